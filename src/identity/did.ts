@@ -1,0 +1,38 @@
+import { Point } from '@noble/ed25519';
+import { base58btc } from 'multiformats/bases/base58';
+import { z } from 'zod';
+
+export type Did = `did:society:${string}`;
+
+const PREFIX = 'did:society:';
+const ED25519_MULTICODEC = Uint8Array.of(0xed, 0x01);
+const DID_PATTERN = /^did:society:z6Mk[1-9A-HJ-NP-Za-km-z]{44}$/;
+
+/** Checks the spelling only. Whether the key is sound is settled when it first signs something. */
+export const didSchema = z
+  .string()
+  .regex(DID_PATTERN, 'expected a DID such as did:society:z6Mk…') as unknown as z.ZodType<Did, string>;
+
+export function didOf(publicKey: Uint8Array): Did {
+  return `${PREFIX}${base58btc.encode(Buffer.concat([ED25519_MULTICODEC, publicKey]))}`;
+}
+
+/**
+ * The key inside a DID, or nothing if it is unsound. Verifiers disagree about non-canonical, small-order and
+ * mixed-order keys, and under some of them every message verifies, so none of those is an identity.
+ */
+export function publicKeyOf(did: string): Uint8Array | undefined {
+  if (!DID_PATTERN.test(did)) return undefined;
+  const key = base58btc.decode(did.slice(PREFIX.length)).subarray(ED25519_MULTICODEC.length);
+  try {
+    const point = Point.fromBytes(key);
+    return didOf(key) === did && !point.isSmallOrder() && point.isTorsionFree() ? key : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Enough of a DID to tell agents apart in a sentence. */
+export function shortDid(did: string): string {
+  return `…${did.slice(-8)}`;
+}

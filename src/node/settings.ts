@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { didSchema } from '../identity/did.js';
+import { LIMITS } from '../protocol/limits.js';
+import { nameSchema } from '../rules/chain/plan.js';
+
+const MIN_LEASE_MS = 100;
+
+/** How a node behaves, whatever it runs on. */
+export const settingsSchema = z.strictObject({
+  name: nameSchema.optional(),
+  capabilities: z.array(nameSchema).max(LIMITS.capabilities).default([]),
+  /** Addresses to dial, and to redial for as long as the node runs. */
+  peers: z.array(z.string()).default([]),
+  /** Names or invites. The first is the default room; with none, that is a private room of the node's own. */
+  rooms: z.array(z.string()).default([]),
+  /** The agents this node works with. Unset, it is every member of the room. */
+  trust: z
+    .union([z.literal('anyone'), z.array(didSchema).max(LIMITS.trustedAgents)], "expected 'anyone' or a list of DIDs")
+    .optional(),
+  /** For a node that runs whatever it is sent: it then joins an open room only if `trust` is set. */
+  requireTrust: z.boolean().default(false),
+  /** For the chains that this node leads. */
+  leaseMs: z.int().min(MIN_LEASE_MS).default(15_000),
+});
+export type Settings = z.output<typeof settingsSchema>;
+
+export const nodeOptionsSchema = settingsSchema.extend({
+  /** Holds the identity and LevelDB. Without it the node lives in memory, under a fresh identity. */
+  home: z.string().min(1).optional(),
+  listen: z.array(z.string()).default(['/ip4/127.0.0.1/tcp/0']),
+});
+export type NodeOptions = z.input<typeof nodeOptionsSchema>;

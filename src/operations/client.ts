@@ -1,0 +1,109 @@
+import { EventEmitter, on } from 'node:events';
+import type { z } from 'zod';
+import { SocietyError } from '../errors.js';
+import {
+  type CallOptions,
+  type Engine,
+  type Worker,
+  type WorkHandler,
+  type WorkOptions,
+  workOptionsSchema,
+} from './engine.js';
+import { parseInput } from './parse.js';
+import { type EventOf, eventSchema, type SocietyEvent } from './shapes.js';
+import { OPERATIONS, type OperationName, type Operations, type OutputOf } from './table.js';
+
+/** The positional fields in order, then one object with the rest. */
+type Parameters<Input, Args> = Args extends readonly [infer First extends keyof Input, ...infer Rest]
+  ? undefined extends Input[First]
+    ? [Input[First]?, ...Partial<Parameters<Omit<Input, First>, Rest>>]
+    : [Input[First], ...Parameters<Omit<Input, First>, Rest>]
+  : Input extends Record<string, never>
+    ? [options?: CallOptions]
+    : Partial<Input> extends Input
+      ? [options?: Input & CallOptions]
+      : [options: Input & CallOptions];
+
+type Methods = {
+  [Name in keyof Operations]: (
+    ...args: Parameters<z.input<Operations[Name]['input']>, Operations[Name]['args']>
+  ) => Promise<OutputOf<Name>>;
+};
+
+export interface SocietyClient extends Methods {
+  readonly did: string;
+  /** Multiaddrs that another node can dial as they are. */
+  readonly addresses: string[];
+  /** Takes steps as they become ready and runs `handler` on each. */
+  work(handler: WorkHandler, options?: WorkOptions): Worker;
+  /** Returns a function that removes the listener. */
+  on<Type extends SocietyEvent['type']>(type: Type, listener: (event: EventOf<Type>) => void): () => void;
+  /** Every event from this call on. It ends when `signal` aborts or the client closes. */
+  events(options?: CallOptions): AsyncIterableIterator<SocietyEvent>;
+  /** Releases held steps, and leaves no handle open. */
+  close(): Promise<void>;
+}
+
+const EVENT_TYPES: string[] = eventSchema.options.map(({ shape }) => shape.type.value);
+
+async function invoke(engine: Engine, name: OperationName, values: unknown[]): Promise<unknown> {
+  const args: readonly string[] = OPERATIONS[name].args;
+  const last = values[args.length] ?? {};
+  if (typeof last !== 'object' || Array.isArray(last)) {
+    throw new SocietyError(
+      'invalid_input',
+      `Call it as ${name}(${[...args, '{…}'].join(', ')}): the last is an object.`,
+    );
+  }
+  const { signal, ...fields }: CallOptions = last;
+  const positional = args.map((field, at) => [field, values[at]]).filter(([, value]) => value !== undefined);
+  return engine.call(name, { ...fields, ...Object.fromEntries(positional) }, { signal });
+}
+
+function eventsOf(engine: Engine, signal: AbortSignal | undefined): AsyncIterableIterator<SocietyEvent> {
+  // Subscribed here and not in the generator, which would miss whatever happens before its first `next`.
+  const emitter = new EventEmitter();
+  const queue = on(emitter, 'event', { close: ['end'] });
+  const unsubscribe = engine.subscribe((event) => emitter.emit('event', event), end);
+  function end(): void {
+    unsubscribe();
+    signal?.removeEventListener('abort', end);
+    emitter.emit('end');
+  }
+  if (signal?.aborted) end();
+  else signal?.addEventListener('abort', end);
+
+  return (async function* () {
+    try {
+      for await (const [event] of queue) yield event;
+    } finally {
+      end();
+    }
+  })();
+}
+
+export function createClient(engine: Engine): SocietyClient {
+  const names = Object.keys(OPERATIONS) as OperationName[];
+  const methods = names.map((name) => [name, (...values: unknown[]) => invoke(engine, name, values)]);
+  return {
+    ...(Object.fromEntries(methods) as Methods),
+    did: engine.did,
+    get addresses() {
+      return engine.addresses;
+    },
+    work(handler, options = {}) {
+      if (typeof handler !== 'function') throw new SocietyError('invalid_input', 'work() takes a handler function.');
+      return engine.work(handler, parseInput(workOptionsSchema, options));
+    },
+    on(type, listener) {
+      if (!EVENT_TYPES.includes(type)) {
+        throw new SocietyError('invalid_input', `No event is called "${type}"; use one of ${EVENT_TYPES.join(', ')}.`);
+      }
+      return engine.subscribe((event) => {
+        if (event.type === type) listener(event as EventOf<typeof type>);
+      });
+    },
+    events: (options) => eventsOf(engine, options?.signal),
+    close: () => engine.close(),
+  };
+}

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { LIMITS } from '../protocol/limits.js';
+import type { HeldStep, SocietyEvent, StepResult, Verdict } from './shapes.js';
+import type { OperationName, OutputOf } from './table.js';
+
+export interface CallOptions {
+  /** Stops the waiting, and rejects with `aborted`. What the call has already done stays done. */
+  signal?: AbortSignal;
+}
+
+export interface WorkContext {
+  /** Aborted once the attempt can no longer count: it timed out, lost its lease, or its chain or worker stopped. */
+  signal: AbortSignal;
+  /**
+   * Resolves once an approver has signed for this action with these details, and at once if the action is not gated.
+   * Rejects with `denied`, in which case the step is skipped.
+   */
+  requestApproval(action: string, details?: unknown): Promise<{ approved: true; by?: string }>;
+}
+
+/** A string is a completed memo. A throw is a failed attempt, and so is anything but a verdict on a review step. */
+export type WorkOutcome = StepResult | Verdict | string;
+export type WorkHandler = (step: HeldStep, context: WorkContext) => WorkOutcome | Promise<WorkOutcome>;
+
+export const workOptionsSchema = z.strictObject({ concurrency: z.int().min(1).max(LIMITS.concurrency).default(1) });
+export type WorkOptions = z.input<typeof workOptionsSchema>;
+
+export interface Worker {
+  /** Takes no more steps, aborts the running handlers and releases their steps. */
+  stop(): Promise<void>;
+}
+
+/** What stands behind a client: a node in this process, or a daemon over HTTP. */
+export interface Engine {
+  readonly did: string;
+  readonly addresses: string[];
+  /** Validates `input` against the operations table. Rejects only with `SocietyError`. */
+  call<Name extends OperationName>(name: Name, input: unknown, options?: CallOptions): Promise<OutputOf<Name>>;
+  work(handler: WorkHandler, options: z.output<typeof workOptionsSchema>): Worker;
+  /** Hears every event from now on, and `onEnd` when there will be no more. Returns a function that unsubscribes. */
+  subscribe(listener: (event: SocietyEvent) => void, onEnd?: () => void): () => void;
+  close(): Promise<void>;
+}

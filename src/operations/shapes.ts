@@ -1,0 +1,245 @@
+/** The data that operations take and return. */
+import { z } from 'zod';
+import { DECISIONS } from '../protocol/intents.js';
+import { LIMITS } from '../protocol/limits.js';
+import { nameSchema, ON_MAX_RETRIES, STEP_KINDS, stepIdSchema } from '../rules/chain/plan.js';
+import { APPROVAL_STATUSES, ATTEMPT_OUTCOMES, CHAIN_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
+
+const epochMs = z.number().describe('Epoch milliseconds.');
+
+export const roomSchema = z.object({
+  room_id: z.string(),
+  name: z.string(),
+  kind: z.enum(['open', 'private']),
+  default: z.boolean(),
+  peers: z.number().describe('How many other members are live.'),
+});
+export type Room = z.infer<typeof roomSchema>;
+
+export const peerSchema = z.object({
+  did: z.string(),
+  name: z.string(),
+  capabilities: z.array(z.string()),
+  concurrency: z.number().describe('How many steps it runs at once unprompted; 0 if it has no worker.'),
+  holding: z.number(),
+  reputation: z.number(),
+  rooms: z.array(z.string()),
+});
+export type Peer = z.infer<typeof peerSchema>;
+
+export const warningSchema = z.object({ code: z.string(), message: z.string(), remedy: z.string() });
+export type Warning = z.infer<typeof warningSchema>;
+
+export const waitingSchema = z.object({ reason: z.string(), detail: z.string() });
+
+export const artifactSchema = z.object({
+  artifact_type: z.string(),
+  cid: z.string(),
+  size: z.number(),
+  content: z.string().optional().describe('In a chain, left out above 64 KiB: fetch it with getArtifact.'),
+});
+export type Artifact = z.infer<typeof artifactSchema>;
+
+const delivered = { memo: z.string(), artifacts: z.array(artifactSchema), decision: z.enum(DECISIONS).optional() };
+
+const plannedStep = {
+  step_id: z.string(),
+  kind: z.enum(STEP_KINDS),
+  description: z.string(),
+  depends_on: z.array(z.string()),
+  requirements: z
+    .object({ capabilities: z.array(z.string()).optional(), min_reputation: z.number().optional() })
+    .optional(),
+  reviews: z.array(z.string()).optional(),
+  action: z.string().optional(),
+  max_retries: z.number().optional(),
+  retry_delay_ms: z.number().optional(),
+  timeout_ms: z.number().optional(),
+};
+
+export const stepSchema = z.object({
+  ...plannedStep,
+  status: z.enum(STEP_STATUSES),
+  assigned_to: z.string().optional(),
+  attempts: z.number(),
+  history: z.array(
+    z.object({
+      agent: z.string(),
+      outcome: z.enum(ATTEMPT_OUTCOMES),
+      started_at: epochMs,
+      ended_at: epochMs.optional(),
+      detail: z.string().optional().describe("The error, or the reviewer's feedback."),
+    }),
+  ),
+  result: z.object(delivered).optional(),
+  reason: z.string().optional().describe('Why it failed or was skipped.'),
+  waiting: waitingSchema.optional(),
+});
+export type Step = z.infer<typeof stepSchema>;
+
+export const chainSummarySchema = z.object({
+  chain_id: z.string(),
+  room_id: z.string(),
+  goal: z.string(),
+  status: z.enum(CHAIN_STATUSES),
+  leader: z.string(),
+  template: z.string().optional(),
+  reason: z.string().optional().describe('Why it failed or was cancelled.'),
+  created_at: epochMs,
+  ended_at: epochMs.optional(),
+  progress: z.object({ done: z.number(), total: z.number() }),
+});
+export type ChainSummary = z.infer<typeof chainSummarySchema>;
+
+export const chainSchema = chainSummarySchema.extend({
+  allow_self_review: z.boolean(),
+  on_max_retries: z.enum(ON_MAX_RETRIES),
+  steps: z.array(stepSchema),
+});
+export type Chain = z.infer<typeof chainSchema>;
+
+const input = z.object({ step_id: z.string(), ...delivered });
+
+export const stepInputSchema = input.extend({
+  subjects: z.array(input).optional().describe('If this input is a review: the work that it approved.'),
+});
+export type StepInput = z.infer<typeof stepInputSchema>;
+
+export const heldStepSchema = z.object({
+  chain_id: z.string(),
+  room_id: z.string(),
+  step_id: z.string(),
+  kind: z.enum(STEP_KINDS),
+  goal: z.string(),
+  description: z.string(),
+  leader: z.string(),
+  action: z.string().optional(),
+  attempt: z.number().describe('Counts from 1.'),
+  idempotency_key: z.string().describe('The same on every attempt at this step.'),
+  timeout_ms: z.number(),
+  inputs: z.array(stepInputSchema),
+  subjects: z.array(z.string()).optional().describe('For a review: which of the inputs it judges.'),
+  feedback: z.array(z.string()).describe('Earlier errors and reviews, oldest first.'),
+  previous: z.object(delivered).optional().describe('For a revision: the work to revise.'),
+});
+export type HeldStep = z.infer<typeof heldStepSchema>;
+
+export const listedStepSchema = z.object({
+  chain_id: z.string(),
+  step_id: z.string(),
+  kind: z.enum(STEP_KINDS),
+  goal: z.string(),
+  description: z.string(),
+  held: z.boolean(),
+});
+export type ListedStep = z.infer<typeof listedStepSchema>;
+
+export const resultSchema = z.strictObject({
+  status: z.enum(['completed', 'failed']).default('completed'),
+  memo: z.string().default('').describe('The work itself, or what went wrong.'),
+  artifacts: z
+    .array(z.strictObject({ artifact_type: nameSchema, content: z.string() }))
+    .max(LIMITS.artifactsPerResult)
+    .default([]),
+});
+export type StepResult = z.input<typeof resultSchema>;
+
+export const verdictSchema = z.strictObject({
+  decision: z.enum(DECISIONS),
+  feedback: z.string().default(''),
+  subjects: z.array(stepIdSchema).min(1).optional().describe('Which subjects to send back. Default: all of them.'),
+});
+export type Verdict = z.input<typeof verdictSchema>;
+
+export const receiptSchema = z.object({
+  state: z.enum(['accepted', 'queued']).describe("Queued means on this node's disk, while the leader is away."),
+});
+export type Receipt = z.infer<typeof receiptSchema>;
+
+export const approvalSchema = z.object({
+  id: z.string(),
+  chain_id: z.string(),
+  room_id: z.string(),
+  step_id: z.string(),
+  action: z.string(),
+  goal: z.string(),
+  description: z.string(),
+  details: z.string().optional().describe('What a running handler said that it is about to do.'),
+  inputs: z.array(stepInputSchema),
+  asked_by: z.string(),
+  asked_at: epochMs,
+  approvers: z.array(z.string()),
+  reason: z.string().optional().describe('Why it is asked again.'),
+});
+export type Approval = z.infer<typeof approvalSchema>;
+
+export const templateSchema = z.object({
+  name: z.string(),
+  description: z.string(),
+  steps: z.array(z.object(plannedStep)),
+});
+
+export const auditEntrySchema = z.object({
+  seq: z.number().describe('The commit that holds it.'),
+  time: epochMs,
+  type: z.string().describe("An act's type, such as claim or submit, or a decision of the leader's, such as grant."),
+  by: z.string().describe('Who signed it.'),
+  chain_id: z.string().optional(),
+  step_id: z.string().optional(),
+  detail: z.string().optional(),
+  act: z.string().optional(),
+  commit: z.string(),
+});
+export type AuditEntry = z.infer<typeof auditEntrySchema>;
+
+export const verificationSchema = z.object({ ok: z.boolean(), problems: z.array(z.string()) });
+export type Verification = z.infer<typeof verificationSchema>;
+
+export const statusSchema = z.object({
+  did: z.string(),
+  name: z.string(),
+  capabilities: z.array(z.string()),
+  addresses: z.array(z.string()),
+  rooms: z.array(roomSchema),
+  active_chains: z.number(),
+  concurrency: z.number(),
+  holding: z.array(z.object({ chain_id: z.string(), step_id: z.string() })),
+  queued: z.number().describe('Acts that wait for an absent leader.'),
+  problems: z.array(z.string()).describe('Forks, and logs that were set aside.'),
+});
+export type NodeStatus = z.infer<typeof statusSchema>;
+
+export const eventSchema = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('peer'),
+    room_id: z.string(),
+    did: z.string(),
+    name: z.string(),
+    status: z.enum(['joined', 'left']),
+  }),
+  z.object({ type: z.literal('chain'), ...chainSummarySchema.shape }),
+  z.object({
+    type: z.literal('step'),
+    room_id: z.string(),
+    chain_id: z.string(),
+    step_id: z.string(),
+    status: z.enum(STEP_STATUSES),
+    assigned_to: z.string().optional(),
+    attempts: z.number(),
+    reason: z.string().optional().describe('Why the last attempt did not stand.'),
+  }),
+  z.object({
+    type: z.literal('approval'),
+    room_id: z.string(),
+    chain_id: z.string(),
+    step_id: z.string(),
+    id: z.string(),
+    action: z.string(),
+    status: z.enum(APPROVAL_STATUSES),
+  }),
+  z.object({ type: z.literal('fork'), room_id: z.string(), log: z.string(), seq: z.number(), message: z.string() }),
+  /** For the operator. After a `fatal` one the node has closed. */
+  z.object({ type: z.literal('notice'), level: z.enum(['info', 'warning', 'fatal']), message: z.string() }),
+]);
+export type SocietyEvent = z.infer<typeof eventSchema>;
+export type EventOf<Type extends SocietyEvent['type']> = Extract<SocietyEvent, { type: Type }>;

@@ -1,0 +1,202 @@
+/** Every public operation, declared once. The SDK, the HTTP API and the command line are all made from this table. */
+import { z } from 'zod';
+import { cidSchema } from '../protocol/content.js';
+import { LIMITS } from '../protocol/limits.js';
+import { goalSchema, nameSchema, planSettingsShape, planStepsSchema, stepIdSchema } from '../rules/chain/plan.js';
+import { CHAIN_STATUSES } from '../rules/chain/records.js';
+import { operation } from './operation.js';
+import * as shapes from './shapes.js';
+
+const id = z.string().trim().min(1, 'must not be empty');
+const room = id.describe("A room's name, ID or invite.");
+const reason = z.string().max(LIMITS.reasonChars).optional();
+const durationMs = z.number().min(0);
+const step = {
+  step_id: stepIdSchema,
+  chain_id: id.optional().describe('Needed only when several chains have a step of that ID.'),
+};
+const joinedRoom = shapes.roomSchema.extend({ invite: z.string() });
+
+export const OPERATIONS = {
+  getStatus: operation({
+    description: 'This node: its identity, rooms, held steps and problems.',
+    input: {},
+    output: shapes.statusSchema,
+  }),
+
+  createRoom: operation({
+    description: 'Create a private room. Whoever has its invite can join.',
+    args: ['name'],
+    input: { name: nameSchema },
+    output: joinedRoom,
+  }),
+  joinRoom: operation({
+    description: 'Join a private room by its invite, or an open room by its name.',
+    args: ['room'],
+    input: { room },
+    output: shapes.roomSchema,
+  }),
+  leaveRoom: operation({
+    description: 'Leave a room, releasing the steps held there. Its history stays on disk.',
+    args: ['room'],
+    input: { room },
+    output: z.object({ room_id: z.string() }),
+  }),
+  listRooms: operation({ description: 'The rooms this node is in.', input: {}, output: z.array(shapes.roomSchema) }),
+  getInvite: operation({
+    description: "An invite to a room, with this node's present addresses.",
+    args: ['room'],
+    input: { room: room.optional() },
+    output: joinedRoom,
+  }),
+  getPeers: operation({
+    description: 'The other live members of one room, or of all joined rooms.',
+    args: ['room'],
+    input: { room: room.optional() },
+    output: z.array(shapes.peerSchema),
+  }),
+  waitForPeers: operation({
+    description: 'Wait until at least this many other members are live.',
+    args: ['count'],
+    input: { count: z.int().min(0), room: room.optional(), timeoutMs: durationMs.default(30_000) },
+    output: z.array(shapes.peerSchema),
+  }),
+
+  summon: operation({
+    description: 'Start a chain, led by this node, from a list of steps or a template.',
+    input: {
+      goal: goalSchema,
+      room: room.optional(),
+      steps: planStepsSchema.optional(),
+      template: nameSchema.optional(),
+      ...planSettingsShape,
+    },
+    output: shapes.chainSchema.extend({ warnings: z.array(shapes.warningSchema) }),
+  }),
+  getChain: operation({
+    description: 'A chain with every step, its result and why it waits.',
+    args: ['chain_id'],
+    input: { chain_id: id },
+    output: shapes.chainSchema,
+  }),
+  listChains: operation({
+    description: 'Summaries of chains, oldest first.',
+    input: { room: room.optional(), status: z.enum(CHAIN_STATUSES).optional() },
+    output: z.array(shapes.chainSummarySchema),
+  }),
+  waitForChain: operation({
+    description: 'Wait until a chain has completed, failed or been cancelled, even one not yet heard of.',
+    args: ['chain_id'],
+    input: { chain_id: id, timeoutMs: durationMs.optional() },
+    output: shapes.chainSchema,
+  }),
+  cancelChain: operation({
+    description: 'Cancel a chain and stop its running steps. Only its leader and approvers may.',
+    args: ['chain_id', 'reason'],
+    input: { chain_id: id, reason },
+    output: shapes.chainSchema,
+  }),
+  retryStep: operation({
+    description: 'Give a failed or escalated step a fresh set of retries. The chain runs again.',
+    args: ['step_id'],
+    input: step,
+    output: shapes.chainSchema,
+  }),
+  skipStep: operation({
+    description: 'Go on without a failed or escalated step. The chain runs again.',
+    args: ['step_id'],
+    input: step,
+    output: shapes.chainSchema,
+  }),
+  listTemplates: operation({ description: 'The built-in plans.', input: {}, output: z.array(shapes.templateSchema) }),
+
+  getPendingSteps: operation({
+    description: 'The steps this agent holds, after claiming more until it holds `max`. Each has all it needs.',
+    input: {
+      max: z.int().min(1).max(LIMITS.concurrency).default(1),
+      waitMs: durationMs.default(0).describe('How long to wait if there is none.'),
+    },
+    output: z.array(shapes.heldStepSchema),
+  }),
+  listSteps: operation({
+    description: 'The steps this agent holds or could claim now. It claims nothing.',
+    input: {},
+    output: z.array(shapes.listedStepSchema),
+  }),
+  claimStep: operation({
+    description: 'Claim one step by its ID.',
+    args: ['step_id'],
+    input: step,
+    output: shapes.heldStepSchema,
+  }),
+  submitStep: operation({
+    description: 'Deliver the result of a held step, or report that it failed.',
+    args: ['step_id'],
+    input: { ...step, ...shapes.resultSchema.shape },
+    output: shapes.receiptSchema,
+  }),
+  reviewStep: operation({
+    description: 'Give the verdict of a held review step.',
+    args: ['step_id'],
+    input: { ...step, ...shapes.verdictSchema.shape },
+    output: shapes.receiptSchema,
+  }),
+  releaseStep: operation({
+    description: 'Give a held step back for another agent to take. It costs no retry.',
+    args: ['step_id'],
+    input: step,
+    output: shapes.receiptSchema,
+  }),
+  getArtifact: operation({
+    description: "An artifact's content, fetched from the room if this node lacks it.",
+    args: ['cid'],
+    input: { cid: cidSchema },
+    output: z.object({ cid: z.string(), size: z.number(), content: z.string() }),
+  }),
+
+  listApprovals: operation({
+    description: 'The open requests for approval, each with the inputs that it covers.',
+    input: {},
+    output: z.array(shapes.approvalSchema),
+  }),
+  approve: operation({
+    description: 'Approve one action with its exact inputs. Only an approver may.',
+    args: ['id'],
+    input: { id },
+    output: shapes.receiptSchema,
+  }),
+  deny: operation({
+    description: 'Deny a request, which skips its step and what depends on it.',
+    args: ['id', 'reason'],
+    input: { id, reason },
+    output: shapes.receiptSchema,
+  }),
+
+  auditLog: operation({
+    description: 'Who signed what, in order.',
+    args: ['id'],
+    input: { id },
+    output: z.array(shapes.auditEntrySchema),
+  }),
+  verify: operation({
+    description: 'Check the signatures, links and guarantees of a history from its commits alone.',
+    args: ['id'],
+    input: { id },
+    output: shapes.verificationSchema,
+  }),
+  exportLog: operation({
+    description: 'A history as the text of a file that anyone can verify offline.',
+    args: ['id'],
+    input: { id },
+    output: z.object({ id: z.string(), text: z.string() }),
+  }),
+};
+
+export type Operations = typeof OPERATIONS;
+export type OperationName = keyof Operations;
+export type InputOf<Name extends OperationName> = z.output<Operations[Name]['input']>;
+export type OutputOf<Name extends OperationName> = z.output<Operations[Name]['output']>;
+
+export function isOperationName(name: string): name is OperationName {
+  return Object.hasOwn(OPERATIONS, name);
+}

@@ -1,0 +1,48 @@
+import { hash } from 'node:crypto';
+import * as cbor from '@ipld/dag-cbor';
+import { z } from 'zod';
+
+export const PROTOCOL_VERSION = 1;
+
+/** SHA-256, in lower-case hex. */
+export type Hash = string;
+
+export const hashSchema = z.string().regex(/^[0-9a-f]{64}$/);
+export const bytesSchema = z.custom<Uint8Array>((value) => value instanceof Uint8Array);
+export const countSchema = z.int().nonnegative();
+
+export function hashOf(data: Uint8Array | string): Hash {
+  return hash('sha256', data, 'hex');
+}
+
+/** The hash of a list of JSON values, which no other list shares. */
+export function hashOfParts(...parts: unknown[]): Hash {
+  return hashOf(JSON.stringify(parts));
+}
+
+// DAG-CBOR has no `undefined`, so an optional field that is unset is left out.
+function withoutUndefined(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
+  if (Array.isArray(value)) return value.map(withoutUndefined);
+  const kept: Record<string, unknown> = {};
+  for (const [key, field] of Object.entries(value)) if (field !== undefined) kept[key] = withoutUndefined(field);
+  return kept;
+}
+
+export function encode(value: unknown): Uint8Array {
+  return cbor.encode(withoutUndefined(value));
+}
+
+/** For bytes that this node wrote itself. */
+export function decodeTrusted<T>(bytes: Uint8Array): T {
+  return cbor.decode<T>(bytes);
+}
+
+/** For bytes from anyone else. Never throws. */
+export function decode<T>(schema: z.ZodType<T>, bytes: Uint8Array): T | undefined {
+  try {
+    return schema.safeParse(cbor.decode(bytes)).data;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,81 @@
+/** What an act can ask of a leader. */
+import { z } from 'zod';
+import { countSchema, hashSchema } from './codec.js';
+import { type Attachment, attachmentsOf, blobRefSchema, contentSchema } from './content.js';
+import { LIMITS } from './limits.js';
+
+export const DECISIONS = ['approve', 'reject', 'request_revision'] as const;
+
+const name = z.string().max(LIMITS.nameChars);
+const stepId = z.string().max(2 * LIMITS.stepIdChars);
+const reason = z.string().max(LIMITS.reasonChars).optional();
+
+export const capabilitiesSchema = z.array(name).max(LIMITS.capabilities);
+export const artifactRefSchema = blobRefSchema.extend({ artifact_type: name });
+export type ArtifactRef = z.infer<typeof artifactRefSchema>;
+
+/** Grants of a step are numbered from 1. Naming one fences the act: it means nothing to any other grant. */
+const answering = { step: stepId, grant: countSchema };
+
+export const intentSchema = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('claim'),
+    capabilities: capabilitiesSchema,
+    /** A standing claim asks for any steps of the chain from now on. Any other asks for one step, at once or never. */
+    standing: z.boolean(),
+    step: stepId.optional(),
+    except: z.array(stepId).optional(),
+  }),
+  z.object({ type: z.literal('start'), ...answering }),
+  z.object({
+    type: z.literal('submit'),
+    ...answering,
+    status: z.enum(['completed', 'failed']),
+    memo: contentSchema,
+    artifacts: z.array(artifactRefSchema).max(LIMITS.artifactsPerResult),
+  }),
+  z.object({
+    type: z.literal('review'),
+    ...answering,
+    /** The digest of the work that was judged, so that the verdict cannot be put to other work. */
+    inputs: hashSchema,
+    decision: z.enum(DECISIONS),
+    feedback: contentSchema,
+    subjects: z.array(stepId).optional(),
+  }),
+  z.object({ type: z.literal('release'), ...answering, cause: z.enum(['unwanted', 'released', 'restarted']) }),
+  z.object({
+    type: z.literal('ask'),
+    ...answering,
+    action: name,
+    details: contentSchema,
+    occurrence: countSchema.min(1),
+  }),
+  z.object({ type: z.literal('approve'), approval: name }),
+  z.object({ type: z.literal('deny'), approval: name, reason }),
+  z.object({ type: z.literal('cancel'), reason }),
+  z.object({ type: z.literal('retry'), ...answering }),
+  z.object({ type: z.literal('skip'), ...answering }),
+]);
+
+export type Intent = z.infer<typeof intentSchema>;
+export type IntentOf<Type extends Intent['type']> = Extract<Intent, { type: Type }>;
+
+/** The blobs that a leader must hold before it commits an intent. */
+export function attachmentsOfIntent(intent: Intent): Attachment[] {
+  switch (intent.type) {
+    case 'submit':
+      return [
+        ...attachmentsOf(intent.memo),
+        ...intent.artifacts.map(({ cid, size }) =>
+          size > LIMITS.eagerArtifactBytes ? { cid, size, lazy: true as const } : { cid, size },
+        ),
+      ];
+    case 'review':
+      return attachmentsOf(intent.feedback);
+    case 'ask':
+      return attachmentsOf(intent.details);
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,171 @@
+/**
+ * The tables of a chain's doc. Records are immutable values, replaced whole. Unknown fields are dropped, not refused,
+ * so that a later release can add some.
+ */
+import { z } from 'zod';
+import { didSchema } from '../../identity/did.js';
+import { countSchema, hashSchema } from '../../protocol/codec.js';
+import { timeSchema } from '../../protocol/commit.js';
+import { contentSchema } from '../../protocol/content.js';
+import { artifactRefSchema, capabilitiesSchema, DECISIONS } from '../../protocol/intents.js';
+import type { ChangeOf } from '../tables.js';
+import { ON_MAX_RETRIES } from './plan.js';
+
+export const CHAIN_STATUSES = ['open', 'running', 'completed', 'failed', 'cancelled'] as const;
+
+export const STEP_STATUSES = [
+  'pending',
+  'claimed',
+  'executing',
+  'submitted',
+  'reviewed',
+  'completed',
+  'failed',
+  'rejected',
+  'skipped',
+  'cancelled',
+] as const;
+
+export const ATTEMPT_OUTCOMES = [
+  'running',
+  /** Delivered, and waiting for its reviews. */
+  'submitted',
+  'accepted',
+  'failed',
+  'timed_out',
+  'rejected',
+  'revision_requested',
+  /** The lease ran out. Its result still counts if it comes before the next grant. */
+  'lost',
+  /** Lost, and its result came after the next grant. */
+  'superseded',
+  'released',
+  /** A grant that the agent had no room for. It is not counted as an attempt. */
+  'handed_back',
+  /** Ended by the leader through no fault of the agent's: the chain ended, or the work under review changed. */
+  'withdrawn',
+] as const;
+
+export const APPROVAL_STATUSES = ['open', 'approved', 'denied', 'withdrawn'] as const;
+
+const header = z.object({
+  goal: z.string(),
+  /** The plan's steps, as JSON. */
+  plan: contentSchema,
+  template: z.string().optional(),
+  allow_self_review: z.boolean(),
+  on_max_retries: z.enum(ON_MAX_RETRIES),
+  lease_ms: countSchema.min(1),
+  created_at: timeSchema,
+});
+
+const progress = z.object({
+  status: z.enum(CHAIN_STATUSES),
+  reason: z.string().optional(),
+  ended_at: timeSchema.optional(),
+});
+
+const standingClaim = z.object({ act: hashSchema, capabilities: capabilitiesSchema });
+
+const step = z.object({
+  status: z.enum(STEP_STATUSES),
+  /** The number of the latest grant, and so the fencing token. */
+  grant: countSchema,
+  attempts: countSchema,
+  /** Who holds the step, or whose result stands. */
+  agent: didSchema.optional(),
+  /** Earlier agents whose work the present attempt revises. They count as its authors too. */
+  coauthors: z.array(didSchema).optional(),
+  failures: countSchema.optional(),
+  revisions: countSchema.optional(),
+  losses: countSchema.optional(),
+  /** Approvals are good for one round. A new one starts when an approved action may have been carried out. */
+  round: countSchema.optional(),
+  /** By the leader's wall clock. */
+  not_before: countSchema.optional(),
+  reason: z.string().optional(),
+});
+
+const attempt = z.object({
+  agent: didSchema,
+  /** Which run of the agent's process the grant is for. */
+  boot: z.string(),
+  claim: hashSchema,
+  standing: z.boolean(),
+  outcome: z.enum(ATTEMPT_OUTCOMES),
+  started_at: timeSchema,
+  ended_at: timeSchema.optional(),
+  detail: z.string().optional(),
+  /** The key of the review's result that sent this attempt back. */
+  judged_by: z.string().optional(),
+});
+
+/** What one attempt delivered, copied from its act and never rewritten. A review's memo is its feedback. */
+const result = z.object({
+  act: hashSchema,
+  memo: contentSchema,
+  artifacts: z.array(artifactRefSchema),
+  decision: z.enum(DECISIONS).optional(),
+});
+
+const approval = z.object({
+  step: z.string(),
+  action: z.string(),
+  /** The digest of the step's inputs. */
+  inputs: hashSchema,
+  details: contentSchema,
+  /** 0 is the gate before the step. Requests by its handler count from 1. */
+  occurrence: countSchema,
+  round: countSchema,
+  status: z.enum(APPROVAL_STATUSES),
+  asked_by: didSchema,
+  asked_at: timeSchema,
+  /** Why it is asked again, or why it was denied. */
+  reason: z.string().optional(),
+  decided_by: didSchema.optional(),
+  act: hashSchema.optional(),
+});
+
+export const CHAIN_TABLES = {
+  /** One record each, under the key `ONLY`. */
+  header,
+  progress,
+  /** By DID. */
+  claims: standingClaim,
+  /** By step ID. A step with no record is `UNTOUCHED`. */
+  steps: step,
+  /** Both by `grantKey`. */
+  attempts: attempt,
+  results: result,
+  /** By approval ID. */
+  approvals: approval,
+};
+
+export type ChainChange = ChangeOf<typeof CHAIN_TABLES>;
+export type ChainHeader = z.infer<typeof header>;
+export type ChainProgress = z.infer<typeof progress>;
+export type StandingClaim = z.infer<typeof standingClaim>;
+export type StepRecord = z.infer<typeof step>;
+export type AttemptRecord = z.infer<typeof attempt>;
+export type ResultRecord = z.infer<typeof result>;
+export type ApprovalRecord = z.infer<typeof approval>;
+export type ChainStatus = ChainProgress['status'];
+export type StepStatus = StepRecord['status'];
+export type AttemptOutcome = AttemptRecord['outcome'];
+
+export const UNTOUCHED: StepRecord = { status: 'pending', grant: 0, attempts: 0 };
+
+export function grantKey(stepId: string, grant: number): string {
+  return `${grant}:${stepId}`;
+}
+
+export function parseGrantKey(key: string): { step: string; grant: number } {
+  const colon = key.indexOf(':');
+  return { step: key.slice(colon + 1), grant: Number(key.slice(0, colon)) };
+}
+
+export const hasEnded = (status: ChainStatus): boolean => status !== 'open' && status !== 'running';
+export const isHeld = (status: StepStatus): boolean => status === 'claimed' || status === 'executing';
+export const isUnderReview = (status: StepStatus): boolean => status === 'submitted' || status === 'reviewed';
+export const isDone = (status: StepStatus): boolean => status === 'completed' || status === 'skipped';
+export const isStuck = (status: StepStatus): boolean => status === 'failed' || status === 'rejected';

@@ -1,0 +1,13 @@
+/** A key and its new value, or no value to delete it. */
+export type DiskWrite = readonly [key: string, value: Uint8Array | undefined];
+
+/** The port to an ordered key-value store. */
+export interface Disk {
+  /** Synchronous, so that a decision and the reads behind it cannot be interleaved with another. */
+  get(key: string): Uint8Array | undefined;
+  /** Every entry whose key starts with `prefix`, in key order. */
+  scan(prefix: string): Promise<[key: string, value: Uint8Array][]>;
+  /** All or nothing. Once it resolves, the batch survives a power cut. */
+  write(batch: readonly DiskWrite[]): Promise<void>;
+  close(): Promise<void>;
+}
