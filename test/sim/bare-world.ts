@@ -1,0 +1,57 @@
+import { type Faults, NO_FAULTS } from './faults.js';
+import { Machine, type Surroundings } from './machine.js';
+import { Random } from './random.js';
+import { Scheduler } from './scheduler.js';
+import { Switchboard } from './switchboard.js';
+
+export interface WorldOptions {
+  seed?: number | string;
+  faults?: Partial<Faults>;
+}
+
+/** Time, chance and wires, with no node in them. The same seed and the same calls give the same run. */
+export class BareWorld implements Surroundings {
+  readonly scheduler: Scheduler;
+  readonly switchboard: Switchboard;
+  /** Tests may draw from it without changing what the machines and wires draw. */
+  readonly random: Random;
+  readonly faults: Faults;
+  readonly run: Scheduler['run'];
+  readonly until: Scheduler['until'];
+  readonly advance: Scheduler['advance'];
+
+  constructor({ seed = 1, faults }: WorldOptions = {}) {
+    this.faults = { ...NO_FAULTS, ...faults };
+    this.random = new Random(String(seed));
+    this.scheduler = new Scheduler(`seed ${seed}`);
+    this.switchboard = new Switchboard(this.scheduler, this.random.fork('wires'), this.faults);
+    this.run = this.scheduler.run.bind(this.scheduler);
+    this.until = this.scheduler.until.bind(this.scheduler);
+    this.advance = this.scheduler.advance.bind(this.scheduler);
+  }
+
+  /** Virtual milliseconds since the world began. */
+  get elapsedMs(): number {
+    return this.scheduler.nowMs;
+  }
+
+  /** A machine with no node on it. `boot()` gives its ports, for a test that plays a member by hand. */
+  machine(name: string): Machine {
+    return new Machine(this, name);
+  }
+
+  /** Loses every frame between the two sides, or with `oneWay` only those from the first to the second. */
+  partition(side: readonly Machine[], otherSide: readonly Machine[], { oneWay = false } = {}): void {
+    for (const from of side) {
+      for (const to of otherSide) {
+        this.switchboard.block(from.did, to.did);
+        if (!oneWay) this.switchboard.block(to.did, from.did);
+      }
+    }
+  }
+
+  /** Ends every partition. */
+  heal(): void {
+    this.switchboard.unblockAll();
+  }
+}

@@ -1,0 +1,62 @@
+import { SocietyError } from '../../src/errors.js';
+import type { Clock } from '../../src/node/ports.js';
+import type { Disk, DiskWrite } from '../../src/state/disk.js';
+
+/** What outlives a process. */
+export interface Drive {
+  entries: Map<string, Uint8Array>;
+  /** While set, every write fails. */
+  isFull: boolean;
+}
+
+/** A batch lands on a timer of the process that wrote it, so a crash drops whatever had not finished. */
+export class SimDisk implements Disk {
+  #busyUntilMs = 0;
+  #isClosed = false;
+
+  constructor(
+    private readonly drive: Drive,
+    private readonly clock: Clock,
+    private readonly drawWriteMs: () => number,
+  ) {}
+
+  get(key: string): Uint8Array | undefined {
+    this.#assertOpen();
+    const value = this.drive.entries.get(key);
+    return value && Buffer.from(value);
+  }
+
+  async scan(prefix: string): Promise<[string, Uint8Array][]> {
+    this.#assertOpen();
+    const found: [string, Uint8Array][] = [];
+    for (const [key, value] of this.drive.entries) if (key.startsWith(prefix)) found.push([key, Buffer.from(value)]);
+    await new Promise<void>((resolve) => this.clock.after(0, resolve));
+    return found.sort(([a], [b]) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
+  }
+
+  async write(batch: readonly DiskWrite[]): Promise<void> {
+    this.#assertOpen();
+    const copies = batch.map(([key, value]): DiskWrite => [key, value && new Uint8Array(value)]);
+    await this.#takeTurn(this.drawWriteMs());
+    if (this.drive.isFull) throw new SocietyError('storage_failed', 'Cannot write to the store: no space left.');
+    for (const [key, value] of copies) {
+      if (value) this.drive.entries.set(key, value);
+      else this.drive.entries.delete(key);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#takeTurn(0);
+  }
+
+  #takeTurn(durationMs: number): Promise<void> {
+    const nowMs = this.clock.monotonic();
+    this.#busyUntilMs = Math.max(this.#busyUntilMs, nowMs) + durationMs;
+    return new Promise((resolve) => this.clock.after(this.#busyUntilMs - nowMs, resolve));
+  }
+
+  #assertOpen(): void {
+    if (this.#isClosed) throw new SocietyError('closed', 'The store is closed.');
+  }
+}

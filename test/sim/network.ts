@@ -1,0 +1,172 @@
+import { SocietyError } from '../../src/errors.js';
+import type { Did } from '../../src/identity/did.js';
+import type { Network, NetworkListener } from '../../src/node/ports.js';
+import { LIMITS } from '../../src/protocol/limits.js';
+import type { SimProcess } from './process.js';
+import type { Link, Switchboard } from './switchboard.js';
+
+export const ADDRESS_PREFIX = '/memory/';
+const REDIAL_MS = 1_000;
+
+interface Rumour {
+  readonly topic: string;
+  readonly frame: Uint8Array;
+  readonly passedOnBy: Set<SimNetwork>;
+}
+
+export class SimNetwork implements Network {
+  /** The connections that this end believes in. The other end may have hung up already. */
+  readonly links = new Map<Did, Link>();
+  readonly #topics = new Set<string>();
+  readonly #wanted = new Set<string>();
+  readonly #dialling = new Set<string>();
+  /** Set from `start` until `close`. */
+  #listener: NetworkListener | undefined;
+  #wasClosed = false;
+
+  constructor(
+    private readonly board: Switchboard,
+    readonly process: SimProcess,
+    readonly did: Did,
+    private readonly address: string,
+  ) {}
+
+  /** Frames sent before an orderly close still arrive; those of a crashed process do not. */
+  get hasCrashed(): boolean {
+    return !this.process.isAlive && !this.#wasClosed;
+  }
+
+  async start(listener: NetworkListener): Promise<void> {
+    if (this.board.listening.has(this.address)) throw new SocietyError('address_in_use', `${this.address} is in use.`);
+    this.#listener = listener;
+    this.board.listening.set(this.address, this);
+  }
+
+  addresses(): string[] {
+    return [this.address];
+  }
+
+  keepConnected(address: string): void {
+    if (!address.startsWith(ADDRESS_PREFIX)) throw new SocietyError('invalid_input', `"${address}" is no address.`);
+    if (address === this.address) return;
+    this.#wanted.add(address);
+    this.#dial(address, 0);
+  }
+
+  subscribe(topic: string): void {
+    if (this.#topics.has(topic)) return;
+    this.#topics.add(topic);
+    for (const link of this.links.values()) {
+      this.#announce(link, topic);
+      if (link.topics.has(topic)) this.process.after(0, () => this.#report(link, topic));
+    }
+  }
+
+  unsubscribe(topic: string): void {
+    this.#topics.delete(topic);
+    for (const link of this.links.values()) {
+      this.board.signal(link, () => link.to.links.get(this.did)?.topics.delete(topic));
+    }
+  }
+
+  publish(topic: string, frame: Uint8Array): void {
+    if (this.#fits(frame)) this.#passOn({ topic, frame: new Uint8Array(frame), passedOnBy: new Set() });
+  }
+
+  send(peer: Did, frame: Uint8Array): void {
+    const link = this.links.get(peer);
+    if (!this.#fits(frame) || !link) return;
+    const sent = new Uint8Array(frame);
+    this.board.carry(link, sent.length, () => {
+      if (link.to.links.has(this.did)) link.to.#listener?.direct(this.did, sent.slice());
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#wasClosed = this.process.isAlive;
+    this.unplug();
+  }
+
+  /** What the operating system does for a process that has ended. */
+  unplug(): void {
+    this.#listener = undefined;
+    if (this.board.listening.get(this.address) === this) this.board.listening.delete(this.address);
+    for (const link of this.links.values()) this.hangUp(link);
+    this.links.clear();
+  }
+
+  hangUp(link: Link): void {
+    if (!link.isOpen) return;
+    link.isOpen = false;
+    const back = link.to.links.get(this.did);
+    if (back?.to !== this) return;
+    back.isOpen = false;
+    this.board.signal(link, () => link.to.forget(back));
+  }
+
+  forget(link: Link): void {
+    if (this.links.get(link.to.did) !== link) return;
+    this.links.delete(link.to.did);
+    this.#listener?.disconnected(link.to.did);
+    if (this.#wanted.has(link.to.address)) this.#dial(link.to.address, 0);
+  }
+
+  #dial(address: string, delayMs: number): void {
+    if (this.#dialling.has(address)) return;
+    this.#dialling.add(address);
+    this.process.after(delayMs + this.board.drawDelayMs(), () => {
+      this.#dialling.delete(address);
+      const other = this.board.listening.get(address);
+      if (!this.#listener || (other && this.links.get(other.did)?.isOpen)) return;
+      if (!other || !this.board.canConnect(this, other)) return this.#dial(address, REDIAL_MS);
+      for (const link of [this.#linkTo(other), other.#linkTo(this)]) {
+        for (const topic of link.from.#topics) link.from.#announce(link, topic);
+      }
+    });
+  }
+
+  #linkTo(other: SimNetwork): Link {
+    const stale = this.links.get(other.did);
+    if (stale) this.forget(stale);
+    const link: Link = { from: this, to: other, topics: new Set(), isOpen: true, lastArrivalMs: 0 };
+    this.links.set(other.did, link);
+    return link;
+  }
+
+  #announce(link: Link, topic: string): void {
+    this.board.signal(link, () => {
+      const back = link.to.links.get(this.did);
+      if (!link.isOpen || !back || back.topics.has(topic)) return;
+      back.topics.add(topic);
+      link.to.#report(back, topic);
+    });
+  }
+
+  #report(link: Link, topic: string): void {
+    if (link.isOpen && this.#topics.has(topic)) this.#listener?.subscribed(link.to.did, topic);
+  }
+
+  #passOn(rumour: Rumour): void {
+    const { topic, frame, passedOnBy } = rumour;
+    passedOnBy.add(this);
+    for (const link of this.links.values()) {
+      const { to } = link;
+      if (!link.topics.has(topic) || passedOnBy.has(to)) continue;
+      let cameFirstThisWay = false;
+      this.board.carry(link, frame.length, () => {
+        if (!to.#topics.has(topic) || !to.links.has(this.did)) return;
+        if (!passedOnBy.has(to)) {
+          cameFirstThisWay = true;
+          to.#passOn(rumour);
+        }
+        // Copies that came by another path are dropped, but a link that repeats a frame gets it through twice.
+        if (cameFirstThisWay) to.#listener?.gossip(this.did, topic, frame.slice());
+      });
+    }
+  }
+
+  #fits(frame: Uint8Array): boolean {
+    if (frame.length > LIMITS.frameBytes) this.board.traffic.oversized++;
+    return frame.length <= LIMITS.frameBytes;
+  }
+}
