@@ -21,6 +21,7 @@ export const intentSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('claim'),
     capabilities: capabilitiesSchema,
+    boot: name,
     /** A standing claim asks for any steps of the chain from now on. Any other asks for one step, at once or never. */
     standing: z.boolean(),
     step: stepId.optional(),

@@ -1,0 +1,134 @@
+/** An attempt from its grant to its result. */
+import { type Did, shortDid } from '../../identity/did.js';
+import type { Hash } from '../../protocol/codec.js';
+import type { Content } from '../../protocol/content.js';
+import type { IntentOf } from '../../protocol/intents.js';
+import { formatBytes } from '../../protocol/limits.js';
+import { Refused } from '../refusal.js';
+import type { Draft } from './draft.js';
+import { complete, completeIfApproved, refreshSubjects, withdrawReviews } from './endings.js';
+import { spendApprovals, withdrawRequests } from './gates.js';
+import { isReview, type StepNode } from './graph.js';
+import { conflictOfInterest } from './independence.js';
+import { STEP_DEFAULTS } from './plan.js';
+import { type AttemptRecord, isUnderReview } from './records.js';
+import { failAttempt, loseAttempt, returnForRevision } from './retries.js';
+import type { ChainState } from './state.js';
+
+export type Grantee = Pick<AttemptRecord, 'agent' | 'boot' | 'claim' | 'standing'>;
+
+export const timeoutOf = (node: StepNode): number => node.spec.timeout_ms ?? STEP_DEFAULTS.timeout_ms;
+
+function gistOf(content: Content, ifEmpty: string): string {
+  return typeof content === 'string'
+    ? content || ifEmpty
+    : `a note of ${formatBytes(content.size)}, in the step's history`;
+}
+
+export function grant(draft: Draft, node: StepNode, grantee: Grantee): void {
+  const { grant, attempts } = draft.step(node);
+  draft.updateStep(node, {
+    status: 'claimed',
+    grant: grant + 1,
+    attempts: attempts + 1,
+    agent: grantee.agent,
+    not_before: undefined,
+  });
+  draft.setAttempt(draft.latestKey(node), { ...grantee, outcome: 'running', started_at: draft.moment.now });
+  if (draft.progress.status === 'open') draft.progress = { status: 'running' };
+}
+
+/** Whether an agent's attempt can still count. A lost one can, until the step is granted again. */
+export function isLive(chain: ChainState, node: StepNode, grant: number, attempt: AttemptRecord): boolean {
+  const step = chain.step(node);
+  if (chain.finished || step.grant !== grant) return false;
+  if (attempt.outcome === 'running') return true;
+  return attempt.outcome === 'lost' && step.status === 'pending' && !conflictOfInterest(chain, node, attempt.agent);
+}
+
+export function expire(draft: Draft, node: StepNode, holder: Did): void {
+  loseAttempt(draft, node, `the lease expired: nothing was heard from ${shortDid(holder)}`);
+}
+
+/** The holder of a lost attempt has been heard from again, and is still at it. */
+export function regain(draft: Draft, node: StepNode, holder: Did): void {
+  draft.updateAttempt(node, { outcome: 'running', detail: undefined, ended_at: undefined });
+  draft.updateStep(node, { status: 'executing', agent: holder });
+  withdrawRequests(draft, draft.chain.approvalIdsOf(node));
+}
+
+export function timeOut(draft: Draft, node: StepNode): void {
+  failAttempt(draft, node, 'timed_out', `timed out: no result within its timeout of ${timeoutOf(node)} ms`);
+}
+
+export function release(draft: Draft, node: StepNode, cause: IntentOf<'release'>['cause']): void {
+  const { status, attempts } = draft.step(node);
+  if (cause === 'restarted') {
+    loseAttempt(draft, node, 'its worker died and restarted while holding the lease');
+  } else if (cause === 'unwanted' && status === 'claimed') {
+    draft.endAttempt(node, 'handed_back');
+    draft.updateStep(node, { status: 'pending', agent: undefined, attempts: attempts - 1 });
+  } else {
+    draft.endAttempt(node, 'released');
+    spendApprovals(draft, node);
+    draft.updateStep(node, { status: 'pending', agent: undefined });
+  }
+}
+
+function deliver(draft: Draft, node: StepNode, by: Did): void {
+  draft.endAttempt(node, 'submitted');
+  draft.updateStep(node, { status: 'submitted', agent: by });
+  withdrawRequests(draft, draft.chain.approvalIdsOf(node));
+}
+
+export function submit(draft: Draft, node: StepNode, by: Did, act: Hash, intent: IntentOf<'submit'>): void {
+  if (isReview(node) && intent.status === 'completed') {
+    throw new Refused('invalid_input', `"${node.id}" is a review. Give a verdict on it, not a result.`);
+  }
+  draft.setResult(node, { act, memo: intent.memo, artifacts: intent.artifacts });
+  deliver(draft, node, by);
+  if (intent.status === 'failed') failAttempt(draft, node, 'failed', gistOf(intent.memo, 'no reason was given'));
+  else if (node.reviews.length === 0) complete(draft, node);
+}
+
+function subjectsJudged(draft: Draft, review: StepNode, { subjects, decision }: IntentOf<'review'>): StepNode[] {
+  const all = review.subjects.filter((subject) => isUnderReview(draft.step(subject).status));
+  if (!subjects) return all;
+  const named = new Set(subjects);
+  const chosen = all.filter(({ id }) => named.delete(id));
+  if (named.size > 0 || chosen.length === 0) {
+    throw new Refused('invalid_input', `"${[...named][0] ?? ''}" is not a subject of the review "${review.id}".`);
+  }
+  if (decision === 'approve' && chosen.length < all.length) {
+    throw new Refused(
+      'invalid_input',
+      'An approval covers every subject. To send some back, name them with request_revision or reject.',
+    );
+  }
+  return chosen;
+}
+
+export function judge(draft: Draft, review: StepNode, by: Did, act: Hash, verdict: IntentOf<'review'>): void {
+  if (!isReview(review)) throw new Refused('invalid_input', `"${review.id}" is not a review. Submit a result for it.`);
+  if (verdict.inputs !== draft.chain.inputsDigest(review)) {
+    throw new Refused('invalid_state', `The verdict is about other work than "${review.id}" now has before it.`);
+  }
+  const subjects = subjectsJudged(draft, review, verdict);
+  draft.setResult(review, { act, memo: verdict.feedback, artifacts: [], decision: verdict.decision });
+  deliver(draft, review, by);
+
+  if (verdict.decision === 'approve') {
+    refreshSubjects(draft, review);
+    completeIfApproved(draft, review.group);
+    return;
+  }
+  draft.updateAttempt(review, { outcome: 'accepted' });
+  spendApprovals(draft, review);
+  withdrawReviews(draft, subjects);
+  const feedback = gistOf(verdict.feedback, 'the reviewer gave no feedback');
+  for (const subject of subjects) {
+    draft.updateAttempt(subject, { judged_by: draft.latestKey(review) });
+    if (verdict.decision === 'reject') failAttempt(draft, subject, 'rejected', feedback);
+    else returnForRevision(draft, subject, feedback);
+  }
+}

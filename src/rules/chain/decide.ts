@@ -1,0 +1,165 @@
+/** The leader's answer to an act on a chain. */
+import { type Did, shortDid } from '../../identity/did.js';
+import type { Hash } from '../../protocol/codec.js';
+import type { Intent, IntentOf } from '../../protocol/intents.js';
+import { type Decision, orRefusal, Refused } from '../refusal.js';
+import { chooseStep, type Swarm } from '../swarm/assignment.js';
+import { grant, isLive, judge, regain, release, submit } from './attempts.js';
+import { Draft, type Moment } from './draft.js';
+import { endChain, skip } from './endings.js';
+import { ask, requestOf } from './gates.js';
+import type { StepNode } from './graph.js';
+import { type ChainChange, grantKey, isStuck } from './records.js';
+import { revive } from './retries.js';
+import type { ChainState } from './state.js';
+
+export interface Proposal<I extends Intent = Intent> {
+  readonly id: Hash;
+  readonly by: Did;
+  readonly intent: I;
+}
+
+type HolderIntent = IntentOf<'start' | 'submit' | 'review' | 'release' | 'ask'>;
+type OwnerIntent = IntentOf<'cancel' | 'retry' | 'skip'>;
+
+function stepNamed(chain: ChainState, id: string): StepNode {
+  const node = chain.graph.get(id);
+  if (!node) throw new Refused('not_found', `${chain.id} has no step "${id}".`);
+  return node;
+}
+
+function requireUnfinished({ id, finished, progress }: ChainState): void {
+  if (finished) throw new Refused('invalid_state', `${id} has already ended: it is ${progress.status}.`);
+}
+
+function decideClaim(draft: Draft, { id, by, intent }: Proposal<IntentOf<'claim'>>, swarm: Swarm): ChainChange[] {
+  const { chain, moment } = draft;
+  const { capabilities, boot, standing } = intent;
+  const wanted = intent.step === undefined ? undefined : stepNamed(chain, intent.step);
+  if (!wanted || chain.step(wanted).status === 'pending') requireUnfinished(chain);
+  const exclusion = swarm.exclusionOf(by);
+  if (exclusion) throw new Refused('not_eligible', exclusion);
+  if (standing) return [{ table: 'claims', key: by, value: { act: id, capabilities } }];
+
+  const node = chooseStep(chain, { did: by, capabilities }, swarm, moment, { wanted, except: intent.except });
+  grant(draft, node, { agent: by, boot, claim: id, standing });
+  return draft.changes();
+}
+
+function decideForHolder(draft: Draft, { id, by, intent }: Proposal<HolderIntent>): Decision<ChainChange> {
+  const { chain } = draft;
+  const node = stepNamed(chain, intent.step);
+  const key = grantKey(node.id, intent.grant);
+  const attempt = chain.attempts.get(key);
+  if (attempt?.agent !== by)
+    throw new Refused('not_holder', `${shortDid(by)} does not hold "${node.id}". Claim it first.`);
+
+  if (!isLive(chain, node, intent.grant, attempt)) {
+    const why = chain.finished && attempt.outcome !== 'lost' ? `the chain is ${chain.progress.status}` : attempt.detail;
+    const message = `This attempt at "${node.id}" no longer counts: ${why ?? `it is ${attempt.outcome}`}.`;
+    const isLateResult = intent.type === 'submit' || intent.type === 'review';
+    if (isLateResult && attempt.outcome === 'lost' && chain.step(node).grant > intent.grant) {
+      draft.setAttempt(key, { ...attempt, outcome: 'superseded' });
+    }
+    return { changes: draft.changes(), refusal: { code: 'not_holder', message } };
+  }
+
+  const isLost = attempt.outcome === 'lost';
+  switch (intent.type) {
+    case 'submit':
+      submit(draft, node, by, id, intent);
+      break;
+    case 'review':
+      judge(draft, node, by, id, intent);
+      break;
+    case 'release':
+      if (!isLost) release(draft, node, intent.cause);
+      break;
+    case 'start':
+    case 'ask':
+      if (isLost) regain(draft, node, by);
+      draft.updateStep(node, { status: 'executing' });
+      if (intent.type === 'ask')
+        ask(draft, node, requestOf(chain, node, intent.action, intent.details, intent.occurrence), by);
+      break;
+  }
+  return { changes: draft.changes() };
+}
+
+function decideApproval(draft: Draft, { id, by, intent }: Proposal<IntentOf<'approve' | 'deny'>>): void {
+  const { chain } = draft;
+  if (!chain.charter.approvers.includes(by)) {
+    const approvers = chain.charter.approvers.map(shortDid).join(', ');
+    throw new Refused('not_authorized', `${shortDid(by)} is not an approver of ${chain.id}. Ask ${approvers}.`);
+  }
+  const approval = chain.approvals.get(intent.approval);
+  if (!approval) throw new Refused('not_found', `${chain.id} has not asked for ${intent.approval}.`);
+  if (approval.status !== 'open')
+    throw new Refused('invalid_state', `${intent.approval} is already ${approval.status}.`);
+
+  const answered = { ...approval, decided_by: by, act: id };
+  if (intent.type === 'approve') {
+    draft.setApproval(intent.approval, { ...answered, status: 'approved' });
+  } else {
+    draft.setApproval(intent.approval, { ...answered, status: 'denied', reason: intent.reason });
+    const reason = `${approval.action} was denied by ${shortDid(by)}${intent.reason ? `: ${intent.reason}` : ''}`;
+    skip(draft, chain.node(approval.step), reason, true);
+  }
+}
+
+function decideForOwner(draft: Draft, { by, intent }: Proposal<OwnerIntent>): void {
+  const { chain, moment } = draft;
+  if (by !== moment.leader && !chain.charter.approvers.includes(by)) {
+    const ask = `Ask its leader, ${shortDid(moment.leader)}.`;
+    throw new Refused('not_authorized', `Only the leader or an approver of ${chain.id} may ${intent.type}. ${ask}`);
+  }
+  if (intent.type === 'cancel' || chain.progress.status === 'cancelled') requireUnfinished(chain);
+  if (intent.type === 'cancel') {
+    endChain(draft, 'cancelled', intent.reason || `cancelled by ${shortDid(by)}`);
+    return;
+  }
+
+  const node = stepNamed(chain, intent.step);
+  const { status, grant, reason } = chain.step(node);
+  if (!isStuck(status) || grant !== intent.grant) {
+    throw new Refused(
+      'invalid_state',
+      `"${node.id}" is ${status}. Only a step that has just failed can be retried or skipped.`,
+    );
+  }
+  if (intent.type === 'skip') {
+    skip(draft, node, `skipped by ${shortDid(by)}; it ${reason}`, false);
+  } else {
+    draft.updateStep(node, {
+      status: 'pending',
+      agent: undefined,
+      reason: undefined,
+      failures: 0,
+      revisions: 0,
+      losses: 0,
+    });
+  }
+  revive(draft);
+}
+
+export function decide(chain: ChainState, proposal: Proposal, swarm: Swarm, moment: Moment): Decision<ChainChange> {
+  const draft = new Draft(chain, moment);
+  const { intent } = proposal;
+  return orRefusal(() => {
+    switch (intent.type) {
+      case 'claim':
+        return { changes: decideClaim(draft, { ...proposal, intent }, swarm) };
+      case 'approve':
+      case 'deny':
+        decideApproval(draft, { ...proposal, intent });
+        return { changes: draft.changes() };
+      case 'cancel':
+      case 'retry':
+      case 'skip':
+        decideForOwner(draft, { ...proposal, intent });
+        return { changes: draft.changes() };
+      default:
+        return decideForHolder(draft, { ...proposal, intent });
+    }
+  });
+}

@@ -1,0 +1,99 @@
+import type { Did } from '../../identity/did.js';
+import { ONLY } from '../tables.js';
+import type { StepNode } from './graph.js';
+import {
+  type ApprovalRecord,
+  type AttemptRecord,
+  type ChainChange,
+  type ChainProgress,
+  grantKey,
+  hasEnded,
+  isDone,
+  type ResultRecord,
+  type StepRecord,
+} from './records.js';
+import type { ChainState } from './state.js';
+
+/** What the rules know of the world beyond the chain. */
+export interface Moment {
+  readonly leader: Did;
+  /** The leader's wall clock. */
+  readonly now: number;
+  /** In [0, 1). */
+  readonly jitter: number;
+}
+
+/** Changes to a chain that have not been made yet. Reading through it sees them; the chain itself does not. */
+export class Draft {
+  readonly #steps = new Map<StepNode, StepRecord>();
+  readonly #attempts = new Map<string, AttemptRecord>();
+  readonly #approvals = new Map<string, ApprovalRecord>();
+  readonly #results: ChainChange[] = [];
+  progress: ChainProgress;
+
+  constructor(
+    readonly chain: ChainState,
+    readonly moment: Moment,
+  ) {
+    this.progress = chain.progress;
+  }
+
+  step(node: StepNode): StepRecord {
+    return this.#steps.get(node) ?? this.chain.step(node);
+  }
+
+  updateStep(node: StepNode, patch: Partial<StepRecord>): void {
+    this.#steps.set(node, { ...this.step(node), ...patch });
+  }
+
+  latestKey(node: StepNode): string {
+    return grantKey(node.id, this.step(node).grant);
+  }
+
+  attempt(key: string): AttemptRecord | undefined {
+    return this.#attempts.get(key) ?? this.chain.attempts.get(key);
+  }
+
+  setAttempt(key: string, attempt: AttemptRecord): void {
+    this.#attempts.set(key, attempt);
+  }
+
+  /** Patches the attempt under a step's latest grant. */
+  updateAttempt(node: StepNode, patch: Partial<AttemptRecord>): void {
+    const key = this.latestKey(node);
+    const attempt = this.attempt(key);
+    if (attempt) this.setAttempt(key, { ...attempt, ...patch });
+  }
+
+  endAttempt(node: StepNode, outcome: AttemptRecord['outcome'], detail?: string): void {
+    this.updateAttempt(node, { outcome, detail, ended_at: this.moment.now });
+  }
+
+  setResult(node: StepNode, value: ResultRecord): void {
+    this.#results.push({ table: 'results', key: this.latestKey(node), value });
+  }
+
+  approval(id: string): ApprovalRecord | undefined {
+    return this.#approvals.get(id) ?? this.chain.approvals.get(id);
+  }
+
+  setApproval(id: string, approval: ApprovalRecord): void {
+    this.#approvals.set(id, approval);
+  }
+
+  /** Everything drafted, and the chain's completion if that follows. */
+  changes(): ChainChange[] {
+    const changes = [...this.#results];
+    let done = this.chain.doneCount;
+    for (const [key, value] of this.#attempts) changes.push({ table: 'attempts', key, value });
+    for (const [key, value] of this.#approvals) changes.push({ table: 'approvals', key, value });
+    for (const [node, value] of this.#steps) {
+      changes.push({ table: 'steps', key: node.id, value });
+      done += Number(isDone(value.status)) - Number(isDone(this.chain.step(node).status));
+    }
+    const isComplete = done === this.chain.graph.size && !hasEnded(this.progress.status);
+    const value: ChainProgress = isComplete ? { status: 'completed', ended_at: this.moment.now } : this.progress;
+    if (value !== this.chain.progress) changes.push({ table: 'progress', key: ONLY, value });
+    return changes;
+  }
+}

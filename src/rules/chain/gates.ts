@@ -1,0 +1,97 @@
+/**
+ * An approval covers one action of one step, with exact inputs, for one round. A reported failure keeps the round, so
+ * nothing is asked twice. A new round starts whenever an approved action may already have happened.
+ */
+import type { Did } from '../../identity/did.js';
+import { hashOfParts } from '../../protocol/codec.js';
+import type { Gates } from '../../protocol/commit.js';
+import type { Content } from '../../protocol/content.js';
+import { idOf } from '../../protocol/ids.js';
+import type { Draft } from './draft.js';
+import type { StepNode } from './graph.js';
+import type { ApprovalRecord } from './records.js';
+import type { ChainState } from './state.js';
+
+/** What a step with no action of its own is asked for, where every step needs approval. */
+const RUN_STEP = 'run_step';
+
+export type Request = Pick<ApprovalRecord, 'step' | 'action' | 'inputs' | 'details' | 'occurrence' | 'round'>;
+
+export function isGated(gates: Gates, action: string | undefined): boolean {
+  if (gates === 'every_step') return true;
+  return action !== undefined && (gates === 'every_action' || gates.includes(action));
+}
+
+/** The ID hashes all that is approved, so a signature over the ID is a signature over all of it. */
+export function approvalIdOf({ step, action, inputs, details, occurrence, round }: Request): string {
+  const what = typeof details === 'string' ? ['text', details] : ['blob', details.cid];
+  return idOf('approval', hashOfParts(step, action, inputs, what, occurrence, round));
+}
+
+export function requestOf(
+  chain: ChainState,
+  node: StepNode,
+  action: string,
+  details: Content,
+  occurrence: number,
+): Request {
+  const round = chain.step(node).round ?? 0;
+  return { step: node.id, action, inputs: chain.inputsDigest(node), details, occurrence, round };
+}
+
+/** The request that must be approved before a step is granted, if there is one. */
+export function gateOf(chain: ChainState, node: StepNode): Request | undefined {
+  const { action } = node.spec;
+  return isGated(chain.charter.gates, action) ? requestOf(chain, node, action ?? RUN_STEP, '', 0) : undefined;
+}
+
+/** The ID of the approval that a ready step still lacks. */
+export function missingApproval(chain: ChainState, node: StepNode): string | undefined {
+  const gate = gateOf(chain, node);
+  const id = gate && approvalIdOf(gate);
+  return id && chain.approvals.get(id)?.status !== 'approved' ? id : undefined;
+}
+
+export function openApprovalOf(chain: ChainState, node: StepNode): string | undefined {
+  for (const id of chain.approvalIdsOf(node)) if (chain.openApprovals.has(id)) return id;
+  return undefined;
+}
+
+function reasonToAskAgain(chain: ChainState, node: StepNode): string {
+  const ended = [...chain.attemptsAt(node)].find(([, { outcome }]) => outcome !== 'running' && outcome !== 'failed');
+  const outcome = ended?.[1].outcome;
+  return outcome === 'rejected' || outcome === 'revision_requested'
+    ? 'It was approved before, but a review sent the work back, so the action would happen again.'
+    : 'It was approved before, but the attempt was lost without a report, so nobody knows whether the action happened.';
+}
+
+/** Opens the request, unless it is open or answered already. */
+export function ask(draft: Draft, node: StepNode, request: Request, by: Did): void {
+  const id = approvalIdOf(request);
+  if ((draft.approval(id)?.status ?? 'withdrawn') !== 'withdrawn') return;
+  const reason = request.round > 0 ? reasonToAskAgain(draft.chain, node) : undefined;
+  draft.setApproval(id, { ...request, status: 'open', asked_by: by, asked_at: draft.moment.now, reason });
+}
+
+export function askAtGates(draft: Draft, ready: Iterable<StepNode>): void {
+  for (const node of ready) {
+    const gate = gateOf(draft.chain, node);
+    if (gate) ask(draft, node, gate, draft.moment.leader);
+  }
+}
+
+export function withdrawRequests(draft: Draft, ids: Iterable<string>): void {
+  for (const id of ids) {
+    const approval = draft.approval(id);
+    if (approval?.status === 'open') draft.setApproval(id, { ...approval, status: 'withdrawn' });
+  }
+}
+
+/** Call when an attempt ends that may have carried out an approved action. */
+export function spendApprovals(draft: Draft, node: StepNode): void {
+  const { round = 0 } = draft.step(node);
+  const ids = [...draft.chain.approvalIdsOf(node)];
+  if (!ids.some((id) => draft.approval(id)?.status === 'approved' && draft.approval(id)?.round === round)) return;
+  withdrawRequests(draft, ids);
+  draft.updateStep(node, { round: round + 1 });
+}

@@ -1,0 +1,18 @@
+import type { Did } from '../../identity/did.js';
+import type { StepNode } from './graph.js';
+import { isHeld } from './records.js';
+import type { ChainState } from './state.js';
+
+/** Why an agent may not take a review: nobody reviews their own work, and two reviews mean two DIDs. */
+export function conflictOfInterest(chain: ChainState, review: StepNode, agent: Did): string | undefined {
+  if (chain.header.allow_self_review || review.subjects.length === 0) return undefined;
+  if (chain.isAuthorUnder(review, agent)) return 'would be a self-review: nobody reviews their own work';
+
+  const other = review.group.find((member) => {
+    if (member === review || member.subjects.length === 0) return false;
+    const { agent: reviewer, status } = chain.step(member);
+    const hasIt = reviewer === agent && (isHeld(status) || status === 'submitted');
+    return hasIt && review.subjects.some((subject) => subject.reviews.includes(member));
+  });
+  return other && `needs a second reviewer: this agent has already taken "${other.id}" of the same work`;
+}

@@ -1,0 +1,199 @@
+import type { Did } from '../../identity/did.js';
+import { type Hash, hashOfParts } from '../../protocol/codec.js';
+import type { Charter } from '../../protocol/commit.js';
+import type { DocId } from '../../protocol/ids.js';
+import type { Graph, Need, StepNode } from './graph.js';
+import {
+  type ApprovalRecord,
+  type AttemptRecord,
+  type ChainChange,
+  type ChainHeader,
+  type ChainProgress,
+  grantKey,
+  hasEnded,
+  isDone,
+  isUnderReview,
+  parseGrantKey,
+  type ResultRecord,
+  type StandingClaim,
+  type StepRecord,
+  type StepStatus,
+  UNTOUCHED,
+} from './records.js';
+
+const satisfies = (status: StepStatus, { until }: Need): boolean =>
+  isDone(status) || (until === 'submitted' && isUnderReview(status));
+
+export const authorsOf = ({ agent, coauthors = [] }: StepRecord): Did[] => (agent ? [agent, ...coauthors] : coauthors);
+
+function entryOf<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value): Value {
+  let value = map.get(key);
+  if (value === undefined) {
+    value = create();
+    map.set(key, value);
+  }
+  return value;
+}
+
+/**
+ * A chain's records, with the indexes that keep each decision's cost independent of the chain's size. Only `apply`
+ * changes it, and the rules never call that.
+ */
+export class ChainState {
+  progress: ChainProgress = { status: 'open' };
+  readonly claims = new Map<string, StandingClaim>();
+  readonly attempts = new Map<string, AttemptRecord>();
+  readonly results = new Map<string, ResultRecord>();
+  readonly approvals = new Map<string, ApprovalRecord>();
+
+  /** Pending steps whose needs are met, by profile, longest waiting first. */
+  readonly ready = new Map<string, Set<StepNode>>();
+  /** The keys of running attempts. */
+  readonly running = new Set<string>();
+  readonly openApprovals = new Set<string>();
+  doneCount = 0;
+
+  readonly #steps = new Map<StepNode, StepRecord>();
+  readonly #unmetNeeds = new Map<StepNode, number>();
+  readonly #approvalIds = new Map<StepNode, Set<string>>();
+  /** For each review, how many of its subjects each agent has a hand in. */
+  readonly #authorship = new Map<StepNode, Map<Did, number>>();
+
+  constructor(
+    readonly id: DocId,
+    readonly charter: Pick<Charter, 'approvers' | 'gates'>,
+    readonly header: ChainHeader,
+    readonly graph: Graph,
+  ) {
+    for (const node of graph.values()) {
+      this.#unmetNeeds.set(node, node.needs.length);
+      this.#refreshReadiness(node);
+    }
+  }
+
+  get finished(): boolean {
+    return hasEnded(this.progress.status);
+  }
+
+  node(id: string): StepNode {
+    const node = this.graph.get(id);
+    if (!node) throw new Error(`the plan has no step "${id}"`);
+    return node;
+  }
+
+  step(node: StepNode): StepRecord {
+    return this.#steps.get(node) ?? UNTOUCHED;
+  }
+
+  isReady(node: StepNode): boolean {
+    return this.step(node).status === 'pending' && this.#unmetNeeds.get(node) === 0;
+  }
+
+  *readySteps(): Generator<StepNode> {
+    for (const steps of this.ready.values()) yield* steps;
+  }
+
+  unmetNeeds(node: StepNode): StepNode[] {
+    return node.needs.filter((need) => !satisfies(this.step(need.on).status, need)).map(({ on }) => on);
+  }
+
+  /** Newest first, without the grants that were handed back. */
+  *attemptsAt(node: StepNode): Generator<[key: string, attempt: AttemptRecord]> {
+    // Bounded by what is there, whatever number a leader wrote.
+    for (let grant = Math.min(this.step(node).grant, this.attempts.size); grant > 0; grant--) {
+      const key = grantKey(node.id, grant);
+      const attempt = this.attempts.get(key);
+      if (attempt && attempt.outcome !== 'handed_back') yield [key, attempt];
+    }
+  }
+
+  lastAttempt(node: StepNode): AttemptRecord | undefined {
+    for (const [, attempt] of this.attemptsAt(node)) return attempt;
+    return undefined;
+  }
+
+  /** The result that stands, or that is under review. */
+  resultOf(node: StepNode): ResultRecord | undefined {
+    const { status, grant } = this.step(node);
+    return status === 'completed' || isUnderReview(status) ? this.results.get(grantKey(node.id, grant)) : undefined;
+  }
+
+  /** Names the exact results that a step is given, by the signed acts that delivered them. */
+  inputsDigest(node: StepNode): Hash {
+    const inputs = node.needs.flatMap(({ on }) => [on, ...on.subjects]);
+    const acts = new Set(inputs.flatMap((input) => this.resultOf(input)?.act ?? []));
+    return hashOfParts(this.id, node.id, [...acts].sort());
+  }
+
+  approvalIdsOf(node: StepNode): Iterable<string> {
+    return this.#approvalIds.get(node) ?? [];
+  }
+
+  isAuthorUnder(review: StepNode, agent: Did): boolean {
+    return (this.#authorship.get(review)?.get(agent) ?? 0) > 0;
+  }
+
+  /** Returns the steps that became ready. Throws if a record does not fit the plan. */
+  apply(changes: readonly ChainChange[]): StepNode[] {
+    const touched = new Set<StepNode>();
+    for (const change of changes) {
+      switch (change.table) {
+        case 'header':
+          if (change.value !== this.header) throw new Error('the header was rewritten');
+          break;
+        case 'progress':
+          if (this.finished) for (const node of this.readySteps()) touched.add(node);
+          this.progress = change.value;
+          break;
+        case 'claims':
+          this.claims.set(change.key, change.value);
+          break;
+        case 'steps':
+          this.#setStep(this.node(change.key), change.value, touched);
+          break;
+        case 'attempts':
+          this.node(parseGrantKey(change.key).step);
+          this.attempts.set(change.key, change.value);
+          this.running[change.value.outcome === 'running' ? 'add' : 'delete'](change.key);
+          break;
+        case 'results':
+          this.results.set(change.key, change.value);
+          break;
+        case 'approvals':
+          entryOf(this.#approvalIds, this.node(change.value.step), () => new Set()).add(change.key);
+          this.approvals.set(change.key, change.value);
+          this.openApprovals[change.value.status === 'open' ? 'add' : 'delete'](change.key);
+          break;
+      }
+    }
+    return [...touched].filter((node) => this.#refreshReadiness(node));
+  }
+
+  #setStep(node: StepNode, next: StepRecord, touched: Set<StepNode>): void {
+    const previous = this.step(node);
+    this.#steps.set(node, next);
+    touched.add(node);
+    this.doneCount += Number(isDone(next.status)) - Number(isDone(previous.status));
+
+    for (const need of node.neededBy) {
+      const met = Number(satisfies(next.status, need)) - Number(satisfies(previous.status, need));
+      if (met === 0) continue;
+      this.#unmetNeeds.set(need.step, (this.#unmetNeeds.get(need.step) ?? 0) - met);
+      touched.add(need.step);
+    }
+    for (const review of node.reviews) {
+      const counts = entryOf(this.#authorship, review, () => new Map<Did, number>());
+      for (const author of authorsOf(previous)) counts.set(author, (counts.get(author) ?? 0) - 1);
+      for (const author of authorsOf(next)) counts.set(author, (counts.get(author) ?? 0) + 1);
+    }
+  }
+
+  #refreshReadiness(node: StepNode): boolean {
+    const isReady = this.isReady(node);
+    if (isReady) entryOf(this.ready, node.profile, () => new Set()).add(node);
+    else if (this.ready.get(node.profile)?.delete(node) && this.ready.get(node.profile)?.size === 0) {
+      this.ready.delete(node.profile);
+    }
+    return isReady;
+  }
+}

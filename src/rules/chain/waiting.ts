@@ -1,0 +1,104 @@
+/** Why a step is not moving. Each node works this out for itself, since it depends on who is in reach. */
+import { type Did, shortDid } from '../../identity/did.js';
+import { reviserOf, type Swarm } from '../swarm/assignment.js';
+import { objectionTo } from '../swarm/eligibility.js';
+import { missingApproval, openApprovalOf } from './gates.js';
+import { isReview, type StepNode } from './graph.js';
+import { isDone, isHeld, isStuck, isUnderReview } from './records.js';
+import { backoffLeftMs } from './retries.js';
+import type { ChainState } from './state.js';
+
+const NAMES_SHOWN = 3;
+
+export interface Waiting {
+  readonly reason:
+    | 'dependencies'
+    | 'review'
+    | 'approval'
+    | 'backoff'
+    | 'escalated'
+    | 'chain_failed'
+    | 'leader_offline'
+    | 'no_eligible_agent'
+    | 'no_free_agent';
+  readonly detail: string;
+}
+
+export interface Outlook {
+  readonly swarm: Swarm;
+  readonly leader: Did;
+  readonly isLeaderLive: boolean;
+  readonly now: number;
+}
+
+function listOf(steps: readonly StepNode[]): string {
+  const names = steps.slice(0, NAMES_SHOWN).map(({ id }) => `"${id}"`);
+  return steps.length > NAMES_SHOWN ? `${names.join(', ')} and ${steps.length - NAMES_SHOWN} more` : names.join(', ');
+}
+
+function forApproval(chain: ChainState, id: string): Waiting {
+  const action = chain.approvals.get(id)?.action ?? 'the step';
+  return { reason: 'approval', detail: `${action} needs approval: society-node approve ${id}` };
+}
+
+function forAgent(chain: ChainState, node: StepNode, swarm: Swarm): Waiting {
+  const reviser = reviserOf(chain, node, swarm);
+  if (reviser) return { reason: 'no_free_agent', detail: `Waits for its author, ${shortDid(reviser)}, to revise it.` };
+
+  const working = swarm.members.filter(({ takesSteps }) => takesSteps);
+  if (working.some((agent) => !objectionTo(chain, node, agent, swarm))) {
+    return { reason: 'no_free_agent', detail: 'Ready for the next eligible agent that is free.' };
+  }
+  const asked = working.length > 0 ? working : swarm.members;
+  const objections = new Set(asked.flatMap((agent) => objectionTo(chain, node, agent, swarm) ?? []));
+  const detail =
+    objections.size > 0
+      ? `No agent in the room can take it. It ${[...objections].slice(0, NAMES_SHOWN).join('; it ')}. Add an agent that can.`
+      : 'No agent in the room is taking steps. Start one with --exec, or claim the step by hand.';
+  return { reason: 'no_eligible_agent', detail };
+}
+
+function forReviews(chain: ChainState, node: StepNode): Waiting {
+  const isAwaited = (other: StepNode): boolean => {
+    const { status } = chain.step(other);
+    return isReview(other) && !isDone(status) && status !== 'submitted';
+  };
+  const own = node.reviews.filter(isAwaited);
+  return {
+    reason: 'review',
+    detail: `Waits for the verdict of ${listOf(own.length > 0 ? own : node.group.filter(isAwaited))}.`,
+  };
+}
+
+export function waitingOf(
+  chain: ChainState,
+  node: StepNode,
+  { swarm, leader, isLeaderLive, now }: Outlook,
+): Waiting | undefined {
+  const step = chain.step(node);
+  if (isDone(step.status) || chain.progress.status === 'cancelled') return undefined;
+  if (isStuck(step.status)) {
+    return chain.finished ? undefined : { reason: 'escalated', detail: `It ${step.reason}. Retry it or skip it.` };
+  }
+  if (step.status === 'pending' && !chain.isReady(node)) {
+    return { reason: 'dependencies', detail: `Waits for ${listOf(chain.unmetNeeds(node))}.` };
+  }
+  if (chain.finished)
+    return { reason: 'chain_failed', detail: 'The chain failed. Retry or skip its failed step to go on.' };
+  if (isUnderReview(step.status)) return forReviews(chain, node);
+  if (!isLeaderLive) {
+    return {
+      reason: 'leader_offline',
+      detail: `The leader, ${shortDid(leader)}, is out of reach. Results wait for its return.`,
+    };
+  }
+
+  const approval = isHeld(step.status) ? openApprovalOf(chain, node) : missingApproval(chain, node);
+  if (approval) return forApproval(chain, approval);
+  if (isHeld(step.status)) return undefined;
+
+  if (backoffLeftMs(node, step.not_before, now) > 0) {
+    return { reason: 'backoff', detail: `Will be retried shortly, after: ${chain.lastAttempt(node)?.detail}` };
+  }
+  return forAgent(chain, node, swarm);
+}

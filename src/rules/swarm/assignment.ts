@@ -1,0 +1,134 @@
+/** Who gets a step. */
+import { type Did, shortDid } from '../../identity/did.js';
+import type { Moment } from '../chain/draft.js';
+import { missingApproval } from '../chain/gates.js';
+import type { StepNode } from '../chain/graph.js';
+import { backoffLeftMs } from '../chain/retries.js';
+import type { ChainState } from '../chain/state.js';
+import { Refused } from '../refusal.js';
+import { type Applicant, missingCapabilities, objectionTo, type Reputations } from './eligibility.js';
+import { isNeededAsReviewer } from './reviewers.js';
+
+export interface Member extends Applicant {
+  /** It runs a worker, or has lately asked for steps by hand. */
+  readonly takesSteps: boolean;
+}
+
+/** The room as it bears on one chain. */
+export interface Swarm extends Reputations {
+  /** The live agents, this node included, that may take part. */
+  readonly members: readonly Member[];
+  /** Why an agent may not take part, if it may not. */
+  exclusionOf(agent: Did): string | undefined;
+}
+
+/** An agent with a standing claim and room for another step. */
+export interface Candidate extends Applicant {
+  /** The share of its slots in use, in [0, 1). */
+  readonly load: number;
+}
+
+/** A ready step can still be held up by its backoff or its gate. */
+export function isGrantable(chain: ChainState, node: StepNode, now: number): boolean {
+  return backoffLeftMs(node, chain.step(node).not_before, now) === 0 && !missingApproval(chain, node);
+}
+
+/** A revision is kept for its author, for as long as the author is there to take it. */
+export function reviserOf(chain: ChainState, node: StepNode, swarm: Swarm): Did | undefined {
+  const last = chain.lastAttempt(node);
+  if (last?.outcome !== 'revision_requested') return undefined;
+  const author = swarm.members.find(({ did, takesSteps }) => did === last.agent && takesSteps);
+  return author && !objectionTo(chain, node, author, swarm) ? author.did : undefined;
+}
+
+function mayTake(
+  chain: ChainState,
+  node: StepNode,
+  agent: Applicant,
+  swarm: Swarm,
+  pool: readonly Applicant[],
+): boolean {
+  if (objectionTo(chain, node, agent, swarm)) return false;
+  const reviser = reviserOf(chain, node, swarm);
+  return reviser ? reviser === agent.did : !isNeededAsReviewer(chain, node, agent.did, pool, swarm);
+}
+
+/** Reputation and the record on the step's capabilities count alike, and a full load outweighs both. */
+function meritOf(node: StepNode, { did, load }: Candidate, swarm: Swarm): number {
+  const needed = node.spec.requirements?.capabilities ?? [];
+  const overall = swarm.scoreOf(did);
+  const record = needed.reduce((sum, capability) => sum + swarm.scoreOf(did, capability), 0) / needed.length;
+  return (overall + (needed.length > 0 ? record : overall)) / 2 - load;
+}
+
+/** The best of the standing claims for a grantable step. A retry goes to its last agent only if nobody else is free. */
+export function chooseAgent<C extends Candidate>(
+  chain: ChainState,
+  node: StepNode,
+  candidates: readonly C[],
+  swarm: Swarm,
+): C | undefined {
+  const last = chain.lastAttempt(node);
+  const tried = last?.outcome === 'accepted' || last?.outcome === 'withdrawn' ? undefined : last?.agent;
+  const pool = node.reviews.length > 0 ? swarm.members.filter(({ takesSteps }) => takesSteps) : [];
+  return candidates
+    .map((agent) => ({ agent, merit: meritOf(node, agent, swarm) }))
+    .sort((a, b) => Number(a.agent.did === tried) - Number(b.agent.did === tried) || b.merit - a.merit)
+    .find(({ agent }) => mayTake(chain, node, agent, swarm, pool))?.agent;
+}
+
+/** The steps that an agent who asked now could be given. */
+export function* stepsOpenTo(
+  chain: ChainState,
+  agent: Applicant,
+  swarm: Swarm,
+  { leader, now }: Pick<Moment, 'leader' | 'now'>,
+): Generator<StepNode> {
+  // Agents that work by hand show no sign until they first ask, so here everyone but an idle leader may yet review.
+  const others = swarm.members.filter(({ did, takesSteps }) => did !== agent.did && (takesSteps || did !== leader));
+  const pool = [agent, ...others];
+  const working = [agent, ...others.filter(({ takesSteps }) => takesSteps)];
+  for (const steps of chain.ready.values()) {
+    for (const node of steps) {
+      if (missingCapabilities(node, agent.capabilities).length > 0) break;
+      if (!isGrantable(chain, node, now)) continue;
+      if ([pool, working].some((agents) => mayTake(chain, node, agent, swarm, agents))) yield node;
+    }
+  }
+}
+
+function requireClaimable(chain: ChainState, node: StepNode, agent: Applicant, swarm: Swarm, now: number): void {
+  const step = chain.step(node);
+  const name = `"${node.id}"`;
+  if (step.status !== 'pending') {
+    throw new Refused('step_taken', `${name} is ${step.status}${step.agent ? `, by ${shortDid(step.agent)}` : ''}.`);
+  }
+  const objection = objectionTo(chain, node, agent, swarm);
+  if (objection) throw new Refused('not_eligible', `${name} ${objection}.`);
+  const reviser = reviserOf(chain, node, swarm);
+  if (reviser && reviser !== agent.did) {
+    throw new Refused('not_eligible', `${name} has gone back to its author, ${shortDid(reviser)}, for revision.`);
+  }
+  const [unmet] = chain.unmetNeeds(node);
+  if (unmet) throw new Refused('not_ready', `${name} waits for "${unmet.id}".`);
+  const approval = missingApproval(chain, node);
+  if (approval) throw new Refused('not_ready', `${name} waits for approval: ${approval}.`);
+  const backoff = backoffLeftMs(node, step.not_before, now);
+  if (backoff > 0) throw new Refused('not_ready', `${name} can be retried in ${backoff} ms.`);
+}
+
+/** The step for a claim made by hand. One that names its step gets it even if that leaves a review short of agents. */
+export function chooseStep(
+  chain: ChainState,
+  agent: Applicant,
+  swarm: Swarm,
+  moment: Moment,
+  { wanted, except = [] }: { wanted?: StepNode; except?: readonly string[] },
+): StepNode {
+  if (wanted) {
+    requireClaimable(chain, wanted, agent, swarm, moment.now);
+    return wanted;
+  }
+  for (const node of stepsOpenTo(chain, agent, swarm, moment)) if (!except.includes(node.id)) return node;
+  throw new Refused('not_ready', `${chain.id} has no step for this agent just now.`);
+}

@@ -1,0 +1,41 @@
+/** Who may take a step. Who should is the business of `assignment.ts`. */
+import type { Did } from '../../identity/did.js';
+import type { StepNode } from '../chain/graph.js';
+import { conflictOfInterest } from '../chain/independence.js';
+import type { ChainState } from '../chain/state.js';
+
+export interface Applicant {
+  readonly did: Did;
+  readonly capabilities: readonly string[];
+}
+
+export interface Reputations {
+  /** In (0, 1). Given a capability, it counts only the steps that required it. */
+  scoreOf(agent: Did, capability?: string): number;
+}
+
+export function missingCapabilities(node: StepNode, capabilities: readonly string[]): string[] {
+  return node.spec.requirements?.capabilities?.filter((needed) => !capabilities.includes(needed)) ?? [];
+}
+
+function lacksReputation(chain: ChainState, node: StepNode, agent: Did, reputations: Reputations): string | undefined {
+  const needed = node.spec.requirements?.min_reputation;
+  if (needed === undefined) return undefined;
+  const score = reputations.scoreOf(agent);
+  if (score >= needed) return undefined;
+  // Failing a step lowers an agent's reputation, which must not lock it out of that step's retries.
+  for (const [, attempt] of chain.attemptsAt(node)) if (attempt.agent === agent) return undefined;
+  return `needs a reputation of ${needed}, and this agent has ${Math.floor(score * 100) / 100}`;
+}
+
+/** Completes the sentence "The step …", or is undefined if the agent is eligible. */
+export function objectionTo(
+  chain: ChainState,
+  node: StepNode,
+  agent: Applicant,
+  reputations: Reputations,
+): string | undefined {
+  const missing = missingCapabilities(node, agent.capabilities);
+  if (missing.length > 0) return `needs the capability ${missing.join(', ')}`;
+  return lacksReputation(chain, node, agent.did, reputations) ?? conflictOfInterest(chain, node, agent.did);
+}
