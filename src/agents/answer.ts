@@ -1,0 +1,65 @@
+/** Reads what an agent printed as a memo, a result or a verdict. */
+import { messageOf } from '../errors.js';
+import type { WorkOutcome } from '../operations/engine.js';
+import { parseInput } from '../operations/parse.js';
+import { type HeldStep, resultSchema, verdictSchema } from '../operations/shapes.js';
+import { lastFencedBlock } from './fences.js';
+
+const QUOTED_CHARS = 300;
+
+type Fields = Record<string, unknown>;
+
+function objectIn(text: string): Fields | undefined {
+  if (!text.trimStart().startsWith('{')) return undefined;
+  try {
+    return JSON.parse(text.trim());
+  } catch {
+    return undefined;
+  }
+}
+
+/** The JSON object that is the whole answer or its last fenced block, and the prose around it. */
+function split(answer: string): { fields?: Fields; prose: string } {
+  const bare = objectIn(answer);
+  const block = bare ? undefined : lastFencedBlock(answer);
+  return { fields: block ? objectIn(block.body) : bare, prose: block?.outside.trim() ?? '' };
+}
+
+/** JSON is often the work itself, and `{"status": "ok"}` is such. One with a memo and a result's status is not. */
+function isMeantAsResult(fields: Fields): boolean {
+  if ('memo' in fields && (fields.status === 'completed' || fields.status === 'failed')) return true;
+  return ('memo' in fields || 'status' in fields || 'artifacts' in fields) && resultSchema.safeParse(fields).success;
+}
+
+function resultOf(fields: Fields, prose: string): WorkOutcome {
+  try {
+    return parseInput(resultSchema, { memo: prose, ...fields });
+  } catch (error) {
+    throw new Error(`The result cannot be read: ${messageOf(error)}`);
+  }
+}
+
+function verdictOf(answer: string, fields: Fields | undefined, prose: string): WorkOutcome {
+  if (fields?.decision === undefined) {
+    throw new Error(
+      'The review gave no verdict. It must end with JSON such as {"decision": "request_revision", "feedback": "…"}, ' +
+        `but it ended: ${JSON.stringify(answer.trim().slice(-QUOTED_CHARS))}`,
+    );
+  }
+  // Models add fields of their own, and fill in the optional ones with nothing. Neither changes the decision.
+  const { decision, feedback, subjects } = fields;
+  const named = Array.isArray(subjects) && subjects.length === 0 ? undefined : (subjects ?? undefined);
+  try {
+    return parseInput(verdictSchema, { decision, feedback: feedback ?? prose, subjects: named });
+  } catch (error) {
+    throw new Error(`The verdict cannot be read: ${messageOf(error)}`);
+  }
+}
+
+/** Throws what the next attempt should be told, if the answer cannot be read. */
+export function readAnswer(answer: string, kind: HeldStep['kind']): WorkOutcome {
+  const { fields, prose } = split(answer);
+  const isResult = fields !== undefined && isMeantAsResult(fields);
+  if (kind === 'review' && !(isResult && fields.status === 'failed')) return verdictOf(answer, fields, prose);
+  return isResult ? resultOf(fields, prose) : answer.trimEnd();
+}

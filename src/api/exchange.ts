@@ -1,0 +1,48 @@
+/** The server's side of one request: reading it, streaming to it, and hearing that its client has gone. */
+import type { HttpBindings } from '@hono/node-server';
+import type { Context } from 'hono';
+import { messageOf, SocietyError } from '../errors.js';
+
+export type ApiEnv = { Bindings: HttpBindings };
+export type Exchange = Context<ApiEnv>;
+
+/** No body means no fields, so that `curl -X POST` is a whole call. */
+export async function bodyOf(exchange: Exchange): Promise<unknown> {
+  const text = await exchange.req.text();
+  try {
+    return text.trim() === '' ? {} : JSON.parse(text);
+  } catch (error) {
+    throw new SocietyError('invalid_input', `The request's body is not JSON: ${messageOf(error)}.`);
+  }
+}
+
+export function whenClosed({ env }: Exchange, task: () => void): void {
+  if (env.incoming.socket.destroyed) task();
+  else env.outgoing.once('close', task);
+}
+
+export function clientGone(exchange: Exchange): AbortSignal {
+  const gone = new AbortController();
+  whenClosed(exchange, () => {
+    if (!exchange.env.outgoing.writableFinished) gone.abort();
+  });
+  return gone.signal;
+}
+
+export interface MessageStream<Message> {
+  send(message: Message): void;
+  end(): void;
+}
+
+/** Server-sent events, one JSON message each. A reader that falls `maxBacklogBytes` behind is cut off. */
+export function openStream<Message>({ env }: Exchange, maxBacklogBytes = Infinity): MessageStream<Message> {
+  const response = env.outgoing;
+  response.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-store' });
+  return {
+    send(message) {
+      if (response.writableLength > maxBacklogBytes) response.destroy();
+      else if (!response.writableEnded && !response.destroyed) response.write(`data: ${JSON.stringify(message)}\n\n`);
+    },
+    end: () => void response.end(),
+  };
+}

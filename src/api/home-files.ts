@@ -1,0 +1,59 @@
+/** How a client finds the daemon of a home: `api.json` says where it listens, and `api-token` lets the client in. */
+import { randomBytes } from 'node:crypto';
+import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { z } from 'zod';
+
+const ADDRESS_FILE = 'api.json';
+const TOKEN_FILE = 'api-token';
+const TOKEN = /^[\w-]{43}$/;
+
+const addressSchema = z.object({ url: z.string().regex(/^http:\/\/127\.0\.0\.1:\d+$/), pid: z.int().positive() });
+
+export interface Endpoint {
+  url: string;
+  token: string;
+}
+
+export function resolveHome(home?: string): string {
+  return resolve(home || process.env.SOCIETY_HOME || join(homedir(), '.society'));
+}
+
+async function writePrivately(path: string, text: string): Promise<void> {
+  const draft = `${path}.${process.pid}.tmp`;
+  await writeFile(draft, text, { mode: 0o600 });
+  await rename(draft, path);
+}
+
+async function readToken(home: string): Promise<string> {
+  return (await readFile(join(home, TOKEN_FILE), 'utf8')).trim();
+}
+
+/** The token outlasts restarts, so that scripts can keep it. Deleting its file makes the next start draw another. */
+export async function ensureToken(home: string): Promise<string> {
+  const kept = await readToken(home).catch(() => '');
+  const token = TOKEN.test(kept) ? kept : randomBytes(32).toString('base64url');
+  // Written even when it is kept, which puts right the permissions of a home that was copied.
+  await writePrivately(join(home, TOKEN_FILE), `${token}\n`);
+  return token;
+}
+
+export function announce(home: string, url: string): Promise<void> {
+  return writePrivately(join(home, ADDRESS_FILE), `${JSON.stringify({ url, pid: process.pid })}\n`);
+}
+
+export function withdraw(home: string): Promise<void> {
+  return rm(join(home, ADDRESS_FILE), { force: true });
+}
+
+export async function findEndpoint(home: string): Promise<Endpoint | undefined> {
+  try {
+    const { url, pid } = addressSchema.parse(JSON.parse(await readFile(join(home, ADDRESS_FILE), 'utf8')));
+    // A killed daemon leaves its file behind, and whoever has its port now must not be sent the token.
+    process.kill(pid, 0);
+    return { url, token: await readToken(home) };
+  } catch {
+    return undefined;
+  }
+}

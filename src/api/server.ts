@@ -1,0 +1,50 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { messageOf, SocietyError } from '../errors.js';
+import type { Engine } from '../operations/engine.js';
+import { announce, ensureToken, withdraw } from './home-files.js';
+import { createRoutes } from './routes.js';
+import { WorkerHost } from './worker-host.js';
+
+const LOOPBACK = '127.0.0.1';
+
+export interface Api {
+  readonly url: string;
+  /** Releases the steps of remote workers and drops every client. The engine stays open. */
+  close(): Promise<void>;
+}
+
+async function listen(server: Server, port: number): Promise<string> {
+  try {
+    await once(server.listen(port, LOOPBACK), 'listening');
+  } catch (error) {
+    const fault = (error as NodeJS.ErrnoException).code === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
+    throw new SocietyError('address_in_use', `The API cannot listen on port ${port}: ${fault}. Choose another port.`);
+  }
+  return `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
+}
+
+/** The engine must hold the lock of `home`, since the files that lead clients here are written there. */
+export async function serveApi(engine: Engine, { home, port = 0 }: { home: string; port?: number }): Promise<Api> {
+  const workers = new WorkerHost(engine);
+  const routes = createRoutes(engine, workers, await ensureToken(home));
+  // Idle connections are kept: closing one races with the client that is about to use it again.
+  const server = createServer({ keepAliveTimeout: 0 }, getRequestListener(routes.fetch));
+  const url = await listen(server, port);
+
+  async function close(): Promise<void> {
+    const closed = once(server.close(), 'close');
+    await workers.stopAll();
+    server.closeAllConnections();
+    await closed;
+    await withdraw(home);
+  }
+
+  await announce(home, url).catch((error: unknown) => {
+    server.close();
+    throw error;
+  });
+  return { url, close };
+}

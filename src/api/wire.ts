@@ -1,0 +1,37 @@
+/** What the HTTP server and its client agree on, beyond the operations table. */
+import { type ErrorCode, messageOf, SocietyError } from '../errors.js';
+import type { HeldStep, SocietyEvent } from '../operations/shapes.js';
+import { formatBytes, LIMITS } from '../protocol/limits.js';
+
+/** JSON spends up to six bytes on one byte of text, and the largest memo must fit whatever it holds. */
+export const MAX_BODY_BYTES = 6.25 * LIMITS.contentBytes;
+
+export interface WireError {
+  code: ErrorCode;
+  message: string;
+}
+
+export type Hello = { type: 'hello'; did: string; addresses: string[] };
+export type EventMessage = Hello | SocietyEvent;
+
+/** A run is one call of a remote worker's handler. */
+export type WorkMessage =
+  | { type: 'worker'; worker: string }
+  | { type: 'step'; run: string; step: HeldStep }
+  | { type: 'abort'; run: string; reason: WireError };
+
+export function toWireError(thrown: unknown, otherwise: ErrorCode = 'internal'): WireError {
+  return { code: thrown instanceof SocietyError ? thrown.code : otherwise, message: messageOf(thrown) };
+}
+
+export function fromWireError({ code, message }: WireError): SocietyError {
+  return new SocietyError(code, message);
+}
+
+export function bodyTooLarge(): SocietyError {
+  return new SocietyError(
+    'too_large',
+    `A request is limited to ${formatBytes(MAX_BODY_BYTES)}, and each memo or artifact in it to ` +
+      `${formatBytes(LIMITS.contentBytes)}. Send less at once.`,
+  );
+}

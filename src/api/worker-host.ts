@@ -1,0 +1,124 @@
+/** The daemon's half of a remote `work()`. The node's worker runs here, and its handler in the client. */
+import { randomUUID } from 'node:crypto';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import { Hono } from 'hono';
+import { z } from 'zod';
+import { SocietyError } from '../errors.js';
+import {
+  type Engine,
+  type WorkContext,
+  type Worker,
+  type WorkHandler,
+  type WorkOutcome,
+  workOptionsSchema,
+} from '../operations/engine.js';
+import { parseInput } from '../operations/parse.js';
+import { type ApiEnv, bodyOf, type Exchange, openStream, whenClosed } from './exchange.js';
+import { toWireError, type WorkMessage } from './wire.js';
+
+const endingSchema = z.strictObject({ outcome: z.unknown().optional(), error: z.string().optional() });
+const requestSchema = z.strictObject({ action: z.string(), details: z.unknown().optional() });
+
+interface Run {
+  worker: string;
+  context: WorkContext;
+  resolve(outcome: WorkOutcome): void;
+  reject(error: Error): void;
+}
+
+export class WorkerHost {
+  readonly routes = new Hono<ApiEnv>();
+  readonly #engine: Engine;
+  readonly #workers = new Map<string, Worker>();
+  readonly #runs = new Map<string, Run>();
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+
+    this.routes.post('/workers', async (exchange) => {
+      this.#start(exchange, parseInput(workOptionsSchema, await bodyOf(exchange)));
+      return RESPONSE_ALREADY_SENT;
+    });
+    this.routes.post('/workers/:id/stop', async (exchange) => {
+      await this.#workers.get(exchange.req.param('id'))?.stop();
+      return exchange.json({});
+    });
+    this.routes.post('/runs/:id/end', async (exchange) => {
+      const { outcome, error } = parseInput(endingSchema, await bodyOf(exchange));
+      const run = this.#runOf(exchange.req.param('id'));
+      this.#runs.delete(exchange.req.param('id'));
+      // The node checks what any handler returns, so it is not checked twice.
+      if (error === undefined) run.resolve(outcome as WorkOutcome);
+      else run.reject(new Error(error));
+      return exchange.json({});
+    });
+    this.routes.post('/runs/:id/requestApproval', async (exchange) => {
+      const { action, details } = parseInput(requestSchema, await bodyOf(exchange));
+      return exchange.json(await this.#runOf(exchange.req.param('id')).context.requestApproval(action, details));
+    });
+  }
+
+  async stopAll(): Promise<void> {
+    await Promise.allSettled([...this.#workers.values()].map((worker) => worker.stop()));
+  }
+
+  #runOf(id: string): Run {
+    const run = this.#runs.get(id);
+    if (!run) throw new SocietyError('not_found', `Run ${id} has ended, or its worker has stopped.`);
+    return run;
+  }
+
+  #start(exchange: Exchange, options: z.output<typeof workOptionsSchema>): void {
+    const id = randomUUID();
+    const stream = openStream<WorkMessage>(exchange);
+    stream.send({ type: 'worker', worker: id });
+
+    const handler: WorkHandler = (step, context) =>
+      new Promise((resolve, reject) => {
+        const run = randomUUID();
+        const { signal } = context;
+        signal.throwIfAborted();
+        stream.send({ type: 'step', run, step });
+        this.#runs.set(run, { worker: id, context, resolve, reject });
+        signal.addEventListener('abort', () => {
+          if (this.#runs.has(run)) stream.send({ type: 'abort', run, reason: toWireError(signal.reason, 'aborted') });
+        });
+      });
+
+    let worker: Worker;
+    try {
+      worker = this.#engine.work(handler, options);
+    } catch {
+      // The node has closed. The headers are out already, so the end of the stream has to say so.
+      stream.end();
+      return;
+    }
+
+    const stop = async (): Promise<void> => {
+      // In this order, so that the attempts are released before their handlers end, and none counts as a failure.
+      const stopped = worker.stop();
+      this.#abandonRunsOf(id);
+      await stopped.finally(() => {
+        this.#workers.delete(id);
+        stream.end();
+      });
+    };
+    let stopping: Promise<void> | undefined;
+    const hosted = { stop: () => (stopping ??= stop()) };
+    this.#workers.set(id, hosted);
+    // With the client gone there is nobody to tell of a failed release, and the lease will run out.
+    whenClosed(exchange, () => void hosted.stop().catch(() => {}));
+  }
+
+  #abandonRunsOf(worker: string): void {
+    for (const [id, run] of this.#runs) {
+      if (run.worker !== worker) continue;
+      const abandon = (): void => {
+        this.#runs.delete(id);
+        run.reject(new SocietyError('aborted', 'The remote worker has stopped.'));
+      };
+      if (run.context.signal.aborted) abandon();
+      else run.context.signal.addEventListener('abort', abandon);
+    }
+  }
+}
