@@ -1,0 +1,116 @@
+/**
+ * A history as JSON text with exactly one spelling and a checksum, so that no byte of it can change unnoticed. The
+ * checksum only shows damage: whoever edits a file can compute it again, and is then caught by the signatures.
+ */
+import { constants } from 'node:buffer';
+import { z } from 'zod';
+import { SocietyError } from '../errors.js';
+import { hashOf } from '../protocol/codec.js';
+import { logIdSchema } from '../protocol/ids.js';
+import { formatBytes } from '../protocol/limits.js';
+import { type Signed, sizeOf } from '../protocol/signed.js';
+import { attachmentsOfCommit } from './blobs.js';
+import type { History, Verification } from './history.js';
+import { open } from './links.js';
+import { verifyHistory } from './verify.js';
+
+const FORMAT = 'society-node-export';
+const VERSION = 1;
+
+/** What fits in one string once it is base64, with room to spare for the JSON around it. */
+const MAX_EXPORT_BYTES = Math.floor(constants.MAX_STRING_LENGTH * 0.7);
+
+const bytes = z.string().transform((text): Uint8Array => Buffer.from(text, 'base64'));
+const commits = z.array(z.object({ body: bytes, path: bytes, sig: bytes }));
+const labelSchema = z.object({ format: z.literal(FORMAT), version: z.int() });
+const contentsSchema = z.object({
+  room: z.string(),
+  log: logIdSchema,
+  commits,
+  forks: commits,
+  blobs: z.record(z.string(), bytes),
+});
+
+const base64 = (data: Uint8Array): string => Buffer.from(data).toString('base64');
+const spell = ({ body, path, sig }: Signed) => ({ body: base64(body), path: base64(path), sig: base64(sig) });
+
+function blobsOf(history: History): Map<string, Uint8Array> {
+  const blobs = new Map<string, Uint8Array>();
+  for (const signed of history.commits) {
+    const commit = open(signed, history.room);
+    for (const { cid } of commit ? attachmentsOfCommit(commit) : []) {
+      const blob = blobs.get(cid) ?? history.blob(cid);
+      if (blob) blobs.set(cid, blob);
+    }
+  }
+  return blobs;
+}
+
+export function encodeExport(history: History): string {
+  const { room, log, commits, forks } = history;
+  const blobs = [...blobsOf(history)];
+  const sizes = [...[...commits, ...forks].map(sizeOf), ...blobs.map(([, blob]) => blob.length)];
+  const size = sizes.reduce((sum, each) => sum + each, 0);
+  if (size > MAX_EXPORT_BYTES) {
+    const limit = `an export is limited to ${formatBytes(MAX_EXPORT_BYTES)}`;
+    throw new SocietyError(
+      'too_large',
+      `${log} holds ${formatBytes(size)}, and ${limit}. Verify it by its ID instead.`,
+    );
+  }
+  const file = {
+    format: FORMAT,
+    version: VERSION,
+    room,
+    log,
+    commits: commits.map(spell),
+    forks: forks.map(spell),
+    blobs: Object.fromEntries(blobs.map(([cid, blob]) => [cid, base64(blob)])),
+  };
+  return `${JSON.stringify({ ...file, sha256: hashOf(JSON.stringify(file)) }, null, 1)}\n`;
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function isExportOf(history: History, text: string): boolean {
+  try {
+    return encodeExport(history).trimEnd() === text;
+  } catch (error) {
+    if (error instanceof SocietyError) return false;
+    throw error;
+  }
+}
+
+const refusal = (fault: string): Verification => ({ ok: false, problems: [`Intact: ${fault}.`] });
+
+export function verifyExport(fileText: string): Verification {
+  const text = fileText
+    .replace(/^\uFEFF/, '')
+    .replaceAll('\r\n', '\n')
+    .trimEnd();
+  const json = parseJson(text);
+  if (json === undefined) return refusal('the file is not JSON, so it is damaged, cut short or not an export');
+  const version = labelSchema.safeParse(json).data?.version;
+  if (version === undefined) return refusal('the file is not an export of society-node');
+  if (version > VERSION) {
+    return refusal(
+      `the export is in format ${version}, and this release reads format ${VERSION}. Upgrade society-node`,
+    );
+  }
+  const contents = contentsSchema.safeParse(json).data;
+  if (!contents) return refusal('the export is damaged: a field is missing or malformed');
+
+  const blobs = new Map(Object.entries(contents.blobs));
+  const history: History = { ...contents, blob: (cid) => blobs.get(cid) };
+  const { problems } = verifyHistory(history);
+  if (!isExportOf(history, text)) {
+    problems.push('Intact: the file was changed after it was exported: its checksum or layout does not match.');
+  }
+  return { ok: problems.length === 0, problems };
+}

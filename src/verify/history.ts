@@ -1,0 +1,18 @@
+import type { LogId } from '../protocol/ids.js';
+import type { Signed } from '../protocol/signed.js';
+
+/** All that a checker is given about one log. None of it is trusted. */
+export interface History {
+  room: string;
+  log: LogId;
+  /** From the first commit on, in order. */
+  commits: Signed[];
+  /** Commits of dropped branches, as evidence of a fork. */
+  forks: Signed[];
+  blob(cid: string): Uint8Array | undefined;
+}
+
+export interface Verification {
+  ok: boolean;
+  problems: string[];
+}

@@ -1,0 +1,57 @@
+/** Whether a history is one unbroken line of signed commits. */
+import { shortDid } from '../identity/did.js';
+import type { Hash } from '../protocol/codec.js';
+import { type Commit, follows, headOf, openCommit } from '../protocol/commit.js';
+import { type Signed, signedSchema } from '../protocol/signed.js';
+import type { History } from './history.js';
+import type { Problems } from './problems.js';
+
+export function open(signed: Signed, room: string): Commit | undefined {
+  return signedSchema.safeParse(signed).success ? openCommit(signed, room) : undefined;
+}
+
+/** The commits up to the first that is forged or out of place. What comes after that proves nothing. */
+export function linkedCommits({ room, log, commits }: History, problems: Problems): Commit[] {
+  const linked: Commit[] = [];
+  if (commits.length === 0) problems.at(0)('Intact', 'the history is empty');
+  for (const [seq, signed] of commits.entries()) {
+    const report = problems.at(seq);
+    const commit = open(signed, room);
+    const last = linked.at(-1);
+    if (!commit) {
+      report('Attributable', 'it, or an act in it, is malformed or not signed by whom it names for this room and log');
+    } else if (commit.log !== log) {
+      report('Intact', `it belongs to another log, ${commit.log}`);
+    } else if (follows(commit, last && headOf(last))) {
+      linked.push(commit);
+      continue;
+    } else if (last && commit.by !== last.by) {
+      report('Attributable', `it is signed by ${shortDid(commit.by)}, who does not lead the log`);
+    } else {
+      report('Intact', 'the link to the commit before is broken: one is missing, replaced or out of order');
+    }
+    break;
+  }
+  return linked;
+}
+
+/** Two commits that the leader signed for one place in the log are a fork, whichever branch was kept. */
+export function checkForks({ room, log, forks }: History, kept: readonly Commit[], problems: Problems): void {
+  const dropped = new Map<Hash, Commit>();
+  for (const signed of forks) {
+    const commit = open(signed, room);
+    const rival = commit && kept[Math.min(commit.seq, kept.length - 1)];
+    if (commit?.log !== log || commit.by !== rival?.by) {
+      problems.at(commit?.seq ?? 0)('Intact', "the evidence of a fork is not a commit by this log's leader");
+    } else if (commit.hash !== rival.hash) {
+      dropped.set(commit.hash, commit);
+    }
+  }
+  for (const { seq, hash, prev } of dropped.values()) {
+    if (prev && dropped.has(prev)) continue;
+    const rival = kept[seq];
+    if (rival)
+      problems.at(seq)('Final', `the log forked: its leader signed both ${rival.hash} (kept) and ${hash} (dropped)`);
+    else problems.at(seq)('Intact', `the history is cut short: its leader also signed ${hash}`);
+  }
+}
