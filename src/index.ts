@@ -1,0 +1,28 @@
+export { connect } from './api/connect.js';
+export { type ErrorCode, SocietyError } from './errors.js';
+export { createNode } from './node/create-node.js';
+export type { NodeOptions } from './node/settings.js';
+export type { SocietyClient } from './operations/client.js';
+export type { CallOptions, WorkContext, Worker, WorkHandler, WorkOptions, WorkOutcome } from './operations/engine.js';
+export type {
+  Approval,
+  Artifact,
+  AuditEntry,
+  Chain,
+  ChainSummary,
+  EventOf,
+  HeldStep,
+  ListedStep,
+  NodeStatus,
+  Peer,
+  Receipt,
+  Room,
+  SocietyEvent,
+  Step,
+  StepInput,
+  StepResult,
+  Verdict,
+  Verification,
+  Warning,
+} from './operations/shapes.js';
+export type { PlanStepInput } from './rules/chain/plan.js';

@@ -1,0 +1,97 @@
+/** A node's folder: its key in `key`, and LevelDB in `store/`. This file loads neither libp2p nor LevelDB. */
+import { randomBytes, randomUUID } from 'node:crypto';
+import * as fs from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { messageOf, SocietyError } from '../../errors.js';
+import { Identity, SEED_BYTES } from '../../identity/identity.js';
+
+const OWNER_ONLY = { folder: 0o700, file: 0o600 } as const;
+
+/** The seed in hex, then its DID. Any 32 bytes are a key, so without the DID a damaged seed would pass for one. */
+const KEY_FILE = /^([0-9a-fA-F]{64})\s+(\S+)$/;
+
+export function storePathOf(home: string): string {
+  return resolve(home, 'store');
+}
+
+/** The identity kept in `home`. Both are made on first use, and a key that exists is never replaced. */
+export function loadIdentity(home: string): Identity {
+  const path = resolve(home, 'key');
+  try {
+    // Before looking for the key: a node starting beside this one makes its key first and its store second.
+    const hasStore = fs.existsSync(storePathOf(home));
+    if (!fs.lstatSync(path, { throwIfNoEntry: false })) {
+      if (hasStore) throw damaged(path, 'is missing, but its store is still there');
+      createKey(path);
+    }
+    return readKey(path);
+  } catch (cause) {
+    if (cause instanceof SocietyError) throw cause;
+    if (codeOf(cause) === 'ENOTDIR' || codeOf(cause) === 'EEXIST') {
+      throw new SocietyError('invalid_input', `The home ${home} is not a folder. Name a folder, or a new path.`);
+    }
+    const message = `Cannot use the home ${home} (${messageOf(cause)}). Check the disk's space and permissions.`;
+    throw new SocietyError('storage_failed', message, { cause });
+  }
+}
+
+function readKey(path: string): Identity {
+  const stats = fs.statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile()) throw damaged(path, 'is not a file');
+  // `trim` also removes a byte order mark.
+  const [, seed, did] = KEY_FILE.exec(fs.readFileSync(path, 'utf8').trim()) ?? [];
+  const identity = seed === undefined ? undefined : new Identity(Buffer.from(seed, 'hex'));
+  if (!identity || identity.did !== did) throw damaged(path, 'is damaged');
+  // A copy or a restore often loses the mode.
+  if ((stats.mode & 0o077) !== 0 && stats.uid === process.getuid?.()) fs.chmodSync(path, OWNER_ONLY.file);
+  return identity;
+}
+
+function createKey(path: string): void {
+  const home = dirname(path);
+  const firstMade = fs.mkdirSync(home, { recursive: true, mode: OWNER_ONLY.folder });
+  const seed = randomBytes(SEED_BYTES);
+  const draft = join(home, `key.${randomUUID()}.tmp`);
+  try {
+    const text = `${seed.toString('hex')}\n${new Identity(seed).did}\n`;
+    fs.writeFileSync(draft, text, { flag: 'wx', mode: OWNER_ONLY.file, flush: true });
+    publish(draft, path);
+  } finally {
+    fs.rmSync(draft, { force: true });
+  }
+  // A name survives a power cut only once the folder that lists it is synced.
+  const outermost = firstMade === undefined ? home : dirname(firstMade);
+  for (let folder = home; ; folder = dirname(folder)) {
+    syncFolder(folder);
+    if (folder === outermost || folder === dirname(folder)) break;
+  }
+}
+
+/** Unlike a rename, a link never overwrites, so of two processes racing to make a key both end up with the first. */
+function publish(draft: string, path: string): void {
+  try {
+    fs.linkSync(draft, path);
+  } catch {
+    // Either the race was lost, or this file system has no hard links.
+    if (!fs.existsSync(path)) fs.renameSync(draft, path);
+  }
+}
+
+function syncFolder(path: string): void {
+  if (process.platform === 'win32') return;
+  const folder = fs.openSync(path, 'r');
+  try {
+    fs.fsyncSync(folder);
+  } finally {
+    fs.closeSync(folder);
+  }
+}
+
+function damaged(path: string, fault: string): SocietyError {
+  const remedy = 'Restore it from a backup, or use a new home for a new identity.';
+  return new SocietyError('damaged_key', `The key file ${path} ${fault}. ${remedy}`);
+}
+
+function codeOf(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException).code;
+}

@@ -1,0 +1,134 @@
+/** The disk port over LevelDB, and over its twin in memory. */
+import { mkdir, stat } from 'node:fs/promises';
+import { messageOf, SocietyError } from '../errors.js';
+import type { Disk, DiskWrite } from './disk.js';
+
+const ENCODINGS = { keyEncoding: 'utf8', valueEncoding: 'view' } as const;
+/** Sorts after every key with a given prefix, because UTF-8 never uses this byte. */
+const PAST_EVERY_KEY = Uint8Array.of(0xff);
+
+/** The part of `abstract-level` that is used. */
+interface Database {
+  getSync(key: string): Uint8Array | undefined;
+  iterator(range: { gte: Buffer; lt: Buffer; keyEncoding: 'buffer' }): { all(): Promise<[unknown, Uint8Array][]> };
+  batch(): {
+    put(key: string, value: Uint8Array): unknown;
+    del(key: string): unknown;
+    write(options: { sync: boolean }): Promise<void>;
+  };
+  close(): Promise<void>;
+}
+
+class LevelDisk implements Disk {
+  /** Batches that wait for the write under way. They share one sync, and land in the order given. */
+  #next: { batches: (readonly DiskWrite[])[]; written: Promise<void> } | undefined;
+  #idle: Promise<unknown> = Promise.resolve();
+  #closed: Promise<void> | undefined;
+
+  constructor(
+    private readonly db: Database,
+    private readonly place: string,
+    private readonly onClosed?: () => void,
+  ) {}
+
+  get(key: string): Uint8Array | undefined {
+    this.#assertOpen();
+    try {
+      return this.db.getSync(key);
+    } catch (cause) {
+      throw storageFailure('read', this.place, cause);
+    }
+  }
+
+  async scan(prefix: string): Promise<[string, Uint8Array][]> {
+    this.#assertOpen();
+    const gte = Buffer.from(prefix);
+    try {
+      const entries = await this.db
+        .iterator({ gte, lt: Buffer.concat([gte, PAST_EVERY_KEY]), keyEncoding: 'buffer' })
+        .all();
+      return entries.map(([key, value]) => [String(key), value]);
+    } catch (cause) {
+      this.#assertOpen();
+      throw storageFailure('read', this.place, cause);
+    }
+  }
+
+  async write(batch: readonly DiskWrite[]): Promise<void> {
+    this.#assertOpen();
+    if (!this.#next) {
+      const batches: (readonly DiskWrite[])[] = [];
+      const written = this.#idle.then(() => this.#flush(batches));
+      this.#next = { batches, written };
+      this.#idle = written.catch(() => 'its writers hear of the failure');
+    }
+    this.#next.batches.push(batch);
+    return this.#next.written;
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= this.#idle.then(() => this.db.close()).finally(this.onClosed);
+    return this.#closed;
+  }
+
+  async #flush(batches: (readonly DiskWrite[])[]): Promise<void> {
+    this.#next = undefined;
+    try {
+      // The chained form skips the object that the array form copies for each entry.
+      const chained = this.db.batch();
+      for (const batch of batches) {
+        for (const [key, value] of batch) {
+          if (value) chained.put(key, value);
+          else chained.del(key);
+        }
+      }
+      await chained.write({ sync: true });
+    } catch (cause) {
+      throw storageFailure('write to', this.place, cause);
+    }
+  }
+
+  #assertOpen(): void {
+    if (this.#closed) throw new SocietyError('closed', 'The store is closed.');
+  }
+}
+
+function storageFailure(verb: string, place: string, cause: unknown): SocietyError {
+  const message = `Cannot ${verb} the store in ${place} (${messageOf(cause)}). Check the disk's space and permissions.`;
+  return new SocietyError('storage_failed', message, { cause });
+}
+
+function locked(path: string): SocietyError {
+  return new SocietyError('home_locked', `Another node is already using ${path}. Stop it, or use a different home.`);
+}
+
+/** A second open in one process must never reach LevelDB: in failing, it would release the lock of the first. */
+const openInThisProcess = new Set<string>();
+
+export async function openLevelDisk(path: string): Promise<Disk> {
+  const { Level } = await import('level');
+  // By inode, because one folder can have many paths.
+  const folder = await mkdir(path, { recursive: true, mode: 0o700 })
+    .then(() => stat(path, { bigint: true }))
+    .then(({ dev, ino }) => `${dev}:${ino}`)
+    .catch((cause: unknown) => Promise.reject(storageFailure('open', path, cause)));
+  if (openInThisProcess.has(folder)) throw locked(path);
+  openInThisProcess.add(folder);
+
+  const db = new Level<string, Uint8Array>(path, ENCODINGS);
+  try {
+    await db.open();
+  } catch (error) {
+    openInThisProcess.delete(folder);
+    const cause = (error as Error).cause ?? error;
+    throw (cause as { code?: string }).code === 'LEVEL_LOCKED' ? locked(path) : storageFailure('open', path, cause);
+  }
+  return new LevelDisk(db, path, () => openInThisProcess.delete(folder));
+}
+
+export async function openMemoryDisk(): Promise<Disk> {
+  const { MemoryLevel } = await import('memory-level');
+  const db = new MemoryLevel<string, Uint8Array>(ENCODINGS);
+  await db.open();
+  return new LevelDisk(db, 'memory');
+}
