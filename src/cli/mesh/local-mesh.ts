@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { connect } from '../../api/connect.js';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
-import { type DaemonProcess, errorOfExit, spawnDaemon } from './daemon-process.js';
+import { type DaemonProcess, type Exit, errorOfExit, spawnDaemon } from './daemon-process.js';
 
 export interface AgentSpec {
   /** Also the name of its home. */
@@ -51,7 +51,7 @@ export class LocalMesh {
     return this.#specs.flatMap(({ name }) => this.#running.get(name) ?? []);
   }
 
-  /** Aborts, with an error that says what happened, when a daemon ends that nobody here has stopped. */
+  /** Aborts, with an error that says what happened, when a daemon ends other than as it was asked to. */
   get crashed(): AbortSignal {
     return this.#crash.signal;
   }
@@ -65,10 +65,9 @@ export class LocalMesh {
   async stop(name: string, signal?: NodeJS.Signals): Promise<void> {
     const agent = this.agent(name);
     this.#running.delete(name);
-    // Closing the client comes first only for a clean stop, in which it releases the steps of remote workers.
-    if (signal !== 'SIGKILL') await agent.client.close();
-    await agent.stop(signal);
+    const exit = await agent.stop(signal);
     await agent.client.close();
+    if (exit.code !== 0 && signal === undefined) this.#reportCrash(agent, exit);
   }
 
   /** Starts an agent again in its home, stopping it first if it is running. */
@@ -94,7 +93,8 @@ export class LocalMesh {
     const env = { SOCIETY_ROOM: this.#room?.invite };
     const daemon = await spawnDaemon({ home, args: [`--name=${name}`, ...args], env });
     const client = await connect({ home }).catch(async (error: unknown) => {
-      throw errorOfExit(await daemon.stop(), daemon.log() || String(error));
+      const exit = await daemon.stop();
+      throw exit.code === 0 ? error : errorOfExit(exit, daemon.log());
     });
     const agent = { ...daemon, name, client };
     this.#running.set(name, agent);
@@ -102,10 +102,14 @@ export class LocalMesh {
       if (this.#running.get(name) !== agent) return;
       this.#running.delete(name);
       void client.close();
-      const { code, message } = errorOfExit(exit, daemon.log());
-      this.#crash.abort(new SocietyError(code, `${name} has stopped. ${message}`));
+      this.#reportCrash(agent, exit);
     });
     return agent;
+  }
+
+  #reportCrash({ name, log }: MeshAgent, exit: Exit): void {
+    const { code, message } = errorOfExit(exit, log());
+    this.#crash.abort(new SocietyError(code, `${name} has stopped. ${message}`));
   }
 
   /** An invite carries its maker's addresses, so these connect every pair and the mesh survives the loss of any one. */

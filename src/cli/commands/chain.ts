@@ -1,0 +1,108 @@
+import { type Command, Option } from 'commander';
+import { SocietyError } from '../../errors.js';
+import type { SocietyClient } from '../../operations/client.js';
+import type { Chain, Step } from '../../operations/shapes.js';
+import { stepIdSchema } from '../../rules/chain/plan.js';
+import { CHAIN_STATUSES, type ChainStatus } from '../../rules/chain/records.js';
+import { resolveChainId, shortId } from '../chain-id.js';
+import { examples } from '../flags.js';
+import type { Invocation } from '../invocation.js';
+import { chainLines, headlineOf } from '../terminal/chain-view.js';
+import { stepLines } from '../terminal/results-view.js';
+import { agentNames, withColour } from '../terminal/status.js';
+import { tell } from '../terminal/streams.js';
+import { table } from '../terminal/table.js';
+import { oneLine, timestamp } from '../terminal/text.js';
+
+function stepOf({ chain_id, steps }: Chain, name: string): Step {
+  const id = stepIdSchema.safeParse(name).data;
+  const step = steps.find(({ step_id }) => step_id === id);
+  if (!step) throw new SocietyError('not_found', `${chain_id} has no step "${name}".`);
+  return step;
+}
+
+export function addChainCommands(program: Command, cli: Invocation): void {
+  const withChain = (prefix: string, task: (client: SocietyClient, id: string) => Promise<void>): Promise<void> =>
+    cli.withDaemon(async (client) => task(client, await resolveChainId(client, prefix)));
+
+  const chain = program
+    .command('chain')
+    .description("look at chains, or cancel one; the start of a chain's ID will do")
+    .addHelpText('after', examples('chain list', 'chain show 3fa9'));
+
+  chain
+    .command('list')
+    .description('list chains, oldest first')
+    .option('--room <room>', 'only those in this room')
+    .addOption(new Option('--status <status>', 'only those with this status').choices(CHAIN_STATUSES))
+    .addHelpText('after', examples('chain list --status running'))
+    .action((filter: { room?: string; status?: ChainStatus }) =>
+      cli.withDaemon(async (client) => {
+        const chains = await client.listChains(filter);
+        if (chains.length === 0) tell('No chains. To start one: society-node summon GOAL');
+        const rows = chains.map(({ chain_id, status, progress, created_at, goal }) => [
+          shortId(chain_id),
+          status,
+          `${progress.done}/${progress.total}`,
+          timestamp(created_at),
+          oneLine(goal, 60),
+        ]);
+        cli.print(chains, () => table(rows, ['ID', 'STATUS', 'STEPS', 'CREATED', 'GOAL']));
+      }),
+    );
+
+  chain
+    .command('show <id>')
+    .description("draw a chain's graph, with the status of each step and why it waits")
+    .option('--all', 'list every step of a large chain')
+    .addOption(new Option('--step <step>', 'show one step, with its attempts and result').conflicts('all'))
+    .addHelpText('after', examples('chain show 3fa9', 'chain show 3fa9 --step draft'))
+    .action((prefix: string, { all = false, step }: { all?: boolean; step?: string }) =>
+      withChain(prefix, async (client, id) => {
+        const [found, nameOf] = await Promise.all([client.getChain(id), agentNames(client)]);
+        if (step !== undefined) cli.print(stepOf(found, step), (one) => stepLines(one, nameOf));
+        else cli.print(found, () => chainLines(found, nameOf, all).map((line) => withColour(line, process.stdout)));
+      }),
+    );
+
+  chain
+    .command('log <id>')
+    .description('list who signed what, in order')
+    .addHelpText('after', examples('chain log 3fa9'))
+    .action((prefix: string) =>
+      withChain(prefix, async (client, id) => {
+        const [entries, nameOf] = await Promise.all([client.auditLog(id), agentNames(client)]);
+        const rows = entries.map(({ seq, time, by, type, step_id = '', detail = '' }) => [
+          String(seq),
+          timestamp(time),
+          nameOf(by),
+          type,
+          step_id,
+          oneLine(detail, 120),
+        ]);
+        cli.print(entries, () => table(rows, ['SEQ', 'TIME', 'SIGNER', 'WHAT', 'STEP', 'DETAIL']));
+      }),
+    );
+
+  chain
+    .command('cancel <id>')
+    .description('cancel a chain, and stop its running steps')
+    .option('--reason <text>', 'why, for the record')
+    .addHelpText('after', examples('chain cancel 3fa9 --reason "wrong repository"'))
+    .action((prefix: string, { reason }: { reason?: string }) =>
+      withChain(prefix, async (client, id) =>
+        cli.print(await client.cancelChain(id, reason), (one) => [headlineOf(one)]),
+      ),
+    );
+
+  chain
+    .command('export <id>')
+    .description("print a chain's signed history, as a file that anyone can verify offline")
+    .addHelpText('after', examples('chain export 3fa9 > history.jsonl'))
+    .action((prefix: string) =>
+      withChain(prefix, async (client, id) => {
+        // The same with --json, since a file that is redirected from either must pass `verify`.
+        process.stdout.write((await client.exportLog(id)).text);
+      }),
+    );
+}

@@ -1,0 +1,100 @@
+import type { Command } from 'commander';
+import type { NodeStatus } from '../../operations/shapes.js';
+import { planStepsSchema } from '../../rules/chain/plan.js';
+import { TEMPLATES } from '../../rules/chain/templates.js';
+import { shortId } from '../chain-id.js';
+import { examples } from '../flags.js';
+import type { Invocation } from '../invocation.js';
+import { tell } from '../terminal/streams.js';
+import { table } from '../terminal/table.js';
+import { counted } from '../terminal/text.js';
+
+function listed(label: string, values: string[]): string[][] {
+  return values.map((value, at) => [at === 0 ? label : '', value]);
+}
+
+export function statusRows({
+  name,
+  did,
+  addresses,
+  rooms,
+  capabilities,
+  concurrency,
+  problems,
+}: NodeStatus): string[][] {
+  return [
+    ['Name', name],
+    ['DID', did],
+    ...listed('Addresses', addresses),
+    ...listed(
+      'Rooms',
+      rooms.map(
+        (room) => `${room.name} (${room.kind}${room.default ? ', default' : ''}, ${counted(room.peers, 'peer')})`,
+      ),
+    ),
+    ...listed('Capabilities', capabilities.length > 0 ? [capabilities.join(', ')] : []),
+    ['Worker', concurrency > 0 ? `runs ${counted(concurrency, 'step')} at a time` : 'none: takes no steps unprompted'],
+    ...listed('Problems', problems),
+  ];
+}
+
+function statusLines(status: NodeStatus): string[] {
+  const { active_chains, holding, queued } = status;
+  return table([
+    ...statusRows(status),
+    ['Chains', `${active_chains} active`],
+    ...listed(
+      'Holding',
+      holding.map(({ chain_id, step_id }) => `${step_id} of ${shortId(chain_id)}`),
+    ),
+    ...listed('Queued', queued > 0 ? [`${counted(queued, 'act')} for an absent leader`] : []),
+  ]);
+}
+
+export function addNodeCommands(program: Command, cli: Invocation): void {
+  program
+    .command('id')
+    .description("print this home's DID, making its key if there is none; needs no daemon")
+    .addHelpText('after', examples('id --home ./reviewer'))
+    .action(async () => {
+      const { loadIdentity } = await import('../../node/adapters/home.js');
+      const { did } = await loadIdentity(cli.home);
+      cli.print({ did }, () => [did]);
+    });
+
+  program
+    .command('status')
+    .description("show the daemon's identity, rooms, held steps and problems")
+    .addHelpText('after', examples('status --json'))
+    .action(() => cli.withDaemon(async (client) => cli.print(await client.getStatus(), statusLines)));
+
+  program
+    .command('peers')
+    .description("list the other live members of this node's rooms")
+    .option('--room <room>', 'only those in this room')
+    .addHelpText('after', examples('peers --room lab'))
+    .action(({ room }: { room?: string }) =>
+      cli.withDaemon(async (client) => {
+        const peers = await client.getPeers(room);
+        if (peers.length === 0) tell('No other member is live. To bring one in: society-node room invite');
+        const rows = peers.map(({ name, did, holding, concurrency, reputation, capabilities }) => [
+          name,
+          did,
+          `${holding}/${concurrency}`,
+          reputation.toFixed(2),
+          capabilities.join(', '),
+        ]);
+        cli.print(peers, () => table(rows, ['NAME', 'DID', 'STEPS', 'REPUTATION', 'CAPABILITIES']));
+      }),
+    );
+
+  program
+    .command('templates')
+    .description('list the built-in plans; needs no daemon')
+    .addHelpText('after', examples('templates', 'templates --json'))
+    .action(() => {
+      const templates = TEMPLATES.map((template) => ({ ...template, steps: planStepsSchema.parse(template.steps) }));
+      const rows = templates.map(({ name, steps, description }) => [name, String(steps.length), description]);
+      cli.print(templates, () => table(rows, ['NAME', 'STEPS', 'DESCRIPTION']));
+    });
+}

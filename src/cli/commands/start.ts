@@ -1,0 +1,130 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { SocietyError } from '../../errors.js';
+import { didSchema } from '../../identity/did.js';
+import type { NodeStatus, SocietyEvent } from '../../operations/shapes.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { shortId } from '../chain-id.js';
+import { durationMs, examples, folder, repeated, shellCommand, wholeNumber } from '../flags.js';
+import { interruption } from '../interrupt.js';
+import type { Invocation } from '../invocation.js';
+import { tell } from '../terminal/streams.js';
+import { table } from '../terminal/table.js';
+import { oneLine, timestamp } from '../terminal/text.js';
+import { statusRows } from './node.js';
+
+interface StartFlags {
+  name?: string;
+  room?: string[];
+  listen?: string[];
+  peer?: string[];
+  capability?: string[];
+  trust?: string[];
+  exec?: string;
+  cwd?: string;
+  concurrency?: number;
+  lease?: number;
+  apiPort?: number;
+  untilStdinEnds?: boolean;
+}
+
+function trusted(value: string, earlier: string[] = []): string[] {
+  const all = [...earlier, value];
+  if (all.every((one) => one === 'anyone') || all.every((one) => didSchema.safeParse(one).success)) return all;
+  throw new InvalidArgumentError('Give either DIDs such as did:society:z6Mk…, or the word "anyone".');
+}
+
+function logLineOf(event: SocietyEvent, self: string | undefined): string | undefined {
+  switch (event.type) {
+    case 'peer':
+      return `${event.name} (${event.did}) ${event.status}`;
+    case 'chain':
+      return event.ended_at === undefined
+        ? undefined
+        : `${shortId(event.chain_id)} ${event.status}: ${oneLine(event.reason ?? event.goal, 300)}`;
+    case 'step':
+      if (event.assigned_to !== self || event.status === 'claimed') return undefined;
+      return `${shortId(event.chain_id)} ${event.step_id} ${event.status}`;
+    case 'approval':
+      return `${shortId(event.chain_id)} ${event.step_id}: approval ${event.id} to ${event.action} is ${event.status}`;
+    case 'fork':
+      return `warning: ${event.message}`;
+    case 'notice':
+      return event.level === 'info' ? event.message : `${event.level}: ${event.message}`;
+  }
+}
+
+function stdinEnded(): AbortSignal {
+  const ended = new AbortController();
+  const abort = (): void => ended.abort();
+  process.stdin.on('end', abort).on('error', abort).resume();
+  return ended.signal;
+}
+
+async function start(cli: Invocation, flags: StartFlags): Promise<void> {
+  const { name, room, listen, peer, capability, trust, exec, cwd, concurrency, lease, apiPort } = flags;
+  if (exec === undefined && (cwd !== undefined || concurrency !== undefined)) {
+    throw new SocietyError('invalid_input', '--cwd and --concurrency apply to --exec, which was not given.');
+  }
+  // It may be an invite, which is a secret that the commands of --exec have no need of.
+  delete process.env.SOCIETY_ROOM;
+
+  const stop = AbortSignal.any([interruption(), ...(flags.untilStdinEnds ? [stdinEnded()] : [])]);
+  let self: NodeStatus | undefined;
+  try {
+    const { runDaemon } = await import('../daemon.js');
+    await runDaemon({
+      node: {
+        home: cli.home,
+        name,
+        rooms: room,
+        listen,
+        peers: peer,
+        capabilities: capability,
+        trust: trust?.includes('anyone') ? 'anyone' : trust,
+        leaseMs: lease,
+      },
+      apiPort,
+      exec: exec === undefined ? undefined : { command: exec, cwd, concurrency: concurrency ?? 1 },
+      stop,
+      onReady(status, api) {
+        self = status;
+        const { did, addresses } = status;
+        cli.print({ did, addresses, api }, () => table([...statusRows(status), ['API', api], ['Home', cli.home]]));
+        if (!cli.isJson) tell('Ready. Ctrl-C stops it.');
+      },
+      onEvent(event) {
+        const line = logLineOf(event, self?.did ?? '');
+        if (line) tell(`${timestamp(Date.now())} ${line}`);
+      },
+    });
+  } finally {
+    if (flags.untilStdinEnds) process.stdin.destroy();
+  }
+}
+
+export function addStartCommand(program: Command, cli: Invocation): void {
+  program
+    .command('start')
+    .description('run a node until Ctrl-C, serving the other commands')
+    .option('--name <name>', 'what other agents see this one as')
+    .addOption(
+      new Option('--room <room>', "an invite or an open room's name; repeatable, and the first is the default room")
+        .env('SOCIETY_ROOM')
+        .argParser(repeated),
+    )
+    .option('--listen <multiaddr>', 'where peers can dial; repeatable (default: a free port on 127.0.0.1)', repeated)
+    .option('--peer <multiaddr>', 'a peer to stay connected to; repeatable', repeated)
+    .option('--capability <name>', 'something this agent can do; repeatable', repeated)
+    .option('--trust <did>', 'an agent to work with, or "anyone"; repeatable (default: every member)', trusted)
+    .option('--exec <command>', 'take steps, and run this shell command on each, with a prompt on stdin', shellCommand)
+    .option('--cwd <dir>', 'where --exec runs', folder)
+    .option('--concurrency <n>', 'how many steps --exec runs at once (default: 1)', wholeNumber(1, LIMITS.concurrency))
+    .option('--lease <time>', 'how long a silent agent keeps a step of a chain led here (default: 15s)', durationMs)
+    .option('--api-port <port>', "the HTTP API's port on 127.0.0.1 (default: a free one)", wholeNumber(0, 65_535))
+    .option('--until-stdin-ends', 'stop when stdin closes, so as never to outlive a parent process')
+    .addHelpText(
+      'after',
+      examples('start --name ada', 'start --name bob --room INVITE --exec "claude -p" --cwd ~/repo'),
+    )
+    .action((flags: StartFlags) => start(cli, flags));
+}

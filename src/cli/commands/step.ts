@@ -1,0 +1,152 @@
+import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
+import { briefOf } from '../../agents/prompt.js';
+import { commandLine, shellWord } from '../../api/command-line.js';
+import { SocietyError } from '../../errors.js';
+import type { SocietyClient } from '../../operations/client.js';
+import type { HeldStep, Receipt, Verdict } from '../../operations/shapes.js';
+import { DECISIONS } from '../../protocol/intents.js';
+import { resolveChainId, shortId } from '../chain-id.js';
+import { durationMs, examples, repeated } from '../flags.js';
+import type { Invocation } from '../invocation.js';
+import { readText } from '../read-text.js';
+import { headlineOf } from '../terminal/chain-view.js';
+import { tell } from '../terminal/streams.js';
+import { table } from '../terminal/table.js';
+import { harmless, oneLine } from '../terminal/text.js';
+
+interface ChainFlag {
+  chain?: string;
+}
+
+interface SubmitFlags extends ChainFlag {
+  memo?: string;
+  file?: string;
+  artifact?: { type: string; path: string }[];
+  failed?: boolean;
+}
+
+export function receiptLines({ state }: Receipt): string[] {
+  return [state === 'accepted' ? 'Accepted.' : 'Queued: it is on this disk, and will reach the leader on its return.'];
+}
+
+function artifactFlag(value: string, earlier: SubmitFlags['artifact'] = []): SubmitFlags['artifact'] {
+  const [, type, path] = /^([^=]+)=(.+)$/.exec(value) ?? [];
+  if (!type || !path) throw new InvalidArgumentError('Give TYPE=FILE, such as report=report.md.');
+  return [...earlier, { type, path }];
+}
+
+async function whereOf(client: SocietyClient, { chain }: ChainFlag): Promise<{ chain_id?: string }> {
+  return chain === undefined ? {} : { chain_id: await resolveChainId(client, chain) };
+}
+
+async function claim(
+  client: SocietyClient,
+  id: string | undefined,
+  flags: ChainFlag & { wait?: number },
+): Promise<HeldStep> {
+  if (id !== undefined && flags.wait === undefined) return client.claimStep(id, await whereOf(client, flags));
+  if (id !== undefined || flags.chain !== undefined) {
+    throw new SocietyError('invalid_input', '--chain goes with a step ID, and --wait goes without one.');
+  }
+  const [next] = await client.getPendingSteps({ waitMs: flags.wait });
+  if (!next) throw new SocietyError('not_found', 'There is no step for this agent now. --wait 1m waits for one.');
+  return next;
+}
+
+async function submit(client: SocietyClient, id: string, flags: SubmitFlags): Promise<Receipt> {
+  const { memo, file, artifact = [], failed } = flags;
+  if (memo === undefined && file === undefined && artifact.length === 0) {
+    throw new SocietyError('invalid_input', 'Give the result with --memo TEXT, --file FILE or --artifact TYPE=FILE.');
+  }
+  return client.submitStep(id, {
+    ...(await whereOf(client, flags)),
+    status: failed ? 'failed' : 'completed',
+    memo: file === undefined ? memo : await readText(file),
+    artifacts: await Promise.all(
+      artifact.map(async ({ type, path }) => ({ artifact_type: type, content: await readText(path) })),
+    ),
+  });
+}
+
+export function addStepCommands(program: Command, cli: Invocation): void {
+  const step = program
+    .command('step')
+    .description('do steps by hand, and retry or skip failed ones')
+    .addHelpText('after', examples('step pending', 'step claim draft', 'step submit draft --file draft.md'));
+  const onStep = (usage: string, description: string, ...shown: string[]): Command =>
+    step
+      .command(usage)
+      .description(description)
+      .option('--chain <id>', 'which chain, if several have a step of this ID')
+      .addHelpText('after', examples(...shown));
+
+  step
+    .command('pending')
+    .description('list the steps this agent holds or could claim; claims nothing')
+    .addHelpText('after', examples('step pending'))
+    .action(() =>
+      cli.withDaemon(async (client) => {
+        const steps = await client.listSteps();
+        if (steps.length === 0) tell('There is no step for this agent now.');
+        const rows = steps.map(({ chain_id, step_id, kind, held, description }) => [
+          shortId(chain_id),
+          step_id,
+          kind,
+          held ? 'held' : 'ready',
+          oneLine(description, 60),
+        ]);
+        cli.print(steps, () => table(rows, ['CHAIN', 'STEP', 'KIND', 'STATE', 'DESCRIPTION']));
+      }),
+    );
+
+  onStep('claim [step]', 'claim a step, or the next one, and print all that it needs', 'step claim draft', 'step claim')
+    .option('--wait <time>', 'how long to wait for a next step', durationMs)
+    .action((id: string | undefined, flags: ChainFlag & { wait?: number }) =>
+      cli.withDaemon(async (client) => {
+        const held = await claim(client, id, flags);
+        cli.print(held, () => [harmless(briefOf(held))]);
+        const answer = held.kind === 'review' ? 'review --feedback TEXT' : 'submit --file FILE';
+        const line = commandLine(`step ${answer} --chain ${shortId(held.chain_id)}`, cli.home);
+        const verdict = held.kind === 'review' ? ` ${DECISIONS.join('|')}` : '';
+        if (!cli.isJson) tell(`When it is done: ${line} -- ${shellWord(held.step_id)}${verdict}`);
+      }),
+    );
+
+  onStep('submit <step>', 'deliver the result of a held step', 'step submit draft --memo "Done" --artifact text=a.md')
+    .option('--memo <text>', 'the result')
+    .addOption(new Option('--file <file>', 'read the memo from a file, or from stdin if it is -').conflicts('memo'))
+    .option('--artifact <type=file>', 'attach a text file; repeatable', artifactFlag)
+    .option('--failed', 'report that the attempt failed, with the memo as the reason')
+    .action((id: string, flags: SubmitFlags) =>
+      cli.withDaemon(async (client) => cli.print(await submit(client, id, flags), receiptLines)),
+    );
+
+  onStep('review <step>', 'give the verdict of a held review step', 'step review check reject --feedback "No sources"')
+    .addArgument(new Argument('<decision>', DECISIONS.join(', ')).choices(DECISIONS))
+    .option('--feedback <text>', 'the reasons, and what to change')
+    .option('--subject <step>', 'send back only this step; repeatable', repeated)
+    .action((id: string, decision: Verdict['decision'], flags: ChainFlag & { feedback?: string; subject?: string[] }) =>
+      cli.withDaemon(async (client) => {
+        const verdict = { decision, feedback: flags.feedback, subjects: flags.subject };
+        cli.print(await client.reviewStep(id, { ...verdict, ...(await whereOf(client, flags)) }), receiptLines);
+      }),
+    );
+
+  onStep('release <step>', 'give a held step back; it costs no retry', 'step release draft').action(
+    (id: string, flags: ChainFlag) =>
+      cli.withDaemon(async (client) =>
+        cli.print(await client.releaseStep(id, await whereOf(client, flags)), receiptLines),
+      ),
+  );
+
+  for (const [name, operation, description] of [
+    ['retry', 'retryStep', 'give a failed step a fresh set of retries'],
+    ['skip', 'skipStep', 'go on without a failed step'],
+  ] as const) {
+    onStep(`${name} <step>`, description, `step ${name} draft --chain 3fa9`).action((id: string, flags: ChainFlag) =>
+      cli.withDaemon(async (client) => {
+        cli.print(await client[operation](id, await whereOf(client, flags)), (chain) => [headlineOf(chain)]);
+      }),
+    );
+  }
+}

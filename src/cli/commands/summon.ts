@@ -1,0 +1,72 @@
+import type { Command } from 'commander';
+import { commandLine } from '../../api/command-line.js';
+import { SocietyError } from '../../errors.js';
+import { shortId } from '../chain-id.js';
+import { examples } from '../flags.js';
+import { interruption } from '../interrupt.js';
+import type { Invocation } from '../invocation.js';
+import { planFrom } from '../plan/source.js';
+import { followChain } from '../progress/follow.js';
+import { reportChain, tellWarnings } from '../progress/report.js';
+import { tell } from '../terminal/streams.js';
+import { counted } from '../terminal/text.js';
+
+interface SummonFlags {
+  file?: string;
+  template?: string;
+  room?: string;
+  wait?: boolean;
+  yes?: boolean;
+}
+
+function sourceOf(goal: string | undefined, file: string | undefined): { goal: string } | { file: string } {
+  if (goal === undefined && file !== undefined) return { file };
+  if (goal === undefined || file !== undefined) {
+    throw new SocietyError('invalid_input', 'Give either a goal or --file FILE.');
+  }
+  if (/^\S+\.(jsonc?|ya?ml)$/i.test(goal)) {
+    throw new SocietyError('invalid_input', `"${goal}" looks like a file, not a goal. Use --file ${goal}`);
+  }
+  return { goal };
+}
+
+async function summon(cli: Invocation, goal: string | undefined, flags: SummonFlags): Promise<void> {
+  const { file, template, room, wait, yes } = flags;
+  if (yes && !wait)
+    throw new SocietyError('invalid_input', '--yes approves actions while waiting, so it needs --wait.');
+  const plan = await planFrom(sourceOf(goal, file), template);
+
+  await cli.withDaemon(async (client) => {
+    const stopHearing = client.on('notice', ({ message }) => tell(message));
+    const chain = await client.summon({ ...plan, room });
+    const showLine = commandLine(`chain show ${shortId(chain.chain_id)}`, cli.home);
+    tellWarnings(chain.warnings);
+    tell(`Summoned ${counted(chain.steps.length, 'step')}. To look: ${showLine}`);
+    if (!wait) return cli.print(chain, ({ chain_id }) => [chain_id]);
+
+    stopHearing();
+    const ended = await followChain(client, chain.chain_id, { signal: interruption(), approvesAll: yes }).catch(
+      (error: unknown) => {
+        if (!(error instanceof SocietyError) || error.code !== 'aborted') throw error;
+        throw new SocietyError('aborted', `Stopped waiting. The chain goes on: ${showLine}`);
+      },
+    );
+    reportChain(cli, ended);
+  });
+}
+
+export function addSummonCommand(program: Command, cli: Invocation): void {
+  program
+    .command('summon [goal]')
+    .description("start a chain, led by this home's daemon, and print its ID")
+    .option('--file <file>', 'a plan in JSON or YAML, or - for stdin')
+    .option('--template <name>', 'the built-in plan to follow toward the goal')
+    .option('--room <room>', "where to run it (default: the daemon's default room)")
+    .option('--wait', 'show progress until the chain ends, then print its results')
+    .option('-y, --yes', 'with --wait, approve every action without asking')
+    .addHelpText(
+      'after',
+      examples('summon "Fix the flaky login test" --template bug_fix', 'summon --file plan.yaml --wait'),
+    )
+    .action((goal: string | undefined, flags: SummonFlags) => summon(cli, goal, flags));
+}

@@ -1,0 +1,68 @@
+/** Plan files as plain data. In a field that holds text, `1.10`, `007` and `true` stay as they were written. */
+import { type Node as JsonNode, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { isPair, isScalar, parseDocument, visit } from 'yaml';
+import { SocietyError } from '../../errors.js';
+
+const TEXT_FIELDS = new Set<unknown>([
+  'goal',
+  'template',
+  'step_id',
+  'description',
+  'depends_on',
+  'reviews',
+  'action',
+  'capabilities',
+]);
+
+function faultAt(text: string, offset: number, fault: string): SocietyError {
+  const lines = text.slice(0, offset).split(/\r\n?|\n/);
+  return new SocietyError('invalid_plan', `line ${lines.length}, column ${(lines.at(-1) ?? '').length + 1}: ${fault}.`);
+}
+
+/** Comments and trailing commas are allowed. A field that is `null` is left out. */
+export function parseJson(text: string): unknown {
+  const errors: ParseError[] = [];
+  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (error) {
+    const fault = printParseErrorCode(error.error).replace(/\B[A-Z]/g, ' $&');
+    throw faultAt(text, error.offset, `not valid JSON: ${fault.toLowerCase()}`);
+  }
+
+  function dataOf({ type, value, offset, length, children = [] }: JsonNode, field?: string): unknown {
+    if (type === 'number' && TEXT_FIELDS.has(field)) return text.slice(offset, offset + length);
+    if (type === 'array') return children.map((item) => dataOf(item, field));
+    if (type !== 'object') return value;
+    const fields = new Map<string, unknown>();
+    for (const property of children) {
+      const [key, content] = property.children as [JsonNode, JsonNode];
+      if (fields.has(key.value)) throw faultAt(text, key.offset, `"${key.value}" is given twice`);
+      fields.set(key.value, dataOf(content, key.value) ?? undefined);
+    }
+    return Object.fromEntries(fields);
+  }
+  return root && dataOf(root);
+}
+
+/** Anchors and `<<` merges are allowed. A field with no value is left out. */
+export function parseYaml(text: string): unknown {
+  const document = parseDocument(text, { merge: true, prettyErrors: false, logLevel: 'error' });
+  const [error] = [...document.errors, ...document.warnings];
+  if (error) {
+    const fault = error.code === 'MULTIPLE_DOCS' ? 'a file holds one plan, and a second starts here' : error.message;
+    throw faultAt(text, error.pos[0], `not valid YAML: ${fault}`);
+  }
+
+  visit(document, {
+    Alias(_, alias) {
+      if (!alias.resolve(document)) throw faultAt(text, alias.range?.[0] ?? 0, `no anchor is called &${alias.source}`);
+    },
+    Scalar(role, scalar, path) {
+      const key = path.findLast(isPair)?.key;
+      if (scalar.value === null && role === 'value') scalar.value = undefined;
+      else if (role !== 'key' && isScalar(key) && TEXT_FIELDS.has(key.value)) scalar.value = scalar.source;
+    },
+  });
+  // Hundreds of steps may share one anchor, and the file is the user's own.
+  return document.toJS({ maxAliasCount: -1 });
+}

@@ -1,0 +1,16 @@
+import type { Chain, Warning } from '../../operations/shapes.js';
+import type { Invocation } from '../invocation.js';
+import { headlineOf } from '../terminal/chain-view.js';
+import { finalResultLines } from '../terminal/results-view.js';
+import { tell } from '../terminal/streams.js';
+
+export function tellWarnings(warnings: Warning[]): void {
+  for (const { message, remedy } of warnings) tell(`warning: ${message} ${remedy}`);
+}
+
+/** How a followed chain ended goes to stderr, and what it made goes to stdout. */
+export function reportChain(cli: Invocation, chain: Chain): void {
+  cli.hasFailed = chain.status !== 'completed';
+  tell(`${headlineOf(chain)}${chain.reason ? `: ${chain.reason}` : '.'}`);
+  cli.print(chain, cli.hasFailed ? () => [] : finalResultLines);
+}

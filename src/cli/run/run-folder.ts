@@ -1,0 +1,32 @@
+/** Each run keeps its agents' homes in a folder of its own, named for its plan and then for when it began. */
+import { hash } from 'node:crypto';
+import { mkdir, mkdtemp, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { SocietyError } from '../../errors.js';
+import type { Plan } from '../plan/plan-file.js';
+
+/** The same plan in another folder is other work, so its finished steps must not be resumed here. */
+function prefixOf(plan: Plan, cwd: string): string {
+  return `${hash('sha256', JSON.stringify([plan, cwd])).slice(0, 12)}-`;
+}
+
+export async function newRunFolder(home: string, plan: Plan, cwd: string): Promise<string> {
+  const runs = join(home, 'runs');
+  await mkdir(runs, { recursive: true, mode: 0o700 });
+  return mkdtemp(join(runs, `${prefixOf(plan, cwd)}${Date.now()}-`));
+}
+
+export async function lastRunFolder(home: string, plan: Plan, cwd: string): Promise<string> {
+  const runs = join(home, 'runs');
+  const prefix = prefixOf(plan, cwd);
+  const names = await readdir(runs).catch((): string[] => []);
+  const last = names
+    .filter((name) => name.startsWith(prefix))
+    .sort()
+    .at(-1);
+  if (last) return join(runs, last);
+  throw new SocietyError(
+    'not_found',
+    `There is no run of this plan in ${cwd} to resume. A changed plan or --cwd is a new run: leave out --resume.`,
+  );
+}

@@ -1,0 +1,99 @@
+/** `society-node run`: one chain on a mesh that exists only for it. */
+import { rm } from 'node:fs/promises';
+import { toWireError } from '../../api/wire.js';
+import { SocietyError } from '../../errors.js';
+import type { SocietyClient } from '../../operations/client.js';
+import type { Chain } from '../../operations/shapes.js';
+import { isStuck } from '../../rules/chain/records.js';
+import { interruption } from '../interrupt.js';
+import type { Invocation } from '../invocation.js';
+import { type AgentSpec, LocalMesh } from '../mesh/local-mesh.js';
+import type { Plan } from '../plan/plan-file.js';
+import { followChain } from '../progress/follow.js';
+import { reportChain, tellWarnings } from '../progress/report.js';
+import { canAsk } from '../terminal/approval-view.js';
+import { tell } from '../terminal/streams.js';
+import { counted } from '../terminal/text.js';
+import { lastRunFolder, newRunFolder } from './run-folder.js';
+import { standstillCheck } from './standstill.js';
+
+const LEADER = 'agent-1';
+const RESUME_HINT = 'Finished steps are kept: add --resume to carry on.';
+
+export interface RunSettings {
+  exec?: string;
+  cwd?: string;
+  agents: number;
+  concurrency: number;
+  resume?: boolean;
+  yes?: boolean;
+}
+
+/** The agents are all the same command, so each is taken to have every capability that the plan asks for. */
+function agentsFor(plan: Plan, { exec, agents, concurrency }: RunSettings, cwd: string): [AgentSpec, ...AgentSpec[]] {
+  if (exec === undefined) {
+    throw new SocietyError(
+      'invalid_input',
+      'No agent would do the steps. Add --exec COMMAND, such as --exec "claude -p".',
+    );
+  }
+  const capabilities = new Set(plan.steps?.flatMap(({ requirements }) => requirements?.capabilities ?? []));
+  const args = [
+    `--exec=${exec}`,
+    `--cwd=${cwd}`,
+    `--concurrency=${concurrency}`,
+    ...[...capabilities].map((capability) => `--capability=${capability}`),
+  ];
+  const others = Array.from({ length: agents - 1 }, (_, at) => ({ name: `agent-${at + 2}`, args }));
+  return [{ name: LEADER, args }, ...others];
+}
+
+async function resumeChain(leader: SocietyClient): Promise<string | undefined> {
+  const [earlier] = await leader.listChains();
+  if (!earlier) return undefined;
+  const { chain_id, progress } = earlier;
+  tell(`Resuming with ${progress.done} of ${counted(progress.total, 'step')} done.`);
+  const { status, steps } = await leader.getChain(chain_id);
+  const failed = status === 'cancelled' ? [] : steps.filter((step) => isStuck(step.status));
+  for (const { step_id } of failed) await leader.retryStep(step_id, { chain_id });
+  return chain_id;
+}
+
+async function summonChain(leader: SocietyClient, plan: Plan): Promise<string> {
+  const { chain_id, warnings } = await leader.summon(plan);
+  tellWarnings(warnings);
+  return chain_id;
+}
+
+export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings): Promise<void> {
+  const { cwd = process.cwd(), resume, yes } = settings;
+  const agents = agentsFor(plan, settings, cwd);
+  const interrupted = interruption();
+  const folder = await (resume ? lastRunFolder : newRunFolder)(cli.home, plan, cwd);
+  tell(`Starting ${counted(agents.length, 'agent')} in ${folder}`);
+
+  let mesh: LocalMesh | undefined;
+  let chainId: string | undefined;
+  let chain: Chain;
+  try {
+    mesh = await LocalMesh.start(folder, agents);
+    interrupted.throwIfAborted();
+    const leader = mesh.agent(LEADER).client;
+    chainId = (resume ? await resumeChain(leader) : undefined) ?? (await summonChain(leader, plan));
+    chain = await followChain(leader, chainId, {
+      signal: AbortSignal.any([interrupted, mesh.crashed]),
+      approvesAll: yes,
+      inspect: standstillCheck(yes || canAsk()),
+    });
+  } catch (thrown) {
+    await mesh?.close();
+    // A daemon's exit says more than the broken connection that came just before it.
+    const { code, message } = toWireError(mesh?.crashed.aborted ? mesh.crashed.reason : thrown);
+    // An empty run must not hide an earlier one from --resume.
+    if (!chainId && !resume) await rm(folder, { recursive: true, force: true });
+    throw new SocietyError(code, chainId ? `${message} ${RESUME_HINT}` : message);
+  }
+  await mesh.close();
+  reportChain(cli, chain);
+  if (chain.status === 'failed') tell(RESUME_HINT);
+}

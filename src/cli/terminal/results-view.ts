@@ -1,0 +1,51 @@
+import type { Chain, Step } from '../../operations/shapes.js';
+import { formatBytes } from '../../protocol/limits.js';
+import { parentsOf } from './chain-view.js';
+import type { NameOf } from './status.js';
+import { harmless, oneLine } from './text.js';
+
+type Result = NonNullable<Step['result']>;
+
+function resultLines({ memo, artifacts }: Result): string[] {
+  return [
+    harmless(memo.trimEnd()),
+    ...artifacts.flatMap(({ artifact_type, cid, size, content }) => [
+      '',
+      oneLine(`[${artifact_type}, ${formatBytes(size)}, ${cid}]`),
+      ...(content === undefined ? [] : [harmless(content.trimEnd())]),
+    ]),
+  ];
+}
+
+/** The work that no other work builds on. A review at the end of a plan judges the result, and is not one. */
+function finalSteps({ steps }: Chain): (Step & { result: Result })[] {
+  const byId = new Map(steps.map((step) => [step.step_id, step]));
+  const work = steps.filter(
+    (step): step is Step & { result: Result } =>
+      step.kind !== 'review' && step.status === 'completed' && step.result !== undefined,
+  );
+  const used = new Set(work.flatMap(parentsOf).flatMap((id) => byId.get(id)?.reviews ?? id));
+  return work.filter(({ step_id }) => !used.has(step_id));
+}
+
+/** A single result comes with no heading, so that it can be redirected to a file. */
+export function finalResultLines(chain: Chain): string[] {
+  const finals = finalSteps(chain);
+  const [only] = finals;
+  if (only && finals.length === 1) return resultLines(only.result);
+  return finals.flatMap(({ step_id, result }) => [`## ${oneLine(step_id)}`, '', ...resultLines(result), '']);
+}
+
+export function stepLines(step: Step, nameOf: NameOf): string[] {
+  const { step_id, kind, status, description, history, result, reason, waiting } = step;
+  const why = waiting?.detail ?? reason;
+  return [
+    oneLine(`${step_id} (${kind}) ${status}${why ? `: ${why}` : ''}`),
+    harmless(description),
+    '',
+    ...history.map(({ agent, outcome, detail }, at) =>
+      oneLine(`${at + 1}. ${nameOf(agent)}: ${outcome}${detail ? `: ${detail}` : ''}`),
+    ),
+    ...(result ? ['', ...(result.decision ? [`Verdict: ${result.decision}`] : []), ...resultLines(result)] : []),
+  ];
+}

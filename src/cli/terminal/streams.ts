@@ -1,0 +1,18 @@
+import { oneLine } from './text.js';
+
+/** A reader that has had enough, such as `head`, or a parent that has died, is no reason to crash. */
+export function ignoreClosedPipes(): void {
+  process.stderr.on('error', () => {});
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code === 'EPIPE' || error.code === 'ECONNRESET') return;
+    tell(`error: Cannot write the result: ${error.message}`);
+    process.once('exit', () => {
+      process.exitCode = 1;
+    });
+  });
+}
+
+/** One line of progress or advice. It is no part of the result, and so it goes to stderr. */
+export function tell(line: string): void {
+  process.stderr.write(`${oneLine(line)}\n`);
+}

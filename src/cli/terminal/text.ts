@@ -1,0 +1,36 @@
+/** Text from the room is a stranger's, and could otherwise move the cursor, retitle the window or forge a line. */
+
+/** Control characters but tab and newline, and the marks that reorder text. */
+const UNSAFE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
+
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+export function harmless(text: string): string {
+  return text.replaceAll('\r\n', '\n').replace(UNSAFE, escaped);
+}
+
+export function oneLine(text: string, maxChars = Infinity): string {
+  const kept = text.length > maxChars ? `${text.slice(0, maxChars - 1).toWellFormed()}…` : text;
+  return harmless(kept.trimEnd()).replace(/[\n\t]\s*/g, ' ');
+}
+
+/** The same data to a program, with nothing in it for a terminal to act on. */
+export function jsonOf(value: unknown): string {
+  return JSON.stringify(value).replace(UNSAFE, escaped);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function elapsed(ms: number): string {
+  const seconds = Math.max(0, ms) / 1000;
+  if (seconds < 60) return `${seconds.toFixed(1)}s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes}m ${Math.floor(seconds % 60)}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+}
+
+/** In local time, in the order that sorts. */
+export function timestamp(epochMs: number): string {
+  return new Date(epochMs).toLocaleString('sv');
+}
