@@ -98,7 +98,7 @@ export function addChainCommands(program: Command, cli: Invocation): void {
   chain
     .command('export <id>')
     .description("print a chain's signed history, as a file that anyone can verify offline")
-    .addHelpText('after', examples('chain export 3fa9 > history.jsonl'))
+    .addHelpText('after', examples('chain export 3fa9 > history.json'))
     .action((prefix: string) =>
       withChain(prefix, async (client, id) => {
         // The same with --json, since a file that is redirected from either must pass `verify`.

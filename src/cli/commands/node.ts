@@ -58,7 +58,7 @@ export function addNodeCommands(program: Command, cli: Invocation): void {
     .addHelpText('after', examples('id --home ./reviewer'))
     .action(async () => {
       const { loadIdentity } = await import('../../node/adapters/home.js');
-      const { did } = await loadIdentity(cli.home);
+      const { did } = loadIdentity(cli.home);
       cli.print({ did }, () => [did]);
     });
 

@@ -37,7 +37,7 @@ export function addVerifyCommand(program: Command, cli: Invocation): void {
     .command('verify')
     .description("check a history's signatures, links and guarantees; a file needs no daemon")
     .argument('<id-or-file>', 'a chain\'s ID, a file from "chain export", or - for stdin')
-    .addHelpText('after', examples('verify 3fa9', 'verify history.jsonl'))
+    .addHelpText('after', examples('verify 3fa9', 'verify history.json'))
     .action(async (target: string) => {
       if (namesFile(target) || !CHAIN_ID_START.test(target)) report(await verifyFile(target));
       else await cli.withDaemon(async (client) => report(await client.verify(await resolveChainId(client, target))));

@@ -22,7 +22,7 @@ function planOf(data: unknown): Plan {
 
 /** Checked whole, so that a fault is reported with the file's name and before any daemon starts. */
 export async function readPlanFile(path: string): Promise<Plan> {
-  const text = await readText(path);
+  const text = (await readText(path)).replace(/\r\n?/g, '\n');
   try {
     return planOf(/\.jsonc?$/i.test(path) ? parseJson(text) : parseYaml(text));
   } catch (error) {

@@ -14,9 +14,15 @@ const TEXT_FIELDS = new Set<unknown>([
   'capabilities',
 ]);
 
+const QUOTED_CHARS = 40;
+
 function faultAt(text: string, offset: number, fault: string): SocietyError {
-  const lines = text.slice(0, offset).split(/\r\n?|\n/);
-  return new SocietyError('invalid_plan', `line ${lines.length}, column ${(lines.at(-1) ?? '').length + 1}: ${fault}.`);
+  const before = text.slice(0, offset).split('\n');
+  const place = `line ${before.length}, column ${(before.at(-1) ?? '').length + 1}`;
+  const rest = /^.*/.exec(text.slice(offset, offset + QUOTED_CHARS))?.[0] ?? '';
+  // Text copied from a web page brings these, and nobody can see them.
+  const hint = rest.includes('\u00a0') ? ' It holds a no-break space; type an ordinary one.' : '';
+  return new SocietyError('invalid_plan', `${place}: ${fault}${rest ? `, at ${JSON.stringify(rest)}` : ''}.${hint}`);
 }
 
 /** Comments and trailing commas are allowed. A field that is `null` is left out. */
