@@ -12,7 +12,7 @@ import { systemEntropy } from '../entropy.js';
 import { listenFailure, parseDialAddress } from './address.js';
 import { DIRECT_PROTOCOL, Link } from './link.js';
 import { keepDialling } from './redial.js';
-import { createStack, type Stack } from './stack.js';
+import { createStack, type Stack, stopStack } from './stack.js';
 
 /** Gossipsub knows a message by its bytes, so without a nonce it would drop a frame that is published again. */
 const NONCE_BYTES = 8;
@@ -122,7 +122,7 @@ class Libp2pNetwork implements Network {
     }, LINGER_MS);
     await Promise.all(links.map((link) => Promise.race([link.finish(), link.ended])));
     clearTimeout(impatience);
-    await this.stack.stop();
+    await stopStack(this.stack);
   }
 
   #linkTo(peer: PeerId): Link | undefined {

@@ -1,6 +1,7 @@
 /** How libp2p is put together, and why each setting differs from its default. */
 import './polyfill.js';
 import { createHash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { noise } from '@chainsafe/libp2p-noise';
 import { yamux } from '@chainsafe/libp2p-yamux';
 import { type GossipSub, gossipsub, StrictNoSign } from '@libp2p/gossipsub';
@@ -19,6 +20,8 @@ export type Stack = Libp2p<{ pubsub: GossipSub }>;
 const GOSSIP_BUFFER_BYTES = 16 * LIMITS.frameBytes;
 /** A whole room may arrive at once, and from one host. */
 const ARRIVALS_AT_ONCE = 256;
+/** Yamux sends a whole window as one piece, which must fit the reader's buffer and holds up every other stream. */
+const STREAM_WINDOW_BYTES = 2 * LIMITS.frameBytes;
 const MESSAGE_ID_BYTES = 20;
 
 function gossipService() {
@@ -50,7 +53,9 @@ export async function createStack(identity: Identity, listen: readonly string[])
     // Nagle's algorithm would make a round trip take 45 ms.
     transports: [tcp({ dialOpts: { noDelay: true }, listenOpts: { noDelay: true } })],
     connectionEncrypters: [noise()],
-    streamMuxers: [yamux()],
+    streamMuxers: [
+      yamux({ streamOptions: { maxStreamWindowSize: STREAM_WINDOW_BYTES, maxReadBufferLength: STREAM_WINDOW_BYTES } }),
+    ],
     connectionGater: { denyInboundEncryptedConnection: isNoAgent, denyOutboundEncryptedConnection: isNoAgent },
     connectionManager: {
       inboundConnectionThreshold: ARRIVALS_AT_ONCE,
@@ -58,4 +63,21 @@ export async function createStack(identity: Identity, listen: readonly string[])
     },
     services: { identify: identify(), pubsub: gossipService() },
   });
+}
+
+/** Private to the libraries, hence all optional. A test notices if an upgrade moves them. */
+interface ForgottenTimers {
+  services: { pubsub: { status?: { heartbeatTimeout?: NodeJS.Timeout } } };
+  components?: { addressManager?: { _updatePeerStoreAddresses?: { stop?(): void } } };
+}
+
+/** `stop` alone leaves two timers, which would keep the process alive for another second. */
+export async function stopStack(stack: Stack): Promise<void> {
+  const { services, components } = stack as ForgottenTimers;
+  const gossipStatus = services.pubsub.status;
+  await stack.stop();
+  clearTimeout(gossipStatus?.heartbeatTimeout);
+  components?.addressManager?._updatePeerStoreAddresses?.stop?.();
+  // The peer store's locks end with a timer of 1 ms, which nothing can reach.
+  await sleep(2);
 }

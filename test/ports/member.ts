@@ -1,0 +1,80 @@
+import { randomBytes } from 'node:crypto';
+import { onTestFinished, vi } from 'vitest';
+import type { Did } from '../../src/identity/did.js';
+import { Identity, SEED_BYTES } from '../../src/identity/identity.js';
+import { createLibp2pNetwork } from '../../src/node/adapters/libp2p/network.js';
+import type { Network, NetworkListener } from '../../src/node/ports.js';
+
+export const TOPIC = 'room';
+export const ANY_PORT = '/ip4/127.0.0.1/tcp/0';
+
+interface Heard {
+  from: Did;
+  frame: Buffer;
+}
+
+/** A network, and everything that it has reported. */
+export class Member implements NetworkListener {
+  readonly subscriptions: [Did, string][] = [];
+  readonly disconnects: Did[] = [];
+  readonly gossiped: Heard[] = [];
+  readonly received: Heard[] = [];
+  onSubscribed: ((peer: Did) => void) | undefined;
+  /** Kept from the start, so that it outlives the network. */
+  address = '';
+
+  constructor(
+    readonly identity: Identity,
+    readonly network: Network,
+  ) {}
+
+  get did(): Did {
+    return this.identity.did;
+  }
+
+  async start(topic = TOPIC): Promise<this> {
+    await this.network.start(this);
+    this.address = this.network.addresses()[0] ?? '';
+    this.network.subscribe(topic);
+    return this;
+  }
+
+  timesMet(other: { did: Did }, topic = TOPIC): number {
+    return this.subscriptions.filter((said) => said[0] === other.did && said[1] === topic).length;
+  }
+
+  subscribed(peer: Did, topic: string): void {
+    this.subscriptions.push([peer, topic]);
+    this.onSubscribed?.(peer);
+  }
+
+  disconnected(peer: Did): void {
+    this.disconnects.push(peer);
+  }
+
+  gossip(via: Did, _topic: string, frame: Uint8Array): void {
+    this.gossiped.push({ from: via, frame: Buffer.from(frame) });
+  }
+
+  direct(from: Did, frame: Uint8Array): void {
+    this.received.push({ from, frame: Buffer.from(frame) });
+  }
+}
+
+export const textsOf = (heard: Heard[]): string[] => heard.map(({ frame }) => frame.toString());
+export const newIdentity = (): Identity => new Identity(randomBytes(SEED_BYTES));
+export const withoutPeerId = (address: string): string => address.replace(/\/p2p\/.*/, '');
+
+export async function startLibp2p({
+  identity = newIdentity(),
+  listen = ANY_PORT,
+  topic = TOPIC,
+} = {}): Promise<Member> {
+  const network = await createLibp2pNetwork(identity, [listen]);
+  onTestFinished(() => network.close());
+  return new Member(identity, network).start(topic);
+}
+
+export function eventually(condition: () => unknown): Promise<unknown> {
+  return vi.waitUntil(condition, { timeout: 20_000, interval: 5 });
+}
