@@ -9,24 +9,24 @@ export function attachmentsOfCommit({ blobs, updates }: Commit): Attachment[] {
 
 /** A history's blobs, each hashed once. */
 export class Blobs {
-  readonly #actual = new Map<string, BlobRef | undefined>();
+  readonly #actualCids = new Map<string, string | undefined>();
 
   constructor(private readonly history: History) {}
 
-  /** Whether the blob is there and is what its reference says. */
-  check({ cid, size, lazy }: Attachment, report: Report): boolean {
-    if (!this.#actual.has(cid)) {
+  /** Whether the blob is there and matches its CID. */
+  check({ cid, lazy }: Attachment, report: Report): boolean {
+    if (!this.#actualCids.has(cid)) {
       const bytes = this.history.blob(cid);
-      this.#actual.set(cid, bytes && blobRefOf(bytes));
+      this.#actualCids.set(cid, bytes && blobRefOf(bytes).cid);
     }
-    const actual = this.#actual.get(cid);
-    if (actual?.cid === cid && actual.size === size) return true;
-    if (actual) report('Intact', `the blob ${cid} does not match its CID and size`);
+    const actual = this.#actualCids.get(cid);
+    if (actual === cid) return true;
+    if (actual) report('Intact', `the blob ${cid} does not match its CID`);
     else if (!lazy) report('Intact', `the blob ${cid} is missing`);
     return false;
   }
 
-  read({ cid, size }: BlobRef, report: Report): Uint8Array | undefined {
-    return this.check({ cid, size }, report) ? this.history.blob(cid) : undefined;
+  read(ref: BlobRef, report: Report): Uint8Array | undefined {
+    return this.check(ref, report) ? this.history.blob(ref.cid) : undefined;
   }
 }

@@ -12,6 +12,7 @@ import { type Signed, sizeOf } from '../protocol/signed.js';
 import { attachmentsOfCommit } from './blobs.js';
 import type { History, Verification } from './history.js';
 import { open } from './links.js';
+import { parseJson } from './plan.js';
 import { verifyHistory } from './verify.js';
 
 const FORMAT = 'society-node-export';
@@ -20,19 +21,30 @@ const VERSION = 1;
 /** What fits in one string once it is base64, with room to spare for the JSON around it. */
 const MAX_EXPORT_BYTES = Math.floor(constants.MAX_STRING_LENGTH * 0.7);
 
-const bytes = z.string().transform((text): Uint8Array => Buffer.from(text, 'base64'));
-const commits = z.array(z.object({ body: bytes, path: bytes, sig: bytes }));
+const spelledSchema = z.strictObject({ body: z.string(), path: z.string(), sig: z.string() });
 const labelSchema = z.object({ format: z.literal(FORMAT), version: z.int() });
-const contentsSchema = z.object({
+const fileSchema = z.object({
+  format: z.literal(FORMAT),
+  version: z.literal(VERSION),
   room: z.string(),
   log: logIdSchema,
-  commits,
-  forks: commits,
-  blobs: z.record(z.string(), bytes),
+  commits: z.array(spelledSchema),
+  forks: z.array(spelledSchema),
+  blobs: z.record(z.string(), z.string()),
 });
+type ExportFile = z.infer<typeof fileSchema>;
+type Spelled = z.infer<typeof spelledSchema>;
 
 const base64 = (data: Uint8Array): string => Buffer.from(data).toString('base64');
-const spell = ({ body, path, sig }: Signed) => ({ body: base64(body), path: base64(path), sig: base64(sig) });
+const bytesOf = (text: string): Uint8Array => Buffer.from(text, 'base64');
+const spell = ({ body, path, sig }: Signed): Spelled => ({ body: base64(body), path: base64(path), sig: base64(sig) });
+const unspell = ({ body, path, sig }: Spelled): Signed => ({
+  body: bytesOf(body),
+  path: bytesOf(path),
+  sig: bytesOf(sig),
+});
+
+const textOf = (file: ExportFile): string => JSON.stringify({ ...file, sha256: hashOf(JSON.stringify(file)) }, null, 1);
 
 function blobsOf(history: History): Map<string, Uint8Array> {
   const blobs = new Map<string, Uint8Array>();
@@ -58,7 +70,7 @@ export function encodeExport(history: History): string {
       `${log} holds ${formatBytes(size)}, and ${limit}. Verify it by its ID instead.`,
     );
   }
-  const file = {
+  const file: ExportFile = {
     format: FORMAT,
     version: VERSION,
     room,
@@ -67,24 +79,7 @@ export function encodeExport(history: History): string {
     forks: forks.map(spell),
     blobs: Object.fromEntries(blobs.map(([cid, blob]) => [cid, base64(blob)])),
   };
-  return `${JSON.stringify({ ...file, sha256: hashOf(JSON.stringify(file)) }, null, 1)}\n`;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-function isExportOf(history: History, text: string): boolean {
-  try {
-    return encodeExport(history).trimEnd() === text;
-  } catch (error) {
-    if (error instanceof SocietyError) return false;
-    throw error;
-  }
+  return `${textOf(file)}\n`;
 }
 
 const refusal = (fault: string): Verification => ({ ok: false, problems: [`Intact: ${fault}.`] });
@@ -103,14 +98,17 @@ export function verifyExport(fileText: string): Verification {
       `the export is in format ${version}, and this release reads format ${VERSION}. Upgrade society-node`,
     );
   }
-  const contents = contentsSchema.safeParse(json).data;
-  if (!contents) return refusal('the export is damaged: a field is missing or malformed');
-
-  const blobs = new Map(Object.entries(contents.blobs));
-  const history: History = { ...contents, blob: (cid) => blobs.get(cid) };
-  const { problems } = verifyHistory(history);
-  if (!isExportOf(history, text)) {
-    problems.push('Intact: the file was changed after it was exported: its checksum or layout does not match.');
+  const file = fileSchema.safeParse(json).data;
+  if (!file || textOf(file) !== text) {
+    return refusal('the file was changed after it was exported: its checksum or layout does not match');
   }
-  return { ok: problems.length === 0, problems };
+  const blobs = new Map(Object.entries(file.blobs).map(([cid, blob]) => [cid, bytesOf(blob)]));
+  const { room, log, commits, forks } = file;
+  return verifyHistory({
+    room,
+    log,
+    commits: commits.map(unspell),
+    forks: forks.map(unspell),
+    blob: (cid) => blobs.get(cid),
+  });
 }

@@ -10,10 +10,12 @@ const MAX_PROBLEMS_LISTED = 100;
 const MAX_QUOTED_CHARS = 200;
 
 /** For text that a stranger wrote, which must neither flood nor steer a terminal. */
-export function quote(text: string): string {
+export function brief(text: string): string {
   const short = text.length > MAX_QUOTED_CHARS ? `${text.slice(0, MAX_QUOTED_CHARS)}…` : text;
-  return `"${short.replace(/\p{Cc}/gu, ' ').toWellFormed()}"`;
+  return short.replace(/\p{Cc}+/gu, ' ').toWellFormed();
 }
+
+export const quote = (text: string): string => `"${brief(text)}"`;
 
 export class Problems {
   readonly #listed = new Set<string>();

@@ -1,0 +1,103 @@
+/** Attributable: the doc says of an attempt what its agent signed, no more and no less. */
+import { isDeepStrictEqual } from 'node:util';
+import { shortDid } from '../../identity/did.js';
+import { intentSchema } from '../../protocol/intents.js';
+import { keyOf, type Outcome, parseKey, type RecordOf } from '../records.js';
+import type { Chain, Check, Deed, Turn } from '../turn.js';
+import type { Works } from '../works.js';
+
+function isCopyOf(result: RecordOf<'results'> | undefined, { id, intent }: Deed<'submit' | 'review'>): boolean {
+  const signed =
+    intent.type === 'submit'
+      ? [id, intent.memo, intent.artifacts, undefined]
+      : [id, intent.feedback, [], intent.decision];
+  return isDeepStrictEqual([result?.act, result?.memo, result?.artifacts, result?.decision], signed);
+}
+
+function checkResults({ doc }: Chain, turn: Turn): void {
+  const deliveries = turn.all('submit', 'review');
+  for (const deed of deliveries) {
+    if (isCopyOf(doc.results.get(keyOf(deed.intent)), deed)) continue;
+    turn.report('Attributable', `the doc does not hold the result that ${shortDid(deed.by)} signed`, deed.intent.step);
+  }
+  const delivered = new Set(deliveries.map(({ intent }) => keyOf(intent)));
+  for (const [key, { before }] of doc.results.changes) {
+    if (!before && !delivered.has(key))
+      turn.report('Attributable', 'it has a result that nobody signed', parseKey(key)?.step);
+  }
+}
+
+/** The outcome that each failure and each verdict against the work dictates for its own attempt. */
+function dictatedOutcomes(turn: Turn): Map<string, Outcome> {
+  const outcomes = new Map<string, Outcome>();
+  for (const { intent } of turn.all('submit', 'review')) {
+    if (intent.type === 'submit' && intent.status === 'failed') outcomes.set(keyOf(intent), 'failed');
+    if (intent.type === 'review' && intent.decision !== 'approve') outcomes.set(keyOf(intent), 'accepted');
+  }
+  return outcomes;
+}
+
+/** A release does nothing to an attempt that is lost, and the loss may be over again by the end of the commit. */
+function checkEffects({ doc }: Chain, turn: Turn): void {
+  const retried = new Set(turn.all('retry').map(({ intent }) => intent.step));
+  for (const { by, intent } of turn.all('start', 'release')) {
+    const key = keyOf(intent);
+    const { status, grant, losses } = doc.step(intent.step);
+    const outcome = doc.attempts.get(key)?.outcome;
+    const wasLost =
+      doc.attempts.before(key)?.outcome === 'lost' ||
+      losses !== doc.stepBefore(intent.step).losses ||
+      retried.has(intent.step);
+    const isIgnored =
+      intent.type === 'start'
+        ? status === 'claimed' && grant === intent.grant
+        : !wasLost && outcome !== 'released' && outcome !== 'handed_back';
+    if (isIgnored)
+      turn.report('Attributable', `a ${intent.type} by ${shortDid(by)} was left without its effect`, intent.step);
+  }
+}
+
+function lateResultsOf({ doc }: Chain, turn: Turn): string[] {
+  return turn.refused.flatMap(({ by, intent: unread }) => {
+    const intent = intentSchema.safeParse(unread).data;
+    if (intent?.type !== 'submit' && intent?.type !== 'review') return [];
+    return doc.attempts.get(keyOf(intent))?.agent === by ? keyOf(intent) : [];
+  });
+}
+
+export function attempts(chain: Chain, works: Works): Check {
+  const { doc } = chain;
+  const started = new Set<string>();
+  return (turn) => {
+    checkResults(chain, turn);
+    checkEffects(chain, turn);
+    for (const { intent } of turn.all('start', 'ask')) started.add(keyOf(intent));
+    const causes = new Map(turn.all('release').map(({ intent }) => [keyOf(intent), intent.cause]));
+    const late = new Set(lateResultsOf(chain, turn));
+    const dictated = dictatedOutcomes(turn);
+
+    const isBacked = (key: string, outcome: Outcome | undefined): boolean => {
+      const work = works.under(key);
+      if (dictated.has(key)) return outcome === dictated.get(key);
+      if (work?.fate) return outcome === work.fate;
+      if (work && works.standing(work.step) !== work) return outcome === 'withdrawn';
+      if (work) return outcome === (doc.step(work.step.id).status === 'completed' ? 'accepted' : 'submitted');
+      if (outcome === 'released') return causes.has(key);
+      if (outcome === 'handed_back') return causes.get(key) === 'unwanted' && !started.has(key);
+      if (outcome === 'superseded') return late.has(key);
+      return outcome === 'running' || outcome === 'lost' || outcome === 'timed_out' || outcome === 'withdrawn';
+    };
+    const moved = [...doc.attempts.changes].filter(([, { before, after }]) => before?.outcome !== after.outcome);
+    const answered = turn.all('submit', 'review').map(({ intent }) => keyOf(intent));
+    for (const key of new Set([...moved.map(([key]) => key), ...answered])) {
+      const attempt = doc.attempts.get(key);
+      const named = parseKey(key);
+      if (!attempt || !named || isBacked(key, attempt.outcome)) continue;
+      turn.report(
+        'Attributable',
+        `grant ${named.grant} is shown as ${attempt.outcome}, which the signed acts do not bear out`,
+        named.step,
+      );
+    }
+  };
+}

@@ -1,0 +1,57 @@
+/** Attributable: every grant answers a claim that its agent signed, and that offered what the step requires. */
+import { isDeepStrictEqual } from 'node:util';
+import { shortDid } from '../../identity/did.js';
+import type { Hash } from '../../protocol/codec.js';
+import { quote } from '../problems.js';
+import type { Chain, Check, Deed, Grant, Turn } from '../turn.js';
+
+function checkStandingClaims({ doc }: Chain, turn: Turn): void {
+  const made = turn.all('claim').filter(({ intent }) => intent.standing);
+  const newest = new Map<string, Deed<'claim'>>(made.map((claim) => [claim.by, claim]));
+  for (const agent of new Set([...newest.keys(), ...doc.claims.changes.keys()])) {
+    const claim = newest.get(agent);
+    if (claim && isDeepStrictEqual(doc.claims.get(agent), { act: claim.id, capabilities: claim.intent.capabilities }))
+      continue;
+    turn.report('Attributable', `the standing claim of ${quote(agent)} is not the one that it signed`);
+  }
+}
+
+function answers({ step, attempt }: Grant, { by, intent }: Deed<'claim'>): boolean {
+  if (by !== attempt.agent || intent.standing !== attempt.standing) return false;
+  return intent.standing || (intent.step === undefined ? !intent.except?.includes(step.id) : intent.step === step.id);
+}
+
+export function claims(chain: Chain): Check {
+  const standing = new Map<string, Deed<'claim'>>();
+  return (turn) => {
+    checkStandingClaims(chain, turn);
+    const answered = new Set<Hash>();
+    for (const grant of turn.grants) {
+      const { step, number, attempt } = grant;
+      const claim = turn.find(attempt.claim, 'claim') ?? standing.get(attempt.agent);
+      if (claim?.id !== attempt.claim || !answers(grant, claim) || (!attempt.standing && answered.has(claim.id))) {
+        turn.report('Attributable', `grant ${number} answers no open claim that its agent signed`, step.id);
+        continue;
+      }
+      answered.add(claim.id);
+      const missing = step.capabilities.find((capability) => !claim.intent.capabilities.includes(capability));
+      if (missing !== undefined) {
+        turn.report(
+          'Order',
+          `it went to ${shortDid(claim.by)}, who did not claim the capability ${quote(missing)}`,
+          step.id,
+        );
+      }
+    }
+    for (const claim of turn.all('claim')) {
+      if (claim.intent.standing) standing.set(claim.by, claim);
+      else if (!answered.has(claim.id)) {
+        turn.report(
+          'Attributable',
+          `a claim by ${shortDid(claim.by)} was accepted, and nothing granted`,
+          claim.intent.step,
+        );
+      }
+    }
+  };
+}

@@ -1,0 +1,67 @@
+/** Attributable: every skip goes back to a signed skip, a signed denial, or the plan's `on_max_retries`. */
+import type { Step } from '../plan.js';
+import { isDone, isSetback, keyOf } from '../records.js';
+import type { Chain, Check, Turn } from '../turn.js';
+
+/** The skips that follow from the causes. A step that `spreads` takes its dependants with it, as a review always does. */
+function explain(
+  { doc }: Chain,
+  skipped: ReadonlySet<Step>,
+  causes: { step: Step; spreads: boolean }[],
+): Map<Step, boolean> {
+  const explained = new Map<Step, boolean>();
+  const subjectsLeft = new Map<Step, number>();
+  const countSubjects = ({ subjects }: Step): number =>
+    [...subjects].filter(({ id }) => doc.stepBefore(id).status !== 'skipped').length;
+
+  const queue = [...causes];
+  for (const { step, spreads } of queue) {
+    const spreadBefore = explained.get(step);
+    if (!skipped.has(step) || spreadBefore || spreadBefore === spreads) continue;
+    explained.set(step, spreads);
+    for (const subject of step.subjects) queue.push({ step: subject, spreads: true });
+    for (const dependant of step.neededBy) {
+      if (!dependant.subjects.has(step)) {
+        if (spreads || step.isReview) queue.push({ step: dependant, spreads: true });
+      } else if (spreadBefore === undefined) {
+        const left = (subjectsLeft.get(dependant) ?? countSubjects(dependant)) - 1;
+        subjectsLeft.set(dependant, left);
+        if (left === 0) queue.push({ step: dependant, spreads: true });
+      }
+    }
+  }
+  return explained;
+}
+
+/** Gated: a denial stops its step, and everything that builds on it. */
+function checkDenials({ doc }: Chain, turn: Turn, skipped: ReadonlySet<Step>, denied: Step[]): void {
+  const stopped = new Set(denied);
+  for (const step of stopped) {
+    if (!isDone(doc.step(step.id).status)) turn.report('Gated', 'it was not skipped, despite a denial', step.id);
+    if (!skipped.has(step)) continue;
+    for (const dependant of step.neededBy) if (!dependant.subjects.has(step)) stopped.add(dependant);
+  }
+}
+
+export function skips(chain: Chain): Check {
+  const { doc, plan, header } = chain;
+  const stepsNamed = (ids: string[]): Step[] => ids.flatMap((id) => plan.get(id) ?? []);
+  const ranOut = ({ id }: Step): boolean =>
+    header.on_max_retries === 'skip' &&
+    isSetback(doc.attempts.get(keyOf({ step: id, grant: doc.step(id).grant }))?.outcome);
+
+  return (turn) => {
+    const skipped = new Set(stepsNamed(doc.stepsNewly('skipped')));
+    const denied = stepsNamed(turn.all('deny').flatMap(({ intent }) => doc.approvals.get(intent.approval)?.step ?? []));
+    const givenUp = [...stepsNamed(turn.all('skip').map(({ intent }) => intent.step)), ...[...skipped].filter(ranOut)];
+    const explained = explain(chain, skipped, [
+      ...denied.map((step) => ({ step, spreads: true })),
+      ...givenUp.map((step) => ({ step, spreads: false })),
+    ]);
+    for (const step of skipped) {
+      if (!explained.has(step))
+        turn.report('Attributable', 'it is skipped, but no signed skip or denial leads to that', step.id);
+    }
+    checkDenials(chain, turn, skipped, denied);
+  };
+}

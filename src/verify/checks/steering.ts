@@ -1,0 +1,63 @@
+/** Attributable: only the leader or an approver cancels, retries or skips, and each of those is signed. */
+import { shortDid } from '../../identity/did.js';
+import { isSetback, isStuck, keyOf, ONLY } from '../records.js';
+import type { Chain, Check, Turn } from '../turn.js';
+
+function checkSigners({ charter }: Chain, turn: Turn): void {
+  for (const { by, intent } of turn.all('cancel', 'retry', 'skip')) {
+    if (by === turn.leader || charter.approvers.includes(by)) continue;
+    const step = intent.type === 'cancel' ? undefined : intent.step;
+    turn.report(
+      'Attributable',
+      `a ${intent.type} by ${shortDid(by)}, who is neither leader nor approver, was accepted`,
+      step,
+    );
+  }
+}
+
+function checkCancel({ doc }: Chain, turn: Turn): void {
+  const [cancel] = turn.all('cancel');
+  const progress = doc.progress.changes.get(ONLY)?.after;
+  if (progress?.status !== 'cancelled') {
+    if (cancel) turn.report('Attributable', `a cancel by ${shortDid(cancel.by)} was left without its effect`);
+  } else if (!cancel) {
+    turn.report('Attributable', 'the chain is cancelled, but nobody signed a cancel');
+  } else if (cancel.intent.reason && cancel.intent.reason !== progress.reason) {
+    turn.report('Attributable', `the reason for the cancel is not the one that ${shortDid(cancel.by)} signed`);
+  }
+}
+
+function checkRetries({ doc }: Chain, turn: Turn): void {
+  const retried = new Set(turn.all('retry').map(({ intent }) => keyOf(intent)));
+  for (const [step, { before, after }] of doc.steps.changes) {
+    if (!before || !isStuck(before.status) || retried.has(keyOf({ step, grant: before.grant }))) continue;
+    if (after.grant === before.grant && (isStuck(after.status) || after.status === 'skipped')) continue;
+    turn.report('Attributable', `it was ${before.status}, and runs again with no signed retry`, step);
+  }
+  for (const { by, intent } of turn.all('retry', 'skip')) {
+    const { status, grant } = doc.step(intent.step);
+    // A step can fail, be retried and fail again in one commit, but its record then differs.
+    const tookEffect =
+      intent.type === 'skip' ? status === 'skipped' : !isStuck(status) || doc.steps.changes.has(intent.step);
+    if (!tookEffect) {
+      turn.report('Attributable', `a ${intent.type} by ${shortDid(by)} was left without its effect`, intent.step);
+    } else if (
+      intent.type === 'skip' &&
+      (grant !== intent.grant || !isSetback(doc.attempts.get(keyOf(intent))?.outcome))
+    ) {
+      turn.report(
+        'Attributable',
+        `the skip by ${shortDid(by)} names no failure at which the step had stopped`,
+        intent.step,
+      );
+    }
+  }
+}
+
+export function steering(chain: Chain): Check {
+  return (turn) => {
+    checkSigners(chain, turn);
+    checkCancel(chain, turn);
+    checkRetries(chain, turn);
+  };
+}

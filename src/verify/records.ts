@@ -1,0 +1,103 @@
+/** The checker's own reading of a chain's records: the fields that the guarantees rest on, and no defaults. */
+import { z } from 'zod';
+import { didSchema } from '../identity/did.js';
+import { countSchema } from '../protocol/codec.js';
+import { contentSchema } from '../protocol/content.js';
+import { artifactRefSchema, DECISIONS } from '../protocol/intents.js';
+
+const text = z.string();
+
+export const RECORDS = {
+  // Headers and results keep their unknown fields, because no part of them may be rewritten.
+  header: z.looseObject({ goal: text, plan: contentSchema, allow_self_review: z.boolean(), on_max_retries: text }),
+  progress: z.object({
+    status: z.enum(['open', 'running', 'completed', 'failed', 'cancelled']),
+    reason: text.optional(),
+  }),
+  claims: z.object({ act: text, capabilities: z.array(text) }),
+  steps: z.object({
+    status: z.enum([
+      'pending',
+      'claimed',
+      'executing',
+      'submitted',
+      'reviewed',
+      'completed',
+      'failed',
+      'rejected',
+      'skipped',
+      'cancelled',
+    ]),
+    grant: countSchema,
+    agent: didSchema.optional(),
+    losses: countSchema.optional(),
+    round: countSchema.optional(),
+    reason: text.optional(),
+  }),
+  attempts: z.object({
+    agent: didSchema,
+    claim: text,
+    standing: z.boolean(),
+    outcome: z.enum([
+      'running',
+      'submitted',
+      'accepted',
+      'failed',
+      'timed_out',
+      'rejected',
+      'revision_requested',
+      'lost',
+      'superseded',
+      'released',
+      'handed_back',
+      'withdrawn',
+    ]),
+    detail: text.optional(),
+  }),
+  results: z.looseObject({
+    act: text,
+    memo: contentSchema,
+    artifacts: z.array(artifactRefSchema),
+    decision: z.enum(DECISIONS).optional(),
+  }),
+  approvals: z.object({
+    step: text,
+    action: text,
+    inputs: text,
+    details: contentSchema,
+    occurrence: countSchema,
+    round: countSchema,
+    status: z.enum(['open', 'approved', 'denied', 'withdrawn']),
+    reason: text.optional(),
+    decided_by: text.optional(),
+    act: text.optional(),
+  }),
+};
+
+export type Table = keyof typeof RECORDS;
+export type RecordOf<Name extends Table> = z.infer<(typeof RECORDS)[Name]>;
+export type Status = RecordOf<'steps'>['status'];
+export type Outcome = RecordOf<'attempts'>['outcome'];
+
+/** The key of the header and of the progress. */
+export const ONLY = 'only';
+
+export const UNTOUCHED: RecordOf<'steps'> = { status: 'pending', grant: 0 };
+
+export const keyOf = ({ step, grant }: { step: string; grant: number }): string => `${grant}:${step}`;
+
+export function parseKey(key: string): { step: string; grant: number } | undefined {
+  const [, grant, step] = /^([1-9]\d{0,14}):(.*)$/s.exec(key) ?? [];
+  return step === undefined ? undefined : { step, grant: Number(grant) };
+}
+
+export const isHeld = (status: Status): boolean => status === 'claimed' || status === 'executing';
+export const isDone = (status: Status): boolean => status === 'completed' || status === 'skipped';
+export const isStuck = (status: Status): boolean => status === 'failed' || status === 'rejected';
+export const showsResult = (status: Status): boolean =>
+  status === 'submitted' || status === 'reviewed' || status === 'completed';
+
+const SETBACKS: readonly (Outcome | undefined)[] = ['failed', 'timed_out', 'rejected', 'revision_requested', 'lost'];
+
+/** An outcome that can leave a step out of retries. */
+export const isSetback = (outcome: Outcome | undefined): boolean => SETBACKS.includes(outcome);

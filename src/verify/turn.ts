@@ -1,0 +1,106 @@
+/**
+ * One commit as the checks see it. Its acts are in order, but the leader's own decisions fell somewhere between them,
+ * and its update shows only the last value of each record. So time is counted in moments: one before each act, and one
+ * at the end of each commit. What the leader did is known only to lie between two of them.
+ */
+import type { Did } from '../identity/did.js';
+import type { Hash } from '../protocol/codec.js';
+import type { Charter, Commit, CommittedAct } from '../protocol/commit.js';
+import type { DocId } from '../protocol/ids.js';
+import { type Intent, type IntentOf, intentSchema } from '../protocol/intents.js';
+import type { ChainDoc } from './doc.js';
+import type { Plan, Step } from './plan.js';
+import { quote, type Report } from './problems.js';
+import { keyOf, parseKey, type RecordOf } from './records.js';
+
+/** What holds for the whole of one chain. */
+export interface Chain {
+  readonly id: DocId;
+  readonly charter: Charter;
+  readonly header: RecordOf<'header'>;
+  readonly plan: Plan;
+  readonly doc: ChainDoc;
+}
+
+/** An act that the leader accepted. */
+interface AnyDeed {
+  readonly id: Hash;
+  readonly by: Did;
+  readonly intent: Intent;
+  /** The moment just before it. */
+  readonly at: number;
+}
+export type Deed<Type extends Intent['type']> = AnyDeed & { readonly intent: IntentOf<Type> };
+
+export interface Grant {
+  readonly step: Step;
+  readonly number: number;
+  readonly key: string;
+  readonly attempt: RecordOf<'attempts'>;
+  readonly earliest: number;
+  readonly latest: number;
+}
+
+export const HOLDER_ACTS = ['start', 'submit', 'review', 'release', 'ask'] as const;
+
+/** It is given each commit of one chain in turn, and may remember the earlier ones. */
+export type Check = (turn: Turn) => void;
+
+export class Turn {
+  readonly leader: Did;
+  readonly end: number;
+  readonly refused: CommittedAct[];
+  /** By act ID, in order. */
+  readonly deeds = new Map<Hash, AnyDeed>();
+  /** Lowest number first. */
+  readonly grants: Grant[] = [];
+
+  constructor(
+    { plan, doc }: Chain,
+    { by, acts }: Pick<Commit, 'by' | 'acts'>,
+    readonly start: number,
+    readonly report: Report,
+  ) {
+    this.leader = by;
+    this.end = start + acts.length;
+    this.refused = acts.filter(({ refused }) => refused);
+    for (const [index, act] of acts.entries()) {
+      if (act.refused) continue;
+      const intent = intentSchema.safeParse(act.intent).data;
+      if (intent) this.deeds.set(act.id, { id: act.id, by: act.by, intent, at: start + index });
+      else report('Intact', `it accepts a ${quote(act.intent.type)} act that is malformed, or newer than this release`);
+    }
+
+    const firstUse = new Map(
+      this.all(...HOLDER_ACTS)
+        .map(({ intent, at }) => [keyOf(intent), at] as const)
+        .reverse(),
+    );
+    for (const [key, { before, after: attempt }] of doc.attempts.changes) {
+      if (before) continue;
+      const named = parseKey(key);
+      const step = named && plan.get(named.step);
+      if (!named || !step) {
+        report('Intact', `the attempt ${quote(key)} is at no step of the plan`);
+        continue;
+      }
+      const claimedAt = this.deeds.get(attempt.claim)?.at;
+      const latest = (attempt.standing ? undefined : claimedAt) ?? firstUse.get(key) ?? this.end;
+      this.grants.push({ step, number: named.grant, key, attempt, earliest: claimedAt ?? start, latest });
+    }
+    this.grants.sort((a, b) => a.number - b.number);
+  }
+
+  all<Type extends Intent['type']>(...types: Type[]): Deed<Type>[] {
+    return [...this.deeds.values()].filter((deed): deed is Deed<Type> => isOfType(deed, types));
+  }
+
+  find<Type extends Intent['type']>(id: Hash | undefined, ...types: Type[]): Deed<Type> | undefined {
+    const deed = id === undefined ? undefined : this.deeds.get(id);
+    return deed && isOfType(deed, types) ? deed : undefined;
+  }
+}
+
+function isOfType<Type extends Intent['type']>(deed: AnyDeed, types: readonly Type[]): deed is Deed<Type> {
+  return types.includes(deed.intent.type as Type);
+}

@@ -1,0 +1,140 @@
+/** The rules against the checker, with members who guess what is not published yet, and commits cut anywhere. */
+import { expect, test } from 'vitest';
+import type { Identity } from '../src/identity/identity.js';
+import { hashOf } from '../src/protocol/codec.js';
+import type { Intent } from '../src/protocol/intents.js';
+import { expire, grant, isLive, regain, timeOut } from '../src/rules/chain/attempts.js';
+import { checkPlan } from '../src/rules/chain/check-plan.js';
+import { decide } from '../src/rules/chain/decide.js';
+import { Draft, type Moment } from '../src/rules/chain/draft.js';
+import { askAtGates } from '../src/rules/chain/gates.js';
+import { isReview, linkSteps, type StepNode } from '../src/rules/chain/graph.js';
+import { planStepsSchema } from '../src/rules/chain/plan.js';
+import { type ChainChange, type ChainHeader, grantKey, isStuck } from '../src/rules/chain/records.js';
+import { ChainState } from '../src/rules/chain/state.js';
+import { isGrantable, type Swarm } from '../src/rules/swarm/assignment.js';
+import { objectionTo } from '../src/rules/swarm/eligibility.js';
+import { verifyHistory } from '../src/verify/verify.js';
+import { Random } from './sim/random.js';
+import { ann, approver, bob, cat, Log, leader } from './support/forge.js';
+import { randomPlan, seedsOf } from './support/random-plan.js';
+
+const AGENTS = [ann, bob, cat, leader, approver];
+const SWARM: Swarm = { members: [], scoreOf: () => 0.5, exclusionOf: () => undefined };
+
+class HonestLeader {
+  readonly log: Log;
+  readonly chain: ChainState;
+  readonly moment: Moment = { leader: leader.did, now: 0, jitter: 0 };
+
+  constructor(private readonly random: Random) {
+    const { steps: written, ...settings } = randomPlan(random);
+    const steps = checkPlan(planStepsSchema.parse(written.map((step) => ({ ...step, retry_delay_ms: 0 }))));
+    const gates = random.pick(['every_action', 'every_action', 'every_step'] as const);
+    this.log = new Log(steps, { gates, ...settings });
+    const header = this.log.read('header', 'only') as ChainHeader;
+    this.chain = new ChainState(this.log.id, { approvers: [approver.did], gates }, header, linkSteps(steps));
+  }
+
+  move(): void {
+    const { chain, random } = this;
+    const node = random.pick([...chain.graph.values()]);
+    const agent = random.pick(AGENTS);
+    const { status, grant } = chain.step(node);
+    if (!chain.finished) this.#decide((draft) => askAtGates(draft, chain.readySteps()));
+    const [approval] = chain.openApprovals;
+
+    if (approval && random.chance(0.5))
+      this.#offer(approver, { type: random.chance(0.05) ? 'deny' : 'approve', approval });
+    else if (isStuck(status))
+      this.#offer(approver, { type: random.chance(0.7) ? 'retry' : 'skip', step: node.id, grant });
+    else if (random.chance(0.001)) this.#offer(random.pick(AGENTS), { type: 'cancel' });
+    else if (chain.isReady(node) && random.chance(0.7)) this.#assign(node, agent);
+    else if (grant > 0) this.#carryOn(node, random.chance(0.9) ? grant : random.between([1, grant]));
+  }
+
+  #assign(node: StepNode, agent: Identity): void {
+    const { chain, random } = this;
+    const claim = chain.claims.get(agent.did);
+    if (!claim || random.chance(0.4)) {
+      const step = random.chance(0.5) ? node.id : undefined;
+      this.#offer(agent, { type: 'claim', boot: '1', capabilities: ['code'], standing: random.chance(0.3), step });
+    } else if (
+      !chain.finished &&
+      isGrantable(chain, node, 0) &&
+      !objectionTo(chain, node, { did: agent.did, ...claim }, SWARM)
+    ) {
+      this.#decide((draft) => grant(draft, node, { agent: agent.did, boot: '1', claim: claim.act, standing: true }));
+    }
+  }
+
+  #carryOn(node: StepNode, grant: number): void {
+    const { chain, random } = this;
+    const attempt = chain.attempts.get(grantKey(node.id, grant));
+    const holder = AGENTS.find(({ did }) => did === attempt?.agent);
+    if (!attempt || !holder) throw new Error(`grant ${grant} of ${node.id} has no holder`);
+    const answering = { step: node.id, grant };
+
+    if (isLive(chain, node, grant, attempt) && random.chance(0.2)) {
+      if (attempt.outcome === 'lost') this.#decide((draft) => regain(draft, node, holder.did));
+      else this.#decide((draft) => (random.chance(0.7) ? expire(draft, node, holder.did) : timeOut(draft, node)));
+    } else if (random.chance(0.4)) {
+      this.#offer(
+        holder,
+        random.pick<Intent>([
+          { type: 'start', ...answering },
+          { type: 'ask', ...answering, action: 'send', details: 'To all', occurrence: random.between([1, 2]) },
+          { type: 'release', ...answering, cause: random.pick(['unwanted', 'released', 'restarted'] as const) },
+          { type: 'submit', ...answering, status: 'failed', memo: 'Broke', artifacts: [] },
+        ]),
+      );
+    } else if (isReview(node)) {
+      const decision = random.pick(['approve', 'approve', 'approve', 'reject', 'request_revision'] as const);
+      const subjects = random.chance(0.4) ? [random.pick(node.subjects).id] : undefined;
+      this.#offer(holder, {
+        type: 'review',
+        ...answering,
+        inputs: chain.inputsDigest(node),
+        decision,
+        feedback: '',
+        subjects,
+      });
+    } else {
+      this.#offer(holder, { type: 'submit', ...answering, status: 'completed', memo: 'Done', artifacts: [] });
+    }
+  }
+
+  #offer(by: Identity, intent: Intent): void {
+    const signed = this.log.sign(by, intent);
+    const { changes, refusal } = decide(
+      this.chain,
+      { id: hashOf(signed.body), by: by.did, intent },
+      SWARM,
+      this.moment,
+    );
+    if (!refusal || changes.length > 0) this.log.acts.push({ ...signed, refused: refusal });
+    this.#apply(changes);
+  }
+
+  #decide(rule: (draft: Draft) => void): void {
+    const draft = new Draft(this.chain, this.moment);
+    rule(draft);
+    this.#apply(draft.changes());
+  }
+
+  #apply(changes: readonly ChainChange[]): void {
+    this.chain.apply(changes);
+    for (const { table, key, value } of changes) this.log.doc.getMap(table).set(key, value);
+  }
+}
+
+test.each(seedsOf(60))('whatever the rules do verifies (seed %i)', (seed) => {
+  const random = new Random(`rules ${seed}`);
+  const honest = new HonestLeader(random);
+  const commitChance = random.pick([1, 0.3, 0.1, 0.02]);
+  for (let moves = 0; moves < 300 && honest.chain.progress.status !== 'completed'; moves++) {
+    honest.move();
+    if (random.chance(commitChance)) honest.log.commit();
+  }
+  expect(verifyHistory(honest.log.commit().history).problems).toEqual([]);
+});
