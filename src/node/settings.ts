@@ -3,7 +3,7 @@ import { didSchema } from '../identity/did.js';
 import { LIMITS } from '../protocol/limits.js';
 import { nameSchema } from '../rules/chain/plan.js';
 
-const MIN_LEASE_MS = 100;
+export const MIN_LEASE_MS = 100;
 
 /** How a node behaves, whatever it runs on. */
 export const settingsSchema = z.strictObject({

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { ERROR_CODES } from '../errors.js';
 import { didSchema } from '../identity/did.js';
-import { bytesSchema, decode, type Hash, hashOf, PROTOCOL_VERSION } from './codec.js';
+import { bytesSchema, type Hash, hashOf, PROTOCOL_VERSION } from './codec.js';
 import { docNameSchema, logIdSchema } from './ids.js';
 import { LIMITS } from './limits.js';
-import { isAuthentic, type Signed } from './signed.js';
+import { openSigned, type Signed } from './signed.js';
 
 const actBodySchema = z.object({
   v: z.literal(PROTOCOL_VERSION),
@@ -33,7 +33,7 @@ export type Refusal = z.infer<typeof refusalSchema>;
 /** The act, if it is well formed, meant for this room and signed by the agent that it names. */
 export function openAct({ body, path, sig }: Signed, room: string): Act | undefined {
   const signed = { body, path, sig };
-  const act = body.length <= LIMITS.actBytes ? decode(actBodySchema, body) : undefined;
-  if (act?.room !== room || !isAuthentic(signed, act.by, 'act', room)) return undefined;
+  const act = body.length <= LIMITS.actBytes ? openSigned(actBodySchema, signed, 'act', room) : undefined;
+  if (act?.room !== room) return undefined;
   return { ...act, id: hashOf(body), signed };
 }

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { type Did, didSchema } from '../identity/did.js';
 import { type Act, openAct, type Refusal, refusalSchema } from './act.js';
-import { bytesSchema, countSchema, decode, type Hash, hashOf, hashSchema, PROTOCOL_VERSION } from './codec.js';
-import { attachmentSchema, blobRefSchema } from './content.js';
+import { bytesSchema, countSchema, type Hash, hashOf, hashSchema, PROTOCOL_VERSION } from './codec.js';
+import { attachmentSchema, type BlobRef, blobRefSchema } from './content.js';
 import { agentLogId, docNameSchema, idOf, LOG_KINDS, type LogId, logIdSchema } from './ids.js';
 import { LIMITS } from './limits.js';
-import { isAuthentic, type Signed, signedSchema } from './signed.js';
+import { openSigned, type Signed, signedSchema } from './signed.js';
 
 /** What needs an approval: every step, every step or request that names an action, or only the listed actions. */
 export const gatesSchema = z.union([z.enum(['every_step', 'every_action']), z.array(z.string())]);
@@ -56,6 +56,12 @@ export interface Commit extends Omit<CommitBody, 'acts' | 'log'> {
   readonly signed: Signed;
 }
 
+/** The blobs without which a member does not apply a commit. */
+export function blobsNeededBy({ blobs, updates }: Commit): BlobRef[] {
+  const largeUpdates = updates.flatMap(({ update }) => (update instanceof Uint8Array ? [] : update));
+  return [...blobs.filter(({ lazy }) => !lazy), ...largeUpdates];
+}
+
 export function logIdOf(body: Pick<CommitBody, 'room' | 'by'>, charter: Charter, hash: Hash): LogId {
   return charter.kind === 'agent' ? agentLogId(body.room, body.by) : idOf(charter.kind, hash);
 }
@@ -65,8 +71,9 @@ export function logIdOf(body: Pick<CommitBody, 'room' | 'by'>, charter: Charter,
  * Whether its signer leads the log is a question about the commits before it: see `follows`.
  */
 export function openCommit(signed: Signed, room: string): Commit | undefined {
-  const body = signed.body.length <= LIMITS.commitBytes ? decode(commitBodySchema, signed.body) : undefined;
-  if (body?.room !== room || !isAuthentic(signed, body.by, 'commit', room)) return undefined;
+  if (signed.body.length > LIMITS.commitBytes) return undefined;
+  const body = openSigned(commitBodySchema, signed, 'commit', room);
+  if (body?.room !== room) return undefined;
 
   const hash = hashOf(signed.body);
   const isFirst = body.seq === 0;

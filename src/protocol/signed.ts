@@ -7,7 +7,7 @@ import QuickLRU from 'quick-lru';
 import { z } from 'zod';
 import type { Did } from '../identity/did.js';
 import { type Identity, isSignedBy } from '../identity/identity.js';
-import { bytesSchema, PROTOCOL_VERSION } from './codec.js';
+import { bytesSchema, decode, PROTOCOL_VERSION } from './codec.js';
 import { LIMITS } from './limits.js';
 
 export type SignedKind = 'act' | 'commit' | 'beat' | 'refusal';
@@ -86,6 +86,34 @@ export function isAuthentic({ body, path, sig }: Signed, by: Did, kind: SignedKi
   return true;
 }
 
+/** A body that names its signer in `by`, if it is well formed and that agent signed it. */
+export function openSigned<Body extends { by: Did }>(
+  schema: z.ZodType<Body>,
+  signed: Signed,
+  kind: SignedKind,
+  room: string,
+): Body | undefined {
+  const body = decode(schema, signed.body);
+  return body && isAuthentic(signed, body.by, kind, room) ? body : undefined;
+}
+
+/** On the wire, with its field names. */
 export function sizeOf({ body, path, sig }: Signed): number {
-  return body.length + path.length + sig.length;
+  return body.length + path.length + sig.length + 32;
+}
+
+/** Splits items into runs that each fit in one frame. */
+export function* inFrames(items: Iterable<Signed>): Generator<Signed[]> {
+  let run: Signed[] = [];
+  let bytes = 0;
+  for (const item of items) {
+    if (bytes + sizeOf(item) > LIMITS.commitBytes && run.length > 0) {
+      yield run;
+      run = [];
+      bytes = 0;
+    }
+    run.push(item);
+    bytes += sizeOf(item);
+  }
+  if (run.length > 0) yield run;
 }

@@ -7,9 +7,9 @@ import { chooseStep, type Swarm } from '../swarm/assignment.js';
 import { grant, isLive, judge, regain, release, submit } from './attempts.js';
 import { Draft, type Moment } from './draft.js';
 import { endChain, skip } from './endings.js';
-import { ask, requestOf } from './gates.js';
+import { ask, objectionToAnswer, requestOf } from './gates.js';
 import type { StepNode } from './graph.js';
-import { type ChainChange, grantKey, isStuck } from './records.js';
+import { type ApprovalRecord, type ChainChange, grantKey, isStuck } from './records.js';
 import { revive } from './retries.js';
 import type { ChainState } from './state.js';
 
@@ -88,15 +88,10 @@ function decideForHolder(draft: Draft, { id, by, intent }: Proposal<HolderIntent
 
 function decideApproval(draft: Draft, { id, by, intent }: Proposal<IntentOf<'approve' | 'deny'>>): void {
   const { chain } = draft;
-  if (!chain.charter.approvers.includes(by)) {
-    const approvers = chain.charter.approvers.map(shortDid).join(', ');
-    throw new Refused('not_authorized', `${shortDid(by)} is not an approver of ${chain.id}. Ask ${approvers}.`);
-  }
-  const approval = chain.approvals.get(intent.approval);
-  if (!approval) throw new Refused('not_found', `${chain.id} has not asked for ${intent.approval}.`);
-  if (approval.status !== 'open')
-    throw new Refused('invalid_state', `${intent.approval} is already ${approval.status}.`);
+  const objection = objectionToAnswer(chain, by, intent.approval);
+  if (objection) throw objection;
 
+  const approval = chain.approvals.get(intent.approval) as ApprovalRecord;
   const answered = { ...approval, decided_by: by, act: id };
   if (intent.type === 'approve') {
     draft.setApproval(intent.approval, { ...answered, status: 'approved' });

@@ -2,11 +2,12 @@
  * An approval covers one action of one step, with exact inputs, for one round. A reported failure keeps the round, so
  * nothing is asked twice. A new round starts whenever an approved action may already have happened.
  */
-import type { Did } from '../../identity/did.js';
+import { type Did, shortDid } from '../../identity/did.js';
 import { hashOfParts } from '../../protocol/codec.js';
 import type { Gates } from '../../protocol/commit.js';
 import type { Content } from '../../protocol/content.js';
 import { idOf } from '../../protocol/ids.js';
+import { Refused } from '../refusal.js';
 import type { Draft } from './draft.js';
 import type { StepNode } from './graph.js';
 import type { ApprovalRecord } from './records.js';
@@ -55,6 +56,20 @@ export function missingApproval(chain: ChainState, node: StepNode): string | und
 export function openApprovalOf(chain: ChainState, node: StepNode): string | undefined {
   for (const id of chain.approvalIdsOf(node)) if (chain.openApprovals.has(id)) return id;
   return undefined;
+}
+
+/** Why an agent may not approve or deny a request. */
+export function objectionToAnswer(chain: ChainState, by: Did, id: string): Refused | undefined {
+  const { approvers } = chain.charter;
+  if (!approvers.includes(by)) {
+    return new Refused(
+      'not_authorized',
+      `${shortDid(by)} is not an approver of ${chain.id}. Ask ${approvers.map(shortDid).join(' or ')}.`,
+    );
+  }
+  const status = chain.approvals.get(id)?.status;
+  if (!status) return new Refused('not_found', `${chain.id} has not asked for ${id}.`);
+  return status === 'open' ? undefined : new Refused('invalid_state', `${id} is already ${status}.`);
 }
 
 function reasonToAskAgain(chain: ChainState, node: StepNode): string {

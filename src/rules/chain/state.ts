@@ -118,11 +118,21 @@ export class ChainState {
     return status === 'completed' || isUnderReview(status) ? this.results.get(grantKey(node.id, grant)) : undefined;
   }
 
+  /** The results that a step is given: those of its dependencies, and of what the reviews among them approved. */
+  inputResults(node: StepNode): ResultRecord[] {
+    const inputs = new Set(node.needs.flatMap(({ on }) => [on, ...on.subjects]));
+    return [...inputs].flatMap((input) => this.resultOf(input) ?? []);
+  }
+
   /** Names the exact results that a step is given, by the signed acts that delivered them. */
   inputsDigest(node: StepNode): Hash {
-    const inputs = node.needs.flatMap(({ on }) => [on, ...on.subjects]);
-    const acts = new Set(inputs.flatMap((input) => this.resultOf(input)?.act ?? []));
-    return hashOfParts(this.id, node.id, [...acts].sort());
+    return hashOfParts(
+      this.id,
+      node.id,
+      this.inputResults(node)
+        .map(({ act }) => act)
+        .sort(),
+    );
   }
 
   approvalIdsOf(node: StepNode): Iterable<string> {

@@ -18,6 +18,7 @@ export interface Waiting {
     | 'backoff'
     | 'escalated'
     | 'chain_failed'
+    | 'set_aside'
     | 'leader_offline'
     | 'no_eligible_agent'
     | 'no_free_agent';
@@ -29,6 +30,8 @@ export interface Outlook {
   readonly leader: Did;
   readonly isLeaderLive: boolean;
   readonly now: number;
+  /** Something beyond the chain that keeps all of it from being granted. */
+  readonly hold?: Waiting;
 }
 
 function listOf(steps: readonly StepNode[]): string {
@@ -73,7 +76,7 @@ function forReviews(chain: ChainState, node: StepNode): Waiting {
 export function waitingOf(
   chain: ChainState,
   node: StepNode,
-  { swarm, leader, isLeaderLive, now }: Outlook,
+  { swarm, leader, isLeaderLive, now, hold }: Outlook,
 ): Waiting | undefined {
   const step = chain.step(node);
   if (isDone(step.status) || chain.progress.status === 'cancelled') return undefined;
@@ -96,6 +99,7 @@ export function waitingOf(
   const approval = isHeld(step.status) ? openApprovalOf(chain, node) : missingApproval(chain, node);
   if (approval) return forApproval(chain, approval);
   if (isHeld(step.status)) return undefined;
+  if (hold) return hold;
 
   if (backoffLeftMs(node, step.not_before, now) > 0) {
     return { reason: 'backoff', detail: `Will be retried shortly, after: ${chain.lastAttempt(node)?.detail}` };

@@ -62,7 +62,7 @@ function meritOf(node: StepNode, { did, load }: Candidate, swarm: Swarm): number
 }
 
 /** The best of the standing claims for a grantable step. A retry goes to its last agent only if nobody else is free. */
-export function chooseAgent<C extends Candidate>(
+function chooseAgent<C extends Candidate>(
   chain: ChainState,
   node: StepNode,
   candidates: readonly C[],
@@ -75,6 +75,37 @@ export function chooseAgent<C extends Candidate>(
     .map((agent) => ({ agent, merit: meritOf(node, agent, swarm) }))
     .sort((a, b) => Number(a.agent.did === tried) - Number(b.agent.did === tried) || b.merit - a.merit)
     .find(({ agent }) => mayTake(chain, node, agent, swarm, pool))?.agent;
+}
+
+/** Untried steps with the same requirements and reviews suit the same agents. */
+function areAlike(chain: ChainState, a: StepNode, b: StepNode): boolean {
+  const isPlain = (node: StepNode): boolean => node.subjects.length === 0 && chain.step(node).grant === 0;
+  const haveSameReviews =
+    a.reviews.length === b.reviews.length && a.reviews.every((review, at) => review === b.reviews[at]);
+  return isPlain(a) && isPlain(b) && haveSameReviews;
+}
+
+/** Pairs ready steps with standing claims. The caller makes each grant before it takes the next pair. */
+export function* assignments<C extends Candidate>(
+  chain: ChainState,
+  candidates: () => readonly C[],
+  swarm: Swarm,
+  now: number,
+): Generator<{ node: StepNode; agent: C }> {
+  for (const steps of [...chain.ready.values()]) {
+    let able: readonly C[] | undefined;
+    let unplaced: StepNode | undefined;
+    for (const node of steps) {
+      able ??= candidates().filter(({ capabilities }) => missingCapabilities(node, capabilities).length === 0);
+      if (able.length === 0) break;
+      if ((unplaced && areAlike(chain, unplaced, node)) || !isGrantable(chain, node, now)) continue;
+      const agent = chooseAgent(chain, node, able, swarm);
+      unplaced = agent ? undefined : node;
+      if (!agent) continue;
+      yield { node, agent };
+      able = undefined;
+    }
+  }
 }
 
 /** The steps that an agent who asked now could be given. */

@@ -1,0 +1,78 @@
+import { SocietyError } from '../../errors.js';
+import type { CallOptions } from '../../operations/engine.js';
+import type { InputOf, OperationName, OutputOf } from '../../operations/table.js';
+import type { Context } from '../context.js';
+import type { Room } from '../room/room.js';
+import type { Rooms } from '../rooms.js';
+import type { ByHand, Place } from '../working/by-hand.js';
+import type { Desk } from '../working/desk.js';
+import type { Workers } from '../working/workers.js';
+
+/** A running node, as its operations see it. */
+export interface Parts extends Context {
+  readonly rooms: Rooms;
+  readonly desk: Desk;
+  readonly workers: Workers;
+  readonly byHand: ByHand;
+}
+
+export type Calls = {
+  [Name in OperationName]: (
+    node: Parts,
+    input: InputOf<Name>,
+    options: CallOptions,
+  ) => OutputOf<Name> | Promise<OutputOf<Name>>;
+};
+
+/** The topic on which to hear that a member came or went. */
+export const MEMBERS = 'members';
+
+export async function roomsMeant({ rooms }: Parts, room: string | undefined): Promise<Room[]> {
+  return room === undefined ? rooms.all : [await rooms.join(room)];
+}
+
+/** What another node has just done may not have reached this one, so the neighbours are asked before giving up. */
+export async function lookFor<T>(
+  { rooms }: Parts,
+  find: () => T | undefined | Promise<T | undefined>,
+): Promise<T | undefined> {
+  const found = await find();
+  if (found !== undefined) return found;
+  await Promise.all(rooms.all.map(({ sync }) => sync.catchUp()));
+  return find();
+}
+
+export function findChain({ rooms }: Parts, id: string): Place | undefined {
+  for (const room of rooms.all) {
+    const doc = room.ledger.chain(id);
+    if (doc) return { room, doc };
+  }
+  return undefined;
+}
+
+export async function requireChain(node: Parts, id: string): Promise<Place> {
+  const place = await lookFor(node, () => findChain(node, id));
+  if (!place)
+    throw new SocietyError(
+      'not_found',
+      `There is no chain ${id} in this node's rooms. List the chains to see their IDs.`,
+    );
+  return place;
+}
+
+export function unfinishedChains({ rooms }: Parts): Place[] {
+  return rooms.all.flatMap((room) => [...room.ledger.unfinishedChains()].map((doc) => ({ room, doc })));
+}
+
+/** The one chain that a step ID means. Among several, those that `fits` come first. */
+export function onlyChainWith(
+  step: string,
+  places: readonly Place[],
+  fits: (place: Place) => boolean,
+): Place | undefined {
+  const having = places.filter(({ doc }) => doc.state.graph.has(step));
+  const fitting = having.filter(fits);
+  if (fitting.length <= 1) return fitting[0] ?? having.at(-1);
+  const ids = fitting.slice(0, 5).map(({ doc }) => doc.id);
+  throw new SocietyError('ambiguous_step', `Several chains have a step "${step}". Give chain_id: ${ids.join(', ')}.`);
+}

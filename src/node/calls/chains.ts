@@ -1,0 +1,169 @@
+import { SocietyError } from '../../errors.js';
+import type { Chain, Warning } from '../../operations/shapes.js';
+import type { InputOf } from '../../operations/table.js';
+import type { Charter } from '../../protocol/commit.js';
+import { attachmentsOf } from '../../protocol/content.js';
+import { parseDocId } from '../../protocol/ids.js';
+import type { Intent } from '../../protocol/intents.js';
+import { checkPlan } from '../../rules/chain/check-plan.js';
+import { type PlanStep, planStepsSchema } from '../../rules/chain/plan.js';
+import { type ChainHeader, isStuck } from '../../rules/chain/records.js';
+import { TEMPLATES } from '../../rules/chain/templates.js';
+import { warningsFor } from '../../rules/chain/warnings.js';
+import { ONLY } from '../../rules/tables.js';
+import { requireWithinLimit } from '../../state/blobs.js';
+import { CHAIN_DOC } from '../../state/doc.js';
+import { chainView } from '../views/chain.js';
+import type { Place } from '../working/by-hand.js';
+import {
+  type Calls,
+  findChain,
+  lookFor,
+  onlyChainWith,
+  type Parts,
+  requireChain,
+  roomsMeant,
+  unfinishedChains,
+} from './calls.js';
+
+const DEFAULT_TEMPLATE = 'simple_task';
+const REASONS_SHOWN = 5;
+
+function stepsOfTemplate(name: string): PlanStep[] {
+  const template = TEMPLATES.find((candidate) => candidate.name === name);
+  if (template) return planStepsSchema.parse(template.steps);
+  const names = TEMPLATES.map((candidate) => candidate.name).join(', ');
+  throw new SocietyError('invalid_input', `template: "${name}" is unknown; use one of ${names}.`);
+}
+
+function viewOf(node: Parts, { room, doc }: Place): Chain {
+  return chainView(room, room.ledger.chain(doc.id) ?? doc, node.clock.now());
+}
+
+async function steer(node: Parts, place: Place, intent: Intent): Promise<Chain> {
+  await place.room.outbox.send(place.doc, intent).receipt;
+  return viewOf(node, place);
+}
+
+async function steerStuckStep(
+  node: Parts,
+  type: 'retry' | 'skip',
+  { step_id, chain_id }: InputOf<'retryStep'>,
+): Promise<Chain> {
+  const isStuckIn = ({ doc: { state } }: Place): boolean => isStuck(state.step(state.node(step_id)).status);
+  const search = async (): Promise<Place | undefined> => {
+    const summaries = (await Promise.all(node.rooms.all.map(({ ledger }) => ledger.summaries()))).flat();
+    const failed = summaries.flatMap(
+      ({ status, chain_id }) => (status === 'failed' && findChain(node, chain_id)) || [],
+    );
+    return onlyChainWith(step_id, [...unfinishedChains(node), ...failed], isStuckIn);
+  };
+  const place = chain_id === undefined ? await lookFor(node, search) : await requireChain(node, chain_id);
+  if (!place) throw new SocietyError('not_found', `No running or failed chain has a step "${step_id}".`);
+  const step = place.doc.state.graph.get(step_id);
+  return steer(node, place, { type, step: step_id, grant: step ? place.doc.state.step(step).grant : 0 });
+}
+
+/** The steps that hold the chain up, and not those that merely wait behind them. */
+function whyUnfinished({ steps }: Chain): string {
+  const reasons = steps.flatMap(({ step_id, status, waiting }) => {
+    if (waiting)
+      return waiting.reason === 'dependencies' ? [] : `"${step_id}" waits (${waiting.reason}): ${waiting.detail}`;
+    return status === 'claimed' || status === 'executing' ? `"${step_id}" is ${status}.` : [];
+  });
+  const more = reasons.length > REASONS_SHOWN ? [`And ${reasons.length - REASONS_SHOWN} more.`] : [];
+  return [...reasons.slice(0, REASONS_SHOWN), ...more].join(' ');
+}
+
+export const chainCalls = {
+  async summon(
+    node,
+    { goal, room: named, steps, template: chosen, allow_self_review = false, on_max_retries = 'abort' },
+  ) {
+    if (steps && chosen !== undefined) throw new SocietyError('invalid_input', 'Give steps or a template, not both.');
+    const template = steps ? undefined : (chosen ?? DEFAULT_TEMPLATE);
+    const plan = JSON.stringify(checkPlan(steps ?? stepsOfTemplate(template as string)));
+    requireWithinLimit('The plan', Buffer.byteLength(plan));
+
+    const wasJoined = named === undefined || node.rooms.find(named) !== undefined;
+    const room = await node.rooms.orDefault(named);
+    const { did } = node.identity;
+    const charter: Charter = {
+      kind: 'chain',
+      nonce: node.entropy.bytes(16),
+      voters: [did],
+      approvers: [did],
+      gates: 'every_action',
+    };
+    const doc = await room.scribe.write((turn) => {
+      const settings = { allow_self_review, on_max_retries, lease_ms: node.settings.leaseMs };
+      const header: ChainHeader = {
+        goal,
+        plan: room.ledger.blobs.putText(plan),
+        template,
+        ...settings,
+        created_at: turn.now,
+      };
+      return turn.found(
+        CHAIN_DOC,
+        charter,
+        [{ table: 'header', key: ONLY, value: header }],
+        attachmentsOf(header.plan),
+      );
+    });
+
+    const { graph } = doc.state;
+    const warnings: Warning[] = [
+      ...warningsFor({ graph, charter, allowsSelfReview: allow_self_review }, room.presence.swarmOf(did).members),
+    ];
+    if (!steps && chosen === undefined) {
+      const message = `The goal came with no steps or template, so it runs as ${DEFAULT_TEMPLATE}.`;
+      warnings.push({ code: 'no_plan', message, remedy: 'Give steps or a template to divide the work.' });
+    }
+    if (!wasJoined && !room.key.origin) {
+      const message = `Joined the open room "${room.key.name}". Anyone who can connect and knows its name is a member.`;
+      warnings.push({
+        code: 'joined_open_room',
+        message,
+        remedy: 'Create a private room for work that is not for everyone.',
+      });
+    }
+    return { ...viewOf(node, { room, doc }), warnings };
+  },
+
+  getChain: async (node, { chain_id }) => viewOf(node, await requireChain(node, chain_id)),
+
+  async listChains(node, { room, status }) {
+    const summaries = await Promise.all((await roomsMeant(node, room)).map(({ ledger }) => ledger.summaries()));
+    return summaries
+      .flat()
+      .filter((summary) => status === undefined || summary.status === status)
+      .sort((a, b) => a.created_at - b.created_at || (a.chain_id < b.chain_id ? -1 : 1));
+  },
+
+  async waitForChain(node, { chain_id, timeoutMs }, { signal }) {
+    const ended = (): Chain | undefined => {
+      const place = findChain(node, chain_id);
+      return place?.doc.state.finished ? viewOf(node, place) : undefined;
+    };
+    if (!parseDocId(chain_id) && timeoutMs === undefined) {
+      throw new SocietyError(
+        'invalid_input',
+        `chain_id: "${chain_id}" is not the ID of a chain, so the wait would never end.`,
+      );
+    }
+    const chain = await node.watch.until(chain_id, ended, { timeoutMs, signal });
+    if (chain) return chain;
+    const place = findChain(node, chain_id);
+    const why = place ? whyUnfinished(viewOf(node, place)) : 'This node has not heard of it. Check its ID and room.';
+    throw new SocietyError('timeout', `${chain_id} had not ended after ${timeoutMs} ms. ${why}`);
+  },
+
+  cancelChain: async (node, { chain_id, reason }) =>
+    steer(node, await requireChain(node, chain_id), { type: 'cancel', reason: reason?.toWellFormed() }),
+  retryStep: (node, input) => steerStuckStep(node, 'retry', input),
+  skipStep: (node, input) => steerStuckStep(node, 'skip', input),
+
+  listTemplates: () =>
+    TEMPLATES.map(({ name, description }) => ({ name, description, steps: checkPlan(stepsOfTemplate(name)) })),
+} satisfies Partial<Calls>;

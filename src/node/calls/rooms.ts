@@ -1,0 +1,106 @@
+import { SocietyError } from '../../errors.js';
+import type { Peer, Room as RoomView } from '../../operations/shapes.js';
+import { encodeInvite, looksLikeInvite } from '../../protocol/invite.js';
+import { describeFork, type Room } from '../room/room.js';
+import { atMost } from '../timers.js';
+import { RELEASE_WAIT_MS } from '../working/workers.js';
+import { type Calls, MEMBERS, type Parts, roomsMeant, unfinishedChains } from './calls.js';
+
+function peersIn(node: Parts, rooms: readonly Room[]): Peer[] {
+  const peers = new Map<string, Peer>();
+  for (const room of rooms) {
+    for (const { by, name, capabilities, slots, holding } of room.presence.members()) {
+      if (by === node.identity.did) continue;
+      const reputation = node.reputation.scoreOf(by);
+      const peer: Peer = peers.get(by) ?? {
+        did: by,
+        name,
+        capabilities,
+        concurrency: slots,
+        holding: 0,
+        reputation,
+        rooms: [],
+      };
+      peers.set(by, { ...peer, holding: peer.holding + holding.length, rooms: [...peer.rooms, room.id] });
+    }
+  }
+  return [...peers.values()];
+}
+
+function roomView(node: Parts, room: Room): RoomView {
+  const { id, name, origin } = room.key;
+  return {
+    room_id: id,
+    name,
+    kind: origin ? 'private' : 'open',
+    default: node.rooms.isDefault(room),
+    peers: peersIn(node, [room]).length,
+  };
+}
+
+function withInvite(node: Parts, room: Room): RoomView & { invite: string } {
+  return { ...roomView(node, room), invite: encodeInvite({ key: room.key, addresses: node.network.addresses() }) };
+}
+
+function requireJoined(node: Parts, reference: string): Room {
+  const room = node.rooms.find(reference);
+  if (room) return room;
+  const which = looksLikeInvite(reference) ? 'the room of that invite' : `a room "${reference}"`;
+  throw new SocietyError('not_found', `This node is not in ${which}. List its rooms to see their names.`);
+}
+
+async function problemsIn({ ledger }: Room): Promise<string[]> {
+  const setAside = [...ledger.setAside].map(([log, reason]) => `${log} is set aside, because ${reason}.`);
+  return [...(await ledger.logs.forks()).map(describeFork), ...setAside];
+}
+
+export const roomCalls = {
+  async getStatus(node) {
+    const { identity, settings, network, rooms, workers, desk } = node;
+    return {
+      did: identity.did,
+      name: settings.name,
+      capabilities: settings.capabilities,
+      addresses: network.addresses(),
+      rooms: rooms.all.map((room) => roomView(node, room)),
+      active_chains: unfinishedChains(node).length,
+      concurrency: workers.slots,
+      holding: desk.holdings().map(({ ref: [chain_id, step_id] }) => ({ chain_id, step_id })),
+      queued: rooms.all.reduce((sum, { outbox }) => sum + outbox.queuedCount, 0),
+      problems: (await Promise.all(rooms.all.map(problemsIn))).flat(),
+    };
+  },
+
+  createRoom: async (node, { name }) => withInvite(node, await node.rooms.create(name)),
+  joinRoom: async (node, { room }) => roomView(node, await node.rooms.join(room)),
+  listRooms: (node) => node.rooms.all.map((room) => roomView(node, room)),
+  getInvite: async (node, { room }) =>
+    withInvite(node, room === undefined ? await node.rooms.orDefault(room) : requireJoined(node, room)),
+
+  async leaveRoom(node, input) {
+    const room = requireJoined(node, input.room);
+    room.isLeaving = true;
+    room.presence.beat();
+    const releases = node.desk.holdings(room).map((holding) => holding.release('this node left the room'));
+    await atMost(node.clock, RELEASE_WAIT_MS, Promise.allSettled(releases));
+    await node.rooms.leave(room);
+    return { room_id: room.id };
+  },
+
+  getPeers: async (node, { room }) => peersIn(node, await roomsMeant(node, room)),
+
+  async waitForPeers(node, { count, room, timeoutMs }, { signal }) {
+    const named = room === undefined ? undefined : await roomsMeant(node, room);
+    const present = (): Peer[] => peersIn(node, named ?? node.rooms.all);
+    const peers = await node.watch.until(MEMBERS, () => (present().length >= count ? present() : undefined), {
+      timeoutMs,
+      signal,
+    });
+    if (peers) return peers;
+    const remedy = 'Check that they run, are in the same room, and that one side dials the other.';
+    throw new SocietyError(
+      'timeout',
+      `Only ${present().length} of ${count} peers were there after ${timeoutMs} ms. ${remedy}`,
+    );
+  },
+} satisfies Partial<Calls>;

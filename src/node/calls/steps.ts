@@ -1,0 +1,93 @@
+import { SocietyError } from '../../errors.js';
+import { shortDid } from '../../identity/did.js';
+import type { Receipt } from '../../operations/shapes.js';
+import type { InputOf } from '../../operations/table.js';
+import type { IntentOf } from '../../protocol/intents.js';
+import { objectionToAnswer } from '../../rules/chain/gates.js';
+import { conflictOfInterest } from '../../rules/chain/independence.js';
+import { approvalView } from '../views/chain.js';
+import type { Place } from '../working/by-hand.js';
+import type { Holding } from '../working/holding.js';
+import { type Calls, findChain, lookFor, onlyChainWith, type Parts, requireChain, unfinishedChains } from './calls.js';
+
+function requireHolding(node: Parts, { step_id, chain_id }: InputOf<'releaseStep'>): Holding {
+  const holding = node.byHand.holding(step_id, chain_id);
+  if (holding) return holding;
+
+  const places = chain_id === undefined ? unfinishedChains(node) : [findChain(node, chain_id)];
+  const chain = places.findLast((place) => place?.doc.state.graph.has(step_id))?.doc.state;
+  const conflict = chain && conflictOfInterest(chain, chain.node(step_id), node.identity.did);
+  if (conflict) throw new SocietyError('not_eligible', `"${step_id}" ${conflict}.`);
+  const step = chain?.step(chain.node(step_id));
+  const state = step?.agent
+    ? `It is ${step.status}, by ${shortDid(step.agent)}.`
+    : 'Claim it first; a claim lapses with its lease or its chain.';
+  throw new SocietyError('not_holder', `This agent does not hold a step "${step_id}". ${state}`);
+}
+
+async function answerApproval(node: Parts, intent: IntentOf<'approve' | 'deny'>): Promise<Receipt> {
+  const place = await lookFor(node, () =>
+    unfinishedChains(node).find(({ doc }) => doc.state.approvals.has(intent.approval)),
+  );
+  if (!place)
+    throw new SocietyError(
+      'not_found',
+      `No running chain has asked for ${intent.approval}. List the approvals to see the open ones.`,
+    );
+  // Said here as well as by the leader, who may be away: an act that is bound to be refused should not be queued.
+  const refusal = objectionToAnswer(place.doc.state, node.identity.did, intent.approval);
+  if (refusal) throw new SocietyError(refusal.code, refusal.message);
+  return place.room.outbox.send(place.doc, intent).receipt;
+}
+
+export const stepCalls = {
+  getPendingSteps: ({ byHand }, { max, waitMs }, { signal }) => byHand.take(max, waitMs, signal),
+  listSteps: ({ byHand }) => byHand.list(),
+
+  async claimStep(node, { step_id, chain_id }) {
+    const held = node.byHand.holding(step_id, chain_id);
+    const isReadyIn = ({ doc: { state } }: Place): boolean => state.isReady(state.node(step_id));
+    const place =
+      held ??
+      (chain_id === undefined
+        ? await lookFor(node, () => onlyChainWith(step_id, unfinishedChains(node), isReadyIn))
+        : await requireChain(node, chain_id));
+    if (!place) throw new SocietyError('not_found', `No running chain has a step "${step_id}".`);
+    return node.byHand.claim(place, step_id);
+  },
+
+  submitStep(node, input) {
+    const holding = requireHolding(node, input);
+    return node.byHand.answer(holding, holding.resultIntent(input));
+  },
+
+  reviewStep(node, input) {
+    const holding = requireHolding(node, input);
+    return node.byHand.answer(holding, holding.verdictIntent(input));
+  },
+
+  releaseStep: (node, input) => requireHolding(node, input).release('it was released'),
+
+  async getArtifact(node, { cid }) {
+    const room = await lookFor(node, () =>
+      node.rooms.all.find(({ ledger: { blobs } }) => blobs.mentionOf(cid) || blobs.get(cid)),
+    );
+    if (!room) throw new SocietyError('not_found', `Nothing in this node's rooms refers to ${cid}.`);
+    const mention = room.ledger.blobs.mentionOf(cid);
+    if (mention && !(await room.exchange.fetchAll([mention], [mention.holder]))) {
+      throw new SocietyError(
+        'unavailable',
+        `No member in reach has ${cid}. Try again when ${shortDid(mention.holder)} is back.`,
+      );
+    }
+    const bytes = room.ledger.blobs.require(cid);
+    return { cid, size: bytes.length, content: bytes.toString() };
+  },
+
+  listApprovals: (node) =>
+    unfinishedChains(node)
+      .flatMap(({ room, doc: { state } }) => [...state.openApprovals].map((id) => approvalView(room, state, id)))
+      .sort((a, b) => a.asked_at - b.asked_at),
+  approve: (node, { id }) => answerApproval(node, { type: 'approve', approval: id }),
+  deny: (node, { id, reason }) => answerApproval(node, { type: 'deny', approval: id, reason: reason?.toWellFormed() }),
+} satisfies Partial<Calls>;

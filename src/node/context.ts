@@ -1,0 +1,49 @@
+import type { Did } from '../identity/did.js';
+import type { Identity } from '../identity/identity.js';
+import type { Reputations } from '../rules/swarm/eligibility.js';
+import type { Store } from '../state/store.js';
+import type { Events } from './events.js';
+import type { Clock, Entropy, Network } from './ports.js';
+import type { Settings } from './settings.js';
+import type { Watch } from './watch.js';
+
+/** What every part of a running node shares. Each part declares the few fields that it uses. */
+export interface Context {
+  readonly identity: Identity;
+  /** Tells this run of the process from earlier ones. */
+  readonly boot: string;
+  readonly settings: Settings & { readonly name: string };
+  readonly clock: Clock;
+  readonly entropy: Entropy;
+  readonly network: Network;
+  readonly store: Store;
+  readonly events: Events;
+  readonly watch: Watch;
+  readonly reputation: Reputations;
+}
+
+export function trustListOf({ trust }: Pick<Settings, 'trust'>): Did[] | undefined {
+  return Array.isArray(trust) ? trust : undefined;
+}
+
+/** An agent always trusts itself, and one with no list trusts every member. */
+export function trusts(agent: Did, list: readonly Did[] | undefined, other: Did): boolean {
+  return !list || other === agent || list.includes(other);
+}
+
+export function isTrusted({ identity, settings }: Pick<Context, 'identity' | 'settings'>, other: Did): boolean {
+  return trusts(identity.did, trustListOf(settings), other);
+}
+
+export function randomHex(entropy: Entropy, bytes: number): string {
+  return Buffer.from(entropy.bytes(bytes)).toString('hex');
+}
+
+export function randomUint32(entropy: Entropy): number {
+  return Buffer.from(entropy.bytes(4)).readUInt32BE();
+}
+
+/** In [0, 1). */
+export function randomShare(entropy: Entropy): number {
+  return randomUint32(entropy) / 2 ** 32;
+}

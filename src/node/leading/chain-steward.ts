@@ -1,0 +1,210 @@
+/** Moves the chains that this node leads: applies the rules, keeps leases in step with attempts, and grants what is ready. */
+import type { Did } from '../../identity/did.js';
+import type { DocId } from '../../protocol/ids.js';
+import type { Beat, GrantRef } from '../../protocol/messages.js';
+import { expire, grant, isLive, regain, timeOut, timeoutOf } from '../../rules/chain/attempts.js';
+import { Draft, type Moment } from '../../rules/chain/draft.js';
+import { askAtGates, openApprovalOf } from '../../rules/chain/gates.js';
+import type { StepNode } from '../../rules/chain/graph.js';
+import { type AttemptRecord, type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
+import { backoffLeftMs } from '../../rules/chain/retries.js';
+import type { ChainState } from '../../rules/chain/state.js';
+import { assignments } from '../../rules/swarm/assignment.js';
+import type { ChainDoc } from '../../state/doc.js';
+import type { Ledger } from '../../state/ledger.js';
+import { type Context, randomShare } from '../context.js';
+import type { Presence } from '../room/presence.js';
+import { Leases } from './leases.js';
+import { Slots } from './slots.js';
+import type { Cause, Turn } from './turn.js';
+
+export class ChainSteward {
+  readonly #leases: Leases;
+  readonly #slots: Slots;
+  /** Chains whose leases and gates must be worked out from their records. */
+  readonly #toAdopt = new Set<DocId>();
+  /** Chains with ready steps, in the order in which they get to grant. */
+  readonly #withReadySteps = new Set<DocId>();
+  /** Attempts that an agent says it still holds, though it has no lease on them. */
+  #unleased: { agent: Did; ref: GrantRef }[] = [];
+  #areLeasesDue = false;
+
+  constructor(
+    private readonly node: Pick<Context, 'identity' | 'clock' | 'entropy'>,
+    private readonly ledger: Ledger,
+    private readonly presence: Pick<Presence, 'members' | 'swarmOf'>,
+    /** Asks for a turn. */
+    private readonly wake: () => void,
+  ) {
+    this.#leases = new Leases(node.clock, () => {
+      this.#areLeasesDue = true;
+      wake();
+    });
+    this.#slots = new Slots(this.#leases);
+  }
+
+  /** For a chain that is new, or that changed other than through `apply`. Every lease gets a fresh period. */
+  adopt(chain: DocId): void {
+    this.#toAdopt.add(chain);
+    this.wake();
+  }
+
+  heard(beat: Beat): void {
+    for (const ref of beat.holding) {
+      const [chain, step, grant] = ref;
+      if (this.#leases.renew(chain, grantKey(step, grant), beat.by)) continue;
+      if (this.#withReadySteps.has(chain as DocId)) this.#unleased.push({ agent: beat.by, ref });
+    }
+    this.#slots.heard(beat);
+    this.reconsider();
+  }
+
+  /** Who is in the room has changed, and with it who may be given what. */
+  reconsider(): void {
+    if (this.#withReadySteps.size > 0) this.wake();
+  }
+
+  momentOf({ now }: Turn): Moment {
+    const { identity, entropy } = this.node;
+    return {
+      leader: identity.did,
+      now,
+      get jitter() {
+        return randomShare(entropy);
+      },
+    };
+  }
+
+  /** Before a turn's acts. */
+  open(turn: Turn): void {
+    for (const id of this.#toAdopt) {
+      this.#leases.closeAll(id);
+      const doc = this.#led(id);
+      if (!doc) continue;
+      for (const key of doc.draft.running)
+        this.#followAttempt(doc.draft, key, doc.draft.attempts.get(key) as AttemptRecord);
+      this.#followReady(turn, doc, [...doc.draft.readySteps()]);
+    }
+    this.#toAdopt.clear();
+  }
+
+  /** After a turn's acts, so that a result beats the expiry and the regrant that it raced with. */
+  close(turn: Turn): void {
+    for (const { agent, ref } of this.#unleased.splice(0)) this.#regain(turn, agent, ref);
+    if (this.#areLeasesDue) this.#endDueLeases(turn);
+
+    for (const id of [...this.#withReadySteps]) {
+      if (![...this.presence.members()].some((beat) => this.#slots.hasRoom(beat))) break;
+      const doc = this.#led(id);
+      if (doc && !doc.draft.finished && doc.draft.ready.size > 0) this.#grantReady(turn, doc);
+      else this.#withReadySteps.delete(id);
+    }
+  }
+
+  apply(turn: Turn, doc: ChainDoc, changes: readonly ChainChange[], cause?: Cause): void {
+    const ready = turn.record(doc, changes, cause);
+    const chain = doc.draft;
+    for (const change of changes) {
+      if (change.table === 'attempts') this.#followAttempt(chain, change.key, change.value);
+      if (change.table === 'approvals') this.#followApprovals(chain, chain.node(change.value.step));
+    }
+    if (chain.finished || chain.ready.size === 0) this.#withReadySteps.delete(doc.id);
+    else this.#followReady(turn, doc, ready);
+  }
+
+  #decide(turn: Turn, doc: ChainDoc, rule: (draft: Draft) => void): void {
+    const draft = new Draft(doc.draft, this.momentOf(turn));
+    rule(draft);
+    this.apply(turn, doc, draft.changes());
+  }
+
+  #led(id: string): ChainDoc | undefined {
+    const doc = this.ledger.chain(id);
+    return doc && this.ledger.leaderOf(doc.log) === this.node.identity.did ? doc : undefined;
+  }
+
+  #followAttempt(chain: ChainState, key: string, { outcome, agent, standing }: AttemptRecord): void {
+    if (outcome === 'running') {
+      const node = chain.node(parseGrantKey(key).step);
+      this.#leases.open({
+        chain: chain.id,
+        key,
+        agent,
+        standing,
+        leaseMs: chain.header.lease_ms,
+        timeoutMs: timeoutOf(node),
+      });
+      this.#followApprovals(chain, node);
+      return;
+    }
+    this.#leases.close(chain.id, key);
+    if (standing && (outcome === 'handed_back' || outcome === 'released')) this.#slots.handedBack(agent);
+  }
+
+  #followApprovals(chain: ChainState, node: StepNode): void {
+    this.#leases.setWaiting(
+      chain.id,
+      grantKey(node.id, chain.step(node).grant),
+      openApprovalOf(chain, node) !== undefined,
+    );
+  }
+
+  #followReady(turn: Turn, doc: ChainDoc, ready: readonly StepNode[]): void {
+    if (ready.length === 0 || doc.draft.finished) return;
+    this.#withReadySteps.add(doc.id);
+    for (const node of ready) this.#wakeAfterBackoff(node, doc.draft.step(node).not_before);
+    this.#decide(turn, doc, (draft) => askAtGates(draft, ready));
+  }
+
+  #wakeAfterBackoff(node: StepNode, notBefore: number | undefined): void {
+    const leftMs = backoffLeftMs(node, notBefore, Math.floor(this.node.clock.now()));
+    if (notBefore === undefined) return;
+    // Looked at again on waking, because the timer and the wall clock need not agree.
+    if (leftMs > 0) this.node.clock.after(leftMs, () => this.#wakeAfterBackoff(node, notBefore));
+    else this.wake();
+  }
+
+  #regain(turn: Turn, agent: Did, [id, step, grant]: GrantRef): void {
+    const doc = this.#led(id);
+    const node = doc?.draft.graph.get(step);
+    const attempt = doc?.draft.attempts.get(grantKey(step, grant));
+    if (!doc || !node || attempt?.agent !== agent || attempt.outcome !== 'lost') return;
+    if (isLive(doc.draft, node, grant, attempt)) this.#decide(turn, doc, (draft) => regain(draft, node, agent));
+  }
+
+  #endDueLeases(turn: Turn): void {
+    this.#areLeasesDue = false;
+    for (const { lease, cause } of this.#leases.due()) {
+      const doc = this.#led(lease.chain);
+      // One expiry can end a chain, and the other attempts with it.
+      if (!doc?.draft.running.has(lease.key)) {
+        this.#leases.close(lease.chain, lease.key);
+        continue;
+      }
+      const node = doc.draft.node(parseGrantKey(lease.key).step);
+      this.#decide(turn, doc, (draft) =>
+        cause === 'expired' ? expire(draft, node, lease.agent) : timeOut(draft, node),
+      );
+    }
+  }
+
+  #grantReady(turn: Turn, doc: ChainDoc): void {
+    const chain = doc.draft;
+    const swarm = this.presence.swarmOf(this.node.identity.did);
+    const candidates = () =>
+      [...this.presence.members()].flatMap((beat) => {
+        const claim = chain.claims.get(beat.by);
+        if (!claim || !this.#slots.hasRoom(beat) || swarm.exclusionOf(beat.by)) return [];
+        const capabilities = claim.capabilities.filter((capability) => beat.capabilities.includes(capability));
+        return { did: beat.by, capabilities, load: this.#slots.loadOf(beat), boot: beat.boot, claim: claim.act };
+      });
+
+    for (const { node, agent } of assignments(chain, candidates, swarm, turn.now)) {
+      this.#decide(turn, doc, (draft) =>
+        grant(draft, node, { agent: agent.did, boot: agent.boot, claim: agent.claim, standing: true }),
+      );
+      // To the back of the queue, so that one wide chain does not starve the rest.
+      if (this.#withReadySteps.delete(doc.id)) this.#withReadySteps.add(doc.id);
+    }
+  }
+}

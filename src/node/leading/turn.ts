@@ -1,0 +1,150 @@
+import type { Act, Refusal } from '../../protocol/act.js';
+import { encode, hashOf, PROTOCOL_VERSION } from '../../protocol/codec.js';
+import {
+  type Charter,
+  type Commit,
+  type CommitBody,
+  type CommittedAct,
+  type Head,
+  headOf,
+  logIdOf,
+} from '../../protocol/commit.js';
+import type { Attachment } from '../../protocol/content.js';
+import { type LogId, MAIN_DOC } from '../../protocol/ids.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { type Signed, signAll, sizeOf } from '../../protocol/signed.js';
+import type { Change } from '../../rules/tables.js';
+import type { Crdt } from '../../state/crdt.js';
+import { Doc, type DocType, type Edit } from '../../state/doc.js';
+import type { Ledger } from '../../state/ledger.js';
+import type { Context } from '../context.js';
+
+/** A commit takes no more acts once it has this much, which leaves room for the last one and for the updates. */
+const ACT_BYTES_PER_COMMIT = 256 * 1024;
+
+export interface Cause {
+  readonly act?: Act;
+  readonly refused?: Refusal;
+  /** Blobs that the changes refer to, which this node must hold. */
+  readonly blobs?: readonly Attachment[];
+}
+
+/** A commit that is still being filled. Of several changes to one record it keeps the last. */
+interface Page {
+  readonly acts: CommittedAct[];
+  readonly blobs: Map<string, Attachment>;
+  readonly changes: Map<Doc, Map<string, Change>>;
+  actBytes: number;
+}
+
+interface Written {
+  readonly commit: Omit<Commit, 'signed'>;
+  readonly body: Uint8Array;
+  readonly edits: Edit[];
+}
+
+/** Everything that this node decides, in one room, between two writes to its disk. */
+export class Turn {
+  readonly now: number;
+  readonly #pages = new Map<LogId, Page>();
+  readonly #heads = new Map<LogId, Head>();
+  readonly #written: Written[] = [];
+
+  constructor(
+    private readonly node: Pick<Context, 'identity' | 'clock'>,
+    private readonly ledger: Ledger,
+  ) {
+    this.now = Math.floor(node.clock.now());
+  }
+
+  /** Starts a log. Its doc can be changed from the next turn on. */
+  found<State extends Doc['state']>(
+    type: DocType<State>,
+    charter: Charter,
+    changes: Change[],
+    blobs: Attachment[] = [],
+  ): Doc<State> {
+    const crdt = this.ledger.newCrdt(type);
+    const edits: Edit[] = [];
+    const log = this.#write(
+      { term: 0, seq: 0, charter, blobs, updates: [this.#updateOf(MAIN_DOC, crdt, changes)] },
+      [],
+      edits,
+    );
+    const doc = new Doc(type, log, MAIN_DOC, crdt, { charter, blobs: this.ledger.blobs }, changes);
+    edits.push({ doc, changes });
+    return doc;
+  }
+
+  /** Applies changes to a doc's draft, and returns what that returns. */
+  record<State extends Doc['state']>(
+    doc: Doc<State>,
+    changes: readonly Change[],
+    { act, refused, blobs = [] }: Cause = {},
+  ): ReturnType<State['apply']> {
+    const applied = doc.draft.apply(changes) as ReturnType<State['apply']>;
+    if (changes.length === 0 && !act) return applied;
+    if (act && (this.#pages.get(doc.log)?.actBytes ?? 0) >= ACT_BYTES_PER_COMMIT) this.#turnPage(doc.log);
+
+    const page: Page = this.#pages.get(doc.log) ?? { acts: [], blobs: new Map(), changes: new Map(), actBytes: 0 };
+    this.#pages.set(doc.log, page);
+    if (act) {
+      page.acts.push(refused ? { ...act, refused } : act);
+      page.actBytes += sizeOf(act.signed) + (refused?.message.length ?? 0);
+    }
+    for (const blob of blobs) if (!blob.lazy || !page.blobs.has(blob.cid)) page.blobs.set(blob.cid, blob);
+    if (changes.length > 0) {
+      this.ledger.pin(doc);
+      const latest = page.changes.get(doc) ?? new Map<string, Change>();
+      page.changes.set(doc, latest);
+      for (const change of changes) latest.set(`${change.table} ${change.key}`, change);
+    }
+    return applied;
+  }
+
+  /** The turn's commits, in order, under as few signatures as possible. */
+  seal(): { commit: Commit; edits: Edit[] }[] {
+    for (const log of [...this.#pages.keys()]) this.#turnPage(log);
+    const signed = signAll(
+      this.node.identity,
+      'commit',
+      this.ledger.room,
+      this.#written.map(({ body }) => body),
+    );
+    return this.#written.map(({ commit, edits }, at) => ({
+      commit: { ...commit, signed: signed[at] as Signed },
+      edits,
+    }));
+  }
+
+  #turnPage(log: LogId): void {
+    const { acts, blobs, changes } = this.#pages.get(log) as Page;
+    this.#pages.delete(log);
+    const { term, seq, hash } = this.#heads.get(log) ?? (this.ledger.logs.head(log) as Head);
+    const edits = [...changes].map(([doc, latest]) => ({ doc, changes: [...latest.values()] }));
+    const updates = edits.map(({ doc, changes }) => this.#updateOf(doc.name, doc.crdt, changes));
+    this.#write({ log, term, seq: seq + 1, prev: hash, blobs: [...blobs.values()], updates }, acts, edits);
+  }
+
+  #updateOf(doc: string, crdt: Crdt, changes: readonly Change[]): CommitBody['updates'][number] {
+    const update = crdt.write(changes);
+    return { doc, update: update.length > LIMITS.inlineUpdateBytes ? this.ledger.blobs.put(update) : update };
+  }
+
+  #write(fields: Omit<CommitBody, 'v' | 'room' | 'by' | 'time' | 'acts'>, acts: CommittedAct[], edits: Edit[]): LogId {
+    const content = {
+      ...fields,
+      v: PROTOCOL_VERSION,
+      room: this.ledger.room,
+      by: this.node.identity.did,
+      time: this.now,
+    } as const;
+    const body = encode({ ...content, acts: acts.map(({ signed, refused }) => ({ ...signed, refused })) });
+    const hash = hashOf(body);
+    const log = fields.log ?? logIdOf(content, fields.charter as Charter, hash);
+    const commit = { ...content, log, hash, acts };
+    this.#heads.set(log, headOf(commit));
+    this.#written.push({ commit, body, edits });
+    return log;
+  }
+}

@@ -1,0 +1,226 @@
+/** A running node: it builds the parts over the given ports, connects them, and serves the operations. */
+import { messageOf, SocietyError } from '../errors.js';
+import type { Did } from '../identity/did.js';
+import type { Identity } from '../identity/identity.js';
+import type { CallOptions, Engine, Worker, WorkHandler } from '../operations/engine.js';
+import { parseInput } from '../operations/parse.js';
+import type { SocietyEvent } from '../operations/shapes.js';
+import { OPERATIONS, type OperationName, type OutputOf } from '../operations/table.js';
+import { CHAIN_DOC, chainEdit, type Edit } from '../state/doc.js';
+import { Store } from '../state/store.js';
+import { type Calls, MEMBERS, type Parts } from './calls/calls.js';
+import { chainCalls } from './calls/chains.js';
+import { roomCalls } from './calls/rooms.js';
+import { stepCalls } from './calls/steps.js';
+import { trustCalls } from './calls/trust.js';
+import { type Context, isTrusted, randomHex } from './context.js';
+import { Events } from './events.js';
+import type { Ports } from './ports.js';
+import { Reputation } from './reputation.js';
+import type { Room } from './room/room.js';
+import { Rooms, type RoomsListener } from './rooms.js';
+import type { Settings } from './settings.js';
+import { Alarm, atMost, Timers } from './timers.js';
+import { chainEvents } from './views/chain.js';
+import { Watch } from './watch.js';
+import { ByHand, OPEN_STEPS } from './working/by-hand.js';
+import { Desk } from './working/desk.js';
+import { RELEASE_WAIT_MS, Workers } from './working/workers.js';
+
+const CALLS: Calls = { ...roomCalls, ...chainCalls, ...stepCalls, ...trustCalls };
+
+/** How long writes that nobody waits for, such as other leaders' commits, may gather before they are synced. */
+const LAZY_FLUSH_MS = 25;
+const TIDY_DELAY_MS = 1_000;
+const STARTUP_NOTICES_KEPT_MS = 1_000;
+
+class Node implements Engine {
+  readonly did: Did;
+  readonly #parts: Parts;
+  readonly #timers: Timers;
+  readonly #reputation: Reputation;
+  readonly #tidying: Alarm;
+  #beats = 0;
+  #closing: { reason: SocietyError; done: Promise<void> } | undefined;
+
+  constructor(
+    identity: Identity,
+    private readonly ports: Ports,
+    given: Settings,
+  ) {
+    const { entropy, network, disk } = ports;
+    const settings = { ...given, name: given.name ?? `agent-${identity.did.slice(-6)}` };
+    const events = new Events();
+    const clock = new Timers(ports.clock, events.report);
+    const flushing = new Alarm(clock, () => store.flush().catch(events.report));
+    const store: Store = new Store(disk, {
+      dirtied: () => flushing.within(LAZY_FLUSH_MS),
+      failed: (error) => this.#fail(error),
+    });
+    const reputation = new Reputation(store, clock, (leader) => isTrusted({ identity, settings }, leader));
+    const boot = randomHex(entropy, 6);
+    const context: Context = {
+      identity,
+      boot,
+      settings,
+      clock,
+      entropy,
+      network,
+      store,
+      events,
+      watch: new Watch(clock),
+      reputation,
+    };
+
+    const rooms = new Rooms(context, this.#roomsListener());
+    const workers = new Workers(context, () => rooms.all);
+    const desk = new Desk(context, {
+      granted: (hold) => workers.granted(hold),
+      ended: (holding) => {
+        workers.ended(holding);
+        byHand.ended(holding);
+      },
+    });
+    const byHand: ByHand = new ByHand(context, desk, () => rooms.all);
+
+    this.did = identity.did;
+    this.#parts = { ...context, rooms, workers, desk, byHand };
+    this.#timers = clock;
+    this.#reputation = reputation;
+    this.#tidying = new Alarm(clock, () => this.#tidy());
+  }
+
+  get addresses(): string[] {
+    return this.ports.network.addresses();
+  }
+
+  async start(): Promise<void> {
+    const { network, rooms, settings, clock, events } = this.#parts;
+    await network.start(rooms.networkListener);
+    for (const address of settings.peers) network.keepConnected(address);
+    await rooms.start(settings.rooms);
+    clock.after(STARTUP_NOTICES_KEPT_MS, () => events.forgetUnheard());
+  }
+
+  async call<Name extends OperationName>(
+    name: Name,
+    input: unknown,
+    options: CallOptions = {},
+  ): Promise<OutputOf<Name>> {
+    try {
+      if (this.#closing) throw this.#closing.reason;
+      const call = CALLS[name] as (node: Parts, input: unknown, options: CallOptions) => unknown;
+      // Through JSON, so that a caller gets what it would get from a daemon, and nothing that the node still uses.
+      return JSON.parse(JSON.stringify(await call(this.#parts, parseInput(OPERATIONS[name].input, input), options)));
+    } catch (cause) {
+      if (cause instanceof SocietyError) throw cause;
+      throw this.#closing?.reason ?? new SocietyError('internal', `${name} failed: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  work(handler: WorkHandler, { concurrency }: { concurrency: number }): Worker {
+    if (this.#closing) throw this.#closing.reason;
+    return this.#parts.workers.add(handler, concurrency);
+  }
+
+  subscribe(listener: (event: SocietyEvent) => void, onEnd?: () => void): () => void {
+    return this.#parts.events.subscribe(listener, onEnd);
+  }
+
+  close(reason = new SocietyError('closed', 'The node is closed.')): Promise<void> {
+    this.#closing ??= { reason, done: Promise.resolve().then(() => this.#shutDown(reason)) };
+    return this.#closing.done;
+  }
+
+  /** A node that cannot write must not go on: it could only promise what it cannot keep. */
+  #fail(error: SocietyError): void {
+    this.#parts.events.notice('fatal', error.message);
+    this.close(error).catch(() => {});
+  }
+
+  async #shutDown(reason: SocietyError): Promise<void> {
+    const { watch, workers, desk, rooms, store, events, clock } = this.#parts;
+    const stopped = workers.stopAll();
+    const released = desk.holdings().map((holding) => holding.release('the node is closing'));
+    watch.close(reason);
+    await atMost(clock, RELEASE_WAIT_MS, Promise.allSettled([stopped, ...released]));
+    const open = rooms.all;
+    await rooms.close(reason);
+    this.#tidy(open);
+    this.#timers.stop();
+    events.close();
+    await this.ports.network.close();
+    await store.flush().catch(() => {});
+    await this.ports.disk.close();
+  }
+
+  #tidy(rooms = this.#parts.rooms.all): void {
+    this.#reputation.save();
+    for (const { ledger } of rooms) ledger.tidy();
+  }
+
+  #roomsListener(): RoomsListener {
+    return {
+      nextBeatCounter: () => ++this.#beats,
+      workload: (room) => {
+        const { workers, desk, byHand } = this.#parts;
+        const { slots, free } = room.isLeaving ? { slots: 0, free: 0 } : workers;
+        return { slots, free, takesSteps: slots > 0 || byHand.takesSteps, ...desk.leasesIn(room) };
+      },
+      opened: (room) => {
+        for (const doc of room.ledger.liveDocs()) {
+          if (!doc.is(CHAIN_DOC)) continue;
+          const leader = room.ledger.leaderOf(doc.log) as Did;
+          for (const [key, attempt] of doc.state.attempts) this.#reputation.observe(doc.state, leader, key, attempt);
+        }
+        this.#reconsider(room);
+      },
+      rebuilt: (room) => this.#reconsider(room),
+      edited: (room, edit) => this.#edited(room, edit),
+      memberChanged: (room, { by, name }, status) => {
+        const { events, watch, workers } = this.#parts;
+        if (by === this.did) return;
+        events.emit({ type: 'peer', room_id: room.id, did: by, name, status });
+        if (status === 'joined') workers.claimIn(room, by);
+        watch.changed(MEMBERS);
+        watch.changed(OPEN_STEPS);
+      },
+    };
+  }
+
+  #reconsider(room: Room): void {
+    this.#parts.desk.review(room);
+    this.#parts.workers.claimIn(room);
+    this.#tidying.within(TIDY_DELAY_MS);
+  }
+
+  #edited(room: Room, edit: Edit): void {
+    const { desk, workers, events, watch } = this.#parts;
+    this.#tidying.within(TIDY_DELAY_MS);
+    const { doc, changes } = chainEdit(edit) ?? {};
+    if (!doc || !changes) return;
+
+    const leader = room.ledger.leaderOf(doc.log) as Did;
+    for (const change of changes) {
+      if (change.table === 'attempts') this.#reputation.observe(doc.state, leader, change.key, change.value);
+    }
+    desk.edited(room, doc, changes);
+    workers.claim(room, doc);
+    if (events.isHeard) for (const event of chainEvents(room, doc, changes)) events.emit(event);
+    watch.changed(doc.id);
+    watch.changed(OPEN_STEPS);
+  }
+}
+
+/** If it throws, it has closed the network and the disk. */
+export async function startNode(identity: Identity, ports: Ports, settings: Settings): Promise<Engine> {
+  let node: Node | undefined;
+  try {
+    node = new Node(identity, ports, settings);
+    await node.start();
+    return node;
+  } catch (error) {
+    await (node ? node.close() : Promise.all([ports.network.close(), ports.disk.close()]));
+    throw error;
+  }
+}

@@ -1,0 +1,122 @@
+import type { Did } from '../../identity/did.js';
+import { decode, encode } from '../../protocol/codec.js';
+import {
+  ANSWERS,
+  type AnswerTo,
+  type Envelope,
+  envelopeSchema,
+  type Message,
+  type Query,
+} from '../../protocol/messages.js';
+import { NONCE_BYTES, type RoomKey, Seal, tagOf, topicOf } from '../../protocol/room.js';
+import { type Context, randomHex } from '../context.js';
+
+const GOSSIP_ROUTE = '';
+const ANSWER_TIMEOUT_MS = 5_000;
+
+export interface ChannelListener {
+  /** A connected peer has shown that it holds the secret. */
+  met(neighbour: Did): void;
+  /** `from` is where to turn for more, and says nothing about who wrote the message. */
+  heard(message: Exclude<Message, { type: 'query' | 'answer' }>, from: Did): void;
+  answer(query: Query): Promise<unknown> | unknown;
+}
+
+/** Sealed messages within one room. Nothing passes in either direction without the room's secret. */
+export class Channel {
+  readonly topic: string;
+  /** The members with a connection to this node. */
+  readonly neighbours = new Set<Did>();
+  readonly #seal: Seal;
+  readonly #asked = new Map<string, { peer: Did; settle(answer: unknown): void }>();
+
+  constructor(
+    private readonly node: Pick<Context, 'identity' | 'network' | 'entropy' | 'clock' | 'events'>,
+    key: RoomKey,
+    private readonly listener: ChannelListener,
+  ) {
+    this.topic = topicOf(tagOf(key.id));
+    this.#seal = new Seal(key);
+  }
+
+  broadcast(message: Message): void {
+    this.node.network.publish(this.topic, this.#frame({ message }, GOSSIP_ROUTE));
+  }
+
+  /** Straight to a connected peer, who need not be a member: an outsider cannot open it. */
+  greet(peer: Did, message: Message): void {
+    this.node.network.send(peer, this.#frame({ message }, this.node.identity.did + peer));
+  }
+
+  /** To one member, by way of the others if there is no connection to it. */
+  send(to: Did, message: Message): void {
+    if (this.neighbours.has(to)) this.greet(to, message);
+    else
+      this.node.network.publish(
+        this.topic,
+        this.#frame({ message, relay: { from: this.node.identity.did, to } }, GOSSIP_ROUTE),
+      );
+  }
+
+  /** Resolves to nothing if the peer leaves, takes too long or talks nonsense. */
+  ask<Q extends Query>(peer: Did, query: Q): Promise<AnswerTo<Q['type']> | undefined> {
+    return new Promise((resolve) => {
+      const id = randomHex(this.node.entropy, 8);
+      const settle = (answer?: unknown): void => {
+        cancel();
+        this.#asked.delete(id);
+        resolve(ANSWERS[query.type].safeParse(answer).data as AnswerTo<Q['type']> | undefined);
+      };
+      const cancel = this.node.clock.after(ANSWER_TIMEOUT_MS, settle);
+      this.#asked.set(id, { peer, settle });
+      this.send(peer, { type: 'query', id, query });
+    });
+  }
+
+  receiveDirect(from: Did, frame: Uint8Array): void {
+    const envelope = this.#unseal(frame, from + this.node.identity.did);
+    if (!envelope) return;
+    const isNew = !this.neighbours.has(from);
+    this.neighbours.add(from);
+    if (isNew) this.listener.met(from);
+    this.#dispatch(envelope.message, from);
+  }
+
+  receiveGossip(via: Did, frame: Uint8Array): void {
+    const { message, relay } = this.#unseal(frame, GOSSIP_ROUTE) ?? {};
+    if (message && (!relay || relay.to === this.node.identity.did)) this.#dispatch(message, relay?.from ?? via);
+  }
+
+  /** Returns whether the peer was a neighbour. */
+  part(peer: Did): boolean {
+    for (const asked of [...this.#asked.values()]) if (asked.peer === peer) asked.settle(undefined);
+    return this.neighbours.delete(peer);
+  }
+
+  close(): void {
+    for (const asked of [...this.#asked.values()]) asked.settle(undefined);
+    this.neighbours.clear();
+  }
+
+  #dispatch(message: Message, from: Did): void {
+    if (message.type === 'answer') {
+      const asked = this.#asked.get(message.id);
+      if (asked?.peer === from) asked.settle(message.answer);
+    } else if (message.type === 'query') {
+      Promise.resolve(this.listener.answer(message.query))
+        .then((answer) => this.send(from, { type: 'answer', id: message.id, answer }))
+        .catch(this.node.events.report);
+    } else {
+      this.listener.heard(message, from);
+    }
+  }
+
+  #frame(envelope: Envelope, route: string): Uint8Array {
+    return this.#seal.close(encode(envelope), route, this.node.entropy.bytes(NONCE_BYTES));
+  }
+
+  #unseal(frame: Uint8Array, route: string): Envelope | undefined {
+    const plain = this.#seal.open(frame, route);
+    return plain && decode(envelopeSchema, plain);
+  }
+}

@@ -1,0 +1,234 @@
+/** This node's membership of one room. It builds the parts and tells each what the others have learnt. */
+import type { SocietyError } from '../../errors.js';
+import type { Did } from '../../identity/did.js';
+import { openAct } from '../../protocol/act.js';
+import type { Commit } from '../../protocol/commit.js';
+import { docIdOf, type LogId } from '../../protocol/ids.js';
+import type { Beat } from '../../protocol/messages.js';
+import type { RoomKey } from '../../protocol/room.js';
+import type { Signed } from '../../protocol/signed.js';
+import { AGENT_DOC, agentEdit, CHAIN_DOC, type Edit } from '../../state/doc.js';
+import { Ledger } from '../../state/ledger.js';
+import { type Context, randomUint32 } from '../context.js';
+import { Leader } from '../leading/leader.js';
+import { Scribe } from '../leading/scribe.js';
+import { Timers } from '../timers.js';
+import { BlobExchange } from './blob-exchange.js';
+import { Channel, type ChannelListener } from './channel.js';
+import { Outbox } from './outbox.js';
+import { OwnDoc } from './own-doc.js';
+import { Presence, type Workload } from './presence.js';
+import { Replicator } from './replicator.js';
+import { Sync } from './sync.js';
+
+/** How long a returning node waits for a member to sync with, before it writes to its logs all the same. */
+const CATCH_UP_GRACE_MS = 2_000;
+
+/** What the rest of the node needs to hear from its rooms. */
+export interface RoomListener {
+  workload(room: Room): Workload;
+  /** Beats must count up across rooms, since a room can be left and joined again within one boot. */
+  nextBeatCounter(): number;
+  edited(room: Room, edit: Edit): void;
+  /** A log's docs were rebuilt, after a fork or a bad commit. Whatever was known of them may no longer hold. */
+  rebuilt(room: Room, log: LogId): void;
+  memberChanged(room: Room, beat: Beat, status: 'joined' | 'left'): void;
+  /** It has had another member at some time, who may hold commits that this node has lost. */
+  met(room: Room): void;
+}
+
+export class Room {
+  readonly ledger: Ledger;
+  readonly channel: Channel;
+  readonly presence: Presence;
+  readonly exchange: BlobExchange;
+  readonly scribe: Scribe;
+  readonly sync: Sync;
+  readonly outbox: Outbox;
+  readonly ownDoc: OwnDoc;
+  /** Set while the node winds down its work here, so that it is offered no more. */
+  isLeaving = false;
+  readonly #replicator: Replicator;
+  readonly #leader: Leader;
+  readonly #timers: Timers;
+  #endGrace: () => void = () => {};
+
+  constructor(
+    private readonly shared: Context,
+    readonly key: RoomKey,
+    private readonly listener: RoomListener,
+  ) {
+    this.#timers = new Timers(shared.clock, shared.events.report);
+    const node = { ...shared, clock: this.#timers };
+    const caughtUp = new Promise<void>((resolve) => {
+      this.#endGrace = resolve;
+    });
+
+    const ledger = new Ledger(node.store, key.id, () => randomUint32(node.entropy), {
+      published: (commit, edits, isOwn) => this.#published(commit, edits, isOwn),
+      setAside: (log, reason) => {
+        node.events.notice('warning', `${log} is set aside, because ${reason}.`);
+        listener.rebuilt(this, log);
+      },
+    });
+    const channel = new Channel(node, key, {
+      met: (neighbour) => this.#met(neighbour),
+      heard: (message, from) => this.#heard(message, from),
+      answer: (query) => this.sync.answer(query),
+    });
+    const presence = new Presence(node, key.id, channel, listener.nextBeatCounter, {
+      workload: () => listener.workload(this),
+      heard: (beat, isNew) => {
+        this.#leader.chains.heard(beat);
+        if (isNew) this.#memberChanged(beat, 'joined');
+      },
+      left: (beat) => this.#memberChanged(beat, 'left'),
+    });
+    const exchange = new BlobExchange(
+      ledger.blobs,
+      channel,
+      (agent) => agent !== node.identity.did && presence.isLive(agent),
+    );
+    const scribe = new Scribe(node, ledger, channel);
+    const ownDoc = new OwnDoc(node, ledger, scribe, caughtUp);
+
+    this.ledger = ledger;
+    this.channel = channel;
+    this.presence = presence;
+    this.exchange = exchange;
+    this.scribe = scribe;
+    this.ownDoc = ownDoc;
+    this.outbox = new Outbox(node, { ledger, channel, presence, ownDoc, deliver: (act) => this.#leader.receive(act) });
+    this.#leader = new Leader(node, {
+      ledger,
+      scribe,
+      presence,
+      exchange,
+      channel,
+      refusedOwn: (act, refusal) => this.outbox.settle(act, refusal),
+    });
+    this.#replicator = new Replicator(node, {
+      ledger,
+      channel,
+      exchange,
+      scribe,
+      forked: (loser) =>
+        node.events.emit({
+          type: 'fork',
+          room_id: key.id,
+          log: loser.log,
+          seq: loser.seq,
+          message: describeFork(loser),
+        }),
+      dropped: (log, commits) => this.#dropped(log, commits),
+    });
+    this.sync = new Sync(node, ledger, channel, this.#replicator);
+    caughtUp.then(() => this.#leader.start());
+  }
+
+  get id(): string {
+    return this.key.id;
+  }
+
+  /** Call after `ledger.load()`, once frames can reach the room. */
+  start({ hasHadMembers }: { hasHadMembers: boolean }): void {
+    this.outbox.resumeQueued();
+    for (const doc of this.ledger.liveDocs()) {
+      if (doc.is(AGENT_DOC)) this.#takeActs(doc.state.queue.values());
+      else if (this.leads(doc.log)) this.#leader.chains.adopt(doc.id);
+    }
+    this.presence.beat();
+    this.shared.network.subscribe(this.channel.topic);
+    if (hasHadMembers) this.#timers.after(CATCH_UP_GRACE_MS, () => this.sync.settled().then(this.#endGrace));
+    else this.#endGrace();
+  }
+
+  leads(log: LogId): boolean {
+    return this.ledger.leaderOf(log) === this.shared.identity.did;
+  }
+
+  /** A peer has connected, or reconnected. If it is a member it will answer in kind. */
+  greet(peer: Did): void {
+    this.presence.greet(peer);
+    if (this.channel.neighbours.has(peer)) this.#catchUpWith(peer);
+  }
+
+  part(peer: Did): void {
+    if (this.channel.part(peer)) this.presence.forget(peer);
+  }
+
+  async close(reason: SocietyError): Promise<void> {
+    this.#endGrace();
+    await this.outbox.close(reason);
+    await this.scribe.close(reason);
+    this.presence.leave();
+    this.#timers.stop();
+    this.channel.close();
+  }
+
+  #met(neighbour: Did): void {
+    this.listener.met(this);
+    this.presence.greet(neighbour);
+    this.#catchUpWith(neighbour);
+  }
+
+  async #catchUpWith(neighbour: Did): Promise<void> {
+    if (!(await this.sync.with(neighbour))) return;
+    await this.sync.settled();
+    this.#endGrace();
+  }
+
+  #heard(message: Parameters<ChannelListener['heard']>[0], from: Did): void {
+    switch (message.type) {
+      case 'beat':
+        this.presence.receive(message.beat);
+        break;
+      case 'acts':
+        this.#takeActs(message.acts);
+        break;
+      case 'refusals':
+        for (const refusal of message.refusals) this.outbox.receiveRefusal(refusal);
+        break;
+      case 'commits':
+        this.#replicator.receive(message.commits, from).catch(this.shared.events.report);
+        break;
+    }
+  }
+
+  #takeActs(signed: Iterable<Signed>): void {
+    for (const item of signed) {
+      const act = openAct(item, this.id);
+      if (act) this.#leader.receive(act);
+    }
+  }
+
+  #memberChanged(beat: Beat, status: 'joined' | 'left'): void {
+    this.outbox.reconsider(beat.by);
+    this.#leader.chains.reconsider();
+    this.listener.memberChanged(this, beat, status);
+  }
+
+  #published(commit: Commit, edits: readonly Edit[], isOwn: boolean): void {
+    this.outbox.committed(commit);
+    if (commit.log === this.ownDoc.log && !isOwn) this.outbox.resumeQueued();
+    for (const edit of edits) {
+      const queued = agentEdit(edit)?.changes.flatMap(({ value }) => value ?? []);
+      if (queued) this.#takeActs(queued);
+      const isNewToLeader = !isOwn || edit.changes.some(({ table }) => table === 'header');
+      if (edit.doc.is(CHAIN_DOC) && isNewToLeader && this.leads(commit.log)) this.#leader.chains.adopt(edit.doc.id);
+      this.listener.edited(this, edit);
+    }
+  }
+
+  #dropped(log: LogId, commits: readonly Commit[]): void {
+    const names = new Set(commits.flatMap(({ updates }) => updates.map(({ doc }) => doc)));
+    if (this.leads(log)) for (const name of names) this.#leader.chains.adopt(docIdOf(log, name));
+    if (log === this.ownDoc.log) this.outbox.queueAgain();
+    this.outbox.offerAgain(commits);
+    this.listener.rebuilt(this, log);
+  }
+}
+
+export function describeFork({ log, seq }: Commit): string {
+  return `${log} forked at commit ${seq}: its leader signed two histories, as happens after a restore from a backup. One was dropped.`;
+}

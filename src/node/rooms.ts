@@ -1,0 +1,230 @@
+/** The rooms that this node is in, which it remembers across restarts. */
+
+import { z } from 'zod';
+import { SocietyError } from '../errors.js';
+import { parseInput } from '../operations/parse.js';
+import { decodeInvite, type Invite, looksLikeInvite } from '../protocol/invite.js';
+import {
+  isPrivateRoomId,
+  openRoomKey,
+  privateRoomKey,
+  type RoomKey,
+  SECRET_BYTES,
+  tagOf,
+  tagOfFrame,
+} from '../protocol/room.js';
+import { nameSchema } from '../rules/chain/plan.js';
+import type { Shelf } from '../state/store.js';
+import type { Context } from './context.js';
+import type { NetworkListener } from './ports.js';
+import { Room, type RoomListener } from './room/room.js';
+
+const OWN_ROOM_NAME = 'private';
+
+interface Membership extends Invite {
+  readonly isJoined: boolean;
+  readonly hasHadMembers: boolean;
+  /** The room that is the default when no other is named. */
+  readonly isOwn: boolean;
+}
+
+export interface RoomsListener extends Omit<RoomListener, 'met'> {
+  opened(room: Room): void;
+}
+
+export class Rooms {
+  readonly #byTag = new Map<string, Room>();
+  readonly #memberships: Shelf<Membership>;
+  /** Joins and leaves, one at a time. */
+  #changes: Promise<unknown> = Promise.resolve();
+  #default: Room | undefined;
+
+  constructor(
+    private readonly node: Context,
+    private readonly listener: RoomsListener,
+  ) {
+    this.#memberships = node.store.shelf('rooms');
+  }
+
+  get all(): Room[] {
+    return [...this.#byTag.values()];
+  }
+
+  isDefault(room: Room): boolean {
+    return room === this.#default;
+  }
+
+  /** Routes what the network hears to the room that it is for. */
+  get networkListener(): NetworkListener {
+    const guarded =
+      <Args extends unknown[]>(handle: (...args: Args) => void) =>
+      (...args: Args): void => {
+        try {
+          handle(...args);
+        } catch (error) {
+          this.node.events.report(error);
+        }
+      };
+    const roomOf = (frame: Uint8Array): Room | undefined => this.#byTag.get(tagOfFrame(frame));
+    return {
+      subscribed: guarded((peer, topic) => this.all.find(({ channel }) => channel.topic === topic)?.greet(peer)),
+      disconnected: guarded((peer) => {
+        for (const room of this.all) room.part(peer);
+      }),
+      gossip: guarded((via, _topic, frame) => roomOf(frame)?.channel.receiveGossip(via, frame)),
+      direct: guarded((from, frame) => roomOf(frame)?.channel.receiveDirect(from, frame)),
+    };
+  }
+
+  async start(named: readonly string[]): Promise<void> {
+    for (const [, membership] of await this.#memberships.entries()) {
+      if (!membership.isJoined) continue;
+      if (this.#mayJoin(membership.key)) await this.#open(membership);
+      else this.node.events.notice('warning', `Not rejoining: ${this.#untrusted(membership.key).message}`);
+    }
+    for (const name of named) {
+      const room = await this.join(name);
+      this.#default ??= room;
+    }
+    await this.orDefault(undefined);
+  }
+
+  /** The room that a caller means, joining it if need be. */
+  async orDefault(reference: string | undefined): Promise<Room> {
+    if (reference !== undefined) return this.join(reference);
+    return this.#inOrder(async () => {
+      this.#default ??=
+        this.all.find((room) => this.#membershipOf(room.id)?.isOwn) ??
+        (await this.#enter(this.#newRoom(OWN_ROOM_NAME), true));
+      return this.#default;
+    });
+  }
+
+  /** A joined room, by ID, name or invite. A name means a private room before an open one, which is the safer mistake. */
+  find(reference: string): Room | undefined {
+    if (looksLikeInvite(reference)) return this.#byTag.get(tagOf(decodeInvite(reference).key.id));
+    const name = reference.trim().normalize('NFC');
+    const named = this.all.filter(({ key }) => key.origin && (key.name === name || key.id === name));
+    if (named.length > 1) {
+      const ids = named.map(({ id }) => id).join(', ');
+      throw new SocietyError(
+        'invalid_input',
+        `Several joined rooms are called "${name}". Use one of their IDs: ${ids}.`,
+      );
+    }
+    return named[0] ?? this.#byTag.get(tagOf(name));
+  }
+
+  create(name: string): Promise<Room> {
+    return this.#inOrder(async () => {
+      if (this.all.some(({ key }) => key.name === name)) {
+        throw new SocietyError(
+          'invalid_input',
+          `This node is in a room called "${name}" already. Choose another name, or invite to that one.`,
+        );
+      }
+      return this.#enter(this.#newRoom(name));
+    });
+  }
+
+  join(reference: string): Promise<Room> {
+    return this.#inOrder(async () => {
+      if (looksLikeInvite(reference)) return this.#enter(decodeInvite(reference));
+      const joined = this.find(reference);
+      if (joined) return joined;
+
+      const { room: name } = parseInput(z.object({ room: nameSchema }), { room: reference });
+      if (isPrivateRoomId(name))
+        throw new SocietyError('not_found', `${name} is a private room. Ask a member for an invite.`);
+      const room = await this.#enter({ key: openRoomKey(name), addresses: [] });
+      this.node.events.notice(
+        'info',
+        `Joined the open room "${name}". Anyone who can connect and knows its name is a member.`,
+      );
+      return room;
+    });
+  }
+
+  leave(room: Room): Promise<void> {
+    return this.#inOrder(async () => {
+      await this.#close(room, new SocietyError('closed', `This node has left the room "${room.key.name}".`));
+      this.#remember(room.id, { isJoined: false });
+      await this.node.store.flush();
+    });
+  }
+
+  close(reason: SocietyError): Promise<unknown> {
+    return this.#inOrder(() => Promise.all(this.all.map((room) => this.#close(room, reason))));
+  }
+
+  #inOrder<T>(change: () => Promise<T>): Promise<T> {
+    const result = this.#changes.then(change);
+    this.#changes = result.catch(() => {});
+    return result;
+  }
+
+  #newRoom(name: string): Invite {
+    const { identity, entropy } = this.node;
+    const origin = { founder: identity.did, nonce: entropy.bytes(16) };
+    return { key: privateRoomKey({ name, origin, epoch: 0, secret: entropy.bytes(SECRET_BYTES) }), addresses: [] };
+  }
+
+  #mayJoin(key: RoomKey): boolean {
+    const { requireTrust, trust } = this.node.settings;
+    return !requireTrust || trust !== undefined || key.origin !== undefined;
+  }
+
+  #untrusted({ name }: RoomKey): SocietyError {
+    const remedy = 'Say whose steps it may run with --trust DID or --trust anyone, or use a private room.';
+    return new SocietyError(
+      'not_authorized',
+      `"${name}" is an open room, and this node runs what it is sent. ${remedy}`,
+    );
+  }
+
+  #membershipOf(id: string): Membership | undefined {
+    return this.#memberships.get(tagOf(id));
+  }
+
+  #remember(id: string, patch: Partial<Membership>): void {
+    this.#memberships.put(tagOf(id), { ...(this.#membershipOf(id) as Membership), ...patch });
+  }
+
+  async #enter({ key, addresses }: Invite, isOwn = false): Promise<Room> {
+    if (!this.#mayJoin(key)) throw this.#untrusted(key);
+    const joined = this.#byTag.get(tagOf(key.id));
+    const known = this.#membershipOf(key.id);
+    const membership: Membership = {
+      key: joined?.key ?? key,
+      addresses: addresses.length > 0 ? addresses : (known?.addresses ?? []),
+      isJoined: true,
+      hasHadMembers: known?.hasHadMembers ?? false,
+      isOwn: known?.isOwn ?? isOwn,
+    };
+    // Before it is stored, so that an invite with a bad address leaves nothing behind.
+    for (const address of addresses) this.node.network.keepConnected(address);
+    this.#memberships.put(tagOf(key.id), membership);
+    await this.node.store.flush();
+    return joined ?? this.#open(membership);
+  }
+
+  async #open({ key, addresses, hasHadMembers }: Membership): Promise<Room> {
+    const met = (): void => {
+      if (!this.#membershipOf(key.id)?.hasHadMembers) this.#remember(key.id, { hasHadMembers: true });
+    };
+    const room = new Room(this.node, key, { ...this.listener, met });
+    await room.ledger.load();
+    this.#byTag.set(tagOf(key.id), room);
+    room.start({ hasHadMembers });
+    this.listener.opened(room);
+    for (const address of addresses) this.node.network.keepConnected(address);
+    return room;
+  }
+
+  async #close(room: Room, reason: SocietyError): Promise<void> {
+    await room.close(reason);
+    this.#byTag.delete(tagOf(room.id));
+    this.node.network.unsubscribe(room.channel.topic);
+    if (this.#default === room) this.#default = undefined;
+  }
+}

@@ -1,0 +1,98 @@
+import type { Did } from '../../identity/did.js';
+import type { Approval, Chain, SocietyEvent, Step } from '../../operations/shapes.js';
+import type { StepNode } from '../../rules/chain/graph.js';
+import { type ApprovalRecord, type ChainChange, isDone, isStuck, type StepStatus } from '../../rules/chain/records.js';
+import type { ChainState } from '../../rules/chain/state.js';
+import { type Outlook, waitingOf } from '../../rules/chain/waiting.js';
+import type { ChainDoc } from '../../state/doc.js';
+import type { Room } from '../room/room.js';
+import { detailOf, inputsView, resultView } from './results.js';
+
+export function outlookOf(room: Room, doc: ChainDoc, now: number): Outlook {
+  const leader = room.ledger.leaderOf(doc.log) as Did;
+  const fault = room.ledger.setAside.get(doc.log);
+  const hold =
+    fault === undefined
+      ? undefined
+      : ({ reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` } as const);
+  return { leader, isLeaderLive: room.presence.isLive(leader), swarm: room.presence.swarmOf(leader), now, hold };
+}
+
+function statusOf(chain: ChainState, node: StepNode): StepStatus {
+  const { status } = chain.step(node);
+  return chain.progress.status === 'cancelled' && !isDone(status) && !isStuck(status) ? 'cancelled' : status;
+}
+
+function stepView({ ledger: { blobs } }: Room, chain: ChainState, node: StepNode, outlook: Outlook): Step {
+  const { agent, attempts, reason } = chain.step(node);
+  const result = chain.resultOf(node);
+  const history = [...chain.attemptsAt(node)].reverse().map(([key, attempt]) => {
+    const { agent, outcome, started_at, ended_at } = attempt;
+    return { agent, outcome, started_at, ended_at, detail: detailOf(blobs, chain, key, attempt) };
+  });
+  return {
+    ...node.spec,
+    status: statusOf(chain, node),
+    assigned_to: agent,
+    attempts,
+    history,
+    result: result && resultView(blobs, result),
+    reason,
+    waiting: waitingOf(chain, node, outlook),
+  };
+}
+
+export function chainView(room: Room, doc: ChainDoc, now: number): Chain {
+  const chain = doc.state;
+  const { allow_self_review, on_max_retries } = chain.header;
+  const outlook = outlookOf(room, doc, now);
+  const steps = [...chain.graph.values()].map((node) => stepView(room, chain, node, outlook));
+  return { ...room.ledger.summarise(doc), allow_self_review, on_max_retries, steps };
+}
+
+export function approvalView({ id: room_id, ledger: { blobs } }: Room, chain: ChainState, id: string): Approval {
+  const { step, action, details, asked_by, asked_at, reason } = chain.approvals.get(id) as ApprovalRecord;
+  const node = chain.node(step);
+  return {
+    id,
+    chain_id: chain.id,
+    room_id,
+    step_id: step,
+    action,
+    goal: chain.header.goal,
+    description: node.spec.description,
+    details: blobs.text(details) || undefined,
+    inputs: inputsView(blobs, chain, node),
+    asked_by,
+    asked_at,
+    approvers: chain.charter.approvers,
+    reason,
+  };
+}
+
+/** A new chain is announced before its steps, and its end after them. */
+export function* chainEvents(room: Room, doc: ChainDoc, changes: readonly ChainChange[]): Generator<SocietyEvent> {
+  const chain = doc.state;
+  const place = { room_id: room.id, chain_id: chain.id };
+  const hasMoved = changes.some(({ table }) => table === 'header' || table === 'progress');
+  if (hasMoved && !chain.finished) yield { type: 'chain', ...room.ledger.summarise(doc) };
+  for (const change of changes) {
+    if (change.table === 'steps') {
+      const node = chain.node(change.key);
+      const { agent, attempts, reason = chain.lastAttempt(node)?.detail } = change.value;
+      yield {
+        type: 'step',
+        ...place,
+        step_id: node.id,
+        status: statusOf(chain, node),
+        assigned_to: agent,
+        attempts,
+        reason,
+      };
+    } else if (change.table === 'approvals') {
+      const { step, action, status } = change.value;
+      yield { type: 'approval', ...place, step_id: step, id: change.key, action, status };
+    }
+  }
+  if (hasMoved && chain.finished) yield { type: 'chain', ...room.ledger.summarise(doc) };
+}

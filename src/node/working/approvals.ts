@@ -1,0 +1,81 @@
+/** The worker's side of a gate. It takes no leader's word for an approval, and looks at the signatures itself. */
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { SocietyError } from '../../errors.js';
+import type { Did } from '../../identity/did.js';
+import type { WorkContext } from '../../operations/engine.js';
+import { parseInput } from '../../operations/parse.js';
+import { intentSchema } from '../../protocol/intents.js';
+import { approvalIdOf, gateOf, isGated, type Request, requestOf } from '../../rules/chain/gates.js';
+import type { StepNode } from '../../rules/chain/graph.js';
+import { nameSchema } from '../../rules/chain/plan.js';
+import type { ResultRecord } from '../../rules/chain/records.js';
+import { requireWithinLimit } from '../../state/blobs.js';
+import type { ChainDoc } from '../../state/doc.js';
+import type { Room } from '../room/room.js';
+import type { Watch } from '../watch.js';
+import type { Holding } from './holding.js';
+
+const ASK_AGAIN_MS = 1_000;
+
+function isAsSigned({ ledger }: Room, doc: ChainDoc, { act, memo, artifacts }: ResultRecord): boolean {
+  const intent = intentSchema.safeParse(ledger.logs.act(doc.log, act)?.intent).data;
+  if (intent?.type === 'review') return isDeepStrictEqual([intent.feedback, []], [memo, artifacts]);
+  return intent?.type === 'submit' && isDeepStrictEqual([intent.memo, intent.artifacts], [memo, artifacts]);
+}
+
+/** Who signed for this very request, given the inputs that this node would act on. */
+function approverOf(room: Room, doc: ChainDoc, node: StepNode, request: Request): Did | undefined {
+  const id = approvalIdOf(request);
+  const claimed = doc.state.approvals.get(id)?.act;
+  const act = claimed === undefined ? undefined : room.ledger.logs.act(doc.log, claimed);
+  if (act?.intent.type !== 'approve' || act.intent.approval !== id) return undefined;
+  const isSound = doc.state.inputResults(node).every((result) => isAsSigned(room, doc, result));
+  return isSound && doc.state.charter.approvers.includes(act.by) ? act.by : undefined;
+}
+
+export function hasPassedGate(room: Room, doc: ChainDoc, node: StepNode): boolean {
+  const gate = gateOf(doc.state, node);
+  return !gate || approverOf(room, doc, node, gate) !== undefined;
+}
+
+/** `requestApproval` for one run of a handler. Its calls are numbered, so that a retry's calls find their approvals. */
+export function approvalRequester(holding: Holding, watch: Watch): WorkContext['requestApproval'] {
+  const { room, signal } = holding;
+  let occurrences = 0;
+
+  return async (named, what = '') => {
+    const { action } = parseInput(z.object({ action: nameSchema }), { action: named });
+    if (!isGated(holding.doc.state.charter.gates, action)) return { approved: true };
+    const occurrence = ++occurrences;
+    const text = typeof what === 'string' ? what : JSON.stringify(what, undefined, 2);
+    requireWithinLimit('The request', Buffer.byteLength(text));
+    const details = room.ledger.blobs.putText(text);
+
+    for (;;) {
+      const doc = room.ledger.chain(holding.doc.id) ?? holding.doc;
+      const node = doc.state.node(holding.node.id);
+      const request = requestOf(doc.state, node, action, details, occurrence);
+      const approval = doc.state.approvals.get(approvalIdOf(request));
+      if (doc.state.step(node).status === 'skipped') {
+        throw new SocietyError('denied', `"${node.id}" was skipped: ${doc.state.step(node).reason}.`);
+      }
+      signal.throwIfAborted();
+      const by = approverOf(room, doc, node, request);
+      if (by) return { approved: true, by };
+
+      const isAsked = approval !== undefined && approval.status !== 'withdrawn';
+      const wasHeard =
+        isAsked ||
+        (await holding.send({ type: 'ask', ...holding.answering, action, details, occurrence }).then(
+          () => true,
+          () => false,
+        ));
+      if (wasHeard && !isAsked) continue;
+      // An abort ends the wait, and the next time round says why.
+      await watch.next(doc.id, { signal, timeoutMs: wasHeard ? undefined : ASK_AGAIN_MS }).catch((error) => {
+        if (!signal.aborted) throw error;
+      });
+    }
+  };
+}

@@ -1,0 +1,152 @@
+/** Keeps what this agent is working on in step with what the leaders' docs say that it holds. */
+import type { Did } from '../../identity/did.js';
+import type { IntentOf } from '../../protocol/intents.js';
+import type { GrantRef } from '../../protocol/messages.js';
+import { isLive } from '../../rules/chain/attempts.js';
+import { type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
+import { missingCapabilities } from '../../rules/swarm/eligibility.js';
+import type { ChainDoc } from '../../state/doc.js';
+import { type Context, isTrusted } from '../context.js';
+import { BEAT_INTERVAL_MS } from '../room/presence.js';
+import type { Room } from '../room/room.js';
+import { MIN_LEASE_MS } from '../settings.js';
+import { Alarm } from '../timers.js';
+import { hasPassedGate } from './approvals.js';
+import { Holding, holdingKey } from './holding.js';
+
+const BEATS_PER_LEASE = 4;
+
+export interface DeskListener {
+  /** A grant under a standing claim. Returns whether a worker took it up, which it does by calling `hold`. */
+  granted(hold: () => Holding | undefined): boolean;
+  ended(holding: Holding): void;
+}
+
+export class Desk {
+  readonly #holdings = new Map<string, Holding>();
+  /** Grants to look at, once the commits that came with them are all applied. */
+  readonly #toCheck = new Map<string, { room: Room; ref: GrantRef }>();
+  readonly #alarm: Alarm;
+
+  constructor(
+    private readonly node: Context,
+    private readonly listener: DeskListener,
+  ) {
+    this.#alarm = new Alarm(node.clock, () => this.#check());
+  }
+
+  holdings(room?: Room): Holding[] {
+    return [...this.#holdings.values()].filter((holding) => !room || holding.room === room);
+  }
+
+  /** A result that is on its way keeps its lease alive too. */
+  leasesIn(room: Room): { holding: GrantRef[]; nextBeatMs: number } {
+    const holding = [...this.holdings(room).map(({ ref }) => ref), ...room.outbox.answering('submit', 'review')];
+    const leases = [...new Set(holding.map(([chain]) => chain))].flatMap((chain) => room.ledger.chain(chain) ?? []);
+    return { holding, nextBeatMs: Math.min(BEAT_INTERVAL_MS, ...leases.map(beatIntervalOf)) };
+  }
+
+  edited(room: Room, doc: ChainDoc, changes: readonly ChainChange[]): void {
+    for (const change of changes) {
+      if (change.table === 'attempts' && change.value.agent === this.node.identity.did)
+        this.#note(room, doc, change.key);
+    }
+    // A lost attempt stops counting when its step moves on, which leaves the attempt's own record as it was.
+    for (const holding of this.#holdings.values()) {
+      if (holding.doc.id === doc.id && !doc.state.running.has(grantKey(holding.node.id, holding.grant))) {
+        this.#noteRef(room, holding.ref);
+      }
+    }
+  }
+
+  /** Looks at everything in a room afresh. */
+  review(room: Room): void {
+    for (const { ref } of this.holdings(room)) this.#noteRef(room, ref);
+    for (const doc of room.ledger.unfinishedChains()) for (const key of doc.state.running) this.#note(room, doc, key);
+  }
+
+  /** Takes on a running attempt of this agent's, unless the step is gated and its approval does not check out. */
+  hold(room: Room, doc: ChainDoc, key: string): Holding | undefined {
+    const { step, grant } = parseGrantKey(key);
+    const attempt = doc.state.attempts.get(key);
+    if (!attempt) return undefined;
+    if (!hasPassedGate(room, doc, doc.state.node(step))) {
+      this.node.events.notice(
+        'warning',
+        `Not running "${step}" of ${doc.id}: it was granted without a valid approval.`,
+      );
+      return undefined;
+    }
+    const holding = new Holding(room, doc, step, grant, attempt, (ended) => {
+      if (this.#holdings.delete(holdingKey(ended.ref))) this.listener.ended(ended);
+    });
+    this.#holdings.set(holdingKey(holding.ref), holding);
+    room.presence.beatWithin(beatIntervalOf(doc));
+    return holding;
+  }
+
+  #note(room: Room, doc: ChainDoc, key: string): void {
+    const { step, grant } = parseGrantKey(key);
+    this.#noteRef(room, [doc.id, step, grant]);
+  }
+
+  #noteRef(room: Room, ref: GrantRef): void {
+    this.#toCheck.set(holdingKey(ref), { room, ref });
+    this.#alarm.within(0);
+  }
+
+  #check(): void {
+    const noted = [...this.#toCheck];
+    this.#toCheck.clear();
+    // Stale holdings go first, since they free the slots that new grants need.
+    for (const [key] of noted) {
+      const holding = this.#holdings.get(key);
+      const why = holding && whyOver(holding);
+      if (why) holding.abort(why);
+    }
+    const rooms = new Set(noted.map(([, { room }]) => room));
+    const answered = new Set(
+      [...rooms].flatMap(({ outbox }) => outbox.answering('submit', 'review', 'release')).map(holdingKey),
+    );
+    for (const [key, { room, ref }] of noted)
+      if (!this.#holdings.has(key) && !answered.has(key)) this.#takeOrReturn(room, ref);
+  }
+
+  #takeOrReturn(room: Room, [chain, step, grant]: GrantRef): void {
+    const { identity, boot, settings, events } = this.node;
+    const key = grantKey(step, grant);
+    const doc = room.ledger.chain(chain);
+    const attempt = doc?.state.attempts.get(key);
+    if (!doc || attempt?.outcome !== 'running' || attempt.agent !== identity.did || doc.state.finished) return;
+
+    const giveBack = (cause: IntentOf<'release'>['cause']): void => {
+      room.outbox.send(doc, { type: 'release', step, grant, cause }).receipt.catch(() => {});
+    };
+    const isWelcome =
+      attempt.standing &&
+      !room.isLeaving &&
+      isTrusted(this.node, room.ledger.leaderOf(doc.log) as Did) &&
+      missingCapabilities(doc.state.node(step), settings.capabilities).length === 0;
+    try {
+      // An earlier run of this process may have started it, so running it again must count as a new attempt.
+      if (attempt.boot !== boot) giveBack('restarted');
+      else if (!isWelcome || !this.listener.granted(() => this.hold(room, doc, key))) giveBack('unwanted');
+    } catch (error) {
+      events.report(error);
+    }
+  }
+}
+
+function beatIntervalOf(doc: ChainDoc): number {
+  return Math.max(MIN_LEASE_MS, doc.state.header.lease_ms) / BEATS_PER_LEASE;
+}
+
+/** Why an attempt can no longer count, if it cannot. One that has lost its lease still can, until the step moves on. */
+function whyOver({ room, doc, ref: [id, step, grant], attempt: granted }: Holding): string | undefined {
+  const chain = room.ledger.chain(id)?.state;
+  const attempt = chain?.attempts.get(grantKey(step, grant));
+  if (!chain || attempt?.claim !== granted.claim) return 'its grant was dropped in a fork';
+  if (room.ledger.setAside.has(doc.log)) return 'its chain was set aside';
+  if (isLive(chain, chain.node(step), grant, attempt)) return undefined;
+  return attempt.detail ?? `it is ${attempt.outcome}`;
+}

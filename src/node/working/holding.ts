@@ -1,0 +1,81 @@
+import type { z } from 'zod';
+import { SocietyError } from '../../errors.js';
+import type { Receipt, resultSchema, verdictSchema } from '../../operations/shapes.js';
+import type { Hash } from '../../protocol/codec.js';
+import type { Intent, IntentOf } from '../../protocol/intents.js';
+import type { GrantRef } from '../../protocol/messages.js';
+import type { StepNode } from '../../rules/chain/graph.js';
+import { type AttemptRecord, grantKey } from '../../rules/chain/records.js';
+import { requireWithinLimit } from '../../state/blobs.js';
+import type { ChainDoc } from '../../state/doc.js';
+import type { Room } from '../room/room.js';
+
+export const holdingKey = ([chain, step, grant]: GrantRef): string => `${chain} ${grantKey(step, grant)}`;
+
+/** One attempt that this agent has taken on, and the acts with which it can answer. */
+export class Holding {
+  readonly ref: GrantRef;
+  readonly node: StepNode;
+  readonly #abort = new AbortController();
+  /** The work as it stood when it was granted, which is what a verdict is about. */
+  readonly #inputs: Hash | undefined;
+
+  constructor(
+    readonly room: Room,
+    readonly doc: ChainDoc,
+    step: string,
+    readonly grant: number,
+    readonly attempt: AttemptRecord,
+    private readonly onEnd: (holding: Holding) => void,
+  ) {
+    this.ref = [doc.id, step, grant];
+    this.node = doc.state.node(step);
+    this.#inputs = this.node.subjects.length > 0 ? doc.state.inputsDigest(this.node) : undefined;
+  }
+
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  /** This agent is done with it. */
+  end(): void {
+    this.onEnd(this);
+  }
+
+  /** It can no longer count, so whoever works on it is told to stop. */
+  abort(why: string): void {
+    this.end();
+    this.#abort.abort(new SocietyError('not_holder', `This attempt at "${this.node.id}" no longer counts: ${why}.`));
+  }
+
+  /** Throws `too_large` before anything is stored. */
+  resultIntent({ status, memo, artifacts }: z.output<typeof resultSchema>): IntentOf<'submit'> {
+    const { blobs } = this.room.ledger;
+    requireWithinLimit('The memo', Buffer.byteLength(memo));
+    for (const { artifact_type, content } of artifacts)
+      requireWithinLimit(`The artifact "${artifact_type}"`, Buffer.byteLength(content));
+    const refs = artifacts.map(({ artifact_type, content }) => ({ artifact_type, ...blobs.put(Buffer.from(content)) }));
+    return { type: 'submit', ...this.answering, status, memo: blobs.putText(memo), artifacts: refs };
+  }
+
+  verdictIntent({ decision, feedback, subjects }: z.output<typeof verdictSchema>): IntentOf<'review'> {
+    if (!this.#inputs)
+      throw new SocietyError('invalid_input', `"${this.node.id}" is not a review. Submit a result for it.`);
+    requireWithinLimit('The feedback', Buffer.byteLength(feedback));
+    const note = this.room.ledger.blobs.putText(feedback);
+    return { type: 'review', ...this.answering, inputs: this.#inputs, decision, feedback: note, subjects };
+  }
+
+  get answering(): { step: string; grant: number } {
+    return { step: this.node.id, grant: this.grant };
+  }
+
+  async send(intent: Intent): Promise<Receipt> {
+    return this.room.outbox.send(this.doc, intent).receipt;
+  }
+
+  release(why: string): Promise<Receipt> {
+    this.abort(why);
+    return this.send({ type: 'release', ...this.answering, cause: 'released' });
+  }
+}

@@ -1,0 +1,67 @@
+/** Runs a `work` handler on one held step, and delivers whatever comes of it. */
+import { messageOf, SocietyError } from '../../errors.js';
+import type { WorkHandler } from '../../operations/engine.js';
+import { parseInput } from '../../operations/parse.js';
+import { resultSchema, verdictSchema } from '../../operations/shapes.js';
+import type { Intent } from '../../protocol/intents.js';
+import { isReview } from '../../rules/chain/graph.js';
+import type { Context } from '../context.js';
+import { heldStepView } from '../views/held-step.js';
+import { approvalRequester } from './approvals.js';
+import type { Holding } from './holding.js';
+
+/** A step that ends sooner goes straight from `claimed` to its result, which saves a commit. */
+const ANNOUNCE_START_AFTER_MS = 50;
+const ERROR_CHARS_KEPT = 20_000;
+
+function failure(holding: Holding, error: unknown): Intent {
+  return holding.resultIntent({ status: 'failed', memo: messageOf(error).slice(0, ERROR_CHARS_KEPT), artifacts: [] });
+}
+
+function intentOf(holding: Holding, outcome: unknown): Intent {
+  const fields = typeof outcome === 'object' && outcome !== null ? outcome : undefined;
+  if (fields && 'decision' in fields) return holding.verdictIntent(parseInput(verdictSchema, fields));
+  const isFailure = fields && 'status' in fields && fields.status === 'failed';
+  if (isReview(holding.node) && !isFailure) {
+    throw new Error(
+      'The review gave no verdict. Return {decision: "approve" | "reject" | "request_revision", feedback}.',
+    );
+  }
+  if (!fields && typeof outcome !== 'string')
+    throw new Error(`The handler returned ${outcome}. Return a string or a result.`);
+  return holding.resultIntent(parseInput(resultSchema, fields ?? { memo: outcome }));
+}
+
+export async function runHandler(
+  node: Pick<Context, 'clock' | 'watch'>,
+  holding: Holding,
+  handler: WorkHandler,
+): Promise<void> {
+  const { signal } = holding;
+  const cancelStart = node.clock.after(ANNOUNCE_START_AFTER_MS, () => {
+    if (!signal.aborted) holding.send({ type: 'start', ...holding.answering }).catch(() => {});
+  });
+
+  let intent: Intent;
+  try {
+    const step = await heldStepView(holding.room, holding.doc, holding.node);
+    signal.throwIfAborted();
+    const outcome = await handler(step, { signal, requestApproval: approvalRequester(holding, node.watch) });
+    signal.throwIfAborted();
+    intent = intentOf(holding, outcome);
+  } catch (error) {
+    if (signal.aborted) return;
+    intent = failure(holding, error);
+  } finally {
+    cancelStart();
+  }
+
+  // Sent before the holding ends, so that no beat in between leaves the lease out.
+  const delivery = holding.send(intent);
+  holding.end();
+  await delivery.catch(async (error) => {
+    if (!(error instanceof SocietyError)) throw error;
+    if (error.code === 'not_holder') holding.abort('another attempt has taken its place');
+    else await holding.send(failure(holding, error));
+  });
+}

@@ -1,0 +1,119 @@
+/** The `work` handlers of this node, and the standing claims that bring them steps. */
+import type { Did } from '../../identity/did.js';
+import type { Worker, WorkHandler } from '../../operations/engine.js';
+import type { DocId } from '../../protocol/ids.js';
+import { missingCapabilities } from '../../rules/swarm/eligibility.js';
+import type { ChainDoc } from '../../state/doc.js';
+import { type Context, isTrusted } from '../context.js';
+import type { Room } from '../room/room.js';
+import { atMost } from '../timers.js';
+import type { Holding } from './holding.js';
+import { runHandler } from './run-handler.js';
+
+/** How long stopping waits to hear that its releases were taken. After that, leases do the same job. */
+export const RELEASE_WAIT_MS = 2_000;
+const CLAIM_AGAIN_MS = 5_000;
+
+interface Lane {
+  readonly handler: WorkHandler;
+  readonly concurrency: number;
+  readonly running: Set<Holding>;
+}
+
+export class Workers {
+  readonly #lanes = new Set<Lane>();
+  /** Chains in which a standing claim is on its way, or was refused by this run of the leader. */
+  readonly #claiming = new Set<DocId>();
+  /** A grant was handed back, so its leader is waiting to hear of a free slot. */
+  #owesBeat = false;
+
+  constructor(
+    private readonly node: Context,
+    private readonly rooms: () => readonly Room[],
+  ) {}
+
+  get slots(): number {
+    return [...this.#lanes].reduce((sum, { concurrency }) => sum + concurrency, 0);
+  }
+
+  get free(): number {
+    return [...this.#lanes].reduce((sum, { concurrency, running }) => sum + concurrency - running.size, 0);
+  }
+
+  add(handler: WorkHandler, concurrency: number): Worker {
+    const lane: Lane = { handler, concurrency, running: new Set() };
+    this.#lanes.add(lane);
+    for (const room of this.rooms()) {
+      room.presence.beat();
+      this.claimIn(room);
+    }
+    return { stop: () => this.#stop(lane) };
+  }
+
+  async stopAll(): Promise<void> {
+    await Promise.all([...this.#lanes].map((lane) => this.#stop(lane)));
+  }
+
+  /** Returns whether a handler had room for the grant. */
+  granted(hold: () => Holding | undefined): boolean {
+    const lane = [...this.#lanes].find(({ concurrency, running }) => running.size < concurrency);
+    const holding = lane && hold();
+    if (!lane) this.#owesBeat = true;
+    if (!holding) return lane !== undefined;
+    lane.running.add(holding);
+    runHandler(this.node, holding, lane.handler).catch((error) => {
+      if (error?.code !== 'not_holder') this.node.events.report(error);
+    });
+    return true;
+  }
+
+  ended(holding: Holding): void {
+    for (const { running } of this.#lanes) {
+      if (!running.delete(holding) || !this.#owesBeat) continue;
+      this.#owesBeat = false;
+      for (const room of this.rooms()) room.presence.beatWithin(0);
+    }
+  }
+
+  /** Claims in every chain of a room, or in those of one leader who has just come or restarted. */
+  claimIn(room: Room, leader?: Did): void {
+    for (const doc of room.ledger.unfinishedChains()) {
+      if (leader && room.ledger.leaderOf(doc.log) !== leader) continue;
+      if (leader) this.#claiming.delete(doc.id);
+      this.claim(room, doc);
+    }
+  }
+
+  /** One standing claim serves for the whole of a chain. Beats tell the leader how many steps to grant under it. */
+  claim(room: Room, doc: ChainDoc): void {
+    const { identity, settings, boot, clock } = this.node;
+    const { capabilities } = settings;
+    const chain = doc.state;
+    if (chain.finished) this.#claiming.delete(doc.id);
+    if (chain.finished || room.isLeaving || this.#lanes.size === 0 || this.#claiming.has(doc.id)) return;
+    const claimed = chain.claims.get(identity.did)?.capabilities;
+    if (claimed && capabilities.every((capability) => claimed.includes(capability))) return;
+
+    const leader = room.ledger.leaderOf(doc.log) as Did;
+    if (!room.presence.isLive(leader) || !isTrusted(this.node, leader)) return;
+    this.#claiming.add(doc.id);
+    if (![...chain.graph.values()].some((node) => missingCapabilities(node, capabilities).length === 0)) return;
+
+    room.outbox.send(doc, { type: 'claim', capabilities, boot, standing: true }).receipt.then(
+      () => this.#claiming.delete(doc.id),
+      ({ code }) => {
+        if (code === 'not_eligible') return;
+        this.#claiming.delete(doc.id);
+        if (code !== 'closed') clock.after(CLAIM_AGAIN_MS, () => this.rooms().includes(room) && this.claimIn(room));
+      },
+    );
+  }
+
+  async #stop(lane: Lane): Promise<void> {
+    if (!this.#lanes.delete(lane)) return;
+    // The beat goes first, so that the leaders do not grant the released steps straight back.
+    for (const room of this.rooms()) room.presence.beat();
+    const releases = [...lane.running].map((holding) => holding.release('its worker was stopped'));
+    await atMost(this.node.clock, RELEASE_WAIT_MS, Promise.allSettled(releases));
+  }
+}

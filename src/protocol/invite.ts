@@ -1,0 +1,54 @@
+import { base32 } from 'multiformats/bases/base32';
+import { z } from 'zod';
+import { SocietyError } from '../errors.js';
+import { didSchema } from '../identity/did.js';
+import { bytesSchema, decode, encode, hashOf } from './codec.js';
+import { LIMITS } from './limits.js';
+import { openRoomKey, privateRoomKey, type RoomKey, SECRET_BYTES } from './room.js';
+
+const PREFIX = 'society:';
+const CHECKSUM_CHARS = 8;
+const MAX_ADDRESSES = 16;
+
+const inviteSchema = z.object({
+  name: z.string().min(1).max(LIMITS.nameChars),
+  addresses: z.array(z.string()).max(MAX_ADDRESSES),
+  private: z
+    .object({
+      origin: z.object({ founder: didSchema, nonce: bytesSchema }),
+      epoch: z.uint32(),
+      secret: bytesSchema.refine((secret) => secret.length === SECRET_BYTES),
+    })
+    .optional(),
+});
+
+export interface Invite {
+  readonly key: RoomKey;
+  /** Where the inviter could be dialled when it made the invite. */
+  readonly addresses: string[];
+}
+
+const checksumOf = (text: string): string => hashOf(text).slice(0, CHECKSUM_CHARS);
+
+/** Chat programs wrap lines and change the case of a first letter. */
+const tidy = (text: string): string => text.replace(/\s/g, '').toLowerCase();
+
+export function encodeInvite({ key: { name, origin, epoch, secret }, addresses }: Invite): string {
+  const fields = { name, addresses: addresses.slice(0, MAX_ADDRESSES), private: origin && { origin, epoch, secret } };
+  const payload = base32.baseEncode(encode(fields));
+  return PREFIX + payload + checksumOf(payload);
+}
+
+/** True of a damaged invite too, which must never be taken for the name of an open room. */
+export function looksLikeInvite(text: string): boolean {
+  return tidy(text).includes(PREFIX);
+}
+
+export function decodeInvite(text: string): Invite {
+  const [, payload = '', checksum] = /society:([a-z2-7]+)([0-9a-f]{8})\W*$/.exec(tidy(text)) ?? [];
+  const invite = checksum === checksumOf(payload) ? decode(inviteSchema, base32.baseDecode(payload)) : undefined;
+  if (!invite)
+    throw new SocietyError('invalid_input', 'The invite is damaged or cut short. Copy the whole of it again.');
+  const { name, addresses } = invite;
+  return { key: invite.private ? privateRoomKey({ name, ...invite.private }) : openRoomKey(name), addresses };
+}

@@ -1,0 +1,80 @@
+/** What members of a room send each other, inside its seal. */
+import { z } from 'zod';
+import { didSchema } from '../identity/did.js';
+import { refusalSchema } from './act.js';
+import { bytesSchema, countSchema, hashSchema } from './codec.js';
+import { headSchema } from './commit.js';
+import { cidSchema } from './content.js';
+import { logIdSchema } from './ids.js';
+import { capabilitiesSchema } from './intents.js';
+import { LIMITS } from './limits.js';
+import { signedSchema } from './signed.js';
+
+/** Logs are sorted into buckets by the first byte of their ID's hash, and members compare one digest per bucket. */
+export const BUCKETS = 256;
+export const LOGS_PER_PULL = 64;
+
+/** Signed, and never stored. It shows that an agent is there, and renews the leases that it lists. */
+export const beatSchema = z.object({
+  by: didSchema,
+  boot: z.string().max(LIMITS.nameChars),
+  counter: countSchema,
+  name: z.string().max(LIMITS.nameChars),
+  capabilities: capabilitiesSchema,
+  /** Left out by an agent that works with anyone. */
+  trust: z.array(didSchema).max(LIMITS.trustedAgents).optional(),
+  /** How many steps its workers run at once, and how many more they could start now. */
+  slots: countSchema,
+  free: countSchema,
+  takesSteps: z.boolean(),
+  holding: z.array(z.tuple([z.string(), z.string(), countSchema])),
+  leaving: z.boolean(),
+});
+export type Beat = z.infer<typeof beatSchema>;
+
+/** A chain, one of its steps, and a grant of that step. */
+export type GrantRef = Beat['holding'][number];
+
+/** Signed by the leader, or any member could talk a worker out of its result. */
+export const refusalNoteSchema = refusalSchema.extend({ by: didSchema, act: hashSchema });
+
+const querySchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('digests'), root: z.string() }),
+  z.object({ type: z.literal('heads'), buckets: z.array(countSchema.max(BUCKETS - 1)).max(BUCKETS) }),
+  z.object({
+    type: z.literal('commits'),
+    wants: z.array(z.object({ log: logIdSchema, from: countSchema })).max(LOGS_PER_PULL),
+  }),
+  z.object({ type: z.literal('chunk'), cid: cidSchema, index: countSchema }),
+]);
+export type Query = z.infer<typeof querySchema>;
+export type QueryOf<Type extends Query['type']> = Extract<Query, { type: Type }>;
+
+export const ANSWERS = {
+  /** Empty if the roots are equal. */
+  digests: z.array(z.string()).max(BUCKETS),
+  /** The heads in the first `covered` of the buckets asked for. */
+  heads: z.object({ covered: countSchema.min(1), heads: z.array(headSchema) }),
+  /** As many as fit in a frame, log by log and in order. */
+  commits: z.array(signedSchema),
+  chunk: bytesSchema.nullable(),
+};
+export type AnswerTo<Type extends Query['type']> = z.infer<(typeof ANSWERS)[Type]>;
+
+const messageSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('beat'), beat: signedSchema }),
+  z.object({ type: z.literal('acts'), acts: z.array(signedSchema) }),
+  z.object({ type: z.literal('refusals'), refusals: z.array(signedSchema) }),
+  z.object({ type: z.literal('commits'), commits: z.array(signedSchema) }),
+  z.object({ type: z.literal('query'), id: z.string().max(64), query: querySchema }),
+  z.object({ type: z.literal('answer'), id: z.string().max(64), answer: z.unknown() }),
+]);
+export type Message = z.infer<typeof messageSchema>;
+export type MessageOf<Type extends Message['type']> = Extract<Message, { type: Type }>;
+
+export const envelopeSchema = z.object({
+  message: messageSchema,
+  /** Set when gossip carries a message between two members who are not connected. `from` is only a reply address. */
+  relay: z.object({ from: didSchema, to: didSchema }).optional(),
+});
+export type Envelope = z.infer<typeof envelopeSchema>;

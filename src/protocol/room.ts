@@ -1,0 +1,85 @@
+/** A room's lasting identity, and the secret that seals everything sent within it. */
+import { createCipheriv, createDecipheriv } from 'node:crypto';
+import type { Did } from '../identity/did.js';
+import { hashOfParts, PROTOCOL_VERSION } from './codec.js';
+import { idOf } from './ids.js';
+
+export const SECRET_BYTES = 32;
+export const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+const EPOCH_BYTES = 4;
+const HEADER_BYTES = TAG_BYTES + EPOCH_BYTES + NONCE_BYTES;
+const MAC_BYTES = 16;
+const CIPHER = 'aes-256-gcm';
+
+export interface RoomKey {
+  /** An open room's ID is its name. */
+  readonly id: string;
+  readonly name: string;
+  /** What a private room's ID is the hash of. An open room has none. */
+  readonly origin?: { readonly founder: Did; readonly nonce: Uint8Array };
+  /** A room keeps its ID when its secret is replaced. Each secret has the next epoch. */
+  readonly epoch: number;
+  readonly secret: Uint8Array;
+}
+
+export function openRoomKey(name: string): RoomKey {
+  return { id: name, name, epoch: 0, secret: Buffer.from(hashOfParts('society open room', name), 'hex') };
+}
+
+export function privateRoomKey(key: Required<Omit<RoomKey, 'id'>>): RoomKey {
+  const { founder, nonce } = key.origin;
+  return { ...key, id: idOf('room', hashOfParts(founder, Buffer.from(nonce).toString('hex'))) };
+}
+
+export function isPrivateRoomId(text: string): boolean {
+  return /^room_[0-9a-f]{32}$/.test(text);
+}
+
+/** Stands for the room wherever outsiders can look, and gives away neither its name nor its secret. */
+export function tagOf(roomId: string): string {
+  return hashOfParts('society room tag', roomId).slice(0, 2 * TAG_BYTES);
+}
+
+export function topicOf(tag: string): string {
+  return `/society/${PROTOCOL_VERSION}/${tag}`;
+}
+
+export function tagOfFrame(frame: Uint8Array): string {
+  return Buffer.from(frame.subarray(0, TAG_BYTES)).toString('hex');
+}
+
+/**
+ * Frames are `tag ‖ epoch ‖ nonce ‖ ciphertext ‖ MAC`. The MAC also covers a `route`, which for a direct frame names
+ * both ends, so that an outsider cannot pass for a member by repeating what it overheard.
+ */
+export class Seal {
+  readonly #secret: Uint8Array;
+  readonly #prefix: Buffer;
+
+  constructor({ id, epoch, secret }: RoomKey) {
+    this.#secret = secret;
+    this.#prefix = Buffer.alloc(TAG_BYTES + EPOCH_BYTES);
+    this.#prefix.write(tagOf(id), 'hex');
+    this.#prefix.writeUInt32BE(epoch, TAG_BYTES);
+  }
+
+  close(plain: Uint8Array, route: string, nonce: Uint8Array): Uint8Array {
+    const cipher = createCipheriv(CIPHER, this.#secret, nonce).setAAD(Buffer.from(route));
+    return Buffer.concat([this.#prefix, nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+  }
+
+  open(frame: Uint8Array, route: string): Uint8Array | undefined {
+    if (frame.length < HEADER_BYTES + MAC_BYTES) return undefined;
+    if (!this.#prefix.equals(frame.subarray(0, this.#prefix.length))) return undefined;
+    const decipher = createDecipheriv(CIPHER, this.#secret, frame.subarray(this.#prefix.length, HEADER_BYTES));
+    decipher.setAAD(Buffer.from(route)).setAuthTag(frame.subarray(-MAC_BYTES));
+    const plain = decipher.update(frame.subarray(HEADER_BYTES, -MAC_BYTES));
+    try {
+      decipher.final();
+      return plain;
+    } catch {
+      return undefined;
+    }
+  }
+}

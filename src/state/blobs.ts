@@ -1,0 +1,88 @@
+import { SocietyError } from '../errors.js';
+import type { Did } from '../identity/did.js';
+import { type BlobRef, blobRefOf, type Content } from '../protocol/content.js';
+import { formatBytes, LIMITS } from '../protocol/limits.js';
+import type { Shelf, Store } from './store.js';
+
+/** A blob that a commit refers to and this node has not needed yet. */
+export interface Mention extends BlobRef {
+  readonly holder: Did;
+}
+
+export const chunkCountOf = (size: number): number => Math.ceil(size / LIMITS.blobChunkBytes);
+
+export function requireWithinLimit(what: string, bytes: number): void {
+  if (bytes <= LIMITS.contentBytes) return;
+  const limit = formatBytes(LIMITS.contentBytes);
+  throw new SocietyError(
+    'too_large',
+    `${what} is ${bytes} bytes, over the limit of ${limit}. Split it, or give a link to it.`,
+  );
+}
+
+/** One room's blobs. Each room has its own, so that no member can fetch what only another room refers to. */
+export class Blobs {
+  readonly #sizes: Shelf<number>;
+  readonly #mentions: Shelf<Mention>;
+
+  constructor(
+    private readonly store: Store,
+    private readonly tag: string,
+  ) {
+    this.#sizes = store.shelf(tag, 'blobs');
+    this.#mentions = store.shelf(tag, 'mentions');
+  }
+
+  has({ cid, size }: BlobRef): boolean {
+    return this.#sizes.get(cid) === size;
+  }
+
+  /** `ref` is for a caller that has checked the bytes against it. */
+  put(bytes: Uint8Array, ref: BlobRef = blobRefOf(bytes)): BlobRef {
+    if (this.has(ref)) return ref;
+    for (let index = 0; index < chunkCountOf(bytes.length); index++) {
+      const start = index * LIMITS.blobChunkBytes;
+      this.store.put(this.#chunkKey(ref.cid, index), bytes.subarray(start, start + LIMITS.blobChunkBytes));
+    }
+    this.#sizes.put(ref.cid, ref.size);
+    return ref;
+  }
+
+  chunk(cid: string, index: number): Uint8Array | undefined {
+    return this.store.get(this.#chunkKey(cid, index));
+  }
+
+  get(cid: string): Buffer | undefined {
+    const size = this.#sizes.get(cid);
+    if (size === undefined) return undefined;
+    return Buffer.concat(
+      Array.from({ length: chunkCountOf(size) }, (_, index) => this.chunk(cid, index) as Uint8Array),
+    );
+  }
+
+  require(cid: string): Buffer {
+    const bytes = this.get(cid);
+    if (!bytes) throw new SocietyError('unavailable', `The blob ${cid} is not on this node.`);
+    return bytes;
+  }
+
+  putText(text: string): Content {
+    return Buffer.byteLength(text) <= LIMITS.inlineTextBytes ? text.toWellFormed() : this.put(Buffer.from(text));
+  }
+
+  text(content: Content): string {
+    return typeof content === 'string' ? content : this.require(content.cid).toString();
+  }
+
+  mention({ cid, size, holder }: Mention): void {
+    if (!this.#mentions.get(cid)) this.#mentions.put(cid, { cid, size, holder });
+  }
+
+  mentionOf(cid: string): Mention | undefined {
+    return this.#mentions.get(cid);
+  }
+
+  #chunkKey(cid: string, index: number): string {
+    return `${this.tag}/chunks/${cid}/${index}`;
+  }
+}

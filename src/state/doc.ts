@@ -1,0 +1,113 @@
+import { z } from 'zod';
+import type { Charter } from '../protocol/commit.js';
+import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC } from '../protocol/ids.js';
+import { LIMITS } from '../protocol/limits.js';
+import { AGENT_TABLES, type AgentChange, AgentState } from '../rules/agent/state.js';
+import { linkSteps } from '../rules/chain/graph.js';
+import { planStepSchema } from '../rules/chain/plan.js';
+import { CHAIN_TABLES, type ChainChange } from '../rules/chain/records.js';
+import { ChainState } from '../rules/chain/state.js';
+import type { Change, Tables } from '../rules/tables.js';
+import type { Blobs } from './blobs.js';
+import type { Crdt } from './crdt.js';
+
+interface Model {
+  /** A finished doc may leave memory. */
+  readonly finished: boolean;
+  apply(changes: readonly Change[]): unknown;
+}
+
+interface Origin {
+  readonly id: DocId;
+  readonly charter: Charter;
+  readonly blobs: Blobs;
+}
+
+export interface DocType<State extends Model = Model> {
+  readonly tables: Tables;
+  /** The state before any record has been applied. Throws if the records are no such doc. */
+  blank(origin: Origin, records: readonly Change[]): State;
+}
+
+// Not strict, unlike a plan that a person wrote: a later release may have added fields.
+const storedPlanSchema = z.array(z.object(planStepSchema.shape)).min(1).max(LIMITS.stepsPerChain);
+
+export const CHAIN_DOC: DocType<ChainState> = {
+  tables: CHAIN_TABLES,
+  blank({ id, charter, blobs }, records) {
+    const header = (records as ChainChange[]).find((record) => record.table === 'header')?.value;
+    const plan = header && storedPlanSchema.safeParse(JSON.parse(blobs.text(header.plan))).data;
+    if (!header || !plan) throw new Error('the chain has no readable plan');
+    return new ChainState(id, charter, header, linkSteps(plan));
+  },
+};
+
+export const AGENT_DOC: DocType<AgentState> = { tables: AGENT_TABLES, blank: () => new AgentState() };
+
+export function docTypeOf(log: LogId, name: string): DocType | undefined {
+  if (name !== MAIN_DOC) return undefined;
+  return kindOf(log) === 'chain' ? CHAIN_DOC : AGENT_DOC;
+}
+
+/**
+ * One Yjs doc of a log. `state` is what has been published, and is all that anyone is shown. The leader decides against
+ * `draft`, which runs ahead of it while commits are on their way to the disk.
+ */
+export class Doc<State extends Model = Model> {
+  readonly id: DocId;
+  readonly state: State;
+  readonly #origin: Origin;
+  #draft: State | undefined;
+  /** The leader has changes to it that are not yet published. */
+  isAhead = false;
+
+  constructor(
+    readonly type: DocType<State>,
+    readonly log: LogId,
+    readonly name: string,
+    readonly crdt: Crdt,
+    { charter, blobs }: Omit<Origin, 'id'>,
+    records: readonly Change[],
+  ) {
+    this.id = docIdOf(log, name);
+    this.#origin = { id: this.id, charter, blobs };
+    this.state = this.#build(records);
+  }
+
+  get draft(): State {
+    this.#draft ??= this.#build(this.crdt.records());
+    return this.#draft;
+  }
+
+  /** For when the log has moved on without the draft. */
+  dropDraft(): void {
+    this.#draft = undefined;
+  }
+
+  is<Other extends Model>(type: DocType<Other>): this is Doc<Other> {
+    return (this.type as DocType) === type;
+  }
+
+  #build(records: readonly Change[]): State {
+    const state = this.type.blank(this.#origin, records);
+    state.apply(records);
+    return state;
+  }
+}
+
+export type ChainDoc = Doc<ChainState>;
+export type AgentDoc = Doc<AgentState>;
+
+export interface Edit {
+  readonly doc: Doc;
+  readonly changes: readonly Change[];
+}
+
+/** An edit's changes under their own types, if it is to a doc of that kind. */
+export function chainEdit({ doc, changes }: Edit): { doc: ChainDoc; changes: readonly ChainChange[] } | undefined {
+  return doc.is(CHAIN_DOC) ? { doc, changes: changes as ChainChange[] } : undefined;
+}
+
+export function agentEdit({ doc, changes }: Edit): { doc: AgentDoc; changes: readonly AgentChange[] } | undefined {
+  return doc.is(AGENT_DOC) ? { doc, changes: changes as AgentChange[] } : undefined;
+}

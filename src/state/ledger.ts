@@ -1,0 +1,234 @@
+/**
+ * A room's logs, and the docs that they add up to. Every method that changes it is synchronous, so what it writes lands
+ * in one batch. Docs are a cache: any of them can be rebuilt from its snapshot and the commits since.
+ */
+import QuickLRU from 'quick-lru';
+import { messageOf } from '../errors.js';
+import type { Did } from '../identity/did.js';
+import type { Charter, Commit, CommitBody, Head } from '../protocol/commit.js';
+import { type DocId, docIdOf, type LogId, parseDocId } from '../protocol/ids.js';
+import { tagOf } from '../protocol/room.js';
+import { Blobs } from './blobs.js';
+import { Crdt } from './crdt.js';
+import { CHAIN_DOC, type ChainDoc, Doc, type DocType, docTypeOf, type Edit } from './doc.js';
+import { Logs } from './logs.js';
+import type { Shelf, Store } from './store.js';
+import { type ChainSummary, summaryOf } from './summary.js';
+
+const FINISHED_DOCS_KEPT = 16;
+/** A live doc is snapshotted after this many commits, or as many as it has records, which keeps the cost linear. */
+const COMMITS_PER_SNAPSHOT = 1_000;
+
+export interface LedgerListener {
+  /** `isOwn` if this run of the node wrote it. */
+  published(commit: Commit, edits: readonly Edit[], isOwn: boolean): void;
+  setAside(log: LogId, reason: string): void;
+}
+
+export class Ledger {
+  readonly logs: Logs;
+  readonly blobs: Blobs;
+  /** Logs that stopped at a commit which could not be applied, and why. A restart tries them again. */
+  readonly setAside = new Map<LogId, string>();
+
+  /** Docs with commits that their snapshot lacks, and the number of the first of those. */
+  readonly #replayFrom: Shelf<number>;
+  readonly #snapshots: Shelf<Uint8Array>;
+  readonly #summaries: Shelf<ChainSummary>;
+  /** Every doc that is unfinished, or has changed since the last `tidy`. */
+  readonly #live = new Map<DocId, { doc: Doc; replayFrom: number }>();
+  readonly #finished = new QuickLRU<DocId, Doc>({ maxSize: FINISHED_DOCS_KEPT });
+
+  constructor(
+    store: Store,
+    readonly room: string,
+    private readonly newClientId: () => number,
+    private readonly listener: LedgerListener,
+  ) {
+    const tag = tagOf(room);
+    this.logs = new Logs(store, tag, room);
+    this.blobs = new Blobs(store, tag);
+    this.#replayFrom = store.shelf(tag, 'replay');
+    this.#snapshots = store.shelf(tag, 'snapshots');
+    this.#summaries = store.shelf(tag, 'summaries');
+  }
+
+  async load(): Promise<void> {
+    for (const [id] of await this.#replayFrom.entries()) this.doc(id);
+    // With no other voter, a commit is published by being on the leader's disk.
+    for (const commit of await this.logs.storedBeyond()) this.#take(commit, this.#read(commit), true);
+  }
+
+  leaderOf(log: LogId): Did | undefined {
+    return this.logs.head(log)?.leader;
+  }
+
+  doc(id: string): Doc | undefined {
+    return this.#live.get(id as DocId)?.doc ?? this.#finished.get(id as DocId) ?? this.#loadDoc(id);
+  }
+
+  chain(id: string): ChainDoc | undefined {
+    const doc = this.doc(id);
+    return doc?.is(CHAIN_DOC) ? doc : undefined;
+  }
+
+  *liveDocs(): Generator<Doc> {
+    for (const { doc } of this.#live.values()) yield doc;
+  }
+
+  *unfinishedChains(): Generator<ChainDoc> {
+    for (const doc of this.liveDocs()) if (doc.is(CHAIN_DOC) && !doc.state.finished) yield doc;
+  }
+
+  summarise({ state, log }: ChainDoc): ChainSummary {
+    return summaryOf(state, this.room, this.leaderOf(log) as Did);
+  }
+
+  async summaries(): Promise<ChainSummary[]> {
+    const ofLive = (): [string, ChainSummary][] =>
+      [...this.liveDocs()].flatMap((doc) => (doc.is(CHAIN_DOC) ? [[doc.id, this.summarise(doc)]] : []));
+    // A chain can be put away while the shelf is being read, so the live ones are taken both before and after.
+    return [...new Map([...ofLive(), ...(await this.#summaries.entries()), ...ofLive()]).values()];
+  }
+
+  newCrdt(type: DocType): Crdt {
+    return new Crdt(type.tables, this.newClientId());
+  }
+
+  /** Keeps a doc in memory, and out of snapshots, until the leader's changes to it are published. */
+  pin(doc: Doc): void {
+    doc.isAhead = true;
+    if (!this.#live.has(doc.id)) this.#keepLive(doc, (this.logs.head(doc.log) as Head).seq + 1);
+  }
+
+  /** Publishes commits that this node staged, once they are safely stored. */
+  publish(commits: readonly { commit: Commit; edits: readonly Edit[] }[]): void {
+    for (const { commit, edits } of commits) {
+      for (const { doc, changes } of edits) {
+        // A new doc was built from its changes, and has them already.
+        if (this.#live.has(doc.id)) doc.state.apply(changes);
+        doc.isAhead = false;
+      }
+      this.#take(commit, edits, true);
+      this.listener.published(commit, edits, true);
+    }
+  }
+
+  /** Takes a verified commit that follows its log's head, and whose blobs are here. Returns whether it applied. */
+  accept(commit: Commit): boolean {
+    let edits: Edit[];
+    try {
+      edits = this.#read(commit);
+    } catch (error) {
+      // Yjs cannot roll back, so whatever the commit touched is rebuilt from the commits before it.
+      for (const { doc } of commit.updates) this.#reload(docIdOf(commit.log, doc));
+      const reason = `commit ${commit.seq} could not be applied: ${messageOf(error)}`;
+      this.setAside.set(commit.log, reason);
+      this.listener.setAside(commit.log, reason);
+      return false;
+    }
+    this.#take(commit, edits, false);
+    this.listener.published(commit, edits, false);
+    return true;
+  }
+
+  /** Swaps the end of a log for a branch that starts at the same commit number. Returns the commits dropped. */
+  switchTo(branch: readonly [Commit, ...Commit[]]): Commit[] {
+    const [{ log, seq }] = branch;
+    const old = [...this.logs.commitsFrom(log, 0)];
+    for (const name of new Set(old.flatMap(({ updates }) => updates.map(({ doc }) => doc)))) {
+      const id = docIdOf(log, name);
+      for (const shelf of [this.#live, this.#finished, this.#replayFrom, this.#snapshots, this.#summaries])
+        shelf.delete(id);
+    }
+    this.logs.erase(log, old);
+    this.logs.forgetFork(branch[0]);
+    for (const commit of old.slice(0, seq)) this.#take(commit, this.#read(commit), false);
+    branch.every((commit) => this.accept(commit));
+    return old.slice(seq);
+  }
+
+  /** Puts finished docs away, and snapshots those that have run long. */
+  tidy(): void {
+    for (const { doc, replayFrom } of [...this.#live.values()]) {
+      const next = (this.logs.head(doc.log)?.seq ?? 0) + 1;
+      const isDue = next - replayFrom >= COMMITS_PER_SNAPSHOT && next - replayFrom >= doc.crdt.size;
+      if (doc.isAhead || !(doc.state.finished || isDue)) continue;
+      this.#snapshots.put(doc.id, doc.crdt.snapshot());
+      if (doc.state.finished) this.#putAway(doc);
+      else this.#keepLive(doc, next);
+    }
+  }
+
+  #putAway(doc: Doc): void {
+    if (doc.is(CHAIN_DOC)) this.#summaries.put(doc.id, this.summarise(doc));
+    this.#replayFrom.delete(doc.id);
+    this.#live.delete(doc.id);
+    this.#finished.set(doc.id, doc);
+    doc.dropDraft();
+  }
+
+  #keepLive(doc: Doc, replayFrom: number): void {
+    this.#finished.delete(doc.id);
+    this.#live.set(doc.id, { doc, replayFrom });
+    this.#replayFrom.put(doc.id, replayFrom);
+  }
+
+  #take(commit: Commit, edits: readonly Edit[], isStaged: boolean): void {
+    this.logs.publish(commit, { isStaged });
+    for (const { doc } of edits) if (!this.#live.has(doc.id)) this.#keepLive(doc, commit.seq);
+    for (const blob of commit.blobs) if (blob.lazy) this.blobs.mention({ ...blob, holder: commit.by });
+  }
+
+  /** Applies a commit's updates to their docs. Throws if one is corrupt or leaves its doc in the wrong shape. */
+  #read(commit: Commit): Edit[] {
+    const edits: Edit[] = [];
+    for (const name of new Set(commit.updates.map(({ doc }) => doc))) {
+      const type = docTypeOf(commit.log, name);
+      if (!type) continue;
+      const known = this.doc(docIdOf(commit.log, name));
+      const crdt = known?.crdt ?? this.newCrdt(type);
+      const changes = crdt.read(this.#updatesTo(name, [commit]));
+      known?.state.apply(changes);
+      known?.dropDraft();
+      const doc = known ?? new Doc(type, commit.log, name, crdt, this.#originOf(commit.log, commit.charter), changes);
+      edits.push({ doc, changes });
+    }
+    return edits;
+  }
+
+  #reload(id: DocId): void {
+    this.#live.delete(id);
+    this.#finished.delete(id);
+    this.#loadDoc(id);
+  }
+
+  #loadDoc(id: string): Doc | undefined {
+    const { log, name } = parseDocId(id) ?? {};
+    const type = log && name && docTypeOf(log, name);
+    if (!type) return undefined;
+    const snapshot = this.#snapshots.get(id);
+    const replayFrom = this.#replayFrom.get(id);
+    if (!snapshot && replayFrom === undefined) return undefined;
+
+    const crdt = this.newCrdt(type);
+    if (snapshot) crdt.replay([snapshot]);
+    if (replayFrom !== undefined) crdt.replay(this.#updatesTo(name, this.logs.bodiesFrom(log, replayFrom)));
+    const doc = new Doc(type, log, name, crdt, this.#originOf(log), crdt.records());
+    if (replayFrom === undefined) this.#finished.set(doc.id, doc);
+    else this.#live.set(doc.id, { doc, replayFrom });
+    return doc;
+  }
+
+  #originOf(log: LogId, charter = this.logs.charter(log)): { charter: Charter; blobs: Blobs } {
+    return { charter: charter as Charter, blobs: this.blobs };
+  }
+
+  *#updatesTo(name: string, commits: Iterable<Pick<CommitBody, 'updates'>>): Generator<Uint8Array> {
+    for (const { updates } of commits) {
+      for (const { doc, update } of updates) {
+        if (doc === name) yield update instanceof Uint8Array ? update : this.blobs.require(update.cid);
+      }
+    }
+  }
+}

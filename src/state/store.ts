@@ -1,0 +1,109 @@
+import { messageOf, SocietyError } from '../errors.js';
+import { decodeTrusted, encode } from '../protocol/codec.js';
+import type { Disk } from './disk.js';
+
+export const FORMAT_VERSION = 1;
+const FORMAT_KEY = 'format';
+
+export interface StoreHooks {
+  /** There are writes that nobody is waiting for. The owner should `flush` before long. */
+  dirtied(): void;
+  /** A batch could not be written. No later one will be, since it might build on what was lost. */
+  failed(error: SocietyError): void;
+}
+
+/** Records of one kind under one key prefix, as DAG-CBOR. */
+export class Shelf<Value> {
+  constructor(
+    private readonly store: Store,
+    private readonly prefix: string,
+  ) {}
+
+  get(key: string): Value | undefined {
+    const bytes = this.store.get(this.prefix + key);
+    return bytes && decodeTrusted<Value>(bytes);
+  }
+
+  put(key: string, value: Value): void {
+    this.store.put(this.prefix + key, encode(value));
+  }
+
+  delete(key: string): void {
+    this.store.put(this.prefix + key, undefined);
+  }
+
+  async entries(prefix = ''): Promise<[key: string, value: Value][]> {
+    const entries = await this.store.scan(this.prefix + prefix);
+    return entries.map(([key, bytes]) => [key.slice(this.prefix.length), decodeTrusted<Value>(bytes)]);
+  }
+}
+
+/**
+ * Group commit over a disk. Writes are readable at once and reach the disk in order, and those made in one
+ * synchronous run of code land in one atomic batch.
+ */
+export class Store {
+  #pending = new Map<string, Uint8Array | undefined>();
+  #writing = new Map<string, Uint8Array | undefined>();
+  #lastBatch: Promise<void> = Promise.resolve();
+  #isBatchQueued = false;
+
+  /** Throws `unsupported_format` if a newer release wrote the disk. */
+  constructor(
+    private readonly disk: Disk,
+    private readonly hooks: StoreHooks,
+  ) {
+    const stored = disk.get(FORMAT_KEY);
+    const format = stored && Number(Buffer.from(stored).toString());
+    if (format === undefined) this.#pending.set(FORMAT_KEY, Buffer.from(String(FORMAT_VERSION)));
+    else if (format !== FORMAT_VERSION) {
+      throw new SocietyError(
+        'unsupported_format',
+        `The store is in format ${format}, which is newer than this release's ${FORMAT_VERSION}. Upgrade society-node to open it.`,
+      );
+    }
+  }
+
+  shelf<Value>(...path: string[]): Shelf<Value> {
+    return new Shelf(this, `${path.join('/')}/`);
+  }
+
+  get(key: string): Uint8Array | undefined {
+    if (this.#pending.has(key)) return this.#pending.get(key);
+    return this.#writing.has(key) ? this.#writing.get(key) : this.disk.get(key);
+  }
+
+  put(key: string, value: Uint8Array | undefined): void {
+    if (this.#pending.size === 0) this.hooks.dirtied();
+    this.#pending.set(key, value);
+  }
+
+  async scan(prefix: string): Promise<[string, Uint8Array][]> {
+    await this.flush();
+    return this.disk.scan(prefix);
+  }
+
+  /** Resolves once every write so far would survive a power cut. */
+  flush(): Promise<void> {
+    if (this.#pending.size > 0 && !this.#isBatchQueued) {
+      this.#isBatchQueued = true;
+      this.#lastBatch = this.#lastBatch.then(() => this.#writeBatch());
+    }
+    return this.#lastBatch;
+  }
+
+  async #writeBatch(): Promise<void> {
+    this.#isBatchQueued = false;
+    this.#writing = this.#pending;
+    this.#pending = new Map();
+    try {
+      await this.disk.write([...this.#writing]);
+      this.#writing = new Map();
+    } catch (cause) {
+      const message = `Could not write to the store (${messageOf(cause)}). Free some space or mend the disk, then start again.`;
+      const error = new SocietyError('storage_failed', message, { cause });
+      this.hooks.failed(error);
+      throw error;
+    }
+  }
+}
