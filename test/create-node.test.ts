@@ -1,0 +1,58 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { createNode, type NodeOptions } from '../src/index.js';
+import { withoutPeerId } from './ports/member.js';
+import { tempFolder } from './support/daemon.js';
+import { runScript } from './support/script.js';
+
+async function start(options?: NodeOptions) {
+  const node = await createNode(options);
+  onTestFinished(() => node.close());
+  return node;
+}
+
+test('a home keeps its identity, and admits one node at a time', async () => {
+  const home = tempFolder();
+  const first = await start({ home });
+  await expect(start({ home })).rejects.toMatchObject({ code: 'home_locked' });
+  await first.close();
+  expect((await start({ home })).did).toBe(first.did);
+});
+
+test('with no options, a node is new each time and listens on loopback only', async () => {
+  const [a, b] = [await start(), await start()];
+  expect(a.did).not.toBe(b.did);
+  expect(a.addresses).toEqual([expect.stringMatching(/^\/ip4\/127\.0\.0\.1\/tcp\/\d+\/p2p\//)]);
+});
+
+test.each([{ peers: ['nowhere'] }, { listen: ['4001'] }, { room: 'misspelt' }])(
+  '%j is refused before the home is made',
+  async (options) => {
+    const home = join(tempFolder(), 'home');
+    await expect(start({ home, ...options })).rejects.toMatchObject({ code: 'invalid_input' });
+    expect(existsSync(home)).toBe(false);
+  },
+);
+
+test('a node that cannot listen lets go of its home', async () => {
+  const home = tempFolder();
+  const listen = (await start()).addresses.map(withoutPeerId);
+  await expect(start({ home, listen })).rejects.toMatchObject({ code: 'address_in_use' });
+  expect((await start({ home })).addresses).toHaveLength(1);
+});
+
+test('two nodes that have worked together and closed leave no handle open', async () => {
+  const output = await runScript(`
+    import { createNode } from './src/index.ts';
+    const a = await createNode({ home: ${JSON.stringify(tempFolder())}, rooms: ['lab'] });
+    const b = await createNode({ rooms: ['lab'], peers: a.addresses });
+    b.work(() => 'done');
+    const { chain_id } = await a.summon({ goal: 'Try it', template: 'simple_task' });
+    const { status } = await a.waitForChain(chain_id);
+    await Promise.all([a.close(), b.close()]);
+    await new Promise((resolve) => setImmediate(() => setImmediate(resolve)));
+    console.log(status, ...process.getActiveResourcesInfo().filter((kind) => /TCP|Timeout/.test(kind)));
+  `);
+  expect(output).toBe('completed');
+});
