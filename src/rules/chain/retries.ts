@@ -32,9 +32,10 @@ export function backoffLeftMs(node: StepNode, notBefore: number | undefined, now
   return left > 0 && left <= longestBackoffMs(node) ? left : 0;
 }
 
+/** Keeps both ends, since a command's error output often gives its cause last. */
 export function brief(text: string): string {
   const room = LIMITS.reasonChars / 4;
-  return text.length <= room ? text : `${text.slice(0, room).toWellFormed()}…`;
+  return text.length <= room ? text : `${text.slice(0, room / 2)} … ${text.slice(-room / 2)}`.toWellFormed();
 }
 
 function failChainOver(draft: Draft, node: StepNode): void {
