@@ -13,7 +13,7 @@ import { addSummonCommand } from './commands/summon.js';
 import { addVerifyCommand } from './commands/verify.js';
 import { examples } from './flags.js';
 import { Invocation } from './invocation.js';
-import { ignoreClosedPipes } from './terminal/streams.js';
+import { ignoreClosedPipes, tell } from './terminal/streams.js';
 import { jsonOf, oneLine } from './terminal/text.js';
 
 const EXIT = { success: 0, failure: 1, badInput: 2 } as const;
@@ -27,6 +27,7 @@ function createProgram(): Command {
     .option('--home <dir>', "the node's identity and data (default: $SOCIETY_HOME, or ~/.society)")
     .option('--json', 'print results as JSON')
     .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (message) => tell(message) })
     .exitOverride()
     .addHelpText('after', examples('run "Compare three job queues" --template research_swarm --exec "claude -p"'));
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { NodeStatus } from '../../operations/shapes.js';
+import { checkPlan } from '../../rules/chain/check-plan.js';
 import { planStepsSchema } from '../../rules/chain/plan.js';
 import { TEMPLATES } from '../../rules/chain/templates.js';
 import { shortId } from '../chain-id.js';
@@ -93,7 +94,10 @@ export function addNodeCommands(program: Command, cli: Invocation): void {
     .description('list the built-in plans; needs no daemon')
     .addHelpText('after', examples('templates', 'templates --json'))
     .action(() => {
-      const templates = TEMPLATES.map((template) => ({ ...template, steps: planStepsSchema.parse(template.steps) }));
+      const templates = TEMPLATES.map((template) => ({
+        ...template,
+        steps: checkPlan(planStepsSchema.parse(template.steps)),
+      }));
       const rows = templates.map(({ name, steps, description }) => [name, String(steps.length), description]);
       cli.print(templates, () => table(rows, ['NAME', 'STEPS', 'DESCRIPTION']));
     });

@@ -2,7 +2,7 @@
 import { clearScreenDown, moveCursor } from 'node:readline';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
-import { noteOf } from '../terminal/chain-view.js';
+import { unexplainedWaits } from '../terminal/chain-view.js';
 import { MARKS, type NameOf, tally, withColour } from '../terminal/status.js';
 import { table } from '../terminal/table.js';
 import { elapsed, oneLine } from '../terminal/text.js';
@@ -62,11 +62,14 @@ export class ProgressDisplay {
 
   /** Says why steps wait, once for each reason for as long as it holds. */
   explainWaits({ steps }: Chain): void {
+    // What waits during a question is mostly the question.
+    if (this.#isPaused) return;
     const byDetail = new Map<string, string[]>();
-    for (const { step_id, waiting } of steps) {
+    for (const { step_id, waiting } of unexplainedWaits(steps)) {
       // A backoff was explained by the failure that caused it.
-      const detail = waiting?.reason === 'backoff' ? undefined : noteOf({ waiting });
-      if (detail) byDetail.get(detail)?.push(step_id) ?? byDetail.set(detail, [step_id]);
+      if (!waiting || waiting.reason === 'backoff') continue;
+      if (!byDetail.has(waiting.detail)) byDetail.set(waiting.detail, []);
+      byDetail.get(waiting.detail)?.push(step_id);
     }
     for (const [detail, [first, ...others]] of byDetail) {
       const subject = others.length > 0 ? `${first} and ${others.length} more wait` : `${first} waits`;

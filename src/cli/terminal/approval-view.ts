@@ -20,9 +20,9 @@ export function approvalLines({ step_id, action, description, details, reason, i
     ...(details ? ['Details:', ...quoted(details)] : []),
     ...inputs
       .flatMap((input) => [input, ...(input.subjects ?? [])])
-      .flatMap(({ step_id: from, memo, artifacts }) => [
-        oneLine(`Input from "${from}":`),
-        ...quoted(memo),
+      .flatMap(({ step_id: from, memo, artifacts, decision }) => [
+        oneLine(decision ? `Review "${from}" says ${decision}.` : `Input from "${from}":`),
+        ...(memo ? quoted(memo) : []),
         ...artifacts.map(({ artifact_type, size, cid }) =>
           oneLine(`  [${artifact_type}, ${formatBytes(size)}, ${cid}]`),
         ),

@@ -14,10 +14,11 @@ const NOTE_CHARS = 300;
 
 export const parentsOf = ({ depends_on, reviews = [] }: Step): string[] => [...new Set([...depends_on, ...reviews])];
 
-/** Why a step stopped or waits, unless the graph shows that already. */
-export function noteOf({ reason, waiting }: Pick<Step, 'reason' | 'waiting'>): string | undefined {
-  const isPlain = waiting && ['dependencies', 'review', 'no_free_agent', 'chain_failed'].includes(waiting.reason);
-  return waiting && !isPlain ? waiting.detail : reason;
+/** The steps whose wait the graph does not explain. A queue is worth a word only when no step is running. */
+export function unexplainedWaits(steps: Step[]): Step[] {
+  const plain = ['dependencies', 'review', 'chain_failed'];
+  if (steps.some(({ status }) => isHeld(status))) plain.push('no_free_agent');
+  return steps.filter(({ waiting }) => waiting && !plain.includes(waiting.reason));
 }
 
 export function headlineOf({ chain_id, status, progress, created_at, ended_at }: Chain): string {
@@ -56,6 +57,8 @@ function stageLines(ordered: { step: Step; depth: number }[]): string[] {
 }
 
 function noteLines(steps: Step[], max: number): string[] {
+  const waits = new Set(unexplainedWaits(steps));
+  const noteOf = (step: Step): string | undefined => (waits.has(step) ? step.waiting?.detail : step.reason);
   const noted = steps.filter(noteOf).toSorted((a, b) => Number(isStuck(b.status)) - Number(isStuck(a.status)));
   const lines = noted.slice(0, max).map((step) => oneLine(`${step.step_id}: ${noteOf(step)}`, NOTE_CHARS));
   return noted.length > max ? [...lines, `and ${noted.length - max} more`] : lines;

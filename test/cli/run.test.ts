@@ -1,0 +1,86 @@
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { isRunning, PATIENTLY, startCli, tempFolder } from '../support/daemon.js';
+
+/** Notes each step that it is given in `ran`, fails or hangs on one while a file says so, and approves every review. */
+const AGENT = `
+id=$(sed 's/"inputs".*//; s/.*"step_id":"\\([^"]*\\)".*/\\1/' "$SOCIETY_STEP_FILE")
+echo "$id" >> ran
+[ -e "fail-$id" ] && { echo "$id is broken" >&2; exit 1; }
+[ -e "hang-$id" ] && { echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600; }
+grep -q 'for you to review' && echo '{"decision":"approve"}' || echo "work of $id"`;
+
+function project(steps: object[]) {
+  const folder = tempFolder();
+  const path = (name: string) => join(folder, name);
+  writeFileSync(
+    path('plan.json'),
+    JSON.stringify({ goal: 'g', steps: steps.map((one) => ({ description: 'd', ...one })) }),
+  );
+  return {
+    path,
+    ran: () => readFileSync(path('ran'), 'utf8').trim().split('\n'),
+    run: (...flags: string[]) =>
+      startCli(path('home'), ['run', path('plan.json'), '--cwd', folder, '--exec', AGENT, ...flags]),
+  };
+}
+
+test('a goal runs through a template with two reviews, on three daemons', async () => {
+  const folder = tempFolder();
+  const args = ['run', 'Is it so?', '--template', 'second_opinion', '--cwd', folder, '--exec', AGENT, '--json'];
+  const { code, stdout, stderr } = await startCli(folder, args).finished;
+  expect(code, stderr).toBe(0);
+  const chain = JSON.parse(stdout);
+  expect(chain).toMatchObject({ goal: 'Is it so?', status: 'completed' });
+  expect(new Set(chain.steps.map(({ assigned_to }: { assigned_to: string }) => assigned_to)).size).toBe(3);
+});
+
+test('a run that failed, and then lacked an approval, resumes without redoing finished steps', async () => {
+  const { path, ran, run } = project([
+    { step_id: 'a', requirements: { capabilities: ['gpu'] } },
+    { step_id: 'b', depends_on: ['a'], max_retries: 0 },
+    { step_id: 'c', depends_on: ['b'], action: 'publish' },
+  ]);
+  writeFileSync(path('fail-b'), '');
+  expect(await run('--agents', '1').finished).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringMatching(/b is broken[\s\S]*--resume/),
+  });
+  rmSync(path('fail-b'));
+  expect(await run('--agents', '1', '--resume').finished).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('--yes'),
+  });
+  expect(ran()).toEqual(['a', 'b', 'b']);
+  expect(await run('--agents', '1', '--resume', '--yes').finished).toMatchObject({ code: 0, stdout: 'work of c\n' });
+  expect(ran()).toEqual(['a', 'b', 'b', 'c']);
+});
+
+test('a review that nobody can take ends the run, with the remedy', async () => {
+  const { run } = project([{ step_id: 'a' }, { step_id: 'check', kind: 'review', depends_on: ['a'] }]);
+  const { code, stderr } = await run('--agents', '1').finished;
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/error: Step "check" cannot go on.*Raise --agents/)]);
+});
+
+test.each(['SIGINT', 'SIGKILL'] as const)('after %s nothing is left running, and the run resumes', async (signal) => {
+  const { path, ran, run } = project([{ step_id: 'a' }, { step_id: 'b', depends_on: ['a'], max_retries: 0 }]);
+  writeFileSync(path('hang-b'), '');
+  const { child, finished } = run('--agents', '2');
+  await expect.poll(() => existsSync(path('pid')), PATIENTLY).toBe(true);
+  const [folder = ''] = readdirSync(path('home/runs'));
+  const daemons = ['agent-1', 'agent-2'].map(
+    (name) => JSON.parse(readFileSync(path(`home/runs/${folder}/${name}/api.json`), 'utf8')).pid,
+  );
+
+  child.kill(signal);
+  expect((await finished).code).toBe(signal === 'SIGINT' ? 1 : null);
+  await expect
+    .poll(() => [...daemons, Number(readFileSync(path('pid'), 'utf8'))].filter(isRunning), PATIENTLY)
+    .toEqual([]);
+
+  rmSync(path('hang-b'));
+  expect(await run('--agents', '2', '--resume').finished).toMatchObject({ code: 0, stdout: 'work of b\n' });
+  expect(ran().filter((id) => id === 'a')).toHaveLength(1);
+});
