@@ -1,8 +1,9 @@
 /** `npm start [folder]`: three daemons survey a folder, check one another's findings, and merge them in a report. */
 import { opendirSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
+import { build } from 'esbuild';
 import { inTemporaryFolder, runMain, USER_CWD } from '../../scripts/support/script.js';
 import { shellWord } from '../../src/api/command-line.js';
 import { LocalMesh } from '../../src/cli/mesh/local-mesh.js';
@@ -22,6 +23,13 @@ function checkFolder(root: string): void {
     const fault = FAULTS[(error as NodeJS.ErrnoException).code ?? ''] ?? 'cannot be read';
     throw new SocietyError('invalid_input', `${root} ${fault}. Name a folder to survey: npm start -- FOLDER`);
   }
+}
+
+/** Compiled once, because loading TypeScript anew for each step would take longer than the step. */
+async function agentCommand(scratch: string, root: string): Promise<string> {
+  const outfile = join(scratch, 'agent.mjs');
+  await build({ entryPoints: [AGENT], outfile, bundle: true, platform: 'node', format: 'esm' });
+  return [process.execPath, outfile, root].map(shellWord).join(' ');
 }
 
 async function survey(mesh: LocalMesh, root: string, signal: AbortSignal): Promise<string> {
@@ -50,11 +58,10 @@ const [named] = new Command('npm start --')
 await runMain(async (interrupted) => {
   const root = resolve(USER_CWD, named ?? REPOSITORY);
   checkFolder(root);
-  const command = [process.execPath, '--import', 'tsx', AGENT, root].map(shellWord).join(' ');
-  const agent = (name: string) => ({ name, args: [`--exec=${command}`, `--cwd=${REPOSITORY}`] });
-
   tell(`Starting three daemons to survey ${root}`);
   const report = await inTemporaryFolder(async (homes) => {
+    const command = await agentCommand(homes, root);
+    const agent = (name: string) => ({ name, args: [`--exec=${command}`] });
     const mesh = await LocalMesh.start(homes, [agent('ada'), agent('ben'), agent('cyd')]);
     try {
       return await survey(mesh, root, AbortSignal.any([interrupted, mesh.crashed]));
