@@ -38,6 +38,7 @@ interface Entry {
   /** Set once it is on its way into the agent doc. */
   queueing?: Promise<void>;
   caller?: { resolve(receipt: Receipt): void; reject(error: unknown): void };
+  onRefused?(refusal: Refusal): void;
 }
 
 export interface OutboxParts {
@@ -74,8 +75,11 @@ export class Outbox {
     );
   }
 
-  /** The receipt rejects with the leader's refusal, or with `leader_offline` for an act that is not worth queueing. */
-  send({ log, name }: Doc, intent: Intent): { id: Hash; receipt: Promise<Receipt> } {
+  /**
+   * The receipt rejects with the leader's refusal, or with `leader_offline` for an act that is not worth queueing.
+   * `onRefused` hears of a refusal however late it comes, even after a receipt that said `queued`.
+   */
+  send({ log, name }: Doc, intent: Intent, onRefused?: Entry['onRefused']): { id: Hash; receipt: Promise<Receipt> } {
     if (this.#closed) throw this.#closed;
     const { identity, entropy, clock } = this.node;
     const nonce = entropy.bytes(NONCE_BYTES);
@@ -97,7 +101,15 @@ export class Outbox {
     }
     const id = hashOf(body);
     const receipt = new Promise<Receipt>((resolve, reject) => {
-      this.#entries.set(id, { id, fields, intent, body, createdAt: clock.monotonic(), caller: { resolve, reject } });
+      this.#entries.set(id, {
+        id,
+        fields,
+        intent,
+        body,
+        createdAt: clock.monotonic(),
+        caller: { resolve, reject },
+        onRefused,
+      });
     });
     this.#alarm.within(0);
     return { id, receipt };
@@ -137,6 +149,7 @@ export class Outbox {
     const entry = this.#entries.get(id);
     if (!entry) return;
     this.#entries.delete(id);
+    if (refusal) entry.onRefused?.(refusal);
     if (!refusal) entry.caller?.resolve({ state: 'accepted' });
     else if (entry.caller) entry.caller.reject(new SocietyError(refusal.code, refusal.message));
     else if (entry.queueing && entry.intent.type !== 'release') {

@@ -182,6 +182,8 @@ export class Room {
     switch (message.type) {
       case 'beat':
         this.presence.receive(message.beat);
+        // The greetings on connecting may have been lost, and only neighbours sync.
+        if (!this.channel.neighbours.has(from)) this.presence.greet(from);
         break;
       case 'acts':
         this.#takeActs(message.acts);

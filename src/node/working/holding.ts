@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { SocietyError } from '../../errors.js';
 import type { Receipt, resultSchema, verdictSchema } from '../../operations/shapes.js';
+import type { Refusal } from '../../protocol/act.js';
 import type { Hash } from '../../protocol/codec.js';
 import type { Intent, IntentOf } from '../../protocol/intents.js';
 import type { GrantRef } from '../../protocol/messages.js';
@@ -70,8 +71,8 @@ export class Holding {
     return { step: this.node.id, grant: this.grant };
   }
 
-  async send(intent: Intent): Promise<Receipt> {
-    return this.room.outbox.send(this.doc, intent).receipt;
+  async send(intent: Intent, onRefused?: (refusal: Refusal) => void): Promise<Receipt> {
+    return this.room.outbox.send(this.doc, intent, onRefused).receipt;
   }
 
   release(why: string): Promise<Receipt> {

@@ -1,8 +1,9 @@
 /** Runs a `work` handler on one held step, and delivers whatever comes of it. */
-import { messageOf, SocietyError } from '../../errors.js';
+import { messageOf } from '../../errors.js';
 import type { WorkHandler } from '../../operations/engine.js';
 import { parseInput } from '../../operations/parse.js';
 import { resultSchema, verdictSchema } from '../../operations/shapes.js';
+import type { Refusal } from '../../protocol/act.js';
 import type { Intent } from '../../protocol/intents.js';
 import { isReview } from '../../rules/chain/graph.js';
 import type { Context } from '../context.js';
@@ -32,6 +33,15 @@ function intentOf(holding: Holding, outcome: unknown): Intent {
   return holding.resultIntent(parseInput(resultSchema, fields ?? { memo: outcome }));
 }
 
+/** An answer that cannot be sent, or that the leader finds fault with, becomes a failed attempt that says why. */
+function deliver(holding: Holding, intent: Intent): void {
+  const onRefused = ({ code, message }: Refusal): void => {
+    if (code === 'not_holder') holding.abort('another attempt has taken its place');
+    else holding.send(failure(holding, message)).catch(() => {});
+  };
+  holding.send(intent, onRefused).catch((error) => error.code === 'too_large' && onRefused(error));
+}
+
 export async function runHandler(
   node: Pick<Context, 'clock' | 'watch'>,
   holding: Holding,
@@ -57,11 +67,6 @@ export async function runHandler(
   }
 
   // Sent before the holding ends, so that no beat in between leaves the lease out.
-  const delivery = holding.send(intent);
+  deliver(holding, intent);
   holding.end();
-  await delivery.catch(async (error) => {
-    if (!(error instanceof SocietyError)) throw error;
-    if (error.code === 'not_holder') holding.abort('another attempt has taken its place');
-    else await holding.send(failure(holding, error));
-  });
 }

@@ -61,9 +61,7 @@ export class Workers {
     if (!lane) this.#owesBeat = true;
     if (!holding) return lane !== undefined;
     lane.running.add(holding);
-    runHandler(this.node, holding, lane.handler).catch((error) => {
-      if (error?.code !== 'not_holder') this.node.events.report(error);
-    });
+    runHandler(this.node, holding, lane.handler).catch(this.node.events.report);
     return true;
   }
 
