@@ -16,7 +16,8 @@ export function withdraw(draft: Draft, node: StepNode, why: string): void {
     spendApprovals(draft, node);
   }
   withdrawRequests(draft, draft.chain.approvalIdsOf(node));
-  if (status !== 'pending') draft.updateStep(node, { status: 'pending', agent: undefined });
+  // Written even if it was pending, so that a step which is still ready is asked about at its gate again.
+  draft.updateStep(node, { status: 'pending', agent: undefined });
 }
 
 /** A subject is `reviewed` while it has an approval and waits for the rest. */
@@ -28,10 +29,15 @@ export function refreshSubjects(draft: Draft, review: StepNode): void {
   }
 }
 
-/** New work needs new reviews. */
+/** New work needs new reviews. A review that only reads the work starts again too, unless it has given its verdict. */
 export function withdrawReviews(draft: Draft, subjects: Iterable<StepNode>): void {
-  const reviews = new Set([...subjects].flatMap((subject) => subject.reviews));
+  const changed = [...subjects];
+  const reviews = new Set(changed.flatMap((subject) => subject.reviews));
   for (const review of reviews) withdraw(draft, review, 'the work under review changed');
+  for (const { step, until } of [...changed, ...reviews].flatMap(({ neededBy }) => neededBy)) {
+    if (until !== 'submitted' || reviews.has(step) || isUnderReview(draft.step(step).status)) continue;
+    withdraw(draft, step, 'one of its inputs changed');
+  }
   for (const review of reviews) refreshSubjects(draft, review);
 }
 
