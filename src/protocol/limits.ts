@@ -1,7 +1,7 @@
 const KiB = 1024;
 const MiB = 1024 * KiB;
 
-/** Every ceiling on what people and peers may bring. `docs/reference.md` lists them for users. */
+/** Every ceiling on what people and peers may bring. `docs/sdk.md` lists them for users. */
 export const LIMITS = {
   stepsPerChain: 25_000,
   stepIdChars: 200,
