@@ -73,7 +73,7 @@ test('a chain is summoned, worked by hand, shown, exported and verified', async 
 
 test('summon --wait says why a step waits, then prints the result', async () => {
   const { output, finished } = startCli(daemon.home, ['summon', 'Say hello', '--wait']);
-  await expect.poll(() => output.stderr, PATIENTLY).toMatch(/do_task waits: .*agent/);
+  await expect.poll(() => output.stderr, PATIENTLY).toMatch(/do_task waiting: .*agent/);
   const worker = daemon.client.work(() => 'Hello');
   expect(await finished).toMatchObject({ code: 0, stdout: 'Hello\n', stderr: expect.stringMatching(/started by ada/) });
   await worker.stop();

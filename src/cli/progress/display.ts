@@ -2,7 +2,7 @@
 import { clearScreenDown, moveCursor } from 'node:readline';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
-import { unexplainedWaits } from '../terminal/chain-view.js';
+import { groupedByNote, unexplainedWaits } from '../terminal/chain-view.js';
 import { MARKS, type NameOf, tally, withColour } from '../terminal/status.js';
 import { table } from '../terminal/table.js';
 import { elapsed, oneLine } from '../terminal/text.js';
@@ -14,7 +14,7 @@ const MAX_ROWS = 16;
 /** In a larger chain, plain output is a periodic summary and only the first few troubles. */
 const MAX_NARRATED_STEPS = 60;
 const MAX_TROUBLES_PER_SUMMARY = 5;
-const NOTE_CHARS = 600;
+const NOTE_CHARS = 800;
 
 // A line that wrapped would throw out the count of lines to erase.
 const WRAP_OFF = '\x1b[?7l';
@@ -64,18 +64,14 @@ export class ProgressDisplay {
   explainWaits({ steps }: Chain): void {
     // What waits during a question is mostly the question.
     if (this.#isPaused) return;
-    const byDetail = new Map<string, string[]>();
-    for (const { step_id, waiting } of unexplainedWaits(steps)) {
-      // A backoff was explained by the failure that caused it.
-      if (!waiting || waiting.reason === 'backoff') continue;
-      if (!byDetail.has(waiting.detail)) byDetail.set(waiting.detail, []);
-      byDetail.get(waiting.detail)?.push(step_id);
+    // A backoff was explained by the failure that caused it.
+    const waits = groupedByNote(unexplainedWaits(steps), ({ waiting }) =>
+      waiting?.reason === 'backoff' ? undefined : waiting?.detail,
+    );
+    for (const [detail, who] of waits) {
+      if (!this.#waits.has(detail)) this.#trouble(`${MARKS.pending} ${who} waiting: ${detail}`);
     }
-    for (const [detail, [first, ...others]] of byDetail) {
-      const subject = others.length > 0 ? `${first} and ${others.length} more wait` : `${first} waits`;
-      if (!this.#waits.has(detail)) this.#trouble(`${MARKS.pending} ${subject}: ${detail}`);
-    }
-    this.#waits = new Set(byDetail.keys());
+    this.#waits = new Set(waits.keys());
   }
 
   /** Gives the terminal to `task`. */

@@ -40,7 +40,10 @@ export async function askToApprove(approval: Approval, signal?: AbortSignal): Pr
   try {
     for (;;) {
       const answer = await Promise.race([terminal.question('Approve? [y/n] ').catch(() => undefined), closed]);
-      if (answer === undefined) throw new SocietyError('aborted', 'Interrupted with no answer.');
+      if (answer === undefined) {
+        process.stderr.write('\n');
+        throw new SocietyError('aborted', 'Interrupted with no answer.');
+      }
       if (/^(y|yes|n|no)$/i.test(answer.trim())) return /^y/i.test(answer.trim());
     }
   } finally {

@@ -9,8 +9,9 @@ import { counted, elapsed, oneLine } from './text.js';
 const MAX_DRAWN_STEPS = 60;
 const MAX_LANES = 16;
 const MAX_STAGE_ROWS = 24;
-const MAX_NOTED_STEPS = 12;
-const NOTE_CHARS = 300;
+const MAX_NOTES = 12;
+const GOAL_CHARS = 300;
+const NOTE_CHARS = 800;
 
 export const parentsOf = ({ depends_on, reviews = [] }: Step): string[] => [...new Set([...depends_on, ...reviews])];
 
@@ -23,8 +24,10 @@ export function unexplainedWaits(steps: Step[]): Step[] {
 
 export function headlineOf({ chain_id, status, progress, created_at, ended_at }: Chain): string {
   const time = ended_at === undefined ? '' : ` in ${elapsed(ended_at - created_at)}`;
-  return `${chain_id} ${status}, ${progress.done} of ${counted(progress.total, 'step')} done${time}`;
+  return `${chain_id} ${status}, ${progress.done.toLocaleString('en')} of ${counted(progress.total, 'step')} done${time}`;
 }
+
+const firstOf = (first: string, count: number): string => (count > 1 ? `${first} and ${count - 1} more` : first);
 
 function stepRow(step: Step, graph: string, nameOf: NameOf): string[] {
   const attempts = step.attempts > 1 ? `attempt ${step.attempts}` : '';
@@ -49,19 +52,29 @@ function stageLines(ordered: { step: Step; depth: number }[]): string[] {
   return table(
     stages.map((steps, at) => {
       const [first, last] = [at * span + 1, Math.min(deepest, (at + 1) * span)];
-      const others = steps.length > 1 ? ` and ${steps.length - 1} more` : '';
       const label = first === last ? `stage ${first}` : `stages ${first}-${last}`;
-      return [markOf(steps), label, tally(steps), oneLine(steps[0]?.step_id ?? '', 40) + others];
+      return [markOf(steps), label, tally(steps), firstOf(oneLine(steps[0]?.step_id ?? '', 40), steps.length)];
     }),
   );
 }
 
+/** Steps with the same note share a line, under a name such as `draft and 2 more`. */
+export function groupedByNote(steps: Step[], noteOf: (step: Step) => string | undefined): Map<string, string> {
+  const groups = new Map<string, { first: string; count: number }>();
+  for (const step of steps) {
+    const note = noteOf(step);
+    const { first, count } = groups.get(note ?? '') ?? { first: step.step_id, count: 0 };
+    if (note) groups.set(note, { first, count: count + 1 });
+  }
+  return new Map([...groups].map(([note, { first, count }]) => [note, firstOf(first, count)]));
+}
+
 function noteLines(steps: Step[], max: number): string[] {
   const waits = new Set(unexplainedWaits(steps));
-  const noteOf = (step: Step): string | undefined => (waits.has(step) ? step.waiting?.detail : step.reason);
-  const noted = steps.filter(noteOf).toSorted((a, b) => Number(isStuck(b.status)) - Number(isStuck(a.status)));
-  const lines = noted.slice(0, max).map((step) => oneLine(`${step.step_id}: ${noteOf(step)}`, NOTE_CHARS));
-  return noted.length > max ? [...lines, `and ${noted.length - max} more`] : lines;
+  const failedFirst = steps.toSorted((a, b) => Number(isStuck(b.status)) - Number(isStuck(a.status)));
+  const notes = [...groupedByNote(failedFirst, (step) => (waits.has(step) ? step.waiting?.detail : step.reason))];
+  const lines = notes.slice(0, max).map(([note, who]) => oneLine(`${who}: ${note}`, NOTE_CHARS));
+  return notes.length > max ? [...lines, `and ${notes.length - max} more notes`] : lines;
 }
 
 export function chainLines(chain: Chain, nameOf: NameOf, showsAll: boolean): string[] {
@@ -78,10 +91,10 @@ export function chainLines(chain: Chain, nameOf: NameOf, showsAll: boolean): str
         ]),
       )
     : [...stageLines(ordered), '', 'A stage holds the steps at one depth of the graph. --all lists every step.'];
-  const notes = noteLines(chain.steps, showsAll ? Infinity : MAX_NOTED_STEPS);
+  const notes = noteLines(chain.steps, showsAll ? Infinity : MAX_NOTES);
 
   return [
-    oneLine(chain.goal, NOTE_CHARS),
+    oneLine(chain.goal, GOAL_CHARS),
     oneLine(`${headlineOf(chain)}, led by ${nameOf(chain.leader)}`),
     ...(chain.reason ? [oneLine(`Reason: ${chain.reason}`)] : []),
     '',
