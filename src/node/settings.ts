@@ -20,7 +20,7 @@ export const settingsSchema = z.strictObject({
   /** For a node that runs whatever it is sent: it then joins an open room only if `trust` is set. */
   requireTrust: z.boolean().default(false),
   /** For the chains that this node leads. */
-  leaseMs: z.int().min(MIN_LEASE_MS).default(15_000),
+  leaseMs: z.int().min(MIN_LEASE_MS, `must be at least ${MIN_LEASE_MS} milliseconds`).default(15_000),
 });
 export type Settings = z.output<typeof settingsSchema>;
 
