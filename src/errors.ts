@@ -1,3 +1,5 @@
+import { inspect } from 'node:util';
+
 export const ERROR_CODES = [
   'invalid_input',
   'invalid_plan',
@@ -40,6 +42,8 @@ export class SocietyError extends Error {
   }
 }
 
+/** Anything can be thrown, even a value that cannot be made a string. */
 export function messageOf(thrown: unknown): string {
-  return thrown instanceof Error ? thrown.message : String(thrown);
+  const message = thrown instanceof Error ? thrown.message : thrown;
+  return typeof message === 'string' ? message : inspect(message);
 }

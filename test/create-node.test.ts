@@ -56,3 +56,25 @@ test('two nodes that have worked together and closed leave no handle open', asyn
   `);
   expect(output).toBe('completed');
 });
+
+test('a lone node summons from a template into a room that it names, takes a step and submits it', async () => {
+  const client = await createNode();
+  const chain = await client.summon({
+    goal: 'Weigh a move to Lisbon',
+    room: 'planning',
+    template: 'strategic_analysis',
+  });
+  const steps = await client.getPendingSteps();
+  const artifacts = [{ artifact_type: 'table', content: 'rent, tax, talent' }];
+  const receipt = await client.submitStep(steps[0].step_id, {
+    status: 'completed',
+    memo: 'Three things matter.',
+    artifacts,
+  });
+  const after = await client.getChain(chain.chain_id);
+  await client.close();
+
+  expect(receipt).toEqual({ state: 'accepted' });
+  expect(after).toMatchObject({ room_id: 'planning', status: 'running' });
+  expect(after.steps[0]).toMatchObject({ status: 'completed', assigned_to: client.did, result: { artifacts } });
+});

@@ -12,6 +12,7 @@ export interface Context {
   readonly identity: Identity;
   /** Tells this run of the process from earlier ones. */
   readonly boot: string;
+  readonly bootedAt: number;
   readonly settings: Settings & { readonly name: string };
   readonly clock: Clock;
   readonly entropy: Entropy;

@@ -62,6 +62,7 @@ class Node implements Engine {
     const context: Context = {
       identity,
       boot,
+      bootedAt: Math.floor(clock.now()),
       settings,
       clock,
       entropy,
@@ -76,10 +77,7 @@ class Node implements Engine {
     const workers = new Workers(context, () => rooms.all);
     const desk = new Desk(context, {
       granted: (hold) => workers.granted(hold),
-      ended: (holding) => {
-        workers.ended(holding);
-        byHand.ended(holding);
-      },
+      ended: (holding) => byHand.ended(holding),
     });
     const byHand: ByHand = new ByHand(context, desk, () => rooms.all);
 

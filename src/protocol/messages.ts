@@ -18,6 +18,8 @@ export const LOGS_PER_PULL = 64;
 export const beatSchema = z.object({
   by: didSchema,
   boot: z.string().max(LIMITS.nameChars),
+  /** By the agent's own clock, and compared with no other. It tells a later boot from a replayed earlier one. */
+  bootedAt: countSchema,
   counter: countSchema,
   name: z.string().max(LIMITS.nameChars),
   capabilities: capabilitiesSchema,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Charter } from '../protocol/commit.js';
+import { attachmentsOf, type BlobRef } from '../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC } from '../protocol/ids.js';
 import { LIMITS } from '../protocol/limits.js';
 import { AGENT_TABLES, type AgentChange, AgentState } from '../rules/agent/state.js';
@@ -27,6 +28,8 @@ export interface DocType<State extends Model = Model> {
   readonly tables: Tables;
   /** The state before any record has been applied. Throws if the records are no such doc. */
   blank(origin: Origin, records: readonly Change[]): State;
+  /** The blobs that a record cannot be shown without. */
+  blobsIn(record: Change): BlobRef[];
 }
 
 // Not strict, unlike a plan that a person wrote: a later release may have added fields.
@@ -40,9 +43,20 @@ export const CHAIN_DOC: DocType<ChainState> = {
     if (!header || !plan) throw new Error('the chain has no readable plan');
     return new ChainState(id, charter, header, linkSteps(plan));
   },
+  blobsIn(change) {
+    const record = change as ChainChange;
+    if (record.table === 'approvals') return attachmentsOf(record.value.details);
+    if (record.table !== 'results') return [];
+    const { memo, artifacts } = record.value;
+    return [...attachmentsOf(memo), ...artifacts.filter(({ size }) => size <= LIMITS.eagerArtifactBytes)];
+  },
 };
 
-export const AGENT_DOC: DocType<AgentState> = { tables: AGENT_TABLES, blank: () => new AgentState() };
+export const AGENT_DOC: DocType<AgentState> = {
+  tables: AGENT_TABLES,
+  blank: () => new AgentState(),
+  blobsIn: () => [],
+};
 
 export function docTypeOf(log: LogId, name: string): DocType | undefined {
   if (name !== MAIN_DOC) return undefined;

@@ -189,6 +189,8 @@ export class Ledger {
       const known = this.doc(docIdOf(commit.log, name));
       const crdt = known?.crdt ?? this.newCrdt(type);
       const changes = crdt.read(this.#updatesTo(name, [commit]));
+      const missing = changes.flatMap(type.blobsIn).find((blob) => !this.blobs.has(blob));
+      if (missing) throw new Error(`a record refers to the blob ${missing.cid}, which did not come with it`);
       known?.state.apply(changes);
       known?.dropDraft();
       const doc = known ?? new Doc(type, commit.log, name, crdt, this.#originOf(commit.log, commit.charter), changes);

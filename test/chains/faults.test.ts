@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import type { HeldStep } from '../../src/index.js';
+import { agentLogId } from '../../src/protocol/ids.js';
+import { verifyExport } from '../../src/verify/export.js';
 import { agreeable, lab, outcomes, stepOf, task } from '../support/sim.js';
 
 const executing = (chain) => chain.steps[0].status === 'executing';
@@ -168,4 +170,17 @@ test('a store from a newer release is refused, and left as it was', async () => 
     message: expect.stringContaining('newer'),
   });
   expect(a.backup()).toEqual(before);
+});
+
+test('many large results queued at once still make commits that members take', async () => {
+  const { a, b, run, summon } = await lab({ a: {}, b: {} });
+  await summon(Array.from({ length: 20 }, (_, n) => task(`s${n}`)));
+  const held = await run(b.client.getPendingSteps({ max: 20 }));
+  a.crash();
+  const artifacts = (step: string) =>
+    Array.from({ length: 1_000 }, (_, n) => ({ artifact_type: 'a', content: `${step} ${n}` }));
+  await run(Promise.all(held.map(({ step_id }) => b.client.submitStep(step_id, { artifacts: artifacts(step_id) }))));
+  const queue = agentLogId('lab', b.did);
+  const { text } = await run(b.client.exportLog(queue));
+  expect(verifyExport(text)).toEqual({ ok: true, problems: [] });
 });

@@ -1,7 +1,9 @@
 /** A member who holds the room's secret and misbehaves. It changes nothing and stops nothing. */
+
 import { expect, test } from 'vitest';
 import * as Y from 'yjs';
 import { encode, hashOf } from '../../src/protocol/codec.js';
+import { blobRefOf } from '../../src/protocol/content.js';
 import { idOf } from '../../src/protocol/ids.js';
 import { openRoomKey, Seal, tagOf, topicOf } from '../../src/protocol/room.js';
 import { signOne } from '../../src/protocol/signed.js';
@@ -125,6 +127,10 @@ const header = {
 test.each([
   ['a corrupt update', Uint8Array.of(1, 200, 200, 3)],
   ['a record of the wrong shape', updateOf('steps', 't', { status: 'glorious' })],
+  [
+    'a memo that did not come with it',
+    updateOf('results', '1:t', { act: hashOf(''), memo: blobRefOf(Uint8Array.of(1)), artifacts: [] }),
+  ],
   ['a step that is not in the plan', updateOf('steps', 'ghost', { status: 'pending', grant: 0, attempts: 0 })],
 ])('a log with %s is set aside and reported, and every other carries on', async (_, update) => {
   const { a, b, run, summon, get, ended, say, sign, mallory, warnings } = await withMallory();

@@ -17,6 +17,11 @@ describe('a bad plan is refused before anything is stored', () => {
     ['no description', [{ step_id: 'a' }], /step "a": description: is required/],
     ['no ID', [task('a'), { description: 'x' }], /step number 2: step_id: is required/],
     ['too long an ID', [task('x'.repeat(201))], /limit of 200 characters/],
+    [
+      'a name that is too long once composed',
+      [task('a', [], { action: '\u0958'.repeat(101) })],
+      /action: is over the limit/,
+    ],
     ['no steps', [], /at least one step/],
     ['a review of nothing', [review('r', [])], /step "r": a review needs something/],
     ['subjects on a task', [task('a'), task('b', [], { reviews: ['a'] })], /step "b": only a review/],

@@ -122,3 +122,9 @@ test('on_max_retries: skip goes on without the step', async () => {
   expect(chain.status).toBe('completed');
   expect(stepOf(chain, 'bad')).toMatchObject({ status: 'skipped', reason: 'failed after 1 attempt: broke on try 1' });
 });
+
+test('a handler that throws what cannot be made a string fails its attempt', async () => {
+  const { a, summon, ended } = await lab({ a: {} });
+  a.client.work(() => Promise.reject(Object.create(null)));
+  expect((await ended(await summon([task('t', [], { max_retries: 0 })]))).reason).toContain('null prototype');
+});

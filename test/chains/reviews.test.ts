@@ -135,3 +135,21 @@ test('anything but a verdict fails a review, and a skipped review never approves
   await run(a.client.skipStep('check'));
   expect(statuses(await ended(id))).toEqual({ draft: 'skipped', check: 'skipped', ship: 'skipped' });
 });
+
+test('the only agent who can do one of two reviews is kept from the other', async () => {
+  const { world, summon, ended } = await lab({ a: {}, b: {}, c: { capabilities: ['security'] } });
+  for (const { client } of world.hosts) client.work(agreeable);
+  const steps = [
+    task('draft'),
+    review('any', ['draft']),
+    review('expert', ['draft'], { requirements: { capabilities: ['security'] } }),
+  ];
+  for (let round = 0; round < 4; round++) expect((await ended(await summon(steps))).status).toBe('completed');
+});
+
+test('a subject that is skipped along with another is not reopened by the same rejection', async () => {
+  const { summon, ended } = await panel([{ decision: 'approve' }, { decision: 'reject' }]);
+  const steps = [task('s1', [], { max_retries: 0 }), task('s2'), review('r1', ['s1']), review('r2', ['r1', 's2'])];
+  const chain = await ended(await summon(steps, { on_max_retries: 'skip' }));
+  expect(chain.steps.map(({ status }) => status)).toEqual(steps.map(() => 'skipped'));
+});

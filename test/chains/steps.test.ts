@@ -239,3 +239,60 @@ test('Gated: an action waits for its summoner, and a denial skips it and what de
   expect(statuses(chain)).toEqual({ draft: 'completed', post: 'completed', mail: 'skipped', log: 'skipped' });
   expect(stepOf(chain, 'mail').reason).toMatch(/send was denied by .*: wrong list/);
 });
+
+test('an aborted handler keeps its slot until it returns', async () => {
+  const { a, summon, ended } = await lab({ a: {} });
+  let running = 0;
+  let most = 0;
+  a.client.work(async () => {
+    most = Math.max(most, ++running);
+    await a.delay(2_000);
+    return String(running--);
+  });
+  const steps = ['x', 'y', 'z'].map((id) => task(id, [], { timeout_ms: 100, max_retries: 0 }));
+  await ended(await summon(steps, { on_max_retries: 'skip' }));
+  expect(most).toBe(1);
+});
+
+test('a worker that has stopped trusting a leader is offered nothing more under its old claim', async () => {
+  const { a, b, world, run, summon, when } = await lab({ a: {}, b: {} });
+  b.client.work(agreeable);
+  const id = await summon([task('first'), task('t', ['first'], { action: 'publish' })]);
+  await when(id, (chain) => stepOf(chain, 't').waiting?.reason === 'approval');
+  (await b.restart({ trust: [] })).client.work(agreeable);
+  await world.advance(5_000);
+  await run(a.client.approve((await run(a.client.listApprovals()))[0].id));
+  await world.advance(30_000);
+  expect((await run(a.client.auditLog(id))).at(-1)?.type).toBe('approve');
+});
+
+test.each(['close', 'leaveRoom'])('a call that waits on a silent peer settles on %s', async (way) => {
+  const { a, b, world, run } = await lab({ a: {}, b: {} });
+  b.freeze();
+  await world.advance(2_500);
+  const calls = Promise.allSettled([a.client.getPendingSteps(), a.client.getChain('chain_0')]);
+  await world.advance(10);
+  await run(a.client[way](way === 'close' ? undefined : 'lab'));
+  expect((await run(calls, { withinMs: 1_000 }))[1].status).toBe('rejected');
+});
+
+test('Gated: a holder that was frozen while it asked does not act on the approval that its successor used', async () => {
+  const { a, b, c, world, run, summon, when, ended } = await lab({ a: {}, b: {}, c: {} });
+  const published: string[] = [];
+  const publisher =
+    (name: string) =>
+    async (_, { requestApproval }) =>
+      String(await requestApproval('publish').then(() => published.push(name)));
+  b.client.work(publisher('b'));
+  const id = await summon([task('t')]);
+  await when(id, (chain) => stepOf(chain, 't').waiting?.reason === 'approval', b);
+  b.freeze();
+  c.client.work(publisher('c'));
+  await when(id, (chain) => stepOf(chain, 't').assigned_to === c.did);
+  await run(a.client.approve((await run(a.client.listApprovals()))[0].id));
+  await ended(id);
+  b.thaw();
+  await ended(id, b);
+  await world.advance(1_000);
+  expect(published).toEqual(['c']);
+});

@@ -191,10 +191,11 @@ export class ChainSteward {
   #grantReady(turn: Turn, doc: ChainDoc): void {
     const chain = doc.draft;
     const swarm = this.presence.swarmOf(this.node.identity.did);
+    const admitted = new Set(swarm.members.map(({ did }) => did));
     const candidates = () =>
       [...this.presence.members()].flatMap((beat) => {
         const claim = chain.claims.get(beat.by);
-        if (!claim || !this.#slots.hasRoom(beat) || swarm.exclusionOf(beat.by)) return [];
+        if (!claim || !this.#slots.hasRoom(beat) || !admitted.has(beat.by)) return [];
         const capabilities = claim.capabilities.filter((capability) => beat.capabilities.includes(capability));
         return { did: beat.by, capabilities, load: this.#slots.loadOf(beat), boot: beat.boot, claim: claim.act };
       });

@@ -19,8 +19,9 @@ import { Doc, type DocType, type Edit } from '../../state/doc.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
 
-/** A commit takes no more acts once it has this much, which leaves room for the last one and for the updates. */
-const ACT_BYTES_PER_COMMIT = 256 * 1024;
+/** A commit is ended once its acts and list of blobs reach this, which leaves room for one more and for the updates. */
+const LISTED_BYTES_PER_COMMIT = 256 * 1024;
+const BYTES_PER_BLOB_LISTED = 90;
 
 export interface Cause {
   readonly act?: Act;
@@ -34,7 +35,7 @@ interface Page {
   readonly acts: CommittedAct[];
   readonly blobs: Map<string, Attachment>;
   readonly changes: Map<Doc, Map<string, Change>>;
-  actBytes: number;
+  listedBytes: number;
 }
 
 interface Written {
@@ -65,14 +66,11 @@ export class Turn {
     blobs: Attachment[] = [],
   ): Doc<State> {
     const crdt = this.ledger.newCrdt(type);
-    const edits: Edit[] = [];
-    const log = this.#write(
-      { term: 0, seq: 0, charter, blobs, updates: [this.#updateOf(MAIN_DOC, crdt, changes)] },
-      [],
-      edits,
-    );
-    const doc = new Doc(type, log, MAIN_DOC, crdt, { charter, blobs: this.ledger.blobs }, changes);
-    edits.push({ doc, changes });
+    const updates = [this.#updateOf(MAIN_DOC, crdt, changes)];
+    const first = this.#encode({ term: 0, seq: 0, charter, blobs, updates }, []);
+    // Built before the commit joins the turn, so that one which no member could read is never published.
+    const doc = new Doc(type, first.commit.log, MAIN_DOC, crdt, { charter, blobs: this.ledger.blobs }, changes);
+    this.#append({ ...first, edits: [{ doc, changes }] });
     return doc;
   }
 
@@ -84,14 +82,16 @@ export class Turn {
   ): ReturnType<State['apply']> {
     const applied = doc.draft.apply(changes) as ReturnType<State['apply']>;
     if (changes.length === 0 && !act) return applied;
-    if (act && (this.#pages.get(doc.log)?.actBytes ?? 0) >= ACT_BYTES_PER_COMMIT) this.#turnPage(doc.log);
+    const isFull = (this.#pages.get(doc.log)?.listedBytes ?? 0) >= LISTED_BYTES_PER_COMMIT;
+    if (isFull && (act || blobs.length > 0)) this.#turnPage(doc.log);
 
-    const page: Page = this.#pages.get(doc.log) ?? { acts: [], blobs: new Map(), changes: new Map(), actBytes: 0 };
+    const page: Page = this.#pages.get(doc.log) ?? { acts: [], blobs: new Map(), changes: new Map(), listedBytes: 0 };
     this.#pages.set(doc.log, page);
     if (act) {
       page.acts.push(refused ? { ...act, refused } : act);
-      page.actBytes += sizeOf(act.signed) + (refused?.message.length ?? 0);
+      page.listedBytes += sizeOf(act.signed) + (refused?.message.length ?? 0);
     }
+    page.listedBytes += blobs.length * BYTES_PER_BLOB_LISTED;
     for (const blob of blobs) if (!blob.lazy || !page.blobs.has(blob.cid)) page.blobs.set(blob.cid, blob);
     if (changes.length > 0) {
       this.ledger.pin(doc);
@@ -123,7 +123,13 @@ export class Turn {
     const { term, seq, hash } = this.#heads.get(log) ?? (this.ledger.logs.head(log) as Head);
     const edits = [...changes].map(([doc, latest]) => ({ doc, changes: [...latest.values()] }));
     const updates = edits.map(({ doc, changes }) => this.#updateOf(doc.name, doc.crdt, changes));
-    this.#write({ log, term, seq: seq + 1, prev: hash, blobs: [...blobs.values()], updates }, acts, edits);
+    const fields = { log, term, seq: seq + 1, prev: hash, blobs: [...blobs.values()], updates };
+    this.#append({ ...this.#encode(fields, acts), edits });
+  }
+
+  #append(written: Written): void {
+    this.#heads.set(written.commit.log, headOf(written.commit));
+    this.#written.push(written);
   }
 
   #updateOf(doc: string, crdt: Crdt, changes: readonly Change[]): CommitBody['updates'][number] {
@@ -131,7 +137,10 @@ export class Turn {
     return { doc, update: update.length > LIMITS.inlineUpdateBytes ? this.ledger.blobs.put(update) : update };
   }
 
-  #write(fields: Omit<CommitBody, 'v' | 'room' | 'by' | 'time' | 'acts'>, acts: CommittedAct[], edits: Edit[]): LogId {
+  #encode(
+    fields: Omit<CommitBody, 'v' | 'room' | 'by' | 'time' | 'acts'>,
+    acts: CommittedAct[],
+  ): Omit<Written, 'edits'> {
     const content = {
       ...fields,
       v: PROTOCOL_VERSION,
@@ -142,9 +151,6 @@ export class Turn {
     const body = encode({ ...content, acts: acts.map(({ signed, refused }) => ({ ...signed, refused })) });
     const hash = hashOf(body);
     const log = fields.log ?? logIdOf(content, fields.charter as Charter, hash);
-    const commit = { ...content, log, hash, acts };
-    this.#heads.set(log, headOf(commit));
-    this.#written.push({ commit, body, edits });
-    return log;
+    return { commit: { ...content, log, hash, acts }, body };
   }
 }

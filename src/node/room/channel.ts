@@ -28,6 +28,7 @@ export class Channel {
   /** The members with a connection to this node. */
   readonly neighbours = new Set<Did>();
   readonly #seal: Seal;
+  #isClosed = false;
   readonly #asked = new Map<string, { peer: Did; settle(answer: unknown): void }>();
 
   constructor(
@@ -60,6 +61,7 @@ export class Channel {
 
   /** Resolves to nothing if the peer leaves, takes too long or talks nonsense. */
   ask<Q extends Query>(peer: Did, query: Q): Promise<AnswerTo<Q['type']> | undefined> {
+    if (this.#isClosed) return Promise.resolve(undefined);
     return new Promise((resolve) => {
       const id = randomHex(this.node.entropy, 8);
       const settle = (answer?: unknown): void => {
@@ -94,6 +96,7 @@ export class Channel {
   }
 
   close(): void {
+    this.#isClosed = true;
     for (const asked of [...this.#asked.values()]) asked.settle(undefined);
     this.neighbours.clear();
   }

@@ -91,6 +91,7 @@ export class Presence {
   receive(signed: Signed): void {
     const beat = openSigned(beatSchema, signed, 'beat', this.room);
     if (!beat || beat.by === this.node.identity.did) return;
+    if (beat.bootedAt < (this.#live.get(beat.by)?.beat.bootedAt ?? 0)) return;
     const run = beat.by + beat.boot;
     if (beat.counter <= (this.#counters.get(run) ?? -1)) return;
     this.#counters.set(run, beat.counter);
@@ -124,13 +125,14 @@ export class Presence {
   }
 
   #sign(leaving: boolean): Message {
-    const { identity, boot, settings } = this.node;
+    const { identity, boot, bootedAt, settings } = this.node;
     const { name, capabilities } = settings;
     const { nextBeatMs, ...work } = this.listener.workload();
     const trust = trustListOf(settings);
     const beat: Beat = {
       by: identity.did,
       boot,
+      bootedAt,
       counter: this.nextCounter(),
       name,
       capabilities,

@@ -23,6 +23,8 @@ import { Sync } from './sync.js';
 
 /** How long a returning node waits for a member to sync with, before it writes to its logs all the same. */
 const CATCH_UP_GRACE_MS = 2_000;
+/** And how long for that sync to end, so that a slow member cannot keep it from leading. */
+const CATCH_UP_LIMIT_MS = 10_000;
 
 /** What the rest of the node needs to hear from its rooms. */
 export interface RoomListener {
@@ -139,8 +141,9 @@ export class Room {
     }
     this.presence.beat();
     this.shared.network.subscribe(this.channel.topic);
-    if (hasHadMembers) this.#timers.after(CATCH_UP_GRACE_MS, () => this.sync.settled().then(this.#endGrace));
-    else this.#endGrace();
+    if (!hasHadMembers) this.#endGrace();
+    this.#timers.after(CATCH_UP_GRACE_MS, () => this.sync.settled().then(this.#endGrace));
+    this.#timers.after(CATCH_UP_LIMIT_MS, this.#endGrace);
   }
 
   leads(log: LogId): boolean {

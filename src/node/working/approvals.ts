@@ -9,7 +9,7 @@ import { intentSchema } from '../../protocol/intents.js';
 import { approvalIdOf, gateOf, isGated, type Request, requestOf } from '../../rules/chain/gates.js';
 import type { StepNode } from '../../rules/chain/graph.js';
 import { nameSchema } from '../../rules/chain/plan.js';
-import type { ResultRecord } from '../../rules/chain/records.js';
+import { grantKey, type ResultRecord } from '../../rules/chain/records.js';
 import { requireWithinLimit } from '../../state/blobs.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
@@ -60,8 +60,11 @@ export function approvalRequester(holding: Holding, watch: Watch): WorkContext['
       if (doc.state.step(node).status === 'skipped') {
         throw new SocietyError('denied', `"${node.id}" was skipped: ${doc.state.step(node).reason}.`);
       }
+      // The approval may have been given while another agent held the step, and used by that agent.
+      holding.abortIfOver();
       signal.throwIfAborted();
-      const by = approverOf(room, doc, node, request);
+      const hasLease = doc.state.running.has(grantKey(node.id, holding.grant));
+      const by = hasLease ? approverOf(room, doc, node, request) : undefined;
       if (by) return { approved: true, by };
 
       const isAsked = approval !== undefined && approval.status !== 'withdrawn';

@@ -1,5 +1,5 @@
 /** Steps that a caller takes and answers itself, one call at a time. They are apart from those of `work` handlers. */
-import { SocietyError } from '../../errors.js';
+import { messageOf, SocietyError } from '../../errors.js';
 import { type Did, shortDid } from '../../identity/did.js';
 import type { HeldStep, ListedStep, Receipt } from '../../operations/shapes.js';
 import type { Intent } from '../../protocol/intents.js';
@@ -22,6 +22,7 @@ const INTEREST_MS = 5 * 60_000;
 const CLAIM_AGAIN_MS = 200;
 /** Agents that wait for the same step spread their claims over this long for each of them, and the later ones see it go. */
 const STAGGER_MS = 5;
+const PASS_OVER_MS = 30_000;
 
 export interface Place {
   readonly room: Room;
@@ -33,6 +34,7 @@ export class ByHand {
   readonly #held = new Map<string, Holding>();
   /** Claims are made one round at a time, or two calls could overshoot together. */
   #claiming: Promise<unknown> = Promise.resolve();
+  readonly #passedOver = new Set<StepNode>();
   #waiting = 0;
   #lastAskedAt = Number.NEGATIVE_INFINITY;
 
@@ -85,7 +87,10 @@ export class ByHand {
       this.#waiting--;
       this.#lastAskedAt = clock.monotonic();
     }
-    return Promise.all([...this.#held.values()].map((holding) => this.#viewOf(holding)));
+    const views = [...this.#held.values()].map((holding) =>
+      this.#viewOf(holding).catch((error) => this.#passOver(holding, error)),
+    );
+    return (await Promise.all(views)).flat();
   }
 
   async claim(place: Place, step: string): Promise<HeldStep> {
@@ -130,6 +135,17 @@ export class ByHand {
     }
   }
 
+  /** So that a step whose inputs are out of reach does not stand in the way of the others. */
+  #passOver({ node }: Holding, error: unknown): [] {
+    this.node.events.notice('warning', `Passing over "${node.id}" for now. ${messageOf(error)}`);
+    this.#passedOver.add(node);
+    this.node.clock.after(PASS_OVER_MS, () => {
+      this.#passedOver.delete(node);
+      this.node.watch.changed(OPEN_STEPS);
+    });
+    return [];
+  }
+
   #showInterest(): void {
     const wasKnown = this.takesSteps;
     this.#lastAskedAt = this.node.clock.monotonic();
@@ -154,7 +170,8 @@ export class ByHand {
     if (!room.presence.isLive(leader) || !isTrusted(this.node, leader) || swarm.exclusionOf(identity.did)) return;
     if (room.ledger.setAside.has(doc.log)) return;
     const agent = { did: identity.did, capabilities: settings.capabilities };
-    for (const node of stepsOpenTo(doc.state, agent, swarm, { leader, now })) if (!this.#held.has(node.id)) yield node;
+    for (const node of stepsOpenTo(doc.state, agent, swarm, { leader, now }))
+      if (!this.#held.has(node.id) && !this.#passedOver.has(node)) yield node;
   }
 
   async #untilWorthClaiming(
@@ -182,9 +199,10 @@ export class ByHand {
     return this.#inOrder(async () => {
       let wasRefused = false;
       for (const place of this.#places()) {
-        const except = [...this.#held.keys()].filter(
-          (step) => place.doc.state.graph.has(step) && !this.holding(step, place.doc.id),
-        );
+        const heldElsewhere = [...this.#held.keys()].filter((step) => !this.holding(step, place.doc.id));
+        const { graph } = place.doc.state;
+        const passedOver = [...this.#passedOver].filter((node) => graph.get(node.id) === node).map(({ id }) => id);
+        const except = [...heldElsewhere.filter((step) => graph.has(step)), ...passedOver];
         const claims: Promise<Holding>[] = [];
         for (const _ of this.#openIn(place)) {
           if (this.#held.size + claims.length >= max) break;

@@ -2,7 +2,6 @@
 import type { Did } from '../../identity/did.js';
 import type { IntentOf } from '../../protocol/intents.js';
 import type { GrantRef } from '../../protocol/messages.js';
-import { isLive } from '../../rules/chain/attempts.js';
 import { type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
 import { missingCapabilities } from '../../rules/swarm/eligibility.js';
 import type { ChainDoc } from '../../state/doc.js';
@@ -78,7 +77,9 @@ export class Desk {
       return undefined;
     }
     const holding = new Holding(room, doc, step, grant, attempt, (ended) => {
-      if (this.#holdings.delete(holdingKey(ended.ref))) this.listener.ended(ended);
+      if (this.#holdings.get(holdingKey(ended.ref)) !== ended) return;
+      this.#holdings.delete(holdingKey(ended.ref));
+      this.listener.ended(ended);
     });
     this.#holdings.set(holdingKey(holding.ref), holding);
     room.presence.beatWithin(beatIntervalOf(doc));
@@ -100,9 +101,7 @@ export class Desk {
     this.#toCheck.clear();
     // Stale holdings go first, since they free the slots that new grants need.
     for (const [key] of noted) {
-      const holding = this.#holdings.get(key);
-      const why = holding && whyOver(holding);
-      if (why) holding.abort(why);
+      this.#holdings.get(key)?.abortIfOver();
     }
     const rooms = new Set(noted.map(([, { room }]) => room));
     const answered = new Set(
@@ -139,14 +138,4 @@ export class Desk {
 
 function beatIntervalOf(doc: ChainDoc): number {
   return Math.max(MIN_LEASE_MS, doc.state.header.lease_ms) / BEATS_PER_LEASE;
-}
-
-/** Why an attempt can no longer count, if it cannot. One that has lost its lease still can, until the step moves on. */
-function whyOver({ room, doc, ref: [id, step, grant], attempt: granted }: Holding): string | undefined {
-  const chain = room.ledger.chain(id)?.state;
-  const attempt = chain?.attempts.get(grantKey(step, grant));
-  if (!chain || attempt?.claim !== granted.claim) return 'its grant was dropped in a fork';
-  if (room.ledger.setAside.has(doc.log)) return 'its chain was set aside';
-  if (isLive(chain, chain.node(step), grant, attempt)) return undefined;
-  return attempt.detail ?? `it is ${attempt.outcome}`;
 }

@@ -5,6 +5,7 @@ import type { Refusal } from '../../protocol/act.js';
 import type { Hash } from '../../protocol/codec.js';
 import type { Intent, IntentOf } from '../../protocol/intents.js';
 import type { GrantRef } from '../../protocol/messages.js';
+import { isLive } from '../../rules/chain/attempts.js';
 import type { StepNode } from '../../rules/chain/graph.js';
 import { type AttemptRecord, grantKey } from '../../rules/chain/records.js';
 import { requireWithinLimit } from '../../state/blobs.js';
@@ -47,6 +48,17 @@ export class Holding {
   abort(why: string): void {
     this.end();
     this.#abort.abort(new SocietyError('not_holder', `This attempt at "${this.node.id}" no longer counts: ${why}.`));
+  }
+
+  /** An attempt that has lost its lease is not over: it can still count, until its step moves on. */
+  abortIfOver(): void {
+    const { ledger } = this.room;
+    const chain = ledger.chain(this.doc.id)?.state;
+    const attempt = chain?.attempts.get(grantKey(this.node.id, this.grant));
+    if (!chain || attempt?.claim !== this.attempt.claim) this.abort('its grant was dropped in a fork');
+    else if (ledger.setAside.has(this.doc.log)) this.abort('its chain was set aside');
+    else if (!isLive(chain, chain.node(this.node.id), this.grant, attempt))
+      this.abort(attempt.detail ?? `it is ${attempt.outcome}`);
   }
 
   /** Throws `too_large` before anything is stored. */

@@ -66,7 +66,5 @@ export async function runHandler(
     cancelStart();
   }
 
-  // Sent before the holding ends, so that no beat in between leaves the lease out.
   deliver(holding, intent);
-  holding.end();
 }

@@ -13,6 +13,8 @@ import { runHandler } from './run-handler.js';
 /** How long stopping waits to hear that its releases were taken. After that, leases do the same job. */
 export const RELEASE_WAIT_MS = 2_000;
 const CLAIM_AGAIN_MS = 5_000;
+/** An aborted handler keeps its slot until it returns. One that ignores its signal is given up on after this long. */
+const ABORT_GRACE_MS = 3_000;
 
 interface Lane {
   readonly handler: WorkHandler;
@@ -61,16 +63,8 @@ export class Workers {
     if (!lane) this.#owesBeat = true;
     if (!holding) return lane !== undefined;
     lane.running.add(holding);
-    runHandler(this.node, holding, lane.handler).catch(this.node.events.report);
+    this.#run(lane, holding).catch(this.node.events.report);
     return true;
-  }
-
-  ended(holding: Holding): void {
-    for (const { running } of this.#lanes) {
-      if (!running.delete(holding) || !this.#owesBeat) continue;
-      this.#owesBeat = false;
-      for (const room of this.rooms()) room.presence.beatWithin(0);
-    }
   }
 
   /** Claims in every chain of a room, or in those of one leader who has just come or restarted. */
@@ -107,11 +101,28 @@ export class Workers {
     );
   }
 
+  async #run(lane: Lane, holding: Holding): Promise<void> {
+    const { clock } = this.node;
+    const givenUp = new Promise<void>((resolve) =>
+      holding.signal.addEventListener('abort', () => clock.after(ABORT_GRACE_MS, resolve)),
+    );
+    try {
+      await Promise.race([runHandler(this.node, holding, lane.handler), givenUp]);
+    } finally {
+      holding.end();
+      lane.running.delete(holding);
+      if (this.#owesBeat) for (const room of this.rooms()) room.presence.beatWithin(0);
+      this.#owesBeat = false;
+    }
+  }
+
   async #stop(lane: Lane): Promise<void> {
     if (!this.#lanes.delete(lane)) return;
     // The beat goes first, so that the leaders do not grant the released steps straight back.
     for (const room of this.rooms()) room.presence.beat();
-    const releases = [...lane.running].map((holding) => holding.release('its worker was stopped'));
+    const releases = [...lane.running]
+      .filter(({ signal }) => !signal.aborted)
+      .map((holding) => holding.release('its worker was stopped'));
     await atMost(this.node.clock, RELEASE_WAIT_MS, Promise.allSettled(releases));
   }
 }

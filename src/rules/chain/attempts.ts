@@ -127,6 +127,8 @@ export function judge(draft: Draft, review: StepNode, by: Did, act: Hash, verdic
   withdrawReviews(draft, subjects);
   const feedback = gistOf(verdict.feedback, 'the reviewer gave no feedback');
   for (const subject of subjects) {
+    // Giving up on one subject can skip the others.
+    if (!isUnderReview(draft.step(subject).status)) continue;
     draft.updateAttempt(subject, { judged_by: draft.latestKey(review) });
     if (verdict.decision === 'reject') failAttempt(draft, subject, 'rejected', feedback);
     else returnForRevision(draft, subject, feedback);

@@ -48,6 +48,9 @@ export function gateOf(chain: ChainState, node: StepNode): Request | undefined {
 
 /** The ID of the approval that a ready step still lacks. */
 export function missingApproval(chain: ChainState, node: StepNode): string | undefined {
+  // Hashing the inputs again would be wasted on a step whose gate is known to be shut.
+  const open = openApprovalOf(chain, node);
+  if (open && chain.approvals.get(open)?.occurrence === 0) return open;
   const gate = gateOf(chain, node);
   const id = gate && approvalIdOf(gate);
   return id && chain.approvals.get(id)?.status !== 'approved' ? id : undefined;

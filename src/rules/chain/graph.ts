@@ -77,3 +77,15 @@ export function linkSteps(steps: readonly PlanStep[]): Graph {
 export function isReview(step: StepNode): boolean {
   return step.spec.kind === 'review';
 }
+
+const knownSiblings = new WeakMap<StepNode, StepNode[]>();
+
+/** The other reviews that share a subject with a review. */
+export function siblingsOf(review: StepNode): StepNode[] {
+  let siblings = knownSiblings.get(review);
+  if (!siblings) {
+    siblings = [...new Set(review.subjects.flatMap(({ reviews }) => reviews))].filter((other) => other !== review);
+    knownSiblings.set(review, siblings);
+  }
+  return siblings;
+}

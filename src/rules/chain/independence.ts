@@ -1,5 +1,5 @@
 import type { Did } from '../../identity/did.js';
-import type { StepNode } from './graph.js';
+import { type StepNode, siblingsOf } from './graph.js';
 import { isHeld } from './records.js';
 import type { ChainState } from './state.js';
 
@@ -8,11 +8,9 @@ export function conflictOfInterest(chain: ChainState, review: StepNode, agent: D
   if (chain.header.allow_self_review || review.subjects.length === 0) return undefined;
   if (chain.isAuthorUnder(review, agent)) return 'would be a self-review: nobody reviews their own work';
 
-  const other = review.group.find((member) => {
-    if (member === review || member.subjects.length === 0) return false;
-    const { agent: reviewer, status } = chain.step(member);
-    const hasIt = reviewer === agent && (isHeld(status) || status === 'submitted');
-    return hasIt && review.subjects.some((subject) => subject.reviews.includes(member));
+  const other = siblingsOf(review).find((sibling) => {
+    const { agent: reviewer, status } = chain.step(sibling);
+    return reviewer === agent && (isHeld(status) || status === 'submitted');
   });
   return other && `needs a second reviewer: this agent has already taken "${other.id}" of the same work`;
 }

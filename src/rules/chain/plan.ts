@@ -11,9 +11,9 @@ export const STEP_DEFAULTS = { max_retries: 2, retry_delay_ms: 1_000, timeout_ms
 export const nameSchema = z
   .string()
   .trim()
+  .normalize('NFC')
   .min(1, 'must not be empty')
   .max(LIMITS.nameChars, `is over the limit of ${LIMITS.nameChars} characters`)
-  .normalize('NFC')
   .refine((name) => name.isWellFormed() && !/\p{Cc}/u.test(name), 'must not hold control characters');
 
 export const stepIdSchema = z

@@ -70,7 +70,7 @@ function chooseAgent<C extends Candidate>(
 ): C | undefined {
   const last = chain.lastAttempt(node);
   const tried = last?.outcome === 'accepted' || last?.outcome === 'withdrawn' ? undefined : last?.agent;
-  const pool = node.reviews.length > 0 ? swarm.members.filter(({ takesSteps }) => takesSteps) : [];
+  const pool = node.group.length > 0 ? swarm.members.filter(({ takesSteps }) => takesSteps) : [];
   return candidates
     .map((agent) => ({ agent, merit: meritOf(node, agent, swarm) }))
     .sort((a, b) => Number(a.agent.did === tried) - Number(b.agent.did === tried) || b.merit - a.merit)

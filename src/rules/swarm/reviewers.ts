@@ -1,6 +1,6 @@
 /** Keeps enough agents clear of the work to review it, when the room allows. */
 import type { Did } from '../../identity/did.js';
-import type { StepNode } from '../chain/graph.js';
+import { type StepNode, siblingsOf } from '../chain/graph.js';
 import type { ChainState } from '../chain/state.js';
 import { type Applicant, missingCapabilities, objectionTo, type Reputations } from './eligibility.js';
 
@@ -34,7 +34,7 @@ function unavoidableAuthors(review: StepNode, pool: readonly Applicant[]): Did[]
   });
 }
 
-/** Whether an agent must leave a step to another, because it is needed to review it. */
+/** Whether an agent must leave a step to another, because it is needed to review it, or for a second review. */
 export function isNeededAsReviewer(
   chain: ChainState,
   node: StepNode,
@@ -42,9 +42,11 @@ export function isNeededAsReviewer(
   pool: readonly Applicant[],
   reputations: Reputations,
 ): boolean {
-  if (node.reviews.length === 0 || chain.header.allow_self_review) return false;
+  if (node.group.length === 0) return false;
+  const toStaff = [...node.reviews, ...siblingsOf(node).filter((review) => chain.step(review).status === 'pending')];
+  if (toStaff.length === 0 || chain.header.allow_self_review) return false;
   const isEligible = (step: StepNode, other: Applicant): boolean => !objectionTo(chain, step, other, reputations);
-  const reviewers = node.reviews.map((review) => {
+  const reviewers = toStaff.map((review) => {
     const authors = unavoidableAuthors(review, pool);
     return pool.filter((other) => !authors.includes(other.did) && isEligible(review, other)).map(({ did }) => did);
   });
