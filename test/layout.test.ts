@@ -20,7 +20,7 @@ const LAYERS = [
   'cli',
 ];
 
-const PURE_PACKAGES = /^(zod|quick-lru|tinyqueue)$/;
+const PURE_PACKAGES = /^(zod|quick-lru|tinyqueue|croner|temporal-polyfill)$/;
 const WORLDLY_PACKAGES = /libp2p|^(memory-)?level$|^node:(fs|net|http|timers|child_process|os|perf_hooks)/;
 const WORLDLY_CALLS =
   /\b(Date\.now|new Date\(\)|performance\.now|Math\.random|set(Timeout|Interval|Immediate)\(|AbortSignal\.timeout|random(Bytes|UUID|Int|Fill\w*)\(|getRandomValues|console\.\w+\(|process\.(env|hrtime|exit|std))/g;
