@@ -1,0 +1,38 @@
+/** What a step's result can teach, beyond its memo. None of it counts until the result is accepted. */
+import { z } from 'zod';
+import { planStepSchema } from '../chain/plan.js';
+import { cardInputSchema } from './cards.js';
+import { hypothesisReportSchema, MAX_HYPOTHESES } from './hypotheses.js';
+import { textSchema } from './text.js';
+
+export const MAX_FRONTIER = 100;
+const MAX_FRONTIER_CHARS = 2_000;
+const MAX_CARDS = 1_000;
+const MAX_PROPOSED_STEPS = 200;
+
+const listOf = <Item extends z.ZodType>(item: Item, max: number) =>
+  z.array(item).max(max, `is limited to ${max} items`);
+
+export const findingsShape = {
+  cards: listOf(cardInputSchema, MAX_CARDS).optional().describe('What was learnt, for the knowledge pool.'),
+  hypotheses: listOf(hypothesisReportSchema, MAX_HYPOTHESES)
+    .optional()
+    .describe("New hypotheses, and news of the mission's known ones."),
+  frontier: listOf(textSchema(MAX_FRONTIER_CHARS).min(1, 'must not be empty'), MAX_FRONTIER)
+    .optional()
+    .describe('What is promising or still open, for the next cycle.'),
+  goalMet: z.boolean().optional().describe("Whether the mission's goal has been reached."),
+  plan: listOf(planStepSchema, MAX_PROPOSED_STEPS).optional().describe('Steps proposed for the next cycle.'),
+};
+
+const findingsSchema = z.object(findingsShape);
+export type Findings = z.output<typeof findingsSchema>;
+
+/** For JSON from anyone. Never throws. */
+export function readFindings(json: string): Findings | undefined {
+  try {
+    return findingsSchema.safeParse(JSON.parse(json)).data;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,17 @@
+import { z } from 'zod';
+
+/** Well formed, because half a surrogate pair does not survive being stored. */
+export function textSchema(maxChars: number): z.ZodString {
+  return z
+    .string()
+    .trim()
+    .max(maxChars, `is over the limit of ${maxChars} characters`)
+    .overwrite((text) => text.toWellFormed());
+}
+
+export const confidenceSchema = z.number().min(0, 'must be from 0 to 1').max(1, 'must be from 0 to 1');
+
+/** Lets a bare string stand for an object. Unlike a union, it still names the field at fault. */
+export function orBareString<Schema extends z.ZodType>(schema: Schema, expand: (text: string) => z.input<Schema>) {
+  return z.preprocess((given: string | z.input<Schema>) => (typeof given === 'string' ? expand(given) : given), schema);
+}
