@@ -4,6 +4,7 @@ export { createNode } from './node/create-node.js';
 export type { NodeOptions } from './node/settings.js';
 export type { SocietyClient } from './operations/client.js';
 export type { CallOptions, WorkContext, Worker, WorkHandler, WorkOptions, WorkOutcome } from './operations/engine.js';
+export type { MissionInfo } from './operations/missions.js';
 export type {
   Approval,
   Artifact,
@@ -26,3 +27,5 @@ export type {
   Warning,
 } from './operations/shapes.js';
 export type { PlanStepInput } from './rules/chain/plan.js';
+export type { Card } from './rules/knowledge/cards.js';
+export type { Checkpoint } from './rules/mission/checkpoint.js';

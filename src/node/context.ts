@@ -3,6 +3,7 @@ import type { Identity } from '../identity/identity.js';
 import type { Reputations } from '../rules/swarm/eligibility.js';
 import type { Store } from '../state/store.js';
 import type { Events } from './events.js';
+import type { Pool } from './knowledge/pool.js';
 import type { Clock, Entropy, Network } from './ports.js';
 import type { Settings } from './settings.js';
 import type { Watch } from './watch.js';
@@ -21,6 +22,7 @@ export interface Context {
   readonly events: Events;
   readonly watch: Watch;
   readonly reputation: Reputations;
+  readonly cards: Pick<Pool, 'relevantTo'>;
 }
 
 export function trustListOf({ trust }: Pick<Settings, 'trust'>): Did[] | undefined {

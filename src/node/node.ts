@@ -1,4 +1,5 @@
 /** A running node: it builds the parts over the given ports, connects them, and serves the operations. */
+
 import { messageOf, SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import type { Identity } from '../identity/identity.js';
@@ -6,15 +7,20 @@ import type { CallOptions, Engine, Worker, WorkHandler } from '../operations/eng
 import { parseInput } from '../operations/parse.js';
 import type { SocietyEvent } from '../operations/shapes.js';
 import { OPERATIONS, type OperationName, type OutputOf } from '../operations/table.js';
-import { CHAIN_DOC, chainEdit, type Edit } from '../state/doc.js';
+import { chainEdit, type Edit, missionEdit } from '../state/doc.js';
 import { Store } from '../state/store.js';
+import { approvalCalls } from './calls/approvals.js';
 import { type Calls, MEMBERS, type Parts } from './calls/calls.js';
 import { chainCalls } from './calls/chains.js';
+import { knowledgeCalls } from './calls/knowledge.js';
+import { missionCalls } from './calls/missions.js';
 import { roomCalls } from './calls/rooms.js';
 import { stepCalls } from './calls/steps.js';
+import { swarmCalls } from './calls/swarm.js';
 import { trustCalls } from './calls/trust.js';
 import { type Context, isTrusted, randomHex } from './context.js';
 import { Events } from './events.js';
+import { Pool } from './knowledge/pool.js';
 import type { Ports } from './ports.js';
 import { Reputation } from './reputation.js';
 import type { Room } from './room/room.js';
@@ -22,12 +28,22 @@ import { Rooms, type RoomsListener } from './rooms.js';
 import type { Settings } from './settings.js';
 import { Alarm, atMost, Timers } from './timers.js';
 import { chainEvents } from './views/chain.js';
+import { missionEvents } from './views/mission.js';
 import { Watch } from './watch.js';
 import { ByHand, OPEN_STEPS } from './working/by-hand.js';
 import { Desk } from './working/desk.js';
 import { RELEASE_WAIT_MS, Workers } from './working/workers.js';
 
-const CALLS: Calls = { ...roomCalls, ...chainCalls, ...stepCalls, ...trustCalls };
+const CALLS: Calls = {
+  ...roomCalls,
+  ...chainCalls,
+  ...stepCalls,
+  ...approvalCalls,
+  ...missionCalls,
+  ...knowledgeCalls,
+  ...swarmCalls,
+  ...trustCalls,
+};
 
 /** How long writes that nobody waits for, such as other leaders' commits, may gather before they are synced. */
 const LAZY_FLUSH_MS = 25;
@@ -38,7 +54,6 @@ class Node implements Engine {
   readonly did: Did;
   readonly #parts: Parts;
   readonly #timers: Timers;
-  readonly #reputation: Reputation;
   readonly #tidying: Alarm;
   #beats = 0;
   #closing: { reason: SocietyError; done: Promise<void> } | undefined;
@@ -71,7 +86,9 @@ class Node implements Engine {
       events,
       watch: new Watch(clock),
       reputation,
+      cards: { relevantTo: (...args) => knowledge.relevantTo(...args) },
     };
+    const knowledge: Pool = new Pool(context);
 
     const rooms = new Rooms(context, this.#roomsListener());
     const workers = new Workers(context, () => rooms.all);
@@ -82,9 +99,8 @@ class Node implements Engine {
     const byHand: ByHand = new ByHand(context, desk, () => rooms.all);
 
     this.did = identity.did;
-    this.#parts = { ...context, rooms, workers, desk, byHand };
+    this.#parts = { ...context, reputation, knowledge, rooms, workers, desk, byHand };
     this.#timers = clock;
-    this.#reputation = reputation;
     this.#tidying = new Alarm(clock, () => this.#tidy());
   }
 
@@ -153,7 +169,7 @@ class Node implements Engine {
   }
 
   #tidy(rooms = this.#parts.rooms.all): void {
-    this.#reputation.save();
+    this.#parts.reputation.save();
     for (const { ledger } of rooms) ledger.tidy();
   }
 
@@ -166,14 +182,14 @@ class Node implements Engine {
         return { slots, free, takesSteps: slots > 0 || byHand.takesSteps, ...desk.leasesIn(room) };
       },
       opened: (room) => {
-        for (const doc of room.ledger.liveDocs()) {
-          if (!doc.is(CHAIN_DOC)) continue;
-          const leader = room.ledger.leaderOf(doc.log) as Did;
-          for (const [key, attempt] of doc.state.attempts) this.#reputation.observe(doc.state, leader, key, attempt);
-        }
+        this.#parts.reputation.opened(room);
+        this.#parts.knowledge.opened(room);
         this.#reconsider(room);
       },
-      rebuilt: (room) => this.#reconsider(room),
+      rebuilt: (room, log) => {
+        this.#parts.knowledge.rebuilt(room, log);
+        this.#reconsider(room);
+      },
       edited: (room, edit) => this.#edited(room, edit),
       memberChanged: (room, { by, name }, status) => {
         const { events, watch, workers } = this.#parts;
@@ -193,19 +209,22 @@ class Node implements Engine {
   }
 
   #edited(room: Room, edit: Edit): void {
-    const { desk, workers, events, watch } = this.#parts;
+    const { reputation, knowledge, desk, workers, events, watch } = this.#parts;
     this.#tidying.within(TIDY_DELAY_MS);
-    const { doc, changes } = chainEdit(edit) ?? {};
-    if (!doc || !changes) return;
+    reputation.edited(room, edit);
+    knowledge.edited(room, edit);
 
-    const leader = room.ledger.leaderOf(doc.log) as Did;
-    for (const change of changes) {
-      if (change.table === 'attempts') this.#reputation.observe(doc.state, leader, change.key, change.value);
+    const chain = chainEdit(edit);
+    if (chain) {
+      desk.edited(room, chain.doc, chain.changes);
+      workers.claim(room, chain.doc);
     }
-    desk.edited(room, doc, changes);
-    workers.claim(room, doc);
-    if (events.isHeard) for (const event of chainEvents(room, doc, changes)) events.emit(event);
-    watch.changed(doc.id);
+    if (events.isHeard) {
+      const mission = missionEdit(edit);
+      for (const event of chain ? chainEvents(room, chain.doc, chain.changes) : []) events.emit(event);
+      for (const event of mission ? missionEvents(room, mission.doc, mission.changes) : []) events.emit(event);
+    }
+    watch.changed(edit.doc.id);
     watch.changed(OPEN_STEPS);
   }
 }

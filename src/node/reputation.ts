@@ -4,8 +4,10 @@ import { type AttemptRecord, parseGrantKey } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
 import type { Reputations } from '../rules/swarm/eligibility.js';
 import { type Evidence, scoreOf, withEvidence } from '../rules/swarm/reputation.js';
+import { CHAIN_DOC, chainEdit, type Edit } from '../state/doc.js';
 import type { Shelf, Store } from '../state/store.js';
 import type { Clock } from './ports.js';
+import type { Room } from './room/room.js';
 
 /** Scores drift by the month, so one that is a minute old is as good as new. */
 const SCORE_LIFETIME_MS = 60_000;
@@ -42,7 +44,23 @@ export class Reputation implements Reputations {
     return value;
   }
 
-  observe(chain: ChainState, leader: Did, key: string, { agent, outcome, ended_at }: AttemptRecord): void {
+  opened({ ledger }: Room): void {
+    for (const doc of ledger.liveDocs()) {
+      if (!doc.is(CHAIN_DOC)) continue;
+      for (const [key, attempt] of doc.state.attempts)
+        this.#observe(doc.state, ledger.leaderOf(doc.log) as Did, key, attempt);
+    }
+  }
+
+  edited({ ledger }: Room, edit: Edit): void {
+    const { doc, changes = [] } = chainEdit(edit) ?? {};
+    for (const change of changes) {
+      if (doc && change.table === 'attempts')
+        this.#observe(doc.state, ledger.leaderOf(doc.log) as Did, change.key, change.value);
+    }
+  }
+
+  #observe(chain: ChainState, leader: Did, key: string, { agent, outcome, ended_at }: AttemptRecord): void {
     if (ended_at === undefined || !this.trusts(leader)) return;
     const { step, grant } = parseGrantKey(key);
     const capabilities = chain.node(step).spec.requirements?.capabilities ?? [];

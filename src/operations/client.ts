@@ -57,7 +57,8 @@ async function invoke(engine: Engine, name: OperationName, values: unknown[]): P
   }
   const { signal, ...fields }: CallOptions = last;
   const positional = args.map((field, at) => [field, values[at]]).filter(([, value]) => value !== undefined);
-  return engine.call(name, { ...fields, ...Object.fromEntries(positional) }, { signal });
+  const input = { ...fields, ...Object.fromEntries(positional) };
+  return engine.call(name, OPERATIONS[name].atCaller?.(input) ?? input, { signal });
 }
 
 function eventsOf(engine: Engine, signal: AbortSignal | undefined): AsyncIterableIterator<SocietyEvent> {

@@ -1,11 +1,16 @@
 /** The data that operations take and return. */
-import { z } from 'zod';
-import { DECISIONS } from '../protocol/intents.js';
-import { LIMITS } from '../protocol/limits.js';
-import { nameSchema, ON_MAX_RETRIES, STEP_KINDS, stepIdSchema } from '../rules/chain/plan.js';
-import { APPROVAL_STATUSES, ATTEMPT_OUTCOMES, CHAIN_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
 
-const epochMs = z.number().describe('Epoch milliseconds.');
+import { z } from 'zod';
+import { DECISIONS, usageShape } from '../protocol/intents.js';
+import { LIMITS } from '../protocol/limits.js';
+import { nameSchema, ON_MAX_RETRIES, ROLES, STEP_KINDS, stepIdSchema } from '../rules/chain/plan.js';
+import { APPROVAL_STATUSES, ATTEMPT_OUTCOMES, CHAIN_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
+import { cardSchema } from '../rules/knowledge/cards.js';
+import { findingsShape } from '../rules/knowledge/findings.js';
+import { checkpointSchema } from '../rules/mission/checkpoint.js';
+import { MISSION_STATUSES } from '../rules/mission/records.js';
+import { epochMs } from './fields.js';
+import { cardEventSchema } from './knowledge.js';
 
 export const roomSchema = z.object({
   room_id: z.string(),
@@ -40,7 +45,16 @@ export const artifactSchema = z.object({
 });
 export type Artifact = z.infer<typeof artifactSchema>;
 
-const delivered = { memo: z.string(), artifacts: z.array(artifactSchema), decision: z.enum(DECISIONS).optional() };
+const delivered = {
+  memo: z.string(),
+  artifacts: z.array(artifactSchema),
+  decision: z.enum(DECISIONS).optional(),
+  findings: z.object(findingsShape).optional().describe('The cards, hypotheses and frontier that came with it.'),
+  ...usageShape,
+};
+
+/** Set on the chains and steps of a mission. */
+const inMission = { mission_id: z.string().optional(), cycle: z.number().optional() };
 
 const plannedStep = {
   step_id: z.string(),
@@ -52,6 +66,7 @@ const plannedStep = {
     .optional(),
   reviews: z.array(z.string()).optional(),
   action: z.string().optional(),
+  role: z.enum(ROLES).optional(),
   max_retries: z.number().optional(),
   retry_delay_ms: z.number().optional(),
   timeout_ms: z.number().optional(),
@@ -79,6 +94,7 @@ export type Step = z.infer<typeof stepSchema>;
 
 export const chainSummarySchema = z.object({
   chain_id: z.string(),
+  ...inMission,
   room_id: z.string(),
   goal: z.string(),
   status: z.enum(CHAIN_STATUSES),
@@ -114,6 +130,7 @@ export const heldStepSchema = z.object({
   description: z.string(),
   leader: z.string(),
   action: z.string().optional(),
+  role: z.enum(ROLES).optional(),
   attempt: z.number().describe('Counts from 1.'),
   idempotency_key: z.string().describe('The same on every attempt at this step.'),
   timeout_ms: z.number(),
@@ -121,6 +138,9 @@ export const heldStepSchema = z.object({
   subjects: z.array(z.string()).optional().describe('For a review: which of the inputs it judges.'),
   feedback: z.array(z.string()).describe('Earlier errors and reviews, oldest first.'),
   previous: z.object(delivered).optional().describe('For a revision: the work to revise.'),
+  ...inMission,
+  checkpoint: checkpointSchema.optional().describe('What the mission had learnt before this cycle.'),
+  cards: z.array(cardSchema).optional().describe("The mission's latest cards, and others that bear on the step."),
 });
 export type HeldStep = z.infer<typeof heldStepSchema>;
 
@@ -141,6 +161,8 @@ export const resultSchema = z.strictObject({
     .array(z.strictObject({ artifact_type: nameSchema, content: z.string() }))
     .max(LIMITS.artifactsPerResult)
     .default([]),
+  ...findingsShape,
+  ...usageShape,
 });
 export type StepResult = z.input<typeof resultSchema>;
 
@@ -148,6 +170,7 @@ export const verdictSchema = z.strictObject({
   decision: z.enum(DECISIONS),
   feedback: z.string().default(''),
   subjects: z.array(stepIdSchema).min(1).optional().describe('Which subjects to send back. Default: all of them.'),
+  ...usageShape,
 });
 export type Verdict = z.input<typeof verdictSchema>;
 
@@ -158,9 +181,10 @@ export type Receipt = z.infer<typeof receiptSchema>;
 
 export const approvalSchema = z.object({
   id: z.string(),
-  chain_id: z.string(),
   room_id: z.string(),
-  step_id: z.string(),
+  mission_id: z.string().optional(),
+  chain_id: z.string().optional(),
+  step_id: z.string().optional().describe('Left out, with chain_id, when a mission asks to go past its budget.'),
   action: z.string(),
   goal: z.string(),
   description: z.string(),
@@ -231,12 +255,25 @@ export const eventSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('approval'),
     room_id: z.string(),
-    chain_id: z.string(),
-    step_id: z.string(),
+    mission_id: z.string().optional(),
+    chain_id: z.string().optional(),
+    step_id: z.string().optional(),
     id: z.string(),
     action: z.string(),
     status: z.enum(APPROVAL_STATUSES),
   }),
+  z.object({
+    type: z.literal('mission'),
+    room_id: z.string(),
+    id: z.string(),
+    name: z.string().optional(),
+    goal: z.string(),
+    status: z.enum(MISSION_STATUSES),
+    cycle: z.number().describe('The latest to start.'),
+    endedCycle: z.number().optional().describe('The cycle that has just ended, if one has.'),
+    reason: z.string().optional(),
+  }),
+  cardEventSchema,
   z.object({ type: z.literal('fork'), room_id: z.string(), log: z.string(), seq: z.number(), message: z.string() }),
   /** For the operator. After a `fatal` one the node has closed. */
   z.object({ type: z.literal('notice'), level: z.enum(['info', 'warning', 'fatal']), message: z.string() }),

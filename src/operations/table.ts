@@ -1,16 +1,17 @@
 /** Every public operation, declared once. The SDK, the HTTP API and the command line are all made from this table. */
+
 import { z } from 'zod';
 import { cidSchema } from '../protocol/content.js';
 import { LIMITS } from '../protocol/limits.js';
 import { goalSchema, nameSchema, planSettingsShape, planStepsSchema, stepIdSchema } from '../rules/chain/plan.js';
 import { CHAIN_STATUSES } from '../rules/chain/records.js';
+import { durationMs, id, reason, room } from './fields.js';
+import { KNOWLEDGE_OPERATIONS } from './knowledge.js';
+import { MISSION_OPERATIONS } from './missions.js';
 import { operation } from './operation.js';
 import * as shapes from './shapes.js';
+import { SWARM_OPERATIONS } from './swarm.js';
 
-const id = z.string().trim().min(1, 'must not be empty');
-const room = id.describe("A room's name, ID or invite.");
-const reason = z.string().max(LIMITS.reasonChars).optional();
-const durationMs = z.number().min(0);
 const step = {
   step_id: stepIdSchema,
   chain_id: id.optional().describe('Needed only when several chains have a step of that ID.'),
@@ -171,6 +172,10 @@ export const OPERATIONS = {
     input: { id, reason },
     output: shapes.receiptSchema,
   }),
+
+  ...MISSION_OPERATIONS,
+  ...KNOWLEDGE_OPERATIONS,
+  ...SWARM_OPERATIONS,
 
   auditLog: operation({
     description: 'Who signed what, in order.',

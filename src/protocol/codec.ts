@@ -46,3 +46,12 @@ export function decode<T>(schema: z.ZodType<T>, bytes: Uint8Array): T | undefine
     return undefined;
   }
 }
+
+/** For JSON from anyone else. Never throws. */
+export function decodeJson<T>(schema: z.ZodType<T>, text: string): T | undefined {
+  try {
+    return schema.safeParse(JSON.parse(text)).data;
+  } catch {
+    return undefined;
+  }
+}

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Did } from '../identity/did.js';
 import { type Hash, hashOfParts } from './codec.js';
 
-export const LOG_KINDS = ['chain', 'agent'] as const;
+export const LOG_KINDS = ['chain', 'mission', 'agent'] as const;
 export type LogKind = (typeof LOG_KINDS)[number];
 export type LogId = `${LogKind}_${string}`;
 
@@ -36,4 +36,10 @@ export function docIdOf(log: LogId, name: string): DocId {
 export function parseDocId(id: string): { log: LogId; name: string } | undefined {
   const [log = '', name = MAIN_DOC, ...rest] = id.split('.');
   return LOG_ID.test(log) && rest.length === 0 ? { log: log as LogId, name } : undefined;
+}
+
+/** Which cycle of which mission a chain is, if it is one. */
+export function cycleOf(chain: DocId): { mission_id: LogId; cycle: number } | undefined {
+  const { log, name } = parseDocId(chain) ?? {};
+  return log && name !== MAIN_DOC ? { mission_id: log, cycle: Number(name) } : undefined;
 }

@@ -17,6 +17,9 @@ export type ArtifactRef = z.infer<typeof artifactRefSchema>;
 /** Grants of a step are numbered from 1. Naming one fences the act: it means nothing to any other grant. */
 const answering = { step: stepId, grant: countSchema };
 
+/** What an attempt used up, as its agent reports it. `cost` is in US dollars. */
+export const usageShape = { cost: z.number().min(0).max(1e12).optional(), tokens: z.int().min(0).max(1e12).optional() };
+
 export const intentSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('claim'),
@@ -34,6 +37,9 @@ export const intentSchema = z.discriminatedUnion('type', [
     status: z.enum(['completed', 'failed']),
     memo: contentSchema,
     artifacts: z.array(artifactRefSchema).max(LIMITS.artifactsPerResult),
+    /** JSON: cards, hypotheses and the like, which count once the result is accepted. */
+    findings: contentSchema.optional(),
+    ...usageShape,
   }),
   z.object({
     type: z.literal('review'),
@@ -43,6 +49,7 @@ export const intentSchema = z.discriminatedUnion('type', [
     decision: z.enum(DECISIONS),
     feedback: contentSchema,
     subjects: z.array(stepId).optional(),
+    ...usageShape,
   }),
   z.object({ type: z.literal('release'), ...answering, cause: z.enum(['unwanted', 'released', 'restarted']) }),
   z.object({
@@ -57,6 +64,12 @@ export const intentSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('cancel'), reason }),
   z.object({ type: z.literal('retry'), ...answering }),
   z.object({ type: z.literal('skip'), ...answering }),
+
+  z.object({ type: z.literal('pause') }),
+  z.object({ type: z.literal('resume') }),
+  z.object({ type: z.literal('complete'), reason }),
+  /** With no window, the mission may work at any time. */
+  z.object({ type: z.literal('window'), window: z.unknown().optional() }),
 ]);
 
 export type Intent = z.infer<typeof intentSchema>;
@@ -67,7 +80,7 @@ export function attachmentsOfIntent(intent: Intent): Attachment[] {
   switch (intent.type) {
     case 'submit':
       return [
-        ...attachmentsOf(intent.memo),
+        ...attachmentsOf(intent.memo, intent.findings),
         ...intent.artifacts.map(({ cid, size }) =>
           size > LIMITS.eagerArtifactBytes ? { cid, size, lazy: true as const } : { cid, size },
         ),

@@ -8,6 +8,8 @@ import { linkSteps } from '../rules/chain/graph.js';
 import { planStepSchema } from '../rules/chain/plan.js';
 import { CHAIN_TABLES, type ChainChange } from '../rules/chain/records.js';
 import { ChainState } from '../rules/chain/state.js';
+import { MISSION_TABLES, type MissionChange } from '../rules/mission/records.js';
+import { MissionState } from '../rules/mission/state.js';
 import type { Change, Tables } from '../rules/tables.js';
 import type { Blobs } from './blobs.js';
 import type { Crdt } from './crdt.js';
@@ -47,8 +49,23 @@ export const CHAIN_DOC: DocType<ChainState> = {
     const record = change as ChainChange;
     if (record.table === 'approvals') return attachmentsOf(record.value.details);
     if (record.table !== 'results') return [];
-    const { memo, artifacts } = record.value;
-    return [...attachmentsOf(memo), ...artifacts.filter(({ size }) => size <= LIMITS.eagerArtifactBytes)];
+    const { memo, findings, artifacts } = record.value;
+    return [...attachmentsOf(memo, findings), ...artifacts.filter(({ size }) => size <= LIMITS.eagerArtifactBytes)];
+  },
+};
+
+export const MISSION_DOC: DocType<MissionState> = {
+  tables: MISSION_TABLES,
+  blank({ id, charter }, records) {
+    const header = (records as MissionChange[]).find((record) => record.table === 'header')?.value;
+    if (!header) throw new Error('the mission has no header');
+    return new MissionState(id, charter, header);
+  },
+  blobsIn(change) {
+    const record = change as MissionChange;
+    if (record.table === 'header') return attachmentsOf(record.value.plan);
+    if (record.table === 'course') return attachmentsOf(record.value.next_plan);
+    return record.table === 'checkpoints' ? attachmentsOf(record.value) : [];
   },
 };
 
@@ -59,8 +76,9 @@ export const AGENT_DOC: DocType<AgentState> = {
 };
 
 export function docTypeOf(log: LogId, name: string): DocType | undefined {
-  if (name !== MAIN_DOC) return undefined;
-  return kindOf(log) === 'chain' ? CHAIN_DOC : AGENT_DOC;
+  const kind = kindOf(log);
+  if (name === MAIN_DOC) return { chain: CHAIN_DOC, mission: MISSION_DOC, agent: AGENT_DOC }[kind];
+  return kind === 'mission' && /^[1-9]\d*$/.test(name) ? CHAIN_DOC : undefined;
 }
 
 /**
@@ -110,6 +128,7 @@ export class Doc<State extends Model = Model> {
 }
 
 export type ChainDoc = Doc<ChainState>;
+export type MissionDoc = Doc<MissionState>;
 export type AgentDoc = Doc<AgentState>;
 
 export interface Edit {
@@ -120,6 +139,13 @@ export interface Edit {
 /** An edit's changes under their own types, if it is to a doc of that kind. */
 export function chainEdit({ doc, changes }: Edit): { doc: ChainDoc; changes: readonly ChainChange[] } | undefined {
   return doc.is(CHAIN_DOC) ? { doc, changes: changes as ChainChange[] } : undefined;
+}
+
+export function missionEdit({
+  doc,
+  changes,
+}: Edit): { doc: MissionDoc; changes: readonly MissionChange[] } | undefined {
+  return doc.is(MISSION_DOC) ? { doc, changes: changes as MissionChange[] } : undefined;
 }
 
 export function agentEdit({ doc, changes }: Edit): { doc: AgentDoc; changes: readonly AgentChange[] } | undefined {

@@ -10,7 +10,16 @@ import { type DocId, docIdOf, type LogId, parseDocId } from '../protocol/ids.js'
 import { tagOf } from '../protocol/room.js';
 import { Blobs } from './blobs.js';
 import { Crdt } from './crdt.js';
-import { CHAIN_DOC, type ChainDoc, Doc, type DocType, docTypeOf, type Edit } from './doc.js';
+import {
+  CHAIN_DOC,
+  type ChainDoc,
+  Doc,
+  type DocType,
+  docTypeOf,
+  type Edit,
+  MISSION_DOC,
+  type MissionDoc,
+} from './doc.js';
 import { Logs } from './logs.js';
 import type { Shelf, Store } from './store.js';
 import { type ChainSummary, summaryOf } from './summary.js';
@@ -35,6 +44,7 @@ export class Ledger {
   readonly #replayFrom: Shelf<number>;
   readonly #snapshots: Shelf<Uint8Array>;
   readonly #summaries: Shelf<ChainSummary>;
+  readonly #endedMissions: Shelf<true>;
   /** Every doc that is unfinished, or has changed since the last `tidy`. */
   readonly #live = new Map<DocId, { doc: Doc; replayFrom: number }>();
   readonly #finished = new QuickLRU<DocId, Doc>({ maxSize: FINISHED_DOCS_KEPT });
@@ -51,6 +61,7 @@ export class Ledger {
     this.#replayFrom = store.shelf(tag, 'replay');
     this.#snapshots = store.shelf(tag, 'snapshots');
     this.#summaries = store.shelf(tag, 'summaries');
+    this.#endedMissions = store.shelf(tag, 'missions');
   }
 
   async load(): Promise<void> {
@@ -70,6 +81,22 @@ export class Ledger {
   chain(id: string): ChainDoc | undefined {
     const doc = this.doc(id);
     return doc?.is(CHAIN_DOC) ? doc : undefined;
+  }
+
+  /** The mission of a log, if it has one. */
+  mission(id: string): MissionDoc | undefined {
+    const doc = id.startsWith('mission_') ? this.doc(id) : undefined;
+    return doc?.is(MISSION_DOC) ? doc : undefined;
+  }
+
+  async missions(): Promise<MissionDoc[]> {
+    const live = [...this.liveMissions()].map(({ id }) => id);
+    const ended = (await this.#endedMissions.entries()).map(([id]) => id);
+    return [...new Set([...live, ...ended])].flatMap((id) => this.mission(id) ?? []);
+  }
+
+  *liveMissions(): Generator<MissionDoc> {
+    for (const doc of this.liveDocs()) if (doc.is(MISSION_DOC)) yield doc;
   }
 
   *liveDocs(): Generator<Doc> {
@@ -162,6 +189,7 @@ export class Ledger {
 
   #putAway(doc: Doc): void {
     if (doc.is(CHAIN_DOC)) this.#summaries.put(doc.id, this.summarise(doc));
+    if (doc.is(MISSION_DOC)) this.#endedMissions.put(doc.id, true);
     this.#replayFrom.delete(doc.id);
     this.#live.delete(doc.id);
     this.#finished.set(doc.id, doc);

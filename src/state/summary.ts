@@ -1,9 +1,12 @@
+import { cycleOf } from '../protocol/ids.js';
 import type { ChainStatus } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
 
 /** What a list shows of a chain. Kept on disk for finished chains, so that listing them loads none. */
 export interface ChainSummary {
   readonly chain_id: string;
+  readonly mission_id?: string;
+  readonly cycle?: number;
   readonly room_id: string;
   readonly goal: string;
   readonly status: ChainStatus;
@@ -19,5 +22,17 @@ export function summaryOf(chain: ChainState, room: string, leader: string): Chai
   const { goal, template, created_at } = chain.header;
   const { status, reason, ended_at } = chain.progress;
   const progress = { done: chain.doneCount, total: chain.graph.size };
-  return { chain_id: chain.id, room_id: room, goal, status, leader, template, reason, created_at, ended_at, progress };
+  return {
+    chain_id: chain.id,
+    ...cycleOf(chain.id),
+    room_id: room,
+    goal,
+    status,
+    leader,
+    template,
+    reason,
+    created_at,
+    ended_at,
+    progress,
+  };
 }

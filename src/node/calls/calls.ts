@@ -2,6 +2,8 @@ import { SocietyError } from '../../errors.js';
 import type { CallOptions } from '../../operations/engine.js';
 import type { InputOf, OperationName, OutputOf } from '../../operations/table.js';
 import type { Context } from '../context.js';
+import type { Pool } from '../knowledge/pool.js';
+import type { Reputation } from '../reputation.js';
 import type { Room } from '../room/room.js';
 import type { Rooms } from '../rooms.js';
 import type { ByHand, Place } from '../working/by-hand.js';
@@ -10,6 +12,8 @@ import type { Workers } from '../working/workers.js';
 
 /** A running node, as its operations see it. */
 export interface Parts extends Context {
+  readonly reputation: Reputation;
+  readonly knowledge: Pool;
   readonly rooms: Rooms;
   readonly desk: Desk;
   readonly workers: Workers;

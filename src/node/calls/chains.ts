@@ -5,13 +5,9 @@ import type { Charter } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import { parseDocId } from '../../protocol/ids.js';
 import type { Intent } from '../../protocol/intents.js';
-import { checkPlan } from '../../rules/chain/check-plan.js';
-import { type PlanStep, planStepsSchema } from '../../rules/chain/plan.js';
 import { type ChainHeader, isStuck } from '../../rules/chain/records.js';
-import { TEMPLATES } from '../../rules/chain/templates.js';
 import { warningsFor } from '../../rules/chain/warnings.js';
 import { ONLY } from '../../rules/tables.js';
-import { requireWithinLimit } from '../../state/blobs.js';
 import { CHAIN_DOC } from '../../state/doc.js';
 import { chainView } from '../views/chain.js';
 import type { Place } from '../working/by-hand.js';
@@ -25,16 +21,10 @@ import {
   roomsMeant,
   unfinishedChains,
 } from './calls.js';
+import { ALL_TEMPLATES, planFrom, roomFor } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'simple_task';
 const REASONS_SHOWN = 5;
-
-function stepsOfTemplate(name: string): PlanStep[] {
-  const template = TEMPLATES.find((candidate) => candidate.name === name);
-  if (template) return planStepsSchema.parse(template.steps);
-  const names = TEMPLATES.map((candidate) => candidate.name).join(', ');
-  throw new SocietyError('invalid_input', `template: "${name}" is unknown; use one of ${names}.`);
-}
 
 function viewOf(node: Parts, { room, doc }: Place): Chain {
   return chainView(room, room.ledger.chain(doc.id) ?? doc, node.clock.now());
@@ -76,17 +66,9 @@ function whyUnfinished({ steps }: Chain): string {
 }
 
 export const chainCalls = {
-  async summon(
-    node,
-    { goal, room: named, steps, template: chosen, allow_self_review = false, on_max_retries = 'abort' },
-  ) {
-    if (steps && chosen !== undefined) throw new SocietyError('invalid_input', 'Give steps or a template, not both.');
-    const template = steps ? undefined : (chosen ?? DEFAULT_TEMPLATE);
-    const plan = JSON.stringify(checkPlan(steps ?? stepsOfTemplate(template as string)));
-    requireWithinLimit('The plan', Buffer.byteLength(plan));
-
-    const wasJoined = named === undefined || node.rooms.find(named) !== undefined;
-    const room = await node.rooms.orDefault(named);
+  async summon(node, { goal, room: named, allow_self_review = false, on_max_retries = 'abort', ...given }) {
+    const { steps, text, template } = planFrom(given, DEFAULT_TEMPLATE);
+    const { room, warnings: ofRoom } = await roomFor(node, named);
     const { did } = node.identity;
     const charter: Charter = {
       kind: 'chain',
@@ -99,7 +81,7 @@ export const chainCalls = {
       const settings = { allow_self_review, on_max_retries, lease_ms: node.settings.leaseMs };
       const header: ChainHeader = {
         goal,
-        plan: room.ledger.blobs.putText(plan),
+        plan: room.ledger.blobs.putText(text),
         template,
         ...settings,
         created_at: turn.now,
@@ -112,21 +94,18 @@ export const chainCalls = {
       );
     });
 
-    const { graph } = doc.state;
     const warnings: Warning[] = [
-      ...warningsFor({ graph, charter, allowsSelfReview: allow_self_review }, room.presence.swarmOf(did).members),
+      ...warningsFor(doc.state.graph, allow_self_review, room.presence.swarmOf(did).members),
+      ...ofRoom,
     ];
-    if (!steps && chosen === undefined) {
+    const gated = steps.find(({ action }) => action !== undefined);
+    if (gated) {
+      const message = `"${gated.step_id}" will wait for approval of its action, ${gated.action}.`;
+      warnings.push({ code: 'needs_approval', message, remedy: 'Answer it with approve or deny when it is asked.' });
+    }
+    if (!given.steps && given.template === undefined) {
       const message = `The goal came with no steps or template, so it runs as ${DEFAULT_TEMPLATE}.`;
       warnings.push({ code: 'no_plan', message, remedy: 'Give steps or a template to divide the work.' });
-    }
-    if (!wasJoined && !room.key.origin) {
-      const message = `Joined the open room "${room.key.name}". Anyone who can connect and knows its name is a member.`;
-      warnings.push({
-        code: 'joined_open_room',
-        message,
-        remedy: 'Create a private room for work that is not for everyone.',
-      });
     }
     return { ...viewOf(node, { room, doc }), warnings };
   },
@@ -160,10 +139,10 @@ export const chainCalls = {
   },
 
   cancelChain: async (node, { chain_id, reason }) =>
-    steer(node, await requireChain(node, chain_id), { type: 'cancel', reason: reason?.toWellFormed() }),
+    steer(node, await requireChain(node, chain_id), { type: 'cancel', reason }),
   retryStep: (node, input) => steerStuckStep(node, 'retry', input),
   skipStep: (node, input) => steerStuckStep(node, 'skip', input),
 
   listTemplates: () =>
-    TEMPLATES.map(({ name, description }) => ({ name, description, steps: checkPlan(stepsOfTemplate(name)) })),
+    ALL_TEMPLATES.map(({ name, description }) => ({ name, description, steps: planFrom({}, name).steps })),
 } satisfies Partial<Calls>;

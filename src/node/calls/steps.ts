@@ -1,11 +1,7 @@
 import { SocietyError } from '../../errors.js';
 import { shortDid } from '../../identity/did.js';
-import type { Receipt } from '../../operations/shapes.js';
 import type { InputOf } from '../../operations/table.js';
-import type { IntentOf } from '../../protocol/intents.js';
-import { objectionToAnswer } from '../../rules/chain/gates.js';
 import { conflictOfInterest } from '../../rules/chain/independence.js';
-import { approvalView } from '../views/chain.js';
 import type { Place } from '../working/by-hand.js';
 import type { Holding } from '../working/holding.js';
 import { type Calls, findChain, lookFor, onlyChainWith, type Parts, requireChain, unfinishedChains } from './calls.js';
@@ -25,21 +21,6 @@ function requireHolding(node: Parts, { step_id, chain_id }: InputOf<'releaseStep
   throw new SocietyError('not_holder', `This agent does not hold a step "${step_id}". ${state}`);
 }
 
-async function answerApproval(node: Parts, intent: IntentOf<'approve' | 'deny'>): Promise<Receipt> {
-  const place = await lookFor(node, () =>
-    unfinishedChains(node).find(({ doc }) => doc.state.approvals.has(intent.approval)),
-  );
-  if (!place)
-    throw new SocietyError(
-      'not_found',
-      `No running chain has asked for ${intent.approval}. List the approvals to see the open ones.`,
-    );
-  // Said here as well as by the leader, who may be away: an act that is bound to be refused should not be queued.
-  const refusal = objectionToAnswer(place.doc.state, node.identity.did, intent.approval);
-  if (refusal) throw new SocietyError(refusal.code, refusal.message);
-  return place.room.outbox.send(place.doc, intent).receipt;
-}
-
 export const stepCalls = {
   getPendingSteps: ({ byHand }, { max, waitMs }, { signal }) => byHand.take(max, waitMs, signal),
   listSteps: ({ byHand }) => byHand.list(),
@@ -56,14 +37,14 @@ export const stepCalls = {
     return node.byHand.claim(place, step_id);
   },
 
-  submitStep(node, input) {
-    const holding = requireHolding(node, input);
-    return node.byHand.answer(holding, holding.resultIntent(input));
+  submitStep(node, { step_id, chain_id, ...result }) {
+    const holding = requireHolding(node, { step_id, chain_id });
+    return node.byHand.answer(holding, holding.resultIntent(result));
   },
 
-  reviewStep(node, input) {
-    const holding = requireHolding(node, input);
-    return node.byHand.answer(holding, holding.verdictIntent(input));
+  reviewStep(node, { step_id, chain_id, ...verdict }) {
+    const holding = requireHolding(node, { step_id, chain_id });
+    return node.byHand.answer(holding, holding.verdictIntent(verdict));
   },
 
   releaseStep: (node, input) => requireHolding(node, input).release('it was released'),
@@ -83,11 +64,4 @@ export const stepCalls = {
     const bytes = room.ledger.blobs.require(cid);
     return { cid, size: bytes.length, content: bytes.toString() };
   },
-
-  listApprovals: (node) =>
-    unfinishedChains(node)
-      .flatMap(({ room, doc: { state } }) => [...state.openApprovals].map((id) => approvalView(room, state, id)))
-      .sort((a, b) => a.asked_at - b.asked_at),
-  approve: (node, { id }) => answerApproval(node, { type: 'approve', approval: id }),
-  deny: (node, { id, reason }) => answerApproval(node, { type: 'deny', approval: id, reason: reason?.toWellFormed() }),
 } satisfies Partial<Calls>;

@@ -1,4 +1,5 @@
 /** Moves the chains that this node leads: applies the rules, keeps leases in step with attempts, and grants what is ready. */
+
 import type { Did } from '../../identity/did.js';
 import type { DocId } from '../../protocol/ids.js';
 import type { Beat, GrantRef } from '../../protocol/messages.js';
@@ -9,6 +10,8 @@ import type { StepNode } from '../../rules/chain/graph.js';
 import { type AttemptRecord, type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
 import { backoffLeftMs } from '../../rules/chain/retries.js';
 import type { ChainState } from '../../rules/chain/state.js';
+import { areHoursStale } from '../../rules/mission/advance.js';
+import { holdOn } from '../../rules/mission/hold.js';
 import { assignments } from '../../rules/swarm/assignment.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Ledger } from '../../state/ledger.js';
@@ -64,11 +67,12 @@ export class ChainSteward {
     if (this.#withReadySteps.size > 0) this.wake();
   }
 
-  momentOf({ now }: Turn): Moment {
+  momentOf({ now }: Turn, doc: ChainDoc): Moment {
     const { identity, entropy } = this.node;
     return {
       leader: identity.did,
       now,
+      hold: this.#holdOn(doc, now),
       get jitter() {
         return randomShare(entropy);
       },
@@ -112,10 +116,17 @@ export class ChainSteward {
     else this.#followReady(turn, doc, ready);
   }
 
-  #decide(turn: Turn, doc: ChainDoc, rule: (draft: Draft) => void): void {
-    const draft = new Draft(doc.draft, this.momentOf(turn));
+  decide(turn: Turn, doc: ChainDoc, rule: (draft: Draft) => void): void {
+    const draft = new Draft(doc.draft, this.momentOf(turn, doc));
     rule(draft);
     this.apply(turn, doc, draft.changes());
+  }
+
+  #holdOn(doc: ChainDoc, now: number): string | undefined {
+    const mission = this.ledger.mission(doc.log)?.draft;
+    if (!mission) return undefined;
+    if (areHoursStale(mission.course.hours, now)) return "The mission's time window is being looked at. Try again.";
+    return holdOn(mission, doc.draft)?.detail;
   }
 
   #led(id: string): ChainDoc | undefined {
@@ -153,7 +164,7 @@ export class ChainSteward {
     if (ready.length === 0 || doc.draft.finished) return;
     this.#withReadySteps.add(doc.id);
     for (const node of ready) this.#wakeAfterBackoff(node, doc.draft.step(node).not_before);
-    this.#decide(turn, doc, (draft) => askAtGates(draft, ready));
+    this.decide(turn, doc, (draft) => askAtGates(draft, ready));
   }
 
   #wakeAfterBackoff(node: StepNode, notBefore: number | undefined): void {
@@ -169,7 +180,7 @@ export class ChainSteward {
     const node = doc?.draft.graph.get(step);
     const attempt = doc?.draft.attempts.get(grantKey(step, grant));
     if (!doc || !node || attempt?.agent !== agent || attempt.outcome !== 'lost') return;
-    if (isLive(doc.draft, node, grant, attempt)) this.#decide(turn, doc, (draft) => regain(draft, node, agent));
+    if (isLive(doc.draft, node, grant, attempt)) this.decide(turn, doc, (draft) => regain(draft, node, agent));
   }
 
   #endDueLeases(turn: Turn): void {
@@ -182,7 +193,7 @@ export class ChainSteward {
         continue;
       }
       const node = doc.draft.node(parseGrantKey(lease.key).step);
-      this.#decide(turn, doc, (draft) =>
+      this.decide(turn, doc, (draft) =>
         cause === 'expired' ? expire(draft, node, lease.agent) : timeOut(draft, node),
       );
     }
@@ -190,7 +201,7 @@ export class ChainSteward {
 
   #grantReady(turn: Turn, doc: ChainDoc): void {
     const chain = doc.draft;
-    const swarm = this.presence.swarmOf(this.node.identity.did);
+    const swarm = this.presence.swarmOf(this.node.identity.did, chain.header.team);
     const admitted = new Set(swarm.members.map(({ did }) => did));
     const candidates = () =>
       [...this.presence.members()].flatMap((beat) => {
@@ -200,12 +211,14 @@ export class ChainSteward {
         return { did: beat.by, capabilities, load: this.#slots.loadOf(beat), boot: beat.boot, claim: claim.act };
       });
 
+    if (this.#holdOn(doc, turn.now)) return;
     for (const { node, agent } of assignments(chain, candidates, swarm, turn.now)) {
-      this.#decide(turn, doc, (draft) =>
+      this.decide(turn, doc, (draft) =>
         grant(draft, node, { agent: agent.did, boot: agent.boot, claim: agent.claim, standing: true }),
       );
       // To the back of the queue, so that one wide chain does not starve the rest.
       if (this.#withReadySteps.delete(doc.id)) this.#withReadySteps.add(doc.id);
+      if (this.#holdOn(doc, turn.now)) return;
     }
   }
 }

@@ -1,20 +1,24 @@
 /** Answers the acts that are addressed to logs this node leads: each with a commit, or with a signed refusal. */
+
 import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
 import type { Act, Refusal } from '../../protocol/act.js';
 import { encode, type Hash } from '../../protocol/codec.js';
 import type { Attachment } from '../../protocol/content.js';
-import { docIdOf } from '../../protocol/ids.js';
+import { type DocId, docIdOf, kindOf, type LogId } from '../../protocol/ids.js';
 import { attachmentsOfIntent, intentSchema } from '../../protocol/intents.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { inFrames, signAll } from '../../protocol/signed.js';
-import { decide } from '../../rules/chain/decide.js';
+import { decide, type Proposal } from '../../rules/chain/decide.js';
+import { decideOnMission } from '../../rules/mission/decide.js';
+import type { ChainDoc, MissionDoc } from '../../state/doc.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
 import type { BlobExchange } from '../room/blob-exchange.js';
 import type { Channel } from '../room/channel.js';
 import type { Presence } from '../room/presence.js';
 import { ChainSteward } from './chain-steward.js';
+import { MissionSteward } from './mission-steward.js';
 import type { Scribe } from './scribe.js';
 import type { Turn } from './turn.js';
 
@@ -35,6 +39,7 @@ type Answer = { readonly act: Act; readonly refusal: Refusal };
 
 export class Leader {
   readonly chains: ChainSteward;
+  readonly #missions: MissionSteward;
   readonly #inbox = new Map<Hash, Act>();
   readonly #awaitingBlobs = new Set<Hash>();
   /** So that resending an act gets its first answer. Refusals are not stored, or anyone could fill the disk. */
@@ -47,6 +52,14 @@ export class Leader {
     private readonly parts: LeaderParts,
   ) {
     this.chains = new ChainSteward(node, parts.ledger, parts.presence, () => this.#wake());
+    this.#missions = new MissionSteward(node, parts.ledger, this.chains, () => this.#wake());
+  }
+
+  /** For a doc that is new, or that changed other than in a turn. What follows from it is worked out afresh. */
+  adopt(log: LogId, doc: DocId): void {
+    if (this.parts.ledger.leaderOf(log) !== this.node.identity.did || kindOf(log) === 'agent') return;
+    if (kindOf(log) === 'mission') this.#missions.adopt(log);
+    this.chains.adopt(doc);
   }
 
   /** Until this is called, acts pile up and nothing is decided. */
@@ -83,22 +96,43 @@ export class Leader {
       if (refusal) this.#refusals.set(act.id, refusal);
       return refusal ? { act, refusal } : [];
     });
+    // Missions move before the grants, which they may hold back, and after them, which may have spent a budget.
+    this.#missions.advance(turn);
     this.chains.close(turn);
+    this.#missions.advance(turn);
     return answers;
   }
 
   /** Returns the refusal, if there is one and no commit carries it. */
   #decide(turn: Turn, act: Act): Refusal | undefined {
-    const { ledger, presence, exchange } = this.parts;
-    const id = docIdOf(act.log, act.doc);
-    const doc = ledger.chain(id);
-    if (!doc) return { code: 'not_found', message: `There is no chain ${id}.` };
+    const { ledger } = this.parts;
     const intent = intentSchema.safeParse(act.intent).data;
     if (!intent)
       return { code: 'invalid_input', message: 'The leader cannot read this act. It may run an older release.' };
+    const proposal = { id: act.id, by: act.by, intent };
 
-    const swarm = presence.swarmOf(this.node.identity.did);
-    const decision = decide(doc.draft, { id: act.id, by: act.by, intent }, swarm, this.chains.momentOf(turn));
+    const id = docIdOf(act.log, act.doc);
+    const mission = ledger.mission(act.log);
+    if (mission?.id === id) return this.#decideOnMission(turn, mission, act, proposal);
+    const chain = ledger.chain(id);
+    if (!chain) return { code: 'not_found', message: `There is no chain ${id}.` };
+    if (mission && mission.draft.runningChain !== id && (intent.type === 'retry' || intent.type === 'skip')) {
+      return { code: 'invalid_state', message: `${id} is a cycle that has ended, and cycles never overlap.` };
+    }
+    return this.#decideOnChain(turn, chain, act, proposal);
+  }
+
+  #decideOnMission(turn: Turn, doc: MissionDoc, act: Act, proposal: Proposal): Refusal | undefined {
+    const cycle = doc.draft.runningChain && this.parts.ledger.chain(doc.draft.runningChain);
+    const { changes, refusal } = decideOnMission(doc.draft, cycle?.draft, proposal, this.node.identity.did);
+    if (!refusal) turn.record(doc, changes, { act });
+    return refusal;
+  }
+
+  #decideOnChain(turn: Turn, doc: ChainDoc, act: Act, proposal: Proposal): Refusal | undefined {
+    const { presence, exchange } = this.parts;
+    const swarm = presence.swarmOf(this.node.identity.did, doc.draft.header.team);
+    const decision = decide(doc.draft, proposal, swarm, this.chains.momentOf(turn, doc));
     const refused = decision.refusal && {
       ...decision.refusal,
       message: decision.refusal.message.slice(0, LIMITS.reasonChars),
@@ -106,7 +140,7 @@ export class Leader {
     if (refused && decision.changes.length === 0) return refused;
 
     // Blobs are fetched only for an act that would be accepted, which is then decided afresh.
-    const blobs = refused ? [] : attachmentsOfIntent(intent);
+    const blobs = refused ? [] : attachmentsOfIntent(proposal.intent);
     if (exchange.hasAll(blobs)) this.chains.apply(turn, doc, decision.changes, { act, refused, blobs });
     else this.#fetchFor(act, blobs).catch(this.node.events.report);
     return undefined;

@@ -85,21 +85,26 @@ export class Turn {
     const isFull = (this.#pages.get(doc.log)?.listedBytes ?? 0) >= LISTED_BYTES_PER_COMMIT;
     if (isFull && (act || blobs.length > 0)) this.#turnPage(doc.log);
 
-    const page: Page = this.#pages.get(doc.log) ?? { acts: [], blobs: new Map(), changes: new Map(), listedBytes: 0 };
-    this.#pages.set(doc.log, page);
+    const page = this.#pageOf(doc.log, blobs);
     if (act) {
       page.acts.push(refused ? { ...act, refused } : act);
       page.listedBytes += sizeOf(act.signed) + (refused?.message.length ?? 0);
     }
-    page.listedBytes += blobs.length * BYTES_PER_BLOB_LISTED;
-    for (const blob of blobs) if (!blob.lazy || !page.blobs.has(blob.cid)) page.blobs.set(blob.cid, blob);
     if (changes.length > 0) {
       this.ledger.pin(doc);
-      const latest = page.changes.get(doc) ?? new Map<string, Change>();
-      page.changes.set(doc, latest);
-      for (const change of changes) latest.set(`${change.table} ${change.key}`, change);
+      this.#note(page, doc, changes);
     }
     return applied;
+  }
+
+  /** Starts a doc in a log, in the same commit as what was just recorded there. It can be changed from the next turn on. */
+  add(type: DocType, log: LogId, name: string, changes: Change[], blobs: Attachment[]): void {
+    const origin = { charter: this.ledger.logs.charter(log) as Charter, blobs: this.ledger.blobs };
+    this.#note(this.#pageOf(log, blobs), new Doc(type, log, name, this.ledger.newCrdt(type), origin, changes), changes);
+  }
+
+  hasWrittenTo(log: LogId): boolean {
+    return this.#pages.has(log) || this.#heads.has(log);
   }
 
   /** The turn's commits, in order, under as few signatures as possible. */
@@ -115,6 +120,20 @@ export class Turn {
       commit: { ...commit, signed: signed[at] as Signed },
       edits,
     }));
+  }
+
+  #pageOf(log: LogId, blobs: readonly Attachment[]): Page {
+    const page: Page = this.#pages.get(log) ?? { acts: [], blobs: new Map(), changes: new Map(), listedBytes: 0 };
+    this.#pages.set(log, page);
+    page.listedBytes += blobs.length * BYTES_PER_BLOB_LISTED;
+    for (const blob of blobs) if (!blob.lazy || !page.blobs.has(blob.cid)) page.blobs.set(blob.cid, blob);
+    return page;
+  }
+
+  #note(page: Page, doc: Doc, changes: readonly Change[]): void {
+    const latest = page.changes.get(doc) ?? new Map<string, Change>();
+    page.changes.set(doc, latest);
+    for (const change of changes) latest.set(`${change.table} ${change.key}`, change);
   }
 
   #turnPage(log: LogId): void {

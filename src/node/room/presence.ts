@@ -4,6 +4,7 @@ import { encode } from '../../protocol/codec.js';
 import { type Beat, beatSchema, type Message } from '../../protocol/messages.js';
 import { openSigned, type Signed, signOne } from '../../protocol/signed.js';
 import type { Swarm } from '../../rules/swarm/assignment.js';
+import { withinTeam } from '../../rules/swarm/team.js';
 import { type Context, trustListOf, trusts } from '../context.js';
 import type { Cancel } from '../ports.js';
 import { Alarm } from '../timers.js';
@@ -35,11 +36,14 @@ export class Presence {
   constructor(
     private readonly node: Context,
     private readonly room: string,
-    private readonly channel: Pick<Channel, 'broadcast' | 'greet'>,
+    private readonly channel: Pick<Channel, 'broadcast' | 'greet' | 'neighbours'>,
     private readonly nextCounter: () => number,
     private readonly listener: PresenceListener,
   ) {
-    this.#alarm = new Alarm(node.clock, () => this.beat());
+    this.#alarm = new Alarm(node.clock, () => {
+      // A node on its own beats only for its own leases, and takes it up again when it greets a peer.
+      if (channel.neighbours.size > 0 || this.#hasNews()) this.beat();
+    });
   }
 
   /** The latest beat of each live member, this node included. */
@@ -51,8 +55,8 @@ export class Presence {
     return agent !== undefined && this.#live.has(agent);
   }
 
-  /** The live members who trust a leader and are trusted by it. */
-  swarmOf(leader: Did): Swarm {
+  /** The live members who trust a leader and are trusted by it, and who are on the team if there is one. */
+  swarmOf(leader: Did, team?: readonly Did[]): Swarm {
     let swarm = this.#swarms.get(leader);
     if (!swarm) {
       const trusted = this.#live.get(leader)?.beat.trust;
@@ -68,7 +72,7 @@ export class Presence {
       };
       this.#swarms.set(leader, swarm);
     }
-    return swarm;
+    return withinTeam(swarm, team);
   }
 
   beat(): void {
@@ -112,6 +116,12 @@ export class Presence {
     this.#live.delete(agent);
     this.#swarms.clear();
     this.listener.left(member.beat);
+  }
+
+  #hasNews(): boolean {
+    const { slots, free, holding } = this.listener.workload();
+    const last = this.#live.get(this.node.identity.did)?.beat;
+    return holding.length > 0 || slots !== last?.slots || free !== last.free;
   }
 
   #record(beat: Beat, cancelExpiry?: Cancel): void {

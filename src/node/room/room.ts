@@ -7,7 +7,7 @@ import { docIdOf, type LogId } from '../../protocol/ids.js';
 import type { Beat } from '../../protocol/messages.js';
 import type { RoomKey } from '../../protocol/room.js';
 import type { Signed } from '../../protocol/signed.js';
-import { AGENT_DOC, agentEdit, CHAIN_DOC, type Edit } from '../../state/doc.js';
+import { AGENT_DOC, agentEdit, type Edit } from '../../state/doc.js';
 import { Ledger } from '../../state/ledger.js';
 import { type Context, randomUint32 } from '../context.js';
 import { Leader } from '../leading/leader.js';
@@ -137,17 +137,13 @@ export class Room {
     this.outbox.resumeQueued();
     for (const doc of this.ledger.liveDocs()) {
       if (doc.is(AGENT_DOC)) this.#takeActs(doc.state.queue.values());
-      else if (this.leads(doc.log)) this.#leader.chains.adopt(doc.id);
+      else this.#leader.adopt(doc.log, doc.id);
     }
     this.presence.beat();
     this.shared.network.subscribe(this.channel.topic);
     if (!hasHadMembers) this.#endGrace();
     this.#timers.after(CATCH_UP_GRACE_MS, () => this.sync.settled().then(this.#endGrace));
     this.#timers.after(CATCH_UP_LIMIT_MS, this.#endGrace);
-  }
-
-  leads(log: LogId): boolean {
-    return this.ledger.leaderOf(log) === this.shared.identity.did;
   }
 
   /** A peer has connected, or reconnected. If it is a member it will answer in kind. */
@@ -220,14 +216,14 @@ export class Room {
       const queued = agentEdit(edit)?.changes.flatMap(({ value }) => value ?? []);
       if (queued) this.#takeActs(queued);
       const isNewToLeader = !isOwn || edit.changes.some(({ table }) => table === 'header');
-      if (edit.doc.is(CHAIN_DOC) && isNewToLeader && this.leads(commit.log)) this.#leader.chains.adopt(edit.doc.id);
+      if (isNewToLeader) this.#leader.adopt(commit.log, edit.doc.id);
       this.listener.edited(this, edit);
     }
   }
 
   #dropped(log: LogId, commits: readonly Commit[]): void {
     const names = new Set(commits.flatMap(({ updates }) => updates.map(({ doc }) => doc)));
-    if (this.leads(log)) for (const name of names) this.#leader.chains.adopt(docIdOf(log, name));
+    for (const name of names) this.#leader.adopt(log, docIdOf(log, name));
     if (log === this.ownDoc.log) this.outbox.queueAgain();
     this.outbox.offerAgain(commits);
     this.listener.rebuilt(this, log);

@@ -1,21 +1,28 @@
 import type { Did } from '../../identity/did.js';
 import type { Approval, Chain, SocietyEvent, Step } from '../../operations/shapes.js';
+import { cycleOf } from '../../protocol/ids.js';
 import type { StepNode } from '../../rules/chain/graph.js';
 import { type ApprovalRecord, type ChainChange, isDone, isStuck, type StepStatus } from '../../rules/chain/records.js';
 import type { ChainState } from '../../rules/chain/state.js';
-import { type Outlook, waitingOf } from '../../rules/chain/waiting.js';
+import { type Outlook, type Waiting, waitingOf } from '../../rules/chain/waiting.js';
+import { holdOn } from '../../rules/mission/hold.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
 import { detailOf, inputsView, resultView } from './results.js';
 
+/** What keeps a whole chain from being granted, beyond the chain itself. */
+export function holdOf({ ledger }: Room, doc: ChainDoc): Waiting | undefined {
+  const fault = ledger.setAside.get(doc.log);
+  if (fault !== undefined) return { reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` };
+  const mission = ledger.mission(doc.log);
+  const hold = mission && holdOn(mission.state, doc.state);
+  return hold && { reason: 'paused', detail: hold.detail };
+}
+
 export function outlookOf(room: Room, doc: ChainDoc, now: number): Outlook {
   const leader = room.ledger.leaderOf(doc.log) as Did;
-  const fault = room.ledger.setAside.get(doc.log);
-  const hold =
-    fault === undefined
-      ? undefined
-      : ({ reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` } as const);
-  return { leader, isLeaderLive: room.presence.isLive(leader), swarm: room.presence.swarmOf(leader), now, hold };
+  const swarm = room.presence.swarmOf(leader, doc.state.header.team);
+  return { leader, isLeaderLive: room.presence.isLive(leader), swarm, now, hold: holdOf(room, doc) };
 }
 
 function statusOf(chain: ChainState, node: StepNode): StepStatus {
@@ -56,6 +63,7 @@ export function approvalView({ id: room_id, ledger: { blobs } }: Room, chain: Ch
   return {
     id,
     chain_id: chain.id,
+    mission_id: cycleOf(chain.id)?.mission_id,
     room_id,
     step_id: step,
     action,
@@ -91,7 +99,15 @@ export function* chainEvents(room: Room, doc: ChainDoc, changes: readonly ChainC
       };
     } else if (change.table === 'approvals') {
       const { step, action, status } = change.value;
-      yield { type: 'approval', ...place, step_id: step, id: change.key, action, status };
+      yield {
+        type: 'approval',
+        ...place,
+        mission_id: cycleOf(chain.id)?.mission_id,
+        step_id: step,
+        id: change.key,
+        action,
+        status,
+      };
     }
   }
   if (hasMoved && chain.finished) yield { type: 'chain', ...room.ledger.summarise(doc) };

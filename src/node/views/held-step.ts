@@ -1,12 +1,15 @@
 import { shortDid } from '../../identity/did.js';
 import type { HeldStep } from '../../operations/shapes.js';
 import { hashOfParts } from '../../protocol/codec.js';
+import { cycleOf } from '../../protocol/ids.js';
 import { timeoutOf } from '../../rules/chain/attempts.js';
 import { isReview, type StepNode } from '../../rules/chain/graph.js';
 import type { AttemptOutcome } from '../../rules/chain/records.js';
 import type { ChainState } from '../../rules/chain/state.js';
+import { checkpointOf } from '../../rules/mission/checkpoint.js';
 import type { Blobs } from '../../state/blobs.js';
 import type { ChainDoc } from '../../state/doc.js';
+import type { Context } from '../context.js';
 import type { Room } from '../room/room.js';
 import { detailOf, fetchArtifacts, inputsView, resultView } from './results.js';
 
@@ -38,11 +41,32 @@ function feedbackOf(blobs: Blobs, chain: ChainState, node: StepNode): string[] {
   return feedback;
 }
 
+/** What the cycles before this one have learnt. */
+async function missionContext(
+  cards: Context['cards'],
+  room: Room,
+  doc: ChainDoc,
+  node: StepNode,
+): Promise<Partial<HeldStep>> {
+  const place = cycleOf(doc.id);
+  const mission = room.ledger.mission(doc.log)?.state;
+  if (!place || !mission) return {};
+  const checkpoint = checkpointOf(mission, place.cycle - 1, room.ledger.blobs);
+  const query = [mission.header.goal, node.spec.description, ...(checkpoint?.frontier ?? [])].join(' ');
+  const missions = [mission.id, ...(mission.header.from === undefined ? [] : [mission.header.from])];
+  return { ...place, checkpoint, cards: await cards.relevantTo(room, { missions, query }) };
+}
+
 /** All that is needed to do a step, fetching the large artifacts among its inputs. */
-export async function heldStepView(room: Room, doc: ChainDoc, node: StepNode): Promise<HeldStep> {
+export async function heldStepView(
+  { cards }: Pick<Context, 'cards'>,
+  room: Room,
+  doc: ChainDoc,
+  node: StepNode,
+): Promise<HeldStep> {
   const { blobs } = room.ledger;
   const chain = doc.state;
-  const { step_id, kind, description, action } = node.spec;
+  const { step_id, kind, description, action, role } = node.spec;
   const { attempts, coauthors } = chain.step(node);
   const [revised] =
     (coauthors && [...chain.attemptsAt(node)].find(([, { outcome }]) => outcome === 'revision_requested')) ?? [];
@@ -58,6 +82,7 @@ export async function heldStepView(room: Room, doc: ChainDoc, node: StepNode): P
     description,
     leader: room.ledger.leaderOf(doc.log) as string,
     ...(action !== undefined && { action }),
+    ...(role && { role }),
     attempt: attempts,
     idempotency_key: hashOfParts(chain.id, step_id).slice(0, 32),
     timeout_ms: timeoutOf(node),
@@ -65,5 +90,6 @@ export async function heldStepView(room: Room, doc: ChainDoc, node: StepNode): P
     ...(isReview(node) && { subjects: node.subjects.filter((subject) => chain.resultOf(subject)).map(({ id }) => id) }),
     feedback: feedbackOf(blobs, chain, node),
     ...(previous && { previous: resultView(blobs, previous, WHOLE) }),
+    ...(await missionContext(cards, room, doc, node)),
   };
 }

@@ -1,4 +1,5 @@
 /** Stored results as people and agents read them, with their blobs turned back into text. */
+
 import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import type { StepInput } from '../../operations/shapes.js';
@@ -6,6 +7,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import type { StepNode } from '../../rules/chain/graph.js';
 import type { AttemptRecord, ResultRecord } from '../../rules/chain/records.js';
 import type { ChainState } from '../../rules/chain/state.js';
+import { readFindings } from '../../rules/knowledge/findings.js';
 import type { Blobs } from '../../state/blobs.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
@@ -23,7 +25,16 @@ export function resultView(
       ? { artifact_type, cid, size, content: blobs.text({ cid, size }) }
       : { artifact_type, cid, size },
   );
-  return { memo: blobs.text(result.memo), artifacts, ...(result.decision && { decision: result.decision }) };
+  const { decision, cost, tokens } = result;
+  const findings = result.findings === undefined ? undefined : readFindings(blobs.text(result.findings));
+  return {
+    memo: blobs.text(result.memo),
+    artifacts,
+    ...(decision && { decision }),
+    ...(findings && { findings }),
+    ...(cost !== undefined && { cost }),
+    ...(tokens !== undefined && { tokens }),
+  };
 }
 
 /** The results of a step's dependencies. A skipped one has none. */

@@ -18,10 +18,14 @@ import type { Holding } from './holding.js';
 
 const ASK_AGAIN_MS = 1_000;
 
-function isAsSigned({ ledger }: Room, doc: ChainDoc, { act, memo, artifacts }: ResultRecord): boolean {
+function isAsSigned({ ledger }: Room, doc: ChainDoc, { act, memo, artifacts, findings }: ResultRecord): boolean {
   const intent = intentSchema.safeParse(ledger.logs.act(doc.log, act)?.intent).data;
-  if (intent?.type === 'review') return isDeepStrictEqual([intent.feedback, []], [memo, artifacts]);
-  return intent?.type === 'submit' && isDeepStrictEqual([intent.memo, intent.artifacts], [memo, artifacts]);
+  if (intent?.type === 'review')
+    return isDeepStrictEqual([intent.feedback, [], undefined], [memo, artifacts, findings]);
+  return (
+    intent?.type === 'submit' &&
+    isDeepStrictEqual([intent.memo, intent.artifacts, intent.findings], [memo, artifacts, findings])
+  );
 }
 
 /** Who signed for this very request, given the inputs that this node would act on. */

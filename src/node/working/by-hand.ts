@@ -1,4 +1,5 @@
 /** Steps that a caller takes and answers itself, one call at a time. They are apart from those of `work` handlers. */
+
 import { messageOf, SocietyError } from '../../errors.js';
 import { type Did, shortDid } from '../../identity/did.js';
 import type { HeldStep, ListedStep, Receipt } from '../../operations/shapes.js';
@@ -8,6 +9,7 @@ import { stepsOpenTo } from '../../rules/swarm/assignment.js';
 import type { ChainDoc } from '../../state/doc.js';
 import { type Context, isTrusted, randomShare } from '../context.js';
 import type { Room } from '../room/room.js';
+import { holdOf } from '../views/chain.js';
 import { heldStepView } from '../views/held-step.js';
 import type { Patience } from '../watch.js';
 import type { Desk } from './desk.js';
@@ -166,9 +168,9 @@ export class ByHand {
   *#openIn({ room, doc }: Place, now = Number.POSITIVE_INFINITY): Generator<StepNode> {
     const { identity, settings } = this.node;
     const leader = room.ledger.leaderOf(doc.log) as Did;
-    const swarm = room.presence.swarmOf(leader);
+    const swarm = room.presence.swarmOf(leader, doc.state.header.team);
     if (!room.presence.isLive(leader) || !isTrusted(this.node, leader) || swarm.exclusionOf(identity.did)) return;
-    if (room.ledger.setAside.has(doc.log)) return;
+    if (holdOf(room, doc)) return;
     const agent = { did: identity.did, capabilities: settings.capabilities };
     for (const node of stepsOpenTo(doc.state, agent, swarm, { leader, now }))
       if (!this.#held.has(node.id) && !this.#passedOver.has(node)) yield node;
@@ -236,7 +238,7 @@ export class ByHand {
 
   async #viewOf(holding: Holding): Promise<HeldStep> {
     try {
-      return await heldStepView(holding.room, holding.doc, holding.node);
+      return await heldStepView(this.node, holding.room, holding.doc, holding.node);
     } catch (error) {
       await holding.release('its inputs could not be fetched');
       throw error;

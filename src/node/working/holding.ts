@@ -3,6 +3,7 @@ import { SocietyError } from '../../errors.js';
 import type { Receipt, resultSchema, verdictSchema } from '../../operations/shapes.js';
 import type { Refusal } from '../../protocol/act.js';
 import type { Hash } from '../../protocol/codec.js';
+import { cycleOf } from '../../protocol/ids.js';
 import type { Intent, IntentOf } from '../../protocol/intents.js';
 import type { GrantRef } from '../../protocol/messages.js';
 import { isLive } from '../../rules/chain/attempts.js';
@@ -62,21 +63,35 @@ export class Holding {
   }
 
   /** Throws `too_large` before anything is stored. */
-  resultIntent({ status, memo, artifacts }: z.output<typeof resultSchema>): IntentOf<'submit'> {
+  resultIntent({ status, memo, artifacts, cost, tokens, ...found }: z.output<typeof resultSchema>): IntentOf<'submit'> {
     const { blobs } = this.room.ledger;
+    if (found.plan && (this.node.spec.role !== 'explorer' || !cycleOf(this.doc.id))) {
+      throw new SocietyError('invalid_input', "plan: only a mission's step with the role explorer may propose one.");
+    }
+    const findings = JSON.stringify(found);
+    requireWithinLimit('What was found', Buffer.byteLength(findings));
     requireWithinLimit('The memo', Buffer.byteLength(memo));
     for (const { artifact_type, content } of artifacts)
       requireWithinLimit(`The artifact "${artifact_type}"`, Buffer.byteLength(content));
     const refs = artifacts.map(({ artifact_type, content }) => ({ artifact_type, ...blobs.put(Buffer.from(content)) }));
-    return { type: 'submit', ...this.answering, status, memo: blobs.putText(memo), artifacts: refs };
+    return {
+      type: 'submit',
+      ...this.answering,
+      status,
+      memo: blobs.putText(memo),
+      artifacts: refs,
+      findings: findings === '{}' ? undefined : blobs.putText(findings),
+      cost,
+      tokens,
+    };
   }
 
-  verdictIntent({ decision, feedback, subjects }: z.output<typeof verdictSchema>): IntentOf<'review'> {
+  verdictIntent({ feedback, ...verdict }: z.output<typeof verdictSchema>): IntentOf<'review'> {
     if (!this.#inputs)
       throw new SocietyError('invalid_input', `"${this.node.id}" is not a review. Submit a result for it.`);
     requireWithinLimit('The feedback', Buffer.byteLength(feedback));
     const note = this.room.ledger.blobs.putText(feedback);
-    return { type: 'review', ...this.answering, inputs: this.#inputs, decision, feedback: note, subjects };
+    return { type: 'review', ...this.answering, inputs: this.#inputs, ...verdict, feedback: note };
   }
 
   get answering(): { step: string; grant: number } {

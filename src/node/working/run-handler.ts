@@ -43,7 +43,7 @@ function deliver(holding: Holding, intent: Intent): void {
 }
 
 export async function runHandler(
-  node: Pick<Context, 'clock' | 'watch'>,
+  node: Pick<Context, 'clock' | 'watch' | 'cards'>,
   holding: Holding,
   handler: WorkHandler,
 ): Promise<void> {
@@ -54,7 +54,7 @@ export async function runHandler(
 
   let intent: Intent;
   try {
-    const step = await heldStepView(holding.room, holding.doc, holding.node);
+    const step = await heldStepView(node, holding.room, holding.doc, holding.node);
     signal.throwIfAborted();
     const outcome = await handler(step, { signal, requestApproval: approvalRequester(holding, node.watch) });
     signal.throwIfAborted();

@@ -54,7 +54,7 @@ export function expire(draft: Draft, node: StepNode, holder: Did): void {
 export function regain(draft: Draft, node: StepNode, holder: Did): void {
   draft.updateAttempt(node, { outcome: 'running', detail: undefined, ended_at: undefined });
   draft.updateStep(node, { status: 'executing', agent: holder });
-  withdrawRequests(draft, draft.chain.approvalIdsOf(node));
+  withdrawRequests(draft, draft.approvalIdsOf(node));
 }
 
 export function timeOut(draft: Draft, node: StepNode): void {
@@ -78,14 +78,15 @@ export function release(draft: Draft, node: StepNode, cause: IntentOf<'release'>
 function deliver(draft: Draft, node: StepNode, by: Did): void {
   draft.endAttempt(node, 'submitted');
   draft.updateStep(node, { status: 'submitted', agent: by });
-  withdrawRequests(draft, draft.chain.approvalIdsOf(node));
+  withdrawRequests(draft, draft.approvalIdsOf(node));
 }
 
 export function submit(draft: Draft, node: StepNode, by: Did, act: Hash, intent: IntentOf<'submit'>): void {
   if (isReview(node) && intent.status === 'completed') {
     throw new Refused('invalid_input', `"${node.id}" is a review. Give a verdict on it, not a result.`);
   }
-  draft.setResult(node, { act, memo: intent.memo, artifacts: intent.artifacts });
+  const { memo, artifacts, findings, cost, tokens } = intent;
+  draft.setResult(node, { act, memo, artifacts, findings, cost, tokens });
   deliver(draft, node, by);
   if (intent.status === 'failed') failAttempt(draft, node, 'failed', gistOf(intent.memo, 'no reason was given'));
   else if (node.reviews.length === 0) complete(draft, node);
@@ -114,10 +115,11 @@ export function judge(draft: Draft, review: StepNode, by: Did, act: Hash, verdic
     throw new Refused('invalid_state', `The verdict is about other work than "${review.id}" now has before it.`);
   }
   const subjects = subjectsJudged(draft, review, verdict);
-  draft.setResult(review, { act, memo: verdict.feedback, artifacts: [], decision: verdict.decision });
+  const { decision, cost, tokens } = verdict;
+  draft.setResult(review, { act, memo: verdict.feedback, artifacts: [], decision, cost, tokens });
   deliver(draft, review, by);
 
-  if (verdict.decision === 'approve') {
+  if (decision === 'approve') {
     refreshSubjects(draft, review);
     completeIfApproved(draft, review.group);
     return;
@@ -130,7 +132,7 @@ export function judge(draft: Draft, review: StepNode, by: Did, act: Hash, verdic
     // Giving up on one subject can skip the others.
     if (!isUnderReview(draft.step(subject).status)) continue;
     draft.updateAttempt(subject, { judged_by: draft.latestKey(review) });
-    if (verdict.decision === 'reject') failAttempt(draft, subject, 'rejected', feedback);
+    if (decision === 'reject') failAttempt(draft, subject, 'rejected', feedback);
     else returnForRevision(draft, subject, feedback);
   }
 }

@@ -7,10 +7,10 @@ import { chooseStep, type Swarm } from '../swarm/assignment.js';
 import { grant, isLive, judge, regain, release, submit } from './attempts.js';
 import { Draft, type Moment } from './draft.js';
 import { endChain, skip } from './endings.js';
-import { ask, objectionToAnswer, requestOf } from './gates.js';
+import { ask, isRequestToRetry, objectionToAnswer, requestOf } from './gates.js';
 import type { StepNode } from './graph.js';
 import { type ApprovalRecord, type ChainChange, grantKey, isStuck } from './records.js';
-import { revive } from './retries.js';
+import { revive, startAfresh } from './retries.js';
 import type { ChainState } from './state.js';
 
 export interface Proposal<I extends Intent = Intent> {
@@ -40,6 +40,7 @@ function decideClaim(draft: Draft, { id, by, intent }: Proposal<IntentOf<'claim'
   const exclusion = swarm.exclusionOf(by);
   if (exclusion) throw new Refused('not_eligible', exclusion);
   if (standing) return [{ table: 'claims', key: by, value: { act: id, capabilities } }];
+  if (moment.hold) throw new Refused('not_ready', moment.hold);
 
   const node = chooseStep(chain, { did: by, capabilities }, swarm, moment, { wanted, except: intent.except });
   grant(draft, node, { agent: by, boot, claim: id, standing });
@@ -88,13 +89,14 @@ function decideForHolder(draft: Draft, { id, by, intent }: Proposal<HolderIntent
 
 function decideApproval(draft: Draft, { id, by, intent }: Proposal<IntentOf<'approve' | 'deny'>>): void {
   const { chain } = draft;
-  const objection = objectionToAnswer(chain, by, intent.approval);
+  const objection = objectionToAnswer(chain, by, intent.approval, chain.approvals);
   if (objection) throw objection;
 
   const approval = chain.approvals.get(intent.approval) as ApprovalRecord;
   const answered = { ...approval, decided_by: by, act: id };
   if (intent.type === 'approve') {
     draft.setApproval(intent.approval, { ...answered, status: 'approved' });
+    if (isRequestToRetry(approval)) startAfresh(draft, chain.node(approval.step));
   } else {
     draft.setApproval(intent.approval, { ...answered, status: 'denied', reason: intent.reason });
     const reason = `${approval.action} was denied by ${shortDid(by)}${intent.reason ? `: ${intent.reason}` : ''}`;
@@ -125,14 +127,7 @@ function decideForOwner(draft: Draft, { by, intent }: Proposal<OwnerIntent>): vo
   if (intent.type === 'skip') {
     skip(draft, node, `skipped by ${shortDid(by)}; it ${reason}`, false);
   } else {
-    draft.updateStep(node, {
-      status: 'pending',
-      agent: undefined,
-      reason: undefined,
-      failures: 0,
-      revisions: 0,
-      losses: 0,
-    });
+    startAfresh(draft, node);
   }
   revive(draft);
 }
@@ -153,8 +148,14 @@ export function decide(chain: ChainState, proposal: Proposal, swarm: Swarm, mome
       case 'skip':
         decideForOwner(draft, { ...proposal, intent });
         return { changes: draft.changes() };
-      default:
+      case 'start':
+      case 'submit':
+      case 'review':
+      case 'release':
+      case 'ask':
         return decideForHolder(draft, { ...proposal, intent });
+      default:
+        throw new Refused('invalid_input', `A ${intent.type} is for a mission, and ${chain.id} is a chain.`);
     }
   });
 }

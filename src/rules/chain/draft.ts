@@ -21,6 +21,8 @@ export interface Moment {
   readonly now: number;
   /** In [0, 1). */
   readonly jitter: number;
+  /** Why the chain's mission grants no steps just now, if it does not. */
+  readonly hold?: string;
 }
 
 /** Changes to a chain that have not been made yet. Reading through it sees them; the chain itself does not. */
@@ -28,6 +30,7 @@ export class Draft {
   readonly #steps = new Map<StepNode, StepRecord>();
   readonly #attempts = new Map<string, AttemptRecord>();
   readonly #approvals = new Map<string, ApprovalRecord>();
+  readonly #draftedApprovalIds = new Map<string, string[]>();
   readonly #results: ChainChange[] = [];
   progress: ChainProgress;
 
@@ -77,7 +80,15 @@ export class Draft {
     return this.#approvals.get(id) ?? this.chain.approvals.get(id);
   }
 
+  /** Those of one step, drafted ones included. */
+  approvalIdsOf(node: StepNode): string[] {
+    const drafted = this.#draftedApprovalIds.get(node.id) ?? [];
+    return [...this.chain.approvalIdsOf(node), ...drafted];
+  }
+
   setApproval(id: string, approval: ApprovalRecord): void {
+    if (!this.approval(id))
+      this.#draftedApprovalIds.set(approval.step, [...(this.#draftedApprovalIds.get(approval.step) ?? []), id]);
     this.#approvals.set(id, approval);
   }
 

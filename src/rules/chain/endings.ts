@@ -15,7 +15,7 @@ export function withdraw(draft: Draft, node: StepNode, why: string): void {
     draft.endAttempt(node, 'withdrawn', why);
     spendApprovals(draft, node);
   }
-  withdrawRequests(draft, draft.chain.approvalIdsOf(node));
+  withdrawRequests(draft, draft.approvalIdsOf(node));
   // Written even if it was pending, so that a step which is still ready is asked about at its gate again.
   draft.updateStep(node, { status: 'pending', agent: undefined });
 }
@@ -65,6 +65,7 @@ export function skip(draft: Draft, first: StepNode, reason: string, withDependan
 
   for (const [node, { reason, spreads }] of queue) {
     withdraw(draft, node, 'the step was skipped');
+    withdrawRequests(draft, draft.approvalIdsOf(node));
     draft.updateStep(node, { status: 'skipped', agent: undefined, not_before: undefined, reason });
 
     for (const subject of node.subjects) follow(subject, `its review "${node.id}" was skipped`);

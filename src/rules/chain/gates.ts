@@ -2,11 +2,13 @@
  * An approval covers one action of one step, with exact inputs, for one round. A reported failure keeps the round, so
  * nothing is asked twice. A new round starts whenever an approved action may already have happened.
  */
+
 import { type Did, shortDid } from '../../identity/did.js';
 import { hashOfParts } from '../../protocol/codec.js';
 import type { Gates } from '../../protocol/commit.js';
 import type { Content } from '../../protocol/content.js';
 import { idOf } from '../../protocol/ids.js';
+import { LIMITS } from '../../protocol/limits.js';
 import { Refused } from '../refusal.js';
 import type { Draft } from './draft.js';
 import type { StepNode } from './graph.js';
@@ -15,6 +17,7 @@ import type { ChainState } from './state.js';
 
 /** What a step with no action of its own is asked for, where every step needs approval. */
 const RUN_STEP = 'run_step';
+const RETRY_STEP = 'retry_step';
 
 export type Request = Pick<ApprovalRecord, 'step' | 'action' | 'inputs' | 'details' | 'occurrence' | 'round'>;
 
@@ -62,16 +65,21 @@ export function openApprovalOf(chain: ChainState, node: StepNode): string | unde
 }
 
 /** Why an agent may not approve or deny a request. */
-export function objectionToAnswer(chain: ChainState, by: Did, id: string): Refused | undefined {
-  const { approvers } = chain.charter;
+export function objectionToAnswer(
+  asker: Pick<ChainState, 'id' | 'charter'>,
+  by: Did,
+  id: string,
+  requests: ReadonlyMap<string, Pick<ApprovalRecord, 'status'>>,
+): Refused | undefined {
+  const { approvers } = asker.charter;
   if (!approvers.includes(by)) {
     return new Refused(
       'not_authorized',
-      `${shortDid(by)} is not an approver of ${chain.id}. Ask ${approvers.map(shortDid).join(' or ')}.`,
+      `${shortDid(by)} is not an approver of ${asker.id}. Ask ${approvers.map(shortDid).join(' or ')}.`,
     );
   }
-  const status = chain.approvals.get(id)?.status;
-  if (!status) return new Refused('not_found', `${chain.id} has not asked for ${id}.`);
+  const status = requests.get(id)?.status;
+  if (!status) return new Refused('not_found', `${asker.id} has not asked for ${id}.`);
   return status === 'open' ? undefined : new Refused('invalid_state', `${id} is already ${status}.`);
 }
 
@@ -91,6 +99,19 @@ export function ask(draft: Draft, node: StepNode, request: Request, by: Did): vo
   draft.setApproval(id, { ...request, status: 'open', asked_by: by, asked_at: draft.moment.now, reason });
 }
 
+/** A gate has no details, and a handler's requests count from 1, so neither can be taken for this. */
+export function isRequestToRetry({ action, occurrence, details }: Request): boolean {
+  return action === RETRY_STEP && occurrence === 0 && details !== '';
+}
+
+export function askToRetry(draft: Draft, node: StepNode): void {
+  const { attempts, reason, round = 0 } = draft.step(node);
+  const details = `Attempt ${attempts} was its last: it ${reason}`.slice(0, LIMITS.reasonChars / 4).toWellFormed();
+  const request = { ...requestOf(draft.chain, node, RETRY_STEP, details, 0), round };
+  const { leader, now } = draft.moment;
+  draft.setApproval(approvalIdOf(request), { ...request, status: 'open', asked_by: leader, asked_at: now });
+}
+
 export function askAtGates(draft: Draft, ready: Iterable<StepNode>): void {
   for (const node of ready) {
     const gate = gateOf(draft.chain, node);
@@ -108,8 +129,9 @@ export function withdrawRequests(draft: Draft, ids: Iterable<string>): void {
 /** Call when an attempt ends that may have carried out an approved action. */
 export function spendApprovals(draft: Draft, node: StepNode): void {
   const { round = 0 } = draft.step(node);
-  const ids = [...draft.chain.approvalIdsOf(node)];
-  if (!ids.some((id) => draft.approval(id)?.status === 'approved' && draft.approval(id)?.round === round)) return;
+  const ids = draft.approvalIdsOf(node);
+  const approved = ids.flatMap((id) => draft.approval(id) ?? []).filter(({ status }) => status === 'approved');
+  if (!approved.some((approval) => approval.round === round && !isRequestToRetry(approval))) return;
   withdrawRequests(draft, ids);
   draft.updateStep(node, { round: round + 1 });
 }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { LIMITS } from '../../protocol/limits.js';
 
 export const STEP_KINDS = ['task', 'review', 'synthesis', 'merge', 'verification'] as const;
+export const ROLES = ['explorer', 'worker', 'validator'] as const;
 export const ON_MAX_RETRIES = ['abort', 'skip', 'escalate'] as const;
 
 export const STEP_DEFAULTS = { max_retries: 2, retry_delay_ms: 1_000, timeout_ms: 3_600_000 } as const;
@@ -43,6 +44,10 @@ export const planStepSchema = z.strictObject({
   requirements: requirementsSchema.optional(),
   reviews: z.array(stepIdSchema).optional().describe('For a review: the steps it judges. Default: its dependencies.'),
   action: nameSchema.optional().describe('Flags an effect on the world, such as publish, which may need approval.'),
+  role: z
+    .enum(ROLES)
+    .optional()
+    .describe("The kind of agent it suits. An explorer's step may propose a mission's next plan."),
   max_retries: z.int().min(0).max(LIMITS.retries).optional(),
   retry_delay_ms: z.int().min(0).optional(),
   timeout_ms: z.int().min(1).optional(),

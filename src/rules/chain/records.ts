@@ -7,7 +7,7 @@ import { didSchema } from '../../identity/did.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { timeSchema } from '../../protocol/commit.js';
 import { contentSchema } from '../../protocol/content.js';
-import { artifactRefSchema, capabilitiesSchema, DECISIONS } from '../../protocol/intents.js';
+import { artifactRefSchema, capabilitiesSchema, DECISIONS, usageShape } from '../../protocol/intents.js';
 import type { ChangeOf } from '../tables.js';
 import { ON_MAX_RETRIES } from './plan.js';
 
@@ -55,6 +55,9 @@ const header = z.object({
   template: z.string().optional(),
   allow_self_review: z.boolean(),
   on_max_retries: z.enum(ON_MAX_RETRIES),
+  /** An escalated step asks the approvers whether to retry it. */
+  asks_to_retry: z.boolean().optional(),
+  team: z.array(didSchema).optional(),
   lease_ms: countSchema.min(1),
   created_at: timeSchema,
 });
@@ -106,6 +109,8 @@ const result = z.object({
   memo: contentSchema,
   artifacts: z.array(artifactRefSchema),
   decision: z.enum(DECISIONS).optional(),
+  findings: contentSchema.optional(),
+  ...usageShape,
 });
 
 const approval = z.object({
@@ -114,7 +119,7 @@ const approval = z.object({
   /** The digest of the step's inputs. */
   inputs: hashSchema,
   details: contentSchema,
-  /** 0 is the gate before the step. Requests by its handler count from 1. */
+  /** 0 is the gate before the step, or with details a request to retry it. Requests by its handler count from 1. */
   occurrence: countSchema,
   round: countSchema,
   status: z.enum(APPROVAL_STATUSES),

@@ -2,7 +2,7 @@
 import { LIMITS } from '../../protocol/limits.js';
 import type { Draft } from './draft.js';
 import { endChain, skip } from './endings.js';
-import { spendApprovals, withdrawRequests } from './gates.js';
+import { askToRetry, spendApprovals, withdrawRequests } from './gates.js';
 import type { StepNode } from './graph.js';
 import { STEP_DEFAULTS } from './plan.js';
 import { isStuck } from './records.js';
@@ -43,11 +43,12 @@ function failChainOver(draft: Draft, node: StepNode): void {
 }
 
 function giveUp(draft: Draft, node: StepNode, status: 'failed' | 'rejected', reason: string): void {
-  withdrawRequests(draft, draft.chain.approvalIdsOf(node));
+  withdrawRequests(draft, draft.approvalIdsOf(node));
   draft.updateStep(node, { status, reason });
   const policy = draft.chain.header.on_max_retries;
   if (policy === 'abort') failChainOver(draft, node);
   if (policy === 'skip') skip(draft, node, reason, false);
+  if (policy === 'escalate' && draft.chain.header.asks_to_retry) askToRetry(draft, node);
 }
 
 export function failAttempt(
@@ -59,7 +60,7 @@ export function failAttempt(
   const failures = (draft.step(node).failures ?? 0) + 1;
   draft.endAttempt(node, outcome, brief(why));
   if (outcome !== 'failed') spendApprovals(draft, node);
-  withdrawRequests(draft, draft.chain.approvalIdsOf(node));
+  withdrawRequests(draft, draft.approvalIdsOf(node));
   // A rejected attempt is thrown away whole, so its authors have no hand in the next.
   draft.updateStep(node, outcome === 'rejected' ? { failures, coauthors: undefined } : { failures });
 
@@ -97,6 +98,19 @@ export function loseAttempt(draft: Draft, node: StepNode, why: string): void {
   } else {
     draft.updateStep(node, { status: 'pending', agent: undefined });
   }
+}
+
+/** Gives a stuck step a fresh set of retries. */
+export function startAfresh(draft: Draft, node: StepNode): void {
+  withdrawRequests(draft, draft.approvalIdsOf(node));
+  draft.updateStep(node, {
+    status: 'pending',
+    agent: undefined,
+    reason: undefined,
+    failures: 0,
+    revisions: 0,
+    losses: 0,
+  });
 }
 
 /** After a stuck step was retried or skipped by hand. A failed chain runs again once no other step is stuck. */

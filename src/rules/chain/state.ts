@@ -52,6 +52,8 @@ export class ChainState {
   readonly running = new Set<string>();
   readonly openApprovals = new Set<string>();
   doneCount = 0;
+  /** By every attempt, whether or not it stood. `cost` and `tokens` are unset until one is reported. */
+  readonly spent: { steps: number; cost?: number; tokens?: number } = { steps: 0 };
 
   readonly #steps = new Map<StepNode, StepRecord>();
   readonly #unmetNeeds = new Map<StepNode, number>();
@@ -167,6 +169,7 @@ export class ChainState {
           this.running[change.value.outcome === 'running' ? 'add' : 'delete'](change.key);
           break;
         case 'results':
+          if (!this.results.has(change.key)) this.#addUsage(change.value);
           this.results.set(change.key, change.value);
           break;
         case 'approvals':
@@ -179,10 +182,16 @@ export class ChainState {
     return [...touched].filter((node) => this.#refreshReadiness(node));
   }
 
+  #addUsage({ cost, tokens }: ResultRecord): void {
+    if (cost !== undefined) this.spent.cost = (this.spent.cost ?? 0) + cost;
+    if (tokens !== undefined) this.spent.tokens = (this.spent.tokens ?? 0) + tokens;
+  }
+
   #setStep(node: StepNode, next: StepRecord, touched: Set<StepNode>): void {
     const previous = this.step(node);
     this.#steps.set(node, next);
     touched.add(node);
+    this.spent.steps += next.attempts - previous.attempts;
     this.doneCount += Number(isDone(next.status)) - Number(isDone(previous.status));
 
     for (const need of node.neededBy) {

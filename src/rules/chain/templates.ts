@@ -7,7 +7,7 @@ export interface Template {
   readonly steps: PlanStepInput[];
 }
 
-function step(
+export function step(
   kind: PlanStepInput['kind'],
   step_id: string,
   depends_on: string[],

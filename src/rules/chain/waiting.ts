@@ -18,6 +18,7 @@ export interface Waiting {
     | 'backoff'
     | 'escalated'
     | 'chain_failed'
+    | 'paused'
     | 'set_aside'
     | 'leader_offline'
     | 'no_eligible_agent'
@@ -37,6 +38,19 @@ export interface Outlook {
 function listOf(steps: readonly StepNode[]): string {
   const names = steps.slice(0, NAMES_SHOWN).map(({ id }) => `"${id}"`);
   return steps.length > NAMES_SHOWN ? `${names.join(', ')} and ${steps.length - NAMES_SHOWN} more` : names.join(', ');
+}
+
+export function offlineLeader(leader: Did): Waiting {
+  return {
+    reason: 'leader_offline',
+    detail: `The leader, ${shortDid(leader)}, is out of reach. Results wait for its return.`,
+  };
+}
+
+function forPerson(chain: ChainState, node: StepNode): Waiting {
+  const request = openApprovalOf(chain, node);
+  const remedy = request ? `To retry it: society-node approve ${request}` : 'Retry it or skip it.';
+  return { reason: 'escalated', detail: `It ${chain.step(node).reason}. ${remedy}` };
 }
 
 function forApproval(chain: ChainState, id: string): Waiting {
@@ -81,7 +95,7 @@ export function waitingOf(
   const step = chain.step(node);
   if (isDone(step.status) || chain.progress.status === 'cancelled') return undefined;
   if (isStuck(step.status)) {
-    return chain.finished ? undefined : { reason: 'escalated', detail: `It ${step.reason}. Retry it or skip it.` };
+    return chain.finished ? undefined : forPerson(chain, node);
   }
   if (step.status === 'pending' && !chain.isReady(node)) {
     return { reason: 'dependencies', detail: `Waits for ${listOf(chain.unmetNeeds(node))}.` };
@@ -89,12 +103,7 @@ export function waitingOf(
   if (chain.finished)
     return { reason: 'chain_failed', detail: 'The chain failed. Retry or skip its failed step to go on.' };
   if (isUnderReview(step.status)) return forReviews(chain, node);
-  if (!isLeaderLive) {
-    return {
-      reason: 'leader_offline',
-      detail: `The leader, ${shortDid(leader)}, is out of reach. Results wait for its return.`,
-    };
-  }
+  if (!isLeaderLive) return offlineLeader(leader);
 
   const approval = isHeld(step.status) ? openApprovalOf(chain, node) : missingApproval(chain, node);
   if (approval) return forApproval(chain, approval);

@@ -5,8 +5,11 @@
 import type { AttemptOutcome } from '../chain/records.js';
 
 export const HALF_LIFE_MS = 30 * 24 * 3_600_000;
-/** Only an agent's latest outcomes are kept. */
-export const EVIDENCE_KEPT = 100;
+/** Only an agent's latest outcomes are kept: so many under each leader, and so many in all. */
+export const EVIDENCE_PER_LEADER = 100;
+export const EVIDENCE_KEPT = 400;
+/** The most that one leader's hearsay weighs against one agent. */
+export const HEARSAY_LIMIT = 2;
 /** As if every newcomer had this many good outcomes, and as many bad ones. */
 const PRIOR = 2;
 
@@ -28,21 +31,53 @@ export interface Evidence {
   readonly outcome: AttemptOutcome;
   readonly capabilities: readonly string[];
   readonly time: number;
+  /** Another leader says that the agent fell silent, which no signature can show. */
+  readonly hearsay?: boolean;
 }
 
-export function weightOf({ outcome, time }: Evidence, now: number): number {
-  return (WEIGHTS[outcome] ?? 0) * 0.5 ** (Math.max(0, now - time) / HALF_LIFE_MS);
+export interface Weighed {
+  readonly item: Evidence;
+  readonly weight: number;
 }
 
-export function scoreOf(evidence: readonly Evidence[], now: number): number {
-  let good = PRIOR;
-  let all = 2 * PRIOR;
-  for (const item of evidence) {
-    const weight = weightOf(item, now);
-    good += Math.max(0, weight);
-    all += Math.abs(weight);
+export const isSilence = (outcome: AttemptOutcome): boolean =>
+  outcome === 'lost' || outcome === 'superseded' || outcome === 'timed_out';
+
+/** What each outcome counts for now. */
+export function weigh(evidence: readonly Evidence[], now: number): Weighed[] {
+  const hearsayBy = new Map<string, number>();
+  const faded = evidence.map((item) => {
+    const weight = (WEIGHTS[item.outcome] ?? 0) * 0.5 ** (Math.max(0, now - item.time) / HALF_LIFE_MS);
+    if (item.hearsay) hearsayBy.set(item.leader, (hearsayBy.get(item.leader) ?? 0) - weight);
+    return { item, weight };
+  });
+  for (const entry of faded) {
+    if (entry.item.hearsay) entry.weight *= Math.min(1, HEARSAY_LIMIT / (hearsayBy.get(entry.item.leader) as number));
   }
-  return good / all;
+  return faded;
+}
+
+export function requiring(capability: string, weighed: readonly Weighed[]): Weighed[] {
+  return weighed.filter(({ item }) => item.capabilities.includes(capability));
+}
+
+export function tally(weighed: readonly Weighed[]): { score: number; good: number; bad: number } {
+  let good = 0;
+  let bad = 0;
+  for (const { weight } of weighed) {
+    if (weight > 0) good += weight;
+    else bad -= weight;
+  }
+  return { score: (PRIOR + good) / (2 * PRIOR + good + bad), good, bad };
+}
+
+/** Room is made at the cost of the leader with the most, so that a flood pushes out only its own. */
+function crowdingLeader(evidence: readonly Evidence[], latest: string): string | undefined {
+  if (evidence.length <= EVIDENCE_PER_LEADER) return undefined;
+  const counts = new Map([[latest, 0]]);
+  for (const { leader } of evidence) counts.set(leader, (counts.get(leader) ?? 0) + 1);
+  const [leader, count] = [...counts].reduce((most, entry) => (entry[1] > most[1] ? entry : most));
+  return count > EVIDENCE_PER_LEADER || evidence.length > EVIDENCE_KEPT ? leader : undefined;
 }
 
 /** Oldest first. A later outcome of the same attempt replaces the earlier, so hearing one twice changes nothing. */
@@ -51,5 +86,7 @@ export function withEvidence(evidence: readonly Evidence[], item: Evidence): Evi
     (other) => other.grant !== item.grant || other.step_id !== item.step_id || other.chain_id !== item.chain_id,
   );
   if (item.outcome in WEIGHTS) kept.splice(kept.findLastIndex(({ time }) => time <= item.time) + 1, 0, item);
-  return kept.slice(-EVIDENCE_KEPT);
+  const crowding = crowdingLeader(kept, item.leader);
+  const oldest = kept.findIndex(({ leader }) => leader === crowding);
+  return oldest < 0 ? kept : kept.toSpliced(oldest, 1);
 }

@@ -1,0 +1,172 @@
+import { SocietyError } from '../../errors.js';
+import type { MissionInfo } from '../../operations/missions.js';
+import type { InputOf } from '../../operations/table.js';
+import type { Charter } from '../../protocol/commit.js';
+import { attachmentsOf } from '../../protocol/content.js';
+import type { Intent } from '../../protocol/intents.js';
+import { linkSteps } from '../../rules/chain/graph.js';
+import { warningsFor } from '../../rules/chain/warnings.js';
+import { updateHypotheses } from '../../rules/knowledge/hypotheses.js';
+import { checkpointOf, type Learnt } from '../../rules/mission/checkpoint.js';
+import { gatesOf } from '../../rules/mission/policy.js';
+import type { MissionChange, MissionHeader } from '../../rules/mission/records.js';
+import { missionWarnings } from '../../rules/mission/warnings.js';
+import { windowAt } from '../../rules/mission/window.js';
+import { withinTeam } from '../../rules/swarm/team.js';
+import { ONLY } from '../../rules/tables.js';
+import { MISSION_DOC, type MissionDoc } from '../../state/doc.js';
+import type { Room } from '../room/room.js';
+import { missionView } from '../views/mission.js';
+import { type Calls, lookFor, type Parts, roomsMeant } from './calls.js';
+import { planFrom, roomFor } from './plans.js';
+
+const DEFAULT_TEMPLATE = 'mission_cycle';
+
+export interface MissionPlace {
+  readonly room: Room;
+  readonly doc: MissionDoc;
+}
+
+function findMission({ rooms }: Parts, id: string): MissionPlace | undefined {
+  for (const room of rooms.all) {
+    const doc = room.ledger.mission(id);
+    if (doc) return { room, doc };
+  }
+  return undefined;
+}
+
+export async function requireMission(node: Parts, id: string): Promise<MissionPlace> {
+  const place = await lookFor(node, () => findMission(node, id));
+  if (!place)
+    throw new SocietyError(
+      'not_found',
+      `There is no mission ${id} in this node's rooms. List the missions to see their IDs.`,
+    );
+  return place;
+}
+
+function viewOf(node: Parts, { room, doc }: MissionPlace): MissionInfo {
+  return missionView(room, room.ledger.mission(doc.id) ?? doc, node.clock.now());
+}
+
+async function steer(node: Parts, id: string, intent: Intent): Promise<MissionInfo> {
+  const place = await requireMission(node, id);
+  await place.room.outbox.send(place.doc, intent).receipt;
+  return viewOf(node, place);
+}
+
+/** A window that never opens again would end the mission on the spot, which is more likely a slip than a wish. */
+function requireOpening(window: InputOf<'createMission'>['window'] | null, now: number): void {
+  const hours = window && windowAt(window, now);
+  if (hours && !hours.isOpen && hours.changesAt === undefined) {
+    throw new SocietyError('invalid_input', 'window: it never opens again. Check its endAt.');
+  }
+}
+
+function beginningOf({ from, hypotheses = [] }: InputOf<'createMission'>, now: number): Learnt {
+  const { frontier = [], knowledgeCards = 0 } = from ?? {};
+  return {
+    frontier,
+    knowledgeCards,
+    hypotheses: updateHypotheses(from?.hypotheses ?? [], hypotheses),
+    timestamp: from?.timestamp ?? now,
+  };
+}
+
+export const missionCalls = {
+  async createMission(node, spec) {
+    const { goal, name, policy, cadence, window, team, budget } = spec;
+    const { steps, text, template } = planFrom(spec, DEFAULT_TEMPLATE);
+    requireOpening(window, node.clock.now());
+    const { room, warnings } = await roomFor(node, spec.room);
+    const { blobs } = room.ledger;
+    const { did } = node.identity;
+    const gates = gatesOf(policy, spec.approvalGates);
+    const charter: Charter = {
+      kind: 'mission',
+      nonce: node.entropy.bytes(16),
+      voters: [did],
+      approvers: spec.approvers ?? [did],
+      gates,
+    };
+
+    const doc = await room.scribe.write((turn) => {
+      const plan = blobs.putText(text);
+      const beginning = blobs.putText(JSON.stringify(beginningOf(spec, turn.now)));
+      const terms = {
+        allow_self_review: spec.allowSelfReview ?? false,
+        max_cycles: spec.maxCycles,
+        from: spec.from?.missionId,
+      };
+      const header: MissionHeader = {
+        goal,
+        name,
+        policy,
+        cadence,
+        plan,
+        template,
+        team,
+        budget,
+        ...terms,
+        lease_ms: node.settings.leaseMs,
+        created_at: turn.now,
+      };
+      const changes: MissionChange[] = [
+        { table: 'header', key: ONLY, value: header },
+        { table: 'checkpoints', key: '0', value: beginning },
+      ];
+      if (window) changes.push({ table: 'window', key: ONLY, value: window });
+      return turn.found(MISSION_DOC, charter, changes, attachmentsOf(plan, beginning));
+    });
+
+    const { header } = doc.state;
+    const { members } = withinTeam(room.presence.swarmOf(did), team);
+    warnings.push(
+      ...warningsFor(linkSteps(steps), header.allow_self_review, members),
+      ...missionWarnings(header, gates, steps),
+    );
+    return { ...viewOf(node, { room, doc }), warnings };
+  },
+
+  getMission: async (node, { id }) => viewOf(node, await requireMission(node, id)),
+
+  async listMissions(node, { room: named, status }) {
+    const missions: MissionInfo[] = [];
+    for (const room of await roomsMeant(node, named)) {
+      for (const doc of await room.ledger.missions()) missions.push(viewOf(node, { room, doc }));
+    }
+    return missions
+      .filter((mission) => status === undefined || mission.status === status)
+      .sort((a, b) => a.createdAt - b.createdAt || (a.id < b.id ? -1 : 1));
+  },
+
+  async waitForMission(node, { id, timeoutMs }, { signal }) {
+    if (!id.startsWith('mission_')) throw new SocietyError('invalid_input', `id: "${id}" is not the ID of a mission.`);
+    const ended = (): MissionInfo | undefined => {
+      const place = findMission(node, id);
+      return place?.doc.state.finished ? viewOf(node, place) : undefined;
+    };
+    const mission = await node.watch.until(id, ended, { timeoutMs, signal });
+    if (mission) return mission;
+    const place = findMission(node, id);
+    const why = place
+      ? (viewOf(node, place).waiting?.detail ?? 'A cycle is running.')
+      : 'This node has not heard of it.';
+    throw new SocietyError('timeout', `${id} had not ended after ${timeoutMs} ms. ${why}`);
+  },
+
+  pauseMission: (node, { id }) => steer(node, id, { type: 'pause' }),
+  resumeMission: (node, { id }) => steer(node, id, { type: 'resume' }),
+  completeMission: (node, { id, reason }) => steer(node, id, { type: 'complete', reason }),
+
+  setMissionTimeWindow(node, { id, window }) {
+    requireOpening(window, node.clock.now());
+    return steer(node, id, { type: 'window', window: window ?? undefined });
+  },
+
+  async listCheckpoints(node, { id }) {
+    const { room, doc } = await requireMission(node, id);
+    const cycles = [...doc.state.checkpoints.keys()].filter((cycle) => cycle > 0).sort((a, b) => a - b);
+    return cycles.flatMap((cycle) => checkpointOf(doc.state, cycle, room.ledger.blobs) ?? []);
+  },
+} satisfies Partial<Calls>;

@@ -1,0 +1,54 @@
+/** What summoning a chain and creating a mission have in common. */
+import { SocietyError } from '../../errors.js';
+import type { Warning } from '../../operations/shapes.js';
+import { checkPlan } from '../../rules/chain/check-plan.js';
+import { type PlanStep, planStepsSchema } from '../../rules/chain/plan.js';
+import { TEMPLATES, type Template } from '../../rules/chain/templates.js';
+import { MISSION_TEMPLATES } from '../../rules/mission/templates.js';
+import { requireWithinLimit } from '../../state/blobs.js';
+import type { Room } from '../room/room.js';
+import type { Parts } from './calls.js';
+
+export const ALL_TEMPLATES: readonly Template[] = [...TEMPLATES, ...MISSION_TEMPLATES];
+
+export interface Plan {
+  readonly steps: PlanStep[];
+  /** The steps as they are stored. */
+  readonly text: string;
+  readonly template?: string;
+}
+
+function stepsOfTemplate(name: string): PlanStep[] {
+  const template = ALL_TEMPLATES.find((candidate) => candidate.name === name);
+  if (template) return planStepsSchema.parse(template.steps);
+  const names = ALL_TEMPLATES.map((candidate) => candidate.name).join(', ');
+  throw new SocietyError('invalid_input', `template: "${name}" is unknown; use one of ${names}.`);
+}
+
+/** The checked plan that a caller means. Nothing has been stored if it throws. */
+export function planFrom(given: { steps?: PlanStep[]; template?: string }, defaultTemplate: string): Plan {
+  if (given.steps && given.template !== undefined)
+    throw new SocietyError('invalid_input', 'Give steps or a template, not both.');
+  const template = given.steps ? undefined : (given.template ?? defaultTemplate);
+  const steps = checkPlan(given.steps ?? stepsOfTemplate(template as string));
+  const text = JSON.stringify(steps);
+  requireWithinLimit('The plan', Buffer.byteLength(text));
+  return { steps, text, template };
+}
+
+/** The room that a caller means, with a warning if naming it has just joined an open one. */
+export async function roomFor(
+  { rooms }: Parts,
+  named: string | undefined,
+): Promise<{ room: Room; warnings: Warning[] }> {
+  const wasJoined = named === undefined || rooms.find(named) !== undefined;
+  const room = await rooms.orDefault(named);
+  if (wasJoined || room.key.origin) return { room, warnings: [] };
+  const message = `Joined the open room "${room.key.name}". Anyone who can connect and knows its name is a member.`;
+  return {
+    room,
+    warnings: [
+      { code: 'joined_open_room', message, remedy: 'Create a private room for work that is not for everyone.' },
+    ],
+  };
+}

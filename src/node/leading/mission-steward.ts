@@ -1,0 +1,89 @@
+/** Runs the cadence of the missions that this node leads. */
+
+import { attachmentsOf } from '../../protocol/content.js';
+import type { LogId } from '../../protocol/ids.js';
+import { endChain } from '../../rules/chain/endings.js';
+import { advance, type Move } from '../../rules/mission/advance.js';
+import { ONLY } from '../../rules/tables.js';
+import { CHAIN_DOC, type ChainDoc, type MissionDoc } from '../../state/doc.js';
+import type { Ledger } from '../../state/ledger.js';
+import type { Context } from '../context.js';
+import { Alarm } from '../timers.js';
+import type { ChainSteward } from './chain-steward.js';
+import type { Turn } from './turn.js';
+
+/** Timers stand still while a laptop sleeps, so due times are checked against the wall clock this often. */
+const WALL_CHECK_MS = 5_000;
+
+export class MissionSteward {
+  /** Each unfinished mission, with the span of wall time in which it has nothing to do. */
+  readonly #missions = new Map<LogId, { from: number; until: number }>();
+  readonly #alarm: Alarm;
+
+  constructor(
+    private readonly node: Pick<Context, 'identity' | 'clock' | 'events'>,
+    private readonly ledger: Ledger,
+    private readonly chains: Pick<ChainSteward, 'decide'>,
+    /** Asks for a turn. */
+    private readonly wake: () => void,
+  ) {
+    this.#alarm = new Alarm(node.clock, () => this.#checkWallClock());
+  }
+
+  /** For a mission that is new, or whose log has changed other than in a turn. */
+  adopt(log: LogId): void {
+    this.#missions.set(log, { from: 0, until: 0 });
+    this.wake();
+  }
+
+  /** Moves each mission whose time has come, or whose log this turn has written to. */
+  advance(turn: Turn): void {
+    for (const [log, idle] of this.#missions) {
+      if (turn.now >= idle.from && turn.now < idle.until && !turn.hasWrittenTo(log)) continue;
+      const doc = this.ledger.leaderOf(log) === this.node.identity.did ? this.ledger.mission(log) : undefined;
+      const until = doc && this.#advance(turn, doc);
+      if (!doc || doc.draft.finished) this.#missions.delete(log);
+      else this.#missions.set(log, { from: turn.now, until: until ?? Number.POSITIVE_INFINITY });
+    }
+    this.#setAlarm(turn.now);
+  }
+
+  /** Returns the wall time to wait for, if there is one. */
+  #advance(turn: Turn, doc: MissionDoc): number | undefined {
+    for (;;) {
+      const id = doc.draft.runningChain;
+      const cycle = id && this.ledger.chain(id);
+      // A cycle that this turn started is looked at once it is published.
+      if (id && !cycle) return undefined;
+      const move = advance(doc.draft, cycle?.draft, this.ledger.blobs, turn.now);
+      if (move.type === 'wait') return move.until;
+      this.#make(turn, doc, cycle, move);
+    }
+  }
+
+  #make(turn: Turn, doc: MissionDoc, cycle: ChainDoc | undefined, move: Exclude<Move, { type: 'wait' }>): void {
+    if (move.type === 'cancel') {
+      this.chains.decide(turn, cycle as ChainDoc, (draft) => endChain(draft, 'cancelled', move.reason));
+      return;
+    }
+    turn.record(doc, move.changes, { blobs: move.changes.flatMap(doc.type.blobsIn) });
+    if (move.type === 'start') {
+      const header = { table: 'header', key: ONLY, value: move.header };
+      turn.add(CHAIN_DOC, doc.log, String(move.cycle), [header], attachmentsOf(move.header.plan));
+    }
+  }
+
+  #setAlarm(now: number): void {
+    const soonest = [...this.#missions.values()].reduce(
+      (least, { until }) => Math.min(least, until),
+      Number.POSITIVE_INFINITY,
+    );
+    if (soonest < Number.POSITIVE_INFINITY) this.#alarm.within(Math.max(1, Math.min(WALL_CHECK_MS, soonest - now)));
+  }
+
+  #checkWallClock(): void {
+    const now = this.node.clock.now();
+    if ([...this.#missions.values()].some(({ from, until }) => now < from || now >= until)) this.wake();
+    else this.#setAlarm(now);
+  }
+}

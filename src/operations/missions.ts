@@ -1,0 +1,145 @@
+import { z } from 'zod';
+import { didSchema } from '../identity/did.js';
+import { LIMITS } from '../protocol/limits.js';
+import { goalSchema, nameSchema, planSettingsShape, planStepsSchema } from '../rules/chain/plan.js';
+import { hypothesisReportSchema, hypothesisSchema } from '../rules/knowledge/hypotheses.js';
+import { cadenceSchema } from '../rules/mission/cadence.js';
+import { checkpointSchema } from '../rules/mission/checkpoint.js';
+import { budgetShape, CYCLE_STATUSES, MISSION_STATUSES, POLICIES } from '../rules/mission/records.js';
+import { windowSchema } from '../rules/mission/window.js';
+import { durationMs, epochMs, id, reason, room } from './fields.js';
+import { operation } from './operation.js';
+import { waitingSchema, warningSchema } from './shapes.js';
+
+export const missionSchema = z.object({
+  id: z.string(),
+  name: z.string().optional(),
+  goal: z.string(),
+  room: z.string(),
+  status: z.enum(MISSION_STATUSES),
+  reason: z.string().optional().describe('Why it ended.'),
+  leader: z.string(),
+  policy: z.enum(POLICIES),
+  approvalGates: z.array(z.string()).optional().describe("Left out where the policy's default gates every action."),
+  approvers: z.array(z.string()),
+  team: z.array(z.string()).optional(),
+  cadence: cadenceSchema,
+  window: windowSchema.optional(),
+  template: z.string().optional(),
+  from: z.string().optional().describe('The mission whose checkpoint it began from.'),
+  maxCycles: z.number().optional(),
+  budget: z.object(budgetShape).optional(),
+  spent: z.object({
+    steps: z.number(),
+    cost: z.number().nullable().describe('Null while no agent has reported any.'),
+    tokens: z.number().nullable(),
+  }),
+  cycles: z.array(
+    z.object({
+      cycle: z.number(),
+      chain_id: z.string(),
+      status: z.enum(CYCLE_STATUSES),
+      startedAt: epochMs,
+      endedAt: epochMs.optional(),
+      reason: z.string().optional(),
+      note: z.string().optional(),
+    }),
+  ),
+  nextCycleAt: epochMs.optional(),
+  waiting: waitingSchema.optional(),
+  frontier: z.array(z.string()),
+  hypotheses: z.array(hypothesisSchema),
+  knowledgeCards: z.number(),
+  createdAt: epochMs,
+  endedAt: epochMs.optional(),
+});
+export type MissionInfo = z.infer<typeof missionSchema>;
+
+const agents = z.array(didSchema).min(1, 'must name at least one agent').max(LIMITS.trustedAgents);
+
+/** A daemon may run in another zone than the person who calls it, so the zone is filled in before the call leaves. */
+function inCallersZone(input: Record<string, unknown>): Record<string, unknown> {
+  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  const zoned = (value: unknown): unknown =>
+    typeof value === 'object' && value !== null && !('intervalMs' in value) && !Array.isArray(value)
+      ? { ...value, timeZone: (value as { timeZone?: unknown }).timeZone ?? timeZone }
+      : value;
+  return Object.fromEntries(
+    Object.entries(input).map(([field, value]) => [
+      field,
+      field === 'window' || field === 'cadence' ? zoned(value) : value,
+    ]),
+  );
+}
+
+const onMission = { args: ['id'], input: { id }, output: missionSchema } as const;
+
+export const MISSION_OPERATIONS = {
+  createMission: operation({
+    description: 'Start a mission, led by this node: a chain that runs in cycles, each building on the last.',
+    input: {
+      goal: goalSchema,
+      name: nameSchema.optional(),
+      room: room.optional(),
+      policy: z.enum(POLICIES).default('semiautonomous'),
+      approvalGates: z
+        .array(nameSchema)
+        .max(LIMITS.capabilities)
+        .optional()
+        .describe('The actions that need approval.'),
+      approvers: agents.optional().describe('Default: this node.'),
+      cadence: cadenceSchema.default({ intervalMs: 3_600_000 }),
+      window: windowSchema.optional(),
+      template: nameSchema.optional(),
+      steps: planStepsSchema.optional(),
+      allowSelfReview: planSettingsShape.allow_self_review,
+      team: agents.optional().describe('The only agents who may take its steps.'),
+      maxCycles: z.int().min(1).optional(),
+      budget: z
+        .strictObject(budgetShape)
+        .refine(
+          (budget) => Object.values(budget).some((limit) => limit !== undefined),
+          'needs maxSteps, maxCost or maxTokens',
+        )
+        .optional(),
+      hypotheses: z.array(hypothesisReportSchema).optional().describe('Hypotheses to start with.'),
+      from: checkpointSchema.optional().describe('A checkpoint of any mission, to carry on from.'),
+    },
+    output: missionSchema.extend({ warnings: z.array(warningSchema) }),
+    atCaller: inCallersZone,
+  }),
+  getMission: operation({ description: 'A mission: its cycles, spending, hypotheses and why it waits.', ...onMission }),
+  listMissions: operation({
+    description: 'Missions, oldest first.',
+    input: { room: room.optional(), status: z.enum(MISSION_STATUSES).optional() },
+    output: z.array(missionSchema),
+  }),
+  waitForMission: operation({
+    description: 'Wait until a mission has completed or failed.',
+    ...onMission,
+    input: { id, timeoutMs: durationMs.optional() },
+  }),
+  pauseMission: operation({
+    description: 'Grant no more steps and start no more cycles. Running steps finish.',
+    ...onMission,
+  }),
+  resumeMission: operation({ description: 'Undo a pause.', ...onMission }),
+  completeMission: operation({
+    description: 'End a mission now, cancelling its running cycle and saving a last checkpoint.',
+    args: ['id', 'reason'],
+    input: { id, reason },
+    output: missionSchema,
+  }),
+  setMissionTimeWindow: operation({
+    description: 'Set the hours in which a mission works, or with null let it work at any time.',
+    args: ['id', 'window'],
+    input: { id, window: windowSchema.nullable() },
+    output: missionSchema,
+    atCaller: inCallersZone,
+  }),
+  listCheckpoints: operation({
+    description: 'What a mission had learnt at the end of each cycle, oldest first.',
+    ...onMission,
+    output: z.array(checkpointSchema),
+  }),
+};

@@ -1,0 +1,160 @@
+/**
+ * What a mission's leader does next. It depends only on the docs and the time, so a leader that crashes at any point
+ * comes back to the same answer, and each cycle starts once.
+ */
+import { hashOfParts } from '../../protocol/codec.js';
+import { idOf } from '../../protocol/ids.js';
+import type { ChainHeader } from '../chain/records.js';
+import type { ChainState } from '../chain/state.js';
+import type { Texts } from '../tables.js';
+import { limitReached, spentBy } from './budget.js';
+import { firstDue, nextDue } from './cadence.js';
+import { type Accepted, acceptedFindings, type Checkpoint, latestCheckpoint, learn } from './checkpoint.js';
+import { cycleHeaderOf, endsAtBudget } from './policy.js';
+import { vetProposal } from './proposal.js';
+import type { Course, CycleRecord, Ending, MissionChange } from './records.js';
+import type { MissionState } from './state.js';
+import { windowAt } from './window.js';
+
+export const MAX_FAILED_CYCLES = 3;
+
+/** The caller carries out a move and asks again, until it is told to wait. */
+export type Move =
+  | { readonly type: 'change'; readonly changes: MissionChange[] }
+  /** The changes and the new chain go in one commit. */
+  | { readonly type: 'start'; readonly changes: MissionChange[]; readonly cycle: number; readonly header: ChainHeader }
+  | { readonly type: 'cancel'; readonly reason: string }
+  /** Until a wall time, or until a doc changes. */
+  | { readonly type: 'wait'; readonly until?: number };
+
+const change = (...changes: MissionChange[]): Move => ({ type: 'change', changes });
+const completed = (reason: string): Ending => ({ status: 'completed', reason });
+
+export function areHoursStale(hours: Course['hours'], now: number): boolean {
+  return !hours || now < hours.since || (hours.until !== undefined && now >= hours.until);
+}
+
+function lookAtClock(mission: MissionState, now: number): MissionChange {
+  const { window, course, header } = mission;
+  const { isOpen, changesAt } = window ? windowAt(window, now) : { isOpen: true, changesAt: undefined };
+  const due = course.cycle === 0 ? (course.due ?? firstDue(header.cadence, now)) : course.due;
+  return mission.steer({ hours: { isOpen, since: window ? now : 0, until: changesAt }, due });
+}
+
+function takeProposal(
+  mission: MissionState,
+  accepted: readonly Accepted[],
+  texts: Texts,
+): Pick<Course, 'next_plan'> & Pick<CycleRecord, 'note'> {
+  const { node, findings } =
+    accepted.findLast(({ node, findings }) => node.spec.role === 'explorer' && findings.plan) ?? {};
+  if (!node || !findings?.plan) return {};
+  const verdict = vetProposal(findings.plan, JSON.parse(texts.text(mission.header.plan)));
+  if ('declined' in verdict) return { note: `The plan proposed by "${node.id}" was declined: ${verdict.declined}` };
+  return {
+    next_plan: texts.putText(JSON.stringify(verdict.plan)),
+    note: `The next cycle follows the plan proposed by "${node.id}".`,
+  };
+}
+
+function endingAfter(
+  mission: MissionState,
+  chain: ChainState,
+  accepted: readonly Accepted[],
+  failures: number,
+): Ending | undefined {
+  const { cycle } = mission.course;
+  const judge = accepted.findLast(({ findings }) => findings.goalMet !== undefined);
+  if (judge?.findings.goalMet) return completed(`the goal is met, as "${judge.node.id}" reported in cycle ${cycle}`);
+  if (failures >= MAX_FAILED_CYCLES || (failures === cycle && cycle === mission.header.max_cycles)) {
+    return {
+      status: 'failed',
+      reason: `${failures === 1 ? 'its cycle' : `${failures} cycles in a row`} failed; in the last, ${chain.progress.reason}`,
+    };
+  }
+  return cycle === mission.header.max_cycles ? completed(`it has run all ${cycle} of its cycles`) : undefined;
+}
+
+function closeCycle(mission: MissionState, chain: ChainState, texts: Texts, now: number): Move {
+  const { cycle, failed_in_a_row, ending } = mission.course;
+  const { status, reason } = chain.progress;
+  const accepted = acceptedFindings(chain, texts);
+  const learnt = learn(latestCheckpoint(mission, texts) as Checkpoint, accepted, chain.id, now);
+  const { next_plan, note } = takeProposal(mission, accepted, texts);
+  const failures = status === 'completed' ? 0 : failed_in_a_row + Number(status === 'failed');
+  const record = {
+    ...(mission.cycles.get(cycle) as CycleRecord),
+    status: status as CycleRecord['status'],
+    ended_at: now,
+    reason,
+    note,
+  };
+  return change(
+    { table: 'cycles', key: String(cycle), value: record },
+    { table: 'checkpoints', key: String(cycle), value: texts.putText(JSON.stringify(learnt)) },
+    mission.steer({
+      spent: spentBy(mission, chain),
+      failed_in_a_row: failures,
+      next_plan,
+      ending: ending ?? endingAfter(mission, chain, accepted, failures),
+    }),
+  );
+}
+
+function finish(mission: MissionState, now: number): Move {
+  const { request: id } = mission.course;
+  const request = id === undefined ? undefined : mission.requests.get(id);
+  const withdrawn: MissionChange[] =
+    id && request ? [{ table: 'requests', key: id, value: { ...request, status: 'withdrawn' } }] : [];
+  return change(...withdrawn, mission.steer({ ended_at: now, request: undefined, due: undefined }));
+}
+
+function stopAtBudget(mission: MissionState, limit: string, now: number): Move {
+  const details = `it has spent its budget of ${limit}`;
+  if (endsAtBudget(mission.header)) return change(mission.steer({ ending: completed(details) }));
+  const id = idOf('approval', hashOfParts(mission.id, details, mission.requests.size));
+  return change(
+    { table: 'requests', key: id, value: { details, status: 'open', asked_at: now } },
+    mission.steer({ request: id }),
+  );
+}
+
+function startCycle(mission: MissionState, due: number, now: number): Move {
+  const { header, course } = mission;
+  const cycle = course.cycle + 1;
+  const changes: MissionChange[] = [
+    { table: 'cycles', key: String(cycle), value: { status: 'running', started_at: now } },
+    mission.steer({
+      cycle,
+      due: cycle === header.max_cycles ? undefined : nextDue(header.cadence, due, now),
+      next_plan: undefined,
+    }),
+  ];
+  return { type: 'start', changes, cycle, header: cycleHeaderOf(header, course.next_plan, now) };
+}
+
+/** `chain` is the running cycle's, if there is one. */
+export function advance(mission: MissionState, chain: ChainState | undefined, texts: Texts, now: number): Move {
+  const { hours, ending, request, due } = mission.course;
+  if (mission.finished) return { type: 'wait' };
+  if (chain?.finished) return closeCycle(mission, chain, texts, now);
+  if (ending) return chain ? { type: 'cancel', reason: `the mission ended: ${ending.reason}` } : finish(mission, now);
+  if (!hours || areHoursStale(hours, now)) return change(lookAtClock(mission, now));
+
+  // Whatever stops a mission lets its running steps finish first.
+  if (!chain || chain.running.size === 0) {
+    if (!hours.isOpen && hours.until === undefined)
+      return change(mission.steer({ ending: completed('its time window has ended') }));
+    if (!chain && due === undefined)
+      return change(mission.steer({ ending: completed('its cadence has no further cycle') }));
+    const limit = request ? undefined : limitReached(mission, chain);
+    if (limit) return stopAtBudget(mission, limit, now);
+  }
+  if (chain || due === undefined || mission.status !== 'running') return { type: 'wait', until: hours.until };
+
+  // After the clock is put back, the wait is still no longer than the cadence allows.
+  const latest = nextDue(mission.header.cadence, now, now);
+  if (latest !== undefined && 'intervalMs' in mission.header.cadence && due > latest)
+    return change(mission.steer({ due: latest }));
+  return now >= due ? startCycle(mission, due, now) : { type: 'wait', until: Math.min(due, hours.until ?? due) };
+}

@@ -1,0 +1,72 @@
+/** What a mission has learnt by the end of a cycle, drawn from that cycle's accepted results and no others. */
+
+import { z } from 'zod';
+import { decodeJson } from '../../protocol/codec.js';
+import type { StepNode } from '../chain/graph.js';
+import { grantKey } from '../chain/records.js';
+import type { ChainState } from '../chain/state.js';
+import { type Findings, MAX_FRONTIER, readFindings } from '../knowledge/findings.js';
+import { hypothesisSchema, updateHypotheses } from '../knowledge/hypotheses.js';
+import type { Texts } from '../tables.js';
+import type { MissionState } from './state.js';
+
+export const checkpointSchema = z.object({
+  missionId: z.string(),
+  cycle: z.int().min(0),
+  frontier: z.array(z.string()).describe('What is promising or still open.'),
+  knowledgeCards: z.int().min(0).describe('How many cards the mission has produced so far.'),
+  hypotheses: z.array(hypothesisSchema),
+  timestamp: z.number().describe('Epoch milliseconds.'),
+});
+export type Checkpoint = z.infer<typeof checkpointSchema>;
+
+/** What is stored of one. The rest follows from where it is stored. */
+const learntSchema = checkpointSchema.omit({ missionId: true, cycle: true });
+export type Learnt = z.infer<typeof learntSchema>;
+
+export interface Accepted {
+  readonly node: StepNode;
+  readonly findings: Findings;
+}
+
+/** Number 0 is what the mission began with. */
+export function checkpointOf(mission: MissionState, cycle: number, texts: Texts): Checkpoint | undefined {
+  const stored = mission.checkpoints.get(cycle);
+  const learnt = stored === undefined ? undefined : decodeJson(learntSchema, texts.text(stored));
+  return learnt && { missionId: mission.id, cycle, ...learnt };
+}
+
+export function latestCheckpoint(mission: MissionState, texts: Texts): Checkpoint | undefined {
+  const { cycle } = mission.course;
+  return checkpointOf(mission, cycle, texts) ?? checkpointOf(mission, cycle - 1, texts);
+}
+
+/** In the order in which they were delivered, so that a later step has the last word. */
+export function acceptedFindings(chain: ChainState, texts: Texts): Accepted[] {
+  const deliveredAt = (node: StepNode): number =>
+    chain.attempts.get(grantKey(node.id, chain.step(node).grant))?.ended_at ?? 0;
+  return [...chain.graph.values()]
+    .flatMap((node) => {
+      const stored = chain.step(node).status === 'completed' ? chain.resultOf(node)?.findings : undefined;
+      const findings = stored === undefined ? undefined : readFindings(texts.text(stored));
+      return findings ? { node, findings } : [];
+    })
+    .sort((a, b) => deliveredAt(a.node) - deliveredAt(b.node));
+}
+
+/** A cycle that reports a frontier replaces the last one. A cycle that reports none keeps it. */
+export function learn(before: Learnt, accepted: readonly Accepted[], chain_id: string, now: number): Learnt {
+  const frontiers = accepted.flatMap(({ findings }) => (findings.frontier ? [findings.frontier] : []));
+  return {
+    frontier: frontiers.length > 0 ? [...new Set(frontiers.flat())].slice(-MAX_FRONTIER) : before.frontier,
+    knowledgeCards: accepted.reduce(
+      (count, { findings }) => count + (findings.cards?.length ?? 0),
+      before.knowledgeCards,
+    ),
+    hypotheses: accepted.reduce(
+      (known, { node, findings }) => updateHypotheses(known, findings.hypotheses ?? [], { chain_id, step_id: node.id }),
+      before.hypotheses,
+    ),
+    timestamp: now,
+  };
+}

@@ -1,0 +1,78 @@
+/** The leader's answer to an act on a mission. */
+import { type Did, shortDid } from '../../identity/did.js';
+import type { IntentOf } from '../../protocol/intents.js';
+import type { Proposal } from '../chain/decide.js';
+import { objectionToAnswer } from '../chain/gates.js';
+import type { ChainState } from '../chain/state.js';
+import { type Decision, orRefusal, Refused } from '../refusal.js';
+import { ONLY } from '../tables.js';
+import { spentBy } from './budget.js';
+import type { MissionChange, RequestRecord } from './records.js';
+import type { MissionState } from './state.js';
+import { windowSchema } from './window.js';
+
+function answerRequest(
+  mission: MissionState,
+  chain: ChainState | undefined,
+  { id, by, intent }: Proposal<IntentOf<'approve' | 'deny'>>,
+): MissionChange[] {
+  const objection = objectionToAnswer(mission, by, intent.approval, mission.requests);
+  if (objection) throw objection;
+  const request = mission.requests.get(intent.approval) as RequestRecord;
+  const status = intent.type === 'approve' ? 'approved' : 'denied';
+  const answered: MissionChange = {
+    table: 'requests',
+    key: intent.approval,
+    value: { ...request, status, decided_by: by, act: id },
+  };
+  if (intent.type === 'approve')
+    return [answered, mission.steer({ request: undefined, renewed_at: spentBy(mission, chain) })];
+  const reason = `${request.details}, and ${shortDid(by)} denied it more${intent.reason ? `: ${intent.reason}` : ''}`;
+  return [answered, mission.steer({ request: undefined, ending: { status: 'completed', reason } })];
+}
+
+function steer(mission: MissionState, { by, intent }: Proposal): MissionChange[] {
+  switch (intent.type) {
+    case 'pause':
+      return [mission.steer({ paused_by: by })];
+    case 'resume':
+      return [mission.steer({ paused_by: undefined })];
+    case 'complete':
+      return [
+        mission.steer({ ending: { status: 'completed', reason: intent.reason || `it was ended by ${shortDid(by)}` } }),
+      ];
+    case 'window': {
+      const { success, data } = windowSchema.optional().safeParse(intent.window);
+      if (!success) throw new Refused('invalid_input', 'The leader cannot read this time window.');
+      return [{ table: 'window', key: ONLY, value: data }, mission.steer({ hours: undefined })];
+    }
+    default:
+      throw new Refused('invalid_input', `A ${intent.type} is for a chain, and ${mission.id} is a mission.`);
+  }
+}
+
+/** `chain` is the running cycle's, if there is one. */
+export function decideOnMission(
+  mission: MissionState,
+  chain: ChainState | undefined,
+  proposal: Proposal,
+  leader: Did,
+): Decision<MissionChange> {
+  const { by, intent } = proposal;
+  return orRefusal(() => {
+    const isAnswer = intent.type === 'approve' || intent.type === 'deny';
+    if (!isAnswer && by !== leader && !mission.charter.approvers.includes(by)) {
+      throw new Refused(
+        'not_authorized',
+        `Only the leader or an approver of ${mission.id} may steer it. Ask ${shortDid(leader)}.`,
+      );
+    }
+    const { ending } = mission.course;
+    if (ending)
+      throw new Refused(
+        'invalid_state',
+        `${mission.id} has already ended: ${ending.reason}. Start a new mission from its checkpoint.`,
+      );
+    return { changes: isAnswer ? answerRequest(mission, chain, { ...proposal, intent }) : steer(mission, proposal) };
+  });
+}

@@ -1,0 +1,104 @@
+/** The tables of a mission's main doc. Each cycle is a chain, in a doc of the same log that is named by its number. */
+import { z } from 'zod';
+import { didSchema } from '../../identity/did.js';
+import { countSchema, hashSchema } from '../../protocol/codec.js';
+import { timeSchema } from '../../protocol/commit.js';
+import { contentSchema } from '../../protocol/content.js';
+import { APPROVAL_STATUSES } from '../chain/records.js';
+import type { ChangeOf } from '../tables.js';
+import { cadenceSchema } from './cadence.js';
+import { windowSchema } from './window.js';
+
+export const POLICIES = ['advisory', 'semiautonomous', 'autonomous'] as const;
+export const MISSION_STATUSES = ['created', 'running', 'paused', 'completed', 'failed'] as const;
+export const CYCLE_STATUSES = ['running', 'completed', 'failed', 'cancelled'] as const;
+
+export const budgetShape = {
+  maxSteps: z.int().min(1).optional().describe('Attempts, over all cycles.'),
+  maxCost: z.number().positive().optional().describe('US dollars, as agents report them.'),
+  maxTokens: z.int().min(1).optional(),
+};
+
+/** `cost` and `tokens` are left out until some agent reports them. */
+const spending = z.object({ steps: countSchema, cost: z.number().optional(), tokens: z.number().optional() });
+
+const header = z.object({
+  goal: z.string(),
+  name: z.string().optional(),
+  policy: z.enum(POLICIES),
+  cadence: cadenceSchema,
+  /** Each cycle's steps, as JSON, unless the cycle before proposed others. */
+  plan: contentSchema,
+  template: z.string().optional(),
+  allow_self_review: z.boolean(),
+  team: z.array(didSchema).optional(),
+  max_cycles: countSchema.optional(),
+  budget: z.object(budgetShape).optional(),
+  /** The mission whose checkpoint this one began from. */
+  from: z.string().optional(),
+  lease_ms: countSchema.min(1),
+  created_at: timeSchema,
+});
+
+const ending = z.object({ status: z.enum(['completed', 'failed']), reason: z.string() });
+
+/** Where the mission stands. Its status follows from this: see `MissionState.status`. */
+const course = z.object({
+  /** The number of the latest cycle to start. */
+  cycle: countSchema,
+  /** When the next is due, by the leader's wall clock. */
+  due: timeSchema.optional(),
+  /** The window as the leader last saw it, and the span over which that holds. Unset until its first look. */
+  hours: z.object({ isOpen: z.boolean(), since: timeSchema, until: timeSchema.optional() }).optional(),
+  paused_by: didSchema.optional(),
+  /** The ID of the open request to go past the budget. */
+  request: z.string().optional(),
+  /** By the cycles that have ended. */
+  spent: spending,
+  /** What had been spent when the budget was last renewed. */
+  renewed_at: spending.optional(),
+  failed_in_a_row: countSchema,
+  next_plan: contentSchema.optional(),
+  /** Decided, and final once the running cycle is wound up and `ended_at` is set. */
+  ending: ending.optional(),
+  ended_at: timeSchema.optional(),
+});
+
+const cycle = z.object({
+  status: z.enum(CYCLE_STATUSES),
+  started_at: timeSchema,
+  ended_at: timeSchema.optional(),
+  reason: z.string().optional(),
+  /** What became of a proposal for the next cycle's plan. */
+  note: z.string().optional(),
+});
+
+const request = z.object({
+  details: z.string(),
+  status: z.enum(APPROVAL_STATUSES),
+  asked_at: timeSchema,
+  decided_by: didSchema.optional(),
+  act: hashSchema.optional(),
+});
+
+export const MISSION_TABLES = {
+  /** One record each, under the key `ONLY`. */
+  header,
+  course,
+  window: windowSchema.optional(),
+  /** Both by cycle number. A checkpoint is JSON, and number 0 is what the mission began with. */
+  cycles: cycle,
+  checkpoints: contentSchema,
+  /** Requests to go past the budget, by approval ID. */
+  requests: request,
+};
+
+export type MissionChange = ChangeOf<typeof MISSION_TABLES>;
+export type MissionHeader = z.infer<typeof header>;
+export type Course = z.infer<typeof course>;
+export type Ending = z.infer<typeof ending>;
+export type Spending = z.infer<typeof spending>;
+export type CycleRecord = z.infer<typeof cycle>;
+export type RequestRecord = z.infer<typeof request>;
+export type Policy = MissionHeader['policy'];
+export type MissionStatus = (typeof MISSION_STATUSES)[number];

@@ -1,0 +1,78 @@
+import type { Charter } from '../../protocol/commit.js';
+import type { Content } from '../../protocol/content.js';
+import { type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
+import { ONLY } from '../tables.js';
+import type { Course, CycleRecord, MissionChange, MissionHeader, MissionStatus, RequestRecord } from './records.js';
+import type { Window } from './window.js';
+
+/** A mission's records. Only `apply` changes it, and the rules never call that. */
+export class MissionState {
+  course: Course = { cycle: 0, spent: { steps: 0 }, failed_in_a_row: 0 };
+  window: Window | undefined;
+  readonly cycles = new Map<number, CycleRecord>();
+  readonly checkpoints = new Map<number, Content>();
+  readonly requests = new Map<string, RequestRecord>();
+
+  constructor(
+    readonly id: LogId,
+    readonly charter: Pick<Charter, 'approvers' | 'gates'>,
+    readonly header: MissionHeader,
+  ) {}
+
+  get finished(): boolean {
+    return this.course.ended_at !== undefined;
+  }
+
+  /** Each cause of a pause is kept apart, so that lifting one never lifts another. */
+  get status(): MissionStatus {
+    const { ending, hours, paused_by, request } = this.course;
+    if (ending && this.finished) return ending.status;
+    if (paused_by || request || hours?.isOpen === false) return 'paused';
+    return hours ? 'running' : 'created';
+  }
+
+  /** The chain of the cycle that is under way, if one is. */
+  get runningChain(): DocId | undefined {
+    const { cycle } = this.course;
+    return this.cycles.get(cycle)?.status === 'running' ? this.chainOf(cycle) : undefined;
+  }
+
+  get openRequest(): string | undefined {
+    const { request } = this.course;
+    return request !== undefined && this.requests.has(request) ? request : undefined;
+  }
+
+  chainOf(cycle: number): DocId {
+    return docIdOf(this.id, String(cycle));
+  }
+
+  /** The change that patches the course. */
+  steer(patch: Partial<Course>): MissionChange {
+    return { table: 'course', key: ONLY, value: { ...this.course, ...patch } };
+  }
+
+  apply(changes: readonly MissionChange[]): void {
+    for (const change of changes) {
+      switch (change.table) {
+        case 'header':
+          if (change.value !== this.header) throw new Error('the header was rewritten');
+          break;
+        case 'course':
+          this.course = change.value;
+          break;
+        case 'window':
+          this.window = change.value;
+          break;
+        case 'cycles':
+          this.cycles.set(Number(change.key), change.value);
+          break;
+        case 'checkpoints':
+          this.checkpoints.set(Number(change.key), change.value);
+          break;
+        case 'requests':
+          this.requests.set(change.key, change.value);
+          break;
+      }
+    }
+  }
+}

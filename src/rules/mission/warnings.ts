@@ -1,0 +1,38 @@
+import type { Gates } from '../../protocol/commit.js';
+import { isGated } from '../chain/gates.js';
+import type { PlanStep } from '../chain/plan.js';
+import type { Warning } from '../chain/warnings.js';
+import type { MissionHeader } from './records.js';
+
+/** Where a mission's gates and bounds are likely to do less than its creator expects. */
+export function* missionWarnings(
+  { budget, max_cycles }: MissionHeader,
+  gates: Gates,
+  plan: readonly PlanStep[],
+): Generator<Warning> {
+  const actions = new Set(plan.flatMap(({ action }) => action ?? []));
+  for (const gate of Array.isArray(gates) ? gates : []) {
+    if (actions.has(gate)) continue;
+    yield {
+      code: 'unused_gate',
+      message: `No step carries the action "${gate}", so that gate stops only an agent that asks for it.`,
+      remedy: `Set action: ${gate} on the steps that it should stop.`,
+    };
+  }
+  for (const action of actions) {
+    if (isGated(gates, action)) continue;
+    yield {
+      code: 'ungated_action',
+      message: `The action "${action}" will run without approval.`,
+      remedy: `Add "${action}" to approvalGates.`,
+    };
+  }
+  if (budget && budget.maxSteps === undefined && max_cycles === undefined) {
+    yield {
+      code: 'reported_budget',
+      message:
+        'The budget counts only the cost and tokens that agents report, so one that reports none is never stopped.',
+      remedy: 'Set maxSteps or maxCycles as well.',
+    };
+  }
+}
