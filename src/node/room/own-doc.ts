@@ -26,7 +26,11 @@ export class OwnDoc {
     return this.#doc?.state;
   }
 
-  async write(changes: readonly AgentChange[], blobs: readonly Attachment[] = []): Promise<void> {
+  /** Changes that depend on the doc are given as a function of it, which sees every earlier write. */
+  async write(
+    changes: readonly AgentChange[] | ((draft: AgentState) => readonly AgentChange[]),
+    blobs: readonly Attachment[] = [],
+  ): Promise<void> {
     await this.caughtUp;
     if (!this.#doc) {
       const charter: Commit['charter'] = {
@@ -39,7 +43,10 @@ export class OwnDoc {
       this.#founding ??= this.scribe.write((turn) => this.#doc ?? turn.found(AGENT_DOC, charter, []));
       await this.#founding;
     }
-    await this.scribe.write((turn) => turn.record(this.#doc as AgentDoc, changes, { blobs }));
+    await this.scribe.write((turn) => {
+      const doc = this.#doc as AgentDoc;
+      turn.record(doc, typeof changes === 'function' ? changes(doc.draft) : changes, { blobs });
+    });
   }
 
   get #doc(): AgentDoc | undefined {

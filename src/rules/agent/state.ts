@@ -1,21 +1,42 @@
-import { type Signed, signedSchema } from '../../protocol/signed.js';
+import { z } from 'zod';
+import { countSchema } from '../../protocol/codec.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { signedSchema } from '../../protocol/signed.js';
+import { VOTES } from '../knowledge/cards.js';
 import type { ChangeOf } from '../tables.js';
+
+/** A record that cannot be read is as good as absent. A later release may have written it, and the queue must go on. */
+const ifReadable = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
 
 /** An agent's own doc, which only it writes, and so can write offline. */
 export const AGENT_TABLES = {
   /** Acts that wait for an absent leader, by ID. Any member can carry them there. */
   queue: signedSchema.optional(),
+  /** By card ID. As JSON, which the ID hashes, and which need not be parsed before the pool is used. */
+  cards: ifReadable(z.string()),
+  /** By `linkKey`, which says all there is to say. */
+  links: ifReadable(z.literal(true)),
+  /** Both by card ID. `at` tells which of two votes is the later, after a fork. */
+  votes: ifReadable(z.object({ vote: z.enum(VOTES), at: countSchema })),
+  retractions: ifReadable(z.object({ reason: z.string().max(LIMITS.reasonChars).optional() })),
 };
 export type AgentChange = ChangeOf<typeof AGENT_TABLES>;
 
+type Table<Name extends keyof typeof AGENT_TABLES> = Map<string, NonNullable<z.output<(typeof AGENT_TABLES)[Name]>>>;
+
 export class AgentState {
   readonly finished = false;
-  readonly queue = new Map<string, Signed>();
+  readonly queue: Table<'queue'> = new Map();
+  readonly cards: Table<'cards'> = new Map();
+  readonly links: Table<'links'> = new Map();
+  readonly votes: Table<'votes'> = new Map();
+  readonly retractions: Table<'retractions'> = new Map();
 
   apply(changes: readonly AgentChange[]): void {
-    for (const { key, value } of changes) {
-      if (value) this.queue.set(key, value);
-      else this.queue.delete(key);
+    for (const { table, key, value } of changes) {
+      const records: Map<string, unknown> = this[table];
+      if (value === undefined) records.delete(key);
+      else records.set(key, value);
     }
   }
 }

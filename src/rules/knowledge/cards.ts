@@ -16,6 +16,7 @@ export const CARD_TYPES = [
 ] as const;
 export const LINK_TYPES = ['supports', 'contradicts', 'extends', 'cites'] as const;
 export const VOTES = ['up', 'down', 'none'] as const;
+export type Vote = (typeof VOTES)[number];
 
 export const CARD_LIMITS = { contentChars: 20_000, titleChars: 300, tags: 32, tagChars: 100, links: 50 } as const;
 
