@@ -3,6 +3,8 @@ import { messageOf } from '../errors.js';
 import type { WorkOutcome } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
 import { type HeldStep, resultSchema, verdictSchema } from '../operations/shapes.js';
+import { usageShape } from '../protocol/intents.js';
+import { findingsShape } from '../rules/knowledge/findings.js';
 import { lastFencedBlock } from './fences.js';
 
 const QUOTED_CHARS = 300;
@@ -26,14 +28,23 @@ function split(answer: string): { fields?: Fields; prose: string } {
 }
 
 /** JSON is often the work itself, and `{"status": "ok"}` is such. One with a memo and a result's status is not. */
-function isMeantAsResult(fields: Fields): boolean {
+function isMeantAsResult(fields: Fields, prose: string, isInMission: boolean): boolean {
   if ('memo' in fields && (fields.status === 'completed' || fields.status === 'failed')) return true;
-  return ('memo' in fields || 'status' in fields || 'artifacts' in fields) && resultSchema.safeParse(fields).success;
+  const names = Object.keys(fields);
+  // A mission would lose what was learnt without a word, if a slip in one card made a memo of it all.
+  const isReport =
+    names.some((name) => name in findingsShape) &&
+    (fields.status === 'completed' || names.every((name) => name in resultSchema.shape));
+  if (isInMission && isReport) return true;
+  const hasWork = names.some((name) => !(name in usageShape));
+  return (hasWork || (names.length > 0 && prose !== '')) && resultSchema.safeParse(fields).success;
 }
 
 function resultOf(fields: Fields, prose: string): WorkOutcome {
   try {
-    return parseInput(resultSchema, { memo: prose, ...fields });
+    // Models fill in the optional fields with null.
+    const filled = Object.entries(fields).filter(([, value]) => value !== null);
+    return parseInput(resultSchema, { memo: prose, ...Object.fromEntries(filled) });
   } catch (error) {
     throw new Error(`The result cannot be read: ${messageOf(error)}`);
   }
@@ -47,19 +58,25 @@ function verdictOf(answer: string, fields: Fields | undefined, prose: string): W
     );
   }
   // Models add fields of their own, and fill in the optional ones with nothing. Neither changes the decision.
-  const { decision, feedback, subjects } = fields;
+  const { decision, feedback, subjects, cost, tokens } = fields;
   const named = Array.isArray(subjects) && subjects.length === 0 ? undefined : (subjects ?? undefined);
   try {
-    return parseInput(verdictSchema, { decision, feedback: feedback ?? prose, subjects: named });
+    return parseInput(verdictSchema, {
+      decision,
+      feedback: feedback ?? prose,
+      subjects: named,
+      cost: cost ?? undefined,
+      tokens: tokens ?? undefined,
+    });
   } catch (error) {
     throw new Error(`The verdict cannot be read: ${messageOf(error)}`);
   }
 }
 
 /** Throws what the next attempt should be told, if the answer cannot be read. */
-export function readAnswer(answer: string, kind: HeldStep['kind']): WorkOutcome {
+export function readAnswer(answer: string, kind: HeldStep['kind'], isInMission = false): WorkOutcome {
   const { fields, prose } = split(answer);
-  const isResult = fields !== undefined && isMeantAsResult(fields);
+  const isResult = fields !== undefined && isMeantAsResult(fields, prose, isInMission);
   if (kind === 'review' && !(isResult && fields.status === 'failed')) return verdictOf(answer, fields, prose);
   return isResult ? resultOf(fields, prose) : answer.trimEnd();
 }

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { WorkHandler } from '../operations/engine.js';
 import { readAnswer } from './answer.js';
+import { commandRunner } from './launcher.js';
 import { promptOf } from './prompt.js';
-import { runCommand } from './run-command.js';
 
 export interface ExecOptions {
   /** The operator's shell command. It runs as given: a step reaches it only on stdin and in a file. */
@@ -15,15 +15,18 @@ export interface ExecOptions {
 }
 
 export function execHandler({ command, cwd, stepsFolder }: ExecOptions): WorkHandler {
+  const runCommand = commandRunner();
   return async (step, { signal }) => {
     const stepFile = resolve(stepsFolder, `${randomUUID()}.json`);
     try {
-      await mkdir(stepsFolder, { recursive: true, mode: 0o700 });
-      await writeFile(stepFile, JSON.stringify(step), { mode: 0o600 });
-      const env = { ...process.env, SOCIETY_STEP_FILE: stepFile };
-      return readAnswer(await runCommand(command, { cwd, env, input: promptOf(step), signal }), step.kind);
+      // Nothing is flushed, so these take less time than a trip to the thread pool would.
+      mkdirSync(stepsFolder, { recursive: true, mode: 0o700 });
+      writeFileSync(stepFile, JSON.stringify(step), { mode: 0o600 });
+      const env = { SOCIETY_STEP_FILE: stepFile };
+      const answer = await runCommand(command, { cwd, env, input: promptOf(step), signal });
+      return readAnswer(answer, step.kind, step.mission_id !== undefined);
     } finally {
-      await rm(stepFile, { force: true });
+      rmSync(stepFile, { force: true });
     }
   };
 }

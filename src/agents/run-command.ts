@@ -6,9 +6,13 @@ import { adoptGroup, ensureReaper, GRACE_SECONDS } from './process-groups.js';
 /** Small enough that the whole message fits in `LIMITS.reasonChars`. */
 const STDERR_TAIL_CHARS = 1_500;
 
+/** A copy, because each read of `process.env` is a call into the C library. */
+const inherited = { ...process.env };
+
 export interface CommandOptions {
   cwd?: string;
-  env: NodeJS.ProcessEnv;
+  /** Added to this process's environment. */
+  env: Record<string, string>;
   input: string;
   signal: AbortSignal;
 }
@@ -23,7 +27,7 @@ function failureOf(code: number | null, killedBy: string | null, said: string): 
 export async function runCommand(command: string, { cwd, env, input, signal }: CommandOptions): Promise<string> {
   signal.throwIfAborted();
   ensureReaper();
-  const child = spawn(command, { shell: true, detached: true, cwd, env });
+  const child = spawn(command, { shell: true, detached: true, cwd, env: { ...inherited, ...env } });
   if (child.pid === undefined) {
     const [error] = await once(child, 'error');
     throw new Error(`The command could not start in ${cwd ?? process.cwd()}: ${error.message}`);

@@ -2,8 +2,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { InvalidArgumentError } from 'commander';
-
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1_000, m: 60_000, h: 3_600_000 };
+import { DURATION_FORMS, parseDuration } from './duration.js';
 
 export function examples(...commands: string[]): string {
   const lines = commands.map((command) => `  society-node ${command}`);
@@ -17,14 +16,34 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 export function wholeNumber(min: number, max: number): (value: string) => number {
   return (value) => {
     if (/^\d+$/.test(value) && Number(value) >= min && Number(value) <= max) return Number(value);
-    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+    throw new InvalidArgumentError(
+      `Give a whole number from ${min}${max === Number.MAX_SAFE_INTEGER ? ' up' : ` to ${max}`}.`,
+    );
   };
 }
 
 export function durationMs(value: string): number {
-  const [, amount, unit = 'ms'] = /^(\d+(?:\.\d+)?)(ms|s|m|h)?$/.exec(value) ?? [];
-  if (amount === undefined) throw new InvalidArgumentError('Give milliseconds, or a time such as 15s, 2m or 1h.');
-  return Math.round(Number(amount) * (UNIT_MS[unit] ?? 1));
+  const ms = /^\d+$/.test(value) ? Number(value) : parseDuration(value);
+  if (ms === undefined) throw new InvalidArgumentError(`Give milliseconds, or a time ${DURATION_FORMS}.`);
+  return ms;
+}
+
+const DECIMAL = /^(\d+(\.\d+)?|\.\d+)$/;
+
+export function dollars(value: string): number {
+  const amount = value.replace(/^\$/, '');
+  if (!DECIMAL.test(amount)) throw new InvalidArgumentError('Give US dollars, such as 2.50.');
+  return Number(amount);
+}
+
+export function fraction(value: string): number {
+  if (!DECIMAL.test(value) || Number(value) > 1) throw new InvalidArgumentError('Give a number from 0 to 1.');
+  return Number(value);
+}
+
+/** For a flag that may be repeated, and whose values never hold a comma. */
+export function commaSeparated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(',').map((item) => item.trim())];
 }
 
 export function folder(value: string): string {

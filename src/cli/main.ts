@@ -3,13 +3,16 @@ import { Command, CommanderError } from 'commander';
 import { toWireError } from '../api/wire.js';
 import type { ErrorCode } from '../errors.js';
 import { addApprovalCommands } from './commands/approvals.js';
+import { addCardCommands } from './commands/cards.js';
 import { addChainCommands } from './commands/chain.js';
+import { addMissionCommands } from './commands/mission.js';
 import { addNodeCommands } from './commands/node.js';
 import { addRoomCommands } from './commands/room.js';
 import { addRunCommand } from './commands/run.js';
 import { addStartCommand } from './commands/start.js';
 import { addStepCommands } from './commands/step.js';
 import { addSummonCommand } from './commands/summon.js';
+import { addSwarmCommands } from './commands/swarm.js';
 import { addVerifyCommand } from './commands/verify.js';
 import { examples } from './flags.js';
 import { Invocation } from './invocation.js';
@@ -45,7 +48,10 @@ export async function main(args: string[]): Promise<number> {
     addRoomCommands,
     addChainCommands,
     addStepCommands,
+    addMissionCommands,
     addApprovalCommands,
+    addCardCommands,
+    addSwarmCommands,
     addVerifyCommand,
   ]) {
     add(program, cli);

@@ -1,39 +1,80 @@
 import type { Command } from 'commander';
 import { SocietyError } from '../../errors.js';
-import { shortId } from '../chain-id.js';
+import type { SocietyClient } from '../../operations/client.js';
+import type { Approval } from '../../operations/shapes.js';
 import { examples } from '../flags.js';
+import { resolveAmong, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
-import { askToApprove, canAsk } from '../terminal/approval-view.js';
+import { approvalLines, askToApprove, canAsk } from '../terminal/approval-view.js';
+import { agentNames } from '../terminal/status.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
+import { timestamp } from '../terminal/text.js';
 import { receiptLines } from './step.js';
+
+const FULL_ID = /^approval_[0-9a-f]{32}$/;
+
+async function findOpen(client: SocietyClient, typed: string): Promise<Approval> {
+  const open = await client.listApprovals();
+  const id = resolveAmong(
+    open.map((one) => one.id),
+    typed,
+    'open request',
+    'approvals',
+  );
+  return open.find((one) => one.id === id) as Approval;
+}
+
+/** A whole ID goes to the node as it is, which can say what became of a request that is no longer open. */
+async function idOf(client: SocietyClient, typed: string): Promise<string> {
+  return FULL_ID.test(typed) ? typed : (await findOpen(client, typed)).id;
+}
+
+async function withArtifacts(client: SocietyClient, approval: Approval): Promise<Approval> {
+  const artifacts = approval.inputs
+    .flatMap((input) => [input, ...(input.subjects ?? [])])
+    .flatMap((input) => input.artifacts);
+  for (const artifact of artifacts) artifact.content ??= (await client.getArtifact(artifact.cid)).content;
+  return approval;
+}
+
+async function list(cli: Invocation, client: SocietyClient): Promise<void> {
+  const [approvals, nameOf] = await Promise.all([client.listApprovals(), agentNames(client)]);
+  const rows = approvals.map(({ id, action, step_id = '', chain_id, mission_id = '', asked_at, approvers }) => [
+    shortId(id),
+    action,
+    step_id,
+    shortId(chain_id ?? mission_id),
+    timestamp(asked_at),
+    approvers.includes(client.did) ? 'this node' : approvers.map(nameOf).join(', '),
+  ]);
+  cli.print(approvals, () => table(rows, ['ID', 'ACTION', 'STEP', 'IN', 'ASKED', 'APPROVER']));
+  if (approvals.length === 0) tell('Nothing waits for approval.');
+  else if (!cli.isJson) tell('To read one with its inputs: society-node approvals ID');
+}
 
 export function addApprovalCommands(program: Command, cli: Invocation): void {
   program
-    .command('approvals')
-    .description('list the actions that wait for approval')
-    .addHelpText('after', examples('approvals'))
-    .action(() =>
+    .command('approvals [id]')
+    .description('list the requests that wait for approval, or show one with all its inputs')
+    .addHelpText('after', examples('approvals', 'approvals 7c1e'))
+    .action((typed: string | undefined) =>
       cli.withDaemon(async (client) => {
-        const approvals = await client.listApprovals();
-        if (approvals.length === 0) tell('Nothing waits for approval.');
-        const rows = approvals.map(({ id, action, step_id, chain_id }) => [id, action, step_id, shortId(chain_id)]);
-        cli.print(approvals, () => table(rows, ['ID', 'ACTION', 'STEP', 'CHAIN']));
+        if (typed === undefined) return list(cli, client);
+        cli.print(await withArtifacts(client, await findOpen(client, typed)), (one) => approvalLines(one, Infinity));
       }),
     );
 
   program
     .command('approve <id>')
-    .description('approve one action; on a terminal, it shows the request and asks first')
+    .description('approve one request; on a terminal, it shows the request and asks first')
     .option('-y, --yes', 'do not ask')
-    .addHelpText('after', examples('approve ID'))
-    .action((id: string, { yes }: { yes?: boolean }) =>
+    .addHelpText('after', examples('approve 7c1e'))
+    .action((typed: string, { yes }: { yes?: boolean }) =>
       cli.withDaemon(async (client) => {
-        if (!yes && canAsk()) {
-          const approval = (await client.listApprovals()).find((open) => open.id === id);
-          if (!approval) throw new SocietyError('not_found', `No open request is ${id}. See: society-node approvals`);
-          if (!(await askToApprove(approval)))
-            throw new SocietyError('aborted', 'Not approved. The request stays open.');
+        const id = await idOf(client, typed);
+        if (!yes && canAsk() && !(await askToApprove(await findOpen(client, id)))) {
+          throw new SocietyError('aborted', 'Not approved. The request stays open.');
         }
         cli.print(await client.approve(id), receiptLines);
       }),
@@ -41,10 +82,10 @@ export function addApprovalCommands(program: Command, cli: Invocation): void {
 
   program
     .command('deny <id>')
-    .description('deny an action, which skips its step and what depends on it')
+    .description('deny a request: its step and what depends on it are skipped, or a mission out of budget ends')
     .option('--reason <text>', 'why, for the record')
-    .addHelpText('after', examples('deny ID --reason "not before the audit"'))
-    .action((id: string, { reason }: { reason?: string }) =>
-      cli.withDaemon(async (client) => cli.print(await client.deny(id, reason), receiptLines)),
+    .addHelpText('after', examples('deny 7c1e --reason "not before the audit"'))
+    .action((typed: string, { reason }: { reason?: string }) =>
+      cli.withDaemon(async (client) => cli.print(await client.deny(await idOf(client, typed), reason), receiptLines)),
     );
 }

@@ -4,8 +4,8 @@ import type { SocietyClient } from '../../operations/client.js';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { stepIdSchema } from '../../rules/chain/plan.js';
 import { CHAIN_STATUSES, type ChainStatus } from '../../rules/chain/records.js';
-import { resolveChainId, shortId } from '../chain-id.js';
 import { examples } from '../flags.js';
+import { resolveChainId, resolveHistoryId, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
 import { chainLines, headlineOf } from '../terminal/chain-view.js';
 import { stepLines } from '../terminal/results-view.js';
@@ -27,7 +27,7 @@ export function addChainCommands(program: Command, cli: Invocation): void {
 
   const chain = program
     .command('chain')
-    .description("look at chains, or cancel one; the start of a chain's ID will do")
+    .description('look at chains, or cancel one; the start of an ID will do, and MISSION.N is a cycle')
     .addHelpText('after', examples('chain list', 'chain show 3fa9'));
 
   chain
@@ -70,7 +70,8 @@ export function addChainCommands(program: Command, cli: Invocation): void {
     .description('list who signed what, in order')
     .addHelpText('after', examples('chain log 3fa9'))
     .action((prefix: string) =>
-      withChain(prefix, async (client, id) => {
+      cli.withDaemon(async (client) => {
+        const id = await resolveHistoryId(client, prefix);
         const [entries, nameOf] = await Promise.all([client.auditLog(id), agentNames(client)]);
         const rows = entries.map(({ seq, time, by, type, step_id = '', detail = '' }) => [
           String(seq),

@@ -3,16 +3,12 @@ import type { NodeStatus } from '../../operations/shapes.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { planStepsSchema } from '../../rules/chain/plan.js';
 import { TEMPLATES } from '../../rules/chain/templates.js';
-import { shortId } from '../chain-id.js';
 import { examples } from '../flags.js';
+import { shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
-import { counted } from '../terminal/text.js';
-
-function listed(label: string, values: string[]): string[][] {
-  return values.map((value, at) => [at === 0 ? label : '', value]);
-}
+import { counted, listed } from '../terminal/text.js';
 
 export function statusRows({
   name,

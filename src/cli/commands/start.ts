@@ -3,10 +3,11 @@ import { SocietyError } from '../../errors.js';
 import { didSchema } from '../../identity/did.js';
 import type { NodeStatus, SocietyEvent } from '../../operations/shapes.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { shortId } from '../chain-id.js';
 import { durationMs, examples, folder, repeated, shellCommand, wholeNumber } from '../flags.js';
+import { shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
+import { placeOf } from '../terminal/approval-view.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
 import { oneLine, timestamp } from '../terminal/text.js';
@@ -22,6 +23,7 @@ interface StartFlags {
   exec?: string;
   cwd?: string;
   concurrency?: number;
+  maxStepsPerDay?: number;
   lease?: number;
   apiPort?: number;
   untilStdinEnds?: boolean;
@@ -33,7 +35,12 @@ function trusted(value: string, earlier: string[] = []): string[] {
   throw new InvalidArgumentError('Give either DIDs such as did:society:z6Mk…, or the word "anyone".');
 }
 
-function logLineOf(event: SocietyEvent, self: string | undefined): string | undefined {
+/** `missionLines` holds the last line about each mission, whose events mostly leave its status as it was. */
+function logLineOf(
+  event: SocietyEvent,
+  self: string | undefined,
+  missionLines: Map<string, string>,
+): string | undefined {
   switch (event.type) {
     case 'peer':
       return `${event.name} (${event.did}) ${event.status}`;
@@ -45,7 +52,15 @@ function logLineOf(event: SocietyEvent, self: string | undefined): string | unde
       if (event.assigned_to !== self || event.status === 'claimed') return undefined;
       return `${shortId(event.chain_id)} ${event.step_id} ${event.status}`;
     case 'approval':
-      return `${shortId(event.chain_id)} ${event.step_id}: approval ${event.id} to ${event.action} is ${event.status}`;
+      return `${placeOf(event)}: ${shortId(event.id)} to ${event.action} is ${event.status}`;
+    case 'mission': {
+      const line = `${shortId(event.id)} ${event.status}${event.reason ? `: ${oneLine(event.reason, 300)}` : ''}`;
+      const isNews = missionLines.get(event.id) !== line;
+      missionLines.set(event.id, line);
+      return isNews ? line : undefined;
+    }
+    case 'card':
+      return undefined;
     case 'fork':
       return `warning: ${event.message}`;
     case 'notice':
@@ -69,6 +84,7 @@ async function start(cli: Invocation, flags: StartFlags): Promise<void> {
   delete process.env.SOCIETY_ROOM;
 
   const stop = AbortSignal.any([interruption(), ...(flags.untilStdinEnds ? [stdinEnded()] : [])]);
+  const missionLines = new Map<string, string>();
   let self: NodeStatus | undefined;
   try {
     const { runDaemon } = await import('../daemon.js');
@@ -82,6 +98,7 @@ async function start(cli: Invocation, flags: StartFlags): Promise<void> {
         capabilities: capability,
         trust: trust?.includes('anyone') ? 'anyone' : trust,
         leaseMs: lease,
+        maxStepsPerDay: flags.maxStepsPerDay,
       },
       apiPort,
       exec: exec === undefined ? undefined : { command: exec, cwd, concurrency: concurrency ?? 1 },
@@ -93,7 +110,7 @@ async function start(cli: Invocation, flags: StartFlags): Promise<void> {
         if (!cli.isJson) tell('Ready. Ctrl-C stops it.');
       },
       onEvent(event) {
-        const line = logLineOf(event, self?.did ?? '');
+        const line = logLineOf(event, self?.did ?? '', missionLines);
         if (line) tell(`${timestamp(Date.now())} ${line}`);
       },
     });
@@ -119,6 +136,11 @@ export function addStartCommand(program: Command, cli: Invocation): void {
     .option('--exec <command>', 'take steps, and run this shell command on each, with a prompt on stdin', shellCommand)
     .option('--cwd <dir>', 'where --exec runs', folder)
     .option('--concurrency <n>', 'how many steps --exec runs at once (default: 1)', wholeNumber(1, LIMITS.concurrency))
+    .option(
+      '--max-steps-per-day <n>',
+      'the most steps to take in a day, whoever leads them',
+      wholeNumber(1, Number.MAX_SAFE_INTEGER),
+    )
     .option('--lease <time>', 'how long a silent agent keeps a step of a chain led here (default: 15s)', durationMs)
     .option('--api-port <port>', "the HTTP API's port on 127.0.0.1 (default: a free one)", wholeNumber(0, 65_535))
     .option('--until-stdin-ends', 'stop when stdin closes, so as never to outlive a parent process')

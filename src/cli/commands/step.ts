@@ -1,14 +1,14 @@
-import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, type Command } from 'commander';
 import { briefOf } from '../../agents/prompt.js';
 import { commandLine, shellWord } from '../../api/command-line.js';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { HeldStep, Receipt, Verdict } from '../../operations/shapes.js';
 import { DECISIONS } from '../../protocol/intents.js';
-import { resolveChainId, shortId } from '../chain-id.js';
 import { durationMs, examples, repeated } from '../flags.js';
+import { resolveChainId, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
-import { readText } from '../read-text.js';
+import { type ResultFlags, resultFrom, type UsageFlags, withResultFlags, withUsageFlags } from '../result-flags.js';
 import { headlineOf } from '../terminal/chain-view.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
@@ -18,21 +18,8 @@ interface ChainFlag {
   chain?: string;
 }
 
-interface SubmitFlags extends ChainFlag {
-  memo?: string;
-  file?: string;
-  artifact?: { type: string; path: string }[];
-  failed?: boolean;
-}
-
 export function receiptLines({ state }: Receipt): string[] {
   return [state === 'accepted' ? 'Accepted.' : 'Queued: it is on this disk, and will reach the leader on its return.'];
-}
-
-function artifactFlag(value: string, earlier: SubmitFlags['artifact'] = []): SubmitFlags['artifact'] {
-  const [, type, path] = /^([^=]+)=(.+)$/.exec(value) ?? [];
-  if (!type || !path) throw new InvalidArgumentError('Give TYPE=FILE, such as report=report.md.');
-  return [...earlier, { type, path }];
 }
 
 async function whereOf(client: SocietyClient, { chain }: ChainFlag): Promise<{ chain_id?: string }> {
@@ -51,21 +38,6 @@ async function claim(
   const [next] = await client.getPendingSteps({ waitMs: flags.wait });
   if (!next) throw new SocietyError('not_found', 'There is no step for this agent now. --wait 1m waits for one.');
   return next;
-}
-
-async function submit(client: SocietyClient, id: string, flags: SubmitFlags): Promise<Receipt> {
-  const { memo, file, artifact = [], failed } = flags;
-  if (memo === undefined && file === undefined && artifact.length === 0) {
-    throw new SocietyError('invalid_input', 'Give the result with --memo TEXT, --file FILE or --artifact TYPE=FILE.');
-  }
-  return client.submitStep(id, {
-    ...(await whereOf(client, flags)),
-    status: failed ? 'failed' : 'completed',
-    memo: file === undefined ? memo : await readText(file),
-    artifacts: await Promise.all(
-      artifact.map(async ({ type, path }) => ({ artifact_type: type, content: await readText(path) })),
-    ),
-  });
 }
 
 export function addStepCommands(program: Command, cli: Invocation): void {
@@ -112,24 +84,46 @@ export function addStepCommands(program: Command, cli: Invocation): void {
       }),
     );
 
-  onStep('submit <step>', 'deliver the result of a held step', 'step submit draft --memo "Done" --artifact text=a.md')
-    .option('--memo <text>', 'the result')
-    .addOption(new Option('--file <file>', 'read the memo from a file, or from stdin if it is -').conflicts('memo'))
-    .option('--artifact <type=file>', 'attach a text file; repeatable', artifactFlag)
-    .option('--failed', 'report that the attempt failed, with the memo as the reason')
-    .action((id: string, flags: SubmitFlags) =>
-      cli.withDaemon(async (client) => cli.print(await submit(client, id, flags), receiptLines)),
-    );
+  withResultFlags(
+    onStep(
+      'submit <step>',
+      'deliver the result of a held step',
+      'step submit draft --memo "Done" --artifact text=a.md',
+      'step submit explore --memo "Done" --card "Retries hide the race" --frontier "Try one worker"',
+    ),
+  ).action((id: string, flags: ChainFlag & ResultFlags) =>
+    cli.withDaemon(async (client) => {
+      const result = { ...(await resultFrom(flags)), ...(await whereOf(client, flags)) };
+      cli.print(await client.submitStep(id, result), receiptLines);
+    }),
+  );
 
-  onStep('review <step>', 'give the verdict of a held review step', 'step review check reject --feedback "No sources"')
+  withUsageFlags(
+    onStep(
+      'review <step>',
+      'give the verdict of a held review step',
+      'step review check reject --feedback "No sources"',
+    ),
+  )
     .addArgument(new Argument('<decision>', DECISIONS.join(', ')).choices(DECISIONS))
     .option('--feedback <text>', 'the reasons, and what to change')
     .option('--subject <step>', 'send back only this step; repeatable', repeated)
-    .action((id: string, decision: Verdict['decision'], flags: ChainFlag & { feedback?: string; subject?: string[] }) =>
-      cli.withDaemon(async (client) => {
-        const verdict = { decision, feedback: flags.feedback, subjects: flags.subject };
-        cli.print(await client.reviewStep(id, { ...verdict, ...(await whereOf(client, flags)) }), receiptLines);
-      }),
+    .action(
+      (
+        id: string,
+        decision: Verdict['decision'],
+        flags: ChainFlag & UsageFlags & { feedback?: string; subject?: string[] },
+      ) =>
+        cli.withDaemon(async (client) => {
+          const verdict = {
+            decision,
+            feedback: flags.feedback,
+            subjects: flags.subject,
+            cost: flags.cost,
+            tokens: flags.tokens,
+          };
+          cli.print(await client.reviewStep(id, { ...verdict, ...(await whereOf(client, flags)) }), receiptLines);
+        }),
     );
 
   onStep('release <step>', 'give a held step back; it costs no retry', 'step release draft').action(

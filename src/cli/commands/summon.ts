@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { commandLine } from '../../api/command-line.js';
 import { SocietyError } from '../../errors.js';
-import { shortId } from '../chain-id.js';
 import { examples } from '../flags.js';
+import { shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
-import { planFrom } from '../plan/source.js';
+import { planFrom, sourceOf } from '../plan/source.js';
 import { followChain } from '../progress/follow.js';
 import { reportChain, tellWarnings } from '../progress/report.js';
 import { tell } from '../terminal/streams.js';
@@ -17,17 +17,6 @@ interface SummonFlags {
   room?: string;
   wait?: boolean;
   yes?: boolean;
-}
-
-function sourceOf(goal: string | undefined, file: string | undefined): { goal: string } | { file: string } {
-  if (goal === undefined && file !== undefined) return { file };
-  if (goal === undefined || file !== undefined) {
-    throw new SocietyError('invalid_input', 'Give either a goal or --file FILE.');
-  }
-  if (/^\S+\.(jsonc?|ya?ml)$/i.test(goal)) {
-    throw new SocietyError('invalid_input', `"${goal}" looks like a file, not a goal. Use --file ${goal}`);
-  }
-  return { goal };
 }
 
 async function summon(cli: Invocation, goal: string | undefined, flags: SummonFlags): Promise<void> {

@@ -20,3 +20,14 @@ export async function planFrom(source: { file: string } | { goal: string }, temp
   const { readPlanFile } = await import('./plan-file.js');
   return readPlanFile(source.file);
 }
+
+export function sourceOf(goal: string | undefined, file: string | undefined): { goal: string } | { file: string } {
+  if (goal === undefined && file !== undefined) return { file };
+  if (goal === undefined || file !== undefined) {
+    throw new SocietyError('invalid_input', 'Give either a goal or --file FILE.');
+  }
+  if (/^\S+\.(jsonc?|ya?ml)$/i.test(goal)) {
+    throw new SocietyError('invalid_input', `"${goal}" looks like a file, not a goal. Use --file ${goal}`);
+  }
+  return { goal };
+}

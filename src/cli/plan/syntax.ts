@@ -5,6 +5,12 @@ import { SocietyError } from '../../errors.js';
 
 const TEXT_FIELDS = new Set<unknown>([
   'goal',
+  'name',
+  'room',
+  'approvalGates',
+  'statement',
+  'frontier',
+  'id',
   'template',
   'step_id',
   'description',
@@ -55,7 +61,8 @@ export function parseYaml(text: string): unknown {
   const document = parseDocument(text, { merge: true, prettyErrors: false, logLevel: 'error' });
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
-    const fault = error.code === 'MULTIPLE_DOCS' ? 'a file holds one plan, and a second starts here' : error.message;
+    const fault =
+      error.code === 'MULTIPLE_DOCS' ? 'a file holds one document, and a second starts here' : error.message;
     throw faultAt(text, error.pos[0], `not valid YAML: ${fault}`);
   }
 

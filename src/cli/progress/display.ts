@@ -5,7 +5,7 @@ import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
 import { groupedByNote, unexplainedWaits } from '../terminal/chain-view.js';
 import { MARKS, type NameOf, tally, withColour } from '../terminal/status.js';
 import { table } from '../terminal/table.js';
-import { elapsed, oneLine } from '../terminal/text.js';
+import { elapsed, oneLine, withLocalTimes } from '../terminal/text.js';
 
 const REDRAW_MS = 100;
 const SUMMARY_MS = 2_000;
@@ -23,6 +23,8 @@ const WRAP_ON = '\x1b[?7h';
 export type StepChange = Pick<Step, 'step_id' | 'status' | 'assigned_to' | 'attempts' | 'reason'>;
 
 export class ProgressDisplay {
+  /** How many it has been told of. */
+  changes = 0;
   readonly #out = process.stderr;
   readonly #isLive = process.stderr.isTTY === true && process.env.TERM !== 'dumb';
   readonly #steps: Map<string, StepChange>;
@@ -48,6 +50,7 @@ export class ProgressDisplay {
     const isSame = before?.status === status || (before && isHeld(before.status) && isHeld(status));
     this.#steps.set(step_id, change);
     if (isSame && before?.attempts === attempts) return;
+    this.changes++;
     this.#hasChanged = true;
 
     const isTrouble = reason !== undefined && (status === 'pending' || status === 'skipped' || isStuck(status));
@@ -69,7 +72,7 @@ export class ProgressDisplay {
       waiting?.reason === 'backoff' ? undefined : waiting?.detail,
     );
     for (const [detail, who] of waits) {
-      if (!this.#waits.has(detail)) this.#trouble(`${MARKS.pending} ${who} waiting: ${detail}`);
+      if (!this.#waits.has(detail)) this.#trouble(`${MARKS.pending} ${who} waiting: ${withLocalTimes(detail)}`);
     }
     this.#waits = new Set(waits.keys());
   }

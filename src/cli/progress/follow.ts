@@ -9,6 +9,8 @@ import { ProgressDisplay, type StepChange } from './display.js';
 const MIN_LOOK_MS = 1_000;
 /** Reading a large chain costs its node time, and so it gets at most one part in this many. */
 const REST_PER_LOOK = 20;
+/** While steps are moving, why others wait matters less and the node's time matters more. */
+const REST_PER_LOOK_WHILE_MOVING = 200;
 
 export interface FollowOptions {
   /** Rejects with its reason. The chain goes on. */
@@ -60,11 +62,14 @@ async function watchWaits(
   signal: AbortSignal,
   inspect: FollowOptions['inspect'],
 ): Promise<never> {
-  for (let restMs = MIN_LOOK_MS; ; ) {
-    await sleep(restMs, undefined, { signal });
+  for (let lookedAt = 0, lookMs = 0; ; ) {
+    const changes = display.changes;
+    await sleep(MIN_LOOK_MS, undefined, { signal });
     const before = performance.now();
+    if (before - lookedAt < lookMs * (display.changes > changes ? REST_PER_LOOK_WHILE_MOVING : REST_PER_LOOK)) continue;
     const chain = await client.getChain(chainId, { signal });
-    restMs = Math.max(MIN_LOOK_MS, REST_PER_LOOK * (performance.now() - before));
+    lookedAt = performance.now();
+    lookMs = lookedAt - before;
     inspect?.(chain);
     display.explainWaits(chain);
   }

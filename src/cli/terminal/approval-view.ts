@@ -2,30 +2,60 @@ import { createInterface } from 'node:readline/promises';
 import { SocietyError } from '../../errors.js';
 import type { Approval } from '../../operations/shapes.js';
 import { formatBytes } from '../../protocol/limits.js';
-import { harmless, oneLine } from './text.js';
+import { shortId } from '../ids.js';
+import { findingsLines } from './findings-view.js';
+import { oneLine, quoted, timestamp } from './text.js';
 
-const SHOWN_CHARS = 4_000;
+const SHOWN_CHARS = 20_000;
 
-/** Behind a bar, so that an agent's text cannot pass for part of the request. */
-function quoted(text: string): string[] {
-  const lines = harmless(text.slice(0, SHOWN_CHARS).trimEnd()).split('\n');
-  const cut = text.length > SHOWN_CHARS ? [`  (${text.length - SHOWN_CHARS} more characters are not shown)`] : [];
-  return [...lines.map((line) => `  │ ${line}`), ...cut];
+/** Such as `mission_3fa9c01b.2 publish`. A request for more budget is the mission's own, and has no step. */
+export function placeOf({
+  chain_id,
+  mission_id,
+  step_id,
+}: Pick<Approval, 'chain_id' | 'mission_id' | 'step_id'>): string {
+  return `${shortId(chain_id ?? mission_id ?? '')} ${step_id ?? ''}`.trim();
 }
 
-export function approvalLines({ step_id, action, description, details, reason, inputs }: Approval): string[] {
+/** `maxChars` is for each text. Where one is cut, the line says how to see the rest. */
+export function approvalLines(approval: Approval, maxChars = SHOWN_CHARS): string[] {
+  const {
+    id,
+    chain_id,
+    mission_id = '',
+    step_id,
+    action,
+    goal,
+    description,
+    details,
+    reason,
+    inputs,
+    asked_at,
+  } = approval;
+  function shown(text: string): string[] {
+    const rest = text.length - maxChars;
+    const cut = rest > 0 ? [oneLine(`  (${rest} more characters: society-node approvals ${shortId(id)})`)] : [];
+    return [...quoted(text.slice(0, maxChars)), ...cut];
+  }
+  const asker = step_id === undefined ? shortId(mission_id) : `Step "${step_id}" of ${shortId(chain_id ?? '')}`;
   return [
-    oneLine(`Step "${step_id}" asks to ${action}.${reason ? ` ${reason}` : ''}`),
-    ...quoted(description),
-    ...(details ? ['Details:', ...quoted(details)] : []),
+    oneLine(`${asker} asks to ${action}.${reason ? ` ${reason}` : ''}`),
+    ...shown(description),
+    oneLine(`Asked at ${timestamp(asked_at)}, toward the goal:`),
+    ...shown(goal),
+    ...(details ? ['Details:', ...shown(details)] : []),
     ...inputs
       .flatMap((input) => [input, ...(input.subjects ?? [])])
-      .flatMap(({ step_id: from, memo, artifacts, decision }) => [
+      .flatMap(({ step_id: from, memo, artifacts, decision, findings }) => [
         oneLine(decision ? `Review "${from}" says ${decision}.` : `Input from "${from}":`),
-        ...(memo ? quoted(memo) : []),
-        ...artifacts.map(({ artifact_type, size, cid }) =>
+        ...(memo ? shown(memo) : []),
+        ...(findings ? shown(findingsLines(findings).join('\n')) : []),
+        ...artifacts.flatMap(({ artifact_type, size, cid, content }) => [
           oneLine(`  [${artifact_type}, ${formatBytes(size)}, ${cid}]`),
-        ),
+          ...(content === undefined
+            ? [oneLine(`  (not shown: society-node approvals ${shortId(id)})`)]
+            : shown(content)),
+        ]),
       ]),
   ];
 }

@@ -4,7 +4,7 @@ import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
 import { drawLanes, inOrder } from './lanes.js';
 import { MARKS, type NameOf, tally } from './status.js';
 import { table } from './table.js';
-import { counted, elapsed, oneLine } from './text.js';
+import { counted, elapsed, oneLine, withLocalTimes } from './text.js';
 
 const MAX_DRAWN_STEPS = 60;
 const MAX_LANES = 16;
@@ -73,7 +73,7 @@ function noteLines(steps: Step[], max: number): string[] {
   const waits = new Set(unexplainedWaits(steps));
   const failedFirst = steps.toSorted((a, b) => Number(isStuck(b.status)) - Number(isStuck(a.status)));
   const notes = [...groupedByNote(failedFirst, (step) => (waits.has(step) ? step.waiting?.detail : step.reason))];
-  const lines = notes.slice(0, max).map(([note, who]) => oneLine(`${who}: ${note}`, NOTE_CHARS));
+  const lines = notes.slice(0, max).map(([note, who]) => oneLine(`${who}: ${withLocalTimes(note)}`, NOTE_CHARS));
   return notes.length > max ? [...lines, `and ${notes.length - max} more notes`] : lines;
 }
 

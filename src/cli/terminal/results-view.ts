@@ -1,8 +1,9 @@
 import type { Chain, Step } from '../../operations/shapes.js';
 import { formatBytes } from '../../protocol/limits.js';
 import { parentsOf } from './chain-view.js';
+import { findingsLines } from './findings-view.js';
 import type { NameOf } from './status.js';
-import { harmless, oneLine } from './text.js';
+import { harmless, oneLine, withLocalTimes } from './text.js';
 
 type Result = NonNullable<Step['result']>;
 
@@ -38,7 +39,7 @@ export function finalResultLines(chain: Chain): string[] {
 
 export function stepLines(step: Step, nameOf: NameOf): string[] {
   const { step_id, kind, status, description, history, result, reason, waiting } = step;
-  const why = waiting?.detail ?? reason;
+  const why = waiting ? withLocalTimes(waiting.detail) : reason;
   return [
     oneLine(`${step_id} (${kind}) ${status}${why ? `: ${why}` : ''}`),
     harmless(description),
@@ -47,5 +48,6 @@ export function stepLines(step: Step, nameOf: NameOf): string[] {
       oneLine(`${at + 1}. ${nameOf(agent)}: ${outcome}${detail ? `: ${detail}` : ''}`),
     ),
     ...(result ? ['', ...(result.decision ? [`Verdict: ${result.decision}`] : []), ...resultLines(result)] : []),
+    ...(result?.findings ? ['', ...findingsLines(result.findings)] : []),
   ];
 }

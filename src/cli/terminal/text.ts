@@ -34,3 +34,23 @@ export function elapsed(ms: number): string {
 export function timestamp(epochMs: number): string {
   return new Date(epochMs).toLocaleString('sv');
 }
+
+/** A node words its reasons in UTC, since it cannot know where they will be read. */
+export function withLocalTimes(text: string): string {
+  return text.replace(/\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g, (iso) => {
+    const epochMs = Date.parse(iso);
+    return Number.isNaN(epochMs) ? iso : timestamp(epochMs);
+  });
+}
+
+/** Rows of a two-column table, with the label on the first only. */
+export function listed(label: string, values: string[]): string[][] {
+  return values.map((value, at) => [at === 0 ? label : '', value]);
+}
+
+/** Behind a bar, so that an agent's text cannot pass for part of the view around it. */
+export function quoted(text: string): string[] {
+  return harmless(text.trimEnd())
+    .split('\n')
+    .map((line) => `  │ ${line}`);
+}

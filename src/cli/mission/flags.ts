@@ -1,0 +1,73 @@
+/** The flags that describe a mission. */
+import { type Command, Option } from 'commander';
+import { POLICIES } from '../../rules/mission/records.js';
+import { commaSeparated, dollars, repeated, wholeNumber } from '../flags.js';
+
+export interface WindowFlags {
+  days?: string;
+  hours?: string;
+  timeZone?: string;
+  startAt?: string;
+  endAt?: string;
+}
+
+export interface MissionFlags extends WindowFlags {
+  file?: string;
+  name?: string;
+  room?: string;
+  policy?: string;
+  gate?: string[];
+  /** False with `--no-gates`. */
+  gates: boolean;
+  approver?: string[];
+  team?: string[];
+  cadence?: string;
+  cron?: string;
+  template?: string;
+  steps?: string;
+  allowSelfReview?: boolean;
+  maxCycles?: number;
+  maxSteps?: number;
+  maxCost?: number;
+  maxTokens?: number;
+  hypothesis?: string[];
+  from?: string;
+}
+
+export function withWindowFlags(command: Command): Command {
+  return command
+    .option('--days <days>', 'the days on which it works, such as mon-fri or sat,sun')
+    .option('--hours <span>', 'the hours in which it works, such as 08:00-18:00, or 22:00-06:00 overnight')
+    .option('--time-zone <zone>', "such as Europe/Lisbon (default: this machine's)")
+    .option('--start-at <date>', 'no work before this, such as 2030-03-01 or "2030-03-01 09:00"')
+    .option('--end-at <date>', 'the mission ends at this time');
+}
+
+export function withMissionFlags(command: Command): Command {
+  const count = wholeNumber(1, Number.MAX_SAFE_INTEGER);
+  command
+    .option('--file <file>', 'a mission in JSON or YAML, or - for stdin; flags override its fields')
+    .option('--name <name>', 'a name to use in place of its ID')
+    .option('--room <room>', "where to run it (default: the daemon's default room)")
+    .addOption(new Option('--policy <policy>', 'how much needs approval (default: semiautonomous)').choices(POLICIES))
+    .option(
+      '--gate <action>',
+      'an action that needs approval; repeatable (default: as the policy says)',
+      commaSeparated,
+    )
+    .addOption(new Option('--no-gates', 'let every action run without approval').conflicts('gate'))
+    .option('--approver <did>', 'who may approve and steer; repeatable (default: this node)', commaSeparated)
+    .option('--team <did>', 'an agent that may take its steps; repeatable (default: any)', commaSeparated)
+    .option('--cadence <time>', 'how often a cycle starts, such as 6h or 90s (default: 1h)')
+    .addOption(new Option('--cron <line>', 'start cycles by a cron line, such as "0 9 * * 1-5"').conflicts('cadence'))
+    .option('--template <name>', 'the built-in plan of each cycle (default: mission_cycle)')
+    .addOption(new Option('--steps <file>', "each cycle's steps, from a plan file").conflicts('template'))
+    .option('--allow-self-review', 'let an agent review its own work')
+    .option('--max-cycles <n>', 'end after this many cycles', count)
+    .option('--max-steps <n>', 'budget: attempts at steps, over all cycles', count)
+    .option('--max-cost <dollars>', 'budget: US dollars, as agents report them', dollars)
+    .option('--max-tokens <n>', 'budget: tokens, as agents report them', count)
+    .option('--hypothesis <statement>', 'a hypothesis to start with; repeatable', repeated)
+    .option('--from <checkpoint>', 'carry on from a checkpoint: a file, or MISSION[:CYCLE]');
+  return withWindowFlags(command);
+}

@@ -1,0 +1,65 @@
+/** Turns a cadence and a window as people write them into the SDK's shapes. What it does not know, it leaves to their schemas. */
+import { SocietyError } from '../../errors.js';
+import { DURATION_FORMS, parseDuration } from '../duration.js';
+import { type Fields, isFields } from '../plan/data-file.js';
+import { fieldFault, parseClockTime, parseDays, parseHours } from './calendar.js';
+
+const NAMED_CADENCES = new Map([
+  ['hourly', '1h'],
+  ['daily', '1d'],
+  ['weekly', '1w'],
+]);
+/** A window that ends when it starts lasts all day. */
+const ALL_DAY = { startTime: '00:00', endTime: '00:00' };
+
+export const localZone = (): string => Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+function intervalOf(text: string, field: string): number {
+  const words = text.trim().toLowerCase();
+  const ms = parseDuration(NAMED_CADENCES.get(words) ?? words.replace(/^every\s+/, ''));
+  if (ms === undefined)
+    throw fieldFault(field, text, `is no length of time. Give one with its unit, ${DURATION_FORMS}`);
+  return ms;
+}
+
+export function cadenceOf(written: unknown): unknown {
+  if (typeof written === 'string' || typeof written === 'number') {
+    const text = String(written).trim();
+    const isCron = text.startsWith('@') || text.includes('*');
+    return isCron ? { cron: text, timeZone: localZone() } : { intervalMs: intervalOf(text, 'cadence') };
+  }
+  if (!isFields(written)) return written;
+  const { intervalMs, cron, timeZone = localZone() } = written;
+  if (cron !== undefined) return { ...written, timeZone };
+  if (typeof intervalMs !== 'string') return written;
+  return {
+    ...written,
+    intervalMs: /^\d+$/.test(intervalMs) ? Number(intervalMs) : intervalOf(intervalMs, 'cadence.intervalMs'),
+  };
+}
+
+function daysOf(written: unknown, field: string): number[] | undefined {
+  return written === undefined ? undefined : parseDays([written].flat().join(','), field);
+}
+
+function recurrenceOf({ recurrence, days, hours }: Fields): unknown {
+  if (recurrence === undefined) {
+    const daysOfWeek = daysOf(days, 'window.days');
+    const times = hours === undefined ? ALL_DAY : parseHours(String(hours), 'window.hours');
+    return daysOfWeek ? { type: 'weekly', daysOfWeek, ...times } : { type: 'daily', ...times };
+  }
+  if (days !== undefined || hours !== undefined) {
+    throw new SocietyError('invalid_input', 'window: give either "recurrence", or "days" and "hours".');
+  }
+  if (!isFields(recurrence)) return recurrence;
+  const timeOf = (name: string): unknown =>
+    recurrence[name] === undefined ? undefined : parseClockTime(String(recurrence[name]), `window.recurrence.${name}`);
+  const daysOfWeek = daysOf(recurrence.daysOfWeek, 'window.recurrence.daysOfWeek');
+  return { ...recurrence, daysOfWeek, startTime: timeOf('startTime'), endTime: timeOf('endTime') };
+}
+
+export function windowOf(written: unknown): unknown {
+  if (!isFields(written)) return written;
+  const { days: _days, hours: _hours, timeZone = localZone(), ...rest } = written;
+  return { ...rest, timeZone, recurrence: recurrenceOf(written) };
+}

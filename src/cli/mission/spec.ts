@@ -1,0 +1,92 @@
+/** What `mission create` sends: a file's fields, overridden by flags. */
+import type { z } from 'zod';
+import { SocietyError } from '../../errors.js';
+import { parseInput } from '../../operations/parse.js';
+import { OPERATIONS } from '../../operations/table.js';
+import { checkPlan } from '../../rules/chain/check-plan.js';
+import { type Fields, isFields, readDataFile, withStepTimes } from '../plan/data-file.js';
+import { sourceOf } from '../plan/source.js';
+import type { MissionFlags, WindowFlags } from './flags.js';
+import { cadenceOf, windowOf } from './schedule.js';
+
+const specSchema = OPERATIONS.createMission.input;
+export type MissionSpec = z.output<typeof specSchema>;
+const LISTS = ['approvalGates', 'approvers', 'team'];
+
+const given = (fields: Fields): Fields =>
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
+const isEmpty = (fields: Fields): boolean => Object.keys(fields).length === 0;
+
+function specOf(written: unknown): MissionSpec {
+  if (!isFields(written))
+    throw new SocietyError('invalid_input', 'a mission has a "goal" and its other fields at the top level.');
+  const { cadence, window, steps } = written;
+  const spec = parseInput(specSchema, {
+    ...written,
+    ...Object.fromEntries(
+      LISTS.filter((name) => typeof written[name] === 'string').map((name) => [
+        name,
+        String(written[name]).split(/\s*,\s*/),
+      ]),
+    ),
+    cadence: cadenceOf(cadence),
+    window: windowOf(window),
+    steps: withStepTimes(steps),
+  });
+  if (spec.steps) checkPlan(spec.steps);
+  return spec;
+}
+
+/** `window` with the parts that flags give changed, or undefined if there is neither. */
+export function windowWith(window: MissionSpec['window'], flags: WindowFlags): unknown {
+  const { days, hours, timeZone, startAt, endAt } = flags;
+  if (!window && isEmpty(given({ days, hours, startAt, endAt }))) return undefined;
+  const { recurrence, ...bounds } = window ?? {};
+  const before = recurrence && { days: recurrence.daysOfWeek, hours: `${recurrence.startTime}-${recurrence.endTime}` };
+  return windowOf({ ...bounds, ...before, ...given({ days, hours, timeZone, startAt, endAt }) });
+}
+
+function readSteps(path: string): Promise<unknown> {
+  return readDataFile(path, 'invalid_plan', (plan) => {
+    const steps = isFields(plan) ? plan.steps : plan;
+    if (!Array.isArray(steps)) throw new SocietyError('invalid_plan', 'it holds no list of "steps".');
+    return steps;
+  });
+}
+
+/** Checked whole, so that a fault needs no daemon to be found. All but `--from`, which may name a mission. */
+export async function missionSpec(goal: string | undefined, flags: MissionFlags): Promise<MissionSpec> {
+  const source = sourceOf(goal, flags.file);
+  const base = 'file' in source ? await readDataFile(source.file, 'invalid_input', specOf) : specOf(source);
+  const {
+    name,
+    room,
+    policy,
+    team,
+    template,
+    allowSelfReview,
+    maxCycles,
+    maxSteps,
+    maxCost,
+    maxTokens,
+    cron,
+    timeZone,
+  } = flags;
+
+  const window = windowWith(base.window, flags);
+  const timed = cadenceOf(cron === undefined ? (flags.cadence ?? base.cadence) : { cron });
+  const isCron = isFields(timed) && timed.cron !== undefined;
+  if (timeZone !== undefined && !isCron && !window) {
+    throw new SocietyError('invalid_input', '--time-zone applies to --cron or to a window, and there is neither.');
+  }
+  const budget = { ...base.budget, ...given({ maxSteps, maxCost, maxTokens }) };
+  const steps = flags.steps === undefined ? undefined : await readSteps(flags.steps);
+  return specOf({
+    ...base,
+    ...given({ name, room, policy, team, allowSelfReview, maxCycles, window }),
+    ...given({ approvalGates: flags.gates ? flags.gate : [], approvers: flags.approver, hypotheses: flags.hypothesis }),
+    ...(steps || template !== undefined ? { steps, template } : {}),
+    cadence: isCron ? { ...timed, ...given({ timeZone }) } : timed,
+    budget: isEmpty(budget) ? undefined : budget,
+  });
+}

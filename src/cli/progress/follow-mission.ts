@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { SocietyClient } from '../../operations/client.js';
+import type { MissionInfo } from '../../operations/missions.js';
+import { shortId } from '../ids.js';
+import { tell } from '../terminal/streams.js';
+import { withLocalTimes } from '../terminal/text.js';
+import { followChain } from './follow.js';
+
+/** Whether a leader is in reach comes with no event of the mission's. */
+const LOOK_MS = 5_000;
+
+/** Shows each cycle's progress and why the mission waits, and resolves once it has ended. */
+export async function followMission(client: SocietyClient, id: string, signal: AbortSignal): Promise<MissionInfo> {
+  let followed = 0;
+  let lastSaid: string | undefined;
+  let changed = new AbortController();
+  const stopHearing = client.on('mission', (event) => event.id === id && changed.abort());
+  const wake = (): void => changed.abort();
+  signal.addEventListener('abort', wake);
+  try {
+    for (;;) {
+      changed = new AbortController();
+      const mission = await client.getMission(id, { signal });
+      const next = mission.cycles[followed];
+      if (next) {
+        followed++;
+        tell(`Cycle ${next.cycle} started: ${shortId(next.chain_id)}`);
+        const { status, reason } = await followChain(client, next.chain_id, { signal });
+        tell(`Cycle ${next.cycle} ${status}${reason ? `: ${reason}` : '.'}`);
+        continue;
+      }
+      if (mission.endedAt !== undefined) return mission;
+      const why = mission.waiting?.detail;
+      if (why && why !== lastSaid) tell(withLocalTimes(why));
+      lastSaid = why;
+      await sleep(LOOK_MS, undefined, { signal: changed.signal }).catch(() => {});
+    }
+  } finally {
+    signal.removeEventListener('abort', wake);
+    stopHearing();
+  }
+}

@@ -1,0 +1,86 @@
+/** A step's result, given by hand. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { SocietyError } from '../errors.js';
+import { parseInput } from '../operations/parse.js';
+import { resultSchema, type StepResult } from '../operations/shapes.js';
+import { dollars, repeated, wholeNumber } from './flags.js';
+import { readText } from './read-text.js';
+
+export interface UsageFlags {
+  cost?: number;
+  tokens?: number;
+}
+
+export interface ResultFlags extends UsageFlags {
+  memo?: string;
+  file?: string;
+  result?: string;
+  artifact?: { type: string; path: string }[];
+  failed?: boolean;
+  card?: string[];
+  hypothesis?: string[];
+  frontier?: string[];
+  goalMet?: boolean;
+}
+
+function artifactFlag(value: string, earlier: ResultFlags['artifact'] = []): ResultFlags['artifact'] {
+  const [, type, path] = /^([^=]+)=(.+)$/.exec(value) ?? [];
+  if (!type || !path) throw new InvalidArgumentError('Give TYPE=FILE, such as report=report.md.');
+  return [...earlier, { type, path }];
+}
+
+export function withUsageFlags(command: Command): Command {
+  return command
+    .option('--cost <dollars>', 'what the step cost, in US dollars', dollars)
+    .option('--tokens <n>', 'how many tokens it used', wholeNumber(0, Number.MAX_SAFE_INTEGER));
+}
+
+export function withResultFlags(command: Command): Command {
+  command
+    .option('--memo <text>', 'the result')
+    .addOption(new Option('--file <file>', 'read the memo from a file, or from stdin if it is -').conflicts('memo'))
+    .option('--result <file>', 'read a whole result from JSON or YAML; other flags add to it')
+    .option('--artifact <type=file>', 'attach a text file; repeatable', artifactFlag)
+    .option('--failed', 'report that the attempt failed, with the memo as the reason')
+    .option('--card <text>', 'something that was learnt; repeatable', repeated)
+    .option('--hypothesis <statement>', 'a new hypothesis; repeatable', repeated)
+    .option('--frontier <text>', "a lead for the mission's next cycle; repeatable", repeated)
+    .option('--goal-met', "report that the mission's goal is reached");
+  return withUsageFlags(command);
+}
+
+async function readResult(path: string): Promise<StepResult> {
+  const { readDataFile } = await import('./plan/data-file.js');
+  return readDataFile(path, 'invalid_input', (data) => parseInput(resultSchema, data));
+}
+
+function joined<Item>(first: Item[] | undefined, second: Item[] | undefined): Item[] | undefined {
+  return first && second ? [...first, ...second] : (first ?? second);
+}
+
+export async function resultFrom(flags: ResultFlags): Promise<StepResult> {
+  const { memo, file, result, artifact, failed, card, hypothesis, frontier, goalMet, cost, tokens } = flags;
+  if ([memo, file, result, artifact, card, hypothesis, frontier, goalMet].every((given) => given === undefined)) {
+    throw new SocietyError(
+      'invalid_input',
+      'Give the result with --memo TEXT, --file FILE, --result FILE or --artifact TYPE=FILE.',
+    );
+  }
+  const base = result === undefined ? {} : await readResult(result);
+  const attached = (artifact ?? []).map(async ({ type, path }) => ({
+    artifact_type: type,
+    content: await readText(path),
+  }));
+  return {
+    ...base,
+    status: failed ? 'failed' : base.status,
+    memo: file === undefined ? (memo ?? base.memo) : await readText(file),
+    artifacts: joined(base.artifacts, await Promise.all(attached)),
+    cards: joined(base.cards, card),
+    hypotheses: joined(base.hypotheses, hypothesis),
+    frontier: joined(base.frontier, frontier),
+    goalMet: goalMet ?? base.goalMet,
+    cost: cost ?? base.cost,
+    tokens: tokens ?? base.tokens,
+  };
+}

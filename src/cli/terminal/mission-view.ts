@@ -1,0 +1,122 @@
+import type { MissionInfo } from '../../operations/missions.js';
+import { formatDuration } from '../duration.js';
+import { shortId } from '../ids.js';
+import { formatDays } from '../mission/calendar.js';
+import { learntLines } from './checkpoint-view.js';
+import type { NameOf } from './status.js';
+import { table } from './table.js';
+import { counted, elapsed, listed, oneLine, timestamp, withLocalTimes } from './text.js';
+
+const CYCLES_SHOWN = 10;
+const NOTE_CHARS = 300;
+
+const money = (dollars: number): string =>
+  `$${dollars.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 4 })}`;
+
+function describeCadence(cadence: MissionInfo['cadence']): string {
+  return 'intervalMs' in cadence
+    ? `every ${formatDuration(cadence.intervalMs)}`
+    : `cron "${cadence.cron}" (${cadence.timeZone})`;
+}
+
+/** Its hours are those of its own zone, and its dates are local like every other. */
+export function describeWindow(window: MissionInfo['window']): string {
+  if (!window) return 'at any time';
+  const { recurrence, timeZone, startAt, endAt } = window;
+  const { daysOfWeek, startTime, endTime } = recurrence;
+  const hours = startTime === '00:00' && endTime === startTime ? 'all day' : `${startTime}-${endTime}`;
+  const from = startAt === undefined ? '' : `, from ${timestamp(startAt)}`;
+  const until = endAt === undefined ? '' : `, until ${timestamp(endAt)}`;
+  return oneLine(`${daysOfWeek ? formatDays(daysOfWeek) : 'daily'} ${hours} (${timeZone})${from}${until}`);
+}
+
+function describeGates({ policy, approvalGates }: MissionInfo): string {
+  if (policy === 'advisory') return 'every step needs approval';
+  if (!approvalGates) return 'every action needs approval';
+  return approvalGates.length > 0 ? `approval is needed to ${approvalGates.join(', ')}` : 'no action needs approval';
+}
+
+function describeSpending({ steps, cost, tokens }: MissionInfo['spent']): string {
+  return [
+    counted(steps, 'step'),
+    cost === null ? 'cost unknown' : money(cost),
+    ...(tokens === null ? [] : [counted(tokens, 'token')]),
+  ].join(', ');
+}
+
+function describeBudget({ maxSteps, maxCost, maxTokens }: NonNullable<MissionInfo['budget']>): string {
+  return [maxSteps && counted(maxSteps, 'step'), maxCost && money(maxCost), maxTokens && counted(maxTokens, 'token')]
+    .filter(Boolean)
+    .join(', ');
+}
+
+const cycleCount = ({ cycles, maxCycles }: MissionInfo): string =>
+  `${cycles.length}${maxCycles ? ` of ${maxCycles}` : ''}`;
+
+/** Its status, and why it ended or waits. */
+export function standingLines({ id, name, status, reason, waiting, endedAt }: MissionInfo): string[] {
+  const standing = reason !== undefined && endedAt === undefined ? 'is ending' : status;
+  return [
+    oneLine(`${id}${name ? ` (${name})` : ''} ${standing}${reason ? `: ${reason}` : ''}`),
+    ...(waiting && reason === undefined ? [oneLine(withLocalTimes(waiting.detail))] : []),
+  ];
+}
+
+function cycleLines({ cycles }: MissionInfo, showsAll: boolean): string[] {
+  const shown = showsAll ? cycles : cycles.slice(-CYCLES_SHOWN);
+  const rows = shown.map(({ chain_id, status, startedAt, endedAt, reason, note }) => [
+    shortId(chain_id),
+    status,
+    timestamp(startedAt),
+    endedAt === undefined ? '' : elapsed(endedAt - startedAt),
+    oneLine([reason, note].filter(Boolean).join(' '), NOTE_CHARS),
+  ]);
+  const hidden = cycles.length - shown.length;
+  return [
+    ...(rows.length > 0 ? ['', ...table(rows, ['CYCLE', 'STATUS', 'STARTED', 'TOOK', ''])] : []),
+    ...(hidden > 0 ? [`--all lists ${counted(hidden, 'earlier cycle')} too.`] : []),
+  ];
+}
+
+export function missionLines(mission: MissionInfo, nameOf: NameOf, showsAll: boolean): string[] {
+  const { goal, leader, policy, approvers, team, cadence, window, template, from, budget, spent, nextCycleAt } =
+    mission;
+  const next = nextCycleAt === undefined ? '' : `; the next is due at ${timestamp(nextCycleAt)}`;
+  return [
+    oneLine(goal, NOTE_CHARS),
+    ...standingLines(mission),
+    '',
+    ...table([
+      ['Leader', nameOf(leader)],
+      ['Policy', `${policy}: ${describeGates(mission)}`],
+      ['Approvers', approvers.map(nameOf).join(', ')],
+      ...listed('Team', team ? [team.map(nameOf).join(', ')] : []),
+      ...listed('Template', template ? [template] : []),
+      ...listed('Began from', from ? [shortId(from)] : []),
+      ['Cadence', describeCadence(cadence)],
+      ['Works', describeWindow(window)],
+      ['Cycles', cycleCount(mission) + next],
+      ['Spent', describeSpending(spent)],
+      ...listed('Budget', budget ? [describeBudget(budget)] : []),
+      ['Cards', String(mission.knowledgeCards)],
+    ]),
+    ...cycleLines(mission, showsAll),
+    ...learntLines(mission),
+  ];
+}
+
+export function missionTable(missions: MissionInfo[]): string[] {
+  const rows = missions.map((mission) => {
+    const { id, name = '', status, waiting, nextCycleAt, goal } = mission;
+    const isHeldUp = waiting && waiting.reason !== 'cadence' && waiting.reason !== status;
+    return [
+      shortId(id),
+      name,
+      isHeldUp ? `${status} (${waiting.reason.replaceAll('_', ' ')})` : status,
+      cycleCount(mission),
+      nextCycleAt === undefined ? '' : timestamp(nextCycleAt),
+      oneLine(goal, 50),
+    ];
+  });
+  return table(rows, ['ID', 'NAME', 'STATUS', 'CYCLES', 'NEXT', 'GOAL']);
+}

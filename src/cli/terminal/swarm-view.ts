@@ -1,0 +1,60 @@
+import { shortDid } from '../../identity/did.js';
+import type { AgentReputation, SwarmAgent, SwarmStatus } from '../../operations/swarm.js';
+import { shortId } from '../ids.js';
+import type { NameOf } from './status.js';
+import { table } from './table.js';
+import { counted, oneLine, timestamp } from './text.js';
+
+const EVIDENCE_SHOWN = 15;
+
+function noteOn({ self, health, lastSeenAt, cappedUntil }: SwarmAgent): string {
+  if (cappedUntil !== undefined) return `at its daily limit until ${timestamp(cappedUntil)}`;
+  return self || health === 'healthy' ? '' : `last seen ${timestamp(lastSeenAt)}`;
+}
+
+export function swarmLines({ agents, totals }: SwarmStatus): string[] {
+  const rows = agents
+    .toSorted((a, b) => Number(b.self) - Number(a.self) || a.name.localeCompare(b.name))
+    .map((agent) => [
+      agent.self ? `${agent.name} (this node)` : agent.name,
+      shortDid(agent.did),
+      agent.health,
+      agent.role ?? '-',
+      `${agent.holding}/${agent.concurrency}`,
+      agent.reputation.toFixed(2),
+      agent.capabilities.join(', '),
+      noteOn(agent),
+    ]);
+  const healths = Object.entries(totals.health).flatMap(([health, count]) => (count > 0 ? `${count} ${health}` : []));
+  return [
+    ...table(rows, ['NAME', 'DID', 'HEALTH', 'ROLE', 'STEPS', 'REPUTATION', 'CAPABILITIES', '']),
+    '',
+    `${counted(totals.agents, 'agent')}: ${healths.join(', ')}. ${counted(totals.holding, 'step')} held, ${counted(totals.concurrency, 'worker slot')}.`,
+  ];
+}
+
+export function reputationLines(reputation: AgentReputation, nameOf: NameOf, showsAll: boolean): string[] {
+  const { did, score, good, bad, capabilities, evidence } = reputation;
+  const headline = oneLine(`${nameOf(did)} has ${score.toFixed(2)}, as this node sees it`);
+  if (evidence.length === 0) return [`${headline}: there is no evidence for or against it.`];
+
+  const byCapability = capabilities.map((one) => [one.capability, one.score.toFixed(2), String(one.attempts)]);
+  const shown = showsAll ? evidence : evidence.slice(-EVIDENCE_SHOWN);
+  const rows = shown.map(({ time, outcome, weight, step_id, chain_id, hearsay, leader }) => [
+    timestamp(time),
+    outcome,
+    `${weight > 0 ? '+' : ''}${weight.toFixed(2)}`,
+    oneLine(step_id, 40),
+    shortId(chain_id),
+    hearsay ? `on the word of ${nameOf(leader)}` : '',
+  ]);
+  return [
+    `${headline}: ${good.toFixed(2)} for and ${bad.toFixed(2)} against, fading with time toward 0.50.`,
+    ...(byCapability.length > 0 ? ['', ...table(byCapability, ['CAPABILITY', 'SCORE', 'ATTEMPTS'])] : []),
+    '',
+    ...table(rows, ['TIME', 'OUTCOME', 'WEIGHT', 'STEP', 'CHAIN', '']),
+    ...(shown.length < evidence.length
+      ? [`--all lists ${counted(evidence.length - shown.length, 'earlier outcome')} too.`]
+      : []),
+  ];
+}
