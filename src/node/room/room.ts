@@ -213,7 +213,7 @@ export class Room {
     this.outbox.committed(commit);
     if (commit.log === this.ownDoc.log && !isOwn) this.outbox.resumeQueued();
     for (const edit of edits) {
-      const queued = agentEdit(edit)?.changes.flatMap(({ value }) => value ?? []);
+      const queued = agentEdit(edit)?.changes.flatMap(({ table, value }) => (table === 'queue' && value) || []);
       if (queued) this.#takeActs(queued);
       const isNewToLeader = !isOwn || edit.changes.some(({ table }) => table === 'header');
       if (isNewToLeader) this.#leader.adopt(commit.log, edit.doc.id);
