@@ -20,7 +20,13 @@ import { ann, approver, bob, cat, Log, leader } from './support/forge.js';
 import { randomPlan, seedsOf } from './support/random-plan.js';
 
 const AGENTS = [ann, bob, cat, leader, approver];
-const SWARM: Swarm = { members: [], scoreOf: () => 0.5, exclusionOf: () => undefined };
+const SWARM: Swarm = {
+  members: [],
+  scoreOf: () => 0.5,
+  exclusionOf: () => undefined,
+  roleOf: () => undefined,
+  isLate: () => false,
+};
 
 class HonestLeader {
   readonly log: Log;

@@ -22,7 +22,7 @@ function gistOf({ by, log, doc, intent }: ActBody): string {
 export class Corroboration {
   readonly #gists = new QuickLRU<Hash, string>({ maxSize: ACTS_REMEMBERED });
 
-  /** Reads a log's newest commit once, which spares opening it again for each act in it. Its signatures are checked. */
+  /** Reads a log's newest commit once, rather than once for each act in it. It was verified on arrival. */
   readLatest(logs: Logs, log: LogId): void {
     for (const { acts } of logs.bodiesFrom(log, (logs.head(log) as Head).seq)) {
       for (const { body } of acts) this.#gists.set(hashOf(body), gistOf(decodeTrusted<ActBody>(body)));

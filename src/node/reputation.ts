@@ -1,11 +1,21 @@
 import QuickLRU from 'quick-lru';
 import type { Did } from '../identity/did.js';
+import type { ChainChange } from '../rules/chain/records.js';
 import { type AttemptRecord, parseGrantKey } from '../rules/chain/records.js';
-import type { ChainState } from '../rules/chain/state.js';
 import type { Reputations } from '../rules/swarm/eligibility.js';
-import { type Evidence, scoreOf, withEvidence } from '../rules/swarm/reputation.js';
-import { CHAIN_DOC, chainEdit, type Edit } from '../state/doc.js';
+import {
+  EVIDENCE_PER_LEADER,
+  type Evidence,
+  isSilence,
+  requiring,
+  tally,
+  type Weighed,
+  weigh,
+  withEvidence,
+} from '../rules/swarm/reputation.js';
+import { CHAIN_DOC, type ChainDoc, chainEdit, type Edit } from '../state/doc.js';
 import type { Shelf, Store } from '../state/store.js';
+import { Corroboration } from './corroboration.js';
 import type { Clock } from './ports.js';
 import type { Room } from './room/room.js';
 
@@ -17,10 +27,29 @@ interface Standing {
   readonly scores: Map<string | undefined, { value: number; at: number }>;
 }
 
+/** Whether the commit that made a change also holds the claim behind it. */
+function comesWithClaim(change: ChainChange): boolean {
+  if (change.table !== 'attempts') return change.table === 'claims';
+  return change.value.outcome === 'running' && !change.value.standing;
+}
+
+/** Each agent's last to end, as many as could be kept. A wide chain has too many to check them all again. */
+function latestAttempts({ state }: ChainDoc): [string, AttemptRecord][] {
+  const counts = new Map<Did, number>();
+  return [...state.attempts]
+    .sort(([, a], [, b]) => (b.ended_at ?? 0) - (a.ended_at ?? 0))
+    .filter(([, { agent }]) => {
+      const count = (counts.get(agent) ?? 0) + 1;
+      counts.set(agent, count);
+      return count <= EVIDENCE_PER_LEADER;
+    });
+}
+
 /** What this node has seen of each agent's work, in the chains of leaders that it trusts. It is never sent to anyone. */
 export class Reputation implements Reputations {
   readonly #shelf: Shelf<Evidence[]>;
   readonly #cached = new QuickLRU<Did, Standing>({ maxSize: 1024 });
+  readonly #corroboration = new Corroboration();
   readonly #unsaved = new Map<Did, Standing>();
 
   constructor(
@@ -32,41 +61,53 @@ export class Reputation implements Reputations {
   }
 
   scoreOf(agent: Did, capability?: string): number {
-    const { evidence, scores } = this.#standingOf(agent);
+    const { scores } = this.#standingOf(agent);
     const now = this.clock.now();
     const known = scores.get(capability);
     if (known && Math.abs(now - known.at) < SCORE_LIFETIME_MS) return known.value;
-    const value = scoreOf(
-      capability ? evidence.filter(({ capabilities }) => capabilities.includes(capability)) : evidence,
-      now,
-    );
-    scores.set(capability, { value, at: now });
-    return value;
+    const weighed = this.evidenceOf(agent);
+    const { score } = tally(capability ? requiring(capability, weighed) : weighed);
+    scores.set(capability, { value: score, at: now });
+    return score;
   }
 
-  opened({ ledger }: Room): void {
-    for (const doc of ledger.liveDocs()) {
-      if (!doc.is(CHAIN_DOC)) continue;
-      for (const [key, attempt] of doc.state.attempts)
-        this.#observe(doc.state, ledger.leaderOf(doc.log) as Did, key, attempt);
+  evidenceOf(agent: Did): Weighed[] {
+    return weigh(this.#standingOf(agent).evidence, this.clock.now());
+  }
+
+  opened(room: Room): void {
+    for (const doc of room.ledger.liveDocs()) {
+      if (!doc.is(CHAIN_DOC) || !this.trusts(room.ledger.leaderOf(doc.log) as Did)) continue;
+      for (const [key, attempt] of latestAttempts(doc)) this.#observe(room, doc, key, attempt);
     }
   }
 
-  edited({ ledger }: Room, edit: Edit): void {
+  edited(room: Room, edit: Edit): void {
     const { doc, changes = [] } = chainEdit(edit) ?? {};
-    for (const change of changes) {
-      if (doc && change.table === 'attempts')
-        this.#observe(doc.state, ledger.leaderOf(doc.log) as Did, change.key, change.value);
-    }
+    if (!doc || !this.trusts(room.ledger.leaderOf(doc.log) as Did)) return;
+    if (!room.presence.isSelf(room.ledger.leaderOf(doc.log)) && changes.some(comesWithClaim))
+      this.#corroboration.readLatest(room.ledger.logs, doc.log);
+    for (const change of changes) if (change.table === 'attempts') this.#observe(room, doc, change.key, change.value);
   }
 
-  #observe(chain: ChainState, leader: Did, key: string, { agent, outcome, ended_at }: AttemptRecord): void {
-    if (ended_at === undefined || !this.trusts(leader)) return;
+  #observe(room: Room, doc: ChainDoc, key: string, attempt: AttemptRecord): void {
+    const { agent, outcome, ended_at } = attempt;
+    if (ended_at === undefined) return;
+    const isOwn = room.presence.isSelf(room.ledger.leaderOf(doc.log));
+    if (!isOwn && !this.#corroboration.bearsOut(room.ledger.logs, doc, key, attempt)) return;
+
     const { step, grant } = parseGrantKey(key);
-    const capabilities = chain.node(step).spec.requirements?.capabilities ?? [];
-    // An outcome dated in the future would never fade.
-    const time = Math.min(ended_at, this.clock.now());
-    const item: Evidence = { chain_id: chain.id, step_id: step, grant, leader, outcome, capabilities, time };
+    const item: Evidence = {
+      chain_id: doc.id,
+      step_id: step,
+      grant,
+      leader: room.ledger.leaderOf(doc.log) as Did,
+      outcome,
+      capabilities: doc.state.node(step).spec.requirements?.capabilities ?? [],
+      // An outcome dated in the future would never fade.
+      time: Math.min(ended_at, this.clock.now()),
+      hearsay: !isOwn && isSilence(outcome),
+    };
     const standing: Standing = { evidence: withEvidence(this.#standingOf(agent).evidence, item), scores: new Map() };
     this.#unsaved.set(agent, standing);
     this.#cached.set(agent, standing);

@@ -19,6 +19,8 @@ export const settingsSchema = z.strictObject({
     .optional(),
   /** For a node that runs whatever it is sent: it then joins an open room only if `trust` is set. */
   requireTrust: z.boolean().default(false),
+  /** The most attempts that this node starts in any 24 hours, by worker or by hand, whoever leads. */
+  maxStepsPerDay: z.int().min(1, 'must be at least 1').optional(),
   /** For the chains that this node leads. */
   leaseMs: z.int().min(MIN_LEASE_MS, `must be at least ${MIN_LEASE_MS} milliseconds`).default(15_000),
 });

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
-import { planStepSchema } from '../rules/chain/plan.js';
+import { ROLES } from '../rules/chain/plan.js';
 import { ATTEMPT_OUTCOMES } from '../rules/chain/records.js';
 import { HEALTHS } from '../rules/swarm/health.js';
 import { epochMs, room } from './fields.js';
 import { operation } from './operation.js';
 
-const roleSchema = planStepSchema.shape.role.unwrap();
+const roleSchema = z.enum(ROLES);
 
 const swarmAgentSchema = z.object({
   did: z.string(),

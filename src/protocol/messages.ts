@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { refusalSchema } from './act.js';
 import { bytesSchema, countSchema, hashSchema } from './codec.js';
-import { headSchema } from './commit.js';
+import { headSchema, timeSchema } from './commit.js';
 import { cidSchema } from './content.js';
 import { logIdSchema } from './ids.js';
 import { capabilitiesSchema } from './intents.js';
@@ -29,6 +29,8 @@ export const beatSchema = z.object({
   slots: countSchema,
   free: countSchema,
   takesSteps: z.boolean(),
+  /** It has reached its daily limit of steps. By its own clock, for people to read. */
+  cappedUntil: timeSchema.optional(),
   holding: z.array(z.tuple([z.string(), z.string(), countSchema])),
   leaving: z.boolean(),
 });

@@ -3,20 +3,27 @@ import { type Did, shortDid } from '../../identity/did.js';
 import { encode } from '../../protocol/codec.js';
 import { type Beat, beatSchema, type Message } from '../../protocol/messages.js';
 import { openSigned, type Signed, signOne } from '../../protocol/signed.js';
-import type { Swarm } from '../../rules/swarm/assignment.js';
+import type { Member, Swarm } from '../../rules/swarm/assignment.js';
+import { GONE_AFTER_MS, GONE_REMEMBERED_MS, type Health, isLateAfter } from '../../rules/swarm/health.js';
+import { type Role, rolesOf } from '../../rules/swarm/roles.js';
 import { withinTeam } from '../../rules/swarm/team.js';
 import { type Context, trustListOf, trusts } from '../context.js';
 import type { Cancel } from '../ports.js';
 import { Alarm } from '../timers.js';
 import type { Channel } from './channel.js';
 
-export const BEAT_INTERVAL_MS = 3_000;
-const SILENCE_LIMIT_MS = 10_000;
 /** Long enough for one beat to greet a crowd of newcomers. */
 const WELCOME_DELAY_MS = 100;
+/** The second is for its own leader, which may hear the first before it hears of a grant that was handed back. */
+const BEATS_AFTER_NEWS = 2;
+const GONE_KEPT = 256;
 
 /** What a beat says about the agent's work, and how soon its leases need the next one. */
-export type Workload = Pick<Beat, 'slots' | 'free' | 'takesSteps' | 'holding'> & { readonly nextBeatMs: number };
+export type Workload = Pick<Beat, 'slots' | 'free' | 'takesSteps' | 'holding' | 'cappedUntil'> & {
+  readonly nextBeatMs: number;
+  /** How many more attempts its daily limit allows. */
+  readonly startsLeft: number;
+};
 
 export interface PresenceListener {
   workload(): Workload;
@@ -25,13 +32,33 @@ export interface PresenceListener {
   left(last: Beat): void;
 }
 
+/** An agent's latest beat, and when it came by the monotonic clock. */
+interface Heard {
+  readonly beat: Beat;
+  readonly at: number;
+}
+
+export interface Sighting {
+  readonly beat: Beat;
+  readonly health: Health;
+  readonly silentMs: number;
+}
+
+function memberOf({ by, capabilities, takesSteps, slots, free, cappedUntil }: Beat): Member {
+  const load = free > 0 && free <= slots ? 1 - free / slots : undefined;
+  return { did: by, capabilities, takesSteps, load, cappedUntil };
+}
+
 /** Who is in a room now, from their signed beats. */
 export class Presence {
-  readonly #live = new Map<Did, { beat: Beat; cancelExpiry?: Cancel }>();
+  readonly #live = new Map<Did, Heard & { cancelExpiry?: Cancel }>();
+  readonly #gone = new QuickLRU<Did, Heard>({ maxSize: GONE_KEPT });
+  #roles: Map<Did, Role> | undefined;
   /** The highest counter heard from each run of each agent, so that a replayed beat renews nothing. */
   readonly #counters = new QuickLRU<string, number>({ maxSize: 4096 });
   readonly #swarms = new Map<Did, Swarm>();
   readonly #alarm: Alarm;
+  #beatsOwed = 0;
 
   constructor(
     private readonly node: Context,
@@ -42,7 +69,8 @@ export class Presence {
   ) {
     this.#alarm = new Alarm(node.clock, () => {
       // A node on its own beats only for its own leases, and takes it up again when it greets a peer.
-      if (channel.neighbours.size > 0 || this.#hasNews()) this.beat();
+      if (this.#hasNews()) this.#beatsOwed = BEATS_AFTER_NEWS;
+      if (this.#beatsOwed-- > 0 || channel.neighbours.size > 0) this.beat();
     });
   }
 
@@ -51,8 +79,31 @@ export class Presence {
     for (const { beat } of this.#live.values()) yield beat;
   }
 
+  isSelf(agent: Did | undefined): boolean {
+    return agent === this.node.identity.did;
+  }
+
   isLive(agent: Did | undefined): boolean {
     return agent !== undefined && this.#live.has(agent);
+  }
+
+  /** The live members, and those who went not long ago. */
+  sightings(): Sighting[] {
+    const now = this.node.clock.monotonic();
+    const live = [...this.#live.values()].map(({ beat, at }): Sighting => {
+      if (this.isSelf(beat.by)) return { beat: { ...beat, ...this.#offer() }, health: 'healthy', silentMs: 0 };
+      return { beat, health: this.#isLate(beat.by) ? 'late' : 'healthy', silentMs: now - at };
+    });
+    const gone = [...this.#gone.values()].map(
+      ({ beat, at }): Sighting => ({ beat, health: 'gone', silentMs: now - at }),
+    );
+    return [...live, ...gone.filter(({ silentMs }) => silentMs < GONE_REMEMBERED_MS)];
+  }
+
+  /** Roles are dealt among the live members who take steps, since one that takes none would leave its role unfilled. */
+  roleOf(agent: Did): Role | undefined {
+    this.#roles ??= rolesOf([...this.members()].filter(({ takesSteps }) => takesSteps).map(({ by }) => by));
+    return this.#roles.get(agent);
   }
 
   /** The live members who trust a leader and are trusted by it, and who are on the team if there is one. */
@@ -63,7 +114,9 @@ export class Presence {
       swarm = {
         members: [...this.members()]
           .filter(({ by, trust }) => trusts(leader, trusted, by) && trusts(by, trust, leader))
-          .map(({ by, capabilities, takesSteps }) => ({ did: by, capabilities, takesSteps })),
+          .map(memberOf),
+        roleOf: (agent) => this.roleOf(agent),
+        isLate: (agent) => this.#isLate(agent),
         scoreOf: (agent, capability) => this.node.reputation.scoreOf(agent, capability),
         exclusionOf: (agent) =>
           trusts(leader, trusted, agent)
@@ -81,7 +134,14 @@ export class Presence {
   }
 
   beatWithin(delayMs: number): void {
+    this.#beatsOwed = BEATS_AFTER_NEWS;
     this.#alarm.within(delayMs);
+  }
+
+  /** Beats at once if the last beat offered more steps than may now be started. */
+  offerAtMost(steps: number): void {
+    const offered = this.#live.get(this.node.identity.did)?.beat.slots ?? 0;
+    if (steps === 0 || steps < offered) this.beatWithin(0);
   }
 
   greet(peer: Did): void {
@@ -103,7 +163,7 @@ export class Presence {
     if (!beat.leaving)
       this.#record(
         beat,
-        this.node.clock.after(SILENCE_LIMIT_MS, () => this.forget(beat.by)),
+        this.node.clock.after(GONE_AFTER_MS, () => this.forget(beat.by)),
       );
     else if (this.#live.get(beat.by)?.beat.boot === beat.boot) this.forget(beat.by);
   }
@@ -114,20 +174,38 @@ export class Presence {
     if (!member) return;
     member.cancelExpiry?.();
     this.#live.delete(agent);
+    this.#gone.set(agent, { beat: member.beat, at: member.at });
+    this.#roles = undefined;
     this.#swarms.clear();
     this.listener.left(member.beat);
   }
 
+  #isLate(agent: Did): boolean {
+    const heard = this.isSelf(agent) ? undefined : this.#live.get(agent);
+    return heard !== undefined && isLateAfter(this.node.clock.monotonic() - heard.at);
+  }
+
+  /** A leader refills a slot without asking, so no more are offered than there are starts left. */
+  #offer(): Omit<Workload, 'startsLeft'> {
+    const { startsLeft, ...work } = this.listener.workload();
+    const slots = Math.min(work.slots, startsLeft);
+    const free = Math.max(0, work.free - (work.slots - slots));
+    return { ...work, slots, free, takesSteps: work.takesSteps && startsLeft > 0 };
+  }
+
   #hasNews(): boolean {
-    const { slots, free, holding } = this.listener.workload();
+    const offer = this.#offer();
     const last = this.#live.get(this.node.identity.did)?.beat;
-    return holding.length > 0 || slots !== last?.slots || free !== last.free;
+    const fields = ['slots', 'free', 'takesSteps', 'cappedUntil'] as const;
+    return offer.holding.length > 0 || fields.some((field) => offer[field] !== last?.[field]);
   }
 
   #record(beat: Beat, cancelExpiry?: Cancel): void {
     const previous = this.#live.get(beat.by);
     previous?.cancelExpiry?.();
-    this.#live.set(beat.by, { beat, cancelExpiry });
+    this.#live.set(beat.by, { beat, at: this.node.clock.monotonic(), cancelExpiry });
+    this.#gone.delete(beat.by);
+    if (previous?.beat.takesSteps !== beat.takesSteps) this.#roles = undefined;
     this.#swarms.clear();
     const isNew = previous?.beat.boot !== beat.boot;
     if (isNew && beat.by !== this.node.identity.did) this.beatWithin(WELCOME_DELAY_MS);
@@ -137,7 +215,7 @@ export class Presence {
   #sign(leaving: boolean): Message {
     const { identity, boot, bootedAt, settings } = this.node;
     const { name, capabilities } = settings;
-    const { nextBeatMs, ...work } = this.listener.workload();
+    const { nextBeatMs, ...work } = this.#offer();
     const trust = trustListOf(settings);
     const beat: Beat = {
       by: identity.did,
@@ -151,7 +229,7 @@ export class Presence {
       ...work,
     };
     if (!leaving) {
-      this.beatWithin(nextBeatMs);
+      this.#alarm.within(nextBeatMs);
       this.#record(beat);
     }
     return { type: 'beat', beat: signOne(identity, 'beat', this.room, encode(beat)) };

@@ -12,6 +12,7 @@ import type { Room } from '../room/room.js';
 import { holdOf } from '../views/chain.js';
 import { heldStepView } from '../views/held-step.js';
 import type { Patience } from '../watch.js';
+import { countOnDisk } from './daily-cap.js';
 import type { Desk } from './desk.js';
 import type { Holding } from './holding.js';
 
@@ -170,7 +171,7 @@ export class ByHand {
     const leader = room.ledger.leaderOf(doc.log) as Did;
     const swarm = room.presence.swarmOf(leader, doc.state.header.team);
     if (!room.presence.isLive(leader) || !isTrusted(this.node, leader) || swarm.exclusionOf(identity.did)) return;
-    if (holdOf(room, doc)) return;
+    if (holdOf(room, doc) || this.desk.startsLeft === 0) return;
     const agent = { did: identity.did, capabilities: settings.capabilities };
     for (const node of stepsOpenTo(doc.state, agent, swarm, { leader, now }))
       if (!this.#held.has(node.id) && !this.#passedOver.has(node)) yield node;
@@ -207,7 +208,7 @@ export class ByHand {
         const except = [...heldElsewhere.filter((step) => graph.has(step)), ...passedOver];
         const claims: Promise<Holding>[] = [];
         for (const _ of this.#openIn(place)) {
-          if (this.#held.size + claims.length >= max) break;
+          if (this.#held.size + claims.length >= max || claims.length >= this.desk.startsLeft) break;
           claims.push(this.#claim(place, { except }));
         }
         wasRefused = (await Promise.allSettled(claims)).some(({ status }) => status === 'rejected') || wasRefused;
@@ -218,6 +219,7 @@ export class ByHand {
 
   async #claim({ room, doc }: Place, choice: { step: string } | { except: string[] }): Promise<Holding> {
     const { settings, boot } = this.node;
+    this.desk.cap?.requireRoom();
     const { id, receipt } = room.outbox.send(doc, {
       type: 'claim',
       capabilities: settings.capabilities,
@@ -229,14 +231,18 @@ export class ByHand {
     const current = room.ledger.chain(doc.id) ?? doc;
     const key = [...current.state.running].findLast((running) => current.state.attempts.get(running)?.claim === id);
     const holding = key === undefined ? undefined : this.desk.hold(room, current, key);
-    if (!holding)
+    if (!holding) {
+      // A worker may have used the day's last start meanwhile. The desk hands the grant back.
+      this.desk.cap?.requireRoom();
       throw new SocietyError('step_taken', 'The step was granted, and was gone again before this agent heard of it.');
+    }
     this.#held.set(holding.node.id, holding);
     this.node.watch.changed(OPEN_STEPS);
     return holding;
   }
 
   async #viewOf(holding: Holding): Promise<HeldStep> {
+    await countOnDisk(this.node);
     try {
       return await heldStepView(this.node, holding.room, holding.doc, holding.node);
     } catch (error) {

@@ -9,6 +9,11 @@ const DAY_MS = 24 * 3_600_000;
 const RECHECK_MS = 60_000;
 const OLDEST = 'oldest';
 
+/** Call between taking on a step and starting it, so that no crash can win the start back. */
+export async function countOnDisk({ settings, store }: Pick<Context, 'settings' | 'store'>): Promise<void> {
+  if (settings.maxStepsPerDay !== undefined) await store.flush();
+}
+
 export class DailyCap {
   /** Start times under consecutive numbers, and the first of those numbers under `OLDEST`. */
   readonly #shelf: Shelf<number>;
@@ -43,7 +48,6 @@ export class DailyCap {
     return this.left > 0 ? undefined : (this.#starts.at(-this.max) as number) + DAY_MS;
   }
 
-  /** The count is safe from a crash once the store has been flushed. */
   spend(): void {
     const now = Math.floor(this.node.clock.now());
     this.#shelf.put(this.#keyAt(this.#starts.length), now);

@@ -4,13 +4,16 @@ import type { IntentOf } from '../../protocol/intents.js';
 import type { GrantRef } from '../../protocol/messages.js';
 import { type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
 import { missingCapabilities } from '../../rules/swarm/eligibility.js';
+import { BEAT_INTERVAL_MS } from '../../rules/swarm/health.js';
 import type { ChainDoc } from '../../state/doc.js';
 import { type Context, isTrusted } from '../context.js';
-import { BEAT_INTERVAL_MS } from '../room/presence.js';
+import type { Workload } from '../room/presence.js';
 import type { Room } from '../room/room.js';
 import { MIN_LEASE_MS } from '../settings.js';
 import { Alarm } from '../timers.js';
 import { hasPassedGate } from './approvals.js';
+import { OPEN_STEPS } from './by-hand.js';
+import { DailyCap } from './daily-cap.js';
 import { Holding, holdingKey } from './holding.js';
 
 const BEATS_PER_LEASE = 4;
@@ -22,6 +25,9 @@ export interface DeskListener {
 }
 
 export class Desk {
+  readonly cap: DailyCap | undefined;
+  /** The rooms to tell when the daily limit is reached or lifts. */
+  readonly #rooms = new Set<Room>();
   readonly #holdings = new Map<string, Holding>();
   /** Grants to look at, once the commits that came with them are all applied. */
   readonly #toCheck = new Map<string, { room: Room; ref: GrantRef }>();
@@ -32,6 +38,12 @@ export class Desk {
     private readonly listener: DeskListener,
   ) {
     this.#alarm = new Alarm(node.clock, () => this.#check());
+    const { maxStepsPerDay } = node.settings;
+    this.cap = maxStepsPerDay === undefined ? undefined : new DailyCap(node, maxStepsPerDay, () => this.#resume());
+  }
+
+  get startsLeft(): number {
+    return this.cap?.left ?? Number.POSITIVE_INFINITY;
   }
 
   holdings(room?: Room): Holding[] {
@@ -39,10 +51,11 @@ export class Desk {
   }
 
   /** A result that is on its way keeps its lease alive too. */
-  leasesIn(room: Room): { holding: GrantRef[]; nextBeatMs: number } {
+  leasesIn(room: Room): Omit<Workload, 'slots' | 'free' | 'takesSteps'> {
     const holding = [...this.holdings(room).map(({ ref }) => ref), ...room.outbox.answering('submit', 'review')];
     const leases = [...new Set(holding.map(([chain]) => chain))].flatMap((chain) => room.ledger.chain(chain) ?? []);
-    return { holding, nextBeatMs: Math.min(BEAT_INTERVAL_MS, ...leases.map(beatIntervalOf)) };
+    const nextBeatMs = Math.min(BEAT_INTERVAL_MS, ...leases.map(beatIntervalOf));
+    return { holding, nextBeatMs, startsLeft: this.startsLeft, cappedUntil: this.cap?.resumesAt };
   }
 
   edited(room: Room, doc: ChainDoc, changes: readonly ChainChange[]): void {
@@ -60,15 +73,17 @@ export class Desk {
 
   /** Looks at everything in a room afresh. */
   review(room: Room): void {
+    for (const known of this.#rooms) if (known.isLeaving) this.#rooms.delete(known);
+    this.#rooms.add(room);
     for (const { ref } of this.holdings(room)) this.#noteRef(room, ref);
     for (const doc of room.ledger.unfinishedChains()) for (const key of doc.state.running) this.#note(room, doc, key);
   }
 
-  /** Takes on a running attempt of this agent's, unless the step is gated and its approval does not check out. */
+  /** Takes on a running attempt of this agent's, unless the daily limit is reached or its gate does not check out. */
   hold(room: Room, doc: ChainDoc, key: string): Holding | undefined {
     const { step, grant } = parseGrantKey(key);
     const attempt = doc.state.attempts.get(key);
-    if (!attempt) return undefined;
+    if (!attempt || this.startsLeft === 0) return undefined;
     if (!hasPassedGate(room, doc, doc.state.node(step))) {
       this.node.events.notice(
         'warning',
@@ -83,7 +98,16 @@ export class Desk {
     });
     this.#holdings.set(holdingKey(holding.ref), holding);
     room.presence.beatWithin(beatIntervalOf(doc));
+    if (this.cap) {
+      this.cap.spend();
+      for (const { presence } of this.#rooms) presence.offerAtMost(this.cap.left);
+    }
     return holding;
+  }
+
+  #resume(): void {
+    for (const { presence } of this.#rooms) presence.beatWithin(0);
+    this.node.watch.changed(OPEN_STEPS);
   }
 
   #note(room: Room, doc: ChainDoc, key: string): void {
@@ -124,6 +148,7 @@ export class Desk {
     const isWelcome =
       attempt.standing &&
       !room.isLeaving &&
+      this.startsLeft > 0 &&
       isTrusted(this.node, room.ledger.leaderOf(doc.log) as Did) &&
       missingCapabilities(doc.state.node(step), settings.capabilities).length === 0;
     try {

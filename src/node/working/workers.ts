@@ -7,6 +7,7 @@ import type { ChainDoc } from '../../state/doc.js';
 import { type Context, isTrusted } from '../context.js';
 import type { Room } from '../room/room.js';
 import { atMost } from '../timers.js';
+import { countOnDisk } from './daily-cap.js';
 import type { Holding } from './holding.js';
 import { runHandler } from './run-handler.js';
 
@@ -107,6 +108,7 @@ export class Workers {
       holding.signal.addEventListener('abort', () => clock.after(ABORT_GRACE_MS, resolve)),
     );
     try {
+      await countOnDisk(this.node);
       await Promise.race([runHandler(this.node, holding, lane.handler), givenUp]);
     } finally {
       holding.end();

@@ -8,10 +8,22 @@ import type { ChainState } from '../chain/state.js';
 import { Refused } from '../refusal.js';
 import { type Applicant, missingCapabilities, objectionTo, type Reputations } from './eligibility.js';
 import { isNeededAsReviewer } from './reviewers.js';
+import { type Role, roleFor } from './roles.js';
+
+/** Enough to settle a choice between agents in good standing, and not to save one that keeps failing. */
+const ROLE_BONUS = 0.25;
+/** In a chain this young, a step is kept for a better agent whose claim is still on its way. */
+const CLAIMS_ARRIVE_MS = 500;
+/** How many open steps a claim by hand looks through for one that suits the agent's role. */
+const ROLE_LOOKAHEAD = 16;
 
 export interface Member extends Applicant {
   /** It runs a worker, or has lately asked for steps by hand. */
   readonly takesSteps: boolean;
+  /** The share of its worker slots in use at its last beat, if it had one free. */
+  readonly load?: number;
+  /** It has reached its daily limit of steps, until then. */
+  readonly cappedUntil?: number;
 }
 
 /** The room as it bears on one chain. */
@@ -20,6 +32,8 @@ export interface Swarm extends Reputations {
   readonly members: readonly Member[];
   /** Why an agent may not take part, if it may not. */
   exclusionOf(agent: Did): string | undefined;
+  roleOf(agent: Did): Role | undefined;
+  isLate(agent: Did): boolean;
 }
 
 /** An agent with a standing claim and room for another step. */
@@ -53,28 +67,44 @@ function mayTake(
   return reviser ? reviser === agent.did : !isNeededAsReviewer(chain, node, agent.did, pool, swarm);
 }
 
-/** Reputation and the record on the step's capabilities count alike, and a full load outweighs both. */
+/** Reputation and the record on the step's capabilities count alike, and a full load outweighs both, and the role. */
 function meritOf(node: StepNode, { did, load }: Candidate, swarm: Swarm): number {
   const needed = node.spec.requirements?.capabilities ?? [];
   const overall = swarm.scoreOf(did);
   const record = needed.reduce((sum, capability) => sum + swarm.scoreOf(did, capability), 0) / needed.length;
-  return (overall + (needed.length > 0 ? record : overall)) / 2 - load;
+  const bonus = swarm.roleOf(did) === roleFor(node.spec) ? ROLE_BONUS : 0;
+  return (overall + (needed.length > 0 ? record : overall)) / 2 + bonus - load;
 }
 
-/** The best of the standing claims for a grantable step. A retry goes to its last agent only if nobody else is free. */
+/** Without them, a chain's first steps would go to whoever is nearest to its leader. */
+function awaitedClaimants(chain: ChainState, swarm: Swarm, now: number): Candidate[] {
+  const age = now - chain.header.created_at;
+  if (age < 0 || age >= CLAIMS_ARRIVE_MS) return [];
+  return swarm.members.flatMap(({ did, capabilities, load }) =>
+    load === undefined || chain.claims.has(did) ? [] : { did, capabilities, load },
+  );
+}
+
+/**
+ * The best of the standing claims for a grantable step, unless an awaited one is better still. A late agent is chosen
+ * only if no other is free, and next to last comes the agent whose attempt is being retried.
+ */
 function chooseAgent<C extends Candidate>(
   chain: ChainState,
   node: StepNode,
   candidates: readonly C[],
+  awaited: readonly Candidate[],
   swarm: Swarm,
 ): C | undefined {
   const last = chain.lastAttempt(node);
   const tried = last?.outcome === 'accepted' || last?.outcome === 'withdrawn' ? undefined : last?.agent;
   const pool = node.group.length > 0 ? swarm.members.filter(({ takesSteps }) => takesSteps) : [];
-  return candidates
-    .map((agent) => ({ agent, merit: meritOf(node, agent, swarm) }))
-    .sort((a, b) => Number(a.agent.did === tried) - Number(b.agent.did === tried) || b.merit - a.merit)
-    .find(({ agent }) => mayTake(chain, node, agent, swarm, pool))?.agent;
+  const doubtOf = ({ did }: Candidate): number => 2 * Number(swarm.isLate(did)) + Number(did === tried);
+  const best = [...candidates, ...awaited]
+    .map((agent) => ({ agent, doubt: doubtOf(agent), merit: meritOf(node, agent, swarm) }))
+    .sort((a, b) => a.doubt - b.doubt || b.merit - a.merit)
+    .find(({ agent }) => mayTake(chain, node, agent, swarm, pool));
+  return candidates.find((agent) => agent === best?.agent);
 }
 
 /** Untried steps with the same requirements and reviews suit the same agents. */
@@ -92,6 +122,7 @@ export function* assignments<C extends Candidate>(
   swarm: Swarm,
   now: number,
 ): Generator<{ node: StepNode; agent: C }> {
+  const awaited = awaitedClaimants(chain, swarm, now);
   for (const steps of [...chain.ready.values()]) {
     let able: readonly C[] | undefined;
     let unplaced: StepNode | undefined;
@@ -99,7 +130,7 @@ export function* assignments<C extends Candidate>(
       able ??= candidates().filter(({ capabilities }) => missingCapabilities(node, capabilities).length === 0);
       if (able.length === 0) break;
       if ((unplaced && areAlike(chain, unplaced, node)) || !isGrantable(chain, node, now)) continue;
-      const agent = chooseAgent(chain, node, able, swarm);
+      const agent = chooseAgent(chain, node, able, awaited, swarm);
       unplaced = agent ? undefined : node;
       if (!agent) continue;
       yield { node, agent };
@@ -160,6 +191,13 @@ export function chooseStep(
     requireClaimable(chain, wanted, agent, swarm, moment.now);
     return wanted;
   }
-  for (const node of stepsOpenTo(chain, agent, swarm, moment)) if (!except.includes(node.id)) return node;
+  const role = swarm.roleOf(agent.did);
+  const open: StepNode[] = [];
+  for (const node of stepsOpenTo(chain, agent, swarm, moment)) {
+    if (except.includes(node.id)) continue;
+    if (!role || roleFor(node.spec) === role) return node;
+    if (open.push(node) === ROLE_LOOKAHEAD) break;
+  }
+  if (open[0]) return open[0];
   throw new Refused('not_ready', `${chain.id} has no step for this agent just now.`);
 }
