@@ -26,6 +26,7 @@ export type {
   Verification,
   Warning,
 } from './operations/shapes.js';
+export type { AgentReputation, SwarmAgent, SwarmStatus } from './operations/swarm.js';
 export type { PlanStepInput } from './rules/chain/plan.js';
 export type { Card } from './rules/knowledge/cards.js';
 export type { Checkpoint } from './rules/mission/checkpoint.js';

@@ -1,6 +1,7 @@
 /** Why a step is not moving. Each node works this out for itself, since it depends on who is in reach. */
 import { type Did, shortDid } from '../../identity/did.js';
 import { reviserOf, type Swarm } from '../swarm/assignment.js';
+import { cappedWaiting } from '../swarm/capped.js';
 import { objectionTo } from '../swarm/eligibility.js';
 import { missingApproval, openApprovalOf } from './gates.js';
 import { isReview, type StepNode } from './graph.js';
@@ -21,6 +22,7 @@ export interface Waiting {
     | 'paused'
     | 'set_aside'
     | 'leader_offline'
+    | 'daily_limit'
     | 'no_eligible_agent'
     | 'no_free_agent';
   readonly detail: string;
@@ -66,6 +68,8 @@ function forAgent(chain: ChainState, node: StepNode, swarm: Swarm): Waiting {
   if (working.some((agent) => !objectionTo(chain, node, agent, swarm))) {
     return { reason: 'no_free_agent', detail: 'Ready for the next eligible agent that is free.' };
   }
+  const capped = cappedWaiting(chain, node, swarm);
+  if (capped) return capped;
   const asked = working.length > 0 ? working : swarm.members;
   const objections = new Set(asked.flatMap((agent) => objectionTo(chain, node, agent, swarm) ?? []));
   const detail =
