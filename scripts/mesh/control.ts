@@ -4,6 +4,7 @@ import { chmodSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server } from 'node:net';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
+import { tell } from '../../src/cli/terminal/streams.js';
 import { SocietyError } from '../../src/errors.js';
 
 /** Relative to the mesh's folder, which both ends enter, because a socket's path is limited to about 100 bytes. */
@@ -12,6 +13,11 @@ const SOCKET = 'control.sock';
 export interface Reply {
   ok: boolean;
   text: string;
+}
+
+export function show({ ok, text }: Reply): void {
+  if (ok) console.log(text);
+  else tell(`error: ${text}`);
 }
 
 export async function sendOrder(folder: string, line: string): Promise<Reply> {
