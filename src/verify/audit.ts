@@ -1,14 +1,17 @@
 /** Who signed what, in order. It tells what a history says; whether that is sound is for `verifyHistory`. */
 import type { Commit, CommittedAct } from '../protocol/commit.js';
 import type { Content } from '../protocol/content.js';
-import { docIdOf, kindOf, MAIN_DOC } from '../protocol/ids.js';
+import { docIdOf, kindOf, type LogKind, MAIN_DOC } from '../protocol/ids.js';
 import { type Intent, intentSchema } from '../protocol/intents.js';
 import { formatBytes } from '../protocol/limits.js';
 import { Blobs } from './blobs.js';
 import { type Decision, decisionsOf } from './decisions.js';
 import { ChainDoc } from './doc.js';
-import type { History } from './history.js';
+import { docsNamedBy, type History } from './history.js';
+import { atOnce, type Job } from './job.js';
 import { linkedCommits } from './links.js';
+import { missionDecisionsOf } from './mission/decisions.js';
+import { MissionDoc } from './mission/doc.js';
 import { brief, Problems } from './problems.js';
 
 export interface AuditEntry {
@@ -45,13 +48,15 @@ function detailOf(intent: Intent, doc: ChainDoc | undefined): string | undefined
     case 'deny':
       return joined(doc?.approvals.get(intent.approval)?.action, intent.reason);
     case 'cancel':
+    case 'complete':
       return intent.reason;
     default:
       return undefined;
   }
 }
 
-type Line = Decision & { act?: CommittedAct };
+/** `chain` is the name of the doc that it is about, if that is a chain. */
+type Line = Decision & { act?: CommittedAct; chain?: string };
 
 function lineOf(act: CommittedAct, position: number, doc: ChainDoc | undefined): Line {
   const intent = intentSchema.safeParse(act.intent).data;
@@ -62,33 +67,78 @@ function lineOf(act: CommittedAct, position: number, doc: ChainDoc | undefined):
   return { ...line, step, detail: act.refused ? joined('refused', act.refused.message) : detailOf(intent, doc) };
 }
 
-function entriesOf(commit: Commit, doc: ChainDoc | undefined): AuditEntry[] {
-  const { log, seq, time, by, hash } = commit;
-  const lines: Line[] = [
-    ...commit.acts.map((act, at) => lineOf(act, at, doc)),
-    ...(doc ? decisionsOf(commit, doc) : []),
-  ];
-  return lines
-    .sort((a, b) => a.position - b.position)
-    .map(({ type, step, detail, act }) => ({
-      seq,
-      time,
-      type,
-      by: act?.by ?? by,
-      ...(kindOf(log) === 'chain' && { chain_id: docIdOf(log, act?.doc ?? MAIN_DOC) }),
-      ...(step !== undefined && { step_id: step }),
-      ...(detail && { detail: brief(detail) }),
-      ...(act && { act: act.id }),
-      commit: hash,
-    }));
+/** The docs of a log as of its latest commit, less the cycles that have ended and whatever cannot be read. */
+class Reader {
+  readonly #chains = new Map<string, ChainDoc>();
+  readonly #unheeded = new Problems().at(0);
+  #mission: MissionDoc | undefined;
+
+  constructor(
+    private readonly kind: LogKind,
+    private readonly blobs: Blobs,
+  ) {
+    if (kind === 'chain') this.#chains.set(MAIN_DOC, new ChainDoc(MAIN_DOC, blobs));
+    if (kind === 'mission') this.#mission = new MissionDoc(MAIN_DOC, blobs);
+  }
+
+  linesOf(commit: Commit): Line[] {
+    if (!this.#mission?.advance(commit, this.#unheeded)) this.#mission = undefined;
+    const mission = this.#mission;
+    const cycles = [...(mission?.cycles.changes ?? [])];
+    const started = new Set(cycles.flatMap(([name, { before }]) => (before ? [] : name)));
+    const named = docsNamedBy(commit);
+    for (const name of started) if (named.has(name)) this.#chains.set(name, new ChainDoc(name, this.blobs));
+
+    const decisions: Line[] = [...named].flatMap((chain) => {
+      const doc = this.#chains.get(chain);
+      if (!doc?.advance(commit, this.#unheeded)) {
+        this.#chains.delete(chain);
+        return [];
+      }
+      // What happens in a new cycle comes after the decision to start it.
+      const shift = started.has(chain) ? commit.acts.length + 2 : 0;
+      return [...decisionsOf(commit, doc)].map((line) => ({ ...line, chain, position: line.position + shift }));
+    });
+    const acts = commit.acts.map((act, at): Line => {
+      const isOnChain = this.kind === 'chain' || (this.kind === 'mission' && act.doc !== MAIN_DOC);
+      return { ...lineOf(act, at, this.#chains.get(act.doc)), chain: isOnChain ? act.doc : undefined };
+    });
+    const ofMission = mission ? [...missionDecisionsOf(commit, mission)] : [];
+    for (const [name, { after }] of cycles) if (after.status !== 'running') this.#chains.delete(name);
+    return [...acts, ...decisions, ...ofMission.map(({ cycle, ...line }) => ({ ...line, chain: cycle }))].sort(
+      (a, b) => a.position - b.position,
+    );
+  }
 }
 
-/** It stops at a forged commit or a broken link, and lists only acts once the doc cannot be read. */
-export function auditTrail(history: History): AuditEntry[] {
-  const unheeded = new Problems();
-  let doc = kindOf(history.log) === 'chain' ? new ChainDoc(MAIN_DOC, new Blobs(history)) : undefined;
-  return linkedCommits(history, unheeded).flatMap((commit) => {
-    if (!doc?.advance(commit, unheeded.at(commit.seq))) doc = undefined;
-    return entriesOf(commit, doc);
-  });
+function entryOf({ log, seq, time, by, hash }: Commit, { type, chain, step, detail, act }: Line): AuditEntry {
+  return {
+    seq,
+    time,
+    type,
+    by: act?.by ?? by,
+    ...(chain !== undefined && { chain_id: docIdOf(log, brief(chain)) }),
+    ...(step !== undefined && { step_id: step }),
+    ...(detail && { detail: brief(detail) }),
+    ...(act && { act: act.id }),
+    commit: hash,
+  };
 }
+
+/**
+ * The main doc's trail is the whole log's, and a cycle's holds only what is about that cycle. It stops at a forged
+ * commit or a broken link, and lists only acts once a doc cannot be read.
+ */
+export function* auditing(history: History, doc = MAIN_DOC): Job<AuditEntry[]> {
+  const reader = new Reader(kindOf(history.log), new Blobs(history));
+  const entries: AuditEntry[] = [];
+  for (const commit of yield* linkedCommits(history, new Problems())) {
+    for (const line of reader.linesOf(commit)) {
+      if (doc === MAIN_DOC || line.chain === doc) entries.push(entryOf(commit, line));
+    }
+    yield;
+  }
+  return entries;
+}
+
+export const auditTrail = (history: History, doc = MAIN_DOC): AuditEntry[] => atOnce(auditing(history, doc));

@@ -9,6 +9,7 @@ import { final } from './checks/final.js';
 import { gated } from './checks/gated.js';
 import { independent } from './checks/independent.js';
 import { order } from './checks/order.js';
+import { retries } from './checks/retries.js';
 import { skips } from './checks/skips.js';
 import { steering } from './checks/steering.js';
 import { ChainDoc } from './doc.js';
@@ -31,50 +32,58 @@ function checksOf(chain: Chain): Check[] {
     gated(chain, works),
     order(chain, works),
     steering(chain),
+    retries(chain),
     skips(chain),
   ];
 }
 
 /** Checks one chain doc of a log. Give it every commit from the one that starts the chain. */
 export class ChainChecker {
-  readonly #doc: ChainDoc;
+  readonly doc: ChainDoc;
   #chain: Chain | undefined;
   #checks: Check[] = [];
   #moment = 0;
 
   constructor(
-    private readonly docName: string,
+    docName: string,
     private readonly charter: Charter,
     private readonly blobs: Blobs,
+    private readonly isCalledOff = () => false,
   ) {
-    this.#doc = new ChainDoc(docName, blobs);
+    this.doc = new ChainDoc(docName, blobs);
   }
 
-  /** False if the doc is too damaged to check any further. */
-  check(commit: Commit, report: Report): boolean {
-    if (!this.#doc.advance(commit, report)) return false;
+  /** Nothing if the doc is too damaged to check any further. */
+  check(commit: Commit, report: Report): Turn | undefined {
+    if (!this.doc.advance(commit, report)) return undefined;
     const chain = this.#chain ?? this.#begin(commit, report);
-    if (!chain) return false;
+    if (!chain) return undefined;
 
-    const acts = commit.acts.filter(({ doc }) => doc === this.docName);
-    const turn = new Turn(chain, { by: commit.by, acts }, this.#moment, report);
+    const turn = new Turn(chain, commit, this.#moment, report);
     this.#moment = turn.end + 1;
     for (const { intent } of turn.deeds.values()) {
       for (const blob of attachmentsOfIntent(intent)) this.blobs.check(blob, report);
     }
     for (const check of this.#checks) check(turn);
-    return true;
+    return turn;
   }
 
   #begin({ log }: Commit, report: Report): Chain | undefined {
-    const header = this.#doc.header.get(ONLY);
+    const header = this.doc.header.get(ONLY);
     const stored = typeof header?.plan === 'object' ? this.blobs.read(header.plan, report) : header?.plan;
     const plan = stored && readPlan(typeof stored === 'string' ? stored : new TextDecoder().decode(stored));
     if (!header || !plan) {
       report('Intact', 'the chain starts without a sound plan');
       return undefined;
     }
-    this.#chain = { id: docIdOf(log, this.docName), charter: this.charter, header, plan, doc: this.#doc };
+    this.#chain = {
+      id: docIdOf(log, this.doc.name),
+      charter: this.charter,
+      header,
+      plan,
+      doc: this.doc,
+      isCalledOff: this.isCalledOff,
+    };
     this.#checks = checksOf(this.#chain);
     return this.#chain;
   }

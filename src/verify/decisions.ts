@@ -23,13 +23,13 @@ class Positions {
   readonly lastUse = new Map<string, number>();
   readonly lastVerdict: number;
 
-  constructor({ acts }: Commit) {
+  constructor({ acts }: Commit, name: string) {
     this.end = acts.length;
-    this.lastVerdict = acts.findLastIndex(({ intent }) => intent.type === 'review');
-    for (const [at, { id, intent, refused }] of acts.entries()) {
+    this.lastVerdict = acts.findLastIndex(({ doc, intent }) => doc === name && intent.type === 'review');
+    for (const [at, { id, doc, intent, refused }] of acts.entries()) {
       const { step, grant } = intent;
       this.ofAct.set(id, at);
-      if (refused || typeof step !== 'string' || typeof grant !== 'number') continue;
+      if (refused || doc !== name || typeof step !== 'string' || typeof grant !== 'number') continue;
       const key = keyOf({ step, grant });
       if (!this.firstUse.has(key)) this.firstUse.set(key, at);
       this.lastUse.set(key, at);
@@ -81,7 +81,7 @@ function* grants(doc: ChainDoc, { ofAct, firstUse, end }: Positions): Generator<
 }
 
 export function* decisionsOf(commit: Commit, doc: ChainDoc): Generator<Decision> {
-  const positions = new Positions(commit);
+  const positions = new Positions(commit, doc.name);
   const header = doc.header.changes.get(ONLY);
   if (header && !header.before) yield { position: BEFORE_ACTS, type: 'summon', detail: header.after.goal };
   yield* setbacks(doc, positions);

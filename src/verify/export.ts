@@ -11,6 +11,7 @@ import { formatBytes } from '../protocol/limits.js';
 import { type Signed, sizeOf } from '../protocol/signed.js';
 import { attachmentsOfCommit } from './blobs.js';
 import type { History, Verification } from './history.js';
+import { atOnce, type Job, mapping } from './job.js';
 import { open } from './links.js';
 import { parseJson } from './plan.js';
 import { verifyHistory } from './verify.js';
@@ -46,21 +47,23 @@ const unspell = ({ body, path, sig }: Spelled): Signed => ({
 
 const textOf = (file: ExportFile): string => JSON.stringify({ ...file, sha256: hashOf(JSON.stringify(file)) }, null, 1);
 
-function blobsOf(history: History): Map<string, Uint8Array> {
+function* blobsOf(history: History): Job<Map<string, Uint8Array>> {
   const blobs = new Map<string, Uint8Array>();
   for (const signed of history.commits) {
     const commit = open(signed, history.room);
     for (const { cid } of commit ? attachmentsOfCommit(commit) : []) {
       const blob = blobs.get(cid) ?? history.blob(cid);
       if (blob) blobs.set(cid, blob);
+      yield;
     }
+    yield;
   }
   return blobs;
 }
 
-export function encodeExport(history: History): string {
+export function* exporting(history: History): Job<string> {
   const { room, log, commits, forks } = history;
-  const blobs = [...blobsOf(history)];
+  const blobs = [...(yield* blobsOf(history))];
   const sizes = [...[...commits, ...forks].map(sizeOf), ...blobs.map(([, blob]) => blob.length)];
   const size = sizes.reduce((sum, each) => sum + each, 0);
   if (size > MAX_EXPORT_BYTES) {
@@ -75,12 +78,14 @@ export function encodeExport(history: History): string {
     version: VERSION,
     room,
     log,
-    commits: commits.map(spell),
+    commits: yield* mapping(commits, spell),
     forks: forks.map(spell),
-    blobs: Object.fromEntries(blobs.map(([cid, blob]) => [cid, base64(blob)])),
+    blobs: Object.fromEntries(yield* mapping(blobs, ([cid, blob]) => [cid, base64(blob)] as const)),
   };
   return `${textOf(file)}\n`;
 }
+
+export const encodeExport = (history: History): string => atOnce(exporting(history));
 
 const refusal = (fault: string): Verification => ({ ok: false, problems: [`Intact: ${fault}.`] });
 

@@ -1,3 +1,4 @@
+import type { Commit } from '../protocol/commit.js';
 import type { LogId } from '../protocol/ids.js';
 import type { Signed } from '../protocol/signed.js';
 
@@ -10,6 +11,10 @@ export interface History {
   /** Commits of dropped branches, as evidence of a fork. */
   forks: Signed[];
   blob(cid: string): Uint8Array | undefined;
+}
+
+export function docsNamedBy({ updates, acts }: Commit): Set<string> {
+  return new Set([...updates, ...acts].map(({ doc }) => doc));
 }
 
 export interface Verification {

@@ -4,6 +4,7 @@ import type { Hash } from '../protocol/codec.js';
 import { type Commit, follows, headOf, openCommit } from '../protocol/commit.js';
 import { type Signed, signedSchema } from '../protocol/signed.js';
 import type { History } from './history.js';
+import type { Job } from './job.js';
 import type { Problems } from './problems.js';
 
 export function open(signed: Signed, room: string): Commit | undefined {
@@ -11,10 +12,11 @@ export function open(signed: Signed, room: string): Commit | undefined {
 }
 
 /** The commits up to the first that is forged or out of place. What comes after that proves nothing. */
-export function linkedCommits({ room, log, commits }: History, problems: Problems): Commit[] {
+export function* linkedCommits({ room, log, commits }: History, problems: Problems): Job<Commit[]> {
   const linked: Commit[] = [];
   if (commits.length === 0) problems.at(0)('Intact', 'the history is empty');
   for (const [seq, signed] of commits.entries()) {
+    yield;
     const report = problems.at(seq);
     const commit = open(signed, room);
     const last = linked.at(-1);

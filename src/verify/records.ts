@@ -9,7 +9,14 @@ const text = z.string();
 
 export const RECORDS = {
   // Headers and results keep their unknown fields, because no part of them may be rewritten.
-  header: z.looseObject({ goal: text, plan: contentSchema, allow_self_review: z.boolean(), on_max_retries: text }),
+  header: z.looseObject({
+    goal: text,
+    plan: contentSchema,
+    allow_self_review: z.boolean(),
+    on_max_retries: text,
+    asks_to_retry: z.boolean().optional(),
+    team: z.array(text).optional(),
+  }),
   progress: z.object({
     status: z.enum(['open', 'running', 'completed', 'failed', 'cancelled']),
     reason: text.optional(),
@@ -59,6 +66,9 @@ export const RECORDS = {
     memo: contentSchema,
     artifacts: z.array(artifactRefSchema),
     decision: z.enum(DECISIONS).optional(),
+    findings: contentSchema.optional(),
+    cost: z.number().optional(),
+    tokens: z.number().optional(),
   }),
   approvals: z.object({
     step: text,
@@ -90,6 +100,11 @@ export function parseKey(key: string): { step: string; grant: number } | undefin
   const [, grant, step] = /^([1-9]\d{0,14}):(.*)$/s.exec(key) ?? [];
   return step === undefined ? undefined : { step, grant: Number(grant) };
 }
+
+/** A gate has no details, and a handler's requests count from 1. */
+export const isGate = ({ occurrence, details }: RecordOf<'approvals'>): boolean => occurrence === 0 && details === '';
+export const isRequestToRetry = ({ occurrence, details }: RecordOf<'approvals'>): boolean =>
+  occurrence === 0 && details !== '';
 
 export const isHeld = (status: Status): boolean => status === 'claimed' || status === 'executing';
 export const isDone = (status: Status): boolean => status === 'completed' || status === 'skipped';

@@ -20,10 +20,12 @@ export interface Chain {
   readonly header: RecordOf<'header'>;
   readonly plan: Plan;
   readonly doc: ChainDoc;
+  /** Whether it is a cycle of a mission that is ending, which cancels it with no act of its own. */
+  isCalledOff(): boolean;
 }
 
 /** An act that the leader accepted. */
-interface AnyDeed {
+export interface AnyDeed {
   readonly id: Hash;
   readonly by: Did;
   readonly intent: Intent;
@@ -46,6 +48,17 @@ export const HOLDER_ACTS = ['start', 'submit', 'review', 'release', 'ask'] as co
 /** It is given each commit of one chain in turn, and may remember the earlier ones. */
 export type Check = (turn: Turn) => void;
 
+/** The acts on one doc that a commit accepts. Acts on its other docs take up their moments too. */
+export function deedsOn(doc: string, acts: readonly CommittedAct[], start: number, report: Report): AnyDeed[] {
+  return acts.flatMap((act, index) => {
+    if (act.refused || act.doc !== doc) return [];
+    const intent = intentSchema.safeParse(act.intent).data;
+    if (intent) return { id: act.id, by: act.by, intent, at: start + index };
+    report('Intact', `it accepts a ${quote(act.intent.type)} act that is malformed, or newer than this release`);
+    return [];
+  });
+}
+
 export class Turn {
   readonly leader: Did;
   readonly end: number;
@@ -63,13 +76,8 @@ export class Turn {
   ) {
     this.leader = by;
     this.end = start + acts.length;
-    this.refused = acts.filter(({ refused }) => refused);
-    for (const [index, act] of acts.entries()) {
-      if (act.refused) continue;
-      const intent = intentSchema.safeParse(act.intent).data;
-      if (intent) this.deeds.set(act.id, { id: act.id, by: act.by, intent, at: start + index });
-      else report('Intact', `it accepts a ${quote(act.intent.type)} act that is malformed, or newer than this release`);
-    }
+    this.refused = acts.filter((act) => act.refused && act.doc === doc.name);
+    for (const deed of deedsOn(doc.name, acts, start, report)) this.deeds.set(deed.id, deed);
 
     const firstUse = new Map(
       this.all(...HOLDER_ACTS)

@@ -5,13 +5,16 @@ import type { Charter, Commit } from '../protocol/commit.js';
 import { MAIN_DOC } from '../protocol/ids.js';
 import { attachmentsOfCommit, Blobs } from './blobs.js';
 import { ChainChecker } from './chain-checker.js';
-import type { History, Verification } from './history.js';
+import { docsNamedBy, type History, type Verification } from './history.js';
+import { atOnce, type Job } from './job.js';
 import { checkForks, linkedCommits } from './links.js';
-import { Problems } from './problems.js';
+import { MissionChecker } from './mission/checker.js';
+import { Problems, type Report } from './problems.js';
 
-function checkAppliedOnce(commits: readonly Commit[], problems: Problems): void {
+function* checkAppliedOnce(commits: readonly Commit[], problems: Problems): Job<void> {
   const appliedIn = new Map<Hash, number>();
   for (const { seq, acts } of commits) {
+    yield;
     for (const { id, by, intent, refused } of acts) {
       if (refused) continue;
       const first = appliedIn.get(id);
@@ -22,24 +25,44 @@ function checkAppliedOnce(commits: readonly Commit[], problems: Problems): void 
   }
 }
 
-function checkChainLog(commits: readonly Commit[], charter: Charter, blobs: Blobs, problems: Problems): void {
-  const checker = new ChainChecker(MAIN_DOC, charter, blobs);
+/** It is given each commit in turn, and returns false once the log is too damaged to check any further. */
+type LogCheck = (commit: Commit, report: Report) => boolean;
+
+function logCheckOf(charter: Charter, blobs: Blobs): LogCheck {
+  if (charter.kind === 'mission') {
+    const mission = new MissionChecker(charter, blobs);
+    return (commit, report) => mission.check(commit, report);
+  }
+  const chain = new ChainChecker(MAIN_DOC, charter, blobs);
+  return (commit, report) => {
+    const stray = [...docsNamedBy(commit)].find((doc) => doc !== MAIN_DOC);
+    if (stray) report('Intact', `it names the doc "${stray}", which a chain's log does not have`);
+    return chain.check(commit, report) !== undefined;
+  };
+}
+
+function* checkDocs(commits: readonly Commit[], charter: Charter, blobs: Blobs, problems: Problems): Job<void> {
+  const check = logCheckOf(charter, blobs);
   for (const commit of commits) {
     const report = problems.at(commit.seq);
-    for (const blob of attachmentsOfCommit(commit)) blobs.check(blob, report);
-    const stray = [...commit.updates, ...commit.acts].find(({ doc }) => doc !== MAIN_DOC);
-    if (stray) report('Intact', `it names the doc "${stray.doc}", which a chain's log does not have`);
-    if (!checker.check(commit, report)) return;
+    for (const blob of attachmentsOfCommit(commit)) {
+      blobs.check(blob, report);
+      yield;
+    }
+    if (!check(commit, report)) return;
+    yield;
   }
 }
 
 /** Never throws, whatever the history holds. */
-export function verifyHistory(history: History): Verification {
+export function* verifying(history: History): Job<Verification> {
   const problems = new Problems();
-  const commits = linkedCommits(history, problems);
+  const commits = yield* linkedCommits(history, problems);
   checkForks(history, commits, problems);
-  checkAppliedOnce(commits, problems);
+  yield* checkAppliedOnce(commits, problems);
   const charter = commits[0]?.charter;
-  if (charter?.kind === 'chain') checkChainLog(commits, charter, new Blobs(history), problems);
+  if (charter && charter.kind !== 'agent') yield* checkDocs(commits, charter, new Blobs(history), problems);
   return problems.verification;
 }
+
+export const verifyHistory = (history: History): Verification => atOnce(verifying(history));

@@ -5,13 +5,19 @@ import { intentSchema } from '../../protocol/intents.js';
 import { keyOf, type Outcome, parseKey, type RecordOf } from '../records.js';
 import type { Chain, Check, Deed, Turn } from '../turn.js';
 import type { Works } from '../works.js';
+import { retriedByApproval } from './retries.js';
 
 function isCopyOf(result: RecordOf<'results'> | undefined, { id, intent }: Deed<'submit' | 'review'>): boolean {
   const signed =
     intent.type === 'submit'
-      ? [id, intent.memo, intent.artifacts, undefined]
-      : [id, intent.feedback, [], intent.decision];
-  return isDeepStrictEqual([result?.act, result?.memo, result?.artifacts, result?.decision], signed);
+      ? [id, intent.memo, intent.artifacts, undefined, intent.findings]
+      : [id, intent.feedback, [], intent.decision, undefined];
+  const { act, memo, artifacts, decision, findings, cost, tokens } = result ?? {};
+  return (
+    cost === intent.cost &&
+    tokens === intent.tokens &&
+    isDeepStrictEqual([act, memo, artifacts, decision, findings], signed)
+  );
 }
 
 function checkResults({ doc }: Chain, turn: Turn): void {
@@ -38,8 +44,9 @@ function dictatedOutcomes(turn: Turn): Map<string, Outcome> {
 }
 
 /** A release does nothing to an attempt that is lost, and the loss may be over again by the end of the commit. */
-function checkEffects({ doc }: Chain, turn: Turn): void {
-  const retried = new Set(turn.all('retry').map(({ intent }) => intent.step));
+function checkEffects(chain: Chain, turn: Turn): void {
+  const { doc } = chain;
+  const retried = new Set([...turn.all('retry').map(({ intent }) => intent.step), ...retriedByApproval(chain, turn)]);
   for (const { by, intent } of turn.all('start', 'release')) {
     const key = keyOf(intent);
     const { status, grant, losses } = doc.step(intent.step);

@@ -23,11 +23,15 @@ function answers({ step, attempt }: Grant, { by, intent }: Deed<'claim'>): boole
 
 export function claims(chain: Chain): Check {
   const standing = new Map<string, Deed<'claim'>>();
+  const team = chain.header.team && new Set(chain.header.team);
   return (turn) => {
     checkStandingClaims(chain, turn);
     const answered = new Set<Hash>();
     for (const grant of turn.grants) {
       const { step, number, attempt } = grant;
+      if (team?.has(attempt.agent) === false) {
+        turn.report('Order', `it went to ${shortDid(attempt.agent)}, who is not on the team`, step.id);
+      }
       const claim = turn.find(attempt.claim, 'claim') ?? standing.get(attempt.agent);
       if (claim?.id !== attempt.claim || !answers(grant, claim) || (!attempt.standing && answered.has(claim.id))) {
         turn.report('Attributable', `grant ${number} answers no open claim that its agent signed`, step.id);

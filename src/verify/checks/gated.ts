@@ -5,7 +5,7 @@ import type { Content } from '../../protocol/content.js';
 import { idOf } from '../../protocol/ids.js';
 import type { Step } from '../plan.js';
 import { quote } from '../problems.js';
-import { keyOf, type RecordOf } from '../records.js';
+import { isGate, keyOf, type RecordOf } from '../records.js';
 import type { Chain, Check, Grant, Turn } from '../turn.js';
 import type { Works } from '../works.js';
 
@@ -112,7 +112,7 @@ export function gated(chain: Chain, works: Works): Check {
       turn.report('Attributable', `the doc does not hold the request that ${shortDid(by)} signed`, intent.step);
     }
     for (const approval of checkAnswers(chain, turn)) {
-      if (approval.occurrence === 0) unspent.set(approval.step, [...(unspent.get(approval.step) ?? []), approval]);
+      if (isGate(approval)) unspent.set(approval.step, [...(unspent.get(approval.step) ?? []), approval]);
     }
     for (const grant of turn.grants) {
       const action = gatedActionOf(chain, grant.step);

@@ -15,25 +15,19 @@ function checkSigners({ charter }: Chain, turn: Turn): void {
   }
 }
 
-function checkCancel({ doc }: Chain, turn: Turn): void {
+function checkCancel({ doc, isCalledOff }: Chain, turn: Turn): void {
   const [cancel] = turn.all('cancel');
   const progress = doc.progress.changes.get(ONLY)?.after;
   if (progress?.status !== 'cancelled') {
     if (cancel) turn.report('Attributable', `a cancel by ${shortDid(cancel.by)} was left without its effect`);
   } else if (!cancel) {
-    turn.report('Attributable', 'the chain is cancelled, but nobody signed a cancel');
+    if (!isCalledOff()) turn.report('Attributable', 'the chain is cancelled, but nobody signed a cancel');
   } else if (cancel.intent.reason && cancel.intent.reason !== progress.reason) {
     turn.report('Attributable', `the reason for the cancel is not the one that ${shortDid(cancel.by)} signed`);
   }
 }
 
-function checkRetries({ doc }: Chain, turn: Turn): void {
-  const retried = new Set(turn.all('retry').map(({ intent }) => keyOf(intent)));
-  for (const [step, { before, after }] of doc.steps.changes) {
-    if (!before || !isStuck(before.status) || retried.has(keyOf({ step, grant: before.grant }))) continue;
-    if (after.grant === before.grant && (isStuck(after.status) || after.status === 'skipped')) continue;
-    turn.report('Attributable', `it was ${before.status}, and runs again with no signed retry`, step);
-  }
+function checkEffects({ doc }: Chain, turn: Turn): void {
   for (const { by, intent } of turn.all('retry', 'skip')) {
     const { status, grant } = doc.step(intent.step);
     // A step can fail, be retried and fail again in one commit, but its record then differs.
@@ -58,6 +52,6 @@ export function steering(chain: Chain): Check {
   return (turn) => {
     checkSigners(chain, turn);
     checkCancel(chain, turn);
-    checkRetries(chain, turn);
+    checkEffects(chain, turn);
   };
 }

@@ -1,0 +1,143 @@
+/** Checks a mission's log: its main doc, and each cycle as a chain. */
+import { isDeepStrictEqual } from 'node:util';
+import type { Charter, Commit } from '../../protocol/commit.js';
+import { MAIN_DOC } from '../../protocol/ids.js';
+import type { Blobs } from '../blobs.js';
+import { ChainChecker } from '../chain-checker.js';
+import { docsNamedBy } from '../history.js';
+import { quote, type Report } from '../problems.js';
+import { ONLY } from '../records.js';
+import { deedsOn } from '../turn.js';
+import { Budget } from './budget.js';
+import { MissionDoc } from './doc.js';
+import { checkFinal } from './final.js';
+import { Holds } from './holds.js';
+import { checkSteering } from './steering.js';
+import type { MissionTurn } from './turn.js';
+
+const inCycle =
+  (cycle: string, report: Report): Report =>
+  (guarantee, fault, step) =>
+    report(guarantee, `${fault}, in cycle ${cycle}`, step);
+
+/** A cycle may have a plan of its own, but not looser terms. */
+function checkTerms({ header, report }: MissionTurn, { doc }: ChainChecker): void {
+  const { goal, team, allow_self_review, on_max_retries } = doc.header.get(ONLY) ?? {};
+  const dictated = [
+    header.goal,
+    header.team,
+    header.allow_self_review,
+    header.policy === 'autonomous' ? 'abort' : 'escalate',
+  ];
+  if (isDeepStrictEqual([goal, team, allow_self_review, on_max_retries], dictated)) return;
+  report('Order', `cycle ${doc.name} has another goal, team or policy than its mission`);
+}
+
+export class MissionChecker {
+  readonly #doc: MissionDoc;
+  readonly #budget = new Budget();
+  #started = 0;
+  /** Only this cycle is in memory, since nothing may be written to one that has ended. */
+  #running: ChainChecker | undefined;
+
+  constructor(
+    private readonly charter: Charter,
+    private readonly blobs: Blobs,
+  ) {
+    this.#doc = new MissionDoc(MAIN_DOC, blobs);
+  }
+
+  /** False if the log is too damaged to check any further. */
+  check(commit: Commit, report: Report): boolean {
+    const doc = this.#doc;
+    if (!doc.advance(commit, report)) return false;
+    const header = doc.header.before(ONLY) ?? doc.header.get(ONLY);
+    if (!header) {
+      report('Intact', 'the mission starts without a header');
+      return false;
+    }
+    const deeds = deedsOn(MAIN_DOC, commit.acts, 0, report);
+    const turn: MissionTurn = { commit, charter: this.charter, header, doc, deeds, report };
+    const holds = new Holds(turn, this.#budget.openRequests);
+    checkFinal(turn);
+    checkSteering(turn);
+    this.#budget.checkRequests(turn);
+    this.#checkDocsNamed(turn);
+    if (this.#running && !this.#follow(turn, holds, this.#running)) return false;
+    if (!this.#checkCycleRecords(turn, holds)) return false;
+
+    const { cycle, ending, ended_at } = doc.course;
+    if (doc.courses.changes.size + doc.cycles.changes.size === 0) return true;
+    if (cycle !== this.#started)
+      report('Order', `the mission shows cycle ${cycle}, but its latest is ${this.#started}`);
+    if (ended_at !== undefined && (!ending || this.#running)) {
+      report('Order', `the mission ended ${ending ? 'with a cycle still running' : 'without a reason'}`);
+    }
+    return true;
+  }
+
+  #checkDocsNamed({ commit, doc, report }: MissionTurn): void {
+    for (const name of docsNamedBy(commit)) {
+      if (name === MAIN_DOC) continue;
+      if (!doc.cycles.get(name)) report('Intact', `it names the doc ${quote(name)}, which is no cycle of the mission`);
+      else if ((doc.cycles.before(name)?.status ?? 'running') !== 'running') {
+        report('Final', `cycle ${name} had ended, and its chain was written to`);
+      }
+    }
+  }
+
+  #checkCycleRecords(turn: MissionTurn, holds: Holds): boolean {
+    const changes = [...turn.doc.cycles.changes].sort(([a], [b]) => Number(a) - Number(b));
+    for (const [cycle, { before, after }] of changes) {
+      if (before && (before.status !== 'running' || after.status === 'running')) {
+        turn.report('Final', `cycle ${cycle} was ${before.status}, and has been started again or changed`);
+        if (after.status === 'running' && before.status !== 'running') return false;
+        continue;
+      }
+      if (!before && !this.#start(turn, holds, cycle)) return false;
+      if (after.status !== 'running') this.#close(turn, cycle, after.status);
+    }
+    return true;
+  }
+
+  #start(turn: MissionTurn, holds: Holds, cycle: string): boolean {
+    const { commit, header, report } = turn;
+    if (cycle !== String(this.#started + 1)) {
+      report('Order', `the cycle ${quote(cycle)} follows cycle ${this.#started}`);
+      return false;
+    }
+    if (this.#running) {
+      report('Exclusive', `cycle ${cycle} started while cycle ${this.#started} was running`);
+      return false;
+    }
+    this.#started++;
+    if (this.#started > (header.max_cycles ?? Number.POSITIVE_INFINITY)) {
+      report('Order', `cycle ${cycle} is past the mission's limit of ${header.max_cycles}`);
+    }
+    const hold = holds.throughout(0, commit.acts.length);
+    if (hold) report('Order', `cycle ${cycle} started ${hold}`);
+
+    this.#running = new ChainChecker(cycle, this.charter, this.blobs, () => this.#doc.course.ending !== undefined);
+    if (!this.#follow(turn, holds, this.#running)) return false;
+    checkTerms(turn, this.#running);
+    return true;
+  }
+
+  #follow(turn: MissionTurn, holds: Holds, cycle: ChainChecker): boolean {
+    const chainTurn = cycle.check(turn.commit, inCycle(cycle.doc.name, turn.report));
+    if (!chainTurn) return false;
+    for (const { step, earliest, latest } of chainTurn.grants) {
+      const hold = holds.throughout(earliest - chainTurn.start, latest - chainTurn.start);
+      if (hold) chainTurn.report('Order', `it was granted ${hold}`, step.id);
+    }
+    this.#budget.checkSpending(turn, cycle.doc);
+    return true;
+  }
+
+  #close({ doc, report }: MissionTurn, cycle: string, status: string): void {
+    const actual = this.#running?.doc.progress.get(ONLY)?.status ?? 'open';
+    if (actual !== status) report('Order', `cycle ${cycle} is shown as ${status}, but its chain is ${actual}`);
+    if (doc.checkpoints.get(cycle) === undefined) report('Order', `cycle ${cycle} ended without a checkpoint`);
+    this.#running = undefined;
+  }
+}

@@ -1,0 +1,72 @@
+/** The checker's own reading of a mission's main doc. */
+import { z } from 'zod';
+import { countSchema } from '../../protocol/codec.js';
+import { contentSchema } from '../../protocol/content.js';
+import { ONLY } from '../records.js';
+import { TabledDoc } from '../tables.js';
+
+const text = z.string();
+
+// Records that may not be rewritten keep their unknown fields.
+const headerSchema = z.looseObject({
+  goal: text,
+  policy: text,
+  allow_self_review: z.boolean(),
+  team: z.array(text).optional(),
+  max_cycles: countSchema.optional(),
+  budget: z.looseObject({ maxSteps: countSchema.optional() }).optional(),
+});
+export type MissionHeader = z.infer<typeof headerSchema>;
+
+const courseSchema = z.object({
+  cycle: countSchema,
+  hours: z.object({ isOpen: z.boolean() }).optional(),
+  paused_by: text.optional(),
+  ending: z.object({ status: z.enum(['completed', 'failed']), reason: text }).optional(),
+  ended_at: z.number().optional(),
+});
+type Course = z.infer<typeof courseSchema>;
+
+const cycleSchema = z.looseObject({
+  status: z.enum(['running', 'completed', 'failed', 'cancelled']),
+  reason: text.optional(),
+});
+
+const requestSchema = z.object({
+  details: text,
+  status: z.enum(['open', 'approved', 'denied', 'withdrawn']),
+  decided_by: text.optional(),
+  act: text.optional(),
+});
+
+/** An act may spell a bound as a date, which the doc holds as a number. */
+const bound = z.union([z.number(), text]).optional();
+
+export const windowSchema = z
+  .object({
+    recurrence: z.object({ type: text, daysOfWeek: z.array(z.number()).optional(), startTime: text, endTime: text }),
+    timeZone: text.optional(),
+    startAt: bound,
+    endAt: bound,
+  })
+  .optional();
+export type Window = z.infer<typeof windowSchema>;
+
+const UNSTARTED: Course = { cycle: 0 };
+
+export class MissionDoc extends TabledDoc {
+  readonly header = this.table('header', headerSchema);
+  readonly courses = this.table('course', courseSchema);
+  readonly window = this.table('window', windowSchema);
+  readonly cycles = this.table('cycles', cycleSchema);
+  readonly checkpoints = this.table('checkpoints', contentSchema);
+  readonly requests = this.table('requests', requestSchema);
+
+  get course(): Course {
+    return this.courses.get(ONLY) ?? UNSTARTED;
+  }
+
+  get courseBefore(): Course {
+    return this.courses.before(ONLY) ?? UNSTARTED;
+  }
+}

@@ -1,0 +1,15 @@
+import type { Charter, Commit } from '../../protocol/commit.js';
+import type { Report } from '../problems.js';
+import type { AnyDeed } from '../turn.js';
+import type { MissionDoc, MissionHeader } from './doc.js';
+
+/** One commit as a mission's checks see it. Its moments count from 0, just before its first act. */
+export interface MissionTurn {
+  readonly commit: Commit;
+  readonly charter: Charter;
+  readonly header: MissionHeader;
+  readonly doc: MissionDoc;
+  /** Those on the mission itself, not on its cycles. */
+  readonly deeds: readonly AnyDeed[];
+  readonly report: Report;
+}
