@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { LIMITS } from '../protocol/limits.js';
 import { goalSchema, nameSchema, planSettingsShape, planStepsSchema } from '../rules/chain/plan.js';
-import { hypothesisReportSchema, hypothesisSchema } from '../rules/knowledge/hypotheses.js';
+import { hypothesisReportSchema, hypothesisSchema, MAX_HYPOTHESES } from '../rules/knowledge/hypotheses.js';
 import { cadenceSchema } from '../rules/mission/cadence.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
 import { budgetShape, CYCLE_STATUSES, MISSION_STATUSES, POLICIES } from '../rules/mission/records.js';
@@ -102,7 +102,7 @@ export const MISSION_OPERATIONS = {
           'needs maxSteps, maxCost or maxTokens',
         )
         .optional(),
-      hypotheses: z.array(hypothesisReportSchema).optional().describe('Hypotheses to start with.'),
+      hypotheses: z.array(hypothesisReportSchema).max(MAX_HYPOTHESES).optional().describe('Hypotheses to start with.'),
       from: checkpointSchema.optional().describe('A checkpoint of any mission, to carry on from.'),
     },
     output: missionSchema.extend({ warnings: z.array(warningSchema) }),

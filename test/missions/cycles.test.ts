@@ -131,17 +131,39 @@ test('a new mission starts from a checkpoint on another node, after the first le
   });
 });
 
-test("an explorer's plan shapes the next cycle only, and is declined if it drops a gated action", async () => {
+test("an explorer's plan shapes the next cycle only, keeps the gated step, and cannot ask for agents who are not there", async () => {
   const { a, create, over, get } = await missionLab({ a: {} });
-  const plans = { 1: [task('dig'), task('tell', ['dig'], { action: 'publish' })], 3: [task('leak')] };
+  const plans = {
+    1: [task('dig')],
+    3: [task('publish'), task('decoy', [], { action: 'publish' })],
+    4: [task('dig'), review('check', ['dig'])],
+    5: [task('dig', [], { requirements: { capabilities: ['magic'] } })],
+  };
   a.client.work(({ cycle, role }) => (role === 'explorer' ? { plan: plans[cycle] } : 'done'));
-  const id = await create({ steps: undefined, policy: 'autonomous', maxCycles: 4 });
-  const { cycles, template } = await over(id);
-  const lastSteps = [];
-  for (const { chain_id } of cycles) lastSteps.push((await get(chain_id)).steps.at(-1)?.step_id);
-  expect(template).toBe('mission_cycle');
-  expect(lastSteps).toEqual(['publish', 'tell', 'publish', 'publish']);
-  expect(cycles[2].note).toMatch(/declined: it has no step with the action "publish"/);
+  const own = [task('explore', [], { role: 'explorer' }), task('publish', ['explore'], { action: 'publish' })];
+  plans[3].push(own[0]);
+  const { cycles } = await over(await create({ steps: own, policy: 'autonomous', maxCycles: 6 }));
+  const stepsIn = async (cycle: number) =>
+    (await get(cycles[cycle - 1].chain_id)).steps.map(({ step_id, action }) => (action ? `${step_id}!` : step_id));
+  expect(await stepsIn(2)).toEqual(['dig', 'publish!']);
+  expect(await stepsIn(3)).toEqual(['explore', 'publish!']);
+  expect(await stepsIn(4)).toEqual(['decoy!', 'explore', 'publish!']);
+  expect(cycles[3].note).toMatch(/declined: it needs more reviewers/);
+  expect(cycles[4].note).toMatch(/declined: "dig" has requirements/);
+});
+
+test('a failed cycle does not meet the goal, whatever an earlier step of it said', async () => {
+  const { a, create, over } = await missionLab({ a: {} });
+  a.client.work(({ step_id }) => (step_id === 'claim' ? { goalMet: true } : { status: 'failed' }));
+  const steps = [task('claim'), task('prove', ['claim'], { max_retries: 0 })];
+  expect((await over(await create({ steps, policy: 'autonomous', maxCycles: 1 }))).status).toBe('failed');
+});
+
+test('the default template runs on one agent, and ends in a publish step that waits for approval', async () => {
+  const { a, create, asked } = await missionLab({ a: {} });
+  a.client.work(agreeable);
+  await create({ steps: undefined });
+  expect(await asked()).toMatchObject([{ step_id: 'publish', action: 'publish' }]);
 });
 
 test("a plan from a step that is no explorer's is refused", async () => {

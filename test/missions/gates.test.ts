@@ -132,7 +132,7 @@ test('a semiautonomous mission asks about a step that is out of retries', async 
   expect((await mission(id)).waiting).toMatchObject({ reason: 'escalated', detail: expect.stringContaining(first.id) });
   await run(a.client.approve(first.id));
   await run(a.client.deny((await asked())[0].id));
-  await over(id);
+  expect(await over(id)).toMatchObject({ status: 'failed', reason: expect.stringContaining('locked out') });
   expect((await get(`${id}.1`)).steps).toMatchObject([{ status: 'skipped', attempts: 2 }]);
 });
 
@@ -180,4 +180,44 @@ test('with no bound at all, even an autonomous mission pauses to ask after 1,000
   const id = await create({ policy: 'autonomous', steps: Array.from({ length: 300 }, (_, n) => task(`s${n}`)) });
   await asked();
   expect(await mission(id)).toMatchObject({ status: 'paused', spent: { steps: 1_000 } });
+});
+
+test('a handler can wait for approval through many naps of its machine', async () => {
+  const { a, b, run, world, create, asked, over } = await missionLab({ a: {}, b: {} });
+  b.client.work((_, { requestApproval }) => requestApproval('send').then(() => 'sent'));
+  const id = await create({ maxCycles: 1 });
+  for (let naps = 0; naps < 6; naps++) {
+    await asked();
+    await b.sleep(30_000);
+    await world.advance(5_000);
+  }
+  await run(a.client.approve((await asked())[0].id));
+  expect(await over(id)).toMatchObject({ status: 'completed', spent: { steps: 1 } });
+});
+
+test('the request of a holder that died does not outlive it', async () => {
+  const { a, b, create, asked, once } = await missionLab({ a: {}, b: {} });
+  b.client.work((_, { requestApproval }) => requestApproval('send', 'one').then(() => 'sent'));
+  const id = await create({});
+  await asked();
+  b.crash();
+  a.client.work((_, { requestApproval }) => requestApproval('send', 'two').then(() => 'sent'));
+  await once(id, ({ spent }) => spent.steps === 2);
+  expect(await asked()).toMatchObject([{ details: 'two' }]);
+});
+
+test('the cost of a result that is otherwise malformed still counts', async () => {
+  const { a, create, over } = await missionLab({ a: {} });
+  a.client.work(() => ({ cost: 5, frontier: [''] }));
+  expect(
+    (await over(await create({ policy: 'autonomous', steps: neverDone, budget: { maxCost: 6 } }))).spent.cost,
+  ).toBe(10);
+});
+
+test('renewing one limit leaves the others counting', async () => {
+  const { a, run, create, asked } = await missionLab({ a: {} });
+  a.client.work(() => ({ status: 'failed', cost: 4 }));
+  await create({ steps: neverDone, budget: { maxSteps: 2, maxCost: 10 } });
+  await run(a.client.approve((await asked())[0].id));
+  expect((await asked())[0].description).toContain('budget of $10.');
 });

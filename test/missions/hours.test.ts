@@ -123,15 +123,18 @@ test('a cadence above 2³¹ ms does not fire early', async () => {
   expect((await mission(id)).cycles).toHaveLength(2);
 });
 
-test('a clock that is put back does not stall the cadence', async () => {
-  const { a, world, create, once, mission } = await missionLab({ a: {} });
-  a.client.work(agreeable);
-  const id = await create({});
-  await once(id, ({ waiting, cycles }) => cycles.length === 1 && waiting?.reason === 'cadence');
-  a.jumpClock(-DAY);
-  await world.advance(1.5 * MINUTE);
-  expect((await mission(id)).cycles).toHaveLength(2);
-});
+test.each([{ intervalMs: MINUTE }, { cron: '* * * * *' }])(
+  'a clock that is put back does not stall %j',
+  async (cadence) => {
+    const { a, world, create, once, mission } = await missionLab({ a: {} });
+    a.client.work(agreeable);
+    const id = await create({ cadence });
+    await once(id, ({ waiting, cycles }) => cycles.length === 1 && waiting?.reason === 'cadence');
+    a.jumpClock(-DAY);
+    await world.advance(1.5 * MINUTE);
+    expect((await mission(id)).cycles).toHaveLength(2);
+  },
+);
 
 test("a real node takes a gated mission and a window, and stores the caller's zone", async () => {
   const client = await createNode();
@@ -149,4 +152,11 @@ test("a real node takes a gated mission and a window, and stores the caller's zo
     approvalGates,
     window: { recurrence, timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone },
   });
+});
+
+test('a step that only waits for approval does not keep a mission going past its endAt', async () => {
+  const { a, create, over } = await missionLab({ a: {} });
+  a.client.work((_, { requestApproval }) => requestApproval('send').then(() => 'sent'));
+  const window = { recurrence: { type: 'daily', startTime: '00:00', endTime: '24:00' }, endAt: '2026-01-01T00:10Z' };
+  expect((await over(await create({ window }))).cycles).toMatchObject([{ status: 'cancelled' }]);
 });

@@ -125,6 +125,7 @@ export class ChainSteward {
   #holdOn(doc: ChainDoc, now: number): string | undefined {
     const mission = this.ledger.mission(doc.log)?.draft;
     if (!mission) return undefined;
+    if (mission.course.ending) return `The mission is ending: ${mission.course.ending.reason}`;
     if (areHoursStale(mission.course.hours, now)) return "The mission's time window is being looked at. Try again.";
     return holdOn(mission, doc.draft)?.detail;
   }

@@ -116,9 +116,6 @@ export class Leader {
     if (mission?.id === id) return this.#decideOnMission(turn, mission, act, proposal);
     const chain = ledger.chain(id);
     if (!chain) return { code: 'not_found', message: `There is no chain ${id}.` };
-    if (mission && mission.draft.runningChain !== id && (intent.type === 'retry' || intent.type === 'skip')) {
-      return { code: 'invalid_state', message: `${id} is a cycle that has ended, and cycles never overlap.` };
-    }
     return this.#decideOnChain(turn, chain, act, proposal);
   }
 
@@ -130,7 +127,7 @@ export class Leader {
   }
 
   #decideOnChain(turn: Turn, doc: ChainDoc, act: Act, proposal: Proposal): Refusal | undefined {
-    const { presence, exchange } = this.parts;
+    const { ledger, presence, exchange } = this.parts;
     const swarm = presence.swarmOf(this.node.identity.did, doc.draft.header.team);
     const decision = decide(doc.draft, proposal, swarm, this.chains.momentOf(turn, doc));
     const refused = decision.refusal && {
@@ -138,6 +135,13 @@ export class Leader {
       message: decision.refusal.message.slice(0, LIMITS.reasonChars),
     };
     if (refused && decision.changes.length === 0) return refused;
+    // Nothing is written to a cycle once its checkpoint is saved, not even the trace of a late result.
+    const mission = ledger.mission(doc.log)?.draft;
+    if (mission && mission.runningChain !== doc.id) {
+      return (
+        refused ?? { code: 'invalid_state', message: `${doc.id} is a cycle that has ended, and cycles never overlap.` }
+      );
+    }
 
     // Blobs are fetched only for an act that would be accepted, which is then decided afresh.
     const blobs = refused ? [] : attachmentsOfIntent(proposal.intent);

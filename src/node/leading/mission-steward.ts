@@ -1,5 +1,6 @@
 /** Runs the cadence of the missions that this node leads. */
 
+import { messageOf } from '../../errors.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import { endChain } from '../../rules/chain/endings.js';
@@ -41,11 +42,24 @@ export class MissionSteward {
     for (const [log, idle] of this.#missions) {
       if (turn.now >= idle.from && turn.now < idle.until && !turn.hasWrittenTo(log)) continue;
       const doc = this.ledger.leaderOf(log) === this.node.identity.did ? this.ledger.mission(log) : undefined;
-      const until = doc && this.#advance(turn, doc);
+      const until = doc && this.#advanceOrFail(turn, doc);
       if (!doc || doc.draft.finished) this.#missions.delete(log);
       else this.#missions.set(log, { from: turn.now, until: until ?? Number.POSITIVE_INFINITY });
     }
     this.#setAlarm(turn.now);
+  }
+
+  /** A mission that cannot be moved ends with the reason, and does not hang or hold up the others. */
+  #advanceOrFail(turn: Turn, doc: MissionDoc): number | undefined {
+    try {
+      return this.#advance(turn, doc);
+    } catch (error) {
+      const ending = { status: 'failed', reason: `its leader could not go on with it: ${messageOf(error)}` } as const;
+      const cycle = doc.draft.runningChain && this.ledger.chain(doc.draft.runningChain);
+      if (cycle && !cycle.draft.finished) this.#make(turn, doc, cycle, { type: 'cancel', reason: ending.reason });
+      turn.record(doc, [doc.draft.steer({ ending, ended_at: turn.now, due: undefined })]);
+      return undefined;
+    }
   }
 
   /** Returns the wall time to wait for, if there is one. */

@@ -53,8 +53,9 @@ async function missionContext(
   if (!place || !mission) return {};
   const checkpoint = checkpointOf(mission, place.cycle - 1, room.ledger.blobs);
   const query = [mission.header.goal, node.spec.description, ...(checkpoint?.frontier ?? [])].join(' ');
-  const missions = [mission.id, ...(mission.header.from === undefined ? [] : [mission.header.from])];
-  return { ...place, checkpoint, cards: await cards.relevantTo(room, { missions, query }) };
+  const lineage = new Set<string>([mission.id]);
+  for (const id of lineage) lineage.add(room.ledger.mission(id)?.state.header.from ?? id);
+  return { ...place, checkpoint, cards: await cards.relevantTo(room, { missions: [...lineage], query }) };
 }
 
 /** All that is needed to do a step, fetching the large artifacts among its inputs. */

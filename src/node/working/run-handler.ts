@@ -1,10 +1,11 @@
 /** Runs a `work` handler on one held step, and delivers whatever comes of it. */
+import { z } from 'zod';
 import { messageOf } from '../../errors.js';
 import type { WorkHandler } from '../../operations/engine.js';
 import { parseInput } from '../../operations/parse.js';
 import { resultSchema, verdictSchema } from '../../operations/shapes.js';
 import type { Refusal } from '../../protocol/act.js';
-import type { Intent } from '../../protocol/intents.js';
+import { type Intent, usageShape } from '../../protocol/intents.js';
 import { isReview } from '../../rules/chain/graph.js';
 import type { Context } from '../context.js';
 import { heldStepView } from '../views/held-step.js';
@@ -15,8 +16,15 @@ import type { Holding } from './holding.js';
 const ANNOUNCE_START_AFTER_MS = 50;
 const ERROR_CHARS_KEPT = 20_000;
 
-function failure(holding: Holding, error: unknown): Intent {
-  return holding.resultIntent({ status: 'failed', memo: messageOf(error).slice(0, ERROR_CHARS_KEPT), artifacts: [] });
+/** What an answer says that it used up is spent, whatever else is wrong with it. */
+function failure(holding: Holding, error: unknown, answer: unknown): Intent {
+  const usage = z.object(usageShape).safeParse(answer).data;
+  return holding.resultIntent({
+    status: 'failed',
+    memo: messageOf(error).slice(0, ERROR_CHARS_KEPT),
+    artifacts: [],
+    ...usage,
+  });
 }
 
 function intentOf(holding: Holding, outcome: unknown): Intent {
@@ -37,7 +45,7 @@ function intentOf(holding: Holding, outcome: unknown): Intent {
 function deliver(holding: Holding, intent: Intent): void {
   const onRefused = ({ code, message }: Refusal): void => {
     if (code === 'not_holder') holding.abort('another attempt has taken its place');
-    else holding.send(failure(holding, message)).catch(() => {});
+    else holding.send(failure(holding, message, intent)).catch(() => {});
   };
   holding.send(intent, onRefused).catch((error) => error.code === 'too_large' && onRefused(error));
 }
@@ -52,16 +60,17 @@ export async function runHandler(
     if (!signal.aborted) holding.send({ type: 'start', ...holding.answering }).catch(() => {});
   });
 
+  let outcome: unknown;
   let intent: Intent;
   try {
     const step = await heldStepView(node, holding.room, holding.doc, holding.node);
     signal.throwIfAborted();
-    const outcome = await handler(step, { signal, requestApproval: approvalRequester(holding, node.watch) });
+    outcome = await handler(step, { signal, requestApproval: approvalRequester(holding, node.watch) });
     signal.throwIfAborted();
     intent = intentOf(holding, outcome);
   } catch (error) {
     if (signal.aborted) return;
-    intent = failure(holding, error);
+    intent = failure(holding, error, outcome);
   } finally {
     cancelStart();
   }

@@ -53,7 +53,11 @@ export function expire(draft: Draft, node: StepNode, holder: Did): void {
 /** The holder of a lost attempt has been heard from again, and is still at it. */
 export function regain(draft: Draft, node: StepNode, holder: Did): void {
   draft.updateAttempt(node, { outcome: 'running', detail: undefined, ended_at: undefined });
-  draft.updateStep(node, { status: 'executing', agent: holder });
+  draft.updateStep(node, {
+    status: 'executing',
+    agent: holder,
+    losses: Math.max(0, (draft.step(node).losses ?? 0) - 1),
+  });
   withdrawRequests(draft, draft.approvalIdsOf(node));
 }
 
@@ -70,6 +74,7 @@ export function release(draft: Draft, node: StepNode, cause: IntentOf<'release'>
     draft.updateStep(node, { status: 'pending', agent: undefined, attempts: attempts - 1 });
   } else {
     draft.endAttempt(node, 'released');
+    withdrawRequests(draft, draft.approvalIdsOf(node));
     spendApprovals(draft, node);
     draft.updateStep(node, { status: 'pending', agent: undefined });
   }

@@ -2,7 +2,7 @@
 import { LIMITS } from '../../protocol/limits.js';
 import type { Draft } from './draft.js';
 import { endChain, skip } from './endings.js';
-import { askToRetry, spendApprovals, withdrawRequests } from './gates.js';
+import { askToRetry, openApprovalOf, spendApprovals, withdrawRequests } from './gates.js';
 import type { StepNode } from './graph.js';
 import { STEP_DEFAULTS } from './plan.js';
 import { isStuck } from './records.js';
@@ -89,9 +89,11 @@ export function returnForRevision(draft: Draft, node: StepNode, feedback: string
 
 /** There is no backoff: the step is not known to be at fault, and has waited out a lease already. */
 export function loseAttempt(draft: Draft, node: StepNode, why: string): void {
-  const losses = (draft.step(node).losses ?? 0) + 1;
+  // A handler that was only waiting for approval has not shown the step to be dangerous, and may wait for days.
+  const losses = (draft.step(node).losses ?? 0) + (openApprovalOf(draft.chain, node) ? 0 : 1);
   draft.endAttempt(node, 'lost', why);
   spendApprovals(draft, node);
+  withdrawRequests(draft, draft.approvalIdsOf(node));
   draft.updateStep(node, { losses });
   if (losses > MAX_LOST_LEASES) {
     giveUp(draft, node, 'failed', `lost its lease ${losses} times, so it may be killing its workers: ${why}`);

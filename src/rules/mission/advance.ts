@@ -2,21 +2,24 @@
  * What a mission's leader does next. It depends only on the docs and the time, so a leader that crashes at any point
  * comes back to the same answer, and each cycle starts once.
  */
+
 import { hashOfParts } from '../../protocol/codec.js';
 import { idOf } from '../../protocol/ids.js';
-import type { ChainHeader } from '../chain/records.js';
+import { isRequestToRetry, openApprovalOf } from '../chain/gates.js';
+import { type ChainHeader, parseGrantKey } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
 import type { Texts } from '../tables.js';
 import { limitReached, spentBy } from './budget.js';
 import { firstDue, nextDue } from './cadence.js';
 import { type Accepted, acceptedFindings, type Checkpoint, latestCheckpoint, learn } from './checkpoint.js';
 import { cycleHeaderOf, endsAtBudget } from './policy.js';
-import { vetProposal } from './proposal.js';
+import { vetAgentsProposal } from './proposal.js';
 import type { Course, CycleRecord, Ending, MissionChange } from './records.js';
 import type { MissionState } from './state.js';
 import { windowAt } from './window.js';
 
 export const MAX_FAILED_CYCLES = 3;
+const CLOCK_CORRECTION_MS = 3_600_000;
 
 /** The caller carries out a move and asks again, until it is told to wait. */
 export type Move =
@@ -49,12 +52,21 @@ function takeProposal(
   const { node, findings } =
     accepted.findLast(({ node, findings }) => node.spec.role === 'explorer' && findings.plan) ?? {};
   if (!node || !findings?.plan) return {};
-  const verdict = vetProposal(findings.plan, JSON.parse(texts.text(mission.header.plan)));
+  const verdict = vetAgentsProposal(findings.plan, JSON.parse(texts.text(mission.header.plan)));
   if ('declined' in verdict) return { note: `The plan proposed by "${node.id}" was declined: ${verdict.declined}` };
   return {
     next_plan: texts.putText(JSON.stringify(verdict.plan)),
     note: `The next cycle follows the plan proposed by "${node.id}".`,
   };
+}
+
+/** Why a cycle counts as failed, if it does. One in which a person gave up on a step does, though its chain completes. */
+function failureOf(chain: ChainState): string | undefined {
+  if (chain.progress.status === 'failed') return chain.progress.reason;
+  const abandoned = [...chain.approvals.values()].find(
+    (approval) => approval.status === 'denied' && isRequestToRetry(approval),
+  );
+  return abandoned && `step "${abandoned.step}" was not retried. ${abandoned.details}`;
 }
 
 function endingAfter(
@@ -65,11 +77,12 @@ function endingAfter(
 ): Ending | undefined {
   const { cycle } = mission.course;
   const judge = accepted.findLast(({ findings }) => findings.goalMet !== undefined);
-  if (judge?.findings.goalMet) return completed(`the goal is met, as "${judge.node.id}" reported in cycle ${cycle}`);
+  if (judge?.findings.goalMet && chain.progress.status === 'completed' && failures === 0)
+    return completed(`the goal is met, as "${judge.node.id}" reported in cycle ${cycle}`);
   if (failures >= MAX_FAILED_CYCLES || (failures === cycle && cycle === mission.header.max_cycles)) {
     return {
       status: 'failed',
-      reason: `${failures === 1 ? 'its cycle' : `${failures} cycles in a row`} failed; in the last, ${chain.progress.reason}`,
+      reason: `${failures === 1 ? 'its cycle' : `${failures} cycles in a row`} failed; in the last, ${failureOf(chain)}`,
     };
   }
   return cycle === mission.header.max_cycles ? completed(`it has run all ${cycle} of its cycles`) : undefined;
@@ -77,11 +90,12 @@ function endingAfter(
 
 function closeCycle(mission: MissionState, chain: ChainState, texts: Texts, now: number): Move {
   const { cycle, failed_in_a_row, ending } = mission.course;
-  const { status, reason } = chain.progress;
+  const failure = failureOf(chain);
+  const { status, reason = failure } = chain.progress;
   const accepted = acceptedFindings(chain, texts);
   const learnt = learn(latestCheckpoint(mission, texts) as Checkpoint, accepted, chain.id, now);
   const { next_plan, note } = takeProposal(mission, accepted, texts);
-  const failures = status === 'completed' ? 0 : failed_in_a_row + Number(status === 'failed');
+  const failures = failure === undefined ? (status === 'completed' ? 0 : failed_in_a_row) : failed_in_a_row + 1;
   const record = {
     ...(mission.cycles.get(cycle) as CycleRecord),
     status: status as CycleRecord['status'],
@@ -133,6 +147,23 @@ function startCycle(mission: MissionState, due: number, now: number): Move {
   return { type: 'start', changes, cycle, header: cycleHeaderOf(header, course.next_plan, now) };
 }
 
+function hasWorkInHand(chain: ChainState): boolean {
+  return [...chain.running].some((key) => !openApprovalOf(chain, chain.node(parseGrantKey(key).step)));
+}
+
+/** After the clock is put back, the wait is still no longer than the cadence allows. */
+function soonerDue(
+  { header: { cadence }, cycles, course }: MissionState,
+  due: number,
+  now: number,
+): number | undefined {
+  const putBackMs = (cycles.get(course.cycle)?.started_at ?? Number.POSITIVE_INFINITY) - now;
+  // A small correction must not make a cron line fire twice.
+  if (!('intervalMs' in cadence) && putBackMs < CLOCK_CORRECTION_MS) return undefined;
+  const latest = nextDue(cadence, now, now);
+  return latest !== undefined && latest < due ? latest : undefined;
+}
+
 /** `chain` is the running cycle's, if there is one. */
 export function advance(mission: MissionState, chain: ChainState | undefined, texts: Texts, now: number): Move {
   const { hours, ending, request, due } = mission.course;
@@ -141,10 +172,11 @@ export function advance(mission: MissionState, chain: ChainState | undefined, te
   if (ending) return chain ? { type: 'cancel', reason: `the mission ended: ${ending.reason}` } : finish(mission, now);
   if (!hours || areHoursStale(hours, now)) return change(lookAtClock(mission, now));
 
-  // Whatever stops a mission lets its running steps finish first.
+  // Whatever stops a mission lets its running steps finish first, though not those that only wait for approval.
+  const isOver = !hours.isOpen && hours.until === undefined;
+  if (isOver && !(chain && hasWorkInHand(chain)))
+    return change(mission.steer({ ending: completed('its time window has ended') }));
   if (!chain || chain.running.size === 0) {
-    if (!hours.isOpen && hours.until === undefined)
-      return change(mission.steer({ ending: completed('its time window has ended') }));
     if (!chain && due === undefined)
       return change(mission.steer({ ending: completed('its cadence has no further cycle') }));
     const limit = request ? undefined : limitReached(mission, chain);
@@ -152,9 +184,7 @@ export function advance(mission: MissionState, chain: ChainState | undefined, te
   }
   if (chain || due === undefined || mission.status !== 'running') return { type: 'wait', until: hours.until };
 
-  // After the clock is put back, the wait is still no longer than the cadence allows.
-  const latest = nextDue(mission.header.cadence, now, now);
-  if (latest !== undefined && 'intervalMs' in mission.header.cadence && due > latest)
-    return change(mission.steer({ due: latest }));
+  const sooner = soonerDue(mission, due, now);
+  if (sooner !== undefined) return change(mission.steer({ due: sooner }));
   return now >= due ? startCycle(mission, due, now) : { type: 'wait', until: Math.min(due, hours.until ?? due) };
 }

@@ -23,12 +23,31 @@ export function budgetOf({ budget, max_cycles }: MissionHeader): NonNullable<Mis
   return budget ?? (max_cycles === undefined ? { maxSteps: UNBOUNDED_STEPS } : {});
 }
 
-/** Which limit has been reached, in words, if any has. */
-export function limitReached(mission: MissionState, chain: ChainState | undefined): string | undefined {
+function limitsReached(mission: MissionState, spent: Spending): [what: keyof Spending, inWords: string][] {
   const { maxSteps, maxCost, maxTokens } = budgetOf(mission.header);
-  const spent = spentBy(mission, chain);
+  const limits = [
+    ['steps', maxSteps, `${maxSteps} steps`],
+    ['cost', maxCost, `$${maxCost}`],
+    ['tokens', maxTokens, `${maxTokens} tokens`],
+  ] as const;
   const since = (what: keyof Spending): number => (spent[what] ?? 0) - (mission.course.renewed_at?.[what] ?? 0);
-  if (maxSteps !== undefined && since('steps') >= maxSteps) return `${maxSteps} steps`;
-  if (maxCost !== undefined && since('cost') >= maxCost - COST_SLACK) return `$${maxCost}`;
-  return maxTokens !== undefined && since('tokens') >= maxTokens ? `${maxTokens} tokens` : undefined;
+  return limits.flatMap(([what, limit, inWords]) =>
+    limit !== undefined && since(what) >= limit - COST_SLACK ? [[what, inWords]] : [],
+  );
+}
+
+/** Which limits have been reached, in words, if any has. */
+export function limitReached(mission: MissionState, chain: ChainState | undefined): string | undefined {
+  return (
+    limitsReached(mission, spentBy(mission, chain))
+      .map(([, inWords]) => inWords)
+      .join(' and ') || undefined
+  );
+}
+
+/** An approval renews the limits that were reached, and leaves the others counting. */
+export function renewal(mission: MissionState, chain: ChainState | undefined): Spending {
+  const spent = spentBy(mission, chain);
+  const renewed = limitsReached(mission, spent).map(([what]) => [what, spent[what]]);
+  return { steps: 0, ...mission.course.renewed_at, ...Object.fromEntries(renewed) };
 }

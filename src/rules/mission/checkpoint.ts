@@ -6,16 +6,16 @@ import type { StepNode } from '../chain/graph.js';
 import { grantKey } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
 import { type Findings, MAX_FRONTIER, readFindings } from '../knowledge/findings.js';
-import { hypothesisSchema, updateHypotheses } from '../knowledge/hypotheses.js';
+import { hypothesisSchema, MAX_HYPOTHESES, updateHypotheses } from '../knowledge/hypotheses.js';
 import type { Texts } from '../tables.js';
 import type { MissionState } from './state.js';
 
 export const checkpointSchema = z.object({
   missionId: z.string(),
   cycle: z.int().min(0),
-  frontier: z.array(z.string()).describe('What is promising or still open.'),
-  knowledgeCards: z.int().min(0).describe('How many cards the mission has produced so far.'),
-  hypotheses: z.array(hypothesisSchema),
+  frontier: z.array(z.string()).max(MAX_FRONTIER).describe('What is promising or still open.'),
+  knowledgeCards: z.number().min(0).describe('How many cards the mission has produced so far.'),
+  hypotheses: z.array(hypothesisSchema).max(MAX_HYPOTHESES),
   timestamp: z.number().describe('Epoch milliseconds.'),
 });
 export type Checkpoint = z.infer<typeof checkpointSchema>;

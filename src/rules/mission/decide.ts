@@ -6,7 +6,7 @@ import { objectionToAnswer } from '../chain/gates.js';
 import type { ChainState } from '../chain/state.js';
 import { type Decision, orRefusal, Refused } from '../refusal.js';
 import { ONLY } from '../tables.js';
-import { spentBy } from './budget.js';
+import { renewal } from './budget.js';
 import type { MissionChange, RequestRecord } from './records.js';
 import type { MissionState } from './state.js';
 import { windowSchema } from './window.js';
@@ -26,7 +26,7 @@ function answerRequest(
     value: { ...request, status, decided_by: by, act: id },
   };
   if (intent.type === 'approve')
-    return [answered, mission.steer({ request: undefined, renewed_at: spentBy(mission, chain) })];
+    return [answered, mission.steer({ request: undefined, renewed_at: renewal(mission, chain) })];
   const reason = `${request.details}, and ${shortDid(by)} denied it more${intent.reason ? `: ${intent.reason}` : ''}`;
   return [answered, mission.steer({ request: undefined, ending: { status: 'completed', reason } })];
 }
