@@ -35,7 +35,8 @@ const FILE = `\ufeffgoal: Watch\r
 name: 1.10\r
 cadence: 1h30m\r
 approvalGates: publish\r
-budget: {maxSteps: 9}\r
+policy: Advisory\r
+budget: {maxSteps: "9"}\r
 window: {days: mon-fri, hours: 8am-18:00, timeZone: Asia/Tokyo, endAt: 2099-01-01}\r
 steps: [{step_id: a, description: Look, timeout_ms: 10m}]\r
 `;
@@ -43,6 +44,7 @@ steps: [{step_id: a, description: Look, timeout_ms: 10m}]\r
 test('a file is read as people write it', async () => {
   expect(await fromFile(FILE)).toMatchObject({
     name: '1.10',
+    policy: 'advisory',
     cadence: { intervalMs: 5_400_000 },
     approvalGates: ['publish'],
     window: {

@@ -17,10 +17,14 @@ const given = (fields: Fields): Fields =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 const isEmpty = (fields: Fields): boolean => Object.keys(fields).length === 0;
 
+/** A number in quotes is still a number. */
+const numberOf = (value: unknown): unknown =>
+  typeof value === 'string' && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value;
+
 function specOf(written: unknown): MissionSpec {
   if (!isFields(written))
     throw new SocietyError('invalid_input', 'a mission has a "goal" and its other fields at the top level.');
-  const { cadence, window, steps } = written;
+  const { policy, cadence, window, steps, maxCycles, budget } = written;
   const spec = parseInput(specSchema, {
     ...written,
     ...Object.fromEntries(
@@ -29,6 +33,11 @@ function specOf(written: unknown): MissionSpec {
         String(written[name]).split(/\s*,\s*/),
       ]),
     ),
+    policy: typeof policy === 'string' ? policy.toLowerCase() : policy,
+    maxCycles: numberOf(maxCycles),
+    budget: isFields(budget)
+      ? Object.fromEntries(Object.entries(budget).map(([name, limit]) => [name, numberOf(limit)]))
+      : budget,
     cadence: cadenceOf(cadence),
     window: windowOf(window),
     steps: withStepTimes(steps),
