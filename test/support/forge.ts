@@ -4,7 +4,7 @@ import { Identity } from '../../src/identity/identity.js';
 import { encode, type Hash, hashOf, hashOfParts, PROTOCOL_VERSION } from '../../src/protocol/codec.js';
 import type { CommitBody, Gates } from '../../src/protocol/commit.js';
 import { type Attachment, type BlobRef, blobRefOf, type Content } from '../../src/protocol/content.js';
-import { idOf, type LogId, MAIN_DOC } from '../../src/protocol/ids.js';
+import { docIdOf, idOf, type LogId, MAIN_DOC } from '../../src/protocol/ids.js';
 import type { Intent, IntentOf } from '../../src/protocol/intents.js';
 import { type Signed, signOne } from '../../src/protocol/signed.js';
 import type { History } from '../../src/verify/history.js';
@@ -25,36 +25,58 @@ export interface Terms {
   gates?: Gates;
   allow_self_review?: boolean;
   on_max_retries?: 'abort' | 'skip' | 'escalate';
+  asks_to_retry?: boolean;
+  team?: string[];
 }
+
+const planOf = (steps: readonly StepSpec[]): string =>
+  JSON.stringify(steps.map((step) => ({ kind: 'task', depends_on: [], ...step })));
 
 /** Acts and writes gather until `commit`. */
 export class Log {
-  readonly doc = new Y.Doc();
+  /** The doc that acts name and writes go to. */
+  docName = MAIN_DOC;
   readonly commits: Signed[] = [];
   readonly forks: Signed[] = [];
   readonly blobs = new Map<string, Uint8Array>();
   acts: CommitBody['acts'] = [];
-  #updates: Uint8Array[] = [];
+  readonly #docs = new Map<string, Y.Doc>();
+  readonly #updates = new Map<string, Uint8Array[]>();
   #attachments: Attachment[] = [];
+  readonly #kind: 'chain' | 'mission';
   #nonces = 0;
 
-  constructor(steps: readonly StepSpec[], { gates = 'every_action', ...settings }: Terms = {}) {
-    this.doc.clientID = 1;
-    this.doc.on('update', (update: Uint8Array) => this.#updates.push(update));
-    const json = JSON.stringify(steps.map((step) => ({ kind: 'task', depends_on: [], ...step })));
+  /** With `mission`, the log is a mission's, and those fields go in its header. */
+  constructor(steps: readonly StepSpec[], { gates = 'every_action', ...settings }: Terms = {}, mission?: Fields) {
+    const json = planOf(steps);
     const plan = json.length > 1000 ? this.attach(json) : json;
     this.write('header', 'only', {
       goal: 'Test',
       plan,
       allow_self_review: false,
-      on_max_retries: 'abort',
+      ...(mission ?? { on_max_retries: 'abort' }),
       ...settings,
     });
-    this.commit({ charter: { kind: 'chain', nonce: new Uint8Array(), voters: [], approvers: [approver.did], gates } });
+    this.#kind = mission ? 'mission' : 'chain';
+    this.commit({
+      charter: { kind: this.#kind, nonce: new Uint8Array(), voters: [], approvers: [approver.did], gates },
+    });
+  }
+
+  get doc(): Y.Doc {
+    const known = this.#docs.get(this.docName);
+    if (known) return known;
+    const doc = new Y.Doc();
+    const updates: Uint8Array[] = [];
+    doc.clientID = 1;
+    doc.on('update', (update: Uint8Array) => updates.push(update));
+    this.#docs.set(this.docName, doc);
+    this.#updates.set(this.docName, updates);
+    return doc;
   }
 
   get id(): LogId {
-    return idOf('chain', hashOf((this.commits[0] as Signed).body));
+    return idOf(this.#kind, hashOf((this.commits[0] as Signed).body));
   }
 
   attach(text: string, flags: Pick<Attachment, 'lazy'> = {}): BlobRef {
@@ -71,7 +93,7 @@ export class Log {
       v: PROTOCOL_VERSION,
       room: ROOM,
       log: this.id,
-      doc: MAIN_DOC,
+      doc: this.docName,
       by: by.did,
       nonce,
       intent,
@@ -107,7 +129,9 @@ export class Log {
       time: 1000 * this.commits.length,
       ...(last && { log: this.id, prev: hashOf(last.body) }),
       acts: this.acts.splice(0),
-      updates: this.#updates.length > 0 ? [{ doc: MAIN_DOC, update: Y.mergeUpdates(this.#updates.splice(0)) }] : [],
+      updates: [...this.#updates].flatMap(([doc, updates]) =>
+        updates.length > 0 ? { doc, update: Y.mergeUpdates(updates.splice(0)) } : [],
+      ),
       blobs: this.#attachments.splice(0),
       ...changes,
     };
@@ -160,7 +184,15 @@ export class Forge extends Log {
       artifacts: [],
       ...changes,
     };
-    this.write('results', `${intent.grant}:${step}`, { act: this.act(by, intent), memo, artifacts: intent.artifacts });
+    const { artifacts, findings, cost, tokens } = intent;
+    this.write('results', `${intent.grant}:${step}`, {
+      act: this.act(by, intent),
+      memo,
+      artifacts,
+      findings,
+      cost,
+      tokens,
+    });
     return intent.status === 'failed'
       ? this.mark(step, 'pending', 'failed')
       : this.mark(step, 'submitted', 'submitted');
@@ -179,7 +211,7 @@ export class Forge extends Log {
   /** The digest of the latest results of `inputs`, as given to `step`. */
   digest(step: string, inputs: string[]): Hash {
     const acts = inputs.map((input) => this.read('results', `${this.grantOf(input)}:${input}`).act);
-    return hashOfParts(this.id, step, acts.sort());
+    return hashOfParts(docIdOf(this.id, this.docName), step, acts.sort());
   }
 
   review(by: Identity, step: string, subjects: string[], changes: Partial<IntentOf<'review'>> = {}): this {
@@ -201,16 +233,92 @@ export class Forge extends Log {
     return this.mark(step, 'pending', 'accepted');
   }
 
-  /** Opens the request at a step's gate, and returns its ID. */
-  request(step: string, action: string, inputs: string[] = [], round = 0): string {
+  /** Opens the request at a step's gate, or with details one to retry it, and returns its ID. */
+  request(step: string, action: string, inputs: string[] = [], round = 0, details = ''): string {
     const digest = this.digest(step, inputs);
-    const id = idOf('approval', hashOfParts(step, action, digest, ['text', ''], 0, round));
-    this.write('approvals', id, { step, action, inputs: digest, details: '', occurrence: 0, round, status: 'open' });
+    const id = idOf('approval', hashOfParts(step, action, digest, ['text', details], 0, round));
+    this.write('approvals', id, { step, action, inputs: digest, details, occurrence: 0, round, status: 'open' });
     return id;
   }
 
   answer(by: Identity, approval: string, type: 'approve' | 'deny' = 'approve'): this {
     const status = type === 'approve' ? 'approved' : 'denied';
     return this.write('approvals', approval, { status, decided_by: by.did, act: this.act(by, { type, approval }) });
+  }
+}
+
+/** The moves of a chain go to the cycle that started last. */
+export class MissionForge extends Forge {
+  constructor(steps: readonly StepSpec[], terms: Terms = {}, header: Fields = {}) {
+    super(steps, terms, { policy: 'semiautonomous', ...header });
+  }
+
+  /** Makes moves on the mission's own doc. */
+  onMission<Result>(moves: () => Result): Result {
+    const { docName } = this;
+    this.docName = MAIN_DOC;
+    const result = moves();
+    this.docName = docName;
+    return result;
+  }
+
+  course(fields: Fields): this {
+    return this.onMission(() => this.write('course', 'only', { cycle: 0, ...this.read('course', 'only'), ...fields }));
+  }
+
+  /** Signs an act on the mission, and writes its effect on the course. */
+  steer(by: Identity, intent: Intent, effect: Fields = {}): this {
+    this.onMission(() => this.act(by, intent));
+    return this.course(effect);
+  }
+
+  pause(by = leader): this {
+    return this.steer(by, { type: 'pause' }, { paused_by: by.did });
+  }
+
+  resume(by = leader): this {
+    return this.steer(by, { type: 'resume' }, { paused_by: undefined });
+  }
+
+  startCycle(cycle: number, terms: Terms = {}): this {
+    this.docName = MAIN_DOC;
+    const { goal, plan, allow_self_review, team } = this.read('header', 'only');
+    this.write('cycles', String(cycle), { status: 'running' }).course({ cycle });
+    this.docName = String(cycle);
+    return this.write('header', 'only', {
+      goal,
+      plan,
+      allow_self_review,
+      team,
+      on_max_retries: 'escalate',
+      asks_to_retry: true,
+      ...terms,
+    });
+  }
+
+  /** Ends the chain, and records that on the mission with a checkpoint. */
+  closeCycle(status = 'completed'): this {
+    const cycle = this.docName;
+    this.write('progress', 'only', { status });
+    return this.onMission(() => this.write('cycles', cycle, { status }).checkpoint(cycle, '{}'));
+  }
+
+  checkpoint(cycle: string, text: string): this {
+    this.onMission(() => this.doc.getMap('checkpoints').set(cycle, text));
+    return this;
+  }
+
+  /** Opens the mission's first request to go past its budget, and returns its ID. */
+  askForBudget(details = 'it has spent its budget'): string {
+    const id = idOf('approval', hashOfParts(this.id, details, 0));
+    this.onMission(() => this.write('requests', id, { details, status: 'open' }));
+    return id;
+  }
+
+  answerBudget(by: Identity, approval: string, type: 'approve' | 'deny' = 'approve'): this {
+    const status = type === 'approve' ? 'approved' : 'denied';
+    return this.onMission(() =>
+      this.write('requests', approval, { status, decided_by: by.did, act: this.act(by, { type, approval }) }),
+    );
   }
 }

@@ -47,11 +47,17 @@ function dictatedOutcomes(turn: Turn): Map<string, Outcome> {
 function checkEffects(chain: Chain, turn: Turn): void {
   const { doc } = chain;
   const retried = new Set([...turn.all('retry').map(({ intent }) => intent.step), ...retriedByApproval(chain, turn)]);
+  const restarted = new Set(
+    turn.all('release').flatMap(({ intent }) => (intent.cause === 'restarted' ? keyOf(intent) : [])),
+  );
   for (const { by, intent } of turn.all('start', 'release')) {
     const key = keyOf(intent);
     const { status, grant, losses } = doc.step(intent.step);
     const outcome = doc.attempts.get(key)?.outcome;
+    // Not every loss is counted, and one that is over again leaves the step executing.
     const wasLost =
+      outcome === 'lost' ||
+      (restarted.has(key) && !(status === 'claimed' && grant === intent.grant)) ||
       doc.attempts.before(key)?.outcome === 'lost' ||
       losses !== doc.stepBefore(intent.step).losses ||
       retried.has(intent.step);

@@ -53,7 +53,7 @@ export class Budget {
     }
   }
 
-  #checkAnswers({ charter, doc, deeds, report }: MissionTurn): void {
+  #checkAnswers({ charter, header, doc, deeds, report }: MissionTurn): void {
     for (const { id, by, intent } of deeds) {
       if (intent.type !== 'approve' && intent.type !== 'deny') continue;
       const request = doc.requests.get(intent.approval);
@@ -62,7 +62,8 @@ export class Budget {
         report('Gated', `an answer by ${shortDid(by)}, who is not an approver, was accepted`);
       } else if (request?.act !== id || request.decided_by !== by || request.status !== status) {
         report('Attributable', `the doc does not hold the answer that ${shortDid(by)} signed`);
-      } else if (status === 'approved') {
+      } else if (status === 'approved' && this.#stepsSinceRenewal >= (header.budget?.maxSteps ?? 0)) {
+        // An approval renews only the limits that were reached.
         this.#stepsSinceRenewal = 0;
       }
     }
