@@ -106,15 +106,7 @@ export function isRequestToRetry({ action, occurrence, details }: Request): bool
 
 export function askToRetry(draft: Draft, node: StepNode): void {
   const { attempts, reason, round = 0 } = draft.step(node);
-  // One attempt can get stuck twice for one reason, by losing and regaining its lease. Each time needs its own ID.
-  const earlier = draft
-    .approvalIdsOf(node)
-    .flatMap((id) => draft.approval(id) ?? [])
-    .filter(isRequestToRetry).length;
-  const preface = earlier > 0 ? `This is request ${earlier + 1} to retry it. ` : '';
-  const details = `${preface}Attempt ${attempts} was its last: it ${reason}`
-    .slice(0, LIMITS.reasonChars / 4)
-    .toWellFormed();
+  const details = `Attempt ${attempts} was its last: it ${reason}`.slice(0, LIMITS.reasonChars / 4).toWellFormed();
   const request = { ...requestOf(draft.chain, node, RETRY_STEP, details, 0), round };
   const { leader, now } = draft.moment;
   draft.setApproval(approvalIdOf(request), { ...request, status: 'open', asked_by: leader, asked_at: now });
