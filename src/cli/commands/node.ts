@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { ALL_TEMPLATES } from '../../node/calls/plans.js';
 import type { NodeStatus } from '../../operations/shapes.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { planStepsSchema } from '../../rules/chain/plan.js';
-import { TEMPLATES } from '../../rules/chain/templates.js';
 import { examples } from '../flags.js';
 import { shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
@@ -90,7 +90,7 @@ export function addNodeCommands(program: Command, cli: Invocation): void {
     .description('list the built-in plans; needs no daemon')
     .addHelpText('after', examples('templates', 'templates --json'))
     .action(() => {
-      const templates = TEMPLATES.map((template) => ({
+      const templates = ALL_TEMPLATES.map((template) => ({
         ...template,
         steps: checkPlan(planStepsSchema.parse(template.steps)),
       }));
