@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { ALL_TEMPLATES } from '../../node/calls/plans.js';
 import type { NodeStatus } from '../../operations/shapes.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { planStepsSchema } from '../../rules/chain/plan.js';
+import { ALL_TEMPLATES } from '../../rules/templates.js';
 import { examples } from '../flags.js';
 import { shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';

@@ -8,6 +8,7 @@ import type { Intent } from '../../protocol/intents.js';
 import { type ChainHeader, isStuck } from '../../rules/chain/records.js';
 import { warningsFor } from '../../rules/chain/warnings.js';
 import { ONLY } from '../../rules/tables.js';
+import { ALL_TEMPLATES } from '../../rules/templates.js';
 import { CHAIN_DOC } from '../../state/doc.js';
 import { chainView } from '../views/chain.js';
 import type { Place } from '../working/by-hand.js';
@@ -21,7 +22,7 @@ import {
   roomsMeant,
   unfinishedChains,
 } from './calls.js';
-import { ALL_TEMPLATES, planFrom, roomFor } from './plans.js';
+import { planFrom, roomFor } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'simple_task';
 const REASONS_SHOWN = 5;

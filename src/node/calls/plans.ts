@@ -3,13 +3,10 @@ import { SocietyError } from '../../errors.js';
 import type { Warning } from '../../operations/shapes.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { type PlanStep, planStepsSchema } from '../../rules/chain/plan.js';
-import { TEMPLATES, type Template } from '../../rules/chain/templates.js';
-import { MISSION_TEMPLATES } from '../../rules/mission/templates.js';
+import { ALL_TEMPLATES } from '../../rules/templates.js';
 import { requireWithinLimit } from '../../state/blobs.js';
 import type { Room } from '../room/room.js';
 import type { Parts } from './calls.js';
-
-export const ALL_TEMPLATES: readonly Template[] = [...TEMPLATES, ...MISSION_TEMPLATES];
 
 export interface Plan {
   readonly steps: PlanStep[];

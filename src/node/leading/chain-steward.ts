@@ -46,6 +46,10 @@ export class ChainSteward {
     this.#slots = new Slots(this.#leases);
   }
 
+  get attemptsRunning(): number {
+    return this.#leases.count;
+  }
+
   /** For a chain that is new, or that changed other than through `apply`. Every lease gets a fresh period. */
   adopt(chain: DocId): void {
     this.#toAdopt.add(chain);

@@ -24,6 +24,8 @@ import type { Turn } from './turn.js';
 
 /** Beyond this, acts are dropped. Their senders try again. */
 const MAX_ACTS_WAITING = 20_000;
+/** While several steps run, a turn waits this long for more results, since each commit costs every member. */
+const LINGER_MS = 3;
 
 export interface LeaderParts {
   readonly ledger: Ledger;
@@ -79,7 +81,7 @@ export class Leader {
     if (!this.#isStarted || this.#hasTurnComing) return;
     this.#hasTurnComing = true;
     this.parts.scribe
-      .write((turn) => this.#takeTurn(turn))
+      .write((turn) => this.#takeTurn(turn), this.chains.attemptsRunning > 2 ? LINGER_MS : 0)
       .then((answers) => this.#sendRefusals(answers))
       .catch(this.node.events.report);
   }

@@ -25,6 +25,7 @@ interface Lease extends LeaseTerms {
 }
 
 export class Leases {
+  count = 0;
   readonly #byChain = new Map<string, Map<string, Lease>>();
   readonly #loads = new Map<Did, number>();
   readonly #alarm: Alarm;
@@ -50,7 +51,7 @@ export class Leases {
     if (this.#byChain.size === 0) this.#lastLook = { monotonic: now, wall: this.clock.now(), tickMs };
     const leases = this.#byChain.get(chain) ?? new Map<string, Lease>();
     this.#byChain.set(chain, leases.set(key, { ...terms, expiresAt: now + leaseMs, timesOutAt: now + timeoutMs }));
-    this.#count(terms, 1);
+    this.#tally(terms, 1);
     this.#alarm.within(tickMs);
   }
 
@@ -60,7 +61,7 @@ export class Leases {
     if (!leases || !lease) return;
     leases.delete(key);
     if (leases.size === 0) this.#byChain.delete(chain);
-    this.#count(lease, -1);
+    this.#tally(lease, -1);
   }
 
   closeAll(chain: DocId): void {
@@ -97,7 +98,8 @@ export class Leases {
     for (const leases of this.#byChain.values()) yield* leases.values();
   }
 
-  #count({ agent, standing }: LeaseTerms, change: number): void {
+  #tally({ agent, standing }: LeaseTerms, change: number): void {
+    this.count += change;
     const load = this.loadOf(agent) + (standing ? change : 0);
     if (load > 0) this.#loads.set(agent, load);
     else this.#loads.delete(agent);

@@ -7,6 +7,7 @@ import { Alarm } from '../timers.js';
 import { Turn } from './turn.js';
 
 interface Job {
+  readonly lingerMs: number;
   task(turn: Turn): unknown;
   resolve(result: unknown): void;
   reject(error: unknown): void;
@@ -30,16 +31,16 @@ export class Scribe {
     this.#alarm = new Alarm(node.clock, () => {
       this.#turn = this.#takeTurn().then(() => {
         this.#turn = undefined;
-        if (this.#jobs.length > 0) this.#alarm.within(0);
+        for (const { lingerMs } of this.#jobs) this.#alarm.within(lingerMs);
       });
     });
   }
 
-  /** Resolves to the task's result once what it recorded is published. */
-  write<T>(task: (turn: Turn) => T): Promise<T> {
+  /** Resolves to the task's result once what it recorded is published. It may wait `lingerMs` for company. */
+  write<T>(task: (turn: Turn) => T, lingerMs = 0): Promise<T> {
     if (this.#closed) return Promise.reject(this.#closed);
-    if (!this.#turn) this.#alarm.within(0);
-    return new Promise((resolve, reject) => this.#jobs.push({ task, resolve, reject }));
+    if (!this.#turn) this.#alarm.within(lingerMs);
+    return new Promise((resolve, reject) => this.#jobs.push({ task, lingerMs, resolve, reject }));
   }
 
   /** Runs `change` at a moment when everything stored is also published. */

@@ -57,7 +57,7 @@ function forPerson(chain: ChainState, node: StepNode): Waiting {
 
 function forApproval(chain: ChainState, id: string): Waiting {
   const action = chain.approvals.get(id)?.action ?? 'the step';
-  return { reason: 'approval', detail: `${action} needs approval: society-node approve ${id}` };
+  return { reason: 'approval', detail: `The action ${action} needs approval: society-node approve ${id}` };
 }
 
 function forAgent(chain: ChainState, node: StepNode, swarm: Swarm): Waiting {
