@@ -4,6 +4,7 @@ import type { Reputations } from '../rules/swarm/eligibility.js';
 import type { Store } from '../state/store.js';
 import type { Events } from './events.js';
 import type { Pool } from './knowledge/pool.js';
+import type { Planner } from './planner.js';
 import type { Clock, Entropy, Network } from './ports.js';
 import type { Settings } from './settings.js';
 import type { Watch } from './watch.js';
@@ -21,6 +22,9 @@ export interface Context {
   readonly store: Store;
   readonly events: Events;
   readonly watch: Watch;
+  readonly planner?: Planner;
+  /** Aborted when the node begins to close. */
+  readonly closing: AbortSignal;
   readonly reputation: Reputations;
   readonly cards: Pick<Pool, 'relevantTo'>;
 }

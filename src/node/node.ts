@@ -55,6 +55,7 @@ class Node implements Engine {
   readonly #parts: Parts;
   readonly #timers: Timers;
   readonly #tidying: Alarm;
+  readonly #abort = new AbortController();
   #beats = 0;
   #closing: { reason: SocietyError; done: Promise<void> } | undefined;
 
@@ -63,7 +64,7 @@ class Node implements Engine {
     private readonly ports: Ports,
     given: Settings,
   ) {
-    const { entropy, network, disk } = ports;
+    const { entropy, network, disk, planner } = ports;
     const settings = { ...given, name: given.name ?? `agent-${identity.did.slice(-6)}` };
     const events = new Events();
     const clock = new Timers(ports.clock, events.report);
@@ -85,6 +86,8 @@ class Node implements Engine {
       store,
       events,
       watch: new Watch(clock),
+      planner,
+      closing: this.#abort.signal,
       reputation,
       cards: { relevantTo: (...args) => knowledge.relevantTo(...args) },
     };
@@ -157,6 +160,7 @@ class Node implements Engine {
     const stopped = workers.stopAll();
     const released = desk.holdings().map((holding) => holding.release('the node is closing'));
     watch.close(reason);
+    this.#abort.abort(reason);
     await atMost(clock, RELEASE_WAIT_MS, Promise.allSettled([stopped, ...released]));
     const open = rooms.all;
     await rooms.close(reason);

@@ -1,6 +1,8 @@
 /** Everything a node needs from the world. The simulator supplies all of it, and runs the node unchanged. */
+
 import type { Did } from '../identity/did.js';
 import type { Disk } from '../state/disk.js';
+import type { Planner } from './planner.js';
 
 export type Cancel = () => void;
 
@@ -54,4 +56,5 @@ export interface Ports {
   readonly entropy: Entropy;
   readonly network: Network;
   readonly disk: Disk;
+  readonly planner?: Planner;
 }

@@ -22,7 +22,7 @@ import {
   roomsMeant,
   unfinishedChains,
 } from './calls.js';
-import { planFrom, roomFor } from './plans.js';
+import { planFrom, planned, roomFor } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'simple_task';
 const REASONS_SHOWN = 5;
@@ -67,10 +67,17 @@ function whyUnfinished({ steps }: Chain): string {
 }
 
 export const chainCalls = {
-  async summon(node, { goal, room: named, allow_self_review = false, on_max_retries = 'abort', ...given }) {
-    const { steps, text, template } = planFrom(given, DEFAULT_TEMPLATE);
+  async summon(node, { goal, room: named, allow_self_review = false, on_max_retries = 'abort', ...given }, { signal }) {
+    const fallback = planFrom(given, DEFAULT_TEMPLATE);
     const { room, warnings: ofRoom } = await roomFor(node, named);
     const { did } = node.identity;
+    const request = {
+      goal,
+      agents: room.presence.swarmOf(did).members,
+      allowSelfReview: allow_self_review,
+      actions: [],
+    };
+    const { steps, text, template } = (await planned(node, given, request, signal)) ?? fallback;
     const charter: Charter = {
       kind: 'chain',
       nonce: node.entropy.bytes(16),
@@ -104,9 +111,9 @@ export const chainCalls = {
       const message = `"${gated.step_id}" will wait for approval of its action, ${gated.action}.`;
       warnings.push({ code: 'needs_approval', message, remedy: 'Answer it with approve or deny when it is asked.' });
     }
-    if (!given.steps && given.template === undefined) {
-      const message = `The goal came with no steps or template, so it runs as ${DEFAULT_TEMPLATE}.`;
-      warnings.push({ code: 'no_plan', message, remedy: 'Give steps or a template to divide the work.' });
+    if (template !== given.template) {
+      const message = `The goal came with no steps or template, and this node has no planner, so it runs as ${DEFAULT_TEMPLATE}.`;
+      warnings.push({ code: 'no_plan', message, remedy: 'Give steps or a template, or start the node with a model.' });
     }
     return { ...viewOf(node, { room, doc }), warnings };
   },

@@ -9,16 +9,15 @@ import { warningsFor } from '../../rules/chain/warnings.js';
 import { updateHypotheses } from '../../rules/knowledge/hypotheses.js';
 import { checkpointOf, type Learnt } from '../../rules/mission/checkpoint.js';
 import { gatesOf } from '../../rules/mission/policy.js';
-import type { MissionChange, MissionHeader } from '../../rules/mission/records.js';
+import { FIRST_COURSE, type MissionChange, type MissionHeader } from '../../rules/mission/records.js';
 import { missionWarnings } from '../../rules/mission/warnings.js';
 import { windowAt } from '../../rules/mission/window.js';
-import { withinTeam } from '../../rules/swarm/team.js';
 import { ONLY } from '../../rules/tables.js';
 import { MISSION_DOC, type MissionDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
 import { missionView } from '../views/mission.js';
 import { type Calls, lookFor, type Parts, roomsMeant } from './calls.js';
-import { planFrom, roomFor } from './plans.js';
+import { planFrom, planned, roomFor } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'mission_cycle';
 
@@ -74,9 +73,9 @@ function beginningOf({ from, hypotheses = [] }: InputOf<'createMission'>, now: n
 }
 
 export const missionCalls = {
-  async createMission(node, spec) {
+  async createMission(node, spec, { signal }) {
     const { goal, name, policy, cadence, window, team, budget } = spec;
-    const { steps, text, template } = planFrom(spec, DEFAULT_TEMPLATE);
+    const fallback = planFrom(spec, DEFAULT_TEMPLATE);
     requireOpening(window, node.clock.now());
     const { room, warnings } = await roomFor(node, spec.room);
     const { blobs } = room.ledger;
@@ -90,11 +89,24 @@ export const missionCalls = {
       gates,
     };
 
+    const allowSelfReview = spec.allowSelfReview ?? false;
+    const learnt = beginningOf(spec, node.clock.now());
+    const request = {
+      goal,
+      agents: room.presence.swarmOf(did, team).members,
+      allowSelfReview,
+      actions: spec.approvalGates ?? [],
+      learnt,
+    };
+    const ofPlanner = await planned(node, spec, request, signal);
+    const { steps, text, template } = ofPlanner ?? fallback;
+
     const doc = await room.scribe.write((turn) => {
       const plan = blobs.putText(text);
-      const beginning = blobs.putText(JSON.stringify(beginningOf(spec, turn.now)));
+      const beginning = blobs.putText(JSON.stringify(learnt));
       const terms = {
-        allow_self_review: spec.allowSelfReview ?? false,
+        allow_self_review: allowSelfReview,
+        is_planned: ofPlanner && true,
         max_cycles: spec.maxCycles,
         from: spec.from?.missionId,
       };
@@ -115,12 +127,18 @@ export const missionCalls = {
         { table: 'header', key: ONLY, value: header },
         { table: 'checkpoints', key: '0', value: beginning },
       ];
+      if (ofPlanner)
+        changes.push({
+          table: 'course',
+          key: ONLY,
+          value: { ...FIRST_COURSE, spent: { steps: 0, ...ofPlanner.usage } },
+        });
       if (window) changes.push({ table: 'window', key: ONLY, value: window });
       return turn.found(MISSION_DOC, charter, changes, attachmentsOf(plan, beginning));
     });
 
     const { header } = doc.state;
-    const { members } = withinTeam(room.presence.swarmOf(did), team);
+    const { members } = room.presence.swarmOf(did, team);
     warnings.push(
       ...warningsFor(linkSteps(steps), header.allow_self_review, members),
       ...missionWarnings(header, gates, steps),

@@ -1,10 +1,13 @@
 /** What summoning a chain and creating a mission have in common. */
+
 import { SocietyError } from '../../errors.js';
 import type { Warning } from '../../operations/shapes.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { type PlanStep, planStepsSchema } from '../../rules/chain/plan.js';
+import type { Usage } from '../../rules/mission/reflection.js';
 import { ALL_TEMPLATES } from '../../rules/templates.js';
 import { requireWithinLimit } from '../../state/blobs.js';
+import type { PlanRequest } from '../planner.js';
 import type { Room } from '../room/room.js';
 import type { Parts } from './calls.js';
 
@@ -31,6 +34,22 @@ export function planFrom(given: { steps?: PlanStep[]; template?: string }, defau
   const text = JSON.stringify(steps);
   requireWithinLimit('The plan', Buffer.byteLength(text));
   return { steps, text, template };
+}
+
+/** What the node's planner makes of a goal that came with no steps or template, if it has one that plans. */
+export async function planned(
+  { planner, closing }: Parts,
+  given: { steps?: unknown; template?: string },
+  request: PlanRequest,
+  signal: AbortSignal | undefined,
+): Promise<(Plan & { usage: Usage }) | undefined> {
+  if (!planner || given.steps || given.template !== undefined) return undefined;
+  const stop = AbortSignal.any(signal ? [closing, signal] : [closing]);
+  const answer = await planner.plan(request, stop).finally(() => {
+    closing.throwIfAborted();
+    if (signal?.aborted) throw new SocietyError('aborted', 'The call was aborted while its goal was being planned.');
+  });
+  return answer && { ...planFrom(answer, ''), usage: { cost: answer.cost, tokens: answer.tokens } };
 }
 
 /** The room that a caller means, with a warning if naming it has just joined an open one. */

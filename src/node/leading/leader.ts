@@ -19,6 +19,7 @@ import type { Channel } from '../room/channel.js';
 import type { Presence } from '../room/presence.js';
 import { ChainSteward } from './chain-steward.js';
 import { MissionSteward } from './mission-steward.js';
+import { Reflector } from './reflector.js';
 import type { Scribe } from './scribe.js';
 import type { Turn } from './turn.js';
 
@@ -54,7 +55,9 @@ export class Leader {
     private readonly parts: LeaderParts,
   ) {
     this.chains = new ChainSteward(node, parts.ledger, parts.presence, () => this.#wake());
-    this.#missions = new MissionSteward(node, parts.ledger, this.chains, () => this.#wake());
+    this.#missions = new MissionSteward(node, parts.ledger, this.chains, new Reflector(node, parts), () =>
+      this.#wake(),
+    );
   }
 
   /** For a doc that is new, or that changed other than in a turn. What follows from it is worked out afresh. */

@@ -11,6 +11,7 @@ import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
 import { Alarm } from '../timers.js';
 import type { ChainSteward } from './chain-steward.js';
+import type { Reflector } from './reflector.js';
 import type { Turn } from './turn.js';
 
 /** Timers stand still while a laptop sleeps, so due times are checked against the wall clock this often. */
@@ -25,6 +26,7 @@ export class MissionSteward {
     private readonly node: Pick<Context, 'identity' | 'clock' | 'events'>,
     private readonly ledger: Ledger,
     private readonly chains: Pick<ChainSteward, 'decide'>,
+    private readonly reflector: Reflector,
     /** Asks for a turn. */
     private readonly wake: () => void,
   ) {
@@ -71,11 +73,20 @@ export class MissionSteward {
       if (id && !cycle) return undefined;
       const move = advance(doc.draft, cycle?.draft, this.ledger.blobs, turn.now);
       if (move.type === 'wait') return move.until;
+      if (move.type === 'reflect') {
+        this.reflector.begin(doc, () => this.adopt(doc.log));
+        return undefined;
+      }
       this.#make(turn, doc, cycle, move);
     }
   }
 
-  #make(turn: Turn, doc: MissionDoc, cycle: ChainDoc | undefined, move: Exclude<Move, { type: 'wait' }>): void {
+  #make(
+    turn: Turn,
+    doc: MissionDoc,
+    cycle: ChainDoc | undefined,
+    move: Exclude<Move, { type: 'wait' | 'reflect' }>,
+  ): void {
     if (move.type === 'cancel') {
       this.chains.decide(turn, cycle as ChainDoc, (draft) => endChain(draft, 'cancelled', move.reason));
       return;

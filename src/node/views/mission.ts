@@ -42,6 +42,8 @@ function waitingView(
   if (!room.presence.isLive(leader)) return offlineLeader(leader);
   const hold = holdOn(mission, cycle?.state);
   if (hold || cycle) return hold ?? cycleWaiting(room, cycle as ChainDoc, now);
+  if (mission.course.is_reflecting)
+    return { reason: 'planning', detail: "The leader's planner is judging the last cycle." };
   const at = nextCycleAt(mission, now);
   const when = at === undefined ? 'shortly' : `at ${new Date(at).toISOString()}`;
   return { reason: 'cadence', detail: `Cycle ${mission.course.cycle + 1} starts ${when}.` };

@@ -27,6 +27,8 @@ export type Move =
   /** The changes and the new chain go in one commit. */
   | { readonly type: 'start'; readonly changes: MissionChange[]; readonly cycle: number; readonly header: ChainHeader }
   | { readonly type: 'cancel'; readonly reason: string }
+  /** Ask the planner, and record its answer with `afterReflection`. */
+  | { readonly type: 'reflect' }
   /** Until a wall time, or until a doc changes. */
   | { readonly type: 'wait'; readonly until?: number };
 
@@ -109,6 +111,7 @@ function closeCycle(mission: MissionState, chain: ChainState, texts: Texts, now:
     mission.steer({
       spent: spentBy(mission, chain),
       failed_in_a_row: failures,
+      is_reflecting: mission.header.is_planned,
       next_plan,
       ending: ending ?? endingAfter(mission, chain, accepted, failures),
     }),

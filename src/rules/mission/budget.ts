@@ -12,11 +12,13 @@ const COST_SLACK = 1e-9;
 const sum = (a: number | undefined, b: number | undefined): number | undefined =>
   a === undefined && b === undefined ? undefined : (a ?? 0) + (b ?? 0);
 
+export function plus(a: Spending, b: Spending): Spending {
+  return { steps: a.steps + b.steps, cost: sum(a.cost, b.cost), tokens: sum(a.tokens, b.tokens) };
+}
+
 /** By every cycle so far. `chain` is the one under way, if there is one. */
 export function spentBy({ course: { spent } }: MissionState, chain: ChainState | undefined): Spending {
-  if (!chain) return spent;
-  const { steps, cost, tokens } = chain.spent;
-  return { steps: spent.steps + steps, cost: sum(spent.cost, cost), tokens: sum(spent.tokens, tokens) };
+  return chain ? plus(spent, chain.spent) : spent;
 }
 
 export function budgetOf({ budget, max_cycles }: MissionHeader): NonNullable<MissionHeader['budget']> {

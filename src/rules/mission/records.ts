@@ -30,6 +30,8 @@ const header = z.object({
   /** Each cycle's steps, as JSON, unless the cycle before proposed others. */
   plan: contentSchema,
   template: z.string().optional(),
+  /** The leader's planner made the plan, and is asked again after each cycle. */
+  is_planned: z.boolean().optional(),
   allow_self_review: z.boolean(),
   team: z.array(didSchema).optional(),
   max_cycles: countSchema.optional(),
@@ -58,6 +60,8 @@ const course = z.object({
   /** What had been spent when the budget was last renewed. */
   renewed_at: spending.optional(),
   failed_in_a_row: countSchema,
+  /** The last cycle has ended, and the planner has not had its say. */
+  is_reflecting: z.boolean().optional(),
   next_plan: contentSchema.optional(),
   /** Decided, and final once the running cycle is wound up and `ended_at` is set. */
   ending: ending.optional(),
@@ -89,6 +93,8 @@ export const MISSION_TABLES = {
   /** Both by cycle number. A checkpoint is JSON, and number 0 is what the mission began with. */
   cycles: cycle,
   checkpoints: contentSchema,
+  /** What the planner made of each cycle, by its number. */
+  notes: z.string(),
   /** Requests to go past the budget, by approval ID. */
   requests: request,
 };
@@ -102,3 +108,5 @@ export type CycleRecord = z.infer<typeof cycle>;
 export type RequestRecord = z.infer<typeof request>;
 export type Policy = MissionHeader['policy'];
 export type MissionStatus = (typeof MISSION_STATUSES)[number];
+
+export const FIRST_COURSE: Course = { cycle: 0, spent: { steps: 0 }, failed_in_a_row: 0 };

@@ -3,14 +3,16 @@ import type { Content } from '../../protocol/content.js';
 import { type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
 import { ONLY } from '../tables.js';
 import type { Course, CycleRecord, MissionChange, MissionHeader, MissionStatus, RequestRecord } from './records.js';
+import { FIRST_COURSE } from './records.js';
 import type { Window } from './window.js';
 
 /** A mission's records. Only `apply` changes it, and the rules never call that. */
 export class MissionState {
-  course: Course = { cycle: 0, spent: { steps: 0 }, failed_in_a_row: 0 };
+  course: Course = FIRST_COURSE;
   window: Window | undefined;
   readonly cycles = new Map<number, CycleRecord>();
   readonly checkpoints = new Map<number, Content>();
+  readonly notes = new Map<number, string>();
   readonly requests = new Map<string, RequestRecord>();
 
   constructor(
@@ -68,6 +70,9 @@ export class MissionState {
           break;
         case 'checkpoints':
           this.checkpoints.set(Number(change.key), change.value);
+          break;
+        case 'notes':
+          this.notes.set(Number(change.key), change.value);
           break;
         case 'requests':
           this.requests.set(change.key, change.value);
