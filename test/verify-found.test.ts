@@ -1,7 +1,7 @@
 /** Faults that checking random plans brought to light, each cut down to its cause. */
 import { expect, test } from 'vitest';
 import type { SocietyClient as Client } from '../src/operations/client.js';
-import { World } from './sim/world.js';
+import { type Host, World } from './sim/world.js';
 import { agreeable, lab, outcomes, review, statuses, task } from './support/sim.js';
 
 test('a node whose first greetings were all lost still catches up', async () => {
@@ -61,4 +61,21 @@ test('a review is withdrawn, not failed, when an input that it does not judge is
   await run(first.claimStep('check both'));
   await run(first.reviewStep('check both', { decision: 'request_revision', subjects: ['a'] }));
   expect(outcomes(await get(id), 'check b')).toEqual(['withdrawn']);
+});
+
+test('a turn that asks for another does not overlap it, however slow the disk', async () => {
+  const { world, summon, ended } = await lab({ leader: {}, worker: {} });
+  const worker = world.hosts[1] as Host;
+  world.faults.writeMs = [20, 60];
+  // A retry with no delay asks for a turn from within one, and the other steps give that turn something to write.
+  worker.client.work(
+    async ({ attempt }) => {
+      await worker.delay(world.random.between([0, 100]));
+      if (attempt < 3) throw new Error('It broke.');
+      return 'Done';
+    },
+    { concurrency: 8 },
+  );
+  const steps = Array.from({ length: 8 }, (_, at) => task(`s${at}`, [], { retry_delay_ms: 0 }));
+  expect((await ended(await summon(steps))).status).toBe('completed');
 });

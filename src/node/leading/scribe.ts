@@ -29,6 +29,8 @@ export class Scribe {
     private readonly channel: Pick<Channel, 'broadcast'>,
   ) {
     this.#alarm = new Alarm(node.clock, () => {
+      // A task can ask for a turn from within one. Two at once would sign two commits for one place in a log.
+      if (this.#turn) return;
       this.#turn = this.#takeTurn().then(() => {
         this.#turn = undefined;
         for (const { lingerMs } of this.#jobs) this.#alarm.within(lingerMs);
