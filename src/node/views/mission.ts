@@ -65,7 +65,7 @@ export function missionView(room: Room, { state: mission }: MissionDoc, now: num
         startedAt: started_at,
         endedAt: ended_at,
         reason,
-        note,
+        note: [note, mission.notes.get(cycle)].filter(Boolean).join(' ') || undefined,
       };
     });
   return {

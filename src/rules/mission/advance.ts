@@ -187,6 +187,8 @@ export function advance(mission: MissionState, chain: ChainState | undefined, te
   }
   if (chain || due === undefined || mission.status !== 'running') return { type: 'wait', until: hours.until };
 
+  if (mission.course.is_reflecting) return { type: 'reflect' };
+
   const sooner = soonerDue(mission, due, now);
   if (sooner !== undefined) return change(mission.steer({ due: sooner }));
   return now >= due ? startCycle(mission, due, now) : { type: 'wait', until: Math.min(due, hours.until ?? due) };
