@@ -17,7 +17,7 @@ function newHome() {
 
 test('a new home and its key are for their owner only, and the identity lasts', () => {
   const { home, did, key } = newHome();
-  expect([modeOf(home), modeOf(key), readdirSync(home)]).toEqual([0o700, 0o600, ['key']]);
+  expect([modeOf(home), modeOf(key), readdirSync(home)]).toEqual([0o700, 0o600, ['.gitignore', 'key']]);
   expect(loadIdentity(home).did).toBe(did);
 });
 
@@ -45,7 +45,7 @@ test('a key that has gone from beside its store is not made anew', () => {
   mkdirSync(storePathOf(home));
   rmSync(key);
   expect(() => loadIdentity(home)).toThrow(refusal('damaged_key'));
-  expect(readdirSync(home)).toEqual(['store']);
+  expect(readdirSync(home)).toEqual(['.gitignore', 'store']);
 });
 
 test('a file given as the home is refused', () => {

@@ -3,6 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { WorkHandler } from '../operations/engine.js';
 import { readAnswer } from './answer.js';
+import { checkingEdits } from './editing.js';
 import { commandRunner } from './launcher.js';
 import { promptOf } from './prompt.js';
 
@@ -16,7 +17,7 @@ export interface ExecOptions {
 
 export function execHandler({ command, cwd, stepsFolder }: ExecOptions): WorkHandler {
   const runCommand = commandRunner();
-  return async (step, { signal }) => {
+  const handler: WorkHandler = async (step, { signal }) => {
     const stepFile = resolve(stepsFolder, `${randomUUID()}.json`);
     try {
       // Nothing is flushed, so these take less time than a trip to the thread pool would.
@@ -29,4 +30,5 @@ export function execHandler({ command, cwd, stepsFolder }: ExecOptions): WorkHan
       rmSync(stepFile, { force: true });
     }
   };
+  return cwd === undefined ? handler : checkingEdits(handler, cwd);
 }

@@ -50,6 +50,8 @@ function readKey(path: string): Identity {
 function createKey(path: string): void {
   const home = dirname(path);
   const firstMade = fs.mkdirSync(home, { recursive: true, mode: OWNER_ONLY.folder });
+  // A home inside a repository must end up in no commit, and in no diff that is sent for review.
+  if (firstMade) fs.writeFileSync(join(home, '.gitignore'), '*\n');
   const seed = randomBytes(SEED_BYTES);
   const draft = join(home, `key.${randomUUID()}.tmp`);
   try {

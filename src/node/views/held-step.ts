@@ -67,7 +67,7 @@ export async function heldStepView(
 ): Promise<HeldStep> {
   const { blobs } = room.ledger;
   const chain = doc.state;
-  const { step_id, kind, description, action, role } = node.spec;
+  const { step_id, kind, description, action, role, edits } = node.spec;
   const { attempts, coauthors } = chain.step(node);
   const [revised] =
     (coauthors && [...chain.attemptsAt(node)].find(([, { outcome }]) => outcome === 'revision_requested')) ?? [];
@@ -84,6 +84,7 @@ export async function heldStepView(
     leader: room.ledger.leaderOf(doc.log) as string,
     ...(action !== undefined && { action }),
     ...(role && { role }),
+    ...(edits && { edits }),
     attempt: attempts,
     idempotency_key: hashOfParts(chain.id, step_id).slice(0, 32),
     timeout_ms: timeoutOf(node),

@@ -53,6 +53,9 @@ function indexById(steps: readonly PlanStep[]): Map<string, PlanStep> {
     if (step.kind !== 'review' && step.reviews) {
       refuse(`step "${step.step_id}": only a review has "reviews". Set kind to review, or use depends_on.`);
     }
+    if (step.kind === 'review' && step.edits) {
+      refuse(`step "${step.step_id}": a review cannot have "edits". It asks the author for a revision instead.`);
+    }
     if (step.kind === 'review' && (step.reviews ?? step.depends_on).length === 0) {
       refuse(`step "${step.step_id}": a review needs something to review. Give it depends_on or reviews.`);
     }

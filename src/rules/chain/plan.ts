@@ -48,6 +48,7 @@ export const planStepSchema = z.strictObject({
     .enum(ROLES)
     .optional()
     .describe("The kind of agent it suits. An explorer's step may propose a mission's next plan."),
+  edits: z.boolean().optional().describe('It must change files. In a git repository, its result carries the diff.'),
   max_retries: z.int().min(0).max(LIMITS.retries).optional(),
   retry_delay_ms: z.int().min(0).optional(),
   timeout_ms: z.int().min(1).optional(),

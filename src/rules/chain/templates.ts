@@ -16,6 +16,8 @@ export function step(
   return { step_id, kind, depends_on, description: sentences.join(' ') };
 }
 
+const editing = (planned: PlanStepInput): PlanStepInput => ({ ...planned, edits: true });
+
 function part(number: number): PlanStepInput {
   return step(
     'task',
@@ -181,18 +183,20 @@ export const TEMPLATES: readonly Template[] = [
         'Read the code that the feature touches, and edit nothing. Write acceptance criteria that can be tested, then',
         'the smallest design that meets them: the files to change, the interfaces, the edge cases and the tests to add.',
       ),
-      step(
-        'task',
-        'implement',
-        ['design'],
-        "Build the design with its tests and documentation, in the project's own style, and run the tests.",
-        'Report the files that you changed, the commands that you ran with their results, and any departure from the design.',
+      editing(
+        step(
+          'task',
+          'implement',
+          ['design'],
+          "Build the design with its tests and documentation, in the project's own style, and run the tests.",
+          'Report the files that you changed, the commands that you ran with their results, and any departure from the design.',
+        ),
       ),
       step(
         'review',
         'code_review',
         ['design', 'implement'],
-        'Read the changed code itself, not only the report, and edit nothing. Check it against the acceptance criteria,',
+        'Read the diff and the code around it, not only the report, and edit nothing. Check it against the acceptance criteria,',
         'and look for bugs, unsafe handling of input and missing tests. Approve only what you would merge.',
         'Otherwise request a revision, giving the file, the line and the fault.',
       ),
@@ -213,13 +217,13 @@ export const TEMPLATES: readonly Template[] = [
   },
   {
     name: 'bug_fix',
-    description: 'Reproduce a bug, find its cause, fix it, and prove the fix. One step at a time edits files.',
+    description: 'Reproduce a bug, find its cause, fix it, and prove the fix. Only one step edits files.',
     steps: [
       step(
         'task',
         'reproduce',
         [],
-        'Add the smallest test that fails because of the bug, and change nothing else.',
+        'Find the smallest command or input that shows the bug, and edit nothing.',
         'Report the command, what should happen and what does. If you cannot reproduce it, report this step as failed.',
       ),
       step(
@@ -229,18 +233,20 @@ export const TEMPLATES: readonly Template[] = [
         'Trace the failure to its root cause, and edit nothing. Name the file and line, explain how it produces the',
         'symptom, and list other places that have the same fault.',
       ),
-      step(
-        'task',
-        'fix',
-        ['reproduce', 'diagnose'],
-        'Remove the root cause with the smallest sound change, wherever it occurs, without weakening any test.',
-        'Run the tests, and report the files that you changed with the results.',
+      editing(
+        step(
+          'task',
+          'fix',
+          ['reproduce', 'diagnose'],
+          'Remove the root cause with the smallest sound change, wherever it occurs, without weakening any test.',
+          'Add a test that fails without the change. Run the tests, and report the files that you changed with the results.',
+        ),
       ),
       step(
         'review',
         'review_fix',
         ['diagnose', 'fix'],
-        'Read the change itself, and edit nothing. Approve if it removes the cause and not just the symptom, breaks',
+        'Read the diff and the code around it, and edit nothing. Approve if it removes the cause and not just the symptom, breaks',
         'nothing nearby, and has a test that would fail without it. Otherwise request a revision, saying what is missing.',
       ),
       step(
