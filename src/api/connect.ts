@@ -22,7 +22,7 @@ interface Subscriber {
   onEnd?: () => void;
 }
 
-function noDaemon(home: string): SocietyError {
+export function noDaemon(home: string): SocietyError {
   return new SocietyError('no_daemon', `No daemon is running in ${home}. Start one: ${commandLine('start', home)}`);
 }
 

@@ -21,12 +21,12 @@ export function whenClosed({ env }: Exchange, task: () => void): void {
   else env.outgoing.once('close', task);
 }
 
-export function clientGone(exchange: Exchange): AbortSignal {
+export function clientGone(exchange: Exchange): AbortController {
   const gone = new AbortController();
   whenClosed(exchange, () => {
     if (!exchange.env.outgoing.writableFinished) gone.abort();
   });
-  return gone.signal;
+  return gone;
 }
 
 export interface MessageStream<Message> {

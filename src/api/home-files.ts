@@ -9,15 +9,25 @@ const ADDRESS_FILE = 'api.json';
 const TOKEN_FILE = 'api-token';
 const TOKEN = /^[\w-]{43}$/;
 
-const addressSchema = z.object({ url: z.string().regex(/^http:\/\/127\.0\.0\.1:\d+$/), pid: z.int().positive() });
+const mcpFlagsSchema = z.record(z.string(), z.array(z.string()));
+export type McpFlags = z.infer<typeof mcpFlagsSchema>;
+
+const addressSchema = z.object({
+  url: z.string().regex(/^http:\/\/127\.0\.0\.1:\d+$/),
+  pid: z.int().positive(),
+  mcp: mcpFlagsSchema.optional(),
+});
 
 export interface Endpoint {
   url: string;
   token: string;
+  /** Set if the node runs inside an `mcp` process: the flags that it was given. */
+  mcp?: McpFlags;
 }
 
+/** An MCP client's configuration passes through no shell, so `~` is expanded here. */
 export function resolveHome(home?: string): string {
-  return resolve(home || process.env.SOCIETY_HOME || join(homedir(), '.society'));
+  return resolve((home || process.env.SOCIETY_HOME || '~/.society').replace(/^~(?=$|[/\\])/, () => homedir()));
 }
 
 async function writePrivately(path: string, text: string): Promise<void> {
@@ -39,8 +49,8 @@ export async function ensureToken(home: string): Promise<string> {
   return token;
 }
 
-export function announce(home: string, url: string): Promise<void> {
-  return writePrivately(join(home, ADDRESS_FILE), `${JSON.stringify({ url, pid: process.pid })}\n`);
+export function announce(home: string, url: string, mcp?: McpFlags): Promise<void> {
+  return writePrivately(join(home, ADDRESS_FILE), `${JSON.stringify({ url, pid: process.pid, mcp })}\n`);
 }
 
 export function withdraw(home: string): Promise<void> {
@@ -49,10 +59,10 @@ export function withdraw(home: string): Promise<void> {
 
 export async function findEndpoint(home: string): Promise<Endpoint | undefined> {
   try {
-    const { url, pid } = addressSchema.parse(JSON.parse(await readFile(join(home, ADDRESS_FILE), 'utf8')));
+    const { url, pid, mcp } = addressSchema.parse(JSON.parse(await readFile(join(home, ADDRESS_FILE), 'utf8')));
     // A killed daemon leaves its file behind, and whoever has its port now must not be sent the token.
     process.kill(pid, 0);
-    return { url, token: await readToken(home) };
+    return { url, mcp, token: await readToken(home) };
   } catch {
     return undefined;
   }

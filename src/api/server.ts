@@ -4,11 +4,17 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { messageOf, SocietyError } from '../errors.js';
 import type { Engine } from '../operations/engine.js';
-import { announce, ensureToken, withdraw } from './home-files.js';
+import { announce, ensureToken, type McpFlags, withdraw } from './home-files.js';
 import { createRoutes } from './routes.js';
 import { WorkerHost } from './worker-host.js';
 
 const LOOPBACK = '127.0.0.1';
+
+interface ApiOptions {
+  home: string;
+  port?: number;
+  mcp?: McpFlags;
+}
 
 export interface Api {
   readonly url: string;
@@ -27,7 +33,7 @@ async function listen(server: Server, port: number): Promise<string> {
 }
 
 /** The engine must hold the lock of `home`, since the files that lead clients here are written there. */
-export async function serveApi(engine: Engine, { home, port = 0 }: { home: string; port?: number }): Promise<Api> {
+export async function serveApi(engine: Engine, { home, port = 0, mcp }: ApiOptions): Promise<Api> {
   const workers = new WorkerHost(engine);
   const routes = createRoutes(engine, workers, await ensureToken(home));
   // Idle connections are kept: closing one races with the client that is about to use it again.
@@ -42,7 +48,7 @@ export async function serveApi(engine: Engine, { home, port = 0 }: { home: strin
     await withdraw(home);
   }
 
-  await announce(home, url).catch((error: unknown) => {
+  await announce(home, url, mcp).catch((error: unknown) => {
     server.close();
     throw error;
   });

@@ -4,7 +4,14 @@ import { text } from 'node:stream/consumers';
 import { createParser } from 'eventsource-parser';
 import { messageOf, SocietyError } from '../errors.js';
 import type { Endpoint } from './home-files.js';
-import { bodyTooLarge, fromWireError, MAX_BODY_BYTES, type WireError } from './wire.js';
+import {
+  bodyTooLarge,
+  fromWireError,
+  MAX_BODY_BYTES,
+  SESSION_HEADER,
+  type SessionMessage,
+  type WireError,
+} from './wire.js';
 
 export interface OpenStream {
   /** Resolves when the stream is over, for whatever reason. */
@@ -29,6 +36,7 @@ export class Transport {
   readonly #agent = new Agent({ keepAlive: true });
   readonly #endpoint: Endpoint;
   readonly #unreachable: () => SocietyError;
+  #session: string | undefined;
   #isClosed = false;
 
   constructor(endpoint: Endpoint, unreachable: () => SocietyError) {
@@ -63,6 +71,21 @@ export class Transport {
     };
   }
 
+  /** Steps taken from now on are this client's alone, and are released when it goes. */
+  async openSession(): Promise<OpenStream> {
+    let onOpen = (): void => {};
+    const opened = new Promise<void>((resolve) => {
+      onOpen = resolve;
+    });
+    const stream = await this.stream<SessionMessage>('sessions', {}, ({ session }) => {
+      this.#session = session;
+      onOpen();
+    });
+    await Promise.race([opened, stream.ended]);
+    if (this.#session === undefined) throw this.#unreachable();
+    return stream;
+  }
+
   close(): void {
     this.#isClosed = true;
     this.#agent.destroy();
@@ -71,7 +94,11 @@ export class Transport {
   async #send(path: string, body: Buffer | undefined, signal?: AbortSignal): Promise<IncomingMessage> {
     if (this.#isClosed) throw this.#explain(undefined);
     const { url, token } = this.#endpoint;
-    const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+    const headers = {
+      authorization: `Bearer ${token}`,
+      'content-type': 'application/json',
+      ...(this.#session && { [SESSION_HEADER]: this.#session }),
+    };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       request(`${url}/v1/${path}`, { method: body ? 'POST' : 'GET', agent: this.#agent, headers, signal }, resolve)
         .on('error', reject)

@@ -6,6 +6,8 @@ import { formatBytes, LIMITS } from '../protocol/limits.js';
 /** JSON spends up to six bytes on one byte of text, and the largest memo must fit whatever it holds. */
 export const MAX_BODY_BYTES = 6.25 * LIMITS.contentBytes;
 
+export const SESSION_HEADER = 'Society-Session';
+
 export interface WireError {
   code: ErrorCode;
   message: string;
@@ -13,6 +15,7 @@ export interface WireError {
 
 export type Hello = { type: 'hello'; did: string; addresses: string[] };
 export type EventMessage = Hello | SocietyEvent;
+export type SessionMessage = { type: 'session'; session: string };
 
 /** A run is one call of a remote worker's handler. */
 export type WorkMessage =

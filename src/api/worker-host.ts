@@ -16,8 +16,8 @@ import { parseInput } from '../operations/parse.js';
 import { type ApiEnv, bodyOf, type Exchange, openStream, whenClosed } from './exchange.js';
 import { toWireError, type WorkMessage } from './wire.js';
 
-const endingSchema = z.strictObject({ outcome: z.unknown().optional(), error: z.string().optional() });
-const requestSchema = z.strictObject({ action: z.string(), details: z.unknown().optional() });
+export const endingSchema = z.strictObject({ outcome: z.unknown().optional(), error: z.string().optional() });
+export const requestSchema = z.strictObject({ action: z.string(), details: z.unknown().optional() });
 
 interface Run {
   worker: string;

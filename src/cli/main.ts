@@ -1,10 +1,11 @@
-import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
+import { packageVersion } from '../api/version.js';
 import { toWireError } from '../api/wire.js';
 import type { ErrorCode } from '../errors.js';
 import { addApprovalCommands } from './commands/approvals.js';
 import { addCardCommands } from './commands/cards.js';
 import { addChainCommands } from './commands/chain.js';
+import { addMcpCommand } from './commands/mcp.js';
 import { addMissionCommands } from './commands/mission.js';
 import { addNodeCommands } from './commands/node.js';
 import { addRoomCommands } from './commands/room.js';
@@ -23,10 +24,9 @@ const EXIT = { success: 0, failure: 1, badInput: 2 } as const;
 const BAD_INPUT: ErrorCode[] = ['invalid_input', 'invalid_plan', 'ambiguous_step', 'too_large'];
 
 function createProgram(): Command {
-  const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
   return new Command('society-node')
     .description('Agents work through plans together, peer to peer, with signed claims and reviews.')
-    .version(version)
+    .version(packageVersion())
     .option('--home <dir>', "the node's identity and data (default: $SOCIETY_HOME, or ~/.society)")
     .option('--json', 'print results as JSON')
     .configureHelp({ showGlobalOptions: true })
@@ -53,6 +53,7 @@ export async function main(args: string[]): Promise<number> {
     addCardCommands,
     addSwarmCommands,
     addVerifyCommand,
+    addMcpCommand,
   ]) {
     add(program, cli);
   }

@@ -117,7 +117,7 @@ test('the largest memo goes to the daemon and on to a remote handler, and one by
   await worker.stop();
 });
 
-test('talking to a daemon loads no libp2p, Yjs or LevelDB', async () => {
+test('talking to a daemon loads no libp2p, Yjs, LevelDB or MCP SDK', async () => {
   const folder = tempFolder();
   const hooks = `import { writeSync } from 'node:fs';
     export const load = (url, context, next) => (writeSync(2, url + '\\n'), next(url, context));`;
@@ -135,7 +135,7 @@ test('talking to a daemon loads no libp2p, Yjs or LevelDB', async () => {
       env: { ...process.env, SOCIETY_HOME: daemon.home },
     });
     expect(stderr).toContain('dist/api/connect.js');
-    expect(stderr).not.toMatch(/node_modules\/(@?libp2p|@chainsafe|yjs|[\w-]*level)\b/);
+    expect(stderr).not.toMatch(/node_modules\/(@?libp2p|@chainsafe|@modelcontextprotocol|yjs|[\w-]*level)\b/);
   }
 });
 

@@ -1,0 +1,34 @@
+/** Who may call at all. */
+import { hash, timingSafeEqual } from 'node:crypto';
+import type { MiddlewareHandler } from 'hono';
+import { SocietyError } from '../errors.js';
+
+/** On any port, so that a tunnel works. */
+const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
+
+/** A web page can reach a loopback port, from its own origin or by pointing its own name at 127.0.0.1. */
+export const refuseOtherSites: MiddlewareHandler = (exchange, next) => {
+  const host = exchange.req.header('host')?.toLowerCase() ?? '';
+  if (!LOOPBACK_HOST.test(host)) {
+    throw new SocietyError('not_authorized', 'The Host header names another machine. Call 127.0.0.1 or localhost.');
+  }
+  const origin = exchange.req.header('origin');
+  if (origin !== undefined && origin.toLowerCase() !== `http://${host}`) {
+    throw new SocietyError('not_authorized', 'Requests from another origin are refused. Send no Origin header.');
+  }
+  return next();
+};
+
+/** Digests have one length, so the time taken tells nothing about the token. */
+function carriesToken(header: string | undefined, token: string): boolean {
+  const offered = /^Bearer +(\S+)$/i.exec(header ?? '')?.[1] ?? '';
+  return timingSafeEqual(hash('sha256', offered, 'buffer'), hash('sha256', token, 'buffer'));
+}
+
+export function requireToken(token: string): MiddlewareHandler {
+  return async (exchange, next) => {
+    if (carriesToken(exchange.req.header('authorization'), token)) return next();
+    const message = 'Send "Authorization: Bearer TOKEN", with the token from the file api-token in the home.';
+    return exchange.json({ error: { code: 'not_authorized', message } }, 401, { 'www-authenticate': 'Bearer' });
+  };
+}

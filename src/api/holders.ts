@@ -1,0 +1,167 @@
+/**
+ * Which client has which of the steps taken by hand. The node keeps those in one heap, but clients that share a daemon
+ * must not be given each other's work, nor leave theirs behind when they go.
+ */
+import { SocietyError } from '../errors.js';
+import type { Engine } from '../operations/engine.js';
+import { parseInput } from '../operations/parse.js';
+import type { HeldStep, ListedStep, Receipt } from '../operations/shapes.js';
+import { type InputOf, OPERATIONS, type OperationName } from '../operations/table.js';
+import { LIMITS } from '../protocol/limits.js';
+import { nextNews } from './next-news.js';
+
+/** A session, known by the signal that aborts when it ends. All callers with no session are one holder, `undefined`. */
+export type Holder = AbortSignal | undefined;
+
+type Answer = 'submitStep' | 'reviewStep' | 'releaseStep';
+
+interface Claim {
+  readonly step_id: string;
+  readonly chain_id: string;
+  readonly holder: Holder;
+  /** Answers on their way. Meanwhile the node does not list the step, though a refusal brings it back. */
+  answers: number;
+}
+
+const answerSchema = OPERATIONS.releaseStep.input.loose();
+
+export class Holders {
+  /** By step ID, of which the node never holds two. */
+  readonly #claims = new Map<string, Claim>();
+  #callsClaiming = 0;
+  #mayHaveStrays = false;
+
+  constructor(private readonly engine: Engine) {}
+
+  /** Any operation, as `holder` sees it. `signal` says that nobody is left to hear the answer. */
+  call(holder: Holder, name: OperationName, input: unknown, signal: AbortSignal): Promise<object> {
+    switch (name) {
+      case 'getPendingSteps':
+        return this.#take(holder, parseInput(OPERATIONS[name].input, input), signal);
+      case 'claimStep':
+        return this.#claim(holder, parseInput(OPERATIONS[name].input, input), signal);
+      case 'submitStep':
+      case 'reviewStep':
+      case 'releaseStep':
+        return this.#answer(holder, name, input, signal);
+      default:
+        return this.engine.call(name, input, { signal });
+    }
+  }
+
+  releaseAllOf(session: AbortSignal): void {
+    for (const claim of this.#claims.values()) if (claim.holder === session && claim.answers === 0) this.#drop(claim);
+  }
+
+  async #take(holder: Holder, { max, waitMs }: InputOf<'getPendingSteps'>, signal: AbortSignal): Promise<HeldStep[]> {
+    const deadline = performance.now() + waitMs;
+    const timeLeft = (): number => Math.max(0, deadline - performance.now());
+    const isOthers = (step: ListedStep): boolean => step.held && this.#isAnothers(holder, step.step_id);
+    do {
+      const isShared = [...this.#claims.values()].some((claim) => claim.holder !== holder);
+      const listed = isShared ? await this.#listAndForgetEnded() : [];
+      const ofOthers = listed.filter(isOthers).length;
+      // The node does not wait while it holds anything, so behind another client's step the waiting is done here.
+      if (ofOthers > 0 && ofOthers === listed.length) await nextNews(this.engine, timeLeft(), signal);
+      else {
+        const asked = { max: Math.min(max + ofOthers, LIMITS.concurrency), waitMs: timeLeft() };
+        const steps = await this.#claiming(async () =>
+          this.#share(holder, await this.engine.call('getPendingSteps', asked, { signal }), max, signal),
+        );
+        if (steps.length > 0) return steps;
+        if (ofOthers > 0) await nextNews(this.engine, timeLeft(), signal);
+      }
+    } while (timeLeft() > 0 && !signal.aborted);
+    return [];
+  }
+
+  async #claim(holder: Holder, input: InputOf<'claimStep'>, signal: AbortSignal): Promise<HeldStep> {
+    if (this.#isAnothers(holder, input.step_id)) await this.#listAndForgetEnded();
+    const [step] = await this.#claiming(async () =>
+      this.#share(holder, [await this.engine.call('claimStep', input, { signal })], 1, signal),
+    );
+    if (!step) throw new SocietyError('step_taken', `Another client of this node holds "${input.step_id}".`);
+    return step;
+  }
+
+  /** A caller with no session may answer any step, so that the operator can always release one. */
+  async #answer(holder: Holder, name: Answer, input: unknown, signal?: AbortSignal): Promise<Receipt> {
+    const { step_id } = parseInput(answerSchema, input);
+    if (holder && this.#isAnothers(holder, step_id)) {
+      await this.#listAndForgetEnded();
+      if (this.#isAnothers(holder, step_id)) {
+        throw new SocietyError('not_holder', `Another client of this node holds "${step_id}". Take a step first.`);
+      }
+    }
+    const claim = this.#claims.get(step_id);
+    if (!claim) return this.engine.call(name, input, { signal });
+    claim.answers++;
+    try {
+      const receipt = await this.engine.call(name, input, { signal });
+      this.#forget(claim);
+      return receipt;
+    } finally {
+      if (--claim.answers === 0 && claim.holder?.aborted) this.#drop(claim);
+    }
+  }
+
+  /** The holder's own among `steps`, after it has been given those that are nobody's until it has `max`. */
+  #share(holder: Holder, steps: HeldStep[], max: number, signal: AbortSignal): HeldStep[] {
+    const claimOf = ({ step_id, chain_id }: HeldStep): Claim | undefined => {
+      const claim = this.#claims.get(step_id);
+      return claim?.chain_id === chain_id ? claim : undefined;
+    };
+    const own = steps.filter((step) => claimOf(step) && claimOf(step)?.holder === holder);
+    const free = steps.filter((step) => !claimOf(step));
+    const given = signal.aborted ? [] : free.slice(0, Math.max(0, max - own.length));
+    for (const { step_id, chain_id } of given) this.#claims.set(step_id, { step_id, chain_id, holder, answers: 0 });
+    this.#mayHaveStrays ||= given.length < free.length;
+    return [...own, ...given];
+  }
+
+  /** A stray is a step that the node claimed and no client was given, as when the one that asked has hung up. */
+  async #claiming(task: () => Promise<HeldStep[]>): Promise<HeldStep[]> {
+    this.#callsClaiming++;
+    try {
+      return await task();
+    } catch (error) {
+      this.#mayHaveStrays = true;
+      throw error;
+    } finally {
+      // If this fails the node is closing, which releases everything.
+      if (--this.#callsClaiming === 0 && this.#mayHaveStrays) this.#releaseStrays().catch(() => {});
+    }
+  }
+
+  async #releaseStrays(): Promise<void> {
+    const listed = await this.#listAndForgetEnded();
+    if (this.#callsClaiming > 0) return;
+    this.#mayHaveStrays = false;
+    const strays = listed.filter(({ held, step_id }) => held && !this.#claims.has(step_id));
+    await Promise.all(strays.map(({ step_id, chain_id }) => this.engine.call('releaseStep', { step_id, chain_id })));
+  }
+
+  /** A step can end with no word from its holder: it times out, or its chain is cancelled. */
+  async #listAndForgetEnded(): Promise<ListedStep[]> {
+    const known = [...this.#claims.values()].filter(({ answers }) => answers === 0);
+    const listed = await this.engine.call('listSteps', {});
+    const chains = new Map(listed.filter(({ held }) => held).map(({ step_id, chain_id }) => [step_id, chain_id]));
+    for (const claim of known) if (chains.get(claim.step_id) !== claim.chain_id) this.#forget(claim);
+    return listed;
+  }
+
+  #isAnothers(holder: Holder, step_id: string): boolean {
+    const claim = this.#claims.get(step_id);
+    return claim !== undefined && claim.holder !== holder;
+  }
+
+  #forget(claim: Claim): boolean {
+    return this.#claims.get(claim.step_id) === claim && this.#claims.delete(claim.step_id);
+  }
+
+  #drop(claim: Claim): void {
+    const { step_id, chain_id } = claim;
+    // A refusal means that the attempt is over already.
+    if (this.#forget(claim)) this.engine.call('releaseStep', { step_id, chain_id }).catch(() => {});
+  }
+}

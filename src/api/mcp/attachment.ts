@@ -1,0 +1,121 @@
+/** An `mcp` process's line to the node of its home, which it starts itself whenever there is none. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type ErrorCode, messageOf, SocietyError } from '../../errors.js';
+import type { NodeStatus, Room } from '../../operations/shapes.js';
+import type { OperationName } from '../../operations/table.js';
+import { type Endpoint, findEndpoint } from '../home-files.js';
+import { Transport } from '../transport.js';
+import { type NodeFlags, requireFlagsHold } from './flags.js';
+import type { OwnNode } from './own-node.js';
+
+/** A home is locked with no API to reach while its node starts or stops. */
+const LOCK_PATIENCE_MS = 15_000;
+const LOCK_RETRY_MS = 100;
+
+/** The operations that fall back on the default room when given none. */
+const IN_DEFAULT_ROOM: OperationName[] = ['summon', 'createMission', 'addCard', 'getInvite'];
+
+interface Line {
+  transport: Transport;
+  /** The first `--room`, which a daemon that was running already does not have as its default. */
+  defaultRoom?: string;
+}
+
+const hasCode = (error: unknown, code: ErrorCode): boolean => error instanceof SocietyError && error.code === code;
+
+export class Attachment {
+  #line: Promise<Line> | undefined;
+  #ownNode: OwnNode | undefined;
+  #isClosed = false;
+
+  constructor(
+    private readonly home: string,
+    private readonly flags: NodeFlags,
+    private readonly log: (line: string) => void,
+  ) {}
+
+  async open(): Promise<void> {
+    await this.#currentLine();
+  }
+
+  async call(name: OperationName, input: Record<string, unknown>, signal: AbortSignal): Promise<unknown> {
+    const { transport, defaultRoom } = await this.#currentLine();
+    const output = await transport.post(
+      name,
+      IN_DEFAULT_ROOM.includes(name) ? { room: defaultRoom, ...input } : input,
+      signal,
+    );
+    if (name !== 'getStatus' || defaultRoom === undefined) return output;
+    const status = output as NodeStatus;
+    return { ...status, rooms: status.rooms.map((room) => ({ ...room, default: room.room_id === defaultRoom })) };
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    (await this.#line?.catch(() => undefined))?.transport.close();
+    await this.#ownNode?.close();
+  }
+
+  #currentLine(): Promise<Line> {
+    this.#line ??= this.#attachOrStart().catch((error: unknown) => {
+      this.#line = undefined;
+      throw error;
+    });
+    return this.#line;
+  }
+
+  async #attachOrStart(): Promise<Line> {
+    const deadline = performance.now() + LOCK_PATIENCE_MS;
+    while (!this.#isClosed) {
+      const endpoint = await findEndpoint(this.home);
+      const line = endpoint && (await this.#attach(endpoint));
+      if (line) return line;
+      try {
+        await this.#ownNode?.close();
+        this.#ownNode = undefined;
+        if (performance.now() > deadline) break;
+        // Loaded only now, since a process that attaches needs none of it.
+        const { startOwnNode } = await import('./own-node.js');
+        this.#ownNode = await startOwnNode(this.home, this.flags, this.log);
+      } catch (error) {
+        if (!hasCode(error, 'home_locked')) throw error;
+        await sleep(LOCK_RETRY_MS);
+      }
+    }
+    if (this.#isClosed) throw new SocietyError('closed', 'The MCP server is stopping.');
+    throw new SocietyError(
+      'home_locked',
+      `A node that serves no API is using ${this.home}. Stop it, or use another --home.`,
+    );
+  }
+
+  /** Resolves to nothing if the node has gone. */
+  async #attach(endpoint: Endpoint): Promise<Line | undefined> {
+    const remedy = 'Call again, which finds or starts it. Steps that were held have to be taken again.';
+    const transport = new Transport(endpoint, () => new SocietyError('no_daemon', `The node has stopped. ${remedy}`));
+    try {
+      const { ended } = await transport.openSession();
+      const status = await transport.post<NodeStatus>('getStatus', {});
+      requireFlagsHold(this.flags, this.home, status, endpoint.mcp);
+      const rooms: Room[] = [];
+      for (const room of this.flags.room ?? []) rooms.push(await transport.post('joinRoom', { room }));
+      this.log(`${this.#ownNode ? 'Running' : 'Attached to'} ${status.name} (${status.did}) in ${this.home}.`);
+      void ended.then(() => this.#lost(endpoint));
+      return { transport, defaultRoom: rooms[0]?.room_id };
+    } catch (error) {
+      transport.close();
+      if (hasCode(error, 'no_daemon') || hasCode(error, 'closed')) return undefined;
+      throw error;
+    }
+  }
+
+  /**
+   * When another window's `mcp` goes, this one takes over at once, so that the chains it led keep moving. A daemon's
+   * home is left free until the next call, since its operator may be restarting it.
+   */
+  #lost({ mcp }: Endpoint): void {
+    if (this.#isClosed) return;
+    this.#line = undefined;
+    if (mcp && !this.#ownNode) this.open().catch((error: unknown) => this.log(`warning: ${messageOf(error)}`));
+  }
+}

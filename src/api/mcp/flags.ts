@@ -1,0 +1,53 @@
+/** The flags of `mcp` that shape a node, and what they mean when that node is running already. */
+import { isDeepStrictEqual } from 'node:util';
+import { SocietyError } from '../../errors.js';
+import type { NodeOptions } from '../../node/settings.js';
+import type { NodeStatus } from '../../operations/shapes.js';
+import type { McpFlags } from '../home-files.js';
+
+export interface NodeFlags {
+  name?: string;
+  room?: string[];
+  listen?: string[];
+  peer?: string[];
+  capability?: string[];
+  trust?: string[];
+}
+
+export function nodeOptionsOf({ name, room, listen, peer, capability, trust }: NodeFlags): NodeOptions {
+  return {
+    name,
+    rooms: room,
+    listen,
+    peers: peer,
+    capabilities: capability,
+    trust: trust?.every((one) => one === 'anyone') ? 'anyone' : trust,
+  };
+}
+
+/** Those that no operation can change, in a form that can be compared. */
+export function fixedFlagsOf({ name, listen = [], peer = [], capability = [], trust = [] }: NodeFlags): McpFlags {
+  const flags = { name: name === undefined ? [] : [name], listen, peer, capability, trust };
+  const given = Object.entries(flags).filter(([, values]) => values.length > 0);
+  return Object.fromEntries(given.map(([flag, values]) => [flag, [...new Set(values)].sort()]));
+}
+
+/** A status tells nothing of peers and trust, so those hold only if the node's own process was given the same. */
+function showsInStatus(flag: string, value: string, { name, capabilities, addresses }: NodeStatus): boolean {
+  if (flag === 'listen') return addresses.some((address) => `${address}/`.startsWith(`${value}/`));
+  return (flag === 'name' && value === name) || (flag === 'capability' && capabilities.includes(value));
+}
+
+/** A flag that is true of the running node is no conflict, so that one configuration serves any number of windows. */
+export function requireFlagsHold(flags: NodeFlags, home: string, status: NodeStatus, running: McpFlags = {}): void {
+  const unmet = Object.entries(fixedFlagsOf(flags))
+    .filter(([flag, values]) => !isDeepStrictEqual(values, running[flag]))
+    .filter(([flag, values]) => !values.every((value) => showsInStatus(flag, value, status)))
+    .map(([flag]) => `--${flag}`);
+  if (unmet.length === 0) return;
+  throw new SocietyError(
+    'invalid_input',
+    `The node "${status.name}" is already running in ${home}, and ${unmet.join(', ')} cannot be applied to it. ` +
+      'Give that to the command that starts the node instead, or use another --home for another identity.',
+  );
+}

@@ -1,0 +1,91 @@
+/** Every route with what it takes and answers: the operations, and the few that are only HTTP's. */
+import { z } from 'zod';
+import { ERROR_CODES } from '../errors.js';
+import { workOptionsSchema } from '../operations/engine.js';
+import * as shapes from '../operations/shapes.js';
+import { OPERATIONS } from '../operations/table.js';
+import { endingSchema, requestSchema } from './worker-host.js';
+
+export const errorSchema = z.object({ code: z.enum(ERROR_CODES), message: z.string() });
+
+export interface Route {
+  path: string;
+  method?: 'get';
+  name: string;
+  description: string;
+  input?: z.ZodType;
+  output: z.ZodType;
+  /** The answer is server-sent events, and `output` describes the data of each. */
+  streams?: true;
+  takesSession?: true;
+}
+
+const message = <Shape extends z.ZodRawShape>(type: string, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
+
+export const ROUTES: Route[] = [
+  ...Object.entries(OPERATIONS).map(
+    ([name, { description, input, output }]): Route => ({
+      path: name,
+      name,
+      description,
+      input,
+      output,
+      takesSession: true,
+    }),
+  ),
+  {
+    path: 'events',
+    method: 'get',
+    name: 'streamEvents',
+    description: 'A hello, then every event from that moment on.',
+    output: z.union([message('hello', { did: z.string(), addresses: z.array(z.string()) }), shapes.eventSchema]),
+    streams: true,
+  },
+  {
+    path: 'sessions',
+    name: 'openSession',
+    description: 'A session, which lasts until this response is closed. The steps taken in it are then released.',
+    output: message('session', { session: z.string() }),
+    streams: true,
+  },
+  {
+    path: 'workers',
+    name: 'startWorker',
+    description: 'Steps as they are granted, each as a run to end. Hanging up releases them.',
+    input: workOptionsSchema,
+    output: z.union([
+      message('worker', { worker: z.string() }),
+      message('step', { run: z.string(), step: shapes.heldStepSchema }),
+      message('abort', { run: z.string(), reason: errorSchema }),
+    ]),
+    streams: true,
+  },
+  {
+    path: 'workers/{id}/stop',
+    name: 'stopWorker',
+    description: "Stop a worker. It answers once the worker's steps are released.",
+    output: z.object({}),
+  },
+  {
+    path: 'runs/{id}/end',
+    name: 'endRun',
+    description: 'End a run with its outcome, which is a memo, a result or a verdict, or else with an error.',
+    input: endingSchema,
+    output: z.object({}),
+  },
+  {
+    path: 'runs/{id}/requestApproval',
+    name: 'requestApproval',
+    description: 'Ask leave for an action during a run. It answers once an approver has.',
+    input: requestSchema,
+    output: z.object({ approved: z.literal(true), by: z.string().optional() }),
+  },
+  {
+    path: 'openapi.json',
+    method: 'get',
+    name: 'getOpenApi',
+    description: 'This document.',
+    output: z.object({ openapi: z.string() }),
+  },
+];
