@@ -115,18 +115,16 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
     effect: 'reads',
     description: 'Summaries of missions, newest first.',
     present: (missions) =>
-      missions
-        .toReversed()
-        .map(({ id, name, goal, room, status, leader, nextCycleAt, waiting }) => ({
-          id,
-          name,
-          goal,
-          room,
-          status,
-          leader,
-          nextCycleAt,
-          waiting,
-        })),
+      missions.toReversed().map(({ id, name, goal, room, status, leader, nextCycleAt, waiting }) => ({
+        id,
+        name,
+        goal,
+        room,
+        status,
+        leader,
+        nextCycleAt,
+        waiting,
+      })),
   },
   completeMission: { effect: 'irreversible' },
 
