@@ -1,7 +1,9 @@
+export { type ModelAgentOptions, modelAgent } from './agents/models/agent.js';
+export { createNode, type NodeOptions } from './agents/models/create-node.js';
+export type { ModelSettings } from './agents/models/settings.js';
+export type { ModelTool, ModelTools } from './agents/models/tools.js';
 export { connect } from './api/connect.js';
 export { type ErrorCode, SocietyError } from './errors.js';
-export { createNode } from './node/create-node.js';
-export type { NodeOptions } from './node/settings.js';
 export type { SocietyClient } from './operations/client.js';
 export type { CallOptions, WorkContext, Worker, WorkHandler, WorkOptions, WorkOutcome } from './operations/engine.js';
 export type { MissionInfo } from './operations/missions.js';

@@ -7,9 +7,10 @@ import { openLevelDisk, openMemoryDisk } from '../state/level-disk.js';
 import { systemClock } from './adapters/clock.js';
 import { systemEntropy } from './adapters/entropy.js';
 import { loadIdentity, storePathOf } from './adapters/home.js';
+import type { Planner } from './planner.js';
 import { type NodeOptions, nodeOptionsSchema } from './settings.js';
 
-export async function openEngine(options: NodeOptions): Promise<Engine> {
+export async function openEngine(options: NodeOptions, planner?: Planner): Promise<Engine> {
   const { home, listen, ...settings } = parseInput(nodeOptionsSchema, options);
   // Loaded only now, so that a program that only talks to a daemon pays for none of it.
   const [{ startNode }, { createLibp2pNetwork }, { parseAddress, parseDialAddress }] = await Promise.all([
@@ -25,7 +26,7 @@ export async function openEngine(options: NodeOptions): Promise<Engine> {
   // The network holds nothing until it starts, and from here on `startNode` closes both if it fails.
   const network = await createLibp2pNetwork(identity, listen);
   const disk = await (home === undefined ? openMemoryDisk() : openLevelDisk(storePathOf(home)));
-  return startNode(identity, { clock: systemClock, entropy: systemEntropy, network, disk }, settings);
+  return startNode(identity, { clock: systemClock, entropy: systemEntropy, network, disk, planner }, settings);
 }
 
 /** Starts a node in this process. */

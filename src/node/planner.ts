@@ -6,7 +6,7 @@ import type { Reflection, Usage } from '../rules/mission/reflection.js';
 export interface PlanRequest {
   readonly goal: string;
   /** The live agents who could take the steps. Their capabilities are text from other members. */
-  readonly agents: readonly { readonly capabilities: readonly string[] }[];
+  readonly agents: readonly { readonly capabilities: readonly string[]; readonly takesSteps?: boolean }[];
   readonly allowSelfReview: boolean;
   /** Actions that a step must be flagged with if it performs them. */
   readonly actions: readonly string[];
@@ -22,7 +22,7 @@ export interface ReflectionRequest extends PlanRequest {
   readonly steps: readonly { step_id: string; description: string; status: string; memo?: string; reason?: string }[];
 }
 
-/** Both reject with a `SocietyError` that says why, after a bounded number of tries and a bounded time. */
+/** Tries and time are bounded. Then `plan` rejects with a `SocietyError`; `reflect` may resolve to a failed reflection. */
 export interface Planner {
   /** Resolves to nothing if what stands behind it turns out to do steps only, and not to plan. */
   plan(request: PlanRequest, signal: AbortSignal): Promise<({ steps: PlanStep[] } & Usage) | undefined>;

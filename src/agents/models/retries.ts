@@ -1,0 +1,73 @@
+/** One request to a model, tried again for as long as that could help, and no longer. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { APICallError } from 'ai';
+import { messageOf, SocietyError } from '../../errors.js';
+
+const TRIES = 4;
+/** Each of these takes the whole of the timeout. */
+const TRIES_THAT_HANG = 2;
+const FIRST_DELAY_MS = 500;
+const LONGEST_WAIT_MS = 120_000;
+
+function retryAfterMs({ responseHeaders: headers = {} }: APICallError): number | undefined {
+  const after = headers['retry-after'] ?? '';
+  return [
+    Number.parseFloat(headers['retry-after-ms'] ?? ''),
+    /^[\d.]+$/.test(after) ? Number(after) * 1_000 : Date.parse(after) - Date.now(),
+  ].find((ms) => ms >= 0);
+}
+
+/** A success that cannot be read was cut short on its way. */
+const mayPass = ({ isRetryable, statusCode }: APICallError): boolean => isRetryable || statusCode === 200;
+
+function faultOf(error: unknown): string {
+  if (!APICallError.isInstance(error) || error.statusCode === undefined) return messageOf(error);
+  const { statusCode, message, responseBody = '' } = error;
+  if (statusCode === 200) return `its server's answer cannot be read (${message})`;
+  const remedy = { 401: ' Check the key.', 404: " Check the model's ID and the base URL." }[statusCode] ?? '';
+  return `HTTP ${statusCode}.${remedy} ${responseBody.includes(message) ? message : `${message} ${responseBody}`}`;
+}
+
+/** Settles on time even if the request ignores its signal. */
+async function withinTime<T>(request: (signal: AbortSignal) => Promise<T>, ms: number, outer: AbortSignal): Promise<T> {
+  outer.throwIfAborted();
+  const stop = new AbortController();
+  const abort = (): void => stop.abort(outer.reason);
+  const timer = setTimeout(() => stop.abort(new SocietyError('timeout', `it gave no answer within ${ms} ms.`)), ms);
+  outer.addEventListener('abort', abort);
+  try {
+    return await new Promise<T>((resolve, reject) => {
+      stop.signal.addEventListener('abort', () => reject(stop.signal.reason));
+      request(stop.signal).then(resolve, reject);
+    });
+  } finally {
+    clearTimeout(timer);
+    outer.removeEventListener('abort', abort);
+  }
+}
+
+/** The message of what it throws quotes the server, and has yet to be redacted. */
+export async function withRetries<T>(
+  request: (signal: AbortSignal) => Promise<T>,
+  timeoutMs: number,
+  signal: AbortSignal,
+): Promise<T> {
+  let hangs = 0;
+  for (let tries = 1; ; tries++) {
+    try {
+      return await withinTime(request, timeoutMs, signal);
+    } catch (error) {
+      signal.throwIfAborted();
+      const hasHung = error instanceof SocietyError && error.code === 'timeout';
+      const refusal = APICallError.isInstance(error) ? error : undefined;
+      const isWorthRetrying = hasHung ? ++hangs < TRIES_THAT_HANG : refusal !== undefined && mayPass(refusal);
+      const waitMs = (refusal && retryAfterMs(refusal)) ?? FIRST_DELAY_MS * 2 ** (tries - 1) * (1 + Math.random() / 2);
+      if (!isWorthRetrying || tries === TRIES || waitMs > LONGEST_WAIT_MS) {
+        const wait = waitMs > LONGEST_WAIT_MS ? `, and asks for a wait of ${Math.ceil(waitMs / 1_000)} s` : '';
+        const message = `failed${tries > 1 ? ` ${tries} times` : ''}${wait}: ${faultOf(error)}`;
+        throw new SocietyError(hasHung ? 'timeout' : 'unavailable', message);
+      }
+      await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
+    }
+  }
+}

@@ -1,0 +1,90 @@
+/** The tools that an operator gives a model. They run here and not in the AI SDK, so that none can pass its gate. */
+import type { ModelMessage, Tool, ToolResultPart, ToolSet } from 'ai';
+import { messageOf, SocietyError } from '../../errors.js';
+import type { WorkContext } from '../../operations/engine.js';
+import { nameSchema } from '../../rules/chain/plan.js';
+import { cut } from '../cutting.js';
+import type { ToolCall } from './ask.js';
+import type { Redact } from './secrets.js';
+
+/** An AI SDK tool. One with an `action`, such as publish, runs only once that action is approved for its input. */
+export type ModelTool = ToolSet[string] & { action?: string };
+export type ModelTools = Record<string, ModelTool>;
+
+function faultOf(name: string, tool: ModelTool | undefined): string | undefined {
+  if (!/^[\w-]{1,64}$/.test(name)) return 'its name must be up to 64 letters, digits, _ or -';
+  if (!tool?.inputSchema) return 'it needs an inputSchema';
+  const isRunByProvider = tool.type === 'provider' && tool.action === undefined;
+  if (typeof tool.execute !== 'function' && !isRunByProvider) return 'it needs an execute function';
+  if (tool.action !== undefined && !nameSchema.safeParse(tool.action).success) return 'its action must be a name';
+  return tool.needsApproval ? 'give it an action, such as "publish", in place of needsApproval' : undefined;
+}
+
+export function checkTools(tools: unknown): ModelTools {
+  if (typeof tools !== 'object' || tools === null || Array.isArray(tools)) {
+    throw new SocietyError('invalid_input', 'tools: expected an object that holds each tool under its name.');
+  }
+  for (const [name, tool] of Object.entries(tools)) {
+    const fault = faultOf(name, tool);
+    if (fault) throw new SocietyError('invalid_input', `tool ${JSON.stringify(name)}: ${fault}.`);
+  }
+  return tools as ModelTools;
+}
+
+/** The tools as the model is told of them. A plain JSON Schema is taken too, so that a module needs no imports. */
+export async function described(tools: ModelTools): Promise<ToolSet> {
+  const { jsonSchema } = await import('ai');
+  const { z } = await import('zod');
+  const schemaOf = (schema: Tool['inputSchema']): Tool['inputSchema'] => {
+    if (typeof schema === 'function' || '~standard' in schema || 'jsonSchema' in schema) return schema;
+    const checker = z.fromJSONSchema(schema);
+    return jsonSchema(schema, {
+      validate(value) {
+        const { error } = checker.safeParse(value);
+        return error ? { success: false, error } : { success: true, value };
+      },
+    });
+  };
+  return Object.fromEntries(
+    Object.entries(tools).map(([name, tool]) => [
+      name,
+      { ...tool, inputSchema: schemaOf(tool.inputSchema), execute: undefined } as Tool,
+    ]),
+  );
+}
+
+export interface ToolRun extends WorkContext {
+  tools: ModelTools;
+  messages: ModelMessage[];
+  maxChars: number;
+  redact: Redact;
+}
+
+/** A tool may report its progress by yielding, and then its last value is its result. */
+async function finalValue(returned: unknown): Promise<unknown> {
+  if (typeof returned !== 'object' || returned === null || !(Symbol.asyncIterator in returned)) return returned;
+  let last: unknown;
+  for await (last of returned as AsyncIterable<unknown>);
+  return last;
+}
+
+/** A tool's failure is the model's to deal with. A denial is not: it is thrown, and ends the step. */
+export async function runTool({ toolCallId, toolName, input }: ToolCall, run: ToolRun): Promise<ToolResultPart> {
+  const { tools, messages, signal, requestApproval } = run;
+  const tool = tools[toolName] as Tool & ModelTool;
+  if (tool.action !== undefined) await requestApproval(tool.action, input);
+  signal.throwIfAborted();
+
+  const shown = (text: string): string => cut(run.redact(text), run.maxChars);
+  let output: ToolResultPart['output'];
+  try {
+    const value = await finalValue(tool.execute?.(input, { toolCallId, messages, abortSignal: signal }));
+    output = (await tool.toModelOutput?.({ toolCallId, input, output: value })) ?? {
+      type: 'text',
+      value: shown(typeof value === 'string' ? value : JSON.stringify(value ?? null)),
+    };
+  } catch (error) {
+    output = { type: 'error-text', value: shown(messageOf(error)) };
+  }
+  return { type: 'tool-result', toolCallId, toolName, output };
+}

@@ -1,0 +1,89 @@
+/** Asks for a plan until one passes the checks, a bounded number of times. */
+import { messageOf, SocietyError } from '../../errors.js';
+import type { Planner, PlanRequest, ReflectionRequest } from '../../node/planner.js';
+import { failedReflection, type Usage } from '../../rules/mission/reflection.js';
+import { withoutThinking } from '../json-in-prose.js';
+import { planPrompt, type Refusal, reflectionPrompt } from './prompts.js';
+import { readPlan, readReflection } from './read-plan.js';
+
+export const PLAN_TRIES = 3;
+
+export interface Query {
+  kind: 'plan' | 'reflect';
+  request: PlanRequest | ReflectionRequest;
+  prompt: string;
+  /** Why each earlier answer was refused, oldest first. */
+  feedback: string[];
+}
+
+/** The model or command behind a planner, for the length of one plan or reflection. */
+export interface Adviser {
+  readonly maxPromptChars: number;
+  readonly usage: Usage;
+  /** `flaw` says why the answer is known to be incomplete. */
+  answer(query: Query, signal: AbortSignal): Promise<{ text: string; flaw?: string }>;
+}
+
+/** Thrown by an adviser that turns out to do steps only. */
+export class DoesNotPlan extends Error {}
+
+interface Task<Answer> extends Pick<Query, 'kind' | 'request'> {
+  prompt(refusal: Refusal | undefined): string;
+  read(answer: string): Answer;
+}
+
+async function consult<Answer>(adviser: Adviser, task: Task<Answer>, signal: AbortSignal): Promise<Answer & Usage> {
+  const { kind, request } = task;
+  const refusals: Refusal[] = [];
+  while (refusals.length < PLAN_TRIES) {
+    const feedback = refusals.map(({ faults }) => faults);
+    const { text, flaw } = await adviser.answer(
+      { kind, request, prompt: task.prompt(refusals.at(-1)), feedback },
+      signal,
+    );
+    const answer = withoutThinking(text);
+    try {
+      if (flaw) throw new Error(flaw);
+      return { ...task.read(answer), ...adviser.usage };
+    } catch (error) {
+      refusals.push({ answer, faults: messageOf(error) });
+    }
+  }
+  const remedy = kind === 'plan' ? ' Reword the goal, or give steps or a template.' : '';
+  throw new SocietyError(
+    'invalid_plan',
+    `The planner gave no valid plan in ${PLAN_TRIES} tries.${remedy} The last was refused because: ${refusals.at(-1)?.faults}`,
+  );
+}
+
+export function plannerOf(newAdviser: () => Adviser): Planner {
+  return {
+    async plan(request, signal) {
+      const adviser = newAdviser();
+      const prompt = (refusal?: Refusal): string => planPrompt(request, refusal, adviser.maxPromptChars);
+      try {
+        return await consult(
+          adviser,
+          { kind: 'plan', request, prompt, read: (text) => readPlan(text, request) },
+          signal,
+        );
+      } catch (error) {
+        if (error instanceof DoesNotPlan) return undefined;
+        throw error;
+      }
+    },
+
+    async reflect(request, signal) {
+      const adviser = newAdviser();
+      const prompt = (refusal?: Refusal): string => reflectionPrompt(request, refusal, adviser.maxPromptChars);
+      const read = (text: string) => readReflection(text, request);
+      try {
+        return await consult(adviser, { kind: 'reflect', request, prompt, read }, signal);
+      } catch (error) {
+        signal.throwIfAborted();
+        // A rejection could not say what the tries have used, and a planner that always fails would escape the budget.
+        return { ...failedReflection(messageOf(error)), ...adviser.usage };
+      }
+    },
+  };
+}

@@ -1,0 +1,37 @@
+/** Whether the agents who are present could finish a plan. */
+import type { Did } from '../../identity/did.js';
+import type { PlanRequest } from '../../node/planner.js';
+import { linkSteps, type StepNode } from '../../rules/chain/graph.js';
+import type { PlanStep } from '../../rules/chain/plan.js';
+import { missingCapabilities } from '../../rules/swarm/eligibility.js';
+import { canStaff } from '../../rules/swarm/reviewers.js';
+
+/** A member that takes no steps and names no capability is only looking on, and would never review. */
+export function staffOf({ agents }: PlanRequest): (readonly string[])[] {
+  const working = agents.filter(({ takesSteps = true, capabilities }) => takesSteps || capabilities.length > 0);
+  return (working.length > 0 ? working : agents).map(({ capabilities }) => capabilities);
+}
+
+export function* staffingFaults(steps: readonly PlanStep[], request: PlanRequest): Generator<string> {
+  // With nobody present yet, whoever comes can at least do what requires nothing.
+  const staff = request.agents.length > 0 ? staffOf(request) : [[]];
+  const ableTo = (step: StepNode): Did[] =>
+    staff.flatMap((capabilities, at) => (missingCapabilities(step, capabilities).length === 0 ? (`${at}` as Did) : []));
+  const nodes = [...linkSteps(steps).values()];
+
+  const unstaffed = nodes.filter((step) => ableTo(step).length === 0);
+  for (const { id, spec } of unstaffed) {
+    yield `step "${id}": no agent has all of ${JSON.stringify(spec.requirements?.capabilities)}. Require only what one agent has.`;
+  }
+  if (unstaffed.length > 0 || request.allowSelfReview) return;
+
+  for (const step of nodes) {
+    const isFreeToReview = (agent: Did): boolean =>
+      step.subjects.every((subject) => ableTo(subject).some((author) => author !== agent));
+    if (!canStaff([step, ...step.reviews].map(ableTo))) {
+      yield `step "${step.id}": it and its reviews need ${step.reviews.length + 1} different agents who are able to do them, and the room has too few. Use fewer reviews or requirements.`;
+    } else if (step.subjects.length > 1 && !ableTo(step).some(isFreeToReview)) {
+      yield `step "${step.id}": every agent who could do this review must write some of what it judges. Review less at once.`;
+    }
+  }
+}
