@@ -1,0 +1,16 @@
+import { SocietyError } from '../../errors.js';
+import type { Network } from '../ports.js';
+
+/** For a node that works alone. The port promises no delivery, so dropping every frame keeps to it. */
+export const noNetwork: Network = {
+  async start() {},
+  addresses: () => [],
+  keepConnected(address) {
+    throw new SocietyError('invalid_input', `Cannot dial ${address}: this node has no network.`);
+  },
+  subscribe() {},
+  unsubscribe() {},
+  publish() {},
+  send() {},
+  async close() {},
+};
