@@ -1,6 +1,5 @@
 /** A node on the real clock, disk and network. */
 import { Identity, SEED_BYTES } from '../identity/identity.js';
-import { createClient, type SocietyClient } from '../operations/client.js';
 import type { Engine } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
 import { openLevelDisk, openMemoryDisk } from '../state/level-disk.js';
@@ -27,9 +26,4 @@ export async function openEngine(options: NodeOptions, planner?: Planner): Promi
   const network = await createLibp2pNetwork(identity, listen);
   const disk = await (home === undefined ? openMemoryDisk() : openLevelDisk(storePathOf(home)));
   return startNode(identity, { clock: systemClock, entropy: systemEntropy, network, disk, planner }, settings);
-}
-
-/** Starts a node in this process. */
-export async function createNode(options: NodeOptions = {}): Promise<SocietyClient> {
-  return createClient(await openEngine(options));
 }

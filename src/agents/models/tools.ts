@@ -5,7 +5,7 @@ import type { WorkContext } from '../../operations/engine.js';
 import { nameSchema } from '../../rules/chain/plan.js';
 import { cut } from '../cutting.js';
 import type { ToolCall } from './ask.js';
-import type { Redact } from './secrets.js';
+import { type Redact, redactedDeep } from './secrets.js';
 
 /** An AI SDK tool. One with an `action`, such as publish, runs only once that action is approved for its input. */
 export type ModelTool = ToolSet[string] & { action?: string };
@@ -79,10 +79,10 @@ export async function runTool({ toolCallId, toolName, input }: ToolCall, run: To
   let output: ToolResultPart['output'];
   try {
     const value = await finalValue(tool.execute?.(input, { toolCallId, messages, abortSignal: signal }));
-    output = (await tool.toModelOutput?.({ toolCallId, input, output: value })) ?? {
-      type: 'text',
-      value: shown(typeof value === 'string' ? value : JSON.stringify(value ?? null)),
-    };
+    const own = await tool.toModelOutput?.({ toolCallId, input, output: value });
+    output = own
+      ? (redactedDeep(own, run.redact) as typeof own)
+      : { type: 'text', value: shown(typeof value === 'string' ? value : JSON.stringify(value ?? null)) };
   } catch (error) {
     output = { type: 'error-text', value: shown(messageOf(error)) };
   }

@@ -2,19 +2,20 @@ import type { Command } from 'commander';
 import { LIMITS } from '../../protocol/limits.js';
 import { examples, folder, shellCommand, wholeNumber } from '../flags.js';
 import type { Invocation } from '../invocation.js';
+import { addModelFlags } from '../model-flags.js';
 import { namesFile, planFrom } from '../plan/source.js';
 import type { RunSettings } from '../run/run-plan.js';
 
 const MAX_AGENTS = 100;
 
 export function addRunCommand(program: Command, cli: Invocation): void {
-  program
+  const command = program
     .command('run')
     .description('run one chain on a mesh of local daemons, and print its results')
     .argument('<file-or-goal>', 'a plan in JSON or YAML, - for a plan on stdin, or a goal')
     .option('--template <name>', 'the built-in plan to follow toward the goal')
     .option('--exec <command>', 'the shell command that does each step, with a prompt on stdin', shellCommand)
-    .option('--cwd <dir>', 'where --exec runs', folder)
+    .option('--cwd <dir>', 'where --exec or --tools run', folder)
     .option('--agents <n>', 'how many daemons to start', wholeNumber(1, MAX_AGENTS), 3)
     .option('--concurrency <n>', 'how many steps each agent runs at once', wholeNumber(1, LIMITS.concurrency), 1)
     .option('--resume', 'carry on with the last run of this plan, retrying its failed steps')
@@ -24,6 +25,7 @@ export function addRunCommand(program: Command, cli: Invocation): void {
       examples(
         'run plan.yaml --exec "claude -p" --cwd ~/repo',
         'run "Is SQLite enough for our queue?" --template second_opinion --exec "ollama run llama3"',
+        'run "Compare three job queues" --model ollama:llama3.2',
       ),
     )
     .action(async (source: string, { template, ...settings }: RunSettings & { template?: string }) => {
@@ -31,4 +33,5 @@ export function addRunCommand(program: Command, cli: Invocation): void {
       const { runPlan } = await import('../run/run-plan.js');
       await runPlan(cli, plan, settings);
     });
+  addModelFlags(command);
 }

@@ -3,17 +3,19 @@ import { SocietyError } from '../../errors.js';
 import { didSchema } from '../../identity/did.js';
 import type { NodeStatus, SocietyEvent } from '../../operations/shapes.js';
 import { LIMITS } from '../../protocol/limits.js';
+import type { AgentPlan } from '../daemon-agent.js';
 import { durationMs, examples, folder, repeated, shellCommand, wholeNumber } from '../flags.js';
 import { shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
+import { addModelFlags, type ModelFlags, modelPlanOf } from '../model-flags.js';
 import { placeOf } from '../terminal/approval-view.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
 import { oneLine, timestamp } from '../terminal/text.js';
 import { statusRows } from './node.js';
 
-interface StartFlags {
+interface StartFlags extends ModelFlags {
   name?: string;
   room?: string[];
   listen?: string[];
@@ -75,11 +77,19 @@ function stdinEnded(): AbortSignal {
   return ended.signal;
 }
 
+function agentPlanOf(flags: StartFlags): AgentPlan | undefined {
+  const { exec, cwd, concurrency } = flags;
+  const model = modelPlanOf(flags);
+  const agent = model ? { model } : exec !== undefined && { command: exec };
+  if (agent) return { ...agent, cwd, concurrency: concurrency ?? 1 };
+  if (cwd === undefined && concurrency === undefined) return undefined;
+  throw new SocietyError('invalid_input', '--cwd and --concurrency apply to --exec or --model, and neither was given.');
+}
+
 async function start(cli: Invocation, flags: StartFlags): Promise<void> {
-  const { name, room, listen, peer, capability, trust, exec, cwd, concurrency, lease, apiPort } = flags;
-  if (exec === undefined && (cwd !== undefined || concurrency !== undefined)) {
-    throw new SocietyError('invalid_input', '--cwd and --concurrency apply to --exec, which was not given.');
-  }
+  const { name, room, listen, peer, capability, trust, lease, apiPort } = flags;
+  const agent = agentPlanOf(flags);
+  const { home } = cli;
   // It may be an invite, which is a secret that the commands of --exec have no need of.
   delete process.env.SOCIETY_ROOM;
 
@@ -90,7 +100,7 @@ async function start(cli: Invocation, flags: StartFlags): Promise<void> {
     const { runDaemon } = await import('../daemon.js');
     await runDaemon({
       node: {
-        home: cli.home,
+        home,
         name,
         rooms: room,
         listen,
@@ -101,12 +111,12 @@ async function start(cli: Invocation, flags: StartFlags): Promise<void> {
         maxStepsPerDay: flags.maxStepsPerDay,
       },
       apiPort,
-      exec: exec === undefined ? undefined : { command: exec, cwd, concurrency: concurrency ?? 1 },
+      agent,
       stop,
       onReady(status, api) {
         self = status;
         const { did, addresses } = status;
-        cli.print({ did, addresses, api }, () => table([...statusRows(status), ['API', api], ['Home', cli.home]]));
+        cli.print({ did, addresses, api }, () => table([...statusRows(status), ['API', api], ['Home', home]]));
         if (!cli.isJson) tell('Ready. Ctrl-C stops it.');
       },
       onEvent(event) {
@@ -120,7 +130,7 @@ async function start(cli: Invocation, flags: StartFlags): Promise<void> {
 }
 
 export function addStartCommand(program: Command, cli: Invocation): void {
-  program
+  const command = program
     .command('start')
     .description('run a node until Ctrl-C, serving the other commands')
     .option('--name <name>', 'what other agents see this one as')
@@ -134,8 +144,8 @@ export function addStartCommand(program: Command, cli: Invocation): void {
     .option('--capability <name>', 'something this agent can do; repeatable', repeated)
     .option('--trust <did>', 'an agent to work with, or "anyone"; repeatable (default: every member)', trusted)
     .option('--exec <command>', 'take steps, and run this shell command on each, with a prompt on stdin', shellCommand)
-    .option('--cwd <dir>', 'where --exec runs', folder)
-    .option('--concurrency <n>', 'how many steps --exec runs at once (default: 1)', wholeNumber(1, LIMITS.concurrency))
+    .option('--cwd <dir>', 'where --exec or --tools run', folder)
+    .option('--concurrency <n>', 'how many steps to run at once (default: 1)', wholeNumber(1, LIMITS.concurrency))
     .option(
       '--max-steps-per-day <n>',
       'the most steps to take in a day, whoever leads them',
@@ -146,7 +156,12 @@ export function addStartCommand(program: Command, cli: Invocation): void {
     .option('--until-stdin-ends', 'stop when stdin closes, so as never to outlive a parent process')
     .addHelpText(
       'after',
-      examples('start --name ada', 'start --name bob --room INVITE --exec "claude -p" --cwd ~/repo'),
+      examples(
+        'start --name ada',
+        'start --name bob --room INVITE --exec "claude -p" --cwd ~/repo',
+        'start --room INVITE --model ollama:llama3.2',
+      ),
     )
     .action((flags: StartFlags) => start(cli, flags));
+  addModelFlags(command);
 }

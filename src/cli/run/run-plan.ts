@@ -8,6 +8,7 @@ import { isStuck } from '../../rules/chain/records.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
 import { type AgentSpec, LocalMesh } from '../mesh/local-mesh.js';
+import { type ModelFlags, modelArgs, modelPlanOf } from '../model-flags.js';
 import type { Plan } from '../plan/plan-file.js';
 import { followChain } from '../progress/follow.js';
 import { reportChain, tellWarnings } from '../progress/report.js';
@@ -20,7 +21,7 @@ import { standstillCheck } from './standstill.js';
 const LEADER = 'agent-1';
 const RESUME_HINT = 'Finished steps are kept: add --resume to carry on.';
 
-export interface RunSettings {
+export interface RunSettings extends ModelFlags {
   exec?: string;
   cwd?: string;
   agents: number;
@@ -29,18 +30,20 @@ export interface RunSettings {
   yes?: boolean;
 }
 
-/** The agents are all the same command, so each is taken to have every capability that the plan asks for. */
-function agentsFor(plan: Plan, { exec, agents, concurrency }: RunSettings, cwd: string): [AgentSpec, ...AgentSpec[]] {
-  if (exec === undefined) {
+/** The agents are all the same command or model, so each is taken to have every capability that the plan asks for. */
+function agentsFor(plan: Plan, settings: RunSettings, cwd: string): [AgentSpec, ...AgentSpec[]] {
+  const { exec, agents, concurrency } = settings;
+  const model = modelPlanOf(settings);
+  if (exec === undefined && !model) {
     throw new SocietyError(
       'invalid_input',
-      'No agent would do the steps. Add --exec COMMAND, such as --exec "claude -p".',
+      'No agent would do the steps. Add --exec COMMAND, such as --exec "claude -p", or --model NAME.',
     );
   }
   const capabilities = new Set(plan.steps?.flatMap(({ requirements }) => requirements?.capabilities ?? []));
   const args = [
-    `--exec=${exec}`,
-    `--cwd=${cwd}`,
+    ...(model ? modelArgs(settings) : [`--exec=${exec}`]),
+    ...(model && !model.tools ? [] : [`--cwd=${cwd}`]),
     `--concurrency=${concurrency}`,
     ...[...capabilities].map((capability) => `--capability=${capability}`),
   ];
@@ -59,8 +62,9 @@ async function resumeChain(leader: SocietyClient): Promise<string | undefined> {
   return chain_id;
 }
 
-async function summonChain(leader: SocietyClient, plan: Plan): Promise<string> {
-  const { chain_id, warnings } = await leader.summon(plan);
+async function summonChain(leader: SocietyClient, plan: Plan, signal: AbortSignal): Promise<string> {
+  if (!plan.steps && plan.template === undefined) tell('Planning the goal.');
+  const { chain_id, warnings } = await leader.summon({ ...plan, signal });
   tellWarnings(warnings);
   return chain_id;
 }
@@ -79,7 +83,7 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
     mesh = await LocalMesh.start(folder, agents);
     interrupted.throwIfAborted();
     const leader = mesh.agent(LEADER).client;
-    chainId = (resume ? await resumeChain(leader) : undefined) ?? (await summonChain(leader, plan));
+    chainId = (resume ? await resumeChain(leader) : undefined) ?? (await summonChain(leader, plan, interrupted));
     chain = await followChain(leader, chainId, {
       signal: AbortSignal.any([interrupted, mesh.crashed]),
       approvesAll: yes,

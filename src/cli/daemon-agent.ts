@@ -1,0 +1,44 @@
+/** What does a daemon's steps and plans its goals: a command or a model. */
+import { pathToFileURL } from 'node:url';
+import { execHandler } from '../agents/exec.js';
+import { modelAgent } from '../agents/models/agent.js';
+import { resolveModel } from '../agents/models/resolve.js';
+import { checkTools, type ModelTools } from '../agents/models/tools.js';
+import { commandPlanner } from '../agents/planning/command-planner.js';
+import { modelPlanner } from '../agents/planning/model-planner.js';
+import { messageOf, SocietyError } from '../errors.js';
+import type { Planner } from '../node/planner.js';
+import type { WorkHandler } from '../operations/engine.js';
+import type { ModelPlan } from './model-flags.js';
+
+export type AgentPlan = ({ command: string } | { model: ModelPlan }) & { cwd?: string; concurrency: number };
+
+export interface DaemonAgent {
+  handler: WorkHandler;
+  planner: Planner;
+}
+
+async function loadTools(path: string): Promise<ModelTools> {
+  const { default: tools } = await import(pathToFileURL(path).href).catch((error: unknown) => {
+    throw new SocietyError('invalid_input', `--tools: ${path} cannot be loaded: ${messageOf(error)}`);
+  });
+  if (tools === undefined) throw new SocietyError('invalid_input', `--tools: ${path} has no default export.`);
+  return checkTools(tools);
+}
+
+export async function agentOf(
+  plan: AgentPlan,
+  stepsFolder: string,
+  onNoPlan: (why: string) => void,
+): Promise<DaemonAgent> {
+  if ('command' in plan) {
+    const options = { command: plan.command, cwd: plan.cwd, stepsFolder };
+    return { handler: execHandler(options), planner: commandPlanner({ ...options, onNoPlan }) };
+  }
+  const { name, settings, maxTurns, tools: module } = plan.model;
+  const model = resolveModel(name);
+  // Tools run in this process.
+  if (plan.cwd !== undefined) process.chdir(plan.cwd);
+  const tools = module === undefined ? undefined : await loadTools(module);
+  return { handler: modelAgent({ model, tools, maxTurns, ...settings }), planner: modelPlanner(model, settings) };
+}
