@@ -1,3 +1,16 @@
+export { Mission } from './agents/mission/mission.js';
+export type {
+  Approver,
+  Executor,
+  MissionHooks,
+  MissionOptions,
+  MissionStepInput,
+  ResumeOptions,
+  RunOptions,
+  StallAction,
+  StallPolicy,
+} from './agents/mission/options.js';
+export type { MissionAuditRecord, MissionStatus, MissionStep, MissionStepStatus } from './agents/mission/state.js';
 export { type ModelAgentOptions, modelAgent } from './agents/models/agent.js';
 export { createNode, type NodeOptions } from './agents/models/create-node.js';
 export type { ModelSettings } from './agents/models/settings.js';
