@@ -66,7 +66,7 @@ export class Follower {
         if (ending) return ending;
         // Only after one more look, which keeps what finished just before the abort.
         if (wasAborted) throw signal.reason;
-        for (const resolve of waiters) resolve();
+        if (!signal.aborted) for (const resolve of waiters) resolve();
         await woken;
       }
     } finally {

@@ -79,7 +79,6 @@ export async function openLocalVenue(run: Run): Promise<Venue> {
           // The events that came with this grant are delivered first, so the hooks before a step end before it starts.
           await setImmediate();
           await caughtUp();
-          run.signal.throwIfAborted();
           context.signal.throwIfAborted();
           return execute(held, context);
         },
