@@ -2,6 +2,7 @@ import type { Did } from '../identity/did.js';
 import type { Identity } from '../identity/identity.js';
 import type { Reputations } from '../rules/swarm/eligibility.js';
 import type { Store } from '../state/store.js';
+import type { CitationChecker } from './citation-checker.js';
 import type { Events } from './events.js';
 import type { Pool } from './knowledge/pool.js';
 import type { Planner } from './planner.js';
@@ -23,6 +24,7 @@ export interface Context {
   readonly events: Events;
   readonly watch: Watch;
   readonly planner?: Planner;
+  readonly citationChecker?: CitationChecker;
   /** Aborted when the node begins to close. */
   readonly closing: AbortSignal;
   readonly reputation: Reputations;

@@ -64,7 +64,7 @@ class Node implements Engine {
     private readonly ports: Ports,
     given: Settings,
   ) {
-    const { entropy, network, disk, planner } = ports;
+    const { entropy, network, disk, planner, citationChecker } = ports;
     const settings = { ...given, name: given.name ?? `agent-${identity.did.slice(-6)}` };
     const events = new Events();
     const clock = new Timers(ports.clock, events.report);
@@ -87,6 +87,7 @@ class Node implements Engine {
       events,
       watch: new Watch(clock),
       planner,
+      citationChecker,
       closing: this.#abort.signal,
       reputation,
       cards: { relevantTo: (...args) => knowledge.relevantTo(...args) },

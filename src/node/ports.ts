@@ -2,6 +2,7 @@
 
 import type { Did } from '../identity/did.js';
 import type { Disk } from '../state/disk.js';
+import type { CitationChecker } from './citation-checker.js';
 import type { Planner } from './planner.js';
 
 export type Cancel = () => void;
@@ -57,4 +58,5 @@ export interface Ports {
   readonly network: Network;
   readonly disk: Disk;
   readonly planner?: Planner;
+  readonly citationChecker?: CitationChecker;
 }

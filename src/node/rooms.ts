@@ -149,6 +149,7 @@ export class Rooms {
     return this.#inOrder(async () => {
       await this.#close(room, new SocietyError('closed', `This node has left the room "${room.key.name}".`));
       this.#remember(room.id, { isJoined: false });
+      this.node.events.emit({ type: 'room', room_id: room.id, name: room.key.name, status: 'left' });
       await this.node.store.flush();
     });
   }
@@ -217,6 +218,7 @@ export class Rooms {
     this.#byTag.set(tagOf(key.id), room);
     room.start({ hasHadMembers });
     this.listener.opened(room);
+    this.node.events.emit({ type: 'room', room_id: key.id, name: key.name, status: 'joined' });
     for (const address of addresses) this.node.network.keepConnected(address);
     return room;
   }

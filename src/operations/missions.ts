@@ -7,6 +7,7 @@ import { cadenceSchema } from '../rules/mission/cadence.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
 import { budgetShape, CYCLE_STATUSES, MISSION_STATUSES, POLICIES } from '../rules/mission/records.js';
 import { windowSchema } from '../rules/mission/window.js';
+import { researchPolicyInputSchema, researchPolicySchema } from '../rules/research/policy.js';
 import { durationMs, epochMs, id, reason, room } from './fields.js';
 import { operation } from './operation.js';
 import { waitingSchema, warningSchema } from './shapes.js';
@@ -26,6 +27,7 @@ export const missionSchema = z.object({
   cadence: cadenceSchema,
   window: windowSchema.optional(),
   template: z.string().optional(),
+  researchPolicy: researchPolicySchema.optional(),
   from: z.string().optional().describe('The mission whose checkpoint it began from.'),
   maxCycles: z.number().optional(),
   budget: z.object(budgetShape).optional(),
@@ -92,6 +94,9 @@ export const MISSION_OPERATIONS = {
       window: windowSchema.optional(),
       template: nameSchema.optional(),
       steps: planStepsSchema.optional(),
+      researchPolicy: researchPolicyInputSchema
+        .optional()
+        .describe('Makes it a research mission, as does a research template.'),
       allowSelfReview: planSettingsShape.allow_self_review,
       team: agents.optional().describe('The only agents who may take its steps.'),
       maxCycles: z.int().min(1).optional(),

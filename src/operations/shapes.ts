@@ -9,6 +9,9 @@ import { cardSchema } from '../rules/knowledge/cards.js';
 import { findingsShape } from '../rules/knowledge/findings.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
 import { MISSION_STATUSES } from '../rules/mission/records.js';
+import { checkedCitationsSchema } from '../rules/research/citations.js';
+import { researchPolicySchema } from '../rules/research/policy.js';
+import { STAGES } from '../rules/research/stages.js';
 import { epochMs } from './fields.js';
 import { cardEventSchema } from './knowledge.js';
 
@@ -50,6 +53,7 @@ const delivered = {
   artifacts: z.array(artifactSchema),
   decision: z.enum(DECISIONS).optional(),
   findings: z.object(findingsShape).optional().describe('The cards, hypotheses and frontier that came with it.'),
+  citations: checkedCitationsSchema.optional().describe("In a research mission: what the leader's check found."),
   ...usageShape,
 };
 
@@ -68,6 +72,7 @@ const plannedStep = {
   action: z.string().optional(),
   role: z.enum(ROLES).optional(),
   edits: z.boolean().optional(),
+  stage: z.enum(STAGES).optional(),
   max_retries: z.number().optional(),
   retry_delay_ms: z.number().optional(),
   timeout_ms: z.number().optional(),
@@ -133,6 +138,7 @@ export const heldStepSchema = z.object({
   action: z.string().optional(),
   role: z.enum(ROLES).optional(),
   edits: z.boolean().optional(),
+  stage: z.enum(STAGES).optional(),
   attempt: z.number().describe('Counts from 1.'),
   idempotency_key: z.string().describe('The same on every attempt at this step.'),
   timeout_ms: z.number(),
@@ -141,6 +147,7 @@ export const heldStepSchema = z.object({
   feedback: z.array(z.string()).describe('Earlier errors and reviews, oldest first.'),
   previous: z.object(delivered).optional().describe('For a revision: the work to revise.'),
   ...inMission,
+  researchPolicy: researchPolicySchema.optional(),
   checkpoint: checkpointSchema.optional().describe('What the mission had learnt before this cycle.'),
   cards: z.array(cardSchema).optional().describe("The mission's latest cards, and others that bear on the step."),
 });
@@ -276,6 +283,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     reason: z.string().optional(),
   }),
   cardEventSchema,
+  z.object({ type: z.literal('room'), room_id: z.string(), name: z.string(), status: z.enum(['joined', 'left']) }),
   z.object({ type: z.literal('fork'), room_id: z.string(), log: z.string(), seq: z.number(), message: z.string() }),
   /** For the operator. After a `fatal` one the node has closed. */
   z.object({ type: z.literal('notice'), level: z.enum(['info', 'warning', 'fatal']), message: z.string() }),

@@ -49,8 +49,11 @@ export const CHAIN_DOC: DocType<ChainState> = {
     const record = change as ChainChange;
     if (record.table === 'approvals') return attachmentsOf(record.value.details);
     if (record.table !== 'results') return [];
-    const { memo, findings, artifacts } = record.value;
-    return [...attachmentsOf(memo, findings), ...artifacts.filter(({ size }) => size <= LIMITS.eagerArtifactBytes)];
+    const { memo, findings, citations, artifacts } = record.value;
+    return [
+      ...attachmentsOf(memo, findings, citations),
+      ...artifacts.filter(({ size }) => size <= LIMITS.eagerArtifactBytes),
+    ];
   },
 };
 

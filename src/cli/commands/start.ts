@@ -62,6 +62,7 @@ function logLineOf(
       return isNews ? line : undefined;
     }
     case 'card':
+    case 'room':
       return undefined;
     case 'fork':
       return `warning: ${event.message}`;

@@ -7,6 +7,7 @@ import { parseDocId } from '../../protocol/ids.js';
 import type { Intent } from '../../protocol/intents.js';
 import { type ChainHeader, isStuck } from '../../rules/chain/records.js';
 import { warningsFor } from '../../rules/chain/warnings.js';
+import { researchTemplateOf } from '../../rules/research/templates.js';
 import { ONLY } from '../../rules/tables.js';
 import { ALL_TEMPLATES } from '../../rules/templates.js';
 import { CHAIN_DOC } from '../../state/doc.js';
@@ -68,6 +69,12 @@ function whyUnfinished({ steps }: Chain): string {
 
 export const chainCalls = {
   async summon(node, { goal, room: named, allow_self_review = false, on_max_retries = 'abort', ...given }, { signal }) {
+    if (researchTemplateOf(given.template)) {
+      throw new SocietyError(
+        'invalid_input',
+        `template: ${given.template} is for missions. Create one, with maxCycles 1 for a single pass.`,
+      );
+    }
     const fallback = planFrom(given, DEFAULT_TEMPLATE);
     const { room, warnings: ofRoom } = await roomFor(node, named);
     const { did } = node.identity;

@@ -12,6 +12,9 @@ import { gatesOf } from '../../rules/mission/policy.js';
 import { FIRST_COURSE, type MissionChange, type MissionHeader } from '../../rules/mission/records.js';
 import { missionWarnings } from '../../rules/mission/warnings.js';
 import { windowAt } from '../../rules/mission/window.js';
+import { requireFitFor } from '../../rules/research/fit.js';
+import { type ResearchPolicy, researchPolicyInputSchema } from '../../rules/research/policy.js';
+import { researchTemplateOf } from '../../rules/research/templates.js';
 import { ONLY } from '../../rules/tables.js';
 import { MISSION_DOC, type MissionDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
@@ -20,6 +23,7 @@ import { type Calls, lookFor, type Parts, roomsMeant } from './calls.js';
 import { planFrom, planned, roomFor } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'mission_cycle';
+const DEFAULT_RESEARCH_TEMPLATE = 'literature_review';
 
 export interface MissionPlace {
   readonly room: Room;
@@ -62,6 +66,17 @@ function requireOpening(window: InputOf<'createMission'>['window'] | null, now: 
   }
 }
 
+function researchPolicyOf(
+  { citationChecker }: Parts,
+  { researchPolicy, template }: InputOf<'createMission'>,
+): ResearchPolicy | undefined {
+  if (!researchPolicy && !researchTemplateOf(template)) return undefined;
+  if (!citationChecker)
+    throw new SocietyError('invalid_input', 'researchPolicy: this node has no way to check citations.');
+  const policy = researchPolicy ?? researchPolicyInputSchema.parse({});
+  return { ...policy, sources: policy.sources ?? [...citationChecker.defaultSources] };
+}
+
 function beginningOf({ from, hypotheses = [] }: InputOf<'createMission'>, now: number): Learnt {
   const { frontier = [], knowledgeCards = 0 } = from ?? {};
   return {
@@ -75,7 +90,9 @@ function beginningOf({ from, hypotheses = [] }: InputOf<'createMission'>, now: n
 export const missionCalls = {
   async createMission(node, spec, { signal }) {
     const { goal, name, policy, cadence, window, team, budget } = spec;
-    const fallback = planFrom(spec, DEFAULT_TEMPLATE);
+    const research = researchPolicyOf(node, spec);
+    const fallback = planFrom(spec, research ? DEFAULT_RESEARCH_TEMPLATE : DEFAULT_TEMPLATE, research);
+    if (research) requireFitFor(research, fallback.steps, spec.allowSelfReview);
     requireOpening(window, node.clock.now());
     const { room, warnings } = await roomFor(node, spec.room);
     const { blobs } = room.ledger;
@@ -98,7 +115,7 @@ export const missionCalls = {
       actions: spec.approvalGates ?? [],
       learnt,
     };
-    const ofPlanner = await planned(node, spec, request, signal);
+    const ofPlanner = research ? undefined : await planned(node, spec, request, signal);
     const { steps, text, template } = ofPlanner ?? fallback;
 
     const doc = await room.scribe.write((turn) => {
@@ -107,6 +124,8 @@ export const missionCalls = {
       const terms = {
         allow_self_review: allowSelfReview,
         is_planned: ofPlanner && true,
+        research,
+        is_continuous: researchTemplateOf(template)?.isContinuous,
         max_cycles: spec.maxCycles,
         from: spec.from?.missionId,
       };

@@ -5,6 +5,8 @@ import type { Warning } from '../../operations/shapes.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { type PlanStep, planStepsSchema } from '../../rules/chain/plan.js';
 import type { Usage } from '../../rules/mission/reflection.js';
+import type { ResearchPolicy } from '../../rules/research/policy.js';
+import { fitToPolicy, researchTemplateOf } from '../../rules/research/templates.js';
 import { ALL_TEMPLATES } from '../../rules/templates.js';
 import { requireWithinLimit } from '../../state/blobs.js';
 import type { PlanRequest } from '../planner.js';
@@ -26,11 +28,16 @@ function stepsOfTemplate(name: string): PlanStep[] {
 }
 
 /** The checked plan that a caller means. Nothing has been stored if it throws. */
-export function planFrom(given: { steps?: PlanStep[]; template?: string }, defaultTemplate: string): Plan {
+export function planFrom(
+  given: { steps?: PlanStep[]; template?: string },
+  defaultTemplate: string,
+  research?: ResearchPolicy,
+): Plan {
   if (given.steps && given.template !== undefined)
     throw new SocietyError('invalid_input', 'Give steps or a template, not both.');
   const template = given.steps ? undefined : (given.template ?? defaultTemplate);
-  const steps = checkPlan(given.steps ?? stepsOfTemplate(template as string));
+  const written = given.steps ?? stepsOfTemplate(template as string);
+  const steps = checkPlan(research && researchTemplateOf(template) ? fitToPolicy(written, research) : written);
   const text = JSON.stringify(steps);
   requireWithinLimit('The plan', Buffer.byteLength(text));
   return { steps, text, template };

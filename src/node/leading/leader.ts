@@ -4,7 +4,7 @@ import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
 import type { Act, Refusal } from '../../protocol/act.js';
 import { encode, type Hash } from '../../protocol/codec.js';
-import type { Attachment } from '../../protocol/content.js';
+import { attachmentsOf } from '../../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId } from '../../protocol/ids.js';
 import { attachmentsOfIntent, intentSchema } from '../../protocol/intents.js';
 import { LIMITS } from '../../protocol/limits.js';
@@ -18,6 +18,7 @@ import type { BlobExchange } from '../room/blob-exchange.js';
 import type { Channel } from '../room/channel.js';
 import type { Presence } from '../room/presence.js';
 import { ChainSteward } from './chain-steward.js';
+import { FindingsCheck } from './findings-check.js';
 import { MissionSteward } from './mission-steward.js';
 import { Reflector } from './reflector.js';
 import type { Scribe } from './scribe.js';
@@ -44,7 +45,9 @@ export class Leader {
   readonly chains: ChainSteward;
   readonly #missions: MissionSteward;
   readonly #inbox = new Map<Hash, Act>();
-  readonly #awaitingBlobs = new Set<Hash>();
+  readonly #findingsCheck: FindingsCheck;
+  /** Acts whose blobs are being fetched, or whose findings checked. */
+  readonly #deferred = new Set<Hash>();
   /** So that resending an act gets its first answer. Refusals are not stored, or anyone could fill the disk. */
   readonly #refusals = new QuickLRU<Hash, Refusal>({ maxSize: 4096 });
   #isStarted = false;
@@ -55,6 +58,7 @@ export class Leader {
     private readonly parts: LeaderParts,
   ) {
     this.chains = new ChainSteward(node, parts.ledger, parts.presence, () => this.#wake());
+    this.#findingsCheck = new FindingsCheck(node, parts.ledger);
     this.#missions = new MissionSteward(node, parts.ledger, this.chains, new Reflector(node, parts), () =>
       this.#wake(),
     );
@@ -74,8 +78,8 @@ export class Leader {
   }
 
   receive(act: Act): void {
-    if (this.parts.ledger.leaderOf(act.log) !== this.node.identity.did || this.#awaitingBlobs.has(act.id)) return;
-    if (this.#inbox.size + this.#awaitingBlobs.size >= MAX_ACTS_WAITING) return;
+    if (this.parts.ledger.leaderOf(act.log) !== this.node.identity.did || this.#deferred.has(act.id)) return;
+    if (this.#inbox.size + this.#deferred.size >= MAX_ACTS_WAITING) return;
     this.#inbox.set(act.id, act);
     this.#wake();
   }
@@ -148,19 +152,32 @@ export class Leader {
       );
     }
 
-    // Blobs are fetched only for an act that would be accepted, which is then decided afresh.
-    const blobs = refused ? [] : attachmentsOfIntent(proposal.intent);
-    if (exchange.hasAll(blobs)) this.chains.apply(turn, doc, decision.changes, { act, refused, blobs });
-    else this.#fetchFor(act, blobs).catch(this.node.events.report);
+    // Blobs are fetched and findings checked only for an act that would be accepted, which is then decided afresh.
+    const { intent } = proposal;
+    const blobs = refused ? [] : attachmentsOfIntent(intent);
+    if (!exchange.hasAll(blobs)) return this.#decideAfter(act, exchange.fetchAll(blobs, [act.by]));
+    const checked = intent.type === 'submit' && !refused ? this.#findingsCheck.outcomeOf(doc, act.id, intent) : {};
+    if (checked instanceof Promise)
+      return this.#decideAfter(
+        act,
+        checked.then(() => true),
+      );
+    const { refusal, citations } = checked;
+    if (refusal) return { ...refusal, message: refusal.message.slice(0, LIMITS.reasonChars).toWellFormed() };
+
+    const changes = decision.changes.map((change) =>
+      citations && change.table === 'results' ? { ...change, value: { ...change.value, citations } } : change,
+    );
+    this.chains.apply(turn, doc, changes, { act, refused, blobs: [...blobs, ...attachmentsOf(citations)] });
     return undefined;
   }
 
-  async #fetchFor(act: Act, blobs: readonly Attachment[]): Promise<void> {
-    this.#awaitingBlobs.add(act.id);
-    const hasAll = await this.parts.exchange
-      .fetchAll(blobs, [act.by])
-      .finally(() => this.#awaitingBlobs.delete(act.id));
-    if (hasAll) this.receive(act);
+  /** If `work` comes to nothing the act is dropped, and its sender tries again. */
+  #decideAfter(act: Act, work: Promise<boolean>): undefined {
+    this.#deferred.add(act.id);
+    work
+      .finally(() => this.#deferred.delete(act.id))
+      .then((isDone) => isDone && this.receive(act), this.node.events.report);
   }
 
   #sendRefusals(answers: readonly Answer[]): void {

@@ -55,7 +55,13 @@ async function missionContext(
   const query = [mission.header.goal, node.spec.description, ...(checkpoint?.frontier ?? [])].join(' ');
   const lineage = new Set<string>([mission.id]);
   for (const id of lineage) lineage.add(room.ledger.mission(id)?.state.header.from ?? id);
-  return { ...place, checkpoint, cards: await cards.relevantTo(room, { missions: [...lineage], query }) };
+  const { research } = mission.header;
+  return {
+    ...place,
+    ...(research && { researchPolicy: research }),
+    checkpoint,
+    cards: await cards.relevantTo(room, { missions: [...lineage], query }),
+  };
 }
 
 /** All that is needed to do a step, fetching the large artifacts among its inputs. */
@@ -67,7 +73,7 @@ export async function heldStepView(
 ): Promise<HeldStep> {
   const { blobs } = room.ledger;
   const chain = doc.state;
-  const { step_id, kind, description, action, role, edits } = node.spec;
+  const { step_id, kind, description, action, role, edits, stage } = node.spec;
   const { attempts, coauthors } = chain.step(node);
   const [revised] =
     (coauthors && [...chain.attemptsAt(node)].find(([, { outcome }]) => outcome === 'revision_requested')) ?? [];
@@ -85,6 +91,7 @@ export async function heldStepView(
     ...(action !== undefined && { action }),
     ...(role && { role }),
     ...(edits && { edits }),
+    ...(stage && { stage }),
     attempt: attempts,
     idempotency_key: hashOfParts(chain.id, step_id).slice(0, 32),
     timeout_ms: timeoutOf(node),

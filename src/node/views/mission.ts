@@ -83,6 +83,7 @@ export function missionView(room: Room, { state: mission }: MissionDoc, now: num
     cadence,
     window: mission.window,
     template,
+    researchPolicy: header.research,
     from,
     maxCycles: header.max_cycles,
     budget,

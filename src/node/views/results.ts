@@ -3,11 +3,13 @@
 import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import type { StepInput } from '../../operations/shapes.js';
+import { decodeJson } from '../../protocol/codec.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { StepNode } from '../../rules/chain/graph.js';
 import type { AttemptRecord, ResultRecord } from '../../rules/chain/records.js';
 import type { ChainState } from '../../rules/chain/state.js';
 import { readFindings } from '../../rules/knowledge/findings.js';
+import { checkedCitationsSchema } from '../../rules/research/citations.js';
 import type { Blobs } from '../../state/blobs.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
@@ -32,6 +34,7 @@ export function resultView(
     artifacts,
     ...(decision && { decision }),
     ...(findings && { findings }),
+    ...(result.citations && { citations: decodeJson(checkedCitationsSchema, blobs.text(result.citations)) }),
     ...(cost !== undefined && { cost }),
     ...(tokens !== undefined && { tokens }),
   };

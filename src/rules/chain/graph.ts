@@ -11,7 +11,7 @@ export interface Need {
 export interface StepNode {
   readonly id: string;
   readonly spec: PlanStep;
-  /** Steps with equal profiles have equal requirements. */
+  /** Steps with equal profiles suit the same capabilities and reputations. */
   readonly profile: string;
   readonly needs: Need[];
   readonly neededBy: Need[];
@@ -39,7 +39,7 @@ function gatherGroup(start: StepNode): void {
 export function linkSteps(steps: readonly PlanStep[]): Graph {
   const graph = new Map<string, StepNode>();
   for (const spec of steps) {
-    const profile = spec.requirements ? JSON.stringify(spec.requirements) : '';
+    const profile = spec.requirements || spec.stage ? JSON.stringify([spec.requirements, Boolean(spec.stage)]) : '';
     graph.set(spec.step_id, {
       id: spec.step_id,
       spec,

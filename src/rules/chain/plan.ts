@@ -1,6 +1,8 @@
 /** A plan as people write it, and as it is stored once its defaults are filled in. */
+
 import { z } from 'zod';
 import { LIMITS } from '../../protocol/limits.js';
+import { STAGES } from '../research/stages.js';
 
 export const STEP_KINDS = ['task', 'review', 'synthesis', 'merge', 'verification'] as const;
 export const ROLES = ['explorer', 'worker', 'validator'] as const;
@@ -49,6 +51,7 @@ export const planStepSchema = z.strictObject({
     .optional()
     .describe("The kind of agent it suits. An explorer's step may propose a mission's next plan."),
   edits: z.boolean().optional().describe('It must change files. In a git repository, its result carries the diff.'),
+  stage: z.enum(STAGES).optional().describe('Its part in a research cycle, for the built-in research agents.'),
   max_retries: z.int().min(0).max(LIMITS.retries).optional(),
   retry_delay_ms: z.int().min(0).optional(),
   timeout_ms: z.int().min(1).optional(),

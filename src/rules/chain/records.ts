@@ -110,6 +110,8 @@ const result = z.object({
   artifacts: z.array(artifactRefSchema),
   decision: z.enum(DECISIONS).optional(),
   findings: contentSchema.optional(),
+  /** JSON, and the leader's own: what it found when it looked up the citations in `findings`. */
+  citations: contentSchema.optional(),
   ...usageShape,
 });
 

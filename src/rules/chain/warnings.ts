@@ -1,4 +1,5 @@
 /** What is likely to hold up a plan, given who is in the room. None of it stops the plan from being summoned. */
+import { READS_FILES } from '../research/stages.js';
 import type { Member } from '../swarm/assignment.js';
 import { missingCapabilities } from '../swarm/eligibility.js';
 import type { Graph } from './graph.js';
@@ -24,10 +25,13 @@ export function* warningsFor(graph: Graph, allowsSelfReview: boolean, members: r
   for (const step of new Map(steps.toReversed().map((node) => [node.profile, node])).values()) {
     if (members.some(({ capabilities }) => missingCapabilities(step, capabilities).length === 0)) continue;
     const capabilities = step.spec.requirements?.capabilities ?? [];
+    if (capabilities.length === 0) continue;
+    const flags = step.spec.stage ? ['--research'] : capabilities.map((capability) => `--capability ${capability}`);
+    if (capabilities.includes(READS_FILES)) flags.push('--files FOLDER');
     yield {
       code: 'missing_capability',
       message: `No agent in the room has all that "${step.id}" requires: ${capabilities.join(', ')}.`,
-      remedy: `Start one with ${capabilities.map((capability) => `--capability ${capability}`).join(' ')}.`,
+      remedy: `Start one with ${flags.join(' ')}.`,
     };
   }
 }

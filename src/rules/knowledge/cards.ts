@@ -1,7 +1,9 @@
 /** A knowledge card as an agent writes it, and as the pool shows it. */
+
 import { z } from 'zod';
 import { hashOfParts } from '../../protocol/codec.js';
 import { idOf } from '../../protocol/ids.js';
+import { citationSchema } from '../research/citations.js';
 import { confidenceSchema, orBareString, textSchema } from './text.js';
 
 export const CARD_TYPES = [
@@ -36,6 +38,11 @@ export const cardFieldsShape = {
   title: textSchema(CARD_LIMITS.titleChars).optional().describe('Default: the start of the content.'),
   confidence: confidenceSchema.default(0.5),
   tags: tagsSchema.default([]),
+  citations: z
+    .array(citationSchema)
+    .max(CARD_LIMITS.links)
+    .optional()
+    .describe('In a research mission, each is checked.'),
   links: z
     .array(z.strictObject({ type: z.enum(LINK_TYPES), to: cardIdSchema }))
     .max(CARD_LIMITS.links, `a card is limited to ${CARD_LIMITS.links} links`)
@@ -64,6 +71,7 @@ export const cardSchema = z.object({
     .object({ chain_id: z.string(), step_id: z.string(), mission_id: z.string().optional(), cycle: z.int().optional() })
     .optional()
     .describe('The step whose result held it. A card added by hand has none.'),
+  citations: z.array(citationSchema).optional(),
   links: z.array(linkSchema).describe('Both from this card and to it.'),
   votes: z.object({ up: z.int(), down: z.int() }),
   contested: z.boolean().describe('It contradicts, or is contradicted by, a card that stands.'),

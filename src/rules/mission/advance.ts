@@ -78,7 +78,9 @@ function endingAfter(
   failures: number,
 ): Ending | undefined {
   const { cycle } = mission.course;
-  const judge = accepted.findLast(({ findings }) => findings.goalMet !== undefined);
+  const judge = mission.header.is_continuous
+    ? undefined
+    : accepted.findLast(({ findings }) => findings.goalMet !== undefined);
   if (judge?.findings.goalMet && chain.progress.status === 'completed' && failures === 0)
     return completed(`the goal is met, as "${judge.node.id}" reported in cycle ${cycle}`);
   if (failures >= MAX_FAILED_CYCLES || (failures === cycle && cycle === mission.header.max_cycles)) {

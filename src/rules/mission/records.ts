@@ -1,10 +1,12 @@
 /** The tables of a mission's main doc. Each cycle is a chain, in a doc of the same log that is named by its number. */
+
 import { z } from 'zod';
 import { didSchema } from '../../identity/did.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { timeSchema } from '../../protocol/commit.js';
 import { contentSchema } from '../../protocol/content.js';
 import { APPROVAL_STATUSES } from '../chain/records.js';
+import { researchPolicySchema } from '../research/policy.js';
 import type { ChangeOf } from '../tables.js';
 import { cadenceSchema } from './cadence.js';
 import { windowSchema } from './window.js';
@@ -32,6 +34,9 @@ const header = z.object({
   template: z.string().optional(),
   /** The leader's planner made the plan, and is asked again after each cycle. */
   is_planned: z.boolean().optional(),
+  research: researchPolicySchema.optional(),
+  /** No result can declare its goal met. */
+  is_continuous: z.boolean().optional(),
   allow_self_review: z.boolean(),
   team: z.array(didSchema).optional(),
   max_cycles: countSchema.optional(),

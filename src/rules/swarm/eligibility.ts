@@ -1,8 +1,10 @@
 /** Who may take a step. Who should is the business of `assignment.ts`. */
+
 import type { Did } from '../../identity/did.js';
 import type { StepNode } from '../chain/graph.js';
 import { conflictOfInterest } from '../chain/independence.js';
 import type { ChainState } from '../chain/state.js';
+import { RESEARCH_AGENT } from '../research/stages.js';
 
 export interface Applicant {
   readonly did: Did;
@@ -15,6 +17,7 @@ export interface Reputations {
 }
 
 export function missingCapabilities(node: StepNode, capabilities: readonly string[]): string[] {
+  if (!node.spec.stage && capabilities.includes(RESEARCH_AGENT)) return ['of working outside a research cycle'];
   return node.spec.requirements?.capabilities?.filter((needed) => !capabilities.includes(needed)) ?? [];
 }
 
