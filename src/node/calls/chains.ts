@@ -23,7 +23,7 @@ import {
   roomsMeant,
   unfinishedChains,
 } from './calls.js';
-import { planFrom, planned, roomFor } from './plans.js';
+import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'simple_task';
 const REASONS_SHOWN = 5;
@@ -118,10 +118,7 @@ export const chainCalls = {
       const message = `"${gated.step_id}" will wait for approval of its action, ${gated.action}.`;
       warnings.push({ code: 'needs_approval', message, remedy: 'Answer it with approve or deny when it is asked.' });
     }
-    if (template !== given.template) {
-      const message = `The goal came with no steps or template, and this node has no planner, so it runs as ${DEFAULT_TEMPLATE}.`;
-      warnings.push({ code: 'no_plan', message, remedy: 'Give steps or a template, or start the node with a model.' });
-    }
+    if (template !== given.template) warnings.push(unplannedWarning(DEFAULT_TEMPLATE));
     return { ...viewOf(node, { room, doc }), warnings };
   },
 

@@ -20,7 +20,7 @@ import { MISSION_DOC, type MissionDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
 import { missionView } from '../views/mission.js';
 import { type Calls, lookFor, type Parts, roomsMeant } from './calls.js';
-import { planFrom, planned, roomFor } from './plans.js';
+import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'mission_cycle';
 const DEFAULT_RESEARCH_TEMPLATE = 'literature_review';
@@ -162,6 +162,7 @@ export const missionCalls = {
       ...warningsFor(linkSteps(steps), header.allow_self_review, members),
       ...missionWarnings(header, gates, steps),
     );
+    if (node.planner && !research && template !== spec.template) warnings.push(unplannedWarning(DEFAULT_TEMPLATE));
     return { ...viewOf(node, { room, doc }), warnings };
   },
 

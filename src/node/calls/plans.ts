@@ -75,3 +75,9 @@ export async function roomFor(
     ],
   };
 }
+
+/** Said when a bare goal falls back on a template, whether the node has no planner or one that does steps only. */
+export function unplannedWarning(template: string): Warning {
+  const message = `The goal came with no steps or template, and nothing here planned it, so it runs as ${template}.`;
+  return { code: 'no_plan', message, remedy: 'Give steps or a template, or start the node with a model.' };
+}

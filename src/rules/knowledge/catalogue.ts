@@ -92,7 +92,7 @@ export class Catalogue {
   }
 
   view(card: WrittenCard): Card {
-    const { id, type, content, author, confidence, tags, created_at, source } = card;
+    const { id, type, content, author, confidence, tags, citations, created_at, source } = card;
     const links = this.#linksAt(id);
     const retraction = this.#retractionOf(card);
     const stands = (end: string): boolean => !this.isRetracted(this.#cards.get(end) as WrittenCard);
@@ -105,6 +105,7 @@ export class Catalogue {
       author,
       confidence,
       tags,
+      citations,
       created_at,
       source,
       links: links.slice(0, LINKS_SHOWN),
