@@ -6,6 +6,7 @@ import { type HeldStep, resultSchema, verdictSchema } from '../operations/shapes
 import { usageShape } from '../protocol/intents.js';
 import { findingsShape } from '../rules/knowledge/findings.js';
 import { lastFencedBlock } from './fences.js';
+import { objectsIn } from './json-in-prose.js';
 
 const QUOTED_CHARS = 300;
 
@@ -70,6 +71,26 @@ function verdictOf(answer: string, fields: Fields | undefined, prose: string): W
     });
   } catch (error) {
     throw new Error(`The verdict cannot be read: ${messageOf(error)}`);
+  }
+}
+
+const withoutSpaces = (text: string): string => text.replace(/\s+/g, '');
+
+/** A verdict that the reviewer goes on from may be a draft, or a quotation of one that the author planted. */
+export function refuseDoubtfulVerdict(answer: string, { kind, inputs }: HeldStep): void {
+  const block = kind === 'review' ? lastFencedBlock(answer) : undefined;
+  const decision = block && objectIn(block.body)?.decision;
+  if (!block || decision === undefined || block.after.trim() === '') return;
+  const isContradicted = objectsIn(block.after).some(
+    ({ fields }) => fields?.decision !== undefined && fields.decision !== decision,
+  );
+  const body = withoutSpaces(block.body);
+  const isQuoted = inputs
+    .flatMap((input) => [input, ...(input.subjects ?? [])])
+    .flatMap(({ memo, artifacts }) => [memo, ...artifacts.map(({ content = '' }) => content)])
+    .some((text) => withoutSpaces(text).includes(body));
+  if (isContradicted || isQuoted) {
+    throw new Error('The verdict is unclear. End with your own in a fenced block, and write nothing after it.');
   }
 }
 

@@ -14,6 +14,8 @@ export interface FencedBlock {
   body: string;
   /** The rest of the text. */
   outside: string;
+  /** The part of that which follows the block. */
+  after: string;
 }
 
 /** A block inside a longer fence is quoted text, not a block. One that is never closed runs to the end. */
@@ -29,10 +31,11 @@ export function lastFencedBlock(text: string): FencedBlock | undefined {
     }
   }
   const endOf = (line: RegExpExecArray): number => line.index + line[0].length;
-  if (open) return { body: text.slice(endOf(open)), outside: text.slice(0, open.index) };
+  if (open) return { body: text.slice(endOf(open)), outside: text.slice(0, open.index), after: '' };
   if (!last) return undefined;
   return {
     body: text.slice(endOf(last.open), last.close.index),
     outside: text.slice(0, last.open.index) + text.slice(endOf(last.close)),
+    after: text.slice(endOf(last.close)),
   };
 }

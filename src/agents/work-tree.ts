@@ -2,15 +2,23 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { copyFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, readFile, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import writeFileAtomic from 'write-file-atomic';
 import { LIMITS } from '../protocol/limits.js';
 
 const run = promisify(execFile);
 
 async function git(cwd: string, args: string[], env: Record<string, string> = {}): Promise<string> {
   return (await run('git', args, { cwd, env: { ...process.env, ...env }, maxBuffer: LIMITS.contentBytes })).stdout;
+}
+
+/** Git rereads a file that is as new as the index, since its time proves nothing. So the copy must not look newer. */
+async function copyIndex(from: string, to: string): Promise<void> {
+  const { atime, mtimeMs } = await stat(from);
+  await copyFile(from, to);
+  await utimes(to, atime, Math.floor(mtimeMs / 1_000));
 }
 
 export class WorkTree {
@@ -23,9 +31,12 @@ export class WorkTree {
     this.#notes = join(gitDir, 'society-node');
   }
 
-  /** Nothing if the folder is in no repository. */
+  /** Nothing if the folder is in no repository. One that git refuses is an error, or its edits would go unchecked. */
   static async at(cwd: string): Promise<WorkTree | undefined> {
-    const gitDir = await git(cwd, ['rev-parse', '--absolute-git-dir']).catch(() => undefined);
+    const gitDir = await git(cwd, ['rev-parse', '--absolute-git-dir'], { LC_ALL: 'C' }).catch((error) => {
+      if (error.code === 'ENOENT' || /not a git repository/.test(error.stderr)) return undefined;
+      throw error;
+    });
     return gitDir === undefined ? undefined : new WorkTree(cwd, gitDir.trimEnd());
   }
 
@@ -35,8 +46,11 @@ export class WorkTree {
     const [own, scratch] = [join(this.gitDir, 'index'), join(this.#notes, `index-${randomUUID()}`)];
     try {
       // From a copy, so that git need not read the files that it knows to be unchanged.
-      if (existsSync(own)) await copyFile(own, scratch);
-      await git(this.cwd, ['add', '--all'], { GIT_INDEX_FILE: scratch });
+      if (existsSync(own)) await copyIndex(own, scratch);
+      await git(this.cwd, ['add', '--all', '--ignore-errors'], { GIT_INDEX_FILE: scratch }).catch((error) => {
+        // 1 means that it left out what cannot be added, such as an inner repository with no commit.
+        if (error.code !== 1) throw error;
+      });
       return (await git(this.cwd, ['write-tree'], { GIT_INDEX_FILE: scratch })).trim();
     } finally {
       await rm(scratch, { force: true });
@@ -48,7 +62,7 @@ export class WorkTree {
     const note = join(this.#notes, key);
     if (existsSync(note)) return readFile(note, 'utf8');
     const tree = await this.snapshot();
-    await writeFile(note, tree);
+    await writeFileAtomic(note, tree);
     return tree;
   }
 

@@ -8,11 +8,13 @@ export type Exchange = Context<ApiEnv>;
 
 /** No body means no fields, so that `curl -X POST` is a whole call. */
 export async function bodyOf(exchange: Exchange): Promise<unknown> {
-  const text = await exchange.req.text();
+  const bytes = await exchange.req.arrayBuffer();
   try {
+    // Text in another encoding would otherwise be signed and stored with its accents replaced.
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
     return text.trim() === '' ? {} : JSON.parse(text);
   } catch (error) {
-    throw new SocietyError('invalid_input', `The request's body is not JSON: ${messageOf(error)}.`);
+    throw new SocietyError('invalid_input', `The request's body is not JSON in UTF-8: ${messageOf(error)}.`);
   }
 }
 

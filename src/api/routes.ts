@@ -33,6 +33,8 @@ export function createRoutes(engine: Engine, workers: WorkerHost, token: string)
   app.get('/v1/openapi.json', (exchange) => exchange.json(openApiDocument(new URL(exchange.req.url).origin)));
 
   app.get('/v1/events', (exchange) => {
+    // Hono sends HEAD here too, and then writes the headers itself.
+    if (exchange.req.method === 'HEAD') return exchange.body(null, 200, { 'content-type': 'text/event-stream' });
     const stream = openStream<EventMessage>(exchange, MAX_EVENT_BACKLOG_BYTES);
     stream.send({ type: 'hello', did: engine.did, addresses: engine.addresses });
     whenClosed(exchange, engine.subscribe(stream.send, stream.end));

@@ -21,7 +21,7 @@ const stepOf = async ({ chain_id }: Chain) => (await daemon.client.getChain(chai
 test('plain HTTP needs the token, which only its owner can read, and errors carry their codes', async () => {
   const tokenFile = join(daemon.home, 'api-token');
   const token = readFileSync(tokenFile, 'utf8').trim();
-  const post = async (path: string, body?: string, bearer = token) => {
+  const post = async (path: string, body?: RequestInit['body'], bearer = token) => {
     const headers = { authorization: `Bearer ${bearer}` };
     const response = await fetch(`${daemon.api}/v1/${path}`, { method: 'POST', headers, body });
     return [response.status, await response.json()];
@@ -35,6 +35,12 @@ test('plain HTTP needs the token, which only its owner can read, and errors carr
   expect((await fetch(`${daemon.api}/v1/events`)).status).toBe(401);
   expect(await post('summon', '{"goal":')).toEqual(refusal(400, 'invalid_input'));
   expect(await post('summon', '{"goal":"g","steps":[{}]}')).toEqual(refusal(400, 'invalid_plan'));
+  expect(await post('summon', Buffer.from('{"goal":"café"}', 'latin1'))).toEqual(refusal(400, 'invalid_input'));
+  const head = await fetch(`${daemon.api}/v1/events`, {
+    method: 'HEAD',
+    headers: { authorization: `Bearer ${token}` },
+  });
+  expect(head.status).toBe(200);
   expect(await post('constructor')).toEqual(refusal(404, 'not_found'));
 });
 

@@ -136,7 +136,10 @@ describe.each(['anthropic:m', 'openai:m'])('%s', (model) => {
     const asked = (text: string) =>
       vi.waitFor(async () => {
         const [approval] = await node.listApprovals();
-        expect([approval?.action, JSON.parse(approval?.details ?? '')]).toEqual(['publish', { text }]);
+        expect([approval?.action, JSON.parse(approval?.details ?? '')]).toEqual([
+          'publish',
+          { tool: expect.any(String), input: { text } },
+        ]);
         return approval?.id as string;
       }, PATIENTLY);
 

@@ -6,7 +6,7 @@ import { checkPlan } from '../../rules/chain/check-plan.js';
 import type { PlanStep } from '../../rules/chain/plan.js';
 import { brief } from '../../rules/chain/retries.js';
 import type { Run } from './context.js';
-import { isFinished, type MissionState, untouched } from './state.js';
+import { isFinished, type MissionState, type TrackedStep, untouched } from './state.js';
 import { reportSkip } from './tracker.js';
 
 const SUFFIX_ROOM = 10;
@@ -74,16 +74,20 @@ function graft(plan: readonly PlanStep[], { steps }: MissionState): PlanStep[] {
   }));
 }
 
+const actionsOf = (steps: readonly TrackedStep[]): string[] => [
+  ...new Set(steps.flatMap(({ spec }) => spec.action ?? [])),
+];
+
 /** Nothing has changed if it throws. */
 export async function replanMission(run: Run, planner: Planner): Promise<void> {
   const { state, journal } = run;
   const left = state.steps.filter((step) => !isFinished(step));
-  const actions = [...new Set(left.flatMap(({ spec }) => spec.action ?? []))];
-  const plan = await ask(run, planner, goalWithHistory(state), actions);
+  // Those of finished steps too, so that an action that was denied or done cannot come back without its gate.
+  const plan = await ask(run, planner, goalWithHistory(state), actionsOf(state.steps));
   if (!plan) throw new SocietyError('invalid_plan', 'The model gave no plan.');
 
   // A failure must not become a way round a gate or a review.
-  const ungated = actions.find((action) => !plan.some((step) => step.action === action));
+  const ungated = actionsOf(left).find((action) => !plan.some((step) => step.action === action));
   if (ungated) throw new SocietyError('invalid_plan', `The new plan has no step with the action ${ungated}.`);
   if (left.some(({ spec }) => spec.kind === 'review') && !plan.some(({ kind }) => kind === 'review')) {
     throw new SocietyError('invalid_plan', 'The new plan leaves out the review.');

@@ -5,6 +5,7 @@ import { messageOf, SocietyError } from '../../errors.js';
 import type { WorkContext, WorkHandler } from '../../operations/engine.js';
 import { parseInput } from '../../operations/parse.js';
 import type { HeldStep, StepResult, Verdict } from '../../operations/shapes.js';
+import { checkingEdits } from '../editing.js';
 import { promptOf } from '../prompt.js';
 import { Meter } from './meter.js';
 import { needingTrust } from './open-rooms.js';
@@ -27,11 +28,14 @@ export interface ModelAgentOptions extends ModelSettings {
   instructions?: string;
   /** The most answers that one attempt may take. It ends a model that never stops calling tools. */
   maxTurns?: number;
+  /** The folder that the tools edit. In a git repository, a step that `edits` must change it, and carries the diff. */
+  cwd?: string;
 }
 
 const agentSettingsSchema = modelSettingsSchema.extend({
   instructions: z.string().optional(),
   maxTurns: z.int().min(1).default(20),
+  cwd: z.string().min(1).optional(),
 });
 
 interface Agent {
@@ -88,7 +92,7 @@ export function modelAgent({ model, tools = {}, ...settings }: ModelAgentOptions
     tools: checkTools(tools),
     settings: parseInput(agentSettingsSchema, settings),
   };
-  return needingTrust(async (step, context) => {
+  const handler: WorkHandler = async (step, context) => {
     const meter = new Meter(agent.settings.prices);
     try {
       return { ...(await converse(agent, step, context, meter)), ...meter.usage };
@@ -98,5 +102,7 @@ export function modelAgent({ model, tools = {}, ...settings }: ModelAgentOptions
       // Returned and not thrown, so that what the attempt used still counts toward a budget.
       return { status: 'failed', memo: messageOf(error), ...meter.usage };
     }
-  });
+  };
+  const { cwd } = agent.settings;
+  return needingTrust(cwd === undefined ? handler : checkingEdits(handler, cwd));
 }

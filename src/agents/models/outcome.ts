@@ -1,6 +1,6 @@
 /** Reads a model's answer. Models keep to a form less well than scripts do, so this forgives more than `readAnswer`. */
 import type { HeldStep, StepResult, Verdict } from '../../operations/shapes.js';
-import { readAnswer } from '../answer.js';
+import { readAnswer, refuseDoubtfulVerdict } from '../answer.js';
 import { lastFencedBlock } from '../fences.js';
 import { objectsIn } from '../json-in-prose.js';
 
@@ -30,6 +30,7 @@ export function outcomeOf(answer: string, step: HeldStep): StepResult | Verdict 
   if (endsAnswer && !last.fields && RESULT_OPENING.test(last.text)) {
     throw new Error('The JSON that ends the answer is malformed, or breaks off.');
   }
+  refuseDoubtfulVerdict(answer, step);
   const outcome = readAnswer(withFence(answer, step), step.kind, step.mission_id !== undefined);
   if (typeof outcome === 'string') return { memo: answer.trim() };
   // What a model says that it has used is a guess.

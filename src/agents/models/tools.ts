@@ -1,5 +1,6 @@
 /** The tools that an operator gives a model. They run here and not in the AI SDK, so that none can pass its gate. */
 import type { ModelMessage, Tool, ToolResultPart, ToolSet } from 'ai';
+import { z } from 'zod';
 import { messageOf, SocietyError } from '../../errors.js';
 import type { WorkContext } from '../../operations/engine.js';
 import { nameSchema } from '../../rules/chain/plan.js';
@@ -11,13 +12,33 @@ import { type Redact, redactedDeep } from './secrets.js';
 export type ModelTool = ToolSet[string] & { action?: string };
 export type ModelTools = Record<string, ModelTool>;
 
+type InputSchema = Tool['inputSchema'];
+
+/** Nothing for a schema that checks its own input, as all do but a plain JSON Schema. */
+function checkerOf(schema: InputSchema): z.ZodType | undefined {
+  if (typeof schema === 'function' || '~standard' in schema || 'jsonSchema' in schema) return undefined;
+  return z.fromJSONSchema(schema);
+}
+
+function faultOfSchema(schema: InputSchema): string | undefined {
+  if (Object(schema) !== schema) return 'its inputSchema must be an object';
+  try {
+    checkerOf(schema);
+    return undefined;
+  } catch (error) {
+    return `its inputSchema cannot be used (${messageOf(error)})`;
+  }
+}
+
 function faultOf(name: string, tool: ModelTool | undefined): string | undefined {
   if (!/^[\w-]{1,64}$/.test(name)) return 'its name must be up to 64 letters, digits, _ or -';
   if (!tool?.inputSchema) return 'it needs an inputSchema';
   const isRunByProvider = tool.type === 'provider' && tool.action === undefined;
   if (typeof tool.execute !== 'function' && !isRunByProvider) return 'it needs an execute function';
   if (tool.action !== undefined && !nameSchema.safeParse(tool.action).success) return 'its action must be a name';
-  return tool.needsApproval ? 'give it an action, such as "publish", in place of needsApproval' : undefined;
+  return tool.needsApproval
+    ? 'give it an action, such as "publish", in place of needsApproval'
+    : faultOfSchema(tool.inputSchema);
 }
 
 export function checkTools(tools: unknown): ModelTools {
@@ -34,11 +55,10 @@ export function checkTools(tools: unknown): ModelTools {
 /** The tools as the model is told of them. A plain JSON Schema is taken too, so that a module needs no imports. */
 export async function described(tools: ModelTools): Promise<ToolSet> {
   const { jsonSchema } = await import('ai');
-  const { z } = await import('zod');
-  const schemaOf = (schema: Tool['inputSchema']): Tool['inputSchema'] => {
-    if (typeof schema === 'function' || '~standard' in schema || 'jsonSchema' in schema) return schema;
-    const checker = z.fromJSONSchema(schema);
-    return jsonSchema(schema, {
+  const schemaOf = (schema: InputSchema): InputSchema => {
+    const checker = checkerOf(schema);
+    if (!checker) return schema;
+    return jsonSchema(schema as object, {
       validate(value) {
         const { error } = checker.safeParse(value);
         return error ? { success: false, error } : { success: true, value };
@@ -72,7 +92,8 @@ async function finalValue(returned: unknown): Promise<unknown> {
 export async function runTool({ toolCallId, toolName, input }: ToolCall, run: ToolRun): Promise<ToolResultPart> {
   const { tools, messages, signal, requestApproval } = run;
   const tool = tools[toolName] as Tool & ModelTool;
-  if (tool.action !== undefined) await requestApproval(tool.action, input);
+  // The tool is named, or a retry could spend the approval on another tool with the same action and input.
+  if (tool.action !== undefined) await requestApproval(tool.action, { tool: toolName, input });
   signal.throwIfAborted();
 
   const shown = (text: string): string => cut(run.redact(text), run.maxChars);
