@@ -1,0 +1,60 @@
+/** Checks a result's citations and quotations, for the leader and for the built-in reviewers alike. */
+import { systemClock } from '../../node/adapters/clock.js';
+import type { CitationChecker, CitationReport, CitationRequest } from '../../node/citation-checker.js';
+import type { Library } from '../sources/library.js';
+import { type Claim, claimsOf } from './claims.js';
+import { gatheredRecords } from './gathered.js';
+import { Inquiry } from './inquiry.js';
+import { Judge } from './judge.js';
+
+/** A worker is waiting for the answer, so a source that takes longer counts as down. */
+export const LOOKUP_DEADLINE_MS = 45_000;
+const MAX_PROBLEMS = 20;
+
+function combined(reports: CitationReport[]): CitationReport {
+  const citations = reports.flatMap((report) => report.citations);
+  const problems = reports.flatMap((report) => report.problems);
+  const more = problems.length - MAX_PROBLEMS;
+  return {
+    citations: [...new Map(citations.map((cited) => [`${cited.card} ${cited.id}`, cited])).values()],
+    problems: more > 0 ? [...problems.slice(0, MAX_PROBLEMS), `There are ${more} more problems.`] : problems,
+  };
+}
+
+function lookUp(claims: Claim[], inquiry: Inquiry, judge: Judge): Promise<void> {
+  const uses = new Map<string, (() => boolean)[]>();
+  for (const claim of claims) {
+    for (const cited of claim.cited.filter(({ isId }) => isId)) {
+      uses.set(cited.id, [...(uses.get(cited.id) ?? []), () => judge.isBorneOut(claim, cited)]);
+    }
+  }
+  return inquiry.pursue([...uses.keys()], (id) => uses.get(id)?.every((isBorneOut) => isBorneOut()) ?? true);
+}
+
+async function check(library: Library, request: CitationRequest, signal: AbortSignal): Promise<CitationReport> {
+  signal.throwIfAborted();
+  const { sources, extractCitations } = request.policy;
+  const claims = claimsOf(request.findings);
+  const gathered = gatheredRecords(request.inputs, sources);
+  const lookups = new AbortController();
+  const inquiry = new Inquiry(library, sources, gathered, lookups.signal);
+  const judge = new Judge(sources, gathered, inquiry);
+  if (!extractCitations) return combined(claims.map((claim) => judge.sourcesOnly(claim)));
+
+  const giveUp = (): void => lookups.abort();
+  const cancelDeadline = systemClock.after(LOOKUP_DEADLINE_MS, giveUp);
+  signal.addEventListener('abort', giveUp);
+  try {
+    await lookUp(claims, inquiry, judge);
+  } finally {
+    cancelDeadline();
+    signal.removeEventListener('abort', giveUp);
+  }
+  signal.throwIfAborted();
+  const citedInResult = claims.flatMap(({ cited }) => cited);
+  return combined(claims.map((claim) => judge.inFull(claim, citedInResult)));
+}
+
+export function citationChecker(library: Library): CitationChecker {
+  return { defaultSources: library.defaultSources, check: (request, signal) => check(library, request, signal) };
+}

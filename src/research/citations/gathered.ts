@@ -1,0 +1,19 @@
+import { z } from 'zod';
+import type { StepInput } from '../../operations/shapes.js';
+import type { SourceName } from '../../rules/research/policy.js';
+import { jsonOf } from '../sources/http/service.js';
+import { idsOf, RECORDS_ARTIFACT, type SourceRecord, sourceRecordSchema } from '../sources/record.js';
+
+/** The records among a step's inputs that came from allowed sources, by each of their IDs. Another agent wrote them. */
+export function gatheredRecords(
+  inputs: readonly StepInput[],
+  allowed: readonly SourceName[],
+): Map<string, SourceRecord> {
+  const records = inputs
+    .flatMap(({ artifacts }) => artifacts)
+    .filter(({ artifact_type }) => artifact_type === RECORDS_ARTIFACT)
+    .flatMap(({ content = '' }) => jsonOf(z.array(z.unknown()), content) ?? [])
+    .flatMap((record) => sourceRecordSchema.safeParse(record).data ?? [])
+    .filter(({ sources }) => sources.some((name) => allowed.includes(name)));
+  return new Map(records.flatMap((record) => idsOf(record).map((id) => [id, record] as const)));
+}

@@ -1,0 +1,134 @@
+/** Sets each claim against what the sources said. */
+import type { CitationReport } from '../../node/citation-checker.js';
+import type { CheckedCitation } from '../../rules/research/citations.js';
+import type { SourceName } from '../../rules/research/policy.js';
+import { holdersOf } from '../sources/holders.js';
+import { mergeCopies } from '../sources/merge.js';
+import type { SourceRecord } from '../sources/record.js';
+import { type Cited, type Claim, excerpt } from './claims.js';
+import type { Inquiry } from './inquiry.js';
+import { isQuotedFrom, plainTypography } from './quotations.js';
+import { isTitleOf } from './titles.js';
+
+interface Verdict {
+  readonly status: CheckedCitation['status'];
+  readonly record?: SourceRecord;
+  /** Each completes "Card 1 cites ID, ...". */
+  readonly faults: string[];
+}
+
+const merged = ([copy, ...copies]: SourceRecord[]): SourceRecord | undefined => copy && mergeCopies([copy, ...copies]);
+
+export class Judge {
+  readonly #texts = new Map<SourceRecord, string[]>();
+
+  constructor(
+    private readonly allowed: readonly SourceName[],
+    private readonly gathered: ReadonlyMap<string, SourceRecord>,
+    private readonly inquiry: Inquiry,
+  ) {}
+
+  /** Whether the sources themselves already bear out all that the claim takes from this work. */
+  isBorneOut(claim: Claim, cited: Cited): boolean {
+    const { copies } = this.inquiry.dossierOf(cited.id);
+    const allCopies = claim.cited.flatMap(({ id }) => this.inquiry.dossierOf(id).copies);
+    return this.#bearOut(copies, cited) && claim.passages.every((passage) => this.#hold(allCopies, passage));
+  }
+
+  /** With no lookups, only the policy's sources are enforced. */
+  sourcesOnly(claim: Claim): CitationReport {
+    return this.#report(claim, (cited) => ({ status: 'unchecked', faults: this.#outsidePolicy(cited) }));
+  }
+
+  /** Evidence that names no work may quote any that the result cites. */
+  inFull(claim: Claim, citedInResult: readonly Cited[]): CitationReport {
+    const { citations, problems } = this.#report(claim, (cited) => this.#verdict(claim, cited));
+    if (claim.card !== undefined && claim.cited.length === 0) {
+      return { citations, problems: [`${claim.label} cites nothing. Give the ID of the record that it rests on.`] };
+    }
+    const records = (claim.cited.length > 0 ? claim.cited : citedInResult).flatMap(({ id }) => this.#evidenceFor(id));
+    const invented = claim.passages.filter((passage) => !this.#hold(records, passage));
+    const faults = invented.map(
+      (passage) => `${claim.label} quotes ${excerpt(passage)}, which is in no source that it cites.`,
+    );
+    return { citations, problems: [...problems, ...faults] };
+  }
+
+  #report({ label, card, cited }: Claim, verdictOf: (cited: Cited) => Verdict): CitationReport {
+    const verdicts = cited.map((one) => ({ id: one.id, ...verdictOf(one) }));
+    return {
+      citations: verdicts.map(({ id, status, record }) => ({
+        ...(card !== undefined && { card }),
+        id,
+        status,
+        ...(record && {
+          title: record.title,
+          authors: record.authors,
+          year: record.year,
+          doi: record.doi,
+          url: record.url,
+        }),
+      })),
+      problems: verdicts.flatMap(({ id, faults }) => faults.map((fault) => `${label} cites ${id}, ${fault}.`)),
+    };
+  }
+
+  #outsidePolicy({ id, isId }: Cited): string[] {
+    if (!isId) return ["which is not a DOI, an arXiv ID, a PMID or a record's ID"];
+    const isAllowed =
+      holdersOf(id, this.allowed).length > 0 || this.gathered.has(id) || this.inquiry.dossierOf(id).copies.length > 0;
+    return isAllowed ? [] : [`which is outside this mission's sources (${this.allowed.join(', ')})`];
+  }
+
+  #verdict(claim: Claim, cited: Cited): Verdict {
+    const outside = this.#outsidePolicy(cited);
+    if (outside.length > 0) return { status: cited.isId ? 'unchecked' : 'not_found', faults: outside };
+
+    const { copies, down, isDisowned } = this.inquiry.dossierOf(cited.id);
+    const records = this.isBorneOut(claim, cited) ? copies : this.#evidenceFor(cited.id);
+    const record = merged(records);
+    const silent = [...down].join(' and ');
+    if (!record && (isDisowned || down.size === 0)) return { status: 'not_found', faults: ['which was not found'] };
+    if (!record) {
+      return {
+        status: 'unchecked',
+        faults: [`which is not among the gathered records, and ${silent} could not be asked`],
+      };
+    }
+
+    const wrongTitle = cited.titles.find((title) => !records.some((copy) => isTitleOf(title, copy)));
+    const unheard = down.size > 0 ? `, as far as can be told without ${silent}` : '';
+    const faults = [
+      ...(wrongTitle ? [`as ${excerpt(wrongTitle)}, but its title is ${excerpt(record.title, 200)}`] : []),
+      ...(record.retracted && !claim.admitsRetraction ? ['which has been retracted. Say so, or leave it out'] : []),
+      ...cited.quotes
+        .filter((quote) => !this.#hold(records, quote))
+        .map((quote) => `but the quotation ${excerpt(quote)} is not in it${unheard}`),
+    ];
+    const standing = records.length > copies.length ? 'unchecked' : 'verified';
+    return { status: wrongTitle ? 'mismatched' : record.retracted ? 'retracted' : standing, record, faults };
+  }
+
+  /** The sources' own copies, and the gathered record only if a source that it came from could not be asked. */
+  #evidenceFor(id: string): SourceRecord[] {
+    const { copies, down, isDisowned } = this.inquiry.dossierOf(id);
+    const standIn = this.gathered.get(id);
+    return standIn?.sources.some((name) => down.has(name)) && !isDisowned ? [...copies, standIn] : copies;
+  }
+
+  #bearOut(records: SourceRecord[], { titles, quotes }: Cited): boolean {
+    return (
+      records.length > 0 &&
+      titles.every((title) => records.some((record) => isTitleOf(title, record))) &&
+      quotes.every((quote) => this.#hold(records, quote))
+    );
+  }
+
+  #hold(records: readonly SourceRecord[], quotation: string): boolean {
+    return records.some((record) => {
+      const texts = this.#texts.get(record) ?? [record.text ?? record.abstract, record.title].map(plainTypography);
+      this.#texts.set(record, texts);
+      return texts.some((text) => isQuotedFrom(quotation, text));
+    });
+  }
+}

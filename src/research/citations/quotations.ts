@@ -1,0 +1,108 @@
+/** Finds quotations, and tells whether a source holds them. Only typography may differ. */
+
+const MIN_PASSAGE_WORDS = 6;
+const MIN_PASSAGE_UNSPACED_CHARS = 12;
+/** An ellipsis may shorten a passage, but not join words from all over a document. */
+export const MAX_OMITTED_CHARS = 1_000;
+
+const UNSPACED = String.raw`\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
+const UNSPACED_CHARACTER = new RegExp(`[${UNSPACED}]`, 'gu');
+const SPACE_IN_UNSPACED = new RegExp(`(?<=[${UNSPACED}，]) (?=[${UNSPACED}])`, 'gu');
+const SPACED_LETTER = String.raw`(?![${UNSPACED}])[\p{L}\p{N}\p{M}]`;
+/** Holds between two characters of one word or one number. */
+const WITHIN_WORD = new RegExp(
+  String.raw`(?<=${SPACED_LETTER})(?=${SPACED_LETTER})|(?<=\d)(?=[.,]\d)|(?<=\d[.,])(?=\d)|(?<=n)(?='t\b)`,
+  'uy',
+);
+const ELLIPSIS = /[[(] ?\.{3,} ?[\])]|\.(?: ?\.){2,}/;
+
+const QUOTED = new RegExp(
+  [
+    String.raw`(?<!${SPACED_LETTER})"([^"]+)"`,
+    '„([^„“”]+)[“”]',
+    '“([^“”"]+)"(?![^“]*”)',
+    '“([^“”]+)”',
+    '«([^«»]+)»',
+    '»([^«»]+)«',
+    '「([^「」]+)」',
+    '『([^『』]+)』',
+    // Single marks double as apostrophes, so they count only at the outer edges of words.
+    String.raw`(?<![\p{L}\p{N}])['‘](\p{L}(?:[^'‘’\n]|(?<=\p{L})['’](?=\p{L}))+)['’](?![\p{L}\p{N}])`,
+  ].join('|'),
+  'gu',
+);
+const CODE = /```[\s\S]*?```/g;
+
+/** Not NFKC, which would also make 10² into 102. */
+export function plainTypography(text: string): string {
+  return text
+    .normalize('NFC')
+    .replace(/[\u00ad\u200b\u2060\ufeff]/g, '')
+    .replace(/[ﬀ-ﬆĲĳ…]/g, (joined) => joined.normalize('NFKC'))
+    .replace(/\s+/g, ' ')
+    .replace(/« ?| ?»|``|''|["‘’‚‛“”„‟‹›ʼ「」『』]/g, "'")
+    .replace(/ ?[\p{Pd}−]+ ?/gu, '-')
+    .replace(SPACE_IN_UNSPACED, '')
+    .trim();
+}
+
+function isWithinWord(text: string, at: number): boolean {
+  WITHIN_WORD.lastIndex = at;
+  return WITHIN_WORD.test(text);
+}
+
+/** Where the words start in the text, never counting "effective" in "ineffective" or "5 mg" in "2.5 mg". */
+function placesOf(words: string, text: string): number[] {
+  const places = [];
+  for (let at = text.indexOf(words); at >= 0; at = text.indexOf(words, at + 1)) {
+    if (!isWithinWord(text, at) && !isWithinWord(text, at + words.length)) places.push(at);
+  }
+  return places;
+}
+
+/** `source` has been through `plainTypography`. */
+export function isQuotedFrom(quotation: string, source: string): boolean {
+  const parts = plainTypography(quotation)
+    .replace(/^'(.+)'$/, '$1')
+    .split(ELLIPSIS)
+    .map((part) => part.trim())
+    .filter(Boolean);
+  if (!parts.some((part) => /[\p{L}\p{N}]/u.test(part))) return false;
+
+  let ends: number[] | undefined;
+  for (const part of parts) {
+    const earlier = ends;
+    let nearest = 0;
+    const follows = (start: number): boolean => {
+      while (start - (earlier?.[nearest] ?? start) > MAX_OMITTED_CHARS) nearest++;
+      return !earlier || (earlier[nearest] ?? Number.POSITIVE_INFINITY) <= start;
+    };
+    ends = placesOf(part, source)
+      .filter(follows)
+      .map((start) => start + part.length);
+    if (ends.length === 0) return false;
+  }
+  return true;
+}
+
+function isLong(passage: string): boolean {
+  const words = passage.match(/[\p{L}\p{N}]\S*/gu) ?? [];
+  return (
+    words.length >= MIN_PASSAGE_WORDS || (passage.match(UNSPACED_CHARACTER)?.length ?? 0) >= MIN_PASSAGE_UNSPACED_CHARS
+  );
+}
+
+/**
+ * The long passages in quotation marks; a short one is as often a term or a name. `declared` are the quotations that
+ * are checked anyway. They are set aside first, as marks inside them would upset the pairing.
+ */
+export function quotedPassages(text: string, declared: readonly string[] = []): string[] {
+  const enclosed = declared.flatMap((quote) => [`"${quote}"`, `“${quote}”`]);
+  const rest = enclosed.reduce((left, quote) => left.replaceAll(quote, ' '), text).replace(CODE, ' ');
+  return (
+    [...rest.matchAll(QUOTED)]
+      // One style of quoting puts the writer's own comma or full stop inside the marks.
+      .map((match) => (match.slice(1).find(Boolean) ?? '').trim().replace(/(?<!\. ?)[.,]$/, ''))
+      .filter(isLong)
+  );
+}

@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import { parseInput } from '../../operations/parse.js';
+import { SOURCE_NAMES, type SourceName } from '../../rules/research/policy.js';
+import { Folder } from './files/folder.js';
+import type { Source } from './record.js';
+import { Arxiv } from './services/arxiv.js';
+import { Crossref } from './services/crossref.js';
+import { Pubmed } from './services/pubmed.js';
+import { SemanticScholar } from './services/semantic-scholar.js';
+import {
+  type FilesSettings,
+  filesSettingsSchema,
+  type ServiceSettings,
+  serviceSettingsSchema,
+  withEnvironment,
+} from './settings.js';
+
+export { type SourceSettings, sourceSettingsSchema } from './settings.js';
+
+export type SourceOptions = ServiceSettings & Partial<FilesSettings>;
+
+const SERVICES = { arxiv: Arxiv, pubmed: Pubmed, crossref: Crossref, 'semantic-scholar': SemanticScholar };
+const nameSchema = z.object({ source: z.enum(SOURCE_NAMES) });
+
+/** Nothing is read or requested until the source is asked. */
+export function createSource(name: SourceName, options: SourceOptions = {}): Source {
+  const { source } = parseInput(nameSchema, { source: name });
+  if (source === 'files') return new Folder(parseInput(filesSettingsSchema, options).path);
+  return new SERVICES[source](withEnvironment(source, parseInput(serviceSettingsSchema, options)));
+}

@@ -1,0 +1,47 @@
+/** Markdown and plain text. */
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { SocietyError } from '../../../errors.js';
+import type { Content } from './content.js';
+
+const FRONT_MATTER = /^\s*---[ \t]*\n([\s\S]*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/;
+const FENCED = /^(```|~~~)[\s\S]*?^\1/gm;
+const TOP_HEADING = /^ {0,3}#[ \t]+(\S.*)$|^(\S.*)\n=+[ \t]*$/m;
+const OPENING_HEADING = /^\s*#{2,6}[ \t]+(\S.*)/;
+
+const field = z.string().trim().optional().catch(undefined);
+const name = z.union([z.string(), z.object({ name: z.string() }).transform((person) => person.name)]);
+const names = z
+  .union([name.transform((one) => [one]), z.array(name)])
+  .optional()
+  .catch(undefined);
+const frontMatterSchema = z.object({ title: field, author: names, authors: names, date: field, year: field });
+
+/** Undefined unless it is a YAML mapping, since a text may also just begin with a rule. */
+function fieldsOf(yaml: string): z.infer<typeof frontMatterSchema> | undefined {
+  try {
+    // The failsafe schema leaves a title such as 1984 a string.
+    return frontMatterSchema.safeParse(parse(yaml, { schema: 'failsafe', logLevel: 'error' })).data;
+  } catch {
+    return undefined;
+  }
+}
+
+function headingOf(markdown: string): string | undefined {
+  const [, marked, underlined] = TOP_HEADING.exec(markdown.replace(FENCED, '')) ?? OPENING_HEADING.exec(markdown) ?? [];
+  return (marked ?? underlined)?.trim().replace(/ #+$/, '');
+}
+
+export function readNotes(bytes: Uint8Array, isMarkdown: boolean): Content {
+  const whole = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
+  if (whole.includes('\0')) throw new SocietyError('invalid_input', 'it is not UTF-8 text. Save it as UTF-8');
+  const [block = '', yaml] = FRONT_MATTER.exec(whole) ?? [];
+  const fields = yaml === undefined ? undefined : fieldsOf(yaml);
+  const text = fields ? whole.slice(block.length) : whole;
+  return {
+    text,
+    title: fields?.title || (isMarkdown ? headingOf(text) : undefined),
+    authors: fields?.authors ?? fields?.author,
+    date: fields?.date ?? fields?.year,
+  };
+}

@@ -1,0 +1,29 @@
+import { extractText, getDocumentProxy, getMeta } from 'unpdf';
+import { z } from 'zod';
+import { SocietyError } from '../../../errors.js';
+import type { Content } from './content.js';
+
+const field = z.string().trim().optional().catch(undefined);
+const infoSchema = z.object({ Title: field, Author: field });
+/** What programs put there when the author gave no title. */
+const NOT_A_TITLE = /^untitled\b|^microsoft word - |\.(docx?|dvi|tex|pdf|indd|odt)$/i;
+
+export async function readPdf(bytes: Uint8Array): Promise<Content> {
+  let pdf: Awaited<ReturnType<typeof getDocumentProxy>> | undefined;
+  try {
+    // A copy, since the reader takes the memory over. At verbosity 0 it prints nothing.
+    pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
+    const { text: pages } = await extractText(pdf);
+    const { Title, Author } = infoSchema.parse((await getMeta(pdf)).info);
+    return {
+      text: pages.join('\n\n'),
+      title: Title && !NOT_A_TITLE.test(Title) ? Title : undefined,
+      authors: Author ? Author.split(/\s*;\s*/).filter(Boolean) : [],
+    };
+  } catch (error) {
+    const isLocked = (error as Error).name === 'PasswordException';
+    throw new SocietyError('invalid_input', isLocked ? 'it needs a password' : 'it is damaged, or not a PDF');
+  } finally {
+    await pdf?.loadingTask.destroy();
+  }
+}

@@ -1,0 +1,68 @@
+/** The requests of one process to one service: one at a time, and no faster than the service allows. */
+import { systemClock } from '../../../node/adapters/clock.js';
+
+/** Rejects with the signal's reason as soon as it aborts, and leaves the work to itself. */
+export function unlessAborted<Value>(work: Promise<Value>, signal?: AbortSignal): Promise<Value> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
+
+async function sleep(delayMs: number, signal?: AbortSignal): Promise<void> {
+  let cancel = (): void => {};
+  const elapsed = new Promise<void>((resolve) => {
+    cancel = systemClock.after(delayMs, resolve);
+  });
+  await unlessAborted(elapsed, signal).finally(cancel);
+}
+
+/** A caller is better told that the service is down than kept waiting for longer. */
+export const MAX_WAIT_MS = 60_000;
+
+export class HeldTooLong extends Error {
+  constructor(waitMs: number) {
+    super(`it asked for no more requests for ${Math.ceil(waitMs / 1000)} s`);
+  }
+}
+
+export class Lane {
+  #tail: Promise<unknown> = Promise.resolve();
+  #lastEndedAt = Number.NEGATIVE_INFINITY;
+  #heldUntil = Number.NEGATIVE_INFINITY;
+
+  /** The interval runs from the end of the last request, since only then has the service surely counted it. */
+  run<Value>(intervalMs: number, request: () => Promise<Value>, signal?: AbortSignal): Promise<Value> {
+    const turn = this.#tail.then(async () => {
+      signal?.throwIfAborted();
+      const now = systemClock.monotonic();
+      if (this.#heldUntil - now > MAX_WAIT_MS) throw new HeldTooLong(this.#heldUntil - now);
+      const waitMs = Math.max(this.#heldUntil, this.#lastEndedAt + intervalMs) - now;
+      if (waitMs > 0) await sleep(waitMs, signal);
+      try {
+        return await request();
+      } finally {
+        this.#lastEndedAt = systemClock.monotonic();
+      }
+    });
+    this.#tail = turn.catch(() => {});
+    return unlessAborted(turn, signal);
+  }
+
+  /** Makes every caller wait, since a service that turns one away would turn them all away. */
+  hold(delayMs: number): void {
+    this.#heldUntil = Math.max(this.#heldUntil, systemClock.monotonic() + delayMs);
+  }
+}
+
+const lanes = new Map<string, Lane>();
+
+export function laneTo(service: string, baseUrl: string): Lane {
+  const key = `${service} ${baseUrl}`;
+  const lane = lanes.get(key) ?? new Lane();
+  lanes.set(key, lane);
+  return lane;
+}
