@@ -1,0 +1,82 @@
+/** What the steps of a research cycle leave for later steps, later cycles and the report. Any agent may have written it. */
+import { z } from 'zod';
+import type { SocietyClient } from '../../operations/client.js';
+import type { Artifact } from '../../operations/shapes.js';
+import { decodeJson } from '../../protocol/codec.js';
+import { SOURCE_NAMES } from '../../rules/research/policy.js';
+import { RECORDS_ARTIFACT, sourceRecordSchema } from '../sources/record.js';
+
+/** On a card that is a passage chosen by its words, with nobody's judgement in it. */
+export const EXTRACTIVE_TAG = 'extractive';
+/** Opens each piece of evidence whose stance was read from its words alone. */
+export const BY_WORDING = 'By wording alone:';
+
+const searchLogSchema = z.object({
+  queries: z.array(
+    z.object({ query: z.string(), from: z.string().describe('policy, goal, frontier or a hypothesis.') }),
+  ),
+  since: z.number().optional(),
+  sources: z.array(
+    z.object({
+      source: z.enum(SOURCE_NAMES),
+      state: z.enum(['ok', 'down']),
+      error: z.string().optional(),
+      newRecords: z.number(),
+      hasBacklog: z.boolean(),
+    }),
+  ),
+  records: z.array(
+    z.object({
+      id: z.string(),
+      title: z.string(),
+      retracted: z.boolean(),
+      lastReadIn: z.string().optional().describe('For an edited document: the chain that gathered it before.'),
+    }),
+  ),
+  skipped: z.array(z.object({ id: z.string(), reason: z.string() })),
+});
+export type SearchLog = z.infer<typeof searchLogSchema>;
+
+const progressSchema = z.object({
+  cursors: z.array(
+    z.object({
+      source: z.enum(SOURCE_NAMES),
+      query: z.string(),
+      fetchedAt: z.number().optional().describe('When a search last left nothing unread.'),
+      depth: z.number().describe('How many results have been gone through since then.'),
+    }),
+  ),
+  seen: z.array(z.object({ chain_id: z.string(), marks: z.array(z.string()) })).describe('Oldest first.'),
+});
+export type Progress = z.infer<typeof progressSchema>;
+
+const contradictionSchema = z.object({
+  card: z.string(),
+  other: z.string(),
+  verdict: z.enum(['possible', 'judged']),
+  reason: z.string(),
+});
+export type Contradiction = z.infer<typeof contradictionSchema>;
+
+interface Delivery {
+  readonly artifacts: readonly Artifact[];
+}
+
+function artifactOf<Value>(artifact_type: string, schema: z.ZodType<Value>) {
+  return {
+    type: artifact_type,
+    write: (value: Value) => ({ artifact_type, content: JSON.stringify(value) }),
+    /** Undefined if there is none, or it is not what its type says. */
+    async read(client: SocietyClient, ...deliveries: (Delivery | undefined)[]): Promise<Value | undefined> {
+      const found = deliveries
+        .flatMap((delivery) => delivery?.artifacts ?? [])
+        .find((artifact) => artifact.artifact_type === artifact_type);
+      return found && decodeJson(schema, found.content ?? (await client.getArtifact(found.cid)).content);
+    },
+  };
+}
+
+export const RECORDS = artifactOf(RECORDS_ARTIFACT, z.array(sourceRecordSchema));
+export const SEARCH_LOG = artifactOf('search', searchLogSchema);
+export const PROGRESS = artifactOf('progress', progressSchema);
+export const CONTRADICTIONS = artifactOf('contradictions', z.array(contradictionSchema));

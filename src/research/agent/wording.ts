@@ -1,0 +1,10 @@
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+export function shortened(text: string, maxChars: number): string {
+  return text.length <= maxChars
+    ? text
+    : `${text
+        .slice(0, maxChars - 1)
+        .toWellFormed()
+        .trimEnd()}…`;
+}

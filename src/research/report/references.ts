@@ -1,0 +1,47 @@
+import type { CheckedCitation } from '../../rules/research/citations.js';
+import type { Reference } from './data.js';
+
+const MAX_KEY_CHARS = 40;
+
+const asciiWords = (text = ''): string[] =>
+  text
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .toLowerCase()
+    .match(/[a-z0-9]+/g) ?? [];
+
+function keyOf({ id, authors = [], year, title }: CheckedCitation): string {
+  const family = asciiWords(authors[0]?.split(',')[0]).at(-1);
+  const word = asciiWords(title).find(({ length }) => length > 3) ?? '';
+  const key = family ? `${family}${asciiWords(year?.toString()).join('')}${word}` : asciiWords(id).join('-');
+  return key.slice(0, MAX_KEY_CHARS) || 'reference';
+}
+
+/** Numbers each work at its first mention. */
+export class References {
+  readonly list: Reference[] = [];
+  readonly #byName = new Map<string, Reference>();
+  readonly #keys = new Set<string>();
+
+  find(id: string): Reference | undefined {
+    return this.#byName.get(id);
+  }
+
+  numberOf({ card: _card, ...checked }: CheckedCitation): number {
+    const names = checked.doi ? [checked.id, `doi:${checked.doi}`] : [checked.id];
+    let reference = names.map((name) => this.find(name)).find(Boolean);
+    if (!reference) {
+      reference = { ...checked, number: this.list.length + 1, key: this.#freshKey(keyOf(checked)) };
+      this.list.push(reference);
+    } else if (reference.status === 'unchecked') Object.assign(reference, checked);
+    for (const name of names) this.#byName.set(name, reference);
+    return reference.number;
+  }
+
+  #freshKey(wanted: string): string {
+    let key = wanted;
+    for (let count = 2; this.#keys.has(key); count++) key = `${wanted}-${count}`;
+    this.#keys.add(key);
+    return key;
+  }
+}
