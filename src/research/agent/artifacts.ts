@@ -13,14 +13,14 @@ export const BY_WORDING = 'By wording alone:';
 
 const searchLogSchema = z.object({
   queries: z.array(
-    z.object({ query: z.string(), from: z.string().describe('policy, goal, frontier or a hypothesis.') }),
+    z.object({ query: z.string(), from: z.string().describe('Such as "the goal" or "hypothesis h1".') }),
   ),
   since: z.number().optional(),
   sources: z.array(
     z.object({
       source: z.enum(SOURCE_NAMES),
       state: z.enum(['ok', 'down']),
-      error: z.string().optional(),
+      note: z.string().optional().describe('Why it is down, or what it left out.'),
       newRecords: z.number(),
       hasBacklog: z.boolean(),
     }),
@@ -37,18 +37,19 @@ const searchLogSchema = z.object({
 });
 export type SearchLog = z.infer<typeof searchLogSchema>;
 
-const progressSchema = z.object({
-  cursors: z.array(
-    z.object({
-      source: z.enum(SOURCE_NAMES),
-      query: z.string(),
-      fetchedAt: z.number().optional().describe('When a search last left nothing unread.'),
-      depth: z.number().describe('How many results have been gone through since then.'),
-    }),
-  ),
-  seen: z.array(z.object({ chain_id: z.string(), marks: z.array(z.string()) })).describe('Oldest first.'),
+const cursorSchema = z.object({
+  source: z.enum(SOURCE_NAMES),
+  query: z.string(),
+  fetchedAt: z.number(),
+  backlog: z
+    .object({ since: z.number().optional(), depth: z.int().min(0).describe('How many results are read already.') })
+    .optional()
+    .describe('An earlier search that had more results than a cycle reads.'),
 });
-export type Progress = z.infer<typeof progressSchema>;
+export type Cursor = z.infer<typeof cursorSchema>;
+
+const seenSchema = z.array(z.object({ chain_id: z.string(), marks: z.array(z.string()) })).describe('Oldest first.');
+export type SeenList = z.infer<typeof seenSchema>;
 
 const contradictionSchema = z.object({
   card: z.string(),
@@ -78,5 +79,7 @@ function artifactOf<Value>(artifact_type: string, schema: z.ZodType<Value>) {
 
 export const RECORDS = artifactOf(RECORDS_ARTIFACT, z.array(sourceRecordSchema));
 export const SEARCH_LOG = artifactOf('search', searchLogSchema);
-export const PROGRESS = artifactOf('progress', progressSchema);
+export const CURSORS = artifactOf('cursors', z.array(cursorSchema));
+/** Apart from the cursors, so that a cycle with nothing new stores no new copy of it. */
+export const SEEN = artifactOf('seen', seenSchema);
 export const CONTRADICTIONS = artifactOf('contradictions', z.array(contradictionSchema));

@@ -55,11 +55,15 @@ export function reviewsSection({ reviews }: ReportData): string[] {
   );
 }
 
-function sourceItem({ source, state, error = '', newRecords, hasBacklog }: SearchLog['sources'][number]): string {
-  if (state === 'down') return bullet(`${source}: down. ${note(error)}`);
-  return bullet(
-    `${source}: ok, ${counted(newRecords, 'new record')}${hasBacklog ? ', and more for the next cycle' : ''}`,
-  );
+function sourceItem({
+  source,
+  state,
+  note: remark = '',
+  newRecords,
+  hasBacklog,
+}: SearchLog['sources'][number]): string {
+  const read = `ok, ${counted(newRecords, 'new record')}${hasBacklog ? ', and more for the next cycle' : ''}`;
+  return bullet(`${source}: ${state === 'down' ? state : read}. ${note(remark)}`.trim());
 }
 
 export function searchSection({ search }: ReportData): string[] {

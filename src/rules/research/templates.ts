@@ -7,6 +7,10 @@ import { READS_FILES, RESEARCH_AGENT, type Stage, WRITES_RESEARCH } from './stag
 export interface ResearchTemplate extends Template {
   /** Its missions never declare their goal met. */
   readonly isContinuous: boolean;
+  /** When the others do. */
+  readonly endsWhen?: 'nothing_new' | 'hypotheses_settled';
+  /** How far before its creation a mission looks, unless its policy has `since`. Default: without limit. */
+  readonly looksBackMs?: number;
 }
 
 /** When every source is down, the cycle tries again at this pace for about twelve hours. */
@@ -19,32 +23,42 @@ const HOW_TO_CITE =
 
 const SECOND_REVIEW = 'second_review';
 const SCAN = 'scan';
+const MONITORED_MS = 30 * 24 * 3_600_000;
 
 function staged(stage: Stage, planned: PlanStepInput): PlanStepInput {
   const isWriting = stage === 'extract' || stage === 'challenge' || stage === 'review';
   return { ...planned, stage, requirements: { capabilities: [isWriting ? WRITES_RESEARCH : RESEARCH_AGENT] } };
 }
 
+/** Each writing step has reviews of its own. Shared ones would rule out both authors, and so need four agents. */
+function reviewed(writing: PlanStepInput): PlanStepInput[] {
+  const subject = String(writing.step_id);
+  const prefix = writing.stage === 'extract' ? '' : `${subject}_`;
+  const review = (id: string, ...sentences: string[]): PlanStepInput =>
+    staged('review', { ...step('review', prefix + id, ['gather', subject], ...sentences), reviews: [subject] });
+  return [
+    writing,
+    review(
+      'first_review',
+      'Check each finding against the gathered records. Approve if every quotation is in its source and every finding says',
+      'no more than its quotation supports. Otherwise request a revision that quotes the finding and names the fault.',
+    ),
+    review(
+      SECOND_REVIEW,
+      'Check each finding for yourself against the gathered records, looking for words taken out of context and for claims',
+      'that do not bear on the goal. Approve if there are none. Otherwise request a revision that quotes them.',
+    ),
+  ];
+}
+
 function cycle(...writing: PlanStepInput[]): PlanStepInput[] {
   const written = writing.map(({ step_id }) => String(step_id));
-  const review = (id: string, ...sentences: string[]): PlanStepInput =>
-    staged('review', step('review', id, ['gather', ...written], ...sentences));
   return [
     {
       ...staged('gather', step('task', 'gather', [], "Search the mission's sources for records that it has not seen.")),
       ...WHILE_SOURCES_ARE_DOWN,
     },
-    ...writing,
-    review(
-      'first_review',
-      'Check each finding against the gathered records. Approve if every quotation is in its source and every finding says',
-      'no more than its quotation supports. Otherwise request a revision that names the finding and the fault.',
-    ),
-    review(
-      SECOND_REVIEW,
-      'Check each finding for yourself against the gathered records, looking for words taken out of context and for claims',
-      'that do not bear on the goal. Approve if there are none. Otherwise request a revision that names them.',
-    ),
+    ...writing.flatMap(reviewed),
     staged(
       'scan',
       step(
@@ -79,6 +93,7 @@ export const RESEARCH_TEMPLATES: readonly ResearchTemplate[] = [
     name: 'literature_review',
     description: 'Research: survey the sources on a question, until a cycle finds nothing new.',
     isContinuous: false,
+    endsWhen: 'nothing_new',
     steps: cycle(survey),
   },
   {
@@ -91,6 +106,7 @@ export const RESEARCH_TEMPLATES: readonly ResearchTemplate[] = [
     name: 'research_monitor',
     description: 'Research: watch the sources, and report only what has lately appeared.',
     isContinuous: true,
+    looksBackMs: MONITORED_MS,
     steps: cycle(
       extract('The gathered records have lately appeared. Report what each adds or changes about the goal.'),
     ),
@@ -99,6 +115,7 @@ export const RESEARCH_TEMPLATES: readonly ResearchTemplate[] = [
     name: 'hypothesis_swarm',
     description: 'Research: seek evidence for and against hypotheses, until each is confirmed or refuted.',
     isContinuous: false,
+    endsWhen: 'hypotheses_settled',
     steps: cycle(
       extract(
         'Look in the gathered records for what supports each open hypothesis, and report it as evidence for that hypothesis.',
@@ -109,7 +126,7 @@ export const RESEARCH_TEMPLATES: readonly ResearchTemplate[] = [
         step(
           'task',
           'challenge',
-          ['gather'],
+          ['gather', 'extract'],
           'Look in the gathered records for what tells against each open hypothesis, and report it as evidence against it.',
           HOW_TO_CITE,
         ),
@@ -126,7 +143,8 @@ export function fitToPolicy<Step extends PlanStepInput>(
   steps: readonly Step[],
   { sources, dualReview, scanContradictions }: ResearchPolicy,
 ): Step[] {
-  const isKept = (id: unknown): boolean => (dualReview || id !== SECOND_REVIEW) && (scanContradictions || id !== SCAN);
+  const isKept = (id: unknown): boolean =>
+    (dualReview || !String(id).endsWith(SECOND_REVIEW)) && (scanContradictions || id !== SCAN);
   const gathering = { capabilities: sources.includes('files') ? [RESEARCH_AGENT, READS_FILES] : [RESEARCH_AGENT] };
   return steps
     .filter(({ step_id }) => isKept(step_id))

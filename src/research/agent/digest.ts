@@ -1,0 +1,49 @@
+/** The end of a cycle: what is new, what to look for next, and whether there is any call for another. */
+import type { StepResult } from '../../operations/shapes.js';
+import { type Hypothesis, updateHypotheses } from '../../rules/knowledge/hypotheses.js';
+import { researchTemplateOf } from '../../rules/research/templates.js';
+import { CONTRADICTIONS, SEARCH_LOG, type SearchLog } from './artifacts.js';
+import { isOpen, type Job, questionsOf } from './job.js';
+import { leadsIn } from './leads.js';
+import { wasReadThrough } from './progress.js';
+import { counted } from './wording.js';
+
+async function isGoalMet(job: Job, search: SearchLog | undefined, hypotheses: readonly Hypothesis[], news: number) {
+  const { client, mission, step } = job;
+  const isCaughtUp = search?.sources.every(({ state, hasBacklog }) => state === 'ok' && !hasBacklog);
+  if (!isCaughtUp || !wasReadThrough(await client.getChain(step.chain_id))) return false;
+  switch (researchTemplateOf(mission.template)?.endsWhen) {
+    case 'nothing_new':
+      return news === 0 && mission.cycles.some(({ status }) => status === 'completed');
+    case 'hypotheses_settled':
+      return hypotheses.length > 0 && !hypotheses.some(isOpen);
+    default:
+      return false;
+  }
+}
+
+export async function digest(job: Job): Promise<StepResult> {
+  const { client, step } = job;
+  const search = await SEARCH_LOG.read(client, ...step.inputs);
+  const conflicts = (await CONTRADICTIONS.read(client, ...step.inputs)) ?? [];
+  const cards = step.inputs.flatMap(({ findings }) => findings?.cards ?? []);
+  const reports = step.inputs.map(({ findings }) => findings?.hypotheses ?? []);
+  const hypotheses = reports.reduce<Hypothesis[]>(
+    (known, some) => updateHypotheses(known, some),
+    step.checkpoint?.hypotheses ?? [],
+  );
+
+  const memo = [
+    `${counted(cards.length, 'new finding')} from ${counted(search?.records.length ?? 0, 'new record')}.`,
+    ...(conflicts.length > 0 ? [`${counted(conflicts.length, 'contradiction')} flagged.`] : []),
+    ...hypotheses.map(({ id, status, confidence }) => `${id} is ${status}, at ${confidence}.`),
+    ...(search?.sources ?? []).flatMap(({ source, state, hasBacklog }) => {
+      if (state === 'down') return `${source} was down.`;
+      return hasBacklog ? `${source} has more for the next cycle.` : [];
+    }),
+  ].join(' ');
+  const goalMet = await isGoalMet(job, search, hypotheses, cards.length + reports.flat().length);
+  // A writer's own leads are better than counted phrases, and a cycle with no news keeps the last ones.
+  const hasOwnLeads = cards.length > 0 && !step.inputs.some(({ findings }) => findings?.frontier?.length);
+  return { memo, ...(hasOwnLeads && { frontier: leadsIn(cards, questionsOf(job)) }), ...(goalMet && { goalMet }) };
+}

@@ -1,0 +1,49 @@
+/** The extract and challenge stages, which turn gathered records into findings. */
+import type { WorkHandler } from '../../operations/engine.js';
+import type { StepResult } from '../../operations/shapes.js';
+import type { SourceRecord } from '../sources/record.js';
+import { EXTRACTIVE_TAG } from './artifacts.js';
+import { cardsOf } from './history.js';
+import { type Job, questionsOf } from './job.js';
+import { Novelty } from './novelty.js';
+import { quote } from './quoting.js';
+import type { Passage } from './text/passages.js';
+import { ranked } from './text/ranking.js';
+import { unreadPassages, usableRecords } from './unread.js';
+import { recordsInput, resultFrom } from './writer.js';
+
+// The form is not valid JSON, so that a command that only echoes its prompt reports nothing.
+const HOW_TO_ANSWER = `The records are in the input's artifact "records". Use nothing else. Answer in this form:
+
+{"cards": [{"content": "one claim", "citations": [{"id": "a record's id", "title": "its title", "quote": "its exact words"}]}, ...], "hypotheses": [{"id": "h1", "evidence": [{"stance": "for" or "against", "text": "what was found (the record's id)"}]}, ...], "frontier": ["words to search for next", ...]}
+
+A hypothesis is moved by its evidence alone, so give no status or confidence for one, and no goalMet.`;
+
+async function write(
+  writer: WorkHandler,
+  job: Job,
+  records: readonly SourceRecord[],
+  passages: readonly Passage[],
+  novelty: Novelty,
+): Promise<StepResult> {
+  const best = ranked(passages, questionsOf(job)).map(({ passage }) => passage);
+  const wantedIn = (record: SourceRecord): string[] => best.flatMap((one) => (one.record === record ? one.quote : []));
+  const { status, memo, cost, tokens, ...written } = await resultFrom(writer, job, {
+    description: `${job.step.description}\n\n${HOW_TO_ANSWER}`,
+    inputs: [recordsInput(records, wantedIn)],
+  });
+  if (status === 'failed') return { status, memo, cost, tokens };
+  const cards = written.cards
+    ?.filter((card) => novelty.admit(card))
+    .map((card) => ({ ...card, tags: card.tags.filter((tag) => tag !== EXTRACTIVE_TAG) }));
+  const hypotheses = written.hypotheses?.map(({ id, statement, evidence }) => ({ id, statement, evidence }));
+  return { memo, cost, tokens, cards, hypotheses, frontier: written.frontier, artifacts: written.artifacts };
+}
+
+export async function extract(job: Job): Promise<StepResult> {
+  const records = await usableRecords(job);
+  if (records.length === 0) return { memo: 'There are no new records to read.' };
+  const passages = await unreadPassages(job, records);
+  const novelty = new Novelty(await cardsOf(job.client, job.mission));
+  return job.writer ? write(job.writer, job, records, passages, novelty) : quote(job, passages, novelty);
+}

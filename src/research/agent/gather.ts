@@ -1,0 +1,76 @@
+/** The gather stage: search the mission's sources, and pass on only what it has not read. */
+import type { StepResult } from '../../operations/shapes.js';
+import { researchTemplateOf } from '../../rules/research/templates.js';
+import { mergeRecords } from '../sources/merge.js';
+import { CURSORS, type Cursor, RECORDS, SEARCH_LOG, SEEN } from './artifacts.js';
+import { type Harvest, harvestFrom } from './harvest.js';
+import type { Job } from './job.js';
+import { lastProgress } from './progress.js';
+import { queriesOf } from './queries.js';
+import { Seen } from './seen.js';
+import { counted } from './wording.js';
+
+/** Queries come and go with the frontier. One whose cursor is dropped only starts again from the beginning. */
+const MOST_CURSORS = 200;
+
+function floorOf({ policy, mission }: Job): number | undefined {
+  const looksBackMs = researchTemplateOf(mission.template)?.looksBackMs;
+  return policy.since ?? (looksBackMs === undefined ? undefined : Math.max(0, mission.createdAt - looksBackMs));
+}
+
+function movedOn(before: readonly Cursor[], moved: readonly Cursor[]): Cursor[] {
+  const stayed = before.filter(
+    (old) => !moved.some(({ source, query }) => source === old.source && query === old.query),
+  );
+  return [...stayed, ...moved].slice(-MOST_CURSORS);
+}
+
+function stateOf({ source, isDown, notes, records }: Harvest): string {
+  return `${source}: ${isDown ? `down. ${notes.join(' ')}` : `${records.length} new.`}`;
+}
+
+export async function gather(job: Job): Promise<StepResult> {
+  const { library, policy, step, context } = job;
+  const progress = await lastProgress(job);
+  const seen = new Seen(progress.seen);
+  const queries = queriesOf(job);
+  const floor = floorOf(job);
+  const order = {
+    library,
+    queries: queries.map(({ query }) => query),
+    floor,
+    cursors: progress.cursors,
+    seen,
+    signal: context.signal,
+  };
+  const harvests = await Promise.all(policy.sources.map((source) => harvestFrom(source, order)));
+  const states = harvests.map(stateOf).join('\n');
+  if (harvests.every(({ isDown }) => isDown)) return { status: 'failed', memo: `Every source is down.\n${states}` };
+
+  const fresh = mergeRecords(harvests.flatMap((harvest) => harvest.records));
+  const log = SEARCH_LOG.write({
+    queries,
+    since: floor,
+    sources: harvests.map(({ source, isDown, notes, hasBacklog }) => ({
+      source,
+      state: isDown ? 'down' : 'ok',
+      note: [...new Set(notes)].join(' ') || undefined,
+      newRecords: fresh.filter(({ sources }) => sources.includes(source)).length,
+      hasBacklog,
+    })),
+    records: fresh.map((record) => {
+      const { id, title, retracted } = record;
+      return { id, title, retracted, lastReadIn: seen.lastReadIn(record) };
+    }),
+    skipped: harvests.flatMap(({ skipped }) => skipped),
+  });
+  for (const record of fresh) seen.add(record, step.chain_id);
+  const cursors = movedOn(
+    progress.cursors,
+    harvests.flatMap((harvest) => harvest.cursors),
+  );
+  return {
+    memo: `Gathered ${counted(fresh.length, 'new record')}.\n${states}`,
+    artifacts: [RECORDS.write(fresh), log, CURSORS.write(cursors), SEEN.write(seen.list())],
+  };
+}

@@ -1,0 +1,34 @@
+import type { SocietyClient } from '../../operations/client.js';
+import type { WorkContext, WorkHandler } from '../../operations/engine.js';
+import type { MissionInfo } from '../../operations/missions.js';
+import type { HeldStep } from '../../operations/shapes.js';
+import type { Hypothesis } from '../../rules/knowledge/hypotheses.js';
+import type { ResearchPolicy } from '../../rules/research/policy.js';
+import type { Library } from '../sources/library.js';
+
+export interface ResearchAgentOptions {
+  /** The agent's own. */
+  readonly client: SocietyClient;
+  readonly library: Library;
+  /** Writes the findings, and judges reviews and contradictions. Without one the agent only quotes. */
+  readonly writer?: WorkHandler;
+}
+
+/** One step of a research cycle, with all that doing it takes. */
+export interface Job extends ResearchAgentOptions {
+  readonly step: HeldStep;
+  readonly context: WorkContext;
+  readonly mission: MissionInfo;
+  readonly policy: ResearchPolicy;
+}
+
+export const isOpen = ({ status }: Hypothesis): boolean => status === 'exploring' || status === 'testing';
+
+export const hypothesesOf = ({ step }: Job): Hypothesis[] =>
+  (step.checkpoint?.hypotheses ?? []).filter(({ statement }) => statement !== '');
+
+/** What a passage must bear on to be worth reporting. */
+export function questionsOf(job: Job): string[] {
+  const open = hypothesesOf(job).filter(isOpen);
+  return [job.step.goal, ...(job.policy.queries ?? []), ...open.map(({ statement }) => statement)];
+}

@@ -1,0 +1,29 @@
+import type { Card } from '../../rules/knowledge/cards.js';
+import { sentencesOf } from './text/sentences.js';
+import { gistOf } from './text/words.js';
+
+type Said = Pick<Card, 'content' | 'citations'>;
+
+const gistsOf = (text: string): string[] => sentencesOf(text).map(gistOf).filter(Boolean);
+const quotedIn = ({ citations = [] }: Said): string[] => citations.flatMap(({ quote = '' }) => gistsOf(quote));
+
+/** What some cards say, sentence by sentence, so that neither a rewording nor a shorter quotation passes for new. */
+export class Novelty {
+  readonly #said = new Set<string>();
+
+  constructor(cards: readonly Said[]) {
+    for (const card of cards) this.#add(card);
+  }
+
+  /** Whether the card adds anything. If it does, it is known from now on. */
+  admit(card: Said): boolean {
+    const isSaid = (gists: string[]): boolean => gists.length > 0 && gists.every((gist) => this.#said.has(gist));
+    if (isSaid(gistsOf(card.content)) || isSaid(quotedIn(card))) return false;
+    this.#add(card);
+    return true;
+  }
+
+  #add(card: Said): void {
+    for (const gist of [...gistsOf(card.content), ...quotedIn(card)]) this.#said.add(gist);
+  }
+}

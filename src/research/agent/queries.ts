@@ -1,0 +1,41 @@
+import type { SearchLog } from './artifacts.js';
+import { hypothesesOf, isOpen, type Job } from './job.js';
+import { keyWordsOf } from './text/words.js';
+
+/** Some services want every word of a query in a record, so a long one finds nothing. */
+const MOST_WORDS = 6;
+/** Of the main query, which keep a lead on the subject. */
+const ANCHOR_WORDS = 3;
+const MOST_HYPOTHESES = 5;
+const MOST_LEADS = 3;
+/** A search for a hypothesis must also find what speaks against it. */
+const TAKES_A_SIDE =
+  /^(?:(?:increas|decreas|reduc|rais|improv|caus)(?:e|es|ed)|(?:lower|worsen|prevent)(?:s|ed)?|never|cannot)$/;
+
+const queryOf = (words: readonly string[]): string => [...new Set(words)].slice(0, MOST_WORDS).join(' ');
+
+/** With more than fit in one cycle, each cycle takes the next few. */
+function inTurn<Item>(items: readonly Item[], most: number, cycle: number): Item[] {
+  const start = items.length <= most ? 0 : ((cycle - 1) * most) % items.length;
+  return [...items.slice(start), ...items.slice(0, start)].slice(0, most);
+}
+
+export function queriesOf(job: Job): SearchLog['queries'] {
+  const { goal, cycle = 1, checkpoint } = job.step;
+  const main = job.policy.queries?.map((query) => ({ query, from: 'the policy' })) ?? [
+    { query: queryOf(keyWordsOf(goal)) || goal, from: 'the goal' },
+  ];
+  const anchor = keyWordsOf(main[0]?.query ?? goal).slice(0, ANCHOR_WORDS);
+  const all = [
+    ...main,
+    ...inTurn(hypothesesOf(job).filter(isOpen), MOST_HYPOTHESES, cycle).map(({ id, statement }) => ({
+      query: queryOf(keyWordsOf(statement).filter((word) => !TAKES_A_SIDE.test(word))),
+      from: `hypothesis ${id}`,
+    })),
+    ...inTurn(checkpoint?.frontier ?? [], MOST_LEADS, cycle).map((lead) => ({
+      query: queryOf([...anchor, ...keyWordsOf(lead)]),
+      from: 'the frontier',
+    })),
+  ];
+  return all.filter(({ query }, at) => query !== '' && all.findIndex((other) => other.query === query) === at);
+}

@@ -1,0 +1,84 @@
+/** Findings with no model: the passages that bear most on the question, word for word. */
+import type { StepResult } from '../../operations/shapes.js';
+import { CARD_LIMITS, type CardFields } from '../../rules/knowledge/cards.js';
+import { EXTRACTIVE_TAG } from './artifacts.js';
+import { check } from './checking.js';
+import { evidenceIn, type Piece, reportsOf } from './evidence.js';
+import { hypothesesOf, type Job, questionsOf } from './job.js';
+import type { Novelty } from './novelty.js';
+import type { Passage } from './text/passages.js';
+import { ranked } from './text/ranking.js';
+import { counted } from './wording.js';
+
+const MOST_PER_ABSTRACT = 2;
+const MOST_PER_DOCUMENT = 4;
+const MOST_CARDS = 500;
+/** As shares of the best score. A record is read only once, so its best passage has the lower bar. */
+const BAR_FOR_FIRST = 0.2;
+const BAR_FOR_MORE = 0.4;
+/** Enough of a passage for a reviewer's feedback to have named it. */
+const OPENING_CHARS = 40;
+
+function cardOf({ record, quote, text }: Passage): CardFields {
+  const title = record.title.length <= CARD_LIMITS.titleChars ? record.title : '';
+  return {
+    type: 'finding',
+    content: text,
+    // That it is in the source is checked. Whether it is true is not known.
+    confidence: 0.5,
+    tags: [EXTRACTIVE_TAG],
+    citations: [{ id: record.id, ...(title && { title }), quote }],
+  };
+}
+
+function bestOf(passages: readonly Passage[], job: Job): Passage[] {
+  const taken = new Map<string, number>();
+  return ranked(passages, questionsOf(job)).flatMap(({ passage, score }) => {
+    const { id, text } = passage.record;
+    const count = taken.get(id) ?? 0;
+    if (count >= (text === undefined ? MOST_PER_ABSTRACT : MOST_PER_DOCUMENT)) return [];
+    if (score < (count === 0 ? BAR_FOR_FIRST : BAR_FOR_MORE)) return [];
+    taken.set(id, count + 1);
+    return passage;
+  });
+}
+
+/** One passage that fails, say for naming a DOI that does not exist, would send back all the others with it. */
+async function thatPass(passages: readonly Passage[], job: Job): Promise<Passage[]> {
+  if (passages.length === 0) return [];
+  const { problems } = await check(job, { cards: passages.map(cardOf) });
+  if (problems.length === 0) return [...passages];
+  if (passages.length === 1) return [];
+  const half = Math.ceil(passages.length / 2);
+  return [...(await thatPass(passages.slice(0, half), job)), ...(await thatPass(passages.slice(half), job))];
+}
+
+/** Where a plan has a challenge step, what tells against a hypothesis is left to it. */
+async function shareOf(job: Job, all: readonly Passage[]): Promise<{ passages: Passage[]; pieces: Piece[] }> {
+  const pieces = evidenceIn(all, hypothesesOf(job));
+  const against = pieces.filter(({ stance }) => stance === 'against');
+  if (job.step.stage === 'challenge') return { passages: [], pieces: against };
+  const { steps } = await job.client.getChain(job.step.chain_id);
+  if (!steps.some(({ stage }) => stage === 'challenge')) return { passages: bestOf(all, job), pieces };
+  return {
+    passages: bestOf(all, job).filter((best) => !against.some(({ passage }) => passage === best)),
+    pieces: pieces.filter(({ stance }) => stance === 'for'),
+  };
+}
+
+export async function quote(job: Job, unread: readonly Passage[], novelty: Novelty): Promise<StepResult> {
+  const wasFaulted = ({ text }: Passage): boolean =>
+    job.step.feedback.some((feedback) => feedback.includes(text.slice(0, OPENING_CHARS)));
+  const share = await shareOf(job, unread);
+  const wanted = [...new Set([...share.passages, ...share.pieces.map(({ passage }) => passage)])];
+  const sound = await thatPass(wanted.filter((passage) => !wasFaulted(passage)).slice(0, MOST_CARDS), job);
+  const cards = sound.map(cardOf).filter((card) => novelty.admit(card));
+  const pieces = share.pieces.filter(({ passage }) => sound.includes(passage));
+
+  const memo = [
+    `Quoted ${counted(cards.length, 'new passage')}, chosen by matching words and not by a model.`,
+    pieces.length > 0 && `Matched ${counted(pieces.length, 'piece')} of evidence to hypotheses, by wording alone.`,
+    wanted.length > sound.length && `Left out ${wanted.length - sound.length} that did not pass a check or a review.`,
+  ];
+  return { memo: memo.filter(Boolean).join(' '), cards, hypotheses: reportsOf(pieces) };
+}

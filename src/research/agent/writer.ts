@@ -1,0 +1,65 @@
+/** Hands part of a step to the model or command that writes for this agent. */
+import type { z } from 'zod';
+import { shareOf } from '../../agents/cutting.js';
+import type { WorkHandler } from '../../operations/engine.js';
+import { parseInput } from '../../operations/parse.js';
+import { type Artifact, type HeldStep, resultSchema } from '../../operations/shapes.js';
+import { blobRefOf } from '../../protocol/content.js';
+import type { SourceRecord } from '../sources/record.js';
+import { RECORDS } from './artifacts.js';
+import type { Job } from './job.js';
+import { paragraphsOf } from './text/paragraphs.js';
+import { singleSpaced } from './text/sentences.js';
+
+/** Of records in one prompt, which leaves room for the rest in a model's default limit. */
+const RECORDS_CHARS = 60_000;
+const LEAST_PER_RECORD = 600;
+const GAP = '\n[…]\n';
+
+export function artifactFor(artifact_type: string, value: unknown): Artifact {
+  const content = JSON.stringify(value);
+  return { artifact_type, ...blobRefOf(Buffer.from(content)), content };
+}
+
+/** In their order, the paragraphs that hold a wanted passage, and then the others while there is room. */
+function excerptOf(record: SourceRecord, wanted: readonly string[], maxChars: number): string {
+  const whole = record.text ?? record.abstract;
+  if (whole.length <= maxChars) return whole;
+  const paragraphs = paragraphsOf(record).map(({ text }) => singleSpaced(text));
+  const holders = wanted.flatMap((passage) => paragraphs.find((paragraph) => paragraph.includes(passage)) ?? []);
+  const kept = new Set<string>();
+  let left = maxChars;
+  const keep = (text: string): void => {
+    if (text.length > left || [...kept].some((other) => other.includes(text))) return;
+    kept.add(text);
+    left -= text.length + GAP.length;
+  };
+  // A passage whose paragraph is too long is shown alone.
+  for (const text of wanted.flatMap((passage) => [...holders.filter((one) => one.includes(passage)), passage]))
+    keep(text);
+  for (const paragraph of paragraphs) keep(paragraph);
+  const placeOf = (text: string): number => paragraphs.findIndex((paragraph) => paragraph.includes(text));
+  return [...kept].sort((a, b) => placeOf(a) - placeOf(b)).join(GAP) || whole.slice(0, maxChars).toWellFormed();
+}
+
+/** The records as a writer gets them, each cut down around the passages that matter most in it. */
+export function recordsInput(records: readonly SourceRecord[], wantedIn: (record: SourceRecord) => string[]) {
+  const texts = records.map(({ text, abstract }) => text ?? abstract);
+  const share = Math.max(LEAST_PER_RECORD, shareOf(texts, RECORDS_CHARS));
+  const shown = records.map((record) => {
+    const { id, title, authors, year } = record;
+    const field = record.text === undefined ? 'abstract' : 'text';
+    return { id, title, authors: authors.slice(0, 3), year, [field]: excerptOf(record, wantedIn(record), share) };
+  });
+  const memo = 'The gathered records. A long one is cut where it says […], so do not quote across that mark.';
+  return { step_id: 'gather', memo, artifacts: [artifactFor(RECORDS.type, shown)] };
+}
+
+export async function resultFrom(
+  writer: WorkHandler,
+  { step, context }: Job,
+  changes: Partial<HeldStep>,
+): Promise<z.output<typeof resultSchema>> {
+  const outcome = await writer({ ...step, ...changes }, context);
+  return parseInput(resultSchema, typeof outcome === 'string' ? { memo: outcome } : outcome);
+}
