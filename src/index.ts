@@ -12,7 +12,6 @@ export type {
 } from './agents/mission/options.js';
 export type { MissionAuditRecord, MissionStatus, MissionStep, MissionStepStatus } from './agents/mission/state.js';
 export { type ModelAgentOptions, modelAgent } from './agents/models/agent.js';
-export { createNode, type NodeOptions } from './agents/models/create-node.js';
 export type { ModelSettings } from './agents/models/settings.js';
 export type { ModelTool, ModelTools } from './agents/models/tools.js';
 export { connect } from './api/connect.js';
@@ -42,6 +41,12 @@ export type {
   Warning,
 } from './operations/shapes.js';
 export type { AgentReputation, SwarmAgent, SwarmStatus } from './operations/swarm.js';
+export { createNode, type NodeOptions } from './research/create-node.js';
+export { type MissionReport, missionReport, type ReportData, type ReportOptions } from './research/report/report.js';
+export { createSource, type SourceOptions, type SourceSettings } from './research/sources/create-source.js';
+export type { LookupOptions, SearchRequest, Source, SourceRecord } from './research/sources/record.js';
+export type { ResearchOptions } from './research/team-settings.js';
 export type { PlanStepInput } from './rules/chain/plan.js';
 export type { Card } from './rules/knowledge/cards.js';
 export type { Checkpoint } from './rules/mission/checkpoint.js';
+export type { ResearchPolicy, SourceName } from './rules/research/policy.js';

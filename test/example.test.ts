@@ -37,11 +37,11 @@ function memoOf(step_id: string, root: string): string {
   return 'memo' in outcome ? (outcome.memo ?? '') : '';
 }
 
-describe('npm start', () => {
+describe('npm run survey', () => {
   test('three daemons survey a folder, report what is in it, and leave nothing behind', async () => {
     const [root, temporary] = [untidyProject(), tempFolder()];
     const env = { INIT_CWD: dirname(root), TMPDIR: temporary };
-    const { code, stdout, stderr } = await startScript('start', ["it's a $folder"], env).finished;
+    const { code, stdout, stderr } = await startScript('survey', ["it's a $folder"], env).finished;
     expect(code, stderr).toBe(0);
     expect(stdout).toContain('26 lines in 5 text files. Not read: 1 binary, 1 linked or special.');
     expect(stdout).toContain('1 merge conflict and 1 note of unfinished work.');
@@ -57,7 +57,7 @@ describe('npm start', () => {
 
   test('Ctrl-C stops the daemons and removes their homes', async () => {
     const temporary = tempFolder();
-    const { child, output, finished } = startScript('start', [], { TMPDIR: temporary });
+    const { child, output, finished } = startScript('survey', [], { TMPDIR: temporary });
     await expect.poll(() => pidsIn(output.stderr), PATIENTLY).toHaveLength(3);
     child.kill('SIGINT');
     const { code, stderr } = await finished;
@@ -70,7 +70,7 @@ describe('npm start', () => {
     ['missing', 'does not exist'],
     ['file', 'is not a folder'],
   ])('a path to a %s one gets one line', async (name, fault) => {
-    const { code, stderr } = await startScript('start', [join(projectWith({ file: '' }), name)]).finished;
+    const { code, stderr } = await startScript('survey', [join(projectWith({ file: '' }), name)]).finished;
     expect([code, stderr.trim().split('\n')]).toEqual([2, [expect.stringContaining(fault)]]);
   });
 });

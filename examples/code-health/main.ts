@@ -1,4 +1,4 @@
-/** `npm start [folder]`: three daemons survey a folder, check one another's findings, and merge them in a report. */
+/** `npm run survey [folder]`: three daemons survey a folder, check one another's findings, and merge them in a report. */
 import { opendirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -21,7 +21,7 @@ function checkFolder(root: string): void {
     opendirSync(root).closeSync();
   } catch (error) {
     const fault = FAULTS[(error as NodeJS.ErrnoException).code ?? ''] ?? 'cannot be read';
-    throw new SocietyError('invalid_input', `${root} ${fault}. Name a folder to survey: npm start -- FOLDER`);
+    throw new SocietyError('invalid_input', `${root} ${fault}. Name a folder to survey: npm run survey -- FOLDER`);
   }
 }
 
@@ -49,7 +49,7 @@ async function survey(mesh: LocalMesh, root: string, signal: AbortSignal): Promi
   return steps.find(({ step_id }) => step_id === REPORT_STEP)?.result?.memo ?? '';
 }
 
-const [named] = new Command('npm start --')
+const [named] = new Command('npm run survey --')
   .description('Three daemons survey the health of a folder, and print a report in Markdown.')
   .argument('[folder]', 'default: this repository')
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))

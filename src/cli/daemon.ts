@@ -4,31 +4,56 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Api, serveApi } from '../api/server.js';
 import { SocietyError } from '../errors.js';
-import { openEngine } from '../node/create-node.js';
 import type { NodeOptions } from '../node/settings.js';
-import type { Worker } from '../operations/engine.js';
+import { createClient } from '../operations/client.js';
+import type { Engine, Worker } from '../operations/engine.js';
 import type { NodeStatus, SocietyEvent } from '../operations/shapes.js';
+import { openNode } from '../research/team-node.js';
+import type { ResearchOptions } from '../research/team-settings.js';
 import { type AgentPlan, agentOf } from './daemon-agent.js';
+import type { ReportFolder } from './research/report-folder.js';
 
 export interface DaemonPlan {
   node: NodeOptions & { home: string };
   apiPort?: number;
   agent?: AgentPlan;
+  research?: ResearchOptions;
+  reportDir?: string;
   stop: AbortSignal;
-  onReady(status: NodeStatus, apiUrl: string): void;
+  onReady(status: NodeStatus, apiUrl: string, team: readonly string[]): void;
   onEvent(event: SocietyEvent): void;
 }
 
+/** Checks the folder at once, and gives what starts writing to it. */
+async function reporting(folder: string, { node, onEvent }: DaemonPlan): Promise<(engine: Engine) => ReportFolder> {
+  const { prepareReportFolder, ReportFolder } = await import('./research/report-folder.js');
+  await prepareReportFolder(folder);
+  const { trust } = node;
+  return (engine) =>
+    new ReportFolder(createClient(engine), {
+      folder,
+      isTrusted: (leader) => !Array.isArray(trust) || leader === engine.did || trust.includes(leader),
+      onNotice: onEvent,
+    });
+}
+
 /** Resolves after a clean stop. Rejects if the node cannot start, or cannot go on. */
-export async function runDaemon({ node, apiPort, agent: plan, stop, onReady, onEvent }: DaemonPlan): Promise<void> {
+export async function runDaemon(daemon: DaemonPlan): Promise<void> {
+  const { node, apiPort, agent: plan, research, reportDir, stop, onReady, onEvent } = daemon;
   const stepsFolder = join(node.home, 'steps');
   const onNoPlan = (message: string): void => onEvent({ type: 'notice', level: 'warning', message });
   // Before the home is touched, so that a wrong model or a missing key leaves nothing behind.
   const agent = plan && (await agentOf(plan, stepsFolder, onNoPlan));
+  const startReporting = reportDir === undefined ? undefined : await reporting(reportDir, daemon);
   // Left by a daemon that was killed. They are listed now, since the planner may write there as soon as the node runs,
   // and removed only once this daemon holds the home.
   const leftovers = await readdir(stepsFolder).catch((): string[] => []);
-  const engine = await openEngine({ ...node, requireTrust: agent !== undefined }, agent?.planner);
+  // An agent with a folder quotes it to whoever leads, which is as much a matter of trust as running their steps.
+  const quotesFiles = research?.sources?.files !== undefined && research.agents !== 0;
+  const { engine, team } = await openNode(
+    { ...node, requireTrust: agent !== undefined || quotesFiles },
+    { research, planner: agent?.planner, writer: agent?.handler },
+  );
   const fatal = new AbortController();
   const ending = AbortSignal.any([stop, fatal.signal]);
   engine.subscribe((event) => {
@@ -38,14 +63,16 @@ export async function runDaemon({ node, apiPort, agent: plan, stop, onReady, onE
 
   let api: Api | undefined;
   let worker: Worker | undefined;
+  let reports: ReportFolder | undefined;
   try {
     await Promise.all(leftovers.map((name) => rm(join(stepsFolder, name), { recursive: true, force: true })));
     api = await serveApi(engine, { home: node.home, port: apiPort });
     if (agent && !ending.aborted) worker = engine.work(agent.handler, { concurrency: plan.concurrency });
-    onReady(await engine.call('getStatus', {}), api.url);
+    reports = startReporting?.(engine);
+    onReady(await engine.call('getStatus', {}), api.url, team);
     if (!ending.aborted) await once(ending, 'abort');
   } finally {
-    await Promise.allSettled([worker?.stop(), api?.close()]);
+    await Promise.allSettled([worker?.stop(), api?.close(), reports?.close()]);
     await engine.close();
   }
   fatal.signal.throwIfAborted();

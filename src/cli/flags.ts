@@ -51,6 +51,12 @@ export function folder(value: string): string {
   return resolve(value);
 }
 
+/** An empty one is most likely an unset variable, and would otherwise mean the current folder. */
+export function absolutePath(value: string): string {
+  if (value === '') throw new InvalidArgumentError('Give a path.');
+  return resolve(value);
+}
+
 export function shellCommand(value: string): string {
   if (value.trim() === '') throw new InvalidArgumentError('Give a command, such as "claude -p".');
   return value;

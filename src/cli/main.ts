@@ -8,6 +8,7 @@ import { addChainCommands } from './commands/chain.js';
 import { addMcpCommand } from './commands/mcp.js';
 import { addMissionCommands } from './commands/mission.js';
 import { addNodeCommands } from './commands/node.js';
+import { addResearchCommand } from './commands/research.js';
 import { addRoomCommands } from './commands/room.js';
 import { addRunCommand } from './commands/run.js';
 import { addStartCommand } from './commands/start.js';
@@ -42,6 +43,7 @@ export async function main(args: string[]): Promise<number> {
   const cli = new Invocation(() => program.opts());
   for (const add of [
     addRunCommand,
+    addResearchCommand,
     addStartCommand,
     addSummonCommand,
     addNodeCommands,

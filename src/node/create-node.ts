@@ -1,4 +1,5 @@
 /** A node on the real clock, disk and network. */
+import type { Did } from '../identity/did.js';
 import { Identity, SEED_BYTES } from '../identity/identity.js';
 import type { Engine } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
@@ -6,10 +7,26 @@ import { openLevelDisk, openMemoryDisk } from '../state/level-disk.js';
 import { systemClock } from './adapters/clock.js';
 import { systemEntropy } from './adapters/entropy.js';
 import { loadIdentity, storePathOf } from './adapters/home.js';
-import type { Planner } from './planner.js';
-import { type NodeOptions, nodeOptionsSchema } from './settings.js';
+import type { Ports } from './ports.js';
+import { type NodeOptions, nodeOptionsSchema, type Settings } from './settings.js';
 
-export async function openEngine(options: NodeOptions, planner?: Planner): Promise<Engine> {
+/** What the node cannot make for itself, since it knows nothing of models or sources. */
+export type Services = Pick<Ports, 'planner' | 'citationChecker'>;
+
+/** A node that has its identity and is not yet running, so that nodes which must trust one another can be set up. */
+export interface PreparedNode {
+  readonly did: Did;
+  readonly home: string | undefined;
+  readonly settings: Settings;
+  open(services?: Services, changes?: Partial<Settings>): Promise<OpenedNode>;
+}
+
+export interface OpenedNode {
+  readonly engine: Engine;
+  keepConnected(address: string): void;
+}
+
+export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
   const { home, listen, ...settings } = parseInput(nodeOptionsSchema, options);
   // Loaded only now, so that a program that only talks to a daemon pays for none of it.
   const [{ startNode }, { createLibp2pNetwork }, { parseAddress, parseDialAddress }] = await Promise.all([
@@ -22,8 +39,21 @@ export async function openEngine(options: NodeOptions, planner?: Planner): Promi
   for (const address of settings.peers) parseDialAddress(address);
 
   const identity = home === undefined ? new Identity(systemEntropy.bytes(SEED_BYTES)) : loadIdentity(home);
-  // The network holds nothing until it starts, and from here on `startNode` closes both if it fails.
-  const network = await createLibp2pNetwork(identity, listen);
-  const disk = await (home === undefined ? openMemoryDisk() : openLevelDisk(storePathOf(home)));
-  return startNode(identity, { clock: systemClock, entropy: systemEntropy, network, disk, planner }, settings);
+  return {
+    did: identity.did,
+    home,
+    settings,
+    async open(services, changes) {
+      // The network holds nothing until it starts, and from here on `startNode` closes both if it fails.
+      const network = await createLibp2pNetwork(identity, listen);
+      const disk = await (home === undefined ? openMemoryDisk() : openLevelDisk(storePathOf(home)));
+      const ports = { clock: systemClock, entropy: systemEntropy, network, disk, ...services };
+      const engine = await startNode(identity, ports, { ...settings, ...changes });
+      return { engine, keepConnected: (address) => network.keepConnected(address) };
+    },
+  };
+}
+
+export async function openEngine(options: NodeOptions, services?: Services): Promise<Engine> {
+  return (await (await prepareNode(options)).open(services)).engine;
 }

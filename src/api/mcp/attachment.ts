@@ -1,8 +1,10 @@
 /** An `mcp` process's line to the node of its home, which it starts itself whenever there is none. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ErrorCode, messageOf, SocietyError } from '../../errors.js';
+import type { SocietyClient } from '../../operations/client.js';
 import type { NodeStatus, Room } from '../../operations/shapes.js';
 import type { OperationName } from '../../operations/table.js';
+import { connect } from '../connect.js';
 import { type Endpoint, findEndpoint } from '../home-files.js';
 import { Transport } from '../transport.js';
 import { type NodeFlags, requireFlagsHold } from './flags.js';
@@ -48,6 +50,13 @@ export class Attachment {
     if (name !== 'getStatus' || defaultRoom === undefined) return output;
     const status = output as NodeStatus;
     return { ...status, rooms: status.rooms.map((room) => ({ ...room, default: room.room_id === defaultRoom })) };
+  }
+
+  /** For what takes many operations. */
+  async withClient<Result>(task: (client: SocietyClient) => Promise<Result>): Promise<Result> {
+    await this.#currentLine();
+    const client = await connect({ home: this.home });
+    return task(client).finally(() => client.close());
   }
 
   async close(): Promise<void> {

@@ -5,8 +5,13 @@ type Input = Record<string, unknown>;
 
 /** Model providers each refuse some of JSON Schema, so this keeps to one type a field, with no references or unions. */
 function plainJsonSchema(schema: z.ZodType): Record<string, unknown> {
-  const { $schema, ...plain } = z.toJSONSchema(schema, { io: 'input' });
+  const { $schema, ...plain } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
   return JSON.parse(JSON.stringify(plain), (key, value) => {
+    // A date may be given in several forms, and a model writes text best.
+    if (Array.isArray(value?.anyOf)) {
+      const { anyOf, ...rest } = value as { anyOf: { type?: string }[] };
+      return { ...(anyOf.find(({ type }) => type === 'string') ?? anyOf[0]), ...rest };
+    }
     if (key === 'type' && Array.isArray(value)) return value.includes('string') ? 'string' : value[0];
     return key === 'maximum' && value === Number.MAX_SAFE_INTEGER ? undefined : value;
   });

@@ -1,4 +1,4 @@
-import { openEngine } from '../../node/create-node.js';
+import { openNode } from '../../research/team-node.js';
 import { serveApi } from '../server.js';
 import { fixedFlagsOf, type NodeFlags, nodeOptionsOf } from './flags.js';
 
@@ -8,7 +8,7 @@ export interface OwnNode {
 
 /** A node inside the `mcp` process. It serves the API like any daemon, and that is how this process reaches it too. */
 export async function startOwnNode(home: string, flags: NodeFlags, log: (line: string) => void): Promise<OwnNode> {
-  const engine = await openEngine({ ...nodeOptionsOf(flags), home });
+  const { engine } = await openNode({ ...nodeOptionsOf(flags), home });
   const serving = serveApi(engine, { home, mcp: fixedFlagsOf(flags) });
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> =>

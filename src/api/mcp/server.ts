@@ -7,6 +7,7 @@ import { packageVersion } from '../version.js';
 import { toWireError } from '../wire.js';
 import type { Attachment } from './attachment.js';
 import { advertised } from './input-schema.js';
+import { REPORT_TOOL, readReport } from './report.js';
 import { type Bounded, READ_MORE, Results, readMoreSchema } from './results.js';
 import { EFFECTS, INSTRUCTIONS, MAX_WAIT_MS, TOOLS, type Tool, toolNameOf } from './tools.js';
 
@@ -63,6 +64,16 @@ export function createMcpServer(node: Attachment, { allowApprove }: { allowAppro
       }, notes);
     });
   }
+
+  server.registerTool(
+    REPORT_TOOL.name,
+    {
+      description: REPORT_TOOL.description,
+      inputSchema: advertised(REPORT_TOOL.input),
+      annotations: { ...EFFECTS.reads, openWorldHint: true },
+    },
+    (input) => answer(async () => results.bound(await readReport(node, input))),
+  );
 
   server.registerTool(
     READ_MORE,

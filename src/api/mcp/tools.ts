@@ -108,7 +108,8 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
     effect: 'adds',
     advice:
       'For recurring work; for a single job use society_summon. It runs hourly unless given a cadence, and keeps ' +
-      "spending the room's time, so set maxCycles or a budget. Change policy or approvalGates only if the user asks.",
+      "spending the room's time, so set maxCycles or a budget. Change policy or approvalGates only if the user asks. " +
+      'To research a question with checked citations, give researchPolicy; that takes a node started with --research.',
   },
   getMission: { effect: 'reads', advice: "For a cycle's results, pass its chain_id to society_get_chain." },
   listMissions: {

@@ -10,13 +10,20 @@ import { examples, wholeNumber } from '../flags.js';
 import { resolveMissionId, shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
-import { type MissionFlags, type WindowFlags, withMissionFlags, withWindowFlags } from '../mission/flags.js';
+import {
+  type MissionFlags,
+  type WindowFlags,
+  withMissionFlags,
+  withResearchFlags,
+  withWindowFlags,
+} from '../mission/flags.js';
 import { followMission } from '../progress/follow-mission.js';
 import { tellWarnings } from '../progress/report.js';
 import { checkpointLines, checkpointTable } from '../terminal/checkpoint-view.js';
 import { describeWindow, missionLines, missionTable, standingLines } from '../terminal/mission-view.js';
 import { agentNames } from '../terminal/status.js';
 import { tell } from '../terminal/streams.js';
+import { documentLines } from '../terminal/text.js';
 
 async function create(
   cli: Invocation,
@@ -83,16 +90,18 @@ export function addMissionCommands(program: Command, cli: Invocation): void {
       .description(description)
       .addHelpText('after', examples(...shown.map((one) => `mission ${one}`)));
 
-  withMissionFlags(
+  const creating = withMissionFlags(
     subcommand(
       'create [goal]',
       "start a mission, led by this home's daemon, and print its ID",
       'create "Track flaky tests" --name flaky --cadence 6h --days mon-fri --hours 08:00-18:00 --max-cost 20',
       'create --file mission.yaml --wait',
+      'create "Follow work on sparse attention" --template research_monitor --source arxiv --cadence 1d',
     ),
   )
     .option('--wait', 'show progress until the mission ends, then print what it learnt')
     .action((goal: string | undefined, flags: MissionFlags) => create(cli, goal, flags));
+  withResearchFlags(creating);
 
   subcommand('list', 'list missions, oldest first', 'list --status paused')
     .option('--room <room>', 'only those in this room')
@@ -165,6 +174,24 @@ export function addMissionCommands(program: Command, cli: Invocation): void {
         const checkpoints = await client.listCheckpoints(id);
         if (checkpoints.length === 0) tell('No checkpoints yet. One is saved as each cycle ends.');
         cli.print(checkpoints, checkpointTable);
+      }),
+    );
+
+  subcommand(
+    'report <mission>',
+    'print its findings, hypotheses, contradictions, reviews and references as Markdown',
+    'report attention > report.md',
+    'report attention --cycle 3 --bibtex > refs.bib',
+  )
+    .option('--cycle <n>', 'as of that cycle (default: the latest)', wholeNumber(1, Number.MAX_SAFE_INTEGER))
+    .option('--bibtex', 'print only the references, as BibTeX')
+    .action((typed: string, { cycle, bibtex }: { cycle?: number; bibtex?: boolean }) =>
+      withMission(typed, async (client, id) => {
+        const { missionReport } = await import('../../research/report/report.js');
+        const report = await missionReport(client, id, { cycle });
+        if (!bibtex) return cli.print(report, ({ markdown }) => documentLines(markdown));
+        if (report.bibtex.trim() === '') tell('No references yet.');
+        cli.print({ bibtex: report.bibtex }, (only) => documentLines(only.bibtex));
       }),
     );
 

@@ -3,19 +3,25 @@ import { SocietyError } from '../../errors.js';
 import { didSchema } from '../../identity/did.js';
 import type { NodeStatus, SocietyEvent } from '../../operations/shapes.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { MAX_RESEARCH_AGENTS, type ResearchOptions } from '../../research/team-settings.js';
 import type { AgentPlan } from '../daemon-agent.js';
-import { durationMs, examples, folder, repeated, shellCommand, wholeNumber } from '../flags.js';
+import { absolutePath, durationMs, examples, folder, repeated, shellCommand, wholeNumber } from '../flags.js';
 import { shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
 import { addModelFlags, type ModelFlags, modelPlanOf } from '../model-flags.js';
+import { type SourceFlags, sourceArgs, withSourceFlags } from '../research/flags.js';
+import { sourceSettingsOf } from '../research/sources.js';
 import { placeOf } from '../terminal/approval-view.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
-import { oneLine, timestamp } from '../terminal/text.js';
+import { listed, oneLine, timestamp } from '../terminal/text.js';
 import { statusRows } from './node.js';
 
-interface StartFlags extends ModelFlags {
+interface StartFlags extends ModelFlags, SourceFlags {
+  research?: boolean;
+  researchAgents?: number;
+  reportDir?: string;
   name?: string;
   room?: string[];
   listen?: string[];
@@ -87,9 +93,20 @@ function agentPlanOf(flags: StartFlags): AgentPlan | undefined {
   throw new SocietyError('invalid_input', '--cwd and --concurrency apply to --exec or --model, and neither was given.');
 }
 
+function researchOf(flags: StartFlags): ResearchOptions | undefined {
+  const { research, researchAgents: agents } = flags;
+  if (research) return { agents, sources: sourceSettingsOf(flags) };
+  const stray = agents === undefined ? sourceArgs(flags)[0]?.split('=')[0] : '--research-agents';
+  if (stray) throw new SocietyError('invalid_input', `${stray} applies to --research, which was not given.`);
+  return undefined;
+}
+
 async function start(cli: Invocation, flags: StartFlags): Promise<void> {
   const { name, room, listen, peer, capability, trust, lease, apiPort } = flags;
   const agent = agentPlanOf(flags);
+  const research = researchOf(flags);
+  // Not among the sources' settings, where it would make each of them one that missions search by default.
+  if (flags.contact !== undefined) process.env.SOCIETY_CONTACT = flags.contact;
   const { home } = cli;
   // It may be an invite, which is a secret that the commands of --exec have no need of.
   delete process.env.SOCIETY_ROOM;
@@ -113,11 +130,14 @@ async function start(cli: Invocation, flags: StartFlags): Promise<void> {
       },
       apiPort,
       agent,
+      research,
+      reportDir: flags.reportDir,
       stop,
-      onReady(status, api) {
+      onReady(status, api, team) {
         self = status;
         const { did, addresses } = status;
-        cli.print({ did, addresses, api }, () => table([...statusRows(status), ['API', api], ['Home', home]]));
+        const rows = [...statusRows(status), ...listed('Research', [...team]), ['API', api], ['Home', home]];
+        cli.print({ did, addresses, api, research: research && team }, () => table(rows));
         if (!cli.isJson) tell('Ready. Ctrl-C stops it.');
       },
       onEvent(event) {
@@ -161,8 +181,22 @@ export function addStartCommand(program: Command, cli: Invocation): void {
         'start --name ada',
         'start --name bob --room INVITE --exec "claude -p" --cwd ~/repo',
         'start --room INVITE --model ollama:llama3.2',
+        'start --research --files ~/papers --report-dir ~/reports',
       ),
     )
     .action((flags: StartFlags) => start(cli, flags));
+  command
+    .optionsGroup('Research options:')
+    .option('--research', 'run built-in research agents beside the node; --exec or --model writes for them')
+    .option(
+      '--research-agents <n>',
+      'how many (default: 3); with 0, the sources serve only to check citations',
+      wholeNumber(0, MAX_RESEARCH_AGENTS),
+    );
+  withSourceFlags(command).option(
+    '--report-dir <dir>',
+    'write the report of each research cycle that ends to a file here',
+    absolutePath,
+  );
   addModelFlags(command);
 }

@@ -2,6 +2,7 @@
 import { type Command, Option } from 'commander';
 import { POLICIES } from '../../rules/mission/records.js';
 import { commaSeparated, dollars, repeated, wholeNumber } from '../flags.js';
+import { type QuestionFlags, withQuestionFlags } from '../research/flags.js';
 
 export interface WindowFlags {
   days?: string;
@@ -11,7 +12,11 @@ export interface WindowFlags {
   endAt?: string;
 }
 
-export interface MissionFlags extends WindowFlags {
+export interface MissionFlags extends WindowFlags, QuestionFlags {
+  research?: boolean;
+  dualReview?: boolean;
+  extractCitations?: boolean;
+  scanContradictions?: boolean;
   file?: string;
   name?: string;
   room?: string;
@@ -70,4 +75,17 @@ export function withMissionFlags(command: Command): Command {
     .option('--hypothesis <statement>', 'a hypothesis to start with; repeatable', repeated)
     .option('--from <checkpoint>', 'carry on from a checkpoint: a file, or MISSION[:CYCLE]');
   return withWindowFlags(command);
+}
+
+export function withResearchFlags(command: Command): Command {
+  command
+    .optionsGroup('Research options (any of them makes it a research mission):')
+    .option('--research', 'with the default policy and the template literature_review');
+  return withQuestionFlags(command, 'those that the daemon is set up for')
+    .option('--dual-review', 'a finding needs two approvals (the default)')
+    .option('--no-dual-review', 'one will do')
+    .option('--extract-citations', 'look up citations and check quotations (the default)')
+    .option('--no-extract-citations', 'take them unchecked')
+    .option('--scan-contradictions', 'set each new finding against the nearest cards (the default)')
+    .option('--no-scan-contradictions', 'leave that step out');
 }

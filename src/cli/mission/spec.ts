@@ -6,6 +6,7 @@ import { OPERATIONS } from '../../operations/table.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { type Fields, isFields, readDataFile, withStepTimes } from '../plan/data-file.js';
 import { sourceOf } from '../plan/source.js';
+import { researchPolicyOf } from '../research/policy.js';
 import type { MissionFlags, WindowFlags } from './flags.js';
 import { cadenceOf, windowOf } from './schedule.js';
 
@@ -24,7 +25,7 @@ const numberOf = (value: unknown): unknown =>
 function specOf(written: unknown): MissionSpec {
   if (!isFields(written))
     throw new SocietyError('invalid_input', 'a mission has a "goal" and its other fields at the top level.');
-  const { policy, cadence, window, steps, maxCycles, budget } = written;
+  const { policy, cadence, window, steps, maxCycles, budget, researchPolicy, hypotheses } = written;
   const spec = parseInput(specSchema, {
     ...written,
     ...Object.fromEntries(
@@ -41,6 +42,8 @@ function specOf(written: unknown): MissionSpec {
     cadence: cadenceOf(cadence),
     window: windowOf(window),
     steps: withStepTimes(steps),
+    researchPolicy: researchPolicyOf(researchPolicy),
+    hypotheses: typeof hypotheses === 'string' ? [hypotheses] : hypotheses,
   });
   if (spec.steps) checkPlan(spec.steps);
   return spec;
@@ -53,6 +56,12 @@ export function windowWith(window: MissionSpec['window'], flags: WindowFlags): u
   const { recurrence, ...bounds } = window ?? {};
   const before = recurrence && { days: recurrence.daysOfWeek, hours: `${recurrence.startTime}-${recurrence.endTime}` };
   return windowOf({ ...bounds, ...before, ...given({ days, hours, timeZone, startAt, endAt }) });
+}
+
+function researchPolicyWith(policy: MissionSpec['researchPolicy'], flags: MissionFlags): Fields | undefined {
+  const { source: sources, query: queries, since, dualReview, extractCitations, scanContradictions } = flags;
+  const changes = given({ sources, queries, since, dualReview, extractCitations, scanContradictions });
+  return policy || flags.research || !isEmpty(changes) ? { ...policy, ...changes } : undefined;
 }
 
 function readSteps(path: string): Promise<unknown> {
@@ -97,5 +106,6 @@ export async function missionSpec(goal: string | undefined, flags: MissionFlags)
     ...(steps || template !== undefined ? { steps, template } : {}),
     cadence: isCron ? { ...timed, ...given({ timeZone }) } : timed,
     budget: isEmpty(budget) ? undefined : budget,
+    researchPolicy: researchPolicyWith(base.researchPolicy, flags),
   });
 }

@@ -57,7 +57,7 @@ export class ProgressDisplay {
     if (isTrouble) {
       this.#trouble(`${MARKS[status]} ${step_id} ${status === 'pending' ? 'will run again' : status}: ${reason}`);
     } else if (!this.#isLive && this.#steps.size <= MAX_NARRATED_STEPS) {
-      const who = assigned_to && status !== 'completed' ? ` by ${this.#nameOf(assigned_to)}` : '';
+      const who = assigned_to && (isHeld(status) || status === 'submitted') ? ` by ${this.#nameOf(assigned_to)}` : '';
       const attempt = isHeld(status) && attempts > 1 ? `, attempt ${attempts}` : '';
       this.#say(`${MARKS[status]} ${step_id} ${isHeld(status) ? 'started' : status}${who}${attempt}`);
     }

@@ -4,13 +4,18 @@ import type { MissionInfo } from '../../operations/missions.js';
 import { shortId } from '../ids.js';
 import { tell } from '../terminal/streams.js';
 import { withLocalTimes } from '../terminal/text.js';
-import { followChain } from './follow.js';
+import { type FollowOptions, followChain } from './follow.js';
 
 /** Whether a leader is in reach comes with no event of the mission's. */
 const LOOK_MS = 5_000;
 
 /** Shows each cycle's progress and why the mission waits, and resolves once it has ended. */
-export async function followMission(client: SocietyClient, id: string, signal: AbortSignal): Promise<MissionInfo> {
+export async function followMission(
+  client: SocietyClient,
+  id: string,
+  signal: AbortSignal,
+  inspect?: FollowOptions['inspect'],
+): Promise<MissionInfo> {
   let followed = 0;
   let lastSaid: string | undefined;
   let changed = new AbortController();
@@ -25,7 +30,7 @@ export async function followMission(client: SocietyClient, id: string, signal: A
       if (next) {
         followed++;
         tell(`Cycle ${next.cycle} started: ${shortId(next.chain_id)}`);
-        const { status, reason } = await followChain(client, next.chain_id, { signal });
+        const { status, reason } = await followChain(client, next.chain_id, { signal, inspect });
         tell(`Cycle ${next.cycle} ${status}${reason ? `: ${reason}` : '.'}`);
         continue;
       }

@@ -50,6 +50,19 @@ function describeBudget({ maxSteps, maxCost, maxTokens }: NonNullable<MissionInf
     .join(', ');
 }
 
+function describeResearch(policy: NonNullable<MissionInfo['researchPolicy']>): string[] {
+  const { sources, since, queries = [], dualReview, extractCitations, scanContradictions } = policy;
+  return [
+    sources.join(', ') + (since === undefined ? '' : `, since ${timestamp(since)}`),
+    [
+      dualReview ? 'two reviews' : 'one review',
+      `citations ${extractCitations ? 'checked' : 'not checked'}`,
+      `contradictions ${scanContradictions ? 'sought' : 'not sought'}`,
+    ].join(', '),
+    ...queries.map((query) => oneLine(`query: ${query}`, NOTE_CHARS)),
+  ];
+}
+
 const cycleCount = ({ cycles, maxCycles }: MissionInfo): string =>
   `${cycles.length}${maxCycles ? ` of ${maxCycles}` : ''}`;
 
@@ -92,6 +105,7 @@ export function missionLines(mission: MissionInfo, nameOf: NameOf, showsAll: boo
       ['Approvers', approvers.map(nameOf).join(', ')],
       ...listed('Team', team ? [team.map(nameOf).join(', ')] : []),
       ...listed('Template', template ? [template] : []),
+      ...listed('Research', mission.researchPolicy ? describeResearch(mission.researchPolicy) : []),
       ...listed('Began from', from ? [shortId(from)] : []),
       ['Cadence', describeCadence(cadence)],
       ['Works', describeWindow(window)],

@@ -9,6 +9,11 @@ export function harmless(text: string): string {
   return text.replaceAll('\r\n', '\n').replace(UNSAFE, escaped);
 }
 
+/** A whole document, such as a report, as lines to print. */
+export function documentLines(text: string): string[] {
+  return text.trim() === '' ? [] : harmless(text.trimEnd()).split('\n');
+}
+
 export function oneLine(text: string, maxChars = Infinity): string {
   const kept = text.length > maxChars ? `${text.slice(0, maxChars - 1).toWellFormed()}…` : text;
   return harmless(kept.trimEnd()).replace(/[\n\t]\s*/g, ' ');

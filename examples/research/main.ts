@@ -1,0 +1,26 @@
+/** `npm start [folder] [question]`: what `society-node research QUESTION --files FOLDER` does, with defaults for both. */
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Command } from 'commander';
+import { runMain, USER_CWD } from '../../scripts/support/script.js';
+import { runResearch } from '../../src/cli/research/run-research.js';
+import { documentLines } from '../../src/cli/terminal/text.js';
+import { questionAbout } from './question.js';
+
+const DOCS = fileURLToPath(new URL('../../docs', import.meta.url));
+const QUESTION_OF_DOCS = 'What happens to a step when its agent crashes or its lease expires?';
+
+const [named, asked] = new Command('npm start --')
+  .description('Three daemons research a question in a folder of documents, and print a report in Markdown.')
+  .argument('[folder]', "Markdown, text and PDF (default: this project's docs)")
+  .argument('[question]', 'default: one about the words that the folder uses most')
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
+  .parse().args;
+
+await runMain(async (interrupted) => {
+  const files = resolve(USER_CWD, named ?? DOCS);
+  const question = asked ?? (named === undefined ? QUESTION_OF_DOCS : await questionAbout(files));
+  const { report, hasFailed } = await runResearch(question, { files, cycles: 2 }, interrupted);
+  console.log(documentLines(report.markdown).join('\n'));
+  if (hasFailed) process.exitCode = 1;
+});

@@ -1,0 +1,76 @@
+/** `society-node research`: one research mission, on a mesh that exists only for it. */
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { messageOf } from '../../errors.js';
+import { type MissionReport, missionReport } from '../../research/report/report.js';
+import { LocalMesh } from '../mesh/local-mesh.js';
+import type { MissionSpec } from '../mission/spec.js';
+import { followMission } from '../progress/follow-mission.js';
+import { tellWarnings } from '../progress/report.js';
+import { tell } from '../terminal/streams.js';
+import { harmless } from '../terminal/text.js';
+import { planResearch, type ResearchFlags } from './research-plan.js';
+import { requireGathering } from './source-checks.js';
+
+export interface ResearchOutcome {
+  report: MissionReport;
+  hasFailed: boolean;
+}
+
+async function runMission(mesh: LocalMesh, spec: MissionSpec, signal: AbortSignal): Promise<ResearchOutcome> {
+  signal.throwIfAborted();
+  for (const { name, pid, did } of mesh.agents) tell(`${name}  pid ${pid}  ${did}`);
+  const leader = mesh.agent('ada').client;
+  // Each daemon has a research agent beside it.
+  await leader.waitForPeers(2 * mesh.agents.length - 1, { signal });
+  const { id, warnings } = await leader.createMission({ ...spec, signal });
+  tellWarnings(warnings);
+  const { status, reason, cycles } = await followMission(leader, id, signal, requireGathering);
+  tell(`The mission ${status}${reason ? `: ${reason}` : '.'}`);
+  const hasFailed = status === 'failed' || cycles.some((cycle) => cycle.status === 'failed');
+  return { report: await missionReport(leader, id), hasFailed };
+}
+
+/** The report is worth printing even if this fails. */
+async function saveReferences(path: string, { bibtex }: MissionReport): Promise<boolean> {
+  try {
+    await writeFileAtomic(path, harmless(bibtex));
+    tell(`Wrote the references to ${path}`);
+    return true;
+  } catch (error) {
+    tell(`error: --bibtex: cannot write ${path}: ${messageOf(error)}`);
+    return false;
+  }
+}
+
+export async function runResearch(
+  question: string,
+  flags: ResearchFlags,
+  interrupted: AbortSignal,
+): Promise<ResearchOutcome> {
+  const { spec, args, places } = await planResearch(question, flags, interrupted);
+  interrupted.throwIfAborted();
+  tell(`Starting three daemons to research "${spec.goal}" in ${places.join(', ')}`);
+
+  const homes = await mkdtemp(join(tmpdir(), 'society-'));
+  let mesh: LocalMesh | undefined;
+  let outcome: ResearchOutcome;
+  try {
+    mesh = await LocalMesh.start(homes, [
+      { name: 'ada', args },
+      { name: 'ben', args },
+      { name: 'cyd', args },
+    ]);
+    outcome = await runMission(mesh, spec, AbortSignal.any([interrupted, mesh.crashed]));
+  } catch (error) {
+    // Either says more than the broken call that it caused.
+    throw interrupted.reason ?? mesh?.crashed.reason ?? error;
+  } finally {
+    await mesh?.close();
+    await rm(homes, { recursive: true, force: true, maxRetries: 5 });
+  }
+  const isSaved = flags.bibtex === undefined || (await saveReferences(flags.bibtex, outcome.report));
+  return { ...outcome, hasFailed: outcome.hasFailed || !isSaved };
+}

@@ -1,0 +1,135 @@
+/** A node and its research agents as one engine. Calls go to the node, and the agents follow it and close with it. */
+import { messageOf } from '../errors.js';
+import { Events } from '../node/events.js';
+import type { CallOptions, Engine, Worker, WorkHandler } from '../operations/engine.js';
+import { parseInput } from '../operations/parse.js';
+import type { SocietyEvent, Warning } from '../operations/shapes.js';
+import { OPERATIONS, type OperationName, type OutputOf } from '../operations/table.js';
+import { invitesOf, matchRooms, untilPresent } from './team-rooms.js';
+
+const STARTUP_NOTICES_KEPT_MS = 1_000;
+const CHANGING_ROOMS: readonly OperationName[] = ['createRoom', 'joinRoom', 'leaveRoom'];
+
+export class TeamEngine implements Engine {
+  readonly did: string;
+  readonly #node: Engine;
+  readonly #exposesFiles: boolean;
+  readonly #agents = new Set<Engine>();
+  readonly #events = new Events();
+  #warnedOf = new Set<string>();
+  /** Unset until every agent is running. */
+  #following: Promise<void> | undefined;
+  #forgetting: NodeJS.Timeout | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(node: Engine, { exposesFiles }: { exposesFiles: boolean }) {
+    this.did = node.did;
+    this.#node = node;
+    this.#exposesFiles = exposesFiles;
+    node.subscribe(
+      (event) => this.#heard(event),
+      () => void this.close().catch(() => {}),
+    );
+  }
+
+  get addresses(): string[] {
+    return this.#node.addresses;
+  }
+
+  adopt(agent: Engine, name: string): void {
+    this.#agents.add(agent);
+    agent.subscribe(
+      (event) => {
+        // What is fatal to one agent leaves the node running.
+        if (event.type === 'notice')
+          this.#events.notice(event.level === 'info' ? 'info' : 'warning', `${name}: ${event.message}`);
+      },
+      () => this.#agents.delete(agent),
+    );
+  }
+
+  async start(): Promise<void> {
+    await this.#follow();
+    this.#forgetting = setTimeout(() => this.#events.forgetUnheard(), STARTUP_NOTICES_KEPT_MS);
+  }
+
+  async call<Name extends OperationName>(name: Name, input: unknown, options?: CallOptions): Promise<OutputOf<Name>> {
+    if (name === 'createMission') return (await this.#createMission(input, options)) as OutputOf<Name>;
+    const output = await this.#node.call(name, input, options);
+    if (CHANGING_ROOMS.includes(name)) await this.#follow();
+    return output;
+  }
+
+  work(handler: WorkHandler, options: { concurrency: number }): Worker {
+    return this.#node.work(handler, options);
+  }
+
+  subscribe(listener: (event: SocietyEvent) => void, onEnd?: () => void): () => void {
+    return this.#events.subscribe(listener, onEnd);
+  }
+
+  /** The node goes last, since the agents release their steps through it. */
+  close(): Promise<void> {
+    clearTimeout(this.#forgetting);
+    this.#closing ??= Promise.allSettled([...this.#agents].map((agent) => agent.close()))
+      .then(() => this.#node.close())
+      .finally(() => this.#events.close());
+    return this.#closing;
+  }
+
+  #heard(event: SocietyEvent): void {
+    if (event.type === 'notice') this.#events.notice(event.level, event.message);
+    else this.#events.emit(event);
+    if (event.type === 'room' && this.#following) void this.#follow();
+  }
+
+  /** A mission's warnings count who is present, and so its room is joined, and the agents brought in, beforehand. */
+  async #createMission(input: unknown, options?: CallOptions): Promise<OutputOf<'createMission'>> {
+    const node = this.#node;
+    const { room: named } = parseInput(OPERATIONS.createMission.input, input);
+    const before = await node.call('listRooms', {});
+    const room = await (named === undefined ? node.call('getInvite', {}) : node.call('joinRoom', { room: named }));
+    await this.#follow();
+    const mission = await node.call('createMission', input, options);
+    const isNews = room.kind === 'open' && !before.some(({ room_id }) => room_id === room.room_id);
+    return isNews ? { ...mission, warnings: [joinedOpenRoom(room.name), ...mission.warnings] } : mission;
+  }
+
+  /** One at a time. It never rejects, since the node's own call has succeeded. */
+  #follow(): Promise<void> {
+    this.#following = (this.#following ?? Promise.resolve())
+      .then(() => (this.#closing ? undefined : this.#bringAgents()))
+      .catch((error: unknown) => {
+        if (!this.#closing) this.#events.notice('warning', `A research agent cannot follow: ${messageOf(error)}`);
+      });
+    return this.#following;
+  }
+
+  async #bringAgents(): Promise<void> {
+    if (this.#exposesFiles) await this.#warnOfOpenRooms();
+    const agents = [...this.#agents];
+    const invites = await invitesOf(this.#node);
+    await Promise.all(agents.map((agent) => matchRooms(agent, invites)));
+    if (await untilPresent(this.#node, agents, [...invites.keys()])) return;
+    this.#events.notice('warning', 'Some research agents are not in reach yet. Check that 127.0.0.1 can be dialled.');
+  }
+
+  async #warnOfOpenRooms(): Promise<void> {
+    const open = (await this.#node.call('listRooms', {})).filter(({ kind }) => kind === 'open').map(({ name }) => name);
+    for (const name of open.filter((one) => !this.#warnedOf.has(one))) {
+      this.#events.notice(
+        'warning',
+        `"${name}" is an open room, and the research agents will quote your documents to anyone in it. Set trust, or use a private room.`,
+      );
+    }
+    this.#warnedOf = new Set(open);
+  }
+}
+
+function joinedOpenRoom(name: string): Warning {
+  return {
+    code: 'joined_open_room',
+    message: `Joined the open room "${name}". Anyone who can connect and knows its name is a member.`,
+    remedy: 'Create a private room for work that is not for everyone.',
+  };
+}

@@ -1,0 +1,39 @@
+/** Opens a real node, with its citation checker and whatever research agents it is to have. */
+import type { CitationChecker } from '../node/citation-checker.js';
+import { prepareNode } from '../node/create-node.js';
+import type { Planner } from '../node/planner.js';
+import type { NodeOptions } from '../node/settings.js';
+import type { Engine, WorkHandler } from '../operations/engine.js';
+import { type ResearchOptions, researchSettingsOf } from './team-settings.js';
+
+export interface Helpers {
+  research?: boolean | ResearchOptions;
+  planner?: Planner;
+  /** Writes and judges findings for the research agents. */
+  writer?: WorkHandler;
+}
+
+export interface NodeWithTeam {
+  readonly engine: Engine;
+  /** The DIDs of its research agents. */
+  readonly team: readonly string[];
+}
+
+export async function openNode(options: NodeOptions, helpers: Helpers = {}): Promise<NodeWithTeam> {
+  const { planner, writer } = helpers;
+  const { agents, sources } = researchSettingsOf(helpers.research);
+  const { Library } = await import('./sources/library.js');
+  const library = new Library(sources);
+  const citationChecker: CitationChecker = {
+    defaultSources: library.defaultSources,
+    // Most nodes never lead a research mission.
+    check: async (request, signal) =>
+      (await import('./citations/checker.js')).citationChecker(library).check(request, signal),
+  };
+  const node = await prepareNode(options);
+  const services = { planner, citationChecker };
+  if (agents === 0) return { engine: (await node.open(services)).engine, team: [] };
+
+  const { openWithTeam } = await import('./team.js');
+  return openWithTeam(node, services, { agents, library, writer, readsFiles: library.hasFiles });
+}

@@ -1,0 +1,51 @@
+/** Keeps a research agent in the same rooms as its node. */
+import type { Engine } from '../operations/engine.js';
+import { decodeInvite, encodeInvite } from '../protocol/invite.js';
+
+const PRESENCE_PATIENCE_MS = 10_000;
+
+/** By room ID. They hold no addresses, which an agent would store and go on dialling after the node's port had changed. */
+export async function invitesOf(node: Engine): Promise<Map<string, string>> {
+  const rooms = await node.call('listRooms', {});
+  // A room may be left between the two calls.
+  const found = await Promise.allSettled(rooms.map(({ room_id }) => node.call('getInvite', { room: room_id })));
+  return new Map(
+    found
+      .flatMap((one) => (one.status === 'fulfilled' ? one.value : []))
+      .map(({ room_id, invite }) => [room_id, encodeInvite({ ...decodeInvite(invite), addresses: [] })]),
+  );
+}
+
+export async function matchRooms(agent: Engine, invites: ReadonlyMap<string, string>): Promise<void> {
+  const joined = (await agent.call('listRooms', {})).map(({ room_id }) => room_id);
+  for (const room of joined) if (!invites.has(room)) await agent.call('leaveRoom', { room });
+  for (const [id, invite] of invites) if (!joined.includes(id)) await agent.call('joinRoom', { room: invite });
+}
+
+async function seesAll(node: Engine, agents: readonly Engine[], wanted: readonly string[]): Promise<boolean> {
+  const [rooms, peers] = await Promise.all([node.call('listRooms', {}), node.call('getPeers', {})]);
+  const stillJoined = rooms.map(({ room_id }) => room_id).filter((id) => wanted.includes(id));
+  return agents.every(({ did }) => {
+    const seenIn = peers.find((peer) => peer.did === did)?.rooms ?? [];
+    return stillJoined.every((id) => seenIn.includes(id));
+  });
+}
+
+/** Resolves to whether the node came to see every agent in each of those rooms. */
+export async function untilPresent(
+  node: Engine,
+  agents: readonly Engine[],
+  rooms: readonly string[],
+): Promise<boolean> {
+  let unsubscribe = (): void => {};
+  let timer: NodeJS.Timeout | undefined;
+  return new Promise<boolean>((resolve, reject) => {
+    const look = (): void => void seesAll(node, agents, rooms).then((isSo) => isSo && resolve(true), reject);
+    unsubscribe = node.subscribe(({ type }) => (type === 'peer' || type === 'room') && look(), look);
+    timer = setTimeout(resolve, PRESENCE_PATIENCE_MS, false);
+    look();
+  }).finally(() => {
+    unsubscribe();
+    clearTimeout(timer);
+  });
+}
