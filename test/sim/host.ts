@@ -1,11 +1,15 @@
 import type { z } from 'zod';
+import type { CitationChecker } from '../../src/node/citation-checker.js';
 import { startNode } from '../../src/node/node.js';
 import { settingsSchema } from '../../src/node/settings.js';
 import { createClient, type SocietyClient } from '../../src/operations/client.js';
 import { parseInput } from '../../src/operations/parse.js';
 import { Machine } from './machine.js';
 
-export type HostSettings = Omit<z.input<typeof settingsSchema>, 'peers'> & { peers?: (Machine | string)[] };
+export type HostSettings = Omit<z.input<typeof settingsSchema>, 'peers'> & {
+  peers?: (Machine | string)[];
+  citationChecker?: CitationChecker;
+};
 
 /** A machine that runs the real node. */
 export class Host extends Machine {
@@ -22,8 +26,10 @@ export class Host extends Machine {
   async restart(changes: HostSettings = {}): Promise<this> {
     this.#settings = { ...this.#settings, ...changes };
     const peers = this.#settings.peers?.map((peer) => (typeof peer === 'string' ? peer : peer.address));
-    const settings = parseInput(settingsSchema, { ...this.#settings, peers });
-    this.#client = createClient(await this.world.scheduler.run(startNode(this.identity, this.boot(), settings)));
+    const { citationChecker, ...given } = this.#settings;
+    const settings = parseInput(settingsSchema, { ...given, peers });
+    const ports = { ...this.boot(), citationChecker };
+    this.#client = createClient(await this.world.scheduler.run(startNode(this.identity, ports, settings)));
     return this;
   }
 

@@ -8,6 +8,8 @@ import { RECORDS_ARTIFACT, sourceRecordSchema } from '../sources/record.js';
 
 /** On a card that is a passage chosen by its words, with nobody's judgement in it. */
 export const EXTRACTIVE_TAG = 'extractive';
+/** Opens the tag that names the heading under which a passage stands. */
+export const SECTION_TAG = 'under: ';
 /** Opens each piece of evidence whose stance was read from its words alone. */
 export const BY_WORDING = 'By wording alone:';
 

@@ -2,7 +2,7 @@
 import type { WorkHandler } from '../../operations/engine.js';
 import type { StepResult } from '../../operations/shapes.js';
 import type { SourceRecord } from '../sources/record.js';
-import { EXTRACTIVE_TAG } from './artifacts.js';
+import { EXTRACTIVE_TAG, RECORDS } from './artifacts.js';
 import { cardsOf } from './history.js';
 import { type Job, questionsOf } from './job.js';
 import { Novelty } from './novelty.js';
@@ -17,7 +17,9 @@ const HOW_TO_ANSWER = `The records are in the input's artifact "records". Use no
 
 {"cards": [{"content": "one claim", "citations": [{"id": "a record's id", "title": "its title", "quote": "its exact words"}]}, ...], "hypotheses": [{"id": "h1", "evidence": [{"stance": "for" or "against", "text": "what was found (the record's id)"}]}, ...], "frontier": ["words to search for next", ...]}
 
-A hypothesis is moved by its evidence alone, so give no status or confidence for one, and no goalMet.`;
+A hypothesis is moved by its evidence alone, so give no status or confidence for one, and no goalMet. With nothing to report, give an empty list of cards.`;
+const NO_CARDS =
+  'The answer has no "cards". End it with JSON that lists them, or that has an empty list if there are none.';
 
 async function write(
   writer: WorkHandler,
@@ -33,11 +35,14 @@ async function write(
     inputs: [recordsInput(records, wantedIn)],
   });
   if (status === 'failed') return { status, memo, cost, tokens };
+  // The records are not gathered twice, so findings that were left in prose would be lost for good.
+  if (!written.cards && !written.hypotheses) return { status: 'failed', memo: NO_CARDS, cost, tokens };
+  const artifacts = written.artifacts.filter(({ artifact_type }) => artifact_type !== RECORDS.type);
   const cards = written.cards
     ?.filter((card) => novelty.admit(card))
     .map((card) => ({ ...card, tags: card.tags.filter((tag) => tag !== EXTRACTIVE_TAG) }));
   const hypotheses = written.hypotheses?.map(({ id, statement, evidence }) => ({ id, statement, evidence }));
-  return { memo, cost, tokens, cards, hypotheses, frontier: written.frontier, artifacts: written.artifacts };
+  return { memo, cost, tokens, cards, hypotheses, frontier: written.frontier, artifacts };
 }
 
 export async function extract(job: Job): Promise<StepResult> {

@@ -1,46 +1,31 @@
 /** Findings with no model: the passages that bear most on the question, word for word. */
 import type { StepResult } from '../../operations/shapes.js';
 import { CARD_LIMITS, type CardFields } from '../../rules/knowledge/cards.js';
-import { EXTRACTIVE_TAG } from './artifacts.js';
+import { EXTRACTIVE_TAG, SECTION_TAG } from './artifacts.js';
 import { check } from './checking.js';
 import { evidenceIn, type Piece, reportsOf } from './evidence.js';
 import { hypothesesOf, type Job, questionsOf } from './job.js';
 import type { Novelty } from './novelty.js';
+import { bestOf } from './text/choosing.js';
 import type { Passage } from './text/passages.js';
-import { ranked } from './text/ranking.js';
-import { counted } from './wording.js';
+import { counted, shortened } from './wording.js';
 
-const MOST_PER_ABSTRACT = 2;
-const MOST_PER_DOCUMENT = 4;
 const MOST_CARDS = 500;
-/** As shares of the best score. A record is read only once, so its best passage has the lower bar. */
-const BAR_FOR_FIRST = 0.2;
-const BAR_FOR_MORE = 0.4;
+/** Tags are stored in lower case, which can be longer. */
+const TAG_CHARS = CARD_LIMITS.tagChars / 2;
 /** Enough of a passage for a reviewer's feedback to have named it. */
 const OPENING_CHARS = 40;
 
-function cardOf({ record, quote, text }: Passage): CardFields {
+function cardOf({ record, heading, quote, text }: Passage): CardFields {
   const title = record.title.length <= CARD_LIMITS.titleChars ? record.title : '';
   return {
     type: 'finding',
     content: text,
     // That it is in the source is checked. Whether it is true is not known.
     confidence: 0.5,
-    tags: [EXTRACTIVE_TAG],
+    tags: [EXTRACTIVE_TAG, ...(heading && heading !== title ? [shortened(SECTION_TAG + heading, TAG_CHARS)] : [])],
     citations: [{ id: record.id, ...(title && { title }), quote }],
   };
-}
-
-function bestOf(passages: readonly Passage[], job: Job): Passage[] {
-  const taken = new Map<string, number>();
-  return ranked(passages, questionsOf(job)).flatMap(({ passage, score }) => {
-    const { id, text } = passage.record;
-    const count = taken.get(id) ?? 0;
-    if (count >= (text === undefined ? MOST_PER_ABSTRACT : MOST_PER_DOCUMENT)) return [];
-    if (score < (count === 0 ? BAR_FOR_FIRST : BAR_FOR_MORE)) return [];
-    taken.set(id, count + 1);
-    return passage;
-  });
 }
 
 /** One passage that fails, say for naming a DOI that does not exist, would send back all the others with it. */
@@ -59,9 +44,12 @@ async function shareOf(job: Job, all: readonly Passage[]): Promise<{ passages: P
   const against = pieces.filter(({ stance }) => stance === 'against');
   if (job.step.stage === 'challenge') return { passages: [], pieces: against };
   const { steps } = await job.client.getChain(job.step.chain_id);
-  if (!steps.some(({ stage }) => stage === 'challenge')) return { passages: bestOf(all, job), pieces };
+  if (!steps.some(({ stage }) => stage === 'challenge')) return { passages: bestOf(all, questionsOf(job)), pieces };
   return {
-    passages: bestOf(all, job).filter((best) => !against.some(({ passage }) => passage === best)),
+    passages: bestOf(
+      all.filter((one) => !against.some(({ passage }) => passage === one)),
+      questionsOf(job),
+    ),
     pieces: pieces.filter(({ stance }) => stance === 'for'),
   };
 }

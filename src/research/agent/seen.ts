@@ -32,8 +32,9 @@ export class Seen {
 
   has(record: SourceRecord): boolean {
     const version = versionOf(record);
-    return keysOf(record).some((key) => {
-      this.#offered.add(key);
+    const keys = keysOf(record);
+    for (const key of keys) this.#offered.add(key);
+    return keys.some((key) => {
       const read = this.#marks.get(key)?.version;
       return read !== undefined && (record.hash === undefined ? read >= version : read === version);
     });

@@ -25,6 +25,8 @@ export interface ReportFinding {
   cycle?: number;
   isNew: boolean;
   isExtractive: boolean;
+  /** The heading under which a quoted passage stands. */
+  section?: string;
   contested: boolean;
   author: ReportAgent;
   citations: { reference: number; status: CheckedCitation['status']; quote?: string }[];

@@ -2,7 +2,7 @@
 import type { Chain } from '../../operations/shapes.js';
 import type { Card } from '../../rules/knowledge/cards.js';
 import type { CheckedCitation } from '../../rules/research/citations.js';
-import { EXTRACTIVE_TAG } from '../agent/artifacts.js';
+import { EXTRACTIVE_TAG, SECTION_TAG } from '../agent/artifacts.js';
 import { canonicalId } from '../sources/ids.js';
 import type { ReportFinding } from './data.js';
 import type { Reading } from './reading.js';
@@ -64,6 +64,7 @@ export function findingsOf(cards: readonly Card[], reading: Reading): ReportFind
       cycle: cycleOf(one.card),
       isNew: cycleOf(one.card) === cycle,
       isExtractive: one.card.tags.includes(EXTRACTIVE_TAG),
+      section: one.card.tags.find((tag) => tag.startsWith(SECTION_TAG))?.slice(SECTION_TAG.length),
       contested: one.card.contested,
       author: agentOf(one.card.author),
       citations: citationsOf(one, reading),

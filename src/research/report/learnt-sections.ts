@@ -9,7 +9,9 @@ const RECORDS_LISTED = 10;
 const EVIDENCE_LISTED = 6;
 const SIDE_CHARS = 400;
 
-function findingItem({ number, type, content, isExtractive, contested, citations }: ReportFinding): string {
+function findingItem(finding: ReportFinding): string {
+  const { number, type, content, isExtractive, contested, citations } = finding;
+  const remarks = [finding.section && `under “${markdownText(finding.section)}”`, contested && '(contested)'];
   const marker = `${number}. `;
   const marks = new Set(citations.map(({ reference, status }) => `[${reference}, ${status.replace('_', ' ')}]`));
   const text = isExtractive ? `“${markdownText(content)}”` : markdownText(content);
@@ -19,9 +21,7 @@ function findingItem({ number, type, content, isExtractive, contested, citations
       ? bullet(`“${markdownText(quote)}” [${reference}]`, marker.length)
       : [],
   );
-  return [wrapped([...kind, text, ...marks, ...(contested ? ['(contested)'] : [])].join(' '), marker), ...quotes].join(
-    '\n',
-  );
+  return [wrapped([...kind, text, ...marks, ...remarks.filter(Boolean)].join(' '), marker), ...quotes].join('\n');
 }
 
 function newsOf({ search }: ReportData, fresh: number): string {
@@ -35,13 +35,19 @@ export function findingsSections(data: ReportData): string[] {
   const { findings, cycle, search } = data;
   const fresh = findings.filter(({ isNew }) => isNew);
   const records = (search?.records ?? []).map(({ id, title, retracted, lastReadIn }) => {
-    const state = retracted ? 'Retracted, and not used' : lastReadIn ? 'Edited' : 'New';
+    const cited = data.references.find((reference) => reference.id === id);
+    const retraction = cited ? `Retracted, and cited as [${cited.number}]` : 'Retracted, and not used';
+    const state = retracted ? retraction : lastReadIn ? 'Edited' : 'New';
     return `${state}: ${markdownText(title ? `${title} (${id})` : id)}`;
   });
   // All is new in the first cycle, and the references name what was of use.
   const listed = cycle?.cycle === 1 ? records.filter((_, at) => search?.records[at]?.retracted) : records;
   return [
-    ...section('New this cycle', cycle && newsOf(data, fresh.length), someOf(listed, RECORDS_LISTED)),
+    ...section(
+      'New this cycle',
+      (fresh.length > 0 || cycle?.status === 'completed') && newsOf(data, fresh.length),
+      someOf(listed, RECORDS_LISTED),
+    ),
     ...(fresh.length > 0 ? ['### New findings', ...fresh.map(findingItem)] : []),
     ...section('Findings of earlier cycles', ...findings.filter(({ isNew }) => !isNew).map(findingItem)),
   ];

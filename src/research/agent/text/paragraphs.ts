@@ -10,6 +10,7 @@ export interface Paragraph {
 }
 
 const FRONT_MATTER = /^---\r?\n[\s\S]*?\r?\n---\r?\n/;
+const RUN_IN_HEADING = /^\*\*([^*]{1,40})(?:[.:]\*\*|\*\*[.:])\s+(?=\P{Ll})/u;
 const REFERENCES = /^[\d.\s]*(references|bibliography|works cited)$/i;
 const LONGEST_HEADING = 60;
 
@@ -26,13 +27,19 @@ function textOf(tokens: readonly Token[]): string {
 
 export const withoutMarkup = (markdown: string): string => singleSpaced(textOf(Lexer.lexInline(markdown)));
 
+/** Bold words that open a paragraph and end in a full stop are a heading for that paragraph alone. */
+function underHeading(text: string, heading: string): Paragraph {
+  const [opening = '', runIn] = RUN_IN_HEADING.exec(text) ?? [];
+  return { text: text.slice(opening.length), heading: [heading, runIn].filter(Boolean).join(', ') };
+}
+
 function markdownParagraphs(markdown: string): Paragraph[] {
   const paragraphs: Paragraph[] = [];
   let heading = '';
   const visit = (tokens: readonly Token[]): void => {
     for (const token of tokens as MarkedToken[]) {
       if (token.type === 'heading') heading = textOf(token.tokens);
-      else if (token.type === 'paragraph' || token.type === 'text') paragraphs.push({ text: token.text, heading });
+      else if (token.type === 'paragraph' || token.type === 'text') paragraphs.push(underHeading(token.text, heading));
       else if (token.type === 'blockquote') visit(token.tokens);
       else if (token.type === 'list') for (const item of token.items) visit(item.tokens);
     }

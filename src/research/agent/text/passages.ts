@@ -7,6 +7,8 @@ import { stemsOf } from './words.js';
 export interface Passage {
   readonly record: SourceRecord;
   readonly heading: string;
+  /** All of the one that it is in. */
+  readonly paragraph: string;
   /** As it stands in the source, but for its spacing. */
   readonly quote: string;
   /** The same without Markdown. */
@@ -41,7 +43,7 @@ export function passagesOf(record: SourceRecord): Passage[] {
     runsOf(paragraph).flatMap((quote) => {
       if (quote.length > MAX_CHARS || NOT_PROSE.test(quote)) return [];
       const text = isMarkdown(record) ? withoutMarkup(quote) : singleSpaced(quote);
-      return stemsOf(text).length >= FEWEST_TERMS ? { record, heading, quote, text } : [];
+      return stemsOf(text).length >= FEWEST_TERMS ? { record, heading, paragraph, quote, text } : [];
     }),
   );
 }

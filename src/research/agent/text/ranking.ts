@@ -1,7 +1,7 @@
 /** Which passages bear on a question, and how much. */
 import MiniSearch from 'minisearch';
 import type { Passage } from './passages.js';
-import { keyStemsOf, stemsOf } from './words.js';
+import { keyTermsOf, stemsOf } from './words.js';
 
 export interface Scored {
   readonly passage: Passage;
@@ -9,51 +9,105 @@ export interface Scored {
   readonly score: number;
 }
 
-/** A stem this long also matches what it begins, as "fail" does "failure". */
-const PREFIX_FROM = 4;
-const CONTEXT_WEIGHT = 0.5;
+/** Everyday words that a question and its answer often swap, and that no stemmer would join. */
+const NEAR_SYNONYMS = [
+  'fail failure crash die dies outage offline away gone lose lost',
+  'method technique approach',
+  'effect affect impact influence',
+  'compute calculate',
+  'risk hazard danger',
+  'treat treatment therapy',
+  'cost price expense',
+  'child children paediatric pediatric',
+  'cancer tumour tumor',
+].map(stemsOf);
+
+/** What a key term is worth where it stands. */
+const WORTH = { text: 1, heading: 0.6, paragraph: 0.3, title: 0.3 } as const;
+type Field = keyof typeof WORTH;
 /** A long question lists more than any one passage could speak of. */
 const MOST_TERMS_NEEDED = 4;
+/** A passage of this length scores half of what the shortest would with the same terms. */
+const HALVING_CHARS = 400;
+const FINAL_STRESS = 1.5;
+const CODE = /`[^`]*`/g;
 const STATES_A_RESULT =
   /\b(?:we (?:show|find|found|demonstrate|prove|observe|report|conclude|achieve)|results? (?:show|suggest|indicate)|conclusions?:|significantly|associated with)/i;
 const STATES_AN_AIM =
   /\b(?:we (?:aim|sought|investigate|searched|review|discuss)|aim(?:s|ed)? to|(?:objectives?|purpose|background|methods?):|remains? (?:unclear|unknown))/i;
 
-function weightOf({ text }: Passage): number {
-  if (STATES_AN_AIM.test(text)) return 0.5;
-  return STATES_A_RESULT.test(text) ? 1.5 : 1;
+/** Short prose that states a result is worth most. */
+function meritOf({ text, quote }: Passage): number {
+  const cue = STATES_AN_AIM.test(text) ? 0.4 : STATES_A_RESULT.test(text) ? 2 : 1;
+  const prose = quote.replace(CODE, '').length / quote.length;
+  return (cue * prose ** 2) / (1 + text.length / HALVING_CHARS);
 }
 
-/** Over half of the terms, counting the title and heading, so that a cycle with nothing to the point reports nothing. */
-function bears(match: Record<string, string[]>, stems: readonly string[], { record }: Passage): boolean {
-  const fieldsOf = (stem: string): string[] =>
-    Object.entries(match).flatMap(([term, fields]) => (term.startsWith(stem) ? fields : []));
-  const found = stems.map(fieldsOf).filter(({ length }) => length > 0);
-  const inText = found.filter((fields) => fields.includes('text')).length;
-  const half = Math.min(MOST_TERMS_NEEDED, Math.max(Math.min(2, stems.length), Math.ceil(stems.length / 2)));
+function indexOf(passages: readonly Passage[]): MiniSearch {
+  const stems = new Map<string, string[]>();
+  // Headings, paragraphs and titles come again with each of their passages.
+  const tokenize = (text: string): string[] => {
+    if (!stems.has(text)) stems.set(text, [...new Set(stemsOf(text))]);
+    return stems.get(text) as string[];
+  };
+  const index = new MiniSearch({ fields: Object.keys(WORTH), tokenize, processTerm: (term) => term });
+  index.addAll(
+    passages.map(({ text, heading, paragraph, record }, id) => ({ id, text, heading, paragraph, title: record.title })),
+  );
+  return index;
+}
+
+/** For each passage that has the term in it or around it, the fields that have it. */
+function placesOf(index: MiniSearch, stems: readonly string[]): Map<number, Field[]> {
+  const variants = stems.flatMap((stem) => NEAR_SYNONYMS.find((group) => group.includes(stem)) ?? stem);
+  const hits = index.search(variants.join(' '), { tokenize: (query) => query.split(' ') });
+  return new Map(hits.map(({ id, match }) => [id, Object.values(match).flat() as Field[]]));
+}
+
+/** The bar does not depend on the other passages, so that a cycle with nothing to the point reports nothing. */
+function bears(terms: readonly Field[][], { record, heading }: Passage): boolean {
+  const countIn = (field: Field): number => terms.filter((fields) => fields.includes(field)).length;
+  // A section that is named for half of a very short question may answer it without repeating it.
+  if (terms.length <= 2 && countIn('heading') > 0 && heading !== record.title) return true;
+  const half = Math.min(MOST_TERMS_NEEDED, Math.ceil(terms.length / 2));
+  if (countIn('text') === 0 || terms.filter(({ length }) => length > 0).length < half) return false;
   // An abstract is about its title throughout, and a long document is not.
-  return found.length >= half && inText >= (record.text === undefined ? 1 : Math.min(2, stems.length));
+  const topical = record.text === undefined ? countIn('title') : countIn('heading');
+  return countIn('text') + topical >= Math.min(2, terms.length);
+}
+
+function scoresFor(question: string, passages: readonly Passage[], index: MiniSearch): number[] {
+  const terms = keyTermsOf(question).map((stems, at, all) => {
+    const places = placesOf(index, stems);
+    const uses = [...places.values()].filter((fields) => fields.includes('text')).length;
+    // A question tends to end on what it asks, after naming what it asks about.
+    const stress = at === all.length - 1 && question.trimEnd().endsWith('?') ? FINAL_STRESS : 1;
+    return { places, weight: stress * Math.log(1 + passages.length / (1 + uses)) };
+  });
+  const scores = passages.map((passage, at) => {
+    if (
+      !bears(
+        terms.map(({ places }) => places.get(at) ?? []),
+        passage,
+      )
+    )
+      return 0;
+    const worths = terms.map(
+      ({ places, weight }) => weight * Math.max(0, ...(places.get(at) ?? []).map((field) => WORTH[field])),
+    );
+    // Squared, so that covering the question counts for more than style.
+    return worths.reduce((sum, worth) => sum + worth) ** 2 * meritOf(passage);
+  });
+  const best = scores.reduce((most, score) => Math.max(most, score), 0);
+  return scores.map((score) => score && score / best);
 }
 
 /** The best first. A passage that bears on none of the questions is left out. */
 export function ranked(passages: readonly Passage[], questions: readonly string[]): Scored[] {
-  const index = new MiniSearch({ fields: ['text', 'context'], tokenize: stemsOf, processTerm: (term) => term });
-  index.addAll(passages.map(({ text, heading, record }, id) => ({ id, text, context: `${record.title} ${heading}` })));
-
-  const scores = new Map<Passage, number>();
-  for (const stems of questions.map(keyStemsOf)) {
-    const hits = index
-      .search(stems.join(' '), {
-        tokenize: (query) => query.split(' '),
-        prefix: (stem) => stem.length >= PREFIX_FROM,
-        boost: { context: CONTEXT_WEIGHT },
-      })
-      .flatMap(({ id, score, match }) => {
-        const passage = passages[id] as Passage;
-        return bears(match, stems, passage) ? { passage, score: score * weightOf(passage) } : [];
-      });
-    const best = hits.reduce((most, { score }) => Math.max(most, score), 0);
-    for (const { passage, score } of hits) scores.set(passage, Math.max(scores.get(passage) ?? 0, score / best));
-  }
-  return [...scores].map(([passage, score]) => ({ passage, score })).sort((a, b) => b.score - a.score);
+  const index = indexOf(passages);
+  const scores = questions.map((question) => scoresFor(question, passages, index));
+  return passages
+    .map((passage, at) => ({ passage, score: Math.max(0, ...scores.map((ofQuestion) => ofQuestion[at] ?? 0)) }))
+    .filter(({ score }) => score > 0)
+    .sort((a, b) => b.score - a.score);
 }

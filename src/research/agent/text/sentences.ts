@@ -5,8 +5,13 @@ const ENDING = /\p{Sentence_Terminal}[\p{Pe}\p{Pf}"'*_`]*$/u;
 const UNPUNCTUATED_SCRIPT = /[\p{Script=Thai}\p{Script=Lao}]$/u;
 /** Segmenting takes time in the square of a text's length on some runtimes. */
 const CHARS_AT_ONCE = 20_000;
+const LONGEST_MARKUP = 1_000;
 
 export const singleSpaced = (text: string): string => text.replace(/\s+/g, ' ').trim();
+
+/** The segmenter would cut inside code or emphasis. A mark that stays open for long was no such thing. */
+const isInMarkup = (text: string): boolean =>
+  text.length < LONGEST_MARKUP && ['`', '**'].some((mark) => text.split(mark).length % 2 === 0);
 
 function* segmentsOf(text: string): Generator<string> {
   for (let start = 0; start < text.length; ) {
@@ -22,10 +27,8 @@ export function sentencesOf(text: string): string[] {
   const sentences: string[] = [];
   for (const segment of segmentsOf(singleSpaced(text))) {
     const last = sentences.at(-1);
-    const isInCode = last !== undefined && last.length < 1_000 && last.split('`').length % 2 === 0;
-    sentences.push(
-      last !== undefined && (isInCode || ABBREVIATION.test(last.slice(-12))) ? sentences.pop() + segment : segment,
-    );
+    const goesOn = last !== undefined && (isInMarkup(last) || ABBREVIATION.test(last.slice(-12)));
+    sentences.push(goesOn ? sentences.pop() + segment : segment);
   }
   return sentences;
 }

@@ -44,12 +44,23 @@ export function keyWordsOf(question: string): string[] {
 }
 
 /** A word of an unspaced script is matched by its pairs of characters, since single ones are everywhere. */
-export function keyStemsOf(question: string): string[] {
-  const stems = keyWordsOf(question).flatMap((word) => {
-    const all = stemsOf(word);
-    return all.length > 1 ? all.filter((stem) => !LONE_CHARACTER.test(stem)) : all;
-  });
-  return [...new Set(stems)];
+function matchedStemsOf(word: string): string[] {
+  const all = stemsOf(word);
+  return all.length > 1 ? all.filter((stem) => !LONE_CHARACTER.test(stem)) : all;
+}
+
+/** A question's terms, each as the stems that would do for it. "Cats or dogs" is one term. */
+export function keyTermsOf(question: string): string[][] {
+  const terms = new Map([...new Set(keyWordsOf(question).flatMap(matchedStemsOf))].map((stem) => [stem, [stem]]));
+  for (const [, left = '', right = ''] of question.matchAll(
+    /(?<![\p{L}\p{N}])([\p{L}\p{N}]+) or (?=([\p{L}\p{N}]+))/gu,
+  )) {
+    const [first = '', second = ''] = stemsOf(`${left} ${right}`);
+    const earlier = terms.get(first);
+    if (!earlier || !terms.has(second) || first === second) continue;
+    terms.set(second, [...earlier, second]).delete(first);
+  }
+  return [...terms.values()];
 }
 
 /** Equal for texts that differ only in case, spacing, punctuation or markup. */

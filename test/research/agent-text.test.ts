@@ -1,0 +1,91 @@
+import { expect, test } from 'vitest';
+import { Seen } from '../../src/research/agent/seen.js';
+import { bestOf } from '../../src/research/agent/text/choosing.js';
+import { conflictBetween, stanceTo } from '../../src/research/agent/text/claims.js';
+import { passagesOf } from '../../src/research/agent/text/passages.js';
+import { paper } from './mission-lab.js';
+
+const document = (name: string, text: string) => paper(0, '', { id: `file:${name}`, text, sources: ['files'] });
+const textsOf = (name: string, text: string) => passagesOf(document(name, text)).map((passage) => passage.text);
+
+test('passages are whole sentences of prose', () => {
+  const markdown = [
+    '---\ntitle: Front matter says nothing useful.\n---\n# A heading reads like prose here.',
+    '**Leases.** A lease lasts **fifteen** seconds, see [the guide](guide.md). It is\nrenewed by beats.',
+    '| a | b |\n|---|---|\n| Tables hold whole sentences too. | x |',
+    '```\nCode holds whole sentences too.\n```',
+    '- Smith et al. (2020) measured three leases.\n- a fragment with no end',
+    'This paragraph introduces some code:',
+    '## References\n\nByron wrote several notes on engines.',
+  ].join('\n\n');
+  expect(textsOf('a.md', markdown)).toEqual([
+    'A lease lasts fifteen seconds, see the guide. It is renewed by beats.',
+    'Smith et al. (2020) measured three leases.',
+  ]);
+  expect(
+    textsOf(
+      'a.pdf',
+      '2 Results\nThe treated group slept\nlonger than controls.\nReferences\nByron wrote several notes.',
+    ),
+  ).toEqual(['The treated group slept longer than controls.']);
+});
+
+test.each([
+  ['咖啡对血压有什么影响？', '企鹅生活在南极。', '咖啡会使血压升高。'],
+  ['コーヒーは血圧に影響しますか', 'ペンギンは南極に住む。', 'コーヒーは血圧を上げる。'],
+  ['Как кофе влияет на давление?', 'Пингвины живут в Антарктиде. ', 'Кофе повышает давление на час.'],
+  ['What if a worker or leader fails?', 'Workers and penguins like fish. ', 'A leader that crashes is replaced.'],
+])('the passage that bears on %s is chosen', (question, other, wanted) => {
+  const chosen = bestOf(passagesOf(document('a.txt', other + wanted)), [question]);
+  expect(chosen.map(({ quote }) => quote)).toEqual([wanted]);
+});
+
+test.each([
+  ['Aspirin reduces stroke risk.', "Aspirin doesn't reduce stroke risk.", 'denies'],
+  ['Aspirin reduces stroke risk.', 'We found that aspirin significantly increased the risk of stroke.', 'opposed'],
+  ['A lease lasts 15 seconds.', 'A lease lasts 30 seconds.', '15 and 30'],
+])('"%s" conflicts with "%s"', (a, b, why) => {
+  expect(conflictBetween(a, b)).toContain(why);
+  expect(conflictBetween(b, a)).toBeDefined();
+});
+
+test.each([
+  ['Aspirin reduces stroke risk.', 'Warfarin increases stroke risk.'],
+  ['Aspirin reduces stroke risk in men.', 'Aspirin does not reduce stroke risk in women.'],
+  ['Aspirin reduces stroke risk.', 'Aspirin does not increase stroke risk.'],
+  ['Aspirin reduces stroke risk.', 'Aspirin may not reduce stroke risk.'],
+  ['Aspirin reduces stroke risk.', 'Aspirin reduces stroke risk, but not bleeding.'],
+  ['Aspirin reduces stroke risk.', 'Aspirin not only reduces stroke risk.'],
+  ['In 2019 the clinic saw 40 patients.', 'In 2021 the clinic saw 70 patients.'],
+  ['A lease lasts 1 minute.', 'A lease lasts 60 seconds.'],
+  ['Insulin treats type 1 diabetes.', 'Insulin treats type 2 diabetes.'],
+])('"%s" is not flagged against "%s"', (a, b) => {
+  expect(conflictBetween(a, b)).toBeUndefined();
+});
+
+test.each([
+  ['In older adults, exercise improved memory.', 'for'],
+  ['Exercise impaired memory in mice.', 'against'],
+  ['Exercise failed to improve memory.', 'against'],
+  ['We asked whether exercise improves memory.', undefined],
+  ['Exercise and memory were measured weekly.', undefined],
+  ['Exercise improves mood.', undefined],
+])('the stance of "%s" is %s', (text, stance) => {
+  expect(stanceTo('Exercise improves memory')(text)).toBe(stance);
+});
+
+test('what has been seen is bounded, goes by any ID, and keeps what a source still offers', () => {
+  const [oldest, next] = [paper(0, 'Text.', { otherIds: ['pmid:7'] }), paper(1, 'Text.')];
+  const seen = new Seen([]);
+  seen.add(oldest, 'one');
+  for (let number = 1; number < 10_100; number++) seen.add(paper(number, 'Text.'), 'two');
+  expect(seen.has(oldest)).toBe(true);
+
+  const later = new Seen(seen.list());
+  expect(later.list().flatMap(({ marks }) => marks)).toHaveLength(10_000);
+  expect([{ ...next, id: 'pmid:7' }, next, { ...oldest, retracted: true }].map((one) => later.has(one))).toEqual([
+    true,
+    false,
+    false,
+  ]);
+});
