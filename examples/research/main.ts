@@ -8,7 +8,7 @@ import { documentLines } from '../../src/cli/terminal/text.js';
 import { questionAbout } from './question.js';
 
 const DOCS = fileURLToPath(new URL('../../docs', import.meta.url));
-const QUESTION_OF_DOCS = 'What happens to a step when its agent crashes or its lease expires?';
+const QUESTION_OF_DOCS = 'What happens when an agent loses its lease?';
 
 const [named, asked] = new Command('npm start --')
   .description('Three daemons research a question in a folder of documents, and print a report in Markdown.')

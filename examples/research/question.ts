@@ -1,8 +1,9 @@
 import { sampleDocuments } from '../../src/cli/research/documents.js';
-import { keyWordsOf } from '../../src/research/agent/text/words.js';
+import { keyWordsOf, stemsOf } from '../../src/research/agent/text/words.js';
 
 const DOCUMENTS_SAMPLED = 50;
 const CHARS_SAMPLED = 20_000;
+const CANDIDATES = 20;
 const TOPICS = 2;
 
 /** For a folder that came with no question: one about the words that most of its lines share. */
@@ -13,6 +14,11 @@ export async function questionAbout(folder: string): Promise<string> {
   for (const word of lines.flatMap(keyWordsOf)) {
     if (/^([a-z]{4,}|[^\p{ASCII}\P{L}]{2,})$/u.test(word)) counts.set(word, (counts.get(word) ?? 0) + 1);
   }
-  const topics = [...counts].sort(([, a], [, b]) => b - a).map(([word]) => word);
+  const commonest = [...counts]
+    .sort(([, a], [, b]) => b - a)
+    .slice(0, CANDIDATES)
+    .map(([word]) => word);
+  const stems = commonest.map((word) => stemsOf(word).join());
+  const topics = commonest.filter((_, at) => stems.indexOf(stems[at] ?? '') === at);
   return `What is known about ${topics.slice(0, TOPICS).join(' and ') || documents[0]?.title}?`;
 }

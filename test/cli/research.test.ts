@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { missionSpec } from '../../src/cli/mission/spec.js';
 import { reportName } from '../../src/cli/research/report-folder.js';
+import { startAssistant } from '../api/mcp-client.js';
 import { cli, isRunning, PATIENTLY, startCli, startDaemon, tempFolder } from '../support/daemon.js';
 import { pidsIn, startScript } from '../support/program.js';
 import { serve } from '../support/replay.js';
@@ -60,7 +61,7 @@ describe('research on a local mesh', () => {
   });
 });
 
-test('a daemon writes each report to --report-dir, catches up after a restart, and mission report prints it', async () => {
+test('a daemon writes each report to --report-dir, catches up after a restart, and gives it to a person or an assistant', async () => {
   const reports = join(tempFolder(), 'reports');
   const args = ['--research', '--files', documents(), '--report-dir', reports];
   const { home, client, stop } = await startDaemon(args);
@@ -83,6 +84,14 @@ test('a daemon writes each report to --report-dir, catches up after a restart, a
   expect(markdown.stdout + written).not.toContain('\u001b');
   expect(JSON.parse(bibtex.stdout)).toEqual({ bibtex: expect.stringMatching(/@\w+\{[\s\S]*Bees/) });
   expect([missing.code === 0, missing.stdout]).toEqual([false, '']);
+
+  const assistant = await startAssistant('2.x', home);
+  expect((await assistant.call('get_mission_report', { id })).markdown).toContain('by shivering');
+  const researchPolicy = { sources: ['files'], since: '2020-01-01' };
+  expect(await assistant.call('create_mission', { goal: QUESTION, researchPolicy })).toMatchObject({
+    researchPolicy: { since: Date.UTC(2020, 0) },
+  });
+  await assistant.client.close();
 
   expect(await stop()).toMatchObject({ code: 0 });
   rmSync(path);

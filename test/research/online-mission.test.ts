@@ -10,7 +10,7 @@ test.skipIf(!hasRecordings())('one node with research on finishes a cycle over r
   onTestFinished(() => client.close());
 
   const { id, warnings } = await client.createMission({
-    goal: 'Which codes correct errors in quantum computers?',
+    goal: 'How is deep learning used in software testing?',
     template: 'literature_review_continuous',
     policy: 'semiautonomous',
     researchPolicy: {
