@@ -85,7 +85,9 @@ export class Judge {
     if (outside.length > 0) return { status: cited.isId ? 'unchecked' : 'not_found', faults: outside };
 
     const { copies, down, isDisowned } = this.inquiry.dossierOf(cited.id);
-    const records = this.isBorneOut(claim, cited) ? copies : this.#evidenceFor(cited.id);
+    const evidence = this.#evidenceFor(cited.id);
+    const records = this.isBorneOut(claim, cited) ? copies : evidence;
+    const isRetracted = evidence.some(({ retracted }) => retracted);
     const record = merged(records);
     const silent = [...down].join(' and ');
     if (!record && (isDisowned || down.size === 0)) return { status: 'not_found', faults: ['which was not found'] };
@@ -100,13 +102,13 @@ export class Judge {
     const unheard = down.size > 0 ? `, as far as can be told without ${silent}` : '';
     const faults = [
       ...(wrongTitle ? [`as ${excerpt(wrongTitle)}, but its title is ${excerpt(record.title, 200)}`] : []),
-      ...(record.retracted && !claim.admitsRetraction ? ['which has been retracted. Say so, or leave it out'] : []),
+      ...(isRetracted && !claim.admitsRetraction ? ['which has been retracted. Say so, or leave it out'] : []),
       ...cited.quotes
         .filter((quote) => !this.#hold(records, quote))
         .map((quote) => `but the quotation ${excerpt(quote)} is not in it${unheard}`),
     ];
     const standing = records.length > copies.length ? 'unchecked' : 'verified';
-    return { status: wrongTitle ? 'mismatched' : record.retracted ? 'retracted' : standing, record, faults };
+    return { status: wrongTitle ? 'mismatched' : isRetracted ? 'retracted' : standing, record, faults };
   }
 
   /** The sources' own copies, and the gathered record only if a source that it came from could not be asked. */

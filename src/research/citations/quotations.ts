@@ -18,7 +18,7 @@ const ELLIPSIS = /[[(] ?\.{3,} ?[\])]|\.(?: ?\.){2,}/;
 
 const QUOTED = new RegExp(
   [
-    String.raw`(?<!${SPACED_LETTER})"([^"]+)"`,
+    `(?<!${SPACED_LETTER})"([^"]+)"`,
     '„([^„“”]+)[“”]',
     '“([^“”"]+)"(?![^“]*”)',
     '“([^“”]+)”',

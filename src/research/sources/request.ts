@@ -21,7 +21,9 @@ const searchSchema = z.object({
 
 export type Search = z.output<typeof searchSchema> & Pick<SearchRequest, 'signal' | 'onSkipped'>;
 
-export const checkedSearch = (request: SearchRequest): Search => ({ ...request, ...parseInput(searchSchema, request) });
+export function checkedSearch(request: SearchRequest): Search {
+  return { ...parseInput(searchSchema, request), signal: request.signal, onSkipped: request.onSkipped };
+}
 
 export function notAnId(source: string, id: unknown): SocietyError {
   return new SocietyError('invalid_input', `${JSON.stringify(id)} is not an ID that ${source} can look up.`);
