@@ -90,9 +90,10 @@ export function addNodeCommands(program: Command, cli: Invocation): void {
     .description('list the built-in plans; needs no daemon')
     .addHelpText('after', examples('templates', 'templates --json'))
     .action(() => {
-      const templates = ALL_TEMPLATES.map((template) => ({
-        ...template,
-        steps: checkPlan(planStepsSchema.parse(template.steps)),
+      const templates = ALL_TEMPLATES.map(({ name, description, steps }) => ({
+        name,
+        description,
+        steps: checkPlan(planStepsSchema.parse(steps)),
       }));
       const rows = templates.map(({ name, steps, description }) => [name, String(steps.length), description]);
       cli.print(templates, () => table(rows, ['NAME', 'STEPS', 'DESCRIPTION']));
