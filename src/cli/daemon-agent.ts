@@ -40,5 +40,8 @@ export async function agentOf(
   // Tools run in this process.
   if (plan.cwd !== undefined) process.chdir(plan.cwd);
   const tools = module === undefined ? undefined : await loadTools(module);
-  return { handler: modelAgent({ model, tools, maxTurns, ...settings }), planner: modelPlanner(model, settings) };
+  return {
+    handler: modelAgent({ model, tools, maxTurns, cwd: plan.cwd && process.cwd(), ...settings }),
+    planner: modelPlanner(model, settings),
+  };
 }
