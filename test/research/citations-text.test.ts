@@ -56,6 +56,15 @@ test.each([
   expect(citedId(written)).toBe(id);
 });
 
+test('long runs of DOIs and of punctuation are read to the end', () => {
+  const dois = Array.from({ length: 1_000 }, (_, at) => `10.1000/a${at}`);
+  expect(extractIds(dois.join(','))).toEqual(dois.map((doi) => `doi:${doi}`));
+  expect(extractIds(`${'10.1000/a)'.repeat(2_000)} 10.1000/b${'.'.repeat(20_000)}x`)).toEqual([
+    'doi:10.1000/a',
+    'doi:10.1000/b',
+  ]);
+});
+
 const SOURCE = plainTypography(
   'The ﬁrst trial — Reef’s “pilot” — was\n  ineffective at 2.5 mg in 10² otters. It doesn’t last. Kelp re\u00adgrew by −3 m. 昆布の森は\n魚を守る。',
 );

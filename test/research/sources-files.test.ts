@@ -50,6 +50,7 @@ test.each([
   ['---\nauthors:\n  - name: Ada\n  - Bo\n---\n# Tides #\nText', { title: 'Tides', authors: ['Ada', 'Bo'] }],
   ['```sh\n# a comment\n```\n\nTides\n=====\n', { title: 'Tides' }],
   ['---\nJust a rule.\n---\nText', { title: 'a', text: '---\nJust a rule.\n---\nText' }],
+  ['\x1b[32mKelp\x1b[0m grows', { text: 'Kelp grows' }],
   ['---\ntitle: [unclosed\n---\n## Tides', { text: expect.stringContaining('Tides') }],
 ])('Markdown as people save it: %j', async (content, expected) => {
   expect(await open({ 'a.md': content }).source.lookup('a.md')).toMatchObject(expected);
@@ -81,7 +82,7 @@ test('a file that cannot be read is reported each time, and the rest are searche
       'file:empty.pdf: it is empty',
       'file:latin.txt: it is not UTF-8 text. Save it as UTF-8',
       'file:scan.pdf: it has no text. A scan needs OCR first',
-      'file:wide.txt: it is not UTF-8 text. Save it as UTF-8',
+      'file:wide.txt: it holds NUL bytes. Save it as UTF-8 text',
     ]);
   }
   expect(await source.lookup('file:broken.pdf')).toBeUndefined();

@@ -2,11 +2,14 @@
 import { DOCUMENT_EXTENSIONS } from '../sources/files/listing.js';
 import { ARXIV_LABEL, ARXIV_NUMBER, canonicalId, DOI_START, PMID_LABEL, percentDecoded } from '../sources/ids.js';
 
+/** Printable ASCII but for the marks that enclose a DOI, and also the hyphens of typeset text. */
+const DOI_CHARACTER = String.raw`[!#-[\]-_a-z~\u2010\u2011]`;
+const NEXT_ID = String.raw`[,;[(](?:doi:|https?:|pmid|arxiv|${DOI_START}\/)`;
+
 const ID = new RegExp(
   [
     String.raw`(?<![\w/])(?<file>file:[^\s/](?:(?!file:)[^\n]){0,500}?\.(?:${DOCUMENT_EXTENSIONS}))(?![\w/]|\.\w)`,
-    // Printable ASCII, less the marks that enclose a DOI, and the dashes that typesetting puts for its hyphens.
-    String.raw`(?<url>(?:https?:\/\/|doi\.org\/)[!-~]{0,200}?)??(?<![\d.])(?<doi>${DOI_START}(?:\/|%2F)[!#-[\]-_a-z~\u2010\u2011]+)`,
+    String.raw`(?<url>(?:https?:\/\/|doi\.org\/)[!-~]{0,200}?)??(?<![\d.])(?<doi>${DOI_START}(?:\/|%2F)(?:(?!${NEXT_ID})${DOI_CHARACTER}){1,300})`,
     String.raw`\b${ARXIV_LABEL}(?<arxiv>${ARXIV_NUMBER})(?!\d)`,
     String.raw`(?<![\w/.-])(?<oldArxiv>(?:astro-ph|cond-mat|gr-qc|hep-(?:ex|lat|ph|th)|math(?:-ph)?|nlin|nucl-(?:ex|th)|physics|quant-ph|q-bio|cs)(?:\.[a-z]{2})?\/\d{7}(?:v\d+)?)(?!\d)`,
     // Unlabelled, only a version or square brackets tell an arXiv ID from a decimal number.
@@ -33,12 +36,11 @@ function untilUnopenedBracket(text: string): string {
 
 function doisIn(written: string, isInUrl: boolean): string[] {
   const decoded = percentDecoded(isInUrl ? written.replace(/[?#&].*/, '') : written).replace(/[\u2010\u2011]/g, '-');
-  const [first = '', ...rest] = decoded.split(/[,;](?=(?:doi:|https?:|pmid|arxiv|10\.\d{4,9}\/))/i);
-  const enclosed = untilUnopenedBracket(first);
+  const enclosed = untilUnopenedBracket(decoded);
   const doi = enclosed.replace(/(?:[.,;:!?'*_/([<]|\[\d+\]|<\/?[a-z]+\/?>)+$/i, '');
   // A preprint server's link also adds the version.
   const bare = isInUrl ? doi.replace(PAGE_SUFFIX, '').replace(/^(10\.1101\/[\d.]+)v\d+$/, '$1') : doi;
-  return [bare, ...extractIds([first.slice(enclosed.length), ...rest].join(' '))];
+  return [bare, ...extractIds(decoded.slice(enclosed.length))];
 }
 
 /** Canonical IDs, each once, in the order in which they appear. */

@@ -1,4 +1,5 @@
 /** Markdown and plain text. */
+import { stripVTControlCharacters } from 'node:util';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { SocietyError } from '../../../errors.js';
@@ -33,8 +34,10 @@ function headingOf(markdown: string): string | undefined {
 }
 
 export function readNotes(bytes: Uint8Array, isMarkdown: boolean): Content {
-  const whole = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
-  if (whole.includes('\0')) throw new SocietyError('invalid_input', 'it is not UTF-8 text. Save it as UTF-8');
+  const decoded = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  // A saved terminal log has colour codes, which would cling to the words beside them.
+  const whole = stripVTControlCharacters(decoded).replace(/\r\n?/g, '\n');
+  if (whole.includes('\0')) throw new SocietyError('invalid_input', 'it holds NUL bytes. Save it as UTF-8 text');
   const [block = '', yaml] = FRONT_MATTER.exec(whole) ?? [];
   const fields = yaml === undefined ? undefined : fieldsOf(yaml);
   const text = fields ? whole.slice(block.length) : whole;
