@@ -3,6 +3,7 @@ import { Seen } from '../../src/research/agent/seen.js';
 import { bestOf } from '../../src/research/agent/text/choosing.js';
 import { conflictBetween, stanceTo } from '../../src/research/agent/text/claims.js';
 import { passagesOf } from '../../src/research/agent/text/passages.js';
+import { keyWordsOf } from '../../src/research/agent/text/words.js';
 import { paper } from './mission-lab.js';
 
 const document = (name: string, text: string) => paper(0, '', { id: `file:${name}`, text, sources: ['files'] });
@@ -88,4 +89,35 @@ test('what has been seen is bounded, goes by any ID, and keeps what a source sti
     false,
     false,
   ]);
+});
+
+test.each([
+  ['Review the literature on peer review', 'peer review'],
+  ['Does code review catch bugs?', 'code review catch bugs'],
+  ['What happens when a review is rejected?', 'review rejected'],
+  ['How does research funding shape ocean current models?', 'research funding shape ocean current models'],
+  ['Survey quantum error correction', 'quantum error correction'],
+  ['Write a review of current research on sleep', 'write sleep'],
+  ['Coffee and sleep: review the evidence', 'coffee sleep'],
+  ['Find and track recent papers on heart monitor accuracy', 'heart monitor accuracy'],
+])('the key words of "%s" are "%s"', (question, words) => {
+  expect(keyWordsOf(question).join(' ')).toBe(words);
+});
+
+test.each(['Survey quantum error correction techniques', 'Which methods are used for qubits?', 'Qubit methods'])(
+  'general words do not make a passage bear on "%s"',
+  (question) => {
+    const wanted = 'This method of quantum error correction protects a qubit.';
+    const records = [
+      document('a.md', '# Tests\n\n## Methods\n\nOur approach is used to find every error in a compiler.'),
+      document('b.md', wanted),
+    ];
+    expect(bestOf(records.slice(0, 1).flatMap(passagesOf), [question])).toEqual([]);
+    expect(bestOf(records.flatMap(passagesOf), [question]).map(({ text }) => text)).toEqual([wanted]);
+  },
+);
+
+test('words of the question that are scattered over an abstract do not make it bear on it', () => {
+  const record = paper(1, 'Our approach minimises the error of each path. Few predicted paths are correct.');
+  expect(bestOf(passagesOf(record), ['Survey quantum error correction techniques'])).toEqual([]);
 });

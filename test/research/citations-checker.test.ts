@@ -214,7 +214,11 @@ test("a hypothesis's evidence is checked too", async () => {
   ];
   const report = await check([], { hypotheses: [{ id: 'h1', evidence }] });
   expect(report.problems).toEqual(
-    saying('Evidence 4 of hypothesis h1 quotes', 'Evidence 5 of hypothesis h1 cites file:b.md'),
+    saying(
+      'Evidence 2 of hypothesis h1 cites nothing',
+      'Evidence 4 of hypothesis h1 quotes',
+      'Evidence 5 of hypothesis h1 cites file:b.md',
+    ),
   );
   expect(report.citations.map(({ card, id }) => [card, id])).toEqual([
     [undefined, 'file:a.md'],

@@ -3,6 +3,7 @@ import type { WorkHandler } from '../../operations/engine.js';
 import type { StepResult } from '../../operations/shapes.js';
 import type { SourceRecord } from '../sources/record.js';
 import { EXTRACTIVE_TAG, RECORDS } from './artifacts.js';
+import { namesOnlyRealWorks } from './checking.js';
 import { cardsOf } from './history.js';
 import { type Job, questionsOf } from './job.js';
 import { Novelty } from './novelty.js';
@@ -42,7 +43,16 @@ async function write(
     ?.filter((card) => novelty.admit(card))
     .map((card) => ({ ...card, tags: card.tags.filter((tag) => tag !== EXTRACTIVE_TAG) }));
   const hypotheses = written.hypotheses?.map(({ id, statement, evidence }) => ({ id, statement, evidence }));
-  return { memo, cost, tokens, cards, hypotheses, frontier: written.frontier, artifacts };
+  const areSound = await Promise.all((written.frontier ?? []).map((lead) => namesOnlyRealWorks(job, lead)));
+  return {
+    memo,
+    cost,
+    tokens,
+    cards,
+    hypotheses,
+    frontier: written.frontier?.filter((_, at) => areSound[at]),
+    artifacts,
+  };
 }
 
 export async function extract(job: Job): Promise<StepResult> {

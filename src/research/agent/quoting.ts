@@ -29,13 +29,17 @@ function cardOf({ record, heading, quote, text }: Passage): CardFields {
 }
 
 /** One passage that fails, say for naming a DOI that does not exist, would send back all the others with it. */
-async function thatPass(passages: readonly Passage[], job: Job): Promise<Passage[]> {
+async function thatPass(passages: readonly Passage[], pieces: readonly Piece[], job: Job): Promise<Passage[]> {
   if (passages.length === 0) return [];
-  const { problems } = await check(job, { cards: passages.map(cardOf) });
+  const hypotheses = reportsOf(pieces.filter(({ passage }) => passages.includes(passage)));
+  const { problems } = await check(job, { cards: passages.map(cardOf), hypotheses });
   if (problems.length === 0) return [...passages];
   if (passages.length === 1) return [];
   const half = Math.ceil(passages.length / 2);
-  return [...(await thatPass(passages.slice(0, half), job)), ...(await thatPass(passages.slice(half), job))];
+  return [
+    ...(await thatPass(passages.slice(0, half), pieces, job)),
+    ...(await thatPass(passages.slice(half), pieces, job)),
+  ];
 }
 
 /** Where a plan has a challenge step, what tells against a hypothesis is left to it. */
@@ -59,7 +63,11 @@ export async function quote(job: Job, unread: readonly Passage[], novelty: Novel
     job.step.feedback.some((feedback) => feedback.includes(text.slice(0, OPENING_CHARS)));
   const share = await shareOf(job, unread);
   const wanted = [...new Set([...share.passages, ...share.pieces.map(({ passage }) => passage)])];
-  const sound = await thatPass(wanted.filter((passage) => !wasFaulted(passage)).slice(0, MOST_CARDS), job);
+  const sound = await thatPass(
+    wanted.filter((passage) => !wasFaulted(passage)).slice(0, MOST_CARDS),
+    share.pieces,
+    job,
+  );
   const cards = sound.map(cardOf).filter((card) => novelty.admit(card));
   const pieces = share.pieces.filter(({ passage }) => sound.includes(passage));
 

@@ -4,7 +4,7 @@ import type { StepInput } from '../../operations/shapes.js';
 import type { CheckedCitation } from '../../rules/research/citations.js';
 import { idsOf, type SourceRecord } from '../sources/record.js';
 import { RECORDS } from './artifacts.js';
-import { check } from './checking.js';
+import { check, vetted } from './checking.js';
 import { cardsOf } from './history.js';
 import type { Job } from './job.js';
 import { Novelty } from './novelty.js';
@@ -65,8 +65,10 @@ export async function review(job: Job): Promise<WorkOutcome> {
   if (!writer) return { decision: 'approve', feedback: approvalOf(job, checked) };
 
   const description = job.policy.extractCitations ? `${step.description} ${ALREADY_CHECKED}` : step.description;
-  return writer(
+  const outcome = await writer(
     { ...step, description, inputs: [await citedRecords(job, subjects, checked), ...subjects] },
     job.context,
   );
+  if (typeof outcome !== 'object' || !('decision' in outcome) || outcome.decision !== 'approve') return outcome;
+  return { ...outcome, feedback: outcome.feedback && (await vetted(job, outcome.feedback)) };
 }

@@ -3,6 +3,7 @@ import type { WorkHandler } from '../../operations/engine.js';
 import type { StepResult } from '../../operations/shapes.js';
 import type { Card } from '../../rules/knowledge/cards.js';
 import { CONTRADICTIONS, type Contradiction } from './artifacts.js';
+import { vetted } from './checking.js';
 import type { Job } from './job.js';
 import { conflictBetween } from './text/claims.js';
 import { counted, shortened } from './wording.js';
@@ -86,6 +87,7 @@ async function judged(writer: WorkHandler, job: Job, pairs: readonly Pair[]): Pr
       memo: "The writer's answer could not be read, so only wording was compared.",
     };
   }
+  for (const conflict of found) conflict.reason = await vetted(job, conflict.reason);
   const unjudged = flagged(pairs.slice(MOST_JUDGED));
   return { cost, tokens, found: [...found, ...unjudged], memo: `A writer judged ${counted(asked.length, 'pair')}.` };
 }

@@ -12,10 +12,12 @@ export interface Cited {
   readonly quotes: string[];
 }
 
-/** A card, or one piece of a hypothesis's evidence. */
+/** A card, a hypothesis, one piece of its evidence, or a lead. */
 export interface Claim {
   readonly label: string;
   readonly card?: number;
+  /** It moves a hypothesis, so it must rest on a source. */
+  readonly isEvidence?: boolean;
   readonly cited: Cited[];
   /** In quotation marks in its text. Each must be in one of the works that it cites. */
   readonly passages: string[];
@@ -43,7 +45,7 @@ function claimOf(label: string, text: string, heading = '', citations: CardField
   }
 
   const quotes = [...cited.values()].flatMap((entry) => entry.quotes);
-  const passages = quotedPassages(text, quotes);
+  const passages = [heading, text].flatMap((part) => quotedPassages(part, quotes));
   const without = (parts: string[], whole: string): string =>
     parts.reduce((left, part) => left.replaceAll(part, ' '), whole);
   // An ID inside a quotation is the source's own reference, which this finding does not rest on.
@@ -57,7 +59,7 @@ function claimOf(label: string, text: string, heading = '', citations: CardField
   return { label, cited: [...cited.values()], passages, admitsRetraction };
 }
 
-export function claimsOf({ cards = [], hypotheses = [] }: Findings): Claim[] {
+export function claimsOf({ cards = [], hypotheses = [], frontier = [] }: Findings): Claim[] {
   return [
     ...cards.map(({ title, content, citations }, card) => ({
       ...claimOf(`Card ${card + 1} (${excerpt(title ?? content, 40)})`, content, title, citations),
@@ -65,9 +67,17 @@ export function claimsOf({ cards = [], hypotheses = [] }: Findings): Claim[] {
     })),
     ...hypotheses.flatMap(({ id, statement = '', evidence = [] }) => {
       const name = id ?? excerpt(statement, 40);
-      // A statement is a conjecture, so only its IDs are checked.
-      const stated = { ...claimOf(`Hypothesis ${name}`, '', statement), passages: [] };
-      return [stated, ...evidence.map(({ text }, at) => claimOf(`Evidence ${at + 1} of hypothesis ${name}`, text))];
+      const stated = claimOf(`Hypothesis ${name}`, statement);
+      return [
+        // A known hypothesis may be in a user's words, which are in no source.
+        id === undefined ? stated : { ...stated, passages: [] },
+        ...evidence.map(({ text }, at) => ({
+          ...claimOf(`Evidence ${at + 1} of hypothesis ${name}`, text),
+          isEvidence: true,
+        })),
+      ];
     }),
+    // Quotation marks in a lead make a phrase to search for.
+    ...frontier.map((lead, at) => ({ ...claimOf(`Lead ${at + 1} of the frontier`, lead), passages: [] })),
   ];
 }

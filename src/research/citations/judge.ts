@@ -43,7 +43,8 @@ export class Judge {
   /** Evidence that names no work may quote any that the result cites. */
   inFull(claim: Claim, citedInResult: readonly Cited[]): CitationReport {
     const { citations, problems } = this.#report(claim, (cited) => this.#verdict(claim, cited));
-    if (claim.card !== undefined && claim.cited.length === 0) {
+    const needsId = claim.card !== undefined || (claim.isEvidence && claim.passages.length === 0);
+    if (needsId && claim.cited.length === 0) {
       return { citations, problems: [`${claim.label} cites nothing. Give the ID of the record that it rests on.`] };
     }
     const records = (claim.cited.length > 0 ? claim.cited : citedInResult).flatMap(({ id }) => this.#evidenceFor(id));

@@ -25,6 +25,8 @@ const QUOTED = new RegExp(
     '«([^«»]+)»',
     '»([^«»]+)«',
     '「([^「」]+)」',
+    // A Markdown block quotation, unless it has marks of its own or is a comparison such as "> 5 mg".
+    String.raw`(?<=^|\n)> (\p{L}[^\n"“„«]*)(?=\n|$)`,
     '『([^『』]+)』',
     // Single marks double as apostrophes, so they count only at the outer edges of words.
     String.raw`(?<![\p{L}\p{N}])['‘](\p{L}(?:[^'‘’\n]|(?<=\p{L})['’](?=\p{L}))+)['’](?![\p{L}\p{N}])`,

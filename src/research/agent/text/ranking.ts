@@ -1,7 +1,7 @@
 /** Which passages bear on a question, and how much. */
 import MiniSearch from 'minisearch';
 import type { Passage } from './passages.js';
-import { keyTermsOf, stemsOf } from './words.js';
+import { isGeneral, keyTermsOf, stemsOf } from './words.js';
 
 export interface Scored {
   readonly passage: Passage;
@@ -65,7 +65,12 @@ function placesOf(index: MiniSearch, stems: readonly string[]): Map<number, Fiel
 }
 
 /** The bar does not depend on the other passages, so that a cycle with nothing to the point reports nothing. */
-function bears(terms: readonly Field[][], { record, heading }: Passage): boolean {
+function bears(terms: readonly Field[][], subject: readonly Field[][], { record, heading }: Passage): boolean {
+  // "Error" and "approach" are half of "quantum error correction techniques", and nothing to do with it.
+  const subjectNeeded = Math.min(subject.length, terms.length <= 2 ? 1 : 2);
+  // An abstract is one paragraph, so a word elsewhere in it says little of this passage.
+  const isNear = (field: Field): boolean => field !== 'paragraph' || record.text !== undefined;
+  if (subject.filter((fields) => fields.some(isNear)).length < subjectNeeded) return false;
   const countIn = (field: Field): number => terms.filter((fields) => fields.includes(field)).length;
   // A section that is named for half of a very short question may answer it without repeating it.
   if (terms.length <= 2 && countIn('heading') > 0 && heading !== record.title) return true;
@@ -82,16 +87,12 @@ function scoresFor(question: string, passages: readonly Passage[], index: MiniSe
     const uses = [...places.values()].filter((fields) => fields.includes('text')).length;
     // A question tends to end on what it asks, after naming what it asks about.
     const stress = at === all.length - 1 && question.trimEnd().endsWith('?') ? FINAL_STRESS : 1;
-    return { places, weight: stress * Math.log(1 + passages.length / (1 + uses)) };
+    return { places, isSubject: !isGeneral(stems), weight: stress * Math.log(1 + passages.length / (1 + uses)) };
   });
+  const subject = terms.filter(({ isSubject }) => isSubject);
   const scores = passages.map((passage, at) => {
-    if (
-      !bears(
-        terms.map(({ places }) => places.get(at) ?? []),
-        passage,
-      )
-    )
-      return 0;
+    const fieldsOf = (some: typeof terms): Field[][] => some.map(({ places }) => places.get(at) ?? []);
+    if (!bears(fieldsOf(terms), fieldsOf(subject), passage)) return 0;
     const worths = terms.map(
       ({ places, weight }) => weight * Math.max(0, ...(places.get(at) ?? []).map((field) => WORTH[field])),
     );

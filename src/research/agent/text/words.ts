@@ -16,6 +16,17 @@ const ASKING_WORDS = wordSet(`
   compare current describe determine discover evidence explain explore find happen happened happens identify investigate know
   known latest learn literature monitor new papers please recent research review say says summarise summarize survey tell track
   understand watch`);
+/** Asking words that also name things: "code review", "a heart monitor". */
+const THINGS = wordSet('monitor review survey track watch');
+/** Those that are part of a topic only before another of its words: "research funding". */
+const QUALIFIERS = wordSet('evidence literature research');
+const BEFORE_A_REQUEST = wordSet('also and can could i me please then to us we would you');
+const AFTER_A_REQUEST = wordSet('a about all an any how into of on the what whether');
+const REPORTS = /^(?:show|suggest|indicate|support|exist|link)(?:s|ed|ing)?$/;
+/** Almost any paper has these, whatever its subject. */
+const GENERAL_WORDS = `
+  advance affect application approach development effect impact influence method progress result role study technique trend use
+  way`;
 
 const WORDS = new Intl.Segmenter('en', { granularity: 'word' });
 const HYPHENATED = /[\p{L}\p{N}]+(?:-[\p{L}\p{N}]+)+|[^\s-]+/gu;
@@ -35,13 +46,30 @@ function wordsOf(text: string): string[] {
   );
 }
 
+const isTelling = (word: string): boolean => !STOP_WORDS.has(word) && !PARTICLE.test(word);
+const namesTopic = (word = ''): boolean => word !== '' && isTelling(word) && !ASKING_WORDS.has(word);
+
+/** Only its place tells "review the trials" from "peer review". */
+function isTopical(word: string, at: number, clause: readonly string[]): boolean {
+  if (!ASKING_WORDS.has(word)) return isTelling(word);
+  const [before, after = ''] = [clause[at - 1], clause[at + 1]];
+  if (namesTopic(before) && (THINGS.has(word) || word === 'current')) return true;
+  if (before === undefined || BEFORE_A_REQUEST.has(before) || ASKING_WORDS.has(before)) return false;
+  if (QUALIFIERS.has(word)) return namesTopic(after) && !REPORTS.test(after);
+  return THINGS.has(word) && !AFTER_A_REQUEST.has(after) && !ASKING_WORDS.has(after);
+}
+
 /** What a question is about, in its own words and order. */
 export function keyWordsOf(question: string): string[] {
-  const words = [...new Set(wordsOf(question.toLowerCase().replace(/['’]s\b/g, '')))];
-  const telling = words.filter((word) => !STOP_WORDS.has(word) && !PARTICLE.test(word));
-  const topical = telling.filter((word) => !ASKING_WORDS.has(word));
-  return [topical, telling].find(({ length }) => length > 0) ?? words;
+  const plain = question.toLowerCase().replace(/['’]s\b/g, '');
+  const clauses = plain.split(/[.,:;?!]\s/).map(wordsOf);
+  const words = clauses.flat();
+  const topical = clauses.flatMap((clause) => clause.filter(isTopical));
+  return [...new Set([topical, words.filter(isTelling)].find(({ length }) => length > 0) ?? words)];
 }
+
+const GENERAL_STEMS = new Set(stemsOf(GENERAL_WORDS));
+export const isGeneral = (term: readonly string[]): boolean => term.every((stem) => GENERAL_STEMS.has(stem));
 
 /** A word of an unspaced script is matched by its pairs of characters, since single ones are everywhere. */
 function matchedStemsOf(word: string): string[] {
