@@ -26,7 +26,12 @@ const HOW_TO_PROPOSE =
   '`{"step_id": "...", "description": "...", "depends_on": ["..."]}`, with `"kind": "review"` or an `"action"` where it has one. ' +
   "A plan is declined unless it keeps every action of the mission's own plan, and a review if that has one.";
 
-export function howToReport({ role }: HeldStep): string {
+const HOW_TO_RESEARCH =
+  'Answer in the form that your step describes. Cards go in a last fenced block of JSON, as a list under "cards". ' +
+  'Each needs its `citations`, and each piece of evidence must name its source.';
+
+export function howToReport({ role, stage }: HeldStep): string {
+  if (stage) return HOW_TO_RESEARCH;
   return role === 'explorer' ? `${HOW_TO_REPORT}\n${HOW_TO_PROPOSE}` : HOW_TO_REPORT;
 }
 

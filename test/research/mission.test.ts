@@ -183,6 +183,16 @@ describe('an agent that invents', () => {
     expect(stepOf(await lab.get(`${id}.1`), 'extract').history[0]?.detail).toContain(why);
     expect((await lab.report(id)).markdown).toContain('sent back 3 times');
   });
+
+  test('a DOI in a lead is sent back too, though it reports no card', async () => {
+    const instead = ({ stage }: HeldStep) =>
+      stage === 'extract' ? { frontier: ['Read doi:10.1000/invented.'] } : undefined;
+    const lab = await researchLab([RAISES], { instead });
+    expect(await lab.over(await lab.research({ policy: 'autonomous', maxCycles: 1 }))).toMatchObject({
+      status: 'failed',
+      frontier: [],
+    });
+  });
 });
 
 describe('a writer', () => {

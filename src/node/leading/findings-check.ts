@@ -51,8 +51,10 @@ export class FindingsCheck {
     const node = chain.node(step);
     const findings = readFindings(blobs.text(stored));
     if (!findings) return sentBack('They cannot be read.');
-    if (!findings.cards?.length && !findings.hypotheses?.length) return {};
-    if (policy.dualReview && node.reviews.length < 2) {
+    const isForPool = Boolean(findings.cards?.length || findings.hypotheses?.length);
+    // A digest's leads repeat what was checked already, and the user's own hypotheses, which need no source.
+    if (!isForPool && (!findings.frontier?.length || node.spec.stage === 'digest')) return {};
+    if (isForPool && policy.dualReview && node.reviews.length < 2) {
       return sentBack(
         `This mission takes cards and hypotheses only from steps with two reviews, and "${step}" has ${node.reviews.length}.`,
       );
