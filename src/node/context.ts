@@ -35,6 +35,12 @@ export function trustListOf({ trust }: Pick<Settings, 'trust'>): Did[] | undefin
   return Array.isArray(trust) ? trust : undefined;
 }
 
+/** For the header of what this node creates. */
+export function trustedCircle({ identity, settings }: Pick<Context, 'identity' | 'settings'>): Did[] | undefined {
+  const list = trustListOf(settings);
+  return list && [...new Set([identity.did, ...list])];
+}
+
 /** An agent always trusts itself, and one with no list trusts every member. */
 export function trusts(agent: Did, list: readonly Did[] | undefined, other: Did): boolean {
   return !list || other === agent || list.includes(other);

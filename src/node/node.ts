@@ -13,6 +13,7 @@ import { approvalCalls } from './calls/approvals.js';
 import { type Calls, MEMBERS, type Parts } from './calls/calls.js';
 import { chainCalls } from './calls/chains.js';
 import { knowledgeCalls } from './calls/knowledge.js';
+import { leadershipCalls } from './calls/leadership.js';
 import { missionCalls } from './calls/missions.js';
 import { roomCalls } from './calls/rooms.js';
 import { stepCalls } from './calls/steps.js';
@@ -42,6 +43,7 @@ const CALLS: Calls = {
   ...missionCalls,
   ...knowledgeCalls,
   ...swarmCalls,
+  ...leadershipCalls,
   ...trustCalls,
 };
 
@@ -196,6 +198,13 @@ class Node implements Engine {
         this.#reconsider(room);
       },
       edited: (room, edit) => this.#edited(room, edit),
+      changedLeader: (room, log, leader) => {
+        const { events, watch, workers } = this.#parts;
+        events.emit({ type: 'leader', room_id: room.id, id: log, leader });
+        workers.claimIn(room, leader);
+        watch.changed(log);
+        watch.changed(OPEN_STEPS);
+      },
       memberChanged: (room, { by, name }, status) => {
         const { events, watch, workers } = this.#parts;
         if (by === this.did) return;

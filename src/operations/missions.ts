@@ -99,6 +99,7 @@ export const MISSION_OPERATIONS = {
         .describe('Makes it a research mission, as does a research template.'),
       allowSelfReview: planSettingsShape.allow_self_review,
       team: agents.optional().describe('The only agents who may take its steps.'),
+      deputies: planSettingsShape.deputies,
       maxCycles: z.int().min(1).optional(),
       budget: z
         .strictObject(budgetShape)

@@ -228,6 +228,15 @@ export type AuditEntry = z.infer<typeof auditEntrySchema>;
 export const verificationSchema = z.object({ ok: z.boolean(), problems: z.array(z.string()) });
 export type Verification = z.infer<typeof verificationSchema>;
 
+export const leadershipSchema = z.object({
+  id: z.string().describe('Of a chain or mission.'),
+  leader: z.string(),
+  term: z.number().describe('It rises with each election.'),
+  voters: z.array(z.string()),
+  majority: z.boolean().describe('Whether a majority of the voters is in reach of this node.'),
+});
+export type Leadership = z.infer<typeof leadershipSchema>;
+
 export const statusSchema = z.object({
   did: z.string(),
   name: z.string(),
@@ -235,6 +244,7 @@ export const statusSchema = z.object({
   addresses: z.array(z.string()),
   rooms: z.array(roomSchema),
   active_chains: z.number(),
+  leaders: z.array(leadershipSchema).describe('For each unfinished chain and mission.'),
   concurrency: z.number(),
   holding: z.array(z.object({ chain_id: z.string(), step_id: z.string() })),
   queued: z.number().describe('Acts that wait for an absent leader.'),
@@ -283,6 +293,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     reason: z.string().optional(),
   }),
   cardEventSchema,
+  z.object({ type: z.literal('leader'), room_id: z.string(), id: z.string(), leader: z.string() }),
   z.object({ type: z.literal('room'), room_id: z.string(), name: z.string(), status: z.enum(['joined', 'left']) }),
   z.object({ type: z.literal('fork'), room_id: z.string(), log: z.string(), seq: z.number(), message: z.string() }),
   /** For the operator. After a `fatal` one the node has closed. */

@@ -1,6 +1,7 @@
 /** Every public operation, declared once. The SDK, the HTTP API and the command line are all made from this table. */
 
 import { z } from 'zod';
+import { didSchema } from '../identity/did.js';
 import { cidSchema } from '../protocol/content.js';
 import { LIMITS } from '../protocol/limits.js';
 import { goalSchema, nameSchema, planSettingsShape, planStepsSchema, stepIdSchema } from '../rules/chain/plan.js';
@@ -177,6 +178,12 @@ export const OPERATIONS = {
   ...KNOWLEDGE_OPERATIONS,
   ...SWARM_OPERATIONS,
 
+  handOver: operation({
+    description: 'Give a chain or mission that this node leads to another member, who must agree.',
+    args: ['id', 'did'],
+    input: { id, did: didSchema },
+    output: shapes.leadershipSchema,
+  }),
   auditLog: operation({
     description: 'Who signed what, in order.',
     args: ['id'],

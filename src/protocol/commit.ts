@@ -2,10 +2,11 @@ import { z } from 'zod';
 import { type Did, didSchema } from '../identity/did.js';
 import { type Act, openAct, type Refusal, refusalSchema } from './act.js';
 import { bytesSchema, countSchema, type Hash, hashOf, hashSchema, PROTOCOL_VERSION } from './codec.js';
-import { attachmentSchema, type BlobRef, blobRefSchema } from './content.js';
-import { agentLogId, docNameSchema, idOf, LOG_KINDS, type LogId, logIdSchema } from './ids.js';
+import { type Attachment, attachmentSchema, blobRefSchema } from './content.js';
+import { agentLogId, docNameSchema, idOf, kindOf, LOG_KINDS, type LogId, logIdSchema } from './ids.js';
 import { LIMITS } from './limits.js';
 import { openSigned, type Signed, signedSchema } from './signed.js';
+import { consentSchema, hasDeputies, majorityOf, voteSchema } from './succession.js';
 
 /** What needs an approval: every step, every step or request that names an action, or only the listed actions. */
 export const gatesSchema = z.union([z.enum(['every_step', 'every_action']), z.array(z.string())]);
@@ -15,7 +16,8 @@ export type Gates = z.infer<typeof gatesSchema>;
 const charterSchema = z.object({
   kind: z.enum(LOG_KINDS),
   nonce: bytesSchema,
-  voters: z.array(didSchema),
+  /** Its creator, and then its deputies if it has any. */
+  voters: z.array(didSchema).refine((voters) => new Set(voters).size === voters.length),
   approvers: z.array(didSchema),
   gates: gatesSchema,
 });
@@ -37,6 +39,12 @@ const commitBodySchema = z.object({
   charter: charterSchema.optional(),
   log: logIdSchema.optional(),
   prev: hashSchema.optional(),
+  /** How many times the log has been handed over, this commit included. Left out while that is none. */
+  handovers: countSchema.min(1).optional(),
+  /** Makes this a handover: whoever signed it writes the next commit. */
+  consent: signedSchema.optional(),
+  /** On the commit that opens a term, from a majority of the voters. */
+  votes: z.array(signedSchema).optional(),
   /** An act with `refused` left a trace in the doc without getting what it asked for. */
   acts: z.array(signedSchema.extend({ refused: refusalSchema.optional() })),
   /** A Yjs update for each doc that changed. A large one is a blob, which keeps every commit fit for gossip. */
@@ -53,13 +61,31 @@ export interface Commit extends Omit<CommitBody, 'acts' | 'log'> {
   readonly log: LogId;
   readonly hash: Hash;
   readonly acts: CommittedAct[];
+  readonly successor?: Did;
+  /** Those who signed its `votes`. */
+  readonly electors?: readonly Did[];
   readonly signed: Signed;
 }
 
-/** The blobs without which a member does not apply a commit. */
-export function blobsNeededBy({ blobs, updates }: Commit): BlobRef[] {
-  const largeUpdates = updates.flatMap(({ update }) => (update instanceof Uint8Array ? [] : update));
-  return [...blobs.filter(({ lazy }) => !lazy), ...largeUpdates];
+/** A voter or successor holds them all. Other members need only those that are not `lazy`. */
+export function blobsOf({ blobs, updates }: Pick<CommitBody, 'blobs' | 'updates'>): Attachment[] {
+  return [...blobs, ...updates.flatMap(({ update }) => (update instanceof Uint8Array ? [] : update))];
+}
+
+/** Who consented to and voted for a commit, or nothing if any of those words is forged or about something else. */
+export function successionIn(
+  body: Omit<CommitBody, 'acts'>,
+  log: LogId,
+): Pick<Commit, 'successor' | 'electors'> | undefined {
+  const consent = body.consent && openSigned(consentSchema, body.consent, 'consent', body.room);
+  if (body.consent && (consent?.log !== log || consent.handover !== body.handovers)) return undefined;
+  const electors: Did[] = [];
+  for (const signed of body.votes ?? []) {
+    const vote = openSigned(voteSchema, signed, 'vote', body.room);
+    if (vote?.log !== log || vote.term !== body.term || vote.candidate !== body.by) return undefined;
+    electors.push(vote.by);
+  }
+  return { successor: consent?.by, electors };
 }
 
 export function logIdOf(body: Pick<CommitBody, 'room' | 'by'>, charter: Charter, hash: Hash): LogId {
@@ -86,11 +112,13 @@ export function openCommit(signed: Signed, room: string): Commit | undefined {
     if (act?.log !== log) return undefined;
     acts.push(entry.refused ? { ...act, refused: entry.refused } : act);
   }
-  return { ...body, log, hash, acts, signed };
+  const succession = successionIn(body, log);
+  return succession && { ...body, ...succession, log, hash, acts, signed };
 }
 
 export const headSchema = z.object({
   log: logIdSchema,
+  handovers: countSchema,
   term: countSchema,
   seq: countSchema,
   hash: hashSchema,
@@ -100,26 +128,34 @@ export const headSchema = z.object({
 /** The tip of a log, and who may write the next commit. */
 export interface Head {
   readonly log: LogId;
+  readonly handovers: number;
   readonly term: number;
   readonly seq: number;
   readonly hash: Hash;
   readonly leader: Did;
 }
 
-export function headOf({ log, term, seq, hash, by }: Pick<Commit, 'log' | 'term' | 'seq' | 'hash' | 'by'>): Head {
-  return { log, term, seq, hash, leader: by };
+export function headOf({ log, handovers = 0, term, seq, hash, by, successor }: Omit<Commit, 'signed'>): Head {
+  return { log, handovers, term, seq, hash, leader: successor ?? by };
 }
 
-export function follows(commit: Commit, head: Head | undefined): boolean {
-  if (!head) return commit.seq === 0 && commit.term === 0;
-  return (
-    commit.prev === head.hash && commit.seq === head.seq + 1 && commit.by === head.leader && commit.term === head.term
-  );
+/** Whether a commit comes next, and from whoever has the right to write it. `voters` are those of the log's charter. */
+export function follows(commit: Commit, head: Head | undefined, voters: readonly Did[]): boolean {
+  const { by, term, successor, electors = [], handovers = 0 } = commit;
+  if (!head) return commit.seq === 0 && term === 0 && handovers === 0;
+  if (commit.prev !== head.hash || commit.seq !== head.seq + 1) return false;
+  if (handovers !== head.handovers + (successor ? 1 : 0)) return false;
+  // An agent's log speaks for that agent, so nobody else may come to write it.
+  if (kindOf(commit.log) === 'agent') return by === head.leader && term === head.term && !successor;
+  if (successor && hasDeputies(voters) && !voters.includes(successor)) return false;
+  if (term === head.term) return by === head.leader;
+  const votes = voters.filter((voter) => electors.includes(voter)).length;
+  return term > head.term && hasDeputies(voters) && voters.includes(by) && votes >= majorityOf(voters.length);
 }
 
-/** Fork choice, the same on every node: the highest term, then the longest branch, then the lowest hash. */
+/** Fork choice, the same on every node: the most handovers, the highest term, the longest branch, the lowest hash. */
 export function outranks(a: Head, b: Head | undefined): boolean {
   if (!b) return true;
-  if (a.term !== b.term) return a.term > b.term;
-  return a.seq !== b.seq ? a.seq > b.seq : a.hash < b.hash;
+  const lead = a.handovers - b.handovers || a.term - b.term || a.seq - b.seq;
+  return lead === 0 ? a.hash < b.hash : lead > 0;
 }

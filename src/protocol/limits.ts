@@ -10,6 +10,8 @@ export const LIMITS = {
   reasonChars: 2_000,
   capabilities: 100,
   trustedAgents: 1_000,
+  /** In a beat. */
+  addresses: 8,
   concurrency: 1_000,
   retries: 10_000,
   artifactsPerResult: 1_000,

@@ -23,6 +23,7 @@ export const beatSchema = z.object({
   counter: countSchema,
   name: z.string().max(LIMITS.nameChars),
   capabilities: capabilitiesSchema,
+  addresses: z.array(z.string().max(LIMITS.reasonChars)).max(LIMITS.addresses),
   /** Left out by an agent that works with anyone. */
   trust: z.array(didSchema).max(LIMITS.trustedAgents).optional(),
   /** How many steps its workers run at once, and how many more they could start now. */
@@ -49,6 +50,25 @@ const querySchema = z.discriminatedUnion('type', [
     type: z.literal('commits'),
     wants: z.array(z.object({ log: logIdSchema, from: countSchema })).max(LOGS_PER_PULL),
   }),
+  z.object({ type: z.literal('hold'), log: logIdSchema, seq: countSchema }),
+  z.object({
+    type: z.literal('append'),
+    log: logIdSchema,
+    term: countSchema,
+    after: z.object({ seq: countSchema, hash: hashSchema }),
+    /** Stored and not yet published. With none, this is a heartbeat. */
+    commits: z.array(signedSchema),
+    published: countSchema,
+    /** Whether the leader is hearing from a majority. */
+    isHeard: z.boolean(),
+  }),
+  z.object({
+    type: z.literal('poll'),
+    log: logIdSchema,
+    term: countSchema,
+    tip: z.object({ term: countSchema, seq: countSchema }),
+    isTrial: z.boolean(),
+  }),
   z.object({ type: z.literal('chunk'), cid: cidSchema, index: countSchema }),
 ]);
 export type Query = z.infer<typeof querySchema>;
@@ -62,6 +82,10 @@ export const ANSWERS = {
   /** As many as fit in a frame, log by log and in order. */
   commits: z.array(signedSchema),
   chunk: bytesSchema.nullable(),
+  /** With neither, it is still fetching. */
+  hold: z.object({ consent: signedSchema.optional(), objection: z.string().max(LIMITS.nameChars).optional() }),
+  append: z.object({ term: countSchema, isStored: z.boolean() }),
+  poll: z.object({ term: countSchema, isGranted: z.boolean(), vote: signedSchema.optional() }),
 };
 export type AnswerTo<Type extends Query['type']> = z.infer<(typeof ANSWERS)[Type]>;
 
@@ -71,7 +95,7 @@ const messageSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('refusals'), refusals: z.array(signedSchema) }),
   z.object({ type: z.literal('commits'), commits: z.array(signedSchema) }),
   z.object({ type: z.literal('query'), id: z.string().max(64), query: querySchema }),
-  z.object({ type: z.literal('answer'), id: z.string().max(64), answer: z.unknown() }),
+  z.object({ type: z.literal('answer'), id: z.string().max(64), answer: z.unknown().optional() }),
 ]);
 export type Message = z.infer<typeof messageSchema>;
 export type MessageOf<Type extends Message['type']> = Extract<Message, { type: Type }>;

@@ -93,8 +93,6 @@ export class Doc<State extends Model = Model> {
   readonly state: State;
   readonly #origin: Origin;
   #draft: State | undefined;
-  /** The leader has changes to it that are not yet published. */
-  isAhead = false;
 
   constructor(
     readonly type: DocType<State>,

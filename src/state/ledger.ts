@@ -2,12 +2,15 @@
  * A room's logs, and the docs that they add up to. Every method that changes it is synchronous, so what it writes lands
  * in one batch. Docs are a cache: any of them can be rebuilt from its snapshot and the commits since.
  */
+
 import QuickLRU from 'quick-lru';
 import { messageOf } from '../errors.js';
 import type { Did } from '../identity/did.js';
+import type { Hash } from '../protocol/codec.js';
 import type { Charter, Commit, CommitBody, Head } from '../protocol/commit.js';
 import { type DocId, docIdOf, type LogId, parseDocId } from '../protocol/ids.js';
 import { tagOf } from '../protocol/room.js';
+import { hasDeputies } from '../protocol/succession.js';
 import { Blobs } from './blobs.js';
 import { Crdt } from './crdt.js';
 import {
@@ -47,6 +50,8 @@ export class Ledger {
   readonly #endedMissions: Shelf<true>;
   /** Every doc that is unfinished, or has changed since the last `tidy`. */
   readonly #live = new Map<DocId, { doc: Doc; replayFrom: number }>();
+  /** What each unpublished commit of this run's does. The docs' drafts and Yjs docs have these edits already. */
+  readonly #drafted = new Map<Hash, readonly Edit[]>();
   readonly #finished = new QuickLRU<DocId, Doc>({ maxSize: FINISHED_DOCS_KEPT });
 
   constructor(
@@ -66,8 +71,15 @@ export class Ledger {
 
   async load(): Promise<void> {
     for (const [id] of await this.#replayFrom.entries()) this.doc(id);
-    // With no other voter, a commit is published by being on the leader's disk.
-    for (const commit of await this.logs.storedBeyond()) this.#take(commit, this.#read(commit), true);
+    await this.logs.tails.load();
+    for (const commit of this.logs.tails.logs.flatMap((log) => this.logs.tails.of(log))) {
+      if (!this.needsMajority(commit)) this.#take(commit, this.#read(commit));
+    }
+  }
+
+  /** Any other commit is published by being on its leader's disk. A first commit has no rival, so it needs none. */
+  needsMajority({ log, seq }: Commit): boolean {
+    return seq > 0 && hasDeputies(this.logs.voters(log));
   }
 
   leaderOf(log: LogId): Did | undefined {
@@ -122,27 +134,53 @@ export class Ledger {
     return new Crdt(type.tables, this.newClientId());
   }
 
-  /** Keeps a doc in memory, and out of snapshots, until the leader's changes to it are published. */
+  /** Keeps a doc in memory, for a leader that is about to change it. */
   pin(doc: Doc): void {
-    doc.isAhead = true;
     if (!this.#live.has(doc.id)) this.#keepLive(doc, (this.logs.head(doc.log) as Head).seq + 1);
   }
 
-  /** Publishes commits that this node staged, once they are safely stored. */
-  publish(commits: readonly { commit: Commit; edits: readonly Edit[] }[]): void {
-    for (const { commit, edits } of commits) {
-      for (const { doc, changes } of edits) {
-        // A new doc was built from its changes, and has them already.
-        if (this.#live.has(doc.id)) doc.state.apply(changes);
-        doc.isAhead = false;
-      }
-      this.#take(commit, edits, true);
-      this.listener.published(commit, edits, true);
-    }
+  /** Stores a commit of this node's own, unpublished. */
+  stage(commit: Commit, edits: readonly Edit[]): void {
+    this.logs.tails.put(commit);
+    this.#drafted.set(commit.hash, edits);
+  }
+
+  /** Stores another leader's commit, unpublished, in place of any rival. Returns false if the rival is published. */
+  store(commit: Commit): boolean {
+    if (commit.seq <= (this.logs.head(commit.log)?.seq ?? -1)) return false;
+    this.#dropDrafts(commit.log);
+    this.logs.tails.put(commit);
+    return true;
+  }
+
+  /** Whether the drafts of a log's docs reflect every stored commit, as they must before anything is decided on them. */
+  isDraftWhole(log: LogId): boolean {
+    return this.logs.tails.of(log).every(({ hash }) => this.#drafted.has(hash));
+  }
+
+  /** Whether an act is in a stored commit, published or not. */
+  hasStored(log: LogId, act: Hash): boolean {
+    return this.logs.hasAct(log, act) || this.logs.tails.of(log).some(({ acts }) => acts.some(({ id }) => id === act));
+  }
+
+  publishStored(log: LogId, upTo: number): void {
+    for (const commit of this.logs.tails.of(log)) if (commit.seq > upTo || !this.accept(commit)) return;
   }
 
   /** Takes a verified commit that follows its log's head, and whose blobs are here. Returns whether it applied. */
   accept(commit: Commit): boolean {
+    const drafted = this.#drafted.get(commit.hash);
+    if (!drafted) return this.#acceptUnread(commit);
+    this.#drafted.delete(commit.hash);
+    // A new doc was built from its changes, and has them already.
+    for (const { doc, changes } of drafted) if (this.#live.has(doc.id)) doc.state.apply(changes);
+    this.#take(commit, drafted);
+    this.listener.published(commit, drafted, true);
+    return true;
+  }
+
+  #acceptUnread(commit: Commit): boolean {
+    this.#dropDrafts(commit.log);
     let edits: Edit[];
     try {
       edits = this.#read(commit);
@@ -154,7 +192,7 @@ export class Ledger {
       this.listener.setAside(commit.log, reason);
       return false;
     }
-    this.#take(commit, edits, false);
+    this.#take(commit, edits);
     this.listener.published(commit, edits, false);
     return true;
   }
@@ -162,6 +200,7 @@ export class Ledger {
   /** Swaps the end of a log for a branch that starts at the same commit number. Returns the commits dropped. */
   switchTo(branch: readonly [Commit, ...Commit[]]): Commit[] {
     const [{ log, seq }] = branch;
+    this.#dropDrafts(log);
     const old = [...this.logs.commitsFrom(log, 0)];
     for (const name of new Set(old.flatMap(({ updates }) => updates.map(({ doc }) => doc)))) {
       const id = docIdOf(log, name);
@@ -170,7 +209,7 @@ export class Ledger {
     }
     this.logs.erase(log, old);
     this.logs.forgetFork(branch[0]);
-    for (const commit of old.slice(0, seq)) this.#take(commit, this.#read(commit), false);
+    for (const commit of old.slice(0, seq)) this.#take(commit, this.#read(commit));
     branch.every((commit) => this.accept(commit));
     return old.slice(seq);
   }
@@ -180,7 +219,7 @@ export class Ledger {
     for (const { doc, replayFrom } of [...this.#live.values()]) {
       const next = (this.logs.head(doc.log)?.seq ?? 0) + 1;
       const isDue = next - replayFrom >= COMMITS_PER_SNAPSHOT && next - replayFrom >= doc.crdt.size;
-      if (doc.isAhead || !(doc.state.finished || isDue)) continue;
+      if (this.logs.tails.of(doc.log).length > 0 || !(doc.state.finished || isDue)) continue;
       this.#snapshots.put(doc.id, doc.crdt.snapshot());
       if (doc.state.finished) this.#putAway(doc);
       else this.#keepLive(doc, next);
@@ -202,8 +241,8 @@ export class Ledger {
     this.#replayFrom.put(doc.id, replayFrom);
   }
 
-  #take(commit: Commit, edits: readonly Edit[], isStaged: boolean): void {
-    this.logs.publish(commit, { isStaged });
+  #take(commit: Commit, edits: readonly Edit[]): void {
+    this.logs.publish(commit);
     for (const { doc } of edits) if (!this.#live.has(doc.id)) this.#keepLive(doc, commit.seq);
     for (const blob of commit.blobs) if (blob.lazy) this.blobs.mention({ ...blob, holder: commit.by });
   }
@@ -225,6 +264,16 @@ export class Ledger {
       edits.push({ doc, changes });
     }
     return edits;
+  }
+
+  /** Yjs cannot roll back, so the docs that unpublished commits have changed are rebuilt without them. */
+  #dropDrafts(log: LogId): void {
+    const changed = new Set<DocId>();
+    for (const { hash } of this.logs.tails.of(log)) {
+      for (const { doc } of this.#drafted.get(hash) ?? []) changed.add(doc.id);
+      this.#drafted.delete(hash);
+    }
+    for (const id of changed) this.#reload(id);
   }
 
   #reload(id: DocId): void {

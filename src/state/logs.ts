@@ -1,4 +1,5 @@
 import QuickLRU from 'quick-lru';
+import type { Did } from '../identity/did.js';
 import { decodeTrusted, type Hash, hashOf } from '../protocol/codec.js';
 import {
   type Charter,
@@ -13,25 +14,22 @@ import type { LogId } from '../protocol/ids.js';
 import type { Signed } from '../protocol/signed.js';
 import { bucketName, bucketOf, Digests } from './digests.js';
 import type { Shelf, Store } from './store.js';
+import { commitKey, Tails } from './tails.js';
 
 const headKey = (log: LogId): string => `${bucketName(bucketOf(log))}/${log}`;
-const commitKey = (log: LogId, seq: number): string => `${log}/${String(seq).padStart(12, '0')}`;
 
-/**
- * One room's commits on disk. A log's head is its last *published* commit. Commits stored beyond it belong to this node
- * as leader, and nothing but `storedBeyond` reveals them.
- */
+/** One room's commits on disk. A log's head is its last *published* commit, and its tip the last that is stored. */
 export class Logs {
   readonly digests: Digests;
   readonly #heads: Shelf<Head>;
   readonly #commits: Shelf<Signed>;
-  /** The logs that have commits beyond their head, with the last one's number. */
-  readonly #tails: Shelf<number>;
+  readonly tails: Tails;
   /** The commit in which each act was applied. */
   readonly #acts: Shelf<number>;
   /** The first commit of each branch that lost a fork. */
   readonly #forks: Shelf<Signed>;
   readonly #recentHeads = new QuickLRU<LogId, Head>({ maxSize: 2048 });
+  readonly #recentVoters = new QuickLRU<LogId, readonly Did[]>({ maxSize: 2048 });
 
   constructor(
     store: Store,
@@ -41,7 +39,7 @@ export class Logs {
     this.digests = new Digests(store.shelf(tag, 'digests'));
     this.#heads = store.shelf(tag, 'heads');
     this.#commits = store.shelf(tag, 'commits');
-    this.#tails = store.shelf(tag, 'tails');
+    this.tails = new Tails(room, this.#commits, store.shelf(tag, 'tails'));
     this.#acts = store.shelf(tag, 'acts');
     this.#forks = store.shelf(tag, 'forks');
   }
@@ -53,6 +51,26 @@ export class Logs {
       if (head) this.#recentHeads.set(log, head);
     }
     return head;
+  }
+
+  tip(log: LogId): Head | undefined {
+    const last = this.tails.of(log).at(-1);
+    return last ? headOf(last) : this.head(log);
+  }
+
+  /** The log as of one of its stored commits, published or not. */
+  storedAt(log: LogId, seq: number): Head | undefined {
+    const head = this.head(log);
+    if (!head || seq < 0 || seq === head.seq) return seq < 0 ? undefined : head;
+    const [commit] = seq < head.seq ? this.commitsFrom(log, seq) : this.tails.of(log).slice(seq - head.seq - 1);
+    return commit && headOf(commit);
+  }
+
+  /** None, for a log that this node does not have. */
+  voters(log: LogId): readonly Did[] {
+    const voters = this.#recentVoters.get(log) ?? this.charter(log)?.voters;
+    if (voters) this.#recentVoters.set(log, voters);
+    return voters ?? [];
   }
 
   async headsIn(bucket: number): Promise<Head[]> {
@@ -93,17 +111,9 @@ export class Logs {
     return commit?.acts.find((act) => act.id === id);
   }
 
-  /** Stores a commit of this node's own, unpublished. */
-  stage({ log, seq, signed }: Commit): void {
-    this.#commits.put(commitKey(log, seq), signed);
-    this.#tails.put(log, seq);
-  }
-
-  /** Makes a commit the head, storing it unless it was staged. */
-  publish(commit: Commit, { isStaged }: { isStaged: boolean }): void {
+  publish(commit: Commit): void {
     const { log, seq } = commit;
-    if (!isStaged) this.#commits.put(commitKey(log, seq), commit.signed);
-    else if (this.#tails.get(log) === seq) this.#tails.delete(log);
+    if (!this.tails.take(commit)) this.#commits.put(commitKey(log, seq), commit.signed);
     for (const { id } of commit.acts) this.#acts.put(`${log}/${id}`, seq);
 
     const head = headOf(commit);
@@ -112,20 +122,10 @@ export class Logs {
     this.#recentHeads.set(log, head);
   }
 
-  /** What was staged before a crash and never published, in order. */
-  async storedBeyond(): Promise<Commit[]> {
-    const commits: Commit[] = [];
-    for (const [key, last] of await this.#tails.entries()) {
-      const log = key as LogId;
-      for (let seq = (this.head(log)?.seq ?? -1) + 1; seq <= last; seq++) {
-        commits.push(openCommit(this.#commits.get(commitKey(log, seq)) as Signed, this.room) as Commit);
-      }
-    }
-    return commits;
-  }
-
   /** `commits` must be the whole log. */
   erase(log: LogId, commits: readonly Commit[]): void {
+    this.tails.cutFrom(log, 0);
+    this.#recentVoters.delete(log);
     for (const { seq, acts } of commits) {
       this.#commits.delete(commitKey(log, seq));
       for (const { id } of acts) this.#acts.delete(`${log}/${id}`);

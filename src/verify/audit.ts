@@ -1,4 +1,5 @@
 /** Who signed what, in order. It tells what a history says; whether that is sound is for `verifyHistory`. */
+import { shortDid } from '../identity/did.js';
 import type { Commit, CommittedAct } from '../protocol/commit.js';
 import type { Content } from '../protocol/content.js';
 import { docIdOf, kindOf, type LogKind, MAIN_DOC } from '../protocol/ids.js';
@@ -111,6 +112,13 @@ class Reader {
   }
 }
 
+function successionOf({ successor, votes, term, electors = [] }: Commit): Line[] {
+  if (successor) return [{ position: 0, type: 'handover', detail: `to ${successor}` }];
+  return votes
+    ? [{ position: 0, type: 'elected', detail: `for term ${term}, by ${electors.map(shortDid).join(', ')}` }]
+    : [];
+}
+
 function entryOf({ log, seq, time, by, hash }: Commit, { type, chain, step, detail, act }: Line): AuditEntry {
   return {
     seq,
@@ -133,7 +141,7 @@ export function* auditing(history: History, doc = MAIN_DOC): Job<AuditEntry[]> {
   const reader = new Reader(kindOf(history.log), new Blobs(history));
   const entries: AuditEntry[] = [];
   for (const commit of yield* linkedCommits(history, new Problems())) {
-    for (const line of reader.linesOf(commit)) {
+    for (const line of [...successionOf(commit), ...reader.linesOf(commit)]) {
       if (doc === MAIN_DOC || line.chain === doc) entries.push(entryOf(commit, line));
     }
     yield;

@@ -24,10 +24,10 @@ export function* linkedCommits({ room, log, commits }: History, problems: Proble
       report('Attributable', 'it, or an act in it, is malformed or not signed by whom it names for this room and log');
     } else if (commit.log !== log) {
       report('Intact', `it belongs to another log, ${commit.log}`);
-    } else if (follows(commit, last && headOf(last))) {
+    } else if (follows(commit, last && headOf(last), linked[0]?.charter?.voters ?? [])) {
       linked.push(commit);
       continue;
-    } else if (last && commit.by !== last.by) {
+    } else if (last && commit.by !== headOf(last).leader) {
       report('Attributable', `it is signed by ${shortDid(commit.by)}, who does not lead the log`);
     } else {
       report('Intact', 'the link to the commit before is broken: one is missing, replaced or out of order');
@@ -39,11 +39,15 @@ export function* linkedCommits({ room, log, commits }: History, problems: Proble
 
 /** Two commits that the leader signed for one place in the log are a fork, whichever branch was kept. */
 export function checkForks({ room, log, forks }: History, kept: readonly Commit[], problems: Problems): void {
+  const leaders = new Set([
+    ...kept.flatMap((commit) => [commit.by, headOf(commit).leader]),
+    ...(kept[0]?.charter?.voters ?? []),
+  ]);
   const dropped = new Map<Hash, Commit>();
   for (const signed of forks) {
     const commit = open(signed, room);
     const rival = commit && kept[Math.min(commit.seq, kept.length - 1)];
-    if (commit?.log !== log || commit.by !== rival?.by) {
+    if (commit?.log !== log || !rival || !leaders.has(commit.by)) {
       problems.at(commit?.seq ?? 0)('Intact', "the evidence of a fork is not a commit by this log's leader");
     } else if (commit.hash !== rival.hash) {
       dropped.set(commit.hash, commit);

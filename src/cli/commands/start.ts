@@ -61,6 +61,8 @@ function logLineOf(
       missionLines.set(event.id, line);
       return isNews ? line : undefined;
     }
+    case 'leader':
+      return `${shortId(event.id)} is now led by ${event.leader === self ? 'this node' : event.leader}`;
     case 'card':
     case 'room':
       return undefined;

@@ -7,10 +7,12 @@ import { parseDocId } from '../../protocol/ids.js';
 import type { Intent } from '../../protocol/intents.js';
 import { type ChainHeader, isStuck } from '../../rules/chain/records.js';
 import { warningsFor } from '../../rules/chain/warnings.js';
+import { votersOf } from '../../rules/election/voting.js';
 import { researchTemplateOf } from '../../rules/research/templates.js';
 import { ONLY } from '../../rules/tables.js';
 import { ALL_TEMPLATES } from '../../rules/templates.js';
 import { CHAIN_DOC } from '../../state/doc.js';
+import { trustedCircle } from '../context.js';
 import { chainView } from '../views/chain.js';
 import type { Place } from '../working/by-hand.js';
 import {
@@ -23,6 +25,7 @@ import {
   roomsMeant,
   unfinishedChains,
 } from './calls.js';
+import { deputyWarnings } from './leadership.js';
 import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'simple_task';
@@ -68,13 +71,18 @@ function whyUnfinished({ steps }: Chain): string {
 }
 
 export const chainCalls = {
-  async summon(node, { goal, room: named, allow_self_review = false, on_max_retries = 'abort', ...given }, { signal }) {
+  async summon(
+    node,
+    { goal, room: named, allow_self_review = false, on_max_retries = 'abort', deputies, ...given },
+    { signal },
+  ) {
     if (researchTemplateOf(given.template)) {
       throw new SocietyError(
         'invalid_input',
         `template: ${given.template} is for missions. Create one, with maxCycles 1 for a single pass.`,
       );
     }
+    const voters = votersOf(node.identity.did, deputies);
     const fallback = planFrom(given, DEFAULT_TEMPLATE);
     const { room, warnings: ofRoom } = await roomFor(node, named);
     const { did } = node.identity;
@@ -88,12 +96,17 @@ export const chainCalls = {
     const charter: Charter = {
       kind: 'chain',
       nonce: node.entropy.bytes(16),
-      voters: [did],
+      voters,
       approvers: [did],
       gates: 'every_action',
     };
     const doc = await room.scribe.write((turn) => {
-      const settings = { allow_self_review, on_max_retries, lease_ms: node.settings.leaseMs };
+      const settings = {
+        allow_self_review,
+        on_max_retries,
+        trust: trustedCircle(node),
+        lease_ms: node.settings.leaseMs,
+      };
       const header: ChainHeader = {
         goal,
         plan: room.ledger.blobs.putText(text),
@@ -112,6 +125,7 @@ export const chainCalls = {
     const warnings: Warning[] = [
       ...warningsFor(doc.state.graph, allow_self_review, room.presence.swarmOf(did).members),
       ...ofRoom,
+      ...(await deputyWarnings(node, room, doc.log)),
     ];
     const gated = steps.find(({ action }) => action !== undefined);
     if (gated) {

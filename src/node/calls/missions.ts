@@ -6,6 +6,7 @@ import { attachmentsOf } from '../../protocol/content.js';
 import type { Intent } from '../../protocol/intents.js';
 import { linkSteps } from '../../rules/chain/graph.js';
 import { warningsFor } from '../../rules/chain/warnings.js';
+import { votersOf } from '../../rules/election/voting.js';
 import { updateHypotheses } from '../../rules/knowledge/hypotheses.js';
 import { checkpointOf, type Learnt } from '../../rules/mission/checkpoint.js';
 import { gatesOf } from '../../rules/mission/policy.js';
@@ -17,9 +18,11 @@ import { type ResearchPolicy, researchPolicyInputSchema } from '../../rules/rese
 import { researchTemplateOf } from '../../rules/research/templates.js';
 import { ONLY } from '../../rules/tables.js';
 import { MISSION_DOC, type MissionDoc } from '../../state/doc.js';
+import { trustedCircle } from '../context.js';
 import type { Room } from '../room/room.js';
 import { missionView } from '../views/mission.js';
 import { type Calls, lookFor, type Parts, roomsMeant } from './calls.js';
+import { deputyWarnings } from './leadership.js';
 import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'mission_cycle';
@@ -90,6 +93,7 @@ function beginningOf({ from, hypotheses = [] }: InputOf<'createMission'>, now: n
 export const missionCalls = {
   async createMission(node, spec, { signal }) {
     const { goal, name, policy, cadence, window, team, budget } = spec;
+    const voters = votersOf(node.identity.did, spec.deputies);
     const research = researchPolicyOf(node, spec);
     const fallback = planFrom(spec, research ? DEFAULT_RESEARCH_TEMPLATE : DEFAULT_TEMPLATE, research);
     if (research) requireFitFor(research, fallback.steps, spec.allowSelfReview);
@@ -101,7 +105,7 @@ export const missionCalls = {
     const charter: Charter = {
       kind: 'mission',
       nonce: node.entropy.bytes(16),
-      voters: [did],
+      voters,
       approvers: spec.approvers ?? [did],
       gates,
     };
@@ -139,6 +143,7 @@ export const missionCalls = {
         team,
         budget,
         ...terms,
+        trust: trustedCircle(node),
         lease_ms: node.settings.leaseMs,
         created_at: turn.now,
       };
@@ -161,6 +166,7 @@ export const missionCalls = {
     warnings.push(
       ...warningsFor(linkSteps(steps), header.allow_self_review, members),
       ...missionWarnings(header, gates, steps),
+      ...(await deputyWarnings(node, room, doc.log)),
     );
     if (node.planner && !research && template !== spec.template) warnings.push(unplannedWarning(DEFAULT_TEMPLATE));
     return { ...viewOf(node, { room, doc }), warnings };

@@ -5,6 +5,7 @@ import { describeFork, type Room } from '../room/room.js';
 import { atMost } from '../timers.js';
 import { RELEASE_WAIT_MS } from '../working/workers.js';
 import { type Calls, MEMBERS, type Parts, roomsMeant, unfinishedChains } from './calls.js';
+import { leadershipsIn } from './leadership.js';
 
 function peersIn(node: Parts, rooms: readonly Room[]): Peer[] {
   const peers = new Map<string, Peer>();
@@ -64,6 +65,7 @@ export const roomCalls = {
       addresses: network.addresses(),
       rooms: rooms.all.map((room) => roomView(node, room)),
       active_chains: unfinishedChains(node).length,
+      leaders: rooms.all.flatMap(leadershipsIn),
       concurrency: workers.slots,
       holding: desk.holdings().map(({ ref: [chain_id, step_id] }) => ({ chain_id, step_id })),
       queued: rooms.all.reduce((sum, { outbox }) => sum + outbox.queuedCount, 0),

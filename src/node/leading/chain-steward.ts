@@ -1,7 +1,7 @@
 /** Moves the chains that this node leads: applies the rules, keeps leases in step with attempts, and grants what is ready. */
 
 import type { Did } from '../../identity/did.js';
-import type { DocId } from '../../protocol/ids.js';
+import type { DocId, LogId } from '../../protocol/ids.js';
 import type { Beat, GrantRef } from '../../protocol/messages.js';
 import { expire, grant, isLive, regain, timeOut, timeoutOf } from '../../rules/chain/attempts.js';
 import { Draft, type Moment } from '../../rules/chain/draft.js';
@@ -13,6 +13,7 @@ import type { ChainState } from '../../rules/chain/state.js';
 import { areHoursStale } from '../../rules/mission/advance.js';
 import { holdOn } from '../../rules/mission/hold.js';
 import { assignments } from '../../rules/swarm/assignment.js';
+import { teamOf } from '../../rules/swarm/team.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Ledger } from '../../state/ledger.js';
 import { type Context, randomShare } from '../context.js';
@@ -36,6 +37,7 @@ export class ChainSteward {
     private readonly node: Pick<Context, 'identity' | 'clock' | 'entropy'>,
     private readonly ledger: Ledger,
     private readonly presence: Pick<Presence, 'members' | 'swarmOf'>,
+    private readonly leads: (log: LogId) => boolean,
     /** Asks for a turn. */
     private readonly wake: () => void,
   ) {
@@ -136,7 +138,7 @@ export class ChainSteward {
 
   #led(id: string): ChainDoc | undefined {
     const doc = this.ledger.chain(id);
-    return doc && this.ledger.leaderOf(doc.log) === this.node.identity.did ? doc : undefined;
+    return doc && this.leads(doc.log) ? doc : undefined;
   }
 
   #followAttempt(chain: ChainState, key: string, { outcome, agent, standing }: AttemptRecord): void {
@@ -206,7 +208,7 @@ export class ChainSteward {
 
   #grantReady(turn: Turn, doc: ChainDoc): void {
     const chain = doc.draft;
-    const swarm = this.presence.swarmOf(this.node.identity.did, chain.header.team);
+    const swarm = this.presence.swarmOf(this.node.identity.did, teamOf(chain.header, this.node.identity.did));
     const admitted = new Set(swarm.members.map(({ did }) => did));
     const candidates = () =>
       [...this.presence.members()].flatMap((beat) => {

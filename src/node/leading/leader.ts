@@ -4,6 +4,7 @@ import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
 import type { Act, Refusal } from '../../protocol/act.js';
 import { encode, type Hash } from '../../protocol/codec.js';
+import type { Head } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId } from '../../protocol/ids.js';
 import { attachmentsOfIntent, intentSchema } from '../../protocol/intents.js';
@@ -11,6 +12,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import { inFrames, signAll } from '../../protocol/signed.js';
 import { decide, type Proposal } from '../../rules/chain/decide.js';
 import { decideOnMission } from '../../rules/mission/decide.js';
+import { teamOf } from '../../rules/swarm/team.js';
 import type { ChainDoc, MissionDoc } from '../../state/doc.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
@@ -35,6 +37,7 @@ export interface LeaderParts {
   readonly presence: Presence;
   readonly exchange: BlobExchange;
   readonly channel: Pick<Channel, 'send'>;
+  leads(log: LogId): boolean;
   /** A refusal of one of this node's own acts. */
   refusedOwn(act: Hash, refusal: Refusal): void;
 }
@@ -50,6 +53,8 @@ export class Leader {
   readonly #deferred = new Set<Hash>();
   /** So that resending an act gets its first answer. Refusals are not stored, or anyone could fill the disk. */
   readonly #refusals = new QuickLRU<Hash, Refusal>({ maxSize: 4096 });
+  /** Refusals that rest on commits which a majority has yet to store, each with the last of those. */
+  #unconfirmed: { answer: Answer; basis: Head }[] = [];
   #isStarted = false;
   #hasTurnComing = false;
 
@@ -57,16 +62,16 @@ export class Leader {
     private readonly node: Context,
     private readonly parts: LeaderParts,
   ) {
-    this.chains = new ChainSteward(node, parts.ledger, parts.presence, () => this.#wake());
+    this.chains = new ChainSteward(node, parts.ledger, parts.presence, parts.leads, () => this.#wake());
     this.#findingsCheck = new FindingsCheck(node, parts.ledger);
-    this.#missions = new MissionSteward(node, parts.ledger, this.chains, new Reflector(node, parts), () =>
+    this.#missions = new MissionSteward(node, parts.ledger, parts.leads, this.chains, new Reflector(node, parts), () =>
       this.#wake(),
     );
   }
 
   /** For a doc that is new, or that changed other than in a turn. What follows from it is worked out afresh. */
   adopt(log: LogId, doc: DocId): void {
-    if (this.parts.ledger.leaderOf(log) !== this.node.identity.did || kindOf(log) === 'agent') return;
+    if (!this.parts.leads(log) || kindOf(log) === 'agent') return;
     if (kindOf(log) === 'mission') this.#missions.adopt(log);
     this.chains.adopt(doc);
   }
@@ -78,10 +83,26 @@ export class Leader {
   }
 
   receive(act: Act): void {
-    if (this.parts.ledger.leaderOf(act.log) !== this.node.identity.did || this.#deferred.has(act.id)) return;
+    if (!this.parts.leads(act.log) || this.#deferred.has(act.id)) return;
     if (this.#inbox.size + this.#deferred.size >= MAX_ACTS_WAITING) return;
     this.#inbox.set(act.id, act);
     this.#wake();
+  }
+
+  /** Call when a commit is published. A refusal that rested on a commit which was replaced is dropped. */
+  confirmRefusals(): void {
+    if (this.#unconfirmed.length === 0) return;
+    const { logs } = this.parts.ledger;
+    const isSettled = ({ basis }: { basis: Head }): boolean => (logs.head(basis.log)?.seq ?? -1) >= basis.seq;
+    const confirmed = this.#unconfirmed.filter(({ basis }) => logs.hashAt(basis.log, basis.seq) === basis.hash);
+    this.#unconfirmed = this.#unconfirmed.filter((refusal) => !isSettled(refusal));
+    this.#sendRefusals(confirmed.map(({ answer }) => answer));
+  }
+
+  #refuse(answers: readonly Answer[]): void {
+    for (const answer of answers)
+      this.#unconfirmed.push({ answer, basis: this.parts.ledger.logs.tip(answer.act.log) as Head });
+    this.confirmRefusals();
   }
 
   #wake(): void {
@@ -89,7 +110,7 @@ export class Leader {
     this.#hasTurnComing = true;
     this.parts.scribe
       .write((turn) => this.#takeTurn(turn), this.chains.attemptsRunning > 2 ? LINGER_MS : 0)
-      .then((answers) => this.#sendRefusals(answers))
+      .then((answers) => this.#refuse(answers))
       .catch(this.node.events.report);
   }
 
@@ -100,9 +121,8 @@ export class Leader {
 
     this.chains.open(turn);
     const answers = acts.flatMap((act) => {
-      if (this.parts.ledger.logs.hasAct(act.log, act.id)) return [];
+      if (!this.parts.leads(act.log) || this.parts.ledger.hasStored(act.log, act.id)) return [];
       const refusal = this.#refusals.get(act.id) ?? this.#decide(turn, act);
-      if (refusal) this.#refusals.set(act.id, refusal);
       return refusal ? { act, refusal } : [];
     });
     // Missions move before the grants, which they may hold back, and after them, which may have spent a budget.
@@ -137,7 +157,7 @@ export class Leader {
 
   #decideOnChain(turn: Turn, doc: ChainDoc, act: Act, proposal: Proposal): Refusal | undefined {
     const { ledger, presence, exchange } = this.parts;
-    const swarm = presence.swarmOf(this.node.identity.did, doc.draft.header.team);
+    const swarm = presence.swarmOf(this.node.identity.did, teamOf(doc.draft.header, this.node.identity.did));
     const decision = decide(doc.draft, proposal, swarm, this.chains.momentOf(turn, doc));
     const refused = decision.refusal && {
       ...decision.refusal,
@@ -184,6 +204,9 @@ export class Leader {
     const { identity } = this.node;
     const notes = new Map<Did, Uint8Array[]>();
     for (const { act, refusal } of answers) {
+      // An act that was sent again while its refusal waited may have been accepted since.
+      if (this.parts.ledger.hasStored(act.log, act.id)) continue;
+      this.#refusals.set(act.id, refusal);
       if (act.by === identity.did) this.parts.refusedOwn(act.id, refusal);
       else notes.set(act.by, [...(notes.get(act.by) ?? []), encode({ ...refusal, by: identity.did, act: act.id })]);
     }

@@ -23,8 +23,9 @@ export class MissionSteward {
   readonly #alarm: Alarm;
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'clock' | 'events'>,
+    private readonly node: Pick<Context, 'clock'>,
     private readonly ledger: Ledger,
+    private readonly leads: (log: LogId) => boolean,
     private readonly chains: Pick<ChainSteward, 'decide'>,
     private readonly reflector: Reflector,
     /** Asks for a turn. */
@@ -43,7 +44,7 @@ export class MissionSteward {
   advance(turn: Turn): void {
     for (const [log, idle] of this.#missions) {
       if (turn.now >= idle.from && turn.now < idle.until && !turn.hasWrittenTo(log)) continue;
-      const doc = this.ledger.leaderOf(log) === this.node.identity.did ? this.ledger.mission(log) : undefined;
+      const doc = this.leads(log) ? this.ledger.mission(log) : undefined;
       const until = doc && this.#advanceOrFail(turn, doc);
       if (!doc || doc.draft.finished) this.#missions.delete(log);
       else this.#missions.set(log, { from: turn.now, until: until ?? Number.POSITIVE_INFINITY });

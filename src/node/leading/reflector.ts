@@ -11,12 +11,19 @@ import type { ReflectionRequest } from '../planner.js';
 import type { Presence } from '../room/presence.js';
 import type { Scribe } from './scribe.js';
 
+const PUBLISH_WAIT_MS = 10_000;
+
 export class Reflector {
   readonly #asking = new Set<LogId>();
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'planner' | 'closing' | 'events'>,
-    private readonly parts: { ledger: Ledger; scribe: Scribe; presence: Pick<Presence, 'swarmOf'> },
+    private readonly node: Pick<Context, 'identity' | 'planner' | 'closing' | 'events' | 'watch'>,
+    private readonly parts: {
+      ledger: Ledger;
+      scribe: Scribe;
+      presence: Pick<Presence, 'swarmOf'>;
+      leads(log: LogId): boolean;
+    },
   ) {}
 
   /** Does nothing if the planner is at it already. After a crash it is simply asked again. */
@@ -30,13 +37,18 @@ export class Reflector {
 
   async #reflect(log: LogId, cycle: number): Promise<void> {
     const { ledger, scribe } = this.parts;
-    // The planner is shown only what is published, so the turn that ended the cycle must end first.
-    await scribe.write(() => {});
-    const reflection = await this.#ask((ledger.mission(log) as MissionDoc).state, cycle);
+    // The planner is shown only what is published, so the end of the cycle must be published first.
+    const published = (): MissionState | undefined => {
+      const mission = ledger.mission(log)?.state;
+      return mission?.checkpoints.has(cycle) ? mission : undefined;
+    };
+    const mission = await this.node.watch.until(log, published, { timeoutMs: PUBLISH_WAIT_MS });
+    if (!mission) return;
+    const reflection = await this.#ask(mission, cycle);
     this.node.closing.throwIfAborted();
 
     await scribe.write((turn) => {
-      const doc = ledger.mission(log);
+      const doc = this.parts.leads(log) ? ledger.mission(log) : undefined;
       if (!doc?.draft.course.is_reflecting || doc.draft.course.cycle !== cycle || doc.draft.course.ending) return;
       const changes = afterReflection(doc.draft, reflection, ledger.blobs);
       turn.record(doc, changes, { blobs: changes.flatMap(doc.type.blobsIn) });

@@ -1,4 +1,6 @@
 import type { SocietyError } from '../../errors.js';
+import type { Commit } from '../../protocol/commit.js';
+import type { LogId } from '../../protocol/ids.js';
 import { inFrames } from '../../protocol/signed.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
@@ -27,6 +29,8 @@ export class Scribe {
     private readonly node: Pick<Context, 'identity' | 'clock' | 'store'>,
     private readonly ledger: Ledger,
     private readonly channel: Pick<Channel, 'broadcast'>,
+    /** A commit is on this node's disk, and waits for a majority. */
+    private readonly onStored: (log: LogId) => void,
   ) {
     this.#alarm = new Alarm(node.clock, () => {
       // A task can ask for a turn from within one. Two at once would sign two commits for one place in a log.
@@ -38,17 +42,27 @@ export class Scribe {
     });
   }
 
-  /** Resolves to the task's result once what it recorded is published. It may wait `lingerMs` for company. */
+  /**
+   * Resolves to the task's result once what it recorded is on the disk, and published unless it needs a majority. It may
+   * wait `lingerMs` for company.
+   */
   write<T>(task: (turn: Turn) => T, lingerMs = 0): Promise<T> {
     if (this.#closed) return Promise.reject(this.#closed);
     if (!this.#turn) this.#alarm.within(lingerMs);
     return new Promise((resolve, reject) => this.#jobs.push({ task, lingerMs, resolve, reject }));
   }
 
-  /** Runs `change` at a moment when everything stored is also published. */
+  /** Runs `change` at a moment when everything that this node has written is on its disk. */
   async betweenTurns(change: () => unknown): Promise<void> {
     while (this.#turn) await this.#turn;
     if (!this.#closed) change();
+  }
+
+  /** For stored commits that are safe to publish, in order. */
+  publish(commits: readonly Commit[]): void {
+    for (const signed of inFrames(commits.map((commit) => commit.signed)))
+      this.channel.broadcast({ type: 'commits', commits: signed });
+    for (const commit of commits) this.ledger.publishStored(commit.log, commit.seq);
   }
 
   async close(reason: SocietyError): Promise<void> {
@@ -72,12 +86,12 @@ export class Scribe {
     try {
       const sealed = turn.seal();
       if (sealed.length > 0) {
-        for (const { commit } of sealed) this.ledger.logs.stage(commit);
+        for (const { commit, edits } of sealed) this.ledger.stage(commit, edits);
         await this.node.store.flush();
-        for (const commits of inFrames(sealed.map(({ commit }) => commit.signed))) {
-          this.channel.broadcast({ type: 'commits', commits });
-        }
-        this.ledger.publish(sealed);
+        const commits = sealed.map(({ commit }) => commit);
+        const waiting = commits.filter((commit) => this.ledger.needsMajority(commit));
+        this.publish(commits.filter((commit) => !this.ledger.needsMajority(commit)));
+        for (const log of new Set(waiting.map((commit) => commit.log))) this.onStored(log);
       }
       for (const { job, result } of done) job.resolve(result);
     } catch (error) {

@@ -8,6 +8,7 @@ import {
   type Head,
   headOf,
   logIdOf,
+  successionIn,
 } from '../../protocol/commit.js';
 import type { Attachment } from '../../protocol/content.js';
 import { type LogId, MAIN_DOC } from '../../protocol/ids.js';
@@ -38,6 +39,8 @@ interface Page {
   listedBytes: number;
 }
 
+type Fields = Omit<CommitBody, 'v' | 'room' | 'by' | 'time' | 'acts'>;
+
 interface Written {
   readonly commit: Omit<Commit, 'signed'>;
   readonly body: Uint8Array;
@@ -49,6 +52,7 @@ export class Turn {
   readonly now: number;
   readonly #pages = new Map<LogId, Page>();
   readonly #heads = new Map<LogId, Head>();
+  readonly #consents = new Map<LogId, Signed>();
   readonly #written: Written[] = [];
 
   constructor(
@@ -103,6 +107,15 @@ export class Turn {
     this.#note(this.#pageOf(log, blobs), new Doc(type, log, name, this.ledger.newCrdt(type), origin, changes), changes);
   }
 
+  /** It takes effect after everything else in the turn. */
+  handOver(log: LogId, consent: Signed): void {
+    this.#consents.set(log, consent);
+  }
+
+  openTerm(log: LogId, term: number, votes: Signed[]): void {
+    this.#append({ ...this.#encode({ ...this.#next(log), term, votes }, []), edits: [] });
+  }
+
   hasWrittenTo(log: LogId): boolean {
     return this.#pages.has(log) || this.#heads.has(log);
   }
@@ -110,6 +123,10 @@ export class Turn {
   /** The turn's commits, in order, under as few signatures as possible. */
   seal(): { commit: Commit; edits: Edit[] }[] {
     for (const log of [...this.#pages.keys()]) this.#turnPage(log);
+    for (const [log, consent] of this.#consents) {
+      const next = this.#next(log);
+      this.#append({ ...this.#encode({ ...next, handovers: (next.handovers ?? 0) + 1, consent }, []), edits: [] });
+    }
     const signed = signAll(
       this.node.identity,
       'commit',
@@ -139,11 +156,16 @@ export class Turn {
   #turnPage(log: LogId): void {
     const { acts, blobs, changes } = this.#pages.get(log) as Page;
     this.#pages.delete(log);
-    const { term, seq, hash } = this.#heads.get(log) ?? (this.ledger.logs.head(log) as Head);
     const edits = [...changes].map(([doc, latest]) => ({ doc, changes: [...latest.values()] }));
     const updates = edits.map(({ doc, changes }) => this.#updateOf(doc.name, doc.crdt, changes));
-    const fields = { log, term, seq: seq + 1, prev: hash, blobs: [...blobs.values()], updates };
+    const fields = { ...this.#next(log), blobs: [...blobs.values()], updates };
     this.#append({ ...this.#encode(fields, acts), edits });
+  }
+
+  /** An empty commit in the log's next place. */
+  #next(log: LogId): Fields {
+    const { handovers, term, seq, hash } = this.#heads.get(log) ?? (this.ledger.logs.tip(log) as Head);
+    return { log, handovers: handovers || undefined, term, seq: seq + 1, prev: hash, blobs: [], updates: [] };
   }
 
   #append(written: Written): void {
@@ -156,10 +178,7 @@ export class Turn {
     return { doc, update: update.length > LIMITS.inlineUpdateBytes ? this.ledger.blobs.put(update) : update };
   }
 
-  #encode(
-    fields: Omit<CommitBody, 'v' | 'room' | 'by' | 'time' | 'acts'>,
-    acts: CommittedAct[],
-  ): Omit<Written, 'edits'> {
+  #encode(fields: Fields, acts: CommittedAct[]): Omit<Written, 'edits'> {
     const content = {
       ...fields,
       v: PROTOCOL_VERSION,
@@ -170,6 +189,6 @@ export class Turn {
     const body = encode({ ...content, acts: acts.map(({ signed, refused }) => ({ ...signed, refused })) });
     const hash = hashOf(body);
     const log = fields.log ?? logIdOf(content, fields.charter as Charter, hash);
-    return { commit: { ...content, log, hash, acts }, body };
+    return { commit: { ...content, ...successionIn(content, log), log, hash, acts }, body };
   }
 }

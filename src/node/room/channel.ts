@@ -19,7 +19,8 @@ export interface ChannelListener {
   met(neighbour: Did): void;
   /** `from` is where to turn for more, and says nothing about who wrote the message. */
   heard(message: Exclude<Message, { type: 'query' | 'answer' }>, from: Did): void;
-  answer(query: Query): Promise<unknown> | unknown;
+  /** `from` is authenticated only if `isDirect`. */
+  answer(query: Query, from: Did, isDirect: boolean): Promise<unknown> | unknown;
 }
 
 /** Sealed messages within one room. Nothing passes in either direction without the room's secret. */
@@ -81,12 +82,12 @@ export class Channel {
     const isNew = !this.neighbours.has(from);
     this.neighbours.add(from);
     if (isNew) this.listener.met(from);
-    this.#dispatch(envelope.message, from);
+    this.#dispatch(envelope.message, from, true);
   }
 
   receiveGossip(via: Did, frame: Uint8Array): void {
     const { message, relay } = this.#unseal(frame, GOSSIP_ROUTE) ?? {};
-    if (message && (!relay || relay.to === this.node.identity.did)) this.#dispatch(message, relay?.from ?? via);
+    if (message && (!relay || relay.to === this.node.identity.did)) this.#dispatch(message, relay?.from ?? via, false);
   }
 
   /** Returns whether the peer was a neighbour. */
@@ -101,12 +102,12 @@ export class Channel {
     this.neighbours.clear();
   }
 
-  #dispatch(message: Message, from: Did): void {
+  #dispatch(message: Message, from: Did, isDirect: boolean): void {
     if (message.type === 'answer') {
       const asked = this.#asked.get(message.id);
       if (asked?.peer === from) asked.settle(message.answer);
     } else if (message.type === 'query') {
-      Promise.resolve(this.listener.answer(message.query))
+      Promise.resolve(this.listener.answer(message.query, from, isDirect))
         .then((answer) => this.send(from, { type: 'answer', id: message.id, answer }))
         .catch(this.node.events.report);
     } else {

@@ -1,6 +1,7 @@
 import QuickLRU from 'quick-lru';
 import { type Did, shortDid } from '../../identity/did.js';
 import { encode } from '../../protocol/codec.js';
+import { LIMITS } from '../../protocol/limits.js';
 import { type Beat, beatSchema, type Message } from '../../protocol/messages.js';
 import { openSigned, type Signed, signOne } from '../../protocol/signed.js';
 import type { Member, Swarm } from '../../rules/swarm/assignment.js';
@@ -224,6 +225,7 @@ export class Presence {
       counter: this.nextCounter(),
       name,
       capabilities,
+      addresses: this.node.network.addresses().slice(0, LIMITS.addresses),
       trust,
       leaving,
       ...work,

@@ -1,8 +1,11 @@
 /** Takes commits from other members into the ledger, one log at a time and in order, filling gaps and settling forks. */
+
 import type { Did } from '../../identity/did.js';
-import { blobsNeededBy, type Commit, follows, headOf, openCommit, outranks } from '../../protocol/commit.js';
+import { blobsOf, type Commit, follows, headOf, openCommit, outranks } from '../../protocol/commit.js';
+import type { BlobRef } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import type { Signed } from '../../protocol/signed.js';
+import { hasDeputies } from '../../protocol/succession.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
 import type { Scribe } from '../leading/scribe.js';
@@ -68,19 +71,29 @@ export class Replicator {
       const head = ledger.logs.head(log);
       if (ledger.setAside.has(log) || seq > (head?.seq ?? -1) + 1) return;
 
-      if (follows(commit, head)) {
-        const blobs = blobsNeededBy(commit);
+      const voters = commit.charter?.voters ?? ledger.logs.voters(log);
+      if (follows(commit, head, voters)) {
+        const blobs = this.#blobsNeededBy(commit, voters);
         if (!exchange.hasAll(blobs) && !(await exchange.fetchAll(blobs, [from, commit.by]))) return;
-        await this.#change(log, () => follows(commit, ledger.logs.head(log)) && ledger.accept(commit));
-      } else if (commit.by === head?.leader && ledger.logs.hashAt(log, seq) !== commit.hash) {
+        await this.#change(log, () => follows(commit, ledger.logs.head(log), voters) && ledger.accept(commit));
+      } else if (head && ledger.logs.hashAt(log, seq) !== commit.hash) {
         await this.#settleFork(commit, from);
       }
     }
   }
 
+  /** Whoever may come to lead a log holds all its blobs. */
+  #blobsNeededBy(commit: Commit, voters: readonly Did[]): BlobRef[] {
+    const { did } = this.node.identity;
+    const mayLead = commit.successor === did || (hasDeputies(voters) && voters.includes(did));
+    return blobsOf(commit).filter(({ lazy }) => mayLead || !lazy);
+  }
+
   /** A log that this node leads can also grow from outside, after a restore, but never in the middle of a turn. */
   #change(log: LogId, change: () => unknown): Promise<void> | undefined {
-    if (this.parts.ledger.leaderOf(log) === this.node.identity.did) return this.parts.scribe.betweenTurns(change);
+    const { ledger } = this.parts;
+    if (ledger.leaderOf(log) === this.node.identity.did || ledger.logs.tails.of(log).length > 0)
+      return this.parts.scribe.betweenTurns(change);
     change();
     return undefined;
   }
@@ -90,17 +103,19 @@ export class Replicator {
     return this.#open(signed ?? []).filter((commit) => commit.log === log);
   }
 
-  async #fillGapBefore({ log, seq, by }: Commit, from: Did): Promise<void> {
+  async #fillGapBefore({ log, seq }: Commit, from: Did): Promise<void> {
     const { logs, setAside } = this.parts.ledger;
     for (let head = logs.head(log); seq > (head?.seq ?? -1) + 1; head = logs.head(log)) {
-      if (setAside.has(log) || (head && head.leader !== by)) return;
+      if (setAside.has(log)) return;
       await this.#takeAll(await this.#pull(log, (head?.seq ?? -1) + 1, from), from, false);
       if (logs.head(log)?.hash === head?.hash) return;
     }
   }
 
-  #branchesOff({ log, seq, prev }: Commit): boolean {
-    return prev === this.parts.ledger.logs.hashAt(log, seq - 1);
+  /** Whether a commit could have come next at its place in our copy of the log. */
+  #branchesOff(commit: Commit): boolean {
+    const { logs } = this.parts.ledger;
+    return follows(commit, logs.storedAt(commit.log, commit.seq - 1), logs.voters(commit.log));
   }
 
   /** The peer's commits from where they part from ours up to `tip`, found by looking back twice as far each time. */
@@ -109,6 +124,7 @@ export class Replicator {
     let branch = [tip];
     for (let back = 1; !this.#branchesOff(branch[0] as Commit); back *= 2) {
       const end = (branch[0] as Commit).seq;
+      if (end === 0) return undefined;
       const earlier: Commit[] = [];
       for (let seq = Math.max(0, end - back); seq < end; seq = (earlier.at(-1) as Commit).seq + 1) {
         const page = (await this.#pull(tip.log, seq, peer)).slice(0, end - seq);
@@ -117,11 +133,13 @@ export class Replicator {
       }
       branch = [...earlier, ...branch];
     }
-    const isLinked = branch.every((commit, at) => at === 0 || follows(commit, headOf(branch[at - 1] as Commit)));
+    const isLinked = branch.every(
+      (commit, at) => at === 0 || follows(commit, headOf(branch[at - 1] as Commit), logs.voters(tip.log)),
+    );
     return isLinked ? branch.filter(({ log, seq, hash }) => logs.hashAt(log, seq) !== hash) : undefined;
   }
 
-  /** `rival` was signed by the log's leader, and is not in our copy of the log. */
+  /** `rival` is not in our copy of the log. It counts only if a line of rightful commits leads to it. */
   async #settleFork(rival: Commit, from: Did): Promise<void> {
     const { ledger, exchange, channel } = this.parts;
     const { log } = rival;
@@ -132,10 +150,14 @@ export class Replicator {
     }
 
     const [first, ...rest] = (await this.#branchUpTo(rival, from)) ?? [];
-    if (!first) return;
-    const [parent] = first.seq === 0 ? [] : ledger.logs.commitsFrom(log, first.seq - 1);
-    if (!follows(first, parent && headOf(parent))) return;
-    if (!(await exchange.fetchAll([first, ...rest].flatMap(blobsNeededBy), [from, rival.by]))) return;
+    if (!first || !this.#branchesOff(first)) return;
+    if (
+      !(await exchange.fetchAll(
+        [first, ...rest].flatMap((commit) => this.#blobsNeededBy(commit, ledger.logs.voters(log))),
+        [from, rival.by],
+      ))
+    )
+      return;
 
     await this.#change(log, () => {
       if (!wins()) return;

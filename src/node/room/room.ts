@@ -1,20 +1,26 @@
 /** This node's membership of one room. It builds the parts and tells each what the others have learnt. */
+
 import type { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
-import { openAct } from '../../protocol/act.js';
+import { type Act, openAct } from '../../protocol/act.js';
 import type { Commit } from '../../protocol/commit.js';
 import { docIdOf, type LogId } from '../../protocol/ids.js';
-import type { Beat } from '../../protocol/messages.js';
-import type { RoomKey } from '../../protocol/room.js';
+import type { Beat, Query } from '../../protocol/messages.js';
+import { type RoomKey, tagOf } from '../../protocol/room.js';
 import type { Signed } from '../../protocol/signed.js';
+import { hasDeputies } from '../../protocol/succession.js';
+import type { Ballot } from '../../rules/election/voting.js';
 import { AGENT_DOC, agentEdit, type Edit } from '../../state/doc.js';
 import { Ledger } from '../../state/ledger.js';
-import { type Context, randomUint32 } from '../context.js';
+import { type Context, isTrusted, randomUint32 } from '../context.js';
 import { Leader } from '../leading/leader.js';
 import { Scribe } from '../leading/scribe.js';
+import { answerHold } from '../offices/handover.js';
+import { Offices } from '../offices/offices.js';
 import { Timers } from '../timers.js';
 import { BlobExchange } from './blob-exchange.js';
 import { Channel, type ChannelListener } from './channel.js';
+import { Contacts } from './contacts.js';
 import { Outbox } from './outbox.js';
 import { OwnDoc } from './own-doc.js';
 import { Presence, type Workload } from './presence.js';
@@ -34,6 +40,7 @@ export interface RoomListener {
   edited(room: Room, edit: Edit): void;
   /** A log's docs were rebuilt, after a fork or a bad commit. Whatever was known of them may no longer hold. */
   rebuilt(room: Room, log: LogId): void;
+  changedLeader(room: Room, log: LogId, leader: Did): void;
   memberChanged(room: Room, beat: Beat, status: 'joined' | 'left'): void;
   /** It has had another member at some time, who may hold commits that this node has lost. */
   met(room: Room): void;
@@ -48,9 +55,13 @@ export class Room {
   readonly sync: Sync;
   readonly outbox: Outbox;
   readonly ownDoc: OwnDoc;
+  readonly offices: Offices;
+  /** Resolves once members have had their chance to bring back commits that this node has lost. */
+  readonly caughtUp: Promise<void>;
   /** Set while the node winds down its work here, so that it is offered no more. */
   isLeaving = false;
   readonly #replicator: Replicator;
+  readonly #contacts: Contacts;
   readonly #leader: Leader;
   readonly #timers: Timers;
   #endGrace: () => void = () => {};
@@ -76,12 +87,13 @@ export class Room {
     const channel = new Channel(node, key, {
       met: (neighbour) => this.#met(neighbour),
       heard: (message, from) => this.#heard(message, from),
-      answer: (query) => this.sync.answer(query),
+      answer: (query, from, isDirect) => this.#answer(query, from, isDirect),
     });
     const presence = new Presence(node, key.id, channel, listener.nextBeatCounter, {
       workload: () => listener.workload(this),
       heard: (beat, isNew) => {
         this.#leader.chains.heard(beat);
+        this.#contacts.heard(beat);
         if (isNew) this.#memberChanged(beat, 'joined');
       },
       left: (beat) => this.#memberChanged(beat, 'left'),
@@ -91,7 +103,7 @@ export class Room {
       channel,
       (agent) => agent !== node.identity.did && presence.isLive(agent),
     );
-    const scribe = new Scribe(node, ledger, channel);
+    const scribe = new Scribe(node, ledger, channel, (log) => this.offices.stir(log));
     const ownDoc = new OwnDoc(node, ledger, scribe, caughtUp);
 
     this.ledger = ledger;
@@ -100,13 +112,16 @@ export class Room {
     this.exchange = exchange;
     this.scribe = scribe;
     this.ownDoc = ownDoc;
-    this.outbox = new Outbox(node, { ledger, channel, presence, ownDoc, deliver: (act) => this.#leader.receive(act) });
+    this.caughtUp = caughtUp;
+    this.#contacts = new Contacts(node, node.store.shelf(tagOf(key.id), 'contacts'), () => presence.members());
+    this.outbox = new Outbox(node, { ledger, channel, presence, ownDoc, deliver: (act) => this.#deliver(act) });
     this.#leader = new Leader(node, {
       ledger,
       scribe,
       presence,
       exchange,
       channel,
+      leads: (log) => this.offices.leads(log),
       refusedOwn: (act, refusal) => this.outbox.settle(act, refusal),
     });
     this.#replicator = new Replicator(node, {
@@ -125,6 +140,10 @@ export class Room {
       dropped: (log, commits) => this.#dropped(log, commits),
     });
     this.sync = new Sync(node, ledger, channel, this.#replicator);
+    const ballots = node.store.shelf<Ballot>(tagOf(key.id), 'ballots');
+    this.offices = new Offices(node, { node, ledger, scribe, channel, exchange, sync: this.sync, ballots }, (log) =>
+      this.#takeUp(log),
+    );
     caughtUp.then(() => this.#leader.start());
   }
 
@@ -135,10 +154,9 @@ export class Room {
   /** Call after `ledger.load()`, once frames can reach the room. */
   start({ hasHadMembers }: { hasHadMembers: boolean }): void {
     this.outbox.resumeQueued();
-    for (const doc of this.ledger.liveDocs()) {
-      if (doc.is(AGENT_DOC)) this.#takeActs(doc.state.queue.values());
-      else this.#leader.adopt(doc.log, doc.id);
-    }
+    this.#takeUp();
+    for (const log of new Set([...[...this.ledger.liveDocs()].map((doc) => doc.log), ...this.ledger.logs.tails.logs]))
+      this.#attendTo(log);
     this.presence.beat();
     this.shared.network.subscribe(this.channel.topic);
     if (!hasHadMembers) this.#endGrace();
@@ -163,6 +181,42 @@ export class Room {
     this.presence.leave();
     this.#timers.stop();
     this.channel.close();
+  }
+
+  #answer(query: Query, from: Did, isDirect: boolean): unknown {
+    switch (query.type) {
+      case 'append':
+      case 'poll':
+        return isDirect ? this.offices.answer(query, from) : undefined;
+      case 'hold':
+        return answerHold(this.shared, this, query, from);
+      default:
+        return this.sync.answer(query);
+    }
+  }
+
+  #attendTo(log: LogId): void {
+    const voters = this.ledger.logs.voters(log);
+    if (!hasDeputies(voters)) return;
+    this.offices.stir(log);
+    if (isTrusted(this.shared, voters[0] as Did)) this.#contacts.follow(voters);
+  }
+
+  /** Leads one log, or all that are this node's, from where their docs stand and with the acts that are queued for them. */
+  #takeUp(log?: LogId): void {
+    for (const doc of this.ledger.liveDocs()) {
+      if (doc.is(AGENT_DOC)) this.#takeActs(doc.state.queue.values());
+      else if (log === undefined || doc.log === log) this.#leader.adopt(doc.log, doc.id);
+    }
+    if (log === undefined) return;
+    this.outbox.reconsider(this.shared.identity.did);
+    this.shared.watch.changed(log);
+  }
+
+  #changedLeader(log: LogId, leader: Did): void {
+    if (this.offices.leads(log)) this.#takeUp(log);
+    this.outbox.reconsider(leader);
+    this.listener.changedLeader(this, log, leader);
   }
 
   #met(neighbour: Did): void {
@@ -199,8 +253,15 @@ export class Room {
   #takeActs(signed: Iterable<Signed>): void {
     for (const item of signed) {
       const act = openAct(item, this.id);
-      if (act) this.#leader.receive(act);
+      if (act) this.#deliver(act);
     }
+  }
+
+  #deliver(act: Act): void {
+    // The office of a log that had ended is at rest, and takes the act when it comes again.
+    if (this.ledger.leaderOf(act.log) === this.shared.identity.did && !this.offices.leads(act.log))
+      this.offices.stir(act.log);
+    this.#leader.receive(act);
   }
 
   #memberChanged(beat: Beat, status: 'joined' | 'left'): void {
@@ -211,6 +272,9 @@ export class Room {
 
   #published(commit: Commit, edits: readonly Edit[], isOwn: boolean): void {
     this.outbox.committed(commit);
+    this.#leader.confirmRefusals();
+    this.#attendTo(commit.log);
+    if (commit.successor || commit.votes) this.#changedLeader(commit.log, commit.successor ?? commit.by);
     if (commit.log === this.ownDoc.log && !isOwn) this.outbox.resumeQueued();
     for (const edit of edits) {
       const queued = agentEdit(edit)?.changes.flatMap(({ table, value }) => (table === 'queue' && value) || []);
@@ -224,6 +288,7 @@ export class Room {
   #dropped(log: LogId, commits: readonly Commit[]): void {
     const names = new Set(commits.flatMap(({ updates }) => updates.map(({ doc }) => doc)));
     for (const name of names) this.#leader.adopt(log, docIdOf(log, name));
+    this.#takeUp(log);
     if (log === this.ownDoc.log) this.outbox.queueAgain();
     this.outbox.offerAgain(commits);
     this.listener.rebuilt(this, log);

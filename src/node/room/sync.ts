@@ -59,7 +59,9 @@ export class Sync {
     await Promise.all(this.#comparing.values());
   }
 
-  answer(query: Query): Promise<AnswerTo<'heads'>> | AnswerTo<Query['type']> {
+  answer(
+    query: QueryOf<'digests' | 'heads' | 'commits' | 'chunk'>,
+  ): Promise<AnswerTo<'heads'>> | AnswerTo<Query['type']> {
     const { logs, blobs } = this.ledger;
     switch (query.type) {
       case 'digests':

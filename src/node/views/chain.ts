@@ -1,27 +1,44 @@
 import type { Did } from '../../identity/did.js';
 import type { Approval, Chain, SocietyEvent, Step } from '../../operations/shapes.js';
-import { cycleOf } from '../../protocol/ids.js';
+import { cycleOf, type LogId } from '../../protocol/ids.js';
+import { hasDeputies, majorityOf } from '../../protocol/succession.js';
 import type { StepNode } from '../../rules/chain/graph.js';
 import { type ApprovalRecord, type ChainChange, isDone, isStuck, type StepStatus } from '../../rules/chain/records.js';
 import type { ChainState } from '../../rules/chain/state.js';
 import { type Outlook, type Waiting, waitingOf } from '../../rules/chain/waiting.js';
 import { holdOn } from '../../rules/mission/hold.js';
+import { teamOf } from '../../rules/swarm/team.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
 import { detailOf, inputsView, resultView } from './results.js';
 
+export function isMajorityInReach({ ledger, presence }: Room, log: LogId): boolean {
+  const voters = ledger.logs.voters(log);
+  if (!hasDeputies(voters)) return presence.isLive(ledger.leaderOf(log));
+  return voters.filter((voter) => presence.isLive(voter)).length >= majorityOf(voters.length);
+}
+
+export function lackOfMajority(room: Room, log: LogId): Waiting | undefined {
+  if (!hasDeputies(room.ledger.logs.voters(log)) || isMajorityInReach(room, log)) return undefined;
+  return {
+    reason: 'no_majority',
+    detail: 'Fewer than a majority of its voters are in reach. Nothing is decided until more return.',
+  };
+}
+
 /** What keeps a whole chain from being granted, beyond the chain itself. */
-export function holdOf({ ledger }: Room, doc: ChainDoc): Waiting | undefined {
+export function holdOf(room: Room, doc: ChainDoc): Waiting | undefined {
+  const { ledger } = room;
   const fault = ledger.setAside.get(doc.log);
   if (fault !== undefined) return { reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` };
   const mission = ledger.mission(doc.log);
   const hold = mission && holdOn(mission.state, doc.state);
-  return hold && { reason: 'paused', detail: hold.detail };
+  return hold ? { reason: 'paused', detail: hold.detail } : lackOfMajority(room, doc.log);
 }
 
 export function outlookOf(room: Room, doc: ChainDoc, now: number): Outlook {
   const leader = room.ledger.leaderOf(doc.log) as Did;
-  const swarm = room.presence.swarmOf(leader, doc.state.header.team);
+  const swarm = room.presence.swarmOf(leader, teamOf(doc.state.header, leader));
   return { leader, isLeaderLive: room.presence.isLive(leader), swarm, now, hold: holdOf(room, doc) };
 }
 

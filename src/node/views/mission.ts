@@ -10,7 +10,7 @@ import type { MissionState } from '../../rules/mission/state.js';
 import { windowAt } from '../../rules/mission/window.js';
 import type { ChainDoc, MissionDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
-import { outlookOf } from './chain.js';
+import { lackOfMajority, outlookOf } from './chain.js';
 
 /** When it is due, or the first opening of the window after that. */
 function nextCycleAt({ course: { due, paused_by, request }, window }: MissionState, now: number): number | undefined {
@@ -40,7 +40,7 @@ function waitingView(
   const leader = room.ledger.leaderOf(mission.id) as Did;
   if (mission.finished) return undefined;
   if (!room.presence.isLive(leader)) return offlineLeader(leader);
-  const hold = holdOn(mission, cycle?.state);
+  const hold = lackOfMajority(room, mission.id) ?? holdOn(mission, cycle?.state);
   if (hold || cycle) return hold ?? cycleWaiting(room, cycle as ChainDoc, now);
   if (mission.course.is_reflecting)
     return { reason: 'planning', detail: "The leader's planner is judging the last cycle." };

@@ -6,6 +6,7 @@ import type { HeldStep, ListedStep, Receipt } from '../../operations/shapes.js';
 import type { Intent } from '../../protocol/intents.js';
 import type { StepNode } from '../../rules/chain/graph.js';
 import { stepsOpenTo } from '../../rules/swarm/assignment.js';
+import { teamOf } from '../../rules/swarm/team.js';
 import type { ChainDoc } from '../../state/doc.js';
 import { type Context, isTrusted, randomShare } from '../context.js';
 import type { Room } from '../room/room.js';
@@ -169,7 +170,7 @@ export class ByHand {
   *#openIn({ room, doc }: Place, now = Number.POSITIVE_INFINITY): Generator<StepNode> {
     const { identity, settings } = this.node;
     const leader = room.ledger.leaderOf(doc.log) as Did;
-    const swarm = room.presence.swarmOf(leader, doc.state.header.team);
+    const swarm = room.presence.swarmOf(leader, teamOf(doc.state.header, leader));
     if (!room.presence.isLive(leader) || !isTrusted(this.node, leader) || swarm.exclusionOf(identity.did)) return;
     if (holdOf(room, doc) || this.desk.startsLeft === 0) return;
     const agent = { did: identity.did, capabilities: settings.capabilities };

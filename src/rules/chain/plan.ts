@@ -1,7 +1,9 @@
 /** A plan as people write it, and as it is stored once its defaults are filled in. */
 
 import { z } from 'zod';
+import { didSchema } from '../../identity/did.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { MAX_DEPUTIES } from '../election/voting.js';
 import { STAGES } from '../research/stages.js';
 
 export const STEP_KINDS = ['task', 'review', 'synthesis', 'merge', 'verification'] as const;
@@ -68,5 +70,10 @@ export const planStepsSchema = z
 
 export const planSettingsShape = {
   allow_self_review: z.boolean().optional().describe('Lets an agent review its own work.'),
+  deputies: z
+    .array(didSchema)
+    .max(MAX_DEPUTIES)
+    .optional()
+    .describe('Two or more agents, one of whom leads if the leader is lost.'),
   on_max_retries: z.enum(ON_MAX_RETRIES).optional().describe('What a step that is out of retries does to the chain.'),
 };

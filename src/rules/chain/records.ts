@@ -58,6 +58,8 @@ const header = z.object({
   /** An escalated step asks the approvers whether to retry it. */
   asks_to_retry: z.boolean().optional(),
   team: z.array(didSchema).optional(),
+  /** Its creator and then those whom the creator trusted, unless that was everyone. */
+  trust: z.array(didSchema).optional(),
   lease_ms: countSchema.min(1),
   created_at: timeSchema,
 });

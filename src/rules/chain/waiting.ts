@@ -20,6 +20,7 @@ export interface Waiting {
     | 'escalated'
     | 'chain_failed'
     | 'paused'
+    | 'no_majority'
     | 'set_aside'
     | 'leader_offline'
     | 'daily_limit'

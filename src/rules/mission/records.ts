@@ -39,6 +39,8 @@ const header = z.object({
   is_continuous: z.boolean().optional(),
   allow_self_review: z.boolean(),
   team: z.array(didSchema).optional(),
+  /** Its creator and then those whom the creator trusted, unless that was everyone. */
+  trust: z.array(didSchema).optional(),
   max_cycles: countSchema.optional(),
   budget: z.object(budgetShape).optional(),
   /** The mission whose checkpoint this one began from. */

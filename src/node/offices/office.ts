@@ -1,0 +1,80 @@
+/** This node's part in one log with deputies, whether it leads, follows or stands for election. */
+import { docIdOf, MAIN_DOC } from '../../protocol/ids.js';
+import { randomShare } from '../context.js';
+import { Alarm } from '../timers.js';
+import { campaign } from './campaign.js';
+import { Herald } from './herald.js';
+import { HEARTBEAT_MS, LEADER_SILENCE_MS, type Seat } from './seat.js';
+
+export class Office {
+  #herald: Herald | undefined;
+  #isWriting = false;
+  #isCampaigning = false;
+  readonly #alarm: Alarm;
+
+  constructor(
+    readonly seat: Seat,
+    /** This node may write to the log, for the first time or again. */
+    private readonly onTaken: () => void,
+  ) {
+    this.#alarm = new Alarm(seat.parts.node.clock, () => this.#tick());
+    this.stir();
+  }
+
+  /** Once false it stays so until `onTaken`, so that whoever asked and gave up is told when to start again. */
+  get isWriting(): boolean {
+    this.#isWriting &&= this.#mayWrite();
+    return this.#isWriting;
+  }
+
+  /** Call when the log has changed, or someone wants it to. */
+  stir(): void {
+    const herald = this.#currentHerald();
+    herald?.send(!herald.hearsMajority);
+    this.#alarm.within(HEARTBEAT_MS);
+  }
+
+  /**
+   * A leader that restarts goes on in its term, since all that it wrote is on its disk. One that has handed over goes
+   * on sending until the handover is published.
+   */
+  #currentHerald(): Herald | undefined {
+    const { log, tip, ballot, parts } = this.seat;
+    const { did } = parts.node.identity;
+    const isLeader = tip.leader === did || parts.ledger.logs.tails.of(log).at(-1)?.by === did;
+    if (!isLeader || ballot.term !== tip.term) this.#herald = undefined;
+    else if (this.#herald?.term !== tip.term) this.#herald = new Herald(this.seat, tip.term, () => this.#answered());
+    return this.#herald;
+  }
+
+  #mayWrite(): boolean {
+    const { log, tip, parts } = this.seat;
+    const isLeader = tip.leader === parts.node.identity.did && this.#currentHerald()?.hearsMajority === true;
+    return isLeader && parts.ledger.isDraftWhole(log);
+  }
+
+  #answered(): void {
+    if (this.isWriting || !this.#mayWrite()) return;
+    this.#isWriting = true;
+    this.onTaken();
+  }
+
+  #tick(): void {
+    const { log, parts, silenceMs } = this.seat;
+    const { ledger, node } = parts;
+    const isOver = ledger.doc(docIdOf(log, MAIN_DOC))?.state.finished && ledger.logs.tails.of(log).length === 0;
+    if (isOver || ledger.setAside.has(log)) return;
+
+    const herald = this.#currentHerald();
+    herald?.send(true);
+    // Followers look at uneven times, so that two of them seldom stand at once.
+    this.#alarm.within(herald ? HEARTBEAT_MS : HEARTBEAT_MS * (0.5 + randomShare(node.entropy)));
+    if (herald || this.#isCampaigning || silenceMs < LEADER_SILENCE_MS) return;
+    this.#isCampaigning = true;
+    campaign(this.seat)
+      .catch(node.events.report)
+      .finally(() => {
+        this.#isCampaigning = false;
+      });
+  }
+}

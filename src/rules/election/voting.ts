@@ -1,0 +1,75 @@
+/** Raft's rules for electing a leader and publishing commits, for voters that may crash but neither lie nor lose their disks. */
+import { SocietyError } from '../../errors.js';
+import type { Did } from '../../identity/did.js';
+import { majorityOf } from '../../protocol/succession.js';
+
+/** What a voter has promised. It is on the voter's disk before anyone hears of it. */
+export interface Ballot {
+  readonly term: number;
+  readonly votedFor?: Did;
+}
+
+/** The last commit that a voter has stored, published or not. */
+export interface Tip {
+  readonly term: number;
+  readonly seq: number;
+}
+
+export interface Candidacy {
+  readonly candidate: Did;
+  readonly term: number;
+  readonly tip: Tip;
+  /** A trial changes nothing, so a voter that was cut off can lose any number of them and disturb nobody. */
+  readonly isTrial: boolean;
+}
+
+export interface Voter {
+  readonly ballot: Ballot;
+  readonly tip: Tip;
+  readonly hearsLeader: boolean;
+}
+
+export const MAX_DEPUTIES = 8;
+
+const isBehind = (a: Tip, b: Tip): boolean => (a.term === b.term ? a.seq < b.seq : a.term < b.term);
+
+/** A commit of a later term shows that the term exists, as well as any request for a vote does. */
+export function ballotSeeing(ballot: Ballot, term: number): Ballot {
+  return term > ballot.term ? { term } : ballot;
+}
+
+export function decideVote(
+  { ballot, tip, hearsLeader }: Voter,
+  request: Candidacy,
+): { isGranted: boolean; ballot: Ballot } {
+  if (hearsLeader || request.term < ballot.term || request.term <= tip.term) return { isGranted: false, ballot };
+  const current = ballotSeeing(ballot, request.term);
+  const isGranted = (current.votedFor ?? request.candidate) === request.candidate && !isBehind(request.tip, tip);
+  if (request.isTrial) return { isGranted, ballot };
+  return { isGranted, ballot: isGranted ? { term: request.term, votedFor: request.candidate } : current };
+}
+
+/** The highest value that a majority has reached, given one for every voter. */
+export function reachedByMajority(values: readonly number[]): number {
+  return values.toSorted((a, b) => b - a)[majorityOf(values.length) - 1] as number;
+}
+
+/**
+ * How many of a leader's unpublished commits it may publish. A commit of an earlier term can be replaced even after a
+ * majority has stored it, so those are published only along with one of the leader's own term.
+ */
+export function publishable(unpublished: readonly Tip[], storedByEach: readonly number[], term: number): number {
+  const stored = reachedByMajority(storedByEach);
+  return unpublished.findLastIndex((commit) => commit.seq <= stored && commit.term === term) + 1;
+}
+
+export function votersOf(leader: Did, deputies: readonly Did[] = []): Did[] {
+  const voters = [...new Set([leader, ...deputies])];
+  if (deputies.length > 0 && voters.length < 3) {
+    throw new SocietyError(
+      'invalid_input',
+      'deputies: name two or more besides this node. With a single deputy a majority is both voters, so the loss of either would stop the work.',
+    );
+  }
+  return voters;
+}
