@@ -5,6 +5,7 @@ import type { ErrorCode } from '../errors.js';
 import { addApprovalCommands } from './commands/approvals.js';
 import { addCardCommands } from './commands/cards.js';
 import { addChainCommands } from './commands/chain.js';
+import { addHandoverCommand } from './commands/handover.js';
 import { addMcpCommand } from './commands/mcp.js';
 import { addMissionCommands } from './commands/mission.js';
 import { addNodeCommands } from './commands/node.js';
@@ -53,6 +54,7 @@ export async function main(args: string[]): Promise<number> {
     addCardCommands,
     addSwarmCommands,
     addVerifyCommand,
+    addHandoverCommand,
     addMcpCommand,
   ]) {
     add(program, cli);

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { shortDid } from '../../identity/did.js';
 import type { NodeStatus } from '../../operations/shapes.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { planStepsSchema } from '../../rules/chain/plan.js';
@@ -35,11 +36,30 @@ export function statusRows({
   ];
 }
 
+const LEADERS_SHOWN = 10;
+
+function leaderLines({ did, leaders }: NodeStatus): string[] {
+  const lines = leaders.map(({ id, leader, voters, majority }) => {
+    const who = leader === did ? 'this node' : shortDid(leader);
+    const reach =
+      voters.length > 1
+        ? `; ${majority ? 'a' : 'no'} majority of its ${voters.length} voters is in reach`
+        : majority
+          ? ''
+          : ', who is away';
+    return `${shortId(id)} is led by ${who}${reach}`;
+  });
+  return lines.length > LEADERS_SHOWN
+    ? [...lines.slice(0, LEADERS_SHOWN), `and ${lines.length - LEADERS_SHOWN} more: see --json`]
+    : lines;
+}
+
 function statusLines(status: NodeStatus): string[] {
   const { active_chains, holding, queued } = status;
   return table([
     ...statusRows(status),
     ['Chains', `${active_chains} active`],
+    ...listed('Leaders', leaderLines(status)),
     ...listed(
       'Holding',
       holding.map(({ chain_id, step_id }) => `${step_id} of ${shortId(chain_id)}`),
