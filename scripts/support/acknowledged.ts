@@ -1,0 +1,65 @@
+/** Durable: a record of what calls acknowledged, kept outside the nodes, and a check that a node still shows all of it. */
+import { messageOf } from '../../src/errors.js';
+import type { SocietyClient } from '../../src/operations/client.js';
+import type { AuditEntry } from '../../src/operations/shapes.js';
+
+/**
+ * `id` names a chain, a cycle's chain or a mission. Record a receipt only if it says `accepted`, since the leader may
+ * yet refuse a queued act. Keep memos short and distinct: the audit log is searched for them.
+ */
+export type Acknowledged = { readonly id: string; readonly by: string } & (
+  | { readonly call: 'summon' | 'createMission' }
+  | { readonly call: 'claimStep' | 'reviewStep' | 'approve' | 'deny'; readonly step_id?: string }
+  | { readonly call: 'submitStep'; readonly step_id: string; readonly memo: string }
+  | { readonly call: 'handOver'; readonly to: string }
+  | { readonly call: 'artifact'; readonly cid: string; readonly content: string }
+);
+
+type Reader = Pick<SocietyClient, 'auditLog' | 'getArtifact'>;
+
+const AUDIT_TYPES = { claimStep: 'claim', reviewStep: 'review', approve: 'approve', deny: 'deny' } as const;
+
+function isRecordOf(call: Acknowledged, { type, by, step_id, detail = '' }: AuditEntry): boolean {
+  if (by !== call.by || detail.startsWith('refused')) return false;
+  if (call.call === 'handOver') return type === 'handover' && detail === `to ${call.to}`;
+  if (call.call === 'submitStep')
+    return type === 'submit' && step_id === call.step_id && detail.endsWith(`: ${call.memo}`);
+  if (call.call === 'claimStep' || call.call === 'reviewStep' || call.call === 'approve' || call.call === 'deny')
+    return type === AUDIT_TYPES[call.call] && (call.step_id === undefined || step_id === call.step_id);
+  return false;
+}
+
+export class Acknowledgements {
+  readonly calls: Acknowledged[] = [];
+
+  record(call: Acknowledged): void {
+    this.calls.push(call);
+  }
+
+  /** One line for each call that the node has lost. Ask a node that has caught up. */
+  async lostBy(client: Reader): Promise<string[]> {
+    const unmatched = new Map<string, AuditEntry[]>();
+    const isKept = async (call: Acknowledged): Promise<boolean> => {
+      if (call.call === 'artifact') return (await client.getArtifact(call.cid)).content === call.content;
+      const entries = unmatched.get(call.id) ?? (await client.auditLog(call.id));
+      unmatched.set(call.id, entries);
+      // A node that lacks the log has thrown by now.
+      if (call.call === 'summon' || call.call === 'createMission') return true;
+      // An entry answers for one call, so that a later approval of a step cannot hide the loss of an earlier one.
+      const at = entries.findIndex((entry) => isRecordOf(call, entry));
+      if (at >= 0) entries.splice(at, 1);
+      return at >= 0;
+    };
+
+    const lost: string[] = [];
+    for (const call of [...this.calls]) {
+      const line = `${JSON.stringify({ ...call, content: undefined })} was acknowledged`;
+      try {
+        if (!(await isKept(call))) lost.push(`${line}, and is gone.`);
+      } catch (error) {
+        lost.push(`${line}, and cannot be read: ${messageOf(error)}`);
+      }
+    }
+    return lost;
+  }
+}
