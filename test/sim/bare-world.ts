@@ -40,14 +40,11 @@ export class BareWorld implements Surroundings {
     return new Machine(this, name);
   }
 
-  /** Loses every frame between the two sides, or with `oneWay` only those from the first to the second. */
-  partition(side: readonly Machine[], otherSide: readonly Machine[], { oneWay = false } = {}): void {
-    for (const from of side) {
-      for (const to of otherSide) {
-        this.switchboard.block(from.did, to.did);
-        if (!oneWay) this.switchboard.block(to.did, from.did);
-      }
-    }
+  /** Loses every frame between the two sides, or with `oneWay` only those from the first to the second. Returns its cure. */
+  partition(side: readonly Machine[], otherSide: readonly Machine[], { oneWay = false } = {}): () => void {
+    const cuts = side.flatMap((from) => otherSide.map((to) => [from.did, to.did] as const));
+    if (!oneWay) cuts.push(...cuts.map(([from, to]) => [to, from] as const));
+    return this.switchboard.block(cuts);
   }
 
   /** Ends every partition. */

@@ -7,6 +7,10 @@ export interface Drive {
   entries: Map<string, Uint8Array>;
   /** While set, every write fails. */
   isFull: boolean;
+  /** Hears of each batch as its write begins, when a crash would still lose it. */
+  onWriting?: (batch: readonly DiskWrite[]) => void;
+  /** Hears of each batch once it has landed. */
+  onWritten?: (batch: readonly DiskWrite[]) => void;
 }
 
 /** A batch lands on a timer of the process that wrote it, so a crash drops whatever had not finished. */
@@ -37,12 +41,14 @@ export class SimDisk implements Disk {
   async write(batch: readonly DiskWrite[]): Promise<void> {
     this.#assertOpen();
     const copies = batch.map(([key, value]): DiskWrite => [key, value && new Uint8Array(value)]);
+    this.drive.onWriting?.(copies);
     await this.#takeTurn(this.drawWriteMs());
     if (this.drive.isFull) throw new SocietyError('storage_failed', 'Cannot write to the store: no space left.');
     for (const [key, value] of copies) {
       if (value) this.drive.entries.set(key, value);
       else this.drive.entries.delete(key);
     }
+    this.drive.onWritten?.(copies);
   }
 
   async close(): Promise<void> {

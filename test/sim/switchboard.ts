@@ -22,7 +22,7 @@ export class Switchboard {
   readonly listening = new Map<string, SimNetwork>();
   /** Frames put on a link, and those refused for their size. */
   readonly traffic = { frames: 0, bytes: 0, oversized: 0 };
-  readonly #blocked = new Set<string>();
+  readonly #partitions = new Set<ReadonlySet<string>>();
   readonly #silenceTimers = new Map<Link, () => void>();
 
   constructor(
@@ -31,13 +31,19 @@ export class Switchboard {
     private readonly faults: Faults,
   ) {}
 
-  block(from: Did, to: Did): void {
-    this.#blocked.add(`${from}>${to}`);
+  /** Returns a function that ends this partition, and leaves any other that cuts the same wires. */
+  block(cuts: readonly (readonly [from: Did, to: Did])[]): () => void {
+    const partition = new Set(cuts.map(([from, to]) => `${from}>${to}`));
+    this.#partitions.add(partition);
     this.watchForSilence();
+    return () => {
+      this.#partitions.delete(partition);
+      this.watchForSilence();
+    };
   }
 
   unblockAll(): void {
-    this.#blocked.clear();
+    this.#partitions.clear();
     this.watchForSilence();
   }
 
@@ -94,7 +100,8 @@ export class Switchboard {
   }
 
   #isBlocked(from: SimNetwork, to: SimNetwork): boolean {
-    return this.#blocked.size > 0 && this.#blocked.has(`${from.did}>${to.did}`);
+    for (const partition of this.#partitions) if (partition.has(`${from.did}>${to.did}`)) return true;
+    return false;
   }
 
   #isSilent({ from, to }: Link): boolean {

@@ -1,0 +1,80 @@
+/** Builds the node and the scenario into one temporary file, and runs seeds on it in several processes. */
+import { fork } from 'node:child_process';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build, type Plugin } from 'esbuild';
+import { inTemporaryFolder } from '../support/script.js';
+import type { Outcome } from './findings.js';
+import type { Order } from './job.js';
+import { type Mutation, mutated } from './mutations.js';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+/** A run makes much short-lived garbage, and the cores are better spent on other jobs than on helping to collect it. */
+const NODE_FLAGS = ['--min-semi-space-size=64', '--max-semi-space-size=64', '--single-threaded-gc'];
+
+export type Report = Outcome & { readonly cpuMs: number };
+
+export interface Batch {
+  readonly first: number;
+  readonly last: number;
+  readonly jobs: number;
+  readonly signal: AbortSignal;
+  readonly isTraced?: boolean;
+  readonly mutation?: Mutation;
+  /** Returns whether to start more seeds. */
+  onReport(report: Report): boolean;
+}
+
+async function applying(mutation: Mutation): Promise<Plugin> {
+  const file = join(ROOT, mutation.file);
+  const contents = mutated(await readFile(file, 'utf8'), mutation);
+  return {
+    name: 'mutation',
+    setup: (builder) =>
+      builder.onLoad({ filter: /\.ts$/ }, ({ path }) => (path === file ? { contents, loader: 'ts' } : undefined)),
+  };
+}
+
+async function bundle(outfile: string, mutation: Mutation | undefined): Promise<void> {
+  await build({
+    entryPoints: [join(ROOT, 'scripts/simulate/job.ts')],
+    outfile,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    target: 'node20',
+    banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+    plugins: mutation ? [await applying(mutation)] : [],
+  });
+}
+
+export function runSeeds({ first, last, jobs, signal, isTraced = false, mutation, onReport }: Batch): Promise<void> {
+  let next = first;
+  const runJob = (file: string) =>
+    new Promise<void>((resolve, reject) => {
+      const child = fork(file, { execArgv: NODE_FLAGS, signal });
+      let seed: number;
+      const order = (): void => {
+        seed = next++;
+        if (seed <= last) child.send({ seed, isTraced } satisfies Order);
+        else child.disconnect();
+      };
+      child.on('message', (report: Report) => {
+        if (!onReport(report)) next = last + 1;
+        order();
+      });
+      child.on('error', reject).on('exit', (code, killedBy) => {
+        if (seed > last) return resolve();
+        next = last + 1;
+        reject(new Error(`A job ended with ${killedBy ?? code}. Replay it: npm run simulate -- --seed ${seed}`));
+      });
+      order();
+    });
+
+  return inTemporaryFolder(async (folder) => {
+    const file = join(folder, 'job.mjs');
+    await bundle(file, mutation);
+    await Promise.all(Array.from({ length: Math.min(jobs, last - first + 1) }, () => runJob(file)));
+  });
+}
