@@ -36,6 +36,7 @@ export async function campaign(seat: Seat): Promise<void> {
   await node.store.flush();
   const votes = await poll(seat, term, false);
   if (!votes) return;
+  seat.hear();
   await scribe.write((turn) => {
     if (seat.ballot.term === term && seat.tip.term < term)
       turn.openTerm(seat.log, term, [...votes, signedVote(seat, term, did)]);

@@ -28,6 +28,8 @@ export async function answerHold(
   const head = ledger.logs.head(log);
   if (!head || head.seq < seq) return {};
   if (!isTrusted(node, head.leader)) return { objection: 'it does not trust the leader' };
+  const voters = ledger.logs.voters(log);
+  if (hasDeputies(voters) && !isTrusted(node, voters[0] as Did)) return { objection: 'it does not trust the creator' };
   if (!(await room.exchange.fetchAll([...ledger.logs.bodiesFrom(log, 0)].flatMap(blobsOf), [from]))) return {};
   await node.store.flush();
   const consent: Consent = { by: node.identity.did, log, seq: head.seq, handover: head.handovers + 1 };
@@ -74,6 +76,9 @@ export async function handOver(node: Context, room: Room, log: LogId, successor:
   await room.scribe.write((turn) => {
     if (!room.offices.leads(log))
       throw new SocietyError('unavailable', `This node is not leading ${log} just now. Nothing has changed.`);
+    // No member could open a commit whose consent is for another handover, and the log would end there.
+    if (openSigned(consentSchema, consent, 'consent', room.id)?.handover !== (logs.tip(log) as Head).handovers + 1)
+      throw new SocietyError('unavailable', `${name} agreed to another handover of ${log}. Nothing has changed.`);
     turn.handOver(log, consent);
   });
 

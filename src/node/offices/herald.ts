@@ -1,16 +1,19 @@
 /** The leader's side of a log with deputies: it sends its stored commits to the voters, and publishes what a majority has. */
 import type { Did } from '../../identity/did.js';
-import type { Head } from '../../protocol/commit.js';
+import type { Commit, Head } from '../../protocol/commit.js';
 import { inFrames } from '../../protocol/signed.js';
 import { publishable, reachedByMajority } from '../../rules/election/voting.js';
-import { LEADER_SILENCE_MS, type Seat } from './seat.js';
+import { HEARTBEAT_MS, LEADER_SILENCE_MS, type Seat } from './seat.js';
 
 interface Follower {
   /** The last commit that it is known to have stored in this term. */
   stored: number;
+  sentAt: number;
   answeredAt: number;
   unanswered: number;
 }
+
+const NEVER = Number.NEGATIVE_INFINITY;
 
 /** One for each term, because what a voter had stored in an earlier term may have been replaced. */
 export class Herald {
@@ -22,7 +25,7 @@ export class Herald {
     private readonly onAnswer: () => void,
   ) {
     this.#followers = new Map(
-      seat.others.map((voter) => [voter, { stored: -1, answeredAt: Number.NEGATIVE_INFINITY, unanswered: 0 }]),
+      seat.others.map((voter) => [voter, { stored: -1, sentAt: NEVER, answeredAt: NEVER, unanswered: 0 }]),
     );
   }
 
@@ -38,10 +41,16 @@ export class Herald {
   send(isHeartbeat: boolean): void {
     // Between turns, because a commit must be on this node's disk before it is on any other.
     this.#whileCurrent(() => {
+      const { clock, events } = this.seat.parts.node;
+      const tail = this.seat.parts.ledger.logs.tails.of(this.seat.log);
       for (const voter of this.seat.othersInReach) {
         const follower = this.#followers.get(voter) as Follower;
-        const hasNews = follower.unanswered === 0 && follower.stored < this.seat.tip.seq;
-        if (isHeartbeat || hasNews) this.#sendTo(voter, follower).catch(this.seat.parts.node.events.report);
+        const isDue = isHeartbeat || clock.monotonic() - follower.sentAt >= HEARTBEAT_MS;
+        const isBehind = follower.stored < this.seat.tip.seq;
+        const isBusy = follower.unanswered > 0;
+        if (isDue || (isBehind && !isBusy)) this.#sendTo(voter, follower, tail).catch(events.report);
+        // A voter that is fetching a commit's blobs answers nothing that carries the commit, and would seem to be gone.
+        if (isDue && isBehind && isBusy) this.#sendTo(voter, follower, []).catch(events.report);
       }
     });
   }
@@ -51,13 +60,14 @@ export class Herald {
     scribe.betweenTurns(() => this.seat.ballot.term === this.term && task()).catch(node.events.report);
   }
 
-  async #sendTo(voter: Did, follower: Follower): Promise<void> {
+  async #sendTo(voter: Did, follower: Follower, tail: readonly Commit[]): Promise<void> {
     const { log, parts } = this.seat;
     const { logs } = parts.ledger;
     const published = (logs.head(log) as Head).seq;
     const { seq, hash } = logs.storedAt(log, Math.max(published, follower.stored)) ?? this.seat.tip;
-    const [commits = []] = inFrames(logs.tails.of(log).flatMap((commit) => (commit.seq > seq ? commit.signed : [])));
+    const [commits = []] = inFrames(tail.flatMap((commit) => (commit.seq > seq ? commit.signed : [])));
 
+    follower.sentAt = parts.node.clock.monotonic();
     follower.unanswered++;
     const request = { log, term: this.term, after: { seq, hash }, commits, published, isHeard: this.hearsMajority };
     const answer = await parts.channel.ask(voter, { type: 'append', ...request });

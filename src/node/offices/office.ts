@@ -29,20 +29,19 @@ export class Office {
 
   /** Call when the log has changed, or someone wants it to. */
   stir(): void {
-    const herald = this.#currentHerald();
-    herald?.send(!herald.hearsMajority);
+    this.#currentHerald()?.send(false);
     this.#alarm.within(HEARTBEAT_MS);
   }
 
   /**
    * A leader that restarts goes on in its term, since all that it wrote is on its disk. One that has handed over goes
-   * on sending until the handover is published.
+   * on sending until the handover is published. A successor counts itself as holding its tip, so it waits for its disk.
    */
   #currentHerald(): Herald | undefined {
-    const { log, tip, ballot, parts } = this.seat;
+    const { log, tip, ballot, unsynced, parts } = this.seat;
     const { did } = parts.node.identity;
     const isLeader = tip.leader === did || parts.ledger.logs.tails.of(log).at(-1)?.by === did;
-    if (!isLeader || ballot.term !== tip.term) this.#herald = undefined;
+    if (!isLeader || ballot.term !== tip.term || unsynced.has(tip.hash)) this.#herald = undefined;
     else if (this.#herald?.term !== tip.term) this.#herald = new Herald(this.seat, tip.term, () => this.#answered());
     return this.#herald;
   }
@@ -60,10 +59,11 @@ export class Office {
   }
 
   #tick(): void {
-    const { log, parts, silenceMs } = this.seat;
+    const { log, parts, silenceMs, ballot, tip } = this.seat;
     const { ledger, node } = parts;
     const isOver = ledger.doc(docIdOf(log, MAIN_DOC))?.state.finished && ledger.logs.tails.of(log).length === 0;
-    if (isOver || ledger.setAside.has(log)) return;
+    // An election that was begun is seen through, since it has unseated the only one who could take a retry.
+    if ((isOver && ballot.term === tip.term) || ledger.setAside.has(log)) return;
 
     const herald = this.#currentHerald();
     herald?.send(true);

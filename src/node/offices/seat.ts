@@ -1,5 +1,6 @@
 /** What one voter of one log knows: what it has promised, what it has stored, and when it last heard a leader. */
 import type { Did } from '../../identity/did.js';
+import type { Hash } from '../../protocol/codec.js';
 import type { Head } from '../../protocol/commit.js';
 import type { LogId } from '../../protocol/ids.js';
 import { type Ballot, ballotSeeing } from '../../rules/election/voting.js';
@@ -29,6 +30,8 @@ export class Seat {
   /** By the monotonic clock. A voter that has just started gives a leader the usual time to be heard. */
   heardLeaderAt: number;
   readonly voters: readonly Did[];
+  /** Other leaders' commits that are stored, and still on their way to the disk. */
+  readonly unsynced = new Set<Hash>();
   #ballot: Ballot;
 
   constructor(

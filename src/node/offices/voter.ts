@@ -21,6 +21,8 @@ export async function answerPoll(
   const voter = { ballot: seat.ballot, tip: seat.tip, hearsLeader: seat.silenceMs < LEADER_SILENCE_MS };
   const { isGranted, ballot } = decideVote(voter, { candidate, term, tip, isTrial });
   seat.ballot = ballot;
+  // The candidate needs time to open its term, or on slow disks each election would be overtaken by the next.
+  if (isGranted && !isTrial) seat.hear();
   await seat.parts.node.store.flush();
   return { term: ballot.term, isGranted, vote: isGranted && !isTrial ? signedVote(seat, term, candidate) : undefined };
 }
@@ -33,7 +35,10 @@ function store(seat: Seat, { after, published }: QueryOf<'append'>, commits: rea
   if (head?.hash !== after.hash) return false;
   for (const commit of commits) {
     if (!follows(commit, head, voters)) return false;
-    if (ledger.logs.storedAt(log, commit.seq)?.hash !== commit.hash && !ledger.store(commit)) return false;
+    if (ledger.logs.storedAt(log, commit.seq)?.hash !== commit.hash) {
+      if (!ledger.store(commit)) return false;
+      seat.unsynced.add(commit.hash);
+    }
     head = headOf(commit);
   }
   ledger.publishStored(log, Math.min(published, head.seq));
@@ -57,6 +62,8 @@ export async function answerAppend(seat: Seat, leader: Did, request: QueryOf<'ap
       isStored = seat.ballot.term === term && store(seat, request, commits);
     });
   }
+  const written = [...seat.unsynced];
   await node.store.flush();
+  for (const hash of written) seat.unsynced.delete(hash);
   return { term: seat.ballot.term, isStored };
 }
