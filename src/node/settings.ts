@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
-import { LIMITS } from '../protocol/limits.js';
+import { BOUNDS, LIMITS } from '../protocol/limits.js';
 import { nameSchema } from '../rules/chain/plan.js';
 
 export const MIN_LEASE_MS = 100;
@@ -21,6 +21,9 @@ export const settingsSchema = z.strictObject({
   requireTrust: z.boolean().default(false),
   /** The most attempts that this node starts in any 24 hours, by worker or by hand, whoever leads. */
   maxStepsPerDay: z.int().min(1, 'must be at least 1').optional(),
+  /** What this node keeps for any one other leader, in each room. */
+  maxStoredBytesPerLeader: z.int().min(1, 'must be at least 1').default(BOUNDS.storedBytesPerLeader),
+  maxUnfinishedDocsPerLeader: z.int().min(1, 'must be at least 1').default(BOUNDS.unfinishedDocsPerLeader),
   /** For the chains that this node leads. */
   leaseMs: z.int().min(MIN_LEASE_MS, `must be at least ${MIN_LEASE_MS} milliseconds`).default(15_000),
 });

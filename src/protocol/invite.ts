@@ -44,9 +44,18 @@ export function looksLikeInvite(text: string): boolean {
   return tidy(text).includes(PREFIX);
 }
 
+/** A checksum shows no more than that the text is as its writer left it. */
+function fieldsIn(payload: string): z.infer<typeof inviteSchema> | undefined {
+  try {
+    return decode(inviteSchema, base32.baseDecode(payload));
+  } catch {
+    return undefined;
+  }
+}
+
 export function decodeInvite(text: string): Invite {
   const [, payload = '', checksum] = /society:([a-z2-7]+)([0-9a-f]{8})\W*$/.exec(tidy(text)) ?? [];
-  const invite = checksum === checksumOf(payload) ? decode(inviteSchema, base32.baseDecode(payload)) : undefined;
+  const invite = checksum === checksumOf(payload) ? fieldsIn(payload) : undefined;
   if (!invite)
     throw new SocietyError('invalid_input', 'The invite is damaged or cut short. Copy the whole of it again.');
   const { name, addresses } = invite;

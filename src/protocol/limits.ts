@@ -1,5 +1,6 @@
 const KiB = 1024;
 const MiB = 1024 * KiB;
+const GiB = 1024 * MiB;
 
 /** Every ceiling on what people and peers may bring. `docs/sdk.md` lists them for users. */
 export const LIMITS = {
@@ -28,6 +29,53 @@ export const LIMITS = {
   /** One message between peers, by gossip or on a stream. */
   frameBytes: 2 * MiB,
   itemsPerSignature: 64,
+} as const;
+
+/** Up to `burst` at once, and `perSecond` in the long run. */
+export interface Rate {
+  readonly burst: number;
+  readonly perSecond: number;
+}
+
+export interface QueryBounds {
+  readonly queries: Rate;
+  readonly answerBytes: Rate;
+}
+
+/** What one peer can cost a node, in each room. `docs/bounds.md` says who is charged, and what happens beyond each. */
+export const BOUNDS = {
+  directFrames: { burst: 100_000, perSecond: 20_000 },
+  directBytes: { burst: GiB, perSecond: 512 * MiB },
+  neighbour: { queries: { burst: 20_000, perSecond: 5_000 }, answerBytes: { burst: 512 * MiB, perSecond: 256 * MiB } },
+  /** Far below the direct bounds, so that queries in a member's name cannot make it mute whoever answers them. */
+  relayed: { queries: { burst: 4_000, perSecond: 1_000 }, answerBytes: { burst: 256 * MiB, perSecond: 64 * MiB } },
+  openQueries: 4_096,
+  openCostlyQueries: 32,
+
+  beats: { burst: 2_000, perSecond: 200 },
+  liveMembers: 1_000,
+
+  /** An act counts as at least `minActBytes`, which bounds their number too. */
+  waitingActBytesPerAgent: 64 * MiB,
+  waitingActBytes: 512 * MiB,
+  minActBytes: 16 * KiB,
+  unconfirmedRefusals: 20_000,
+  standingClaims: { burst: 32, perSecond: 0.1 },
+  actsOnOneStep: { burst: 1_000, perSecond: 10 },
+
+  /** A commit counts as at least `minCommitBytes`. */
+  waitingCommitBytes: 32 * MiB,
+  minCommitBytes: 2 * KiB,
+  fetchingBlobBytes: 512 * MiB,
+  searches: { burst: 500, perSecond: 50 },
+  forkSearchBytes: 256 * MiB,
+  forksPerLeader: 64,
+  setAsideLogsPerLeader: 64,
+
+  /** The defaults of two node settings, and the share of them that a leader outside `trust` gets. */
+  storedBytesPerLeader: 16 * GiB,
+  unfinishedDocsPerLeader: 25_000,
+  untrustedShare: 1 / 8,
 } as const;
 
 export function formatBytes(bytes: number): string {

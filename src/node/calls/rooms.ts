@@ -50,9 +50,9 @@ function requireJoined(node: Parts, reference: string): Room {
   throw new SocietyError('not_found', `This node is not in ${which}. List its rooms to see their names.`);
 }
 
-async function problemsIn({ ledger }: Room): Promise<string[]> {
+async function problemsIn({ ledger, quotas }: Room): Promise<string[]> {
   const setAside = [...ledger.setAside].map(([log, reason]) => `${log} is set aside, because ${reason}.`);
-  return [...(await ledger.logs.forks()).map(describeFork), ...setAside];
+  return [...(await ledger.logs.forks()).map(describeFork), ...setAside, ...quotas.problems];
 }
 
 export const roomCalls = {

@@ -7,8 +7,8 @@ import { encode, type Hash } from '../../protocol/codec.js';
 import type { Head } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId } from '../../protocol/ids.js';
-import { attachmentsOfIntent, intentSchema } from '../../protocol/intents.js';
-import { LIMITS } from '../../protocol/limits.js';
+import { attachmentsOfIntent, type Intent, intentSchema } from '../../protocol/intents.js';
+import { BOUNDS, LIMITS } from '../../protocol/limits.js';
 import { inFrames, signAll } from '../../protocol/signed.js';
 import { decide, type Proposal } from '../../rules/chain/decide.js';
 import { decideOnMission } from '../../rules/mission/decide.js';
@@ -16,6 +16,8 @@ import { teamOf } from '../../rules/swarm/team.js';
 import type { ChainDoc, MissionDoc } from '../../state/doc.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
+import { Allowance } from '../room/allowance.js';
+import { Backlog } from '../room/backlog.js';
 import type { BlobExchange } from '../room/blob-exchange.js';
 import type { Channel } from '../room/channel.js';
 import type { Presence } from '../room/presence.js';
@@ -26,8 +28,6 @@ import { Reflector } from './reflector.js';
 import type { Scribe } from './scribe.js';
 import type { Turn } from './turn.js';
 
-/** Beyond this, acts are dropped. Their senders try again. */
-const MAX_ACTS_WAITING = 20_000;
 /** While several steps run, a turn waits this long for more results, since each commit costs every member. */
 const LINGER_MS = 3;
 
@@ -44,10 +44,16 @@ export interface LeaderParts {
 
 type Answer = { readonly act: Act; readonly refusal: Refusal };
 
+const weightOf = ({ signed }: Act): number => Math.max(BOUNDS.minActBytes, signed.body.length);
+
 export class Leader {
   readonly chains: ChainSteward;
   readonly #missions: MissionSteward;
   readonly #inbox = new Map<Hash, Act>();
+  /** Counts the inbox and the deferred acts. What does not fit is dropped, and its sender tries again. */
+  readonly #waiting = new Backlog(BOUNDS.waitingActBytesPerAgent, BOUNDS.waitingActBytes);
+  readonly #standingClaims: Allowance;
+  readonly #actsOnOneStep: Allowance;
   readonly #findingsCheck: FindingsCheck;
   /** Acts whose blobs are being fetched, or whose findings checked. */
   readonly #deferred = new Set<Hash>();
@@ -63,6 +69,8 @@ export class Leader {
     private readonly parts: LeaderParts,
   ) {
     this.chains = new ChainSteward(node, parts.ledger, parts.presence, parts.leads, () => this.#wake());
+    this.#standingClaims = new Allowance(node.clock, BOUNDS.standingClaims);
+    this.#actsOnOneStep = new Allowance(node.clock, BOUNDS.actsOnOneStep);
     this.#findingsCheck = new FindingsCheck(node, parts.ledger);
     this.#missions = new MissionSteward(node, parts.ledger, parts.leads, this.chains, new Reflector(node, parts), () =>
       this.#wake(),
@@ -83,8 +91,9 @@ export class Leader {
   }
 
   receive(act: Act): void {
-    if (!this.parts.leads(act.log) || this.#deferred.has(act.id)) return;
-    if (this.#inbox.size + this.#deferred.size >= MAX_ACTS_WAITING) return;
+    if (!this.parts.leads(act.log) || this.#deferred.has(act.id) || this.#inbox.has(act.id)) return;
+    // An act that has been applied takes no place, or replaying an agent's acts would crowd out its new ones.
+    if (this.parts.ledger.logs.hasAct(act.log, act.id) || !this.#waiting.hold(act.by, weightOf(act))) return;
     this.#inbox.set(act.id, act);
     this.#wake();
   }
@@ -103,6 +112,7 @@ export class Leader {
     for (const answer of answers)
       this.#unconfirmed.push({ answer, basis: this.parts.ledger.logs.tip(answer.act.log) as Head });
     this.confirmRefusals();
+    this.#unconfirmed.splice(BOUNDS.unconfirmedRefusals);
   }
 
   #wake(): void {
@@ -118,6 +128,7 @@ export class Leader {
     this.#hasTurnComing = false;
     const acts = [...this.#inbox.values()];
     this.#inbox.clear();
+    for (const act of acts) this.#waiting.release(act.by, weightOf(act));
 
     this.chains.open(turn);
     const answers = acts.flatMap((act) => {
@@ -185,6 +196,7 @@ export class Leader {
     const { refusal, citations } = checked;
     if (refusal) return { ...refusal, message: refusal.message.slice(0, LIMITS.reasonChars).toWellFormed() };
 
+    if (!this.#mayRepeat(act.by, doc, intent)) return undefined;
     const changes = decision.changes.map((change) =>
       citations && change.table === 'results' ? { ...change, value: { ...change.value, citations } } : change,
     );
@@ -192,11 +204,22 @@ export class Leader {
     return undefined;
   }
 
+  /** The rules accept these any number of times. Only one that is about to be committed is charged, so a replay is free. */
+  #mayRepeat(agent: Did, { id }: ChainDoc, intent: Intent): boolean {
+    if (intent.type === 'claim' && intent.standing) return this.#standingClaims.take(agent + id);
+    const isRepeatable = intent.type === 'start' || intent.type === 'release' || intent.type === 'ask';
+    return !isRepeatable || this.#actsOnOneStep.take(`${agent}${id} ${intent.step}`);
+  }
+
   /** If `work` comes to nothing the act is dropped, and its sender tries again. */
   #decideAfter(act: Act, work: Promise<boolean>): undefined {
+    const isHeld = this.#waiting.hold(act.by, weightOf(act));
     this.#deferred.add(act.id);
     work
-      .finally(() => this.#deferred.delete(act.id))
+      .finally(() => {
+        this.#deferred.delete(act.id);
+        if (isHeld) this.#waiting.release(act.by, weightOf(act));
+      })
       .then((isDone) => isDone && this.receive(act), this.node.events.report);
   }
 

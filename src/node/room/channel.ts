@@ -1,15 +1,19 @@
 import type { Did } from '../../identity/did.js';
 import { decode, encode } from '../../protocol/codec.js';
+import { BOUNDS } from '../../protocol/limits.js';
 import {
   ANSWERS,
   type AnswerTo,
   type Envelope,
   envelopeSchema,
   type Message,
+  type MessageOf,
   type Query,
 } from '../../protocol/messages.js';
 import { NONCE_BYTES, type RoomKey, Seal, tagOf, topicOf } from '../../protocol/room.js';
 import { type Context, randomHex } from '../context.js';
+import { Allowance } from './allowance.js';
+import { QueryGate } from './query-gate.js';
 
 const GOSSIP_ROUTE = '';
 const ANSWER_TIMEOUT_MS = 5_000;
@@ -17,7 +21,7 @@ const ANSWER_TIMEOUT_MS = 5_000;
 export interface ChannelListener {
   /** A connected peer has shown that it holds the secret. */
   met(neighbour: Did): void;
-  /** `from` is where to turn for more, and says nothing about who wrote the message. */
+  /** `from` is the connected peer that brought it. That is where to turn for more, and says nothing about who wrote the message. */
   heard(message: Exclude<Message, { type: 'query' | 'answer' }>, from: Did): void;
   /** `from` is authenticated only if `isDirect`. */
   answer(query: Query, from: Did, isDirect: boolean): Promise<unknown> | unknown;
@@ -29,6 +33,10 @@ export class Channel {
   /** The members with a connection to this node. */
   readonly neighbours = new Set<Did>();
   readonly #seal: Seal;
+  readonly #directFrames: Allowance;
+  readonly #directBytes: Allowance;
+  readonly #directQueries: QueryGate;
+  readonly #relayedQueries: QueryGate;
   #isClosed = false;
   readonly #asked = new Map<string, { peer: Did; settle(answer: unknown): void }>();
 
@@ -39,6 +47,10 @@ export class Channel {
   ) {
     this.topic = topicOf(tagOf(key.id));
     this.#seal = new Seal(key);
+    this.#directFrames = new Allowance(node.clock, BOUNDS.directFrames);
+    this.#directBytes = new Allowance(node.clock, BOUNDS.directBytes);
+    this.#directQueries = new QueryGate(node.clock, BOUNDS.neighbour);
+    this.#relayedQueries = new QueryGate(node.clock, BOUNDS.relayed);
   }
 
   broadcast(message: Message): void {
@@ -46,18 +58,18 @@ export class Channel {
   }
 
   /** Straight to a connected peer, who need not be a member: an outsider cannot open it. */
-  greet(peer: Did, message: Message): void {
-    this.node.network.send(peer, this.#frame({ message }, this.node.identity.did + peer));
+  greet(peer: Did, message: Message): number {
+    const frame = this.#frame({ message }, this.node.identity.did + peer);
+    this.node.network.send(peer, frame);
+    return frame.length;
   }
 
-  /** To one member, by way of the others if there is no connection to it. */
-  send(to: Did, message: Message): void {
-    if (this.neighbours.has(to)) this.greet(to, message);
-    else
-      this.node.network.publish(
-        this.topic,
-        this.#frame({ message, relay: { from: this.node.identity.did, to } }, GOSSIP_ROUTE),
-      );
+  /** To one member, by way of the others if there is no connection to it. Returns the bytes sent. */
+  send(to: Did, message: Message): number {
+    if (this.neighbours.has(to)) return this.greet(to, message);
+    const frame = this.#frame({ message, relay: { from: this.node.identity.did, to } }, GOSSIP_ROUTE);
+    this.node.network.publish(this.topic, frame);
+    return frame.length;
   }
 
   /** Resolves to nothing if the peer leaves, takes too long or talks nonsense. */
@@ -77,6 +89,7 @@ export class Channel {
   }
 
   receiveDirect(from: Did, frame: Uint8Array): void {
+    if (!this.#directFrames.take(from) || !this.#directBytes.take(from, frame.length)) return;
     const envelope = this.#unseal(frame, from + this.node.identity.did);
     if (!envelope) return;
     const isNew = !this.neighbours.has(from);
@@ -85,9 +98,13 @@ export class Channel {
     this.#dispatch(envelope.message, from, true);
   }
 
+  /** `via` is charged nothing, since an honest member passes on whatever is gossiped. */
   receiveGossip(via: Did, frame: Uint8Array): void {
     const { message, relay } = this.#unseal(frame, GOSSIP_ROUTE) ?? {};
-    if (message && (!relay || relay.to === this.node.identity.did)) this.#dispatch(message, relay?.from ?? via, false);
+    if (!message || (relay && relay.to !== this.node.identity.did)) return;
+    // Anyone can write any reply address, so it serves for replies alone.
+    const isExchange = message.type === 'query' || message.type === 'answer';
+    this.#dispatch(message, relay && isExchange ? relay.from : via, false);
   }
 
   /** Returns whether the peer was a neighbour. */
@@ -107,12 +124,20 @@ export class Channel {
       const asked = this.#asked.get(message.id);
       if (asked?.peer === from) asked.settle(message.answer);
     } else if (message.type === 'query') {
-      Promise.resolve(this.listener.answer(message.query, from, isDirect))
-        .then((answer) => this.send(from, { type: 'answer', id: message.id, answer }))
-        .catch(this.node.events.report);
+      this.#answer(message, from, isDirect).catch(this.node.events.report);
     } else {
       this.listener.heard(message, from);
     }
+  }
+
+  #answer({ id, query }: MessageOf<'query'>, from: Did, isDirect: boolean): Promise<void> {
+    const reply = async (): Promise<number> => {
+      const answer = this.listener.answer(query, from, isDirect);
+      return this.send(from, { type: 'answer', id, answer: await answer });
+    };
+    return isDirect
+      ? this.#directQueries.admit(from, query, reply)
+      : this.#relayedQueries.admit('relayed', query, reply);
   }
 
   #frame(envelope: Envelope, route: string): Uint8Array {

@@ -1,7 +1,7 @@
 import QuickLRU from 'quick-lru';
 import { type Did, shortDid } from '../../identity/did.js';
 import { encode } from '../../protocol/codec.js';
-import { LIMITS } from '../../protocol/limits.js';
+import { BOUNDS, LIMITS } from '../../protocol/limits.js';
 import { type Beat, beatSchema, type Message } from '../../protocol/messages.js';
 import { openSigned, type Signed, signOne } from '../../protocol/signed.js';
 import type { Member, Swarm } from '../../rules/swarm/assignment.js';
@@ -11,6 +11,7 @@ import { withinTeam } from '../../rules/swarm/team.js';
 import { type Context, trustListOf, trusts } from '../context.js';
 import type { Cancel } from '../ports.js';
 import { Alarm } from '../timers.js';
+import { Allowance } from './allowance.js';
 import type { Channel } from './channel.js';
 
 /** Long enough for one beat to greet a crowd of newcomers. */
@@ -59,6 +60,7 @@ export class Presence {
   readonly #counters = new QuickLRU<string, number>({ maxSize: 4096 });
   readonly #swarms = new Map<Did, Swarm>();
   readonly #alarm: Alarm;
+  readonly #beats: Allowance;
   #beatsOwed = 0;
 
   constructor(
@@ -68,6 +70,7 @@ export class Presence {
     private readonly nextCounter: () => number,
     private readonly listener: PresenceListener,
   ) {
+    this.#beats = new Allowance(node.clock, BOUNDS.beats);
     this.#alarm = new Alarm(node.clock, () => {
       // A node on its own beats only for its own leases, and takes it up again when it greets a peer.
       if (this.#hasNews()) this.#beatsOwed = BEATS_AFTER_NEWS;
@@ -153,12 +156,18 @@ export class Presence {
     this.channel.broadcast(this.#sign(true));
   }
 
-  receive(signed: Signed): void {
+  /** Returns whether the beat was taken. */
+  receive(signed: Signed): boolean {
     const beat = openSigned(beatSchema, signed, 'beat', this.room);
-    if (!beat || beat.by === this.node.identity.did) return;
-    if (beat.bootedAt < (this.#live.get(beat.by)?.beat.bootedAt ?? 0)) return;
+    if (!beat || beat.by === this.node.identity.did) return false;
+    const last = this.#live.get(beat.by)?.beat;
+    // A flood can push a live member out of `#counters`.
+    if (last && (beat.bootedAt < last.bootedAt || (beat.boot === last.boot && beat.counter <= last.counter)))
+      return false;
     const run = beat.by + beat.boot;
-    if (beat.counter <= (this.#counters.get(run) ?? -1)) return;
+    if (beat.counter <= (this.#counters.get(run) ?? -1)) return false;
+    // Only a fresh beat is charged, so replaying an agent's beats cannot silence it.
+    if ((!last && !this.#hasPlaceFor(beat.by)) || !this.#beats.take(beat.by)) return false;
     this.#counters.set(run, beat.counter);
 
     if (!beat.leaving)
@@ -167,6 +176,7 @@ export class Presence {
         this.node.clock.after(GONE_AFTER_MS, () => this.forget(beat.by)),
       );
     else if (this.#live.get(beat.by)?.beat.boot === beat.boot) this.forget(beat.by);
+    return true;
   }
 
   /** Until its next beat, which may yet come by another way. */
@@ -179,6 +189,12 @@ export class Presence {
     this.#roles = undefined;
     this.#swarms.clear();
     this.listener.left(member.beat);
+  }
+
+  /** A crowd of invented members cannot keep out one that is connected, or named in `trust`. */
+  #hasPlaceFor(agent: Did): boolean {
+    if (this.#live.size < BOUNDS.liveMembers || this.channel.neighbours.has(agent)) return true;
+    return trustListOf(this.node.settings)?.includes(agent) ?? false;
   }
 
   #isLate(agent: Did): boolean {

@@ -4,22 +4,29 @@ import type { Did } from '../../identity/did.js';
 import { blobsOf, type Commit, follows, headOf, openCommit, outranks } from '../../protocol/commit.js';
 import type { BlobRef } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
-import type { Signed } from '../../protocol/signed.js';
+import { BOUNDS } from '../../protocol/limits.js';
+import { type Signed, sizeOf } from '../../protocol/signed.js';
 import { hasDeputies } from '../../protocol/succession.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
 import type { Scribe } from '../leading/scribe.js';
+import { Allowance } from './allowance.js';
+import { Backlog } from './backlog.js';
 import type { BlobExchange } from './blob-exchange.js';
 import type { Channel } from './channel.js';
+import { bytesIn, type Quotas } from './quotas.js';
 
-/** Beyond this, commits for a log that is busy catching up are dropped. The next sync brings them again. */
-const MAX_BATCHES_WAITING = 1_000;
+const weightOf = ({ signed }: Commit): number => Math.max(BOUNDS.minCommitBytes, sizeOf(signed));
+
+/** A neighbour answers for nothing that it passes on, and a signer for nothing that another neighbour replays. */
+const accountOf = ({ by }: Commit, from: Did): string => by + from;
 
 export interface ReplicatorParts {
   readonly ledger: Ledger;
   readonly channel: Pick<Channel, 'ask' | 'broadcast'>;
   readonly exchange: BlobExchange;
   readonly scribe: Pick<Scribe, 'betweenTurns'>;
+  readonly quotas: Quotas;
   /** `loser` is the first commit of the branch that lost. */
   forked(loser: Commit): void;
   /** This node was on the losing branch, and has left it. */
@@ -27,44 +34,49 @@ export interface ReplicatorParts {
 }
 
 export class Replicator {
-  readonly #queues = new Map<LogId, { last: Promise<void>; waiting: number }>();
+  readonly #queues = new Map<string, Promise<void>>();
+  readonly #waiting = new Backlog(BOUNDS.waitingCommitBytes);
+  readonly #fetching = new Backlog(BOUNDS.fetchingBlobBytes);
+  readonly #searches: Allowance;
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'events'>,
+    private readonly node: Pick<Context, 'identity' | 'events' | 'clock'>,
     private readonly parts: ReplicatorParts,
-  ) {}
+  ) {
+    this.#searches = new Allowance(node.clock, BOUNDS.searches);
+  }
 
   /** Resolves once each commit has been taken or turned down. */
   async receive(signed: readonly Signed[], from: Did): Promise<void> {
     const byLog = new Map<LogId, Commit[]>();
     for (const commit of this.#open(signed)) {
+      if (!this.#waiting.hold(accountOf(commit, from), weightOf(commit))) continue;
       const commits = byLog.get(commit.log);
       if (commits) commits.push(commit);
       else byLog.set(commit.log, [commit]);
     }
-    await Promise.all([...byLog].map(([log, commits]) => this.#inOrder(log, () => this.#takeAll(commits, from, true))));
+    await Promise.all([...byLog].map(([log, commits]) => this.#inOrder(log + from, commits, from)));
   }
 
   #open(signed: readonly Signed[]): Commit[] {
     return signed.flatMap((item) => openCommit(item, this.parts.ledger.room) ?? []);
   }
 
-  #inOrder(log: LogId, task: () => Promise<unknown>): Promise<void> {
-    const queue = this.#queues.get(log) ?? { last: Promise.resolve(), waiting: 0 };
-    if (queue.waiting >= MAX_BATCHES_WAITING) return queue.last;
-    this.#queues.set(log, queue);
-    queue.waiting++;
-    queue.last = queue.last
-      .then(task)
+  /** Each neighbour has its own queue for a log, so one that will not answer holds up only what it brought. */
+  #inOrder(key: string, commits: readonly Commit[], from: Did): Promise<void> {
+    const done: Promise<void> = (this.#queues.get(key) ?? Promise.resolve())
+      .then(() => this.#takeAll(commits, from, true))
       .catch(this.node.events.report)
       .then(() => {
-        if (--queue.waiting === 0) this.#queues.delete(log);
+        for (const commit of commits) this.#waiting.release(accountOf(commit, from), weightOf(commit));
+        if (this.#queues.get(key) === done) this.#queues.delete(key);
       });
-    return queue.last;
+    this.#queues.set(key, done);
+    return done;
   }
 
   async #takeAll(commits: readonly Commit[], from: Did, mayFillGaps: boolean): Promise<void> {
-    const { ledger, exchange } = this.parts;
+    const { ledger, quotas } = this.parts;
     for (const commit of commits) {
       const { log, seq } = commit;
       if (mayFillGaps) await this.#fillGapBefore(commit, from);
@@ -73,20 +85,37 @@ export class Replicator {
 
       const voters = commit.charter?.voters ?? ledger.logs.voters(log);
       if (follows(commit, head, voters)) {
-        const blobs = this.#blobsNeededBy(commit, voters);
-        if (!exchange.hasAll(blobs) && !(await exchange.fetchAll(blobs, [from, commit.by]))) return;
-        await this.#change(log, () => follows(commit, ledger.logs.head(log), voters) && ledger.accept(commit));
+        const missing = this.#blobsMissingFor(commit, voters);
+        if (missing.length > 0 && !(await this.#fetch(commit, missing, from))) return;
+        await this.#change(log, () => {
+          if (ledger.setAside.has(log) || !follows(commit, ledger.logs.head(log), voters)) return;
+          if (quotas.admits(commit, []) && !ledger.accept(commit)) quotas.countSetAside(commit.by);
+        });
       } else if (head && ledger.logs.hashAt(log, seq) !== commit.hash) {
         await this.#settleFork(commit, from);
       }
     }
   }
 
+  async #fetch(commit: Commit, blobs: readonly BlobRef[], from: Did): Promise<boolean> {
+    const { exchange, quotas } = this.parts;
+    const account = accountOf(commit, from);
+    const bytes = Math.max(BOUNDS.minCommitBytes, bytesIn(blobs));
+    if (!quotas.admits(commit, blobs) || !this.#fetching.hold(account, bytes)) return false;
+    try {
+      return await exchange.fetchAll(blobs, [from, commit.by]);
+    } finally {
+      this.#fetching.release(account, bytes);
+      // Those that came are stored, even if the commit never is.
+      quotas.charge(commit.by, blobs);
+    }
+  }
+
   /** Whoever may come to lead a log holds all its blobs. */
-  #blobsNeededBy(commit: Commit, voters: readonly Did[]): BlobRef[] {
+  #blobsMissingFor(commit: Commit, voters: readonly Did[]): BlobRef[] {
     const { did } = this.node.identity;
     const mayLead = commit.successor === did || (hasDeputies(voters) && voters.includes(did));
-    return blobsOf(commit).filter(({ lazy }) => mayLead || !lazy);
+    return blobsOf(commit).filter((blob) => (mayLead || !blob.lazy) && !this.parts.ledger.blobs.has(blob));
   }
 
   /** A log that this node leads can also grow from outside, after a restore, but never in the middle of a turn. */
@@ -98,16 +127,20 @@ export class Replicator {
     return undefined;
   }
 
-  async #pull(log: LogId, from: number, peer: Did): Promise<Commit[]> {
+  /** Asks for the log of `cause`, whose signer pays for the search. */
+  async #pull(cause: Commit, from: number, peer: Did): Promise<Commit[]> {
+    if (!this.#searches.take(accountOf(cause, peer))) return [];
+    const { log } = cause;
     const signed = await this.parts.channel.ask(peer, { type: 'commits', wants: [{ log, from }] });
     return this.#open(signed ?? []).filter((commit) => commit.log === log);
   }
 
-  async #fillGapBefore({ log, seq }: Commit, from: Did): Promise<void> {
+  async #fillGapBefore(commit: Commit, from: Did): Promise<void> {
+    const { log, seq } = commit;
     const { logs, setAside } = this.parts.ledger;
     for (let head = logs.head(log); seq > (head?.seq ?? -1) + 1; head = logs.head(log)) {
       if (setAside.has(log)) return;
-      await this.#takeAll(await this.#pull(log, (head?.seq ?? -1) + 1, from), from, false);
+      await this.#takeAll(await this.#pull(commit, (head?.seq ?? -1) + 1, from), from, false);
       if (logs.head(log)?.hash === head?.hash) return;
     }
   }
@@ -122,13 +155,16 @@ export class Replicator {
   async #branchUpTo(tip: Commit, peer: Did): Promise<Commit[] | undefined> {
     const { logs } = this.parts.ledger;
     let branch = [tip];
+    let bytes = 0;
     for (let back = 1; !this.#branchesOff(branch[0] as Commit); back *= 2) {
       const end = (branch[0] as Commit).seq;
       if (end === 0) return undefined;
       const earlier: Commit[] = [];
       for (let seq = Math.max(0, end - back); seq < end; seq = (earlier.at(-1) as Commit).seq + 1) {
-        const page = (await this.#pull(tip.log, seq, peer)).slice(0, end - seq);
+        const page = (await this.#pull(tip, seq, peer)).slice(0, end - seq);
         if (page.length === 0 || page.some((commit, at) => commit.seq !== seq + at)) return undefined;
+        bytes += page.reduce((sum, { signed }) => sum + sizeOf(signed), 0);
+        if (bytes > BOUNDS.forkSearchBytes) return undefined;
         earlier.push(...page);
       }
       branch = [...earlier, ...branch];
@@ -141,29 +177,28 @@ export class Replicator {
 
   /** `rival` is not in our copy of the log. It counts only if a line of rightful commits leads to it. */
   async #settleFork(rival: Commit, from: Did): Promise<void> {
-    const { ledger, exchange, channel } = this.parts;
+    const { ledger, quotas, channel } = this.parts;
     const { log } = rival;
     const wins = (): boolean => outranks(headOf(rival), ledger.logs.head(log));
     if (!wins()) {
-      if (this.#branchesOff(rival) && ledger.logs.noteFork(rival)) this.parts.forked(rival);
+      if (this.#branchesOff(rival) && quotas.noteFork(rival)) this.parts.forked(rival);
       return;
     }
 
+    // Changing branch reads the whole log again, even when there is nothing to ask for.
+    if (!this.#searches.take(accountOf(rival, from))) return;
     const [first, ...rest] = (await this.#branchUpTo(rival, from)) ?? [];
     if (!first || !this.#branchesOff(first)) return;
-    if (
-      !(await exchange.fetchAll(
-        [first, ...rest].flatMap((commit) => this.#blobsNeededBy(commit, ledger.logs.voters(log))),
-        [from, rival.by],
-      ))
-    )
-      return;
+    for (const commit of [first, ...rest]) {
+      if (!(await this.#fetch(commit, this.#blobsMissingFor(commit, ledger.logs.voters(log)), from))) return;
+    }
 
     await this.#change(log, () => {
-      if (!wins()) return;
+      // Another neighbour's queue may have moved the log meanwhile.
+      if (!wins() || !this.#branchesOff(first)) return;
       const dropped = ledger.switchTo([first, ...rest]);
       const [loser] = dropped;
-      if (loser && ledger.logs.noteFork(loser)) {
+      if (loser && quotas.noteFork(loser)) {
         this.parts.forked(loser);
         // Members who never saw the losing branch should know of the fork too.
         channel.broadcast({ type: 'commits', commits: [loser.signed] });

@@ -7,7 +7,7 @@ import type { Commit } from '../../protocol/commit.js';
 import { docIdOf, type LogId } from '../../protocol/ids.js';
 import type { Beat, Query } from '../../protocol/messages.js';
 import { type RoomKey, tagOf } from '../../protocol/room.js';
-import type { Signed } from '../../protocol/signed.js';
+import { type Signed, sizeOf } from '../../protocol/signed.js';
 import { hasDeputies } from '../../protocol/succession.js';
 import type { Ballot } from '../../rules/election/voting.js';
 import { AGENT_DOC, agentEdit, type Edit } from '../../state/doc.js';
@@ -24,6 +24,7 @@ import { Contacts } from './contacts.js';
 import { Outbox } from './outbox.js';
 import { OwnDoc } from './own-doc.js';
 import { Presence, type Workload } from './presence.js';
+import { Quotas } from './quotas.js';
 import { Replicator } from './replicator.js';
 import { Sync } from './sync.js';
 
@@ -56,6 +57,7 @@ export class Room {
   readonly outbox: Outbox;
   readonly ownDoc: OwnDoc;
   readonly offices: Offices;
+  readonly quotas: Quotas;
   /** Resolves once members have had their chance to bring back commits that this node has lost. */
   readonly caughtUp: Promise<void>;
   /** Set while the node winds down its work here, so that it is offered no more. */
@@ -107,6 +109,7 @@ export class Room {
     const ownDoc = new OwnDoc(node, ledger, scribe, caughtUp);
 
     this.ledger = ledger;
+    this.quotas = new Quotas(node, ledger);
     this.channel = channel;
     this.presence = presence;
     this.exchange = exchange;
@@ -129,6 +132,7 @@ export class Room {
       channel,
       exchange,
       scribe,
+      quotas: this.quotas,
       forked: (loser) =>
         node.events.emit({
           type: 'fork',
@@ -139,7 +143,7 @@ export class Room {
         }),
       dropped: (log, commits) => this.#dropped(log, commits),
     });
-    this.sync = new Sync(node, ledger, channel, this.#replicator);
+    this.sync = new Sync(node, ledger, channel, this.#replicator, this.quotas);
     const ballots = node.store.shelf<Ballot>(tagOf(key.id), 'ballots');
     this.offices = new Offices(node, { node, ledger, scribe, channel, exchange, sync: this.sync, ballots }, (log) =>
       this.#takeUp(log),
@@ -153,6 +157,7 @@ export class Room {
 
   /** Call after `ledger.load()`, once frames can reach the room. */
   start({ hasHadMembers }: { hasHadMembers: boolean }): void {
+    this.quotas.recount();
     this.outbox.resumeQueued();
     this.#takeUp();
     for (const log of new Set([...[...this.ledger.liveDocs()].map((doc) => doc.log), ...this.ledger.logs.tails.logs]))
@@ -185,7 +190,10 @@ export class Room {
 
   #answer(query: Query, from: Did, isDirect: boolean): unknown {
     switch (query.type) {
-      case 'append':
+      case 'append': {
+        const bytes = query.commits.reduce((sum, commit) => sum + sizeOf(commit), 0);
+        return isDirect && this.quotas.hasSpace(from, bytes) ? this.offices.answer(query, from) : undefined;
+      }
       case 'poll':
         return isDirect ? this.offices.answer(query, from) : undefined;
       case 'hold':
@@ -234,9 +242,8 @@ export class Room {
   #heard(message: Parameters<ChannelListener['heard']>[0], from: Did): void {
     switch (message.type) {
       case 'beat':
-        this.presence.receive(message.beat);
         // The greetings on connecting may have been lost, and only neighbours sync.
-        if (!this.channel.neighbours.has(from)) this.presence.greet(from);
+        if (this.presence.receive(message.beat) && !this.channel.neighbours.has(from)) this.presence.greet(from);
         break;
       case 'acts':
         this.#takeActs(message.acts);
@@ -271,6 +278,10 @@ export class Room {
   }
 
   #published(commit: Commit, edits: readonly Edit[], isOwn: boolean): void {
+    this.quotas.published(
+      commit,
+      edits.map(({ doc }) => doc),
+    );
     this.outbox.committed(commit);
     this.#leader.confirmRefusals();
     this.#attendTo(commit.log);
@@ -286,6 +297,7 @@ export class Room {
   }
 
   #dropped(log: LogId, commits: readonly Commit[]): void {
+    this.quotas.recount();
     const names = new Set(commits.flatMap(({ updates }) => updates.map(({ doc }) => doc)));
     for (const name of names) this.#leader.adopt(log, docIdOf(log, name));
     this.#takeUp(log);

@@ -10,6 +10,7 @@ import type { Ledger } from '../../state/ledger.js';
 import { type Context, randomShare } from '../context.js';
 import { Alarm, atMost } from '../timers.js';
 import type { Channel } from './channel.js';
+import type { Quotas } from './quotas.js';
 import type { Replicator } from './replicator.js';
 
 const SYNC_INTERVAL_MS = 2_000;
@@ -27,6 +28,7 @@ export class Sync {
     private readonly ledger: Ledger,
     private readonly channel: Pick<Channel, 'ask' | 'neighbours'>,
     private readonly replicator: Replicator,
+    private readonly quotas: Pick<Quotas, 'isWorthPulling'>,
   ) {
     this.#alarm = new Alarm(node.clock, () => {
       for (const peer of this.#someNeighbours(1)) this.with(peer);
@@ -113,7 +115,8 @@ export class Sync {
 
   async #pull(peer: Did, heads: readonly Head[]): Promise<boolean> {
     const { logs, setAside } = this.ledger;
-    const isWanted = (head: Head): boolean => !setAside.has(head.log) && outranks(head, logs.head(head.log));
+    const isWanted = (head: Head): boolean =>
+      !setAside.has(head.log) && outranks(head, logs.head(head.log)) && this.quotas.isWorthPulling(head);
     const tips = (batch: Head[]): string => batch.map(({ log }) => logs.head(log)?.hash).join();
 
     for (let wanted = heads.filter(isWanted); wanted.length > 0; wanted = wanted.filter(isWanted)) {
