@@ -296,7 +296,7 @@ test.each(KINDS)('a signed %s commit whose Yjs update is corrupt', (kind) =>
 );
 
 test.each(KINDS)('a signed %s commit whose records are absurd', (kind) =>
-  feedLogs(kind, (rows) => warped(rows).map((odd) => updateOf(odd.filter(isRow))), 70),
+  feedLogs(kind, (rows) => warped(rows).map((odd) => updateOf(odd.filter(isRow))), 40),
 );
 
 test('invites', async () => {

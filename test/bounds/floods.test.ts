@@ -177,15 +177,17 @@ test('so do repeated starts of one step', async () => {
   expect((await run(a.client.auditLog(id))).filter(({ type }) => type === 'start')).toHaveLength(10);
 });
 
-test('a member that shows a gap in an honest log and never fills it holds up nobody', () =>
-  beside(
-    ({ gossip, commit }, log) =>
-      times(20, (at) => gossip({ type: 'commits', commits: [commit({ log, seq: 1_000 + at, prev: '0'.repeat(64) })] })),
-    () => {},
-  ).then(async ({ b, a, run, world }) => {
-    await world.advance(100);
-    expect(await run(b.client.listChains())).toEqual(await run(a.client.listChains()));
-  }));
+test('a neighbour that shows a gap in an honest log and never fills it holds up nobody', async () => {
+  const scene = await withMallory({ a: {}, b: {} });
+  const { a, b, world, summon, ended, tell, commit } = scene;
+  const log = await summon([task('t'), task('u', ['t'])], {}, b);
+  times(5, (at) => tell({ type: 'commits', commits: [commit({ log, seq: 1_000 + at, prev: '0'.repeat(64) })] }));
+  await world.until(() => asked(scene, 'commits') > 0);
+  a.client.work(agreeable);
+  expect((await ended(log, a)).status).toBe('completed');
+  // The first search is still open, so the chain did not wait for it.
+  expect(asked(scene, 'commits')).toBe(1);
+});
 
 test('gaps in invented logs are searched only so often', () =>
   beside(
