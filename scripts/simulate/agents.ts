@@ -11,7 +11,7 @@ const BY_HAND_WAIT_MS = 60_000;
 const LONG_TEXT = 'Long. '.repeat(1000);
 
 function effortMs({ isCalm }: Stage, random: Random): number {
-  return isCalm ? random.between([0, 40]) : random.between([0, random.chance(0.5) ? 2 * LEASE_MS : 600]);
+  return isCalm ? random.between([0, 40]) : random.between([0, random.chance(0.5) ? 1.5 * LEASE_MS : 600]);
 }
 
 function verdictOn({ isCalm }: Stage, random: Random, { subjects }: HeldStep): Verdict {

@@ -1,5 +1,6 @@
 /** The second half of a run: with the faults over, all work must finish and every node must agree. */
 import { isDeepStrictEqual } from 'node:util';
+import { SocietyError } from '../../src/errors.js';
 import type { Chain } from '../../src/operations/shapes.js';
 import { NO_FAULTS } from '../../test/sim/faults.js';
 import type { Host } from '../../test/sim/world.js';
@@ -10,6 +11,7 @@ import type { Stage, Undertaking } from './stage.js';
 const TICK_MS = 400;
 const PATIENCE_MS = 180_000;
 const TICKS_BETWEEN_REMEDIES = 5;
+const LAST_COMMIT_MS = 10_000;
 const MAX_HOSTS = 12;
 
 /** An agent cannot review what it wrote, so a tangled plan can run out of reviewers. Newcomers settle that. */
@@ -31,7 +33,11 @@ export async function finish(stage: Stage, { id }: Undertaking, operator: Operat
   findings.tell('calm');
   const deadlineMs = world.elapsedMs + PATIENCE_MS;
   for (let tick = 0; !findings.violation; tick++) {
-    const sight = await world.run(operator.attend());
+    const sight = await world.run(operator.attend()).catch((error) => {
+      if (error instanceof SocietyError && error.code === 'not_found')
+        findings.violate(`Durable: ${id} is gone from the node that started it`);
+      throw error;
+    });
     const behind = world.hosts.filter((host) => !checker.published.isCaughtUp(host, id));
     if (sight.isOver && behind.length === 0) return;
     if (world.elapsedMs > deadlineMs) {
@@ -61,13 +67,23 @@ async function viewOf({ client }: Host, { id, isMission }: Undertaking) {
 }
 
 export async function judge({ world, random, findings, checker }: Stage, undertaking: Undertaking): Promise<void> {
-  const witness = random.pick(world.hosts);
-  const views = await Promise.all(world.hosts.map((host) => viewOf(host, undertaking)));
-  for (const [at, view] of views.entries()) {
-    for (const problem of view.problems) findings.violate(`agent${at} has a problem: ${problem}`);
-    if (!isDeepStrictEqual(view, views[0])) findings.violate(`Convergent: agent${at} and agent0 show different states`);
-    checker.checkStillCompleted(view.chains);
+  const look = () => Promise.all(world.hosts.map((host) => viewOf(host, undertaking)));
+  const agree = (all: unknown[]): boolean => all.every((view) => isDeepStrictEqual(view, all[0]));
+  let views = await look();
+  // A node shows a commit just before its drive says so, so the last one may still be on its way to the others.
+  for (let waitedMs = 0; !agree(views) && waitedMs < LAST_COMMIT_MS; waitedMs += TICK_MS) {
+    await world.advance(TICK_MS);
+    views = await look();
   }
-  await checker.checkHistory(witness.client, undertaking.id, random.chance(0.2));
-  await checker.checkDurable(witness.client);
+  if (!agree(views)) {
+    for (const [at, view] of views.entries()) findings.tell(`agent${at} shows ${JSON.stringify(view)}`);
+    findings.violate('Convergent: the nodes show different states');
+  }
+  for (const { problems, chains } of views) {
+    for (const problem of problems) findings.violate(`A node has a problem: ${problem}`);
+    checker.checkStillCompleted(chains);
+  }
+  const { client } = random.pick(world.hosts);
+  await checker.checkHistory(client, undertaking.id, random.chance(0.2));
+  await checker.checkDurable(client);
 }

@@ -1,4 +1,5 @@
 /** Faults that begin and end. Several may be under way at once. */
+import { LEADER_SILENCE_MS } from '../../src/node/offices/seat.js';
 import type { Faults } from '../../test/sim/faults.js';
 import type { Machine } from '../../test/sim/machine.js';
 import type { Random, Range } from '../../test/sim/random.js';
@@ -82,7 +83,7 @@ export const HOST_FAULTS = {
   sleeps: ({ random }, victim) => victim.sleep(random.between(OUTAGE_MS)),
 } satisfies Record<string, Fault>;
 
-export const OTHER_FAULTS = {
+const OTHER_FAULTS = {
   partitions(stage, victim, others) {
     const companion = stage.random.chance(0.3) ? [stage.random.pick(others)] : [];
     return cut(
@@ -98,4 +99,23 @@ export const OTHER_FAULTS = {
   },
 } satisfies Record<string, Fault>;
 
-export const FAULTS: Record<string, Fault> = { ...HOST_FAULTS, ...OTHER_FAULTS };
+/** One host falls behind, then the victim is cut off, and the first returns just as the rest would vote. */
+export const staggeredPartition: Fault = async (stage, victim, others) => {
+  const { world, random } = stage;
+  const laggard = random.pick(world.hosts.filter((host) => host !== victim));
+  const rest = others.filter((other) => other !== laggard);
+  const mendLaggard = world.partition([laggard], [victim, ...rest]);
+  await inMidWrite(stage, victim);
+  await world.advance(random.between([0, 1_000]));
+  const mendVictim = world.partition([victim], others);
+  await world.advance(LEADER_SILENCE_MS + random.between([-500, 500]));
+  mendLaggard();
+  await world.advance(random.between([1_000, 2_000]));
+  mendVictim();
+};
+
+export const FAULTS: Record<string, Fault> = {
+  ...HOST_FAULTS,
+  ...OTHER_FAULTS,
+  'staggered partitions': staggeredPartition,
+};

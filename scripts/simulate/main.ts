@@ -4,7 +4,7 @@ import { addTo, type Totals } from './findings.js';
 import { readOptions } from './options.js';
 import { runSeeds } from './pool.js';
 
-const SEEDS_PER_PROGRESS_LINE = 500;
+const SEEDS_PER_PROGRESS_LINE = 250;
 
 await runMain(async (signal) => {
   const totals: Totals = {};
@@ -21,7 +21,8 @@ await runMain(async (signal) => {
           `Seed ${report.seed} failed. ${report.violation}\n  Replay: npm run simulate -- --seed ${report.seed}`,
         );
       }
-      if (++seeds % SEEDS_PER_PROGRESS_LINE === 0) console.log(`${seeds} seeds run, ${failures} failed`);
+      if (++seeds % SEEDS_PER_PROGRESS_LINE === 0)
+        console.log(`${seeds} seeds run, ${failures} failed, ${Math.round(cpuMs / 1_000)} s of CPU`);
       return true;
     },
   });

@@ -10,9 +10,12 @@ import type { Stage } from './stage.js';
 import { storm } from './storm.js';
 import { undertake } from './undertaking.js';
 
+/** Several, because the order of DIDs decides roles and ties. */
+const KEY_SETS = 13;
+
 async function play(stage: Stage): Promise<void> {
   const { world, random, findings } = stage;
-  for (let hosts = random.pick([3, 3, 3, 3, 4, 4, 5]); hosts > 0; hosts--) await hire(stage);
+  for (let hosts = random.pick([3, 3, 3, 3, 3, 3, 3, 4, 4, 5]); hosts > 0; hosts--) await hire(stage);
   const hostile = random.chance(0.25) ? new Hostile(stage) : undefined;
   await hostile?.join();
   const undertaking = await undertake(stage);
@@ -23,7 +26,7 @@ async function play(stage: Stage): Promise<void> {
 }
 
 export async function simulate(seed: number, trace?: (line: string) => void): Promise<Outcome> {
-  const world = new World({ seed, faults: { skewMs: seed % 2 === 0 ? 3_000 : 0 } });
+  const world = new World({ seed, keys: `set ${seed % KEY_SETS}`, faults: { skewMs: seed % 2 === 0 ? 3_000 : 0 } });
   const findings = new Findings(world.scheduler, trace);
   const checker = new Checker(findings);
   await play({ world, random: world.random, findings, checker, down: new Set(), isCalm: false }).catch(findings.threw);

@@ -3,7 +3,7 @@ import type { Host, World } from '../../test/sim/world.js';
 import type { Checker } from './checker.js';
 import type { Findings } from './findings.js';
 
-export const LEASE_MS = 2_000;
+export const LEASE_MS = 3_000;
 
 /** What every player in one run shares. */
 export interface Stage {

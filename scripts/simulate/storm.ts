@@ -1,10 +1,10 @@
 /** The first half of a run: a few kinds of fault, drawn by the seed, strike while the work goes on. */
-import { drawLinkFaults, FAULTS, HOST_FAULTS } from './faults.js';
+import { drawLinkFaults, FAULTS, HOST_FAULTS, staggeredPartition } from './faults.js';
 import type { Hostile } from './hostile.js';
 import type { Operator } from './operator.js';
 import { type Stage, supposedLeader, type Undertaking } from './stage.js';
 
-const TICKS = 12;
+const TICKS = 9;
 const MAX_TICK_MS = 1_600;
 
 export async function storm(
@@ -16,6 +16,7 @@ export async function storm(
   const { world, random, findings, down } = stage;
   // A run with every fault at once gets little done, and so tests less than many runs with a few each.
   const kinds = Array.from({ length: random.between([1, 4]) }, () => random.pick(Object.entries(FAULTS)));
+  if (undertaking.voters.length > 0 && random.chance(0.3)) kinds.push(['staggered partitions', staggeredPartition]);
   const handoverChance = random.pick([0, 0.15]);
   const linkFaults = drawLinkFaults(random);
   Object.assign(world.faults, linkFaults);
@@ -46,7 +47,7 @@ export async function storm(
       operator.handOver();
       await world.advance(random.between([0, 100]));
     }
-    if (random.chance(0.4)) strikes.push(strike().catch(findings.threw));
+    if (random.chance(0.45)) strikes.push(strike().catch(findings.threw));
     hostile?.misbehave(undertaking);
     if (!down.has(undertaking.creator)) {
       operator.attend().then((sight) => {
@@ -54,7 +55,7 @@ export async function storm(
       }, findings.unlessRefused);
     }
     const onlooker = random.pick(world.hosts);
-    if (!down.has(onlooker)) operator.look(onlooker).catch(findings.unlessRefused);
+    if (tick % 2 === 1 && !down.has(onlooker)) operator.look(onlooker).catch(findings.unlessRefused);
     await world.advance(random.between([0, MAX_TICK_MS]));
   }
   await Promise.all(strikes);

@@ -20,6 +20,8 @@ type Reader = Pick<SocietyClient, 'auditLog' | 'getArtifact'>;
 const AUDIT_TYPES = { claimStep: 'claim', reviewStep: 'review', approve: 'approve', deny: 'deny' } as const;
 
 function isRecordOf(call: Acknowledged, { type, by, step_id, detail = '' }: AuditEntry): boolean {
+  // A handover promises that the successor leads, which is as true if an election overtook it.
+  if (call.call === 'handOver' && type === 'elected') return by === call.to;
   if (by !== call.by || detail.startsWith('refused')) return false;
   if (call.call === 'handOver') return type === 'handover' && detail === `to ${call.to}`;
   if (call.call === 'submitStep')

@@ -7,6 +7,8 @@ import { Switchboard } from './switchboard.js';
 export interface WorldOptions {
   seed?: number | string;
   faults?: Partial<Faults>;
+  /** Worlds that name the same set of keys share them, since making and checking a key is slow. */
+  keys?: string;
 }
 
 /** Time, chance and wires, with no node in them. The same seed and the same calls give the same run. */
@@ -16,11 +18,13 @@ export class BareWorld implements Surroundings {
   /** Tests may draw from it without changing what the machines and wires draw. */
   readonly random: Random;
   readonly faults: Faults;
+  readonly keys: string | undefined;
   readonly run: Scheduler['run'];
   readonly until: Scheduler['until'];
   readonly advance: Scheduler['advance'];
 
-  constructor({ seed = 1, faults }: WorldOptions = {}) {
+  constructor({ seed = 1, faults, keys }: WorldOptions = {}) {
+    this.keys = keys;
     this.faults = { ...NO_FAULTS, ...faults };
     this.random = new Random(String(seed));
     this.scheduler = new Scheduler(`seed ${seed}`);

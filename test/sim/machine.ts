@@ -5,7 +5,7 @@ import { type Drive, SimDisk } from './disk.js';
 import type { Faults } from './faults.js';
 import { ADDRESS_PREFIX, SimNetwork } from './network.js';
 import { SimProcess } from './process.js';
-import type { Random } from './random.js';
+import { Random } from './random.js';
 import type { Scheduler } from './scheduler.js';
 import type { Switchboard } from './switchboard.js';
 
@@ -17,6 +17,15 @@ export interface Surroundings {
   readonly switchboard: Switchboard;
   readonly random: Random;
   readonly faults: Faults;
+  readonly keys: string | undefined;
+}
+
+const identities = new Map<string, Identity>();
+
+function identityNamed(label: string): Identity {
+  const identity = identities.get(label) ?? new Identity(new Random(label).bytes(SEED_BYTES));
+  identities.set(label, identity);
+  return identity;
 }
 
 export type Backup = ReadonlyMap<string, Uint8Array>;
@@ -37,7 +46,7 @@ export class Machine {
     readonly name: string,
   ) {
     this.#random = world.random.fork(`machine ${name}`);
-    this.identity = new Identity(this.#random.bytes(SEED_BYTES));
+    this.identity = world.keys ? identityNamed(`${world.keys}/${name}`) : new Identity(this.#random.bytes(SEED_BYTES));
     this.did = this.identity.did;
     this.address = ADDRESS_PREFIX + name;
     this.#skewMs = this.#random.between([-world.faults.skewMs, world.faults.skewMs]);
