@@ -6,6 +6,7 @@ import { addTo, type Totals } from '../scripts/simulate/findings.js';
 import { MUTATIONS, mutated } from '../scripts/simulate/mutations.js';
 import { type Report, runSeeds } from '../scripts/simulate/pool.js';
 import { Acknowledgements } from '../scripts/support/acknowledged.js';
+import type { Host } from './sim/world.js';
 import { lab, task } from './support/sim.js';
 
 async function reportsOf(first: number, last: number, signal: AbortSignal): Promise<Report[]> {
@@ -40,12 +41,13 @@ test('every guarantee holds through 100 seeds, and a seed replays alone as it ra
 
 test.each(MUTATIONS)('the mutation that removes $without still applies, and fails once it does not', (mutation) => {
   const source = readFileSync(new URL(`../${mutation.file}`, import.meta.url), 'utf8');
-  expect(() => mutated(mutated(source, mutation), mutation)).toThrow('0 times');
-  expect(mutated(source, mutation)).not.toBe(source);
+  const mutant = mutated(source, mutation);
+  expect(() => mutated(mutant, mutation)).toThrow('0 times');
 });
 
 test('acknowledged calls are missed by a node that has lost them', async () => {
-  const { a, run, summon } = await lab({ a: {} });
+  const { world, run, summon } = await lab({ a: {} });
+  const a = world.hosts[0] as Host;
   const acknowledged = new Acknowledgements();
   const empty = a.backup();
   const id = await summon([task('t')]);
