@@ -68,7 +68,7 @@ export class Load {
     const everyone = this.members.map(({ did }) => did);
     const others = everyone.filter((did) => did !== client.did);
     const first = random.between([0, others.length - 2]);
-    const deputies = random.pick([undefined, others.slice(first, first + 2), others]);
+    const deputies = random.pick([[], others.slice(first, first + 2), others]);
     const spec = { goal: `Goal ${++this.#serial}`, steps: STEPS, deputies, signal };
     if (random.chance(0.6)) {
       const { chain_id } = await client.summon(spec);
