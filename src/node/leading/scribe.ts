@@ -1,4 +1,4 @@
-import type { SocietyError } from '../../errors.js';
+import { SocietyError } from '../../errors.js';
 import type { Commit } from '../../protocol/commit.js';
 import type { LogId } from '../../protocol/ids.js';
 import { inFrames } from '../../protocol/signed.js';
@@ -95,6 +95,8 @@ export class Scribe {
       }
       for (const { job, result } of done) job.resolve(result);
     } catch (error) {
+      // The ledger now has commits that the disk lacks, so there is no later moment at which they may be sent or counted.
+      if (error instanceof SocietyError && error.code === 'storage_failed') this.#closed ??= error;
       for (const { job } of done) job.reject(error);
     }
   }
