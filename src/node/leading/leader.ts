@@ -4,16 +4,20 @@ import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
 import type { Act, Refusal } from '../../protocol/act.js';
 import { encode, type Hash } from '../../protocol/codec.js';
+import type { Head } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId } from '../../protocol/ids.js';
-import { attachmentsOfIntent, intentSchema } from '../../protocol/intents.js';
-import { LIMITS } from '../../protocol/limits.js';
+import { attachmentsOfIntent, type Intent, intentSchema } from '../../protocol/intents.js';
+import { BOUNDS, LIMITS } from '../../protocol/limits.js';
 import { inFrames, signAll } from '../../protocol/signed.js';
 import { decide, type Proposal } from '../../rules/chain/decide.js';
 import { decideOnMission } from '../../rules/mission/decide.js';
+import { teamOf } from '../../rules/swarm/team.js';
 import type { ChainDoc, MissionDoc } from '../../state/doc.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
+import { Allowance } from '../room/allowance.js';
+import { Backlog } from '../room/backlog.js';
 import type { BlobExchange } from '../room/blob-exchange.js';
 import type { Channel } from '../room/channel.js';
 import type { Presence } from '../room/presence.js';
@@ -24,8 +28,6 @@ import { Reflector } from './reflector.js';
 import type { Scribe } from './scribe.js';
 import type { Turn } from './turn.js';
 
-/** Beyond this, acts are dropped. Their senders try again. */
-const MAX_ACTS_WAITING = 20_000;
 /** While several steps run, a turn waits this long for more results, since each commit costs every member. */
 const LINGER_MS = 3;
 
@@ -35,21 +37,30 @@ export interface LeaderParts {
   readonly presence: Presence;
   readonly exchange: BlobExchange;
   readonly channel: Pick<Channel, 'send'>;
+  leads(log: LogId): boolean;
   /** A refusal of one of this node's own acts. */
   refusedOwn(act: Hash, refusal: Refusal): void;
 }
 
 type Answer = { readonly act: Act; readonly refusal: Refusal };
 
+const weightOf = ({ signed }: Act): number => Math.max(BOUNDS.minActBytes, signed.body.length);
+
 export class Leader {
   readonly chains: ChainSteward;
   readonly #missions: MissionSteward;
   readonly #inbox = new Map<Hash, Act>();
+  /** Counts the inbox and the deferred acts. What does not fit is dropped, and its sender tries again. */
+  readonly #waiting = new Backlog(BOUNDS.waitingActBytesPerAgent, BOUNDS.waitingActBytes);
+  readonly #standingClaims: Allowance;
+  readonly #actsOnOneStep: Allowance;
   readonly #findingsCheck: FindingsCheck;
   /** Acts whose blobs are being fetched, or whose findings checked. */
   readonly #deferred = new Set<Hash>();
   /** So that resending an act gets its first answer. Refusals are not stored, or anyone could fill the disk. */
   readonly #refusals = new QuickLRU<Hash, Refusal>({ maxSize: 4096 });
+  /** Refusals that rest on commits which a majority has yet to store, each with the last of those. */
+  #unconfirmed: { answer: Answer; basis: Head }[] = [];
   #isStarted = false;
   #hasTurnComing = false;
 
@@ -57,16 +68,18 @@ export class Leader {
     private readonly node: Context,
     private readonly parts: LeaderParts,
   ) {
-    this.chains = new ChainSteward(node, parts.ledger, parts.presence, () => this.#wake());
+    this.chains = new ChainSteward(node, parts.ledger, parts.presence, parts.leads, () => this.#wake());
+    this.#standingClaims = new Allowance(node.clock, BOUNDS.standingClaims);
+    this.#actsOnOneStep = new Allowance(node.clock, BOUNDS.actsOnOneStep);
     this.#findingsCheck = new FindingsCheck(node, parts.ledger);
-    this.#missions = new MissionSteward(node, parts.ledger, this.chains, new Reflector(node, parts), () =>
+    this.#missions = new MissionSteward(node, parts.ledger, parts.leads, this.chains, new Reflector(node, parts), () =>
       this.#wake(),
     );
   }
 
   /** For a doc that is new, or that changed other than in a turn. What follows from it is worked out afresh. */
   adopt(log: LogId, doc: DocId): void {
-    if (this.parts.ledger.leaderOf(log) !== this.node.identity.did || kindOf(log) === 'agent') return;
+    if (!this.parts.leads(log) || kindOf(log) === 'agent') return;
     if (kindOf(log) === 'mission') this.#missions.adopt(log);
     this.chains.adopt(doc);
   }
@@ -78,10 +91,28 @@ export class Leader {
   }
 
   receive(act: Act): void {
-    if (this.parts.ledger.leaderOf(act.log) !== this.node.identity.did || this.#deferred.has(act.id)) return;
-    if (this.#inbox.size + this.#deferred.size >= MAX_ACTS_WAITING) return;
+    if (!this.parts.leads(act.log) || this.#deferred.has(act.id) || this.#inbox.has(act.id)) return;
+    // An act that has been applied takes no place, or replaying an agent's acts would crowd out its new ones.
+    if (this.parts.ledger.logs.hasAct(act.log, act.id) || !this.#waiting.hold(act.by, weightOf(act))) return;
     this.#inbox.set(act.id, act);
     this.#wake();
+  }
+
+  /** Call when a commit is published. A refusal that rested on a commit which was replaced is dropped. */
+  confirmRefusals(): void {
+    if (this.#unconfirmed.length === 0) return;
+    const { logs } = this.parts.ledger;
+    const isSettled = ({ basis }: { basis: Head }): boolean => (logs.head(basis.log)?.seq ?? -1) >= basis.seq;
+    const confirmed = this.#unconfirmed.filter(({ basis }) => logs.hashAt(basis.log, basis.seq) === basis.hash);
+    this.#unconfirmed = this.#unconfirmed.filter((refusal) => !isSettled(refusal));
+    this.#sendRefusals(confirmed.map(({ answer }) => answer));
+  }
+
+  #refuse(answers: readonly Answer[]): void {
+    for (const answer of answers)
+      this.#unconfirmed.push({ answer, basis: this.parts.ledger.logs.tip(answer.act.log) as Head });
+    this.confirmRefusals();
+    this.#unconfirmed.splice(BOUNDS.unconfirmedRefusals);
   }
 
   #wake(): void {
@@ -89,7 +120,7 @@ export class Leader {
     this.#hasTurnComing = true;
     this.parts.scribe
       .write((turn) => this.#takeTurn(turn), this.chains.attemptsRunning > 2 ? LINGER_MS : 0)
-      .then((answers) => this.#sendRefusals(answers))
+      .then((answers) => this.#refuse(answers))
       .catch(this.node.events.report);
   }
 
@@ -97,12 +128,12 @@ export class Leader {
     this.#hasTurnComing = false;
     const acts = [...this.#inbox.values()];
     this.#inbox.clear();
+    for (const act of acts) this.#waiting.release(act.by, weightOf(act));
 
     this.chains.open(turn);
     const answers = acts.flatMap((act) => {
-      if (this.parts.ledger.logs.hasAct(act.log, act.id)) return [];
+      if (!this.parts.leads(act.log) || this.parts.ledger.hasStored(act.log, act.id)) return [];
       const refusal = this.#refusals.get(act.id) ?? this.#decide(turn, act);
-      if (refusal) this.#refusals.set(act.id, refusal);
       return refusal ? { act, refusal } : [];
     });
     // Missions move before the grants, which they may hold back, and after them, which may have spent a budget.
@@ -137,7 +168,7 @@ export class Leader {
 
   #decideOnChain(turn: Turn, doc: ChainDoc, act: Act, proposal: Proposal): Refusal | undefined {
     const { ledger, presence, exchange } = this.parts;
-    const swarm = presence.swarmOf(this.node.identity.did, doc.draft.header.team);
+    const swarm = presence.swarmOf(this.node.identity.did, teamOf(doc.draft.header, this.node.identity.did));
     const decision = decide(doc.draft, proposal, swarm, this.chains.momentOf(turn, doc));
     const refused = decision.refusal && {
       ...decision.refusal,
@@ -165,6 +196,7 @@ export class Leader {
     const { refusal, citations } = checked;
     if (refusal) return { ...refusal, message: refusal.message.slice(0, LIMITS.reasonChars).toWellFormed() };
 
+    if (!this.#mayRepeat(act.by, doc, intent)) return undefined;
     const changes = decision.changes.map((change) =>
       citations && change.table === 'results' ? { ...change, value: { ...change.value, citations } } : change,
     );
@@ -172,11 +204,22 @@ export class Leader {
     return undefined;
   }
 
+  /** The rules accept these any number of times. Only one that is about to be committed is charged, so a replay is free. */
+  #mayRepeat(agent: Did, { id }: ChainDoc, intent: Intent): boolean {
+    if (intent.type === 'claim' && intent.standing) return this.#standingClaims.take(agent + id);
+    const isRepeatable = intent.type === 'start' || intent.type === 'release' || intent.type === 'ask';
+    return !isRepeatable || this.#actsOnOneStep.take(`${agent}${id} ${intent.step}`);
+  }
+
   /** If `work` comes to nothing the act is dropped, and its sender tries again. */
   #decideAfter(act: Act, work: Promise<boolean>): undefined {
+    const isHeld = this.#waiting.hold(act.by, weightOf(act));
     this.#deferred.add(act.id);
     work
-      .finally(() => this.#deferred.delete(act.id))
+      .finally(() => {
+        this.#deferred.delete(act.id);
+        if (isHeld) this.#waiting.release(act.by, weightOf(act));
+      })
       .then((isDone) => isDone && this.receive(act), this.node.events.report);
   }
 
@@ -184,6 +227,9 @@ export class Leader {
     const { identity } = this.node;
     const notes = new Map<Did, Uint8Array[]>();
     for (const { act, refusal } of answers) {
+      // An act that was sent again while its refusal waited may have been accepted since.
+      if (this.parts.ledger.hasStored(act.log, act.id)) continue;
+      this.#refusals.set(act.id, refusal);
       if (act.by === identity.did) this.parts.refusedOwn(act.id, refusal);
       else notes.set(act.by, [...(notes.get(act.by) ?? []), encode({ ...refusal, by: identity.did, act: act.id })]);
     }
