@@ -27,6 +27,7 @@ export type {
   ChainSummary,
   EventOf,
   HeldStep,
+  Leadership,
   ListedStep,
   NodeStatus,
   Peer,

@@ -26,6 +26,7 @@ export interface MissionFlags extends WindowFlags, QuestionFlags {
   gates: boolean;
   approver?: string[];
   team?: string[];
+  deputy?: string[];
   cadence?: string;
   cron?: string;
   template?: string;
@@ -63,6 +64,7 @@ export function withMissionFlags(command: Command): Command {
     .addOption(new Option('--no-gates', 'let every action run without approval').conflicts('gate'))
     .option('--approver <did>', 'who may approve and steer; repeatable (default: this node)', commaSeparated)
     .option('--team <did>', 'an agent that may take its steps; repeatable (default: any)', commaSeparated)
+    .option('--deputy <did>', 'an agent that may be elected leader; give two or more', commaSeparated)
     .option('--cadence <time>', 'how often a cycle starts, such as 6h or 90s (default: 1h)')
     .addOption(new Option('--cron <line>', 'start cycles by a cron line, such as "0 9 * * 1-5"').conflicts('cadence'))
     .option('--template <name>', 'the built-in plan of each cycle (default: mission_cycle)')

@@ -12,7 +12,7 @@ import { cadenceOf, windowOf } from './schedule.js';
 
 const specSchema = OPERATIONS.createMission.input;
 export type MissionSpec = z.output<typeof specSchema>;
-const LISTS = ['approvalGates', 'approvers', 'team'];
+const LISTS = ['approvalGates', 'approvers', 'team', 'deputies'];
 
 const given = (fields: Fields): Fields =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
@@ -81,6 +81,7 @@ export async function missionSpec(goal: string | undefined, flags: MissionFlags)
     room,
     policy,
     team,
+    deputy: deputies,
     template,
     allowSelfReview,
     maxCycles,
@@ -101,7 +102,7 @@ export async function missionSpec(goal: string | undefined, flags: MissionFlags)
   const steps = flags.steps === undefined ? undefined : await readSteps(flags.steps);
   return specOf({
     ...base,
-    ...given({ name, room, policy, team, allowSelfReview, maxCycles, window }),
+    ...given({ name, room, policy, team, deputies, allowSelfReview, maxCycles, window }),
     ...given({ approvalGates: flags.gates ? flags.gate : [], approvers: flags.approver, hypotheses: flags.hypothesis }),
     ...(steps || template !== undefined ? { steps, template } : {}),
     cadence: isCron ? { ...timed, ...given({ timeZone }) } : timed,
