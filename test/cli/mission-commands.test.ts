@@ -82,3 +82,15 @@ test('cards are added, linked and retracted by the start of their IDs', async ()
   );
   expect(await succeed('cards', 'retract', second, '--reason', 'wrong build')).toMatch(/retracted[\s\S]*wrong build/);
 });
+
+test('a mission is handed over by name, status says who leads it, and a single deputy is refused', async () => {
+  const { invite } = await daemon.client.getInvite();
+  const server = await startDaemon(['--name', 'server', '--room', invite]);
+  await daemon.client.waitForPeers(1);
+  const refused = await cli(daemon.home, 'mission', 'create', 'Carry on', '--deputy', server.client.did);
+  expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining('single deputy')]);
+
+  await succeed('mission', 'create', 'Carry on', '--name', 'nightly');
+  expect(await succeed('handover', 'nightly', 'server')).toContain(`is now led by ${server.client.did}`);
+  expect((await cli(server.home, 'status')).stdout).toMatch(/mission_\w{8} is led by this node/);
+});
