@@ -32,6 +32,15 @@ export type Settings = z.output<typeof settingsSchema>;
 export const nodeOptionsSchema = settingsSchema.extend({
   /** Holds the identity and LevelDB. Without it the node lives in memory, under a fresh identity. */
   home: z.string().min(1).optional(),
-  listen: z.array(z.string()).default(['/ip4/127.0.0.1/tcp/0']),
+  /** By default loopback alone, or every interface with `lan`. */
+  listen: z.array(z.string()).optional(),
+  /** Addresses to give out as well, for a port that a router or cloud forwards to this machine. */
+  announce: z.array(z.string()).default([]),
+  /** Relays to reserve a slot on, so that a node behind NAT can be reached. */
+  relays: z.array(z.string()).default([]),
+  /** Peers through which to join a DHT, and find each room's members there. */
+  bootstrap: z.array(z.string()).default([]),
+  /** Finds nodes on the local network, and is found by them, through mDNS. */
+  lan: z.boolean().default(false),
 });
 export type NodeOptions = z.input<typeof nodeOptionsSchema>;

@@ -8,6 +8,8 @@ export const noNetwork: Network = {
   keepConnected(address) {
     throw new SocietyError('invalid_input', `Cannot dial ${address}: this node has no network.`);
   },
+  keepInTouch: () => () => {},
+  reach: () => ({ connections: [], failures: [], relays: [], discovery: [] }),
   subscribe() {},
   unsubscribe() {},
   publish() {},
