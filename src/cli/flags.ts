@@ -30,6 +30,26 @@ export function durationMs(value: string): number {
 
 const DECIMAL = /^(\d+(\.\d+)?|\.\d+)$/;
 
+const BYTE_UNITS = {
+  '': 1,
+  b: 1,
+  kb: 1e3,
+  mb: 1e6,
+  gb: 1e9,
+  tb: 1e12,
+  kib: 2 ** 10,
+  mib: 2 ** 20,
+  gib: 2 ** 30,
+  tib: 2 ** 40,
+};
+
+export function byteCount(value: string): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/.exec(value.toLowerCase()) ?? [];
+  const bytes = Math.round(Number(amount) * (Object.entries(BYTE_UNITS).find(([name]) => name === unit)?.[1] ?? 0));
+  if (Number.isSafeInteger(bytes) && bytes >= 1) return bytes;
+  throw new InvalidArgumentError('Give a number of bytes, or a size such as 500MB or 2GiB.');
+}
+
 export function dollars(value: string): number {
   const amount = value.replace(/^\$/, '');
   if (!DECIMAL.test(amount)) throw new InvalidArgumentError('Give US dollars, such as 2.50.');

@@ -6,8 +6,9 @@ import type { NodeStatus, Room } from '../../operations/shapes.js';
 import type { OperationName } from '../../operations/table.js';
 import { connect } from '../connect.js';
 import { type Endpoint, findEndpoint } from '../home-files.js';
+import type { NodeFlags } from '../node-flags.js';
 import { Transport } from '../transport.js';
-import { type NodeFlags, requireFlagsHold } from './flags.js';
+import { requireFlagsHold } from './flags.js';
 import type { OwnNode } from './own-node.js';
 
 /** A home is locked with no API to reach while its node starts or stops. */

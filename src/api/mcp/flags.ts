@@ -1,38 +1,22 @@
 /** The flags of `mcp` that shape a node, and what they mean when that node is running already. */
 import { isDeepStrictEqual } from 'node:util';
 import { SocietyError } from '../../errors.js';
-import type { NodeOptions } from '../../node/settings.js';
 import type { NodeStatus } from '../../operations/shapes.js';
 import type { McpFlags } from '../home-files.js';
+import type { NodeFlags } from '../node-flags.js';
 
-export interface NodeFlags {
-  name?: string;
-  room?: string[];
-  listen?: string[];
-  peer?: string[];
-  capability?: string[];
-  trust?: string[];
+/** Those that no operation can change, in a form that can be compared. Each is under the name that is typed. */
+export function fixedFlagsOf({ room: _joinable, ...flags }: NodeFlags): McpFlags {
+  const given = Object.entries(flags).filter(([, value]) => value !== undefined && value !== false);
+  return Object.fromEntries(
+    given.map(([flag, value]) => [
+      flag.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`),
+      [...new Set([value].flat().map(String))].sort(),
+    ]),
+  );
 }
 
-export function nodeOptionsOf({ name, room, listen, peer, capability, trust }: NodeFlags): NodeOptions {
-  return {
-    name,
-    rooms: room,
-    listen,
-    peers: peer,
-    capabilities: capability,
-    trust: trust?.every((one) => one === 'anyone') ? 'anyone' : trust,
-  };
-}
-
-/** Those that no operation can change, in a form that can be compared. */
-export function fixedFlagsOf({ name, listen = [], peer = [], capability = [], trust = [] }: NodeFlags): McpFlags {
-  const flags = { name: name === undefined ? [] : [name], listen, peer, capability, trust };
-  const given = Object.entries(flags).filter(([, values]) => values.length > 0);
-  return Object.fromEntries(given.map(([flag, values]) => [flag, [...new Set(values)].sort()]));
-}
-
-/** A status tells nothing of peers and trust, so those hold only if the node's own process was given the same. */
+/** A status tells nothing of most flags, such as peers and trust, so those hold only if the node's own process was given the same. */
 function showsInStatus(flag: string, value: string, { name, capabilities, addresses }: NodeStatus): boolean {
   if (flag === 'listen') return addresses.some((address) => `${address}/`.startsWith(`${value}/`));
   return (flag === 'name' && value === name) || (flag === 'capability' && capabilities.includes(value));

@@ -1,6 +1,7 @@
 import { openNode } from '../../research/team-node.js';
+import { type NodeFlags, nodeOptionsOf } from '../node-flags.js';
 import { serveApi } from '../server.js';
-import { fixedFlagsOf, type NodeFlags, nodeOptionsOf } from './flags.js';
+import { fixedFlagsOf } from './flags.js';
 
 export interface OwnNode {
   close(): Promise<void>;

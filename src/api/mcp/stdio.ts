@@ -1,9 +1,9 @@
 /** The life of an `mcp` process. Stdout is the protocol's alone, so everything else goes to `log`. */
 import { once } from 'node:events';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
+import type { NodeFlags } from '../node-flags.js';
 import { MAX_BODY_BYTES } from '../wire.js';
 import { Attachment } from './attachment.js';
-import type { NodeFlags } from './flags.js';
 import { createMcpServer } from './server.js';
 
 export interface McpPlan {

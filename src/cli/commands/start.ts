@@ -1,15 +1,16 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Command } from 'commander';
+import { type NodeFlags, nodeOptionsOf } from '../../api/node-flags.js';
 import { SocietyError } from '../../errors.js';
-import { didSchema } from '../../identity/did.js';
 import type { NodeStatus, SocietyEvent } from '../../operations/shapes.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { MAX_RESEARCH_AGENTS, type ResearchOptions } from '../../research/team-settings.js';
 import type { AgentPlan } from '../daemon-agent.js';
-import { absolutePath, durationMs, examples, folder, repeated, shellCommand, wholeNumber } from '../flags.js';
+import { absolutePath, examples, folder, shellCommand, wholeNumber } from '../flags.js';
 import { shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
 import { addModelFlags, type ModelFlags, modelPlanOf } from '../model-flags.js';
+import { addNodeFlags } from '../node-flags.js';
 import { type SourceFlags, sourceArgs, withSourceFlags } from '../research/flags.js';
 import { sourceSettingsOf } from '../research/sources.js';
 import { placeOf } from '../terminal/approval-view.js';
@@ -18,29 +19,15 @@ import { table } from '../terminal/table.js';
 import { listed, oneLine, timestamp } from '../terminal/text.js';
 import { statusRows } from './node.js';
 
-interface StartFlags extends ModelFlags, SourceFlags {
+interface StartFlags extends NodeFlags, ModelFlags, SourceFlags {
   research?: boolean;
   researchAgents?: number;
   reportDir?: string;
-  name?: string;
-  room?: string[];
-  listen?: string[];
-  peer?: string[];
-  capability?: string[];
-  trust?: string[];
   exec?: string;
   cwd?: string;
   concurrency?: number;
-  maxStepsPerDay?: number;
-  lease?: number;
   apiPort?: number;
   untilStdinEnds?: boolean;
-}
-
-function trusted(value: string, earlier: string[] = []): string[] {
-  const all = [...earlier, value];
-  if (all.every((one) => one === 'anyone') || all.every((one) => didSchema.safeParse(one).success)) return all;
-  throw new InvalidArgumentError('Give either DIDs such as did:society:z6Mk…, or the word "anyone".');
 }
 
 /** `missionLines` holds the last line about each mission, whose events mostly leave its status as it was. */
@@ -104,7 +91,6 @@ function researchOf(flags: StartFlags): ResearchOptions | undefined {
 }
 
 async function start(cli: Invocation, flags: StartFlags): Promise<void> {
-  const { name, room, listen, peer, capability, trust, lease, apiPort } = flags;
   const agent = agentPlanOf(flags);
   const research = researchOf(flags);
   // Not among the sources' settings, where it would make each of them one that missions search by default.
@@ -119,18 +105,8 @@ async function start(cli: Invocation, flags: StartFlags): Promise<void> {
   try {
     const { runDaemon } = await import('../daemon.js');
     await runDaemon({
-      node: {
-        home,
-        name,
-        rooms: room,
-        listen,
-        peers: peer,
-        capabilities: capability,
-        trust: trust?.includes('anyone') ? 'anyone' : trust,
-        leaseMs: lease,
-        maxStepsPerDay: flags.maxStepsPerDay,
-      },
-      apiPort,
+      node: { ...nodeOptionsOf(flags), home },
+      apiPort: flags.apiPort,
       agent,
       research,
       reportDir: flags.reportDir,
@@ -156,25 +132,9 @@ export function addStartCommand(program: Command, cli: Invocation): void {
   const command = program
     .command('start')
     .description('run a node until Ctrl-C, serving the other commands')
-    .option('--name <name>', 'what other agents see this one as')
-    .addOption(
-      new Option('--room <room>', "an invite or an open room's name; repeatable, and the first is the default room")
-        .env('SOCIETY_ROOM')
-        .argParser(repeated),
-    )
-    .option('--listen <multiaddr>', 'where peers can dial; repeatable (default: a free port on 127.0.0.1)', repeated)
-    .option('--peer <multiaddr>', 'a peer to stay connected to; repeatable', repeated)
-    .option('--capability <name>', 'something this agent can do; repeatable', repeated)
-    .option('--trust <did>', 'an agent to work with, or "anyone"; repeatable (default: every member)', trusted)
     .option('--exec <command>', 'take steps, and run this shell command on each, with a prompt on stdin', shellCommand)
     .option('--cwd <dir>', 'where --exec or --tools run', folder)
     .option('--concurrency <n>', 'how many steps to run at once (default: 1)', wholeNumber(1, LIMITS.concurrency))
-    .option(
-      '--max-steps-per-day <n>',
-      'the most steps to take in a day, whoever leads them',
-      wholeNumber(1, Number.MAX_SAFE_INTEGER),
-    )
-    .option('--lease <time>', 'how long a silent agent keeps a step of a chain led here (default: 15s)', durationMs)
     .option('--api-port <port>', "the HTTP API's port on 127.0.0.1 (default: a free one)", wholeNumber(0, 65_535))
     .option('--until-stdin-ends', 'stop when stdin closes, so as never to outlive a parent process')
     .addHelpText(
@@ -187,7 +147,7 @@ export function addStartCommand(program: Command, cli: Invocation): void {
       ),
     )
     .action((flags: StartFlags) => start(cli, flags));
-  command
+  addNodeFlags(command)
     .optionsGroup('Research options:')
     .option('--research', 'run built-in research agents beside the node; --exec or --model writes for them')
     .option(

@@ -1,0 +1,39 @@
+/** The flags with which `start` and `mcp` shape a node, once parsed. */
+import type { NodeOptions } from '../node/settings.js';
+
+export interface NodeFlags {
+  name?: string;
+  room?: string[];
+  capability?: string[];
+  trust?: string[];
+  maxStepsPerDay?: number;
+  lease?: number;
+  maxStoredBytesPerLeader?: number;
+  maxUnfinishedDocsPerLeader?: number;
+  listen?: string[];
+  announce?: string[];
+  peer?: string[];
+  relay?: string[];
+  bootstrap?: string[];
+  lan?: boolean;
+}
+
+/** What was not given stays unset, so that the node chooses: where it listens, for one, depends on `lan`. */
+export function nodeOptionsOf(flags: NodeFlags): NodeOptions {
+  return {
+    name: flags.name,
+    rooms: flags.room,
+    capabilities: flags.capability,
+    trust: flags.trust?.includes('anyone') ? 'anyone' : flags.trust,
+    maxStepsPerDay: flags.maxStepsPerDay,
+    leaseMs: flags.lease,
+    maxStoredBytesPerLeader: flags.maxStoredBytesPerLeader,
+    maxUnfinishedDocsPerLeader: flags.maxUnfinishedDocsPerLeader,
+    listen: flags.listen,
+    announce: flags.announce,
+    peers: flags.peer,
+    relays: flags.relay,
+    bootstrap: flags.bootstrap,
+    lan: flags.lan,
+  };
+}

@@ -1,0 +1,48 @@
+/** The one declaration of the flags with which `start` and `mcp` shape a node. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { didSchema } from '../identity/did.js';
+import { BOUNDS, formatBytes } from '../protocol/limits.js';
+import { byteCount, durationMs, repeated, wholeNumber } from './flags.js';
+
+function trusted(value: string, earlier: string[] = []): string[] {
+  const all = [...earlier, value];
+  if (all.every((one) => one === 'anyone') || all.every((one) => didSchema.safeParse(one).success)) return all;
+  throw new InvalidArgumentError('Give either DIDs such as did:society:z6Mk…, or the word "anyone".');
+}
+
+export function addNodeFlags(command: Command): Command {
+  const count = wholeNumber(1, Number.MAX_SAFE_INTEGER);
+  return command
+    .optionsGroup('Node options:')
+    .option('--name <name>', 'what other agents see this one as')
+    .addOption(
+      new Option('--room <room>', "an invite or an open room's name; repeatable, and the first is the default room")
+        .env('SOCIETY_ROOM')
+        .argParser(repeated),
+    )
+    .option('--capability <name>', 'something this agent can do; repeatable', repeated)
+    .option('--trust <did>', 'an agent to work with, or "anyone"; repeatable (default: every member)', trusted)
+    .option('--max-steps-per-day <n>', 'the most steps to take in a day, whoever leads them', count)
+    .option('--lease <time>', 'how long a silent agent keeps a step of a chain led here (default: 15s)', durationMs)
+    .option(
+      '--max-stored-bytes-per-leader <size>',
+      `how much to keep for one other leader in a room (default: ${formatBytes(BOUNDS.storedBytesPerLeader)})`,
+      byteCount,
+    )
+    .option(
+      '--max-unfinished-docs-per-leader <n>',
+      `how many of its unfinished chains and missions to keep (default: ${BOUNDS.unfinishedDocsPerLeader})`,
+      count,
+    )
+    .optionsGroup('Network options:')
+    .option(
+      '--listen <multiaddr>',
+      'where peers can dial; repeatable (default: a free port on 127.0.0.1, or on every interface with --lan)',
+      repeated,
+    )
+    .option('--announce <multiaddr>', 'an address to give out as well, such as a forwarded port; repeatable', repeated)
+    .option('--peer <multiaddr>', 'a peer to stay connected to; repeatable', repeated)
+    .option('--relay <multiaddr>', 'a relay through which to be reached from behind NAT; repeatable', repeated)
+    .option('--bootstrap <multiaddr>', "a peer through whose DHT to find a room's members; repeatable", repeated)
+    .option('--lan', 'find nodes on the local network, and be found by them, through mDNS');
+}
