@@ -27,7 +27,7 @@ export interface OpenedNode {
 }
 
 export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
-  const { home, listen, ...settings } = parseInput(nodeOptionsSchema, options);
+  const { home, listen = ['/ip4/127.0.0.1/tcp/0'], ...settings } = parseInput(nodeOptionsSchema, options);
   // Loaded only now, so that a program that only talks to a daemon pays for none of it.
   const [{ startNode }, { createLibp2pNetwork }, { parseAddress, parseDialAddress }] = await Promise.all([
     import('./node.js'),

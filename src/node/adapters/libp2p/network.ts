@@ -7,10 +7,11 @@ import { messageOf } from '../../../errors.js';
 import { type Did, didOf } from '../../../identity/did.js';
 import type { Identity } from '../../../identity/identity.js';
 import { LIMITS } from '../../../protocol/limits.js';
-import type { Network, NetworkListener } from '../../ports.js';
+import type { Cancel, Network, NetworkListener, Reach } from '../../ports.js';
 import { systemEntropy } from '../entropy.js';
 import { listenFailure, parseDialAddress } from './address.js';
 import { DIRECT_PROTOCOL, Link } from './link.js';
+import { didOfPeer } from './peer-id.js';
 import { keepDialling } from './redial.js';
 import { createStack, type Stack, stopStack } from './stack.js';
 
@@ -28,7 +29,7 @@ class Libp2pNetwork implements Network {
   readonly #linksByPeer = new Map<string, Link>();
   readonly #linksByDid = new Map<Did, Link>();
   readonly #topics = new Set<string>();
-  readonly #dialled = new Set<string>();
+  readonly #dialled = new Map<string, { holds: Set<object>; stop: AbortController }>();
   readonly #closing = new AbortController();
   /** Set from `start` until `close`. */
   #listener: NetworkListener | undefined;
@@ -66,11 +67,46 @@ class Libp2pNetwork implements Network {
     return this.stack.getMultiaddrs().map(String);
   }
 
-  keepConnected(text: string): void {
+  keepConnected(text: string): Cancel {
     const address = parseDialAddress(text);
-    if (this.#dialled.has(String(address.multiaddr))) return;
-    this.#dialled.add(String(address.multiaddr));
-    void keepDialling(this.stack, address, (peer) => this.#linkTo(peer), this.#closing.signal);
+    const key = String(address.multiaddr);
+    const wanted = this.#dialled.get(key) ?? { holds: new Set(), stop: new AbortController() };
+    if (wanted.holds.size === 0) {
+      const signal = AbortSignal.any([this.#closing.signal, wanted.stop.signal]);
+      void keepDialling(this.stack, address, (peer) => this.#linkTo(peer), signal);
+    }
+    const hold = {};
+    this.#dialled.set(key, wanted);
+    wanted.holds.add(hold);
+    return () => {
+      if (!wanted.holds.delete(hold) || wanted.holds.size > 0) return;
+      wanted.stop.abort();
+      this.#dialled.delete(key);
+    };
+  }
+
+  keepInTouch(peer: Did, addresses: readonly string[]): Cancel {
+    const cancels = addresses.flatMap((text) => {
+      try {
+        const named = parseDialAddress(text).peer;
+        return named && didOfPeer(named) === peer ? [this.keepConnected(text)] : [];
+      } catch {
+        return [];
+      }
+    });
+    return () => {
+      for (const cancel of cancels) cancel();
+    };
+  }
+
+  reach(): Reach {
+    const connections = this.stack.getConnections().flatMap(({ remotePeer, remoteAddr, direct }) => {
+      const link = this.#linkTo(remotePeer);
+      return link
+        ? [{ peer: link.did, address: String(remoteAddr), isRelayed: !direct, topics: [...link.topics] }]
+        : [];
+    });
+    return { connections, failures: [], relays: [], discovery: [] };
   }
 
   subscribe(topic: string): void {
