@@ -67,10 +67,20 @@ export async function resolveChainId(client: SocietyClient, typed: string): Prom
   return latest.chain_id;
 }
 
+/** A DID stands for itself. Agents choose their own names, so one that two of them use is refused. */
+export function resolveAmongNames(
+  agents: readonly { did: string; name?: string }[],
+  typed: string,
+  noun: string,
+  listCommand: string,
+): string {
+  if (typed.startsWith('did:')) return typed;
+  const named = new Set(agents.filter(({ name }) => name === typed).map(({ did }) => did));
+  return theOnly([...named], typed, noun, listCommand);
+}
+
 /** A DID, or the name of this node or of a live peer. */
 export async function resolveAgent(client: SocietyClient, typed: string): Promise<string> {
-  if (typed.startsWith('did:')) return typed;
   const agents = (await Promise.all([client.getStatus(), client.getPeers()])).flat();
-  const named = agents.filter(({ name }) => name === typed).map(({ did }) => did);
-  return theOnly(named, typed, 'live agent', 'swarm');
+  return resolveAmongNames(agents, typed, 'live agent', 'swarm');
 }

@@ -12,8 +12,10 @@ import { Store } from '../state/store.js';
 import { approvalCalls } from './calls/approvals.js';
 import { type Calls, MEMBERS, type Parts } from './calls/calls.js';
 import { chainCalls } from './calls/chains.js';
+import { diagnosisCalls } from './calls/diagnosis.js';
 import { knowledgeCalls } from './calls/knowledge.js';
 import { leadershipCalls } from './calls/leadership.js';
+import { memberCalls } from './calls/members.js';
 import { missionCalls } from './calls/missions.js';
 import { roomCalls } from './calls/rooms.js';
 import { stepCalls } from './calls/steps.js';
@@ -37,6 +39,8 @@ import { RELEASE_WAIT_MS, Workers } from './working/workers.js';
 
 const CALLS: Calls = {
   ...roomCalls,
+  ...memberCalls,
+  ...diagnosisCalls,
   ...chainCalls,
   ...stepCalls,
   ...approvalCalls,

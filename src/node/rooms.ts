@@ -2,7 +2,9 @@
 
 import { z } from 'zod';
 import { SocietyError } from '../errors.js';
+import type { Did } from '../identity/did.js';
 import { parseInput } from '../operations/parse.js';
+import { type Epoch, supersedes } from '../protocol/epochs.js';
 import { decodeInvite, type Invite, looksLikeInvite } from '../protocol/invite.js';
 import {
   isPrivateRoomId,
@@ -16,24 +18,26 @@ import {
 import { nameSchema } from '../rules/chain/plan.js';
 import type { Shelf } from '../state/store.js';
 import type { Context } from './context.js';
-import type { NetworkListener } from './ports.js';
+import type { Cancel, NetworkListener } from './ports.js';
 import { Room, type RoomListener } from './room/room.js';
 
 const OWN_ROOM_NAME = 'private';
 
-interface Membership extends Invite {
+interface Membership extends Invite, Epoch {
   readonly isJoined: boolean;
   readonly hasHadMembers: boolean;
   /** The room that is the default when no other is named. */
   readonly isOwn: boolean;
 }
 
-export interface RoomsListener extends Omit<RoomListener, 'met'> {
+export interface RoomsListener extends Omit<RoomListener, 'met' | 'keep'> {
   opened(room: Room): void;
 }
 
 export class Rooms {
   readonly #byTag = new Map<string, Room>();
+  /** For each room, what stops the dialling of its invite's addresses. */
+  readonly #dialling = new Map<string, Cancel[]>();
   readonly #memberships: Shelf<Membership>;
   /** Joins and leaves, one at a time. */
   #changes: Promise<unknown> = Promise.resolve();
@@ -52,6 +56,14 @@ export class Rooms {
 
   isDefault(room: Room): boolean {
     return room === this.#default;
+  }
+
+  isOwn(room: Room): boolean {
+    return this.#membershipOf(room.id)?.isOwn ?? false;
+  }
+
+  hasInviteAddresses(room: Room): boolean {
+    return Boolean(this.#dialling.get(room.id)?.length);
   }
 
   /** Routes what the network hears to the room that it is for. */
@@ -94,8 +106,7 @@ export class Rooms {
     if (reference !== undefined) return this.join(reference);
     return this.#inOrder(async () => {
       this.#default ??=
-        this.all.find((room) => this.#membershipOf(room.id)?.isOwn) ??
-        (await this.#enter(this.#newRoom(OWN_ROOM_NAME), true));
+        this.all.find((room) => this.isOwn(room)) ?? (await this.#enter(this.#newRoom(OWN_ROOM_NAME), true));
       return this.#default;
     });
   }
@@ -154,6 +165,13 @@ export class Rooms {
     });
   }
 
+  /** For the founder. One at a time, so that a second removal starts from the roll of the first. */
+  remove(room: Room, members: readonly Did[]): Promise<void> {
+    return this.#inOrder(() =>
+      room.keyring.replace([...room.members.all().keys()].filter((member) => !members.includes(member))),
+    );
+  }
+
   close(reason: SocietyError): Promise<unknown> {
     return this.#inOrder(() => Promise.all(this.all.map((room) => this.#close(room, reason))));
   }
@@ -195,37 +213,58 @@ export class Rooms {
     if (!this.#mayJoin(key)) throw this.#untrusted(key);
     const joined = this.#byTag.get(tagOf(key.id));
     const known = this.#membershipOf(key.id);
+    // An old invite, as in a start command that is run again, must not bring back an old secret.
+    const kept = known && !supersedes(key, known.key);
     const membership: Membership = {
-      key: joined?.key ?? key,
+      ...(kept ? { key: known.key, roll: known.roll } : { key }),
       addresses: addresses.length > 0 ? addresses : (known?.addresses ?? []),
       isJoined: true,
       hasHadMembers: known?.hasHadMembers ?? false,
       isOwn: known?.isOwn ?? isOwn,
     };
     // Before it is stored, so that an invite with a bad address leaves nothing behind.
-    for (const address of addresses) this.node.network.keepConnected(address);
+    this.#dial(key.id, membership.addresses);
     this.#memberships.put(tagOf(key.id), membership);
+    joined?.keyring.adopt({ key });
     await this.node.store.flush();
     return joined ?? this.#open(membership);
   }
 
-  async #open({ key, addresses, hasHadMembers }: Membership): Promise<Room> {
+  async #open({ key, roll, addresses, hasHadMembers }: Membership): Promise<Room> {
     const met = (): void => {
       if (!this.#membershipOf(key.id)?.hasHadMembers) this.#remember(key.id, { hasHadMembers: true });
     };
-    const room = new Room(this.node, key, { ...this.listener, met });
-    await room.ledger.load();
+    const keep = (epoch: Epoch): Promise<void> => {
+      this.#remember(key.id, { key: epoch.key, roll: epoch.roll });
+      return this.node.store.flush();
+    };
+    const room = new Room(this.node, { key, roll }, { ...this.listener, met, keep });
+    await room.load();
     this.#byTag.set(tagOf(key.id), room);
     room.start({ hasHadMembers });
     this.listener.opened(room);
     this.node.events.emit({ type: 'room', room_id: key.id, name: key.name, status: 'joined' });
-    for (const address of addresses) this.node.network.keepConnected(address);
+    this.#dial(key.id, addresses);
     return room;
+  }
+
+  /** In place of those that were dialled for the room before. If one is no address, it throws and changes nothing. */
+  #dial(room: string, addresses: readonly string[]): void {
+    let unwanted: Cancel[] = [];
+    try {
+      for (const address of addresses) unwanted.push(this.node.network.keepConnected(address));
+      const wanted = unwanted;
+      unwanted = this.#dialling.get(room) ?? [];
+      this.#dialling.set(room, wanted);
+    } finally {
+      for (const cancel of unwanted) cancel();
+    }
   }
 
   async #close(room: Room, reason: SocietyError): Promise<void> {
     await room.close(reason);
     this.#byTag.delete(tagOf(room.id));
+    this.#dial(room.id, []);
     this.node.network.unsubscribe(room.channel.topic);
     if (this.#default === room) this.#default = undefined;
   }

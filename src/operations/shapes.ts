@@ -248,7 +248,7 @@ export const statusSchema = z.object({
   concurrency: z.number(),
   holding: z.array(z.object({ chain_id: z.string(), step_id: z.string() })),
   queued: z.number().describe('Acts that wait for an absent leader.'),
-  problems: z.array(z.string()).describe('Forks, and logs that were set aside.'),
+  problems: z.array(z.string()).describe('Forks, logs that were set aside, and rooms that have shut this node out.'),
 });
 export type NodeStatus = z.infer<typeof statusSchema>;
 
@@ -294,7 +294,12 @@ export const eventSchema = z.discriminatedUnion('type', [
   }),
   cardEventSchema,
   z.object({ type: z.literal('leader'), room_id: z.string(), id: z.string(), leader: z.string() }),
-  z.object({ type: z.literal('room'), room_id: z.string(), name: z.string(), status: z.enum(['joined', 'left']) }),
+  z.object({
+    type: z.literal('room'),
+    room_id: z.string(),
+    name: z.string(),
+    status: z.enum(['joined', 'left', 'rekeyed']),
+  }),
   z.object({ type: z.literal('fork'), room_id: z.string(), log: z.string(), seq: z.number(), message: z.string() }),
   /** For the operator. After a `fatal` one the node has closed. */
   z.object({ type: z.literal('notice'), level: z.enum(['info', 'warning', 'fatal']), message: z.string() }),

@@ -10,6 +10,7 @@ import { durationMs, id, reason, room } from './fields.js';
 import { KNOWLEDGE_OPERATIONS } from './knowledge.js';
 import { MISSION_OPERATIONS } from './missions.js';
 import { operation } from './operation.js';
+import { ROOM_OPERATIONS } from './rooms.js';
 import * as shapes from './shapes.js';
 import { SWARM_OPERATIONS } from './swarm.js';
 
@@ -17,7 +18,6 @@ const step = {
   step_id: stepIdSchema,
   chain_id: id.optional().describe('Needed only when several chains have a step of that ID.'),
 };
-const joinedRoom = shapes.roomSchema.extend({ invite: z.string() });
 
 export const OPERATIONS = {
   getStatus: operation({
@@ -26,43 +26,7 @@ export const OPERATIONS = {
     output: shapes.statusSchema,
   }),
 
-  createRoom: operation({
-    description: 'Create a private room. Whoever has its invite can join.',
-    args: ['name'],
-    input: { name: nameSchema },
-    output: joinedRoom,
-  }),
-  joinRoom: operation({
-    description: 'Join a private room by its invite, or an open room by its name.',
-    args: ['room'],
-    input: { room },
-    output: shapes.roomSchema,
-  }),
-  leaveRoom: operation({
-    description: 'Leave a room, releasing the steps held there. Its history stays on disk.',
-    args: ['room'],
-    input: { room },
-    output: z.object({ room_id: z.string() }),
-  }),
-  listRooms: operation({ description: 'The rooms this node is in.', input: {}, output: z.array(shapes.roomSchema) }),
-  getInvite: operation({
-    description: "An invite to a room, with this node's present addresses.",
-    args: ['room'],
-    input: { room: room.optional() },
-    output: joinedRoom,
-  }),
-  getPeers: operation({
-    description: 'The other live members of one room, or of all joined rooms.',
-    args: ['room'],
-    input: { room: room.optional() },
-    output: z.array(shapes.peerSchema),
-  }),
-  waitForPeers: operation({
-    description: 'Wait until at least this many other members are live.',
-    args: ['count'],
-    input: { count: z.int().min(0), room: room.optional(), timeoutMs: durationMs.default(30_000) },
-    output: z.array(shapes.peerSchema),
-  }),
+  ...ROOM_OPERATIONS,
 
   summon: operation({
     description: 'Start a chain, led by this node, from a list of steps or a template.',

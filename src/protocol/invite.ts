@@ -3,8 +3,9 @@ import { z } from 'zod';
 import { SocietyError } from '../errors.js';
 import { didSchema } from '../identity/did.js';
 import { bytesSchema, decode, encode, hashOf } from './codec.js';
+import { epochShape, isWarranted } from './epochs.js';
 import { LIMITS } from './limits.js';
-import { openRoomKey, privateRoomKey, type RoomKey, SECRET_BYTES } from './room.js';
+import { openRoomKey, privateRoomKey, type RoomKey } from './room.js';
 
 const PREFIX = 'society:';
 const CHECKSUM_CHARS = 8;
@@ -16,8 +17,7 @@ const inviteSchema = z.object({
   private: z
     .object({
       origin: z.object({ founder: didSchema, nonce: bytesSchema }),
-      epoch: z.uint32(),
-      secret: bytesSchema.refine((secret) => secret.length === SECRET_BYTES),
+      ...epochShape,
     })
     .optional(),
 });
@@ -33,8 +33,12 @@ const checksumOf = (text: string): string => hashOf(text).slice(0, CHECKSUM_CHAR
 /** Chat programs wrap lines and change the case of a first letter. */
 const tidy = (text: string): string => text.replace(/\s/g, '').toLowerCase();
 
-export function encodeInvite({ key: { name, origin, epoch, secret }, addresses }: Invite): string {
-  const fields = { name, addresses: addresses.slice(0, MAX_ADDRESSES), private: origin && { origin, epoch, secret } };
+export function encodeInvite({ key: { name, origin, epoch, secret, warrant }, addresses }: Invite): string {
+  const fields = {
+    name,
+    addresses: addresses.slice(0, MAX_ADDRESSES),
+    private: origin && { origin, epoch, secret, warrant },
+  };
   const payload = base32.baseEncode(encode(fields));
   return PREFIX + payload + checksumOf(payload);
 }
@@ -59,5 +63,10 @@ export function decodeInvite(text: string): Invite {
   if (!invite)
     throw new SocietyError('invalid_input', 'The invite is damaged or cut short. Copy the whole of it again.');
   const { name, addresses } = invite;
-  return { key: invite.private ? privateRoomKey({ name, ...invite.private }) : openRoomKey(name), addresses };
+  const key = invite.private ? privateRoomKey({ name, ...invite.private }) : openRoomKey(name);
+  if (isWarranted(key)) return { key, addresses };
+  throw new SocietyError(
+    'not_authorized',
+    "The invite's secret is not one that the room's founder made. Do not use it.",
+  );
 }

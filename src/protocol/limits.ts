@@ -54,6 +54,11 @@ export const BOUNDS = {
 
   beats: { burst: 2_000, perSecond: 200 },
   liveMembers: 1_000,
+  rememberedMembers: 2_000,
+  /** So many who are there, and as many who have gone. */
+  dialledMembers: 8,
+  dialledVoters: 64,
+  keyNotes: { burst: 16, perSecond: 2 },
 
   /** An act counts as at least `minActBytes`, which bounds their number too. */
   waitingActBytesPerAgent: 64 * MiB,

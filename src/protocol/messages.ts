@@ -5,6 +5,7 @@ import { refusalSchema } from './act.js';
 import { bytesSchema, countSchema, hashSchema } from './codec.js';
 import { headSchema, timeSchema } from './commit.js';
 import { cidSchema } from './content.js';
+import { rollSchema } from './epochs.js';
 import { logIdSchema } from './ids.js';
 import { capabilitiesSchema } from './intents.js';
 import { LIMITS } from './limits.js';
@@ -69,6 +70,7 @@ const querySchema = z.discriminatedUnion('type', [
     tip: z.object({ term: countSchema, seq: countSchema }),
     isTrial: z.boolean(),
   }),
+  z.object({ type: z.literal('roll') }),
   z.object({ type: z.literal('chunk'), cid: cidSchema, index: countSchema }),
 ]);
 export type Query = z.infer<typeof querySchema>;
@@ -82,6 +84,7 @@ export const ANSWERS = {
   /** As many as fit in a frame, log by log and in order. */
   commits: z.array(signedSchema),
   chunk: bytesSchema.nullable(),
+  roll: rollSchema,
   /** With neither, it is still fetching. */
   hold: z.object({ consent: signedSchema.optional(), objection: z.string().max(LIMITS.nameChars).optional() }),
   append: z.object({ term: countSchema, isStored: z.boolean() }),

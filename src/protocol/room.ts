@@ -8,7 +8,8 @@ export const SECRET_BYTES = 32;
 export const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const EPOCH_BYTES = 4;
-const HEADER_BYTES = TAG_BYTES + EPOCH_BYTES + NONCE_BYTES;
+export const HEADER_PREFIX_BYTES = TAG_BYTES + EPOCH_BYTES;
+const HEADER_BYTES = HEADER_PREFIX_BYTES + NONCE_BYTES;
 const MAC_BYTES = 16;
 const CIPHER = 'aes-256-gcm';
 
@@ -21,13 +22,15 @@ export interface RoomKey {
   /** A room keeps its ID when its secret is replaced. Each secret has the next epoch. */
   readonly epoch: number;
   readonly secret: Uint8Array;
+  /** The founder's word for every secret but the first. */
+  readonly warrant?: { readonly roll: Uint8Array; readonly sig: Uint8Array };
 }
 
 export function openRoomKey(name: string): RoomKey {
   return { id: name, name, epoch: 0, secret: Buffer.from(hashOfParts('society open room', name), 'hex') };
 }
 
-export function privateRoomKey(key: Required<Omit<RoomKey, 'id'>>): RoomKey {
+export function privateRoomKey(key: Omit<RoomKey, 'id'> & Required<Pick<RoomKey, 'origin'>>): RoomKey {
   const { founder, nonce } = key.origin;
   return { ...key, id: idOf('room', hashOfParts(founder, Buffer.from(nonce).toString('hex'))) };
 }
@@ -49,6 +52,18 @@ export function tagOfFrame(frame: Uint8Array): string {
   return Buffer.from(frame.subarray(0, TAG_BYTES)).toString('hex');
 }
 
+/** Like the tag, it can be read and forged by anyone. */
+export function epochOfFrame(frame: Uint8Array): number {
+  return frame.length < HEADER_PREFIX_BYTES ? 0 : new DataView(frame.buffer, frame.byteOffset).getUint32(TAG_BYTES);
+}
+
+export function headerPrefixOf(roomId: string, epoch: number): Buffer {
+  const prefix = Buffer.alloc(HEADER_PREFIX_BYTES);
+  prefix.write(tagOf(roomId), 'hex');
+  prefix.writeUInt32BE(epoch, TAG_BYTES);
+  return prefix;
+}
+
 /**
  * Frames are `tag ‖ epoch ‖ nonce ‖ ciphertext ‖ MAC`. The MAC also covers a `route`, which for a direct frame names
  * both ends, so that an outsider cannot pass for a member by repeating what it overheard.
@@ -59,9 +74,7 @@ export class Seal {
 
   constructor({ id, epoch, secret }: RoomKey) {
     this.#secret = secret;
-    this.#prefix = Buffer.alloc(TAG_BYTES + EPOCH_BYTES);
-    this.#prefix.write(tagOf(id), 'hex');
-    this.#prefix.writeUInt32BE(epoch, TAG_BYTES);
+    this.#prefix = headerPrefixOf(id, epoch);
   }
 
   close(plain: Uint8Array, route: string, nonce: Uint8Array): Uint8Array {

@@ -10,7 +10,7 @@ import { type Identity, isSignedBy } from '../identity/identity.js';
 import { bytesSchema, decode, PROTOCOL_VERSION } from './codec.js';
 import { LIMITS } from './limits.js';
 
-export type SignedKind = 'act' | 'commit' | 'beat' | 'refusal' | 'vote' | 'consent';
+export type SignedKind = 'act' | 'commit' | 'beat' | 'refusal' | 'vote' | 'consent' | 'epoch';
 
 const HASH_BYTES = 32;
 const MAX_PATH_BYTES = HASH_BYTES * Math.log2(LIMITS.itemsPerSignature);

@@ -19,7 +19,8 @@ export async function invitesOf(node: Engine): Promise<Map<string, string>> {
 export async function matchRooms(agent: Engine, invites: ReadonlyMap<string, string>): Promise<void> {
   const joined = (await agent.call('listRooms', {})).map(({ room_id }) => room_id);
   for (const room of joined) if (!invites.has(room)) await agent.call('leaveRoom', { room });
-  for (const [id, invite] of invites) if (!joined.includes(id)) await agent.call('joinRoom', { room: invite });
+  // Rooms that it is in too, since the node may have been given a newer secret.
+  for (const invite of invites.values()) await agent.call('joinRoom', { room: invite });
 }
 
 async function seesAll(node: Engine, agents: readonly Engine[], wanted: readonly string[]): Promise<boolean> {

@@ -9,6 +9,7 @@ test('in a line B–A–C, C works on the chain of B, and a connected node of an
   const a = await world.start('a');
   const b = await world.start('b', { peers: [a] });
   const c = await world.start('c', { peers: [a] });
+  world.partition([b], [c]);
   const outsider = await world.start('outsider', { peers: [a], rooms: ['elsewhere'] });
   await world.run(c.client.waitForPeers(2));
   const memo = 'long '.repeat(200_000);

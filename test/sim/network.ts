@@ -1,12 +1,19 @@
 import { SocietyError } from '../../src/errors.js';
 import type { Did } from '../../src/identity/did.js';
-import type { Network, NetworkListener } from '../../src/node/ports.js';
+import type { Cancel, DialFailure, Network, NetworkListener, Reach } from '../../src/node/ports.js';
 import { LIMITS } from '../../src/protocol/limits.js';
 import type { SimProcess } from './process.js';
 import type { Link, Switchboard } from './switchboard.js';
 
 export const ADDRESS_PREFIX = '/memory/';
 const REDIAL_MS = 1_000;
+const MAX_REDIAL_MS = 30_000;
+
+/** A wish to be connected to an address. One with a `peer` is tried less often the longer it goes unmet. */
+interface Wish {
+  readonly address: string;
+  readonly peer?: Did;
+}
 
 interface Rumour {
   readonly topic: string;
@@ -18,7 +25,8 @@ export class SimNetwork implements Network {
   /** The connections that this end believes in. The other end may have hung up already. */
   readonly links = new Map<Did, Link>();
   readonly #topics = new Set<string>();
-  readonly #wanted = new Set<string>();
+  readonly #wishes = new Set<Wish>();
+  readonly #failures = new Map<string, DialFailure>();
   readonly #dialling = new Set<string>();
   /** Set from `start` until `close`. */
   #listener: NetworkListener | undefined;
@@ -46,11 +54,27 @@ export class SimNetwork implements Network {
     return [this.address];
   }
 
-  keepConnected(address: string): void {
+  keepConnected(address: string): Cancel {
     if (!address.startsWith(ADDRESS_PREFIX)) throw new SocietyError('invalid_input', `"${address}" is no address.`);
-    if (address === this.address) return;
-    this.#wanted.add(address);
-    this.#dial(address, 0);
+    return this.#wishFor({ address });
+  }
+
+  keepInTouch(peer: Did, addresses: readonly string[]): Cancel {
+    const address = addresses.find((one) => one.startsWith(ADDRESS_PREFIX));
+    return address ? this.#wishFor({ address, peer }) : () => {};
+  }
+
+  reach(): Reach {
+    const connections = [...this.links.values()].map(({ to, topics }) => ({
+      peer: to.did,
+      address: to.address,
+      isRelayed: false,
+      topics: [...topics],
+    }));
+    const failures = [...this.#failures.values()].filter(
+      ({ address }) => this.#wishesFor(address).length > 0 && !connections.some((one) => one.address === address),
+    );
+    return { connections, failures, relays: [], discovery: [] };
   }
 
   subscribe(topic: string): void {
@@ -108,17 +132,35 @@ export class SimNetwork implements Network {
     if (this.links.get(link.to.did) !== link) return;
     this.links.delete(link.to.did);
     this.#listener?.disconnected(link.to.did);
-    if (this.#wanted.has(link.to.address)) this.#dial(link.to.address, 0);
+    this.#dial(link.to.address, 0);
   }
 
-  #dial(address: string, delayMs: number): void {
-    if (this.#dialling.has(address)) return;
+  #wishFor(wish: Wish): Cancel {
+    if (wish.address !== this.address) this.#wishes.add(wish);
+    this.#dial(wish.address, 0);
+    return () => void this.#wishes.delete(wish);
+  }
+
+  #wishesFor(address: string): Wish[] {
+    return [...this.#wishes].filter((wish) => wish.address === address);
+  }
+
+  #dial(address: string, delayMs: number, awayMs = 0): void {
+    if (this.#dialling.has(address) || this.#wishesFor(address).length === 0) return;
     this.#dialling.add(address);
     this.process.after(delayMs + this.board.drawDelayMs(), () => {
       this.#dialling.delete(address);
       const other = this.board.listening.get(address);
-      if (!this.#listener || (other && this.links.get(other.did)?.isOpen)) return;
-      if (!other || !this.board.canConnect(this, other)) return this.#dial(address, REDIAL_MS);
+      const wishes = this.#wishesFor(address);
+      if (!this.#listener || wishes.length === 0 || (other && this.links.get(other.did)?.isOpen)) return;
+      if (!other || !this.board.canConnect(this, other)) {
+        const peer = wishes.find((wish) => wish.peer)?.peer;
+        this.#failures.set(address, { address, peer, fault: other ? 'timeout' : 'refused', detail: 'Simulated.' });
+        const patientMs = Math.min(MAX_REDIAL_MS, Math.max(REDIAL_MS, awayMs / 10));
+        const nextMs = wishes.every((wish) => wish.peer) ? patientMs : REDIAL_MS;
+        return this.#dial(address, nextMs, awayMs + nextMs);
+      }
+      this.#failures.delete(address);
       for (const link of [this.#linkTo(other), other.#linkTo(this)]) {
         for (const topic of link.from.#topics) link.from.#announce(link, topic);
       }

@@ -1,14 +1,39 @@
 import type { Command } from 'commander';
+import { SocietyError } from '../../errors.js';
+import type { SocietyClient } from '../../operations/client.js';
+import type { Member } from '../../operations/rooms.js';
 import { examples } from '../flags.js';
+import { resolveAmongNames } from '../ids.js';
+import { readRoomFile } from '../invite-source.js';
 import type { Invocation } from '../invocation.js';
+import { tellWarnings } from '../progress/report.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
 import { oneLine } from '../terminal/text.js';
 
+function memberLines(members: Member[]): string[] {
+  return table(
+    members.map(({ name, did, live, founder }) => [name ?? '', did, live ? 'live' : 'away', founder ? 'founder' : '']),
+    ['NAME', 'DID', 'STATUS', ''],
+  );
+}
+
+async function membersIn(client: SocietyClient, room: string | undefined): Promise<Member[]> {
+  const rooms = room === undefined ? (await client.listRooms()).map(({ room_id }) => room_id) : [room];
+  return (await Promise.all(rooms.map((one) => client.listMembers(one)))).flat();
+}
+
+/** A shell splits an invite that was pasted with its line breaks, and the pieces mean the same put together. */
+async function roomToJoin(words: string[], file: string | undefined): Promise<string> {
+  if ((file === undefined) === (words.length === 0))
+    throw new SocietyError('invalid_input', 'Give an invite or the name of a room, or else --file.');
+  return file === undefined ? words.join(' ') : readRoomFile(file);
+}
+
 export function addRoomCommands(program: Command, cli: Invocation): void {
   const room = program
     .command('room')
-    .description('create, join and leave rooms')
+    .description('create, join and leave rooms, and see to their members')
     .addHelpText('after', examples('room create lab'));
 
   room
@@ -18,17 +43,20 @@ export function addRoomCommands(program: Command, cli: Invocation): void {
     .action((name: string) =>
       cli.withDaemon(async (client) => {
         const created = await client.createRoom(name);
+        tellWarnings(created.warnings);
         tell(`Created the private room "${created.name}". Whoever has this invite can join it:`);
         cli.print(created, ({ invite }) => [invite]);
       }),
     );
 
   room
-    .command('join <room>')
+    .command('join [room...]')
     .description('join a private room by its invite, or an open room by its name')
-    .addHelpText('after', examples('room join INVITE', 'room join lobby'))
-    .action((nameOrInvite: string) =>
+    .option('--file <path>', 'read the invite from a file, or from stdin with -')
+    .addHelpText('after', examples('room join INVITE', 'room join --file invite.txt', 'room join lobby'))
+    .action((words: string[], { file }: { file?: string }) =>
       cli.withDaemon(async (client) => {
+        const nameOrInvite = await roomToJoin(words, file);
         cli.print(await client.joinRoom(nameOrInvite), ({ name, kind }) => [
           oneLine(`Joined the ${kind} room "${name}".${kind === 'open' ? ' Anyone who knows its name can join.' : ''}`),
         ]);
@@ -63,6 +91,35 @@ export function addRoomCommands(program: Command, cli: Invocation): void {
     .description("print an invite to a room, or to the default room, with this node's addresses")
     .addHelpText('after', examples('room invite lab'))
     .action((name?: string) =>
-      cli.withDaemon(async (client) => cli.print(await client.getInvite(name), ({ invite }) => [invite])),
+      cli.withDaemon(async (client) => {
+        const invited = await client.getInvite(name);
+        tellWarnings(invited.warnings);
+        cli.print(invited, ({ invite }) => [invite]);
+      }),
+    );
+
+  room
+    .command('members [room]')
+    .description('list everyone known to belong to a room, or to the default room')
+    .addHelpText('after', examples('room members lab'))
+    .action((name?: string) =>
+      cli.withDaemon(async (client) => cli.print(await client.listMembers(name), memberLines)),
+    );
+
+  room
+    .command('remove')
+    .description('as founder, give a private room a new secret that these members, and all old invites, lack')
+    .argument('<member...>', 'a DID, or a name that one member has')
+    .option('--room <room>', 'needed if they are in several rooms that this node founded')
+    .addHelpText('after', examples('room remove ben --room lab'))
+    .action((typed: string[], { room: name }: { room?: string }) =>
+      cli.withDaemon(async (client) => {
+        const members = await membersIn(client, name);
+        const dids = typed.map((one) => resolveAmongNames(members, one, 'member', 'room members ROOM'));
+        const result = await client.removeMember(dids, { room: name });
+        tellWarnings(result.warnings);
+        tell(`"${result.name}" has a new secret, and its old invites are void. These members keep their place:`);
+        cli.print(result, (removal) => memberLines(removal.members));
+      }),
     );
 }

@@ -1,8 +1,9 @@
 import { SocietyError } from '../../errors.js';
-import type { Peer, Room as RoomView } from '../../operations/shapes.js';
+import type { Peer, Room as RoomView, Warning } from '../../operations/shapes.js';
 import { encodeInvite, looksLikeInvite } from '../../protocol/invite.js';
 import { describeFork, type Room } from '../room/room.js';
 import { atMost } from '../timers.js';
+import { reachabilityWarnings, shutOut } from '../views/diagnosis.js';
 import { RELEASE_WAIT_MS } from '../working/workers.js';
 import { type Calls, MEMBERS, type Parts, roomsMeant, unfinishedChains } from './calls.js';
 import { leadershipsIn } from './leadership.js';
@@ -39,20 +40,23 @@ function roomView(node: Parts, room: Room): RoomView {
   };
 }
 
-function withInvite(node: Parts, room: Room): RoomView & { invite: string } {
-  return { ...roomView(node, room), invite: encodeInvite({ key: room.key, addresses: node.network.addresses() }) };
+export function withInvite(node: Parts, room: Room): RoomView & { invite: string; warnings: Warning[] } {
+  const addresses = node.network.addresses();
+  const invite = encodeInvite({ key: room.key, addresses });
+  return { ...roomView(node, room), invite, warnings: reachabilityWarnings(addresses) };
 }
 
-function requireJoined(node: Parts, reference: string): Room {
+export function requireJoined(node: Parts, reference: string): Room {
   const room = node.rooms.find(reference);
   if (room) return room;
   const which = looksLikeInvite(reference) ? 'the room of that invite' : `a room "${reference}"`;
   throw new SocietyError('not_found', `This node is not in ${which}. List its rooms to see their names.`);
 }
 
-async function problemsIn({ ledger, quotas }: Room): Promise<string[]> {
+async function problemsIn({ ledger, quotas, isShutOut, key }: Room): Promise<string[]> {
+  const refused = isShutOut ? [shutOut(key.name)].map(({ message, remedy }) => `${message} ${remedy}`) : [];
   const setAside = [...ledger.setAside].map(([log, reason]) => `${log} is set aside, because ${reason}.`);
-  return [...(await ledger.logs.forks()).map(describeFork), ...setAside, ...quotas.problems];
+  return [...refused, ...(await ledger.logs.forks()).map(describeFork), ...setAside, ...quotas.problems];
 }
 
 export const roomCalls = {

@@ -23,6 +23,8 @@ export interface ChannelListener {
   met(neighbour: Did): void;
   /** `from` is the connected peer that brought it. That is where to turn for more, and says nothing about who wrote the message. */
   heard(message: Exclude<Message, { type: 'query' | 'answer' }>, from: Did): void;
+  /** A connected peer sent or passed on a frame that the secret does not open. */
+  unreadable(peer: Did, frame: Uint8Array, isDirect: boolean): void;
   /** `from` is authenticated only if `isDirect`. */
   answer(query: Query, from: Did, isDirect: boolean): Promise<unknown> | unknown;
 }
@@ -32,7 +34,7 @@ export class Channel {
   readonly topic: string;
   /** The members with a connection to this node. */
   readonly neighbours = new Set<Did>();
-  readonly #seal: Seal;
+  #seal: Seal;
   readonly #directFrames: Allowance;
   readonly #directBytes: Allowance;
   readonly #directQueries: QueryGate;
@@ -51,6 +53,10 @@ export class Channel {
     this.#directBytes = new Allowance(node.clock, BOUNDS.directBytes);
     this.#directQueries = new QueryGate(node.clock, BOUNDS.neighbour);
     this.#relayedQueries = new QueryGate(node.clock, BOUNDS.relayed);
+  }
+
+  rekey(key: RoomKey): void {
+    this.#seal = new Seal(key);
   }
 
   broadcast(message: Message): void {
@@ -91,7 +97,10 @@ export class Channel {
   receiveDirect(from: Did, frame: Uint8Array): void {
     if (!this.#directFrames.take(from) || !this.#directBytes.take(from, frame.length)) return;
     const envelope = this.#unseal(frame, from + this.node.identity.did);
-    if (!envelope) return;
+    if (!envelope) {
+      this.listener.unreadable(from, frame, true);
+      return;
+    }
     const isNew = !this.neighbours.has(from);
     this.neighbours.add(from);
     if (isNew) this.listener.met(from);
@@ -101,6 +110,7 @@ export class Channel {
   /** `via` is charged nothing, since an honest member passes on whatever is gossiped. */
   receiveGossip(via: Did, frame: Uint8Array): void {
     const { message, relay } = this.#unseal(frame, GOSSIP_ROUTE) ?? {};
+    if (!message) this.listener.unreadable(via, frame, false);
     if (!message || (relay && relay.to !== this.node.identity.did)) return;
     // Anyone can write any reply address, so it serves for replies alone.
     const isExchange = message.type === 'query' || message.type === 'answer';

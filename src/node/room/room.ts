@@ -4,6 +4,7 @@ import type { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import { type Act, openAct } from '../../protocol/act.js';
 import type { Commit } from '../../protocol/commit.js';
+import type { Epoch } from '../../protocol/epochs.js';
 import { docIdOf, type LogId } from '../../protocol/ids.js';
 import type { Beat, Query } from '../../protocol/messages.js';
 import { type RoomKey, tagOf } from '../../protocol/room.js';
@@ -21,6 +22,8 @@ import { Timers } from '../timers.js';
 import { BlobExchange } from './blob-exchange.js';
 import { Channel, type ChannelListener } from './channel.js';
 import { Contacts } from './contacts.js';
+import { Keyring } from './keyring.js';
+import { Members } from './members.js';
 import { Outbox } from './outbox.js';
 import { OwnDoc } from './own-doc.js';
 import { Presence, type Workload } from './presence.js';
@@ -45,12 +48,17 @@ export interface RoomListener {
   memberChanged(room: Room, beat: Beat, status: 'joined' | 'left'): void;
   /** It has had another member at some time, who may hold commits that this node has lost. */
   met(room: Room): void;
+  /** Stores the room's secret and roll. */
+  keep(epoch: Epoch): Promise<void>;
 }
 
 export class Room {
   readonly ledger: Ledger;
   readonly channel: Channel;
+  readonly keyring: Keyring;
   readonly presence: Presence;
+  readonly members: Members;
+  readonly contacts: Contacts;
   readonly exchange: BlobExchange;
   readonly scribe: Scribe;
   readonly sync: Sync;
@@ -63,16 +71,16 @@ export class Room {
   /** Set while the node winds down its work here, so that it is offered no more. */
   isLeaving = false;
   readonly #replicator: Replicator;
-  readonly #contacts: Contacts;
   readonly #leader: Leader;
   readonly #timers: Timers;
   #endGrace: () => void = () => {};
 
   constructor(
     private readonly shared: Context,
-    readonly key: RoomKey,
+    epoch: Epoch,
     private readonly listener: RoomListener,
   ) {
+    const { key } = epoch;
     this.#timers = new Timers(shared.clock, shared.events.report);
     const node = { ...shared, clock: this.#timers };
     const caughtUp = new Promise<void>((resolve) => {
@@ -89,16 +97,26 @@ export class Room {
     const channel = new Channel(node, key, {
       met: (neighbour) => this.#met(neighbour),
       heard: (message, from) => this.#heard(message, from),
+      unreadable: (...args) => keyring.unreadable(...args),
       answer: (query, from, isDirect) => this.#answer(query, from, isDirect),
+    });
+    const keyring: Keyring = new Keyring(node, epoch, channel, {
+      keep: listener.keep,
+      rekeyed: (next) => this.#rekeyed(next),
+      knock: (peer) => presence.greet(peer),
     });
     const presence = new Presence(node, key.id, channel, listener.nextBeatCounter, {
       workload: () => listener.workload(this),
       heard: (beat, isNew) => {
         this.#leader.chains.heard(beat);
-        this.#contacts.heard(beat);
+        if (!presence.isSelf(beat.by) && (isNew || this.members.isNews(beat))) this.#noteMember(beat);
         if (isNew) this.#memberChanged(beat, 'joined');
       },
-      left: (beat) => this.#memberChanged(beat, 'left'),
+      left: (beat) => {
+        this.members.went(beat.by);
+        this.contacts.reconsider();
+        this.#memberChanged(beat, 'left');
+      },
     });
     const exchange = new BlobExchange(
       ledger.blobs,
@@ -111,12 +129,14 @@ export class Room {
     this.ledger = ledger;
     this.quotas = new Quotas(node, ledger);
     this.channel = channel;
+    this.keyring = keyring;
     this.presence = presence;
     this.exchange = exchange;
     this.scribe = scribe;
     this.ownDoc = ownDoc;
     this.caughtUp = caughtUp;
-    this.#contacts = new Contacts(node, node.store.shelf(tagOf(key.id), 'contacts'), () => presence.members());
+    this.members = new Members(node, node.store.shelf(tagOf(key.id), 'members'), { keyring, ledger, ownDoc });
+    this.contacts = new Contacts(node, this.members, (member) => presence.isLive(member));
     this.outbox = new Outbox(node, { ledger, channel, presence, ownDoc, deliver: (act) => this.#deliver(act) });
     this.#leader = new Leader(node, {
       ledger,
@@ -155,7 +175,24 @@ export class Room {
     return this.key.id;
   }
 
-  /** Call after `ledger.load()`, once frames can reach the room. */
+  get key(): RoomKey {
+    return this.keyring.key;
+  }
+
+  /** Whether others have moved on to a secret that none gives to this node. Strangers count only if they are all there is. */
+  get isShutOut(): boolean {
+    const ahead = this.keyring.peersAhead;
+    return ahead.some(
+      (peer) => !this.presence.isLive(peer) && (this.channel.neighbours.size === 0 || this.members.all().has(peer)),
+    );
+  }
+
+  async load(): Promise<void> {
+    await this.ledger.load();
+    await this.members.load();
+  }
+
+  /** Call after `load`, once frames can reach the room. */
   start({ hasHadMembers }: { hasHadMembers: boolean }): void {
     this.quotas.recount();
     this.outbox.resumeQueued();
@@ -164,6 +201,7 @@ export class Room {
       this.#attendTo(log);
     this.presence.beat();
     this.shared.network.subscribe(this.channel.topic);
+    this.contacts.reconsider();
     if (!hasHadMembers) this.#endGrace();
     this.#timers.after(CATCH_UP_GRACE_MS, () => this.sync.settled().then(this.#endGrace));
     this.#timers.after(CATCH_UP_LIMIT_MS, this.#endGrace);
@@ -176,6 +214,7 @@ export class Room {
   }
 
   part(peer: Did): void {
+    this.keyring.part(peer);
     if (this.channel.part(peer)) this.presence.forget(peer);
   }
 
@@ -184,6 +223,7 @@ export class Room {
     await this.outbox.close(reason);
     await this.scribe.close(reason);
     this.presence.leave();
+    this.contacts.close();
     this.#timers.stop();
     this.channel.close();
   }
@@ -198,6 +238,8 @@ export class Room {
         return isDirect ? this.offices.answer(query, from) : undefined;
       case 'hold':
         return answerHold(this.shared, this, query, from);
+      case 'roll':
+        return this.keyring.roll;
       default:
         return this.sync.answer(query);
     }
@@ -207,7 +249,7 @@ export class Room {
     const voters = this.ledger.logs.voters(log);
     if (!hasDeputies(voters)) return;
     this.offices.stir(log);
-    if (isTrusted(this.shared, voters[0] as Did)) this.#contacts.follow(voters);
+    if (isTrusted(this.shared, voters[0] as Did)) this.contacts.follow(voters);
   }
 
   /** Leads one log, or all that are this node's, from where their docs stand and with the acts that are queued for them. */
@@ -231,12 +273,31 @@ export class Room {
     this.listener.met(this);
     this.presence.greet(neighbour);
     this.#catchUpWith(neighbour);
+    this.keyring.learnRollFrom(neighbour);
+  }
+
+  #noteMember(beat: Beat): void {
+    this.members.heard(beat);
+    this.contacts.reconsider();
+  }
+
+  #rekeyed({ key, roll = [] }: Epoch): void {
+    const { channel, presence } = this;
+    const isOut = (agent: Did): boolean => !roll.includes(agent) && !presence.isSelf(agent);
+    channel.rekey(key);
+    for (const neighbour of [...channel.neighbours].filter(isOut)) channel.part(neighbour);
+    for (const agent of [...presence.members()].map(({ by }) => by).filter(isOut)) presence.forget(agent);
+    this.contacts.reconsider();
+    // Whoever hears it under the new secret, and is no neighbour yet, answers with a greeting.
+    presence.beat();
+    this.shared.events.emit({ type: 'room', room_id: key.id, name: key.name, status: 'rekeyed' });
   }
 
   async #catchUpWith(neighbour: Did): Promise<void> {
     if (!(await this.sync.with(neighbour))) return;
     await this.sync.settled();
     this.#endGrace();
+    await this.members.enrol().catch(this.shared.events.report);
   }
 
   #heard(message: Parameters<ChannelListener['heard']>[0], from: Did): void {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { countSchema } from '../../protocol/codec.js';
+import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { signedSchema } from '../../protocol/signed.js';
 import { VOTES } from '../knowledge/cards.js';
@@ -12,6 +12,8 @@ const ifReadable = <Schema extends z.ZodType>(schema: Schema) => schema.optional
 export const AGENT_TABLES = {
   /** Acts that wait for an absent leader, by ID. Any member can carry them there. */
   queue: signedSchema.optional(),
+  /** In a private room: that this agent held the secret, for a founder who has never met it. */
+  enrolment: ifReadable(z.object({ name: z.string().max(LIMITS.nameChars), proof: hashSchema })),
   /** By card ID. As JSON, which the ID hashes, and which need not be parsed before the pool is used. */
   cards: ifReadable(z.string()),
   /** By `linkKey`, which says all there is to say. */
@@ -27,6 +29,7 @@ type Table<Name extends keyof typeof AGENT_TABLES> = Map<string, NonNullable<z.o
 export class AgentState {
   readonly finished = false;
   readonly queue: Table<'queue'> = new Map();
+  readonly enrolment: Table<'enrolment'> = new Map();
   readonly cards: Table<'cards'> = new Map();
   readonly links: Table<'links'> = new Map();
   readonly votes: Table<'votes'> = new Map();

@@ -12,9 +12,10 @@ import {
   type WrittenCard,
 } from './cards.js';
 
-export type Contribution = Exclude<AgentChange, { table: 'queue' }>;
+export type Contribution = Exclude<AgentChange, { table: 'queue' | 'enrolment' }>;
 
-export const isContribution = (change: AgentChange): change is Contribution => change.table !== 'queue';
+export const isContribution = (change: AgentChange): change is Contribution =>
+  change.table !== 'queue' && change.table !== 'enrolment';
 
 export function* contributionsIn(state: AgentState): Generator<Contribution> {
   for (const [key, value] of state.cards) yield { table: 'cards', key, value };

@@ -1,0 +1,95 @@
+/** The operations on rooms, their members and the ways to reach them. */
+import { z } from 'zod';
+import { didSchema } from '../identity/did.js';
+import { nameSchema } from '../rules/chain/plan.js';
+import { durationMs, room } from './fields.js';
+import { operation } from './operation.js';
+import * as shapes from './shapes.js';
+
+const joinedRoom = shapes.roomSchema.extend({ invite: z.string(), warnings: z.array(shapes.warningSchema) });
+
+const memberSchema = z.object({
+  did: z.string(),
+  name: z.string().optional(),
+  founder: z.boolean(),
+  live: z.boolean(),
+});
+export type Member = z.infer<typeof memberSchema>;
+
+const findingSchema = z.object({
+  level: z.enum(['ok', 'warning', 'problem']),
+  code: z.string(),
+  message: z.string(),
+  remedy: z.string().optional(),
+});
+export type Finding = z.infer<typeof findingSchema>;
+
+const diagnosisSchema = z.object({
+  ok: z.boolean().describe('Whether no finding is a problem.'),
+  findings: z.array(findingSchema),
+  connections: z.array(
+    z.object({ did: z.string(), name: z.string().optional(), address: z.string(), relayed: z.boolean() }),
+  ),
+});
+export type Diagnosis = z.infer<typeof diagnosisSchema>;
+
+export const ROOM_OPERATIONS = {
+  createRoom: operation({
+    description: 'Create a private room. Whoever has its invite can join.',
+    args: ['name'],
+    input: { name: nameSchema },
+    output: joinedRoom,
+  }),
+  joinRoom: operation({
+    description: 'Join a private room by its invite, or an open room by its name.',
+    args: ['room'],
+    input: { room },
+    output: shapes.roomSchema,
+  }),
+  leaveRoom: operation({
+    description: 'Leave a room, releasing the steps held there. Its history stays on disk.',
+    args: ['room'],
+    input: { room },
+    output: z.object({ room_id: z.string() }),
+  }),
+  listRooms: operation({ description: 'The rooms this node is in.', input: {}, output: z.array(shapes.roomSchema) }),
+  getInvite: operation({
+    description: "An invite to a room, with this node's present addresses.",
+    args: ['room'],
+    input: { room: room.optional() },
+    output: joinedRoom,
+  }),
+  getPeers: operation({
+    description: 'The other live members of one room, or of all joined rooms.',
+    args: ['room'],
+    input: { room: room.optional() },
+    output: z.array(shapes.peerSchema),
+  }),
+  waitForPeers: operation({
+    description: 'Wait until at least this many other members are live.',
+    args: ['count'],
+    input: { count: z.int().min(0), room: room.optional(), timeoutMs: durationMs.default(30_000) },
+    output: z.array(shapes.peerSchema),
+  }),
+
+  listMembers: operation({
+    description: 'Everyone known to belong to a room, there now or not, this node included.',
+    args: ['room'],
+    input: { room: room.optional() },
+    output: z.array(memberSchema),
+  }),
+  removeMember: operation({
+    description: 'As founder, give a private room a new secret that one or more members, and all old invites, lack.',
+    args: ['did'],
+    input: {
+      did: z.union([didSchema, z.array(didSchema).min(1)], 'expected a DID, or a list of them'),
+      room: room.optional().describe('Needed only when the member is in several rooms that this node founded.'),
+    },
+    output: joinedRoom.extend({ epoch: z.number(), members: z.array(memberSchema).describe('Those who remain.') }),
+  }),
+  diagnose: operation({
+    description: 'Why a peer cannot be reached, or a room is empty.',
+    input: {},
+    output: diagnosisSchema,
+  }),
+};

@@ -1,0 +1,77 @@
+/** Invites as they turn up in text: pasted through chat, damaged, or quoted in a message that must not show them. */
+
+/** How every payload starts, which is base32 of a CBOR map whose first key is "name". */
+const OPENING = ['u', '[a-z2-7]', ...'sg4ylnmv'];
+/** Neither a letter nor a digit, or the escape with which JSON writes a line break. */
+const GAP = String.raw`(?:\\[nrt]|[^a-z0-9]){0,8}`;
+
+/** With no blank after the colon, so that a sentence about society is left alone, and so is a DID. */
+const START = new RegExp(`(?:society${GAP})?${OPENING.join(GAP)}|(?<!did:)society:[a-z2-7]`, 'i');
+const CID = /^baf[a-z2-7]{56}$/;
+
+/** No word is this long and holds digits. */
+const SHORTEST_HIDDEN_PIECE = 24;
+/** Longer, since an open room may well be given a random name. */
+const SHORTEST_REFUSED_PIECE = 40;
+
+/** These bound the hashing that any text can cause. A real invite needs one start and a few ends. */
+const MAX_STARTS = 8;
+const MAX_ENDS = 64;
+
+/** Where the first stretch of base32 starts that is neither a word, nor hexadecimal, nor an artifact's ID. */
+function pieceAt(text: string, shortest: number): number {
+  for (const { 0: run, index } of text.matchAll(/[a-z2-7]+/g)) {
+    if (run.length >= shortest && /\d/.test(run) && /[g-z]/.test(run) && !CID.test(run)) return index;
+  }
+  return -1;
+}
+
+/** Chat wraps lines, adds quote marks and invisible characters, and changes case. An invite needs none of those. */
+function lettersAndDigits(text: string): string {
+  return text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^a-z0-9]/g, '');
+}
+
+/** True of a damaged invite too, which must never be taken for the name of an open room. */
+export function looksLikeInvite(text: string): boolean {
+  return (
+    /society:/i.test(text.normalize('NFKC').replace(/[\s\p{Cf}]/gu, '')) ||
+    START.test(lettersAndDigits(text)) ||
+    pieceAt(text, SHORTEST_REFUSED_PIECE) >= 0
+  );
+}
+
+/** Each way to read the text as a payload and a checksum. With words after it, only the checksum tells where it ends. */
+export function* readingsOf(text: string, checksumChars: number): Generator<[payload: string, checksum: string]> {
+  const compact = lettersAndDigits(text);
+  const starts = [...compact.matchAll(new RegExp(OPENING.join(''), 'g'))].slice(0, MAX_STARTS);
+  for (const { index: start } of starts) {
+    const rest = compact.slice(start);
+    const longest = rest.search(/[0189]|$/);
+    const ends = rest.slice(0, longest + checksumChars).matchAll(new RegExp(`(?=([0-9a-f]{${checksumChars}}))`, 'g'));
+    for (const { index: end, 1: checksum = '' } of [...ends].slice(0, MAX_ENDS)) yield [rest.slice(0, end), checksum];
+  }
+}
+
+/** A damaged invite has no end that can be told, so it is taken to last until only words are left of its sentence. */
+function lengthOfInvite(text: string): number {
+  const sentence = text.slice(0, text.search(/(?<!^society)[.:;] |$/i));
+  const parts = [...sentence.matchAll(/^(?:society\W*)?[a-z0-9]+|[a-z0-9]+/gi)];
+  const last = parts.findLast(({ 0: part, index }) => index === 0 || part.length >= 16 || /\d/.test(part));
+  return last ? last.index + last[0].length : text.length;
+}
+
+/** For every log line and error message. */
+export function withoutInvites(text: string): string {
+  let shown = '';
+  let rest = text;
+  for (let hidden = 0; ; hidden++) {
+    const start = Math.min(...[rest.search(START), pieceAt(rest, SHORTEST_HIDDEN_PIECE)].filter((at) => at >= 0));
+    if (start === Infinity) return shown + rest;
+    shown += `${rest.slice(0, start)}[invite]`;
+    if (hidden === MAX_STARTS) return shown;
+    rest = rest.slice(start + lengthOfInvite(rest.slice(start)));
+  }
+}
