@@ -6,8 +6,8 @@ import { adoptGroup, ensureReaper, GRACE_SECONDS } from './process-groups.js';
 /** Small enough that the whole message fits in `LIMITS.reasonChars`. */
 const STDERR_TAIL_CHARS = 1_500;
 
-/** A copy, because each read of `process.env` is a call into the C library. */
-const inherited = { ...process.env };
+/** A copy, because each read of `process.env` is a call into the C library. An invite is no command's business. */
+const { SOCIETY_ROOM: _invite, ...inherited } = process.env;
 
 export interface CommandOptions {
   cwd?: string;

@@ -25,9 +25,13 @@ export interface Endpoint {
   mcp?: McpFlags;
 }
 
-/** An MCP client's configuration passes through no shell, so `~` is expanded here. */
+/** A config file, or an MCP client's, passes through no shell, so `~` is expanded here. */
+export function withHomeFolder(path: string): string {
+  return path.replace(/^~(?=$|[/\\])/, () => homedir());
+}
+
 export function resolveHome(home?: string): string {
-  return resolve((home || process.env.SOCIETY_HOME || '~/.society').replace(/^~(?=$|[/\\])/, () => homedir()));
+  return resolve(withHomeFolder(home || process.env.SOCIETY_HOME || '~/.society'));
 }
 
 async function writePrivately(path: string, text: string): Promise<void> {

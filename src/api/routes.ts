@@ -9,16 +9,34 @@ import { refuseOtherSites, requireToken } from './guards.js';
 import { openApiDocument } from './openapi.js';
 import { Sessions } from './sessions.js';
 import { STATUSES } from './statuses.js';
+import type { Tally } from './tally.js';
 import { bodyTooLarge, type EventMessage, MAX_BODY_BYTES, toWireError } from './wire.js';
 import type { WorkerHost } from './worker-host.js';
 
 const MAX_EVENT_BACKLOG_BYTES = 64 * 1024 * 1024;
 
-export function createRoutes(engine: Engine, workers: WorkerHost, token: string): Hono<ApiEnv> {
+interface RouteOptions {
+  token: string;
+  tally: Tally;
+  closing: AbortSignal;
+}
+
+export function createRoutes(
+  engine: Engine,
+  workers: WorkerHost,
+  { token, tally, closing }: RouteOptions,
+): Hono<ApiEnv> {
   const app = new Hono<ApiEnv>();
   const sessions = new Sessions(engine);
 
-  app.use(refuseOtherSites, requireToken(token));
+  app.use(refuseOtherSites);
+  // Ahead of the token, and so it tells nothing but this. A node that has closed or failed refuses every call.
+  app.get('/health', async (exchange) => {
+    const isUp = !closing.aborted && (await engine.call('listRooms', {}).then(Boolean, () => false));
+    return isUp ? exchange.json({ status: 'ok' }) : exchange.json({ status: 'stopping' }, 503);
+  });
+
+  app.use(requireToken(token));
   app.use(bodyLimit({ maxSize: MAX_BODY_BYTES, onError: () => Promise.reject(bodyTooLarge()) }));
 
   for (const name of Object.keys(OPERATIONS) as OperationName[]) {
@@ -29,6 +47,8 @@ export function createRoutes(engine: Engine, workers: WorkerHost, token: string)
     sessions.open(exchange);
     return RESPONSE_ALREADY_SENT;
   });
+
+  app.get('/metrics', async () => (await import('./metrics.js')).metricsOf(engine, tally));
 
   app.get('/v1/openapi.json', (exchange) => exchange.json(openApiDocument(new URL(exchange.req.url).origin)));
 

@@ -6,6 +6,7 @@ import { messageOf, SocietyError } from '../errors.js';
 import type { Engine } from '../operations/engine.js';
 import { announce, ensureToken, type McpFlags, withdraw } from './home-files.js';
 import { createRoutes } from './routes.js';
+import { Tally } from './tally.js';
 import { WorkerHost } from './worker-host.js';
 
 const LOOPBACK = '127.0.0.1';
@@ -35,12 +36,17 @@ async function listen(server: Server, port: number): Promise<string> {
 /** The engine must hold the lock of `home`, since the files that lead clients here are written there. */
 export async function serveApi(engine: Engine, { home, port = 0, mcp }: ApiOptions): Promise<Api> {
   const workers = new WorkerHost(engine);
-  const routes = createRoutes(engine, workers, await ensureToken(home));
+  const tally = new Tally(engine.did);
+  const closing = new AbortController();
+  const routes = createRoutes(engine, workers, { token: await ensureToken(home), tally, closing: closing.signal });
   // Idle connections are kept: closing one races with the client that is about to use it again.
   const server = createServer({ keepAliveTimeout: 0 }, getRequestListener(routes.fetch));
   const url = await listen(server, port);
+  const unsubscribe = engine.subscribe(tally.hear);
 
   async function close(): Promise<void> {
+    closing.abort();
+    unsubscribe();
     const closed = once(server.close(), 'close');
     await workers.stopAll();
     server.closeAllConnections();
@@ -49,6 +55,7 @@ export async function serveApi(engine: Engine, { home, port = 0, mcp }: ApiOptio
   }
 
   await announce(home, url, mcp).catch((error: unknown) => {
+    unsubscribe();
     server.close();
     throw error;
   });

@@ -1,6 +1,7 @@
 /** What the HTTP server and its client agree on, beyond the operations table. */
 import { type ErrorCode, messageOf, SocietyError } from '../errors.js';
 import type { HeldStep, SocietyEvent } from '../operations/shapes.js';
+import { withoutInvites } from '../protocol/invite-text.js';
 import { formatBytes, LIMITS } from '../protocol/limits.js';
 
 /** JSON spends up to six bytes on one byte of text, and the largest memo must fit whatever it holds. */
@@ -24,7 +25,7 @@ export type WorkMessage =
   | { type: 'abort'; run: string; reason: WireError };
 
 export function toWireError(thrown: unknown, otherwise: ErrorCode = 'internal'): WireError {
-  return { code: thrown instanceof SocietyError ? thrown.code : otherwise, message: messageOf(thrown) };
+  return { code: thrown instanceof SocietyError ? thrown.code : otherwise, message: withoutInvites(messageOf(thrown)) };
 }
 
 export function fromWireError({ code, message }: WireError): SocietyError {

@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { packageVersion } from '../api/version.js';
 import { toWireError } from '../api/wire.js';
 import type { ErrorCode } from '../errors.js';
+import { withoutInvites } from '../protocol/invite-text.js';
 import { addApprovalCommands } from './commands/approvals.js';
 import { addCardCommands } from './commands/cards.js';
 import { addChainCommands } from './commands/chain.js';
@@ -19,7 +20,6 @@ import { addSummonCommand } from './commands/summon.js';
 import { addSwarmCommands } from './commands/swarm.js';
 import { addVerifyCommand } from './commands/verify.js';
 import { LoggedError } from './daemon-log.js';
-import { withoutInvites } from '../protocol/invite-text.js';
 import { examples } from './flags.js';
 import { Invocation } from './invocation.js';
 import { ignoreClosedPipes, tell } from './terminal/streams.js';
@@ -30,7 +30,8 @@ const BAD_INPUT: ErrorCode[] = ['invalid_input', 'invalid_plan', 'ambiguous_step
 
 /** Commander would quote a piece of an invite that the shell has split, and a short piece cannot be told from a word. */
 function usageError(message: string, args: string[]): string {
-  const isSplit = /^error: (too many arguments|unknown command)/.test(message) && args.some((arg) => withoutInvites(arg) !== arg);
+  const isSplit =
+    /^error: (too many arguments|unknown command)/.test(message) && args.some((arg) => withoutInvites(arg) !== arg);
   return isSplit
     ? 'error: An invite was given among stray words. Put the whole of it in quotes after --room or "room join", or read it from a file.'
     : message;
@@ -81,7 +82,8 @@ export async function main(args: string[]): Promise<number> {
     // Commander has already said what was wrong, or printed the help that was asked for.
     if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? EXIT.success : EXIT.badInput;
     const error = toWireError(thrown);
-    if (!(thrown instanceof LoggedError)) process.stderr.write(`${cli.isJson ? jsonOf({ error }) : `error: ${oneLine(error.message)}`}\n`);
+    if (!(thrown instanceof LoggedError))
+      process.stderr.write(`${cli.isJson ? jsonOf({ error }) : `error: ${oneLine(error.message)}`}\n`);
     return BAD_INPUT.includes(error.code) ? EXIT.badInput : EXIT.failure;
   }
 }

@@ -24,6 +24,8 @@ export interface ModelPlan {
   tools?: string;
 }
 
+export const MODEL_GROUP = 'Model options:';
+
 function moduleFile(value: string): string {
   if (!statSync(value, { throwIfNoEntry: false })?.isFile()) throw new InvalidArgumentError('No such file.');
   return resolve(value);
@@ -39,7 +41,7 @@ export function addModelFlags(command: Command): Command {
   const count = (min: number) => wholeNumber(min, Number.MAX_SAFE_INTEGER);
   const about = 'plan, do and review steps with anthropic:ID, openai:ID, ollama:ID, or URL#ID (OpenAI-compatible)';
   return command
-    .optionsGroup('Model options:')
+    .optionsGroup(MODEL_GROUP)
     .addOption(new Option('--model <name>', about).conflicts('exec'))
     .option('--tools <module>', 'a JavaScript module whose default export holds tools for the model', moduleFile)
     .option('--max-turns <n>', 'the most answers that the model may give in one attempt (default: 20)', count(1))

@@ -1,8 +1,18 @@
 /** The one declaration of the flags with which `start` and `mcp` shape a node. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { withHomeFolder } from '../api/home-files.js';
+import type { NodeFlags } from '../api/node-flags.js';
+import { SocietyError } from '../errors.js';
 import { didSchema } from '../identity/did.js';
 import { BOUNDS, formatBytes } from '../protocol/limits.js';
 import { byteCount, durationMs, repeated, wholeNumber } from './flags.js';
+import { checkedRoom, readRoomFile } from './invite-source.js';
+
+export interface GivenNodeFlags extends NodeFlags {
+  roomFile?: string[];
+}
+
+const ROOM_VARIABLE = 'SOCIETY_ROOM';
 
 function trusted(value: string, earlier: string[] = []): string[] {
   const all = [...earlier, value];
@@ -17,9 +27,10 @@ export function addNodeFlags(command: Command): Command {
     .option('--name <name>', 'what other agents see this one as')
     .addOption(
       new Option('--room <room>', "an invite or an open room's name; repeatable, and the first is the default room")
-        .env('SOCIETY_ROOM')
+        .env(ROOM_VARIABLE)
         .argParser(repeated),
     )
+    .option('--room-file <file>', 'a file that holds an invite, which keeps it out of ps; repeatable', repeated)
     .option('--capability <name>', 'something this agent can do; repeatable', repeated)
     .option('--trust <did>', 'an agent to work with, or "anyone"; repeatable (default: every member)', trusted)
     .option('--max-steps-per-day <n>', 'the most steps to take in a day, whoever leads them', count)
@@ -45,4 +56,23 @@ export function addNodeFlags(command: Command): Command {
     .option('--relay <multiaddr>', 'a relay through which to be reached from behind NAT; repeatable', repeated)
     .option('--bootstrap <multiaddr>', "a peer through whose DHT to find a room's members; repeatable", repeated)
     .option('--lan', 'find nodes on the local network, and be found by them, through mDNS');
+}
+
+export function roomSourceOf(command: Command): string {
+  return command.getOptionValueSource('room') === 'env' ? ROOM_VARIABLE : '--room';
+}
+
+/** Those of `room`, which came from `source`, and then those in files. `stdinReader` names what else needs stdin. */
+export async function roomsOf(
+  { room = [], roomFile = [] }: GivenNodeFlags,
+  source: string,
+  stdinReader?: string,
+): Promise<string[] | undefined> {
+  if (stdinReader && roomFile.includes('-')) {
+    throw new SocietyError('invalid_input', `--room-file cannot read stdin, which ${stdinReader} needs. Name a file.`);
+  }
+  const isOverruled = source === ROOM_VARIABLE && roomFile.length > 0;
+  const rooms = isOverruled ? [] : room.map((one) => checkedRoom(one, source));
+  for (const path of roomFile) rooms.push(await readRoomFile(withHomeFolder(path)));
+  return rooms.length > 0 ? rooms : undefined;
 }

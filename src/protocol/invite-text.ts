@@ -55,12 +55,14 @@ export function* readingsOf(text: string, checksumChars: number): Generator<[pay
   }
 }
 
-/** A damaged invite has no end that can be told, so it is taken to last until only words are left of its sentence. */
+/** To the last part of its sentence that is no word. Unless that is a checksum, the words after it may be pieces too. */
 function lengthOfInvite(text: string): number {
   const sentence = text.slice(0, text.search(/(?<!^society)[.:;] |$/i));
   const parts = [...sentence.matchAll(/^(?:society\W*)?[a-z0-9]+|[a-z0-9]+/gi)];
   const last = parts.findLast(({ 0: part, index }) => index === 0 || part.length >= 16 || /\d/.test(part));
-  return last ? last.index + last[0].length : text.length;
+  if (!last) return text.length;
+  const end = last.index + last[0].length;
+  return /[0-9a-f]{8}$/i.test(last[0]) ? end : end + sentence.slice(end).search(/[^a-z\s>\\\p{Cf}-]|$/iu);
 }
 
 /** For every log line and error message. */

@@ -4,8 +4,11 @@ import { SocietyError } from '../errors.js';
 import { didSchema } from '../identity/did.js';
 import { bytesSchema, decode, encode, hashOf } from './codec.js';
 import { epochShape, isWarranted } from './epochs.js';
+import { readingsOf } from './invite-text.js';
 import { LIMITS } from './limits.js';
 import { openRoomKey, privateRoomKey, type RoomKey } from './room.js';
+
+export { looksLikeInvite } from './invite-text.js';
 
 const PREFIX = 'society:';
 const CHECKSUM_CHARS = 8;
@@ -30,9 +33,6 @@ export interface Invite {
 
 const checksumOf = (text: string): string => hashOf(text).slice(0, CHECKSUM_CHARS);
 
-/** Chat programs wrap lines and change the case of a first letter. */
-const tidy = (text: string): string => text.replace(/\s/g, '').toLowerCase();
-
 export function encodeInvite({ key: { name, origin, epoch, secret, warrant }, addresses }: Invite): string {
   const fields = {
     name,
@@ -41,11 +41,6 @@ export function encodeInvite({ key: { name, origin, epoch, secret, warrant }, ad
   };
   const payload = base32.baseEncode(encode(fields));
   return PREFIX + payload + checksumOf(payload);
-}
-
-/** True of a damaged invite too, which must never be taken for the name of an open room. */
-export function looksLikeInvite(text: string): boolean {
-  return tidy(text).includes(PREFIX);
 }
 
 /** A checksum shows no more than that the text is as its writer left it. */
@@ -58,8 +53,10 @@ function fieldsIn(payload: string): z.infer<typeof inviteSchema> | undefined {
 }
 
 export function decodeInvite(text: string): Invite {
-  const [, payload = '', checksum] = /society:([a-z2-7]+)([0-9a-f]{8})\W*$/.exec(tidy(text)) ?? [];
-  const invite = checksum === checksumOf(payload) ? fieldsIn(payload) : undefined;
+  const whole = [...readingsOf(text, CHECKSUM_CHARS)].filter(([payload, checksum]) => checksum === checksumOf(payload));
+  const [payload, another] = new Set(whole.map(([payload]) => payload));
+  if (another) throw new SocietyError('invalid_input', 'The text holds more than one invite. Give one at a time.');
+  const invite = payload && fieldsIn(payload);
   if (!invite)
     throw new SocietyError('invalid_input', 'The invite is damaged or cut short. Copy the whole of it again.');
   const { name, addresses } = invite;

@@ -1,7 +1,7 @@
 import { type ErrorCode, SocietyError } from '../../errors.js';
 import { DURATION_FORMS, parseDuration } from '../duration.js';
 import { readText } from '../read-text.js';
-import { parseJson, parseYaml } from './syntax.js';
+import { type Dialect, parseJson, parseYaml } from './syntax.js';
 
 export type Fields = Record<string, unknown>;
 
@@ -14,10 +14,11 @@ export async function readDataFile<Checked>(
   path: string,
   code: ErrorCode,
   check: (data: unknown) => Checked,
+  dialect?: Dialect,
 ): Promise<Checked> {
   const text = (await readText(path)).replace(/\r\n?/g, '\n');
   try {
-    return check(/\.jsonc?$/i.test(path) ? parseJson(text) : parseYaml(text));
+    return check(/\.jsonc?$/i.test(path) ? parseJson(text, dialect) : parseYaml(text, dialect));
   } catch (error) {
     if (!(error instanceof SocietyError)) throw error;
     throw new SocietyError(

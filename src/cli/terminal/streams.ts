@@ -1,3 +1,4 @@
+import { withoutInvites } from '../../protocol/invite-text.js';
 import { oneLine } from './text.js';
 
 /** A reader that has had enough, such as `head`, or a parent that has died, is no reason to crash. */
@@ -12,7 +13,7 @@ export function ignoreClosedPipes(): void {
   });
 }
 
-/** One line of progress or advice. It is no part of the result, and so it goes to stderr. */
+/** One line of progress or advice. It is no part of the result, and so it goes to stderr, and shows no invite. */
 export function tell(line: string): void {
-  process.stderr.write(`${oneLine(line)}\n`);
+  process.stderr.write(`${oneLine(withoutInvites(line))}\n`);
 }

@@ -19,9 +19,11 @@ export function oneLine(text: string, maxChars = Infinity): string {
   return harmless(kept.trimEnd()).replace(/[\n\t]\s*/g, ' ');
 }
 
-/** The same data to a program, with nothing in it for a terminal to act on. */
-export function jsonOf(value: unknown): string {
-  return JSON.stringify(value).replace(UNSAFE, escaped);
+/** The same data to a program, with nothing in it for a terminal to act on, or for a reader to take as a line's end. */
+export function jsonOf(value: unknown, replacer?: (key: string, value: unknown) => unknown): string {
+  return JSON.stringify(value, replacer)
+    .replace(UNSAFE, escaped)
+    .replace(/[\u2028\u2029]/g, escaped);
 }
 
 export function counted(count: number, noun: string): string {

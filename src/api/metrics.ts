@@ -1,0 +1,45 @@
+/** A node's state in Prometheus's text format. This file is loaded at the first scrape. */
+import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import type { Engine } from '../operations/engine.js';
+import type { Tally } from './tally.js';
+import { packageVersion } from './version.js';
+
+type Sample = [labels: Record<string, string>, value: number];
+
+const ofProcess = new Registry();
+collectDefaultMetrics({ register: ofProcess });
+
+const byOutcome = (counts: Record<string, number>): Sample[] =>
+  Object.entries(counts).map(([outcome, value]) => [{ outcome }, value]);
+
+export async function metricsOf(engine: Engine, tally: Tally): Promise<Response> {
+  const [status, approvals] = await Promise.all([engine.call('getStatus', {}), engine.call('listApprovals', {})]);
+  // A new one each time, so that a room that was left leaves no series behind.
+  const registry = Registry.merge([ofProcess]);
+  function add(name: string, help: string, values: number | Sample[]): void {
+    const samples: Sample[] = typeof values === 'number' ? [[{}, values]] : values;
+    const labelNames = Object.keys(samples[0]?.[0] ?? {});
+    const config = { name: `society_${name}`, help, labelNames, registers: [registry] };
+    const metric = name.endsWith('_total') ? new Counter(config) : new Gauge(config);
+    for (const [labels, value] of samples) metric.inc(labels, value);
+  }
+
+  const peers = status.rooms.map(({ room_id, name, peers }): Sample => [{ room_id, room: name }, peers]);
+  const stalled = status.leaders.filter(({ majority }) => !majority);
+  add('info', 'Always 1.', [[{ version: packageVersion(), did: status.did, name: status.name }, 1]]);
+  add('rooms', 'Rooms joined.', status.rooms.length);
+  add('room_peers', 'Other live members of a room.', peers);
+  add('active_chains', 'Unfinished chains.', status.active_chains);
+  add('held_steps', 'Steps that this node holds.', status.holding.length);
+  add('concurrency', 'Steps that this node can run at once.', status.concurrency);
+  add('queued_acts', 'Acts that wait for an absent leader.', status.queued);
+  add('open_approvals', 'Requests that wait for an approver.', approvals.length);
+  add('problems', 'Problems that the status lists.', status.problems.length);
+  add('logs_without_majority', 'Unfinished chains and missions whose leader or voters are away.', stalled.length);
+  add('chains_total', "Chains seen to end in this node's rooms.", byOutcome(tally.chains));
+  add('steps_total', "Steps seen to end in this node's rooms.", byOutcome(tally.steps));
+  add('attempts_total', "This node's own attempts at steps.", byOutcome(tally.attempts));
+  add('forks_total', 'Forked logs found.', tally.forks);
+  add('warnings_total', 'Warnings that the node gave its operator.', tally.warnings);
+  return new Response(await registry.metrics(), { headers: { 'content-type': registry.contentType } });
+}

@@ -1,0 +1,95 @@
+/** A command's flags in a file. Keys, types and checks all come from the flags as declared, so none can be left out. */
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { type Command, InvalidArgumentError, type Option, type OptionValues } from 'commander';
+import { withHomeFolder } from '../api/home-files.js';
+import { SocietyError } from '../errors.js';
+import { absolutePath } from './flags.js';
+import { isFields, readDataFile } from './plan/data-file.js';
+
+const FILE_NAMES = ['config.yaml', 'config.yml', 'config.json'];
+const SWITCHES = new Map([
+  ...['true', 'yes', 'on'].map((word) => [word, true] as const),
+  ...['false', 'no', 'off'].map((word) => [word, false] as const),
+]);
+
+const takesPath = ({ flags }: Option): boolean => /<(file|dir|folder|module)>/.test(flags);
+const takesList = ({ description }: Option): boolean => description.includes('repeatable');
+const refusal = (message: string): SocietyError => new SocietyError('invalid_input', message);
+
+/** Call it last: each switch declared by then gets a `--no-` form, with which to overrule the file. */
+export function addConfigFlags(command: Command): Command {
+  const switches = command.options.filter((option) => option.isBoolean());
+  command
+    .optionsGroup('Config file options:')
+    .option('--config <file>', 'these flags as YAML or JSON (default: config.yaml in the home)', absolutePath)
+    .option('--no-config', 'read no file');
+  for (const option of switches) command.option(`--no-${option.name()}`, `turn off the file's ${option.name()}`);
+  return command;
+}
+
+export function configFileIn(home: string): string | undefined {
+  const [path, another] = FILE_NAMES.map((name) => join(home, name)).filter((candidate) => existsSync(candidate));
+  if (another) throw refusal(`Both ${path} and ${another} exist. Keep one, or choose with --config.`);
+  return path;
+}
+
+function unknownKey(key: string, command: Command, keys: string[]): SocietyError {
+  if (command.parent?.options.some((option) => option.name() === key)) {
+    return refusal(`"${key}" cannot be set in this file. Give --${key} on the command line.`);
+  }
+  const stem = (name: string): string => name.toLowerCase().replace(/[^a-z]|(ies|s|y)$/g, '');
+  const meant = keys.find((known) => stem(known) === stem(key));
+  const remedy = meant ? `Write "${meant}".` : `The keys are the flags of "${command.name()}": ${keys.join(', ')}.`;
+  return refusal(`unknown key "${key}". ${remedy}`);
+}
+
+function switchOf(option: Option, written: unknown): boolean {
+  const value = typeof written === 'object' ? undefined : SWITCHES.get(String(written).toLowerCase());
+  if (value === undefined) throw refusal(`${option.name()}: Give true or false.`);
+  return value;
+}
+
+function textsOf(option: Option, written: unknown): string[] {
+  const key = option.name();
+  if (Array.isArray(written) && !takesList(option)) throw refusal(`${key}: Give one value, not a list.`);
+  return (Array.isArray(written) ? written : [written]).map((item: unknown) => {
+    const text = typeof item === 'string' ? item.trim() : '';
+    if (text !== '') return text;
+    const forms = `${option.flags.split(' ').at(-1)}${takesList(option) ? ', or a list of them' : ''}`;
+    throw refusal(`${key}: Give ${forms}.${isFields(item) ? ' Put text that holds ": " in quotes.' : ''}`);
+  });
+}
+
+function settingOf(option: Option, written: unknown, folder: string): unknown {
+  if (option.isBoolean()) return switchOf(option, written);
+  // Not the same as unset: `trust: []` is nobody, and `listen: []` is nowhere.
+  const none = takesList(option) ? [] : undefined;
+  return textsOf(option, written).reduce((earlier: unknown, text) => {
+    const value = takesPath(option) ? resolve(folder, withHomeFolder(text)) : text;
+    try {
+      return option.parseArg ? option.parseArg(value, earlier) : value;
+    } catch (error) {
+      if (!(error instanceof InvalidArgumentError)) throw error;
+      throw refusal(`${option.name()}: ${takesPath(option) ? `${value}: ` : ''}${error.message}`);
+    }
+  }, none);
+}
+
+/** What the command would have parsed from the same flags. */
+export function readConfig(command: Command, path: string): Promise<OptionValues> {
+  const settable = command.options.filter((option) => !option.negate && option.name() !== 'config');
+  const options = new Map(settable.map((option) => [option.name(), option]));
+
+  function check(data: unknown): OptionValues {
+    if (data === undefined || data === null) return {};
+    if (!isFields(data)) throw refusal('Write one "key: value" to a line, such as "name: ada".');
+    const settings = Object.entries(data).flatMap(([key, written]) => {
+      const option = options.get(key);
+      if (!option) throw unknownKey(key, command, [...options.keys()]);
+      return written === undefined ? [] : [[option.attributeName(), settingOf(option, written, dirname(path))]];
+    });
+    return Object.fromEntries(settings);
+  }
+  return readDataFile(path, 'invalid_input', check, { textFields: new Set(options.keys()), holdsSecrets: true });
+}

@@ -1,0 +1,77 @@
+/** What `start` takes, from its flags, the environment and the config file, in that order of precedence. */
+import { type Command, Option } from 'commander';
+import { SocietyError } from '../errors.js';
+import { LIMITS } from '../protocol/limits.js';
+import { MAX_RESEARCH_AGENTS } from '../research/team-settings.js';
+import { addConfigFlags, configFileIn, readConfig } from './config-file.js';
+import { LOG_FORMATS, LOG_LEVELS, type LogFlags } from './daemon-log.js';
+import { absolutePath, folder, shellCommand, wholeNumber } from './flags.js';
+import { addModelFlags, MODEL_GROUP, type ModelFlags } from './model-flags.js';
+import { addNodeFlags, type GivenNodeFlags, roomSourceOf, roomsOf } from './node-flags.js';
+import { type SourceFlags, withSourceFlags } from './research/flags.js';
+
+export interface StartFlags extends GivenNodeFlags, ModelFlags, SourceFlags, LogFlags {
+  exec?: string;
+  cwd?: string;
+  concurrency?: number;
+  research?: boolean;
+  researchAgents?: number;
+  reportDir?: string;
+  apiPort?: number;
+  untilStdinEnds?: boolean;
+  config?: string | false;
+}
+
+const RESEARCH_GROUP = 'Research options:';
+
+export function addStartFlags(command: Command): Command {
+  command
+    .option('--exec <command>', 'take steps, and run this shell command on each, with a prompt on stdin', shellCommand)
+    .option('--cwd <dir>', 'where --exec or --tools run', folder)
+    .option('--concurrency <n>', 'how many steps to run at once (default: 1)', wholeNumber(1, LIMITS.concurrency))
+    .option('--api-port <port>', "the HTTP API's port on 127.0.0.1 (default: a free one)", wholeNumber(0, 65_535))
+    .addOption(new Option('--log-format <format>', 'of the log on stderr (default: text)').choices(LOG_FORMATS))
+    .addOption(new Option('--log-level <level>', 'the least that is logged (default: info)').choices(LOG_LEVELS))
+    .option('--until-stdin-ends', 'stop when stdin closes, so as never to outlive a parent process')
+    .option('--report-dir <dir>', 'write the report of each research cycle that ends to a file here', absolutePath);
+  addNodeFlags(command)
+    .optionsGroup(RESEARCH_GROUP)
+    .option('--research', 'run built-in research agents beside the node; --exec or --model writes for them')
+    .option(
+      '--research-agents <n>',
+      'how many (default: 3); with 0, the sources serve only to check citations',
+      wholeNumber(0, MAX_RESEARCH_AGENTS),
+    );
+  return addConfigFlags(addModelFlags(withSourceFlags(command)));
+}
+
+/** The keys of the file that give way to a flag of another name, along with those that would be left with no use. */
+function displacedKeys(command: Command, given: StartFlags, file: StartFlags): string[] {
+  const group = (heading: string): string[] =>
+    command.options.filter((option) => option.helpGroupHeading === heading).map((option) => option.attributeName());
+  const hasNoTools = (given.tools ?? file.tools) === undefined;
+  return [
+    ...(given.room || given.roomFile ? ['room', 'roomFile'] : []),
+    ...(given.exec === undefined ? [] : group(MODEL_GROUP)),
+    ...(given.model === undefined ? [] : ['exec', ...(hasNoTools ? ['cwd'] : [])]),
+    ...(given.research === false ? group(RESEARCH_GROUP) : []),
+    ...(process.env.SOCIETY_CONTACT ? ['contact'] : []),
+  ];
+}
+
+/** Call it once `command` has parsed its arguments. In the result, `config` is the file that was read, if any was. */
+export async function startFlagsOf(command: Command, home: string): Promise<StartFlags> {
+  const given = command.opts<StartFlags>();
+  const config = given.config ?? configFileIn(home);
+  const file: StartFlags = config ? await readConfig(command, config) : {};
+  if (file.exec !== undefined && file.model !== undefined) {
+    throw new SocietyError('invalid_input', `${config}: "exec" and "model" cannot both be set. Remove one.`);
+  }
+  const displaced = displacedKeys(command, given, file);
+  const kept = Object.entries(file).filter(([key]) => !displaced.includes(key));
+  const flags: StartFlags = { ...Object.fromEntries(kept), ...given, config };
+
+  const source = given.room ? roomSourceOf(command) : `${config}: room`;
+  const room = await roomsOf(flags, source, flags.untilStdinEnds ? '--until-stdin-ends' : undefined);
+  return { ...flags, room, roomFile: undefined };
+}
