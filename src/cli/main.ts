@@ -11,6 +11,7 @@ import { addHandoverCommand } from './commands/handover.js';
 import { addMcpCommand } from './commands/mcp.js';
 import { addMissionCommands } from './commands/mission.js';
 import { addNodeCommands } from './commands/node.js';
+import { addRelayCommand } from './commands/relay.js';
 import { addResearchCommand } from './commands/research.js';
 import { addRoomCommands } from './commands/room.js';
 import { addRunCommand } from './commands/run.js';
@@ -70,6 +71,7 @@ export async function main(args: string[]): Promise<number> {
     addVerifyCommand,
     addHandoverCommand,
     addMcpCommand,
+    addRelayCommand,
     addDoctorCommand,
   ]) {
     add(program, cli);

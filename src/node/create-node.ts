@@ -1,4 +1,5 @@
 /** A node on the real clock, disk and network. */
+import { resolve } from 'node:path';
 import type { Did } from '../identity/did.js';
 import { Identity, SEED_BYTES } from '../identity/identity.js';
 import type { Engine } from '../operations/engine.js';
@@ -27,15 +28,17 @@ export interface OpenedNode {
 }
 
 export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
-  const { home, listen = ['/ip4/127.0.0.1/tcp/0'], ...settings } = parseInput(nodeOptionsSchema, options);
+  const { home, listen, announce, relays, bootstrap, lan, ...settings } = parseInput(nodeOptionsSchema, options);
   // Loaded only now, so that a program that only talks to a daemon pays for none of it.
-  const [{ startNode }, { createLibp2pNetwork }, { parseAddress, parseDialAddress }] = await Promise.all([
+  const [{ startNode }, { createLibp2pNetwork }, { planNetwork }, { parseDialAddress }] = await Promise.all([
     import('./node.js'),
     import('./adapters/libp2p/network.js'),
+    import('./adapters/libp2p/plan.js'),
     import('./adapters/libp2p/address.js'),
   ]);
   // Before the home is touched, so that a typing mistake leaves nothing behind.
-  for (const address of listen) parseAddress(address);
+  const portFile = home === undefined ? undefined : resolve(home, 'ports');
+  const plan = planNetwork({ listen, announce, relays, bootstrap, lan, portFile });
   for (const address of settings.peers) parseDialAddress(address);
 
   const identity = home === undefined ? new Identity(systemEntropy.bytes(SEED_BYTES)) : loadIdentity(home);
@@ -45,7 +48,7 @@ export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
     settings,
     async open(services, changes) {
       // The network holds nothing until it starts, and from here on `startNode` closes both if it fails.
-      const network = await createLibp2pNetwork(identity, listen);
+      const network = await createLibp2pNetwork(identity, plan);
       const disk = await (home === undefined ? openMemoryDisk() : openLevelDisk(storePathOf(home)));
       const ports = { clock: systemClock, entropy: systemEntropy, network, disk, ...services };
       const engine = await startNode(identity, ports, { ...settings, ...changes });

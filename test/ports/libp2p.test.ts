@@ -3,8 +3,10 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { multiaddr } from '@multiformats/multiaddr';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { stopHost } from '../../src/node/adapters/libp2p/host.js';
 import { DIRECT_PROTOCOL, MAX_UNSENT_BYTES } from '../../src/node/adapters/libp2p/link.js';
-import { createStack, stopStack } from '../../src/node/adapters/libp2p/stack.js';
+import { planNetwork } from '../../src/node/adapters/libp2p/plan.js';
+import { createStack } from '../../src/node/adapters/libp2p/stack.js';
 import { LIMITS } from '../../src/protocol/limits.js';
 import { runScript } from '../support/script.js';
 import { eventually, type Member, newIdentity, startLibp2p, TOPIC, textsOf, withoutPeerId } from './member.js';
@@ -131,10 +133,10 @@ test('rubbish on a socket or a stream is cut off, and harms no other peer', asyn
   await new Promise((resolve) => socket.end('GET / HTTP/1.1\r\n\r\n').resume().on('close', resolve));
 
   for (const protocol of [DIRECT_PROTOCOL, '/meshsub/1.2.0']) {
-    const rogue = await createStack(newIdentity(), []);
+    const rogue = await createStack(newIdentity(), planNetwork({}));
     await rogue.handle(DIRECT_PROTOCOL, () => undefined);
     await rogue.start();
-    onTestFinished(() => stopStack(rogue));
+    onTestFinished(() => stopHost(rogue));
     const stream = await rogue.dialProtocol(multiaddr(a.address), protocol);
     // A length far over the limit, in either framing.
     stream.send(Buffer.alloc(64, 0xfe).fill(1, 4));
@@ -182,7 +184,8 @@ test('a process whose networks have closed holds no handle, even in the middle o
   const output = await runScript(`
     import { Identity } from './src/identity/identity.ts';
     import { createLibp2pNetwork } from './src/node/adapters/libp2p/network.ts';
-    const [a, b] = await Promise.all([1, 2].map((n) => createLibp2pNetwork(new Identity(Buffer.alloc(32, n)), ['/ip4/127.0.0.1/tcp/0'])));
+    import { planNetwork } from './src/node/adapters/libp2p/plan.ts';
+    const [a, b] = await Promise.all([1, 2].map((n) => createLibp2pNetwork(new Identity(Buffer.alloc(32, n)), planNetwork({}))));
     const [met, parted] = [Promise.withResolvers(), Promise.withResolvers()];
     await a.start({ subscribed: met.resolve, disconnected: parted.resolve });
     await b.start({ subscribed() {}, disconnected() {} });

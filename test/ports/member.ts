@@ -3,6 +3,7 @@ import { onTestFinished, vi } from 'vitest';
 import type { Did } from '../../src/identity/did.js';
 import { Identity, SEED_BYTES } from '../../src/identity/identity.js';
 import { createLibp2pNetwork } from '../../src/node/adapters/libp2p/network.js';
+import { type NetworkOptions, planNetwork } from '../../src/node/adapters/libp2p/plan.js';
 import type { Network, NetworkListener } from '../../src/node/ports.js';
 
 export const TOPIC = 'room';
@@ -65,12 +66,16 @@ export const textsOf = (heard: Heard[]): string[] => heard.map(({ frame }) => fr
 export const newIdentity = (): Identity => new Identity(randomBytes(SEED_BYTES));
 export const withoutPeerId = (address: string): string => address.replace(/\/p2p\/.*/, '');
 
-export async function startLibp2p({
-  identity = newIdentity(),
-  listen = ANY_PORT,
-  topic = TOPIC,
-} = {}): Promise<Member> {
-  const network = await createLibp2pNetwork(identity, [listen]);
+/** Nothing here can start mDNS or the DHT, which run only in the namespaces of `test/network`. */
+interface MemberOptions extends Pick<NetworkOptions, 'announce' | 'relays' | 'portFile'> {
+  identity?: Identity;
+  listen?: string | string[];
+  topic?: string;
+}
+
+export async function startLibp2p(options: MemberOptions = {}): Promise<Member> {
+  const { identity = newIdentity(), listen = ANY_PORT, topic = TOPIC, ...rest } = options;
+  const network = await createLibp2pNetwork(identity, planNetwork({ listen: [listen].flat(), ...rest }));
   onTestFinished(() => network.close());
   return new Member(identity, network).start(topic);
 }

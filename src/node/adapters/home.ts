@@ -16,10 +16,19 @@ export function storePathOf(home: string): string {
 
 /** The identity kept in `home`. Both are made on first use, and a key that exists is never replaced. */
 export function loadIdentity(home: string): Identity {
-  const path = resolve(home, 'key');
+  return loadKey(home, 'key', storePathOf(home));
+}
+
+/** Not the node's, so that a relay and a node can run from one home and still be two peers. */
+export function loadRelayIdentity(home: string): Identity {
+  return loadKey(home, 'relay-key');
+}
+
+function loadKey(home: string, name: string, storePath?: string): Identity {
+  const path = resolve(home, name);
   try {
     // Before looking for the key: a node starting beside this one makes its key first and its store second.
-    const hasStore = fs.existsSync(storePathOf(home));
+    const hasStore = storePath !== undefined && fs.existsSync(storePath);
     if (!fs.lstatSync(path, { throwIfNoEntry: false })) {
       if (hasStore) throw damaged(path, 'is missing, but its store is still there');
       createKey(path);

@@ -1,13 +1,14 @@
 /**
  * Everything between this node and one peer, which stands or falls as a whole. Gossipsub keeps one stream per peer,
  * and goes silent if that stream breaks or its connection closes while another stays open. So any such loss hangs up
- * every connection, and both sides start afresh on the redial.
+ * every connection, and both sides start afresh on the redial. Its connections are all direct or all relayed.
  */
 import { once } from 'node:events';
 import type { Connection, Stream } from '@libp2p/interface';
 import { LengthPrefixedDecoder } from '@libp2p/utils';
 import type { Did } from '../../../identity/did.js';
 import { LIMITS } from '../../../protocol/limits.js';
+import { isUnsupportedProtocol } from './dial.js';
 
 export const DIRECT_PROTOCOL = '/society/direct/1.0.0';
 
@@ -21,6 +22,8 @@ export interface LinkEvents {
   ready(): void;
   frame(frame: Uint8Array): void;
   ended(): void;
+  /** In place of `ended`: the peer is a relay or a DHT server, and its connections stay open. */
+  foundNoAgent(): void;
 }
 
 export class Link {
@@ -38,6 +41,7 @@ export class Link {
 
   constructor(
     readonly did: Did,
+    readonly isRelayed: boolean,
     private readonly events: LinkEvents,
   ) {}
 
@@ -61,7 +65,11 @@ export class Link {
         this.#flush();
         this.#reportIfReady();
       },
-      () => this.hangUp(),
+      (error: unknown) => {
+        // Servers never dial a node, so whoever does must be an agent.
+        if (isUnsupportedProtocol(error) && connection.direction === 'outbound') this.#standDown();
+        else this.hangUp();
+      },
     );
   }
 
@@ -129,6 +137,14 @@ export class Link {
     clearTimeout(this.#setupTimer);
     for (const connection of this.#connections) connection.abort(new Error('The link has ended.'));
     this.events.ended();
+    this.#end.resolve();
+  }
+
+  #standDown(): void {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    clearTimeout(this.#setupTimer);
+    this.events.foundNoAgent();
     this.#end.resolve();
   }
 

@@ -1,5 +1,4 @@
 import './polyfill.js';
-import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { TopicValidatorResult } from '@libp2p/gossipsub';
 import type { Connection, PeerId } from '@libp2p/interface';
@@ -9,35 +8,48 @@ import type { Identity } from '../../../identity/identity.js';
 import { LIMITS } from '../../../protocol/limits.js';
 import type { Cancel, Network, NetworkListener, Reach } from '../../ports.js';
 import { systemEntropy } from '../entropy.js';
-import { listenFailure, parseDialAddress } from './address.js';
+import { parseDialAddress, usableAddresses } from './address.js';
+import { Dialler } from './dialler.js';
+import { type Discovery, loadDiscovery } from './discovery.js';
+import { stopHost } from './host.js';
 import { DIRECT_PROTOCOL, Link } from './link.js';
+import { listenOn } from './listen.js';
 import { didOfPeer } from './peer-id.js';
-import { keepDialling } from './redial.js';
-import { createStack, type Stack, stopStack } from './stack.js';
+import type { NetworkPlan } from './plan.js';
+import { type Reservation, reservationsFor } from './reservation.js';
+import { createStack, type Stack } from './stack.js';
 
 /** Gossipsub knows a message by its bytes, so without a nonce it would drop a frame that is published again. */
 const NONCE_BYTES = 8;
 const GOSSIP_PROTOCOL_PREFIX = '/meshsub/';
 const LINGER_MS = 1_000;
 
-/** Checks the addresses, and opens nothing until `start`. */
-export async function createLibp2pNetwork(identity: Identity, listen: readonly string[]): Promise<Network> {
-  return new Libp2pNetwork(await createStack(identity, listen));
+/** Opens nothing until `start`. */
+export async function createLibp2pNetwork(identity: Identity, plan: NetworkPlan): Promise<Network> {
+  const reservations: Reservation[] = [];
+  const stack = await createStack(identity, plan, () => reservations.flatMap((one) => one.addresses()));
+  const dialler = new Dialler(stack);
+  reservations.push(...reservationsFor(stack, dialler, plan.relays));
+  return new Libp2pNetwork(stack, plan, dialler, reservations, await loadDiscovery(stack, dialler, plan));
 }
 
 class Libp2pNetwork implements Network {
   readonly #linksByPeer = new Map<string, Link>();
   readonly #linksByDid = new Map<Did, Link>();
+  /** Connections to relays and DHT servers, which carry no link. */
+  readonly #toServers = new WeakSet<Connection>();
   readonly #topics = new Set<string>();
-  readonly #dialled = new Map<string, { holds: Set<object>; stop: AbortController }>();
-  readonly #closing = new AbortController();
   /** Set from `start` until `close`. */
   #listener: NetworkListener | undefined;
   #closed: Promise<void> | undefined;
 
-  constructor(private readonly stack: Stack) {
-    setMaxListeners(0, this.#closing.signal);
-  }
+  constructor(
+    private readonly stack: Stack,
+    private readonly plan: NetworkPlan,
+    private readonly dialler: Dialler,
+    private readonly reservations: readonly Reservation[],
+    private readonly discoveries: readonly Discovery[],
+  ) {}
 
   async start(listener: NetworkListener): Promise<void> {
     const { stack } = this;
@@ -57,9 +69,12 @@ class Libp2pNetwork implements Network {
     });
     try {
       await stack.start();
+      await listenOn(stack, this.plan.listen, this.plan.portFile);
+      await Promise.all(this.reservations.map((reservation) => reservation.start()));
+      for (const discovery of this.discoveries) if (this.#listener) await discovery.start();
     } catch (error) {
       await this.close();
-      throw listenFailure(error);
+      throw error;
     }
   }
 
@@ -68,45 +83,32 @@ class Libp2pNetwork implements Network {
   }
 
   keepConnected(text: string): Cancel {
-    const address = parseDialAddress(text);
-    const key = String(address.multiaddr);
-    const wanted = this.#dialled.get(key) ?? { holds: new Set(), stop: new AbortController() };
-    if (wanted.holds.size === 0) {
-      const signal = AbortSignal.any([this.#closing.signal, wanted.stop.signal]);
-      void keepDialling(this.stack, address, (peer) => this.#linkTo(peer), signal);
-    }
-    const hold = {};
-    this.#dialled.set(key, wanted);
-    wanted.holds.add(hold);
-    return () => {
-      if (!wanted.holds.delete(hold) || wanted.holds.size > 0) return;
-      wanted.stop.abort();
-      this.#dialled.delete(key);
-    };
+    return this.dialler.keep([parseDialAddress(text)], { reason: 'named' });
   }
 
   keepInTouch(peer: Did, addresses: readonly string[]): Cancel {
-    const cancels = addresses.flatMap((text) => {
-      try {
-        const named = parseDialAddress(text).peer;
-        return named && didOfPeer(named) === peer ? [this.keepConnected(text)] : [];
-      } catch {
-        return [];
-      }
-    });
-    return () => {
-      for (const cancel of cancels) cancel();
-    };
+    const own = usableAddresses(addresses).filter((address) => didOfPeer(address.peer) === peer);
+    return this.dialler.keep(own, { reason: 'heard' });
   }
 
   reach(): Reach {
-    const connections = this.stack.getConnections().flatMap(({ remotePeer, remoteAddr, direct }) => {
+    const connections = this.stack.getConnections().flatMap(({ remotePeer, remoteAddr }) => {
       const link = this.#linkTo(remotePeer);
-      return link
-        ? [{ peer: link.did, address: String(remoteAddr), isRelayed: !direct, topics: [...link.topics] }]
-        : [];
+      if (!link?.isReady) return [];
+      return { peer: link.did, address: String(remoteAddr), isRelayed: link.isRelayed, topics: [...link.topics] };
     });
-    return { connections, failures: [], relays: [], discovery: [] };
+    const isServer = (peer: PeerId) => this.stack.getConnections(peer).some((one) => this.#toServers.has(one));
+    return {
+      connections,
+      failures: [
+        ...this.dialler.failures(isServer),
+        ...[...this.reservations, ...this.discoveries].flatMap((part) => part.failures()),
+      ],
+      relays: this.reservations.flatMap(({ relay, isReserved }) =>
+        relay.map(({ multiaddr }) => ({ address: String(multiaddr), isReserved })),
+      ),
+      discovery: this.discoveries.map(({ kind }) => kind),
+    };
   }
 
   subscribe(topic: string): void {
@@ -119,6 +121,7 @@ class Libp2pNetwork implements Network {
         : TopicValidatorResult.Reject,
     );
     pubsub.subscribe(topic);
+    for (const discovery of this.discoveries) discovery.join?.(topic);
     // Later, so that the caller is not called back in the middle of joining.
     for (const link of this.#linksByDid.values()) {
       if (link.isReady && link.topics.has(topic)) setImmediate(() => this.#report(link, topic));
@@ -130,6 +133,7 @@ class Libp2pNetwork implements Network {
     const { pubsub } = this.stack.services;
     pubsub.unsubscribe(topic);
     pubsub.topicValidators.delete(topic);
+    for (const discovery of this.discoveries) discovery.leave?.(topic);
   }
 
   publish(topic: string, frame: Uint8Array): void {
@@ -149,7 +153,9 @@ class Libp2pNetwork implements Network {
 
   async #shutDown(): Promise<void> {
     this.#listener = undefined;
-    this.#closing.abort();
+    this.dialler.stop();
+    for (const reservation of this.reservations) reservation.stop();
+    await Promise.all(this.discoveries.map((discovery) => discovery.stop()));
     // Publishing is asynchronous, so the last frames have not reached their streams yet.
     await nextTurn();
     const links = [...this.#linksByDid.values()];
@@ -158,7 +164,7 @@ class Libp2pNetwork implements Network {
     }, LINGER_MS);
     await Promise.all(links.map((link) => Promise.race([link.finish(), link.ended])));
     clearTimeout(impatience);
-    await stopStack(this.stack);
+    await stopHost(this.stack);
   }
 
   #linkTo(peer: PeerId): Link | undefined {
@@ -166,30 +172,48 @@ class Libp2pNetwork implements Network {
   }
 
   #linkOver(connection: Connection): Link | undefined {
-    const peer = connection.remotePeer;
     if (connection.status !== 'open') return undefined;
-    if (!this.#listener && !this.#linkTo(peer)) {
-      connection.abort(new Error('The node is closing.'));
+    const peer = connection.remotePeer;
+    const objection = this.#objectionTo(connection);
+    if (objection) {
+      connection.abort(new Error(objection));
       return undefined;
     }
-    const link = this.#linkTo(peer) ?? this.#createLink(peer);
+    // Both sides do this before any stream opens on the direct connection, so neither has to redial.
+    if (connection.direct && this.#linkTo(peer)?.isRelayed) this.#linkTo(peer)?.hangUp();
+    const link = this.#linkTo(peer) ?? this.#createLink(peer, !connection.direct);
     link?.addConnection(connection);
     return link;
   }
 
-  #createLink(peer: PeerId): Link | undefined {
+  #objectionTo(connection: Connection): string | undefined {
+    const link = this.#linkTo(connection.remotePeer);
+    if (!this.#listener && !link) return 'The node is closing.';
+    if (this.#toServers.has(connection)) return 'A peer that is no agent has spoken as one.';
+    if (!connection.direct && link && !link.isRelayed) return 'There is a direct connection already.';
+    return undefined;
+  }
+
+  #createLink(peer: PeerId, isRelayed: boolean): Link | undefined {
     // The connection gater has checked that the key is sound.
     if (peer.type !== 'Ed25519') return undefined;
     const did = didOf(peer.publicKey.raw);
-    const link = new Link(did, {
+    const forget = () => {
+      this.#linksByPeer.delete(peer.toString());
+      this.#linksByDid.delete(did);
+    };
+    const link = new Link(did, isRelayed, {
       ready: () => {
         for (const topic of link.topics) this.#report(link, topic);
       },
       frame: (frame) => this.#tell((listener) => listener.direct(did, frame)),
       ended: () => {
-        this.#linksByPeer.delete(peer.toString());
-        this.#linksByDid.delete(did);
+        forget();
         this.#tell((listener) => listener.disconnected(did));
+      },
+      foundNoAgent: () => {
+        forget();
+        for (const connection of this.stack.getConnections(peer)) this.#toServers.add(connection);
       },
     });
     this.#linksByPeer.set(peer.toString(), link);

@@ -1,27 +1,19 @@
-/** How libp2p is put together, and why each setting differs from its default. */
+/** What an agent's node adds to a host, and why each setting differs from its default. */
 import './polyfill.js';
 import { createHash } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { noise } from '@chainsafe/libp2p-noise';
-import { yamux } from '@chainsafe/libp2p-yamux';
+import { circuitRelayTransport } from '@libp2p/circuit-relay-v2';
+import { dcutr } from '@libp2p/dcutr';
 import { type GossipSub, gossipsub, StrictNoSign } from '@libp2p/gossipsub';
-import { identify } from '@libp2p/identify';
-import type { Libp2p, PeerId } from '@libp2p/interface';
-import { tcp } from '@libp2p/tcp';
-import { createLibp2p } from 'libp2p';
+import type { Multiaddr } from '@multiformats/multiaddr';
 import type { Identity } from '../../../identity/identity.js';
 import { LIMITS } from '../../../protocol/limits.js';
-import { parseAddress } from './address.js';
-import { didOfPeer, privateKeyOf } from './peer-id.js';
+import { createHost, type Host } from './host.js';
+import type { NetworkPlan } from './plan.js';
 
-export type Stack = Libp2p<{ pubsub: GossipSub }>;
+export type Stack = Host<{ pubsub: GossipSub }>;
 
 /** Per peer. Also the largest gossipsub RPC, since one that answers a request for missed gossip holds many frames. */
 const GOSSIP_BUFFER_BYTES = 16 * LIMITS.frameBytes;
-/** A whole room may arrive at once, and from one host. */
-const ARRIVALS_AT_ONCE = 256;
-/** Yamux sends a whole window as one piece, which must fit the reader's buffer and holds up every other stream. */
-const STREAM_WINDOW_BYTES = 2 * LIMITS.frameBytes;
 const MESSAGE_ID_BYTES = 20;
 
 function gossipService() {
@@ -43,41 +35,16 @@ function gossipService() {
   });
 }
 
-/** Not yet started, so that handlers are in place before the first connection. */
-export async function createStack(identity: Identity, listen: readonly string[]): Promise<Stack> {
-  const isNoAgent = (peer: PeerId) => didOfPeer(peer) === undefined;
-  return createLibp2p({
-    start: false,
-    privateKey: await privateKeyOf(identity),
-    addresses: { listen: listen.map((address) => parseAddress(address).multiaddr.toString()) },
-    // Nagle's algorithm would make a round trip take 45 ms.
-    transports: [tcp({ dialOpts: { noDelay: true }, listenOpts: { noDelay: true } })],
-    connectionEncrypters: [noise()],
-    streamMuxers: [
-      yamux({ streamOptions: { maxStreamWindowSize: STREAM_WINDOW_BYTES, maxReadBufferLength: STREAM_WINDOW_BYTES } }),
-    ],
-    connectionGater: { denyInboundEncryptedConnection: isNoAgent, denyOutboundEncryptedConnection: isNoAgent },
-    connectionManager: {
-      inboundConnectionThreshold: ARRIVALS_AT_ONCE,
-      maxIncomingPendingConnections: ARRIVALS_AT_ONCE,
-    },
-    services: { identify: identify(), pubsub: gossipService() },
+export async function createStack(
+  identity: Identity,
+  { announce, relays, bootstrap }: NetworkPlan,
+  relayedAddresses: () => Multiaddr[] = () => [],
+): Promise<Stack> {
+  const dht = bootstrap.length > 0 ? (await import('./dht.js')).dhtServices('client') : {};
+  return createHost(identity, {
+    givenOut: () => [...relayedAddresses(), ...announce],
+    // All at once, because the first reservation to succeed discards those that are queued behind it.
+    transports: [circuitRelayTransport({ reservationConcurrency: Math.max(1, relays.length) })],
+    services: { pubsub: gossipService(), dcutr: dcutr(), ...dht },
   });
-}
-
-/** Private to the libraries, hence all optional. A test notices if an upgrade moves them. */
-interface ForgottenTimers {
-  services: { pubsub: { status?: { heartbeatTimeout?: NodeJS.Timeout } } };
-  components?: { addressManager?: { _updatePeerStoreAddresses?: { stop?(): void } } };
-}
-
-/** `stop` alone leaves two timers, which would keep the process alive for another second. */
-export async function stopStack(stack: Stack): Promise<void> {
-  const { services, components } = stack as ForgottenTimers;
-  const gossipStatus = services.pubsub.status;
-  await stack.stop();
-  clearTimeout(gossipStatus?.heartbeatTimeout);
-  components?.addressManager?._updatePeerStoreAddresses?.stop?.();
-  // The peer store's locks end with a timer of 1 ms, which nothing can reach.
-  await sleep(2);
 }

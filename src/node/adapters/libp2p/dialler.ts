@@ -1,0 +1,50 @@
+/** Every address that the node wants a connection to, gathered by peer. */
+import type { Connection, PeerId } from '@libp2p/interface';
+import type { Cancel, DialFailure } from '../../ports.js';
+import type { Address } from './address.js';
+import type { Host } from './host.js';
+import { Redialler, type Wish } from './redial.js';
+
+export class Dialler {
+  /** By peer ID, or by address where that names no peer. */
+  readonly #rediallers = new Map<string, Redialler>();
+  #hasStopped = false;
+
+  constructor(private readonly host: Host) {
+    const changed = ({ detail }: CustomEvent<Connection>) => {
+      for (const one of this.#rediallers.values()) if (one.peer?.equals(detail.remotePeer)) one.connectionsChanged();
+    };
+    host.addEventListener('connection:open', changed);
+    host.addEventListener('connection:close', changed);
+  }
+
+  keep(addresses: readonly Address[], wish: Wish): Cancel {
+    const cancels = addresses
+      .filter(({ peer }) => !this.#hasStopped && !peer?.equals(this.host.peerId))
+      .map((address) => this.#keep(address, wish));
+    return () => {
+      for (const cancel of cancels.splice(0)) cancel();
+    };
+  }
+
+  failures(isServer: (peer: PeerId) => boolean): DialFailure[] {
+    return [...this.#rediallers.values()].flatMap((redialler) => redialler.failures(isServer));
+  }
+
+  stop(): void {
+    this.#hasStopped = true;
+    for (const redialler of this.#rediallers.values()) redialler.stop();
+    this.#rediallers.clear();
+  }
+
+  #keep(address: Address, wish: Wish): Cancel {
+    const key = String(address.peer ?? address.multiaddr);
+    const redialler = this.#rediallers.get(key) ?? new Redialler(this.host, address.peer);
+    this.#rediallers.set(key, redialler);
+    const cancel = redialler.want(address, wish);
+    return () => {
+      cancel();
+      if (redialler.isIdle && this.#rediallers.get(key) === redialler) this.#rediallers.delete(key);
+    };
+  }
+}

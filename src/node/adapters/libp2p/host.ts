@@ -1,0 +1,99 @@
+/** The libp2p that nodes and relays have in common, and why each setting differs from its default. */
+import './polyfill.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { noise } from '@chainsafe/libp2p-noise';
+import { yamux } from '@chainsafe/libp2p-yamux';
+import { identify } from '@libp2p/identify';
+import type { Libp2p, PeerId, ServiceMap } from '@libp2p/interface';
+import { tcp } from '@libp2p/tcp';
+import type { Multiaddr } from '@multiformats/multiaddr';
+import { createLibp2p, type Libp2pOptions, type ServiceFactoryMap } from 'libp2p';
+import type { Identity } from '../../../identity/identity.js';
+import { LIMITS } from '../../../protocol/limits.js';
+import { endingIn, furthestFirst } from './address.js';
+import { didOfPeer, privateKeyOf } from './peer-id.js';
+
+type Components = Parameters<ServiceFactoryMap<{ parts: unknown }>['parts']>[0];
+/** What libp2p hands to its services and not to its users. */
+type Parts = Pick<Components, 'transportManager' | 'addressManager' | 'upgrader' | 'logger'>;
+export type Host<Services extends ServiceMap = ServiceMap> = Libp2p<Services & { parts: Parts }>;
+
+export interface HostOptions<Services extends ServiceMap>
+  extends Pick<Libp2pOptions, 'transports' | 'connectionGater' | 'connectionManager'> {
+  /** Addresses that go before those that it listens on. */
+  givenOut(): readonly Multiaddr[];
+  services: ServiceFactoryMap<Services>;
+}
+
+/** A whole room may arrive at once, and from one host. */
+const ARRIVALS_AT_ONCE = 256;
+/** Yamux sends a whole window as one piece, which must fit the reader's buffer and holds up every other stream. */
+export const STREAM_WINDOW_BYTES = 2 * LIMITS.frameBytes;
+
+/** Not yet started, so that handlers are in place before the first connection. `listenOn` opens its ports. */
+export async function createHost<Services extends ServiceMap>(
+  identity: Identity,
+  options: HostOptions<Services>,
+): Promise<Host<Services>> {
+  const hasUnsoundKey = (peer: PeerId) => didOfPeer(peer) === undefined;
+  let host: Host<Services> | undefined;
+  const services = {
+    identify: identify(),
+    parts: ({ transportManager, addressManager, upgrader, logger }: Components): Parts => ({
+      transportManager,
+      addressManager,
+      upgrader,
+      logger,
+    }),
+    ...options.services,
+  };
+  host = await createLibp2p({
+    start: false,
+    privateKey: await privateKeyOf(identity),
+    // libp2p's own list withholds a public address until AutoNAT confirms it, and that takes several public servers.
+    addresses: { announceFilter: () => (host ? ownAddresses(host, options.givenOut()) : []) },
+    // Nagle's algorithm would make a round trip take 45 ms.
+    transports: [tcp({ dialOpts: { noDelay: true }, listenOpts: { noDelay: true } }), ...(options.transports ?? [])],
+    connectionEncrypters: [noise()],
+    streamMuxers: [
+      yamux({ streamOptions: { maxStreamWindowSize: STREAM_WINDOW_BYTES, maxReadBufferLength: STREAM_WINDOW_BYTES } }),
+    ],
+    connectionGater: {
+      denyInboundEncryptedConnection: hasUnsoundKey,
+      denyOutboundEncryptedConnection: hasUnsoundKey,
+      ...options.connectionGater,
+    },
+    connectionManager: {
+      inboundConnectionThreshold: ARRIVALS_AT_ONCE,
+      maxIncomingPendingConnections: ARRIVALS_AT_ONCE,
+      // The dialler does this, and never gives up.
+      reconnectRetries: 0,
+      ...options.connectionManager,
+    },
+    services: services as ServiceFactoryMap<Services & { parts: Parts }>,
+  });
+  return host;
+}
+
+function ownAddresses(host: Host, givenOut: readonly Multiaddr[]): Multiaddr[] {
+  const listening = host.services.parts.transportManager.getAddrs().filter((one) => !/p2p-circuit/.test(String(one)));
+  const all = [...givenOut, ...furthestFirst(listening)].map((address) => endingIn(host.peerId, address));
+  return [...new Map(all.map((address) => [String(address), address])).values()];
+}
+
+/** Private to the libraries, hence all optional. A test notices if an upgrade moves them. */
+interface ForgottenTimers {
+  services: { pubsub?: { status?: { heartbeatTimeout?: NodeJS.Timeout } } };
+  components?: { addressManager?: { _updatePeerStoreAddresses?: { stop?(): void } } };
+}
+
+/** `stop` alone leaves two timers, which would keep the process alive for another second. */
+export async function stopHost(host: Host): Promise<void> {
+  const { services, components } = host as ForgottenTimers;
+  const gossipStatus = services.pubsub?.status;
+  await host.stop();
+  clearTimeout(gossipStatus?.heartbeatTimeout);
+  components?.addressManager?._updatePeerStoreAddresses?.stop?.();
+  // The peer store's locks end with a timer of 1 ms, which nothing can reach.
+  await sleep(2);
+}

@@ -1,0 +1,66 @@
+/** The network's options, checked before anything is opened. */
+import type { Multiaddr } from '@multiformats/multiaddr';
+import { SocietyError } from '../../../errors.js';
+import { type Address, type PeerAddress, parseAddress, parseDialAddress } from './address.js';
+
+export interface NetworkOptions {
+  listen?: readonly string[];
+  announce?: readonly string[];
+  relays?: readonly string[];
+  bootstrap?: readonly string[];
+  lan?: boolean;
+  /** Where the ports picked for port 0 are kept between runs. */
+  portFile?: string;
+}
+
+export interface NetworkPlan {
+  readonly listen: readonly Address[];
+  readonly announce: readonly Multiaddr[];
+  readonly relays: readonly PeerAddress[];
+  readonly bootstrap: readonly PeerAddress[];
+  readonly lan: boolean;
+  readonly portFile: string | undefined;
+}
+
+export function planNetwork(options: NetworkOptions): NetworkPlan {
+  const { announce = [], relays = [], bootstrap = [], lan = false, portFile } = options;
+  const listen = options.listen ?? [lan ? '/ip4/0.0.0.0/tcp/0' : '/ip4/127.0.0.1/tcp/0'];
+  if (announce.length > 0 && listen.length === 0) {
+    throw invalid(`Cannot announce ${announce[0]} while listening nowhere. Listen on the port that it leads to.`);
+  }
+  return {
+    listen: listen.map(parseListenAddress),
+    announce: announce.map(parseAnnouncedAddress),
+    relays: relays.map((text) => parseServerAddress(text, 'a relay')),
+    bootstrap: bootstrap.map((text) => parseServerAddress(text, 'a bootstrap peer')),
+    lan,
+    portFile,
+  };
+}
+
+function parseListenAddress(text: string): Address {
+  const address = parseAddress(text);
+  if (!address.isRelayed) return address;
+  throw invalid(`Cannot listen on ${text}. To be reached through a relay, give its own address as a relay.`);
+}
+
+function parseAnnouncedAddress(text: string): Multiaddr {
+  const { multiaddr, port, peer } = parseAddress(text);
+  const isEveryInterface = ['0.0.0.0', '::'].includes(multiaddr.getComponents()[0]?.value ?? '');
+  if (port !== 0 && !peer && !isEveryInterface) return multiaddr;
+  throw invalid(
+    `Cannot announce ${text}. Give just the host and port that others dial, as in /dns4/example.org/tcp/4001.`,
+  );
+}
+
+function parseServerAddress(text: string, role: string): PeerAddress {
+  const { peer, ...address } = parseDialAddress(text);
+  if (peer && !address.isRelayed) return { ...address, peer };
+  throw invalid(
+    `${text} is not the address of ${role}. Give one that \`society-node relay\` prints, with its /p2p/ part.`,
+  );
+}
+
+function invalid(message: string): SocietyError {
+  return new SocietyError('invalid_input', message);
+}
