@@ -17,6 +17,7 @@ const SHORTEST_REFUSED_PIECE = 40;
 /** These bound the hashing that any text can cause. A real invite needs one start and a few ends. */
 const MAX_STARTS = 8;
 const MAX_ENDS = 64;
+const MAX_INVITE_CHARS = 32_768;
 
 /** Where the first stretch of base32 starts that is neither a word, nor hexadecimal, nor an artifact's ID. */
 function pieceAt(text: string, shortest: number): number {
@@ -48,7 +49,7 @@ export function* readingsOf(text: string, checksumChars: number): Generator<[pay
   const compact = lettersAndDigits(text);
   const starts = [...compact.matchAll(new RegExp(OPENING.join(''), 'g'))].slice(0, MAX_STARTS);
   for (const { index: start } of starts) {
-    const rest = compact.slice(start);
+    const rest = compact.slice(start, start + MAX_INVITE_CHARS);
     const longest = rest.search(/[0189]|$/);
     const ends = rest.slice(0, longest + checksumChars).matchAll(new RegExp(`(?=([0-9a-f]{${checksumChars}}))`, 'g'));
     for (const { index: end, 1: checksum = '' } of [...ends].slice(0, MAX_ENDS)) yield [rest.slice(0, end), checksum];
