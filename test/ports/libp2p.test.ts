@@ -9,7 +9,16 @@ import { planNetwork } from '../../src/node/adapters/libp2p/plan.js';
 import { createStack } from '../../src/node/adapters/libp2p/stack.js';
 import { LIMITS } from '../../src/protocol/limits.js';
 import { runScript } from '../support/script.js';
-import { eventually, type Member, newIdentity, startLibp2p, TOPIC, textsOf, withoutPeerId } from './member.js';
+import {
+  eventually,
+  expectBothWays,
+  type Member,
+  newIdentity,
+  startLibp2p,
+  TOPIC,
+  textsOf,
+  withoutPeerId,
+} from './member.js';
 
 const bytes = (text: string) => Buffer.from(text);
 const portOf = ({ address }: Member) => Number(address.split('/')[4]);
@@ -38,20 +47,6 @@ async function startCable(to: Member) {
       for (const socket of sockets) socket.unpipe().pause();
     },
   };
-}
-
-async function expectBothWays(a: Member, b: Member): Promise<void> {
-  // Repeated, because a link that is being replaced may lose frames.
-  await eventually(() => {
-    for (const [from, to] of [
-      [a, b],
-      [b, a],
-    ] as const) {
-      from.network.publish(TOPIC, bytes('probe'));
-      from.network.send(to.did, bytes('probe'));
-    }
-    return [a.gossiped, a.received, b.gossiped, b.received].every((heard) => textsOf(heard).includes('probe'));
-  });
 }
 
 test('a peer that restarts behind a half-open connection hears gossip again', async () => {

@@ -4,7 +4,7 @@ import type { Did } from '../../src/identity/did.js';
 import { Identity, SEED_BYTES } from '../../src/identity/identity.js';
 import { createLibp2pNetwork } from '../../src/node/adapters/libp2p/network.js';
 import { type NetworkOptions, planNetwork } from '../../src/node/adapters/libp2p/plan.js';
-import type { Network, NetworkListener } from '../../src/node/ports.js';
+import type { DialFailure, Network, NetworkListener } from '../../src/node/ports.js';
 
 export const TOPIC = 'room';
 export const ANY_PORT = '/ip4/127.0.0.1/tcp/0';
@@ -82,4 +82,23 @@ export async function startLibp2p(options: MemberOptions = {}): Promise<Member> 
 
 export function eventually(condition: () => unknown): Promise<unknown> {
   return vi.waitUntil(condition, { timeout: 20_000, interval: 5 });
+}
+
+export async function expectBothWays(a: Member, b: Member): Promise<void> {
+  // Repeated, because a link that is being replaced may lose frames.
+  await eventually(() => {
+    for (const [from, to] of [
+      [a, b],
+      [b, a],
+    ] as const) {
+      from.network.publish(TOPIC, Buffer.from('probe'));
+      from.network.send(to.did, Buffer.from('probe'));
+    }
+    return [a.gossiped, a.received, b.gossiped, b.received].every((heard) => textsOf(heard).includes('probe'));
+  });
+}
+
+export function failureOf({ network }: Member, address: string): Promise<DialFailure> {
+  const find = () => network.reach().failures.find((failure) => failure.address === address);
+  return vi.waitUntil(find, { timeout: 20_000, interval: 5 });
 }
