@@ -50,10 +50,11 @@ export class Host {
     return this.node(['--import', 'tsx', fileURLToPath(new URL(`../programs/${name}.ts`, import.meta.url)), ...args]);
   }
 
-  /** The addresses with which the kernel has a TCP connection open, whatever any program believes. */
+  /** The other hosts with which the kernel has a TCP connection open, whatever any program believes. */
   connectedIps(): string[] {
     const sockets = this.namespace.run(['ss', '--no-header', '--tcp', '--numeric', 'state', 'established']);
-    return [...sockets.matchAll(/([\d.]+):\d+\s*$/gm)].map(([, ip]) => ip as string);
+    const ips = [...sockets.matchAll(/([\d.]+)\]?:\d+\s*$/gm)].map(([, ip]) => ip as string);
+    return [...new Set(ips)].filter((ip) => ip !== '127.0.0.1');
   }
 
   bytesSent(): number {

@@ -41,12 +41,13 @@ export function startWorker(host: Host, ...flags: string[]): Promise<Server> {
   return start(host, '--exec', `echo ${host.name}`, '--cwd', tempFolder(), '--trust', 'anyone', ...flags);
 }
 
-/** Resolves to the address that others use. */
-export async function startRelay(host: Host): Promise<string> {
-  const { addresses } = await serve(host, ['relay']);
+/** `address` is the one that other hosts can dial. */
+export async function startRelay(host: Host): Promise<Server & { address: string }> {
+  const relay = await serve(host, ['relay']);
+  const { addresses } = relay;
   const address = addresses.find((one) => one.startsWith(`/ip4/${host.ip}/`));
   if (!address) throw new Error(`The relay is not on ${host.ip}, but on ${addresses.join(' and ')}.`);
-  return address;
+  return { ...relay, address };
 }
 
 export async function createRoom(host: Host, name: string): Promise<string> {
