@@ -65,6 +65,18 @@ test('a peer that restarts behind a half-open connection hears gossip again', as
   await expectBothWays(a, returned);
 });
 
+test('a connection that falls silent is dropped, and one that is merely idle is kept', async () => {
+  const [a, idle, silent] = [await startLibp2p(), await startLibp2p(), await startLibp2p()];
+  a.network.keepConnected(idle.address);
+  await eventually(() => a.timesMet(idle));
+  const cable = await startCable(silent);
+  a.network.keepConnected(cable.address);
+  await eventually(() => a.timesMet(silent));
+  cable.stall();
+  await eventually(() => a.disconnects.length);
+  expect([a.disconnects, idle.disconnects]).toEqual([[silent.did], []]);
+});
+
 test('gossip survives the older of two connections closing', async () => {
   const [a, b] = [await startLibp2p(), await startLibp2p()];
   const [older, newer] = [await startCable(a), await startCable(a)];

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { IdentifyResult } from '@libp2p/interface';
-import { kadDHT, passthroughMapper } from '@libp2p/kad-dht';
+import { type KadDHTInit, kadDHT, passthroughMapper } from '@libp2p/kad-dht';
 import { ping } from '@libp2p/ping';
 import { CID } from 'multiformats/cid';
 import * as raw from 'multiformats/codecs/raw';
@@ -23,18 +23,25 @@ const QUERY_TIMEOUT_MS = 15_000;
 /** Far below the default of 48 h: once a server forgets a provider's addresses, its record fails every lookup of the key. */
 const RECORD_LIFE_MS = 5 * 60_000;
 
-export function dhtServices(mode: 'client' | 'server') {
-  return {
-    ping: ping(),
-    dht: kadDHT({
-      protocol: DHT_PROTOCOL,
-      clientMode: mode === 'client',
-      // The default drops private addresses, and so every network that is not the Internet.
-      peerInfoMapper: passthroughMapper,
-      allowQueryWithZeroPeers: true,
-      ...(mode === 'server' && { reprovide: { validity: RECORD_LIFE_MS, interval: RECORD_LIFE_MS / 5 } }),
-    }),
-  };
+export function dhtServerServices() {
+  return dhtServices({
+    clientMode: false,
+    // The default drops private addresses, and so every network that is not the Internet.
+    peerInfoMapper: passthroughMapper,
+    reprovide: { validity: RECORD_LIFE_MS, interval: RECORD_LIFE_MS / 5 },
+  });
+}
+
+export function dhtClientServices(bootstrap: readonly PeerAddress[]) {
+  return dhtServices({
+    clientMode: true,
+    // Keeps providers out of the routing table. They serve no DHT, and every query would wait for those that have left.
+    peerInfoMapper: (info) => (bootstrap.some(({ peer }) => peer.equals(info.id)) ? info : { ...info, multiaddrs: [] }),
+  });
+}
+
+function dhtServices(init: KadDHTInit) {
+  return { ping: ping(), dht: kadDHT({ protocol: DHT_PROTOCOL, allowQueryWithZeroPeers: true, ...init }) };
 }
 
 function keyOf(topic: string): CID {

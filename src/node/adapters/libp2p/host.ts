@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { noise } from '@chainsafe/libp2p-noise';
 import { yamux } from '@chainsafe/libp2p-yamux';
 import { identify } from '@libp2p/identify';
-import type { Libp2p, PeerId, ServiceMap } from '@libp2p/interface';
+import type { Libp2p, MultiaddrConnection, PeerId, ServiceMap } from '@libp2p/interface';
 import { tcp } from '@libp2p/tcp';
 import type { Multiaddr } from '@multiformats/multiaddr';
 import { createLibp2p, type Libp2pOptions, type ServiceFactoryMap } from 'libp2p';
@@ -12,6 +12,7 @@ import type { Identity } from '../../../identity/identity.js';
 import { LIMITS } from '../../../protocol/limits.js';
 import { endingIn, furthestFirst } from './address.js';
 import { didOfPeer, privateKeyOf } from './peer-id.js';
+import { abortWhenSilent, PINGS } from './silence.js';
 
 type Components = Parameters<ServiceFactoryMap<{ parts: unknown }>['parts']>[0];
 /** What libp2p hands to its services and not to its users. */
@@ -36,6 +37,11 @@ export async function createHost<Services extends ServiceMap>(
   options: HostOptions<Services>,
 ): Promise<Host<Services>> {
   const hasUnsoundKey = (peer: PeerId) => didOfPeer(peer) === undefined;
+  // The gater is the one place where libp2p shows the bytes under a connection.
+  const watchAndAdmit = (_peer: PeerId, connection: MultiaddrConnection) => {
+    abortWhenSilent(connection);
+    return false;
+  };
   let host: Host<Services> | undefined;
   const services = {
     identify: identify(),
@@ -61,8 +67,11 @@ export async function createHost<Services extends ServiceMap>(
     connectionGater: {
       denyInboundEncryptedConnection: hasUnsoundKey,
       denyOutboundEncryptedConnection: hasUnsoundKey,
+      denyInboundUpgradedConnection: watchAndAdmit,
+      denyOutboundUpgradedConnection: watchAndAdmit,
       ...options.connectionGater,
     },
+    connectionMonitor: PINGS,
     connectionManager: {
       inboundConnectionThreshold: ARRIVALS_AT_ONCE,
       maxIncomingPendingConnections: ARRIVALS_AT_ONCE,

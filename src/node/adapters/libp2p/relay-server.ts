@@ -41,7 +41,7 @@ export async function startRelay({ home, listen, announce, dht }: RelayOptions):
     maxInboundHopStreams: RELAY_BOUNDS.circuitsPerConnection,
     maxOutboundStopStreams: RELAY_BOUNDS.circuitsPerConnection,
   });
-  const dhtServices: object = dht ? (await import('./dht.js')).dhtServices('server') : {};
+  const dhtServices: object = dht ? (await import('./dht.js')).dhtServerServices() : {};
   const host = await createHost(identity, {
     givenOut: () => plan.announce,
     connectionManager: { maxConnections: RELAY_BOUNDS.connections },

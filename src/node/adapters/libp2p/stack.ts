@@ -40,7 +40,7 @@ export async function createStack(
   { announce, relays, bootstrap }: NetworkPlan,
   relayedAddresses: () => Multiaddr[] = () => [],
 ): Promise<Stack> {
-  const dht = bootstrap.length > 0 ? (await import('./dht.js')).dhtServices('client') : {};
+  const dht = bootstrap.length > 0 ? (await import('./dht.js')).dhtClientServices(bootstrap) : {};
   return createHost(identity, {
     givenOut: () => [...relayedAddresses(), ...announce],
     // All at once, because the first reservation to succeed discards those that are queued behind it.

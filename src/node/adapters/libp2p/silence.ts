@@ -1,0 +1,25 @@
+/**
+ * Finds dead connections by silence. libp2p would go by a late answer to its ping, which waits behind every byte sent
+ * before it, and so would cut a slow connection in the middle of each large blob.
+ */
+import type { MultiaddrConnection } from '@libp2p/interface';
+
+/** Pings only keep an idle connection from falling silent. */
+export const PINGS = { pingInterval: 6_000, abortConnectionOnPingFailure: false } as const;
+const CHECK_EVERY_MS = 2_000;
+/** Counted, not timed, so that a pause of this process is not held against its peers. */
+const MAX_SILENT_CHECKS = 6;
+
+export function abortWhenSilent(connection: MultiaddrConnection): void {
+  if (connection.status !== 'open') return;
+  let silentChecks = 0;
+  const checks = setInterval(() => {
+    if (++silentChecks <= MAX_SILENT_CHECKS) return;
+    clearInterval(checks);
+    connection.abort(new Error('The peer has fallen silent.'));
+  }, CHECK_EVERY_MS).unref();
+  connection.addEventListener('message', () => {
+    silentChecks = 0;
+  });
+  connection.addEventListener('close', () => clearInterval(checks));
+}
