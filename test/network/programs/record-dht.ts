@@ -6,12 +6,12 @@ import '../../../src/node/adapters/libp2p/polyfill.js';
 import { StreamMessageEvent } from '@libp2p/interface';
 import { multiaddr } from '@multiformats/multiaddr';
 import { loadRelayIdentity } from '../../../src/node/adapters/home.js';
-import { dhtServices } from '../../../src/node/adapters/libp2p/dht.js';
+import { dhtServerServices } from '../../../src/node/adapters/libp2p/dht.js';
 import { createHost } from '../../../src/node/adapters/libp2p/host.js';
 
 const [ip, home = ''] = process.argv.slice(2);
 
-const host = await createHost(loadRelayIdentity(home), { givenOut: () => [], services: dhtServices('server') });
+const host = await createHost(loadRelayIdentity(home), { givenOut: () => [], services: dhtServerServices() });
 host.use((stream, connection, next) => {
   const sender = connection.remoteAddr.getComponents()[0]?.value;
   // A listener of its own would take the first bytes from a handler that is not yet listening.
