@@ -14,6 +14,8 @@ test('a removed member neither reads nor claims new work, and history stays read
   const before = await summon(ada, 'before');
   await run(ben.client.waitForChain(before));
 
+  const notices: string[] = [];
+  eve.client.on('notice', ({ message }) => notices.push(message));
   const removal = await run(ada.client.removeMember(eve.did));
   expect(removal).toMatchObject({ name: 'lab', epoch: 1, members: [{ name: 'ada', founder: true }, { name: 'ben' }] });
   const after = await summon(ada, 'after');
@@ -25,6 +27,7 @@ test('a removed member neither reads nor claims new work, and history stays read
   await world.advance(SETTLE_MS);
 
   expect(taken.filter((goal) => goal !== 'from outside')).toEqual(['before']);
+  expect(notices).toEqual([expect.stringContaining('it was removed')]);
   expect(await goals(eve)).toEqual(['before', 'from outside']);
   expect(await run(eve.client.searchCards({ query: 'later' }))).toEqual([]);
   await expect(run(eve.client.claimStep('t', { chain_id: after }))).rejects.toMatchObject({ code: 'not_found' });

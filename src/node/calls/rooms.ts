@@ -3,7 +3,7 @@ import type { Peer, Room as RoomView, Warning } from '../../operations/shapes.js
 import { encodeInvite, looksLikeInvite } from '../../protocol/invite.js';
 import { describeFork, type Room } from '../room/room.js';
 import { atMost } from '../timers.js';
-import { reachabilityWarnings, shutOut } from '../views/diagnosis.js';
+import { describeShutOut, reachabilityWarnings } from '../views/diagnosis.js';
 import { RELEASE_WAIT_MS } from '../working/workers.js';
 import { type Calls, MEMBERS, type Parts, roomsMeant, unfinishedChains } from './calls.js';
 import { leadershipsIn } from './leadership.js';
@@ -54,7 +54,7 @@ export function requireJoined(node: Parts, reference: string): Room {
 }
 
 async function problemsIn({ ledger, quotas, isShutOut, key }: Room): Promise<string[]> {
-  const refused = isShutOut ? [shutOut(key.name)].map(({ message, remedy }) => `${message} ${remedy}`) : [];
+  const refused = isShutOut ? [describeShutOut(key.name)] : [];
   const setAside = [...ledger.setAside].map(([log, reason]) => `${log} is set aside, because ${reason}.`);
   return [...refused, ...(await ledger.logs.forks()).map(describeFork), ...setAside, ...quotas.problems];
 }

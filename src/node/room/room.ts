@@ -11,6 +11,7 @@ import { type RoomKey, tagOf } from '../../protocol/room.js';
 import { type Signed, sizeOf } from '../../protocol/signed.js';
 import { hasDeputies } from '../../protocol/succession.js';
 import type { Ballot } from '../../rules/election/voting.js';
+import { GONE_AFTER_MS } from '../../rules/swarm/health.js';
 import { AGENT_DOC, agentEdit, type Edit } from '../../state/doc.js';
 import { Ledger } from '../../state/ledger.js';
 import { type Context, isTrusted, randomUint32 } from '../context.js';
@@ -18,7 +19,8 @@ import { Leader } from '../leading/leader.js';
 import { Scribe } from '../leading/scribe.js';
 import { answerHold } from '../offices/handover.js';
 import { Offices } from '../offices/offices.js';
-import { Timers } from '../timers.js';
+import { Alarm, Timers } from '../timers.js';
+import { describeShutOut } from '../views/diagnosis.js';
 import { BlobExchange } from './blob-exchange.js';
 import { Channel, type ChannelListener } from './channel.js';
 import { Contacts } from './contacts.js';
@@ -35,6 +37,9 @@ import { Sync } from './sync.js';
 const CATCH_UP_GRACE_MS = 2_000;
 /** And how long for that sync to end, so that a slow member cannot keep it from leading. */
 const CATCH_UP_LIMIT_MS = 10_000;
+
+/** Long enough for a key note to come, and for members under another secret to count as gone. */
+const SHUT_OUT_AFTER_MS = GONE_AFTER_MS + 1_000;
 
 /** What the rest of the node needs to hear from its rooms. */
 export interface RoomListener {
@@ -100,10 +105,18 @@ export class Room {
       unreadable: (...args) => keyring.unreadable(...args),
       answer: (query, from, isDirect) => this.#answer(query, from, isDirect),
     });
+    let shutOutNotice: Alarm | undefined = new Alarm(node.clock, () => {
+      if (!this.isShutOut) return;
+      shutOutNotice = undefined;
+      node.events.notice('warning', describeShutOut(key.name));
+    });
     const keyring: Keyring = new Keyring(node, epoch, channel, {
       keep: listener.keep,
       rekeyed: (next) => this.#rekeyed(next),
-      knock: (peer) => presence.greet(peer),
+      knock: (peer) => {
+        presence.greet(peer);
+        shutOutNotice?.within(SHUT_OUT_AFTER_MS);
+      },
     });
     const presence = new Presence(node, key.id, channel, listener.nextBeatCounter, {
       workload: () => listener.workload(this),

@@ -48,12 +48,17 @@ export function reachabilityWarnings(addresses: readonly string[]): Warning[] {
   return [{ code: 'loopback_only', message, remedy: BE_REACHABLE }];
 }
 
-export function shutOut(room: string): Warning {
+function shutOut(room: string): Warning {
   return {
     code: 'shut_out',
     message: `The peers in "${room}" use a newer secret, and none has given it to this node: it was removed, or its invite is old.`,
     remedy: 'Ask a member for a new invite.',
   };
+}
+
+export function describeShutOut(room: string): string {
+  const { message, remedy } = shutOut(room);
+  return `${message} ${remedy}`;
 }
 
 export function addressFindings(addresses: readonly string[], { relays }: Reach): Finding[] {
