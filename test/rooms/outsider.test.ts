@@ -3,6 +3,7 @@ import { Identity } from '../../src/identity/identity.js';
 import { createNode } from '../../src/index.js';
 import { systemEntropy } from '../../src/node/adapters/entropy.js';
 import { createLibp2pNetwork } from '../../src/node/adapters/libp2p/network.js';
+import { planNetwork } from '../../src/node/adapters/libp2p/plan.js';
 import { encode } from '../../src/protocol/codec.js';
 import { decodeInvite } from '../../src/protocol/invite.js';
 import { headerPrefixOf, openRoomKey, Seal, tagOf, topicOf } from '../../src/protocol/room.js';
@@ -15,7 +16,7 @@ test('a connected peer without the secret, on the topic and speaking sync, learn
   const ben = await createNode({ rooms: [invite] });
   const { key } = decodeInvite(invite);
   const identity = new Identity(systemEntropy.bytes(32));
-  const outsider = await createLibp2pNetwork(identity, []);
+  const outsider = await createLibp2pNetwork(identity, planNetwork({ listen: [] }));
   onTestFinished(async () => void (await Promise.all([ada.close(), ben.close(), outsider.close()])));
 
   const topic = topicOf(tagOf(room));
