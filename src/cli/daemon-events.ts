@@ -30,6 +30,7 @@ export class EventEntries {
       case 'peer':
         return entry('info', `${event.name} (${event.did}) ${event.status}`);
       case 'room':
+        if (event.status === 'rekeyed') return entry('info', `the room ${event.name} has a new secret`);
         return entry('debug', `${event.status} the room ${event.name}`);
       case 'chain': {
         const texts = { goal: brief(event.goal), reason: brief(event.reason) };

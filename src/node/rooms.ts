@@ -214,7 +214,8 @@ export class Rooms {
     const joined = this.#byTag.get(tagOf(key.id));
     const known = this.#membershipOf(key.id);
     // An old invite, as in a start command that is run again, must not bring back an old secret.
-    const kept = known && !supersedes(key, known.key);
+    // Nothing vouches for a first secret, though, so leaving the room is the way to be rid of a false one.
+    const kept = known && !supersedes(key, known.key) && (known.isJoined || known.key.epoch > 0);
     const membership: Membership = {
       ...(kept ? { key: known.key, roll: known.roll } : { key }),
       addresses: addresses.length > 0 ? addresses : (known?.addresses ?? []),

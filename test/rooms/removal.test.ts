@@ -204,3 +204,26 @@ test('removing a node warns of the research agents that bear its name', async ()
     { code: 'agents_remain', remedy: `Remove them too: ${hosts['eve/research-1'].did}` },
   ]);
 });
+
+test('removing a research agent warns that its node will let it back in', async () => {
+  const { ada, run, ...hosts } = await privateLab(['eve', 'eve/research-1']);
+  const { warnings } = await run(ada.client.removeMember(hosts['eve/research-1'].did));
+  expect(warnings).toMatchObject([{ code: 'owner_remains', message: expect.stringMatching(/^eve stays/) }]);
+});
+
+test('leaving a room sheds a false first secret, but never a later one', async () => {
+  const { ada, ben, eve, world, run, join, invite, peersOf } = await privateLab(['ben', 'eve']);
+  const { key, addresses } = decodeInvite(invite);
+  const cyd = await join('cyd', encodeInvite({ key: { ...key, secret: new Uint8Array(32) }, addresses }));
+  await run(cyd.client.leaveRoom('lab'));
+  await run(cyd.client.joinRoom(invite));
+  await world.advance(SETTLE_MS);
+  expect(await peersOf(cyd)).toEqual(['ada', 'ben', 'eve']);
+
+  await run(ada.client.removeMember(eve.did));
+  await world.advance(SETTLE_MS);
+  await run(ben.client.leaveRoom('lab'));
+  world.partition([ben], [ada, cyd]);
+  await run(ben.client.joinRoom(invite));
+  expect(decodeInvite((await run(ben.client.getInvite('lab'))).invite).key.epoch).toBe(1);
+});

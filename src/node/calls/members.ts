@@ -39,14 +39,32 @@ function onlyRoomWith(rooms: readonly Room[], dids: readonly Did[]): Room {
 }
 
 /** Research agents are named after their node, and each holds the secret on that node's machine. */
+function isAgentOf(agent: Member, owner: Member): boolean {
+  return owner.name !== undefined && Boolean(agent.name?.startsWith(`${owner.name}/`));
+}
+
 function agentsLeftBehind(removed: readonly Member[], remaining: readonly Member[]): Warning[] {
-  return removed.flatMap(({ name: owner, did }) => {
-    const agents = owner === undefined ? [] : remaining.filter(({ name }) => name?.startsWith(`${owner}/`));
+  return removed.flatMap((owner) => {
+    const agents = remaining.filter((agent) => isAgentOf(agent, owner));
     if (agents.length === 0) return [];
     return {
       code: 'agents_remain',
-      message: `${agents.map(({ name }) => name).join(', ')} may run beside ${shortDid(did)}, and will get the new secret.`,
+      message: `${agents.map(({ name }) => name).join(', ')} may run beside ${shortDid(owner.did)}, and will get the new secret.`,
       remedy: `Remove them too: ${agents.map((agent) => agent.did).join(' ')}`,
+    };
+  });
+}
+
+/** A node gives its research agents each secret that it gets. */
+function ownersLeftBehind(removed: readonly Member[], remaining: readonly Member[]): Warning[] {
+  return remaining.flatMap((owner) => {
+    const agents = removed.filter((agent) => isAgentOf(agent, owner));
+    if (agents.length === 0) return [];
+    const restart = `Have ${owner.name} start without --research`;
+    return {
+      code: 'owner_remains',
+      message: `${owner.name} stays, and lets its research agents back in: ${agents.map(({ name }) => name).join(', ')}.`,
+      remedy: owner.founder ? `${restart}.` : `${restart}, or remove it together with them.`,
     };
   });
 }
@@ -77,7 +95,7 @@ export const memberCalls = {
     const members = membersOf(room);
     const view = withInvite(node, room);
     const removed = before.filter(({ did }) => dids.includes(did as Did));
-    const warnings = [...agentsLeftBehind(removed, members), ...view.warnings];
+    const warnings = [...agentsLeftBehind(removed, members), ...ownersLeftBehind(removed, members), ...view.warnings];
     return { ...view, warnings, epoch: room.key.epoch, members };
   },
 } satisfies Partial<Calls>;
