@@ -2,6 +2,8 @@
 import { z } from 'zod';
 import { ERROR_CODES } from '../errors.js';
 import { workOptionsSchema } from '../operations/engine.js';
+import { epochMs, id } from '../operations/fields.js';
+import { operation } from '../operations/operation.js';
 import * as shapes from '../operations/shapes.js';
 import { OPERATIONS } from '../operations/table.js';
 import { endingSchema, requestSchema } from './worker-host.js';
@@ -23,7 +25,29 @@ export interface Route {
 const message = <Shape extends z.ZodRawShape>(type: string, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
 
+/** Called like the node's own operations, and answered by the server. */
+export const HTTP_OPERATIONS = {
+  createPass: operation({
+    description: 'A pass that stands in for the token for a week, for a browser to keep.',
+    input: {},
+    output: z.object({ pass: z.string(), expiresAt: epochMs }),
+  }),
+  getMissionReport: operation({
+    description:
+      "A mission's report and references, as they stood after a cycle: by default the last to run its course.",
+    input: { id, cycle: z.int().min(1).optional() },
+    output: z.object({ markdown: z.string(), bibtex: z.string() }),
+  }),
+};
+
 export const ROUTES: Route[] = [
+  ...Object.entries(HTTP_OPERATIONS).map(([name, { description, input, output }]) => ({
+    path: name,
+    name,
+    description,
+    input,
+    output,
+  })),
   ...Object.entries(OPERATIONS).map(
     ([name, { description, input, output }]): Route => ({
       path: name,

@@ -2,11 +2,16 @@ import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { SocietyError } from '../errors.js';
+import { createClient } from '../operations/client.js';
 import type { Engine } from '../operations/engine.js';
+import { parseInput } from '../operations/parse.js';
 import { OPERATIONS, type OperationName } from '../operations/table.js';
-import { type ApiEnv, openStream, whenClosed } from './exchange.js';
+import { dashboardPages } from './dashboard/pages.js';
+import { issuePass, PAGE_PASS_MS } from './dashboard/passes.js';
+import { type ApiEnv, bodyOf, openStream, whenClosed } from './exchange.js';
 import { refuseOtherSites, requireToken } from './guards.js';
 import { openApiDocument } from './openapi.js';
+import { HTTP_OPERATIONS } from './route-table.js';
 import { Sessions } from './sessions.js';
 import { STATUSES } from './statuses.js';
 import type { Tally } from './tally.js';
@@ -36,12 +41,27 @@ export function createRoutes(
     return isUp ? exchange.json({ status: 'ok' }) : exchange.json({ status: 'stopping' }, 503);
   });
 
+  app.route('/', dashboardPages());
+
   app.use(requireToken(token));
   app.use(bodyLimit({ maxSize: MAX_BODY_BYTES, onError: () => Promise.reject(bodyTooLarge()) }));
 
   for (const name of Object.keys(OPERATIONS) as OperationName[]) {
     app.post(`/v1/${name}`, async (exchange) => exchange.json(await sessions.call(exchange, name)));
   }
+
+  app.post('/v1/createPass', async (exchange) => {
+    parseInput(HTTP_OPERATIONS.createPass.input, await bodyOf(exchange));
+    const expiresAt = Date.now() + PAGE_PASS_MS;
+    return exchange.json({ pass: issuePass(token, expiresAt), expiresAt });
+  });
+
+  app.post('/v1/getMissionReport', async (exchange) => {
+    const { id, cycle } = parseInput(HTTP_OPERATIONS.getMissionReport.input, await bodyOf(exchange));
+    const { missionReport } = await import('../research/report/report.js');
+    const { markdown, bibtex } = await missionReport(createClient(engine), id, { cycle });
+    return exchange.json({ markdown, bibtex });
+  });
 
   app.post('/v1/sessions', (exchange) => {
     sessions.open(exchange);

@@ -6,6 +6,7 @@ import { withoutInvites } from '../protocol/invite-text.js';
 import { addApprovalCommands } from './commands/approvals.js';
 import { addCardCommands } from './commands/cards.js';
 import { addChainCommands } from './commands/chain.js';
+import { addDashboardCommand } from './commands/dashboard.js';
 import { addDoctorCommand } from './commands/doctor.js';
 import { addHandoverCommand } from './commands/handover.js';
 import { addMcpCommand } from './commands/mcp.js';
@@ -71,6 +72,7 @@ export async function main(args: string[]): Promise<number> {
     addVerifyCommand,
     addHandoverCommand,
     addMcpCommand,
+    addDashboardCommand,
     addRelayCommand,
     addDoctorCommand,
   ]) {

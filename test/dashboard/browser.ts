@@ -1,0 +1,40 @@
+/** A real Chromium for tests, from `CHROMIUM` or the `PATH`. Without one, the tests that need it say so and skip. */
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { dashboardLink } from '../../src/api/dashboard/link.js';
+
+const onPath = (process.env.PATH ?? '')
+  .split(delimiter)
+  .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)));
+const executablePath = process.env.CHROMIUM ?? onPath.find((path) => existsSync(path));
+if (!executablePath)
+  process.stderr.write('Skipped: the dashboard tests need Chromium on the PATH, or named in CHROMIUM.\n');
+
+export const browserTest = test.skipIf(!executablePath);
+
+let browser: Promise<Browser> | undefined;
+afterAll(async () => (await browser)?.close());
+
+/** The dashboard of a daemon, at `path`. The test fails if the page throws, opens a dialog or breaks its own policy. */
+export async function openDashboard(home: string, path = '/', options: BrowserContextOptions = {}): Promise<Page> {
+  browser ??= chromium.launch({
+    executablePath,
+    args: ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+  });
+  const context = await (await browser).newContext({ viewport: { width: 1200, height: 800 }, ...options });
+  const page = await context.newPage();
+  const faults: string[] = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('dialog', (dialog) => faults.push(dialog.message()) && dialog.dismiss());
+  page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+  });
+  await page.goto(await dashboardLink(home));
+  await page.getByRole('navigation').waitFor();
+  if (path !== '/') await page.evaluate(`location.hash = ${JSON.stringify(path)}`);
+  return page;
+}

@@ -1,0 +1,22 @@
+import { useState } from 'preact/hooks';
+
+export interface Action<Args extends unknown[]> {
+  run(...args: Args): Promise<void>;
+  isBusy: boolean;
+  error?: Error;
+}
+
+/** Something that a person sets off, with what a button needs to show of it. */
+export function useAction<Args extends unknown[]>(task: (...args: Args) => Promise<unknown>): Action<Args> {
+  const [state, setState] = useState<Omit<Action<Args>, 'run'>>({ isBusy: false });
+  async function run(...args: Args): Promise<void> {
+    setState({ isBusy: true });
+    try {
+      await task(...args);
+      setState({ isBusy: false });
+    } catch (error) {
+      setState({ isBusy: false, error: error as Error });
+    }
+  }
+  return { ...state, run };
+}

@@ -1,0 +1,59 @@
+/** The public HTTP API, typed from the operations table. Only types come from `src`. */
+import { createParser } from 'eventsource-parser';
+import type { z } from 'zod';
+import type { HTTP_OPERATIONS } from '../../src/api/route-table.js';
+import type { WireError } from '../../src/api/wire.js';
+import type { Operations } from '../../src/operations/table.js';
+import { currentPass } from './pass.js';
+
+type Calls = Operations & typeof HTTP_OPERATIONS;
+export type CallName = keyof Calls;
+export type Input<Name extends CallName> = z.input<Calls[Name]['input']>;
+export type Output<Name extends CallName> = z.output<Calls[Name]['output']>;
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  /** From the first message of the stream `sessions`. The steps taken in it are released when that stream ends. */
+  session?: string;
+}
+
+export class ApiError extends Error {
+  constructor(
+    readonly code: WireError['code'] | 'signed_out',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+async function request(path: string, input: object | undefined, { signal, session }: CallOptions): Promise<Response> {
+  const response = await fetch(`/v1/${path}`, {
+    method: input ? 'POST' : 'GET',
+    body: input && JSON.stringify(input),
+    headers: { authorization: `Bearer ${currentPass()}`, ...(session && { 'society-session': session }) },
+    signal,
+  }).catch(() => Promise.reject(signal?.reason ?? new ApiError('no_daemon', 'The daemon does not answer.')));
+  if (response.ok) return response;
+  if (response.status === 401) throw new ApiError('signed_out', 'This page is signed out.');
+  const { error }: { error: WireError } = await response.json();
+  throw new ApiError(error.code, error.message);
+}
+
+export async function call<Name extends CallName>(
+  name: Name,
+  input: Input<Name>,
+  options: CallOptions = {},
+): Promise<Output<Name>> {
+  return (await request(name, input, options)).json();
+}
+
+/** Resolves when the daemon ends the stream. `EventSource` will not do, since it cannot send a header. */
+export async function stream<Message>(
+  path: 'events' | 'sessions',
+  onMessage: (message: Message) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const { body } = await request(path, path === 'events' ? undefined : {}, { signal });
+  const parser = createParser({ onEvent: ({ data }) => onMessage(JSON.parse(data)) });
+  await body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: (text) => parser.feed(text) }));
+}

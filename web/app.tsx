@@ -1,0 +1,105 @@
+import type { VNode } from 'preact';
+import { useEffect } from 'preact/hooks';
+import { Link, Route, Router, Switch, useLocation } from 'wouter-preact';
+import { useHashLocation } from 'wouter-preact/use-hash-location';
+import { useConnection } from './api/live.js';
+import { useQuery } from './api/query.js';
+import { Agent, useDirectory, WithDirectory } from './ui/agent.js';
+import { Empty } from './ui/page.js';
+import { Agents } from './views/agents/agents.js';
+import { Approvals } from './views/approvals/approvals.js';
+import { Chains } from './views/chains/chains.js';
+import { Knowledge } from './views/knowledge/knowledge.js';
+import { Missions } from './views/missions/missions.js';
+
+const SECTIONS = [
+  ['/', 'Approvals'],
+  ['/chains', 'Chains'],
+  ['/missions', 'Missions'],
+  ['/agents', 'Agents'],
+  ['/knowledge', 'Knowledge'],
+] as const;
+
+function Bar({ waiting }: { waiting: number }): VNode {
+  const [location] = useLocation();
+  const { self } = useDirectory();
+  const [path, section] = SECTIONS.findLast(([start]) => location.startsWith(start)) ?? SECTIONS[0];
+  useEffect(() => {
+    document.title = `${waiting > 0 ? `(${waiting}) ` : ''}${section} · society-node`;
+  }, [waiting, section]);
+  return (
+    <header class="bar">
+      <span class="brand">
+        <img src="/assets/icon.svg" alt="" width="20" height="20" /> society-node
+      </span>
+      <nav aria-label="Sections">
+        {SECTIONS.map(([href, label]) => (
+          <Link key={href} href={href} aria-current={href === path ? 'page' : undefined}>
+            {label} {href === '/' && waiting > 0 && <span class="count">{waiting}</span>}
+          </Link>
+        ))}
+      </nav>
+      {self && <Agent did={self.did} />}
+    </header>
+  );
+}
+
+function Sections(): VNode {
+  const connection = useConnection();
+  const { self } = useDirectory();
+  const approvals = useQuery(
+    'listApprovals',
+    {},
+    { on: ({ type }) => ['approval', 'chain', 'mission', 'room'].includes(type) },
+  );
+  const mine = approvals.data?.filter(({ approvers }) => self && approvers.includes(self.did));
+  return (
+    <>
+      <Bar waiting={mine?.length ?? 0} />
+      <main>
+        {connection === 'disconnected' && (
+          <p class="note bad" role="alert">
+            The daemon does not answer, so this page may be out of date. It keeps trying. If the daemon has restarted on
+            another port, run <code>society-node dashboard</code> for its new address.
+          </p>
+        )}
+        {self?.problems.map((problem) => (
+          <p key={problem} class="note wait">
+            {problem}
+          </p>
+        ))}
+        <Switch>
+          <Route path="/">{() => <Approvals approvals={approvals} />}</Route>
+          <Route path="/chains/*?" component={Chains} />
+          <Route path="/missions/*?" component={Missions} />
+          <Route path="/agents" component={Agents} />
+          <Route path="/knowledge/*?" component={Knowledge} />
+          <Route>
+            <Empty title="There is no such page" />
+          </Route>
+        </Switch>
+      </main>
+    </>
+  );
+}
+
+export function App(): VNode {
+  if (useConnection() === 'signed_out') {
+    return (
+      <main>
+        <Empty title="This page is signed out">
+          <p>
+            Run <code>society-node dashboard</code> where the daemon runs, and open the link that it prints.
+          </p>
+        </Empty>
+      </main>
+    );
+  }
+  return (
+    <Router hook={useHashLocation}>
+      <WithDirectory>
+        <Sections />
+      </WithDirectory>
+    </Router>
+  );
+}

@@ -1,0 +1,77 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Artifact, Step, StepInput } from '../../src/operations/shapes.js';
+import { formatBytes } from '../../src/protocol/limits.js';
+import { useQuery } from '../api/query.js';
+import { Loaded } from './page.js';
+import { Prose } from './prose.js';
+
+const INPUTS_AT_ONCE = 20;
+
+function FetchedArtifact({ cid }: { cid: string }): VNode {
+  return <Loaded query={useQuery('getArtifact', { cid })}>{({ content }) => <Prose text={content} />}</Loaded>;
+}
+
+function ArtifactView({ artifact: { artifact_type, cid, size, content } }: { artifact: Artifact }): VNode {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>
+        Artifact: <bdi>{artifact_type}</bdi> <span class="muted">{formatBytes(size)}</span>
+      </summary>
+      {isOpen && (content === undefined ? <FetchedArtifact cid={cid} /> : <Prose text={content} />)}
+    </details>
+  );
+}
+
+/** What an attempt delivered. */
+export function Result({
+  result: { memo, artifacts, decision, findings },
+}: {
+  result: NonNullable<Step['result']>;
+}): VNode {
+  return (
+    <div class="stack">
+      {decision && (
+        <p>
+          Verdict: <strong>{decision.replace('_', ' ')}</strong>
+        </p>
+      )}
+      {memo !== '' ? <Prose text={memo} /> : !decision && <p class="muted">No memo.</p>}
+      {artifacts.map((artifact) => (
+        <ArtifactView key={artifact.artifact_type + artifact.cid} artifact={artifact} />
+      ))}
+      {findings && (
+        <details>
+          <summary>Findings</summary>
+          <Prose text={JSON.stringify(findings, undefined, 2)} />
+        </details>
+      )}
+    </div>
+  );
+}
+
+/** The results that a step is given, with the work behind each review among them. */
+export function Inputs({ inputs }: { inputs: readonly StepInput[] }): VNode {
+  const [shown, setShown] = useState(INPUTS_AT_ONCE);
+  const all = [
+    ...new Map(inputs.flatMap((input) => [...(input.subjects ?? []), input]).map((one) => [one.step_id, one])).values(),
+  ];
+  return (
+    <div class="stack">
+      {all.slice(0, shown).map((input) => (
+        <details key={input.step_id} open>
+          <summary>
+            From <code>{input.step_id}</code>
+          </summary>
+          <Result result={input} />
+        </details>
+      ))}
+      {all.length > shown && (
+        <button type="button" onClick={() => setShown(shown + INPUTS_AT_ONCE)}>
+          Show more ({all.length - shown} inputs left)
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,42 @@
+import type { VNode } from 'preact';
+
+export type Tone = 'idle' | 'busy' | 'wait' | 'good' | 'bad';
+
+/** Each has a mark of its own beside its colour, so that it can be read without. */
+const LOOKS: Record<string, [tone: Tone, mark: string]> = {
+  pending: ['idle', '○'],
+  open: ['idle', '○'],
+  created: ['idle', '○'],
+  claimed: ['busy', '◔'],
+  executing: ['busy', '▶'],
+  running: ['busy', '▶'],
+  submitted: ['wait', '◆'],
+  reviewed: ['wait', '◈'],
+  paused: ['wait', '‖'],
+  waiting: ['wait', '‖'],
+  late: ['wait', '!'],
+  completed: ['good', '✓'],
+  accepted: ['good', '✓'],
+  healthy: ['good', '✓'],
+  failed: ['bad', '✕'],
+  timed_out: ['bad', '✕'],
+  lost: ['bad', '✕'],
+  gone: ['bad', '✕'],
+  rejected: ['bad', '⊘'],
+  skipped: ['idle', '↷'],
+  cancelled: ['idle', '–'],
+};
+
+export function lookOf(status: string): { tone: Tone; mark: string } {
+  const [tone, mark] = Object.hasOwn(LOOKS, status) ? (LOOKS[status] as [Tone, string]) : ['idle' as const, '·'];
+  return { tone, mark };
+}
+
+export function Status({ status }: { status: string }): VNode {
+  const { tone, mark } = lookOf(status);
+  return (
+    <span class={`badge ${tone}`}>
+      <span aria-hidden="true">{mark}</span> {status.replaceAll('_', ' ')}
+    </span>
+  );
+}

@@ -1,0 +1,6 @@
+import type { VNode } from 'preact';
+import { Page } from '../../ui/page.js';
+
+export function Agents(): VNode {
+  return <Page title="Agents" />;
+}

@@ -1,0 +1,101 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { Link } from 'wouter-preact';
+import type { Approval } from '../../../src/operations/shapes.js';
+import { LIMITS } from '../../../src/protocol/limits.js';
+import { useAction } from '../../api/action.js';
+import { call } from '../../api/client.js';
+import { Agent, useDirectory } from '../../ui/agent.js';
+import { Problem } from '../../ui/page.js';
+import { Prose, spelt } from '../../ui/prose.js';
+import { Inputs } from '../../ui/result.js';
+import { Time } from '../../ui/time.js';
+import './request.css';
+
+const GOAL_CHARS = 160;
+
+interface Props {
+  approval: Approval;
+  onAnswered(outcome: string): void;
+}
+
+function Answer({ approval: { id, action }, onAnswered }: Props): VNode {
+  const [reason, setReason] = useState('');
+  const [isQueued, setQueued] = useState(false);
+  const answer = useAction(async (isYes: boolean) => {
+    const { state } = await (isYes
+      ? call('approve', { id })
+      : call('deny', { id, reason: reason.trim() || undefined }));
+    setQueued(state === 'queued');
+    onAnswered(`${isYes ? 'Approved' : 'Denied'} "${spelt(action)}".`);
+  });
+  if (isQueued)
+    return <p class="note wait">Your answer is signed and saved. It takes effect when the leader is back.</p>;
+
+  // The second click of a double one would land on the next request, which has moved up into this one's place.
+  const once =
+    (isYes: boolean) =>
+    ({ detail }: MouseEvent) =>
+      detail < 2 && answer.run(isYes);
+  return (
+    <>
+      <div class="answer">
+        <button type="button" class="primary" disabled={answer.isBusy} onClick={once(true)}>
+          Approve
+        </button>
+        <input
+          aria-label="Reason for denying"
+          placeholder="Reason for denying"
+          maxLength={LIMITS.reasonChars}
+          value={reason}
+          onInput={({ currentTarget }) => setReason(currentTarget.value)}
+        />
+        <button type="button" disabled={answer.isBusy} onClick={once(false)}>
+          Deny
+        </button>
+      </div>
+      <Problem error={answer.error} />
+    </>
+  );
+}
+
+/** One request: what is about to happen, with which inputs, and who asks. */
+export function Request({ approval, onAnswered }: Props): VNode {
+  const { action, step_id, chain_id, mission_id, goal, description, details, inputs, approvers, reason } = approval;
+  const { self } = useDirectory();
+  return (
+    <article class="card request" aria-label={`Request for ${action}`}>
+      <header>
+        <h2>
+          <span class="badge wait">{spelt(action)}</span> {step_id !== undefined && <code>{spelt(step_id)}</code>}
+        </h2>
+        <p class="muted">
+          Asked by <Agent did={approval.asked_by} /> <Time at={approval.asked_at} />, for{' '}
+          <Link href={chain_id ? `/chains/${chain_id}` : `/missions/${mission_id}`}>
+            {spelt(goal.length > GOAL_CHARS ? `${goal.slice(0, GOAL_CHARS)}…` : goal)}
+          </Link>
+        </p>
+      </header>
+      {reason && <p class="note wait">{spelt(reason)}</p>}
+      <h3>What will happen</h3>
+      <Prose text={description} />
+      {details && <Prose text={details} />}
+      {inputs.length > 0 && (
+        <>
+          <h3>With these inputs</h3>
+          <Inputs inputs={inputs} />
+        </>
+      )}
+      {self && approvers.includes(self.did) ? (
+        <Answer approval={approval} onAnswered={onAnswered} />
+      ) : (
+        <p class="row muted">
+          This node is no approver. It waits for{' '}
+          {approvers.map((did) => (
+            <Agent key={did} did={did} />
+          ))}
+        </p>
+      )}
+    </article>
+  );
+}
