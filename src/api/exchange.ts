@@ -18,6 +18,10 @@ export async function bodyOf(exchange: Exchange): Promise<unknown> {
   }
 }
 
+export function portOf({ env }: Exchange): number | undefined {
+  return env.incoming.socket.localPort;
+}
+
 export function whenClosed({ env }: Exchange, task: () => void): void {
   if (env.incoming.socket.destroyed) task();
   else env.outgoing.once('close', task);

@@ -3,6 +3,7 @@ import { hash, timingSafeEqual } from 'node:crypto';
 import type { MiddlewareHandler } from 'hono';
 import { SocietyError } from '../errors.js';
 import { isValidPass } from './dashboard/passes.js';
+import { type ApiEnv, portOf } from './exchange.js';
 
 /** On any port, so that a tunnel works. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
@@ -25,10 +26,11 @@ function isToken(offered: string, token: string): boolean {
   return timingSafeEqual(hash('sha256', offered, 'buffer'), hash('sha256', token, 'buffer'));
 }
 
-export function requireToken(token: string): MiddlewareHandler {
+export function requireToken(token: string): MiddlewareHandler<ApiEnv> {
   return async (exchange, next) => {
     const offered = /^Bearer +(\S+)$/i.exec(exchange.req.header('authorization') ?? '')?.[1] ?? '';
-    if (isToken(offered, token) || isValidPass(offered, token, Date.now())) return next();
+    const port = portOf(exchange);
+    if (isToken(offered, token) || isValidPass(offered, { token, port }, Date.now())) return next();
     const message = 'Send "Authorization: Bearer TOKEN", with the token from the file api-token in the home.';
     return exchange.json({ error: { code: 'not_authorized', message } }, 401, { 'www-authenticate': 'Bearer' });
   };

@@ -8,7 +8,7 @@ import { parseInput } from '../operations/parse.js';
 import { OPERATIONS, type OperationName } from '../operations/table.js';
 import { dashboardPages } from './dashboard/pages.js';
 import { issuePass, PAGE_PASS_MS } from './dashboard/passes.js';
-import { type ApiEnv, bodyOf, openStream, whenClosed } from './exchange.js';
+import { type ApiEnv, bodyOf, openStream, portOf, whenClosed } from './exchange.js';
 import { refuseOtherSites, requireToken } from './guards.js';
 import { openApiDocument } from './openapi.js';
 import { HTTP_OPERATIONS } from './route-table.js';
@@ -53,7 +53,7 @@ export function createRoutes(
   app.post('/v1/createPass', async (exchange) => {
     parseInput(HTTP_OPERATIONS.createPass.input, await bodyOf(exchange));
     const expiresAt = Date.now() + PAGE_PASS_MS;
-    return exchange.json({ pass: issuePass(token, expiresAt), expiresAt });
+    return exchange.json({ pass: issuePass({ token, port: portOf(exchange) }, expiresAt), expiresAt });
   });
 
   app.post('/v1/getMissionReport', async (exchange) => {

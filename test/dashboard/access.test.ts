@@ -20,14 +20,16 @@ test('the link carries a pass that expires and cannot be stretched, and never th
   const { stdout } = await cli(home, 'dashboard');
   const [, origin, expiresAt, mac] = /^(.+)\/#pass=(\d+)\.(\S+)\n$/.exec(stdout) ?? [];
   expect([origin, stdout.includes(token)]).toEqual([daemon.api, false]);
+  const port = Number(new URL(origin).port);
   const passes = [
     `${expiresAt}.${mac}`,
     `${expiresAt}0.${mac}`,
     `0${expiresAt}.${mac}`,
-    issuePass(token, Date.now() - 1),
-    issuePass('other', Date.now() + 60_000),
+    issuePass({ token, port }, Date.now() - 1),
+    issuePass({ token: 'other', port }, Date.now() + 60_000),
+    issuePass({ token, port: port + 1 }, Date.now() + 60_000),
   ];
-  expect(await Promise.all(passes.map(statusWith))).toEqual([200, 401, 401, 401, 401]);
+  expect(await Promise.all(passes.map(statusWith))).toEqual([200, 401, 401, 401, 401, 401]);
 });
 
 test('the page is served under a strict policy, and no other file is', async () => {

@@ -6,5 +6,6 @@ import { issuePass, LINK_PASS_MS } from './passes.js';
 export async function dashboardLink(home: string): Promise<string> {
   const endpoint = await findEndpoint(home);
   if (!endpoint) throw noDaemon(home);
-  return `${endpoint.url}/#pass=${issuePass(endpoint.token, Date.now() + LINK_PASS_MS)}`;
+  const { url, token } = endpoint;
+  return `${url}/#pass=${issuePass({ token, port: Number(url.split(':').at(-1)) }, Date.now() + LINK_PASS_MS)}`;
 }

@@ -8,13 +8,19 @@ export const PAGE_PASS_MS = 7 * 24 * 60 * MINUTE_MS;
 
 const PASS = /^(\d{1,16})\.[\w-]{43}$/;
 
-export function issuePass(token: string, expiresAt: number): string {
-  return `${expiresAt}.${createHmac('sha256', token).update(`society pass ${expiresAt}`).digest('base64url')}`;
+/** A page goes on sending its pass after the daemon has stopped, to whoever has the port then. So it holds on no other. */
+export interface Issuer {
+  readonly token: string;
+  readonly port: number | undefined;
 }
 
-export function isValidPass(offered: string, token: string, now: number): boolean {
+export function issuePass({ token, port }: Issuer, expiresAt: number): string {
+  return `${expiresAt}.${createHmac('sha256', token).update(`society pass ${port} ${expiresAt}`).digest('base64url')}`;
+}
+
+export function isValidPass(offered: string, issuer: Issuer, now: number): boolean {
   const expiresAt = Number(PASS.exec(offered)?.[1]);
   if (!(expiresAt > now)) return false;
-  const [given, expected] = [Buffer.from(offered), Buffer.from(issuePass(token, expiresAt))];
+  const [given, expected] = [Buffer.from(offered), Buffer.from(issuePass(issuer, expiresAt))];
   return given.length === expected.length && timingSafeEqual(given, expected);
 }

@@ -45,7 +45,7 @@ function Answer({ approval: { id, action }, onAnswered }: Props): VNode {
         </button>
         <input
           aria-label="Reason for denying"
-          placeholder="Reason for denying"
+          placeholder="Why not?"
           maxLength={LIMITS.reasonChars}
           value={reason}
           onInput={({ currentTarget }) => setReason(currentTarget.value)}

@@ -1,0 +1,69 @@
+import { beforeAll, expect } from 'vitest';
+import { PATIENTLY, startDaemon, type TestDaemon, tempFolder } from '../support/daemon.js';
+import { task } from '../support/sim.js';
+import { browserTest, openDashboard } from './browser.js';
+
+const HOSTILE = '<img src=x onerror=alert(1)><script>alert(2)</script><a href="javascript:alert(3)">x</a>';
+const home = tempFolder();
+let daemon: TestDaemon;
+beforeAll(async () => {
+  daemon = await startDaemon(['--name', 'ada'], home);
+  daemon.client.work(({ description }) => ({
+    memo: `${description}\u202e\u{e0041}`,
+    artifacts: [{ artifact_type: 'diff', content: `${'line\n'.repeat(20_000)}the last line` }],
+  }));
+});
+
+const gated = async (goal: string, draft = 'Write it.') =>
+  (
+    await daemon.client.summon({
+      goal,
+      steps: [task('draft', [], { description: draft }), task('post', ['draft'], { action: 'publish' })],
+    })
+  ).chain_id;
+
+browserTest(
+  'the inbox shows what will happen and with which inputs, as text, and a denial keeps its reason',
+  async () => {
+    const page = await openDashboard(home);
+    await page.getByText('Nothing is waiting for approval').waitFor();
+    const id = await gated(HOSTILE, HOSTILE);
+    const request = page.getByRole('article');
+    await request.getByText('Artifact: diff').click();
+    await request.getByRole('button', { name: 'Show more' }).click();
+    await request.getByText('the last line').waitFor();
+
+    const shown = await request.innerText();
+    for (const text of ['Asked by ada', 'Do post.', `${HOSTILE}\\u{202e}\\u{e0041}`]) expect(shown).toContain(text);
+    expect(await request.locator('img, script, [href^=javascript]').count()).toBe(0);
+    expect(await page.title()).toBe('(1) Approvals · society-node');
+
+    await request.getByLabel('Reason for denying').fill('Not on a Friday');
+    await page.keyboard.press('Tab');
+    await page.keyboard.press('Enter');
+    await page.getByRole('status').getByText('Denied "publish".').waitFor();
+    expect((await daemon.client.waitForChain(id)).steps[1]).toMatchObject({
+      status: 'skipped',
+      reason: expect.stringContaining('Not on a Friday'),
+    });
+  },
+);
+
+browserTest('a double click approves one request, and not the next that moves into its place', async () => {
+  const first = await gated('One');
+  await expect.poll(() => daemon.client.listApprovals(), PATIENTLY).toHaveLength(1);
+  const second = await gated('Two');
+  const page = await openDashboard(home);
+  await expect.poll(() => page.getByRole('article').count(), PATIENTLY).toBe(2);
+
+  const approve = page.getByRole('button', { name: 'Approve' });
+  await approve.first().click();
+  await expect.poll(() => approve.count(), PATIENTLY).toBe(1);
+  const asked: string[] = [];
+  page.on('request', (request) => /approve|deny/.test(request.url()) && asked.push(new URL(request.url()).pathname));
+  await approve.dispatchEvent('click', { detail: 2 });
+  await page.getByRole('button', { name: 'Deny' }).click();
+  const ended = await Promise.all([first, second].map((id) => daemon.client.waitForChain(id)));
+  expect(ended.map(({ steps }) => steps[1].status)).toEqual(['completed', 'skipped']);
+  expect(asked).toEqual(['/v1/deny']);
+});
