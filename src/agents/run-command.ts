@@ -6,13 +6,13 @@ import { adoptGroup, ensureReaper, GRACE_SECONDS } from './process-groups.js';
 /** Small enough that the whole message fits in `LIMITS.reasonChars`. */
 const STDERR_TAIL_CHARS = 1_500;
 
-/** A copy, because each read of `process.env` is a call into the C library. An invite is no command's business. */
-const { SOCIETY_ROOM: _invite, ...inherited } = process.env;
+/** A copy, because each read of `process.env` is a call into the C library. These secrets are no command's business. */
+const { SOCIETY_ROOM: _invite, SOCIETY_NOTIFY_URL: _webhook, ...inherited } = process.env;
 
 export interface CommandOptions {
   cwd?: string;
-  /** Added to this process's environment. */
-  env: Record<string, string>;
+  /** Added to this process's environment. `undefined` takes a variable out. */
+  env: Record<string, string | undefined>;
   input: string;
   signal: AbortSignal;
 }

@@ -11,6 +11,8 @@ import type { NodeStatus, SocietyEvent } from '../operations/shapes.js';
 import { openNode } from '../research/team-node.js';
 import type { ResearchOptions } from '../research/team-settings.js';
 import { type AgentPlan, agentOf } from './daemon-agent.js';
+import type { NotifyPlan } from './notify/flags.js';
+import type { Notifier } from './notify/notifier.js';
 import type { ReportFolder } from './research/report-folder.js';
 
 export interface DaemonPlan {
@@ -19,20 +21,34 @@ export interface DaemonPlan {
   agent?: AgentPlan;
   research?: ResearchOptions;
   reportDir?: string;
+  notify?: NotifyPlan;
   stop: AbortSignal;
   onReady(status: NodeStatus, apiUrl: string, team: readonly string[]): void;
   onEvent(event: SocietyEvent): void;
+}
+
+function trustOf({ trust }: NodeOptions, { did }: Engine): (leader: string) => boolean {
+  return (leader) => !Array.isArray(trust) || leader === did || trust.includes(leader);
+}
+
+async function notifying(engine: Engine, { notify, node, onEvent }: DaemonPlan): Promise<Notifier[]> {
+  if (!notify) return [];
+  const { startNotifiers } = await import('./notify/start-notifiers.js');
+  return startNotifiers(createClient(engine), notify, {
+    home: node.home,
+    isTrusted: trustOf(node, engine),
+    warn: (message) => onEvent({ type: 'notice', level: 'warning', message }),
+  });
 }
 
 /** Checks the folder at once, and gives what starts writing to it. */
 async function reporting(folder: string, { node, onEvent }: DaemonPlan): Promise<(engine: Engine) => ReportFolder> {
   const { prepareReportFolder, ReportFolder } = await import('./research/report-folder.js');
   await prepareReportFolder(folder);
-  const { trust } = node;
   return (engine) =>
     new ReportFolder(createClient(engine), {
       folder,
-      isTrusted: (leader) => !Array.isArray(trust) || leader === engine.did || trust.includes(leader),
+      isTrusted: trustOf(node, engine),
       onNotice: onEvent,
     });
 }
@@ -64,15 +80,17 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   let api: Api | undefined;
   let worker: Worker | undefined;
   let reports: ReportFolder | undefined;
+  let notifiers: Notifier[] = [];
   try {
     await Promise.all(leftovers.map((name) => rm(join(stepsFolder, name), { recursive: true, force: true })));
+    notifiers = await notifying(engine, daemon);
     api = await serveApi(engine, { home: node.home, port: apiPort });
     if (agent && !ending.aborted) worker = engine.work(agent.handler, { concurrency: plan.concurrency });
     reports = startReporting?.(engine);
     onReady(await engine.call('getStatus', {}), api.url, team);
     if (!ending.aborted) await once(ending, 'abort');
   } finally {
-    await Promise.allSettled([worker?.stop(), api?.close(), reports?.close()]);
+    await Promise.allSettled([worker?.stop(), api?.close(), reports?.close(), ...notifiers.map((one) => one.close())]);
     await engine.close();
   }
   fatal.signal.throwIfAborted();

@@ -8,9 +8,10 @@ import { LOG_FORMATS, LOG_LEVELS, type LogFlags } from './daemon-log.js';
 import { absolutePath, folder, shellCommand, wholeNumber } from './flags.js';
 import { addModelFlags, MODEL_GROUP, type ModelFlags } from './model-flags.js';
 import { addNodeFlags, type GivenNodeFlags, roomSourceOf, roomsOf } from './node-flags.js';
+import { addNotifyFlags, type NotifyFlags } from './notify/flags.js';
 import { type SourceFlags, withSourceFlags } from './research/flags.js';
 
-export interface StartFlags extends GivenNodeFlags, ModelFlags, SourceFlags, LogFlags {
+export interface StartFlags extends GivenNodeFlags, ModelFlags, SourceFlags, LogFlags, NotifyFlags {
   exec?: string;
   cwd?: string;
   concurrency?: number;
@@ -34,7 +35,7 @@ export function addStartFlags(command: Command): Command {
     .addOption(new Option('--log-level <level>', 'the least that is logged (default: info)').choices(LOG_LEVELS))
     .option('--until-stdin-ends', 'stop when stdin closes, so as never to outlive a parent process')
     .option('--report-dir <dir>', 'write the report of each research cycle that ends to a file here', absolutePath);
-  addNodeFlags(command)
+  addNotifyFlags(addNodeFlags(command))
     .optionsGroup(RESEARCH_GROUP)
     .option('--research', 'run built-in research agents beside the node; --exec or --model writes for them')
     .option(

@@ -19,6 +19,7 @@ export const missionSchema = z.object({
   room: z.string(),
   status: z.enum(MISSION_STATUSES),
   reason: z.string().optional().describe('Why it ended.'),
+  pausedBy: z.string().optional().describe('Who paused it, if that was done by hand.'),
   leader: z.string(),
   policy: z.enum(POLICIES),
   approvalGates: z.array(z.string()).optional().describe("Left out where the policy's default gates every action."),

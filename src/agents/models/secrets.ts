@@ -4,7 +4,7 @@ export type Redact = (text: string) => string;
 
 /** Anything shorter is a placeholder such as "ollama", and hiding that word would spoil honest answers. */
 const SHORTEST_KEY_CHARS = 8;
-const KEY_VARIABLE = /(^|_)(API_KEY|AUTH_TOKEN)$/;
+export const KEY_VARIABLE = /(^|_)(API_KEY|AUTH_TOKEN)$/;
 const KEY_HEADER = /authorization|key|token/i;
 
 const knownKeys = new WeakMap<object, (string | undefined)[]>();

@@ -10,6 +10,7 @@ import { examples } from '../flags.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
 import { modelPlanOf } from '../model-flags.js';
+import { notifyPlanOf } from '../notify/flags.js';
 import { sourceArgs } from '../research/flags.js';
 import { sourceSettingsOf } from '../research/sources.js';
 import { addStartFlags, type StartFlags, startFlagsOf } from '../start-flags.js';
@@ -44,11 +45,13 @@ function researchOf(flags: StartFlags): ResearchOptions | undefined {
 async function serve(cli: Invocation, flags: StartFlags): Promise<void> {
   const agent = agentPlanOf(flags);
   const research = researchOf(flags);
+  const notify = notifyPlanOf(flags);
   // Not among the sources' settings, where it would make each of them one that missions search by default.
   if (flags.contact !== undefined) process.env.SOCIETY_CONTACT = flags.contact;
   const { home } = cli;
-  // It may be an invite, which is a secret that the model's tools, and what they start, have no need of.
+  // An invite and a webhook's URL are secrets that the model's tools, and what they start, have no need of.
   delete process.env.SOCIETY_ROOM;
+  delete process.env.SOCIETY_NOTIFY_URL;
 
   const stop = AbortSignal.any([interruption(), ...(flags.untilStdinEnds ? [stdinEnded()] : [])]);
   const log = createLog(flags);
@@ -61,6 +64,7 @@ async function serve(cli: Invocation, flags: StartFlags): Promise<void> {
       agent,
       research,
       reportDir: flags.reportDir,
+      notify,
       stop,
       onReady(status, api, team) {
         const { did, name, addresses } = status;

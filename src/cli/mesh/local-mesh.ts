@@ -90,7 +90,8 @@ export class LocalMesh {
   async #launch({ name, args = [] }: AgentSpec): Promise<MeshAgent> {
     const home = join(this.#folder, name);
     // In the environment, because any user of the machine can read a command line.
-    const env = { SOCIETY_ROOM: this.#room?.invite };
+    // The webhook is for unattended daemons, and each of these would call it.
+    const env = { SOCIETY_ROOM: this.#room?.invite, SOCIETY_NOTIFY_URL: undefined };
     const daemon = await spawnDaemon({ home, args: [`--name=${name}`, ...args], env });
     const client = await connect({ home }).catch(async (error: unknown) => {
       const exit = await daemon.stop();

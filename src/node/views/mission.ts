@@ -75,6 +75,7 @@ export function missionView(room: Room, { state: mission }: MissionDoc, now: num
     room: room.id,
     status: mission.status,
     reason: course.ending?.reason,
+    pausedBy: mission.finished ? undefined : course.paused_by,
     leader: room.ledger.leaderOf(mission.id) as Did,
     policy,
     approvalGates: Array.isArray(charter.gates) ? charter.gates : undefined,

@@ -1,0 +1,115 @@
+/** What a hook is sent. Programs outside this repository read it, so fields are only ever added. */
+import type { MissionInfo } from '../../operations/missions.js';
+import type { Approval } from '../../operations/shapes.js';
+import { withoutInvites } from '../../protocol/invite-text.js';
+import { shortId } from '../ids.js';
+import { oneLine } from '../terminal/text.js';
+
+export const NOTIFICATION_KINDS = ['approval', 'cycle', 'stalled', 'failed', 'completed'] as const;
+export type NotificationKind = (typeof NOTIFICATION_KINDS)[number];
+
+export interface Notification {
+  id: string;
+  kind: NotificationKind;
+  text: string;
+  time: number;
+  room_id: string;
+  goal: string;
+  mission_id?: string;
+  mission_name?: string;
+  chain_id?: string;
+  step_id?: string;
+  approval_id?: string;
+  action?: string;
+  approvers?: string[];
+  cycle?: number;
+  status?: string;
+  reason?: string;
+  detail?: string;
+}
+
+export interface Hook {
+  /** For the log and the file of its memory. It holds nothing secret. */
+  readonly name: 'url' | 'exec';
+  readonly timeoutMs: number;
+  send(notification: Notification, signal: AbortSignal): Promise<void>;
+}
+
+/** A failure that trying again would not mend. */
+export class HookRefusal extends Error {}
+
+const TITLE_CHARS = 80;
+const FIELD_CHARS = 300;
+
+const brief = (text: string, maxChars = FIELD_CHARS): string =>
+  oneLine(withoutInvites(text).replace(/[\u2028\u2029]/g, ' '), maxChars);
+
+/** Slack pings and links with `<…>`. Others do with `@name` or `[…](…)`, and all of them link a bare address. */
+function inertInChat(text: string): string {
+  return text
+    .replaceAll('&', '&amp;')
+    .replaceAll('<', '&lt;')
+    .replaceAll('>', '&gt;')
+    .replaceAll('@', '＠')
+    .replaceAll('#', '＃')
+    .replaceAll('](', '] (')
+    .replaceAll('://', '[:]//')
+    .replace(/(?<=\S)\.(?=\p{L})/gu, '[.]');
+}
+
+const titleOf = (id: string, name: string): string => `"${brief(name, TITLE_CHARS)}" (${shortId(id)})`;
+
+type Facts = Omit<Notification, 'text' | 'room_id' | 'goal'>;
+
+function ofMission({ id, name, goal, room }: MissionInfo, news: string, facts: Facts): Notification {
+  const detail = facts.detail && brief(facts.detail);
+  const text = inertInChat(`Mission ${titleOf(id, name ?? goal)} ${news}${detail ? `: ${detail}` : '.'}`);
+  return {
+    ...facts,
+    text,
+    room_id: room,
+    goal: brief(goal),
+    mission_id: id,
+    mission_name: name && brief(name),
+    detail,
+  };
+}
+
+export function cycleEnded(mission: MissionInfo, ended: MissionInfo['cycles'][number], time: number): Notification {
+  const { cycle, chain_id, status, reason: detail } = ended;
+  const facts = { id: `${chain_id}:cycle`, time, chain_id, cycle, status, detail };
+  return ofMission(mission, `ended cycle ${cycle} as ${status}`, { ...facts, kind: 'cycle' });
+}
+
+export function missionEnded(mission: MissionInfo, time: number): Notification {
+  const kind = mission.status === 'failed' ? 'failed' : 'completed';
+  return ofMission(mission, kind, { id: `${mission.id}:${kind}`, kind, time, detail: mission.reason });
+}
+
+export function missionStalled(mission: MissionInfo, time: number): Notification {
+  const id = `${mission.id}:stalled:${time}`;
+  return ofMission(mission, 'has stalled', { id, kind: 'stalled', time, ...mission.waiting });
+}
+
+export function approvalNeeded(approval: Approval, missionName: string | undefined): Notification {
+  const { id, room_id, mission_id, chain_id, step_id, action, goal, approvers, asked_at, description } = approval;
+  const title = titleOf(mission_id ?? chain_id ?? '', missionName ?? goal);
+  const request = `${brief(action)}${step_id === undefined ? '' : ` in step "${brief(step_id)}"`}`;
+  const remedy = `To read it: society-node approvals ${shortId(brief(id))}`;
+  return {
+    id: `${id}:${asked_at}`,
+    kind: 'approval',
+    text: inertInChat(`${mission_id ? 'Mission' : 'Chain'} ${title} needs approval to ${request}. ${remedy}`),
+    time: asked_at,
+    room_id,
+    goal: brief(goal),
+    mission_id,
+    mission_name: missionName && brief(missionName),
+    chain_id,
+    step_id,
+    approval_id: id,
+    action,
+    approvers,
+    detail: brief(description),
+  };
+}
