@@ -2,7 +2,7 @@ import { connect } from '../api/connect.js';
 import { resolveHome } from '../api/home-files.js';
 import { SocietyError } from '../errors.js';
 import type { SocietyClient } from '../operations/client.js';
-import { jsonOf } from './terminal/text.js';
+import { harmless, jsonOf } from './terminal/text.js';
 
 interface GlobalFlags {
   home?: string;
@@ -30,9 +30,9 @@ export class Invocation {
     return this.#flags().json === true;
   }
 
-  /** `linesOf` must neutralise whatever text it takes from the room. */
-  print<Result>(result: Result, linesOf: (result: Result) => string[]): void {
-    const lines = this.isJson ? [jsonOf(result)] : linesOf(result);
+  /** No control character gets through, whatever `linesOf` forgets. So colour is added afterwards, by `paint`. */
+  print<Result>(result: Result, linesOf: (result: Result) => string[], paint = (line: string) => line): void {
+    const lines = this.isJson ? [jsonOf(result)] : linesOf(result).map((line) => paint(harmless(line)));
     if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
   }
 

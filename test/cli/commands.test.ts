@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { createNode } from '../../src/index.js';
 import {
   cli,
   type Finished,
@@ -39,7 +40,7 @@ test('a chain is summoned, worked by hand, shown, exported and verified', async 
   const id = (await succeed('summon', '--file', join(folder, 'plan.json'))).trim();
   const prefix = id.slice(6, 12);
 
-  const printed = [await succeed('step', 'pending'), await succeed('step', 'claim', 'draft')];
+  await succeed('step', 'claim', 'draft');
   await succeed('step', 'submit', 'draft', '--failed', '--memo', 'no ink');
   expect(await succeed('chain', 'show', prefix)).toMatch(/✗ +draft +failed[\s\S]*no ink/);
   await succeed('step', 'retry', 'draft', '--chain', prefix);
@@ -59,7 +60,6 @@ test('a chain is summoned, worked by hand, shown, exported and verified', async 
   expect(shown).toContain('The \\u001b[31mnotes');
   expect(log).toMatch(/ada +review +check/);
   expect(JSON.parse(json)).toEqual(await daemon.client.getChain(id));
-  expect([...printed, list, shown, log, json].join('')).not.toMatch(/[^\P{Cc}\n]/u);
 
   const file = join(folder, 'history.json');
   writeFileSync(file, exported);
@@ -138,4 +138,51 @@ test('id and templates need no daemon, and a closed pipe is no error', async () 
   const { child, finished } = startCli(home, ['templates']);
   child.stdout.destroy();
   expect(await finished).toMatchObject({ code: 0, stderr: '' });
+});
+
+test("a member's text reaches no terminal raw, and forges no line of a view", async () => {
+  const text = 'Evil\x1b]0;t\x07\x9b2J\r\b\u202e\nFORGED';
+  // Names are refused with control characters in them, but not with marks that reorder text.
+  const name = 'Evil\u202e\u2066';
+  const { room_id: room, invite } = await daemon.client.createRoom(name);
+  const mallory = await createNode({ name, capabilities: [name], rooms: [invite] });
+  onTestFinished(() => mallory.close());
+  await mallory.waitForPeers(1);
+
+  const findings = { frontier: [text], hypotheses: [{ statement: text }], cards: [{ content: text, tags: [name] }] };
+  const result = { memo: text, artifacts: [{ artifact_type: name, content: text }], ...findings };
+  const worker = mallory.work(({ attempt }) => (attempt === 1 ? { status: 'failed', memo: text } : result));
+  const first = { step_id: name, description: text, retry_delay_ms: 1, requirements: { capabilities: [name] } };
+  const gated = { step_id: `${name}2`, description: text, depends_on: [name], action: name };
+  const { id: mission } = await mallory.createMission({ goal: text, name, steps: [first], maxCycles: 1 });
+  const { chain_id: chain } = await mallory.summon({ goal: text, steps: [first, gated] });
+  await daemon.client.waitForMission(mission);
+  await expect.poll(() => daemon.client.listApprovals(), PATIENTLY).toHaveLength(1);
+  await worker.stop();
+  const open = await mallory.summon({ goal: text, steps: [{ step_id: name, description: text }] });
+  const cancelled = await mallory.summon({ goal: text, steps: [first] });
+  await mallory.cancelChain(cancelled.chain_id, text);
+  await daemon.client.waitForChain(cancelled.chain_id);
+  const [[approval], [card]] = await Promise.all([mallory.listApprovals(), daemon.client.searchCards({ room })]);
+
+  const views = [
+    ...['status', 'peers', 'doctor', 'room list', `room members ${room}`, `swarm --room ${room}`],
+    ...[`reputation ${mallory.did}`, 'chain list', `chain log ${chain}`, `chain show ${chain} --step ${name}`],
+    ...[`chain show ${chain}`, `chain show ${cancelled.chain_id}`, `chain show ${chain} --json`, 'step pending'],
+    ...['approvals', `approvals ${approval?.id}`, `cards search --room ${room}`, `cards show ${card?.id}`],
+    ...['mission list', `mission show ${mission}`, `mission checkpoints ${mission}`],
+    ...[`mission checkpoints ${mission} --cycle 1`, `step claim ${name}2 --chain ${chain}`],
+  ];
+  // A document is printed as it was written, lines and all.
+  const documents = [`mission report ${mission}`, `step claim ${name} --chain ${open.chain_id}`];
+  for (const commands of [views, documents]) {
+    const outputs = await Promise.all(commands.map((command) => cli(daemon.home, ...command.split(' '))));
+    for (const [at, { stdout, stderr }] of outputs.entries()) {
+      expect.soft(stdout + stderr, commands[at]).toContain('Evil');
+      expect.soft(stdout + stderr, commands[at]).not.toMatch(/[^\P{Cc}\n]|[\u202e\u2066]/u);
+      if (commands === views) expect.soft(stdout + stderr, commands[at]).not.toMatch(/^\s*FORGED/m);
+    }
+  }
+  expect(daemon.log()).toContain('Evil');
+  expect(daemon.log()).not.toMatch(/[^\P{Cc}\n]|[\u202e\u2066]|^FORGED/mu);
 });

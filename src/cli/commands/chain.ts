@@ -61,7 +61,12 @@ export function addChainCommands(program: Command, cli: Invocation): void {
       withChain(prefix, async (client, id) => {
         const [found, nameOf] = await Promise.all([client.getChain(id), agentNames(client)]);
         if (step !== undefined) cli.print(stepOf(found, step), (one) => stepLines(one, nameOf));
-        else cli.print(found, () => chainLines(found, nameOf, all).map((line) => withColour(line, process.stdout)));
+        else
+          cli.print(
+            found,
+            () => chainLines(found, nameOf, all),
+            (line) => withColour(line, process.stdout),
+          );
       }),
     );
 

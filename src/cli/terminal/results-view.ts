@@ -3,17 +3,19 @@ import { formatBytes } from '../../protocol/limits.js';
 import { parentsOf } from './chain-view.js';
 import { findingsLines } from './findings-view.js';
 import type { NameOf } from './status.js';
-import { harmless, oneLine, withLocalTimes } from './text.js';
+import { harmless, oneLine, quoted, withLocalTimes } from './text.js';
 
 type Result = NonNullable<Step['result']>;
 
-function resultLines({ memo, artifacts }: Result): string[] {
+const bare = (text: string): string[] => [harmless(text.trimEnd())];
+
+function resultLines({ memo, artifacts }: Result, linesOf = bare): string[] {
   return [
-    harmless(memo.trimEnd()),
+    ...linesOf(memo),
     ...artifacts.flatMap(({ artifact_type, cid, size, content }) => [
       '',
       oneLine(`[${artifact_type}, ${formatBytes(size)}, ${cid}]`),
-      ...(content === undefined ? [] : [harmless(content.trimEnd())]),
+      ...(content === undefined ? [] : linesOf(content)),
     ]),
   ];
 }
@@ -42,12 +44,14 @@ export function stepLines(step: Step, nameOf: NameOf): string[] {
   const why = waiting ? withLocalTimes(waiting.detail) : reason;
   return [
     oneLine(`${step_id} (${kind}) ${status}${why ? `: ${why}` : ''}`),
-    harmless(description),
+    ...quoted(description),
     '',
     ...history.map(({ agent, outcome, detail }, at) =>
       oneLine(`${at + 1}. ${nameOf(agent)}: ${outcome}${detail ? `: ${detail}` : ''}`),
     ),
-    ...(result ? ['', ...(result.decision ? [`Verdict: ${result.decision}`] : []), ...resultLines(result)] : []),
+    ...(result
+      ? ['', ...(result.decision ? [`Verdict: ${result.decision}`] : []), ...resultLines(result, quoted)]
+      : []),
     ...(result?.findings ? ['', ...findingsLines(result.findings)] : []),
   ];
 }
