@@ -25,6 +25,7 @@ describe('research on a local mesh', () => {
     const { code, stdout, stderr } = await startScript('start', [], { TMPDIR: temporary }).finished;
     expect(code, stderr).toBe(0);
     expect(stderr).toMatch(/second_review completed[\s\S]*Cycle 1 completed[\s\S]*Cycle 2 completed/);
+    expect(stderr).toMatch(/Dashboard: http:\/\/127\.0\.0\.1:\d+\/[\s\S]*npm start -- --dashboard\n$/);
     expect(stderr).not.toContain('warning');
     expect(stdout).toMatch(/^# .*[\s\S]*\blease\b[\s\S]*References[\s\S]*\.md/);
     expect(pidsIn(stderr).map(isRunning)).toEqual([false, false, false]);

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { connect } from '../../src/api/connect.js';
 import { isRunning, PATIENTLY, startCli, tempFolder } from '../support/daemon.js';
 
 /** Notes each step that it is given in `ran`, fails or hangs on one while a file says so, and approves every review. */
@@ -34,6 +35,20 @@ test('a goal runs through a template with two reviews, on three daemons', async 
   const chain = JSON.parse(stdout);
   expect(chain).toMatchObject({ goal: 'Is it so?', status: 'completed' });
   expect(new Set(chain.steps.map(({ assigned_to }: { assigned_to: string }) => assigned_to)).size).toBe(3);
+});
+
+test('with --dashboard a run waits for an approval from there, and stays up after its result until Ctrl-C', async () => {
+  const { path, run } = project([{ step_id: 'a', action: 'publish' }]);
+  const { child, output, finished } = run('--agents', '1', '--dashboard');
+  await expect.poll(() => output.stderr, PATIENTLY).toMatch(/Dashboard: http:[\s\S]*needs approval/);
+  const [folder = ''] = readdirSync(path('home/runs'));
+  const leader = await connect({ home: path(`home/runs/${folder}/agent-1`) });
+  await leader.approve((await leader.listApprovals())[0]?.id ?? '');
+  await expect.poll(() => output.stderr, PATIENTLY).toMatch(/until Ctrl-C/);
+  expect(await leader.listChains()).toMatchObject([{ status: 'completed' }]);
+  await leader.close();
+  child.kill('SIGINT');
+  expect(await finished).toMatchObject({ code: 0, stdout: 'work of a\n' });
 });
 
 test('a run that failed, and then lacked an approval, resumes without redoing finished steps', async () => {

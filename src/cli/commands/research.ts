@@ -25,6 +25,7 @@ export function addResearchCommand(program: Command, cli: Invocation): void {
     .option('--bibtex <file>', 'also write the references to this file')
     .option('--exec <command>', 'a shell command that writes and judges findings, with a prompt on stdin', shellCommand)
     .option('--cwd <dir>', 'where --exec or --tools run', folder)
+    .option('--dashboard', 'keep the daemons up after the result until Ctrl-C, to look at their dashboard')
     .addHelpText(
       'after',
       examples(
@@ -35,9 +36,10 @@ export function addResearchCommand(program: Command, cli: Invocation): void {
     )
     .action(async (question: string, flags: ResearchFlags) => {
       const { runResearch } = await import('../research/run-research.js');
-      const { report, hasFailed } = await runResearch(question, flags, interruption());
-      cli.hasFailed = hasFailed;
-      cli.print(report, ({ markdown }) => documentLines(markdown));
+      await runResearch(question, flags, interruption(), ({ report, hasFailed }) => {
+        cli.hasFailed = hasFailed;
+        cli.print(report, ({ markdown }) => documentLines(markdown));
+      });
     });
   addModelFlags(command);
 }

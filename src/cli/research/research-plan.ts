@@ -19,6 +19,7 @@ export interface ResearchFlags extends SourceFlags, QuestionFlags, ModelFlags {
   bibtex?: string;
   exec?: string;
   cwd?: string;
+  dashboard?: boolean;
 }
 
 export interface ResearchPlan {

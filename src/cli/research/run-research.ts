@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { messageOf } from '../../errors.js';
 import { type MissionReport, missionReport } from '../../research/report/report.js';
+import { offerDashboard, stayForDashboard } from '../mesh/dashboard.js';
 import { LocalMesh } from '../mesh/local-mesh.js';
 import type { MissionSpec } from '../mission/spec.js';
 import { followMission } from '../progress/follow-mission.js';
@@ -14,6 +15,8 @@ import { harmless } from '../terminal/text.js';
 import { planResearch, type ResearchFlags } from './research-plan.js';
 import { requireGathering } from './source-checks.js';
 
+const LEADER = 'ada';
+
 export interface ResearchOutcome {
   report: MissionReport;
   hasFailed: boolean;
@@ -22,7 +25,8 @@ export interface ResearchOutcome {
 async function runMission(mesh: LocalMesh, spec: MissionSpec, signal: AbortSignal): Promise<ResearchOutcome> {
   signal.throwIfAborted();
   for (const { name, pid, did } of mesh.agents) tell(`${name}  pid ${pid}  ${did}`);
-  const leader = mesh.agent('ada').client;
+  await offerDashboard(mesh.agent(LEADER));
+  const leader = mesh.agent(LEADER).client;
   // Each daemon has a research agent beside it.
   await leader.waitForPeers(2 * mesh.agents.length - 1, { signal });
   const { id, warnings } = await leader.createMission({ ...spec, signal });
@@ -45,25 +49,29 @@ async function saveReferences(path: string, { bibtex }: MissionReport): Promise<
   }
 }
 
+/** `show` is called while the daemons are still up, since they may be asked to stay. */
 export async function runResearch(
   question: string,
   flags: ResearchFlags,
   interrupted: AbortSignal,
-): Promise<ResearchOutcome> {
+  show: (outcome: ResearchOutcome) => void,
+): Promise<void> {
   const { spec, args, places } = await planResearch(question, flags, interrupted);
   interrupted.throwIfAborted();
   tell(`Starting three daemons to research "${spec.goal}" in ${places.join(', ')}`);
 
   const homes = await mkdtemp(join(tmpdir(), 'society-'));
   let mesh: LocalMesh | undefined;
-  let outcome: ResearchOutcome;
   try {
     mesh = await LocalMesh.start(homes, [
-      { name: 'ada', args },
+      { name: LEADER, args },
       { name: 'ben', args },
       { name: 'cyd', args },
     ]);
-    outcome = await runMission(mesh, spec, AbortSignal.any([interrupted, mesh.crashed]));
+    const { report, hasFailed } = await runMission(mesh, spec, AbortSignal.any([interrupted, mesh.crashed]));
+    const isSaved = flags.bibtex === undefined || (await saveReferences(flags.bibtex, report));
+    show({ report, hasFailed: hasFailed || !isSaved });
+    if (flags.dashboard) await stayForDashboard(mesh, mesh.agent(LEADER), interrupted);
   } catch (error) {
     // Either says more than the broken call that it caused.
     throw interrupted.reason ?? mesh?.crashed.reason ?? error;
@@ -71,6 +79,4 @@ export async function runResearch(
     await mesh?.close();
     await rm(homes, { recursive: true, force: true, maxRetries: 5 });
   }
-  const isSaved = flags.bibtex === undefined || (await saveReferences(flags.bibtex, outcome.report));
-  return { ...outcome, hasFailed: outcome.hasFailed || !isSaved };
 }

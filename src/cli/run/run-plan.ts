@@ -7,6 +7,7 @@ import type { Chain } from '../../operations/shapes.js';
 import { isStuck } from '../../rules/chain/records.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
+import { offerDashboard, stayForDashboard } from '../mesh/dashboard.js';
 import { type AgentSpec, LocalMesh } from '../mesh/local-mesh.js';
 import { type ModelFlags, modelArgs, modelPlanOf } from '../model-flags.js';
 import type { Plan } from '../plan/plan-file.js';
@@ -28,6 +29,7 @@ export interface RunSettings extends ModelFlags {
   concurrency: number;
   resume?: boolean;
   yes?: boolean;
+  dashboard?: boolean;
 }
 
 /** The agents are all the same command or model, so each is taken to have every capability that the plan asks for. */
@@ -70,7 +72,7 @@ async function summonChain(leader: SocietyClient, plan: Plan, signal: AbortSigna
 }
 
 export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings): Promise<void> {
-  const { cwd = process.cwd(), resume, yes } = settings;
+  const { cwd = process.cwd(), resume, yes, dashboard } = settings;
   const agents = agentsFor(plan, settings, cwd);
   const interrupted = interruption();
   const folder = await (resume ? lastRunFolder : newRunFolder)(cli.home, plan, cwd);
@@ -82,12 +84,13 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
   try {
     mesh = await LocalMesh.start(folder, agents);
     interrupted.throwIfAborted();
+    await offerDashboard(mesh.agent(LEADER));
     const leader = mesh.agent(LEADER).client;
     chainId = (resume ? await resumeChain(leader) : undefined) ?? (await summonChain(leader, plan, interrupted));
     chain = await followChain(leader, chainId, {
       signal: AbortSignal.any([interrupted, mesh.crashed]),
       approvesAll: yes,
-      inspect: standstillCheck(yes || canAsk()),
+      inspect: standstillCheck(yes || dashboard || canAsk()),
     });
   } catch (thrown) {
     await mesh?.close();
@@ -97,7 +100,11 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
     if (!chainId && !resume) await rm(folder, { recursive: true, force: true });
     throw new SocietyError(code, chainId ? `${message} ${RESUME_HINT}` : message);
   }
-  await mesh.close();
-  reportChain(cli, chain);
-  if (chain.status === 'failed') tell(RESUME_HINT);
+  try {
+    reportChain(cli, chain);
+    if (chain.status === 'failed') tell(RESUME_HINT);
+    if (dashboard) await stayForDashboard(mesh, mesh.agent(LEADER), interrupted);
+  } finally {
+    await mesh.close();
+  }
 }

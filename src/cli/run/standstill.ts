@@ -16,7 +16,7 @@ function errorOf({ step_id, kind, action, requirements, waiting }: Step): Societ
     case 'approval':
       return new SocietyError(
         'not_authorized',
-        `${stopped}: its action "${action}" needs approval. Run it on a terminal, or approve all actions with --yes.`,
+        `${stopped}: its action "${action}" needs approval. Run it on a terminal or with --dashboard, or approve all actions with --yes.`,
       );
     case 'escalated':
       return new SocietyError('invalid_state', `${stopped}. ${waiting.detail}`);
