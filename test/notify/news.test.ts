@@ -42,7 +42,6 @@ function listener(world: World, host: Host, options: Partial<NotifierOptions> = 
     async downDuring(meanwhile: () => Promise<unknown> = async () => {}) {
       await world.run(notifier.close());
       await host.stop();
-      await world.advance(1_000);
       await meanwhile();
       await host.restart();
       notifier = start();

@@ -89,7 +89,9 @@ export class SimNetwork implements Network {
   unsubscribe(topic: string): void {
     this.#topics.delete(topic);
     for (const link of this.links.values()) {
-      this.board.signal(link, () => link.to.links.get(this.did)?.topics.delete(topic));
+      // Taken now, because by the time this arrives the link may be to the machine's next program.
+      const back = link.to.links.get(this.did);
+      this.board.signal(link, () => back?.topics.delete(topic));
     }
   }
 
