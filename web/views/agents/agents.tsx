@@ -1,6 +1,64 @@
 import type { VNode } from 'preact';
-import { Page } from '../../ui/page.js';
+import type { SwarmAgent, SwarmStatus } from '../../../src/operations/swarm.js';
+import { useQuery } from '../../api/query.js';
+import { Loaded, Page } from '../../ui/page.js';
+import { useRoomPicker } from '../../ui/room-picker.js';
+import { Alone } from './alone.js';
+import { AgentRow } from './row.js';
+import './agents.css';
+
+/** Health and load come with beats, which raise no event. */
+const REFRESH_MS = 2_000;
+
+const isGone = ({ health }: SwarmAgent): boolean => health === 'gone';
+const selfFirstGoneLast = (a: SwarmAgent, b: SwarmAgent): number =>
+  Number(b.self) - Number(a.self) || Number(isGone(a)) - Number(isGone(b)) || a.name.localeCompare(b.name);
+
+function Swarm({ room, status: { agents, totals } }: { room: string; status: SwarmStatus }): VNode {
+  const counts = Object.entries(totals.health).flatMap(([health, count]) => (count > 0 ? `${count} ${health}` : []));
+  return (
+    <>
+      <p class="muted" role="status">
+        {counts.join(' · ')}
+      </p>
+      <div class="card agent-list">
+        <table>
+          <thead>
+            <tr>
+              <th>Agent</th>
+              <th>Health</th>
+              <th>Role</th>
+              <th>Load</th>
+              <th>Reputation</th>
+              <th>Capabilities</th>
+            </tr>
+          </thead>
+          <tbody>
+            {agents.toSorted(selfFirstGoneLast).map((agent) => (
+              <AgentRow key={agent.did} agent={agent} />
+            ))}
+          </tbody>
+        </table>
+      </div>
+      {agents.every((agent) => agent.self || isGone(agent)) && <Alone room={room} />}
+    </>
+  );
+}
+
+function RoomAgents({ room }: { room: string }): VNode {
+  const swarm = useQuery(
+    'getSwarmStatus',
+    { room },
+    { on: ({ type }) => type === 'peer' || type === 'step', everyMs: REFRESH_MS },
+  );
+  return <Loaded query={swarm}>{(status) => <Swarm room={room} status={status} />}</Loaded>;
+}
 
 export function Agents(): VNode {
-  return <Page title="Agents" />;
+  const { room, picker } = useRoomPicker();
+  return (
+    <Page title="Agents" actions={picker}>
+      {room && <RoomAgents room={room} />}
+    </Page>
+  );
 }

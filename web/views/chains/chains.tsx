@@ -1,6 +1,15 @@
 import type { VNode } from 'preact';
-import { Page } from '../../ui/page.js';
+import { Route, Switch } from 'wouter-preact';
+import { ChainView } from '../chain/chain.js';
+import { ChainList } from './list.js';
+import { Summon } from './summon.js';
 
 export function Chains(): VNode {
-  return <Page title="Chains" />;
+  return (
+    <Switch>
+      <Route path="/chains/new" component={Summon} />
+      <Route path="/chains/:id">{({ id }) => <ChainView key={id} id={id} />}</Route>
+      <Route component={ChainList} />
+    </Switch>
+  );
 }

@@ -1,0 +1,61 @@
+import type { VNode } from 'preact';
+import type { SwarmAgent } from '../../../src/operations/swarm.js';
+import { spelt } from '../../ui/prose.js';
+import { Status } from '../../ui/status.js';
+import { Time } from '../../ui/time.js';
+
+function Load({ agent: { health, concurrency, holding, load, cappedUntil } }: { agent: SwarmAgent }): VNode {
+  if (health === 'gone') return <span class="muted">–</span>;
+  return (
+    <>
+      {concurrency > 0 ? (
+        <>
+          <progress value={load} aria-label="Slots in use" /> {Math.round(load * concurrency)}/{concurrency}
+        </>
+      ) : (
+        <span class="muted">no worker slots</span>
+      )}
+      {holding > 0 && <small class="muted">holds {holding === 1 ? '1 step' : `${holding} steps`} here</small>}
+      {cappedUntil !== undefined && (
+        <small class="muted">
+          daily limit lifts <Time at={cappedUntil} />
+        </small>
+      )}
+    </>
+  );
+}
+
+export function AgentRow({ agent }: { agent: SwarmAgent }): VNode {
+  const { did, name, self, health, lastSeenAt, role, reputation, capabilities } = agent;
+  return (
+    <tr>
+      {/* Not `Agent`, whose directory lacks those who went before the page was opened. */}
+      <td class="who" title={did}>
+        <bdi>{spelt(name)}</bdi> <code class="muted">…{did.slice(-6)}</code>
+        {self && <span class="muted"> (you)</span>}
+      </td>
+      <td class="health">
+        <Status status={health} />
+        {health !== 'healthy' && (
+          <small class="muted">
+            seen <Time at={lastSeenAt} />
+          </small>
+        )}
+      </td>
+      <td data-label="Role">{role ?? <span class="muted">–</span>}</td>
+      <td data-label="Load">
+        <Load agent={agent} />
+      </td>
+      <td data-label="Reputation" title="From 0 to 1, as this node sees it. A newcomer has 0.5.">
+        {reputation.toFixed(2)}
+      </td>
+      <td class="capabilities">
+        {capabilities.map((capability) => (
+          <bdi key={capability} class="badge idle">
+            {spelt(capability)}
+          </bdi>
+        ))}
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,42 @@
+import type { VNode } from 'preact';
+import { Link } from 'wouter-preact';
+import type { ChainSummary } from '../../../src/operations/shapes.js';
+import { Agent, useDirectory } from '../../ui/agent.js';
+import { spelt } from '../../ui/prose.js';
+import { lookOf, Status } from '../../ui/status.js';
+import { Time } from '../../ui/time.js';
+
+/** More than a row has room for. A goal can be 100,000. */
+const SHOWN_CHARS = 300;
+
+const startOf = (text: string): string => spelt(text.slice(0, SHOWN_CHARS).toWellFormed());
+
+export function ChainRow({ chain }: { chain: ChainSummary }): VNode {
+  const { chain_id, room_id, goal, status, template, cycle, reason, progress } = chain;
+  const rooms = useDirectory().self?.rooms ?? [];
+  const room = rooms.length > 1 ? rooms.find((one) => one.room_id === room_id) : undefined;
+  const about = [cycle !== undefined && `mission cycle ${cycle}`, template, room && `in ${room.name}`, reason]
+    .filter(Boolean)
+    .join(' · ');
+  return (
+    <tr>
+      <td class="goal">
+        <Link href={`/chains/${chain_id}`}>{startOf(goal)}</Link>
+        {about && <small class="muted">{startOf(about)}</small>}
+      </td>
+      <td>
+        <Status status={status} />
+      </td>
+      <td class="steps-done">
+        <progress class={lookOf(status).tone} value={progress.done} max={progress.total} aria-label="Steps done" />{' '}
+        {progress.done.toLocaleString('en')}/{progress.total.toLocaleString('en')}
+      </td>
+      <td class="leader">
+        <Agent did={chain.leader} />
+      </td>
+      <td class="started muted">
+        <Time at={chain.created_at} />
+      </td>
+    </tr>
+  );
+}
