@@ -1,6 +1,36 @@
 import type { VNode } from 'preact';
-import { Page } from '../../ui/page.js';
+import { useState } from 'preact/hooks';
+import { Route, Switch, useLocation } from 'wouter-preact';
+import type { Output } from '../../api/client.js';
+import { Warnings } from '../../ui/form.js';
+import { MissionList } from './list.js';
+import { Mission } from './mission.js';
+import { NewMission } from './new-mission.js';
+import './missions.css';
 
 export function Missions(): VNode {
-  return <Page title="Missions" />;
+  const [, navigate] = useLocation();
+  // Only the answer to `createMission` has the warnings, so it is kept for the page that follows the form.
+  const [created, setCreated] = useState<Output<'createMission'>>();
+  function show(mission: Output<'createMission'>): void {
+    setCreated(mission);
+    navigate(`/missions/${mission.id}`);
+  }
+  return (
+    <Switch>
+      <Route path="/missions/new">
+        <NewMission onCreated={show} />
+      </Route>
+      <Route path="/missions/:id">
+        {({ id }) => (
+          <Mission key={id} id={id}>
+            {created?.id === id && <Warnings warnings={created.warnings} />}
+          </Mission>
+        )}
+      </Route>
+      <Route>
+        <MissionList />
+      </Route>
+    </Switch>
+  );
 }

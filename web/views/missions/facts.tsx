@@ -1,0 +1,111 @@
+import type { VNode } from 'preact';
+import { Link } from 'wouter-preact';
+import type { MissionInfo } from '../../../src/operations/missions.js';
+import { Agent } from '../../ui/agent.js';
+import { Time } from '../../ui/time.js';
+import { count, describeCadence, describeGates, describeWindow, moment, money } from './wording.js';
+
+interface Props {
+  mission: MissionInfo;
+}
+
+function NextCycle({ mission: { nextCycleAt, endedAt, status, cycles, maxCycles } }: Props): VNode {
+  if (endedAt !== undefined) return <>None: the mission has ended</>;
+  if (cycles.length === maxCycles) return <>None: this is the last</>;
+  const isInCycle = cycles.at(-1)?.status === 'running';
+  if (nextCycleAt === undefined && status === 'paused') return <>Not while it is paused</>;
+  if (nextCycleAt === undefined || nextCycleAt <= Date.now())
+    return <>{isInCycle ? 'After this one ends' : 'As soon as it can start'}</>;
+  return (
+    <>
+      <Time at={nextCycleAt} /> <span class="muted">({moment(nextCycleAt)})</span>
+    </>
+  );
+}
+
+export function Schedule({ mission }: Props): VNode {
+  return (
+    <section class="card" aria-label="Schedule">
+      <h2>Schedule</h2>
+      <dl>
+        <dt>Next cycle</dt>
+        <dd>
+          <NextCycle mission={mission} />
+        </dd>
+        <dt>Cadence</dt>
+        <dd>{describeCadence(mission.cadence)}</dd>
+        <dt>Works</dt>
+        <dd>{describeWindow(mission.window)}</dd>
+      </dl>
+    </section>
+  );
+}
+
+interface SpendingProps {
+  label: string;
+  spent: number | null;
+  limit?: number;
+  format(amount: number): string;
+}
+
+function Spending({ label, spent, limit, format }: SpendingProps): VNode {
+  return (
+    <>
+      <dt>{label}</dt>
+      <dd>
+        {spent === null ? 'Unknown' : format(spent)}
+        {limit !== undefined && ` of ${format(limit)}`}
+        {spent === null && <span class="muted"> (not reported)</span>}
+        {spent !== null && limit !== undefined && <progress aria-label={`${label} spent`} value={spent} max={limit} />}
+      </dd>
+    </>
+  );
+}
+
+export function Budget({ mission: { spent, budget } }: Props): VNode {
+  return (
+    <section class="card" aria-label="Budget spent">
+      <h2>Budget spent</h2>
+      <dl>
+        <Spending label="Steps" spent={spent.steps} limit={budget?.maxSteps} format={count} />
+        <Spending label="Cost" spent={spent.cost} limit={budget?.maxCost} format={money} />
+        <Spending label="Tokens" spent={spent.tokens} limit={budget?.maxTokens} format={count} />
+      </dl>
+    </section>
+  );
+}
+
+export function Oversight({ mission }: Props): VNode {
+  const { leader, policy, approvers, from } = mission;
+  return (
+    <section class="card" aria-label="Oversight">
+      <h2>Oversight</h2>
+      <dl>
+        <dt>Policy</dt>
+        <dd>
+          {policy}: {describeGates(mission)}
+        </dd>
+        <dt>Leader</dt>
+        <dd>
+          <Agent did={leader} />
+        </dd>
+        <dt>Approvers</dt>
+        <dd>
+          {approvers.map((did) => (
+            <p key={did}>
+              <Agent did={did} />
+            </p>
+          ))}
+        </dd>
+        {from && (
+          <>
+            <dt>Began from</dt>
+            <dd>
+              <Link href={`/missions/${encodeURIComponent(from)}`}>an earlier mission</Link>
+            </dd>
+          </>
+        )}
+      </dl>
+    </section>
+  );
+}

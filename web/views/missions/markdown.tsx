@@ -1,0 +1,68 @@
+/** Markdown as elements. No string is ever parsed as HTML, and nothing is loaded from elsewhere. */
+import { Lexer, type MarkedToken, type Token } from 'marked';
+import { type ComponentChildren, h, type VNode } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { Prose, spelt } from '../../ui/prose.js';
+
+/** More than this would hold the page up, so it is shown as plain text, a part at a time. */
+const MAX_CHARS = 1_000_000;
+/** The page and the section have taken the first two. */
+const HEADINGS_ABOVE = 2;
+
+const isWebAddress = (href: string): boolean => /^https?:\/\//i.test(href) && URL.canParse(href);
+
+const elementsOf = (tokens: readonly Token[]): ComponentChildren => (tokens as MarkedToken[]).map(elementOf);
+
+function elementOf(token: MarkedToken): ComponentChildren {
+  switch (token.type) {
+    case 'space':
+      return null;
+    case 'heading':
+      return h(`h${Math.min(6, token.depth + HEADINGS_ABOVE)}`, null, elementsOf(token.tokens));
+    case 'paragraph':
+      return <p>{elementsOf(token.tokens)}</p>;
+    case 'blockquote':
+    case 'strong':
+    case 'em':
+      return h(token.type, null, elementsOf(token.tokens));
+    case 'br':
+    case 'hr':
+      return h(token.type, null);
+    case 'list':
+      return token.ordered ? (
+        <ol start={Number(token.start)}>{elementsOf(token.items)}</ol>
+      ) : (
+        <ul>{elementsOf(token.items)}</ul>
+      );
+    case 'list_item':
+      return <li>{elementsOf(token.tokens)}</li>;
+    case 'code':
+      return <Prose text={token.text} />;
+    case 'codespan':
+      return <code>{spelt(token.text)}</code>;
+    case 'link':
+      return isWebAddress(token.href) ? (
+        <a href={token.href} title={token.href} target="_blank" rel="noopener noreferrer">
+          {elementsOf(token.tokens)}
+        </a>
+      ) : (
+        spelt(token.raw)
+      );
+    case 'text':
+      return token.tokens ? elementsOf(token.tokens) : spelt(token.text);
+    case 'escape':
+      return token.text;
+    default:
+      // Images and raw HTML among them.
+      return spelt(token.raw);
+  }
+}
+
+export function Markdown({ text }: { text: string }): VNode {
+  const content = useMemo(
+    // GitHub's dialect would make a link of any address that an agent wrote.
+    () => (text.length > MAX_CHARS ? <Prose text={text} /> : elementsOf(Lexer.lex(text, { gfm: false }))),
+    [text],
+  );
+  return <div class="markdown">{content}</div>;
+}
