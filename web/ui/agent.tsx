@@ -14,7 +14,7 @@ const DirectoryContext = createContext<Directory>({ names: new Map() });
 export const useDirectory = (): Directory => useContext(DirectoryContext);
 
 export function WithDirectory({ children }: { children: ComponentChildren }): VNode {
-  const { data: self } = useQuery('getStatus', {}, { on: ({ type }) => type === 'room' || type === 'fork' });
+  const { data: self } = useQuery('getStatus', {}, { on: ({ type }) => ['room', 'peer', 'fork'].includes(type) });
   const { data: peers } = useQuery('getPeers', {}, { on: ({ type }) => type === 'peer' });
   // An agent that has left keeps its name.
   const known = useRef(new Map<string, string>());

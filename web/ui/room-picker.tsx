@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { Room } from '../../src/operations/shapes.js';
 import { useDirectory } from './agent.js';
 
@@ -10,7 +10,13 @@ export function useRoomPicker(): { room?: string; picker: VNode | null } {
   // The room that a node makes for itself is its default, and is seldom the one meant.
   const appeal = (room: Room): number =>
     4 * Number(room.room_id === chosen) + 2 * Number(room.peers > 0) + Number(room.default);
-  const room = rooms.toSorted((a, b) => appeal(b) - appeal(a))[0]?.room_id;
+  const [best] = rooms.toSorted((a, b) => appeal(b) - appeal(a));
+  const room = best?.room_id;
+  const hasPeers = Boolean(best?.peers);
+  // A room that empties must not be swapped for another under someone who is watching it, or filling in a form.
+  useEffect(() => {
+    if (hasPeers) choose(room);
+  }, [room, hasPeers]);
   const picker = (
     <label class="row">
       Room
