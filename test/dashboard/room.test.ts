@@ -97,9 +97,26 @@ browserTest('an agent comes and goes with no reload, and the empty room shows no
   await expectShownAsText(page, markup('bob'), markup('skill'), markup('lab'), '0.50');
   expect(await page.getByText('Nobody else is here').count()).toBe(0);
 
+  // With no choice made, the room that has company is shown, and stays when that has gone.
+  await page.reload();
+  await rowOf(page, markup('bob')).waitFor();
   await bob.stop();
   await rowOf(page, markup('bob')).getByText('gone').waitFor();
   await page.getByText('Nobody else is here').waitFor();
+});
+
+browserTest('a page that has missed the leaving of an open room does not join it again', async () => {
+  const name = "ada's $(room)";
+  await ada.client.joinRoom(name);
+  const page = await openDashboard(ada.home, '/agents');
+  await page.route('**/v1/events', (route) => route.abort());
+  await page.reload();
+  await page.getByLabel('Room').selectOption(name);
+  await page.getByText(String.raw`society-node room invite 'ada'\''s $(room)'`).waitFor();
+
+  await ada.client.leaveRoom(name);
+  for (let looks = 0; looks < 2; looks++) await page.waitForResponse(/listRooms|getSwarmStatus/);
+  expect((await ada.client.listRooms()).map(({ room_id }) => room_id)).not.toContain(name);
 });
 
 browserTest('search shows a contradiction beside its card for as long as it stands', async () => {

@@ -1,14 +1,11 @@
 import type { VNode } from 'preact';
 import type { SwarmAgent, SwarmStatus } from '../../../src/operations/swarm.js';
-import { useQuery } from '../../api/query.js';
 import { Loaded, Page } from '../../ui/page.js';
 import { useRoomPicker } from '../../ui/room-picker.js';
 import { Alone } from './alone.js';
 import { AgentRow } from './row.js';
+import { useSwarm } from './use-swarm.js';
 import './agents.css';
-
-/** Health and load come with beats, which raise no event. */
-const REFRESH_MS = 2_000;
 
 const isGone = ({ health }: SwarmAgent): boolean => health === 'gone';
 const selfFirstGoneLast = (a: SwarmAgent, b: SwarmAgent): number =>
@@ -46,19 +43,14 @@ function Swarm({ room, status: { agents, totals } }: { room: string; status: Swa
 }
 
 function RoomAgents({ room }: { room: string }): VNode {
-  const swarm = useQuery(
-    'getSwarmStatus',
-    { room },
-    { on: ({ type }) => type === 'peer' || type === 'step', everyMs: REFRESH_MS },
-  );
-  return <Loaded query={swarm}>{(status) => <Swarm room={room} status={status} />}</Loaded>;
+  return <Loaded query={useSwarm(room)}>{(status) => <Swarm room={room} status={status} />}</Loaded>;
 }
 
 export function Agents(): VNode {
   const { room, picker } = useRoomPicker();
   return (
     <Page title="Agents" actions={picker}>
-      {room && <RoomAgents room={room} />}
+      {room && <RoomAgents key={room} room={room} />}
     </Page>
   );
 }

@@ -12,6 +12,12 @@ const LOOKS: Record<Finding['level'], { tone: Tone; word: string }> = {
   problem: { tone: 'bad', word: 'Problem' },
 };
 
+/** An open room's ID is its name, which may hold anything, and the command is there to be pasted into a shell. */
+function asArgument(text: string): string {
+  if (/^\w[\w.-]*$/.test(text)) return text;
+  return `${text.startsWith('-') ? '-- ' : ''}'${text.replaceAll("'", "'\\''")}'`;
+}
+
 function FindingNote({ finding: { level, message, remedy } }: { finding: Finding }): VNode {
   return (
     <div class={`note ${LOOKS[level].tone}`}>
@@ -30,7 +36,7 @@ export function Alone({ room }: { room: string }): VNode {
     <>
       <Empty title="Nobody else is here">
         <p>Print an invite on this machine:</p>
-        <code class="command">society-node room invite {room}</code>
+        <code class="command">society-node room invite {asArgument(room)}</code>
         <p>Then start the other agent with it, in a home of its own:</p>
         <code class="command">society-node start --home ./bob --room INVITE --exec "claude -p"</code>
       </Empty>

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { SwarmAgent } from '../../../src/operations/swarm.js';
+import { ProgressBar } from '../../ui/progress-bar.js';
 import { spelt } from '../../ui/prose.js';
 import { Status } from '../../ui/status.js';
 import { Time } from '../../ui/time.js';
@@ -9,9 +10,7 @@ function Load({ agent: { health, concurrency, holding, load, cappedUntil } }: { 
   return (
     <>
       {concurrency > 0 ? (
-        <>
-          <progress value={load} aria-label="Slots in use" /> {Math.round(load * concurrency)}/{concurrency}
-        </>
+        <ProgressBar label="Slots in use" tone="busy" done={Math.round(load * concurrency)} total={concurrency} />
       ) : (
         <span class="muted">no worker slots</span>
       )}

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { Link } from 'wouter-preact';
 import type { ChainSummary } from '../../../src/operations/shapes.js';
 import { Agent, useDirectory } from '../../ui/agent.js';
+import { ProgressBar } from '../../ui/progress-bar.js';
 import { spelt } from '../../ui/prose.js';
 import { lookOf, Status } from '../../ui/status.js';
 import { Time } from '../../ui/time.js';
@@ -28,8 +29,7 @@ export function ChainRow({ chain }: { chain: ChainSummary }): VNode {
         <Status status={status} />
       </td>
       <td class="steps-done">
-        <progress class={lookOf(status).tone} value={progress.done} max={progress.total} aria-label="Steps done" />{' '}
-        {progress.done.toLocaleString('en')}/{progress.total.toLocaleString('en')}
+        <ProgressBar label="Steps done" tone={lookOf(status).tone} {...progress} />
       </td>
       <td class="leader">
         <Agent did={chain.leader} />

@@ -6,7 +6,7 @@ import { Agent, useDirectory } from '../../ui/agent.js';
 import { spelt } from '../../ui/prose.js';
 import { Time } from '../../ui/time.js';
 
-const EXCERPT_CHARS = 400;
+const EXCERPT_CHARS = 280;
 
 function Content({ text }: { text: string }): VNode {
   const [isWhole, setWhole] = useState(false);

@@ -1,0 +1,21 @@
+import { useEffect, useState } from 'preact/hooks';
+import type { SwarmStatus } from '../../../src/operations/swarm.js';
+import { call } from '../../api/client.js';
+import { type Query, useQuery } from '../../api/query.js';
+
+/** Health and load come with beats, which raise no event. */
+const REFRESH_MS = 2_000;
+
+/** Naming an open room joins it, so each look first makes sure that the node has not left this one meanwhile. */
+export function useSwarm(room: string): Query<SwarmStatus> {
+  const rooms = useQuery('listRooms', {}, { on: ({ type }) => type === 'peer', everyMs: REFRESH_MS });
+  const [answer, setAnswer] = useState<{ data?: SwarmStatus; error?: Error }>({});
+  useEffect(() => {
+    if (!rooms.data?.some(({ room_id }) => room_id === room)) return;
+    call('getSwarmStatus', { room }).then(
+      (data) => setAnswer({ data }),
+      (error: Error) => setAnswer(({ data }) => ({ data, error })),
+    );
+  }, [rooms.data, room]);
+  return { data: answer.data, error: answer.error ?? rooms.error, refresh: rooms.refresh };
+}
