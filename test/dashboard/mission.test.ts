@@ -93,7 +93,7 @@ browserTest('a mission is created, followed, paused, resumed, read and completed
   await page.getByLabel('Reason').fill('It was the cache.');
   await press(page, 'Complete mission');
   await statusOf(page, 'completed').waitFor();
-  await page.getByText(/^Ended:.*It was the cache/).waitFor();
+  await page.getByText(/^Why it ended:.*It was the cache/).waitFor();
   expect([await page.getByRole('button', { name: /Pause|Complete/ }).count(), loads]).toEqual([0, 0]);
 });
 

@@ -18,7 +18,7 @@ function NextCycle({ mission: { nextCycleAt, endedAt, status, cycles, maxCycles 
     return <>{isInCycle ? 'After this one ends' : 'As soon as it can start'}</>;
   return (
     <>
-      <Time at={nextCycleAt} /> <span class="muted">({moment(nextCycleAt)})</span>
+      <Time at={nextCycleAt} /> <p class="muted">{moment(nextCycleAt)}</p>
     </>
   );
 }

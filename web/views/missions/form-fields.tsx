@@ -58,8 +58,8 @@ export function LimitFields(): VNode {
       <Field label="Max cycles">
         <input name="maxCycles" type="number" min="1" placeholder="No limit" />
       </Field>
-      <Field label="Max steps">
-        <input name="maxSteps" type="number" min="1" placeholder="Not set" />
+      <Field label="Max steps" hint="With no budget, it asks after every 1,000.">
+        <input name="maxSteps" type="number" min="1" />
       </Field>
       <Field label="Max cost (US$)">
         <input name="maxCost" type="number" min="0" step="any" placeholder="No limit" />

@@ -24,9 +24,9 @@ function Row({ mission }: { mission: MissionInfo }): VNode {
       </td>
       <td class="unbroken">
         <Status status={status} />
-        {isHeldUp && <p class="muted">{waiting.reason.replaceAll('_', ' ')}</p>}
+        {isHeldUp && <p class="muted">waits: {waiting.reason.replaceAll('_', ' ')}</p>}
       </td>
-      <td class="unbroken">{cycleCount(mission)}</td>
+      <td class="unbroken wide-only">{cycleCount(mission)}</td>
       <td class="unbroken wide-only">{nextCycleAt === undefined ? '–' : <Time at={nextCycleAt} />}</td>
     </tr>
   );
@@ -62,7 +62,7 @@ export function MissionList(): VNode {
                   <tr>
                     <th>Mission</th>
                     <th>Status</th>
-                    <th>Cycles</th>
+                    <th class="wide-only">Cycles</th>
                     <th class="wide-only">Next cycle</th>
                   </tr>
                 </thead>

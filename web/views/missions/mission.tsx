@@ -39,7 +39,7 @@ function Why({ mission: { status, reason, endedAt, pausedBy, waiting } }: { miss
   if (reason !== undefined) {
     return (
       <p class={`note ${status === 'failed' ? 'bad' : 'idle'}`}>
-        {endedAt === undefined ? 'Ending' : 'Ended'}: {spelt(reason)}
+        {endedAt === undefined ? 'Ending' : 'Why it ended'}: {spelt(reason)}
       </p>
     );
   }

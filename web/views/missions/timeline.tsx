@@ -31,11 +31,12 @@ function Column({ cycle, longest }: { cycle: Cycle; longest: number }): VNode {
 }
 
 function Tally({ cycles }: { cycles: readonly Cycle[] }): VNode {
+  const groups = [...Map.groupBy(cycles, ({ status }) => status)];
   return (
     <>
-      {[...Map.groupBy(cycles, ({ status }) => status)].map(([status, { length }]) => (
+      {groups.map(([status, { length }]) => (
         <span key={status} class="unbroken">
-          <Status status={status} /> {count(length)}
+          <Status status={status} /> {groups.length > 1 && count(length)}
         </span>
       ))}
     </>
@@ -62,7 +63,7 @@ export function Timeline({ mission }: { mission: MissionInfo }): VNode {
         </h2>
         <Tally cycles={cycles} />
       </div>
-      <div ref={frame} class="timeline">
+      <div ref={frame} class="cycle-timeline">
         {first && last ? (
           <>
             <ol>
@@ -80,7 +81,7 @@ export function Timeline({ mission }: { mission: MissionInfo }): VNode {
         )}
       </div>
       {cycles.length > fitting && (
-        <div class="timeline-pager">
+        <div class="cycle-timeline-pager">
           <button type="button" disabled={end <= fitting} onClick={() => turnTo(end - fitting)}>
             Earlier
           </button>
