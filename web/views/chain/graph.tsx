@@ -1,0 +1,167 @@
+import type { VNode } from 'preact';
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { Step } from '../../../src/operations/shapes.js';
+import { Problem } from '../../ui/page.js';
+import { type Camera, LEGIBLE_SCALE, MARGIN, useCamera } from './camera.js';
+import { GAP, type Layout, NODE, type Parents, type Point } from './geometry.js';
+import type { LiveChain } from './live-chain.js';
+import { paint, type Scene } from './paint.js';
+import { StepNode } from './step-node.js';
+import { parentsOf } from './steps.js';
+import { useLayout } from './use-layout.js';
+
+const ZOOM_FACTOR = 1.6;
+const PAN_PX = 120;
+const INKS = ['idle', 'busy', 'wait', 'good', 'bad', 'line'] as const;
+
+interface Props {
+  chain: LiveChain;
+  open?: number;
+  isDimmed(step: Step): boolean;
+  onOpen(stepId: string): void;
+}
+
+const KEYS: Record<string, (camera: Camera) => void> = {
+  ArrowLeft: (camera) => camera.panBy(PAN_PX, 0),
+  ArrowRight: (camera) => camera.panBy(-PAN_PX, 0),
+  ArrowUp: (camera) => camera.panBy(0, PAN_PX),
+  ArrowDown: (camera) => camera.panBy(0, -PAN_PX),
+  '+': (camera) => camera.zoomBy(ZOOM_FACTOR),
+  '=': (camera) => camera.zoomBy(ZOOM_FACTOR),
+  '-': (camera) => camera.zoomBy(1 / ZOOM_FACTOR),
+  '0': (camera) => camera.fit(),
+};
+
+function inView({ centres }: Layout, { transform, width, height }: Camera): number[] {
+  const [left, top] = transform.invert([0, 0]);
+  const [right, bottom] = transform.invert([width, height]);
+  const seen: number[] = [];
+  centres.forEach(([x, y], at) => {
+    if (x > left - NODE.width && x < right + NODE.width && y > top - NODE.height && y < bottom + NODE.height)
+      seen.push(at);
+  });
+  return seen;
+}
+
+/** A canvas cannot use the theme's variables, so their values are read off hidden swatches. */
+function useColours(swatches: { current: HTMLElement | null }): Scene['colours'] | undefined {
+  const [colours, setColours] = useState<Scene['colours']>();
+  useLayoutEffect(() => {
+    const read = (): void => {
+      const pairs = [...(swatches.current?.children ?? [])].map((one) => [one.className, getComputedStyle(one).color]);
+      setColours(Object.fromEntries(pairs));
+    };
+    const scheme = matchMedia('(prefers-color-scheme: dark)');
+    scheme.addEventListener('change', read);
+    read();
+    return () => scheme.removeEventListener('change', read);
+  }, [swatches]);
+  return colours;
+}
+
+function Drawing({
+  chain: { steps },
+  layout,
+  parents,
+  open,
+  isDimmed,
+  onOpen,
+}: Props & { layout: Layout; parents: Parents }): VNode {
+  const frame = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const swatches = useRef<HTMLSpanElement>(null);
+  const camera = useCamera(frame, layout);
+  const colours = useColours(swatches);
+  const { transform } = camera;
+  const centreOf = (at: number): Point => layout.centres[at] as Point;
+
+  const isSmall = layout.stages.length === 0;
+  const isAfar = !isSmall && transform.k < LEGIBLE_SCALE;
+  const readingOrder = (a: number, b: number): number =>
+    centreOf(a)[1] - centreOf(b)[1] || centreOf(a)[0] - centreOf(b)[0];
+  const shown = useMemo(
+    () => (isSmall ? [...layout.centres.keys()].sort(readingOrder) : inView(layout, camera)),
+    [layout, transform, camera.width, camera.height],
+  );
+
+  useEffect(() => {
+    if (!canvas.current || !colours || camera.width === 0) return;
+    paint(canvas.current, { layout, parents, steps, camera, open, colours, isDimmed, cells: isAfar ? shown : [] });
+    canvas.current.dataset.drawn = '';
+  });
+  useEffect(() => {
+    if (open !== undefined) camera.reveal(centreOf(open));
+  }, [open]);
+
+  function openCellAt({ offsetX, offsetY }: MouseEvent): void {
+    const [x, y] = transform.invert([offsetX, offsetY]);
+    const isHit = (at: number): boolean =>
+      Math.abs(centreOf(at)[0] - x) <= (NODE.width + GAP.x) / 2 &&
+      Math.abs(centreOf(at)[1] - y) <= (NODE.height + GAP.x) / 2;
+    const step = steps[shown.find(isHit) ?? -1];
+    if (step) onOpen(step.step_id);
+  }
+
+  function steer(event: KeyboardEvent): void {
+    if (!Object.hasOwn(KEYS, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    KEYS[event.key]?.(camera);
+  }
+
+  return (
+    <section class="graph" aria-label="Graph of steps" onKeyDown={steer}>
+      <div class="row graph-tools">
+        <button
+          type="button"
+          aria-label="Zoom in"
+          title="Zoom in (+, or Ctrl and the wheel). Arrow keys pan."
+          onClick={() => camera.zoomBy(ZOOM_FACTOR)}
+        >
+          +
+        </button>
+        <button type="button" aria-label="Zoom out" title="Zoom out (-)" onClick={() => camera.zoomBy(1 / ZOOM_FACTOR)}>
+          −
+        </button>
+        <button type="button" title="Show the whole graph (0)" onClick={camera.fit}>
+          Fit
+        </button>
+      </div>
+      <div class="graph-frame" ref={frame} style={{ height: layout.height + 2 * MARGIN }}>
+        <canvas ref={canvas} onClick={openCellAt} />
+        {!isAfar &&
+          shown.map((at) => {
+            const step = steps[at] as Step;
+            return (
+              <StepNode
+                key={at}
+                step={step}
+                centre={transform.apply(centreOf(at))}
+                scale={transform.k}
+                isOpen={at === open}
+                isDimmed={isDimmed(step)}
+                isTabStop={isSmall}
+                onOpen={() => onOpen(step.step_id)}
+                onKeyboardFocus={() => camera.reveal(centreOf(at))}
+              />
+            );
+          })}
+      </div>
+      {!isSmall && <p class="graph-hint muted">Each box holds the steps at one depth. Open a step to see its edges.</p>}
+      <span class="swatches" ref={swatches} hidden>
+        {INKS.map((ink) => (
+          <i key={ink} class={ink} />
+        ))}
+      </span>
+    </section>
+  );
+}
+
+export function Graph(props: Props): VNode {
+  const { steps, places } = props.chain;
+  const parents = useMemo(() => steps.map((step) => parentsOf(step).flatMap((id) => places.get(id) ?? [])), [places]);
+  const { layout, error } = useLayout(parents);
+  if (layout) return <Drawing {...props} layout={layout} parents={parents} />;
+  return (
+    <div class="graph graph-pending">{error ? <Problem error={error} /> : <p class="muted">Drawing the graph…</p>}</div>
+  );
+}

@@ -1,0 +1,69 @@
+/** What has happened to a step: its attempts, and the reviews of it. */
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Step } from '../../../src/operations/shapes.js';
+import { Agent } from '../../ui/agent.js';
+import { Prose } from '../../ui/prose.js';
+import { Status } from '../../ui/status.js';
+import { duration, Time } from '../../ui/time.js';
+import { StepList } from './step-list.js';
+
+const AT_ONCE = 10;
+
+export function Attempts({ history }: { history: Step['history'] }): VNode {
+  const [shown, setShown] = useState(AT_ONCE);
+  return (
+    <>
+      <h3>Attempts</h3>
+      {history.length > shown && (
+        <button type="button" onClick={() => setShown(shown * 10)}>
+          Show earlier ({history.length - shown} left)
+        </button>
+      )}
+      <ol class="entries" aria-label="Attempts">
+        {history.slice(-shown).map(({ agent, outcome, started_at, ended_at, detail }) => (
+          <li key={`${agent} ${started_at}`}>
+            <div class="row">
+              <Status status={outcome} /> <Agent did={agent} />
+              <span class="muted">
+                <Time at={started_at} />
+                {ended_at !== undefined && `, ${duration(Math.max(0, ended_at - started_at))}`}
+              </span>
+            </div>
+            {detail && <Prose text={detail} />}
+          </li>
+        ))}
+      </ol>
+    </>
+  );
+}
+
+export function Reviews({ reviews, onOpen }: { reviews: Step[]; onOpen(stepId: string): void }): VNode {
+  return (
+    <>
+      <h3>Reviews</h3>
+      <ul class="entries" aria-label="Reviews">
+        {reviews.slice(0, AT_ONCE).map((review) => {
+          const { step_id, result, history, assigned_to = history.at(-1)?.agent } = review;
+          // A verdict that sent the work back is no longer the review's result, but its last attempt tells of it.
+          const feedback = result?.memo ?? history.at(-1)?.detail;
+          return (
+            <li key={step_id}>
+              <div class="row">
+                <StepList label="Review" steps={[review]} onOpen={onOpen} />
+                {result?.decision ? (
+                  <strong>{result.decision.replace('_', ' ')}</strong>
+                ) : (
+                  <span class="muted">no verdict{history.length > 0 && ' on this attempt'} yet</span>
+                )}
+                {assigned_to && <Agent did={assigned_to} />}
+              </div>
+              {feedback && <Prose text={feedback} />}
+            </li>
+          );
+        })}
+      </ul>
+      {reviews.length > AT_ONCE && <StepList label="More reviews" steps={reviews.slice(AT_ONCE)} onOpen={onOpen} />}
+    </>
+  );
+}

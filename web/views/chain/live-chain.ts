@@ -1,0 +1,121 @@
+/** A chain that follows its events. Asking for the whole of it again is kept for what events do not tell. */
+import { useEffect, useRef, useState } from 'preact/hooks';
+import type { Chain, EventOf, Step } from '../../../src/operations/shapes.js';
+import { call } from '../../api/client.js';
+import { type EventMessage, onEvent } from '../../api/live.js';
+import type { Query } from '../../api/query.js';
+import { hasEnded } from './steps.js';
+
+const BATCH_MS = 200;
+/** Up to this size, asking again costs too little to be worth avoiding. */
+const CHEAP_STEPS = 200;
+/** Why a step waits can change with no event, as when an agent leaves. */
+const QUIET_MS = 3_000;
+const QUIET_MS_PER_STEP = 2;
+const GAP_PER_MS_TAKEN = 4;
+
+export interface LiveChain extends Chain {
+  /** Where each step is in `steps`. A plan never changes, so this is the same object for as long as the view lasts. */
+  places: ReadonlyMap<string, number>;
+}
+
+function withEvents(chain: LiveChain, events: Iterable<EventOf<'step'>>): LiveChain {
+  const steps = [...chain.steps];
+  for (const { step_id, status, assigned_to, attempts } of events) {
+    const at = chain.places.get(step_id) ?? -1;
+    const step: Step | undefined = steps[at];
+    if (!step || (step.status === status && step.attempts === attempts)) continue;
+    steps[at] = { ...step, status, assigned_to, attempts, waiting: undefined, reason: undefined };
+  }
+  return { ...chain, steps };
+}
+
+/** `openId` is the step whose details are on screen, and so must be kept fresh. */
+export function useLiveChain(id: string, openId: string | undefined): Query<LiveChain> {
+  const [answer, setAnswer] = useState<{ data?: LiveChain; error?: Error }>({});
+  const shared = useRef({ openId, isBehind: false, refresh: () => {} }).current;
+  shared.openId = openId;
+
+  useEffect(() => {
+    const ended = new AbortController();
+    const { signal } = ended;
+    /** The latest event of each step since the last request began, which its answer may or may not reflect. */
+    const heard = new Map<string, EventOf<'step'>>();
+    const unshown = new Map<string, EventOf<'step'>>();
+    let chain: LiveChain | undefined;
+    let isWanted = true;
+    let isAsking = false;
+    let notBefore = 0;
+    let newsAt = 0;
+
+    async function ask(): Promise<void> {
+      const startedAt = performance.now();
+      [isAsking, isWanted, shared.isBehind] = [true, false, false];
+      try {
+        heard.clear();
+        const fresh = await call('getChain', { chain_id: id }, { signal });
+        const places = chain?.places ?? new Map(fresh.steps.map(({ step_id }, at) => [step_id, at]));
+        chain = withEvents({ ...fresh, places }, heard.values());
+        unshown.clear();
+        setAnswer({ data: chain });
+      } catch (error) {
+        if (!signal.aborted) setAnswer({ data: chain, error: error as Error });
+      }
+      newsAt = performance.now();
+      notBefore = newsAt + GAP_PER_MS_TAKEN * (newsAt - startedAt);
+      isAsking = false;
+    }
+
+    function tick(): void {
+      if (chain && unshown.size > 0) {
+        chain = withEvents(chain, unshown.values());
+        unshown.clear();
+        setAnswer({ data: chain });
+      }
+      const now = performance.now();
+      const isQuiet = now - newsAt > QUIET_MS + QUIET_MS_PER_STEP * (chain?.steps.length ?? 0);
+      if (isQuiet && !document.hidden && !(chain && hasEnded(chain))) isWanted = true;
+      if (isWanted && !isAsking && now >= notBefore) void ask();
+    }
+
+    function bearsOnOpenStep(stepId: string): boolean {
+      const open = chain?.steps[chain.places.get(shared.openId ?? '') ?? -1];
+      const moved = chain?.steps[chain.places.get(stepId) ?? -1];
+      if (!open || !moved) return false;
+      return open === moved || open.depends_on.includes(stepId) || Boolean(moved.reviews?.includes(open.step_id));
+    }
+
+    function hear(event: EventMessage): void {
+      if (event.type === 'hello') isWanted = true;
+      else if (event.type === 'leader') isWanted ||= id.startsWith(event.id);
+      else if (!('chain_id' in event) || event.chain_id !== id) return;
+      else if (event.type !== 'step') isWanted = true;
+      else {
+        heard.set(event.step_id, event);
+        unshown.set(event.step_id, event);
+        newsAt = performance.now();
+        shared.isBehind = true;
+        isWanted ||= (chain !== undefined && chain.steps.length <= CHEAP_STEPS) || bearsOnOpenStep(event.step_id);
+      }
+    }
+
+    shared.refresh = () => {
+      isWanted = true;
+      tick();
+    };
+    const stopListening = onEvent(hear);
+    const ticking = setInterval(tick, BATCH_MS);
+    tick();
+    return () => {
+      ended.abort();
+      stopListening();
+      clearInterval(ticking);
+    };
+  }, [id, shared]);
+
+  useEffect(() => {
+    if (openId !== undefined && shared.isBehind) shared.refresh();
+  }, [openId, shared]);
+
+  return { ...answer, refresh: () => shared.refresh() };
+}

@@ -1,0 +1,104 @@
+import type { VNode } from 'preact';
+import { useEffect, useMemo, useRef } from 'preact/hooks';
+import { Link } from 'wouter-preact';
+import type { Step } from '../../../src/operations/shapes.js';
+import { Prose, spelt } from '../../ui/prose.js';
+import { Result } from '../../ui/result.js';
+import { Status } from '../../ui/status.js';
+import { RetryOrSkip } from './controls.js';
+import { Attempts, Reviews } from './history.js';
+import type { LiveChain } from './live-chain.js';
+import { ReviewForm } from './review-form.js';
+import { Signers } from './signers.js';
+import { StepList } from './step-list.js';
+import { isStuck, parentsOf } from './steps.js';
+import type { Review } from './use-review.js';
+
+interface Props {
+  chain: LiveChain;
+  step: Step;
+  review: Review;
+  mayControl: boolean;
+  onOpen(stepId: string): void;
+  onClose(): void;
+}
+
+function Waiting({ step: { waiting, reason } }: { step: Step }): VNode | null {
+  if (waiting?.reason === 'approval') {
+    return (
+      <p class="note wait">
+        It waits for approval. <Link href="/">Open the inbox</Link>
+      </p>
+    );
+  }
+  const text = waiting?.detail ?? reason;
+  if (text === undefined) return null;
+  const isRoutine = waiting && ['dependencies', 'review', 'no_free_agent'].includes(waiting.reason);
+  return <p class={isRoutine ? 'note' : 'note wait'}>{spelt(text)}</p>;
+}
+
+export function StepPanel({ chain, step, review, mayControl, onOpen, onClose }: Props): VNode {
+  const { step_id, kind, action, requirements, result, history } = step;
+  const { chain_id, steps, places } = chain;
+  const heading = useRef<HTMLHeadingElement>(null);
+  useEffect(() => heading.current?.focus(), []);
+
+  const related = useMemo(() => {
+    const where = (test: (other: Step) => boolean): number[] => steps.flatMap((other, at) => (test(other) ? at : []));
+    return {
+      parents: parentsOf(step).flatMap((id) => places.get(id) ?? []),
+      children: where(({ depends_on }) => depends_on.includes(step_id)),
+      reviews: where(({ reviews = [] }) => reviews.includes(step_id)),
+    };
+  }, [places, step_id]);
+  const stepsAt = (all: number[]): Step[] => all.map((at) => steps[at] as Step);
+  const neighbours = [
+    ['Comes after', related.parents],
+    ['Leads to', related.children],
+  ] as const;
+
+  return (
+    <aside class="card step-panel" aria-label="Step" onKeyDown={({ key }) => key === 'Escape' && onClose()}>
+      <header>
+        <h2 ref={heading} tabIndex={-1}>
+          {spelt(step_id)}
+        </h2>
+        <button type="button" class="chip" aria-label="Close" onClick={onClose}>
+          ✕
+        </button>
+      </header>
+      <p class="row">
+        <Status status={step.status} />
+        <span class="muted">{kind}</span>
+        {action !== undefined && <span class="badge wait">action: {spelt(action)}</span>}
+        {requirements?.capabilities?.length ? (
+          <span class="muted">needs {spelt(requirements.capabilities.join(', '))}</span>
+        ) : null}
+      </p>
+      <Prose text={step.description} />
+      <Waiting step={step} />
+      {isStuck(step) && mayControl && chain.status !== 'cancelled' && (
+        <RetryOrSkip chain_id={chain_id} step_id={step_id} />
+      )}
+      {kind === 'review' && <ReviewForm step={step} review={review} />}
+      {result && (
+        <>
+          <h3>Result</h3>
+          <Result result={result} />
+        </>
+      )}
+      {related.reviews.length > 0 && <Reviews reviews={stepsAt(related.reviews)} onOpen={onOpen} />}
+      {history.length > 0 && <Attempts history={history} />}
+      <Signers chainId={chain_id} step={step} />
+      {neighbours.map(
+        ([label, all]) =>
+          all.length > 0 && (
+            <div key={label} class="row">
+              <span class="muted">{label}</span>
+              <StepList label={label} steps={stepsAt(all)} onOpen={onOpen} />
+            </div>
+          ),
+      )}
+    </aside>
+  );
+}
