@@ -15,6 +15,7 @@ const LOOKS: Record<string, [tone: Tone, mark: string]> = {
   paused: ['wait', '‖'],
   waiting: ['wait', '‖'],
   late: ['wait', '!'],
+  revision_requested: ['wait', '↺'],
   completed: ['good', '✓'],
   accepted: ['good', '✓'],
   healthy: ['good', '✓'],
