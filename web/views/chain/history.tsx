@@ -9,6 +9,7 @@ import { duration, Time } from '../../ui/time.js';
 import { StepList } from './step-list.js';
 
 const AT_ONCE = 10;
+const NOTABLE_MS = 1_000;
 
 export function Attempts({ history }: { history: Step['history'] }): VNode {
   const [shown, setShown] = useState(AT_ONCE);
@@ -27,7 +28,9 @@ export function Attempts({ history }: { history: Step['history'] }): VNode {
               <Status status={outcome} /> <Agent did={agent} />
               <span class="muted">
                 <Time at={started_at} />
-                {ended_at !== undefined && `, ${duration(Math.max(0, ended_at - started_at))}`}
+                {ended_at !== undefined &&
+                  ended_at - started_at >= NOTABLE_MS &&
+                  `, for ${duration(ended_at - started_at)}`}
               </span>
             </div>
             {detail && <Prose text={detail} />}

@@ -7,7 +7,7 @@ const MAX_ROUTED_NODES = 60;
 const MAX_ROUTED_CROSSINGS = 300;
 const PITCH = { x: NODE.width + GAP.x, y: NODE.height + GAP.x };
 const STAGE_GAP = 70;
-const ASPECT = 2.6;
+const ASPECT = 2.2;
 const MIN_COLUMNS = 6;
 
 function depthsOf(parents: Parents): number[] {

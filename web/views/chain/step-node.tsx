@@ -6,7 +6,7 @@ import { lookOf } from '../../ui/status.js';
 import { NODE, type Point } from './geometry.js';
 import { shownStatus, statusLabel } from './steps.js';
 
-const NAME_CHARS = 19;
+const TAIL_CHARS = 5;
 
 interface Props {
   step: Step;
@@ -20,10 +20,15 @@ interface Props {
   onKeyboardFocus(): void;
 }
 
-/** Generated IDs differ at the end, and written ones at the start. */
-function shortened(name: string): string {
+/** Generated IDs differ at the end, so a long one is cut in the middle. */
+function Name({ name }: { name: string }): VNode {
   const characters = [...name];
-  return characters.length > NAME_CHARS ? `${characters.slice(0, 9).join('')}…${characters.slice(-9).join('')}` : name;
+  return (
+    <strong>
+      <span>{characters.slice(0, -TAIL_CHARS).join('')}</span>
+      {characters.slice(-TAIL_CHARS).join('')}
+    </strong>
+  );
 }
 
 export function StepNode({ step, centre: [x, y], scale, ...props }: Props): VNode {
@@ -46,7 +51,7 @@ export function StepNode({ step, centre: [x, y], scale, ...props }: Props): VNod
       onFocus={({ currentTarget }) => currentTarget.matches(':focus-visible') && props.onKeyboardFocus()}
     >
       <span class="mark">{mark}</span>
-      <strong>{shortened(name)}</strong>
+      <Name name={name} />
       <small>
         {statusLabel(status)}
         {agent !== undefined && <bdi> · {agent}</bdi>}

@@ -11,7 +11,7 @@ import type { LiveChain } from './live-chain.js';
 import { ReviewForm } from './review-form.js';
 import { Signers } from './signers.js';
 import { StepList } from './step-list.js';
-import { isStuck, parentsOf } from './steps.js';
+import { isStuck, parentsOf, shownStatus } from './steps.js';
 import type { Review } from './use-review.js';
 
 interface Props {
@@ -68,7 +68,7 @@ export function StepPanel({ chain, step, review, mayControl, onOpen, onClose }: 
         </button>
       </header>
       <p class="row">
-        <Status status={step.status} />
+        <Status status={shownStatus(step)} />
         <span class="muted">{kind}</span>
         {action !== undefined && <span class="badge wait">action: {spelt(action)}</span>}
         {requirements?.capabilities?.length ? (
