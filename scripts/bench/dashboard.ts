@@ -28,6 +28,7 @@ const WATCH_FRAMES = `{
   const frame = (now) => {
     if (last) gaps.push(now - last);
     last = now;
+    if (document.querySelector('canvas[data-drawn]')) window.drawnAt ??= performance.now();
     requestAnimationFrame(frame);
   };
   requestAnimationFrame(frame);
@@ -77,10 +78,9 @@ async function measure(page: Page, mesh: LocalMesh, workflow: Workflow): Promise
   for (let round = 0; round < OPENINGS; round++) {
     await page.goto('about:blank');
     await page.goto(address);
-    const drawnAt = await page.waitForFunction("document.querySelector('canvas[data-drawn]') && performance.now()");
-    console.log(
-      `Drawn ${Math.round(Number(await drawnAt.jsonValue()))} ms after navigation; ${await pausesSinceLastAsked(page)}`,
-    );
+    await page.locator('canvas[data-drawn]').waitFor();
+    const drawnAt = await page.evaluate<number>('window.drawnAt ?? performance.now()');
+    console.log(`Drawn ${Math.round(drawnAt)} ms after navigation; ${await pausesSinceLastAsked(page)}`);
   }
 
   let requests = 0;
@@ -90,10 +90,7 @@ async function measure(page: Page, mesh: LocalMesh, workflow: Workflow): Promise
   const startedAt = performance.now();
   const workers = mesh.agents.map((agent) => agent.client.work(() => 'Done.', { concurrency: CONCURRENCY }));
   try {
-    await page.waitForFunction("/completed/.test(document.querySelector('.chain-summary').textContent)", undefined, {
-      timeout: 0,
-      polling: 200,
-    });
+    await page.locator('.chain-summary .badge', { hasText: 'completed' }).waitFor({ timeout: 0 });
     const seconds = ((performance.now() - startedAt) / 1_000).toFixed(1);
     console.log(`Ran in ${seconds} s, with ${requests} requests for the chain; ${await pausesSinceLastAsked(page)}`);
   } finally {

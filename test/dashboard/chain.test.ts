@@ -179,7 +179,12 @@ describe('the page of a chain', { timeout: 120_000 }, () => {
       .poll(async () => (await ben.client.listChains()).map((chain) => chain.chain_id), PATIENTLY)
       .toContain(chain_id);
     const page = await openDashboard(ada.home, `/chains/${chain_id}`);
-    await page.locator('canvas[data-drawn]').waitFor();
+    await page.locator('canvas[data-drawn]').click();
+    await panel(page)
+      .getByRole('heading', { name: /^part \d+$/ })
+      .waitFor();
+    await button(page, 'Close').click();
+    await button(page, 'Fit').click();
 
     await ben.client.claimStep('part 777');
     await ben.client.submitStep('part 777', { memo: 'The one.' });

@@ -2,12 +2,13 @@ import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Step } from '../../../src/operations/shapes.js';
 import { Problem } from '../../ui/page.js';
+import { spelt } from '../../ui/prose.js';
 import { type Camera, LEGIBLE_SCALE, MARGIN, useCamera } from './camera.js';
 import { GAP, type Layout, NODE, type Parents, type Point } from './geometry.js';
 import type { LiveChain } from './live-chain.js';
 import { paint, type Scene } from './paint.js';
 import { StepNode } from './step-node.js';
-import { parentsOf } from './steps.js';
+import { parentsOf, shownStatus, statusLabel } from './steps.js';
 import { useLayout } from './use-layout.js';
 
 const ZOOM_FACTOR = 1.6;
@@ -93,13 +94,22 @@ function Drawing({
     if (open !== undefined) camera.reveal(centreOf(open));
   }, [open]);
 
-  function openCellAt({ offsetX, offsetY }: MouseEvent): void {
+  function stepUnder({ offsetX, offsetY }: MouseEvent): Step | undefined {
     const [x, y] = transform.invert([offsetX, offsetY]);
     const isHit = (at: number): boolean =>
       Math.abs(centreOf(at)[0] - x) <= (NODE.width + GAP.x) / 2 &&
       Math.abs(centreOf(at)[1] - y) <= (NODE.height + GAP.x) / 2;
-    const step = steps[shown.find(isHit) ?? -1];
+    return isAfar ? steps[shown.find(isHit) ?? -1] : undefined;
+  }
+
+  function openCell(event: MouseEvent): void {
+    const step = stepUnder(event);
     if (step) onOpen(step.step_id);
+  }
+
+  function nameCell(event: MouseEvent): void {
+    const step = stepUnder(event);
+    if (canvas.current) canvas.current.title = step ? `${spelt(step.step_id)}, ${statusLabel(shownStatus(step))}` : '';
   }
 
   function steer(event: KeyboardEvent): void {
@@ -127,7 +137,7 @@ function Drawing({
         </button>
       </div>
       <div class="graph-frame" ref={frame} style={{ height: layout.height + 2 * MARGIN }}>
-        <canvas ref={canvas} onClick={openCellAt} />
+        <canvas ref={canvas} onClick={openCell} onMouseMove={nameCell} />
         {!isAfar &&
           shown.map((at) => {
             const step = steps[at] as Step;

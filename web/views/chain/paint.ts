@@ -8,6 +8,8 @@ import { shownStatus } from './steps.js';
 /** More lines than this from one step are a smear, and slow to draw. */
 const MAX_OWN_EDGES = 150;
 const MIN_CELL_PX = 1.5;
+/** A long sequence, seen whole, would otherwise be a hairline. */
+const MIN_GRAPH_PX = 32;
 const MIN_MARKED_PX = 4;
 /** How full a step's cell is, so that progress shows without colour. */
 const FILL: Record<Tone, number> = { idle: 0, busy: 0.5, wait: 0.5, good: 1, bad: 0 };
@@ -81,7 +83,7 @@ function ownRoutes({ layout: { routes, centres }, parents, open }: Scene): Point
 }
 
 function paintCells(pen: Pen, { layout, steps, cells, camera: { transform }, colours, isDimmed, open }: Scene): void {
-  const width = Math.max(MIN_CELL_PX, transform.k * NODE.width);
+  const width = Math.max(MIN_CELL_PX, transform.k * NODE.width, (MIN_GRAPH_PX * NODE.width) / layout.width);
   const height = Math.max(MIN_CELL_PX, transform.k * NODE.height);
   let ink = '';
   let lastPixel = '';

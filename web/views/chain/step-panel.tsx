@@ -31,6 +31,8 @@ function Waiting({ step: { waiting, reason } }: { step: Step }): VNode | null {
       </p>
     );
   }
+  // The daemon's own words for this end in a command to type.
+  if (waiting?.reason === 'escalated') return <p class="note bad">It {spelt(reason ?? 'is out of retries')}</p>;
   const text = waiting?.detail ?? reason;
   if (text === undefined) return null;
   const isRoutine = waiting && ['dependencies', 'review', 'no_free_agent'].includes(waiting.reason);
