@@ -1,14 +1,10 @@
 /** A real Chromium for tests, from `CHROMIUM` or the `PATH`. Without one, the tests that need it say so and skip. */
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { findChromium } from '../../scripts/support/chromium.js';
 import { dashboardLink } from '../../src/api/dashboard/link.js';
 
-const onPath = (process.env.PATH ?? '')
-  .split(delimiter)
-  .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)));
-const executablePath = process.env.CHROMIUM ?? onPath.find((path) => existsSync(path));
+const executablePath = findChromium();
 if (!executablePath)
   process.stderr.write('Skipped: the dashboard tests need Chromium on the PATH, or named in CHROMIUM.\n');
 
