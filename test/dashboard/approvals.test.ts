@@ -1,4 +1,5 @@
-import { beforeAll, expect } from 'vitest';
+import { beforeAll, expect, onTestFinished } from 'vitest';
+import { LocalMesh } from '../../src/cli/mesh/local-mesh.js';
 import { PATIENTLY, startDaemon, type TestDaemon, tempFolder } from '../support/daemon.js';
 import { task } from '../support/sim.js';
 import { browserTest, openDashboard } from './browser.js';
@@ -66,4 +67,44 @@ browserTest('a double click approves one request, and not the next that moves in
   const ended = await Promise.all([first, second].map((id) => daemon.client.waitForChain(id)));
   expect(ended.map(({ steps }) => steps[1].status)).toEqual(['completed', 'skipped']);
   expect(asked).toEqual(['/v1/deny']);
+});
+
+browserTest('characters that hide text are spelt out, and those that shape it are kept', async () => {
+  const shaped = '❤\ufe0f 👩\u200d💻 می\u200cروم';
+  const id = await gated('Hidden', `a\u200d\ufe01\u{e0101}\u00ad\u200fb ❤\ufe0f\ufe0f ${shaped}`);
+  const page = await openDashboard(home);
+  const shown = await page.getByRole('article').innerText();
+  expect(shown).toContain(`a\\u{200d}\\u{fe01}\\u{e0101}\\u{ad}\\u{200f}b ❤\ufe0f\\u{fe0f} ${shaped}`);
+  await daemon.client.cancelChain(id);
+});
+
+browserTest('an unknown chain has a heading above its error', async () => {
+  const page = await openDashboard(home, '/chains/nope');
+  await page.getByRole('heading', { name: 'Chain', exact: true }).waitFor();
+  await page.getByRole('alert').getByText('There is no chain nope').waitFor();
+});
+
+browserTest('an approver on another daemon gives up on a step, and answers while the leader is away', async () => {
+  const mesh = await LocalMesh.start(tempFolder(), [{ name: 'ada' }, { name: 'ben' }]);
+  onTestFinished(() => mesh.close());
+  const [ada, ben] = [mesh.agent('ada'), mesh.agent('ben')];
+  ada.client.work(() => Promise.reject(new Error('Broken.')));
+  const approvers = [ben.client.did];
+  const steps = [task('build', [], { max_retries: 0 })];
+  const { id } = await ada.client.createMission({ goal: 'Build', approvers, steps });
+  const page = await openDashboard(ben.home);
+  await page.getByText('fails the cycle').waitFor();
+  await page.getByRole('button', { name: 'Deny' }).press('Enter');
+  await page.locator('[role=status]:focus').waitFor();
+  await expect.poll(() => ada.client.listCheckpoints(id), PATIENTLY).toHaveLength(1);
+
+  await ada.client.createMission({ goal: 'Post', approvers, steps: [task('post', [], { action: 'publish' })] });
+  const request = page.getByRole('article', { name: 'Request for publish' });
+  await request.waitFor();
+  await mesh.stop('ada');
+  await request.getByRole('button', { name: 'Approve' }).click();
+  await request.getByText('Your approval is signed and saved').waitFor();
+  await page.reload();
+  await request.getByText('Your approval is signed and saved').waitFor();
+  expect(await request.getByRole('button').count()).toBe(0);
 });

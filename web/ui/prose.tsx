@@ -6,11 +6,18 @@ import './prose.css';
 const CHARS_AT_FIRST = 4_000;
 const CHARS_PER_CLICK = 200_000;
 /** Control characters but tab and line ends, and the marks that reorder or hide text. */
-const UNSEEN = /[^\P{Cc}\t\n\r]|[\u200b\u202a-\u202e\u2060-\u2069\u{e0000}-\u{e007f}]/gu;
+const UNSEEN = /[^\P{Cc}\t\n\r]|\p{Default_Ignorable_Code_Point}/u;
+/** Those that shape what is seen: an emoji's style, the joints of an emoji, and joiners in scripts that need them. */
+const SHAPING = [
+  /(?<=\p{Extended_Pictographic})[\ufe0e\ufe0f]|\ufe0f(?=\u20e3)/u,
+  /(?<=\p{Extended_Pictographic}(?:\ufe0f|\p{Emoji_Modifier})?)\u200d(?=\p{Extended_Pictographic})/u,
+  /(?<=[\p{Script=Arabic}\u0900-\u0dff])[\u200c\u200d]/u,
+];
+const TO_SPELL = new RegExp(`(?:${UNSEEN.source})(?<!${SHAPING.map(({ source }) => source).join('|')})`, 'gu');
 
 /** What would not show, or would disguise what does, is spelt out: an approver must see all that an agent will read. */
 export function spelt(text: string): string {
-  return text.replace(UNSEEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  return text.replace(TO_SPELL, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
 /** Text from the room, exactly as it is. */

@@ -26,7 +26,7 @@ function ArtifactView({ artifact: { artifact_type, cid, size, content } }: { art
 
 /** What an attempt delivered. */
 export function Result({
-  result: { memo, artifacts, decision, findings },
+  result: { memo, artifacts, decision, findings, citations },
 }: {
   result: NonNullable<Step['result']>;
 }): VNode {
@@ -45,6 +45,12 @@ export function Result({
         <details>
           <summary>Findings</summary>
           <Prose text={JSON.stringify(findings, undefined, 2)} />
+        </details>
+      )}
+      {citations && (
+        <details>
+          <summary>Checked citations</summary>
+          <Prose text={JSON.stringify(citations, undefined, 2)} />
         </details>
       )}
     </div>

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import { Link } from 'wouter-preact';
 import type { Approval } from '../../../src/operations/shapes.js';
 import type { Query } from '../../api/query.js';
@@ -11,7 +11,13 @@ const REQUESTS_AT_ONCE = 25;
 
 export function Approvals({ approvals }: { approvals: Query<Approval[]> }): VNode {
   const { self } = useDirectory();
-  const [outcome, setOutcome] = useState('');
+  // An object, so that the same words twice are still two outcomes.
+  const [outcome, setOutcome] = useState<{ text: string }>();
+  const note = useRef<HTMLParagraphElement>(null);
+  // The button that had the focus goes with its request.
+  useEffect(() => {
+    if (outcome) note.current?.focus({ preventScroll: true });
+  }, [outcome]);
   const [shown, setShown] = useState(REQUESTS_AT_ONCE);
   const isOthers = ({ approvers }: Approval): number => Number(!self || !approvers.includes(self.did));
   const inOrder = (all: Approval[]): Approval[] =>
@@ -19,8 +25,8 @@ export function Approvals({ approvals }: { approvals: Query<Approval[]> }): VNod
 
   return (
     <Page title="Approvals">
-      <p role="status" class={outcome && 'note good'} hidden={!outcome}>
-        {outcome}
+      <p ref={note} tabIndex={-1} role="status" class={outcome && 'note good'} hidden={!outcome}>
+        {outcome?.text}
       </p>
       <Loaded query={approvals}>
         {(all) => (
@@ -36,7 +42,7 @@ export function Approvals({ approvals }: { approvals: Query<Approval[]> }): VNod
             {inOrder(all)
               .slice(0, shown)
               .map((approval) => (
-                <Request key={approval.id} approval={approval} onAnswered={setOutcome} />
+                <Request key={approval.id} approval={approval} onAnswered={(text) => setOutcome({ text })} />
               ))}
             {all.length > shown && (
               <button type="button" onClick={() => setShown(shown + REQUESTS_AT_ONCE)}>

@@ -10,6 +10,7 @@ import { Problem } from '../../ui/page.js';
 import { Prose, spelt } from '../../ui/prose.js';
 import { Inputs } from '../../ui/result.js';
 import { Time } from '../../ui/time.js';
+import { useQueuedAnswer } from './queued.js';
 import './request.css';
 
 const GOAL_CHARS = 160;
@@ -19,18 +20,20 @@ interface Props {
   onAnswered(outcome: string): void;
 }
 
-function Answer({ approval: { id, action }, onAnswered }: Props): VNode {
+function Answer({ approval, onAnswered }: Props): VNode {
+  const { id, action } = approval;
   const [reason, setReason] = useState('');
-  const [isQueued, setQueued] = useState(false);
+  const [queued, setQueued] = useQueuedAnswer(approval);
   const answer = useAction(async (isYes: boolean) => {
     const { state } = await (isYes
       ? call('approve', { id })
       : call('deny', { id, reason: reason.trim() || undefined }));
-    setQueued(state === 'queued');
-    onAnswered(`${isYes ? 'Approved' : 'Denied'} "${spelt(action)}".`);
+    const isQueued = state === 'queued';
+    if (isQueued) setQueued(isYes ? 'approval' : 'denial');
+    onAnswered(`${isYes ? 'Approved' : 'Denied'} "${spelt(action)}"${isQueued ? ', to be sent to the leader' : ''}.`);
   });
-  if (isQueued)
-    return <p class="note wait">Your answer is signed and saved. It takes effect when the leader is back.</p>;
+  if (queued)
+    return <p class="note wait">Your {queued} is signed and saved. It takes effect when the leader is back.</p>;
 
   // The second click of a double one would land on the next request, which has moved up into this one's place.
   const once =
@@ -80,6 +83,11 @@ export function Request({ approval, onAnswered }: Props): VNode {
       <h3>What will happen</h3>
       <Prose text={description} />
       {details && <Prose text={details} />}
+      {action === 'retry_step' && mission_id && details && (
+        <p>
+          Approving gives the step a new set of retries. Denying skips it and what depends on it, and fails the cycle.
+        </p>
+      )}
       {inputs.length > 0 && (
         <>
           <h3>With these inputs</h3>

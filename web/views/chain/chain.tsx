@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { Link } from 'wouter-preact';
 import { Agent } from '../../ui/agent.js';
-import { Loaded, Page } from '../../ui/page.js';
+import { Loaded, Page, Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
 import { Status } from '../../ui/status.js';
 import { duration, Time } from '../../ui/time.js';
@@ -102,6 +102,13 @@ function LoadedChain({ chain, openId, setOpenId }: Props): VNode {
 function FollowedChain({ id }: { id: string }): VNode {
   const [openId, setOpenId] = useState<string>();
   const query = useLiveChain(id, openId);
+  if (query.error && !query.data) {
+    return (
+      <Page title="Chain">
+        <Problem error={query.error} />
+      </Page>
+    );
+  }
   return (
     <Loaded query={query}>{(chain) => <LoadedChain chain={chain} openId={openId} setOpenId={setOpenId} />}</Loaded>
   );
