@@ -1,8 +1,7 @@
 /** Whether an agent's own signed acts bear out what a leader wrote about it. */
 import QuickLRU from 'quick-lru';
-import type { ActBody } from '../protocol/act.js';
-import { decodeTrusted, type Hash, hashOf } from '../protocol/codec.js';
-import type { Head } from '../protocol/commit.js';
+import type { Act } from '../protocol/act.js';
+import type { Hash } from '../protocol/codec.js';
 import { docIdOf, type LogId } from '../protocol/ids.js';
 import { type AttemptRecord, grantKey } from '../rules/chain/records.js';
 import type { ChainDoc } from '../state/doc.js';
@@ -12,7 +11,7 @@ import type { Logs } from '../state/logs.js';
 const ACTS_REMEMBERED = 25_000;
 
 /** All that matters here about an act, as one string to compare. */
-function gistOf({ by, log, doc, intent }: ActBody): string {
+function gistOf({ by, log, doc, intent }: Act): string {
   const { type, step, grant, status } = intent;
   const isResult = type === 'submit' && typeof step === 'string' && typeof grant === 'number';
   const deed = isResult ? `${status === 'failed' ? 'failed' : 'delivered'} ${grantKey(step, grant)}` : '';
@@ -22,11 +21,9 @@ function gistOf({ by, log, doc, intent }: ActBody): string {
 export class Corroboration {
   readonly #gists = new QuickLRU<Hash, string>({ maxSize: ACTS_REMEMBERED });
 
-  /** Reads a log's newest commit once, rather than once for each act in it. It was verified on arrival. */
-  readLatest(logs: Logs, log: LogId): void {
-    for (const { acts } of logs.bodiesFrom(log, (logs.head(log) as Head).seq)) {
-      for (const { body } of acts) this.#gists.set(hashOf(body), gistOf(decodeTrusted<ActBody>(body)));
-    }
+  /** For an act that will be asked about, to save reading its commit again. */
+  remember(act: Act): void {
+    this.#gists.set(act.id, gistOf(act));
   }
 
   bearsOut(logs: Logs, doc: ChainDoc, key: string, { agent, claim, outcome }: AttemptRecord): boolean {
@@ -40,7 +37,7 @@ export class Corroboration {
   #gistOf(logs: Logs, log: LogId, id: Hash): string | undefined {
     if (!this.#gists.has(id)) {
       const act = logs.act(log, id);
-      if (act) this.#gists.set(id, gistOf(act));
+      if (act) this.remember(act);
     }
     return this.#gists.get(id);
   }

@@ -7,6 +7,7 @@ import type { CallOptions, Engine, Worker, WorkHandler } from '../operations/eng
 import { parseInput } from '../operations/parse.js';
 import type { SocietyEvent } from '../operations/shapes.js';
 import { OPERATIONS, type OperationName, type OutputOf } from '../operations/table.js';
+import { compiled } from '../protocol/codec.js';
 import { chainEdit, type Edit, missionEdit } from '../state/doc.js';
 import { Store } from '../state/store.js';
 import { approvalCalls } from './calls/approvals.js';
@@ -135,7 +136,9 @@ class Node implements Engine {
       if (this.#closing) throw this.#closing.reason;
       const call = CALLS[name] as (node: Parts, input: unknown, options: CallOptions) => unknown;
       // Through JSON, so that a caller gets what it would get from a daemon, and nothing that the node still uses.
-      return JSON.parse(JSON.stringify(await call(this.#parts, parseInput(OPERATIONS[name].input, input), options)));
+      return JSON.parse(
+        JSON.stringify(await call(this.#parts, parseInput(compiled(OPERATIONS[name].input), input), options)),
+      );
     } catch (cause) {
       if (cause instanceof SocietyError) throw cause;
       throw this.#closing?.reason ?? new SocietyError('internal', `${name} failed: ${messageOf(cause)}`, { cause });
@@ -201,6 +204,7 @@ class Node implements Engine {
         this.#parts.knowledge.rebuilt(room, log);
         this.#reconsider(room);
       },
+      published: (commit) => this.#parts.reputation.published(commit),
       edited: (room, edit) => this.#edited(room, edit),
       changedLeader: (room, log, leader) => {
         const { events, watch, workers } = this.#parts;

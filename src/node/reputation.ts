@@ -1,6 +1,6 @@
 import QuickLRU from 'quick-lru';
 import type { Did } from '../identity/did.js';
-import type { ChainChange } from '../rules/chain/records.js';
+import type { Commit } from '../protocol/commit.js';
 import { type AttemptRecord, parseGrantKey } from '../rules/chain/records.js';
 import type { Reputations } from '../rules/swarm/eligibility.js';
 import {
@@ -21,16 +21,19 @@ import type { Room } from './room/room.js';
 
 /** Scores drift by the month, so one that is a minute old is as good as new. */
 const SCORE_LIFETIME_MS = 60_000;
+/** Nor does one more success move the score of an agent with a long record, so only every so many bring it up to date. */
+const SUCCESSES_PER_SCORE = EVIDENCE_PER_LEADER / 4;
 
 interface Standing {
-  readonly evidence: Evidence[];
+  evidence: Evidence[];
+  /** Outcomes that are yet to be put among the evidence. Most never need to be, when they come by the thousand. */
+  readonly recent: Evidence[];
   readonly scores: Map<string | undefined, { value: number; at: number }>;
 }
 
-/** Whether the commit that made a change also holds the claim behind it. */
-function comesWithClaim(change: ChainChange): boolean {
-  if (change.table !== 'attempts') return change.table === 'claims';
-  return change.value.outcome === 'running' && !change.value.standing;
+function settled(standing: Standing): Evidence[] {
+  if (standing.recent.length > 0) standing.evidence = withEvidence(standing.evidence, standing.recent.splice(0));
+  return standing.evidence;
 }
 
 /** Each agent's last to end, as many as could be kept. A wide chain has too many to check them all again. */
@@ -72,7 +75,7 @@ export class Reputation implements Reputations {
   }
 
   evidenceOf(agent: Did): Weighed[] {
-    return weigh(this.#standingOf(agent).evidence, this.clock.now());
+    return weigh(settled(this.#standingOf(agent)), this.clock.now());
   }
 
   opened(room: Room): void {
@@ -82,11 +85,14 @@ export class Reputation implements Reputations {
     }
   }
 
+  /** Call before `edited`, for the edits of the same commit. */
+  published({ acts }: Commit): void {
+    for (const act of acts) if (act.intent.type === 'claim') this.#corroboration.remember(act);
+  }
+
   edited(room: Room, edit: Edit): void {
     const { doc, changes = [] } = chainEdit(edit) ?? {};
     if (!doc || !this.trusts(room.ledger.leaderOf(doc.log) as Did)) return;
-    if (!room.presence.isSelf(room.ledger.leaderOf(doc.log)) && changes.some(comesWithClaim))
-      this.#corroboration.readLatest(room.ledger.logs, doc.log);
     for (const change of changes) if (change.table === 'attempts') this.#observe(room, doc, change.key, change.value);
   }
 
@@ -108,14 +114,20 @@ export class Reputation implements Reputations {
       time: Math.min(ended_at, this.clock.now()),
       hearsay: !isOwn && isSilence(outcome),
     };
-    const standing: Standing = { evidence: withEvidence(this.#standingOf(agent).evidence, item), scores: new Map() };
+    const standing = this.#standingOf(agent);
+    const waiting = standing.recent.push(item);
+    const isRoutine = outcome === 'accepted' && standing.evidence.length >= EVIDENCE_PER_LEADER;
+    if (!isRoutine || waiting >= SUCCESSES_PER_SCORE) standing.scores.clear();
     this.#unsaved.set(agent, standing);
-    this.#cached.set(agent, standing);
   }
 
   /** Call before finished chains are put away. What a crash loses before then is seen again in their docs. */
   save(): void {
-    for (const [agent, { evidence }] of this.#unsaved) this.#shelf.put(agent, evidence);
+    for (const [agent, standing] of this.#unsaved) {
+      this.#shelf.put(agent, settled(standing));
+      standing.scores.clear();
+      this.#cached.set(agent, standing);
+    }
     this.#unsaved.clear();
   }
 
@@ -123,7 +135,7 @@ export class Reputation implements Reputations {
     let standing = this.#unsaved.get(agent) ?? this.#cached.get(agent);
     if (!standing) {
       const evidence = (this.#shelf.get(agent) ?? []).filter(({ leader }) => this.trusts(leader as Did));
-      standing = { evidence, scores: new Map() };
+      standing = { evidence, recent: [], scores: new Map() };
       this.#cached.set(agent, standing);
     }
     return standing;

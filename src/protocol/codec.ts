@@ -25,7 +25,10 @@ function withoutUndefined(value: unknown): unknown {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
   if (Array.isArray(value)) return value.map(withoutUndefined);
   const kept: Record<string, unknown> = {};
-  for (const [key, field] of Object.entries(value)) if (field !== undefined) kept[key] = withoutUndefined(field);
+  for (const key of Object.keys(value)) {
+    const field = (value as Record<string, unknown>)[key];
+    if (field !== undefined) kept[key] = withoutUndefined(field);
+  }
   return kept;
 }
 
@@ -38,10 +41,18 @@ export function decodeTrusted<T>(bytes: Uint8Array): T {
   return cbor.decode<T>(bytes);
 }
 
+const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
+
+/** The same schema as generated code, for what is parsed at every step. It is made on first use, to spare start-up. */
+export function compiled<Schema extends z.ZodType>(schema: Schema): Schema {
+  if (!compiledSchemas.has(schema)) compiledSchemas.set(schema, z.compile(schema));
+  return compiledSchemas.get(schema) as Schema;
+}
+
 /** For bytes from anyone else. Never throws. */
 export function decode<T>(schema: z.ZodType<T>, bytes: Uint8Array): T | undefined {
   try {
-    return schema.safeParse(cbor.decode(bytes)).data;
+    return compiled(schema).safeParse(cbor.decode(bytes)).data;
   } catch {
     return undefined;
   }

@@ -2,12 +2,11 @@
  * One signature covers a type tag, a room and the Merkle root of up to 64 bodies. Each body travels with its own path
  * to that root, so a busy node signs once per batch and every item can still be checked alone.
  */
-import { hash } from 'node:crypto';
 import QuickLRU from 'quick-lru';
 import { z } from 'zod';
 import type { Did } from '../identity/did.js';
 import { type Identity, isSignedBy } from '../identity/identity.js';
-import { bytesSchema, decode, PROTOCOL_VERSION } from './codec.js';
+import { bytesSchema, decode, type Hash, hashOf, PROTOCOL_VERSION } from './codec.js';
 import { LIMITS } from './limits.js';
 
 export type SignedKind = 'act' | 'commit' | 'beat' | 'refusal' | 'vote' | 'consent' | 'epoch';
@@ -24,43 +23,32 @@ export const signedSchema = z.object({
 });
 export type Signed = z.infer<typeof signedSchema>;
 
-// Every body is a CBOR map, and no map starts with this byte, so an inner node cannot pose as a body.
-const INNER_NODE = Uint8Array.of(0x01);
+/** Of the two hashes in hex. Every body is a CBOR map, and no map starts with a hex digit, so a node cannot pose as one. */
+const parentOf = (a: Hash, b: Hash): Hash => hashOf(a < b ? a + b : b + a);
 
-const sha256 = (bytes: Uint8Array): Buffer => hash('sha256', bytes, 'buffer');
+const hexOf = (bytes: Uint8Array): string => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('hex');
 
-function parentOf(a: Uint8Array, b: Uint8Array): Buffer {
-  return sha256(Buffer.concat(Buffer.compare(a, b) < 0 ? [INNER_NODE, a, b] : [INNER_NODE, b, a]));
+function statementOf(kind: SignedKind, room: string, root: Hash): string {
+  return `society/${PROTOCOL_VERSION}/${kind}\n${root}\n${room}`;
 }
 
-function statementOf(kind: SignedKind, room: string, root: Buffer): string {
-  return `society/${PROTOCOL_VERSION}/${kind}\n${root.toString('hex')}\n${room}`;
-}
-
-/** Items of one batch share a signature, which is then checked once. */
-const knownGood = new QuickLRU<string, true>({ maxSize: 2048 });
-
-function cacheKey(by: Did, sig: Uint8Array, statement: string): string {
-  return by + Buffer.from(sig).toString('latin1') + statement;
-}
+/** By signer and statement. Items of one batch share a signature, which is then checked once. */
+const knownGood = new QuickLRU<string, Uint8Array>({ maxSize: 2048 });
 
 function signBatch(identity: Identity, kind: SignedKind, room: string, bodies: Uint8Array[]): Signed[] {
-  const paths = bodies.map((): Buffer[] => []);
-  let level = bodies.map(sha256);
+  const paths = bodies.map(() => '');
+  let level = bodies.map(hashOf);
   for (let height = 0; level.length > 1; height++) {
-    for (const [leaf, path] of paths.entries()) {
-      const sibling = level[(leaf >> height) ^ 1];
-      if (sibling) path.push(sibling);
-    }
+    for (let leaf = 0; leaf < paths.length; leaf++) paths[leaf] += level[(leaf >> height) ^ 1] ?? '';
     level = level.flatMap((left, at, nodes) => {
       const right = nodes[at + 1];
-      return at % 2 === 1 ? [] : [right ? parentOf(left, right) : left];
+      return at % 2 === 1 ? [] : right ? parentOf(left, right) : left;
     });
   }
-  const statement = statementOf(kind, room, level[0] as Buffer);
+  const statement = statementOf(kind, room, level[0] as Hash);
   const sig = identity.sign(Buffer.from(statement));
-  knownGood.set(cacheKey(identity.did, sig, statement), true);
-  return bodies.map((body, leaf) => ({ body, path: Buffer.concat(paths[leaf] ?? []), sig }));
+  knownGood.set(identity.did + statement, sig);
+  return bodies.map((body, leaf) => ({ body, path: Buffer.from(paths[leaf] as string, 'hex'), sig }));
 }
 
 export function signAll(identity: Identity, kind: SignedKind, room: string, bodies: Uint8Array[]): Signed[] {
@@ -76,13 +64,15 @@ export function signOne(identity: Identity, kind: SignedKind, room: string, body
 }
 
 export function isAuthentic({ body, path, sig }: Signed, by: Did, kind: SignedKind, room: string): boolean {
-  let root = sha256(body);
-  for (let at = 0; at < path.length; at += HASH_BYTES) root = parentOf(root, path.subarray(at, at + HASH_BYTES));
+  const siblings = hexOf(path);
+  let root = hashOf(body);
+  for (let at = 0; at < siblings.length; at += 2 * HASH_BYTES)
+    root = parentOf(root, siblings.slice(at, at + 2 * HASH_BYTES));
   const statement = statementOf(kind, room, root);
-  const key = cacheKey(by, sig, statement);
-  if (knownGood.has(key)) return true;
+  const known = knownGood.get(by + statement);
+  if (known && Buffer.compare(known, sig) === 0) return true;
   if (!isSignedBy(by, Buffer.from(statement), sig)) return false;
-  knownGood.set(key, true);
+  knownGood.set(by + statement, sig);
   return true;
 }
 

@@ -1,4 +1,6 @@
 import * as Y from 'yjs';
+import type { z } from 'zod';
+import { compiled } from '../protocol/codec.js';
 import type { Change, Tables } from '../rules/tables.js';
 
 /**
@@ -6,7 +8,8 @@ import type { Change, Tables } from '../rules/tables.js';
  * table. After a throw the doc may be half changed, and must be thrown away.
  */
 export class Crdt {
-  readonly #doc = new Y.Doc();
+  // Yjs would draw a UUID, which nothing here reads and which costs ten times the rest of a doc.
+  readonly #doc = new Y.Doc({ guid: '' });
   readonly #tableOf = new Map<unknown, string>();
 
   /** `clientId` must be new each time: two updates with one client ID and clock diverge for ever. */
@@ -72,7 +75,8 @@ export class Crdt {
   }
 
   #recordAt(table: string, key: string | null): Change {
-    const parsed = key === null ? undefined : this.tables[table]?.safeParse(this.#doc.getMap(table).get(key));
+    const parsed =
+      key === null ? undefined : compiled(this.tables[table] as z.ZodType).safeParse(this.#doc.getMap(table).get(key));
     if (key === null || !parsed?.success) throw new Error(`a record in the table "${table}" has the wrong shape`);
     return { table, key, value: parsed.data };
   }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { compiled } from '../protocol/codec.js';
 import type { Charter } from '../protocol/commit.js';
 import { attachmentsOf, type BlobRef } from '../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC } from '../protocol/ids.js';
@@ -41,7 +42,7 @@ export const CHAIN_DOC: DocType<ChainState> = {
   tables: CHAIN_TABLES,
   blank({ id, charter, blobs }, records) {
     const header = (records as ChainChange[]).find((record) => record.table === 'header')?.value;
-    const plan = header && storedPlanSchema.safeParse(JSON.parse(blobs.text(header.plan))).data;
+    const plan = header && compiled(storedPlanSchema).safeParse(JSON.parse(blobs.text(header.plan))).data;
     if (!header || !plan) throw new Error('the chain has no readable plan');
     return new ChainState(id, charter, header, linkSteps(plan));
   },

@@ -145,6 +145,11 @@ export class Ledger {
     this.#drafted.set(commit.hash, edits);
   }
 
+  /** What a staged commit does. One that was inherited, or that an earlier run staged, has not been read yet. */
+  editsOf({ hash }: Commit): readonly Edit[] {
+    return this.#drafted.get(hash) ?? [];
+  }
+
   /** Stores another leader's commit, unpublished, in place of any rival. Returns false if the rival is published. */
   store(commit: Commit): boolean {
     if (commit.seq <= (this.logs.head(commit.log)?.seq ?? -1)) return false;

@@ -12,7 +12,12 @@ export interface StoreHooks {
   failed(error: SocietyError): void;
 }
 
-/** Records of one kind under one key prefix, as DAG-CBOR. */
+/** Bytes, a record that is encoded only if it is still there when its batch is written, or nothing to delete. */
+type Entry = Uint8Array | { readonly record: unknown } | undefined;
+
+const bytesOf = (entry: Entry): Uint8Array | undefined => (entry && 'record' in entry ? encode(entry.record) : entry);
+
+/** Records of one kind under one key prefix, as DAG-CBOR. One that has been put or got must not be changed. */
 export class Shelf<Value> {
   constructor(
     private readonly store: Store,
@@ -20,12 +25,12 @@ export class Shelf<Value> {
   ) {}
 
   get(key: string): Value | undefined {
-    const bytes = this.store.get(this.prefix + key);
-    return bytes && decodeTrusted<Value>(bytes);
+    const entry = this.store.entry(this.prefix + key);
+    return entry && ('record' in entry ? (entry.record as Value) : decodeTrusted<Value>(entry));
   }
 
   put(key: string, value: Value): void {
-    this.store.put(this.prefix + key, encode(value));
+    this.store.put(this.prefix + key, { record: value });
   }
 
   delete(key: string): void {
@@ -43,8 +48,8 @@ export class Shelf<Value> {
  * synchronous run of code land in one atomic batch.
  */
 export class Store {
-  #pending = new Map<string, Uint8Array | undefined>();
-  #writing = new Map<string, Uint8Array | undefined>();
+  #pending = new Map<string, Entry>();
+  #writing = new Map<string, Entry>();
   #lastBatch: Promise<void> = Promise.resolve();
   #isBatchQueued = false;
 
@@ -69,11 +74,15 @@ export class Store {
   }
 
   get(key: string): Uint8Array | undefined {
+    return bytesOf(this.entry(key));
+  }
+
+  entry(key: string): Entry {
     if (this.#pending.has(key)) return this.#pending.get(key);
     return this.#writing.has(key) ? this.#writing.get(key) : this.disk.get(key);
   }
 
-  put(key: string, value: Uint8Array | undefined): void {
+  put(key: string, value: Entry): void {
     if (this.#pending.size === 0) this.hooks.dirtied();
     this.#pending.set(key, value);
   }
@@ -97,7 +106,7 @@ export class Store {
     this.#writing = this.#pending;
     this.#pending = new Map();
     try {
-      await this.disk.write([...this.#writing]);
+      await this.disk.write(Array.from(this.#writing, ([key, entry]) => [key, bytesOf(entry)]));
       this.#writing = new Map();
     } catch (cause) {
       const message = `Could not write to the store (${messageOf(cause)}). Free some space or mend the disk, then start again.`;

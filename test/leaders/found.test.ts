@@ -55,7 +55,7 @@ test('a voter that does not trust the creator, and so would never lead, refuses 
   const { a, b, c, id, run } = await council();
   await run(a.client.handOver(id, b.did));
   await c.restart({ trust: [b.did] });
-  await run(c.client.waitForPeers(2));
+  for (const { client } of [c, b]) await run(client.waitForPeers(2));
   await expect(run(b.client.handOver(id, c.did))).rejects.toMatchObject({ code: 'not_authorized' });
 });
 

@@ -10,7 +10,7 @@ test('a room survives the loss of the node that everyone first dialled, and then
   ada.crash();
   for (const host of [ben, cyd]) host.crash();
   for (const host of [ben, cyd]) await host.restart({ rooms: [] });
-  await run(ben.client.waitForPeers(1, { room: 'lab' }));
+  await run(cyd.client.waitForPeers(1, { room: 'lab' }));
   expect(await peersOf(cyd)).toEqual(['ben']);
 
   await ben.restart({ rooms: ['lab'] });

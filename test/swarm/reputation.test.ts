@@ -117,15 +117,17 @@ test("one leader's flood of outcomes pushes out only its own, and the whole stay
   let time = 0;
   const add = (leader: string, count: number) => {
     for (let grant = 0; grant < count; grant++) {
-      kept = withEvidence(kept, {
-        chain_id: leader,
-        step_id: 't',
-        grant,
-        leader,
-        outcome: 'failed',
-        capabilities: [],
-        time: time++,
-      });
+      kept = withEvidence(kept, [
+        {
+          chain_id: leader,
+          step_id: 't',
+          grant,
+          leader,
+          outcome: 'failed',
+          capabilities: [],
+          time: time++,
+        },
+      ]);
     }
   };
   const countOf = (name: string) => kept.filter(({ leader }) => leader === name).length;

@@ -1,11 +1,12 @@
 import { SocietyError } from '../../errors.js';
+import type { Did } from '../../identity/did.js';
 import type { Commit } from '../../protocol/commit.js';
 import type { LogId } from '../../protocol/ids.js';
-import { inFrames } from '../../protocol/signed.js';
+import { chainEdit } from '../../state/doc.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
-import type { Channel } from '../room/channel.js';
 import { Alarm } from '../timers.js';
+import type { Courier } from './courier.js';
 import { Turn } from './turn.js';
 
 interface Job {
@@ -28,7 +29,7 @@ export class Scribe {
   constructor(
     private readonly node: Pick<Context, 'identity' | 'clock' | 'store'>,
     private readonly ledger: Ledger,
-    private readonly channel: Pick<Channel, 'broadcast'>,
+    private readonly courier: Courier,
     /** A commit is on this node's disk, and waits for a majority. */
     private readonly onStored: (log: LogId) => void,
   ) {
@@ -60,8 +61,8 @@ export class Scribe {
 
   /** For stored commits that are safe to publish, in order. */
   publish(commits: readonly Commit[]): void {
-    for (const signed of inFrames(commits.map((commit) => commit.signed)))
-      this.channel.broadcast({ type: 'commits', commits: signed });
+    if (commits.length === 0) return;
+    this.courier.carry(commits, this.#agentsWaitingFor(commits));
     for (const commit of commits) this.ledger.publishStored(commit.log, commit.seq);
   }
 
@@ -70,6 +71,19 @@ export class Scribe {
     this.#alarm.clear();
     for (const job of this.#jobs.splice(0)) job.reject(reason);
     await this.#turn;
+    this.courier.flush();
+  }
+
+  #agentsWaitingFor(commits: readonly Commit[]): Set<Did> {
+    const agents = new Set<Did>();
+    for (const commit of commits) {
+      for (const { by } of commit.acts) agents.add(by);
+      for (const edit of this.ledger.editsOf(commit)) {
+        for (const { table, value } of chainEdit(edit)?.changes ?? [])
+          if (table === 'attempts') agents.add(value.agent);
+      }
+    }
+    return agents;
   }
 
   async #takeTurn(): Promise<void> {

@@ -15,6 +15,7 @@ import { GONE_AFTER_MS } from '../../rules/swarm/health.js';
 import { AGENT_DOC, agentEdit, type Edit } from '../../state/doc.js';
 import { Ledger } from '../../state/ledger.js';
 import { type Context, isTrusted, randomUint32 } from '../context.js';
+import { Courier } from '../leading/courier.js';
 import { Leader } from '../leading/leader.js';
 import { Scribe } from '../leading/scribe.js';
 import { answerHold } from '../offices/handover.js';
@@ -46,6 +47,8 @@ export interface RoomListener {
   workload(room: Room): Workload;
   /** Beats must count up across rooms, since a room can be left and joined again within one boot. */
   nextBeatCounter(): number;
+  /** Said of another leader's commit, before its edits. */
+  published(commit: Commit): void;
   edited(room: Room, edit: Edit): void;
   /** A log's docs were rebuilt, after a fork or a bad commit. Whatever was known of them may no longer hold. */
   rebuilt(room: Room, log: LogId): void;
@@ -136,7 +139,9 @@ export class Room {
       channel,
       (agent) => agent !== node.identity.did && presence.isLive(agent),
     );
-    const scribe = new Scribe(node, ledger, channel, (log) => this.offices.stir(log));
+    const scribe = new Scribe(node, ledger, new Courier(node.clock, channel, presence), (log) =>
+      this.offices.stir(log),
+    );
     const ownDoc = new OwnDoc(node, ledger, scribe, caughtUp);
 
     this.ledger = ledger;
@@ -361,6 +366,7 @@ export class Room {
     this.#attendTo(commit.log);
     if (commit.successor || commit.votes) this.#changedLeader(commit.log, commit.successor ?? commit.by);
     if (commit.log === this.ownDoc.log && !isOwn) this.outbox.resumeQueued();
+    if (!isOwn) this.listener.published(commit);
     for (const edit of edits) {
       const queued = agentEdit(edit)?.changes.flatMap(({ table, value }) => (table === 'queue' && value) || []);
       if (queued) this.#takeActs(queued);

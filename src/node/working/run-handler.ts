@@ -5,6 +5,7 @@ import type { WorkHandler } from '../../operations/engine.js';
 import { parseInput } from '../../operations/parse.js';
 import { resultSchema, verdictSchema } from '../../operations/shapes.js';
 import type { Refusal } from '../../protocol/act.js';
+import { compiled } from '../../protocol/codec.js';
 import { type Intent, usageShape } from '../../protocol/intents.js';
 import { isReview } from '../../rules/chain/graph.js';
 import type { Context } from '../context.js';
@@ -38,7 +39,7 @@ function intentOf(holding: Holding, outcome: unknown): Intent {
   }
   if (!fields && typeof outcome !== 'string')
     throw new Error(`The handler returned ${outcome}. Return a string or a result.`);
-  return holding.resultIntent(parseInput(resultSchema, fields ?? { memo: outcome }));
+  return holding.resultIntent(parseInput(compiled(resultSchema), fields ?? { memo: outcome }));
 }
 
 /** An answer that cannot be sent, or that the leader finds fault with, becomes a failed attempt that says why. */

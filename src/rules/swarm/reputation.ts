@@ -72,21 +72,24 @@ export function tally(weighed: readonly Weighed[]): { score: number; good: numbe
 }
 
 /** Room is made at the cost of the leader with the most, so that a flood pushes out only its own. */
-function crowdingLeader(evidence: readonly Evidence[], latest: string): string | undefined {
-  if (evidence.length <= EVIDENCE_PER_LEADER) return undefined;
-  const counts = new Map([[latest, 0]]);
-  for (const { leader } of evidence) counts.set(leader, (counts.get(leader) ?? 0) + 1);
-  const [leader, count] = [...counts].reduce((most, entry) => (entry[1] > most[1] ? entry : most));
-  return count > EVIDENCE_PER_LEADER || evidence.length > EVIDENCE_KEPT ? leader : undefined;
+function sharesOf(evidence: readonly Evidence[]): Map<string, number> {
+  const shares = new Map<string, number>();
+  for (const { leader } of evidence) shares.set(leader, Math.min(EVIDENCE_PER_LEADER, (shares.get(leader) ?? 0) + 1));
+  for (let total = [...shares.values()].reduce((sum, share) => sum + share, 0); total > EVIDENCE_KEPT; total--) {
+    const [leader, most] = [...shares].reduce((crowding, entry) => (entry[1] > crowding[1] ? entry : crowding));
+    shares.set(leader, most - 1);
+  }
+  return shares;
 }
 
 /** Oldest first. A later outcome of the same attempt replaces the earlier, so hearing one twice changes nothing. */
-export function withEvidence(evidence: readonly Evidence[], item: Evidence): Evidence[] {
-  const kept = evidence.filter(
-    (other) => other.grant !== item.grant || other.step_id !== item.step_id || other.chain_id !== item.chain_id,
+export function withEvidence(evidence: readonly Evidence[], items: readonly Evidence[]): Evidence[] {
+  const byAttempt = new Map(
+    [...evidence, ...items].map((item) => [`${item.chain_id} ${item.grant} ${item.step_id}`, item]),
   );
-  if (item.outcome in WEIGHTS) kept.splice(kept.findLastIndex(({ time }) => time <= item.time) + 1, 0, item);
-  const crowding = crowdingLeader(kept, item.leader);
-  const oldest = kept.findIndex(({ leader }) => leader === crowding);
-  return oldest < 0 ? kept : kept.toSpliced(oldest, 1);
+  const all = [...byAttempt.values()].filter(({ outcome }) => outcome in WEIGHTS).sort((a, b) => a.time - b.time);
+  const left = sharesOf(all);
+  const fits = ({ leader }: Evidence): boolean =>
+    (left.set(leader, (left.get(leader) as number) - 1).get(leader) as number) >= 0;
+  return all.reverse().filter(fits).reverse();
 }

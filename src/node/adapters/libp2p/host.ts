@@ -40,6 +40,7 @@ export async function createHost<Services extends ServiceMap>(
   // The gater is the one place where libp2p shows the bytes under a connection.
   const watchAndAdmit = (_peer: PeerId, connection: MultiaddrConnection) => {
     abortWhenSilent(connection);
+    writeInOnePiece(connection);
     return false;
   };
   let host: Host<Services> | undefined;
@@ -82,6 +83,12 @@ export async function createHost<Services extends ServiceMap>(
     services: services as ServiceFactoryMap<Services & { parts: Parts }>,
   });
   return host;
+}
+
+/** Noise hands over a length, a ciphertext and a tag, and each would be a system call and a packet of its own. */
+function writeInOnePiece(connection: MultiaddrConnection): void {
+  const send = connection.send.bind(connection);
+  connection.send = (bytes) => send(bytes.subarray());
 }
 
 function ownAddresses(host: Host, givenOut: readonly Multiaddr[]): Multiaddr[] {

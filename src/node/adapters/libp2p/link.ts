@@ -15,6 +15,8 @@ export const DIRECT_PROTOCOL = '/society/direct/1.0.0';
 /** Room for the largest blob and the traffic around it. Frames beyond this are dropped. */
 export const MAX_UNSENT_BYTES = LIMITS.contentBytes + 8 * LIMITS.frameBytes;
 const LENGTH_BYTES = 4;
+/** The decoder is stopped by a throw after every read, and a new error would take a stack trace each time. */
+const NEEDS_MORE_BYTES = new RangeError('The length of the next frame has not arrived.');
 const SETUP_MS = 15_000;
 
 export interface LinkEvents {
@@ -91,7 +93,10 @@ export class Link {
     }
     this.#isReceiving = true;
     const decoder = new LengthPrefixedDecoder({
-      lengthDecoder: (bytes) => Buffer.from(bytes.subarray(0, LENGTH_BYTES)).readUInt32BE(),
+      lengthDecoder(bytes) {
+        if (bytes.byteLength < LENGTH_BYTES) throw NEEDS_MORE_BYTES;
+        return Buffer.from(bytes.subarray(0, LENGTH_BYTES)).readUInt32BE();
+      },
       encodingLength: () => LENGTH_BYTES,
       maxDataLength: LIMITS.frameBytes,
       maxBufferSize: LIMITS.frameBytes + stream.maxReadBufferLength,

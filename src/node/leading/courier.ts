@@ -1,0 +1,70 @@
+/**
+ * Carries published commits to the room. Whoever waits for one gets it at once, on the open stream. The rest get them in
+ * batches, which cost far less to send and to read. What is lost either way is left to sync.
+ */
+import type { Did } from '../../identity/did.js';
+import type { Commit } from '../../protocol/commit.js';
+import { inFrames, type Signed } from '../../protocol/signed.js';
+import type { Clock } from '../ports.js';
+import type { Channel } from '../room/channel.js';
+import type { Presence } from '../room/presence.js';
+import { Alarm } from '../timers.js';
+
+/** A commit after a pause this long goes to everyone at once. */
+const BATCH_MS = 25;
+/** Up to here, writing to each member costs less than gossip, in which every member also passes on to the others. */
+const MAX_STREAMS = 8;
+
+export class Courier {
+  #batch: Signed[] = [];
+  /** How much of the batch each member has had already. */
+  readonly #sent = new Map<Did, number>();
+  #lastBatchAt = Number.NEGATIVE_INFINITY;
+  readonly #alarm: Alarm;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly channel: Pick<Channel, 'broadcast' | 'send' | 'neighbours'>,
+    private readonly presence: Pick<Presence, 'members' | 'isSelf'>,
+  ) {
+    this.#alarm = new Alarm(clock, () => this.flush());
+  }
+
+  /** `waiting` are the agents whose acts these answer, or to whom they grant a step. */
+  carry(commits: readonly Commit[], waiting: Iterable<Did>): void {
+    for (const { signed } of commits) this.#batch.push(signed);
+    const urgent = [...waiting].filter((agent) => !this.presence.isSelf(agent));
+    const waitMs = this.#lastBatchAt + BATCH_MS - this.clock.monotonic();
+    // A new log is news to every worker, and a change of leader to everyone.
+    const concernsAll = commits.some(({ charter, consent, votes }) => charter ?? consent ?? votes);
+    if (waitMs <= 0 || concernsAll || !this.#canStreamTo(urgent)) {
+      this.flush();
+      return;
+    }
+    for (const agent of urgent) this.#streamTo(agent);
+    this.#alarm.within(waitMs);
+  }
+
+  flush(): void {
+    this.#alarm.clear();
+    if (this.#batch.length === 0) return;
+    const { neighbours } = this.channel;
+    const live = [...this.presence.members()].map(({ by }) => by).filter((agent) => !this.presence.isSelf(agent));
+    if (neighbours.size <= MAX_STREAMS && this.#canStreamTo(live))
+      for (const agent of neighbours) this.#streamTo(agent);
+    else for (const commits of inFrames(this.#batch)) this.channel.broadcast({ type: 'commits', commits });
+    this.#batch = [];
+    this.#sent.clear();
+    this.#lastBatchAt = this.clock.monotonic();
+  }
+
+  #canStreamTo(agents: readonly Did[]): boolean {
+    return agents.length <= MAX_STREAMS && agents.every((agent) => this.channel.neighbours.has(agent));
+  }
+
+  #streamTo(agent: Did): void {
+    const unsent = this.#batch.slice(this.#sent.get(agent));
+    this.#sent.set(agent, this.#batch.length);
+    for (const commits of inFrames(unsent)) this.channel.send(agent, { type: 'commits', commits });
+  }
+}
