@@ -34,6 +34,8 @@ export const beatSchema = z.object({
   /** It has reached its daily limit of steps. By its own clock, for people to read. */
   cappedUntil: timeSchema.optional(),
   holding: z.array(z.tuple([z.string(), z.string(), countSchema])),
+  /** Its next beat may be this long in coming, which is longer than usual. A reader sets its own limit on that. */
+  restMs: countSchema.optional(),
   leaving: z.boolean(),
 });
 export type Beat = z.infer<typeof beatSchema>;

@@ -36,7 +36,7 @@ export class ChainSteward {
   constructor(
     private readonly node: Pick<Context, 'identity' | 'clock' | 'entropy'>,
     private readonly ledger: Ledger,
-    private readonly presence: Pick<Presence, 'members' | 'swarmOf'>,
+    private readonly presence: Pick<Presence, 'members' | 'swarmOf' | 'endRest'>,
     private readonly leads: (log: LogId) => boolean,
     /** Asks for a turn. */
     private readonly wake: () => void,
@@ -199,6 +199,7 @@ export class ChainSteward {
         this.#leases.close(lease.chain, lease.key);
         continue;
       }
+      if (cause === 'expired') this.presence.endRest(lease.agent);
       const node = doc.draft.node(parseGrantKey(lease.key).step);
       this.decide(turn, doc, (draft) =>
         cause === 'expired' ? expire(draft, node, lease.agent) : timeOut(draft, node),

@@ -5,7 +5,15 @@ import { BOUNDS, LIMITS } from '../../protocol/limits.js';
 import { type Beat, beatSchema, type Message } from '../../protocol/messages.js';
 import { openSigned, type Signed, signOne } from '../../protocol/signed.js';
 import type { Member, Swarm } from '../../rules/swarm/assignment.js';
-import { GONE_AFTER_MS, GONE_REMEMBERED_MS, type Health, isLateAfter } from '../../rules/swarm/health.js';
+import {
+  BEAT_INTERVAL_MS,
+  GONE_REMEMBERED_MS,
+  goneAfter,
+  type Health,
+  intervalOf,
+  isLateAfter,
+  restAmong,
+} from '../../rules/swarm/health.js';
 import { type Role, rolesOf } from '../../rules/swarm/roles.js';
 import { withinTeam } from '../../rules/swarm/team.js';
 import { type Context, trustListOf, trusts } from '../context.js';
@@ -16,6 +24,8 @@ import type { Channel } from './channel.js';
 
 /** Long enough for one beat to greet a crowd of newcomers. */
 const WELCOME_DELAY_MS = 100;
+/** In a large room, whose members all answer each newcomer, the delay is this share of a rest. */
+const WELCOME_SHARE = 0.25;
 /** The second is for its own leader, which may hear the first before it hears of a grant that was handed back. */
 const BEATS_AFTER_NEWS = 2;
 const GONE_KEPT = 256;
@@ -40,6 +50,12 @@ interface Heard {
   readonly at: number;
 }
 
+interface Live extends Heard {
+  /** How soon its next beat is expected. */
+  intervalMs: number;
+  cancelExpiry?: Cancel;
+}
+
 export interface Sighting {
   readonly beat: Beat;
   readonly health: Health;
@@ -53,13 +69,15 @@ function memberOf({ by, capabilities, takesSteps, slots, free, cappedUntil }: Be
 
 /** Who is in a room now, from their signed beats. */
 export class Presence {
-  readonly #live = new Map<Did, Heard & { cancelExpiry?: Cancel }>();
+  readonly #live = new Map<Did, Live>();
   readonly #gone = new QuickLRU<Did, Heard>({ maxSize: GONE_KEPT });
   #roles: Map<Did, Role> | undefined;
   /** The highest counter heard from each run of each agent, so that a replayed beat renews nothing. */
   readonly #counters = new QuickLRU<string, number>({ maxSize: 4096 });
   readonly #swarms = new Map<Did, Swarm>();
   readonly #alarm: Alarm;
+  /** While this node rests, it looks whether a grant has lasted long enough to need a beat. */
+  readonly #leaseCheck: Alarm;
   readonly #beats: Allowance;
   #beatsOwed = 0;
 
@@ -75,6 +93,9 @@ export class Presence {
       // A node on its own beats only for its own leases, and takes it up again when it greets a peer.
       if (this.#hasNews()) this.#beatsOwed = BEATS_AFTER_NEWS;
       if (this.#beatsOwed-- > 0 || channel.neighbours.size > 0) this.beat();
+    });
+    this.#leaseCheck = new Alarm(node.clock, () => {
+      if (this.#hasNews()) this.beatWithin(0);
     });
   }
 
@@ -137,7 +158,12 @@ export class Presence {
     this.channel.broadcast(this.#sign(false));
   }
 
+  /** A beat that can wait is for a lease. A resting agent leaves it out if the step is over by then. */
   beatWithin(delayMs: number): void {
+    if (delayMs > 0 && this.#live.get(this.node.identity.did)?.beat.restMs !== undefined) {
+      this.#leaseCheck.within(Math.min(delayMs, BEAT_INTERVAL_MS));
+      return;
+    }
     this.#beatsOwed = BEATS_AFTER_NEWS;
     this.#alarm.within(delayMs);
   }
@@ -170,13 +196,17 @@ export class Presence {
     if ((!last && !this.#hasPlaceFor(beat.by)) || !this.#beats.take(beat.by)) return false;
     this.#counters.set(run, beat.counter);
 
-    if (!beat.leaving)
-      this.#record(
-        beat,
-        this.node.clock.after(GONE_AFTER_MS, () => this.forget(beat.by)),
-      );
+    if (!beat.leaving) this.#record(beat);
     else if (this.#live.get(beat.by)?.beat.boot === beat.boot) this.forget(beat.by);
     return true;
+  }
+
+  /** An agent that let a lease run out should have been beating, whatever rest it announced before the grant. */
+  endRest(agent: Did): void {
+    const member = this.#live.get(agent);
+    if (!member || this.isSelf(agent) || member.intervalMs === BEAT_INTERVAL_MS) return;
+    member.intervalMs = BEAT_INTERVAL_MS;
+    this.#expire(member);
   }
 
   /** Until its next beat, which may yet come by another way. */
@@ -199,7 +229,21 @@ export class Presence {
 
   #isLate(agent: Did): boolean {
     const heard = this.isSelf(agent) ? undefined : this.#live.get(agent);
-    return heard !== undefined && isLateAfter(this.node.clock.monotonic() - heard.at);
+    return heard !== undefined && isLateAfter(this.node.clock.monotonic() - heard.at, heard.intervalMs);
+  }
+
+  #expire(member: Live): void {
+    const { clock } = this.node;
+    const leftMs = goneAfter(member.intervalMs) - (clock.monotonic() - member.at);
+    member.cancelExpiry?.();
+    if (leftMs > 0) member.cancelExpiry = clock.after(leftMs, () => this.forget(member.beat.by));
+    else this.forget(member.beat.by);
+  }
+
+  #welcome(): void {
+    const restMs = restAmong(this.#live.size);
+    if (restMs === undefined) this.#beatsOwed = BEATS_AFTER_NEWS;
+    this.#alarm.within(restMs === undefined ? WELCOME_DELAY_MS : restMs * WELCOME_SHARE);
   }
 
   /** A leader refills a slot without asking, so no more are offered than there are starts left. */
@@ -217,15 +261,17 @@ export class Presence {
     return offer.holding.length > 0 || fields.some((field) => offer[field] !== last?.[field]);
   }
 
-  #record(beat: Beat, cancelExpiry?: Cancel): void {
+  #record(beat: Beat): void {
     const previous = this.#live.get(beat.by);
     previous?.cancelExpiry?.();
-    this.#live.set(beat.by, { beat, at: this.node.clock.monotonic(), cancelExpiry });
+    const member = { beat, at: this.node.clock.monotonic(), intervalMs: intervalOf(beat.restMs) };
+    this.#live.set(beat.by, member);
+    if (!this.isSelf(beat.by)) this.#expire(member);
     this.#gone.delete(beat.by);
     if (previous?.beat.takesSteps !== beat.takesSteps) this.#roles = undefined;
     this.#swarms.clear();
     const isNew = previous?.beat.boot !== beat.boot;
-    if (isNew && beat.by !== this.node.identity.did) this.beatWithin(WELCOME_DELAY_MS);
+    if (isNew && beat.by !== this.node.identity.did) this.#welcome();
     this.listener.heard(beat, isNew);
   }
 
@@ -234,6 +280,7 @@ export class Presence {
     const { name, capabilities } = settings;
     const { nextBeatMs, ...work } = this.#offer();
     const trust = trustListOf(settings);
+    const restMs = work.holding.length === 0 && this.#beatsOwed <= 0 ? restAmong(this.#live.size) : undefined;
     const beat: Beat = {
       by: identity.did,
       boot,
@@ -243,11 +290,12 @@ export class Presence {
       capabilities,
       addresses: this.node.network.addresses().slice(0, LIMITS.addresses),
       trust,
+      restMs,
       leaving,
       ...work,
     };
     if (!leaving) {
-      this.#alarm.within(nextBeatMs);
+      this.#alarm.within(restMs ?? nextBeatMs);
       this.#record(beat);
     }
     return { type: 'beat', beat: signOne(identity, 'beat', this.room, encode(beat)) };
