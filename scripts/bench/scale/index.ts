@@ -3,4 +3,10 @@ import type { ScaleBenchmark } from './benchmark.js';
 
 export const SCALE_BENCHMARKS: Record<string, () => Promise<ScaleBenchmark>> = {
   // One line each: name: async () => (await import('./name.js')).name,
+  cycles: async () => (await import('./cycles.js')).cycles,
+  knowledge: async () => (await import('./knowledge.js')).knowledge,
+  idle: async () => (await import('./idle.js')).idle,
+  rooms: async () => (await import('./rooms.js')).rooms,
+  size: async () => (await import('./size.js')).size,
+  'catch-up': async () => (await import('./catch-up.js')).catchUp,
 };

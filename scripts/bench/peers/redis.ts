@@ -1,0 +1,42 @@
+/** A Redis of the benchmark's own, on loopback, that syncs every write before it answers. */
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
+import { createInterface } from 'node:readline';
+import { stopProcess } from '../child.js';
+import type { Scope } from '../scope.js';
+
+/** Also the check that it is installed. */
+export function redisVersion(): string {
+  const { error, stdout } = spawnSync('redis-server', ['--version'], { encoding: 'utf8' });
+  if (error) throw new Error('--peers needs redis-server on the PATH. On Debian: apt-get install redis-server');
+  return /v=(\S+)/.exec(stdout)?.[1] ?? stdout.trim();
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** Resolves to its port. */
+export async function startRedis(scope: Scope, folder: string): Promise<number> {
+  const port = await freePort();
+  // No snapshots: the log already holds everything, and they would only slow it.
+  const settings = { bind: '127.0.0.1', port, dir: folder, appendonly: 'yes', appendfsync: 'always', save: '' };
+  const flags = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]);
+  const server = spawn('redis-server', flags, { detached: true, stdio: ['ignore', 'pipe', 'inherit'] });
+  scope.defer(() => stopProcess(server, () => server.kill()));
+  await once(server, 'spawn');
+
+  let lastLine = '';
+  for await (lastLine of createInterface({ input: server.stdout, signal: scope.signal })) {
+    if (!lastLine.includes('Ready to accept connections')) continue;
+    // Or a full pipe would block it.
+    setImmediate(() => server.stdout.resume());
+    return port;
+  }
+  throw new Error(`redis-server did not start: ${lastLine}`);
+}
