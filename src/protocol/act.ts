@@ -35,5 +35,5 @@ export function openAct({ body, path, sig }: Signed, room: string): Act | undefi
   const signed = { body, path, sig };
   const act = body.length <= LIMITS.actBytes ? openSigned(actBodySchema, signed, 'act', room) : undefined;
   if (act?.room !== room) return undefined;
-  return { ...act, id: hashOf(body), signed };
+  return { id: hashOf(body), signed, ...act };
 }

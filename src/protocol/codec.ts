@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import * as cbor from '@ipld/dag-cbor';
+import { encode as encodeCbor } from 'cborg';
 import { z } from 'zod';
 
 export const PROTOCOL_VERSION = 1;
@@ -21,19 +22,10 @@ export function hashOfParts(...parts: unknown[]): Hash {
 }
 
 // DAG-CBOR has no `undefined`, so an optional field that is unset is left out.
-function withoutUndefined(value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
-  if (Array.isArray(value)) return value.map(withoutUndefined);
-  const kept: Record<string, unknown> = {};
-  for (const key of Object.keys(value)) {
-    const field = (value as Record<string, unknown>)[key];
-    if (field !== undefined) kept[key] = withoutUndefined(field);
-  }
-  return kept;
-}
+const ENCODING = { ...cbor.encodeOptions, ignoreUndefinedProperties: true };
 
 export function encode(value: unknown): Uint8Array {
-  return cbor.encode(withoutUndefined(value));
+  return encodeCbor(value, ENCODING);
 }
 
 /** For bytes that this node wrote itself. */

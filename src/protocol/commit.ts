@@ -113,7 +113,7 @@ export function openCommit(signed: Signed, room: string): Commit | undefined {
     acts.push(entry.refused ? { ...act, refused: entry.refused } : act);
   }
   const succession = successionIn(body, log);
-  return succession && { ...body, ...succession, log, hash, acts, signed };
+  return succession && Object.assign(body, succession, { log, hash, acts, signed });
 }
 
 export const headSchema = z.object({

@@ -258,7 +258,7 @@ export class Ledger {
     for (const name of new Set(commit.updates.map(({ doc }) => doc))) {
       const type = docTypeOf(commit.log, name);
       if (!type) continue;
-      const known = this.doc(docIdOf(commit.log, name));
+      const known = commit.seq === 0 ? undefined : this.doc(docIdOf(commit.log, name));
       const crdt = known?.crdt ?? this.newCrdt(type);
       const changes = crdt.read(this.#updatesTo(name, [commit]));
       const missing = changes.flatMap(type.blobsIn).find((blob) => !this.blobs.has(blob));

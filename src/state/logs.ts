@@ -28,7 +28,7 @@ export class Logs {
   readonly #acts: Shelf<number>;
   /** The first commit of each branch that lost a fork. */
   readonly #forks: Shelf<Signed>;
-  readonly #recentHeads = new QuickLRU<LogId, Head>({ maxSize: 2048 });
+  readonly #recentHeads = new QuickLRU<LogId, Head | null>({ maxSize: 2048 });
   readonly #recentVoters = new QuickLRU<LogId, readonly Did[]>({ maxSize: 2048 });
 
   constructor(
@@ -46,11 +46,11 @@ export class Logs {
 
   head(log: LogId): Head | undefined {
     let head = this.#recentHeads.get(log);
-    if (!head) {
-      head = this.#heads.get(headKey(log));
-      if (head) this.#recentHeads.set(log, head);
+    if (head === undefined) {
+      head = this.#heads.get(headKey(log)) ?? null;
+      this.#recentHeads.set(log, head);
     }
-    return head;
+    return head ?? undefined;
   }
 
   tip(log: LogId): Head | undefined {
@@ -120,6 +120,7 @@ export class Logs {
     this.digests.move(log, this.head(log)?.hash, head.hash);
     this.#heads.put(headKey(log), head);
     this.#recentHeads.set(log, head);
+    if (commit.charter) this.#recentVoters.set(log, commit.charter.voters);
   }
 
   /** `commits` must be the whole log. */

@@ -133,7 +133,7 @@ export const chainCalls = {
       warnings.push({ code: 'needs_approval', message, remedy: 'Answer it with approve or deny when it is asked.' });
     }
     if (template !== given.template) warnings.push(unplannedWarning(DEFAULT_TEMPLATE));
-    return { ...viewOf(node, { room, doc }), warnings };
+    return Object.assign(viewOf(node, { room, doc }), { warnings });
   },
 
   getChain: async (node, { chain_id }) => viewOf(node, await requireChain(node, chain_id)),

@@ -75,14 +75,7 @@ export class ChainSteward {
 
   momentOf({ now }: Turn, doc: ChainDoc): Moment {
     const { identity, entropy } = this.node;
-    return {
-      leader: identity.did,
-      now,
-      hold: this.#holdOn(doc, now),
-      get jitter() {
-        return randomShare(entropy);
-      },
-    };
+    return { leader: identity.did, now, hold: this.#holdOn(doc, now), jitter: randomShare(entropy) };
   }
 
   /** Before a turn's acts. */

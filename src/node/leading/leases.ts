@@ -50,7 +50,7 @@ export class Leases {
     const tickMs = Math.min(LONGEST_TICK_MS, leaseMs / 3, timeoutMs);
     if (this.#byChain.size === 0) this.#lastLook = { monotonic: now, wall: this.clock.now(), tickMs };
     const leases = this.#byChain.get(chain) ?? new Map<string, Lease>();
-    this.#byChain.set(chain, leases.set(key, { ...terms, expiresAt: now + leaseMs, timesOutAt: now + timeoutMs }));
+    this.#byChain.set(chain, leases.set(key, { expiresAt: now + leaseMs, timesOutAt: now + timeoutMs, ...terms }));
     this.#tally(terms, 1);
     this.#alarm.within(tickMs);
   }

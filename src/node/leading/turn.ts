@@ -74,7 +74,7 @@ export class Turn {
     const first = this.#encode({ term: 0, seq: 0, charter, blobs, updates }, []);
     // Built before the commit joins the turn, so that one which no member could read is never published.
     const doc = new Doc(type, first.commit.log, MAIN_DOC, crdt, { charter, blobs: this.ledger.blobs }, changes);
-    this.#append({ ...first, edits: [{ doc, changes }] });
+    this.#append({ edits: [{ doc, changes }], ...first });
     return doc;
   }
 
@@ -134,7 +134,7 @@ export class Turn {
       this.#written.map(({ body }) => body),
     );
     return this.#written.map(({ commit, edits }, at) => ({
-      commit: { ...commit, signed: signed[at] as Signed },
+      commit: { signed: signed[at] as Signed, ...commit },
       edits,
     }));
   }
@@ -158,8 +158,8 @@ export class Turn {
     this.#pages.delete(log);
     const edits = [...changes].map(([doc, latest]) => ({ doc, changes: [...latest.values()] }));
     const updates = edits.map(({ doc, changes }) => this.#updateOf(doc.name, doc.crdt, changes));
-    const fields = { ...this.#next(log), blobs: [...blobs.values()], updates };
-    this.#append({ ...this.#encode(fields, acts), edits });
+    const fields = Object.assign(this.#next(log), { blobs: [...blobs.values()], updates });
+    this.#append({ edits, ...this.#encode(fields, acts) });
   }
 
   /** An empty commit in the log's next place. */
@@ -180,15 +180,15 @@ export class Turn {
 
   #encode(fields: Fields, acts: CommittedAct[]): Omit<Written, 'edits'> {
     const content = {
-      ...fields,
       v: PROTOCOL_VERSION,
       room: this.ledger.room,
       by: this.node.identity.did,
       time: this.now,
+      ...fields,
     } as const;
-    const body = encode({ ...content, acts: acts.map(({ signed, refused }) => ({ ...signed, refused })) });
+    const body = encode({ acts: acts.map(({ signed, refused }) => ({ refused, ...signed })), ...content });
     const hash = hashOf(body);
     const log = fields.log ?? logIdOf(content, fields.charter as Charter, hash);
-    return { commit: { ...content, ...successionIn(content, log), log, hash, acts }, body };
+    return { commit: Object.assign(content, successionIn(content, log), { log, hash, acts }), body };
   }
 }

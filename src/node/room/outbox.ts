@@ -219,7 +219,7 @@ export class Outbox {
 
       entry.sentAt = now;
       const signed = entry.signed as Signed;
-      if (leader === this.node.identity.did) this.parts.deliver({ ...entry.fields, id: entry.id, signed });
+      if (leader === this.node.identity.did) this.parts.deliver({ id: entry.id, signed, ...entry.fields });
       else if (batches.has(leader)) batches.get(leader)?.push(signed);
       else batches.set(leader, [signed]);
     }

@@ -94,7 +94,7 @@ export class Quotas {
       this.#chargedBlobs.put(blob.cid, true);
       total += blob.size;
     }
-    if (total > usage.bytes) this.#usage.put(leader, { ...usage, bytes: total });
+    if (total > usage.bytes) this.#usage.put(leader, { bytes: total, forks: usage.forks });
   }
 
   countSetAside(leader: Did): void {

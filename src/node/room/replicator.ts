@@ -50,12 +50,27 @@ export class Replicator {
   async receive(signed: readonly Signed[], from: Did): Promise<void> {
     const byLog = new Map<LogId, Commit[]>();
     for (const commit of this.#open(signed)) {
+      if (!byLog.has(commit.log) && !this.#queues.has(commit.log + from) && this.#takeAtOnce(commit)) continue;
       if (!this.#waiting.hold(accountOf(commit, from), weightOf(commit))) continue;
       const commits = byLog.get(commit.log);
       if (commits) commits.push(commit);
       else byLog.set(commit.log, [commit]);
     }
     await Promise.all([...byLog].map(([log, commits]) => this.#inOrder(log + from, commits, from)));
+  }
+
+  /** Nearly every commit is simply the next of its log, and needs no queue. Returns whether this one was dealt with. */
+  #takeAtOnce(commit: Commit): boolean {
+    const voters = commit.charter?.voters ?? this.parts.ledger.logs.voters(commit.log);
+    if (this.#mayBeWriting(commit.log) || this.#blobsMissingFor(commit, voters).length > 0) return false;
+    return this.#takeIfNext(commit, voters);
+  }
+
+  #takeIfNext(commit: Commit, voters: readonly Did[]): boolean {
+    const { ledger, quotas } = this.parts;
+    if (ledger.setAside.has(commit.log) || !follows(commit, ledger.logs.head(commit.log), voters)) return false;
+    if (quotas.admits(commit, []) && !ledger.accept(commit)) quotas.countSetAside(commit.by);
+    return true;
   }
 
   #open(signed: readonly Signed[]): Commit[] {
@@ -76,7 +91,7 @@ export class Replicator {
   }
 
   async #takeAll(commits: readonly Commit[], from: Did, mayFillGaps: boolean): Promise<void> {
-    const { ledger, quotas } = this.parts;
+    const { ledger } = this.parts;
     for (const commit of commits) {
       const { log, seq } = commit;
       if (mayFillGaps) await this.#fillGapBefore(commit, from);
@@ -87,10 +102,7 @@ export class Replicator {
       if (follows(commit, head, voters)) {
         const missing = this.#blobsMissingFor(commit, voters);
         if (missing.length > 0 && !(await this.#fetch(commit, missing, from))) return;
-        await this.#change(log, () => {
-          if (ledger.setAside.has(log) || !follows(commit, ledger.logs.head(log), voters)) return;
-          if (quotas.admits(commit, []) && !ledger.accept(commit)) quotas.countSetAside(commit.by);
-        });
+        await this.#change(log, () => this.#takeIfNext(commit, voters));
       } else if (head && ledger.logs.hashAt(log, seq) !== commit.hash) {
         await this.#settleFork(commit, from);
       }
@@ -120,11 +132,14 @@ export class Replicator {
 
   /** A log that this node leads can also grow from outside, after a restore, but never in the middle of a turn. */
   #change(log: LogId, change: () => unknown): Promise<void> | undefined {
-    const { ledger } = this.parts;
-    if (ledger.leaderOf(log) === this.node.identity.did || ledger.logs.tails.of(log).length > 0)
-      return this.parts.scribe.betweenTurns(change);
+    if (this.#mayBeWriting(log)) return this.parts.scribe.betweenTurns(change);
     change();
     return undefined;
+  }
+
+  #mayBeWriting(log: LogId): boolean {
+    const { ledger } = this.parts;
+    return ledger.leaderOf(log) === this.node.identity.did || ledger.logs.tails.of(log).length > 0;
   }
 
   /** Asks for the log of `cause`, whose signer pays for the search. */

@@ -54,8 +54,7 @@ function stepView({ ledger: { blobs } }: Room, chain: ChainState, node: StepNode
     const { agent, outcome, started_at, ended_at } = attempt;
     return { agent, outcome, started_at, ended_at, detail: detailOf(blobs, chain, key, attempt) };
   });
-  return {
-    ...node.spec,
+  return Object.assign({}, node.spec, {
     status: statusOf(chain, node),
     assigned_to: agent,
     attempts,
@@ -63,7 +62,7 @@ function stepView({ ledger: { blobs } }: Room, chain: ChainState, node: StepNode
     result: result && resultView(blobs, result),
     reason,
     waiting: waitingOf(chain, node, outlook),
-  };
+  });
 }
 
 export function chainView(room: Room, doc: ChainDoc, now: number): Chain {
@@ -71,7 +70,7 @@ export function chainView(room: Room, doc: ChainDoc, now: number): Chain {
   const { allow_self_review, on_max_retries } = chain.header;
   const outlook = outlookOf(room, doc, now);
   const steps = [...chain.graph.values()].map((node) => stepView(room, chain, node, outlook));
-  return { ...room.ledger.summarise(doc), allow_self_review, on_max_retries, steps };
+  return Object.assign(room.ledger.summarise(doc), { allow_self_review, on_max_retries, steps });
 }
 
 export function approvalView({ id: room_id, ledger: { blobs } }: Room, chain: ChainState, id: string): Approval {

@@ -34,7 +34,7 @@ export function grant(draft: Draft, node: StepNode, grantee: Grantee): void {
     agent: grantee.agent,
     not_before: undefined,
   });
-  draft.setAttempt(draft.latestKey(node), { ...grantee, outcome: 'running', started_at: draft.moment.now });
+  draft.setAttempt(draft.latestKey(node), { outcome: 'running', started_at: draft.moment.now, ...grantee });
   if (draft.progress.status === 'open') draft.progress = { status: 'running' };
 }
 

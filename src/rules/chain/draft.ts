@@ -25,6 +25,10 @@ export interface Moment {
   readonly hold?: string;
 }
 
+/** On Node 20, a spread that is followed by new fields takes ten times as long. */
+const patched = <Fields extends object>(record: Fields, patch: Partial<Fields>): Fields =>
+  Object.assign({}, record, patch);
+
 /** Changes to a chain that have not been made yet. Reading through it sees them; the chain itself does not. */
 export class Draft {
   readonly #steps = new Map<StepNode, StepRecord>();
@@ -46,7 +50,7 @@ export class Draft {
   }
 
   updateStep(node: StepNode, patch: Partial<StepRecord>): void {
-    this.#steps.set(node, { ...this.step(node), ...patch });
+    this.#steps.set(node, patched(this.step(node), patch));
   }
 
   latestKey(node: StepNode): string {
@@ -65,7 +69,7 @@ export class Draft {
   updateAttempt(node: StepNode, patch: Partial<AttemptRecord>): void {
     const key = this.latestKey(node);
     const attempt = this.attempt(key);
-    if (attempt) this.setAttempt(key, { ...attempt, ...patch });
+    if (attempt) this.setAttempt(key, patched(attempt, patch));
   }
 
   endAttempt(node: StepNode, outcome: AttemptRecord['outcome'], detail?: string): void {

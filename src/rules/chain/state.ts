@@ -52,6 +52,8 @@ export class ChainState {
   readonly running = new Set<string>();
   readonly openApprovals = new Set<string>();
   doneCount = 0;
+  /** Whether any result has ever come with cards, hypotheses or the like. */
+  hasHadFindings = false;
   /** By every attempt, whether or not it stood. `cost` and `tokens` are unset until one is reported. */
   readonly spent: { steps: number; cost?: number; tokens?: number } = { steps: 0 };
 
@@ -171,6 +173,7 @@ export class ChainState {
         case 'results':
           if (!this.results.has(change.key)) this.#addUsage(change.value);
           this.results.set(change.key, change.value);
+          this.hasHadFindings ||= change.value.findings !== undefined;
           break;
         case 'approvals':
           entryOf(this.#approvalIds, this.node(change.value.step), () => new Set()).add(change.key);
