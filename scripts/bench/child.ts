@@ -37,8 +37,8 @@ export async function startChild<Served extends Calls>(
 ): Promise<Child<Served>> {
   scope.signal.throwIfAborted();
   const label = basename(script.pathname);
-  // Out of the terminal's process group, so that Ctrl-C stops it in order. Its output stays out of `--json`.
-  const child = fork(script, { env, detached: true, stdio: ['ignore', 2, 2, 'ipc'] });
+  // Not detached, since Linux schedules each session apart, whatever its `nice`. Its output stays out of `--json`.
+  const child = fork(script, { env, stdio: ['ignore', 2, 2, 'ipc'] });
   const stop = () => stopProcess(child, () => child.connected && child.disconnect());
   scope.defer(stop);
 

@@ -27,7 +27,7 @@ export async function startRedis(scope: Scope, folder: string): Promise<number> 
   // No snapshots: the log already holds everything, and they would only slow it.
   const settings = { bind: '127.0.0.1', port, dir: folder, appendonly: 'yes', appendfsync: 'always', save: '' };
   const flags = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]);
-  const server = spawn('redis-server', flags, { detached: true, stdio: ['ignore', 'pipe', 'inherit'] });
+  const server = spawn('redis-server', flags, { stdio: ['ignore', 'pipe', 'inherit'] });
   scope.defer(() => stopProcess(server, () => server.kill()));
   await once(server, 'spawn');
 
