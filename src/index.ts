@@ -19,6 +19,7 @@ export { type ErrorCode, SocietyError } from './errors.js';
 export type { SocietyClient } from './operations/client.js';
 export type { CallOptions, WorkContext, Worker, WorkHandler, WorkOptions, WorkOutcome } from './operations/engine.js';
 export type { MissionInfo } from './operations/missions.js';
+export type { PruneReport } from './operations/pruning.js';
 export type { Diagnosis, Member } from './operations/rooms.js';
 export type {
   Approval,

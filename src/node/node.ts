@@ -17,6 +17,7 @@ import { knowledgeCalls } from './calls/knowledge.js';
 import { leadershipCalls } from './calls/leadership.js';
 import { memberCalls } from './calls/members.js';
 import { missionCalls } from './calls/missions.js';
+import { pruningCalls } from './calls/pruning.js';
 import { roomCalls } from './calls/rooms.js';
 import { stepCalls } from './calls/steps.js';
 import { swarmCalls } from './calls/swarm.js';
@@ -49,6 +50,7 @@ const CALLS: Calls = {
   ...swarmCalls,
   ...leadershipCalls,
   ...trustCalls,
+  ...pruningCalls,
 };
 
 /** How long writes that nobody waits for, such as other leaders' commits, may gather before they are synced. */

@@ -10,6 +10,7 @@ import { durationMs, id, reason, room } from './fields.js';
 import { KNOWLEDGE_OPERATIONS } from './knowledge.js';
 import { MISSION_OPERATIONS } from './missions.js';
 import { operation } from './operation.js';
+import { PRUNING_OPERATIONS } from './pruning.js';
 import { ROOM_OPERATIONS } from './rooms.js';
 import * as shapes from './shapes.js';
 import { SWARM_OPERATIONS } from './swarm.js';
@@ -141,6 +142,7 @@ export const OPERATIONS = {
   ...MISSION_OPERATIONS,
   ...KNOWLEDGE_OPERATIONS,
   ...SWARM_OPERATIONS,
+  ...PRUNING_OPERATIONS,
 
   handOver: operation({
     description: 'Give a chain or mission that this node leads to another member, who must agree.',

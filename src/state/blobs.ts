@@ -22,6 +22,8 @@ export function requireWithinLimit(what: string, bytes: number): void {
 
 /** One room's blobs. Each room has its own, so that no member can fetch what only another room refers to. */
 export class Blobs {
+  /** While pruning looks for blobs that nothing names, this collects those that the node reads or relies on. */
+  used: Set<string> | undefined;
   readonly #sizes: Shelf<number>;
   readonly #mentions: Shelf<Mention>;
 
@@ -34,6 +36,7 @@ export class Blobs {
   }
 
   has({ cid, size }: BlobRef): boolean {
+    this.used?.add(cid);
     return this.#sizes.get(cid) === size;
   }
 
@@ -53,6 +56,7 @@ export class Blobs {
   }
 
   get(cid: string): Buffer | undefined {
+    this.used?.add(cid);
     const size = this.#sizes.get(cid);
     if (size === undefined) return undefined;
     return Buffer.concat(
@@ -75,11 +79,21 @@ export class Blobs {
   }
 
   mention({ cid, size, holder }: Mention): void {
+    this.used?.add(cid);
     if (!this.#mentions.get(cid)) this.#mentions.put(cid, { cid, size, holder });
   }
 
   mentionOf(cid: string): Mention | undefined {
     return this.#mentions.get(cid);
+  }
+
+  /** Returns its size, if it was here. */
+  delete(cid: string): number | undefined {
+    const size = this.#sizes.get(cid);
+    for (let index = 0; index < chunkCountOf(size ?? 0); index++) this.store.put(this.#chunkKey(cid, index), undefined);
+    this.#sizes.delete(cid);
+    this.#mentions.delete(cid);
+    return size;
   }
 
   #chunkKey(cid: string, index: number): string {

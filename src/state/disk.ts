@@ -9,5 +9,7 @@ export interface Disk {
   scan(prefix: string): Promise<[key: string, value: Uint8Array][]>;
   /** All or nothing. Once it resolves, the batch survives a power cut. */
   write(batch: readonly DiskWrite[]): Promise<void>;
+  /** Gives back the space of deleted entries whose keys start with `prefix`. Reads and writes go on meanwhile. */
+  compact(prefix: string): Promise<void>;
   close(): Promise<void>;
 }

@@ -83,7 +83,7 @@ export class Ledger {
   }
 
   leaderOf(log: LogId): Did | undefined {
-    return this.logs.head(log)?.leader;
+    return this.logs.lastKnown(log)?.leader;
   }
 
   doc(id: string): Doc | undefined {
@@ -212,6 +212,29 @@ export class Ledger {
     for (const commit of old.slice(0, seq)) this.#take(commit, this.#read(commit));
     branch.every((commit) => this.accept(commit));
     return old.slice(seq);
+  }
+
+  /** The docs with such an ID that were finished when they last left memory. */
+  async putAwayDocs(prefix: string): Promise<DocId[]> {
+    const entries = [...(await this.#summaries.entries(prefix)), ...(await this.#endedMissions.entries(prefix))];
+    return entries.map(([id]) => id as DocId);
+  }
+
+  /** `docs` must be all of the log's, and none of them live. */
+  prune(log: LogId, docs: readonly DocId[], at: number): void {
+    for (const id of docs) for (const shelf of [this.#finished, this.#snapshots, this.#summaries]) shelf.delete(id);
+    this.#endedMissions.delete(log);
+    this.logs.prune(log, at);
+  }
+
+  /** Takes a pruned log back, from its first commit. Returns the commits that were no news, of which nobody is told. */
+  revive(log: LogId, commits: readonly Commit[]): Commit[] {
+    const { seq, hash } = this.logs.unprune(log);
+    // On another branch there is no telling which commits had been seen, so all are checked as new ones are.
+    const known = commits[seq]?.hash === hash ? commits.slice(0, seq + 1) : [];
+    for (const commit of known) this.#take(commit, this.#read(commit));
+    commits.slice(known.length).every((commit) => this.accept(commit));
+    return known;
   }
 
   /** Puts finished docs away, and snapshots those that have run long. */

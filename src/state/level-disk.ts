@@ -16,6 +16,8 @@ interface Database {
     del(key: string): unknown;
     write(options: { sync: boolean }): Promise<void>;
   };
+  /** The twin in memory has no need of it. */
+  compactRange?(start: string, end: string): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -64,6 +66,21 @@ class LevelDisk implements Disk {
     }
     this.#next.batches.push(batch);
     return this.#next.written;
+  }
+
+  async compact(prefix: string): Promise<void> {
+    this.#assertOpen();
+    const end = `${prefix}\uffff`;
+    try {
+      // LevelDB rewrites its lowest files only to merge newer ones into them, and an entry can share such a file with
+      // its own deletion. So what is in memory is filed first, and then a newer file is made that spans the range.
+      await this.db.compactRange?.(prefix, prefix);
+      await this.write([prefix, end].map((key) => [key, this.get(key)]));
+      await this.db.compactRange?.(prefix, end);
+    } catch (cause) {
+      this.#assertOpen();
+      throw storageFailure('compact', this.place, cause);
+    }
   }
 
   close(): Promise<void> {

@@ -11,12 +11,19 @@ import {
   openCommit,
 } from '../protocol/commit.js';
 import type { LogId } from '../protocol/ids.js';
-import type { Signed } from '../protocol/signed.js';
+import { type Signed, sizeOf } from '../protocol/signed.js';
 import { bucketName, bucketOf, Digests } from './digests.js';
 import type { Shelf, Store } from './store.js';
 import { commitKey, Tails } from './tails.js';
 
 const headKey = (log: LogId): string => `${bucketName(bucketOf(log))}/${log}`;
+
+/** All that stays of a pruned log. Its head still counts in the digests, but is not among the heads that are served. */
+export interface PrunedLog {
+  readonly head: Head;
+  readonly voters: readonly Did[];
+  readonly at: number;
+}
 
 /** One room's commits on disk. A log's head is its last *published* commit, and its tip the last that is stored. */
 export class Logs {
@@ -28,6 +35,7 @@ export class Logs {
   readonly #acts: Shelf<number>;
   /** The first commit of each branch that lost a fork. */
   readonly #forks: Shelf<Signed>;
+  readonly #pruned: Shelf<PrunedLog>;
   readonly #recentHeads = new QuickLRU<LogId, Head>({ maxSize: 2048 });
   readonly #recentVoters = new QuickLRU<LogId, readonly Did[]>({ maxSize: 2048 });
 
@@ -42,6 +50,7 @@ export class Logs {
     this.tails = new Tails(room, this.#commits, store.shelf(tag, 'tails'));
     this.#acts = store.shelf(tag, 'acts');
     this.#forks = store.shelf(tag, 'forks');
+    this.#pruned = store.shelf(tag, 'pruned');
   }
 
   head(log: LogId): Head | undefined {
@@ -133,6 +142,39 @@ export class Logs {
     this.digests.move(log, this.head(log)?.hash, undefined);
     this.#heads.delete(headKey(log));
     this.#recentHeads.delete(log);
+  }
+
+  pruned(log: LogId): PrunedLog | undefined {
+    return this.#pruned.get(log);
+  }
+
+  /** The head, even of a log that has been pruned. */
+  lastKnown(log: LogId): Head | undefined {
+    return this.head(log) ?? this.pruned(log)?.head;
+  }
+
+  /** From now on the log has no head and no commits, though those are still to be dropped one by one. */
+  prune(log: LogId, at: number): void {
+    this.#pruned.put(log, { head: this.head(log) as Head, voters: this.voters(log), at });
+    this.#heads.delete(headKey(log));
+    this.#recentHeads.delete(log);
+    this.#recentVoters.delete(log);
+  }
+
+  dropPrunedCommit(log: LogId, seq: number): { body: CommitBody; bytes: number } {
+    const signed = this.#commits.get(commitKey(log, seq)) as Signed;
+    const body = decodeTrusted<CommitBody>(signed.body);
+    for (const act of body.acts) this.#acts.delete(`${log}/${hashOf(act.body)}`);
+    this.#commits.delete(commitKey(log, seq));
+    return { body, bytes: sizeOf(signed) };
+  }
+
+  /** For a pruned log that is about to be published again. Returns the head that it had. */
+  unprune(log: LogId): Head {
+    const { head } = this.pruned(log) as PrunedLog;
+    this.digests.move(log, head.hash, undefined);
+    this.#pruned.delete(log);
+    return head;
   }
 
   /** Returns whether the fork is news. */

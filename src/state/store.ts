@@ -83,6 +83,11 @@ export class Store {
     return this.disk.scan(prefix);
   }
 
+  async compact(prefix: string): Promise<void> {
+    await this.flush();
+    await this.disk.compact(prefix);
+  }
+
   /** Resolves once every write so far would survive a power cut. */
   flush(): Promise<void> {
     if (this.#pending.size > 0 && !this.#isBatchQueued) {

@@ -51,6 +51,11 @@ export class SimDisk implements Disk {
     this.drive.onWritten?.(copies);
   }
 
+  async compact(): Promise<void> {
+    this.#assertOpen();
+    await this.#takeTurn(0);
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
     await this.#takeTurn(0);

@@ -1,6 +1,7 @@
 import { SocietyError } from '../../errors.js';
 import type { CallOptions } from '../../operations/engine.js';
 import type { InputOf, OperationName, OutputOf } from '../../operations/table.js';
+import { parseDocId } from '../../protocol/ids.js';
 import type { Context } from '../context.js';
 import type { Pool } from '../knowledge/pool.js';
 import type { Reputation } from '../reputation.js';
@@ -54,8 +55,20 @@ export function findChain({ rooms }: Parts, id: string): Place | undefined {
   return undefined;
 }
 
+/** For a call that has not found a chain or mission, and would otherwise say that there is none. */
+export function refuseIfPruned({ rooms }: Parts, id: string): void {
+  const log = parseDocId(id)?.log;
+  for (const { ledger } of rooms.all) {
+    const pruned = log && ledger.logs.pruned(log);
+    if (!pruned) continue;
+    const day = new Date(pruned.at).toISOString().slice(0, 10);
+    throw new SocietyError('not_found', `${id} was pruned from this node on ${day}. Ask a member that has kept it.`);
+  }
+}
+
 export async function requireChain(node: Parts, id: string): Promise<Place> {
   const place = await lookFor(node, () => findChain(node, id));
+  if (!place) refuseIfPruned(node, id);
   if (!place)
     throw new SocietyError(
       'not_found',

@@ -21,6 +21,7 @@ import {
   lookFor,
   onlyChainWith,
   type Parts,
+  refuseIfPruned,
   requireChain,
   roomsMeant,
   unfinishedChains,
@@ -149,6 +150,7 @@ export const chainCalls = {
   async waitForChain(node, { chain_id, timeoutMs }, { signal }) {
     const ended = (): Chain | undefined => {
       const place = findChain(node, chain_id);
+      if (!place) refuseIfPruned(node, chain_id);
       return place?.doc.state.finished ? viewOf(node, place) : undefined;
     };
     if (!parseDocId(chain_id) && timeoutMs === undefined) {

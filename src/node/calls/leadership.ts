@@ -7,7 +7,7 @@ import { hasDeputies } from '../../protocol/succession.js';
 import { handOver } from '../offices/handover.js';
 import type { Room } from '../room/room.js';
 import { isMajorityInReach } from '../views/chain.js';
-import { type Calls, lookFor, type Parts } from './calls.js';
+import { type Calls, lookFor, type Parts, refuseIfPruned } from './calls.js';
 
 const MAJORITY_WAIT_MS = 5_000;
 
@@ -57,6 +57,7 @@ export const leadershipCalls = {
       log && kindOf(log) !== 'agent'
         ? await lookFor(node, () => node.rooms.all.find(({ ledger }) => ledger.logs.head(log)))
         : undefined;
+    if (!room) refuseIfPruned(node, id);
     if (!log || !room) throw new SocietyError('not_found', `There is no chain or mission ${id} in this node's rooms.`);
     await handOver(node, room, log, did as Did);
     return leadershipOf(room, log);

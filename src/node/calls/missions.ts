@@ -21,7 +21,7 @@ import { MISSION_DOC, type MissionDoc } from '../../state/doc.js';
 import { trustedCircle } from '../context.js';
 import type { Room } from '../room/room.js';
 import { missionView } from '../views/mission.js';
-import { type Calls, lookFor, type Parts, roomsMeant } from './calls.js';
+import { type Calls, lookFor, type Parts, refuseIfPruned, roomsMeant } from './calls.js';
 import { deputyWarnings } from './leadership.js';
 import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
 
@@ -43,6 +43,7 @@ function findMission({ rooms }: Parts, id: string): MissionPlace | undefined {
 
 export async function requireMission(node: Parts, id: string): Promise<MissionPlace> {
   const place = await lookFor(node, () => findMission(node, id));
+  if (!place) refuseIfPruned(node, id);
   if (!place)
     throw new SocietyError(
       'not_found',
@@ -188,6 +189,7 @@ export const missionCalls = {
     if (!id.startsWith('mission_')) throw new SocietyError('invalid_input', `id: "${id}" is not the ID of a mission.`);
     const ended = (): MissionInfo | undefined => {
       const place = findMission(node, id);
+      if (!place) refuseIfPruned(node, id);
       return place?.doc.state.finished ? viewOf(node, place) : undefined;
     };
     const mission = await node.watch.until(id, ended, { timeoutMs, signal });

@@ -9,24 +9,8 @@ import type { History } from '../../verify/history.js';
 import { type Job, mapping } from '../../verify/job.js';
 import { verifying } from '../../verify/verify.js';
 import type { Room } from '../room/room.js';
-import { type Calls, lookFor, type Parts } from './calls.js';
-
-const SLICE_MS = 10;
-/** Ends a slice where the clock stands still during work, as a simulated one does. */
-const PIECES_PER_SLICE = 256;
-
-/** Runs a job in slices, between which the node renews its leases and answers its peers. */
-async function inSlices<Result>({ clock, watch }: Parts, job: Job<Result>, { signal }: CallOptions): Promise<Result> {
-  for (;;) {
-    const until = clock.monotonic() + SLICE_MS;
-    for (let pieces = 0; pieces < PIECES_PER_SLICE && clock.monotonic() < until; pieces++) {
-      const { done, value } = job.next();
-      if (done) return value;
-    }
-    // A bare timer would leave the call hanging if the node closed, or running on if its caller left.
-    await watch.until('next slice', () => undefined, { timeoutMs: 0, signal });
-  }
-}
+import { inSlices } from '../slices.js';
+import { type Calls, lookFor, type Parts, refuseIfPruned } from './calls.js';
 
 /** Up to the head as it was at the start. If a fork replaces that head meanwhile, the log is read again. */
 function* commitsOf(logs: Logs, log: LogId): Job<Signed[]> {
@@ -47,6 +31,7 @@ async function historyOf(
   const holds = ({ ledger }: Room) =>
     log && (ledger.setAside.has(log) || (doc === MAIN_DOC ? ledger.logs.head(log) : ledger.chain(id)));
   const room = log && (await lookFor(node, () => node.rooms.all.find(holds)));
+  if (!room) refuseIfPruned(node, id);
   if (!log || !room) throw new SocietyError('not_found', `There is no history of ${id} in this node's rooms.`);
   const { logs, blobs, setAside } = room.ledger;
   const commits = await inSlices(node, commitsOf(logs, log), options);

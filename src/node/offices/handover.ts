@@ -26,6 +26,7 @@ export async function answerHold(
   if ((ledger.logs.head(log)?.seq ?? -1) < seq)
     await (channel.neighbours.has(from) ? room.sync.with(from) : room.sync.catchUp());
   const head = ledger.logs.head(log);
+  if (!head && ledger.logs.pruned(log)) return { objection: 'it has pruned the log' };
   if (!head || head.seq < seq) return {};
   if (!isTrusted(node, head.leader)) return { objection: 'it does not trust the leader' };
   const voters = ledger.logs.voters(log);

@@ -56,8 +56,9 @@ export class Herald {
   }
 
   #whileCurrent(task: () => void): void {
-    const { scribe, node } = this.seat.parts;
-    scribe.betweenTurns(() => this.seat.ballot.term === this.term && task()).catch(node.events.report);
+    const { scribe, node, ledger } = this.seat.parts;
+    const isCurrent = (): boolean => this.seat.ballot.term === this.term && Boolean(ledger.logs.head(this.seat.log));
+    scribe.betweenTurns(() => isCurrent() && task()).catch(node.events.report);
   }
 
   async #sendTo(voter: Did, follower: Follower, tail: readonly Commit[]): Promise<void> {

@@ -33,6 +33,10 @@ export class Office {
     this.#alarm.within(HEARTBEAT_MS);
   }
 
+  close(): void {
+    this.#alarm.clear();
+  }
+
   /**
    * A leader that restarts goes on in its term, since all that it wrote is on its disk. One that has handed over goes
    * on sending until the handover is published. A successor counts itself as holding its tip, so it waits for its disk.

@@ -28,6 +28,12 @@ export class Offices {
     this.#officeIn(log)?.stir();
   }
 
+  /** For a log that is being pruned. Its ballot stays on disk, in case it comes back. */
+  vacate(log: LogId): void {
+    this.#byLog.get(log)?.close();
+    this.#byLog.delete(log);
+  }
+
   /** `from` must be a peer that the transport has authenticated. */
   async answer(query: QueryOf<'append' | 'poll'>, from: Did): Promise<AnswerTo<'append' | 'poll'> | undefined> {
     if (!this.parts.ledger.logs.head(query.log)) await this.parts.sync.with(from);

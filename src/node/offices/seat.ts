@@ -53,7 +53,9 @@ export class Seat {
   }
 
   get tip(): Head {
-    return this.parts.ledger.logs.tip(this.log) as Head;
+    const { logs } = this.parts.ledger;
+    // An answer can come after the log has been pruned.
+    return (logs.tip(this.log) ?? logs.lastKnown(this.log)) as Head;
   }
 
   get ballot(): Ballot {

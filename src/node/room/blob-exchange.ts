@@ -37,14 +37,16 @@ export class BlobExchange {
   }
 
   /** Returns whether all of them are now here. `likely` are the members to try first. */
-  fetchAll(refs: readonly BlobRef[], likely: readonly Did[]): Promise<boolean> {
-    return everyInParallel(refs, BLOBS_IN_FLIGHT, async (ref) => {
+  async fetchAll(refs: readonly BlobRef[], likely: readonly Did[]): Promise<boolean> {
+    const isFetched = await everyInParallel(refs, BLOBS_IN_FLIGHT, async (ref) => {
       if (this.blobs.has(ref)) return true;
       const key = `${ref.cid} ${ref.size}`;
       const fetching = this.#fetching.get(key) ?? this.#fetch(ref, likely).finally(() => this.#fetching.delete(key));
       this.#fetching.set(key, fetching);
       return fetching;
     });
+    // Pruning may have taken one while another was on its way.
+    return isFetched && this.hasAll(refs);
   }
 
   async #fetch(ref: BlobRef, likely: readonly Did[]): Promise<boolean> {

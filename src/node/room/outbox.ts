@@ -66,6 +66,10 @@ export class Outbox {
     return [...this.#entries.values()].filter(({ queueing }) => queueing).length;
   }
 
+  get unanswered(): { log: ActBody['log']; intent: Intent }[] {
+    return [...this.#entries.values()].map(({ fields, intent }) => ({ log: fields.log, intent }));
+  }
+
   /** The grants that waiting acts of these types answer. */
   answering(...types: Intent['type'][]): GrantRef[] {
     return [...this.#entries.values()].flatMap(({ fields, intent }): GrantRef[] =>

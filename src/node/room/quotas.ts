@@ -20,8 +20,8 @@ type Quota = 'bytes' | 'docs' | 'setAside';
 
 export class Quotas {
   readonly #usage: Shelf<Usage>;
-  /** Many commits can name one blob, which is stored once. */
-  readonly #chargedBlobs: Shelf<true>;
+  /** Many commits can name one blob, which is stored once. This says who pays for it. */
+  readonly #chargedBlobs: Shelf<Did>;
   readonly #unfinished = new Map<DocId, Did>();
   readonly #unfinishedCounts = new Map<Did, number>();
   readonly #setAsideCounts = new Map<Did, number>();
@@ -66,7 +66,7 @@ export class Quotas {
   hasSpace(leader: Did, bytes: number): boolean {
     const limit = this.#shareOf(leader, this.node.settings.maxStoredBytesPerLeader);
     if (!this.#reached.has(`bytes ${leader}`) && this.#usageOf(leader).bytes + bytes <= limit) return true;
-    const advice = 'Its logs are no longer followed. Raise maxStoredBytesPerLeader to follow them again.';
+    const advice = 'Its logs are no longer followed. Raise maxStoredBytesPerLeader, or prune, to follow them again.';
     return this.#refuse('bytes', leader, `has reached this node's limit of ${formatBytes(limit)} stored. ${advice}`);
   }
 
@@ -91,10 +91,24 @@ export class Quotas {
     let total = usage.bytes + bytes;
     for (const blob of blobs) {
       if (!this.ledger.blobs.has(blob) || this.#chargedBlobs.get(blob.cid)) continue;
-      this.#chargedBlobs.put(blob.cid, true);
+      this.#chargedBlobs.put(blob.cid, leader);
       total += blob.size;
     }
     if (total > usage.bytes) this.#usage.put(leader, { ...usage, bytes: total });
+  }
+
+  /** For what has been pruned. A leader that had reached its quota is followed again. */
+  credit(leader: Did, bytes: number): void {
+    if (leader === this.node.identity.did) return;
+    const usage = this.#usageOf(leader);
+    this.#usage.put(leader, { ...usage, bytes: Math.max(0, usage.bytes - bytes) });
+    this.#reached.delete(`bytes ${leader}`);
+  }
+
+  creditBlob({ cid, size }: BlobRef): void {
+    const leader = this.#chargedBlobs.get(cid);
+    this.#chargedBlobs.delete(cid);
+    if (leader) this.credit(leader, size);
   }
 
   countSetAside(leader: Did): void {

@@ -10,6 +10,7 @@ import { hasDeputies } from '../../protocol/succession.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
 import type { Scribe } from '../leading/scribe.js';
+import type { Revival } from '../pruning/revival.js';
 import { Allowance } from './allowance.js';
 import { Backlog } from './backlog.js';
 import type { BlobExchange } from './blob-exchange.js';
@@ -27,6 +28,7 @@ export interface ReplicatorParts {
   readonly exchange: BlobExchange;
   readonly scribe: Pick<Scribe, 'betweenTurns'>;
   readonly quotas: Quotas;
+  readonly revival: Pick<Revival, 'consider'>;
   /** `loser` is the first commit of the branch that lost. */
   forked(loser: Commit): void;
   /** This node was on the losing branch, and has left it. */
@@ -81,12 +83,18 @@ export class Replicator {
       const { log, seq } = commit;
       if (mayFillGaps) await this.#fillGapBefore(commit, from);
       const head = ledger.logs.head(log);
+      const pruned = !head && ledger.logs.pruned(log);
+      if (pruned) return this.parts.revival.consider(commits, pruned, from);
       if (ledger.setAside.has(log) || seq > (head?.seq ?? -1) + 1) return;
 
       const voters = commit.charter?.voters ?? ledger.logs.voters(log);
       if (follows(commit, head, voters)) {
         const missing = this.#blobsMissingFor(commit, voters);
-        if (missing.length > 0 && !(await this.#fetch(commit, missing, from))) return;
+        if (missing.length > 0) {
+          if (!(await this.#fetch(commit, missing, from))) return;
+          // Pruning may have taken the log meanwhile, or a blob that was here.
+          if (ledger.logs.pruned(log) || this.#blobsMissingFor(commit, voters).length > 0) return;
+        }
         await this.#change(log, () => {
           if (ledger.setAside.has(log) || !follows(commit, ledger.logs.head(log), voters)) return;
           if (quotas.admits(commit, []) && !ledger.accept(commit)) quotas.countSetAside(commit.by);
@@ -139,7 +147,7 @@ export class Replicator {
     const { log, seq } = commit;
     const { logs, setAside } = this.parts.ledger;
     for (let head = logs.head(log); seq > (head?.seq ?? -1) + 1; head = logs.head(log)) {
-      if (setAside.has(log)) return;
+      if (setAside.has(log) || (!head && logs.pruned(log))) return;
       await this.#takeAll(await this.#pull(commit, (head?.seq ?? -1) + 1, from), from, false);
       if (logs.head(log)?.hash === head?.hash) return;
     }

@@ -6,7 +6,7 @@ import { type Act, openAct } from '../../protocol/act.js';
 import type { Commit } from '../../protocol/commit.js';
 import type { Epoch } from '../../protocol/epochs.js';
 import { docIdOf, type LogId } from '../../protocol/ids.js';
-import type { Beat, Query } from '../../protocol/messages.js';
+import type { Beat, Query, QueryOf } from '../../protocol/messages.js';
 import { type RoomKey, tagOf } from '../../protocol/room.js';
 import { type Signed, sizeOf } from '../../protocol/signed.js';
 import { hasDeputies } from '../../protocol/succession.js';
@@ -19,6 +19,9 @@ import { Leader } from '../leading/leader.js';
 import { Scribe } from '../leading/scribe.js';
 import { answerHold } from '../offices/handover.js';
 import { Offices } from '../offices/offices.js';
+import { answerAsPrunedVoter, refusePruned } from '../pruning/answers.js';
+import { Pruner } from '../pruning/pruner.js';
+import { Revival } from '../pruning/revival.js';
 import { Alarm, Timers } from '../timers.js';
 import { describeShutOut } from '../views/diagnosis.js';
 import { BlobExchange } from './blob-exchange.js';
@@ -71,6 +74,8 @@ export class Room {
   readonly ownDoc: OwnDoc;
   readonly offices: Offices;
   readonly quotas: Quotas;
+  readonly pruner: Pruner;
+  readonly revival: Revival;
   /** Resolves once members have had their chance to bring back commits that this node has lost. */
   readonly caughtUp: Promise<void>;
   /** Set while the node winds down its work here, so that it is offered no more. */
@@ -160,12 +165,15 @@ export class Room {
       leads: (log) => this.offices.leads(log),
       refusedOwn: (act, refusal) => this.outbox.settle(act, refusal),
     });
+    this.pruner = new Pruner(node, this);
+    this.revival = new Revival(node, this, (log) => this.#dropped(log, []));
     this.#replicator = new Replicator(node, {
       ledger,
       channel,
       exchange,
       scribe,
       quotas: this.quotas,
+      revival: this.revival,
       forked: (loser) =>
         node.events.emit({
           type: 'fork',
@@ -209,6 +217,7 @@ export class Room {
   start({ hasHadMembers }: { hasHadMembers: boolean }): void {
     this.quotas.recount();
     this.outbox.resumeQueued();
+    this.pruner.resume();
     this.#takeUp();
     for (const log of new Set([...[...this.ledger.liveDocs()].map((doc) => doc.log), ...this.ledger.logs.tails.logs]))
       this.#attendTo(log);
@@ -228,11 +237,13 @@ export class Room {
 
   part(peer: Did): void {
     this.keyring.part(peer);
+    this.sync.part(peer);
     if (this.channel.part(peer)) this.presence.forget(peer);
   }
 
   async close(reason: SocietyError): Promise<void> {
     this.#endGrace();
+    this.pruner.close(reason);
     await this.outbox.close(reason);
     await this.scribe.close(reason);
     this.presence.leave();
@@ -245,10 +256,10 @@ export class Room {
     switch (query.type) {
       case 'append': {
         const bytes = query.commits.reduce((sum, commit) => sum + sizeOf(commit), 0);
-        return isDirect && this.quotas.hasSpace(from, bytes) ? this.offices.answer(query, from) : undefined;
+        return isDirect && this.quotas.hasSpace(from, bytes) ? this.#answerVoter(query, from) : undefined;
       }
       case 'poll':
-        return isDirect ? this.offices.answer(query, from) : undefined;
+        return isDirect ? this.#answerVoter(query, from) : undefined;
       case 'hold':
         return answerHold(this.shared, this, query, from);
       case 'roll':
@@ -256,6 +267,11 @@ export class Room {
       default:
         return this.sync.answer(query);
     }
+  }
+
+  #answerVoter(query: QueryOf<'append' | 'poll'>, from: Did): unknown {
+    const pruned = !this.ledger.logs.head(query.log) && this.ledger.logs.pruned(query.log);
+    return pruned ? answerAsPrunedVoter(this.shared, this, pruned, query, from) : this.offices.answer(query, from);
   }
 
   #attendTo(log: LogId): void {
@@ -340,8 +356,10 @@ export class Room {
 
   #deliver(act: Act): void {
     // The office of a log that had ended is at rest, and takes the act when it comes again.
-    if (this.ledger.leaderOf(act.log) === this.shared.identity.did && !this.offices.leads(act.log))
-      this.offices.stir(act.log);
+    if (this.ledger.leaderOf(act.log) === this.shared.identity.did && !this.offices.leads(act.log)) {
+      if (this.ledger.logs.head(act.log)) this.offices.stir(act.log);
+      else refusePruned(this.shared, this, act);
+    }
     this.#leader.receive(act);
   }
 

@@ -6,10 +6,12 @@ import type { Did } from '../../identity/did.js';
 import { type Head, outranks } from '../../protocol/commit.js';
 import { type AnswerTo, LOGS_PER_PULL, type Query, type QueryOf } from '../../protocol/messages.js';
 import { inFrames, type Signed } from '../../protocol/signed.js';
+import { bucketOf } from '../../state/digests.js';
 import type { Ledger } from '../../state/ledger.js';
 import { type Context, randomShare } from '../context.js';
 import { Alarm, atMost } from '../timers.js';
 import type { Channel } from './channel.js';
+import { Exhausted } from './exhausted.js';
 import type { Quotas } from './quotas.js';
 import type { Replicator } from './replicator.js';
 
@@ -21,6 +23,7 @@ const HEADS_PER_ANSWER = 2_000;
 
 export class Sync {
   readonly #comparing = new Map<Did, Promise<boolean>>();
+  readonly #exhausted = new Map<Did, Exhausted>();
   readonly #alarm: Alarm;
 
   constructor(
@@ -54,6 +57,11 @@ export class Sync {
       return this.with(peer);
     };
     return atMost(this.node.clock, CATCH_UP_WAIT_MS, Promise.all(this.#someNeighbours(CATCH_UP_PEERS).map(afresh)));
+  }
+
+  /** It may come back with other logs under the same digests, restored from before it pruned them. */
+  part(peer: Did): void {
+    this.#exhausted.delete(peer);
   }
 
   /** Resolves once the comparisons now under way have ended. */
@@ -99,31 +107,39 @@ export class Sync {
   }
 
   async #compare(peer: Did): Promise<boolean> {
-    const { digests } = this.ledger.logs;
-    const theirs = await this.channel.ask(peer, { type: 'digests', root: digests.root });
+    const { logs } = this.ledger;
+    const { digests } = logs;
+    const exhausted = this.#exhausted.get(peer) ?? new Exhausted();
+    if (this.channel.neighbours.has(peer)) this.#exhausted.set(peer, exhausted);
+    const theirs = await this.channel.ask(peer, { type: 'digests', root: exhausted.root ?? digests.root });
     if (!theirs) return false;
     let buckets = theirs.flatMap((digest, bucket) =>
-      digest !== '' && digest !== digests.buckets[bucket] ? bucket : [],
+      digest !== '' && digest !== digests.buckets[bucket] && !exhausted.has(bucket, digest) ? bucket : [],
     );
     while (buckets.length > 0) {
       const answer = await this.channel.ask(peer, { type: 'heads', buckets });
       if (!answer || !(await this.#pull(peer, answer.heads))) return false;
+      const ahead = answer.heads.filter((head) => outranks(head, logs.lastKnown(head.log)));
+      const unspent = new Set(ahead.map(({ log }) => bucketOf(log)));
+      for (const bucket of buckets.slice(0, answer.covered))
+        if (!unspent.has(bucket)) exhausted.add(bucket, theirs[bucket] as string);
       buckets = buckets.slice(answer.covered);
     }
+    exhausted.conclude(theirs, digests.buckets);
     return true;
   }
 
   async #pull(peer: Did, heads: readonly Head[]): Promise<boolean> {
     const { logs, setAside } = this.ledger;
     const isWanted = (head: Head): boolean =>
-      !setAside.has(head.log) && outranks(head, logs.head(head.log)) && this.quotas.isWorthPulling(head);
+      !setAside.has(head.log) && outranks(head, logs.lastKnown(head.log)) && this.quotas.isWorthPulling(head);
     const tips = (batch: Head[]): string => batch.map(({ log }) => logs.head(log)?.hash).join();
 
     for (let wanted = heads.filter(isWanted); wanted.length > 0; wanted = wanted.filter(isWanted)) {
       const batch = wanted.slice(0, LOGS_PER_PULL);
       const before = tips(batch);
       // A head that wins without being longer is on another branch, and its own commit is what shows that.
-      const wants = batch.map(({ log, seq }) => ({ log, from: Math.min(seq, (logs.head(log)?.seq ?? -1) + 1) }));
+      const wants = batch.map(({ log, seq }) => ({ log, from: Math.min(seq, (logs.lastKnown(log)?.seq ?? -1) + 1) }));
       const commits = await this.channel.ask(peer, { type: 'commits', wants });
       if (!commits) return false;
       await this.replicator.receive(commits, peer);

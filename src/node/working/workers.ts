@@ -95,7 +95,8 @@ export class Workers {
     room.outbox.send(doc, { type: 'claim', capabilities, boot, standing: true }).receipt.then(
       () => this.#claiming.delete(doc.id),
       ({ code }) => {
-        if (code === 'not_eligible') return;
+        // The second is from a leader that has pruned the chain, whose end this node missed.
+        if (code === 'not_eligible' || code === 'not_found') return;
         this.#claiming.delete(doc.id);
         if (code !== 'closed') clock.after(CLAIM_AGAIN_MS, () => this.rooms().includes(room) && this.claimIn(room));
       },
