@@ -5,7 +5,8 @@
 import type { WrittenCard } from '../../rules/knowledge/cards.js';
 import { Catalogue } from '../../rules/knowledge/catalogue.js';
 import type { Contribution } from '../../rules/knowledge/contributions.js';
-import { type Ranked, weightOfVotes } from '../../rules/knowledge/ranking.js';
+import { MissionCards } from '../../rules/knowledge/mission-cards.js';
+import { weightOfVotes } from '../../rules/knowledge/ranking.js';
 import type { Context } from '../context.js';
 import { TextIndex } from './text-index.js';
 
@@ -16,7 +17,9 @@ export type Update =
   | { readonly id: string; readonly card: WrittenCard | undefined };
 
 export class CardIndex {
-  readonly #text = new TextIndex();
+  /** Call `catchUp` before reading any of these three. */
+  readonly text = new TextIndex();
+  readonly missions = new MissionCards();
   readonly catalogue: Catalogue;
   readonly #backlog: Iterator<Update>[] = [];
   readonly #loaded: Promise<unknown>;
@@ -25,10 +28,21 @@ export class CardIndex {
   constructor(
     private readonly node: Pick<Context, 'clock' | 'watch'>,
     room: string,
-    stored: Promise<Update[]>,
+    stored: Promise<Iterable<Update>>,
   ) {
-    this.catalogue = new Catalogue(room, this.#text);
-    this.#loaded = stored.then((updates) => this.#backlog.unshift(updates.values()));
+    const weightOf = (id: string): number => weightOfVotes(this.catalogue.votesOn(id));
+    this.catalogue = new Catalogue(room, {
+      added: (card) => {
+        this.text.add(card, weightOf(card.id));
+        this.missions.add(card);
+      },
+      removed: (card) => {
+        this.text.remove(card);
+        this.missions.remove(card);
+      },
+      voted: (id) => this.text.reweigh(id, weightOf(id)),
+    });
+    this.#loaded = stored.then((updates) => this.#backlog.unshift(updates[Symbol.iterator]()));
   }
 
   update(updates: Iterable<Update>): void {
@@ -38,15 +52,7 @@ export class CardIndex {
   async catchUp({ withText }: { withText: boolean }): Promise<void> {
     await this.#loaded;
     await this.#inSlices(this.#applyBacklog());
-    if (withText) await this.#inSlices(this.#text.catchUp());
-  }
-
-  /** In no order. Call `catchUp` first. */
-  *matches(query: string): Generator<Ranked> {
-    for (const { id, score } of this.#text.search(query)) {
-      const card = this.catalogue.cards.get(id) as WrittenCard;
-      yield { card, score: score * weightOfVotes(this.catalogue.votesOn(id)) };
-    }
+    if (withText) await this.#inSlices(this.text.catchUp());
   }
 
   *#applyBacklog(): Generator<void> {

@@ -1,7 +1,7 @@
 /** The knowledge of every joined room: the cards in the agents' own docs, and those of accepted results. */
 import type { LogId } from '../../protocol/ids.js';
 import type { Card, WrittenCard } from '../../rules/knowledge/cards.js';
-import { best, bestFirst, type CardFilter, fits, type Ranked } from '../../rules/knowledge/ranking.js';
+import { bestFirst, type CardFilter, fits } from '../../rules/knowledge/ranking.js';
 import type { Edit } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
 import type { CardIndex } from './card-index.js';
@@ -16,15 +16,6 @@ export interface Search extends CardFilter {
   readonly includeRetracted: boolean;
   readonly limit: number;
   readonly offset: number;
-}
-
-/** With no query, every card, all with one score. */
-function* found(index: CardIndex, query: string | undefined, keeps: (card: WrittenCard) => boolean): Generator<Ranked> {
-  if (query !== undefined) {
-    for (const match of index.matches(query)) if (keeps(match.card)) yield match;
-  } else {
-    for (const card of index.catalogue.cards.values()) if (keeps(card)) yield { card, score: 0 };
-  }
 }
 
 export class Pool {
@@ -53,11 +44,15 @@ export class Pool {
   async search(rooms: readonly Room[], { query, includeRetracted, limit, offset, ...filter }: Search): Promise<Card[]> {
     const words = query?.trim() || undefined;
     const ofEachRoom = rooms.map(async (room) => {
-      const index = await this.#indexOf(room, { withText: words !== undefined });
-      const { catalogue } = index;
+      const { catalogue, text } = await this.#indexOf(room, { withText: words !== undefined });
       const keeps = (card: WrittenCard): boolean =>
         fits(card, filter) && (includeRetracted || !catalogue.isRetracted(card));
-      return best(found(index, words, keeps), offset + limit).map((match) => ({ ...match, catalogue }));
+      const wanted = { count: offset + limit, keeps };
+      return (words === undefined ? text.newest(wanted) : text.search(words, wanted)).map(({ card, score }) => ({
+        card,
+        score,
+        catalogue,
+      }));
     });
     return (await Promise.all(ofEachRoom))
       .flat()
@@ -71,16 +66,14 @@ export class Pool {
     const index = await this.#indexOf(room, { withText: true });
     const { catalogue } = index;
     const chosen = new Set<WrittenCard>();
-    const isLeft = (card: WrittenCard): boolean => !chosen.has(card) && !catalogue.isRetracted(card);
+    const keeps = (card: WrittenCard): boolean => !chosen.has(card) && !catalogue.isRetracted(card);
 
     for (const mission of missions) {
-      const own = [...found(index, undefined, (card) => card.source?.mission_id === mission && isLeft(card))];
-      // By cycle before time, since a leader's clock can go back.
-      const byCycle = own.map(({ card }) => ({ card, score: card.source?.cycle ?? 0 }));
-      for (const { card } of best(byCycle, CARDS_PER_STEP - chosen.size)) chosen.add(card);
+      for (const card of index.missions.latest(mission, { count: CARDS_PER_STEP - chosen.size, keeps }))
+        chosen.add(card);
     }
-    const wanted = Math.max(FEWEST_MATCHES_PER_STEP, CARDS_PER_STEP - chosen.size);
-    for (const { card } of best(found(index, query, isLeft), wanted)) chosen.add(card);
+    const count = Math.max(FEWEST_MATCHES_PER_STEP, CARDS_PER_STEP - chosen.size);
+    for (const { card } of index.text.search(query, { count, keeps })) chosen.add(card);
     return [...chosen].map((card) => catalogue.view(card));
   }
 

@@ -29,6 +29,10 @@ interface Entry {
   readonly previous?: Place;
 }
 
+const HEX_DIGITS = [...'0123456789abcdef'];
+/** Decoding this many takes about as long as a slice of indexing. */
+const CARDS_PER_READ = 1_000;
+
 const keyOf = ({ chain, step }: Place): string => `${chain}/${step}`;
 const nameOf = (content: Content): string => (typeof content === 'string' ? `text ${content}` : `blob ${content.cid}`);
 
@@ -56,8 +60,11 @@ export class ResultCards {
   /** In parts, so that a large pool does not hold up the node. */
   async all(): Promise<ResultCard[]> {
     const cards: ResultCard[] = [];
-    for (const digit of '0123456789abcdef') {
-      for (const [, card] of await this.#cards.entries(`card_${digit}`)) cards.push(card);
+    // IDs are hashes, so one 256th of them tells how many there are.
+    const isLarge = 16 * (await this.#cards.entries('card_00')).length > CARDS_PER_READ;
+    const parts = isLarge ? HEX_DIGITS.flatMap((first) => HEX_DIGITS.map((second) => first + second)) : HEX_DIGITS;
+    for (const part of parts) {
+      for (const [, card] of await this.#cards.entries(`card_${part}`)) cards.push(card);
     }
     return cards;
   }

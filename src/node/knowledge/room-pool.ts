@@ -43,7 +43,7 @@ export class RoomPool {
 
   get index(): CardIndex {
     if (!this.#index) {
-      const stored = this.#results.all().then((cards) => cards.map((card) => this.#placing(card.id, card)));
+      const stored = this.#results.all().then((cards) => this.#placingAll(cards));
       this.#index = new CardIndex(this.node, this.room.id, stored);
       for (const { agent, state } of this.#contributors.values()) {
         this.#index.update(this.#counting(agent, contributionsIn(state)));
@@ -109,6 +109,10 @@ export class RoomPool {
 
   #placing(id: string, card: ResultCard | undefined): Update {
     return { id, card: card && isTrusted(this.node, card.leader) ? card : undefined };
+  }
+
+  *#placingAll(cards: Iterable<ResultCard>): Generator<Update> {
+    for (const card of cards) yield this.#placing(card.id, card);
   }
 
   #resultChanged(id: string, card: ResultCard | undefined): void {

@@ -1,43 +1,101 @@
-import MiniSearch from 'minisearch';
 import type { WrittenCard } from '../../rules/knowledge/cards.js';
-import type { CatalogueListener } from '../../rules/knowledge/catalogue.js';
+import { FieldIndex, type Tally } from '../../rules/knowledge/field-index.js';
+import { type Ranked, Shortlist, type Wanted } from '../../rules/knowledge/ranking.js';
 import { indexTerms, queryTerms } from '../../rules/knowledge/terms.js';
+import { Vocabulary } from '../../rules/knowledge/vocabulary.js';
 
-/** Shorter terms begin too many words to say anything. */
-const PREFIX_FROM_CHARS = 4;
+const FIELDS: readonly { weight: number; textOf(card: WrittenCard): string | undefined }[] = [
+  { weight: 2, textOf: ({ title }) => title || undefined },
+  { weight: 2, textOf: ({ tags }) => tags.join(' ') },
+  { weight: 1, textOf: ({ content }) => content },
+];
+
+const tallyOf = (slots: number): Tally => ({
+  scores: new Float64Array(slots),
+  matched: new Uint8Array(slots),
+  lastMatched: new Uint8Array(slots),
+});
 
 /** Full-text search over one room's cards. A card waits unindexed until there is a search. */
-export class TextIndex implements CatalogueListener {
-  readonly #waiting = new Set<WrittenCard>();
-  readonly #index = new MiniSearch<WrittenCard>({
-    fields: ['title', 'tags', 'content'],
-    tokenize: indexTerms,
-    processTerm: (term) => term,
-    searchOptions: {
-      tokenize: queryTerms,
-      boost: { title: 2, tags: 2 },
-      prefix: (term) => term.length >= PREFIX_FROM_CHARS,
-    },
-  });
+export class TextIndex {
+  readonly #vocabulary = new Vocabulary();
+  readonly #fields = FIELDS.map(({ weight, textOf }) => ({ index: new FieldIndex(weight), textOf }));
+  /** By slot. A removed card leaves its slot empty. */
+  readonly #cards: (WrittenCard | undefined)[] = [];
+  readonly #weights: number[] = [];
+  readonly #slots = new Map<string, number>();
+  /** The slots below this one are indexed. */
+  #indexed = 0;
+  /** Kept between searches, since each step of a mission makes one. */
+  #tally = tallyOf(0);
 
-  added(card: WrittenCard): void {
-    this.#waiting.add(card);
+  /** `weight` multiplies the card's score. */
+  add(card: WrittenCard, weight: number): void {
+    this.#slots.set(card.id, this.#cards.length);
+    this.#cards.push(card);
+    this.#weights.push(weight);
   }
 
-  removed(card: WrittenCard): void {
-    if (!this.#waiting.delete(card)) this.#index.remove(card);
+  remove(card: WrittenCard): void {
+    const slot = this.#slots.get(card.id) as number;
+    this.#slots.delete(card.id);
+    this.#cards[slot] = undefined;
+    if (slot >= this.#indexed) return;
+    for (const { index, textOf } of this.#fields) index.remove(slot, this.#termsIn(textOf(card)));
+  }
+
+  reweigh(id: string, weight: number): void {
+    const slot = this.#slots.get(id);
+    if (slot !== undefined) this.#weights[slot] = weight;
   }
 
   /** Indexes the waiting cards, yielding after each so that the caller can pause. */
   *catchUp(): Generator<void> {
-    for (const card of this.#waiting) {
-      this.#waiting.delete(card);
-      this.#index.add(card);
+    while (this.#indexed < this.#cards.length) {
+      const slot = this.#indexed++;
+      const card = this.#cards[slot];
+      if (card) for (const { index, textOf } of this.#fields) index.add(slot, this.#termsIn(textOf(card)));
       yield;
     }
   }
 
-  search(query: string): { id: string; score: number }[] {
-    return this.#index.search(query);
+  /** Best first. Every match is scored, and its score multiplied by the number of the query's terms that it has. */
+  search(query: string, { count, keeps }: Wanted): Ranked[] {
+    const tally = this.#blankTally();
+    for (const [at, term] of queryTerms(query).entries()) {
+      this.#vocabulary.forEachMatch(term, (number, share) => {
+        for (const { index } of this.#fields) index.score(number, share, at + 1, tally);
+      });
+    }
+    const { scores, matched } = tally;
+    const shortlist = new Shortlist(count);
+    // Backwards, because the newer card wins a tie.
+    for (let slot = this.#indexed - 1; slot >= 0; slot--) {
+      const score = (scores[slot] as number) * (matched[slot] as number) * (this.#weights[slot] as number);
+      if (score === 0 || score < shortlist.leastScore) continue;
+      const card = this.#cards[slot];
+      if (card && shortlist.admits(card, score) && keeps(card)) shortlist.add(card, score);
+    }
+    return shortlist.ranked();
+  }
+
+  /** What a search with no query finds. It needs no `catchUp`. */
+  newest({ count, keeps }: Wanted): Ranked[] {
+    const shortlist = new Shortlist(count);
+    for (let slot = this.#cards.length - 1; slot >= 0; slot--) {
+      const card = this.#cards[slot];
+      if (card && shortlist.admits(card, 0) && keeps(card)) shortlist.add(card, 0);
+    }
+    return shortlist.ranked();
+  }
+
+  #termsIn(text: string | undefined): number[] | undefined {
+    return text === undefined ? undefined : indexTerms(text).map((term) => this.#vocabulary.numberOf(term));
+  }
+
+  #blankTally(): Tally {
+    if (this.#tally.scores.length < this.#indexed) this.#tally = tallyOf(Math.ceil(1.25 * this.#indexed));
+    else for (const column of Object.values(this.#tally)) column.fill(0);
+    return this.#tally;
   }
 }

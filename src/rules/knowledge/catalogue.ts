@@ -7,6 +7,8 @@ const LINKS_SHOWN = 200;
 export interface CatalogueListener {
   added(card: WrittenCard): void;
   removed(card: WrittenCard): void;
+  /** The card may not have arrived. */
+  voted(id: string): void;
 }
 
 /** For each card, what agents have said of it. It is kept whether or not the card itself has arrived. */
@@ -74,6 +76,7 @@ export class Catalogue {
       }
       case 'votes':
         this.#votes.set(key, agent, value?.vote);
+        this.listener.voted(key);
         break;
       case 'retractions':
         this.#retractions.set(key, agent, value);

@@ -14,6 +14,11 @@ export interface Ranked {
   readonly score: number;
 }
 
+export interface Wanted {
+  readonly count: number;
+  keeps(card: WrittenCard): boolean;
+}
+
 const MOST_THAT_VOTES_WEIGH = 0.5;
 /** At this lead of one side, votes have half of their greatest effect. */
 const HALF_EFFECT_VOTES = 3;
@@ -34,19 +39,34 @@ export function weightOfVotes({ up, down }: Card['votes']): number {
   return 1 + (MOST_THAT_VOTES_WEIGH * lead) / (Math.abs(lead) + HALF_EFFECT_VOTES);
 }
 
+const newestFirst = (a: WrittenCard, b: WrittenCard): number => b.created_at - a.created_at || (a.id < b.id ? -1 : 1);
+
 export function bestFirst(a: Ranked, b: Ranked): number {
-  return b.score - a.score || b.card.created_at - a.card.created_at || (a.card.id < b.card.id ? -1 : 1);
+  return b.score - a.score || newestFirst(a.card, b.card);
 }
 
 /** The best few of many, without sorting them all. */
-export function best<Item extends Ranked>(items: Iterable<Item>, count: number): Item[] {
-  let kept: Item[] = [];
-  let bar: Item | undefined;
-  for (const item of items) {
-    if (bar && bestFirst(item, bar) > 0) continue;
-    if (kept.push(item) < 4 * count) continue;
-    kept = kept.sort(bestFirst).slice(0, count);
-    bar = kept.at(-1);
+export class Shortlist {
+  /** No card with a lower score is admitted, so it need not be looked at. */
+  leastScore = 0;
+  #kept: Ranked[] = [];
+  #bar: WrittenCard | undefined;
+
+  constructor(private readonly count: number) {}
+
+  admits(card: WrittenCard, score: number): boolean {
+    return !this.#bar || score > this.leastScore || (score === this.leastScore && newestFirst(card, this.#bar) < 0);
   }
-  return kept.sort(bestFirst).slice(0, count);
+
+  add(card: WrittenCard, score: number): void {
+    if (this.#kept.push({ card, score }) < 2 * this.count) return;
+    this.#kept = this.ranked();
+    const last = this.#kept.at(-1);
+    this.#bar = last?.card;
+    this.leastScore = last?.score ?? 0;
+  }
+
+  ranked(): Ranked[] {
+    return this.#kept.sort(bestFirst).slice(0, this.count);
+  }
 }

@@ -13,6 +13,7 @@ const UNSPACED_RUN = new RegExp(`([${UNSPACED}]+)`, 'u');
 /** Accents, and the vowel marks that Hebrew and Arabic mostly leave out. Other scripts' marks change the word. */
 const OPTIONAL_MARKS = /(?<=[\p{Script=Latin}\p{Script=Greek}\p{Script=Hebrew}\p{Script=Arabic}])\p{M}+/gu;
 const ASCII = /^\p{ASCII}*$/u;
+const ASCII_WORD = /[a-z0-9]+/g;
 
 const STOP_WORDS = new Set(
   'a an and are as at be by do does for from how in is it of on or that the this to was what which with'
@@ -31,7 +32,7 @@ const pairsIn = (characters: readonly string[]): string[] =>
   characters.slice(1).map((next, at) => characters[at] + next);
 
 function termsOf(text: string, cutRun: (characters: string[]) => string[]): string[] {
-  if (ASCII.test(text)) return (text.toLowerCase().match(WORD) ?? []).map(termOf);
+  if (ASCII.test(text)) return (text.toLowerCase().match(ASCII_WORD) ?? []).map(termOf);
   const folded = text.normalize('NFKD').toLowerCase().replace(OPTIONAL_MARKS, '').normalize('NFC');
   return (folded.match(WORD) ?? []).flatMap((word) =>
     // A split on a group puts the runs at the odd places.

@@ -1,0 +1,95 @@
+/**
+ * An inverted index of one field, scored by BM25+. Texts and terms are known by small numbers, so that a search adds
+ * into flat arrays. MiniSearch makes objects for each match, which takes a second at 100,000 of them.
+ */
+import { Lists } from './lists.js';
+
+const SATURATION = 1.2;
+const LENGTH_EFFECT = 0.7;
+/** What a match is worth in however long a text. */
+const FLOOR = 0.5;
+
+/** An entry packs a text's slot over a count. The score has long stopped rising at the highest count. */
+const COUNT_BITS = 8;
+const MAX_COUNT = 2 ** COUNT_BITS - 1;
+
+/** What a search has found so far, by slot. */
+export interface Tally {
+  readonly scores: Float64Array;
+  /** How many of the query's terms have matched. */
+  readonly matched: Uint8Array;
+  /** The place in the query of the last that did, from 1. */
+  readonly lastMatched: Uint8Array;
+}
+
+export class FieldIndex {
+  /** A list of entries for each term. */
+  readonly #postings = new Lists();
+  #terms = 0;
+  /** How many of a term's entries are of removed texts. They stay until they are half of its list. */
+  readonly #stale = new Map<number, number>();
+  /** In distinct terms, by slot. 0 once removed. */
+  readonly #lengths: number[] = [];
+  #totalLength = 0;
+  #texts = 0;
+  /** Those without this field included. */
+  #cards = 0;
+
+  constructor(private readonly weight: number) {}
+
+  /** Slots must come in rising order. `terms` is undefined for a card without this field. */
+  add(slot: number, terms: readonly number[] | undefined): void {
+    const postings = this.#postings;
+    let length = 0;
+    for (const term of terms ?? []) {
+      while (this.#terms <= term) this.#terms = postings.open() + 1;
+      const end = postings.endOf(term);
+      const last = postings.lengthOf(term) > 0 ? (postings.items[end - 1] as number) : undefined;
+      if (last === undefined || last >>> COUNT_BITS !== slot) {
+        postings.push(term, (slot << COUNT_BITS) | 1);
+        length++;
+      } else if ((last & MAX_COUNT) < MAX_COUNT) postings.items[end - 1] = last + 1;
+    }
+    while (this.#lengths.length < slot) this.#lengths.push(0);
+    this.#lengths.push(length);
+    this.#totalLength += length;
+    this.#cards++;
+    if (terms) this.#texts++;
+  }
+
+  /** A search may still score the slot. */
+  remove(slot: number, terms: readonly number[] | undefined): void {
+    this.#totalLength -= this.#lengths[slot] as number;
+    this.#lengths[slot] = 0;
+    this.#cards--;
+    if (terms) this.#texts--;
+    for (const term of new Set(terms)) {
+      const stale = (this.#stale.get(term) ?? 0) + 1;
+      this.#stale.set(term, stale);
+      if (2 * stale <= this.#postings.lengthOf(term)) continue;
+      this.#postings.retain(term, (entry) => this.#lengths[entry >>> COUNT_BITS] !== 0);
+      this.#stale.delete(term);
+    }
+  }
+
+  /** Adds a `share` of a term's worth to each text that has it, as a match for this `place` in the query. */
+  score(term: number, share: number, place: number, { scores, matched, lastMatched }: Tally): void {
+    const postings = this.#postings;
+    if (term >= this.#terms || postings.lengthOf(term) === 0) return;
+    const texts = postings.lengthOf(term) - (this.#stale.get(term) ?? 0);
+    const worth = share * this.weight * Math.log(1 + (this.#cards - texts + 0.5) / (texts + 0.5));
+    const base = SATURATION * (1 - LENGTH_EFFECT);
+    const perTerm = (SATURATION * LENGTH_EFFECT * this.#texts) / this.#totalLength;
+    const lengths = this.#lengths;
+    const { items } = postings;
+    for (let at = postings.startOf(term), end = postings.endOf(term); at < end; at++) {
+      const entry = items[at] as number;
+      const slot = entry >>> COUNT_BITS;
+      const count = entry & MAX_COUNT;
+      const strength = (count * (SATURATION + 1)) / (count + base + perTerm * (lengths[slot] as number));
+      scores[slot] = (scores[slot] as number) + worth * (FLOOR + strength);
+      matched[slot] = (matched[slot] as number) + Number(lastMatched[slot] !== place);
+      lastMatched[slot] = place;
+    }
+  }
+}

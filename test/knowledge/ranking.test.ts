@@ -1,0 +1,98 @@
+/** The pool's own index against MiniSearch, which scores and sorts every match, on random cards. */
+import MiniSearch from 'minisearch';
+import { expect, test } from 'vitest';
+import { commonWords, Prose } from '../../scripts/bench/scale/prose.js';
+import { TextIndex } from '../../src/node/knowledge/text-index.js';
+import type { Card, WrittenCard } from '../../src/rules/knowledge/cards.js';
+import { weightOfVotes } from '../../src/rules/knowledge/ranking.js';
+import { indexTerms, queryTerms } from '../../src/rules/knowledge/terms.js';
+import { lab, task } from '../support/sim.js';
+
+function exhaustive(cards: readonly Pick<WrittenCard, 'id'>[]): (query: string) => Map<string, number> {
+  const index = new MiniSearch({
+    fields: ['title', 'tags', 'content'],
+    tokenize: indexTerms,
+    processTerm: (term) => term,
+    searchOptions: { tokenize: queryTerms, boost: { title: 2, tags: 2 }, prefix: (term) => term.length >= 4 },
+  });
+  index.addAll(cards);
+  return (query) => new Map(index.search(query).map(({ id, score }) => [id, score]));
+}
+
+const queriesFrom = (prose: Prose) => [
+  'the',
+  'topic1',
+  commonWords(64),
+  ...Array.from({ length: 40 }, () => prose.words(1, 12)),
+];
+
+/** Scores, and not IDs, since rounding may order two equal cards either way. */
+const near = (scores: number[]) => scores.map((score) => expect.closeTo(score, 6));
+
+test('a page of results is that page of the exhaustive ranking, with votes, filters and retractions', async () => {
+  const { a, run, summon, ended } = await lab({ a: {} });
+  const prose = new Prose();
+  a.client.work(() => ({ cards: Array.from({ length: 200 }, () => prose.card()) }));
+  await ended(await summon([task('one'), task('two'), task('three')]));
+  const everyCard = () => run(a.client.searchCards({ limit: 1000, includeRetracted: true }));
+  for (const [at, { id }] of (await everyCard()).slice(0, 90).entries()) {
+    await run(at % 3 === 2 ? a.client.retractCard(id) : a.client.voteOnCard(id, at % 3 ? 'up' : 'down'));
+  }
+  const cards = await everyCard();
+  const scoresFor = exhaustive(cards);
+
+  for (const [at, query] of [...queriesFrom(prose), ...queriesFrom(prose)].entries()) {
+    if (at === 43) await a.restart();
+    const [limit, offset, type] = [prose.between(1, 30), prose.between(0, 5), at % 4 ? undefined : 'question'];
+    const scores = scoresFor(query);
+    const scoreOf = ({ id, votes }: Card) => (scores.get(id) ?? 0) * weightOfVotes(votes);
+    const kept = cards.filter((card) => scores.has(card.id) && !card.retracted && (!type || card.type === type));
+    const expected = kept.map(scoreOf).sort((x, y) => y - x);
+    const found = await run(a.client.searchCards({ query, limit, offset, type }));
+    expect(found.map(scoreOf), query).toEqual(near(expected.slice(offset, offset + limit)));
+  }
+});
+
+// A fork is what removes cards, and one that drops hundreds would be slow to stage.
+test('an index that has lost cards ranks as one that never had them', () => {
+  const prose = new Prose();
+  const index = new TextIndex();
+  let cards: WrittenCard[] = [];
+  for (let round = 0; round < 4; round++) {
+    for (let at = 0; at < 150; at++) {
+      const card = { ...prose.card(), id: `${round}-${at}`, author: 'a', confidence: 1, created_at: round };
+      cards.push(card);
+      index.add(card, 1);
+      if (at === 100) Array.from(index.catchUp());
+    }
+    const lost = new Set(cards.filter(() => prose.between(0, 2) > 0));
+    for (const card of lost) index.remove(card);
+    cards = cards.filter((card) => !lost.has(card));
+    Array.from(index.catchUp());
+
+    const scoresFor = exhaustive(cards);
+    for (const query of queriesFrom(prose)) {
+      const found = index.search(query, { count: 10, keeps: () => true }).map(({ score }) => score);
+      expect(found, query).toEqual(near([...scoresFor(query).values()].slice(0, 10)));
+    }
+  }
+});
+
+test("a step gets its mission's latest cards that stand, after a restart too", async () => {
+  const { a, run } = await lab({ a: {} });
+  const mission = { goal: 'Count', steps: [task('t')], cadence: { intervalMs: 1 }, maxCycles: 31 };
+  await run(a.client.createMission(mission));
+  const nextStep = async () => {
+    await run(a.client.getPendingSteps({ waitMs: 10_000 }));
+    return run(a.client.claimStep('t'));
+  };
+  for (let cycle = 1; cycle <= 30; cycle++) {
+    await nextStep();
+    await run(a.client.submitStep('t', { cards: [`${cycle}`] }));
+  }
+  const [spoilt] = await run(a.client.searchCards({ query: '29' }));
+  await run(a.client.retractCard(spoilt.id));
+  await a.restart();
+  const { cards = [] } = await nextStep();
+  expect(cards.map(({ content }) => Number(content))).toEqual([30, ...Array.from({ length: 19 }, (_, at) => 28 - at)]);
+});
