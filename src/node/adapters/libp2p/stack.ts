@@ -9,6 +9,7 @@ import type { Identity } from '../../../identity/identity.js';
 import { LIMITS } from '../../../protocol/limits.js';
 import { createHost, type Host } from './host.js';
 import type { NetworkPlan } from './plan.js';
+import { spareWindowUpdates } from './window-updates.js';
 
 export type Stack = Host<{ pubsub: GossipSub }>;
 
@@ -28,6 +29,9 @@ function gossipService() {
     maxInboundDataLength: GOSSIP_BUFFER_BYTES,
     // Agents often share a machine, and one that restarts has forgotten the back-offs that it would be punished over.
     scoreParams: { IPColocationFactorWeight: 0, behaviourPenaltyWeight: 0 },
+    // A node gets each message once from each mesh peer. Four do, not six, since both gossip and sync repair a loss.
+    D: 4,
+    Dlo: 3,
     // A neighbour outside the mesh may have no other path, as in a star, so all of them hear what they missed.
     gossipFactor: 1,
     // Below this, telling a peer not to send a message costs as much as getting it twice.
@@ -41,10 +45,15 @@ export async function createStack(
   relayedAddresses: () => Multiaddr[] = () => [],
 ): Promise<Stack> {
   const dht = bootstrap.length > 0 ? (await import('./dht.js')).dhtClientServices(bootstrap) : {};
-  return createHost(identity, {
+  const stack = await createHost(identity, {
     givenOut: () => [...relayedAddresses(), ...announce],
     // All at once, because the first reservation to succeed discards those that are queued behind it.
     transports: [circuitRelayTransport({ reservationConcurrency: Math.max(1, relays.length) })],
     services: { pubsub: gossipService(), dcutr: dcutr(), ...dht },
   });
+  stack.use((stream, connection, next) => {
+    spareWindowUpdates(stream);
+    return next(stream, connection);
+  });
+  return stack;
 }
