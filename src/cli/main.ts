@@ -3,24 +3,6 @@ import { packageVersion } from '../api/version.js';
 import { toWireError } from '../api/wire.js';
 import type { ErrorCode } from '../errors.js';
 import { withoutInvites } from '../protocol/invite-text.js';
-import { addApprovalCommands } from './commands/approvals.js';
-import { addCardCommands } from './commands/cards.js';
-import { addChainCommands } from './commands/chain.js';
-import { addDashboardCommand } from './commands/dashboard.js';
-import { addDoctorCommand } from './commands/doctor.js';
-import { addHandoverCommand } from './commands/handover.js';
-import { addMcpCommand } from './commands/mcp.js';
-import { addMissionCommands } from './commands/mission.js';
-import { addNodeCommands } from './commands/node.js';
-import { addRelayCommand } from './commands/relay.js';
-import { addResearchCommand } from './commands/research.js';
-import { addRoomCommands } from './commands/room.js';
-import { addRunCommand } from './commands/run.js';
-import { addStartCommand } from './commands/start.js';
-import { addStepCommands } from './commands/step.js';
-import { addSummonCommand } from './commands/summon.js';
-import { addSwarmCommands } from './commands/swarm.js';
-import { addVerifyCommand } from './commands/verify.js';
 import { LoggedError } from './daemon-log.js';
 import { examples } from './flags.js';
 import { Invocation } from './invocation.js';
@@ -29,6 +11,38 @@ import { jsonOf, oneLine } from './terminal/text.js';
 
 const EXIT = { success: 0, failure: 1, badInput: 2 } as const;
 const BAD_INPUT: ErrorCode[] = ['invalid_input', 'invalid_plan', 'ambiguous_step', 'too_large'];
+
+type AddCommands = (program: Command, cli: Invocation) => void;
+
+/** In the order of the help. */
+const COMMANDS: [names: string[], load: () => Promise<AddCommands>][] = [
+  [['run'], async () => (await import('./commands/run.js')).addRunCommand],
+  [['research'], async () => (await import('./commands/research.js')).addResearchCommand],
+  [['start'], async () => (await import('./commands/start.js')).addStartCommand],
+  [['summon'], async () => (await import('./commands/summon.js')).addSummonCommand],
+  [['id', 'status', 'peers', 'templates'], async () => (await import('./commands/node.js')).addNodeCommands],
+  [['room'], async () => (await import('./commands/room.js')).addRoomCommands],
+  [['chain'], async () => (await import('./commands/chain.js')).addChainCommands],
+  [['step'], async () => (await import('./commands/step.js')).addStepCommands],
+  [['mission'], async () => (await import('./commands/mission.js')).addMissionCommands],
+  [['approvals', 'approve', 'deny'], async () => (await import('./commands/approvals.js')).addApprovalCommands],
+  [['cards'], async () => (await import('./commands/cards.js')).addCardCommands],
+  [['swarm', 'reputation'], async () => (await import('./commands/swarm.js')).addSwarmCommands],
+  [['verify'], async () => (await import('./commands/verify.js')).addVerifyCommand],
+  [['handover'], async () => (await import('./commands/handover.js')).addHandoverCommand],
+  [['prune'], async () => (await import('./commands/prune.js')).addPruneCommand],
+  [['mcp'], async () => (await import('./commands/mcp.js')).addMcpCommand],
+  [['dashboard'], async () => (await import('./commands/dashboard.js')).addDashboardCommand],
+  [['relay'], async () => (await import('./commands/relay.js')).addRelayCommand],
+  [['doctor'], async () => (await import('./commands/doctor.js')).addDoctorCommand],
+];
+
+/** Only the file of the command that is named, to start sooner. The help and a mistyped name need them all. */
+function commandsFor(args: string[]): Promise<AddCommands[]> {
+  const word = args.find((arg, at) => !/^--(json$|home$|home=)/.test(arg) && args[at - 1] !== '--home') ?? '';
+  const named = COMMANDS.filter(([names]) => names.includes(word));
+  return Promise.all((named.length > 0 ? named : COMMANDS).map(([, load]) => load()));
+}
 
 /** Commander would quote a piece of an invite that the shell has split, and a short piece cannot be told from a word. */
 function usageError(message: string, args: string[]): string {
@@ -56,28 +70,7 @@ export async function main(args: string[]): Promise<number> {
   ignoreClosedPipes();
   const program = createProgram(args);
   const cli = new Invocation(() => program.opts());
-  for (const add of [
-    addRunCommand,
-    addResearchCommand,
-    addStartCommand,
-    addSummonCommand,
-    addNodeCommands,
-    addRoomCommands,
-    addChainCommands,
-    addStepCommands,
-    addMissionCommands,
-    addApprovalCommands,
-    addCardCommands,
-    addSwarmCommands,
-    addVerifyCommand,
-    addHandoverCommand,
-    addMcpCommand,
-    addDashboardCommand,
-    addRelayCommand,
-    addDoctorCommand,
-  ]) {
-    add(program, cli);
-  }
+  for (const add of await commandsFor(args)) add(program, cli);
 
   try {
     await program.parseAsync(args, { from: 'user' });

@@ -123,25 +123,29 @@ test('the largest memo goes to the daemon and on to a remote handler, and one by
   await worker.stop();
 });
 
-test('talking to a daemon loads no libp2p, Yjs, LevelDB or MCP SDK', async () => {
+test('talking to a daemon loads no libp2p, Yjs, LevelDB, YAML parser or SDK', async () => {
   const folder = tempFolder();
   const hooks = `import { writeSync } from 'node:fs';
     export const load = (url, context, next) => (writeSync(2, url + '\\n'), next(url, context));`;
   writeFileSync(join(folder, 'hooks.mjs'), hooks);
   writeFileSync(join(folder, 'trace.mjs'), `(await import('node:module')).register('./hooks.mjs', import.meta.url);`);
   const script = `
-    import { connect } from ${JSON.stringify(new URL('../../dist/index.js', import.meta.url))};
+    import { connect } from ${JSON.stringify(new URL('../../dist/bundle/index.js', import.meta.url))};
     await (await connect()).getStatus();`;
 
   for (const args of [
     [BIN, 'status'],
+    [BIN, 'chain', 'list'],
+    [BIN, 'summon', 'A goal', '--template', 'research_swarm'],
     ['--input-type=module', '--eval', script],
   ]) {
     const { stderr } = await promisify(execFile)(process.execPath, ['--import', join(folder, 'trace.mjs'), ...args], {
       env: { ...process.env, SOCIETY_HOME: daemon.home },
     });
-    expect(stderr).toContain('dist/api/connect.js');
-    expect(stderr).not.toMatch(/node_modules\/(@?libp2p|@chainsafe|@modelcontextprotocol|yjs|[\w-]*level)\b/);
+    expect(stderr).toContain('dist/bundle/');
+    expect(stderr).not.toMatch(
+      /node_modules\/(@?libp2p|@chainsafe|@modelcontextprotocol|yjs|[\w-]*level|ai|undici|yaml)\b/,
+    );
   }
 });
 

@@ -1,7 +1,7 @@
 import { type ErrorCode, SocietyError } from '../../errors.js';
 import { DURATION_FORMS, parseDuration } from '../duration.js';
 import { readText } from '../read-text.js';
-import { type Dialect, parseJson, parseYaml } from './syntax.js';
+import type { Dialect } from './syntax.js';
 
 export type Fields = Record<string, unknown>;
 
@@ -17,6 +17,8 @@ export async function readDataFile<Checked>(
   dialect?: Dialect,
 ): Promise<Checked> {
   const text = (await readText(path)).replace(/\r\n?/g, '\n');
+  // Loaded only now: the YAML parser would be a quarter of the time of a command that reads no file.
+  const { parseJson, parseYaml } = await import('./syntax.js');
   try {
     return check(/\.jsonc?$/i.test(path) ? parseJson(text, dialect) : parseYaml(text, dialect));
   } catch (error) {

@@ -27,7 +27,9 @@ export function jsonOf(value: unknown, replacer?: (key: string, value: unknown) 
 }
 
 export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+  // The first use of a locale takes 10 ms, and changes nothing below a thousand.
+  const figure = count < 1_000 && Number.isInteger(count) ? count : count.toLocaleString('en');
+  return `${figure} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 export function elapsed(ms: number): string {
