@@ -224,8 +224,13 @@ test('a fork search gives up on a branch that is too large', async () => {
 
 test('only so many commits wait', () =>
   beside(
-    ({ tell, found }) => tell({ type: 'commits', commits: times(60, () => found('chain', chainDoc()).signed) }),
-    async (scene) => expect(await chainsOf(scene)).toHaveLength(50),
+    ({ tell, found }) => {
+      // The first is taken at once, and its 48 repeats leave two places for those that must wait for a blob.
+      const { signed } = found('chain', chainDoc());
+      const needy = times(5, (at) => found('chain', chainDoc(), { blobs: [blobRefOf(Buffer.of(at))] }).signed);
+      tell({ type: 'commits', commits: [...times(49, () => signed), ...needy] });
+    },
+    (scene) => expect(asked(scene, 'chunk')).toBe(2),
   ));
 
 test('only so many bytes of blobs are fetched at once', () => {

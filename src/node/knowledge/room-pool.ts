@@ -68,7 +68,7 @@ export class RoomPool {
     if (ofAgent) this.#contributed(this.#contributorOf(ofAgent.doc), ofAgent.changes.filter(isContribution));
 
     const { doc, changes = [] } = chainEdit(edit) ?? {};
-    if (!doc) return;
+    if (!doc?.state.hasHadFindings) return;
     const steps = changes.flatMap(({ table, key }) => {
       if (table === 'results') return parseGrantKey(key).step;
       return table === 'steps' ? key : [];

@@ -24,7 +24,7 @@ export class Courier {
 
   constructor(
     private readonly clock: Clock,
-    private readonly channel: Pick<Channel, 'broadcast' | 'send' | 'neighbours'>,
+    private readonly channel: Pick<Channel, 'broadcast' | 'sendToEach' | 'neighbours'>,
     private readonly presence: Pick<Presence, 'members' | 'isSelf'>,
   ) {
     this.#alarm = new Alarm(clock, () => this.flush());
@@ -41,7 +41,7 @@ export class Courier {
       this.flush();
       return;
     }
-    for (const agent of urgent) this.#streamTo(agent);
+    this.#streamTo(urgent);
     this.#alarm.within(waitMs);
   }
 
@@ -50,8 +50,7 @@ export class Courier {
     if (this.#batch.length === 0) return;
     const { neighbours } = this.channel;
     const live = [...this.presence.members()].map(({ by }) => by).filter((agent) => !this.presence.isSelf(agent));
-    if (neighbours.size <= MAX_STREAMS && this.#canStreamTo(live))
-      for (const agent of neighbours) this.#streamTo(agent);
+    if (neighbours.size <= MAX_STREAMS && this.#canStreamTo(live)) this.#streamTo([...neighbours]);
     else for (const commits of inFrames(this.#batch)) this.channel.broadcast({ type: 'commits', commits });
     this.#batch = [];
     this.#sent.clear();
@@ -62,9 +61,13 @@ export class Courier {
     return agents.length <= MAX_STREAMS && agents.every((agent) => this.channel.neighbours.has(agent));
   }
 
-  #streamTo(agent: Did): void {
-    const unsent = this.#batch.slice(this.#sent.get(agent));
-    this.#sent.set(agent, this.#batch.length);
-    for (const commits of inFrames(unsent)) this.channel.send(agent, { type: 'commits', commits });
+  #streamTo(agents: readonly Did[]): void {
+    const sentTo = (agent: Did): number => this.#sent.get(agent) ?? 0;
+    for (const sent of new Set(agents.map(sentTo))) {
+      const alike = agents.filter((agent) => sentTo(agent) === sent);
+      for (const commits of inFrames(this.#batch.slice(sent)))
+        this.channel.sendToEach(alike, { type: 'commits', commits });
+    }
+    for (const agent of agents) this.#sent.set(agent, this.#batch.length);
   }
 }

@@ -30,6 +30,8 @@ import type { Turn } from './turn.js';
 
 /** While several steps run, a turn waits this long for more results, since each commit costs every member. */
 const LINGER_MS = 3;
+/** It waits no longer once so many acts are in. */
+const WORTH_A_TURN = 8;
 
 export interface LeaderParts {
   readonly ledger: Ledger;
@@ -96,6 +98,7 @@ export class Leader {
     if (this.parts.ledger.logs.hasAct(act.log, act.id) || !this.#waiting.hold(act.by, weightOf(act))) return;
     this.#inbox.set(act.id, act);
     this.#wake();
+    if (this.#inbox.size === WORTH_A_TURN) this.parts.scribe.stopLingering();
   }
 
   /** Call when a commit is published. A refusal that rested on a commit which was replaced is dropped. */

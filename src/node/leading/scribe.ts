@@ -10,7 +10,7 @@ import type { Courier } from './courier.js';
 import { Turn } from './turn.js';
 
 interface Job {
-  readonly lingerMs: number;
+  lingerMs: number;
   task(turn: Turn): unknown;
   resolve(result: unknown): void;
   reject(error: unknown): void;
@@ -51,6 +51,12 @@ export class Scribe {
     if (this.#closed) return Promise.reject(this.#closed);
     if (!this.#turn) this.#alarm.within(lingerMs);
     return new Promise((resolve, reject) => this.#jobs.push({ task, lingerMs, resolve, reject }));
+  }
+
+  /** There is company enough. */
+  stopLingering(): void {
+    for (const job of this.#jobs) job.lingerMs = 0;
+    if (!this.#turn && this.#jobs.length > 0) this.#alarm.within(0);
   }
 
   /** Runs `change` at a moment when everything that this node has written is on its disk. */

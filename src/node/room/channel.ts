@@ -78,6 +78,14 @@ export class Channel {
     return frame.length;
   }
 
+  /** To several neighbours, encoding it once. */
+  sendToEach(neighbours: Iterable<Did>, message: Message): void {
+    const { identity, network, entropy } = this.node;
+    const plain = encode({ message });
+    for (const peer of neighbours)
+      network.send(peer, this.#seal.close(plain, identity.did + peer, entropy.bytes(NONCE_BYTES)));
+  }
+
   /** Resolves to nothing if the peer leaves, takes too long or talks nonsense. */
   ask<Q extends Query>(peer: Did, query: Q): Promise<AnswerTo<Q['type']> | undefined> {
     if (this.#isClosed) return Promise.resolve(undefined);

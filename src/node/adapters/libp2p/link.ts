@@ -40,6 +40,7 @@ export class Link {
   #hasEnded = false;
   #outbox: Uint8Array[] = [];
   #outboxBytes = 0;
+  #hasSentThisTurn = false;
 
   constructor(
     readonly did: Did,
@@ -111,15 +112,21 @@ export class Link {
     });
   }
 
-  /** Frames sent in one turn leave together, which saves an encryption and a system call for each. */
+  /** The first frame of a turn leaves at once. The rest leave together, which saves a system call for each. */
   send(frame: Uint8Array): void {
     const unsentBytes = this.#outboxBytes + (this.#direct?.writeBufferLength ?? 0);
     if (unsentBytes + frame.length > MAX_UNSENT_BYTES) return;
-    if (this.#outbox.length === 0) queueMicrotask(() => this.#flush());
     const length = Buffer.allocUnsafe(LENGTH_BYTES);
     length.writeUInt32BE(frame.length);
     this.#outbox.push(length, frame);
     this.#outboxBytes += LENGTH_BYTES + frame.length;
+    if (this.#hasSentThisTurn) return;
+    this.#hasSentThisTurn = true;
+    this.#flush();
+    queueMicrotask(() => {
+      this.#hasSentThisTurn = false;
+      this.#flush();
+    });
   }
 
   /** Lets what was sent leave, then ends the direct stream. The peer answers by hanging up, having read it all. */
@@ -161,7 +168,7 @@ export class Link {
     try {
       this.#direct.send(bytes);
     } catch {
-      this.hangUp();
+      this.#hangUpSoon();
     }
   }
 
