@@ -9,4 +9,5 @@ export const SCALE_BENCHMARKS: Record<string, () => Promise<ScaleBenchmark>> = {
   rooms: async () => (await import('./rooms.js')).rooms,
   size: async () => (await import('./size.js')).size,
   'catch-up': async () => (await import('./catch-up.js')).catchUp,
+  history: async () => (await import('./history.js')).history,
 };

@@ -1,0 +1,34 @@
+import { randomBytes } from 'node:crypto';
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { cli, startDaemon } from '../support/daemon.js';
+
+function storeBytes(home: string): number {
+  const store = join(home, 'store');
+  const sizeOf = (name: string) => statSync(join(store, name), { throwIfNoEntry: false })?.size ?? 0;
+  return readdirSync(store).reduce((sum, name) => sum + sizeOf(name), 0);
+}
+
+it('prunes from the command line, and gives the space back', async () => {
+  const { home, client } = await startDaemon();
+  client.work(() => randomBytes(1_000_000).toString('base64'));
+  const { chain_id } = await client.summon({ goal: 'Bulk', steps: [{ step_id: 't', description: 'Much.' }] });
+  await client.waitForChain(chain_id);
+  const before = storeBytes(home);
+
+  expect((await cli(home, 'prune')).stdout).toBe('Nothing to remove that ended at least 30d ago.\n');
+  expect(await cli(home, 'prune', '--older-than', '30')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/unit/),
+  });
+  expect((await cli(home, 'prune', '--older-than', '0', '--room', 'misspelt')).code).toBe(1);
+  const dry = await cli(home, 'prune', '--older-than', '0', '--dry-run');
+  expect(dry.stdout).toMatch(/^Would remove 1 chain and 0 missions: \d+ commits, 1 blob, 1.3 MiB/);
+  expect(await client.listChains()).toHaveLength(1);
+
+  const { stdout } = await cli(home, 'prune', '--older-than', '0s', '--yes', '--json');
+  expect(JSON.parse(stdout)).toMatchObject({ removed: [{ id: chain_id }], blobs: 1 });
+  expect(storeBytes(home)).toBeLessThan(before / 10);
+  expect((await cli(home, 'chain', 'show', chain_id)).stderr).toMatch(/was pruned from this node/);
+}, 60_000);
