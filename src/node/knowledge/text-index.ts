@@ -23,6 +23,8 @@ export class TextIndex {
   /** By slot. A removed card leaves its slot empty. */
   readonly #cards: (WrittenCard | undefined)[] = [];
   readonly #weights: number[] = [];
+  /** Apart from the cards, since visiting each of those takes ten times as long. */
+  readonly #times: number[] = [];
   readonly #slots = new Map<string, number>();
   /** The slots below this one are indexed. */
   #indexed = 0;
@@ -34,6 +36,7 @@ export class TextIndex {
     this.#slots.set(card.id, this.#cards.length);
     this.#cards.push(card);
     this.#weights.push(weight);
+    this.#times.push(card.created_at);
   }
 
   remove(card: WrittenCard): void {
@@ -79,12 +82,14 @@ export class TextIndex {
     return shortlist.ranked();
   }
 
-  /** What a search with no query finds. It needs no `catchUp`. */
+  /** What a search with no query finds, with each card's time as its score. It needs no `catchUp`. */
   newest({ count, keeps }: Wanted): Ranked[] {
     const shortlist = new Shortlist(count);
     for (let slot = this.#cards.length - 1; slot >= 0; slot--) {
+      const time = this.#times[slot] as number;
+      if (time < shortlist.leastScore) continue;
       const card = this.#cards[slot];
-      if (card && shortlist.admits(card, 0) && keeps(card)) shortlist.add(card, 0);
+      if (card && shortlist.admits(card, time) && keeps(card)) shortlist.add(card, time);
     }
     return shortlist.ranked();
   }

@@ -48,7 +48,7 @@ export function bestFirst(a: Ranked, b: Ranked): number {
 /** The best few of many, without sorting them all. */
 export class Shortlist {
   /** No card with a lower score is admitted, so it need not be looked at. */
-  leastScore = 0;
+  leastScore = Number.NEGATIVE_INFINITY;
   #kept: Ranked[] = [];
   #bar: WrittenCard | undefined;
 
@@ -63,7 +63,7 @@ export class Shortlist {
     this.#kept = this.ranked();
     const last = this.#kept.at(-1);
     this.#bar = last?.card;
-    this.leastScore = last?.score ?? 0;
+    if (last) this.leastScore = last.score;
   }
 
   ranked(): Ranked[] {
