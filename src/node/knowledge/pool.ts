@@ -73,7 +73,8 @@ export class Pool {
         chosen.add(card);
     }
     const count = Math.max(FEWEST_MATCHES_PER_STEP, CARDS_PER_STEP - chosen.size);
-    for (const { card } of index.text.search(query, { count, keeps })) chosen.add(card);
+    // This query is prose, not the starts of words, and the words that each begins multiply as the pool grows.
+    for (const { card } of index.text.search(query, { count, keeps, wholeWords: true })) chosen.add(card);
     return [...chosen].map((card) => catalogue.view(card));
   }
 

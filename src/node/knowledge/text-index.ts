@@ -63,10 +63,10 @@ export class TextIndex {
   }
 
   /** Best first. Every match is scored, and its score multiplied by the number of the query's terms that it has. */
-  search(query: string, { count, keeps }: Wanted): Ranked[] {
+  search(query: string, { count, keeps, wholeWords = false }: Wanted & { wholeWords?: boolean }): Ranked[] {
     const tally = this.#blankTally();
     for (const [at, term] of queryTerms(query).entries()) {
-      this.#vocabulary.forEachMatch(term, (number, share) => {
+      this.#vocabulary.forEachMatch(term, wholeWords, (number, share) => {
         for (const { index } of this.#fields) index.score(number, share, at + 1, tally);
       });
     }

@@ -12,10 +12,11 @@ export class Vocabulary {
     return this.#numbers.get(term) ?? this.#add(term);
   }
 
-  /** The term itself, at a `share` of 1, and the words that it begins, at less the longer they are. */
-  forEachMatch(term: string, visit: (number: number, share: number) => void): void {
+  /** The term itself, at a `share` of 1, and unless `wholeWords` those that it begins, at less the longer they are. */
+  forEachMatch(term: string, wholeWords: boolean, visit: (number: number, share: number) => void): void {
     const exact = this.#numbers.get(term);
     if (exact !== undefined) visit(exact, 1);
+    if (wholeWords) return;
     const alike = this.#byPrefix.get(term.slice(0, PREFIX_FROM_CHARS));
     alike?.terms.forEach((longer, at) => {
       const { length } = longer;
