@@ -13,6 +13,7 @@ import type { ResearchOptions } from '../research/team-settings.js';
 import { type AgentPlan, agentOf } from './daemon-agent.js';
 import type { NotifyPlan } from './notify/flags.js';
 import type { Notifier } from './notify/notifier.js';
+import { releaseMemoryWhenQuiet } from './release-memory.js';
 import type { ReportFolder } from './research/report-folder.js';
 
 export interface DaemonPlan {
@@ -88,6 +89,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
     if (agent && !ending.aborted) worker = engine.work(agent.handler, { concurrency: plan.concurrency });
     reports = startReporting?.(engine);
     onReady(await engine.call('getStatus', {}), api.url, team);
+    releaseMemoryWhenQuiet(ending);
     if (!ending.aborted) await once(ending, 'abort');
   } finally {
     await Promise.allSettled([worker?.stop(), api?.close(), reports?.close(), ...notifiers.map((one) => one.close())]);

@@ -1,0 +1,25 @@
+/** Starting leaves 30 MB of garbage and spare heap, which V8 may keep for good in a process that then does little. */
+
+const LOOK_EVERY_MS = 5_000;
+/** The collection takes about 100 ms, so it waits for a spell in which the event loop was this idle. */
+const QUIET_UTILISATION = 0.05;
+
+/** The inspector is the only way to ask for a collection that also shrinks the heap. This session opens no port. */
+async function collect(): Promise<void> {
+  const { Session } = await import('node:inspector');
+  const session = new Session();
+  session.connect();
+  // Disconnecting inside the callback would deadlock.
+  session.post('HeapProfiler.collectGarbage', () => setImmediate(() => session.disconnect()));
+}
+
+/** Once, and not after `stop` has aborted. */
+export function releaseMemoryWhenQuiet(stop: AbortSignal): void {
+  let last = performance.eventLoopUtilization();
+  const looking = setInterval(() => {
+    const isQuiet = performance.eventLoopUtilization(last).utilization < QUIET_UTILISATION;
+    last = performance.eventLoopUtilization();
+    if (isQuiet || stop.aborted) clearInterval(looking);
+    if (isQuiet && !stop.aborted) collect().catch(() => 'Node was built without the inspector');
+  }, LOOK_EVERY_MS).unref();
+}
