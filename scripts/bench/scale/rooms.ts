@@ -31,7 +31,7 @@ function generatedWorkflow(): Workflow {
 
 /** It takes one order at a time. */
 function startHost(signal: AbortSignal) {
-  const child = fork(new URL('./rooms-host.ts', import.meta.url), { detached: true });
+  const child = fork(new URL('./rooms-host.ts', import.meta.url));
   const exited = once(child, 'exit');
   return {
     async order<Name extends keyof Orders>(name: Name, input: Parameters<Orders[Name]>[0]) {
