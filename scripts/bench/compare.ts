@@ -5,7 +5,8 @@ import { median } from './numbers.js';
 import { meets, type Target } from './targets.js';
 import { type EngineName, scoreOf, WORKLOADS, type Workload } from './workloads.js';
 
-export const WARM_UP_ROUNDS = 2;
+/** V8 goes on optimising for about this many. The first round is reported too. */
+export const WARM_UP_ROUNDS = 5;
 /** So that what one engine does after its submitter has seen the end is not charged to the next. */
 const SETTLE_MS = 200;
 

@@ -3,6 +3,21 @@ import type { z } from 'zod';
 import { compiled } from '../protocol/codec.js';
 import type { Change, Tables } from '../rules/tables.js';
 
+function isJsonRecord(value: unknown): value is object {
+  return typeof value === 'object' && value !== null && !Object.values(value).some(ArrayBuffer.isView);
+}
+
+/** As `map.set`, with Yjs's JSON content in place of its own encoding, which makes a native call for every string. */
+function setAsJson(transaction: Y.Transaction, map: Y.Map<unknown>, key: string, record: object): void {
+  const { clientID, store } = transaction.doc;
+  const id = Y.createID(clientID, Y.getState(store, clientID));
+  const last = map._map.get(key) ?? null;
+  new Y.Item(id, last, last?.lastId ?? null, null, null, map, key, new Y.ContentJSON([record])).integrate(
+    transaction,
+    0,
+  );
+}
+
 /**
  * The only code that knows Yjs. It turns changes into updates and updates back into changes, with one root map for each
  * table. After a throw the doc may be half changed, and must be thrown away.
@@ -27,10 +42,12 @@ export class Crdt {
       update = bytes;
     };
     this.#doc.on('update', capture);
-    this.#doc.transact(() => {
+    this.#doc.transact((transaction) => {
       for (const { table, key, value } of changes) {
-        if (value === undefined) this.#doc.getMap(table).delete(key);
-        else this.#doc.getMap(table).set(key, value);
+        const map = this.#doc.getMap(table);
+        if (value === undefined) map.delete(key);
+        else if (isJsonRecord(value)) setAsJson(transaction, map, key, value);
+        else map.set(key, value);
       }
     });
     this.#doc.off('update', capture);

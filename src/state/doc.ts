@@ -29,8 +29,8 @@ interface Origin {
 
 export interface DocType<State extends Model = Model> {
   readonly tables: Tables;
-  /** The state before any record has been applied. Throws if the records are no such doc. */
-  blank(origin: Origin, records: readonly Change[]): State;
+  /** The state before any record has been applied, sharing what never changes with `twin`. Throws if it is no such doc. */
+  blank(origin: Origin, records: readonly Change[], twin?: State): State;
   /** The blobs that a record cannot be shown without. */
   blobsIn(record: Change): BlobRef[];
 }
@@ -40,8 +40,9 @@ const storedPlanSchema = z.array(z.object(planStepSchema.shape)).min(1).max(LIMI
 
 export const CHAIN_DOC: DocType<ChainState> = {
   tables: CHAIN_TABLES,
-  blank({ id, charter, blobs }, records) {
+  blank({ id, charter, blobs }, records, twin) {
     const header = (records as ChainChange[]).find((record) => record.table === 'header')?.value;
+    if (header && twin) return new ChainState(id, charter, header, twin.graph);
     const plan = header && compiled(storedPlanSchema).safeParse(JSON.parse(blobs.text(header.plan))).data;
     if (!header || !plan) throw new Error('the chain has no readable plan');
     return new ChainState(id, charter, header, linkSteps(plan));
@@ -109,7 +110,7 @@ export class Doc<State extends Model = Model> {
   }
 
   get draft(): State {
-    this.#draft ??= this.#build(this.crdt.records());
+    this.#draft ??= this.#build(this.crdt.records(), this.state);
     return this.#draft;
   }
 
@@ -122,8 +123,8 @@ export class Doc<State extends Model = Model> {
     return (this.type as DocType) === type;
   }
 
-  #build(records: readonly Change[]): State {
-    const state = this.type.blank(this.#origin, records);
+  #build(records: readonly Change[], twin?: State): State {
+    const state = this.type.blank(this.#origin, records, twin);
     state.apply(records);
     return state;
   }

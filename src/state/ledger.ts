@@ -8,7 +8,7 @@ import { messageOf } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import type { Hash } from '../protocol/codec.js';
 import type { Charter, Commit, CommitBody, Head } from '../protocol/commit.js';
-import { type DocId, docIdOf, type LogId, parseDocId } from '../protocol/ids.js';
+import { type DocId, docIdOf, kindOf, type LogId, parseDocId } from '../protocol/ids.js';
 import { tagOf } from '../protocol/room.js';
 import { hasDeputies } from '../protocol/succession.js';
 import { Blobs } from './blobs.js';
@@ -248,7 +248,8 @@ export class Ledger {
       const next = (this.logs.head(doc.log)?.seq ?? 0) + 1;
       const isDue = next - replayFrom >= COMMITS_PER_SNAPSHOT && next - replayFrom >= doc.crdt.size;
       if (this.logs.tails.of(doc.log).length > 0 || !(doc.state.finished || isDue)) continue;
-      this.#snapshots.put(doc.id, doc.crdt.snapshot());
+      // A short chain is seldom read again, and then nearly as fast from its log.
+      if (kindOf(doc.log) !== 'chain' || next >= COMMITS_PER_SNAPSHOT) this.#snapshots.put(doc.id, doc.crdt.snapshot());
       if (doc.state.finished) this.#putAway(doc);
       else this.#keepLive(doc, next);
     }
@@ -316,11 +317,12 @@ export class Ledger {
     if (!type) return undefined;
     const snapshot = this.#snapshots.get(id);
     const replayFrom = this.#replayFrom.get(id);
-    if (!snapshot && replayFrom === undefined) return undefined;
+    if (!snapshot && replayFrom === undefined && !this.#summaries.get(id)) return undefined;
 
     const crdt = this.newCrdt(type);
     if (snapshot) crdt.replay([snapshot]);
-    if (replayFrom !== undefined) crdt.replay(this.#updatesTo(name, this.logs.bodiesFrom(log, replayFrom)));
+    const from = !snapshot && kindOf(log) === 'chain' ? 0 : replayFrom;
+    if (from !== undefined) crdt.replay(this.#updatesTo(name, this.logs.bodiesFrom(log, from)));
     const doc = new Doc(type, log, name, crdt, this.#originOf(log), crdt.records());
     if (replayFrom === undefined) this.#finished.set(doc.id, doc);
     else this.#live.set(doc.id, { doc, replayFrom });
