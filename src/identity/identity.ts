@@ -43,6 +43,10 @@ function verifyingKeyOf(did: string): KeyObject | null {
   return key;
 }
 
+export function hasSoundKey(did: string): boolean {
+  return verifyingKeyOf(did) !== null;
+}
+
 /** The only verifier in the project: two of them would disagree on crafted signatures. */
 export function isSignedBy(did: string, message: Uint8Array, signature: Uint8Array): boolean {
   const key = verifyingKeyOf(did);

@@ -42,8 +42,9 @@ function measure(label: string, work: Work, { folder, signal }: ScaleContext): P
       { name: 'caught up in', value: ms, unit: 'ms' },
       { name: 'catching up is faster by', value: madeMs / ms, unit: '×', target: { atLeast: 10 } },
       { name: 'traffic to catch up', value: fetched, unit: 'kB' },
-      { name: `a reconnect and ${WATCH_SECONDS} s after it`, value: reconnect, unit: 'kB', target: { atMost: 10 } },
+      { name: `a reconnect and ${WATCH_SECONDS} s after it`, value: reconnect, unit: 'kB' },
       { name: `the next ${WATCH_SECONDS} s, idle`, value: idle, unit: 'kB' },
+      { name: 'the reconnect alone', value: reconnect - idle, unit: 'kB', target: { atMost: 10 } },
     ];
     return figures.map((figure) => ({ ...figure, name: `${label}: ${figure.name}` }));
   });

@@ -1,8 +1,8 @@
 /** A DID and a libp2p peer ID are two spellings of one ed25519 key. */
 import { generateKeyPairFromSeed } from '@libp2p/crypto/keys';
 import type { PeerId, PrivateKey } from '@libp2p/interface';
-import { type Did, didOf, publicKeyOf } from '../../../identity/did.js';
-import type { Identity } from '../../../identity/identity.js';
+import { type Did, didOf } from '../../../identity/did.js';
+import { hasSoundKey, type Identity } from '../../../identity/identity.js';
 
 export function privateKeyOf(identity: Identity): Promise<PrivateKey> {
   return generateKeyPairFromSeed('Ed25519', identity.exportSeed());
@@ -12,5 +12,5 @@ export function privateKeyOf(identity: Identity): Promise<PrivateKey> {
 export function didOfPeer(peer: PeerId): Did | undefined {
   if (peer.type !== 'Ed25519') return undefined;
   const did = didOf(peer.publicKey.raw);
-  return publicKeyOf(did) && did;
+  return hasSoundKey(did) ? did : undefined;
 }
