@@ -97,6 +97,7 @@ async function measure(count: number, workflow: Workflow, { folder, signal, log 
       const chain = await leader.order('summon', workflow);
       copies = (await Promise.all(hosts.map((host) => host.order('wait', { chain, timeoutMs: TIMEOUT_MS })))).flat();
     });
+    if (copies[0]?.status !== 'completed') log(`The chain ended as ${copies[0]?.status}.`);
     const agreeing = copies.filter(({ status, digest }) => status === 'completed' && digest === copies[0]?.digest);
     const ran = (await Promise.all(others.map((host) => host.order('stepsRun', {})))).flat();
     const distinct = new Set(ran).size;

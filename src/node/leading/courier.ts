@@ -10,10 +10,8 @@ import type { Channel } from '../room/channel.js';
 import type { Presence } from '../room/presence.js';
 import { Alarm } from '../timers.js';
 
-/** A commit after a pause this long goes to everyone at once. */
-const BATCH_MS = 25;
-/** Up to here, writing to each member costs less than gossip, in which every member also passes on to the others. */
-const MAX_STREAMS = 8;
+/** Between batches, since each is a write to every neighbour. A commit after such a pause goes to everyone at once. */
+const batchMsAmong = (neighbours: number): number => Math.min(500, Math.max(25, 5 * neighbours));
 
 export class Courier {
   #batch: Signed[] = [];
@@ -34,7 +32,7 @@ export class Courier {
   carry(commits: readonly Commit[], waiting: Iterable<Did>): void {
     for (const { signed } of commits) this.#batch.push(signed);
     const urgent = [...waiting].filter((agent) => !this.presence.isSelf(agent));
-    const waitMs = this.#lastBatchAt + BATCH_MS - this.clock.monotonic();
+    const waitMs = this.#lastBatchAt + batchMsAmong(this.channel.neighbours.size) - this.clock.monotonic();
     // A new log is news to every worker, and a change of leader to everyone.
     const concernsAll = commits.some(({ charter, consent, votes }) => charter ?? consent ?? votes);
     if (waitMs <= 0 || concernsAll || !this.#canStreamTo(urgent)) {
@@ -50,7 +48,8 @@ export class Courier {
     if (this.#batch.length === 0) return;
     const { neighbours } = this.channel;
     const live = [...this.presence.members()].map(({ by }) => by).filter((agent) => !this.presence.isSelf(agent));
-    if (neighbours.size <= MAX_STREAMS && this.#canStreamTo(live)) this.#streamTo([...neighbours]);
+    // Gossip is written to every neighbour too, and they then pass it on to each other.
+    if (this.#canStreamTo(live)) this.#streamTo([...neighbours]);
     else for (const commits of inFrames(this.#batch)) this.channel.broadcast({ type: 'commits', commits });
     this.#batch = [];
     this.#sent.clear();
@@ -58,7 +57,7 @@ export class Courier {
   }
 
   #canStreamTo(agents: readonly Did[]): boolean {
-    return agents.length <= MAX_STREAMS && agents.every((agent) => this.channel.neighbours.has(agent));
+    return agents.every((agent) => this.channel.neighbours.has(agent));
   }
 
   #streamTo(agents: readonly Did[]): void {

@@ -33,6 +33,8 @@ const GONE_KEPT = 256;
 /** What a beat says about the agent's work, and how soon its leases need the next one. */
 export type Workload = Pick<Beat, 'slots' | 'free' | 'takesSteps' | 'holding' | 'cappedUntil'> & {
   readonly nextBeatMs: number;
+  /** Those who time its leases. */
+  readonly leaders: readonly Did[];
   /** How many more attempts its daily limit allows. */
   readonly startsLeft: number;
 };
@@ -76,27 +78,27 @@ export class Presence {
   readonly #counters = new QuickLRU<string, number>({ maxSize: 4096 });
   readonly #swarms = new Map<Did, Swarm>();
   readonly #alarm: Alarm;
-  /** While this node rests, it looks whether a grant has lasted long enough to need a beat. */
+  /** Between the rare beats of a large room, leases are renewed with their leaders alone. */
   readonly #leaseCheck: Alarm;
+  /** They are told once more, of the slot that has come free. */
+  #lastLeaders: readonly Did[] = [];
   readonly #beats: Allowance;
   #beatsOwed = 0;
 
   constructor(
     private readonly node: Context,
     private readonly room: string,
-    private readonly channel: Pick<Channel, 'broadcast' | 'greet' | 'neighbours'>,
+    private readonly channel: Pick<Channel, 'broadcast' | 'greet' | 'send' | 'neighbours'>,
     private readonly nextCounter: () => number,
     private readonly listener: PresenceListener,
   ) {
     this.#beats = new Allowance(node.clock, BOUNDS.beats);
     this.#alarm = new Alarm(node.clock, () => {
       // A node on its own beats only for its own leases, and takes it up again when it greets a peer.
-      if (this.#hasNews()) this.#beatsOwed = BEATS_AFTER_NEWS;
+      if (this.#hasNews() && restAmong(this.#live.size) === undefined) this.#beatsOwed = BEATS_AFTER_NEWS;
       if (this.#beatsOwed-- > 0 || channel.neighbours.size > 0) this.beat();
     });
-    this.#leaseCheck = new Alarm(node.clock, () => {
-      if (this.#hasNews()) this.beatWithin(0);
-    });
+    this.#leaseCheck = new Alarm(node.clock, () => this.#renewLeases());
   }
 
   /** The latest beat of each live member, this node included. */
@@ -240,6 +242,15 @@ export class Presence {
     else this.forget(member.beat.by);
   }
 
+  #renewLeases(): void {
+    const { leaders } = this.listener.workload();
+    const told = new Set([...leaders, ...this.#lastLeaders]);
+    this.#lastLeaders = leaders;
+    if (told.size === 0) return;
+    const beat = this.#sign(false);
+    for (const leader of told) if (!this.isSelf(leader)) this.channel.send(leader, beat);
+  }
+
   #welcome(): void {
     const restMs = restAmong(this.#live.size);
     if (restMs === undefined) this.#beatsOwed = BEATS_AFTER_NEWS;
@@ -278,9 +289,9 @@ export class Presence {
   #sign(leaving: boolean): Message {
     const { identity, boot, bootedAt, settings } = this.node;
     const { name, capabilities } = settings;
-    const { nextBeatMs, ...work } = this.#offer();
+    const { nextBeatMs, leaders, ...work } = this.#offer();
     const trust = trustListOf(settings);
-    const restMs = work.holding.length === 0 && this.#beatsOwed <= 0 ? restAmong(this.#live.size) : undefined;
+    const restMs = this.#beatsOwed <= 0 ? restAmong(this.#live.size) : undefined;
     const beat: Beat = {
       by: identity.did,
       boot,
@@ -296,6 +307,7 @@ export class Presence {
     };
     if (!leaving) {
       this.#alarm.within(restMs ?? nextBeatMs);
+      if (restMs !== undefined && leaders.length > 0) this.#leaseCheck.within(nextBeatMs);
       this.#record(beat);
     }
     return { type: 'beat', beat: signOne(identity, 'beat', this.room, encode(beat)) };

@@ -55,7 +55,8 @@ export class Desk {
     const holding = [...this.holdings(room).map(({ ref }) => ref), ...room.outbox.answering('submit', 'review')];
     const leases = [...new Set(holding.map(([chain]) => chain))].flatMap((chain) => room.ledger.chain(chain) ?? []);
     const nextBeatMs = Math.min(BEAT_INTERVAL_MS, ...leases.map(beatIntervalOf));
-    return { holding, nextBeatMs, startsLeft: this.startsLeft, cappedUntil: this.cap?.resumesAt };
+    const leaders = leases.flatMap(({ log }) => room.ledger.leaderOf(log) ?? []);
+    return { holding, leaders, nextBeatMs, startsLeft: this.startsLeft, cappedUntil: this.cap?.resumesAt };
   }
 
   edited(room: Room, doc: ChainDoc, changes: readonly ChainChange[]): void {
