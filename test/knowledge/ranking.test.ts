@@ -96,3 +96,12 @@ test("a step gets its mission's latest cards that stand, after a restart too", a
   const { cards = [] } = await nextStep();
   expect(cards.map(({ content }) => Number(content))).toEqual([30, ...Array.from({ length: 19 }, (_, at) => 28 - at)]);
 });
+
+test("a step's search reaches the oldest card by a rare word, and only the newest by a common one", () => {
+  const index = new TextIndex();
+  const contents = ['heron walrus', ...Array.from({ length: 9 }, () => 'walrus')];
+  for (const [at, content] of contents.entries()) index.add({ id: `${at}`, created_at: at, tags: [], content }, 1);
+  for (const _ of index.catchUp());
+  const found = (query: string) => index.search(query, { count: 10, keeps: () => true, cardsPerWord: 2 });
+  expect(found('heron walrus').map(({ card }) => card.id)).toEqual(['0', '9', '8']);
+});

@@ -10,6 +10,7 @@ import { type PoolContext, RoomPool } from './room-pool.js';
 const CARDS_PER_STEP = 20;
 /** However many cards a mission has of its own, a step also gets this many matches, which may be much older. */
 const FEWEST_MATCHES_PER_STEP = 5;
+const CARDS_PER_WORD_OF_STEP = 500;
 
 export interface Search extends CardFilter {
   readonly query?: string;
@@ -73,8 +74,8 @@ export class Pool {
         chosen.add(card);
     }
     const count = Math.max(FEWEST_MATCHES_PER_STEP, CARDS_PER_STEP - chosen.size);
-    // This query is prose, not the starts of words, and the words that each begins multiply as the pool grows.
-    for (const { card } of index.text.search(query, { count, keeps, wholeWords: true })) chosen.add(card);
+    const wanted = { count, keeps, wholeWords: true, cardsPerWord: CARDS_PER_WORD_OF_STEP };
+    for (const { card } of index.text.search(query, wanted)) chosen.add(card);
     return [...chosen].map((card) => catalogue.view(card));
   }
 

@@ -10,6 +10,14 @@ const FIELDS: readonly { weight: number; textOf(card: WrittenCard): string | und
   { weight: 1, textOf: ({ content }) => content },
 ];
 
+/** For a search whose cost must not grow with the pool. */
+interface Shortcuts {
+  /** The words that each word of a query begins multiply as the pool grows. */
+  readonly wholeWords?: boolean;
+  /** A word counts only in so many of its newest cards. One that has more says little about any. */
+  readonly cardsPerWord?: number;
+}
+
 const tallyOf = (slots: number): Tally => ({
   scores: new Float64Array(slots),
   matched: new Uint8Array(slots),
@@ -63,11 +71,11 @@ export class TextIndex {
   }
 
   /** Best first. Every match is scored, and its score multiplied by the number of the query's terms that it has. */
-  search(query: string, { count, keeps, wholeWords = false }: Wanted & { wholeWords?: boolean }): Ranked[] {
+  search(query: string, { count, keeps, wholeWords = false, cardsPerWord }: Wanted & Shortcuts): Ranked[] {
     const tally = this.#blankTally();
     for (const [at, term] of queryTerms(query).entries()) {
       this.#vocabulary.forEachMatch(term, wholeWords, (number, share) => {
-        for (const { index } of this.#fields) index.score(number, share, at + 1, tally);
+        for (const { index } of this.#fields) index.score(number, share, at + 1, tally, cardsPerWord);
       });
     }
     const { scores, matched } = tally;

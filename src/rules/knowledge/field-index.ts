@@ -72,8 +72,8 @@ export class FieldIndex {
     }
   }
 
-  /** Adds a `share` of a term's worth to each text that has it, as a match for this `place` in the query. */
-  score(term: number, share: number, place: number, { scores, matched, lastMatched }: Tally): void {
+  /** Adds a `share` of a term's worth to each text that has it, or to the `newest`, as a match for this `place` in the query. */
+  score(term: number, share: number, place: number, { scores, matched, lastMatched }: Tally, newest = Infinity): void {
     const postings = this.#postings;
     if (term >= this.#terms || postings.lengthOf(term) === 0) return;
     const texts = postings.lengthOf(term) - (this.#stale.get(term) ?? 0);
@@ -82,7 +82,8 @@ export class FieldIndex {
     const perTerm = (SATURATION * LENGTH_EFFECT * this.#texts) / this.#totalLength;
     const lengths = this.#lengths;
     const { items } = postings;
-    for (let at = postings.startOf(term), end = postings.endOf(term); at < end; at++) {
+    const end = postings.endOf(term);
+    for (let at = end - Math.min(newest, postings.lengthOf(term)); at < end; at++) {
       const entry = items[at] as number;
       const slot = entry >>> COUNT_BITS;
       const count = entry & MAX_COUNT;
