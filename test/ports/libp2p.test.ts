@@ -127,7 +127,8 @@ test('frames beyond the buffer are dropped, and the link carries on', async () =
   for (let sent = 0; sent < 2 * room; sent++) a.network.send(b.did, frame);
   a.network.send(b.did, bytes('last'));
   await eventually(() => b.received.at(-1)?.frame.length === 4);
-  expect(b.received).toHaveLength(room);
+  // The start of the first frame left at once, which makes room for the length of one more.
+  expect(b.received).toHaveLength(room + 1);
   expect(a.disconnects).toEqual([]);
 });
 

@@ -4,6 +4,7 @@
  */
 import type { Did } from '../../identity/did.js';
 import type { Commit } from '../../protocol/commit.js';
+import { kindOf } from '../../protocol/ids.js';
 import { inFrames, type Signed } from '../../protocol/signed.js';
 import type { Clock } from '../ports.js';
 import type { Channel } from '../room/channel.js';
@@ -12,6 +13,11 @@ import { Alarm } from '../timers.js';
 
 /** Between batches, since each is a write to every neighbour. A commit after such a pause goes to everyone at once. */
 const batchMsAmong = (neighbours: number): number => Math.min(500, Math.max(25, 5 * neighbours));
+
+/** A new log, a change of leader, or an agent's own doc, whose cards must not arrive after the result that follows them. */
+function concernsAll({ log, charter, consent, votes }: Commit): boolean {
+  return kindOf(log) === 'agent' || (charter ?? consent ?? votes) !== undefined;
+}
 
 export class Courier {
   #batch: Signed[] = [];
@@ -33,9 +39,7 @@ export class Courier {
     for (const { signed } of commits) this.#batch.push(signed);
     const urgent = [...waiting].filter((agent) => !this.presence.isSelf(agent));
     const waitMs = this.#lastBatchAt + batchMsAmong(this.channel.neighbours.size) - this.clock.monotonic();
-    // A new log is news to every worker, and a change of leader to everyone.
-    const concernsAll = commits.some(({ charter, consent, votes }) => charter ?? consent ?? votes);
-    if (waitMs <= 0 || concernsAll || !this.#canStreamTo(urgent)) {
+    if (waitMs <= 0 || commits.some(concernsAll) || !this.#canStreamTo(urgent)) {
       this.flush();
       return;
     }
