@@ -168,7 +168,9 @@ export class Rooms {
   /** For the founder. One at a time, so that a second removal starts from the roll of the first. */
   remove(room: Room, members: readonly Did[]): Promise<void> {
     return this.#inOrder(() =>
-      room.keyring.replace([...room.members.all().keys()].filter((member) => !members.includes(member))),
+      room.company.keyring.replace(
+        [...room.company.members.all().keys()].filter((member) => !members.includes(member)),
+      ),
     );
   }
 
@@ -226,7 +228,7 @@ export class Rooms {
     // Before it is stored, so that an invite with a bad address leaves nothing behind.
     this.#dial(key.id, membership.addresses);
     this.#memberships.put(tagOf(key.id), membership);
-    joined?.keyring.adopt({ key });
+    joined?.company.keyring.adopt({ key });
     await this.node.store.flush();
     return joined ?? this.#open(membership);
   }

@@ -66,15 +66,23 @@ export function refuseIfPruned({ rooms }: Parts, id: string): void {
   }
 }
 
-export async function requireChain(node: Parts, id: string): Promise<Place> {
-  const place = await lookFor(node, () => findChain(node, id));
-  if (!place) refuseIfPruned(node, id);
-  if (!place)
-    throw new SocietyError(
-      'not_found',
-      `There is no chain ${id} in this node's rooms. List the chains to see their IDs.`,
-    );
-  return place;
+export async function requireFound<T>(
+  node: Parts,
+  kind: 'chain' | 'mission',
+  id: string,
+  find: (node: Parts, id: string) => T | undefined,
+): Promise<T> {
+  const found = await lookFor(node, () => find(node, id));
+  if (found) return found;
+  refuseIfPruned(node, id);
+  throw new SocietyError(
+    'not_found',
+    `There is no ${kind} ${id} in this node's rooms. List the ${kind}s to see their IDs.`,
+  );
+}
+
+export function requireChain(node: Parts, id: string): Promise<Place> {
+  return requireFound(node, 'chain', id, findChain);
 }
 
 export function unfinishedChains({ rooms }: Parts): Place[] {

@@ -18,14 +18,14 @@ function factsOf(node: Parts, room: Room): RoomFacts {
     isPrivate: room.key.origin !== undefined,
     topic: room.channel.topic,
     peers,
-    isShutOut: room.isShutOut,
-    hasLeads: node.settings.peers.length > 0 || room.contacts.count > 0 || node.rooms.hasInviteAddresses(room),
+    isShutOut: room.company.isShutOut,
+    hasLeads: node.settings.peers.length > 0 || room.company.contacts.count > 0 || node.rooms.hasInviteAddresses(room),
   };
 }
 
 /** The room that a node makes for itself is meant to be empty, and is worth a word only if there is no other. */
 function roomsWorthChecking({ rooms }: Parts): Room[] {
-  const shared = rooms.all.filter((room) => !rooms.isOwn(room) || room.members.all().size > 1);
+  const shared = rooms.all.filter((room) => !rooms.isOwn(room) || room.company.members.all().size > 1);
   return shared.length > 0 ? shared : rooms.all;
 }
 
@@ -34,7 +34,7 @@ export const diagnosisCalls = {
     const reach = node.network.reach();
     const rooms = roomsWorthChecking(node).map((room) => factsOf(node, room));
     const names = new Map<Did | undefined, string | undefined>(
-      node.rooms.all.flatMap(({ members }) => [...members.all()]),
+      node.rooms.all.flatMap(({ company: { members } }) => [...members.all()]),
     );
     const live = new Set<Did | undefined>(rooms.flatMap(({ peers }) => peers.map(({ did }) => did)));
     const level = rooms.some(({ peers }) => peers.length === 0) ? 'problem' : 'warning';

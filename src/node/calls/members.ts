@@ -7,7 +7,7 @@ import type { Room } from '../room/room.js';
 import type { Calls, Parts } from './calls.js';
 import { requireJoined, withInvite } from './rooms.js';
 
-function membersOf({ members, presence, key }: Room): Member[] {
+function membersOf({ company: { members }, presence, key }: Room): Member[] {
   return [...members.all()].map(([did, name]) => ({
     did,
     name,
@@ -27,7 +27,7 @@ function requireFounded({ identity }: Parts, room: Room): Room {
 }
 
 function onlyRoomWith(rooms: readonly Room[], dids: readonly Did[]): Room {
-  const [room, ...others] = rooms.filter(({ members }) => dids.every((did) => members.all().has(did)));
+  const [room, ...others] = rooms.filter(({ company: { members } }) => dids.every((did) => members.all().has(did)));
   if (room && others.length === 0) return room;
   if (room) {
     const names = [room, ...others].map(({ key }) => `"${key.name}"`).join(', ');

@@ -21,7 +21,7 @@ import { MISSION_DOC, type MissionDoc } from '../../state/doc.js';
 import { trustedCircle } from '../context.js';
 import type { Room } from '../room/room.js';
 import { missionView } from '../views/mission.js';
-import { type Calls, lookFor, type Parts, refuseIfPruned, roomsMeant } from './calls.js';
+import { type Calls, type Parts, refuseIfPruned, requireFound, roomsMeant } from './calls.js';
 import { deputyWarnings } from './leadership.js';
 import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
 
@@ -41,15 +41,8 @@ function findMission({ rooms }: Parts, id: string): MissionPlace | undefined {
   return undefined;
 }
 
-export async function requireMission(node: Parts, id: string): Promise<MissionPlace> {
-  const place = await lookFor(node, () => findMission(node, id));
-  if (!place) refuseIfPruned(node, id);
-  if (!place)
-    throw new SocietyError(
-      'not_found',
-      `There is no mission ${id} in this node's rooms. List the missions to see their IDs.`,
-    );
-  return place;
+export function requireMission(node: Parts, id: string): Promise<MissionPlace> {
+  return requireFound(node, 'mission', id, findMission);
 }
 
 function viewOf(node: Parts, { room, doc }: MissionPlace): MissionInfo {

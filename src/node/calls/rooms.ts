@@ -53,8 +53,8 @@ export function requireJoined(node: Parts, reference: string): Room {
   throw new SocietyError('not_found', `This node is not in ${which}. List its rooms to see their names.`);
 }
 
-async function problemsIn({ ledger, quotas, isShutOut, key }: Room): Promise<string[]> {
-  const refused = isShutOut ? [describeShutOut(key.name)] : [];
+async function problemsIn({ ledger, quotas, company, key }: Room): Promise<string[]> {
+  const refused = company.isShutOut ? [describeShutOut(key.name)] : [];
   const setAside = [...ledger.setAside].map(([log, reason]) => `${log} is set aside, because ${reason}.`);
   return [...refused, ...(await ledger.logs.forks()).map(describeFork), ...setAside, ...quotas.problems];
 }

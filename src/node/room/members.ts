@@ -26,7 +26,7 @@ export class Members {
   constructor(
     private readonly node: Pick<Context, 'identity' | 'settings' | 'clock'>,
     private readonly shelf: Shelf<Acquaintance>,
-    private readonly parts: { keyring: Keyring; ledger: Ledger; ownDoc: OwnDoc },
+    private readonly parts: { keyring: Keyring; ledger: Ledger },
   ) {}
 
   async load(): Promise<void> {
@@ -75,10 +75,9 @@ export class Members {
   }
 
   /** Leaves word in this node's agent doc, so that a founder who never meets it still puts it on the next roll. */
-  async enrol(): Promise<void> {
+  async enrol(ownDoc: OwnDoc): Promise<void> {
     const { identity, settings } = this.node;
-    const { keyring, ownDoc } = this.parts;
-    const { key, roll } = keyring;
+    const { key, roll } = this.parts.keyring;
     if (!key.origin || key.origin.founder === identity.did || roll?.includes(identity.did)) return;
     const value = { name: settings.name, proof: enrolmentProof(key, identity.did) };
     const isDue = (state = ownDoc.state): boolean => state?.enrolment.get(ENROLMENT)?.proof !== value.proof;

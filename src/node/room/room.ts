@@ -6,33 +6,29 @@ import { type Act, openAct } from '../../protocol/act.js';
 import type { Commit } from '../../protocol/commit.js';
 import type { Epoch } from '../../protocol/epochs.js';
 import { docIdOf, type LogId } from '../../protocol/ids.js';
-import type { Beat, Query, QueryOf } from '../../protocol/messages.js';
+import type { Beat } from '../../protocol/messages.js';
 import { type RoomKey, tagOf } from '../../protocol/room.js';
-import { type Signed, sizeOf } from '../../protocol/signed.js';
+import type { Signed } from '../../protocol/signed.js';
 import { hasDeputies } from '../../protocol/succession.js';
 import type { Ballot } from '../../rules/election/voting.js';
-import { GONE_AFTER_MS } from '../../rules/swarm/health.js';
 import { AGENT_DOC, agentEdit, type Edit } from '../../state/doc.js';
 import { Ledger } from '../../state/ledger.js';
 import { type Context, isTrusted, randomUint32 } from '../context.js';
 import { Courier } from '../leading/courier.js';
 import { Leader } from '../leading/leader.js';
 import { Scribe } from '../leading/scribe.js';
-import { answerHold } from '../offices/handover.js';
 import { Offices } from '../offices/offices.js';
-import { answerAsPrunedVoter, refusePruned } from '../pruning/answers.js';
+import { refusePruned } from '../pruning/answers.js';
 import { Pruner } from '../pruning/pruner.js';
 import { Revival } from '../pruning/revival.js';
-import { Alarm, Timers } from '../timers.js';
-import { describeShutOut } from '../views/diagnosis.js';
+import { Timers } from '../timers.js';
 import { BlobExchange } from './blob-exchange.js';
 import { Channel, type ChannelListener } from './channel.js';
-import { Contacts } from './contacts.js';
-import { Keyring } from './keyring.js';
-import { Members } from './members.js';
+import { Company } from './company.js';
 import { Outbox } from './outbox.js';
 import { OwnDoc } from './own-doc.js';
-import { Presence, type Workload } from './presence.js';
+import type { Presence, Workload } from './presence.js';
+import { answerQuery } from './queries.js';
 import { Quotas } from './quotas.js';
 import { Replicator } from './replicator.js';
 import { Sync } from './sync.js';
@@ -41,9 +37,6 @@ import { Sync } from './sync.js';
 const CATCH_UP_GRACE_MS = 2_000;
 /** And how long for that sync to end, so that a slow member cannot keep it from leading. */
 const CATCH_UP_LIMIT_MS = 10_000;
-
-/** Long enough for a key note to come, and for members under another secret to count as gone. */
-const SHUT_OUT_AFTER_MS = GONE_AFTER_MS + 1_000;
 
 /** What the rest of the node needs to hear from its rooms. */
 export interface RoomListener {
@@ -66,10 +59,8 @@ export interface RoomListener {
 export class Room {
   readonly ledger: Ledger;
   readonly channel: Channel;
-  readonly keyring: Keyring;
+  readonly company: Company;
   readonly presence: Presence;
-  readonly members: Members;
-  readonly contacts: Contacts;
   readonly exchange: BlobExchange;
   readonly scribe: Scribe;
   readonly sync: Sync;
@@ -110,35 +101,20 @@ export class Room {
     const channel = new Channel(node, key, {
       met: (neighbour) => this.#met(neighbour),
       heard: (message, from) => this.#heard(message, from),
-      unreadable: (...args) => keyring.unreadable(...args),
-      answer: (query, from, isDirect) => this.#answer(query, from, isDirect),
+      unreadable: (...args) => company.keyring.unreadable(...args),
+      answer: (...args) => answerQuery(shared, this, ...args),
     });
-    let shutOutNotice: Alarm | undefined = new Alarm(node.clock, () => {
-      if (!this.isShutOut) return;
-      shutOutNotice = undefined;
-      node.events.notice('warning', describeShutOut(key.name));
-    });
-    const keyring: Keyring = new Keyring(node, epoch, channel, {
+    const company: Company = new Company(node, epoch, channel, ledger, {
       keep: listener.keep,
-      rekeyed: (next) => this.#rekeyed(next),
-      knock: (peer) => {
-        presence.greet(peer);
-        shutOutNotice?.within(SHUT_OUT_AFTER_MS);
-      },
-    });
-    const presence = new Presence(node, key.id, channel, listener.nextBeatCounter, {
+      nextBeatCounter: listener.nextBeatCounter,
       workload: () => listener.workload(this),
       heard: (beat, isNew) => {
         this.#leader.chains.heard(beat);
-        if (!presence.isSelf(beat.by) && (isNew || this.members.isNews(beat))) this.#noteMember(beat);
         if (isNew) this.#memberChanged(beat, 'joined');
       },
-      left: (beat) => {
-        this.members.went(beat.by);
-        this.contacts.reconsider();
-        this.#memberChanged(beat, 'left');
-      },
+      left: (beat) => this.#memberChanged(beat, 'left'),
     });
+    const { presence } = company;
     const exchange = new BlobExchange(
       ledger.blobs,
       channel,
@@ -152,14 +128,12 @@ export class Room {
     this.ledger = ledger;
     this.quotas = new Quotas(node, ledger);
     this.channel = channel;
-    this.keyring = keyring;
+    this.company = company;
     this.presence = presence;
     this.exchange = exchange;
     this.scribe = scribe;
     this.ownDoc = ownDoc;
     this.caughtUp = caughtUp;
-    this.members = new Members(node, node.store.shelf(tagOf(key.id), 'members'), { keyring, ledger, ownDoc });
-    this.contacts = new Contacts(node, this.members, (member) => presence.isLive(member));
     this.outbox = new Outbox(node, { ledger, channel, presence, ownDoc, deliver: (act) => this.#deliver(act) });
     this.#leader = new Leader(node, {
       ledger,
@@ -202,20 +176,12 @@ export class Room {
   }
 
   get key(): RoomKey {
-    return this.keyring.key;
-  }
-
-  /** Whether others have moved on to a secret that none gives to this node. Strangers count only if they are all there is. */
-  get isShutOut(): boolean {
-    const ahead = this.keyring.peersAhead;
-    return ahead.some(
-      (peer) => !this.presence.isLive(peer) && (this.channel.neighbours.size === 0 || this.members.all().has(peer)),
-    );
+    return this.company.keyring.key;
   }
 
   async load(): Promise<void> {
     await this.ledger.load();
-    await this.members.load();
+    await this.company.members.load();
   }
 
   /** Call after `load`, once frames can reach the room. */
@@ -228,7 +194,7 @@ export class Room {
       this.#attendTo(log);
     this.presence.beat();
     this.shared.network.subscribe(this.channel.topic);
-    this.contacts.reconsider();
+    this.company.contacts.reconsider();
     if (!hasHadMembers) this.#endGrace();
     this.#timers.after(CATCH_UP_GRACE_MS, () => this.sync.settled().then(this.#endGrace));
     this.#timers.after(CATCH_UP_LIMIT_MS, this.#endGrace);
@@ -241,9 +207,8 @@ export class Room {
   }
 
   part(peer: Did): void {
-    this.keyring.part(peer);
     this.sync.part(peer);
-    if (this.channel.part(peer)) this.presence.forget(peer);
+    this.company.part(peer);
   }
 
   async close(reason: SocietyError): Promise<void> {
@@ -251,39 +216,16 @@ export class Room {
     this.pruner.close(reason);
     await this.outbox.close(reason);
     await this.scribe.close(reason);
-    this.presence.leave();
-    this.contacts.close();
+    this.company.leave();
     this.#timers.stop();
     this.channel.close();
-  }
-
-  #answer(query: Query, from: Did, isDirect: boolean): unknown {
-    switch (query.type) {
-      case 'append': {
-        const bytes = query.commits.reduce((sum, commit) => sum + sizeOf(commit), 0);
-        return isDirect && this.quotas.hasSpace(from, bytes) ? this.#answerVoter(query, from) : undefined;
-      }
-      case 'poll':
-        return isDirect ? this.#answerVoter(query, from) : undefined;
-      case 'hold':
-        return answerHold(this.shared, this, query, from);
-      case 'roll':
-        return this.keyring.roll;
-      default:
-        return this.sync.answer(query);
-    }
-  }
-
-  #answerVoter(query: QueryOf<'append' | 'poll'>, from: Did): unknown {
-    const pruned = !this.ledger.logs.head(query.log) && this.ledger.logs.pruned(query.log);
-    return pruned ? answerAsPrunedVoter(this.shared, this, pruned, query, from) : this.offices.answer(query, from);
   }
 
   #attendTo(log: LogId): void {
     const voters = this.ledger.logs.voters(log);
     if (!hasDeputies(voters)) return;
     this.offices.stir(log);
-    if (isTrusted(this.shared, voters[0] as Did)) this.contacts.follow(voters);
+    if (isTrusted(this.shared, voters[0] as Did)) this.company.contacts.follow(voters);
   }
 
   /** Leads one log, or all that are this node's, from where their docs stand and with the acts that are queued for them. */
@@ -307,31 +249,14 @@ export class Room {
     this.listener.met(this);
     this.presence.greet(neighbour);
     this.#catchUpWith(neighbour);
-    this.keyring.learnRollFrom(neighbour);
-  }
-
-  #noteMember(beat: Beat): void {
-    this.members.heard(beat);
-    this.contacts.reconsider();
-  }
-
-  #rekeyed({ key, roll = [] }: Epoch): void {
-    const { channel, presence } = this;
-    const isOut = (agent: Did): boolean => !roll.includes(agent) && !presence.isSelf(agent);
-    channel.rekey(key);
-    for (const neighbour of [...channel.neighbours].filter(isOut)) channel.part(neighbour);
-    for (const agent of [...presence.members()].map(({ by }) => by).filter(isOut)) presence.forget(agent);
-    this.contacts.reconsider();
-    // Whoever hears it under the new secret, and is no neighbour yet, answers with a greeting.
-    presence.beat();
-    this.shared.events.emit({ type: 'room', room_id: key.id, name: key.name, status: 'rekeyed' });
+    this.company.keyring.learnRollFrom(neighbour);
   }
 
   async #catchUpWith(neighbour: Did): Promise<void> {
     if (!(await this.sync.with(neighbour))) return;
     await this.sync.settled();
     this.#endGrace();
-    await this.members.enrol().catch(this.shared.events.report);
+    await this.company.members.enrol(this.ownDoc).catch(this.shared.events.report);
   }
 
   #heard(message: Parameters<ChannelListener['heard']>[0], from: Did): void {
