@@ -174,7 +174,3 @@ export type Operations = typeof OPERATIONS;
 export type OperationName = keyof Operations;
 export type InputOf<Name extends OperationName> = z.output<Operations[Name]['input']>;
 export type OutputOf<Name extends OperationName> = z.output<Operations[Name]['output']>;
-
-export function isOperationName(name: string): name is OperationName {
-  return Object.hasOwn(OPERATIONS, name);
-}

@@ -9,7 +9,7 @@ import { openSigned, type Signed, signedSchema } from './signed.js';
 import { consentSchema, hasDeputies, majorityOf, voteSchema } from './succession.js';
 
 /** What needs an approval: every step, every step or request that names an action, or only the listed actions. */
-export const gatesSchema = z.union([z.enum(['every_step', 'every_action']), z.array(z.string())]);
+const gatesSchema = z.union([z.enum(['every_step', 'every_action']), z.array(z.string())]);
 export type Gates = z.infer<typeof gatesSchema>;
 
 /** The terms of a log, fixed by its first commit and so by its ID. */

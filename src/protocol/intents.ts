@@ -12,7 +12,6 @@ const reason = z.string().max(LIMITS.reasonChars).optional();
 
 export const capabilitiesSchema = z.array(name).max(LIMITS.capabilities);
 export const artifactRefSchema = blobRefSchema.extend({ artifact_type: name });
-export type ArtifactRef = z.infer<typeof artifactRefSchema>;
 
 /** Grants of a step are numbered from 1. Naming one fences the act: it means nothing to any other grant. */
 const answering = { step: stepId, grant: countSchema };

@@ -11,7 +11,7 @@ import type { Mission } from './mission.js';
 import { isPlainObject, type Session } from './session.js';
 import type { MissionStep } from './state.js';
 
-export const STALL_ACTIONS = ['retry', 'skip', 'replan', 'abort', 'escalate'] as const;
+const STALL_ACTIONS = ['retry', 'skip', 'replan', 'abort', 'escalate'] as const;
 export type StallAction = (typeof STALL_ACTIONS)[number];
 
 export type Executor = (

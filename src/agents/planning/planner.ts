@@ -6,7 +6,7 @@ import { withoutThinking } from '../json-in-prose.js';
 import { planPrompt, type Refusal, reflectionPrompt } from './prompts.js';
 import { readPlan, readReflection } from './read-plan.js';
 
-export const PLAN_TRIES = 3;
+const PLAN_TRIES = 3;
 
 export interface Query {
   kind: 'plan' | 'reflect';

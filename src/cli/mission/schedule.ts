@@ -12,7 +12,7 @@ const NAMED_CADENCES = new Map([
 /** A window that ends when it starts lasts all day. */
 const ALL_DAY = { startTime: '00:00', endTime: '00:00' };
 
-export const localZone = (): string => Intl.DateTimeFormat().resolvedOptions().timeZone;
+const localZone = (): string => Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 function intervalOf(text: string, field: string): number {
   const words = text.trim().toLowerCase();

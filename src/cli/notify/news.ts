@@ -8,7 +8,7 @@ import type { Approval } from '../../operations/shapes.js';
 import { windowAt } from '../../rules/mission/window.js';
 import { approvalNeeded, cycleEnded, missionEnded, missionStalled, type Notification } from './notification.js';
 
-export const STALL_GRACE_MS = 60_000;
+const STALL_GRACE_MS = 60_000;
 const RECENT_CYCLES = 20;
 const STALL_REASONS = ['no_eligible_agent', 'leader_offline', 'no_majority', 'escalated', 'set_aside'];
 

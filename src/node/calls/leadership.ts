@@ -11,7 +11,7 @@ import { type Calls, lookFor, type Parts, refuseIfPruned } from './calls.js';
 
 const MAJORITY_WAIT_MS = 5_000;
 
-export function leadershipOf(room: Room, log: LogId): Leadership {
+function leadershipOf(room: Room, log: LogId): Leadership {
   const { leader, term } = room.ledger.logs.head(log) as Head;
   const voters = room.ledger.logs.voters(log);
   return {

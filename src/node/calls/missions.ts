@@ -41,7 +41,7 @@ function findMission({ rooms }: Parts, id: string): MissionPlace | undefined {
   return undefined;
 }
 
-export function requireMission(node: Parts, id: string): Promise<MissionPlace> {
+function requireMission(node: Parts, id: string): Promise<MissionPlace> {
   return requireFound(node, 'mission', id, findMission);
 }
 

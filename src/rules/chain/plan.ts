@@ -35,7 +35,7 @@ export const goalSchema = z
   .max(LIMITS.goalChars, `is over the limit of ${LIMITS.goalChars} characters`)
   .overwrite((goal) => goal.toWellFormed());
 
-export const requirementsSchema = z.strictObject({
+const requirementsSchema = z.strictObject({
   capabilities: z.array(nameSchema).max(LIMITS.capabilities).optional().describe('The agent must have all of these.'),
   min_reputation: z.number().min(0).max(1).optional(),
 });

@@ -8,15 +8,15 @@ import { STEP_DEFAULTS } from './plan.js';
 import { isStuck } from './records.js';
 import { authorsOf } from './state.js';
 
-export const MAX_BACKOFF_MS = 30_000;
-export const MAX_REVISIONS = 3;
-export const MAX_LOST_LEASES = 3;
+const MAX_BACKOFF_MS = 30_000;
+const MAX_REVISIONS = 3;
+const MAX_LOST_LEASES = 3;
 const JITTER_SHARE = 0.25;
 
 const firstDelayOf = (node: StepNode): number => node.spec.retry_delay_ms ?? STEP_DEFAULTS.retry_delay_ms;
 
 /** A plan that asks for a first delay above the cap gets that delay every time. */
-export function longestBackoffMs(node: StepNode): number {
+function longestBackoffMs(node: StepNode): number {
   return Math.max(MAX_BACKOFF_MS, firstDelayOf(node));
 }
 

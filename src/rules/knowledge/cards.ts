@@ -22,7 +22,7 @@ export type Vote = (typeof VOTES)[number];
 
 export const CARD_LIMITS = { contentChars: 20_000, titleChars: 300, tags: 32, tagChars: 100, links: 50 } as const;
 
-export const cardIdSchema = z
+const cardIdSchema = z
   .string()
   .trim()
   .regex(/^card_[0-9a-f]{32}$/, 'expected the ID of a card, such as card_1f3a…');
@@ -51,7 +51,6 @@ export const cardFieldsShape = {
 };
 
 export const cardInputSchema = orBareString(z.strictObject(cardFieldsShape), (content) => ({ content }));
-export type CardInput = z.input<typeof cardInputSchema>;
 export type CardFields = z.output<typeof cardInputSchema>;
 
 const linkSchema = z.object({ type: z.enum(LINK_TYPES), from: z.string(), to: z.string(), by: z.string() });

@@ -18,7 +18,7 @@ import type { Course, CycleRecord, Ending, MissionChange } from './records.js';
 import type { MissionState } from './state.js';
 import { windowAt } from './window.js';
 
-export const MAX_FAILED_CYCLES = 3;
+const MAX_FAILED_CYCLES = 3;
 const CLOCK_CORRECTION_MS = 3_600_000;
 
 /** The caller carries out a move and asks again, until it is told to wait. */

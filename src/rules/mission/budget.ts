@@ -3,7 +3,7 @@ import type { MissionHeader, Spending } from './records.js';
 import type { MissionState } from './state.js';
 
 /** A mission with neither a budget nor a last cycle asks, each time that it has taken this many more steps. */
-export const UNBOUNDED_STEPS = 1_000;
+const UNBOUNDED_STEPS = 1_000;
 export const BUDGET_ACTION = 'exceed_budget';
 
 /** Sums of prices such as 0.1 fall a hair short of their limit. */

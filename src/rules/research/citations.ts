@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-export const CITATION_STATUSES = ['verified', 'not_found', 'mismatched', 'retracted', 'unchecked'] as const;
+const CITATION_STATUSES = ['verified', 'not_found', 'mismatched', 'retracted', 'unchecked'] as const;
 
 /** As an agent gives it on a card. IDs that appear in the card's text count as citations too. */
 export const citationSchema = z.strictObject({
@@ -11,7 +11,7 @@ export const citationSchema = z.strictObject({
 export type Citation = z.infer<typeof citationSchema>;
 
 /** What the leader found when it looked a citation up. The details are the source's own, not the citing agent's. */
-export const checkedCitationSchema = z.object({
+const checkedCitationSchema = z.object({
   card: z.int().optional().describe("The card's place in its result. Left out for a citation among the hypotheses."),
   id: z.string(),
   status: z.enum(CITATION_STATUSES),

@@ -4,12 +4,12 @@
  */
 import type { AttemptOutcome } from '../chain/records.js';
 
-export const HALF_LIFE_MS = 30 * 24 * 3_600_000;
+const HALF_LIFE_MS = 30 * 24 * 3_600_000;
 /** Only an agent's latest outcomes are kept: so many under each leader, and so many in all. */
 export const EVIDENCE_PER_LEADER = 100;
 export const EVIDENCE_KEPT = 400;
 /** The most that one leader's hearsay weighs against one agent. */
-export const HEARSAY_LIMIT = 2;
+const HEARSAY_LIMIT = 2;
 /** As if every newcomer had this many good outcomes, and as many bad ones. */
 const PRIOR = 2;
 

@@ -2,7 +2,7 @@
 import { stemmer } from 'stemmer';
 import { indexTerms } from '../../../rules/knowledge/terms.js';
 
-export const wordSet = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/));
+const wordSet = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/));
 
 const STOP_WORDS = wordSet(`
   a about after all also am among an and any are as at be because been before being between both but by can could did do does

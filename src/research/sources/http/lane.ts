@@ -2,7 +2,7 @@
 import { systemClock } from '../../../node/adapters/clock.js';
 
 /** Rejects with the signal's reason as soon as it aborts, and leaves the work to itself. */
-export function unlessAborted<Value>(work: Promise<Value>, signal?: AbortSignal): Promise<Value> {
+function unlessAborted<Value>(work: Promise<Value>, signal?: AbortSignal): Promise<Value> {
   if (!signal) return work;
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
