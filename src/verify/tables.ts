@@ -11,7 +11,7 @@ export interface Change<Value> {
 }
 
 /** One table as of the latest commit, and what that commit changed in it. */
-class TableView<Value> {
+export class TableView<Value> {
   readonly changes = new Map<string, Change<Value>>();
   readonly #records = new Map<string, Value>();
   readonly #written = new Set<string>();
