@@ -1,5 +1,6 @@
 /** The rooms that this node is in, which it remembers across restarts. */
 
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
@@ -40,7 +41,7 @@ export class Rooms {
   readonly #dialling = new Map<string, Cancel[]>();
   readonly #memberships: Shelf<Membership>;
   /** Joins and leaves, one at a time. */
-  #changes: Promise<unknown> = Promise.resolve();
+  readonly #inOrder = pLimit(1);
   #default: Room | undefined;
 
   constructor(
@@ -176,12 +177,6 @@ export class Rooms {
 
   close(reason: SocietyError): Promise<unknown> {
     return this.#inOrder(() => Promise.all(this.all.map((room) => this.#close(room, reason))));
-  }
-
-  #inOrder<T>(change: () => Promise<T>): Promise<T> {
-    const result = this.#changes.then(change);
-    this.#changes = result.catch(() => {});
-    return result;
   }
 
   #newRoom(name: string): Invite {

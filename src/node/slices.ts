@@ -10,7 +10,7 @@ const PIECES_PER_SLICE = 256;
 export async function inSlices<Result>(
   { clock, watch }: Pick<Context, 'clock' | 'watch'>,
   job: Job<Result>,
-  { signal }: CallOptions,
+  { signal }: CallOptions = {},
 ): Promise<Result> {
   for (;;) {
     const until = clock.monotonic() + SLICE_MS;

@@ -1,5 +1,6 @@
 import { mkdir, open, readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import pLimit from 'p-limit';
 import writeFileAtomic from 'write-file-atomic';
 import { z } from 'zod';
 import { messageOf, SocietyError } from '../../errors.js';
@@ -25,16 +26,14 @@ const savedSchema = z.object({
 export type SavedMission = z.output<typeof savedSchema>;
 
 /** Saves land in the order in which they were called, so an older state never replaces a newer one. */
-let lastSave: Promise<unknown> = Promise.resolve();
+const inOrder = pLimit(1);
 
 /** It takes its copy before it first waits, so the file holds one moment of a running mission. */
 export async function writeMissionFile(path: string, saved: SavedMission): Promise<void> {
   const target = resolve(parseInput(pathSchema, { path }).path);
   requireJson(saved.session);
   const text = `${JSON.stringify({ format: FORMAT, version: VERSION, ...saved }, undefined, 2)}\n`;
-  const saving = lastSave.then(() => writeDurably(target, text));
-  lastSave = saving.catch(() => {});
-  await saving.catch((cause) => {
+  await inOrder(writeDurably, target, text).catch((cause) => {
     const message = `Cannot save the mission to ${path} (${messageOf(cause)}). Check the path, space and permissions.`;
     throw new SocietyError('storage_failed', message, { cause });
   });

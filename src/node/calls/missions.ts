@@ -18,8 +18,10 @@ import { type ResearchPolicy, researchPolicyInputSchema } from '../../rules/rese
 import { researchTemplateOf } from '../../rules/research/templates.js';
 import { ONLY } from '../../rules/tables.js';
 import { MISSION_DOC, type MissionDoc } from '../../state/doc.js';
+import { mapping } from '../../verify/job.js';
 import { trustedCircle } from '../context.js';
 import type { Room } from '../room/room.js';
+import { inSlices } from '../slices.js';
 import { missionView } from '../views/mission.js';
 import { type Calls, type Parts, refuseIfPruned, requireFound, roomsMeant } from './calls.js';
 import { deputyWarnings } from './leadership.js';
@@ -203,9 +205,10 @@ export const missionCalls = {
     return steer(node, id, { type: 'window', window: window ?? undefined });
   },
 
-  async listCheckpoints(node, { id }) {
+  async listCheckpoints(node, { id }, options) {
     const { room, doc } = await requireMission(node, id);
     const cycles = [...doc.state.checkpoints.keys()].filter((cycle) => cycle > 0).sort((a, b) => a - b);
-    return cycles.flatMap((cycle) => checkpointOf(doc.state, cycle, room.ledger.blobs) ?? []);
+    const reading = mapping(cycles, (cycle) => checkpointOf(doc.state, cycle, room.ledger.blobs) ?? []);
+    return (await inSlices(node, reading, options)).flat();
   },
 } satisfies Partial<Calls>;

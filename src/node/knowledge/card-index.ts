@@ -7,10 +7,10 @@ import { Catalogue } from '../../rules/knowledge/catalogue.js';
 import type { Contribution } from '../../rules/knowledge/contributions.js';
 import { MissionCards } from '../../rules/knowledge/mission-cards.js';
 import { weightOfVotes } from '../../rules/knowledge/ranking.js';
+import type { Job } from '../../verify/job.js';
 import type { Context } from '../context.js';
+import { inSlices } from '../slices.js';
 import { TextIndex } from './text-index.js';
-
-const SLICE_MS = 20;
 
 export type Update =
   | { readonly agent: string; readonly contribution: Contribution }
@@ -51,27 +51,17 @@ export class CardIndex {
 
   async catchUp({ withText }: { withText: boolean }): Promise<void> {
     await this.#loaded;
-    await this.#inSlices(this.#applyBacklog());
-    if (withText) await this.#inSlices(this.text.catchUp());
+    await inSlices(this.node, this.#applyBacklog());
+    if (withText) await inSlices(this.node, this.text.catchUp());
   }
 
-  *#applyBacklog(): Generator<void> {
+  *#applyBacklog(): Job<void> {
     for (let updates = this.#backlog[0]; updates; updates = this.#backlog[0]) {
       const { done, value: update } = updates.next();
       if (done) this.#backlog.shift();
       else if ('agent' in update) this.catalogue.take(update.agent, update.contribution);
       else this.catalogue.place(update.id, update.card);
       yield;
-    }
-  }
-
-  async #inSlices(work: Iterator<void>): Promise<void> {
-    const { clock, watch } = this.node;
-    for (let since = clock.monotonic(); !work.next().done; ) {
-      if (clock.monotonic() - since < SLICE_MS) continue;
-      // Unlike a bare timer, this wait ends when the node closes.
-      await watch.next('a pause in indexing', { timeoutMs: 0 });
-      since = clock.monotonic();
     }
   }
 }

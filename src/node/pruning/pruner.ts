@@ -1,4 +1,5 @@
 /** Prunes one room. A log goes in one batch, which leaves only its head in sight, and its bulk is swept up afterwards. */
+import pLimit from 'p-limit';
 import type { SocietyError } from '../../errors.js';
 import type { LogId } from '../../protocol/ids.js';
 import type { Context } from '../context.js';
@@ -27,7 +28,7 @@ export interface PruneOutcome {
 export class Pruner {
   readonly sweeper: Sweeper;
   readonly #closing = new AbortController();
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #inOrder = pLimit(1);
 
   constructor(
     private readonly node: Pick<Context, 'store' | 'clock' | 'watch' | 'events'>,
@@ -50,12 +51,6 @@ export class Pruner {
 
   close(reason: SocietyError): void {
     this.#closing.abort(reason);
-  }
-
-  #inOrder<T>(task: () => Promise<T>): Promise<T> {
-    const result = this.#last.then(task);
-    this.#last = result.catch(() => {});
-    return result;
   }
 
   async #prune({ olderThanMs, dryRun, sources, signal }: PruneRequest): Promise<PruneOutcome> {

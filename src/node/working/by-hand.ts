@@ -1,5 +1,6 @@
 /** Steps that a caller takes and answers itself, one call at a time. They are apart from those of `work` handlers. */
 
+import pLimit from 'p-limit';
 import { messageOf, SocietyError } from '../../errors.js';
 import { type Did, shortDid } from '../../identity/did.js';
 import type { HeldStep, ListedStep, Receipt } from '../../operations/shapes.js';
@@ -37,7 +38,7 @@ export class ByHand {
   /** By step ID, of which this agent never holds two. */
   readonly #held = new Map<string, Holding>();
   /** Claims are made one round at a time, or two calls could overshoot together. */
-  #claiming: Promise<unknown> = Promise.resolve();
+  readonly #inOrder = pLimit(1);
   readonly #passedOver = new Set<StepNode>();
   #waiting = 0;
   #lastAskedAt = Number.NEGATIVE_INFINITY;
@@ -154,12 +155,6 @@ export class ByHand {
     const wasKnown = this.takesSteps;
     this.#lastAskedAt = this.node.clock.monotonic();
     if (!wasKnown) for (const room of this.rooms()) room.presence.beat();
-  }
-
-  #inOrder<T>(claims: () => Promise<T>): Promise<T> {
-    const result = this.#claiming.then(claims);
-    this.#claiming = result.catch(() => {});
-    return result;
   }
 
   #places(): Place[] {

@@ -1,4 +1,5 @@
 /** The requests of one process to one service: one at a time, and no faster than the service allows. */
+import pLimit from 'p-limit';
 import { systemClock } from '../../../node/adapters/clock.js';
 
 /** Rejects with the signal's reason as soon as it aborts, and leaves the work to itself. */
@@ -30,13 +31,13 @@ export class HeldTooLong extends Error {
 }
 
 export class Lane {
-  #tail: Promise<unknown> = Promise.resolve();
+  readonly #inOrder = pLimit(1);
   #lastEndedAt = Number.NEGATIVE_INFINITY;
   #heldUntil = Number.NEGATIVE_INFINITY;
 
   /** The interval runs from the end of the last request, since only then has the service surely counted it. */
   run<Value>(intervalMs: number, request: () => Promise<Value>, signal?: AbortSignal): Promise<Value> {
-    const turn = this.#tail.then(async () => {
+    const turn = this.#inOrder(async () => {
       signal?.throwIfAborted();
       const now = systemClock.monotonic();
       if (this.#heldUntil - now > MAX_WAIT_MS) throw new HeldTooLong(this.#heldUntil - now);
@@ -48,7 +49,6 @@ export class Lane {
         this.#lastEndedAt = systemClock.monotonic();
       }
     });
-    this.#tail = turn.catch(() => {});
     return unlessAborted(turn, signal);
   }
 
