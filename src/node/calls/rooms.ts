@@ -86,7 +86,7 @@ export const roomCalls = {
   async leaveRoom(node, input) {
     const room = requireJoined(node, input.room);
     room.isLeaving = true;
-    room.presence.beat();
+    room.heartbeat.beat();
     const releases = node.desk.holdings(room).map((holding) => holding.release('this node left the room'));
     await atMost(node.clock, RELEASE_WAIT_MS, Promise.allSettled(releases));
     await node.rooms.leave(room);

@@ -27,7 +27,7 @@ export const swarmCalls = {
   async getSwarmStatus(node, input) {
     const room = await node.rooms.orDefault(input.room);
     const agents = room.presence
-      .sightings()
+      .sightings(room.heartbeat.offer())
       .map((sighting) => agentView(node, room, sighting))
       .sort((a, b) => (a.did < b.did ? -1 : 1));
     const health = { healthy: 0, late: 0, gone: 0 };

@@ -10,6 +10,7 @@ import { Alarm } from '../timers.js';
 import { describeShutOut } from '../views/diagnosis.js';
 import type { Channel } from './channel.js';
 import { Contacts } from './contacts.js';
+import { Heartbeat, type HeartbeatSource } from './heartbeat.js';
 import { Keyring, type KeyringListener } from './keyring.js';
 import { Members } from './members.js';
 import { Presence, type PresenceListener } from './presence.js';
@@ -17,13 +18,12 @@ import { Presence, type PresenceListener } from './presence.js';
 /** Long enough for a key note to come, and for members under another secret to count as gone. */
 const SHUT_OUT_AFTER_MS = GONE_AFTER_MS + 1_000;
 
-export interface CompanyListener extends PresenceListener, Pick<KeyringListener, 'keep'> {
-  nextBeatCounter(): number;
-}
+export type CompanyListener = PresenceListener & HeartbeatSource & Pick<KeyringListener, 'keep'>;
 
 export class Company {
   readonly keyring: Keyring;
   readonly presence: Presence;
+  readonly heartbeat: Heartbeat;
   readonly members: Members;
   readonly contacts: Contacts;
   /** Unset once it has been given. */
@@ -41,14 +41,13 @@ export class Company {
       keep: listener.keep,
       rekeyed: (next) => this.#rekeyed(next),
       knock: (peer) => {
-        this.presence.greet(peer);
+        this.heartbeat.greet(peer);
         this.#shutOutNotice?.within(SHUT_OUT_AFTER_MS);
       },
     });
-    this.presence = new Presence(node, id, channel, listener.nextBeatCounter, {
-      workload: listener.workload,
+    this.presence = new Presence(node, id, channel, {
       heard: (beat, isNew) => {
-        if (!this.presence.isSelf(beat.by) && (isNew || this.members.isNews(beat))) this.#note(beat);
+        if (!this.presence.isSelf(beat.by)) this.#heardOther(beat, isNew);
         listener.heard(beat, isNew);
       },
       left: (beat) => {
@@ -57,6 +56,7 @@ export class Company {
         listener.left(beat);
       },
     });
+    this.heartbeat = new Heartbeat(node, id, channel, this.presence, listener);
     this.members = new Members(node, node.store.shelf(tagOf(id), 'members'), { keyring: this.keyring, ledger });
     this.contacts = new Contacts(node, this.members, (member) => this.presence.isLive(member));
     this.#shutOutNotice = new Alarm(node.clock, () => {
@@ -79,11 +79,13 @@ export class Company {
   }
 
   leave(): void {
-    this.presence.leave();
+    this.heartbeat.leave();
     this.contacts.close();
   }
 
-  #note(beat: Beat): void {
+  #heardOther(beat: Beat, isNew: boolean): void {
+    if (isNew) this.heartbeat.welcome();
+    else if (!this.members.isNews(beat)) return;
     this.members.heard(beat);
     this.contacts.reconsider();
   }
@@ -96,7 +98,7 @@ export class Company {
     for (const agent of [...presence.members()].map(({ by }) => by).filter(isOut)) presence.forget(agent);
     this.contacts.reconsider();
     // Whoever hears it under the new secret, and is no neighbour yet, answers with a greeting.
-    presence.beat();
+    this.heartbeat.beat();
     this.node.events.emit({ type: 'room', room_id: key.id, name: key.name, status: 'rekeyed' });
   }
 }

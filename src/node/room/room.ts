@@ -25,9 +25,10 @@ import { Timers } from '../timers.js';
 import { BlobExchange } from './blob-exchange.js';
 import { Channel, type ChannelListener } from './channel.js';
 import { Company } from './company.js';
+import type { Heartbeat, Workload } from './heartbeat.js';
 import { Outbox } from './outbox.js';
 import { OwnDoc } from './own-doc.js';
-import type { Presence, Workload } from './presence.js';
+import type { Presence } from './presence.js';
 import { answerQuery } from './queries.js';
 import { Quotas } from './quotas.js';
 import { Replicator } from './replicator.js';
@@ -61,6 +62,7 @@ export class Room {
   readonly channel: Channel;
   readonly company: Company;
   readonly presence: Presence;
+  readonly heartbeat: Heartbeat;
   readonly exchange: BlobExchange;
   readonly scribe: Scribe;
   readonly sync: Sync;
@@ -130,6 +132,7 @@ export class Room {
     this.channel = channel;
     this.company = company;
     this.presence = presence;
+    this.heartbeat = company.heartbeat;
     this.exchange = exchange;
     this.scribe = scribe;
     this.ownDoc = ownDoc;
@@ -192,7 +195,7 @@ export class Room {
     this.#takeUp();
     for (const log of new Set([...[...this.ledger.liveDocs()].map((doc) => doc.log), ...this.ledger.logs.tails.logs]))
       this.#attendTo(log);
-    this.presence.beat();
+    this.heartbeat.beat();
     this.shared.network.subscribe(this.channel.topic);
     this.company.contacts.reconsider();
     if (!hasHadMembers) this.#endGrace();
@@ -202,7 +205,7 @@ export class Room {
 
   /** A peer has connected, or reconnected. If it is a member it will answer in kind. */
   greet(peer: Did): void {
-    this.presence.greet(peer);
+    this.heartbeat.greet(peer);
     if (this.channel.neighbours.has(peer)) this.#catchUpWith(peer);
   }
 
@@ -247,7 +250,7 @@ export class Room {
 
   #met(neighbour: Did): void {
     this.listener.met(this);
-    this.presence.greet(neighbour);
+    this.heartbeat.greet(neighbour);
     this.#catchUpWith(neighbour);
     this.company.keyring.learnRollFrom(neighbour);
   }
@@ -263,7 +266,7 @@ export class Room {
     switch (message.type) {
       case 'beat':
         // The greetings on connecting may have been lost, and only neighbours sync.
-        if (this.presence.receive(message.beat) && !this.channel.neighbours.has(from)) this.presence.greet(from);
+        if (this.presence.receive(message.beat) && !this.channel.neighbours.has(from)) this.heartbeat.greet(from);
         break;
       case 'acts':
         this.#takeActs(message.acts);

@@ -154,7 +154,7 @@ export class ByHand {
   #showInterest(): void {
     const wasKnown = this.takesSteps;
     this.#lastAskedAt = this.node.clock.monotonic();
-    if (!wasKnown) for (const room of this.rooms()) room.presence.beat();
+    if (!wasKnown) for (const room of this.rooms()) room.heartbeat.beat();
   }
 
   #places(): Place[] {

@@ -7,7 +7,7 @@ import { missingCapabilities } from '../../rules/swarm/eligibility.js';
 import { BEAT_INTERVAL_MS } from '../../rules/swarm/health.js';
 import type { ChainDoc } from '../../state/doc.js';
 import { type Context, isTrusted } from '../context.js';
-import type { Workload } from '../room/presence.js';
+import type { Workload } from '../room/heartbeat.js';
 import type { Room } from '../room/room.js';
 import { MIN_LEASE_MS } from '../settings.js';
 import { Alarm } from '../timers.js';
@@ -98,16 +98,16 @@ export class Desk {
       this.listener.ended(ended);
     });
     this.#holdings.set(holdingKey(holding.ref), holding);
-    room.presence.beatWithin(beatIntervalOf(doc));
+    room.heartbeat.beatWithin(beatIntervalOf(doc));
     if (this.cap) {
       this.cap.spend();
-      for (const { presence } of this.#rooms) presence.offerAtMost(this.cap.left);
+      for (const { heartbeat } of this.#rooms) heartbeat.offerAtMost(this.cap.left);
     }
     return holding;
   }
 
   #resume(): void {
-    for (const { presence } of this.#rooms) presence.beatWithin(0);
+    for (const { heartbeat } of this.#rooms) heartbeat.beatWithin(0);
     this.node.watch.changed(OPEN_STEPS);
   }
 

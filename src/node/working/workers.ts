@@ -47,7 +47,7 @@ export class Workers {
     const lane: Lane = { handler, concurrency, running: new Set() };
     this.#lanes.add(lane);
     for (const room of this.rooms()) {
-      room.presence.beat();
+      room.heartbeat.beat();
       this.claimIn(room);
     }
     return { stop: () => this.#stop(lane) };
@@ -114,7 +114,7 @@ export class Workers {
     } finally {
       holding.end();
       lane.running.delete(holding);
-      if (this.#owesBeat) for (const room of this.rooms()) room.presence.beatWithin(0);
+      if (this.#owesBeat) for (const room of this.rooms()) room.heartbeat.beatWithin(0);
       this.#owesBeat = false;
     }
   }
@@ -122,7 +122,7 @@ export class Workers {
   async #stop(lane: Lane): Promise<void> {
     if (!this.#lanes.delete(lane)) return;
     // The beat goes first, so that the leaders do not grant the released steps straight back.
-    for (const room of this.rooms()) room.presence.beat();
+    for (const room of this.rooms()) room.heartbeat.beat();
     const releases = [...lane.running]
       .filter(({ signal }) => !signal.aborted)
       .map((holding) => holding.release('its worker was stopped'));
