@@ -7,21 +7,8 @@ import { commandRunner, QUICK_RUNS_BEFORE_LAUNCHER } from '../../src/agents/laun
 import { promptOf } from '../../src/agents/prompt.js';
 import type { HeldStep } from '../../src/operations/shapes.js';
 import { isRunning, PATIENTLY, tempFolder } from '../support/daemon.js';
+import { STEP } from '../support/held-step.js';
 
-const STEP: HeldStep = {
-  chain_id: 'chain_1',
-  room_id: 'room_1',
-  step_id: 'draft',
-  kind: 'task',
-  goal: 'Write the notes',
-  description: 'Draft them',
-  leader: 'did:society:leader',
-  attempt: 1,
-  idempotency_key: 'key',
-  timeout_ms: 1_000,
-  inputs: [],
-  feedback: [],
-};
 const block = (json: unknown): string => `\`\`\`json\n${JSON.stringify(json)}\n\`\`\``;
 
 function run(command: string, fields: Partial<HeldStep> = {}, signal = new AbortController().signal) {

@@ -11,8 +11,8 @@ import { type SignedKind, signOne } from '../../src/protocol/signed.js';
 import { ownCardId } from '../../src/rules/knowledge/cards.js';
 import { readFindings } from '../../src/rules/knowledge/findings.js';
 import { verifyExport } from '../../src/verify/export.js';
+import { CHAIN_HEADER, type Row, type Scene, updateOf, withMallory } from '../support/mallory.js';
 import { agreeable, task } from '../support/sim.js';
-import { CHAIN_HEADER, type Row, type Scene, updateOf, withMallory } from './mallory.js';
 import { damaged, warped } from './mutations.js';
 
 const seed = Number(process.env.FUZZ_SEED ?? 1);

@@ -3,8 +3,8 @@ import { expect, test, vi } from 'vitest';
 import { hashOf } from '../../src/protocol/codec.js';
 import { blobRefOf } from '../../src/protocol/content.js';
 import { BOUNDS } from '../../src/protocol/limits.js';
+import { CHAIN_HEADER, type Scene, updateOf, withMallory } from '../support/mallory.js';
 import { agreeable, task } from '../support/sim.js';
-import { CHAIN_HEADER, type Scene, updateOf, withMallory } from './mallory.js';
 
 // Scaled down, since passing the real ones takes gigabytes.
 vi.mock('../../src/protocol/limits.js', async (original) => {

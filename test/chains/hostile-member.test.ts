@@ -1,70 +1,26 @@
 /** A member who holds the room's secret and misbehaves. It changes nothing and stops nothing. */
 
 import { expect, test } from 'vitest';
-import * as Y from 'yjs';
-import { encode, hashOf } from '../../src/protocol/codec.js';
+import { hashOf } from '../../src/protocol/codec.js';
 import { blobRefOf } from '../../src/protocol/content.js';
 import { idOf } from '../../src/protocol/ids.js';
-import { openRoomKey, Seal, tagOf, topicOf } from '../../src/protocol/room.js';
-import { signOne } from '../../src/protocol/signed.js';
-import { agreeable, lab, task } from '../support/sim.js';
+import { CHAIN_HEADER, updateOf, withMallory } from '../support/mallory.js';
+import { agreeable, task } from '../support/sim.js';
 
-async function withMallory() {
-  const room = await lab({ a: {}, b: {} });
-  const { world, a, b } = room;
-  const mallory = world.machine('mallory');
-  const { network, entropy } = mallory.boot();
-  const topic = topicOf(tagOf('lab'));
-  const overheard: Uint8Array[] = [];
-  await network.start({
-    subscribed() {},
-    disconnected() {},
-    direct() {},
-    gossip: (_via, _topic, frame) => overheard.push(frame),
-  });
-  network.subscribe(topic);
-  for (const host of [a, b]) network.keepConnected(host.address);
-  await world.advance(1_000);
-
-  const warnings: string[] = [];
-  for (const { client } of [a, b])
-    client.on('notice', ({ level, message }) => level !== 'info' && warnings.push(message));
-  const seal = new Seal(openRoomKey('lab'));
-  const publish = async (frame: Uint8Array) => {
-    network.publish(topic, frame);
-    await world.advance(100);
-  };
-  return {
-    ...room,
-    mallory,
-    overheard,
-    warnings,
-    publish,
-    seal,
-    say: (message: unknown) => publish(seal.close(encode({ message }), '', entropy.bytes(12))),
-    sign: (kind: 'act' | 'commit' | 'refusal', body: object, signer = mallory) =>
-      signOne(signer.identity, kind, 'lab', encode(body)),
-    act: (log: string, intent: object, more = {}) => ({
-      v: 1,
-      room: 'lab',
-      log,
-      doc: 'main',
-      by: mallory.did,
-      nonce: entropy.bytes(12),
-      intent,
-      ...more,
-    }),
-  };
-}
-
-function updateOf(table: string, key: string, value: unknown) {
-  const doc = new Y.Doc();
-  doc.getMap(table).set(key, value);
-  return Y.encodeStateAsUpdate(doc);
+/** Whatever Mallory sends is given time to arrive. */
+async function scene() {
+  const room = await withMallory({ a: {}, b: {} });
+  const arriving =
+    <Sent>(send: (sent: Sent) => void) =>
+    (sent: Sent) => {
+      send(sent);
+      return room.world.advance(100);
+    };
+  return { ...room, say: arriving(room.gossip), publish: arriving(room.publish) };
 }
 
 test('Attributable: forged, misdirected, oversized and malformed acts change nothing', async () => {
-  const { a, b, run, summon, ended, say, sign, act, warnings } = await withMallory();
+  const { a, b, run, summon, ended, say, sign, act, warnings } = await scene();
   const id = await summon([task('t')]);
   await run(b.client.claimStep('t'));
   const before = await run(a.client.auditLog(id));
@@ -97,10 +53,10 @@ test('Attributable: forged, misdirected, oversized and malformed acts change not
 });
 
 test("a commit to another leader's log changes nothing", async () => {
-  const { a, b, run, summon, get, say, sign, mallory, warnings } = await withMallory();
+  const { a, b, run, summon, get, say, sign, mallory, warnings } = await scene();
   const id = await summon([task('t')]);
   const [{ commit: prev }] = await run(a.client.auditLog(id));
-  const updates = [{ doc: 'main', update: updateOf('progress', 'only', { status: 'completed' }) }];
+  const updates = [{ doc: 'main', update: updateOf([['progress', 'only', { status: 'completed' }]]) }];
   for (const by of [mallory.did, a.did]) {
     for (const seq of [1, 5]) {
       await say({
@@ -115,32 +71,24 @@ test("a commit to another leader's log changes nothing", async () => {
   expect(warnings).toEqual([]);
 });
 
-const header = {
-  goal: 'g',
-  plan: '[{"step_id":"t","description":"d"}]',
-  allow_self_review: false,
-  on_max_retries: 'abort',
-  lease_ms: 1,
-  created_at: 0,
-};
-
 test.each([
   ['a corrupt update', Uint8Array.of(1, 200, 200, 3)],
-  ['a record of the wrong shape', updateOf('steps', 't', { status: 'glorious' })],
+  ['a record of the wrong shape', updateOf([['steps', 't', { status: 'glorious' }]])],
   [
     'a memo that did not come with it',
-    updateOf('results', '1:t', { act: hashOf(''), memo: blobRefOf(Uint8Array.of(1)), artifacts: [] }),
+    updateOf([['results', '1:t', { act: hashOf(''), memo: blobRefOf(Uint8Array.of(1)), artifacts: [] }]]),
   ],
-  ['a step that is not in the plan', updateOf('steps', 'ghost', { status: 'pending', grant: 0, attempts: 0 })],
+  ['a step that is not in the plan', updateOf([['steps', 'ghost', { status: 'pending', grant: 0, attempts: 0 }]])],
 ])('a log with %s is set aside and reported, and every other carries on', async (_, update) => {
-  const { a, b, run, summon, get, ended, say, sign, mallory, warnings } = await withMallory();
+  const { a, b, run, summon, get, ended, say, sign, mallory, warnings } = await scene();
+  const header = { ...CHAIN_HEADER, plan: '[{"step_id":"t","description":"d"}]' };
   const common = { v: 1, room: 'lab', by: mallory.did, term: 0, time: 0, acts: [], blobs: [] };
   const charter = { kind: 'chain', nonce: new Uint8Array(), voters: [], approvers: [], gates: [] };
   const first = sign('commit', {
     ...common,
     seq: 0,
     charter,
-    updates: [{ doc: 'main', update: updateOf('header', 'only', header) }],
+    updates: [{ doc: 'main', update: updateOf([['header', 'only', header]], 2) }],
   });
   const log = idOf('chain', hashOf(first.body));
   await say({
@@ -160,12 +108,13 @@ test.each([
 });
 
 test('junk, and every frame overheard played again, stops nothing and keeps no lease alive', async () => {
-  const { a, b, world, run, summon, get, say, publish, seal, overheard, warnings } = await withMallory();
+  const { a, b, world, run, summon, get, say, publish, seal, frames: overheard, warnings } = await scene();
   const id = await summon([task('t')]);
   await run(b.client.claimStep('t'));
   await world.advance(4_000);
   b.crash();
   const frames = [...overheard];
+  expect(frames.length).toBeGreaterThan(2);
   for (const message of [
     null,
     7,

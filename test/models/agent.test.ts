@@ -6,7 +6,8 @@ import { outcomeOf } from '../../src/agents/models/outcome.js';
 import { promptOf } from '../../src/agents/prompt.js';
 import { type HeldStep, type ModelAgentOptions, modelAgent } from '../../src/index.js';
 import { PATIENTLY } from '../support/daemon.js';
-import { block, competent, KEY, refusal, STEP, serveModel, startNode, TOKENS } from './server.js';
+import { STEP } from '../support/held-step.js';
+import { block, competent, KEY, refusal, serveModel, startNode, TOKENS } from './server.js';
 
 const AT_ONCE = { 'retry-after': '0' };
 

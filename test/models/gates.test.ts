@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { outcomeOf } from '../../src/agents/models/outcome.js';
 import { type HeldStep, Mission, type ModelAgentOptions, modelAgent } from '../../src/index.js';
 import { fail, modelSaying, recorder, step } from '../mission-class/support.js';
-import { block, STEP, serveModel } from './server.js';
+import { STEP } from '../support/held-step.js';
+import { block, serveModel } from './server.js';
 
 test('the approval of one tool does not let a retry run another', async () => {
   await serveModel([{ calls: [['post', { id: 1 }]] }, ' ', ' ', { calls: [['wipe', { id: 1 }]] }, 'Done.']);

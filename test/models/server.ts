@@ -6,7 +6,6 @@ import { text } from 'node:stream/consumers';
 import { onTestFinished, vi } from 'vitest';
 import { resolveModel } from '../../src/agents/models/resolve.js';
 import { createNode, type NodeOptions } from '../../src/index.js';
-import type { HeldStep } from '../../src/operations/shapes.js';
 
 export const KEY = 'sk-test-0123456789abcdef';
 /** What every answer reports: 100 in and 20 out. */
@@ -109,21 +108,6 @@ export async function startNode(options?: NodeOptions) {
   onTestFinished(() => node.close());
   return node;
 }
-
-export const STEP: HeldStep = {
-  chain_id: 'chain_1',
-  room_id: 'room_1',
-  step_id: 'draft',
-  kind: 'task',
-  goal: 'Write the notes',
-  description: 'Draft them',
-  leader: 'did:society:leader',
-  attempt: 1,
-  idempotency_key: 'key',
-  timeout_ms: 60_000,
-  inputs: [],
-  feedback: [],
-};
 
 export const REVIEWED_PLAN = {
   steps: [

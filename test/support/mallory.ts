@@ -6,7 +6,7 @@ import { envelopeSchema, type Message } from '../../src/protocol/messages.js';
 import { openRoomKey, Seal, tagOf, topicOf } from '../../src/protocol/room.js';
 import { type SignedKind, signOne } from '../../src/protocol/signed.js';
 import type { Host, HostSettings } from '../sim/world.js';
-import { lab } from '../support/sim.js';
+import { lab } from './sim.js';
 
 export type Row = [table: string, key: string, value: unknown];
 
@@ -37,6 +37,7 @@ export async function withMallory(hosts: Record<string, HostSettings>) {
   const seal = new Seal(openRoomKey('lab'));
   const received: Message[] = [];
   const overheard: Message[] = [];
+  const frames: Uint8Array[] = [];
   const keep = (list: Message[], frame: Uint8Array, route: string) => {
     const envelope = decode(envelopeSchema, seal.open(frame, route) as Uint8Array);
     if (envelope) list.push(envelope.message);
@@ -45,7 +46,10 @@ export async function withMallory(hosts: Record<string, HostSettings>) {
     subscribed() {},
     disconnected() {},
     direct: (from, frame) => keep(received, frame, from + mallory.did),
-    gossip: (_via, _topic, frame) => keep(overheard, frame, ''),
+    gossip(_via, _topic, frame) {
+      frames.push(frame);
+      keep(overheard, frame, '');
+    },
   });
   network.subscribe(topic);
   network.keepConnected(target.address);
@@ -74,6 +78,9 @@ export async function withMallory(hosts: Record<string, HostSettings>) {
     mallory,
     received,
     overheard,
+    /** What it overheard, still sealed. */
+    frames,
+    seal,
     warnings,
     sign,
     commit,
@@ -81,7 +88,7 @@ export async function withMallory(hosts: Record<string, HostSettings>) {
     publish: (frame: Uint8Array) => network.publish(topic, frame),
     gossip: (message: unknown, relay?: object) => network.publish(topic, frameOf(encode({ message, relay }))),
     tell: (message: unknown) => network.send(target.did, frameOf(encode({ message }), mallory.did + target.did)),
-    act: (log: string, intent: object) => ({
+    act: (log: string, intent: object, more = {}) => ({
       v: 1,
       room: 'lab',
       log,
@@ -89,6 +96,7 @@ export async function withMallory(hosts: Record<string, HostSettings>) {
       by: mallory.did,
       nonce: entropy.bytes(12),
       intent,
+      ...more,
     }),
     beat: (counter: number, by = mallory.did) => ({
       by,
