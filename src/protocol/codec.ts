@@ -50,10 +50,26 @@ export function decode<T>(schema: z.ZodType<T>, bytes: Uint8Array): T | undefine
   }
 }
 
+/**
+ * Reads a record that a later release may have written. Records share parts with inputs, whose schemas refuse a field
+ * that they do not know, and here such a field is only dropped.
+ */
+export function parseRecord<T>(schema: z.ZodType<T>, record: unknown): z.ZodSafeParseResult<T> {
+  const parsed = schema.safeParse(record);
+  const unknown = parsed.error?.issues.filter((issue) => issue.code === 'unrecognized_keys') ?? [];
+  if (unknown.length === 0) return parsed;
+  const known = structuredClone(record);
+  for (const { path, keys } of unknown) {
+    const holder = path.reduce((value, key) => Object(value)[key], known);
+    for (const key of keys) Reflect.deleteProperty(Object(holder), key);
+  }
+  return schema.safeParse(known);
+}
+
 /** For JSON from anyone else. Never throws. */
 export function decodeJson<T>(schema: z.ZodType<T>, text: string): T | undefined {
   try {
-    return schema.safeParse(JSON.parse(text)).data;
+    return parseRecord(schema, JSON.parse(text)).data;
   } catch {
     return undefined;
   }

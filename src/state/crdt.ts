@@ -1,6 +1,6 @@
 import * as Y from 'yjs';
 import type { z } from 'zod';
-import { compiled } from '../protocol/codec.js';
+import { compiled, parseRecord } from '../protocol/codec.js';
 import type { Change, Tables } from '../rules/tables.js';
 
 function isJsonRecord(value: unknown): value is object {
@@ -93,7 +93,9 @@ export class Crdt {
 
   #recordAt(table: string, key: string | null): Change {
     const parsed =
-      key === null ? undefined : compiled(this.tables[table] as z.ZodType).safeParse(this.#doc.getMap(table).get(key));
+      key === null
+        ? undefined
+        : parseRecord(compiled(this.tables[table] as z.ZodType), this.#doc.getMap(table).get(key));
     if (key === null || !parsed?.success) throw new Error(`a record in the table "${table}" has the wrong shape`);
     return { table, key, value: parsed.data };
   }

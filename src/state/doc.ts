@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { compiled } from '../protocol/codec.js';
+import { compiled, parseRecord } from '../protocol/codec.js';
 import type { Charter } from '../protocol/commit.js';
 import { attachmentsOf, type BlobRef } from '../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC } from '../protocol/ids.js';
@@ -43,7 +43,7 @@ export const CHAIN_DOC: DocType<ChainState> = {
   blank({ id, charter, blobs }, records, twin) {
     const header = (records as ChainChange[]).find((record) => record.table === 'header')?.value;
     if (header && twin) return new ChainState(id, charter, header, twin.graph);
-    const plan = header && compiled(storedPlanSchema).safeParse(JSON.parse(blobs.text(header.plan))).data;
+    const plan = header && parseRecord(compiled(storedPlanSchema), JSON.parse(blobs.text(header.plan))).data;
     if (!header || !plan) throw new Error('the chain has no readable plan');
     return new ChainState(id, charter, header, linkSteps(plan));
   },

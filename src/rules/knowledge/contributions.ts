@@ -1,5 +1,6 @@
 /** What an agent adds to the pool through its own doc: cards, links, votes and retractions. */
 import { z } from 'zod';
+import { decodeJson } from '../../protocol/codec.js';
 import { timeSchema } from '../../protocol/commit.js';
 import type { AgentChange, AgentState } from '../agent/state.js';
 import {
@@ -41,12 +42,8 @@ const storedCardSchema = z.object({ ...cardFieldsShape, created_at: timeSchema }
 /** The card, if it is well formed and the ID is its own. Never throws. */
 export function readCard(author: string, id: string, json: string): WrittenCard | undefined {
   if (id !== ownCardId(author, json)) return undefined;
-  try {
-    const fields = storedCardSchema.safeParse(JSON.parse(json)).data;
-    return fields && { ...fields, id, author };
-  } catch {
-    return undefined;
-  }
+  const fields = decodeJson(storedCardSchema, json);
+  return fields && { ...fields, id, author };
 }
 
 export const linkKey = ({ from, type, to }: Omit<Link, 'by'>): string => `${from} ${type} ${to}`;

@@ -1,5 +1,6 @@
 /** What a step's result can teach, beyond its memo. None of it counts until the result is accepted. */
 import { z } from 'zod';
+import { decodeJson } from '../../protocol/codec.js';
 import { planStepSchema } from '../chain/plan.js';
 import { cardInputSchema } from './cards.js';
 import { hypothesisReportSchema, MAX_HYPOTHESES } from './hypotheses.js';
@@ -30,9 +31,5 @@ export type Findings = z.output<typeof findingsSchema>;
 
 /** For JSON from anyone. Never throws. */
 export function readFindings(json: string): Findings | undefined {
-  try {
-    return findingsSchema.safeParse(JSON.parse(json)).data;
-  } catch {
-    return undefined;
-  }
+  return decodeJson(findingsSchema, json);
 }
