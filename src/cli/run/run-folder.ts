@@ -1,13 +1,16 @@
 /** Each run keeps its agents' homes in a folder of its own, named for its plan and then for when it began. */
-import { hash } from 'node:crypto';
 import { mkdir, mkdtemp, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SocietyError } from '../../errors.js';
+import { encode, hashOf } from '../../protocol/codec.js';
 import type { Plan } from '../plan/plan-file.js';
 
-/** The same plan in another folder is other work, so its finished steps must not be resumed here. */
+/**
+ * The same plan in another folder is other work, so its finished steps must not be resumed here. DAG-CBOR sorts keys,
+ * so a later release finds the folder in whatever order it declares a plan's fields.
+ */
 function prefixOf(plan: Plan, cwd: string): string {
-  return `${hash('sha256', JSON.stringify([plan, cwd])).slice(0, 12)}-`;
+  return `${hashOf(encode([plan, cwd])).slice(0, 12)}-`;
 }
 
 export async function newRunFolder(home: string, plan: Plan, cwd: string): Promise<string> {
