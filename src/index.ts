@@ -1,3 +1,4 @@
+/** The public surface. Every name here is kept working in every later release: see `docs/compatibility.md`. */
 export { Mission } from './agents/mission/mission.js';
 export type {
   Approver,
@@ -10,15 +11,24 @@ export type {
   StallAction,
   StallPolicy,
 } from './agents/mission/options.js';
+export type { Session } from './agents/mission/session.js';
 export type { MissionAuditRecord, MissionStatus, MissionStep, MissionStepStatus } from './agents/mission/state.js';
 export { type ModelAgentOptions, modelAgent } from './agents/models/agent.js';
 export type { ModelSettings } from './agents/models/settings.js';
 export type { ModelTool, ModelTools } from './agents/models/tools.js';
-export { connect } from './api/connect.js';
+export { type ConnectOptions, connect } from './api/connect.js';
 export { type ErrorCode, SocietyError } from './errors.js';
 export type { SocietyClient } from './operations/client.js';
 export type { CallOptions, WorkContext, Worker, WorkHandler, WorkOptions, WorkOutcome } from './operations/engine.js';
 export type { MissionInfo } from './operations/missions.js';
+export type {
+  CardInput,
+  CardQuery,
+  ChainSpec,
+  MissionSpec,
+  MissionWindow,
+  Template,
+} from './operations/named-types.js';
 export type { PruneReport } from './operations/pruning.js';
 export type { Diagnosis, Member } from './operations/rooms.js';
 export type {
@@ -51,5 +61,6 @@ export type { LookupOptions, SearchRequest, Source, SourceRecord } from './resea
 export type { ResearchOptions } from './research/team-settings.js';
 export type { PlanStepInput } from './rules/chain/plan.js';
 export type { Card } from './rules/knowledge/cards.js';
+export type { Hypothesis } from './rules/knowledge/hypotheses.js';
 export type { Checkpoint } from './rules/mission/checkpoint.js';
 export type { ResearchPolicy, SourceName } from './rules/research/policy.js';
