@@ -5,25 +5,18 @@
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { build } from 'esbuild';
+import { writeLicences } from './build-licences.js';
 
 const OUT = 'dist/bundle';
-/** Those that every short command needs. The rest, libp2p and the model SDKs among them, stay npm's to update. */
-const INLINED = new Set([
-  '@ipld/dag-cbor',
-  '@noble/ed25519',
-  'commander',
-  'croner',
-  'eventsource-parser',
-  'multiformats',
-  'quick-lru',
-  'string-width',
-  'temporal-polyfill',
-  'zod',
-]);
 /** A daemon that is running may yet import a chunk of the build that it started from. */
 const STALE_AFTER_MS = 3_600_000;
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+/**
+ * Dependencies, such as libp2p and the model SDKs, stay npm's to update. The small packages that every short command
+ * needs are dev dependencies, and so are inlined. Zod is both, because the declarations name its types.
+ */
+const external = Object.keys(dependencies).filter((name) => name !== 'zod');
 
 const ownModules = {
   name: 'own-modules',
@@ -66,13 +59,15 @@ const shared = {
 
 const builds = await Promise.all([
   build({ ...shared, entryPoints: ['temporal-polyfill'], outfile: `${OUT}/temporal.cjs`, format: 'cjs' }),
+  // On its own, because shared chunks would bring in more than a process that exists to be small can afford.
+  build({ ...shared, entryPoints: ['dist/agents/launcher-main.js'], outdir: OUT, format: 'esm' }),
   build({
     ...shared,
     entryPoints: { cli: 'dist/cli/main.js', index: 'dist/index.js' },
     outdir: OUT,
     splitting: true,
     format: 'esm',
-    external: Object.keys(dependencies).filter((name) => !INLINED.has(name)),
+    external,
     plugins: [temporalOnFirstUse, ownModules],
     // Commander is CommonJS.
     banner: {
@@ -80,24 +75,14 @@ const builds = await Promise.all([
     },
   }),
 ]);
-const written = new Set(builds.flatMap(({ metafile }) => Object.keys(metafile.outputs)));
+const metafiles = builds.map(({ metafile }) => metafile);
+writeLicences(OUT, metafiles);
 
-for (const name of readdirSync(OUT)) {
-  const path = join(OUT, name);
+const written = new Set(metafiles.flatMap(({ outputs }) => Object.keys(outputs)));
+const stale = readdirSync(OUT).filter((name) => /\.c?js$/.test(name) && !written.has(`${OUT}/${name}`));
+// Those that are kept for now must not be packed.
+writeFileSync(join(OUT, '.npmignore'), stale.join('\n'));
+for (const path of stale.map((name) => join(OUT, name))) {
   const writtenAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  if (!written.has(`${OUT}/${name}`) && Date.now() - writtenAt > STALE_AFTER_MS) rmSync(path, { force: true });
+  if (Date.now() - writtenAt > STALE_AFTER_MS) rmSync(path, { force: true });
 }
-
-const packages = new Set(
-  builds.flatMap(({ metafile }) =>
-    Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
-  ),
-);
-const licences = [...packages].sort().map((folder) => {
-  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-  const files = readdirSync(folder).filter((file) => /^licen[sc]e/i.test(file));
-  return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(join(folder, file), 'utf8'))].join(
-    '\n\n',
-  );
-});
-writeFileSync(join(OUT, 'LICENCES.txt'), licences.join('\n\n'));

@@ -5,7 +5,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { type CommandOptions, runCommand } from './run-command.js';
 
-const MAIN = new URL('../../dist/agents/launcher-main.js', import.meta.url);
+const MAIN = new URL('../../dist/bundle/launcher-main.js', import.meta.url);
 const QUICK_MS = 500;
 /** About as many as repay the start of a process. */
 export const QUICK_RUNS_BEFORE_LAUNCHER = 20;
