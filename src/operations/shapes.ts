@@ -87,6 +87,7 @@ export const stepSchema = z.object({
     z.object({
       agent: z.string(),
       outcome: z.enum(ATTEMPT_OUTCOMES),
+      decision: z.enum(DECISIONS).optional().describe("A review's verdict. Its outcome is accepted whatever that was."),
       started_at: epochMs,
       ended_at: epochMs.optional(),
       detail: z.string().optional().describe("The error, or the reviewer's feedback."),

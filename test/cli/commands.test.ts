@@ -47,7 +47,7 @@ test('a chain is summoned, worked by hand, shown, exported and verified', async 
   expect(JSON.parse(await succeed('step', 'claim', '--json'))).toMatchObject({ step_id: 'draft', attempt: 2 });
   await succeed('step', 'submit', 'draft', '--memo', 'The \x1b[31mnotes');
   await daemon.client.claimStep('check');
-  await succeed('step', 'review', 'check', 'approve');
+  expect(await succeed('step', 'review', 'check', 'approve')).toBe('Verdict recorded: approve.\n');
 
   const [list, shown, log, json, exported] = await Promise.all([
     succeed('chain', 'list', '--status', 'completed'),
@@ -116,6 +116,8 @@ test('bad usage exits with 2, and a failure with 1', async () => {
       cli(empty, 'start', '--concurrency', '2'),
       cli(empty, 'run', 'missing.yaml', '--exec', 'cat'),
       cli(empty, 'run', 'a goal'),
+      cli(empty, 'run', 'a goal', '--exec', 'cat', '--template', 'bug-fix'),
+      cli(empty, 'mission', 'create', 'a goal', '--approver', 'ben'),
       cli(empty, 'peers', '--nope'),
       cli(empty, 'status'),
       cli(daemon.home, 'chain', 'show', 'zzz'),
@@ -124,6 +126,8 @@ test('bad usage exits with 2, and a failure with 1', async () => {
     oneLineFailure(2, /--exec/),
     oneLineFailure(2, /no such file/),
     oneLineFailure(2, /Add --exec/),
+    oneLineFailure(2, /use one of .*bug_fix/),
+    oneLineFailure(2, /society-node peers/),
     oneLineFailure(2, /--nope/),
     oneLineFailure(1, /society-node start/),
     oneLineFailure(1, /chain list/),

@@ -82,7 +82,7 @@ test('three cycles build on each other, wait for an approver elsewhere, and outl
   expect(shown.stdout).toMatch(/asks to publish[\s\S]*│ survey 1\n.*fact 1/);
   expect(refused).toMatchObject({ code: 1, stdout: '' });
   expect(runsOf(1)).toEqual(['index', 'survey']);
-  expect(await cli(approver.home, 'approve', prefix)).toMatchObject({ code: 0, stdout: 'Accepted.\n' });
+  expect(await cli(approver.home, 'approve', prefix)).toMatchObject({ code: 0, stdout: 'Approved.\n' });
 
   // The leader dies with one step done, one running and one at its gate. The running one ends while it is away.
   const second = await openRequest(2);

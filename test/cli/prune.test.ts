@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { readdirSync, statSync } from 'node:fs';
+import { mkdirSync, readdirSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { cli, startDaemon } from '../support/daemon.js';
+import { announce, ensureToken } from '../../src/api/home-files.js';
+import { cli, startDaemon, tempFolder } from '../support/daemon.js';
 
 function storeBytes(home: string): number {
   const store = join(home, 'store');
@@ -32,3 +33,18 @@ it('prunes from the command line, and gives the space back', async () => {
   expect(storeBytes(home)).toBeLessThan(before / 10);
   expect((await cli(home, 'chain', 'show', chain_id)).stderr).toMatch(/was pruned from this node/);
 }, 60_000);
+
+it('prunes old runs with no daemon, and spares recent ones, running ones and folders that are no run', async () => {
+  const home = tempFolder();
+  const [old, recent, running] = ['aaaaaa', 'bbbbbb', 'cccccc'].map((end) => `0123456789ab-1-${end}`);
+  for (const name of [old, recent, running, 'mine']) {
+    const agent = join(home, 'runs', name, 'agent-1');
+    mkdirSync(agent, { recursive: true });
+    if (name === running) await Promise.all([ensureToken(agent), announce(agent, 'http://127.0.0.1:1')]);
+    if (name !== recent) utimesSync(agent, 1, 1);
+    utimesSync(join(agent, '..'), 1, 1);
+  }
+  expect((await cli(home, 'prune', '--dry-run')).stdout).toBe('Would remove what was kept of 1 run.\n');
+  expect((await cli(home, 'prune')).stdout).toBe('Removed what was kept of 1 run.\n');
+  expect(readdirSync(join(home, 'runs')).sort()).toEqual([recent, running, 'mine']);
+});

@@ -61,7 +61,7 @@ test('a run that failed, and then lacked an approval, resumes without redoing fi
   expect(await run('--agents', '1').finished).toEqual({
     code: 1,
     stdout: '',
-    stderr: expect.stringMatching(/b is broken[\s\S]*--resume/),
+    stderr: expect.stringMatching(/✗ b failed after 1 attempt: .*b is broken[\s\S]*--resume/),
   });
   rmSync(path('fail-b'));
   expect(await run('--agents', '1', '--resume').finished).toMatchObject({

@@ -117,6 +117,7 @@ describe('the page of a chain', { timeout: 120_000 }, () => {
     await page.getByText('Your verdict is recorded.').waitFor();
     expect((await benDelivers('Dated draft.'))?.feedback.join()).toContain('Add the date.');
 
+    await page.getByRole('list', { name: 'Attempts' }).getByText('asked for a revision').waitFor();
     await press(button(page, 'Take this review'));
     await panel(page).getByText('Dated draft.').waitFor();
     await tabTo(page.getByLabel('Feedback'));

@@ -141,7 +141,7 @@ const neverDone = [task('t', [], { max_retries: 10_000, retry_delay_ms: 10 })];
 test.each([
   [{ maxSteps: 7 }, '7 steps'],
   [{ maxCost: 0.7 }, '$0.7'],
-  [{ maxTokens: 7_000 }, '7000 tokens'],
+  [{ maxTokens: 7_000 }, '7,000 tokens'],
 ])('an agent that never finishes is stopped by %j, and the total survives a restart', async (budget, limit) => {
   const { a, b, create, once, over } = await missionLab({ a: {}, b: {} });
   let runs = 0;
@@ -220,4 +220,11 @@ test('renewing one limit leaves the others counting', async () => {
   await create({ steps: neverDone, budget: { maxSteps: 2, maxCost: 10 } });
   await run(a.client.approve((await asked())[0].id));
   expect((await asked())[0].description).toContain('budget of $10.');
+});
+
+test('a budget of one is worded in the singular', async () => {
+  const { a, create, over } = await missionLab({ a: {} });
+  a.client.work(() => 'done');
+  const id = await create({ policy: 'autonomous', steps: [task('t')], budget: { maxSteps: 1 } });
+  expect((await over(id)).reason).toBe('it has spent its budget of 1 step');
 });

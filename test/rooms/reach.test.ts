@@ -85,6 +85,7 @@ test('Explained: a diagnosis names a member that is out of reach, a lack of trus
     'Cannot reach cyd at /memory/cyd: nothing answers.',
   ]);
   expect(await troubles(world, eve)).toContain('problem shut_out');
+  expect((await run(eve.client.getInvite('lab'))).warnings).toMatchObject([{ code: 'shut_out' }]);
 });
 
 test('two members that cannot connect work through a third, and that is no trouble', async () => {
@@ -96,4 +97,19 @@ test('two members that cannot connect work through a third, and that is no troub
   expect((await ended(id, c)).steps[0].assigned_to).toBe(c.did);
   expect((await world.run(b.client.diagnose())).connections.map(({ did }) => did)).toEqual([a.did]);
   expect(await troubles(world, b)).toEqual([]);
+});
+
+test('what names no room after one was created says that it is for the own room', async () => {
+  const world = new World();
+  const { client } = await world.start('ada', { rooms: [], peers: [] });
+  const work = { goal: 'g', steps: [{ step_id: 't', description: 'd' }] };
+  const warned = async (room?: string) => {
+    const calls = [client.summon({ ...work, room }), client.createMission({ ...work, room }), client.getInvite(room)];
+    const answers = await world.run(Promise.all(calls));
+    return answers.flatMap(({ warnings }) => warnings).filter(({ code }) => code === 'own_room');
+  };
+  expect(await warned()).toEqual([]);
+  await world.run(client.createRoom('lab'));
+  expect(await warned()).toMatchObject(Array(3).fill({ remedy: 'If you meant "lab", name it.' }));
+  expect([...(await warned('lab')), ...(await warned('private'))]).toEqual([]);
 });

@@ -16,6 +16,8 @@ const LOOKS: Record<string, [tone: Tone, mark: string]> = {
   waiting: ['wait', '‖'],
   late: ['wait', '!'],
   revision_requested: ['wait', '↺'],
+  asked_for_a_revision: ['wait', '↺'],
+  approved: ['good', '✓'],
   completed: ['good', '✓'],
   accepted: ['good', '✓'],
   healthy: ['good', '✓'],
@@ -24,6 +26,7 @@ const LOOKS: Record<string, [tone: Tone, mark: string]> = {
   lost: ['bad', '✕'],
   gone: ['bad', '✕'],
   rejected: ['bad', '⊘'],
+  rejected_the_work: ['bad', '⊘'],
   skipped: ['idle', '↷'],
   cancelled: ['idle', '–'],
 };

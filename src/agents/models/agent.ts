@@ -1,10 +1,12 @@
 /** A model as a worker and reviewer. */
+
 import type { LanguageModel, ModelMessage, ToolResultPart } from 'ai';
 import { z } from 'zod';
 import { messageOf, SocietyError } from '../../errors.js';
 import type { WorkContext, WorkHandler } from '../../operations/engine.js';
 import { parseInput } from '../../operations/parse.js';
 import type { HeldStep, StepResult, Verdict } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { checkingEdits } from '../editing.js';
 import { promptOf } from '../prompt.js';
 import { Meter } from './meter.js';
@@ -64,7 +66,7 @@ async function converse(
     if (reply.flaw) throw new Error(reply.flaw);
     messages.push(...reply.messages);
     if (reply.wantsTools) {
-      if (turn === maxTurns) throw new Error(`The model was still calling tools after ${maxTurns} turns.`);
+      if (turn === maxTurns) throw new Error(`The model was still calling tools after ${counted(maxTurns, 'turn')}.`);
       const results: ToolResultPart[] = [];
       // One at a time, so that nothing runs after a denial, and approvals are asked for in a fixed order.
       for (const call of reply.calls) results.push(await runTool(call, run));

@@ -1,7 +1,9 @@
 /** Results that fit a model's context. What is cut says so in its place, and can be read in pieces. */
+
 import QuickLRU from 'quick-lru';
 import { z } from 'zod';
 import { SocietyError } from '../../errors.js';
+import { counted } from '../../protocol/counted.js';
 
 export const MAX_RESULT_BYTES = 40_000;
 export const READ_MORE = 'society_read_more';
@@ -23,7 +25,7 @@ export interface Bounded {
 }
 
 function cutNote(left: string, ref: string, offset: number): string {
-  return `[CUT: ${left} more. Call ${READ_MORE} with ref=${ref} offset=${offset}]`;
+  return `[CUT: ${left}. Call ${READ_MORE} with ref=${ref} offset=${offset}]`;
 }
 
 /** `value` from `offset` on, with no text or list in it longer than `limit` allows. */
@@ -33,12 +35,12 @@ function shortened(value: unknown, ref: string, limit: number, offset = 0): unkn
     if (end >= value.length) return value.slice(offset);
     // Not between the two halves of one character.
     if ((value.codePointAt(end - 1) ?? 0) > 0xffff) end--;
-    return value.slice(offset, end) + cutNote(`${value.length - end} characters`, ref, end);
+    return value.slice(offset, end) + cutNote(counted(value.length - end, 'more character'), ref, end);
   }
   if (Array.isArray(value)) {
     const end = offset + Math.ceil(limit / CHARS_PER_ITEM);
     const items = value.slice(offset, end).map((item, at) => shortened(item, `${ref}/${offset + at}`, limit));
-    return end >= value.length ? items : [...items, cutNote(`${value.length - end} items`, ref, end)];
+    return end >= value.length ? items : [...items, cutNote(counted(value.length - end, 'more item'), ref, end)];
   }
   if (typeof value !== 'object' || value === null) return value;
   return Object.fromEntries(

@@ -27,7 +27,15 @@ async function findOpen(client: SocietyClient, typed: string): Promise<Approval>
 
 /** A whole ID goes to the node as it is, which can say what became of a request that is no longer open. */
 async function idOf(client: SocietyClient, typed: string): Promise<string> {
-  return FULL_ID.test(typed) ? typed : (await findOpen(client, typed)).id;
+  const isWhole = FULL_ID.test(typed);
+  const request = isWhole
+    ? (await client.listApprovals()).find(({ id }) => id === typed)
+    : await findOpen(client, typed);
+  if (!request) return typed;
+  // The node would refuse too, but only after the question on the terminal, and with no names.
+  if (request.approvers.includes(client.did)) return request.id;
+  const approvers = request.approvers.map(await agentNames(client)).join(' or ');
+  throw new SocietyError('not_authorized', `This node is not an approver of that request. Ask ${approvers}.`);
 }
 
 async function withArtifacts(client: SocietyClient, approval: Approval): Promise<Approval> {
@@ -76,7 +84,7 @@ export function addApprovalCommands(program: Command, cli: Invocation): void {
         if (!yes && canAsk() && !(await askToApprove(await findOpen(client, id)))) {
           throw new SocietyError('aborted', 'Not approved. The request stays open.');
         }
-        cli.print(await client.approve(id), receiptLines);
+        cli.print(await client.approve(id), receiptLines('Approved.'));
       }),
     );
 
@@ -86,6 +94,8 @@ export function addApprovalCommands(program: Command, cli: Invocation): void {
     .option('--reason <text>', 'why, for the record')
     .addHelpText('after', examples('deny 7c1e --reason "not before the audit"'))
     .action((typed: string, { reason }: { reason?: string }) =>
-      cli.withDaemon(async (client) => cli.print(await client.deny(await idOf(client, typed), reason), receiptLines)),
+      cli.withDaemon(async (client) =>
+        cli.print(await client.deny(await idOf(client, typed), reason), receiptLines('Denied.')),
+      ),
     );
 }

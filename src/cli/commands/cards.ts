@@ -2,6 +2,7 @@ import { Argument, type Command, Option } from 'commander';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import { CARD_TYPES, type Card, LINK_TYPES, type Link, VOTES, type Vote } from '../../rules/knowledge/cards.js';
+import { tellDefaultRoom } from '../default-room.js';
 import { commaSeparated, examples, fraction, wholeNumber } from '../flags.js';
 import { resolveAgent, resolveAmong, resolveChainId, resolveMissionId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
@@ -67,9 +68,10 @@ async function add(cli: Invocation, text: string | undefined, { file, tag, ...fi
   if ((text === undefined) === (file === undefined))
     throw new SocietyError('invalid_input', "Give either the card's text or --file FILE.");
   const content = text ?? (await readText(file as string));
-  await cli.withDaemon(async (client) =>
-    cli.print(await client.addCard({ ...fields, content, tags: tag }), ({ id }) => [id]),
-  );
+  await cli.withDaemon(async (client) => {
+    await tellDefaultRoom(client, fields.room);
+    cli.print(await client.addCard({ ...fields, content, tags: tag }), ({ id }) => [id]);
+  });
 }
 
 export function addCardCommands(program: Command, cli: Invocation): void {

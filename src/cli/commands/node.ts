@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { shortDid } from '../../identity/did.js';
 import type { NodeStatus } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { planStepsSchema } from '../../rules/chain/plan.js';
 import { ALL_TEMPLATES } from '../../rules/templates.js';
@@ -9,7 +10,7 @@ import { shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
-import { counted, listed } from '../terminal/text.js';
+import { listed } from '../terminal/text.js';
 
 export function statusRows({
   name,

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Member } from '../../operations/rooms.js';
+import { tellDefaultRoom, tellHowToUse } from '../default-room.js';
 import { examples } from '../flags.js';
 import { resolveAmongNames } from '../ids.js';
 import { readRoomFile } from '../invite-source.js';
@@ -44,7 +45,8 @@ export function addRoomCommands(program: Command, cli: Invocation): void {
       cli.withDaemon(async (client) => {
         const created = await client.createRoom(name);
         tellWarnings(created.warnings);
-        tell(`Created the private room "${created.name}". Whoever has this invite can join it:`);
+        tell(`Created the private room "${created.name}". Whoever has its invite can join it.`);
+        tellHowToUse(created);
         cli.print(created, ({ invite }) => [invite]);
       }),
     );
@@ -56,10 +58,11 @@ export function addRoomCommands(program: Command, cli: Invocation): void {
     .addHelpText('after', examples('room join INVITE', 'room join --file invite.txt', 'room join lobby'))
     .action((words: string[], { file }: { file?: string }) =>
       cli.withDaemon(async (client) => {
-        const nameOrInvite = await roomToJoin(words, file);
-        cli.print(await client.joinRoom(nameOrInvite), ({ name, kind }) => [
+        const joined = await client.joinRoom(await roomToJoin(words, file));
+        cli.print(joined, ({ name, kind }) => [
           oneLine(`Joined the ${kind} room "${name}".${kind === 'open' ? ' Anyone who knows its name can join.' : ''}`),
         ]);
+        tellHowToUse(joined);
       }),
     );
 
@@ -103,7 +106,10 @@ export function addRoomCommands(program: Command, cli: Invocation): void {
     .description('list everyone known to belong to a room, or to the default room')
     .addHelpText('after', examples('room members lab'))
     .action((name?: string) =>
-      cli.withDaemon(async (client) => cli.print(await client.listMembers(name), memberLines)),
+      cli.withDaemon(async (client) => {
+        await tellDefaultRoom(client, name);
+        cli.print(await client.listMembers(name), memberLines);
+      }),
     );
 
   room

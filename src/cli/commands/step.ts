@@ -18,8 +18,11 @@ interface ChainFlag {
   chain?: string;
 }
 
-export function receiptLines({ state }: Receipt): string[] {
-  return [state === 'accepted' ? 'Accepted.' : 'Queued: it is on this disk, and will reach the leader on its return.'];
+/** `done` says what was done, since "accepted" after a rejection or a denial would read as the opposite. */
+export function receiptLines(done: string): (receipt: Receipt) => string[] {
+  return ({ state }) => [
+    state === 'accepted' ? done : 'Queued: it is on this disk, and will reach the leader on its return.',
+  ];
 }
 
 async function whereOf(client: SocietyClient, { chain }: ChainFlag): Promise<{ chain_id?: string }> {
@@ -94,7 +97,10 @@ export function addStepCommands(program: Command, cli: Invocation): void {
   ).action((id: string, flags: ChainFlag & ResultFlags) =>
     cli.withDaemon(async (client) => {
       const result = { ...(await resultFrom(flags)), ...(await whereOf(client, flags)) };
-      cli.print(await client.submitStep(id, result), receiptLines);
+      cli.print(
+        await client.submitStep(id, result),
+        receiptLines(result.status === 'failed' ? 'Failure recorded.' : 'Submitted.'),
+      );
     }),
   );
 
@@ -122,14 +128,15 @@ export function addStepCommands(program: Command, cli: Invocation): void {
             cost: flags.cost,
             tokens: flags.tokens,
           };
-          cli.print(await client.reviewStep(id, { ...verdict, ...(await whereOf(client, flags)) }), receiptLines);
+          const receipt = await client.reviewStep(id, { ...verdict, ...(await whereOf(client, flags)) });
+          cli.print(receipt, receiptLines(`Verdict recorded: ${decision}.`));
         }),
     );
 
   onStep('release <step>', 'give a held step back; it costs no retry', 'step release draft').action(
     (id: string, flags: ChainFlag) =>
       cli.withDaemon(async (client) =>
-        cli.print(await client.releaseStep(id, await whereOf(client, flags)), receiptLines),
+        cli.print(await client.releaseStep(id, await whereOf(client, flags)), receiptLines('Released.')),
       ),
   );
 

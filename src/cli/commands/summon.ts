@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import { commandLine } from '../../api/command-line.js';
 import { SocietyError } from '../../errors.js';
+import { counted } from '../../protocol/counted.js';
+import { roomName } from '../default-room.js';
 import { examples } from '../flags.js';
 import { shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
@@ -9,7 +11,6 @@ import { planFrom, sourceOf } from '../plan/source.js';
 import { followChain } from '../progress/follow.js';
 import { reportChain, tellWarnings } from '../progress/report.js';
 import { tell } from '../terminal/streams.js';
-import { counted } from '../terminal/text.js';
 
 interface SummonFlags {
   file?: string;
@@ -30,7 +31,8 @@ async function summon(cli: Invocation, goal: string | undefined, flags: SummonFl
     const chain = await client.summon({ ...plan, room });
     const showLine = commandLine(`chain show ${shortId(chain.chain_id)}`, cli.home);
     tellWarnings(chain.warnings);
-    tell(`Summoned ${counted(chain.steps.length, 'step')}. To look: ${showLine}`);
+    const where = await roomName(client, chain.room_id);
+    tell(`Summoned ${counted(chain.steps.length, 'step')} in the room "${where}". To look: ${showLine}`);
     if (!wait) return cli.print(chain, ({ chain_id }) => [chain_id]);
 
     stopHearing();

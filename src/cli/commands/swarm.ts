@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { tellDefaultRoom } from '../default-room.js';
 import { examples } from '../flags.js';
 import { resolveAgent } from '../ids.js';
 import type { Invocation } from '../invocation.js';
@@ -12,7 +13,10 @@ export function addSwarmCommands(program: Command, cli: Invocation): void {
     .option('--room <room>', "(default: the daemon's default room)")
     .addHelpText('after', examples('swarm'))
     .action(({ room }: { room?: string }) =>
-      cli.withDaemon(async (client) => cli.print(await client.getSwarmStatus(room), swarmLines)),
+      cli.withDaemon(async (client) => {
+        await tellDefaultRoom(client, room);
+        cli.print(await client.getSwarmStatus(room), swarmLines);
+      }),
     );
 
   program

@@ -3,11 +3,12 @@ import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Verification } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { examples } from '../flags.js';
 import { resolveHistoryId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
 import { namesFile } from '../plan/source.js';
-import { counted, oneLine } from '../terminal/text.js';
+import { oneLine } from '../terminal/text.js';
 
 /** Bytes that are not UTF-8 are let through, because in an export they are damage for the checker to report. */
 async function verifyFile(path: string): Promise<Verification> {

@@ -1,5 +1,7 @@
 /** The flags that describe a mission. */
-import { type Command, Option } from 'commander';
+
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { didSchema } from '../../identity/did.js';
 import { POLICIES } from '../../rules/mission/records.js';
 import { commaSeparated, dollars, repeated, wholeNumber } from '../flags.js';
 import { type QuestionFlags, withQuestionFlags } from '../research/flags.js';
@@ -40,6 +42,13 @@ export interface MissionFlags extends WindowFlags, QuestionFlags {
   from?: string;
 }
 
+/** Agents choose their own names, so a name is not enough to be given a say. */
+function dids(value: string, earlier: string[] = []): string[] {
+  const all = commaSeparated(value, earlier);
+  if (all.every((one) => didSchema.safeParse(one).success)) return all;
+  throw new InvalidArgumentError('Give a DID, which "society-node id" prints there and "society-node peers" here.');
+}
+
 export function withWindowFlags(command: Command): Command {
   return command
     .option('--days <days>', 'the days on which it works, such as mon-fri or sat,sun')
@@ -62,9 +71,9 @@ export function withMissionFlags(command: Command): Command {
       commaSeparated,
     )
     .addOption(new Option('--no-gates', 'let every action run without approval').conflicts('gate'))
-    .option('--approver <did>', 'who may approve and steer; repeatable (default: this node)', commaSeparated)
-    .option('--team <did>', 'an agent that may take its steps; repeatable (default: any)', commaSeparated)
-    .option('--deputy <did>', 'an agent that may be elected leader; give two or more', commaSeparated)
+    .option('--approver <did>', 'who may approve and steer; repeatable (default: this node)', dids)
+    .option('--team <did>', 'an agent that may take its steps; repeatable (default: any)', dids)
+    .option('--deputy <did>', 'an agent that may be elected leader; give two or more', dids)
     .option('--cadence <time>', 'how often a cycle starts, such as 6h or 90s (default: 1h)')
     .addOption(new Option('--cron <line>', 'start cycles by a cron line, such as "0 9 * * 1-5"').conflicts('cadence'))
     .option('--template <name>', 'the built-in plan of each cycle (default: mission_cycle)')

@@ -1,9 +1,10 @@
 /** Brings one hook the news, one at a time. Whatever goes wrong ends in a warning. */
+
 import { messageOf } from '../../errors.js';
 import type { Clock } from '../../node/ports.js';
 import { Alarm } from '../../node/timers.js';
 import type { SocietyClient } from '../../operations/client.js';
-import { counted } from '../terminal/text.js';
+import { counted } from '../../protocol/counted.js';
 import { Lookout } from './lookout.js';
 import { type Memory, newsIn } from './news.js';
 import { type Hook, HookRefusal, type Notification, type NotificationKind } from './notification.js';

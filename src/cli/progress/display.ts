@@ -1,9 +1,10 @@
 /** Live progress on stderr: a block that is redrawn on a terminal, and plain lines anywhere else. */
+
 import { clearScreenDown, moveCursor } from 'node:readline';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
 import { groupedByNote, unexplainedWaits } from '../terminal/chain-view.js';
-import { MARKS, type NameOf, tally, withColour } from '../terminal/status.js';
+import { MARKS, type NameOf, standingOf, tally, withColour } from '../terminal/status.js';
 import { table } from '../terminal/table.js';
 import { elapsed, oneLine, withLocalTimes } from '../terminal/text.js';
 
@@ -55,7 +56,8 @@ export class ProgressDisplay {
 
     const isTrouble = reason !== undefined && (status === 'pending' || status === 'skipped' || isStuck(status));
     if (isTrouble) {
-      this.#trouble(`${MARKS[status]} ${step_id} ${status === 'pending' ? 'will run again' : status}: ${reason}`);
+      const news = status === 'pending' ? `will run again: ${reason}` : standingOf(status, reason);
+      this.#trouble(`${MARKS[status]} ${step_id} ${news}`);
     } else if (!this.#isLive && this.#steps.size <= MAX_NARRATED_STEPS) {
       const who = assigned_to && (isHeld(status) || status === 'submitted') ? ` by ${this.#nameOf(assigned_to)}` : '';
       const attempt = isHeld(status) && attempts > 1 ? `, attempt ${attempts}` : '';

@@ -1,9 +1,12 @@
 /** Each run keeps its agents' homes in a folder of its own, named for its plan and then for when it began. */
-import { mkdir, mkdtemp, readdir } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { findEndpoint } from '../../api/home-files.js';
 import { SocietyError } from '../../errors.js';
 import { encode, hashOf } from '../../protocol/codec.js';
 import type { Plan } from '../plan/plan-file.js';
+
+const RUN_NAME = /^[0-9a-f]{12}-\d+-\w{6}$/;
 
 /**
  * The same plan in another folder is other work, so its finished steps must not be resumed here. DAG-CBOR sorts keys,
@@ -32,4 +35,25 @@ export async function lastRunFolder(home: string, plan: Plan, cwd: string): Prom
     'not_found',
     `There is no run of this plan in ${cwd} to resume. A changed plan or --cwd is a new run: leave out --resume.`,
   );
+}
+
+/** A daemon adds a file to its home as it starts and removes it as it stops, so the homes' times say when a run ended. */
+async function hadEndedBy(folder: string, time: number): Promise<boolean> {
+  const homes = (await readdir(folder)).map((name) => join(folder, name));
+  for (const path of [folder, ...homes]) {
+    if (Math.floor((await stat(path)).mtimeMs) > time || (await findEndpoint(path))) return false;
+  }
+  return true;
+}
+
+/** The folders of the runs that ended at least that long ago. */
+export async function oldRunFolders(home: string, olderThanMs: number): Promise<string[]> {
+  const runs = join(home, 'runs');
+  const time = Date.now() - olderThanMs;
+  const old: string[] = [];
+  for (const entry of await readdir(runs, { withFileTypes: true }).catch(() => [])) {
+    const folder = join(runs, entry.name);
+    if (entry.isDirectory() && RUN_NAME.test(entry.name) && (await hadEndedBy(folder, time))) old.push(folder);
+  }
+  return old;
 }

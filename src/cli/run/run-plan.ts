@@ -1,10 +1,13 @@
 /** `society-node run`: one chain on a mesh that exists only for it. */
+
 import { rm } from 'node:fs/promises';
 import { toWireError } from '../../api/wire.js';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Chain } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { isStuck } from '../../rules/chain/records.js';
+import { templateNamed } from '../../rules/templates.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
 import { offerDashboard, stayForDashboard } from '../mesh/dashboard.js';
@@ -15,7 +18,6 @@ import { followChain } from '../progress/follow.js';
 import { reportChain, tellWarnings } from '../progress/report.js';
 import { canAsk } from '../terminal/approval-view.js';
 import { tell } from '../terminal/streams.js';
-import { counted } from '../terminal/text.js';
 import { lastRunFolder, newRunFolder } from './run-folder.js';
 import { standstillCheck } from './standstill.js';
 
@@ -74,6 +76,8 @@ async function summonChain(leader: SocietyClient, plan: Plan, signal: AbortSigna
 export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings): Promise<void> {
   const { cwd = process.cwd(), resume, yes, dashboard } = settings;
   const agents = agentsFor(plan, settings, cwd);
+  // A misspelt name is refused before any daemon starts.
+  if (plan.template !== undefined) templateNamed(plan.template);
   const interrupted = interruption();
   const folder = await (resume ? lastRunFolder : newRunFolder)(cli.home, plan, cwd);
   tell(`Starting ${counted(agents.length, 'agent')} in ${folder}`);

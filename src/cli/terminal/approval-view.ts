@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import { SocietyError } from '../../errors.js';
 import type { Approval } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { formatBytes } from '../../protocol/limits.js';
 import { shortId } from '../ids.js';
 import { findingsLines } from './findings-view.js';
@@ -34,7 +35,8 @@ export function approvalLines(approval: Approval, maxChars = SHOWN_CHARS): strin
   } = approval;
   function shown(text: string): string[] {
     const rest = text.length - maxChars;
-    const cut = rest > 0 ? [oneLine(`  (${rest} more characters: society-node approvals ${shortId(id)})`)] : [];
+    const cut =
+      rest > 0 ? [oneLine(`  (${counted(rest, 'more character')}: society-node approvals ${shortId(id)})`)] : [];
     return [...quoted(text.slice(0, maxChars)), ...cut];
   }
   const asker = step_id === undefined ? shortId(mission_id) : `Step "${step_id}" of ${shortId(chain_id ?? '')}`;

@@ -1,10 +1,12 @@
 /** A chain for people: a graph while it fits on a screen, and a summary by stage when it does not. */
+
 import type { Chain, Step } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
 import { drawLanes, inOrder } from './lanes.js';
 import { MARKS, type NameOf, tally } from './status.js';
 import { table } from './table.js';
-import { counted, elapsed, oneLine, withLocalTimes } from './text.js';
+import { elapsed, oneLine, withLocalTimes } from './text.js';
 
 const MAX_DRAWN_STEPS = 60;
 const MAX_LANES = 16;
@@ -74,7 +76,7 @@ function noteLines(steps: Step[], max: number): string[] {
   const failedFirst = steps.toSorted((a, b) => Number(isStuck(b.status)) - Number(isStuck(a.status)));
   const notes = [...groupedByNote(failedFirst, (step) => (waits.has(step) ? step.waiting?.detail : step.reason))];
   const lines = notes.slice(0, max).map(([note, who]) => oneLine(`${who}: ${withLocalTimes(note)}`, NOTE_CHARS));
-  return notes.length > max ? [...lines, `and ${notes.length - max} more notes`] : lines;
+  return notes.length > max ? [...lines, `and ${counted(notes.length - max, 'more note')}`] : lines;
 }
 
 export function chainLines(chain: Chain, nameOf: NameOf, showsAll: boolean): string[] {

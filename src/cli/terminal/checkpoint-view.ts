@@ -1,7 +1,8 @@
+import { counted } from '../../protocol/counted.js';
 import type { Checkpoint } from '../../rules/mission/checkpoint.js';
 import { shortId } from '../ids.js';
 import { table } from './table.js';
-import { counted, oneLine, timestamp } from './text.js';
+import { oneLine, timestamp } from './text.js';
 
 export function learntLines({ frontier, hypotheses }: Pick<Checkpoint, 'frontier' | 'hypotheses'>): string[] {
   const rows = hypotheses.map(({ id, status, confidence, statement }) => [

@@ -1,11 +1,12 @@
 import type { MissionInfo } from '../../operations/missions.js';
+import { counted } from '../../protocol/counted.js';
 import { formatDuration } from '../duration.js';
 import { shortId } from '../ids.js';
 import { formatDays } from '../mission/calendar.js';
 import { learntLines } from './checkpoint-view.js';
 import type { NameOf } from './status.js';
 import { table } from './table.js';
-import { counted, elapsed, listed, oneLine, timestamp, withLocalTimes } from './text.js';
+import { elapsed, listed, oneLine, timestamp, withLocalTimes } from './text.js';
 
 const CYCLES_SHOWN = 10;
 const NOTE_CHARS = 300;

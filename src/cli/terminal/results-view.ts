@@ -3,6 +3,7 @@ import { formatBytes } from '../../protocol/limits.js';
 import { parentsOf } from './chain-view.js';
 import { findingsLines } from './findings-view.js';
 import type { NameOf } from './status.js';
+import { standingOf } from './status.js';
 import { harmless, oneLine, quoted, withLocalTimes } from './text.js';
 
 type Result = NonNullable<Step['result']>;
@@ -41,13 +42,15 @@ export function finalResultLines(chain: Chain): string[] {
 
 export function stepLines(step: Step, nameOf: NameOf): string[] {
   const { step_id, kind, status, description, history, result, reason, waiting } = step;
-  const why = waiting ? withLocalTimes(waiting.detail) : reason;
+  const standing = waiting ? `${status}: ${withLocalTimes(waiting.detail)}` : standingOf(status, reason);
   return [
-    oneLine(`${step_id} (${kind}) ${status}${why ? `: ${why}` : ''}`),
+    oneLine(`${step_id} (${kind}) ${standing}`),
     ...quoted(description),
     '',
-    ...history.map(({ agent, outcome, detail }, at) =>
-      oneLine(`${at + 1}. ${nameOf(agent)}: ${outcome}${detail ? `: ${detail}` : ''}`),
+    ...history.map(({ agent, outcome, decision, detail }, at) =>
+      oneLine(
+        `${at + 1}. ${nameOf(agent)}: ${decision && outcome === 'accepted' ? `verdict ${decision}` : outcome}${detail ? `: ${detail}` : ''}`,
+      ),
     ),
     ...(result
       ? ['', ...(result.decision ? [`Verdict: ${result.decision}`] : []), ...resultLines(result, quoted)]

@@ -3,7 +3,7 @@ import type { WriteStream } from 'node:tty';
 import { styleText } from 'node:util';
 import { shortDid } from '../../identity/did.js';
 import type { SocietyClient } from '../../operations/client.js';
-import { STEP_STATUSES, type StepStatus } from '../../rules/chain/records.js';
+import { isStuck, STEP_STATUSES, type StepStatus } from '../../rules/chain/records.js';
 
 export const MARKS: Record<StepStatus, string> = {
   pending: '○',
@@ -25,6 +25,12 @@ export function withColour(line: string, stream: WriteStream): string {
   return line.replace(/[●◐✓✗]/, (mark) =>
     styleText(COLOURS[mark as keyof typeof COLOURS], mark, { validateStream: false }),
   );
+}
+
+/** The reason of a step that is stuck starts with what became of it, as in `failed after 3 attempts`. */
+export function standingOf(status: StepStatus, reason: string | undefined): string {
+  if (reason === undefined) return status;
+  return isStuck(status) ? reason : `${status}: ${reason}`;
 }
 
 /** Such as `3 executing, 40 completed`. */

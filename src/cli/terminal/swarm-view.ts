@@ -1,9 +1,10 @@
 import { shortDid } from '../../identity/did.js';
 import type { AgentReputation, SwarmAgent, SwarmStatus } from '../../operations/swarm.js';
+import { counted } from '../../protocol/counted.js';
 import { shortId } from '../ids.js';
 import type { NameOf } from './status.js';
 import { table } from './table.js';
-import { counted, oneLine, timestamp } from './text.js';
+import { oneLine, timestamp } from './text.js';
 
 const EVIDENCE_SHOWN = 15;
 

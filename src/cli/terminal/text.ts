@@ -26,12 +26,6 @@ export function jsonOf(value: unknown, replacer?: (key: string, value: unknown) 
     .replace(/[\u2028\u2029]/g, escaped);
 }
 
-export function counted(count: number, noun: string): string {
-  // The first use of a locale takes 10 ms, and changes nothing below a thousand.
-  const figure = count < 1_000 && Number.isInteger(count) ? count : count.toLocaleString('en');
-  return `${figure} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 export function elapsed(ms: number): string {
   const seconds = Math.max(0, ms) / 1000;
   if (seconds < 60) return `${seconds.toFixed(1)}s`;

@@ -7,7 +7,7 @@ import { type PlanStep, planStepsSchema } from '../../rules/chain/plan.js';
 import type { Usage } from '../../rules/mission/reflection.js';
 import type { ResearchPolicy } from '../../rules/research/policy.js';
 import { fitToPolicy, researchTemplateOf } from '../../rules/research/templates.js';
-import { ALL_TEMPLATES } from '../../rules/templates.js';
+import { templateNamed } from '../../rules/templates.js';
 import { requireWithinLimit } from '../../state/blobs.js';
 import type { PlanRequest } from '../planner.js';
 import type { Room } from '../room/room.js';
@@ -20,13 +20,6 @@ export interface Plan {
   readonly template?: string;
 }
 
-function stepsOfTemplate(name: string): PlanStep[] {
-  const template = ALL_TEMPLATES.find((candidate) => candidate.name === name);
-  if (template) return planStepsSchema.parse(template.steps);
-  const names = ALL_TEMPLATES.map((candidate) => candidate.name).join(', ');
-  throw new SocietyError('invalid_input', `template: "${name}" is unknown; use one of ${names}.`);
-}
-
 /** The checked plan that a caller means. Nothing has been stored if it throws. */
 export function planFrom(
   given: { steps?: PlanStep[]; template?: string },
@@ -36,7 +29,7 @@ export function planFrom(
   if (given.steps && given.template !== undefined)
     throw new SocietyError('invalid_input', 'Give steps or a template, not both.');
   const template = given.steps ? undefined : (given.template ?? defaultTemplate);
-  const written = given.steps ?? stepsOfTemplate(template as string);
+  const written = given.steps ?? planStepsSchema.parse(templateNamed(template as string).steps);
   const steps = checkPlan(research && researchTemplateOf(template) ? fitToPolicy(written, research) : written);
   const text = JSON.stringify(steps);
   requireWithinLimit('The plan', Buffer.byteLength(text));
@@ -59,13 +52,24 @@ export async function planned(
   return answer && { ...planFrom(answer, ''), usage: { cost: answer.cost, tokens: answer.tokens } };
 }
 
-/** The room that a caller means, with a warning if naming it has just joined an open one. */
-export async function roomFor(
-  { rooms }: Parts,
-  named: string | undefined,
-): Promise<{ room: Room; warnings: Warning[] }> {
-  const wasJoined = named === undefined || rooms.find(named) !== undefined;
-  const room = await rooms.orDefault(named);
+/** Creating or joining a room does not make it the default, which surprises whoever then names none. */
+function ownRoomWarnings({ rooms }: Parts, room: Room): Warning[] {
+  const others = rooms.all.filter((other) => other !== room).map(({ key }) => `"${key.name}"`);
+  if (!rooms.isOwn(room) || others.length === 0) return [];
+  return [
+    {
+      code: 'own_room',
+      message: `No room was named, so this is for the node's own room, "${room.key.name}".`,
+      remedy: `If you meant ${others.join(' or ')}, name it.`,
+    },
+  ];
+}
+
+/** The room that a caller means, with a warning if it may not be the one meant, or is an open one joined just now. */
+export async function roomFor(node: Parts, named: string | undefined): Promise<{ room: Room; warnings: Warning[] }> {
+  const wasJoined = named !== undefined && node.rooms.find(named) !== undefined;
+  const room = await node.rooms.orDefault(named);
+  if (named === undefined) return { room, warnings: ownRoomWarnings(node, room) };
   if (wasJoined || room.key.origin) return { room, warnings: [] };
   const message = `Joined the open room "${room.key.name}". Anyone who can connect and knows its name is a member.`;
   return {
@@ -79,5 +83,9 @@ export async function roomFor(
 /** Said when a bare goal falls back on a template, whether the node has no planner or one that does steps only. */
 export function unplannedWarning(template: string): Warning {
   const message = `The goal came with no steps or template, and nothing here planned it, so it runs as ${template}.`;
-  return { code: 'no_plan', message, remedy: 'Give steps or a template, or start the node with a model.' };
+  return {
+    code: 'no_plan',
+    message,
+    remedy: 'Give steps or a template, or start the node with a model or a command that plans.',
+  };
 }

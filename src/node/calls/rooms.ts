@@ -1,12 +1,14 @@
 import { SocietyError } from '../../errors.js';
 import type { Peer, Room as RoomView, Warning } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { encodeInvite, looksLikeInvite } from '../../protocol/invite.js';
 import { describeFork, type Room } from '../room/room.js';
 import { atMost } from '../timers.js';
-import { describeShutOut, reachabilityWarnings } from '../views/diagnosis.js';
+import { describeShutOut, reachabilityWarnings, shutOut } from '../views/diagnosis.js';
 import { RELEASE_WAIT_MS } from '../working/workers.js';
 import { type Calls, MEMBERS, type Parts, roomsMeant, unfinishedChains } from './calls.js';
 import { leadershipsIn } from './leadership.js';
+import { roomFor } from './plans.js';
 
 function peersIn(node: Parts, rooms: readonly Room[]): Peer[] {
   const peers = new Map<string, Peer>();
@@ -43,7 +45,9 @@ function roomView(node: Parts, room: Room): RoomView {
 export function withInvite(node: Parts, room: Room): RoomView & { invite: string; warnings: Warning[] } {
   const addresses = node.network.addresses();
   const invite = encodeInvite({ key: room.key, addresses });
-  return { ...roomView(node, room), invite, warnings: reachabilityWarnings(addresses) };
+  const stale = shutOut(room.key.name);
+  const voided = room.company.isShutOut ? [{ ...stale, message: `This invite admits nobody. ${stale.message}` }] : [];
+  return { ...roomView(node, room), invite, warnings: [...voided, ...reachabilityWarnings(addresses)] };
 }
 
 export function requireJoined(node: Parts, reference: string): Room {
@@ -80,8 +84,13 @@ export const roomCalls = {
   createRoom: async (node, { name }) => withInvite(node, await node.rooms.create(name)),
   joinRoom: async (node, { room }) => roomView(node, await node.rooms.join(room)),
   listRooms: (node) => node.rooms.all.map((room) => roomView(node, room)),
-  getInvite: async (node, { room }) =>
-    withInvite(node, room === undefined ? await node.rooms.orDefault(room) : requireJoined(node, room)),
+
+  async getInvite(node, { room: named }) {
+    if (named !== undefined) return withInvite(node, requireJoined(node, named));
+    const { room, warnings } = await roomFor(node, named);
+    const view = withInvite(node, room);
+    return { ...view, warnings: [...warnings, ...view.warnings] };
+  },
 
   async leaveRoom(node, input) {
     const room = requireJoined(node, input.room);
@@ -106,7 +115,7 @@ export const roomCalls = {
     const remedy = 'Check that they run, are in the same room, and that one side dials the other.';
     throw new SocietyError(
       'timeout',
-      `Only ${present().length} of ${count} peers were there after ${timeoutMs} ms. ${remedy}`,
+      `Waited ${timeoutMs} ms for ${counted(count, 'peer')}, and found ${present().length}. ${remedy}`,
     );
   },
 } satisfies Partial<Calls>;

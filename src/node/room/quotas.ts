@@ -1,7 +1,9 @@
 /** What this node keeps for each other leader in a room, and whether it will keep more. */
+
 import { type Did, shortDid } from '../../identity/did.js';
 import { blobsOf, type Commit, type Head } from '../../protocol/commit.js';
 import type { BlobRef } from '../../protocol/content.js';
+import { counted } from '../../protocol/counted.js';
 import { type DocId, docIdOf } from '../../protocol/ids.js';
 import { BOUNDS, formatBytes } from '../../protocol/limits.js';
 import { tagOf } from '../../protocol/room.js';
@@ -54,13 +56,17 @@ export class Quotas {
 
     if (commit.seq === 0 && (this.#setAsideCounts.get(by) ?? 0) >= BOUNDS.setAsideLogsPerLeader) {
       const limit = BOUNDS.setAsideLogsPerLeader;
-      return this.#refuse('setAside', by, `has had ${limit} logs set aside, so this node takes no new ones from it.`);
+      return this.#refuse(
+        'setAside',
+        by,
+        `has had ${counted(limit, 'log')} set aside, so this node takes no new ones from it.`,
+      );
     }
     const opened = updates.filter(({ doc }) => !this.#unfinished.has(docIdOf(log, doc))).length;
     if (opened === 0 || opened <= this.#docsLeft(by)) return true;
     const limit = this.#shareOf(by, this.node.settings.maxUnfinishedDocsPerLeader);
     const advice = 'New ones wait until some end. Raise maxUnfinishedDocsPerLeader to follow more.';
-    return this.#refuse('docs', by, `has reached this node's limit of ${limit} unfinished docs. ${advice}`);
+    return this.#refuse('docs', by, `has reached this node's limit of ${counted(limit, 'unfinished doc')}. ${advice}`);
   }
 
   hasSpace(leader: Did, bytes: number): boolean {

@@ -52,7 +52,8 @@ function stepView({ ledger: { blobs } }: Room, chain: ChainState, node: StepNode
   const result = chain.resultOf(node);
   const history = [...chain.attemptsAt(node)].reverse().map(([key, attempt]) => {
     const { agent, outcome, started_at, ended_at } = attempt;
-    return { agent, outcome, started_at, ended_at, detail: detailOf(blobs, chain, key, attempt) };
+    const decision = chain.results.get(key)?.decision;
+    return { agent, outcome, decision, started_at, ended_at, detail: detailOf(blobs, chain, key, attempt) };
   });
   return Object.assign({}, node.spec, {
     status: statusOf(chain, node),

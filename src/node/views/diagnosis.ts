@@ -1,7 +1,9 @@
 /** Puts what the network and the rooms know into words: why a peer cannot be reached, or a room is empty. */
+
 import { type Did, shortDid } from '../../identity/did.js';
 import type { Finding } from '../../operations/rooms.js';
 import type { Warning } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import type { DialFailure, DialFault, Reach } from '../ports.js';
 
 const LOOPBACK = /^\/(ip4\/127\.|ip6\/::1\/|dns[46]?\/localhost\/)/;
@@ -48,7 +50,7 @@ export function reachabilityWarnings(addresses: readonly string[]): Warning[] {
   return [{ code: 'loopback_only', message, remedy: BE_REACHABLE }];
 }
 
-function shutOut(room: string): Warning {
+export function shutOut(room: string): Warning {
   return {
     code: 'shut_out',
     message: `The peers in "${room}" use a newer secret, and none has given it to this node: it was removed, or its invite is old.`,
@@ -126,7 +128,7 @@ export function roomFindings(room: RoomFacts, reach: Reach): Finding[] {
     const why = whyEmpty(room, reach);
     return [{ level: why.code === 'nobody_to_dial' ? 'warning' : 'problem', ...why }];
   }
-  const count = peers.length === 1 ? '1 other member' : `${peers.length} other members`;
+  const count = counted(peers.length, 'other member');
   const distrusted = peers.flatMap(({ did, name: peer, distrust }): Finding[] => {
     if (!distrust) return [];
     const [message, remedy] =

@@ -1,5 +1,7 @@
 /** Counts the attempts that this node has started in the last 24 hours, against `maxStepsPerDay`. */
+
 import { SocietyError } from '../../errors.js';
+import { counted } from '../../protocol/counted.js';
 import type { Shelf } from '../../state/store.js';
 import type { Context } from '../context.js';
 import { Alarm } from '../timers.js';
@@ -61,7 +63,7 @@ export class DailyCap {
   }
 
   #describe(resumesAt: number): string {
-    const steps = this.max === 1 ? '1 step' : `${this.max} steps`;
+    const steps = counted(this.max, 'step');
     const resumes = new Date(resumesAt).toISOString();
     return `This node has reached its limit of ${steps} a day, and takes more from ${resumes}. To go on sooner, restart it with a higher maxStepsPerDay (--max-steps-per-day).`;
   }

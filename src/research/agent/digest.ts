@@ -1,12 +1,13 @@
 /** The end of a cycle: what is new, what to look for next, and whether there is any call for another. */
+
 import type { StepResult } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { type Hypothesis, updateHypotheses } from '../../rules/knowledge/hypotheses.js';
 import { researchTemplateOf } from '../../rules/research/templates.js';
 import { CONTRADICTIONS, SEARCH_LOG, type SearchLog } from './artifacts.js';
 import { isOpen, type Job, questionsOf } from './job.js';
 import { leadsIn } from './leads.js';
 import { wasReadThrough } from './progress.js';
-import { counted } from './wording.js';
 
 async function isGoalMet(job: Job, search: SearchLog | undefined, hypotheses: readonly Hypothesis[], news: number) {
   const { client, mission, step } = job;

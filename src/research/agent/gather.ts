@@ -1,5 +1,7 @@
 /** The gather stage: search the mission's sources, and pass on only what it has not read. */
+
 import type { StepResult } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { researchTemplateOf } from '../../rules/research/templates.js';
 import { mergeRecords } from '../sources/merge.js';
 import { CURSORS, type Cursor, RECORDS, SEARCH_LOG, SEEN } from './artifacts.js';
@@ -8,7 +10,6 @@ import type { Job } from './job.js';
 import { lastProgress } from './progress.js';
 import { queriesOf } from './queries.js';
 import { Seen } from './seen.js';
-import { counted } from './wording.js';
 
 /** Queries come and go with the frontier. One whose cursor is dropped only starts again from the beginning. */
 const MOST_CURSORS = 200;

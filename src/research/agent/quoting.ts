@@ -1,5 +1,7 @@
 /** Findings with no model: the passages that bear most on the question, word for word. */
+
 import type { StepResult } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { CARD_LIMITS, type CardFields } from '../../rules/knowledge/cards.js';
 import { EXTRACTIVE_TAG, SECTION_TAG } from './artifacts.js';
 import { check } from './checking.js';
@@ -8,7 +10,7 @@ import { hypothesesOf, type Job, questionsOf } from './job.js';
 import type { Novelty } from './novelty.js';
 import { bestOf } from './text/choosing.js';
 import type { Passage } from './text/passages.js';
-import { counted, shortened } from './wording.js';
+import { shortened } from './wording.js';
 
 const MOST_CARDS = 500;
 /** Tags are stored in lower case, which can be longer. */

@@ -1,6 +1,8 @@
 /** A review starts with what a program can check. Only work that passes is put to a writer's judgement. */
+
 import type { WorkOutcome } from '../../operations/engine.js';
 import type { StepInput } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import type { CheckedCitation } from '../../rules/research/citations.js';
 import { idsOf, type SourceRecord } from '../sources/record.js';
 import { RECORDS } from './artifacts.js';
@@ -9,7 +11,7 @@ import { cardsOf } from './history.js';
 import type { Job } from './job.js';
 import { Novelty } from './novelty.js';
 import { singleSpaced } from './text/sentences.js';
-import { counted, shortened } from './wording.js';
+import { shortened } from './wording.js';
 import { recordsInput } from './writer.js';
 
 const NAMED_CHARS = 80;

@@ -1,12 +1,14 @@
 /** Sets each card of this cycle against the nearest in the room's pool. */
+
 import type { WorkHandler } from '../../operations/engine.js';
 import type { StepResult } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import type { Card } from '../../rules/knowledge/cards.js';
 import { CONTRADICTIONS, type Contradiction } from './artifacts.js';
 import { vetted } from './checking.js';
 import type { Job } from './job.js';
 import { conflictBetween } from './text/claims.js';
-import { counted, shortened } from './wording.js';
+import { shortened } from './wording.js';
 import { artifactFor, resultFrom } from './writer.js';
 
 const NEAREST = 8;

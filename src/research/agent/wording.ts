@@ -1,5 +1,3 @@
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
-
 export function shortened(text: string, maxChars: number): string {
   return text.length <= maxChars
     ? text

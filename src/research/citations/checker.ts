@@ -1,6 +1,8 @@
 /** Checks a result's citations and quotations, for the leader and for the built-in reviewers alike. */
+
 import { systemClock } from '../../node/adapters/clock.js';
 import type { CitationChecker, CitationReport, CitationRequest } from '../../node/citation-checker.js';
+import { counted } from '../../protocol/counted.js';
 import type { Library } from '../sources/library.js';
 import { type Claim, claimsOf } from './claims.js';
 import { gatheredRecords } from './gathered.js';
@@ -17,7 +19,7 @@ function combined(reports: CitationReport[]): CitationReport {
   const more = problems.length - MAX_PROBLEMS;
   return {
     citations: [...new Map(citations.map((cited) => [`${cited.card} ${cited.id}`, cited])).values()],
-    problems: more > 0 ? [...problems.slice(0, MAX_PROBLEMS), `There are ${more} more problems.`] : problems,
+    problems: more > 0 ? [...problems.slice(0, MAX_PROBLEMS), `And ${counted(more, 'more problem')}.`] : problems,
   };
 }
 

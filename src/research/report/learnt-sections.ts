@@ -1,5 +1,6 @@
 /** The sections that say what a mission has learnt. */
-import { counted, shortened } from '../agent/wording.js';
+import { counted } from '../../protocol/counted.js';
+import { shortened } from '../agent/wording.js';
 import type { ReportContradiction, ReportData, ReportFinding, ReportHypothesis } from './data.js';
 import { markdownText } from './escaping.js';
 import { bullet, section, someOf, wrapped } from './layout.js';

@@ -1,7 +1,9 @@
 /** The sections that say how a mission came by what it has learnt. */
+
 import { shortDid } from '../../identity/did.js';
+import { counted } from '../../protocol/counted.js';
 import type { SearchLog } from '../agent/artifacts.js';
-import { counted, shortened } from '../agent/wording.js';
+import { shortened } from '../agent/wording.js';
 import type { Reference, ReportAgent, ReportData, ReportReview } from './data.js';
 import { markdownBlock, markdownText, webAddress } from './escaping.js';
 import { bullet, section, someOf, wrapped } from './layout.js';

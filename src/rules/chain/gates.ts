@@ -105,8 +105,10 @@ export function isRequestToRetry({ action, occurrence, details }: Request): bool
 }
 
 export function askToRetry(draft: Draft, node: StepNode): void {
-  const { attempts, reason, round = 0 } = draft.step(node);
-  const details = `Attempt ${attempts} was its last: it ${reason}`.slice(0, LIMITS.reasonChars / 4).toWellFormed();
+  const { attempts, round = 0 } = draft.step(node);
+  // The attempt's number gives each request an ID of its own, so an earlier approval cannot answer it.
+  const text = `It is out of retries after attempt ${attempts}: ${draft.attempt(draft.latestKey(node))?.detail}`;
+  const details = text.slice(0, LIMITS.reasonChars / 4).toWellFormed();
   const request = { ...requestOf(draft.chain, node, RETRY_STEP, details, 0), round };
   const { leader, now } = draft.moment;
   draft.setApproval(approvalIdOf(request), { ...request, status: 'open', asked_by: leader, asked_at: now });

@@ -1,4 +1,5 @@
 /** What follows an attempt that did not stand. Failures, revisions and lost leases each have a limit of their own. */
+import { counted } from '../../protocol/counted.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { Draft } from './draft.js';
 import { endChain, skip } from './endings.js';
@@ -66,7 +67,7 @@ export function failAttempt(
 
   if (failures > (node.spec.max_retries ?? STEP_DEFAULTS.max_retries)) {
     const status = outcome === 'rejected' ? 'rejected' : 'failed';
-    const tries = failures === 1 ? '1 attempt' : `${failures} attempts`;
+    const tries = counted(failures, 'attempt');
     giveUp(draft, node, status, `${status === 'failed' ? 'failed' : 'was rejected'} after ${tries}: ${brief(why)}`);
   } else {
     const due = Math.min(draft.moment.now + backoffMs(node, failures, draft.moment.jitter), Number.MAX_SAFE_INTEGER);

@@ -89,7 +89,8 @@ function endingAfter(
       reason: `${failures === 1 ? 'its cycle' : `${failures} cycles in a row`} failed; in the last, ${failureOf(chain)}`,
     };
   }
-  return cycle === mission.header.max_cycles ? completed(`it has run all ${cycle} of its cycles`) : undefined;
+  if (cycle !== mission.header.max_cycles) return undefined;
+  return completed(`it has run ${cycle === 1 ? 'its one cycle' : `all ${cycle} of its cycles`}`);
 }
 
 function closeCycle(mission: MissionState, chain: ChainState, texts: Texts, now: number): Move {

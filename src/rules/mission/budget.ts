@@ -1,3 +1,4 @@
+import { counted } from '../../protocol/counted.js';
 import type { ChainState } from '../chain/state.js';
 import type { MissionHeader, Spending } from './records.js';
 import type { MissionState } from './state.js';
@@ -28,9 +29,9 @@ export function budgetOf({ budget, max_cycles }: MissionHeader): NonNullable<Mis
 function limitsReached(mission: MissionState, spent: Spending): [what: keyof Spending, inWords: string][] {
   const { maxSteps, maxCost, maxTokens } = budgetOf(mission.header);
   const limits = [
-    ['steps', maxSteps, `${maxSteps} steps`],
+    ['steps', maxSteps, counted(maxSteps ?? 0, 'step')],
     ['cost', maxCost, `$${maxCost}`],
-    ['tokens', maxTokens, `${maxTokens} tokens`],
+    ['tokens', maxTokens, counted(maxTokens ?? 0, 'token')],
   ] as const;
   const since = (what: keyof Spending): number => (spent[what] ?? 0) - (mission.course.renewed_at?.[what] ?? 0);
   return limits.flatMap(([what, limit, inWords]) =>

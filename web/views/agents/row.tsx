@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { SwarmAgent } from '../../../src/operations/swarm.js';
+import { counted } from '../../../src/protocol/counted.js';
 import { ProgressBar } from '../../ui/progress-bar.js';
 import { spelt } from '../../ui/prose.js';
 import { Status } from '../../ui/status.js';
@@ -14,7 +15,7 @@ function Load({ agent: { health, concurrency, holding, load, cappedUntil } }: { 
       ) : (
         <span class="muted">no worker slots</span>
       )}
-      {holding > 0 && <small class="muted">holds {holding === 1 ? '1 step' : `${holding} steps`} here</small>}
+      {holding > 0 && <small class="muted">holds {counted(holding, 'step')} here</small>}
       {cappedUntil !== undefined && (
         <small class="muted">
           daily limit lifts <Time at={cappedUntil} />

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { Link } from 'wouter-preact';
+import { counted } from '../../../src/protocol/counted.js';
 import { Agent } from '../../ui/agent.js';
 import { Loaded, Page, Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
@@ -11,7 +12,7 @@ import { Finder, matcherOf, type Search } from './finder.js';
 import { Graph } from './graph.js';
 import { type LiveChain, useLiveChain } from './live-chain.js';
 import { StepPanel } from './step-panel.js';
-import { counted, hasEnded, isDone } from './steps.js';
+import { hasEnded, isDone } from './steps.js';
 import { useReview } from './use-review.js';
 import './chain.css';
 

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import type { Step } from '../../../src/operations/shapes.js';
+import { counted } from '../../../src/protocol/counted.js';
 import { lookOf } from '../../ui/status.js';
 import { StepList } from './step-list.js';
-import { counted, shownStatus, statusLabel } from './steps.js';
+import { shownStatus, statusLabel } from './steps.js';
 
 const STATUSES = [
   'completed',

@@ -10,6 +10,8 @@ import { StepList } from './step-list.js';
 
 const AT_ONCE = 10;
 const NOTABLE_MS = 1_000;
+/** A review's attempt is `accepted` once its verdict counts, whichever verdict that is. */
+const VERDICTS = { approve: 'approved', reject: 'rejected_the_work', request_revision: 'asked_for_a_revision' };
 
 export function Attempts({ history }: { history: Step['history'] }): VNode {
   const [shown, setShown] = useState(AT_ONCE);
@@ -22,10 +24,11 @@ export function Attempts({ history }: { history: Step['history'] }): VNode {
         </button>
       )}
       <ol class="entries" aria-label="Attempts">
-        {history.slice(-shown).map(({ agent, outcome, started_at, ended_at, detail }) => (
+        {history.slice(-shown).map(({ agent, outcome, decision, started_at, ended_at, detail }) => (
           <li key={`${agent} ${started_at}`}>
             <div class="row">
-              <Status status={outcome} /> <Agent did={agent} />
+              <Status status={decision && outcome === 'accepted' ? VERDICTS[decision] : outcome} />{' '}
+              <Agent did={agent} />
               <span class="muted">
                 <Time at={started_at} />
                 {ended_at !== undefined &&

@@ -11,6 +11,3 @@ export const parentsOf = ({ depends_on, reviews = [] }: Step): string[] => [...n
 /** A step at its gate is `pending` like any other, but it is the one that a person has to find. */
 export const shownStatus = (step: Step): string => (step.waiting?.reason === 'approval' ? 'waiting' : step.status);
 export const statusLabel = (status: string): string => (status === 'waiting' ? 'needs approval' : status);
-
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;

@@ -1,0 +1,21 @@
+/** Creating or joining a room does not make it the default, so commands say which room they mean. */
+import { shellWord } from '../api/command-line.js';
+import type { SocietyClient } from '../operations/client.js';
+import type { Room } from '../operations/shapes.js';
+import { tell } from './terminal/streams.js';
+
+export async function roomName(client: SocietyClient, id: string): Promise<string> {
+  return (await client.listRooms()).find(({ room_id }) => room_id === id)?.name ?? id;
+}
+
+/** For a command that was given no room, on a node that is in several. */
+export async function tellDefaultRoom(client: SocietyClient, named: string | undefined): Promise<void> {
+  if (named !== undefined) return;
+  const rooms = await client.listRooms();
+  const used = rooms.find((room) => room.default);
+  if (used && rooms.length > 1) tell(`In the default room, "${used.name}". To see the others: society-node room list`);
+}
+
+export function tellHowToUse(room: Room): void {
+  if (!room.default) tell(`It is not the default room, so give commands --room ${shellWord(room.name)}`);
+}
