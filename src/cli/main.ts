@@ -65,12 +65,18 @@ function createProgram(args: string[]): Command {
     .addHelpText('after', examples('run "Compare three job queues" --template research_swarm --exec "claude -p"'));
 }
 
-/** Runs one command line, and resolves to its exit code. */
-export async function main(args: string[]): Promise<number> {
-  ignoreClosedPipes();
+/** The commands that `args` can mean, which with no arguments is all of them. */
+export async function loadProgram(args: string[]): Promise<{ program: Command; cli: Invocation }> {
   const program = createProgram(args);
   const cli = new Invocation(() => program.opts());
   for (const add of await commandsFor(args)) add(program, cli);
+  return { program, cli };
+}
+
+/** Runs one command line, and resolves to its exit code. */
+export async function main(args: string[]): Promise<number> {
+  ignoreClosedPipes();
+  const { program, cli } = await loadProgram(args);
 
   try {
     await program.parseAsync(args, { from: 'user' });

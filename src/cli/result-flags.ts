@@ -4,7 +4,7 @@ import { SocietyError } from '../errors.js';
 import { parseInput } from '../operations/parse.js';
 import { resultSchema, type StepResult } from '../operations/shapes.js';
 import { dollars, repeated, wholeNumber } from './flags.js';
-import { readText } from './read-text.js';
+import { readProse, readText } from './read-text.js';
 
 export interface UsageFlags {
   cost?: number;
@@ -50,8 +50,11 @@ export function withResultFlags(command: Command): Command {
 }
 
 async function readResult(path: string): Promise<StepResult> {
-  const { readDataFile } = await import('./plan/data-file.js');
-  return readDataFile(path, 'invalid_input', (data) => parseInput(resultSchema, data));
+  const { isFields, readDataFile } = await import('./plan/data-file.js');
+  return readDataFile(path, 'invalid_input', (data) => {
+    if (isFields(data)) return parseInput(resultSchema, data);
+    throw new SocietyError('invalid_input', 'a result has a "memo" at its top level. For plain text, use --file.');
+  });
 }
 
 function joined<Item>(first: Item[] | undefined, second: Item[] | undefined): Item[] | undefined {
@@ -74,7 +77,7 @@ export async function resultFrom(flags: ResultFlags): Promise<StepResult> {
   return {
     ...base,
     status: failed ? 'failed' : base.status,
-    memo: file === undefined ? (memo ?? base.memo) : await readText(file),
+    memo: file === undefined ? (memo ?? base.memo) : await readProse(file),
     artifacts: joined(base.artifacts, await Promise.all(attached)),
     cards: joined(base.cards, card),
     hypotheses: joined(base.hypotheses, hypothesis),

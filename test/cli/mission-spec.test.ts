@@ -77,6 +77,7 @@ test.each([
   ['window: {days: mon, timeZone: Mars/Olympus}', /window\.timeZone/],
   ['window: {endAt: 01/02/2099}', /window\.endAt/],
   ['max_cycles: 3', /max_cycles/],
+  ['budget: {maxCost: }', /budget\.maxCost: has no value/],
 ])('%s is refused by name', async (line, fault) => {
   await expect(fromFile(`goal: g\n${line}`)).rejects.toMatchObject({
     code: 'invalid_input',

@@ -6,7 +6,7 @@ import { tellDefaultRoom } from '../default-room.js';
 import { commaSeparated, examples, fraction, wholeNumber } from '../flags.js';
 import { resolveAgent, resolveAmong, resolveChainId, resolveMissionId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
-import { readText } from '../read-text.js';
+import { readProse } from '../read-text.js';
 import { cardLines, cardTable } from '../terminal/card-view.js';
 import { agentNames } from '../terminal/status.js';
 import { tell } from '../terminal/streams.js';
@@ -67,7 +67,7 @@ async function search(cli: Invocation, client: SocietyClient, words: string[], f
 async function add(cli: Invocation, text: string | undefined, { file, tag, ...fields }: AddFlags): Promise<void> {
   if ((text === undefined) === (file === undefined))
     throw new SocietyError('invalid_input', "Give either the card's text or --file FILE.");
-  const content = text ?? (await readText(file as string));
+  const content = text ?? (await readProse(file as string));
   await cli.withDaemon(async (client) => {
     await tellDefaultRoom(client, fields.room);
     cli.print(await client.addCard({ ...fields, content, tags: tag }), ({ id }) => [id]);

@@ -22,6 +22,12 @@ const isEmpty = (fields: Fields): boolean => Object.keys(fields).length === 0;
 const numberOf = (value: unknown): unknown =>
   typeof value === 'string' && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value;
 
+/** An empty limit is most likely an unset variable, and leaving it out would mean no limit. */
+function limitOf([name, limit]: [string, unknown]): [string, unknown] {
+  if (limit !== undefined) return [name, numberOf(limit)];
+  throw new SocietyError('invalid_input', `budget.${name}: has no value. Give a number, or remove it for no limit.`);
+}
+
 function specOf(written: unknown): MissionSpec {
   if (!isFields(written))
     throw new SocietyError('invalid_input', 'a mission has a "goal" and its other fields at the top level.');
@@ -36,9 +42,7 @@ function specOf(written: unknown): MissionSpec {
     ),
     policy: typeof policy === 'string' ? policy.toLowerCase() : policy,
     maxCycles: numberOf(maxCycles),
-    budget: isFields(budget)
-      ? Object.fromEntries(Object.entries(budget).map(([name, limit]) => [name, numberOf(limit)]))
-      : budget,
+    budget: isFields(budget) ? Object.fromEntries(Object.entries(budget).map(limitOf)) : budget,
     cadence: cadenceOf(cadence),
     window: windowOf(window),
     steps: withStepTimes(steps),

@@ -1,6 +1,6 @@
 import { type ErrorCode, SocietyError } from '../../errors.js';
 import { DURATION_FORMS, parseDuration } from '../duration.js';
-import { readText } from '../read-text.js';
+import { readProse } from '../read-text.js';
 import type { Dialect } from './syntax.js';
 
 export type Fields = Record<string, unknown>;
@@ -16,7 +16,7 @@ export async function readDataFile<Checked>(
   check: (data: unknown) => Checked,
   dialect?: Dialect,
 ): Promise<Checked> {
-  const text = (await readText(path)).replace(/\r\n?/g, '\n');
+  const text = await readProse(path);
   // Loaded only now: the YAML parser would be a quarter of the time of a command that reads no file.
   const { parseJson, parseYaml } = await import('./syntax.js');
   try {

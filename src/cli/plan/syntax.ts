@@ -18,6 +18,10 @@ const TEXT_FIELDS = new Set<unknown>([
   'reviews',
   'action',
   'capabilities',
+  'memo',
+  'title',
+  'content',
+  'tags',
 ]);
 
 export interface Dialect {
