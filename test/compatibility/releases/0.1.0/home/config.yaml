@@ -1,0 +1,3 @@
+name: ada
+capability: [writing]
+lease: 20s
