@@ -1,0 +1,19 @@
+import { factsOfCommandLine } from './command-line.js';
+import { factsOfNames } from './names.js';
+import { factsOfOptions } from './options.js';
+import { factsOfServers } from './servers.js';
+import { type Surface, surfaceOf } from './surface.js';
+import { factsOfTypes } from './types.js';
+
+export const RECORD = new URL('../../../test/compatibility/surface.txt', import.meta.url);
+
+/** Of this checkout. It reads types from `dist`, so build first. */
+export async function presentSurface(): Promise<Surface> {
+  return surfaceOf([
+    ...factsOfTypes(),
+    ...factsOfOptions(),
+    ...factsOfNames(),
+    ...(await factsOfServers()),
+    ...(await factsOfCommandLine()),
+  ]);
+}
