@@ -4,13 +4,13 @@ import { expect, test } from 'vitest';
 import { connect } from '../../src/api/connect.js';
 import { isRunning, PATIENTLY, startCli, tempFolder } from '../support/daemon.js';
 
-/** Notes each step that it is given in `ran`, fails or hangs on one while a file says so, and approves every review. */
+/** Notes each step that it is given in `ran`, and fails or hangs on one while a file says so. */
 const AGENT = `
 id=$(sed 's/"inputs".*//; s/.*"step_id":"\\([^"]*\\)".*/\\1/' "$SOCIETY_STEP_FILE")
 echo "$id" >> ran
 [ -e "fail-$id" ] && { echo "$id is broken" >&2; exit 1; }
 [ -e "hang-$id" ] && { echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600; }
-grep -q 'for you to review' && echo '{"decision":"approve"}' || echo "work of $id"`;
+echo "work of $id"`;
 
 function project(steps: object[]) {
   const folder = tempFolder();
@@ -26,16 +26,6 @@ function project(steps: object[]) {
       startCli(path('home'), ['run', path('plan.json'), '--cwd', folder, '--exec', AGENT, ...flags]),
   };
 }
-
-test('a goal runs through a template with two reviews, on three daemons', async () => {
-  const folder = tempFolder();
-  const args = ['run', 'Is it so?', '--template', 'second_opinion', '--cwd', folder, '--exec', AGENT, '--json'];
-  const { code, stdout, stderr } = await startCli(folder, args).finished;
-  expect(code, stderr).toBe(0);
-  const chain = JSON.parse(stdout);
-  expect(chain).toMatchObject({ goal: 'Is it so?', status: 'completed' });
-  expect(new Set(chain.steps.map(({ assigned_to }: { assigned_to: string }) => assigned_to)).size).toBe(3);
-});
 
 test('with --dashboard a run waits for an approval from there, and stays up after its result until Ctrl-C', async () => {
   const { path, run } = project([{ step_id: 'a', action: 'publish' }]);

@@ -1,0 +1,95 @@
+/** The manual's YAML and JSON go through the code that reads or writes such text, and no sample goes unchecked. */
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Command } from 'commander';
+import { expect, test } from 'vitest';
+import { parse as parseYaml } from 'yaml';
+import { readAnswer } from '../../src/agents/answer.js';
+import { readConfig } from '../../src/cli/config-file.js';
+import { EventEntries } from '../../src/cli/daemon-events.js';
+import { missionSpec } from '../../src/cli/mission/spec.js';
+import { missionEnded } from '../../src/cli/notify/notification.js';
+import { readPlanFile } from '../../src/cli/plan/plan-file.js';
+import { addStartFlags } from '../../src/cli/start-flags.js';
+import type { MissionInfo } from '../../src/operations/missions.js';
+import { tempFolder } from '../support/daemon.js';
+import { parse } from './command-tree.js';
+import { JOURNEYS, ROOT, read, SAMPLES } from './pages.js';
+
+const configAt = (path: string) => readConfig(addStartFlags(new Command('start')), path);
+
+function saved(text: string): string {
+  const folder = tempFolder();
+  mkdirSync(join(folder, 'work'));
+  writeFileSync(join(folder, 'sample.yaml'), text);
+  return join(folder, 'sample.yaml');
+}
+
+function answers(text: string): void {
+  for (const line of text.split('\n')) {
+    const written = JSON.parse(line);
+    // Text that is no result would be taken for a memo, which is a string.
+    const outcome = readAnswer(line, written.decision ? 'review' : 'task', true);
+    expect(Object.keys(outcome)).toEqual(expect.arrayContaining(Object.keys(written)));
+  }
+}
+
+async function mcpServer(text: string): Promise<void> {
+  const { command, args } = JSON.parse(text).mcpServers.society;
+  expect([command, await parse(args)]).toEqual(['society-node', 'mcp']);
+}
+
+function logLine(text: string): void {
+  const { time: _time, ...written } = JSON.parse(text);
+  const { room_id, did, name, status } = written;
+  const { fields, ...entry } = new EventEntries().entryOf({ type: 'peer', room_id, did, name, status });
+  expect(written).toEqual({ ...entry, ...fields });
+}
+
+function notification(text: string): void {
+  const written = JSON.parse(text);
+  const { mission_id: id, mission_name: name, room_id: room, goal, detail: reason, time } = written;
+  const mission = { id, name, room, goal, reason, status: 'failed' } as MissionInfo;
+  // The sample's ID is cut short already, so the text has it with the dots.
+  expect(missionEnded(mission, time)).toEqual({ ...written, text: expect.stringContaining('failed: …') });
+}
+
+const READERS: Record<string, (text: string) => unknown> = {
+  'docs/agents.md#a-command': answers,
+  'docs/agents.md#in-a-mission': answers,
+  'docs/cli.md#missions': (text) => missionSpec(undefined, { gates: true, file: saved(text) }),
+  'docs/concepts.md#chains': (text) => readPlanFile(saved(text)),
+  'docs/deployment.md#the-config-file': (text) => configAt(saved(text)),
+  'docs/deployment.md#logs': logLine,
+  'docs/mcp.md#one-assistant': mcpServer,
+  'docs/mcp.md#two-assistants-on-one-machine': mcpServer,
+  'docs/notifications.md#the-json': notification,
+};
+
+/** Text that no test compares with anything, and why. */
+const NOT_CHECKED: Record<string, string> = {
+  'README.md#society-node': 'It is the output of `npm start`, which quotes the docs. research.test.ts runs that.',
+  'docs/concepts.md#a-steps-life': 'It is a diagram.',
+  'docs/guarantees.md#verifying-a-history': 'It takes a forged log. verify-guarantees.test.ts makes those.',
+  'docs/networking.md#when-nobody-is-there': 'It takes a peer that is down. reach.test.ts has those.',
+};
+
+/** The other files here take shell, programs and the journeys. */
+const rest = SAMPLES.filter(({ page, lang }) => page !== JOURNEYS && !['sh', 'ts', 'js'].includes(lang));
+const data = rest.filter(({ lang }) => lang === 'json' || lang === 'yaml');
+
+test.each(data)('the $lang at $place is as the code has it', async ({ place, text }) => {
+  expect(READERS, 'Give this sample a reader.').toHaveProperty([place]);
+  await READERS[place]?.(text);
+});
+
+test('any other sample is listed, with the reason why nothing checks it', () => {
+  const others = rest.filter((sample) => !data.includes(sample)).map(({ place }) => place);
+  expect(others.sort()).toEqual(Object.keys(NOT_CHECKED).sort());
+});
+
+test("the deployment's config is read, and Prometheus scrapes its port", async () => {
+  const { apiPort } = await configAt(join(ROOT, 'examples/deploy/config.yaml'));
+  const [job] = parseYaml(read('examples/deploy/prometheus.yml')).scrape_configs;
+  expect(job.static_configs).toEqual([{ targets: [`127.0.0.1:${apiPort}`] }]);
+});
