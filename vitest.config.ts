@@ -3,6 +3,7 @@ import { configDefaults, defineConfig } from 'vitest/config';
 /** These start no process and change no global, so they can share modules, and what V8 has learnt of them. */
 const IN_MEMORY = [
   'test/{chains,knowledge,missions,rooms,sim,swarm}/*.test.ts',
+  'test/compatibility/{files,protocol,wire}.test.ts',
   'test/leaders/{fail-over,handover}.test.ts',
   'test/notify/news.test.ts',
   'test/{prune,simulate*,templates,verify-*}.test.ts',

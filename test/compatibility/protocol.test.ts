@@ -1,17 +1,14 @@
 /** Another implementation, in small: it follows `docs/protocol.md`, and must import nothing from `src`. */
-import { createCipheriv, createHash } from 'node:crypto';
+import * as crypto from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { decode, encode } from '@ipld/dag-cbor';
-import * as ed25519 from '@noble/ed25519';
 import { varint } from 'multiformats';
 import { base32 } from 'multiformats/bases/base32';
 import { base58btc } from 'multiformats/bases/base58';
 import { describe, expect, test } from 'vitest';
 import * as Y from 'yjs';
 import { RELEASES } from './releases.js';
-
-ed25519.hashes.sha512 = (data) => createHash('sha512').update(data).digest();
 
 const PAGE = readFileSync(new URL('../../docs/protocol.md', import.meta.url), 'utf8');
 const HEADER = PAGE.match(/^\{"goal":.*$/m)[0];
@@ -20,12 +17,18 @@ const raw = (hex) => Buffer.from(hex, 'hex');
 const hex = (bytes) => Buffer.from(bytes).toString('hex');
 const times = (length, value) => Buffer.alloc(length, value);
 const concat = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));
-const H = (data) => createHash('sha256').update(data).digest('hex');
+const H = (data) => crypto.createHash('sha256').update(data).digest('hex');
 const J = (...parts) => H(JSON.stringify(parts));
 const ID = (prefix, hash) => `${prefix}_${hash.slice(0, 32)}`;
 
+/** `node:crypto` takes raw ed25519 keys behind the DER headers of RFC 8410. */
+const SEED_HEADER = raw('302e020100300506032b657004220420');
+const KEY_HEADER = raw('302a300506032b6570032100');
+
 function agent(seed) {
-  return { seed, did: `did:society:z${base58btc.baseEncode(concat([0xed, 0x01], ed25519.getPublicKey(seed)))}` };
+  const key = crypto.createPrivateKey({ key: concat(SEED_HEADER, seed), format: 'der', type: 'pkcs8' });
+  const publicKey = crypto.createPublicKey(key).export({ format: 'der', type: 'spki' }).subarray(KEY_HEADER.length);
+  return { key, did: `did:society:z${base58btc.baseEncode(concat([0xed, 0x01], publicKey))}` };
 }
 
 function statement(kind, room, { body, path }) {
@@ -34,13 +37,18 @@ function statement(kind, room, { body, path }) {
   return Buffer.from(`society/1/${kind}\n${root}\n${room}`);
 }
 
-function sign({ seed }, kind, room, body, path = raw('')) {
-  return { body, path, sig: ed25519.sign(statement(kind, room, { body, path }), seed) };
+function sign({ key }, kind, room, body, path = raw('')) {
+  return { body, path, sig: crypto.sign(null, statement(kind, room, { body, path }), key) };
 }
 
 function isSigned(kind, room, item) {
   const key = base58btc.baseDecode(decode(item.body).by.slice('did:society:z'.length)).subarray(2);
-  return ed25519.verify(item.sig, statement(kind, room, item), key, { zip215: false });
+  return crypto.verify(
+    null,
+    statement(kind, room, item),
+    { key: concat(KEY_HEADER, key), format: 'der', type: 'spki' },
+    item.sig,
+  );
 }
 
 function updateOf(client, clock, table, key, json) {
@@ -100,7 +108,9 @@ describe.each(RELEASES)('what $version sent', ({ folder }) => {
     const secret = J('society open room', room);
     const tag = J('society room tag', room).slice(0, 32);
     expect({ secret, topic: `/society/1/${tag}` }).toEqual(vectors.openRoom);
-    const cipher = createCipheriv('aes-256-gcm', raw(secret), times(12, 5)).setAAD(concat(worker.did, leader.did));
+    const cipher = crypto
+      .createCipheriv('aes-256-gcm', raw(secret), times(12, 5))
+      .setAAD(concat(worker.did, leader.did));
     const sealed = concat(cipher.update(encode({ message: { type: 'acts', acts: [act] } })), cipher.final());
     expect(hex(concat(raw(tag), times(4, 0), times(12, 5), sealed, cipher.getAuthTag()))).toBe(vectors.frame);
 

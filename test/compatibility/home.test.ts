@@ -1,10 +1,11 @@
-/** What any release stored opens, whole, in this one. */
+/** The home of any release opens, whole, in this one's daemon. */
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { packageVersion } from '../../src/api/version.js';
-import { createNode, Mission, missionReport } from '../../src/index.js';
 import { loadRelayIdentity } from '../../src/node/adapters/home.js';
+import { decodeInvite } from '../../src/protocol/invite.js';
+import { missionReport } from '../../src/research/report/report.js';
 import { cli, PATIENTLY, startDaemon, type TestDaemon, tempFolder } from '../support/daemon.js';
 import { RELEASES } from './releases.js';
 
@@ -69,15 +70,16 @@ describe.each(RELEASES)('what $version wrote', ({ folder }) => {
     });
   });
 
-  test('its invite admits a new node, which reads and verifies the finished chain', async () => {
-    const guest = await createNode({ rooms: [textOf('invite.txt')], listen: [], peers: daemon.addresses });
-    onTestFinished(() => guest.close());
-    const [draft, check] = (await guest.waitForChain(ids.finished, WAIT)).steps;
+  test('its invite is to the same room and secret, where the finished chain keeps its review and artifact', async () => {
+    const { client } = daemon;
+    const { room_id } = await client.joinRoom(textOf('invite.txt'));
+    const { key } = decodeInvite((await client.getInvite('team')).invite);
+    expect(decodeInvite(textOf('invite.txt')).key).toEqual({ ...key, id: room_id, epoch: 1 });
 
+    const [draft, check] = (await client.getChain(ids.finished)).steps;
     expect(draft).toMatchObject({ assigned_to: ids.ben, attempts: 2, result: { memo: 'Colméia 🐝' } });
     expect(check).toMatchObject({ assigned_to: ids.ada, result: { decision: 'approve' } });
-    expect((await guest.getArtifact(draft.result.artifacts[0].cid)).content).toBe('Bzz. '.repeat(500));
-    expect(await guest.verify(ids.finished)).toEqual({ ok: true, problems: [] });
+    expect((await client.getArtifact(draft.result.artifacts[0].cid)).content).toBe('Bzz. '.repeat(500));
   });
 
   test('it tells of a new approval, and not again of the one that it had told of', async () => {
@@ -105,7 +107,7 @@ describe.each(RELEASES)('what $version wrote', ({ folder }) => {
       hypotheses: [{ id: 'h1', confidence: 0.6 }],
       spent: { steps: 2, cost: 1.5 },
     });
-    for (const id of [ids.running, ids.gated, ids.paused, ids.researched, ids.queued]) {
+    for (const id of [ids.finished, ids.running, ids.gated, ids.paused, ids.researched, ids.queued]) {
       expect(await client.verify(id)).toEqual({ ok: true, problems: [] });
     }
   });
@@ -115,21 +117,5 @@ describe.each(RELEASES)('what $version wrote', ({ folder }) => {
     const { code, stdout, stderr } = await cli(home, 'run', join(folder, 'plan.yaml'), ...flags);
     expect(code, stderr).toBe(0);
     expect(JSON.parse(stdout).steps.map(({ result }) => result.memo)).toEqual(['Printed.', 'Stuck.']);
-  });
-
-  test('its saved Mission is resumed', async () => {
-    const mission = await Mission.resume(join(folder, 'saved-mission.json'), {
-      executor: ({ step_id }, { session }) => `${step_id} ${session.combs} combs`,
-    });
-    expect(mission.stepSummary()).toEqual({ uncap: 'done', spin: 'failed', bottle: 'pending' });
-    expect(mission.auditLog[0].event).toBe('mission_start');
-
-    expect((await mission.run()).status).toBe('succeeded');
-    expect(mission.steps.map(({ result }) => result.memo)).toEqual(['Uncapped.', 'spin 8 combs', 'bottle 8 combs']);
-  });
-
-  test.each(['chain-export.json', 'mission-export.json'])('its %s verifies', async (name) => {
-    const { stdout } = await cli(home, 'verify', join(folder, name), '--json');
-    expect(JSON.parse(stdout)).toEqual({ ok: true, problems: [] });
   });
 });
