@@ -4,8 +4,8 @@ import type { SocietyClient } from '../operations/client.js';
 import type { Room } from '../operations/shapes.js';
 import { tell } from './terminal/streams.js';
 
-export async function roomName(client: SocietyClient, id: string): Promise<string> {
-  return (await client.listRooms()).find(({ room_id }) => room_id === id)?.name ?? id;
+export function nameAmong(rooms: Room[], id: string): string {
+  return rooms.find(({ room_id }) => room_id === id)?.name ?? id;
 }
 
 /** For a command that was given no room, on a node that is in several. */

@@ -24,7 +24,7 @@ function theOnly(matches: string[], typed: string, noun: string, listCommand: st
   const shown = matches.slice(0, MATCHES_SHOWN).join(', ');
   throw new SocietyError(
     'invalid_input',
-    `"${typed}" matches ${matches.length} IDs, such as ${shown}. Give more of one.`,
+    `"${typed}" matches ${matches.length} IDs, such as ${shown}. Give enough of one to tell them apart.`,
   );
 }
 

@@ -52,7 +52,7 @@ async function invoke(engine: Engine, name: OperationName, values: unknown[]): P
   if (typeof last !== 'object' || Array.isArray(last)) {
     throw new SocietyError(
       'invalid_input',
-      `Call it as ${name}(${[...args, '{…}'].join(', ')}): the last is an object.`,
+      `Call it as ${name}(${[...args, '{…}'].join(', ')}), with the fields in an object.`,
     );
   }
   const { signal, ...fields }: CallOptions = last;

@@ -80,7 +80,7 @@ test('three cycles build on each other, wait for an approver elsewhere, and outl
     cli(leader.home, 'approve', prefix),
   ]);
   expect(shown.stdout).toMatch(/asks to publish[\s\S]*│ survey 1\n.*fact 1/);
-  expect(refused).toMatchObject({ code: 1, stdout: '' });
+  expect(refused).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('not an approver of that') });
   expect(runsOf(1)).toEqual(['index', 'survey']);
   expect(await cli(approver.home, 'approve', prefix)).toMatchObject({ code: 0, stdout: 'Approved.\n' });
 

@@ -66,26 +66,27 @@ const READERS: Record<string, (text: string) => unknown> = {
   'docs/notifications.md#the-json': notification,
 };
 
-/** Text that no test compares with anything, and why. */
+/** The samples that no test here compares with anything, and why. */
 const NOT_CHECKED: Record<string, string> = {
   'README.md#society-node': 'It is the output of `npm start`, which quotes the docs. research.test.ts runs that.',
   'docs/concepts.md#a-steps-life': 'It is a diagram.',
   'docs/guarantees.md#verifying-a-history': 'It takes a forged log. verify-guarantees.test.ts makes those.',
   'docs/networking.md#when-nobody-is-there': 'It takes a peer that is down. reach.test.ts has those.',
+  'docs/protocol.md#docs': 'It is a layout of bytes, with placeholders.',
+  'docs/protocol.md#vectors': 'compatibility/protocol.test.ts reads it from the page.',
 };
 
 /** The other files here take shell, programs and the journeys. */
 const rest = SAMPLES.filter(({ page, lang }) => page !== JOURNEYS && !['sh', 'ts', 'js'].includes(lang));
-const data = rest.filter(({ lang }) => lang === 'json' || lang === 'yaml');
+const data = rest.filter(({ place, lang }) => place in READERS && (lang === 'json' || lang === 'yaml'));
 
 test.each(data)('the $lang at $place is as the code has it', async ({ place, text }) => {
-  expect(READERS, 'Give this sample a reader.').toHaveProperty([place]);
   await READERS[place]?.(text);
 });
 
 test('any other sample is listed, with the reason why nothing checks it', () => {
   const others = rest.filter((sample) => !data.includes(sample)).map(({ place }) => place);
-  expect(others.sort()).toEqual(Object.keys(NOT_CHECKED).sort());
+  expect(others.sort(), 'Give a new sample a reader, or list it.').toEqual(Object.keys(NOT_CHECKED).sort());
 });
 
 test("the deployment's config is read, and Prometheus scrapes its port", async () => {

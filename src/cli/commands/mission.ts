@@ -6,7 +6,7 @@ import type { MissionInfo } from '../../operations/missions.js';
 import { parseInput } from '../../operations/parse.js';
 import { OPERATIONS } from '../../operations/table.js';
 import { MISSION_STATUSES, type MissionStatus } from '../../rules/mission/records.js';
-import { roomName } from '../default-room.js';
+import { nameAmong } from '../default-room.js';
 import { examples, wholeNumber } from '../flags.js';
 import { resolveMissionId, shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
@@ -42,7 +42,7 @@ async function create(
     const created = await client.createMission({ ...spec, from });
     const showLine = commandLine(`mission show ${shortId(created.id)}`, cli.home);
     tellWarnings(created.warnings);
-    tell(`Created in the room "${await roomName(client, created.room)}". To look: ${showLine}`);
+    tell(`Created in the room "${nameAmong(await client.listRooms(), created.room)}". To look: ${showLine}`);
     if (!flags.wait) return cli.print(created, ({ id }) => [id]);
 
     const interrupted = interruption();

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Member } from '../../operations/rooms.js';
-import { tellDefaultRoom, tellHowToUse } from '../default-room.js';
+import { nameAmong, tellDefaultRoom, tellHowToUse } from '../default-room.js';
 import { examples } from '../flags.js';
 import { resolveAmongNames } from '../ids.js';
 import { readRoomFile } from '../invite-source.js';
@@ -71,7 +71,12 @@ export function addRoomCommands(program: Command, cli: Invocation): void {
     .description('leave a room, releasing the steps held there')
     .addHelpText('after', examples('room leave lab'))
     .action((name: string) =>
-      cli.withDaemon(async (client) => cli.print(await client.leaveRoom(name), ({ room_id }) => [`Left ${room_id}.`])),
+      cli.withDaemon(async (client) => {
+        const rooms = await client.listRooms();
+        cli.print(await client.leaveRoom(name), ({ room_id }) => [
+          oneLine(`Left the room "${nameAmong(rooms, room_id)}".`),
+        ]);
+      }),
     );
 
   room

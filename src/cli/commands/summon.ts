@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { commandLine } from '../../api/command-line.js';
 import { SocietyError } from '../../errors.js';
 import { counted } from '../../protocol/counted.js';
-import { roomName } from '../default-room.js';
+import { nameAmong } from '../default-room.js';
 import { examples } from '../flags.js';
 import { shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
@@ -31,7 +31,7 @@ async function summon(cli: Invocation, goal: string | undefined, flags: SummonFl
     const chain = await client.summon({ ...plan, room });
     const showLine = commandLine(`chain show ${shortId(chain.chain_id)}`, cli.home);
     tellWarnings(chain.warnings);
-    const where = await roomName(client, chain.room_id);
+    const where = nameAmong(await client.listRooms(), chain.room_id);
     tell(`Summoned ${counted(chain.steps.length, 'step')} in the room "${where}". To look: ${showLine}`);
     if (!wait) return cli.print(chain, ({ chain_id }) => [chain_id]);
 
