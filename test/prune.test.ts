@@ -261,6 +261,24 @@ describe('a pruned log among other members', () => {
     expect(warnings).toEqual([]);
   });
 
+  it('is fetched less and less often while it cannot come back whole', async () => {
+    const { handler, steps } = failingOnce();
+    const { a, b, run, world, finish, prune, listed, idleTraffic } = await scene(handler);
+    const id = await finish(steps);
+    const usual = await idleTraffic();
+    await prune(b);
+    world.partition([a], [b]);
+    await run(a.client.retryStep('second', { chain_id: id }));
+    await run(a.client.cancelChain(id));
+    await world.advance(20_000);
+    for (const key of keysOf(a, 'chunk')) a.drive.entries.delete(key);
+    world.heal();
+    await world.advance(10 * 60_000);
+    // Each sync still asks for the commits since the pruning.
+    expect(await idleTraffic()).toBeLessThan(5 * usual);
+    expect(await listed(b)).toEqual([]);
+  });
+
   it('is not led again by a creator that handed it over and gets it back', async () => {
     const { handler, steps } = failingOnce();
     const { a, c, run, finish, prune, ended, world } = await scene(handler, { c: {} });

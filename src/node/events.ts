@@ -1,6 +1,8 @@
 import { messageOf, SocietyError } from '../errors.js';
 import type { EventOf, SocietyEvent } from '../operations/shapes.js';
 
+export const STARTUP_NOTICES_KEPT_MS = 1_000;
+
 interface Subscriber {
   readonly listener: (event: SocietyEvent) => void;
   readonly onEnd?: () => void;

@@ -24,7 +24,7 @@ import { stepCalls } from './calls/steps.js';
 import { swarmCalls } from './calls/swarm.js';
 import { trustCalls } from './calls/trust.js';
 import { type Context, isTrusted, randomHex } from './context.js';
-import { Events } from './events.js';
+import { Events, STARTUP_NOTICES_KEPT_MS } from './events.js';
 import { Pool } from './knowledge/pool.js';
 import type { Ports } from './ports.js';
 import { Reputation } from './reputation.js';
@@ -57,7 +57,6 @@ const CALLS: Calls = {
 /** How long writes that nobody waits for, such as other leaders' commits, may gather before they are synced. */
 const LAZY_FLUSH_MS = 25;
 const TIDY_DELAY_MS = 1_000;
-const STARTUP_NOTICES_KEPT_MS = 1_000;
 
 class Node implements Engine {
   readonly did: Did;
@@ -106,7 +105,7 @@ class Node implements Engine {
     const rooms = new Rooms(context, this.#roomsListener());
     const workers = new Workers(context, () => rooms.all);
     const desk = new Desk(context, {
-      granted: (hold) => workers.granted(hold),
+      granted: (place, hold) => workers.granted(place, hold),
       ended: (holding) => byHand.ended(holding),
     });
     const byHand: ByHand = new ByHand(context, desk, () => rooms.all);

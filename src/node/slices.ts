@@ -1,5 +1,5 @@
+import type { Job } from '../job.js';
 import type { CallOptions } from '../operations/engine.js';
-import type { Job } from '../verify/job.js';
 import type { Context } from './context.js';
 
 const SLICE_MS = 10;
@@ -18,7 +18,6 @@ export async function inSlices<Result>(
       const { done, value } = job.next();
       if (done) return value;
     }
-    // A bare timer would leave the call hanging if the node closed, or running on if its caller left.
-    await watch.until('next slice', () => undefined, { timeoutMs: 0, signal });
+    await watch.pause(0, signal);
   }
 }

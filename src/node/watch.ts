@@ -58,6 +58,11 @@ export class Watch {
     await this.until(topic, () => (looks++ > 0 ? true : undefined), patience);
   }
 
+  /** A bare timer would leave a call hanging if the node closed, or running on if its caller left. */
+  async pause(timeoutMs: number, signal?: AbortSignal): Promise<void> {
+    await this.until('nothing', () => undefined, { timeoutMs, signal });
+  }
+
   close(reason: SocietyError): void {
     this.#closed = reason;
     for (const topic of [...this.#watchers.keys()]) this.changed(topic);

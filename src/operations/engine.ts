@@ -9,7 +9,7 @@ export interface CallOptions {
 }
 
 export interface WorkContext {
-  /** Aborted once the attempt can no longer count: it timed out, lost its lease, or its chain or worker stopped. */
+  /** Aborted once the attempt can no longer count: it timed out, its step moved on, or its chain or worker stopped. */
   signal: AbortSignal;
   /**
    * Resolves once an approver has signed for this action with these details, and at once if the action is not gated.

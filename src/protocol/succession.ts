@@ -15,3 +15,7 @@ export const majorityOf = (voters: number): number => Math.floor(voters / 2) + 1
 
 /** Otherwise its leader is its only voter, and a commit is published by being on that leader's disk. */
 export const hasDeputies = (voters: readonly string[]): boolean => voters.length > 1;
+
+/** Whoever leads a log, or may come to, holds all its blobs. */
+export const mayLead = (agent: string, leader: string | undefined, voters: readonly string[]): boolean =>
+  leader === agent || (hasDeputies(voters) && voters.includes(agent));

@@ -1,13 +1,12 @@
 /** A node and its research agents as one engine. Calls go to the node, and the agents follow it and close with it. */
 import { messageOf } from '../errors.js';
-import { Events } from '../node/events.js';
+import { Events, STARTUP_NOTICES_KEPT_MS } from '../node/events.js';
 import type { CallOptions, Engine, Worker, WorkHandler } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
 import type { SocietyEvent, Warning } from '../operations/shapes.js';
 import { OPERATIONS, type OperationName, type OutputOf } from '../operations/table.js';
 import { invitesOf, matchRooms, untilPresent } from './team-rooms.js';
 
-const STARTUP_NOTICES_KEPT_MS = 1_000;
 const CHANGING_ROOMS: readonly OperationName[] = ['createRoom', 'joinRoom', 'leaveRoom'];
 
 export class TeamEngine implements Engine {

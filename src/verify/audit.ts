@@ -1,5 +1,6 @@
 /** Who signed what, in order. It tells what a history says; whether that is sound is for `verifyHistory`. */
 import { shortDid } from '../identity/did.js';
+import { atOnce, type Job } from '../job.js';
 import type { Commit, CommittedAct } from '../protocol/commit.js';
 import type { Content } from '../protocol/content.js';
 import { docIdOf, kindOf, type LogKind, MAIN_DOC } from '../protocol/ids.js';
@@ -9,7 +10,6 @@ import { Blobs } from './blobs.js';
 import { type Decision, decisionsOf } from './decisions.js';
 import { ChainDoc } from './doc.js';
 import { docsNamedBy, type History } from './history.js';
-import { atOnce, type Job } from './job.js';
 import { linkedCommits } from './links.js';
 import { missionDecisionsOf } from './mission/decisions.js';
 import { MissionDoc } from './mission/doc.js';

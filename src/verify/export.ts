@@ -5,13 +5,13 @@
 import { constants } from 'node:buffer';
 import { z } from 'zod';
 import { SocietyError } from '../errors.js';
+import { atOnce, type Job, mapping } from '../job.js';
 import { hashOf } from '../protocol/codec.js';
 import { logIdSchema } from '../protocol/ids.js';
 import { formatBytes } from '../protocol/limits.js';
 import { type Signed, sizeOf } from '../protocol/signed.js';
 import { attachmentsOfCommit } from './blobs.js';
 import type { History, Verification } from './history.js';
-import { atOnce, type Job, mapping } from './job.js';
 import { open } from './links.js';
 import { parseJson } from './plan.js';
 import { verifyHistory } from './verify.js';

@@ -1,10 +1,10 @@
 /** Whether a history is one unbroken line of signed commits. */
 import { shortDid } from '../identity/did.js';
+import type { Job } from '../job.js';
 import type { Hash } from '../protocol/codec.js';
 import { type Commit, follows, headOf, openCommit } from '../protocol/commit.js';
 import { type Signed, signedSchema } from '../protocol/signed.js';
 import type { History } from './history.js';
-import type { Job } from './job.js';
 import type { Problems } from './problems.js';
 
 export function open(signed: Signed, room: string): Commit | undefined {

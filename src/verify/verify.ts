@@ -1,12 +1,12 @@
 /** The checker. It shares no code with the rules, so that a mistake in them is not repeated here. */
 import { shortDid } from '../identity/did.js';
+import { atOnce, type Job } from '../job.js';
 import type { Hash } from '../protocol/codec.js';
 import type { Charter, Commit } from '../protocol/commit.js';
 import { MAIN_DOC } from '../protocol/ids.js';
 import { attachmentsOfCommit, Blobs } from './blobs.js';
 import { ChainChecker } from './chain-checker.js';
 import { docsNamedBy, type History, type Verification } from './history.js';
-import { atOnce, type Job } from './job.js';
 import { checkForks, linkedCommits } from './links.js';
 import { MissionChecker } from './mission/checker.js';
 import { Problems, type Report } from './problems.js';

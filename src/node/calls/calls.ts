@@ -7,8 +7,9 @@ import type { Pool } from '../knowledge/pool.js';
 import type { Reputation } from '../reputation.js';
 import type { Room } from '../room/room.js';
 import type { Rooms } from '../rooms.js';
-import type { ByHand, Place } from '../working/by-hand.js';
+import type { ByHand } from '../working/by-hand.js';
 import type { Desk } from '../working/desk.js';
+import { type Place, unfinishedIn } from '../working/open-steps.js';
 import type { Workers } from '../working/workers.js';
 
 /** A running node, as its operations see it. */
@@ -86,7 +87,7 @@ export function requireChain(node: Parts, id: string): Promise<Place> {
 }
 
 export function unfinishedChains({ rooms }: Parts): Place[] {
-  return rooms.all.flatMap((room) => [...room.ledger.unfinishedChains()].map((doc) => ({ room, doc })));
+  return unfinishedIn(rooms.all);
 }
 
 /** The one chain that a step ID means. Among several, those that `fits` come first. */

@@ -14,7 +14,7 @@ import { ALL_TEMPLATES } from '../../rules/templates.js';
 import { CHAIN_DOC } from '../../state/doc.js';
 import { trustedCircle } from '../context.js';
 import { chainView } from '../views/chain.js';
-import type { Place } from '../working/by-hand.js';
+import type { Place } from '../working/open-steps.js';
 import {
   type Calls,
   findChain,

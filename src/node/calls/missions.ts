@@ -1,4 +1,5 @@
 import { SocietyError } from '../../errors.js';
+import { mapping } from '../../job.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import type { InputOf } from '../../operations/table.js';
 import type { Charter } from '../../protocol/commit.js';
@@ -18,7 +19,6 @@ import { type ResearchPolicy, researchPolicyInputSchema } from '../../rules/rese
 import { researchTemplateOf } from '../../rules/research/templates.js';
 import { ONLY } from '../../rules/tables.js';
 import { MISSION_DOC, type MissionDoc } from '../../state/doc.js';
-import { mapping } from '../../verify/job.js';
 import { trustedCircle } from '../context.js';
 import type { Room } from '../room/room.js';
 import { inSlices } from '../slices.js';

@@ -2,8 +2,8 @@ import { SocietyError } from '../../errors.js';
 import { shortDid } from '../../identity/did.js';
 import type { InputOf } from '../../operations/table.js';
 import { conflictOfInterest } from '../../rules/chain/independence.js';
-import type { Place } from '../working/by-hand.js';
 import type { Holding } from '../working/holding.js';
+import type { Place } from '../working/open-steps.js';
 import { type Calls, findChain, lookFor, onlyChainWith, type Parts, requireChain, unfinishedChains } from './calls.js';
 
 function requireHolding(node: Parts, { step_id, chain_id }: InputOf<'releaseStep'>): Holding {

@@ -1,4 +1,5 @@
 import { SocietyError } from '../../errors.js';
+import { type Job, mapping } from '../../job.js';
 import type { CallOptions } from '../../operations/engine.js';
 import { type LogId, MAIN_DOC, parseDocId } from '../../protocol/ids.js';
 import type { Signed } from '../../protocol/signed.js';
@@ -6,7 +7,6 @@ import type { Logs } from '../../state/logs.js';
 import { auditing } from '../../verify/audit.js';
 import { exporting } from '../../verify/export.js';
 import type { History } from '../../verify/history.js';
-import { type Job, mapping } from '../../verify/job.js';
 import { verifying } from '../../verify/verify.js';
 import type { Room } from '../room/room.js';
 import { inSlices } from '../slices.js';

@@ -2,15 +2,19 @@
  * One room's pool in memory. Nothing is loaded before the first read, and each read does the work that has gathered
  * since the last, in slices, so that a large pool delays neither start-up nor the beats that hold leases.
  */
+
+import type { Job } from '../../job.js';
 import type { WrittenCard } from '../../rules/knowledge/cards.js';
 import { Catalogue } from '../../rules/knowledge/catalogue.js';
 import type { Contribution } from '../../rules/knowledge/contributions.js';
 import { MissionCards } from '../../rules/knowledge/mission-cards.js';
 import { weightOfVotes } from '../../rules/knowledge/ranking.js';
-import type { Job } from '../../verify/job.js';
 import type { Context } from '../context.js';
 import { inSlices } from '../slices.js';
 import { TextIndex } from './text-index.js';
+
+/** Each waiting batch keeps its doc in memory, so they do not wait for a read that may never come. */
+const MAX_BACKLOG = 256;
 
 export type Update =
   | { readonly agent: string; readonly contribution: Contribution }
@@ -26,7 +30,7 @@ export class CardIndex {
 
   /** `stored` goes before every update, however long it takes to read. */
   constructor(
-    private readonly node: Pick<Context, 'clock' | 'watch'>,
+    private readonly node: Pick<Context, 'clock' | 'watch' | 'events'>,
     room: string,
     stored: Promise<Iterable<Update>>,
   ) {
@@ -46,7 +50,8 @@ export class CardIndex {
   }
 
   update(updates: Iterable<Update>): void {
-    this.#backlog.push(updates[Symbol.iterator]());
+    const waiting = this.#backlog.push(updates[Symbol.iterator]());
+    if (waiting === MAX_BACKLOG) this.catchUp({ withText: false }).catch(this.node.events.report);
   }
 
   async catchUp({ withText }: { withText: boolean }): Promise<void> {

@@ -58,6 +58,12 @@ export class ChainSteward {
     this.wake();
   }
 
+  /** Another leader times its attempts now, and they no longer count against anyone's slots here. */
+  giveUp(chain: DocId): void {
+    this.#leases.closeAll(chain);
+    this.reconsider();
+  }
+
   heard(beat: Beat): void {
     for (const ref of beat.holding) {
       const [chain, step, grant] = ref;

@@ -1,10 +1,11 @@
 /** Which logs of a room may be pruned. */
+
+import type { Job } from '../../job.js';
 import { type ActBody, openAct } from '../../protocol/act.js';
 import type { Head } from '../../protocol/commit.js';
 import { type DocId, type LogId, parseDocId } from '../../protocol/ids.js';
 import { AGENT_DOC } from '../../state/doc.js';
 import type { Ledger } from '../../state/ledger.js';
-import type { Job } from '../../verify/job.js';
 
 export interface Candidate {
   readonly head: Head;

@@ -76,7 +76,7 @@ export class Pruner {
         }
       });
       await store.flush();
-      await this.node.watch.until('next slice', () => undefined, { timeoutMs: 0, signal: this.#closing.signal });
+      await this.node.watch.pause(0, this.#closing.signal);
     }
     return { removed, spared, freed: await (dryRun ? this.sweeper.estimate(removed) : this.sweeper.sweep()) };
   }

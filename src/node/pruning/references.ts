@@ -1,10 +1,11 @@
 /** Finds the blobs that are still wanted. They are traced when pruning, so that no commit pays for keeping counts. */
+
+import type { Job } from '../../job.js';
 import { decodeTrusted } from '../../protocol/codec.js';
 import type { CommitBody } from '../../protocol/commit.js';
 import type { LogId } from '../../protocol/ids.js';
 import type { Signed } from '../../protocol/signed.js';
 import type { Ledger } from '../../state/ledger.js';
-import type { Job } from '../../verify/job.js';
 
 const CID = /bafkrei[a-z2-7]{52}/g;
 

@@ -2,21 +2,27 @@
  * Brings back a pruned log that has gone on, as a failed chain does when it is retried. It comes back whole and in one
  * batch: with only its beginning, a node that once led it would lead it again, and a worker would redo its steps.
  */
+import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
 import { blobsOf, type Commit, follows, type Head, headOf, openCommit, outranks } from '../../protocol/commit.js';
 import type { BlobRef } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { sizeOf } from '../../protocol/signed.js';
-import { hasDeputies } from '../../protocol/succession.js';
+import { hasDeputies, mayLead } from '../../protocol/succession.js';
 import type { PrunedLog } from '../../state/logs.js';
 import type { Context } from '../context.js';
 import { Allowance } from '../room/allowance.js';
 import { bytesIn } from '../room/quotas.js';
 import type { Room } from '../room/room.js';
 
+const FIRST_RETRY_MS = 1_000;
+const LAST_RETRY_MS = 6 * 3_600_000;
+
 export class Revival {
   readonly #underWay = new Map<string, Promise<void>>();
+  /** Every sync brings the same reason to try, and a log that is too large or lacks a blob fails alike each time. */
+  readonly #setbacks = new QuickLRU<string, { waitMs: number; until: number }>({ maxSize: 1024 });
   readonly #searches: Allowance;
 
   constructor(
@@ -30,8 +36,16 @@ export class Revival {
   /** Only a commit beyond the head that was kept, by someone who could write there, is a reason to fetch anything. */
   async consider(commits: readonly Commit[], { head, voters }: PrunedLog, peer: Did): Promise<void> {
     const writers = hasDeputies(voters) ? voters : [head.leader];
-    if (commits.some((commit) => writers.includes(commit.by) && outranks(headOf(commit), head)))
-      await this.fetch(head.log, peer, (tip) => outranks(tip, head));
+    if (!commits.some((commit) => writers.includes(commit.by) && outranks(headOf(commit), head))) return;
+
+    const { clock } = this.node;
+    const key = head.log + peer;
+    const setback = this.#setbacks.get(key);
+    if (setback && clock.monotonic() < setback.until) return;
+    await this.fetch(head.log, peer, (tip) => outranks(tip, head));
+    const waitMs = setback ? Math.min(LAST_RETRY_MS, 2 * setback.waitMs) : FIRST_RETRY_MS;
+    if (this.room.ledger.logs.pruned(head.log)) this.#setbacks.set(key, { waitMs, until: clock.monotonic() + waitMs });
+    else this.#setbacks.delete(key);
   }
 
   /** Takes the peer's copy, if its tip will do. */
@@ -86,11 +100,9 @@ export class Revival {
     return commits;
   }
 
-  /** Whoever may come to lead a log holds all its blobs. */
   #blobsFor(commits: readonly Commit[], { voters }: PrunedLog): BlobRef[] {
-    const { did } = this.node.identity;
-    const mayLead = headOf(commits.at(-1) as Commit).leader === did || (hasDeputies(voters) && voters.includes(did));
-    const blobs = commits.flatMap(blobsOf).filter(({ lazy }) => mayLead || !lazy);
+    const holdsAll = mayLead(this.node.identity.did, headOf(commits.at(-1) as Commit).leader, voters);
+    const blobs = commits.flatMap(blobsOf).filter(({ lazy }) => holdsAll || !lazy);
     return [...new Map(blobs.map((blob) => [blob.cid, blob])).values()];
   }
 }

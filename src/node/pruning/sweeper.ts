@@ -2,6 +2,8 @@
  * Deletes the commits of pruned logs, and then the blobs that only they named. What is left to do is on disk, and
  * changes in the same batch as each deletion, so a restart goes on where a crash stopped it.
  */
+
+import type { Job } from '../../job.js';
 import { decodeTrusted } from '../../protocol/codec.js';
 import { blobsOf, type CommitBody, type Head } from '../../protocol/commit.js';
 import type { LogId } from '../../protocol/ids.js';
@@ -10,7 +12,6 @@ import { BUCKETS } from '../../protocol/messages.js';
 import { tagOf } from '../../protocol/room.js';
 import { sizeOf } from '../../protocol/signed.js';
 import type { Shelf } from '../../state/store.js';
-import type { Job } from '../../verify/job.js';
 import type { Context } from '../context.js';
 import type { Room } from '../room/room.js';
 import { inSlices } from '../slices.js';

@@ -48,7 +48,7 @@ export class Heartbeat {
     private readonly source: HeartbeatSource,
   ) {
     this.#alarm = new Alarm(node.clock, () => {
-      // A node on its own beats only for its own leases, and takes it up again when it greets a peer.
+      // A node on its own beats only while it works, and takes it up again when it greets a peer.
       if (this.#hasNews() && restAmong(presence.size) === undefined) this.#beatsOwed = BEATS_AFTER_NEWS;
       if (this.#beatsOwed-- > 0 || channel.neighbours.size > 0) this.beat();
     });
@@ -110,7 +110,9 @@ export class Heartbeat {
   #hasNews(): boolean {
     const offer = this.offer();
     const fields = ['slots', 'free', 'takesSteps', 'cappedUntil'] as const;
-    return offer.holding.length > 0 || fields.some((field) => offer[field] !== this.#last?.[field]);
+    // A slot that is busy in another room will be news when it comes free.
+    const isBusy = offer.holding.length > 0 || offer.free < offer.slots;
+    return isBusy || fields.some((field) => offer[field] !== this.#last?.[field]);
   }
 
   #sign(leaving: boolean): Message {

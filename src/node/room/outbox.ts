@@ -129,7 +129,9 @@ export class Outbox {
 
   /** Offers this node's acts again, from commits that a fork dropped. */
   offerAgain(dropped: readonly Commit[]): void {
-    for (const act of dropped.flatMap(({ acts }) => acts)) if (act.by === this.node.identity.did) this.#resume(act);
+    // An act is decided afresh, so the refusal that a dropped commit gave it stays behind.
+    for (const { refused, ...act } of dropped.flatMap(({ acts }) => acts))
+      if (act.by === this.node.identity.did) this.#resume(act);
   }
 
   /** After a fork of the agent log, which may have dropped what was queued there. */

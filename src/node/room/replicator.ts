@@ -6,7 +6,7 @@ import type { BlobRef } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { type Signed, sizeOf } from '../../protocol/signed.js';
-import { hasDeputies } from '../../protocol/succession.js';
+import { mayLead } from '../../protocol/succession.js';
 import type { Ledger } from '../../state/ledger.js';
 import type { Context } from '../context.js';
 import type { Scribe } from '../leading/scribe.js';
@@ -132,11 +132,9 @@ export class Replicator {
     }
   }
 
-  /** Whoever may come to lead a log holds all its blobs. */
   #blobsMissingFor(commit: Commit, voters: readonly Did[]): BlobRef[] {
-    const { did } = this.node.identity;
-    const mayLead = commit.successor === did || (hasDeputies(voters) && voters.includes(did));
-    return blobsOf(commit).filter((blob) => (mayLead || !blob.lazy) && !this.parts.ledger.blobs.has(blob));
+    const holdsAll = mayLead(this.node.identity.did, commit.successor, voters);
+    return blobsOf(commit).filter((blob) => (holdsAll || !blob.lazy) && !this.parts.ledger.blobs.has(blob));
   }
 
   /** A log that this node leads can also grow from outside, after a restore, but never in the middle of a turn. */

@@ -244,6 +244,7 @@ export class Room {
 
   #changedLeader(log: LogId, leader: Did): void {
     if (this.offices.leads(log)) this.#takeUp(log);
+    else for (const doc of this.ledger.liveDocs()) if (doc.log === log) this.#leader.chains.giveUp(doc.id);
     this.outbox.reconsider(leader);
     this.listener.changedLeader(this, log, leader);
   }

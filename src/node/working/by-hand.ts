@@ -6,17 +6,15 @@ import { type Did, shortDid } from '../../identity/did.js';
 import type { HeldStep, ListedStep, Receipt } from '../../operations/shapes.js';
 import type { Intent } from '../../protocol/intents.js';
 import type { StepNode } from '../../rules/chain/graph.js';
-import { stepsOpenTo } from '../../rules/swarm/assignment.js';
-import { teamOf } from '../../rules/swarm/team.js';
 import type { ChainDoc } from '../../state/doc.js';
 import { type Context, isTrusted, randomShare } from '../context.js';
 import type { Room } from '../room/room.js';
-import { holdOf } from '../views/chain.js';
 import { heldStepView } from '../views/held-step.js';
 import type { Patience } from '../watch.js';
 import { countOnDisk } from './daily-cap.js';
 import type { Desk } from './desk.js';
 import type { Holding } from './holding.js';
+import { openSteps, type Place, unfinishedIn } from './open-steps.js';
 
 /** The topic on which to hear that a step may have become claimable. */
 export const OPEN_STEPS = 'open steps';
@@ -28,11 +26,6 @@ const CLAIM_AGAIN_MS = 200;
 /** Agents that wait for the same step spread their claims over this long for each of them, and the later ones see it go. */
 const STAGGER_MS = 5;
 const PASS_OVER_MS = 30_000;
-
-export interface Place {
-  readonly room: Room;
-  readonly doc: ChainDoc;
-}
 
 export class ByHand {
   /** By step ID, of which this agent never holds two. */
@@ -158,18 +151,13 @@ export class ByHand {
   }
 
   #places(): Place[] {
-    return this.rooms().flatMap((room) => [...room.ledger.unfinishedChains()].map((doc) => ({ room, doc })));
+    return unfinishedIn(this.rooms());
   }
 
   /** With no `now`, backoffs are left for the leader to judge. */
-  *#openIn({ room, doc }: Place, now = Number.POSITIVE_INFINITY): Generator<StepNode> {
-    const { identity, settings } = this.node;
-    const leader = room.ledger.leaderOf(doc.log) as Did;
-    const swarm = room.presence.swarmOf(leader, teamOf(doc.state.header, leader));
-    if (!room.presence.isLive(leader) || !isTrusted(this.node, leader) || swarm.exclusionOf(identity.did)) return;
-    if (holdOf(room, doc) || this.desk.startsLeft === 0) return;
-    const agent = { did: identity.did, capabilities: settings.capabilities };
-    for (const node of stepsOpenTo(doc.state, agent, swarm, { leader, now }))
+  *#openIn(place: Place, now = Number.POSITIVE_INFINITY): Generator<StepNode> {
+    if (this.desk.startsLeft === 0) return;
+    for (const node of openSteps(this.node, place, now))
       if (!this.#held.has(node.id) && !this.#passedOver.has(node)) yield node;
   }
 
@@ -187,10 +175,7 @@ export class ByHand {
     const rivals = this.rooms().flatMap(({ presence }) =>
       [...presence.members()].filter(({ takesSteps, slots }) => takesSteps && slots === 0),
     );
-    await watch.until('nothing', () => undefined, {
-      timeoutMs: randomShare(entropy) * STAGGER_MS * Math.max(0, rivals.length - 1),
-      signal,
-    });
+    await watch.pause(randomShare(entropy) * STAGGER_MS * Math.max(0, rivals.length - 1), signal);
   }
 
   /** Returns whether any claim was refused. */

@@ -15,12 +15,13 @@ import { hasPassedGate } from './approvals.js';
 import { OPEN_STEPS } from './by-hand.js';
 import { DailyCap } from './daily-cap.js';
 import { Holding, holdingKey } from './holding.js';
+import type { Place } from './open-steps.js';
 
 const BEATS_PER_LEASE = 4;
 
 export interface DeskListener {
   /** A grant under a standing claim. Returns whether a worker took it up, which it does by calling `hold`. */
-  granted(hold: () => Holding | undefined): boolean;
+  granted(place: Place, hold: () => Holding | undefined): boolean;
   ended(holding: Holding): void;
 }
 
@@ -155,7 +156,8 @@ export class Desk {
     try {
       // An earlier run of this process may have started it, so running it again must count as a new attempt.
       if (attempt.boot !== boot) giveBack('restarted');
-      else if (!isWelcome || !this.listener.granted(() => this.hold(room, doc, key))) giveBack('unwanted');
+      else if (!isWelcome || !this.listener.granted({ room, doc }, () => this.hold(room, doc, key)))
+        giveBack('unwanted');
     } catch (error) {
       events.report(error);
     }

@@ -8,7 +8,9 @@ import { type Context, isTrusted } from '../context.js';
 import type { Room } from '../room/room.js';
 import { atMost } from '../timers.js';
 import { countOnDisk } from './daily-cap.js';
+import { FairShare } from './fair-share.js';
 import type { Holding } from './holding.js';
+import type { Place } from './open-steps.js';
 import { runHandler } from './run-handler.js';
 
 /** How long stopping waits to hear that its releases were taken. After that, leases do the same job. */
@@ -27,13 +29,16 @@ export class Workers {
   readonly #lanes = new Set<Lane>();
   /** Chains in which a standing claim is on its way, or was refused by this run of the leader. */
   readonly #claiming = new Set<DocId>();
-  /** A grant was handed back, so its leader is waiting to hear of a free slot. */
+  /** A grant was handed back or released, so its leader is waiting to hear of a free slot. */
   #owesBeat = false;
+  readonly #fairShare: FairShare;
 
   constructor(
     private readonly node: Context,
     private readonly rooms: () => readonly Room[],
-  ) {}
+  ) {
+    this.#fairShare = new FairShare(node, rooms, () => this.#announce());
+  }
 
   get slots(): number {
     return [...this.#lanes].reduce((sum, { concurrency }) => sum + concurrency, 0);
@@ -58,8 +63,10 @@ export class Workers {
   }
 
   /** Returns whether a handler had room for the grant. */
-  granted(hold: () => Holding | undefined): boolean {
-    const lane = [...this.#lanes].find(({ concurrency, running }) => running.size < concurrency);
+  granted(place: Place, hold: () => Holding | undefined): boolean {
+    const lane = this.#fairShare.admits(place, this.free)
+      ? [...this.#lanes].find(({ concurrency, running }) => running.size < concurrency)
+      : undefined;
     const holding = lane && hold();
     if (!lane) this.#owesBeat = true;
     if (!holding) return lane !== undefined;
@@ -113,10 +120,16 @@ export class Workers {
       await Promise.race([runHandler(this.node, holding, lane.handler), givenUp]);
     } finally {
       holding.end();
+      if (this.free === 0 && this.#lanes.has(lane))
+        this.#fairShare.consider(() => [...this.#lanes].flatMap(({ running }) => [...running]));
       lane.running.delete(holding);
-      if (this.#owesBeat) for (const room of this.rooms()) room.heartbeat.beatWithin(0);
-      this.#owesBeat = false;
+      if (this.#owesBeat) this.#announce();
     }
+  }
+
+  #announce(): void {
+    this.#owesBeat = false;
+    for (const room of this.rooms()) room.heartbeat.beatWithin(0);
   }
 
   async #stop(lane: Lane): Promise<void> {
@@ -127,5 +140,6 @@ export class Workers {
       .filter(({ signal }) => !signal.aborted)
       .map((holding) => holding.release('its worker was stopped'));
     await atMost(this.node.clock, RELEASE_WAIT_MS, Promise.allSettled(releases));
+    this.#owesBeat ||= releases.length > 0;
   }
 }
