@@ -1,6 +1,6 @@
 /**
  * Joins what `tsc` wrote into a few files in `dist/bundle`, which the command and the package's entry point run.
- * Finding and linking 350 modules took Node longer than everything else that a short command does.
+ * Finding and linking hundreds of modules takes Node as long as everything else that a command or a start does.
  */
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
@@ -13,8 +13,8 @@ const STALE_AFTER_MS = 3_600_000;
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 /**
- * Dependencies, such as libp2p and the model SDKs, stay npm's to update. The small packages that every short command
- * needs are dev dependencies, and so are inlined. Zod is both, because the declarations name its types.
+ * Dependencies, such as LevelDB and the model SDKs, stay npm's to update. What a command or a node needs in order to
+ * start, libp2p above all, is a dev dependency, and so is inlined. Zod is both, because the declarations name its types.
  */
 const external = Object.keys(dependencies).filter((name) => name !== 'zod');
 

@@ -2,11 +2,15 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+/** Their classes or state are shared with other packages: cborg must be the copy whose tokens @ipld/dag-cbor makes. */
+const SINGLE_COPIES = ['cborg', '@libp2p/interface', 'zod', 'preact'];
+
 function noticeOf(folder) {
-  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  const { name, version, license, homepage } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const texts = readdirSync(folder)
     .filter((file) => /^(un)?licen[sc]e/i.test(file))
     .map((file) => readFileSync(join(folder, file), 'utf8'));
+  if (texts.length === 0) texts.push(`The package carries no licence text. See ${homepage ?? 'its repository'}.`);
   return { name, text: [`${name} ${version} (${license})`, ...texts].join('\n\n') };
 }
 
@@ -19,9 +23,10 @@ export function writeLicences(outdir, metafiles, hidden = []) {
   for (const name of hidden) folders.add(`node_modules/${name}`);
   const notices = [...folders].sort().map(noticeOf);
 
-  // Two copies have two sets of classes. cborg, for one, must be the copy whose tokens @ipld/dag-cbor makes.
-  const twice = notices.find(({ name }, index) => notices.findIndex((other) => other.name === name) < index);
-  if (twice) throw new Error(`${outdir} would hold two copies of ${twice.name}. See: npm explain ${twice.name}`);
+  for (const single of SINGLE_COPIES) {
+    if (notices.filter(({ name }) => name === single).length > 1)
+      throw new Error(`${outdir} would hold two copies of ${single}. See: npm explain ${single}`);
+  }
 
-  writeFileSync(join(outdir, 'LICENCES.txt'), notices.map(({ text }) => text).join('\n\n'));
+  writeFileSync(join(outdir, 'LICENCES.txt'), [...new Set(notices.map(({ text }) => text))].join('\n\n'));
 }

@@ -43,5 +43,5 @@ test('the checkout declares just the packages that its files import, with their 
 });
 
 test('Yamux is pinned, since window-updates.ts overrides a private method of it', () => {
-  expect(manifest.dependencies['@chainsafe/libp2p-yamux']).toMatch(/^\d+\.\d+\.\d+$/);
+  expect(manifest.devDependencies['@chainsafe/libp2p-yamux']).toMatch(/^\d+\.\d+\.\d+$/);
 });

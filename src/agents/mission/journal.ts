@@ -1,5 +1,5 @@
 /** Tells of what happens in one run: to the audit log at once, and then to the hooks, in the same order. */
-import { addAbortListener } from 'node:events';
+import { raceSignal } from 'race-signal';
 import { messageOf } from '../../errors.js';
 import { brief } from '../../rules/chain/retries.js';
 import type { Mission } from './mission.js';
@@ -63,13 +63,7 @@ export class Journal {
   async runHooks(): Promise<void> {
     for (const { name, call } of this.#due.splice(0)) {
       const called = (async () => call())().catch((error) => this.note('hook_failed', `${name}: ${messageOf(error)}`));
-      await new Promise<void>((resolve) => {
-        const listener = addAbortListener(this.signal, () => resolve());
-        called.then(() => {
-          listener[Symbol.dispose]();
-          resolve();
-        });
-      });
+      await raceSignal(called, this.signal).catch(() => 'aborted');
     }
   }
 }

@@ -1,6 +1,7 @@
 /** One request to a model, tried again for as long as that could help, and no longer. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { APICallError } from 'ai';
+import { raceSignal } from 'race-signal';
 import { messageOf, SocietyError } from '../../errors.js';
 
 const TRIES = 4;
@@ -36,10 +37,7 @@ async function withinTime<T>(request: (signal: AbortSignal) => Promise<T>, ms: n
   const timer = setTimeout(() => stop.abort(new SocietyError('timeout', `it gave no answer within ${ms} ms.`)), ms);
   outer.addEventListener('abort', abort);
   try {
-    return await new Promise<T>((resolve, reject) => {
-      stop.signal.addEventListener('abort', () => reject(stop.signal.reason));
-      request(stop.signal).then(resolve, reject);
-    });
+    return await raceSignal(request(stop.signal), stop.signal);
   } finally {
     clearTimeout(timer);
     outer.removeEventListener('abort', abort);

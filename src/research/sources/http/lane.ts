@@ -1,24 +1,14 @@
 /** The requests of one process to one service: one at a time, and no faster than the service allows. */
 import pLimit from 'p-limit';
+import { raceSignal } from 'race-signal';
 import { systemClock } from '../../../node/adapters/clock.js';
-
-/** Rejects with the signal's reason as soon as it aborts, and leaves the work to itself. */
-function unlessAborted<Value>(work: Promise<Value>, signal?: AbortSignal): Promise<Value> {
-  if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
-}
 
 async function sleep(delayMs: number, signal?: AbortSignal): Promise<void> {
   let cancel = (): void => {};
   const elapsed = new Promise<void>((resolve) => {
     cancel = systemClock.after(delayMs, resolve);
   });
-  await unlessAborted(elapsed, signal).finally(cancel);
+  await raceSignal(elapsed, signal).finally(cancel);
 }
 
 /** A caller is better told that the service is down than kept waiting for longer. */
@@ -49,7 +39,7 @@ export class Lane {
         this.#lastEndedAt = systemClock.monotonic();
       }
     });
-    return unlessAborted(turn, signal);
+    return raceSignal(turn, signal);
   }
 
   /** Makes every caller wait, since a service that turns one away would turn them all away. */
