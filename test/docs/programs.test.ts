@@ -1,14 +1,16 @@
 /** The manual's code runs, with stand-ins on loopback for models and services. A page's samples are one program. */
 import { execFile } from 'node:child_process';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { transform } from 'esbuild';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { serveApi } from '../../src/api/server.js';
 import * as society from '../../src/index.js';
+import { openEngine } from '../../src/node/create-node.js';
 import { block, serveModel, startNode } from '../models/server.js';
 import { entry, feed, stub } from '../research/sources-support.js';
-import { startDaemon, tempFolder } from '../support/daemon.js';
+import { tempFolder } from '../support/daemon.js';
 import { JOURNEYS, PAGES, ROOT } from './pages.js';
 
 /** What a sample may use without saying where it comes from. */
@@ -54,7 +56,10 @@ async function stage(code: string) {
     return node;
   };
   const connect = async (options: society.ConnectOptions) => {
-    await startDaemon([], options.home);
+    // What a daemon serves, without the cost of its process.
+    const engine = await openEngine({ home: options.home });
+    const api = await serveApi(engine, { home: resolve(options.home ?? '') });
+    onTestFinished(() => api.close().then(() => engine.close()));
     const client = await society.connect(options);
     onTestFinished(() => client.close());
     nodes.push(client);
