@@ -7,6 +7,7 @@ import { expect, test } from 'vitest';
 const LAYERS = [
   'errors',
   'job',
+  'saved-text',
   'identity',
   'protocol',
   'rules',

@@ -16,7 +16,7 @@ const INVITE = encodeInvite({ key: openRoomKey('lab'), addresses: ADDRESSES });
 const home = tempFolder();
 mkdirSync(join(home, 'work'));
 writeFileSync(join(home, 'tools.js'), '');
-writeFileSync(join(home, 'invite.txt'), `\ufeff${INVITE}\r\n`);
+writeFileSync(join(home, 'invite.txt'), Buffer.from(`\ufeff${INVITE}\r\n`, 'utf16le'));
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -129,10 +129,11 @@ test('a flag also sets aside the keys that it leaves with no use', async () => {
 test('a file is read as editors save it', async () => {
   const folded = INVITE.replace(/.{40}/g, '$&\r\n  ');
   const text = `\ufeff# mine\r\nname:\tada  \r\n\r\nroom: ${folded}\r\napi-port: "7411"\r\n`;
-  const { room, ...rest } = await settle(text);
-  expect(rest).toEqual({ name: 'ada', apiPort: 7411 });
-  expect(room?.map((invite) => invite.replaceAll(' ', ''))).toEqual([INVITE]);
-  await expect(settle(Buffer.from(text, 'utf16le'))).rejects.toThrow(/Save it as UTF-8/);
+  for (const bytes of [Buffer.from(text), Buffer.from(text, 'utf16le'), Buffer.from(text, 'utf16le').swap16()]) {
+    const { room, ...rest } = await settle(bytes);
+    expect(rest).toEqual({ name: 'ada', apiPort: 7411 });
+    expect(room?.map((invite) => invite.replaceAll(' ', ''))).toEqual([INVITE]);
+  }
 });
 
 test.each([

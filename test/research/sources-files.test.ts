@@ -68,7 +68,7 @@ test('a file that cannot be read is reported each time, and the rest are searche
     'blank.md': ' \n',
     'broken.pdf': '%PDF-1.4 kelp',
     'empty.pdf': '',
-    'good.md': 'kelp',
+    'good.md': Buffer.from('\ufeffkelp', 'utf16le'),
     'latin.txt': Buffer.from('kelp forêt', 'latin1'),
     'scan.pdf': pdfOf([]),
     'wide.txt': Buffer.from('kelp', 'utf16le'),

@@ -20,7 +20,6 @@ const FAULTS: Record<string, string> = {
   ENOENT: 'it does not exist',
   ENOTDIR: 'it is not a folder',
   EACCES: 'permission is denied',
-  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text. Save it as UTF-8',
 };
 
 /** Never a system error's own message, which holds an absolute path that peers should not see. */

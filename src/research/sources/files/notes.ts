@@ -3,6 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { SocietyError } from '../../../errors.js';
+import { savedText } from '../../../saved-text.js';
 import type { Content } from './content.js';
 
 const FRONT_MATTER = /^\s*---[ \t]*\n([\s\S]*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/;
@@ -34,9 +35,8 @@ function headingOf(markdown: string): string | undefined {
 }
 
 export function readNotes(bytes: Uint8Array, isMarkdown: boolean): Content {
-  const decoded = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   // A saved terminal log has colour codes, which would cling to the words beside them.
-  const whole = stripVTControlCharacters(decoded).replace(/\r\n?/g, '\n');
+  const whole = stripVTControlCharacters(savedText(bytes)).replace(/\r\n?/g, '\n');
   if (whole.includes('\0')) throw new SocietyError('invalid_input', 'it holds NUL bytes. Save it as UTF-8 text');
   const [block = '', yaml] = FRONT_MATTER.exec(whole) ?? [];
   const fields = yaml === undefined ? undefined : fieldsOf(yaml);
