@@ -1,12 +1,12 @@
 import { configDefaults, defineConfig } from 'vitest/config';
 
-/** These start no process and change no global, so they can share modules, and what V8 has learnt of them. */
-const IN_MEMORY = [
-  'test/{chains,knowledge,missions,rooms,sim,swarm}/*.test.ts',
-  'test/compatibility/{files,protocol,wire}.test.ts',
-  'test/leaders/{fail-over,handover}.test.ts',
-  'test/notify/news.test.ts',
-  'test/{prune,simulate*,templates,verify-*}.test.ts',
+/** These replace a module, a global or the clock, or depend on what a module remembers. Each gets a process of its own. */
+const APART = [
+  'test/agents/exec.test.ts',
+  'test/bounds/floods.test.ts',
+  'test/cli/deployment.test.ts',
+  'test/ports/{clock,libp2p}.test.ts',
+  'test/research/{citations-checker,sources-services}.test.ts',
 ];
 
 export default defineConfig({
@@ -16,15 +16,18 @@ export default defineConfig({
     hookTimeout: 60_000,
     // One more than two cores can keep busy, since a test that drives daemons spends much of its time waiting.
     maxWorkers: 3,
+    setupFiles: ['test/support/setup.ts'],
     projects: [
-      { extends: true, test: { name: 'memory', include: IN_MEMORY, isolate: false } },
+      { extends: true, test: { name: 'apart', include: APART } },
       {
         extends: true,
         test: {
-          name: 'real',
+          // Loading the node for each file would take a fifth of the run.
+          name: 'shared',
+          isolate: false,
           include: ['test/**/*.test.ts'],
           // The network tests need root, and start mDNS and the DHT. `npm run test:network` runs them.
-          exclude: [...configDefaults.exclude, ...IN_MEMORY, 'test/network/**'],
+          exclude: [...configDefaults.exclude, ...APART, 'test/network/**'],
         },
       },
     ],

@@ -4,6 +4,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/network/**/*.test.ts'],
+    setupFiles: ['test/support/setup.ts'],
     reporters: ['verbose'],
     testTimeout: 120_000,
     hookTimeout: 60_000,

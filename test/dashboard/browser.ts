@@ -1,8 +1,9 @@
 /** A real Chromium for tests, from `CHROMIUM` or the `PATH`. Without one, the tests that need it say so and skip. */
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { findChromium } from '../../scripts/support/chromium.js';
 import { dashboardLink } from '../../src/api/dashboard/link.js';
+import { atEachFileEnd } from '../support/file-end.js';
 
 const executablePath = findChromium();
 if (!executablePath)
@@ -11,7 +12,10 @@ if (!executablePath)
 export const browserTest = test.skipIf(!executablePath);
 
 let browser: Promise<Browser> | undefined;
-afterAll(async () => (await browser)?.close());
+atEachFileEnd(async () => {
+  await (await browser)?.close();
+  browser = undefined;
+});
 
 /** The dashboard of a daemon, at `path`. The test fails if the page throws, opens a dialog or breaks its own policy. */
 export async function openDashboard(home: string, path = '/', options: BrowserContextOptions = {}): Promise<Page> {

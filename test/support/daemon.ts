@@ -4,10 +4,10 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { afterAll } from 'vitest';
 import { connect } from '../../src/api/connect.js';
 import { type DaemonProcess, spawnDaemon } from '../../src/cli/mesh/daemon-process.js';
 import type { SocietyClient } from '../../src/operations/client.js';
+import { atEachFileEnd } from './file-end.js';
 
 export const BIN = fileURLToPath(new URL('../../bin/society-node.js', import.meta.url));
 
@@ -30,7 +30,7 @@ const stops: (() => Promise<unknown>)[] = [];
 const folders: string[] = [];
 
 // Whatever a test file starts or makes here is gone when the file ends.
-afterAll(async () => {
+atEachFileEnd(async () => {
   await Promise.all(stops.splice(0).map((stop) => stop()));
   for (const folder of folders.splice(0)) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
 });
