@@ -44,7 +44,7 @@ test('a node that cannot listen lets go of its home', async () => {
 
 test('two nodes that have worked together and closed leave no handle open', async () => {
   const output = await runScript(`
-    import { createNode } from './src/index.ts';
+    import { createNode } from 'society-node';
     const a = await createNode({ home: ${JSON.stringify(tempFolder())}, rooms: ['lab'] });
     const b = await createNode({ rooms: ['lab'], peers: a.addresses });
     b.work(() => 'done');

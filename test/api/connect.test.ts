@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, expect, test } from 'vitest';
@@ -132,6 +132,11 @@ test('talking to a daemon loads no libp2p, Yjs, LevelDB, YAML parser or SDK', as
   const script = `
     import { connect } from ${JSON.stringify(new URL('../../dist/bundle/index.js', import.meta.url))};
     await (await connect()).getStatus();`;
+  const bundle = new URL('../../dist/bundle/', import.meta.url);
+  const libp2pChunks = readdirSync(bundle).filter((name) =>
+    readFileSync(new URL(name, bundle), 'utf8').includes('/multistream/1.0.0'),
+  );
+  expect(libp2pChunks).not.toEqual([]);
 
   for (const args of [
     [BIN, 'status'],
@@ -143,9 +148,8 @@ test('talking to a daemon loads no libp2p, Yjs, LevelDB, YAML parser or SDK', as
       env: { ...process.env, SOCIETY_HOME: daemon.home },
     });
     expect(stderr).toContain('dist/bundle/');
-    expect(stderr).not.toMatch(
-      /node_modules\/(@?libp2p|@chainsafe|@modelcontextprotocol|yjs|[\w-]*level|ai|undici|yaml)\b/,
-    );
+    expect(stderr).not.toMatch(/node_modules\/(@modelcontextprotocol|yjs|[\w-]*level|ai|undici|yaml)\b/);
+    for (const chunk of libp2pChunks) expect(stderr).not.toContain(chunk);
   }
 });
 

@@ -11,7 +11,7 @@ test('saved mid-run and killed, it runs only the unfinished steps in a new proce
   const path = scratchFile();
   const steps = [step('draft'), step('check', { kind: 'review' }), step('post'), step('tell')];
   const killed = runScript(`
-    import { Mission } from './src/index.ts';
+    import { Mission } from 'society-node';
     await new Mission({
       goal: 'Ship it',
       steps: ${JSON.stringify(steps)},

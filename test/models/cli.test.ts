@@ -72,7 +72,7 @@ test('the AI SDK is not loaded until a model is asked', async () => {
   const output = await runScript(`
     import { register } from 'node:module';
     register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});
-    const { modelAgent } = await import('./dist/index.js');
+    const { modelAgent } = await import('society-node');
     console.log(typeof modelAgent({ model: 'http://127.0.0.1:1#m' }));
   `);
   expect(output).toBe('function');
