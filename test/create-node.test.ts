@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
 import { createNode, type NodeOptions } from '../src/index.js';
 import { withoutPeerId } from './ports/member.js';
 import { tempFolder } from './support/daemon.js';
@@ -34,6 +35,16 @@ test.each([{ peers: ['nowhere'] }, { listen: ['4001'] }, { room: 'misspelt' }])(
     expect(existsSync(home)).toBe(false);
   },
 );
+
+test('a fault in a plan is worded the same whatever the host program has set in its own zod', async () => {
+  const node = await start();
+  z.config({ customError: () => 'Non.' });
+  onTestFinished(() => void z.config({ customError: undefined }));
+  const steps = [{ step_id: 't', description: 'Try.', max_retries: -1, dependsOn: [] }];
+  await expect(node.summon({ goal: 'A goal', steps })).rejects.toThrow(
+    /"dependsOn" \(a step's fields are in snake_case\); .*max_retries: Too small/,
+  );
+});
 
 test('a node that cannot listen lets go of its home', async () => {
   const home = tempFolder();

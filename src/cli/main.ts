@@ -48,8 +48,10 @@ function commandsFor(args: string[]): Promise<AddCommands[]> {
 function usageError(message: string, args: string[]): string {
   const isSplit =
     /^error: (too many arguments|unknown command)/.test(message) && args.some((arg) => withoutInvites(arg) !== arg);
-  return isSplit
-    ? 'error: An invite was given among stray words. Put the whole of it in quotes after --room or "room join", or read it from a file.'
+  if (isSplit)
+    return 'error: An invite was given among stray words. Put the whole of it in quotes after --room or "room join", or read it from a file.';
+  return message.startsWith('error: too many arguments')
+    ? `${message.trimEnd()} Put a goal or a command of several words in quotes.`
     : message;
 }
 

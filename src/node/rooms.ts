@@ -191,7 +191,9 @@ export class Rooms {
   }
 
   #untrusted({ name }: RoomKey): SocietyError {
-    const remedy = 'Say whose steps it may run with --trust DID or --trust anyone, or use a private room.';
+    const joined = this.all.filter(({ key }) => key.name !== name).map(({ key }) => `"${key.name}"`);
+    const mistyped = joined.length > 0 ? ` If the name is mistyped, its rooms are ${joined.join(', ')}.` : '';
+    const remedy = `Say whose steps it may run with --trust DID or --trust anyone, or use a private room.${mistyped}`;
     return new SocietyError(
       'not_authorized',
       `"${name}" is an open room, and this node runs what it is sent. ${remedy}`,

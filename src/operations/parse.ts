@@ -1,7 +1,11 @@
 import type { z } from 'zod';
+import { en } from 'zod/locales';
 import { SocietyError } from '../errors.js';
 
 const ISSUES_SHOWN = 5;
+
+/** Every copy of zod in a process shares one config, so the host program's locale would otherwise word these errors. */
+const inEnglish = en().localeError;
 
 type Issue = z.core.$ZodIssue;
 
@@ -12,8 +16,11 @@ function quote(value: unknown): string {
 
 function faultOf(issue: Issue): string {
   switch (issue.code) {
-    case 'unrecognized_keys':
-      return `unknown field ${issue.keys.map(quote).join(', ')}`;
+    case 'unrecognized_keys': {
+      // A mission's own fields are in camelCase, so the two get mixed.
+      const isCamelInStep = issue.path[0] === 'steps' && issue.keys.some((key) => /[a-z][A-Z]/.test(key));
+      return `unknown field ${issue.keys.map(quote).join(', ')}${isCamelInStep ? " (a step's fields are in snake_case)" : ''}`;
+    }
     case 'invalid_value':
       return `${issue.input === undefined ? 'is required' : `${quote(issue.input)} is unknown`}; use one of ${issue.values.join(', ')}`;
     case 'invalid_type':
@@ -35,7 +42,7 @@ function placeOf(path: PropertyKey[], input: unknown): string[] {
 
 /** Validates what a caller gave, and names each field at fault. */
 export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
-  const parsed = schema.safeParse(input, { reportInput: true });
+  const parsed = schema.safeParse(input, { reportInput: true, error: inEnglish });
   if (parsed.success) return parsed.data;
 
   // A misspelt field is also a missing one, and the misspelling is the more useful to hear of first.

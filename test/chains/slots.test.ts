@@ -36,6 +36,20 @@ test.each([
   expect(begun.indexOf('c') - before).toBeLessThanOrEqual(2 * concurrency);
 });
 
+test.each([
+  [260, 5_000],
+  [550, 5_000],
+  [900, 1_000],
+])('so it does for a leader with deputies that is %i ms away, between steps of %i ms', async (delayMs, stepMs) => {
+  const { a, b, c, d, world, summon } = await lab({ a: {}, b: {}, c: {}, d: {} });
+  world.faults.delayMs = [delayMs, delayMs];
+  const { begun } = workSlowly(a, stepMs);
+  await summon(many('a', 40));
+  await summon(many('b', 1), { deputies: [c.did, d.did] }, b);
+  await world.advance(25_000);
+  expect(begun).toContain('b');
+});
+
 test('three busy leaders share one slot evenly, and leave it idle for little of the time', async () => {
   const { a, b, c, world, summon } = await lab({ a: {}, b: {}, c: {} });
   const { begun } = workSlowly(a, 5_000);

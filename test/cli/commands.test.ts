@@ -120,6 +120,8 @@ test('bad usage exits with 2, and a failure with 1', async () => {
       cli(empty, 'run', 'a goal', '--exec', 'cat', '--template', 'bug-fix'),
       cli(empty, 'mission', 'create', 'a goal', '--approver', 'ben'),
       cli(empty, 'peers', '--nope'),
+      cli(empty, 'start', '--exec', 'python3', 'agent.py'),
+      cli(daemon.home, 'room', 'join', 'invite.txt'),
       cli(empty, 'status'),
       cli(daemon.home, 'chain', 'show', 'zzz'),
     ]),
@@ -130,6 +132,8 @@ test('bad usage exits with 2, and a failure with 1', async () => {
     oneLineFailure(2, /use one of .*bug_fix/),
     oneLineFailure(2, /society-node peers/),
     oneLineFailure(2, /--nope/),
+    oneLineFailure(2, /in quotes/),
+    oneLineFailure(2, /--file invite.txt/),
     oneLineFailure(1, /society-node start/),
     oneLineFailure(1, /chain list/),
   ]);

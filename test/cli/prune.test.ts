@@ -1,9 +1,10 @@
+import { spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, readdirSync, statSync, utimesSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { announce, ensureToken } from '../../src/api/home-files.js';
-import { cli, startDaemon, tempFolder } from '../support/daemon.js';
+import { BIN, cli, startDaemon, tempFolder } from '../support/daemon.js';
 
 function storeBytes(home: string): number {
   const store = join(home, 'store');
@@ -47,4 +48,20 @@ it('prunes old runs with no daemon, and spares recent ones, running ones and fol
   expect((await cli(home, 'prune', '--dry-run')).stdout).toBe('Would remove what was kept of 1 run.\n');
   expect((await cli(home, 'prune')).stdout).toBe('Removed what was kept of 1 run.\n');
   expect(readdirSync(join(home, 'runs')).sort()).toEqual([recent, running, 'mine']);
+});
+
+it.runIf(process.platform === 'linux')('does not take a person whose stderr is redirected for a script', () => {
+  const home = tempFolder();
+  const run = join(home, 'runs', '0123456789ab-1-aaaaaa');
+  mkdirSync(run, { recursive: true });
+  utimesSync(run, 1, 1);
+  const env = { ...process.env, SOCIETY_HOME: home, NODE: process.execPath, BIN };
+  const onTerminal = (flags: string) =>
+    spawnSync('script', ['-qec', `"$NODE" "$BIN" prune ${flags} 2>log`, '/dev/null'], { cwd: home, env }).status;
+
+  expect(onTerminal('')).toBe(2);
+  expect(readFileSync(join(home, 'log'), 'utf8')).toContain('Add --yes');
+  expect(readdirSync(join(home, 'runs'))).toHaveLength(1);
+  expect(onTerminal('--yes')).toBe(0);
+  expect(readdirSync(join(home, 'runs'))).toEqual([]);
 });

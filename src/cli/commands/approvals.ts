@@ -5,7 +5,7 @@ import type { Approval } from '../../operations/shapes.js';
 import { examples } from '../flags.js';
 import { resolveAmong, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
-import { approvalLines, askToApprove, canAsk } from '../terminal/approval-view.js';
+import { approvalLines, askToApprove, shouldConfirm } from '../terminal/approval-view.js';
 import { agentNames } from '../terminal/status.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
@@ -81,7 +81,7 @@ export function addApprovalCommands(program: Command, cli: Invocation): void {
     .action((typed: string, { yes }: { yes?: boolean }) =>
       cli.withDaemon(async (client) => {
         const id = await idOf(client, typed);
-        if (!yes && canAsk() && !(await askToApprove(await findOpen(client, id)))) {
+        if (shouldConfirm(yes) && !(await askToApprove(await findOpen(client, id)))) {
           throw new SocietyError('aborted', 'Not approved. The request stays open.');
         }
         cli.print(await client.approve(id), receiptLines('Approved.'));

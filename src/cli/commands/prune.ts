@@ -14,7 +14,7 @@ import { examples } from '../flags.js';
 import { shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
 import { oldRunFolders } from '../run/run-folder.js';
-import { canAsk } from '../terminal/approval-view.js';
+import { shouldConfirm } from '../terminal/approval-view.js';
 import { tell } from '../terminal/streams.js';
 
 const SPARED_SHOWN = 10;
@@ -73,7 +73,7 @@ async function sweep(cli: Invocation, client: SocietyClient | undefined, flags: 
     runs: room === undefined ? await oldRunFolders(cli.home, olderThanMs) : [],
   });
   let olderThanMs = olderThan;
-  if (!dryRun && !yes && canAsk()) {
+  if (!dryRun && shouldConfirm(yes)) {
     const askedAt = performance.now();
     const preview = await pass(olderThanMs, true);
     if (preview.removed.length + preview.runs.length > 0) await confirm(reportLines(preview, olderThan));

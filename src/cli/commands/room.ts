@@ -28,7 +28,11 @@ async function membersIn(client: SocietyClient, room: string | undefined): Promi
 async function roomToJoin(words: string[], file: string | undefined): Promise<string> {
   if ((file === undefined) === (words.length === 0))
     throw new SocietyError('invalid_input', 'Give an invite or the name of a room, or else --file.');
-  return file === undefined ? words.join(' ') : readRoomFile(file);
+  if (file !== undefined) return readRoomFile(file);
+  const typed = words.join(' ');
+  if (/^\S+\.(txt|invite)$|^(\.{0,2}|~)\//.test(typed))
+    throw new SocietyError('invalid_input', `"${typed}" looks like a file, not a room. Use --file ${typed}`);
+  return typed;
 }
 
 export function addRoomCommands(program: Command, cli: Invocation): void {

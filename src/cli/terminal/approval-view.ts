@@ -64,6 +64,13 @@ export function approvalLines(approval: Approval, maxChars = SHOWN_CHARS): strin
 
 export const canAsk = (): boolean => process.stdin.isTTY === true && process.stderr.isTTY === true;
 
+/** For what cannot be undone. A script is not asked, but a person whose output is redirected must not pass for one. */
+export function shouldConfirm(yes: boolean | undefined): boolean {
+  if (yes || !process.stdin.isTTY) return false;
+  if (canAsk()) return true;
+  throw new SocietyError('invalid_input', 'Cannot ask you first while stderr is redirected. Add --yes to go ahead.');
+}
+
 /** Only a plain yes or no is an answer, since a denial cannot be taken back either. Ctrl-C and Ctrl-D reject. */
 export async function askToApprove(approval: Approval, signal?: AbortSignal): Promise<boolean> {
   process.stderr.write(`\n${approvalLines(approval).join('\n')}\n`);

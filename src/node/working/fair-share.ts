@@ -9,9 +9,9 @@ import { openSteps, type Place, unfinishedIn } from './open-steps.js';
 
 /** Each change of leader costs a grant that is handed back, so quick steps change in batches. */
 const LOOK_EVERY_MS = 1_000;
-/** For a beat to reach the leader, and its grant to come back. */
-const KEEP_MS = 1_000;
-const PAUSE_AFTER_WASTE_MS = 10_000;
+/** For a beat to reach the leader, and its grant to come back by way of its deputies, on the slowest of links. */
+const KEEP_MS = 8_000;
+const PAUSE_AFTER_WASTE_MS = 60_000;
 
 /** A leader counts slots in each of its rooms apart. */
 const leaderAt = ({ room, doc }: Place): string => `${room.id} ${room.ledger.leaderOf(doc.log)}`;
@@ -47,10 +47,17 @@ export class FairShare {
     const starved = this.#starved(new Set(running().map(leaderAt)));
     this.#line = [...new Set([...this.#line, ...starved])].filter((leader) => starved.has(leader));
     const leader = this.#line.shift();
-    if (leader === undefined) return;
-    const cancel = clock.after(KEEP_MS, () => {
+    if (leader !== undefined) this.#keep(leader, clock.monotonic() + KEEP_MS);
+  }
+
+  /** It is announced again at each look, since a beat can cross a grant that is being handed back. */
+  #keep(leader: string, until: number): void {
+    const { clock } = this.node;
+    const cancel = clock.after(LOOK_EVERY_MS, () => {
+      const isWaiting = this.#starved(new Set()).has(leader);
+      if (isWaiting && clock.monotonic() < until) return this.#keep(leader, until);
+      if (isWaiting) this.#nextLookAt = clock.monotonic() + PAUSE_AFTER_WASTE_MS;
       this.#kept = undefined;
-      this.#nextLookAt = clock.monotonic() + PAUSE_AFTER_WASTE_MS;
       this.announce();
     });
     this.#kept = { leader, cancel };
@@ -62,8 +69,14 @@ export class FairShare {
     for (const place of unfinishedIn(this.rooms())) {
       const leader = leaderAt(place);
       if (served.has(leader) || starved.has(leader) || !place.doc.state.claims.has(this.node.identity.did)) continue;
-      if (!openSteps(this.node, place, this.node.clock.now()).next().done) starved.add(leader);
+      if (this.#hasStepFor(place)) starved.add(leader);
     }
     return starved;
+  }
+
+  /** A step that is being handed back still looks taken, and on a slow link does so most of the time. */
+  #hasStepFor(place: Place): boolean {
+    const isHandingBack = place.room.outbox.answering('release').some(([chain]) => chain === place.doc.id);
+    return isHandingBack || !openSteps(this.node, place, this.node.clock.now()).next().done;
   }
 }
