@@ -29,7 +29,8 @@ test('a connected peer without the secret, on the topic and speaking sync, learn
   });
   outsider.subscribe(topic);
   outsider.keepConnected(ada.addresses[0]);
-  await expect.poll(() => heard.direct.length, { timeout: 20_000 }).toBeGreaterThan(0);
+  for (const frames of [heard.direct, heard.gossip])
+    await expect.poll(() => frames.length, { timeout: 20_000 }).toBeGreaterThan(0);
 
   ben.work(() => ({ memo: MARK, artifacts: [{ artifact_type: 'text', content: MARK.repeat(20_000) }] }));
   const { chain_id } = await ada.summon({ room, goal: MARK, steps: [{ step_id: MARK, description: MARK }] });
@@ -64,7 +65,6 @@ test('a connected peer without the secret, on the topic and speaking sync, learn
     .toBe(queries.length);
   expect(opened().filter((plain) => plain.includes('answer') && plain.includes(MARK))).toHaveLength(2);
 
-  expect(heard.gossip.length).toBeGreaterThan(0);
   for (const secret of [MARK, chain_id, cid, room, Buffer.from(key.secret)])
     expect(overheard.includes(secret)).toBe(false);
 });
