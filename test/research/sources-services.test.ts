@@ -1,7 +1,8 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { retryAfterMs } from '../../src/agents/retry-after.js';
 import { createSource } from '../../src/research/sources/create-source.js';
 import { MAX_REPLY_BYTES } from '../../src/research/sources/http/exchange.js';
-import { mannersToward, retryAfterMs } from '../../src/research/sources/http/manners.js';
+import { mannersToward } from '../../src/research/sources/http/manners.js';
 import { article, articles, entry, feed, hits, NO_SUCH_WORK, sourceOn, stub, work, works } from './sources-support.js';
 
 const SERVICES = ['arxiv', 'pubmed', 'crossref', 'semantic-scholar'] as const;
@@ -310,7 +311,8 @@ describe('pace', () => {
     expect(await result).toEqual([]);
     expect(times).toEqual([0, 1_000, 3_000, 33_000]);
     expect(retryAfterMs('Thu, 01 Jan 1970 00:00:09 GMT', 2_000)).toBe(7_000);
-    expect(retryAfterMs('soon', 0)).toBe(0);
+    for (const odd of ['soon', '1.2.3', 'Thu, 01 Jan 1970 00:00:01 GMT'])
+      expect(retryAfterMs(odd, 2_000)).toBeUndefined();
   });
 
   test('a long Retry-After makes the source down, with no request, until it is over', async () => {

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { APICallError } from 'ai';
 import { raceSignal } from 'race-signal';
 import { messageOf, SocietyError } from '../../errors.js';
+import { retryAfterMs } from '../retry-after.js';
 
 const TRIES = 4;
 /** Each of these takes the whole of the timeout. */
@@ -10,12 +11,9 @@ const TRIES_THAT_HANG = 2;
 const FIRST_DELAY_MS = 500;
 const LONGEST_WAIT_MS = 120_000;
 
-function retryAfterMs({ responseHeaders: headers = {} }: APICallError): number | undefined {
-  const after = headers['retry-after'] ?? '';
-  return [
-    Number.parseFloat(headers['retry-after-ms'] ?? ''),
-    /^[\d.]+$/.test(after) ? Number(after) * 1_000 : Date.parse(after) - Date.now(),
-  ].find((ms) => ms >= 0);
+function waitAskedFor({ responseHeaders: headers = {} }: APICallError): number | undefined {
+  const exactMs = Number.parseFloat(headers['retry-after-ms'] ?? '');
+  return exactMs >= 0 ? exactMs : retryAfterMs(headers['retry-after'], Date.now());
 }
 
 /** A success that cannot be read was cut short on its way. */
@@ -59,7 +57,7 @@ export async function withRetries<T>(
       const hasHung = error instanceof SocietyError && error.code === 'timeout';
       const refusal = APICallError.isInstance(error) ? error : undefined;
       const isWorthRetrying = hasHung ? ++hangs < TRIES_THAT_HANG : refusal !== undefined && mayPass(refusal);
-      const waitMs = (refusal && retryAfterMs(refusal)) ?? FIRST_DELAY_MS * 2 ** (tries - 1) * (1 + Math.random() / 2);
+      const waitMs = (refusal && waitAskedFor(refusal)) ?? FIRST_DELAY_MS * 2 ** (tries - 1) * (1 + Math.random() / 2);
       if (!isWorthRetrying || tries === TRIES || waitMs > LONGEST_WAIT_MS) {
         const wait = waitMs > LONGEST_WAIT_MS ? `, and asks for a wait of ${Math.ceil(waitMs / 1_000)} s` : '';
         const message = `failed${tries > 1 ? ` ${tries} times` : ''}${wait}: ${faultOf(error)}`;

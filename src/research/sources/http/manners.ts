@@ -33,7 +33,6 @@ const PUBLISHED: Record<ServiceName, (settings: ServiceSettings) => Published> =
 };
 
 const ON_LOOPBACK: Omit<Published, 'baseUrl'> = { intervalMs: 0, retryDelayMs: 10 };
-const MAX_RETRY_AFTER_MS = 3_600_000;
 
 export const isLoopback = (url: string): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 
@@ -49,11 +48,4 @@ export function mannersToward(name: ServiceName, settings: ServiceSettings): Man
     retries: settings.retries ?? 3,
     retryDelayMs: settings.retryDelayMs ?? usual.retryDelayMs,
   };
-}
-
-/** The header is a number of seconds or a date. It is capped, so that one odd reply cannot silence a source for good. */
-export function retryAfterMs(header: string | null | undefined, now: number): number {
-  if (!header) return 0;
-  const waitMs = /^[\d.]+$/.test(header) ? 1000 * Number(header) : Date.parse(header) - now;
-  return waitMs > 0 ? Math.min(waitMs, MAX_RETRY_AFTER_MS) : 0;
 }

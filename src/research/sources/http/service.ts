@@ -1,13 +1,16 @@
 /** Talks to one online service: at its pace, with retries, and with failures that never show the key. */
 import type { z } from 'zod';
+import { retryAfterMs } from '../../../agents/retry-after.js';
 import { messageOf, SocietyError } from '../../../errors.js';
 import { systemClock } from '../../../node/adapters/clock.js';
 import type { ServiceName, ServiceSettings } from '../settings.js';
 import { exchange, Refused, type Reply } from './exchange.js';
 import { HeldTooLong, type Lane, laneTo, MAX_WAIT_MS } from './lane.js';
-import { isLoopback, type Manners, mannersToward, retryAfterMs } from './manners.js';
+import { isLoopback, type Manners, mannersToward } from './manners.js';
 
 const MAX_REASON_CHARS = 300;
+/** So that one odd reply cannot silence a source for good. */
+const MAX_RETRY_AFTER_MS = 3_600_000;
 
 export interface Call {
   readonly path?: string;
@@ -72,7 +75,8 @@ export class Service {
           if (error instanceof Refused || signal?.aborted) throw error;
           isLast ||= call.isOnceOnly === true && reply?.status !== 429;
           const backoffMs = isLast ? 0 : Math.min(retryDelayMs * 2 ** failures, MAX_WAIT_MS);
-          this.#lane.hold(Math.max(backoffMs, retryAfterMs(reply?.headers.get('retry-after'), systemClock.now())));
+          const askedMs = retryAfterMs(reply?.headers.get('retry-after'), systemClock.now()) ?? 0;
+          this.#lane.hold(Math.max(backoffMs, Math.min(askedMs, MAX_RETRY_AFTER_MS)));
           throw error;
         }
       };
