@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { World } from '../sim/world.js';
-import { agreeable, lab, stepOf, task } from '../support/sim.js';
+import { agreeable, lab, outcomes, stepOf, task } from '../support/sim.js';
 
 const sequence = (length: number) => Array.from({ length }, (_, n) => task(`s${n}`, n > 0 ? [`s${n - 1}`] : []));
 
@@ -171,4 +171,41 @@ test('a node offers its own acts again when a fork drops them', async () => {
   world.heal();
   const chain = await when(id, (chain) => chain.steps[0].status === 'completed');
   expect(chain.steps.map(({ result }) => result?.memo)).toEqual(['done once', '', '', undefined]);
+});
+
+test('a result that a dropped branch refused is decided afresh, also when its author now leads', async () => {
+  const { a, b, c, world, run, summon, when } = await lab({ a: {}, b: {}, c: {} });
+  const id = await summon([task('late'), ...sequence(4)]);
+  await run(b.client.claimStep('late'));
+  await world.advance(1_000);
+  const beforeResult = { a: a.backup(), b: b.backup() };
+  world.partition([b], [a, c]);
+  expect(await run(b.client.submitStep('late', { memo: 'still good' }))).toEqual({ state: 'queued' });
+  const withResult = b.backup();
+
+  // On the branch that c keeps, nobody takes the step from b, who comes to lead.
+  b.restore(beforeResult.b);
+  await b.restart();
+  world.heal();
+  await when(id, (chain) => outcomes(chain, 'late')[0] === 'lost');
+  await run(a.client.handOver(id, b.did));
+  for (const { step_id } of sequence(4))
+    await run(c.client.claimStep(step_id).then(() => c.client.submitStep(step_id, {})));
+
+  // On the shorter one, a takes it, and refuses the result.
+  world.partition([c], [a, b]);
+  const rejoin = world.partition([a], [b]);
+  a.restore(beforeResult.a);
+  b.restore(withResult);
+  await a.restart();
+  await b.restart();
+  await when(id, (chain) => outcomes(chain, 'late')[0] === 'lost');
+  await run(a.client.claimStep('late'));
+  rejoin();
+  await when(id, (chain) => outcomes(chain, 'late')[0] === 'superseded', b);
+
+  world.heal();
+  const chain = await when(id, ({ status }) => status === 'completed', c);
+  expect(stepOf(chain, 'late').result.memo).toBe('still good');
+  expect((await run(c.client.verify(id))).problems).toEqual([expect.stringMatching(/fork/)]);
 });
