@@ -6,6 +6,7 @@ export const ERROR_CODES = [
   'invalid_state',
   'not_found',
   'ambiguous_step',
+  'ambiguous_room',
   'step_taken',
   'not_ready',
   'not_eligible',

@@ -7,6 +7,7 @@ import { expect, test } from 'vitest';
 const LAYERS = [
   'errors',
   'job',
+  'near-names',
   'saved-text',
   'identity',
   'protocol',
@@ -22,7 +23,7 @@ const LAYERS = [
   'cli',
 ];
 
-const PURE_PACKAGES = /^(zod|quick-lru|tinyqueue|croner|temporal-polyfill)$/;
+const PURE_PACKAGES = /^(zod|fastest-levenshtein|quick-lru|tinyqueue|croner|temporal-polyfill)$/;
 const WORLDLY_PACKAGES = /libp2p|^(memory-)?level$|^node:(fs|net|http|timers|child_process|os|perf_hooks)/;
 const WORLDLY_CALLS =
   /\b(Date\.now|new Date\(\)|performance\.now|Math\.random|set(Timeout|Interval|Immediate)\(|AbortSignal\.timeout|random(Bytes|UUID|Int|Fill\w*)\(|getRandomValues|console\.\w+\(|process\.(env|hrtime|exit|std))/g;

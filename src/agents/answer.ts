@@ -101,3 +101,9 @@ export function readAnswer(answer: string, kind: HeldStep['kind'], isInMission =
   if (kind === 'review' && !(isResult && fields.status === 'failed')) return verdictOf(answer, fields, prose);
   return isResult ? resultOf(fields, prose) : answer.trimEnd();
 }
+
+/** What an agent's answer to `step` comes to. Throws what the next attempt should be told, if it cannot be read. */
+export function readStepAnswer(answer: string, step: HeldStep): WorkOutcome {
+  refuseDoubtfulVerdict(answer, step);
+  return readAnswer(answer, step.kind, step.mission_id !== undefined);
+}

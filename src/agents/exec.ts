@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { WorkHandler } from '../operations/engine.js';
-import { readAnswer, refuseDoubtfulVerdict } from './answer.js';
+import { readStepAnswer } from './answer.js';
 import { checkingEdits } from './editing.js';
 import { commandRunner } from './launcher.js';
 import { promptOf } from './prompt.js';
@@ -25,8 +25,7 @@ export function execHandler({ command, cwd, stepsFolder }: ExecOptions): WorkHan
       writeFileSync(stepFile, JSON.stringify(step), { mode: 0o600 });
       const env = { SOCIETY_STEP_FILE: stepFile };
       const answer = await runCommand(command, { cwd, env, input: promptOf(step), signal });
-      refuseDoubtfulVerdict(answer, step);
-      return readAnswer(answer, step.kind, step.mission_id !== undefined);
+      return readStepAnswer(answer, step);
     } finally {
       rmSync(stepFile, { force: true });
     }

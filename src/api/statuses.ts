@@ -11,6 +11,7 @@ export const STATUSES: Record<ErrorCode, ContentfulStatusCode> = {
   not_found: 404,
   invalid_state: 409,
   ambiguous_step: 409,
+  ambiguous_room: 409,
   step_taken: 409,
   not_ready: 409,
   too_large: 413,

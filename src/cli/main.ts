@@ -10,7 +10,7 @@ import { ignoreClosedPipes, tell } from './terminal/streams.js';
 import { jsonOf, oneLine } from './terminal/text.js';
 
 const EXIT = { success: 0, failure: 1, badInput: 2 } as const;
-const BAD_INPUT: ErrorCode[] = ['invalid_input', 'invalid_plan', 'ambiguous_step', 'too_large'];
+const BAD_INPUT: ErrorCode[] = ['invalid_input', 'invalid_plan', 'ambiguous_step', 'ambiguous_room', 'too_large'];
 
 type AddCommands = (program: Command, cli: Invocation) => void;
 
