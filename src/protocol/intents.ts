@@ -50,7 +50,7 @@ export const intentSchema = z.discriminatedUnion('type', [
     subjects: z.array(stepId).optional(),
     ...usageShape,
   }),
-  z.object({ type: z.literal('release'), ...answering, cause: z.enum(['unwanted', 'released', 'restarted']) }),
+  z.object({ type: z.literal('release'), ...answering, cause: z.enum(['unwanted', 'released', 'restarted', 'lost']) }),
   z.object({
     type: z.literal('ask'),
     ...answering,

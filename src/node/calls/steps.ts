@@ -4,6 +4,7 @@ import type { InputOf } from '../../operations/table.js';
 import { conflictOfInterest } from '../../rules/chain/independence.js';
 import type { Holding } from '../working/holding.js';
 import type { Place } from '../working/open-steps.js';
+import { reportLost } from '../working/run-handler.js';
 import { type Calls, findChain, lookFor, onlyChainWith, type Parts, requireChain, unfinishedChains } from './calls.js';
 
 function requireHolding(node: Parts, { step_id, chain_id }: InputOf<'releaseStep'>): Holding {
@@ -47,7 +48,10 @@ export const stepCalls = {
     return node.byHand.answer(holding, holding.verdictIntent(verdict));
   },
 
-  releaseStep: (node, input) => requireHolding(node, input).release('it was released'),
+  releaseStep(node, input) {
+    const holding = requireHolding(node, input);
+    return 'lost' in input && input.lost ? reportLost(holding) : holding.release('it was released');
+  },
 
   async getArtifact(node, { cid }) {
     const room = await lookFor(node, () =>

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { messageOf } from '../../errors.js';
 import type { WorkHandler } from '../../operations/engine.js';
 import { parseInput } from '../../operations/parse.js';
-import { resultSchema, verdictSchema } from '../../operations/shapes.js';
+import { type Receipt, resultSchema, verdictSchema } from '../../operations/shapes.js';
 import type { Refusal } from '../../protocol/act.js';
 import { compiled } from '../../protocol/codec.js';
 import { type Intent, usageShape } from '../../protocol/intents.js';
@@ -49,6 +49,11 @@ function deliver(holding: Holding, intent: Intent): void {
     else holding.send(failure(holding, message, intent)).catch(() => {});
   };
   holding.send(intent, onRefused).catch((error) => error.code === 'too_large' && onRefused(error));
+}
+
+export function reportLost(holding: Holding): Promise<Receipt> {
+  holding.abort('its worker was lost');
+  return holding.send({ type: 'release', ...holding.answering, cause: 'lost' });
 }
 
 export async function runHandler(

@@ -11,7 +11,7 @@ import { countOnDisk } from './daily-cap.js';
 import { FairShare } from './fair-share.js';
 import type { Holding } from './holding.js';
 import type { Place } from './open-steps.js';
-import { runHandler } from './run-handler.js';
+import { reportLost, runHandler } from './run-handler.js';
 
 /** How long stopping waits to hear that its releases were taken. After that, leases do the same job. */
 export const RELEASE_WAIT_MS = 2_000;
@@ -55,7 +55,7 @@ export class Workers {
       room.heartbeat.beat();
       this.claimIn(room);
     }
-    return { stop: () => this.#stop(lane) };
+    return { stop: (cause?: 'lost') => this.#stop(lane, cause) };
   }
 
   async stopAll(): Promise<void> {
@@ -132,13 +132,14 @@ export class Workers {
     for (const room of this.rooms()) room.heartbeat.beatWithin(0);
   }
 
-  async #stop(lane: Lane): Promise<void> {
+  /** A worker that was lost may have been killed by one of its steps, so each of them counts a lost lease. */
+  async #stop(lane: Lane, cause?: 'lost'): Promise<void> {
     if (!this.#lanes.delete(lane)) return;
     // The beat goes first, so that the leaders do not grant the released steps straight back.
     for (const room of this.rooms()) room.heartbeat.beat();
     const releases = [...lane.running]
       .filter(({ signal }) => !signal.aborted)
-      .map((holding) => holding.release('its worker was stopped'));
+      .map((holding) => (cause === 'lost' ? reportLost(holding) : holding.release('its worker was stopped')));
     await atMost(this.node.clock, RELEASE_WAIT_MS, Promise.allSettled(releases));
     this.#owesBeat ||= releases.length > 0;
   }

@@ -69,6 +69,8 @@ export function release(draft: Draft, node: StepNode, cause: IntentOf<'release'>
   const { status, attempts } = draft.step(node);
   if (cause === 'restarted') {
     loseAttempt(draft, node, 'its worker died and restarted while holding the lease');
+  } else if (cause === 'lost') {
+    loseAttempt(draft, node, 'its worker crashed or lost its connection to its daemon');
   } else if (cause === 'unwanted' && status === 'claimed') {
     draft.endAttempt(node, 'handed_back');
     draft.updateStep(node, { status: 'pending', agent: undefined, attempts: attempts - 1 });

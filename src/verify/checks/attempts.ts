@@ -47,8 +47,10 @@ function dictatedOutcomes(turn: Turn): Map<string, Outcome> {
 function checkEffects(chain: Chain, turn: Turn): void {
   const { doc } = chain;
   const retried = new Set([...turn.all('retry').map(({ intent }) => intent.step), ...retriedByApproval(chain, turn)]);
-  const restarted = new Set(
-    turn.all('release').flatMap(({ intent }) => (intent.cause === 'restarted' ? keyOf(intent) : [])),
+  const crashed = new Set(
+    turn
+      .all('release')
+      .flatMap(({ intent }) => (intent.cause === 'restarted' || intent.cause === 'lost' ? keyOf(intent) : [])),
   );
   for (const { by, intent } of turn.all('start', 'release')) {
     const key = keyOf(intent);
@@ -57,7 +59,7 @@ function checkEffects(chain: Chain, turn: Turn): void {
     // Not every loss is counted, and one that is over again leaves the step executing.
     const wasLost =
       outcome === 'lost' ||
-      (restarted.has(key) && !(status === 'claimed' && grant === intent.grant)) ||
+      (crashed.has(key) && !(status === 'claimed' && grant === intent.grant)) ||
       doc.attempts.before(key)?.outcome === 'lost' ||
       losses !== doc.stepBefore(intent.step).losses ||
       retried.has(intent.step);
