@@ -15,6 +15,7 @@ const LAYERS = [
   'state',
   'verify',
   'operations',
+  'input',
   'node',
   'agents',
   'research',

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { formatDuration, parseDuration } from '../../src/cli/duration.js';
-import { formatDays, parseDays } from '../../src/cli/mission/calendar.js';
 import type { MissionFlags } from '../../src/cli/mission/flags.js';
 import { missionSpec } from '../../src/cli/mission/spec.js';
+import { formatDays, parseDays } from '../../src/input/calendar.js';
+import { formatDuration, parseDuration } from '../../src/input/duration.js';
 import { tempFolder } from '../support/daemon.js';
 
 function fromFile(text: string, flags: Partial<MissionFlags> = {}) {

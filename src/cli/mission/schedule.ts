@@ -1,8 +1,8 @@
 /** Turns a cadence and a window as people write them into the SDK's shapes. What it does not know, it leaves to their schemas. */
 import { SocietyError } from '../../errors.js';
-import { DURATION_FORMS, parseDuration } from '../duration.js';
+import { fieldFault, parseClockTime, parseDays, parseHours } from '../../input/calendar.js';
+import { DURATION_FORMS, parseDuration } from '../../input/duration.js';
 import { type Fields, isFields } from '../plan/data-file.js';
-import { fieldFault, parseClockTime, parseDays, parseHours } from './calendar.js';
 
 const NAMED_CADENCES = new Map([
   ['hourly', '1h'],

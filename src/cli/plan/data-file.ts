@@ -1,5 +1,5 @@
 import { type ErrorCode, SocietyError } from '../../errors.js';
-import { DURATION_FORMS, parseDuration } from '../duration.js';
+import { DURATION_FORMS, parseDuration } from '../../input/duration.js';
 import { readProse } from '../read-text.js';
 import type { Dialect } from './syntax.js';
 

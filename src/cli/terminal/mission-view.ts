@@ -1,8 +1,8 @@
+import { formatDays } from '../../input/calendar.js';
+import { formatDuration } from '../../input/duration.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import { counted } from '../../protocol/counted.js';
-import { formatDuration } from '../duration.js';
 import { shortId } from '../ids.js';
-import { formatDays } from '../mission/calendar.js';
 import { learntLines } from './checkpoint-view.js';
 import type { NameOf } from './status.js';
 import { table } from './table.js';

@@ -1,5 +1,5 @@
 /** Days and hours as people type them. Each fault names `field`. */
-import { SocietyError } from '../../errors.js';
+import { SocietyError } from '../errors.js';
 
 const DAYS = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
 const DAY_GROUPS: Record<string, string> = { weekdays: 'mon-fri', weekends: 'sat-sun', daily: 'mon-sun' };
