@@ -1,5 +1,4 @@
-/** Creating or joining a room does not make it the default, so commands say which room they mean. */
-import { shellWord } from '../api/command-line.js';
+/** Commands say which room they acted in. */
 import type { SocietyClient } from '../operations/client.js';
 import type { Room } from '../operations/shapes.js';
 import { tell } from './terminal/streams.js';
@@ -14,8 +13,4 @@ export async function tellDefaultRoom(client: SocietyClient, named: string | und
   const rooms = await client.listRooms();
   const used = rooms.find((room) => room.default);
   if (used && rooms.length > 1) tell(`In the default room, "${used.name}". To see the others: society-node room list`);
-}
-
-export function tellHowToUse(room: Room): void {
-  if (!room.default) tell(`It is not the default room, so give commands --room ${shellWord(room.name)}`);
 }

@@ -2,6 +2,7 @@
 import { SocietyError } from '../errors.js';
 import type { SocietyClient } from '../operations/client.js';
 import type { MissionInfo } from '../operations/missions.js';
+import { givenName } from '../rules/distinct-names.js';
 
 const MATCHES_SHOWN = 5;
 const FULL_ID = /^(chain|mission)_[0-9a-f]{32}$/;
@@ -34,7 +35,7 @@ export function resolveAmong(ids: string[], typed: string, noun: string, listCom
 
 /** A name goes before the start of an ID. Names are used again, so one that is live goes before those that ended. */
 function missionsMeant(missions: MissionInfo[], typed: string): string[] {
-  const named = missions.filter(({ name }) => name === typed.normalize());
+  const named = missions.filter(({ id, name }) => name && [name, givenName({ id, name })].includes(typed.normalize()));
   const live = named.filter(({ endedAt }) => endedAt === undefined);
   const ids = (some: MissionInfo[]): string[] => some.map(({ id }) => id);
   return named.length > 0 ? ids(live.length > 0 ? live : named) : startingWith(ids(missions), typed);

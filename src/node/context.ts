@@ -6,7 +6,7 @@ import type { CitationChecker } from './citation-checker.js';
 import type { Events } from './events.js';
 import type { Pool } from './knowledge/pool.js';
 import type { Planner } from './planner.js';
-import type { Clock, Entropy, Network } from './ports.js';
+import type { Clock, Entropy, LocalAgents, Network } from './ports.js';
 import type { Settings } from './settings.js';
 import type { Watch } from './watch.js';
 
@@ -25,6 +25,7 @@ export interface Context {
   readonly watch: Watch;
   readonly planner?: Planner;
   readonly citationChecker?: CitationChecker;
+  readonly localAgents?: LocalAgents;
   /** Aborted when the node begins to close. */
   readonly closing: AbortSignal;
   readonly reputation: Reputations;

@@ -72,7 +72,7 @@ class Node implements Engine {
     private readonly ports: Ports,
     given: Settings,
   ) {
-    const { entropy, network, disk, planner, citationChecker } = ports;
+    const { entropy, network, disk, planner, citationChecker, localAgents } = ports;
     const settings = { ...given, name: given.name ?? `agent-${identity.did.slice(-6)}` };
     const events = new Events();
     const clock = new Timers(ports.clock, events.report);
@@ -96,6 +96,7 @@ class Node implements Engine {
       watch: new Watch(clock),
       planner,
       citationChecker,
+      localAgents,
       closing: this.#abort.signal,
       reputation,
       cards: { relevantTo: (...args) => knowledge.relevantTo(...args) },

@@ -90,6 +90,13 @@ export interface Network {
   close(): Promise<void>;
 }
 
+/** Agents with keys of their own that run in this node's process, and follow it from room to room. */
+export interface LocalAgents {
+  has(did: Did): boolean;
+  /** Resolves once they are in every room that the node is in. */
+  follow(): Promise<void>;
+}
+
 export interface Ports {
   readonly clock: Clock;
   readonly entropy: Entropy;
@@ -97,4 +104,5 @@ export interface Ports {
   readonly disk: Disk;
   readonly planner?: Planner;
   readonly citationChecker?: CitationChecker;
+  readonly localAgents?: LocalAgents;
 }

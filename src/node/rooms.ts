@@ -21,13 +21,14 @@ import type { Shelf } from '../state/store.js';
 import type { Context } from './context.js';
 import type { Cancel, NetworkListener } from './ports.js';
 import { Room, type RoomListener } from './room/room.js';
+import { RoomChoice } from './room-choice.js';
 
 const OWN_ROOM_NAME = 'private';
 
 interface Membership extends Invite, Epoch {
   readonly isJoined: boolean;
   readonly hasHadMembers: boolean;
-  /** The room that is the default when no other is named. */
+  /** The room that a node makes for itself when it is in no other. */
   readonly isOwn: boolean;
 }
 
@@ -36,31 +37,35 @@ export interface RoomsListener extends Omit<RoomListener, 'met' | 'keep'> {
 }
 
 export class Rooms {
+  readonly choice: RoomChoice;
   readonly #byTag = new Map<string, Room>();
   /** For each room, what stops the dialling of its invite's addresses. */
   readonly #dialling = new Map<string, Cancel[]>();
   readonly #memberships: Shelf<Membership>;
   /** Joins and leaves, one at a time. */
   readonly #inOrder = pLimit(1);
-  #default: Room | undefined;
 
   constructor(
     private readonly node: Context,
     private readonly listener: RoomsListener,
   ) {
     this.#memberships = node.store.shelf('rooms');
+    this.choice = new RoomChoice(node.store, this);
   }
 
   get all(): Room[] {
     return [...this.#byTag.values()];
   }
 
-  isDefault(room: Room): boolean {
-    return room === this.#default;
-  }
-
   isOwn(room: Room): boolean {
     return this.#membershipOf(room.id)?.isOwn ?? false;
+  }
+
+  /** Whether it is for working with others. The node's own room is, once an agent from outside the node has joined. */
+  isShared(room: Room): boolean {
+    const { identity, localAgents } = this.node;
+    const members = [...room.company.members.all().keys()];
+    return !this.isOwn(room) || members.some((did) => did !== identity.did && !localAgents?.has(did));
   }
 
   hasInviteAddresses(room: Room): boolean {
@@ -95,36 +100,31 @@ export class Rooms {
       if (this.#mayJoin(membership.key)) await this.#open(membership);
       else this.node.events.notice('warning', `Not rejoining: ${this.#untrusted(membership.key).message}`);
     }
-    for (const name of named) {
-      const room = await this.join(name);
-      this.#default ??= room;
-    }
-    await this.orDefault(undefined);
+    const given: Room[] = [];
+    for (const name of named) given.push(await this.join(name));
+    const [first] = given;
+    if (first) this.choice.startedWith(first);
+    await this.#ensureOne();
+    await this.node.store.flush();
+    const chosen = this.choice.default;
+    if (first && chosen && chosen !== first)
+      this.node.events.notice('info', `The default room is still "${this.choice.nameOf(chosen)}", as it was chosen.`);
   }
 
-  /** The room that a caller means, joining it if need be. */
+  /** The joined room that is named, or else the default. */
   async orDefault(reference: string | undefined): Promise<Room> {
-    if (reference !== undefined) return this.join(reference);
-    return this.#inOrder(async () => {
-      this.#default ??=
-        this.all.find((room) => this.isOwn(room)) ?? (await this.#enter(this.#newRoom(OWN_ROOM_NAME), true));
-      return this.#default;
-    });
+    if (reference === undefined) await this.#ensureOne();
+    return this.choice.require(reference);
   }
 
-  /** A joined room, by ID, name or invite. A name means a private room before an open one, which is the safer mistake. */
-  find(reference: string): Room | undefined {
-    if (looksLikeInvite(reference)) return this.#byTag.get(tagOf(decodeInvite(reference).key.id));
-    const name = reference.trim().normalize('NFC');
-    const named = this.all.filter(({ key }) => key.origin && (key.name === name || key.id === name));
-    if (named.length > 1) {
-      const ids = named.map(({ id }) => id).join(', ');
-      throw new SocietyError(
-        'invalid_input',
-        `Several joined rooms are called "${name}". Use one of their IDs: ${ids}.`,
-      );
-    }
-    return named[0] ?? this.#byTag.get(tagOf(name));
+  /**
+   * Where new work goes. Naming an open room joins it, but not on a node that works in a private room: there an unknown
+   * name is most likely mistyped, and would show the work to strangers.
+   */
+  forNewWork(reference: string | undefined): Promise<Room> {
+    const worksInPrivate = (): boolean => this.all.some((room) => room.key.origin && this.isShared(room));
+    const mayJoin = reference !== undefined && (looksLikeInvite(reference) || !worksInPrivate());
+    return mayJoin ? this.join(reference) : this.orDefault(reference);
   }
 
   create(name: string): Promise<Room> {
@@ -142,7 +142,7 @@ export class Rooms {
   join(reference: string): Promise<Room> {
     return this.#inOrder(async () => {
       if (looksLikeInvite(reference)) return this.#enter(decodeInvite(reference));
-      const joined = this.find(reference);
+      const joined = this.choice.find(reference);
       if (joined) return joined;
 
       const { room: name } = parseInput(z.object({ room: nameSchema }), { room: reference });
@@ -159,9 +159,10 @@ export class Rooms {
 
   leave(room: Room): Promise<void> {
     return this.#inOrder(async () => {
-      await this.#close(room, new SocietyError('closed', `This node has left the room "${room.key.name}".`));
+      const name = this.choice.nameOf(room);
+      await this.#close(room, new SocietyError('closed', `This node has left the room "${name}".`));
       this.#remember(room.id, { isJoined: false });
-      this.node.events.emit({ type: 'room', room_id: room.id, name: room.key.name, status: 'left' });
+      this.node.events.emit({ type: 'room', room_id: room.id, name, status: 'left' });
       await this.node.store.flush();
     });
   }
@@ -177,6 +178,13 @@ export class Rooms {
 
   close(reason: SocietyError): Promise<unknown> {
     return this.#inOrder(() => Promise.all(this.all.map((room) => this.#close(room, reason))));
+  }
+
+  /** A node that is in no room makes one of its own. */
+  #ensureOne(): Promise<void> {
+    return this.#inOrder(async () => {
+      if (this.#byTag.size === 0) await this.#enter(this.#newRoom(OWN_ROOM_NAME), true);
+    });
   }
 
   #newRoom(name: string): Invite {
@@ -243,7 +251,7 @@ export class Rooms {
     this.#byTag.set(tagOf(key.id), room);
     room.start({ hasHadMembers });
     this.listener.opened(room);
-    this.node.events.emit({ type: 'room', room_id: key.id, name: key.name, status: 'joined' });
+    this.node.events.emit({ type: 'room', room_id: key.id, name: this.choice.nameOf(room), status: 'joined' });
     this.#dial(key.id, addresses);
     return room;
   }
@@ -266,6 +274,5 @@ export class Rooms {
     this.#byTag.delete(tagOf(room.id));
     this.#dial(room.id, []);
     this.node.network.unsubscribe(room.channel.topic);
-    if (this.#default === room) this.#default = undefined;
   }
 }

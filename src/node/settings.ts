@@ -11,7 +11,7 @@ export const settingsSchema = z.strictObject({
   capabilities: z.array(nameSchema).max(LIMITS.capabilities).default([]),
   /** Addresses to dial, and to redial for as long as the node runs. */
   peers: z.array(z.string()).default([]),
-  /** Names or invites. The first is the default room; with none, that is a private room of the node's own. */
+  /** Names or invites. The first becomes the default room. A node that is in none makes a private room of its own. */
   rooms: z.array(z.string()).default([]),
   /** The agents this node works with. Unset, it is every member of the room. */
   trust: z

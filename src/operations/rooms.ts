@@ -46,6 +46,12 @@ export const ROOM_OPERATIONS = {
     input: { room },
     output: shapes.roomSchema,
   }),
+  useRoom: operation({
+    description: 'Make a joined room the default, for calls that name none. The choice outlasts restarts.',
+    args: ['room'],
+    input: { room },
+    output: shapes.roomSchema,
+  }),
   leaveRoom: operation({
     description: 'Leave a room, releasing the steps held there. Its history stays on disk.',
     args: ['room'],

@@ -2,9 +2,8 @@
 import { messageOf } from '../errors.js';
 import { Events, STARTUP_NOTICES_KEPT_MS } from '../node/events.js';
 import type { CallOptions, Engine, Worker, WorkHandler } from '../operations/engine.js';
-import { parseInput } from '../operations/parse.js';
-import type { SocietyEvent, Warning } from '../operations/shapes.js';
-import { OPERATIONS, type OperationName, type OutputOf } from '../operations/table.js';
+import type { SocietyEvent } from '../operations/shapes.js';
+import type { OperationName, OutputOf } from '../operations/table.js';
 import { invitesOf, matchRooms, untilPresent } from './team-rooms.js';
 
 const CHANGING_ROOMS: readonly OperationName[] = ['createRoom', 'joinRoom', 'leaveRoom'];
@@ -48,14 +47,13 @@ export class TeamEngine implements Engine {
   }
 
   async start(): Promise<void> {
-    await this.#follow();
+    await this.follow();
     this.#forgetting = setTimeout(() => this.#events.forgetUnheard(), STARTUP_NOTICES_KEPT_MS);
   }
 
   async call<Name extends OperationName>(name: Name, input: unknown, options?: CallOptions): Promise<OutputOf<Name>> {
-    if (name === 'createMission') return (await this.#createMission(input, options)) as OutputOf<Name>;
     const output = await this.#node.call(name, input, options);
-    if (CHANGING_ROOMS.includes(name)) await this.#follow();
+    if (CHANGING_ROOMS.includes(name)) await this.follow();
     return output;
   }
 
@@ -79,23 +77,11 @@ export class TeamEngine implements Engine {
   #heard(event: SocietyEvent): void {
     if (event.type === 'notice') this.#events.notice(event.level, event.message);
     else this.#events.emit(event);
-    if (event.type === 'room' && this.#following) void this.#follow();
-  }
-
-  /** A mission's warnings count who is present, and so its room is joined, and the agents brought in, beforehand. */
-  async #createMission(input: unknown, options?: CallOptions): Promise<OutputOf<'createMission'>> {
-    const node = this.#node;
-    const { room: named } = parseInput(OPERATIONS.createMission.input, input);
-    const before = await node.call('listRooms', {});
-    const room = await (named === undefined ? node.call('getInvite', {}) : node.call('joinRoom', { room: named }));
-    await this.#follow();
-    const mission = await node.call('createMission', input, options);
-    const isNews = room.kind === 'open' && !before.some(({ room_id }) => room_id === room.room_id);
-    return isNews ? { ...mission, warnings: [joinedOpenRoom(room.name), ...mission.warnings] } : mission;
+    if (event.type === 'room' && this.#following) void this.follow();
   }
 
   /** One at a time. It never rejects, since the node's own call has succeeded. */
-  #follow(): Promise<void> {
+  follow(): Promise<void> {
     this.#following = (this.#following ?? Promise.resolve())
       .then(() => (this.#closing ? undefined : this.#bringAgents()))
       .catch((error: unknown) => {
@@ -123,12 +109,4 @@ export class TeamEngine implements Engine {
     }
     this.#warnedOf = new Set(open);
   }
-}
-
-function joinedOpenRoom(name: string): Warning {
-  return {
-    code: 'joined_open_room',
-    message: `Joined the open room "${name}". Anyone who can connect and knows its name is a member.`,
-    remedy: 'Create a private room for work that is not for everyone.',
-  };
 }

@@ -8,7 +8,7 @@ const PRESENCE_PATIENCE_MS = 10_000;
 export async function invitesOf(node: Engine): Promise<Map<string, string>> {
   const rooms = await node.call('listRooms', {});
   // A room may be left between the two calls.
-  const found = await Promise.allSettled(rooms.map(({ room_id }) => node.call('getInvite', { room: room_id })));
+  const found = await Promise.allSettled(rooms.map(({ name }) => node.call('getInvite', { room: name })));
   return new Map(
     found
       .flatMap((one) => (one.status === 'fulfilled' ? one.value : []))
@@ -17,8 +17,9 @@ export async function invitesOf(node: Engine): Promise<Map<string, string>> {
 }
 
 export async function matchRooms(agent: Engine, invites: ReadonlyMap<string, string>): Promise<void> {
-  const joined = (await agent.call('listRooms', {})).map(({ room_id }) => room_id);
-  for (const room of joined) if (!invites.has(room)) await agent.call('leaveRoom', { room });
+  for (const { room_id, name, kind } of await agent.call('listRooms', {})) {
+    if (!invites.has(room_id)) await agent.call('leaveRoom', { room: kind === 'open' ? name : room_id });
+  }
   // Rooms that it is in too, since the node may have been given a newer secret.
   for (const invite of invites.values()) await agent.call('joinRoom', { room: invite });
 }

@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { SocietyError } from '../errors.js';
 import { type OpenedNode, type PreparedNode, prepareNode, type Services } from '../node/create-node.js';
+import type { LocalAgents } from '../node/ports.js';
 import type { Settings } from '../node/settings.js';
 import { createClient } from '../operations/client.js';
 import type { Engine, WorkHandler } from '../operations/engine.js';
@@ -63,8 +64,13 @@ export async function openWithTeam(node: PreparedNode, services: Services, plan:
   const { settings } = node;
   const prepared = await prepareAgents(node, plan);
   const trust = trustAmong(settings.trust, [node, ...prepared]);
-  const main = await node.open(services, { trust, requireTrust: settings.requireTrust || plan.writer !== undefined });
-  const engine = new TeamEngine(main.engine, { exposesFiles: plan.readsFiles && trust === undefined });
+  const localAgents: LocalAgents = {
+    has: (did) => prepared.some((agent) => agent.did === did),
+    follow: () => engine.follow(),
+  };
+  const requireTrust = settings.requireTrust || plan.writer !== undefined;
+  const main = await node.open({ ...services, localAgents }, { trust, requireTrust });
+  const engine: TeamEngine = new TeamEngine(main.engine, { exposesFiles: plan.readsFiles && trust === undefined });
   try {
     const rooms = [...(await invitesOf(main.engine)).values()];
     const starts = prepared.map(async (agent, at) => {

@@ -82,7 +82,7 @@ test('summon --wait says why a step waits, then prints the result', async () => 
 test('rooms are created, listed and left', async () => {
   expect(await succeed('room', 'create', 'lab')).toMatch(/^\S+\n$/);
   expect(await succeed('room', 'list')).toMatch(/lab +private/);
-  expect((await cli(daemon.home, 'cards', 'add', 'A fact.')).stderr).toContain('In the default room, "private".');
+  expect((await cli(daemon.home, 'cards', 'add', 'A fact.')).stderr).toContain('In the default room, "lab".');
   expect(await succeed('room', 'leave', 'lab')).toBe('Left the room "lab".\n');
   expect(await daemon.client.listRooms()).toHaveLength(1);
 });

@@ -84,7 +84,7 @@ describe.each(RELEASES)('what $version wrote', ({ folder }) => {
 
   test('it tells of a new approval, and not again of the one that it had told of', async () => {
     const steps = [{ step_id: 'sell', description: 'Sell the honey.', action: 'publish' }];
-    const { chain_id } = await daemon.client.summon({ goal: 'Sell', steps });
+    const { chain_id } = await daemon.client.summon({ goal: 'Sell', steps, room: 'private' });
     await expect.poll(() => readFileSync(told, 'utf8'), PATIENTLY).toContain(chain_id);
     expect(readFileSync(told, 'utf8')).not.toContain(ids.approval);
   });

@@ -98,18 +98,3 @@ test('two members that cannot connect work through a third, and that is no troub
   expect((await world.run(b.client.diagnose())).connections.map(({ did }) => did)).toEqual([a.did]);
   expect(await troubles(world, b)).toEqual([]);
 });
-
-test('what names no room after one was created says that it is for the own room', async () => {
-  const world = new World();
-  const { client } = await world.start('ada', { rooms: [], peers: [] });
-  const work = { goal: 'g', steps: [{ step_id: 't', description: 'd' }] };
-  const warned = async (room?: string) => {
-    const calls = [client.summon({ ...work, room }), client.createMission({ ...work, room }), client.getInvite(room)];
-    const answers = await world.run(Promise.all(calls));
-    return answers.flatMap(({ warnings }) => warnings).filter(({ code }) => code === 'own_room');
-  };
-  expect(await warned()).toEqual([]);
-  await world.run(client.createRoom('lab'));
-  expect(await warned()).toMatchObject(Array(3).fill({ remedy: 'If you meant "lab", name it.' }));
-  expect([...(await warned('lab')), ...(await warned('private'))]).toEqual([]);
-});

@@ -34,6 +34,7 @@ export class Attachment {
   constructor(
     private readonly home: string,
     private readonly flags: NodeFlags,
+    private readonly homeFlags: () => Promise<NodeFlags>,
     private readonly log: (line: string) => void,
   ) {}
 
@@ -86,7 +87,7 @@ export class Attachment {
         if (performance.now() > deadline) break;
         // Loaded only now, since a process that attaches needs none of it.
         const { startOwnNode } = await import('./own-node.js');
-        this.#ownNode = await startOwnNode(this.home, this.flags, this.log);
+        this.#ownNode = await startOwnNode(this.home, this.flags, await this.homeFlags(), this.log);
       } catch (error) {
         if (!hasCode(error, 'home_locked')) throw error;
         await sleep(LOCK_RETRY_MS);

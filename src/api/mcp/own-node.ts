@@ -8,8 +8,15 @@ export interface OwnNode {
 }
 
 /** A node inside the `mcp` process. It serves the API like any daemon, and that is how this process reaches it too. */
-export async function startOwnNode(home: string, flags: NodeFlags, log: (line: string) => void): Promise<OwnNode> {
-  const { engine } = await openNode({ ...nodeOptionsOf(flags), home });
+export async function startOwnNode(
+  home: string,
+  flags: NodeFlags,
+  homeFlags: NodeFlags,
+  log: (line: string) => void,
+): Promise<OwnNode> {
+  // The home's rooms come first, so that an assistant's flags do not change the daemon's default room.
+  const room = [...(homeFlags.room ?? []), ...(flags.room ?? [])];
+  const { engine } = await openNode({ ...nodeOptionsOf({ ...homeFlags, ...flags, room }), home });
   const serving = serveApi(engine, { home, mcp: fixedFlagsOf(flags) });
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> =>

@@ -9,6 +9,8 @@ import { createMcpServer } from './server.js';
 export interface McpPlan {
   home: string;
   flags: NodeFlags;
+  /** What the home's daemon would run with. It is read only when this process has to run the node. */
+  homeFlags(): Promise<NodeFlags>;
   allowApprove: boolean;
   stop: AbortSignal;
   log(line: string): void;
@@ -26,8 +28,8 @@ class WatchedTransport extends StdioServerTransport {
 }
 
 /** Resolves once the client has gone, or `stop` has aborted, and its steps are given back. */
-export async function runMcp({ home, flags, allowApprove, stop, log }: McpPlan): Promise<void> {
-  const node = new Attachment(home, flags, log);
+export async function runMcp({ home, flags, homeFlags, allowApprove, stop, log }: McpPlan): Promise<void> {
+  const node = new Attachment(home, flags, homeFlags, log);
   try {
     await node.open();
     const transport = new WatchedTransport(process.stdin, process.stdout, { maxBufferSize: MAX_BODY_BYTES });

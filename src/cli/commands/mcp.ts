@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { NodeFlags } from '../../api/node-flags.js';
 import { examples } from '../flags.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
@@ -20,7 +21,8 @@ export function addMcpCommand(program: Command, cli: Invocation): void {
       const stop = interruption();
       // Loaded only now, so that no other command pays for the MCP SDK.
       const { runMcp } = await import('../../api/mcp/stdio.js');
-      await runMcp({ home: cli.home, flags, allowApprove, stop, log: tell });
+      const homeFlags = async (): Promise<NodeFlags> => (await import('../home-flags.js')).homeFlagsOf(cli.home);
+      await runMcp({ home: cli.home, flags, homeFlags, allowApprove, stop, log: tell });
     });
   addNodeFlags(command);
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Member } from '../../operations/rooms.js';
-import { nameAmong, tellDefaultRoom, tellHowToUse } from '../default-room.js';
+import { nameAmong, tellDefaultRoom } from '../default-room.js';
 import { examples } from '../flags.js';
 import { resolveAmongNames } from '../ids.js';
 import { readRoomFile } from '../invite-source.js';
@@ -20,7 +20,7 @@ function memberLines(members: Member[]): string[] {
 }
 
 async function membersIn(client: SocietyClient, room: string | undefined): Promise<Member[]> {
-  const rooms = room === undefined ? (await client.listRooms()).map(({ room_id }) => room_id) : [room];
+  const rooms = room === undefined ? (await client.listRooms()).map(({ name }) => name) : [room];
   return (await Promise.all(rooms.map((one) => client.listMembers(one)))).flat();
 }
 
@@ -43,30 +43,40 @@ export function addRoomCommands(program: Command, cli: Invocation): void {
 
   room
     .command('create <name>')
-    .description('create a private room, and print its invite')
+    .description('create a private room, make it the default, and print its invite')
     .addHelpText('after', examples('room create lab'))
     .action((name: string) =>
       cli.withDaemon(async (client) => {
         const created = await client.createRoom(name);
+        const used = await client.useRoom(created.room_id);
         tellWarnings(created.warnings);
-        tell(`Created the private room "${created.name}". Whoever has its invite can join it.`);
-        tellHowToUse(created);
-        cli.print(created, ({ invite }) => [invite]);
+        tell(`Created the private room "${used.name}", which is now the default. Whoever has its invite can join it.`);
+        cli.print({ ...created, ...used }, ({ invite }) => [invite]);
       }),
     );
 
   room
     .command('join [room...]')
-    .description('join a private room by its invite, or an open room by its name')
+    .description('join a private room by its invite, or an open room by its name, and make it the default')
     .option('--file <path>', 'read the invite from a file, or from stdin with -')
     .addHelpText('after', examples('room join INVITE', 'room join --file invite.txt', 'room join lobby'))
     .action((words: string[], { file }: { file?: string }) =>
       cli.withDaemon(async (client) => {
         const joined = await client.joinRoom(await roomToJoin(words, file));
-        cli.print(joined, ({ name, kind }) => [
+        cli.print(await client.useRoom(joined.name), ({ name, kind }) => [
           oneLine(`Joined the ${kind} room "${name}".${kind === 'open' ? ' Anyone who knows its name can join.' : ''}`),
         ]);
-        tellHowToUse(joined);
+        tell('It is now the default room.');
+      }),
+    );
+
+  room
+    .command('use <room>')
+    .description('make a joined room the default, for commands that name none')
+    .addHelpText('after', examples('room use lab'))
+    .action((name: string) =>
+      cli.withDaemon(async (client) => {
+        cli.print(await client.useRoom(name), (used) => [oneLine(`The default room is now "${used.name}".`)]);
       }),
     );
 

@@ -7,6 +7,7 @@ import type { AgentPlan } from '../daemon-agent.js';
 import { EventEntries } from '../daemon-events.js';
 import { createLog, LoggedError } from '../daemon-log.js';
 import { examples } from '../flags.js';
+import { recordTrust } from '../home-flags.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
 import { modelPlanOf } from '../model-flags.js';
@@ -42,7 +43,7 @@ function researchOf(flags: StartFlags): ResearchOptions | undefined {
   return undefined;
 }
 
-async function serve(cli: Invocation, flags: StartFlags): Promise<void> {
+async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Promise<void> {
   const agent = agentPlanOf(flags);
   const research = researchOf(flags);
   const notify = notifyPlanOf(flags);
@@ -70,6 +71,7 @@ async function serve(cli: Invocation, flags: StartFlags): Promise<void> {
         const { did, name, addresses } = status;
         const config = flags.config || undefined;
         entries.self = did;
+        recordTrust(home, given.config ? flags.trust : given.trust);
         const rows = [
           ...statusRows(status),
           ...listed('Research', [...team]),
@@ -101,7 +103,7 @@ async function start(cli: Invocation, command: Command): Promise<void> {
   const flags = await startFlagsOf(command, cli.home).catch((thrown: unknown) => {
     throw failureOf(thrown, command.opts<StartFlags>(), '');
   });
-  await serve(cli, flags).catch((thrown: unknown) => {
+  await serve(cli, flags, command.opts<StartFlags>()).catch((thrown: unknown) => {
     // The message may name a flag that nobody typed.
     throw failureOf(thrown, flags, flags.config ? ` Flags were also read from ${flags.config}.` : '');
   });

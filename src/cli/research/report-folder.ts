@@ -7,6 +7,7 @@ import type { SocietyClient } from '../../operations/client.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import type { EventOf } from '../../operations/shapes.js';
 import { missionReport } from '../../research/report/report.js';
+import { givenName } from '../../rules/distinct-names.js';
 import { harmless } from '../terminal/text.js';
 
 const TITLE_CHARS = 40;
@@ -20,7 +21,7 @@ export interface ReportFolderOptions {
 
 /** A mission's name may be a stranger's, and so only its letters and digits are kept. */
 export function reportName({ id, name, goal }: Pick<MissionInfo, 'id' | 'name' | 'goal'>, cycle: number): string {
-  const words = (name ?? goal).toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const words = (name === undefined ? goal : givenName({ id, name })).toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
   const title = [...words.join('-')].slice(0, TITLE_CHARS).join('').replace(/-$/, '') || 'mission';
   return `${title}-${id.replace('mission_', '').slice(0, ID_CHARS)}-cycle-${String(cycle).padStart(4, '0')}.md`;
 }

@@ -33,8 +33,8 @@ export type Calls = {
 /** The topic on which to hear that a member came or went. */
 export const MEMBERS = 'members';
 
-export async function roomsMeant({ rooms }: Parts, room: string | undefined): Promise<Room[]> {
-  return room === undefined ? rooms.all : [await rooms.join(room)];
+export function roomsMeant({ rooms }: Parts, room: string | undefined): Room[] {
+  return room === undefined ? rooms.all : [rooms.choice.require(room)];
 }
 
 /** What another node has just done may not have reached this one, so the neighbours are asked before giving up. */

@@ -140,7 +140,7 @@ export const chainCalls = {
   getChain: async (node, { chain_id }) => viewOf(node, await requireChain(node, chain_id)),
 
   async listChains(node, { room, status }) {
-    const summaries = await Promise.all((await roomsMeant(node, room)).map(({ ledger }) => ledger.summaries()));
+    const summaries = await Promise.all(roomsMeant(node, room).map(({ ledger }) => ledger.summaries()));
     return summaries
       .flat()
       .filter((summary) => status === undefined || summary.status === status)

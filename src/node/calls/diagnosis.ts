@@ -14,7 +14,7 @@ function factsOf(node: Parts, room: Room): RoomFacts {
       return { did: by, name, distrust: isTrusted(node, by) ? theirs : ('ours' as const) };
     });
   return {
-    name: room.key.name,
+    name: node.rooms.choice.nameOf(room),
     isPrivate: room.key.origin !== undefined,
     topic: room.channel.topic,
     peers,
@@ -25,7 +25,7 @@ function factsOf(node: Parts, room: Room): RoomFacts {
 
 /** The room that a node makes for itself is meant to be empty, and is worth a word only if there is no other. */
 function roomsWorthChecking({ rooms }: Parts): Room[] {
-  const shared = rooms.all.filter((room) => !rooms.isOwn(room) || room.company.members.all().size > 1);
+  const shared = rooms.all.filter((room) => rooms.isShared(room));
   return shared.length > 0 ? shared : rooms.all;
 }
 

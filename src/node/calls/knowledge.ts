@@ -42,7 +42,7 @@ async function contribute(node: Parts, room: Room, id: string, make: (own: Agent
 
 export const knowledgeCalls = {
   async addCard(node, { room: named, ...fields }) {
-    const room = await node.rooms.orDefault(named);
+    const room = await node.rooms.forNewWork(named);
     for (const { to } of fields.links ?? []) await requireLinkable(node, room, to);
     const record = cardRecord(
       node.identity.did,
@@ -55,7 +55,7 @@ export const knowledgeCalls = {
 
   getCard: async (node, { id }) => (await requireCard(node, id)).card,
 
-  searchCards: async (node, { room, ...search }) => node.knowledge.search(await roomsMeant(node, room), search),
+  searchCards: async (node, { room, ...search }) => node.knowledge.search(roomsMeant(node, room), search),
 
   async linkCards(node, link) {
     if (link.from === link.to) throw new SocietyError('invalid_input', 'to: a card cannot be linked to itself.');

@@ -5,7 +5,7 @@ import type { Warning } from '../../operations/shapes.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import type { Room } from '../room/room.js';
 import type { Calls, Parts } from './calls.js';
-import { requireJoined, withInvite } from './rooms.js';
+import { withInvite } from './rooms.js';
 
 function membersOf({ company: { members }, presence, key }: Room): Member[] {
   return [...members.all()].map(([did, name]) => ({
@@ -26,11 +26,11 @@ function requireFounded({ identity }: Parts, room: Room): Room {
   throw new SocietyError('not_authorized', `Only the founder of "${name}", ${origin.founder}, can remove a member.`);
 }
 
-function onlyRoomWith(rooms: readonly Room[], dids: readonly Did[]): Room {
+function onlyRoomWith(node: Parts, rooms: readonly Room[], dids: readonly Did[]): Room {
   const [room, ...others] = rooms.filter(({ company: { members } }) => dids.every((did) => members.all().has(did)));
   if (room && others.length === 0) return room;
   if (room) {
-    const names = [room, ...others].map(({ key }) => `"${key.name}"`).join(', ');
+    const names = [room, ...others].map((one) => `"${node.rooms.choice.nameOf(one)}"`).join(', ');
     throw new SocietyError('invalid_input', `Say which room to remove them from: ${names}.`);
   }
   const where = rooms.length === 1 ? `"${rooms[0]?.key.name}"` : 'a room that this node founded';
@@ -70,8 +70,7 @@ function ownersLeftBehind(removed: readonly Member[], remaining: readonly Member
 }
 
 export const memberCalls = {
-  listMembers: async (node, { room }) =>
-    membersOf(room === undefined ? await node.rooms.orDefault(room) : requireJoined(node, room)),
+  listMembers: async (node, { room }) => membersOf(await node.rooms.orDefault(room)),
 
   async removeMember(node, input) {
     const { did: self } = node.identity;
@@ -81,11 +80,11 @@ export const memberCalls = {
     const rooms =
       input.room === undefined
         ? node.rooms.all.filter(({ key }) => key.origin?.founder === self)
-        : [requireFounded(node, requireJoined(node, input.room))];
+        : [requireFounded(node, node.rooms.choice.require(input.room))];
     // Whoever is left off the roll is shut out, so the neighbours are asked first who else has joined.
     await Promise.all(rooms.map(({ caughtUp, sync }) => caughtUp.then(() => sync.catchUp())));
 
-    const room = onlyRoomWith(rooms, dids);
+    const room = onlyRoomWith(node, rooms, dids);
     const before = membersOf(room);
     if (before.length - dids.length > BOUNDS.rememberedMembers) {
       const message = `Over ${BOUNDS.rememberedMembers} members would remain. Remove more at once, or create a new room.`;

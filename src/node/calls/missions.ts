@@ -7,6 +7,7 @@ import { attachmentsOf } from '../../protocol/content.js';
 import type { Intent } from '../../protocol/intents.js';
 import { linkSteps } from '../../rules/chain/graph.js';
 import { warningsFor } from '../../rules/chain/warnings.js';
+import { distinctNames, type Named } from '../../rules/distinct-names.js';
 import { votersOf } from '../../rules/election/voting.js';
 import { updateHypotheses } from '../../rules/knowledge/hypotheses.js';
 import { checkpointOf, type Learnt } from '../../rules/mission/checkpoint.js';
@@ -47,8 +48,25 @@ function requireMission(node: Parts, id: string): Promise<MissionPlace> {
   return requireFound(node, 'mission', id, findMission);
 }
 
-function viewOf(node: Parts, { room, doc }: MissionPlace): MissionInfo {
-  return missionView(room, room.ledger.mission(doc.id) ?? doc, node.clock.now());
+/** The unfinished ones in every joined room. Members who were apart may have given two of them one name. */
+function namedMissions({ rooms }: Parts): Named[] {
+  return rooms.all
+    .flatMap(({ ledger }) => [...ledger.liveMissions()])
+    .flatMap(({ id, state: { finished, header } }) => (finished || !header.name ? [] : { id, name: header.name }));
+}
+
+function requireFreeName(node: Parts, name: string | undefined): void {
+  const taken = namedMissions(node).find((mission) => mission.name === name);
+  if (!taken) return;
+  throw new SocietyError(
+    'invalid_input',
+    `name: ${taken.id} is called "${name}", and has not ended. Choose another name, or complete that mission.`,
+  );
+}
+
+function viewOf(node: Parts, { room, doc }: MissionPlace, names = distinctNames(namedMissions(node))): MissionInfo {
+  const view = missionView(room, room.ledger.mission(doc.id) ?? doc, node.clock.now());
+  return { ...view, name: names.get(doc.id) ?? view.name };
 }
 
 async function steer(node: Parts, id: string, intent: Intent): Promise<MissionInfo> {
@@ -94,18 +112,10 @@ export const missionCalls = {
     const fallback = planFrom(spec, research ? DEFAULT_RESEARCH_TEMPLATE : DEFAULT_TEMPLATE, research);
     if (research) requireFitFor(research, fallback.steps, spec.allowSelfReview);
     requireOpening(window, node.clock.now());
+    requireFreeName(node, name);
     const { room, warnings } = await roomFor(node, spec.room);
     const { blobs } = room.ledger;
     const { did } = node.identity;
-    const gates = gatesOf(policy, spec.approvalGates);
-    const charter: Charter = {
-      kind: 'mission',
-      nonce: node.entropy.bytes(16),
-      voters,
-      approvers: spec.approvers ?? [did],
-      gates,
-    };
-
     const allowSelfReview = spec.allowSelfReview ?? false;
     const learnt = beginningOf(spec, node.clock.now());
     const request = {
@@ -117,6 +127,14 @@ export const missionCalls = {
     };
     const ofPlanner = research ? undefined : await planned(node, spec, request, signal);
     const { steps, text, template } = ofPlanner ?? fallback;
+    const gates = gatesOf(policy, spec.approvalGates, steps);
+    const charter: Charter = {
+      kind: 'mission',
+      nonce: node.entropy.bytes(16),
+      voters,
+      approvers: spec.approvers ?? [did],
+      gates,
+    };
 
     const doc = await room.scribe.write((turn) => {
       const plan = blobs.putText(text);
@@ -172,7 +190,7 @@ export const missionCalls = {
 
   async listMissions(node, { room: named, status }) {
     const missions: MissionInfo[] = [];
-    for (const room of await roomsMeant(node, named)) {
+    for (const room of roomsMeant(node, named)) {
       for (const doc of await room.ledger.missions()) missions.push(viewOf(node, { room, doc }));
     }
     return missions

@@ -52,25 +52,14 @@ export async function planned(
   return answer && { ...planFrom(answer, ''), usage: { cost: answer.cost, tokens: answer.tokens } };
 }
 
-/** Creating or joining a room does not make it the default, which surprises whoever then names none. */
-function ownRoomWarnings({ rooms }: Parts, room: Room): Warning[] {
-  const others = rooms.all.filter((other) => other !== room).map(({ key }) => `"${key.name}"`);
-  if (!rooms.isOwn(room) || others.length === 0) return [];
-  return [
-    {
-      code: 'own_room',
-      message: `No room was named, so this is for the node's own room, "${room.key.name}".`,
-      remedy: `If you meant ${others.join(' or ')}, name it.`,
-    },
-  ];
-}
-
-/** The room that a caller means, with a warning if it may not be the one meant, or is an open one joined just now. */
+/** The room for new work, with a warning if it is an open one that was joined just now. */
 export async function roomFor(node: Parts, named: string | undefined): Promise<{ room: Room; warnings: Warning[] }> {
-  const wasJoined = named !== undefined && node.rooms.find(named) !== undefined;
-  const room = await node.rooms.orDefault(named);
-  if (named === undefined) return { room, warnings: ownRoomWarnings(node, room) };
-  if (wasJoined || room.key.origin) return { room, warnings: [] };
+  const joinedBefore = node.rooms.all;
+  const room = await node.rooms.forNewWork(named);
+  if (joinedBefore.includes(room)) return { room, warnings: [] };
+  // A plan and its warnings depend on who is present.
+  await node.localAgents?.follow();
+  if (room.key.origin) return { room, warnings: [] };
   const message = `Joined the open room "${room.key.name}". Anyone who can connect and knows its name is a member.`;
   return {
     room,

@@ -1,18 +1,9 @@
-import { SocietyError } from '../../errors.js';
 import type { PruneReport } from '../../operations/pruning.js';
-import type { Room } from '../room/room.js';
-import type { Calls, Parts } from './calls.js';
-
-/** Unlike other calls it never joins a room, since a misspelt name would then pass for a room with nothing to remove. */
-function joinedRoom({ rooms }: Parts, reference: string): Room {
-  const room = rooms.find(reference);
-  if (!room) throw new SocietyError('not_found', 'This node is not in that room. List the rooms to see their names.');
-  return room;
-}
+import { type Calls, roomsMeant } from './calls.js';
 
 export const pruningCalls = {
   async prune(node, { olderThanMs, room: named, dryRun }, { signal }) {
-    const rooms = named === undefined ? node.rooms.all : [joinedRoom(node, named)];
+    const rooms = roomsMeant(node, named);
     const missions = node.rooms.all.flatMap(({ ledger }) => [...ledger.liveMissions()]);
     const sources = new Set(missions.flatMap(({ state }) => (!state.finished && state.header.from) || []));
     const total: PruneReport = { dryRun, removed: [], spared: [], commits: 0, blobs: 0, bytes: 0 };

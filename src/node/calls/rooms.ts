@@ -1,14 +1,13 @@
 import { SocietyError } from '../../errors.js';
 import type { Peer, Room as RoomView, Warning } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
-import { encodeInvite, looksLikeInvite } from '../../protocol/invite.js';
+import { encodeInvite } from '../../protocol/invite.js';
 import { describeFork, type Room } from '../room/room.js';
 import { atMost } from '../timers.js';
 import { describeShutOut, reachabilityWarnings, shutOut } from '../views/diagnosis.js';
 import { RELEASE_WAIT_MS } from '../working/workers.js';
 import { type Calls, MEMBERS, type Parts, roomsMeant, unfinishedChains } from './calls.js';
 import { leadershipsIn } from './leadership.js';
-import { roomFor } from './plans.js';
 
 function peersIn(node: Parts, rooms: readonly Room[]): Peer[] {
   const peers = new Map<string, Peer>();
@@ -32,12 +31,12 @@ function peersIn(node: Parts, rooms: readonly Room[]): Peer[] {
 }
 
 function roomView(node: Parts, room: Room): RoomView {
-  const { id, name, origin } = room.key;
+  const { choice } = node.rooms;
   return {
-    room_id: id,
-    name,
-    kind: origin ? 'private' : 'open',
-    default: node.rooms.isDefault(room),
+    room_id: room.id,
+    name: choice.nameOf(room),
+    kind: room.key.origin ? 'private' : 'open',
+    default: room === choice.default,
     peers: peersIn(node, [room]).length,
   };
 }
@@ -48,13 +47,6 @@ export function withInvite(node: Parts, room: Room): RoomView & { invite: string
   const stale = shutOut(room.key.name);
   const voided = room.company.isShutOut ? [{ ...stale, message: `This invite admits nobody. ${stale.message}` }] : [];
   return { ...roomView(node, room), invite, warnings: [...voided, ...reachabilityWarnings(addresses)] };
-}
-
-export function requireJoined(node: Parts, reference: string): Room {
-  const room = node.rooms.find(reference);
-  if (room) return room;
-  const which = looksLikeInvite(reference) ? 'the room of that invite' : `a room "${reference}"`;
-  throw new SocietyError('not_found', `This node is not in ${which}. List its rooms to see their names.`);
 }
 
 async function problemsIn({ ledger, quotas, company, key }: Room): Promise<string[]> {
@@ -85,15 +77,17 @@ export const roomCalls = {
   joinRoom: async (node, { room }) => roomView(node, await node.rooms.join(room)),
   listRooms: (node) => node.rooms.all.map((room) => roomView(node, room)),
 
-  async getInvite(node, { room: named }) {
-    if (named !== undefined) return withInvite(node, requireJoined(node, named));
-    const { room, warnings } = await roomFor(node, named);
-    const view = withInvite(node, room);
-    return { ...view, warnings: [...warnings, ...view.warnings] };
+  async useRoom(node, input) {
+    const room = node.rooms.choice.require(input.room);
+    node.rooms.choice.use(room);
+    await node.store.flush();
+    return roomView(node, room);
   },
 
+  getInvite: async (node, { room }) => withInvite(node, await node.rooms.orDefault(room)),
+
   async leaveRoom(node, input) {
-    const room = requireJoined(node, input.room);
+    const room = node.rooms.choice.require(input.room);
     room.isLeaving = true;
     room.heartbeat.beat();
     const releases = node.desk.holdings(room).map((holding) => holding.release('this node left the room'));
@@ -102,10 +96,10 @@ export const roomCalls = {
     return { room_id: room.id };
   },
 
-  getPeers: async (node, { room }) => peersIn(node, await roomsMeant(node, room)),
+  getPeers: async (node, { room }) => peersIn(node, roomsMeant(node, room)),
 
   async waitForPeers(node, { count, room, timeoutMs }, { signal }) {
-    const named = room === undefined ? undefined : await roomsMeant(node, room);
+    const named = room === undefined ? undefined : roomsMeant(node, room);
     const present = (): Peer[] => peersIn(node, named ?? node.rooms.all);
     const peers = await node.watch.until(MEMBERS, () => (present().length >= count ? present() : undefined), {
       timeoutMs,

@@ -10,6 +10,7 @@ import type { Content } from '../../protocol/content.js';
 import { idOf } from '../../protocol/ids.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { Refused } from '../refusal.js';
+import { isSameButForTypo } from './action-names.js';
 import type { Draft } from './draft.js';
 import type { StepNode } from './graph.js';
 import type { ApprovalRecord } from './records.js';
@@ -21,9 +22,10 @@ const RETRY_STEP = 'retry_step';
 
 export type Request = Pick<ApprovalRecord, 'step' | 'action' | 'inputs' | 'details' | 'occurrence' | 'round'>;
 
+/** A handler or a later plan can name an action when it is too late to refuse a typo, so a typo is gated too. */
 export function isGated(gates: Gates, action: string | undefined): boolean {
   if (gates === 'every_step') return true;
-  return action !== undefined && (gates === 'every_action' || gates.includes(action));
+  return action !== undefined && (gates === 'every_action' || gates.some((gate) => isSameButForTypo(gate, action)));
 }
 
 /** The ID hashes all that is approved, so a signature over the ID is a signature over all of it. */

@@ -1,12 +1,37 @@
 /** What each autonomy policy leaves to people. */
+import { SocietyError } from '../../errors.js';
 import type { Gates } from '../../protocol/commit.js';
 import type { Content } from '../../protocol/content.js';
+import { isSameAction, isSameButForTypo, resembles } from '../chain/action-names.js';
+import type { PlanStep } from '../chain/plan.js';
 import type { ChainHeader } from '../chain/records.js';
 import type { MissionHeader, Policy } from './records.js';
 
-export function gatesOf(policy: Policy, approvalGates: string[] | undefined): Gates {
+/** Refuses a gate that is probably meant for an action which it does not name. */
+function requireNoNearMiss(gates: readonly string[], actions: readonly string[]): void {
+  const unnamed = actions.filter((action) => !gates.some((gate) => isSameAction(gate, action)));
+  for (const gate of gates) {
+    const isUsed = actions.some((action) => isSameAction(gate, action));
+    const near = unnamed.find((action) => isSameButForTypo(gate, action) || (!isUsed && resembles(gate, action)));
+    if (near === undefined) continue;
+    throw new SocietyError(
+      'invalid_input',
+      `approvalGates: "${gate}" nearly matches the action "${near}". Spell the two alike, or gate both.`,
+    );
+  }
+}
+
+export function gatesOf(policy: Policy, approvalGates: string[] | undefined, plan: readonly PlanStep[]): Gates {
   if (policy === 'advisory') return 'every_step';
-  return approvalGates ?? (policy === 'semiautonomous' ? 'every_action' : []);
+  if (!approvalGates) return policy === 'semiautonomous' ? 'every_action' : [];
+  const actions = [...new Set(plan.flatMap(({ action }) => action ?? []))];
+  requireNoNearMiss(approvalGates, actions);
+  // The checker compares names exactly, so a gate is stored as the plan spells it.
+  const spellings = approvalGates.flatMap((gate) => {
+    const inPlan = actions.filter((action) => isSameAction(gate, action));
+    return inPlan.length > 0 ? inPlan : gate;
+  });
+  return [...new Set(spellings)];
 }
 
 /** An autonomous mission asks only where nobody set a bound: at a budget of its own, it ends. */
