@@ -12,6 +12,9 @@ import { inTemporaryFolder, runMain } from '../support/script.js';
 import { answersOf } from './release-answers.js';
 import { writeHome } from './release-home.js';
 import { vectors } from './release-vectors.js';
+import { documentedNames } from './surface/documented.js';
+import { presentSurface, RELEASED_NAMES, RELEASED_SURFACE } from './surface/present.js';
+import { textOf } from './surface/surface.js';
 
 const BIN = fileURLToPath(new URL('../../bin/society-node.js', import.meta.url));
 const RELEASES = fileURLToPath(new URL('../../test/compatibility/releases', import.meta.url));
@@ -96,5 +99,7 @@ await runMain(async () => {
     await refuseTraces(folder, scratch);
     await cp(folder, target, { recursive: true, filter: (path) => !NOT_KEPT.has(basename(path)) });
   });
+  await writeFile(RELEASED_SURFACE, textOf(await presentSurface()));
+  await writeFile(RELEASED_NAMES, `${[...documentedNames()].sort().join(' ')}\n`);
   console.log(`Wrote ${target}.`);
 });

@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { codeReach, typeReach } from './reach.js';
 import { run, type Shell } from './shell.js';
 
-const FIXED = ['package.json', 'README.md', 'LICENSE', 'bin/society-node.js', 'dist/web/index.html'];
+const FIXED = ['package.json', 'README.md', 'CHANGELOG.md', 'LICENSE', 'bin/society-node.js', 'dist/web/index.html'];
 /** Each list of licences, with a package that it must cover. */
 const LICENCES = { 'dist/bundle/LICENCES.txt': 'zod', 'dist/web/LICENCES.txt': 'preact' };
 const ALSO_ALLOWED = /^(docs\/.*\.(md|png)|examples\/(deploy|python)\/[^/]+|dist\/web\/assets\/[^/]+\.(js|css|svg))$/;

@@ -1,22 +1,45 @@
-/** A program that was written against any release keeps working in this one. */
+/** A program that follows the last release's user docs keeps working, or the changelog gives its upgrade step. */
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { presentSurface, RECORD } from '../../scripts/compatibility/surface/present.js';
+import { namesInUpgradeSteps } from '../../scripts/compatibility/surface/documented.js';
+import { presentSurface, RELEASED_NAMES, RELEASED_SURFACE } from '../../scripts/compatibility/surface/present.js';
 import { factsOfSchema } from '../../scripts/compatibility/surface/schemas.js';
-import { compare, readSurface, surfaceOf } from '../../scripts/compatibility/surface/surface.js';
+import { breaksOf, readSurface, surfaceOf, unexplained } from '../../scripts/compatibility/surface/surface.js';
 import { createClient } from '../../src/operations/client.js';
 
+const read = (path: URL) => readFileSync(path, 'utf8');
 const present = await presentSurface();
-const { broken, unrecorded } = compare(readSurface(readFileSync(RECORD, 'utf8')), present);
+const released = readSurface(read(RELEASED_SURFACE));
+const documented = new Set(read(RELEASED_NAMES).trim().split(' '));
+const inUpgradeSteps = namesInUpgradeSteps(read(new URL('../../CHANGELOG.md', import.meta.url)));
 
-test('nothing public has gone, and nothing more is required', () => {
-  expect(broken, 'These would break programs. Undo them: see docs/compatibility.md').toEqual([]);
+test('whatever the released docs showed is still there, or has an upgrade step', () => {
+  const breaks = unexplained(breaksOf(released, present), documented, inUpgradeSteps);
+  expect(breaks, 'Undo these, or name each under "Upgrading" in CHANGELOG.md').toEqual([]);
 });
 
-test('everything public is recorded', () => {
-  expect(unrecorded, 'If these are to be kept for good, record them with "npm run compat:surface"').toEqual([]);
+test.each([
+  ['society-node room leave', 'command', 'leave'],
+  ['society-node start', '--lease:value', '--lease'],
+  ['operation summon input', 'on_max_retries:"escalate"', 'escalate'],
+  ['error codes', 'step_taken', 'step_taken'],
+])('to remove from %s its %s needs an upgrade step that names %s', (subject, fact, name) => {
+  const without = new Map(released).set(subject, new Set([...released.get(subject)].filter((one) => one !== fact)));
+  const given = (changelog: string, shown = documented) =>
+    unexplained(breaksOf(released, without), shown, namesInUpgradeSteps(changelog));
+  const step = `### Upgrading\n\nReplace \`${name}\`.\n`;
+  expect(given(`## Next\n\n### New\n\n\`${name}\`\n\n## Earlier\n\n${step}`)).toEqual([
+    `gone from ${subject}: ${fact}`,
+  ]);
+  expect(given(`## Next\n\n${step}`)).toEqual([]);
+  expect(given('', new Set())).toEqual([]);
+});
+
+test('no command has an old name beside its new one', () => {
+  const facts = [...present].flatMap(([subject, facts]) => [...facts].map((fact) => `${subject} ${fact}`));
+  expect(facts.filter((fact) => fact.includes(' alias:'))).toEqual([]);
 });
 
 test('the package and a client have what is declared, and nothing else', () => {
@@ -46,7 +69,6 @@ test.each([
     const shape = Object.fromEntries(Object.entries(fields).filter(([, field]) => field));
     return surfaceOf(factsOfSchema('call', z.object(shape), io));
   });
-  const { broken, unrecorded } = compare(before, after);
-  expect(broken).toEqual(expected);
-  expect(broken.length + unrecorded.length).toBeGreaterThan(0);
+  expect(after).not.toEqual(before);
+  expect(breaksOf(before, after).map(({ text }) => text)).toEqual(expected);
 });

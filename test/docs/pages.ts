@@ -42,7 +42,7 @@ function pageAt(path: string) {
 }
 
 const manual = readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md'));
-export const PAGES = ['README.md', ...manual.map((name) => `docs/${name}`)].map(pageAt);
+export const PAGES = ['README.md', 'CHANGELOG.md', ...manual.map((name) => `docs/${name}`)].map(pageAt);
 export const SAMPLES = PAGES.flatMap(({ samples }) => samples);
 
 /** The commands of a shell sample, with continued lines joined and comments dropped. */

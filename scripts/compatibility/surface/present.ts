@@ -5,7 +5,9 @@ import { factsOfServers } from './servers.js';
 import { type Surface, surfaceOf } from './surface.js';
 import { factsOfTypes } from './types.js';
 
-export const RECORD = new URL('../../../test/compatibility/surface.txt', import.meta.url);
+/** The last release's surface, and the names that its user docs showed. */
+export const RELEASED_SURFACE = new URL('../../../test/compatibility/surface.txt', import.meta.url);
+export const RELEASED_NAMES = new URL('../../../test/compatibility/documented.txt', import.meta.url);
 
 /** Of this checkout. It reads types from `dist`, so build first. */
 export async function presentSurface(): Promise<Surface> {

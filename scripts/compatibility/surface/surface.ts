@@ -1,8 +1,9 @@
 /** The public surface as facts under subjects, its text, and what a change does to it. */
+import { wordsOf } from './documented.js';
 
 /**
- * Every fact is a promise, so none may go. Under a subject that ends in `REQUIRES` it is the other way round: those are
- * what a caller must give, so none may come.
+ * A program may rely on any fact, so one that goes is a break. Under a subject that ends in `REQUIRES` it is the other
+ * way round: those are what a caller must give, so one that comes is a break.
  */
 export type Surface = Map<string, Set<string>>;
 export type Fact = [subject: string, fact: string];
@@ -37,17 +38,32 @@ function onlyIn(surface: Surface, other: Surface): Fact[] {
   );
 }
 
-/** `broken` would stop a program that was written against `recorded`. `unrecorded` would not. */
-export function compare(recorded: Surface, present: Surface): { broken: string[]; unrecorded: string[] } {
-  const broken: string[] = [];
-  const unrecorded: string[] = [];
-  for (const [subject, fact] of onlyIn(recorded, present)) {
-    if (subject.endsWith(REQUIRES)) unrecorded.push(`${subject} no longer: ${fact}`);
-    else broken.push(`gone from ${subject}: ${fact}`);
-  }
-  for (const [subject, fact] of onlyIn(present, recorded)) {
-    const isNewDemand = subject.endsWith(REQUIRES) && recorded.has(subject.slice(0, -REQUIRES.length));
-    (isNewDemand ? broken : unrecorded).push(`new in ${subject}: ${fact}`);
-  }
-  return { broken, unrecorded };
+export interface Break {
+  readonly text: string;
+  /** What a program would have spelt: the flag, field or value, or else the command or call that has it. */
+  readonly name: string;
+}
+
+function breakOf(change: string, [subject, fact]: Fact): Break {
+  const spelt =
+    /:"(.+)"$/.exec(fact)?.[1] ?? (fact === 'command' || fact.startsWith('#') ? undefined : wordsOf(fact)[0]);
+  const owner = wordsOf(subject.replace(REQUIRES, '').replace(/ (in|out)put\b/, '')).at(-1);
+  return { text: `${change} ${subject}: ${fact}`, name: spelt ?? owner ?? subject };
+}
+
+/** What would stop a program that was written against `released`. */
+export function breaksOf(released: Surface, present: Surface): Break[] {
+  const isDemand = ([subject]: Fact): boolean => subject.endsWith(REQUIRES);
+  const gone = onlyIn(released, present).filter((fact) => !isDemand(fact));
+  const demanded = onlyIn(present, released)
+    .filter(isDemand)
+    .filter(([subject]) => released.has(subject.slice(0, -REQUIRES.length)));
+  return [...gone.map((fact) => breakOf('gone from', fact)), ...demanded.map((fact) => breakOf('new in', fact))];
+}
+
+/** A new demand breaks a program whether or not the docs showed its name. Any other break needs a name that they did. */
+export function unexplained(breaks: Break[], documented: Set<string>, inUpgradeSteps: Set<string>): string[] {
+  return breaks
+    .filter(({ text, name }) => (text.startsWith('new in') || documented.has(name)) && !inUpgradeSteps.has(name))
+    .map(({ text }) => text);
 }
