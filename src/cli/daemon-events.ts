@@ -58,6 +58,7 @@ export class EventEntries {
         );
       case 'card':
         return entry('debug', `card ${shortId(event.card_id)} ${event.change}`);
+      case 'connection':
       case 'fork':
         return entry('warning', event.message);
       case 'notice':

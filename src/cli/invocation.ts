@@ -9,6 +9,19 @@ interface GlobalFlags {
   json?: boolean;
 }
 
+/** The JSON of a value, split at the items of its top two levels. */
+function* jsonPieces(value: unknown, depth = 2): Generator<string> {
+  if (depth === 0 || typeof value !== 'object' || value === null) return yield jsonOf(value);
+  const isList = Array.isArray(value);
+  yield isList ? '[' : '{';
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+  for (const [at, [key, item]] of entries.entries()) {
+    yield `${at > 0 ? ',' : ''}${isList ? '' : `${jsonOf(key)}:`}`;
+    yield* jsonPieces(item, depth - 1);
+  }
+  yield isList ? ']' : '}';
+}
+
 /** What every command has: the home, its daemon, and a way to print a result. */
 export class Invocation {
   /** Set by a command that printed its result and must still exit with 1, as when a chain has failed. */
@@ -32,8 +45,11 @@ export class Invocation {
 
   /** No control character gets through, whatever `linesOf` forgets. So colour is added afterwards, by `paint`. */
   print<Result>(result: Result, linesOf: (result: Result) => string[], paint = (line: string) => line): void {
-    const lines = this.isJson ? [jsonOf(result)] : linesOf(result).map((line) => paint(harmless(line)));
-    if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
+    // In pieces, since the whole may be longer than a string can be.
+    process.stdout.cork();
+    if (this.isJson) for (const piece of [...jsonPieces(result), '\n']) process.stdout.write(piece);
+    else for (const line of linesOf(result)) process.stdout.write(`${paint(harmless(line))}\n`);
+    process.stdout.uncork();
   }
 
   async withDaemon(task: (client: SocietyClient) => Promise<void>): Promise<void> {

@@ -7,6 +7,7 @@ import type { CallOptions, Engine, Worker, WorkHandler } from '../operations/eng
 import { parseInput } from '../operations/parse.js';
 import type { SocietyEvent } from '../operations/shapes.js';
 import { OPERATIONS, type OperationName, type OutputOf } from '../operations/table.js';
+import { isStringTooLong, remedyAmong, tooLargeToDeliver } from '../operations/too-large.js';
 import { compiled } from '../protocol/codec.js';
 import { chainEdit, type Edit, missionEdit } from '../state/doc.js';
 import { Store } from '../state/store.js';
@@ -143,6 +144,8 @@ class Node implements Engine {
       );
     } catch (cause) {
       if (cause instanceof SocietyError) throw cause;
+      if (isStringTooLong(cause))
+        throw tooLargeToDeliver(`The answer to ${name}`, remedyAmong(OPERATIONS[name].input.shape));
       throw this.#closing?.reason ?? new SocietyError('internal', `${name} failed: ${messageOf(cause)}`, { cause });
     }
   }

@@ -30,14 +30,22 @@ export interface Worker {
   stop(): Promise<void>;
 }
 
+export interface EngineWorker extends Worker {
+  /** `lost` says that the handlers crashed, so each running step counts a lost lease. */
+  stop(cause?: 'lost'): Promise<void>;
+}
+
 /** What stands behind a client: a node in this process, or a daemon over HTTP. */
 export interface Engine {
   readonly did: string;
   readonly addresses: string[];
   /** Validates `input` against the operations table. Rejects only with `SocietyError`. */
   call<Name extends OperationName>(name: Name, input: unknown, options?: CallOptions): Promise<OutputOf<Name>>;
-  work(handler: WorkHandler, options: z.output<typeof workOptionsSchema>): Worker;
-  /** Hears every event from now on, and `onEnd` when there will be no more. Returns a function that unsubscribes. */
-  subscribe(listener: (event: SocietyEvent) => void, onEnd?: () => void): () => void;
+  work(handler: WorkHandler, options: z.output<typeof workOptionsSchema>): EngineWorker;
+  /**
+   * Hears every event from now on, and `onEnd` when there will be no more, with an error unless the engine was closed.
+   * Returns a function that unsubscribes.
+   */
+  subscribe(listener: (event: SocietyEvent) => void, onEnd?: (error?: Error) => void): () => void;
   close(): Promise<void>;
 }

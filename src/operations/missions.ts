@@ -10,7 +10,19 @@ import { windowSchema } from '../rules/mission/window.js';
 import { researchPolicyInputSchema, researchPolicySchema } from '../rules/research/policy.js';
 import { durationMs, epochMs, id, reason, room } from './fields.js';
 import { operation } from './operation.js';
+import { pagingShape } from './paging.js';
 import { waitingSchema, warningSchema } from './shapes.js';
+
+const cycleSchema = z.object({
+  cycle: z.number(),
+  chain_id: z.string(),
+  status: z.enum(CYCLE_STATUSES),
+  startedAt: epochMs,
+  endedAt: epochMs.optional(),
+  reason: z.string().optional(),
+  note: z.string().optional(),
+});
+export type Cycle = z.infer<typeof cycleSchema>;
 
 export const missionSchema = z.object({
   id: z.string(),
@@ -37,17 +49,7 @@ export const missionSchema = z.object({
     cost: z.number().nullable().describe('Null while no agent has reported any.'),
     tokens: z.number().nullable(),
   }),
-  cycles: z.array(
-    z.object({
-      cycle: z.number(),
-      chain_id: z.string(),
-      status: z.enum(CYCLE_STATUSES),
-      startedAt: epochMs,
-      endedAt: epochMs.optional(),
-      reason: z.string().optional(),
-      note: z.string().optional(),
-    }),
-  ),
+  cycles: z.array(cycleSchema),
   nextCycleAt: epochMs.optional(),
   waiting: waitingSchema.optional(),
   frontier: z.array(z.string()),
@@ -74,6 +76,9 @@ function inCallersZone(input: Record<string, unknown>): Record<string, unknown> 
     ]),
   );
 }
+
+const lastCycles = z.int().min(0).optional().describe('Include only this many of the latest cycles.');
+const afterCycle = z.int().min(1).describe('The cycle that ended the page before.');
 
 const onMission = { args: ['id'], input: { id }, output: missionSchema } as const;
 
@@ -115,16 +120,26 @@ export const MISSION_OPERATIONS = {
     output: missionSchema.extend({ warnings: z.array(warningSchema) }),
     atCaller: inCallersZone,
   }),
-  getMission: operation({ description: 'A mission: its cycles, spending, hypotheses and why it waits.', ...onMission }),
+  getMission: operation({
+    description: 'A mission: its cycles, spending, hypotheses and why it waits.',
+    ...onMission,
+    input: { id, lastCycles },
+  }),
   listMissions: operation({
     description: 'Missions, oldest first.',
-    input: { room: room.optional(), status: z.enum(MISSION_STATUSES).optional() },
+    input: {
+      room: room.optional(),
+      status: z.enum(MISSION_STATUSES).optional(),
+      lastCycles,
+      ...pagingShape(id.describe('The id that ended the page before.'), 'name, goal, reason or ID'),
+    },
     output: z.array(missionSchema),
   }),
   waitForMission: operation({
     description: 'Wait until a mission has completed or failed.',
     ...onMission,
     input: { id, timeoutMs: durationMs.optional() },
+    waits: 'timeoutMs',
   }),
   pauseMission: operation({
     description: 'Grant no more steps and start no more cycles. Running steps finish.',
@@ -144,9 +159,16 @@ export const MISSION_OPERATIONS = {
     output: missionSchema,
     atCaller: inCallersZone,
   }),
+  listCycles: operation({
+    description: "A mission's cycles, oldest first.",
+    args: ['id'],
+    input: { id, status: z.enum(CYCLE_STATUSES).optional(), ...pagingShape(afterCycle, 'reason or note') },
+    output: z.array(cycleSchema),
+  }),
   listCheckpoints: operation({
     description: 'What a mission had learnt at the end of each cycle, oldest first.',
-    ...onMission,
+    args: ['id'],
+    input: { id, ...pagingShape(afterCycle, 'frontier or hypotheses') },
     output: z.array(checkpointSchema),
   }),
 };

@@ -10,6 +10,8 @@ export interface Operation<Shape extends z.ZodRawShape, Output extends z.ZodType
   readonly output: Output;
   /** Fills in what only the caller knows, before the input is sent or validated. */
   readonly atCaller?: AtCaller;
+  /** Set on a call that waits and is safe to send again: the field that says for how long. */
+  readonly waits?: string;
 }
 
 /** Inputs are strict, so that a misspelt field is refused and never ignored. */
@@ -23,6 +25,7 @@ export function operation<
   input: Shape;
   output: Output;
   atCaller?: AtCaller;
+  waits?: keyof Shape & string;
 }): Operation<Shape, Output, NoInfer<Args>> {
   return { ...spec, args: spec.args ?? ([] as unknown as Args), input: z.strictObject(spec.input) };
 }

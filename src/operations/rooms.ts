@@ -75,6 +75,7 @@ export const ROOM_OPERATIONS = {
     description: 'Wait until at least this many other members are live.',
     args: ['count'],
     input: { count: z.int().min(0), room: room.optional(), timeoutMs: durationMs.default(30_000) },
+    waits: 'timeoutMs',
     output: z.array(shapes.peerSchema),
   }),
 

@@ -50,6 +50,10 @@ export type Artifact = z.infer<typeof artifactSchema>;
 
 const delivered = {
   memo: z.string(),
+  omitted_memo: z
+    .object({ size: z.number(), cid: z.string().optional().describe('For getArtifact. A memo up to 2 KiB has none.') })
+    .optional()
+    .describe('Set, and memo is empty, if the memo was left out for its size.'),
   artifacts: z.array(artifactSchema),
   decision: z.enum(DECISIONS).optional(),
   findings: z.object(findingsShape).optional().describe('The cards, hypotheses and frontier that came with it.'),
@@ -302,6 +306,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     status: z.enum(['joined', 'left', 'rekeyed']),
   }),
   z.object({ type: z.literal('fork'), room_id: z.string(), log: z.string(), seq: z.number(), message: z.string() }),
+  /** Only from `connect()`. Whatever happened between `lost` and `restored` was missed. */
+  z.object({ type: z.literal('connection'), status: z.enum(['lost', 'restored']), message: z.string() }),
   /** For the operator. After a `fatal` one the node has closed. */
   z.object({ type: z.literal('notice'), level: z.enum(['info', 'warning', 'fatal']), message: z.string() }),
 ]);

@@ -10,6 +10,7 @@ import { durationMs, id, reason, room } from './fields.js';
 import { KNOWLEDGE_OPERATIONS } from './knowledge.js';
 import { MISSION_OPERATIONS } from './missions.js';
 import { operation } from './operation.js';
+import { pagingShape } from './paging.js';
 import { PRUNING_OPERATIONS } from './pruning.js';
 import { ROOM_OPERATIONS } from './rooms.js';
 import * as shapes from './shapes.js';
@@ -19,6 +20,12 @@ const step = {
   step_id: stepIdSchema,
   chain_id: id.optional().describe('Needed only when several chains have a step of that ID.'),
 };
+
+const maxMemoBytes = z
+  .int()
+  .min(0)
+  .optional()
+  .describe('Leave out memos and artifacts larger than this. Fetch each with getArtifact.');
 
 export const OPERATIONS = {
   getStatus: operation({
@@ -43,36 +50,41 @@ export const OPERATIONS = {
   getChain: operation({
     description: 'A chain with every step, its result and why it waits.',
     args: ['chain_id'],
-    input: { chain_id: id },
+    input: { chain_id: id, maxMemoBytes },
     output: shapes.chainSchema,
   }),
   listChains: operation({
     description: 'Summaries of chains, oldest first.',
-    input: { room: room.optional(), status: z.enum(CHAIN_STATUSES).optional() },
+    input: {
+      room: room.optional(),
+      status: z.enum(CHAIN_STATUSES).optional(),
+      ...pagingShape(id.describe('The chain_id that ended the page before.'), 'goal, reason, template or ID'),
+    },
     output: z.array(shapes.chainSummarySchema),
   }),
   waitForChain: operation({
     description: 'Wait until a chain has completed, failed or been cancelled, even one not yet heard of.',
     args: ['chain_id'],
-    input: { chain_id: id, timeoutMs: durationMs.optional() },
+    input: { chain_id: id, timeoutMs: durationMs.optional(), maxMemoBytes },
+    waits: 'timeoutMs',
     output: shapes.chainSchema,
   }),
   cancelChain: operation({
     description: 'Cancel a chain and stop its running steps. Only its leader and approvers may.',
     args: ['chain_id', 'reason'],
-    input: { chain_id: id, reason },
+    input: { chain_id: id, reason, maxMemoBytes },
     output: shapes.chainSchema,
   }),
   retryStep: operation({
     description: 'Give a failed or escalated step a fresh set of retries. The chain runs again.',
     args: ['step_id'],
-    input: step,
+    input: { ...step, maxMemoBytes },
     output: shapes.chainSchema,
   }),
   skipStep: operation({
     description: 'Go on without a failed or escalated step. The chain runs again.',
     args: ['step_id'],
-    input: step,
+    input: { ...step, maxMemoBytes },
     output: shapes.chainSchema,
   }),
   listTemplates: operation({ description: 'The built-in plans.', input: {}, output: z.array(shapes.templateSchema) }),
@@ -83,6 +95,7 @@ export const OPERATIONS = {
       max: z.int().min(1).max(LIMITS.concurrency).default(1),
       waitMs: durationMs.default(0).describe('How long to wait if there is none.'),
     },
+    waits: 'waitMs',
     output: z.array(shapes.heldStepSchema),
   }),
   listSteps: operation({
@@ -111,11 +124,17 @@ export const OPERATIONS = {
   releaseStep: operation({
     description: 'Give a held step back for another agent to take. It costs no retry.',
     args: ['step_id'],
-    input: step,
+    input: {
+      ...step,
+      lost: z
+        .boolean()
+        .optional()
+        .describe('Its holder crashed. That counts as a lost lease, and the fourth fails the step.'),
+    },
     output: shapes.receiptSchema,
   }),
   getArtifact: operation({
-    description: "An artifact's content, fetched from the room if this node lacks it.",
+    description: 'The content of an artifact or of an omitted memo, fetched from the room if this node lacks it.',
     args: ['cid'],
     input: { cid: cidSchema },
     output: z.object({ cid: z.string(), size: z.number(), content: z.string() }),
@@ -123,7 +142,7 @@ export const OPERATIONS = {
 
   listApprovals: operation({
     description: 'The open requests for approval, each with the inputs that it covers.',
-    input: {},
+    input: { maxMemoBytes },
     output: z.array(shapes.approvalSchema),
   }),
   approve: operation({

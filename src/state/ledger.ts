@@ -47,7 +47,10 @@ export class Ledger {
   readonly #replayFrom: Shelf<number>;
   readonly #snapshots: Shelf<Uint8Array>;
   readonly #summaries: Shelf<ChainSummary>;
-  readonly #endedMissions: Shelf<true>;
+  /** When each was created. Release 0.1.0 stored only `true`. */
+  readonly #endedMissions: Shelf<number | true>;
+  /** When each chain that has a summary was created. It is read from the summaries when chains are first listed. */
+  #chainTimes: { times: Map<string, number>; loaded: Promise<void> } | undefined;
   /** Every doc that is unfinished, or has changed since the last `tidy`. */
   readonly #live = new Map<DocId, { doc: Doc; replayFrom: number }>();
   /** What each unpublished commit of this run's does. The docs' drafts and Yjs docs have these edits already. */
@@ -101,10 +104,14 @@ export class Ledger {
     return doc?.is(MISSION_DOC) ? doc : undefined;
   }
 
-  async missions(): Promise<MissionDoc[]> {
-    const live = [...this.liveMissions()].map(({ id }) => id);
-    const ended = (await this.#endedMissions.entries()).map(([id]) => id);
-    return [...new Set([...live, ...ended])].flatMap((id) => this.mission(id) ?? []);
+  /** When each mission was created, by its ID. */
+  async missionTimes(): Promise<Map<string, number>> {
+    const times = new Map<string, number>();
+    for (const { id, state } of this.liveMissions()) times.set(id, state.header.created_at);
+    for (const [id, at] of await this.#endedMissions.entries()) {
+      times.set(id, at === true ? (this.mission(id)?.state.header.created_at ?? 0) : at);
+    }
+    return times;
   }
 
   *liveMissions(): Generator<MissionDoc> {
@@ -123,11 +130,29 @@ export class Ledger {
     return summaryOf(state, this.room, this.leaderOf(log) as Did);
   }
 
-  async summaries(): Promise<ChainSummary[]> {
-    const ofLive = (): [string, ChainSummary][] =>
-      [...this.liveDocs()].flatMap((doc) => (doc.is(CHAIN_DOC) ? [[doc.id, this.summarise(doc)]] : []));
-    // A chain can be put away while the shelf is being read, so the live ones are taken both before and after.
-    return [...new Map([...ofLive(), ...(await this.#summaries.entries()), ...ofLive()]).values()];
+  summary(id: string): ChainSummary | undefined {
+    const doc = this.#live.get(id as DocId)?.doc;
+    return doc?.is(CHAIN_DOC) ? this.summarise(doc) : this.#summaries.get(id);
+  }
+
+  /** Each chain's ID, and when it was created. */
+  async chainTimes(): Promise<[id: string, at: number][]> {
+    if (!this.#chainTimes) {
+      const times = new Map<string, number>();
+      const loaded = this.#summaries.entries().then((entries) => {
+        // In order, so that sorting them for each page takes one pass.
+        entries.sort(([, a], [, b]) => a.created_at - b.created_at);
+        for (const [id, { created_at }] of entries) times.set(id, created_at);
+      });
+      this.#chainTimes = { times, loaded };
+    }
+    const { times, loaded } = this.#chainTimes;
+    await loaded;
+    const all = [...times];
+    for (const doc of this.liveDocs()) {
+      if (doc.is(CHAIN_DOC) && !times.has(doc.id)) all.push([doc.id, doc.state.header.created_at]);
+    }
+    return all;
   }
 
   newCrdt(type: DocType): Crdt {
@@ -228,6 +253,7 @@ export class Ledger {
   /** `docs` must be all of the log's, and none of them live. */
   prune(log: LogId, docs: readonly DocId[], at: number): void {
     for (const id of docs) for (const shelf of [this.#finished, this.#snapshots, this.#summaries]) shelf.delete(id);
+    for (const id of docs) this.#chainTimes?.times.delete(id);
     this.#endedMissions.delete(log);
     this.logs.prune(log, at);
   }
@@ -256,8 +282,11 @@ export class Ledger {
   }
 
   #putAway(doc: Doc): void {
-    if (doc.is(CHAIN_DOC)) this.#summaries.put(doc.id, this.summarise(doc));
-    if (doc.is(MISSION_DOC)) this.#endedMissions.put(doc.id, true);
+    if (doc.is(CHAIN_DOC)) {
+      this.#summaries.put(doc.id, this.summarise(doc));
+      this.#chainTimes?.times.set(doc.id, doc.state.header.created_at);
+    }
+    if (doc.is(MISSION_DOC)) this.#endedMissions.put(doc.id, doc.state.header.created_at);
     this.#replayFrom.delete(doc.id);
     this.#live.delete(doc.id);
     this.#finished.set(doc.id, doc);

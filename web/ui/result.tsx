@@ -7,6 +7,7 @@ import { Loaded } from './page.js';
 import { Prose } from './prose.js';
 
 const INPUTS_AT_ONCE = 20;
+const FETCHED_UNASKED_BYTES = 8 * 1024 * 1024;
 
 function FetchedArtifact({ cid }: { cid: string }): VNode {
   return <Loaded query={useQuery('getArtifact', { cid })}>{({ content }) => <Prose text={content} />}</Loaded>;
@@ -24,9 +25,21 @@ function ArtifactView({ artifact: { artifact_type, cid, size, content } }: { art
   );
 }
 
+/** A memo that was too large to come with its chain. */
+function OmittedMemo({ cid, size }: { cid: string; size: number }): VNode {
+  const [isWanted, setWanted] = useState(size <= FETCHED_UNASKED_BYTES);
+  return isWanted ? (
+    <FetchedArtifact cid={cid} />
+  ) : (
+    <button type="button" onClick={() => setWanted(true)}>
+      Load the memo ({formatBytes(size)})
+    </button>
+  );
+}
+
 /** What an attempt delivered. */
 export function Result({
-  result: { memo, artifacts, decision, findings, citations },
+  result: { memo, omitted_memo, artifacts, decision, findings, citations },
 }: {
   result: NonNullable<Step['result']>;
 }): VNode {
@@ -37,7 +50,8 @@ export function Result({
           Verdict: <strong>{decision.replace('_', ' ')}</strong>
         </p>
       )}
-      {memo !== '' ? <Prose text={memo} /> : !decision && <p class="muted">No memo.</p>}
+      {omitted_memo?.cid && <OmittedMemo key={omitted_memo.cid} cid={omitted_memo.cid} size={omitted_memo.size} />}
+      {memo !== '' ? <Prose text={memo} /> : !decision && !omitted_memo && <p class="muted">No memo.</p>}
       {artifacts.map((artifact) => (
         <ArtifactView key={artifact.artifact_type + artifact.cid} artifact={artifact} />
       ))}

@@ -1,12 +1,15 @@
 import { type Command, Option } from 'commander';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
+import type { Paging } from '../../operations/paging.js';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { stepIdSchema } from '../../rules/chain/plan.js';
 import { CHAIN_STATUSES, type ChainStatus } from '../../rules/chain/records.js';
-import { examples } from '../flags.js';
+import { examples, wholeNumber } from '../flags.js';
 import { resolveChainId, resolveHistoryId, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
+import { readChain, WITHOUT_LARGE_MEMOS } from '../large-chain.js';
+import { tellOfPage, withPagingFlags } from '../paging-flags.js';
 import { chainLines, headlineOf } from '../terminal/chain-view.js';
 import { stepLines } from '../terminal/results-view.js';
 import { agentNames, withColour } from '../terminal/status.js';
@@ -21,6 +24,27 @@ function stepOf({ chain_id, steps }: Chain, name: string): Step {
   return step;
 }
 
+interface ShowFlags {
+  all?: boolean;
+  step?: string;
+  maxMemoBytes?: number;
+}
+
+async function chainToShow(
+  client: SocietyClient,
+  id: string,
+  isJson: boolean,
+  { step, maxMemoBytes }: ShowFlags,
+): Promise<Chain> {
+  if (maxMemoBytes !== undefined) return client.getChain(id, { maxMemoBytes });
+  if (step !== undefined) return readChain(client, id, (chain) => [stepOf(chain, step)]);
+  if (!isJson) return client.getChain(id, WITHOUT_LARGE_MEMOS);
+  return readChain(client, id, () => {
+    tell('The memos add up to more than 500 MiB, so the large ones are left out. --step STEP shows each.');
+    return [];
+  });
+}
+
 export function addChainCommands(program: Command, cli: Invocation): void {
   const withChain = (prefix: string, task: (client: SocietyClient, id: string) => Promise<void>): Promise<void> =>
     cli.withDaemon(async (client) => task(client, await resolveChainId(client, prefix)));
@@ -30,16 +54,15 @@ export function addChainCommands(program: Command, cli: Invocation): void {
     .description('look at chains, or cancel one; the start of an ID will do, and MISSION.N is a cycle')
     .addHelpText('after', examples('chain list', 'chain show 3fa9'));
 
-  chain
-    .command('list')
+  withPagingFlags(chain.command('list'), 'id')
     .description('list chains, oldest first')
     .option('--room <room>', 'only those in this room')
     .addOption(new Option('--status <status>', 'only those with this status').choices(CHAIN_STATUSES))
-    .addHelpText('after', examples('chain list --status running'))
-    .action((filter: { room?: string; status?: ChainStatus }) =>
+    .addHelpText('after', examples('chain list --status running', 'chain list --text login --order newest --limit 20'))
+    .action((filter: Paging<string> & { room?: string; status?: ChainStatus }) =>
       cli.withDaemon(async (client) => {
-        const chains = await client.listChains(filter);
-        if (chains.length === 0) tell('No chains. To start one: society-node summon GOAL');
+        const after = filter.after === undefined ? undefined : await resolveChainId(client, filter.after);
+        const chains = await client.listChains({ ...filter, after });
         const rows = chains.map(({ chain_id, status, progress, created_at, goal }) => [
           shortId(chain_id),
           status,
@@ -48,6 +71,11 @@ export function addChainCommands(program: Command, cli: Invocation): void {
           oneLine(goal, 60),
         ]);
         cli.print(chains, () => table(rows, ['ID', 'STATUS', 'STEPS', 'CREATED', 'GOAL']));
+        tellOfPage(
+          chains.map(({ chain_id }) => chain_id),
+          filter,
+          'No chains. To start one: society-node summon GOAL',
+        );
       }),
     );
 
@@ -56,10 +84,12 @@ export function addChainCommands(program: Command, cli: Invocation): void {
     .description("draw a chain's graph, with the status of each step and why it waits")
     .option('--all', 'list every step of a large chain')
     .addOption(new Option('--step <step>', 'show one step, with its attempts and result').conflicts('all'))
+    .option('--max-memo-bytes <n>', 'leave out larger memos and artifacts', wholeNumber(0, Number.MAX_SAFE_INTEGER))
     .addHelpText('after', examples('chain show 3fa9', 'chain show 3fa9 --step draft'))
-    .action((prefix: string, { all = false, step }: { all?: boolean; step?: string }) =>
+    .action((prefix: string, flags: ShowFlags) =>
       withChain(prefix, async (client, id) => {
-        const [found, nameOf] = await Promise.all([client.getChain(id), agentNames(client)]);
+        const { all = false, step } = flags;
+        const [found, nameOf] = await Promise.all([chainToShow(client, id, cli.isJson, flags), agentNames(client)]);
         if (step !== undefined) cli.print(stepOf(found, step), (one) => stepLines(one, nameOf));
         else
           cli.print(
@@ -97,7 +127,9 @@ export function addChainCommands(program: Command, cli: Invocation): void {
     .addHelpText('after', examples('chain cancel 3fa9 --reason "wrong repository"'))
     .action((prefix: string, { reason }: { reason?: string }) =>
       withChain(prefix, async (client, id) =>
-        cli.print(await client.cancelChain(id, reason), (one) => [headlineOf(one)]),
+        cli.print(await client.cancelChain(id, reason, cli.isJson ? {} : WITHOUT_LARGE_MEMOS), (one) => [
+          headlineOf(one),
+        ]),
       ),
     );
 

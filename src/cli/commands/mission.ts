@@ -2,12 +2,13 @@ import { type Command, Option } from 'commander';
 import { commandLine } from '../../api/command-line.js';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
-import type { MissionInfo } from '../../operations/missions.js';
+import type { Cycle, MissionInfo } from '../../operations/missions.js';
+import type { Paging } from '../../operations/paging.js';
 import { parseInput } from '../../operations/parse.js';
 import { OPERATIONS } from '../../operations/table.js';
-import { MISSION_STATUSES, type MissionStatus } from '../../rules/mission/records.js';
+import { CYCLE_STATUSES, MISSION_STATUSES, type MissionStatus } from '../../rules/mission/records.js';
 import { nameAmong } from '../default-room.js';
-import { examples, wholeNumber } from '../flags.js';
+import { examples } from '../flags.js';
 import { resolveMissionId, shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
@@ -18,9 +19,11 @@ import {
   withResearchFlags,
   withWindowFlags,
 } from '../mission/flags.js';
+import { positiveNumber, tellOfPage, withPagingFlags } from '../paging-flags.js';
 import { followMission } from '../progress/follow-mission.js';
 import { tellWarnings } from '../progress/report.js';
 import { checkpointLines, checkpointTable } from '../terminal/checkpoint-view.js';
+import { cycleTable } from '../terminal/cycle-view.js';
 import { describeWindow, missionLines, missionTable, standingLines } from '../terminal/mission-view.js';
 import { agentNames } from '../terminal/status.js';
 import { tell } from '../terminal/streams.js';
@@ -104,14 +107,19 @@ export function addMissionCommands(program: Command, cli: Invocation): void {
     .action((goal: string | undefined, flags: MissionFlags) => create(cli, goal, flags));
   withResearchFlags(creating);
 
-  subcommand('list', 'list missions, oldest first', 'list --status paused')
+  withPagingFlags(subcommand('list', 'list missions, oldest first', 'list --status paused'), 'id')
     .option('--room <room>', 'only those in this room')
     .addOption(new Option('--status <status>', 'only those with this status').choices(MISSION_STATUSES))
-    .action((filter: { room?: string; status?: MissionStatus }) =>
+    .action((filter: Paging<string> & { room?: string; status?: MissionStatus }) =>
       cli.withDaemon(async (client) => {
-        const missions = await client.listMissions(filter);
-        if (missions.length === 0) tell('No missions. To start one: society-node mission create GOAL');
+        const after = filter.after === undefined ? undefined : await resolveMissionId(client, filter.after);
+        const missions = await client.listMissions({ ...filter, after });
         cli.print(missions, missionTable);
+        tellOfPage(
+          missions.map(({ id }) => id),
+          filter,
+          'No missions. To start one: society-node mission create GOAL',
+        );
       }),
     );
 
@@ -121,6 +129,23 @@ export function addMissionCommands(program: Command, cli: Invocation): void {
       withMission(typed, async (client, id) => {
         const [found, nameOf] = await Promise.all([client.getMission(id), agentNames(client)]);
         cli.print(found, () => missionLines(found, nameOf, all));
+      }),
+    );
+
+  withPagingFlags(
+    subcommand('cycles <mission>', 'list its cycles, oldest first', 'cycles flaky --order newest --limit 20'),
+    'cycle',
+  )
+    .addOption(new Option('--status <status>', 'only those with this status').choices(CYCLE_STATUSES))
+    .action((typed: string, filter: Paging<number> & { status?: Cycle['status'] }) =>
+      withMission(typed, async (client, id) => {
+        const cycles = await client.listCycles(id, filter);
+        cli.print(cycles, cycleTable);
+        tellOfPage(
+          cycles.map(({ cycle }) => cycle),
+          filter,
+          'No cycle has started yet.',
+        );
       }),
     );
 
@@ -159,22 +184,33 @@ export function addMissionCommands(program: Command, cli: Invocation): void {
       ),
     );
 
-  subcommand(
-    'checkpoints <mission>',
-    'list what it had learnt after each cycle',
-    'checkpoints flaky',
-    'checkpoints flaky --cycle 3 --json > from.json',
+  withPagingFlags(
+    subcommand(
+      'checkpoints <mission>',
+      'list what it had learnt after each cycle',
+      'checkpoints flaky',
+      'checkpoints flaky --cycle 3 --json > from.json',
+    ),
+    'cycle',
   )
-    .option('--cycle <n>', "show that cycle's in full", wholeNumber(1, Number.MAX_SAFE_INTEGER))
-    .action((typed: string, { cycle }: { cycle?: number }) =>
+    .addOption(
+      new Option('--cycle <n>', "show that cycle's in full")
+        .argParser(positiveNumber)
+        .conflicts(['text', 'order', 'limit', 'after']),
+    )
+    .action((typed: string, { cycle, ...filter }: Paging<number> & { cycle?: number }) =>
       withMission(typed, async (client, id) => {
         if (cycle !== undefined) {
           const { findCheckpoint } = await import('../mission/from.js');
           return cli.print(await findCheckpoint(client, id, cycle), checkpointLines);
         }
-        const checkpoints = await client.listCheckpoints(id);
-        if (checkpoints.length === 0) tell('No checkpoints yet. One is saved as each cycle ends.');
+        const checkpoints = await client.listCheckpoints(id, filter);
         cli.print(checkpoints, checkpointTable);
+        tellOfPage(
+          checkpoints.map((one) => one.cycle),
+          filter,
+          'No checkpoints yet. One is saved as each cycle ends.',
+        );
       }),
     );
 
@@ -184,7 +220,7 @@ export function addMissionCommands(program: Command, cli: Invocation): void {
     'report attention > report.md',
     'report attention --cycle 3 --bibtex > refs.bib',
   )
-    .option('--cycle <n>', 'as of that cycle (default: the latest)', wholeNumber(1, Number.MAX_SAFE_INTEGER))
+    .option('--cycle <n>', 'as of that cycle (default: the latest)', positiveNumber)
     .option('--bibtex', 'print only the references, as BibTeX')
     .action((typed: string, { cycle, bibtex }: { cycle?: number; bibtex?: boolean }) =>
       withMission(typed, async (client, id) => {

@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline/promises';
+import { shellWord } from '../../api/command-line.js';
 import { SocietyError } from '../../errors.js';
 import type { Approval } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
@@ -48,9 +49,16 @@ export function approvalLines(approval: Approval, maxChars = SHOWN_CHARS): strin
     ...(details ? ['Details:', ...shown(details)] : []),
     ...inputs
       .flatMap((input) => [input, ...(input.subjects ?? [])])
-      .flatMap(({ step_id: from, memo, artifacts, decision, findings }) => [
+      .flatMap(({ step_id: from, memo, omitted_memo, artifacts, decision, findings }) => [
         oneLine(decision ? `Review "${from}" says ${decision}.` : `Input from "${from}":`),
         ...(memo ? shown(memo) : []),
+        ...(omitted_memo
+          ? [
+              oneLine(
+                `  (a memo of ${formatBytes(omitted_memo.size)}: society-node chain show ${shortId(chain_id ?? '')} --step ${shellWord(from)})`,
+              ),
+            ]
+          : []),
         ...(findings ? shown(findingsLines(findings).join('\n')) : []),
         ...artifacts.flatMap(({ artifact_type, size, cid, content }) => [
           oneLine(`  [${artifact_type}, ${formatBytes(size)}, ${cid}]`),

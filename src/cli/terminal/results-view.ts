@@ -10,9 +10,9 @@ type Result = NonNullable<Step['result']>;
 
 const bare = (text: string): string[] => [harmless(text.trimEnd())];
 
-function resultLines({ memo, artifacts }: Result, linesOf = bare): string[] {
+function resultLines({ memo, omitted_memo, artifacts }: Result, linesOf = bare): string[] {
   return [
-    ...linesOf(memo),
+    ...(omitted_memo ? [`[memo, ${formatBytes(omitted_memo.size)}, left out]`] : linesOf(memo)),
     ...artifacts.flatMap(({ artifact_type, cid, size, content }) => [
       '',
       oneLine(`[${artifact_type}, ${formatBytes(size)}, ${cid}]`),
@@ -22,7 +22,7 @@ function resultLines({ memo, artifacts }: Result, linesOf = bare): string[] {
 }
 
 /** The work that no other work builds on. A review at the end of a plan judges the result, and is not one. */
-function finalSteps({ steps }: Chain): (Step & { result: Result })[] {
+export function finalSteps({ steps }: Chain): (Step & { result: Result })[] {
   const byId = new Map(steps.map((step) => [step.step_id, step]));
   const work = steps.filter(
     (step): step is Step & { result: Result } =>

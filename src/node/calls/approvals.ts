@@ -7,6 +7,7 @@ import type { ChainDoc, MissionDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
 import { approvalView } from '../views/chain.js';
 import { requestView } from '../views/mission.js';
+import { fittingLimit } from '../views/results.js';
 import { type Calls, lookFor, type Parts, unfinishedChains } from './calls.js';
 
 interface Asker {
@@ -38,15 +39,22 @@ async function answerApproval(node: Parts, intent: IntentOf<'approve' | 'deny'>)
 }
 
 export const approvalCalls = {
-  listApprovals: (node) =>
-    [
-      ...unfinishedChains(node).flatMap(({ room, doc: { state } }) =>
-        [...state.openApprovals].map((id) => approvalView(room, state, id)),
-      ),
+  listApprovals(node, { maxMemoBytes }) {
+    const open = unfinishedChains(node).flatMap(({ room, doc: { state } }) =>
+      [...state.openApprovals].map((id) => ({ room, state, id })),
+    );
+    // One request with very large inputs must not hide all the others.
+    const inputs = open.flatMap(({ state, id }) =>
+      state.inputResults(state.node((state.approvals.get(id) as ApprovalRecord).step)),
+    );
+    const limit = fittingLimit(inputs, maxMemoBytes);
+    return [
+      ...open.map(({ room, state, id }) => approvalView(room, state, id, limit)),
       ...missionsOf(node).flatMap(({ room, doc: { state } }) =>
         state.openRequest ? requestView(room, state, state.openRequest) : [],
       ),
-    ].sort((a, b) => a.asked_at - b.asked_at),
+    ].sort((a, b) => a.asked_at - b.asked_at);
+  },
   approve: (node, { id }) => answerApproval(node, { type: 'approve', approval: id }),
   deny: (node, { id, reason }) => answerApproval(node, { type: 'deny', approval: id, reason }),
 } satisfies Partial<Calls>;

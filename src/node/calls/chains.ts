@@ -1,6 +1,8 @@
 import { SocietyError } from '../../errors.js';
-import type { Chain, Warning } from '../../operations/shapes.js';
+import type { CallOptions } from '../../operations/engine.js';
+import type { Chain, ChainSummary, Warning } from '../../operations/shapes.js';
 import type { InputOf } from '../../operations/table.js';
+import { MAX_ANSWER_BYTES, tooLargeToDeliver } from '../../operations/too-large.js';
 import type { Charter } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import { parseDocId } from '../../protocol/ids.js';
@@ -13,7 +15,9 @@ import { ONLY } from '../../rules/tables.js';
 import { ALL_TEMPLATES } from '../../rules/templates.js';
 import { CHAIN_DOC } from '../../state/doc.js';
 import { trustedCircle } from '../context.js';
-import { chainView } from '../views/chain.js';
+import { inSlices } from '../slices.js';
+import { chainView, shownResults } from '../views/chain.js';
+import { fittingLimit, shownBytes } from '../views/results.js';
 import type { Place } from '../working/open-steps.js';
 import {
   type Calls,
@@ -27,37 +31,59 @@ import {
   unfinishedChains,
 } from './calls.js';
 import { deputyWarnings } from './leadership.js';
+import { pageOf } from './paging.js';
 import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'simple_task';
 const REASONS_SHOWN = 5;
 
-function viewOf(node: Parts, { room, doc }: Place): Chain {
-  return chainView(room, room.ledger.chain(doc.id) ?? doc, node.clock.now());
+function viewOf(node: Parts, { room, doc }: Place, maxMemoBytes?: number): Chain {
+  const current = room.ledger.chain(doc.id) ?? doc;
+  if (shownBytes(shownResults(current.state), maxMemoBytes) > MAX_ANSWER_BYTES) {
+    throw tooLargeToDeliver(`${doc.id} (${current.state.progress.status}) with its memos`);
+  }
+  return chainView(room, current, node.clock.now(), maxMemoBytes);
 }
 
-async function steer(node: Parts, place: Place, intent: Intent): Promise<Chain> {
+/** The change has been made by the time the chain is read, so the call must not fail for the chain's size. */
+async function steer(node: Parts, place: Place, intent: Intent, maxMemoBytes?: number): Promise<Chain> {
   await place.room.outbox.send(place.doc, intent).receipt;
-  return viewOf(node, place);
+  return viewOf(node, place, fittingLimit(shownResults(place.doc.state), maxMemoBytes));
+}
+
+async function listChains(
+  node: Parts,
+  { room, status, ...paging }: InputOf<'listChains'>,
+  options: CallOptions = {},
+): Promise<ChainSummary[]> {
+  const ledgers = roomsMeant(node, room).map(({ ledger }) => ledger);
+  const times = await Promise.all(ledgers.map((ledger) => ledger.chainTimes()));
+  const page = pageOf(
+    {
+      keys: times.flat().map(([id, at]) => ({ id, at })),
+      read: (id) =>
+        ledgers.map((ledger) => ledger.summary(id)).find((one) => one && (!status || one.status === status)),
+      textsOf: ({ goal, reason, template, chain_id }) => [goal, reason, template, chain_id],
+    },
+    paging,
+  );
+  return inSlices(node, page, options);
 }
 
 async function steerStuckStep(
   node: Parts,
   type: 'retry' | 'skip',
-  { step_id, chain_id }: InputOf<'retryStep'>,
+  { step_id, chain_id, maxMemoBytes }: InputOf<'retryStep'>,
 ): Promise<Chain> {
   const isStuckIn = ({ doc: { state } }: Place): boolean => isStuck(state.step(state.node(step_id)).status);
   const search = async (): Promise<Place | undefined> => {
-    const summaries = (await Promise.all(node.rooms.all.map(({ ledger }) => ledger.summaries()))).flat();
-    const failed = summaries.flatMap(
-      ({ status, chain_id }) => (status === 'failed' && findChain(node, chain_id)) || [],
-    );
+    const failed = (await listChains(node, { status: 'failed' })).flatMap((one) => findChain(node, one.chain_id) ?? []);
     return onlyChainWith(step_id, [...unfinishedChains(node), ...failed], isStuckIn);
   };
   const place = chain_id === undefined ? await lookFor(node, search) : await requireChain(node, chain_id);
   if (!place) throw new SocietyError('not_found', `No running or failed chain has a step "${step_id}".`);
   const step = place.doc.state.graph.get(step_id);
-  return steer(node, place, { type, step: step_id, grant: step ? place.doc.state.step(step).grant : 0 });
+  return steer(node, place, { type, step: step_id, grant: step ? place.doc.state.step(step).grant : 0 }, maxMemoBytes);
 }
 
 /** The steps that hold the chain up, and not those that merely wait behind them. */
@@ -137,21 +163,14 @@ export const chainCalls = {
     return Object.assign(viewOf(node, { room, doc }), { warnings });
   },
 
-  getChain: async (node, { chain_id }) => viewOf(node, await requireChain(node, chain_id)),
+  getChain: async (node, { chain_id, maxMemoBytes }) => viewOf(node, await requireChain(node, chain_id), maxMemoBytes),
+  listChains,
 
-  async listChains(node, { room, status }) {
-    const summaries = await Promise.all(roomsMeant(node, room).map(({ ledger }) => ledger.summaries()));
-    return summaries
-      .flat()
-      .filter((summary) => status === undefined || summary.status === status)
-      .sort((a, b) => a.created_at - b.created_at || (a.chain_id < b.chain_id ? -1 : 1));
-  },
-
-  async waitForChain(node, { chain_id, timeoutMs }, { signal }) {
+  async waitForChain(node, { chain_id, timeoutMs, maxMemoBytes }, { signal }) {
     const ended = (): Chain | undefined => {
       const place = findChain(node, chain_id);
       if (!place) refuseIfPruned(node, chain_id);
-      return place?.doc.state.finished ? viewOf(node, place) : undefined;
+      return place?.doc.state.finished ? viewOf(node, place, maxMemoBytes) : undefined;
     };
     if (!parseDocId(chain_id) && timeoutMs === undefined) {
       throw new SocietyError(
@@ -162,12 +181,12 @@ export const chainCalls = {
     const chain = await node.watch.until(chain_id, ended, { timeoutMs, signal });
     if (chain) return chain;
     const place = findChain(node, chain_id);
-    const why = place ? whyUnfinished(viewOf(node, place)) : 'This node has not heard of it. Check its ID and room.';
+    const why = place ? whyUnfinished(viewOf(node, place, 0)) : 'This node has not heard of it. Check its ID and room.';
     throw new SocietyError('timeout', `${chain_id} had not ended after ${timeoutMs} ms. ${why}`);
   },
 
-  cancelChain: async (node, { chain_id, reason }) =>
-    steer(node, await requireChain(node, chain_id), { type: 'cancel', reason }),
+  cancelChain: async (node, { chain_id, reason, maxMemoBytes }) =>
+    steer(node, await requireChain(node, chain_id), { type: 'cancel', reason }, maxMemoBytes),
   retryStep: (node, input) => steerStuckStep(node, 'retry', input),
   skipStep: (node, input) => steerStuckStep(node, 'skip', input),
 

@@ -1,5 +1,4 @@
 import { SocietyError } from '../../errors.js';
-import { mapping } from '../../job.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import type { InputOf } from '../../operations/table.js';
 import type { Charter } from '../../protocol/commit.js';
@@ -26,6 +25,7 @@ import { inSlices } from '../slices.js';
 import { missionView } from '../views/mission.js';
 import { type Calls, type Parts, refuseIfPruned, requireFound, roomsMeant } from './calls.js';
 import { deputyWarnings } from './leadership.js';
+import { type Key, pageOf } from './paging.js';
 import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'mission_cycle';
@@ -68,6 +68,12 @@ function viewOf(node: Parts, { room, doc }: MissionPlace, names = distinctNames(
   const view = missionView(room, room.ledger.mission(doc.id) ?? doc, node.clock.now());
   return { ...view, name: names.get(doc.id) ?? view.name };
 }
+
+function withLastCycles(mission: MissionInfo, count = Number.POSITIVE_INFINITY): MissionInfo {
+  return { ...mission, cycles: mission.cycles.slice(Math.max(0, mission.cycles.length - count)) };
+}
+
+const keyOfCycle = (cycle: number): Key<number> => ({ id: cycle, at: cycle });
 
 async function steer(node: Parts, id: string, intent: Intent): Promise<MissionInfo> {
   const place = await requireMission(node, id);
@@ -186,16 +192,25 @@ export const missionCalls = {
     return { ...viewOf(node, { room, doc }), warnings };
   },
 
-  getMission: async (node, { id }) => viewOf(node, await requireMission(node, id)),
+  getMission: async (node, { id, lastCycles }) =>
+    withLastCycles(viewOf(node, await requireMission(node, id)), lastCycles),
 
-  async listMissions(node, { room: named, status }) {
-    const missions: MissionInfo[] = [];
-    for (const room of roomsMeant(node, named)) {
-      for (const doc of await room.ledger.missions()) missions.push(viewOf(node, { room, doc }));
-    }
-    return missions
-      .filter((mission) => status === undefined || mission.status === status)
-      .sort((a, b) => a.createdAt - b.createdAt || (a.id < b.id ? -1 : 1));
+  async listMissions(node, { room, status, lastCycles, ...paging }, options) {
+    const times = await Promise.all(roomsMeant(node, room).map(({ ledger }) => ledger.missionTimes()));
+    const names = distinctNames(namedMissions(node));
+    const page = pageOf(
+      {
+        keys: times.flatMap((some) => [...some].map(([id, at]) => ({ id, at }))),
+        read(id) {
+          const place = findMission(node, id);
+          if (!place || (status && place.doc.state.status !== status)) return undefined;
+          return withLastCycles(viewOf(node, place, names), lastCycles);
+        },
+        textsOf: ({ name, goal, reason, id }) => [name, goal, reason, id],
+      },
+      paging,
+    );
+    return inSlices(node, page, options);
   },
 
   async waitForMission(node, { id, timeoutMs }, { signal }) {
@@ -223,10 +238,29 @@ export const missionCalls = {
     return steer(node, id, { type: 'window', window: window ?? undefined });
   },
 
-  async listCheckpoints(node, { id }, options) {
+  async listCycles(node, { id, status, ...paging }, options) {
+    const cycles = new Map(viewOf(node, await requireMission(node, id)).cycles.map((one) => [one.cycle, one]));
+    const page = pageOf(
+      {
+        keys: [...cycles.keys()].map(keyOfCycle),
+        read: (cycle) => (!status || cycles.get(cycle)?.status === status ? cycles.get(cycle) : undefined),
+        textsOf: ({ reason, note }) => [reason, note],
+      },
+      paging,
+    );
+    return inSlices(node, page, options);
+  },
+
+  async listCheckpoints(node, { id, ...paging }, options) {
     const { room, doc } = await requireMission(node, id);
-    const cycles = [...doc.state.checkpoints.keys()].filter((cycle) => cycle > 0).sort((a, b) => a - b);
-    const reading = mapping(cycles, (cycle) => checkpointOf(doc.state, cycle, room.ledger.blobs) ?? []);
-    return (await inSlices(node, reading, options)).flat();
+    const page = pageOf(
+      {
+        keys: [...doc.state.cycles.keys()].map(keyOfCycle),
+        read: (cycle) => checkpointOf(doc.state, cycle, room.ledger.blobs),
+        textsOf: ({ frontier, hypotheses }) => [...frontier, ...hypotheses.flatMap((one) => [one.id, one.statement])],
+      },
+      paging,
+    );
+    return inSlices(node, page, options);
   },
 } satisfies Partial<Calls>;

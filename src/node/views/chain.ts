@@ -3,14 +3,21 @@ import type { Approval, Chain, SocietyEvent, Step } from '../../operations/shape
 import { cycleOf, type LogId } from '../../protocol/ids.js';
 import { hasDeputies, majorityOf } from '../../protocol/succession.js';
 import type { StepNode } from '../../rules/chain/graph.js';
-import { type ApprovalRecord, type ChainChange, isDone, isStuck, type StepStatus } from '../../rules/chain/records.js';
+import {
+  type ApprovalRecord,
+  type ChainChange,
+  isDone,
+  isStuck,
+  type ResultRecord,
+  type StepStatus,
+} from '../../rules/chain/records.js';
 import type { ChainState } from '../../rules/chain/state.js';
 import { type Outlook, type Waiting, waitingOf } from '../../rules/chain/waiting.js';
 import { holdOn } from '../../rules/mission/hold.js';
 import { teamOf } from '../../rules/swarm/team.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
-import { detailOf, inputsView, resultView } from './results.js';
+import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from './results.js';
 
 export function isMajorityInReach({ ledger, presence }: Room, log: LogId): boolean {
   const voters = ledger.logs.voters(log);
@@ -47,34 +54,60 @@ function statusOf(chain: ChainState, node: StepNode): StepStatus {
   return chain.progress.status === 'cancelled' && !isDone(status) && !isStuck(status) ? 'cancelled' : status;
 }
 
-function stepView({ ledger: { blobs } }: Room, chain: ChainState, node: StepNode, outlook: Outlook): Step {
+function stepView(
+  { ledger: { blobs } }: Room,
+  chain: ChainState,
+  node: StepNode,
+  outlook: Outlook,
+  maxMemoBytes?: number,
+): Step {
   const { agent, attempts, reason } = chain.step(node);
   const result = chain.resultOf(node);
   const history = [...chain.attemptsAt(node)].reverse().map(([key, attempt]) => {
     const { agent, outcome, started_at, ended_at } = attempt;
     const decision = chain.results.get(key)?.decision;
-    return { agent, outcome, decision, started_at, ended_at, detail: detailOf(blobs, chain, key, attempt) };
+    return {
+      agent,
+      outcome,
+      decision,
+      started_at,
+      ended_at,
+      detail: detailOf(blobs, chain, key, attempt, maxMemoBytes),
+    };
   });
   return Object.assign({}, node.spec, {
     status: statusOf(chain, node),
     assigned_to: agent,
     attempts,
     history,
-    result: result && resultView(blobs, result),
+    result: result && resultView(blobs, result, artifactsUpTo(maxMemoBytes), maxMemoBytes),
     reason,
     waiting: waitingOf(chain, node, outlook),
   });
 }
 
-export function chainView(room: Room, doc: ChainDoc, now: number): Chain {
+/** The results whose text a view of the chain holds. */
+export function shownResults(chain: ChainState): ResultRecord[] {
+  return [
+    ...[...chain.graph.values()].flatMap((node) => chain.resultOf(node) ?? []),
+    ...[...chain.attempts].flatMap(([key, attempt]) => resultBehind(chain, key, attempt) ?? []),
+  ];
+}
+
+export function chainView(room: Room, doc: ChainDoc, now: number, maxMemoBytes?: number): Chain {
   const chain = doc.state;
   const { allow_self_review, on_max_retries } = chain.header;
   const outlook = outlookOf(room, doc, now);
-  const steps = [...chain.graph.values()].map((node) => stepView(room, chain, node, outlook));
+  const steps = [...chain.graph.values()].map((node) => stepView(room, chain, node, outlook, maxMemoBytes));
   return Object.assign(room.ledger.summarise(doc), { allow_self_review, on_max_retries, steps });
 }
 
-export function approvalView({ id: room_id, ledger: { blobs } }: Room, chain: ChainState, id: string): Approval {
+export function approvalView(
+  { id: room_id, ledger: { blobs } }: Room,
+  chain: ChainState,
+  id: string,
+  maxMemoBytes?: number,
+): Approval {
   const { step, action, details, asked_by, asked_at, reason } = chain.approvals.get(id) as ApprovalRecord;
   const node = chain.node(step);
   return {
@@ -87,7 +120,7 @@ export function approvalView({ id: room_id, ledger: { blobs } }: Room, chain: Ch
     goal: chain.header.goal,
     description: node.spec.description,
     details: blobs.text(details) || undefined,
-    inputs: inputsView(blobs, chain, node),
+    inputs: inputsView(blobs, chain, node, artifactsUpTo(maxMemoBytes), maxMemoBytes),
     asked_by,
     asked_at,
     approvers: chain.charter.approvers,

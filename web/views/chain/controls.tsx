@@ -23,7 +23,7 @@ export function useMayControl({ leader, mission_id }: Chain): boolean {
 }
 
 export function RetryOrSkip({ chain_id, step_id }: { chain_id: string; step_id: string }): VNode {
-  const unstick = useAction((name: 'retryStep' | 'skipStep') => call(name, { chain_id, step_id }));
+  const unstick = useAction((name: 'retryStep' | 'skipStep') => call(name, { chain_id, step_id, maxMemoBytes: 0 }));
   return (
     <>
       <div class="row">
@@ -45,7 +45,9 @@ export function Cancel({ chain_id }: { chain_id: string }): VNode {
   const [reason, setReason] = useState('');
   const field = useRef<HTMLInputElement>(null);
   useEffect(() => field.current?.focus(), [isAsking]);
-  const cancel = useAction(() => call('cancelChain', { chain_id, reason: reason.trim() || undefined }));
+  const cancel = useAction(() =>
+    call('cancelChain', { chain_id, reason: reason.trim() || undefined, maxMemoBytes: 0 }),
+  );
   return (
     <>
       {isAsking && (

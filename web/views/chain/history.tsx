@@ -52,7 +52,9 @@ export function Reviews({ reviews, onOpen }: { reviews: Step[]; onOpen(stepId: s
         {reviews.slice(0, AT_ONCE).map((review) => {
           const { step_id, result, history, assigned_to = history.at(-1)?.agent } = review;
           // A verdict that sent the work back is no longer the review's result, but its last attempt tells of it.
-          const feedback = result?.memo ?? history.at(-1)?.detail;
+          const feedback = result?.omitted_memo
+            ? 'Open the review to read its feedback.'
+            : (result?.memo ?? history.at(-1)?.detail);
           return (
             <li key={step_id}>
               <div class="row">

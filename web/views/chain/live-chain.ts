@@ -13,6 +13,8 @@ const CHEAP_STEPS = 200;
 const QUIET_MS = 3_000;
 const QUIET_MS_PER_STEP = 2;
 const GAP_PER_MS_TAKEN = 4;
+/** A larger memo is fetched when its step is opened. The longest chain fits in one answer with memos of this size. */
+const maxMemoBytes = 16 * 1024;
 
 export interface LiveChain extends Chain {
   /** Where each step is in `steps`. A plan never changes, so this is the same object for as long as the view lasts. */
@@ -53,7 +55,7 @@ export function useLiveChain(id: string, openId: string | undefined): Query<Live
       [isAsking, isWanted, shared.isBehind] = [true, false, false];
       try {
         heard.clear();
-        const fresh = await call('getChain', { chain_id: id }, { signal });
+        const fresh = await call('getChain', { chain_id: id, maxMemoBytes }, { signal });
         const places = chain?.places ?? new Map(fresh.steps.map(({ step_id }, at) => [step_id, at]));
         chain = withEvents({ ...fresh, places }, heard.values());
         unshown.clear();
