@@ -8,6 +8,7 @@ import { openLevelDisk, openMemoryDisk } from '../state/level-disk.js';
 import { systemClock } from './adapters/clock.js';
 import { systemEntropy } from './adapters/entropy.js';
 import { loadIdentity, storePathOf } from './adapters/home.js';
+import { knownSecrets } from './adapters/known-secrets.js';
 import type { Ports } from './ports.js';
 import { type NodeOptions, nodeOptionsSchema, type Settings } from './settings.js';
 
@@ -50,7 +51,7 @@ export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
       // The network holds nothing until it starts, and from here on `startNode` closes both if it fails.
       const network = await createLibp2pNetwork(identity, plan);
       const disk = await (home === undefined ? openMemoryDisk() : openLevelDisk(storePathOf(home)));
-      const ports = { clock: systemClock, entropy: systemEntropy, network, disk, ...services };
+      const ports = { clock: systemClock, entropy: systemEntropy, network, disk, secrets: knownSecrets(), ...services };
       const engine = await startNode(identity, ports, { ...settings, ...changes });
       return { engine, keepConnected: (address) => network.keepConnected(address) };
     },

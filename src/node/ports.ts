@@ -4,6 +4,7 @@ import type { Did } from '../identity/did.js';
 import type { Disk } from '../state/disk.js';
 import type { CitationChecker } from './citation-checker.js';
 import type { Planner } from './planner.js';
+import type { Secrets } from './secrets/secrets.js';
 
 export type Cancel = () => void;
 
@@ -102,6 +103,8 @@ export interface Ports {
   readonly entropy: Entropy;
   readonly network: Network;
   readonly disk: Disk;
+  /** What the node must never sign, besides its own key and its rooms' secrets, which it adds. */
+  readonly secrets?: Secrets;
   readonly planner?: Planner;
   readonly citationChecker?: CitationChecker;
   readonly localAgents?: LocalAgents;

@@ -1,0 +1,18 @@
+/** The secrets of this process. Its nodes, commands and models share them, since any of them may come across any. */
+import { existsSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import { Secrets } from '../secrets/secrets.js';
+import { secretsInVariable } from '../secrets/variables.js';
+
+const secrets = new Secrets();
+
+/** A variable such as GOOGLE_APPLICATION_CREDENTIALS only says where a secret is kept. */
+const isPath = (value: string): boolean => isAbsolute(value) && existsSync(value);
+
+/** Each call adds those that are in the environment by then. */
+export function knownSecrets(): Secrets {
+  for (const [name, value = ''] of Object.entries(process.env)) {
+    for (const secret of secretsInVariable(name, value)) if (!isPath(secret)) secrets.add(secret);
+  }
+  return secrets;
+}

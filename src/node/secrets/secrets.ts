@@ -1,0 +1,123 @@
+/** Masks known secret values in text that is about to be signed, logged or shown to a model. */
+import { setMaxListeners } from 'node:events';
+import { encodingsOf, normalized, originalSpans, type Span } from './encodings.js';
+
+export const MASK = '[redacted]';
+
+/** The search hashes this many characters at a time, so it finds nothing shorter. */
+const WINDOW_CHARS = 6;
+const MIN_WORD_CHARS = 8;
+/** What people give a local server that wants some password or key, and what settings are set to. */
+const PLACEHOLDER =
+  /^(password|postgres(ql)?|changeme|placeholder|required|optional|disabled|undefined|anything|localhost|development|production|not.?(needed|required|set|used)|lm.?studio|api.?key|redacted)$/i;
+/** Only the middle of an invite is its room's secret, and what is left around that is of no use to anyone. */
+const REST_OF_INVITE = /society:[a-z2-7]*\[redacted\][a-z0-9]*/g;
+
+/** Masking a short word, such as "ollama" given as a key, would spoil honest text and protect nothing. */
+function isOrdinary(value: string): boolean {
+  const isWordOrNumber = /^(\p{L}+|[\d.]+)$/u.test(value);
+  return value.length < (isWordOrNumber ? MIN_WORD_CHARS : WINDOW_CHARS) || PLACEHOLDER.test(value);
+}
+
+/** A rolling hash: each character has been shifted out of it `WINDOW_CHARS` characters later. */
+const roll = (hash: number, code: number): number => ((hash << 5) ^ code) & 0x3fff_ffff;
+const bucketOf = (hash: number): number => Math.imul(hash, 0x9e37_79b1) >>> 16;
+
+/** Patterns by the hash of their first characters, so that one pass over a text looks for all of them (Rabin-Karp). */
+type Buckets = (string[] | undefined)[];
+
+function bucketsOf(patterns: Iterable<string>): Buckets {
+  const buckets: Buckets = new Array(2 ** 16);
+  for (const pattern of patterns) {
+    let hash = 0;
+    for (let at = 0; at < WINDOW_CHARS; at++) hash = roll(hash, pattern.charCodeAt(at));
+    buckets[bucketOf(hash)] = [...(buckets[bucketOf(hash)] ?? []), pattern];
+  }
+  return buckets;
+}
+
+function merged(spans: Span[]): Span[] {
+  const apart: Span[] = [];
+  for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
+    const last = apart.at(-1);
+    if (last && start < last[1]) last[1] = Math.max(last[1], end);
+    else apart.push([start, end]);
+  }
+  return apart;
+}
+
+function matchesIn(text: string, buckets: Buckets): Span[] {
+  const spans: Span[] = [];
+  for (let at = 0, hash = 0; at < text.length; at++) {
+    hash = roll(hash, text.charCodeAt(at));
+    const patterns = buckets[bucketOf(hash)];
+    const start = at + 1 - WINDOW_CHARS;
+    if (patterns === undefined || start < 0) continue;
+    for (const pattern of patterns) if (text.startsWith(pattern, start)) spans.push([start, start + pattern.length]);
+  }
+  return merged(spans);
+}
+
+/** Line by line, and keeping each line's sign, so that a diff stays well-formed. */
+function maskOf(secret: string): string {
+  return secret.replace(/[^\r\n]+/g, (line, at: number) => (at > 0 && /^[ +-]/.test(line) ? line[0] : '') + MASK);
+}
+
+export class Secrets {
+  /** For each value, how many holders have added it. */
+  readonly #values = new Map<string | Uint8Array, number>();
+  #buckets: Buckets | undefined;
+
+  /** It is masked from now on, or until `until` aborts. A value too short or too common to be a secret is ignored. */
+  add(given: string | Uint8Array, until?: AbortSignal): void {
+    const value = typeof given === 'string' ? given.trim() : given;
+    if (until?.aborted || (typeof value === 'string' && isOrdinary(value))) return;
+    this.#count(value, 1);
+    if (!until) return;
+    // A node adds a secret for each of its rooms, and Node warns of more than ten listeners.
+    setMaxListeners(0, until);
+    until.addEventListener('abort', () => this.#count(value, -1));
+  }
+
+  /** Mask before cutting a text short: a part of a secret is not recognised. */
+  mask(text: string): string {
+    const spans = this.#spansIn(text);
+    if (spans.length === 0) return text;
+    const pieces = spans.map(
+      ([start, end], at) => text.slice(spans[at - 1]?.[1] ?? 0, start) + maskOf(text.slice(start, end)),
+    );
+    return (pieces.join('') + text.slice(spans.at(-1)?.[1])).replace(REST_OF_INVITE, MASK);
+  }
+
+  /** Masks every string in plain data. Anything else in it, such as a date, is left as it is. */
+  maskAll<Data>(data: Data): Data {
+    if (typeof data === 'string') return this.mask(data) as Data;
+    if (Array.isArray(data)) return data.map((item) => this.maskAll(item)) as Data;
+    if (typeof data !== 'object' || data === null || Object.getPrototypeOf(data) !== Object.prototype) return data;
+    return Object.fromEntries(Object.entries(data).map((entry) => this.maskAll(entry))) as Data;
+  }
+
+  occurIn(text: string): boolean {
+    return this.#spansIn(text).length > 0;
+  }
+
+  #count(value: string | Uint8Array, change: number): void {
+    const holders = (this.#values.get(value) ?? 0) + change;
+    if (holders === 0 || !this.#values.has(value)) this.#buckets = undefined;
+    if (holders === 0) this.#values.delete(value);
+    else this.#values.set(value, holders);
+  }
+
+  #patterns(): Set<string> {
+    const encodings = [...this.#values.keys()].flatMap(encodingsOf);
+    return new Set([...encodings, ...encodings.map(normalized)].filter((pattern) => !isOrdinary(pattern)));
+  }
+
+  #spansIn(text: string): Span[] {
+    if (text.length < WINDOW_CHARS || this.#values.size === 0) return [];
+    this.#buckets ??= bucketsOf(this.#patterns());
+    const plain = normalized(text);
+    const disguised = plain === text ? [] : originalSpans(text, matchesIn(plain, this.#buckets));
+    return merged([...matchesIn(text, this.#buckets), ...disguised]);
+  }
+}
