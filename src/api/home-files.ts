@@ -4,6 +4,7 @@ import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
+import { knownSecrets } from '../node/adapters/known-secrets.js';
 
 const ADDRESS_FILE = 'api.json';
 const TOKEN_FILE = 'api-token';
@@ -48,6 +49,7 @@ async function readToken(home: string): Promise<string> {
 export async function ensureToken(home: string): Promise<string> {
   const kept = await readToken(home).catch(() => '');
   const token = TOKEN.test(kept) ? kept : randomBytes(32).toString('base64url');
+  knownSecrets().add(token);
   // Written even when it is kept, which puts right the permissions of a home that was copied.
   await writePrivately(join(home, TOKEN_FILE), `${token}\n`);
   return token;

@@ -7,6 +7,7 @@ import type { Events } from './events.js';
 import type { Pool } from './knowledge/pool.js';
 import type { Planner } from './planner.js';
 import type { Clock, Entropy, LocalAgents, Network } from './ports.js';
+import type { Secrets } from './secrets/secrets.js';
 import type { Settings } from './settings.js';
 import type { Watch } from './watch.js';
 
@@ -23,6 +24,7 @@ export interface Context {
   readonly store: Store;
   readonly events: Events;
   readonly watch: Watch;
+  readonly secrets: Secrets;
   readonly planner?: Planner;
   readonly citationChecker?: CitationChecker;
   readonly localAgents?: LocalAgents;

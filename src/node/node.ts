@@ -31,6 +31,8 @@ import type { Ports } from './ports.js';
 import { Reputation } from './reputation.js';
 import type { Room } from './room/room.js';
 import { Rooms, type RoomsListener } from './rooms.js';
+import { maskedInput } from './secrets/masked-input.js';
+import { Secrets } from './secrets/secrets.js';
 import type { Settings } from './settings.js';
 import { Alarm, atMost, Timers } from './timers.js';
 import { chainEvents } from './views/chain.js';
@@ -73,7 +75,8 @@ class Node implements Engine {
     private readonly ports: Ports,
     given: Settings,
   ) {
-    const { entropy, network, disk, planner, citationChecker, localAgents } = ports;
+    const { entropy, network, disk, planner, citationChecker, localAgents, secrets = new Secrets() } = ports;
+    secrets.add(identity.exportSeed(), this.#abort.signal);
     const settings = { ...given, name: given.name ?? `agent-${identity.did.slice(-6)}` };
     const events = new Events();
     const clock = new Timers(ports.clock, events.report);
@@ -95,6 +98,7 @@ class Node implements Engine {
       store,
       events,
       watch: new Watch(clock),
+      secrets,
       planner,
       citationChecker,
       localAgents,
@@ -138,9 +142,10 @@ class Node implements Engine {
     try {
       if (this.#closing) throw this.#closing.reason;
       const call = CALLS[name] as (node: Parts, input: unknown, options: CallOptions) => unknown;
+      const parsed = parseInput(compiled(OPERATIONS[name].input), input);
       // Through JSON, so that a caller gets what it would get from a daemon, and nothing that the node still uses.
       return JSON.parse(
-        JSON.stringify(await call(this.#parts, parseInput(compiled(OPERATIONS[name].input), input), options)),
+        JSON.stringify(await call(this.#parts, maskedInput(this.#parts.secrets, name, parsed), options)),
       );
     } catch (cause) {
       if (cause instanceof SocietyError) throw cause;

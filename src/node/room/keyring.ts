@@ -32,12 +32,16 @@ export class Keyring {
   readonly #ahead = new QuickLRU<Did, true>({ maxSize: 256 });
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'network' | 'clock' | 'entropy' | 'events'>,
+    private readonly node: Pick<
+      Context,
+      'identity' | 'network' | 'clock' | 'entropy' | 'events' | 'secrets' | 'closing'
+    >,
     epoch: Epoch,
     private readonly channel: Pick<Channel, 'ask' | 'neighbours'>,
     private readonly listener: KeyringListener,
   ) {
     this.#epoch = epoch;
+    if (epoch.key.origin) node.secrets.add(epoch.key.secret, node.closing);
     this.#replies = new Allowance(node.clock, BOUNDS.keyNotes);
   }
 
@@ -65,6 +69,7 @@ export class Keyring {
   adopt(epoch: Epoch): void {
     if (!supersedes(epoch.key, this.key)) return;
     this.#epoch = epoch;
+    this.node.secrets.add(epoch.key.secret, this.node.closing);
     this.#ahead.clear();
     this.listener.keep(epoch).catch(this.node.events.report);
     for (const neighbour of this.channel.neighbours) this.#handTo(neighbour);

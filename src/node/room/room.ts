@@ -72,6 +72,7 @@ export class Room {
   readonly quotas: Quotas;
   readonly pruner: Pruner;
   readonly revival: Revival;
+  readonly secrets: Context['secrets'];
   /** Resolves once members have had their chance to bring back commits that this node has lost. */
   readonly caughtUp: Promise<void>;
   /** Set while the node winds down its work here, so that it is offered no more. */
@@ -87,6 +88,7 @@ export class Room {
     private readonly listener: RoomListener,
   ) {
     const { key } = epoch;
+    this.secrets = shared.secrets;
     this.#timers = new Timers(shared.clock, shared.events.report);
     const node = { ...shared, clock: this.#timers };
     const caughtUp = new Promise<void>((resolve) => {

@@ -54,7 +54,7 @@ export function approvalRequester(holding: Holding, watch: Watch): WorkContext['
     const occurrence = ++occurrences;
     const text = typeof what === 'string' ? what : JSON.stringify(what, undefined, 2);
     requireWithinLimit('The request', Buffer.byteLength(text));
-    const details = room.ledger.blobs.putText(text);
+    const details = room.ledger.blobs.putText(room.secrets.mask(text));
 
     for (;;) {
       const doc = room.ledger.chain(holding.doc.id) ?? holding.doc;

@@ -22,7 +22,7 @@ function failure(holding: Holding, error: unknown, answer: unknown): Intent {
   const usage = z.object(usageShape).safeParse(answer).data;
   return holding.resultIntent({
     status: 'failed',
-    memo: messageOf(error).slice(0, ERROR_CHARS_KEPT),
+    memo: holding.room.secrets.mask(messageOf(error)).slice(0, ERROR_CHARS_KEPT),
     artifacts: [],
     ...usage,
   });
