@@ -1,7 +1,8 @@
 /** The hours in which a mission may work. */
 import { z } from 'zod';
 import { timeSchema } from '../../protocol/commit.js';
-import { DEFAULT_ZONE, dateAt, parseMoment, whenClocksReach, zoneSchema } from './zone.js';
+import { DEFAULT_ZONE, dateAt, parseMoment, whenClocksReach } from './zone.js';
+import { refuseAmbiguousZone, zoneSchema } from './zone-names.js';
 
 const DAY_MINUTES = 24 * 60;
 const WEEK = [0, 1, 2, 3, 4, 5, 6];
@@ -64,6 +65,8 @@ export const windowSchema = z
     return window;
   })
   .pipe(storedSchema);
+
+export const windowInputSchema = windowSchema.superRefine(refuseAmbiguousZone);
 
 interface Span {
   readonly from: number;

@@ -1,27 +1,7 @@
 /** Wall-clock times in a named time zone. */
 import { Temporal } from 'temporal-polyfill';
-import { z } from 'zod';
 
 export const DEFAULT_ZONE = 'UTC';
-
-/** Names only: Node releases disagree about bare offsets, and every member must be able to read a stored zone. */
-function isKnownZone(name: string): boolean {
-  if (!/^[a-z][\w/+-]*$/i.test(name)) return false;
-  try {
-    new Intl.DateTimeFormat('en', { timeZone: name });
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-export const zoneSchema = z
-  .string()
-  .refine(isKnownZone, {
-    error: ({ input }) => `${JSON.stringify(String(input).slice(0, 80))} is unknown; use a zone such as Europe/Paris`,
-    abort: true,
-  })
-  .describe("An IANA time zone. Default: the caller's.");
 
 export function dateAt(epochMs: number, zone: string): Temporal.PlainDate {
   return Temporal.Instant.fromEpochMilliseconds(Math.floor(epochMs)).toZonedDateTimeISO(zone).toPlainDate();
