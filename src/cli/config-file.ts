@@ -4,16 +4,15 @@ import { dirname, join, resolve } from 'node:path';
 import { type Command, InvalidArgumentError, type Option, type OptionValues } from 'commander';
 import { withHomeFolder } from '../api/home-files.js';
 import { SocietyError } from '../errors.js';
+import type { Shape } from '../input/conform.js';
+import { isFields } from '../input/data.js';
 import { absolutePath } from './flags.js';
-import { isFields, readDataFile } from './plan/data-file.js';
+import { readDataFile } from './plan/data-file.js';
 
 const FILE_NAMES = ['config.yaml', 'config.yml', 'config.json'];
-const SWITCHES = new Map([
-  ...['true', 'yes', 'on'].map((word) => [word, true] as const),
-  ...['false', 'no', 'off'].map((word) => [word, false] as const),
-]);
 
 const takesPath = ({ flags }: Option): boolean => /<(file|dir|folder|module)>/.test(flags);
+const takesQuantity = ({ flags }: Option): boolean => /<(n|port|time|size|in,out)>/.test(flags);
 const takesList = ({ description }: Option): boolean => description.includes('repeatable');
 const refusal = (message: string): SocietyError => new SocietyError('invalid_input', message);
 
@@ -44,10 +43,11 @@ function unknownKey(key: string, command: Command, keys: string[]): SocietyError
   return refusal(`unknown key "${key}". ${remedy}`);
 }
 
-function switchOf(option: Option, written: unknown): boolean {
-  const value = typeof written === 'object' ? undefined : SWITCHES.get(String(written).toLowerCase());
-  if (value === undefined) throw refusal(`${option.name()}: Give true or false.`);
-  return value;
+/** Each flag parses its own text, so only switches, choices and free text need to be told apart here. */
+function shapeOf(option: Option): Shape {
+  if (option.isBoolean()) return { type: 'boolean' };
+  const one = takesQuantity(option) ? {} : { type: 'string', enum: option.argChoices };
+  return takesList(option) ? { ...one, items: one } : one;
 }
 
 function textsOf(option: Option, written: unknown): string[] {
@@ -62,7 +62,10 @@ function textsOf(option: Option, written: unknown): string[] {
 }
 
 function settingOf(option: Option, written: unknown, folder: string): unknown {
-  if (option.isBoolean()) return switchOf(option, written);
+  if (option.isBoolean()) {
+    if (typeof written === 'boolean') return written;
+    throw refusal(`${option.name()}: Give true or false.`);
+  }
   // Not the same as unset: `trust: []` is nobody, and `listen: []` is nowhere.
   const none = takesList(option) ? [] : undefined;
   return textsOf(option, written).reduce((earlier: unknown, text) => {
@@ -77,19 +80,22 @@ function settingOf(option: Option, written: unknown, folder: string): unknown {
 }
 
 /** What the command would have parsed from the same flags. */
-export function readConfig(command: Command, path: string): Promise<OptionValues> {
+export async function readConfig(command: Command, path: string): Promise<OptionValues> {
   const settable = command.options.filter((option) => !option.negate && option.name() !== 'config');
   const options = new Map(settable.map((option) => [option.name(), option]));
+  const properties = Object.fromEntries(settable.map((option) => [option.name(), shapeOf(option)]));
+  const { conformTo } = await import('../input/conform.js');
 
-  function check(data: unknown): OptionValues {
+  function check(parsed: unknown): OptionValues {
+    const data = conformTo({ properties }, parsed);
     if (data === undefined || data === null) return {};
     if (!isFields(data)) throw refusal('Write one "key: value" to a line, such as "name: ada".');
-    const settings = Object.entries(data).flatMap(([key, written]) => {
+    const settings = Object.entries(data).map(([key, written]) => {
       const option = options.get(key);
       if (!option) throw unknownKey(key, command, [...options.keys()]);
-      return written === undefined ? [] : [[option.attributeName(), settingOf(option, written, dirname(path))]];
+      return [option.attributeName(), settingOf(option, written, dirname(path))];
     });
     return Object.fromEntries(settings);
   }
-  return readDataFile(path, 'invalid_input', check, { textFields: new Set(options.keys()), holdsSecrets: true });
+  return readDataFile(path, 'invalid_input', check, { holdsSecrets: true });
 }

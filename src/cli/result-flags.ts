@@ -1,9 +1,11 @@
 /** A step's result, given by hand. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { SocietyError } from '../errors.js';
+import { isFields } from '../input/data.js';
 import { parseInput } from '../operations/parse.js';
 import { resultSchema, type StepResult } from '../operations/shapes.js';
 import { dollars, repeated, wholeNumber } from './flags.js';
+import { readDataFile } from './plan/data-file.js';
 import { readProse, readText } from './read-text.js';
 
 export interface UsageFlags {
@@ -50,9 +52,9 @@ export function withResultFlags(command: Command): Command {
 }
 
 async function readResult(path: string): Promise<StepResult> {
-  const { isFields, readDataFile } = await import('./plan/data-file.js');
+  const { conform } = await import('../input/conform.js');
   return readDataFile(path, 'invalid_input', (data) => {
-    if (isFields(data)) return parseInput(resultSchema, data);
+    if (isFields(data)) return parseInput(resultSchema, conform(resultSchema, data));
     throw new SocietyError('invalid_input', 'a result has a "memo" at its top level. For plain text, use --file.');
   });
 }

@@ -1,8 +1,8 @@
 /** Turns a cadence and a window as people write them into the SDK's shapes. What it does not know, it leaves to their schemas. */
-import { SocietyError } from '../../errors.js';
-import { fieldFault, parseClockTime, parseDays, parseHours } from '../../input/calendar.js';
-import { DURATION_FORMS, parseDuration } from '../../input/duration.js';
-import { type Fields, isFields } from '../plan/data-file.js';
+import { SocietyError } from '../errors.js';
+import { fieldFault, parseClockTime, parseDays, parseHours } from './calendar.js';
+import { type Fields, isFields } from './data.js';
+import { DURATION_FORMS, parseDuration } from './duration.js';
 
 const NAMED_CADENCES = new Map([
   ['hourly', '1h'],
@@ -14,11 +14,11 @@ const ALL_DAY = { startTime: '00:00', endTime: '00:00' };
 
 const localZone = (): string => Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-function intervalOf(text: string, field: string): number {
+function intervalOf(text: string): number {
   const words = text.trim().toLowerCase();
   const ms = parseDuration(NAMED_CADENCES.get(words) ?? words.replace(/^every\s+/, ''));
   if (ms === undefined)
-    throw fieldFault(field, text, `is no length of time. Give one with its unit, ${DURATION_FORMS}`);
+    throw fieldFault('cadence', text, `is no length of time. Give one with its unit, ${DURATION_FORMS}`);
   return ms;
 }
 
@@ -26,16 +26,15 @@ export function cadenceOf(written: unknown): unknown {
   if (typeof written === 'string' || typeof written === 'number') {
     const text = String(written).trim();
     const isCron = text.startsWith('@') || text.includes('*');
-    return isCron ? { cron: text, timeZone: localZone() } : { intervalMs: intervalOf(text, 'cadence') };
+    return isCron ? { cron: text, timeZone: localZone() } : { intervalMs: intervalOf(text) };
   }
-  if (!isFields(written)) return written;
-  const { intervalMs, cron, timeZone = localZone() } = written;
-  if (cron !== undefined) return { ...written, timeZone };
-  if (typeof intervalMs !== 'string') return written;
-  return {
-    ...written,
-    intervalMs: /^\d+$/.test(intervalMs) ? Number(intervalMs) : intervalOf(intervalMs, 'cadence.intervalMs'),
-  };
+  return isFields(written) && written.cron !== undefined ? { timeZone: localZone(), ...written } : written;
+}
+
+/** Digits are epoch milliseconds only from 1973 on, so that `20300301` or epoch seconds never mean a time in 1970. */
+export function momentOf(written: unknown): unknown {
+  if (typeof written !== 'string' && typeof written !== 'number') return written;
+  return /^(0|\d{12,})$/.test(String(written)) ? Number(written) : String(written);
 }
 
 function daysOf(written: unknown, field: string): number[] | undefined {
@@ -60,6 +59,6 @@ function recurrenceOf({ recurrence, days, hours }: Fields): unknown {
 
 export function windowOf(written: unknown): unknown {
   if (!isFields(written)) return written;
-  const { days: _days, hours: _hours, timeZone = localZone(), ...rest } = written;
-  return { ...rest, timeZone, recurrence: recurrenceOf(written) };
+  const { days: _days, hours: _hours, timeZone = localZone(), startAt, endAt, ...rest } = written;
+  return { ...rest, timeZone, startAt: momentOf(startAt), endAt: momentOf(endAt), recurrence: recurrenceOf(written) };
 }

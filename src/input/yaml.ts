@@ -1,103 +1,168 @@
-/** Plan and config files as plain data. In a field that holds text, `1.10`, `007` and `true` stay as they were written. */
-import { type Node as JsonNode, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
-import { isPair, isScalar, parseDocument, visit } from 'yaml';
-import { SocietyError } from '../../errors.js';
+/** YAML with anchors and `<<` merges. What the library would drop or misread in silence is refused or marked. */
+import {
+  Composer,
+  type CST,
+  isAlias,
+  isMap,
+  isScalar,
+  Lexer,
+  type ParsedNode,
+  Parser,
+  type Scalar,
+  visit,
+  type YAMLMap,
+} from 'yaml';
+import { formatBytes, LIMITS } from '../protocol/limits.js';
+import { type Fields, faultAt, isFields, MAX_DEPTH, type Source, TOO_DEEP, Truncated } from './data.js';
+import { continuesText } from './yaml-comments.js';
 
-const TEXT_FIELDS = new Set<unknown>([
-  'goal',
-  'name',
-  'room',
-  'approvalGates',
-  'statement',
-  'frontier',
-  'id',
-  'template',
-  'step_id',
-  'description',
-  'depends_on',
-  'reviews',
-  'action',
-  'capabilities',
-  'memo',
-  'title',
-  'content',
-  'tags',
-]);
-
-export interface Dialect {
-  textFields: ReadonlySet<unknown>;
-  /** An error then gives its place, and quotes nothing from there. */
-  holdsSecrets?: boolean;
-}
-
-const PLAN: Dialect = { textFields: TEXT_FIELDS };
-
-const QUOTED_CHARS = 40;
+/** What a value counts for beyond its text, so that aliases can multiply neither long text nor empty lists. */
+const BYTES_PER_VALUE = 64;
+const USE_QUOTES = 'If this is text, put all of it in quotes.';
 
 /** The library's words for these are meant for programmers. */
-const YAML_FAULTS: [RegExp, string][] = [
-  [/^Source contains multiple documents/, 'a file holds one document, and a second starts here'],
+const FAULTS: [pattern: RegExp, fault: string, remedy?: string][] = [
   [/^Implicit (map )?keys need/, 'expected "key: value". If this line carries on from the one before, indent it'],
+  [/^(Nested mappings are not allowed|Block collections are not allowed)/, 'a second ": " follows a key', USE_QUOTES],
+  [/^(Unresolved tag|Could not resolve tag|The \S+ tag)/, '"!" starts a tag', USE_QUOTES],
+  [/^(Plain value cannot start|Block scalar header|Not a YAML token)/, 'no value may start like this', USE_QUOTES],
+  [/^Unexpected \S+ at node end/, 'text follows a closing quote or bracket', USE_QUOTES],
+  [/^Invalid escape sequence/, '"\\" starts an escape between double quotes', 'Use single quotes.'],
+  [/^Flow \w+ .*end with a/, 'a bracket is left open', 'Close it, and put any text that holds " #" in quotes.'],
 ];
 
-function faultAt(text: string, offset: number, fault: string, { holdsSecrets }: Dialect): SocietyError {
-  const before = text.slice(0, offset).split('\n');
-  const place = `line ${before.length}, column ${(before.at(-1) ?? '').length + 1}`;
-  const rest = /^.*/.exec(text.slice(offset, offset + QUOTED_CHARS))?.[0] ?? '';
-  if (rest.startsWith('```')) return new SocietyError('invalid_plan', `${place}: remove the Markdown fence, \`\`\`.`);
-  // Text copied from a web page brings these, and nobody can see them.
-  const hint = rest.includes('\u00a0') ? ' It holds a no-break space; type an ordinary one.' : '';
-  return new SocietyError(
-    'invalid_plan',
-    `${place}: ${fault}${rest && !holdsSecrets ? `, at ${JSON.stringify(rest)}` : ''}.${hint}`,
-  );
+/** The library recurses once for each level, so depth is checked as the tokens are made. */
+function* tokensOf(source: Source): Generator<CST.Token> {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(source.text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > MAX_DEPTH) throw faultAt(source, parser.offset, TOO_DEEP);
+  }
+  yield* parser.end();
 }
 
-/** Comments and trailing commas are allowed. A field that is `null` is left out. */
-export function parseJson(text: string, dialect = PLAN): unknown {
-  const errors: ParseError[] = [];
-  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [error] = errors;
-  if (error) {
-    const fault = printParseErrorCode(error.error).replace(/\B[A-Z]/g, ' $&');
-    throw faultAt(text, error.offset, `not valid JSON: ${fault.toLowerCase()}`, dialect);
-  }
-
-  function dataOf({ type, value, offset, length, children = [] }: JsonNode, field?: string): unknown {
-    if (type === 'number' && dialect.textFields.has(field)) return text.slice(offset, offset + length);
-    if (type === 'array') return children.map((item) => dataOf(item, field));
-    if (type !== 'object') return value;
-    const fields = new Map<string, unknown>();
-    for (const property of children) {
-      const [key, content] = property.children as [JsonNode, JsonNode];
-      if (fields.has(key.value)) throw faultAt(text, key.offset, `"${key.value}" is given twice`, dialect);
-      fields.set(key.value, dataOf(content, key.value) ?? undefined);
+function rootOf(source: Source): ParsedNode | null {
+  // The library's own search for repeated keys takes quadratic time.
+  const composer = new Composer({ uniqueKeys: false, logLevel: 'error' });
+  let root: ParsedNode | null = null;
+  for (const { contents, errors, warnings, range } of composer.compose(tokensOf(source), true, source.text.length)) {
+    const error = errors[0] ?? warnings[0];
+    if (error) {
+      const [, fault = error.message, remedy] = FAULTS.find(([pattern]) => pattern.test(error.message)) ?? [];
+      throw faultAt(source, error.pos[0], `not valid YAML: ${fault}`, remedy);
     }
-    return Object.fromEntries(fields);
+    if (!contents || (isScalar(contents) && contents.source === '')) continue;
+    if (root) throw faultAt(source, range[0], 'a file holds one document, and a second starts here');
+    root = contents;
   }
-  return root && dataOf(root);
+  return root;
 }
 
-/** Anchors and `<<` merges are allowed. A field with no value is left out. */
-export function parseYaml(text: string, dialect = PLAN): unknown {
-  const document = parseDocument(text, { merge: true, prettyErrors: false, logLevel: 'error' });
-  const [error] = [...document.errors, ...document.warnings];
-  if (error) {
-    const fault = YAML_FAULTS.find(([pattern]) => pattern.test(error.message))?.[1] ?? error.message;
-    throw faultAt(text, error.pos[0], `not valid YAML: ${fault}`, dialect);
+interface Anchor {
+  readonly value: unknown;
+  readonly bytes: number;
+}
+
+/** The library's own conversion takes quadratic time over aliases, and bounds their number rather than their size. */
+class Converter {
+  readonly #anchors = new Map<string, Anchor>();
+  #bytes = 0;
+  #aliasedBytes = 0;
+
+  constructor(
+    private readonly source: Source,
+    private readonly aliases: ReadonlySet<string>,
+  ) {}
+
+  /** `key` is given for the value of a field. */
+  convert(node: ParsedNode, key?: ParsedNode): unknown {
+    if (isAlias(node)) return this.#expand(node.source, node.range[0]);
+    if (node.tag === '!') throw faultAt(this.source, node.range[0], 'YAML drops the "!" before this', USE_QUOTES);
+    const bytesBefore = this.#bytes;
+    this.#bytes += BYTES_PER_VALUE;
+    let value: unknown;
+    if (isScalar(node)) value = this.#scalar(node, key);
+    else value = isMap(node) ? this.#fields(node) : node.items.map((item) => this.convert(item));
+    if (node.anchor) this.#anchors.set(node.anchor, { value, bytes: this.#bytes - bytesBefore });
+    return value;
   }
 
-  visit(document, {
-    Alias(_, alias) {
-      if (!alias.resolve(document))
-        throw faultAt(text, alias.range?.[0] ?? 0, `no anchor is called &${alias.source}`, dialect);
-    },
-    Scalar(role, scalar, path) {
-      const key = path.findLast(isPair)?.key;
-      if (scalar.value === null && role === 'value') scalar.value = undefined;
-      else if (role !== 'key' && isScalar(key) && dialect.textFields.has(key.value)) scalar.value = scalar.source;
-    },
-  });
-  // Hundreds of steps may share one anchor, and the file is the user's own.
-  return document.toJS({ maxAliasCount: -1 });
+  #expand(name: string, offset: number): unknown {
+    const anchor = this.#anchors.get(name);
+    if (!anchor) {
+      const fault = `no anchor is called ${this.source.holdsSecrets ? 'that' : `&${name}`}`;
+      throw faultAt(this.source, offset, fault, USE_QUOTES);
+    }
+    this.#bytes += anchor.bytes;
+    this.#aliasedBytes += anchor.bytes;
+    if (this.#aliasedBytes <= LIMITS.contentBytes) return anchor.value;
+    throw faultAt(this.source, offset, `aliases expand to more than ${formatBytes(LIMITS.contentBytes)}`);
+  }
+
+  #fields({ items }: YAMLMap.Parsed): Fields {
+    const own = new Map<string, unknown>();
+    const merged: Fields[] = [];
+    for (const { key, value } of items) {
+      const fault = (text: string, remedy?: string) => faultAt(this.source, key.range[0], text, remedy);
+      if (!isScalar(key)) throw fault("a field's name must be plain text", USE_QUOTES);
+      if (!value) throw fault('expected "key: value"', 'Between braces, put text that holds a comma in quotes.');
+      const content = this.convert(value, key);
+      this.#bytes += key.source.length;
+      if (key.source === '<<') {
+        const others: unknown[] = [content].flat();
+        if (!others.every(isFields)) throw fault('"<<" takes an alias of fields, or a list of those');
+        for (const other of others) merged.push(other);
+      } else if (own.has(key.source)) throw fault(`${JSON.stringify(key.source)} is given twice`);
+      else own.set(key.source, content);
+    }
+    // A field's own value wins, and then the first that was merged.
+    return Object.fromEntries([...merged.reverse().flatMap((fields) => Object.entries(fields)), ...own]);
+  }
+
+  #scalar(scalar: Scalar.Parsed, key?: ParsedNode): unknown {
+    this.#bytes += scalar.source.length;
+    if (scalar.type !== 'PLAIN') return scalar.source;
+    const [start, end] = scalar.range;
+    if (!key && /\n\s*- /.test(this.source.text.slice(start, end))) {
+      throw faultAt(this.source, start, 'the next item is indented further, and would be joined to this one');
+    }
+    const text = key && scalar.value === null ? undefined : scalar.source;
+    if (scalar.anchor && !this.aliases.has(scalar.anchor)) {
+      const fault = 'YAML would drop the word before this as an anchor, which no alias uses';
+      return new Truncated(text, () => faultAt(this.source, start, fault, USE_QUOTES));
+    }
+    const offset = this.#droppedAt(scalar, key);
+    if (offset === undefined) return text;
+    return new Truncated(text, () =>
+      faultAt(
+        this.source,
+        offset,
+        'YAML would drop the rest of the line as a comment',
+        'To keep it, put all of the text in quotes. For a comment, write "  # " with two spaces before it and one after.',
+      ),
+    );
+  }
+
+  /** Where a comment starts that seems to be part of the scalar: before it, after it, or on a line that carries it on. */
+  #droppedAt({ range: [start, end], source: written }: Scalar.Parsed, key?: ParsedNode): number | undefined {
+    const { text } = this.source;
+    const leading = key && /^(\s*: +)#\S/.exec(text.slice(key.range[1], start + 1 + Number(written === '')))?.[1];
+    if (leading) return key.range[1] + leading.length;
+
+    const following = /(\s*)(#.*)/y;
+    following.lastIndex = end;
+    const [, gap = '', comment] = following.exec(text) ?? [];
+    if (!comment) return undefined;
+    const offset = end + gap.length;
+    const columnOf = (at: number): number => at - text.lastIndexOf('\n', at - 1);
+    const carriesOn = !gap.includes('\n') || columnOf(offset) > columnOf(key?.range[0] ?? start - 1);
+    return carriesOn && continuesText(written, gap, comment) ? offset : undefined;
+  }
+}
+
+export function parseYaml(source: Source): unknown {
+  const root = rootOf(source);
+  const aliases = new Set<string>();
+  visit(root, { Alias: (_, alias) => void aliases.add(alias.source) });
+  return root ? new Converter(source, aliases).convert(root) : undefined;
 }

@@ -3,7 +3,10 @@ import { z } from 'zod';
 
 type Input = Record<string, unknown>;
 
-/** Model providers each refuse some of JSON Schema, so this keeps to one type a field, with no references or unions. */
+/** Gemini refuses a tool whose `maxItems` add up to more than about 960. Validation still enforces every bound. */
+const BOUND = /^((min|max)(Items|Length|Properties|imum)|exclusive(Min|Max)imum)$/;
+
+/** Model providers each refuse some of JSON Schema, so this keeps to one type a field, with no references, unions or bounds. */
 function plainJsonSchema(schema: z.ZodType): Record<string, unknown> {
   const { $schema, ...plain } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
   return JSON.parse(JSON.stringify(plain), (key, value) => {
@@ -13,7 +16,10 @@ function plainJsonSchema(schema: z.ZodType): Record<string, unknown> {
       return { ...(anyOf.find(({ type }) => type === 'string') ?? anyOf[0]), ...rest };
     }
     if (key === 'type' && Array.isArray(value)) return value.includes('string') ? 'string' : value[0];
-    return key === 'maximum' && value === Number.MAX_SAFE_INTEGER ? undefined : value;
+    if (typeof value?.type !== 'string') return value;
+    const unbounded = Object.fromEntries(Object.entries(value).filter(([keyword]) => !BOUND.test(keyword)));
+    // With no bounds, a model could take a fraction for a percentage.
+    return value.maximum === 1 ? { description: 'From 0 to 1.', ...unbounded } : unbounded;
   });
 }
 

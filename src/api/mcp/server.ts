@@ -1,6 +1,9 @@
 /** The MCP server: each tool call becomes an operation, and its answer or refusal a tool result. */
 import { type CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import { z } from 'zod';
+import { conform } from '../../input/conform.js';
+import type { Fields } from '../../input/data.js';
+import { missionFields } from '../../input/mission.js';
 import { parseInput } from '../../operations/parse.js';
 import { OPERATIONS, type OperationName, type OutputOf } from '../../operations/table.js';
 import { packageVersion } from '../version.js';
@@ -26,11 +29,17 @@ function inputSchemaOf(name: OperationName, { wait }: Tool): z.ZodType {
   return input.extend({ [wait.field]: z.number().min(0).default(wait.byDefault).describe(description) });
 }
 
-function withBoundedWait(given: Record<string, unknown>, { wait }: Tool): { input: typeof given; notes: string[] } {
-  if (!wait) return { input: given, notes: [] };
+/** Clients and models send lists as JSON text, numbers in quotes, and `null` for what they leave out. */
+function fieldsFor(name: OperationName, given: Fields): Fields {
+  return name === 'createMission' ? missionFields(given) : (conform(OPERATIONS[name].input, given) as Fields);
+}
+
+function withBoundedWait(given: Fields, { wait }: Tool, notes: string[]): Fields {
+  if (!wait) return given;
   const asked = given[wait.field] ?? wait.byDefault;
   const isTooLong = typeof asked === 'number' && asked > MAX_WAIT_MS;
-  return { input: { ...given, [wait.field]: isTooLong ? MAX_WAIT_MS : asked }, notes: isTooLong ? [WAIT_NOTE] : [] };
+  if (isTooLong) notes.push(WAIT_NOTE);
+  return { ...given, [wait.field]: isTooLong ? MAX_WAIT_MS : asked };
 }
 
 export function createMcpServer(node: Attachment, { allowApprove }: { allowApprove: boolean }): McpServer {
@@ -40,9 +49,11 @@ export function createMcpServer(node: Attachment, { allowApprove }: { allowAppro
   );
   const results = new Results();
 
-  async function answer(task: () => Bounded | Promise<Bounded>, notes?: string[]): Promise<CallToolResult> {
+  /** Any notes that the task adds follow its result, or its error. */
+  async function answer(task: (notes: string[]) => Bounded | Promise<Bounded>): Promise<CallToolResult> {
+    const notes: string[] = [];
     try {
-      return toolResult(await task(), notes);
+      return toolResult(await task(notes), notes);
     } catch (thrown) {
       return { ...toolResult(results.bound({ error: toWireError(thrown) }), notes), isError: true };
     }
@@ -57,11 +68,11 @@ export function createMcpServer(node: Attachment, { allowApprove }: { allowAppro
       annotations: { ...EFFECTS[tool.effect], openWorldHint: true },
     };
     server.registerTool(toolNameOf(name), config, (given, { mcpReq: { signal } }) => {
-      const { input, notes } = withBoundedWait(given, tool);
-      return answer(async () => {
+      return answer(async (notes) => {
+        const input = withBoundedWait(fieldsFor(name, given), tool, notes);
         const output = (await node.call(name, atCaller?.(input) ?? input, signal)) as OutputOf<OperationName>;
         return results.bound(tool.present?.(output) ?? output);
-      }, notes);
+      });
     });
   }
 
@@ -72,7 +83,7 @@ export function createMcpServer(node: Attachment, { allowApprove }: { allowAppro
       inputSchema: advertised(REPORT_TOOL.input),
       annotations: { ...EFFECTS.reads, openWorldHint: true },
     },
-    (input) => answer(async () => results.bound(await readReport(node, input))),
+    (input) => answer(async () => results.bound(await readReport(node, conform(REPORT_TOOL.input, input)))),
   );
 
   server.registerTool(
@@ -82,7 +93,7 @@ export function createMcpServer(node: Attachment, { allowApprove }: { allowAppro
       inputSchema: advertised(readMoreSchema),
       annotations: { ...EFFECTS.reads, openWorldHint: false },
     },
-    (input) => answer(() => results.readMore(parseInput(readMoreSchema, input))),
+    (input) => answer(() => results.readMore(parseInput(readMoreSchema, conform(readMoreSchema, input)))),
   );
   return server;
 }

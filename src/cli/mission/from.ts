@@ -1,4 +1,5 @@
 import { SocietyError } from '../../errors.js';
+import { conform } from '../../input/conform.js';
 import type { SocietyClient } from '../../operations/client.js';
 import { parseInput } from '../../operations/parse.js';
 import { type Checkpoint, checkpointSchema } from '../../rules/mission/checkpoint.js';
@@ -20,7 +21,7 @@ export async function findCheckpoint(client: SocietyClient, id: string, cycle?: 
 export async function checkpointFrom(client: SocietyClient, source: string): Promise<Checkpoint> {
   if (namesFile(source)) {
     return readDataFile(source, 'invalid_input', (data) =>
-      parseInput(checkpointSchema, Array.isArray(data) ? data.at(-1) : data),
+      parseInput(checkpointSchema, conform(checkpointSchema, Array.isArray(data) ? data.at(-1) : data)),
     );
   }
   const [, mission = source, cycle] = /^(.+):(\d+)$/.exec(source) ?? [];

@@ -1,54 +1,37 @@
 /** What `mission create` sends: a file's fields, overridden by flags. */
 import type { z } from 'zod';
 import { SocietyError } from '../../errors.js';
+import { type Fields, isFields, Truncated } from '../../input/data.js';
+import { missionFields } from '../../input/mission.js';
+import { planFields, planOf } from '../../input/plan.js';
+import { cadenceOf, windowOf } from '../../input/schedule.js';
 import { parseInput } from '../../operations/parse.js';
 import { OPERATIONS } from '../../operations/table.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
-import { type Fields, isFields, readDataFile, withStepTimes } from '../plan/data-file.js';
+import { readDataFile } from '../plan/data-file.js';
 import { sourceOf } from '../plan/source.js';
-import { researchPolicyOf } from '../research/policy.js';
 import type { MissionFlags, WindowFlags } from './flags.js';
-import { cadenceOf, windowOf } from './schedule.js';
 
 const specSchema = OPERATIONS.createMission.input;
 export type MissionSpec = z.output<typeof specSchema>;
-const LISTS = ['approvalGates', 'approvers', 'team', 'deputies'];
 
 const given = (fields: Fields): Fields =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 const isEmpty = (fields: Fields): boolean => Object.keys(fields).length === 0;
 
-/** A number in quotes is still a number. */
-const numberOf = (value: unknown): unknown =>
-  typeof value === 'string' && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value;
-
 /** An empty limit is most likely an unset variable, and leaving it out would mean no limit. */
-function limitOf([name, limit]: [string, unknown]): [string, unknown] {
-  if (limit !== undefined) return [name, numberOf(limit)];
-  throw new SocietyError('invalid_input', `budget.${name}: has no value. Give a number, or remove it for no limit.`);
+function refuseEmptyLimits(budget: unknown): void {
+  for (const [name, limit] of Object.entries(isFields(budget) ? budget : {})) {
+    if ((limit instanceof Truncated ? limit.text : limit) !== undefined) continue;
+    throw new SocietyError('invalid_input', `budget.${name}: has no value. Give a number, or remove it for no limit.`);
+  }
 }
 
 function specOf(written: unknown): MissionSpec {
   if (!isFields(written))
     throw new SocietyError('invalid_input', 'a mission has a "goal" and its other fields at the top level.');
-  const { policy, cadence, window, steps, maxCycles, budget, researchPolicy, hypotheses } = written;
-  const spec = parseInput(specSchema, {
-    ...written,
-    ...Object.fromEntries(
-      LISTS.filter((name) => typeof written[name] === 'string').map((name) => [
-        name,
-        String(written[name]).split(/\s*,\s*/),
-      ]),
-    ),
-    policy: typeof policy === 'string' ? policy.toLowerCase() : policy,
-    maxCycles: numberOf(maxCycles),
-    budget: isFields(budget) ? Object.fromEntries(Object.entries(budget).map(limitOf)) : budget,
-    cadence: cadenceOf(cadence),
-    window: windowOf(window),
-    steps: withStepTimes(steps),
-    researchPolicy: researchPolicyOf(researchPolicy),
-    hypotheses: typeof hypotheses === 'string' ? [hypotheses] : hypotheses,
-  });
+  refuseEmptyLimits(written.budget);
+  const spec = parseInput(specSchema, missionFields(written));
   if (spec.steps) checkPlan(spec.steps);
   return spec;
 }
@@ -68,11 +51,11 @@ function researchPolicyWith(policy: MissionSpec['researchPolicy'], flags: Missio
   return policy || flags.research || !isEmpty(changes) ? { ...policy, ...changes } : undefined;
 }
 
-function readSteps(path: string): Promise<unknown> {
+function readSteps(path: string, goal: string): Promise<unknown> {
   return readDataFile(path, 'invalid_plan', (plan) => {
-    const steps = isFields(plan) ? plan.steps : plan;
-    if (!Array.isArray(steps)) throw new SocietyError('invalid_plan', 'it holds no list of "steps".');
-    return steps;
+    const { steps } = planFields(plan);
+    if (steps === undefined) throw new SocietyError('invalid_plan', 'it holds no list of "steps".');
+    return planOf({ steps }, goal).steps;
   });
 }
 
@@ -103,7 +86,7 @@ export async function missionSpec(goal: string | undefined, flags: MissionFlags)
     throw new SocietyError('invalid_input', '--time-zone applies to --cron or to a window, and there is neither.');
   }
   const budget = { ...base.budget, ...given({ maxSteps, maxCost, maxTokens }) };
-  const steps = flags.steps === undefined ? undefined : await readSteps(flags.steps);
+  const steps = flags.steps === undefined ? undefined : await readSteps(flags.steps, base.goal);
   return specOf({
     ...base,
     ...given({ name, room, policy, team, deputies, allowSelfReview, maxCycles, window }),

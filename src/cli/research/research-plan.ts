@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { SocietyError } from '../../errors.js';
+import { missionFields } from '../../input/mission.js';
 import { parseInput } from '../../operations/parse.js';
 import { OPERATIONS } from '../../operations/table.js';
 import type { SourceName } from '../../rules/research/policy.js';
@@ -9,7 +10,6 @@ import type { MissionSpec } from '../mission/spec.js';
 import { type ModelFlags, modelArgs, modelPlanOf } from '../model-flags.js';
 import { sampleDocuments } from './documents.js';
 import { ONLINE_SOURCES, type QuestionFlags, type SourceFlags, sourceArgs } from './flags.js';
-import { researchPolicyOf } from './policy.js';
 import { requireAnyAnswer } from './source-checks.js';
 
 export interface ResearchFlags extends SourceFlags, QuestionFlags, ModelFlags {
@@ -61,16 +61,19 @@ function requirePlaceFor(file: string): void {
 export async function planResearch(question: string, flags: ResearchFlags, signal: AbortSignal): Promise<ResearchPlan> {
   const { files, query, since, cycles, template, hypothesis, bibtex } = flags;
   const sources = sourcesOf(flags);
-  const spec = parseInput(OPERATIONS.createMission.input, {
-    goal: question,
-    template,
-    hypotheses: hypothesis,
-    researchPolicy: researchPolicyOf({ sources, queries: query, since }),
-    maxCycles: cycles,
-    cadence: { intervalMs: 1 },
-    // Under any other policy, a step that is out of retries would wait for an answer.
-    policy: 'autonomous',
-  });
+  const spec = parseInput(
+    OPERATIONS.createMission.input,
+    missionFields({
+      goal: question,
+      template,
+      hypotheses: hypothesis,
+      researchPolicy: { sources, queries: query, since },
+      maxCycles: cycles,
+      cadence: { intervalMs: 1 },
+      // Under any other policy, a step that is out of retries would wait for an answer.
+      policy: 'autonomous',
+    }),
+  );
   const args = ['--research', '--research-agents=1', ...sourceArgs(flags), ...writerArgs(flags)];
   if (bibtex !== undefined) requirePlaceFor(bibtex);
   if (files !== undefined) await sampleDocuments(files, 1);
