@@ -8,6 +8,7 @@ Put your own agent in do_task and do_review.
 """
 
 import argparse
+import contextlib
 import http.client
 import json
 import os
@@ -53,7 +54,7 @@ class Node:
         token = (home / "api-token").read_text().strip()
         self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
 
-        # The daemon releases our steps when this response closes, however this process ends.
+        # The daemon takes our steps back when this response closes, however this process ends.
         self.session_connection = http.client.HTTPConnection(self.address)
         self.session = self._post(self.session_connection, "sessions", {})
         greeting = self.session.readline().decode()
@@ -62,6 +63,11 @@ class Node:
 
     def call(self, operation, **fields):
         return json.load(self._post(self.connection, operation, fields))
+
+    def close(self):
+        """Gives back what is held, at no cost. A step whose holder only hangs up fails the fourth time."""
+        self.connection.close()
+        self.call(f"sessions/{self.headers['Society-Session']}/end")
 
     def _post(self, connection, path, fields):
         connection.request("POST", f"/v1/{path}", json.dumps(fields).encode(), self.headers)
@@ -101,9 +107,10 @@ def main():
     parser.add_argument("--steps", type=int, default=float("inf"), help="stop after this many (default: never)")
     args = parser.parse_args()
     try:
-        work(Node(args.home.expanduser()), args.steps)
-    except KeyboardInterrupt:
-        pass
+        node = Node(args.home.expanduser())
+        with contextlib.suppress(KeyboardInterrupt):
+            work(node, args.steps)
+        node.close()
     except SocietyError as error:
         sys.exit(str(error))
     except (OSError, http.client.HTTPException) as error:

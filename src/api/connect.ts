@@ -1,108 +1,118 @@
 /** The SDK over a running daemon. Nothing here may load libp2p, Yjs or LevelDB: every short command starts with it. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { SocietyError } from '../errors.js';
 import { createClient, type SocietyClient } from '../operations/client.js';
 import type { Engine } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
 import type { SocietyEvent } from '../operations/shapes.js';
-import { commandLine } from './command-line.js';
-import { findEndpoint, resolveHome } from './home-files.js';
+import { Connection } from './connection.js';
+import { resolveHome } from './home-files.js';
 import { RemoteWorker } from './remote-worker.js';
-import { Transport } from './transport.js';
-import type { EventMessage, Hello } from './wire.js';
+import { callDaemon, DEFAULT_RECONNECT_MS } from './repeat-wait.js';
+import { clientClosed } from './transport.js';
+
+/** How long `close()` gives aborted handlers to report what they have spent. */
+const DRAIN_MS = 3_000;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const connectOptionsSchema = z.strictObject({
   /** Default: `SOCIETY_HOME`, or else `~/.society`. */
   home: z.string().min(1).optional(),
+  /** How long a waiting call or `events()` goes on with no daemon before it fails. Workers and `on` never give up. */
+  reconnectMs: z.number().min(0).max(MAX_TIMER_MS).default(DEFAULT_RECONNECT_MS),
+  /** Is told when a worker or a listener loses its daemon, and when it is back. Default: a line on stderr. */
+  log: z.custom<(message: string) => void>((log) => typeof log === 'function', 'expected a function').optional(),
 });
 export type ConnectOptions = z.input<typeof connectOptionsSchema>;
 
-interface Subscriber {
-  listener(event: SocietyEvent): void;
-  onEnd?: () => void;
-}
+const logToStderr = (message: string): void => console.error(`society-node: ${message}`);
 
-export function noDaemon(home: string): SocietyError {
-  return new SocietyError('no_daemon', `No daemon is running in ${home}. Start one: ${commandLine('start', home)}`);
-}
-
-/** The stream is open from the start, so that a listener hears whatever follows the line that added it. */
-async function openEvents(transport: Transport, home: string): Promise<Hello & Pick<Engine, 'subscribe'>> {
-  const subscribers = new Set<Subscriber>();
+/** A subscriber that can be told of its end is ended, with the reason, once the daemon has been away for too long. */
+function subscriptionsOn(connection: Connection, reconnectMs: number): Pick<Engine, 'subscribe'> & { endAll(): void } {
+  const ends = new Set<() => void>();
   let hasEnded = false;
-  let greet: (hello?: Hello) => void = () => {};
-  const greeting = new Promise<Hello | undefined>((resolve) => {
-    greet = resolve;
-  });
-
-  const stream = await transport.stream<EventMessage>('events', undefined, (message) => {
-    if (message.type === 'hello') return greet(message);
-    // Each in a task of its own, so that a listener that throws takes neither the stream nor the others with it.
-    for (const subscriber of subscribers) {
-      queueMicrotask(() => subscribers.has(subscriber) && subscriber.listener(message));
-    }
-  });
-  void stream.ended.then(() => {
-    hasEnded = true;
-    greet();
-    for (const { onEnd } of [...subscribers]) onEnd?.();
-    subscribers.clear();
-  });
-
-  const hello = await greeting;
-  if (!hello) throw noDaemon(home);
-  stream.keepAlive(false);
   return {
-    ...hello,
     subscribe(listener, onEnd) {
       if (hasEnded) {
         if (onEnd) queueMicrotask(onEnd);
         return () => {};
       }
-      const subscriber = { listener, onEnd };
-      subscribers.add(subscriber);
-      stream.keepAlive(true);
-      return () => {
-        if (subscribers.delete(subscriber)) stream.keepAlive(subscribers.size > 0);
-      };
+      let givingUp: NodeJS.Timeout | undefined;
+      function hear(event: SocietyEvent): void {
+        if (event.type === 'connection') {
+          clearTimeout(givingUp);
+          if (onEnd && event.status === 'lost') givingUp = setTimeout(() => end(connection.fault), reconnectMs);
+        }
+        listener(event);
+      }
+      const stopObserving = connection.observe(hear);
+      function unsubscribe(): void {
+        clearTimeout(givingUp);
+        stopObserving();
+        ends.delete(end);
+      }
+      function end(error?: Error): void {
+        unsubscribe();
+        onEnd?.(error);
+      }
+      ends.add(end);
+      return unsubscribe;
+    },
+    endAll() {
+      hasEnded = true;
+      for (const end of ends) end();
     },
   };
 }
 
-async function openRemoteEngine(home: string): Promise<Engine> {
-  const endpoint = await findEndpoint(home);
-  if (!endpoint) throw noDaemon(home);
-  const transport = new Transport(endpoint, () => noDaemon(home));
-  const { did, addresses, subscribe } = await openEvents(transport, home).catch((error: unknown) => {
-    transport.close();
-    throw error;
-  });
-
+function remoteEngine(connection: Connection, reconnectMs: number): Engine {
+  const { subscribe, endAll } = subscriptionsOn(connection, reconnectMs);
   const workers = new Set<RemoteWorker>();
   let workersStarted: Promise<unknown> = Promise.resolve();
+  let closing: Promise<void> | undefined;
+
+  async function close(): Promise<void> {
+    await Promise.all([...workers].map((worker) => worker.stop()));
+    const drained = Promise.all([...workers].map((worker) => worker.drained));
+    const waiting = new AbortController();
+    await Promise.race([drained, sleep(DRAIN_MS, undefined, waiting)]);
+    waiting.abort();
+    endAll();
+    connection.close();
+  }
+
   return {
-    did,
-    addresses,
+    get did() {
+      return connection.hello.did;
+    },
+    get addresses() {
+      return connection.hello.addresses;
+    },
     subscribe,
     async call(name, input, options) {
       // As on a node in this process, a call that follows `work()` finds the worker there.
       await workersStarted;
-      return transport.post(name, input, options?.signal);
+      return callDaemon(name, input, { reach: connection.reach, reconnectMs, signal: options?.signal });
     },
     work(handler, options) {
-      const worker = new RemoteWorker(transport, handler, options);
+      if (closing) throw clientClosed();
+      const worker = new RemoteWorker(connection, handler, options);
       workers.add(worker);
+      void worker.drained.then(() => workers.delete(worker));
       workersStarted = workersStarted.then(() => worker.started);
-      return { stop: () => worker.stop().finally(() => workers.delete(worker)) };
+      return { stop: () => worker.stop() };
     },
-    async close() {
-      await Promise.all([...workers].map((worker) => worker.stop()));
-      transport.close();
-    },
+    close: () => (closing ??= close()),
   };
 }
 
 /** The same interface as `createNode`, served by the daemon of a home. `close()` leaves the daemon running. */
 export async function connect(options: ConnectOptions = {}): Promise<SocietyClient> {
-  return createClient(await openRemoteEngine(resolveHome(parseInput(connectOptionsSchema, options).home)));
+  const { home, reconnectMs, log = logToStderr } = parseInput(connectOptionsSchema, options);
+  const connection = new Connection(resolveHome(home), log);
+  await connection.reach().catch((error: unknown) => {
+    connection.close();
+    throw error;
+  });
+  return createClient(remoteEngine(connection, reconnectMs));
 }

@@ -10,7 +10,10 @@ import { type InputOf, OPERATIONS, type OperationName } from '../operations/tabl
 import { LIMITS } from '../protocol/limits.js';
 import { nextNews } from './next-news.js';
 
-/** A session, known by the signal that aborts when it ends. All callers with no session are one holder, `undefined`. */
+/**
+ * A session, known by the signal that aborts when it ends, with the reason `lost` if its client crashed. All callers with
+ * no session are one holder, `undefined`.
+ */
 export type Holder = AbortSignal | undefined;
 
 type Answer = 'submitStep' | 'reviewStep' | 'releaseStep';
@@ -49,8 +52,9 @@ export class Holders {
     }
   }
 
-  releaseAllOf(session: AbortSignal): void {
-    for (const claim of this.#claims.values()) if (claim.holder === session && claim.answers === 0) this.#drop(claim);
+  async releaseAllOf(session: AbortSignal): Promise<void> {
+    const held = [...this.#claims.values()].filter(({ holder, answers }) => holder === session && answers === 0);
+    await Promise.all(held.map((claim) => this.#drop(claim)));
   }
 
   async #take(holder: Holder, { max, waitMs }: InputOf<'getPendingSteps'>, signal: AbortSignal): Promise<HeldStep[]> {
@@ -101,7 +105,7 @@ export class Holders {
       this.#forget(claim);
       return receipt;
     } finally {
-      if (--claim.answers === 0 && claim.holder?.aborted) this.#drop(claim);
+      if (--claim.answers === 0 && claim.holder?.aborted) void this.#drop(claim);
     }
   }
 
@@ -159,9 +163,10 @@ export class Holders {
     return this.#claims.get(claim.step_id) === claim && this.#claims.delete(claim.step_id);
   }
 
-  #drop(claim: Claim): void {
-    const { step_id, chain_id } = claim;
+  async #drop(claim: Claim): Promise<void> {
+    const { step_id, chain_id, holder } = claim;
+    const lost = holder?.reason === 'lost';
     // A refusal means that the attempt is over already.
-    if (this.#forget(claim)) this.engine.call('releaseStep', { step_id, chain_id }).catch(() => {});
+    if (this.#forget(claim)) await this.engine.call('releaseStep', { step_id, chain_id, lost }).catch(() => {});
   }
 }

@@ -22,6 +22,7 @@ const addressSchema = z.object({
 export interface Endpoint {
   url: string;
   token: string;
+  pid: number;
   /** Set if the node runs inside an `mcp` process: the flags that it was given. */
   mcp?: McpFlags;
 }
@@ -63,12 +64,19 @@ export function withdraw(home: string): Promise<void> {
   return rm(join(home, ADDRESS_FILE), { force: true });
 }
 
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
 export async function findEndpoint(home: string): Promise<Endpoint | undefined> {
   try {
     const { url, pid, mcp } = addressSchema.parse(JSON.parse(await readFile(join(home, ADDRESS_FILE), 'utf8')));
     // A killed daemon leaves its file behind, and whoever has its port now must not be sent the token.
-    process.kill(pid, 0);
-    return { url, mcp, token: await readToken(home) };
+    return isAlive(pid) ? { url, pid, mcp, token: await readToken(home) } : undefined;
   } catch {
     return undefined;
   }

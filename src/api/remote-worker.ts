@@ -1,71 +1,92 @@
-/** The client's half of a remote `work()`: it runs the handler on each step that the daemon sends. */
+/** The client's half of a remote `work()`: it runs the handler on each step that the daemon sends, across its restarts. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, SocietyError } from '../errors.js';
 import type { WorkContext, Worker, WorkHandler, WorkOptions } from '../operations/engine.js';
 import type { HeldStep } from '../operations/shapes.js';
+import type { Connection } from './connection.js';
+import { RETRY_MS } from './repeat-wait.js';
 import type { Transport } from './transport.js';
-import { fromWireError, type WorkMessage } from './wire.js';
+import { fromWireError, type RunMessage, type WorkerMessage } from './wire.js';
 
 export class RemoteWorker implements Worker {
-  /** Resolves once the daemon counts this worker, or never will. */
+  /** Resolves once the daemon counts this worker, or the first try has failed. */
   readonly started: Promise<void>;
-  readonly #transport: Transport;
-  readonly #handler: WorkHandler;
-  readonly #running = new Map<string, AbortController>();
-  readonly #ended: Promise<void>;
-  #id: string | undefined;
+  /** Resolves once it has stopped and every handler has returned. */
+  readonly drained: Promise<unknown>;
+  readonly #runs = new Map<string, { attempt: AbortController; ended: Promise<void> }>();
+  readonly #stopped: Promise<void>;
   #isStopping = false;
+  #wake = (): void => {};
 
-  constructor(transport: Transport, handler: WorkHandler, options: WorkOptions) {
-    this.#transport = transport;
-    this.#handler = handler;
+  constructor(
+    private readonly connection: Connection,
+    private readonly handler: WorkHandler,
+    private readonly options: WorkOptions,
+  ) {
     let onStarted = (): void => {};
     this.started = new Promise((resolve) => {
       onStarted = resolve;
     });
-    this.#ended = transport
-      .stream<WorkMessage>('workers', options, (message) => {
-        this.#hear(message);
-        onStarted();
-      })
-      .then(({ ended }) => ended)
-      // `work()` has no way to reject. The next call on the client says that the daemon has gone.
-      .catch(() => {})
-      .then(() => {
-        onStarted();
-        const reason = new SocietyError('aborted', 'The worker has stopped, or has lost its daemon.');
-        for (const run of this.#running.values()) run.abort(reason);
-      });
+    this.#stopped = this.#serveUntilStopped(onStarted).finally(connection.observe(() => {}));
+    this.drained = this.#stopped.then(() => Promise.all([...this.#runs.values()].map(({ ended }) => ended)));
   }
 
-  async stop(): Promise<void> {
+  stop(): Promise<void> {
     this.#isStopping = true;
-    await this.started;
-    // This fails only if the daemon has gone, which ends the stream too.
-    if (this.#id) await this.#transport.post(`workers/${this.#id}/stop`, {}).catch(() => {});
-    await this.#ended;
+    this.#wake();
+    return this.#stopped;
   }
 
-  #hear(message: WorkMessage): void {
-    if (message.type === 'worker') this.#id = message.worker;
-    else if (message.type === 'abort') this.#running.get(message.run)?.abort(fromWireError(message.reason));
-    else if (!this.#isStopping) void this.#run(message.run, message.step);
+  async #serveUntilStopped(onStarted: () => void): Promise<void> {
+    let lastFault: string | undefined;
+    while (!this.#isStopping) {
+      await this.#serve(onStarted).catch((error: unknown) => {
+        // `work()` has no way to reject. The connection has already told of a daemon that is out of reach.
+        const isKnown = this.connection.fault || (error instanceof SocietyError && error.code === 'no_daemon');
+        if (!isKnown && messageOf(error) !== lastFault)
+          this.connection.log(`A worker cannot start: ${messageOf(error)}`);
+        lastFault = messageOf(error);
+      });
+      onStarted();
+      const reason = new SocietyError('aborted', 'The worker has stopped, or has lost its daemon.');
+      for (const { attempt } of this.#runs.values()) attempt.abort(reason);
+      if (!this.#isStopping) await sleep(RETRY_MS);
+    }
   }
 
-  async #run(run: string, step: HeldStep): Promise<void> {
+  async #serve(onStarted: () => void): Promise<void> {
+    const transport = await this.connection.reach();
+    const stream = await transport.stream<WorkerMessage, RunMessage>('workers', this.options, (message) => {
+      if (message.type === 'abort') this.#runs.get(message.run)?.attempt.abort(fromWireError(message.reason));
+      else if (!this.#isStopping) this.#start(transport, message.run, message.step);
+    });
+    onStarted();
+    await new Promise<void>((resolve) => {
+      this.#wake = resolve;
+      if (this.#isStopping) resolve();
+      void stream.ended.then(resolve);
+    });
+    // Hanging up with no word would count as a crash. This fails only if the daemon is out of reach.
+    if (this.#isStopping) await transport.post(`workers/${stream.first.worker}/stop`, {}).catch(() => {});
+    stream.close();
+  }
+
+  #start(transport: Transport, run: string, step: HeldStep): void {
     const attempt = new AbortController();
-    const { signal } = attempt;
-    const requestApproval: WorkContext['requestApproval'] = (action, details) =>
-      this.#transport.post(`runs/${run}/requestApproval`, { action, details }, signal);
+    const ended = this.#run(transport, run, step, attempt.signal).finally(() => this.#runs.delete(run));
+    this.#runs.set(run, { attempt, ended });
+  }
 
-    this.#running.set(run, attempt);
+  /** Its requests outlast a suspended daemon, which would otherwise wake to a run that nobody will end. */
+  async #run(transport: Transport, run: string, step: HeldStep, signal: AbortSignal): Promise<void> {
+    const requestApproval: WorkContext['requestApproval'] = (action, details) =>
+      transport.postPatiently(`runs/${run}/requestApproval`, { action, details }, signal);
     try {
-      const outcome = await this.#handler(step, { signal, requestApproval });
-      await this.#transport.post(`runs/${run}/end`, { outcome });
+      const outcome = await this.handler(step, { signal, requestApproval });
+      await transport.postPatiently(`runs/${run}/end`, { outcome });
     } catch (error) {
       // The handler threw, or its outcome could not be sent. If this fails too, the run is over in the daemon.
-      await this.#transport.post(`runs/${run}/end`, { error: messageOf(error) }).catch(() => {});
-    } finally {
-      this.#running.delete(run);
+      await transport.postPatiently(`runs/${run}/end`, { error: messageOf(error) }).catch(() => {});
     }
   }
 }

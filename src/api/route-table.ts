@@ -6,6 +6,7 @@ import { epochMs, id } from '../operations/fields.js';
 import { operation } from '../operations/operation.js';
 import * as shapes from '../operations/shapes.js';
 import { OPERATIONS } from '../operations/table.js';
+import { sessionOptionsSchema } from './sessions.js';
 import { endingSchema, requestSchema } from './worker-host.js';
 
 export const errorSchema = z.object({ code: z.enum(ERROR_CODES), message: z.string() });
@@ -69,14 +70,21 @@ export const ROUTES: Route[] = [
   {
     path: 'sessions',
     name: 'openSession',
-    description: 'A session, which lasts until this response is closed. The steps taken in it are then released.',
+    description: 'A session. If this response is closed before the session is ended, each of its steps loses a lease.',
+    input: sessionOptionsSchema,
     output: message('session', { session: z.string() }),
     streams: true,
   },
   {
+    path: 'sessions/{id}/end',
+    name: 'endSession',
+    description: 'End a session. It answers once its steps are released, which costs them nothing.',
+    output: z.object({}),
+  },
+  {
     path: 'workers',
     name: 'startWorker',
-    description: 'Steps as they are granted, each as a run to end. Hanging up releases them.',
+    description: 'Steps as they are granted, each as a run to end. Hanging up without a stop loses their leases.',
     input: workOptionsSchema,
     output: z.union([
       message('worker', { worker: z.string() }),

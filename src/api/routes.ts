@@ -32,7 +32,7 @@ export function createRoutes(
   { token, tally, closing }: RouteOptions,
 ): Hono<ApiEnv> {
   const app = new Hono<ApiEnv>();
-  const sessions = new Sessions(engine);
+  const sessions = new Sessions(engine, closing);
 
   app.use(refuseOtherSites);
   // Ahead of the token, and so it tells nothing but this. A node that has closed or failed refuses every call.
@@ -63,9 +63,13 @@ export function createRoutes(
     return exchange.json({ markdown, bibtex });
   });
 
-  app.post('/v1/sessions', (exchange) => {
-    sessions.open(exchange);
+  app.post('/v1/sessions', async (exchange) => {
+    await sessions.open(exchange);
     return RESPONSE_ALREADY_SENT;
+  });
+  app.post('/v1/sessions/:id/end', async (exchange) => {
+    await sessions.end(exchange.req.param('id'));
+    return exchange.json({});
   });
 
   app.get('/metrics', async () => (await import('./metrics.js')).metricsOf(engine, tally));

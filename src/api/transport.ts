@@ -1,9 +1,10 @@
-/** Requests to a daemon. On `node:http`, because `fetch` gives up on an answer that takes over five minutes. */
+/** Requests to one run of a daemon. On `node:http`, because `fetch` gives up on an answer that takes over five minutes. */
 import { Agent, type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { createParser } from 'eventsource-parser';
 import { messageOf, SocietyError } from '../errors.js';
-import type { Endpoint } from './home-files.js';
+import { type Endpoint, isAlive } from './home-files.js';
+import { Watchdog, type Watcher } from './watchdog.js';
 import {
   bodyTooLarge,
   fromWireError,
@@ -13,11 +14,16 @@ import {
   type WireError,
 } from './wire.js';
 
-export interface OpenStream {
+const OUTCOME_UNKNOWN = 'The call got no answer. If it changes something, check whether it did before you repeat it.';
+
+export interface OpenStream<Message> {
+  /** Every stream starts with a greeting. */
+  readonly first: Message;
   /** Resolves when the stream is over, for whatever reason. */
   readonly ended: Promise<void>;
   /** Whether the stream keeps this process running. */
   keepAlive(shouldKeep: boolean): void;
+  close(): void;
 }
 
 function encode(input: unknown): Buffer {
@@ -32,87 +38,145 @@ function encode(input: unknown): Buffer {
   return body;
 }
 
+export const clientClosed = (): SocietyError =>
+  new SocietyError('closed', 'This client is closed. Call connect() again.');
+
+export const callAborted = ({ reason }: AbortSignal): SocietyError =>
+  new SocietyError('aborted', 'The call was aborted.', { cause: reason });
+
 export class Transport {
   readonly #agent = new Agent({ keepAlive: true });
-  readonly #endpoint: Endpoint;
-  readonly #unreachable: () => SocietyError;
+  readonly #watchdog: Watchdog;
   #session: string | undefined;
-  #isClosed = false;
+  #closedBy: SocietyError | undefined;
 
-  constructor(endpoint: Endpoint, unreachable: () => SocietyError) {
-    this.#endpoint = endpoint;
-    this.#unreachable = unreachable;
+  constructor(
+    readonly endpoint: Endpoint,
+    private readonly unreachable: () => SocietyError,
+  ) {
+    this.#watchdog = new Watchdog(endpoint.pid, async (signal) => text(await this.#send('health', undefined, signal)));
   }
 
-  /** The answer is taken on trust: it comes from the user's own daemon. */
-  async post<Output>(path: string, input: unknown, signal?: AbortSignal): Promise<Output> {
+  watch(watcher: Watcher): () => void {
+    return this.#watchdog.watch(watcher);
+  }
+
+  /** Rejects if the daemon goes or falls silent. */
+  post<Output>(path: string, input: unknown, signal?: AbortSignal): Promise<Output> {
+    return this.#watched(OUTCOME_UNKNOWN, signal, (ending) => this.postPatiently(path, input, ending));
+  }
+
+  /** Waits out a daemon's silence. The answer is taken on trust: it comes from the user's own daemon. */
+  async postPatiently<Output>(path: string, input: unknown, signal?: AbortSignal): Promise<Output> {
     try {
-      return JSON.parse(await text(await this.#send(path, encode(input), signal)));
+      return JSON.parse(await text(await this.#send(`v1/${path}`, encode(input), signal)));
     } catch (error) {
-      throw this.#explain(error, signal);
+      throw this.#explain(error, signal, OUTCOME_UNKNOWN);
     }
   }
 
-  /** A GET, unless there is an `input`. */
-  async stream<Message>(path: string, input: unknown, hear: (message: Message) => void): Promise<OpenStream> {
-    const response = await this.#send(path, input === undefined ? undefined : encode(input)).catch((error: unknown) => {
-      throw this.#explain(error);
+  /** A GET, unless there is an `input`. `hear` is given every message after the first. */
+  stream<First, Message>(path: string, input: unknown, hear?: (message: Message) => void): Promise<OpenStream<First>> {
+    return this.#watched('', undefined, async (signal) => {
+      const body = input === undefined ? undefined : encode(input);
+      const response = await this.#send(`v1/${path}`, body, signal).catch((error: unknown) => {
+        throw this.#explain(error, signal);
+      });
+      const { socket } = response;
+      const ended = new Promise<void>((resolve) => response.once('close', resolve));
+      const first = await new Promise<First>((resolve, reject) => {
+        let isFirst = true;
+        const parser = createParser({
+          onEvent({ data }) {
+            (isFirst ? resolve : hear)?.(JSON.parse(data));
+            isFirst = false;
+          },
+        });
+        response.setEncoding('utf8').on('data', (chunk: string) => {
+          this.#watchdog.heard();
+          parser.feed(chunk);
+        });
+        void ended.then(() => reject(this.#explain(undefined)));
+      });
+      return {
+        first,
+        ended,
+        keepAlive: (shouldKeep) => void (shouldKeep ? socket.ref() : socket.unref()),
+        close: () => void response.destroy(),
+      };
     });
-    if (response.headers['content-type'] !== 'text/event-stream') {
-      response.destroy();
-      throw this.#unreachable();
-    }
-    const { socket } = response;
-    const parser = createParser({ onEvent: ({ data }) => hear(JSON.parse(data)) });
-    response.setEncoding('utf8').on('data', (chunk: string) => parser.feed(chunk));
-    return {
-      ended: new Promise((resolve) => response.once('close', resolve)),
-      keepAlive: (shouldKeep) => void (shouldKeep ? socket.ref() : socket.unref()),
-    };
   }
 
   /** Steps taken from now on are this client's alone, and are released when it goes. */
-  async openSession(): Promise<OpenStream> {
-    let onOpen = (): void => {};
-    const opened = new Promise<void>((resolve) => {
-      onOpen = resolve;
-    });
-    const stream = await this.stream<SessionMessage>('sessions', {}, ({ session }) => {
-      this.#session = session;
-      onOpen();
-    });
-    await Promise.race([opened, stream.ended]);
-    if (this.#session === undefined) throw this.#unreachable();
+  async openSession(): Promise<OpenStream<SessionMessage>> {
+    const stream = await this.stream<SessionMessage, never>('sessions', {});
+    this.#session = stream.first.session;
     return stream;
   }
 
-  close(): void {
-    this.#isClosed = true;
+  /** Releases the session's steps at no cost, which hanging up does not. */
+  async endSession(): Promise<void> {
+    await this.post(`sessions/${this.#session}/end`, {});
+  }
+
+  /** Requests that are under way reject with `reason`. */
+  close(reason = clientClosed()): void {
+    this.#closedBy ??= reason;
     this.#agent.destroy();
   }
 
+  async #watched<Output>(
+    note: string,
+    signal: AbortSignal | undefined,
+    task: (ending: AbortSignal) => Promise<Output>,
+  ): Promise<Output> {
+    const ending = new AbortController();
+    const abort = (): void => ending.abort(signal?.reason);
+    let silence: SocietyError | undefined;
+    const unwatch = this.watch((error) => {
+      silence ??= error;
+      ending.abort();
+    });
+    if (signal?.aborted) abort();
+    signal?.addEventListener('abort', abort);
+    try {
+      return await task(ending.signal);
+    } catch (error) {
+      throw silence ? new SocietyError(silence.code, `${note} ${silence.message}`.trim()) : error;
+    } finally {
+      unwatch();
+      signal?.removeEventListener('abort', abort);
+    }
+  }
+
   async #send(path: string, body: Buffer | undefined, signal?: AbortSignal): Promise<IncomingMessage> {
-    if (this.#isClosed) throw this.#explain(undefined);
-    const { url, token } = this.#endpoint;
+    const { url, token, pid } = this.endpoint;
+    if (this.#closedBy) throw this.#closedBy;
+    // Whoever has the port of a daemon that has ended must not be sent the token.
+    if (!isAlive(pid)) throw this.unreachable();
     const headers = {
       authorization: `Bearer ${token}`,
       'content-type': 'application/json',
       ...(this.#session && { [SESSION_HEADER]: this.#session }),
     };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      request(`${url}/v1/${path}`, { method: body ? 'POST' : 'GET', agent: this.#agent, headers, signal }, resolve)
-        .on('error', reject)
+      request(`${url}/${path}`, { method: body ? 'POST' : 'GET', agent: this.#agent, headers, signal }, resolve)
+        .on('error', (error: NodeJS.ErrnoException) =>
+          reject(error.code === 'ECONNREFUSED' ? this.unreachable() : error),
+        )
         .end(body);
     });
+    this.#watchdog.heard();
     if (response.statusCode === 200) return response;
     const { error }: { error: WireError } = JSON.parse(await text(response));
     throw fromWireError(error);
   }
 
-  #explain(error: unknown, signal?: AbortSignal): SocietyError {
+  #explain(error: unknown, signal?: AbortSignal, note = ''): SocietyError {
     if (error instanceof SocietyError) return error;
-    if (signal?.aborted) return new SocietyError('aborted', 'The call was aborted.', { cause: signal.reason });
-    if (this.#isClosed) return new SocietyError('closed', 'This client is closed. Call connect() again.');
-    return this.#unreachable();
+    if (signal?.aborted) return callAborted(signal);
+    if (this.#closedBy) return this.#closedBy;
+    const { code, message } = this.unreachable();
+    return new SocietyError(code, `${note} ${message}`.trim(), { cause: error });
   }
 }

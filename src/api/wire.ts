@@ -18,11 +18,10 @@ export type Hello = { type: 'hello'; did: string; addresses: string[] };
 export type EventMessage = Hello | SocietyEvent;
 export type SessionMessage = { type: 'session'; session: string };
 
+export type WorkerMessage = { type: 'worker'; worker: string };
 /** A run is one call of a remote worker's handler. */
-export type WorkMessage =
-  | { type: 'worker'; worker: string }
-  | { type: 'step'; run: string; step: HeldStep }
-  | { type: 'abort'; run: string; reason: WireError };
+export type RunMessage =
+  { type: 'step'; run: string; step: HeldStep } | { type: 'abort'; run: string; reason: WireError };
 
 export function toWireError(thrown: unknown, otherwise: ErrorCode = 'internal'): WireError {
   return { code: thrown instanceof SocietyError ? thrown.code : otherwise, message: withoutInvites(messageOf(thrown)) };

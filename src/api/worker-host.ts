@@ -6,15 +6,19 @@ import { z } from 'zod';
 import { SocietyError } from '../errors.js';
 import {
   type Engine,
+  type EngineWorker,
   type WorkContext,
-  type Worker,
   type WorkHandler,
   type WorkOutcome,
   workOptionsSchema,
 } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
+import { FEWER_INPUTS, isStringTooLong, tooLargeToDeliver } from '../operations/too-large.js';
 import { type ApiEnv, bodyOf, type Exchange, openStream, whenClosed } from './exchange.js';
-import { toWireError, type WorkMessage } from './wire.js';
+import { type RunMessage, toWireError, type WorkerMessage } from './wire.js';
+
+/** How long after a clean stop a handler can still report what it spent. */
+const LATE_END_MS = 60_000;
 
 export const endingSchema = z.strictObject({ outcome: z.unknown().optional(), error: z.string().optional() });
 export const requestSchema = z.strictObject({ action: z.string(), details: z.unknown().optional() });
@@ -29,14 +33,17 @@ interface Run {
 export class WorkerHost {
   readonly routes = new Hono<ApiEnv>();
   readonly #engine: Engine;
-  readonly #workers = new Map<string, Worker>();
+  readonly #workers = new Map<string, EngineWorker>();
   readonly #runs = new Map<string, Run>();
+  #isClosed = false;
 
   constructor(engine: Engine) {
     this.#engine = engine;
 
     this.routes.post('/workers', async (exchange) => {
-      this.#start(exchange, parseInput(workOptionsSchema, await bodyOf(exchange)));
+      const options = parseInput(workOptionsSchema, await bodyOf(exchange));
+      if (this.#isClosed) throw new SocietyError('no_daemon', 'The daemon is stopping.');
+      this.#start(exchange, options);
       return RESPONSE_ALREADY_SENT;
     });
     this.routes.post('/workers/:id/stop', async (exchange) => {
@@ -59,6 +66,7 @@ export class WorkerHost {
   }
 
   async stopAll(): Promise<void> {
+    this.#isClosed = true;
     await Promise.allSettled([...this.#workers.values()].map((worker) => worker.stop()));
   }
 
@@ -70,7 +78,7 @@ export class WorkerHost {
 
   #start(exchange: Exchange, options: z.output<typeof workOptionsSchema>): void {
     const id = randomUUID();
-    const stream = openStream<WorkMessage>(exchange);
+    const stream = openStream<WorkerMessage | RunMessage>(exchange);
     stream.send({ type: 'worker', worker: id });
 
     const handler: WorkHandler = (step, context) =>
@@ -78,14 +86,18 @@ export class WorkerHost {
         const run = randomUUID();
         const { signal } = context;
         signal.throwIfAborted();
-        stream.send({ type: 'step', run, step });
+        try {
+          stream.send({ type: 'step', run, step });
+        } catch (error) {
+          throw isStringTooLong(error) ? tooLargeToDeliver(`"${step.step_id}" with its inputs`, FEWER_INPUTS) : error;
+        }
         this.#runs.set(run, { worker: id, context, resolve, reject });
         signal.addEventListener('abort', () => {
           if (this.#runs.has(run)) stream.send({ type: 'abort', run, reason: toWireError(signal.reason, 'aborted') });
         });
       });
 
-    let worker: Worker;
+    let worker: EngineWorker;
     try {
       worker = this.#engine.work(handler, options);
     } catch {
@@ -94,31 +106,26 @@ export class WorkerHost {
       return;
     }
 
-    const stop = async (): Promise<void> => {
-      // In this order, so that the attempts are released before their handlers end, and none counts as a failure.
-      const stopped = worker.stop();
-      this.#abandonRunsOf(id);
-      await stopped.finally(() => {
+    const stop = async (cause?: 'lost'): Promise<void> => {
+      // The attempts are over before their handlers are ended, so that none counts as a failure.
+      await worker.stop(cause).finally(() => {
         this.#workers.delete(id);
         stream.end();
+        setTimeout(() => this.#abandonRunsOf(id), cause ? 0 : LATE_END_MS).unref();
       });
     };
     let stopping: Promise<void> | undefined;
-    const hosted = { stop: () => (stopping ??= stop()) };
+    const hosted: EngineWorker = { stop: (cause) => (stopping ??= stop(cause)) };
     this.#workers.set(id, hosted);
-    // With the client gone there is nobody to tell of a failed release, and the lease will run out.
-    whenClosed(exchange, () => void hosted.stop().catch(() => {}));
+    // A client that hangs up without stopping has crashed. Nobody is left to tell of a failed release.
+    whenClosed(exchange, () => void hosted.stop('lost').catch(() => {}));
   }
 
   #abandonRunsOf(worker: string): void {
     for (const [id, run] of this.#runs) {
       if (run.worker !== worker) continue;
-      const abandon = (): void => {
-        this.#runs.delete(id);
-        run.reject(new SocietyError('aborted', 'The remote worker has stopped.'));
-      };
-      if (run.context.signal.aborted) abandon();
-      else run.context.signal.addEventListener('abort', abandon);
+      this.#runs.delete(id);
+      run.reject(new SocietyError('aborted', 'The remote worker has stopped.'));
     }
   }
 }

@@ -2,6 +2,7 @@ import { connect } from '../api/connect.js';
 import { resolveHome } from '../api/home-files.js';
 import { SocietyError } from '../errors.js';
 import type { SocietyClient } from '../operations/client.js';
+import { tell } from './terminal/streams.js';
 import { harmless, jsonOf } from './terminal/text.js';
 
 interface GlobalFlags {
@@ -53,7 +54,7 @@ export class Invocation {
   }
 
   async withDaemon(task: (client: SocietyClient) => Promise<void>): Promise<void> {
-    const client = await connect({ home: this.home });
+    const client = await connect({ home: this.home, log: tell });
     try {
       await task(client);
     } finally {

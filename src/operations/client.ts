@@ -38,7 +38,10 @@ export interface SocietyClient extends Methods {
   work(handler: WorkHandler, options?: WorkOptions): Worker;
   /** Returns a function that removes the listener. */
   on<Type extends SocietyEvent['type']>(type: Type, listener: (event: EventOf<Type>) => void): () => void;
-  /** Every event from this call on. It ends when `signal` aborts or the client closes. */
+  /**
+   * Every event from this call on. It ends when `signal` aborts or the client closes. Through `connect()`, a `connection`
+   * event marks a gap, and it throws if the daemon stays away.
+   */
   events(options?: CallOptions): AsyncIterableIterator<SocietyEvent>;
   /** Releases held steps, and leaves no handle open. */
   close(): Promise<void>;
@@ -65,7 +68,14 @@ function eventsOf(engine: Engine, signal: AbortSignal | undefined): AsyncIterabl
   // Subscribed here and not in the generator, which would miss whatever happens before its first `next`.
   const emitter = new EventEmitter();
   const queue = on(emitter, 'event', { close: ['end'] });
-  const unsubscribe = engine.subscribe((event) => emitter.emit('event', event), end);
+  let failure: Error | undefined;
+  const unsubscribe = engine.subscribe(
+    (event) => emitter.emit('event', event),
+    (error) => {
+      failure = error;
+      end();
+    },
+  );
   function end(): void {
     unsubscribe();
     signal?.removeEventListener('abort', end);
@@ -77,6 +87,7 @@ function eventsOf(engine: Engine, signal: AbortSignal | undefined): AsyncIterabl
   return (async function* () {
     try {
       for await (const [event] of queue) yield event;
+      if (failure) throw failure;
     } finally {
       end();
     }
@@ -88,7 +99,9 @@ export function createClient(engine: Engine): SocietyClient {
   const methods = names.map((name) => [name, (...values: unknown[]) => invoke(engine, name, values)]);
   return {
     ...(Object.fromEntries(methods) as Methods),
-    did: engine.did,
+    get did() {
+      return engine.did;
+    },
     get addresses() {
       return engine.addresses;
     },

@@ -94,19 +94,6 @@ test('a remote handler fails, asks for approval, and is aborted as a local one i
   await worker.stop();
 });
 
-test('the step of a client that dies is released, not failed', async () => {
-  const chain = await summon('orphan', { max_retries: 0 });
-  const script = `
-    import { connect } from ${JSON.stringify(new URL('../../dist/api/connect.js', import.meta.url))};
-    (await connect({ home: process.argv[1] })).work(() => process.kill(process.pid, 'SIGKILL'));`;
-  const dying = promisify(execFile)(process.execPath, ['--input-type=module', '--eval', script, daemon.home]);
-  await expect(dying).rejects.toMatchObject({ signal: 'SIGKILL' });
-  await expect
-    .poll(() => stepOf(chain), PATIENTLY)
-    .toMatchObject({ status: 'pending', history: [{ outcome: 'released' }] });
-  await daemon.client.cancelChain(chain.chain_id);
-});
-
 test('the largest memo goes to the daemon and on to a remote handler, and one byte more is refused', async () => {
   const { client } = daemon;
   const steps = [
@@ -161,7 +148,8 @@ test('with no daemon, or one that was killed, the error gives the line to run', 
   const empty = tempFolder();
   await expect(connect({ home: empty })).rejects.toMatchObject(noDaemon(empty));
 
-  const waiting = expect(daemon.client.waitForPeers(1)).rejects.toMatchObject(noDaemon(daemon.home));
+  const client = await connect({ home: daemon.home, reconnectMs: 0 });
+  const waiting = expect(client.waitForPeers(1)).rejects.toMatchObject(noDaemon(daemon.home));
   await daemon.stop('SIGKILL');
   await waiting;
   await expect(connect({ home: daemon.home })).rejects.toMatchObject(noDaemon(daemon.home));

@@ -53,7 +53,7 @@ export async function stream<Message>(
   onMessage: (message: Message) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  const { body } = await request(path, path === 'events' ? undefined : {}, { signal });
+  const { body } = await request(path, path === 'events' ? undefined : { interactive: true }, { signal });
   const parser = createParser({ onEvent: ({ data }) => onMessage(JSON.parse(data)) });
   await body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: (text) => parser.feed(text) }));
 }

@@ -1,4 +1,4 @@
-import { noDaemon } from '../connect.js';
+import { noDaemon } from '../connection.js';
 import { findEndpoint } from '../home-files.js';
 import { issuePass, LINK_PASS_MS } from './passes.js';
 

@@ -7,6 +7,7 @@ import type { OperationName } from '../../operations/table.js';
 import { connect } from '../connect.js';
 import { type Endpoint, findEndpoint } from '../home-files.js';
 import type { NodeFlags } from '../node-flags.js';
+import { callDaemon, DEFAULT_RECONNECT_MS } from '../repeat-wait.js';
 import { Transport } from '../transport.js';
 import { requireFlagsHold } from './flags.js';
 import type { OwnNode } from './own-node.js';
@@ -14,6 +15,8 @@ import type { OwnNode } from './own-node.js';
 /** A home is locked with no API to reach while its node starts or stops. */
 const LOCK_PATIENCE_MS = 15_000;
 const LOCK_RETRY_MS = 100;
+/** A daemon that has just stopped may be restarting, and could not if this process took its home. */
+const RESTART_GRACE_MS = 10_000;
 
 /** The operations that fall back on the default room when given none. */
 const IN_DEFAULT_ROOM: OperationName[] = ['summon', 'createMission', 'addCard', 'getInvite'];
@@ -30,6 +33,7 @@ export class Attachment {
   #line: Promise<Line> | undefined;
   #ownNode: OwnNode | undefined;
   #isClosed = false;
+  #leavesHomeUntil = 0;
 
   constructor(
     private readonly home: string,
@@ -43,12 +47,12 @@ export class Attachment {
   }
 
   async call(name: OperationName, input: Record<string, unknown>, signal: AbortSignal): Promise<unknown> {
-    const { transport, defaultRoom } = await this.#currentLine();
-    const output = await transport.post(
-      name,
-      IN_DEFAULT_ROOM.includes(name) ? { room: defaultRoom, ...input } : input,
+    const { defaultRoom } = await this.#currentLine();
+    const output = await callDaemon(name, IN_DEFAULT_ROOM.includes(name) ? { room: defaultRoom, ...input } : input, {
+      reach: async () => (await this.#currentLine()).transport,
+      reconnectMs: DEFAULT_RECONNECT_MS,
       signal,
-    );
+    });
     if (name !== 'getStatus' || defaultRoom === undefined) return output;
     const status = output as NodeStatus;
     return { ...status, rooms: status.rooms.map((room) => ({ ...room, default: room.room_id === defaultRoom })) };
@@ -63,7 +67,9 @@ export class Attachment {
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    (await this.#line?.catch(() => undefined))?.transport.close();
+    const line = await this.#line?.catch(() => undefined);
+    await line?.transport.endSession().catch(() => 'the node is out of reach');
+    line?.transport.close();
     await this.#ownNode?.close();
   }
 
@@ -76,11 +82,15 @@ export class Attachment {
   }
 
   async #attachOrStart(): Promise<Line> {
-    const deadline = performance.now() + LOCK_PATIENCE_MS;
+    const deadline = Math.max(performance.now(), this.#leavesHomeUntil) + LOCK_PATIENCE_MS;
     while (!this.#isClosed) {
       const endpoint = await findEndpoint(this.home);
       const line = endpoint && (await this.#attach(endpoint));
       if (line) return line;
+      if (performance.now() < this.#leavesHomeUntil) {
+        await sleep(LOCK_RETRY_MS);
+        continue;
+      }
       try {
         await this.#ownNode?.close();
         this.#ownNode = undefined;
@@ -127,6 +137,7 @@ export class Attachment {
   #lost({ mcp }: Endpoint): void {
     if (this.#isClosed) return;
     this.#line = undefined;
-    if (mcp && !this.#ownNode) this.open().catch((error: unknown) => this.log(`warning: ${messageOf(error)}`));
+    if (!mcp) this.#leavesHomeUntil = performance.now() + RESTART_GRACE_MS;
+    else if (!this.#ownNode) this.open().catch((error: unknown) => this.log(`warning: ${messageOf(error)}`));
   }
 }

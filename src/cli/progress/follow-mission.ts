@@ -4,7 +4,8 @@ import type { MissionInfo } from '../../operations/missions.js';
 import { shortId } from '../ids.js';
 import { tell } from '../terminal/streams.js';
 import { withLocalTimes } from '../terminal/text.js';
-import { type FollowOptions, followChain } from './follow.js';
+import { type FollowOptions, showProgress } from './follow.js';
+import { acrossRestarts } from './restarts.js';
 
 /** Whether a leader is in reach comes with no event of the mission's. */
 const LOOK_MS = 5_000;
@@ -25,12 +26,12 @@ export async function followMission(
   try {
     for (;;) {
       changed = new AbortController();
-      const mission = await client.getMission(id, { signal });
+      const mission = await acrossRestarts(() => client.getMission(id, { signal }), signal);
       const next = mission.cycles[followed];
       if (next) {
         followed++;
         tell(`Cycle ${next.cycle} started: ${shortId(next.chain_id)}`);
-        const { status, reason } = await followChain(client, next.chain_id, { signal, inspect });
+        const { status, reason } = await showProgress(client, next.chain_id, { signal, inspect });
         tell(`Cycle ${next.cycle} ${status}${reason ? `: ${reason}` : '.'}`);
         continue;
       }

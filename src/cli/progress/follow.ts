@@ -2,9 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Chain } from '../../operations/shapes.js';
+import { readChain, WITHOUT_LARGE_MEMOS } from '../large-chain.js';
 import { askToApprove, canAsk } from '../terminal/approval-view.js';
+import { finalSteps } from '../terminal/results-view.js';
 import { agentNames } from '../terminal/status.js';
 import { ProgressDisplay, type StepChange } from './display.js';
+import { acrossRestarts } from './restarts.js';
 
 const MIN_LOOK_MS = 1_000;
 /** Reading a large chain costs its node time, and so it gets at most one part in this many. */
@@ -21,8 +24,18 @@ export interface FollowOptions {
   inspect?(chain: Chain): void;
 }
 
-/** Shows a chain's progress and asks for its approvals, and resolves to the chain once it has ended. */
+/** Follows a chain to its end, and resolves to it with its final results whole. */
 export async function followChain(client: SocietyClient, chainId: string, options: FollowOptions = {}): Promise<Chain> {
+  await showProgress(client, chainId, options);
+  return acrossRestarts(() => readChain(client, chainId, finalSteps), options.signal);
+}
+
+/** Shows a chain's progress and asks for its approvals. Resolves to the ended chain, without its large memos. */
+export async function showProgress(
+  client: SocietyClient,
+  chainId: string,
+  options: FollowOptions = {},
+): Promise<Chain> {
   const { signal: outer, approvesAll, inspect } = options;
   const done = new AbortController();
   const signal = outer ? AbortSignal.any([outer, done.signal]) : done.signal;
@@ -30,16 +43,25 @@ export async function followChain(client: SocietyClient, chainId: string, option
   const early: StepChange[] = [];
   let hear = (change: StepChange): void => void early.push(change);
   const stopHearing = client.on('step', (event) => event.chain_id === chainId && hear(event));
+  // Steps may have moved while the daemon was out of reach.
+  const stopCatchingUp = client.on('connection', async ({ status }) => {
+    if (status !== 'restored') return;
+    const chain = await client.getChain(chainId, { maxMemoBytes: 0, signal }).catch(() => undefined);
+    chain?.steps.forEach(hear);
+  });
   let display: ProgressDisplay | undefined;
   try {
-    const [first, nameOf] = await Promise.all([client.getChain(chainId), agentNames(client)]);
+    const [first, nameOf] = await acrossRestarts(
+      () => Promise.all([client.getChain(chainId, { ...WITHOUT_LARGE_MEMOS, signal }), agentNames(client)]),
+      signal,
+    );
     const shown = new ProgressDisplay(first, nameOf);
     display = shown;
     hear = (change) => shown.update(change);
     early.forEach(hear);
 
     const chain = await Promise.race([
-      client.waitForChain(chainId, { signal }),
+      client.waitForChain(chainId, { ...WITHOUT_LARGE_MEMOS, signal }),
       watchWaits(client, chainId, shown, signal, inspect),
       ...(approvesAll || canAsk() ? [answerApprovals(client, chainId, shown, signal, approvesAll)] : []),
     ]);
@@ -50,6 +72,7 @@ export async function followChain(client: SocietyClient, chainId: string, option
   } finally {
     done.abort();
     stopHearing();
+    stopCatchingUp();
     display?.close();
   }
 }
@@ -67,7 +90,7 @@ async function watchWaits(
     await sleep(MIN_LOOK_MS, undefined, { signal });
     const before = performance.now();
     if (before - lookedAt < lookMs * (display.changes > changes ? REST_PER_LOOK_WHILE_MOVING : REST_PER_LOOK)) continue;
-    const chain = await client.getChain(chainId, { signal });
+    const chain = await acrossRestarts(() => client.getChain(chainId, { ...WITHOUT_LARGE_MEMOS, signal }), signal);
     lookedAt = performance.now();
     lookMs = lookedAt - before;
     inspect?.(chain);
@@ -84,25 +107,26 @@ async function answerApprovals(
 ): Promise<never> {
   const answered = new Set<string>();
   async function answerOpenOnes(): Promise<void> {
-    for (const approval of await client.listApprovals({ signal })) {
+    for (const approval of await client.listApprovals({ ...(approvesAll && { maxMemoBytes: 0 }), signal })) {
       const { id, chain_id, approvers } = approval;
       if (chain_id !== chainId || !approvers.includes(client.did) || answered.has(id)) continue;
-      answered.add(id);
       const isApproved = approvesAll || (await display.paused(() => askToApprove(approval, signal)));
       await (isApproved ? client.approve(id) : client.deny(id, 'Denied at the terminal.')).catch((error: unknown) => {
         // It was withdrawn, or answered elsewhere, while the question was up.
         if (!(error instanceof SocietyError && ['not_found', 'invalid_state'].includes(error.code))) throw error;
       });
+      answered.add(id);
     }
   }
 
   const events = client.events({ signal });
-  await answerOpenOnes();
+  await acrossRestarts(answerOpenOnes, signal);
   for await (const event of events) {
+    if (event.type === 'connection' && event.status === 'restored') await acrossRestarts(answerOpenOnes, signal);
     if (event.type !== 'approval' || event.chain_id !== chainId) continue;
-    if (event.status === 'open') await answerOpenOnes();
+    if (event.status === 'open') await acrossRestarts(answerOpenOnes, signal);
     else answered.delete(event.id);
   }
-  // The events end when following does or the daemon has gone, and the wait for the chain reports either.
+  // The events end when following does or the client is closed, and the wait for the chain reports either.
   return new Promise(() => {});
 }

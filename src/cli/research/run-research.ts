@@ -10,6 +10,7 @@ import { LocalMesh } from '../mesh/local-mesh.js';
 import type { MissionSpec } from '../mission/spec.js';
 import { followMission } from '../progress/follow-mission.js';
 import { tellWarnings } from '../progress/report.js';
+import { Supervisor } from '../run/supervisor.js';
 import { tell } from '../terminal/streams.js';
 import { harmless } from '../terminal/text.js';
 import { planResearch, type ResearchFlags } from './research-plan.js';
@@ -61,22 +62,23 @@ export async function runResearch(
   tell(`Starting three daemons to research "${spec.goal}" in ${places.join(', ')}`);
 
   const homes = await mkdtemp(join(tmpdir(), 'society-'));
-  let mesh: LocalMesh | undefined;
+  let supervisor: Supervisor | undefined;
   try {
-    mesh = await LocalMesh.start(homes, [
+    const mesh = await LocalMesh.start(homes, [
       { name: LEADER, args },
       { name: 'ben', args },
       { name: 'cyd', args },
     ]);
-    const { report, hasFailed } = await runMission(mesh, spec, AbortSignal.any([interrupted, mesh.crashed]));
+    supervisor = new Supervisor(mesh, LEADER);
+    const { report, hasFailed } = await runMission(mesh, spec, AbortSignal.any([interrupted, supervisor.crashed]));
     const isSaved = flags.bibtex === undefined || (await saveReferences(flags.bibtex, report));
     show({ report, hasFailed: hasFailed || !isSaved });
     if (flags.dashboard) await stayForDashboard(mesh, mesh.agent(LEADER), interrupted);
   } catch (error) {
     // Either says more than the broken call that it caused.
-    throw interrupted.reason ?? mesh?.crashed.reason ?? error;
+    throw interrupted.reason ?? supervisor?.crashed.reason ?? error;
   } finally {
-    await mesh?.close();
+    await supervisor?.close();
     await rm(homes, { recursive: true, force: true, maxRetries: 5 });
   }
 }

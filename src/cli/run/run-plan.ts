@@ -20,6 +20,7 @@ import { canAsk } from '../terminal/approval-view.js';
 import { tell } from '../terminal/streams.js';
 import { lastRunFolder, newRunFolder } from './run-folder.js';
 import { standstillCheck } from './standstill.js';
+import { Supervisor } from './supervisor.js';
 
 const LEADER = 'agent-1';
 const RESUME_HINT = 'Finished steps are kept: add --resume to carry on.';
@@ -83,23 +84,25 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
   tell(`Starting ${counted(agents.length, 'agent')} in ${folder}`);
 
   let mesh: LocalMesh | undefined;
+  let supervisor: Supervisor | undefined;
   let chainId: string | undefined;
   let chain: Chain;
   try {
     mesh = await LocalMesh.start(folder, agents);
+    supervisor = new Supervisor(mesh, LEADER);
     interrupted.throwIfAborted();
     await offerDashboard(mesh.agent(LEADER));
     const leader = mesh.agent(LEADER).client;
     chainId = (resume ? await resumeChain(leader) : undefined) ?? (await summonChain(leader, plan, interrupted));
     chain = await followChain(leader, chainId, {
-      signal: AbortSignal.any([interrupted, mesh.crashed]),
+      signal: AbortSignal.any([interrupted, supervisor.crashed]),
       approvesAll: yes,
-      inspect: standstillCheck(yes || dashboard || canAsk()),
+      inspect: standstillCheck(yes || dashboard || canAsk(), supervisor),
     });
   } catch (thrown) {
-    await mesh?.close();
+    await supervisor?.close();
     // A daemon's exit says more than the broken connection that came just before it.
-    const { code, message } = toWireError(mesh?.crashed.aborted ? mesh.crashed.reason : thrown);
+    const { code, message } = toWireError(supervisor?.crashed.reason ?? thrown);
     // An empty run must not hide an earlier one from --resume.
     if (!chainId && !resume) await rm(folder, { recursive: true, force: true });
     throw new SocietyError(code, chainId ? `${message} ${RESUME_HINT}` : message);
@@ -109,6 +112,6 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
     if (chain.status === 'failed') tell(RESUME_HINT);
     if (dashboard) await stayForDashboard(mesh, mesh.agent(LEADER), interrupted);
   } finally {
-    await mesh.close();
+    await supervisor.close();
   }
 }

@@ -1,6 +1,7 @@
 import { SocietyError } from '../../errors.js';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { hasEnded, isHeld } from '../../rules/chain/records.js';
+import type { Supervisor } from './supervisor.js';
 
 /** Seen this many times running, a standstill is not just news that has yet to arrive. */
 const LOOKS_TO_BE_SURE = 2;
@@ -10,7 +11,7 @@ function isAboutToMove({ status, waiting }: Step): boolean {
   return ['backoff', 'no_free_agent', 'leader_offline'].includes(waiting.reason);
 }
 
-function errorOf({ step_id, kind, action, requirements, waiting }: Step): SocietyError | undefined {
+function errorOf({ step_id, kind, action, requirements, waiting }: Step, lost: string[]): SocietyError | undefined {
   const stopped = `Step "${step_id}" cannot go on`;
   switch (waiting?.reason) {
     case 'approval':
@@ -21,6 +22,8 @@ function errorOf({ step_id, kind, action, requirements, waiting }: Step): Societ
     case 'escalated':
       return new SocietyError('invalid_state', `${stopped}. ${waiting.detail}`);
     case 'no_eligible_agent': {
+      if (lost.length > 0)
+        return new SocietyError('unavailable', `${stopped} without ${lost.join(', ')}. ${waiting.detail}`);
       const isForReviewers = kind === 'review' && requirements?.min_reputation === undefined;
       const remedy = isForReviewers
         ? 'Raise --agents, or set allow_self_review in the plan.'
@@ -33,14 +36,16 @@ function errorOf({ step_id, kind, action, requirements, waiting }: Step): Societ
 }
 
 /** Nobody else can join a run's mesh, so a chain that waits for somebody would wait for ever. Throws when it does. */
-export function standstillCheck(canApprove: boolean): (chain: Chain) => void {
+export function standstillCheck(canApprove: boolean, supervisor: Supervisor): (chain: Chain) => void {
   let looks = 0;
   return ({ status, steps }) => {
     const isMoving =
       hasEnded(status) ||
+      supervisor.isRestarting ||
       steps.some((step) => isAboutToMove(step) || (canApprove && step.waiting?.reason === 'approval'));
     looks = isMoving ? 0 : looks + 1;
-    const error = looks >= LOOKS_TO_BE_SURE ? steps.map(errorOf).find(Boolean) : undefined;
+    const error =
+      looks >= LOOKS_TO_BE_SURE ? steps.map((step) => errorOf(step, supervisor.lost)).find(Boolean) : undefined;
     if (error) throw error;
   };
 }
