@@ -26,6 +26,7 @@ const SWARM: Swarm = {
   exclusionOf: () => undefined,
   roleOf: () => undefined,
   isLate: () => false,
+  failingOf: () => undefined,
 };
 
 class HonestLeader {
@@ -90,7 +91,7 @@ class HonestLeader {
         random.pick<Intent>([
           { type: 'start', ...answering },
           { type: 'ask', ...answering, action: 'send', details: 'To all', occurrence: random.between([1, 2]) },
-          { type: 'release', ...answering, cause: random.pick(['unwanted', 'released', 'restarted'] as const) },
+          { type: 'release', ...answering, cause: random.pick(['unwanted', 'released', 'restarted', 'lost'] as const) },
           { type: 'submit', ...answering, status: 'failed', memo: 'Broke', artifacts: [] },
         ]),
       );

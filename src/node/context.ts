@@ -1,6 +1,7 @@
 import type { Did } from '../identity/did.js';
 import type { Identity } from '../identity/identity.js';
 import type { Reputations } from '../rules/swarm/eligibility.js';
+import type { Failing } from '../rules/swarm/failing.js';
 import type { Store } from '../state/store.js';
 import type { CitationChecker } from './citation-checker.js';
 import type { Events } from './events.js';
@@ -30,7 +31,7 @@ export interface Context {
   readonly localAgents?: LocalAgents;
   /** Aborted when the node begins to close. */
   readonly closing: AbortSignal;
-  readonly reputation: Reputations;
+  readonly reputation: Reputations & { failingOf(agent: Did, boot: string): Failing | undefined };
   readonly cards: Pick<Pool, 'relevantTo'>;
 }
 

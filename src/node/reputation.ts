@@ -3,6 +3,7 @@ import type { Did } from '../identity/did.js';
 import type { Commit } from '../protocol/commit.js';
 import { type AttemptRecord, parseGrantKey } from '../rules/chain/records.js';
 import type { Reputations } from '../rules/swarm/eligibility.js';
+import { type Failing, failingOf, type Streak, streakAfter } from '../rules/swarm/failing.js';
 import {
   EVIDENCE_PER_LEADER,
   type Evidence,
@@ -54,6 +55,7 @@ export class Reputation implements Reputations {
   readonly #cached = new QuickLRU<Did, Standing>({ maxSize: 1024 });
   readonly #corroboration = new Corroboration();
   readonly #unsaved = new Map<Did, Standing>();
+  readonly #streaks = new QuickLRU<Did, Streak | undefined>({ maxSize: 1024 });
 
   constructor(
     store: Store,
@@ -72,6 +74,10 @@ export class Reputation implements Reputations {
     const { score } = tally(capability ? requiring(capability, weighed) : weighed);
     scores.set(capability, { value: score, at: now });
     return score;
+  }
+
+  failingOf(agent: Did, boot: string): Failing | undefined {
+    return failingOf(this.#streaks.get(agent), boot, this.clock.now());
   }
 
   evidenceOf(agent: Did): Weighed[] {
@@ -114,6 +120,8 @@ export class Reputation implements Reputations {
       time: Math.min(ended_at, this.clock.now()),
       hearsay: !isOwn && isSilence(outcome),
     };
+    if (!item.hearsay)
+      this.#streaks.set(agent, streakAfter(this.#streaks.get(agent), attempt.boot, item, this.clock.now()));
     const standing = this.#standingOf(agent);
     const waiting = standing.recent.push(item);
     const isRoutine = outcome === 'accepted' && standing.evidence.length >= EVIDENCE_PER_LEADER;

@@ -20,6 +20,16 @@ const swarmAgentSchema = z.object({
   concurrency: z.number().describe('The worker slots that it offers.'),
   holding: z.number().describe('The steps that it holds in this room, by hand or by worker.'),
   load: z.number().describe('The share of its worker slots in use, from 0 to 1.'),
+  failing: z
+    .object({
+      failures: z.number().describe('How many of its attempts in a row have failed or timed out.'),
+      capabilities: z
+        .array(z.string())
+        .readonly()
+        .describe('What all those steps required. It is backed off only from steps that do too.'),
+      backedOffUntil: epochMs.describe('Until then it gets no step that a healthy agent could take.'),
+    })
+    .optional(),
   cappedUntil: epochMs.optional().describe('It has reached its daily limit of steps, until then by its own clock.'),
 });
 export type SwarmAgent = z.infer<typeof swarmAgentSchema>;
@@ -29,7 +39,12 @@ const swarmStatusSchema = z.object({
   agents: z.array(swarmAgentSchema).describe('This node included, in order of DID.'),
   totals: z.object({
     agents: z.number(),
-    health: z.record(z.enum(HEALTHS), z.number()),
+    health: z.object({
+      healthy: z.number(),
+      failing: z.number().optional().describe('Left out when none is.'),
+      late: z.number(),
+      gone: z.number(),
+    }),
     roles: z.record(roleSchema, z.number()),
     concurrency: z.number(),
     holding: z.number(),

@@ -288,7 +288,7 @@ test('Gated: a holder that was frozen while it asked does not act on the approva
   await when(id, (chain) => stepOf(chain, 't').waiting?.reason === 'approval', b);
   b.freeze();
   c.client.work(publisher('c'));
-  await when(id, (chain) => stepOf(chain, 't').assigned_to === c.did);
+  await when(id, (chain) => stepOf(chain, 't').assigned_to === c.did && stepOf(chain, 't').waiting);
   await run(a.client.approve((await run(a.client.listApprovals()))[0].id));
   await ended(id);
   b.thaw();

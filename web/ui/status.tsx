@@ -21,6 +21,7 @@ const LOOKS: Record<string, [tone: Tone, mark: string]> = {
   completed: ['good', '✓'],
   accepted: ['good', '✓'],
   healthy: ['good', '✓'],
+  failing: ['bad', '!'],
   failed: ['bad', '✕'],
   timed_out: ['bad', '✕'],
   lost: ['bad', '✕'],

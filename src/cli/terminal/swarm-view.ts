@@ -8,7 +8,8 @@ import { oneLine, timestamp } from './text.js';
 
 const EVIDENCE_SHOWN = 15;
 
-function noteOn({ self, health, lastSeenAt, cappedUntil }: SwarmAgent): string {
+function noteOn({ self, health, lastSeenAt, failing, cappedUntil }: SwarmAgent): string {
+  if (health === 'failing') return `its last ${failing?.failures} attempts failed`;
   if (cappedUntil !== undefined) return `at its daily limit until ${timestamp(cappedUntil)}`;
   return self || health === 'healthy' ? '' : `last seen ${timestamp(lastSeenAt)}`;
 }

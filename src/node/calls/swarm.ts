@@ -1,4 +1,4 @@
-import type { SwarmAgent } from '../../operations/swarm.js';
+import type { SwarmAgent, SwarmStatus } from '../../operations/swarm.js';
 import { requiring, tally } from '../../rules/swarm/reputation.js';
 import type { Sighting } from '../room/presence.js';
 import type { Room } from '../room/room.js';
@@ -7,11 +7,13 @@ import type { Calls, Parts } from './calls.js';
 function agentView(node: Parts, room: Room, { beat, health, silentMs }: Sighting): SwarmAgent {
   const { by, name, capabilities } = beat;
   const { slots, free, holding, cappedUntil } = health === 'gone' ? { slots: 0, free: 0, holding: [] } : beat;
+  const failing = health === 'gone' ? undefined : node.reputation.failingOf(by, beat.boot);
   return {
     did: by,
     name,
     self: by === node.identity.did,
-    health,
+    health: failing && health === 'healthy' ? 'failing' : health,
+    failing,
     lastSeenAt: Math.floor(node.clock.now() - silentMs),
     role: room.presence.roleOf(by),
     capabilities,
@@ -30,11 +32,11 @@ export const swarmCalls = {
       .sightings(room.heartbeat.offer())
       .map((sighting) => agentView(node, room, sighting))
       .sort((a, b) => (a.did < b.did ? -1 : 1));
-    const health = { healthy: 0, late: 0, gone: 0 };
+    const health: SwarmStatus['totals']['health'] = { healthy: 0, late: 0, gone: 0 };
     const roles = { explorer: 0, worker: 0, validator: 0 };
     const totals = { agents: agents.length, health, roles, concurrency: 0, holding: 0 };
     for (const agent of agents) {
-      health[agent.health]++;
+      health[agent.health] = (health[agent.health] ?? 0) + 1;
       if (agent.role) roles[agent.role]++;
       totals.concurrency += agent.concurrency;
       totals.holding += agent.holding;

@@ -45,9 +45,9 @@ export interface Sighting {
   readonly silentMs: number;
 }
 
-function memberOf({ by, capabilities, takesSteps, slots, free, cappedUntil }: Beat): Member {
+function memberOf({ by, capabilities, takesSteps, slots, free, holding, cappedUntil }: Beat): Member {
   const load = free > 0 && free <= slots ? 1 - free / slots : undefined;
-  return { did: by, capabilities, takesSteps, load, cappedUntil };
+  return { did: by, capabilities, takesSteps, load, cappedUntil, hasWorker: slots > 0, isHolding: holding.length > 0 };
 }
 
 /** Who is in a room now, from their signed beats. */
@@ -116,6 +116,10 @@ export class Presence {
           .map(memberOf),
         roleOf: (agent) => this.roleOf(agent),
         isLate: (agent) => this.#isLate(agent),
+        failingOf: (agent) => {
+          const boot = this.#live.get(agent)?.beat.boot;
+          return boot === undefined ? undefined : this.node.reputation.failingOf(agent, boot);
+        },
         scoreOf: (agent, capability) => this.node.reputation.scoreOf(agent, capability),
         exclusionOf: (agent) =>
           trusts(leader, trusted, agent)

@@ -1,8 +1,9 @@
 /** Why a step is not moving. Each node works this out for itself, since it depends on who is in reach. */
 import { type Did, shortDid } from '../../identity/did.js';
-import { reviserOf, type Swarm } from '../swarm/assignment.js';
+import { healthierThan, reviserOf, type Swarm } from '../swarm/assignment.js';
 import { cappedWaiting } from '../swarm/capped.js';
 import { objectionTo } from '../swarm/eligibility.js';
+import { isFailingAt } from '../swarm/failing.js';
 import { missingApproval, openApprovalOf } from './gates.js';
 import { isReview, type StepNode } from './graph.js';
 import { isDone, isHeld, isStuck, isUnderReview } from './records.js';
@@ -25,6 +26,7 @@ export interface Waiting {
     | 'leader_offline'
     | 'daily_limit'
     | 'no_eligible_agent'
+    | 'no_healthy_agent'
     | 'no_free_agent';
   readonly detail: string;
 }
@@ -61,12 +63,24 @@ function forApproval(chain: ChainState, id: string): Waiting {
   return { reason: 'approval', detail: `The action ${action} needs approval: society-node approve ${id}` };
 }
 
-function forAgent(chain: ChainState, node: StepNode, swarm: Swarm): Waiting {
+function forAgent(chain: ChainState, node: StepNode, swarm: Swarm, now: number): Waiting {
   const reviser = reviserOf(chain, node, swarm);
   if (reviser) return { reason: 'no_free_agent', detail: `Waits for its author, ${shortDid(reviser)}, to revise it.` };
 
   const working = swarm.members.filter(({ takesSteps }) => takesSteps);
-  if (working.some((agent) => !objectionTo(chain, node, agent, swarm))) {
+  const eligible = working.filter((agent) => !objectionTo(chain, node, agent, swarm));
+  for (const agent of eligible) {
+    const healthier = healthierThan(chain, node, agent, swarm, now);
+    if (!healthier) continue;
+    const fault = isFailingAt(node, swarm.failingOf(agent.did))
+      ? 'keeps failing'
+      : 'has failed this step, which has one attempt left';
+    return {
+      reason: 'no_healthy_agent',
+      detail: `Waits for ${shortDid(healthier)} to be free, because ${shortDid(agent.did)} ${fault}.`,
+    };
+  }
+  if (eligible.length > 0) {
     return { reason: 'no_free_agent', detail: 'Ready for the next eligible agent that is free.' };
   }
   const capped = cappedWaiting(chain, node, swarm);
@@ -118,5 +132,5 @@ export function waitingOf(
   if (backoffLeftMs(node, step.not_before, now) > 0) {
     return { reason: 'backoff', detail: `Will be retried shortly, after: ${chain.lastAttempt(node)?.detail}` };
   }
-  return forAgent(chain, node, swarm);
+  return forAgent(chain, node, swarm, now);
 }

@@ -7,6 +7,7 @@ import { backoffLeftMs } from '../chain/retries.js';
 import type { ChainState } from '../chain/state.js';
 import { Refused } from '../refusal.js';
 import { type Applicant, missingCapabilities, objectionTo, type Reputations } from './eligibility.js';
+import { type Failing, isDueForTrial, isFailingAt, wouldRiskLastAttempt } from './failing.js';
 import { isNeededAsReviewer } from './reviewers.js';
 import { type Role, roleFor } from './roles.js';
 
@@ -14,6 +15,8 @@ import { type Role, roleFor } from './roles.js';
 const ROLE_BONUS = 0.25;
 /** In a chain this young, a step is kept for a better agent whose claim is still on its way. */
 const CLAIMS_ARRIVE_MS = 500;
+/** For this long, a step is kept from a failing agent for a healthy one whose claim is still on its way. */
+const HEALTHY_CLAIMS_ARRIVE_MS = 5_000;
 /** How many open steps a claim by hand looks through for one that suits the agent's role. */
 const ROLE_LOOKAHEAD = 16;
 
@@ -24,6 +27,9 @@ export interface Member extends Applicant {
   readonly load?: number;
   /** It has reached its daily limit of steps, until then. */
   readonly cappedUntil?: number;
+  readonly hasWorker: boolean;
+  /** It held a step at its last beat. */
+  readonly isHolding: boolean;
 }
 
 /** The room as it bears on one chain. */
@@ -34,6 +40,7 @@ export interface Swarm extends Reputations {
   exclusionOf(agent: Did): string | undefined;
   roleOf(agent: Did): Role | undefined;
   isLate(agent: Did): boolean;
+  failingOf(agent: Did): Failing | undefined;
 }
 
 /** An agent with a standing claim and room for another step. */
@@ -67,6 +74,39 @@ function mayTake(
   return reviser ? reviser === agent.did : !isNeededAsReviewer(chain, node, agent.did, pool, swarm);
 }
 
+/**
+ * A busy or free agent that a step is kept for, because `agent` is failing or would risk the step's last attempt. It is
+ * always one in better standing, so two agents never wait for each other, and a lone agent waits for nobody.
+ */
+export function healthierThan(
+  chain: ChainState,
+  node: StepNode,
+  { did, load = 0 }: Pick<Member, 'did' | 'load'>,
+  swarm: Swarm,
+  now: number,
+): Did | undefined {
+  const riskOf = (agent: Did): number =>
+    2 * Number(isFailingAt(node, swarm.failingOf(agent))) + Number(wouldRiskLastAttempt(chain, node, agent));
+  const risk = riskOf(did);
+  if (risk === 0) return undefined;
+  const failing = swarm.failingOf(did);
+  if (failing && load === 0 && isDueForTrial(chain, node, failing, now)) return undefined;
+
+  const age = now - chain.header.created_at;
+  const mayYetClaim = age >= 0 && age < HEALTHY_CLAIMS_ARRIVE_MS;
+  // An agent that works by hand may have left for good, unless it holds a step.
+  const willAsk = ({ did, hasWorker, isHolding }: Member): boolean =>
+    hasWorker ? mayYetClaim || chain.claims.has(did) : isHolding;
+  const working = swarm.members.filter(({ takesSteps }) => takesSteps);
+  return working.find(
+    (other) =>
+      willAsk(other) &&
+      !swarm.isLate(other.did) &&
+      riskOf(other.did) < risk &&
+      mayTake(chain, node, other, swarm, working),
+  )?.did;
+}
+
 /** Reputation and the record on the step's capabilities count alike, and a full load outweighs both, and the role. */
 function meritOf(node: StepNode, { did, load }: Candidate, swarm: Swarm): number {
   const needed = node.spec.requirements?.capabilities ?? [];
@@ -95,6 +135,7 @@ function chooseAgent<C extends Candidate>(
   candidates: readonly C[],
   awaited: readonly Candidate[],
   swarm: Swarm,
+  now: number,
 ): C | undefined {
   const last = chain.lastAttempt(node);
   const tried = last?.outcome === 'accepted' || last?.outcome === 'withdrawn' ? undefined : last?.agent;
@@ -103,16 +144,16 @@ function chooseAgent<C extends Candidate>(
   const best = [...candidates, ...awaited]
     .map((agent) => ({ agent, doubt: doubtOf(agent), merit: meritOf(node, agent, swarm) }))
     .sort((a, b) => a.doubt - b.doubt || b.merit - a.merit)
-    .find(({ agent }) => mayTake(chain, node, agent, swarm, pool));
+    .find(({ agent }) => mayTake(chain, node, agent, swarm, pool) && !healthierThan(chain, node, agent, swarm, now));
   return candidates.find((agent) => agent === best?.agent);
 }
 
-/** Untried steps with the same requirements and reviews suit the same agents. */
+/** Untried steps with the same requirements, reviews and retries suit the same agents. */
 function areAlike(chain: ChainState, a: StepNode, b: StepNode): boolean {
   const isPlain = (node: StepNode): boolean => node.subjects.length === 0 && chain.step(node).grant === 0;
   const haveSameReviews =
     a.reviews.length === b.reviews.length && a.reviews.every((review, at) => review === b.reviews[at]);
-  return isPlain(a) && isPlain(b) && haveSameReviews;
+  return isPlain(a) && isPlain(b) && haveSameReviews && a.spec.max_retries === b.spec.max_retries;
 }
 
 /** Pairs ready steps with standing claims. The caller makes each grant before it takes the next pair. */
@@ -130,7 +171,7 @@ export function* assignments<C extends Candidate>(
       able ??= candidates().filter(({ capabilities }) => missingCapabilities(node, capabilities).length === 0);
       if (able.length === 0) break;
       if ((unplaced && areAlike(chain, unplaced, node)) || !isGrantable(chain, node, now)) continue;
-      const agent = chooseAgent(chain, node, able, awaited, swarm);
+      const agent = chooseAgent(chain, node, able, awaited, swarm, now);
       unplaced = agent ? undefined : node;
       if (!agent) continue;
       yield { node, agent };
@@ -153,7 +194,7 @@ export function* stepsOpenTo(
   for (const steps of chain.ready.values()) {
     for (const node of steps) {
       if (missingCapabilities(node, agent.capabilities).length > 0) break;
-      if (!isGrantable(chain, node, now)) continue;
+      if (!isGrantable(chain, node, now) || healthierThan(chain, node, agent, swarm, now)) continue;
       if ([pool, working].some((agents) => mayTake(chain, node, agent, swarm, agents))) yield node;
     }
   }

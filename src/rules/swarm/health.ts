@@ -1,6 +1,6 @@
-/** How an agent seems, from how long it has been silent. */
+/** How an agent seems, from how long it has been silent. `failing.ts` has the rule for one that is failing. */
 
-export const HEALTHS = ['healthy', 'late', 'gone'] as const;
+export const HEALTHS = ['healthy', 'failing', 'late', 'gone'] as const;
 export type Health = (typeof HEALTHS)[number];
 
 export const BEAT_INTERVAL_MS = 3_000;

@@ -36,7 +36,8 @@ export function AgentRow({ agent }: { agent: SwarmAgent }): VNode {
       </td>
       <td class="health">
         <Status status={health} />
-        {health !== 'healthy' && (
+        {health === 'failing' && <small class="muted">last {agent.failing?.failures} attempts failed</small>}
+        {(health === 'late' || health === 'gone') && (
           <small class="muted">
             seen <Time at={lastSeenAt} />
           </small>
