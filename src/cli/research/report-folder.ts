@@ -3,6 +3,7 @@ import { access, constants, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { messageOf, SocietyError } from '../../errors.js';
+import { startFaultCode } from '../../node/adapters/start-fault.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import type { EventOf } from '../../operations/shapes.js';
@@ -32,7 +33,7 @@ export async function prepareReportFolder(folder: string): Promise<void> {
     await access(folder, constants.W_OK);
   } catch (cause) {
     const message = `--report-dir: cannot write in ${folder} (${messageOf(cause)}). Name a folder that you may write in.`;
-    throw new SocietyError('invalid_input', message, { cause });
+    throw new SocietyError(startFaultCode(cause), message, { cause });
   }
 }
 

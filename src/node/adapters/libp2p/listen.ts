@@ -1,6 +1,7 @@
 import { multiaddr } from '@multiformats/multiaddr';
 import { messageOf, SocietyError } from '../../../errors.js';
 import { readPorts, writePorts } from '../port-file.js';
+import { startFaultCode } from '../start-fault.js';
 import type { Address } from './address.js';
 import type { Host } from './host.js';
 
@@ -36,6 +37,10 @@ function listenFailure(cause: unknown): SocietyError {
   if (code === 'EADDRINUSE') {
     const message = `${address} is already in use. Stop what listens there, or choose another port (0 picks a free one).`;
     return new SocietyError('address_in_use', message, { cause });
+  }
+  if (startFaultCode({ code }) === 'unavailable') {
+    const message = `Cannot listen on ${address} (${code}). Try again once this machine has that address, or use one that it has.`;
+    return new SocietyError('unavailable', message, { cause });
   }
   const message = `Cannot listen on ${address} (${code}). Use an address of this machine, and a port above 1023.`;
   return new SocietyError('invalid_input', message, { cause });
