@@ -1,5 +1,6 @@
 /** The two ways out: a webhook and a command. */
 import { KEY_VARIABLE } from '../../agents/models/secrets.js';
+import { proxiedFetch, whyUnreachable } from '../../agents/proxy.js';
 import { runCommand } from '../../agents/run-command.js';
 import { jsonOf } from '../terminal/text.js';
 import { type Hook, HookRefusal } from './notification.js';
@@ -9,22 +10,16 @@ const COMMAND_TIMEOUT_MS = 30_000;
 
 const mayPass = (status: number): boolean => status >= 500 || status === 408 || status === 429;
 
-/** Only its code, since the message may quote the URL. */
-function faultOf(error: unknown): string {
-  const cause = error instanceof Error ? error.cause : undefined;
-  return cause instanceof Error && 'code' in cause ? ` (${String(cause.code)})` : '';
-}
-
 export function webhook(url: URL): Hook {
   return {
     name: 'url',
     timeoutMs: WEBHOOK_TIMEOUT_MS,
     async send(notification, signal) {
       const headers = { 'content-type': 'application/json' };
-      const request = { method: 'POST', headers, body: jsonOf(notification), redirect: 'manual', signal } as const;
-      const { ok, status, body } = await fetch(url, request).catch((error: unknown) => {
+      const request = { method: 'POST', headers, body: jsonOf(notification), signal };
+      const { ok, status, body } = await proxiedFetch(url, request).catch((error: unknown) => {
         signal.throwIfAborted();
-        throw new Error(`The server could not be reached${faultOf(error)}.`);
+        throw new Error(`The server could not be reached${whyUnreachable(url, error)}.`);
       });
       await body?.cancel().catch(() => {});
       if (ok) return;

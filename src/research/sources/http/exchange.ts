@@ -1,4 +1,5 @@
 /** One request and its reply, bounded in time and in size. */
+import { proxiedFetch, whyUnreachable } from '../../../agents/proxy.js';
 import { systemClock } from '../../../node/adapters/clock.js';
 
 export const MAX_REPLY_BYTES = 32 * 2 ** 20;
@@ -33,7 +34,7 @@ async function textOf({ body }: Response): Promise<string> {
 
 /** Follows a redirect only within the service, so that a key never goes anywhere else. */
 async function send(url: URL, init: RequestInit, redirects = 0): Promise<Reply> {
-  const response = await fetch(url, { ...init, redirect: 'manual' });
+  const response = await proxiedFetch(url, init);
   const { status, headers } = response;
   const text = await textOf(response);
   const location = status >= 300 && status < 400 ? headers.get('location') : null;
@@ -54,9 +55,7 @@ export async function exchange(url: URL, init: RequestInit, timeoutMs: number, s
   } catch (error) {
     ending.signal.throwIfAborted();
     if (error instanceof Refused) throw error;
-    // The error's own message may quote a header or the URL, either of which can hold a key.
-    const code = (error as { cause?: { code?: string } }).cause?.code;
-    throw new Error(`it cannot be reached${code ? ` (${code})` : ''}`);
+    throw new Error(`it cannot be reached${whyUnreachable(url, error)}`);
   } finally {
     cancel();
     signal?.removeEventListener('abort', abort);
