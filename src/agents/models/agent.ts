@@ -1,6 +1,7 @@
 /** A model as a worker and reviewer. */
 
 import type { LanguageModel, ModelMessage, ToolResultPart } from 'ai';
+import { raceSignal } from 'race-signal';
 import { z } from 'zod';
 import { messageOf, SocietyError } from '../../errors.js';
 import type { WorkContext, WorkHandler } from '../../operations/engine.js';
@@ -14,8 +15,9 @@ import { needingTrust } from './open-rooms.js';
 import { outcomeOf } from './outcome.js';
 import { type ModelObject, resolveModel } from './resolve.js';
 import { redactorFor } from './secrets.js';
-import { type ModelSettings, modelSettingsSchema } from './settings.js';
+import { DEFAULT_MAX_TURNS, type ModelSettings, modelSettingsSchema } from './settings.js';
 import { checkTools, described, type ModelTools, runTool } from './tools.js';
+import type { PromptSize } from './truncation.js';
 
 const SYSTEM =
   'You are one of several agents who work through a plan together. Do the one step that you are given. ' +
@@ -36,7 +38,7 @@ export interface ModelAgentOptions extends ModelSettings {
 
 const agentSettingsSchema = modelSettingsSchema.extend({
   instructions: z.string().optional(),
-  maxTurns: z.int().min(1).default(20),
+  maxTurns: z.int().min(1).default(DEFAULT_MAX_TURNS),
   cwd: z.string().min(1).optional(),
 });
 
@@ -59,17 +61,23 @@ async function converse(
   const question = { model, settings, system, messages, tools: await described(tools), meter, signal: context.signal };
   const maxChars = maxInputChars * TOOL_RESULT_SHARE;
   const run = { ...context, tools, messages, maxChars, redact: await redactorFor(model) };
+  // A tool that ignores the signal must not keep the attempt from reporting its usage. But one that edits a folder is
+  // waited for, or the next step there would be credited with its changes.
+  const untilAborted = <T>(work: Promise<T>): Promise<T> => (settings.cwd ? work : raceSignal(work, context.signal));
 
   let wasCorrected = false;
-  for (let turn = 1; ; turn++) {
-    const reply = await ask(question);
+  let promptBefore: PromptSize | undefined;
+  for (let turn = 0; ; ) {
+    const reply = await ask({ ...question, maxTurns: maxTurns - turn, promptBefore });
+    turn += reply.turns;
+    promptBefore = reply.wantsTools ? reply.prompt : undefined;
     if (reply.flaw) throw new Error(reply.flaw);
     messages.push(...reply.messages);
     if (reply.wantsTools) {
       if (turn === maxTurns) throw new Error(`The model was still calling tools after ${counted(maxTurns, 'turn')}.`);
       const results: ToolResultPart[] = [];
       // One at a time, so that nothing runs after a denial, and approvals are asked for in a fixed order.
-      for (const call of reply.calls) results.push(await runTool(call, run));
+      for (const call of reply.calls) results.push(await untilAborted(runTool(call, run)));
       if (results.length > 0) messages.push({ role: 'tool', content: results });
       continue;
     }
@@ -99,9 +107,9 @@ export function modelAgent({ model, tools = {}, ...settings }: ModelAgentOptions
     try {
       return { ...(await converse(agent, step, context, meter)), ...meter.usage };
     } catch (error) {
-      context.signal.throwIfAborted();
-      if (error instanceof SocietyError && error.code === 'denied') throw error;
-      // Returned and not thrown, so that what the attempt used still counts toward a budget.
+      const isOver = context.signal.aborted || (error instanceof SocietyError && error.code === 'denied');
+      if (isOver && meter.usage.tokens === undefined) throw error;
+      // Returned and not thrown, so that what the attempt used counts toward a budget even if it was aborted or denied.
       return { status: 'failed', memo: messageOf(error), ...meter.usage };
     }
   };

@@ -1,16 +1,19 @@
 /** One turn of a model. This file loads the AI SDK, so it is only ever imported dynamically. */
 import { generateText, type ModelMessage, type ToolSet } from 'ai';
-import { SocietyError } from '../../errors.js';
+import { type ErrorCode, SocietyError } from '../../errors.js';
 import { cut } from '../cutting.js';
 import { withoutThinking } from '../json-in-prose.js';
+import { flawOf, isPaused } from './finish.js';
 import type { Meter } from './meter.js';
 import type { ModelObject } from './resolve.js';
 import { withRetries } from './retries.js';
 import { redactedDeep, redactorFor } from './secrets.js';
-import type { CheckedSettings } from './settings.js';
+import { serverErrorIn } from './server-error.js';
+import { type CheckedSettings, DEFAULT_MAX_TURNS } from './settings.js';
+import { type PromptSize, promptSize, truncationOf } from './truncation.js';
+import { type Tokens, tokensOf } from './usage.js';
 
 const ERROR_CHARS = 1_000;
-const CHARS_PER_TOKEN = 4;
 
 // By default the AI SDK announces its warnings on stdout, which is for results.
 globalThis.AI_SDK_LOG_WARNINGS ??= false;
@@ -24,6 +27,10 @@ export interface Question {
   tools?: ToolSet;
   meter: Meter;
   signal: AbortSignal;
+  /** The most requests that the answer may take, if the model pauses. */
+  maxTurns?: number;
+  /** The last turn's prompt, if this one only adds a call of tools and its results. */
+  promptBefore?: PromptSize;
 }
 
 export interface ToolCall {
@@ -41,42 +48,83 @@ export interface Reply {
   wantsTools: boolean;
   /** What this turn adds to the conversation. */
   messages: ModelMessage[];
+  /** More than one if the model paused. */
+  turns: number;
+  prompt: PromptSize;
 }
 
-const FLAWS: Record<string, string> = {
-  length: 'The answer was cut off at the limit on output tokens. Give a shorter one.',
-  'content-filter': "The model's provider withheld the answer.",
-  error: 'The model broke off with an error.',
-};
-
-/** A server that counts nothing must not make a model free of every budget. */
-function counted(reported: number | undefined, content: unknown): number {
-  return reported !== undefined && reported > 0 ? reported : JSON.stringify(content).length / CHARS_PER_TOKEN;
+/** Ollama names itself in its replies, whatever URL it is behind. */
+function isOllama({ provider }: ModelObject, body: unknown): boolean {
+  return provider.startsWith('ollama') || Object(body).system_fingerprint === 'fp_ollama';
 }
 
-/** Neither the reply nor an error holds a key. */
-export async function ask({ model, settings, meter, signal, ...prompt }: Question): Promise<Reply> {
+/** One request, with its retries. Whatever each try is known to have used is counted, however it ends. */
+async function request({ model, settings, meter, signal, system, tools }: Question, messages: ModelMessage[]) {
   const { timeoutMs, maxOutputTokens } = settings;
-  const redact = await redactorFor(model);
-  const { text, finishReason, toolCalls, usage, response } = await withRetries(
-    (abortSignal) => generateText({ model, ...prompt, maxOutputTokens, maxRetries: 0, abortSignal }),
-    timeoutMs,
-    signal,
-  ).catch(({ code, message }: SocietyError) => {
-    signal.throwIfAborted();
-    // It gets no cause, which would hold the server's words as they came.
-    throw new SocietyError(code, cut(redact(`The model ${model.modelId} ${message}`), ERROR_CHARS).trim());
-  });
-  meter.add(counted(usage.inputTokens, prompt.messages), counted(usage.outputTokens, response.messages));
+  const tries: { used?: Tokens }[] = [];
+  async function once(abortSignal: AbortSignal) {
+    const current: { used?: Tokens } = {};
+    tries.push(current);
+    const onProgress = (tokens: Tokens): void => {
+      current.used = tokens;
+    };
+    const result = await generateText({
+      model: model.reportingTo?.(onProgress) ?? model,
+      system,
+      messages,
+      tools,
+      maxOutputTokens,
+      maxRetries: 0,
+      abortSignal,
+    });
+    current.used = tokensOf(result.usage, [system, messages], result.response.messages);
+    const error = serverErrorIn(result.response.body);
+    if (error) throw error;
+    return result;
+  }
+  try {
+    return await withRetries(once, timeoutMs, signal);
+  } finally {
+    for (const { used } of tries) if (used) meter.add(used);
+  }
+}
 
-  const forUs = toolCalls.filter(({ providerExecuted }) => !providerExecuted);
-  return {
-    text: redact(withoutThinking(text)),
-    flaw: FLAWS[finishReason],
-    calls: forUs
-      .filter(({ invalid }) => !invalid)
-      .map(({ toolCallId, toolName, input }) => ({ toolCallId, toolName, input: redactedDeep(input, redact) })),
-    wantsTools: forUs.length > 0,
-    messages: response.messages,
-  };
+/** Neither the reply nor an error holds a key. An answer that the model pauses is continued, and comes back whole. */
+export async function ask(question: Question): Promise<Reply> {
+  const { model, signal, maxTurns = DEFAULT_MAX_TURNS, promptBefore } = question;
+  const redact = await redactorFor(model);
+  // It gets no cause, which would hold the server's words as they came.
+  const failure = (code: ErrorCode, message: string): SocietyError =>
+    new SocietyError(code, cut(redact(`The model ${model.modelId} ${message}`), ERROR_CHARS).trim());
+
+  const added: ModelMessage[] = [];
+  let text = '';
+  for (let turns = 1; turns <= maxTurns; turns++) {
+    const sent = [...question.messages, ...added];
+    const result = await request(question, sent).catch(({ code, message }: SocietyError) => {
+      signal.throwIfAborted();
+      throw failure(code, message);
+    });
+    const prompt = promptSize(sent, result.usage, isOllama(model, result.response.body));
+    const truncation = truncationOf(prompt, promptBefore);
+    if (truncation) throw failure('unavailable', truncation);
+
+    added.push(...result.response.messages);
+    text += result.text;
+    const forUs = result.toolCalls.filter(({ providerExecuted }) => !providerExecuted);
+    if (isPaused(result) && forUs.length === 0) continue;
+    const flaw = flawOf(result);
+    return {
+      text: redact(withoutThinking(text)),
+      flaw: flaw && redact(flaw),
+      calls: forUs
+        .filter(({ invalid }) => !invalid)
+        .map(({ toolCallId, toolName, input }) => ({ toolCallId, toolName, input: redactedDeep(input, redact) })),
+      wantsTools: forUs.length > 0,
+      messages: added,
+      turns,
+      prompt,
+    };
+  }
+  throw failure('unavailable', 'kept pausing (pause_turn), and used up its turns before it finished its answer.');
 }

@@ -10,7 +10,7 @@ export interface Endpoint {
   readonly authToken?: string;
 }
 
-export const OPENAI_URL = 'https://api.openai.com/v1';
+const OPENAI_URL = 'https://api.openai.com/v1';
 const ANTHROPIC_URL = 'https://api.anthropic.com/v1';
 const OLLAMA_PORT = '11434';
 const FORMS = 'Use anthropic:ID, openai:ID, ollama:ID, or URL#ID for any OpenAI-compatible server.';

@@ -1,5 +1,6 @@
 import type { Usage } from '../../rules/mission/reflection.js';
 import type { CheckedSettings } from './settings.js';
+import type { Tokens } from './usage.js';
 
 /** Adds up what the requests of one step, plan or reflection have used. */
 export class Meter {
@@ -8,9 +9,9 @@ export class Meter {
 
   constructor(private readonly prices: CheckedSettings['prices']) {}
 
-  add(inputTokens: number, outputTokens: number): void {
-    this.#input += inputTokens;
-    this.#output += outputTokens;
+  add({ input, output }: Tokens): void {
+    this.#input += input;
+    this.#output += output;
   }
 
   get usage(): Usage {

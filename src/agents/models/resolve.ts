@@ -1,14 +1,28 @@
 import type { LanguageModel } from 'ai';
 import { SocietyError } from '../../errors.js';
-import { endpointOf } from './endpoint.js';
+import { type Endpoint, endpointOf } from './endpoint.js';
 import { rememberKeys } from './secrets.js';
+import type { Tokens } from './usage.js';
 
-export type ModelObject = Exclude<LanguageModel, string>;
-export type CurrentModel = Extract<ModelObject, { specificationVersion: 'v3' }>;
+type CurrentModel = Extract<LanguageModel, { specificationVersion: 'v3' }>;
+export type CallOptions = Parameters<CurrentModel['doGenerate']>[0];
+export type Generated = Awaited<ReturnType<CurrentModel['doGenerate']>>;
+
+/** Hears what a request has used so far, which is all that will be known if it never ends. */
+type OnProgress = (tokens: Tokens) => void;
+export type Generate = (options: CallOptions, onProgress: OnProgress) => PromiseLike<Generated>;
+
+export type ModelObject = Exclude<LanguageModel, string> & { reportingTo?(onProgress: OnProgress): ModelObject };
 
 function isModelObject(value: unknown): value is ModelObject {
   const { specificationVersion, doGenerate } = (value ?? {}) as Partial<ModelObject>;
   return (specificationVersion === 'v2' || specificationVersion === 'v3') && typeof doGenerate === 'function';
+}
+
+/** The provider packages are slow to load. */
+async function load(endpoint: Endpoint): Promise<Generate> {
+  if (endpoint.provider === 'anthropic') return (await import('./anthropic.js')).anthropicAt(endpoint);
+  return (await import('./openai.js')).openAiAt(endpoint);
 }
 
 /** Throws at once if the name is wrong or its key is missing. Nothing is loaded or sent until the first request. */
@@ -18,15 +32,20 @@ export function resolveModel(model: string | LanguageModel): ModelObject {
     throw new SocietyError('invalid_input', 'model: expected a name such as "ollama:ID", or an AI SDK LanguageModel.');
   }
   const endpoint = endpointOf(model);
-  const load = async (): Promise<CurrentModel> => (await import('./providers.js')).modelAt(endpoint);
-  const resolved: CurrentModel = {
+  let loading: Promise<Generate> | undefined;
+  const reportingTo = (onProgress: OnProgress): ModelObject => ({
     specificationVersion: 'v3',
     provider: endpoint.provider,
     modelId: endpoint.modelId,
     supportedUrls: {},
-    doGenerate: async (options) => (await load()).doGenerate(options),
-    doStream: async (options) => (await load()).doStream(options),
-  };
+    async doGenerate(options: CallOptions) {
+      loading ??= load(endpoint);
+      return (await loading)(options, onProgress);
+    },
+    doStream: () => Promise.reject(new SocietyError('internal', 'A named model gives only whole answers.')),
+    reportingTo,
+  });
+  const resolved = reportingTo(() => {});
   rememberKeys(resolved, [endpoint.apiKey, endpoint.authToken]);
   return resolved;
 }

@@ -1,9 +1,10 @@
 /** One request to a model, tried again for as long as that could help, and no longer. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { APICallError } from 'ai';
+import { APICallError, InvalidResponseDataError } from 'ai';
 import { raceSignal } from 'race-signal';
 import { messageOf, SocietyError } from '../../errors.js';
 import { retryAfterMs } from '../retry-after.js';
+import { ServerError, serverErrorIn } from './server-error.js';
 
 const TRIES = 4;
 /** Each of these takes the whole of the timeout. */
@@ -16,15 +17,29 @@ function waitAskedFor({ responseHeaders: headers = {} }: APICallError): number |
   return exactMs >= 0 ? exactMs : retryAfterMs(headers['retry-after'], Date.now());
 }
 
-/** A success that cannot be read was cut short on its way. */
-const mayPass = ({ isRetryable, statusCode }: APICallError): boolean => isRetryable || statusCode === 200;
+/** The error that the server reported with status 200, where the AI SDK saw only a reply that it could not use. */
+function reportedIn(error: unknown): ServerError | undefined {
+  if (InvalidResponseDataError.isInstance(error)) return serverErrorIn(error.data);
+  if (!APICallError.isInstance(error)) return undefined;
+  // For such a reply from the Responses API, the SDK gives status 400 and the body already parsed.
+  const wasSuccess = error.statusCode === 200 || typeof error.responseBody === 'object';
+  return wasSuccess ? serverErrorIn(error.responseBody) : undefined;
+}
+
+function mayPass(error: unknown): boolean {
+  if (error instanceof ServerError) return error.isRetryable;
+  // A success that cannot be read was cut short on its way.
+  return APICallError.isInstance(error) && (error.isRetryable || error.statusCode === 200);
+}
 
 function faultOf(error: unknown): string {
   if (!APICallError.isInstance(error) || error.statusCode === undefined) return messageOf(error);
-  const { statusCode, message, responseBody = '' } = error;
+  const { statusCode, message, responseBody } = error;
   if (statusCode === 200) return `its server's answer cannot be read (${message})`;
   const remedy = { 401: ' Check the key.', 404: " Check the model's ID and the base URL." }[statusCode] ?? '';
-  return `HTTP ${statusCode}.${remedy} ${responseBody.includes(message) ? message : `${message} ${responseBody}`}`;
+  const body = typeof responseBody === 'string' ? responseBody : '';
+  // With `data`, the SDK has found the server's own message in the body.
+  return `HTTP ${statusCode}.${remedy} ${error.data ? message : `${message} ${body}`}`;
 }
 
 /** Settles on time even if the request ignores its signal. */
@@ -52,11 +67,12 @@ export async function withRetries<T>(
   for (let tries = 1; ; tries++) {
     try {
       return await withinTime(request, timeoutMs, signal);
-    } catch (error) {
+    } catch (thrown) {
       signal.throwIfAborted();
+      const error = reportedIn(thrown) ?? thrown;
       const hasHung = error instanceof SocietyError && error.code === 'timeout';
-      const refusal = APICallError.isInstance(error) ? error : undefined;
-      const isWorthRetrying = hasHung ? ++hangs < TRIES_THAT_HANG : refusal !== undefined && mayPass(refusal);
+      const refusal = APICallError.isInstance(thrown) ? thrown : undefined;
+      const isWorthRetrying = hasHung ? ++hangs < TRIES_THAT_HANG : mayPass(error);
       const waitMs = (refusal && waitAskedFor(refusal)) ?? FIRST_DELAY_MS * 2 ** (tries - 1) * (1 + Math.random() / 2);
       if (!isWorthRetrying || tries === TRIES || waitMs > LONGEST_WAIT_MS) {
         const wait = waitMs > LONGEST_WAIT_MS ? `, and asks for a wait of ${Math.ceil(waitMs / 1_000)} s` : '';

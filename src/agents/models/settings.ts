@@ -3,6 +3,7 @@ import { z } from 'zod';
 /** The longest delay that a timer can hold. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 export const MIN_INPUT_CHARS = 4_000;
+export const DEFAULT_MAX_TURNS = 20;
 
 const price = z.number().min(0);
 

@@ -7,6 +7,7 @@ import { nameSchema } from '../../rules/chain/plan.js';
 import { cut } from '../cutting.js';
 import type { ToolCall } from './ask.js';
 import { type Redact, redactedDeep } from './secrets.js';
+import { withBoundsInWords } from './tool-schema.js';
 
 /** An AI SDK tool. One with an `action`, such as publish, runs only once that action is approved for its input. */
 export type ModelTool = ToolSet[string] & { action?: string };
@@ -54,8 +55,8 @@ export function checkTools(tools: unknown): ModelTools {
 
 /** The tools as the model is told of them. A plain JSON Schema is taken too, so that a module needs no imports. */
 export async function described(tools: ModelTools): Promise<ToolSet> {
-  const { jsonSchema } = await import('ai');
-  const schemaOf = (schema: InputSchema): InputSchema => {
+  const { asSchema, jsonSchema } = await import('ai');
+  const checked = (schema: InputSchema): InputSchema => {
     const checker = checkerOf(schema);
     if (!checker) return schema;
     return jsonSchema(schema as object, {
@@ -64,6 +65,13 @@ export async function described(tools: ModelTools): Promise<ToolSet> {
         return error ? { success: false, error } : { success: true, value };
       },
     });
+  };
+  const schemaOf = (given: InputSchema): InputSchema => {
+    const schema = asSchema(checked(given));
+    const { validate } = schema;
+    // With nothing here to check them, its bounds are left for the server to enforce.
+    if (!validate) return schema;
+    return jsonSchema(async () => withBoundsInWords(await schema.jsonSchema) as object, { validate });
   };
   return Object.fromEntries(
     Object.entries(tools).map(([name, tool]) => [

@@ -1,26 +1,39 @@
 import type { LanguageModel } from 'ai';
+import { SocietyError } from '../../errors.js';
 import type { Planner } from '../../node/planner.js';
 import { parseInput } from '../../operations/parse.js';
 import { Meter } from '../models/meter.js';
 import { resolveModel } from '../models/resolve.js';
 import { type ModelSettings, modelSettingsSchema } from '../models/settings.js';
-import { plannerOf } from './planner.js';
+import { type Adviser, plannerOf } from './planner.js';
 
 /** Throws at once if the model or its key is wrong. */
 export function modelPlanner(given: string | LanguageModel, options: ModelSettings = {}): Planner {
   const model = resolveModel(given);
   const settings = parseInput(modelSettingsSchema, options);
-  return plannerOf(() => {
-    const meter = new Meter(settings.prices);
-    return {
-      maxPromptChars: settings.maxInputChars,
-      get usage() {
-        return meter.usage;
-      },
-      async answer({ prompt }, signal) {
-        const { ask } = await import('../models/ask.js');
-        return ask({ model, settings, messages: [{ role: 'user', content: prompt }], meter, signal });
-      },
-    };
+  const adviserOn = (meter: Meter): Adviser => ({
+    maxPromptChars: settings.maxInputChars,
+    get usage() {
+      return meter.usage;
+    },
+    async answer({ prompt }, signal) {
+      const { ask } = await import('../models/ask.js');
+      return ask({ model, settings, messages: [{ role: 'user', content: prompt }], meter, signal });
+    },
   });
+  return {
+    ...plannerOf(() => adviserOn(new Meter(settings.prices))),
+    async plan(request, signal) {
+      const meter = new Meter(settings.prices);
+      try {
+        return await plannerOf(() => adviserOn(meter)).plan(request, signal);
+      } catch (error) {
+        const { tokens, cost } = meter.usage;
+        if (!(error instanceof SocietyError) || tokens === undefined) throw error;
+        // No chain or mission exists yet to record it in.
+        const used = `${tokens} tokens${cost === undefined ? '' : `, $${cost.toFixed(4)}`}`;
+        throw new SocietyError(error.code, `${error.message} (Planning used ${used}.)`);
+      }
+    },
+  };
 }
