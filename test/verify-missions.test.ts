@@ -252,6 +252,30 @@ describe('steering', () => {
   afterEnd('a cycle after the end', /^Order: .*cycle 2 started after the mission ended/, (log) => log.startCycle(2));
 });
 
+describe('late reports of usage', () => {
+  const timeOut = (log: MissionForge) => log.claim(ann, 'a').commit().mark('a', 'pending', 'timed_out').commit();
+  const report = (log: MissionForge, by = ann, shown = 1) =>
+    log.onMission(() => {
+      const act = log.act(by, { type: 'usage', cycle: 1, step: 'a', grant: 1, cost: 1 });
+      return log.write('usage', '1:1:a', { act, cost: shown }).commit();
+    });
+  exposes('by another agent', /^Attributable: .*no unreported attempt/, (log, cheats) =>
+    report(timeOut(log), cheats ? bob : ann),
+  );
+  exposes('of another amount', /^Attributable: .*does not hold the usage/, (log, cheats) =>
+    report(timeOut(log), ann, cheats ? 0 : 1),
+  );
+  exposes('beside a result', /^Attributable: .*no unreported attempt/, (log, cheats) =>
+    report(cheats ? runCycle(log).commit() : timeOut(log)),
+  );
+  exposes('made twice', /^Final: .*usage .* was rewritten/, (log, cheats) =>
+    report(cheats ? report(timeOut(log)) : timeOut(log)),
+  );
+  exposes('that nobody signed', /^Attributable: .*nobody signed/, (log, cheats) =>
+    cheats ? timeOut(log).onMission(() => log.write('usage', '1:1:a', { act: 'x', cost: 1 })) : report(timeOut(log)),
+  );
+});
+
 describe('budgets', () => {
   const oneStep = { header: { budget: { maxSteps: 1 } } };
   exposes(

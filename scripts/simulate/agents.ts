@@ -9,6 +9,7 @@ import { LEASE_MS, type Stage } from './stage.js';
 const BY_HAND_WAIT_MS = 60_000;
 /** Too long to travel inside a commit. */
 const LONG_TEXT = 'Long. '.repeat(1000);
+const USAGE = { cost: 0.1, tokens: 100 };
 
 function effortMs({ isCalm }: Stage, random: Random): number {
   return isCalm ? random.between([0, 40]) : random.between([0, random.chance(0.5) ? 1.5 * LEASE_MS : 600]);
@@ -26,7 +27,8 @@ function verdictOn({ isCalm }: Stage, random: Random, { subjects }: HeldStep): V
 function handlerOf(stage: Stage, host: Host, random: Random): WorkHandler {
   return async (step, { signal, requestApproval }) => {
     if (step.action) stage.checker.beginsGated(step, step.action);
-    await host.delay(effortMs(stage, random), signal);
+    await host.delay(effortMs(stage, random), signal).catch(() => {});
+    if (signal.aborted) return { status: 'failed', ...USAGE };
     if (!stage.isCalm && random.chance(0.1)) {
       await requestApproval('send');
       stage.checker.beginsGated(step, 'send');
@@ -34,7 +36,7 @@ function handlerOf(stage: Stage, host: Host, random: Random): WorkHandler {
     if (!stage.isCalm && random.chance(0.1)) throw new Error('It broke.');
     if (step.kind === 'review') return verdictOn(stage, random, step);
     const memo = random.chance(0.1) ? LONG_TEXT : `Done by ${host.name}`;
-    return { memo, frontier: [`After ${step.step_id}`], cost: 0.1, tokens: 100 };
+    return { memo, frontier: [`After ${step.step_id}`], ...USAGE };
   };
 }
 
@@ -51,7 +53,7 @@ async function answerByHand(stage: Stage, host: Host, random: Random, step: Held
   }
   const memo = `${host.name} at ${stage.world.elapsedMs}`;
   const artifacts = random.chance(0.3) ? [{ artifact_type: 'text', content: memo + LONG_TEXT }] : [];
-  const { state } = await client.submitStep(step_id, { chain_id, memo, artifacts });
+  const { state } = await client.submitStep(step_id, { chain_id, memo, artifacts, ...USAGE });
   if (state !== 'accepted') return;
   acknowledged.record({ call: 'submitStep', id: chain_id, by, step_id, memo });
   for (const { content } of artifacts)

@@ -203,7 +203,13 @@ class Node implements Engine {
       workload: (room) => {
         const { workers, desk, byHand } = this.#parts;
         const { slots, free } = room.isLeaving ? { slots: 0, free: 0 } : workers;
-        return { slots, free, takesSteps: slots > 0 || byHand.takesSteps, ...desk.leasesIn(room) };
+        return {
+          slots,
+          free,
+          takesSteps: slots > 0 || byHand.takesSteps,
+          queued: workers.queuedIn(room),
+          ...desk.leasesIn(room),
+        };
       },
       opened: (room) => {
         this.#parts.reputation.opened(room);

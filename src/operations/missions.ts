@@ -24,6 +24,16 @@ const cycleSchema = z.object({
 });
 export type Cycle = z.infer<typeof cycleSchema>;
 
+const limitSchema = z.object({
+  limit: z
+    .number()
+    .describe('What may be spent in all: the budget, on top of what had been spent at its last renewal.'),
+  left: z.number(),
+});
+const reportedLimitSchema = limitSchema.extend({
+  unreported: z.number().describe('How many attempts have ended without reporting this.'),
+});
+
 export const missionSchema = z.object({
   id: z.string(),
   name: z.string().optional(),
@@ -43,7 +53,14 @@ export const missionSchema = z.object({
   researchPolicy: researchPolicySchema.optional(),
   from: z.string().optional().describe('The mission whose checkpoint it began from.'),
   maxCycles: z.number().optional(),
-  budget: z.object(budgetShape).optional(),
+  budget: z.object(budgetShape).optional().describe('As it was given, which is what each renewal grants again.'),
+  limits: z
+    .object({
+      steps: limitSchema.optional(),
+      cost: reportedLimitSchema.optional(),
+      tokens: reportedLimitSchema.optional(),
+    })
+    .describe('The limits in force, the default one on steps included.'),
   spent: z.object({
     steps: z.number(),
     cost: z.number().nullable().describe('Null while no agent has reported any.'),

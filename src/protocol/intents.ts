@@ -19,6 +19,10 @@ const answering = { step: stepId, grant: countSchema };
 /** What an attempt used up, as its agent reports it. `cost` is in US dollars. */
 export const usageShape = { cost: z.number().min(0).max(1e12).optional(), tokens: z.int().min(0).max(1e12).optional() };
 
+export const MEASURES = ['cost', 'tokens'] as const;
+export type Measure = (typeof MEASURES)[number];
+export type Usage = { readonly [M in Measure]?: number };
+
 export const intentSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('claim'),
@@ -69,6 +73,8 @@ export const intentSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('complete'), reason }),
   /** With no window, the mission may work at any time. */
   z.object({ type: z.literal('window'), window: z.unknown().optional() }),
+  /** What an attempt in one of the mission's cycles used, when it has no result that counts. */
+  z.object({ type: z.literal('usage'), cycle: countSchema.min(1), ...answering, ...usageShape }),
 ]);
 
 export type Intent = z.infer<typeof intentSchema>;

@@ -15,6 +15,8 @@ import { signedSchema } from './signed.js';
 export const BUCKETS = 256;
 export const LOGS_PER_PULL = 64;
 
+const grantRefsSchema = z.array(z.tuple([z.string(), z.string(), countSchema]));
+
 /** Signed, and never stored. It shows that an agent is there, and renews the leases that it lists. */
 export const beatSchema = z.object({
   by: didSchema,
@@ -33,7 +35,9 @@ export const beatSchema = z.object({
   takesSteps: z.boolean(),
   /** It has reached its daily limit of steps. By its own clock, for people to read. */
   cappedUntil: timeSchema.optional(),
-  holding: z.array(z.tuple([z.string(), z.string(), countSchema])),
+  holding: grantRefsSchema,
+  /** Those of `holding` that have had their approval, and wait for a slot in which to go on. */
+  queued: grantRefsSchema.optional(),
   /** Its next beat may be this long in coming, which is longer than usual. A reader sets its own limit on that. */
   restMs: countSchema.optional(),
   leaving: z.boolean(),

@@ -4,7 +4,7 @@ import { atOnce, type Job } from '../job.js';
 import type { Commit, CommittedAct } from '../protocol/commit.js';
 import type { Content } from '../protocol/content.js';
 import { docIdOf, kindOf, type LogKind, MAIN_DOC } from '../protocol/ids.js';
-import { type Intent, intentSchema } from '../protocol/intents.js';
+import { type Intent, intentSchema, MEASURES } from '../protocol/intents.js';
 import { formatBytes } from '../protocol/limits.js';
 import { Blobs } from './blobs.js';
 import { type Decision, decisionsOf } from './decisions.js';
@@ -42,6 +42,11 @@ function detailOf(intent: Intent, doc: ChainDoc | undefined): string | undefined
       return joined(intent.decision, gistOf(intent.feedback));
     case 'release':
       return intent.cause;
+    case 'usage':
+      return joined(
+        `cycle ${intent.cycle}`,
+        MEASURES.flatMap((what) => (intent[what] === undefined ? [] : `${what} ${intent[what]}`)).join(', '),
+      );
     case 'ask':
       return joined(intent.action, gistOf(intent.details));
     case 'approve':

@@ -57,7 +57,7 @@ browserTest('a mission is created, followed, paused, resumed, read and completed
   await page.getByRole('heading', { name: 'Slow build' }).waitFor();
   await page.getByText(warnings[0].remedy).waitFor();
   expect(await region(page, 'Schedule').innerText()).toMatch(/Every second.*Every day, all day \(Asia\/Tokyo\)/s);
-  expect(await region(page, 'Budget spent').innerText()).toMatch(/0 of 500\s+Cost\s+Unknown/);
+  expect(await region(page, 'Budget spent').innerText()).toMatch(/0 of 500, 500 left\s+Cost\s+Unknown/);
 
   let lastCycle = 2;
   const worker = daemon.client.work(async ({ cycle = 0 }, { signal }) => {

@@ -211,15 +211,15 @@ test('the cost of a result that is otherwise malformed still counts', async () =
   a.client.work(() => ({ cost: 5, frontier: [''] }));
   expect(
     (await over(await create({ policy: 'autonomous', steps: neverDone, budget: { maxCost: 6 } }))).spent.cost,
-  ).toBe(10);
+  ).toBe(5);
 });
 
 test('renewing one limit leaves the others counting', async () => {
   const { a, run, create, asked } = await missionLab({ a: {} });
   a.client.work(() => ({ status: 'failed', cost: 4 }));
-  await create({ steps: neverDone, budget: { maxSteps: 2, maxCost: 10 } });
+  await create({ steps: neverDone, budget: { maxSteps: 2, maxCost: 14 } });
   await run(a.client.approve((await asked())[0].id));
-  expect((await asked())[0].description).toContain('budget of $10.');
+  expect((await asked())[0].description).toContain('$2 left of its budget of $14,');
 });
 
 test('a budget of one is worded in the singular', async () => {

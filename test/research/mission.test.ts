@@ -17,6 +17,29 @@ const PREPRINT = paper(4, 'Decaffeinated coffee leaves blood pressure unchanged.
 
 const newIn = ({ data }: { data: ReportData }) => data.findings.flatMap(({ isNew, content }) => (isNew ? content : []));
 
+describe('with a limit on cost', () => {
+  test('stages that call no writer report that they are free, so the mission runs to its end', async () => {
+    const lab = await researchLab([RAISES, TIMING]);
+    expect(await lab.over(await lab.research({ template: 'literature_review', budget: { maxCost: 1 } }))).toMatchObject(
+      {
+        reason: expect.stringContaining('goal is met'),
+        limits: { cost: { left: 1, unreported: 0 } },
+      },
+    );
+  });
+
+  test('a writer that reports no cost makes the mission ask', async () => {
+    const lab = await researchLab([RAISES], { writer: () => 'No cards.' });
+    const id = await lab.research({ budget: { maxCost: 1 } });
+    await lab.once(id, ({ waiting }) => waiting?.detail.includes('paused because 3 attempts reported no cost'));
+  });
+
+  test('what a writer used counts even if its answer cannot be read', async () => {
+    const lab = await researchLab([RAISES], { writer: () => ({ frontier: [''], cost: 0.25 }) });
+    await lab.once(await lab.research({ budget: { maxCost: 1 } }), ({ spent }) => spent.cost > 0);
+  });
+});
+
 describe('templates', () => {
   test('literature_review quotes what bears on the goal, twice reviewed, and ends when nothing is new', async () => {
     const retracted = paper(8, 'Coffee cures high blood pressure.', { retracted: true });

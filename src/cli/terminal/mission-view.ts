@@ -45,10 +45,15 @@ function describeSpending({ steps, cost, tokens }: MissionInfo['spent']): string
   ].join(', ');
 }
 
-function describeBudget({ maxSteps, maxCost, maxTokens }: NonNullable<MissionInfo['budget']>): string {
-  return [maxSteps && counted(maxSteps, 'step'), maxCost && money(maxCost), maxTokens && counted(maxTokens, 'token')]
-    .filter(Boolean)
-    .join(', ');
+function describeLimits({ steps, cost, tokens }: MissionInfo['limits']): string[] {
+  const missing = (unreported: number): string =>
+    unreported > 0 ? `; ${counted(unreported, 'attempt')} reported none` : '';
+  return [
+    steps && `${counted(steps.limit, 'step')}, ${steps.left.toLocaleString('en')} left`,
+    cost && `${money(cost.limit)}, ${money(cost.left)} left${missing(cost.unreported)}`,
+    tokens &&
+      `${counted(tokens.limit, 'token')}, ${tokens.left.toLocaleString('en')} left${missing(tokens.unreported)}`,
+  ].flatMap((line) => line ?? []);
 }
 
 function describeResearch(policy: NonNullable<MissionInfo['researchPolicy']>): string[] {
@@ -93,7 +98,7 @@ function cycleLines({ cycles }: MissionInfo, showsAll: boolean): string[] {
 }
 
 export function missionLines(mission: MissionInfo, nameOf: NameOf, showsAll: boolean): string[] {
-  const { goal, leader, policy, approvers, team, cadence, window, template, from, budget, spent, nextCycleAt } =
+  const { goal, leader, policy, approvers, team, cadence, window, template, from, limits, spent, nextCycleAt } =
     mission;
   const next = nextCycleAt === undefined ? '' : `; the next is due at ${timestamp(nextCycleAt)}`;
   return [
@@ -112,7 +117,7 @@ export function missionLines(mission: MissionInfo, nameOf: NameOf, showsAll: boo
       ['Works', describeWindow(window)],
       ['Cycles', cycleCount(mission) + next],
       ['Spent', describeSpending(spent)],
-      ...listed('Budget', budget ? [describeBudget(budget)] : []),
+      ...listed('Budget', describeLimits(limits)),
       ['Cards', String(mission.knowledgeCards)],
     ]),
     ...cycleLines(mission, showsAll),

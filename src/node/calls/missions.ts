@@ -185,7 +185,7 @@ export const missionCalls = {
     const { members } = room.presence.swarmOf(did, team);
     warnings.push(
       ...warningsFor(linkSteps(steps), header.allow_self_review, members),
-      ...missionWarnings(header, gates, steps),
+      ...missionWarnings(gates, steps),
       ...(await deputyWarnings(node, room, doc.log)),
     );
     if (node.planner && !research && template !== spec.template) warnings.push(unplannedWarning(DEFAULT_TEMPLATE));

@@ -1,25 +1,30 @@
 import { SocietyError } from '../../errors.js';
 import { shortDid } from '../../identity/did.js';
 import type { InputOf } from '../../operations/table.js';
+import type { Usage } from '../../protocol/intents.js';
 import { conflictOfInterest } from '../../rules/chain/independence.js';
-import type { Holding } from '../working/holding.js';
 import type { Place } from '../working/open-steps.js';
 import { reportLost } from '../working/run-handler.js';
 import { type Calls, findChain, lookFor, onlyChainWith, type Parts, requireChain, unfinishedChains } from './calls.js';
 
-function requireHolding(node: Parts, { step_id, chain_id }: InputOf<'releaseStep'>): Holding {
-  const holding = node.byHand.holding(step_id, chain_id);
-  if (holding) return holding;
+type StepRef = Pick<InputOf<'releaseStep'>, 'step_id' | 'chain_id'>;
 
+function whyNotHeld(node: Parts, { step_id, chain_id }: StepRef): SocietyError {
   const places = chain_id === undefined ? unfinishedChains(node) : [findChain(node, chain_id)];
   const chain = places.findLast((place) => place?.doc.state.graph.has(step_id))?.doc.state;
   const conflict = chain && conflictOfInterest(chain, chain.node(step_id), node.identity.did);
-  if (conflict) throw new SocietyError('not_eligible', `"${step_id}" ${conflict}.`);
+  if (conflict) return new SocietyError('not_eligible', `"${step_id}" ${conflict}.`);
   const step = chain?.step(chain.node(step_id));
   const state = step?.agent
     ? `It is ${step.status}, by ${shortDid(step.agent)}.`
     : 'Claim it first; a claim lapses with its lease or its chain.';
-  throw new SocietyError('not_holder', `This agent does not hold a step "${step_id}". ${state}`);
+  return new SocietyError('not_holder', `This agent does not hold a step "${step_id}". ${state}`);
+}
+
+async function refuseLate(node: Parts, step: StepRef, usage: Usage): Promise<never> {
+  const refusal = whyNotHeld(node, step);
+  await node.byHand.answeredLate(step.step_id, step.chain_id, usage);
+  throw refusal;
 }
 
 export const stepCalls = {
@@ -38,18 +43,21 @@ export const stepCalls = {
     return node.byHand.claim(place, step_id);
   },
 
-  submitStep(node, { step_id, chain_id, ...result }) {
-    const holding = requireHolding(node, { step_id, chain_id });
+  async submitStep(node, { step_id, chain_id, ...result }) {
+    const holding = node.byHand.holding(step_id, chain_id);
+    if (!holding) return refuseLate(node, { step_id, chain_id }, result);
     return node.byHand.answer(holding, holding.resultIntent(result));
   },
 
-  reviewStep(node, { step_id, chain_id, ...verdict }) {
-    const holding = requireHolding(node, { step_id, chain_id });
+  async reviewStep(node, { step_id, chain_id, ...verdict }) {
+    const holding = node.byHand.holding(step_id, chain_id);
+    if (!holding) return refuseLate(node, { step_id, chain_id }, verdict);
     return node.byHand.answer(holding, holding.verdictIntent(verdict));
   },
 
   releaseStep(node, input) {
-    const holding = requireHolding(node, input);
+    const holding = node.byHand.holding(input.step_id, input.chain_id);
+    if (!holding) throw whyNotHeld(node, input);
     return 'lost' in input && input.lost ? reportLost(holding) : holding.release('it was released');
   },
 

@@ -65,9 +65,10 @@ export class ChainSteward {
   }
 
   heard(beat: Beat): void {
+    const queued = new Set(beat.queued?.map(String));
     for (const ref of beat.holding) {
       const [chain, step, grant] = ref;
-      if (this.#leases.renew(chain, grantKey(step, grant), beat.by)) continue;
+      if (this.#leases.renew(chain, grantKey(step, grant), beat.by, queued.has(String(ref)))) continue;
       if (this.#withReadySteps.has(chain as DocId)) this.#unleased.push({ agent: beat.by, ref });
     }
     this.#slots.heard(beat);
@@ -159,7 +160,7 @@ export class ChainSteward {
   }
 
   #followApprovals(chain: ChainState, node: StepNode): void {
-    this.#leases.setWaiting(
+    this.#leases.setAsking(
       chain.id,
       grantKey(node.id, chain.step(node).grant),
       openApprovalOf(chain, node) !== undefined,

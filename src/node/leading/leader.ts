@@ -163,7 +163,9 @@ export class Leader {
   }
 
   #decideOnMission(turn: Turn, doc: MissionDoc, act: Act, proposal: Proposal): Refusal | undefined {
-    const cycle = doc.draft.runningChain && this.parts.ledger.chain(doc.draft.runningChain);
+    const { intent } = proposal;
+    const id = intent.type === 'usage' ? doc.draft.chainOf(intent.cycle) : doc.draft.runningChain;
+    const cycle = id && this.parts.ledger.chain(id);
     const { changes, refusal } = decideOnMission(doc.draft, cycle?.draft, proposal, this.node.identity.did);
     if (!refusal) turn.record(doc, changes, { act });
     return refusal;

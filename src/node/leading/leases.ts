@@ -22,6 +22,10 @@ interface Lease extends LeaseTerms {
   timesOutAt: number;
   /** What is left of the timeout while it is stopped. */
   heldTimeMs?: number;
+  /** Whether it waits for approval. Unset if it never has. */
+  isAsking?: boolean;
+  /** It was approved, and its agent says that it waits for a slot. */
+  isQueued?: boolean;
 }
 
 export class Leases {
@@ -51,7 +55,8 @@ export class Leases {
     if (this.#byChain.size === 0) this.#lastLook = { monotonic: now, wall: this.clock.now(), tickMs };
     const leases = this.#byChain.get(chain) ?? new Map<string, Lease>();
     this.#byChain.set(chain, leases.set(key, { expiresAt: now + leaseMs, timesOutAt: now + timeoutMs, ...terms }));
-    this.#tally(terms, 1);
+    this.count++;
+    this.#addLoad(terms, 1);
     this.#alarm.within(tickMs);
   }
 
@@ -61,7 +66,8 @@ export class Leases {
     if (!leases || !lease) return;
     leases.delete(key);
     if (leases.size === 0) this.#byChain.delete(chain);
-    this.#tally(lease, -1);
+    this.count--;
+    if (!lease.isAsking) this.#addLoad(lease, -1);
   }
 
   closeAll(chain: DocId): void {
@@ -69,17 +75,28 @@ export class Leases {
   }
 
   /** Returns whether the agent had such a lease. */
-  renew(chain: string, key: string, agent: Did): boolean {
+  renew(chain: string, key: string, agent: Did, isQueued: boolean): boolean {
     const lease = this.#byChain.get(chain)?.get(key);
     if (lease?.agent !== agent) return false;
     lease.expiresAt = this.clock.monotonic() + lease.leaseMs;
+    lease.isQueued = isQueued && lease.isAsking !== undefined;
+    this.#stopOrStartTimeout(lease);
     return true;
   }
 
-  /** An attempt's timeout does not run while it waits for approval. Its lease does. */
-  setWaiting(chain: DocId, key: string, isWaiting: boolean): void {
+  /** An attempt that waits for approval takes up no slot. */
+  setAsking(chain: DocId, key: string, isAsking: boolean): void {
     const lease = this.#byChain.get(chain)?.get(key);
-    if (!lease || isWaiting === (lease.heldTimeMs !== undefined)) return;
+    if (!lease || isAsking === (lease.isAsking ?? false)) return;
+    lease.isAsking = isAsking;
+    this.#addLoad(lease, isAsking ? -1 : 1);
+    this.#stopOrStartTimeout(lease);
+  }
+
+  /** An attempt's timeout does not run while it waits for approval, or for a slot after that. Its lease does. */
+  #stopOrStartTimeout(lease: Lease): void {
+    const isWaiting = Boolean(lease.isAsking || lease.isQueued);
+    if (isWaiting === (lease.heldTimeMs !== undefined)) return;
     const now = this.clock.monotonic();
     const leftMs = lease.heldTimeMs ?? lease.timesOutAt - now;
     lease.heldTimeMs = isWaiting ? leftMs : undefined;
@@ -98,8 +115,7 @@ export class Leases {
     for (const leases of this.#byChain.values()) yield* leases.values();
   }
 
-  #tally({ agent, standing }: LeaseTerms, change: number): void {
-    this.count += change;
+  #addLoad({ agent, standing }: LeaseTerms, change: number): void {
     const load = this.loadOf(agent) + (standing ? change : 0);
     if (load > 0) this.#loads.set(agent, load);
     else this.#loads.delete(agent);

@@ -18,7 +18,7 @@ const WELCOME_SHARE = 0.25;
 const BEATS_AFTER_NEWS = 2;
 
 /** What a beat says about the agent's work, and how soon its leases need the next one. */
-export type Workload = Pick<Beat, 'slots' | 'free' | 'takesSteps' | 'holding' | 'cappedUntil'> & {
+export type Workload = Pick<Beat, 'slots' | 'free' | 'takesSteps' | 'holding' | 'queued' | 'cappedUntil'> & {
   readonly nextBeatMs: number;
   /** Those who time its leases. */
   readonly leaders: readonly Did[];

@@ -8,8 +8,8 @@ import type { Receipt } from '../../operations/shapes.js';
 import { type Act, type ActBody, openAct, type Refusal } from '../../protocol/act.js';
 import { encode, type Hash, hashOf, PROTOCOL_VERSION } from '../../protocol/codec.js';
 import type { Commit } from '../../protocol/commit.js';
-import { docIdOf } from '../../protocol/ids.js';
-import { attachmentsOfIntent, type Intent, intentSchema } from '../../protocol/intents.js';
+import { cycleOf, type DocId, docIdOf } from '../../protocol/ids.js';
+import { attachmentsOfIntent, type Intent, intentSchema, type Usage } from '../../protocol/intents.js';
 import { formatBytes, LIMITS } from '../../protocol/limits.js';
 import { type GrantRef, refusalNoteSchema } from '../../protocol/messages.js';
 import { inFrames, openSigned, type Signed, signAll } from '../../protocol/signed.js';
@@ -25,7 +25,7 @@ const RESEND_MS = 1_000;
 /** A leader that beats but does not answer for this long counts as away. */
 const ANSWER_WAIT_MS = 30_000;
 const NONCE_BYTES = 12;
-const WORTH_QUEUEING: readonly Intent['type'][] = ['submit', 'review', 'release', 'approve', 'deny'];
+const WORTH_QUEUEING: readonly Intent['type'][] = ['submit', 'review', 'release', 'approve', 'deny', 'usage'];
 
 interface Entry {
   readonly id: Hash;
@@ -119,6 +119,14 @@ export class Outbox {
     return { id, receipt };
   }
 
+  /** Tells a mission what an attempt used, when no result of it will count. Resolves whether or not that is taken. */
+  async reportUsage([chain, step, grant]: GrantRef, { cost, tokens }: Usage): Promise<void> {
+    const { mission_id, cycle } = cycleOf(chain as DocId) ?? {};
+    const mission = mission_id && this.parts.ledger.mission(mission_id);
+    if (!mission || !cycle || this.#closed || (cost ?? tokens) === undefined) return;
+    await this.send(mission, { type: 'usage', cycle, step, grant, cost, tokens }).receipt.catch(() => {});
+  }
+
   /** Takes up the acts in the agent doc's queue, after a restart or a restore. */
   resumeQueued(): void {
     for (const signed of this.parts.ownDoc.state?.queue.values() ?? []) {
@@ -156,9 +164,12 @@ export class Outbox {
     if (!entry) return;
     this.#entries.delete(id);
     if (refusal) entry.onRefused?.(refusal);
+    const { fields, intent } = entry;
+    if (refusal?.code === 'not_holder' && (intent.type === 'submit' || intent.type === 'review'))
+      void this.reportUsage([docIdOf(fields.log, fields.doc), intent.step, intent.grant], intent);
     if (!refusal) entry.caller?.resolve({ state: 'accepted' });
     else if (entry.caller) entry.caller.reject(new SocietyError(refusal.code, refusal.message));
-    else if (entry.queueing && entry.intent.type !== 'release') {
+    else if (entry.queueing && intent.type !== 'release' && intent.type !== 'usage') {
       this.node.events.notice('warning', `A queued ${entry.intent.type} was refused. ${refusal.message}`);
     }
     entry.queueing

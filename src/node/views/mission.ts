@@ -1,11 +1,14 @@
 import type { Did } from '../../identity/did.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import type { Approval, SocietyEvent } from '../../operations/shapes.js';
+import { MEASURES } from '../../protocol/intents.js';
+import type { ChainState } from '../../rules/chain/state.js';
 import { offlineLeader, waitingOf } from '../../rules/chain/waiting.js';
-import { BUDGET_ACTION, spentBy } from '../../rules/mission/budget.js';
+import { BUDGET_ACTION, limitsOf } from '../../rules/mission/budget.js';
 import { latestCheckpoint } from '../../rules/mission/checkpoint.js';
 import { holdOn } from '../../rules/mission/hold.js';
 import type { MissionChange, RequestRecord } from '../../rules/mission/records.js';
+import { spentBy, tallyOf } from '../../rules/mission/spending.js';
 import type { MissionState } from '../../rules/mission/state.js';
 import { windowAt } from '../../rules/mission/window.js';
 import type { ChainDoc, MissionDoc } from '../../state/doc.js';
@@ -49,6 +52,14 @@ function waitingView(
   return { reason: 'cadence', detail: `Cycle ${mission.course.cycle + 1} starts ${when}.` };
 }
 
+function limitsView(mission: MissionState, cycle: ChainState | undefined): MissionInfo['limits'] {
+  const limits = limitsOf(mission, cycle);
+  const [cost, tokens] = MEASURES.map(
+    (measure) => limits[measure] && { ...limits[measure], unreported: tallyOf(mission, cycle, measure).unreported },
+  );
+  return { steps: limits.steps, cost, tokens };
+}
+
 export function missionView(room: Room, { state: mission }: MissionDoc, now: number): MissionInfo {
   const { header, charter, course, runningChain } = mission;
   const { name, goal, policy, team, cadence, template, from, budget } = header;
@@ -88,6 +99,7 @@ export function missionView(room: Room, { state: mission }: MissionDoc, now: num
     from,
     maxCycles: header.max_cycles,
     budget,
+    limits: limitsView(mission, cycle?.state),
     spent: { steps, cost, tokens },
     cycles,
     nextCycleAt: nextCycleAt(mission, now),
@@ -122,6 +134,8 @@ export function* missionEvents(
   changes: readonly MissionChange[],
 ): Generator<SocietyEvent> {
   const { id, status, header, course } = mission;
+  // A late report would otherwise announce the mission's end a second time.
+  if (mission.finished && changes.every(({ table }) => table === 'usage')) return;
   for (const change of changes) {
     if (change.table !== 'requests') continue;
     yield {

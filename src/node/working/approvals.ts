@@ -43,8 +43,16 @@ export function hasPassedGate(room: Room, doc: ChainDoc, node: StepNode): boolea
   return !gate || approverOf(room, doc, node, gate) !== undefined;
 }
 
+/** An attempt's slot at its worker, which it gives up while it waits for approval. */
+export interface Slot {
+  isSuspended(): boolean;
+  suspend(): void;
+  /** Resolves once the attempt has a slot again, or is aborted. */
+  resume(): Promise<void>;
+}
+
 /** `requestApproval` for one run of a handler. Its calls are numbered, so that a retry's calls find their approvals. */
-export function approvalRequester(holding: Holding, watch: Watch): WorkContext['requestApproval'] {
+export function approvalRequester(holding: Holding, watch: Watch, slot: Slot): WorkContext['requestApproval'] {
   const { room, signal } = holding;
   let occurrences = 0;
 
@@ -69,8 +77,15 @@ export function approvalRequester(holding: Holding, watch: Watch): WorkContext['
       signal.throwIfAborted();
       const hasLease = doc.state.running.has(grantKey(node.id, holding.grant));
       const by = hasLease ? approverOf(room, doc, node, request) : undefined;
-      if (by) return { approved: true, by };
+      if (by && !slot.isSuspended()) return { approved: true, by };
+      if (by) {
+        // The lease may be lost during the wait for a slot, so everything is checked again after it.
+        await slot.resume();
+        continue;
+      }
 
+      // Before the request is sent, since the commit that takes it may grant another step for this slot.
+      slot.suspend();
       const isAsked = approval !== undefined && approval.status !== 'withdrawn';
       const wasHeard =
         isAsked ||

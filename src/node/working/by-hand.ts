@@ -1,10 +1,12 @@
 /** Steps that a caller takes and answers itself, one call at a time. They are apart from those of `work` handlers. */
 
 import pLimit from 'p-limit';
+import QuickLRU from 'quick-lru';
 import { messageOf, SocietyError } from '../../errors.js';
 import { type Did, shortDid } from '../../identity/did.js';
 import type { HeldStep, ListedStep, Receipt } from '../../operations/shapes.js';
-import type { Intent } from '../../protocol/intents.js';
+import type { Intent, Usage } from '../../protocol/intents.js';
+import { LIMITS } from '../../protocol/limits.js';
 import type { StepNode } from '../../rules/chain/graph.js';
 import type { ChainDoc } from '../../state/doc.js';
 import { type Context, isTrusted, randomShare } from '../context.js';
@@ -32,6 +34,8 @@ export class ByHand {
   readonly #held = new Map<string, Holding>();
   /** Claims are made one round at a time, or two calls could overshoot together. */
   readonly #inOrder = pLimit(1);
+  /** The latest attempt to be aborted, under its step's ID alone and with its chain's. */
+  readonly #aborted = new QuickLRU<string, Pick<Holding, 'room' | 'ref'>>({ maxSize: 2 * LIMITS.concurrency });
   readonly #passedOver = new Set<StepNode>();
   #waiting = 0;
   #lastAskedAt = Number.NEGATIVE_INFINITY;
@@ -114,6 +118,12 @@ export class ByHand {
   holding(step: string, chain: string | undefined): Holding | undefined {
     const holding = this.#held.get(step);
     return chain === undefined || holding?.doc.id === chain ? holding : undefined;
+  }
+
+  /** For an answer that comes after its attempt was aborted. What it used still counts. */
+  async answeredLate(step: string, chain: string | undefined, usage: Usage): Promise<void> {
+    const attempt = this.#aborted.get(`${chain} ${step}`);
+    await attempt?.room.outbox.reportUsage(attempt.ref, usage);
   }
 
   /** The step stays held if the answer is refused for something that the caller can put right. */
@@ -218,6 +228,10 @@ export class ByHand {
       throw new SocietyError('step_taken', 'The step was granted, and was gone again before this agent heard of it.');
     }
     this.#held.set(holding.node.id, holding);
+    holding.signal.addEventListener('abort', () => {
+      for (const chain of [undefined, doc.id])
+        this.#aborted.set(`${chain} ${holding.node.id}`, { room, ref: holding.ref });
+    });
     this.node.watch.changed(OPEN_STEPS);
     return holding;
   }

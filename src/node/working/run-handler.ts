@@ -6,11 +6,11 @@ import { parseInput } from '../../operations/parse.js';
 import { type Receipt, resultSchema, verdictSchema } from '../../operations/shapes.js';
 import type { Refusal } from '../../protocol/act.js';
 import { compiled } from '../../protocol/codec.js';
-import { type Intent, usageShape } from '../../protocol/intents.js';
+import { type Intent, type Usage, usageShape } from '../../protocol/intents.js';
 import { isReview } from '../../rules/chain/graph.js';
 import type { Context } from '../context.js';
 import { heldStepView } from '../views/held-step.js';
-import { approvalRequester } from './approvals.js';
+import { approvalRequester, type Slot } from './approvals.js';
 import type { Holding } from './holding.js';
 
 /** A step that ends sooner goes straight from `claimed` to its result, which saves a commit. */
@@ -18,13 +18,14 @@ const ANNOUNCE_START_AFTER_MS = 50;
 const ERROR_CHARS_KEPT = 20_000;
 
 /** What an answer says that it used up is spent, whatever else is wrong with it. */
+const usageIn = (answer: unknown): Usage => z.object(usageShape).safeParse(answer).data ?? {};
+
 function failure(holding: Holding, error: unknown, answer: unknown): Intent {
-  const usage = z.object(usageShape).safeParse(answer).data;
   return holding.resultIntent({
     status: 'failed',
     memo: holding.room.secrets.mask(messageOf(error)).slice(0, ERROR_CHARS_KEPT),
     artifacts: [],
-    ...usage,
+    ...usageIn(answer),
   });
 }
 
@@ -60,6 +61,7 @@ export async function runHandler(
   node: Pick<Context, 'clock' | 'watch' | 'cards'>,
   holding: Holding,
   handler: WorkHandler,
+  slot: Slot,
 ): Promise<void> {
   const { signal } = holding;
   const cancelStart = node.clock.after(ANNOUNCE_START_AFTER_MS, () => {
@@ -71,11 +73,11 @@ export async function runHandler(
   try {
     const step = await heldStepView(node, holding.room, holding.doc, holding.node);
     signal.throwIfAborted();
-    outcome = await handler(step, { signal, requestApproval: approvalRequester(holding, node.watch) });
+    outcome = await handler(step, { signal, requestApproval: approvalRequester(holding, node.watch, slot) });
     signal.throwIfAborted();
     intent = intentOf(holding, outcome);
   } catch (error) {
-    if (signal.aborted) return;
+    if (signal.aborted) return void holding.room.outbox.reportUsage(holding.ref, usageIn(outcome));
     intent = failure(holding, error, outcome);
   } finally {
     cancelStart();

@@ -2,14 +2,18 @@
 import type { Did } from '../../identity/did.js';
 import type { Worker, WorkHandler } from '../../operations/engine.js';
 import type { DocId } from '../../protocol/ids.js';
+import type { GrantRef } from '../../protocol/messages.js';
+import { limitedMeasures } from '../../rules/mission/budget.js';
 import { missingCapabilities } from '../../rules/swarm/eligibility.js';
 import type { ChainDoc } from '../../state/doc.js';
 import { type Context, isTrusted } from '../context.js';
 import type { Room } from '../room/room.js';
 import { atMost } from '../timers.js';
+import type { Slot } from './approvals.js';
 import { countOnDisk } from './daily-cap.js';
 import { FairShare } from './fair-share.js';
 import type { Holding } from './holding.js';
+import { Lane } from './lane.js';
 import type { Place } from './open-steps.js';
 import { reportLost, runHandler } from './run-handler.js';
 
@@ -19,12 +23,6 @@ const CLAIM_AGAIN_MS = 5_000;
 /** An aborted handler keeps its slot until it returns. One that ignores its signal is given up on after this long. */
 const ABORT_GRACE_MS = 3_000;
 
-interface Lane {
-  readonly handler: WorkHandler;
-  readonly concurrency: number;
-  readonly running: Set<Holding>;
-}
-
 export class Workers {
   readonly #lanes = new Set<Lane>();
   /** Chains in which a standing claim is on its way, or was refused by this run of the leader. */
@@ -32,6 +30,8 @@ export class Workers {
   /** A grant was handed back or released, so its leader is waiting to hear of a free slot. */
   #owesBeat = false;
   readonly #fairShare: FairShare;
+  /** Stopping waits a little for these handlers to return, so that a node which closes still reports what they used. */
+  readonly #budgetedRuns = new WeakMap<Holding, Promise<void>>();
 
   constructor(
     private readonly node: Context,
@@ -45,11 +45,18 @@ export class Workers {
   }
 
   get free(): number {
-    return [...this.#lanes].reduce((sum, { concurrency, running }) => sum + concurrency - running.size, 0);
+    return [...this.#lanes].reduce((sum, { free }) => sum + free, 0);
+  }
+
+  /** The attempts in a room that were approved, and wait for a slot. */
+  queuedIn(room: Room): GrantRef[] {
+    return [...this.#lanes].flatMap(({ queued }) =>
+      queued.filter((holding) => holding.room === room).map(({ ref }) => ref),
+    );
   }
 
   add(handler: WorkHandler, concurrency: number): Worker {
-    const lane: Lane = { handler, concurrency, running: new Set() };
+    const lane = new Lane(handler, concurrency);
     this.#lanes.add(lane);
     for (const room of this.rooms()) {
       room.heartbeat.beat();
@@ -64,14 +71,14 @@ export class Workers {
 
   /** Returns whether a handler had room for the grant. */
   granted(place: Place, hold: () => Holding | undefined): boolean {
-    const lane = this.#fairShare.admits(place, this.free)
-      ? [...this.#lanes].find(({ concurrency, running }) => running.size < concurrency)
-      : undefined;
+    const lane = this.#fairShare.admits(place, this.free) ? [...this.#lanes].find(({ free }) => free > 0) : undefined;
     const holding = lane && hold();
     if (!lane) this.#owesBeat = true;
     if (!holding) return lane !== undefined;
     lane.running.add(holding);
-    this.#run(lane, holding).catch(this.node.events.report);
+    const run = this.#run(lane, holding).catch(this.node.events.report);
+    const mission = holding.room.ledger.mission(holding.doc.log)?.state;
+    if (mission && limitedMeasures(mission.header).length > 0) this.#budgetedRuns.set(holding, run);
     return true;
   }
 
@@ -115,16 +122,35 @@ export class Workers {
     const givenUp = new Promise<void>((resolve) =>
       holding.signal.addEventListener('abort', () => clock.after(ABORT_GRACE_MS, resolve)),
     );
+    holding.signal.addEventListener('abort', () => lane.leaveQueue(holding));
     try {
       await countOnDisk(this.node);
-      await Promise.race([runHandler(this.node, holding, lane.handler), givenUp]);
+      await Promise.race([runHandler(this.node, holding, lane.handler, this.#slotOf(lane, holding)), givenUp]);
     } finally {
       holding.end();
       if (this.free === 0 && this.#lanes.has(lane))
         this.#fairShare.consider(() => [...this.#lanes].flatMap(({ running }) => [...running]));
-      lane.running.delete(holding);
+      lane.remove(holding);
       if (this.#owesBeat) this.#announce();
     }
+  }
+
+  #slotOf(lane: Lane, holding: Holding): Slot {
+    return {
+      isSuspended: () => lane.isSuspended(holding),
+      suspend: () => {
+        lane.suspend(holding);
+        if (this.#owesBeat) this.#announce();
+      },
+      resume: async () => {
+        const resumed = lane.resume(holding);
+        if (!lane.isSuspended(holding)) return;
+        // Beats tell the leader when to stop the attempt's timeout, and when to start it again.
+        this.#announce();
+        await resumed;
+        this.#announce();
+      },
+    };
   }
 
   #announce(): void {
@@ -137,10 +163,12 @@ export class Workers {
     if (!this.#lanes.delete(lane)) return;
     // The beat goes first, so that the leaders do not grant the released steps straight back.
     for (const room of this.rooms()) room.heartbeat.beat();
-    const releases = [...lane.running]
+    const { holdings } = lane;
+    const releases = holdings
       .filter(({ signal }) => !signal.aborted)
       .map((holding) => (cause === 'lost' ? reportLost(holding) : holding.release('its worker was stopped')));
-    await atMost(this.node.clock, RELEASE_WAIT_MS, Promise.allSettled(releases));
+    const runs = holdings.map((holding) => this.#budgetedRuns.get(holding));
+    await atMost(this.node.clock, RELEASE_WAIT_MS, Promise.allSettled([...releases, ...runs]));
     this.#owesBeat ||= releases.length > 0;
   }
 }

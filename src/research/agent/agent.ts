@@ -5,6 +5,7 @@ import { digest } from './digest.js';
 import { extract } from './extract.js';
 import { gather } from './gather.js';
 import type { Job, ResearchAgentOptions } from './job.js';
+import { metered } from './metered.js';
 import { review } from './review.js';
 import { scan } from './scan.js';
 
@@ -26,6 +27,8 @@ export function researchAgent(options: ResearchAgentOptions): WorkHandler {
       throw new Error('A research agent does only the steps of a research mission that have a stage.');
     }
     const mission = await options.client.getMission(mission_id);
-    return WORK[stage]({ ...options, step, context, mission, policy });
+    return metered(mission, options.writer, (writer) =>
+      WORK[stage]({ ...options, writer, step, context, mission, policy }),
+    );
   };
 }

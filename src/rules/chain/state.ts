@@ -3,6 +3,7 @@ import { type Hash, hashOfParts } from '../../protocol/codec.js';
 import type { Charter } from '../../protocol/commit.js';
 import type { DocId } from '../../protocol/ids.js';
 import type { Graph, Need, StepNode } from './graph.js';
+import { addUsage, type Meter } from './meter.js';
 import {
   type ApprovalRecord,
   type AttemptRecord,
@@ -39,7 +40,7 @@ function entryOf<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value
  * A chain's records, with the indexes that keep each decision's cost independent of the chain's size. Only `apply`
  * changes it, and the rules never call that.
  */
-export class ChainState {
+export class ChainState implements Meter {
   progress: ChainProgress = { status: 'open' };
   readonly claims = new Map<string, StandingClaim>();
   readonly attempts = new Map<string, AttemptRecord>();
@@ -56,6 +57,7 @@ export class ChainState {
   hasHadFindings = false;
   /** By every attempt, whether or not it stood. `cost` and `tokens` are unset until one is reported. */
   readonly spent: { steps: number; cost?: number; tokens?: number } = { steps: 0 };
+  readonly reports = { cost: 0, tokens: 0 };
 
   readonly #steps = new Map<StepNode, StepRecord>();
   readonly #unmetNeeds = new Map<StepNode, number>();
@@ -171,7 +173,7 @@ export class ChainState {
           this.running[change.value.outcome === 'running' ? 'add' : 'delete'](change.key);
           break;
         case 'results':
-          if (!this.results.has(change.key)) this.#addUsage(change.value);
+          if (!this.results.has(change.key)) addUsage(this, change.value);
           this.results.set(change.key, change.value);
           this.hasHadFindings ||= change.value.findings !== undefined;
           break;
@@ -183,11 +185,6 @@ export class ChainState {
       }
     }
     return [...touched].filter((node) => this.#refreshReadiness(node));
-  }
-
-  #addUsage({ cost, tokens }: ResultRecord): void {
-    if (cost !== undefined) this.spent.cost = (this.spent.cost ?? 0) + cost;
-    if (tokens !== undefined) this.spent.tokens = (this.spent.tokens ?? 0) + tokens;
   }
 
   #setStep(node: StepNode, next: StepRecord, touched: Set<StepNode>): void {

@@ -5,20 +5,24 @@
 
 import { hashOfParts } from '../../protocol/codec.js';
 import { idOf } from '../../protocol/ids.js';
-import { isRequestToRetry, openApprovalOf } from '../chain/gates.js';
-import { type ChainHeader, parseGrantKey } from '../chain/records.js';
+import { isRequestToRetry } from '../chain/gates.js';
+import type { ChainHeader } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
 import type { Texts } from '../tables.js';
-import { limitReached, spentBy } from './budget.js';
+import { explain, type Overrun, overrunsOf } from './budget.js';
 import { firstDue, nextDue } from './cadence.js';
 import { type Accepted, acceptedFindings, type Checkpoint, latestCheckpoint, learn } from './checkpoint.js';
-import { cycleHeaderOf, endsAtBudget } from './policy.js';
+import { hasWorkInHand } from './hold.js';
+import { cycleHeaderOf } from './policy.js';
 import { vetAgentsProposal } from './proposal.js';
 import type { Course, CycleRecord, Ending, MissionChange } from './records.js';
+import { tallyOf, totalsAfter } from './spending.js';
 import type { MissionState } from './state.js';
 import { windowAt } from './window.js';
 
 const MAX_FAILED_CYCLES = 3;
+/** An agent that is stopped takes a moment to say what it used. */
+const LATE_REPORT_MS = 4_000;
 const CLOCK_CORRECTION_MS = 3_600_000;
 
 /** The caller carries out a move and asks again, until it is told to wait. */
@@ -112,7 +116,7 @@ function closeCycle(mission: MissionState, chain: ChainState, texts: Texts, now:
     { table: 'cycles', key: String(cycle), value: record },
     { table: 'checkpoints', key: String(cycle), value: texts.putText(JSON.stringify(learnt)) },
     mission.steer({
-      spent: spentBy(mission, chain),
+      ...totalsAfter(mission.course, chain),
       failed_in_a_row: failures,
       is_reflecting: mission.header.is_planned,
       next_plan,
@@ -129,9 +133,40 @@ function finish(mission: MissionState, now: number): Move {
   return change(...withdrawn, mission.steer({ ended_at: now, request: undefined, due: undefined }));
 }
 
-function stopAtBudget(mission: MissionState, limit: string, now: number): Move {
-  const details = `it has spent its budget of ${limit}`;
-  if (endsAtBudget(mission.header)) return change(mission.steer({ ending: completed(details) }));
+/**
+ * An autonomous mission ends at a limit that its creator set, and when its agents never report against one. It asks at
+ * the default limit of steps, and when only some reports are missing, as after a crash.
+ */
+function endsAt(mission: MissionState, chain: ChainState | undefined, { what, cause }: Overrun): boolean {
+  const { policy, budget } = mission.header;
+  if (policy !== 'autonomous') return false;
+  if (what === 'steps') return budget?.maxSteps !== undefined;
+  return cause !== 'unreported' || tallyOf(mission, chain, what).reported === 0;
+}
+
+/** Until when to wait for missing reports, if they could yet change the decision to stop. */
+function reportsDueBy(
+  mission: MissionState,
+  chain: ChainState | undefined,
+  overruns: Overrun[],
+  now: number,
+): number | undefined {
+  const isUnsure = ({ what, cause }: Overrun): boolean =>
+    what !== 'steps' && cause !== 'spent' && tallyOf(mission, chain, what).unreported > 0;
+  if (!overruns.every(isUnsure)) return undefined;
+  const lastEndedAt = [...(chain?.attempts.values() ?? [])].reduce(
+    (latest, { ended_at = 0 }) => Math.max(latest, ended_at),
+    mission.cycles.get(mission.course.cycle - (chain ? 1 : 0))?.ended_at ?? 0,
+  );
+  return now >= lastEndedAt && now < lastEndedAt + LATE_REPORT_MS ? lastEndedAt + LATE_REPORT_MS : undefined;
+}
+
+function stopAtBudget(mission: MissionState, chain: ChainState | undefined, overruns: Overrun[], now: number): Move {
+  const until = reportsDueBy(mission, chain, overruns, now);
+  if (until !== undefined) return { type: 'wait', until };
+  const details = explain(overruns);
+  if (overruns.some((overrun) => endsAt(mission, chain, overrun)))
+    return change(mission.steer({ ending: completed(details) }));
   const id = idOf('approval', hashOfParts(mission.id, details, mission.requests.size));
   return change(
     { table: 'requests', key: id, value: { details, status: 'open', asked_at: now } },
@@ -151,10 +186,6 @@ function startCycle(mission: MissionState, due: number, now: number): Move {
     }),
   ];
   return { type: 'start', changes, cycle, header: cycleHeaderOf(header, course.next_plan, now) };
-}
-
-function hasWorkInHand(chain: ChainState): boolean {
-  return [...chain.running].some((key) => !openApprovalOf(chain, chain.node(parseGrantKey(key).step)));
 }
 
 /** After the clock is put back, the wait is still no longer than the cadence allows. */
@@ -185,8 +216,8 @@ export function advance(mission: MissionState, chain: ChainState | undefined, te
   if (!chain || chain.running.size === 0) {
     if (!chain && due === undefined)
       return change(mission.steer({ ending: completed('its cadence has no further cycle') }));
-    const limit = request ? undefined : limitReached(mission, chain);
-    if (limit) return stopAtBudget(mission, limit, now);
+    const overruns = request ? [] : overrunsOf(mission, chain);
+    if (overruns.length > 0) return stopAtBudget(mission, chain, overruns, now);
   }
   if (chain || due === undefined || mission.status !== 'running') return { type: 'wait', until: hours.until };
 

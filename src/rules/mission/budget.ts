@@ -1,56 +1,128 @@
+/**
+ * Whether a mission's budget has room for one more attempt. An attempt's cost is known only once it is reported, so
+ * those that are running, or that ended with no report, are taken to cost the average of the others.
+ */
 import { counted } from '../../protocol/counted.js';
+import { MEASURES, type Measure } from '../../protocol/intents.js';
 import type { ChainState } from '../chain/state.js';
-import type { MissionHeader, Spending } from './records.js';
+import type { Course, MissionHeader, Spending } from './records.js';
+import { spentBy, tallyOf } from './spending.js';
 import type { MissionState } from './state.js';
 
-/** A mission with neither a budget nor a last cycle asks, each time that it has taken this many more steps. */
-const UNBOUNDED_STEPS = 1_000;
+/** A mission with no limit on steps and no last cycle asks, each time that it has taken this many more steps. */
+const DEFAULT_MAX_STEPS = 1_000;
 export const BUDGET_ACTION = 'exceed_budget';
 
-/** Sums of prices such as 0.1 fall a hair short of their limit. */
+/** A mission stops once this many attempts have gone unreported, or this share of all its attempts if that is more. */
+const MAX_UNREPORTED = 3;
+const MAX_UNREPORTED_SHARE = 0.1;
+
+/** Sums of prices such as 0.1 are a hair off their limit. */
 const COST_SLACK = 1e-9;
 
-const sum = (a: number | undefined, b: number | undefined): number | undefined =>
-  a === undefined && b === undefined ? undefined : (a ?? 0) + (b ?? 0);
+type Limited = keyof Spending;
 
-export function plus(a: Spending, b: Spending): Spending {
-  return { steps: a.steps + b.steps, cost: sum(a.cost, b.cost), tokens: sum(a.tokens, b.tokens) };
+export interface Limit {
+  /** What may be spent in all: the budget, on top of what had been spent at its last renewal. */
+  readonly limit: number;
+  readonly left: number;
 }
 
-/** By every cycle so far. `chain` is the one under way, if there is one. */
-export function spentBy({ course: { spent } }: MissionState, chain: ChainState | undefined): Spending {
-  return chain ? plus(spent, chain.spent) : spent;
+/** A limit that leaves no room for another attempt. */
+export interface Overrun {
+  readonly what: Limited;
+  /** `expected` means that another attempt would pass it, and `unreported` that too little is known to tell. */
+  readonly cause: 'spent' | 'expected' | 'unreported';
+  /** Completes the sentence "The mission is paused because …". */
+  readonly why: string;
 }
 
-export function budgetOf({ budget, max_cycles }: MissionHeader): NonNullable<MissionHeader['budget']> {
-  return budget ?? (max_cycles === undefined ? { maxSteps: UNBOUNDED_STEPS } : {});
+const dollars = (amount: number): string => `$${Number(amount.toPrecision(6))}`;
+
+const IN_WORDS: Record<Limited, (amount: number) => string> = {
+  steps: (amount) => counted(amount, 'step'),
+  cost: dollars,
+  tokens: (amount) => counted(Math.round(amount), 'token'),
+};
+
+/** What is granted at the start, and again with each renewal. */
+function budgetOf({ budget = {}, max_cycles }: MissionHeader): Partial<Spending> {
+  const steps = budget.maxSteps ?? (max_cycles === undefined ? DEFAULT_MAX_STEPS : undefined);
+  return { steps, cost: budget.maxCost, tokens: budget.maxTokens };
 }
 
-function limitsReached(mission: MissionState, spent: Spending): [what: keyof Spending, inWords: string][] {
-  const { maxSteps, maxCost, maxTokens } = budgetOf(mission.header);
-  const limits = [
-    ['steps', maxSteps, counted(maxSteps ?? 0, 'step')],
-    ['cost', maxCost, `$${maxCost}`],
-    ['tokens', maxTokens, counted(maxTokens ?? 0, 'token')],
-  ] as const;
-  const since = (what: keyof Spending): number => (spent[what] ?? 0) - (mission.course.renewed_at?.[what] ?? 0);
-  return limits.flatMap(([what, limit, inWords]) =>
-    limit !== undefined && since(what) >= limit - COST_SLACK ? [[what, inWords]] : [],
-  );
+/** The measures that a mission has a limit on, and so needs its agents to report. */
+export function limitedMeasures(header: MissionHeader): Measure[] {
+  const budget = budgetOf(header);
+  return MEASURES.filter((measure) => budget[measure] !== undefined);
 }
 
-/** Which limits have been reached, in words, if any has. */
-export function limitReached(mission: MissionState, chain: ChainState | undefined): string | undefined {
-  return (
-    limitsReached(mission, spentBy(mission, chain))
-      .map(([, inWords]) => inWords)
-      .join(' and ') || undefined
-  );
-}
-
-/** An approval renews the limits that were reached, and leaves the others counting. */
-export function renewal(mission: MissionState, chain: ChainState | undefined): Spending {
+/** The limits in force. `chain` is the running cycle's, if there is one. */
+export function limitsOf(mission: MissionState, chain: ChainState | undefined): { [What in Limited]?: Limit } {
+  const budget = budgetOf(mission.header);
   const spent = spentBy(mission, chain);
-  const renewed = limitsReached(mission, spent).map(([what]) => [what, spent[what]]);
-  return { steps: 0, ...mission.course.renewed_at, ...Object.fromEntries(renewed) };
+  const limitOn = (what: Limited): Limit | undefined => {
+    const granted = budget[what];
+    if (granted === undefined) return undefined;
+    const limit = granted + (mission.course.renewed_at?.[what] ?? 0);
+    const left = limit - (spent[what] ?? 0);
+    return { limit, left: left > COST_SLACK ? left : 0 };
+  };
+  return { steps: limitOn('steps'), cost: limitOn('cost'), tokens: limitOn('tokens') };
+}
+
+function overrunOfMeasure(
+  mission: MissionState,
+  chain: ChainState | undefined,
+  what: Measure,
+  { limit, left }: Limit,
+): Overrun | undefined {
+  const inWords = IN_WORDS[what];
+  const tally = tallyOf(mission, chain, what);
+  const unreported = Math.max(0, tally.unreported - (mission.course.excused?.[what] ?? 0));
+  const running = chain?.running.size ?? 0;
+  const average = tally.reported > 0 ? tally.sum / tally.reported : 0;
+
+  // A fresh budget always allows one attempt, or one that is below the average could never be used.
+  const isFresh = running + unreported === 0 && left >= (budgetOf(mission.header)[what] ?? 0) - COST_SLACK;
+  if (!isFresh && average * (running + unreported + 1) > left + COST_SLACK) {
+    const uncounted = [
+      running > 0 ? `${counted(running, 'attempt')} running` : [],
+      unreported > 0 ? `${counted(unreported, 'attempt')} that reported no ${what}` : [],
+    ].flat();
+    const given = uncounted.length > 0 ? `, counting ${uncounted.join(' and ')}` : '';
+    const why = `it has ${inWords(left)} left of its budget of ${inWords(limit)}, and another attempt would pass that at the average of ${inWords(average)}${given}`;
+    return { what, cause: 'expected', why };
+  }
+  if (unreported >= Math.max(MAX_UNREPORTED, MAX_UNREPORTED_SHARE * (tally.reported + tally.unreported))) {
+    const why = `${counted(unreported, 'attempt')} reported no ${what}, so it cannot keep to its budget of ${inWords(limit)}`;
+    return { what, cause: 'unreported', why };
+  }
+  return undefined;
+}
+
+export function overrunsOf(mission: MissionState, chain: ChainState | undefined): Overrun[] {
+  const limits = limitsOf(mission, chain);
+  return (['steps', ...MEASURES] as const).flatMap((what) => {
+    const limit = limits[what];
+    if (!limit) return [];
+    if (limit.left === 0)
+      return { what, cause: 'spent', why: `it has spent its budget of ${IN_WORDS[what](limit.limit)}` };
+    return (what !== 'steps' && overrunOfMeasure(mission, chain, what, limit)) || [];
+  });
+}
+
+export const explain = (overruns: readonly Overrun[]): string => overruns.map(({ why }) => why).join(', and ');
+
+/** An approval renews the limits that were reached and leaves the others counting. It excuses every missing report. */
+export function renewal(mission: MissionState, chain: ChainState | undefined): Pick<Course, 'renewed_at' | 'excused'> {
+  const spent = spentBy(mission, chain);
+  const renewed = overrunsOf(mission, chain)
+    .filter(({ cause }) => cause !== 'unreported')
+    .map(({ what }) => [what, spent[what]]);
+  const excused = MEASURES.map((measure) => [measure, tallyOf(mission, chain, measure).unreported]);
+  return {
+    renewed_at: { steps: 0, ...mission.course.renewed_at, ...Object.fromEntries(renewed) },
+    excused: Object.fromEntries(excused),
+  };
 }

@@ -7,6 +7,7 @@ import type { ChainState } from '../chain/state.js';
 import { type Decision, orRefusal, Refused } from '../refusal.js';
 import { ONLY } from '../tables.js';
 import { renewal } from './budget.js';
+import { countLateUsage } from './late-usage.js';
 import type { MissionChange, RequestRecord } from './records.js';
 import type { MissionState } from './state.js';
 import { windowSchema } from './window.js';
@@ -25,8 +26,7 @@ function answerRequest(
     key: intent.approval,
     value: { ...request, status, decided_by: by, act: id },
   };
-  if (intent.type === 'approve')
-    return [answered, mission.steer({ request: undefined, renewed_at: renewal(mission, chain) })];
+  if (intent.type === 'approve') return [answered, mission.steer({ request: undefined, ...renewal(mission, chain) })];
   const reason = `${request.details}, and ${shortDid(by)} denied it more${intent.reason ? `: ${intent.reason}` : ''}`;
   return [answered, mission.steer({ request: undefined, ending: { status: 'completed', reason } })];
 }
@@ -51,7 +51,7 @@ function steer(mission: MissionState, { by, intent }: Proposal): MissionChange[]
   }
 }
 
-/** `chain` is the running cycle's, if there is one. */
+/** `chain` is that of the cycle which the act names, or else of the running one, if there is one. */
 export function decideOnMission(
   mission: MissionState,
   chain: ChainState | undefined,
@@ -60,6 +60,7 @@ export function decideOnMission(
 ): Decision<MissionChange> {
   const { by, intent } = proposal;
   return orRefusal(() => {
+    if (intent.type === 'usage') return { changes: [countLateUsage(mission, chain, { ...proposal, intent })] };
     const isAnswer = intent.type === 'approve' || intent.type === 'deny';
     if (!isAnswer && by !== leader && !mission.charter.approvers.includes(by)) {
       throw new Refused(

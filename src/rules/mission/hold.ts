@@ -1,11 +1,28 @@
 import { shortDid } from '../../identity/did.js';
+import { openApprovalOf } from '../chain/gates.js';
+import { parseGrantKey } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
-import { limitReached } from './budget.js';
+import { explain, limitedMeasures, overrunsOf } from './budget.js';
+import { tallyOf } from './spending.js';
 import type { MissionState } from './state.js';
 
 export interface Hold {
   readonly reason: 'paused' | 'window' | 'approval' | 'budget';
   readonly detail: string;
+}
+
+/** Whether an attempt is running that does more than wait for approval. */
+export function hasWorkInHand(chain: ChainState): boolean {
+  for (const key of chain.running) if (!openApprovalOf(chain, chain.node(parseGrantKey(key).step))) return true;
+  return false;
+}
+
+function holdForBudget(mission: MissionState, chain: ChainState | undefined): string | undefined {
+  const overruns = overrunsOf(mission, chain);
+  if (overruns.length > 0) return `The mission grants no more steps because ${explain(overruns)}.`;
+  const unknown = limitedMeasures(mission.header).find((measure) => tallyOf(mission, chain, measure).reported === 0);
+  if (!unknown || !chain || !hasWorkInHand(chain)) return undefined;
+  return `To keep to its budget, the mission runs one step at a time until an attempt has reported its ${unknown}.`;
 }
 
 /** Why a mission grants no steps and starts no cycle, if it does not. `chain` is the running cycle's. */
@@ -24,8 +41,6 @@ export function holdOn(mission: MissionState, chain: ChainState | undefined): Ho
     const opening = hours.until === undefined ? 'has ended' : `opens at ${new Date(hours.until).toISOString()}`;
     return { reason: 'window', detail: `The mission is outside its time window, which ${opening}.` };
   }
-  const limit = limitReached(mission, chain);
-  return limit === undefined
-    ? undefined
-    : { reason: 'budget', detail: `The mission has spent its budget of ${limit}.` };
+  const detail = holdForBudget(mission, chain);
+  return detail === undefined ? undefined : { reason: 'budget', detail };
 }

@@ -34,11 +34,6 @@ export function gatesOf(policy: Policy, approvalGates: string[] | undefined, pla
   return [...new Set(spellings)];
 }
 
-/** An autonomous mission asks only where nobody set a bound: at a budget of its own, it ends. */
-export function endsAtBudget({ policy, budget }: MissionHeader): boolean {
-  return policy === 'autonomous' && budget !== undefined;
-}
-
 export function cycleHeaderOf(mission: MissionHeader, proposed: Content | undefined, now: number): ChainHeader {
   const { goal, allow_self_review, team, trust, lease_ms } = mission;
   const plan = proposed ? { plan: proposed } : { plan: mission.plan, template: mission.template };

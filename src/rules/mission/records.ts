@@ -5,6 +5,7 @@ import { didSchema } from '../../identity/did.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { timeSchema } from '../../protocol/commit.js';
 import { contentSchema } from '../../protocol/content.js';
+import { usageShape } from '../../protocol/intents.js';
 import { APPROVAL_STATUSES } from '../chain/records.js';
 import { researchPolicySchema } from '../research/policy.js';
 import type { ChangeOf } from '../tables.js';
@@ -23,6 +24,9 @@ export const budgetShape = {
 
 /** `cost` and `tokens` are left out until some agent reports them. */
 const spending = z.object({ steps: countSchema, cost: z.number().optional(), tokens: z.number().optional() });
+
+/** Of one measure, over attempts that have ended: the sum of their reports, and how many did and did not make one. */
+const tally = z.object({ sum: z.number(), reported: z.number(), unreported: z.number() });
 
 const header = z.object({
   goal: z.string(),
@@ -64,8 +68,11 @@ const course = z.object({
   request: z.string().optional(),
   /** By the cycles that have ended. */
   spent: spending,
+  tallies: z.object({ cost: tally, tokens: tally }).optional(),
   /** What had been spent when the budget was last renewed. */
   renewed_at: spending.optional(),
+  /** How many attempts had gone unreported at the last approval. */
+  excused: z.object({ cost: z.number(), tokens: z.number() }).optional(),
   failed_in_a_row: countSchema,
   /** The last cycle has ended, and the planner has not had its say. */
   is_reflecting: z.boolean().optional(),
@@ -104,6 +111,8 @@ export const MISSION_TABLES = {
   notes: z.string(),
   /** Requests to go past the budget, by approval ID. */
   requests: request,
+  /** What attempts with no result have reported, by `<cycle>:<grant>:<step ID>`. */
+  usage: z.object({ act: hashSchema, ...usageShape }),
 };
 
 export type MissionChange = ChangeOf<typeof MISSION_TABLES>;
@@ -111,6 +120,7 @@ export type MissionHeader = z.infer<typeof header>;
 export type Course = z.infer<typeof course>;
 export type Ending = z.infer<typeof ending>;
 export type Spending = z.infer<typeof spending>;
+export type Tally = z.infer<typeof tally>;
 export type CycleRecord = z.infer<typeof cycle>;
 export type RequestRecord = z.infer<typeof request>;
 export type Policy = MissionHeader['policy'];

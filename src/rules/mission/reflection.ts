@@ -2,9 +2,9 @@
 import type { PlanStep } from '../chain/plan.js';
 import { brief } from '../chain/retries.js';
 import type { Texts } from '../tables.js';
-import { plus } from './budget.js';
 import { vetProposal } from './proposal.js';
 import type { Course, MissionChange } from './records.js';
+import { plus } from './spending.js';
 import type { MissionState } from './state.js';
 
 export interface Usage {

@@ -1,6 +1,7 @@
 import type { Charter } from '../../protocol/commit.js';
 import type { Content } from '../../protocol/content.js';
 import { type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
+import { addUsage, type Meter } from '../chain/meter.js';
 import { ONLY } from '../tables.js';
 import type { Course, CycleRecord, MissionChange, MissionHeader, MissionStatus, RequestRecord } from './records.js';
 import { FIRST_COURSE } from './records.js';
@@ -14,6 +15,9 @@ export class MissionState {
   readonly checkpoints = new Map<number, Content>();
   readonly notes = new Map<number, string>();
   readonly requests = new Map<string, RequestRecord>();
+  /** The keys of the late reports of usage, and their totals. */
+  readonly usage = new Set<string>();
+  readonly late: Meter = { spent: {}, reports: { cost: 0, tokens: 0 } };
 
   constructor(
     readonly id: LogId,
@@ -76,6 +80,10 @@ export class MissionState {
           break;
         case 'requests':
           this.requests.set(change.key, change.value);
+          break;
+        case 'usage':
+          if (!this.usage.has(change.key)) addUsage(this.late, change.value);
+          this.usage.add(change.key);
           break;
       }
     }

@@ -2,14 +2,9 @@ import type { Gates } from '../../protocol/commit.js';
 import { isGated } from '../chain/gates.js';
 import type { PlanStep } from '../chain/plan.js';
 import type { Warning } from '../chain/warnings.js';
-import type { MissionHeader } from './records.js';
 
-/** Where a mission's gates and bounds are likely to do less than its creator expects. */
-export function* missionWarnings(
-  { budget, max_cycles }: MissionHeader,
-  gates: Gates,
-  plan: readonly PlanStep[],
-): Generator<Warning> {
+/** Where a mission's gates are likely to do less than its creator expects. */
+export function* missionWarnings(gates: Gates, plan: readonly PlanStep[]): Generator<Warning> {
   const actions = new Set(plan.flatMap(({ action }) => action ?? []));
   for (const gate of Array.isArray(gates) ? gates : []) {
     if (actions.has(gate)) continue;
@@ -25,14 +20,6 @@ export function* missionWarnings(
       code: 'ungated_action',
       message: `The action "${action}" will run without approval.`,
       remedy: `Add "${action}" to approvalGates.`,
-    };
-  }
-  if (budget && budget.maxSteps === undefined && max_cycles === undefined) {
-    yield {
-      code: 'reported_budget',
-      message:
-        'The budget counts only the cost and tokens that agents report, so one that reports none is never stopped.',
-      remedy: 'Set maxSteps or maxCycles as well.',
     };
   }
 }

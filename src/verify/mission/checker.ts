@@ -14,6 +14,7 @@ import { checkFinal } from './final.js';
 import { Holds } from './holds.js';
 import { checkSteering } from './steering.js';
 import type { MissionTurn } from './turn.js';
+import { LateUsage } from './usage.js';
 
 const inCycle =
   (cycle: string, report: Report): Report =>
@@ -36,6 +37,7 @@ function checkTerms({ header, report }: MissionTurn, { doc }: ChainChecker): voi
 export class MissionChecker {
   readonly #doc: MissionDoc;
   readonly #budget = new Budget();
+  readonly #lateUsage = new LateUsage();
   #started = 0;
   /** Only this cycle is in memory, since nothing may be written to one that has ended. */
   #running: ChainChecker | undefined;
@@ -65,6 +67,7 @@ export class MissionChecker {
     this.#checkDocsNamed(turn);
     if (this.#running && !this.#follow(turn, holds, this.#running)) return false;
     if (!this.#checkCycleRecords(turn, holds)) return false;
+    this.#lateUsage.check(turn);
 
     const { cycle, ending, ended_at } = doc.course;
     if (doc.courses.changes.size + doc.cycles.changes.size === 0) return true;
@@ -131,6 +134,7 @@ export class MissionChecker {
       if (hold) chainTurn.report('Order', `it was granted ${hold}`, step.id);
     }
     this.#budget.checkSpending(turn, cycle.doc);
+    this.#lateUsage.follow(turn, cycle.doc);
     return true;
   }
 

@@ -39,6 +39,8 @@ const requestSchema = z.object({
   act: text.optional(),
 });
 
+const usageSchema = z.object({ act: text, cost: z.number().optional(), tokens: z.number().optional() });
+
 /** An act may spell a bound as a date, which the doc holds as a number. */
 const bound = z.union([z.number(), text]).optional();
 
@@ -61,6 +63,7 @@ export class MissionDoc extends TabledDoc {
   readonly cycles = this.table('cycles', cycleSchema);
   readonly checkpoints = this.table('checkpoints', contentSchema);
   readonly requests = this.table('requests', requestSchema);
+  readonly usage = this.table('usage', usageSchema);
 
   get course(): Course {
     return this.courses.get(ONLY) ?? UNSTARTED;

@@ -10,6 +10,8 @@ const STEERING: readonly string[] = ['pause', 'resume', 'complete', 'window'];
 function checkSigners({ commit, charter, doc, deeds, report }: MissionTurn): void {
   let hasEnding = doc.courseBefore.ending !== undefined;
   for (const { by, intent } of deeds) {
+    // Usage is no steering, and is checked in `usage.ts`.
+    if (intent.type === 'usage') continue;
     const deed = `a ${intent.type} by ${shortDid(by)}`;
     if (hasEnding) report('Final', `${deed} was accepted after the mission ended`);
     hasEnding ||= intent.type === 'complete' || intent.type === 'deny';

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { Link } from 'wouter-preact';
 import type { MissionInfo } from '../../../src/operations/missions.js';
+import { counted } from '../../../src/protocol/counted.js';
 import { Agent } from '../../ui/agent.js';
 import { Time } from '../../ui/time.js';
 import { count, describeCadence, describeGates, describeWindow, moment, money } from './wording.js';
@@ -44,7 +45,7 @@ export function Schedule({ mission }: Props): VNode {
 interface SpendingProps {
   label: string;
   spent: number | null;
-  limit?: number;
+  limit?: { limit: number; left: number; unreported?: number };
   format(amount: number): string;
 }
 
@@ -54,22 +55,28 @@ function Spending({ label, spent, limit, format }: SpendingProps): VNode {
       <dt>{label}</dt>
       <dd>
         {spent === null ? 'Unknown' : format(spent)}
-        {limit !== undefined && ` of ${format(limit)}`}
+        {limit && ` of ${format(limit.limit)}`}
         {spent === null && <span class="muted"> (not reported)</span>}
-        {spent !== null && limit !== undefined && <progress aria-label={`${label} spent`} value={spent} max={limit} />}
+        {spent !== null && limit && (
+          <>
+            <span class="muted">, {format(limit.left)} left</span>
+            <progress aria-label={`${label} spent`} value={spent} max={limit.limit} />
+          </>
+        )}
+        {limit?.unreported ? <p class="muted">{counted(limit.unreported, 'attempt')} reported none</p> : null}
       </dd>
     </>
   );
 }
 
-export function Budget({ mission: { spent, budget } }: Props): VNode {
+export function Budget({ mission: { spent, limits } }: Props): VNode {
   return (
     <section class="card" aria-label="Budget spent">
       <h2>Budget spent</h2>
       <dl>
-        <Spending label="Steps" spent={spent.steps} limit={budget?.maxSteps} format={count} />
-        <Spending label="Cost" spent={spent.cost} limit={budget?.maxCost} format={money} />
-        <Spending label="Tokens" spent={spent.tokens} limit={budget?.maxTokens} format={count} />
+        <Spending label="Steps" spent={spent.steps} limit={limits.steps} format={count} />
+        <Spending label="Cost" spent={spent.cost} limit={limits.cost} format={money} />
+        <Spending label="Tokens" spent={spent.tokens} limit={limits.tokens} format={count} />
       </dl>
     </section>
   );

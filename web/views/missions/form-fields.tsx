@@ -58,7 +58,7 @@ export function LimitFields(): VNode {
       <Field label="Max cycles">
         <input name="maxCycles" type="number" min="1" placeholder="No limit" />
       </Field>
-      <Field label="Max steps" hint="With no budget, it asks after every 1,000.">
+      <Field label="Max steps" hint="Without this or a last cycle, it asks after every 1,000.">
         <input name="maxSteps" type="number" min="1" />
       </Field>
       <Field label="Max cost (US$)">

@@ -53,8 +53,7 @@ function Why({ mission: { status, reason, endedAt, pausedBy, waiting } }: { miss
   if (!waiting) return null;
   return (
     <p class={`note ${waiting.reason === 'cadence' ? 'idle' : 'wait'}`}>
-      {spelt(withLocalTimes(waiting.detail))}{' '}
-      {['approval', 'budget'].includes(waiting.reason) && <Link href="/">Go to approvals</Link>}
+      {spelt(withLocalTimes(waiting.detail))} {waiting.reason === 'approval' && <Link href="/">Go to approvals</Link>}
     </p>
   );
 }
