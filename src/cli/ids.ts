@@ -43,7 +43,7 @@ function missionsMeant(missions: MissionInfo[], typed: string): string[] {
 
 export async function resolveMissionId(client: SocietyClient, typed: string): Promise<string> {
   if (FULL_ID.test(typed)) return typed;
-  return theOnly(missionsMeant(await client.listMissions(), typed), typed, 'mission', 'mission list');
+  return theOnly(missionsMeant(await client.listMissions({ lastCycles: 0 }), typed), typed, 'mission', 'mission list');
 }
 
 /** A chain, a mission, or a mission's cycle as `MISSION.N`. */
@@ -52,7 +52,7 @@ export async function resolveHistoryId(client: SocietyClient, typed: string): Pr
   const [, mission, cycle] = /^(.+)\.(\d+)$/.exec(typed) ?? [];
   if (mission && FULL_ID.test(mission)) return typed;
 
-  const [chains, missions] = await Promise.all([client.listChains(), client.listMissions()]);
+  const [chains, missions] = await Promise.all([client.listChains(), client.listMissions({ lastCycles: 0 })]);
   const ownChains = chains.map(({ chain_id }) => chain_id).filter((id) => FULL_ID.test(id));
   const whole = [...startingWith(ownChains, typed), ...missionsMeant(missions, typed)];
   const cycles = mission ? missionsMeant(missions, mission).map((id) => `${id}.${Number(cycle)}`) : [];
@@ -63,7 +63,7 @@ export async function resolveHistoryId(client: SocietyClient, typed: string): Pr
 export async function resolveChainId(client: SocietyClient, typed: string): Promise<string> {
   const id = await resolveHistoryId(client, typed);
   if (!id.startsWith('mission_') || id.includes('.')) return id;
-  const latest = (await client.getMission(id)).cycles.at(-1);
+  const latest = (await client.getMission(id, { lastCycles: 1 })).cycles.at(-1);
   if (!latest) throw new SocietyError('not_found', `${shortId(id)} is a mission that has started no cycle yet.`);
   return latest.chain_id;
 }

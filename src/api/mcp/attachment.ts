@@ -4,6 +4,7 @@ import { type ErrorCode, messageOf, SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { NodeStatus, Room } from '../../operations/shapes.js';
 import type { OperationName } from '../../operations/table.js';
+import { LIMITS } from '../../protocol/limits.js';
 import { connect } from '../connect.js';
 import { type Endpoint, findEndpoint } from '../home-files.js';
 import type { NodeFlags } from '../node-flags.js';
@@ -20,6 +21,8 @@ const RESTART_GRACE_MS = 10_000;
 
 /** The operations that fall back on the default room when given none. */
 const IN_DEFAULT_ROOM: OperationName[] = ['summon', 'createMission', 'addCard', 'getInvite'];
+
+const CHAIN_READS: OperationName[] = ['getChain', 'waitForChain'];
 
 interface Line {
   transport: Transport;
@@ -48,11 +51,16 @@ export class Attachment {
 
   async call(name: OperationName, input: Record<string, unknown>, signal: AbortSignal): Promise<unknown> {
     const { defaultRoom } = await this.#currentLine();
-    const output = await callDaemon(name, IN_DEFAULT_ROOM.includes(name) ? { room: defaultRoom, ...input } : input, {
-      reach: async () => (await this.#currentLine()).transport,
-      reconnectMs: DEFAULT_RECONNECT_MS,
-      signal,
-    });
+    const reach = async (): Promise<Transport> => (await this.#currentLine()).transport;
+    const send = (fields: object): Promise<unknown> =>
+      callDaemon(name, fields, { reach, reconnectMs: DEFAULT_RECONNECT_MS, signal });
+    const output = await send(IN_DEFAULT_ROOM.includes(name) ? { room: defaultRoom, ...input } : input).catch(
+      (error: unknown) => {
+        // A model could not read that much anyway, and each memo that is left out says so.
+        if (!CHAIN_READS.includes(name) || !hasCode(error, 'too_large')) throw error;
+        return send({ ...input, maxMemoBytes: LIMITS.inlineTextBytes });
+      },
+    );
     if (name !== 'getStatus' || defaultRoom === undefined) return output;
     const status = output as NodeStatus;
     return { ...status, rooms: status.rooms.map((room) => ({ ...room, default: room.room_id === defaultRoom })) };

@@ -8,6 +8,7 @@ import { DECISIONS } from '../../protocol/intents.js';
 import { durationMs, examples, repeated } from '../flags.js';
 import { resolveChainId, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
+import { WITHOUT_LARGE_MEMOS } from '../large-chain.js';
 import { type ResultFlags, resultFrom, type UsageFlags, withResultFlags, withUsageFlags } from '../result-flags.js';
 import { headlineOf } from '../terminal/chain-view.js';
 import { tell } from '../terminal/streams.js';
@@ -146,7 +147,8 @@ export function addStepCommands(program: Command, cli: Invocation): void {
   ] as const) {
     onStep(`${name} <step>`, description, `step ${name} draft --chain 3fa9`).action((id: string, flags: ChainFlag) =>
       cli.withDaemon(async (client) => {
-        cli.print(await client[operation](id, await whereOf(client, flags)), (chain) => [headlineOf(chain)]);
+        const options = { ...(await whereOf(client, flags)), ...(!cli.isJson && WITHOUT_LARGE_MEMOS) };
+        cli.print(await client[operation](id, options), (chain) => [headlineOf(chain)]);
       }),
     );
   }
