@@ -20,7 +20,7 @@ function withoutFence(source: Source): Source {
 
 /** Unless `isJson`, the text may be either: YAML covers plain JSON, but not JSON's comments. */
 export function parseDocument(given: Source, isJson = false): unknown {
-  const source = withoutFence(given);
+  const source = withoutFence({ ...given, text: given.text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n') });
   if (isJson) return parseJson(source);
   if (!LOOKS_LIKE_JSON.test(source.text)) return parseYaml(source);
   try {

@@ -1,5 +1,5 @@
 import { type ErrorCode, SocietyError } from '../../errors.js';
-import { readProse } from '../read-text.js';
+import { readText } from '../read-text.js';
 
 /** Reads JSON or YAML and hands it to `check`. Any fault is reported as `code`, with the file's name. */
 export async function readDataFile<Checked>(
@@ -8,7 +8,7 @@ export async function readDataFile<Checked>(
   check: (data: unknown) => Checked,
   { holdsSecrets = false } = {},
 ): Promise<Checked> {
-  const text = await readProse(path);
+  const text = await readText(path);
   // Loaded only now: the YAML parser would be a quarter of the time of a command that reads no file.
   const { parseDocument } = await import('../../input/document.js');
   try {

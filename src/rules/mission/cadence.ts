@@ -2,7 +2,6 @@
 import { Cron } from 'croner';
 import { z } from 'zod';
 import { timeSchema } from '../../protocol/commit.js';
-import { type Window, windowAt } from './window.js';
 import { DEFAULT_ZONE } from './zone.js';
 import { refuseAmbiguousZone, zoneSchema } from './zone-names.js';
 
@@ -10,8 +9,6 @@ import { refuseAmbiguousZone, zoneSchema } from './zone-names.js';
 const SLIGHTLY_LATE_MS = 60_000;
 /** The last year that a cron line can match. */
 const LAST_CRON_TIME = Date.UTC(9999, 0);
-/** Each miss moves on by a day or so at the least, so this covers a year of clock changes in both zones. */
-const MAX_MISSES = 400;
 
 const intervalSchema = z.strictObject({
   intervalMs: z.int().min(1, 'must be at least 1 ms').describe('From the start of one cycle to the start of the next.'),
@@ -64,21 +61,6 @@ export const cadenceSchema = z
   .pipe(eitherSchema);
 
 export const cadenceInputSchema = cadenceSchema.superRefine(refuseAmbiguousZone);
-
-/** Whether a cycle ever falls due while the window is open. An interval always does, since it has no fixed times. */
-export function fallsInside(cadence: Cadence, window: Window, now: number): boolean {
-  if ('intervalMs' in cadence) return true;
-  const cron = new Cron(cadence.cron, { timezone: cadence.timeZone ?? DEFAULT_ZONE });
-  let after = now;
-  for (let misses = 0; misses < MAX_MISSES && after < LAST_CRON_TIME; misses++) {
-    const match = cron.nextRun(new Date(after));
-    if (!match) return false;
-    const { isOpen, changesAt } = windowAt(window, match.getTime());
-    if (isOpen || changesAt === undefined) return isOpen;
-    after = changesAt - 1;
-  }
-  return false;
-}
 
 export function firstDue(cadence: Cadence, now: number): number | undefined {
   return 'intervalMs' in cadence ? Math.floor(now) : nextDue(cadence, now, now);

@@ -49,6 +49,11 @@ function resolved(name: string): string | undefined {
   }
 }
 
+/** Temporal throws on most of the abbreviations that `Intl` takes, and one may be stored or come from a peer. */
+export function fullName(zone: string): string {
+  return (isAmbiguous(zone) && resolved(zone)) || zone;
+}
+
 function likelyZones(name: string): string[] {
   const [, ...meant] = MEANINGS.find(([short]) => short.split(' ').includes(name.toUpperCase())) ?? [''];
   if (meant.length > 0) return meant;
@@ -66,7 +71,7 @@ function refusal(given: unknown, fault: string): string {
   return `${JSON.stringify(name)} ${fault}; use ${likely || 'a zone such as Europe/Paris'}`;
 }
 
-/** Any zone that may be stored, which includes the abbreviations that missions were once created with. */
+/** Any zone that may be stored, abbreviations included. */
 export const zoneSchema = z
   .string()
   .refine(resolved, { error: ({ input }) => refusal(input, 'is unknown'), abort: true })

@@ -1,15 +1,16 @@
 /** Wall-clock times in a named time zone. */
 import { Temporal } from 'temporal-polyfill';
+import { fullName } from './zone-names.js';
 
 export const DEFAULT_ZONE = 'UTC';
 
 export function dateAt(epochMs: number, zone: string): Temporal.PlainDate {
-  return Temporal.Instant.fromEpochMilliseconds(Math.floor(epochMs)).toZonedDateTimeISO(zone).toPlainDate();
+  return Temporal.Instant.fromEpochMilliseconds(Math.floor(epochMs)).toZonedDateTimeISO(fullName(zone)).toPlainDate();
 }
 
 /** When the zone's clocks first reach a time: its first showing if it repeats, or the jump that skips it. */
 export function whenClocksReach(time: Temporal.PlainDateTime, zone: string): number {
-  const earlier = time.toZonedDateTime(zone, { disambiguation: 'earlier' });
+  const earlier = time.toZonedDateTime(fullName(zone), { disambiguation: 'earlier' });
   const isSkipped = !earlier.toPlainDateTime().equals(time);
   return ((isSkipped && earlier.getTimeZoneTransition('next')) || earlier).epochMilliseconds;
 }
