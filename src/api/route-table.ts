@@ -6,6 +6,7 @@ import { epochMs, id } from '../operations/fields.js';
 import { operation } from '../operations/operation.js';
 import * as shapes from '../operations/shapes.js';
 import { OPERATIONS } from '../operations/table.js';
+import { LIMITS } from '../protocol/limits.js';
 import { sessionOptionsSchema } from './sessions.js';
 import { endingSchema, requestSchema } from './worker-host.js';
 
@@ -32,6 +33,11 @@ export const HTTP_OPERATIONS = {
     description: 'A pass that stands in for the token for a week, for a browser to keep.',
     input: {},
     output: z.object({ pass: z.string(), expiresAt: epochMs }),
+  }),
+  readPlan: operation({
+    description: "Read and check a plan file's text, and give what `summon` takes. `goal` replaces the plan's own.",
+    input: { text: z.string().max(LIMITS.contentBytes), goal: z.string().optional() },
+    output: OPERATIONS.summon.input.omit({ room: true }),
   }),
   getMissionReport: operation({
     description:

@@ -56,6 +56,12 @@ export function createRoutes(
     return exchange.json({ pass: issuePass({ token, port: portOf(exchange) }, expiresAt), expiresAt });
   });
 
+  app.post('/v1/readPlan', async (exchange) => {
+    const { text, goal } = parseInput(HTTP_OPERATIONS.readPlan.input, await bodyOf(exchange));
+    const { readPastedPlan } = await import('../input/pasted-plan.js');
+    return exchange.json(readPastedPlan(text, goal));
+  });
+
   app.post('/v1/getMissionReport', async (exchange) => {
     const { id, cycle } = parseInput(HTTP_OPERATIONS.getMissionReport.input, await bodyOf(exchange));
     const { missionReport } = await import('../research/report/report.js');

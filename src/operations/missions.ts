@@ -3,10 +3,10 @@ import { didSchema } from '../identity/did.js';
 import { LIMITS } from '../protocol/limits.js';
 import { goalSchema, nameSchema, planSettingsShape, planStepsSchema } from '../rules/chain/plan.js';
 import { hypothesisReportSchema, hypothesisSchema, MAX_HYPOTHESES } from '../rules/knowledge/hypotheses.js';
-import { cadenceSchema } from '../rules/mission/cadence.js';
+import { cadenceInputSchema, cadenceSchema } from '../rules/mission/cadence.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
 import { budgetShape, CYCLE_STATUSES, MISSION_STATUSES, POLICIES } from '../rules/mission/records.js';
-import { windowSchema } from '../rules/mission/window.js';
+import { windowInputSchema, windowSchema } from '../rules/mission/window.js';
 import { researchPolicyInputSchema, researchPolicySchema } from '../rules/research/policy.js';
 import { durationMs, epochMs, id, reason, room } from './fields.js';
 import { operation } from './operation.js';
@@ -113,8 +113,8 @@ export const MISSION_OPERATIONS = {
         .optional()
         .describe('The actions that need approval.'),
       approvers: agents.optional().describe('Default: this node.'),
-      cadence: cadenceSchema.default({ intervalMs: 3_600_000 }),
-      window: windowSchema.optional(),
+      cadence: cadenceInputSchema.default({ intervalMs: 3_600_000 }),
+      window: windowInputSchema.optional(),
       template: nameSchema.optional(),
       steps: planStepsSchema.optional(),
       researchPolicy: researchPolicyInputSchema
@@ -172,7 +172,7 @@ export const MISSION_OPERATIONS = {
   setMissionTimeWindow: operation({
     description: 'Set the hours in which a mission works, or with null let it work at any time.',
     args: ['id', 'window'],
-    input: { id, window: windowSchema.nullable() },
+    input: { id, window: windowInputSchema.nullable() },
     output: missionSchema,
     atCaller: inCallersZone,
   }),

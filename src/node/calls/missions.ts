@@ -12,8 +12,8 @@ import { updateHypotheses } from '../../rules/knowledge/hypotheses.js';
 import { checkpointOf, type Learnt } from '../../rules/mission/checkpoint.js';
 import { gatesOf } from '../../rules/mission/policy.js';
 import { FIRST_COURSE, type MissionChange, type MissionHeader } from '../../rules/mission/records.js';
+import { requireWorkableWindow } from '../../rules/mission/schedule.js';
 import { missionWarnings } from '../../rules/mission/warnings.js';
-import { windowAt } from '../../rules/mission/window.js';
 import { requireFitFor } from '../../rules/research/fit.js';
 import { type ResearchPolicy, researchPolicyInputSchema } from '../../rules/research/policy.js';
 import { researchTemplateOf } from '../../rules/research/templates.js';
@@ -81,14 +81,6 @@ async function steer(node: Parts, id: string, intent: Intent): Promise<MissionIn
   return viewOf(node, place);
 }
 
-/** A window that never opens again would end the mission on the spot, which is more likely a slip than a wish. */
-function requireOpening(window: InputOf<'createMission'>['window'] | null, now: number): void {
-  const hours = window && windowAt(window, now);
-  if (hours && !hours.isOpen && hours.changesAt === undefined) {
-    throw new SocietyError('invalid_input', 'window: it never opens again. Check its endAt.');
-  }
-}
-
 function researchPolicyOf(
   { citationChecker }: Parts,
   { researchPolicy, template }: InputOf<'createMission'>,
@@ -117,7 +109,7 @@ export const missionCalls = {
     const research = researchPolicyOf(node, spec);
     const fallback = planFrom(spec, research ? DEFAULT_RESEARCH_TEMPLATE : DEFAULT_TEMPLATE, research);
     if (research) requireFitFor(research, fallback.steps, spec.allowSelfReview);
-    requireOpening(window, node.clock.now());
+    requireWorkableWindow(window, cadence, node.clock.now());
     requireFreeName(node, name);
     const { room, warnings } = await roomFor(node, spec.room);
     const { blobs } = room.ledger;
@@ -233,8 +225,9 @@ export const missionCalls = {
   resumeMission: (node, { id }) => steer(node, id, { type: 'resume' }),
   completeMission: (node, { id, reason }) => steer(node, id, { type: 'complete', reason }),
 
-  setMissionTimeWindow(node, { id, window }) {
-    requireOpening(window, node.clock.now());
+  async setMissionTimeWindow(node, { id, window }) {
+    const { doc } = await requireMission(node, id);
+    requireWorkableWindow(window, doc.state.header.cadence, node.clock.now());
     return steer(node, id, { type: 'window', window: window ?? undefined });
   },
 
