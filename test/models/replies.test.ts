@@ -3,7 +3,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { modelPlanner } from '../../src/agents/planning/model-planner.js';
 import type { HeldStep } from '../../src/index.js';
-import { attempt, block, REVIEWED_PLAN, serveModel, TOKENS } from './server.js';
+import { attempt, block, REVIEWED_PLAN, refusal, serveModel, TOKENS } from './server.js';
 
 const APPROVAL = block({ decision: 'approve' });
 const PLAN = block(REVIEWED_PLAN);
@@ -140,6 +140,16 @@ describe('usage', () => {
     const tools = { look: { inputSchema: z.object({}), execute: during === 'a request' ? () => '' : hang } };
     const { model } = await serveModel([{ calls: [['look', {}]] }, hang]);
     expect(await attempt({ model, tools }, {}, abort.signal)).toEqual({ ...failure(/timed out/), tokens: TOKENS });
+  });
+
+  test('is zero after a refusal, and unknown after an answer that was lost', async () => {
+    const { model } = await serveModel([
+      refusal(401, 'Bad key'),
+      (response) => response.writeHead(200, { 'retry-after': '0' }).end('{"id":'),
+    ]);
+    const options = { model, prices: { input: 1, output: 10 } };
+    expect(await attempt(options)).toEqual({ ...failure(/Bad key/), tokens: 0, cost: 0 });
+    expect(await attempt(options)).toEqual(failure(/cannot be read/));
   });
 
   test('survives a denial', async () => {

@@ -109,7 +109,6 @@ function asResponse({ text, calls = [], finish = 'completed', reasoning }: Said,
   const content = [{ type: 'output_text', text, annotations: [] }];
   return {
     id,
-    created_at: 1,
     status: finish,
     output: [
       ...(reasoning

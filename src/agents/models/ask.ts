@@ -6,7 +6,7 @@ import { withoutThinking } from '../json-in-prose.js';
 import { flawOf, isPaused } from './finish.js';
 import type { Meter } from './meter.js';
 import type { ModelObject } from './resolve.js';
-import { withRetries } from './retries.js';
+import { wasRefused, withRetries } from './retries.js';
 import { redactedDeep, redactorFor } from './secrets.js';
 import { serverErrorIn } from './server-error.js';
 import { type CheckedSettings, DEFAULT_MAX_TURNS } from './settings.js';
@@ -76,6 +76,9 @@ async function request({ model, settings, meter, signal, system, tools }: Questi
       maxOutputTokens,
       maxRetries: 0,
       abortSignal,
+    }).catch((error: unknown) => {
+      if (wasRefused(error)) current.used ??= { input: 0, output: 0 };
+      throw error;
     });
     current.used = tokensOf(result.usage, [system, messages], result.response.messages);
     const error = serverErrorIn(result.response.body);

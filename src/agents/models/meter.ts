@@ -4,20 +4,20 @@ import type { Tokens } from './usage.js';
 
 /** Adds up what the requests of one step, plan or reflection have used. */
 export class Meter {
-  #input = 0;
-  #output = 0;
+  #total: Tokens | undefined;
 
   constructor(private readonly prices: CheckedSettings['prices']) {}
 
   add({ input, output }: Tokens): void {
-    this.#input += input;
-    this.#output += output;
+    this.#total = { input: input + (this.#total?.input ?? 0), output: output + (this.#total?.output ?? 0) };
   }
 
+  /** Empty while nothing is known, which a budget tells apart from nothing having been used. */
   get usage(): Usage {
-    const tokens = Math.ceil(this.#input + this.#output);
-    if (tokens === 0) return {};
+    if (!this.#total) return {};
+    const { input, output } = this.#total;
+    const tokens = Math.ceil(input + output);
     if (!this.prices) return { tokens };
-    return { tokens, cost: (this.#input * this.prices.input + this.#output * this.prices.output) / 1e6 };
+    return { tokens, cost: (input * this.prices.input + output * this.prices.output) / 1e6 };
   }
 }

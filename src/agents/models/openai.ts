@@ -80,7 +80,12 @@ async function responses({ modelId, baseURL, apiKey }: Endpoint, options: CallOp
   // The SDK takes a response for whole unless it says why it is not.
   const { status = 'completed' } = (result.response?.body ?? {}) as { status?: string };
   const isJudged = status === 'completed' || ['length', 'content-filter'].includes(result.finishReason.unified);
-  return isJudged ? result : { ...result, finishReason: { unified: 'other', raw: result.finishReason.raw ?? status } };
+  return {
+    ...result,
+    finishReason: isJudged ? result.finishReason : { unified: 'other', raw: result.finishReason.raw ?? status },
+    // If a gateway leaves out `created_at`, the SDK makes an invalid date and then throws on it.
+    response: { ...result.response, timestamp: undefined },
+  };
 }
 
 export function openAiAt(endpoint: Endpoint): Generate {

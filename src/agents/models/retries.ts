@@ -26,6 +26,11 @@ function reportedIn(error: unknown): ServerError | undefined {
   return wasSuccess ? serverErrorIn(error.responseBody) : undefined;
 }
 
+/** Such a request costs nothing, unlike one whose answer was lost or never came. */
+export function wasRefused(error: unknown): boolean {
+  return reportedIn(error) !== undefined || (APICallError.isInstance(error) && error.statusCode !== 200);
+}
+
 function mayPass(error: unknown): boolean {
   if (error instanceof ServerError) return error.isRetryable;
   // A success that cannot be read was cut short on its way.

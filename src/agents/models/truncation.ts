@@ -5,9 +5,12 @@
 import type { LanguageModelUsage, ModelMessage } from 'ai';
 import { CHARS_PER_TOKEN, cachedTokens, promptTokens } from './usage.js';
 
+const UNSPACED = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]`;
 /** Tokenizers split text at least this finely: into words, groups of digits and runs of punctuation. */
-const PIECE =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]{1,2}|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{M}]){1,16}|\p{N}{1,3}|[^\s\p{L}\p{M}\p{N}]{1,128}/gu;
+const PIECE = new RegExp(
+  String.raw`${UNSPACED}{1,2}|(?:(?!${UNSPACED})[\p{L}\p{M}]){1,16}|\p{N}{1,3}|[^\s\p{L}\p{M}\p{N}]{1,128}`,
+  'gu',
+);
 /** Leaves room for tokens that span pieces, and is still above the half of a context that Ollama keeps. */
 const MARGIN = 0.7;
 /** No context is this small. Such a count is a placeholder, or leaves out what was cached. */
@@ -39,11 +42,9 @@ export function promptSize(messages: ModelMessage[], usage: LanguageModelUsage, 
   // The model's own messages may hold thinking in their text, which templates remove.
   const given = messages.filter(({ role }) => role !== 'assistant');
   // Ollama's count includes what it cached. Another server's may not.
-  const counted = isOllama ? promptTokens(usage) : Math.max(promptTokens(usage), uncachedAndCached(usage));
+  const counted = isOllama ? promptTokens(usage) : (usage.inputTokens ?? 0) + cachedTokens(usage);
   return { fewest: fewestTokens(given.flatMap(textsOf).join('\n')), counted, isOllama };
 }
-
-const uncachedAndCached = (usage: LanguageModelUsage): number => (usage.inputTokens ?? 0) + cachedTokens(usage);
 
 /**
  * What to tell the operator, if the prompt was cut. `before` is the prompt that this one extends by a call of tools.

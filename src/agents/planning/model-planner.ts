@@ -29,7 +29,7 @@ export function modelPlanner(given: string | LanguageModel, options: ModelSettin
         return await plannerOf(() => adviserOn(meter)).plan(request, signal);
       } catch (error) {
         const { tokens, cost } = meter.usage;
-        if (!(error instanceof SocietyError) || tokens === undefined) throw error;
+        if (!(error instanceof SocietyError) || !tokens) throw error;
         // No chain or mission exists yet to record it in.
         const used = `${tokens} tokens${cost === undefined ? '' : `, $${cost.toFixed(4)}`}`;
         throw new SocietyError(error.code, `${error.message} (Planning used ${used}.)`);
