@@ -13,7 +13,6 @@ import {
   workOptionsSchema,
 } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
-import { FEWER_INPUTS, isStringTooLong, tooLargeToDeliver } from '../operations/too-large.js';
 import { type ApiEnv, bodyOf, type Exchange, openStream, whenClosed } from './exchange.js';
 import { type RunMessage, toWireError, type WorkerMessage } from './wire.js';
 
@@ -86,11 +85,7 @@ export class WorkerHost {
         const run = randomUUID();
         const { signal } = context;
         signal.throwIfAborted();
-        try {
-          stream.send({ type: 'step', run, step });
-        } catch (error) {
-          throw isStringTooLong(error) ? tooLargeToDeliver(`"${step.step_id}" with its inputs`, FEWER_INPUTS) : error;
-        }
+        stream.send({ type: 'step', run, step });
         this.#runs.set(run, { worker: id, context, resolve, reject });
         signal.addEventListener('abort', () => {
           if (this.#runs.has(run)) stream.send({ type: 'abort', run, reason: toWireError(signal.reason, 'aborted') });

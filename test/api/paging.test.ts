@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { cli, startDaemon, type TestDaemon } from '../support/daemon.js';
+import { startAssistant } from './mcp-client.js';
 
 let daemon: TestDaemon;
 beforeAll(async () => {
@@ -70,4 +71,14 @@ test('missions, their cycles and their checkpoints are paged and filtered', asyn
 
   expect(await client.listCheckpoints(id, { after: 2 })).toMatchObject([{ cycle: 3 }, { cycle: 4 }]);
   expect(await json('mission', 'checkpoints', id, '--text', 'lead 2')).toMatchObject([{ cycle: 2 }]);
+});
+
+test('an assistant pages from the newest', async () => {
+  const assistant = await startAssistant('2.x', daemon.home, []);
+  const newest = (await daemon.client.listChains({ text: 'tea' })).toReversed();
+  expect(await assistant.call('list_chains', { text: 'tea', limit: 2 })).toEqual(newest.slice(0, 2));
+  expect(await assistant.call('list_chains', { text: 'tea', after: newest[1]?.chain_id })).toEqual(newest.slice(2));
+  const [{ id }] = await assistant.call('list_missions', { text: 'watch' });
+  expect(await assistant.call('list_cycles', { id, limit: 1 })).toMatchObject([{ cycle: 1 }]);
+  expect(await assistant.call('list_checkpoints', { id, after: 3 })).toMatchObject([{ cycle: 4 }]);
 });

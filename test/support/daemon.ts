@@ -45,7 +45,8 @@ export function tempFolder(): string {
 export async function startDaemon(args: string[] = [], home = tempFolder()): Promise<TestDaemon> {
   const daemon = await spawnDaemon({ home, args });
   stops.push(() => daemon.stop());
-  const client = await connect({ home });
+  const client = await connect({ home, log: () => {} });
+  stops.push(() => client.close());
   return { ...daemon, client, peerArgs: daemon.addresses.flatMap((address) => ['--peer', address]) };
 }
 

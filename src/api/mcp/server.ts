@@ -69,7 +69,7 @@ export function createMcpServer(node: Attachment, { allowApprove }: { allowAppro
     };
     server.registerTool(toolNameOf(name), config, (given, { mcpReq: { signal } }) => {
       return answer(async (notes) => {
-        const input = withBoundedWait(fieldsFor(name, given), tool, notes);
+        const input = withBoundedWait({ ...tool.defaults, ...fieldsFor(name, given) }, tool, notes);
         const output = (await node.call(name, atCaller?.(input) ?? input, signal)) as OutputOf<OperationName>;
         return results.bound(tool.present?.(output) ?? output);
       });

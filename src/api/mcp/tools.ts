@@ -32,6 +32,8 @@ export interface Tool<Name extends OperationName = OperationName> {
   description?: string;
   /** The field that says how long to wait, which is held to `MAX_WAIT_MS`. */
   wait?: { field: string; byDefault: number };
+  /** For the fields that the caller leaves out, where the tool's defaults are not the operation's. */
+  defaults?: object;
   isApproval?: true;
   present?(output: OutputOf<Name>): unknown;
 }
@@ -68,7 +70,7 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
   listChains: {
     effect: 'reads',
     description: 'Summaries of chains, newest first.',
-    present: (chains) => chains.toReversed(),
+    defaults: { order: 'newest' },
   },
   waitForChain: {
     effect: 'reads',
@@ -102,7 +104,10 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
       'feedback exactly what must change.',
   },
   releaseStep: { effect: 'settles', advice: 'If you ask for work straight away, you may be given it again.' },
-  getArtifact: { effect: 'reads', advice: 'Needed only for one that came with a cid and no content.' },
+  getArtifact: {
+    effect: 'reads',
+    advice: 'Needed only for one that came with a cid and no content, or for an omitted_memo.',
+  },
 
   createMission: {
     effect: 'adds',
@@ -115,8 +120,9 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
   listMissions: {
     effect: 'reads',
     description: 'Summaries of missions, newest first.',
+    defaults: { order: 'newest', lastCycles: 0 },
     present: (missions) =>
-      missions.toReversed().map(({ id, name, goal, room, status, leader, nextCycleAt, waiting }) => ({
+      missions.map(({ id, name, goal, room, status, leader, nextCycleAt, waiting }) => ({
         id,
         name,
         goal,
@@ -127,6 +133,8 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
         waiting,
       })),
   },
+  listCycles: { effect: 'reads' },
+  listCheckpoints: { effect: 'reads' },
   completeMission: { effect: 'irreversible' },
 
   searchCards: { effect: 'reads', advice: "Cards are the room's shared notes: search before you research something." },

@@ -9,7 +9,11 @@ export async function offerDashboard({ home }: MeshAgent): Promise<void> {
 }
 
 /** The link is made anew, since the first may have expired. Ctrl-C is the way to end this, and so no failure. */
-export async function stayForDashboard(mesh: LocalMesh, leader: MeshAgent, interrupted: AbortSignal): Promise<void> {
+export async function stayForDashboard(
+  mesh: Pick<LocalMesh, 'crashed'>,
+  leader: MeshAgent,
+  interrupted: AbortSignal,
+): Promise<void> {
   const ending = AbortSignal.any([interrupted, mesh.crashed]);
   if (!ending.aborted) tell(`The daemons stay up until Ctrl-C. Dashboard: ${await dashboardLink(leader.home)}`);
   if (!ending.aborted) await once(ending, 'abort');

@@ -93,10 +93,12 @@ export class LocalMesh {
     // The webhook is for unattended daemons, and each of these would call it.
     const env = { SOCIETY_ROOM: this.#room?.invite, SOCIETY_NOTIFY_URL: undefined };
     const daemon = await spawnDaemon({ home, args: [`--name=${name}`, ...args], env });
-    const client = await connect({ home }).catch(async (error: unknown) => {
-      const exit = await daemon.stop();
-      throw exit.code === 0 ? error : errorOfExit(exit, daemon.log());
-    });
+    const client = await connect({ home, log: () => 'the exit of a daemon says more' }).catch(
+      async (error: unknown) => {
+        const exit = await daemon.stop();
+        throw exit.code === 0 ? error : errorOfExit(exit, daemon.log());
+      },
+    );
     const agent = { ...daemon, name, client };
     this.#running.set(name, agent);
     void daemon.exited.then((exit) => {

@@ -73,7 +73,7 @@ export async function runResearch(
     const { report, hasFailed } = await runMission(mesh, spec, AbortSignal.any([interrupted, supervisor.crashed]));
     const isSaved = flags.bibtex === undefined || (await saveReferences(flags.bibtex, report));
     show({ report, hasFailed: hasFailed || !isSaved });
-    if (flags.dashboard) await stayForDashboard(mesh, mesh.agent(LEADER), interrupted);
+    if (flags.dashboard) await stayForDashboard(supervisor, mesh.agent(LEADER), interrupted);
   } catch (error) {
     // Either says more than the broken call that it caused.
     throw interrupted.reason ?? supervisor?.crashed.reason ?? error;

@@ -110,7 +110,7 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
   try {
     reportChain(cli, chain);
     if (chain.status === 'failed') tell(RESUME_HINT);
-    if (dashboard) await stayForDashboard(mesh, mesh.agent(LEADER), interrupted);
+    if (dashboard) await stayForDashboard(supervisor, mesh.agent(LEADER), interrupted);
   } finally {
     await supervisor.close();
   }

@@ -4,6 +4,7 @@ import { messageOf } from '../../errors.js';
 import type { WorkHandler } from '../../operations/engine.js';
 import { parseInput } from '../../operations/parse.js';
 import { type Receipt, resultSchema, verdictSchema } from '../../operations/shapes.js';
+import { FEWER_INPUTS, isStringTooLong, tooLargeToDeliver } from '../../operations/too-large.js';
 import type { Refusal } from '../../protocol/act.js';
 import { compiled } from '../../protocol/codec.js';
 import { type Intent, type Usage, usageShape } from '../../protocol/intents.js';
@@ -21,9 +22,12 @@ const ERROR_CHARS_KEPT = 20_000;
 const usageIn = (answer: unknown): Usage => z.object(usageShape).safeParse(answer).data ?? {};
 
 function failure(holding: Holding, error: unknown, answer: unknown): Intent {
+  const cause = isStringTooLong(error)
+    ? tooLargeToDeliver(`"${holding.node.id}" with its inputs`, FEWER_INPUTS)
+    : error;
   return holding.resultIntent({
     status: 'failed',
-    memo: holding.room.secrets.mask(messageOf(error)).slice(0, ERROR_CHARS_KEPT),
+    memo: holding.room.secrets.mask(messageOf(cause)).slice(0, ERROR_CHARS_KEPT),
     artifacts: [],
     ...usageIn(answer),
   });
