@@ -121,7 +121,7 @@ describe('a model', () => {
     const tools = { look: { inputSchema: z.object({}), execute: () => 'nothing yet' } };
     node.work(modelAgent({ model, tools, maxTurns: 3 }));
     const steps = [step('a', { max_retries: 100, retry_delay_ms: 0 })];
-    const { id } = await node.createMission({ goal: 'g', steps, budget: { maxTokens: 5 * TOKENS } });
+    const { id } = await node.createMission({ goal: 'g', steps, budget: { maxTokens: 7 * TOKENS } });
     await expect.poll(() => node.listApprovals(), PATIENTLY).toMatchObject([{ action: 'exceed_budget' }]);
     await node.close();
     expect((await (await startNode({ home })).getMission(id)).spent.tokens).toBe(6 * TOKENS);
