@@ -94,6 +94,31 @@ test('a remote handler fails, asks for approval, and is aborted as a local one i
   await worker.stop();
 });
 
+test('a remote handler that waits for approval frees its slot, and what it returns after an abort is counted', async () => {
+  const { client } = daemon;
+  const steps = [{ step_id: 'spend', description: 'd' }];
+  const other = await connect({ home: daemon.home });
+  other.work(async ({ step_id }, { signal, requestApproval }) => {
+    if (step_id === 'ask') await requestApproval('publish');
+    if (step_id !== 'spend') return 'done';
+    await once(signal, 'abort');
+    return { memo: 'late', cost: 2 };
+  });
+
+  const asking = await summon('ask');
+  await expect.poll(() => client.listApprovals(), PATIENTLY).toHaveLength(1);
+  expect(await client.waitForChain((await summon('beside')).chain_id)).toMatchObject({ status: 'completed' });
+  await client.approve((await client.listApprovals())[0]?.id ?? '');
+  expect(await client.waitForChain(asking.chain_id)).toMatchObject({ status: 'completed' });
+
+  const { id } = await client.createMission({ goal: 'g', steps, budget: { maxCost: 100 } });
+  await expect.poll(async () => (await client.getStatus()).holding, PATIENTLY).toMatchObject([{ step_id: 'spend' }]);
+  await expect.poll(async () => (await client.getChain(`${id}.1`)).steps[0]?.status, PATIENTLY).toBe('executing');
+  await other.close();
+  await expect.poll(async () => (await client.getMission(id)).spent.cost, PATIENTLY).toBe(2);
+  await client.completeMission(id);
+});
+
 test('the largest memo goes to the daemon and on to a remote handler, and one byte more is refused', async () => {
   const { client } = daemon;
   const steps = [

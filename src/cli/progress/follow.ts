@@ -26,8 +26,9 @@ export interface FollowOptions {
 
 /** Follows a chain to its end, and resolves to it with its final results whole. */
 export async function followChain(client: SocietyClient, chainId: string, options: FollowOptions = {}): Promise<Chain> {
-  await showProgress(client, chainId, options);
-  return acrossRestarts(() => readChain(client, chainId, finalSteps), options.signal);
+  const { status } = await showProgress(client, chainId, options);
+  const shown = status === 'completed' ? finalSteps : () => [];
+  return acrossRestarts(() => readChain(client, chainId, shown), options.signal);
 }
 
 /** Shows a chain's progress and asks for its approvals. Resolves to the ended chain, without its large memos. */
