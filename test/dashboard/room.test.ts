@@ -12,6 +12,7 @@ let room: string;
 beforeAll(async () => {
   ada = await startDaemon(['--name', 'ada']);
   ({ invite, room_id: room } = await ada.client.createRoom(markup('lab')));
+  await ada.client.useRoom('private');
 });
 
 async function expectShownAsText(page: Page, ...texts: string[]): Promise<void> {
@@ -39,14 +40,15 @@ browserTest('a chain summoned through the form is listed, and a bad plan loses n
   const step = { step_id: 'post', description: 'Post it.', requirements: { capabilities: ['juggling'] } };
   for (const [text, error] of [
     ['[{', 'not valid JSON'],
-    ['null', 'must be a list of steps'],
+    ['Just words', 'a list of "steps"'],
+    ['- step_id: a\n  description: Fix issue #412', 'line 2'],
     [JSON.stringify([{ ...step, depends_on: ['missing'] }]), 'missing'],
   ] as const) {
     await summon(text);
     await page.getByRole('alert').filter({ hasText: error }).waitFor();
     expect([await page.getByLabel('Goal').inputValue(), await plan.inputValue()]).toEqual([HOSTILE, text]);
   }
-  await summon(JSON.stringify({ goal: 'Overruled', steps: [step] }));
+  await summon(`\`\`\`yaml\ngoal: Overruled\nallow_self_review: no\nsteps:\n  - ${JSON.stringify(step)}\n\`\`\``);
   await page.getByRole('status').filter({ hasText: 'juggling' }).waitFor();
 
   await page.getByRole('link', { name: 'All chains' }).click();

@@ -7,7 +7,6 @@ import { Field, TemplatePicker, Warnings } from '../../ui/form.js';
 import { Page, Problem } from '../../ui/page.js';
 import { useRoomPicker } from '../../ui/room-picker.js';
 import { forgetPlaceInList } from './list.js';
-import { readPlan } from './pasted-plan.js';
 import './summon.css';
 
 const EXAMPLE_PLAN = `[
@@ -40,8 +39,8 @@ function SummonForm({ onStarted }: { onStarted(chain: Output<'summon'>): void })
   const [pasted, setPasted] = useState('');
   const isPasting = template === '';
   const summon = useAction(async () => {
-    const plan = isPasting ? readPlan(pasted) : { template };
-    onStarted(await call('summon', { ...plan, goal: goal.trim() || (plan.goal ?? ''), room }));
+    const plan = isPasting ? await call('readPlan', { text: pasted, goal: goal.trim() }) : { goal, template };
+    onStarted(await call('summon', { ...plan, room }));
   });
   const submit = (event: Event): void => {
     event.preventDefault();
@@ -54,9 +53,9 @@ function SummonForm({ onStarted }: { onStarted(chain: Output<'summon'>): void })
         <textarea rows={3} required={!isPasting} value={goal} onInput={(event) => setGoal(event.currentTarget.value)} />
       </Field>
       {picker}
-      <TemplatePicker value={template} onChange={setTemplate} none="None: paste a plan as JSON" />
+      <TemplatePicker value={template} onChange={setTemplate} none="None: paste a plan" />
       {isPasting && (
-        <Field label="Plan" hint="A list of steps, or a whole plan file in JSON.">
+        <Field label="Plan" hint="A list of steps, or a whole plan file, in YAML or JSON.">
           <textarea
             class="plan"
             rows={10}
