@@ -3,10 +3,10 @@ import { SocietyError } from '../errors.js';
 
 const DAYS = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
 const DAY_GROUPS: Record<string, string> = { weekdays: 'mon-fri', weekends: 'sat-sun', daily: 'mon-sun' };
-const DASH = /\s*[-–—]\s*|\s+to\s+/;
+const DASH = / ?[-–—] ?| to /;
 
-export function fieldFault(field: string, value: unknown, remedy: string): SocietyError {
-  return new SocietyError('invalid_input', `${field}: ${JSON.stringify(value)} ${remedy}.`);
+export function fieldFault(field: string, value: string, remedy: string): SocietyError {
+  return new SocietyError('invalid_input', `${field}: ${JSON.stringify(value.slice(0, 80))} ${remedy}.`);
 }
 
 function dayOf(word: string, field: string): number {

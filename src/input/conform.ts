@@ -33,6 +33,7 @@ const fieldOf = ({ properties = {} }: Shape, key: string): Shape | undefined =>
   Object.hasOwn(properties, key) ? properties[key] : undefined;
 const lettersOf = (word: unknown): string =>
   String(word)
+    .normalize('NFKC')
     .toLowerCase()
     .replace(/[\s_-]/g, '');
 

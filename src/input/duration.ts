@@ -8,7 +8,7 @@ const UNITS = [
   { ms: 1_000, spelling: /^(s|secs?|seconds?)$/, symbol: 's' },
   { ms: 1, spelling: /^(ms|milliseconds?)$/, symbol: 'ms' },
 ];
-const PART = /(\d+(?:\.\d+)?)\s*([a-z]+)\s*/g;
+const PART = /(\d+(?:\.\d+)?)\s*([a-z]+)\s*/gy;
 
 export const DURATION_FORMS = 'such as 90s, 6h, 1h30m or 2d';
 

@@ -14,6 +14,13 @@ const ALL_DAY = { startTime: '00:00', endTime: '00:00' };
 
 const localZone = (): string => Intl.DateTimeFormat().resolvedOptions().timeZone;
 
+/** One line with single spaces, from text, a number or a list of those. */
+function textOf(written: unknown, field: string): string {
+  const parts: unknown[] = [written].flat();
+  if (parts.every((part) => typeof part !== 'object')) return parts.join(',').replace(/\s+/g, ' ');
+  throw new SocietyError('invalid_input', `${field}: expected text, got an object.`);
+}
+
 function intervalOf(text: string): number {
   const words = text.trim().toLowerCase();
   const ms = parseDuration(NAMED_CADENCES.get(words) ?? words.replace(/^every\s+/, ''));
@@ -38,21 +45,21 @@ export function momentOf(written: unknown): unknown {
 }
 
 function daysOf(written: unknown, field: string): number[] | undefined {
-  return written === undefined ? undefined : parseDays([written].flat().join(','), field);
+  return written === undefined ? undefined : parseDays(textOf(written, field), field);
 }
 
 function recurrenceOf({ recurrence, days, hours }: Fields): unknown {
   if (recurrence === undefined) {
     const daysOfWeek = daysOf(days, 'window.days');
-    const times = hours === undefined ? ALL_DAY : parseHours(String(hours), 'window.hours');
+    const times = hours === undefined ? ALL_DAY : parseHours(textOf(hours, 'window.hours'), 'window.hours');
     return daysOfWeek ? { type: 'weekly', daysOfWeek, ...times } : { type: 'daily', ...times };
   }
   if (days !== undefined || hours !== undefined) {
     throw new SocietyError('invalid_input', 'window: give either "recurrence", or "days" and "hours".');
   }
   if (!isFields(recurrence)) return recurrence;
-  const timeOf = (name: string): unknown =>
-    recurrence[name] === undefined ? undefined : parseClockTime(String(recurrence[name]), `window.recurrence.${name}`);
+  const timeOf = (name: string, field = `window.recurrence.${name}`): unknown =>
+    recurrence[name] === undefined ? undefined : parseClockTime(textOf(recurrence[name], field), field);
   const daysOfWeek = daysOf(recurrence.daysOfWeek, 'window.recurrence.daysOfWeek');
   return { ...recurrence, daysOfWeek, startTime: timeOf('startTime'), endTime: timeOf('endTime') };
 }

@@ -42,8 +42,8 @@ function* tokensOf(source: Source): Generator<CST.Token> {
 }
 
 function rootOf(source: Source): ParsedNode | null {
-  // The library's own search for repeated keys takes quadratic time.
-  const composer = new Composer({ uniqueKeys: false, logLevel: 'error' });
+  // The library's own search for repeated keys takes quadratic time, and tags such as `!!omap` make nodes of other kinds.
+  const composer = new Composer({ uniqueKeys: false, schema: 'core', resolveKnownTags: false, logLevel: 'error' });
   let root: ParsedNode | null = null;
   for (const { contents, errors, warnings, range } of composer.compose(tokensOf(source), true, source.text.length)) {
     const error = errors[0] ?? warnings[0];

@@ -214,6 +214,9 @@ test.each([
   ['mission', 'goal: g\napprovalGates:\n  - publish\n    - deploy', /line 3, .*indented further/],
   ['mission', 'goal: g\napprovalGates: ""', /approvalGates\.0: must not be empty/],
   ['mission', 'goal: g\nbudget:\n  maxSteps: 9\n  maxCost: #5', /maxCost: has no value/],
+  ['plan', 'goal: g\nsteps: !!omap [a: 1]', /line 2, .*tag/],
+  ['mission', 'goal: g\nwindow: {hours: {toString: 1}}', /window\.hours: expected text/],
+  ['mission', 'goal: g\nresearchPolicy: {since: {toString: 1}}', /researchPolicy\.since: expected a date/],
   ['config', 'exec: ! grep -q TODO', /line 1, .*"!".* in quotes/],
 ] as const)('what would be misread is refused with its place: %s %j', async (kind, text, fault) => {
   await expect(READERS[kind](text)).rejects.toThrow(fault);
@@ -237,6 +240,11 @@ describe.each(Object.entries(READERS))('a %s', (_kind, read) => {
       message: expect.stringMatching(fault),
     });
   });
+});
+
+test('a megabyte of digits or spaces is refused like any other mistake', async () => {
+  await expect(mission(`goal: g\ncadence: ${'1'.repeat(1e6)}?`)).rejects.toThrow(/is no length of time/);
+  await expect(mission(`goal: g\nwindow: {days: a${' '.repeat(1e6)}b}`)).rejects.toThrow(/is no day/);
 });
 
 test('the most steps that a plan may have can share one anchor', async () => {
