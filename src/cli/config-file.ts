@@ -97,5 +97,6 @@ export async function readConfig(command: Command, path: string): Promise<Option
     });
     return Object.fromEntries(settings);
   }
-  return readDataFile(path, 'invalid_input', check, { holdsSecrets: true });
+  const folderFields = settable.filter(({ flags }) => /<(dir|folder)>/.test(flags)).map((option) => option.name());
+  return readDataFile(path, 'invalid_input', check, { holdsSecrets: true, folderFields });
 }

@@ -26,6 +26,8 @@ export interface Source {
   readonly text: string;
   /** An error then gives its place, and quotes nothing from there. */
   readonly holdsSecrets?: boolean;
+  /** In these, `~` could mean the user's home folder as well as YAML's null. */
+  readonly folderFields?: readonly string[];
 }
 
 const QUOTED_CHARS = 40;

@@ -126,6 +126,14 @@ class Converter {
     if (!key && /\n\s*- /.test(this.source.text.slice(start, end))) {
       throw faultAt(this.source, start, 'the next item is indented further, and would be joined to this one');
     }
+    if (scalar.source === '~' && isScalar(key) && this.source.folderFields?.includes(key.source)) {
+      throw faultAt(
+        this.source,
+        start,
+        'YAML reads ~ as no value',
+        'For your home folder, put it in quotes. Otherwise remove it.',
+      );
+    }
     const text = key && scalar.value === null ? undefined : scalar.source;
     if (scalar.anchor && !this.aliases.has(scalar.anchor)) {
       const fault = 'YAML would drop the word before this as an anchor, which no alias uses';
