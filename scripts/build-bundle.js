@@ -59,8 +59,6 @@ const shared = {
 
 const builds = await Promise.all([
   build({ ...shared, entryPoints: ['temporal-polyfill'], outfile: `${OUT}/temporal.cjs`, format: 'cjs' }),
-  // On its own, because shared chunks would bring in more than a process that exists to be small can afford.
-  build({ ...shared, entryPoints: ['dist/agents/launcher-main.js'], outdir: OUT, format: 'esm' }),
   build({
     ...shared,
     entryPoints: { cli: 'dist/cli/main.js', index: 'dist/index.js' },

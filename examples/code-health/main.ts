@@ -6,6 +6,7 @@ import { Command } from 'commander';
 import { build } from 'esbuild';
 import { inTemporaryFolder, runMain, USER_CWD } from '../../scripts/support/script.js';
 import { shellWord } from '../../src/api/command-line.js';
+import { commandArgs } from '../../src/cli/containment-flags.js';
 import { LocalMesh } from '../../src/cli/mesh/local-mesh.js';
 import { followChain } from '../../src/cli/progress/follow.js';
 import { tell } from '../../src/cli/terminal/streams.js';
@@ -61,7 +62,8 @@ await runMain(async (interrupted) => {
   tell(`Starting three daemons to survey ${root}`);
   const report = await inTemporaryFolder(async (homes) => {
     const command = await agentCommand(homes, root);
-    const agent = (name: string) => ({ name, args: [`--exec=${command}`] });
+    const args = commandArgs({ exec: command });
+    const agent = (name: string) => ({ name, args });
     const mesh = await LocalMesh.start(homes, [agent('ada'), agent('ben'), agent('cyd')]);
     try {
       return await survey(mesh, root, AbortSignal.any([interrupted, mesh.crashed]));

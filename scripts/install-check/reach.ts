@@ -11,7 +11,7 @@ export interface Reach {
 }
 
 /** The last two are loaded by path, and not imported. */
-const ENTRY_POINTS = ['cli.js', 'index.js', 'launcher-main.js', 'temporal.cjs'].map((name) => `dist/bundle/${name}`);
+const ENTRY_POINTS = ['cli.js', 'index.js', 'temporal.cjs'].map((name) => `dist/bundle/${name}`);
 
 export function importsIn(code: string): string[] {
   const statements = /(?:^(?:import|export|\})[^'"`\n]* from |^import |\bimport\()['"]([^'"\s]+)['"]/gm;

@@ -2,6 +2,7 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
+import { addContainmentFlags, type ContainmentFlags, commandArgs } from '../../src/cli/containment-flags.js';
 import { SocietyError } from '../../src/errors.js';
 import { runMain, USER_CWD } from '../support/script.js';
 import { sendOrder, show } from './control.js';
@@ -14,17 +15,23 @@ const program = new Command('npm run mesh --')
   .argument('[N | order...]')
   .option('--dir <folder>', 'where the homes are kept from one run to the next', DEFAULT_FOLDER)
   .option('--exec <command>', 'what each daemon runs for a step; without it, steps are taken by hand')
-  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
-  .parse();
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2));
+addContainmentFlags(program).parse();
 
 await runMain(async (interrupted) => {
-  const { dir, exec } = program.opts<{ dir: string; exec?: string }>();
+  const flags = program.opts<ContainmentFlags & { dir: string; exec?: string }>();
+  const { dir, exec } = flags;
   const folder = resolve(USER_CWD, dir);
   const words = program.args.join(' ') || '3';
   if (!Number.isNaN(Number(words))) {
     // Loaded late, since an order needs none of the SDK.
     const { serve } = await import('./serve.js');
-    return serve(folder, Number(words), exec === undefined ? [] : [`--exec=${exec}`, `--cwd=${USER_CWD}`], interrupted);
+    return serve(
+      folder,
+      Number(words),
+      [...commandArgs(flags), ...(exec === undefined ? [] : [`--cwd=${USER_CWD}`])],
+      interrupted,
+    );
   }
   if (exec !== undefined) throw new SocietyError('invalid_input', '--exec is for starting a mesh, not for an order.');
   const reply = await sendOrder(folder, words);

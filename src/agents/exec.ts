@@ -1,34 +1,59 @@
-import { randomUUID } from 'node:crypto';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
-import type { WorkHandler } from '../operations/engine.js';
+/** The operator's command as a worker and reviewer. */
+import { z } from 'zod';
+import { messageOf } from '../errors.js';
+import type { WorkHandler, WorkOutcome } from '../operations/engine.js';
+import type { HeldStep } from '../operations/shapes.js';
+import { usageShape } from '../protocol/intents.js';
 import { readStepAnswer } from './answer.js';
+import { type CommandOptions, ContainedCommand } from './commands/containment.js';
+import { namingWithheld } from './commands/environment.js';
+import { failureOf, tailOf, wordsIn } from './commands/failure.js';
+import type { Finished } from './commands/run-process.js';
 import { checkingEdits } from './editing.js';
-import { commandRunner } from './launcher.js';
+import { objectsIn } from './json-in-prose.js';
 import { promptOf } from './prompt.js';
 
-export interface ExecOptions {
-  /** The operator's shell command. It runs as given: a step reaches it only on stdin and in a file. */
-  command: string;
-  cwd?: string;
-  /** Where the file of each running step is kept. */
-  stepsFolder: string;
+/** The last `cost` or `tokens` that a command printed, whatever became of it afterwards. */
+export function usageIn(stdout: string): { cost?: number; tokens?: number } {
+  const reports = objectsIn(stdout).map(({ fields }) => z.object(usageShape).safeParse(fields).data);
+  return reports.findLast((usage) => usage?.cost !== undefined || usage?.tokens !== undefined) ?? {};
 }
 
-export function execHandler({ command, cwd, stepsFolder }: ExecOptions): WorkHandler {
-  const runCommand = commandRunner();
+/** Throws the reason, if the command failed or its answer cannot be read. */
+function answerOf(finished: Finished, step: HeldStep): WorkOutcome {
+  const failure = failureOf(finished);
+  if (failure) throw new Error(failure);
+  const complaint = tailOf(wordsIn(finished.stderr));
+  if (complaint && wordsIn(finished.stdout) === '')
+    throw new Error(`The command printed no answer, and on stderr: ${complaint}`);
+  try {
+    return readStepAnswer(finished.stdout, step);
+  } catch (error) {
+    throw complaint ? new Error(`${messageOf(error)}\nOn stderr: ${complaint}`) : error;
+  }
+}
+
+/** A failure that the command reports has its own reason, so only the variables that it speaks of are named. */
+function explained(outcome: WorkOutcome, withheld: readonly string[]): WorkOutcome {
+  if (typeof outcome === 'string' || 'decision' in outcome || outcome.status !== 'failed') return outcome;
+  const { memo = '' } = outcome;
+  const mentioned = withheld.filter((name) => memo.includes(name));
+  return { ...outcome, memo: namingWithheld(memo, mentioned) };
+}
+
+export function execHandler(options: CommandOptions): WorkHandler {
+  const command = new ContainedCommand(options);
+  const { variables, withheld } = command.environment;
   const handler: WorkHandler = async (step, { signal }) => {
-    const stepFile = resolve(stepsFolder, `${randomUUID()}.json`);
+    const finished = await command.run(step, promptOf(step), signal);
     try {
-      // Nothing is flushed, so these take less time than a trip to the thread pool would.
-      mkdirSync(stepsFolder, { recursive: true, mode: 0o700 });
-      writeFileSync(stepFile, JSON.stringify(step), { mode: 0o600 });
-      const env = { SOCIETY_STEP_FILE: stepFile };
-      const answer = await runCommand(command, { cwd, env, input: promptOf(step), signal });
-      return readStepAnswer(answer, step);
-    } finally {
-      rmSync(stepFile, { force: true });
+      signal.throwIfAborted();
+      return explained(answerOf(finished, step), withheld);
+    } catch (error) {
+      // Returned and not thrown, so that what the attempt used still counts toward a budget.
+      return { status: 'failed', memo: namingWithheld(messageOf(error), withheld), ...usageIn(finished.stdout) };
     }
   };
-  return cwd === undefined ? handler : checkingEdits(handler, cwd);
+  // The command can set up a repository so that git runs programs, and so git gets no more rights than the command.
+  return checkingEdits(handler, options.cwd, { env: variables, confined: (argv) => command.confined(argv) });
 }

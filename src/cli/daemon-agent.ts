@@ -1,5 +1,6 @@
 /** What does a daemon's steps and plans its goals: a command or a model. */
 import { pathToFileURL } from 'node:url';
+import type { ContainmentPlan } from '../agents/commands/containment.js';
 import { execHandler } from '../agents/exec.js';
 import { modelAgent } from '../agents/models/agent.js';
 import { resolveModel } from '../agents/models/resolve.js';
@@ -11,7 +12,10 @@ import type { Planner } from '../node/planner.js';
 import type { WorkHandler } from '../operations/engine.js';
 import type { ModelPlan } from './model-flags.js';
 
-export type AgentPlan = ({ command: string } | { model: ModelPlan }) & { cwd?: string; concurrency: number };
+export type AgentPlan = ({ command: string; containment: ContainmentPlan } | { model: ModelPlan }) & {
+  cwd?: string;
+  concurrency: number;
+};
 
 export interface DaemonAgent {
   handler: WorkHandler;
@@ -32,7 +36,7 @@ export async function agentOf(
   onNoPlan: (why: string) => void,
 ): Promise<DaemonAgent> {
   if ('command' in plan) {
-    const options = { command: plan.command, cwd: plan.cwd, stepsFolder };
+    const options = { command: plan.command, cwd: plan.cwd, stepsFolder, containment: plan.containment };
     return { handler: execHandler(options), planner: commandPlanner({ ...options, onNoPlan }) };
   }
   const { name, settings, maxTurns, tools: module } = plan.model;
@@ -41,7 +45,7 @@ export async function agentOf(
   if (plan.cwd !== undefined) process.chdir(plan.cwd);
   const tools = module === undefined ? undefined : await loadTools(module);
   return {
-    handler: modelAgent({ model, tools, maxTurns, cwd: plan.cwd && process.cwd(), ...settings }),
+    handler: modelAgent({ model, tools, maxTurns, cwd: tools && process.cwd(), ...settings }),
     planner: modelPlanner(model, settings),
   };
 }

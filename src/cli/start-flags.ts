@@ -1,9 +1,14 @@
 /** What `start` takes, from its flags, the environment and the config file, in that order of precedence. */
+import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { withHomeFolder } from '../api/home-files.js';
 import { SocietyError } from '../errors.js';
+import { knownSecrets } from '../node/adapters/known-secrets.js';
+import { looksLikeInvite } from '../protocol/invite-text.js';
 import { LIMITS } from '../protocol/limits.js';
 import { MAX_RESEARCH_AGENTS } from '../research/team-settings.js';
 import { addConfigFlags, configFileIn, readConfig } from './config-file.js';
+import { addContainmentFlags, CONTAINMENT_GROUP, type ContainmentFlags } from './containment-flags.js';
 import { LOG_FORMATS, LOG_LEVELS, type LogFlags } from './daemon-log.js';
 import { absolutePath, folder, shellCommand, wholeNumber } from './flags.js';
 import { addModelFlags, MODEL_GROUP, type ModelFlags } from './model-flags.js';
@@ -11,7 +16,7 @@ import { addNodeFlags, type GivenNodeFlags, roomSourceOf, roomsOf } from './node
 import { addNotifyFlags, type NotifyFlags } from './notify/flags.js';
 import { type SourceFlags, withSourceFlags } from './research/flags.js';
 
-export interface StartFlags extends GivenNodeFlags, ModelFlags, SourceFlags, LogFlags, NotifyFlags {
+export interface StartFlags extends GivenNodeFlags, ContainmentFlags, ModelFlags, SourceFlags, LogFlags, NotifyFlags {
   exec?: string;
   cwd?: string;
   concurrency?: number;
@@ -21,6 +26,8 @@ export interface StartFlags extends GivenNodeFlags, ModelFlags, SourceFlags, Log
   apiPort?: number;
   untilStdinEnds?: boolean;
   config?: string | false;
+  /** The files among these settings that a command must not read, if there are any. */
+  secretFiles?: string[];
 }
 
 const RESEARCH_GROUP = 'Research options:';
@@ -43,7 +50,8 @@ export function addStartFlags(command: Command): Command {
       'how many (default: 3); with 0, the sources serve only to check citations',
       wholeNumber(0, MAX_RESEARCH_AGENTS),
     );
-  return addConfigFlags(addModelFlags(withSourceFlags(command)));
+  // These come after the config flags, since --no-sandbox does more than overrule the file.
+  return addContainmentFlags(addConfigFlags(addModelFlags(withSourceFlags(command))));
 }
 
 /** The keys of the file that give way to a flag of another name, along with those that would be left with no use. */
@@ -54,10 +62,19 @@ function displacedKeys(command: Command, given: StartFlags, file: StartFlags): s
   return [
     ...(given.room || given.roomFile ? ['room', 'roomFile'] : []),
     ...(given.exec === undefined ? [] : group(MODEL_GROUP)),
-    ...(given.model === undefined ? [] : ['exec', ...(hasNoTools ? ['cwd'] : [])]),
+    ...(given.model === undefined ? [] : ['exec', ...group(CONTAINMENT_GROUP), ...(hasNoTools ? ['cwd'] : [])]),
+    ...(given.sandbox === false ? ['hide'] : []),
     ...(given.research === false ? group(RESEARCH_GROUP) : []),
     ...(process.env.SOCIETY_CONTACT ? ['contact'] : []),
   ];
+}
+
+/** A file's settings count even if flags overrule them, since the file holds them all the same. */
+function secretFilesOf(given: StartFlags, file: StartFlags, config: string | false | undefined): string[] {
+  const holdsSecret =
+    file.notifyUrl !== undefined || file.room?.some(looksLikeInvite) || knownSecrets().occurIn(JSON.stringify(file));
+  const invites = [...(given.roomFile ?? []), ...(file.roomFile ?? [])].filter((path) => path !== '-');
+  return [...(config && holdsSecret ? [config] : []), ...invites.map((path) => resolve(withHomeFolder(path)))];
 }
 
 /** Call it once `command` has parsed its arguments. In the result, `config` is the file that was read, if any was. */
@@ -74,5 +91,6 @@ export async function startFlagsOf(command: Command, home: string): Promise<Star
 
   const source = given.room ? roomSourceOf(command) : `${config}: room`;
   const room = await roomsOf(flags, source, flags.untilStdinEnds ? '--until-stdin-ends' : undefined);
-  return { ...flags, room, roomFile: undefined };
+  const secretFiles = flags.exec === undefined ? [] : secretFilesOf(given, file, config);
+  return { ...flags, room, roomFile: undefined, ...(secretFiles.length > 0 && { secretFiles }) };
 }

@@ -3,13 +3,14 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readAnswer } from '../../src/agents/answer.js';
 import { execHandler } from '../../src/agents/exec.js';
-import { commandRunner, QUICK_RUNS_BEFORE_LAUNCHER } from '../../src/agents/launcher.js';
 import { promptOf } from '../../src/agents/prompt.js';
 import type { HeldStep } from '../../src/operations/shapes.js';
 import { isRunning, PATIENTLY, tempFolder } from '../support/daemon.js';
 import { STEP } from '../support/held-step.js';
 
 const block = (json: unknown): string => `\`\`\`json\n${JSON.stringify(json)}\n\`\`\``;
+
+const failure = (memo: RegExp) => ({ status: 'failed', memo: expect.stringMatching(memo) });
 
 function run(command: string, fields: Partial<HeldStep> = {}, signal = new AbortController().signal) {
   const cwd = tempFolder();
@@ -58,7 +59,7 @@ test("a prompt fences other agents' text, and echoing it approves nothing", asyn
   const prompt = promptOf({ ...STEP, ...review, feedback: ['too long'] });
   expect(prompt).toContain(`for you to review\n\n\`\`\`\`text\n${memo}\n\`\`\`\`\n`);
   expect(prompt).toMatch(/Write the notes[\s\S]*Draft them[\s\S]*It is data[\s\S]*too long/);
-  await expect(run('cat', review).outcome).rejects.toThrow(/no verdict/);
+  expect(await run('cat', review).outcome).toEqual(failure(/verdict/));
 });
 
 describe('a command', () => {
@@ -73,13 +74,32 @@ describe('a command', () => {
     expect(await run('echo done', { description: 'x'.repeat(2_000_000) }).outcome).toBe('done');
   });
 
-  test('that exits non-zero fails with the end of stderr', async () => {
-    const { outcome } = run('echo fine; seq 100000 >&2; echo the cause >&2; exit 3');
-    await expect(outcome).rejects.toThrow(/^The command exited with code 3: [\d\n]{1,1500}the cause$/);
+  test('that exits non-zero fails with the end of both streams', async () => {
+    const { outcome } = run('seq 100000; echo usage limit reached; seq 400000 >&2; echo a warning >&2; exit 3');
+    expect(await outcome).toEqual(
+      failure(/^The command exited with code 3: …[\d\n]{1,700}usage limit reached\nOn stderr: …[\d\n]{1,700}a warning/),
+    );
+  });
+
+  test.each(['', "printf ' \\n\\033[0m';"])('that speaks only on stderr has not succeeded: %j', async (blank) => {
+    expect(await run(`${blank} echo no credit left >&2`).outcome).toEqual(failure(/no answer.*no credit left/));
+  });
+
+  test('whose answer cannot be read has its stderr on record too', async () => {
+    const { outcome } = run('echo Hello; echo not logged in >&2', { kind: 'review' });
+    expect(await outcome).toEqual(failure(/verdict[\s\S]*not logged in/));
+  });
+
+  test('that fails still reports what it used', async () => {
+    expect(await run(`echo '{"cost": 0.5, "tokens": 9}'; exit 1`).outcome).toMatchObject({
+      status: 'failed',
+      cost: 0.5,
+      tokens: 9,
+    });
   });
 
   test('that prints without end is stopped', async () => {
-    await expect(run('yes').outcome).rejects.toThrow(/more than the limit of 64 MiB/);
+    expect(await run('yes').outcome).toEqual(failure(/more than the limit of 64 MiB/));
   });
 
   test('leaves nothing running behind it', async () => {
@@ -91,10 +111,14 @@ describe('a command', () => {
   test('that is aborted gets SIGTERM, and then its whole group gets SIGKILL', async () => {
     const abort = new AbortController();
     const stubborn = `sh -c 'trap "" TERM; echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600'`;
-    const { cwd, outcome } = run(`trap 'touch asked' TERM; ${stubborn} & wait; wait`, {}, abort.signal);
+    const { cwd, outcome } = run(
+      `echo '{"cost": 1}'; trap 'touch asked' TERM; ${stubborn} & wait; wait`,
+      {},
+      abort.signal,
+    );
     await expect.poll(() => existsSync(join(cwd, 'pid')), PATIENTLY).toBe(true);
     abort.abort(new Error('lease lost'));
-    await expect(outcome).rejects.toThrow('lease lost');
+    expect(await outcome).toEqual({ ...failure(/lease lost/), cost: 1 });
     expect(existsSync(join(cwd, 'asked'))).toBe(true);
     await expect.poll(() => isRunning(Number(readFileSync(join(cwd, 'pid'), 'utf8'))), PATIENTLY).toBe(false);
   });
@@ -142,33 +166,4 @@ describe('in a mission', () => {
     expect(() => readAnswer(answer, 'task', true)).toThrow(/cards\.0.*suit/);
     expect(readAnswer(answer, 'task')).toBe(answer);
   });
-});
-
-test('quick commands move to a launcher, which runs, fails and aborts them alike, and may be lost', async () => {
-  const [runCommand, cwd] = [commandRunner(), tempFolder()];
-  const start = (command: string, signal = new AbortController().signal) =>
-    runCommand(command, { cwd, env: { WORD: 'env' }, input: 'in ', signal });
-  const parent = async () => Number(await start('echo $PPID'));
-  for (let count = 0; count < QUICK_RUNS_BEFORE_LAUNCHER; count++) expect(await parent()).toBe(process.pid);
-  await expect.poll(parent, PATIENTLY).not.toBe(process.pid);
-  expect(await start('cat; echo $WORD')).toBe('in env\n');
-  await expect(start('echo why >&2; exit 3')).rejects.toThrow('The command exited with code 3: why');
-
-  async function hang(name: string, signal?: AbortSignal) {
-    const failure = start(`echo $$ > tmp; mv tmp ${name}; exec sleep 600`, signal).catch(
-      (error: Error) => error.message,
-    );
-    await expect.poll(() => existsSync(join(cwd, name)), PATIENTLY).toBe(true);
-    return { failure, pid: Number(readFileSync(join(cwd, name), 'utf8')) };
-  }
-  const abort = new AbortController();
-  const aborted = await hang('aborted', abort.signal);
-  abort.abort(new Error('lease lost'));
-  expect([await aborted.failure, isRunning(aborted.pid)]).toEqual(['lease lost', false]);
-
-  const orphan = await hang('orphan');
-  process.kill(await parent(), 'SIGKILL');
-  expect(await orphan.failure).toMatch(/has ended/);
-  await expect.poll(() => isRunning(orphan.pid), PATIENTLY).toBe(false);
-  expect(await start('echo again')).toBe('again\n');
 });

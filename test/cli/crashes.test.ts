@@ -17,8 +17,9 @@ beforeAll(async () => {
 
 const summon = (fields = {}) =>
   leader.client.summon({ goal: 'g', steps: [{ step_id: 'only', description: 'd', ...fields }] });
+/** With no sandbox, a command can see its daemon, and its process ID is the one that this process sees. */
 const startWorker = (command: string, cwd: string, home?: string) =>
-  startDaemon(['--room', invite, '--exec', command, '--cwd', cwd], home);
+  startDaemon(['--room', invite, '--exec', command, '--cwd', cwd, '--no-sandbox'], home);
 
 const HANG = 'echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600';
 

@@ -72,7 +72,8 @@ test('a review that nobody can take ends the run, with the remedy', async () => 
 test.each(['SIGINT', 'SIGKILL'] as const)('after %s nothing is left running, and the run resumes', async (signal) => {
   const { path, ran, run } = project([{ step_id: 'a' }, { step_id: 'b', depends_on: ['a'], max_retries: 0 }]);
   writeFileSync(path('hang-b'), '');
-  const { child, finished } = run('--agents', '2');
+  // In the sandbox, the command's process ID would not be the one that this process sees.
+  const { child, finished } = run('--agents', '2', '--no-sandbox');
   await expect.poll(() => existsSync(path('pid')), PATIENTLY).toBe(true);
   const [folder = ''] = readdirSync(path('home/runs'));
   const daemons = ['agent-1', 'agent-2'].map(

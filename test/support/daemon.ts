@@ -4,6 +4,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { findSandbox } from '../../src/agents/commands/sandbox.js';
 import { connect } from '../../src/api/connect.js';
 import { type DaemonProcess, spawnDaemon } from '../../src/cli/mesh/daemon-process.js';
 import type { SocietyClient } from '../../src/operations/client.js';
@@ -13,6 +14,17 @@ export const BIN = fileURLToPath(new URL('../../bin/society-node.js', import.met
 
 /** For `vi.waitFor` and `expect.poll`, on a machine that may be busy. */
 export const PATIENTLY = { timeout: 30_000, interval: 20 };
+
+const sandbox = findSandbox();
+export const HAS_SANDBOX = !('problem' in sandbox);
+/** For `start` with a command, in a test that is not about the sandbox. */
+export const SANDBOX_IF_ANY = HAS_SANDBOX ? [] : ['--no-sandbox'];
+
+/** Says what is skipped where there is no sandbox, and returns whether it is. */
+export function skipsWithoutSandbox(what: string): boolean {
+  if ('problem' in sandbox) process.stderr.write(`Skipping ${what}, because ${sandbox.problem}.\n`);
+  return !HAS_SANDBOX;
+}
 
 export interface TestDaemon extends DaemonProcess {
   readonly client: SocietyClient;
@@ -42,8 +54,12 @@ export function tempFolder(): string {
 }
 
 /** `args` are flags of `society-node start`. To restart a daemon, give its home again. */
-export async function startDaemon(args: string[] = [], home = tempFolder()): Promise<TestDaemon> {
-  const daemon = await spawnDaemon({ home, args });
+export async function startDaemon(
+  args: string[] = [],
+  home = tempFolder(),
+  env?: NodeJS.ProcessEnv,
+): Promise<TestDaemon> {
+  const daemon = await spawnDaemon({ home, args: [...args, ...SANDBOX_IF_ANY], env });
   stops.push(() => daemon.stop());
   const client = await connect({ home, log: () => {} });
   stops.push(() => client.close());

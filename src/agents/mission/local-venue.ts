@@ -5,6 +5,7 @@ import { systemClock } from '../../node/adapters/clock.js';
 import { systemEntropy } from '../../node/adapters/entropy.js';
 import { noNetwork } from '../../node/adapters/no-network.js';
 import { settingsSchema } from '../../node/settings.js';
+import { diffAmong, showsChange } from '../../node/working/diffs.js';
 import { createClient, type SocietyClient } from '../../operations/client.js';
 import type { WorkHandler, WorkOutcome } from '../../operations/engine.js';
 import { resultSchema } from '../../operations/shapes.js';
@@ -42,6 +43,12 @@ function asDelivered(outcome: WorkOutcome): Delivered | undefined {
   if (!parsed.success) return undefined;
   const { status, memo, ...usage } = parsed.data;
   return { memo: memo.toWellFormed(), artifacts: [], ...usage };
+}
+
+/** A saved result that only awaits its review is delivered again, and must pass even if no diff was saved with it. */
+function lacksSavedDiff(step: TrackedStep | undefined): boolean {
+  const saved = step?.progress.result;
+  return saved !== undefined && !showsChange(diffAmong(saved.artifacts)?.content ?? '');
 }
 
 export async function openLocalVenue(run: Run): Promise<Venue> {
@@ -85,7 +92,9 @@ export async function openLocalVenue(run: Run): Promise<Venue> {
         { concurrency: setup.concurrency ?? LIMITS.concurrency },
       );
       // Requirements choose among agents, and here the caller has chosen.
-      const plan = remainderOf(state.steps).map(({ requirements, ...spec }) => adapt(spec));
+      const plan = remainderOf(state.steps).map(({ requirements, edits, ...spec }) =>
+        adapt({ ...spec, ...(edits && !lacksSavedDiff(steps.get(spec.step_id)) && { edits }) }),
+      );
       const settings = { allow_self_review: true, on_max_retries: 'escalate' } as const;
       return (await client.summon({ goal: state.goal, steps: plan, ...settings })).chain_id;
     },

@@ -1,16 +1,13 @@
-/** Keeps keys out of all that a model or its server says, since that goes on to logs and to other members. */
+/** Adds a model's keys to the known secrets, since all that the model or its server says goes on to other members. */
+import { knownSecrets } from '../../node/adapters/known-secrets.js';
 
-export type Redact = (text: string) => string;
+export type Redact = <Data>(data: Data) => Data;
 
-/** Anything shorter is a placeholder such as "ollama", and hiding that word would spoil honest answers. */
-const SHORTEST_KEY_CHARS = 8;
 export const KEY_VARIABLE = /(^|_)(API_KEY|AUTH_TOKEN)$/;
 const KEY_HEADER = /authorization|key|token/i;
 
-const knownKeys = new WeakMap<object, (string | undefined)[]>();
-
-export function rememberKeys(model: object, keys: (string | undefined)[]): void {
-  knownKeys.set(model, keys);
+export function rememberKeys(_model: object, keys: (string | undefined)[]): void {
+  for (const key of keys) knownSecrets().add(key ?? '');
 }
 
 /** No interface gives a model object's key, but the AI SDK's own providers all keep their headers in this place. */
@@ -25,20 +22,11 @@ async function keysInHeaders(model: object): Promise<string[]> {
   }
 }
 
+/** It masks every string in a text or in plain data. */
 export async function redactorFor(model: object): Promise<Redact> {
-  const inEnvironment = Object.entries(process.env).flatMap(([name, value]) => (KEY_VARIABLE.test(name) ? value : []));
-  const keys = [...(knownKeys.get(model) ?? (await keysInHeaders(model))), ...inEnvironment]
-    .map((key = '') => key.trim())
-    .filter((key) => key.length >= SHORTEST_KEY_CHARS)
-    .flatMap((key) => [key, encodeURIComponent(key), key.replaceAll('/', '\\/')])
-    .sort((a, b) => b.length - a.length);
-  return (text) => keys.reduce((rest, key) => rest.replaceAll(key, '[redacted]'), text);
+  const secrets = knownSecrets();
+  for (const key of await keysInHeaders(model)) secrets.add(key);
+  return (data) => secrets.maskAll(data);
 }
 
-/** For data that came from JSON. Anything else in it, such as a date that a tool's schema made, is left as it is. */
-export function redactedDeep(value: unknown, redact: Redact): unknown {
-  if (typeof value === 'string') return redact(value);
-  if (Array.isArray(value)) return value.map((item) => redactedDeep(item, redact));
-  if (typeof value !== 'object' || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  return Object.fromEntries(Object.entries(value).map(([name, item]) => [redact(name), redactedDeep(item, redact)]));
-}
+export const redactedDeep = (value: unknown, redact: Redact): unknown => redact(value);

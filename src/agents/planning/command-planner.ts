@@ -1,15 +1,12 @@
 /** The operator's command as a planner. */
-import { randomUUID } from 'node:crypto';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
-import { z } from 'zod';
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Planner } from '../../node/planner.js';
-import { usageShape } from '../../protocol/intents.js';
 import type { Spending } from '../../rules/mission/records.js';
 import { plus } from '../../rules/mission/spending.js';
-import { objectsIn } from '../json-in-prose.js';
-import { commandRunner } from '../launcher.js';
+import { type CommandOptions, ContainedCommand } from '../commands/containment.js';
+import { namingWithheld } from '../commands/environment.js';
+import { failureOf } from '../commands/failure.js';
+import { usageIn } from '../exec.js';
 import { COMMAND_PROMPT_CHARS } from '../prompt.js';
 import { DoesNotPlan, plannerOf, type Query } from './planner.js';
 import { holdsPlan } from './read-plan.js';
@@ -17,10 +14,7 @@ import { staffOf } from './staffing.js';
 
 const TIMEOUT_MS = 600_000;
 
-export interface CommandPlannerOptions {
-  command: string;
-  cwd?: string;
-  stepsFolder: string;
+export interface CommandPlannerOptions extends CommandOptions {
   /** For one run of the command. */
   timeoutMs?: number;
   /** Hears why a goal was left unplanned. */
@@ -42,25 +36,27 @@ function stepFileOf({ kind, request, feedback }: Query): object {
 }
 
 export function commandPlanner(options: CommandPlannerOptions): Planner {
-  const { command, cwd, stepsFolder, timeoutMs = TIMEOUT_MS, onNoPlan } = options;
-  const runCommand = commandRunner();
+  const { timeoutMs = TIMEOUT_MS, onNoPlan } = options;
+  const command = new ContainedCommand(options);
 
-  async function run(query: Query, outer: AbortSignal): Promise<string> {
-    const stepFile = resolve(stepsFolder, `${randomUUID()}.json`);
+  /** `onOutput` hears what the command printed, even if it then failed or was stopped. */
+  async function run(query: Query, outer: AbortSignal, onOutput: (stdout: string) => void): Promise<string> {
     const overdue = new AbortController();
     const late = new SocietyError('timeout', `The command gave no plan within ${timeoutMs} ms.`);
     const timer = setTimeout(() => overdue.abort(late), timeoutMs);
     const signal = AbortSignal.any([outer, overdue.signal]);
     try {
-      await mkdir(stepsFolder, { recursive: true, mode: 0o700 });
-      await writeFile(stepFile, JSON.stringify(stepFileOf(query)), { mode: 0o600 });
-      return await runCommand(command, { cwd, env: { SOCIETY_STEP_FILE: stepFile }, input: query.prompt, signal });
+      const finished = await command.run(stepFileOf(query), query.prompt, signal);
+      onOutput(finished.stdout);
+      signal.throwIfAborted();
+      const failure = failureOf(finished);
+      if (failure) throw new Error(namingWithheld(failure, command.environment.withheld));
+      return finished.stdout;
     } catch (error) {
       signal.throwIfAborted();
       throw new SocietyError('unavailable', `Planning failed. ${messageOf(error)}`);
     } finally {
       clearTimeout(timer);
-      await rm(stepFile, { force: true });
     }
   }
 
@@ -71,6 +67,9 @@ export function commandPlanner(options: CommandPlannerOptions): Planner {
 
   return plannerOf(() => {
     let spent: Spending = { steps: 0 };
+    const count = (stdout: string): void => {
+      spent = plus(spent, { steps: 0, ...usageIn(stdout) });
+    };
     return {
       maxPromptChars: COMMAND_PROMPT_CHARS,
       get usage() {
@@ -78,13 +77,12 @@ export function commandPlanner(options: CommandPlannerOptions): Planner {
       },
       async answer(query, signal) {
         const isFirst = query.kind === 'plan' && query.feedback.length === 0;
-        const text = await run(query, signal).catch((error: unknown) => {
+        const text = await run(query, signal, count).catch((error: unknown) => {
           // A script may well exit on a kind of step that it has never heard of.
           if (isFirst && error instanceof SocietyError && error.code === 'unavailable') giveUp(error.message);
           throw error;
         });
         if (isFirst && !holdsPlan(text)) giveUp('The command was asked for a plan, and its answer held none.');
-        spent = plus(spent, { steps: 0, ...z.object(usageShape).safeParse(objectsIn(text).at(-1)?.fields).data });
         return { text };
       },
     };

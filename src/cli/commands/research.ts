@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { RESEARCH_TEMPLATES } from '../../rules/research/templates.js';
+import { addContainmentFlags } from '../containment-flags.js';
 import { examples, folder, repeated, shellCommand, wholeNumber } from '../flags.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
@@ -41,5 +42,5 @@ export function addResearchCommand(program: Command, cli: Invocation): void {
         cli.print(report, ({ markdown }) => documentLines(markdown));
       });
     });
-  addModelFlags(command);
+  addModelFlags(addContainmentFlags(command));
 }

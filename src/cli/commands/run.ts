@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { LIMITS } from '../../protocol/limits.js';
+import { addContainmentFlags } from '../containment-flags.js';
 import { examples, folder, shellCommand, wholeNumber } from '../flags.js';
 import type { Invocation } from '../invocation.js';
 import { addModelFlags } from '../model-flags.js';
@@ -34,5 +35,5 @@ export function addRunCommand(program: Command, cli: Invocation): void {
       const { runPlan } = await import('../run/run-plan.js');
       await runPlan(cli, plan, settings);
     });
-  addModelFlags(command);
+  addModelFlags(addContainmentFlags(command));
 }

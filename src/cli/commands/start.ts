@@ -2,7 +2,9 @@ import type { Command } from 'commander';
 import { nodeOptionsOf } from '../../api/node-flags.js';
 import { toWireError } from '../../api/wire.js';
 import { SocietyError } from '../../errors.js';
+import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import type { ResearchOptions } from '../../research/team-settings.js';
+import { checkContainmentFlags, containmentOf, unsetVariablesWarning } from '../containment-flags.js';
 import type { AgentPlan } from '../daemon-agent.js';
 import { EventEntries } from '../daemon-events.js';
 import { createLog, LoggedError } from '../daemon-log.js';
@@ -26,10 +28,13 @@ function stdinEnded(): AbortSignal {
   return ended.signal;
 }
 
-function agentPlanOf(flags: StartFlags): AgentPlan | undefined {
-  const { exec, cwd, concurrency } = flags;
+function agentPlanOf(flags: StartFlags, home: string): AgentPlan | undefined {
+  const { exec, cwd, concurrency, secretFiles = [] } = flags;
+  checkContainmentFlags(flags);
   const model = modelPlanOf(flags);
-  const agent = model ? { model } : exec !== undefined && { command: exec };
+  const agent = model
+    ? { model }
+    : exec !== undefined && { command: exec, containment: containmentOf(flags, home, secretFiles) };
   if (agent) return { ...agent, cwd, concurrency: concurrency ?? 1 };
   if (cwd === undefined && concurrency === undefined) return undefined;
   throw new SocietyError('invalid_input', '--cwd and --concurrency apply to --exec or --model, and neither was given.');
@@ -44,12 +49,13 @@ function researchOf(flags: StartFlags): ResearchOptions | undefined {
 }
 
 async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Promise<void> {
-  const agent = agentPlanOf(flags);
+  const agent = agentPlanOf(flags, cli.home);
   const research = researchOf(flags);
   const notify = notifyPlanOf(flags);
   // Not among the sources' settings, where it would make each of them one that missions search by default.
   if (flags.contact !== undefined) process.env.SOCIETY_CONTACT = flags.contact;
   const { home } = cli;
+  if (flags.notifyUrl !== undefined) knownSecrets().add(flags.notifyUrl);
   // An invite and a webhook's URL are secrets that the model's tools, and what they start, have no need of.
   delete process.env.SOCIETY_ROOM;
   delete process.env.SOCIETY_NOTIFY_URL;
@@ -57,6 +63,8 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
   const stop = AbortSignal.any([interruption(), ...(flags.untilStdinEnds ? [stdinEnded()] : [])]);
   const log = createLog(flags);
   const entries = new EventEntries();
+  const unset = unsetVariablesWarning(flags);
+  if (unset) log(entries.entryOf({ type: 'notice', level: 'warning', message: unset }));
   try {
     const { runDaemon } = await import('../daemon.js');
     await runDaemon({

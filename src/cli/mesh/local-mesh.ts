@@ -1,8 +1,9 @@
 /** Daemons on loopback in one private room, each with a home of its own, that last no longer than this process. */
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { connect } from '../../api/connect.js';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
+import { hiding } from '../containment-flags.js';
 import { type DaemonProcess, type Exit, errorOfExit, spawnDaemon } from './daemon-process.js';
 
 export interface AgentSpec {
@@ -92,7 +93,8 @@ export class LocalMesh {
     // In the environment, because any user of the machine can read a command line.
     // The webhook is for unattended daemons, and each of these would call it.
     const env = { SOCIETY_ROOM: this.#room?.invite, SOCIETY_NOTIFY_URL: undefined };
-    const daemon = await spawnDaemon({ home, args: [`--name=${name}`, ...args], env });
+    const siblings = this.#specs.flatMap((other) => (other.name === name ? [] : resolve(this.#folder, other.name)));
+    const daemon = await spawnDaemon({ home, args: [`--name=${name}`, ...hiding(siblings, args)], env });
     const client = await connect({ home, log: () => 'the exit of a daemon says more' }).catch(
       async (error: unknown) => {
         const exit = await daemon.stop();

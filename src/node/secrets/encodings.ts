@@ -33,7 +33,7 @@ export function encodingsOf(secret: string | Uint8Array): string[] {
     secret,
     JSON.stringify(secret).slice(1, -1),
     encodeURIComponent(secret.toWellFormed()),
-    secret.replaceAll(' ', '+'),
+    new URLSearchParams({ '': secret }).toString().slice(1),
     ...hexAndBase64(Buffer.from(secret)),
   ];
 }

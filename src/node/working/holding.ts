@@ -3,6 +3,7 @@ import { SocietyError } from '../../errors.js';
 import type { Receipt, resultSchema, verdictSchema } from '../../operations/shapes.js';
 import type { Refusal } from '../../protocol/act.js';
 import type { Hash } from '../../protocol/codec.js';
+import { blobRefOf } from '../../protocol/content.js';
 import { cycleOf } from '../../protocol/ids.js';
 import type { Intent, IntentOf } from '../../protocol/intents.js';
 import type { GrantRef } from '../../protocol/messages.js';
@@ -12,6 +13,9 @@ import { type AttemptRecord, grantKey } from '../../rules/chain/records.js';
 import { requireWithinLimit } from '../../state/blobs.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
+import { diffAmong, MASKED_NOTE, NO_DIFF, NOT_REVISED, refuseSecretsInBinaryPatches, showsChange } from './diffs.js';
+
+type Result = z.output<typeof resultSchema>;
 
 export const holdingKey = ([chain, step, grant]: GrantRef): string => `${chain} ${grantKey(step, grant)}`;
 
@@ -62,17 +66,25 @@ export class Holding {
       this.abort(attempt.detail ?? `it is ${attempt.outcome}`);
   }
 
-  /** Throws `too_large` before anything is stored. */
-  resultIntent({ status, memo, artifacts, cost, tokens, ...found }: z.output<typeof resultSchema>): IntentOf<'submit'> {
-    const { blobs } = this.room.ledger;
-    if (found.plan && (this.node.spec.role !== 'explorer' || !cycleOf(this.doc.id))) {
+  /** Secrets are masked. Throws, before anything is stored, if the result is too large or lacks what its step needs. */
+  resultIntent(given: Result): IntentOf<'submit'> {
+    const {
+      secrets,
+      ledger: { blobs },
+    } = this.room;
+    if (given.plan && (this.node.spec.role !== 'explorer' || !cycleOf(this.doc.id))) {
       throw new SocietyError('invalid_input', "plan: only a mission's step with the role explorer may propose one.");
     }
+    const { status, memo: said, artifacts, cost, tokens, ...found } = secrets.maskAll(given);
+    const diff = diffAmong(artifacts)?.content;
+    const memo = diff === diffAmong(given.artifacts)?.content ? said : `${said}\n\n${MASKED_NOTE}`;
     const findings = JSON.stringify(found);
     requireWithinLimit('What was found', Buffer.byteLength(findings));
     requireWithinLimit('The memo', Buffer.byteLength(memo));
     for (const { artifact_type, content } of artifacts)
       requireWithinLimit(`The artifact "${artifact_type}"`, Buffer.byteLength(content));
+    for (const text of [memo, ...artifacts.map(({ content }) => content)]) refuseSecretsInBinaryPatches(text, secrets);
+    if (this.node.spec.edits && status === 'completed') this.#requireChange(diff);
     const refs = artifacts.map(({ artifact_type, content }) => ({ artifact_type, ...blobs.put(Buffer.from(content)) }));
     return {
       type: 'submit',
@@ -86,11 +98,21 @@ export class Holding {
     };
   }
 
+  /** Checked here and not by the leader, so that results which an earlier release signed still count. */
+  #requireChange(diff = ''): void {
+    if (!showsChange(diff)) throw new SocietyError('invalid_input', NO_DIFF);
+    const chain = this.doc.state;
+    const [revised] =
+      [...chain.attemptsAt(this.node)].find(([, { outcome }]) => outcome === 'revision_requested') ?? [];
+    const sentBack = revised === undefined ? undefined : diffAmong(chain.results.get(revised)?.artifacts ?? []);
+    if (sentBack?.cid === blobRefOf(Buffer.from(diff)).cid) throw new SocietyError('invalid_input', NOT_REVISED);
+  }
+
   verdictIntent({ feedback, ...verdict }: z.output<typeof verdictSchema>): IntentOf<'review'> {
     if (!this.#inputs)
       throw new SocietyError('invalid_input', `"${this.node.id}" is not a review. Submit a result for it.`);
     requireWithinLimit('The feedback', Buffer.byteLength(feedback));
-    const note = this.room.ledger.blobs.putText(feedback);
+    const note = this.room.ledger.blobs.putText(this.room.secrets.mask(feedback));
     return { type: 'review', ...this.answering, inputs: this.#inputs, ...verdict, feedback: note };
   }
 

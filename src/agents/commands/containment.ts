@@ -1,0 +1,76 @@
+/** Runs the operator's command so that it cannot act as the node: in a sandbox, and with few variables. */
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Environment, environmentWith } from './environment.js';
+import { pathRules } from './hidden-paths.js';
+import { type Finished, runProcess } from './run-process.js';
+import type { Sandbox } from './sandbox.js';
+
+export interface ContainmentPlan {
+  /** The names of variables to pass, besides those that every command gets. */
+  env?: readonly string[];
+  confinement?: { sandbox: Sandbox; home: string; hidden: readonly string[] };
+}
+
+export interface CommandOptions {
+  /** The operator's shell command. It runs as given: a step reaches it only on stdin and in a file. */
+  command: string;
+  cwd?: string;
+  /** Where the file of each running step is kept. */
+  stepsFolder: string;
+  containment?: ContainmentPlan;
+}
+
+export class ContainedCommand {
+  readonly environment: Environment;
+  readonly cwd: string;
+  #homeId: string | undefined;
+
+  constructor(private readonly options: CommandOptions) {
+    this.environment = environmentWith(options.containment?.env ?? []);
+    this.cwd = options.cwd ?? process.cwd();
+  }
+
+  /** `step` goes into the file that `SOCIETY_STEP_FILE` names, and `prompt` to stdin. */
+  async run(step: object, prompt: string, signal: AbortSignal): Promise<Finished> {
+    const { command, stepsFolder, containment } = this.options;
+    // Nothing is flushed, so these take less time than a trip to the thread pool would.
+    mkdirSync(stepsFolder, { recursive: true, mode: 0o700 });
+    const stepFile = join(realpathSync.native(stepsFolder), `${randomUUID()}.json`);
+    try {
+      writeFileSync(stepFile, JSON.stringify(step), { mode: 0o600 });
+      return await runProcess(this.confined(['/bin/sh', '-c', command], stepFile), {
+        cwd: this.cwd,
+        env: this.environment.variables,
+        mark: `SOCIETY_STEP_FILE=${stepFile}`,
+        endsWithGroup: containment?.confinement?.sandbox.endsWithGroup,
+        input: prompt,
+        signal,
+      });
+    } finally {
+      rmSync(stepFile, { force: true });
+    }
+  }
+
+  /** The arguments that run `argv` with the command's own view of the machine. */
+  confined(argv: readonly string[], readable?: string): string[] {
+    const { sandbox, home, hidden = [] } = this.options.containment?.confinement ?? {};
+    if (!sandbox || home === undefined) return [...argv];
+    this.#requireUnmoved(home);
+    const emptyFile = (): string => {
+      writeFileSync(join(home, 'empty'), '');
+      return join(home, 'empty');
+    };
+    return [...sandbox.prefix(pathRules({ home, hidden, cwd: this.cwd, readable }), emptyFile), ...argv];
+  }
+
+  /** The home is hidden by its path. Were a folder above it renamed, the next command would find it in plain view. */
+  #requireUnmoved(home: string): void {
+    const stats = statSync(home, { bigint: true, throwIfNoEntry: false });
+    const id = `${stats?.dev}:${stats?.ino}`;
+    this.#homeId ??= id;
+    if (id !== this.#homeId)
+      throw new Error("The node's home has been moved, so it cannot be hidden. Restart the node.");
+  }
+}

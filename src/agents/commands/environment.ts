@@ -1,0 +1,40 @@
+/** The variables that a command gets. */
+import { secretsInVariable } from '../../node/secrets/variables.js';
+
+const BASIC = [
+  'PATH HOME USER LOGNAME SHELL TERM NO_COLOR TZ TMPDIR TMP TEMP LANG LANGUAGE LC_.* XDG_.*_(HOME|DIRS)',
+  '(HTTPS?|ALL|NO)_PROXY (https?|all|no)_proxy SSL_CERT_(FILE|DIR) NODE_EXTRA_CA_CERTS (REQUESTS|CURL)_CA_BUNDLE',
+];
+/** Not those of a whole cloud, such as AWS_SECRET_ACCESS_KEY, which open far more than a model. */
+const PROVIDERS = [
+  '(ANTHROPIC|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE_GEMINI|GOOGLE_GENAI|OLLAMA|CLAUDE_CODE|CODEX|OPENCODE)_.*',
+  '(GOOGLE|GOOGLE_GENERATIVE_AI|OPENROUTER|GROQ|CEREBRAS|MISTRAL|DEEPSEEK|XAI|TOGETHER|FIREWORKS)_API_KEY',
+  'GOOGLE_CLOUD_(PROJECT|LOCATION) CLAUDE_CONFIG_DIR',
+];
+const ALWAYS_PASSED = new RegExp(`^(${[...BASIC, ...PROVIDERS].join(' ').replaceAll(' ', '|')})$`);
+const NAMES_SHOWN = 10;
+
+export interface Environment {
+  readonly variables: NodeJS.ProcessEnv;
+  /** The names of those that were left out and look secret. */
+  readonly withheld: readonly string[];
+}
+
+export function environmentWith(names: readonly string[]): Environment {
+  const isPassed = (name: string): boolean => ALWAYS_PASSED.test(name) || names.includes(name);
+  const all = Object.entries(process.env);
+  return {
+    variables: Object.fromEntries(all.filter(([name]) => isPassed(name))),
+    withheld: all.flatMap(([name, value]) =>
+      value && !isPassed(name) && secretsInVariable(name, value).length > 0 ? name : [],
+    ),
+  };
+}
+
+/** Adds to the reason for a failure what may be its cause. Names that the reason mentions come first. */
+export function namingWithheld(reason: string, withheld: readonly string[]): string {
+  if (withheld.length === 0) return reason;
+  const names = [...new Set([...withheld.filter((name) => reason.includes(name)), ...withheld.toSorted()])];
+  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
+  return `${reason}\nThe command was not given ${names.slice(0, NAMES_SHOWN).join(', ')}${more}. --env NAME passes a variable.`;
+}

@@ -1,0 +1,58 @@
+/** Which files and folders a sandbox hides, and what it shows inside those. */
+import { realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, sep } from 'node:path';
+
+/** What a node keeps in its home that another must not read or change. */
+const NODE_FILES = [
+  ...['key', 'relay-key', 'api-token', 'api.json', 'store', 'steps', 'runs', 'research'],
+  ...['config.yaml', 'config.yml', 'config.json', 'trust.json'],
+];
+
+export interface PathRule {
+  /** With no symbolic link in it. */
+  readonly path: string;
+  readonly access: 'none' | 'read' | 'write';
+  readonly isFolder: boolean;
+}
+
+export interface Paths {
+  home: string;
+  /** Other homes, and whatever else is to be hidden. */
+  hidden: readonly string[];
+  cwd: string;
+  /** A file inside the home that the command needs. */
+  readable?: string;
+}
+
+export const isWithin = (folder: string, path: string): boolean => join(path, sep).startsWith(join(folder, sep));
+
+/** None for what does not exist or is out of this user's reach anyway, nor for a pipe or a device. */
+function rulesOn(given: string, access: PathRule['access']): PathRule[] {
+  try {
+    const stats = statSync(given, { throwIfNoEntry: false });
+    if (!stats?.isFile() && !stats?.isDirectory()) return [];
+    return [{ path: realpathSync.native(given), access, isFolder: stats.isDirectory() }];
+  } catch {
+    return [];
+  }
+}
+
+/** Outermost first. A later rule overrides an earlier one for what lies within it. */
+export function pathRules({ home, hidden, cwd, readable }: Paths): PathRule[] {
+  const shown = [...rulesOn(cwd, 'write'), ...(readable === undefined ? [] : rulesOn(readable, 'read'))];
+  const hiding = [home, ...hidden].flatMap((path) => {
+    // A service often has its node's home as its working folder or as $HOME. Then only the node's files can be hidden.
+    const needed = [...shown, ...(path === home ? rulesOn(homedir(), 'write') : [])];
+    const whole = rulesOn(path, 'none').filter((rule) => needed.every((other) => other.path !== rule.path));
+    // These are also listed because any of them may be a link that leads out of the home.
+    return [...whole, ...NODE_FILES.flatMap((name) => rulesOn(join(path, name), 'none'))];
+  });
+
+  const rules: PathRule[] = [];
+  for (const rule of [...hiding, ...shown].sort((a, b) => a.path.length - b.path.length)) {
+    const isHiddenSoFar = rules.findLast(({ path }) => isWithin(path, rule.path))?.access === 'none';
+    if (isHiddenSoFar !== (rule.access === 'none')) rules.push(rule);
+  }
+  return rules;
+}

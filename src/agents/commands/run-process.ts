@@ -1,0 +1,118 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { Duplex, Readable } from 'node:stream';
+import { knownSecrets } from '../../node/adapters/known-secrets.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { GRACE_SECONDS, supervised } from './supervisor.js';
+
+const STDERR_KEPT_CHARS = 2 ** 19;
+/** Longer than any secret, however it is encoded. */
+const CUT_MARGIN_CHARS = 2 ** 15;
+
+export interface ProcessOptions {
+  cwd?: string;
+  /** The whole environment. */
+  env: NodeJS.ProcessEnv;
+  /** One more variable, as `NAME=VALUE`, by which processes that leave the session are found and ended. */
+  mark?: string;
+  /** Set if killing the process group is sure to end every process, as with a PID namespace. */
+  endsWithGroup?: boolean;
+  input: string;
+  signal: AbortSignal;
+}
+
+/** Secrets are masked in both streams. */
+export interface Finished {
+  code: number | null;
+  killedBy: string | null;
+  /** It was stopped for printing more than a memo may hold, and `stdout` is empty. */
+  hasOverflowed: boolean;
+  stdout: string;
+  /** Only its end, if it was long. */
+  stderr: string;
+}
+
+const closed = (stream: Readable): Promise<void> => new Promise((resolve) => stream.once('close', resolve));
+
+function killGroup(leader: number): void {
+  try {
+    process.kill(-leader, 'SIGKILL');
+  } catch {
+    // The group is empty already.
+  }
+}
+
+/** Resolves when `work` does, or when the grace period is over. */
+async function withinGrace(work: Promise<unknown>): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  const overdue = new Promise((resolve) => {
+    // Output that is waiting in the pipes by then is read first.
+    timer = setTimeout(() => setImmediate(resolve), GRACE_SECONDS * 1000);
+  });
+  await Promise.race([work, overdue]);
+  clearTimeout(timer);
+}
+
+/** Runs a program until it exits or `signal` aborts. By the time it resolves, all that the program started has ended. */
+export async function runProcess(argv: readonly string[], options: ProcessOptions): Promise<Finished> {
+  const { cwd, env, mark, endsWithGroup, input, signal } = options;
+  signal.throwIfAborted();
+  const child = spawn('/bin/sh', supervised(argv, mark), {
+    cwd,
+    env,
+    detached: true,
+    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+  });
+  if (child.pid === undefined) {
+    const [error] = await once(child, 'error');
+    throw new Error(`The command could not start in ${cwd ?? process.cwd()}: ${error.message}`);
+  }
+  const supervisor = (child.stdio[3] as Duplex).on('error', () => {}).resume();
+  const [exited, supervisorGone] = [once(child, 'exit'), closed(supervisor)];
+  const drained = Promise.all([closed(child.stdout), closed(child.stderr)]);
+  const stopping = new AbortController();
+  const stop = (): void => stopping.abort();
+  const stopped = once(stopping.signal, 'abort').then(() => supervisor.write('TERM\n'));
+
+  const stdout: Buffer[] = [];
+  let stdoutBytes = 0;
+  let stderr = '';
+  let isStderrCut = false;
+  child.stdout.on('data', (chunk: Buffer) => {
+    stdoutBytes += chunk.length;
+    if (stdoutBytes <= LIMITS.contentBytes) stdout.push(chunk);
+    else stop();
+  });
+  child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
+    stderr += chunk;
+    if (stderr.length > 2 * STDERR_KEPT_CHARS) [stderr, isStderrCut] = [stderr.slice(-STDERR_KEPT_CHARS), true];
+  });
+  // A command need not read its input.
+  child.stdin.on('error', () => {}).end(input);
+
+  signal.addEventListener('abort', stop);
+  await Promise.race([exited, stopped]);
+  signal.removeEventListener('abort', stop);
+  await withinGrace(Promise.all([exited, drained]));
+  if (!endsWithGroup) {
+    supervisor.write('KILL\n');
+    await withinGrace(supervisorGone);
+  }
+  killGroup(child.pid);
+  // The first process of a PID namespace holds the pipes, so they close as the namespace is torn down.
+  if (endsWithGroup) await withinGrace(drained);
+  for (const stream of child.stdio) stream?.destroy();
+  const [code, killedBy] = await exited;
+
+  const secrets = knownSecrets();
+  const hasOverflowed = stdoutBytes > LIMITS.contentBytes;
+  // The cut may have gone through a secret, whose remainder is not recognised.
+  const masked = secrets.mask(stderr);
+  return {
+    code,
+    killedBy,
+    hasOverflowed,
+    stdout: hasOverflowed ? '' : secrets.mask(Buffer.concat(stdout).toString()),
+    stderr: isStderrCut ? masked.slice(CUT_MARGIN_CHARS) : masked,
+  };
+}

@@ -1,0 +1,86 @@
+/** The operating system's sandbox: bubblewrap on Linux, and `sandbox-exec` on macOS. */
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { delimiter, resolve } from 'node:path';
+import type { PathRule } from './hidden-paths.js';
+
+export interface Sandbox {
+  /** Whether killing the command's process group ends all that it started. */
+  readonly endsWithGroup: boolean;
+  /** What to put before a program's arguments. `emptyFile` gives the path of a file to show in place of a hidden one. */
+  prefix(rules: readonly PathRule[], emptyFile: () => string): string[];
+}
+
+const PROBE_TIMEOUT_MS = 10_000;
+
+/** Enough for root to work in other users' folders. It cannot unmount, trace, or open a file by its handle. */
+const ROOT_CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'KILL', 'SETGID', 'SETUID', 'NET_BIND_SERVICE'];
+
+function mountOf({ path, access, isFolder }: PathRule, emptyFile: () => string): string[] {
+  if (access !== 'none') return [access === 'write' ? '--bind' : '--ro-bind', path, path];
+  return isFolder ? ['--tmpfs', path] : ['--ro-bind', emptyFile(), path];
+}
+
+function bubblewrap(program: string, privileges: readonly string[]): Sandbox {
+  return {
+    endsWithGroup: true,
+    prefix: (rules, emptyFile) => [
+      ...[program, ...privileges, '--unshare-pid', '--dev-bind', '/', '/', '--proc', '/proc'],
+      ...rules.flatMap((rule) => mountOf(rule, emptyFile)),
+      // So that writing to a hidden folder fails, instead of seeming to work.
+      ...rules.flatMap(({ path, access, isFolder }) => (access === 'none' && isFolder ? ['--remount-ro', path] : [])),
+      '--',
+    ],
+  };
+}
+
+const SEATBELT_RULES = {
+  none: 'deny file-read-data file-write*',
+  read: 'allow file-read-data',
+  write: 'allow file-read-data file-write*',
+};
+const SEATBELT_BASE =
+  '(version 1) (allow default) (deny signal process-info*) (allow signal process-info* (target same-sandbox))';
+
+/** Paths go in as parameters, so that none is read as a part of the profile. */
+const seatbelt: Sandbox = {
+  endsWithGroup: false,
+  prefix: (rules) => [
+    '/usr/bin/sandbox-exec',
+    ...rules.flatMap(({ path }, at) => ['-D', `P${at}=${path}`]),
+    '-p',
+    [SEATBELT_BASE, ...rules.map(({ access }, at) => `(${SEATBELT_RULES[access]} (subpath (param "P${at}")))`)].join(
+      ' ',
+    ),
+  ],
+};
+
+function candidates(): Sandbox[] {
+  if (process.platform === 'darwin') return [seatbelt];
+  // Found once, so that no command can put another program of that name before it.
+  const program = (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((folder) => resolve(folder, 'bwrap'))
+    .find((path) => existsSync(path));
+  if (program === undefined) return [];
+  if (process.getuid?.() !== 0) return [bubblewrap(program, [])];
+  const kept = ['--cap-drop', 'ALL', ...ROOT_CAPABILITIES.flatMap((name) => ['--cap-add', `CAP_${name}`])];
+  // Root in a container may lack the right to mount, and still be allowed a user namespace.
+  return [bubblewrap(program, kept), bubblewrap(program, ['--unshare-user', ...kept])];
+}
+
+/** Tries it, since a sandbox that is installed may yet be forbidden. `problem` ends with a remedy. */
+export function findSandbox(): Sandbox | { problem: string } {
+  let problem = 'bubblewrap is not installed. Install it, as with "apt install bubblewrap" or "dnf install bubblewrap"';
+  for (const sandbox of candidates()) {
+    const [program = '', ...args] = [...sandbox.prefix([], () => ''), '/bin/sh', '-c', ':'];
+    const { status, stderr, error } = spawnSync(program, args, { encoding: 'utf8', timeout: PROBE_TIMEOUT_MS });
+    if (status === 0) return sandbox;
+    const remedy =
+      sandbox === seatbelt
+        ? 'Start the node outside any other sandbox'
+        : 'Install a bubblewrap that may make user namespaces, which on Ubuntu takes an AppArmor profile';
+    problem = `${program} does not work here (${error?.message ?? (stderr.trim() || `exit code ${status}`)}). ${remedy}`;
+  }
+  return { problem };
+}

@@ -1,0 +1,84 @@
+/** The flags that say what a command may see. `start`, `run` and `research` share them. */
+import type { Command } from 'commander';
+import type { ContainmentPlan } from '../agents/commands/containment.js';
+import { findSandbox } from '../agents/commands/sandbox.js';
+import { resolveHome } from '../api/home-files.js';
+import { SocietyError } from '../errors.js';
+import { absolutePath, commaSeparated } from './flags.js';
+import { tell } from './terminal/streams.js';
+
+export interface ContainmentFlags {
+  env?: string[];
+  hide?: string[];
+  sandbox?: boolean;
+}
+
+export const CONTAINMENT_GROUP = 'Options for --exec:';
+
+export function addContainmentFlags(command: Command): Command {
+  const paths = (value: string, earlier: string[] = []): string[] => [...earlier, absolutePath(value)];
+  return command
+    .optionsGroup(CONTAINMENT_GROUP)
+    .option('--env <name>', 'one more environment variable to pass to the command; repeatable', commaSeparated)
+    .option('--hide <file>', "a file or folder to hide from it, as the node's home is; repeatable", paths)
+    .option('--sandbox', 'refuse to run it without a sandbox, as start does by default')
+    .option('--no-sandbox', 'run it without one, so that it can read the home and act as the node');
+}
+
+function refuse(message: string): never {
+  throw new SocietyError('invalid_input', message);
+}
+
+/** Not the flags' own parsers, because Commander quotes what those refuse, and NAME=VALUE may hold a secret. */
+export function checkContainmentFlags({
+  env = [],
+  hide = [],
+  sandbox,
+  exec,
+}: ContainmentFlags & { exec?: string }): void {
+  const stray = env.length > 0 ? '--env' : hide.length > 0 ? '--hide' : sandbox && '--sandbox';
+  if (stray && exec === undefined) refuse(`${stray} applies to --exec, which was not given.`);
+  if (env.some((name) => !/^[A-Za-z_]\w*$/.test(name)))
+    refuse('--env takes the name of a variable, such as GITHUB_TOKEN. Set its value in the environment.');
+  if (hide.length > 0 && sandbox === false) refuse('--hide needs the sandbox, which --no-sandbox turns off.');
+}
+
+/** For a daemon with a command. `secretFiles` are those of its settings that hold an invite or another secret. */
+export function containmentOf(flags: ContainmentFlags, home: string, secretFiles: readonly string[]): ContainmentPlan {
+  const { env, hide = [] } = flags;
+  if (flags.sandbox === false) return { env };
+  const sandbox = findSandbox();
+  if ('problem' in sandbox) refuse(`A command needs a sandbox, and ${sandbox.problem}, or give --no-sandbox.`);
+  const hidden = [resolveHome('~/.society'), resolveHome(), ...secretFiles, ...hide];
+  return { env, confinement: { sandbox, home, hidden } };
+}
+
+export function unsetVariablesWarning({ env = [] }: ContainmentFlags): string | undefined {
+  const unset = env.filter((name) => process.env[name] === undefined);
+  return unset.length > 0 ? `--env names what is not set in the environment: ${unset.join(', ')}.` : undefined;
+}
+
+/**
+ * The same flags for daemons that work on the operator's own plan, and so carry on where there is no sandbox. Warnings are
+ * told here, since nobody reads those daemons' logs.
+ */
+export function commandArgs(flags: ContainmentFlags & { exec?: string }): string[] {
+  checkContainmentFlags(flags);
+  const { exec, env = [], hide = [] } = flags;
+  if (exec === undefined) return [];
+  const unset = unsetVariablesWarning(flags);
+  if (unset) tell(`warning: ${unset}`);
+  const args = [`--exec=${exec}`, ...env.map((name) => `--env=${name}`)];
+  if (flags.sandbox === false) return [...args, '--no-sandbox'];
+  const sandbox = findSandbox();
+  if (!('problem' in sandbox)) return [...args, ...hide.map((path) => `--hide=${path}`)];
+  if (flags.sandbox || hide.length > 0) refuse(`A sandbox was asked for, and ${sandbox.problem}.`);
+  tell(`warning: The command runs without a sandbox, because ${sandbox.problem}.`);
+  return [...args, '--no-sandbox'];
+}
+
+/** Has a daemon that will run a command in the sandbox hide these homes too. */
+export function hiding(homes: readonly string[], args: readonly string[]): string[] {
+  const isConfined = args.some((arg) => /^--exec(=|$)/.test(arg)) && !args.includes('--no-sandbox');
+  return isConfined ? [...args, ...homes.map((home) => `--hide=${home}`)] : [...args];
+}
