@@ -8,6 +8,7 @@ import { checkTools, type ModelTools } from '../agents/models/tools.js';
 import { commandPlanner } from '../agents/planning/command-planner.js';
 import { modelPlanner } from '../agents/planning/model-planner.js';
 import { messageOf, SocietyError } from '../errors.js';
+import { startFaultCode } from '../node/adapters/start-fault.js';
 import type { Planner } from '../node/planner.js';
 import type { WorkHandler } from '../operations/engine.js';
 import type { ModelPlan } from './model-flags.js';
@@ -24,7 +25,7 @@ export interface DaemonAgent {
 
 async function loadTools(path: string): Promise<ModelTools> {
   const { default: tools } = await import(pathToFileURL(path).href).catch((error: unknown) => {
-    throw new SocietyError('invalid_input', `--tools: ${path} cannot be loaded: ${messageOf(error)}`);
+    throw new SocietyError(startFaultCode(error), `--tools: ${path} cannot be loaded: ${messageOf(error)}`);
   });
   if (tools === undefined) throw new SocietyError('invalid_input', `--tools: ${path} has no default export.`);
   return checkTools(tools);

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, SocietyError } from '../errors.js';
+import { startFaultCode } from '../node/adapters/start-fault.js';
 import { savedText } from '../saved-text.js';
 
 const FAULTS: Record<string, string> = {
@@ -15,7 +16,7 @@ export async function readText(path: string): Promise<string> {
     return savedText(await (path === '-' ? buffer(process.stdin) : readFile(path)));
   } catch (error) {
     const fault = FAULTS[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
-    throw new SocietyError('invalid_input', `Cannot read ${path === '-' ? 'stdin' : path}: ${fault}.`);
+    throw new SocietyError(startFaultCode(error), `Cannot read ${path === '-' ? 'stdin' : path}: ${fault}.`);
   }
 }
 

@@ -106,6 +106,7 @@ describe.each(['anthropic:m', 'openai:m'])('%s', (model) => {
     expect(await attempt({ model })).toEqual({
       status: 'failed',
       memo: 'The model m failed: HTTP 401. Check the key. Bad key [redacted]',
+      tokens: 0,
     });
     expect(await attempt({ model })).toMatchObject({ memo: 'Your key is [redacted].' });
   });
@@ -167,6 +168,7 @@ test('a server that stays down, asks for a long wait, redirects or always hangs 
     expect(await attempt({ model: `${url}#m`, timeoutMs })).toEqual({
       status: 'failed',
       memo: expect.stringMatching(why),
+      tokens: timeoutMs ? undefined : 0,
     });
   }
 });
