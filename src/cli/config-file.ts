@@ -37,6 +37,8 @@ function unknownKey(key: string, command: Command, keys: string[]): SocietyError
   if (command.parent?.options.some((option) => option.name() === key)) {
     return refusal(`"${key}" cannot be set in this file. Give --${key} on the command line.`);
   }
+  if (key.startsWith('no-') && keys.includes(key.slice(3)))
+    return refusal(`write "${key.slice(3)}: false" for "${key}".`);
   const stem = (name: string): string => name.toLowerCase().replace(/[^a-z]|(ies|s|y)$/g, '');
   const meant = keys.find((known) => stem(known) === stem(key));
   const remedy = meant ? `Write "${meant}".` : `The keys are the flags of "${command.name()}": ${keys.join(', ')}.`;

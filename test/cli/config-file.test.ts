@@ -32,6 +32,9 @@ async function settle(file: string | Buffer, ...args: string[]): Promise<StartFl
 const SAMPLES: Record<string, string | string[] | true> = {
   exec: 'true',
   cwd: './work',
+  env: ['A_TOKEN', 'COLOUR'],
+  hide: ['./work', './tools.js'],
+  sandbox: true,
   concurrency: '2',
   'api-port': '7411',
   'log-format': 'json',

@@ -7,7 +7,7 @@ import { flawOf, isPaused } from './finish.js';
 import type { Meter } from './meter.js';
 import type { ModelObject } from './resolve.js';
 import { wasRefused, withRetries } from './retries.js';
-import { redactedDeep, redactorFor } from './secrets.js';
+import { redactorFor } from './secrets.js';
 import { serverErrorIn } from './server-error.js';
 import { type CheckedSettings, DEFAULT_MAX_TURNS } from './settings.js';
 import { type PromptSize, promptSize, truncationOf } from './truncation.js';
@@ -122,7 +122,7 @@ export async function ask(question: Question): Promise<Reply> {
       flaw: flaw && redact(flaw),
       calls: forUs
         .filter(({ invalid }) => !invalid)
-        .map(({ toolCallId, toolName, input }) => ({ toolCallId, toolName, input: redactedDeep(input, redact) })),
+        .map(({ toolCallId, toolName, input }) => ({ toolCallId, toolName, input: redact(input) })),
       wantsTools: forUs.length > 0,
       messages: added,
       turns,

@@ -1,7 +1,7 @@
 import type { LanguageModel } from 'ai';
 import { SocietyError } from '../../errors.js';
+import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import { type Endpoint, endpointOf } from './endpoint.js';
-import { rememberKeys } from './secrets.js';
 import type { Tokens } from './usage.js';
 
 type CurrentModel = Extract<LanguageModel, { specificationVersion: 'v3' }>;
@@ -46,6 +46,6 @@ export function resolveModel(model: string | LanguageModel): ModelObject {
     reportingTo,
   });
   const resolved = reportingTo(() => {});
-  rememberKeys(resolved, [endpoint.apiKey, endpoint.authToken]);
+  for (const key of [endpoint.apiKey, endpoint.authToken]) if (key) knownSecrets().add(key);
   return resolved;
 }

@@ -3,12 +3,7 @@ import { knownSecrets } from '../../node/adapters/known-secrets.js';
 
 export type Redact = <Data>(data: Data) => Data;
 
-export const KEY_VARIABLE = /(^|_)(API_KEY|AUTH_TOKEN)$/;
 const KEY_HEADER = /authorization|key|token/i;
-
-export function rememberKeys(_model: object, keys: (string | undefined)[]): void {
-  for (const key of keys) knownSecrets().add(key ?? '');
-}
 
 /** No interface gives a model object's key, but the AI SDK's own providers all keep their headers in this place. */
 async function keysInHeaders(model: object): Promise<string[]> {
@@ -28,5 +23,3 @@ export async function redactorFor(model: object): Promise<Redact> {
   for (const key of await keysInHeaders(model)) secrets.add(key);
   return (data) => secrets.maskAll(data);
 }
-
-export const redactedDeep = (value: unknown, redact: Redact): unknown => redact(value);

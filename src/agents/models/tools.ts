@@ -6,7 +6,7 @@ import type { WorkContext } from '../../operations/engine.js';
 import { nameSchema } from '../../rules/chain/plan.js';
 import { cut } from '../cutting.js';
 import type { ToolCall } from './ask.js';
-import { type Redact, redactedDeep } from './secrets.js';
+import type { Redact } from './secrets.js';
 import { withBoundsInWords } from './tool-schema.js';
 
 /** An AI SDK tool. One with an `action`, such as publish, runs only once that action is approved for its input. */
@@ -110,7 +110,7 @@ export async function runTool({ toolCallId, toolName, input }: ToolCall, run: To
     const value = await finalValue(tool.execute?.(input, { toolCallId, messages, abortSignal: signal }));
     const own = await tool.toModelOutput?.({ toolCallId, input, output: value });
     output = own
-      ? (redactedDeep(own, run.redact) as typeof own)
+      ? run.redact(own)
       : { type: 'text', value: shown(typeof value === 'string' ? value : JSON.stringify(value ?? null)) };
   } catch (error) {
     output = { type: 'error-text', value: shown(messageOf(error)) };

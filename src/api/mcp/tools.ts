@@ -93,6 +93,7 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
     effect: 'adds',
     advice:
       'Put the whole work in memo, and files or long texts in artifacts: reviewers and later steps see nothing else. ' +
+      'A step with edits needs an artifact of the type "diff" that holds its change, as git diff prints it. ' +
       'If you tried and could not do it, give status "failed" and the cause. A revision comes back as a pending step. ' +
       'The state "queued" is success too; do not submit again.',
   },

@@ -1,12 +1,13 @@
 /** The two ways out: a webhook and a command. */
-import { KEY_VARIABLE } from '../../agents/models/secrets.js';
+import { failureOf } from '../../agents/commands/failure.js';
+import { runProcess } from '../../agents/commands/run-process.js';
 import { proxiedFetch, whyUnreachable } from '../../agents/proxy.js';
-import { runCommand } from '../../agents/run-command.js';
 import { jsonOf } from '../terminal/text.js';
 import { type Hook, HookRefusal } from './notification.js';
 
 const WEBHOOK_TIMEOUT_MS = 10_000;
 const COMMAND_TIMEOUT_MS = 30_000;
+const WITHHELD = /(^|_)(API_KEY|AUTH_TOKEN)$|^SOCIETY_(ROOM|NOTIFY_URL)$/;
 
 const mayPass = (status: number): boolean => status >= 500 || status === 408 || status === 429;
 
@@ -29,14 +30,17 @@ export function webhook(url: URL): Hook {
   };
 }
 
+/** It runs outside the sandbox: it is no agent, and `mail` and its like need privileges that a sandbox takes away. */
 export function commandHook(command: string): Hook {
-  const keys = Object.keys(process.env).filter((name) => KEY_VARIABLE.test(name));
-  const env = Object.fromEntries(keys.map((name) => [name, undefined]));
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !WITHHELD.test(name)));
   return {
     name: 'exec',
     timeoutMs: COMMAND_TIMEOUT_MS,
     async send(notification, signal) {
-      await runCommand(command, { env, input: `${jsonOf(notification)}\n`, signal });
+      const input = `${jsonOf(notification)}\n`;
+      const failure = failureOf(await runProcess(['/bin/sh', '-c', command], { env, input, signal }));
+      signal.throwIfAborted();
+      if (failure) throw new Error(failure);
     },
   };
 }

@@ -6,13 +6,14 @@ import { missionFields } from '../../input/mission.js';
 import { parseInput } from '../../operations/parse.js';
 import { OPERATIONS } from '../../operations/table.js';
 import type { SourceName } from '../../rules/research/policy.js';
+import { type ContainmentFlags, commandArgs } from '../containment-flags.js';
 import type { MissionSpec } from '../mission/spec.js';
 import { type ModelFlags, modelArgs, modelPlanOf } from '../model-flags.js';
 import { sampleDocuments } from './documents.js';
 import { ONLINE_SOURCES, type QuestionFlags, type SourceFlags, sourceArgs } from './flags.js';
 import { requireAnyAnswer } from './source-checks.js';
 
-export interface ResearchFlags extends SourceFlags, QuestionFlags, ModelFlags {
+export interface ResearchFlags extends SourceFlags, QuestionFlags, ModelFlags, ContainmentFlags {
   cycles: number;
   hypothesis?: string[];
   template?: string;
@@ -45,8 +46,8 @@ function sourcesOf({ source = [], files, sourceUrl = {} }: ResearchFlags): Sourc
 }
 
 function writerArgs(flags: ResearchFlags): string[] {
-  const { exec, cwd } = flags;
-  const writer = modelPlanOf(flags) ? modelArgs(flags) : exec === undefined ? [] : [`--exec=${exec}`];
+  const { cwd } = flags;
+  const writer = [...(modelPlanOf(flags) ? modelArgs(flags) : []), ...commandArgs(flags)];
   if (cwd === undefined) return writer;
   if (writer.length === 0) refuse('--cwd applies to --exec or --model, and neither was given.');
   return [...writer, `--cwd=${cwd}`];

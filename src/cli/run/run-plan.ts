@@ -8,6 +8,7 @@ import type { Chain } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { isStuck } from '../../rules/chain/records.js';
 import { templateNamed } from '../../rules/templates.js';
+import { type ContainmentFlags, commandArgs, hiding } from '../containment-flags.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
 import { offerDashboard, stayForDashboard } from '../mesh/dashboard.js';
@@ -25,7 +26,7 @@ import { Supervisor } from './supervisor.js';
 const LEADER = 'agent-1';
 const RESUME_HINT = 'Finished steps are kept: add --resume to carry on.';
 
-export interface RunSettings extends ModelFlags {
+export interface RunSettings extends ModelFlags, ContainmentFlags {
   exec?: string;
   cwd?: string;
   agents: number;
@@ -36,7 +37,7 @@ export interface RunSettings extends ModelFlags {
 }
 
 /** The agents are all the same command or model, so each is taken to have every capability that the plan asks for. */
-function agentsFor(plan: Plan, settings: RunSettings, cwd: string): [AgentSpec, ...AgentSpec[]] {
+function agentsFor(plan: Plan, settings: RunSettings, cwd: string, home: string): [AgentSpec, ...AgentSpec[]] {
   const { exec, agents, concurrency } = settings;
   const model = modelPlanOf(settings);
   if (exec === undefined && !model) {
@@ -47,7 +48,8 @@ function agentsFor(plan: Plan, settings: RunSettings, cwd: string): [AgentSpec, 
   }
   const capabilities = new Set(plan.steps?.flatMap(({ requirements }) => requirements?.capabilities ?? []));
   const args = [
-    ...(model ? modelArgs(settings) : [`--exec=${exec}`]),
+    ...modelArgs(settings),
+    ...hiding([home], commandArgs(settings)),
     ...(model && !model.tools ? [] : [`--cwd=${cwd}`]),
     `--concurrency=${concurrency}`,
     ...[...capabilities].map((capability) => `--capability=${capability}`),
@@ -76,7 +78,7 @@ async function summonChain(leader: SocietyClient, plan: Plan, signal: AbortSigna
 
 export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings): Promise<void> {
   const { cwd = process.cwd(), resume, yes, dashboard } = settings;
-  const agents = agentsFor(plan, settings, cwd);
+  const agents = agentsFor(plan, settings, cwd, cli.home);
   // A misspelt name is refused before any daemon starts.
   if (plan.template !== undefined) templateNamed(plan.template);
   const interrupted = interruption();

@@ -52,7 +52,7 @@ export const planStepSchema = z.strictObject({
     .enum(ROLES)
     .optional()
     .describe("The kind of agent it suits. An explorer's step may propose a mission's next plan."),
-  edits: z.boolean().optional().describe('It must change files. In a git repository, its result carries the diff.'),
+  edits: z.boolean().optional().describe('It must change files, and its result must carry the diff.'),
   stage: z.enum(STAGES).optional().describe('Its part in a research cycle, for the built-in research agents.'),
   max_retries: z.int().min(0).max(LIMITS.retries).optional(),
   retry_delay_ms: z.int().min(0).optional(),
