@@ -44,7 +44,8 @@ async function refusal(changes: Changes, patch: string): Promise<string> {
     (copy) => `The changes were undone, and a copy is in ${copy}.`,
     (error) => `The changes could not be undone (${messageOf(error)}).`,
   );
-  return `A review must not edit files, and this one changed ${named}. ${fate} Request a revision instead.`;
+  const remedy = 'Request a revision instead. Files that tests leave behind belong in .gitignore.';
+  return `A review must not edit files, and this one changed ${named}. ${fate} ${remedy}`;
 }
 
 /**

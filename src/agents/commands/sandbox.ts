@@ -13,8 +13,11 @@ export interface Sandbox {
 
 const PROBE_TIMEOUT_MS = 10_000;
 
-/** Enough for root to work in other users' folders. It cannot unmount, trace, or open a file by its handle. */
-const ROOT_CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'KILL', 'SETGID', 'SETUID', 'NET_BIND_SERVICE'];
+/**
+ * Enough for root to work in other users' folders, and to start a sandbox of its own as Codex does, which takes SETFCAP.
+ * It cannot unmount, trace, or open a file by its handle.
+ */
+const ROOT_CAPABILITIES = 'CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETUID SETFCAP NET_BIND_SERVICE'.split(' ');
 
 function mountOf({ path, access, isFolder }: PathRule, emptyFile: () => string): string[] {
   if (access !== 'none') return [access === 'write' ? '--bind' : '--ro-bind', path, path];
