@@ -4,9 +4,10 @@ import type { MissionInfo } from '../../operations/missions.js';
 import { counted } from '../../protocol/counted.js';
 import { shortId } from '../ids.js';
 import { learntLines } from './checkpoint-view.js';
+import { cycleTable } from './cycle-view.js';
 import type { NameOf } from './status.js';
 import { table } from './table.js';
-import { elapsed, listed, oneLine, timestamp, withLocalTimes } from './text.js';
+import { listed, oneLine, timestamp, withLocalTimes } from './text.js';
 
 const CYCLES_SHOWN = 10;
 const NOTE_CHARS = 300;
@@ -83,16 +84,9 @@ export function standingLines({ id, name, status, reason, waiting, endedAt }: Mi
 
 function cycleLines({ cycles }: MissionInfo, showsAll: boolean): string[] {
   const shown = showsAll ? cycles : cycles.slice(-CYCLES_SHOWN);
-  const rows = shown.map(({ chain_id, status, startedAt, endedAt, reason, note }) => [
-    shortId(chain_id),
-    status,
-    timestamp(startedAt),
-    endedAt === undefined ? '' : elapsed(endedAt - startedAt),
-    oneLine([reason, note].filter(Boolean).join(' '), NOTE_CHARS),
-  ]);
   const hidden = cycles.length - shown.length;
   return [
-    ...(rows.length > 0 ? ['', ...table(rows, ['CYCLE', 'STATUS', 'STARTED', 'TOOK', ''])] : []),
+    ...(shown.length > 0 ? ['', ...cycleTable(shown)] : []),
     ...(hidden > 0 ? [`--all lists ${counted(hidden, 'earlier cycle')} too.`] : []),
   ];
 }
