@@ -2,6 +2,7 @@
 
 /** A smaller share of a text would tell its reader nothing. */
 const LEAST_CHARS = 400;
+const BETWEEN = '\n\n';
 
 /** Both ends are kept in equal parts, so a fenced block keeps both of its fences. */
 export function cut(text: string, maxChars: number): string {
@@ -29,7 +30,7 @@ export function shareOf(texts: readonly string[], maxChars: number): number {
 export function fewEnough(paragraphs: readonly string[], maxChars: number): string[] {
   let left = maxChars;
   const over = paragraphs.findIndex(({ length }) => {
-    left -= Math.min(length, LEAST_CHARS);
+    left -= Math.min(length, LEAST_CHARS) + BETWEEN.length;
     return left < 0;
   });
   if (over === -1) return [...paragraphs];
@@ -37,6 +38,6 @@ export function fewEnough(paragraphs: readonly string[], maxChars: number): stri
 }
 
 export function fitted(paragraphs: readonly string[], maxChars: number): string {
-  const share = shareOf(paragraphs, maxChars);
-  return paragraphs.map((paragraph) => cut(paragraph, share)).join('\n\n');
+  const share = shareOf(paragraphs, maxChars - paragraphs.length * BETWEEN.length);
+  return paragraphs.map((paragraph) => cut(paragraph, share)).join(BETWEEN);
 }

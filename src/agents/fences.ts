@@ -1,6 +1,8 @@
 /** Markdown code fences, as CommonMark reads them. */
 
-const FENCE_LINE = /^[ \t]*(`{3,}|~{3,})([^`\r\n]*)$/gm;
+/** A line that goes on to open a JSON object is prose, so that the object is found whole. */
+export const FENCE_LINE =
+  /^[ \t]*(?<fence>```+(?!`)|~~~+(?!~))(?![ \t]*[\w-]{0,20}[ \t]{0,8}\{[ \t]*(?:"|$))(?<info>[^`\r\n]*)$/;
 
 /** The fence is longer than any run of backticks inside, so the text cannot close it and pass for instructions. */
 export function fenced(text: string): string {
@@ -10,32 +12,7 @@ export function fenced(text: string): string {
   return `${fence}text\n${text}\n${fence}`;
 }
 
-export interface FencedBlock {
-  body: string;
-  /** The rest of the text. */
-  outside: string;
-  /** The part of that which follows the block. */
-  after: string;
-}
-
-/** A block inside a longer fence is quoted text, not a block. One that is never closed runs to the end. */
-export function lastFencedBlock(text: string): FencedBlock | undefined {
-  let open: RegExpExecArray | undefined;
-  let last: { open: RegExpExecArray; close: RegExpExecArray } | undefined;
-  for (const line of text.matchAll(FENCE_LINE)) {
-    const [, fence = '', language = ''] = line;
-    if (!open) open = line;
-    else if (fence.startsWith(open[1] ?? '') && language.trim() === '') {
-      last = { open, close: line };
-      open = undefined;
-    }
-  }
-  const endOf = (line: RegExpExecArray): number => line.index + line[0].length;
-  if (open) return { body: text.slice(endOf(open)), outside: text.slice(0, open.index), after: '' };
-  if (!last) return undefined;
-  return {
-    body: text.slice(endOf(last.open), last.close.index),
-    outside: text.slice(0, last.open.index) + text.slice(endOf(last.close)),
-    after: text.slice(endOf(last.close)),
-  };
+/** A shorter fence, or one with an info string, is text inside the block. */
+export function closesBlock(opening: string, fence: string, info: string): boolean {
+  return fence.startsWith(opening) && info.trim() === '';
 }

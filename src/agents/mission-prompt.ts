@@ -2,17 +2,15 @@
 import type { HeldStep } from '../operations/shapes.js';
 import { CARD_TYPES, LINK_TYPES } from '../rules/knowledge/cards.js';
 import { HYPOTHESIS_STATUSES } from '../rules/knowledge/hypotheses.js';
+import { FORMS, MARK, marked } from './answers/forms.js';
 import { fenced } from './fences.js';
 
 /** Evidence piles up over weeks, and the step file has all of it. */
 const LATEST_EVIDENCE = 5;
 
-// The form is not valid JSON, so that a command that only echoes its prompt reports nothing.
-const HOW_TO_REPORT = `Print your work. Then, to pass anything on to later cycles, end with a fenced block of JSON in this form. Every field is optional, and the text before the block becomes the result of this step.
+const HOW_TO_REPORT = `Print your work. Then, to pass anything on to later cycles or to report that you failed, end with one fenced block of JSON marked \`${MARK}\`, in this form. Every field is optional, and the text before the block becomes the result of this step.
 
-\`\`\`
-{"status": "completed" or "failed", "cards": [...], "hypotheses": [...], "frontier": [...], "goalMet": true or false}
-\`\`\`
+${marked(FORMS.report)}
 
 - \`cards\`: what you learnt that is new, one claim to a card, each as \`{"type": "finding", "content": "...", "confidence": 0.7, "tags": ["..."]}\`. The types are ${CARD_TYPES.join(', ')}. To tie it to a card above, add \`"links": [{"type": "supports", "to": "card_..."}]\`; the link types are ${LINK_TYPES.join(', ')}.
 - \`hypotheses\`: \`{"statement": "..."}\` for a new one. For a known one, \`{"id": "h1", "evidence": [{"stance": "for", "text": "..."}]}\`, where the stance is for or against. Either may set \`confidence\`, from 0 to 1, and \`status\`: ${HYPOTHESIS_STATUSES.join(', ')}.
@@ -27,7 +25,7 @@ const HOW_TO_PROPOSE =
   "A plan is declined unless it keeps every action of the mission's own plan, and a review if that has one.";
 
 const HOW_TO_RESEARCH =
-  'Answer in the form that your step describes. Cards go in a last fenced block of JSON, as a list under "cards". ' +
+  `Answer in the form that your step describes. Cards go in a last fenced block of JSON marked \`${MARK}\`, as a list under "cards". ` +
   'Each needs its `citations`, and each piece of evidence must name its source.';
 
 export function howToReport({ role, stage }: HeldStep): string {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { parse as parseYaml } from 'yaml';
-import { readAnswer } from '../../src/agents/answer.js';
+import { readStepAnswer } from '../../src/agents/answer.js';
 import { readConfig } from '../../src/cli/config-file.js';
 import { EventEntries } from '../../src/cli/daemon-events.js';
 import { missionSpec } from '../../src/cli/mission/spec.js';
@@ -13,6 +13,7 @@ import { readPlanFile } from '../../src/cli/plan/plan-file.js';
 import { addStartFlags } from '../../src/cli/start-flags.js';
 import type { MissionInfo } from '../../src/operations/missions.js';
 import { tempFolder } from '../support/daemon.js';
+import { STEP } from '../support/held-step.js';
 import { parse } from './command-tree.js';
 import { JOURNEYS, ROOT, read, SAMPLES } from './pages.js';
 
@@ -29,7 +30,7 @@ function answers(text: string): void {
   for (const line of text.split('\n')) {
     const written = JSON.parse(line);
     // Text that is no result would be taken for a memo, which is a string.
-    const outcome = readAnswer(line, written.decision ? 'review' : 'task', true);
+    const outcome = readStepAnswer(line, { ...STEP, kind: written.decision ? 'review' : 'task', mission_id: 'm' });
     expect(Object.keys(outcome)).toEqual(expect.arrayContaining(Object.keys(written)));
   }
 }
@@ -57,6 +58,7 @@ function notification(text: string): void {
 const READERS: Record<string, (text: string) => unknown> = {
   'docs/agents.md#a-command': answers,
   'docs/agents.md#in-a-mission': answers,
+  'docs/answers.md#without-the-mark': answers,
   'docs/cli.md#missions': (text) => missionSpec(undefined, { gates: true, file: saved(text) }),
   'docs/concepts.md#chains': (text) => readPlanFile(saved(text)),
   'docs/deployment.md#the-config-file': (text) => configAt(saved(text)),
@@ -69,6 +71,7 @@ const READERS: Record<string, (text: string) => unknown> = {
 /** The samples that no test here compares with anything, and why. */
 const NOT_CHECKED: Record<string, string> = {
   'README.md#society-node': 'It is the output of `npm start`, which quotes the docs. research.test.ts runs that.',
+  'docs/answers.md#how-an-agent-answers': 'It is Markdown. answers/results.test.ts reads it from the page.',
   'docs/concepts.md#a-steps-life': 'It is a diagram.',
   'docs/guarantees.md#verifying-a-history': 'It takes a forged log. verify-guarantees.test.ts makes those.',
   'docs/networking.md#when-nobody-is-there': 'It takes a peer that is down. reach.test.ts has those.',

@@ -2,7 +2,6 @@
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Planner, PlanRequest, ReflectionRequest } from '../../node/planner.js';
 import { failedReflection, type Usage } from '../../rules/mission/reflection.js';
-import { withoutThinking } from '../json-in-prose.js';
 import { planPrompt, type Refusal, reflectionPrompt } from './prompts.js';
 import { readPlan, readReflection } from './read-plan.js';
 
@@ -41,12 +40,11 @@ async function consult<Answer>(adviser: Adviser, task: Task<Answer>, signal: Abo
       { kind, request, prompt: task.prompt(refusals.at(-1)), feedback },
       signal,
     );
-    const answer = withoutThinking(text);
     try {
       if (flaw) throw new Error(flaw);
-      return { ...task.read(answer), ...adviser.usage };
+      return { ...task.read(text), ...adviser.usage };
     } catch (error) {
-      refusals.push({ answer, faults: messageOf(error) });
+      refusals.push({ answer: text, faults: messageOf(error) });
     }
   }
   const remedy = kind === 'plan' ? ' Reword the goal, or give steps or a template.' : '';

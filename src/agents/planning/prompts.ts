@@ -1,6 +1,7 @@
 /** What a planner is asked, whether it is a model or a command. */
 import type { PlanRequest, ReflectionRequest } from '../../node/planner.js';
-import { fewEnough, fitted } from '../cutting.js';
+import { FORMS, MARK, marked } from '../answers/forms.js';
+import { cut, fewEnough, fitted } from '../cutting.js';
 import { fenced } from '../fences.js';
 import { DATA_NOTE } from '../prompt.js';
 import { MAX_PLANNED_STEPS } from './read-plan.js';
@@ -12,21 +13,17 @@ export interface Refusal {
 }
 
 const LATEST_EVIDENCE = 5;
+const ACTIONS_CHARS = 20_000;
 
-// Neither form is valid JSON or looks like a plan, so that a command that only echoes its prompt has planned nothing.
-const PLAN_FORM = `Plan only: do none of the work, and change nothing. End with a fenced block of JSON in this form, where LIST is the list of steps.
+const PLAN_FORM = `Plan only: do none of the work, and change nothing. End with one fenced block of JSON marked \`${MARK}\`, in this form, where LIST is the list of steps. Write nothing after it.
 
-\`\`\`
-{"steps": LIST}
-\`\`\``;
+${marked(FORMS.plan)}`;
 
 const REFLECTION_FORM = `Judge and plan only: do none of the work, and change nothing. Say that the goal is met only if the results show that all of it is, since that ends the mission. If it is not, give the steps of the next cycle, which should build on what was learnt. They must keep the first plan's steps that have an action, and as many reviews. Leave them out to run the first plan again.
 
-End with a fenced block of JSON in this form, where LIST is the list of steps.
+End with one fenced block of JSON marked \`${MARK}\`, in this form, where LIST is the list of steps. Write nothing after it.
 
-\`\`\`
-{"goalMet": true or false, "reason": "why, in a sentence or two", "steps": LIST}
-\`\`\``;
+${marked(FORMS.reflection)}`;
 
 function reviewRule(request: PlanRequest): string {
   const reviewers = staffOf(request).length - 1;
@@ -38,7 +35,7 @@ function reviewRule(request: PlanRequest): string {
 function actionRule({ actions }: PlanRequest): string {
   const rule = 'one word, on a step that has an effect beyond the work itself, such as publishing, sending or paying.';
   if (actions.length === 0) return `${rule} A person may have to approve it first.`;
-  return `${rule} A step that does any of these must carry that exact name: ${JSON.stringify(actions)}.`;
+  return `${rule} A step that does any of these must carry that exact name: ${cut(JSON.stringify(actions), ACTIONS_CHARS)}.`;
 }
 
 function howToPlan(request: PlanRequest): string {

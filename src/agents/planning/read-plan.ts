@@ -6,8 +6,11 @@ import { checkPlan } from '../../rules/chain/check-plan.js';
 import { type PlanStep, planStepsSchema } from '../../rules/chain/plan.js';
 import { vetProposal } from '../../rules/mission/proposal.js';
 import type { Reflection } from '../../rules/mission/reflection.js';
-import { lastFencedBlock } from '../fences.js';
-import { objectsIn, parsedOrNothing } from '../json-in-prose.js';
+import { doubtAbout, HOW_TO_END } from '../answers/doubt.js';
+import { failureOf, isOwnFailure } from '../answers/failure.js';
+import { type Fields, fieldsOf } from '../answers/fields.js';
+import { Answer, type Found, plain } from '../answers/objects.js';
+import { withoutTerminalCodes } from '../answers/terminal.js';
 import { staffingFaults } from './staffing.js';
 
 export const MAX_PLANNED_STEPS = 200;
@@ -18,24 +21,54 @@ const planSchema = z.object({
 });
 const judgementSchema = z.object({ goalMet: z.boolean(), reason: z.string().trim().min(1, 'must not be empty') });
 
+const NAMES = ['steps', 'goalMet', 'reason'];
+const LIST_OF_STEPS = /^[ \t]*\[\s{0,200}\{\s{0,200}["']?(?:step_id|description|kind|depends_on)\b/m;
+const GOAL_NOT_MET = /goal_?met\W{1,8}false/i;
+
 /** True of a plan that is malformed or breaks off, too. */
-export function holdsPlan(answer: string): boolean {
-  return /"steps"\s*:\s*\[|^\s*\[\s*\{\s*"step_id"/m.test(answer);
+export function holdsPlan(printed: string): boolean {
+  const text = withoutTerminalCodes(printed);
+  return /(?:["']steps["']|\{\s{0,200}steps)\s*:\s*\[/i.test(text) || LIST_OF_STEPS.test(text);
 }
 
-/** Models fill in the optional fields with null. */
-function withoutNulls(json: string): Record<string, unknown> {
-  return JSON.parse(json, (_name, value: unknown) => value ?? undefined);
+/** Models fill in the optional fields of a step with null. */
+function withoutNulls(fields: Fields): Fields {
+  return JSON.parse(JSON.stringify(fields), (_name, value: unknown) => value ?? undefined);
 }
 
-/** The last object that has `field`, since any before it are drafts. */
-function objectWith(field: string, answer: string): Record<string, unknown> {
-  const lastIn = (text: string) => objectsIn(text).findLast((found) => found.text.includes(`"${field}"`));
-  const block = lastFencedBlock(answer)?.body;
-  const found = (block === undefined ? undefined : lastIn(block)) ?? lastIn(answer);
-  if (!found) throw new Error(`The answer holds no JSON object with "${field}".`);
-  if (!found.fields) throw new Error('The JSON is malformed, or breaks off before its end.');
-  return withoutNulls(found.text);
+const RANKS = { marked: 2, block: 1, code: 0, prose: 0 };
+
+/** The object that has `name` and is most clearly the answer. Of equals it is the last, since the others are drafts. */
+function objectWith(name: string, answer: Answer): Found | undefined {
+  let best: Found | undefined;
+  let failure: Found | undefined;
+  for (const found of answer.objects()) {
+    if (isOwnFailure(answer, found)) failure = found;
+    else if (!found.isClosed && answer.isLast(found) && answer.startsLine(found)) best = found;
+    else if (found.members.some(({ key }) => plain(key) === plain(name))) {
+      const rank = answer.isLast(found) ? Math.max(RANKS.block, RANKS[found.place]) : RANKS[found.place];
+      if (!best || rank >= RANKS[best.place]) best = found;
+      if (found.place === 'marked') failure = undefined;
+    }
+  }
+  if (failure) throw new Error(`The planner reported a failure: ${failureOf(answer, failure).memo}`);
+  answer.checkBlocks();
+  return best;
+}
+
+function required(name: string, found: Found | undefined): Found {
+  if (!found) throw new Error(`The answer holds no JSON object with "${name}".`);
+  return found;
+}
+
+/** A bare list of steps, as the object that it should have been in. */
+function listIn({ text }: Answer): Found | undefined {
+  let start: number | undefined;
+  for (const { index } of text.matchAll(new RegExp(LIST_OF_STEPS, 'gm'))) start = index;
+  if (start === undefined) return undefined;
+  const list = text.slice(start, text.lastIndexOf(']') + 1);
+  const isWhole = !text.slice(start + list.length).includes('{');
+  return new Answer(`{"steps": ${list}${isWhole ? '}' : ''}`).objects().next().value;
 }
 
 const wordsOf = (text: string): string => `${text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, ' ')} `;
@@ -65,15 +98,26 @@ function checkedSteps(fields: unknown, request: PlanRequest): PlanStep[] {
   return steps;
 }
 
-export function readPlan(answer: string, request: PlanRequest): { steps: PlanStep[] } {
-  const whole = lastFencedBlock(answer)?.body ?? answer;
-  const isList = Array.isArray(parsedOrNothing(whole));
-  return { steps: checkedSteps(isList ? withoutNulls(`{"steps": ${whole}}`) : objectWith('steps', answer), request) };
+export function readPlan(printed: string, request: PlanRequest): { steps: PlanStep[] } {
+  const answer = Answer.from(printed);
+  const found = required('steps', objectWith('steps', answer) ?? listIn(answer));
+  return { steps: checkedSteps(withoutNulls(fieldsOf(found, NAMES)), request) };
 }
 
-export function readReflection(answer: string, request: ReflectionRequest): Reflection {
-  const fields = objectWith('goalMet', answer);
+/** A met goal ends the mission, so it is held to the standard of an approval. */
+function refuseDoubtfulEnd(answer: Answer, found: Found, { steps }: ReflectionRequest): void {
+  const isDenied = GOAL_NOT_MET.test(found.place === 'marked' ? found.text : answer.text);
+  const memos = steps.map(({ memo = '' }) => memo);
+  const doubt = isDenied ? 'the answer also says that it is not' : doubtAbout(answer, found, memos);
+  if (doubt) throw new Error(`The judgement that the goal is met is unclear: ${doubt}. ${HOW_TO_END}`);
+}
+
+export function readReflection(printed: string, request: ReflectionRequest): Reflection {
+  const answer = Answer.from(printed);
+  const found = required('goalMet', objectWith('goalMet', answer));
+  const fields = withoutNulls(fieldsOf(found, NAMES));
   const judgement = parseInput(judgementSchema, fields);
+  if (judgement.goalMet) refuseDoubtfulEnd(answer, found, request);
   const hasSteps = Array.isArray(fields.steps) ? fields.steps.length > 0 : fields.steps !== undefined;
   if (judgement.goalMet || !hasSteps) return judgement;
   const steps = checkedSteps(fields, request);

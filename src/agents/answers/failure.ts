@@ -1,0 +1,149 @@
+/** Tells an agent's report of its own failure, however it is spelt, from a failure that its work only shows. */
+import { distance } from 'fastest-levenshtein';
+import { messageOf } from '../../errors.js';
+import { nearNames } from '../../near-names.js';
+import { parseInput } from '../../operations/parse.js';
+import { resultSchema, type StepResult } from '../../operations/shapes.js';
+import { cut } from '../cutting.js';
+import { type Fields, fieldsOf, usageOf } from './fields.js';
+import { MARK, marked } from './forms.js';
+import { type Answer, type Found, isNull, plain, valuesOf } from './objects.js';
+import { introducesExample } from './prose.js';
+
+const QUOTED_CHARS = 4_000;
+
+export const RESULT_NAMES = Object.keys(resultSchema.shape);
+const REASONS = ['memo', 'error', 'errors', 'reason', 'message', 'errormessage', 'detail', 'details', 'cause'];
+const STATUS_KEYS = ['status', 'state', 'result', 'outcome'];
+const FLAGS = ['success', 'ok', 'completed', 'failed', 'iserror'];
+const KNOWN_KEYS = new Set([...RESULT_NAMES.map(plain), ...REASONS, ...STATUS_KEYS, ...FLAGS]);
+
+const FAILED =
+  'fail|err|fatal|abort|cancel|block|incomplete|unsuccessful|unable|crash|timed?.?out|gave.?up|not.?(?:complete|done|ok)';
+const FAILED_WORD = new RegExp(`^\\W{0,4}(?:${FAILED})`, 'i');
+const CLAIM = String.raw`\bstatus\W{1,16}(?:${FAILED})`;
+const MEMO_KEY = String.raw`\bmemo[\\"'”’]{0,3} ?[:=]`;
+const CLAIMS_FAILURE = new RegExp(`${CLAIM}|"failed"`, 'i');
+/** A failure in the form of a result, whatever became of its braces and quotes. */
+const LOOSE_FAILURE = new RegExp(
+  String.raw`${CLAIM}\w{0,8}(?:\W{1,20}${MEMO_KEY}|["']\s{0,8}(?:\}|,\s{0,8}["']))|"failed"(?:,\s{0,8}"memo"|\s{0,8}\})`,
+  'i',
+);
+const OPENS_WITH_FAILURE = new RegExp(
+  String.raw`^(?:\W{0,8}(?:json|yaml)\b)?\W{0,8}${CLAIM}\w{0,8}(?:\W{0,8}$|\W{1,20}(?:error|reason|message)\W{0,2}:)`,
+  'i',
+);
+
+/** Whether it has members that no report of a result would have, as an API's response does. */
+export const hasForeignKeys = ({ members }: Found): boolean => members.some(({ key }) => !KNOWN_KEYS.has(plain(key)));
+
+export const isSet = (value: string): boolean => !isNull(value) && !/^(?:|false|0|none|\[\s*\]|\{\s*\})$/i.test(value);
+
+function saysFailed(found: Found): boolean {
+  const isFailedStatus = found.members.some(({ key, value }) => {
+    const isFailed = FAILED_WORD.test(value) || (/^f\w{3,6}$/i.test(value) && nearNames(value, ['failed']).length > 0);
+    if (!isFailed) return false;
+    return nearNames(key, ['status']).length > 0 || (STATUS_KEYS.includes(plain(key)) && !hasForeignKeys(found));
+  });
+  if (isFailedStatus || valuesOf(found, 'iserror').some(isSet)) return true;
+  const isFlagged =
+    valuesOf(found, 'error', 'failed').some(isSet) ||
+    valuesOf(found, 'status', 'success', 'ok', 'completed').some((value) => /^false$/i.test(value));
+  return isFlagged && (found.place === 'marked' || !hasForeignKeys(found));
+}
+
+function isValidJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Whether a failure is inside it: in an envelope, or run together with JSON that broke off before. */
+function hidesFailure(found: Found): boolean {
+  if (!CLAIMS_FAILURE.test(found.text)) return false;
+  const isEnvelope = found.members.length === 1 || valuesOf(found, 'result', 'response').length > 0;
+  if (isEnvelope && !found.members[0]?.value.startsWith('[') && LOOSE_FAILURE.test(found.text)) return true;
+  // Code has bare keys, and is no JSON that was damaged.
+  return (
+    /(?:"status|status")\W{1,12}fail|"failed",\s*"memo"|status.{1,4}"failed"/i.test(found.text) &&
+    !(found.isClosed && (found.isAbridged || isValidJson(found.text)))
+  );
+}
+
+/** Whether the text presents the object as an example or as code, or has it in a code span inside a sentence. */
+export function isShown(answer: Answer, found: Found): boolean {
+  const isInSpan = found.place === 'prose' && found.outerStart === found.start - 1;
+  if (isInSpan && !answer.startsLine(found) && /^[ ,)]+[a-z|]/.test(answer.after(found).slice(0, 8))) return true;
+  if (isInSpan && answer.isInDocument(found) && !answer.startsLine(found)) return true;
+  return introducesExample(answer.leadIn(found), answer.isInDocument(found));
+}
+
+/** One wrong character in the key does not make a result into someone else's JSON. */
+const hasMemo = ({ members }: Found): boolean =>
+  members.some(({ key }) => /\bmemo.?\b/i.test(key) || distance(plain(key), 'memo') <= 1);
+
+/** A failure counts as part of the work only on good evidence, since the opposite mistake costs no more than a retry. */
+function isPartOfWork(answer: Answer, found: Found): boolean {
+  if (found.place === 'marked') return false;
+  const [isLast, isInDocument] = [answer.isLast(found), answer.isInDocument(found)];
+  if (found.place === 'code' && !answer.startsLine(found) && isShown(answer, found)) return true;
+  if (found.isNested && isInDocument) return true;
+  if (hasMemo(found)) return isInDocument && found.place !== 'block' && isShown(answer, found);
+  const isForeign = hasForeignKeys(found);
+  if (isShown(answer, found)) return found.isClosed && (isForeign || !isLast || answer.isUnderHeading(found));
+  if (found.place === 'code' && isForeign) return true;
+  // One record among others, as in JSON Lines.
+  const isBeforeRecord = /^\s*\{/.test(answer.after(found).slice(0, 8));
+  const isAfterRecord = answer.leadIn(found).endsWith('}') && valuesOf(found, ...REASONS).length === 0;
+  return isForeign && (isInDocument || isBeforeRecord || isAfterRecord);
+}
+
+export function isOwnFailure(answer: Answer, found: Found): boolean {
+  if (saysFailed(found)) return !isPartOfWork(answer, found);
+  return CLAIMS_FAILURE.test(found.text) && !isPartOfWork(answer, found) && hidesFailure(found);
+}
+
+/** The failure that the text between two objects reports, as in YAML or in JSON that has lost its opening. */
+export function looseFailureIn({ text }: Answer, start: number, end: number): string | undefined {
+  const prose = text.slice(start, end);
+  if (prose.length < 'status:fail'.length) return undefined;
+  const at = start === 0 && OPENS_WITH_FAILURE.test(prose) ? 0 : prose.search(LOOSE_FAILURE);
+  return at < 0 ? undefined : prose.slice(at, at + QUOTED_CHARS).trim();
+}
+
+export const IF_EXAMPLE = `If that is part of the work, end the answer with a ${MARK} block:\n${marked('{"status": "completed"}')}`;
+
+function resultOf(answer: Answer, found: Found): StepResult & { memo: string } {
+  const said = cut(found.text, QUOTED_CHARS);
+  let fields: Fields;
+  try {
+    fields = fieldsOf(found, [...RESULT_NAMES, ...REASONS]);
+  } catch (error) {
+    return { memo: `The answer reports a failure. ${messageOf(error)} It said: ${said}` };
+  }
+  const { cost: _cost, tokens: _tokens, ...rest } = fields;
+  const reasons = REASONS.flatMap((key) => rest[key] || []);
+  const reason = reasons.map((one) => (typeof one === 'string' ? one : JSON.stringify(one))).join('\n');
+  const memo = reason || answer.around(found) || said;
+  const others = Object.entries(rest).filter(([key]) => ![...REASONS, ...STATUS_KEYS, ...FLAGS].includes(plain(key)));
+  try {
+    return parseInput(resultSchema, { ...Object.fromEntries(others), memo });
+  } catch (error) {
+    return { memo: `${memo}\n\nThe rest of the result cannot be read: ${messageOf(error)}` };
+  }
+}
+
+/** A failure stays one whatever else is wrong with it, and keeps its reason and what it used. */
+export function failureOf(answer: Answer, found: Found): StepResult {
+  const result = resultOf(answer, found);
+  const mayBeWork = found.place !== 'marked' && (answer.isInDocument(found) || hasForeignKeys(found));
+  return {
+    ...result,
+    ...usageOf(found),
+    status: 'failed',
+    memo: mayBeWork ? `${result.memo}\n\n${IF_EXAMPLE}` : result.memo,
+  };
+}

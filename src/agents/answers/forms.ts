@@ -1,0 +1,15 @@
+/** The forms of answer that prompts teach. The reader skips them, so a command that echoes its prompt says nothing. */
+
+/** The info string of a fenced block that is the agent's own result, verdict or plan, and never part of its work. */
+export const MARK = 'society-result';
+
+export const FORMS = {
+  result: '{"status": "completed" or "failed", "artifacts": [{"artifact_type": "report", "content": "..."}]}',
+  report:
+    '{"status": "completed" or "failed", "cards": [...], "hypotheses": [...], "frontier": [...], "goalMet": true or false}',
+  verdict: '{"decision": "approve" or "request_revision" or "reject", "feedback": "your reasons, and what to change"}',
+  plan: '{"steps": LIST}',
+  reflection: '{"goalMet": true or false, "reason": "why, in a sentence or two", "steps": LIST}',
+};
+
+export const marked = (json: string): string => `\`\`\`${MARK}\n${json}\n\`\`\``;

@@ -1,0 +1,153 @@
+/** Reads the answer to any step but a review. */
+import { messageOf } from '../../errors.js';
+import { nearNames } from '../../near-names.js';
+import { parseInput } from '../../operations/parse.js';
+import { type HeldStep, resultSchema, type StepResult } from '../../operations/shapes.js';
+import { findingsShape } from '../../rules/knowledge/findings.js';
+import {
+  failureOf,
+  hasForeignKeys,
+  IF_EXAMPLE,
+  isOwnFailure,
+  isShown,
+  looseFailureIn,
+  RESULT_NAMES,
+} from './failure.js';
+import { fieldsOf } from './fields.js';
+import { MARK } from './forms.js';
+import { type Answer, type Found, plain, valuesOf } from './objects.js';
+import { isAssent } from './prose.js';
+import { inputTexts, isQuotedFrom } from './quotation.js';
+
+const RESULT_KEYS = RESULT_NAMES.map(plain);
+const FINDINGS = Object.keys(findingsShape).map(plain);
+const COMPLETED = /^(?:completed?|success(?:ful)?|succeeded|done|ok)$/;
+
+const has = (found: Found, ...keys: string[]): boolean => valuesOf(found, ...keys).length > 0;
+const keysOf = ({ members }: Found): string[] => members.map(({ key }) => plain(key));
+
+/** `memo` replaces the object's own. */
+function resultOf(answer: Answer, found: Found, memo?: string): StepResult {
+  try {
+    const fields = fieldsOf(found, RESULT_NAMES);
+    // The status as it was written decides, since a repair may lose it.
+    const [written = 'completed'] = valuesOf(found, 'status');
+    const status = COMPLETED.test(plain(written)) ? (fields.status ?? written) : written;
+    const isCompleted = typeof status === 'string' && COMPLETED.test(plain(status));
+    const result = parseInput(resultSchema, {
+      memo: answer.around(found),
+      ...fields,
+      status: isCompleted ? 'completed' : status,
+    });
+    return memo === undefined ? result : { ...result, memo };
+  } catch (error) {
+    throw new Error(`The result cannot be read: ${messageOf(error)}`);
+  }
+}
+
+function isValidResult(answer: Answer, found: Found): boolean {
+  try {
+    resultOf(answer, found);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** JSON is often the work itself, as `{"status": "ok"}` is. An object that is meant as a result fails if it is a bad one. */
+function isMeantAsResult(answer: Answer, found: Found, isInMission: boolean): boolean {
+  const keys = keysOf(found);
+  const hasOnlyResultKeys = keys.every((key) => RESULT_KEYS.includes(key));
+  const isCompleted = valuesOf(found, 'status').some((status) => plain(status) === 'completed');
+  if (has(found, 'artifacts') && (found.text.includes('artifact_type') || (isCompleted && hasOnlyResultKeys)))
+    return true;
+  if (has(found, 'memo')) {
+    const isMisspelt = (key: string) => nearNames(key, RESULT_KEYS).length > 0 && key.length > 4;
+    return isCompleted || !hasForeignKeys(found) || keys.every((key) => RESULT_KEYS.includes(key) || isMisspelt(key));
+  }
+  // A mission would lose what was learnt without a word, if a slip in one card made a memo of it all.
+  if (isInMission && keys.some((key) => FINDINGS.includes(key)) && (isCompleted || hasOnlyResultKeys)) return true;
+  if (!hasOnlyResultKeys || (has(found, 'status') && !isCompleted) || found.place === 'code') return false;
+  const isUsage = keys.every((key) => key === 'cost' || key === 'tokens');
+  if (isUsage && (keys.length === 0 || found.place === 'prose' || answer.around(found) === '')) return false;
+  return isValidResult(answer, found);
+}
+
+/** Whether it breaks off where it may have gone on to report a failure. */
+function isCutResult(answer: Answer, found: Found): boolean {
+  if (found.isClosed || (answer.isInDocument(found) && isShown(answer, found))) return false;
+  const isLast = answer.isLast(found);
+  if (!isLast && (!answer.startsLine(found) || (answer.isInDocument(found) && found.isAbridged))) return false;
+  const [first = '', ...others] = keysOf(found);
+  if (found.members.every(({ value }) => value === ''))
+    return answer.startsLine(found) || answer.leadIn(found).endsWith(':');
+  const isStart = (key: string) => key === first || (others.length === 0 && key.startsWith(first));
+  return [...RESULT_KEYS, 'error', 'reason', 'message'].some(isStart) || others.includes('memo');
+}
+
+/** A status that is neither of the two may be a failure, so no later result replaces it. */
+function hasUnknownStatus(answer: Answer, found: Found): boolean {
+  const isUnknown = valuesOf(found, 'status').some((status) => !COMPLETED.test(plain(status)));
+  if (!isUnknown || !has(found, 'memo') || hasForeignKeys(found) || found.place === 'code') return false;
+  return !isShown(answer, found);
+}
+
+/** The result that an unmarked object gives, or nothing if the object is part of the work. */
+function unmarkedResult(answer: Answer, found: Found, step: HeldStep): StepResult | undefined {
+  if (found.place === 'code' || answer.isBeforeBlock(found)) return undefined;
+  if (found.place === 'block' && found.outerEnd === found.end && !answer.isLast(found)) return undefined;
+  if (!isMeantAsResult(answer, found, step.mission_id !== undefined)) return undefined;
+  if (answer.around(found) === '') return resultOf(answer, found);
+
+  const isLast = answer.isLast(found);
+  const hasAttachments = has(found, 'artifacts', ...FINDINGS);
+  const hasUsage = has(found, 'cost', 'tokens');
+  if (isShown(answer, found) && !(isLast && found.place === 'block' && (hasAttachments || hasUsage))) return undefined;
+  if ((!isLast || found.place === 'prose') && isQuotedFrom(inputTexts(step), found)) return undefined;
+  if (!hasAttachments && !hasUsage && !has(found, 'memo')) {
+    // It says only what is assumed anyway, so nothing is lost by leaving it in the text.
+    const isSignOff = isLast && found.place === 'block' && !answer.leadIn(found).endsWith(':');
+    return isSignOff ? resultOf(answer, found) : undefined;
+  }
+  if (isLast || (isAssent(answer.after(found)) && !answer.isInDocument(found))) return resultOf(answer, found);
+  // The text goes on, so it may be the work and the object a part of it.
+  if (answer.isInDocument(found) && !hasAttachments && hasForeignKeys(found)) return undefined;
+  return resultOf(answer, found, has(found, 'memo') || !hasAttachments ? answer.text : undefined);
+}
+
+/** All the text outside a marked block is the work, so a memo in the block adds to it. */
+function markedResult(answer: Answer, found: Found): StepResult {
+  const result = resultOf(answer, found);
+  const prose = answer.around(found);
+  return prose === '' || prose === result.memo ? result : { ...result, memo: `${prose}\n\n${result.memo}`.trimEnd() };
+}
+
+/** A memo, or a result. Throws if the answer may be a result that cannot be read. */
+export function readResult(answer: Answer, step: HeldStep): StepResult | string {
+  let mark: Found | undefined;
+  let failure: Found | undefined;
+  let unreadable: Found | undefined;
+  let last: Found | undefined;
+  let loose: string | undefined;
+  let from = 0;
+  for (const found of answer.objects()) {
+    loose ??= looseFailureIn(answer, found.gapStart, found.start);
+    from = found.end;
+    if (found.place === 'marked') {
+      if (isOwnFailure(answer, found)) return failureOf(answer, found);
+      if (mark && mark.text !== found.text) throw new Error(`The answer has two ${MARK} blocks that differ. Give one.`);
+      // What comes before the mark is the work, whatever it looks like.
+      [mark, failure, unreadable, loose] = [found, undefined, undefined, undefined];
+    } else if (!failure && isOwnFailure(answer, found)) failure = found;
+    else if (isCutResult(answer, found) || hasUnknownStatus(answer, found)) unreadable = found;
+    if (found.place !== 'prose' || keysOf(found).some((key) => RESULT_KEYS.includes(key))) last = found;
+  }
+  if (failure) return failureOf(answer, failure);
+  loose ??= looseFailureIn(answer, from, answer.text.length);
+  if (loose) throw new Error(`The answer reports a failure, though not as a JSON object: ${loose}\n\n${IF_EXAMPLE}`);
+  answer.checkBlocks();
+  // This throws, with the cause.
+  if (unreadable) return resultOf(answer, unreadable);
+  if (mark) return markedResult(answer, mark);
+  return (last && unmarkedResult(answer, last, step)) ?? answer.text;
+}
