@@ -40,9 +40,19 @@ function placeOf(path: PropertyKey[], input: unknown): string[] {
   return [isNamed ? `step ${quote(String(id))}` : `step number ${index + 1}`, rest.join('.')];
 }
 
+/** Zod compares the `length` of any value with a bound, and throws if that is an object with a field called `toString`. */
+function safeParse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.ZodSafeParseResult<z.output<Schema>> {
+  try {
+    return schema.safeParse(input, { reportInput: true, error: inEnglish });
+  } catch (cause) {
+    if (!(cause instanceof TypeError)) throw cause;
+    throw new SocietyError('invalid_input', `A field has a value of the wrong type: ${cause.message}.`, { cause });
+  }
+}
+
 /** Validates what a caller gave, and names each field at fault. */
 export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
-  const parsed = schema.safeParse(input, { reportInput: true, error: inEnglish });
+  const parsed = safeParse(schema, input);
   if (parsed.success) return parsed.data;
 
   // A misspelt field is also a missing one, and the misspelling is the more useful to hear of first.

@@ -218,6 +218,7 @@ test.each([
   ['mission', 'goal: g\nwindow: {hours: {toString: 1}}', /window\.hours: expected text/],
   ['mission', 'goal: g\nresearchPolicy: {since: {toString: 1}}', /researchPolicy\.since: expected a date/],
   ['config', 'name: ~\ncwd: ~', /line 2, .*home folder/],
+  ['mission', 'goal: {length: {toString: 1}}', /file\.yaml: .*wrong type/],
   ['config', 'exec: ! grep -q TODO', /line 1, .*"!".* in quotes/],
 ] as const)('what would be misread is refused with its place: %s %j', async (kind, text, fault) => {
   await expect(READERS[kind](text)).rejects.toThrow(fault);

@@ -19,7 +19,7 @@ const recurrenceSchema = z
     type: z.enum(['daily', 'weekly']),
     daysOfWeek: z
       .array(z.int().min(0, BAD_DAY).max(7, BAD_DAY))
-      .min(1, 'must name at least one day')
+      .refine((days) => days.length > 0, 'must name at least one day')
       .optional()
       .describe('The days on which it opens. 0 and 7 are Sunday.'),
     startTime: z.string().regex(/^([01]?\d|2[0-3]):[0-5]\d$/, 'must be a time from 00:00 to 23:59'),
