@@ -1,23 +1,14 @@
 /** The operator's command as a worker and reviewer. */
-import { z } from 'zod';
 import { messageOf } from '../errors.js';
 import type { WorkHandler, WorkOutcome } from '../operations/engine.js';
 import type { HeldStep } from '../operations/shapes.js';
-import { usageShape } from '../protocol/intents.js';
-import { readStepAnswer } from './answer.js';
+import { readStepAnswer, usageIn } from './answer.js';
 import { type CommandOptions, ContainedCommand } from './commands/containment.js';
 import { namingWithheld } from './commands/environment.js';
 import { failureOf, tailOf, wordsIn } from './commands/failure.js';
 import type { Finished } from './commands/run-process.js';
 import { checkingEdits } from './editing.js';
-import { objectsIn } from './json-in-prose.js';
 import { promptOf } from './prompt.js';
-
-/** The last `cost` or `tokens` that a command printed, whatever became of it afterwards. */
-export function usageIn(stdout: string): { cost?: number; tokens?: number } {
-  const reports = objectsIn(stdout).map(({ fields }) => z.object(usageShape).safeParse(fields).data);
-  return reports.findLast((usage) => usage?.cost !== undefined || usage?.tokens !== undefined) ?? {};
-}
 
 /** Throws the reason, if the command failed or its answer cannot be read. */
 function answerOf(finished: Finished, step: HeldStep): WorkOutcome {

@@ -5,6 +5,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { z } from 'zod';
 import { messageOf, SocietyError } from '../../errors.js';
 import { parseInput } from '../../operations/parse.js';
+import { safeParse } from '../../protocol/codec.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { stallActionsShape } from './options.js';
 import { remainderOf } from './plan.js';
@@ -67,7 +68,7 @@ export async function readMissionFile(path: string): Promise<SavedMission> {
   } catch (cause) {
     throw unusable('it is damaged, or is not JSON in UTF-8.', cause);
   }
-  const version = headerSchema.safeParse(data).data?.version;
+  const version = safeParse(headerSchema, data).data?.version;
   if (version === undefined) throw unusable('it is not a saved mission.');
   if (version > VERSION) {
     const fault = `it has format ${version}, and this release reads format ${VERSION}`;

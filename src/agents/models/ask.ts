@@ -2,7 +2,6 @@
 import { generateText, type ModelMessage, type ToolSet } from 'ai';
 import { type ErrorCode, SocietyError } from '../../errors.js';
 import { cut } from '../cutting.js';
-import { withoutThinking } from '../json-in-prose.js';
 import { flawOf, isPaused } from './finish.js';
 import type { Meter } from './meter.js';
 import type { ModelObject } from './resolve.js';
@@ -118,7 +117,7 @@ export async function ask(question: Question): Promise<Reply> {
     if (isPaused(result) && forUs.length === 0) continue;
     const flaw = flawOf(result);
     return {
-      text: redact(withoutThinking(text)),
+      text: redact(text),
       flaw: flaw && redact(flaw),
       calls: forUs
         .filter(({ invalid }) => !invalid)
