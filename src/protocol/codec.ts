@@ -41,6 +41,18 @@ export function compiled<Schema extends z.ZodType>(schema: Schema): Schema {
   return compiledSchemas.get(schema) as Schema;
 }
 
+/** For a value from anyone else. Zod's own `safeParse` throws on an object with a crafted `length`, and this never does. */
+export function safeParse<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+): { success: true; data: z.output<Schema> } | { success: false; data?: undefined } {
+  try {
+    return schema.safeParse(value);
+  } catch {
+    return { success: false };
+  }
+}
+
 /** For bytes from anyone else. Never throws. */
 export function decode<T>(schema: z.ZodType<T>, bytes: Uint8Array): T | undefined {
   try {

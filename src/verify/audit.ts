@@ -1,6 +1,8 @@
 /** Who signed what, in order. It tells what a history says; whether that is sound is for `verifyHistory`. */
+
 import { shortDid } from '../identity/did.js';
 import { atOnce, type Job } from '../job.js';
+import { safeParse } from '../protocol/codec.js';
 import type { Commit, CommittedAct } from '../protocol/commit.js';
 import type { Content } from '../protocol/content.js';
 import { docIdOf, kindOf, type LogKind, MAIN_DOC } from '../protocol/ids.js';
@@ -65,7 +67,7 @@ function detailOf(intent: Intent, doc: ChainDoc | undefined): string | undefined
 type Line = Decision & { act?: CommittedAct; chain?: string };
 
 function lineOf(act: CommittedAct, position: number, doc: ChainDoc | undefined): Line {
-  const intent = intentSchema.safeParse(act.intent).data;
+  const intent = safeParse(intentSchema, act.intent).data;
   const line = { position, act, type: brief(act.intent.type) };
   if (!intent) return line;
   const step =

@@ -6,7 +6,7 @@ import { constants } from 'node:buffer';
 import { z } from 'zod';
 import { SocietyError } from '../errors.js';
 import { atOnce, type Job, mapping } from '../job.js';
-import { hashOf } from '../protocol/codec.js';
+import { hashOf, safeParse } from '../protocol/codec.js';
 import { logIdSchema } from '../protocol/ids.js';
 import { formatBytes } from '../protocol/limits.js';
 import { type Signed, sizeOf } from '../protocol/signed.js';
@@ -96,14 +96,14 @@ export function verifyExport(fileText: string): Verification {
     .trimEnd();
   const json = parseJson(text);
   if (json === undefined) return refusal('the file is not JSON, so it is damaged, cut short or not an export');
-  const version = labelSchema.safeParse(json).data?.version;
+  const version = safeParse(labelSchema, json).data?.version;
   if (version === undefined) return refusal('the file is not an export of society-node');
   if (version > VERSION) {
     return refusal(
       `the export is in format ${version}, and this release reads format ${VERSION}. Upgrade society-node`,
     );
   }
-  const file = fileSchema.safeParse(json).data;
+  const file = safeParse(fileSchema, json).data;
   if (!file || textOf(file) !== text) {
     return refusal('the file was changed after it was exported: its checksum or layout does not match');
   }

@@ -1,14 +1,14 @@
 /** Whether a history is one unbroken line of signed commits. */
 import { shortDid } from '../identity/did.js';
 import type { Job } from '../job.js';
-import type { Hash } from '../protocol/codec.js';
+import { type Hash, safeParse } from '../protocol/codec.js';
 import { type Commit, follows, headOf, openCommit } from '../protocol/commit.js';
 import { type Signed, signedSchema } from '../protocol/signed.js';
 import type { History } from './history.js';
 import type { Problems } from './problems.js';
 
 export function open(signed: Signed, room: string): Commit | undefined {
-  return signedSchema.safeParse(signed).success ? openCommit(signed, room) : undefined;
+  return safeParse(signedSchema, signed).data ? openCommit(signed, room) : undefined;
 }
 
 /** The commits up to the first that is forged or out of place. What comes after that proves nothing. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { safeParse } from '../protocol/codec.js';
 import { LIMITS } from '../protocol/limits.js';
 
 const ids = z.array(z.string());
@@ -54,7 +55,7 @@ function gatherGroups(plan: Plan): void {
 
 /** Nothing if the plan is malformed, repeats an ID, names an unknown step, or has a review that judges no work. */
 export function readPlan(json: string): Plan | undefined {
-  const specs = storedPlanSchema.safeParse(parseJson(json)).data;
+  const specs = safeParse(storedPlanSchema, parseJson(json)).data;
   if (!specs) return undefined;
   const plan = new Map<string, Step>();
   for (const { step_id: id, kind, action, requirements } of specs) {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as Y from 'yjs';
 import type { z } from 'zod';
+import { safeParse } from '../protocol/codec.js';
 import type { Commit } from '../protocol/commit.js';
 import type { Blobs } from './blobs.js';
 import { quote, type Report } from './problems.js';
@@ -41,7 +42,7 @@ export class TableView<Value> {
     this.changes.clear();
     for (const key of this.#written) {
       const before = this.get(key);
-      const { success, data: after } = this.schema.safeParse(this.#map.get(key));
+      const { success, data: after } = safeParse(this.schema, this.#map.get(key));
       if (!success) {
         const record = `the record ${quote(key)} in ${this.name}`;
         if (this.#map.has(key)) report('Intact', `${record} is malformed`);

@@ -4,7 +4,7 @@
  * at the end of each commit. What the leader did is known only to lie between two of them.
  */
 import type { Did } from '../identity/did.js';
-import type { Hash } from '../protocol/codec.js';
+import { type Hash, safeParse } from '../protocol/codec.js';
 import type { Charter, Commit, CommittedAct } from '../protocol/commit.js';
 import type { DocId } from '../protocol/ids.js';
 import { type Intent, type IntentOf, intentSchema } from '../protocol/intents.js';
@@ -52,7 +52,7 @@ export type Check = (turn: Turn) => void;
 export function deedsOn(doc: string, acts: readonly CommittedAct[], start: number, report: Report): AnyDeed[] {
   return acts.flatMap((act, index) => {
     if (act.refused || act.doc !== doc) return [];
-    const intent = intentSchema.safeParse(act.intent).data;
+    const intent = safeParse(intentSchema, act.intent).data;
     if (intent) return { id: act.id, by: act.by, intent, at: start + index };
     report('Intact', `it accepts a ${quote(act.intent.type)} act that is malformed, or newer than this release`);
     return [];

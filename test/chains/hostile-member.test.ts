@@ -38,6 +38,7 @@ test('Attributable: forged, misdirected, oversized and malformed acts change not
     sign('act', act(id, { ...claim, padding: 'x'.repeat(300_000) })),
     sign('act', act(id, { type: 'claim', capabilities: 7 })),
     sign('act', act(id, { type: 'abdicate' })),
+    sign('act', act(id, { type: 'cancel', reason: { length: { toString: null, valueOf: null } } })),
     { ...sign('act', {}), body: Uint8Array.of(0xff, 0x00) },
   ];
   for (const signed of acts) await say({ type: 'acts', acts: [signed] });

@@ -3,7 +3,7 @@
  * commit that causes it, so a crash cannot part the two.
  */
 import type { Did } from '../../identity/did.js';
-import type { Hash } from '../../protocol/codec.js';
+import { type Hash, safeParse } from '../../protocol/codec.js';
 import type { Content } from '../../protocol/content.js';
 import { type LogId, MAIN_DOC } from '../../protocol/ids.js';
 import { intentSchema } from '../../protocol/intents.js';
@@ -131,7 +131,7 @@ export class ResultCards {
   /** The leader wrote the record, so it is believed only as far as the agent's own act bears it out. */
   #signerOf(doc: ChainDoc, step: string, result: AcceptedResult): Did | undefined {
     const act = this.ledger.logs.act(doc.log, result.act);
-    const intent = intentSchema.safeParse(act?.intent).data;
+    const intent = safeParse(intentSchema, act?.intent).data;
     if (!act || act.refused || act.doc !== doc.name || intent?.type !== 'submit') return undefined;
     const isThisResult = intent.step === step && intent.grant === result.grant && intent.status === 'completed';
     const isAsSigned = intent.findings !== undefined && nameOf(intent.findings) === nameOf(result.findings);

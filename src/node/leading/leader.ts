@@ -3,7 +3,7 @@
 import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
 import type { Act, Refusal } from '../../protocol/act.js';
-import { compiled, encode, type Hash } from '../../protocol/codec.js';
+import { compiled, encode, type Hash, safeParse } from '../../protocol/codec.js';
 import type { Head } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId } from '../../protocol/ids.js';
@@ -149,7 +149,7 @@ export class Leader {
   /** Returns the refusal, if there is one and no commit carries it. */
   #decide(turn: Turn, act: Act): Refusal | undefined {
     const { ledger } = this.parts;
-    const intent = compiled(intentSchema).safeParse(act.intent).data;
+    const intent = safeParse(compiled(intentSchema), act.intent).data;
     if (!intent)
       return { code: 'invalid_input', message: 'The leader cannot read this act. It may run an older release.' };
     const proposal = { id: act.id, by: act.by, intent };

@@ -1,5 +1,5 @@
 import type { Did } from '../../identity/did.js';
-import { decode, encode } from '../../protocol/codec.js';
+import { decode, encode, safeParse } from '../../protocol/codec.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import {
   ANSWERS,
@@ -94,7 +94,7 @@ export class Channel {
       const settle = (answer?: unknown): void => {
         cancel();
         this.#asked.delete(id);
-        resolve(ANSWERS[query.type].safeParse(answer).data as AnswerTo<Q['type']> | undefined);
+        resolve(safeParse(ANSWERS[query.type], answer).data as AnswerTo<Q['type']> | undefined);
       };
       const cancel = this.node.clock.after(ANSWER_TIMEOUT_MS, settle);
       this.#asked.set(id, { peer, settle });

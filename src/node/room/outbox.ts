@@ -6,7 +6,7 @@ import { SocietyError } from '../../errors.js';
 import { type Did, shortDid } from '../../identity/did.js';
 import type { Receipt } from '../../operations/shapes.js';
 import { type Act, type ActBody, openAct, type Refusal } from '../../protocol/act.js';
-import { encode, type Hash, hashOf, PROTOCOL_VERSION } from '../../protocol/codec.js';
+import { encode, type Hash, hashOf, PROTOCOL_VERSION, safeParse } from '../../protocol/codec.js';
 import type { Commit } from '../../protocol/commit.js';
 import { cycleOf, type DocId, docIdOf } from '../../protocol/ids.js';
 import { attachmentsOfIntent, type Intent, intentSchema, type Usage } from '../../protocol/intents.js';
@@ -193,7 +193,7 @@ export class Outbox {
   }
 
   #resume({ id, signed, ...fields }: Act, queueing?: Promise<void>): void {
-    const intent = intentSchema.safeParse(fields.intent).data;
+    const intent = safeParse(intentSchema, fields.intent).data;
     if (!intent || this.#entries.has(id)) return;
     this.#entries.set(id, {
       id,

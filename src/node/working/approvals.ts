@@ -1,10 +1,12 @@
 /** The worker's side of a gate. It takes no leader's word for an approval, and looks at the signatures itself. */
+
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import type { WorkContext } from '../../operations/engine.js';
 import { parseInput } from '../../operations/parse.js';
+import { safeParse } from '../../protocol/codec.js';
 import { intentSchema } from '../../protocol/intents.js';
 import { approvalIdOf, gateOf, isGated, type Request, requestOf } from '../../rules/chain/gates.js';
 import type { StepNode } from '../../rules/chain/graph.js';
@@ -19,7 +21,7 @@ import type { Holding } from './holding.js';
 const ASK_AGAIN_MS = 1_000;
 
 function isAsSigned({ ledger }: Room, doc: ChainDoc, { act, memo, artifacts, findings }: ResultRecord): boolean {
-  const intent = intentSchema.safeParse(ledger.logs.act(doc.log, act)?.intent).data;
+  const intent = safeParse(intentSchema, ledger.logs.act(doc.log, act)?.intent).data;
   if (intent?.type === 'review')
     return isDeepStrictEqual([intent.feedback, [], undefined], [memo, artifacts, findings]);
   return (

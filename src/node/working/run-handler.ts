@@ -6,7 +6,7 @@ import { parseInput } from '../../operations/parse.js';
 import { type Receipt, resultSchema, verdictSchema } from '../../operations/shapes.js';
 import { FEWER_INPUTS, isStringTooLong, tooLargeToDeliver } from '../../operations/too-large.js';
 import type { Refusal } from '../../protocol/act.js';
-import { compiled } from '../../protocol/codec.js';
+import { compiled, safeParse } from '../../protocol/codec.js';
 import { type Intent, type Usage, usageShape } from '../../protocol/intents.js';
 import { isReview } from '../../rules/chain/graph.js';
 import type { Context } from '../context.js';
@@ -19,7 +19,7 @@ const ANNOUNCE_START_AFTER_MS = 50;
 const ERROR_CHARS_KEPT = 20_000;
 
 /** What an answer says that it used up is spent, whatever else is wrong with it. */
-const usageIn = (answer: unknown): Usage => z.object(usageShape).safeParse(answer).data ?? {};
+const usageIn = (answer: unknown): Usage => safeParse(z.object(usageShape), answer).data ?? {};
 
 function failure(holding: Holding, error: unknown, answer: unknown): Intent {
   const cause = isStringTooLong(error)

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { StepInput } from '../../operations/shapes.js';
+import { safeParse } from '../../protocol/codec.js';
 import type { SourceName } from '../../rules/research/policy.js';
 import { jsonOf } from '../sources/http/service.js';
 import { idsOf, RECORDS_ARTIFACT, type SourceRecord, sourceRecordSchema } from '../sources/record.js';
@@ -13,7 +14,7 @@ export function gatheredRecords(
     .flatMap(({ artifacts }) => artifacts)
     .filter(({ artifact_type }) => artifact_type === RECORDS_ARTIFACT)
     .flatMap(({ content = '' }) => jsonOf(z.array(z.unknown()), content) ?? [])
-    .flatMap((record) => sourceRecordSchema.safeParse(record).data ?? [])
+    .flatMap((record) => safeParse(sourceRecordSchema, record).data ?? [])
     .filter(({ sources }) => sources.some((name) => allowed.includes(name)));
   return new Map(records.flatMap((record) => idsOf(record).map((id) => [id, record] as const)));
 }

@@ -1,5 +1,7 @@
 /** The leader's answer to an act on a mission. */
+
 import { type Did, shortDid } from '../../identity/did.js';
+import { safeParse } from '../../protocol/codec.js';
 import type { IntentOf } from '../../protocol/intents.js';
 import type { Proposal } from '../chain/decide.js';
 import { objectionToAnswer } from '../chain/gates.js';
@@ -42,8 +44,9 @@ function steer(mission: MissionState, { by, intent }: Proposal): MissionChange[]
         mission.steer({ ending: { status: 'completed', reason: intent.reason || `it was ended by ${shortDid(by)}` } }),
       ];
     case 'window': {
-      const { success, data } = windowSchema.optional().safeParse(intent.window);
-      if (!success) throw new Refused('invalid_input', 'The leader cannot read this time window.');
+      const data = safeParse(windowSchema, intent.window).data;
+      if (!data && intent.window !== undefined)
+        throw new Refused('invalid_input', 'The leader cannot read this time window.');
       return [{ table: 'window', key: ONLY, value: data }, mission.steer({ hours: undefined })];
     }
     default:

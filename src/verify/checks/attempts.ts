@@ -1,6 +1,8 @@
 /** Attributable: the doc says of an attempt what its agent signed, no more and no less. */
+
 import { isDeepStrictEqual } from 'node:util';
 import { shortDid } from '../../identity/did.js';
+import { safeParse } from '../../protocol/codec.js';
 import { intentSchema } from '../../protocol/intents.js';
 import { keyOf, type Outcome, parseKey, type RecordOf } from '../records.js';
 import type { Chain, Check, Deed, Turn } from '../turn.js';
@@ -74,7 +76,7 @@ function checkEffects(chain: Chain, turn: Turn): void {
 
 function lateResultsOf({ doc }: Chain, turn: Turn): string[] {
   return turn.refused.flatMap(({ by, intent: unread }) => {
-    const intent = intentSchema.safeParse(unread).data;
+    const intent = safeParse(intentSchema, unread).data;
     if (intent?.type !== 'submit' && intent?.type !== 'review') return [];
     return doc.attempts.get(keyOf(intent))?.agent === by ? keyOf(intent) : [];
   });

@@ -1,6 +1,8 @@
 /** Attributable: only the leader or an approver steers a mission, and the doc shows what they signed. */
+
 import { isDeepStrictEqual } from 'node:util';
 import { shortDid } from '../../identity/did.js';
+import { safeParse } from '../../protocol/codec.js';
 import { ONLY } from '../records.js';
 import { type Window, windowSchema } from './doc.js';
 import type { MissionTurn } from './turn.js';
@@ -62,7 +64,7 @@ function isCopyOf(held: Window, signed: Window): boolean {
 function checkWindow({ commit, doc, deeds, report }: MissionTurn): void {
   const last = deeds.findLast(({ intent }) => intent.type === 'window');
   if (last?.intent.type === 'window') {
-    const signed = windowSchema.safeParse(last.intent.window);
+    const signed = safeParse(windowSchema, last.intent.window);
     if (signed.success && isCopyOf(doc.window.get(ONLY), signed.data)) return;
     report('Attributable', `the doc does not hold the time window that ${shortDid(last.by)} signed`);
   } else if (commit.seq > 0 && doc.window.changes.size > 0) {
