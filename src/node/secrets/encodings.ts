@@ -42,38 +42,57 @@ const URL_ESCAPE = '%[0-7][0-9a-fA-F]|%[c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F
 const JSON_ESCAPE = String.raw`\\{1,8}u[0-9a-fA-F]{4}`;
 /** Line breaks with the indentation or quote marks after them, a diff's signs, colour codes, and the zeros of UTF-16. */
 const FILLER = String.raw`[\r\n][\s>]*|\\{1,8}[rn] *|\\{1,8}t?|[\t\0+-]+|\x1b\[[\d;]*[mK]`;
-const DISGUISE = new RegExp(`${URL_ESCAPE}|${JSON_ESCAPE}|${FILLER}`, 'g');
+const DISGUISE = new RegExp(`${URL_ESCAPE}|${JSON_ESCAPE}|${FILLER}`, 'y');
+/** By character code. Trying the pattern only at these is what makes a large memo affordable. */
+const STARTS_DISGUISE = Array.from({ length: 128 }, (_, code) =>
+  '%\\\r\n\t\0+-\x1b'.includes(String.fromCharCode(code)),
+);
 
-function meaningOf(disguise: string): string {
-  if (disguise.startsWith('%')) return normalized(Buffer.from(disguise.replaceAll('%', ''), 'hex').toString());
-  return /^\\+u/.test(disguise) ? normalized(String.fromCharCode(Number.parseInt(disguise.slice(-4), 16))) : '';
+function decoded(sequence: string): string {
+  if (sequence.length === 3) return String.fromCharCode(Number.parseInt(sequence.slice(1), 16));
+  if (sequence.startsWith('%')) return Buffer.from(sequence.replaceAll('%', ''), 'hex').toString();
+  return String.fromCharCode(Number.parseInt(sequence.slice(-4), 16));
+}
+
+/** Calls `visit` with each character of the normalized text, and the part of `text` that it comes from. */
+function normalize(text: string, visit: (code: number, start: number, end: number) => void): void {
+  for (let at = 0; at < text.length; ) {
+    const start = at++;
+    const code = text.charCodeAt(start);
+    const mayBeDisguise = code < 128 && STARTS_DISGUISE[code];
+    if (mayBeDisguise) DISGUISE.lastIndex = start;
+    if (!mayBeDisguise || !DISGUISE.test(text)) {
+      visit(code, start, at);
+      continue;
+    }
+    at = DISGUISE.lastIndex;
+    const isEscape = text[start] === '%' || (at - start >= 6 && text[at - 5] === 'u');
+    // An escape may stand for filler.
+    if (isEscape) normalize(decoded(text.slice(start, at)), (inner) => visit(inner, start, at));
+  }
 }
 
 /** The text with its URL and JSON escapes decoded, and without what wrapping or quoting may have put between letters. */
 export function normalized(text: string): string {
-  const pieces: string[] = [];
-  let from = 0;
-  for (const { 0: disguise, index } of text.matchAll(DISGUISE)) {
-    pieces.push(text.slice(from, index), meaningOf(disguise));
-    from = index + disguise.length;
-  }
-  return from === 0 ? text : pieces.join('') + text.slice(from);
+  const codes = new Uint16Array(text.length);
+  let length = 0;
+  normalize(text, (code) => {
+    codes[length++] = code;
+  });
+  return length === text.length ? text : Buffer.from(codes.buffer, 0, 2 * length).toString('utf16le');
 }
 
 export type Span = [start: number, end: number];
 
 /** Where in `text` each span of `normalized(text)` came from. The spans must be in order, and must not overlap. */
 export function originalSpans(text: string, spans: readonly Span[]): Span[] {
-  const disguises = text.matchAll(DISGUISE);
-  let next = disguises.next().value;
-  let shift = 0;
-  function sourceOf(at: number): Span {
-    for (; next && next.index <= at + shift; next = disguises.next().value) {
-      const { length } = meaningOf(next[0]);
-      if (at + shift < next.index + length) return [next.index, next.index + next[0].length];
-      shift += next[0].length - length;
-    }
-    return [at + shift, at + shift + 1];
-  }
-  return spans.map(([start, end]) => [sourceOf(start)[0], sourceOf(end - 1)[1]]);
+  const originals: Span[] = [];
+  let [position, from] = [0, 0];
+  if (spans.length === 0) return originals;
+  normalize(text, (_code, start, end) => {
+    const span = spans[originals.length];
+    if (position === span?.[0]) from = start;
+    if (++position === span?.[1]) originals.push([from, end]);
+  });
+  return originals;
 }
