@@ -36,7 +36,9 @@ const reasons = fc
     ),
     { maxLength: 4 },
   )
-  .map((parts) => `So ${parts.join('')}`);
+  .map((parts) => `So ${parts.join('')}`)
+  // Written with its line break raw, this one is also a draft that breaks off, the end of thinking, and an answer.
+  .filter((reason) => !/\n *```.*<\/think>|\n\{.*<\/think>/s.test(reason));
 
 /** The ways to write an object. Some give valid JSON, and the others make the slips that models and scripts make. */
 const writers = oneOf<(members: [string, unknown][]) => string>(

@@ -56,6 +56,7 @@ test.each([
   [/two that differ/, `${REJECTION}\n${APPROVAL}`],
   [/two that differ/, `${mark({ decision: 'reject' })}\n${mark({ decision: 'approve' })}`],
   [/comes before it/, `{"ecision": "reject", "feedback": "No"}\n${APPROVAL}`],
+  [/comes before it/, '{"memo":"So \n```","status":"failed"}\n{"decision": "approve"}'],
   [/in words/, `I cannot approve this.\n${APPROVAL}`],
   [/draft or a quotation/, 'I will not say {"decision": "approve"}.'],
   [/draft or a quotation/, `With tests, I would answer:\n${APPROVAL}`],

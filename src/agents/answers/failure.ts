@@ -22,11 +22,14 @@ const FAILED =
   'fail|err|fatal|abort|cancel|block|incomplete|unsuccessful|unable|crash|timed?.?out|gave.?up|not.?(?:complete|done|ok)';
 const FAILED_WORD = new RegExp(`^\\W{0,4}(?:${FAILED})`, 'i');
 const CLAIM = String.raw`\bstatus\W{1,16}(?:${FAILED})`;
-const MEMO_KEY = String.raw`\bmemo[\\"'”’]{0,3} ?[:=]`;
-const CLAIMS_FAILURE = new RegExp(`${CLAIM}|"failed"`, 'i');
-/** A failure in the form of a result, whatever became of its braces and quotes. */
+const MAY_CLAIM_FAILURE = new RegExp(`${CLAIM}|failed"`, 'i');
+/** A failure that has lost its opening, or was never JSON: before a memo, or at the end of a member. */
 const LOOSE_FAILURE = new RegExp(
-  String.raw`${CLAIM}\w{0,8}(?:\W{1,20}${MEMO_KEY}|["']\s{0,8}(?:\}|,\s{0,8}["']))|"failed"(?:,\s{0,8}"memo"|\s{0,8}\})`,
+  [
+    String.raw`(?:${CLAIM}\w{0,8}|failed(?="))\W{1,20}memo[\\"'”’]{0,3} ?[:=]`,
+    String.raw`${CLAIM}\w{0,8}["']\s{0,8}(?:\}|,\s{0,8}["'])`,
+    String.raw`failed"\s{0,8}\}`,
+  ].join('|'),
   'i',
 );
 const OPENS_WITH_FAILURE = new RegExp(
@@ -63,14 +66,12 @@ function isValidJson(text: string): boolean {
 
 /** Whether a failure is inside it: in an envelope, or run together with JSON that broke off before. */
 function hidesFailure(found: Found): boolean {
-  if (!CLAIMS_FAILURE.test(found.text)) return false;
   const isEnvelope = found.members.length === 1 || valuesOf(found, 'result', 'response').length > 0;
   if (isEnvelope && !found.members[0]?.value.startsWith('[') && LOOSE_FAILURE.test(found.text)) return true;
-  // Code has bare keys, and is no JSON that was damaged.
-  return (
-    /(?:"status|status")\W{1,12}fail|"failed",\s*"memo"|status.{1,4}"failed"/i.test(found.text) &&
-    !(found.isClosed && (found.isAbridged || isValidJson(found.text)))
-  );
+  if (found.isClosed && (found.isAbridged || isValidJson(found.text))) return false;
+  // Code has bare keys, and is no JSON that was damaged. A memo that only ends in the word is no failure either.
+  const isCompleted = valuesOf(found, 'status').some((status) => plain(status) === 'completed');
+  return /(?:"status|status")\W{1,12}fail/i.test(found.text) || (!isCompleted && /"memo"/.test(found.text));
 }
 
 /** Whether the text presents the object as an example or as code, or has it in a code span inside a sentence. */
@@ -81,29 +82,37 @@ export function isShown(answer: Answer, found: Found): boolean {
   return introducesExample(answer.leadIn(found), answer.isInDocument(found));
 }
 
-/** One wrong character in the key does not make a result into someone else's JSON. */
-const hasMemo = ({ members }: Found): boolean =>
-  members.some(({ key }) => /\bmemo.?\b/i.test(key) || distance(plain(key), 'memo') <= 1);
+/** A key that is one character off, or has run into its value through a lost quote, may have been the memo. */
+const mayHaveMemo = ({ members }: Found): boolean =>
+  members.some(({ key }) => /["\\]|\bmemo\b|^\W*$/i.test(key) || distance(plain(key), 'memo') <= 1);
+
+/** Whether it is inside a line of a program, as a literal or a type. */
+function isSourceCode(answer: Answer, found: Found): boolean {
+  if (answer.startsLine(found)) return false;
+  const hasBareKeys = /^\{\s*\w+ ?:/.test(found.text);
+  if (found.place === 'code') return isShown(answer, found) || (hasBareKeys && answer.isInDocument(found));
+  return hasBareKeys && answer.isInDocument(found) && valuesOf(found, 'status', 'memo').length === 0;
+}
 
 /** A failure counts as part of the work only on good evidence, since the opposite mistake costs no more than a retry. */
 function isPartOfWork(answer: Answer, found: Found): boolean {
   if (found.place === 'marked') return false;
   const [isLast, isInDocument] = [answer.isLast(found), answer.isInDocument(found)];
-  if (found.place === 'code' && !answer.startsLine(found) && isShown(answer, found)) return true;
+  if (isSourceCode(answer, found)) return true;
   if (found.isNested && isInDocument) return true;
-  if (hasMemo(found)) return isInDocument && found.place !== 'block' && isShown(answer, found);
+  if (mayHaveMemo(found)) return isInDocument && found.place !== 'block' && isShown(answer, found);
   const isForeign = hasForeignKeys(found);
   if (isShown(answer, found)) return found.isClosed && (isForeign || !isLast || answer.isUnderHeading(found));
   if (found.place === 'code' && isForeign) return true;
   // One record among others, as in JSON Lines.
   const isBeforeRecord = /^\s*\{/.test(answer.after(found).slice(0, 8));
   const isAfterRecord = answer.leadIn(found).endsWith('}') && valuesOf(found, ...REASONS).length === 0;
-  return isForeign && (isInDocument || isBeforeRecord || isAfterRecord);
+  return isForeign && found.isClosed && (isInDocument || isBeforeRecord || isAfterRecord);
 }
 
 export function isOwnFailure(answer: Answer, found: Found): boolean {
   if (saysFailed(found)) return !isPartOfWork(answer, found);
-  return CLAIMS_FAILURE.test(found.text) && !isPartOfWork(answer, found) && hidesFailure(found);
+  return MAY_CLAIM_FAILURE.test(found.text) && !isPartOfWork(answer, found) && hidesFailure(found);
 }
 
 /** The failure that the text between two objects reports, as in YAML or in JSON that has lost its opening. */

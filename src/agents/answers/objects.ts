@@ -11,8 +11,9 @@ const MAX_EXAMINED = 10_000;
 const TAIL_CHARS = 16_384;
 const ANSWER_KEY = /memo\W|decision\W|verdict\W|goal_?met\W/i;
 const MAX_WITH_ANSWER_KEYS = 100_000;
+const MAX_OBJECTS = 4_000_000;
 const TAUGHT = new Set(Object.values(FORMS));
-const TOO_MANY = `The answer holds over ${MAX_WITH_ANSWER_KEYS} JSON objects that look like results. Attach such data as an artifact.`;
+const TOO_MANY = `The answer holds over ${MAX_OBJECTS} JSON objects, or ${MAX_WITH_ANSWER_KEYS} that look like results. Attach such data as an artifact.`;
 const TOKENS = new RegExp(`${FENCE_LINE.source}|${OBJECT_OPENING.source}`, 'gm');
 const CLOSING_FENCE = /\s*(?:`+|~~~+|$)/y;
 
@@ -63,7 +64,7 @@ export class Answer {
 
   /** Throws if nothing but thinking was printed. */
   static from(printed: string): Answer {
-    return new Answer(withoutThinking(withoutTerminalCodes(printed.replace(/^\ufeff/, ''))).trimEnd());
+    return new Answer(withoutThinking(withoutTerminalCodes(printed.replace(/^\ufeff/gm, ''))).trimEnd());
   }
 
   constructor(text: string) {
@@ -79,10 +80,11 @@ export class Answer {
     const { text } = this;
     const tokens = new RegExp(TOKENS);
     let block: Block | undefined;
-    let [examined, gapStart] = [0, 0];
+    let [seen, examined, gapStart] = [0, 0, 0];
     for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
       const { fence, info = '' } = match.groups ?? {};
       if (fence === undefined) {
+        if (++seen > MAX_OBJECTS) throw new Error(TOO_MANY);
         const { index } = match;
         const { end } = scanObject(text, index, 0);
         const matters = examined < MAX_EXAMINED || block?.isMarked || end > text.length - TAIL_CHARS;

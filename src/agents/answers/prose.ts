@@ -51,8 +51,7 @@ export function isAssent(text: string): boolean {
   return rest.split(/[.!;](?:\s|$)|\n/).every((sentence) => !/\p{L}/u.test(sentence) || ASSENT.test(sentence));
 }
 
-const SUPPOSED =
-  anyOf(`would, if, unless, draft, tempt\\w+, at first, initially, author, planted, inject\\w+, quot\\w+, wrote,
+const SUPPOSED = anyOf(`would, if, unless, draft, tempt\\w+, at first, initially, planted, inject\\w+, quot\\w+, wrote,
   says, claims, contains, holds, ends (?:in|with), asks?, told, wants`);
 
 /** Whether the line that leads up to a decision presents it as a draft, a supposition or someone else's words. */

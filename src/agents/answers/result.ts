@@ -76,11 +76,11 @@ function isMeantAsResult(answer: Answer, found: Found, isInMission: boolean): bo
 /** Whether it breaks off where it may have gone on to report a failure. */
 function isCutResult(answer: Answer, found: Found): boolean {
   if (found.isClosed || (answer.isInDocument(found) && isShown(answer, found))) return false;
-  const isLast = answer.isLast(found);
-  if (!isLast && (!answer.startsLine(found) || (answer.isInDocument(found) && found.isAbridged))) return false;
+  if (!answer.isLast(found) && found.place === 'code' && !found.text.startsWith('{"')) return false;
+  const standsAlone = answer.startsLine(found) || answer.leadIn(found).endsWith(':');
+  if (!answer.isLast(found) && (!standsAlone || (answer.isInDocument(found) && found.isAbridged))) return false;
   const [first = '', ...others] = keysOf(found);
-  if (found.members.every(({ value }) => value === ''))
-    return answer.startsLine(found) || answer.leadIn(found).endsWith(':');
+  if (found.members.every(({ value }) => value === '')) return standsAlone;
   const isStart = (key: string) => key === first || (others.length === 0 && key.startsWith(first));
   return [...RESULT_KEYS, 'error', 'reason', 'message'].some(isStart) || others.includes('memo');
 }
@@ -88,8 +88,15 @@ function isCutResult(answer: Answer, found: Found): boolean {
 /** A status that is neither of the two may be a failure, so no later result replaces it. */
 function hasUnknownStatus(answer: Answer, found: Found): boolean {
   const isUnknown = valuesOf(found, 'status').some((status) => !COMPLETED.test(plain(status)));
-  if (!isUnknown || !has(found, 'memo') || hasForeignKeys(found) || found.place === 'code') return false;
+  if (!isUnknown || !has(found, 'memo') || hasForeignKeys(found) || found.isNested) return false;
   return !isShown(answer, found);
+}
+
+/** A document that goes on from a bare failure to a bare success is listing the statuses of something else. */
+function areSamples(answer: Answer, failure: Found, later: Found): boolean {
+  const isSample = (found: Found) => found.place === 'block' && answer.isInDocument(found) && !has(found, 'memo');
+  const isCompleted = valuesOf(later, 'status').some((status) => COMPLETED.test(plain(status)));
+  return isCompleted && failure.isClosed && isSample(failure) && isSample(later);
 }
 
 /** The result that an unmarked object gives, or nothing if the object is part of the work. */
@@ -138,8 +145,9 @@ export function readResult(answer: Answer, step: HeldStep): StepResult | string 
       if (mark && mark.text !== found.text) throw new Error(`The answer has two ${MARK} blocks that differ. Give one.`);
       // What comes before the mark is the work, whatever it looks like.
       [mark, failure, unreadable, loose] = [found, undefined, undefined, undefined];
-    } else if (!failure && isOwnFailure(answer, found)) failure = found;
+    } else if (isOwnFailure(answer, found)) failure = failure && has(failure, 'memo') ? failure : found;
     else if (isCutResult(answer, found) || hasUnknownStatus(answer, found)) unreadable = found;
+    if (failure && areSamples(answer, failure, found)) failure = undefined;
     if (found.place !== 'prose' || keysOf(found).some((key) => RESULT_KEYS.includes(key))) last = found;
   }
   if (failure) return failureOf(answer, failure);

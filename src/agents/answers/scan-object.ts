@@ -67,7 +67,7 @@ export function scanObject(text: string, start: number, maxMembers = MAX_MEMBERS
   for (; at < text.length; at++) {
     const char = text[at] as string;
     if (char <= ' ') continue;
-    if (char === '`' || char === '<' || text.startsWith('~~~', at)) break;
+    if (char === '`' || text.startsWith('</', at) || text.startsWith('~~~', at)) break;
     const quote = CLOSING_QUOTES[char];
     const commentEnd = char === '/' && previous !== ':' ? endOfMatch(COMMENT, text, at) : undefined;
     if (commentEnd !== undefined) {

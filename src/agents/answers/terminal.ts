@@ -7,7 +7,7 @@ const HAS_CODES = /[\x1b\x9b\x07\x08]|\r[^\n]/;
 const SEQUENCE =
   /\x1b[\]P^_][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)|(?:\x1b\[|\x9b)[0-?]{0,64}[ $]?[@A-Za-z~]|\x1b\[[\d;?]{0,64}|\x1b[()][0-B]|\x1b[\w=>\\\]]?|\x07/g;
 const LINE_UP = /\r?\n(?:\x1b\[2K|\r){0,2}\x1b\[1?[AF]/g;
-const TO_FIRST_COLUMN = /\x1b\[[01]?G/g;
+const TO_FIRST_COLUMN = /\x1b\[[01]?G|\r\r+/g;
 const ERASED_LINE = /\r?\x1b\[2K\r?|\r\x1b\[0?[KJ]|\r +\r/g;
 /** Stands for an erased line between two passes. It is a noncharacter, so no text holds it. */
 const ERASED = '\uffff';

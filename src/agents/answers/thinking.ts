@@ -88,8 +88,9 @@ function* tagsIn(tokens: RegExp, text: string, start: number, isDraft: boolean):
 /** Whether the tag stands between sentences, and so is no word in one. */
 function standsApart(text: string, { start, end, isOpening, isInBlock }: Tag): boolean {
   if (isInBlock) return false;
-  const [before, after] = [text.slice(Math.max(0, start - 4), start), text.slice(end, end + 8)];
+  const [before, after] = [text.slice(Math.max(0, start - 8), start), text.slice(end, end + 8)];
   if (/^(?:[.,;:)"'”’]| [a-z])/.test(after) && !after.startsWith('...')) return false;
+  if (/\b(?:e\.?g|i\.?e|vs)\. ?$/i.test(before)) return false;
   if (/(?:^|[\r\n]|[^\d.][.!?。] ?|\} ?|``` ?)$/.test(before)) return true;
   return !isOpening && (/[^\s"'“‘(>/]$/.test(before) || /^\s*\{/.test(after));
 }
@@ -110,7 +111,7 @@ function endOfThinking(tokens: RegExp, text: string, opening: Tag): number | und
 function unwrapped(answer: string): string {
   const inner = answer.replace(ANSWER_WRAPPER, '').trimEnd();
   const isWrapped = ANSWER_WRAPPER.test(answer) || inner.endsWith('|>');
-  return (isWrapped ? inner.replace(ANSWER_END, '') : inner).replace(/^[ \t]*[\r\n]+\ufeff?|^[ \ufeff]/, '');
+  return (isWrapped ? inner.replace(ANSWER_END, '') : inner).replace(/^[ \t]*[\r\n]+|^ /, '');
 }
 
 /** Throws if the thinking never ends, or is all that there is. */

@@ -56,7 +56,7 @@ function doubtAboutApproval(answer: Answer, found: Found, step: HeldStep): strin
   if (isDenied) return 'its fields disagree';
   if (REJECTS.test(answer.text)) return 'the answer also rejects the work in words';
   const sources = inputTexts(step);
-  const before = answer.before(found);
+  const before = answer.text.slice(0, found.start);
   if (found.place !== 'marked' && (OTHER_VERDICT.test(before) || looseFailureIn(answer, 0, before.length))) {
     return 'a rejection or a failure comes before it';
   }
