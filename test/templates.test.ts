@@ -3,6 +3,8 @@ import { STEP_KINDS } from '../src/rules/chain/plan.js';
 import { TEMPLATES } from '../src/rules/chain/templates.js';
 import { World } from './sim/world.js';
 
+const EDITED = { artifacts: [{ artifact_type: 'diff', content: '--- a/a\n+++ b/a\n@@ -1 +1 @@\n-old\n+new\n' }] };
+
 test('the templates use every kind of step, and ask for no capability or approval', () => {
   const steps = TEMPLATES.flatMap((template) => template.steps);
   expect(new Set(steps.map(({ kind }) => kind))).toEqual(new Set(STEP_KINDS));
@@ -15,7 +17,7 @@ test.each(TEMPLATES)('$name finishes on three plain agents, with no warning', as
   await world.start('b');
   await world.start('c');
   for (const host of world.hosts)
-    host.client.work(({ kind }) => (kind === 'review' ? { decision: 'approve' } : 'done'));
+    host.client.work(({ kind, edits }) => (kind === 'review' ? { decision: 'approve' } : edits ? EDITED : 'done'));
   await world.run(client.waitForPeers(2));
 
   const { chain_id, warnings } = await world.run(client.summon({ goal: 'Try the template', template: name }));

@@ -4,6 +4,8 @@ import type { ContainmentPlan } from '../agents/commands/containment.js';
 import { findSandbox } from '../agents/commands/sandbox.js';
 import { resolveHome } from '../api/home-files.js';
 import { SocietyError } from '../errors.js';
+import { MIN_SECRET_CHARS } from '../node/secrets/secrets.js';
+import { namesPassword } from '../node/secrets/variables.js';
 import { absolutePath, commaSeparated } from './flags.js';
 import { tell } from './terminal/streams.js';
 
@@ -29,6 +31,12 @@ function refuse(message: string): never {
   throw new SocietyError('invalid_input', message);
 }
 
+function isUnmaskablePassword(name: string): boolean {
+  const value = process.env[name]?.trim() ?? '';
+  const isSwitch = /^(|0|1|true|false|yes|no|on|off|none)$/i.test(value);
+  return namesPassword(name) && !isSwitch && value.length < MIN_SECRET_CHARS;
+}
+
 /** Not the flags' own parsers, because Commander quotes what those refuse, and NAME=VALUE may hold a secret. */
 export function checkContainmentFlags({
   env = [],
@@ -40,6 +48,11 @@ export function checkContainmentFlags({
   if (stray && exec === undefined) refuse(`${stray} applies to --exec, which was not given.`);
   if (env.some((name) => !/^[A-Za-z_]\w*$/.test(name)))
     refuse('--env takes the name of a variable, such as GITHUB_TOKEN. Set its value in the environment.');
+  const exposed = env.find(isUnmaskablePassword);
+  if (exposed)
+    refuse(
+      `--env: ${exposed} has under ${MIN_SECRET_CHARS} characters, too few to be masked in what a command prints. Give a longer password.`,
+    );
   if (hide.length > 0 && sandbox === false) refuse('--hide needs the sandbox, which --no-sandbox turns off.');
 }
 

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { recordHome } from '../agents/commands/known-homes.js';
 import { type Api, serveApi } from '../api/server.js';
 import { SocietyError } from '../errors.js';
 import type { NodeOptions } from '../node/settings.js';
@@ -84,6 +85,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   let notifiers: Notifier[] = [];
   try {
     await Promise.all(leftovers.map((name) => rm(join(stepsFolder, name), { recursive: true, force: true })));
+    recordHome(node.home);
     notifiers = await notifying(engine, daemon);
     api = await serveApi(engine, { home: node.home, port: apiPort });
     if (agent && !ending.aborted) worker = engine.work(agent.handler, { concurrency: plan.concurrency });

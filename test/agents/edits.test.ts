@@ -4,8 +4,10 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { execHandler } from '../../src/agents/exec.js';
 import { createNode, type HeldStep, Mission, modelAgent } from '../../src/index.js';
+import { untimed } from '../../src/node/working/untimed.js';
 import { startAssistant } from '../api/mcp-client.js';
 import { modelSaying, step } from '../mission-class/support.js';
+import { World } from '../sim/world.js';
 import { cli, PATIENTLY, startDaemon, tempFolder } from '../support/daemon.js';
 import { STEP } from '../support/held-step.js';
 import { folderWith, git, PATCH, repositoryWith } from './support.js';
@@ -152,6 +154,30 @@ test('steps that share a folder, in one daemon or two, each sign their own chang
     [['+one'], ['+two'], null],
     [expect.stringMatching(/none has changed/)],
   ]);
+});
+
+test("waiting for the folder does not use up a step's timeout, and running does", async () => {
+  const world = new World({ seed: 'waiting' });
+  const { client } = await world.start('leader');
+  const worker = await world.start('worker');
+  const pause = (ms: number) => new Promise<void>((resolve) => world.scheduler.after(ms, resolve));
+  worker.client.work(
+    async ({ description }, { signal }) => {
+      const [waiting, running] = JSON.parse(description);
+      await untimed(signal, pause(waiting));
+      await pause(running);
+      return 'done';
+    },
+    { concurrency: 3 },
+  );
+  await world.run(client.waitForPeers(1));
+  const outcomeOf = async (...times: number[]) => {
+    const steps = [step('a', { description: JSON.stringify(times), timeout_ms: 5_000, max_retries: 0 })];
+    const { chain_id } = await client.summon({ goal: 'g', steps });
+    return (await client.waitForChain(chain_id, { timeoutMs: 900_000 })).steps[0].history[0].outcome;
+  };
+  const outcomes = Promise.all([outcomeOf(60_000, 4_000), outcomeOf(60_000, 9_000), outcomeOf(600_000, 0)]);
+  expect(await world.run(outcomes)).toEqual(['accepted', 'timed_out', 'timed_out']);
 });
 
 describe('a step that edits needs a change', () => {

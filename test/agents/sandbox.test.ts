@@ -41,11 +41,18 @@ describe.skipIf(IS_SKIPPED)('in the sandbox', () => {
     writeFileSync(join(user, 'invite.txt'), invite);
     writeFileSync(join(user, 'config.yaml'), `notify-url: http://127.0.0.1:1/hook\nnotify-on: stalled\nhide: own\n`);
     const args = ['--exec', OBEDIENT, '--cwd', cwd, '--config', join(user, 'config.yaml')];
-    const env = { HOME: user, SOCIETY_HOME: other.home };
+    const env = { HOME: user, SOCIETY_HOME: folderWith({ key: 'k' }) };
     const { client, api, pid } = await startDaemon([...args, '--room-file', join(user, 'invite.txt')], link, env);
 
     const hidden = [
-      ...['home/key', 'link/key', `${link}/api-token`, 'home/store/CURRENT', `${other.home}/key`],
+      ...[
+        'home/key',
+        'link/key',
+        `${link}/api-token`,
+        'home/store/CURRENT',
+        `${other.home}/api-token`,
+        `${env.SOCIETY_HOME}/key`,
+      ],
       ...['~/.society/key', '~/invite.txt', '~/config.yaml', '~/own/key'],
       ...[`/proc/${pid}/environ`, `/proc/${pid}/root${home}/key`],
     ];
@@ -156,6 +163,9 @@ test.skipIf(process.platform !== 'linux')(
     );
     expect(await cli(home, 'start', '--exec=cat', '--env', 'A_TOKEN=hush')).toEqual(
       refused(/^(?!.*hush).*the name of a variable/),
+    );
+    expect(await startCli(home, ['start', '--exec=cat', '--env=DB_PASSWORD'], { DB_PASSWORD: 'x7q' }).finished).toEqual(
+      refused(/DB_PASSWORD has under 6/),
     );
     expect(existsSync(home)).toBe(false);
 

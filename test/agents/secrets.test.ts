@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -30,6 +30,7 @@ const ENCODINGS: Record<string, (text: string) => string> = {
   'wrapped base64 in JSON': (text) => JSON.stringify(base64(text).replace(/.{16}/g, '$&\n')),
   'base64 in a URL': (text) => encodeURIComponent(base64(text)),
   hex: (text) => Buffer.from(text).toString('hex'),
+  'upper-case hex': (text) => Buffer.from(text).toString('hex').toUpperCase(),
   URL: encodeURIComponent,
   'URL, every byte': everyByte,
   form: (text) => new URLSearchParams({ text }).toString(),
@@ -57,6 +58,11 @@ describe('masking', () => {
 
   test.each([
     ['PGPASSWORD', 'hunter2', 'hunter2'],
+    ['DB_PASSWORD', 'sunrise', 'sunrise'],
+    ['DB_PASS', '4815162', '4815162'],
+    ['API_KEY_STAGING', '9f8e7d6c5b4a', '9f8e7d6c5b4a'],
+    ['DATABASE_URL', 'postgres://app:sunrise@db/app', 'sunrise'],
+    ['DATABASE_URL', 'postgres://app:app_dev@db/shop', 'app:app_dev@'],
     ['npm_config_authToken', 'correcthorse', 'correcthorse'],
     ['DATABASE_URL', 'postgres://app:p%40ss-word@db/app', 'p@ss-word'],
     ['REMOTE', 'https://0123456789abcdefghij0123@example.org/r.git', '0123456789abcdefghij0123'],
@@ -75,12 +81,16 @@ describe('masking', () => {
       MAX_TOKENS: '100000000',
       TOKEN_FILE: 'secrets/token.txt',
       KEYBOARD_LAYOUT: 'us-international',
+      AUTH_BACKEND: 'database',
+      AUTH_REALM: 'internal',
+      SSH_KEY_ALGORITHM: 'ed25519',
+      TOKEN_ENCODING: 'cl100k_base',
       SORT_KEY: 'created_at',
       PWD: '/srv/project',
       DATABASE_URL: 'postgres://app@db.example.org:5432/app',
     };
-    const text = Object.values(variables).join(' ');
-    expect(knowing(variables).mask(text)).toBe(text);
+    const text = `${Object.values(variables).join(' ')} db="app_dev"`;
+    expect(knowing({ ...variables, DEV_URL: 'postgres://app:app_dev@db/shop' }).mask(text)).toBe(text);
   });
 });
 
@@ -180,7 +190,7 @@ test("the node's own key, token and invites are masked in whatever it signs, how
   expect((await client.waitForChain(approval.chain_id)).steps[0].history[0].detail).toMatch(/x\[redacted\]$/);
 });
 
-test('a binary patch that adds a secret to a large file is refused, and one without is taken', async () => {
+test('a binary patch that adds a secret to a large file is refused, and one that deletes such a file is taken without it', async () => {
   const node = await createNode();
   onTestFinished(() => node.close());
   const { invite } = await node.getInvite();
@@ -192,8 +202,16 @@ test('a binary patch that adds a secret to a large file is refused, and one with
     expect(content).toContain('\ndelta ');
     return node.submitStep('a', { artifacts: [{ artifact_type: 'diff', content }] });
   };
-  await node.summon({ goal: 'g', steps: [{ step_id: 'a', description: 'd', edits: true }] });
+  const { chain_id } = await node.summon({ goal: 'g', steps: [{ step_id: 'a', description: 'd', edits: true }] });
   await node.claimStep('a');
   await expect(adding(invite)).rejects.toThrow(/data\.bin holds a secret/);
-  expect(await adding('nothing secret')).toEqual({ state: 'accepted' });
+
+  git(cwd, ['commit', '-am', 'second']);
+  rmSync(join(cwd, 'data.bin'));
+  await node.submitStep('a', { artifacts: [{ artifact_type: 'diff', content: git(cwd, ['diff', '--binary']) }] });
+  const { content } = (await node.waitForChain(chain_id)).steps[0].result.artifacts[0];
+  expect(content.match(/^literal .*/gm)).toEqual(['literal 0']);
+  git(cwd, ['checkout', '.']);
+  git(cwd, ['apply'], content);
+  expect(existsSync(join(cwd, 'data.bin'))).toBe(false);
 });

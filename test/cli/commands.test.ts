@@ -97,7 +97,7 @@ test('a daemon that cannot start says why in one line', async () => {
       cli(tempFolder(), 'start', '--api-port', new URL(daemon.api).port),
       cli(tempFolder(), 'start', '--listen', `/ip4/127.0.0.1/tcp/${peerPort}`),
       cli(damagedHome, 'start'),
-      cli(tempFolder(), 'start', '--exec', 'cat', '--room', 'lobby'),
+      cli(tempFolder(), 'start', '--exec', 'cat', '--no-sandbox', '--room', 'lobby'),
     ]),
   ).toEqual([
     oneLineFailure(1, /already using/),

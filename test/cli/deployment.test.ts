@@ -49,7 +49,7 @@ test('the log is one JSON object to a line, whatever the room says, and the metr
         name: 'server',
       }),
       expect.objectContaining({ event: 'step.completed', step_id: 'a' }),
-      expect.objectContaining({ event: 'chain.completed', goal: expect.stringMatching(/^one .*\[invite\]/s) }),
+      expect.objectContaining({ event: 'chain.completed', goal: expect.stringMatching(/^one .*\[redacted\]/s) }),
       expect.objectContaining({ level: 'warning', event: 'chain.failed' }),
     ]),
   );

@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../../src/api/connect.js';
 import type { SocietyClient } from '../../src/operations/client.js';
-import { BIN, PATIENTLY, tempFolder } from '../support/daemon.js';
+import { BIN, PATIENTLY, SANDBOX_IF_ANY, tempFolder } from '../support/daemon.js';
 import { JOURNEYS, linesOf, ROOT, SAMPLES } from './pages.js';
 
 const APPROVAL_ID = /approval_[0-9a-f]+/;
@@ -35,7 +35,10 @@ const MEANWHILE: Record<string, (client: SocietyClient) => Promise<unknown>> = {
 };
 
 async function startInAnotherTerminal(line: string): Promise<void> {
-  const daemon = spawn('sh', ['-c', `exec ${line}`], { ...shell, stdio: ['ignore', 'ignore', 'pipe'] });
+  const daemon = spawn('sh', ['-c', `exec ${line} ${SANDBOX_IF_ANY}`], {
+    ...shell,
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
   const closed = once(daemon, 'close');
   onTestFinished(async () => {
     daemon.kill('SIGINT');

@@ -4,6 +4,7 @@ import { mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { type Environment, environmentWith } from './environment.js';
 import { pathRules } from './hidden-paths.js';
+import { knownHomes } from './known-homes.js';
 import { type Finished, runProcess } from './run-process.js';
 import type { Sandbox } from './sandbox.js';
 
@@ -20,6 +21,13 @@ export interface CommandOptions {
   /** Where the file of each running step is kept. */
   stepsFolder: string;
   containment?: ContainmentPlan;
+}
+
+/** Bubblewrap gives up, before the command starts, if another home is deleted just as it is being hidden. */
+function lostRaceWithDeletion({ code, stdout, stderr }: Finished, homes: readonly string[]): boolean {
+  if (code !== 1 || stdout !== '' || !/^bwrap: .*\n$/.test(stderr)) return false;
+  const remaining = knownHomes();
+  return homes.some((home) => !remaining.includes(home));
 }
 
 export class ContainedCommand {
@@ -40,21 +48,25 @@ export class ContainedCommand {
     const stepFile = join(realpathSync.native(stepsFolder), `${randomUUID()}.json`);
     try {
       writeFileSync(stepFile, JSON.stringify(step), { mode: 0o600 });
-      return await runProcess(this.confined(['/bin/sh', '-c', command], stepFile), {
-        cwd: this.cwd,
-        env: this.environment.variables,
-        mark: `SOCIETY_STEP_FILE=${stepFile}`,
-        endsWithGroup: containment?.confinement?.sandbox.endsWithGroup,
-        input: prompt,
-        signal,
-      });
+      for (;;) {
+        const others = containment?.confinement ? knownHomes() : [];
+        const finished = await runProcess(this.confined(['/bin/sh', '-c', command], stepFile, others), {
+          cwd: this.cwd,
+          env: this.environment.variables,
+          mark: `SOCIETY_STEP_FILE=${stepFile}`,
+          endsWithGroup: containment?.confinement?.sandbox.endsWithGroup,
+          input: prompt,
+          signal,
+        });
+        if (!lostRaceWithDeletion(finished, others)) return finished;
+      }
     } finally {
       rmSync(stepFile, { force: true });
     }
   }
 
   /** The arguments that run `argv` with the command's own view of the machine. */
-  confined(argv: readonly string[], readable?: string): string[] {
+  confined(argv: readonly string[], readable?: string, others: readonly string[] = []): string[] {
     const { sandbox, home, hidden = [] } = this.options.containment?.confinement ?? {};
     if (!sandbox || home === undefined) return [...argv];
     this.#requireUnmoved(home);
@@ -62,7 +74,10 @@ export class ContainedCommand {
       writeFileSync(join(home, 'empty'), '');
       return join(home, 'empty');
     };
-    return [...sandbox.prefix(pathRules({ home, hidden, cwd: this.cwd, readable }), emptyFile), ...argv];
+    return [
+      ...sandbox.prefix(pathRules({ home, hidden: [...hidden, ...others], cwd: this.cwd, readable }), emptyFile),
+      ...argv,
+    ];
   }
 
   /** The home is hidden by its path. Were a folder above it renamed, the next command would find it in plain view. */

@@ -1,5 +1,5 @@
 /** The variables that a command gets. */
-import { secretsInVariable } from '../../node/secrets/variables.js';
+import { looksSecret } from '../../node/secrets/variables.js';
 
 const BASIC = [
   'PATH HOME USER LOGNAME SHELL TERM NO_COLOR TZ TMPDIR TMP TEMP LANG LANGUAGE LC_.* XDG_.*_(HOME|DIRS)',
@@ -25,9 +25,7 @@ export function environmentWith(names: readonly string[]): Environment {
   const all = Object.entries(process.env);
   return {
     variables: Object.fromEntries(all.filter(([name]) => isPassed(name))),
-    withheld: all.flatMap(([name, value]) =>
-      value && !isPassed(name) && secretsInVariable(name, value).length > 0 ? name : [],
-    ),
+    withheld: all.flatMap(([name, value]) => (value && !isPassed(name) && looksSecret(name, value) ? name : [])),
   };
 }
 

@@ -1,5 +1,5 @@
 /** Which files and folders a sandbox hides, and what it shows inside those. */
-import { realpathSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, sep } from 'node:path';
 
@@ -43,7 +43,7 @@ export function pathRules({ home, hidden, cwd, readable }: Paths): PathRule[] {
   const shown = [...rulesOn(cwd, 'write'), ...(readable === undefined ? [] : rulesOn(readable, 'read'))];
   const hiding = [home, ...hidden].flatMap((path) => {
     // A service often has its node's home as its working folder or as $HOME. Then only the node's files can be hidden.
-    const needed = [...shown, ...(path === home ? rulesOn(homedir(), 'write') : [])];
+    const needed = [...shown, ...(path === home || existsSync(join(path, 'key')) ? rulesOn(homedir(), 'write') : [])];
     const whole = rulesOn(path, 'none').filter((rule) => needed.every((other) => other.path !== rule.path));
     // These are also listed because any of them may be a link that leads out of the home.
     return [...whole, ...NODE_FILES.flatMap((name) => rulesOn(join(path, name), 'none'))];

@@ -6,6 +6,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, rmSync, statSync, utimes, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { untimed } from '../../node/working/untimed.js';
 import { makeRecordsFolder, type Place } from './place.js';
 
 const POLL_MS = 50;
@@ -66,7 +67,8 @@ export async function lock(place: Place, mode: LockMode, signal: AbortSignal): P
   };
   try {
     const conflicting = ahead.filter((other) => mode === 'exclusive' || other.endsWith('.exclusive'));
-    await Promise.all(conflicting.map((other) => untilGone(other, signal)));
+    const turn = Promise.all(conflicting.map((other) => untilGone(other, signal)));
+    if (conflicting.length > 0) await untimed(signal, turn);
   } catch (error) {
     held.release();
     throw error;

@@ -5,6 +5,8 @@ import type { Clock } from '../ports.js';
 import { Alarm } from '../timers.js';
 
 const LONGEST_TICK_MS = 1_000;
+/** Only its holder says that an attempt waits for a folder, and its word must not keep a step for ever. */
+const TIMEOUTS_IN_QUEUE = 100;
 
 export interface LeaseTerms {
   readonly chain: DocId;
@@ -26,6 +28,8 @@ interface Lease extends LeaseTerms {
   isAsking?: boolean;
   /** It was approved, and its agent says that it waits for a slot. */
   isQueued?: boolean;
+  /** Until when it may be queued without having asked for approval. */
+  queuedUntil?: number;
 }
 
 export class Leases {
@@ -78,8 +82,10 @@ export class Leases {
   renew(chain: string, key: string, agent: Did, isQueued: boolean): boolean {
     const lease = this.#byChain.get(chain)?.get(key);
     if (lease?.agent !== agent) return false;
-    lease.expiresAt = this.clock.monotonic() + lease.leaseMs;
-    lease.isQueued = isQueued && lease.isAsking !== undefined;
+    const now = this.clock.monotonic();
+    lease.expiresAt = now + lease.leaseMs;
+    if (isQueued) lease.queuedUntil ??= now + TIMEOUTS_IN_QUEUE * lease.timeoutMs;
+    lease.isQueued = isQueued && (lease.isAsking !== undefined || now < (lease.queuedUntil ?? 0));
     this.#stopOrStartTimeout(lease);
     return true;
   }
@@ -93,7 +99,7 @@ export class Leases {
     this.#stopOrStartTimeout(lease);
   }
 
-  /** An attempt's timeout does not run while it waits for approval, or for a slot after that. Its lease does. */
+  /** An attempt's timeout does not run while it waits for approval, for a slot after that, or for a folder. Its lease does. */
   #stopOrStartTimeout(lease: Lease): void {
     const isWaiting = Boolean(lease.isAsking || lease.isQueued);
     if (isWaiting === (lease.heldTimeMs !== undefined)) return;

@@ -16,8 +16,10 @@ function atEachOffset(bytes: Uint8Array, bitsPerChar: 5 | 6, encode: (bytes: Buf
 }
 
 function hexAndBase64(bytes: Uint8Array): string[] {
+  const hex = Buffer.from(bytes).toString('hex');
   return [
-    Buffer.from(bytes).toString('hex'),
+    hex,
+    hex.toUpperCase(),
     ...atEachOffset(bytes, 6, (padded) => padded.toString('base64')),
     ...atEachOffset(bytes, 6, (padded) => padded.toString('base64url')),
   ];

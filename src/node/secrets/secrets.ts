@@ -6,18 +6,15 @@ export const MASK = '[redacted]';
 
 /** The search hashes this many characters at a time, so it finds nothing shorter. */
 const WINDOW_CHARS = 6;
-const MIN_WORD_CHARS = 8;
+export const MIN_SECRET_CHARS = WINDOW_CHARS;
 /** What people give a local server that wants some password or key, and what settings are set to. */
 const PLACEHOLDER =
-  /^(password|postgres(ql)?|changeme|placeholder|required|optional|disabled|undefined|anything|localhost|development|production|not.?(needed|required|set|used)|lm.?studio|api.?key|redacted)$/i;
+  /^(password|secret|ollama|example|default|unused|enabled|postgres(ql)?|changeme|placeholder|required|optional|disabled|undefined|anything|localhost|development|production|not.?(needed|required|set|used)|lm.?studio|api.?key|redacted)$/i;
 /** Only the middle of an invite is its room's secret, and what is left around that is of no use to anyone. */
 const REST_OF_INVITE = /society:[a-z2-7]*\[redacted\][a-z0-9]*/g;
 
-/** Masking a short word, such as "ollama" given as a key, would spoil honest text and protect nothing. */
-function isOrdinary(value: string): boolean {
-  const isWordOrNumber = /^(\p{L}+|[\d.]+)$/u.test(value);
-  return value.length < (isWordOrNumber ? MIN_WORD_CHARS : WINDOW_CHARS) || PLACEHOLDER.test(value);
-}
+/** Masking a short or common value, such as "ollama" given as a key, would spoil honest text and protect nothing. */
+export const isMaskable = (value: string): boolean => value.length >= MIN_SECRET_CHARS && !PLACEHOLDER.test(value);
 
 /** A rolling hash: each character has been shifted out of it `WINDOW_CHARS` characters later. */
 const roll = (hash: number, code: number): number => ((hash << 5) ^ code) & 0x3fff_ffff;
@@ -71,7 +68,7 @@ export class Secrets {
   /** It is masked from now on, or until `until` aborts. A value too short or too common to be a secret is ignored. */
   add(given: string | Uint8Array, until?: AbortSignal): void {
     const value = typeof given === 'string' ? given.trim() : given;
-    if (until?.aborted || (typeof value === 'string' && isOrdinary(value))) return;
+    if (until?.aborted || (typeof value === 'string' && !isMaskable(value))) return;
     this.#count(value, 1);
     if (!until) return;
     // A node adds a secret for each of its rooms, and Node warns of more than ten listeners.
@@ -110,7 +107,7 @@ export class Secrets {
 
   #patterns(): Set<string> {
     const encodings = [...this.#values.keys()].flatMap(encodingsOf);
-    return new Set([...encodings, ...encodings.map(normalized)].filter((pattern) => !isOrdinary(pattern)));
+    return new Set([...encodings, ...encodings.map(normalized)].filter(isMaskable));
   }
 
   #spansIn(text: string): Span[] {

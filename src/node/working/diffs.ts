@@ -58,25 +58,31 @@ function refuse(why: string): never {
   throw new SocietyError('invalid_input', why);
 }
 
-/** A binary patch is compressed, so a secret in it would pass unmasked, and git checks it against a hash. */
-export function refuseSecretsInBinaryPatches(text: string, secrets: Secrets): void {
-  if (!text.includes('GIT binary patch')) return;
-  for (const { 0: heading, 1: kind, index } of text.matchAll(/^(literal|delta) \d+\r?\n/gm)) {
-    const rest = text.slice(index + heading.length);
-    const file = (): string => /.*/.exec(text.slice(text.lastIndexOf('diff --git ', index)))?.[0].split(' b/')[1] ?? '';
-    let bytes: Buffer;
-    try {
-      bytes = inflateSync(fromBase85(rest.slice(0, rest.search(/\n\r?\n|$/))), {
-        maxOutputLength: LIMITS.contentBytes,
-      });
-    } catch (error) {
-      // Otherwise it is no patch, and only looks like one.
-      if (error instanceof RangeError) refuse(`The binary file ${file()} is too large to be checked for secrets.`);
-      continue;
-    }
-    if (secrets.occurIn((kind === 'delta' ? insertedBy(bytes) : bytes).toString()))
-      refuse(
-        `The change to ${secrets.mask(file())} holds a secret, which cannot be masked in a binary patch. Take it out.`,
-      );
+/** What a hunk of a binary patch gives away. Nothing if it only looks like one. */
+function contentOf(hunk: string, file: () => string): Buffer | undefined {
+  try {
+    const bytes = inflateSync(fromBase85(hunk.slice(hunk.indexOf('\n') + 1)), { maxOutputLength: LIMITS.contentBytes });
+    return hunk.startsWith('delta') ? insertedBy(bytes) : bytes;
+  } catch (error) {
+    if (error instanceof RangeError) refuse(`The binary file ${file()} is too large to be checked for secrets.`);
+    return undefined;
   }
+}
+
+/**
+ * A binary patch is compressed and checked against a hash, so a secret in it cannot be masked. Its first hunk gives the
+ * new file, and is refused. Its second gives the old file, serves only to reverse the patch, and is left out.
+ */
+export function withoutBinarySecrets(text: string, secrets: Secrets): string {
+  if (!text.includes('GIT binary patch')) return text;
+  return text.replace(
+    /^(GIT binary patch\r?\n)?((?:literal|delta) \d+\r?\n[\s\S]*?)(?:\n\r?\n|(?![\s\S]))/gm,
+    (whole, isFirst, hunk, at) => {
+      const file = (): string => /.*/.exec(text.slice(text.lastIndexOf('diff --git ', at)))?.[0].split(' b/')[1] ?? '';
+      if (!secrets.occurIn(contentOf(hunk, file)?.toString() ?? '')) return whole;
+      return isFirst
+        ? refuse(`The change to ${file()} holds a secret, which cannot be masked in a binary patch. Take it out.`)
+        : '';
+    },
+  );
 }

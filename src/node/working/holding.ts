@@ -13,7 +13,7 @@ import { type AttemptRecord, grantKey } from '../../rules/chain/records.js';
 import { requireWithinLimit } from '../../state/blobs.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Room } from '../room/room.js';
-import { diffAmong, MASKED_NOTE, NO_DIFF, NOT_REVISED, refuseSecretsInBinaryPatches, showsChange } from './diffs.js';
+import { diffAmong, MASKED_NOTE, NO_DIFF, NOT_REVISED, showsChange, withoutBinarySecrets } from './diffs.js';
 
 type Result = z.output<typeof resultSchema>;
 
@@ -75,16 +75,16 @@ export class Holding {
     if (given.plan && (this.node.spec.role !== 'explorer' || !cycleOf(this.doc.id))) {
       throw new SocietyError('invalid_input', "plan: only a mission's step with the role explorer may propose one.");
     }
-    const { status, memo: said, artifacts, cost, tokens, ...found } = secrets.maskAll(given);
-    const diff = diffAmong(artifacts)?.content;
-    const memo = diff === diffAmong(given.artifacts)?.content ? said : `${said}\n\n${MASKED_NOTE}`;
+    const { status, memo: said, artifacts: masked, cost, tokens, ...found } = secrets.maskAll(given);
+    const note = diffAmong(masked)?.content === diffAmong(given.artifacts)?.content ? '' : `\n\n${MASKED_NOTE}`;
+    const memo = withoutBinarySecrets(said, secrets) + note;
+    const artifacts = masked.map((one) => ({ ...one, content: withoutBinarySecrets(one.content, secrets) }));
     const findings = JSON.stringify(found);
     requireWithinLimit('What was found', Buffer.byteLength(findings));
     requireWithinLimit('The memo', Buffer.byteLength(memo));
     for (const { artifact_type, content } of artifacts)
       requireWithinLimit(`The artifact "${artifact_type}"`, Buffer.byteLength(content));
-    for (const text of [memo, ...artifacts.map(({ content }) => content)]) refuseSecretsInBinaryPatches(text, secrets);
-    if (this.node.spec.edits && status === 'completed') this.#requireChange(diff);
+    if (this.node.spec.edits && status === 'completed') this.#requireChange(diffAmong(artifacts)?.content);
     const refs = artifacts.map(({ artifact_type, content }) => ({ artifact_type, ...blobs.put(Buffer.from(content)) }));
     return {
       type: 'submit',

@@ -16,6 +16,7 @@ import type { Holding } from './holding.js';
 import { Lane } from './lane.js';
 import type { Place } from './open-steps.js';
 import { reportLost, runHandler } from './run-handler.js';
+import { onUntimedWait } from './untimed.js';
 
 /** How long stopping waits to hear that its releases were taken. After that, leases do the same job. */
 export const RELEASE_WAIT_MS = 2_000;
@@ -30,6 +31,8 @@ export class Workers {
   /** A grant was handed back or released, so its leader is waiting to hear of a free slot. */
   #owesBeat = false;
   readonly #fairShare: FairShare;
+  /** Attempts that keep their slots while they wait for a folder that another step is using. */
+  readonly #waiting = new Set<Holding>();
   /** Stopping waits a little for these handlers to return, so that a node which closes still reports what they used. */
   readonly #budgetedRuns = new WeakMap<Holding, Promise<void>>();
 
@@ -48,11 +51,10 @@ export class Workers {
     return [...this.#lanes].reduce((sum, { free }) => sum + free, 0);
   }
 
-  /** The attempts in a room that were approved, and wait for a slot. */
+  /** The attempts in a room that wait for a slot after their approval, or for a folder. */
   queuedIn(room: Room): GrantRef[] {
-    return [...this.#lanes].flatMap(({ queued }) =>
-      queued.filter((holding) => holding.room === room).map(({ ref }) => ref),
-    );
+    const all = [...[...this.#lanes].flatMap(({ queued }) => queued), ...this.#waiting];
+    return all.filter((holding) => holding.room === room).map(({ ref }) => ref);
   }
 
   add(handler: WorkHandler, concurrency: number): Worker {
@@ -123,6 +125,11 @@ export class Workers {
       holding.signal.addEventListener('abort', () => clock.after(ABORT_GRACE_MS, resolve)),
     );
     holding.signal.addEventListener('abort', () => lane.leaveQueue(holding));
+    onUntimedWait(holding.signal, (isWaiting) => {
+      if (isWaiting) this.#waiting.add(holding);
+      else this.#waiting.delete(holding);
+      this.#announce();
+    });
     try {
       await countOnDisk(this.node);
       await Promise.race([runHandler(this.node, holding, lane.handler, this.#slotOf(lane, holding)), givenUp]);

@@ -38,7 +38,17 @@ export function start(host: Host, ...flags: string[]): Promise<Server> {
 
 /** A daemon that does each step meant for its host, and answers with the host's name. */
 export function startWorker(host: Host, ...flags: string[]): Promise<Server> {
-  return start(host, '--exec', `echo ${host.name}`, '--cwd', tempFolder(), '--trust', 'anyone', ...flags);
+  return start(
+    host,
+    '--exec',
+    `echo ${host.name}`,
+    '--cwd',
+    tempFolder(),
+    '--trust',
+    'anyone',
+    '--no-sandbox',
+    ...flags,
+  );
 }
 
 /** `address` is the one that other hosts can dial. */
