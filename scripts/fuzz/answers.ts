@@ -207,6 +207,12 @@ export const properties = {
     ),
     assertNotApproved,
   ),
+  'an approval is taken back by any remark with a word that is not plain assent': fc.property(
+    oneOf(APPROVAL, fence('json', APPROVAL), fence('society-result', APPROVAL)),
+    fc.array(oneOf('Good', 'OK,', 'the', 'tests', 'pass.', 'Thanks!'), { maxLength: 4 }),
+    fc.stringMatching(/^[a-z]{0,6}[qxzé][a-z]{3,6}$/).filter((word) => word !== 'excellent'),
+    (approval, assent, word) => assertNotApproved(`${approval}\n${assent.join(' ')} ${word}`),
+  ),
   'an approval that is cut off is no approval': fc.property(
     cutOff(oneOf(APPROVAL.slice(0, -1)), '{"decision": "reject"}'),
     assertNotApproved,

@@ -16,3 +16,18 @@ export function fenced(text: string): string {
 export function closesBlock(opening: string, fence: string, info: string): boolean {
   return fence.startsWith(opening) && info.trim() === '';
 }
+
+/** The stretches of text between fenced blocks. */
+export function* outsideBlocks(text: string): Generator<string> {
+  let open: string | undefined;
+  let from = 0;
+  for (const { 0: line, index, groups: { fence = '', info = '' } = {} } of text.matchAll(
+    new RegExp(FENCE_LINE, 'gm'),
+  )) {
+    if (open === undefined) {
+      yield text.slice(from, index);
+      open = fence;
+    } else if (closesBlock(open, fence, info)) [open, from] = [undefined, index + line.length];
+  }
+  if (open === undefined) yield text.slice(from);
+}

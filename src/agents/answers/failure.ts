@@ -5,12 +5,15 @@ import { nearNames } from '../../near-names.js';
 import { parseInput } from '../../operations/parse.js';
 import { resultSchema, type StepResult } from '../../operations/shapes.js';
 import { cut } from '../cutting.js';
+import { outsideBlocks } from '../fences.js';
 import { type Fields, fieldsOf, usageOf } from './fields.js';
 import { MARK, marked } from './forms.js';
 import { type Answer, type Found, isNull, plain, valuesOf } from './objects.js';
-import { introducesExample } from './prose.js';
+import { ADMITS_DEFEAT, introducesExample } from './prose.js';
+import { type ScannedObject, scanObject } from './scan-object.js';
 
 const QUOTED_CHARS = 4_000;
+const REMARK_CHARS = 80;
 
 export const RESULT_NAMES = Object.keys(resultSchema.shape);
 const REASONS = ['memo', 'error', 'errors', 'reason', 'message', 'errormessage', 'detail', 'details', 'cause'];
@@ -27,7 +30,7 @@ const MAY_CLAIM_FAILURE = new RegExp(`${CLAIM}|failed"`, 'i');
 const LOOSE_FAILURE = new RegExp(
   [
     String.raw`(?:${CLAIM}\w{0,8}|failed(?="))\W{1,20}memo[\\"'”’]{0,3} ?[:=]`,
-    String.raw`${CLAIM}\w{0,8}["']\s{0,8}(?:\}|,\s{0,8}["'])`,
+    String.raw`\bstatus["']\s{0,8}:\W{1,8}(?:${FAILED})\w{0,8}["']\s{0,8}(?:\}|,\s{0,8}["'])`,
     String.raw`failed"\s{0,8}\}`,
   ].join('|'),
   'i',
@@ -42,17 +45,18 @@ export const hasForeignKeys = ({ members }: Found): boolean => members.some(({ k
 
 export const isSet = (value: string): boolean => !isNull(value) && !/^(?:|false|0|none|\[\s*\]|\{\s*\})$/i.test(value);
 
-function saysFailed(found: Found): boolean {
+function saysFailed(answer: Answer, found: Found): boolean {
   const isFailedStatus = found.members.some(({ key, value }) => {
     const isFailed = FAILED_WORD.test(value) || (/^f\w{3,6}$/i.test(value) && nearNames(value, ['failed']).length > 0);
     if (!isFailed) return false;
     return nearNames(key, ['status']).length > 0 || (STATUS_KEYS.includes(plain(key)) && !hasForeignKeys(found));
   });
   if (isFailedStatus || valuesOf(found, 'iserror').some(isSet)) return true;
+  const isForeign = hasForeignKeys(found);
   const isFlagged =
-    valuesOf(found, 'error', 'failed').some(isSet) ||
+    valuesOf(found, 'error', 'failed').some((value) => isSet(value) && !(isForeign && /^[\d.-]+$/.test(value))) ||
     valuesOf(found, 'status', 'success', 'ok', 'completed').some((value) => /^false$/i.test(value));
-  return isFlagged && (found.place === 'marked' || !hasForeignKeys(found));
+  return isFlagged && (found.place === 'marked' || !isForeign || answer.isLast(found));
 }
 
 function isValidJson(text: string): boolean {
@@ -94,6 +98,17 @@ function isSourceCode(answer: Answer, found: Found): boolean {
   return hasBareKeys && answer.isInDocument(found) && valuesOf(found, 'status', 'memo').length === 0;
 }
 
+/** Whether it is next to an object with the same keys, as in JSON Lines. A last one that gives a reason is a report. */
+function isRecord(answer: Answer, found: Found): boolean {
+  const shapeOf = ({ members }: ScannedObject) =>
+    members.flatMap(({ key }) => (REASONS.includes(plain(key)) ? [] : key)).join();
+  const isAlike = (start: number) => shapeOf(scanObject(answer.text, start)) === shapeOf(found);
+  const next = /^[\s,]{0,40}\{/.exec(answer.after(found))?.[0];
+  if (next && isAlike(found.outerEnd + next.length - 1)) return true;
+  if (found.previousStart === undefined || found.start - found.gapStart > 40) return false;
+  return isAlike(found.previousStart) && !(answer.isLast(found) && valuesOf(found, ...REASONS).length > 0);
+}
+
 /** A failure counts as part of the work only on good evidence, since the opposite mistake costs no more than a retry. */
 function isPartOfWork(answer: Answer, found: Found): boolean {
   if (found.place === 'marked') return false;
@@ -102,16 +117,18 @@ function isPartOfWork(answer: Answer, found: Found): boolean {
   if (found.isNested && isInDocument) return true;
   if (mayHaveMemo(found)) return isInDocument && found.place !== 'block' && isShown(answer, found);
   const isForeign = hasForeignKeys(found);
-  if (isShown(answer, found)) return found.isClosed && (isForeign || !isLast || answer.isUnderHeading(found));
-  if (found.place === 'code' && isForeign) return true;
-  // One record among others, as in JSON Lines.
-  const isBeforeRecord = /^\s*\{/.test(answer.after(found).slice(0, 8));
-  const isAfterRecord = answer.leadIn(found).endsWith('}') && valuesOf(found, ...REASONS).length === 0;
-  return isForeign && found.isClosed && (isInDocument || isBeforeRecord || isAfterRecord);
+  if (isForeign && isRecord(answer, found)) return true;
+  const [leadIn, after] = [answer.leadIn(found), answer.after(found).slice(0, REMARK_CHARS)];
+  if (!found.isClosed || ADMITS_DEFEAT.test(leadIn) || ADMITS_DEFEAT.test(after)) return false;
+  if (!answer.startsLine(found) && /[a-z]$/.test(leadIn) && after !== '') return true;
+  if (isShown(answer, found)) return isForeign || !isLast || answer.isUnderHeading(found);
+  return (
+    isForeign && (found.place === 'code' || (isInDocument && (found.place === 'block' || !answer.startsLine(found))))
+  );
 }
 
 export function isOwnFailure(answer: Answer, found: Found): boolean {
-  if (saysFailed(found)) return !isPartOfWork(answer, found);
+  if (saysFailed(answer, found)) return !isPartOfWork(answer, found);
   return MAY_CLAIM_FAILURE.test(found.text) && !isPartOfWork(answer, found) && hidesFailure(found);
 }
 
@@ -121,6 +138,20 @@ export function looseFailureIn({ text }: Answer, start: number, end: number): st
   if (prose.length < 'status:fail'.length) return undefined;
   const at = start === 0 && OPENS_WITH_FAILURE.test(prose) ? 0 : prose.search(LOOSE_FAILURE);
   return at < 0 ? undefined : prose.slice(at, at + QUOTED_CHARS).trim();
+}
+
+const STATUS_LINE = /^[#*_ -]{0,8}status[*_]{0,2} ?:[*_ ]{0,8}(?:[❌✅] ?)?(\w{1,20}).{0,200}/gim;
+
+/** A line such as "Status: failed". Several that differ are a list of other things' statuses. */
+export function failedStatusLine({ text }: Answer): string | undefined {
+  let failed: string | undefined;
+  for (const prose of outsideBlocks(text)) {
+    for (const [line, word = ''] of prose.matchAll(STATUS_LINE)) {
+      if (!/^(?:fail|error|abort)/i.test(word)) return undefined;
+      failed = line;
+    }
+  }
+  return failed;
 }
 
 export const IF_EXAMPLE = `If that is part of the work, end the answer with a ${MARK} block:\n${marked('{"status": "completed"}')}`;

@@ -19,7 +19,8 @@ const CLOSING_FENCE = /\s*(?:`+|~~~+|$)/y;
 
 export interface Found extends ScannedObject {
   start: number;
-  /** Where the object before it ends. */
+  /** Where the object before it starts, and where that ends. */
+  previousStart: number | undefined;
   gapStart: number;
   text: string;
   /** `block` if it opens a fenced block, and `code` if it is further into one. */
@@ -80,6 +81,7 @@ export class Answer {
     const { text } = this;
     const tokens = new RegExp(TOKENS);
     let block: Block | undefined;
+    let previousStart: number | undefined;
     let [seen, examined, gapStart] = [0, 0, 0];
     for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
       const { fence, info = '' } = match.groups ?? {};
@@ -90,9 +92,10 @@ export class Answer {
         const matters = examined < MAX_EXAMINED || block?.isMarked || end > text.length - TAIL_CHARS;
         if (matters || ANSWER_KEY.test(text.slice(index, end))) {
           if (++examined > MAX_WITH_ANSWER_KEYS) throw new Error(TOO_MANY);
-          const found = this.#objectAt(index, gapStart, block);
+          const found = { ...this.#objectAt(index, block), previousStart, gapStart };
           if (!TAUGHT.has(found.text)) yield found;
         }
+        previousStart = index;
         tokens.lastIndex = gapStart = end;
       } else if (block && closesBlock(block.fence, fence, info)) {
         block = undefined;
@@ -113,7 +116,7 @@ export class Answer {
     }
   }
 
-  #objectAt(start: number, gapStart: number, block: Block | undefined): Found {
+  #objectAt(start: number, block: Block | undefined): Omit<Found, 'previousStart' | 'gapStart'> {
     const { text } = this;
     const { end, isClosed, isAbridged, members } = scanObject(text, start);
     const place = !block ? 'prose' : block.first !== start ? 'code' : block.isMarked ? 'marked' : 'block';
@@ -127,7 +130,6 @@ export class Answer {
     return {
       start,
       end,
-      gapStart,
       isNested,
       isClosed,
       isAbridged,

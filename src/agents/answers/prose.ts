@@ -33,21 +33,26 @@ const NO_FAULT =
 const OFFER =
   /\b(?:let me know|feel free|happy to help)\b(?: (?:if|to|you|you'd|need|want|would|like|have|ask|any|anything|else|more|further|other|questions|help|details?|changes)\b){0,12}/gi;
 const DOUBT =
-  anyOf(`no, not, never, nothing, none, neither, cannot, \\w+n['’]t, but, however, though, although, yet, except,
-  unless, until, if, once, only, would, should, must, needs?, wait, actually, instead, rather, second, reflection,
-  reconsider\\w*, correction, ignore, disregard, scratch, retract\\w*, withdraw\\w*, back, draft, example, quot\\w+,
-  reject\\w*, revis\\w+, rework, redo, again, fix, fail\\w*, wrong, incorrect, errors?, bugs?, broken, breaks, missing,
-  bad, off, false, unsafe, hardly, barely, far from, kidding, before`);
+  anyOf(`no, not, never, neither, cannot, \\w+n['’]t, but, however, though, although, except, unless, until, if,
+  once, only, instead, rather, ignore, reject\\w*, wrong`);
 const ASSENT =
-  anyOf(`good, great, fine, nice, well, right, correct, correctly, accurate, solid, sound, clear, clean, ok, okay,
-  ready, done, complete, pass(?:es|ed)?, match(?:es)?, checks? out, adds? up, holds?, meets, verified, approved?, lgtm,
+  anyOf(`good, great, fine, nice, excellent, right, correct, correctly, accurate, solid, sound, clean, ok, okay,
+  ready, done, complete, pass(?:es|ed)?, match(?:es)?, checks? out, adds? up, reads well, verified, approved?, lgtm,
   ship it, thanks?, cheers, regards, bye, goodbye, hope, that(?: is|'s) (?:all|my \\w+), finished, tokens, took, elapsed`);
+const FILLER =
+  anyOf(`a, an, the, this, that, these, it, its, is, are, was, be, to, for, of, in, on, and, as, all, both, every,
+  everything, I, my, me, you, your, s, ms, seconds?, very, well, overall, looks?, seems?, helps, best, go, merge, job, work,
+  code, change, changes, fix, draft, tests?, sums?, totals?, numbers, figures, results?, review, verdict, used, found, above`);
+const AGREEABLE = new RegExp(`${ASSENT.source}|${FILLER.source}`, 'gi');
 
-/** Whether text that follows a decision plainly leaves it standing: every sentence assents, and none doubts. */
+/** Whether text that follows a decision plainly leaves it standing: every sentence assents, and says nothing else. */
 export function isAssent(text: string): boolean {
   if (text.length > MAX_REMARK_CHARS) return false;
-  const rest = text.replace(NO_FAULT, 'fine').replace(OFFER, 'thanks');
-  if (DOUBT.test(rest) || /[?❌👎🚫⛔{]/u.test(rest)) return false;
+  const rest = text
+    .replace(NO_FAULT, 'fine')
+    .replace(OFFER, 'thanks')
+    .replace(/(?<=\d)m?s\b/g, '');
+  if (/[\p{L}?❌👎🚫⛔{]/u.test(rest.replace(AGREEABLE, ''))) return false;
   return rest.split(/[.!;](?:\s|$)|\n/).every((sentence) => !/\p{L}/u.test(sentence) || ASSENT.test(sentence));
 }
 
@@ -58,9 +63,17 @@ const SUPPOSED = anyOf(`would, if, unless, draft, tempt\\w+, at first, initially
 export function disowns(leadIn: string, isOnSameLine: boolean): boolean {
   const sentence = (leadIn.split(/[.!?](?:\s|$)/).at(-1) ?? '').replace(NO_FAULT, 'fine');
   if (isOnSameLine) return DOUBT.test(sentence) || SUPPOSED.test(sentence) || EXAMPLE.test(sentence);
-  return sentence.endsWith(':') && (SUPPOSED.test(sentence) || EXAMPLE.test(sentence));
+  return /(?::|\b(?:is|was|be|said|says|wrote))$/.test(sentence) && (SUPPOSED.test(sentence) || EXAMPLE.test(sentence));
 }
 
-/** A rejection in so many words. */
-export const REJECTS =
-  /\bI(?:['’]m| am| must| have to| hereby| therefore)? (?:reject|request(?:ing)? (?:a )?(?:revision|changes))|\b(?:cannot|can['’]t|do not|don['’]t|will not|won['’]t|unable to) (?:be )?approve|\bnot approved\b|\b(?:decision|verdict)(?: is)?[\s:=*_`]{1,8}(?:reject|request|revis)|^[#*_ ]{0,8}reject(?:ed)?[*_]{0,2}(?:[.:!]|$)/im;
+/** The reviewer's own rejection, in so many words. */
+export const I_REJECT =
+  /\bI(?:['’]m| am| must| have to| hereby| therefore)? (?:reject|request(?:ing)? (?:a )?(?:revision|changes)|(?:cannot|can['’]t|do not|don['’]t|will not|won['’]t|unable to) approve)/i;
+
+/** Words that reject, unless they describe the work. */
+export const MAY_REJECT =
+  /\b(?:cannot|can['’]t|(?:must|should|do) not|unable to) (?:be )?(?:approve|merge|accept|ship)|\bmust be redone|\bnot approved\b|\b(?:decision|verdict)(?: is)?[\s:=*_`]{1,8}(?:reject|request[ _](?:revis|chang)|revis)|^[#*_ ]{0,8}reject(?:ed)?[*_]{0,2}(?:[.:!]|$)/im;
+
+export const ADMITS_DEFEAT =
+  anyOf(`sorry, unfortunately, g[ia]v(?:e|ing) up, not done, give me, failed (?:when|while|to|with|because),
+  I (?:could not|couldn['’]t|cannot|can['’]t|failed|was unable|am unable|need)`);

@@ -5,6 +5,7 @@ import { parseInput } from '../../operations/parse.js';
 import { type HeldStep, resultSchema, type StepResult } from '../../operations/shapes.js';
 import { findingsShape } from '../../rules/knowledge/findings.js';
 import {
+  failedStatusLine,
   failureOf,
   hasForeignKeys,
   IF_EXAMPLE,
@@ -88,7 +89,7 @@ function isCutResult(answer: Answer, found: Found): boolean {
 /** A status that is neither of the two may be a failure, so no later result replaces it. */
 function hasUnknownStatus(answer: Answer, found: Found): boolean {
   const isUnknown = valuesOf(found, 'status').some((status) => !COMPLETED.test(plain(status)));
-  if (!isUnknown || !has(found, 'memo') || hasForeignKeys(found) || found.isNested) return false;
+  if (!isUnknown || !has(found, 'memo', 'reason') || hasForeignKeys(found) || found.isNested) return false;
   return !isShown(answer, found);
 }
 
@@ -111,10 +112,10 @@ function unmarkedResult(answer: Answer, found: Found, step: HeldStep): StepResul
   const hasUsage = has(found, 'cost', 'tokens');
   if (isShown(answer, found) && !(isLast && found.place === 'block' && (hasAttachments || hasUsage))) return undefined;
   if ((!isLast || found.place === 'prose') && isQuotedFrom(inputTexts(step), found)) return undefined;
-  if (!hasAttachments && !hasUsage && !has(found, 'memo')) {
-    // It says only what is assumed anyway, so nothing is lost by leaving it in the text.
-    const isSignOff = isLast && found.place === 'block' && !answer.leadIn(found).endsWith(':');
-    return isSignOff ? resultOf(answer, found) : undefined;
+  if (!hasAttachments && !has(found, 'memo')) {
+    // A bare status says only what is assumed anyway, so nothing is lost by leaving it in the text.
+    const leadIn = answer.leadIn(found);
+    if (!hasUsage || (leadIn.endsWith(':') && !/usage|used|spent|result/i.test(leadIn))) return undefined;
   }
   if (isLast || (isAssent(answer.after(found)) && !answer.isInDocument(found))) return resultOf(answer, found);
   // The text goes on, so it may be the work and the object a part of it.
@@ -152,6 +153,7 @@ export function readResult(answer: Answer, step: HeldStep): StepResult | string 
   }
   if (failure) return failureOf(answer, failure);
   loose ??= looseFailureIn(answer, from, answer.text.length);
+  if (!mark) loose ??= failedStatusLine(answer);
   if (loose) throw new Error(`The answer reports a failure, though not as a JSON object: ${loose}\n\n${IF_EXAMPLE}`);
   answer.checkBlocks();
   // This throws, with the cause.

@@ -22,6 +22,7 @@ const FRAME = new RegExp(
   'g',
 );
 const PROGRESS = /[\u2580-\u25ff\u2800-\u28ff]|\d ?%|\d\/\d|\.\.\.|…|^\W*$|^[|/\\] |\s[|/\\-]\s*$|ing\W*$/;
+const TABLE_ROW = /\S[,;\t]\S/;
 const STRUCTURE = /[{}"]|```|~~~|<\/?\w+>/;
 
 function withoutBackspaced(text: string): string {
@@ -42,7 +43,7 @@ function withoutBackspaced(text: string): string {
  */
 function afterRedrawing(frame: string, text: string, ending: string): string {
   if (STRUCTURE.test(text)) return frame;
-  return ending === ERASED || PROGRESS.test(text) ? '' : frame;
+  return ending === ERASED || (PROGRESS.test(text) && !TABLE_ROW.test(text)) ? '' : frame;
 }
 
 function cleaned(text: string): string {

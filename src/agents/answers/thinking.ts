@@ -90,6 +90,7 @@ function standsApart(text: string, { start, end, isOpening, isInBlock }: Tag): b
   if (isInBlock) return false;
   const [before, after] = [text.slice(Math.max(0, start - 8), start), text.slice(end, end + 8)];
   if (/^(?:[.,;:)"'”’]| [a-z])/.test(after) && !after.startsWith('...')) return false;
+  if (isOpening && before.endsWith(' ') && after.startsWith(' ')) return false;
   if (/\b(?:e\.?g|i\.?e|vs)\. ?$/i.test(before)) return false;
   if (/(?:^|[\r\n]|[^\d.][.!?。] ?|\} ?|``` ?)$/.test(before)) return true;
   return !isOpening && (/[^\s"'“‘(>/]$/.test(before) || /^\s*\{/.test(after));
@@ -106,6 +107,15 @@ function endOfThinking(tokens: RegExp, text: string, opening: Tag): number | und
     fallback ??= tag.end;
   }
   return fallback;
+}
+
+/** Whether the text just before a closing tag names its opening tag, or announces a tag. */
+function isSpokenOf(text: string, { start }: Tag): boolean {
+  const before = text.slice(Math.max(0, start - 200), start);
+  return (
+    THINKING_OPENS.test(before.slice(before.lastIndexOf('\n') + 1)) ||
+    /\b(?:tag|token|marker|delimiter)s?\b.{0,40}:$/i.test(before.trimEnd())
+  );
 }
 
 function unwrapped(answer: string): string {
@@ -129,7 +139,7 @@ export function withoutThinking(text: string): string {
     checked = tag.start;
     const acts = isBlank || (standsApart(text, tag) && !ALSO_IN_DOCUMENTS.test(tag.text));
     // Some servers put the opening tag in the prompt, so a first tag that closes ends thinking that began with the text.
-    const isLoneClosing = !tag.isOpening && (isBlank || (from === 0 && !hasShownOpening));
+    const isLoneClosing = !tag.isOpening && (isBlank || (from === 0 && !hasShownOpening && !isSpokenOf(text, tag)));
     if (!acts || !(tag.isOpening || isLoneClosing)) {
       hasShownOpening ||= tag.isOpening && !tag.isInBlock && !ALSO_IN_DOCUMENTS.test(tag.text);
       continue;

@@ -7,7 +7,7 @@ import { failureOf, isOwnFailure, isSet, looseFailureIn } from './failure.js';
 import { fieldsOf, usageOf } from './fields.js';
 import { MARK } from './forms.js';
 import { type Answer, type Found, plain, valuesOf } from './objects.js';
-import { REJECTS } from './prose.js';
+import { I_REJECT, MAY_REJECT } from './prose.js';
 import { inputTexts, isQuotedFrom } from './quotation.js';
 
 const QUOTED_CHARS = 300;
@@ -49,12 +49,14 @@ function doubtAboutApproval(answer: Answer, found: Found, step: HeldStep): strin
     !approves(found) ||
     OTHER_VERDICT.test(found.text) ||
     valuesOf(found, 'error').some(isSet) ||
+    valuesOf(found, 'feedback').some((text) => decisionOf(/^[\w ]*/.exec(text)?.[0] ?? '')?.startsWith('re')) ||
     valuesOf(found, 'approved', 'approve').some((value) => plain(value) !== 'true') ||
     valuesOf(found, 'status', 'result', 'outcome', 'finaldecision').some(
       (word) => (decisionOf(word) ?? 'approve') !== 'approve',
     );
   if (isDenied) return 'its fields disagree';
-  if (REJECTS.test(answer.text)) return 'the answer also rejects the work in words';
+  if (I_REJECT.test(answer.text) || (found.place !== 'marked' && MAY_REJECT.test(answer.text)))
+    return 'the answer also rejects the work in words';
   const sources = inputTexts(step);
   const before = answer.text.slice(0, found.start);
   if (found.place !== 'marked' && (OTHER_VERDICT.test(before) || looseFailureIn(answer, 0, before.length))) {
