@@ -8,7 +8,7 @@ const SRC = new URL('../../../src/', import.meta.url);
 
 /** `env.NAME`, or a name in quotes that is read later. */
 const VARIABLE =
-  /\benv\.([A-Z]\w+_\w+)|'([A-Z][A-Z\d]+_\w*(?:KEY|TOKEN|URL|HOST|EMAIL|MAILTO)|SOCIETY_\w+)'|\b(SOCIETY_\w+):/g;
+  /\benv\.([A-Z]\w+_\w+)|'([A-Z][A-Z\d]+_\w*(?:KEY|TOKEN|URL|HOST|EMAIL|MAILTO)|SOCIETY_\w+)'|\b(SOCIETY_\w+)[:=]/g;
 
 function variables(): string[] {
   const paths = readdirSync(SRC, { recursive: true, encoding: 'utf8' }).filter((path) => path.endsWith('.ts'));
