@@ -117,7 +117,7 @@ test('bad usage exits with 2, and a failure with 1', async () => {
       cli(empty, 'start', '--concurrency', '2'),
       cli(empty, 'run', 'missing.yaml', '--exec', 'cat'),
       cli(empty, 'run', 'a goal'),
-      cli(empty, 'run', 'a goal', '--exec', 'cat', '--template', 'bug-fix'),
+      cli(empty, 'run', 'a goal', '--exec', 'cat', '--no-sandbox', '--template', 'bug-fix'),
       cli(empty, 'mission', 'create', 'a goal', '--approver', 'ben'),
       cli(empty, 'peers', '--nope'),
       cli(empty, 'start', '--exec', 'python3', 'agent.py'),
