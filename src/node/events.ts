@@ -1,4 +1,4 @@
-import { messageOf, SocietyError } from '../errors.js';
+import { messageOf } from '../errors.js';
 import type { EventOf, SocietyEvent } from '../operations/shapes.js';
 
 export const STARTUP_NOTICES_KEPT_MS = 1_000;
@@ -14,6 +14,9 @@ export class Events {
   /** Notices from before anyone could subscribe, such as those of starting up. */
   #unheard: SocietyEvent[] | undefined = [];
   #isClosed = false;
+
+  /** `report` is for errors in background work, where no caller is waiting to hear of them. */
+  constructor(readonly report: (error: unknown) => void = () => {}) {}
 
   get isHeard(): boolean {
     return this.#subscribers.size > 0;
@@ -41,12 +44,6 @@ export class Events {
     this.#unheard?.push(event);
     this.emit(event);
   }
-
-  /** For errors in background work, where no caller is waiting to hear of them. */
-  readonly report = (error: unknown): void => {
-    const isExpected = error instanceof SocietyError && (error.code === 'closed' || error.code === 'storage_failed');
-    if (!isExpected && !this.#isClosed) this.notice('warning', `Internal error: ${messageOf(error)}`);
-  };
 
   close(): void {
     this.#isClosed = true;

@@ -78,7 +78,7 @@ class Node implements Engine {
     const { entropy, network, disk, planner, citationChecker, localAgents, secrets = new Secrets() } = ports;
     secrets.add(identity.exportSeed(), this.#abort.signal);
     const settings = { ...given, name: given.name ?? `agent-${identity.did.slice(-6)}` };
-    const events = new Events();
+    const events = new Events((error) => this.#fail(error));
     const clock = new Timers(ports.clock, events.report);
     const flushing = new Alarm(clock, () => store.flush().catch(events.report));
     const store: Store = new Store(disk, {
@@ -169,9 +169,14 @@ class Node implements Engine {
     return this.#closing.done;
   }
 
-  /** A node that cannot write must not go on: it could only promise what it cannot keep. */
-  #fail(error: SocietyError): void {
-    this.#parts.events.notice('fatal', error.message);
+  /** After a failed write or a bug of its own, a node's memory may differ from its disk. So it stops. */
+  #fail(cause: unknown): void {
+    if (cause instanceof SocietyError && cause.code === 'closed') return;
+    const isDisk = cause instanceof SocietyError && cause.code === 'storage_failed';
+    const message = `The node has stopped on a bug of its own: ${messageOf(cause)}. Start it again.`;
+    const error = isDisk ? cause : new SocietyError('internal', message, { cause });
+    this.#parts.store.abandon(error);
+    if (!this.#closing) this.#parts.events.notice('fatal', error.message);
     this.close(error).catch(() => {});
   }
 

@@ -52,6 +52,7 @@ export class Store {
   #writing = new Map<string, Entry>();
   #lastBatch: Promise<void> = Promise.resolve();
   #isBatchQueued = false;
+  #abandoned: SocietyError | undefined;
 
   /** Throws `unsupported_format` if a newer release wrote the disk. */
   constructor(
@@ -106,7 +107,13 @@ export class Store {
     return this.#lastBatch;
   }
 
+  /** Writes nothing more, as if the process had died. What is pending may be half of a change that a bug cut short. */
+  abandon(reason: SocietyError): void {
+    this.#abandoned ??= reason;
+  }
+
   async #writeBatch(): Promise<void> {
+    if (this.#abandoned) throw this.#abandoned;
     this.#isBatchQueued = false;
     this.#writing = this.#pending;
     this.#pending = new Map();

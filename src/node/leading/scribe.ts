@@ -27,7 +27,7 @@ export class Scribe {
   readonly #alarm: Alarm;
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'clock' | 'store'>,
+    private readonly node: Pick<Context, 'identity' | 'clock' | 'store' | 'events'>,
     private readonly ledger: Ledger,
     private readonly courier: Courier,
     /** A commit is on this node's disk, and waits for a majority. */
@@ -116,7 +116,8 @@ export class Scribe {
       for (const { job, result } of done) job.resolve(result);
     } catch (error) {
       // The ledger now has commits that the disk lacks, so there is no later moment at which they may be sent or counted.
-      if (error instanceof SocietyError && error.code === 'storage_failed') this.#closed ??= error;
+      this.#closed ??= new SocietyError('closed', 'The node has stopped.');
+      this.node.events.report(error);
       for (const { job } of done) job.reject(error);
     }
   }
