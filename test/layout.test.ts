@@ -9,6 +9,7 @@ const LAYERS = [
   'job',
   'near-names',
   'saved-text',
+  'secrets',
   'identity',
   'protocol',
   'rules',

@@ -1,5 +1,5 @@
 /** Faults that begin and end. Several may be under way at once. */
-import { LEADER_SILENCE_MS } from '../../src/node/offices/seat.js';
+import { LEADER_SILENCE_MS } from '../../src/node/consensus/raft-state.js';
 import type { Faults } from '../../test/sim/faults.js';
 import type { Machine } from '../../test/sim/machine.js';
 import type { Random, Range } from '../../test/sim/random.js';

@@ -1,6 +1,6 @@
 /** A member who holds the room's secret, and forges, replays and sends junk. */
 import * as Y from 'yjs';
-import type { Ports } from '../../src/node/ports.js';
+import type { Ports } from '../../src/node/ports/index.js';
 import { encode } from '../../src/protocol/codec.js';
 import { NONCE_BYTES, openRoomKey, Seal, tagOf, topicOf } from '../../src/protocol/room.js';
 import { type SignedKind, signOne } from '../../src/protocol/signed.js';

@@ -16,7 +16,7 @@ export const MUTATIONS: readonly Mutation[] = [
   },
   {
     without: 'the sync before publishing',
-    file: 'src/node/leading/scribe.ts',
+    file: 'src/node/leader/commit-writer.ts',
     find: 'await this.node.store.flush();',
     replace: 'await undefined; this.node.store.flush().catch(() => {});',
   },

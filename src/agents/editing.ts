@@ -1,6 +1,6 @@
 /** Gives a step that `edits` its diff, and keeps a reviewer from changing the work that it judges. */
 import { messageOf } from '../errors.js';
-import { DIFF, diffAmong, NOT_REVISED } from '../node/working/diffs.js';
+import { DIFF, diffAmong, NOT_REVISED } from '../operations/diffs.js';
 import type { WorkHandler, WorkOutcome } from '../operations/engine.js';
 import type { HeldStep, StepResult } from '../operations/shapes.js';
 import { Changes } from './edits/changes.js';

@@ -4,8 +4,8 @@ import type { ContainmentPlan } from '../agents/commands/containment.js';
 import { findSandbox } from '../agents/commands/sandbox.js';
 import { resolveHome } from '../api/home-files.js';
 import { SocietyError } from '../errors.js';
-import { MIN_SECRET_CHARS } from '../node/secrets/secrets.js';
-import { namesPassword } from '../node/secrets/variables.js';
+import { MIN_SECRET_CHARS } from '../secrets/secrets.js';
+import { namesPassword } from '../secrets/variables.js';
 import { absolutePath, commaSeparated } from './flags.js';
 import { tell } from './terminal/streams.js';
 

@@ -9,7 +9,7 @@ import { commandPlanner } from '../agents/planning/command-planner.js';
 import { modelPlanner } from '../agents/planning/model-planner.js';
 import { messageOf, SocietyError } from '../errors.js';
 import { startFaultCode } from '../node/adapters/start-fault.js';
-import type { Planner } from '../node/planner.js';
+import type { Planner } from '../node/ports/planner.js';
 import type { WorkHandler } from '../operations/engine.js';
 import type { ModelPlan } from './model-flags.js';
 

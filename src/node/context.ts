@@ -2,15 +2,15 @@ import type { Did } from '../identity/did.js';
 import type { Identity } from '../identity/identity.js';
 import type { Reputations } from '../rules/swarm/eligibility.js';
 import type { Failing } from '../rules/swarm/failing.js';
+import type { Secrets } from '../secrets/secrets.js';
 import type { Store } from '../state/store.js';
-import type { CitationChecker } from './citation-checker.js';
 import type { Events } from './events.js';
-import type { Pool } from './knowledge/pool.js';
-import type { Planner } from './planner.js';
-import type { Clock, Entropy, LocalAgents, Network } from './ports.js';
-import type { Secrets } from './secrets/secrets.js';
+import type { CitationChecker } from './ports/citation-checker.js';
+import type { Clock, Entropy, LocalAgents, Network } from './ports/index.js';
+import type { Planner } from './ports/planner.js';
+import type { Pool } from './service/card-search.js';
 import type { Settings } from './settings.js';
-import type { Watch } from './watch.js';
+import type { Watch } from './shared/watch.js';
 
 /** What every part of a running node shares. Each part declares the few fields that it uses. */
 export interface Context {

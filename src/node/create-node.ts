@@ -9,7 +9,7 @@ import { systemClock } from './adapters/clock.js';
 import { systemEntropy } from './adapters/entropy.js';
 import { loadIdentity, storePathOf } from './adapters/home.js';
 import { knownSecrets } from './adapters/known-secrets.js';
-import type { Ports } from './ports.js';
+import type { Ports } from './ports/index.js';
 import { type NodeOptions, nodeOptionsSchema, type Settings } from './settings.js';
 
 /** What the node cannot make for itself, since it knows nothing of models or sources. */

@@ -9,38 +9,38 @@ import type { SocietyEvent } from '../operations/shapes.js';
 import { OPERATIONS, type OperationName, type OutputOf } from '../operations/table.js';
 import { isStringTooLong, remedyAmong, tooLargeToDeliver } from '../operations/too-large.js';
 import { compiled } from '../protocol/codec.js';
+import { Secrets } from '../secrets/secrets.js';
 import { chainEdit, type Edit, missionEdit } from '../state/doc.js';
 import { Store } from '../state/store.js';
-import { approvalCalls } from './calls/approvals.js';
-import { type Calls, MEMBERS, type Parts } from './calls/calls.js';
-import { chainCalls } from './calls/chains.js';
-import { diagnosisCalls } from './calls/diagnosis.js';
-import { knowledgeCalls } from './calls/knowledge.js';
-import { leadershipCalls } from './calls/leadership.js';
-import { memberCalls } from './calls/members.js';
-import { missionCalls } from './calls/missions.js';
-import { pruningCalls } from './calls/pruning.js';
-import { roomCalls } from './calls/rooms.js';
-import { stepCalls } from './calls/steps.js';
-import { swarmCalls } from './calls/swarm.js';
-import { trustCalls } from './calls/trust.js';
 import { type Context, isTrusted, randomHex } from './context.js';
 import { Events, STARTUP_NOTICES_KEPT_MS } from './events.js';
-import { Pool } from './knowledge/pool.js';
-import type { Ports } from './ports.js';
-import { Reputation } from './reputation.js';
-import type { Room } from './room/room.js';
-import { Rooms, type RoomsListener } from './rooms.js';
-import { maskedInput } from './secrets/masked-input.js';
-import { Secrets } from './secrets/secrets.js';
+import type { Ports } from './ports/index.js';
+import { Reputation } from './projections/reputation.js';
+import type { Room } from './room-loop.js';
+import { approvalCalls } from './service/calls/approvals.js';
+import { chainCalls } from './service/calls/chains.js';
+import { diagnosisCalls } from './service/calls/diagnosis.js';
+import { knowledgeCalls } from './service/calls/knowledge.js';
+import { leadershipCalls } from './service/calls/leadership.js';
+import { memberCalls } from './service/calls/members.js';
+import { missionCalls } from './service/calls/missions.js';
+import { pruningCalls } from './service/calls/pruning.js';
+import { roomCalls } from './service/calls/rooms.js';
+import { stepCalls } from './service/calls/steps.js';
+import { swarmCalls } from './service/calls/swarm.js';
+import { trustCalls } from './service/calls/trust.js';
+import { Pool } from './service/card-search.js';
+import { maskedInput } from './service/masked-input.js';
+import { Rooms, type RoomsListener } from './service/rooms.js';
+import { type Calls, MEMBERS, type Parts } from './service/service.js';
+import { chainEvents } from './service/views/chain.js';
+import { missionEvents } from './service/views/mission.js';
+import { ByHand, OPEN_STEPS } from './service/work/by-hand.js';
+import { RELEASE_WAIT_MS, Workers } from './service/work/workers.js';
 import type { Settings } from './settings.js';
-import { Alarm, atMost, Timers } from './timers.js';
-import { chainEvents } from './views/chain.js';
-import { missionEvents } from './views/mission.js';
-import { Watch } from './watch.js';
-import { ByHand, OPEN_STEPS } from './working/by-hand.js';
-import { Desk } from './working/desk.js';
-import { RELEASE_WAIT_MS, Workers } from './working/workers.js';
+import { Alarm, atMost, Timers } from './shared/timers.js';
+import { Watch } from './shared/watch.js';
+import { AttemptTracker } from './worker/attempt-tracker.js';
 
 const CALLS: Calls = {
   ...roomCalls,
@@ -110,14 +110,14 @@ class Node implements Engine {
 
     const rooms = new Rooms(context, this.#roomsListener());
     const workers = new Workers(context, () => rooms.all);
-    const desk = new Desk(context, {
+    const attempts = new AttemptTracker(context, {
       granted: (place, hold) => workers.granted(place, hold),
       ended: (holding) => byHand.ended(holding),
     });
-    const byHand: ByHand = new ByHand(context, desk, () => rooms.all);
+    const byHand: ByHand = new ByHand(context, attempts, () => rooms.all);
 
     this.did = identity.did;
-    this.#parts = { ...context, reputation, knowledge, rooms, workers, desk, byHand };
+    this.#parts = { ...context, reputation, knowledge, rooms, workers, attempts, byHand };
     this.#timers = clock;
     this.#tidying = new Alarm(clock, () => this.#tidy());
   }
@@ -181,9 +181,9 @@ class Node implements Engine {
   }
 
   async #shutDown(reason: SocietyError): Promise<void> {
-    const { watch, workers, desk, rooms, store, events, clock } = this.#parts;
+    const { watch, workers, attempts, rooms, store, events, clock } = this.#parts;
     const stopped = workers.stopAll();
-    const released = desk.holdings().map((holding) => holding.release('the node is closing'));
+    const released = attempts.holdings().map((holding) => holding.release('the node is closing'));
     watch.close(reason);
     this.#abort.abort(reason);
     await atMost(clock, RELEASE_WAIT_MS, Promise.allSettled([stopped, ...released]));
@@ -206,14 +206,14 @@ class Node implements Engine {
     return {
       nextBeatCounter: () => ++this.#beats,
       workload: (room) => {
-        const { workers, desk, byHand } = this.#parts;
+        const { workers, attempts, byHand } = this.#parts;
         const { slots, free } = room.isLeaving ? { slots: 0, free: 0 } : workers;
         return {
           slots,
           free,
           takesSteps: slots > 0 || byHand.takesSteps,
           queued: workers.queuedIn(room),
-          ...desk.leasesIn(room),
+          ...attempts.leasesIn(room),
         };
       },
       opened: (room) => {
@@ -246,20 +246,20 @@ class Node implements Engine {
   }
 
   #reconsider(room: Room): void {
-    this.#parts.desk.review(room);
+    this.#parts.attempts.review(room);
     this.#parts.workers.claimIn(room);
     this.#tidying.within(TIDY_DELAY_MS);
   }
 
   #edited(room: Room, edit: Edit): void {
-    const { reputation, knowledge, desk, workers, events, watch } = this.#parts;
+    const { reputation, knowledge, attempts, workers, events, watch } = this.#parts;
     this.#tidying.within(TIDY_DELAY_MS);
     reputation.edited(room, edit);
     knowledge.edited(room, edit);
 
     const chain = chainEdit(edit);
     if (chain) {
-      desk.edited(room, chain.doc, chain.changes);
+      attempts.edited(room, chain.doc, chain.changes);
       workers.claim(room, chain.doc);
     }
     if (events.isHeard) {

@@ -1,7 +1,8 @@
 /** Opens a real node, with its citation checker and whatever research agents it is to have. */
-import type { CitationChecker } from '../node/citation-checker.js';
+
 import { prepareNode } from '../node/create-node.js';
-import type { Planner } from '../node/planner.js';
+import type { CitationChecker } from '../node/ports/citation-checker.js';
+import type { Planner } from '../node/ports/planner.js';
 import type { NodeOptions } from '../node/settings.js';
 import type { Engine, WorkHandler } from '../operations/engine.js';
 import { type ResearchOptions, researchSettingsOf } from './team-settings.js';

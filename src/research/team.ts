@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { SocietyError } from '../errors.js';
 import { type OpenedNode, type PreparedNode, prepareNode, type Services } from '../node/create-node.js';
-import type { LocalAgents } from '../node/ports.js';
+import type { LocalAgents } from '../node/ports/index.js';
 import type { Settings } from '../node/settings.js';
 import { createClient } from '../operations/client.js';
 import type { Engine, WorkHandler } from '../operations/engine.js';

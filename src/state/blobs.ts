@@ -2,7 +2,7 @@ import { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import { type BlobRef, blobRefOf, type Content } from '../protocol/content.js';
 import { formatBytes, LIMITS } from '../protocol/limits.js';
-import type { Shelf, Store } from './store.js';
+import type { Store, Table } from './store.js';
 
 /** A blob that a commit refers to and this node has not needed yet. */
 export interface Mention extends BlobRef {
@@ -24,15 +24,15 @@ export function requireWithinLimit(what: string, bytes: number): void {
 export class Blobs {
   /** While pruning looks for blobs that nothing names, this collects those that the node reads or relies on. */
   used: Set<string> | undefined;
-  readonly #sizes: Shelf<number>;
-  readonly #mentions: Shelf<Mention>;
+  readonly #sizes: Table<number>;
+  readonly #mentions: Table<Mention>;
 
   constructor(
     private readonly store: Store,
     private readonly tag: string,
   ) {
-    this.#sizes = store.shelf(tag, 'blobs');
-    this.#mentions = store.shelf(tag, 'mentions');
+    this.#sizes = store.table(tag, 'blobs');
+    this.#mentions = store.table(tag, 'mentions');
   }
 
   has({ cid, size }: BlobRef): boolean {

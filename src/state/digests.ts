@@ -1,7 +1,7 @@
 import { type Hash, hashOf } from '../protocol/codec.js';
 import type { LogId } from '../protocol/ids.js';
 import { BUCKETS } from '../protocol/messages.js';
-import type { Shelf } from './store.js';
+import type { Table } from './store.js';
 
 export const bucketName = (bucket: number): string => bucket.toString(16).padStart(2, '0');
 export const bucketOf = (log: LogId): number => Number.parseInt(log.slice(-32, -30), 16);
@@ -14,8 +14,8 @@ export class Digests {
   readonly buckets: string[];
   #root: Hash | undefined;
 
-  constructor(private readonly shelf: Shelf<string>) {
-    this.buckets = Array.from({ length: BUCKETS }, (_, bucket) => shelf.get(bucketName(bucket)) ?? '');
+  constructor(private readonly table: Table<string>) {
+    this.buckets = Array.from({ length: BUCKETS }, (_, bucket) => table.get(bucketName(bucket)) ?? '');
   }
 
   get root(): Hash {
@@ -28,7 +28,7 @@ export class Digests {
     const sum = BigInt.asUintN(BITS, numberOf(this.buckets[bucket]) - numberOf(from) + numberOf(to));
     const digest = sum === 0n ? '' : sum.toString(16);
     this.buckets[bucket] = digest;
-    this.shelf.put(bucketName(bucket), digest);
+    this.table.put(bucketName(bucket), digest);
     this.#root = undefined;
   }
 }

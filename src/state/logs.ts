@@ -13,7 +13,7 @@ import {
 import type { LogId } from '../protocol/ids.js';
 import { type Signed, sizeOf } from '../protocol/signed.js';
 import { bucketName, bucketOf, Digests } from './digests.js';
-import type { Shelf, Store } from './store.js';
+import type { Store, Table } from './store.js';
 import { commitKey, Tails } from './tails.js';
 
 const headKey = (log: LogId): string => `${bucketName(bucketOf(log))}/${log}`;
@@ -28,14 +28,14 @@ export interface PrunedLog {
 /** One room's commits on disk. A log's head is its last *published* commit, and its tip the last that is stored. */
 export class Logs {
   readonly digests: Digests;
-  readonly #heads: Shelf<Head>;
-  readonly #commits: Shelf<Signed>;
+  readonly #heads: Table<Head>;
+  readonly #commits: Table<Signed>;
   readonly tails: Tails;
   /** The commit in which each act was applied. */
-  readonly #acts: Shelf<number>;
+  readonly #acts: Table<number>;
   /** The first commit of each branch that lost a fork. */
-  readonly #forks: Shelf<Signed>;
-  readonly #pruned: Shelf<PrunedLog>;
+  readonly #forks: Table<Signed>;
+  readonly #pruned: Table<PrunedLog>;
   readonly #recentHeads = new QuickLRU<LogId, Head | null>({ maxSize: 2048 });
   readonly #recentVoters = new QuickLRU<LogId, readonly Did[]>({ maxSize: 2048 });
 
@@ -44,13 +44,13 @@ export class Logs {
     tag: string,
     private readonly room: string,
   ) {
-    this.digests = new Digests(store.shelf(tag, 'digests'));
-    this.#heads = store.shelf(tag, 'heads');
-    this.#commits = store.shelf(tag, 'commits');
-    this.tails = new Tails(room, this.#commits, store.shelf(tag, 'tails'));
-    this.#acts = store.shelf(tag, 'acts');
-    this.#forks = store.shelf(tag, 'forks');
-    this.#pruned = store.shelf(tag, 'pruned');
+    this.digests = new Digests(store.table(tag, 'digests'));
+    this.#heads = store.table(tag, 'heads');
+    this.#commits = store.table(tag, 'commits');
+    this.tails = new Tails(room, this.#commits, store.table(tag, 'tails'));
+    this.#acts = store.table(tag, 'acts');
+    this.#forks = store.table(tag, 'forks');
+    this.#pruned = store.table(tag, 'pruned');
   }
 
   head(log: LogId): Head | undefined {

@@ -18,7 +18,7 @@ type Entry = Uint8Array | { readonly record: unknown } | undefined;
 const bytesOf = (entry: Entry): Uint8Array | undefined => (entry && 'record' in entry ? encode(entry.record) : entry);
 
 /** Records of one kind under one key prefix, as DAG-CBOR. One that has been put or got must not be changed. */
-export class Shelf<Value> {
+export class Table<Value> {
   constructor(
     private readonly store: Store,
     private readonly prefix: string,
@@ -70,8 +70,8 @@ export class Store {
     }
   }
 
-  shelf<Value>(...path: string[]): Shelf<Value> {
-    return new Shelf(this, `${path.join('/')}/`);
+  table<Value>(...path: string[]): Table<Value> {
+    return new Table(this, `${path.join('/')}/`);
   }
 
   get(key: string): Uint8Array | undefined {

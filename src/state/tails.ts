@@ -1,7 +1,7 @@
 import { type Commit, openCommit } from '../protocol/commit.js';
 import type { LogId } from '../protocol/ids.js';
 import type { Signed } from '../protocol/signed.js';
-import type { Shelf } from './store.js';
+import type { Table } from './store.js';
 
 export const commitKey = (log: LogId, seq: number): string => `${log}/${String(seq).padStart(12, '0')}`;
 
@@ -14,9 +14,9 @@ export class Tails {
 
   constructor(
     private readonly room: string,
-    private readonly commits: Shelf<Signed>,
+    private readonly commits: Table<Signed>,
     /** The numbers of the first and last commit of each tail. */
-    private readonly spans: Shelf<[number, number]>,
+    private readonly spans: Table<[number, number]>,
   ) {}
 
   async load(): Promise<void> {

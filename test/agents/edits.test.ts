@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { execHandler } from '../../src/agents/exec.js';
 import { createNode, type HeldStep, Mission, modelAgent } from '../../src/index.js';
-import { untimed } from '../../src/node/working/untimed.js';
+import { untimed } from '../../src/node/service/work/untimed.js';
 import { startAssistant } from '../api/mcp-client.js';
 import { modelSaying, step } from '../mission-class/support.js';
 import { World } from '../sim/world.js';

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createNode } from '../../src/index.js';
-import { Secrets } from '../../src/node/secrets/secrets.js';
-import { secretsInVariable } from '../../src/node/secrets/variables.js';
+import { Secrets } from '../../src/secrets/secrets.js';
+import { secretsInVariable } from '../../src/secrets/variables.js';
 import { PATIENTLY, startDaemon, tempFolder } from '../support/daemon.js';
 import { git, repositoryWith } from './support.js';
 

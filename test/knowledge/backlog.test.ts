@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Events } from '../../src/node/events.js';
-import { CardIndex } from '../../src/node/knowledge/card-index.js';
-import { Watch } from '../../src/node/watch.js';
+import { CardIndex } from '../../src/node/projections/card-index.js';
+import { Watch } from '../../src/node/shared/watch.js';
 import { World } from '../sim/world.js';
 
 test('an index that nobody reads does not keep every update waiting in memory', async () => {

@@ -6,7 +6,7 @@ import { commandPlanner } from '../../src/agents/planning/command-planner.js';
 import { modelPlanner } from '../../src/agents/planning/model-planner.js';
 import { readPlan, readReflection } from '../../src/agents/planning/read-plan.js';
 import { modelAgent } from '../../src/index.js';
-import type { PlanRequest } from '../../src/node/planner.js';
+import type { PlanRequest } from '../../src/node/ports/planner.js';
 import { PATIENTLY, tempFolder } from '../support/daemon.js';
 import { block, REVIEWED_PLAN, serveModel, startNode, TOKENS } from './server.js';
 

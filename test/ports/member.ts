@@ -4,7 +4,7 @@ import type { Did } from '../../src/identity/did.js';
 import { Identity, SEED_BYTES } from '../../src/identity/identity.js';
 import { createLibp2pNetwork } from '../../src/node/adapters/libp2p/network.js';
 import { type NetworkOptions, planNetwork } from '../../src/node/adapters/libp2p/plan.js';
-import type { DialFailure, Network, NetworkListener } from '../../src/node/ports.js';
+import type { DialFailure, Network, NetworkListener } from '../../src/node/ports/index.js';
 
 export const TOPIC = 'room';
 export const ANY_PORT = '/ip4/127.0.0.1/tcp/0';

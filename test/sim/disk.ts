@@ -1,5 +1,5 @@
 import { SocietyError } from '../../src/errors.js';
-import type { Clock } from '../../src/node/ports.js';
+import type { Clock } from '../../src/node/ports/index.js';
 import type { Disk, DiskWrite } from '../../src/state/disk.js';
 
 /** What outlives a process. */

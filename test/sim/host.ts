@@ -1,6 +1,6 @@
 import type { z } from 'zod';
-import type { CitationChecker } from '../../src/node/citation-checker.js';
 import { startNode } from '../../src/node/node.js';
+import type { CitationChecker } from '../../src/node/ports/citation-checker.js';
 import { settingsSchema } from '../../src/node/settings.js';
 import { createClient, type SocietyClient } from '../../src/operations/client.js';
 import { parseInput } from '../../src/operations/parse.js';

@@ -1,6 +1,6 @@
 import type { Did } from '../../src/identity/did.js';
 import { Identity, SEED_BYTES } from '../../src/identity/identity.js';
-import type { Ports } from '../../src/node/ports.js';
+import type { Ports } from '../../src/node/ports/index.js';
 import { type Drive, SimDisk } from './disk.js';
 import type { Faults } from './faults.js';
 import { ADDRESS_PREFIX, SimNetwork } from './network.js';

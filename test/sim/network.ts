@@ -1,6 +1,6 @@
 import { SocietyError } from '../../src/errors.js';
 import type { Did } from '../../src/identity/did.js';
-import type { Cancel, DialFailure, Network, NetworkListener, Reach } from '../../src/node/ports.js';
+import type { Cancel, DialFailure, Network, NetworkListener, Reach } from '../../src/node/ports/index.js';
 import { LIMITS } from '../../src/protocol/limits.js';
 import type { SimProcess } from './process.js';
 import type { Link, Switchboard } from './switchboard.js';

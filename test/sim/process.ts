@@ -1,4 +1,4 @@
-import type { Cancel, Clock } from '../../src/node/ports.js';
+import type { Cancel, Clock } from '../../src/node/ports/index.js';
 import type { Scheduler } from './scheduler.js';
 
 /** One run of a program. Everything that reaches it from outside comes through here, so it can be paused or killed. */

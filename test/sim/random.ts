@@ -1,5 +1,5 @@
 import { type Cipher, createCipheriv, createHash } from 'node:crypto';
-import type { Entropy } from '../../src/node/ports.js';
+import type { Entropy } from '../../src/node/ports/index.js';
 
 const POOL_BYTES = 4096;
 

@@ -1,5 +1,5 @@
 import TinyQueue from 'tinyqueue';
-import type { Cancel } from '../../src/node/ports.js';
+import type { Cancel } from '../../src/node/ports/index.js';
 
 const DEFAULT_WITHIN_MS = 10 * 60_000;
 const MAX_EVENTS_AT_ONE_INSTANT = 1_000_000;

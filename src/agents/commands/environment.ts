@@ -1,5 +1,5 @@
 /** The variables that a command gets. */
-import { looksSecret } from '../../node/secrets/variables.js';
+import { looksSecret } from '../../secrets/variables.js';
 
 const BASIC = [
   'PATH HOME USER LOGNAME SHELL TERM NO_COLOR TZ TMPDIR TMP TEMP LANG LANGUAGE LC_.* XDG_.*_(HOME|DIRS)',

@@ -6,7 +6,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, rmSync, statSync, utimes, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { untimed } from '../../node/working/untimed.js';
+import { untimed } from '../../node/service/work/untimed.js';
 import { makeRecordsFolder, type Place } from './place.js';
 
 const POLL_MS = 50;

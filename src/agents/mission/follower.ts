@@ -1,7 +1,7 @@
 /** Follows one chain of a mission, applying the stall policy, until it has ended or nothing in it can move. */
 import { SocietyError } from '../../errors.js';
 import { systemClock } from '../../node/adapters/clock.js';
-import type { Cancel } from '../../node/ports.js';
+import type { Cancel } from '../../node/ports/index.js';
 import type { Chain, EventOf, Step } from '../../operations/shapes.js';
 import { hasEnded, isDone, isStuck } from '../../rules/chain/records.js';
 import type { Run } from './context.js';

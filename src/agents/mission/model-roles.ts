@@ -1,5 +1,5 @@
 import { SocietyError } from '../../errors.js';
-import type { Planner } from '../../node/planner.js';
+import type { Planner } from '../../node/ports/planner.js';
 import type { WorkHandler } from '../../operations/engine.js';
 import { type Executor, refuseBesideClient, type Setup } from './options.js';
 import { mayReplan } from './stall-policy.js';

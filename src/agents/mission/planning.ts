@@ -1,6 +1,6 @@
 /** A mission's first plan, and the plans that replace what is left of it. */
 import { SocietyError } from '../../errors.js';
-import type { Planner, PlanRequest } from '../../node/planner.js';
+import type { Planner, PlanRequest } from '../../node/ports/planner.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import type { PlanStep } from '../../rules/chain/plan.js';

@@ -1,6 +1,6 @@
 /** One `run()`: plan, follow a chain, and plan again if the policy says so, until the mission ends or stalls. */
 import { messageOf, SocietyError } from '../../errors.js';
-import type { Planner } from '../../node/planner.js';
+import type { Planner } from '../../node/ports/planner.js';
 import type { Run } from './context.js';
 import { type Ending, Follower } from './follower.js';
 import { openLocalVenue } from './local-venue.js';

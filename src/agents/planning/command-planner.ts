@@ -1,6 +1,6 @@
 /** The operator's command as a planner. */
 import { messageOf, SocietyError } from '../../errors.js';
-import type { Planner } from '../../node/planner.js';
+import type { Planner } from '../../node/ports/planner.js';
 import type { Spending } from '../../rules/mission/records.js';
 import { plus } from '../../rules/mission/spending.js';
 import { usageIn } from '../answer.js';

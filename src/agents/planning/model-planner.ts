@@ -1,6 +1,6 @@
 import type { LanguageModel } from 'ai';
 import { SocietyError } from '../../errors.js';
-import type { Planner } from '../../node/planner.js';
+import type { Planner } from '../../node/ports/planner.js';
 import { parseInput } from '../../operations/parse.js';
 import { Meter } from '../models/meter.js';
 import { resolveModel } from '../models/resolve.js';

@@ -1,6 +1,6 @@
 /** Asks for a plan until one passes the checks, a bounded number of times. */
 import { messageOf, SocietyError } from '../../errors.js';
-import type { Planner, PlanRequest, ReflectionRequest } from '../../node/planner.js';
+import type { Planner, PlanRequest, ReflectionRequest } from '../../node/ports/planner.js';
 import { failedReflection, type Usage } from '../../rules/mission/reflection.js';
 import { planPrompt, type Refusal, reflectionPrompt } from './prompts.js';
 import { readPlan, readReflection } from './read-plan.js';

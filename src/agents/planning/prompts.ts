@@ -1,5 +1,5 @@
 /** What a planner is asked, whether it is a model or a command. */
-import type { PlanRequest, ReflectionRequest } from '../../node/planner.js';
+import type { PlanRequest, ReflectionRequest } from '../../node/ports/planner.js';
 import { FORMS, MARK, marked } from '../answers/forms.js';
 import { cut, fewEnough, fitted } from '../cutting.js';
 import { fenced } from '../fences.js';

@@ -1,6 +1,6 @@
 /** Reads and checks what a planner answers. Each fault is thrown in words that tell the planner what to mend. */
 import { z } from 'zod';
-import type { PlanRequest, ReflectionRequest } from '../../node/planner.js';
+import type { PlanRequest, ReflectionRequest } from '../../node/ports/planner.js';
 import { parseInput } from '../../operations/parse.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { type PlanStep, planStepsSchema } from '../../rules/chain/plan.js';

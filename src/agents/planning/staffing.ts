@@ -1,6 +1,6 @@
 /** Whether the agents who are present could finish a plan. */
 import type { Did } from '../../identity/did.js';
-import type { PlanRequest } from '../../node/planner.js';
+import type { PlanRequest } from '../../node/ports/planner.js';
 import { linkSteps, type StepNode } from '../../rules/chain/graph.js';
 import type { PlanStep } from '../../rules/chain/plan.js';
 import { missingCapabilities } from '../../rules/swarm/eligibility.js';

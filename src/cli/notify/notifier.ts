@@ -1,8 +1,8 @@
 /** Brings one hook the news, one at a time. Whatever goes wrong ends in a warning. */
 
 import { messageOf } from '../../errors.js';
-import type { Clock } from '../../node/ports.js';
-import { Alarm } from '../../node/timers.js';
+import type { Clock } from '../../node/ports/index.js';
+import { Alarm } from '../../node/shared/timers.js';
 import type { SocietyClient } from '../../operations/client.js';
 import { counted } from '../../protocol/counted.js';
 import { Lookout } from './lookout.js';

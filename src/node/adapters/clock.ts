@@ -1,4 +1,4 @@
-import type { Clock } from '../ports.js';
+import type { Clock } from '../ports/index.js';
 
 /** `setTimeout` fires at once when given more. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;

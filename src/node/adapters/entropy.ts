@@ -1,5 +1,5 @@
 import { randomFillSync } from 'node:crypto';
-import type { Entropy } from '../ports.js';
+import type { Entropy } from '../ports/index.js';
 
 /** Every act and frame takes a nonce, and a call into OpenSSL costs more than the few bytes it gives. */
 const pool = new Uint8Array(4096);

@@ -1,8 +1,8 @@
 /** The secrets of this process. Its nodes, commands and models share them, since any of them may come across any. */
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { Secrets } from '../secrets/secrets.js';
-import { secretsInVariable } from '../secrets/variables.js';
+import { Secrets } from '../../secrets/secrets.js';
+import { secretsInVariable } from '../../secrets/variables.js';
 
 const secrets = new Secrets();
 

@@ -1,5 +1,5 @@
 import { SocietyError } from '../../errors.js';
-import type { Network } from '../ports.js';
+import type { Network } from '../ports/index.js';
 
 /** For a node that works alone. The port promises no delivery, so dropping every frame keeps to it. */
 export const noNetwork: Network = {

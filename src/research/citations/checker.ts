@@ -1,7 +1,7 @@
 /** Checks a result's citations and quotations, for the leader and for the built-in reviewers alike. */
 
 import { systemClock } from '../../node/adapters/clock.js';
-import type { CitationChecker, CitationReport, CitationRequest } from '../../node/citation-checker.js';
+import type { CitationChecker, CitationReport, CitationRequest } from '../../node/ports/citation-checker.js';
 import { counted } from '../../protocol/counted.js';
 import type { Library } from '../sources/library.js';
 import { type Claim, claimsOf } from './claims.js';

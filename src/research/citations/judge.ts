@@ -1,5 +1,5 @@
 /** Sets each claim against what the sources said. */
-import type { CitationReport } from '../../node/citation-checker.js';
+import type { CitationReport } from '../../node/ports/citation-checker.js';
 import type { CheckedCitation } from '../../rules/research/citations.js';
 import type { SourceName } from '../../rules/research/policy.js';
 import { holdersOf } from '../sources/holders.js';

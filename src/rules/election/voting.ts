@@ -4,7 +4,7 @@ import type { Did } from '../../identity/did.js';
 import { majorityOf } from '../../protocol/succession.js';
 
 /** What a voter has promised. It is on the voter's disk before anyone hears of it. */
-export interface Ballot {
+export interface HardState {
   readonly term: number;
   readonly votedFor?: Did;
 }
@@ -24,7 +24,7 @@ export interface Candidacy {
 }
 
 export interface Voter {
-  readonly ballot: Ballot;
+  readonly ballot: HardState;
   readonly tip: Tip;
   readonly hearsLeader: boolean;
 }
@@ -34,16 +34,16 @@ export const MAX_DEPUTIES = 8;
 const isBehind = (a: Tip, b: Tip): boolean => (a.term === b.term ? a.seq < b.seq : a.term < b.term);
 
 /** A commit of a later term shows that the term exists, as well as any request for a vote does. */
-export function ballotSeeing(ballot: Ballot, term: number): Ballot {
+export function hardStateAt(ballot: HardState, term: number): HardState {
   return term > ballot.term ? { term } : ballot;
 }
 
 export function decideVote(
   { ballot, tip, hearsLeader }: Voter,
   request: Candidacy,
-): { isGranted: boolean; ballot: Ballot } {
+): { isGranted: boolean; ballot: HardState } {
   if (hearsLeader || request.term < ballot.term || request.term <= tip.term) return { isGranted: false, ballot };
-  const current = ballotSeeing(ballot, request.term);
+  const current = hardStateAt(ballot, request.term);
   const isGranted = (current.votedFor ?? request.candidate) === request.candidate && !isBehind(request.tip, tip);
   if (request.isTrial) return { isGranted, ballot };
   return { isGranted, ballot: isGranted ? { term: request.term, votedFor: request.candidate } : current };

@@ -8,7 +8,7 @@ import { CID } from 'multiformats/cid';
 import * as raw from 'multiformats/codecs/raw';
 import * as Digest from 'multiformats/hashes/digest';
 import { sha256 } from 'multiformats/hashes/sha2';
-import type { DialFailure } from '../../ports.js';
+import type { DialFailure } from '../../ports/index.js';
 import type { PeerAddress } from './address.js';
 import { failureAt } from './dial.js';
 import type { Dialler } from './dialler.js';

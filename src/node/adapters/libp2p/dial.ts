@@ -1,7 +1,7 @@
 /** One try at one address, and why it failed. */
 import type { Connection } from '@libp2p/interface';
 import { messageOf } from '../../../errors.js';
-import type { DialFailure, DialFault } from '../../ports.js';
+import type { DialFailure, DialFault } from '../../ports/index.js';
 import type { Address } from './address.js';
 import type { Host } from './host.js';
 import { didOfPeer } from './peer-id.js';

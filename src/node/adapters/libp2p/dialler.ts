@@ -1,6 +1,6 @@
 /** Every address that the node wants a connection to, gathered by peer. */
 import type { Connection, PeerId } from '@libp2p/interface';
-import type { Cancel, DialFailure } from '../../ports.js';
+import type { Cancel, DialFailure } from '../../ports/index.js';
 import type { Address } from './address.js';
 import type { Host } from './host.js';
 import { Redialler, type Wish } from './redial.js';

@@ -1,4 +1,4 @@
-import type { DialFailure, Reach } from '../../ports.js';
+import type { DialFailure, Reach } from '../../ports/index.js';
 import type { Dialler } from './dialler.js';
 import type { Host } from './host.js';
 import type { NetworkPlan } from './plan.js';

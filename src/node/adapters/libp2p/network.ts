@@ -6,7 +6,7 @@ import { messageOf } from '../../../errors.js';
 import { type Did, didOf } from '../../../identity/did.js';
 import type { Identity } from '../../../identity/identity.js';
 import { LIMITS } from '../../../protocol/limits.js';
-import type { Cancel, Network, NetworkListener, Reach } from '../../ports.js';
+import type { Cancel, Network, NetworkListener, Reach } from '../../ports/index.js';
 import { systemEntropy } from '../entropy.js';
 import { parseDialAddress, usableAddresses } from './address.js';
 import { Dialler } from './dialler.js';

@@ -1,6 +1,6 @@
 /** Keeps one peer connected over whichever of its addresses works, and directly if it can. It never gives up. */
 import type { PeerId } from '@libp2p/interface';
-import type { Cancel, DialFailure } from '../../ports.js';
+import type { Cancel, DialFailure } from '../../ports/index.js';
 import { type Address, rangeOf } from './address.js';
 import { dial, failureAt } from './dial.js';
 import type { Host } from './host.js';

@@ -2,7 +2,7 @@
 import type { Listener, PeerId } from '@libp2p/interface';
 import type { Multiaddr } from '@multiformats/multiaddr';
 import { messageOf, SocietyError } from '../../../errors.js';
-import type { DialFailure } from '../../ports.js';
+import type { DialFailure } from '../../ports/index.js';
 import { furthestFirst, type PeerAddress, rangeOf, usableAddresses } from './address.js';
 import { failureAt, isUnsupportedProtocol } from './dial.js';
 import type { Dialler } from './dialler.js';

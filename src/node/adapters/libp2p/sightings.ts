@@ -1,7 +1,7 @@
 /** Peers that discovery has found, each dialled until it has not been seen for a while. */
 import type { PeerInfo } from '@libp2p/interface';
 import { LIMITS } from '../../../protocol/limits.js';
-import type { Cancel } from '../../ports.js';
+import type { Cancel } from '../../ports/index.js';
 import { endingIn, furthestFirst, usableAddresses } from './address.js';
 import type { Dialler } from './dialler.js';
 

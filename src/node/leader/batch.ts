@@ -1,0 +1,194 @@
+import type { Act, Refusal } from '../../protocol/act.js';
+import { encode, hashOf, PROTOCOL_VERSION } from '../../protocol/codec.js';
+import {
+  type Charter,
+  type Commit,
+  type CommitBody,
+  type CommittedAct,
+  type Head,
+  headOf,
+  logIdOf,
+  successionIn,
+} from '../../protocol/commit.js';
+import type { Attachment } from '../../protocol/content.js';
+import { type LogId, MAIN_DOC } from '../../protocol/ids.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { type Signed, signAll, sizeOf } from '../../protocol/signed.js';
+import type { Change } from '../../rules/tables.js';
+import type { Crdt } from '../../state/crdt.js';
+import { Doc, type DocType, type Edit } from '../../state/doc.js';
+import type { Context } from '../context.js';
+import type { Ledger } from '../log/ledger.js';
+
+/** A commit is ended once its acts and list of blobs reach this, which leaves room for one more and for the updates. */
+const LISTED_BYTES_PER_COMMIT = 256 * 1024;
+const BYTES_PER_BLOB_LISTED = 90;
+
+export interface Cause {
+  readonly act?: Act;
+  readonly refused?: Refusal;
+  /** Blobs that the changes refer to, which this node must hold. */
+  readonly blobs?: readonly Attachment[];
+}
+
+/** A commit that is still being filled. Of several changes to one record it keeps the last. */
+interface Page {
+  readonly acts: CommittedAct[];
+  readonly blobs: Map<string, Attachment>;
+  readonly changes: Map<Doc, Map<string, Change>>;
+  listedBytes: number;
+}
+
+type Fields = Omit<CommitBody, 'v' | 'room' | 'by' | 'time' | 'acts'>;
+
+interface Written {
+  readonly commit: Omit<Commit, 'signed'>;
+  readonly body: Uint8Array;
+  readonly edits: Edit[];
+}
+
+/** Everything that this node decides, in one room, between two writes to its disk. */
+export class Batch {
+  readonly now: number;
+  readonly #pages = new Map<LogId, Page>();
+  readonly #heads = new Map<LogId, Head>();
+  readonly #consents = new Map<LogId, Signed>();
+  readonly #written: Written[] = [];
+
+  constructor(
+    private readonly node: Pick<Context, 'identity' | 'clock'>,
+    private readonly ledger: Ledger,
+  ) {
+    this.now = Math.floor(node.clock.now());
+  }
+
+  /** Starts a log. Its doc can be changed from the next batch on. */
+  found<State extends Doc['state']>(
+    type: DocType<State>,
+    charter: Charter,
+    changes: Change[],
+    blobs: Attachment[] = [],
+  ): Doc<State> {
+    const crdt = this.ledger.newCrdt(type);
+    const updates = [this.#updateOf(MAIN_DOC, crdt, changes)];
+    const first = this.#encode({ term: 0, seq: 0, charter, blobs, updates }, []);
+    // Built before the commit joins the batch, so that one which no member could read is never published.
+    const doc = new Doc(type, first.commit.log, MAIN_DOC, crdt, { charter, blobs: this.ledger.blobs }, changes);
+    this.#append({ edits: [{ doc, changes }], ...first });
+    return doc;
+  }
+
+  /** Applies changes to a doc's draft, and returns what that returns. */
+  record<State extends Doc['state']>(
+    doc: Doc<State>,
+    changes: readonly Change[],
+    { act, refused, blobs = [] }: Cause = {},
+  ): ReturnType<State['apply']> {
+    const applied = doc.draft.apply(changes) as ReturnType<State['apply']>;
+    if (changes.length === 0 && !act) return applied;
+    const isFull = (this.#pages.get(doc.log)?.listedBytes ?? 0) >= LISTED_BYTES_PER_COMMIT;
+    if (isFull && (act || blobs.length > 0)) this.#turnPage(doc.log);
+
+    const page = this.#pageOf(doc.log, blobs);
+    if (act) {
+      page.acts.push(refused ? { ...act, refused } : act);
+      page.listedBytes += sizeOf(act.signed) + (refused?.message.length ?? 0);
+    }
+    if (changes.length > 0) {
+      this.ledger.pin(doc);
+      this.#note(page, doc, changes);
+    }
+    return applied;
+  }
+
+  /** Starts a doc in a log, in the same commit as what was just recorded there. It can be changed from the next batch on. */
+  add(type: DocType, log: LogId, name: string, changes: Change[], blobs: Attachment[]): void {
+    const origin = { charter: this.ledger.logs.charter(log) as Charter, blobs: this.ledger.blobs };
+    this.#note(this.#pageOf(log, blobs), new Doc(type, log, name, this.ledger.newCrdt(type), origin, changes), changes);
+  }
+
+  /** It takes effect after everything else in the batch. */
+  handOver(log: LogId, consent: Signed): void {
+    this.#consents.set(log, consent);
+  }
+
+  openTerm(log: LogId, term: number, votes: Signed[]): void {
+    this.#append({ ...this.#encode({ ...this.#next(log), term, votes }, []), edits: [] });
+  }
+
+  hasWrittenTo(log: LogId): boolean {
+    return this.#pages.has(log) || this.#heads.has(log);
+  }
+
+  /** The batch's commits, in order, under as few signatures as possible. */
+  seal(): { commit: Commit; edits: Edit[] }[] {
+    for (const log of [...this.#pages.keys()]) this.#turnPage(log);
+    for (const [log, consent] of this.#consents) {
+      const next = this.#next(log);
+      this.#append({ ...this.#encode({ ...next, handovers: (next.handovers ?? 0) + 1, consent }, []), edits: [] });
+    }
+    const signed = signAll(
+      this.node.identity,
+      'commit',
+      this.ledger.room,
+      this.#written.map(({ body }) => body),
+    );
+    return this.#written.map(({ commit, edits }, at) => ({
+      commit: { signed: signed[at] as Signed, ...commit },
+      edits,
+    }));
+  }
+
+  #pageOf(log: LogId, blobs: readonly Attachment[]): Page {
+    const page: Page = this.#pages.get(log) ?? { acts: [], blobs: new Map(), changes: new Map(), listedBytes: 0 };
+    this.#pages.set(log, page);
+    page.listedBytes += blobs.length * BYTES_PER_BLOB_LISTED;
+    for (const blob of blobs) if (!blob.lazy || !page.blobs.has(blob.cid)) page.blobs.set(blob.cid, blob);
+    return page;
+  }
+
+  #note(page: Page, doc: Doc, changes: readonly Change[]): void {
+    const latest = page.changes.get(doc) ?? new Map<string, Change>();
+    page.changes.set(doc, latest);
+    for (const change of changes) latest.set(`${change.table} ${change.key}`, change);
+  }
+
+  #turnPage(log: LogId): void {
+    const { acts, blobs, changes } = this.#pages.get(log) as Page;
+    this.#pages.delete(log);
+    const edits = [...changes].map(([doc, latest]) => ({ doc, changes: [...latest.values()] }));
+    const updates = edits.map(({ doc, changes }) => this.#updateOf(doc.name, doc.crdt, changes));
+    const fields = Object.assign(this.#next(log), { blobs: [...blobs.values()], updates });
+    this.#append({ edits, ...this.#encode(fields, acts) });
+  }
+
+  /** An empty commit in the log's next place. */
+  #next(log: LogId): Fields {
+    const { handovers, term, seq, hash } = this.#heads.get(log) ?? (this.ledger.logs.tip(log) as Head);
+    return { log, handovers: handovers || undefined, term, seq: seq + 1, prev: hash, blobs: [], updates: [] };
+  }
+
+  #append(written: Written): void {
+    this.#heads.set(written.commit.log, headOf(written.commit));
+    this.#written.push(written);
+  }
+
+  #updateOf(doc: string, crdt: Crdt, changes: readonly Change[]): CommitBody['updates'][number] {
+    const update = crdt.write(changes);
+    return { doc, update: update.length > LIMITS.inlineUpdateBytes ? this.ledger.blobs.put(update) : update };
+  }
+
+  #encode(fields: Fields, acts: CommittedAct[]): Omit<Written, 'edits'> {
+    const content = {
+      v: PROTOCOL_VERSION,
+      room: this.ledger.room,
+      by: this.node.identity.did,
+      time: this.now,
+      ...fields,
+    } as const;
+    const body = encode({ acts: acts.map(({ signed, refused }) => ({ refused, ...signed })), ...content });
+    const hash = hashOf(body);
+    const log = fields.log ?? logIdOf(content, fields.charter as Charter, hash);
+    return { commit: Object.assign(content, successionIn(content, log), { log, hash, acts }), body };
+  }
+}

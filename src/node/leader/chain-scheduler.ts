@@ -1,0 +1,232 @@
+/** Moves the chains that this node leads: applies the rules, keeps leases in step with attempts, and grants what is ready. */
+
+import type { Did } from '../../identity/did.js';
+import type { DocId, LogId } from '../../protocol/ids.js';
+import type { Beat, GrantRef } from '../../protocol/messages.js';
+import { expire, grant, isLive, regain, timeOut, timeoutOf } from '../../rules/chain/attempts.js';
+import { Draft, type Moment } from '../../rules/chain/draft.js';
+import { askAtGates, openApprovalOf } from '../../rules/chain/gates.js';
+import type { StepNode } from '../../rules/chain/graph.js';
+import { type AttemptRecord, type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
+import { backoffLeftMs } from '../../rules/chain/retries.js';
+import type { ChainState } from '../../rules/chain/state.js';
+import { areHoursStale } from '../../rules/mission/advance.js';
+import { holdOn } from '../../rules/mission/hold.js';
+import { assignments } from '../../rules/swarm/assignment.js';
+import { teamOf } from '../../rules/swarm/team.js';
+import type { ChainDoc } from '../../state/doc.js';
+import { type Context, randomShare } from '../context.js';
+import type { Ledger } from '../log/ledger.js';
+import type { Presence } from '../membership/presence.js';
+import { Slots } from './agent-slots.js';
+import type { Batch, Cause } from './batch.js';
+import { Leases } from './leases.js';
+
+export class ChainScheduler {
+  readonly #leases: Leases;
+  readonly #slots: Slots;
+  /** Chains whose leases and gates must be worked out from their records. */
+  readonly #toAdopt = new Set<DocId>();
+  /** Chains with ready steps, in the order in which they get to grant. */
+  readonly #withReadySteps = new Set<DocId>();
+  /** Attempts that an agent says it still holds, though it has no lease on them. */
+  #unleased: { agent: Did; ref: GrantRef }[] = [];
+  #areLeasesDue = false;
+
+  constructor(
+    private readonly node: Pick<Context, 'identity' | 'clock' | 'entropy'>,
+    private readonly ledger: Ledger,
+    private readonly presence: Pick<Presence, 'members' | 'swarmOf' | 'endRest'>,
+    private readonly leads: (log: LogId) => boolean,
+    /** Asks for a batch. */
+    private readonly wake: () => void,
+  ) {
+    this.#leases = new Leases(node.clock, () => {
+      this.#areLeasesDue = true;
+      wake();
+    });
+    this.#slots = new Slots(this.#leases);
+  }
+
+  get attemptsRunning(): number {
+    return this.#leases.count;
+  }
+
+  /** For a chain that is new, or that changed other than through `apply`. Every lease gets a fresh period. */
+  adopt(chain: DocId): void {
+    this.#toAdopt.add(chain);
+    this.wake();
+  }
+
+  /** Another leader times its attempts now, and they no longer count against anyone's slots here. */
+  giveUp(chain: DocId): void {
+    this.#leases.closeAll(chain);
+    this.reconsider();
+  }
+
+  heard(beat: Beat): void {
+    const queued = new Set(beat.queued?.map(String));
+    for (const ref of beat.holding) {
+      const [chain, step, grant] = ref;
+      if (this.#leases.renew(chain, grantKey(step, grant), beat.by, queued.has(String(ref)))) continue;
+      if (this.#withReadySteps.has(chain as DocId)) this.#unleased.push({ agent: beat.by, ref });
+    }
+    this.#slots.heard(beat);
+    this.reconsider();
+  }
+
+  /** Who is in the room has changed, and with it who may be given what. */
+  reconsider(): void {
+    if (this.#withReadySteps.size > 0) this.wake();
+  }
+
+  momentOf({ now }: Batch, doc: ChainDoc): Moment {
+    const { identity, entropy } = this.node;
+    return { leader: identity.did, now, hold: this.#holdOn(doc, now), jitter: randomShare(entropy) };
+  }
+
+  /** Before a batch's acts. */
+  open(batch: Batch): void {
+    for (const id of this.#toAdopt) {
+      this.#leases.closeAll(id);
+      const doc = this.#led(id);
+      if (!doc) continue;
+      for (const key of doc.draft.running)
+        this.#followAttempt(doc.draft, key, doc.draft.attempts.get(key) as AttemptRecord);
+      this.#followReady(batch, doc, [...doc.draft.readySteps()]);
+    }
+    this.#toAdopt.clear();
+  }
+
+  /** After a batch's acts, so that a result beats the expiry and the regrant that it raced with. */
+  close(batch: Batch): void {
+    for (const { agent, ref } of this.#unleased.splice(0)) this.#regain(batch, agent, ref);
+    if (this.#areLeasesDue) this.#endDueLeases(batch);
+
+    for (const id of [...this.#withReadySteps]) {
+      if (![...this.presence.members()].some((beat) => this.#slots.hasRoom(beat))) break;
+      const doc = this.#led(id);
+      if (doc && !doc.draft.finished && doc.draft.ready.size > 0) this.#grantReady(batch, doc);
+      else this.#withReadySteps.delete(id);
+    }
+  }
+
+  apply(batch: Batch, doc: ChainDoc, changes: readonly ChainChange[], cause?: Cause): void {
+    const ready = batch.record(doc, changes, cause);
+    const chain = doc.draft;
+    for (const change of changes) {
+      if (change.table === 'attempts') this.#followAttempt(chain, change.key, change.value);
+      if (change.table === 'approvals') this.#followApprovals(chain, chain.node(change.value.step));
+    }
+    if (chain.finished || chain.ready.size === 0) this.#withReadySteps.delete(doc.id);
+    else this.#followReady(batch, doc, ready);
+  }
+
+  decide(batch: Batch, doc: ChainDoc, rule: (draft: Draft) => void): void {
+    const draft = new Draft(doc.draft, this.momentOf(batch, doc));
+    rule(draft);
+    this.apply(batch, doc, draft.changes());
+  }
+
+  #holdOn(doc: ChainDoc, now: number): string | undefined {
+    const mission = this.ledger.mission(doc.log)?.draft;
+    if (!mission) return undefined;
+    if (mission.course.ending) return `The mission is ending: ${mission.course.ending.reason}`;
+    if (areHoursStale(mission.course.hours, now)) return "The mission's time window is being looked at. Try again.";
+    return holdOn(mission, doc.draft)?.detail;
+  }
+
+  #led(id: string): ChainDoc | undefined {
+    const doc = this.ledger.chain(id);
+    return doc && this.leads(doc.log) ? doc : undefined;
+  }
+
+  #followAttempt(chain: ChainState, key: string, { outcome, agent, standing }: AttemptRecord): void {
+    if (outcome === 'running') {
+      const node = chain.node(parseGrantKey(key).step);
+      this.#leases.open({
+        chain: chain.id,
+        key,
+        agent,
+        standing,
+        leaseMs: chain.header.lease_ms,
+        timeoutMs: timeoutOf(node),
+      });
+      this.#followApprovals(chain, node);
+      return;
+    }
+    this.#leases.close(chain.id, key);
+    if (standing && (outcome === 'handed_back' || outcome === 'released')) this.#slots.handedBack(agent);
+  }
+
+  #followApprovals(chain: ChainState, node: StepNode): void {
+    this.#leases.setAsking(
+      chain.id,
+      grantKey(node.id, chain.step(node).grant),
+      openApprovalOf(chain, node) !== undefined,
+    );
+  }
+
+  #followReady(batch: Batch, doc: ChainDoc, ready: readonly StepNode[]): void {
+    if (ready.length === 0 || doc.draft.finished) return;
+    this.#withReadySteps.add(doc.id);
+    for (const node of ready) this.#wakeAfterBackoff(node, doc.draft.step(node).not_before);
+    this.decide(batch, doc, (draft) => askAtGates(draft, ready));
+  }
+
+  #wakeAfterBackoff(node: StepNode, notBefore: number | undefined): void {
+    const leftMs = backoffLeftMs(node, notBefore, Math.floor(this.node.clock.now()));
+    if (notBefore === undefined) return;
+    // Looked at again on waking, because the timer and the wall clock need not agree.
+    if (leftMs > 0) this.node.clock.after(leftMs, () => this.#wakeAfterBackoff(node, notBefore));
+    else this.wake();
+  }
+
+  #regain(batch: Batch, agent: Did, [id, step, grant]: GrantRef): void {
+    const doc = this.#led(id);
+    const node = doc?.draft.graph.get(step);
+    const attempt = doc?.draft.attempts.get(grantKey(step, grant));
+    if (!doc || !node || attempt?.agent !== agent || attempt.outcome !== 'lost') return;
+    if (isLive(doc.draft, node, grant, attempt)) this.decide(batch, doc, (draft) => regain(draft, node, agent));
+  }
+
+  #endDueLeases(batch: Batch): void {
+    this.#areLeasesDue = false;
+    for (const { lease, cause } of this.#leases.due()) {
+      const doc = this.#led(lease.chain);
+      // One expiry can end a chain, and the other attempts with it.
+      if (!doc?.draft.running.has(lease.key)) {
+        this.#leases.close(lease.chain, lease.key);
+        continue;
+      }
+      if (cause === 'expired') this.presence.endRest(lease.agent);
+      const node = doc.draft.node(parseGrantKey(lease.key).step);
+      this.decide(batch, doc, (draft) =>
+        cause === 'expired' ? expire(draft, node, lease.agent) : timeOut(draft, node),
+      );
+    }
+  }
+
+  #grantReady(batch: Batch, doc: ChainDoc): void {
+    const chain = doc.draft;
+    const swarm = this.presence.swarmOf(this.node.identity.did, teamOf(chain.header, this.node.identity.did));
+    const admitted = new Set(swarm.members.map(({ did }) => did));
+    const candidates = () =>
+      [...this.presence.members()].flatMap((beat) => {
+        const claim = chain.claims.get(beat.by);
+        if (!claim || !this.#slots.hasRoom(beat) || !admitted.has(beat.by)) return [];
+        const capabilities = claim.capabilities.filter((capability) => beat.capabilities.includes(capability));
+        return { did: beat.by, capabilities, load: this.#slots.loadOf(beat), boot: beat.boot, claim: claim.act };
+      });
+
+    if (this.#holdOn(doc, batch.now)) return;
+    for (const { node, agent } of assignments(chain, candidates, swarm, batch.now)) {
+      this.decide(batch, doc, (draft) =>
+        grant(draft, node, { agent: agent.did, boot: agent.boot, claim: agent.claim, standing: true }),
+      );
+      // To the back of the queue, so that one wide chain does not starve the rest.
+      if (this.#withReadySteps.delete(doc.id)) this.#withReadySteps.add(doc.id);
+      if (this.#holdOn(doc, batch.now)) return;
+    }
+  }
+}

@@ -1,0 +1,156 @@
+/** Times the running attempts of the chains that this node leads, on its own monotonic clock and no other. */
+import type { Did } from '../../identity/did.js';
+import type { DocId } from '../../protocol/ids.js';
+import type { Clock } from '../ports/index.js';
+import { Alarm } from '../shared/timers.js';
+
+const LONGEST_TICK_MS = 1_000;
+/** Only its holder says that an attempt waits for a folder, and its word must not keep a step for ever. */
+const TIMEOUTS_IN_QUEUE = 100;
+
+export interface LeaseTerms {
+  readonly chain: DocId;
+  /** The attempt's `grantKey`. */
+  readonly key: string;
+  readonly agent: Did;
+  /** Whether it takes up one of the agent's slots. */
+  readonly standing: boolean;
+  readonly leaseMs: number;
+  readonly timeoutMs: number;
+}
+
+interface Lease extends LeaseTerms {
+  expiresAt: number;
+  timesOutAt: number;
+  /** What is left of the timeout while it is stopped. */
+  heldTimeMs?: number;
+  /** Whether it waits for approval. Unset if it never has. */
+  isAsking?: boolean;
+  /** It was approved, and its agent says that it waits for a slot. */
+  isQueued?: boolean;
+  /** Until when it may be queued without having asked for approval. */
+  queuedUntil?: number;
+}
+
+export class Leases {
+  count = 0;
+  readonly #byChain = new Map<string, Map<string, Lease>>();
+  readonly #loads = new Map<Did, number>();
+  readonly #alarm: Alarm;
+  /** When the leases were last looked at, by both clocks, and how soon they were to be looked at again. */
+  #lastLook = { monotonic: 0, wall: 0, tickMs: 0 };
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly onDue: () => void,
+  ) {
+    this.#alarm = new Alarm(clock, () => this.#tick());
+  }
+
+  loadOf(agent: Did): number {
+    return this.#loads.get(agent) ?? 0;
+  }
+
+  open(terms: LeaseTerms): void {
+    const { chain, key, leaseMs, timeoutMs } = terms;
+    if (this.#byChain.get(chain)?.has(key)) return;
+    const now = this.clock.monotonic();
+    const tickMs = Math.min(LONGEST_TICK_MS, leaseMs / 3, timeoutMs);
+    if (this.#byChain.size === 0) this.#lastLook = { monotonic: now, wall: this.clock.now(), tickMs };
+    const leases = this.#byChain.get(chain) ?? new Map<string, Lease>();
+    this.#byChain.set(chain, leases.set(key, { expiresAt: now + leaseMs, timesOutAt: now + timeoutMs, ...terms }));
+    this.count++;
+    this.#addLoad(terms, 1);
+    this.#alarm.within(tickMs);
+  }
+
+  close(chain: DocId, key: string): void {
+    const leases = this.#byChain.get(chain);
+    const lease = leases?.get(key);
+    if (!leases || !lease) return;
+    leases.delete(key);
+    if (leases.size === 0) this.#byChain.delete(chain);
+    this.count--;
+    if (!lease.isAsking) this.#addLoad(lease, -1);
+  }
+
+  closeAll(chain: DocId): void {
+    for (const key of [...(this.#byChain.get(chain)?.keys() ?? [])]) this.close(chain, key);
+  }
+
+  /** Returns whether the agent had such a lease. */
+  renew(chain: string, key: string, agent: Did, isQueued: boolean): boolean {
+    const lease = this.#byChain.get(chain)?.get(key);
+    if (lease?.agent !== agent) return false;
+    const now = this.clock.monotonic();
+    lease.expiresAt = now + lease.leaseMs;
+    if (isQueued) lease.queuedUntil ??= now + TIMEOUTS_IN_QUEUE * lease.timeoutMs;
+    lease.isQueued = isQueued && (lease.isAsking !== undefined || now < (lease.queuedUntil ?? 0));
+    this.#stopOrStartTimeout(lease);
+    return true;
+  }
+
+  /** An attempt that waits for approval takes up no slot. */
+  setAsking(chain: DocId, key: string, isAsking: boolean): void {
+    const lease = this.#byChain.get(chain)?.get(key);
+    if (!lease || isAsking === (lease.isAsking ?? false)) return;
+    lease.isAsking = isAsking;
+    this.#addLoad(lease, isAsking ? -1 : 1);
+    this.#stopOrStartTimeout(lease);
+  }
+
+  /** An attempt's timeout does not run while it waits for approval, for a slot after that, or for a folder. Its lease does. */
+  #stopOrStartTimeout(lease: Lease): void {
+    const isWaiting = Boolean(lease.isAsking || lease.isQueued);
+    if (isWaiting === (lease.heldTimeMs !== undefined)) return;
+    const now = this.clock.monotonic();
+    const leftMs = lease.heldTimeMs ?? lease.timesOutAt - now;
+    lease.heldTimeMs = isWaiting ? leftMs : undefined;
+    lease.timesOutAt = isWaiting ? Number.POSITIVE_INFINITY : now + leftMs;
+  }
+
+  /** The leases that have run out, and which way. */
+  due(): { lease: LeaseTerms; cause: 'expired' | 'timed_out' }[] {
+    const now = this.#forgiveAbsence();
+    return [...this.#all()]
+      .filter(({ expiresAt, timesOutAt }) => now >= Math.min(expiresAt, timesOutAt))
+      .map((lease) => ({ lease, cause: lease.expiresAt <= lease.timesOutAt ? 'expired' : 'timed_out' }));
+  }
+
+  *#all(): Generator<Lease> {
+    for (const leases of this.#byChain.values()) yield* leases.values();
+  }
+
+  #addLoad({ agent, standing }: LeaseTerms, change: number): void {
+    const load = this.loadOf(agent) + (standing ? change : 0);
+    if (load > 0) this.#loads.set(agent, load);
+    else this.#loads.delete(agent);
+  }
+
+  /** A leader that was frozen or asleep heard no beats, and cannot hold that against anyone. Returns the time. */
+  #forgiveAbsence(): number {
+    const [monotonic, wall] = [this.clock.monotonic(), this.clock.now()];
+    const absentMs = Math.max(monotonic - this.#lastLook.monotonic, wall - this.#lastLook.wall) - this.#lastLook.tickMs;
+    this.#lastLook = { ...this.#lastLook, monotonic, wall };
+    for (const lease of this.#all()) {
+      if (absentMs <= lease.leaseMs / 3) continue;
+      lease.expiresAt = monotonic + lease.leaseMs;
+      lease.timesOutAt = Math.max(lease.timesOutAt, lease.expiresAt);
+    }
+    return monotonic;
+  }
+
+  #tick(): void {
+    const now = this.#forgiveAbsence();
+    let tickMs = LONGEST_TICK_MS;
+    let isDue = false;
+    for (const { expiresAt, timesOutAt, leaseMs } of this.#all()) {
+      const leftMs = Math.min(expiresAt, timesOutAt) - now;
+      isDue ||= leftMs <= 0;
+      tickMs = Math.min(tickMs, leaseMs / 3, leftMs > 0 ? leftMs : tickMs);
+    }
+    this.#lastLook.tickMs = tickMs;
+    if (this.#byChain.size > 0) this.#alarm.within(Math.ceil(tickMs));
+    if (isDue) this.onDue();
+  }
+}

@@ -1,0 +1,72 @@
+/**
+ * One room's pool in memory. Nothing is loaded before the first read, and each read does the work that has gathered
+ * since the last, in slices, so that a large pool delays neither start-up nor the beats that hold leases.
+ */
+
+import type { Job } from '../../job.js';
+import type { WrittenCard } from '../../rules/knowledge/cards.js';
+import { Catalogue } from '../../rules/knowledge/catalogue.js';
+import type { Contribution } from '../../rules/knowledge/contributions.js';
+import { MissionCards } from '../../rules/knowledge/mission-cards.js';
+import { weightOfVotes } from '../../rules/knowledge/ranking.js';
+import { TextIndex } from '../../rules/knowledge/text-index.js';
+import type { Context } from '../context.js';
+import { inSlices } from '../shared/slices.js';
+
+/** Each waiting batch keeps its doc in memory, so they do not wait for a read that may never come. */
+const MAX_BACKLOG = 256;
+
+export type Update =
+  | { readonly agent: string; readonly contribution: Contribution }
+  | { readonly id: string; readonly card: WrittenCard | undefined };
+
+export class CardIndex {
+  /** Call `catchUp` before reading any of these three. */
+  readonly text = new TextIndex();
+  readonly missions = new MissionCards();
+  readonly catalogue: Catalogue;
+  readonly #backlog: Iterator<Update>[] = [];
+  readonly #loaded: Promise<unknown>;
+
+  /** `stored` goes before every update, however long it takes to read. */
+  constructor(
+    private readonly node: Pick<Context, 'clock' | 'watch' | 'events'>,
+    room: string,
+    stored: Promise<Iterable<Update>>,
+  ) {
+    const weightOf = (id: string): number => weightOfVotes(this.catalogue.votesOn(id));
+    this.catalogue = new Catalogue(room, {
+      added: (card) => {
+        this.text.add(card, weightOf(card.id));
+        this.missions.add(card);
+      },
+      removed: (card) => {
+        this.text.remove(card);
+        this.missions.remove(card);
+      },
+      voted: (id) => this.text.reweigh(id, weightOf(id)),
+    });
+    this.#loaded = stored.then((updates) => this.#backlog.unshift(updates[Symbol.iterator]()));
+  }
+
+  update(updates: Iterable<Update>): void {
+    const waiting = this.#backlog.push(updates[Symbol.iterator]());
+    if (waiting === MAX_BACKLOG) this.catchUp({ withText: false }).catch(this.node.events.report);
+  }
+
+  async catchUp({ withText }: { withText: boolean }): Promise<void> {
+    await this.#loaded;
+    await inSlices(this.node, this.#applyBacklog());
+    if (withText) await inSlices(this.node, this.text.catchUp());
+  }
+
+  *#applyBacklog(): Job<void> {
+    for (let updates = this.#backlog[0]; updates; updates = this.#backlog[0]) {
+      const { done, value: update } = updates.next();
+      if (done) this.#backlog.shift();
+      else if ('agent' in update) this.catalogue.take(update.agent, update.contribution);
+      else this.catalogue.place(update.id, update.card);
+      yield;
+    }
+  }
+}

@@ -1,0 +1,154 @@
+/** Follows one room's docs, and tells the index and the node's owner what counts. */
+import type { Did } from '../../identity/did.js';
+import { kindOf, type LogId } from '../../protocol/ids.js';
+import type { AgentState } from '../../rules/agent/state.js';
+import { parseGrantKey } from '../../rules/chain/records.js';
+import {
+  type Contribution,
+  contributionsIn,
+  isContribution,
+  readCard,
+  readLink,
+} from '../../rules/knowledge/contributions.js';
+import { AGENT_DOC, type AgentDoc, agentEdit, CHAIN_DOC, chainEdit, type Edit } from '../../state/doc.js';
+import { type Context, isTrusted } from '../context.js';
+import type { Room } from '../room-loop.js';
+import { CardIndex, type Update } from './card-index.js';
+import { ForkRecovery } from './fork-recovery.js';
+import { type ResultCard, ResultCards } from './result-cards.js';
+
+export type PoolContext = Pick<Context, 'identity' | 'settings' | 'store' | 'events' | 'clock' | 'watch'>;
+
+interface Contributor {
+  readonly agent: Did;
+  /** A fork replaces the ledger's doc. This stays as it was, and so tells what the fork dropped. */
+  readonly state: AgentState;
+}
+
+const CHANGE_NAMES = { cards: 'added', links: 'linked', votes: 'voted', retractions: 'retracted' } as const;
+
+export class RoomPool {
+  readonly #results: ResultCards;
+  readonly #salvage: ForkRecovery;
+  readonly #contributors = new Map<LogId, Contributor>();
+  #index: CardIndex | undefined;
+
+  constructor(
+    private readonly node: PoolContext,
+    private readonly room: Room,
+  ) {
+    this.#results = new ResultCards(node.store, room.ledger, (id, card) => this.#resultChanged(id, card));
+    this.#salvage = new ForkRecovery(node, room);
+  }
+
+  get index(): CardIndex {
+    if (!this.#index) {
+      const stored = this.#results.all().then((cards) => this.#placingAll(cards));
+      this.#index = new CardIndex(this.node, this.room.id, stored);
+      for (const { agent, state } of this.#contributors.values()) {
+        this.#index.update(this.#counting(agent, contributionsIn(state)));
+      }
+    }
+    return this.#index;
+  }
+
+  open(): void {
+    for (const doc of this.room.ledger.liveDocs()) {
+      if (doc.is(AGENT_DOC)) this.#contributorOf(doc);
+      if (!doc.is(CHAIN_DOC)) continue;
+      // Commits that a crash left unpublished are taken up on loading, with no edit to tell of them.
+      for (const [key, { findings }] of doc.state.results)
+        if (findings) this.#results.notice(doc, parseGrantKey(key).step);
+    }
+    this.#salvage.resume();
+  }
+
+  edited(edit: Edit): void {
+    const ofAgent = agentEdit(edit);
+    if (ofAgent) this.#contributed(this.#contributorOf(ofAgent.doc), ofAgent.changes.filter(isContribution));
+
+    const { doc, changes = [] } = chainEdit(edit) ?? {};
+    if (!doc?.state.hasHadFindings) return;
+    const steps = changes.flatMap(({ table, key }) => {
+      if (table === 'results') return parseGrantKey(key).step;
+      return table === 'steps' ? key : [];
+    });
+    for (const step of new Set(steps)) this.#results.notice(doc, step);
+  }
+
+  rebuilt(log: LogId): void {
+    if (kindOf(log) === 'agent') this.#replaceContributor(log);
+    else this.#results.recheck(log);
+  }
+
+  #replaceContributor(log: LogId): void {
+    const before = this.#contributors.get(log);
+    this.#contributors.delete(log);
+    if (before) {
+      const takenBack = [...contributionsIn(before.state)].map(({ table, key }) => ({ table, key, value: undefined }));
+      this.#index?.update(this.#counting(before.agent, takenBack));
+      if (log === this.room.ownDoc.log) this.#salvage.rescue(before.state);
+    }
+    const doc = this.room.ledger.doc(log);
+    const after = doc?.is(AGENT_DOC) && this.#contributorOf(doc);
+    if (after) this.#index?.update(this.#counting(after.agent, contributionsIn(after.state)));
+  }
+
+  #contributorOf({ log, state }: AgentDoc): Contributor {
+    const contributor = this.#contributors.get(log) ?? { agent: this.room.ledger.leaderOf(log) as Did, state };
+    this.#contributors.set(log, contributor);
+    return contributor;
+  }
+
+  /** Anyone's retraction counts, since a trusted leader may have accepted a card from an agent outside `trust`. */
+  *#counting(agent: Did, contributions: Iterable<Contribution>): Generator<Update> {
+    const counts = isTrusted(this.node, agent);
+    for (const contribution of contributions)
+      if (counts || contribution.table === 'retractions') yield { agent, contribution };
+  }
+
+  #placing(id: string, card: ResultCard | undefined): Update {
+    return { id, card: card && isTrusted(this.node, card.leader) ? card : undefined };
+  }
+
+  *#placingAll(cards: Iterable<ResultCard>): Generator<Update> {
+    for (const card of cards) yield this.#placing(card.id, card);
+  }
+
+  #resultChanged(id: string, card: ResultCard | undefined): void {
+    this.#index?.update([this.#placing(id, card)]);
+    if (card && isTrusted(this.node, card.leader)) this.#announce('cards', id, card.author);
+  }
+
+  #contributed(contributor: Contributor, contributions: readonly Contribution[]): void {
+    if (contributions.length === 0) return;
+    this.#index?.update(this.#counting(contributor.agent, contributions));
+    if (!this.node.events.isHeard) return;
+    for (const contribution of contributions) {
+      const card = this.#cardAffectedBy(contributor, contribution);
+      if (card) this.#announce(contribution.table, card, contributor.agent);
+    }
+  }
+
+  /** Nothing for a record that does not count. It is judged without the index, which a listener must not load. */
+  #cardAffectedBy({ agent, state }: Contributor, { table, key, value }: Contribution): string | undefined {
+    if (value === undefined) return undefined;
+    const ofResult = table === 'retractions' ? this.#results.get(key) : undefined;
+    if (ofResult) return ofResult.author === agent && isTrusted(this.node, ofResult.leader) ? key : undefined;
+    if (!isTrusted(this.node, agent)) return undefined;
+    switch (table) {
+      case 'cards':
+        return readCard(agent, key, value)?.id;
+      case 'links':
+        return readLink(agent, key)?.from;
+      case 'votes':
+        return key;
+      case 'retractions':
+        return readCard(agent, key, state.cards.get(key) ?? '')?.id;
+    }
+  }
+
+  #announce(table: Contribution['table'], card_id: string, by: string): void {
+    this.node.events.emit({ type: 'card', room_id: this.room.id, card_id, change: CHANGE_NAMES[table], by });
+  }
+}

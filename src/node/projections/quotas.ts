@@ -1,0 +1,170 @@
+/** What this node keeps for each other leader in a room, and whether it will keep more. */
+
+import { type Did, shortDid } from '../../identity/did.js';
+import { blobsOf, type Commit, type Head } from '../../protocol/commit.js';
+import type { BlobRef } from '../../protocol/content.js';
+import { counted } from '../../protocol/counted.js';
+import { type DocId, docIdOf } from '../../protocol/ids.js';
+import { BOUNDS, formatBytes } from '../../protocol/limits.js';
+import { tagOf } from '../../protocol/room.js';
+import { sizeOf } from '../../protocol/signed.js';
+import type { Doc } from '../../state/doc.js';
+import type { Table } from '../../state/store.js';
+import { type Context, isTrusted } from '../context.js';
+import type { Ledger } from '../log/ledger.js';
+
+interface Usage {
+  readonly bytes: number;
+  readonly forks: number;
+}
+
+type Quota = 'bytes' | 'docs' | 'setAside';
+
+export class Quotas {
+  readonly #usage: Table<Usage>;
+  /** Many commits can name one blob, which is stored once. This says who pays for it. */
+  readonly #chargedBlobs: Table<Did>;
+  readonly #unfinished = new Map<DocId, Did>();
+  readonly #unfinishedCounts = new Map<Did, number>();
+  readonly #setAsideCounts = new Map<Did, number>();
+  readonly #reached = new Map<`${Quota} ${Did}`, string>();
+
+  constructor(
+    private readonly node: Pick<Context, 'identity' | 'settings' | 'store' | 'events'>,
+    private readonly ledger: Ledger,
+  ) {
+    this.#usage = node.store.table(tagOf(ledger.room), 'usage');
+    this.#chargedBlobs = node.store.table(tagOf(ledger.room), 'charged');
+  }
+
+  get problems(): string[] {
+    return [...this.#reached.values()];
+  }
+
+  /** Call when the ledger has loaded, or has dropped a branch. */
+  recount(): void {
+    this.#unfinished.clear();
+    this.#unfinishedCounts.clear();
+    for (const doc of this.ledger.liveDocs()) this.#track(doc, this.ledger.leaderOf(doc.log) as Did);
+  }
+
+  /** Whether to take a rightful commit, and the blobs that it still needs. */
+  admits(commit: Commit, missing: readonly BlobRef[]): boolean {
+    const { by, log, updates, signed, successor } = commit;
+    if ([by, successor, this.ledger.leaderOf(log)].includes(this.node.identity.did)) return true;
+    if (!this.hasSpace(by, sizeOf(signed) + bytesIn(missing))) return false;
+
+    if (commit.seq === 0 && (this.#setAsideCounts.get(by) ?? 0) >= BOUNDS.setAsideLogsPerLeader) {
+      const limit = BOUNDS.setAsideLogsPerLeader;
+      return this.#refuse(
+        'setAside',
+        by,
+        `has had ${counted(limit, 'log')} set aside, so this node takes no new ones from it.`,
+      );
+    }
+    const opened = updates.filter(({ doc }) => !this.#unfinished.has(docIdOf(log, doc))).length;
+    if (opened === 0 || opened <= this.#docsLeft(by)) return true;
+    const limit = this.#shareOf(by, this.node.settings.maxUnfinishedDocsPerLeader);
+    const advice = 'New ones wait until some end. Raise maxUnfinishedDocsPerLeader to follow more.';
+    return this.#refuse('docs', by, `has reached this node's limit of ${counted(limit, 'unfinished doc')}. ${advice}`);
+  }
+
+  hasSpace(leader: Did, bytes: number): boolean {
+    const limit = this.#shareOf(leader, this.node.settings.maxStoredBytesPerLeader);
+    if (!this.#reached.has(`bytes ${leader}`) && this.#usageOf(leader).bytes + bytes <= limit) return true;
+    const advice = 'Its logs are no longer followed. Raise maxStoredBytesPerLeader, or prune, to follow them again.';
+    return this.#refuse('bytes', leader, `has reached this node's limit of ${formatBytes(limit)} stored. ${advice}`);
+  }
+
+  /** So that sync does not fetch, round after round, what would be turned down. */
+  isWorthPulling({ log, leader }: Head): boolean {
+    if (this.#reached.has(`bytes ${leader}`)) return false;
+    if (this.ledger.logs.head(log)) return true;
+    return (
+      !this.#reached.has(`setAside ${leader}`) && !(this.#reached.has(`docs ${leader}`) && this.#docsLeft(leader) <= 0)
+    );
+  }
+
+  published(commit: Commit, docs: readonly Doc[]): void {
+    for (const doc of docs) this.#track(doc, commit.successor ?? commit.by);
+    this.charge(commit.by, blobsOf(commit), sizeOf(commit.signed));
+  }
+
+  /** Charges `bytes`, and those of the blobs that are here and that nobody has been charged for. */
+  charge(leader: Did, blobs: readonly BlobRef[], bytes = 0): void {
+    if (leader === this.node.identity.did) return;
+    const usage = this.#usageOf(leader);
+    let total = usage.bytes + bytes;
+    for (const blob of blobs) {
+      if (!this.ledger.blobs.has(blob) || this.#chargedBlobs.get(blob.cid)) continue;
+      this.#chargedBlobs.put(blob.cid, leader);
+      total += blob.size;
+    }
+    if (total > usage.bytes) this.#usage.put(leader, { bytes: total, forks: usage.forks });
+  }
+
+  /** For what has been pruned. A leader that had reached its quota is followed again. */
+  credit(leader: Did, bytes: number): void {
+    if (leader === this.node.identity.did) return;
+    const usage = this.#usageOf(leader);
+    this.#usage.put(leader, { ...usage, bytes: Math.max(0, usage.bytes - bytes) });
+    this.#reached.delete(`bytes ${leader}`);
+  }
+
+  creditBlob({ cid, size }: BlobRef): void {
+    const leader = this.#chargedBlobs.get(cid);
+    this.#chargedBlobs.delete(cid);
+    if (leader) this.credit(leader, size);
+  }
+
+  countSetAside(leader: Did): void {
+    addTo(this.#setAsideCounts, leader, 1);
+  }
+
+  /** Keeps the evidence of a fork, unless its signer has given plenty. Returns whether it was kept and is news. */
+  noteFork(loser: Commit): boolean {
+    const { bytes, forks } = this.#usageOf(loser.by);
+    const isOwn = loser.by === this.node.identity.did;
+    if ((!isOwn && forks >= BOUNDS.forksPerLeader) || !this.ledger.logs.noteFork(loser)) return false;
+    this.#usage.put(loser.by, { bytes: bytes + sizeOf(loser.signed), forks: forks + 1 });
+    return true;
+  }
+
+  #track({ id, state }: Doc, leader: Did): void {
+    const previous = this.#unfinished.get(id);
+    if (previous) addTo(this.#unfinishedCounts, previous, -1);
+    if (state.finished) {
+      this.#unfinished.delete(id);
+      return;
+    }
+    this.#unfinished.set(id, leader);
+    addTo(this.#unfinishedCounts, leader, 1);
+  }
+
+  #docsLeft(leader: Did): number {
+    const limit = this.#shareOf(leader, this.node.settings.maxUnfinishedDocsPerLeader);
+    return limit - (this.#unfinishedCounts.get(leader) ?? 0);
+  }
+
+  #usageOf(leader: Did): Usage {
+    return this.#usage.get(leader) ?? { bytes: 0, forks: 0 };
+  }
+
+  #shareOf(leader: Did, limit: number): number {
+    return isTrusted(this.node, leader) ? limit : Math.ceil(limit * BOUNDS.untrustedShare);
+  }
+
+  #refuse(quota: Quota, leader: Did, reason: string): false {
+    if (this.#reached.has(`${quota} ${leader}`)) return false;
+    const problem = `${shortDid(leader)} ${reason}`;
+    this.#reached.set(`${quota} ${leader}`, problem);
+    this.node.events.notice('warning', problem);
+    return false;
+  }
+}
+
+export const bytesIn = (blobs: readonly BlobRef[]): number => blobs.reduce((sum, { size }) => sum + size, 0);
+
+function addTo(counts: Map<Did, number>, leader: Did, amount: number): void {
+  counts.set(leader, (counts.get(leader) ?? 0) + amount);
+}

@@ -1,0 +1,195 @@
+import { SocietyError } from '../../../errors.js';
+import type { CallOptions } from '../../../operations/engine.js';
+import type { Chain, ChainSummary, Warning } from '../../../operations/shapes.js';
+import type { InputOf } from '../../../operations/table.js';
+import { MAX_ANSWER_BYTES, tooLargeToDeliver } from '../../../operations/too-large.js';
+import type { Charter } from '../../../protocol/commit.js';
+import { attachmentsOf } from '../../../protocol/content.js';
+import { parseDocId } from '../../../protocol/ids.js';
+import type { Intent } from '../../../protocol/intents.js';
+import { type ChainHeader, isStuck } from '../../../rules/chain/records.js';
+import { warningsFor } from '../../../rules/chain/warnings.js';
+import { votersOf } from '../../../rules/election/voting.js';
+import { researchTemplateOf } from '../../../rules/research/templates.js';
+import { ONLY } from '../../../rules/tables.js';
+import { ALL_TEMPLATES } from '../../../rules/templates.js';
+import { CHAIN_DOC } from '../../../state/doc.js';
+import { trustedCircle } from '../../context.js';
+import { inSlices } from '../../shared/slices.js';
+import {
+  type Calls,
+  findChain,
+  lookFor,
+  onlyChainWith,
+  type Parts,
+  refuseIfPruned,
+  requireChain,
+  roomsMeant,
+  unfinishedChains,
+} from '../service.js';
+import { chainView, shownResults } from '../views/chain.js';
+import { fittingLimit, shownBytes } from '../views/results.js';
+import type { Place } from '../work/open-steps.js';
+import { deputyWarnings } from './leadership.js';
+import { pageOf } from './paging.js';
+import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
+
+const DEFAULT_TEMPLATE = 'simple_task';
+const REASONS_SHOWN = 5;
+
+function viewOf(node: Parts, { room, doc }: Place, maxMemoBytes?: number): Chain {
+  const current = room.ledger.chain(doc.id) ?? doc;
+  if (shownBytes(shownResults(current.state), maxMemoBytes) > MAX_ANSWER_BYTES) {
+    throw tooLargeToDeliver(`${doc.id} (${current.state.progress.status}) with its memos`);
+  }
+  return chainView(room, current, node.clock.now(), maxMemoBytes);
+}
+
+/** The change has been made by the time the chain is read, so the call must not fail for the chain's size. */
+async function steer(node: Parts, place: Place, intent: Intent, maxMemoBytes?: number): Promise<Chain> {
+  await place.room.outbox.send(place.doc, intent).receipt;
+  return viewOf(node, place, fittingLimit(shownResults(place.doc.state), maxMemoBytes));
+}
+
+async function listChains(
+  node: Parts,
+  { room, status, ...paging }: InputOf<'listChains'>,
+  options: CallOptions = {},
+): Promise<ChainSummary[]> {
+  const ledgers = roomsMeant(node, room).map(({ ledger }) => ledger);
+  const times = await Promise.all(ledgers.map((ledger) => ledger.chainTimes()));
+  const page = pageOf(
+    {
+      keys: times.flat().map(([id, at]) => ({ id, at })),
+      read: (id) =>
+        ledgers.map((ledger) => ledger.summary(id)).find((one) => one && (!status || one.status === status)),
+      textsOf: ({ goal, reason, template, chain_id }) => [goal, reason, template, chain_id],
+    },
+    paging,
+  );
+  return inSlices(node, page, options);
+}
+
+async function steerStuckStep(
+  node: Parts,
+  type: 'retry' | 'skip',
+  { step_id, chain_id, maxMemoBytes }: InputOf<'retryStep'>,
+): Promise<Chain> {
+  const isStuckIn = ({ doc: { state } }: Place): boolean => isStuck(state.step(state.node(step_id)).status);
+  const search = async (): Promise<Place | undefined> => {
+    const failed = (await listChains(node, { status: 'failed' })).flatMap((one) => findChain(node, one.chain_id) ?? []);
+    return onlyChainWith(step_id, [...unfinishedChains(node), ...failed], isStuckIn);
+  };
+  const place = chain_id === undefined ? await lookFor(node, search) : await requireChain(node, chain_id);
+  if (!place) throw new SocietyError('not_found', `No running or failed chain has a step "${step_id}".`);
+  const step = place.doc.state.graph.get(step_id);
+  return steer(node, place, { type, step: step_id, grant: step ? place.doc.state.step(step).grant : 0 }, maxMemoBytes);
+}
+
+/** The steps that hold the chain up, and not those that merely wait behind them. */
+function whyUnfinished({ steps }: Chain): string {
+  const reasons = steps.flatMap(({ step_id, status, waiting }) => {
+    if (waiting)
+      return waiting.reason === 'dependencies' ? [] : `"${step_id}" waits (${waiting.reason}): ${waiting.detail}`;
+    return status === 'claimed' || status === 'executing' ? `"${step_id}" is ${status}.` : [];
+  });
+  const more = reasons.length > REASONS_SHOWN ? [`And ${reasons.length - REASONS_SHOWN} more.`] : [];
+  return [...reasons.slice(0, REASONS_SHOWN), ...more].join(' ');
+}
+
+export const chainCalls = {
+  async summon(
+    node,
+    { goal, room: named, allow_self_review = false, on_max_retries = 'abort', deputies, ...given },
+    { signal },
+  ) {
+    if (researchTemplateOf(given.template)) {
+      throw new SocietyError(
+        'invalid_input',
+        `template: ${given.template} is for missions. Create one, with maxCycles 1 for a single pass.`,
+      );
+    }
+    const voters = votersOf(node.identity.did, deputies);
+    const fallback = planFrom(given, DEFAULT_TEMPLATE);
+    const { room, warnings: ofRoom } = await roomFor(node, named);
+    const { did } = node.identity;
+    const request = {
+      goal,
+      agents: room.presence.swarmOf(did).members,
+      allowSelfReview: allow_self_review,
+      actions: [],
+    };
+    const { steps, text, template } = (await planned(node, given, request, signal)) ?? fallback;
+    const charter: Charter = {
+      kind: 'chain',
+      nonce: node.entropy.bytes(16),
+      voters,
+      approvers: [did],
+      gates: 'every_action',
+    };
+    const doc = await room.writer.write((batch) => {
+      const settings = {
+        allow_self_review,
+        on_max_retries,
+        trust: trustedCircle(node),
+        lease_ms: node.settings.leaseMs,
+      };
+      const header: ChainHeader = {
+        goal,
+        plan: room.ledger.blobs.putText(text),
+        template,
+        ...settings,
+        created_at: batch.now,
+      };
+      return batch.found(
+        CHAIN_DOC,
+        charter,
+        [{ table: 'header', key: ONLY, value: header }],
+        attachmentsOf(header.plan),
+      );
+    });
+
+    const warnings: Warning[] = [
+      ...warningsFor(doc.state.graph, allow_self_review, room.presence.swarmOf(did).members),
+      ...ofRoom,
+      ...(await deputyWarnings(node, room, doc.log)),
+    ];
+    const gated = steps.find(({ action }) => action !== undefined);
+    if (gated) {
+      const message = `"${gated.step_id}" will wait for approval of its action, ${gated.action}.`;
+      warnings.push({ code: 'needs_approval', message, remedy: 'Answer it with approve or deny when it is asked.' });
+    }
+    if (template !== given.template) warnings.push(unplannedWarning(DEFAULT_TEMPLATE));
+    return Object.assign(viewOf(node, { room, doc }), { warnings });
+  },
+
+  getChain: async (node, { chain_id, maxMemoBytes }) => viewOf(node, await requireChain(node, chain_id), maxMemoBytes),
+  listChains,
+
+  async waitForChain(node, { chain_id, timeoutMs, maxMemoBytes }, { signal }) {
+    const ended = (): Chain | undefined => {
+      const place = findChain(node, chain_id);
+      if (!place) refuseIfPruned(node, chain_id);
+      return place?.doc.state.finished ? viewOf(node, place, maxMemoBytes) : undefined;
+    };
+    if (!parseDocId(chain_id) && timeoutMs === undefined) {
+      throw new SocietyError(
+        'invalid_input',
+        `chain_id: "${chain_id}" is not the ID of a chain, so the wait would never end.`,
+      );
+    }
+    const chain = await node.watch.until(chain_id, ended, { timeoutMs, signal });
+    if (chain) return chain;
+    const place = findChain(node, chain_id);
+    const why = place ? whyUnfinished(viewOf(node, place, 0)) : 'This node has not heard of it. Check its ID and room.';
+    throw new SocietyError('timeout', `${chain_id} had not ended after ${timeoutMs} ms. ${why}`);
+  },
+
+  cancelChain: async (node, { chain_id, reason, maxMemoBytes }) =>
+    steer(node, await requireChain(node, chain_id), { type: 'cancel', reason }, maxMemoBytes),
+  retryStep: (node, input) => steerStuckStep(node, 'retry', input),
+  skipStep: (node, input) => steerStuckStep(node, 'skip', input),
+
+  listTemplates: () =>
+    ALL_TEMPLATES.map(({ name, description }) => ({ name, description, steps: planFrom({}, name).steps })),
+} satisfies Partial<Calls>;

@@ -1,0 +1,100 @@
+import { SocietyError } from '../../../errors.js';
+import { type Did, shortDid } from '../../../identity/did.js';
+import type { Member } from '../../../operations/rooms.js';
+import type { Warning } from '../../../operations/shapes.js';
+import { BOUNDS } from '../../../protocol/limits.js';
+import type { Room } from '../../room-loop.js';
+import type { Calls, Parts } from '../service.js';
+import { withInvite } from './rooms.js';
+
+function membersOf({ membership: { members }, presence, key }: Room): Member[] {
+  return [...members.all()].map(([did, name]) => ({
+    did,
+    name,
+    founder: did === key.origin?.founder,
+    live: presence.isLive(did),
+  }));
+}
+
+function requireFounded({ identity }: Parts, room: Room): Room {
+  const { name, origin } = room.key;
+  if (!origin) {
+    const remedy = 'Use trust to say whom this node works with, or move to a private room.';
+    throw new SocietyError('invalid_input', `"${name}" is an open room, so nobody can be kept out. ${remedy}`);
+  }
+  if (origin.founder === identity.did) return room;
+  throw new SocietyError('not_authorized', `Only the founder of "${name}", ${origin.founder}, can remove a member.`);
+}
+
+function onlyRoomWith(node: Parts, rooms: readonly Room[], dids: readonly Did[]): Room {
+  const [room, ...others] = rooms.filter(({ membership: { members } }) => dids.every((did) => members.all().has(did)));
+  if (room && others.length === 0) return room;
+  if (room) {
+    const names = [room, ...others].map((one) => `"${node.rooms.choice.nameOf(one)}"`).join(', ');
+    throw new SocietyError('invalid_input', `Say which room to remove them from: ${names}.`);
+  }
+  const where = rooms.length === 1 ? `"${rooms[0]?.key.name}"` : 'a room that this node founded';
+  const who = dids.length === 1 ? `${dids[0]} is no member` : 'Not all of those are members';
+  throw new SocietyError('not_found', `${who} of ${where}. List a room's members to see their DIDs.`);
+}
+
+/** Research agents are named after their node, and each holds the secret on that node's machine. */
+function isAgentOf(agent: Member, owner: Member): boolean {
+  return owner.name !== undefined && Boolean(agent.name?.startsWith(`${owner.name}/`));
+}
+
+function agentsLeftBehind(removed: readonly Member[], remaining: readonly Member[]): Warning[] {
+  return removed.flatMap((owner) => {
+    const agents = remaining.filter((agent) => isAgentOf(agent, owner));
+    if (agents.length === 0) return [];
+    return {
+      code: 'agents_remain',
+      message: `${agents.map(({ name }) => name).join(', ')} may run beside ${shortDid(owner.did)}, and will get the new secret.`,
+      remedy: `Remove them too: ${agents.map((agent) => agent.did).join(' ')}`,
+    };
+  });
+}
+
+/** A node gives its research agents each secret that it gets. */
+function ownersLeftBehind(removed: readonly Member[], remaining: readonly Member[]): Warning[] {
+  return remaining.flatMap((owner) => {
+    const agents = removed.filter((agent) => isAgentOf(agent, owner));
+    if (agents.length === 0) return [];
+    const restart = `Have ${owner.name} start without --research`;
+    return {
+      code: 'owner_remains',
+      message: `${owner.name} stays, and lets its research agents back in: ${agents.map(({ name }) => name).join(', ')}.`,
+      remedy: owner.founder ? `${restart}.` : `${restart}, or remove it together with them.`,
+    };
+  });
+}
+
+export const memberCalls = {
+  listMembers: async (node, { room }) => membersOf(await node.rooms.orDefault(room)),
+
+  async removeMember(node, input) {
+    const { did: self } = node.identity;
+    const dids = [input.did].flat();
+    if (dids.includes(self))
+      throw new SocietyError('invalid_input', 'A founder cannot remove itself. Leave the room instead.');
+    const rooms =
+      input.room === undefined
+        ? node.rooms.all.filter(({ key }) => key.origin?.founder === self)
+        : [requireFounded(node, node.rooms.choice.require(input.room))];
+    // Whoever is left off the roll is shut out, so the neighbours are asked first who else has joined.
+    await Promise.all(rooms.map(({ caughtUp, sync }) => caughtUp.then(() => sync.catchUp())));
+
+    const room = onlyRoomWith(node, rooms, dids);
+    const before = membersOf(room);
+    if (before.length - dids.length > BOUNDS.rememberedMembers) {
+      const message = `Over ${BOUNDS.rememberedMembers} members would remain. Remove more at once, or create a new room.`;
+      throw new SocietyError('too_large', message);
+    }
+    await node.rooms.remove(room, dids);
+    const members = membersOf(room);
+    const view = withInvite(node, room);
+    const removed = before.filter(({ did }) => dids.includes(did as Did));
+    const warnings = [...agentsLeftBehind(removed, members), ...ownersLeftBehind(removed, members), ...view.warnings];
+    return { ...view, warnings, epoch: room.key.epoch, members };
+  },
+} satisfies Partial<Calls>;

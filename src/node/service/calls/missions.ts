@@ -1,0 +1,259 @@
+import { SocietyError } from '../../../errors.js';
+import type { MissionInfo } from '../../../operations/missions.js';
+import type { InputOf } from '../../../operations/table.js';
+import type { Charter } from '../../../protocol/commit.js';
+import { attachmentsOf } from '../../../protocol/content.js';
+import type { Intent } from '../../../protocol/intents.js';
+import { linkSteps } from '../../../rules/chain/graph.js';
+import { warningsFor } from '../../../rules/chain/warnings.js';
+import { distinctNames, type Named } from '../../../rules/distinct-names.js';
+import { votersOf } from '../../../rules/election/voting.js';
+import { updateHypotheses } from '../../../rules/knowledge/hypotheses.js';
+import { checkpointOf, type Learnt } from '../../../rules/mission/checkpoint.js';
+import { gatesOf } from '../../../rules/mission/policy.js';
+import { FIRST_COURSE, type MissionChange, type MissionHeader } from '../../../rules/mission/records.js';
+import { requireWorkableWindow } from '../../../rules/mission/schedule.js';
+import { missionWarnings } from '../../../rules/mission/warnings.js';
+import { requireFitFor } from '../../../rules/research/fit.js';
+import { type ResearchPolicy, researchPolicyInputSchema } from '../../../rules/research/policy.js';
+import { researchTemplateOf } from '../../../rules/research/templates.js';
+import { ONLY } from '../../../rules/tables.js';
+import { MISSION_DOC, type MissionDoc } from '../../../state/doc.js';
+import { trustedCircle } from '../../context.js';
+import type { Room } from '../../room-loop.js';
+import { inSlices } from '../../shared/slices.js';
+import { type Calls, type Parts, refuseIfPruned, requireFound, roomsMeant } from '../service.js';
+import { missionView } from '../views/mission.js';
+import { deputyWarnings } from './leadership.js';
+import { type Key, pageOf } from './paging.js';
+import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
+
+const DEFAULT_TEMPLATE = 'mission_cycle';
+const DEFAULT_RESEARCH_TEMPLATE = 'literature_review';
+
+export interface MissionPlace {
+  readonly room: Room;
+  readonly doc: MissionDoc;
+}
+
+function findMission({ rooms }: Parts, id: string): MissionPlace | undefined {
+  for (const room of rooms.all) {
+    const doc = room.ledger.mission(id);
+    if (doc) return { room, doc };
+  }
+  return undefined;
+}
+
+function requireMission(node: Parts, id: string): Promise<MissionPlace> {
+  return requireFound(node, 'mission', id, findMission);
+}
+
+/** The unfinished ones in every joined room. Members who were apart may have given two of them one name. */
+function namedMissions({ rooms }: Parts): Named[] {
+  return rooms.all
+    .flatMap(({ ledger }) => [...ledger.liveMissions()])
+    .flatMap(({ id, state: { finished, header } }) => (finished || !header.name ? [] : { id, name: header.name }));
+}
+
+function requireFreeName(node: Parts, name: string | undefined): void {
+  const taken = namedMissions(node).find((mission) => mission.name === name);
+  if (!taken) return;
+  throw new SocietyError(
+    'invalid_input',
+    `name: ${taken.id} is called "${name}", and has not ended. Choose another name, or complete that mission.`,
+  );
+}
+
+function viewOf(node: Parts, { room, doc }: MissionPlace, names = distinctNames(namedMissions(node))): MissionInfo {
+  const view = missionView(room, room.ledger.mission(doc.id) ?? doc, node.clock.now());
+  return { ...view, name: names.get(doc.id) ?? view.name };
+}
+
+function withLastCycles(mission: MissionInfo, count = Number.POSITIVE_INFINITY): MissionInfo {
+  return { ...mission, cycles: mission.cycles.slice(Math.max(0, mission.cycles.length - count)) };
+}
+
+const keyOfCycle = (cycle: number): Key<number> => ({ id: cycle, at: cycle });
+
+async function steer(node: Parts, id: string, intent: Intent): Promise<MissionInfo> {
+  const place = await requireMission(node, id);
+  await place.room.outbox.send(place.doc, intent).receipt;
+  return viewOf(node, place);
+}
+
+function researchPolicyOf(
+  { citationChecker }: Parts,
+  { researchPolicy, template }: InputOf<'createMission'>,
+): ResearchPolicy | undefined {
+  if (!researchPolicy && !researchTemplateOf(template)) return undefined;
+  if (!citationChecker)
+    throw new SocietyError('invalid_input', 'researchPolicy: this node has no way to check citations.');
+  const policy = researchPolicy ?? researchPolicyInputSchema.parse({});
+  return { ...policy, sources: policy.sources ?? [...citationChecker.defaultSources] };
+}
+
+function beginningOf({ from, hypotheses = [] }: InputOf<'createMission'>, now: number): Learnt {
+  const { frontier = [], knowledgeCards = 0 } = from ?? {};
+  return {
+    frontier,
+    knowledgeCards,
+    hypotheses: updateHypotheses(from?.hypotheses ?? [], hypotheses),
+    timestamp: from?.timestamp ?? now,
+  };
+}
+
+export const missionCalls = {
+  async createMission(node, spec, { signal }) {
+    const { goal, name, policy, cadence, window, team, budget } = spec;
+    const voters = votersOf(node.identity.did, spec.deputies);
+    const research = researchPolicyOf(node, spec);
+    const fallback = planFrom(spec, research ? DEFAULT_RESEARCH_TEMPLATE : DEFAULT_TEMPLATE, research);
+    if (research) requireFitFor(research, fallback.steps, spec.allowSelfReview);
+    requireWorkableWindow(window, cadence, node.clock.now());
+    requireFreeName(node, name);
+    const { room, warnings } = await roomFor(node, spec.room);
+    const { blobs } = room.ledger;
+    const { did } = node.identity;
+    const allowSelfReview = spec.allowSelfReview ?? false;
+    const learnt = beginningOf(spec, node.clock.now());
+    const request = {
+      goal,
+      agents: room.presence.swarmOf(did, team).members,
+      allowSelfReview,
+      actions: spec.approvalGates ?? [],
+      learnt,
+    };
+    const ofPlanner = research ? undefined : await planned(node, spec, request, signal);
+    const { steps, text, template } = ofPlanner ?? fallback;
+    const gates = gatesOf(policy, spec.approvalGates, steps);
+    const charter: Charter = {
+      kind: 'mission',
+      nonce: node.entropy.bytes(16),
+      voters,
+      approvers: spec.approvers ?? [did],
+      gates,
+    };
+
+    const doc = await room.writer.write((batch) => {
+      const plan = blobs.putText(text);
+      const beginning = blobs.putText(JSON.stringify(learnt));
+      const terms = {
+        allow_self_review: allowSelfReview,
+        is_planned: ofPlanner && true,
+        research,
+        is_continuous: researchTemplateOf(template)?.isContinuous,
+        max_cycles: spec.maxCycles,
+        from: spec.from?.missionId,
+      };
+      const header: MissionHeader = {
+        goal,
+        name,
+        policy,
+        cadence,
+        plan,
+        template,
+        team,
+        budget,
+        ...terms,
+        trust: trustedCircle(node),
+        lease_ms: node.settings.leaseMs,
+        created_at: batch.now,
+      };
+      const changes: MissionChange[] = [
+        { table: 'header', key: ONLY, value: header },
+        { table: 'checkpoints', key: '0', value: beginning },
+      ];
+      if (ofPlanner)
+        changes.push({
+          table: 'course',
+          key: ONLY,
+          value: { ...FIRST_COURSE, spent: { steps: 0, ...ofPlanner.usage } },
+        });
+      if (window) changes.push({ table: 'window', key: ONLY, value: window });
+      return batch.found(MISSION_DOC, charter, changes, attachmentsOf(plan, beginning));
+    });
+
+    const { header } = doc.state;
+    const { members } = room.presence.swarmOf(did, team);
+    warnings.push(
+      ...warningsFor(linkSteps(steps), header.allow_self_review, members),
+      ...missionWarnings(gates, steps),
+      ...(await deputyWarnings(node, room, doc.log)),
+    );
+    if (node.planner && !research && template !== spec.template) warnings.push(unplannedWarning(DEFAULT_TEMPLATE));
+    return { ...viewOf(node, { room, doc }), warnings };
+  },
+
+  getMission: async (node, { id, lastCycles }) =>
+    withLastCycles(viewOf(node, await requireMission(node, id)), lastCycles),
+
+  async listMissions(node, { room, status, lastCycles, ...paging }, options) {
+    const times = await Promise.all(roomsMeant(node, room).map(({ ledger }) => ledger.missionTimes()));
+    const names = distinctNames(namedMissions(node));
+    const page = pageOf(
+      {
+        keys: times.flatMap((some) => [...some].map(([id, at]) => ({ id, at }))),
+        read(id) {
+          const place = findMission(node, id);
+          if (!place || (status && place.doc.state.status !== status)) return undefined;
+          return withLastCycles(viewOf(node, place, names), lastCycles);
+        },
+        textsOf: ({ name, goal, reason, id }) => [name, goal, reason, id],
+      },
+      paging,
+    );
+    return inSlices(node, page, options);
+  },
+
+  async waitForMission(node, { id, timeoutMs }, { signal }) {
+    if (!id.startsWith('mission_')) throw new SocietyError('invalid_input', `id: "${id}" is not the ID of a mission.`);
+    const ended = (): MissionInfo | undefined => {
+      const place = findMission(node, id);
+      if (!place) refuseIfPruned(node, id);
+      return place?.doc.state.finished ? viewOf(node, place) : undefined;
+    };
+    const mission = await node.watch.until(id, ended, { timeoutMs, signal });
+    if (mission) return mission;
+    const place = findMission(node, id);
+    const why = place
+      ? (viewOf(node, place).waiting?.detail ?? 'A cycle is running.')
+      : 'This node has not heard of it.';
+    throw new SocietyError('timeout', `${id} had not ended after ${timeoutMs} ms. ${why}`);
+  },
+
+  pauseMission: (node, { id }) => steer(node, id, { type: 'pause' }),
+  resumeMission: (node, { id }) => steer(node, id, { type: 'resume' }),
+  completeMission: (node, { id, reason }) => steer(node, id, { type: 'complete', reason }),
+
+  async setMissionTimeWindow(node, { id, window }) {
+    const { doc } = await requireMission(node, id);
+    requireWorkableWindow(window, doc.state.header.cadence, node.clock.now());
+    return steer(node, id, { type: 'window', window: window ?? undefined });
+  },
+
+  async listCycles(node, { id, status, ...paging }, options) {
+    const cycles = new Map(viewOf(node, await requireMission(node, id)).cycles.map((one) => [one.cycle, one]));
+    const page = pageOf(
+      {
+        keys: [...cycles.keys()].map(keyOfCycle),
+        read: (cycle) => (!status || cycles.get(cycle)?.status === status ? cycles.get(cycle) : undefined),
+        textsOf: ({ reason, note }) => [reason, note],
+      },
+      paging,
+    );
+    return inSlices(node, page, options);
+  },
+
+  async listCheckpoints(node, { id, ...paging }, options) {
+    const { room, doc } = await requireMission(node, id);
+    const page = pageOf(
+      {
+        keys: [...doc.state.cycles.keys()].map(keyOfCycle),
+        read: (cycle) => checkpointOf(doc.state, cycle, room.ledger.blobs),
+        textsOf: ({ frontier, hypotheses }) => [...frontier, ...hypotheses.flatMap((one) => [one.id, one.statement])],
+      },
+      paging,
+    );
+    return inSlices(node, page, options);
+  },
+} satisfies Partial<Calls>;

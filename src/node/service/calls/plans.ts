@@ -1,0 +1,80 @@
+/** What summoning a chain and creating a mission have in common. */
+
+import { SocietyError } from '../../../errors.js';
+import type { Warning } from '../../../operations/shapes.js';
+import { checkPlan } from '../../../rules/chain/check-plan.js';
+import { type PlanStep, planStepsSchema } from '../../../rules/chain/plan.js';
+import type { Usage } from '../../../rules/mission/reflection.js';
+import type { ResearchPolicy } from '../../../rules/research/policy.js';
+import { fitToPolicy, researchTemplateOf } from '../../../rules/research/templates.js';
+import { templateNamed } from '../../../rules/templates.js';
+import { requireWithinLimit } from '../../../state/blobs.js';
+import type { PlanRequest } from '../../ports/planner.js';
+import type { Room } from '../../room-loop.js';
+import type { Parts } from '../service.js';
+
+export interface Plan {
+  readonly steps: PlanStep[];
+  /** The steps as they are stored. */
+  readonly text: string;
+  readonly template?: string;
+}
+
+/** The checked plan that a caller means. Nothing has been stored if it throws. */
+export function planFrom(
+  given: { steps?: PlanStep[]; template?: string },
+  defaultTemplate: string,
+  research?: ResearchPolicy,
+): Plan {
+  if (given.steps && given.template !== undefined)
+    throw new SocietyError('invalid_input', 'Give steps or a template, not both.');
+  const template = given.steps ? undefined : (given.template ?? defaultTemplate);
+  const written = given.steps ?? planStepsSchema.parse(templateNamed(template as string).steps);
+  const steps = checkPlan(research && researchTemplateOf(template) ? fitToPolicy(written, research) : written);
+  const text = JSON.stringify(steps);
+  requireWithinLimit('The plan', Buffer.byteLength(text));
+  return { steps, text, template };
+}
+
+/** What the node's planner makes of a goal that came with no steps or template, if it has one that plans. */
+export async function planned(
+  { planner, closing }: Parts,
+  given: { steps?: unknown; template?: string },
+  request: PlanRequest,
+  signal: AbortSignal | undefined,
+): Promise<(Plan & { usage: Usage }) | undefined> {
+  if (!planner || given.steps || given.template !== undefined) return undefined;
+  const stop = AbortSignal.any(signal ? [closing, signal] : [closing]);
+  const answer = await planner.plan(request, stop).finally(() => {
+    closing.throwIfAborted();
+    if (signal?.aborted) throw new SocietyError('aborted', 'The call was aborted while its goal was being planned.');
+  });
+  return answer && { ...planFrom(answer, ''), usage: { cost: answer.cost, tokens: answer.tokens } };
+}
+
+/** The room for new work, with a warning if it is an open one that was joined just now. */
+export async function roomFor(node: Parts, named: string | undefined): Promise<{ room: Room; warnings: Warning[] }> {
+  const joinedBefore = node.rooms.all;
+  const room = await node.rooms.forNewWork(named);
+  if (joinedBefore.includes(room)) return { room, warnings: [] };
+  // A plan and its warnings depend on who is present.
+  await node.localAgents?.follow();
+  if (room.key.origin) return { room, warnings: [] };
+  const message = `Joined the open room "${room.key.name}". Anyone who can connect and knows its name is a member.`;
+  return {
+    room,
+    warnings: [
+      { code: 'joined_open_room', message, remedy: 'Create a private room for work that is not for everyone.' },
+    ],
+  };
+}
+
+/** Said when a bare goal falls back on a template, whether the node has no planner or one that does steps only. */
+export function unplannedWarning(template: string): Warning {
+  const message = `The goal came with no steps or template, and nothing here planned it, so it runs as ${template}.`;
+  return {
+    code: 'no_plan',
+    message,
+    remedy: 'Give steps or a template, or start the node with a model or a command that plans.',
+  };
+}

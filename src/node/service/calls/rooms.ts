@@ -1,0 +1,117 @@
+import { SocietyError } from '../../../errors.js';
+import type { Peer, Room as RoomView, Warning } from '../../../operations/shapes.js';
+import { counted } from '../../../protocol/counted.js';
+import { encodeInvite } from '../../../protocol/invite.js';
+import { describeFork, type Room } from '../../room-loop.js';
+import { atMost } from '../../shared/timers.js';
+import { type Calls, MEMBERS, type Parts, roomsMeant, unfinishedChains } from '../service.js';
+import { describeShutOut, reachabilityWarnings, shutOut } from '../views/diagnosis.js';
+import { RELEASE_WAIT_MS } from '../work/workers.js';
+import { leadershipsIn } from './leadership.js';
+
+function peersIn(node: Parts, rooms: readonly Room[]): Peer[] {
+  const peers = new Map<string, Peer>();
+  for (const room of rooms) {
+    for (const { by, name, capabilities, slots, holding } of room.presence.members()) {
+      if (by === node.identity.did) continue;
+      const reputation = node.reputation.scoreOf(by);
+      const peer: Peer = peers.get(by) ?? {
+        did: by,
+        name,
+        capabilities,
+        concurrency: slots,
+        holding: 0,
+        reputation,
+        rooms: [],
+      };
+      peers.set(by, { ...peer, holding: peer.holding + holding.length, rooms: [...peer.rooms, room.id] });
+    }
+  }
+  return [...peers.values()];
+}
+
+function roomView(node: Parts, room: Room): RoomView {
+  const { choice } = node.rooms;
+  return {
+    room_id: room.id,
+    name: choice.nameOf(room),
+    kind: room.key.origin ? 'private' : 'open',
+    default: room === choice.default,
+    peers: peersIn(node, [room]).length,
+  };
+}
+
+export function withInvite(node: Parts, room: Room): RoomView & { invite: string; warnings: Warning[] } {
+  const addresses = node.network.addresses();
+  const invite = encodeInvite({ key: room.key, addresses });
+  const stale = shutOut(room.key.name);
+  const voided = room.membership.isShutOut
+    ? [{ ...stale, message: `This invite admits nobody. ${stale.message}` }]
+    : [];
+  return { ...roomView(node, room), invite, warnings: [...voided, ...reachabilityWarnings(addresses)] };
+}
+
+async function problemsIn({ ledger, quotas, membership, key }: Room): Promise<string[]> {
+  const refused = membership.isShutOut ? [describeShutOut(key.name)] : [];
+  const setAside = [...ledger.setAside].map(([log, reason]) => `${log} is set aside, because ${reason}.`);
+  return [...refused, ...(await ledger.logs.forks()).map(describeFork), ...setAside, ...quotas.problems];
+}
+
+export const roomCalls = {
+  async getStatus(node) {
+    const { identity, settings, network, rooms, workers, attempts } = node;
+    return {
+      did: identity.did,
+      name: settings.name,
+      capabilities: settings.capabilities,
+      addresses: network.addresses(),
+      rooms: rooms.all.map((room) => roomView(node, room)),
+      active_chains: unfinishedChains(node).length,
+      leaders: rooms.all.flatMap(leadershipsIn),
+      concurrency: workers.slots,
+      holding: attempts.holdings().map(({ ref: [chain_id, step_id] }) => ({ chain_id, step_id })),
+      queued: rooms.all.reduce((sum, { outbox }) => sum + outbox.queuedCount, 0),
+      problems: (await Promise.all(rooms.all.map(problemsIn))).flat(),
+    };
+  },
+
+  createRoom: async (node, { name }) => withInvite(node, await node.rooms.create(name)),
+  joinRoom: async (node, { room }) => roomView(node, await node.rooms.join(room)),
+  listRooms: (node) => node.rooms.all.map((room) => roomView(node, room)),
+
+  async useRoom(node, input) {
+    const room = node.rooms.choice.require(input.room);
+    node.rooms.choice.use(room);
+    await node.store.flush();
+    return roomView(node, room);
+  },
+
+  getInvite: async (node, { room }) => withInvite(node, await node.rooms.orDefault(room)),
+
+  async leaveRoom(node, input) {
+    const room = node.rooms.choice.require(input.room);
+    room.isLeaving = true;
+    room.heartbeat.beat();
+    const releases = node.attempts.holdings(room).map((holding) => holding.release('this node left the room'));
+    await atMost(node.clock, RELEASE_WAIT_MS, Promise.allSettled(releases));
+    await node.rooms.leave(room);
+    return { room_id: room.id };
+  },
+
+  getPeers: async (node, { room }) => peersIn(node, roomsMeant(node, room)),
+
+  async waitForPeers(node, { count, room, timeoutMs }, { signal }) {
+    const named = room === undefined ? undefined : roomsMeant(node, room);
+    const present = (): Peer[] => peersIn(node, named ?? node.rooms.all);
+    const peers = await node.watch.until(MEMBERS, () => (present().length >= count ? present() : undefined), {
+      timeoutMs,
+      signal,
+    });
+    if (peers) return peers;
+    const remedy = 'Check that they run, are in the same room, and that one side dials the other.';
+    throw new SocietyError(
+      'timeout',
+      `Waited ${timeoutMs} ms for ${counted(count, 'peer')}, and found ${present().length}. ${remedy}`,
+    );
+  },
+} satisfies Partial<Calls>;

@@ -1,0 +1,87 @@
+import { SocietyError } from '../../../errors.js';
+import { shortDid } from '../../../identity/did.js';
+import type { InputOf } from '../../../operations/table.js';
+import type { Usage } from '../../../protocol/intents.js';
+import { conflictOfInterest } from '../../../rules/chain/independence.js';
+import {
+  type Calls,
+  findChain,
+  lookFor,
+  onlyChainWith,
+  type Parts,
+  requireChain,
+  unfinishedChains,
+} from '../service.js';
+import type { Place } from '../work/open-steps.js';
+import { reportLost } from '../work/run-handler.js';
+
+type StepRef = Pick<InputOf<'releaseStep'>, 'step_id' | 'chain_id'>;
+
+function whyNotHeld(node: Parts, { step_id, chain_id }: StepRef): SocietyError {
+  const places = chain_id === undefined ? unfinishedChains(node) : [findChain(node, chain_id)];
+  const chain = places.findLast((place) => place?.doc.state.graph.has(step_id))?.doc.state;
+  const conflict = chain && conflictOfInterest(chain, chain.node(step_id), node.identity.did);
+  if (conflict) return new SocietyError('not_eligible', `"${step_id}" ${conflict}.`);
+  const step = chain?.step(chain.node(step_id));
+  const state = step?.agent
+    ? `It is ${step.status}, by ${shortDid(step.agent)}.`
+    : 'Claim it first; a claim lapses with its lease or its chain.';
+  return new SocietyError('not_holder', `This agent does not hold a step "${step_id}". ${state}`);
+}
+
+async function refuseLate(node: Parts, step: StepRef, usage: Usage): Promise<never> {
+  const refusal = whyNotHeld(node, step);
+  await node.byHand.answeredLate(step.step_id, step.chain_id, usage);
+  throw refusal;
+}
+
+export const stepCalls = {
+  getPendingSteps: ({ byHand }, { max, waitMs }, { signal }) => byHand.take(max, waitMs, signal),
+  listSteps: ({ byHand }) => byHand.list(),
+
+  async claimStep(node, { step_id, chain_id }) {
+    const held = node.byHand.holding(step_id, chain_id);
+    const isReadyIn = ({ doc: { state } }: Place): boolean => state.isReady(state.node(step_id));
+    const place =
+      held ??
+      (chain_id === undefined
+        ? await lookFor(node, () => onlyChainWith(step_id, unfinishedChains(node), isReadyIn))
+        : await requireChain(node, chain_id));
+    if (!place) throw new SocietyError('not_found', `No running chain has a step "${step_id}".`);
+    return node.byHand.claim(place, step_id);
+  },
+
+  async submitStep(node, { step_id, chain_id, ...result }) {
+    const holding = node.byHand.holding(step_id, chain_id);
+    if (!holding) return refuseLate(node, { step_id, chain_id }, result);
+    return node.byHand.answer(holding, holding.resultIntent(result));
+  },
+
+  async reviewStep(node, { step_id, chain_id, ...verdict }) {
+    const holding = node.byHand.holding(step_id, chain_id);
+    if (!holding) return refuseLate(node, { step_id, chain_id }, verdict);
+    return node.byHand.answer(holding, holding.verdictIntent(verdict));
+  },
+
+  releaseStep(node, input) {
+    const holding = node.byHand.holding(input.step_id, input.chain_id);
+    if (!holding) throw whyNotHeld(node, input);
+    return 'lost' in input && input.lost ? reportLost(holding) : holding.release('it was released');
+  },
+
+  async getArtifact(node, { cid }) {
+    const room = await lookFor(node, () =>
+      node.rooms.all.find(({ ledger: { blobs } }) => blobs.mentionOf(cid) || blobs.get(cid)),
+    );
+    if (!room) throw new SocietyError('not_found', `Nothing in this node's rooms refers to ${cid}.`);
+    const mention = room.ledger.blobs.mentionOf(cid);
+    if (mention && !(await room.exchange.fetchAll([mention], [mention.holder]))) {
+      throw new SocietyError(
+        'unavailable',
+        `No member in reach has ${cid}. Try again when ${shortDid(mention.holder)} is back.`,
+      );
+    }
+    const bytes = room.ledger.blobs.require(cid);
+    return { cid, size: bytes.length, content: bytes.toString() };
+  },
+} satisfies Partial<Calls>;

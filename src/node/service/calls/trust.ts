@@ -1,0 +1,60 @@
+import { SocietyError } from '../../../errors.js';
+import { type Job, mapping } from '../../../job.js';
+import type { CallOptions } from '../../../operations/engine.js';
+import { type LogId, MAIN_DOC, parseDocId } from '../../../protocol/ids.js';
+import type { Signed } from '../../../protocol/signed.js';
+import type { Logs } from '../../../state/logs.js';
+import { auditing } from '../../../verify/audit.js';
+import { exporting } from '../../../verify/export.js';
+import type { History } from '../../../verify/history.js';
+import { verifying } from '../../../verify/verify.js';
+import type { Room } from '../../room-loop.js';
+import { inSlices } from '../../shared/slices.js';
+import { type Calls, lookFor, type Parts, refuseIfPruned } from '../service.js';
+
+/** Up to the head as it was at the start. If a fork replaces that head meanwhile, the log is read again. */
+function* commitsOf(logs: Logs, log: LogId): Job<Signed[]> {
+  for (;;) {
+    const head = logs.head(log);
+    const commits = yield* mapping(logs.signedFrom(log, 0), (signed) => signed);
+    if (!head || logs.hashAt(log, head.seq) === head.hash) return commits;
+  }
+}
+
+/** The whole log that holds a doc. */
+async function historyOf(
+  node: Parts,
+  id: string,
+  options: CallOptions,
+): Promise<History & { doc: string; fault?: string }> {
+  const { log, name: doc = MAIN_DOC } = parseDocId(id) ?? {};
+  const holds = ({ ledger }: Room) =>
+    log && (ledger.setAside.has(log) || (doc === MAIN_DOC ? ledger.logs.head(log) : ledger.chain(id)));
+  const room = log && (await lookFor(node, () => node.rooms.all.find(holds)));
+  if (!room) refuseIfPruned(node, id);
+  if (!log || !room) throw new SocietyError('not_found', `There is no history of ${id} in this node's rooms.`);
+  const { logs, blobs, setAside } = room.ledger;
+  const commits = await inSlices(node, commitsOf(logs, log), options);
+  const forks = (await logs.forks(log)).map(({ signed }) => signed);
+  return { room: room.id, log, doc, commits, forks, blob: (cid) => blobs.get(cid), fault: setAside.get(log) };
+}
+
+export const trustCalls = {
+  async auditLog(node, { id }, options) {
+    const history = await historyOf(node, id, options);
+    return inSlices(node, auditing(history, history.doc), options);
+  },
+
+  async verify(node, { id }, options) {
+    const history = await historyOf(node, id, options);
+    const verdict = await inSlices(node, verifying(history), options);
+    return history.fault
+      ? { ok: false, problems: [...verdict.problems, `The log is set aside: ${history.fault}.`] }
+      : verdict;
+  },
+
+  async exportLog(node, { id }, options) {
+    const history = await historyOf(node, id, options);
+    return { id: history.log, text: await inSlices(node, exporting(history), options) };
+  },
+} satisfies Partial<Calls>;

@@ -1,0 +1,164 @@
+import type { Did } from '../../../identity/did.js';
+import type { Approval, Chain, SocietyEvent, Step } from '../../../operations/shapes.js';
+import { cycleOf, type LogId } from '../../../protocol/ids.js';
+import { hasDeputies, majorityOf } from '../../../protocol/succession.js';
+import type { StepNode } from '../../../rules/chain/graph.js';
+import {
+  type ApprovalRecord,
+  type ChainChange,
+  isDone,
+  isStuck,
+  type ResultRecord,
+  type StepStatus,
+} from '../../../rules/chain/records.js';
+import type { ChainState } from '../../../rules/chain/state.js';
+import { type Outlook, type Waiting, waitingOf } from '../../../rules/chain/waiting.js';
+import { holdOn } from '../../../rules/mission/hold.js';
+import { teamOf } from '../../../rules/swarm/team.js';
+import type { ChainDoc } from '../../../state/doc.js';
+import type { Room } from '../../room-loop.js';
+import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from './results.js';
+
+export function isMajorityInReach({ ledger, presence }: Room, log: LogId): boolean {
+  const voters = ledger.logs.voters(log);
+  if (!hasDeputies(voters)) return presence.isLive(ledger.leaderOf(log));
+  return voters.filter((voter) => presence.isLive(voter)).length >= majorityOf(voters.length);
+}
+
+export function lackOfMajority(room: Room, log: LogId): Waiting | undefined {
+  if (!hasDeputies(room.ledger.logs.voters(log)) || isMajorityInReach(room, log)) return undefined;
+  return {
+    reason: 'no_majority',
+    detail: 'Fewer than a majority of its voters are in reach. Nothing is decided until more return.',
+  };
+}
+
+/** What keeps a whole chain from being granted, beyond the chain itself. */
+export function holdOf(room: Room, doc: ChainDoc): Waiting | undefined {
+  const { ledger } = room;
+  const fault = ledger.setAside.get(doc.log);
+  if (fault !== undefined) return { reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` };
+  const mission = ledger.mission(doc.log);
+  const hold = mission && holdOn(mission.state, doc.state);
+  return hold ? { reason: 'paused', detail: hold.detail } : lackOfMajority(room, doc.log);
+}
+
+export function outlookOf(room: Room, doc: ChainDoc, now: number): Outlook {
+  const leader = room.ledger.leaderOf(doc.log) as Did;
+  const swarm = room.presence.swarmOf(leader, teamOf(doc.state.header, leader));
+  return { leader, isLeaderLive: room.presence.isLive(leader), swarm, now, hold: holdOf(room, doc) };
+}
+
+function statusOf(chain: ChainState, node: StepNode): StepStatus {
+  const { status } = chain.step(node);
+  return chain.progress.status === 'cancelled' && !isDone(status) && !isStuck(status) ? 'cancelled' : status;
+}
+
+function stepView(
+  { ledger: { blobs } }: Room,
+  chain: ChainState,
+  node: StepNode,
+  outlook: Outlook,
+  maxMemoBytes?: number,
+): Step {
+  const { agent, attempts, reason } = chain.step(node);
+  const result = chain.resultOf(node);
+  const history = [...chain.attemptsAt(node)].reverse().map(([key, attempt]) => {
+    const { agent, outcome, started_at, ended_at } = attempt;
+    const decision = chain.results.get(key)?.decision;
+    return {
+      agent,
+      outcome,
+      decision,
+      started_at,
+      ended_at,
+      detail: detailOf(blobs, chain, key, attempt, maxMemoBytes),
+    };
+  });
+  return Object.assign({}, node.spec, {
+    status: statusOf(chain, node),
+    assigned_to: agent,
+    attempts,
+    history,
+    result: result && resultView(blobs, result, artifactsUpTo(maxMemoBytes), maxMemoBytes),
+    reason,
+    waiting: waitingOf(chain, node, outlook),
+  });
+}
+
+/** The results whose text a view of the chain holds. */
+export function shownResults(chain: ChainState): ResultRecord[] {
+  return [
+    ...[...chain.graph.values()].flatMap((node) => chain.resultOf(node) ?? []),
+    ...[...chain.attempts].flatMap(([key, attempt]) => resultBehind(chain, key, attempt) ?? []),
+  ];
+}
+
+export function chainView(room: Room, doc: ChainDoc, now: number, maxMemoBytes?: number): Chain {
+  const chain = doc.state;
+  const { allow_self_review, on_max_retries } = chain.header;
+  const outlook = outlookOf(room, doc, now);
+  const steps = [...chain.graph.values()].map((node) => stepView(room, chain, node, outlook, maxMemoBytes));
+  return Object.assign(room.ledger.summarise(doc), { allow_self_review, on_max_retries, steps });
+}
+
+export function approvalView(
+  { id: room_id, ledger: { blobs } }: Room,
+  chain: ChainState,
+  id: string,
+  maxMemoBytes?: number,
+): Approval {
+  const { step, action, details, asked_by, asked_at, reason } = chain.approvals.get(id) as ApprovalRecord;
+  const node = chain.node(step);
+  return {
+    id,
+    chain_id: chain.id,
+    mission_id: cycleOf(chain.id)?.mission_id,
+    room_id,
+    step_id: step,
+    action,
+    goal: chain.header.goal,
+    description: node.spec.description,
+    details: blobs.text(details) || undefined,
+    inputs: inputsView(blobs, chain, node, artifactsUpTo(maxMemoBytes), maxMemoBytes),
+    asked_by,
+    asked_at,
+    approvers: chain.charter.approvers,
+    reason,
+  };
+}
+
+/** A new chain is announced before its steps, and its end after them. */
+export function* chainEvents(room: Room, doc: ChainDoc, changes: readonly ChainChange[]): Generator<SocietyEvent> {
+  const chain = doc.state;
+  const place = { room_id: room.id, chain_id: chain.id };
+  const hasMoved = changes.some(({ table }) => table === 'header' || table === 'progress');
+  if (hasMoved && !chain.finished) yield { type: 'chain', ...room.ledger.summarise(doc) };
+  for (const change of changes) {
+    if (change.table === 'steps') {
+      const node = chain.node(change.key);
+      const { agent, attempts, reason = chain.lastAttempt(node)?.detail } = change.value;
+      yield {
+        type: 'step',
+        ...place,
+        step_id: node.id,
+        status: statusOf(chain, node),
+        assigned_to: agent,
+        attempts,
+        reason,
+      };
+    } else if (change.table === 'approvals') {
+      const { step, action, status } = change.value;
+      yield {
+        type: 'approval',
+        ...place,
+        mission_id: cycleOf(chain.id)?.mission_id,
+        step_id: step,
+        id: change.key,
+        action,
+        status,
+      };
+    }
+  }
+  if (hasMoved && chain.finished) yield { type: 'chain', ...room.ledger.summarise(doc) };
+}

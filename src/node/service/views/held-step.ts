@@ -1,0 +1,104 @@
+import { shortDid } from '../../../identity/did.js';
+import type { HeldStep } from '../../../operations/shapes.js';
+import { hashOfParts } from '../../../protocol/codec.js';
+import { cycleOf } from '../../../protocol/ids.js';
+import { timeoutOf } from '../../../rules/chain/attempts.js';
+import { isReview, type StepNode } from '../../../rules/chain/graph.js';
+import type { AttemptOutcome } from '../../../rules/chain/records.js';
+import type { ChainState } from '../../../rules/chain/state.js';
+import { checkpointOf } from '../../../rules/mission/checkpoint.js';
+import type { Blobs } from '../../../state/blobs.js';
+import type { ChainDoc } from '../../../state/doc.js';
+import type { Context } from '../../context.js';
+import type { Room } from '../../room-loop.js';
+import { detailOf, fetchArtifacts, inputsView, resultView } from './results.js';
+
+const FEEDBACK_KEPT = 10;
+const WHOLE = Number.POSITIVE_INFINITY;
+const WORTH_TELLING: readonly AttemptOutcome[] = [
+  'failed',
+  'timed_out',
+  'rejected',
+  'revision_requested',
+  'lost',
+  'superseded',
+];
+
+function feedbackOf(blobs: Blobs, chain: ChainState, node: StepNode): string[] {
+  const feedback: string[] = [];
+  for (const [key, attempt] of chain.attemptsAt(node)) {
+    if (feedback.length === FEEDBACK_KEPT) break;
+    const verdict = chain.results.get(key);
+    if (WORTH_TELLING.includes(attempt.outcome))
+      feedback.unshift(detailOf(blobs, chain, key, attempt) ?? attempt.outcome);
+    // A reviewer of revised work should know what was asked for.
+    else if (verdict?.decision && verdict.decision !== 'approve') {
+      feedback.unshift(
+        `Earlier verdict by ${shortDid(attempt.agent)}, ${verdict.decision}: ${blobs.text(verdict.memo)}`,
+      );
+    }
+  }
+  return feedback;
+}
+
+/** What the cycles before this one have learnt. */
+async function missionContext(
+  cards: Context['cards'],
+  room: Room,
+  doc: ChainDoc,
+  node: StepNode,
+): Promise<Partial<HeldStep>> {
+  const place = cycleOf(doc.id);
+  const mission = room.ledger.mission(doc.log)?.state;
+  if (!place || !mission) return {};
+  const checkpoint = checkpointOf(mission, place.cycle - 1, room.ledger.blobs);
+  const query = [mission.header.goal, node.spec.description, ...(checkpoint?.frontier ?? [])].join(' ');
+  const lineage = new Set<string>([mission.id]);
+  for (const id of lineage) lineage.add(room.ledger.mission(id)?.state.header.from ?? id);
+  const { research } = mission.header;
+  return {
+    ...place,
+    ...(research && { researchPolicy: research }),
+    checkpoint,
+    cards: await cards.relevantTo(room, { missions: [...lineage], query }),
+  };
+}
+
+/** All that is needed to do a step, fetching the large artifacts among its inputs. */
+export async function heldStepView(
+  { cards }: Pick<Context, 'cards'>,
+  room: Room,
+  doc: ChainDoc,
+  node: StepNode,
+): Promise<HeldStep> {
+  const { blobs } = room.ledger;
+  const chain = doc.state;
+  const { step_id, kind, description, action, role, edits, stage } = node.spec;
+  const { attempts, coauthors } = chain.step(node);
+  const [revised] =
+    (coauthors && [...chain.attemptsAt(node)].find(([, { outcome }]) => outcome === 'revision_requested')) ?? [];
+  const previous = revised === undefined ? undefined : chain.results.get(revised);
+
+  await fetchArtifacts(room, doc, [...chain.inputResults(node), ...(previous ? [previous] : [])]);
+  return {
+    chain_id: chain.id,
+    room_id: room.id,
+    step_id,
+    kind,
+    goal: chain.header.goal,
+    description,
+    leader: room.ledger.leaderOf(doc.log) as string,
+    ...(action !== undefined && { action }),
+    ...(role && { role }),
+    ...(edits && { edits }),
+    ...(stage && { stage }),
+    attempt: attempts,
+    idempotency_key: hashOfParts(chain.id, step_id).slice(0, 32),
+    timeout_ms: timeoutOf(node),
+    inputs: inputsView(blobs, chain, node, WHOLE),
+    ...(isReview(node) && { subjects: node.subjects.filter((subject) => chain.resultOf(subject)).map(({ id }) => id) }),
+    feedback: feedbackOf(blobs, chain, node),
+    ...(previous && { previous: resultView(blobs, previous, WHOLE) }),
+    ...(await missionContext(cards, room, doc, node)),
+  };
+}

@@ -1,0 +1,163 @@
+import type { Did } from '../../../identity/did.js';
+import type { MissionInfo } from '../../../operations/missions.js';
+import type { Approval, SocietyEvent } from '../../../operations/shapes.js';
+import { MEASURES } from '../../../protocol/intents.js';
+import type { ChainState } from '../../../rules/chain/state.js';
+import { offlineLeader, waitingOf } from '../../../rules/chain/waiting.js';
+import { BUDGET_ACTION, limitsOf } from '../../../rules/mission/budget.js';
+import { latestCheckpoint } from '../../../rules/mission/checkpoint.js';
+import { holdOn } from '../../../rules/mission/hold.js';
+import type { MissionChange, RequestRecord } from '../../../rules/mission/records.js';
+import { spentBy, tallyOf } from '../../../rules/mission/spending.js';
+import type { MissionState } from '../../../rules/mission/state.js';
+import { windowAt } from '../../../rules/mission/window.js';
+import type { ChainDoc, MissionDoc } from '../../../state/doc.js';
+import type { Room } from '../../room-loop.js';
+import { lackOfMajority, outlookOf } from './chain.js';
+
+/** When it is due, or the first opening of the window after that. */
+function nextCycleAt({ course: { due, paused_by, request }, window }: MissionState, now: number): number | undefined {
+  if (due === undefined || paused_by || request) return undefined;
+  const hours = window && windowAt(window, Math.max(due, now));
+  return !hours || hours.isOpen ? due : hours.changesAt;
+}
+
+/** A cycle with nothing running is held up by whatever holds up its first stuck step. */
+function cycleWaiting(room: Room, cycle: ChainDoc, now: number): MissionInfo['waiting'] {
+  if (cycle.state.running.size > 0 && cycle.state.openApprovals.size === 0) return undefined;
+  const outlook = outlookOf(room, cycle, now);
+  for (const node of cycle.state.graph.values()) {
+    const waiting = waitingOf(cycle.state, node, outlook);
+    if (!waiting || waiting.reason === 'dependencies' || waiting.reason === 'review') continue;
+    return { reason: waiting.reason, detail: `"${node.id}": ${waiting.detail}` };
+  }
+  return undefined;
+}
+
+function waitingView(
+  room: Room,
+  mission: MissionState,
+  cycle: ChainDoc | undefined,
+  now: number,
+): MissionInfo['waiting'] {
+  const leader = room.ledger.leaderOf(mission.id) as Did;
+  if (mission.finished) return undefined;
+  if (!room.presence.isLive(leader)) return offlineLeader(leader);
+  const hold = lackOfMajority(room, mission.id) ?? holdOn(mission, cycle?.state);
+  if (hold || cycle) return hold ?? cycleWaiting(room, cycle as ChainDoc, now);
+  if (mission.course.is_reflecting)
+    return { reason: 'planning', detail: "The leader's planner is judging the last cycle." };
+  const at = nextCycleAt(mission, now);
+  const when = at === undefined ? 'shortly' : `at ${new Date(at).toISOString()}`;
+  return { reason: 'cadence', detail: `Cycle ${mission.course.cycle + 1} starts ${when}.` };
+}
+
+function limitsView(mission: MissionState, cycle: ChainState | undefined): MissionInfo['limits'] {
+  const limits = limitsOf(mission, cycle);
+  const [cost, tokens] = MEASURES.map(
+    (measure) => limits[measure] && { ...limits[measure], unreported: tallyOf(mission, cycle, measure).unreported },
+  );
+  return { steps: limits.steps, cost, tokens };
+}
+
+export function missionView(room: Room, { state: mission }: MissionDoc, now: number): MissionInfo {
+  const { header, charter, course, runningChain } = mission;
+  const { name, goal, policy, team, cadence, template, from, budget } = header;
+  const cycle = runningChain && room.ledger.chain(runningChain);
+  const { steps, cost = null, tokens = null } = spentBy(mission, cycle?.state);
+  const { frontier = [], hypotheses = [], knowledgeCards = 0 } = latestCheckpoint(mission, room.ledger.blobs) ?? {};
+  const cycles = [...mission.cycles]
+    .sort(([a], [b]) => a - b)
+    .map(([cycle, { status, started_at, ended_at, reason, note }]) => {
+      return {
+        cycle,
+        chain_id: mission.chainOf(cycle),
+        status,
+        startedAt: started_at,
+        endedAt: ended_at,
+        reason,
+        note: [note, mission.notes.get(cycle)].filter(Boolean).join(' ') || undefined,
+      };
+    });
+  return {
+    id: mission.id,
+    name,
+    goal,
+    room: room.id,
+    status: mission.status,
+    reason: course.ending?.reason,
+    pausedBy: mission.finished ? undefined : course.paused_by,
+    leader: room.ledger.leaderOf(mission.id) as Did,
+    policy,
+    approvalGates: Array.isArray(charter.gates) ? charter.gates : undefined,
+    approvers: charter.approvers,
+    team,
+    cadence,
+    window: mission.window,
+    template,
+    researchPolicy: header.research,
+    from,
+    maxCycles: header.max_cycles,
+    budget,
+    limits: limitsView(mission, cycle?.state),
+    spent: { steps, cost, tokens },
+    cycles,
+    nextCycleAt: nextCycleAt(mission, now),
+    waiting: waitingView(room, mission, cycle, now),
+    frontier,
+    hypotheses,
+    knowledgeCards,
+    createdAt: header.created_at,
+    endedAt: course.ended_at,
+  };
+}
+
+export function requestView(room: Room, mission: MissionState, id: string): Approval {
+  const { details, asked_at } = mission.requests.get(id) as RequestRecord;
+  return {
+    id,
+    mission_id: mission.id,
+    room_id: room.id,
+    action: BUDGET_ACTION,
+    goal: mission.header.goal,
+    description: `The mission is paused because ${details}. Approving grants as much again; denying ends the mission.`,
+    inputs: [],
+    asked_by: room.ledger.leaderOf(mission.id) as Did,
+    asked_at,
+    approvers: mission.charter.approvers,
+  };
+}
+
+export function* missionEvents(
+  room: Room,
+  { state: mission }: MissionDoc,
+  changes: readonly MissionChange[],
+): Generator<SocietyEvent> {
+  const { id, status, header, course } = mission;
+  // A late report would otherwise announce the mission's end a second time.
+  if (mission.finished && changes.every(({ table }) => table === 'usage')) return;
+  for (const change of changes) {
+    if (change.table !== 'requests') continue;
+    yield {
+      type: 'approval',
+      room_id: room.id,
+      mission_id: id,
+      id: change.key,
+      action: BUDGET_ACTION,
+      status: change.value.status,
+    };
+  }
+  const ended = changes.find((change) => change.table === 'cycles' && change.value.status !== 'running');
+  const { name, goal } = header;
+  yield {
+    type: 'mission',
+    room_id: room.id,
+    id,
+    name,
+    goal,
+    status,
+    cycle: course.cycle,
+    endedCycle: ended && Number(ended.key),
+    reason: course.ending?.reason,
+  };
+}

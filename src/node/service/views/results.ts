@@ -1,0 +1,113 @@
+/** Stored results as people and agents read them, with their blobs turned back into text. */
+
+import { SocietyError } from '../../../errors.js';
+import type { Did } from '../../../identity/did.js';
+import type { StepInput } from '../../../operations/shapes.js';
+import { MAX_ANSWER_BYTES } from '../../../operations/too-large.js';
+import { decodeJson } from '../../../protocol/codec.js';
+import type { Content } from '../../../protocol/content.js';
+import { LIMITS } from '../../../protocol/limits.js';
+import type { StepNode } from '../../../rules/chain/graph.js';
+import type { AttemptRecord, ResultRecord } from '../../../rules/chain/records.js';
+import type { ChainState } from '../../../rules/chain/state.js';
+import { readFindings } from '../../../rules/knowledge/findings.js';
+import { checkedCitationsSchema } from '../../../rules/research/citations.js';
+import type { Blobs } from '../../../state/blobs.js';
+import type { ChainDoc } from '../../../state/doc.js';
+import type { Room } from '../../room-loop.js';
+
+export type ResultView = Omit<StepInput, 'step_id' | 'subjects'>;
+
+const sizeOf = (content: Content): number => (typeof content === 'string' ? Buffer.byteLength(content) : content.size);
+
+/** Every member holds the artifacts up to this size, so every member shows the same. */
+export const artifactsUpTo = (maxMemoBytes = Number.POSITIVE_INFINITY): number =>
+  Math.min(maxMemoBytes, LIMITS.eagerArtifactBytes);
+
+/** How much text a view of these results would hold. */
+export function shownBytes(results: readonly ResultRecord[], maxMemoBytes = Number.POSITIVE_INFINITY): number {
+  let bytes = 0;
+  for (const { memo, artifacts } of results) {
+    if (sizeOf(memo) <= maxMemoBytes) bytes += sizeOf(memo);
+    for (const { size } of artifacts) if (size <= artifactsUpTo(maxMemoBytes)) bytes += size;
+  }
+  return bytes;
+}
+
+/** For a call that must answer however large the results are: the limit that was asked for, or else one that fits. */
+export function fittingLimit(results: readonly ResultRecord[], maxMemoBytes?: number): number | undefined {
+  return shownBytes(results, maxMemoBytes) > MAX_ANSWER_BYTES ? LIMITS.inlineTextBytes : maxMemoBytes;
+}
+
+function memoView(blobs: Blobs, memo: Content, upTo: number): Pick<ResultView, 'memo' | 'omitted_memo'> {
+  const size = sizeOf(memo);
+  if (size <= upTo) return { memo: blobs.text(memo) };
+  return { memo: '', omitted_memo: { size, cid: typeof memo === 'string' ? undefined : memo.cid } };
+}
+
+export function resultView(
+  blobs: Blobs,
+  result: ResultRecord,
+  contentUpTo: number,
+  memoUpTo = Number.POSITIVE_INFINITY,
+): ResultView {
+  const artifacts = result.artifacts.map(({ artifact_type, cid, size }) =>
+    size <= contentUpTo
+      ? { artifact_type, cid, size, content: blobs.text({ cid, size }) }
+      : { artifact_type, cid, size },
+  );
+  const { decision, cost, tokens } = result;
+  const findings = result.findings === undefined ? undefined : readFindings(blobs.text(result.findings));
+  return {
+    ...memoView(blobs, result.memo, memoUpTo),
+    artifacts,
+    ...(decision && { decision }),
+    ...(findings && { findings }),
+    ...(result.citations && { citations: decodeJson(checkedCitationsSchema, blobs.text(result.citations)) }),
+    ...(cost !== undefined && { cost }),
+    ...(tokens !== undefined && { tokens }),
+  };
+}
+
+/** The results of a step's dependencies. A skipped one has none. */
+export function inputsView(
+  blobs: Blobs,
+  chain: ChainState,
+  node: StepNode,
+  contentUpTo: number,
+  memoUpTo?: number,
+): StepInput[] {
+  const viewOf = (input: StepNode): StepInput[] => {
+    const result = chain.resultOf(input);
+    return result ? [{ step_id: input.id, ...resultView(blobs, result, contentUpTo, memoUpTo) }] : [];
+  };
+  const direct = new Set(node.needs.map(({ on }) => on));
+  return [...direct].flatMap((input) => {
+    const subjects = input.subjects.filter((subject) => !direct.has(subject)).flatMap(viewOf);
+    return viewOf(input).map((view) => (subjects.length > 0 ? { ...view, subjects } : view));
+  });
+}
+
+/** The failure or the verdict whose memo says why an attempt did not stand. */
+export function resultBehind(chain: ChainState, key: string, attempt: AttemptRecord): ResultRecord | undefined {
+  const source = attempt.judged_by ?? (attempt.outcome === 'failed' ? key : undefined);
+  return source === undefined ? undefined : chain.results.get(source);
+}
+
+/** Why an attempt did not stand: its error or its reviewer's feedback in full, or else the leader's short note. */
+export function detailOf(
+  blobs: Blobs,
+  chain: ChainState,
+  key: string,
+  attempt: AttemptRecord,
+  memoUpTo = Number.POSITIVE_INFINITY,
+): string | undefined {
+  const memo = resultBehind(chain, key, attempt)?.memo;
+  return memo && sizeOf(memo) <= memoUpTo ? blobs.text(memo) : attempt.detail;
+}
+
+export async function fetchArtifacts(room: Room, doc: ChainDoc, results: readonly ResultRecord[]): Promise<void> {
+  const artifacts = results.flatMap((result) => result.artifacts);
+  if (await room.exchange.fetchAll(artifacts, [room.ledger.leaderOf(doc.log) as Did])) return;
+  throw new SocietyError('unavailable', "No member in reach has an artifact among the step's inputs.");
+}

@@ -1,0 +1,17 @@
+/** Lets the built-in handlers wait for their batch at a shared folder without using up the attempt's timeout. */
+
+/** By the attempt's signal, which is what a handler has of its attempt. */
+const listeners = new WeakMap<AbortSignal, (isWaiting: boolean) => void>();
+
+export function onUntimedWait(signal: AbortSignal, listener: (isWaiting: boolean) => void): void {
+  listeners.set(signal, listener);
+}
+
+export async function untimed<Result>(signal: AbortSignal, wait: Promise<Result>): Promise<Result> {
+  listeners.get(signal)?.(true);
+  try {
+    return await wait;
+  } finally {
+    listeners.get(signal)?.(false);
+  }
+}

@@ -1,0 +1,80 @@
+import type { Cancel, Clock } from '../ports/index.js';
+
+/** A clock whose timers all end together, and whose tasks cannot crash the process. */
+export class Timers implements Clock {
+  readonly #pending = new Set<Cancel>();
+  #isStopped = false;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly onError: (error: unknown) => void,
+  ) {}
+
+  now(): number {
+    return this.clock.now();
+  }
+
+  monotonic(): number {
+    return this.clock.monotonic();
+  }
+
+  after(delayMs: number, task: () => void): Cancel {
+    if (this.#isStopped) return () => {};
+    const cancel = this.clock.after(delayMs, () => {
+      this.#pending.delete(cancel);
+      try {
+        task();
+      } catch (error) {
+        this.onError(error);
+      }
+    });
+    this.#pending.add(cancel);
+    return () => {
+      if (this.#pending.delete(cancel)) cancel();
+    };
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    for (const cancel of this.#pending) cancel();
+    this.#pending.clear();
+  }
+}
+
+/** A task that runs once, by the earliest of the deadlines that it has been given since it last ran. */
+export class Alarm {
+  #due: { at: number; cancel: Cancel } | undefined;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly task: () => void,
+  ) {}
+
+  within(delayMs: number): void {
+    const at = this.clock.monotonic() + delayMs;
+    if (this.#due && this.#due.at <= at) return;
+    this.clear();
+    const cancel = this.clock.after(delayMs, () => {
+      this.#due = undefined;
+      this.task();
+    });
+    this.#due = { at, cancel };
+  }
+
+  clear(): void {
+    this.#due?.cancel();
+    this.#due = undefined;
+  }
+}
+
+/** Waits for work that may never end, such as an answer from a peer, but only so long. */
+export function atMost(clock: Clock, delayMs: number, work: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const cancel = clock.after(delayMs, resolve);
+    const finish = (): void => {
+      cancel();
+      resolve();
+    };
+    work.then(finish, finish);
+  });
+}
