@@ -4,7 +4,8 @@ import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { cidSchema } from '../protocol/content.js';
 import { LIMITS } from '../protocol/limits.js';
-import { goalSchema, nameSchema, planSettingsShape, planStepsSchema, stepIdSchema } from '../rules/chain/plan.js';
+import { chainStepsSchema } from '../rules/chain/chain-step.js';
+import { goalSchema, nameSchema, planSettingsShape, stepIdSchema } from '../rules/chain/plan.js';
 import { CHAIN_STATUSES } from '../rules/chain/records.js';
 import { durationMs, id, reason, room } from './fields.js';
 import { KNOWLEDGE_OPERATIONS } from './knowledge.js';
@@ -41,7 +42,7 @@ export const OPERATIONS = {
     input: {
       goal: goalSchema,
       room: room.optional(),
-      steps: planStepsSchema.optional(),
+      steps: chainStepsSchema.optional(),
       template: nameSchema.optional(),
       ...planSettingsShape,
     },

@@ -1,6 +1,7 @@
 /** What follows an attempt that did not stand. Failures, revisions and lost leases each have a limit of their own. */
 import { counted } from '../../protocol/counted.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { forbidsRetry } from './chain-step.js';
 import type { Draft } from './draft.js';
 import { endChain, skip } from './endings.js';
 import { askToRetry, openApprovalOf, spendApprovals, withdrawRequests } from './gates.js';
@@ -65,7 +66,7 @@ export function failAttempt(
   // A rejected attempt is thrown away whole, so its authors have no hand in the next.
   draft.updateStep(node, outcome === 'rejected' ? { failures, coauthors: undefined } : { failures });
 
-  if (failures > (node.spec.max_retries ?? STEP_DEFAULTS.max_retries)) {
+  if (failures > (node.spec.max_retries ?? STEP_DEFAULTS.max_retries) || forbidsRetry(node.spec, outcome)) {
     const status = outcome === 'rejected' ? 'rejected' : 'failed';
     const tries = counted(failures, 'attempt');
     giveUp(draft, node, status, `${status === 'failed' ? 'failed' : 'was rejected'} after ${tries}: ${brief(why)}`);
