@@ -80,7 +80,10 @@ export class TeamEngine implements Engine {
     if (event.type === 'room' && this.#following) void this.follow();
   }
 
-  /** One at a time. It never rejects, since the node's own call has succeeded. */
+  /**
+   * Has the agents join and leave rooms to match the node, one update at a time. It never rejects, because the node's
+   * own call has already succeeded.
+   */
   follow(): Promise<void> {
     this.#following = (this.#following ?? Promise.resolve())
       .then(() => (this.#closing ? undefined : this.#bringAgents()))

@@ -20,7 +20,7 @@ export async function matchRooms(agent: Engine, invites: ReadonlyMap<string, str
   for (const { room_id, name, kind } of await agent.call('listRooms', {})) {
     if (!invites.has(room_id)) await agent.call('leaveRoom', { room: kind === 'open' ? name : room_id });
   }
-  // Rooms that it is in too, since the node may have been given a newer secret.
+  // Rooms that the agent is already in are joined again, since the node may have been given a newer secret.
   for (const invite of invites.values()) await agent.call('joinRoom', { room: invite });
 }
 

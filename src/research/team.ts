@@ -23,7 +23,7 @@ export interface TeamPlan {
 
 const NAME_SUFFIX_CHARS = '/research-99'.length;
 
-/** The parts add up to the limit, so that more agents do not mean more spending. */
+/** One agent's share of a limit. The shares add up to the limit, so more agents do not mean more spending. */
 function shareOf(limit: number | undefined, at: number, agents: number): number | undefined {
   return limit === undefined ? undefined : Math.floor((limit + agents - 1 - at) / agents);
 }
@@ -52,7 +52,10 @@ async function prepareAgents({ home, settings }: PreparedNode, plan: TeamPlan): 
   );
 }
 
-/** It is connected last, so that it works in no room that the node has left, and is first seen ready for work. */
+/**
+ * The agent is connected last, so that it never works in a room that the node has left, and is ready for work when
+ * peers first see it.
+ */
 async function setToWork(agent: Engine, main: OpenedNode, { library, writer }: TeamPlan, hasShare: boolean) {
   await matchRooms(agent, await invitesOf(main.engine));
   if (hasShare) agent.work(researchAgent({ client: createClient(agent), library, writer }), { concurrency: 1 });

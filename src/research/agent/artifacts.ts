@@ -1,4 +1,7 @@
-/** What the steps of a research cycle leave for later steps, later cycles and the report. Any agent may have written it. */
+/**
+ * The artifacts that a research cycle's steps write for later steps, later cycles and the report. Any agent may have
+ * written them, so they are validated when read.
+ */
 import { z } from 'zod';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Artifact } from '../../operations/shapes.js';
@@ -6,11 +9,11 @@ import { decodeJson } from '../../protocol/codec.js';
 import { SOURCE_NAMES } from '../../rules/research/policy.js';
 import { RECORDS_ARTIFACT, sourceRecordSchema } from '../sources/record.js';
 
-/** On a card that is a passage chosen by its words, with nobody's judgement in it. */
+/** Tags a card that is a passage chosen by keyword matching, and not written by a model. */
 export const EXTRACTIVE_TAG = 'extractive';
-/** Opens the tag that names the heading under which a passage stands. */
+/** The prefix of the tag that names a passage's section heading. */
 export const SECTION_TAG = 'under: ';
-/** Opens each piece of evidence whose stance was read from its words alone. */
+/** The prefix of evidence whose stance was inferred by keyword matching. */
 export const BY_WORDING = 'By wording alone:';
 
 const searchLogSchema = z.object({
@@ -82,6 +85,6 @@ function artifactOf<Value>(artifact_type: string, schema: z.ZodType<Value>) {
 export const RECORDS = artifactOf(RECORDS_ARTIFACT, z.array(sourceRecordSchema));
 export const SEARCH_LOG = artifactOf('search', searchLogSchema);
 export const CURSORS = artifactOf('cursors', z.array(cursorSchema));
-/** Apart from the cursors, so that a cycle with nothing new stores no new copy of it. */
+/** A separate artifact from the cursors, so that a cycle with no new records stores no new copy of it. */
 export const SEEN = artifactOf('seen', seenSchema);
 export const CONTRADICTIONS = artifactOf('contradictions', z.array(contradictionSchema));

@@ -1,4 +1,4 @@
-/** The end of a cycle: what is new, what to look for next, and whether there is any call for another. */
+/** The digest stage, which ends a cycle: what is new, what to look for next, and whether the goal is met. */
 
 import type { StepResult } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
@@ -44,7 +44,7 @@ export async function digest(job: Job): Promise<StepResult> {
     }),
   ].join(' ');
   const goalMet = await isGoalMet(job, search, hypotheses, cards.length + reports.flat().length);
-  // A writer's own leads are better than counted phrases, and a cycle with no news keeps the last ones.
+  // Prefer a writer's leads to frequent phrases. A cycle that found nothing new keeps the previous leads.
   const hasOwnLeads = cards.length > 0 && !step.inputs.some(({ findings }) => findings?.frontier?.length);
   return { memo, ...(hasOwnLeads && { frontier: leadsIn(cards, questionsOf(job)) }), ...(goalMet && { goalMet }) };
 }

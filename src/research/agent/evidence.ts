@@ -1,11 +1,11 @@
-/** Evidence on hypotheses, as far as wording shows it. */
+/** Finds evidence for and against hypotheses by keyword matching, with no model. */
 import type { Hypothesis, HypothesisReport } from '../../rules/knowledge/hypotheses.js';
 import { BY_WORDING } from './artifacts.js';
 import { type Stance, stanceTo } from './text/claims.js';
 import type { Passage } from './text/passages.js';
 import { gistOf, stemsOf } from './text/words.js';
 
-/** For each hypothesis and stance in a cycle. More would not move a confidence further. */
+/** The most evidence for each hypothesis and stance in one cycle. More would not change the confidence further. */
 const MOST_PIECES = 20;
 
 export interface Piece {

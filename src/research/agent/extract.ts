@@ -13,7 +13,7 @@ import { ranked } from './text/ranking.js';
 import { unreadPassages, usableRecords } from './unread.js';
 import { recordsInput, resultFrom } from './writer.js';
 
-// The form is not valid JSON, so that a command that only echoes its prompt reports nothing.
+// The example is deliberately not valid JSON, so that a command that only echoes its prompt reports nothing.
 const HOW_TO_ANSWER = `The records are in the input's artifact "records". Use nothing else. Answer in this form:
 
 {"cards": [{"content": "one claim", "citations": [{"id": "a record's id", "title": "its title", "quote": "its exact words"}]}, ...], "hypotheses": [{"id": "h1", "evidence": [{"stance": "for" or "against", "text": "what was found (the record's id)"}]}, ...], "frontier": ["words to search for next", ...]}

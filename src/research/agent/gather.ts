@@ -5,13 +5,13 @@ import { counted } from '../../protocol/counted.js';
 import { researchTemplateOf } from '../../rules/research/templates.js';
 import { mergeRecords } from '../sources/merge.js';
 import { CURSORS, type Cursor, RECORDS, SEARCH_LOG, SEEN } from './artifacts.js';
-import { type Harvest, harvestFrom } from './harvest.js';
+import { type Fetched, fetchUnread } from './fetch-unread.js';
 import type { Job } from './job.js';
 import { lastProgress } from './progress.js';
 import { queriesOf } from './queries.js';
 import { Seen } from './seen.js';
 
-/** Queries come and go with the frontier. One whose cursor is dropped only starts again from the beginning. */
+/** Queries change with the frontier, so old cursors are dropped. A query with no cursor starts from the beginning. */
 const MOST_CURSORS = 200;
 
 function floorOf({ policy, mission }: Job): number | undefined {
@@ -26,7 +26,7 @@ function movedOn(before: readonly Cursor[], moved: readonly Cursor[]): Cursor[] 
   return [...stayed, ...moved].slice(-MOST_CURSORS);
 }
 
-function stateOf({ source, isDown, notes, records }: Harvest): string {
+function stateOf({ source, isDown, notes, records }: Fetched): string {
   return `${source}: ${isDown ? `down. ${notes.join(' ')}` : `${records.length} new.`}`;
 }
 
@@ -36,7 +36,7 @@ export async function gather(job: Job): Promise<StepResult> {
   const seen = new Seen(progress.seen);
   const queries = queriesOf(job);
   const floor = floorOf(job);
-  const order = {
+  const wanted = {
     library,
     queries: queries.map(({ query }) => query),
     floor,
@@ -44,15 +44,15 @@ export async function gather(job: Job): Promise<StepResult> {
     seen,
     signal: context.signal,
   };
-  const harvests = await Promise.all(policy.sources.map((source) => harvestFrom(source, order)));
-  const states = harvests.map(stateOf).join('\n');
-  if (harvests.every(({ isDown }) => isDown)) return { status: 'failed', memo: `Every source is down.\n${states}` };
+  const fetches = await Promise.all(policy.sources.map((source) => fetchUnread(source, wanted)));
+  const states = fetches.map(stateOf).join('\n');
+  if (fetches.every(({ isDown }) => isDown)) return { status: 'failed', memo: `Every source is down.\n${states}` };
 
-  const fresh = mergeRecords(harvests.flatMap((harvest) => harvest.records));
+  const fresh = mergeRecords(fetches.flatMap((fetched) => fetched.records));
   const log = SEARCH_LOG.write({
     queries,
     since: floor,
-    sources: harvests.map(({ source, isDown, notes, hasBacklog }) => ({
+    sources: fetches.map(({ source, isDown, notes, hasBacklog }) => ({
       source,
       state: isDown ? 'down' : 'ok',
       note: [...new Set(notes)].join(' ') || undefined,
@@ -63,12 +63,12 @@ export async function gather(job: Job): Promise<StepResult> {
       const { id, title, retracted } = record;
       return { id, title, retracted, lastReadIn: seen.lastReadIn(record) };
     }),
-    skipped: harvests.flatMap(({ skipped }) => skipped),
+    skipped: fetches.flatMap(({ skipped }) => skipped),
   });
   for (const record of fresh) seen.add(record, step.chain_id);
   const cursors = movedOn(
     progress.cursors,
-    harvests.flatMap((harvest) => harvest.cursors),
+    fetches.flatMap((fetched) => fetched.cursors),
   );
   return {
     memo: `Gathered ${counted(fresh.length, 'new record')}.\n${states}`,

@@ -1,4 +1,4 @@
-/** A mission's past, as any member can read it. */
+/** Reads a mission's earlier cycles and cards, through calls that any member can make. */
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { MissionInfo } from '../../operations/missions.js';
@@ -8,7 +8,7 @@ import type { Stage } from '../../rules/research/stages.js';
 
 const CARDS_PER_PAGE = 1_000;
 
-/** For what may have been pruned, or may never have reached this node. */
+/** Gives undefined for something that was pruned, or that never reached this node. */
 export function unlessMissing<Value>(asked: Promise<Value>): Promise<Value | undefined> {
   return asked.catch((error) => {
     if (error instanceof SocietyError && error.code === 'not_found') return undefined;

@@ -7,7 +7,7 @@ import type { ResearchPolicy } from '../../rules/research/policy.js';
 import type { Library } from '../sources/library.js';
 
 export interface ResearchAgentOptions {
-  /** The agent's own. */
+  /** The client of the agent's own node. */
   readonly client: SocietyClient;
   readonly library: Library;
   /** Writes the findings, and judges reviews and contradictions. Without one the agent only quotes. */
@@ -27,7 +27,7 @@ export const isOpen = ({ status }: Hypothesis): boolean => status === 'exploring
 export const hypothesesOf = ({ step }: Job): Hypothesis[] =>
   (step.checkpoint?.hypotheses ?? []).filter(({ statement }) => statement !== '');
 
-/** What a passage must bear on to be worth reporting. */
+/** The questions to which a passage must be relevant in order to be reported. */
 export function questionsOf(job: Job): string[] {
   const open = hypothesesOf(job).filter(isOpen);
   return [job.step.goal, ...(job.policy.queries ?? []), ...open.map(({ statement }) => statement)];

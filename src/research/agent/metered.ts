@@ -4,8 +4,8 @@ import type { MissionInfo } from '../../operations/missions.js';
 import type { Usage } from '../../protocol/intents.js';
 
 /**
- * Does a stage, and reports what its writer used however it ends. A stage that calls no writer is free, and says so to
- * a mission with a limit, which would otherwise stop for lack of reports.
+ * Runs a stage, and reports its writer's usage whether it succeeds or fails. A stage that calls no writer reports zero
+ * to a mission with a budget, which would otherwise stop for lack of reports.
  */
 export async function metered(
   { budget = {} }: MissionInfo,

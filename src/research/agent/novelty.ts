@@ -7,7 +7,7 @@ type Said = Pick<Card, 'content' | 'citations'>;
 const gistsOf = (text: string): string[] => sentencesOf(text).map(gistOf).filter(Boolean);
 const quotedIn = ({ citations = [] }: Said): string[] => citations.flatMap(({ quote = '' }) => gistsOf(quote));
 
-/** What some cards say, sentence by sentence, so that neither a rewording nor a shorter quotation passes for new. */
+/** The sentences of known cards, kept so that neither a rewording nor a shorter quotation counts as new. */
 export class Novelty {
   readonly #said = new Set<string>();
 

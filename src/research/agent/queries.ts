@@ -2,9 +2,9 @@ import type { SearchLog } from './artifacts.js';
 import { hypothesesOf, isOpen, type Job } from './job.js';
 import { keyWordsOf } from './text/words.js';
 
-/** Some services want every word of a query in a record, so a long one finds nothing. */
+/** Some services require every word of a query to match, so a long query finds nothing. */
 const MOST_WORDS = 6;
-/** Of the main query, which keep a lead on the subject. */
+/** How many words of the main query are added to a lead, to keep its search on the subject. */
 const ANCHOR_WORDS = 3;
 const MOST_HYPOTHESES = 5;
 const MOST_LEADS = 3;

@@ -1,4 +1,4 @@
-/** Findings with no model: the passages that bear most on the question, word for word. */
+/** Makes findings with no model, by quoting the passages that are most relevant to the question. */
 
 import type { StepResult } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
@@ -13,9 +13,9 @@ import type { Passage } from './text/passages.js';
 import { shortened } from './wording.js';
 
 const MOST_CARDS = 500;
-/** Tags are stored in lower case, which can be longer. */
+/** Leaves a margin under the limit on tags, because lower-casing can make a text longer. */
 const TAG_CHARS = CARD_LIMITS.tagChars / 2;
-/** Enough of a passage for a reviewer's feedback to have named it. */
+/** If a reviewer's feedback holds this much of a passage, it is taken to be about that passage. */
 const OPENING_CHARS = 40;
 
 function cardOf({ record, heading, quote, text }: Passage): CardFields {
@@ -23,14 +23,14 @@ function cardOf({ record, heading, quote, text }: Passage): CardFields {
   return {
     type: 'finding',
     content: text,
-    // That it is in the source is checked. Whether it is true is not known.
+    // The confidence is neutral: the quotation is checked against its source, but its truth is not.
     confidence: 0.5,
     tags: [EXTRACTIVE_TAG, ...(heading && heading !== title ? [shortened(SECTION_TAG + heading, TAG_CHARS)] : [])],
     citations: [{ id: record.id, ...(title && { title }), quote }],
   };
 }
 
-/** One passage that fails, say for naming a DOI that does not exist, would send back all the others with it. */
+/** Drops passages that fail the citation check, since a single failure would send back the whole result. */
 async function thatPass(passages: readonly Passage[], pieces: readonly Piece[], job: Job): Promise<Passage[]> {
   if (passages.length === 0) return [];
   const hypotheses = reportsOf(pieces.filter(({ passage }) => passages.includes(passage)));
@@ -44,7 +44,7 @@ async function thatPass(passages: readonly Passage[], pieces: readonly Piece[], 
   ];
 }
 
-/** Where a plan has a challenge step, what tells against a hypothesis is left to it. */
+/** If the plan has a challenge step, evidence against a hypothesis is left to that step. */
 async function shareOf(job: Job, all: readonly Passage[]): Promise<{ passages: Passage[]; pieces: Piece[] }> {
   const pieces = evidenceIn(all, hypothesesOf(job));
   const against = pieces.filter(({ stance }) => stance === 'against');

@@ -1,4 +1,4 @@
-/** A review starts with what a program can check. Only work that passes is put to a writer's judgement. */
+/** The review stage. It runs the citation check first, and asks the writer to judge only work that passes. */
 
 import type { WorkOutcome } from '../../operations/engine.js';
 import type { StepInput } from '../../operations/shapes.js';

@@ -1,4 +1,4 @@
-/** Sets each card of this cycle against the nearest in the room's pool. */
+/** The scan stage, which looks for contradictions between each new card and the most similar cards in the pool. */
 
 import type { WorkHandler } from '../../operations/engine.js';
 import type { StepResult } from '../../operations/shapes.js';
@@ -13,7 +13,7 @@ import { artifactFor, resultFrom } from './writer.js';
 
 const NEAREST = 8;
 const MOST_CARDS = 1_000;
-/** A writer gets the pairs that wording flags, and then the nearest. */
+/** The most pairs that a writer judges: first those flagged by keyword matching, then the most similar. */
 const MOST_JUDGED = 60;
 const JUDGED_CHARS = 700;
 const REASON_CHARS = 500;

@@ -11,7 +11,9 @@ const keysOf = (record: SourceRecord): string[] => [
   ...new Set(idsOf(record).map((id) => hashOf(withoutVersion(id)).slice(0, HASH_CHARS))),
 ];
 
-/** Sources differ on a paper, so it is news again only when it gains an abstract or is retracted. */
+/**
+ * Sources give different details for one paper, so it counts as new again only if it gains an abstract or is retracted.
+ */
 function versionOf({ hash, retracted, abstract }: SourceRecord): string {
   if (hash !== undefined) return hash.slice(0, HASH_CHARS);
   return retracted ? '2' : abstract ? '1' : '0';
@@ -20,7 +22,7 @@ function versionOf({ hash, retracted, abstract }: SourceRecord): string {
 export class Seen {
   /** Oldest first. */
   readonly #marks = new Map<string, { version: string; chain_id: string }>();
-  /** Those that a source still offers, which would come back as new if they were forgotten. */
+  /** Records that a source still returns. They are never forgotten, or they would come back as new. */
   readonly #offered = new Set<string>();
 
   constructor(list: SeenList) {

@@ -13,11 +13,11 @@ export async function usableRecords({ client, step }: Job): Promise<SourceRecord
 
 async function recordsIn({ client }: Job, chain_id: string): Promise<SourceRecord[]> {
   const chain = await unlessMissing(client.getChain(chain_id));
-  // Without the old text, the pool still keeps a passage from being reported twice.
+  // If the old text is gone, the check against the pool still keeps a passage from being reported twice.
   return (chain && (await RECORDS.read(client, ...resultsAt(chain, 'gather')).catch(() => undefined))) ?? [];
 }
 
-/** Of an edited document, only the passages that it did not have before. */
+/** The records' passages. For an edited document, only those that the version read earlier did not have. */
 export async function unreadPassages(job: Job, records: readonly SourceRecord[]): Promise<Passage[]> {
   const listed = (await SEARCH_LOG.read(job.client, ...job.step.inputs))?.records ?? [];
   const read = new Map<string, Set<string>>();

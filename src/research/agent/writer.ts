@@ -11,7 +11,7 @@ import type { Job } from './job.js';
 import { paragraphsOf } from './text/paragraphs.js';
 import { singleSpaced } from './text/sentences.js';
 
-/** Of records in one prompt, which leaves room for the rest in a model's default limit. */
+/** The most characters of records in one prompt. It leaves room for the rest within a model's default limit. */
 const RECORDS_CHARS = 60_000;
 const LEAST_PER_RECORD = 600;
 const GAP = '\n[…]\n';

@@ -6,8 +6,8 @@ import { counted } from '../../protocol/counted.js';
 import type { Library } from '../sources/library.js';
 import { type Claim, claimsOf } from './claims.js';
 import { gatheredRecords } from './gathered.js';
-import { Inquiry } from './inquiry.js';
 import { Judge } from './judge.js';
+import { Lookups } from './lookups.js';
 
 /** A worker is waiting for the answer, so a source that takes longer counts as down. */
 export const LOOKUP_DEADLINE_MS = 45_000;
@@ -23,14 +23,14 @@ function combined(reports: CitationReport[]): CitationReport {
   };
 }
 
-function lookUp(claims: Claim[], inquiry: Inquiry, judge: Judge): Promise<void> {
+function lookUp(claims: Claim[], lookups: Lookups, judge: Judge): Promise<void> {
   const uses = new Map<string, (() => boolean)[]>();
   for (const claim of claims) {
     for (const cited of claim.cited.filter(({ isId }) => isId)) {
-      uses.set(cited.id, [...(uses.get(cited.id) ?? []), () => judge.isBorneOut(claim, cited)]);
+      uses.set(cited.id, [...(uses.get(cited.id) ?? []), () => judge.isConfirmed(claim, cited)]);
     }
   }
-  return inquiry.pursue([...uses.keys()], (id) => uses.get(id)?.every((isBorneOut) => isBorneOut()) ?? true);
+  return lookups.resolve([...uses.keys()], (id) => uses.get(id)?.every((isConfirmed) => isConfirmed()) ?? true);
 }
 
 async function check(library: Library, request: CitationRequest, signal: AbortSignal): Promise<CitationReport> {
@@ -38,16 +38,16 @@ async function check(library: Library, request: CitationRequest, signal: AbortSi
   const { sources, extractCitations } = request.policy;
   const claims = claimsOf(request.findings);
   const gathered = gatheredRecords(request.inputs, sources);
-  const lookups = new AbortController();
-  const inquiry = new Inquiry(library, sources, gathered, lookups.signal);
-  const judge = new Judge(sources, gathered, inquiry);
+  const deadline = new AbortController();
+  const lookups = new Lookups(library, sources, gathered, deadline.signal);
+  const judge = new Judge(sources, gathered, lookups);
   if (!extractCitations) return combined(claims.map((claim) => judge.sourcesOnly(claim)));
 
-  const giveUp = (): void => lookups.abort();
+  const giveUp = (): void => deadline.abort();
   const cancelDeadline = systemClock.after(LOOKUP_DEADLINE_MS, giveUp);
   signal.addEventListener('abort', giveUp);
   try {
-    await lookUp(claims, inquiry, judge);
+    await lookUp(claims, lookups, judge);
   } finally {
     cancelDeadline();
     signal.removeEventListener('abort', giveUp);

@@ -16,10 +16,10 @@ export interface Cited {
 export interface Claim {
   readonly label: string;
   readonly card?: number;
-  /** It moves a hypothesis, so it must rest on a source. */
+  /** Evidence changes a hypothesis's confidence, so it must have a source. */
   readonly isEvidence?: boolean;
   readonly cited: Cited[];
-  /** In quotation marks in its text. Each must be in one of the works that it cites. */
+  /** The passages in quotation marks in its text. Each must be in one of the works that it cites. */
   readonly passages: string[];
   readonly admitsRetraction: boolean;
 }

@@ -12,7 +12,7 @@ const ID = new RegExp(
     String.raw`(?<url>(?:https?:\/\/|doi\.org\/)[!-~]{0,200}?)??(?<![\d.])(?<doi>${DOI_START}(?:\/|%2F)(?:(?!${NEXT_ID})${DOI_CHARACTER}){1,300})`,
     String.raw`\b${ARXIV_LABEL}(?<arxiv>${ARXIV_NUMBER})(?!\d)`,
     String.raw`(?<![\w/.-])(?<oldArxiv>(?:astro-ph|cond-mat|gr-qc|hep-(?:ex|lat|ph|th)|math(?:-ph)?|nlin|nucl-(?:ex|th)|physics|quant-ph|q-bio|cs)(?:\.[a-z]{2})?\/\d{7}(?:v\d+)?)(?!\d)`,
-    // Unlabelled, only a version or square brackets tell an arXiv ID from a decimal number.
+    // Without an "arXiv" label, only a version or square brackets distinguish an arXiv ID from a decimal number.
     String.raw`(?<![\w/.])(?<bareArxiv>\d\d(?:0[1-9]|1[0-2])\.\d{4,5}(?:v\d+\b|(?<=\[[\d.]{9,10})(?=\])))`,
     String.raw`\b${PMID_LABEL}(?<pmids>\d{1,12}(?:(?:\s?[,;]\s?|,? and )\d{7,8}(?![\w-]|\.\d))*)(?!\d)`,
     String.raw`\b(?<s2>s2:[0-9a-f]{40})\b`,
@@ -58,7 +58,7 @@ export function citedId(written: string): string | undefined {
   const whole = canonicalId(written);
   if (whole?.startsWith('file:')) return whole;
   const [id, ...more] = extractIds(written);
-  // A DOI given bare is taken whole unless it ends as a sentence does.
+  // A bare DOI is taken whole, unless it ends in sentence punctuation.
   if (whole && (!whole.startsWith('doi:') || /^(doi:)?10\.\S+[^.,;\])]$/i.test(written))) return whole;
   if (id) return more.length === 0 ? id : undefined;
   const isPath = new RegExp(`^[^:]+\\.(?:${DOCUMENT_EXTENSIONS})$`, 'i').test(written);

@@ -1,12 +1,12 @@
-/** Sets each claim against what the sources said. */
+/** Compares each claim's citations and quotations with what the sources returned. */
 import type { CitationReport } from '../../node/ports/citation-checker.js';
 import type { CheckedCitation } from '../../rules/research/citations.js';
 import type { SourceName } from '../../rules/research/policy.js';
-import { holdersOf } from '../sources/holders.js';
 import { mergeCopies } from '../sources/merge.js';
 import type { SourceRecord } from '../sources/record.js';
+import { resolversOf } from '../sources/resolvers.js';
 import { type Cited, type Claim, excerpt } from './claims.js';
-import type { Inquiry } from './inquiry.js';
+import type { Lookups } from './lookups.js';
 import { isQuotedFrom, plainTypography } from './quotations.js';
 import { isTitleOf } from './titles.js';
 
@@ -25,14 +25,14 @@ export class Judge {
   constructor(
     private readonly allowed: readonly SourceName[],
     private readonly gathered: ReadonlyMap<string, SourceRecord>,
-    private readonly inquiry: Inquiry,
+    private readonly lookups: Lookups,
   ) {}
 
-  /** Whether the sources themselves already bear out all that the claim takes from this work. */
-  isBorneOut(claim: Claim, cited: Cited): boolean {
-    const { copies } = this.inquiry.dossierOf(cited.id);
-    const allCopies = claim.cited.flatMap(({ id }) => this.inquiry.dossierOf(id).copies);
-    return this.#bearOut(copies, cited) && claim.passages.every((passage) => this.#hold(allCopies, passage));
+  /** Whether the records fetched so far confirm every title and quotation that the claim takes from this work. */
+  isConfirmed(claim: Claim, cited: Cited): boolean {
+    const { copies } = this.lookups.stateOf(cited.id);
+    const allCopies = claim.cited.flatMap(({ id }) => this.lookups.stateOf(id).copies);
+    return this.#confirms(copies, cited) && claim.passages.every((passage) => this.#contain(allCopies, passage));
   }
 
   /** With no lookups, only the policy's sources are enforced. */
@@ -48,7 +48,7 @@ export class Judge {
       return { citations, problems: [`${claim.label} cites nothing. Give the ID of the record that it rests on.`] };
     }
     const records = (claim.cited.length > 0 ? claim.cited : citedInResult).flatMap(({ id }) => this.#evidenceFor(id));
-    const invented = claim.passages.filter((passage) => !this.#hold(records, passage));
+    const invented = claim.passages.filter((passage) => !this.#contain(records, passage));
     const faults = invented.map(
       (passage) => `${claim.label} quotes ${excerpt(passage)}, which is in no source that it cites.`,
     );
@@ -77,7 +77,7 @@ export class Judge {
   #outsidePolicy({ id, isId }: Cited): string[] {
     if (!isId) return ["which is not a DOI, an arXiv ID, a PMID or a record's ID"];
     const isAllowed =
-      holdersOf(id, this.allowed).length > 0 || this.gathered.has(id) || this.inquiry.dossierOf(id).copies.length > 0;
+      resolversOf(id, this.allowed).length > 0 || this.gathered.has(id) || this.lookups.stateOf(id).copies.length > 0;
     return isAllowed ? [] : [`which is outside this mission's sources (${this.allowed.join(', ')})`];
   }
 
@@ -85,13 +85,14 @@ export class Judge {
     const outside = this.#outsidePolicy(cited);
     if (outside.length > 0) return { status: cited.isId ? 'unchecked' : 'not_found', faults: outside };
 
-    const { copies, down, isDisowned } = this.inquiry.dossierOf(cited.id);
+    const { copies, down, isDeniedByIssuer } = this.lookups.stateOf(cited.id);
     const evidence = this.#evidenceFor(cited.id);
-    const records = this.isBorneOut(claim, cited) ? copies : evidence;
+    const records = this.isConfirmed(claim, cited) ? copies : evidence;
     const isRetracted = evidence.some(({ retracted }) => retracted);
     const record = merged(records);
     const silent = [...down].join(' and ');
-    if (!record && (isDisowned || down.size === 0)) return { status: 'not_found', faults: ['which was not found'] };
+    if (!record && (isDeniedByIssuer || down.size === 0))
+      return { status: 'not_found', faults: ['which was not found'] };
     if (!record) {
       return {
         status: 'unchecked',
@@ -105,7 +106,7 @@ export class Judge {
       ...(wrongTitle ? [`as ${excerpt(wrongTitle)}, but its title is ${excerpt(record.title, 200)}`] : []),
       ...(isRetracted && !claim.admitsRetraction ? ['which has been retracted. Say so, or leave it out'] : []),
       ...cited.quotes
-        .filter((quote) => !this.#hold(records, quote))
+        .filter((quote) => !this.#contain(records, quote))
         .map((quote) => `but the quotation ${excerpt(quote)} is not in it${unheard}`),
     ];
     const standing = records.length > copies.length ? 'unchecked' : 'verified';
@@ -114,20 +115,20 @@ export class Judge {
 
   /** The sources' own copies, and the gathered record only if a source that it came from could not be asked. */
   #evidenceFor(id: string): SourceRecord[] {
-    const { copies, down, isDisowned } = this.inquiry.dossierOf(id);
+    const { copies, down, isDeniedByIssuer } = this.lookups.stateOf(id);
     const standIn = this.gathered.get(id);
-    return standIn?.sources.some((name) => down.has(name)) && !isDisowned ? [...copies, standIn] : copies;
+    return standIn?.sources.some((name) => down.has(name)) && !isDeniedByIssuer ? [...copies, standIn] : copies;
   }
 
-  #bearOut(records: SourceRecord[], { titles, quotes }: Cited): boolean {
+  #confirms(records: SourceRecord[], { titles, quotes }: Cited): boolean {
     return (
       records.length > 0 &&
       titles.every((title) => records.some((record) => isTitleOf(title, record))) &&
-      quotes.every((quote) => this.#hold(records, quote))
+      quotes.every((quote) => this.#contain(records, quote))
     );
   }
 
-  #hold(records: readonly SourceRecord[], quotation: string): boolean {
+  #contain(records: readonly SourceRecord[], quotation: string): boolean {
     return records.some((record) => {
       const texts = this.#texts.get(record) ?? [record.text ?? record.abstract, record.title].map(plainTypography);
       this.#texts.set(record, texts);

@@ -9,7 +9,7 @@ const UNSPACED = String.raw`\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Tha
 const UNSPACED_CHARACTER = new RegExp(`[${UNSPACED}]`, 'gu');
 const SPACE_IN_UNSPACED = new RegExp(`(?<=[${UNSPACED}，]) (?=[${UNSPACED}])`, 'gu');
 const SPACED_LETTER = String.raw`(?![${UNSPACED}])[\p{L}\p{N}\p{M}]`;
-/** Holds between two characters of one word or one number. */
+/** Matches between two characters of one word or one number. */
 const WITHIN_WORD = new RegExp(
   String.raw`(?<=${SPACED_LETTER})(?=${SPACED_LETTER})|(?<=\d)(?=[.,]\d)|(?<=\d[.,])(?=\d)|(?<=n)(?='t\b)`,
   'uy',
@@ -95,8 +95,8 @@ function isLong(passage: string): boolean {
 }
 
 /**
- * The long passages in quotation marks; a short one is as often a term or a name. `declared` are the quotations that
- * are checked anyway. They are set aside first, as marks inside them would upset the pairing.
+ * The long passages in quotation marks; a short one is often just a term or a name. `declared` are the quotations that
+ * are checked anyway. They are removed first, because quotation marks inside them would upset the pairing.
  */
 export function quotedPassages(text: string, declared: readonly string[] = []): string[] {
   const enclosed = declared.flatMap((quote) => [`"${quote}"`, `“${quote}”`]);

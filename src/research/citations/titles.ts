@@ -13,7 +13,7 @@ function areAlike(a: string, b: string): boolean {
   return shared >= MIN_SHARED * Math.max(first.size, second.size);
 }
 
-/** Forgives case, punctuation, a subtitle on one side only and a word in five. A file also goes by its name. */
+/** Ignores case, punctuation, a subtitle on one side only, and one word in five. A file also matches by its name. */
 export function isTitleOf(given: string, { id, title }: SourceRecord): boolean {
   if (!title || id === `file:${given}` || (id.startsWith('file:') && id.endsWith(`/${given}`))) return true;
   const [cited = '', actual = ''] = [given, title].map((text) => text.replace(RETRACTION_MARK, ''));

@@ -1,8 +1,8 @@
 import type { Card } from '../../rules/knowledge/cards.js';
 import { CONTRADICTIONS } from '../agent/artifacts.js';
 import { resultsAt, unlessMissing } from '../agent/history.js';
+import type { ReportContext } from './context.js';
 import type { ReportContradiction, ReportFinding } from './data.js';
-import type { Reading } from './reading.js';
 
 const pairOf = (...ids: string[]): string => ids.sort().join();
 
@@ -10,7 +10,7 @@ const pairOf = (...ids: string[]): string => ids.sort().join();
 export async function contradictionsOf(
   cards: readonly Card[],
   findings: readonly ReportFinding[],
-  { client, mission, cycle, chains, agentOf }: Reading,
+  { client, mission, cycle, chains, agentOf }: ReportContext,
 ): Promise<ReportContradiction[]> {
   const links = cards.flatMap((card) => card.links).filter(({ type }) => type === 'contradicts');
   if (links.length === 0) return [];

@@ -4,12 +4,12 @@ import type { Card } from '../../rules/knowledge/cards.js';
 import type { CheckedCitation } from '../../rules/research/citations.js';
 import { EXTRACTIVE_TAG, SECTION_TAG } from '../agent/artifacts.js';
 import { canonicalId } from '../sources/ids.js';
+import type { ReportContext } from './context.js';
 import type { ReportFinding } from './data.js';
-import type { Reading } from './reading.js';
 
 interface Placed {
   readonly card: Card;
-  /** Of its step in the plan, and of the card in that step's result, where the best come first. */
+  /** The position of its step in the plan, and of the card in that step's result, where the best come first. */
   readonly step: number;
   readonly place: number;
   readonly checked: readonly CheckedCitation[];
@@ -24,7 +24,7 @@ function placed(card: Card, chain: Chain | undefined): Placed {
   return { card, step, place, checked: citations.filter((citation) => citation.card === place) };
 }
 
-function citationsOf({ card, checked }: Placed, { references }: Reading): ReportFinding['citations'] {
+function citationsOf({ card, checked }: Placed, { references }: ReportContext): ReportFinding['citations'] {
   const unclaimed = new Set(checked);
   const given = (card.citations ?? []).map(({ id, title, quote }) => {
     const name = canonicalId(id) ?? id;
@@ -43,8 +43,8 @@ function citationsOf({ card, checked }: Placed, { references }: Reading): Report
 }
 
 /** Oldest cycle first, so that a finding and a reference keep their numbers in later reports. */
-export function findingsOf(cards: readonly Card[], reading: Reading): ReportFinding[] {
-  const { mission, cycle, chains, agentOf } = reading;
+export function findingsOf(cards: readonly Card[], context: ReportContext): ReportFinding[] {
+  const { mission, cycle, chains, agentOf } = context;
   const cycleOf = ({ source }: Card): number | undefined =>
     source?.mission_id === mission.id ? source.cycle : undefined;
   return cards
@@ -67,6 +67,6 @@ export function findingsOf(cards: readonly Card[], reading: Reading): ReportFind
       section: one.card.tags.find((tag) => tag.startsWith(SECTION_TAG))?.slice(SECTION_TAG.length),
       contested: one.card.contested,
       author: agentOf(one.card.author),
-      citations: citationsOf(one, reading),
+      citations: citationsOf(one, context),
     }));
 }

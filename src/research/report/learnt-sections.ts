@@ -41,7 +41,7 @@ export function findingsSections(data: ReportData): string[] {
     const state = retracted ? retraction : lastReadIn ? 'Edited' : 'New';
     return `${state}: ${markdownText(title ? `${title} (${id})` : id)}`;
   });
-  // All is new in the first cycle, and the references name what was of use.
+  // In the first cycle every record is new, and the references already list the useful ones.
   const listed = cycle?.cycle === 1 ? records.filter((_, at) => search?.records[at]?.retracted) : records;
   return [
     ...section(

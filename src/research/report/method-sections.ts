@@ -15,7 +15,7 @@ const SKIPPED_LISTED = 10;
 
 const note = (text: string): string => markdownText(shortened(text, NOTE_CHARS));
 
-/** Anyone may take any name, so the end of the DID goes with it. */
+/** Names are not unique, so the end of the DID is shown too. */
 export function agentName(agent: ReportAgent | undefined): string {
   if (!agent) return 'an unknown agent';
   return markdownText(agent.name ? `${agent.name} (${shortDid(agent.did)})` : shortDid(agent.did));

@@ -7,12 +7,12 @@ import type { Card } from '../../rules/knowledge/cards.js';
 import { SEARCH_LOG } from '../agent/artifacts.js';
 import { cardsOf, resultsAt, unlessMissing } from '../agent/history.js';
 import { bibtexOf } from './bibtex.js';
+import type { ReportContext } from './context.js';
 import { contradictionsOf } from './contradictions.js';
 import type { ReportData } from './data.js';
 import { findingsOf } from './findings.js';
 import { hypothesesOf } from './hypotheses.js';
 import { markdownOf } from './markdown.js';
-import type { Reading } from './reading.js';
 import { References } from './references.js';
 import { reviewsOf, stepsOf } from './work.js';
 
@@ -61,11 +61,11 @@ async function dataOf(client: SocietyClient, mission: MissionInfo, reported: Rep
   const chains = await chainsOf(client, [reported?.chain_id, ...cards.map(({ source }) => source?.chain_id)]);
   const names = new Map(agents.map(({ did, name }) => [did, name]));
   const agentOf = (did: string) => ({ did, name: names.get(did) });
-  const reading: Reading = { client, mission, cycle, chains, references: new References(), agentOf };
+  const context: ReportContext = { client, mission, cycle, chains, references: new References(), agentOf };
 
   const chain = chains.get(reported?.chain_id ?? '');
   const own = [...chains.values()].filter(({ mission_id }) => mission_id === mission.id);
-  const findings = findingsOf(cards, reading);
+  const findings = findingsOf(cards, context);
   const learnt = checkpoints.findLast((checkpoint) => checkpoint.cycle <= cycle) ?? mission;
   const earlier = checkpoints.find((checkpoint) => checkpoint.cycle === cycle - 1);
   const { id, name, goal, status, reason, template, researchPolicy } = mission;
@@ -74,13 +74,13 @@ async function dataOf(client: SocietyClient, mission: MissionInfo, reported: Rep
     cycle: reported,
     isExtractive: findings.length > 0 && findings.every(({ isExtractive }) => isExtractive),
     findings,
-    hypotheses: hypothesesOf(learnt.hypotheses, earlier, reading),
-    contradictions: await contradictionsOf(cards, findings, reading),
-    reviews: own.flatMap((one) => reviewsOf(one, reading)).sort((a, b) => a.cycle - b.cycle),
-    steps: chain ? stepsOf(chain, reading) : [],
+    hypotheses: hypothesesOf(learnt.hypotheses, earlier, context),
+    contradictions: await contradictionsOf(cards, findings, context),
+    reviews: own.flatMap((one) => reviewsOf(one, context)).sort((a, b) => a.cycle - b.cycle),
+    steps: chain ? stepsOf(chain, context) : [],
     frontier: learnt.frontier,
     search: chain && (await SEARCH_LOG.read(client, ...resultsAt(chain, 'gather'))),
-    references: reading.references.list,
+    references: context.references.list,
   };
 }
 

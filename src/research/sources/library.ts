@@ -4,10 +4,10 @@ import { messageOf, SocietyError } from '../../errors.js';
 import { parseInput } from '../../operations/parse.js';
 import { SOURCE_NAMES, type SourceName } from '../../rules/research/policy.js';
 import { createSource } from './create-source.js';
-import { holdersOf, isIssuer } from './holders.js';
 import { canonicalId, withoutVersion } from './ids.js';
 import { mergeCopies, mergeRecords } from './merge.js';
 import { idsOf, type SearchRequest, type Skipped, type Source, type SourceRecord } from './record.js';
+import { isIssuer, resolversOf } from './resolvers.js';
 import { type SourceSettings, sourceSettingsSchema } from './settings.js';
 
 const CACHED_IDS = 10_000;
@@ -45,7 +45,7 @@ function interleaved(lists: readonly SourceRecord[][]): SourceRecord[] {
 }
 
 export class Library {
-  /** Those that have settings, or else the four online ones. */
+  /** The sources that have settings, or else the four online ones. */
   readonly defaultSources: readonly SourceName[];
   readonly hasFiles: boolean;
   readonly #sources = new Map<SourceName, Source>();
@@ -81,7 +81,7 @@ export class Library {
     if (copy) return mergeCopies([copy, ...copies]);
 
     let failure: unknown;
-    for (const name of holdersOf(id, allowed)) {
+    for (const name of resolversOf(id, allowed)) {
       try {
         const [record] = await this.ask(name, [id], signal);
         if (record || isIssuer(name, id)) return record;
@@ -105,7 +105,7 @@ export class Library {
     return [...new Set([...direct, ...others.flatMap(copiesOf).filter(isAnotherSource)])];
   }
 
-  /** Puts canonical IDs to one source, whatever is remembered. */
+  /** Looks up canonical IDs in one source, bypassing the cache. */
   async ask(name: SourceName, ids: readonly string[], signal?: AbortSignal): Promise<(SourceRecord | undefined)[]> {
     const records = await this.#source(name).lookupMany(ids, { signal });
     for (const [at, id] of ids.entries()) {

@@ -38,7 +38,7 @@ export const wordsOf = (query: string): string[] => query.match(WORD) ?? [];
 
 /** The terms that a Boolean service must all find. Any that is more than one plain word is in double quotes. */
 export function requiredTerms(query: string): string[] {
-  // A split on a group puts the phrases at the odd places.
+  // Splitting on a capturing group puts the phrases at the odd indexes.
   const terms = query.split(/["“]([^"“”]*)["”]/).flatMap((part, at) => {
     const words = wordsOf(part);
     if (at % 2 === 1) return words.length > 0 ? [`"${words.join(' ').toLowerCase()}"`] : [];

@@ -2,12 +2,12 @@
 import type { Passage } from './passages.js';
 import { ranked } from './ranking.js';
 
-/** The bars are shares of the best score. A paper is read only once, so its best passage has a low one. */
-const OF_ABSTRACT = { most: 2, firstBar: 0.15, laterBar: 0.4 };
-const OF_DOCUMENT = { most: 4, firstBar: 0.3, laterBar: 0.35 };
+/** Thresholds are fractions of the best score. A paper is read only once, so the one for its best passage is low. */
+const OF_ABSTRACT = { most: 2, firstThreshold: 0.15, laterThreshold: 0.4 };
+const OF_DOCUMENT = { most: 4, firstThreshold: 0.3, laterThreshold: 0.35 };
 const JOINED_CHARS = 350;
 
-/** A document's sentence often only sets up the next, so that goes with it if it bears on the question too. */
+/** A sentence in a document often only introduces the next, so the two are joined if both are relevant. */
 function joined(first: Passage, second: Passage | undefined): Passage | undefined {
   if (!second || first.record.text === undefined || second.paragraph !== first.paragraph) return undefined;
   const quote = `${first.quote} ${second.quote}`;
@@ -24,9 +24,9 @@ export function bestOf(passages: readonly Passage[], questions: readonly string[
   const taken = new Map<string, number>();
   return scored.flatMap(({ passage, score }) => {
     const { id, text } = passage.record;
-    const { most, firstBar, laterBar } = text === undefined ? OF_ABSTRACT : OF_DOCUMENT;
+    const { most, firstThreshold, laterThreshold } = text === undefined ? OF_ABSTRACT : OF_DOCUMENT;
     const count = taken.get(id) ?? 0;
-    if (count >= most || score < (count === 0 ? firstBar : laterBar) || !left.delete(passage)) return [];
+    if (count >= most || score < (count === 0 ? firstThreshold : laterThreshold) || !left.delete(passage)) return [];
     taken.set(id, count + 1);
 
     const next = passages[passages.indexOf(passage) + 1];

@@ -31,7 +31,7 @@ const DIRECTIONS = new Map(
   ),
 );
 
-/** They say who found a thing and how surely, and not what was found. */
+/** Words about who reported a result and how confidently, which are ignored when claims are compared. */
 const REPORTING = new Set(
   stemsOf(`analysis always clearly cohort conclude confirm consistently contrast data demonstrate evidence find found however
     indicate large markedly new observe overall randomised randomized report result show shown significant significantly
@@ -104,7 +104,7 @@ export function conflictBetween(first: string, second: string): string | undefin
 
 export type Stance = 'for' | 'against';
 
-/** A test of whether a text restates a hypothesis, or conflicts with it. */
+/** Returns a function that tells whether a text restates a hypothesis or conflicts with it. */
 export function stanceTo(statement: string): (text: string) => Stance | undefined {
   const hypothesis = claimOf(statement);
   const needed = Math.max(FEWEST_SHARED, MOST * hypothesis.subject.size);

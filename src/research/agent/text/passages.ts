@@ -1,4 +1,4 @@
-/** The stretches of a record that can be quoted alone: whole sentences, with the one before if they lean on it. */
+/** Splits a record into quotable passages: whole sentences, each with the one before if it refers back to that. */
 import type { SourceRecord } from '../../sources/record.js';
 import { isMarkdown, paragraphsOf, withoutMarkup } from './paragraphs.js';
 import { isWhole, sentencesOf, singleSpaced } from './sentences.js';
@@ -7,9 +7,9 @@ import { stemsOf } from './words.js';
 export interface Passage {
   readonly record: SourceRecord;
   readonly heading: string;
-  /** All of the one that it is in. */
+  /** The whole paragraph that contains it. */
   readonly paragraph: string;
-  /** As it stands in the source, but for its spacing. */
+  /** The exact text of the source, with white space normalised. */
   readonly quote: string;
   /** The same without Markdown. */
   readonly text: string;
@@ -17,7 +17,7 @@ export interface Passage {
 
 const MAX_CHARS = 700;
 const FEWEST_TERMS = 3;
-const LEANS_BACK =
+const REFERS_BACK =
   /^(?:It|Its|They|Their|Them|This(?! (?:paper|study|work|review|article|trial))|These|That|Those|Such|So|But|Then|Otherwise|However|Instead|Either|Both|Neither|Each (?:is|has)|One that|If (?:it|they|so|not|that)|The (?:same|other|rest|latter|former))\b/;
 /** What is left of a sentence that began on another page, or before a block of code. */
 const STARTS_MIDWAY = /^(?:\p{Ll}+[ ,]|[,;:)])/u;
@@ -31,7 +31,7 @@ function runsOf(paragraph: string): string[] {
       isOpen = false;
       continue;
     }
-    const joins = isOpen && LEANS_BACK.test(sentence) && (runs.at(-1) ?? '').length + sentence.length <= MAX_CHARS;
+    const joins = isOpen && REFERS_BACK.test(sentence) && (runs.at(-1) ?? '').length + sentence.length <= MAX_CHARS;
     runs.push(joins ? runs.pop() + sentence : sentence);
     isOpen = true;
   }

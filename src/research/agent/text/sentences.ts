@@ -9,7 +9,7 @@ const LONGEST_MARKUP = 1_000;
 
 export const singleSpaced = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
-/** The segmenter would cut inside code or emphasis. A mark that stays open for long was no such thing. */
+/** The segmenter would split inside code or emphasis. A mark that stays open for long is taken to be a stray one. */
 const isInMarkup = (text: string): boolean =>
   text.length < LONGEST_MARKUP && ['`', '**'].some((mark) => text.split(mark).length % 2 === 0);
 

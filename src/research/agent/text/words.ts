@@ -11,14 +11,14 @@ const STOP_WORDS = wordSet(`
   these they this those through to too under until up upon us very via was we were what when where whether which while who whom
   whose why will with within would you your`);
 
-/** They say what to do with a topic, and not what the topic is. */
+/** Words that say what to do with a topic, and not what the topic is. */
 const ASKING_WORDS = wordSet(`
   compare current describe determine discover evidence explain explore find happen happened happens identify investigate know
   known latest learn literature monitor new papers please recent research review say says summarise summarize survey tell track
   understand watch`);
-/** Asking words that also name things: "code review", "a heart monitor". */
+/** Request words that can also be nouns: "code review", "a heart monitor". */
 const THINGS = wordSet('monitor review survey track watch');
-/** Those that are part of a topic only before another of its words: "research funding". */
+/** Request words that belong to the topic only when another topic word follows: "research funding". */
 const QUALIFIERS = wordSet('evidence literature research');
 const BEFORE_A_REQUEST = wordSet('also and can could i me please then to us we would you');
 const AFTER_A_REQUEST = wordSet('a about all an any how into of on the what whether');
@@ -46,12 +46,12 @@ function wordsOf(text: string): string[] {
   );
 }
 
-const isTelling = (word: string): boolean => !STOP_WORDS.has(word) && !PARTICLE.test(word);
-const namesTopic = (word = ''): boolean => word !== '' && isTelling(word) && !ASKING_WORDS.has(word);
+const isInformative = (word: string): boolean => !STOP_WORDS.has(word) && !PARTICLE.test(word);
+const namesTopic = (word = ''): boolean => word !== '' && isInformative(word) && !ASKING_WORDS.has(word);
 
-/** Only its place tells "review the trials" from "peer review". */
+/** Only a word's position distinguishes the request in "review the trials" from the topic in "peer review". */
 function isTopical(word: string, at: number, clause: readonly string[]): boolean {
-  if (!ASKING_WORDS.has(word)) return isTelling(word);
+  if (!ASKING_WORDS.has(word)) return isInformative(word);
   const [before, after = ''] = [clause[at - 1], clause[at + 1]];
   if (namesTopic(before) && (THINGS.has(word) || word === 'current')) return true;
   if (before === undefined || BEFORE_A_REQUEST.has(before) || ASKING_WORDS.has(before)) return false;
@@ -65,7 +65,7 @@ export function keyWordsOf(question: string): string[] {
   const clauses = plain.split(/[.,:;?!]\s/).map(wordsOf);
   const words = clauses.flat();
   const topical = clauses.flatMap((clause) => clause.filter(isTopical));
-  return [...new Set([topical, words.filter(isTelling)].find(({ length }) => length > 0) ?? words)];
+  return [...new Set([topical, words.filter(isInformative)].find(({ length }) => length > 0) ?? words)];
 }
 
 const GENERAL_STEMS = new Set(stemsOf(GENERAL_WORDS));

@@ -1,4 +1,4 @@
-/** What a file's bytes say, before it becomes a record. */
+/** The text and metadata read from a file, before they become a record. */
 export interface Content {
   readonly text: string;
   readonly title?: string;

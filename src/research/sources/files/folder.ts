@@ -9,7 +9,7 @@ import { checkedSearch, notAnId } from '../request.js';
 import { readDocument } from './document.js';
 import { faultOf, findDocument, type Listed, listDocuments } from './listing.js';
 
-/** Shorter terms begin too many words to say anything. */
+/** A shorter term is a prefix of too many words to be useful, so it matches only whole words. */
 const PREFIX_FROM_CHARS = 5;
 
 interface Reading {
@@ -91,7 +91,7 @@ export class Folder implements Source {
     const reading = { stamp, changedAt: Math.max(mtimeMs, ctimeMs), record: readDocument(file, size) };
     this.#readings.set(file.id, reading);
     reading.record.catch((error) => {
-      // Such a fault as too many open files passes without any change to the file.
+      // An error such as too many open files can clear with no change to the file, so the file is read again next time.
       if ((error as NodeJS.ErrnoException).syscall) this.#readings.delete(file.id);
     });
     return reading;

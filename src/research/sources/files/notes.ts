@@ -19,7 +19,7 @@ const names = z
   .catch(undefined);
 const frontMatterSchema = z.object({ title: field, author: names, authors: names, date: field, year: field });
 
-/** Undefined unless it is a YAML mapping, since a text may also just begin with a rule. */
+/** Undefined unless the front matter is a YAML mapping, since `---` may also be a horizontal rule. */
 function fieldsOf(yaml: string): z.infer<typeof frontMatterSchema> | undefined {
   try {
     // The failsafe schema leaves a title such as 1984 a string.

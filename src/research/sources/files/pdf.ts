@@ -5,13 +5,13 @@ import type { Content } from './content.js';
 
 const field = z.string().trim().optional().catch(undefined);
 const infoSchema = z.object({ Title: field, Author: field });
-/** What programs put there when the author gave no title. */
+/** Placeholder titles that programs write when the author gave none. */
 const NOT_A_TITLE = /^untitled\b|^microsoft word - |\.(docx?|dvi|tex|pdf|indd|odt)$/i;
 
 export async function readPdf(bytes: Uint8Array): Promise<Content> {
   let pdf: Awaited<ReturnType<typeof getDocumentProxy>> | undefined;
   try {
-    // A copy, since the reader takes the memory over. At verbosity 0 it prints nothing.
+    // The bytes are copied, because the PDF reader takes ownership of the buffer. At verbosity 0 it prints nothing.
     pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
     const { text: pages } = await extractText(pdf);
     const { Title, Author } = infoSchema.parse((await getMeta(pdf)).info);

@@ -55,7 +55,7 @@ export class Arxiv extends OnlineSource {
     const { readFeed } = await import('./arxiv-feed.js');
     const query = { id_list: ids.map(bareId).join(','), max_results: ids.length };
     const { records } = await this.#service.call({ query, signal }, readFeed);
-    // Unknown IDs are left out, so places say nothing. An ID without a version means the newest.
+    // The reply omits unknown IDs, so records are matched by ID and not by position. No version means the newest.
     const newestFirst = records.toSorted((a, b) =>
       `${b.otherIds[0]}`.localeCompare(`${a.otherIds[0]}`, 'en', { numeric: true }),
     );

@@ -5,7 +5,7 @@ import { identifiers } from '../ids.js';
 import type { SourceRecord } from '../record.js';
 import { plainText } from './markup.js';
 
-/** Corrections, new versions and expressions of concern leave a work standing. */
+/** The updates that retract a work. Corrections, new versions and expressions of concern do not. */
 const RETRACTING = /^(retraction|withdrawal|removal)$/i;
 
 const text = z.string().nullish();
@@ -47,7 +47,7 @@ function recordOf(work: z.infer<typeof workSchema>, askedAs?: string): SourceRec
     date: issued ?? work.created?.['date-time']?.slice(0, 10),
     venue: plainText(work['container-title']?.[0] ?? '') || undefined,
     url: `https://doi.org/${encodeURIComponent(doi).replaceAll('%2F', '/')}`,
-    // `update-to` is the other direction: it marks the notice.
+    // `update-to` is not used: it is set on the retraction notice, and not on the retracted work.
     retracted: (work['updated-by'] ?? []).some(({ type }) => RETRACTING.test(type ?? '')),
     sources: ['crossref'],
   };

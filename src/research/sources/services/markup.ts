@@ -11,7 +11,7 @@ const UNSHOWN = /^annotation(-xml)?$/;
 const localName = ({ name }: Element): string => name.slice(name.indexOf(':') + 1);
 const collapsed = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
-/** The parser forgives a reply that was cut short, which would then pass for one with fewer records. */
+/** The parser accepts truncated XML, so a reply that was cut short would look like one with fewer records. */
 export function rootOf(xml: string, name: string): Element | undefined {
   const root = parseDocument(xml, { xmlMode: true }).children.find(isTag);
   if (!root || localName(root) !== name) return undefined;

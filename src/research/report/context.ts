@@ -4,13 +4,13 @@ import type { Chain } from '../../operations/shapes.js';
 import type { ReportAgent } from './data.js';
 import type { References } from './references.js';
 
-/** What the parts of one report share while it is drawn up. */
-export interface Reading {
+/** The data that all sections of one report are built from. */
+export interface ReportContext {
   readonly client: SocietyClient;
   readonly mission: MissionInfo;
   /** 0 until a cycle has started. */
   readonly cycle: number;
-  /** Those of the reported cycle and of every cycle that made a card, by ID. */
+  /** The chains of the reported cycle and of every cycle that made a card, by ID. */
   readonly chains: ReadonlyMap<string, Chain>;
   readonly references: References;
   agentOf(did: string): ReportAgent;

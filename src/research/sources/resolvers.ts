@@ -1,7 +1,7 @@
 import type { SourceName } from '../../rules/research/policy.js';
 import { type IdKind, kindOf } from './ids.js';
 
-const HOLDERS: Record<IdKind, readonly SourceName[]> = {
+const RESOLVERS: Record<IdKind, readonly SourceName[]> = {
   doi: ['crossref', 'pubmed', 'semantic-scholar'],
   arxiv: ['arxiv', 'semantic-scholar'],
   pmid: ['pubmed', 'semantic-scholar'],
@@ -10,10 +10,12 @@ const HOLDERS: Record<IdKind, readonly SourceName[]> = {
 };
 
 /** The allowed sources that can look up a canonical ID, in the order in which to ask them. */
-export function holdersOf(id: string, allowed: readonly SourceName[]): SourceName[] {
-  return (HOLDERS[kindOf(id)] ?? []).filter((name) => allowed.includes(name));
+export function resolversOf(id: string, allowed: readonly SourceName[]): SourceName[] {
+  return (RESOLVERS[kindOf(id)] ?? []).filter((name) => allowed.includes(name));
 }
 
-/** Whether a source's "no such record" is the last word. For a DOI it never is, as Crossref is one registry of several. */
+/**
+ * Whether a source's "no such record" is authoritative. For a DOI it never is, as Crossref is one registry of several.
+ */
 export const isIssuer = (name: SourceName, id: string): boolean =>
-  kindOf(id) !== 'doi' && HOLDERS[kindOf(id)][0] === name;
+  kindOf(id) !== 'doi' && RESOLVERS[kindOf(id)][0] === name;

@@ -1,33 +1,33 @@
-/** The lookups of one check. No question is put twice, and a source that was down once is not waited for again. */
+/** The lookups of one citation check. None is repeated, and a source that was down once is not asked again. */
 import { SocietyError } from '../../errors.js';
 import type { SourceName } from '../../rules/research/policy.js';
-import { holdersOf, isIssuer } from '../sources/holders.js';
 import { canonicalId, withoutVersion } from '../sources/ids.js';
 import type { Library } from '../sources/library.js';
 import { idsOf, type SourceRecord } from '../sources/record.js';
+import { isIssuer, resolversOf } from '../sources/resolvers.js';
 
 const KNOWS_RETRACTIONS: readonly SourceName[] = ['crossref', 'pubmed'];
 
 /** What the sources have said of one ID so far. */
-export interface Dossier {
+export interface LookupState {
   /** Each source's own copy. They differ: Crossref seldom has the abstract that PubMed has. */
   readonly copies: SourceRecord[];
-  /** Those that were asked about it and gave no answer. */
+  /** The sources that were asked and gave no answer. */
   readonly down: Set<SourceName>;
-  /** Those that have answered or failed, which are not asked again. */
+  /** The sources that have answered or failed, which are not asked again. */
   readonly asked: Set<SourceName>;
-  /** Whoever issues such IDs says that there is no such work. */
-  isDisowned: boolean;
+  /** The registry that issues this kind of ID says that there is no such work. */
+  isDeniedByIssuer: boolean;
 }
 
-interface Question {
+interface Lookup {
   readonly id: string;
   readonly source: SourceName;
   readonly askedAs: string;
 }
 
-export class Inquiry {
-  readonly #dossiers = new Map<string, Dossier>();
+export class Lookups {
+  readonly #states = new Map<string, LookupState>();
   readonly #down = new Set<SourceName>();
 
   /** When `signal` aborts, every source that is still to answer counts as down. */
@@ -38,57 +38,57 @@ export class Inquiry {
     private readonly signal: AbortSignal,
   ) {}
 
-  dossierOf(id: string): Dossier {
-    const known = this.#dossiers.get(id);
+  stateOf(id: string): LookupState {
+    const known = this.#states.get(id);
     if (known) return known;
     const copies = this.library.remembered(id, this.allowed);
     const asked = new Set(copies.flatMap(({ sources }) => sources));
-    const dossier = { copies, asked, down: new Set<SourceName>(), isDisowned: false };
-    this.#dossiers.set(id, dossier);
-    return dossier;
+    const state = { copies, asked, down: new Set<SourceName>(), isDeniedByIssuer: false };
+    this.#states.set(id, state);
+    return state;
   }
 
   /** Asks source after source, in batches, until `isSettled` holds for each ID or no source is left to ask. */
-  async pursue(ids: readonly string[], isSettled: (id: string) => boolean): Promise<void> {
+  async resolve(ids: readonly string[], isSettled: (id: string) => boolean): Promise<void> {
     for (;;) {
-      const questions = ids.flatMap((id) => this.#nextQuestion(id, isSettled(id)) ?? []);
-      if (questions.length === 0) return;
-      const putTo = (name: SourceName) =>
-        this.#put(
+      const pending = ids.flatMap((id) => this.#nextLookup(id, isSettled(id)) ?? []);
+      if (pending.length === 0) return;
+      const askSource = (name: SourceName) =>
+        this.#ask(
           name,
-          questions.filter(({ source }) => source === name),
+          pending.filter(({ source }) => source === name),
         );
-      await Promise.all([...new Set(questions.map(({ source }) => source))].map(putTo));
+      await Promise.all([...new Set(pending.map(({ source }) => source))].map(askSource));
     }
   }
 
-  #nextQuestion(id: string, isSettled: boolean): Question | undefined {
-    const { copies, asked, isDisowned } = this.dossierOf(id);
-    const isVetted = copies.some(({ sources }) => sources.some((name) => KNOWS_RETRACTIONS.includes(name)));
-    if (isDisowned || (isSettled && isVetted)) return undefined;
+  #nextLookup(id: string, isSettled: boolean): Lookup | undefined {
+    const { copies, asked, isDeniedByIssuer } = this.stateOf(id);
+    const isRetractionKnown = copies.some(({ sources }) => sources.some((name) => KNOWS_RETRACTIONS.includes(name)));
+    if (isDeniedByIssuer || (isSettled && isRetractionKnown)) return undefined;
     // A gathered record only suggests where to ask: the answer must itself bear the ID.
     const hint = this.gathered.get(id);
     const otherIds = [...copies, ...(hint ? [hint] : [])]
       .flatMap(idsOf)
       .filter((other) => canonicalId(other) === other && withoutVersion(other) !== withoutVersion(id));
     return [id, ...otherIds]
-      .flatMap((askedAs) => holdersOf(askedAs, this.allowed).map((source) => ({ id, source, askedAs })))
+      .flatMap((askedAs) => resolversOf(askedAs, this.allowed).map((source) => ({ id, source, askedAs })))
       .find(({ source }) => !asked.has(source) && (!isSettled || KNOWS_RETRACTIONS.includes(source)));
   }
 
-  async #put(source: SourceName, questions: Question[]): Promise<void> {
+  async #ask(source: SourceName, pending: Lookup[]): Promise<void> {
     const answers = await this.#answers(
       source,
-      questions.map(({ askedAs }) => askedAs),
+      pending.map(({ askedAs }) => askedAs),
     );
-    for (const [at, { id, askedAs }] of questions.entries()) {
-      const dossier = this.dossierOf(id);
+    for (const [at, { id, askedAs }] of pending.entries()) {
+      const state = this.stateOf(id);
       const record = answers?.[at];
-      const sameWork = new Set([id, ...dossier.copies.flatMap(idsOf)]);
-      dossier.asked.add(source);
-      if (!answers) dossier.down.add(source);
-      else if (!record) dossier.isDisowned = askedAs === id && isIssuer(source, id) && dossier.copies.length === 0;
-      else if (askedAs === id || idsOf(record).some((other) => sameWork.has(other))) dossier.copies.push(record);
+      const sameWork = new Set([id, ...state.copies.flatMap(idsOf)]);
+      state.asked.add(source);
+      if (!answers) state.down.add(source);
+      else if (!record) state.isDeniedByIssuer = askedAs === id && isIssuer(source, id) && state.copies.length === 0;
+      else if (askedAs === id || idsOf(record).some((other) => sameWork.has(other))) state.copies.push(record);
     }
   }
 
@@ -103,7 +103,7 @@ export class Inquiry {
         return undefined;
       }
       if (ids.length === 1) return [undefined];
-      // One malformed ID spoils a batch, so the halves are asked for apart.
+      // One malformed ID fails the whole batch, so each half is retried separately.
       const middle = Math.ceil(ids.length / 2);
       const first = await this.#answers(source, ids.slice(0, middle));
       const second = await this.#answers(source, ids.slice(middle));
