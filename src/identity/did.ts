@@ -8,7 +8,7 @@ const PREFIX = 'did:society:';
 const ED25519_MULTICODEC = Uint8Array.of(0xed, 0x01);
 const DID_PATTERN = /^did:society:z6Mk[1-9A-HJ-NP-Za-km-z]{44}$/;
 
-/** Checks the spelling only. Whether the key is sound is settled when it first signs something. */
+/** Checks the format only. The key itself is validated when its first signature is verified. */
 export const didSchema = z
   .string()
   .regex(DID_PATTERN, 'expected a DID such as did:society:z6Mk…') as unknown as z.ZodType<Did, string>;
@@ -18,8 +18,8 @@ export function didOf(publicKey: Uint8Array): Did {
 }
 
 /**
- * The key inside a DID, or nothing if it is unsound. Verifiers disagree about non-canonical, small-order and
- * mixed-order keys, and under some of them every message verifies, so none of those is an identity.
+ * The public key in a DID, or undefined if it is non-canonical, small-order or mixed-order. Verifiers disagree about
+ * such keys, and under some of them every message verifies, so they are not accepted as identities.
  */
 export function publicKeyOf(did: string): Uint8Array | undefined {
   if (!DID_PATTERN.test(did)) return undefined;

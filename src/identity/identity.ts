@@ -20,7 +20,7 @@ export class Identity {
     this.did = didOf(createPublicKey(this.#key).export({ format: 'der', type: 'spki' }).subarray(SPKI_HEADER.length));
   }
 
-  /** The secret. A method over a private field, so that logging an identity does not print it. */
+  /** Returns the secret seed. It is kept in a private field, so that logging an identity does not print it. */
   exportSeed(): Uint8Array {
     return Uint8Array.from(this.#seed);
   }
@@ -30,7 +30,7 @@ export class Identity {
   }
 }
 
-/** Checking a key costs as much as twenty signatures, so the answer is kept, even when it is no. */
+/** Validating a key costs as much as verifying twenty signatures, so valid and invalid keys are both cached. */
 const verifyingKeys = new QuickLRU<string, KeyObject | null>({ maxSize: 4096 });
 
 function verifyingKeyOf(did: string): KeyObject | null {

@@ -13,7 +13,7 @@ import { parseInput } from './parse.js';
 import { type EventOf, eventSchema, type SocietyEvent } from './shapes.js';
 import { OPERATIONS, type OperationName, type Operations, type OutputOf } from './table.js';
 
-/** The positional fields in order, then one object with the rest. */
+/** A method's parameters: the operation's positional fields in order, then one object with the rest. */
 type Parameters<Input, Args> = Args extends readonly [infer First extends keyof Input, ...infer Rest]
   ? undefined extends Input[First]
     ? [Input[First]?, ...Partial<Parameters<Omit<Input, First>, Rest>>]

@@ -35,7 +35,7 @@ export interface EngineWorker extends Worker {
   stop(cause?: 'lost'): Promise<void>;
 }
 
-/** What stands behind a client: a node in this process, or a daemon over HTTP. */
+/** The backend of a client: a node in this process, or a daemon over HTTP. */
 export interface Engine {
   readonly did: string;
   readonly addresses: string[];
@@ -43,8 +43,8 @@ export interface Engine {
   call<Name extends OperationName>(name: Name, input: unknown, options?: CallOptions): Promise<OutputOf<Name>>;
   work(handler: WorkHandler, options: z.output<typeof workOptionsSchema>): EngineWorker;
   /**
-   * Hears every event from now on, and `onEnd` when there will be no more, with an error unless the engine was closed.
-   * Returns a function that unsubscribes.
+   * Calls `listener` with every event from now on. Calls `onEnd` when there will be no more, with an error unless the
+   * engine was closed. Returns a function that unsubscribes.
    */
   subscribe(listener: (event: SocietyEvent) => void, onEnd?: (error?: Error) => void): () => void;
   close(): Promise<void>;

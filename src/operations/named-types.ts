@@ -1,4 +1,4 @@
-/** Names by which a program can hold what the calls take and give. */
+/** Exported names for the input and output types of the operations. */
 import type { z } from 'zod';
 import type { OperationName, Operations, OutputOf } from './table.js';
 

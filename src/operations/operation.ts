@@ -10,7 +10,7 @@ export interface Operation<Shape extends z.ZodRawShape, Output extends z.ZodType
   readonly output: Output;
   /** Fills in what only the caller knows, before the input is sent or validated. */
   readonly atCaller?: AtCaller;
-  /** Set on a call that waits and is safe to send again: the field that says for how long. */
+  /** For a call that blocks and is safe to repeat: the input field that holds its timeout. */
   readonly waits?: string;
 }
 

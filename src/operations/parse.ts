@@ -17,7 +17,7 @@ function quote(value: unknown): string {
 function faultOf(issue: Issue): string {
   switch (issue.code) {
     case 'unrecognized_keys': {
-      // A mission's own fields are in camelCase, so the two get mixed.
+      // Mission fields are in camelCase and step fields in snake_case, so people confuse the two.
       const isCamelInStep = issue.path[0] === 'steps' && issue.keys.some((key) => /[a-z][A-Z]/.test(key));
       return `unknown field ${issue.keys.map(quote).join(', ')}${isCamelInStep ? " (a step's fields are in snake_case)" : ''}`;
     }

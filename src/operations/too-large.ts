@@ -1,7 +1,7 @@
 /** An answer travels as one JSON string, and the runtime has no strings longer than about 512 MiB. */
 import { SocietyError } from '../errors.js';
 
-/** The text that one answer may hold, which leaves some room for its structure. */
+/** The most text that one answer may hold. It leaves room for the JSON around the text. */
 export const MAX_ANSWER_BYTES = 500 * 1024 * 1024;
 
 const LEAVE_OUT_MEMOS = 'Give maxMemoBytes, such as 65536, to leave out larger memos, and fetch each with getArtifact.';

@@ -13,7 +13,7 @@ const actBodySchema = z.object({
   doc: docNameSchema,
   by: didSchema,
   nonce: bytesSchema,
-  /** Only the leader reads further, so that a member can carry acts of a type that it does not know. */
+  /** Only the leader parses the rest of the intent, so a member can forward acts of a type that it does not know. */
   intent: z.looseObject({ type: z.string() }),
 });
 export type ActBody = z.infer<typeof actBodySchema>;

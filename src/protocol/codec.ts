@@ -16,7 +16,7 @@ export function hashOf(data: Uint8Array | string): Hash {
   return hash('sha256', data, 'hex');
 }
 
-/** The hash of a list of JSON values, which no other list shares. */
+/** Hashes a list of JSON values. The encoding is unambiguous, so different lists give different hashes. */
 export function hashOfParts(...parts: unknown[]): Hash {
   return hashOf(JSON.stringify(parts));
 }
@@ -28,20 +28,22 @@ export function encode(value: unknown): Uint8Array {
   return encodeCbor(value, ENCODING);
 }
 
-/** For bytes that this node wrote itself. */
+/** Decodes without validation. Use it only for bytes that this node wrote itself. */
 export function decodeTrusted<T>(bytes: Uint8Array): T {
   return cbor.decode<T>(bytes);
 }
 
 const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
 
-/** The same schema as generated code, for what is parsed at every step. It is made on first use, to spare start-up. */
+/** Compiles a schema to faster code, for hot paths. It is compiled on first use, to keep start-up short. */
 export function compiled<Schema extends z.ZodType>(schema: Schema): Schema {
   if (!compiledSchemas.has(schema)) compiledSchemas.set(schema, z.compile(schema));
   return compiledSchemas.get(schema) as Schema;
 }
 
-/** For a value from anyone else. Zod's own `safeParse` throws on an object with a crafted `length`, and this never does. */
+/**
+ * Validates an untrusted value. Zod's own `safeParse` throws on an object with a crafted `length`; this never throws.
+ */
 export function safeParse<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
@@ -53,7 +55,7 @@ export function safeParse<Schema extends z.ZodType>(
   }
 }
 
-/** For bytes from anyone else. Never throws. */
+/** Decodes and validates untrusted CBOR. Returns undefined if it is malformed, and never throws. */
 export function decode<T>(schema: z.ZodType<T>, bytes: Uint8Array): T | undefined {
   try {
     return compiled(schema).safeParse(cbor.decode(bytes)).data;
@@ -63,8 +65,8 @@ export function decode<T>(schema: z.ZodType<T>, bytes: Uint8Array): T | undefine
 }
 
 /**
- * Reads a record that a later release may have written. Records share parts with inputs, whose schemas refuse a field
- * that they do not know, and here such a field is only dropped.
+ * Parses a record that a later release may have written, dropping unknown fields. Record schemas reuse parts of the
+ * strict input schemas, which would otherwise reject those fields.
  */
 export function parseRecord<T>(schema: z.ZodType<T>, record: unknown): z.ZodSafeParseResult<T> {
   const parsed = schema.safeParse(record);
@@ -78,7 +80,7 @@ export function parseRecord<T>(schema: z.ZodType<T>, record: unknown): z.ZodSafe
   return schema.safeParse(known);
 }
 
-/** For JSON from anyone else. Never throws. */
+/** Parses and validates untrusted JSON. Returns undefined if it is malformed, and never throws. */
 export function decodeJson<T>(schema: z.ZodType<T>, text: string): T | undefined {
   try {
     return parseRecord(schema, JSON.parse(text)).data;

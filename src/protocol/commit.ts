@@ -12,7 +12,7 @@ import { consentSchema, hasDeputies, majorityOf, voteSchema } from './succession
 const gatesSchema = z.union([z.enum(['every_step', 'every_action']), z.array(z.string())]);
 export type Gates = z.infer<typeof gatesSchema>;
 
-/** The terms of a log, fixed by its first commit and so by its ID. */
+/** A log's fixed settings. They are in its first commit, whose hash is the log's ID, so they cannot change. */
 const charterSchema = z.object({
   kind: z.enum(LOG_KINDS),
   nonce: bytesSchema,
@@ -24,8 +24,8 @@ const charterSchema = z.object({
 export type Charter = z.infer<typeof charterSchema>;
 
 /** The last instant that a JavaScript date can hold. */
-const END_OF_TIME = 8.64e15;
-export const timeSchema = countSchema.max(END_OF_TIME);
+const MAX_TIME = 8.64e15;
+export const timeSchema = countSchema.max(MAX_TIME);
 
 const commitBodySchema = z.object({
   v: z.literal(PROTOCOL_VERSION),
@@ -39,15 +39,15 @@ const commitBodySchema = z.object({
   charter: charterSchema.optional(),
   log: logIdSchema.optional(),
   prev: hashSchema.optional(),
-  /** How many times the log has been handed over, this commit included. Left out while that is none. */
+  /** How many times the log has been handed over, this commit included. Omitted when zero. */
   handovers: countSchema.min(1).optional(),
-  /** Makes this a handover: whoever signed it writes the next commit. */
+  /** The successor's signed consent. It makes this commit a handover, so the successor writes the next one. */
   consent: signedSchema.optional(),
-  /** On the commit that opens a term, from a majority of the voters. */
+  /** Votes from a majority of the voters. Only the first commit of a term has them. */
   votes: z.array(signedSchema).optional(),
-  /** An act with `refused` left a trace in the doc without getting what it asked for. */
+  /** An act with `refused` was denied, but is recorded because it still changed the doc. */
   acts: z.array(signedSchema.extend({ refused: refusalSchema.optional() })),
-  /** A Yjs update for each doc that changed. A large one is a blob, which keeps every commit fit for gossip. */
+  /** A Yjs update for each doc that changed. A large one is a blob, so that every commit is small enough to gossip. */
   updates: z.array(z.object({ doc: docNameSchema, update: z.union([bytesSchema, blobRefSchema]) })),
   blobs: z.array(attachmentSchema),
 });
@@ -62,17 +62,20 @@ export interface Commit extends Omit<CommitBody, 'acts' | 'log'> {
   readonly hash: Hash;
   readonly acts: CommittedAct[];
   readonly successor?: Did;
-  /** Those who signed its `votes`. */
+  /** The voters who signed its `votes`. */
   readonly electors?: readonly Did[];
   readonly signed: Signed;
 }
 
-/** A voter or successor holds them all. Other members need only those that are not `lazy`. */
+/** Every blob that a commit refers to. Voters and successors fetch all of them; other members skip the `lazy` ones. */
 export function blobsOf({ blobs, updates }: Pick<CommitBody, 'blobs' | 'updates'>): Attachment[] {
   return [...blobs, ...updates.flatMap(({ update }) => (update instanceof Uint8Array ? [] : update))];
 }
 
-/** Who consented to and voted for a commit, or nothing if any of those words is forged or about something else. */
+/**
+ * The successor and the voters that a commit names. Undefined if the consent or a vote is forged, or is for another
+ * log, term or candidate.
+ */
 export function successionIn(
   body: Omit<CommitBody, 'acts'>,
   log: LogId,
@@ -139,13 +142,13 @@ export function headOf({ log, handovers = 0, term, seq, hash, by, successor }: O
   return { log, handovers, term, seq, hash, leader: successor ?? by };
 }
 
-/** Whether a commit comes next, and from whoever has the right to write it. `voters` are those of the log's charter. */
+/** Whether a commit extends `head` and its signer may write it. `voters` are those of the log's charter. */
 export function follows(commit: Commit, head: Head | undefined, voters: readonly Did[]): boolean {
   const { by, term, successor, electors = [], handovers = 0 } = commit;
   if (!head) return commit.seq === 0 && term === 0 && handovers === 0;
   if (commit.prev !== head.hash || commit.seq !== head.seq + 1) return false;
   if (handovers !== head.handovers + (successor ? 1 : 0)) return false;
-  // An agent's log speaks for that agent, so nobody else may come to write it.
+  // Everything in an agent's log is attributed to that agent, so its leader can never change.
   if (kindOf(commit.log) === 'agent') return by === head.leader && term === head.term && !successor;
   if (successor && hasDeputies(voters) && !voters.includes(successor)) return false;
   if (term === head.term) return by === head.leader;

@@ -1,6 +1,7 @@
 /**
- * Replacing a private room's secret. The founder signs the epoch, a hash of the new secret and a hash of the roll of
- * members. That warrant travels with the secret, so any member can hand both on, and none can make up its own.
+ * Key rotation for a private room. The founder signs the epoch number, a hash of the new secret and a hash of the
+ * member list (`roll`). That signature (`warrant`) is sent with the secret, so any member can forward a new key but
+ * none can forge one.
  */
 import { z } from 'zod';
 import { type Did, didSchema } from '../identity/did.js';
@@ -10,7 +11,7 @@ import { BOUNDS } from './limits.js';
 import { epochOfFrame, HEADER_PREFIX_BYTES, headerPrefixOf, type RoomKey, SECRET_BYTES } from './room.js';
 import { isAuthentic, signOne } from './signed.js';
 
-/** In a frame's header, this epoch marks a key note. */
+/** A reserved epoch number. In a frame's header it marks a key note: a message that delivers a new room key. */
 const KEY_NOTE = 0xffff_ffff;
 
 const bytesOf = (length: number) => bytesSchema.refine((bytes) => bytes.length === length);
@@ -23,7 +24,7 @@ export const epochShape = {
 export const rollSchema = z.array(didSchema).max(BOUNDS.rememberedMembers);
 const keyNoteSchema = z.object({ ...epochShape, roll: rollSchema });
 
-/** A key, and who is to be given it. The first epoch has no roll, and an invite carries none. */
+/** A room key and the members entitled to it. The first epoch has no member list, and an invite carries none. */
 export interface Epoch {
   readonly key: RoomKey;
   readonly roll?: readonly Did[];
@@ -41,7 +42,7 @@ export function nextEpoch(founder: Identity, last: RoomKey, secret: Uint8Array, 
   return { key: { ...key, warrant: { roll: digestOf(roll), sig } }, roll };
 }
 
-/** The first secret needs no warrant, since it can replace no other. */
+/** Whether the founder signed this key. The first key needs no signature, because it replaces no other. */
 export function isWarranted(key: RoomKey): boolean {
   const { id, origin, epoch, warrant } = key;
   if (!origin || !warrant) return epoch === 0 && !warrant;
@@ -53,17 +54,23 @@ export function isRollOf({ warrant }: RoomKey, roll: readonly Did[]): boolean {
   return warrant !== undefined && digestOf(roll).equals(warrant.roll);
 }
 
-/** A founder restored from a backup can sign two secrets for one epoch, and every member must keep the same one. */
+/**
+ * Whether `key` replaces `other`. A founder restored from a backup can sign two secrets for one epoch, so the secret's
+ * bytes break the tie in the same way on every member.
+ */
 export function supersedes(key: RoomKey, other: RoomKey): boolean {
   return key.epoch > 0 && (key.epoch - other.epoch || Buffer.compare(key.secret, other.secret)) > 0;
 }
 
-/** Shows members that an agent held the secret, and is of no use to any other agent or in any other epoch. */
+/** Proves to members that an agent held the secret. It is bound to the agent and the secret, so nobody can reuse it. */
 export function enrolmentProof({ secret }: RoomKey, agent: Did): string {
   return hashOfParts('society enrolment', Buffer.from(secret).toString('hex'), agent);
 }
 
-/** Not sealed, since its reader lacks the secret. It may go only straight to that peer, under the transport's encryption. */
+/**
+ * A key note is not encrypted with the room key, which its recipient lacks. Send it only over a direct connection to
+ * that peer, where the transport encrypts it.
+ */
 export function encodeKeyNote({ id, epoch, secret, warrant }: RoomKey, roll: readonly Did[]): Uint8Array {
   return Buffer.concat([headerPrefixOf(id, KEY_NOTE), encode({ epoch, secret, warrant, roll })]);
 }

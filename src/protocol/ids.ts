@@ -38,7 +38,7 @@ export function parseDocId(id: string): { log: LogId; name: string } | undefined
   return LOG_ID.test(log) && rest.length === 0 ? { log: log as LogId, name } : undefined;
 }
 
-/** Which cycle of which mission a chain is, if it is one. */
+/** The mission and cycle number in a chain's ID, or undefined if the chain is not a mission's cycle. */
 export function cycleOf(chain: DocId): { mission_id: LogId; cycle: number } | undefined {
   const { log, name } = parseDocId(chain) ?? {};
   return log && name !== MAIN_DOC ? { mission_id: log, cycle: Number(name) } : undefined;

@@ -1,17 +1,17 @@
-/** Invites as they turn up in text: pasted through chat, damaged, or quoted in a message that must not show them. */
+/** Finds invites in text: pasted through chat, damaged, or quoted in a message from which they must be removed. */
 
 /** How every payload starts, which is base32 of a CBOR map whose first key is "name". */
 const OPENING = ['u', '[a-z2-7]', ...'sg4ylnmv'];
-/** Neither a letter nor a digit, or the escape with which JSON writes a line break. */
+/** What may separate two characters of an invite: punctuation, white space or a JSON-escaped line break. */
 const GAP = String.raw`(?:\\[nrt]|[^a-z0-9]){0,8}`;
 
-/** With no blank after the colon, so that a sentence about society is left alone, and so is a DID. */
+/** The start of an invite. `society:` followed by a space is ordinary prose, and `did:society:` is a DID. */
 const START = new RegExp(`(?:society${GAP})?${OPENING.join(GAP)}|(?<!did:)society:[a-z2-7]`, 'i');
 const CID = /^baf[a-z2-7]{56}$/;
 
-/** No word is this long and holds digits. */
+/** A run this long that holds digits is not a word, so it is redacted as a fragment of an invite. */
 const SHORTEST_HIDDEN_PIECE = 24;
-/** Longer, since an open room may well be given a random name. */
+/** The threshold for refusing a room name is higher, because an open room may be given a random name. */
 const SHORTEST_REFUSED_PIECE = 40;
 
 /** These bound the hashing that any text can cause. A real invite needs one start and a few ends. */
@@ -44,8 +44,14 @@ export function looksLikeInvite(text: string): boolean {
   );
 }
 
-/** Each way to read the text as a payload and a checksum. With words after it, only the checksum tells where it ends. */
-export function* readingsOf(text: string, checksumChars: number): Generator<[payload: string, checksum: string]> {
+/**
+ * Yields each possible split of the text into a payload and a checksum. If words follow the invite, only the checksum
+ * can tell where it ends.
+ */
+export function* candidateSplitsOf(
+  text: string,
+  checksumChars: number,
+): Generator<[payload: string, checksum: string]> {
   const compact = lettersAndDigits(text);
   const starts = [...compact.matchAll(new RegExp(OPENING.join(''), 'g'))].slice(0, MAX_STARTS);
   for (const { index: start } of starts) {
@@ -56,7 +62,10 @@ export function* readingsOf(text: string, checksumChars: number): Generator<[pay
   }
 }
 
-/** To the last part of its sentence that is no word. Unless that is a checksum, the words after it may be pieces too. */
+/**
+ * How much text to redact: up to the last token of the sentence that is not an ordinary word. If that token is not a
+ * checksum, the words after it may be fragments of the invite, so they are included.
+ */
 function lengthOfInvite(text: string): number {
   const sentence = text.slice(0, text.search(/(?<!^society)[.:;] |$/i));
   const parts = [...sentence.matchAll(/^(?:society\W*)?[a-z0-9]+|[a-z0-9]+/gi)];
@@ -66,7 +75,7 @@ function lengthOfInvite(text: string): number {
   return /[0-9a-f]{8}$/i.test(last[0]) ? end : end + sentence.slice(end).search(/[^a-z\s>\\\p{Cf}-]|$/iu);
 }
 
-/** For every log line and error message. */
+/** Redacts invites. Every log line and error message goes through it. */
 export function withoutInvites(text: string): string {
   let shown = '';
   let rest = text;

@@ -4,7 +4,7 @@ import { SocietyError } from '../errors.js';
 import { didSchema } from '../identity/did.js';
 import { bytesSchema, decode, encode, hashOf } from './codec.js';
 import { epochShape, isWarranted } from './epochs.js';
-import { readingsOf } from './invite-text.js';
+import { candidateSplitsOf } from './invite-text.js';
 import { LIMITS } from './limits.js';
 import { openRoomKey, privateRoomKey, type RoomKey } from './room.js';
 
@@ -43,7 +43,7 @@ export function encodeInvite({ key: { name, origin, epoch, secret, warrant }, ad
   return PREFIX + payload + checksumOf(payload);
 }
 
-/** A checksum shows no more than that the text is as its writer left it. */
+/** A valid checksum shows only that the text is undamaged, so its contents still need validating. */
 function fieldsIn(payload: string): z.infer<typeof inviteSchema> | undefined {
   try {
     return decode(inviteSchema, base32.baseDecode(payload));
@@ -53,7 +53,9 @@ function fieldsIn(payload: string): z.infer<typeof inviteSchema> | undefined {
 }
 
 export function decodeInvite(text: string): Invite {
-  const whole = [...readingsOf(text, CHECKSUM_CHARS)].filter(([payload, checksum]) => checksum === checksumOf(payload));
+  const whole = [...candidateSplitsOf(text, CHECKSUM_CHARS)].filter(
+    ([payload, checksum]) => checksum === checksumOf(payload),
+  );
   const [payload, another] = new Set(whole.map(([payload]) => payload));
   if (another) throw new SocietyError('invalid_input', 'The text holds more than one invite. Give one at a time.');
   const invite = payload && fieldsIn(payload);

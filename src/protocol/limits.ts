@@ -2,7 +2,7 @@ const KiB = 1024;
 const MiB = 1024 * KiB;
 const GiB = 1024 * MiB;
 
-/** Every ceiling on what people and peers may bring. `docs/sdk.md` lists them for users. */
+/** Size limits on input from users and peers. `docs/sdk.md` lists them for users. */
 export const LIMITS = {
   stepsPerChain: 25_000,
   stepIdChars: 200,
@@ -11,7 +11,7 @@ export const LIMITS = {
   reasonChars: 2_000,
   capabilities: 100,
   trustedAgents: 1_000,
-  /** In a beat. */
+  /** Addresses in one heartbeat. */
   addresses: 8,
   concurrency: 1_000,
   retries: 10_000,
@@ -47,7 +47,10 @@ export const BOUNDS = {
   directFrames: { burst: 100_000, perSecond: 20_000 },
   directBytes: { burst: GiB, perSecond: 512 * MiB },
   neighbour: { queries: { burst: 20_000, perSecond: 5_000 }, answerBytes: { burst: 512 * MiB, perSecond: 256 * MiB } },
-  /** Far below the direct bounds, so that queries in a member's name cannot make it mute whoever answers them. */
+  /**
+   * Far below the direct bounds. Otherwise queries forged in a member's name could draw so many answers that the member
+   * would rate-limit the node that sends them.
+   */
   relayed: { queries: { burst: 4_000, perSecond: 1_000 }, answerBytes: { burst: 256 * MiB, perSecond: 64 * MiB } },
   openQueries: 4_096,
   openCostlyQueries: 32,
@@ -55,7 +58,7 @@ export const BOUNDS = {
   beats: { burst: 2_000, perSecond: 200 },
   liveMembers: 1_000,
   rememberedMembers: 2_000,
-  /** So many who are there, and as many who have gone. */
+  /** A node redials this many live members, and this many absent ones. */
   dialledMembers: 8,
   dialledVoters: 64,
   keyNotes: { burst: 16, perSecond: 2 },

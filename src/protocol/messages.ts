@@ -1,4 +1,4 @@
-/** What members of a room send each other, inside its seal. */
+/** The messages that members of a room send each other, encrypted with the room's key. */
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { refusalSchema } from './act.js';
@@ -17,11 +17,11 @@ export const LOGS_PER_PULL = 64;
 
 const grantRefsSchema = z.array(z.tuple([z.string(), z.string(), countSchema]));
 
-/** Signed, and never stored. It shows that an agent is there, and renews the leases that it lists. */
+/** A heartbeat. It shows that an agent is live, and renews the leases that it lists. It is signed, and never stored. */
 export const beatSchema = z.object({
   by: didSchema,
   boot: z.string().max(LIMITS.nameChars),
-  /** By the agent's own clock, and compared with no other. It tells a later boot from a replayed earlier one. */
+  /** By the agent's own clock, and compared only with its earlier values, to detect a replayed beat of an old boot. */
   bootedAt: countSchema,
   counter: countSchema,
   name: z.string().max(LIMITS.nameChars),
@@ -33,12 +33,12 @@ export const beatSchema = z.object({
   slots: countSchema,
   free: countSchema,
   takesSteps: z.boolean(),
-  /** It has reached its daily limit of steps. By its own clock, for people to read. */
+  /** Set at its daily limit of steps: when it can work again, by its own clock. For display only. */
   cappedUntil: timeSchema.optional(),
   holding: grantRefsSchema,
   /** Those of `holding` that have had their approval, and wait for a slot in which to go on. */
   queued: grantRefsSchema.optional(),
-  /** Its next beat may be this long in coming, which is longer than usual. A reader sets its own limit on that. */
+  /** Set if the next beat may take longer than usual: how long. The receiver caps the value. */
   restMs: countSchema.optional(),
   leaving: z.boolean(),
 });
@@ -47,7 +47,7 @@ export type Beat = z.infer<typeof beatSchema>;
 /** A chain, one of its steps, and a grant of that step. */
 export type GrantRef = Beat['holding'][number];
 
-/** Signed by the leader, or any member could talk a worker out of its result. */
+/** A refusal is signed by the leader. Otherwise any member could forge one and make a worker drop its result. */
 export const refusalNoteSchema = refusalSchema.extend({ by: didSchema, act: hashSchema });
 
 const querySchema = z.discriminatedUnion('type', [

@@ -1,4 +1,4 @@
-/** A room's lasting identity, and the secret that seals everything sent within it. */
+/** A room's permanent ID, and the secret that encrypts everything sent within it. */
 import { createCipheriv, createDecipheriv } from 'node:crypto';
 import type { Did } from '../identity/did.js';
 import { hashOfParts, PROTOCOL_VERSION } from './codec.js';
@@ -17,12 +17,12 @@ export interface RoomKey {
   /** An open room's ID is its name. */
   readonly id: string;
   readonly name: string;
-  /** What a private room's ID is the hash of. An open room has none. */
+  /** A private room's ID is the hash of this. An open room has none. */
   readonly origin?: { readonly founder: Did; readonly nonce: Uint8Array };
   /** A room keeps its ID when its secret is replaced. Each secret has the next epoch. */
   readonly epoch: number;
   readonly secret: Uint8Array;
-  /** The founder's word for every secret but the first. */
+  /** The founder's signature on the secret. The first secret has none. */
   readonly warrant?: { readonly roll: Uint8Array; readonly sig: Uint8Array };
 }
 
@@ -39,7 +39,7 @@ export function isPrivateRoomId(text: string): boolean {
   return /^room_[0-9a-f]{32}$/.test(text);
 }
 
-/** Stands for the room wherever outsiders can look, and gives away neither its name nor its secret. */
+/** The room's public identifier, for use wherever outsiders can see it. It reveals neither the name nor the secret. */
 export function tagOf(roomId: string): string {
   return hashOfParts('society room tag', roomId).slice(0, 2 * TAG_BYTES);
 }
@@ -52,7 +52,7 @@ export function tagOfFrame(frame: Uint8Array): string {
   return Buffer.from(frame.subarray(0, TAG_BYTES)).toString('hex');
 }
 
-/** Like the tag, it can be read and forged by anyone. */
+/** The epoch in a frame's header. Like the tag, it is plain text, so anyone can read or forge it. */
 export function epochOfFrame(frame: Uint8Array): number {
   return frame.length < HEADER_PREFIX_BYTES ? 0 : new DataView(frame.buffer, frame.byteOffset).getUint32(TAG_BYTES);
 }

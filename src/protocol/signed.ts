@@ -15,7 +15,7 @@ const HASH_BYTES = 32;
 const MAX_PATH_BYTES = HASH_BYTES * Math.log2(LIMITS.itemsPerSignature);
 
 export const signedSchema = z.object({
-  /** DAG-CBOR. Always hashed as received: the decoder accepts more than one spelling of a value. */
+  /** DAG-CBOR. Always hashed as received, because the decoder accepts more than one encoding of a value. */
   body: bytesSchema,
   /** Sibling hashes from the body up to the root, end to end. */
   path: bytesSchema.refine((path) => path.length % HASH_BYTES === 0 && path.length <= MAX_PATH_BYTES),
@@ -23,7 +23,10 @@ export const signedSchema = z.object({
 });
 export type Signed = z.infer<typeof signedSchema>;
 
-/** Of the two hashes in hex. Every body is a CBOR map, and no map starts with a hex digit, so a node cannot pose as one. */
+/**
+ * Hashes two child hashes as hex text. A leaf is a CBOR map, which never starts with a hex digit, so an inner node of
+ * the tree cannot be passed off as a leaf.
+ */
 const parentOf = (a: Hash, b: Hash): Hash => hashOf(a < b ? a + b : b + a);
 
 const hexOf = (bytes: Uint8Array): string => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('hex');
@@ -87,7 +90,7 @@ export function openSigned<Body extends { by: Did }>(
   return body && isAuthentic(signed, body.by, kind, room) ? body : undefined;
 }
 
-/** On the wire, with its field names. */
+/** An item's size on the wire, field names included. */
 export function sizeOf({ body, path, sig }: Signed): number {
   return body.length + path.length + sig.length + 32;
 }

@@ -1,4 +1,6 @@
-/** The signed words by which a log changes leader: votes for a new term, and a successor's consent to a handover. */
+/**
+ * The signed statements by which a log changes leader: votes for a new term, and a successor's consent to a handover.
+ */
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { countSchema } from './codec.js';
@@ -13,9 +15,9 @@ export type Consent = z.infer<typeof consentSchema>;
 
 export const majorityOf = (voters: number): number => Math.floor(voters / 2) + 1;
 
-/** Otherwise its leader is its only voter, and a commit is published by being on that leader's disk. */
+/** Without deputies the leader is the only voter, so a commit is committed as soon as it is on the leader's disk. */
 export const hasDeputies = (voters: readonly string[]): boolean => voters.length > 1;
 
-/** Whoever leads a log, or may come to, holds all its blobs. */
+/** Whether an agent leads a log or could be elected to. Such an agent must hold all the log's blobs. */
 export const mayLead = (agent: string, leader: string | undefined, voters: readonly string[]): boolean =>
   leader === agent || (hasDeputies(voters) && voters.includes(agent));

@@ -5,18 +5,18 @@ import { signedSchema } from '../../protocol/signed.js';
 import { VOTES } from '../knowledge/cards.js';
 import type { ChangeOf } from '../tables.js';
 
-/** A record that cannot be read is as good as absent. A later release may have written it, and the queue must go on. */
+/** Treats an unreadable record as absent. A later release may have written it, and it must not block the queue. */
 const ifReadable = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
 
 /** An agent's own doc, which only it writes, and so can write offline. */
 export const AGENT_TABLES = {
   /** Acts that wait for an absent leader, by ID. Any member can carry them there. */
   queue: signedSchema.optional(),
-  /** In a private room: that this agent held the secret, for a founder who has never met it. */
+  /** In a private room: proof that this agent held the secret, for a founder who has never been connected to it. */
   enrolment: ifReadable(z.object({ name: z.string().max(LIMITS.nameChars), proof: hashSchema })),
-  /** By card ID. As JSON, which the ID hashes, and which need not be parsed before the pool is used. */
+  /** By card ID. Stored as JSON text, because the ID hashes that text and parsing can wait until the pool is used. */
   cards: ifReadable(z.string()),
-  /** By `linkKey`, which says all there is to say. */
+  /** By `linkKey`. The key holds the whole link, so the value is unused. */
   links: ifReadable(z.literal(true)),
   /** Both by card ID. `at` tells which of two votes is the later, after a fork. */
   votes: ifReadable(z.object({ vote: z.enum(VOTES), at: countSchema })),

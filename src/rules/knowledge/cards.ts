@@ -79,7 +79,7 @@ export const cardSchema = z.object({
 });
 export type Card = z.infer<typeof cardSchema>;
 
-/** What never changes of a card. */
+/** The immutable fields of a card. */
 export type WrittenCard = CardFields & Pick<Card, 'id' | 'author' | 'created_at' | 'source'>;
 
 // An ID hashes who wrote the card and what it says, so nobody can take another's ID or reword a card under its votes.

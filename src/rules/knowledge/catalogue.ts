@@ -1,29 +1,29 @@
 import { type Card, type Link, titleOf, type WrittenCard } from './cards.js';
 import { type Contribution, linkKey, readCard, readLink } from './contributions.js';
 
-/** Of one card. Whether it is contested is judged from all of them. */
+/** The most links shown for one card. `contested` is still computed from all of them. */
 const LINKS_SHOWN = 200;
 
 export interface CatalogueListener {
   added(card: WrittenCard): void;
   removed(card: WrittenCard): void;
-  /** The card may not have arrived. */
+  /** A vote may arrive before its card does. */
   voted(id: string): void;
 }
 
-/** For each card, what agents have said of it. It is kept whether or not the card itself has arrived. */
-class Remarks<Remark> {
-  readonly #byCard = new Map<string, Map<string, Remark>>();
+/** Links, votes or retractions, by card. They are kept even if the card itself has not arrived. */
+class Annotations<Annotation> {
+  readonly #byCard = new Map<string, Map<string, Annotation>>();
 
-  on(card: string): ReadonlyMap<string, Remark> | undefined {
+  on(card: string): ReadonlyMap<string, Annotation> | undefined {
     return this.#byCard.get(card);
   }
 
-  set(card: string, key: string, remark: Remark | undefined): void {
-    const remarks = this.#byCard.get(card) ?? new Map<string, Remark>();
-    if (remark === undefined) remarks.delete(key);
-    else remarks.set(key, remark);
-    if (remarks.size > 0) this.#byCard.set(card, remarks);
+  set(card: string, key: string, annotation: Annotation | undefined): void {
+    const annotations = this.#byCard.get(card) ?? new Map<string, Annotation>();
+    if (annotation === undefined) annotations.delete(key);
+    else annotations.set(key, annotation);
+    if (annotations.size > 0) this.#byCard.set(card, annotations);
     else this.#byCard.delete(card);
   }
 }
@@ -31,9 +31,9 @@ class Remarks<Remark> {
 /** One room's cards with their links, votes and retractions. What it shows does not depend on the order of arrival. */
 export class Catalogue {
   readonly #cards = new Map<string, WrittenCard>();
-  readonly #links = new Remarks<Link>();
-  readonly #votes = new Remarks<string>();
-  readonly #retractions = new Remarks<{ reason?: string }>();
+  readonly #links = new Annotations<Link>();
+  readonly #votes = new Annotations<string>();
+  readonly #retractions = new Annotations<{ reason?: string }>();
 
   constructor(
     private readonly room: string,
@@ -44,7 +44,7 @@ export class Catalogue {
     return this.#cards;
   }
 
-  /** Puts a card under its ID, or with none takes away the one that is there. */
+  /** Stores a card under its ID, or removes the stored one if `card` is undefined. */
   place(id: string, card: WrittenCard | undefined): void {
     const before = this.#cards.get(id);
     if (before) {
@@ -59,13 +59,13 @@ export class Catalogue {
     }
   }
 
-  /** A contribution with no value takes back that agent's earlier one. */
+  /** Applies one of an agent's contributions. One with no value withdraws that agent's earlier one. */
   take(agent: string, { table, key, value }: Contribution): void {
     switch (table) {
       case 'cards': {
         const card = value === undefined ? undefined : readCard(agent, key, value);
         const present = this.#cards.get(key);
-        // Anyone can write under any key, so only a card that came from this very doc can be taken away.
+        // Any agent can write any key in its own doc, so it may remove only a card that came from that doc.
         if (card || (present?.author === agent && !present.source)) this.place(key, card);
         break;
       }
@@ -123,7 +123,7 @@ export class Catalogue {
     return this.#retractions.on(id)?.get(author);
   }
 
-  /** Those whose two ends are both here, once each. */
+  /** A card's links, without duplicates, and without those whose other card has not arrived. */
   #linksAt(id: string): Link[] {
     const whole = new Map<string, Link>();
     for (const link of this.#links.on(id)?.values() ?? []) {

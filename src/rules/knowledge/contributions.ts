@@ -31,7 +31,7 @@ export function lacks(state: AgentState, { table, key, value }: Contribution): b
   return value !== undefined && value.at > (state.votes.get(key)?.at ?? -1);
 }
 
-/** The nonce keeps two cards apart that say the same at the same time. */
+/** The nonce gives different IDs to two cards with the same content and time. */
 export function cardRecord(author: string, fields: CardFields, now: number, nonce: string): Contribution {
   const json = JSON.stringify({ ...fields, created_at: now, nonce });
   return { table: 'cards', key: ownCardId(author, json), value: json };

@@ -1,15 +1,20 @@
 /**
- * An inverted index of one field, scored by BM25+. Texts and terms are known by small numbers, so that a search adds
- * into flat arrays. MiniSearch makes objects for each match, which takes a second at 100,000 of them.
+ * An inverted index of one field, scored by BM25+. Texts and terms are identified by small integers (a text's is its
+ * slot), so that a search adds into flat arrays. MiniSearch allocates objects for each match, which takes a second at
+ * 100,000 matches.
  */
 import { Lists } from './lists.js';
 
-const SATURATION = 1.2;
-const LENGTH_EFFECT = 0.7;
-/** What a match is worth in however long a text. */
-const FLOOR = 0.5;
+/** The BM25 parameters for term saturation and length normalisation. */
+const K1 = 1.2;
+const B = 0.7;
+/** The delta of BM25+: the least that a match scores, however long the text. */
+const DELTA = 0.5;
 
-/** An entry packs a text's slot over a count. The score has long stopped rising at the highest count. */
+/**
+ * A posting holds a slot in its high bits and the term's count in these low bits. The score saturates far below the
+ * highest count.
+ */
 const COUNT_BITS = 8;
 const MAX_COUNT = 2 ** COUNT_BITS - 1;
 
@@ -18,7 +23,7 @@ export interface Tally {
   readonly scores: Float64Array;
   /** How many of the query's terms have matched. */
   readonly matched: Uint8Array;
-  /** The place in the query of the last that did, from 1. */
+  /** The position in the query of the last term that matched, from 1. */
   readonly lastMatched: Uint8Array;
 }
 
@@ -28,11 +33,11 @@ export class FieldIndex {
   #terms = 0;
   /** How many of a term's entries are of removed texts. They stay until they are half of its list. */
   readonly #stale = new Map<number, number>();
-  /** In distinct terms, by slot. 0 once removed. */
+  /** Each text's length in distinct terms, by slot. 0 once it is removed. */
   readonly #lengths: number[] = [];
   #totalLength = 0;
   #texts = 0;
-  /** Those without this field included. */
+  /** The number of cards, including those without this field. */
   #cards = 0;
 
   constructor(private readonly weight: number) {}
@@ -57,7 +62,7 @@ export class FieldIndex {
     if (terms) this.#texts++;
   }
 
-  /** A search may still score the slot. */
+  /** Postings are removed lazily, so a search may still score the slot, and the caller must ignore it. */
   remove(slot: number, terms: readonly number[] | undefined): void {
     this.#totalLength -= this.#lengths[slot] as number;
     this.#lengths[slot] = 0;
@@ -72,14 +77,17 @@ export class FieldIndex {
     }
   }
 
-  /** Adds a `share` of a term's worth to each text that has it, or to the `newest`, as a match for this `place` in the query. */
+  /**
+   * Adds `share` times the term's score to each text that has the term, or only to the `newest` of them. `place` is the
+   * term's position in the query.
+   */
   score(term: number, share: number, place: number, { scores, matched, lastMatched }: Tally, newest = Infinity): void {
     const postings = this.#postings;
     if (term >= this.#terms || postings.lengthOf(term) === 0) return;
     const texts = postings.lengthOf(term) - (this.#stale.get(term) ?? 0);
-    const worth = share * this.weight * Math.log(1 + (this.#cards - texts + 0.5) / (texts + 0.5));
-    const base = SATURATION * (1 - LENGTH_EFFECT);
-    const perTerm = (SATURATION * LENGTH_EFFECT * this.#texts) / this.#totalLength;
+    const termWeight = share * this.weight * Math.log(1 + (this.#cards - texts + 0.5) / (texts + 0.5));
+    const base = K1 * (1 - B);
+    const perTerm = (K1 * B * this.#texts) / this.#totalLength;
     const lengths = this.#lengths;
     const { items } = postings;
     const end = postings.endOf(term);
@@ -87,8 +95,8 @@ export class FieldIndex {
       const entry = items[at] as number;
       const slot = entry >>> COUNT_BITS;
       const count = entry & MAX_COUNT;
-      const strength = (count * (SATURATION + 1)) / (count + base + perTerm * (lengths[slot] as number));
-      scores[slot] = (scores[slot] as number) + worth * (FLOOR + strength);
+      const strength = (count * (K1 + 1)) / (count + base + perTerm * (lengths[slot] as number));
+      scores[slot] = (scores[slot] as number) + termWeight * (DELTA + strength);
       matched[slot] = (matched[slot] as number) + Number(lastMatched[slot] !== place);
       lastMatched[slot] = place;
     }

@@ -1,4 +1,4 @@
-/** What a step's result can teach, beyond its memo. None of it counts until the result is accepted. */
+/** The structured knowledge in a step's result, beside its memo. None of it counts until the result is accepted. */
 import { z } from 'zod';
 import { decodeJson } from '../../protocol/codec.js';
 import { planStepSchema } from '../chain/plan.js';
@@ -29,7 +29,7 @@ export const findingsShape = {
 const findingsSchema = z.object(findingsShape);
 export type Findings = z.output<typeof findingsSchema>;
 
-/** For JSON from anyone. Never throws. */
+/** Parses untrusted JSON. Returns undefined if it is malformed, and never throws. */
 export function readFindings(json: string): Findings | undefined {
   return decodeJson(findingsSchema, json);
 }

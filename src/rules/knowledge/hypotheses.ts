@@ -31,7 +31,7 @@ export const hypothesisSchema = z.object({
 });
 export type Hypothesis = z.infer<typeof hypothesisSchema>;
 
-/** A hypothesis as it is shown is also a report, so that an agent can send back an edited one. */
+/** Also accepts a hypothesis in the form in which it is shown, so that an agent can send back an edited one. */
 export const hypothesisReportSchema = orBareString(
   z
     .strictObject({
@@ -51,7 +51,7 @@ export type HypothesisReport = z.output<typeof hypothesisReportSchema>;
 
 type Source = { readonly chain_id: string; readonly step_id: string };
 
-/** Case, spacing and a final full stop do not make a text new. */
+/** Normalises a text for comparison, ignoring case, spacing and a final full stop. */
 const gistOf = (text: string): string =>
   text
     .normalize('NFKC')
@@ -78,7 +78,7 @@ function unheardEvidence(known: readonly Evidence[], reported: readonly Evidence
   });
 }
 
-/** Each piece for doubles the odds, and each piece against halves them. */
+/** Each piece of supporting evidence doubles the odds, and each piece of opposing evidence halves them. */
 function weigh(confidence: number, evidence: readonly Evidence[]): number {
   const doubtful = (share: number): number => Math.min(1 - DOUBT, Math.max(DOUBT, share));
   const balance = evidence.reduce((sum, { stance }) => sum + (stance === 'for' ? 1 : -1), 0);
@@ -112,7 +112,10 @@ function placeOf(known: readonly Hypothesis[], { id, statement }: HypothesisRepo
   return known.findIndex((hypothesis) => gistOf(hypothesis.statement) === gist);
 }
 
-/** The oldest refuted one, or else the oldest confirmed. The highest-numbered stays, so that no ID is given twice. */
+/**
+ * Which hypothesis to drop from a full list: the oldest refuted one, or else the oldest confirmed. The highest-numbered
+ * is never dropped, so that no ID is reused.
+ */
 function placeToFree(known: readonly Hypothesis[]): number {
   const highest = highestNumber(known);
   const oldest = (status: Hypothesis['status']): number =>

@@ -3,13 +3,13 @@
  * give the collector one more object to trace for every word of the vocabulary.
  */
 
-/** The columns of a list's row. */
+/** Each list has a row of three numbers: where its items start, how many there are, and its capacity. */
 const START = 0;
 const LENGTH = 1;
-const ROOM = 2;
+const CAPACITY = 2;
 const COLUMNS = 3;
 
-function withRoomFor(length: number, array: Uint32Array): Uint32Array {
+function withCapacity(length: number, array: Uint32Array): Uint32Array {
   if (length <= array.length) return array;
   const larger = new Uint32Array(Math.ceil(1.5 * length));
   larger.set(array);
@@ -22,12 +22,12 @@ export class Lists {
   #rows: Uint32Array = new Uint32Array(0);
   #count = 0;
   #used = 0;
-  /** Where the stretches that lists have outgrown start, by their size. */
-  readonly #vacant = new Map<number, number[]>();
+  /** A free list: the offsets of the blocks that lists have outgrown, by block size. */
+  readonly #freeBlocks = new Map<number, number[]>();
 
-  /** The number of a new, empty list. They count from 0. */
+  /** Creates an empty list and returns its number, counting from 0. */
   open(): number {
-    this.#rows = withRoomFor((this.#count + 1) * COLUMNS, this.#rows);
+    this.#rows = withCapacity((this.#count + 1) * COLUMNS, this.#rows);
     return this.#count++;
   }
 
@@ -45,7 +45,7 @@ export class Lists {
 
   push(list: number, item: number): void {
     const length = this.lengthOf(list);
-    if (length === this.#rows[list * COLUMNS + ROOM]) this.#move(list, Math.max(1, 2 * length));
+    if (length === this.#rows[list * COLUMNS + CAPACITY]) this.#move(list, Math.max(1, 2 * length));
     this.items[this.endOf(list)] = item;
     this.#rows[list * COLUMNS + LENGTH] = length + 1;
   }
@@ -56,20 +56,20 @@ export class Lists {
     this.#rows[list * COLUMNS + LENGTH] = kept.length;
   }
 
-  #move(list: number, room: number): void {
+  #move(list: number, capacity: number): void {
     const from = this.startOf(list);
     const length = this.lengthOf(list);
-    const to = this.#vacant.get(room)?.pop() ?? this.#extend(room);
+    const to = this.#freeBlocks.get(capacity)?.pop() ?? this.#extend(capacity);
     this.#rows[list * COLUMNS + START] = to;
-    this.#rows[list * COLUMNS + ROOM] = room;
+    this.#rows[list * COLUMNS + CAPACITY] = capacity;
     if (length === 0) return;
     this.items.copyWithin(to, from, from + length);
-    if (!this.#vacant.get(length)?.push(from)) this.#vacant.set(length, [from]);
+    if (!this.#freeBlocks.get(length)?.push(from)) this.#freeBlocks.set(length, [from]);
   }
 
-  #extend(room: number): number {
-    this.#used += room;
-    this.items = withRoomFor(this.#used, this.items);
-    return this.#used - room;
+  #extend(capacity: number): number {
+    this.#used += capacity;
+    this.items = withCapacity(this.#used, this.items);
+    return this.#used - capacity;
   }
 }

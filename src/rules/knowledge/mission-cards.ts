@@ -3,7 +3,9 @@ import { Shortlist, type Wanted } from './ranking.js';
 
 interface Cycles {
   readonly cards: Map<number, Set<WrittenCard>>;
-  /** Rising. Dropped when a cycle arrives out of order, and sorted again when it is next read. */
+  /**
+   * The cycle numbers in ascending order. Cleared when a cycle arrives out of order, and sorted again on the next read.
+   */
   order: number[] | undefined;
 }
 
@@ -27,7 +29,7 @@ export class MissionCards {
     if (mission_id !== undefined) this.#missions.get(mission_id)?.cards.get(cycle)?.delete(card);
   }
 
-  /** By cycle before time, since a leader's clock can go back. */
+  /** Ordered by cycle first and by time second, because a leader's clock can go back. */
   latest(mission: string, { count, keeps }: Wanted): WrittenCard[] {
     const cycles = this.#missions.get(mission);
     if (!cycles) return [];

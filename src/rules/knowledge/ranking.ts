@@ -20,7 +20,7 @@ export interface Wanted {
 }
 
 const MOST_THAT_VOTES_WEIGH = 0.5;
-/** At this lead of one side, votes have half of their greatest effect. */
+/** The net number of votes at which they have half of their greatest effect. */
 const HALF_EFFECT_VOTES = 3;
 
 export function fits(card: WrittenCard, { type, tags, author, mission, chain_id }: CardFilter): boolean {
@@ -45,7 +45,7 @@ export function bestFirst(a: Ranked, b: Ranked): number {
   return b.score - a.score || newestFirst(a.card, b.card);
 }
 
-/** The best few of many, without sorting them all. */
+/** Keeps the top results without sorting all of them. */
 export class Shortlist {
   /** No card with a lower score is admitted, so it need not be looked at. */
   leastScore = Number.NEGATIVE_INFINITY;

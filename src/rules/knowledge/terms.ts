@@ -35,7 +35,7 @@ function termsOf(text: string, cutRun: (characters: string[]) => string[]): stri
   if (ASCII.test(text)) return (text.toLowerCase().match(ASCII_WORD) ?? []).map(termOf);
   const folded = text.normalize('NFKD').toLowerCase().replace(OPTIONAL_MARKS, '').normalize('NFC');
   return (folded.match(WORD) ?? []).flatMap((word) =>
-    // A split on a group puts the runs at the odd places.
+    // Splitting on a capturing group puts the captured runs at the odd indexes.
     word.split(UNSPACED_RUN).flatMap((part, at) => (at % 2 === 1 ? cutRun([...part]) : part ? termOf(part) : [])),
   );
 }

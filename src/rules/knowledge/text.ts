@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** Well formed, because half a surrogate pair does not survive being stored. */
+/** Replaces lone surrogates, which do not survive being stored as UTF-8. */
 export function textSchema(maxChars: number): z.ZodString {
   return z
     .string()

@@ -1,4 +1,4 @@
-/** Shorter terms begin too many words to say anything. */
+/** A shorter term is a prefix of too many words to be useful, so it matches only whole words. */
 const PREFIX_FROM_CHARS = 4;
 const PREFIX_WEIGHT = 0.375;
 const PREFIX_DECAY = 0.3;
@@ -12,7 +12,10 @@ export class Vocabulary {
     return this.#numbers.get(term) ?? this.#add(term);
   }
 
-  /** The term itself, at a `share` of 1, and unless `wholeWords` those that it begins, at less the longer they are. */
+  /**
+   * The term itself, with a `share` of 1. Unless `wholeWords` is set, also the terms that start with it, whose share
+   * falls with their length.
+   */
   forEachMatch(term: string, wholeWords: boolean, visit: (number: number, share: number) => void): void {
     const exact = this.#numbers.get(term);
     if (exact !== undefined) visit(exact, 1);

@@ -12,7 +12,7 @@ import type { Texts } from '../tables.js';
 import { explain, type Overrun, overrunsOf } from './budget.js';
 import { firstDue, nextDue } from './cadence.js';
 import { type Accepted, acceptedFindings, type Checkpoint, latestCheckpoint, learn } from './checkpoint.js';
-import { hasWorkInHand } from './hold.js';
+import { hasActiveAttempt } from './hold.js';
 import { cycleHeaderOf } from './policy.js';
 import { vetAgentsProposal } from './proposal.js';
 import type { Course, CycleRecord, Ending, MissionChange } from './records.js';
@@ -21,7 +21,7 @@ import type { MissionState } from './state.js';
 import { windowAt } from './window.js';
 
 const MAX_FAILED_CYCLES = 3;
-/** An agent that is stopped takes a moment to say what it used. */
+/** How long to wait for a stopped agent to report its usage. */
 const LATE_REPORT_MS = 4_000;
 const CLOCK_CORRECTION_MS = 3_600_000;
 
@@ -43,7 +43,7 @@ export function areHoursStale(hours: Course['hours'], now: number): boolean {
   return !hours || now < hours.since || (hours.until !== undefined && now >= hours.until);
 }
 
-function lookAtClock(mission: MissionState, now: number): MissionChange {
+function refreshWindow(mission: MissionState, now: number): MissionChange {
   const { window, course, header } = mission;
   const { isOpen, changesAt } = window ? windowAt(window, now) : { isOpen: true, changesAt: undefined };
   const due = course.cycle === 0 ? (course.due ?? firstDue(header.cadence, now)) : course.due;
@@ -66,7 +66,7 @@ function takeProposal(
   };
 }
 
-/** Why a cycle counts as failed, if it does. One in which a person gave up on a step does, though its chain completes. */
+/** Why a cycle counts as failed, if it does. A denied retry fails the cycle, even though its chain completes. */
 function failureOf(chain: ChainState): string | undefined {
   if (chain.progress.status === 'failed') return chain.progress.reason;
   const abandoned = [...chain.approvals.values()].find(
@@ -134,8 +134,9 @@ function finish(mission: MissionState, now: number): Move {
 }
 
 /**
- * An autonomous mission ends at a limit that its creator set, and when its agents never report against one. It asks at
- * the default limit of steps, and when only some reports are missing, as after a crash.
+ * Whether an overrun ends the mission instead of asking for approval. Only an autonomous mission ends: at a limit that
+ * its creator set, or when no agent has ever reported the limited measure. It still asks at the default limit of steps,
+ * and when only some reports are missing, as after a crash.
  */
 function endsAt(mission: MissionState, chain: ChainState | undefined, { what, cause }: Overrun): boolean {
   const { policy, budget } = mission.header;
@@ -188,7 +189,7 @@ function startCycle(mission: MissionState, due: number, now: number): Move {
   return { type: 'start', changes, cycle, header: cycleHeaderOf(header, course.next_plan, now) };
 }
 
-/** After the clock is put back, the wait is still no longer than the cadence allows. */
+/** An earlier due time if the clock has been set back, so that the wait is no longer than the cadence allows. */
 function soonerDue(
   { header: { cadence }, cycles, course }: MissionState,
   due: number,
@@ -207,11 +208,11 @@ export function advance(mission: MissionState, chain: ChainState | undefined, te
   if (mission.finished) return { type: 'wait' };
   if (chain?.finished) return closeCycle(mission, chain, texts, now);
   if (ending) return chain ? { type: 'cancel', reason: `the mission ended: ${ending.reason}` } : finish(mission, now);
-  if (!hours || areHoursStale(hours, now)) return change(lookAtClock(mission, now));
+  if (!hours || areHoursStale(hours, now)) return change(refreshWindow(mission, now));
 
   // Whatever stops a mission lets its running steps finish first, though not those that only wait for approval.
   const isOver = !hours.isOpen && hours.until === undefined;
-  if (isOver && !(chain && hasWorkInHand(chain)))
+  if (isOver && !(chain && hasActiveAttempt(chain)))
     return change(mission.steer({ ending: completed('its time window has ended') }));
   if (!chain || chain.running.size === 0) {
     if (!chain && due === undefined)

@@ -9,7 +9,7 @@ import type { Course, MissionHeader, Spending } from './records.js';
 import { spentBy, tallyOf } from './spending.js';
 import type { MissionState } from './state.js';
 
-/** A mission with no limit on steps and no last cycle asks, each time that it has taken this many more steps. */
+/** A mission with no limit on steps or cycles asks for approval each time that it has taken this many more steps. */
 const DEFAULT_MAX_STEPS = 1_000;
 export const BUDGET_ACTION = 'exceed_budget';
 
@@ -17,7 +17,7 @@ export const BUDGET_ACTION = 'exceed_budget';
 const MAX_UNREPORTED = 3;
 const MAX_UNREPORTED_SHARE = 0.1;
 
-/** Sums of prices such as 0.1 are a hair off their limit. */
+/** A tolerance for floating-point error in sums of prices such as 0.1. */
 const COST_SLACK = 1e-9;
 
 type Limited = keyof Spending;
@@ -83,7 +83,7 @@ function overrunOfMeasure(
   const running = chain?.running.size ?? 0;
   const average = tally.reported > 0 ? tally.sum / tally.reported : 0;
 
-  // A fresh budget always allows one attempt, or one that is below the average could never be used.
+  // A new or renewed budget always allows one attempt. Otherwise a budget below the average cost could never be used.
   const isFresh = running + unreported === 0 && left >= (budgetOf(mission.header)[what] ?? 0) - COST_SLACK;
   if (!isFresh && average * (running + unreported + 1) > left + COST_SLACK) {
     const uncounted = [
@@ -114,7 +114,10 @@ export function overrunsOf(mission: MissionState, chain: ChainState | undefined)
 
 export const explain = (overruns: readonly Overrun[]): string => overruns.map(({ why }) => why).join(', and ');
 
-/** An approval renews the limits that were reached and leaves the others counting. It excuses every missing report. */
+/**
+ * An approval renews the limits that were reached, and leaves the others as they are. Reports that are missing at that
+ * point no longer count against the mission.
+ */
 export function renewal(mission: MissionState, chain: ChainState | undefined): Pick<Course, 'renewed_at' | 'excused'> {
   const spent = spentBy(mission, chain);
   const renewed = overrunsOf(mission, chain)

@@ -44,7 +44,7 @@ const cronSchema = z.strictObject({
 const eitherSchema = z.union([intervalSchema, cronSchema]);
 export type Cadence = z.infer<typeof eitherSchema>;
 
-/** Read as one object first, because a union's error names no field. */
+/** Parsed as a single object first, because a union's error does not name the field at fault. */
 export const cadenceSchema = z
   .strictObject({ ...intervalSchema.shape, ...cronSchema.shape })
   .partial()

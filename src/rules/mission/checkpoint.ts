@@ -20,7 +20,7 @@ export const checkpointSchema = z.object({
 });
 export type Checkpoint = z.infer<typeof checkpointSchema>;
 
-/** What is stored of one. The rest follows from where it is stored. */
+/** The stored part of a checkpoint. The other fields are derived from its mission and cycle number. */
 const learntSchema = checkpointSchema.omit({ missionId: true, cycle: true });
 export type Learnt = z.infer<typeof learntSchema>;
 
@@ -41,7 +41,7 @@ export function latestCheckpoint(mission: MissionState, texts: Texts): Checkpoin
   return checkpointOf(mission, cycle, texts) ?? checkpointOf(mission, cycle - 1, texts);
 }
 
-/** In the order in which they were delivered, so that a later step has the last word. */
+/** The accepted findings in order of delivery, so that a later step overrides an earlier one. */
 export function acceptedFindings(chain: ChainState, texts: Texts): Accepted[] {
   const deliveredAt = (node: StepNode): number =>
     chain.attempts.get(grantKey(node.id, chain.step(node).grant))?.ended_at ?? 0;

@@ -11,8 +11,8 @@ export interface Hold {
   readonly detail: string;
 }
 
-/** Whether an attempt is running that does more than wait for approval. */
-export function hasWorkInHand(chain: ChainState): boolean {
+/** Whether some running attempt is working, and not just waiting for approval. */
+export function hasActiveAttempt(chain: ChainState): boolean {
   for (const key of chain.running) if (!openApprovalOf(chain, chain.node(parseGrantKey(key).step))) return true;
   return false;
 }
@@ -21,7 +21,7 @@ function holdForBudget(mission: MissionState, chain: ChainState | undefined): st
   const overruns = overrunsOf(mission, chain);
   if (overruns.length > 0) return `The mission grants no more steps because ${explain(overruns)}.`;
   const unknown = limitedMeasures(mission.header).find((measure) => tallyOf(mission, chain, measure).reported === 0);
-  if (!unknown || !chain || !hasWorkInHand(chain)) return undefined;
+  if (!unknown || !chain || !hasActiveAttempt(chain)) return undefined;
   return `To keep to its budget, the mission runs one step at a time until an attempt has reported its ${unknown}.`;
 }
 

@@ -1,6 +1,6 @@
 /**
- * What an attempt used, when no result of its own counted. It is kept in the mission's doc, because nothing is written
- * to a cycle that has ended, and it is taken even after the mission has ended, because the money was spent.
+ * Records the usage of an attempt that has no counted result. It goes in the mission's doc, because a cycle that has
+ * ended is never written to. It is accepted even after the mission has ended, because the money was spent.
  */
 import { shortDid } from '../../identity/did.js';
 import type { IntentOf } from '../../protocol/intents.js';

@@ -1,4 +1,4 @@
-/** What each autonomy policy leaves to people. */
+/** Which steps need a person's approval under each autonomy policy. */
 import { SocietyError } from '../../errors.js';
 import type { Gates } from '../../protocol/commit.js';
 import type { Content } from '../../protocol/content.js';
@@ -7,7 +7,7 @@ import type { PlanStep } from '../chain/plan.js';
 import type { ChainHeader } from '../chain/records.js';
 import type { MissionHeader, Policy } from './records.js';
 
-/** Refuses a gate that is probably meant for an action which it does not name. */
+/** Refuses a gate whose name nearly matches an action of the plan, since that is probably a typing mistake. */
 function requireNoNearMiss(gates: readonly string[], actions: readonly string[]): void {
   const unnamed = actions.filter((action) => !gates.some((gate) => isSameAction(gate, action)));
   for (const gate of gates) {

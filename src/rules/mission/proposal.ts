@@ -38,7 +38,10 @@ export function vetProposal(proposed: readonly PlanStep[], own: readonly PlanSte
   return mostReviews(plan) < mostReviews(own) ? { declined: 'it has fewer reviews.' } : { plan };
 }
 
-/** Nor can an agent's ask for more than the mission's own plan does, since a cycle that nobody can staff never ends. */
+/**
+ * An agent's proposal also cannot need more capabilities or reviewers than the mission's own plan, because a cycle that
+ * no agent can do would never end.
+ */
 export function vetAgentsProposal(proposed: readonly PlanStep[], own: readonly PlanStep[]): Vetted {
   const vetted = vetProposal(proposed, own);
   if ('declined' in vetted) return vetted;

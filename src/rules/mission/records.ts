@@ -25,7 +25,7 @@ export const budgetShape = {
 /** `cost` and `tokens` are left out until some agent reports them. */
 const spending = z.object({ steps: countSchema, cost: z.number().optional(), tokens: z.number().optional() });
 
-/** Of one measure, over attempts that have ended: the sum of their reports, and how many did and did not make one. */
+/** For cost or tokens, over the attempts that have ended: the sum reported, and how many did and did not report. */
 const tally = z.object({ sum: z.number(), reported: z.number(), unreported: z.number() });
 
 const header = z.object({
@@ -43,7 +43,7 @@ const header = z.object({
   is_continuous: z.boolean().optional(),
   allow_self_review: z.boolean(),
   team: z.array(didSchema).optional(),
-  /** Its creator and then those whom the creator trusted, unless that was everyone. */
+  /** The creator, followed by the agents that it trusted. Unset if it trusted everyone. */
   trust: z.array(didSchema).optional(),
   max_cycles: countSchema.optional(),
   budget: z.object(budgetShape).optional(),
@@ -55,18 +55,18 @@ const header = z.object({
 
 const ending = z.object({ status: z.enum(['completed', 'failed']), reason: z.string() });
 
-/** Where the mission stands. Its status follows from this: see `MissionState.status`. */
+/** The mission's progress, from which `MissionState.status` is derived. */
 const course = z.object({
   /** The number of the latest cycle to start. */
   cycle: countSchema,
-  /** When the next is due, by the leader's wall clock. */
+  /** When the next cycle is due, by the leader's wall clock. */
   due: timeSchema.optional(),
-  /** The window as the leader last saw it, and the span over which that holds. Unset until its first look. */
+  /** Whether the time window was open when the leader last checked, and from when until when. Unset before that. */
   hours: z.object({ isOpen: z.boolean(), since: timeSchema, until: timeSchema.optional() }).optional(),
   paused_by: didSchema.optional(),
   /** The ID of the open request to go past the budget. */
   request: z.string().optional(),
-  /** By the cycles that have ended. */
+  /** What the cycles that have ended spent. */
   spent: spending,
   tallies: z.object({ cost: tally, tokens: tally }).optional(),
   /** What had been spent when the budget was last renewed. */
@@ -74,10 +74,10 @@ const course = z.object({
   /** How many attempts had gone unreported at the last approval. */
   excused: z.object({ cost: z.number(), tokens: z.number() }).optional(),
   failed_in_a_row: countSchema,
-  /** The last cycle has ended, and the planner has not had its say. */
+  /** The latest cycle has ended, and the planner has not yet been asked about it. */
   is_reflecting: z.boolean().optional(),
   next_plan: contentSchema.optional(),
-  /** Decided, and final once the running cycle is wound up and `ended_at` is set. */
+  /** Set once the mission is to end. It takes effect when the running cycle has been closed and `ended_at` is set. */
   ending: ending.optional(),
   ended_at: timeSchema.optional(),
 });

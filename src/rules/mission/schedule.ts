@@ -1,4 +1,4 @@
-/** Refuses a window that does not fit its mission, which is more likely a slip than a wish. */
+/** Refuses a time window that does not fit the mission's cadence, since that is probably a mistake. */
 import { SocietyError } from '../../errors.js';
 import { type Cadence, nextDue } from './cadence.js';
 import { type Window, windowAt } from './window.js';

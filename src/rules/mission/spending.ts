@@ -13,7 +13,7 @@ export function plus(a: Spending, b: Usage & { steps?: number }): Spending {
   return { steps: a.steps + (b.steps ?? 0), cost: sum(a.cost, b.cost), tokens: sum(a.tokens, b.tokens) };
 }
 
-/** By every cycle so far. `chain` is the one under way, if there is one. */
+/** What all cycles have spent so far. `chain` is the running cycle's, if there is one. */
 export function spentBy({ course, late }: MissionState, chain: ChainState | undefined): Spending {
   return plus(plus(course.spent, chain?.spent ?? {}), late.spent);
 }
@@ -29,7 +29,9 @@ function tallyOfCycles({ tallies }: Course, chain: ChainState | undefined, measu
   };
 }
 
-/** Of every attempt that has ended. What the planner used is left out, since it says nothing of the next attempt. */
+/**
+ * Totals over every attempt that has ended. The planner's usage is left out, since it does not predict an attempt's.
+ */
 export function tallyOf({ course, late }: MissionState, chain: ChainState | undefined, measure: Measure): Tally {
   const { sum, reported, unreported } = tallyOfCycles(course, chain, measure);
   return {

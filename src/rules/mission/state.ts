@@ -52,7 +52,7 @@ export class MissionState {
     return docIdOf(this.id, String(cycle));
   }
 
-  /** The change that patches the course. */
+  /** Returns the change that updates these fields of the `course` record. */
   steer(patch: Partial<Course>): MissionChange {
     return { table: 'course', key: ONLY, value: { ...this.course, ...patch } };
   }

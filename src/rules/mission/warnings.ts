@@ -3,7 +3,7 @@ import { isGated } from '../chain/gates.js';
 import type { PlanStep } from '../chain/plan.js';
 import type { Warning } from '../chain/warnings.js';
 
-/** Where a mission's gates are likely to do less than its creator expects. */
+/** Warnings about approval gates that are likely to cover less than the mission's creator expects. */
 export function* missionWarnings(gates: Gates, plan: readonly PlanStep[]): Generator<Warning> {
   const actions = new Set(plan.flatMap(({ action }) => action ?? []));
   for (const gate of Array.isArray(gates) ? gates : []) {

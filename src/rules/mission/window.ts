@@ -6,7 +6,7 @@ import { refuseAmbiguousZone, zoneSchema } from './zone-names.js';
 
 const DAY_MINUTES = 24 * 60;
 const WEEK = [0, 1, 2, 3, 4, 5, 6];
-/** Two weeks, since a clock change can swallow one week's span whole. */
+/** Two weeks, because a daylight-saving change can remove the only span in a week. */
 const DAYS_AHEAD = 15;
 /** Leaves room to look `DAYS_AHEAD` without passing the last date there is. */
 const HORIZON = 8.64e15 - 30 * 86_400_000;

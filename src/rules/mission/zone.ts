@@ -8,7 +8,10 @@ export function dateAt(epochMs: number, zone: string): Temporal.PlainDate {
   return Temporal.Instant.fromEpochMilliseconds(Math.floor(epochMs)).toZonedDateTimeISO(fullName(zone)).toPlainDate();
 }
 
-/** When the zone's clocks first reach a time: its first showing if it repeats, or the jump that skips it. */
+/**
+ * The instant at which the zone's clocks first reach a time. If the time occurs twice it is the earlier one, and if
+ * daylight saving skips it, the moment of the jump.
+ */
 export function whenClocksReach(time: Temporal.PlainDateTime, zone: string): number {
   const earlier = time.toZonedDateTime(fullName(zone), { disambiguation: 'earlier' });
   const isSkipped = !earlier.toPlainDateTime().equals(time);

@@ -7,15 +7,15 @@ import { backoffLeftMs } from '../chain/retries.js';
 import type { ChainState } from '../chain/state.js';
 import { Refused } from '../refusal.js';
 import { type Applicant, missingCapabilities, objectionTo, type Reputations } from './eligibility.js';
-import { type Failing, isDueForTrial, isFailingAt, wouldRiskLastAttempt } from './failing.js';
+import { type Failing, isDueForProbe, isFailingAt, wouldRiskLastAttempt } from './failing.js';
 import { isNeededAsReviewer } from './reviewers.js';
 import { type Role, roleFor } from './roles.js';
 
-/** Enough to settle a choice between agents in good standing, and not to save one that keeps failing. */
+/** Large enough to break a tie between reliable agents, and too small to favour one that keeps failing. */
 const ROLE_BONUS = 0.25;
-/** In a chain this young, a step is kept for a better agent whose claim is still on its way. */
+/** For this long after a chain is created, a step waits for a better agent whose claim may still be in transit. */
 const CLAIMS_ARRIVE_MS = 500;
-/** For this long, a step is kept from a failing agent for a healthy one whose claim is still on its way. */
+/** For this long after a chain is created, a failing agent gets no step that a healthy one may yet claim. */
 const HEALTHY_CLAIMS_ARRIVE_MS = 5_000;
 /** How many open steps a claim by hand looks through for one that suits the agent's role. */
 const ROLE_LOOKAHEAD = 16;
@@ -25,14 +25,14 @@ export interface Member extends Applicant {
   readonly takesSteps: boolean;
   /** The share of its worker slots in use at its last beat, if it had one free. */
   readonly load?: number;
-  /** It has reached its daily limit of steps, until then. */
+  /** Set at its daily limit of steps: when it can work again. */
   readonly cappedUntil?: number;
   readonly hasWorker: boolean;
   /** It held a step at its last beat. */
   readonly isHolding: boolean;
 }
 
-/** The room as it bears on one chain. */
+/** What the rules need to know about the room's agents, for one chain. */
 export interface Swarm extends Reputations {
   /** The live agents, this node included, that may take part. */
   readonly members: readonly Member[];
@@ -75,8 +75,9 @@ function mayTake(
 }
 
 /**
- * A busy or free agent that a step is kept for, because `agent` is failing or would risk the step's last attempt. It is
- * always one in better standing, so two agents never wait for each other, and a lone agent waits for nobody.
+ * Another agent, busy or free, for which the step should wait because this one is failing or would risk the step's last
+ * attempt. The other always has a strictly lower risk, so two agents never wait for each other, and a lone agent waits
+ * for nobody.
  */
 export function healthierThan(
   chain: ChainState,
@@ -90,7 +91,7 @@ export function healthierThan(
   const risk = riskOf(did);
   if (risk === 0) return undefined;
   const failing = swarm.failingOf(did);
-  if (failing && load === 0 && isDueForTrial(chain, node, failing, now)) return undefined;
+  if (failing && load === 0 && isDueForProbe(chain, node, failing, now)) return undefined;
 
   const age = now - chain.header.created_at;
   const mayYetClaim = age >= 0 && age < HEALTHY_CLAIMS_ARRIVE_MS;
@@ -107,8 +108,11 @@ export function healthierThan(
   )?.did;
 }
 
-/** Reputation and the record on the step's capabilities count alike, and a full load outweighs both, and the role. */
-function meritOf(node: StepNode, { did, load }: Candidate, swarm: Swarm): number {
+/**
+ * Ranks an agent for a step: the mean of its overall reputation and its reputation for the step's capabilities, plus a
+ * bonus for a matching role, minus its load.
+ */
+function rankOf(node: StepNode, { did, load }: Candidate, swarm: Swarm): number {
   const needed = node.spec.requirements?.capabilities ?? [];
   const overall = swarm.scoreOf(did);
   const record = needed.reduce((sum, capability) => sum + swarm.scoreOf(did, capability), 0) / needed.length;
@@ -116,7 +120,10 @@ function meritOf(node: StepNode, { did, load }: Candidate, swarm: Swarm): number
   return (overall + (needed.length > 0 ? record : overall)) / 2 + bonus - load;
 }
 
-/** Without them, a chain's first steps would go to whoever is nearest to its leader. */
+/**
+ * Free agents whose claims on a new chain may still be in transit. Without counting them, a chain's first steps would
+ * go to whichever agent is nearest to its leader.
+ */
 function awaitedClaimants(chain: ChainState, swarm: Swarm, now: number): Candidate[] {
   const age = now - chain.header.created_at;
   if (age < 0 || age >= CLAIMS_ARRIVE_MS) return [];
@@ -126,8 +133,8 @@ function awaitedClaimants(chain: ChainState, swarm: Swarm, now: number): Candida
 }
 
 /**
- * The best of the standing claims for a grantable step, unless an awaited one is better still. A late agent is chosen
- * only if no other is free, and next to last comes the agent whose attempt is being retried.
+ * The best agent with a standing claim, or undefined if an awaited agent is better still. Agents with late heartbeats
+ * rank last, and just above them the agent whose attempt is being retried.
  */
 function chooseAgent<C extends Candidate>(
   chain: ChainState,
@@ -140,10 +147,10 @@ function chooseAgent<C extends Candidate>(
   const last = chain.lastAttempt(node);
   const tried = last?.outcome === 'accepted' || last?.outcome === 'withdrawn' ? undefined : last?.agent;
   const pool = node.group.length > 0 ? swarm.members.filter(({ takesSteps }) => takesSteps) : [];
-  const doubtOf = ({ did }: Candidate): number => 2 * Number(swarm.isLate(did)) + Number(did === tried);
+  const penaltyOf = ({ did }: Candidate): number => 2 * Number(swarm.isLate(did)) + Number(did === tried);
   const best = [...candidates, ...awaited]
-    .map((agent) => ({ agent, doubt: doubtOf(agent), merit: meritOf(node, agent, swarm) }))
-    .sort((a, b) => a.doubt - b.doubt || b.merit - a.merit)
+    .map((agent) => ({ agent, penalty: penaltyOf(agent), rank: rankOf(node, agent, swarm) }))
+    .sort((a, b) => a.penalty - b.penalty || b.rank - a.rank)
     .find(({ agent }) => mayTake(chain, node, agent, swarm, pool) && !healthierThan(chain, node, agent, swarm, now));
   return candidates.find((agent) => agent === best?.agent);
 }
@@ -187,7 +194,8 @@ export function* stepsOpenTo(
   swarm: Swarm,
   { leader, now }: Pick<Moment, 'leader' | 'now'>,
 ): Generator<StepNode> {
-  // Agents that work by hand show no sign until they first ask, so here everyone but an idle leader may yet review.
+  // An agent that claims by hand looks idle until it first asks, so every member but an idle leader counts as a
+  // possible reviewer.
   const others = swarm.members.filter(({ did, takesSteps }) => did !== agent.did && (takesSteps || did !== leader));
   const pool = [agent, ...others];
   const working = [agent, ...others.filter(({ takesSteps }) => takesSteps)];

@@ -4,7 +4,7 @@ import type { ChainState } from '../chain/state.js';
 import type { Swarm } from './assignment.js';
 import { objectionTo } from './eligibility.js';
 
-/** Why a step that no working agent can take waits, if it is for an agent that has reached its daily limit. */
+/** Explains a step's wait when the agents that could take it have reached their daily limit. */
 export function cappedWaiting(
   chain: ChainState,
   node: StepNode,

@@ -1,4 +1,4 @@
-/** Who may take a step. Who should is the business of `assignment.ts`. */
+/** Which agents may take a step. `assignment.ts` chooses among them. */
 
 import type { Did } from '../../identity/did.js';
 import type { StepNode } from '../chain/graph.js';

@@ -9,14 +9,14 @@ import type { Evidence } from './reputation.js';
 const FAILING_AFTER = 2;
 const FIRST_BACKOFF_MS = 10_000;
 const LONGEST_BACKOFF_MS = 60_000;
-/** So that an agent which is given nothing more does not stay failing for ever. */
+/** Failures expire, so that an agent which is given no more steps is not marked as failing for ever. */
 const FORGOTTEN_AFTER_MS = 600_000;
 
 /** An agent's latest attempts in one run of its process, all of which failed. */
 export interface Streak {
   readonly boot: string;
   readonly failures: number;
-  /** Those that every one of the failed steps required. */
+  /** The capabilities that all the failed steps required. */
   readonly capabilities: readonly string[];
   /** When the latest attempt ended. */
   readonly at: number;
@@ -44,7 +44,9 @@ export function streakAfter(
   return { boot, failures: streak.failures + 1, capabilities: shared, at };
 }
 
-/** `boot` is the agent's present one. A restart is how a command gets mended, so it clears the record. */
+/**
+ * `boot` is the agent's current boot ID. A restart clears its failures, since that is how a broken command is fixed.
+ */
 export function failingOf(streak: Streak | undefined, boot: string, now: number): Failing | undefined {
   if (streak?.boot !== boot || streak.failures < FAILING_AFTER) return undefined;
   if (now < streak.at || now - streak.at >= FORGOTTEN_AFTER_MS) return undefined;
@@ -52,7 +54,7 @@ export function failingOf(streak: Streak | undefined, boot: string, now: number)
   return { failures: streak.failures, capabilities: streak.capabilities, backedOffUntil: streak.at + backoffMs };
 }
 
-/** An agent that has failed only at steps which need some capability may be sound at the others. */
+/** An agent that has failed only at steps which need some capability is not counted as failing at other steps. */
 export function isFailingAt(node: StepNode, failing: Failing | undefined): boolean {
   const needed = node.spec.requirements?.capabilities ?? [];
   return failing?.capabilities.every((capability) => needed.includes(capability)) ?? false;
@@ -69,7 +71,9 @@ export function wouldRiskLastAttempt(chain: ChainState, node: StepNode, agent: D
   return false;
 }
 
-/** After its backoff, a failing agent is tried on a step that has all its retries left, to see whether it has mended. */
-export function isDueForTrial(chain: ChainState, node: StepNode, { backedOffUntil }: Failing, now: number): boolean {
+/**
+ * After its backoff, a failing agent is given a step that has all its retries left, to see whether it has recovered.
+ */
+export function isDueForProbe(chain: ChainState, node: StepNode, { backedOffUntil }: Failing, now: number): boolean {
   return now >= backedOffUntil && !chain.step(node).failures && retriesOf(node) > 0;
 }

@@ -1,24 +1,24 @@
-/** How an agent seems, from how long it has been silent. `failing.ts` has the rule for one that is failing. */
+/** An agent's health, from the time since its last heartbeat. `failing.ts` has the rule for `failing`. */
 
 export const HEALTHS = ['healthy', 'failing', 'late', 'gone'] as const;
 export type Health = (typeof HEALTHS)[number];
 
 export const BEAT_INTERVAL_MS = 3_000;
-const LONGEST_REST_MS = 30_000;
-/** Every member checks every beat, so this many a second is what a room at rest costs each of them. */
-const RESTING_BEATS_A_SECOND = 5;
+const MAX_IDLE_INTERVAL_MS = 30_000;
+/** The total rate of heartbeats in an idle room. Every member verifies every beat, so this bounds its idle cost. */
+const IDLE_BEATS_PER_SECOND = 5;
 export const GONE_REMEMBERED_MS = 3_600_000;
 
-/** The time between the beats of an agent with no lease and no news, if its room is large enough for a longer one. */
+/** The longer heartbeat interval of an idle agent in a large room, or undefined if the usual one applies. */
 export function restAmong(members: number): number | undefined {
-  const restMs = Math.min(LONGEST_REST_MS, (1_000 * members) / RESTING_BEATS_A_SECOND);
+  const restMs = Math.min(MAX_IDLE_INTERVAL_MS, (1_000 * members) / IDLE_BEATS_PER_SECOND);
   return restMs > BEAT_INTERVAL_MS ? restMs : undefined;
 }
 
-/** What is believed of the rest that a beat announces. */
-export const intervalOf = (restMs = 0): number => Math.max(BEAT_INTERVAL_MS, Math.min(LONGEST_REST_MS, restMs));
+/** The heartbeat interval that a peer announces, clamped to the allowed range. */
+export const intervalOf = (restMs = 0): number => Math.max(BEAT_INTERVAL_MS, Math.min(MAX_IDLE_INTERVAL_MS, restMs));
 
-/** One lost beat is forgiven. */
+/** One lost heartbeat does not make an agent late. */
 export const isLateAfter = (silentMs: number, intervalMs: number): boolean => silentMs > 2 * intervalMs + 500;
 
 export const goneAfter = (intervalMs: number): number => 3 * intervalMs + 1_000;

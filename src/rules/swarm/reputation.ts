@@ -5,10 +5,10 @@
 import type { AttemptOutcome } from '../chain/records.js';
 
 const HALF_LIFE_MS = 30 * 24 * 3_600_000;
-/** Only an agent's latest outcomes are kept: so many under each leader, and so many in all. */
+/** How many of an agent's latest outcomes are kept: for each leader, and in total. */
 export const EVIDENCE_PER_LEADER = 100;
 export const EVIDENCE_KEPT = 400;
-/** The most that one leader's hearsay weighs against one agent. */
+/** The most that one leader's unverifiable reports (`hearsay`) can weigh against one agent. */
 const HEARSAY_LIMIT = 2;
 /** As if every newcomer had this many good outcomes, and as many bad ones. */
 const PRIOR = 2;
@@ -71,7 +71,10 @@ export function tally(weighed: readonly Weighed[]): { score: number; good: numbe
   return { score: (PRIOR + good) / (2 * PRIOR + good + bad), good, bad };
 }
 
-/** Room is made at the cost of the leader with the most, so that a flood pushes out only its own. */
+/**
+ * How many outcomes to keep for each leader. The leader with the most loses some first, so that one which floods the
+ * record displaces only its own.
+ */
 function sharesOf(evidence: readonly Evidence[]): Map<string, number> {
   const shares = new Map<string, number>();
   for (const { leader } of evidence) shares.set(leader, Math.min(EVIDENCE_PER_LEADER, (shares.get(leader) ?? 0) + 1));

@@ -1,10 +1,10 @@
-/** Keeps enough agents clear of the work to review it, when the room allows. */
+/** Keeps enough agents from writing a step's work that they can review it, when the room is large enough. */
 import type { Did } from '../../identity/did.js';
 import { type StepNode, siblingsOf } from '../chain/graph.js';
 import type { ChainState } from '../chain/state.js';
 import { type Applicant, missingCapabilities, objectionTo, type Reputations } from './eligibility.js';
 
-/** Whether each review can have a reviewer of its own, by augmenting paths. */
+/** Whether each review can have a different reviewer. This is bipartite matching, by augmenting paths. */
 export function canStaff(candidatesByReview: readonly (readonly Did[])[]): boolean {
   const taken = new Map<Did, readonly Did[]>();
   const staff = (candidates: readonly Did[], tried: Set<Did>): boolean =>

@@ -2,13 +2,13 @@ import { type Did, shortDid } from '../../identity/did.js';
 import type { ChainHeader } from '../chain/records.js';
 import type { Swarm } from './assignment.js';
 
-/** Whoever comes to lead a log admits only agents whom its creator trusted, so that a change of leader opens no door. */
+/** A later leader admits only agents whom the log's creator trusted, so that a change of leader never widens access. */
 export function teamOf({ team, trust }: Pick<ChainHeader, 'team' | 'trust'>, leader: Did): readonly Did[] | undefined {
   if (!trust || trust[0] === leader) return team;
   return team ? team.filter((did) => trust.includes(did)) : trust;
 }
 
-/** The swarm, less those who are not on a mission's team. With no team, everyone is. */
+/** Restricts the swarm to a mission's team. With no team, it is unchanged. */
 export function withinTeam(swarm: Swarm, team: readonly Did[] | undefined): Swarm {
   if (!team) return swarm;
   return {
