@@ -78,7 +78,7 @@ writeLicences(OUT, metafiles);
 
 const written = new Set(metafiles.flatMap(({ outputs }) => Object.keys(outputs)));
 const stale = readdirSync(OUT).filter((name) => /\.c?js$/.test(name) && !written.has(`${OUT}/${name}`));
-// Those that are kept for now must not be packed.
+// Chunks kept from earlier builds must not be packed.
 writeFileSync(join(OUT, '.npmignore'), stale.join('\n'));
 for (const path of stale.map((name) => join(OUT, name))) {
   const writtenAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;

@@ -47,11 +47,11 @@ describe.skipIf(!folder)('on three daemons', () => {
     expect(new Set(chain?.steps.map(({ assigned_to }) => assigned_to)).size).toBeGreaterThan(1);
 
     expect(ran.map(({ step_id }) => step_id).sort()).toEqual(workflow.steps.map(({ step_id }) => step_id).sort());
-    const turnOf = new Map(ran.map(({ step_id }, turn) => [step_id, turn]));
+    const positionOf = new Map(ran.map(({ step_id }, position) => [step_id, position]));
     for (const { step_id, depends_on } of workflow.steps) {
-      const turn = turnOf.get(step_id) ?? -1;
-      expect(depends_on.filter((id) => (turnOf.get(id) ?? Infinity) > turn)).toEqual([]);
-      expect(ran[turn]?.inputs.map(({ memo }) => memo).sort()).toEqual(depends_on.map(memoOf).sort());
+      const position = positionOf.get(step_id) ?? -1;
+      expect(depends_on.filter((id) => (positionOf.get(id) ?? Infinity) > position)).toEqual([]);
+      expect(ran[position]?.inputs.map(({ memo }) => memo).sort()).toEqual(depends_on.map(memoOf).sort());
     }
     for (const verification of await Promise.all(clients.map((client) => client.verify(chain_id)))) {
       expect(verification).toEqual({ ok: true, problems: [] });

@@ -1,13 +1,13 @@
-/** Runs every workload on every engine, in turns, and works out the medians and ratios. */
+/** Runs every workload on each engine in rotation, and works out the medians and ratios. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engine } from './engine.js';
 import { median } from './numbers.js';
 import { meets, type Target } from './targets.js';
 import { type EngineName, scoreOf, WORKLOADS, type Workload } from './workloads.js';
 
-/** V8 goes on optimising for about this many. The first round is reported too. */
+/** V8 keeps optimising for about this many rounds. The first round is reported too. */
 export const WARM_UP_ROUNDS = 5;
-/** So that what one engine does after its submitter has seen the end is not charged to the next. */
+/** A pause between engines, so that one engine's background work is not charged to the next. */
 const SETTLE_MS = 200;
 
 export interface Scores {

@@ -1,4 +1,4 @@
-/** The three workloads, alone or beside the peers, and the floor under them. */
+/** Runs the three workloads, alone or beside the other engines, and measures their lower bound. */
 import { inTemporaryFolder } from '../support/script.js';
 import { compare, WARM_UP_ROUNDS } from './compare.js';
 import type { Engine } from './engine.js';

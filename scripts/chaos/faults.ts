@@ -9,7 +9,7 @@ const ROUND_MS = 4_500;
 export class Faults {
   kills = 0;
   freezes = 0;
-  /** Each member that is down or frozen, until it is well again. */
+  /** The members that are down or frozen, until they recover. */
   readonly #ailing = new Map<Member, Promise<unknown>>();
 
   constructor(

@@ -1,4 +1,4 @@
-/** What must hold once every member is well again. Each finding is one line. */
+/** Checks what must hold once every member has recovered. Each violation is one line. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../src/errors.js';

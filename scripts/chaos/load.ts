@@ -11,7 +11,7 @@ import type { Member } from './member.js';
 const CALL_TIMEOUT_MS = 20_000;
 const MAX_UNFINISHED = 6;
 const ARTIFACT_CHARS = 100_000;
-/** No fault excuses these. */
+/** Errors that count as violations whatever faults were injected. */
 const BUG_CODES: readonly string[] = ['internal', 'storage_failed', 'invalid_input', 'invalid_plan'];
 
 const STEPS = [
@@ -83,7 +83,7 @@ export class Load {
   async #work(client: SocietyClient, signal: AbortSignal): Promise<void> {
     const [step] = await client.getPendingSteps({ waitMs: 2_000, signal });
     if (!step) return;
-    // So that faults find steps in hand.
+    // Steps take some time, so that faults hit running attempts.
     await sleep(this.random.between([0, 1_000]), undefined, { signal });
     await (step.kind === 'review' ? this.#review(client, step, signal) : this.#submit(client, step, signal));
   }

@@ -1,4 +1,4 @@
-/** One agent's daemon through all its lives: the same home and the same port, whatever is done to it. */
+/** One agent's daemon across restarts. It keeps the same home and the same port. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '../../src/api/connect.js';
 import { type DaemonProcess, errorOfExit, spawnDaemon } from '../../src/cli/mesh/daemon-process.js';

@@ -1,4 +1,4 @@
-/** One run: start the members, strike them under load, heal them and judge. */
+/** One run: start the members, inject faults under load, let them recover, and check the outcome. */
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { Random } from '../../test/sim/random.js';

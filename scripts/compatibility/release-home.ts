@@ -1,4 +1,4 @@
-/** Lives a short life in a home: one of each thing that a node stores. */
+/** Fills a home with one of each thing that a node stores. */
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';

@@ -19,7 +19,7 @@ import { textOf } from './surface/surface.js';
 const BIN = fileURLToPath(new URL('../../bin/society-node.js', import.meta.url));
 const RELEASES = fileURLToPath(new URL('../../test/compatibility/releases', import.meta.url));
 
-/** They tell of this machine or this process, or would hide the home from git. */
+/** These files are specific to this machine or process, or would hide the home from git. */
 const NOT_KEPT = new Set(['LOG', 'LOG.old', 'LOCK', 'ports', 'api.json', '.gitignore']);
 const PLAN = `goal: Label the jars
 steps:

@@ -1,4 +1,4 @@
-/** Orders from another terminal, over a socket in the mesh's folder. */
+/** Receives commands from another terminal, over a socket in the mesh's folder. */
 import { once } from 'node:events';
 import { chmodSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server } from 'node:net';

@@ -47,7 +47,8 @@ export class Acknowledgements {
       unmatched.set(call.id, entries);
       // A node that lacks the log has thrown by now.
       if (call.call === 'summon' || call.call === 'createMission') return true;
-      // An entry answers for one call, so that a later approval of a step cannot hide the loss of an earlier one.
+      // Each audit entry matches only one call, so that a later approval of a step cannot hide the loss of an earlier
+      // one.
       const at = entries.findIndex((entry) => isRecordOf(call, entry));
       if (at >= 0) entries.splice(at, 1);
       return at >= 0;

@@ -246,7 +246,7 @@ function docsOf({ a, mallory }: Scene): Record<Kind, Row[]> {
   };
 }
 
-/** Each log has a new leader, since one leader's are turned away once too many have been set aside. */
+/** Each log has a new leader, since a leader's logs are refused once too many of them have been quarantined. */
 async function feedLogs(kind: Kind, updates: (rows: Row[]) => fc.Arbitrary<Uint8Array>, count: number) {
   const scene = await withMallory({ a: {} });
   const { a, world, run, sign, tell, beat } = scene;

@@ -41,7 +41,7 @@ const asked = ({ received }: Scene, type: string) =>
 const chainsOf = async ({ a, run, mallory }: Scene) =>
   (await run(a.client.listChains())).filter(({ leader }) => leader === mallory.did);
 
-/** Floods once, checks that the bound bit, and floods again at every step of an honest chain. */
+/** Floods once, checks that the bound was enforced, and floods again at every step of an honest chain. */
 async function beside(
   flood: (scene: Scene, chain: string) => unknown,
   bit: (scene: Scene, chain: string) => unknown,
@@ -108,7 +108,7 @@ test('a neighbour is sent only so many bytes of blobs', async () => {
   expect(answers(scene)).toBe(4);
 });
 
-test("queries in an honest member's name spend neither its allowance nor that of the node that answers", () =>
+test("queries in an honest member's name use up neither its rate limit nor that of the node that answers", () =>
   beside(
     ({ gossip, a, b, mallory }) => {
       times(30, () => gossip(digests, { from: mallory.did, to: a.did }));

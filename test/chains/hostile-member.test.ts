@@ -80,7 +80,7 @@ test.each([
     updateOf([['results', '1:t', { act: hashOf(''), memo: blobRefOf(Uint8Array.of(1)), artifacts: [] }]]),
   ],
   ['a step that is not in the plan', updateOf([['steps', 'ghost', { status: 'pending', grant: 0, attempts: 0 }]])],
-])('a log with %s is set aside and reported, and every other carries on', async (_, update) => {
+])('a log with %s is quarantined and reported, and every other carries on', async (_, update) => {
   const { a, b, run, summon, get, ended, say, sign, mallory, warnings } = await scene();
   const header = { ...CHAIN_HEADER, plan: '[{"step_id":"t","description":"d"}]' };
   const common = { v: 1, room: 'lab', by: mallory.did, term: 0, time: 0, acts: [], blobs: [] };

@@ -123,7 +123,7 @@ test('a flag beats the environment, which beats the file', async () => {
   expect(await settle('nonsense: 1', '--no-config')).toEqual({ room: ['exported'] });
 });
 
-test('a flag also sets aside the keys that it leaves with no use', async () => {
+test('a flag also overrides the keys that it leaves with no use', async () => {
   expect(await settle('model: ollama:m\nmax-turns: 2', '--exec=cat')).toEqual({ exec: 'cat' });
   expect(await settle('exec: cat\ncwd: work', '--model=ollama:m')).toEqual({ model: 'ollama:m' });
   expect(await settle('research: true\nfiles: work', '--no-research')).toEqual({ research: false });

@@ -90,7 +90,7 @@ test('three cycles build on each other, wait for an approver elsewhere, and outl
   await leader.stop('SIGKILL');
   letIndexFinish(2);
   letIndexFinish(3);
-  const revived = await startDaemon([...worker.peerArgs, ...approver.peerArgs], leader.home);
+  const restarted = await startDaemon([...worker.peerArgs, ...approver.peerArgs], leader.home);
   await approver.client.approve(second.id);
   await approver.client.approve((await openRequest(3)).id);
 
@@ -105,7 +105,7 @@ test('three cycles build on each other, wait for an approver elsewhere, and outl
     expect(step.checkpoint).toMatchObject({ cycle: 1, frontier: ['lead 1'], knowledgeCards: 1 });
     expect(step.cards?.map(({ content }) => content)).toContain('fact 1');
   }
-  expect((await revived.client.listCheckpoints(id)).map(({ frontier }) => frontier)).toEqual([
+  expect((await restarted.client.listCheckpoints(id)).map(({ frontier }) => frontier)).toEqual([
     ['lead 1'],
     ['lead 2'],
     ['lead 3'],

@@ -73,7 +73,7 @@ test.each([1, 2, 3, 4, 5])(
   },
 );
 
-test('a leader keeps its office while its deputies fetch a large artifact', async () => {
+test('a leader stays leader while its deputies fetch a large artifact', async () => {
   const { a, id, world, ended } = await council();
   world.faults.delayMs = [900, 900];
   a.client.work(() => ({ artifacts: [{ artifact_type: 'data', content: 'x'.repeat(20_000_000) }] }));

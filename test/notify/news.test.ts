@@ -9,7 +9,7 @@ import { agreeable, task } from '../support/sim.js';
 
 const GATED = [task('post', [], { action: 'publish' })];
 
-/** Its memory outlasts its host's restarts, as the file does. */
+/** Its state survives its host's restarts, as the real notifier's file does. */
 function listener(world: World, host: Host, options: Partial<NotifierOptions> = {}) {
   const { clock } = world.machine(`hook of ${host.name}`).boot();
   const told: Notification[] = [];

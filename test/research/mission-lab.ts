@@ -21,7 +21,7 @@ export const RAISES = paper(1, 'We recruited forty adults. Coffee increases bloo
 export const TIMING = paper(2, 'Blood pressure peaks an hour after coffee is drunk. Funding came from a charity.');
 
 /** Services in memory, which answer every query with all that they hold. */
-export class Shelves extends Library {
+export class FakeLibrary extends Library {
   readonly down = new Set<SourceName>();
   readonly searches: { source: SourceName; query: string; since?: number }[] = [];
 
@@ -46,15 +46,15 @@ export class Shelves extends Library {
   }
 }
 
-interface Staff {
+interface AgentOptions {
   writer?: WorkHandler;
   /** Answers in place of the built-in agent, unless it returns undefined. */
   instead?: (step: HeldStep) => ReturnType<WorkHandler> | undefined;
 }
 
 /** Three research agents, of which the first leads. */
-export async function researchLab(papers: SourceRecord[], { writer, instead }: Staff = {}) {
-  const library = new Shelves(papers);
+export async function researchLab(papers: SourceRecord[], { writer, instead }: AgentOptions = {}) {
+  const library = new FakeLibrary(papers);
   const settings = { capabilities: [WRITES_RESEARCH, RESEARCH_AGENT], citationChecker: citationChecker(library) };
   const lab = await missionLab({ ana: settings, ben: settings, cy: settings });
   for (const { client } of lab.world.hosts) {

@@ -100,7 +100,8 @@ test('a second removal does not bring back the first, nor whoever came by an old
   const { ada, ben, cyd, eve, world, run, join, peersOf } = await privateLab(['ben', 'cyd', 'eve']);
   await cyd.stop();
   await run(ada.client.removeMember(eve.did));
-  // Cut off with the removed member, cyd takes her second key for a member's, and later carries its word to the founder.
+  // While partitioned with the removed member, cyd accepts that member's second key as a member, and later forwards its
+  // messages to the founder.
   world.partition([cyd], [ada, ben]);
   await cyd.restart();
   await join('eve again', undefined, { peers: [cyd] });

@@ -27,7 +27,7 @@ function randomSteps(random: Random, maxSteps: number): PlanStepInput[] {
   });
 }
 
-/** A small, tangled plan that `summon` accepts: shared subjects, reviews of reviews, gates and short fuses. */
+/** A small, tangled plan that `summon` accepts: shared subjects, reviews of reviews, gates and tight limits. */
 export function randomPlan(random: Random, maxSteps = 8) {
   for (;;) {
     const steps = randomSteps(random, maxSteps);

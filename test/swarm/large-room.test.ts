@@ -1,9 +1,9 @@
-/** In a large room an agent with nothing to say beats seldom, and leases work as they do in a small one. */
+/** In a large room an idle agent sends few heartbeats, and leases work as they do in a small one. */
 import { expect, test } from 'vitest';
 import { type Host, World } from '../sim/world.js';
 import { outcomes, task } from '../support/sim.js';
 
-/** Enough for rests of 5 s, which makes an agent late after 10.5 s and gone after 16 s. */
+/** Enough members for an idle heartbeat interval of 5 s, which makes an agent late after 10.5 s and gone after 16 s. */
 const MEMBERS = 25;
 
 async function restingRoom(leaseMs?: number) {

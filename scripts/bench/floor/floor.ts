@@ -1,4 +1,4 @@
-/** What a step in sequence must cost however the engine is written, measured on the libraries alone. */
+/** The lower bound on the cost of a sequential step, measured on the libraries alone. */
 import { generateKeyPairSync, randomBytes, sign, verify } from 'node:crypto';
 import { once } from 'node:events';
 import { join } from 'node:path';
@@ -19,7 +19,7 @@ export interface FloorPart {
   ms: number;
 }
 
-/** After as many again to warm up. */
+/** The measured rounds follow the same number of warm-up rounds. */
 async function medianMs({ signal }: Scope, run: (at: number) => unknown): Promise<number> {
   const samples: number[] = [];
   for (let at = 0; at < 2 * SAMPLES; at++) {

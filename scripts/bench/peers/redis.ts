@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { stopProcess } from '../child.js';
 import type { Scope } from '../scope.js';
 
-/** Also the check that it is installed. */
+/** Reading the version also checks that Redis is installed. */
 export function redisVersion(): string {
   const { error, stdout } = spawnSync('redis-server', ['--version'], { encoding: 'utf8' });
   if (error) throw new Error('--peers needs redis-server on the PATH. On Debian: apt-get install redis-server');
@@ -34,7 +34,7 @@ export async function startRedis(scope: Scope, folder: string): Promise<number> 
   let lastLine = '';
   for await (lastLine of createInterface({ input: server.stdout, signal: scope.signal })) {
     if (!lastLine.includes('Ready to accept connections')) continue;
-    // Or a full pipe would block it.
+    // Its output is drained, because a full pipe would block it.
     setImmediate(() => server.stdout.resume());
     return port;
   }

@@ -1,4 +1,4 @@
-/** Whether a mission's cycles grow dearer with its history. */
+/** Whether a mission's cycles get slower as its history grows. */
 import { join } from 'node:path';
 import { createNode, type SocietyClient } from 'society-node';
 import type { Figure, ScaleBenchmark, ScaleContext } from './benchmark.js';
@@ -78,7 +78,7 @@ export const cycles: ScaleBenchmark = async (context) => {
   const calls: Figure[] = [];
   // Each mission has one cycle more, so that its end is in no window.
   const old = await runMission(context, 'old', last + 1, {
-    // In turns, so that both are as warm, and meet the same load on the machine.
+    // The two alternate, so that they are equally warmed up and meet the same load on the machine.
     async during(cycle) {
       if (windowEnds.includes(cycle - 1)) young.push(await runMission(context, `young-${cycle}`, YOUNG_CYCLES + 1));
     },

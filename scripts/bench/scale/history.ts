@@ -1,4 +1,4 @@
-/** Whether a daemon with ten times the finished chains restarts as fast and rests as small, and what pruning them takes. */
+/** Compares restart time and idle memory with ten times as many finished chains, and times pruning them. */
 import { cpSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -49,7 +49,7 @@ async function addChains(home: string, count: number, signal: AbortSignal): Prom
   }
 }
 
-/** From starting the process until it serves. In turns, so that a busy moment slows both alike. */
+/** The time from starting the process until it serves. The two alternate, so that load slows both alike. */
 async function restartTimes(homes: string[], signal: AbortSignal): Promise<number[]> {
   const times = homes.map((): number[] => []);
   for (let round = 0; round < RESTARTS; round++) {

@@ -27,7 +27,8 @@ function measure(shape: Work['shape'], { folder, signal, size }: ScaleContext): 
       { name: `${name(small)}, before`, value: before, unit: 'ms a step' },
       { name: name(large), value: atLarge, unit: 'ms a step' },
       { name: `${name(small)}, after`, value: after, unit: 'ms a step' },
-      // The faster, since either a cold first run or a second slowed by the history would flatter the ratio.
+      // Use the faster run, because a cold first run or a second one slowed by history would make the ratio look
+      // better.
       { name: `Large ${shape} ÷ small`, value: atLarge / Math.min(before, after), unit: '×', target: { atMost: 1.5 } },
     ];
   });

@@ -26,7 +26,7 @@ const STATUS = {
   problems: [],
 };
 
-/** Enough of a node to be served, and to be asked for its metrics. */
+/** A stub node with just enough to start the servers and read the metrics. */
 const ENGINE = { call: async (name: string) => (name === 'getStatus' ? STATUS : []) } as unknown as Engine;
 const TALLY = new Tally('');
 
