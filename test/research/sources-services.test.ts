@@ -2,7 +2,7 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { retryAfterMs } from '../../src/agents/retry-after.js';
 import { createSource } from '../../src/research/sources/create-source.js';
 import { MAX_REPLY_BYTES } from '../../src/research/sources/http/exchange.js';
-import { mannersToward } from '../../src/research/sources/http/manners.js';
+import { policyFor } from '../../src/research/sources/http/request-policy.js';
 import { article, articles, entry, feed, hits, NO_SUCH_WORK, sourceOn, stub, work, works } from './sources-support.js';
 
 const SERVICES = ['arxiv', 'pubmed', 'crossref', 'semantic-scholar'] as const;
@@ -283,14 +283,14 @@ describe('pace', () => {
   }
 
   test("each service's published pace applies, except on loopback", () => {
-    expect(SERVICES.map((name) => mannersToward(name, {}).intervalMs)).toEqual([3_000, 370, 1_000, 1_000]);
-    expect(mannersToward('pubmed', { apiKey: 'k' }).intervalMs).toBe(100);
-    expect(mannersToward('crossref', { contact: 'me@example.org' })).toMatchObject({
+    expect(SERVICES.map((name) => policyFor(name, {}).intervalMs)).toEqual([3_000, 370, 1_000, 1_000]);
+    expect(policyFor('pubmed', { apiKey: 'k' }).intervalMs).toBe(100);
+    expect(policyFor('crossref', { contact: 'me@example.org' })).toMatchObject({
       intervalMs: 334,
       recordIntervalMs: 100,
     });
-    expect(mannersToward('arxiv', { baseUrl: 'http://localhost:1' }).intervalMs).toBe(0);
-    expect(mannersToward('arxiv', { baseUrl: 'http://127.0.0.1.example' }).intervalMs).toBe(3_000);
+    expect(policyFor('arxiv', { baseUrl: 'http://localhost:1' }).intervalMs).toBe(0);
+    expect(policyFor('arxiv', { baseUrl: 'http://127.0.0.1.example' }).intervalMs).toBe(3_000);
   });
 
   test('sources with one base URL share a queue, and another base URL has its own', async () => {

@@ -1,18 +1,20 @@
-/** One request to a model, tried again for as long as that could help, and no longer. */
+/** One request to a model, with a timeout, and with retries for the failures that may be temporary. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { APICallError, InvalidResponseDataError } from 'ai';
+import pRetry, { type RetryContext } from 'p-retry';
 import { raceSignal } from 'race-signal';
 import { messageOf, SocietyError } from '../../errors.js';
 import { retryAfterMs } from '../retry-after.js';
 import { ServerError, serverErrorIn } from './server-error.js';
 
 const TRIES = 4;
-/** Each of these takes the whole of the timeout. */
-const TRIES_THAT_HANG = 2;
+/** Fewer, because each try that times out takes the whole timeout. */
+const MAX_TIMEOUTS = 2;
 const FIRST_DELAY_MS = 500;
 const LONGEST_WAIT_MS = 120_000;
 
-function waitAskedFor({ responseHeaders: headers = {} }: APICallError): number | undefined {
+function waitAskedFor(error: unknown): number | undefined {
+  const headers = (APICallError.isInstance(error) && error.responseHeaders) || {};
   const exactMs = Number.parseFloat(headers['retry-after-ms'] ?? '');
   return exactMs >= 0 ? exactMs : retryAfterMs(headers['retry-after'], Date.now());
 }
@@ -26,12 +28,14 @@ function reportedIn(error: unknown): ServerError | undefined {
   return wasSuccess ? serverErrorIn(error.responseBody) : undefined;
 }
 
-/** Such a request costs nothing, unlike one whose answer was lost or never came. */
+/** A refused request costs nothing, unlike one whose answer was lost or never came. */
 export function wasRefused(error: unknown): boolean {
   return reportedIn(error) !== undefined || (APICallError.isInstance(error) && error.statusCode !== 200);
 }
 
-function mayPass(error: unknown): boolean {
+const isTimeout = (error: unknown): boolean => error instanceof SocietyError && error.code === 'timeout';
+
+function isTemporary(error: unknown): boolean {
   if (error instanceof ServerError) return error.isRetryable;
   // A success that cannot be read was cut short on its way.
   return APICallError.isInstance(error) && (error.isRetryable || error.statusCode === 200);
@@ -68,23 +72,36 @@ export async function withRetries<T>(
   timeoutMs: number,
   signal: AbortSignal,
 ): Promise<T> {
-  let hangs = 0;
-  for (let tries = 1; ; tries++) {
-    try {
-      return await withinTime(request, timeoutMs, signal);
-    } catch (thrown) {
-      signal.throwIfAborted();
-      const error = reportedIn(thrown) ?? thrown;
-      const hasHung = error instanceof SocietyError && error.code === 'timeout';
-      const refusal = APICallError.isInstance(thrown) ? thrown : undefined;
-      const isWorthRetrying = hasHung ? ++hangs < TRIES_THAT_HANG : mayPass(error);
-      const waitMs = (refusal && waitAskedFor(refusal)) ?? FIRST_DELAY_MS * 2 ** (tries - 1) * (1 + Math.random() / 2);
-      if (!isWorthRetrying || tries === TRIES || waitMs > LONGEST_WAIT_MS) {
-        const wait = waitMs > LONGEST_WAIT_MS ? `, and asks for a wait of ${Math.ceil(waitMs / 1_000)} s` : '';
-        const message = `failed${tries > 1 ? ` ${tries} times` : ''}${wait}: ${faultOf(error)}`;
-        throw new SocietyError(hasHung ? 'timeout' : 'unavailable', message);
-      }
-      await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
-    }
+  let tries = 0;
+  let timeouts = 0;
+  async function shouldRetry({ error }: RetryContext): Promise<boolean> {
+    const askedMs = waitAskedFor(error) ?? 0;
+    const mayHelp = isTimeout(error) ? ++timeouts < MAX_TIMEOUTS : isTemporary(reportedIn(error) ?? error);
+    if (!mayHelp || tries === TRIES || askedMs > LONGEST_WAIT_MS) return false;
+    await sleep(askedMs, undefined, { signal });
+    return true;
+  }
+  try {
+    return await pRetry(
+      (attemptNumber) => {
+        tries = attemptNumber;
+        return withinTime(request, timeoutMs, signal);
+      },
+      {
+        retries: TRIES - 1,
+        minTimeout: FIRST_DELAY_MS,
+        randomize: true,
+        signal,
+        shouldRetry,
+        // A wait that the server asks for replaces the backoff, which p-retry skips for a retry that it does not count.
+        shouldConsumeRetry: ({ error }) => waitAskedFor(error) === undefined,
+      },
+    );
+  } catch (error) {
+    signal.throwIfAborted();
+    const askedMs = waitAskedFor(error) ?? 0;
+    const wait = askedMs > LONGEST_WAIT_MS ? `, and asks for a wait of ${Math.ceil(askedMs / 1_000)} s` : '';
+    const message = `failed${tries > 1 ? ` ${tries} times` : ''}${wait}: ${faultOf(reportedIn(error) ?? error)}`;
+    throw new SocietyError(isTimeout(error) ? 'timeout' : 'unavailable', message);
   }
 }

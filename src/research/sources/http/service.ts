@@ -1,12 +1,13 @@
 /** Talks to one online service: at its pace, with retries, and with failures that never show the key. */
+import pRetry from 'p-retry';
 import type { z } from 'zod';
 import { retryAfterMs } from '../../../agents/retry-after.js';
 import { messageOf, SocietyError } from '../../../errors.js';
 import { systemClock } from '../../../node/adapters/clock.js';
 import type { ServiceName, ServiceSettings } from '../settings.js';
 import { exchange, Refused, type Reply } from './exchange.js';
-import { HeldTooLong, type Lane, laneTo, MAX_WAIT_MS } from './lane.js';
-import { isLoopback, type Manners, mannersToward } from './manners.js';
+import { isLoopback, policyFor, type RequestPolicy } from './request-policy.js';
+import { MAX_WAIT_MS, PausedTooLong, queueFor, type RequestQueue } from './request-queue.js';
 
 const MAX_REASON_CHARS = 300;
 /** So that one odd reply cannot silence a source for good. */
@@ -39,8 +40,8 @@ export function unexpected({ status }: Reply, detail?: string): Error {
 }
 
 export class Service {
-  readonly manners: Manners;
-  readonly #lane: Lane;
+  readonly policy: RequestPolicy;
+  readonly #queue: RequestQueue;
   readonly #settings: ServiceSettings;
   readonly #headers: Record<string, string>;
   /** The interval that the service's headers last asked for, by `isSingleRecord`. */
@@ -51,8 +52,8 @@ export class Service {
     settings: ServiceSettings,
     headers: Record<string, string> = {},
   ) {
-    this.manners = mannersToward(name, settings);
-    this.#lane = laneTo(name, this.manners.baseUrl);
+    this.policy = policyFor(name, settings);
+    this.#queue = queueFor(name, this.policy.baseUrl);
     this.#settings = settings;
     const contact = settings.contact ? ` (mailto:${encodeURI(settings.contact)})` : '';
     this.#headers = { 'user-agent': `society-node${contact}`, ...headers };
@@ -61,40 +62,42 @@ export class Service {
   /** `read` throws `Refused` to give up, and anything else to have the request made again. */
   async call<Value>(call: Call, read: (reply: Reply) => Value | Promise<Value>): Promise<Value> {
     const { signal, isSingleRecord = false } = call;
-    const { retries, retryDelayMs, intervalMs, recordIntervalMs } = this.manners;
-    for (let failures = 0; ; failures++) {
-      let isLast = failures >= retries;
-      const attempt = async (): Promise<Value> => {
-        let reply: Reply | undefined;
-        try {
-          reply = await this.#send(call);
-          if (reply.status === 429) throw new Error('it is limiting requests (429)');
-          if (reply.status >= 500 || reply.status === 408) throw new Error(`it answered ${reply.status}`);
-          return await read(reply);
-        } catch (error) {
-          if (error instanceof Refused || signal?.aborted) throw error;
-          isLast ||= call.isOnceOnly === true && reply?.status !== 429;
-          const backoffMs = isLast ? 0 : Math.min(retryDelayMs * 2 ** failures, MAX_WAIT_MS);
-          const askedMs = retryAfterMs(reply?.headers.get('retry-after'), systemClock.now()) ?? 0;
-          this.#lane.hold(Math.max(backoffMs, Math.min(askedMs, MAX_RETRY_AFTER_MS)));
-          throw error;
-        }
-      };
+    const { retries, retryDelayMs, intervalMs, recordIntervalMs } = this.policy;
+    let isLast = false;
+    const attempt = async (attemptNumber: number): Promise<Value> => {
+      let reply: Reply | undefined;
       try {
-        const pace = Math.max(
-          isSingleRecord ? recordIntervalMs : intervalMs,
-          this.#advertisedMs.get(isSingleRecord) ?? 0,
-        );
-        return await this.#lane.run(pace, attempt, signal);
+        reply = await this.#send(call);
+        if (reply.status === 429) throw new Error('it is limiting requests (429)');
+        if (reply.status >= 500 || reply.status === 408) throw new Error(`it answered ${reply.status}`);
+        return await read(reply);
       } catch (error) {
-        signal?.throwIfAborted();
-        if (isLast || error instanceof Refused || error instanceof HeldTooLong) throw this.#failure(error);
+        if (error instanceof Refused || signal?.aborted) throw error;
+        isLast = attemptNumber > retries || (call.isOnceOnly === true && reply?.status !== 429);
+        const backoffMs = isLast ? 0 : Math.min(retryDelayMs * 2 ** (attemptNumber - 1), MAX_WAIT_MS);
+        const askedMs = retryAfterMs(reply?.headers.get('retry-after'), systemClock.now()) ?? 0;
+        this.#queue.pauseFor(Math.max(backoffMs, Math.min(askedMs, MAX_RETRY_AFTER_MS)));
+        throw error;
       }
+    };
+    const paceMs = () =>
+      Math.max(isSingleRecord ? recordIntervalMs : intervalMs, this.#advertisedMs.get(isSingleRecord) ?? 0);
+    try {
+      return await pRetry((attemptNumber) => this.#queue.run(paceMs(), () => attempt(attemptNumber), signal), {
+        retries,
+        // The backoff is a pause of the shared queue, so that it delays every caller of the service.
+        minTimeout: 0,
+        shouldRetry: ({ error }) => !(isLast || error instanceof Refused || error instanceof PausedTooLong),
+        signal,
+      });
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw this.#failure(error);
     }
   }
 
   async #send({ path = '', query = {}, json, isSingleRecord = false, signal }: Call): Promise<Reply> {
-    const url = new URL(this.manners.baseUrl);
+    const url = new URL(this.policy.baseUrl);
     if (path) url.pathname = url.pathname.replace(/\/$/, '') + path;
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
     const init = json
@@ -104,14 +107,14 @@ export class Service {
           headers: { ...this.#headers, 'content-type': 'application/json' },
         }
       : { headers: this.#headers };
-    const reply = await exchange(url, init, this.manners.timeoutMs, signal);
+    const reply = await exchange(url, init, this.policy.timeoutMs, signal);
     this.#notePace(reply.headers, isSingleRecord);
     return reply;
   }
 
   /** Headers only ever slow it down, because they have been known to promise more than is allowed. */
   #notePace(headers: Headers, isSingleRecord: boolean): void {
-    if (isLoopback(this.manners.baseUrl) && !this.#settings.intervalMs) return;
+    if (isLoopback(this.policy.baseUrl) && !this.#settings.intervalMs) return;
     const seconds = Number(/^(\d+)s$/.exec(headers.get('x-rate-limit-interval') ?? '')?.[1]);
     const intervalMs = (1000 * seconds) / Number(headers.get('x-rate-limit-limit'));
     if (Number.isFinite(intervalMs)) this.#advertisedMs.set(isSingleRecord, Math.min(intervalMs, MAX_WAIT_MS));

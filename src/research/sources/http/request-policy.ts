@@ -1,7 +1,7 @@
-/** Where each service is, and how fast and how insistently it may be asked. */
+/** Each service's URL, rate limit, timeout and retries. */
 import type { ServiceName, ServiceSettings } from '../settings.js';
 
-export interface Manners {
+export interface RequestPolicy {
   readonly baseUrl: string;
   readonly intervalMs: number;
   readonly recordIntervalMs: number;
@@ -10,7 +10,7 @@ export interface Manners {
   readonly retryDelayMs: number;
 }
 
-type Published = Pick<Manners, 'baseUrl' | 'intervalMs' | 'retryDelayMs'> & { recordIntervalMs?: number };
+type Published = Pick<RequestPolicy, 'baseUrl' | 'intervalMs' | 'retryDelayMs'> & { recordIntervalMs?: number };
 
 const PUBLISHED: Record<ServiceName, (settings: ServiceSettings) => Published> = {
   arxiv: () => ({ baseUrl: 'https://export.arxiv.org/api/query', intervalMs: 3_000, retryDelayMs: 3_000 }),
@@ -36,7 +36,7 @@ const ON_LOOPBACK: Omit<Published, 'baseUrl'> = { intervalMs: 0, retryDelayMs: 1
 
 export const isLoopback = (url: string): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 
-export function mannersToward(name: ServiceName, settings: ServiceSettings): Manners {
+export function policyFor(name: ServiceName, settings: ServiceSettings): RequestPolicy {
   const published = PUBLISHED[name](settings);
   const baseUrl = new URL(settings.baseUrl ?? published.baseUrl).href.replace(/\/+$/, '');
   const usual = isLoopback(baseUrl) ? ON_LOOPBACK : published;

@@ -14,24 +14,24 @@ async function sleep(delayMs: number, signal?: AbortSignal): Promise<void> {
 /** A caller is better told that the service is down than kept waiting for longer. */
 export const MAX_WAIT_MS = 60_000;
 
-export class HeldTooLong extends Error {
+export class PausedTooLong extends Error {
   constructor(waitMs: number) {
     super(`it asked for no more requests for ${Math.ceil(waitMs / 1000)} s`);
   }
 }
 
-export class Lane {
+export class RequestQueue {
   readonly #inOrder = pLimit(1);
   #lastEndedAt = Number.NEGATIVE_INFINITY;
-  #heldUntil = Number.NEGATIVE_INFINITY;
+  #pausedUntil = Number.NEGATIVE_INFINITY;
 
   /** The interval runs from the end of the last request, since only then has the service surely counted it. */
   run<Value>(intervalMs: number, request: () => Promise<Value>, signal?: AbortSignal): Promise<Value> {
-    const turn = this.#inOrder(async () => {
+    const result = this.#inOrder(async () => {
       signal?.throwIfAborted();
       const now = systemClock.monotonic();
-      if (this.#heldUntil - now > MAX_WAIT_MS) throw new HeldTooLong(this.#heldUntil - now);
-      const waitMs = Math.max(this.#heldUntil, this.#lastEndedAt + intervalMs) - now;
+      if (this.#pausedUntil - now > MAX_WAIT_MS) throw new PausedTooLong(this.#pausedUntil - now);
+      const waitMs = Math.max(this.#pausedUntil, this.#lastEndedAt + intervalMs) - now;
       if (waitMs > 0) await sleep(waitMs, signal);
       try {
         return await request();
@@ -39,20 +39,20 @@ export class Lane {
         this.#lastEndedAt = systemClock.monotonic();
       }
     });
-    return raceSignal(turn, signal);
+    return raceSignal(result, signal);
   }
 
-  /** Makes every caller wait, since a service that turns one away would turn them all away. */
-  hold(delayMs: number): void {
-    this.#heldUntil = Math.max(this.#heldUntil, systemClock.monotonic() + delayMs);
+  /** Makes every caller wait, since a service that turns one away would result them all away. */
+  pauseFor(delayMs: number): void {
+    this.#pausedUntil = Math.max(this.#pausedUntil, systemClock.monotonic() + delayMs);
   }
 }
 
-const lanes = new Map<string, Lane>();
+const queues = new Map<string, RequestQueue>();
 
-export function laneTo(service: string, baseUrl: string): Lane {
+export function queueFor(service: string, baseUrl: string): RequestQueue {
   const key = `${service} ${baseUrl}`;
-  const lane = lanes.get(key) ?? new Lane();
-  lanes.set(key, lane);
-  return lane;
+  const queue = queues.get(key) ?? new RequestQueue();
+  queues.set(key, queue);
+  return queue;
 }
