@@ -7,7 +7,10 @@ function isJsonRecord(value: unknown): value is object {
   return typeof value === 'object' && value !== null && !Object.values(value).some(ArrayBuffer.isView);
 }
 
-/** As `map.set`, with Yjs's JSON content in place of its own encoding, which makes a native call for every string. */
+/**
+ * Like `map.set`, but stores the record as Yjs's JSON content, which the protocol's test vectors fix. Yjs reads that
+ * content but has no public call that writes it.
+ */
 function setAsJson(transaction: Y.Transaction, map: Y.Map<unknown>, key: string, record: object): void {
   const { clientID, store } = transaction.doc;
   const id = Y.createID(clientID, Y.getState(store, clientID));
@@ -23,9 +26,10 @@ function setAsJson(transaction: Y.Transaction, map: Y.Map<unknown>, key: string,
  * table. After a throw the doc may be half changed, and must be thrown away.
  */
 export class Crdt {
-  // Yjs would draw a UUID, which nothing here reads and which costs ten times the rest of a doc.
+  // Without `guid`, Yjs generates a UUID, which is never read and costs ten times as much as the rest of a new doc.
   readonly #doc = new Y.Doc({ guid: '' });
   readonly #tableOf = new Map<unknown, string>();
+  #size: number | undefined;
 
   /** `clientId` must be new each time: two updates with one client ID and clock diverge for ever. */
   constructor(
@@ -60,6 +64,7 @@ export class Crdt {
       for (const update of updates) Y.applyUpdate(this.#doc, update);
       return [...transaction.changed];
     });
+    // Yjs silently holds back an update whose dependencies are missing, and only these two fields show it.
     const { pendingStructs, pendingDs } = this.#doc.store;
     if (pendingStructs || pendingDs) throw new Error('an update builds on one that is not in the log');
 
@@ -76,18 +81,21 @@ export class Crdt {
     );
   }
 
-  /** For updates that were read once before. */
+  /** Applies updates without checking them. Use it only for those that `read` has accepted before. */
   replay(updates: Iterable<Uint8Array>): void {
     this.#doc.transact(() => {
       for (const update of updates) Y.applyUpdate(this.#doc, update);
     });
   }
 
+  /** The number of records. Counting visits every one, so the count is reused until the next snapshot. */
   get size(): number {
-    return [...this.#doc.share.values()].reduce((sum, map) => sum + map._map.size, 0);
+    this.#size ??= [...this.#tableOf.values()].reduce((sum, table) => sum + this.#doc.getMap(table).size, 0);
+    return this.#size;
   }
 
   snapshot(): Uint8Array {
+    this.#size = undefined;
     return Y.encodeStateAsUpdate(this.#doc);
   }
 

@@ -1,4 +1,4 @@
-/** The disk port over LevelDB, and over its twin in memory. */
+/** The disk port over LevelDB, and over `memory-level`. */
 import { mkdir, stat } from 'node:fs/promises';
 import { messageOf, SocietyError } from '../errors.js';
 import type { Disk, DiskWrite } from './disk.js';
@@ -16,15 +16,12 @@ interface Database {
     del(key: string): unknown;
     write(options: { sync: boolean }): Promise<void>;
   };
-  /** The twin in memory has no need of it. */
+  /** `memory-level` has no such method, and needs none. */
   compactRange?(start: string, end: string): Promise<void>;
   close(): Promise<void>;
 }
 
 class LevelDisk implements Disk {
-  /** Batches that wait for the write under way. They share one sync, and land in the order given. */
-  #next: { batches: (readonly DiskWrite[])[]; written: Promise<void> } | undefined;
-  #idle: Promise<unknown> = Promise.resolve();
   #closed: Promise<void> | undefined;
 
   constructor(
@@ -58,22 +55,26 @@ class LevelDisk implements Disk {
 
   async write(batch: readonly DiskWrite[]): Promise<void> {
     this.#assertOpen();
-    if (!this.#next) {
-      const batches: (readonly DiskWrite[])[] = [];
-      const written = this.#idle.then(() => this.#flush(batches));
-      this.#next = { batches, written };
-      this.#idle = written.catch(() => 'its writers hear of the failure');
+    try {
+      // A chained batch is faster than an array, which needs an object for each entry.
+      const chained = this.db.batch();
+      for (const [key, value] of batch) {
+        if (value) chained.put(key, value);
+        else chained.del(key);
+      }
+      await chained.write({ sync: true });
+    } catch (cause) {
+      throw storageFailure('write to', this.place, cause);
     }
-    this.#next.batches.push(batch);
-    return this.#next.written;
   }
 
   async compact(prefix: string): Promise<void> {
     this.#assertOpen();
     const end = `${prefix}\uffff`;
     try {
-      // LevelDB rewrites its lowest files only to merge newer ones into them, and an entry can share such a file with
-      // its own deletion. So what is in memory is filed first, and then a newer file is made that spans the range.
+      // LevelDB rewrites a bottom-level file only to merge a newer file into it, and an entry can share that file with
+      // its own deletion. So flush the memtable, then write both ends of the range to make a newer file that overlaps
+      // it. No record has either key, so this write is safe beside one of the store's.
       await this.db.compactRange?.(prefix, prefix);
       await this.write([prefix, end].map((key) => [key, this.get(key)]));
       await this.db.compactRange?.(prefix, end);
@@ -83,26 +84,10 @@ class LevelDisk implements Disk {
     }
   }
 
+  /** The database finishes a write that is under way before it closes. */
   close(): Promise<void> {
-    this.#closed ??= this.#idle.then(() => this.db.close()).finally(this.onClosed);
+    this.#closed ??= this.db.close().finally(this.onClosed);
     return this.#closed;
-  }
-
-  async #flush(batches: (readonly DiskWrite[])[]): Promise<void> {
-    this.#next = undefined;
-    try {
-      // The chained form skips the object that the array form copies for each entry.
-      const chained = this.db.batch();
-      for (const batch of batches) {
-        for (const [key, value] of batch) {
-          if (value) chained.put(key, value);
-          else chained.del(key);
-        }
-      }
-      await chained.write({ sync: true });
-    } catch (cause) {
-      throw storageFailure('write to', this.place, cause);
-    }
   }
 
   #assertOpen(): void {

@@ -60,15 +60,6 @@ describe.each<[string, () => Promise<Disk>]>([
     expect([textOf(disk.get('a')), textOf(disk.get('b'))]).toEqual([undefined, '2']);
   });
 
-  test('lands overlapping batches in the order given', async () => {
-    const disk = await open();
-    const finished: number[] = [];
-    const order = Array.from({ length: 50 }, (_, at) => at);
-    await Promise.all(order.map((at) => disk.write([['a', bytes(`${at}`)]]).then(() => finished.push(at))));
-    expect(finished).toEqual(order);
-    expect(textOf(disk.get('a'))).toBe('49');
-  });
-
   test('scans exactly a prefix, in the order of UTF-8 bytes', async () => {
     const disk = await open();
     const inside = ['log/', 'log/10', 'log/9', 'log/é', 'log/\uffff', 'log/😀'];
@@ -107,6 +98,14 @@ describe('LevelDB', () => {
     await disk.close();
     expect(await openElsewhere(path)).toBe('kept');
     expect(textOf((await closing(openLevelDisk(alias))).get('a'))).toBe('kept');
+  });
+
+  test('compacts while it is written to, and keeps exactly what was not deleted', async () => {
+    const disk = await closing(openLevelDisk(tempFolder()));
+    await disk.write(['log/a', 'log/b', 'other'].map((key) => [key, bytes('1')]));
+    await disk.write([['log/a', undefined]]);
+    await Promise.all([disk.compact('log/'), disk.write([['log/c', bytes('1')]])]);
+    expect((await disk.scan('')).map(([key]) => key)).toEqual(['log/b', 'log/c', 'other']);
   });
 
   test('lets one of two simultaneous opens through', async () => {
