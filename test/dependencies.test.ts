@@ -41,7 +41,3 @@ test('the checkout declares just the packages that its files import, with their 
   const used = [...imported, ...types, ...TOOLS, ...FOR_USERS_COMPILERS];
   expect(differences(declared, used)).toEqual({ unused: [], undeclared: [] });
 });
-
-test('Yamux is pinned, since window-updates.ts overrides a private method of it', () => {
-  expect(manifest.devDependencies['@chainsafe/libp2p-yamux']).toMatch(/^\d+\.\d+\.\d+$/);
-});

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { multiaddr } from '@multiformats/multiaddr';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { stopHost } from '../../src/node/adapters/libp2p/host.js';
 import { DIRECT_PROTOCOL, MAX_UNSENT_BYTES } from '../../src/node/adapters/libp2p/link.js';
 import { planNetwork } from '../../src/node/adapters/libp2p/plan.js';
@@ -42,6 +42,7 @@ async function startCable(to: Member) {
   return {
     address: `/ip4/127.0.0.1/tcp/${(server.address() as AddressInfo).port}`,
     connections: () => sockets.length / 2,
+    bytesFromTarget: () => sockets[1].bytesRead,
     cut,
     stall() {
       for (const socket of sockets) socket.unpipe().pause();
@@ -154,20 +155,35 @@ test('rubbish on a socket or a stream is cut off, and harms no other peer', asyn
   expect(b.disconnects).toEqual([]);
 });
 
-test('a listener that throws is reported, and hears the next frame', async () => {
+test('small frames are not each answered with a window update', async () => {
   const [a, b] = [await startLibp2p(), await startLibp2p()];
-  const warn = vi.spyOn(process, 'emitWarning').mockReturnValue();
-  onTestFinished(() => warn.mockRestore());
-  vi.spyOn(b, 'direct').mockImplementationOnce(() => {
-    throw new Error('a bug');
-  });
-  a.network.keepConnected(b.address);
-  await eventually(() => a.timesMet(b));
-  a.network.send(b.did, bytes('first'));
-  a.network.send(b.did, bytes('second'));
-  await eventually(() => b.received.length);
-  expect(textsOf(b.received)).toEqual(['second']);
-  expect(warn).toHaveBeenCalledWith(expect.stringContaining('a bug'), expect.anything());
+  const cable = await startCable(b);
+  a.network.keepConnected(cable.address);
+  await expectBothWays(a, b);
+  const [frames, before] = [200, cable.bytesFromTarget()];
+  for (let sent = 0; sent < frames; sent++) {
+    a.network.send(b.did, bytes(`${sent}`));
+    await eventually(() => textsOf(b.received).includes(`${sent}`));
+  }
+  // An encrypted window update is 30 bytes. Pings and gossip add a few hundred in all.
+  expect(cable.bytesFromTarget() - before).toBeLessThan(frames * 15);
+});
+
+test("an exception from the listener is not swallowed, or taken for the peer's fault", async () => {
+  const output = await runScript(`
+    import { Identity } from './src/identity/identity.ts';
+    import { createLibp2pNetwork } from './src/node/adapters/libp2p/network.ts';
+    import { planNetwork } from './src/node/adapters/libp2p/plan.ts';
+    const [a, b] = await Promise.all([1, 2].map((n) => createLibp2pNetwork(new Identity(Buffer.alloc(32, n)), planNetwork({}))));
+    const uncaught = new Promise((resolve) => process.once('uncaughtException', resolve));
+    await a.start({ subscribed: (peer) => a.send(peer, Buffer.from('frame')), disconnected() {} });
+    await b.start({ subscribed() {}, disconnected() {}, direct() { throw new Error('a bug'); } });
+    for (const network of [a, b]) network.subscribe('room');
+    a.keepConnected(b.addresses()[0]);
+    console.log((await uncaught).message, b.reach().connections.length);
+    await Promise.all([a.close(), b.close()]);
+  `);
+  expect(output).toBe('a bug 1');
 });
 
 test.each([

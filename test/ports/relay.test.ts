@@ -116,7 +116,11 @@ test('a direct address is preferred to a relayed one', async () => {
   const relay = await startRelay();
   const [a, b] = [await startLibp2p(), await startLibp2p({ relays: [relay.address] })];
   for (const address of b.network.addresses()) a.network.keepConnected(address);
-  await eventually(() => String(paths(a)) === 'direct');
+  // The first connection is checked, since a relayed one would soon be replaced by a direct one too.
+  const first = await new Promise((resolve) => {
+    a.onSubscribed = () => resolve(paths(a));
+  });
+  expect([first, a.disconnects]).toEqual([['direct'], []]);
 });
 
 test.each(['dialled', 'was dialled'])('a relayed link turns direct, once, from the side that %s', async (side) => {

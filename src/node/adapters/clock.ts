@@ -1,6 +1,6 @@
 import type { Clock } from '../ports/index.js';
 
-/** `setTimeout` fires at once when given more. */
+/** `setTimeout` fires at once when given a longer delay than this. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {

@@ -1,21 +1,15 @@
 import { randomFillSync } from 'node:crypto';
 import type { Entropy } from '../ports/index.js';
 
-/** Every act and frame takes a nonce, and a call into OpenSSL costs more than the few bytes it gives. */
-const pool = new Uint8Array(4096);
-let used = pool.length;
+/** Every act and frame takes a nonce, and each call into OpenSSL has a fixed cost, so bytes are fetched in bulk. */
+let pool = new Uint8Array();
 
 export const systemEntropy: Entropy = {
   bytes(length) {
-    if (length > pool.length) return randomFillSync(new Uint8Array(length));
-    if (used + length > pool.length) {
-      randomFillSync(pool);
-      used = 0;
-    }
-    const bytes = pool.slice(used, used + length);
-    // Some of these become secrets, which should not linger here.
-    pool.fill(0, used, used + length);
-    used += length;
+    if (length > pool.length) pool = randomFillSync(new Uint8Array(Math.max(length, 4096)));
+    const bytes = pool.slice(0, length);
+    // Some of these bytes become secrets, so the pool's copy is erased.
+    pool = pool.fill(0, 0, length).subarray(length);
     return bytes;
   },
 };

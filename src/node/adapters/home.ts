@@ -10,24 +10,18 @@ const OWNER_ONLY = { folder: 0o700, file: 0o600 } as const;
 /** The seed in hex, then its DID. Any 32 bytes are a key, so without the DID a damaged seed would pass for one. */
 const KEY_FILE = /^([0-9a-fA-F]{64})\s+(\S+)$/;
 
-export function storePathOf(home: string): string {
-  return resolve(home, 'store');
-}
+export const storePathOf = (home: string): string => resolve(home, 'store');
 
-/** The identity kept in `home`. Both are made on first use, and a key that exists is never replaced. */
-export function loadIdentity(home: string): Identity {
-  return loadKey(home, 'key', storePathOf(home));
-}
+/** Creates the home and its key on first use. An existing key is never replaced. */
+export const loadIdentity = (home: string): Identity => loadKey(home, 'key', storePathOf(home));
 
-/** Not the node's, so that a relay and a node can run from one home and still be two peers. */
-export function loadRelayIdentity(home: string): Identity {
-  return loadKey(home, 'relay-key');
-}
+/** A relay has its own key, so that a relay and a node can share a home and still be two peers. */
+export const loadRelayIdentity = (home: string): Identity => loadKey(home, 'relay-key');
 
 function loadKey(home: string, name: string, storePath?: string): Identity {
   const path = resolve(home, name);
   try {
-    // Before looking for the key: a node starting beside this one makes its key first and its store second.
+    // Check the store first: another process that starts in this home creates the key before the store.
     const hasStore = storePath !== undefined && fs.existsSync(storePath);
     if (!fs.lstatSync(path, { throwIfNoEntry: false })) {
       if (hasStore) throw damaged(path, 'is missing, but its store is still there');
@@ -35,8 +29,9 @@ function loadKey(home: string, name: string, storePath?: string): Identity {
     }
     return readKey(path);
   } catch (cause) {
-    if (cause instanceof SocietyError) throw cause;
-    if (codeOf(cause) === 'ENOTDIR' || codeOf(cause) === 'EEXIST') {
+    const { code } = cause as NodeJS.ErrnoException;
+    if (cause instanceof SocietyError || code === undefined) throw cause;
+    if (code === 'ENOTDIR' || code === 'EEXIST') {
       throw new SocietyError('invalid_input', `The home ${home} is not a folder. Name a folder, or a new path.`);
     }
     const message = `Cannot use the home ${home} (${messageOf(cause)}). Check the disk's space and permissions.`;
@@ -59,7 +54,7 @@ function readKey(path: string): Identity {
 function createKey(path: string): void {
   const home = dirname(path);
   const firstMade = fs.mkdirSync(home, { recursive: true, mode: OWNER_ONLY.folder });
-  // A home inside a repository must end up in no commit, and in no diff that is sent for review.
+  // Keeps a home that is inside a repository out of commits, and out of the diffs that are sent for review.
   if (firstMade) fs.writeFileSync(join(home, '.gitignore'), '*\n');
   const seed = randomBytes(SEED_BYTES);
   const draft = join(home, `key.${randomUUID()}.tmp`);
@@ -70,7 +65,7 @@ function createKey(path: string): void {
   } finally {
     fs.rmSync(draft, { force: true });
   }
-  // A name survives a power cut only once the folder that lists it is synced.
+  // A new file or folder survives a power cut only once its parent folder is synced.
   const outermost = firstMade === undefined ? home : dirname(firstMade);
   for (let folder = home; ; folder = dirname(folder)) {
     syncFolder(folder);
@@ -101,8 +96,4 @@ function syncFolder(path: string): void {
 function damaged(path: string, fault: string): SocietyError {
   const remedy = 'Restore it from a backup, or use a new home for a new identity.';
   return new SocietyError('damaged_key', `The key file ${path} ${fault}. ${remedy}`);
-}
-
-function codeOf(error: unknown): string | undefined {
-  return (error as NodeJS.ErrnoException).code;
 }

@@ -1,7 +1,7 @@
 import { SocietyError } from '../../errors.js';
 import type { Network } from '../ports/index.js';
 
-/** For a node that works alone. The port promises no delivery, so dropping every frame keeps to it. */
+/** For a node that works alone. The port promises no delivery, so it is valid to drop every frame. */
 export const noNetwork: Network = {
   async start() {},
   addresses: () => [],

@@ -1,4 +1,4 @@
-/** One try at one address, and why it failed. */
+/** Dials one address once, and classifies the failure. */
 import type { Connection } from '@libp2p/interface';
 import { messageOf } from '../../../errors.js';
 import type { DialFailure, DialFault } from '../../ports/index.js';
@@ -7,7 +7,7 @@ import type { Host } from './host.js';
 import { didOfPeer } from './peer-id.js';
 
 const DIAL_TIMEOUT_MS = 10_000;
-/** Some of a failure's text can come from whoever answered. */
+/** Part of a failure's text can come from the remote end. */
 const MAX_DETAIL_LENGTH = 300;
 
 const FAULT_BY_CODE: Record<string, DialFault> = {
@@ -22,10 +22,10 @@ const FAULT_BY_CODE: Record<string, DialFault> = {
   EAI_FAIL: 'unknown_host',
 };
 
-export type DialOutcome = { connection: Connection } | { failure: DialFailure; isSelf: boolean };
+export type DialOutcome = { connection: Connection } | { failure: DialFailure; isSelf?: boolean };
 
 /**
- * Goes round libp2p's dial queue, which tries a peer's addresses one after another and gives each dead one 6 s.
+ * Bypasses libp2p's dial queue, which tries a peer's addresses one after another and gives each dead one 6 s.
  * `attempt` must not be aborted once this has succeeded, since that would destroy the socket.
  */
 export async function dial(host: Host, address: Address, attempt: AbortController): Promise<DialOutcome> {
@@ -37,9 +37,9 @@ export async function dial(host: Host, address: Address, attempt: AbortControlle
       onProgress: ({ type }) => steps.add(type),
     });
     if (!connection.limits) return { connection };
-    const error = new Error('The relay limits the time or data of a connection. Use `society-node relay`.');
-    connection.abort(error);
-    return { failure: failureAt(address, 'other', error.message), isSelf: false };
+    const detail = 'The relay limits the time or data of a connection. Use `society-node relay`.';
+    connection.abort(new Error(detail));
+    return { failure: failureAt(address, 'other', detail) };
   } catch (error) {
     const isLate = attempt.signal.aborted;
     const detail = isLate ? `No answer in ${DIAL_TIMEOUT_MS / 1000} s.` : messageOf(error);
@@ -60,7 +60,7 @@ export function isUnsupportedProtocol(error: unknown): boolean {
   return error instanceof Error && error.name === 'UnsupportedProtocolError';
 }
 
-/** libp2p rewraps most errors and keeps only their text, so how far the dial got says the rest. */
+/** libp2p rewraps most errors and keeps only their text, so the fault is inferred from the stages that the dial reached. */
 function faultOf(address: Address, error: unknown, steps: ReadonlySet<string>, isLate: boolean): DialFault {
   const text = messageOf(error);
   if (address.isRelayed && !steps.has('circuit-relay:read-connect-response')) return 'relay_unreachable';

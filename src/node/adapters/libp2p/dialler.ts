@@ -1,9 +1,9 @@
-/** Every address that the node wants a connection to, gathered by peer. */
+/** Keeps the addresses that the node wants to be connected to, with one `Redialler` for each peer. */
 import type { Connection, PeerId } from '@libp2p/interface';
 import type { Cancel, DialFailure } from '../../ports/index.js';
 import type { Address } from './address.js';
 import type { Host } from './host.js';
-import { Redialler, type Wish } from './redial.js';
+import { type DialReason, Redialler } from './redial.js';
 
 export class Dialler {
   /** By peer ID, or by address where that names no peer. */
@@ -18,10 +18,20 @@ export class Dialler {
     host.addEventListener('connection:close', changed);
   }
 
-  keep(addresses: readonly Address[], wish: Wish): Cancel {
+  /** `onFailure` is called after each failed dial while the peer is not connected. */
+  keep(addresses: readonly Address[], reason: DialReason, onFailure?: (address: Address) => void): Cancel {
     const cancels = addresses
       .filter(({ peer }) => !this.#hasStopped && !peer?.equals(this.host.peerId))
-      .map((address) => this.#keep(address, wish));
+      .map((address) => {
+        const key = String(address.peer ?? address.multiaddr);
+        const redialler = this.#rediallers.get(key) ?? new Redialler(this.host, address.peer);
+        this.#rediallers.set(key, redialler);
+        const cancel = redialler.add(address, { reason, onFailure: () => onFailure?.(address) });
+        return () => {
+          cancel();
+          if (redialler.isIdle && this.#rediallers.get(key) === redialler) this.#rediallers.delete(key);
+        };
+      });
     return () => {
       for (const cancel of cancels.splice(0)) cancel();
     };
@@ -35,16 +45,5 @@ export class Dialler {
     this.#hasStopped = true;
     for (const redialler of this.#rediallers.values()) redialler.stop();
     this.#rediallers.clear();
-  }
-
-  #keep(address: Address, wish: Wish): Cancel {
-    const key = String(address.peer ?? address.multiaddr);
-    const redialler = this.#rediallers.get(key) ?? new Redialler(this.host, address.peer);
-    this.#rediallers.set(key, redialler);
-    const cancel = redialler.want(address, wish);
-    return () => {
-      cancel();
-      if (redialler.isIdle && this.#rediallers.get(key) === redialler) this.#rediallers.delete(key);
-    };
   }
 }

@@ -15,45 +15,39 @@ import { didOfPeer, privateKeyOf } from './peer-id.js';
 import { abortWhenSilent, PINGS } from './silence.js';
 
 type Components = Parameters<ServiceFactoryMap<{ parts: unknown }>['parts']>[0];
-/** What libp2p hands to its services and not to its users. */
 type Parts = Pick<Components, 'transportManager' | 'addressManager' | 'upgrader' | 'logger'>;
 export type Host<Services extends ServiceMap = ServiceMap> = Libp2p<Services & { parts: Parts }>;
 
 export interface HostOptions<Services extends ServiceMap>
   extends Pick<Libp2pOptions, 'transports' | 'connectionGater' | 'connectionManager'> {
-  /** Addresses that go before those that it listens on. */
+  /** Addresses to announce ahead of those that the host listens on. */
   givenOut(): readonly Multiaddr[];
   services: ServiceFactoryMap<Services>;
 }
 
-/** A whole room may arrive at once, and from one host. */
-const ARRIVALS_AT_ONCE = 256;
+/** Every member of a room may connect at the same moment, and from one machine. */
+const MAX_INBOUND_BURST = 256;
 /** Yamux sends a whole window as one piece, which must fit the reader's buffer and holds up every other stream. */
 export const STREAM_WINDOW_BYTES = 2 * LIMITS.frameBytes;
 
-/** Not yet started, so that handlers are in place before the first connection. `listenOn` opens its ports. */
+/** A service whose only job is to expose components, which libp2p gives to services and not to its users. */
+function parts({ transportManager, addressManager, upgrader, logger }: Components): Parts {
+  return { transportManager, addressManager, upgrader, logger };
+}
+
+/** The host is not yet started, so that handlers are in place before the first connection. `listenOn` opens its ports. */
 export async function createHost<Services extends ServiceMap>(
   identity: Identity,
   options: HostOptions<Services>,
 ): Promise<Host<Services>> {
   const hasUnsoundKey = (peer: PeerId) => didOfPeer(peer) === undefined;
-  // The gater is the one place where libp2p shows the bytes under a connection.
+  // The gater is the only hook that is given the transport's connection, below Noise and Yamux.
   const watchAndAdmit = (_peer: PeerId, connection: MultiaddrConnection) => {
     abortWhenSilent(connection);
     writeInOnePiece(connection);
     return false;
   };
   let host: Host<Services> | undefined;
-  const services = {
-    identify: identify(),
-    parts: ({ transportManager, addressManager, upgrader, logger }: Components): Parts => ({
-      transportManager,
-      addressManager,
-      upgrader,
-      logger,
-    }),
-    ...options.services,
-  };
   host = await createLibp2p({
     start: false,
     privateKey: await privateKeyOf(identity),
@@ -74,18 +68,18 @@ export async function createHost<Services extends ServiceMap>(
     },
     connectionMonitor: PINGS,
     connectionManager: {
-      inboundConnectionThreshold: ARRIVALS_AT_ONCE,
-      maxIncomingPendingConnections: ARRIVALS_AT_ONCE,
-      // The dialler does this, and never gives up.
+      inboundConnectionThreshold: MAX_INBOUND_BURST,
+      maxIncomingPendingConnections: MAX_INBOUND_BURST,
+      // `Dialler` reconnects instead, since it never gives up.
       reconnectRetries: 0,
       ...options.connectionManager,
     },
-    services: services as ServiceFactoryMap<Services & { parts: Parts }>,
+    services: { identify: identify(), parts, ...options.services } as ServiceFactoryMap<Services & { parts: Parts }>,
   });
   return host;
 }
 
-/** Noise hands over a length, a ciphertext and a tag, and each would be a system call and a packet of its own. */
+/** Noise sends a length, a ciphertext and a tag. Unless they are joined, each costs a system call and a packet. */
 function writeInOnePiece(connection: MultiaddrConnection): void {
   const send = connection.send.bind(connection);
   connection.send = (bytes) => send(bytes.subarray());
@@ -97,19 +91,19 @@ function ownAddresses(host: Host, givenOut: readonly Multiaddr[]): Multiaddr[] {
   return [...new Map(all.map((address) => [String(address), address])).values()];
 }
 
-/** Private to the libraries, hence all optional. A test notices if an upgrade moves them. */
-interface ForgottenTimers {
+/** Private to the libraries, hence all optional. The tests for open handles fail if an upgrade moves them. */
+interface LeakedTimers {
   services: { pubsub?: { status?: { heartbeatTimeout?: NodeJS.Timeout } } };
   components?: { addressManager?: { _updatePeerStoreAddresses?: { stop?(): void } } };
 }
 
 /** `stop` alone leaves two timers, which would keep the process alive for another second. */
 export async function stopHost(host: Host): Promise<void> {
-  const { services, components } = host as ForgottenTimers;
+  const { services, components } = host as LeakedTimers;
   const gossipStatus = services.pubsub?.status;
   await host.stop();
   clearTimeout(gossipStatus?.heartbeatTimeout);
   components?.addressManager?._updatePeerStoreAddresses?.stop?.();
-  // The peer store's locks end with a timer of 1 ms, which nothing can reach.
+  // The peer store's locks end with a timer of 1 ms, which cannot be cancelled.
   await sleep(2);
 }

@@ -1,7 +1,7 @@
 /**
- * Everything between this node and one peer, which stands or falls as a whole. Gossipsub keeps one stream per peer,
- * and goes silent if that stream breaks or its connection closes while another stays open. So any such loss hangs up
- * every connection, and both sides start afresh on the redial. Its connections are all direct or all relayed.
+ * The connections and streams to one peer, which are all closed if any one of them fails. Gossipsub keeps one stream per
+ * peer, and goes silent if that stream breaks or its connection closes while another stays open. Closing everything
+ * makes both sides start afresh on the redial. A link's connections are either all direct or all relayed.
  */
 import { once } from 'node:events';
 import type { Connection, Stream } from '@libp2p/interface';
@@ -15,32 +15,31 @@ export const DIRECT_PROTOCOL = '/society/direct/1.0.0';
 /** Room for the largest blob and the traffic around it. Frames beyond this are dropped. */
 export const MAX_UNSENT_BYTES = LIMITS.contentBytes + 8 * LIMITS.frameBytes;
 const LENGTH_BYTES = 4;
-/** The decoder is stopped by a throw after every read, and a new error would take a stack trace each time. */
+/** Thrown after every read to stop the decoder. It is shared because a new error would capture a stack trace. */
 const NEEDS_MORE_BYTES = new RangeError('The length of the next frame has not arrived.');
 const SETUP_MS = 15_000;
 
 export interface LinkEvents {
-  /** Frames of both kinds will now reach the peer. */
+  /** Both gossip and direct frames will now reach the peer. */
   ready(): void;
   frame(frame: Uint8Array): void;
-  ended(): void;
-  /** In place of `ended`: the peer is a relay or a DHT server, and its connections stay open. */
-  foundNoAgent(): void;
+  /** `isServer` means that the peer is a relay or a DHT server, and then its connections stay open. */
+  ended(isServer: boolean): void;
 }
 
 export class Link {
   /** What the peer subscribes to. */
   readonly topics = new Set<string>();
   readonly #connections = new Set<Connection>();
-  readonly #end = Promise.withResolvers<void>();
+  readonly #ended = Promise.withResolvers<void>();
   readonly #setupTimer = setTimeout(() => this.hangUp(), SETUP_MS);
   #direct: Stream | undefined;
   #gossip: Stream | undefined;
   #isReceiving = false;
   #hasEnded = false;
-  #outbox: Uint8Array[] = [];
-  #outboxBytes = 0;
-  #hasSentThisTurn = false;
+  #unsent: Uint8Array[] = [];
+  #unsentBytes = 0;
+  #hasSentThisTick = false;
 
   constructor(
     readonly did: Did,
@@ -52,11 +51,7 @@ export class Link {
     return this.#direct !== undefined && this.#gossip !== undefined && !this.#hasEnded;
   }
 
-  get ended(): Promise<void> {
-    return this.#end.promise;
-  }
-
-  /** There are two when both sides dial at once. */
+  /** A link has two connections when both sides dial at once. */
   addConnection(connection: Connection): void {
     if (this.#connections.has(connection)) return;
     this.#connections.add(connection);
@@ -64,20 +59,17 @@ export class Link {
     if (this.#connections.size > 1) return;
     connection.newStream(DIRECT_PROTOCOL).then(
       (stream) => {
-        this.#direct = this.#dependOn(stream);
+        this.#direct = this.#hangUpOnClose(stream);
         this.#flush();
         this.#reportIfReady();
       },
-      (error: unknown) => {
-        // Servers never dial a node, so whoever does must be an agent.
-        if (isUnsupportedProtocol(error) && connection.direction === 'outbound') this.#standDown();
-        else this.hangUp();
-      },
+      // Servers never dial a node, so only a peer that this node dialled can be one.
+      (error: unknown) => this.#end(isUnsupportedProtocol(error) && connection.direction === 'outbound'),
     );
   }
 
   addGossipStream(stream: Stream): void {
-    this.#dependOn(stream);
+    this.#hangUpOnClose(stream);
     if (stream.direction === 'inbound') return;
     // Gossipsub gets the stream only after this returns.
     setImmediate(() => {
@@ -87,11 +79,8 @@ export class Link {
   }
 
   receiveFrom(stream: Stream): void {
-    // A peer opens one per link, so a second means that it has restarted or given up on a half-open connection.
-    if (this.#isReceiving) {
-      this.hangUp();
-      return;
-    }
+    // A peer opens one stream per link. A second means that it has restarted, or left a half-open connection.
+    if (this.#isReceiving) return void this.hangUp();
     this.#isReceiving = true;
     const decoder = new LengthPrefixedDecoder({
       lengthDecoder(bytes) {
@@ -102,83 +91,81 @@ export class Link {
       maxDataLength: LIMITS.frameBytes,
       maxBufferSize: LIMITS.frameBytes + stream.maxReadBufferLength,
     });
-    // By event, because iterating over a stream would buffer without bound.
-    this.#dependOn(stream).addEventListener('message', ({ data }) => {
+    // Listen for events, because iterating over a stream would buffer without bound.
+    this.#hangUpOnClose(stream).addEventListener('message', ({ data }) => {
+      const frames: Uint8Array[] = [];
       try {
-        for (const frame of decoder.decode(data)) this.events.frame(frame.subarray());
+        for (const frame of decoder.decode(data)) frames.push(frame.subarray());
       } catch {
+        // The peer sent a frame that is too long.
         this.hangUp();
       }
+      if (!this.#hasEnded) for (const frame of frames) this.events.frame(frame);
     });
   }
 
-  /** The first frame of a turn leaves at once. The rest leave together, which saves a system call for each. */
+  /** The first frame in a tick is sent at once. The rest are sent together, which saves a system call for each. */
   send(frame: Uint8Array): void {
-    const unsentBytes = this.#outboxBytes + (this.#direct?.writeBufferLength ?? 0);
-    if (unsentBytes + frame.length > MAX_UNSENT_BYTES) return;
+    if (this.#unsentBytes + (this.#direct?.writeBufferLength ?? 0) + frame.length > MAX_UNSENT_BYTES) return;
     const length = Buffer.allocUnsafe(LENGTH_BYTES);
     length.writeUInt32BE(frame.length);
-    this.#outbox.push(length, frame);
-    this.#outboxBytes += LENGTH_BYTES + frame.length;
-    if (this.#hasSentThisTurn) return;
-    this.#hasSentThisTurn = true;
+    this.#unsent.push(length, frame);
+    this.#unsentBytes += LENGTH_BYTES + frame.length;
+    if (this.#hasSentThisTick) return;
+    this.#hasSentThisTick = true;
     this.#flush();
     queueMicrotask(() => {
-      this.#hasSentThisTurn = false;
+      this.#hasSentThisTick = false;
       this.#flush();
     });
   }
 
-  /** Lets what was sent leave, then ends the direct stream. The peer answers by hanging up, having read it all. */
-  async finish(): Promise<void> {
-    try {
-      for (const stream of [this.#gossip, this.#direct]) {
-        if (stream?.writeBufferLength) await Promise.race([once(stream, 'idle'), this.ended]);
-      }
-      if (this.#direct) await this.#direct.close();
-      else this.hangUp();
-    } catch {
-      this.hangUp();
-    }
-    await this.ended;
+  /** Drains and closes the direct stream. The peer hangs up once it has read everything, or else this does in time. */
+  async finish(timeoutMs: number): Promise<void> {
+    const timer = setTimeout(() => this.hangUp(), this.#direct ? timeoutMs : 0);
+    this.#drain().catch(() => this.hangUp());
+    await this.#ended.promise;
+    clearTimeout(timer);
   }
 
   hangUp(): void {
-    if (this.#hasEnded) return;
-    this.#hasEnded = true;
-    clearTimeout(this.#setupTimer);
-    for (const connection of this.#connections) connection.abort(new Error('The link has ended.'));
-    this.events.ended();
-    this.#end.resolve();
+    this.#end(false);
   }
 
-  #standDown(): void {
+  async #drain(): Promise<void> {
+    for (const stream of [this.#gossip, this.#direct]) if (stream?.writeBufferLength) await once(stream, 'idle');
+    await this.#direct?.close();
+  }
+
+  #end(isServer: boolean): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     clearTimeout(this.#setupTimer);
-    this.events.foundNoAgent();
-    this.#end.resolve();
+    if (!isServer) for (const connection of this.#connections) connection.abort(new Error('The link has ended.'));
+    this.#ended.resolve();
+    this.events.ended(isServer);
   }
 
   #flush(): void {
-    if (!this.#direct || this.#outbox.length === 0) return;
-    const bytes = Buffer.concat(this.#outbox, this.#outboxBytes);
-    this.#outbox = [];
-    this.#outboxBytes = 0;
+    if (!this.#direct || this.#unsent.length === 0) return;
+    const bytes = Buffer.concat(this.#unsent, this.#unsentBytes);
+    this.#unsent = [];
+    this.#unsentBytes = 0;
     try {
       this.#direct.send(bytes);
     } catch {
+      // The stream was closed or reset.
       this.#hangUpSoon();
     }
   }
 
-  #dependOn(stream: Stream): Stream {
+  #hangUpOnClose(stream: Stream): Stream {
     stream.addEventListener('close', () => this.#hangUpSoon());
     stream.addEventListener('remoteCloseWrite', () => this.#hangUpSoon());
     return stream;
   }
 
-  /** Not at once, so that what has already been read is heard before the disconnect. */
+  /** Deferred, so that frames that were already read are delivered before the disconnect is reported. */
   #hangUpSoon(): void {
     if (!this.#hasEnded) setImmediate(() => this.hangUp());
   }

@@ -1,47 +1,48 @@
+import { readFile, writeFile } from 'node:fs/promises';
 import { multiaddr } from '@multiformats/multiaddr';
 import { messageOf, SocietyError } from '../../../errors.js';
-import { readPorts, writePorts } from '../port-file.js';
 import { startFaultCode } from '../start-fault.js';
 import type { Address } from './address.js';
 import type { Host } from './host.js';
 
-/** For port 0, takes the port in `portFile` if it is free, so that the addresses given out before still work. */
+/** For port 0, reuses the port saved in `portFile` if it is free, so that addresses given out earlier still work. */
 export async function listenOn(host: Host, addresses: readonly Address[], portFile?: string): Promise<void> {
-  const earlier = portFile === undefined ? [] : readPorts(portFile);
+  // If the file is missing or damaged, the only cost is a new address.
+  const text = portFile === undefined ? '' : await readFile(portFile, 'utf8').catch(() => '');
+  const saved = (text.match(/\S+/g) ?? []).map((port) => (/^\d+$/.test(port) && +port <= 65_535 ? +port : 0));
   const chosen: number[] = [];
-  try {
-    // Fixed ports first, or a remembered one could take their place.
-    for (const address of addresses) if (address.port !== 0) await bind(host, address, address.port);
-    for (const address of addresses.filter(({ port }) => port === 0)) {
-      chosen.push(await bind(host, address, earlier[chosen.length] ?? 0).catch(() => bind(host, address, 0)));
-    }
-  } catch (error) {
-    throw listenFailure(error);
+  // Bind fixed ports first, or a saved port could take one of them.
+  for (const address of addresses) if (address.port !== 0) await bind(host, address, address.port);
+  for (const address of addresses.filter(({ port }) => port === 0)) {
+    chosen.push(await bind(host, address, saved[chosen.length] ?? 0).catch(() => bind(host, address, 0)));
   }
-  if (portFile !== undefined && chosen.some((port, at) => port !== earlier[at])) writePorts(portFile, chosen);
+  if (portFile === undefined || chosen.every((port, at) => port === saved[at])) return;
+  await writeFile(portFile, `${chosen.join('\n')}\n`).catch((error: unknown) =>
+    process.emitWarning(`Cannot write ${portFile} (${messageOf(error)}), so the port will change at the next start.`),
+  );
 }
 
 async function bind(host: Host, address: Address, port: number): Promise<number> {
   const { transportManager } = host.services.parts;
   const before = new Set(transportManager.getListeners());
-  const parts = address.multiaddr.getComponents();
-  await transportManager.listen([multiaddr(`/${parts[0]?.name}/${parts[0]?.value}/tcp/${port}`)]);
+  const [ip] = address.multiaddr.getComponents();
+  const target = `/${ip?.name}/${ip?.value}/tcp/${port}`;
+  await transportManager.listen([multiaddr(target)]).catch((cause) => Promise.reject(listenFailure(target, cause)));
   const listener = transportManager.getListeners().find((one) => !before.has(one));
   return Number(listener?.getAddrs()[0]?.getComponents()[1]?.value ?? port);
 }
 
-/** libp2p reports every failure to listen in one long text, with a line and a stack for each address. */
-function listenFailure(cause: unknown): SocietyError {
-  const failures = [...messageOf(cause).matchAll(/^\s*(\/\S+): .*?\b(E[A-Z_]{4,})\b/gm)];
-  const [, address = 'the given addresses', code = messageOf(cause).split('\n')[0]] = failures[0] ?? [];
+/** libp2p reports a failure to listen as one long text, so the system's error code has to be found in it. */
+function listenFailure(address: string, cause: unknown): SocietyError {
+  const code = /^\s*\/\S+: .*?\b(E[A-Z_]{4,})\b/m.exec(messageOf(cause))?.[1] ?? messageOf(cause).split('\n')[0];
   if (code === 'EADDRINUSE') {
     const message = `${address} is already in use. Stop what listens there, or choose another port (0 picks a free one).`;
     return new SocietyError('address_in_use', message, { cause });
   }
-  if (startFaultCode({ code }) === 'unavailable') {
-    const message = `Cannot listen on ${address} (${code}). Try again once this machine has that address, or use one that it has.`;
-    return new SocietyError('unavailable', message, { cause });
-  }
-  const message = `Cannot listen on ${address} (${code}). Use an address of this machine, and a port above 1023.`;
-  return new SocietyError('invalid_input', message, { cause });
+  const remedy = {
+    unavailable: 'Try again once this machine has that address, or use one that it has.',
+    invalid_input: 'Use an address of this machine, and a port above 1023.',
+  };
+  const fault = startFaultCode({ code });
+  return new SocietyError(fault, `Cannot listen on ${address} (${code}). ${remedy[fault]}`, { cause });
 }

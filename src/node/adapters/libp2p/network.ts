@@ -1,8 +1,7 @@
 import './polyfill.js';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { TopicValidatorResult } from '@libp2p/gossipsub';
 import type { Connection, PeerId } from '@libp2p/interface';
-import { messageOf } from '../../../errors.js';
 import { type Did, didOf } from '../../../identity/did.js';
 import type { Identity } from '../../../identity/identity.js';
 import { LIMITS } from '../../../protocol/limits.js';
@@ -10,7 +9,7 @@ import type { Cancel, Network, NetworkListener, Reach } from '../../ports/index.
 import { systemEntropy } from '../entropy.js';
 import { parseDialAddress, usableAddresses } from './address.js';
 import { Dialler } from './dialler.js';
-import { type Discovery, loadDiscovery } from './discovery.js';
+import { type Discovery, lanDiscovery } from './discovery.js';
 import { stopHost } from './host.js';
 import { DIRECT_PROTOCOL, Link } from './link.js';
 import { listenOn } from './listen.js';
@@ -19,7 +18,7 @@ import type { NetworkPlan } from './plan.js';
 import { type Reservation, reservationsFor } from './reservation.js';
 import { createStack, type Stack } from './stack.js';
 
-/** Gossipsub knows a message by its bytes, so without a nonce it would drop a frame that is published again. */
+/** Gossipsub identifies a message by its bytes, so without a nonce it would drop a frame that is published again. */
 const NONCE_BYTES = 8;
 const GOSSIP_PROTOCOL_PREFIX = '/meshsub/';
 const LINGER_MS = 1_000;
@@ -30,7 +29,11 @@ export async function createLibp2pNetwork(identity: Identity, plan: NetworkPlan)
   const stack = await createStack(identity, plan, () => reservations.flatMap((one) => one.addresses()));
   const dialler = new Dialler(stack);
   reservations.push(...reservationsFor(stack, dialler, plan.relays));
-  return new Libp2pNetwork(stack, plan, dialler, reservations, await loadDiscovery(stack, dialler, plan));
+  // Each kind of discovery is imported only if it is used, since imports are most of a node's start-up time.
+  const discoveries = plan.lan ? [await lanDiscovery(stack, dialler)] : [];
+  if (plan.bootstrap.length > 0)
+    discoveries.push(new (await import('./dht.js')).DhtDiscovery(stack, dialler, plan.bootstrap));
+  return new Libp2pNetwork(stack, plan, dialler, reservations, discoveries);
 }
 
 class Libp2pNetwork implements Network {
@@ -65,7 +68,7 @@ class Libp2pNetwork implements Network {
     });
     stack.services.pubsub.addEventListener('gossipsub:message', ({ detail: { propagationSource, msg } }) => {
       const via = this.#linkTo(propagationSource)?.did;
-      if (via) this.#tell((listener) => listener.gossip(via, msg.topic, msg.data.subarray(NONCE_BYTES)));
+      if (via) this.#listener?.gossip(via, msg.topic, msg.data.subarray(NONCE_BYTES));
     });
     try {
       await stack.start();
@@ -83,12 +86,12 @@ class Libp2pNetwork implements Network {
   }
 
   keepConnected(text: string): Cancel {
-    return this.dialler.keep([parseDialAddress(text)], { reason: 'named' });
+    return this.dialler.keep([parseDialAddress(text)], 'named');
   }
 
   keepInTouch(peer: Did, addresses: readonly string[]): Cancel {
     const own = usableAddresses(addresses).filter((address) => didOfPeer(address.peer) === peer);
-    return this.dialler.keep(own, { reason: 'heard' });
+    return this.dialler.keep(own, 'learned');
   }
 
   reach(): Reach {
@@ -100,10 +103,7 @@ class Libp2pNetwork implements Network {
     const isServer = (peer: PeerId) => this.stack.getConnections(peer).some((one) => this.#toServers.has(one));
     return {
       connections,
-      failures: [
-        ...this.dialler.failures(isServer),
-        ...[...this.reservations, ...this.discoveries].flatMap((part) => part.failures()),
-      ],
+      failures: [this.dialler, ...this.reservations, ...this.discoveries].flatMap((part) => part.failures(isServer)),
       relays: this.reservations.flatMap(({ relay, isReserved }) =>
         relay.map(({ multiaddr }) => ({ address: String(multiaddr), isReserved })),
       ),
@@ -122,7 +122,7 @@ class Libp2pNetwork implements Network {
     );
     pubsub.subscribe(topic);
     for (const discovery of this.discoveries) discovery.join?.(topic);
-    // Later, so that the caller is not called back in the middle of joining.
+    // Deferred, so that the caller is not called back in the middle of joining.
     for (const link of this.#linksByDid.values()) {
       if (link.isReady && link.topics.has(topic)) setImmediate(() => this.#report(link, topic));
     }
@@ -153,17 +153,10 @@ class Libp2pNetwork implements Network {
 
   async #shutDown(): Promise<void> {
     this.#listener = undefined;
-    this.dialler.stop();
-    for (const reservation of this.reservations) reservation.stop();
-    await Promise.all(this.discoveries.map((discovery) => discovery.stop()));
+    await Promise.all([this.dialler, ...this.reservations, ...this.discoveries].map((part) => part.stop()));
     // Publishing is asynchronous, so the last frames have not reached their streams yet.
-    await nextTurn();
-    const links = [...this.#linksByDid.values()];
-    const impatience = setTimeout(() => {
-      for (const link of links) link.hangUp();
-    }, LINGER_MS);
-    await Promise.all(links.map((link) => Promise.race([link.finish(), link.ended])));
-    clearTimeout(impatience);
+    await nextTick();
+    await Promise.all([...this.#linksByDid.values()].map((link) => link.finish(LINGER_MS)));
     await stopHost(this.stack);
   }
 
@@ -174,46 +167,32 @@ class Libp2pNetwork implements Network {
   #linkOver(connection: Connection): Link | undefined {
     if (connection.status !== 'open') return undefined;
     const peer = connection.remotePeer;
-    const objection = this.#objectionTo(connection);
-    if (objection) {
-      connection.abort(new Error(objection));
-      return undefined;
-    }
-    // Both sides do this before any stream opens on the direct connection, so neither has to redial.
-    if (connection.direct && this.#linkTo(peer)?.isRelayed) this.#linkTo(peer)?.hangUp();
+    const earlier = this.#linkTo(peer);
+    const refuse = (reason: string) => void connection.abort(new Error(reason));
+    if (!this.#listener && !earlier) return refuse('The node is closing.');
+    if (this.#toServers.has(connection)) return refuse('A server has opened a stream that only nodes use.');
+    if (!connection.direct && earlier && !earlier.isRelayed) return refuse('There is a direct connection already.');
+    // A direct connection replaces a relayed link. Both sides switch before a stream opens on it, so neither redials.
+    if (connection.direct && earlier?.isRelayed) earlier.hangUp();
     const link = this.#linkTo(peer) ?? this.#createLink(peer, !connection.direct);
     link?.addConnection(connection);
     return link;
-  }
-
-  #objectionTo(connection: Connection): string | undefined {
-    const link = this.#linkTo(connection.remotePeer);
-    if (!this.#listener && !link) return 'The node is closing.';
-    if (this.#toServers.has(connection)) return 'A peer that is no agent has spoken as one.';
-    if (!connection.direct && link && !link.isRelayed) return 'There is a direct connection already.';
-    return undefined;
   }
 
   #createLink(peer: PeerId, isRelayed: boolean): Link | undefined {
     // The connection gater has checked that the key is sound.
     if (peer.type !== 'Ed25519') return undefined;
     const did = didOf(peer.publicKey.raw);
-    const forget = () => {
-      this.#linksByPeer.delete(peer.toString());
-      this.#linksByDid.delete(did);
-    };
     const link = new Link(did, isRelayed, {
       ready: () => {
         for (const topic of link.topics) this.#report(link, topic);
       },
-      frame: (frame) => this.#tell((listener) => listener.direct(did, frame)),
-      ended: () => {
-        forget();
-        this.#tell((listener) => listener.disconnected(did));
-      },
-      foundNoAgent: () => {
-        forget();
-        for (const connection of this.stack.getConnections(peer)) this.#toServers.add(connection);
+      frame: (frame) => this.#listener?.direct(did, frame),
+      ended: (isServer) => {
+        this.#linksByPeer.delete(peer.toString());
+        this.#linksByDid.delete(did);
+        if (isServer) for (const connection of this.stack.getConnections(peer)) this.#toServers.add(connection);
+        else this.#listener?.disconnected(did);
       },
     });
     this.#linksByPeer.set(peer.toString(), link);
@@ -231,17 +210,6 @@ class Libp2pNetwork implements Network {
   }
 
   #report(link: Link, topic: string): void {
-    if (link.isReady && this.#topics.has(topic)) this.#tell((listener) => listener.subscribed(link.did, topic));
-  }
-
-  /** A throw here is a bug in the node. Left uncaught, it would let any peer that found it stop the process. */
-  #tell(news: (listener: NetworkListener) => void): void {
-    try {
-      if (this.#listener) news(this.#listener);
-    } catch (error) {
-      process.emitWarning(`A message from a peer could not be handled: ${messageOf(error)}`, {
-        detail: error instanceof Error ? error.stack : undefined,
-      });
-    }
+    if (link.isReady && this.#topics.has(topic)) this.#listener?.subscribed(link.did, topic);
   }
 }

@@ -13,16 +13,11 @@ export interface NetworkOptions {
   portFile?: string;
 }
 
-export interface NetworkPlan {
-  readonly listen: readonly Address[];
-  readonly announce: readonly Multiaddr[];
-  readonly relays: readonly PeerAddress[];
-  readonly bootstrap: readonly PeerAddress[];
-  readonly lan: boolean;
-  readonly portFile: string | undefined;
-}
+export type NetworkPlan = ReturnType<typeof planNetwork>;
 
-export function planNetwork(options: NetworkOptions): NetworkPlan {
+const invalid = (message: string) => new SocietyError('invalid_input', message);
+
+export function planNetwork(options: NetworkOptions) {
   const { announce = [], relays = [], bootstrap = [], lan = false, portFile } = options;
   const listen = options.listen ?? [lan ? '/ip4/0.0.0.0/tcp/0' : '/ip4/127.0.0.1/tcp/0'];
   if (announce.length > 0 && listen.length === 0) {
@@ -59,8 +54,4 @@ function parseServerAddress(text: string, role: string): PeerAddress {
   throw invalid(
     `${text} is not the address of ${role}. Give one that \`society-node relay\` prints, with its /p2p/ part.`,
   );
-}
-
-function invalid(message: string): SocietyError {
-  return new SocietyError('invalid_input', message);
 }

@@ -1,49 +1,47 @@
-/** Keeps one peer connected over whichever of its addresses works, and directly if it can. It never gives up. */
+/** Keeps one peer connected over any of its addresses, preferring a direct one. It retries for ever. */
 import type { PeerId } from '@libp2p/interface';
 import type { Cancel, DialFailure } from '../../ports/index.js';
 import { type Address, rangeOf } from './address.js';
 import { dial, failureAt } from './dial.js';
 import type { Host } from './host.js';
 
-export interface Wish {
-  /** Whether the user named it as a peer or as a server, or a peer said that it is there. */
-  readonly reason: 'named' | 'server' | 'heard';
-  failed?(): void;
-}
+/** The user named the address as a peer's or as a server's, or the node learned it from the network. */
+export type DialReason = 'named' | 'server' | 'learned';
+type DialRequest = { readonly reason: DialReason; onFailure(): void };
 
 interface Target {
   readonly address: Address;
-  readonly wishes: Set<Wish>;
+  readonly requests: Set<DialRequest>;
   attempt?: AbortController;
   failure?: DialFailure;
 }
 
 type Path = 'none' | 'relayed' | 'direct';
 
-/** The pause between rounds is a share of how long things have been as they are. */
+/** The pause between rounds is `share` of the time for which the peer has been away, or reached only by relay. */
 const BACKOFF = {
   named: { share: 1, minMs: 50, maxMs: 1_000 },
-  heard: { share: 0.25, minMs: 250, maxMs: 30_000 },
+  learned: { share: 0.25, minMs: 250, maxMs: 30_000 },
   relayed: { share: 1, minMs: 2_000, maxMs: 300_000 },
 } as const;
-/** How long an address is tried alone before the next joins it, and how long until all have. */
+/** A round dials each address this long after the one before, or sooner if it would otherwise outlast `ROUND_MS`. */
 const HEAD_START_MS = 250;
 const ROUND_MS = 1_500;
-/** Two members hear of each other at the same moment, so the one with the greater ID lets the other dial first. */
-const GIVE_WAY_MS = 500;
-/** A peer that hangs up sooner is backed off from like one that never answers. */
-const STEADY_MS = 1_000;
+/** Two members learn of each other at the same moment, so the one with the greater ID lets the other dial first. */
+const TIE_BREAK_MS = 500;
+/** A connection that closes sooner than this does not reset the backoff. */
+const STABLE_AFTER_MS = 1_000;
 
 export class Redialler {
   readonly #targets = new Map<string, Target>();
-  /** What is left of this round. */
+  /** The addresses that this round has yet to dial. */
   #round: Target[] = [];
   #timer: NodeJS.Timeout | undefined;
-  #path: Path = 'none';
+  #path: Path;
   #pathSinceMs = performance.now();
   #awaySinceMs = performance.now();
 
-  /** Without `peer`, it is whoever last answered. */
+  /** If the address names no peer, `peer` becomes whichever peer last answered there. */
   constructor(
     private readonly host: Host,
     public peer: PeerId | undefined,
@@ -55,16 +53,15 @@ export class Redialler {
     return this.#targets.size === 0;
   }
 
-  want(address: Address, given: Wish): Cancel {
+  add(address: Address, request: DialRequest): Cancel {
     const key = String(address.multiaddr);
-    const target = this.#targets.get(key) ?? { address, wishes: new Set() };
-    const isNews = target.wishes.size === 0 || (given.reason !== 'heard' && !this.#isUrgent);
-    const wish = { ...given };
-    target.wishes.add(wish);
+    const target = this.#targets.get(key) ?? { address, requests: new Set() };
+    const shouldDialNow = target.requests.size === 0 || (request.reason !== 'learned' && !this.#isNamedByUser);
+    target.requests.add(request);
     this.#targets.set(key, target);
-    if (isNews) this.#startRoundIn(this.#giveWayMs());
+    if (shouldDialNow) this.#startRoundIn(this.#tieBreakMs());
     return () => {
-      if (target.wishes.delete(wish) && target.wishes.size === 0) this.#drop(target);
+      if (target.requests.delete(request) && target.requests.size === 0) this.#drop(target);
     };
   }
 
@@ -72,11 +69,11 @@ export class Redialler {
     const path = this.#currentPath();
     if (path === this.#path) return;
     const now = performance.now();
-    if (this.#path !== 'none' && now - this.#pathSinceMs > STEADY_MS) this.#awaySinceMs = now;
+    if (this.#path !== 'none' && now - this.#pathSinceMs > STABLE_AFTER_MS) this.#awaySinceMs = now;
     this.#path = path;
     this.#pathSinceMs = now;
     for (const target of this.#targets.values()) target.failure = undefined;
-    this.#startRoundIn(this.#backoffMs() + this.#giveWayMs());
+    this.#startRoundIn(this.#backoffMs() + this.#tieBreakMs());
   }
 
   failures(isServer: (peer: PeerId) => boolean): DialFailure[] {
@@ -84,7 +81,7 @@ export class Redialler {
     if (this.#path === 'none') return targets.flatMap(({ failure }) => failure ?? []);
     if (!this.peer || !isServer(this.peer)) return [];
     return targets
-      .filter(({ wishes }) => [...wishes].some(({ reason }) => reason === 'named'))
+      .filter(({ requests }) => [...requests].some(({ reason }) => reason === 'named'))
       .map(({ address }) => failureAt(address, 'not_a_node', 'It is a relay, which is in no room.'));
   }
 
@@ -92,12 +89,12 @@ export class Redialler {
     for (const target of this.#targets.values()) this.#drop(target);
   }
 
-  get #isUrgent(): boolean {
-    return [...this.#targets.values()].some(({ wishes }) => [...wishes].some(({ reason }) => reason !== 'heard'));
+  get #isNamedByUser(): boolean {
+    return [...this.#targets.values()].some(({ requests }) => [...requests].some(({ reason }) => reason !== 'learned'));
   }
 
   #drop(target: Target): void {
-    target.wishes.clear();
+    target.requests.clear();
     target.attempt?.abort();
     this.#targets.delete(String(target.address.multiaddr));
     this.#round = this.#round.filter((other) => other !== target);
@@ -120,7 +117,7 @@ export class Redialler {
     if (this.#path !== 'direct' && !this.isIdle) this.#timer = setTimeout(() => this.#tryNext(), delayMs);
   }
 
-  /** A round does not wait for the tries of the last, so an address that hangs holds up no other. */
+  /** A round does not wait for the previous round's dials, so an address that hangs delays no other. */
   #tryNext(): void {
     if (this.#round.length === 0) {
       const rank = ({ address }: Target) => (address.isRelayed ? 3 : 0) + rangeOf(address.multiaddr);
@@ -148,20 +145,20 @@ export class Redialler {
       this.#drop(target);
     } else if (this.#path === 'none') {
       target.failure = outcome.failure;
-      for (const wish of target.wishes) wish.failed?.();
+      for (const request of target.requests) request.onFailure();
       if (this.#round.length > 0) this.#tryNextIn(0);
     }
   }
 
   #backoffMs(): number {
     const isRelayed = this.#path === 'relayed';
-    const { share, minMs, maxMs } = BACKOFF[isRelayed ? 'relayed' : this.#isUrgent ? 'named' : 'heard'];
+    const { share, minMs, maxMs } = BACKOFF[isRelayed ? 'relayed' : this.#isNamedByUser ? 'named' : 'learned'];
     const elapsedMs = performance.now() - (isRelayed ? this.#pathSinceMs : this.#awaySinceMs);
     // Jitter keeps two nodes that dial each other from colliding again and again.
     return Math.min(Math.max(share * elapsedMs, minMs), maxMs) * (0.5 + Math.random() / 2);
   }
 
-  #giveWayMs(): number {
-    return !this.#isUrgent && String(this.host.peerId) > String(this.peer) ? GIVE_WAY_MS : 0;
+  #tieBreakMs(): number {
+    return !this.#isNamedByUser && String(this.host.peerId) > String(this.peer) ? TIE_BREAK_MS : 0;
   }
 }

@@ -3,11 +3,10 @@ import './polyfill.js';
 import { resolve } from 'node:path';
 import { circuitRelayServer, RELAY_V2_HOP_CODEC, RELAY_V2_STOP_CODEC } from '@libp2p/circuit-relay-v2';
 import type { PeerId, Stream } from '@libp2p/interface';
-import type { Did } from '../../../identity/did.js';
 import { loadRelayIdentity } from '../home.js';
 import { createHost, STREAM_WINDOW_BYTES, stopHost } from './host.js';
 import { listenOn } from './listen.js';
-import { planNetwork } from './plan.js';
+import { type NetworkOptions, planNetwork } from './plan.js';
 
 export const RELAY_BOUNDS = {
   /** Nodes that can be reached through it at once. */
@@ -15,24 +14,13 @@ export const RELAY_BOUNDS = {
   connections: 1_024,
   /** In each direction. */
   circuitsPerConnection: 128,
-  /** Held for a slow reader, beyond which its circuit is cut. Nodes send at most a window on each of two streams. */
+  /** Buffered for a slow reader before its circuit is reset. Nodes send at most one window on each of two streams. */
   backlogBytesPerCircuit: 4 * STREAM_WINDOW_BYTES,
 } as const;
 
-export interface RelayOptions {
-  home: string;
-  listen: readonly string[];
-  announce?: readonly string[];
-  dht: boolean;
-}
+type RelayOptions = Pick<NetworkOptions, 'announce'> & { home: string; listen: readonly string[]; dht: boolean };
 
-export interface Relay {
-  readonly did: Did;
-  readonly addresses: readonly string[];
-  close(): Promise<void>;
-}
-
-export async function startRelay({ home, listen, announce, dht }: RelayOptions): Promise<Relay> {
+export async function startRelay({ home, listen, announce, dht }: RelayOptions) {
   const plan = planNetwork({ listen, announce, portFile: resolve(home, 'relay-ports') });
   const identity = loadRelayIdentity(home);
   const relay = circuitRelayServer({
@@ -46,7 +34,7 @@ export async function startRelay({ home, listen, announce, dht }: RelayOptions):
     givenOut: () => plan.announce,
     connectionManager: { maxConnections: RELAY_BOUNDS.connections },
     connectionGater: {
-      // A slot renewed in place keeps the expiry of its first renewal (retimeable-signal), so each is made anew.
+      // libp2p extends a reservation only at its first renewal (retimeable-signal), so each renewal makes a new one.
       denyInboundRelayReservation(peer) {
         release(peer);
         return false;
@@ -59,7 +47,7 @@ export async function startRelay({ home, listen, announce, dht }: RelayOptions):
     reservations.get(peer)?.signal.clear();
     reservations.delete(peer);
   }
-  // libp2p would hold the slot of a node that has left for two hours.
+  // libp2p would keep the reservation of a node that has left for two hours.
   host.addEventListener('peer:disconnect', ({ detail }) => release(detail));
   host.use((stream, connection, next) => {
     if (stream.protocol === RELAY_V2_HOP_CODEC || stream.protocol === RELAY_V2_STOP_CODEC) boundBacklog(stream);
@@ -76,7 +64,7 @@ export async function startRelay({ home, listen, announce, dht }: RelayOptions):
   return { did: identity.did, addresses: host.getMultiaddrs().map(String), close: () => stopHost(host) };
 }
 
-/** When `send` says to wait, the relay queues without limit. Told never to, it fills the stream's buffer, which has one. */
+/** When `send` returns false, libp2p's relay queues without limit. Returning true makes it use the bounded buffer. */
 function boundBacklog(stream: Stream): void {
   const send = stream.send.bind(stream);
   stream.maxWriteBufferLength = RELAY_BOUNDS.backlogBytesPerCircuit;

@@ -1,9 +1,9 @@
-/** A slot on one relay. libp2p makes and renews it, but would neither wait for the relay nor return after losing it. */
+/** A reservation on one relay. libp2p makes and renews it, but would neither wait for the relay nor reserve again after losing it. */
 import type { Listener, PeerId } from '@libp2p/interface';
 import type { Multiaddr } from '@multiformats/multiaddr';
 import { messageOf, SocietyError } from '../../../errors.js';
 import type { DialFailure } from '../../ports/index.js';
-import { furthestFirst, type PeerAddress, rangeOf, usableAddresses } from './address.js';
+import { type Address, furthestFirst, type PeerAddress, rangeOf, usableAddresses } from './address.js';
 import { failureAt, isUnsupportedProtocol } from './dial.js';
 import type { Dialler } from './dialler.js';
 import type { Host } from './host.js';
@@ -11,7 +11,7 @@ import type { Host } from './host.js';
 /** How long `start` waits, so that the first addresses given out include the relay. */
 const FIRST_TRY_MS = 3_000;
 const CHECK_EVERY_MS = 2_000;
-/** Of the addresses that a relay reports for itself. A beat has room for few. */
+/** How many of the addresses that a relay reports for itself are passed on. A heartbeat has room for only a few. */
 const MAX_REPORTED_ADDRESSES = 2;
 
 export function reservationsFor(host: Host, dialler: Dialler, relays: readonly PeerAddress[]): Reservation[] {
@@ -27,7 +27,7 @@ export class Reservation {
   readonly #firstTry = Promise.withResolvers<void>();
   #listener: Listener | undefined;
   #checks: NodeJS.Timeout | undefined;
-  #isAsking = false;
+  #isReserving = false;
   #hasStopped = false;
   #refusal: string | undefined;
 
@@ -43,40 +43,35 @@ export class Reservation {
     return Boolean(this.#listener?.getAddrs().length);
   }
 
-  /** Resolves once there is a slot, or it is plain that there is none for now. */
+  /** Resolves once there is a reservation, the first try has failed, or `FIRST_TRY_MS` have passed. */
   async start(): Promise<void> {
     if (this.#hasStopped) return;
     this.host.addEventListener('connection:open', ({ detail }) => {
-      if (detail.remotePeer.equals(this.peer)) void this.#ask();
+      if (detail.remotePeer.equals(this.peer)) void this.#reserve();
     });
-    this.#checks = setInterval(() => void this.#ask(), CHECK_EVERY_MS);
-    const untried = new Set(this.relay);
-    for (const address of this.relay) {
-      const failed = () => {
-        if (untried.delete(address) && untried.size === 0) this.#firstTry.resolve();
-      };
-      this.dialler.keep([address], { reason: 'server', failed });
-    }
-    const impatience = setTimeout(this.#firstTry.resolve, FIRST_TRY_MS);
+    this.#checks = setInterval(() => void this.#reserve(), CHECK_EVERY_MS);
+    const untried = new Set<Address>(this.relay);
+    this.dialler.keep(this.relay, 'server', (failed) => {
+      if (untried.delete(failed) && untried.size === 0) this.#firstTry.resolve();
+    });
+    const timer = setTimeout(this.#firstTry.resolve, FIRST_TRY_MS);
     await this.#firstTry.promise;
-    clearTimeout(impatience);
+    clearTimeout(timer);
   }
 
-  /** Where the relay is known by a nearby address, those that it reports from further away come first. */
+  /** If the user named the relay by a local address, the more widely reachable ones that it reports come first. */
   addresses(): Multiaddr[] {
     if (!this.isReserved) return [];
     const named = this.relay.map(({ multiaddr }) => multiaddr);
     const range = Math.max(...named.map(rangeOf));
-    const reported = usableAddresses(
-      this.#listener?.getAddrs().map((one) => String(one.decapsulate('/p2p-circuit'))) ?? [],
-    )
+    const reported = usableAddresses(this.#listener?.getAddrs().map((one) => one.decapsulate('/p2p-circuit')) ?? [])
       .filter(({ multiaddr, peer, isRelayed }) => !isRelayed && peer.equals(this.peer) && rangeOf(multiaddr) > range)
       .map(({ multiaddr }) => multiaddr);
     const all = [...furthestFirst(reported).slice(0, MAX_REPORTED_ADDRESSES), ...furthestFirst(named)];
     return all.map((address) => address.encapsulate('/p2p-circuit'));
   }
 
-  /** Of a relay that answers. The dialler reports one that does not. */
+  /** Reports a relay that is connected but refuses. The dialler reports one that cannot be reached. */
   failures(): DialFailure[] {
     const refusal = this.#refusal;
     if (refusal === undefined || this.isReserved || !this.#isConnected) return [];
@@ -93,12 +88,12 @@ export class Reservation {
     return this.host.getConnections(this.peer).length > 0;
   }
 
-  async #ask(): Promise<void> {
+  async #reserve(): Promise<void> {
     const circuit = this.relay[0]?.multiaddr.encapsulate('/p2p-circuit');
-    if (!circuit || this.#hasStopped || this.#isAsking || this.isReserved || !this.#isConnected) return;
-    this.#isAsking = true;
+    if (!circuit || this.#hasStopped || this.#isReserving || this.isReserved || !this.#isConnected) return;
+    this.#isReserving = true;
     try {
-      // One listener for every try: the transport manager would make, and keep, a new one each time.
+      // Reuse one listener: the transport manager would create, and keep, a new one for each try.
       const { transportManager, upgrader } = this.host.services.parts;
       this.#listener ??= transportManager.listenTransportForMultiaddr(circuit)?.createListener({ upgrader });
       await this.#listener?.listen(circuit);
@@ -106,7 +101,7 @@ export class Reservation {
     } catch (error) {
       this.#refusal ??= isUnsupportedProtocol(error) ? 'It is not a relay.' : messageOf(error);
     }
-    this.#isAsking = false;
+    this.#isReserving = false;
     this.#firstTry.resolve();
   }
 }

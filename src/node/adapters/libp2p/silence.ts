@@ -1,13 +1,13 @@
 /**
- * Finds dead connections by silence. libp2p would go by a late answer to its ping, which waits behind every byte sent
- * before it, and so would cut a slow connection in the middle of each large blob.
+ * Closes a connection that has received nothing for a while. libp2p's own check times a ping, which queues behind every
+ * byte sent before it, and so would close a slow connection in the middle of each large blob.
  */
 import type { MultiaddrConnection } from '@libp2p/interface';
 
 /** Pings only keep an idle connection from falling silent. */
 export const PINGS = { pingInterval: 6_000, abortConnectionOnPingFailure: false } as const;
 const CHECK_EVERY_MS = 2_000;
-/** Counted, not timed, so that a pause of this process is not held against its peers. */
+/** Checks are counted instead of measuring time, so that a pause of this process does not look like silence. */
 const MAX_SILENT_CHECKS = 6;
 
 export function abortWhenSilent(connection: MultiaddrConnection): void {

@@ -9,7 +9,7 @@ import type { Identity } from '../../../identity/identity.js';
 import { LIMITS } from '../../../protocol/limits.js';
 import { createHost, type Host } from './host.js';
 import type { NetworkPlan } from './plan.js';
-import { spareWindowUpdates } from './window-updates.js';
+import { batchWindowUpdates } from './window-updates.js';
 
 export type Stack = Host<{ pubsub: GossipSub }>;
 
@@ -17,9 +17,9 @@ export type Stack = Host<{ pubsub: GossipSub }>;
 const GOSSIP_BUFFER_BYTES = 16 * LIMITS.frameBytes;
 const MESSAGE_ID_BYTES = 20;
 
-function gossipService() {
-  return gossipsub({
-    // What travels is sealed and signed already, and signing it again would quarter the throughput.
+const gossipService = () =>
+  gossipsub({
+    // Frames are already encrypted and signed, and signing them again would quarter the throughput.
     globalSignaturePolicy: StrictNoSign,
     msgIdFn: ({ data }) => createHash('sha256').update(data).digest().subarray(0, MESSAGE_ID_BYTES),
     allowPublishToZeroTopicPeers: true,
@@ -29,15 +29,14 @@ function gossipService() {
     maxInboundDataLength: GOSSIP_BUFFER_BYTES,
     // Agents often share a machine, and one that restarts has forgotten the back-offs that it would be punished over.
     scoreParams: { IPColocationFactorWeight: 0, behaviourPenaltyWeight: 0 },
-    // A node gets each message once from each mesh peer. Four do, not six, since both gossip and sync repair a loss.
+    // A node gets each message once from each mesh peer. Four are enough (the default is six), since both gossip and sync repair a loss.
     D: 4,
     Dlo: 3,
-    // A neighbour outside the mesh may have no other path, as in a star, so all of them hear what they missed.
+    // A neighbour outside the mesh may have no other path, as in a star, so every one is told of recent messages.
     gossipFactor: 1,
     // Below this, telling a peer not to send a message costs as much as getting it twice.
     idontwantMinDataSize: 16 * 1024,
   });
-}
 
 export async function createStack(
   identity: Identity,
@@ -47,12 +46,12 @@ export async function createStack(
   const dht = bootstrap.length > 0 ? (await import('./dht.js')).dhtClientServices(bootstrap) : {};
   const stack = await createHost(identity, {
     givenOut: () => [...relayedAddresses(), ...announce],
-    // All at once, because the first reservation to succeed discards those that are queued behind it.
+    // Reserve on all relays at once, because the first reservation to succeed discards those that are queued behind it.
     transports: [circuitRelayTransport({ reservationConcurrency: Math.max(1, relays.length) })],
     services: { pubsub: gossipService(), dcutr: dcutr(), ...dht },
   });
   stack.use((stream, connection, next) => {
-    spareWindowUpdates(stream);
+    batchWindowUpdates(stream);
     return next(stream, connection);
   });
   return stack;
