@@ -12,6 +12,7 @@ const LAYERS = [
   'secrets',
   'identity',
   'protocol',
+  'mission-kinds',
   'rules',
   'state',
   'verify',

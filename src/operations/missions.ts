@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
+import { researchPolicyInputSchema, researchPolicySchema } from '../mission-kinds/research.js';
 import { LIMITS } from '../protocol/limits.js';
 import { goalSchema, nameSchema, planSettingsShape, planStepsSchema } from '../rules/chain/plan.js';
 import { hypothesisReportSchema, hypothesisSchema, MAX_HYPOTHESES } from '../rules/knowledge/hypotheses.js';
@@ -7,7 +8,6 @@ import { cadenceInputSchema, cadenceSchema } from '../rules/mission/cadence.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
 import { budgetShape, CYCLE_STATUSES, MISSION_STATUSES, POLICIES } from '../rules/mission/records.js';
 import { windowInputSchema, windowSchema } from '../rules/mission/window.js';
-import { researchPolicyInputSchema, researchPolicySchema } from '../rules/research/policy.js';
 import { durationMs, epochMs, id, reason, room } from './fields.js';
 import { operation } from './operation.js';
 import { pagingShape } from './paging.js';

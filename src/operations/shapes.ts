@@ -1,17 +1,16 @@
 /** The data that operations take and return. */
 
 import { z } from 'zod';
+import { researchPolicySchema, STAGES } from '../mission-kinds/research.js';
 import { DECISIONS, usageShape } from '../protocol/intents.js';
 import { LIMITS } from '../protocol/limits.js';
 import { nameSchema, ON_MAX_RETRIES, ROLES, STEP_KINDS, stepIdSchema } from '../rules/chain/plan.js';
 import { APPROVAL_STATUSES, ATTEMPT_OUTCOMES, CHAIN_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
 import { cardSchema } from '../rules/knowledge/cards.js';
+import { checkedCitationsSchema } from '../rules/knowledge/citations.js';
 import { findingsShape } from '../rules/knowledge/findings.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
 import { MISSION_STATUSES } from '../rules/mission/records.js';
-import { checkedCitationsSchema } from '../rules/research/citations.js';
-import { researchPolicySchema } from '../rules/research/policy.js';
-import { STAGES } from '../rules/research/stages.js';
 import { epochMs } from './fields.js';
 import { cardEventSchema } from './knowledge.js';
 

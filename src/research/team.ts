@@ -1,13 +1,13 @@
 /** Research agents beside a node. Each is a node of its own in this process, and reaches the room through the main one. */
 import { join } from 'node:path';
 import { SocietyError } from '../errors.js';
+import { READS_FILES, RESEARCH_AGENT, WRITES_RESEARCH } from '../mission-kinds/research.js';
 import { type OpenedNode, type PreparedNode, prepareNode, type Services } from '../node/create-node.js';
 import type { LocalAgents } from '../node/ports/index.js';
 import type { Settings } from '../node/settings.js';
 import { createClient } from '../operations/client.js';
 import type { Engine, WorkHandler } from '../operations/engine.js';
 import { LIMITS } from '../protocol/limits.js';
-import { READS_FILES, RESEARCH_AGENT, WRITES_RESEARCH } from '../rules/research/stages.js';
 import { researchAgent } from './agent/agent.js';
 import type { Library } from './sources/library.js';
 import { TeamEngine } from './team-engine.js';

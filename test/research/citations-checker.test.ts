@@ -2,11 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
+import { researchPolicySchema } from '../../src/mission-kinds/research.js';
 import { citationChecker, LOOKUP_DEADLINE_MS } from '../../src/research/citations/checker.js';
 import { Library } from '../../src/research/sources/library.js';
 import type { SourceSettings } from '../../src/research/sources/settings.js';
 import { findingsShape } from '../../src/rules/knowledge/findings.js';
-import { researchPolicySchema } from '../../src/rules/research/policy.js';
 import { hasRecordings, startReplay } from '../support/replay.js';
 import { article, articles, entry, feed, folderOf, hits, NO_SUCH_WORK, stub, work } from './sources-support.js';
 

@@ -1,11 +1,10 @@
 import type { HeldStep, WorkHandler } from '../../src/index.js';
+import { RESEARCH_AGENT, type SourceName, WRITES_RESEARCH } from '../../src/mission-kinds/research.js';
 import { researchAgent } from '../../src/research/agent/agent.js';
 import { citationChecker } from '../../src/research/citations/checker.js';
 import { missionReport } from '../../src/research/report/report.js';
 import { type Gathered, type GatherRequest, Library } from '../../src/research/sources/library.js';
 import type { SourceRecord } from '../../src/research/sources/record.js';
-import type { SourceName } from '../../src/rules/research/policy.js';
-import { RESEARCH_AGENT, WRITES_RESEARCH } from '../../src/rules/research/stages.js';
 import type { Host } from '../sim/world.js';
 import { HOUR, missionLab } from '../support/missions.js';
 

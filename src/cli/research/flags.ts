@@ -1,7 +1,7 @@
 /** The flags that say where sources are, and what a research mission asks of them. */
 import { type Command, InvalidArgumentError } from 'commander';
+import { SOURCE_NAMES, type SourceName } from '../../mission-kinds/research.js';
 import type { ServiceName } from '../../research/sources/settings.js';
-import { SOURCE_NAMES, type SourceName } from '../../rules/research/policy.js';
 import { absolutePath, commaSeparated, repeated } from '../flags.js';
 
 export const ONLINE_SOURCES = SOURCE_NAMES.filter((name): name is ServiceName => name !== 'files');

@@ -1,6 +1,7 @@
 /** The built-in research agent: a `work` handler for the steps that have a `stage`. */
+
+import type { Stage } from '../../mission-kinds/research.js';
 import type { WorkHandler, WorkOutcome } from '../../operations/engine.js';
-import type { Stage } from '../../rules/research/stages.js';
 import { digest } from './digest.js';
 import { extract } from './extract.js';
 import { gather } from './gather.js';

@@ -3,10 +3,10 @@
  * written them, so they are validated when read.
  */
 import { z } from 'zod';
+import { SOURCE_NAMES } from '../../mission-kinds/research.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Artifact } from '../../operations/shapes.js';
 import { decodeJson } from '../../protocol/codec.js';
-import { SOURCE_NAMES } from '../../rules/research/policy.js';
 import { RECORDS_ARTIFACT, sourceRecordSchema } from '../sources/record.js';
 
 /** Tags a card that is a passage chosen by keyword matching, and not written by a model. */

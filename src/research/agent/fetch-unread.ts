@@ -1,5 +1,5 @@
 /** Fetches the records that a mission has not yet read from one source, up to one cycle's limit. */
-import type { SourceName } from '../../rules/research/policy.js';
+import type { SourceName } from '../../mission-kinds/research.js';
 import type { Library } from '../sources/library.js';
 import type { Skipped, SourceRecord } from '../sources/record.js';
 import type { Cursor } from './artifacts.js';

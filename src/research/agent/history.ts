@@ -1,10 +1,10 @@
 /** Reads a mission's earlier cycles and cards, through calls that any member can make. */
 import { SocietyError } from '../../errors.js';
+import type { Stage } from '../../mission-kinds/research.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import type { Chain, Step } from '../../operations/shapes.js';
 import type { Card } from '../../rules/knowledge/cards.js';
-import type { Stage } from '../../rules/research/stages.js';
 
 const CARDS_PER_PAGE = 1_000;
 

@@ -1,9 +1,9 @@
+import type { ResearchPolicy } from '../../mission-kinds/research.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { WorkContext, WorkHandler } from '../../operations/engine.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import type { HeldStep } from '../../operations/shapes.js';
 import type { Hypothesis } from '../../rules/knowledge/hypotheses.js';
-import type { ResearchPolicy } from '../../rules/research/policy.js';
 import type { Library } from '../sources/library.js';
 
 export interface ResearchAgentOptions {

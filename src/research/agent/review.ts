@@ -3,7 +3,7 @@
 import type { WorkOutcome } from '../../operations/engine.js';
 import type { StepInput } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
-import type { CheckedCitation } from '../../rules/research/citations.js';
+import type { CheckedCitation } from '../../rules/knowledge/citations.js';
 import { idsOf, type SourceRecord } from '../sources/record.js';
 import { RECORDS } from './artifacts.js';
 import { check, vetted } from './checking.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import type { SourceName } from '../../mission-kinds/research.js';
 import type { StepInput } from '../../operations/shapes.js';
 import { safeParse } from '../../protocol/codec.js';
-import type { SourceName } from '../../rules/research/policy.js';
 import { jsonOf } from '../sources/http/service.js';
 import { idsOf, RECORDS_ARTIFACT, type SourceRecord, sourceRecordSchema } from '../sources/record.js';
 

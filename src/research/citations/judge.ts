@@ -1,7 +1,8 @@
 /** Compares each claim's citations and quotations with what the sources returned. */
+
+import type { SourceName } from '../../mission-kinds/research.js';
 import type { CitationReport } from '../../node/ports/citation-checker.js';
-import type { CheckedCitation } from '../../rules/research/citations.js';
-import type { SourceName } from '../../rules/research/policy.js';
+import type { CheckedCitation } from '../../rules/knowledge/citations.js';
 import { mergeCopies } from '../sources/merge.js';
 import type { SourceRecord } from '../sources/record.js';
 import { resolversOf } from '../sources/resolvers.js';

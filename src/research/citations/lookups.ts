@@ -1,6 +1,6 @@
 /** The lookups of one citation check. None is repeated, and a source that was down once is not asked again. */
 import { SocietyError } from '../../errors.js';
-import type { SourceName } from '../../rules/research/policy.js';
+import type { SourceName } from '../../mission-kinds/research.js';
 import { canonicalId, withoutVersion } from '../sources/ids.js';
 import type { Library } from '../sources/library.js';
 import { idsOf, type SourceRecord } from '../sources/record.js';

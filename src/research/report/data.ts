@@ -1,8 +1,8 @@
 /** A report as plain JSON, from which its Markdown and BibTeX are both written. */
 import type { MissionInfo } from '../../operations/missions.js';
 import type { Step } from '../../operations/shapes.js';
+import type { CheckedCitation } from '../../rules/knowledge/citations.js';
 import type { Hypothesis } from '../../rules/knowledge/hypotheses.js';
-import type { CheckedCitation } from '../../rules/research/citations.js';
 import type { SearchLog } from '../agent/artifacts.js';
 
 export interface ReportAgent {

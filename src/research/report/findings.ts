@@ -1,7 +1,7 @@
 /** A mission's cards as numbered findings, each with what the leader found when it checked the citations. */
 import type { Chain } from '../../operations/shapes.js';
 import type { Card } from '../../rules/knowledge/cards.js';
-import type { CheckedCitation } from '../../rules/research/citations.js';
+import type { CheckedCitation } from '../../rules/knowledge/citations.js';
 import { EXTRACTIVE_TAG, SECTION_TAG } from '../agent/artifacts.js';
 import { canonicalId } from '../sources/ids.js';
 import type { ReportContext } from './context.js';

@@ -1,4 +1,4 @@
-import type { CheckedCitation } from '../../rules/research/citations.js';
+import type { CheckedCitation } from '../../rules/knowledge/citations.js';
 import type { Reference } from './data.js';
 
 const MAX_KEY_CHARS = 40;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { SOURCE_NAMES, type SourceName } from '../../mission-kinds/research.js';
 import { parseInput } from '../../operations/parse.js';
-import { SOURCE_NAMES, type SourceName } from '../../rules/research/policy.js';
 import { Folder } from './files/folder.js';
 import type { Source } from './record.js';
 import { Arxiv } from './services/arxiv.js';

@@ -1,8 +1,8 @@
 /** A node's sources, shared by its research agents and its citation checker. */
 import QuickLRU from 'quick-lru';
 import { messageOf, SocietyError } from '../../errors.js';
+import { SOURCE_NAMES, type SourceName } from '../../mission-kinds/research.js';
 import { parseInput } from '../../operations/parse.js';
-import { SOURCE_NAMES, type SourceName } from '../../rules/research/policy.js';
 import { createSource } from './create-source.js';
 import { canonicalId, withoutVersion } from './ids.js';
 import { mergeCopies, mergeRecords } from './merge.js';

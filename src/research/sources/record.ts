@@ -1,6 +1,6 @@
 /** A paper or document, in the one shape that every source gives. */
 import { z } from 'zod';
-import { SOURCE_NAMES, type SourceName } from '../../rules/research/policy.js';
+import { SOURCE_NAMES, type SourceName } from '../../mission-kinds/research.js';
 
 export const sourceRecordSchema = z.object({
   id: z.string().describe('Starts with doi:, arxiv:, pmid:, s2: or file:.'),

@@ -1,4 +1,4 @@
-import type { SourceName } from '../../rules/research/policy.js';
+import type { SourceName } from '../../mission-kinds/research.js';
 import { type IdKind, kindOf } from './ids.js';
 
 const RESOLVERS: Record<IdKind, readonly SourceName[]> = {

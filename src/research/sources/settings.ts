@@ -1,6 +1,6 @@
 /** Where a node's sources are and how it reaches them. None of this is ever part of a mission. */
 import { z } from 'zod';
-import type { SourceName } from '../../rules/research/policy.js';
+import type { SourceName } from '../../mission-kinds/research.js';
 
 export type ServiceName = Exclude<SourceName, 'files'>;
 

@@ -1,4 +1,5 @@
-/** A stored plan, linked up so that every question about a step's neighbours is a field access. */
+/** A stored plan as a graph, in which each step points directly at its dependencies, dependents and reviews. */
+import { kindFieldsOf } from '../../mission-kinds/index.js';
 import type { PlanStep } from './plan.js';
 
 /** A review needs its own group's work only to be `submitted`. Every other need is for a step to be `done`. */
@@ -39,7 +40,8 @@ function gatherGroup(start: StepNode): void {
 export function linkSteps(steps: readonly PlanStep[]): Graph {
   const graph = new Map<string, StepNode>();
   for (const spec of steps) {
-    const profile = spec.requirements || spec.stage ? JSON.stringify([spec.requirements, Boolean(spec.stage)]) : '';
+    const isOfKind = kindFieldsOf(spec) !== undefined;
+    const profile = spec.requirements || isOfKind ? JSON.stringify([spec.requirements, isOfKind]) : '';
     graph.set(spec.step_id, {
       id: spec.step_id,
       spec,

@@ -2,9 +2,9 @@
 
 import { z } from 'zod';
 import { didSchema } from '../../identity/did.js';
+import { kindStepShape } from '../../mission-kinds/index.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { MAX_DEPUTIES } from '../election/voting.js';
-import { STAGES } from '../research/stages.js';
 
 export const STEP_KINDS = ['task', 'review', 'synthesis', 'merge', 'verification'] as const;
 export const ROLES = ['explorer', 'worker', 'validator'] as const;
@@ -53,7 +53,7 @@ export const planStepSchema = z.strictObject({
     .optional()
     .describe("The kind of agent it suits. An explorer's step may propose a mission's next plan."),
   edits: z.boolean().optional().describe('It must change files, and its result must carry the diff.'),
-  stage: z.enum(STAGES).optional().describe('Its part in a research cycle, for the built-in research agents.'),
+  ...kindStepShape,
   max_retries: z.int().min(0).max(LIMITS.retries).optional(),
   retry_delay_ms: z.int().min(0).optional(),
   timeout_ms: z.int().min(1).optional(),

@@ -37,10 +37,10 @@ export const ATTEMPT_OUTCOMES = [
   'revision_requested',
   /** The lease ran out. Its result still counts if it comes before the next grant. */
   'lost',
-  /** Lost, and its result came after the next grant. */
+  /** The lease ran out, and the result came only after the next grant. */
   'superseded',
   'released',
-  /** A grant that the agent had no room for. It is not counted as an attempt. */
+  /** A grant for which the agent had no free slot. It is not counted as an attempt. */
   'handed_back',
   /** Ended by the leader through no fault of the agent's: the chain ended, or the work under review changed. */
   'withdrawn',
@@ -58,7 +58,7 @@ const header = z.object({
   /** An escalated step asks the approvers whether to retry it. */
   asks_to_retry: z.boolean().optional(),
   team: z.array(didSchema).optional(),
-  /** Its creator and then those whom the creator trusted, unless that was everyone. */
+  /** The creator, followed by the agents that it trusted. Unset if it trusted everyone. */
   trust: z.array(didSchema).optional(),
   lease_ms: countSchema.min(1),
   created_at: timeSchema,
@@ -77,7 +77,7 @@ const step = z.object({
   /** The number of the latest grant, and so the fencing token. */
   grant: countSchema,
   attempts: countSchema,
-  /** Who holds the step, or whose result stands. */
+  /** The agent that holds the step, or whose result currently counts. */
   agent: didSchema.optional(),
   /** Earlier agents whose work the present attempt revises. They count as its authors too. */
   coauthors: z.array(didSchema).optional(),
@@ -112,7 +112,7 @@ const result = z.object({
   artifacts: z.array(artifactRefSchema),
   decision: z.enum(DECISIONS).optional(),
   findings: contentSchema.optional(),
-  /** JSON, and the leader's own: what it found when it looked up the citations in `findings`. */
+  /** JSON, written by the leader: what it found when it looked up the citations in `findings`. */
   citations: contentSchema.optional(),
   ...usageShape,
 });

@@ -1,5 +1,5 @@
 /** What is likely to hold up a plan, given who is in the room. None of it stops the plan from being summoned. */
-import { READS_FILES } from '../research/stages.js';
+import { startFlagsFor } from '../../mission-kinds/index.js';
 import type { Member } from '../swarm/assignment.js';
 import { missingCapabilities } from '../swarm/eligibility.js';
 import type { Graph } from './graph.js';
@@ -26,12 +26,10 @@ export function* warningsFor(graph: Graph, allowsSelfReview: boolean, members: r
     if (members.some(({ capabilities }) => missingCapabilities(step, capabilities).length === 0)) continue;
     const capabilities = step.spec.requirements?.capabilities ?? [];
     if (capabilities.length === 0) continue;
-    const flags = step.spec.stage ? ['--research'] : capabilities.map((capability) => `--capability ${capability}`);
-    if (capabilities.includes(READS_FILES)) flags.push('--files FOLDER');
     yield {
       code: 'missing_capability',
       message: `No agent in the room has all that "${step.id}" requires: ${capabilities.join(', ')}.`,
-      remedy: `Start one with ${flags.join(' ')}.`,
+      remedy: `Start one with ${startFlagsFor(step.spec, capabilities).join(' ')}.`,
     };
   }
 }

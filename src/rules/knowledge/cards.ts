@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { hashOfParts } from '../../protocol/codec.js';
 import { idOf } from '../../protocol/ids.js';
-import { citationSchema } from '../research/citations.js';
+import { citationSchema } from './citations.js';
 import { confidenceSchema, orBareString, textSchema } from './text.js';
 
 export const CARD_TYPES = [
@@ -42,7 +42,7 @@ export const cardFieldsShape = {
     .array(citationSchema)
     .max(CARD_LIMITS.links)
     .optional()
-    .describe('In a research mission, each is checked.'),
+    .describe('In a mission that has sources, each is checked.'),
   links: z
     .array(z.strictObject({ type: z.enum(LINK_TYPES), to: cardIdSchema }))
     .max(CARD_LIMITS.links, `a card is limited to ${CARD_LIMITS.links} links`)

@@ -2,12 +2,12 @@
 
 import { z } from 'zod';
 import { didSchema } from '../../identity/did.js';
+import { kindHeaderShape } from '../../mission-kinds/index.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { timeSchema } from '../../protocol/commit.js';
 import { contentSchema } from '../../protocol/content.js';
 import { usageShape } from '../../protocol/intents.js';
 import { APPROVAL_STATUSES } from '../chain/records.js';
-import { researchPolicySchema } from '../research/policy.js';
 import type { ChangeOf } from '../tables.js';
 import { cadenceSchema } from './cadence.js';
 import { windowSchema } from './window.js';
@@ -38,7 +38,7 @@ const header = z.object({
   template: z.string().optional(),
   /** The leader's planner made the plan, and is asked again after each cycle. */
   is_planned: z.boolean().optional(),
-  research: researchPolicySchema.optional(),
+  ...kindHeaderShape,
   /** No result can declare its goal met. */
   is_continuous: z.boolean().optional(),
   allow_self_review: z.boolean(),

@@ -1,8 +1,9 @@
 /** The built-in plans for research cycles. What a mission runs is one of these, fitted to its research policy. */
+
+import { READS_FILES, RESEARCH_AGENT, type Stage, WRITES_RESEARCH } from '../../mission-kinds/research.js';
 import type { PlanStepInput } from '../chain/plan.js';
 import { step, type Template } from '../chain/templates.js';
 import type { ResearchPolicy } from './policy.js';
-import { READS_FILES, RESEARCH_AGENT, type Stage, WRITES_RESEARCH } from './stages.js';
 
 export interface ResearchTemplate extends Template {
   /** Its missions never declare their goal met. */

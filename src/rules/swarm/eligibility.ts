@@ -1,10 +1,10 @@
 /** Which agents may take a step. `assignment.ts` chooses among them. */
 
 import type { Did } from '../../identity/did.js';
+import { kindRestrictionOn } from '../../mission-kinds/index.js';
 import type { StepNode } from '../chain/graph.js';
 import { conflictOfInterest } from '../chain/independence.js';
 import type { ChainState } from '../chain/state.js';
-import { RESEARCH_AGENT } from '../research/stages.js';
 
 export interface Applicant {
   readonly did: Did;
@@ -17,7 +17,8 @@ export interface Reputations {
 }
 
 export function missingCapabilities(node: StepNode, capabilities: readonly string[]): string[] {
-  if (!node.spec.stage && capabilities.includes(RESEARCH_AGENT)) return ['of working outside a research cycle'];
+  const restriction = kindRestrictionOn(node.spec, capabilities);
+  if (restriction) return [restriction];
   return node.spec.requirements?.capabilities?.filter((needed) => !capabilities.includes(needed)) ?? [];
 }
 
