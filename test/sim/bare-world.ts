@@ -1,5 +1,5 @@
 import { type Faults, NO_FAULTS } from './faults.js';
-import { Machine, type Surroundings } from './machine.js';
+import { type Environment, Machine } from './machine.js';
 import { Random } from './random.js';
 import { Scheduler } from './scheduler.js';
 import { Switchboard } from './switchboard.js';
@@ -11,8 +11,8 @@ export interface WorldOptions {
   keys?: string;
 }
 
-/** Time, chance and wires, with no node in them. The same seed and the same calls give the same run. */
-export class BareWorld implements Surroundings {
+/** Virtual time, randomness and a network, with no node. The same seed and the same calls give the same run. */
+export class BareWorld implements Environment {
   readonly scheduler: Scheduler;
   readonly switchboard: Switchboard;
   /** Tests may draw from it without changing what the machines and wires draw. */
@@ -44,7 +44,7 @@ export class BareWorld implements Surroundings {
     return new Machine(this, name);
   }
 
-  /** Loses every frame between the two sides, or with `oneWay` only those from the first to the second. Returns its cure. */
+  /** Loses every frame between the two sides, or with `oneWay` only those from the first to the second. Returns a function that ends it. */
   partition(side: readonly Machine[], otherSide: readonly Machine[], { oneWay = false } = {}): () => void {
     const cuts = side.flatMap((from) => otherSide.map((to) => [from.did, to.did] as const));
     if (!oneWay) cuts.push(...cuts.map(([from, to]) => [to, from] as const));

@@ -2,6 +2,8 @@ import { SocietyError } from '../../src/errors.js';
 import type { Clock } from '../../src/node/ports/index.js';
 import type { Disk, DiskWrite } from '../../src/state/disk.js';
 
+export const DISK_FULL = 'Cannot write to the store: no space left.';
+
 /** What outlives a process. */
 export interface Drive {
   entries: Map<string, Uint8Array>;
@@ -42,8 +44,8 @@ export class SimDisk implements Disk {
     this.#assertOpen();
     const copies = batch.map(([key, value]): DiskWrite => [key, value && new Uint8Array(value)]);
     this.drive.onWriting?.(copies);
-    await this.#takeTurn(this.drawWriteMs());
-    if (this.drive.isFull) throw new SocietyError('storage_failed', 'Cannot write to the store: no space left.');
+    await this.#enqueue(this.drawWriteMs());
+    if (this.drive.isFull) throw new SocietyError('storage_failed', DISK_FULL);
     for (const [key, value] of copies) {
       if (value) this.drive.entries.set(key, value);
       else this.drive.entries.delete(key);
@@ -53,15 +55,15 @@ export class SimDisk implements Disk {
 
   async compact(): Promise<void> {
     this.#assertOpen();
-    await this.#takeTurn(0);
+    await this.#enqueue(0);
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    await this.#takeTurn(0);
+    await this.#enqueue(0);
   }
 
-  #takeTurn(durationMs: number): Promise<void> {
+  #enqueue(durationMs: number): Promise<void> {
     const nowMs = this.clock.monotonic();
     this.#busyUntilMs = Math.max(this.#busyUntilMs, nowMs) + durationMs;
     return new Promise((resolve) => this.clock.after(this.#busyUntilMs - nowMs, resolve));

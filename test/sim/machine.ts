@@ -12,7 +12,7 @@ import type { Switchboard } from './switchboard.js';
 /** The true wall time at which every world begins. */
 export const EPOCH_MS = Date.UTC(2026, 0, 1);
 
-export interface Surroundings {
+export interface Environment {
   readonly scheduler: Scheduler;
   readonly switchboard: Switchboard;
   readonly random: Random;
@@ -42,7 +42,7 @@ export class Machine {
   #network: SimNetwork | undefined;
 
   constructor(
-    protected readonly world: Surroundings,
+    protected readonly world: Environment,
     readonly name: string,
   ) {
     this.#random = world.random.fork(`machine ${name}`);
@@ -83,7 +83,7 @@ export class Machine {
     this.world.switchboard.watchForSilence();
   }
 
-  /** Shuts the lid and moves the world on by `ms`: the wall clock moves, and the monotonic one does not. */
+  /** Suspends the machine and moves the world on by `ms`: the wall clock moves, and the monotonic one does not. */
   async sleep(ms: number): Promise<void> {
     this.#process.pause({ stopClock: true });
     this.world.switchboard.watchForSilence();

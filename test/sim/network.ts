@@ -9,23 +9,23 @@ export const ADDRESS_PREFIX = '/memory/';
 const REDIAL_MS = 1_000;
 const MAX_REDIAL_MS = 30_000;
 
-/** A wish to be connected to an address. One with a `peer` is tried less often the longer it goes unmet. */
-interface Wish {
+/** An address to stay connected to. One with a `peer` is tried less often the longer that peer is away. */
+interface DialTarget {
   readonly address: string;
   readonly peer?: Did;
 }
 
-interface Rumour {
+interface Gossip {
   readonly topic: string;
   readonly frame: Uint8Array;
-  readonly passedOnBy: Set<SimNetwork>;
+  readonly forwardedBy: Set<SimNetwork>;
 }
 
 export class SimNetwork implements Network {
   /** The connections that this end believes in. The other end may have hung up already. */
   readonly links = new Map<Did, Link>();
   readonly #topics = new Set<string>();
-  readonly #wishes = new Set<Wish>();
+  readonly #targets = new Set<DialTarget>();
   readonly #failures = new Map<string, DialFailure>();
   readonly #dialling = new Set<string>();
   /** Set from `start` until `close`. */
@@ -56,12 +56,12 @@ export class SimNetwork implements Network {
 
   keepConnected(address: string): Cancel {
     if (!address.startsWith(ADDRESS_PREFIX)) throw new SocietyError('invalid_input', `"${address}" is no address.`);
-    return this.#wishFor({ address });
+    return this.#addTarget({ address });
   }
 
   keepInTouch(peer: Did, addresses: readonly string[]): Cancel {
     const address = addresses.find((one) => one.startsWith(ADDRESS_PREFIX));
-    return address ? this.#wishFor({ address, peer }) : () => {};
+    return address ? this.#addTarget({ address, peer }) : () => {};
   }
 
   reach(): Reach {
@@ -72,7 +72,7 @@ export class SimNetwork implements Network {
       topics: [...topics],
     }));
     const failures = [...this.#failures.values()].filter(
-      ({ address }) => this.#wishesFor(address).length > 0 && !connections.some((one) => one.address === address),
+      ({ address }) => this.#targetsAt(address).length > 0 && !connections.some((one) => one.address === address),
     );
     return { connections, failures, relays: [], discovery: [] };
   }
@@ -96,7 +96,7 @@ export class SimNetwork implements Network {
   }
 
   publish(topic: string, frame: Uint8Array): void {
-    if (this.#fits(frame)) this.#passOn({ topic, frame: new Uint8Array(frame), passedOnBy: new Set() });
+    if (this.#fits(frame)) this.#forward({ topic, frame: new Uint8Array(frame), forwardedBy: new Set() });
   }
 
   send(peer: Did, frame: Uint8Array): void {
@@ -137,29 +137,29 @@ export class SimNetwork implements Network {
     this.#dial(link.to.address, 0);
   }
 
-  #wishFor(wish: Wish): Cancel {
-    if (wish.address !== this.address) this.#wishes.add(wish);
-    this.#dial(wish.address, 0);
-    return () => void this.#wishes.delete(wish);
+  #addTarget(target: DialTarget): Cancel {
+    if (target.address !== this.address) this.#targets.add(target);
+    this.#dial(target.address, 0);
+    return () => void this.#targets.delete(target);
   }
 
-  #wishesFor(address: string): Wish[] {
-    return [...this.#wishes].filter((wish) => wish.address === address);
+  #targetsAt(address: string): DialTarget[] {
+    return [...this.#targets].filter((target) => target.address === address);
   }
 
   #dial(address: string, delayMs: number, awayMs = 0): void {
-    if (this.#dialling.has(address) || this.#wishesFor(address).length === 0) return;
+    if (this.#dialling.has(address) || this.#targetsAt(address).length === 0) return;
     this.#dialling.add(address);
     this.process.after(delayMs + this.board.drawDelayMs(), () => {
       this.#dialling.delete(address);
       const other = this.board.listening.get(address);
-      const wishes = this.#wishesFor(address);
-      if (!this.#listener || wishes.length === 0 || (other && this.links.get(other.did)?.isOpen)) return;
+      const targets = this.#targetsAt(address);
+      if (!this.#listener || targets.length === 0 || (other && this.links.get(other.did)?.isOpen)) return;
       if (!other || !this.board.canConnect(this, other)) {
-        const peer = wishes.find((wish) => wish.peer)?.peer;
+        const peer = targets.find((target) => target.peer)?.peer;
         this.#failures.set(address, { address, peer, fault: other ? 'timeout' : 'refused', detail: 'Simulated.' });
-        const patientMs = Math.min(MAX_REDIAL_MS, Math.max(REDIAL_MS, awayMs / 10));
-        const nextMs = wishes.every((wish) => wish.peer) ? patientMs : REDIAL_MS;
+        const backoffMs = Math.min(MAX_REDIAL_MS, Math.max(REDIAL_MS, awayMs / 10));
+        const nextMs = targets.every((target) => target.peer) ? backoffMs : REDIAL_MS;
         return this.#dial(address, nextMs, awayMs + nextMs);
       }
       this.#failures.delete(address);
@@ -190,18 +190,18 @@ export class SimNetwork implements Network {
     if (link.isOpen && this.#topics.has(topic)) this.#listener?.subscribed(link.to.did, topic);
   }
 
-  #passOn(rumour: Rumour): void {
-    const { topic, frame, passedOnBy } = rumour;
-    passedOnBy.add(this);
+  #forward(gossip: Gossip): void {
+    const { topic, frame, forwardedBy } = gossip;
+    forwardedBy.add(this);
     for (const link of this.links.values()) {
       const { to } = link;
-      if (!link.topics.has(topic) || passedOnBy.has(to)) continue;
+      if (!link.topics.has(topic) || forwardedBy.has(to)) continue;
       let cameFirstThisWay = false;
       this.board.carry(link, frame.length, () => {
         if (!to.#topics.has(topic) || !to.links.has(this.did)) return;
-        if (!passedOnBy.has(to)) {
+        if (!forwardedBy.has(to)) {
           cameFirstThisWay = true;
-          to.#passOn(rumour);
+          to.#forward(gossip);
         }
         // Copies that came by another path are dropped, but a link that repeats a frame gets it through twice.
         if (cameFirstThisWay) to.#listener?.gossip(this.did, topic, frame.slice());

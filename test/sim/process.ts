@@ -11,7 +11,7 @@ export class SimProcess implements Clock {
 
   constructor(
     private readonly scheduler: Scheduler,
-    readonly now: () => number,
+    private readonly wallMs: () => number,
   ) {
     this.#originMs = scheduler.nowMs;
   }
@@ -22,6 +22,10 @@ export class SimProcess implements Clock {
 
   get isRunning(): boolean {
     return this.#isAlive && !this.#held;
+  }
+
+  now(): number {
+    return this.wallMs();
   }
 
   monotonic(): number {

@@ -6,7 +6,7 @@ const MAX_EVENTS_AT_ONE_INSTANT = 1_000_000;
 const MAX_TURNS_QUEUED = 512;
 const MIN_POLL_MS = 5;
 
-export interface Patience {
+export interface WaitOptions {
   /** Virtual time after which the wait fails. Ten minutes by default. */
   withinMs?: number;
 }
@@ -54,7 +54,7 @@ export class Scheduler {
   }
 
   /** Moves time until `work` settles, and settles as it does. */
-  async run<Value>(work: Promise<Value>, { withinMs = DEFAULT_WITHIN_MS }: Patience = {}): Promise<Value> {
+  async run<Value>(work: Promise<Value>, { withinMs = DEFAULT_WITHIN_MS }: WaitOptions = {}): Promise<Value> {
     let isSettled = false;
     const settle = () => {
       isSettled = true;
@@ -67,7 +67,7 @@ export class Scheduler {
   /** Moves time until `condition` gives something truthy. It is tried after every event, or polled if it is async. */
   async until<Value>(
     condition: () => Value | Promise<Value>,
-    { withinMs = DEFAULT_WITHIN_MS }: Patience = {},
+    { withinMs = DEFAULT_WITHIN_MS }: WaitOptions = {},
   ): Promise<Truthy<Value>> {
     const startMs = this.nowMs;
     for (let answer = condition(); ; ) {
