@@ -5,8 +5,8 @@ import { attachmentsOf, type BlobRef } from '../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC } from '../protocol/ids.js';
 import { LIMITS } from '../protocol/limits.js';
 import { AGENT_TABLES, type AgentChange, AgentState } from '../rules/agent/state.js';
+import { chainStepSchema } from '../rules/chain/chain-step.js';
 import { linkSteps } from '../rules/chain/graph.js';
-import { planStepSchema } from '../rules/chain/plan.js';
 import { CHAIN_TABLES, type ChainChange } from '../rules/chain/records.js';
 import { ChainState } from '../rules/chain/state.js';
 import { MISSION_TABLES, type MissionChange } from '../rules/mission/records.js';
@@ -36,7 +36,7 @@ export interface DocType<State extends Model = Model> {
 }
 
 // Not strict, unlike a plan that a person wrote: a later release may have added fields.
-const storedPlanSchema = z.array(z.object(planStepSchema.shape)).min(1).max(LIMITS.stepsPerChain);
+const storedPlanSchema = z.array(z.object(chainStepSchema.shape)).min(1).max(LIMITS.stepsPerChain);
 
 export const CHAIN_DOC: DocType<ChainState> = {
   tables: CHAIN_TABLES,

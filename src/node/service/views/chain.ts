@@ -2,6 +2,7 @@ import type { Did } from '../../../identity/did.js';
 import type { Approval, Chain, SocietyEvent, Step } from '../../../operations/shapes.js';
 import { cycleOf, type LogId } from '../../../protocol/ids.js';
 import { hasDeputies, majorityOf } from '../../../protocol/succession.js';
+import { type ChainStep, earlierOf } from '../../../rules/chain/chain-step.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
 import {
   type ApprovalRecord,
@@ -75,7 +76,8 @@ function stepView(
       detail: detailOf(blobs, chain, key, attempt, maxMemoBytes),
     };
   });
-  return Object.assign({}, node.spec, {
+  const { earlier, ...spec }: ChainStep = node.spec;
+  return Object.assign(spec, {
     status: statusOf(chain, node),
     assigned_to: agent,
     attempts,
@@ -120,7 +122,10 @@ export function approvalView(
     goal: chain.header.goal,
     description: node.spec.description,
     details: blobs.text(details) || undefined,
-    inputs: inputsView(blobs, chain, node, artifactsUpTo(maxMemoBytes), maxMemoBytes),
+    inputs: [
+      ...earlierOf(node.spec).inputs,
+      ...inputsView(blobs, chain, node, artifactsUpTo(maxMemoBytes), maxMemoBytes),
+    ],
     asked_by,
     asked_at,
     approvers: chain.charter.approvers,

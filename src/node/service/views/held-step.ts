@@ -3,6 +3,7 @@ import type { HeldStep } from '../../../operations/shapes.js';
 import { hashOfParts } from '../../../protocol/codec.js';
 import { cycleOf } from '../../../protocol/ids.js';
 import { timeoutOf } from '../../../rules/chain/attempts.js';
+import { earlierOf } from '../../../rules/chain/chain-step.js';
 import { isReview, type StepNode } from '../../../rules/chain/graph.js';
 import type { AttemptOutcome } from '../../../rules/chain/records.js';
 import type { ChainState } from '../../../rules/chain/state.js';
@@ -78,6 +79,7 @@ export async function heldStepView(
   const [revised] =
     (coauthors && [...chain.attemptsAt(node)].find(([, { outcome }]) => outcome === 'revision_requested')) ?? [];
   const previous = revised === undefined ? undefined : chain.results.get(revised);
+  const earlier = earlierOf(node.spec);
 
   await fetchArtifacts(room, doc, [...chain.inputResults(node), ...(previous ? [previous] : [])]);
   return {
@@ -95,9 +97,9 @@ export async function heldStepView(
     attempt: attempts,
     idempotency_key: hashOfParts(chain.id, step_id).slice(0, 32),
     timeout_ms: timeoutOf(node),
-    inputs: inputsView(blobs, chain, node, WHOLE),
+    inputs: [...earlier.inputs.map((input) => structuredClone(input)), ...inputsView(blobs, chain, node, WHOLE)],
     ...(isReview(node) && { subjects: node.subjects.filter((subject) => chain.resultOf(subject)).map(({ id }) => id) }),
-    feedback: feedbackOf(blobs, chain, node),
+    feedback: [...earlier.feedback, ...feedbackOf(blobs, chain, node)].slice(-FEEDBACK_KEPT),
     ...(previous && { previous: resultView(blobs, previous, WHOLE) }),
     ...(await missionContext(cards, room, doc, node)),
   };
