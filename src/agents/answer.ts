@@ -1,6 +1,6 @@
 /**
- * The one reader of what a command or a model answers. Thinking and terminal codes are no part of an answer, the work's
- * own text is never cut, and what may be a failure or a rejection is never read as a success or an approval.
+ * Reads the answer of a command or a model. Thinking and terminal codes are removed, the work's own text is never
+ * cut, and anything that may be a failure or a rejection is never read as a success or an approval.
  */
 import type { WorkOutcome } from '../operations/engine.js';
 import type { HeldStep } from '../operations/shapes.js';
@@ -12,13 +12,13 @@ import { readResult } from './answers/result.js';
 import { withoutTerminalCodes } from './answers/terminal.js';
 import { readVerdict } from './answers/verdict.js';
 
-/** Throws what the agent should be told, if the answer cannot be read. */
+/** If the answer cannot be read, throws an error whose message is meant for the agent. */
 export function readStepAnswer(printed: string, step: HeldStep): WorkOutcome {
   const answer = Answer.from(printed);
   return step.kind === 'review' ? readVerdict(answer, step) : readResult(answer, step);
 }
 
-/** A price in the work's own JSON is no usage. */
+/** A price that is part of the work's own JSON must not be counted as usage. */
 function isReport(answer: Answer, found: Found): boolean {
   const isAnswer =
     found.place === 'marked' ||

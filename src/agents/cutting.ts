@@ -1,6 +1,6 @@
-/** Makes text fit a prompt, and says in the prompt what is missing. */
+/** Shortens texts to fit a prompt, and notes in the prompt what was left out. */
 
-/** A smaller share of a text would tell its reader nothing. */
+/** A text that was cut shorter than this would be useless to its reader. */
 const LEAST_CHARS = 400;
 const BETWEEN = '\n\n';
 

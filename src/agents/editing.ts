@@ -6,7 +6,7 @@ import type { HeldStep, StepResult } from '../operations/shapes.js';
 import { Changes } from './edits/changes.js';
 import type { Launch } from './edits/git.js';
 import { lock } from './edits/lock.js';
-import { isTrackable, placeOf } from './edits/place.js';
+import { isTrackable, workspaceOf } from './edits/workspace.js';
 
 const IN_THIS_PROCESS: Launch = { env: process.env, confined: (argv) => [...argv] };
 const NO_CHANGE = 'This step is to edit files, and none has changed. Check that the agent is allowed to edit.';
@@ -15,14 +15,17 @@ const NOT_TRACKED =
   "Give the agent the project's folder with --cwd.";
 const FILES_NAMED = 5;
 
-/** It keeps what the attempt used, which counts toward a budget all the same. */
+/** The failure keeps the attempt's usage, which still counts toward a budget. */
 function failed(outcome: WorkOutcome, why: string): StepResult {
   if (typeof outcome === 'string') return { status: 'failed', memo: `${why} It said: ${outcome}` };
   const said = 'decision' in outcome ? outcome.feedback : outcome.memo;
   return { status: 'failed', memo: said ? `${why} It said: ${said}` : why, cost: outcome.cost, tokens: outcome.tokens };
 }
 
-/** What was seen replaces any diff that the agent offers. With no `patch`, the agent's own stands if `mayOffer` is set. */
+/**
+ * The observed changes replace any diff that the agent offers. With no `patch`, the agent's is kept if `mayOffer` is
+ * set.
+ */
 function withDiff(outcome: WorkOutcome, patch: string, fault: string | undefined, mayOffer: boolean): WorkOutcome {
   const result = typeof outcome === 'string' ? { memo: outcome } : (outcome as StepResult);
   const { status, artifacts = [] } = result;
@@ -54,14 +57,14 @@ async function refusal(changes: Changes, patch: string): Promise<string> {
  */
 export function checkingEdits(handler: WorkHandler, cwd: string | undefined, launch = IN_THIS_PROCESS): WorkHandler {
   return async (step, context) => {
-    const place = placeOf(cwd ?? process.cwd());
-    if (!isTrackable(place)) {
+    const workspace = workspaceOf(cwd ?? process.cwd());
+    if (!isTrackable(workspace)) {
       const outcome = await handler(step, context);
       return step.edits ? withDiff(outcome, '', NOT_TRACKED, true) : outcome;
     }
     if (!step.edits && !reviewsEdits(step)) {
-      // A repository that cannot be written to has no edits to keep apart.
-      const shared = await lock(place, 'shared', context.signal).catch(() => context.signal.throwIfAborted());
+      // A read-only repository needs no lock, since no step can edit it.
+      const shared = await lock(workspace, 'shared', context.signal).catch(() => context.signal.throwIfAborted());
       try {
         return await handler(step, context);
       } finally {
@@ -69,10 +72,10 @@ export function checkingEdits(handler: WorkHandler, cwd: string | undefined, lau
       }
     }
 
-    const exclusive = await lock(place, 'exclusive', context.signal);
+    const exclusive = await lock(workspace, 'exclusive', context.signal);
     try {
       const sentBack = diffAmong(step.previous?.artifacts ?? [])?.content;
-      const changes = await Changes.begin(place, launch, step.idempotency_key, sentBack);
+      const changes = await Changes.begin(workspace, launch, step.idempotency_key, sentBack);
       const [attempt] = await Promise.allSettled([(async () => handler(step, context))()]);
       const outcome = attempt.status === 'fulfilled' ? attempt.value : '';
       let checked: WorkOutcome;
@@ -82,7 +85,7 @@ export function checkingEdits(handler: WorkHandler, cwd: string | undefined, lau
         const isRepeat = sentBack !== undefined && unchanged === sentBack;
         const fault = patch === '' ? NO_CHANGE : isRepeat ? NOT_REVISED : undefined;
         // An agent that was given no repository may do its editing elsewhere.
-        if (step.edits) checked = withDiff(outcome, patch, fault, cwd === undefined || !place.gitDir);
+        if (step.edits) checked = withDiff(outcome, patch, fault, cwd === undefined || !workspace.gitDir);
         else checked = patch === '' ? outcome : failed(outcome, await refusal(changes, patch));
       } catch (error) {
         checked = failed(outcome, messageOf(error));

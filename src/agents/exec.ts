@@ -24,7 +24,7 @@ function answerOf(finished: Finished, step: HeldStep): WorkOutcome {
   }
 }
 
-/** A failure that the command reports has its own reason, so only the variables that it speaks of are named. */
+/** A failure that the command reports has its own reason, so only the withheld variables that it mentions are added. */
 function explained(outcome: WorkOutcome, withheld: readonly string[]): WorkOutcome {
   if (typeof outcome === 'string' || 'decision' in outcome || outcome.status !== 'failed') return outcome;
   const { memo = '' } = outcome;

@@ -1,4 +1,4 @@
-/** What a prompt gains when its step belongs to a mission. */
+/** The sections that are added to a prompt when its step belongs to a mission. */
 import type { HeldStep } from '../operations/shapes.js';
 import { CARD_TYPES, LINK_TYPES } from '../rules/knowledge/cards.js';
 import { HYPOTHESIS_STATUSES } from '../rules/knowledge/hypotheses.js';
@@ -40,7 +40,7 @@ export function placeInMission({ cycle, role }: HeldStep): string[] {
   ];
 }
 
-/** One line of JSON to an item, so that none can pass for two. */
+/** Each item is one line of JSON, so that no item can pose as two. */
 function listing(title: string, items: unknown[]): string[] {
   return items.length > 0 ? [`### ${title}`, fenced(items.map((item) => JSON.stringify(item)).join('\n'))] : [];
 }

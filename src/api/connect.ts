@@ -18,16 +18,16 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 const connectOptionsSchema = z.strictObject({
   /** Default: `SOCIETY_HOME`, or else `~/.society`. */
   home: z.string().min(1).optional(),
-  /** How long a waiting call or `events()` goes on with no daemon before it fails. Workers and `on` never give up. */
+  /** How long a waiting call or `events()` survives with no daemon before it fails. Workers and `on` never give up. */
   reconnectMs: z.number().min(0).max(MAX_TIMER_MS).default(DEFAULT_RECONNECT_MS),
-  /** Is told when a worker or a listener loses its daemon, and when it is back. Default: a line on stderr. */
+  /** Called when a worker or a listener loses its daemon, and when it is back. Default: a line on stderr. */
   log: z.custom<(message: string) => void>((log) => typeof log === 'function', 'expected a function').optional(),
 });
 export type ConnectOptions = z.input<typeof connectOptionsSchema>;
 
 const logToStderr = (message: string): void => console.error(`society-node: ${message}`);
 
-/** A subscriber that can be told of its end is ended, with the reason, once the daemon has been away for too long. */
+/** If the daemon is away for too long, a subscriber that has a callback for its end is ended with the reason. */
 function subscriptionsOn(connection: Connection, reconnectMs: number): Pick<Engine, 'subscribe'> & { endAll(): void } {
   const ends = new Set<() => void>();
   let hasEnded = false;
@@ -38,14 +38,14 @@ function subscriptionsOn(connection: Connection, reconnectMs: number): Pick<Engi
         return () => {};
       }
       let givingUp: NodeJS.Timeout | undefined;
-      function hear(event: SocietyEvent): void {
+      function onEvent(event: SocietyEvent): void {
         if (event.type === 'connection') {
           clearTimeout(givingUp);
           if (onEnd && event.status === 'lost') givingUp = setTimeout(() => end(connection.fault), reconnectMs);
         }
         listener(event);
       }
-      const stopObserving = connection.observe(hear);
+      const stopObserving = connection.observe(onEvent);
       function unsubscribe(): void {
         clearTimeout(givingUp);
         stopObserving();
@@ -90,7 +90,7 @@ function remoteEngine(connection: Connection, reconnectMs: number): Engine {
     },
     subscribe,
     async call(name, input, options) {
-      // As on a node in this process, a call that follows `work()` finds the worker there.
+      // A call made after `work()` must find the worker registered, as it would on a node in this process.
       await workersStarted;
       return callDaemon(name, input, { reach: connection.reach, reconnectMs, signal: options?.signal });
     },

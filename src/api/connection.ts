@@ -1,6 +1,6 @@
 /**
- * A client's link to whichever daemon runs in a home. It reconnects on demand, and for as long as it has observers. The
- * stream of events is always open, so that a listener hears whatever follows the line that added it.
+ * A client's connection to whichever daemon runs in a home. It reconnects on demand, and while it has observers. The
+ * stream of events is always open, so that a listener gets every event from the moment that it is added.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
@@ -19,9 +19,9 @@ export function noDaemon(home: string): SocietyError {
 type Observer = (event: SocietyEvent) => void;
 
 export class Connection {
-  /** From the latest daemon to be reached. */
+  /** The greeting of the daemon that was last reached. */
   hello: Omit<Hello, 'type'> = { did: '', addresses: [] };
-  /** Why the daemon is out of reach, while it is. */
+  /** Why the daemon is unreachable. Unset while it is reachable. */
   fault: SocietyError | undefined;
   readonly #observers = new Set<Observer>();
   #transport: Transport | undefined;
@@ -46,11 +46,11 @@ export class Connection {
     return this.#opening;
   };
 
-  /** While there is an observer, this process stays alive and the daemon is watched, or else looked for. */
+  /** While there is an observer, this process stays alive, and watches the daemon or tries to reconnect. */
   observe(observer: Observer): () => void {
     const { fault } = this;
-    if (fault && this.#observers.size === 0) this.log(this.#newsOf(fault).message);
-    if (fault) this.#deliver(observer, this.#newsOf(fault));
+    if (fault && this.#observers.size === 0) this.log(this.#connectionEvent(fault).message);
+    if (fault) this.#deliver(observer, this.#connectionEvent(fault));
     this.#observers.add(observer);
     this.#settle();
     return () => {
@@ -71,13 +71,13 @@ export class Connection {
     const endpoint = await findEndpoint(this.home);
     if (this.#isClosed) throw clientClosed();
     if (!endpoint) throw noDaemon(this.home);
-    // The same daemon may have cut off only the events, and then the workers and calls on it go on.
+    // If it is the same daemon, only the event stream was lost, so keep the transport with its workers and calls.
     if (!this.#transport || !isDeepStrictEqual(endpoint, this.#transport.endpoint)) {
       this.#transport?.close(noDaemon(this.home));
       this.#transport = new Transport(endpoint, () => noDaemon(this.home));
     }
     const events = await this.#transport.stream<Hello, SocietyEvent>('events', undefined, (event) => {
-      // Events can come in one piece with the greeting, and must not overtake the news that it is back.
+      // Events can arrive together with the greeting. Report the reconnection before delivering them.
       this.#setFault(undefined);
       this.#emit(event);
     });
@@ -98,15 +98,15 @@ export class Connection {
   }
 
   #setFault(fault: SocietyError | undefined): void {
-    const isNews = (fault === undefined) !== (this.fault === undefined);
+    const hasChanged = (fault === undefined) !== (this.fault === undefined);
     this.fault = fault;
-    if (!isNews || this.#observers.size === 0) return;
-    const news = this.#newsOf(fault);
-    this.log(news.message);
-    this.#emit(news);
+    if (!hasChanged || this.#observers.size === 0) return;
+    const event = this.#connectionEvent(fault);
+    this.log(event.message);
+    this.#emit(event);
   }
 
-  #newsOf(fault: SocietyError | undefined): EventOf<'connection'> {
+  #connectionEvent(fault: SocietyError | undefined): EventOf<'connection'> {
     if (!fault) return { type: 'connection', status: 'restored', message: `The daemon in ${this.home} is back.` };
     const gone = `Lost the daemon in ${this.home}. Waiting for it to come back.`;
     return { type: 'connection', status: 'lost', message: fault.code === 'no_daemon' ? gone : fault.message };
@@ -116,12 +116,12 @@ export class Connection {
     for (const observer of this.#observers) this.#deliver(observer, event);
   }
 
-  /** In a task of its own, so that a listener that throws takes neither the stream nor the others with it. */
+  /** Calls each listener in its own task, so that one that throws breaks neither the stream nor the other listeners. */
   #deliver(observer: Observer, event: SocietyEvent): void {
     queueMicrotask(() => this.#observers.has(observer) && observer(event));
   }
 
-  /** Brings the watch, the retries and the hold on this process into line with whether anyone observes. */
+  /** Starts or stops the watchdog, the retries and the keep-alive of this process, by whether there are observers. */
   #settle(): void {
     const isObserved = this.#observers.size > 0;
     this.#events?.keepAlive(isObserved);
@@ -129,7 +129,7 @@ export class Connection {
     else {
       this.#unwatch?.();
       this.#unwatch = undefined;
-      // With no watch, nothing would say that a silent daemon had spoken again.
+      // Once the watchdog is off, nothing would clear the fault when a silent daemon answers again.
       if (this.#events) this.fault = undefined;
     }
     if (isObserved && !this.#events && !this.#isRetrying) void this.#retry();

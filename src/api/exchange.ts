@@ -1,4 +1,4 @@
-/** The server's side of one request: reading it, streaming to it, and hearing that its client has gone. */
+/** The server's side of one request: reading it, streaming a response, and detecting that the client has gone. */
 import type { HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
 import { messageOf, SocietyError } from '../errors.js';

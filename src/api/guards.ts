@@ -1,11 +1,11 @@
-/** Who may call at all. */
+/** Checks of a request's host, origin and token. */
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { MiddlewareHandler } from 'hono';
 import { SocietyError } from '../errors.js';
 import { isValidPass } from './dashboard/passes.js';
 import { type ApiEnv, portOf } from './exchange.js';
 
-/** On any port, so that a tunnel works. */
+/** Any port is accepted, so that a tunnel works. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
 
 /** A web page can reach a loopback port, from its own origin or by pointing its own name at 127.0.0.1. */
@@ -21,7 +21,7 @@ export const refuseOtherSites: MiddlewareHandler = (exchange, next) => {
   return next();
 };
 
-/** Digests have one length, so the time taken tells nothing about the token. */
+/** Digests are compared because they have equal length, so the time taken reveals nothing about the token. */
 function isToken(offered: string, token: string): boolean {
   return timingSafeEqual(hash('sha256', offered, 'buffer'), hash('sha256', token, 'buffer'));
 }

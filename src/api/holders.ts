@@ -1,6 +1,6 @@
 /**
- * Which client has which of the steps taken by hand. The node keeps those in one heap, but clients that share a daemon
- * must not be given each other's work, nor leave theirs behind when they go.
+ * Tracks which client holds each step that was claimed by hand. The node does not tell clients apart, but those that
+ * share a daemon must not be given each other's steps, and a client's steps must be released when it goes.
  */
 import { SocietyError } from '../errors.js';
 import type { Engine } from '../operations/engine.js';
@@ -8,7 +8,7 @@ import { parseInput } from '../operations/parse.js';
 import type { HeldStep, ListedStep, Receipt } from '../operations/shapes.js';
 import { type InputOf, OPERATIONS, type OperationName } from '../operations/table.js';
 import { LIMITS } from '../protocol/limits.js';
-import { nextNews } from './next-news.js';
+import { nextEvent } from './next-event.js';
 
 /**
  * A session, known by the signal that aborts when it ends, with the reason `lost` if its client crashed. All callers with
@@ -22,21 +22,21 @@ interface Claim {
   readonly step_id: string;
   readonly chain_id: string;
   readonly holder: Holder;
-  /** Answers on their way. Meanwhile the node does not list the step, though a refusal brings it back. */
+  /** The number of answers in flight. Meanwhile the node does not list the step, but does again if it refuses them. */
   answers: number;
 }
 
 const answerSchema = OPERATIONS.releaseStep.input.loose();
 
 export class Holders {
-  /** By step ID, of which the node never holds two. */
+  /** Keyed by step ID, since the node never holds two steps with the same one. */
   readonly #claims = new Map<string, Claim>();
   #callsClaiming = 0;
-  #mayHaveStrays = false;
+  #mayHaveUnassigned = false;
 
   constructor(private readonly engine: Engine) {}
 
-  /** Any operation, as `holder` sees it. `signal` says that nobody is left to hear the answer. */
+  /** Runs an operation on behalf of `holder`. `signal` aborts when the caller has gone. */
   call(holder: Holder, name: OperationName, input: unknown, signal: AbortSignal): Promise<object> {
     switch (name) {
       case 'getPendingSteps':
@@ -65,15 +65,15 @@ export class Holders {
       const isShared = [...this.#claims.values()].some((claim) => claim.holder !== holder);
       const listed = isShared ? await this.#listAndForgetEnded() : [];
       const ofOthers = listed.filter(isOthers).length;
-      // The node does not wait while it holds anything, so behind another client's step the waiting is done here.
-      if (ofOthers > 0 && ofOthers === listed.length) await nextNews(this.engine, timeLeft(), signal);
+      // The node's call returns at once if it holds any step. So if all of those are other clients', wait here instead.
+      if (ofOthers > 0 && ofOthers === listed.length) await nextEvent(this.engine, timeLeft(), signal);
       else {
         const asked = { max: Math.min(max + ofOthers, LIMITS.concurrency), waitMs: timeLeft() };
         const steps = await this.#claiming(async () =>
-          this.#share(holder, await this.engine.call('getPendingSteps', asked, { signal }), max, signal),
+          this.#assign(holder, await this.engine.call('getPendingSteps', asked, { signal }), max, signal),
         );
         if (steps.length > 0) return steps;
-        if (ofOthers > 0) await nextNews(this.engine, timeLeft(), signal);
+        if (ofOthers > 0) await nextEvent(this.engine, timeLeft(), signal);
       }
     } while (timeLeft() > 0 && !signal.aborted);
     return [];
@@ -82,7 +82,7 @@ export class Holders {
   async #claim(holder: Holder, input: InputOf<'claimStep'>, signal: AbortSignal): Promise<HeldStep> {
     if (this.#isAnothers(holder, input.step_id)) await this.#listAndForgetEnded();
     const [step] = await this.#claiming(async () =>
-      this.#share(holder, [await this.engine.call('claimStep', input, { signal })], 1, signal),
+      this.#assign(holder, [await this.engine.call('claimStep', input, { signal })], 1, signal),
     );
     if (!step) throw new SocietyError('step_taken', `Another client of this node holds "${input.step_id}".`);
     return step;
@@ -109,8 +109,8 @@ export class Holders {
     }
   }
 
-  /** The holder's own among `steps`, after it has been given those that are nobody's until it has `max`. */
-  #share(holder: Holder, steps: HeldStep[], max: number, signal: AbortSignal): HeldStep[] {
+  /** Assigns unassigned steps to the holder until it has `max`, and returns all of its own among `steps`. */
+  #assign(holder: Holder, steps: HeldStep[], max: number, signal: AbortSignal): HeldStep[] {
     const claimOf = ({ step_id, chain_id }: HeldStep): Claim | undefined => {
       const claim = this.#claims.get(step_id);
       return claim?.chain_id === chain_id ? claim : undefined;
@@ -119,33 +119,35 @@ export class Holders {
     const free = steps.filter((step) => !claimOf(step));
     const given = signal.aborted ? [] : free.slice(0, Math.max(0, max - own.length));
     for (const { step_id, chain_id } of given) this.#claims.set(step_id, { step_id, chain_id, holder, answers: 0 });
-    this.#mayHaveStrays ||= given.length < free.length;
+    this.#mayHaveUnassigned ||= given.length < free.length;
     return [...own, ...given];
   }
 
-  /** A stray is a step that the node claimed and no client was given, as when the one that asked has hung up. */
+  /** Runs a claim, then releases any step that the node claimed but no client got, as when the caller has hung up. */
   async #claiming(task: () => Promise<HeldStep[]>): Promise<HeldStep[]> {
     this.#callsClaiming++;
     try {
       return await task();
     } catch (error) {
-      this.#mayHaveStrays = true;
+      this.#mayHaveUnassigned = true;
       throw error;
     } finally {
       // If this fails the node is closing, which releases everything.
-      if (--this.#callsClaiming === 0 && this.#mayHaveStrays) this.#releaseStrays().catch(() => {});
+      if (--this.#callsClaiming === 0 && this.#mayHaveUnassigned) this.#releaseUnassigned().catch(() => {});
     }
   }
 
-  async #releaseStrays(): Promise<void> {
+  async #releaseUnassigned(): Promise<void> {
     const listed = await this.#listAndForgetEnded();
     if (this.#callsClaiming > 0) return;
-    this.#mayHaveStrays = false;
-    const strays = listed.filter(({ held, step_id }) => held && !this.#claims.has(step_id));
-    await Promise.all(strays.map(({ step_id, chain_id }) => this.engine.call('releaseStep', { step_id, chain_id })));
+    this.#mayHaveUnassigned = false;
+    const unassigned = listed.filter(({ held, step_id }) => held && !this.#claims.has(step_id));
+    await Promise.all(
+      unassigned.map(({ step_id, chain_id }) => this.engine.call('releaseStep', { step_id, chain_id })),
+    );
   }
 
-  /** A step can end with no word from its holder: it times out, or its chain is cancelled. */
+  /** Also forgets steps that ended without an answer from their holder, by a timeout or a cancelled chain. */
   async #listAndForgetEnded(): Promise<ListedStep[]> {
     const known = [...this.#claims.values()].filter(({ answers }) => answers === 0);
     const listed = await this.engine.call('listSteps', {});

@@ -51,7 +51,7 @@ export async function ensureToken(home: string): Promise<string> {
   const kept = await readToken(home).catch(() => '');
   const token = TOKEN.test(kept) ? kept : randomBytes(32).toString('base64url');
   knownSecrets().add(token);
-  // Written even when it is kept, which puts right the permissions of a home that was copied.
+  // The file is written even if the token is unchanged, which restores its permissions in a home that was copied.
   await writePrivately(join(home, TOKEN_FILE), `${token}\n`);
   return token;
 }

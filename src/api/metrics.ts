@@ -14,7 +14,7 @@ const byOutcome = (counts: Record<string, number>): Sample[] =>
 
 export async function metricsOf(engine: Engine, tally: Tally): Promise<Response> {
   const [status, approvals] = await Promise.all([engine.call('getStatus', {}), engine.call('listApprovals', {})]);
-  // A new one each time, so that a room that was left leaves no series behind.
+  // A new registry for each scrape, so that a room that was left leaves no series behind.
   const registry = Registry.merge([ofProcess]);
   function add(name: string, help: string, values: number | Sample[]): void {
     const samples: Sample[] = typeof values === 'number' ? [[{}, values]] : values;

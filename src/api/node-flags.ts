@@ -1,4 +1,4 @@
-/** The flags with which `start` and `mcp` shape a node, once parsed. */
+/** The parsed flags with which `start` and `mcp` configure a node. */
 import type { NodeOptions } from '../node/settings.js';
 
 export interface NodeFlags {
@@ -18,7 +18,7 @@ export interface NodeFlags {
   lan?: boolean;
 }
 
-/** What was not given stays unset, so that the node chooses: where it listens, for one, depends on `lan`. */
+/** Options that were not given stay unset, so that the node picks defaults. For example, `listen` depends on `lan`. */
 export function nodeOptionsOf(flags: NodeFlags): NodeOptions {
   return {
     name: flags.name,

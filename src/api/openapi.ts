@@ -14,7 +14,7 @@ import { SESSION_HEADER } from './wire.js';
 const JSON_TYPE = 'application/json';
 const EVENTS_TYPE = 'text/event-stream';
 
-/** What many answers share has a name, so that a generated client has one type for it. */
+/** Schemas that many answers share are named, so that a generated client has one type for each. */
 const NAMED = {
   Approval: shapes.approvalSchema,
   Artifact: shapes.artifactSchema,

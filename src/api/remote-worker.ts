@@ -9,7 +9,7 @@ import type { Transport } from './transport.js';
 import { fromWireError, type RunMessage, type WorkerMessage } from './wire.js';
 
 export class RemoteWorker implements Worker {
-  /** Resolves once the daemon counts this worker, or the first try has failed. */
+  /** Resolves once the daemon has registered this worker, or the first try has failed. */
   readonly started: Promise<void>;
   /** Resolves once it has stopped and every handler has returned. */
   readonly drained: Promise<unknown>;
@@ -41,7 +41,7 @@ export class RemoteWorker implements Worker {
     let lastFault: string | undefined;
     while (!this.#isStopping) {
       await this.#serve(onStarted).catch((error: unknown) => {
-        // `work()` has no way to reject. The connection has already told of a daemon that is out of reach.
+        // `work()` has no way to reject. The connection has already reported an unreachable daemon.
         const isKnown = this.connection.fault || (error instanceof SocietyError && error.code === 'no_daemon');
         if (!isKnown && messageOf(error) !== lastFault)
           this.connection.log(`A worker cannot start: ${messageOf(error)}`);
@@ -66,7 +66,7 @@ export class RemoteWorker implements Worker {
       if (this.#isStopping) resolve();
       void stream.ended.then(resolve);
     });
-    // Hanging up with no word would count as a crash. This fails only if the daemon is out of reach.
+    // Closing the stream without this call would count as a crash. It fails only if the daemon is unreachable.
     if (this.#isStopping) await transport.post(`workers/${stream.first.worker}/stop`, {}).catch(() => {});
     stream.close();
   }
@@ -77,7 +77,7 @@ export class RemoteWorker implements Worker {
     this.#runs.set(run, { attempt, ended });
   }
 
-  /** Its requests outlast a suspended daemon, which would otherwise wake to a run that nobody will end. */
+  /** These requests wait out a suspended daemon, which would otherwise resume with a run that nobody will end. */
   async #run(transport: Transport, run: string, step: HeldStep, signal: AbortSignal): Promise<void> {
     const requestApproval: WorkContext['requestApproval'] = (action, details) =>
       transport.postPatiently(`runs/${run}/requestApproval`, { action, details }, signal);

@@ -1,4 +1,6 @@
-/** A call that only waits is sent again after its daemon restarts. Any other is sent once, since it may have been done. */
+/**
+ * A call that only waits is resent after its daemon restarts. Any other is sent once, since it may have taken effect.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
 import { SocietyError } from '../errors.js';
@@ -9,9 +11,9 @@ export const RETRY_MS = 200;
 export const DEFAULT_RECONNECT_MS = 30_000;
 
 interface Caller {
-  /** Rejects with `no_daemon` if there is none. */
+  /** Rejects with `no_daemon` if no daemon is running. */
   reach(): Promise<Transport>;
-  /** For how long a wait goes on with no daemon. */
+  /** How long a wait survives with no daemon. */
   reconnectMs: number;
   signal?: AbortSignal;
 }

@@ -35,7 +35,7 @@ export function createRoutes(
   const sessions = new Sessions(engine, closing);
 
   app.use(refuseOtherSites);
-  // Ahead of the token, and so it tells nothing but this. A node that has closed or failed refuses every call.
+  // This route needs no token, so it reveals only whether the node is up. A closed or failed node refuses every call.
   app.get('/health', async (exchange) => {
     const isUp = !closing.aborted && (await engine.call('listRooms', {}).then(Boolean, () => false));
     return isUp ? exchange.json({ status: 'ok' }) : exchange.json({ status: 'stopping' }, 503);

@@ -42,7 +42,7 @@ export async function serveApi(engine: Engine, { home, port = 0, mcp }: ApiOptio
   // Idle connections are kept: closing one races with the client that is about to use it again.
   const server = createServer({ keepAliveTimeout: 0 }, getRequestListener(routes.fetch));
   const url = await listen(server, port);
-  const unsubscribe = engine.subscribe(tally.hear);
+  const unsubscribe = engine.subscribe(tally.record);
 
   async function close(): Promise<void> {
     closing.abort();

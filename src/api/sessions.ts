@@ -36,7 +36,7 @@ export class Sessions {
     whenClosed(exchange, () => void this.end(id, interactive || this.closing.aborted ? undefined : 'lost'));
   }
 
-  /** Resolves once its steps are released. If it was `lost`, each counts a lost lease. */
+  /** Resolves once the session's steps are released. If the session was `lost`, each counts as a lost lease. */
   async end(id: string, cause?: 'lost'): Promise<void> {
     const session = this.#open.get(id);
     if (!session) return;

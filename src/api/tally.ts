@@ -21,8 +21,8 @@ export class Tally {
 
   constructor(private readonly self: string) {}
 
-  readonly hear = (event: SocietyEvent): void => {
-    if (event.type === 'step') this.#hearStep(event);
+  readonly record = (event: SocietyEvent): void => {
+    if (event.type === 'step') this.#recordStep(event);
     else if (event.type === 'fork') this.forks++;
     else if (event.type === 'notice' && event.level === 'warning') this.warnings++;
     else if (event.type === 'chain' && event.ended_at !== undefined) {
@@ -32,7 +32,7 @@ export class Tally {
   };
 
   /** A failed attempt that is retried has no status of its own: the step only moves on to another attempt. */
-  #hearStep({ chain_id, step_id, status, assigned_to, attempts }: EventOf<'step'>): void {
+  #recordStep({ chain_id, step_id, status, assigned_to, attempts }: EventOf<'step'>): void {
     count(this.steps, status);
     const running = this.#running.get(chain_id) ?? new Map<string, number>();
     const isOwn = assigned_to === this.self;

@@ -66,7 +66,9 @@ export class Transport {
     return this.#watched(OUTCOME_UNKNOWN, signal, (ending) => this.postPatiently(path, input, ending));
   }
 
-  /** Waits out a daemon's silence. The answer is taken on trust: it comes from the user's own daemon. */
+  /**
+   * Keeps waiting while the daemon is silent. The answer is not validated, since it comes from the user's own daemon.
+   */
   async postPatiently<Output>(path: string, input: unknown, signal?: AbortSignal): Promise<Output> {
     try {
       return JSON.parse(await text(await this.#send(`v1/${path}`, encode(input), signal)));
@@ -75,8 +77,12 @@ export class Transport {
     }
   }
 
-  /** A GET, unless there is an `input`. `hear` is given every message after the first. */
-  stream<First, Message>(path: string, input: unknown, hear?: (message: Message) => void): Promise<OpenStream<First>> {
+  /** A GET, unless there is an `input`. `onMessage` is called with every message after the first. */
+  stream<First, Message>(
+    path: string,
+    input: unknown,
+    onMessage?: (message: Message) => void,
+  ): Promise<OpenStream<First>> {
     return this.#watched('', undefined, async (signal) => {
       const body = input === undefined ? undefined : encode(input);
       const response = await this.#send(`v1/${path}`, body, signal).catch((error: unknown) => {
@@ -88,12 +94,12 @@ export class Transport {
         let isFirst = true;
         const parser = createParser({
           onEvent({ data }) {
-            (isFirst ? resolve : hear)?.(JSON.parse(data));
+            (isFirst ? resolve : onMessage)?.(JSON.parse(data));
             isFirst = false;
           },
         });
         response.setEncoding('utf8').on('data', (chunk: string) => {
-          this.#watchdog.heard();
+          this.#watchdog.noteActivity();
           parser.feed(chunk);
         });
         void ended.then(() => reject(this.#explain(undefined)));
@@ -114,7 +120,7 @@ export class Transport {
     return stream;
   }
 
-  /** Releases the session's steps at no cost, which hanging up does not. */
+  /** Releases the session's steps without counting lost leases, as just closing the connection would. */
   async endSession(): Promise<void> {
     await this.post(`sessions/${this.#session}/end`, {});
   }
@@ -166,7 +172,7 @@ export class Transport {
         )
         .end(body);
     });
-    this.#watchdog.heard();
+    this.#watchdog.noteActivity();
     if (response.statusCode === 200) return response;
     const { error }: { error: WireError } = JSON.parse(await text(response));
     throw fromWireError(error);

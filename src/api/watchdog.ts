@@ -1,6 +1,6 @@
 /**
  * The deadline of every request. A call may rightly take hours, so what is limited is how long the daemon as a whole may
- * stay silent. While anything waits on it, a quiet daemon is asked whether it is there.
+ * stay silent. While a request is waiting, a silent daemon is probed.
  */
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
@@ -10,12 +10,12 @@ import { SocietyError } from '../errors.js';
 const TICK_MS = 1_000;
 const TICKS_BEFORE_PROBE = 2;
 const MAX_IDLE_TICKS = 7;
-/** A daemon that is computing cannot answer either, and is given much longer. */
+/** A daemon that is busy computing cannot answer either, so it is given much longer. */
 const MAX_BUSY_TICKS = 120;
 /** A new request gets this long even from a daemon that is known to be silent, which may just have been resumed. */
 const MIN_TICKS = 2;
 
-/** Called with an error when the daemon has been silent too long, and with none if it then speaks again. */
+/** Called with an error when the daemon has been silent too long, and with none if it answers again. */
 export type Watcher = (error?: SocietyError) => void;
 
 /** The first letter of the state that `ps` shows. A minimal Linux image has no `ps`. */
@@ -65,7 +65,7 @@ export class Watchdog {
     };
   }
 
-  heard(): void {
+  noteActivity(): void {
     this.#silence = { idle: 0, busy: 0 };
     for (const watcher of this.#alarmed) {
       this.#alarmed.delete(watcher);

@@ -96,7 +96,7 @@ export class WorkerHost {
     try {
       worker = this.#engine.work(handler, options);
     } catch {
-      // The node has closed. The headers are out already, so the end of the stream has to say so.
+      // The node has closed. The headers were already sent, so the only way to report it is to end the stream.
       stream.end();
       return;
     }
@@ -112,7 +112,7 @@ export class WorkerHost {
     let stopping: Promise<void> | undefined;
     const hosted: EngineWorker = { stop: (cause) => (stopping ??= stop(cause)) };
     this.#workers.set(id, hosted);
-    // A client that hangs up without stopping has crashed. Nobody is left to tell of a failed release.
+    // A client that hangs up without stopping has crashed. If the release fails, there is no client to report it to.
     whenClosed(exchange, () => void hosted.stop('lost').catch(() => {}));
   }
 

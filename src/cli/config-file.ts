@@ -1,4 +1,6 @@
-/** A command's flags in a file. Keys, types and checks all come from the flags as declared, so none can be left out. */
+/**
+ * Reads a command's flags from a file. Keys, types and checks come from the declared flags, so none can be left out.
+ */
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, InvalidArgumentError, type Option, type OptionValues } from 'commander';

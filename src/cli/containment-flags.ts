@@ -37,7 +37,7 @@ function isUnmaskablePassword(name: string): boolean {
   return namesPassword(name) && !isSwitch && value.length < MIN_SECRET_CHARS;
 }
 
-/** Not the flags' own parsers, because Commander quotes what those refuse, and NAME=VALUE may hold a secret. */
+/** Checked here and not by the flags' parsers, because Commander quotes a refused value, which may hold a secret. */
 export function checkContainmentFlags({
   env = [],
   hide = [],
@@ -90,7 +90,7 @@ export function commandArgs(flags: ContainmentFlags & { exec?: string }): string
   return [...args, '--no-sandbox'];
 }
 
-/** Has a daemon that will run a command in the sandbox hide these homes too. */
+/** Makes a daemon that runs a sandboxed command hide these homes too. */
 export function hiding(homes: readonly string[], args: readonly string[]): string[] {
   const isConfined = args.some((arg) => /^--exec(=|$)/.test(arg)) && !args.includes('--no-sandbox');
   return isConfined ? [...args, ...homes.map((home) => `--hide=${home}`)] : [...args];

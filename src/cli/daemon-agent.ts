@@ -1,4 +1,4 @@
-/** What does a daemon's steps and plans its goals: a command or a model. */
+/** The agent that runs a daemon's steps and plans its goals: a command or a model. */
 import { pathToFileURL } from 'node:url';
 import type { ContainmentPlan } from '../agents/commands/containment.js';
 import { execHandler } from '../agents/exec.js';

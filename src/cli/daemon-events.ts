@@ -38,18 +38,18 @@ export class EventEntries {
         return entry(level, `${shortId(event.chain_id)} ${event.status}: ${texts.reason ?? texts.goal}`, texts);
       }
       case 'step': {
-        const isOwnNews = event.assigned_to === this.self && event.status !== 'claimed';
+        const isOwnProgress = event.assigned_to === this.self && event.status !== 'claimed';
         const message = `${shortId(event.chain_id)} ${event.step_id} ${event.status}`;
-        return entry(isOwnNews ? 'info' : 'debug', message, { reason: brief(event.reason) });
+        return entry(isOwnProgress ? 'info' : 'debug', message, { reason: brief(event.reason) });
       }
       case 'approval':
         return entry('info', `${placeOf(event)}: ${shortId(event.id)} to ${event.action} is ${event.status}`);
       case 'mission': {
         const texts = { goal: brief(event.goal), reason: brief(event.reason) };
         const message = `${shortId(event.id)} ${event.status}${texts.reason ? `: ${texts.reason}` : ''}`;
-        const isNews = this.#missionMessages.get(event.id) !== message;
+        const hasChanged = this.#missionMessages.get(event.id) !== message;
         this.#missionMessages.set(event.id, message);
-        return entry(!isNews ? 'debug' : event.status === 'failed' ? 'warning' : 'info', message, texts);
+        return entry(!hasChanged ? 'debug' : event.status === 'failed' ? 'warning' : 'info', message, texts);
       }
       case 'leader':
         return entry(

@@ -23,7 +23,7 @@ export interface LogEntry {
 
 export type Log = (entry: LogEntry) => void;
 
-/** The log has told of it, so that all it still decides is the exit code. */
+/** An error that is already in the log, and now only decides the exit code. */
 export class LoggedError extends SocietyError {}
 
 function writeText({ level, message }: LogEntry): void {

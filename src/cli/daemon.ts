@@ -1,4 +1,4 @@
-/** The life of a daemon: a node, its API and its worker, until something stops it. */
+/** Runs a daemon: a node, its API and its worker, until something stops it. */
 import { once } from 'node:events';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -43,7 +43,7 @@ async function notifying(engine: Engine, { notify, node, onEvent }: DaemonPlan):
   });
 }
 
-/** Checks the folder at once, and gives what starts writing to it. */
+/** Checks the folder at once, and returns a function that starts writing to it. */
 async function reporting(folder: string, { node, onEvent }: DaemonPlan): Promise<(engine: Engine) => ReportFolder> {
   const { prepareReportFolder, ReportFolder } = await import('./research/report-folder.js');
   await prepareReportFolder(folder);
@@ -66,7 +66,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   // Left by a daemon that was killed. They are listed now, since the planner may write there as soon as the node runs,
   // and removed only once this daemon holds the home.
   const leftovers = await readdir(stepsFolder).catch((): string[] => []);
-  // An agent with a folder quotes it to whoever leads, which is as much a matter of trust as running their steps.
+  // An agent with a folder sends quotations from it to the leader, so it needs the same trust as running steps does.
   const quotesFiles = research?.sources?.files !== undefined && research.agents !== 0;
   const { engine, team } = await openNode(
     { ...node, requireTrust: agent !== undefined || quotesFiles },

@@ -1,4 +1,4 @@
-/** Commands say which room they acted in. */
+/** Tells the user which room a command acted in. */
 import type { SocietyClient } from '../operations/client.js';
 import type { Room } from '../operations/shapes.js';
 import { tell } from './terminal/streams.js';

@@ -71,7 +71,7 @@ export function folder(value: string): string {
   return resolve(value);
 }
 
-/** An empty one is most likely an unset variable, and would otherwise mean the current folder. */
+/** An empty path is most likely an unset variable, and would otherwise mean the current folder. */
 export function absolutePath(value: string): string {
   if (value === '') throw new InvalidArgumentError('Give a path.');
   return resolve(value);

@@ -1,4 +1,4 @@
-/** IDs as people see and type them: any unique start will do, with or without its kind. */
+/** IDs as people see and type them. Any unique prefix is accepted, with or without the ID's kind. */
 import { SocietyError } from '../errors.js';
 import type { SocietyClient } from '../operations/client.js';
 import type { MissionInfo } from '../operations/missions.js';
@@ -33,7 +33,7 @@ export function resolveAmong(ids: string[], typed: string, noun: string, listCom
   return theOnly(startingWith(ids, typed), typed, noun, listCommand);
 }
 
-/** A name goes before the start of an ID. Names are used again, so one that is live goes before those that ended. */
+/** A name takes precedence over an ID prefix. Names can be reused, so a live mission is preferred to an ended one. */
 function missionsMeant(missions: MissionInfo[], typed: string): string[] {
   const named = missions.filter(({ id, name }) => name && [name, givenName({ id, name })].includes(typed.normalize()));
   const live = named.filter(({ endedAt }) => endedAt === undefined);
@@ -68,7 +68,7 @@ export async function resolveChainId(client: SocietyClient, typed: string): Prom
   return latest.chain_id;
 }
 
-/** A DID stands for itself. Agents choose their own names, so one that two of them use is refused. */
+/** A DID is returned as it is. Agents choose their own names, so a name that two of them use is refused. */
 export function resolveAmongNames(
   agents: readonly { did: string; name?: string }[],
   typed: string,

@@ -35,7 +35,7 @@ export class Invocation {
 
   get home(): string {
     const { home } = this.#flags();
-    // Most likely an unset variable, and not a wish to use the real home.
+    // An empty value is most likely an unset variable, so it must not fall back to the default home.
     if (home === '') throw new SocietyError('invalid_input', '--home is empty. Name a folder, or leave the flag out.');
     return resolveHome(home);
   }
@@ -44,7 +44,7 @@ export class Invocation {
     return this.#flags().json === true;
   }
 
-  /** No control character gets through, whatever `linesOf` forgets. So colour is added afterwards, by `paint`. */
+  /** Strips every control character, in case `linesOf` missed one. Colour is therefore added afterwards, by `paint`. */
   print<Result>(result: Result, linesOf: (result: Result) => string[], paint = (line: string) => line): void {
     // In pieces, since the whole may be longer than a string can be.
     process.stdout.cork();

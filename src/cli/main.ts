@@ -37,14 +37,14 @@ const COMMANDS: [names: string[], load: () => Promise<AddCommands>][] = [
   [['doctor'], async () => (await import('./commands/doctor.js')).addDoctorCommand],
 ];
 
-/** Only the file of the command that is named, to start sooner. The help and a mistyped name need them all. */
+/** Loads only the named command's file, to start sooner. The help and a mistyped name need every file. */
 function commandsFor(args: string[]): Promise<AddCommands[]> {
   const word = args.find((arg, at) => !/^--(json$|home$|home=)/.test(arg) && args[at - 1] !== '--home') ?? '';
   const named = COMMANDS.filter(([names]) => names.includes(word));
   return Promise.all((named.length > 0 ? named : COMMANDS).map(([, load]) => load()));
 }
 
-/** Commander would quote a piece of an invite that the shell has split, and a short piece cannot be told from a word. */
+/** Commander's error could quote part of an invite that the shell has split, and a short part looks like any word. */
 function usageError(message: string, args: string[]): string {
   const isSplit =
     /^error: (too many arguments|unknown command)/.test(message) && args.some((arg) => withoutInvites(arg) !== arg);

@@ -1,4 +1,4 @@
-/** The one declaration of the flags with which `start` and `mcp` shape a node. */
+/** Declares the flags with which `start` and `mcp` configure a node. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { withHomeFolder } from '../api/home-files.js';
 import type { NodeFlags } from '../api/node-flags.js';
@@ -62,7 +62,10 @@ export function roomSourceOf(command: Command): string {
   return command.getOptionValueSource('room') === 'env' ? ROOM_VARIABLE : '--room';
 }
 
-/** Those of `room`, which came from `source`, and then those in files. `stdinReader` names what else needs stdin. */
+/**
+ * Returns the rooms in `room`, which came from `source`, then those in files. `stdinReader` names what else needs
+ * stdin.
+ */
 export async function roomsOf(
   { room = [], roomFile = [] }: GivenNodeFlags,
   source: string,

@@ -1,6 +1,6 @@
 /** Starting leaves 30 MB of garbage and spare heap, which V8 may keep for good in a process that then does little. */
 
-const LOOK_EVERY_MS = 5_000;
+const POLL_MS = 5_000;
 /** The collection takes about 100 ms, so it waits for a spell in which the event loop was this idle. */
 const QUIET_UTILISATION = 0.05;
 
@@ -13,13 +13,13 @@ async function collect(): Promise<void> {
   session.post('HeapProfiler.collectGarbage', () => setImmediate(() => session.disconnect()));
 }
 
-/** Once, and not after `stop` has aborted. */
+/** Releases memory once, unless `stop` aborts first. */
 export function releaseMemoryWhenQuiet(stop: AbortSignal): void {
   let last = performance.eventLoopUtilization();
-  const looking = setInterval(() => {
+  const timer = setInterval(() => {
     const isQuiet = performance.eventLoopUtilization(last).utilization < QUIET_UTILISATION;
     last = performance.eventLoopUtilization();
-    if (isQuiet || stop.aborted) clearInterval(looking);
+    if (isQuiet || stop.aborted) clearInterval(timer);
     if (isQuiet && !stop.aborted) collect().catch(() => 'Node was built without the inspector');
-  }, LOOK_EVERY_MS).unref();
+  }, POLL_MS).unref();
 }

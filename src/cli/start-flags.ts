@@ -54,7 +54,7 @@ export function addStartFlags(command: Command): Command {
   return addContainmentFlags(addConfigFlags(addModelFlags(withSourceFlags(command))));
 }
 
-/** The keys of the file that give way to a flag of another name, along with those that would be left with no use. */
+/** The file's keys that a flag of another name overrides, and the keys that would have no effect without those. */
 function displacedKeys(command: Command, given: StartFlags, file: StartFlags): string[] {
   const group = (heading: string): string[] =>
     command.options.filter((option) => option.helpGroupHeading === heading).map((option) => option.attributeName());

@@ -49,7 +49,7 @@ function numberOf(text: string, path: Path): unknown {
   throw fault(path, `${JSON.stringify(text.slice(0, 80))} is neither milliseconds nor a time ${DURATION_FORMS}.`);
 }
 
-/** Commas separate names, but not sentences. */
+/** Splits a list of names at commas, but leaves a sentence whole. */
 function listOf(text: string, item: Shape, path: Path): unknown {
   if (JSON_LIST.test(text)) {
     try {
@@ -86,7 +86,7 @@ function fromText(text: string, shape: Shape, path: Path): unknown {
   return types.includes('object') ? objectOf(text, shape) : text;
 }
 
-/** Whether the schema would take any text, and so could not notice that some is missing. */
+/** Whether the schema accepts any text, and so could not detect that YAML dropped part of it. */
 function takesAnyText(shape: Shape): boolean {
   return shape.items
     ? shape.items.type === 'object' || takesAnyText(shape.items)
@@ -95,7 +95,7 @@ function takesAnyText(shape: Shape): boolean {
 
 function conformFields(fields: Fields, shape: Shape, path: Path): Fields {
   const entries = Object.entries(fields).flatMap(([key, written]) => {
-    // As in Compose files, these hold anchors.
+    // As in Compose files, these fields only hold YAML anchors.
     if (key.startsWith('x-')) return [];
     const known = fieldOf(shape, key);
     const value = conformAt(written, known ?? {}, [...path, key]);

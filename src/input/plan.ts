@@ -7,7 +7,7 @@ import { checkPlan } from '../rules/chain/check-plan.js';
 import { conform } from './conform.js';
 import { type Fields, isFields } from './data.js';
 
-/** A room is where a plan is run, and no part of it. */
+/** `room` is left out: it says where a plan is run, and is not part of the plan. */
 export const planSchema = OPERATIONS.summon.input.omit({ room: true });
 export type Plan = z.output<typeof planSchema>;
 

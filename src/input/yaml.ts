@@ -16,11 +16,13 @@ import { formatBytes, LIMITS } from '../protocol/limits.js';
 import { type Fields, faultAt, isFields, MAX_DEPTH, type Source, TOO_DEEP, Truncated } from './data.js';
 import { continuesText } from './yaml-comments.js';
 
-/** What a value counts for beyond its text, so that aliases can multiply neither long text nor empty lists. */
+/**
+ * The size charged for each value on top of its text, so that aliases can multiply neither long text nor empty lists.
+ */
 const BYTES_PER_VALUE = 64;
 const USE_QUOTES = 'If this is text, put all of it in quotes.';
 
-/** The library's words for these are meant for programmers. */
+/** Replacements for the library's messages, which are meant for programmers. */
 const FAULTS: [pattern: RegExp, fault: string, remedy?: string][] = [
   [/^Implicit (map )?keys need/, 'expected "key: value". If this line carries on from the one before, indent it'],
   [/^(Nested mappings are not allowed|Block collections are not allowed)/, 'a second ": " follows a key', USE_QUOTES],

@@ -6,7 +6,7 @@ export interface Action<Args extends unknown[]> {
   error?: Error;
 }
 
-/** Something that a person sets off, with what a button needs to show of it. */
+/** An action that the user starts, with the busy and error state that its button shows. */
 export function useAction<Args extends unknown[]>(task: (...args: Args) => Promise<unknown>): Action<Args> {
   const [state, setState] = useState<Omit<Action<Args>, 'run'>>({ isBusy: false });
   async function run(...args: Args): Promise<void> {

@@ -8,7 +8,7 @@ export type { EventMessage };
 export type Connection = 'connecting' | 'live' | 'disconnected' | 'signed_out';
 
 const RETRY_MS = 1_000;
-/** A browser gives all tabs six connections to one daemon, so a tab that nobody looks at gives its own up. */
+/** A browser allows six connections to one daemon across all tabs, so a hidden tab closes its stream. */
 const HIDDEN_GRACE_MS = 5_000;
 
 const listeners = new Set<(event: EventMessage) => void>();
@@ -36,7 +36,7 @@ export function useConnection(): Connection {
   return current;
 }
 
-function hear(event: EventMessage): void {
+function dispatch(event: EventMessage): void {
   if (event.type === 'hello') report('live');
   for (const listener of listeners) listener(event);
 }
@@ -45,7 +45,7 @@ async function listen(signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
     const failure = await call('createPass', {}, { signal })
       .then(({ pass }) => keepPass(pass))
-      .then(() => stream('events', hear, signal))
+      .then(() => stream('events', dispatch, signal))
       .catch((error: unknown) => error);
     if (signal.aborted) return;
     report(failure instanceof ApiError && failure.code === 'signed_out' ? 'signed_out' : 'disconnected');

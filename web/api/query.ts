@@ -4,7 +4,7 @@ import { type CallName, call, type Input, type Output } from './client.js';
 import { onEvent } from './live.js';
 
 const MIN_GAP_MS = 100;
-/** However much happens, asking takes no more than a fifth of the time. */
+/** The pause after each request is in proportion to its duration, so that requests take at most a fifth of the time. */
 const GAP_PER_MS_TAKEN = 4;
 
 export interface Query<Data> {

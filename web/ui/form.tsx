@@ -32,7 +32,7 @@ export function Field({ label, hint, children }: FieldProps): VNode {
   );
 }
 
-/** What may hold up a chain or mission that has been started all the same. */
+/** Shows the warnings of a chain or mission that was started despite them. */
 export function Warnings({ warnings }: { warnings: readonly Warning[] }): VNode | null {
   if (warnings.length === 0) return null;
   return (

@@ -9,7 +9,7 @@ interface Parent {
 /** A view, with its heading. `children` come below it, and `actions` beside it. */
 export function Page({ title, actions, children }: Parent & { title: string; actions?: ComponentChildren }): VNode {
   const heading = useRef<HTMLHeadingElement>(null);
-  // Nothing loads when the view changes, so the keyboard and a screen reader have to be taken there.
+  // Changing the view loads no page, so move the focus to the heading for keyboard and screen reader users.
   useEffect(() => {
     if (!document.activeElement?.closest('main')) heading.current?.focus({ preventScroll: true });
   }, []);

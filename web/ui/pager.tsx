@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 interface Props {
   /** Counts from 0. */
   page: number;
-  /** Left out where only the next page is known of. */
+  /** Unset if the total is unknown, and it is only known whether there is a next page. */
   pages?: number;
   hasNext: boolean;
   onTurn(page: number): void;
@@ -13,7 +13,7 @@ export function Pager({ page, pages, hasNext, onTurn }: Props): VNode | null {
   if (page === 0 && !hasNext) return null;
   const turnTo = (next: number) => () => {
     onTurn(next);
-    // The pager is at the foot, so the keyboard is taken to where the new page begins.
+    // The pager is at the foot of the list, so move the focus to where the new page begins.
     document.querySelector('h1')?.focus({ preventScroll: true });
     scrollTo(0, 0);
   };

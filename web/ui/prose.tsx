@@ -7,7 +7,7 @@ const CHARS_AT_FIRST = 4_000;
 const CHARS_PER_CLICK = 200_000;
 /** Control characters but tab and line ends, and the marks that reorder or hide text. */
 const UNSEEN = /[^\P{Cc}\t\n\r]|\p{Default_Ignorable_Code_Point}/u;
-/** Those that shape what is seen: an emoji's style, the joints of an emoji, and joiners in scripts that need them. */
+/** Invisible characters that are kept: emoji variation selectors, and the joiners that emoji and some scripts need. */
 const SHAPING = [
   /(?<=\p{Extended_Pictographic})[\ufe0e\ufe0f]|\ufe0f(?=\u20e3)/u,
   /(?<=\p{Extended_Pictographic}(?:\ufe0f|\p{Emoji_Modifier})?)\u200d(?=\p{Extended_Pictographic})/u,
@@ -15,7 +15,9 @@ const SHAPING = [
 ];
 const TO_SPELL = new RegExp(`(?:${UNSEEN.source})(?<!${SHAPING.map(({ source }) => source).join('|')})`, 'gu');
 
-/** What would not show, or would disguise what does, is spelt out: an approver must see all that an agent will read. */
+/**
+ * Spells out characters that are invisible or disguise other text: an approver must see all that an agent will read.
+ */
 export function spelt(text: string): string {
   return text.replace(TO_SPELL, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }

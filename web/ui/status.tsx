@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 
 export type Tone = 'idle' | 'busy' | 'wait' | 'good' | 'bad';
 
-/** Each has a mark of its own beside its colour, so that it can be read without. */
+/** Each status has a symbol as well as a colour, so that it can be read without colour. */
 const LOOKS: Record<string, [tone: Tone, mark: string]> = {
   pending: ['idle', '○'],
   open: ['idle', '○'],

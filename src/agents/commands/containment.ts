@@ -65,7 +65,7 @@ export class ContainedCommand {
     }
   }
 
-  /** The arguments that run `argv` with the command's own view of the machine. */
+  /** Returns the arguments that run `argv` inside the command's sandbox. */
   confined(argv: readonly string[], readable?: string, others: readonly string[] = []): string[] {
     const { sandbox, home, hidden = [] } = this.options.containment?.confinement ?? {};
     if (!sandbox || home === undefined) return [...argv];
@@ -80,7 +80,7 @@ export class ContainedCommand {
     ];
   }
 
-  /** The home is hidden by its path. Were a folder above it renamed, the next command would find it in plain view. */
+  /** The home is hidden by its path. If a folder above it were renamed, the next command could read it. */
   #requireUnmoved(home: string): void {
     const stats = statSync(home, { bigint: true, throwIfNoEntry: false });
     const id = `${stats?.dev}:${stats?.ino}`;

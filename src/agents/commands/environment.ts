@@ -1,11 +1,14 @@
-/** The variables that a command gets. */
+/** Chooses the environment variables that a command gets. */
 import { looksSecret } from '../../secrets/variables.js';
 
 const BASIC = [
   'PATH HOME USER LOGNAME SHELL TERM NO_COLOR TZ TMPDIR TMP TEMP LANG LANGUAGE LC_.* XDG_.*_(HOME|DIRS)',
   '(HTTPS?|ALL|NO)_PROXY (https?|all|no)_proxy SSL_CERT_(FILE|DIR) NODE_EXTRA_CA_CERTS (REQUESTS|CURL)_CA_BUNDLE',
 ];
-/** Not those of a whole cloud, such as AWS_SECRET_ACCESS_KEY, which open far more than a model. */
+/**
+ * Credentials for a whole cloud, such as AWS_SECRET_ACCESS_KEY, are left out: they give access to far more than a
+ * model.
+ */
 const PROVIDERS = [
   '(ANTHROPIC|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE_GEMINI|GOOGLE_GENAI|OLLAMA|CLAUDE_CODE|CODEX|OPENCODE)_.*',
   '(GOOGLE|GOOGLE_GENERATIVE_AI|OPENROUTER|GROQ|CEREBRAS|MISTRAL|DEEPSEEK|XAI|TOGETHER|FIREWORKS)_API_KEY',
@@ -16,7 +19,7 @@ const NAMES_SHOWN = 10;
 
 export interface Environment {
   readonly variables: NodeJS.ProcessEnv;
-  /** The names of those that were left out and look secret. */
+  /** The names of the variables that were withheld and look secret. */
   readonly withheld: readonly string[];
 }
 
@@ -29,7 +32,9 @@ export function environmentWith(names: readonly string[]): Environment {
   };
 }
 
-/** Adds to the reason for a failure what may be its cause. Names that the reason mentions come first. */
+/**
+ * Adds the withheld variables to a failure's reason, as a possible cause. Names that the reason mentions come first.
+ */
 export function namingWithheld(reason: string, withheld: readonly string[]): string {
   if (withheld.length === 0) return reason;
   const names = [...new Set([...withheld.filter((name) => reason.includes(name)), ...withheld.toSorted()])];

@@ -1,4 +1,4 @@
-/** Why a command failed, in its own words. */
+/** Builds the reason for a command's failure from its own output. */
 import { stripVTControlCharacters } from 'node:util';
 import { formatBytes, LIMITS } from '../../protocol/limits.js';
 import type { Finished } from './run-process.js';
@@ -20,7 +20,7 @@ function quoted({ stdout, stderr }: Finished): string {
   return `${tailOf(out, shareBeside(err))}\nOn stderr: ${tailOf(err, shareBeside(out))}`;
 }
 
-/** Nothing if it exited with 0. */
+/** Undefined if the command exited with 0. */
 export function failureOf(finished: Finished): string | undefined {
   const { code, killedBy, hasOverflowed } = finished;
   if (code === 0 && !hasOverflowed) return undefined;

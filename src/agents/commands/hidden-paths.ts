@@ -3,14 +3,14 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, sep } from 'node:path';
 
-/** What a node keeps in its home that another must not read or change. */
+/** The files in a node's home that another node's command must not read or change. */
 const NODE_FILES = [
   ...['key', 'relay-key', 'api-token', 'api.json', 'store', 'steps', 'runs', 'research'],
   ...['config.yaml', 'config.yml', 'config.json', 'trust.json'],
 ];
 
 export interface PathRule {
-  /** With no symbolic link in it. */
+  /** A real path, with no symbolic link in it. */
   readonly path: string;
   readonly access: 'none' | 'read' | 'write';
   readonly isFolder: boolean;
@@ -27,7 +27,7 @@ export interface Paths {
 
 export const isWithin = (folder: string, path: string): boolean => join(path, sep).startsWith(join(folder, sep));
 
-/** None for what does not exist or is out of this user's reach anyway, nor for a pipe or a device. */
+/** Gives no rule for a path that does not exist, that this user cannot reach anyway, or that is a pipe or a device. */
 function rulesOn(given: string, access: PathRule['access']): PathRule[] {
   try {
     const stats = statSync(given, { throwIfNoEntry: false });

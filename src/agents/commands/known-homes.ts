@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { hashOf } from '../../protocol/codec.js';
 
-/** The agents of every run have their homes here, inside the home that stands for them all. */
+/** The agents of every `run` have their homes in this folder, so hiding the home that holds it hides them all. */
 const IN_A_RUN = /\/runs\/[0-9a-f]{12}-[^/]+\/[^/]+$/;
 
 /** It holds a symbolic link to each home, so daemons that start together never write to one file. */
@@ -37,7 +37,7 @@ export function recordHome(given: string): void {
   }
 }
 
-/** With the list itself, or a command could take a home off it. */
+/** Includes the folder that holds the list, or a command could remove a home from it. */
 export function knownHomes(): string[] {
   return [listFolder(), ...entries().flatMap(({ home }) => (isStillHome(home) ? home : []))];
 }

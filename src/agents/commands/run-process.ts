@@ -28,7 +28,7 @@ export interface Finished {
   /** It was stopped for printing more than a memo may hold, and `stdout` is empty. */
   hasOverflowed: boolean;
   stdout: string;
-  /** Only its end, if it was long. */
+  /** Only the end of stderr, if it was long. */
   stderr: string;
 }
 
@@ -106,7 +106,7 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
 
   const secrets = knownSecrets();
   const hasOverflowed = stdoutBytes > LIMITS.contentBytes;
-  // The cut may have gone through a secret, whose remainder is not recognised.
+  // The cut may have split a secret, and the part that remains would not be recognised and masked.
   const masked = secrets.mask(stderr);
   return {
     code,

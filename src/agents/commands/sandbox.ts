@@ -72,7 +72,7 @@ function candidates(): Sandbox[] {
   return [bubblewrap(program, kept), bubblewrap(program, ['--unshare-user', ...kept])];
 }
 
-/** Tries it, since a sandbox that is installed may yet be forbidden. `problem` ends with a remedy. */
+/** Runs the sandbox once, since one that is installed may still be forbidden. `problem` ends with a remedy. */
 export function findSandbox(): Sandbox | { problem: string } {
   let problem = 'bubblewrap is not installed. Install it, as with "apt install bubblewrap" or "dnf install bubblewrap"';
   for (const sandbox of candidates()) {

@@ -1,4 +1,4 @@
-/** Sees to it that nothing a command started outlasts it, or this process. */
+/** Ensures that no process started by a command outlives that command, or this process. */
 
 /** From SIGTERM to SIGKILL. */
 export const GRACE_SECONDS = 2;

@@ -1,10 +1,10 @@
-/** Tells one step's changes from all others in a folder, over as many attempts and daemons as the step takes. */
+/** Separates one step's changes from all others in a folder, across all of the step's attempts and daemons. */
 import { randomUUID } from 'node:crypto';
 import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Launch } from './git.js';
-import type { Place } from './place.js';
 import { type Snapshot, WorkTree } from './work-tree.js';
+import type { Workspace } from './workspace.js';
 
 /**
  * The records, where KEY is a step's idempotency key:
@@ -13,10 +13,10 @@ import { type Snapshot, WorkTree } from './work-tree.js';
  * - `last` holds the key of the step that ran last, which may have been killed before it could write its patch.
  */
 class Records {
-  constructor(private readonly place: Place) {}
+  constructor(private readonly workspace: Workspace) {}
 
   pathOf(name: string): string {
-    return join(this.place.records, this.place.prefix + name);
+    return join(this.workspace.records, this.workspace.prefix + name);
   }
 
   /** A command can write to this folder, so what is found there is checked before it goes on a command line. */
@@ -47,7 +47,7 @@ class Records {
   }
 }
 
-/** One attempt's view. It needs the place's exclusive lock from `begin` to `end`. */
+/** Tracks the changes of one attempt. Hold the workspace's exclusive lock from `begin` to `end`. */
 export class Changes {
   private constructor(
     private readonly tree: WorkTree,
@@ -57,8 +57,8 @@ export class Changes {
   ) {}
 
   /** `delivered` is the diff of the step's last result, for when this folder has no record of it. */
-  static async begin(place: Place, launch: Launch, key: string, delivered = ''): Promise<Changes> {
-    const [tree, records] = [await WorkTree.open(place, launch), new Records(place)];
+  static async begin(workspace: Workspace, launch: Launch, key: string, delivered = ''): Promise<Changes> {
+    const [tree, records] = [await WorkTree.open(workspace, launch), new Records(workspace)];
     const found = await tree.snapshot();
     for (const killed of new Set([records.readHash('last') ?? key, key])) {
       const baseline = records.readHash(killed);
@@ -72,7 +72,10 @@ export class Changes {
     return new Changes(tree, records, key, { found, baseline, earlier });
   }
 
-  /** `patch` holds what all the step's attempts have changed. `unchanged` is its earlier one, if this attempt added nothing. */
+  /**
+   * `patch` holds the changes of all the step's attempts. `unchanged` is the earlier patch, if this attempt added
+   * nothing.
+   */
   async end(): Promise<{ patch: string; unchanged?: string }> {
     const { found, baseline, earlier } = this.start;
     const now = await this.tree.snapshot(found);

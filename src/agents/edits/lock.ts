@@ -7,7 +7,7 @@ import { existsSync, readdirSync, rmSync, statSync, utimes, writeFileSync } from
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { untimed } from '../../node/service/work/untimed.js';
-import { makeRecordsFolder, type Place } from './place.js';
+import { makeRecordsFolder, type Workspace } from './workspace.js';
 
 const POLL_MS = 50;
 const TOUCH_MS = 1_000;
@@ -18,12 +18,12 @@ const NUMBER_DIGITS = 15;
 export type LockMode = 'shared' | 'exclusive';
 
 export interface Lock {
-  /** False if this process stood still for so long that another took it for dead. */
+  /** False if this process was paused for so long that another removed its ticket as abandoned. */
   isHeld(): boolean;
   release(): void;
 }
 
-function takeTicket({ records, prefix }: Place, mode: LockMode): { ticket: string; ahead: string[] } {
+function takeTicket({ records, prefix }: Workspace, mode: LockMode): { ticket: string; ahead: string[] } {
   const stem = join(records, `${prefix}lock-`);
   const queue = (): string[] =>
     readdirSync(records)
@@ -41,7 +41,9 @@ function takeTicket({ records, prefix }: Place, mode: LockMode): { ticket: strin
   }
 }
 
-/** Silence is measured on this process's own clock, so a wall clock that jumps takes nobody's turn away. */
+/**
+ * A ticket's idle time is measured on this process's monotonic clock, so a jump of the wall clock expires no ticket.
+ */
 async function untilGone(ticket: string, signal: AbortSignal): Promise<void> {
   let last = { mtimeMs: Number.NaN, seenAt: 0 };
   for (;;) {
@@ -54,9 +56,9 @@ async function untilGone(ticket: string, signal: AbortSignal): Promise<void> {
   }
 }
 
-export async function lock(place: Place, mode: LockMode, signal: AbortSignal): Promise<Lock> {
-  makeRecordsFolder(place);
-  const { ticket, ahead } = takeTicket(place, mode);
+export async function lock(workspace: Workspace, mode: LockMode, signal: AbortSignal): Promise<Lock> {
+  makeRecordsFolder(workspace);
+  const { ticket, ahead } = takeTicket(workspace, mode);
   const touching = setInterval(() => utimes(ticket, new Date(), new Date(), () => {}), TOUCH_MS).unref();
   const held: Lock = {
     isHeld: () => existsSync(ticket),
@@ -75,5 +77,5 @@ export async function lock(place: Place, mode: LockMode, signal: AbortSignal): P
   }
   if (held.isHeld()) return held;
   held.release();
-  return lock(place, mode, signal);
+  return lock(workspace, mode, signal);
 }

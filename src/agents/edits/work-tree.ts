@@ -7,7 +7,7 @@ import { accessSync, constants, existsSync, lstatSync, mkdirSync, rmSync, type S
 import { dirname, join } from 'node:path';
 import { bytesOf, type GitCall, GitError, git, type Launch, type Raw, toRaw } from './git.js';
 import { filesBeingWritten } from './open-files.js';
-import { isNodeHome, type Place } from './place.js';
+import { isNodeHome, type Workspace } from './workspace.js';
 
 /** These take precedence over every `.gitattributes`. */
 const ATTRIBUTES = '* -text -eol -filter -ident -working-tree-encoding diff=bytes\n';
@@ -30,22 +30,22 @@ export class WorkTree {
   readonly #store: string;
 
   private constructor(
-    private readonly place: Place,
+    private readonly workspace: Workspace,
     private readonly launch: Launch,
   ) {
-    this.#store = join(place.records, `${place.prefix}snapshots.git`);
+    this.#store = join(workspace.records, `${workspace.prefix}snapshots.git`);
   }
 
-  /** For the holder of the place's exclusive lock. */
-  static async open(place: Place, launch: Launch): Promise<WorkTree> {
-    const tree = new WorkTree(place, launch);
+  /** Call it only while holding the workspace's exclusive lock. */
+  static async open(workspace: Workspace, launch: Launch): Promise<WorkTree> {
+    const tree = new WorkTree(workspace, launch);
     const attributes = join(tree.#store, 'info', 'attributes');
     if (!existsSync(attributes)) {
-      await git(launch, ['init', '--quiet', '--bare', '--object-format=sha1', tree.#store], { cwd: place.root });
+      await git(launch, ['init', '--quiet', '--bare', '--object-format=sha1', tree.#store], { cwd: workspace.root });
       mkdirSync(dirname(attributes), { recursive: true });
       writeFileSync(attributes, ATTRIBUTES, { flag: 'wx' });
     }
-    // Left by a git that was killed.
+    // Removes a lock file left by a git process that was killed.
     for (const name of ['index.lock', 'scratch.lock']) rmSync(join(tree.#store, name), { force: true });
     return tree;
   }
@@ -74,7 +74,7 @@ export class WorkTree {
   /** A patch that `git apply` takes, and that is valid UTF-8. `from` may be a tree of the user's own repository. */
   async diff(from: string, to: string): Promise<string> {
     if (from === to) return '';
-    const { root, gitDir } = this.place;
+    const { root, gitDir } = this.workspace;
     const excluded = filesBeingWritten(root).map((path) => `:(exclude,literal)${path}`);
     const args = ['diff-tree', '--patch', '--binary', '--find-renames', from, to, '--', ...excluded];
     const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: gitDir ? JSON.stringify(join(gitDir, 'objects')) : '' };
@@ -117,17 +117,20 @@ export class WorkTree {
   }
 
   #git(args: readonly string[], { env, input }: Omit<GitCall, 'cwd'> = {}): Promise<Raw> {
-    const { root } = this.place;
+    const { root } = this.workspace;
     const own = { GIT_DIR: this.#store, GIT_WORK_TREE: root, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
     return git(this.launch, [...SETTINGS, ...args], { cwd: root, env: { ...own, ...env }, input });
   }
 
-  /** Each repository, the inner ones too, says which of its files count. `folder` is empty or ends in a slash. */
+  /**
+   * Asks each repository, inner ones included, which of its files are not ignored. `folder` is empty or ends in a
+   * slash.
+   */
   async #list(folder: Raw): Promise<{ files: Raw[]; ignored: Raw[] }> {
     const cwd = this.#pathOf(folder).toString();
     const list = async (...flags: string[]): Promise<Raw[]> => {
       const args = ['ls-files', '-z', '--others', '--exclude-standard', ...flags];
-      const isPlain = folder === '' && !this.place.gitDir;
+      const isPlain = folder === '' && !this.workspace.gitDir;
       // Outside a repository, an empty index makes every file an untracked one.
       const listing = isPlain
         ? this.#git(args, { env: { GIT_INDEX_FILE: join(this.#store, 'none') } })
@@ -146,7 +149,7 @@ export class WorkTree {
     };
   }
 
-  /** Those that git can store. A node's home never counts, with or without its `.gitignore`. */
+  /** Keeps the paths that git can store. A node's home is always left out, with or without its `.gitignore`. */
   #readable(paths: readonly Raw[]): Raw[] {
     const folders = new Map<Raw, boolean>([['.', true]]);
     const mayEnter = (folder: Raw): boolean => {
@@ -163,7 +166,7 @@ export class WorkTree {
     );
   }
 
-  /** Nothing unless it is a folder, a symbolic link or a file that can be read. */
+  /** Undefined unless the path is a folder, a symbolic link or a readable file. */
   #statsOf(path: Raw): Stats | undefined {
     try {
       const stats = lstatSync(this.#pathOf(path));
@@ -175,6 +178,6 @@ export class WorkTree {
   }
 
   #pathOf(path: Raw): Buffer {
-    return bytesOf(`${toRaw(this.place.root)}/${path}`);
+    return bytesOf(`${toRaw(this.workspace.root)}/${path}`);
   }
 }

@@ -85,7 +85,8 @@ async function converse(
     try {
       return outcomeOf(reply.text, step);
     } catch (error) {
-      // A new attempt would run the tools again, so a slip of form gets one chance to be put right here.
+      // A new attempt would run the tools again, so the model gets one chance here to correct an answer in the wrong
+      // format.
       if (wasCorrected || turn === maxTurns) throw error;
       wasCorrected = true;
       messages.push({

@@ -14,7 +14,7 @@ import { CHARS_PER_TOKEN, type Tokens } from './usage.js';
 const fields = z.record(z.string(), z.unknown());
 type Fields = z.infer<typeof fields>;
 
-/** Only what joining needs. The AI SDK checks the message that results. */
+/** Only the fields needed to join the events. The AI SDK validates the resulting message. */
 const eventSchema = z.object({
   type: z.string(),
   message: z.looseObject({ usage: fields.optional() }).optional(),

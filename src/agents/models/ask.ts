@@ -22,7 +22,7 @@ export interface Question {
   settings: CheckedSettings;
   system?: string;
   messages: ModelMessage[];
-  /** Only described to the model. Running them is the caller's business. */
+  /** The tools are only described to the model. The caller runs them. */
   tools?: ToolSet;
   meter: Meter;
   signal: AbortSignal;
@@ -42,7 +42,7 @@ export interface Reply {
   text: string;
   /** Why the answer is incomplete, if it is. */
   flaw?: string;
-  /** Those that fit their tool's schema. The others are answered in `messages` already. */
+  /** The calls that fit their tool's schema. The others already have an error result in `messages`. */
   calls: ToolCall[];
   wantsTools: boolean;
   /** What this turn adds to the conversation. */
@@ -95,7 +95,7 @@ async function request({ model, settings, meter, signal, system, tools }: Questi
 export async function ask(question: Question): Promise<Reply> {
   const { model, signal, maxTurns = DEFAULT_MAX_TURNS, promptBefore } = question;
   const redact = await redactorFor(model);
-  // It gets no cause, which would hold the server's words as they came.
+  // The error has no `cause`, which would hold the server's text unredacted.
   const failure = (code: ErrorCode, message: string): SocietyError =>
     new SocietyError(code, cut(redact(`The model ${model.modelId} ${message}`), ERROR_CHARS).trim());
 

@@ -1,4 +1,4 @@
-/** Whether a model finished its answer. Servers invent reasons for stopping, so only those known to mean so count. */
+/** Decides whether a model finished its answer. Servers invent stop reasons, so only known ones count as finished. */
 import type { FinishReason } from 'ai';
 import { cut } from '../cutting.js';
 

@@ -12,7 +12,7 @@ export class Meter {
     this.#total = { input: input + (this.#total?.input ?? 0), output: output + (this.#total?.output ?? 0) };
   }
 
-  /** Empty while nothing is known, which a budget tells apart from nothing having been used. */
+  /** Empty if no usage is known. A budget treats that differently from zero usage. */
   get usage(): Usage {
     if (!this.#total) return {};
     const { input, output } = this.#total;

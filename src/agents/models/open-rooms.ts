@@ -23,7 +23,7 @@ function refuseOpen(rooms: Room[]): void {
 /** For a node with no `trust`: a model cannot start work in an open room, nor run steps from one joined later. */
 export async function guardingOpenRooms(engine: Engine): Promise<Engine> {
   const listRooms = (): Promise<Room[]> => engine.call('listRooms', {});
-  // `work` answers at once, and so goes by the last look.
+  // `work` is synchronous, so it uses the list of rooms that was last read.
   let rooms = await listRooms();
   return {
     did: engine.did,

@@ -8,7 +8,7 @@ type CurrentModel = Extract<LanguageModel, { specificationVersion: 'v3' }>;
 export type CallOptions = Parameters<CurrentModel['doGenerate']>[0];
 export type Generated = Awaited<ReturnType<CurrentModel['doGenerate']>>;
 
-/** Hears what a request has used so far, which is all that will be known if it never ends. */
+/** Called with a request's usage so far, which is all that will be known if the request never ends. */
 type OnProgress = (tokens: Tokens) => void;
 export type Generate = (options: CallOptions, onProgress: OnProgress) => PromiseLike<Generated>;
 

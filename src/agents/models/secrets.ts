@@ -1,4 +1,4 @@
-/** Adds a model's keys to the known secrets, since all that the model or its server says goes on to other members. */
+/** Adds a model's keys to the known secrets, since whatever the model or its server says may reach other members. */
 import { knownSecrets } from '../../node/adapters/known-secrets.js';
 
 export type Redact = <Data>(data: Data) => Data;

@@ -1,4 +1,6 @@
-/** The tools that an operator gives a model. They run here and not in the AI SDK, so that none can pass its gate. */
+/**
+ * The tools that an operator gives a model. They run here and not in the AI SDK, so that none can skip its approval.
+ */
 import type { ModelMessage, Tool, ToolResultPart, ToolSet } from 'ai';
 import { z } from 'zod';
 import { messageOf, SocietyError } from '../../errors.js';
@@ -15,7 +17,7 @@ export type ModelTools = Record<string, ModelTool>;
 
 type InputSchema = Tool['inputSchema'];
 
-/** Nothing for a schema that checks its own input, as all do but a plain JSON Schema. */
+/** Undefined for a schema that validates its own input, which all do except a plain JSON Schema. */
 function checkerOf(schema: InputSchema): z.ZodType | undefined {
   if (typeof schema === 'function' || '~standard' in schema || 'jsonSchema' in schema) return undefined;
   return z.fromJSONSchema(schema);
@@ -96,7 +98,7 @@ async function finalValue(returned: unknown): Promise<unknown> {
   return last;
 }
 
-/** A tool's failure is the model's to deal with. A denial is not: it is thrown, and ends the step. */
+/** A tool's failure is returned to the model. A denied approval is thrown instead, and ends the step. */
 export async function runTool({ toolCallId, toolName, input }: ToolCall, run: ToolRun): Promise<ToolResultPart> {
   const { tools, messages, signal, requestApproval } = run;
   const tool = tools[toolName] as Tool & ModelTool;

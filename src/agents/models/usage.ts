@@ -19,14 +19,14 @@ export function cachedTokens({ inputTokenDetails: details, raw }: LanguageModelU
   );
 }
 
-/** A count that is smaller than its own part has left that part out. */
+/** If a total is smaller than one of its parts, the server left that part out, so it is added. */
 const including = (whole: number, part: number): number => (part > whole ? whole + part : whole);
 
 /** With cached tokens. It is 0 if the server gave no count. */
 export const promptTokens = (usage: LanguageModelUsage): number =>
   including(count(usage.inputTokens), cachedTokens(usage));
 
-/** What the server did not count is estimated, or its model would be free of every budget. */
+/** Counts that the server omits are estimated, or its model would escape every budget. */
 export function tokensOf(usage: LanguageModelUsage, sent: unknown, received: unknown): Tokens {
   const estimate = (content: unknown): number => JSON.stringify(content).length / CHARS_PER_TOKEN;
   const total = count(usage.raw?.total_tokens ?? usage.raw?.totalTokens);

@@ -17,11 +17,13 @@ const TIMEOUT_MS = 600_000;
 export interface CommandPlannerOptions extends CommandOptions {
   /** For one run of the command. */
   timeoutMs?: number;
-  /** Hears why a goal was left unplanned. */
+  /** Called with the reason when a goal is left unplanned. */
   onNoPlan?(why: string): void;
 }
 
-/** It has the fields that scripts read from a step, so that one that knows nothing of planning does not trip on it. */
+/**
+ * Has the fields that scripts read from a step, so that a script that knows nothing of planning does not crash on it.
+ */
 function stepFileOf({ kind, request, feedback }: Query): object {
   return {
     ...request,
@@ -39,7 +41,7 @@ export function commandPlanner(options: CommandPlannerOptions): Planner {
   const { timeoutMs = TIMEOUT_MS, onNoPlan } = options;
   const command = new ContainedCommand(options);
 
-  /** `onOutput` hears what the command printed, even if it then failed or was stopped. */
+  /** `onOutput` is called with what the command printed, even if it then failed or was stopped. */
   async function run(query: Query, outer: AbortSignal, onOutput: (stdout: string) => void): Promise<string> {
     const overdue = new AbortController();
     const late = new SocietyError('timeout', `The command gave no plan within ${timeoutMs} ms.`);

@@ -5,13 +5,13 @@ import { parseInput } from '../../operations/parse.js';
 import { Meter } from '../models/meter.js';
 import { resolveModel } from '../models/resolve.js';
 import { type ModelSettings, modelSettingsSchema } from '../models/settings.js';
-import { type Adviser, plannerOf } from './planner.js';
+import { type PlannerBackend, plannerOf } from './planner.js';
 
 /** Throws at once if the model or its key is wrong. */
 export function modelPlanner(given: string | LanguageModel, options: ModelSettings = {}): Planner {
   const model = resolveModel(given);
   const settings = parseInput(modelSettingsSchema, options);
-  const adviserOn = (meter: Meter): Adviser => ({
+  const backendOn = (meter: Meter): PlannerBackend => ({
     maxPromptChars: settings.maxInputChars,
     get usage() {
       return meter.usage;
@@ -22,15 +22,15 @@ export function modelPlanner(given: string | LanguageModel, options: ModelSettin
     },
   });
   return {
-    ...plannerOf(() => adviserOn(new Meter(settings.prices))),
+    ...plannerOf(() => backendOn(new Meter(settings.prices))),
     async plan(request, signal) {
       const meter = new Meter(settings.prices);
       try {
-        return await plannerOf(() => adviserOn(meter)).plan(request, signal);
+        return await plannerOf(() => backendOn(meter)).plan(request, signal);
       } catch (error) {
         const { tokens, cost } = meter.usage;
         if (!(error instanceof SocietyError) || !tokens) throw error;
-        // No chain or mission exists yet to record it in.
+        // The usage is not recorded here, because no chain or mission exists yet.
         const used = `${tokens} tokens${cost === undefined ? '' : `, $${cost.toFixed(4)}`}`;
         throw new SocietyError(error.code, `${error.message} (Planning used ${used}.)`);
       }

@@ -16,14 +16,14 @@ export interface Query {
 }
 
 /** The model or command behind a planner, for the length of one plan or reflection. */
-export interface Adviser {
+export interface PlannerBackend {
   readonly maxPromptChars: number;
   readonly usage: Usage;
   /** `flaw` says why the answer is known to be incomplete. */
   answer(query: Query, signal: AbortSignal): Promise<{ text: string; flaw?: string }>;
 }
 
-/** Thrown by an adviser that turns out to do steps only. */
+/** Thrown by a backend that turns out to run steps only, and cannot plan. */
 export class DoesNotPlan extends Error {}
 
 interface Task<Answer> extends Pick<Query, 'kind' | 'request'> {
@@ -31,18 +31,22 @@ interface Task<Answer> extends Pick<Query, 'kind' | 'request'> {
   read(answer: string): Answer;
 }
 
-async function consult<Answer>(adviser: Adviser, task: Task<Answer>, signal: AbortSignal): Promise<Answer & Usage> {
+async function askUntilValid<Answer>(
+  backend: PlannerBackend,
+  task: Task<Answer>,
+  signal: AbortSignal,
+): Promise<Answer & Usage> {
   const { kind, request } = task;
   const refusals: Refusal[] = [];
   while (refusals.length < PLAN_TRIES) {
     const feedback = refusals.map(({ faults }) => faults);
-    const { text, flaw } = await adviser.answer(
+    const { text, flaw } = await backend.answer(
       { kind, request, prompt: task.prompt(refusals.at(-1)), feedback },
       signal,
     );
     try {
       if (flaw) throw new Error(flaw);
-      return { ...task.read(text), ...adviser.usage };
+      return { ...task.read(text), ...backend.usage };
     } catch (error) {
       refusals.push({ answer: text, faults: messageOf(error) });
     }
@@ -54,14 +58,14 @@ async function consult<Answer>(adviser: Adviser, task: Task<Answer>, signal: Abo
   );
 }
 
-export function plannerOf(newAdviser: () => Adviser): Planner {
+export function plannerOf(newBackend: () => PlannerBackend): Planner {
   return {
     async plan(request, signal) {
-      const adviser = newAdviser();
-      const prompt = (refusal?: Refusal): string => planPrompt(request, refusal, adviser.maxPromptChars);
+      const backend = newBackend();
+      const prompt = (refusal?: Refusal): string => planPrompt(request, refusal, backend.maxPromptChars);
       try {
-        return await consult(
-          adviser,
+        return await askUntilValid(
+          backend,
           { kind: 'plan', request, prompt, read: (text) => readPlan(text, request) },
           signal,
         );
@@ -72,15 +76,16 @@ export function plannerOf(newAdviser: () => Adviser): Planner {
     },
 
     async reflect(request, signal) {
-      const adviser = newAdviser();
-      const prompt = (refusal?: Refusal): string => reflectionPrompt(request, refusal, adviser.maxPromptChars);
+      const backend = newBackend();
+      const prompt = (refusal?: Refusal): string => reflectionPrompt(request, refusal, backend.maxPromptChars);
       const read = (text: string) => readReflection(text, request);
       try {
-        return await consult(adviser, { kind: 'reflect', request, prompt, read }, signal);
+        return await askUntilValid(backend, { kind: 'reflect', request, prompt, read }, signal);
       } catch (error) {
         signal.throwIfAborted();
-        // A rejection could not say what the tries have used, and a planner that always fails would escape the budget.
-        return { ...failedReflection(messageOf(error)), ...adviser.usage };
+        // Returned and not thrown, so that the tries' usage is reported. Otherwise a failing planner would escape the
+        // budget.
+        return { ...failedReflection(messageOf(error)), ...backend.usage };
       }
     },
   };

@@ -25,7 +25,7 @@ const NAMES = ['steps', 'goalMet', 'reason'];
 const LIST_OF_STEPS = /^[ \t]*\[\s{0,200}\{\s{0,200}["']?(?:step_id|description|kind|depends_on)\b/m;
 const GOAL_NOT_MET = /goal_?met\W{1,8}false/i;
 
-/** True of a plan that is malformed or breaks off, too. */
+/** Also true of a plan that is malformed or cut short. */
 export function holdsPlan(printed: string): boolean {
   const text = withoutTerminalCodes(printed);
   return /(?:["']steps["']|\{\s{0,200}steps)\s*:\s*\[/i.test(text) || LIST_OF_STEPS.test(text);
@@ -38,7 +38,9 @@ function withoutNulls(fields: Fields): Fields {
 
 const RANKS = { marked: 2, block: 1, code: 0, prose: 0 };
 
-/** The object that has `name` and is most clearly the answer. Of equals it is the last, since the others are drafts. */
+/**
+ * Finds the object that has `name` and is most clearly the answer. In a tie the last wins, since the others are drafts.
+ */
 function objectWith(name: string, answer: Answer): Found | undefined {
   let best: Found | undefined;
   let failure: Found | undefined;
@@ -61,7 +63,7 @@ function required(name: string, found: Found | undefined): Found {
   return found;
 }
 
-/** A bare list of steps, as the object that it should have been in. */
+/** Wraps a bare list of steps in the plan object that was expected. */
 function listIn({ text }: Answer): Found | undefined {
   let start: number | undefined;
   for (const { index } of text.matchAll(new RegExp(LIST_OF_STEPS, 'gm'))) start = index;
@@ -73,7 +75,10 @@ function listIn({ text }: Answer): Found | undefined {
 
 const wordsOf = (text: string): string => `${text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, ' ')} `;
 
-/** A gate knows its action by the exact name. No check can tell what a step does, but one that says so is caught. */
+/**
+ * A gate matches its action by exact name. What a step will do cannot be checked, but one that names the action is
+ * caught.
+ */
 function* actionFaults(steps: readonly PlanStep[], actions: readonly string[]): Generator<string> {
   for (const { step_id, kind, description, action } of steps) {
     if (action === undefined ? kind === 'review' : actions.includes(action)) continue;
@@ -104,7 +109,7 @@ export function readPlan(printed: string, request: PlanRequest): { steps: PlanSt
   return { steps: checkedSteps(withoutNulls(fieldsOf(found, NAMES)), request) };
 }
 
-/** A met goal ends the mission, so it is held to the standard of an approval. */
+/** Declaring the goal met ends the mission, so it is read as strictly as an approval. */
 function refuseDoubtfulEnd(answer: Answer, found: Found, { steps }: ReflectionRequest): void {
   const isDenied = GOAL_NOT_MET.test(found.place === 'marked' ? found.text : answer.text);
   const memos = steps.map(({ memo = '' }) => memo);

@@ -6,14 +6,14 @@ import type { PlanStep } from '../../rules/chain/plan.js';
 import { missingCapabilities } from '../../rules/swarm/eligibility.js';
 import { canStaff } from '../../rules/swarm/reviewers.js';
 
-/** A member that takes no steps and names no capability is only looking on, and would never review. */
+/** A member that takes no steps and lists no capability is an observer, and would never review. */
 export function staffOf({ agents }: PlanRequest): (readonly string[])[] {
   const working = agents.filter(({ takesSteps = true, capabilities }) => takesSteps || capabilities.length > 0);
   return (working.length > 0 ? working : agents).map(({ capabilities }) => capabilities);
 }
 
 export function* staffingFaults(steps: readonly PlanStep[], request: PlanRequest): Generator<string> {
-  // With nobody present yet, whoever comes can at least do what requires nothing.
+  // If no agent is present yet, assume that one will come that can do steps with no requirements.
   const staff = request.agents.length > 0 ? staffOf(request) : [[]];
   const ableTo = (step: StepNode): Did[] =>
     staff.flatMap((capabilities, at) => (missingCapabilities(step, capabilities).length === 0 ? (`${at}` as Did) : []));

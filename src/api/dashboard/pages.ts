@@ -19,7 +19,7 @@ const strictHeaders = secureHeaders({
     workerSrc: SELF,
     baseUri: NONE,
     formAction: NONE,
-    // Or another site could lay its own page over the Approve button.
+    // Forbids framing, or another site could lay its own page over the Approve button.
     frameAncestors: NONE,
   },
   xFrameOptions: 'DENY',

@@ -8,7 +8,7 @@ export const PAGE_PASS_MS = 7 * 24 * 60 * MINUTE_MS;
 
 const PASS = /^(\d{1,16})\.[\w-]{43}$/;
 
-/** A page goes on sending its pass after the daemon has stopped, to whoever has the port then. So it holds on no other. */
+/** A pass is bound to a port, because a page keeps sending it after the daemon stops, to whoever has the port then. */
 export interface Issuer {
   readonly token: string;
   readonly port: number | undefined;

@@ -1,4 +1,4 @@
-/** An `mcp` process's line to the node of its home, which it starts itself whenever there is none. */
+/** An `mcp` process's connection to the node of its home. It starts that node itself if none is running. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ErrorCode, messageOf, SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
@@ -19,14 +19,14 @@ const LOCK_RETRY_MS = 100;
 /** A daemon that has just stopped may be restarting, and could not if this process took its home. */
 const RESTART_GRACE_MS = 10_000;
 
-/** The operations that fall back on the default room when given none. */
+/** The operations that use the default room when they are given none. */
 const IN_DEFAULT_ROOM: OperationName[] = ['summon', 'createMission', 'addCard', 'getInvite'];
 
 const CHAIN_READS: OperationName[] = ['getChain', 'waitForChain'];
 
 interface Line {
   transport: Transport;
-  /** The first `--room`, which a daemon that was running already does not have as its default. */
+  /** The first `--room`. It is added to calls, since a daemon that was already running has its own default room. */
   defaultRoom?: string;
 }
 
@@ -66,7 +66,7 @@ export class Attachment {
     return { ...status, rooms: status.rooms.map((room) => ({ ...room, default: room.room_id === defaultRoom })) };
   }
 
-  /** For what takes many operations. */
+  /** For a tool that needs several operations. */
   async withClient<Result>(task: (client: SocietyClient) => Promise<Result>): Promise<Result> {
     await this.#currentLine();
     const client = await connect({ home: this.home });

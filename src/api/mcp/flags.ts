@@ -1,11 +1,11 @@
-/** The flags of `mcp` that shape a node, and what they mean when that node is running already. */
+/** The flags of `mcp` that configure a node, and how they are checked when that node is already running. */
 import { isDeepStrictEqual } from 'node:util';
 import { SocietyError } from '../../errors.js';
 import type { NodeStatus } from '../../operations/shapes.js';
 import type { McpFlags } from '../home-files.js';
 import type { NodeFlags } from '../node-flags.js';
 
-/** Those that no operation can change, in a form that can be compared. Each is under the name that is typed. */
+/** The flags that no operation can change, in a comparable form, keyed by their names on the command line. */
 export function fixedFlagsOf({ room: _joinable, ...flags }: NodeFlags): McpFlags {
   const given = Object.entries(flags).filter(([, value]) => value !== undefined && value !== false);
   return Object.fromEntries(
@@ -16,13 +16,15 @@ export function fixedFlagsOf({ room: _joinable, ...flags }: NodeFlags): McpFlags
   );
 }
 
-/** A status tells nothing of most flags, such as peers and trust, so those hold only if the node's own process was given the same. */
+/**
+ * The status shows few flags. The others, such as peers and trust, match only if the node's process was given the same.
+ */
 function showsInStatus(flag: string, value: string, { name, capabilities, addresses }: NodeStatus): boolean {
   if (flag === 'listen') return addresses.some((address) => `${address}/`.startsWith(`${value}/`));
   return (flag === 'name' && value === name) || (flag === 'capability' && capabilities.includes(value));
 }
 
-/** A flag that is true of the running node is no conflict, so that one configuration serves any number of windows. */
+/** A flag that the running node already satisfies is no conflict, so one configuration serves any number of windows. */
 export function requireFlagsHold(flags: NodeFlags, home: string, status: NodeStatus, running: McpFlags = {}): void {
   const unmet = Object.entries(fixedFlagsOf(flags))
     .filter(([flag, values]) => !isDeepStrictEqual(values, running[flag]))

@@ -23,7 +23,7 @@ function plainJsonSchema(schema: z.ZodType): Record<string, unknown> {
   });
 }
 
-/** Describes the input but lets any through, since the node's own refusal has a code and names the field at fault. */
+/** Describes the input but accepts any, since the node's own error has a code and names the field at fault. */
 export function advertised(schema: z.ZodType): StandardSchemaWithJSON<Input, Input> {
   const describe = (): Record<string, unknown> => plainJsonSchema(schema);
   return {

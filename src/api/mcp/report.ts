@@ -1,4 +1,4 @@
-/** The one tool that is no operation: a report is put together from several. */
+/** The only tool that is not a single operation: a report is put together from several. */
 import { z } from 'zod';
 import { parseInput } from '../../operations/parse.js';
 import type { Attachment } from './attachment.js';

@@ -1,4 +1,4 @@
-/** Results that fit a model's context. What is cut says so in its place, and can be read in pieces. */
+/** Shortens results to fit a model's context. Each cut is marked in place, and the rest can be read in pieces. */
 
 import QuickLRU from 'quick-lru';
 import { z } from 'zod';
@@ -33,7 +33,7 @@ function shortened(value: unknown, ref: string, limit: number, offset = 0): unkn
   if (typeof value === 'string') {
     let end = offset + Math.max(MIN_TEXT_CHARS, Math.floor(limit));
     if (end >= value.length) return value.slice(offset);
-    // Not between the two halves of one character.
+    // Do not cut between the two halves of a surrogate pair.
     if ((value.codePointAt(end - 1) ?? 0) > 0xffff) end--;
     return value.slice(offset, end) + cutNote(counted(value.length - end, 'more character'), ref, end);
   }
@@ -50,7 +50,7 @@ function shortened(value: unknown, ref: string, limit: number, offset = 0): unkn
 
 const fits = (json: string): boolean => Buffer.byteLength(json) <= MAX_RESULT_BYTES;
 
-/** The longest texts and lists give way first, and the rest keeps its shape. */
+/** Cuts the longest texts and lists first, and keeps the value's structure. */
 function fitted(value: unknown, ref: string, offset = 0): Bounded {
   const whole = JSON.stringify(typeof value === 'string' || Array.isArray(value) ? value.slice(offset) : value);
   let json = whole;

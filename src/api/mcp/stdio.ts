@@ -1,4 +1,4 @@
-/** The life of an `mcp` process. Stdout is the protocol's alone, so everything else goes to `log`. */
+/** Runs an `mcp` process. Stdout carries only the protocol, so everything else goes to `log`. */
 import { once } from 'node:events';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
 import type { NodeFlags } from '../node-flags.js';

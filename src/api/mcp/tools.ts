@@ -28,7 +28,7 @@ export interface Tool<Name extends OperationName = OperationName> {
   effect: keyof typeof EFFECTS;
   /** Follows the operation's own description. */
   advice?: string;
-  /** Replaces it, where the tool differs from the operation. */
+  /** Replaces the operation's description, where the tool differs from the operation. */
   description?: string;
   /** The field that says how long to wait, which is held to `MAX_WAIT_MS`. */
   wait?: { field: string; byDefault: number };

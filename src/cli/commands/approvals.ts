@@ -25,7 +25,7 @@ async function findOpen(client: SocietyClient, typed: string): Promise<Approval>
   return open.find((one) => one.id === id) as Approval;
 }
 
-/** A whole ID goes to the node as it is, which can say what became of a request that is no longer open. */
+/** A full ID is passed on unresolved, so that the node can say what became of a request that is no longer open. */
 async function idOf(client: SocietyClient, typed: string): Promise<string> {
   const isWhole = FULL_ID.test(typed);
   const request = isWhole

@@ -139,7 +139,7 @@ export function addChainCommands(program: Command, cli: Invocation): void {
     .addHelpText('after', examples('chain export 3fa9 > history.json'))
     .action((prefix: string) =>
       withChain(prefix, async (client, id) => {
-        // The same with --json, since a file that is redirected from either must pass `verify`.
+        // The output is the same with --json, since a file that is redirected from either must pass `verify`.
         process.stdout.write((await client.exportLog(id)).text);
       }),
     );

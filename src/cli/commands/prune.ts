@@ -77,7 +77,7 @@ async function sweep(cli: Invocation, client: SocietyClient | undefined, flags: 
     const askedAt = performance.now();
     const preview = await pass(olderThanMs, true);
     if (preview.removed.length + preview.runs.length > 0) await confirm(reportLines(preview, olderThan));
-    // What came of age while the question stood was not agreed to.
+    // Anything that became old enough while the question was open was not agreed to, so it is kept.
     olderThanMs += Math.floor(performance.now() - askedAt);
   }
   const report = await pass(olderThanMs, dryRun);

@@ -52,11 +52,11 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
   const agent = agentPlanOf(flags, cli.home);
   const research = researchOf(flags);
   const notify = notifyPlanOf(flags);
-  // Not among the sources' settings, where it would make each of them one that missions search by default.
+  // Kept out of the sources' settings, where it would make missions search every source by default.
   if (flags.contact !== undefined) process.env.SOCIETY_CONTACT = flags.contact;
   const { home } = cli;
   if (flags.notifyUrl !== undefined) knownSecrets().add(flags.notifyUrl);
-  // An invite and a webhook's URL are secrets that the model's tools, and what they start, have no need of.
+  // Removes the invite and the webhook's URL: they are secrets that the model's tools and their children do not need.
   delete process.env.SOCIETY_ROOM;
   delete process.env.SOCIETY_NOTIFY_URL;
 

@@ -19,7 +19,7 @@ interface ChainFlag {
   chain?: string;
 }
 
-/** `done` says what was done, since "accepted" after a rejection or a denial would read as the opposite. */
+/** `done` names the action, since printing "accepted" after a rejection or a denial would suggest the opposite. */
 export function receiptLines(done: string): (receipt: Receipt) => string[] {
   return ({ state }) => [
     state === 'accepted' ? done : 'Queued: it is on this disk, and will reach the leader on its return.',

@@ -8,7 +8,9 @@ export async function offerDashboard({ home }: MeshAgent): Promise<void> {
   tell(`Dashboard: ${await dashboardLink(home)}`);
 }
 
-/** The link is made anew, since the first may have expired. Ctrl-C is the way to end this, and so no failure. */
+/**
+ * Prints a new link, since the first may have expired. Ctrl-C is the normal way to end this, so it is not a failure.
+ */
 export async function stayForDashboard(
   mesh: Pick<LocalMesh, 'crashed'>,
   leader: MeshAgent,

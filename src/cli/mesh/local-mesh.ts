@@ -35,7 +35,7 @@ export class LocalMesh {
     const mesh = new LocalMesh(folder, specs);
     const [founder, ...others] = specs;
     try {
-      // The room is the one that the first agent has of its own, and so it is the same on every start.
+      // The mesh uses the first agent's own room, so the room is the same on every start.
       mesh.#room = await (await mesh.#launch(founder)).client.getInvite();
       const launches = await Promise.allSettled(others.map((spec) => mesh.#launch(spec)));
       for (const launch of launches) if (launch.status === 'rejected') throw launch.reason;
@@ -81,7 +81,7 @@ export class LocalMesh {
     return agent;
   }
 
-  /** The first agent stops last, so that as a leader it hears which steps the others release. */
+  /** The first agent stops last, so that as the leader it receives the releases of the others' steps. */
   async close(): Promise<void> {
     const [first, ...others] = this.agents;
     await Promise.all(others.map(({ name }) => this.stop(name)));
@@ -91,7 +91,7 @@ export class LocalMesh {
   async #launch({ name, args = [] }: AgentSpec): Promise<MeshAgent> {
     const home = join(this.#folder, name);
     // In the environment, because any user of the machine can read a command line.
-    // The webhook is for unattended daemons, and each of these would call it.
+    // The webhook is unset: it is meant for unattended daemons, and every daemon of the mesh would call it.
     const env = { SOCIETY_ROOM: this.#room?.invite, SOCIETY_NOTIFY_URL: undefined };
     const siblings = this.#specs.flatMap((other) => (other.name === name ? [] : resolve(this.#folder, other.name)));
     const daemon = await spawnDaemon({ home, args: [`--name=${name}`, ...hiding(siblings, args)], env });

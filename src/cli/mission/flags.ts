@@ -42,7 +42,7 @@ export interface MissionFlags extends WindowFlags, QuestionFlags {
   from?: string;
 }
 
-/** Agents choose their own names, so a name is not enough to be given a say. */
+/** Agents choose their own names, so authority is given only by DID. */
 function dids(value: string, earlier: string[] = []): string[] {
   const all = commaSeparated(value, earlier);
   if (all.every((one) => didSchema.safeParse(one).success)) return all;

@@ -59,7 +59,7 @@ function readSteps(path: string, goal: string): Promise<unknown> {
   });
 }
 
-/** Checked whole, so that a fault needs no daemon to be found. All but `--from`, which may name a mission. */
+/** Validates everything but `--from`, which may name a mission, so that a fault is found without a daemon. */
 export async function missionSpec(goal: string | undefined, flags: MissionFlags): Promise<MissionSpec> {
   const source = sourceOf(goal, flags.file);
   const base = 'file' in source ? await readDataFile(source.file, 'invalid_input', specOf) : specOf(source);

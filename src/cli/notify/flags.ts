@@ -33,7 +33,7 @@ export function addNotifyFlags(command: Command): Command {
     .option('--notify-on <kind>', `one of ${KINDS}; repeatable (default: all)`, kinds);
 }
 
-/** Not the flag's own parser, because Commander quotes what that refuses, and the URL is a secret. */
+/** Checked here and not by the flag's parser, because Commander quotes a refused value, and the URL is a secret. */
 function webhookUrl(text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;

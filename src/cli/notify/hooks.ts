@@ -1,4 +1,4 @@
-/** The two ways out: a webhook and a command. */
+/** The two ways to deliver a notification: a webhook and a command. */
 import { failureOf } from '../../agents/commands/failure.js';
 import { runProcess } from '../../agents/commands/run-process.js';
 import { proxiedFetch, whyUnreachable } from '../../agents/proxy.js';

@@ -1,6 +1,6 @@
 /**
- * What is worth telling: the state, a memory and the time in; news and the next memory out. It looks at how things stand
- * rather than at events, so that it makes no difference whether the node was there when they happened.
+ * Decides which notifications are due, as a pure function of the node's state, what was remembered, and the time. It
+ * reads state rather than events, so the result is the same whether or not the node was running when things happened.
  */
 import { z } from 'zod';
 import type { MissionInfo } from '../../operations/missions.js';
@@ -13,18 +13,18 @@ const RECENT_CYCLES = 20;
 const STALL_REASONS = ['no_eligible_agent', 'leader_offline', 'no_majority', 'escalated', 'set_aside'];
 
 export const memorySchema = z.object({
-  /** When each room was first watched. What ended before then is history. */
+  /** When each room was first watched. Nothing that ended before then is notified. */
   rooms: z.record(z.string(), z.number()),
-  /** By mission. `progress` tells a new stall from an old one when the movement between them went unseen. */
+  /** By mission. `progress` tells a new stall from an old one if the mission moved between two polls. */
   stalls: z.record(z.string(), z.object({ since: z.number(), progress: z.string() })),
-  /** The IDs that need no more sending, for as long as they could come up again. */
+  /** The IDs that were sent or dropped. Each is kept for as long as it could become due again. */
   settled: z.array(z.string()),
 });
 export type Memory = z.infer<typeof memorySchema>;
 
 export const NO_MEMORY: Memory = { rooms: {}, stalls: {}, settled: [] };
 
-export interface Scene {
+export interface NodeState {
   readonly now: number;
   readonly startedAt: number;
   readonly rooms: readonly string[];
@@ -32,7 +32,7 @@ export interface Scene {
   readonly approvals: readonly Approval[];
 }
 
-/** An absent leader is no loss while the mission would be resting anyway. */
+/** A mission that is paused, outside its window or between cycles is not stalled, even if its leader is absent. */
 function isStalled({ waiting, pausedBy, nextCycleAt = 0, window, cycles }: MissionInfo, now: number): boolean {
   if (!waiting || !STALL_REASONS.includes(waiting.reason) || pausedBy !== undefined) return false;
   const hours = window && windowAt(window, now);
@@ -40,7 +40,7 @@ function isStalled({ waiting, pausedBy, nextCycleAt = 0, window, cycles }: Missi
   return cycles.at(-1)?.status === 'running' || nextCycleAt <= now;
 }
 
-function stallsIn({ missions, now }: Scene, earlier: Memory['stalls']): Memory['stalls'] {
+function stallsIn({ missions, now }: NodeState, earlier: Memory['stalls']): Memory['stalls'] {
   const stalled = missions.filter((mission) => isStalled(mission, now));
   return Object.fromEntries(
     stalled.map(({ id, cycles, spent }) => {
@@ -50,7 +50,7 @@ function stallsIn({ missions, now }: Scene, earlier: Memory['stalls']): Memory['
   );
 }
 
-/** Of the cycles that ended while the node was down, only the latest is news. */
+/** Of the cycles that ended while the node was down, only the latest is notified. */
 function endingsOf(mission: MissionInfo, watchedSince: number, startedAt: number): Notification[] {
   const ended = mission.cycles.filter(({ endedAt }) => endedAt !== undefined).slice(-RECENT_CYCLES);
   const cycles = ended.flatMap((cycle, at) => {
@@ -61,13 +61,13 @@ function endingsOf(mission: MissionInfo, watchedSince: number, startedAt: number
   return [...cycles, ...ending].filter(({ time }) => time >= watchedSince);
 }
 
-/** `news` is oldest first, and stays news until its ID is put in `settled`. */
-export function newsIn(scene: Scene, earlier: Memory): { news: Notification[]; memory: Memory } {
-  const { now, startedAt, missions, approvals } = scene;
-  const rooms = Object.fromEntries(scene.rooms.map((room) => [room, earlier.rooms[room] ?? now]));
-  const stalls = stallsIn(scene, earlier.stalls);
+/** `due` is oldest first. A notification stays due until its ID is put in `settled`. */
+export function dueNotifications(state: NodeState, earlier: Memory): { due: Notification[]; memory: Memory } {
+  const { now, startedAt, missions, approvals } = state;
+  const rooms = Object.fromEntries(state.rooms.map((room) => [room, earlier.rooms[room] ?? now]));
+  const stalls = stallsIn(state, earlier.stalls);
   const names = new Map(missions.map(({ id, name }) => [id, name]));
-  const standing = [
+  const current = [
     ...approvals.map((approval) => approvalNeeded(approval, names.get(approval.mission_id ?? ''))),
     ...missions.flatMap((mission) => {
       const stall = stalls[mission.id];
@@ -78,10 +78,10 @@ export function newsIn(scene: Scene, earlier: Memory): { news: Notification[]; m
 
   const settled = new Set(earlier.settled);
   // A node that has just started has yet to meet the leader, so the grace runs from its start as well.
-  const isRipe = ({ kind, time }: Notification): boolean =>
+  const isPastGrace = ({ kind, time }: Notification): boolean =>
     kind !== 'stalled' || now - Math.max(time, startedAt) >= STALL_GRACE_MS;
   return {
-    news: standing.filter((one) => !settled.has(one.id) && isRipe(one)).sort((a, b) => a.time - b.time),
-    memory: { rooms, stalls, settled: standing.map(({ id }) => id).filter((id) => settled.has(id)) },
+    due: current.filter((one) => !settled.has(one.id) && isPastGrace(one)).sort((a, b) => a.time - b.time),
+    memory: { rooms, stalls, settled: current.map(({ id }) => id).filter((id) => settled.has(id)) },
   };
 }

@@ -29,7 +29,7 @@ export interface Notification {
 }
 
 export interface Hook {
-  /** For the log and the file of its memory. It holds nothing secret. */
+  /** Names the hook in the log and in the file of sent notifications. It holds nothing secret. */
   readonly name: 'url' | 'exec';
   readonly timeoutMs: number;
   send(notification: Notification, signal: AbortSignal): Promise<void>;

@@ -1,18 +1,18 @@
-/** Brings one hook the news, one at a time. Whatever goes wrong ends in a warning. */
+/** Delivers notifications to one hook, one at a time. Every failure is reported as a warning. */
 
 import { messageOf } from '../../errors.js';
 import type { Clock } from '../../node/ports/index.js';
 import { Alarm } from '../../node/shared/timers.js';
 import type { SocietyClient } from '../../operations/client.js';
 import { counted } from '../../protocol/counted.js';
-import { Lookout } from './lookout.js';
-import { type Memory, newsIn } from './news.js';
+import { dueNotifications, type Memory } from './news.js';
 import { type Hook, HookRefusal, type Notification, type NotificationKind } from './notification.js';
+import { StateReader } from './state-reader.js';
 
-/** Lets a burst of commits pass, as when a node catches up, so that only what stands after it is told. */
+/** Waits out a burst of commits, as when a node catches up, so that only the state after it is notified. */
 const SETTLE_MS = 500;
-/** Whether a mission is stalled changes with no event of its own. */
-const LOOK_MS = 5_000;
+/** A mission becoming stalled raises no event, so it has to be polled for. */
+const POLL_MS = 5_000;
 const RETRY_DELAYS_MS = [1_000, 4_000, 16_000, 64_000, 256_000];
 const MAX_QUEUED = 100;
 
@@ -28,15 +28,17 @@ export interface NotifierOptions {
 
 export class Notifier {
   readonly #closing = new AbortController();
-  readonly #lookout: Lookout;
-  readonly #nextLook: Alarm;
+  readonly #reader: StateReader;
+  readonly #nextPoll: Alarm;
   readonly #startedAt: number;
-  /** Not remembered, so that a start with a mended hook sends those that still stand. */
+  /**
+   * Notifications that were given up on. They are not saved, so a restart with a repaired hook sends those still due.
+   */
   #abandoned = new Set<string>();
   #queue: Notification[] = [];
   #memory: Memory;
   #saved: string;
-  #looking: Promise<void> = Promise.resolve();
+  #polling: Promise<void> = Promise.resolve();
   #saving: Promise<void> = Promise.resolve();
   #sending: Promise<void> | undefined;
 
@@ -47,45 +49,45 @@ export class Notifier {
     this.#memory = options.memory;
     this.#saved = JSON.stringify(options.memory);
     this.#startedAt = options.clock.now();
-    this.#nextLook = new Alarm(options.clock, () => this.#lookInTurn());
-    this.#lookout = new Lookout(client, options.isTrusted, () => this.#nextLook.within(SETTLE_MS));
-    this.#lookInTurn();
+    this.#nextPoll = new Alarm(options.clock, () => this.#queuePoll());
+    this.#reader = new StateReader(client, options.isTrusted, () => this.#nextPoll.within(SETTLE_MS));
+    this.#queuePoll();
   }
 
-  /** Ends the call that is under way. What was not delivered is news again at the next start. */
+  /** Aborts the call that is under way. Whatever was not delivered is due again at the next start. */
   async close(): Promise<void> {
     this.#closing.abort();
-    this.#lookout.close();
-    this.#nextLook.clear();
-    await Promise.all([this.#looking, this.#sending]);
+    this.#reader.close();
+    this.#nextPoll.clear();
+    await Promise.all([this.#polling, this.#sending]);
     await this.#saving;
   }
 
-  #lookInTurn(): void {
-    this.#looking = this.#looking
-      .then(() => this.#look())
+  #queuePoll(): void {
+    this.#polling = this.#polling
+      .then(() => this.#poll())
       .catch((error: unknown) => this.#warn(`cannot read the missions: ${messageOf(error)}`))
       .then(() => {
-        if (!this.#closing.signal.aborted) this.#nextLook.within(LOOK_MS);
+        if (!this.#closing.signal.aborted) this.#nextPoll.within(POLL_MS);
       });
   }
 
-  async #look(): Promise<void> {
+  async #poll(): Promise<void> {
     const { clock, kinds } = this.options;
     const now = clock.now();
-    const seen = await this.#lookout.look();
-    const { news, memory } = newsIn({ ...seen, now, startedAt: this.#startedAt }, this.#memory);
+    const seen = await this.#reader.poll();
+    const { due, memory } = dueNotifications({ ...seen, now, startedAt: this.#startedAt }, this.#memory);
     this.#memory = memory;
-    this.#abandoned = new Set(news.map(({ id }) => id).filter((id) => this.#abandoned.has(id)));
+    this.#abandoned = new Set(due.map(({ id }) => id).filter((id) => this.#abandoned.has(id)));
 
-    const wanted = news.filter(({ id, kind }) => kinds.includes(kind) && !this.#abandoned.has(id));
+    const wanted = due.filter(({ id, kind }) => kinds.includes(kind) && !this.#abandoned.has(id));
     const dropped = new Set(excessOf(wanted));
     if (dropped.size > 0) {
       this.#warn(`dropped ${counted(dropped.size, 'notification')}, as more than ${MAX_QUEUED} were waiting.`);
     }
     this.#queue = wanted.filter((one) => !dropped.has(one));
-    // Those of other kinds too, or asking for a kind later would replay its history.
-    this.#settle(news.filter((one) => dropped.has(one) || !kinds.includes(one.kind)));
+    // Kinds that were not asked for are settled too, or asking for one later would replay its history.
+    this.#settle(due.filter((one) => dropped.has(one) || !kinds.includes(one.kind)));
     this.#sendNext();
   }
 
@@ -101,8 +103,8 @@ export class Notifier {
 
   async #deliver(notification: Notification): Promise<void> {
     const { id } = notification;
-    const isStillNews = (): boolean => !this.#closing.signal.aborted && this.#queue.some((one) => one.id === id);
-    for (let tries = 0; isStillNews(); tries++) {
+    const isStillDue = (): boolean => !this.#closing.signal.aborted && this.#queue.some((one) => one.id === id);
+    for (let tries = 0; isStillDue(); tries++) {
       try {
         await this.#call(notification);
         return this.#settle([notification]);
@@ -161,7 +163,7 @@ export class Notifier {
   }
 }
 
-/** Cycles go first, since nothing waits on them, and then the oldest. */
+/** The notifications to drop from a full queue: cycles first, since nothing waits on them, and then the oldest. */
 function excessOf(queue: Notification[]): Notification[] {
   const expendableFirst = queue.toSorted((a, b) => Number(b.kind === 'cycle') - Number(a.kind === 'cycle'));
   return expendableFirst.slice(0, Math.max(0, queue.length - MAX_QUEUED));

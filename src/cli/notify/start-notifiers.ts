@@ -9,9 +9,9 @@ import { commandHook, webhook } from './hooks.js';
 import { type Memory, memorySchema, NO_MEMORY } from './news.js';
 import { Notifier, type NotifierOptions } from './notifier.js';
 
-type Surroundings = Pick<NotifierOptions, 'isTrusted' | 'warn'> & { home: string };
+type StartOptions = Pick<NotifierOptions, 'isTrusted' | 'warn'> & { home: string };
 
-async function readMemory(path: string, warn: Surroundings['warn']): Promise<Memory> {
+async function readMemory(path: string, warn: StartOptions['warn']): Promise<Memory> {
   try {
     return memorySchema.parse(JSON.parse(await readFile(path, 'utf8')));
   } catch (error) {
@@ -24,7 +24,7 @@ async function readMemory(path: string, warn: Surroundings['warn']): Promise<Mem
 export function startNotifiers(
   client: SocietyClient,
   { url, command, kinds }: NotifyPlan,
-  { home, isTrusted, warn }: Surroundings,
+  { home, isTrusted, warn }: StartOptions,
 ): Promise<Notifier[]> {
   const hooks = [...(url ? [webhook(url)] : []), ...(command === undefined ? [] : [commandHook(command)])];
   return Promise.all(

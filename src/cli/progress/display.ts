@@ -12,9 +12,9 @@ const REDRAW_MS = 100;
 const SUMMARY_MS = 2_000;
 const BAR_CELLS = 20;
 const MAX_ROWS = 16;
-/** In a larger chain, plain output is a periodic summary and only the first few troubles. */
-const MAX_NARRATED_STEPS = 60;
-const MAX_TROUBLES_PER_SUMMARY = 5;
+/** In a larger chain, plain output is a periodic summary and only the first few problems. */
+const MAX_STEPS_LOGGED_SINGLY = 60;
+const MAX_PROBLEMS_PER_SUMMARY = 5;
 const NOTE_CHARS = 800;
 
 // A line that wrapped would throw out the count of lines to erase.
@@ -35,7 +35,7 @@ export class ProgressDisplay {
   #waits = new Set<string>();
   #pending: string[] = [];
   #linesDrawn = 0;
-  #troubles = 0;
+  #problems = 0;
   #hasChanged = false;
   #isPaused = false;
 
@@ -54,11 +54,11 @@ export class ProgressDisplay {
     this.changes++;
     this.#hasChanged = true;
 
-    const isTrouble = reason !== undefined && (status === 'pending' || status === 'skipped' || isStuck(status));
-    if (isTrouble) {
-      const news = status === 'pending' ? `will run again: ${reason}` : standingOf(status, reason);
-      this.#trouble(`${MARKS[status]} ${step_id} ${news}`);
-    } else if (!this.#isLive && this.#steps.size <= MAX_NARRATED_STEPS) {
+    const isProblem = reason !== undefined && (status === 'pending' || status === 'skipped' || isStuck(status));
+    if (isProblem) {
+      const outcome = status === 'pending' ? `will run again: ${reason}` : standingOf(status, reason);
+      this.#reportProblem(`${MARKS[status]} ${step_id} ${outcome}`);
+    } else if (!this.#isLive && this.#steps.size <= MAX_STEPS_LOGGED_SINGLY) {
       const who = assigned_to && (isHeld(status) || status === 'submitted') ? ` by ${this.#nameOf(assigned_to)}` : '';
       const attempt = isHeld(status) && attempts > 1 ? `, attempt ${attempts}` : '';
       this.#say(`${MARKS[status]} ${step_id} ${isHeld(status) ? 'started' : status}${who}${attempt}`);
@@ -67,19 +67,19 @@ export class ProgressDisplay {
 
   /** Says why steps wait, once for each reason for as long as it holds. */
   explainWaits({ steps }: Chain): void {
-    // What waits during a question is mostly the question.
+    // While a question is on screen, most steps are waiting for its answer, which needs no explaining.
     if (this.#isPaused) return;
     // A backoff was explained by the failure that caused it.
     const waits = groupedByNote(unexplainedWaits(steps), ({ waiting }) =>
       waiting?.reason === 'backoff' ? undefined : waiting?.detail,
     );
     for (const [detail, who] of waits) {
-      if (!this.#waits.has(detail)) this.#trouble(`${MARKS.pending} ${who} waiting: ${withLocalTimes(detail)}`);
+      if (!this.#waits.has(detail)) this.#reportProblem(`${MARKS.pending} ${who} waiting: ${withLocalTimes(detail)}`);
     }
     this.#waits = new Set(waits.keys());
   }
 
-  /** Gives the terminal to `task`. */
+  /** Suspends the display while `task` uses the terminal. */
   async paused<Result>(task: () => Promise<Result>): Promise<Result> {
     this.#draw([]);
     this.#isPaused = true;
@@ -94,8 +94,8 @@ export class ProgressDisplay {
     this.#draw(this.#isLive ? this.#frame() : []);
   }
 
-  #trouble(line: string): void {
-    if (this.#steps.size <= MAX_NARRATED_STEPS || this.#troubles++ < MAX_TROUBLES_PER_SUMMARY) this.#say(line);
+  #reportProblem(line: string): void {
+    if (this.#steps.size <= MAX_STEPS_LOGGED_SINGLY || this.#problems++ < MAX_PROBLEMS_PER_SUMMARY) this.#say(line);
   }
 
   #say(line: string): void {
@@ -106,11 +106,11 @@ export class ProgressDisplay {
   #tick(): void {
     if (this.#isLive) {
       this.#draw(this.#frame());
-    } else if (this.#hasChanged && this.#steps.size > MAX_NARRATED_STEPS) {
+    } else if (this.#hasChanged && this.#steps.size > MAX_STEPS_LOGGED_SINGLY) {
       this.#say(`${this.#time()}: ${tally(this.#steps.values())}`);
     }
     this.#hasChanged = false;
-    this.#troubles = 0;
+    this.#problems = 0;
   }
 
   #time(): string {
@@ -133,7 +133,7 @@ export class ProgressDisplay {
     return [...table(rows), `${'█'.repeat(filled)}${'░'.repeat(BAR_CELLS - filled)} ${this.#time()}  ${tally(steps)}`];
   }
 
-  /** Lines that were said stay on the screen, and the frame under them is replaced. */
+  /** Prints new messages for good, and replaces the live frame under them. */
   #draw(frame: string[]): void {
     if (this.#isPaused) return;
     const textOf = (lines: string[]): string => lines.map((line) => `${withColour(line, this.#out)}\n`).join('');

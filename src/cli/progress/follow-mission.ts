@@ -7,8 +7,8 @@ import { withLocalTimes } from '../terminal/text.js';
 import { type FollowOptions, showProgress } from './follow.js';
 import { acrossRestarts } from './restarts.js';
 
-/** Whether a leader is in reach comes with no event of the mission's. */
-const LOOK_MS = 5_000;
+/** A leader becoming unreachable raises no mission event, so it has to be polled for. */
+const POLL_MS = 5_000;
 
 /** Shows each cycle's progress and why the mission waits, and resolves once it has ended. */
 export async function followMission(
@@ -20,7 +20,7 @@ export async function followMission(
   let followed = 0;
   let lastSaid: string | undefined;
   let changed = new AbortController();
-  const stopHearing = client.on('mission', (event) => event.id === id && changed.abort());
+  const unsubscribe = client.on('mission', (event) => event.id === id && changed.abort());
   const wake = (): void => changed.abort();
   signal.addEventListener('abort', wake);
   try {
@@ -39,10 +39,10 @@ export async function followMission(
       const why = mission.waiting?.detail;
       if (why && why !== lastSaid) tell(withLocalTimes(why));
       lastSaid = why;
-      await sleep(LOOK_MS, undefined, { signal: changed.signal }).catch(() => {});
+      await sleep(POLL_MS, undefined, { signal: changed.signal }).catch(() => {});
     }
   } finally {
     signal.removeEventListener('abort', wake);
-    stopHearing();
+    unsubscribe();
   }
 }

@@ -9,14 +9,14 @@ import { agentNames } from '../terminal/status.js';
 import { ProgressDisplay, type StepChange } from './display.js';
 import { acrossRestarts } from './restarts.js';
 
-const MIN_LOOK_MS = 1_000;
-/** Reading a large chain costs its node time, and so it gets at most one part in this many. */
-const REST_PER_LOOK = 20;
-/** While steps are moving, why others wait matters less and the node's time matters more. */
-const REST_PER_LOOK_WHILE_MOVING = 200;
+const MIN_POLL_MS = 1_000;
+/** Reading a large chain costs its node time, so the pause between polls is this many times as long as a poll took. */
+const PAUSE_FACTOR = 20;
+/** While steps are moving, poll less: the node's time matters more than explaining why other steps wait. */
+const PAUSE_FACTOR_WHILE_MOVING = 200;
 
 export interface FollowOptions {
-  /** Rejects with its reason. The chain goes on. */
+  /** When it aborts, following rejects with its reason. The chain keeps running. */
   signal?: AbortSignal;
   /** Approves every action without asking. */
   approvesAll?: boolean;
@@ -42,13 +42,13 @@ export async function showProgress(
   const signal = outer ? AbortSignal.any([outer, done.signal]) : done.signal;
 
   const early: StepChange[] = [];
-  let hear = (change: StepChange): void => void early.push(change);
-  const stopHearing = client.on('step', (event) => event.chain_id === chainId && hear(event));
+  let onChange = (change: StepChange): void => void early.push(change);
+  const unsubscribe = client.on('step', (event) => event.chain_id === chainId && onChange(event));
   // Steps may have moved while the daemon was out of reach.
   const stopCatchingUp = client.on('connection', async ({ status }) => {
     if (status !== 'restored') return;
     const chain = await client.getChain(chainId, { maxMemoBytes: 0, signal }).catch(() => undefined);
-    chain?.steps.forEach(hear);
+    chain?.steps.forEach(onChange);
   });
   let display: ProgressDisplay | undefined;
   try {
@@ -58,27 +58,27 @@ export async function showProgress(
     );
     const shown = new ProgressDisplay(first, nameOf);
     display = shown;
-    hear = (change) => shown.update(change);
-    early.forEach(hear);
+    onChange = (change) => shown.update(change);
+    early.forEach(onChange);
 
     const chain = await Promise.race([
       client.waitForChain(chainId, { ...WITHOUT_LARGE_MEMOS, signal }),
       watchWaits(client, chainId, shown, signal, inspect),
       ...(approvesAll || canAsk() ? [answerApprovals(client, chainId, shown, signal, approvesAll)] : []),
     ]);
-    chain.steps.forEach(hear);
+    chain.steps.forEach(onChange);
     return chain;
   } catch (error) {
     throw outer?.aborted ? outer.reason : error;
   } finally {
     done.abort();
-    stopHearing();
+    unsubscribe();
     stopCatchingUp();
     display?.close();
   }
 }
 
-/** Why a step waits depends on who is in reach, and so no event tells of it. */
+/** Polls, because why a step waits depends on which agents are reachable, and that raises no event. */
 async function watchWaits(
   client: SocietyClient,
   chainId: string,
@@ -86,14 +86,14 @@ async function watchWaits(
   signal: AbortSignal,
   inspect: FollowOptions['inspect'],
 ): Promise<never> {
-  for (let lookedAt = 0, lookMs = 0; ; ) {
+  for (let polledAt = 0, pollMs = 0; ; ) {
     const changes = display.changes;
-    await sleep(MIN_LOOK_MS, undefined, { signal });
+    await sleep(MIN_POLL_MS, undefined, { signal });
     const before = performance.now();
-    if (before - lookedAt < lookMs * (display.changes > changes ? REST_PER_LOOK_WHILE_MOVING : REST_PER_LOOK)) continue;
+    if (before - polledAt < pollMs * (display.changes > changes ? PAUSE_FACTOR_WHILE_MOVING : PAUSE_FACTOR)) continue;
     const chain = await acrossRestarts(() => client.getChain(chainId, { ...WITHOUT_LARGE_MEMOS, signal }), signal);
-    lookedAt = performance.now();
-    lookMs = lookedAt - before;
+    polledAt = performance.now();
+    pollMs = polledAt - before;
     inspect?.(chain);
     display.explainWaits(chain);
   }

@@ -8,7 +8,7 @@ export function tellWarnings(warnings: Warning[]): void {
   for (const { message, remedy } of warnings) tell(`warning: ${message} ${remedy}`);
 }
 
-/** How a followed chain ended goes to stderr, and what it made goes to stdout. */
+/** Prints a followed chain's final status to stderr, and its results to stdout. */
 export function reportChain(cli: Invocation, chain: Chain): void {
   cli.hasFailed = chain.status !== 'completed';
   tell(`${headlineOf(chain)}${chain.reason ? `: ${chain.reason}` : '.'}`);

@@ -3,7 +3,7 @@ import { listDocuments } from '../../research/sources/files/listing.js';
 import type { SourceRecord } from '../../research/sources/record.js';
 import { folderFault, requireFolder } from './sources.js';
 
-/** The first few that can be read. Throws, with the remedy, if there are none. */
+/** The first few documents that can be read. Throws, with the remedy, if there are none. */
 export async function sampleDocuments(folder: string, most: number): Promise<SourceRecord[]> {
   requireFolder(folder);
   const source = createSource('files', { path: folder });

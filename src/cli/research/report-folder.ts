@@ -38,7 +38,7 @@ export async function prepareReportFolder(folder: string): Promise<void> {
 }
 
 export class ReportFolder {
-  /** So that a report which its reader has moved away does not come back with the next one. */
+  /** Records which reports were written, so that one that the user has moved away is not written again. */
   readonly #written = new Set<string>();
   readonly #stopHearing: (() => void)[];
   #queue: Promise<void> = Promise.resolve();

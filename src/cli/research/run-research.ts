@@ -14,7 +14,7 @@ import { Supervisor } from '../run/supervisor.js';
 import { tell } from '../terminal/streams.js';
 import { harmless } from '../terminal/text.js';
 import { planResearch, type ResearchFlags } from './research-plan.js';
-import { requireGathering } from './source-checks.js';
+import { requireSourcesUp } from './source-checks.js';
 
 const LEADER = 'ada';
 
@@ -32,7 +32,7 @@ async function runMission(mesh: LocalMesh, spec: MissionSpec, signal: AbortSigna
   await leader.waitForPeers(2 * mesh.agents.length - 1, { signal });
   const { id, warnings } = await leader.createMission({ ...spec, signal });
   tellWarnings(warnings);
-  const { status, reason, cycles } = await followMission(leader, id, signal, requireGathering);
+  const { status, reason, cycles } = await followMission(leader, id, signal, requireSourcesUp);
   tell(`The mission ${status}${reason ? `: ${reason}` : '.'}`);
   const hasFailed = status === 'failed' || cycles.some((cycle) => cycle.status === 'failed');
   return { report: await missionReport(leader, id), hasFailed };
@@ -75,7 +75,7 @@ export async function runResearch(
     show({ report, hasFailed: hasFailed || !isSaved });
     if (flags.dashboard) await stayForDashboard(supervisor, mesh.agent(LEADER), interrupted);
   } catch (error) {
-    // Either says more than the broken call that it caused.
+    // Either of these errors explains more than the failed call that it caused.
     throw interrupted.reason ?? supervisor?.crashed.reason ?? error;
   } finally {
     await supervisor?.close();

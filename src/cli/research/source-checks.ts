@@ -1,4 +1,4 @@
-/** A daemon waits for its sources for hours. Here someone is watching, and is told at once. */
+/** Fails early if a source is down. A daemon would wait for hours, but here a person is watching. */
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Chain } from '../../operations/shapes.js';
 import { createSource } from '../../research/sources/create-source.js';
@@ -10,7 +10,7 @@ const REMEDY = 'Check the network and try again, name another --source, or searc
 
 const allDown = (why: string): SocietyError => new SocietyError('unavailable', `${why} ${REMEDY}`);
 
-/** A service that asks for patience is there, and the agents have more of it than this has. */
+/** A service that asks for a wait is up, and the agents will wait longer for it than this check does. */
 const isBusy = (error: unknown): boolean => messageOf(error).includes('(429)');
 
 export async function requireAnyAnswer(
@@ -38,7 +38,7 @@ export async function requireAnyAnswer(
 }
 
 /** Throws if a cycle has begun to wait for its sources. */
-export function requireGathering({ steps }: Chain): void {
+export function requireSourcesUp({ steps }: Chain): void {
   const gather = steps.find(({ stage }) => stage === 'gather');
   if (gather?.waiting?.reason === 'backoff') throw allDown(gather.history.at(-1)?.detail ?? 'The search failed.');
 }

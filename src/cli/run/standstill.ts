@@ -3,8 +3,8 @@ import type { Chain, Step } from '../../operations/shapes.js';
 import { hasEnded, isHeld } from '../../rules/chain/records.js';
 import type { Supervisor } from './supervisor.js';
 
-/** Seen this many times running, a standstill is not just news that has yet to arrive. */
-const LOOKS_TO_BE_SURE = 2;
+/** A chain counts as stuck after this many polls in a row, since one poll may just precede an update. */
+const POLLS_TO_CONFIRM = 2;
 
 function isAboutToMove({ status, waiting }: Step): boolean {
   if (!waiting) return isHeld(status) || status === 'pending';
@@ -35,17 +35,17 @@ function errorOf({ step_id, kind, action, requirements, waiting }: Step, lost: s
   }
 }
 
-/** Nobody else can join a run's mesh, so a chain that waits for somebody would wait for ever. Throws when it does. */
+/** Returns a check that throws if a chain waits for an absent agent or approver. Nobody else can join a run's mesh. */
 export function standstillCheck(canApprove: boolean, supervisor: Supervisor): (chain: Chain) => void {
-  let looks = 0;
+  let idlePolls = 0;
   return ({ status, steps }) => {
     const isMoving =
       hasEnded(status) ||
       supervisor.isRestarting ||
       steps.some((step) => isAboutToMove(step) || (canApprove && step.waiting?.reason === 'approval'));
-    looks = isMoving ? 0 : looks + 1;
+    idlePolls = isMoving ? 0 : idlePolls + 1;
     const error =
-      looks >= LOOKS_TO_BE_SURE ? steps.map((step) => errorOf(step, supervisor.lost)).find(Boolean) : undefined;
+      idlePolls >= POLLS_TO_CONFIRM ? steps.map((step) => errorOf(step, supervisor.lost)).find(Boolean) : undefined;
     if (error) throw error;
   };
 }

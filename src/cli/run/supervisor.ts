@@ -32,7 +32,8 @@ export class Supervisor {
   /** Stops the mesh too. */
   async close(): Promise<void> {
     this.#isClosing = true;
-    // Stopping the others ends a restart's wait for them, and the second round stops what it had started.
+    // Stopping the others ends a restart that is waiting for them. The second stop ends whatever that restart had
+    // started.
     await Promise.all([this.mesh.close(), ...this.#restarts]);
     await this.mesh.close();
   }
@@ -54,7 +55,7 @@ export class Supervisor {
   async #restart(name: string, restartsLeft: number): Promise<void> {
     const failure = await this.mesh.restart(name).then(() => undefined, messageOf);
     if (this.#isClosing) return;
-    // It may be running even so, if it was another agent that could not be reached.
+    // The agent may be running despite the error, if the cause was that another agent could not be reached.
     const agent = this.mesh.agents.find((one) => one.name === name);
     if (agent) this.#watch(agent, restartsLeft);
     else this.#giveUp(name, `${name} did not start again. ${failure ?? 'It stopped at once.'}`);

@@ -72,7 +72,9 @@ export function approvalLines(approval: Approval, maxChars = SHOWN_CHARS): strin
 
 export const canAsk = (): boolean => process.stdin.isTTY === true && process.stderr.isTTY === true;
 
-/** For what cannot be undone. A script is not asked, but a person whose output is redirected must not pass for one. */
+/**
+ * Whether to ask before an irreversible action. A script is not asked, but a person who redirects the output still is.
+ */
 export function shouldConfirm(yes: boolean | undefined): boolean {
   if (yes || !process.stdin.isTTY) return false;
   if (canAsk()) return true;

@@ -17,7 +17,9 @@ const NOTE_CHARS = 800;
 
 export const parentsOf = ({ depends_on, reviews = [] }: Step): string[] => [...new Set([...depends_on, ...reviews])];
 
-/** The steps whose wait the graph does not explain. A queue is worth a word only when no step is running. */
+/**
+ * The steps whose wait the graph does not explain. Waiting for a free agent is mentioned only when no step is running.
+ */
 export function unexplainedWaits(steps: Step[]): Step[] {
   const plain = ['dependencies', 'review', 'chain_failed'];
   if (steps.some(({ status }) => isHeld(status))) plain.push('no_free_agent');

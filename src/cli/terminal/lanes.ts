@@ -1,4 +1,6 @@
-/** Draws a DAG as `git log --graph` does: one row a step, and a line down from each step to those that need it. */
+/**
+ * Draws a DAG as `git log --graph` does. Each step has a row, and a vertical line (a lane) to the steps that need it.
+ */
 
 export interface Vertex {
   id: string;
@@ -44,7 +46,7 @@ export function drawLanes(ordered: readonly Vertex[], maxLanes: number): string[
     const joining = lanes.flatMap((owner, at) => (owner !== undefined && parents.includes(owner) ? [at] : []));
     const ending = joining.filter((at) => lastChildOf.get(lanes[at] as string) === id);
     let column = ending[0] ?? 0;
-    // Right under a step that it does not follow, it would seem to.
+    // Skip the previous row's column, or the step would seem to follow a step that it does not depend on.
     if (ending.length === 0)
       while (lanes[column] !== undefined || (column === previous && joining.length > 0)) column++;
     if (column >= maxLanes) return undefined;

@@ -21,7 +21,7 @@ function describeCadence(cadence: MissionInfo['cadence']): string {
     : `cron "${cadence.cron}" (${cadence.timeZone})`;
 }
 
-/** Its hours are those of its own zone, and its dates are local like every other. */
+/** A window's hours are shown in its own zone, and its dates in local time like all other dates. */
 export function describeWindow(window: MissionInfo['window']): string {
   if (!window) return 'at any time';
   const { recurrence, timeZone, startAt, endAt } = window;

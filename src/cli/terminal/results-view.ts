@@ -21,7 +21,7 @@ function resultLines({ memo, omitted_memo, artifacts }: Result, linesOf = bare):
   ];
 }
 
-/** The work that no other work builds on. A review at the end of a plan judges the result, and is not one. */
+/** The work steps that no other work depends on. A review at the end of a plan judges the result, so it is left out. */
 export function finalSteps({ steps }: Chain): (Step & { result: Result })[] {
   const byId = new Map(steps.map((step) => [step.step_id, step]));
   const work = steps.filter(

@@ -44,7 +44,7 @@ export function tally(steps: Iterable<{ status: StepStatus }>): string {
 
 export type NameOf = (did: string | undefined) => string;
 
-/** Agents choose their own names, so one that is shared, or not known, gives way to the end of the DID. */
+/** Agents choose their own names, so the end of the DID is shown in place of a name that is shared or unknown. */
 export async function agentNames(client: SocietyClient): Promise<NameOf> {
   const agents = (await Promise.all([client.getStatus(), client.getPeers()])).flat();
   const unique = agents.filter(({ did, name }) => !agents.some((other) => other.name === name && other.did !== did));

@@ -1,7 +1,7 @@
 import { withoutInvites } from '../../protocol/invite-text.js';
 import { oneLine } from './text.js';
 
-/** A reader that has had enough, such as `head`, or a parent that has died, is no reason to crash. */
+/** Ignores a closed pipe, as when the reader is `head` or the parent process has died. */
 export function ignoreClosedPipes(): void {
   process.stderr.on('error', () => {});
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {

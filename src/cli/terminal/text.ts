@@ -1,4 +1,4 @@
-/** Text from the room is a stranger's, and could otherwise move the cursor, retitle the window or forge a line. */
+/** Sanitises text from the room, which could otherwise move the cursor, retitle the window or forge a line. */
 
 /** Control characters but tab and newline, and the marks that reorder text. */
 const UNSAFE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
@@ -19,7 +19,9 @@ export function oneLine(text: string, maxChars = Infinity): string {
   return harmless(kept.trimEnd()).replace(/[\n\t]\s*/g, ' ');
 }
 
-/** The same data to a program, with nothing in it for a terminal to act on, or for a reader to take as a line's end. */
+/**
+ * Escapes JSON so that it parses the same, but holds nothing that a terminal acts on or a reader takes as a line's end.
+ */
 export function jsonOf(value: unknown, replacer?: (key: string, value: unknown) => unknown): string {
   return JSON.stringify(value, replacer)
     .replace(UNSAFE, escaped)
@@ -33,12 +35,12 @@ export function elapsed(ms: number): string {
   return minutes < 60 ? `${minutes}m ${Math.floor(seconds % 60)}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
 
-/** In local time, in the order that sorts. */
+/** Formats a time in the local zone, year first. */
 export function timestamp(epochMs: number): string {
   return new Date(epochMs).toLocaleString('sv');
 }
 
-/** A node words its reasons in UTC, since it cannot know where they will be read. */
+/** Converts the UTC times in a node's reason to local time. The node cannot know where its reasons will be read. */
 export function withLocalTimes(text: string): string {
   return text.replace(/\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g, (iso) => {
     const epochMs = Date.parse(iso);
@@ -51,7 +53,7 @@ export function listed(label: string, values: string[]): string[][] {
   return values.map((value, at) => [at === 0 ? label : '', value]);
 }
 
-/** Behind a bar, so that an agent's text cannot pass for part of the view around it. */
+/** Prefixes each line with a bar, so that an agent's text cannot pass for part of the view around it. */
 export function quoted(text: string): string[] {
   return harmless(text.trimEnd())
     .split('\n')

@@ -3,10 +3,10 @@ import type { SwarmStatus } from '../../../src/operations/swarm.js';
 import { call } from '../../api/client.js';
 import { type Query, useQuery } from '../../api/query.js';
 
-/** Health and load come with beats, which raise no event. */
+/** Health and load arrive in heartbeats, which raise no event, so they are polled. */
 const REFRESH_MS = 2_000;
 
-/** Naming an open room joins it, so each look first makes sure that the node has not left this one meanwhile. */
+/** Naming an open room joins it, so each poll first checks that the node has not left this one meanwhile. */
 export function useSwarm(room: string): Query<SwarmStatus> {
   const rooms = useQuery('listRooms', {}, { on: ({ type }) => type === 'peer', everyMs: REFRESH_MS });
   const [answer, setAnswer] = useState<{ data?: SwarmStatus; error?: Error }>({});

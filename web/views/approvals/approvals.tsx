@@ -11,10 +11,10 @@ const REQUESTS_AT_ONCE = 25;
 
 export function Approvals({ approvals }: { approvals: Query<Approval[]> }): VNode {
   const { self } = useDirectory();
-  // An object, so that the same words twice are still two outcomes.
+  // An object, so that the same text twice in a row still counts as a change of state.
   const [outcome, setOutcome] = useState<{ text: string }>();
   const note = useRef<HTMLParagraphElement>(null);
-  // The button that had the focus goes with its request.
+  // The focused button disappears with its request, so the focus has to be moved.
   useEffect(() => {
     if (outcome) note.current?.focus({ preventScroll: true });
   }, [outcome]);

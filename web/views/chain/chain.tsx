@@ -17,7 +17,7 @@ import { useReview } from './use-review.js';
 import './chain.css';
 
 const TITLE_CHARS = 1_000;
-/** The reasons that hold up a whole chain, which nobody should have to open a step to learn. */
+/** The reasons that block a whole chain. They are shown at the top, so that nobody has to open a step to find them. */
 const CHAIN_WIDE = ['paused', 'no_majority', 'leader_offline', 'set_aside'];
 
 interface Props {

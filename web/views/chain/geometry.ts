@@ -1,4 +1,4 @@
-/** What the layout worker and the page agree on. Steps are known by their places in the plan. */
+/** Types and sizes shared by the layout worker and the page. A step is identified by its index in the plan. */
 export const NODE = { width: 176, height: 52 };
 export const GAP = { x: 20, y: 30 };
 

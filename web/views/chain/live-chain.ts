@@ -1,4 +1,4 @@
-/** A chain that follows its events. Asking for the whole of it again is kept for what events do not tell. */
+/** Keeps a chain up to date from its events, and refetches it only for what events do not carry. */
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Chain, EventOf, Step } from '../../../src/operations/shapes.js';
 import { call } from '../../api/client.js';
@@ -42,29 +42,29 @@ export function useLiveChain(id: string, openId: string | undefined): Query<Live
     const ended = new AbortController();
     const { signal } = ended;
     /** The latest event of each step since the last request began, which its answer may or may not reflect. */
-    const heard = new Map<string, EventOf<'step'>>();
+    const latestEvents = new Map<string, EventOf<'step'>>();
     const unshown = new Map<string, EventOf<'step'>>();
     let chain: LiveChain | undefined;
     let isWanted = true;
     let isAsking = false;
     let notBefore = 0;
-    let newsAt = 0;
+    let updatedAt = 0;
 
     async function ask(): Promise<void> {
       const startedAt = performance.now();
       [isAsking, isWanted, shared.isBehind] = [true, false, false];
       try {
-        heard.clear();
+        latestEvents.clear();
         const fresh = await call('getChain', { chain_id: id, maxMemoBytes }, { signal });
         const places = chain?.places ?? new Map(fresh.steps.map(({ step_id }, at) => [step_id, at]));
-        chain = withEvents({ ...fresh, places }, heard.values());
+        chain = withEvents({ ...fresh, places }, latestEvents.values());
         unshown.clear();
         setAnswer({ data: chain });
       } catch (error) {
         if (!signal.aborted) setAnswer({ data: chain, error: error as Error });
       }
-      newsAt = performance.now();
-      notBefore = newsAt + GAP_PER_MS_TAKEN * (newsAt - startedAt);
+      updatedAt = performance.now();
+      notBefore = updatedAt + GAP_PER_MS_TAKEN * (updatedAt - startedAt);
       isAsking = false;
     }
 
@@ -75,7 +75,7 @@ export function useLiveChain(id: string, openId: string | undefined): Query<Live
         setAnswer({ data: chain });
       }
       const now = performance.now();
-      const isQuiet = now - newsAt > QUIET_MS + QUIET_MS_PER_STEP * (chain?.steps.length ?? 0);
+      const isQuiet = now - updatedAt > QUIET_MS + QUIET_MS_PER_STEP * (chain?.steps.length ?? 0);
       if (isQuiet && !document.hidden && !(chain && hasEnded(chain))) isWanted = true;
       if (isWanted && !isAsking && now >= notBefore) void ask();
     }
@@ -87,15 +87,15 @@ export function useLiveChain(id: string, openId: string | undefined): Query<Live
       return open === moved || open.depends_on.includes(stepId) || Boolean(moved.reviews?.includes(open.step_id));
     }
 
-    function hear(event: EventMessage): void {
+    function handleEvent(event: EventMessage): void {
       if (event.type === 'hello') isWanted = true;
       else if (event.type === 'leader') isWanted ||= id.startsWith(event.id);
       else if (!('chain_id' in event) || event.chain_id !== id) return;
       else if (event.type !== 'step') isWanted = true;
       else {
-        heard.set(event.step_id, event);
+        latestEvents.set(event.step_id, event);
         unshown.set(event.step_id, event);
-        newsAt = performance.now();
+        updatedAt = performance.now();
         shared.isBehind = true;
         isWanted ||= (chain !== undefined && chain.steps.length <= CHEAP_STEPS) || bearsOnOpenStep(event.step_id);
       }
@@ -105,7 +105,7 @@ export function useLiveChain(id: string, openId: string | undefined): Query<Live
       isWanted = true;
       tick();
     };
-    const stopListening = onEvent(hear);
+    const stopListening = onEvent(handleEvent);
     const ticking = setInterval(tick, BATCH_MS);
     tick();
     return () => {

@@ -1,4 +1,4 @@
-/** What is too plentiful to be elements: the edges, and the steps when they are seen from afar. */
+/** Draws on a canvas what is too numerous for DOM elements: the edges, and the steps when zoomed out. */
 import type { Step } from '../../../src/operations/shapes.js';
 import { lookOf, type Tone } from '../../ui/status.js';
 import type { Camera } from './camera.js';

@@ -31,7 +31,7 @@ function Waiting({ step: { waiting, reason } }: { step: Step }): VNode | null {
       </p>
     );
   }
-  // The daemon's own words for this end in a command to type.
+  // The daemon's own message for this ends in a shell command, which is of no use on a page.
   if (waiting?.reason === 'escalated') return <p class="note bad">It {spelt(reason ?? 'is out of retries')}</p>;
   const text = waiting?.detail ?? reason;
   if (text === undefined) return null;

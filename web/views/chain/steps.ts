@@ -1,4 +1,4 @@
-/** Small questions about steps. The rules' own versions would bring their schemas into the bundle. */
+/** Predicates on steps. Importing the rules' own versions would bring their schemas into the bundle. */
 import type { Chain, Step } from '../../../src/operations/shapes.js';
 
 export const hasEnded = ({ status }: Chain): boolean => status !== 'open' && status !== 'running';
@@ -8,6 +8,6 @@ export const isDone = ({ status }: Step): boolean => status === 'completed' || s
 
 export const parentsOf = ({ depends_on, reviews = [] }: Step): string[] => [...new Set([...depends_on, ...reviews])];
 
-/** A step at its gate is `pending` like any other, but it is the one that a person has to find. */
+/** A step that waits for approval is `pending` like any other, but is shown apart because a person has to act on it. */
 export const shownStatus = (step: Step): string => (step.waiting?.reason === 'approval' ? 'waiting' : step.status);
 export const statusLabel = (status: string): string => (status === 'waiting' ? 'needs approval' : status);

@@ -10,7 +10,7 @@ interface Hold {
   step: HeldStep;
   session: string;
   ended: AbortController;
-  /** The grant's event may come after its answer, so not being held means nothing until then. */
+  /** The grant's event may arrive after the claim's answer, so the step counts as lost only once it was seen held. */
   wasSeenHeld?: boolean;
 }
 
@@ -61,7 +61,7 @@ export function useReview({ chain_id, steps, places }: LiveChain): Review {
       const session = await opened.promise;
       const step = await call('claimStep', { chain_id, step_id }, { session, signal: ended.signal });
       const taken = { step, session, ended };
-      // A draft outlives a lost hold, but is not for another review.
+      // Draft feedback is kept if the same review is lost and claimed again, but not for a different review.
       if (outcome?.step_id !== step_id) setFeedback('');
       setHold(taken);
       void closed.then(() => end(taken, 'The connection was lost, and the review was given back.'));

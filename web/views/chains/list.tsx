@@ -12,7 +12,7 @@ const CHAINS_PER_PAGE = 25;
 const FILTERS = ['all', 'open', 'running', 'completed', 'failed', 'cancelled'] as const;
 type Filter = (typeof FILTERS)[number];
 
-/** Outlives the list, so that a look at one chain does not lose the place in it. */
+/** Kept outside the component, so that opening a chain and coming back restores the place in the list. */
 let lastPlace: { filter: Filter; page: number } = { filter: 'all', page: 0 };
 
 export function forgetPlaceInList(): void {

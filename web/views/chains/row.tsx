@@ -7,7 +7,7 @@ import { spelt } from '../../ui/prose.js';
 import { lookOf, Status } from '../../ui/status.js';
 import { Time } from '../../ui/time.js';
 
-/** More than a row has room for. A goal can be 100,000. */
+/** The goal is cut to this length, which is more than a row can show. A goal can have 100,000 characters. */
 const SHOWN_CHARS = 300;
 
 const startOf = (text: string): string => spelt(text.slice(0, SHOWN_CHARS).toWellFormed());

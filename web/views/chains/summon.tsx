@@ -16,7 +16,7 @@ const EXAMPLE_PLAN = `[
 
 function StartedWithWarnings({ chain: { chain_id, warnings } }: { chain: Output<'summon'> }): VNode {
   const actions = useRef<HTMLDivElement>(null);
-  // The button that had the keyboard has gone with the form.
+  // The focused button has disappeared with the form, so the focus has to be moved.
   useEffect(() => actions.current?.querySelector('a')?.focus(), []);
   return (
     <section class="card summon">

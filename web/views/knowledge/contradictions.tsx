@@ -6,13 +6,13 @@ import { Loaded } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
 import { CardView } from './card.js';
 
-/** Each is a call of its own, and a card can have 200. */
-const RIVALS_AT_ONCE = 3;
+/** Each card takes its own request, and one card can have 200 contradictions. */
+const CARDS_AT_ONCE = 3;
 
-function Rival({ id }: { id: string }): VNode {
-  const rival = useQuery('getCard', { id }, { on: (event) => event.type === 'card' && event.card_id === id });
+function ContradictingCard({ id }: { id: string }): VNode {
+  const other = useQuery('getCard', { id }, { on: (event) => event.type === 'card' && event.card_id === id });
   return (
-    <Loaded query={rival}>
+    <Loaded query={other}>
       {(card) =>
         card.retracted ? (
           <p class="muted">
@@ -28,20 +28,20 @@ function Rival({ id }: { id: string }): VNode {
 
 /** The cards at odds with this one, whichever way the link was made. */
 export function Contradictions({ card: { id, links } }: { card: Card }): VNode {
-  const [shown, setShown] = useState(RIVALS_AT_ONCE);
-  const rivals = [
+  const [shown, setShown] = useState(CARDS_AT_ONCE);
+  const others = [
     ...new Set(links.filter(({ type }) => type === 'contradicts').map(({ from, to }) => (from === id ? to : from))),
   ];
   return (
     <section class="note wait stack contradictions" aria-label="Contradicted by">
       <small>Contradicted by</small>
-      {rivals.length === 0 && <p class="muted">A card beyond the links that this one lists.</p>}
-      {rivals.slice(0, shown).map((rival) => (
-        <Rival key={rival} id={rival} />
+      {others.length === 0 && <p class="muted">A card beyond the links that this one lists.</p>}
+      {others.slice(0, shown).map((other) => (
+        <ContradictingCard key={other} id={other} />
       ))}
-      {rivals.length > shown && (
-        <button type="button" onClick={() => setShown(shown + RIVALS_AT_ONCE)}>
-          Show more ({rivals.length - shown} left)
+      {others.length > shown && (
+        <button type="button" onClick={() => setShown(shown + CARDS_AT_ONCE)}>
+          Show more ({others.length - shown} left)
         </button>
       )}
     </section>

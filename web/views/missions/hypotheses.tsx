@@ -67,7 +67,7 @@ export function Hypotheses({ mission: { id: missionId, hypotheses } }: { mission
     { id: missionId },
     { on: (event) => event.type === 'mission' && event.id === missionId },
   );
-  // One place for each look, so that a line keeps its look when another is taken off the plot.
+  // One slot for each line style, so that a line keeps its style when another is taken off the plot.
   const [chosen, choose] = useState<(string | undefined)[]>();
   const plotted = LOOKS.map(
     (_, look) => hypotheses.find(({ id }, at) => (chosen ? id === chosen[look] : at === look))?.id,

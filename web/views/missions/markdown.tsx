@@ -6,7 +6,7 @@ import { Prose, spelt } from '../../ui/prose.js';
 
 /** More than this would hold the page up, so it is shown as plain text, a part at a time. */
 const MAX_CHARS = 1_000_000;
-/** The page and the section have taken the first two. */
+/** The page and the section already use the first two heading levels. */
 const HEADINGS_ABOVE = 2;
 
 const isWebAddress = (href: string): boolean => /^https?:\/\//i.test(href) && URL.canParse(href);
@@ -53,7 +53,7 @@ function elementOf(token: MarkedToken): ComponentChildren {
     case 'escape':
       return token.text;
     default:
-      // Images and raw HTML among them.
+      // Anything else, including images and raw HTML, is shown as text.
       return spelt(token.raw);
   }
 }

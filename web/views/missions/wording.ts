@@ -31,7 +31,7 @@ export const titleOf = ({ name, goal }: MissionInfo): string => (name ? spelt(na
 export const cycleCount = ({ cycles, maxCycles }: MissionInfo): string =>
   `${count(cycles.length)}${maxCycles ? ` of ${count(maxCycles)}` : ''}`;
 
-/** A node words its reasons in UTC, since it cannot know where they will be read. */
+/** Converts the UTC times in a node's reason to local time. The node cannot know where its reasons will be read. */
 export function withLocalTimes(text: string): string {
   return text.replace(/\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g, (iso) =>
     Number.isNaN(Date.parse(iso)) ? iso : moment(Date.parse(iso)),
@@ -57,7 +57,7 @@ function describeDays(daysOfWeek: readonly number[]): string {
   return days.join('') === '12345' ? 'Weekdays' : days.map(dayName).join(', ');
 }
 
-/** Its hours are those of its own zone, and its dates are local like every other. */
+/** A window's hours are shown in its own zone, and its dates in local time like all other dates. */
 export function describeWindow(window: MissionInfo['window']): string {
   if (!window) return 'At any time';
   const { recurrence, timeZone = 'UTC', startAt, endAt } = window;

@@ -1,13 +1,13 @@
-/** Reads what the rule of news looks at, and leaves out the work of leaders who are not trusted. */
+/** Reads the node's state for `dueNotifications`, leaving out the work of leaders who are not trusted. */
 import type { SocietyClient } from '../../operations/client.js';
 import type { MissionInfo } from '../../operations/missions.js';
-import type { Scene } from './news.js';
+import type { NodeState } from './news.js';
 
-export class Lookout {
+export class StateReader {
   /** An ended mission is read from disk and changes no more, so it is listed once and kept. */
   readonly #missions = new Map<string, MissionInfo>();
   readonly #changed = new Set<string>();
-  readonly #stopHearing: (() => void)[];
+  readonly #unsubscribes: (() => void)[];
   #isListed = false;
 
   constructor(
@@ -15,7 +15,7 @@ export class Lookout {
     private readonly isTrusted: (leader: string) => boolean,
     onChange: () => void,
   ) {
-    this.#stopHearing = [
+    this.#unsubscribes = [
       client.on('approval', onChange),
       client.on('mission', ({ id }) => {
         this.#changed.add(id);
@@ -28,7 +28,7 @@ export class Lookout {
     ];
   }
 
-  async look(): Promise<Omit<Scene, 'now' | 'startedAt'>> {
+  async poll(): Promise<Omit<NodeState, 'now' | 'startedAt'>> {
     await this.#readMissions().catch((error: unknown) => {
       this.#isListed = false;
       throw error;
@@ -43,7 +43,7 @@ export class Lookout {
   }
 
   close(): void {
-    for (const stop of this.#stopHearing) stop();
+    for (const stop of this.#unsubscribes) stop();
   }
 
   async #readMissions(): Promise<void> {
