@@ -24,7 +24,7 @@ export function isFields(value: unknown): value is Fields {
 
 export interface Source {
   readonly text: string;
-  /** For fields that may hold a secret: an error gives the position and quotes nothing. */
+  /** Set if the text may hold a secret: an error gives the position and quotes nothing. */
   readonly holdsSecrets?: boolean;
   /** In these, `~` could mean the user's home folder as well as YAML's null. */
   readonly folderFields?: readonly string[];

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { hashOf } from '../../protocol/codec.js';
 
-/** The agents of every `run` have their homes in this folder, so hiding the home that holds it hides them all. */
+/** Matches the home of an agent of `run`. It lies inside the user's home, and hiding that one hides it too. */
 const IN_A_RUN = /\/runs\/[0-9a-f]{12}-[^/]+\/[^/]+$/;
 
 /** It holds a symbolic link to each home, so daemons that start together never write to one file. */

@@ -30,7 +30,7 @@ export function modelPlanner(given: string | LanguageModel, options: ModelSettin
       } catch (error) {
         const { tokens, cost } = meter.usage;
         if (!(error instanceof SocietyError) || !tokens) throw error;
-        // The usage is not recorded here, because no chain or mission exists yet.
+        // The usage goes in the message, because no chain or mission exists yet to record it in.
         const used = `${tokens} tokens${cost === undefined ? '' : `, $${cost.toFixed(4)}`}`;
         throw new SocietyError(error.code, `${error.message} (Planning used ${used}.)`);
       }

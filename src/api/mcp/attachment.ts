@@ -24,7 +24,7 @@ const IN_DEFAULT_ROOM: OperationName[] = ['summon', 'createMission', 'addCard', 
 
 const CHAIN_READS: OperationName[] = ['getChain', 'waitForChain'];
 
-interface Line {
+interface NodeConnection {
   transport: Transport;
   /** The first `--room`. It is added to calls, since a daemon that was already running has its own default room. */
   defaultRoom?: string;
@@ -33,7 +33,7 @@ interface Line {
 const hasCode = (error: unknown, code: ErrorCode): boolean => error instanceof SocietyError && error.code === code;
 
 export class Attachment {
-  #line: Promise<Line> | undefined;
+  #connection: Promise<NodeConnection> | undefined;
   #ownNode: OwnNode | undefined;
   #isClosed = false;
   #leavesHomeUntil = 0;
@@ -42,16 +42,16 @@ export class Attachment {
     private readonly home: string,
     private readonly flags: NodeFlags,
     private readonly homeFlags: () => Promise<NodeFlags>,
-    private readonly log: (line: string) => void,
+    private readonly log: (connection: string) => void,
   ) {}
 
   async open(): Promise<void> {
-    await this.#currentLine();
+    await this.#currentConnection();
   }
 
   async call(name: OperationName, input: Record<string, unknown>, signal: AbortSignal): Promise<unknown> {
-    const { defaultRoom } = await this.#currentLine();
-    const reach = async (): Promise<Transport> => (await this.#currentLine()).transport;
+    const { defaultRoom } = await this.#currentConnection();
+    const reach = async (): Promise<Transport> => (await this.#currentConnection()).transport;
     const send = (fields: object): Promise<unknown> =>
       callDaemon(name, fields, { reach, reconnectMs: DEFAULT_RECONNECT_MS, signal });
     const output = await send(IN_DEFAULT_ROOM.includes(name) ? { room: defaultRoom, ...input } : input).catch(
@@ -68,33 +68,33 @@ export class Attachment {
 
   /** For a tool that needs several operations. */
   async withClient<Result>(task: (client: SocietyClient) => Promise<Result>): Promise<Result> {
-    await this.#currentLine();
+    await this.#currentConnection();
     const client = await connect({ home: this.home });
     return task(client).finally(() => client.close());
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    const line = await this.#line?.catch(() => undefined);
-    await line?.transport.endSession().catch(() => 'the node is out of reach');
-    line?.transport.close();
+    const connection = await this.#connection?.catch(() => undefined);
+    await connection?.transport.endSession().catch(() => 'the node is out of reach');
+    connection?.transport.close();
     await this.#ownNode?.close();
   }
 
-  #currentLine(): Promise<Line> {
-    this.#line ??= this.#attachOrStart().catch((error: unknown) => {
-      this.#line = undefined;
+  #currentConnection(): Promise<NodeConnection> {
+    this.#connection ??= this.#attachOrStart().catch((error: unknown) => {
+      this.#connection = undefined;
       throw error;
     });
-    return this.#line;
+    return this.#connection;
   }
 
-  async #attachOrStart(): Promise<Line> {
+  async #attachOrStart(): Promise<NodeConnection> {
     const deadline = Math.max(performance.now(), this.#leavesHomeUntil) + LOCK_PATIENCE_MS;
     while (!this.#isClosed) {
       const endpoint = await findEndpoint(this.home);
-      const line = endpoint && (await this.#attach(endpoint));
-      if (line) return line;
+      const connection = endpoint && (await this.#attach(endpoint));
+      if (connection) return connection;
       if (performance.now() < this.#leavesHomeUntil) {
         await sleep(LOCK_RETRY_MS);
         continue;
@@ -119,7 +119,7 @@ export class Attachment {
   }
 
   /** Resolves to nothing if the node has gone. */
-  async #attach(endpoint: Endpoint): Promise<Line | undefined> {
+  async #attach(endpoint: Endpoint): Promise<NodeConnection | undefined> {
     const remedy = 'Call again, which finds or starts it. Steps that were held have to be taken again.';
     const transport = new Transport(endpoint, () => new SocietyError('no_daemon', `The node has stopped. ${remedy}`));
     try {
@@ -144,7 +144,7 @@ export class Attachment {
    */
   #lost({ mcp }: Endpoint): void {
     if (this.#isClosed) return;
-    this.#line = undefined;
+    this.#connection = undefined;
     if (!mcp) this.#leavesHomeUntil = performance.now() + RESTART_GRACE_MS;
     else if (!this.#ownNode) this.open().catch((error: unknown) => this.log(`warning: ${messageOf(error)}`));
   }

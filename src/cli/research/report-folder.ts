@@ -40,7 +40,7 @@ export async function prepareReportFolder(folder: string): Promise<void> {
 export class ReportFolder {
   /** Records which reports were written, so that one that the user has moved away is not written again. */
   readonly #written = new Set<string>();
-  readonly #stopHearing: (() => void)[];
+  readonly #unsubscribes: (() => void)[];
   #queue: Promise<void> = Promise.resolve();
   #isClosed = false;
 
@@ -49,7 +49,7 @@ export class ReportFolder {
     private readonly options: ReportFolderOptions,
   ) {
     const catchUp = (): void => this.#writeFor(() => client.listMissions());
-    this.#stopHearing = [
+    this.#unsubscribes = [
       client.on('mission', ({ id, endedCycle }) => {
         if (endedCycle !== undefined) this.#writeFor(async () => [await client.getMission(id)]);
       }),
@@ -61,7 +61,7 @@ export class ReportFolder {
   /** Finishes the report that it is writing. The rest are written at the next start. */
   close(): Promise<void> {
     this.#isClosed = true;
-    for (const stop of this.#stopHearing) stop();
+    for (const stop of this.#unsubscribes) stop();
     return this.#queue;
   }
 
