@@ -42,7 +42,7 @@ export class Attachment {
     private readonly home: string,
     private readonly flags: NodeFlags,
     private readonly homeFlags: () => Promise<NodeFlags>,
-    private readonly log: (connection: string) => void,
+    private readonly log: (line: string) => void,
   ) {}
 
   async open(): Promise<void> {
