@@ -1,17 +1,13 @@
 /** The public surface. Every name here is kept working in every later release: see `docs/compatibility.md`. */
-export { Mission } from './agents/mission/mission.js';
 export type {
-  Approver,
-  Executor,
   MissionHooks,
   MissionOptions,
   MissionStepInput,
   ResumeOptions,
-  RunOptions,
-  StallAction,
   StallPolicy,
-} from './agents/mission/options.js';
-export type { Session } from './agents/mission/session.js';
+} from './agents/mission/mission.js';
+export { Mission } from './agents/mission/mission.js';
+export type { Approver, Executor, RunOptions, Session, StallAction } from './agents/mission/options.js';
 export type { MissionAuditRecord, MissionStatus, MissionStep, MissionStepStatus } from './agents/mission/state.js';
 export { type ModelAgentOptions, modelAgent } from './agents/models/agent.js';
 export type { ModelSettings } from './agents/models/settings.js';

@@ -32,7 +32,7 @@ test("the room's agents do the steps, and a resumed mission takes up the same ch
   expect(await client.listChains()).toMatchObject([{ status: 'completed' }]);
 });
 
-test('an abort cancels the chain, and the next one is told of the finished work', async () => {
+test('an abort cancels the chain, and the next one gets the finished work as inputs', async () => {
   const client = await node();
   const stop = new AbortController();
   const { calls, executor } = recorder();
@@ -45,7 +45,24 @@ test('an abort cancels the chain, and the next one is told of the finished work'
   await expect(mission.run({ signal: stop.signal })).rejects.toMatchObject({ code: 'aborted' });
   await mission.run();
   expect((await client.listChains()).map(({ status }) => status)).toEqual(['cancelled', 'completed']);
-  expect(calls).toMatchObject([{ step_id: 'a' }, { step_id: 'b', description: expect.stringContaining('did a') }]);
+  expect(calls).toMatchObject([
+    { step_id: 'a' },
+    { step_id: 'b', description: 'Do b.', inputs: [{ step_id: 'a', memo: 'did a' }] },
+  ]);
+});
+
+test('a new chain shows the earlier results to its approvers, and the earlier errors to its workers', async () => {
+  const path = scratchFile();
+  const steps = [step('a', { executor: () => 'the draft' }), step('post', { action: 'publish', executor: fail })];
+  await (await new Mission({ goal, steps, approve: () => true }).run()).save(path);
+
+  const client = await node();
+  const { calls, executor } = recorder();
+  client.work(executor);
+  const mission = await (await Mission.resume(path, { client })).run();
+  expect(await client.listApprovals()).toMatchObject([{ inputs: [{ step_id: 'a', memo: 'the draft' }] }]);
+  await mission.run({ approve: () => true });
+  expect(calls).toMatchObject([{ step_id: 'post', feedback: Array(3).fill('the tool broke') }]);
 });
 
 test('its model plans and replans for the room, and does no step', async () => {

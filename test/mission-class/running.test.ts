@@ -195,7 +195,7 @@ test.each([
   [{ stall_policy: {} }, /unknown field "stall_policy"/],
   [{ stallPolicy: { onMaxRetries: 'pray' } }, /stallPolicy.onMaxRetries: "pray" is unknown/],
   [{ hooks: { onDone: fail } }, /hooks: unknown field "onDone"/],
-  [{ executor: 'me' }, /executor: must be a function/],
+  [{ executor: 7 }, /executor: must be a function, a model, an AI SDK agent or a Mission/],
   [{ model: {} }, /model: must be/],
   [{ session: new Map() }, /session: must be a plain object/],
   [{ room: 'lab' }, /room: it applies only with a client/],

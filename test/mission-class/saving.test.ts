@@ -86,6 +86,19 @@ test('work that only awaits its review is not redone, and needs a new approval o
   expect([revised.reason, ids()]).toEqual([expect.stringMatching(/"post" needs approval/), ['post', 'check']]);
 });
 
+test('saved work that edits files reaches its review even if it has no diff', async () => {
+  const path = scratchFile();
+  const { executor, ids } = recorder();
+  const steps = [step('fix'), step('check', { kind: 'review', executor: fail })];
+  await (await new Mission({ goal, steps, executor }).run()).save(path);
+  const saved = JSON.parse(readFileSync(path, 'utf8'));
+  saved.mission.steps[0].spec.edits = true;
+  writeFileSync(path, JSON.stringify(saved));
+
+  const again = await (await Mission.resume(path, { executor })).run();
+  expect([again.status, ids(), again.steps[0]?.result?.memo]).toEqual(['succeeded', ['fix', 'check'], 'did fix']);
+});
+
 test('an instance resumes with its own executors, from a file with a BOM and CRLF', async () => {
   const path = scratchFile();
   const steps = [step('a', { executor: () => 'ok' }), step('__proto__', { executor: fail })];

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { MockLanguageModelV3 } from 'ai/test';
 import { onTestFinished } from 'vitest';
-import type { MissionStepInput } from '../../src/agents/mission/options.js';
+import type { MissionStepInput } from '../../src/agents/mission/mission.js';
 import type { HeldStep, WorkOutcome } from '../../src/index.js';
 
 export const step = (step_id: string, more: Partial<MissionStepInput> = {}): MissionStepInput => ({

@@ -1,183 +1,207 @@
-/** Follows one chain of a mission, applying the stall policy, until it has ended or nothing in it can move. */
-import { SocietyError } from '../../errors.js';
-import { systemClock } from '../../node/adapters/clock.js';
-import type { Cancel } from '../../node/ports/index.js';
-import type { Chain, EventOf, Step } from '../../operations/shapes.js';
+/** Follows the events of a mission's chain, and answers its stuck steps and approvals, until nothing more can happen. */
+import { setTimeout } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { type ErrorCode, messageOf, SocietyError } from '../../errors.js';
+import type { SocietyClient } from '../../operations/client.js';
+import type { Approval, Chain, HeldStep, SocietyEvent, Step } from '../../operations/shapes.js';
+import { STEP_DEFAULTS } from '../../rules/chain/plan.js';
 import { hasEnded, isDone, isStuck } from '../../rules/chain/records.js';
-import type { Run } from './context.js';
-import { Gatekeeper } from './gatekeeper.js';
-import { glance, readChain } from './sightings.js';
-import { StallResponder } from './stall-policy.js';
-import { byId, isFinished, type TrackedStep } from './state.js';
-import { reportRetry, type Sighting, trackEndings, trackStart } from './tracker.js';
-import type { Venue } from './venue.js';
+import type { Audit, StepUpdate } from './audit.js';
+import { actionsOf, type Executor, type Session, type Setup } from './options.js';
+import { inputsOf, isFinished, lookupOf, type MissionState, type TrackedStep } from './state.js';
 
-/** No event says that a step's reason for waiting has changed, or that the client has closed. */
-const LOOK_EVERY_MS = 2_000;
+/** How many more sets of retries `onMaxRetries: 'retry'` gives a step in one run. */
+const MAX_EXTRA_SETS = 2;
+/** These change why steps wait, or mean that events were missed. */
+const ROOM_EVENTS = ['peer', 'leader', 'connection'];
 
-/** A step that holds the mission up. */
-export interface Halt {
-  readonly step: TrackedStep;
-  readonly action: 'escalate' | 'replan';
-  readonly reason: string;
+/** What the parts of one `run()` share. `outer` is the step that the mission carries out as another's executor. */
+export interface Run extends Setup {
+  state: MissionState;
+  session: Session;
+  audit: Audit;
+  signal: AbortSignal;
+  outer?: HeldStep;
+  executorOf(stepId: string): Executor | undefined;
 }
 
-export type Ending =
-  { status: 'succeeded' } | { status: 'failed'; reason: string } | { status: 'stalled'; halts: Halt[] };
+type Stall = { step: TrackedStep; reason: string; wantsReplan?: boolean };
+export type Ending = { status: 'succeeded' | 'failed' | 'stalled'; reason?: string; stalls?: Stall[] };
+
+export const ignoring = (code: ErrorCode) => (error: unknown) => {
+  if (!(error instanceof SocietyError && error.code === code)) throw error;
+  return undefined;
+};
+
+/** Also fetches the large artifacts of new results, since a saved mission must not depend on the node. */
+export async function readChain(client: SocietyClient, chainId: string, state: MissionState): Promise<Chain> {
+  const chain = await client.getChain(chainId);
+  const stepOf = lookupOf(state.steps);
+  for (const { step_id, result } of chain.steps) {
+    for (const artifact of result?.artifacts ?? []) {
+      const kept = stepOf(step_id).progress.result?.artifacts.find(({ cid }) => cid === artifact.cid);
+      artifact.content ??= kept?.content ?? (await client.getArtifact(artifact.cid)).content;
+    }
+  }
+  return chain;
+}
 
 export class Follower {
-  readonly #steps: Map<string, TrackedStep>;
-  readonly #responder: StallResponder;
-  readonly #gatekeeper: Gatekeeper;
-  readonly #over = new AbortController();
-  readonly #cancels: Cancel[] = [];
-  /** The stuck steps that the policy has seen, and after which attempt. */
-  readonly #answered = new Map<string, { attempts: number; halt?: Halt }>();
-  readonly #news: EventOf<'step'>[] = [];
-  readonly #awaitingNews: (() => void)[] = [];
-  readonly #dueRetries: string[] = [];
-  #chainId = '';
-  #mustRead = true;
-  #isHeldUp = false;
-  #wake = (): void => {};
+  readonly #inOrder = pLimit(1);
+  readonly #stop = new AbortController();
+  readonly #stepOf: (stepId: string) => TrackedStep;
+  /** One entry for each event that is not handled yet: its update, or undefined if the chain must be read for that. */
+  readonly #unread: (StepUpdate | undefined)[] = [];
+  /** By approval ID. The value, if there is one, says why no answer will come in this run. */
+  readonly #asked = new Map<string, string | undefined>();
+  /** By step ID, the attempts after which the step was out of retries. */
+  readonly #exhaustedAt = new Map<string, Set<number>>();
+  #stalls = new Map<string, Stall>();
+  #ending?: Ending;
 
   constructor(
     private readonly run: Run,
-    private readonly venue: Venue,
+    private readonly client: SocietyClient,
+    private readonly chain_id: string,
   ) {
-    this.#steps = byId(run.state.steps);
-    this.#responder = new StallResponder(run.setup.stallPolicy);
-    const link = { signal: this.#over.signal, lookAgain: this.#lookAgain };
-    this.#gatekeeper = new Gatekeeper(run, venue.client, this.#steps, link);
+    this.#stepOf = lookupOf(run.state.steps);
   }
 
-  async follow(): Promise<Ending> {
-    const { signal } = this.run;
-    this.#listen();
+  /** `updateOf` spares a read of the whole chain where it can, since a read for every step takes quadratic time. */
+  async follow(updateOf?: (event: SocietyEvent) => StepUpdate | undefined): Promise<Ending> {
+    const signal = AbortSignal.any([this.run.signal, this.#stop.signal]);
     try {
-      this.#chainId = await this.venue.begin((spec) => this.#responder.forEngine(spec), this.#caughtUp);
-      for (;;) {
-        const woken = new Promise<void>((resolve) => {
-          this.#wake = resolve;
-        });
-        const waiters = this.#awaitingNews.splice(0);
-        const wasAborted = signal.aborted;
-        const ending = await this.#look();
-        if (ending) return ending;
-        // Only after one more look, which keeps what finished just before the abort.
-        if (wasAborted) throw signal.reason;
-        if (!signal.aborted) for (const resolve of waiters) resolve();
-        await woken;
+      const events = this.client.events({ signal });
+      this.#enqueue();
+      for await (const event of events) {
+        if ('chain_id' in event ? event.chain_id === this.chain_id : ROOM_EVENTS.includes(event.type))
+          this.#enqueue(updateOf?.(event));
       }
+      // One last read keeps what finished just before an abort, and throws if the client has closed.
+      await this.#enqueue();
+      if (!this.#ending) throw signal.reason ?? new SocietyError('closed', 'The client has closed.');
+      return this.#ending;
     } finally {
-      this.#over.abort(new SocietyError('aborted', 'The run has ended.'));
-      for (const cancel of this.#cancels) cancel();
+      this.#stop.abort();
     }
   }
 
-  readonly #lookAgain = (): void => {
-    this.#mustRead = true;
-    this.#wake();
-  };
-
-  readonly #caughtUp = (): Promise<void> =>
-    new Promise((resolve) => {
-      this.#awaitingNews.push(resolve);
-      this.#wake();
+  /** Resolves once the events so far and their hooks are handled, and never if the run ends first. */
+  caughtUp(): Promise<void> {
+    return new Promise((resolve) => {
+      void this.#inOrder(() => this.#stop.signal.aborted || this.run.signal.aborted || resolve());
     });
-
-  #listen(): void {
-    const { client } = this.venue;
-    const onOther = ({ chain_id }: { chain_id?: string }) => chain_id === this.#chainId && this.#lookAgain();
-    const timer = setInterval(this.#lookAgain, LOOK_EVERY_MS);
-    this.run.signal.addEventListener('abort', this.#lookAgain, { signal: this.#over.signal });
-    this.#cancels.push(
-      () => clearInterval(timer),
-      client.on('chain', onOther),
-      client.on('approval', onOther),
-      client.on('step', (event) => {
-        if (event.chain_id !== this.#chainId) return;
-        this.#news.push(event);
-        this.#wake();
-      }),
-    );
   }
 
-  async #look(): Promise<Ending | undefined> {
-    for (const stepId of this.#dueRetries.splice(0)) await this.#steer('retryStep', stepId);
-    const news = this.#news.splice(0);
-    const glances = news.flatMap((event) => glance(this.venue, event) ?? []);
-    if (!this.#mustRead && !this.#isHeldUp && glances.length === news.length) return this.#track(glances);
+  #enqueue(update?: StepUpdate): Promise<void> {
+    this.#unread.push(update);
+    return this.#inOrder(async () => {
+      const updates = this.#unread.splice(0);
+      if (updates.length === 0 || this.#stop.signal.aborted) return;
+      if (this.#stalls.size === 0 && updates.every((one) => one !== undefined)) return this.#track(updates);
+      this.#ending = await this.#read();
+      if (this.#ending) this.#stop.abort();
+    }).catch((error) => this.#stop.abort(error));
+  }
 
-    this.#mustRead = false;
-    const chain = await readChain(this.venue.client, this.#chainId, this.#steps);
-    // In the order in which things happened, which need not be the plan's.
-    const seen = new Map(chain.steps.map((step) => [step.step_id, step]));
-    await this.#track([...new Set([...news.flatMap(({ step_id }) => seen.get(step_id) ?? []), ...chain.steps])]);
+  /** The hooks of the attempts that ended run before those of the attempts that have started. */
+  async #track(updates: readonly StepUpdate[]): Promise<void> {
+    for (const withRunning of [false, true]) {
+      if (withRunning && this.run.signal.aborted) return;
+      for (const update of updates) this.run.audit.track(this.#stepOf(update.step_id), update, withRunning);
+      await this.run.audit.runHooks();
+    }
+  }
+
+  async #read(): Promise<Ending | undefined> {
+    const { steps, status, reason } = await readChain(this.client, this.chain_id, this.run.state);
+    const endOf = ({ history }: Step): number => history.at(-1)?.ended_at ?? Number.MAX_SAFE_INTEGER;
+    await this.#track(steps.toSorted((a, b) => endOf(a) - endOf(b)));
     if (this.run.state.steps.every(isFinished)) return { status: 'succeeded' };
-    if (hasEnded(chain.status)) return { status: 'failed', reason: `Its chain was ${chain.status}: ${chain.reason}` };
-    return this.run.signal.aborted ? undefined : this.#respond(chain);
-  }
+    if (hasEnded(status)) return { status: 'failed', reason: `Its chain was ${status}: ${reason}` };
+    if (this.run.signal.aborted) return undefined;
 
-  async #track(sightings: readonly Sighting[]): Promise<undefined> {
-    const { journal, signal } = this.run;
-    for (const seen of sightings) trackEndings(journal, this.#stepOf(seen), seen);
-    await journal.runHooks();
-    if (signal.aborted) return;
-    for (const seen of sightings) trackStart(journal, this.#stepOf(seen), seen);
-    await journal.runHooks();
-  }
-
-  async #respond(chain: Chain): Promise<Ending | undefined> {
-    const halts = new Map<string, Halt>();
-    for (const seen of chain.steps.filter(({ status }) => isStuck(status))) {
-      const isNew = this.#answered.get(seen.step_id)?.attempts !== seen.attempts;
-      const ending = isNew ? await this.#applyPolicy(seen) : undefined;
+    this.#stalls = new Map();
+    for (const stuck of steps.filter(({ status }) => isStuck(status))) {
+      const ending = await this.#applyPolicy(stuck);
       if (ending) return ending;
-      const halt = this.#answered.get(seen.step_id)?.halt;
-      if (halt) halts.set(seen.step_id, halt);
     }
-    for (const [step_id, why] of await this.#gatekeeper.attend(chain)) {
-      halts.set(step_id, { step: this.#stepOf({ step_id }), action: 'escalate', reason: `Step "${step_id}" ${why}` });
-    }
-    this.#isHeldUp = halts.size > 0;
-    const isStill = ({ step_id, status, waiting }: Step): boolean =>
-      isDone(status) || halts.has(step_id) || waiting?.reason === 'dependencies' || waiting?.reason === 'review';
-    return this.#isHeldUp && chain.steps.every(isStill) ? { status: 'stalled', halts: [...halts.values()] } : undefined;
+    await this.#answerApprovals(steps.filter(({ waiting }) => waiting?.reason === 'approval'));
+    const cannotMove = ({ step_id, status, waiting }: Step): boolean =>
+      isDone(status) || this.#stalls.has(step_id) || waiting?.reason === 'dependencies' || waiting?.reason === 'review';
+    const stalls = [...this.#stalls.values()];
+    return stalls.length > 0 && steps.every(cannotMove) ? { status: 'stalled', stalls } : undefined;
   }
 
-  async #applyPolicy(seen: Step): Promise<Ending | undefined> {
-    const { step_id, attempts } = seen;
-    const step = this.#stepOf(seen);
-    const response = this.#responder.respondTo(step.spec, seen);
-    const { action } = response;
+  /** For a step that the chain has stopped retrying. A person or an earlier skip may already have dealt with it. */
+  async #applyPolicy({ step_id, attempts, history, retry_delay_ms }: Step): Promise<Ending | undefined> {
+    const { client, chain_id, run } = this;
+    const { onToolFailure, onStepTimeout, onMaxRetries } = actionsOf(run);
+    const outcome = history.at(-1)?.outcome;
+    const byOutcome = outcome === 'failed' ? onToolFailure : outcome === 'timed_out' ? onStepTimeout : 'retry';
+    const action = byOutcome === 'retry' ? onMaxRetries : byOutcome;
+    const step = this.#stepOf(step_id);
     const reason = `Step "${step_id}" failed on attempt ${step.progress.attempts}: ${step.progress.error}`;
-    const halt = action === 'escalate' || action === 'replan' ? { step, action, reason } : undefined;
-    this.#answered.set(step_id, { attempts, halt });
+    const exhaustedAt = this.#exhaustedAt.get(step_id) ?? new Set();
+    const isNew = !exhaustedAt.has(attempts);
+    this.#exhaustedAt.set(step_id, exhaustedAt.add(attempts));
 
-    if (action === 'skip') await this.#steer('skipStep', step_id);
-    if (response.action === 'retry') {
-      reportRetry(this.run.journal, step);
-      await this.run.journal.runHooks();
-      const retry = (): void => {
-        this.#dueRetries.push(step_id);
-        this.#lookAgain();
-      };
-      this.#cancels.push(systemClock.after(response.delayMs, retry));
+    if (action === 'abort') return { status: 'failed', reason };
+    if (action === 'skip') await client.skipStep(step_id, { chain_id }).catch(ignoring('invalid_state'));
+    else if (action !== 'retry' || exhaustedAt.size > MAX_EXTRA_SETS) {
+      this.#stalls.set(step_id, { step, reason, wantsReplan: action === 'replan' });
+    } else if (isNew) {
+      step.progress.status = 'retrying';
+      run.audit.record('step_retry', step.progress.error, step);
+      await run.audit.runHooks();
+      setTimeout(retry_delay_ms ?? STEP_DEFAULTS.retry_delay_ms, undefined, { signal: this.#stop.signal })
+        .then(() => client.retryStep(step_id, { chain_id }).catch(ignoring('invalid_state')))
+        .catch((error) => this.#stop.abort(error));
     }
-    return action === 'abort' ? { status: 'failed', reason } : undefined;
+    return undefined;
   }
 
-  async #steer(how: 'retryStep' | 'skipStep', stepId: string): Promise<void> {
-    if (this.run.signal.aborted) return;
-    await this.venue.client[how](stepId, { chain_id: this.#chainId }).catch((error) => {
-      // Skipping a review takes other steps with it, and in a room a person may have got there first.
-      if (!(error instanceof SocietyError && error.code === 'invalid_state')) throw error;
-    });
-    this.#lookAgain();
+  /** Does not wait for the callback, so other steps go on while a person decides. */
+  async #answerApprovals(gated: readonly Step[]): Promise<void> {
+    const attemptsOf = new Map(gated.map(({ step_id, attempts }) => [step_id, attempts]));
+    for (const request of gated.length > 0 ? await this.client.listApprovals() : []) {
+      const { id, chain_id, step_id = '', action } = request;
+      if (chain_id !== this.chain_id || !attemptsOf.has(step_id)) continue;
+      const step = this.#stepOf(step_id);
+      const why = this.#asked.get(id);
+      const reason = `Step "${step_id}" needs approval for its action, ${action}, and ${why}`;
+      if (why) this.#stalls.set(step_id, { step, reason });
+      if (this.#asked.has(id)) continue;
+      this.#asked.set(id, undefined);
+      // A result from an earlier run is only submitted again for its review, so the action is not repeated.
+      if (attemptsOf.get(step_id) === 0 && step.progress.result) {
+        await this.client.approve(id);
+        continue;
+      }
+      void this.#ask(request, step).then((unanswered) => {
+        // A request that was withdrawn may be opened again under the same ID.
+        if (unanswered) this.#asked.set(id, unanswered);
+        else void this.#inOrder(() => this.#asked.delete(id));
+        return this.#enqueue();
+      });
+    }
   }
 
-  #stepOf({ step_id }: { step_id: string }): TrackedStep {
-    return this.#steps.get(step_id) as TrackedStep;
+  /** Resolves to why the request got no answer, if it got none. */
+  async #ask(request: Approval, step: TrackedStep): Promise<string | undefined> {
+    const { audit, approve, client } = this.run;
+    const { signal } = this.#stop;
+    try {
+      audit.record('approval_asked', request.action, step);
+      const orByClient = client ? `, or approve ${request.id} through the client,` : '';
+      if (!approve) return `there is no approve callback. Give one${orByClient} and run it again`;
+      const answer: unknown = await approve({ ...request, inputs: inputsOf(step.spec, this.#stepOf) }, { signal });
+      if (signal.aborted) return undefined;
+      if (typeof answer !== 'boolean') throw new Error('it must return true or false');
+      audit.record(answer ? 'approval_given' : 'approval_denied', request.action, step);
+      return void (await this.client[answer ? 'approve' : 'deny'](request.id).catch(ignoring('invalid_state')));
+    } catch (error) {
+      return `the approve callback failed: ${messageOf(error)}`;
+    }
   }
 }

@@ -5,83 +5,79 @@ import writeFileAtomic from 'write-file-atomic';
 import { z } from 'zod';
 import { messageOf, SocietyError } from '../../errors.js';
 import { parseInput } from '../../operations/parse.js';
-import { safeParse } from '../../protocol/codec.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
-import { stallActionsShape } from './options.js';
-import { remainderOf } from './plan.js';
-import { isPlainObject, requireJson, type Session } from './session.js';
-import { stateSchema } from './state.js';
+import { savedText } from '../../saved-text.js';
+import { actionsSchema, isPlainObject, sessionSchema } from './options.js';
+import { remainderOf, stateSchema } from './state.js';
 
-const FORMAT = 'society-node/mission';
-const VERSION = 1;
-const OWNER_ONLY = 0o600;
-
+const HEADER = { format: 'society-node/mission', version: 1 };
 const pathSchema = z.object({ path: z.string().min(1, 'must not be empty') });
-const headerSchema = z.looseObject({ format: z.literal(FORMAT), version: z.int().min(1) });
 const savedSchema = z.object({
   mission: stateSchema,
-  session: z.custom<Session>(isPlainObject, 'must be an object'),
-  stallPolicy: z.strictObject(stallActionsShape),
+  session: sessionSchema,
+  stallPolicy: actionsSchema.partial(),
   autoPlan: z.boolean().optional(),
 });
-export type SavedMission = z.output<typeof savedSchema>;
+type SavedMission = z.output<typeof savedSchema>;
 
-/** Saves land in the order in which they were called, so an older state never replaces a newer one. */
+/** Saves are written in the order in which they were called, so an older state never replaces a newer one. */
 const inOrder = pLimit(1);
 
-/** It takes its copy before it first waits, so the file holds one moment of a running mission. */
+/** JSON silently turns a Map into `{}` and NaN into null, and a resumed mission would go on with those. */
+export function requireJson(value: unknown, path = 'session', parents: readonly unknown[] = []): void {
+  if (value === null || typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value)) return;
+  const isList = Array.isArray(value);
+  if (parents.includes(value) || !(isList || isPlainObject(value))) {
+    const remedy = 'Keep only text, finite numbers, booleans, null, lists and plain objects there, with no cycles.';
+    throw new SocietyError('invalid_input', `${path}: it is not JSON data, so it cannot be copied. ${remedy}`);
+  }
+  for (const [key, item] of isList ? value.entries() : Object.entries(value)) {
+    if (isList || item !== undefined) requireJson(item, `${path}.${key}`, [...parents, value]);
+  }
+}
+
+/** Serialises before its first `await`, so the file holds a single moment of a running mission. */
 export async function writeMissionFile(path: string, saved: SavedMission): Promise<void> {
   const target = resolve(parseInput(pathSchema, { path }).path);
   requireJson(saved.session);
-  const text = `${JSON.stringify({ format: FORMAT, version: VERSION, ...saved }, undefined, 2)}\n`;
-  await inOrder(writeDurably, target, text).catch((cause) => {
+  const text = `${JSON.stringify({ ...HEADER, ...saved }, undefined, 2)}\n`;
+  await inOrder(async () => {
+    const outermost = dirname((await mkdir(dirname(target), { recursive: true })) ?? target);
+    await writeFileAtomic(target, text, { mode: 0o600 });
+    // A new name survives a power cut only once the folder that lists it is synced. Windows cannot sync a folder.
+    for (let name = target; name !== outermost && process.platform !== 'win32'; name = dirname(name)) {
+      const folder = await open(dirname(name), 'r');
+      await folder.sync().finally(() => folder.close());
+    }
+  }).catch((cause) => {
     const message = `Cannot save the mission to ${path} (${messageOf(cause)}). Check the path, space and permissions.`;
     throw new SocietyError('storage_failed', message, { cause });
   });
 }
 
-async function writeDurably(path: string, text: string): Promise<void> {
-  const firstMade = await mkdir(dirname(path), { recursive: true });
-  await writeFileAtomic(path, text, { mode: OWNER_ONLY });
-  if (process.platform === 'win32') return;
-  // A name survives a power cut only once the folder that lists it is synced.
-  const outermost = dirname(firstMade ?? path);
-  for (let folder = dirname(path); ; folder = dirname(folder)) {
-    const handle = await open(folder, 'r');
-    await handle.sync().finally(() => handle.close());
-    if (folder === outermost || folder === dirname(folder)) return;
-  }
-}
-
 export async function readMissionFile(path: string): Promise<SavedMission> {
   const bytes = await readFile(parseInput(pathSchema, { path }).path).catch((cause: NodeJS.ErrnoException) => {
-    throw cause.code === 'ENOENT'
-      ? new SocietyError('not_found', `Cannot resume ${path}: there is no such file.`)
-      : new SocietyError('invalid_input', `Cannot resume ${path}: ${messageOf(cause)}.`, { cause });
+    const code = cause.code === 'ENOENT' ? 'not_found' : 'invalid_input';
+    throw new SocietyError(code, `Cannot resume ${path}: ${messageOf(cause)}.`, { cause });
   });
-  const unusable = (fault: string, cause?: unknown): SocietyError =>
-    new SocietyError('invalid_input', `Cannot resume ${path}: ${fault} Name a file that save() wrote.`, { cause });
-
-  let data: unknown;
   try {
-    data = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    const data = JSON.parse(savedText(bytes));
+    if (data?.format !== HEADER.format || !(data.version >= 1)) throw new Error('it has no format and version');
+    if (data.version === HEADER.version) {
+      const saved = parseInput(savedSchema, data);
+      const { steps } = saved.mission;
+      checkPlan(steps.map(({ spec }) => spec));
+      checkPlan(remainderOf(steps));
+      const empty = steps.find(({ progress }) => progress.status === 'done' && !progress.result);
+      if (empty) throw new Error(`step "${empty.spec.step_id}" is done, but has no result`);
+      return saved;
+    }
   } catch (cause) {
-    throw unusable('it is damaged, or is not JSON in UTF-8.', cause);
+    const fault = `it is damaged, or is not a saved mission (${messageOf(cause)})`;
+    throw new SocietyError('invalid_input', `Cannot resume ${path}: ${fault}. Name a file that save() wrote.`, {
+      cause,
+    });
   }
-  const version = safeParse(headerSchema, data).data?.version;
-  if (version === undefined) throw unusable('it is not a saved mission.');
-  if (version > VERSION) {
-    const fault = `it has format ${version}, and this release reads format ${VERSION}`;
-    throw new SocietyError('unsupported_format', `Cannot resume ${path}: ${fault}. Upgrade society-node.`);
-  }
-  try {
-    const saved = parseInput(savedSchema, data);
-    checkPlan(saved.mission.steps.map(({ spec }) => spec));
-    checkPlan(remainderOf(saved.mission.steps));
-    const empty = saved.mission.steps.find(({ progress }) => progress.status === 'done' && !progress.result);
-    if (empty) throw new Error(`step "${empty.spec.step_id}" is done, but has no result.`);
-    return saved;
-  } catch (cause) {
-    throw unusable(`it is damaged: ${messageOf(cause)}`, cause);
-  }
+  const fault = `its format is newer than ${HEADER.version}, which this release reads`;
+  throw new SocietyError('unsupported_format', `Cannot resume ${path}: ${fault}. Upgrade society-node.`);
 }

@@ -1,100 +1,74 @@
 /** One `run()`: plan, follow a chain, and plan again if the policy says so, until the mission ends or stalls. */
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Planner } from '../../node/ports/planner.js';
-import type { Run } from './context.js';
-import { type Ending, Follower } from './follower.js';
-import { openLocalVenue } from './local-venue.js';
-import { planMission, replanMission } from './planning.js';
-import { openRoomVenue } from './room-venue.js';
-import { bringToRest, isFinished } from './state.js';
+import { runInRoom, runLocally } from './chains.js';
+import { type Ending, ignoring, type Run } from './follower.js';
+import { plan, replan } from './planning.js';
+import { isFinished, markIdle } from './state.js';
 
 const MAX_REPLANS = 3;
 const REASONS_SHOWN = 5;
 
-/** Resolves to why it failed, if it did. */
-async function whilePlanning({ state, signal, journal }: Run, plan: () => Promise<void>): Promise<string | undefined> {
+export const abortedRun = (cause: unknown): SocietyError =>
+  new SocietyError('aborted', 'The run was aborted. Run the mission again to go on.', { cause });
+
+/** Resolves to why the planning failed, if it did. */
+async function tryPlanning({ state, signal, audit }: Run, makePlan: () => Promise<void>): Promise<string | undefined> {
   state.status = 'planning';
-  const fault = await plan().then(() => undefined, messageOf);
+  const fault = await makePlan().then(() => undefined, messageOf);
   signal.throwIfAborted();
-  await journal.runHooks();
+  await audit.runHooks();
   return fault;
 }
 
-/** `replan` resolves to the ending that stands, or to nothing if there is a new plan to follow. */
-async function followChain(run: Run, replan: (ending: Ending) => Promise<Ending | undefined>) {
-  const { state, setup, signal } = run;
-  signal.throwIfAborted();
-  state.status = 'running';
-  if (state.steps.every(isFinished)) return { status: 'succeeded' } as const;
-  const venue = setup.client ? openRoomVenue(run, setup.client) : await openLocalVenue(run);
-  // After an error the room's work is not thrown away, unless the caller asked for it to stop.
-  let mayGoOn: boolean | undefined;
-  try {
-    const ending = await replan(await new Follower(run, venue).follow());
-    mayGoOn = ending !== undefined && ending.status !== 'failed';
-    return ending;
-  } finally {
-    await venue.leave(mayGoOn ?? !signal.aborted);
-  }
+async function cancel({ client, audit }: Run, chainId: string | undefined): Promise<void> {
+  if (!client || chainId === undefined) return;
+  const warn = (error: unknown) => audit.record('warning', `${chainId} could not be cancelled: ${messageOf(error)}`);
+  await client.cancelChain(chainId, 'Its mission stopped it.').catch(ignoring('invalid_state')).catch(warn);
 }
 
 async function reachEnding(run: Run, planner: Planner | undefined): Promise<Ending> {
-  if (run.state.steps.length === 0) {
-    const fault = await whilePlanning(run, () => planMission(run, planner));
-    if (fault !== undefined) return { status: 'failed', reason: `It could not be planned: ${fault}` };
-  }
-  let replans = 0;
-  const replan = async (ending: Ending): Promise<Ending | undefined> => {
-    if (ending.status !== 'stalled' || !planner || !ending.halts.some(({ action }) => action === 'replan'))
-      return ending;
-    const fault =
-      ++replans > MAX_REPLANS
-        ? `it has been replanned ${MAX_REPLANS} times in this run`
-        : await whilePlanning(run, () => replanMission(run, planner));
-    if (fault === undefined) return undefined;
-    const halts = ending.halts.map((halt) => ({ ...halt, reason: `${halt.reason} (not replanned: ${fault})` }));
-    return { status: 'stalled', halts };
-  };
-  for (;;) {
-    const ending = await followChain(run, replan);
-    if (ending) return ending;
-  }
-}
-
-function conclude({ state, journal }: Run, ending: Ending): void {
-  state.status = ending.status;
-  bringToRest(state);
-  if (ending.status === 'stalled') {
-    const reasons = ending.halts.map(({ reason }) => reason);
-    const more = reasons.length > REASONS_SHOWN ? [`and ${reasons.length - REASONS_SHOWN} more`] : [];
-    state.reason = [...reasons.slice(0, REASONS_SHOWN), ...more].join('; ');
-    for (const { step, reason } of ending.halts) journal.ofStall(step, reason);
-  } else {
-    state.reason = ending.status === 'failed' ? ending.reason : undefined;
-    journal.ofMission('mission_done', state.reason === undefined ? ending.status : `failed: ${state.reason}`);
-  }
-}
-
-/** The hooks of its ending are left in the journal, for the caller to run once the mission is free again. */
-export async function runMission(run: Run, planner: Planner | undefined): Promise<void> {
-  const { state, journal, signal } = run;
-  try {
-    state.status = state.steps.length === 0 ? 'planning' : 'running';
-    state.reason = undefined;
-    journal.ofMission('mission_start');
-    await journal.runHooks();
+  const { state, client, signal } = run;
+  const unplanned = state.steps.length === 0 ? await tryPlanning(run, () => plan(run, planner)) : undefined;
+  if (unplanned !== undefined) return { status: 'failed', reason: `It could not be planned: ${unplanned}` };
+  for (let replans = 0; !state.steps.every(isFinished); replans++) {
     signal.throwIfAborted();
-    conclude(run, await reachEnding(run, planner));
+    state.status = 'running';
+    const ending = await (client ? runInRoom(run, client) : runLocally(run));
+    const { chain_id } = state;
+    if (!planner || !ending.stalls?.some(({ wantsReplan }) => wantsReplan)) return ending;
+    const fault =
+      replans === MAX_REPLANS
+        ? `it has been replanned ${MAX_REPLANS} times in this run`
+        : await tryPlanning(run, () => replan(run, planner).then(() => cancel(run, chain_id)));
+    if (fault === undefined) continue;
+    for (const stall of ending.stalls) stall.reason += ` (not replanned: ${fault})`;
+    return ending;
+  }
+  return { status: 'succeeded' };
+}
+
+/** The hooks of the ending are left for the caller to run, once the mission is free to be run again. */
+export async function runMission(run: Run, planner: Planner | undefined): Promise<void> {
+  const { state, audit, signal } = run;
+  try {
+    Object.assign(state, { status: state.steps.length === 0 ? 'planning' : 'running', reason: undefined });
+    audit.record('mission_start');
+    await audit.runHooks();
+    signal.throwIfAborted();
+    const { status, reason, stalls = [] } = await reachEnding(run, planner);
+    if (status === 'failed') await cancel(run, state.chain_id);
+    const reasons = stalls.slice(0, REASONS_SHOWN).map((stall) => stall.reason);
+    if (stalls.length > REASONS_SHOWN) reasons.push(`and ${stalls.length - REASONS_SHOWN} more`);
+    markIdle(Object.assign(state, { status, reason: status === 'stalled' ? reasons.join('; ') : reason }));
+    for (const stall of stalls) audit.record('mission_stall', stall.reason, stall.step);
+    if (status !== 'stalled') audit.record('mission_done', reason === undefined ? status : `failed: ${reason}`);
   } catch (cause) {
+    // After any other error the room's chain stays open, so that its work is not lost.
+    if (signal.aborted) await cancel(run, state.chain_id);
     const error = signal.aborted ? abortedRun(cause) : cause;
-    state.status = 'stalled';
-    state.reason = messageOf(error);
-    bringToRest(state);
-    journal.note('mission_interrupted', state.reason);
+    markIdle(Object.assign(state, { status: 'stalled', reason: messageOf(error) }));
+    audit.record('mission_interrupted', state.reason);
     throw error;
   }
-}
-
-export function abortedRun(cause: unknown): SocietyError {
-  return new SocietyError('aborted', 'The run was aborted. Run the mission again to go on.', { cause });
 }
