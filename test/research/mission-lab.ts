@@ -54,7 +54,10 @@ interface AgentOptions {
 /** Three research agents, of which the first leads. */
 export async function researchLab(papers: SourceRecord[], { writer, instead }: AgentOptions = {}) {
   const library = new FakeLibrary(papers);
-  const settings = { capabilities: [WRITES_RESEARCH, RESEARCH_AGENT], citationChecker: citationChecker(library) };
+  const settings = {
+    capabilities: [WRITES_RESEARCH, RESEARCH_AGENT],
+    services: { citationChecker: citationChecker(library) },
+  };
   const lab = await missionLab({ ana: settings, ben: settings, cy: settings });
   for (const { client } of lab.world.hosts) {
     const agent = researchAgent({ client, library, writer });
