@@ -1,5 +1,5 @@
 /** Faults that begin and end. Several may be under way at once. */
-import { LEADER_SILENCE_MS } from '../../src/node/consensus/raft-state.js';
+import { ELECTION_TIMEOUT_MS } from '../../src/node/consensus/raft-leader.js';
 import type { Faults } from '../../test/sim/faults.js';
 import type { Machine } from '../../test/sim/machine.js';
 import type { Random, Range } from '../../test/sim/random.js';
@@ -108,7 +108,7 @@ export const staggeredPartition: Fault = async (stage, victim, others) => {
   await inMidWrite(stage, victim);
   await world.advance(random.between([0, 1_000]));
   const mendVictim = world.partition([victim], others);
-  await world.advance(LEADER_SILENCE_MS + random.between([-500, 500]));
+  await world.advance(ELECTION_TIMEOUT_MS + random.between([-500, 500]));
   mendLaggard();
   await world.advance(random.between([1_000, 2_000]));
   mendVictim();

@@ -15,10 +15,7 @@ export class Events {
   #unheard: SocietyEvent[] | undefined = [];
   #isClosed = false;
 
-  /** `report` is for errors in background work, where no caller is waiting to hear of them. */
-  constructor(readonly report: (error: unknown) => void = () => {}) {}
-
-  get isHeard(): boolean {
+  get isListening(): boolean {
     return this.#subscribers.size > 0;
   }
 
@@ -36,13 +33,12 @@ export class Events {
   }
 
   emit(event: SocietyEvent): void {
+    if (event.type === 'notice') this.#unheard?.push(event);
     for (const subscriber of this.#subscribers) this.#deliver(subscriber, event);
   }
 
   notice(level: EventOf<'notice'>['level'], message: string): void {
-    const event: SocietyEvent = { type: 'notice', level, message };
-    this.#unheard?.push(event);
-    this.emit(event);
+    this.emit({ type: 'notice', level, message });
   }
 
   close(): void {

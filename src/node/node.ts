@@ -1,5 +1,4 @@
-/** A running node: it builds the parts over the given ports, connects them, and serves the operations. */
-
+/** A running node: it builds a loop for each room over the given ports, and serves the operations. */
 import { messageOf, SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import type { Identity } from '../identity/identity.js';
@@ -10,116 +9,63 @@ import { OPERATIONS, type OperationName, type OutputOf } from '../operations/tab
 import { isStringTooLong, remedyAmong, tooLargeToDeliver } from '../operations/too-large.js';
 import { compiled } from '../protocol/codec.js';
 import { Secrets } from '../secrets/secrets.js';
-import { chainEdit, type Edit, missionEdit } from '../state/doc.js';
 import { Store } from '../state/store.js';
-import { type Context, isTrusted, randomHex } from './context.js';
 import { Events, STARTUP_NOTICES_KEPT_MS } from './events.js';
 import type { Ports } from './ports/index.js';
 import { Reputation } from './projections/reputation.js';
-import type { Room } from './room-loop.js';
-import { approvalCalls } from './service/calls/approvals.js';
-import { chainCalls } from './service/calls/chains.js';
-import { diagnosisCalls } from './service/calls/diagnosis.js';
-import { knowledgeCalls } from './service/calls/knowledge.js';
-import { leadershipCalls } from './service/calls/leadership.js';
-import { memberCalls } from './service/calls/members.js';
-import { missionCalls } from './service/calls/missions.js';
-import { pruningCalls } from './service/calls/pruning.js';
-import { roomCalls } from './service/calls/rooms.js';
-import { stepCalls } from './service/calls/steps.js';
-import { swarmCalls } from './service/calls/swarm.js';
-import { trustCalls } from './service/calls/trust.js';
-import { Pool } from './service/card-search.js';
+import { type Host, RoomLoop } from './room-loop.js';
+import { CALLS } from './service/calls/index.js';
 import { maskedInput } from './service/masked-input.js';
-import { Rooms, type RoomsListener } from './service/rooms.js';
-import { type Calls, MEMBERS, type Parts } from './service/service.js';
-import { chainEvents } from './service/views/chain.js';
-import { missionEvents } from './service/views/mission.js';
-import { ByHand, OPEN_STEPS } from './service/work/by-hand.js';
+import { Rooms } from './service/rooms.js';
+import type { Service } from './service/service.js';
+import { AttemptHandle } from './service/work/attempt-handle.js';
+import { ByHand } from './service/work/by-hand.js';
 import { RELEASE_WAIT_MS, Workers } from './service/work/workers.js';
 import type { Settings } from './settings.js';
+import { Self } from './shared/self.js';
 import { Alarm, atMost, Timers } from './shared/timers.js';
 import { Watch } from './shared/watch.js';
-import { AttemptTracker } from './worker/attempt-tracker.js';
-
-const CALLS: Calls = {
-  ...roomCalls,
-  ...memberCalls,
-  ...diagnosisCalls,
-  ...chainCalls,
-  ...stepCalls,
-  ...approvalCalls,
-  ...missionCalls,
-  ...knowledgeCalls,
-  ...swarmCalls,
-  ...leadershipCalls,
-  ...trustCalls,
-  ...pruningCalls,
-};
+import { DailyCap } from './worker/daily-cap.js';
+import { Slots } from './worker/slots.js';
 
 /** How long writes that nobody waits for, such as other leaders' commits, may gather before they are synced. */
 const LAZY_FLUSH_MS = 25;
-const TIDY_DELAY_MS = 1_000;
 
 class Node implements Engine {
   readonly did: Did;
-  readonly #parts: Parts;
+  readonly #service: Service;
   readonly #timers: Timers;
-  readonly #tidying: Alarm;
   readonly #abort = new AbortController();
-  #beats = 0;
   #closing: { reason: SocietyError; done: Promise<void> } | undefined;
+  #hasFailed = false;
 
   constructor(
     identity: Identity,
     private readonly ports: Ports,
-    given: Settings,
+    settings: Settings,
   ) {
-    const { entropy, network, disk, planner, citationChecker, localAgents, secrets = new Secrets() } = ports;
+    const { disk, secrets = new Secrets(), ...given } = ports;
     secrets.add(identity.exportSeed(), this.#abort.signal);
-    const settings = { ...given, name: given.name ?? `agent-${identity.did.slice(-6)}` };
-    const events = new Events((error) => this.#fail(error));
-    const clock = new Timers(ports.clock, events.report);
-    const flushing = new Alarm(clock, () => store.flush().catch(events.report));
-    const store: Store = new Store(disk, {
-      dirtied: () => flushing.within(LAZY_FLUSH_MS),
-      failed: (error) => this.#fail(error),
-    });
-    const reputation = new Reputation(store, clock, (leader) => isTrusted({ identity, settings }, leader));
-    const boot = randomHex(entropy, 6);
-    const context: Context = {
-      identity,
-      boot,
-      bootedAt: Math.floor(clock.now()),
-      settings,
-      clock,
-      entropy,
-      network,
-      store,
-      events,
+    const fail = (error: unknown): void => this.#fail(error);
+    const clock = new Timers(ports.clock, fail);
+    const flushing = new Alarm(clock, () => store.flush().catch(fail));
+    const store: Store = new Store(disk, { dirtied: () => flushing.within(LAZY_FLUSH_MS), failed: fail });
+    const self = new Self(identity, settings, clock, ports.entropy);
+    const cap = settings.maxStepsPerDay === undefined ? undefined : new DailyCap(clock, store, settings.maxStepsPerDay);
+    const host: Host = {
+      ...{ ...given, self, clock, store, secrets, fail },
+      events: new Events(),
       watch: new Watch(clock),
-      secrets,
-      planner,
-      citationChecker,
-      localAgents,
+      reputation: new Reputation(store, clock, self),
+      slots: new Slots(clock, cap),
       closing: this.#abort.signal,
-      reputation,
-      cards: { relevantTo: (...args) => knowledge.relevantTo(...args) },
     };
-    const knowledge: Pool = new Pool(context);
-
-    const rooms = new Rooms(context, this.#roomsListener());
-    const workers = new Workers(context, () => rooms.all);
-    const attempts = new AttemptTracker(context, {
-      granted: (place, hold) => workers.granted(place, hold),
-      ended: (holding) => byHand.ended(holding),
-    });
-    const byHand: ByHand = new ByHand(context, attempts, () => rooms.all);
+    const rooms = new Rooms(host, (record) => new RoomLoop(host, record));
+    const workers = new Workers(host, rooms);
 
     this.did = identity.did;
-    this.#parts = { ...context, reputation, knowledge, rooms, workers, attempts, byHand };
+    this.#service = { ...host, rooms, workers, byHand: new ByHand(host, rooms, workers) };
     this.#timers = clock;
-    this.#tidying = new Alarm(clock, () => this.#tidy());
   }
 
   get addresses(): string[] {
@@ -127,13 +73,15 @@ class Node implements Engine {
   }
 
   async start(): Promise<void> {
-    const { network, rooms, settings, clock, events } = this.#parts;
+    const { network, rooms, workers, self, clock, events } = this.#service;
+    workers.checkCap();
     await network.start(rooms.networkListener);
-    for (const address of settings.peers) network.keepConnected(address);
-    await rooms.start(settings.rooms);
+    for (const address of self.settings.peers) network.keepConnected(address);
+    await rooms.start(self.settings.rooms);
     clock.after(STARTUP_NOTICES_KEPT_MS, () => events.forgetUnheard());
   }
 
+  /** A call changes a log only through its room's loop. So one that throws has damaged nothing, and fails alone. */
   async call<Name extends OperationName>(
     name: Name,
     input: unknown,
@@ -141,12 +89,10 @@ class Node implements Engine {
   ): Promise<OutputOf<Name>> {
     try {
       if (this.#closing) throw this.#closing.reason;
-      const call = CALLS[name] as (node: Parts, input: unknown, options: CallOptions) => unknown;
-      const parsed = parseInput(compiled(OPERATIONS[name].input), input);
+      const call = CALLS[name] as (node: Service, input: unknown, options: CallOptions) => unknown;
+      const parsed = maskedInput(this.#service.secrets, name, parseInput(compiled(OPERATIONS[name].input), input));
       // Through JSON, so that a caller gets what it would get from a daemon, and nothing that the node still uses.
-      return JSON.parse(
-        JSON.stringify(await call(this.#parts, maskedInput(this.#parts.secrets, name, parsed), options)),
-      );
+      return JSON.parse(JSON.stringify(await call(this.#service, parsed, options)));
     } catch (cause) {
       if (cause instanceof SocietyError) throw cause;
       if (isStringTooLong(cause))
@@ -157,11 +103,11 @@ class Node implements Engine {
 
   work(handler: WorkHandler, { concurrency }: { concurrency: number }): Worker {
     if (this.#closing) throw this.#closing.reason;
-    return this.#parts.workers.add(handler, concurrency);
+    return this.#service.workers.add(handler, concurrency);
   }
 
   subscribe(listener: (event: SocietyEvent) => void, onEnd?: () => void): () => void {
-    return this.#parts.events.subscribe(listener, onEnd);
+    return this.#service.events.subscribe(listener, onEnd);
   }
 
   close(reason = new SocietyError('closed', 'The node is closed.')): Promise<void> {
@@ -169,106 +115,34 @@ class Node implements Engine {
     return this.#closing.done;
   }
 
-  /** After a failed write or a bug of its own, a node's memory may differ from its disk. So it stops. */
+  /** After a failed write or a bug of its own, its memory may differ from its disk. So it signs and stores nothing more. */
   #fail(cause: unknown): void {
-    if (cause instanceof SocietyError && cause.code === 'closed') return;
-    const isDisk = cause instanceof SocietyError && cause.code === 'storage_failed';
-    const message = `The node has stopped on a bug of its own: ${messageOf(cause)}. Start it again.`;
-    const error = isDisk ? cause : new SocietyError('internal', message, { cause });
-    this.#parts.store.abandon(error);
-    if (!this.#closing) this.#parts.events.notice('fatal', error.message);
+    const code = cause instanceof SocietyError ? cause.code : undefined;
+    if (this.#hasFailed || code === 'closed') return;
+    this.#hasFailed = true;
+    const message = `The node has stopped on a bug of its own (${messageOf(cause)}). Start it again.`;
+    const error =
+      code === 'storage_failed' ? (cause as SocietyError) : new SocietyError('internal', message, { cause });
+    const { store, rooms, events } = this.#service;
+    store.abandon(error);
+    rooms.halt(error);
+    events.notice('fatal', error.message);
     this.close(error).catch(() => {});
   }
 
   async #shutDown(reason: SocietyError): Promise<void> {
-    const { watch, workers, attempts, rooms, store, events, clock } = this.#parts;
+    const { watch, workers, rooms, store, events, clock, secrets } = this.#service;
     const stopped = workers.stopAll();
-    const released = attempts.holdings().map((holding) => holding.release('the node is closing'));
+    const released = rooms.all.flatMap((room) => AttemptHandle.releaseAll(room, secrets, 'the node is closing'));
     watch.close(reason);
     this.#abort.abort(reason);
     await atMost(clock, RELEASE_WAIT_MS, Promise.allSettled([stopped, ...released]));
-    const open = rooms.all;
-    await rooms.close(reason);
-    this.#tidy(open);
+    await rooms.close(reason).catch((error: unknown) => this.#fail(error));
     this.#timers.stop();
     events.close();
     await this.ports.network.close();
     await store.flush().catch(() => {});
     await this.ports.disk.close();
-  }
-
-  #tidy(rooms = this.#parts.rooms.all): void {
-    this.#parts.reputation.save();
-    for (const { ledger } of rooms) ledger.tidy();
-  }
-
-  #roomsListener(): RoomsListener {
-    return {
-      nextBeatCounter: () => ++this.#beats,
-      workload: (room) => {
-        const { workers, attempts, byHand } = this.#parts;
-        const { slots, free } = room.isLeaving ? { slots: 0, free: 0 } : workers;
-        return {
-          slots,
-          free,
-          takesSteps: slots > 0 || byHand.takesSteps,
-          queued: workers.queuedIn(room),
-          ...attempts.leasesIn(room),
-        };
-      },
-      opened: (room) => {
-        this.#parts.reputation.opened(room);
-        this.#parts.knowledge.opened(room);
-        this.#reconsider(room);
-      },
-      rebuilt: (room, log) => {
-        this.#parts.knowledge.rebuilt(room, log);
-        this.#reconsider(room);
-      },
-      published: (commit) => this.#parts.reputation.published(commit),
-      edited: (room, edit) => this.#edited(room, edit),
-      changedLeader: (room, log, leader) => {
-        const { events, watch, workers } = this.#parts;
-        events.emit({ type: 'leader', room_id: room.id, id: log, leader });
-        workers.claimIn(room, leader);
-        watch.changed(log);
-        watch.changed(OPEN_STEPS);
-      },
-      memberChanged: (room, { by, name }, status) => {
-        const { events, watch, workers } = this.#parts;
-        if (by === this.did) return;
-        events.emit({ type: 'peer', room_id: room.id, did: by, name, status });
-        if (status === 'joined') workers.claimIn(room, by);
-        watch.changed(MEMBERS);
-        watch.changed(OPEN_STEPS);
-      },
-    };
-  }
-
-  #reconsider(room: Room): void {
-    this.#parts.attempts.review(room);
-    this.#parts.workers.claimIn(room);
-    this.#tidying.within(TIDY_DELAY_MS);
-  }
-
-  #edited(room: Room, edit: Edit): void {
-    const { reputation, knowledge, attempts, workers, events, watch } = this.#parts;
-    this.#tidying.within(TIDY_DELAY_MS);
-    reputation.edited(room, edit);
-    knowledge.edited(room, edit);
-
-    const chain = chainEdit(edit);
-    if (chain) {
-      attempts.edited(room, chain.doc, chain.changes);
-      workers.claim(room, chain.doc);
-    }
-    if (events.isHeard) {
-      const mission = missionEdit(edit);
-      for (const event of chain ? chainEvents(room, chain.doc, chain.changes) : []) events.emit(event);
-      for (const event of mission ? missionEvents(room, mission.doc, mission.changes) : []) events.emit(event);
-    }
-    watch.changed(edit.doc.id);
-    watch.changed(OPEN_STEPS);
   }
 }
 

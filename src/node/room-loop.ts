@@ -1,343 +1,591 @@
-/** This node's membership of one room. It builds the parts and tells each what the others have learnt. */
-
+/**
+ * One room's event loop, the only code that appends to its logs or talks to its members. Each iteration gives the queued
+ * inputs to the parts, and then does what they ask in a fixed order: store, sync, send, apply. An exception stops the node.
+ */
 import type { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
-import { type Act, openAct } from '../protocol/act.js';
-import type { Commit } from '../protocol/commit.js';
-import type { Epoch } from '../protocol/epochs.js';
-import { docIdOf, type LogId } from '../protocol/ids.js';
-import type { Beat } from '../protocol/messages.js';
-import { type RoomKey, tagOf } from '../protocol/room.js';
-import type { Signed } from '../protocol/signed.js';
+import type { Act } from '../protocol/act.js';
+import { blobsOf, type Commit } from '../protocol/commit.js';
+import type { LogId } from '../protocol/ids.js';
+import { BOUNDS } from '../protocol/limits.js';
+import type { RaftMessage } from '../protocol/messages.js';
+import { tagOf, topicOf } from '../protocol/room.js';
+import { sizeOf } from '../protocol/signed.js';
 import { hasDeputies } from '../protocol/succession.js';
-import type { HardState } from '../rules/election/voting.js';
-import { AGENT_DOC, agentEdit, type Edit } from '../state/doc.js';
-import { refusePruned } from './consensus/pruned-voter.js';
-import { RaftGroups } from './consensus/raft-groups.js';
-import { type Context, isTrusted, randomUint32 } from './context.js';
-import { AgentLog } from './leader/agent-log.js';
-import { CommitWriter } from './leader/commit-writer.js';
-import { Leader } from './leader/leader.js';
+import { lacks } from '../rules/knowledge/contributions.js';
+import type { Secrets } from '../secrets/secrets.js';
+import { agentEdit, chainEdit } from '../state/doc.js';
+import type { Store } from '../state/store.js';
+import type { RaftOutput } from './consensus/raft.js';
+import { bytesOf, RaftGroups } from './consensus/raft-groups.js';
+import type { Events } from './events.js';
+import { Leader, type LeaderTask } from './leader/leader.js';
+import { reflect } from './leader/reflection.js';
+import { checkResult } from './leader/result-check.js';
+import { logsInUse } from './log/candidates.js';
 import { Ledger } from './log/ledger.js';
-import { Channel, type ChannelListener } from './membership/channel.js';
-import type { Heartbeat, Workload } from './membership/heartbeat.js';
-import { Membership } from './membership/membership.js';
-import type { Presence } from './membership/presence.js';
-import { Quotas } from './projections/quotas.js';
-import { BlobFetcher } from './replication/blob-fetcher.js';
-import { CommitBroadcaster } from './replication/commit-broadcaster.js';
-import { PrunedLogFetcher } from './replication/pruned-log-fetcher.js';
-import { answerQuery } from './replication/queries.js';
-import { Replicator } from './replication/replicator.js';
-import { Sync } from './replication/sync.js';
-import { Pruner } from './service/pruning/pruner.js';
-import { Timers } from './shared/timers.js';
+import { Sweeper } from './log/sweeper.js';
+import { type MemberChange, Membership, type Received } from './membership/membership.js';
+import type { Cancel, Ports } from './ports/index.js';
+import { Projections } from './projections/projections.js';
+import type { Reputation } from './projections/reputation.js';
+import { Replication } from './replication/replication.js';
+import type { Inputs, Room } from './room.js';
+import { ByteBudget } from './shared/byte-budget.js';
+import { InputQueue } from './shared/input-queue.js';
+import { Ready, type Timer } from './shared/ready.js';
+import { type Ask, Requests } from './shared/requests.js';
+import type { RoomRecord } from './shared/room-records.js';
+import type { Self } from './shared/self.js';
+import { Signer } from './shared/signer.js';
+import { sliceOf } from './shared/slices.js';
+import { Alarm } from './shared/timers.js';
+import { TOPICS, type Watch } from './shared/watch.js';
+import { AttemptTracker } from './worker/attempt-tracker.js';
 import { Outbox } from './worker/outbox.js';
+import type { Slots } from './worker/slots.js';
+import { StandingClaims } from './worker/standing-claims.js';
 
-/** How long a returning node waits for a member to sync with, before it writes to its logs all the same. */
-const CATCH_UP_GRACE_MS = 2_000;
-/** And how long for that sync to end, so that a slow member cannot keep it from leading. */
-const CATCH_UP_LIMIT_MS = 10_000;
+const EVICT_AFTER_MS = 1_000;
+/** A voter may need a pruned log back, then its later commits, and then their blobs. */
+const FETCHES_PER_RAFT_MESSAGE = 3;
 
-/** What the rest of the node needs to hear from its rooms. */
-export interface RoomListener {
-  workload(room: Room): Workload;
-  /** Beats must count up across rooms, since a room can be left and joined again within one boot. */
-  nextBeatCounter(): number;
-  /** Said of another leader's commit, before its edits. */
-  published(commit: Commit): void;
-  edited(room: Room, edit: Edit): void;
-  /** A log's docs were rebuilt, after a fork or a bad commit. Whatever was known of them may no longer hold. */
-  rebuilt(room: Room, log: LogId): void;
-  changedLeader(room: Room, log: LogId, leader: Did): void;
-  memberChanged(room: Room, beat: Beat, status: 'joined' | 'left'): void;
-  /** It has had another member at some time, who may hold commits that this node has lost. */
-  met(room: Room): void;
-  /** Stores the room's secret and roll. */
-  keep(epoch: Epoch): Promise<void>;
+/** What the loops of one node share. */
+export interface Host extends Omit<Ports, 'disk'> {
+  readonly self: Self;
+  readonly store: Store;
+  readonly events: Events;
+  readonly watch: Watch;
+  readonly secrets: Secrets;
+  readonly reputation: Reputation;
+  readonly slots: Slots;
+  /** Aborted when the node begins to close. */
+  readonly closing: AbortSignal;
+  /** Stops the node at once. It halts every loop. */
+  fail(error: unknown): void;
 }
 
-export class Room {
-  readonly ledger: Ledger;
-  readonly channel: Channel;
-  readonly membership: Membership;
-  readonly presence: Presence;
-  readonly heartbeat: Heartbeat;
-  readonly exchange: BlobFetcher;
-  readonly writer: CommitWriter;
-  readonly sync: Sync;
-  readonly outbox: Outbox;
-  readonly ownDoc: AgentLog;
-  readonly raftGroups: RaftGroups;
-  readonly quotas: Quotas;
-  readonly pruner: Pruner;
-  readonly revival: PrunedLogFetcher;
-  readonly secrets: Context['secrets'];
-  /** Resolves once members have had their chance to bring back commits that this node has lost. */
-  readonly caughtUp: Promise<void>;
-  /** Set while the node winds down its work here, so that it is offered no more. */
-  isLeaving = false;
-  readonly #replicator: Replicator;
+export class RoomLoop {
+  readonly room: Room;
+  readonly #ready: Ready;
+  readonly #signer: Signer;
+  readonly #ledger: Ledger;
+  readonly #sweeper: Sweeper;
+  readonly #membership: Membership;
+  readonly #requests: Requests;
+  readonly #raft: RaftGroups;
+  readonly #replication: Replication;
   readonly #leader: Leader;
-  readonly #timers: Timers;
-  #endGrace: () => void = () => {};
+  readonly #outbox: Outbox;
+  readonly #attempts: AttemptTracker;
+  readonly #claims: StandingClaims;
+  readonly #projections: Projections;
+
+  readonly #queue: InputQueue<Inputs>;
+  /** The one real timer. It is set to the earliest deadline of any part. */
+  readonly #alarm: Alarm;
+  readonly #eviction: Timer;
+  /** How far each log may be committed once this iteration has synced, and whether the room must be told. */
+  readonly #committable = new Map<LogId, { upTo: number; asLeader: boolean }>();
+  /** Raft messages that wait for a fetch: one for each peer and log. */
+  readonly #parked = new Set<string>();
+  readonly #parkedBytes = new ByteBudget(BOUNDS.waitingCommitBytes);
+  readonly #dialled = new Map<Did, Cancel>();
+  #iteration: Promise<void> | undefined;
 
   constructor(
-    private readonly shared: Context,
-    epoch: Epoch,
-    private readonly listener: RoomListener,
+    private readonly host: Host,
+    private readonly record: RoomRecord,
   ) {
-    const { key } = epoch;
-    this.secrets = shared.secrets;
-    this.#timers = new Timers(shared.clock, shared.events.report);
-    const node = { ...shared, clock: this.#timers };
-    const caughtUp = new Promise<void>((resolve) => {
-      this.#endGrace = resolve;
-    });
+    const { self, store, clock, entropy, slots } = host;
+    const { id } = record.key;
+    this.#alarm = new Alarm(clock, () => void this.#run());
+    this.#queue = new InputQueue(this.#inputs, () => this.#iteration ?? this.#alarm.within(0));
+    const { submit, post } = this.#queue;
+    const ask = ((peer, query) => submit('ask', peer, query)) as Ask;
 
-    const ledger = new Ledger(node.store, key.id, () => randomUint32(node.entropy), {
-      published: (commit, edits, isOwn) => this.#published(commit, edits, isOwn),
-      setAside: (log, reason) => {
-        node.events.notice('warning', `${log} is set aside, because ${reason}.`);
-        listener.rebuilt(this, log);
-      },
-    });
-    const channel = new Channel(node, key, {
-      met: (neighbour) => this.#met(neighbour),
-      heard: (message, from) => this.#heard(message, from),
-      unreadable: (...args) => membership.keyring.unreadable(...args),
-      answer: (...args) => answerQuery(shared, this, ...args),
-    });
-    const membership: Membership = new Membership(node, epoch, channel, ledger, {
-      keep: listener.keep,
-      nextBeatCounter: listener.nextBeatCounter,
-      workload: () => listener.workload(this),
-      heard: (beat, isNew) => {
-        this.#leader.chains.heard(beat);
-        if (isNew) this.#memberChanged(beat, 'joined');
-      },
-      left: (beat) => this.#memberChanged(beat, 'left'),
-    });
+    const ready = new Ready(clock, host.events);
+    const signer = new Signer(self.identity, id);
+    const ledger = new Ledger(store, signer, entropy);
+    const membership = new Membership(ready, self, signer, record, host);
     const { presence } = membership;
-    const exchange = new BlobFetcher(
-      ledger.blobs,
-      channel,
-      (agent) => agent !== node.identity.did && presence.isLive(agent),
-    );
-    const writer = new CommitWriter(node, ledger, new CommitBroadcaster(node.clock, channel, presence), (log) =>
-      this.raftGroups.stir(log),
-    );
-    const ownDoc = new AgentLog(node, ledger, writer, caughtUp);
+    const projections = new Projections(ready, self, ledger, store, host.reputation);
+    const { quotas, knowledge } = projections;
+    const outbox = new Outbox(ready, signer, ledger, presence, entropy);
+    const attempts = new AttemptTracker(ready, self, ledger, outbox, slots);
+    const sweeper = new Sweeper(clock, store, ledger, quotas);
+    this.#ready = ready;
+    this.#signer = signer;
+    this.#ledger = ledger;
+    this.#sweeper = sweeper;
+    this.#membership = membership;
+    this.#projections = projections;
+    this.#outbox = outbox;
+    this.#attempts = attempts;
+    this.#claims = new StandingClaims(ready, self, ledger, presence, outbox, slots);
+    this.#requests = new Requests(ready, entropy);
+    this.#raft = new RaftGroups(ready, self, signer, ledger, presence, entropy, store.table(tagOf(id), 'ballots'));
+    this.#replication = new Replication(ready, self, signer, ledger, presence, entropy, { submit, ask }, quotas);
+    this.#leader = new Leader(ready, signer, ledger, presence, entropy);
+    this.#eviction = ready.timer();
 
-    this.ledger = ledger;
-    this.quotas = new Quotas(node, ledger);
-    this.channel = channel;
-    this.membership = membership;
-    this.presence = presence;
-    this.heartbeat = membership.heartbeat;
-    this.exchange = exchange;
-    this.writer = writer;
-    this.ownDoc = ownDoc;
-    this.caughtUp = caughtUp;
-    this.outbox = new Outbox(node, { ledger, channel, presence, ownDoc, deliver: (act) => this.#deliver(act) });
-    this.#leader = new Leader(node, {
-      ledger,
-      writer,
-      presence,
-      exchange,
-      channel,
-      leads: (log) => this.raftGroups.leads(log),
-      refusedOwn: (act, refusal) => this.outbox.settle(act, refusal),
-    });
-    this.pruner = new Pruner(node, this);
-    this.revival = new PrunedLogFetcher(node, this, (log) => this.#dropped(log, []));
-    this.#replicator = new Replicator(node, {
-      ledger,
-      channel,
-      exchange,
-      writer,
-      quotas: this.quotas,
-      revival: this.revival,
-      forked: (loser) =>
-        node.events.emit({
-          type: 'fork',
-          room_id: key.id,
-          log: loser.log,
-          seq: loser.seq,
-          message: describeFork(loser),
-        }),
-      dropped: (log, commits) => this.#dropped(log, commits),
-    });
-    this.sync = new Sync(node, ledger, channel, this.#replicator, this.quotas);
-    const ballots = node.store.table<HardState>(tagOf(key.id), 'ballots');
-    this.raftGroups = new RaftGroups(
-      node,
-      { node, ledger, writer, channel, exchange, sync: this.sync, ballots },
-      (log) => this.#takeUp(log),
-    );
-    caughtUp.then(() => this.#leader.start());
-  }
-
-  get id(): string {
-    return this.key.id;
-  }
-
-  get key(): RoomKey {
-    return this.membership.keyring.key;
+    const dialled = this.#dialled;
+    this.room = {
+      ...{ id, submit, post, ask, ledger, presence, attempts, outbox, knowledge, quotas, signer, sweeper },
+      get key() {
+        return membership.keyring.key;
+      },
+      get shutOut() {
+        return membership.shutOut;
+      },
+      get isDialling() {
+        return dialled.size > 0;
+      },
+      members: () => membership.members.all(ledger.agents()),
+    };
   }
 
   async load(): Promise<void> {
-    await this.ledger.load();
-    await this.membership.members.load();
+    await this.#ledger.load();
+    await this.#membership.members.load();
   }
 
-  /** Call after `load`, once frames can reach the room. */
-  start({ hasHadMembers }: { hasHadMembers: boolean }): void {
-    this.quotas.recount();
-    this.outbox.resumeQueued();
-    this.pruner.resume();
-    this.#takeUp();
-    for (const log of new Set([...[...this.ledger.liveDocs()].map((doc) => doc.log), ...this.ledger.logs.tails.logs]))
-      this.#attendTo(log);
-    this.heartbeat.beat();
-    this.shared.network.subscribe(this.channel.topic);
-    this.membership.contacts.reconsider();
-    if (!hasHadMembers) this.#endGrace();
-    this.#timers.after(CATCH_UP_GRACE_MS, () => this.sync.settled().then(this.#endGrace));
-    this.#timers.after(CATCH_UP_LIMIT_MS, this.#endGrace);
+  /** Call after `load`, once frames can reach the room. Resolves after the first iteration. */
+  async start(): Promise<void> {
+    const ledger = this.#ledger;
+    if (this.record.key.origin) this.host.secrets.add(this.record.key.secret, this.host.closing);
+    this.#projections.open();
+    this.#replication.start(this.record);
+    this.#membership.contacts.reconsider();
+    for (const log of new Set([...[...ledger.liveDocs()].map(({ log }) => log), ...ledger.logs.tails.logs]))
+      this.#joinVoters(log);
+    this.#reconsiderAll(this.#leader.agentLog.log);
+    this.host.network.subscribe(topicOf(tagOf(this.room.id)));
+    await this.#queue.submit('offer');
   }
 
-  /** A peer has connected, or reconnected. If it is a member it will answer in kind. */
-  greet(peer: Did): void {
-    this.heartbeat.greet(peer);
-    if (this.channel.neighbours.has(peer)) this.#catchUpWith(peer);
-  }
-
-  part(peer: Did): void {
-    this.sync.part(peer);
-    this.membership.part(peer);
-  }
-
+  /** Puts on the disk the acts that must not be lost, and says goodbye. */
   async close(reason: SocietyError): Promise<void> {
-    this.#endGrace();
-    this.pruner.close(reason);
-    await this.outbox.close(reason);
-    await this.writer.close(reason);
-    this.membership.leave();
-    this.#timers.stop();
-    this.channel.close();
+    while (this.#iteration) await this.#iteration;
+    if (this.#queue.isClosed) return;
+    this.#ledger.states.endRecovery();
+    this.#outbox.close(reason);
+    do await this.#run();
+    while (this.#leader.agentLog.isDue && !this.#queue.isClosed);
+    if (this.#queue.isClosed) return;
+    this.#replication.broadcaster.flush();
+    this.#membership.heartbeat.leave(this.#attempts.workload);
+    this.#send();
+    this.#inputs.evict();
+    this.halt(reason);
   }
 
-  #attendTo(log: LogId): void {
-    const voters = this.ledger.logs.voters(log);
-    if (!hasDeputies(voters)) return;
-    this.raftGroups.stir(log);
-    if (isTrusted(this.shared, voters[0] as Did)) this.membership.contacts.follow(voters);
+  /** Nothing more is signed, stored or sent. */
+  halt(reason: SocietyError): void {
+    this.#queue.close(reason);
+    this.#alarm.clear();
+    for (const cancel of this.#dialled.values()) cancel();
+    this.#dialled.clear();
   }
 
-  /** Leads one log, or all that are this node's, from where their docs stand and with the acts that are queued for them. */
-  #takeUp(log?: LogId): void {
-    for (const doc of this.ledger.liveDocs()) {
-      if (doc.is(AGENT_DOC)) this.#takeActs(doc.state.queue.values());
-      else if (log === undefined || doc.log === log) this.#leader.adopt(doc.log, doc.id);
+  // ---- One iteration ----
+
+  #run(): Promise<void> {
+    this.#iteration ??= this.#iterate()
+      .then(() => {
+        this.#iteration = undefined;
+        const deadline = this.#queue.isEmpty && !this.#leader.agentLog.isDue ? this.#ready.deadline : 0;
+        if (!this.#queue.isClosed) this.#alarm.by(deadline);
+      })
+      .catch((error: unknown) => {
+        this.#iteration = undefined;
+        this.host.fail(error);
+      });
+    return this.#iteration;
+  }
+
+  async #iterate(): Promise<void> {
+    const ready = this.#ready;
+    if (this.#queue.isClosed) return;
+    this.#queue.drain(ready.replies);
+    this.#tick();
+    this.#store();
+    if (ready.mustSync) {
+      ready.mustSync = false;
+      await this.host.store.flush();
+      if (this.#queue.isClosed) return;
     }
-    if (log === undefined) return;
-    this.outbox.reconsider(this.shared.identity.did);
-    this.shared.watch.changed(log);
+    const committed = this.#takeCommittable();
+    this.#send();
+    this.#apply(committed);
   }
 
-  #changedLeader(log: LogId, leader: Did): void {
-    if (this.raftGroups.leads(log)) this.#takeUp(log);
-    else for (const doc of this.ledger.liveDocs()) if (doc.log === log) this.#leader.chains.giveUp(doc.id);
-    this.outbox.reconsider(leader);
-    this.listener.changedLeader(this, log, leader);
+  /** Each part does what is due. They go in the order in which one's output is another's input. */
+  #tick(): void {
+    const { heartbeat } = this.#membership;
+    if (this.#eviction.fires()) this.#inputs.evict();
+    this.#requests.tick();
+    this.#claims.tick();
+    const beatWithinMs = this.#attempts.tick();
+    if (beatWithinMs !== undefined) heartbeat.beatWithin(beatWithinMs);
+    this.#membership.tick(() => this.#attempts.workload);
+    this.#takeMemberChanges();
+
+    const { syncWith, isRecovered } = this.#replication.tick();
+    for (const peer of syncWith) this.#spawn(this.#replication.sync.with(peer));
+    if (isRecovered) {
+      this.#ledger.states.endRecovery();
+      this.#leader.reconsider();
+      this.#ready.changed.add(TOPICS.recovery);
+    }
+
+    const { local = [], queue = [] } = this.#outbox.tick() ?? {};
+    for (const act of local) this.#receiveAct(act);
+    for (const { change, blobs } of queue) void this.#leader.agentLog.write(() => [change], blobs);
+    this.#tickRaft();
   }
 
-  #met(neighbour: Did): void {
-    this.listener.met(this);
-    this.heartbeat.greet(neighbour);
-    this.#catchUpWith(neighbour);
-    this.membership.keyring.learnRollFrom(neighbour);
+  /** The leader decides and signs a batch, which is stored uncommitted. */
+  #store(): void {
+    const { staged = [], tasks = [], silent = [] } = this.#leader.tick() ?? {};
+    for (const { commit, edits } of staged) {
+      this.#ledger.stage(commit, edits);
+      this.#ready.mustSync = true;
+      if (this.#ledger.needsMajority(commit)) this.#raft.wake(commit.log);
+      else this.#mayCommit(commit.log, { upTo: commit.seq, asLeader: true });
+    }
+    for (const task of tasks) this.#spawn(this.#doForLeader(task));
+    for (const agent of silent) this.#membership.presence.endRest(agent);
+    this.#tickRaft();
+    this.#raft.flush();
   }
 
-  async #catchUpWith(neighbour: Did): Promise<void> {
-    if (!(await this.sync.with(neighbour))) return;
-    await this.sync.settled();
-    this.#endGrace();
-    await this.membership.members.enrol(this.ownDoc).catch(this.shared.events.report);
+  /** The stored commits that are now safe: they are on this disk, and on a majority's if the log has deputies. */
+  #takeCommittable(): Commit[] {
+    const safe = [...this.#committable].map(([log, { upTo, asLeader }]) => ({
+      commits: this.#ledger.logs.tails.of(log).filter(({ seq }) => seq <= upTo),
+      asLeader,
+    }));
+    this.#committable.clear();
+    this.#replication.broadcaster.add(safe.flatMap(({ commits, asLeader }) => (asLeader ? commits : [])));
+    return safe.flatMap(({ commits }) => commits);
   }
 
-  #heard(message: Parameters<ChannelListener['heard']>[0], from: Did): void {
+  #send(): void {
+    const { network } = this.host;
+    for (const outgoing of this.#ready.outgoing.splice(0)) {
+      for (const { to, bytes } of this.#membership.channel.seal(outgoing)) {
+        if (to) network.send(to, bytes);
+        else network.publish(topicOf(tagOf(this.room.id)), bytes);
+      }
+    }
+    for (const [member, addresses] of this.#ready.dials.splice(0)) {
+      this.#dialled.get(member)?.();
+      if (addresses) this.#dialled.set(member, network.keepInTouch(member, addresses));
+      else this.#dialled.delete(member);
+    }
+  }
+
+  /** Only now is anything shown to the node's owner. */
+  #apply(committed: readonly Commit[]): void {
+    const ready = this.#ready;
+    for (const commit of committed) if (!this.#ledger.quarantined.has(commit.log)) this.#append(commit);
+    for (const { act, refusal } of this.#leader.refusals.release()) this.#outbox.settle(act.id, refusal);
+    for (const event of ready.events.splice(0)) this.host.events.emit(event);
+    for (const topic of ready.changed) this.host.watch.changed(topic);
+    ready.changed.clear();
+    for (const reply of ready.replies.splice(0)) reply();
+  }
+
+  // ---- Inputs ----
+
+  readonly #inputs: Inputs = {
+    frame: (from, frame, isDirect) => {
+      const received = this.#membership.receive(from, frame, isDirect);
+      this.#takeMemberChanges();
+      if (received) this.#receive(received, isDirect);
+    },
+    subscribed: (peer) => this.#membership.subscribed(peer),
+    disconnected: (peer) => {
+      this.#requests.disconnected(peer);
+      this.#replication.sync.disconnected(peer);
+      this.#membership.disconnected(peer);
+    },
+
+    act: (doc, intent, fallback) =>
+      new Promise((resolve, reject) => this.#outbox.send(doc, intent, { resolve, reject }, fallback)),
+    claim: (doc, choice) => this.#attempts.claim(doc, choice),
+    reportUsage: (ref, usage) =>
+      new Promise((resolve, reject) => this.#outbox.reportUsage(ref, usage, { resolve, reject })),
+    offer: (change) => {
+      this.#attempts.isLeaving ||= change === 'leaving';
+      this.#membership.heartbeat.beatWithin(0);
+      if (change === 'new worker') this.#claims.claimAll();
+    },
+    create: (charter, records, blobs) => this.#leader.create(charter, records, blobs),
+    contribute: (write) => this.#leader.agentLog.write(write),
+    handOver: (log, consent) => this.#leader.handOver(log, consent),
+    rekey: (epoch) => this.#membership.rekey(epoch),
+    catchUp: () => this.#spawn(this.#replication.sync.catchUp()),
+    fetchBlobs: (blobs, likely) => this.#spawn(this.#replication.blobs.fetchAll(blobs, likely)),
+    evict: () => {
+      // Outcomes are read from docs in memory, so they are saved first.
+      this.host.reputation.save();
+      this.#ledger.evict();
+    },
+    prune: (candidates, sources, dryRun) => {
+      const inUse = logsInUse(this.#ledger, this.#signer, this.#outbox.unanswered, sources);
+      this.#ready.mustSync = true;
+      return candidates.map(({ head, docs }) => {
+        const isUnchanged = this.#ledger.logs.head(head.log)?.hash === head.hash;
+        const reason = isUnchanged ? inUse.get(head.log) : 'it has just changed';
+        if (reason || dryRun) return [head.log, reason];
+        this.#ledger.prune(head.log, docs, Math.floor(this.host.clock.now()));
+        this.#sweeper.add(head);
+        return [head.log, undefined];
+      });
+    },
+    runSlice: (job) => sliceOf(this.host.clock, job),
+
+    ask: (peer, query) => this.#requests.send(peer, query),
+    send: (to, message) => this.#ready.send(to, message),
+    flush: () => {
+      this.#ready.mustSync = true;
+    },
+    roll: (roll) => this.#membership.keyring.learnRoll(roll),
+    raft: (from, message, fetches) => this.#stepRaft(from, message, fetches),
+    resume: (act, checked) => this.#leader.resume(act, checked),
+    reflected: (log, cycle, reflection) => this.#leader.reflected(log, cycle, reflection),
+    admit: (commit, missing) => this.#projections.quotas.admits(commit, missing),
+    hasSpace: (writer, bytes) => this.#projections.quotas.hasSpace(writer, bytes),
+    charge: (writer, blobs) => this.#projections.quotas.charge(writer, blobs),
+    synced: (isComplete) => {
+      if (!isComplete) return;
+      const { members } = this.#membership;
+      this.#replication.synced();
+      if (members.enrolment(this.#ledger.agent(this.#signer.did)?.state).length > 0)
+        void this.#leader.agentLog.write((draft) => members.enrolment(draft));
+    },
+
+    // Another leader's commit is on that leader's disk already, so it is applied without waiting for this one.
+    append: (commits) => {
+      const ledger = this.#ledger;
+      const blocked = new Set<LogId>();
+      return commits.filter((commit) => {
+        if (blocked.has(commit.log) || !ledger.isNext(commit) || ledger.blobsMissingFor(commit).length > 0)
+          return blocked.add(commit.log);
+        if (this.#projections.quotas.admits(commit, [])) this.#append(commit);
+        return false;
+      });
+    },
+    noteFork: (rival) => {
+      if (this.#ledger.branchesOff(rival)) this.#projections.quotas.noteFork(rival);
+    },
+    switchBranch: (branch) => {
+      const ledger = this.#ledger;
+      const [first] = branch;
+      // Another neighbour's commits may have moved the log since the branch was fetched.
+      const isRival = ledger.branchesOff(first) && ledger.logs.hashAt(first.log, first.seq) !== first.hash;
+      if (!isRival || !ledger.wouldWin(branch.at(-1) as Commit) || ledger.quarantined.has(first.log)) return;
+      const dropped = ledger.rewind(first);
+      branch.every((commit) => this.#append(commit));
+      // Members who never saw the losing branch should know of the fork too.
+      if (dropped[0] && this.#projections.quotas.noteFork(dropped[0]))
+        this.#ready.broadcast({ type: 'commits', commits: [dropped[0].signed] });
+      this.#rebuilt(first.log);
+      this.#outbox.offerAgain(dropped);
+    },
+    restore: (commits, blobs, prunedHead) => {
+      const ledger = this.#ledger;
+      const [{ log }] = commits;
+      if (ledger.logs.pruned(log)?.head.hash !== prunedHead || !blobs.every((blob) => ledger.blobs.has(blob))) return;
+      this.#sweeper.dropCommitsOf(log);
+      const known = ledger.restore(log, commits);
+      for (const commit of known) this.#projections.quotas.charge(commit.by, blobsOf(commit), sizeOf(commit.signed));
+      commits.slice(known.length).every((commit) => this.#append(commit));
+      this.#rebuilt(log);
+    },
+  };
+
+  #receive({ message, from }: Received, isDirect: boolean): void {
+    const { replicator, queries } = this.#replication;
     switch (message.type) {
-      case 'beat':
-        // The greetings on connecting may have been lost, and only neighbours sync.
-        if (this.presence.receive(message.beat) && !this.channel.neighbours.has(from)) this.heartbeat.greet(from);
-        break;
       case 'acts':
-        this.#takeActs(message.acts);
+        for (const act of this.#signer.openActs(message.acts)) this.#receiveAct(act);
         break;
       case 'refusals':
-        for (const refusal of message.refusals) this.outbox.receiveRefusal(refusal);
+        for (const refusal of message.refusals) this.#outbox.receiveRefusal(refusal);
         break;
-      case 'commits':
-        this.#replicator.receive(message.commits, from).catch(this.shared.events.report);
+      case 'commits': {
+        const incomplete = this.#inputs.append(this.#signer.openCommits(message.commits));
+        if (incomplete.length > 0) this.#spawn(replicator.complete(incomplete, from));
         break;
+      }
+      case 'raft':
+        if (isDirect) for (const one of message.messages) this.#stepRaft(from, one, 0);
+        break;
+      case 'query':
+        this.#spawn(queries.answer(message, from, isDirect, this.#membership.keyring.roll));
+        break;
+      case 'answer':
+        this.#requests.receive(from, message);
     }
   }
 
-  #takeActs(signed: Iterable<Signed>): void {
-    for (const item of signed) {
-      const act = openAct(item, this.id);
-      if (act) this.#deliver(act);
-    }
-  }
-
-  #deliver(act: Act): void {
-    // The office of a log that had ended is at rest, and takes the act when it comes again.
-    if (this.ledger.leaderOf(act.log) === this.shared.identity.did && !this.raftGroups.leads(act.log)) {
-      if (this.ledger.logs.head(act.log)) this.raftGroups.stir(act.log);
-      else refusePruned(this.shared, this, act);
-    }
+  #receiveAct(act: Act): void {
+    // Raft is stopped for a finished log. This starts it again, and the sender will retry.
+    if (this.#ledger.leaderOf(act.log) === this.#signer.did) this.#raft.wake(act.log);
     this.#leader.receive(act);
   }
 
-  #memberChanged(beat: Beat, status: 'joined' | 'left'): void {
-    this.outbox.reconsider(beat.by);
-    this.#leader.chains.reconsider();
-    this.listener.memberChanged(this, beat, status);
+  // ---- What one part's output means for the others ----
+
+  /** Commits the next commit of a log. Returns false if it could not be applied, which quarantines the log. */
+  #append(commit: Commit): boolean {
+    const { log } = commit;
+    const applied = this.#ledger.append(commit);
+    if (!applied) {
+      this.#projections.quotas.quarantined(commit);
+      this.#rebuilt(log);
+      return false;
+    }
+    this.#projections.apply(applied);
+    this.#outbox.committed(commit);
+    this.#joinVoters(log);
+    this.#leader.applied(applied);
+    for (const edit of applied.edits) {
+      const [chain, agent] = [chainEdit(edit), agentEdit(edit)];
+      if (chain) this.#attempts.edited(chain.doc, chain.changes);
+      if (chain && !this.#attempts.isLeaving) this.#claims.claim(chain.doc);
+      if (agent && log === this.#leader.agentLog.log) this.#outbox.queued(agent.changes);
+      this.#ready.changed.add(edit.doc.id).add(TOPICS.openSteps);
+    }
+    if (log === this.#leader.agentLog.log && !applied.isOwn) this.#outbox.reconcileQueue();
+    if (commit.successor || commit.votes) this.#changedLeader(log);
+    this.#eviction.within(EVICT_AFTER_MS);
+    return true;
   }
 
-  #published(commit: Commit, edits: readonly Edit[], isOwn: boolean): void {
-    this.quotas.published(
-      commit,
-      edits.map(({ doc }) => doc),
-    );
-    this.outbox.committed(commit);
-    this.#leader.confirmRefusals();
-    this.#attendTo(commit.log);
-    if (commit.successor || commit.votes) this.#changedLeader(commit.log, commit.successor ?? commit.by);
-    if (commit.log === this.ownDoc.log && !isOwn) this.outbox.resumeQueued();
-    if (!isOwn) this.listener.published(commit);
-    for (const edit of edits) {
-      const queued = agentEdit(edit)?.changes.flatMap(({ table, value }) => (table === 'queue' && value) || []);
-      if (queued) this.#takeActs(queued);
-      const isNewToLeader = !isOwn || edit.changes.some(({ table }) => table === 'header');
-      if (isNewToLeader) this.#leader.adopt(commit.log, edit.doc.id);
-      this.listener.edited(this, edit);
+  #changedLeader(log: LogId): void {
+    const leader = this.#ledger.leaderOf(log) as Did;
+    this.#leader.reconsider(log);
+    this.#outbox.resendTo(leader);
+    this.#claims.claimAll(leader);
+    this.#ready.changed.add(log).add(TOPICS.openSteps);
+  }
+
+  /** A log's docs were rebuilt, so whatever any part knew of them may no longer hold. */
+  #rebuilt(log: LogId): void {
+    this.#projections.rebuilt(log);
+    this.#leader.reconsider(log);
+    this.#reconsiderAll(log);
+  }
+
+  #reconsiderAll(log: LogId): void {
+    const { lost } = this.#projections.knowledge.recovery;
+    if (log === this.#leader.agentLog.log) {
+      this.#outbox.reconcileQueue();
+      if (lost.length > 0) void this.#leader.agentLog.write((draft) => lost.filter((one) => lacks(draft, one)));
+    }
+    this.#attempts.reconsider();
+    this.#claims.claimAll();
+    this.#eviction.within(EVICT_AFTER_MS);
+    this.#ready.changed.add(log);
+  }
+
+  #takeMemberChanges(): void {
+    for (const change of this.#membership.changes.splice(0)) this.#memberChanged(change);
+  }
+
+  #memberChanged(change: MemberChange): void {
+    const { id: room_id, ask, post } = this.room;
+    if (change.type === 'connected') {
+      this.#spawn(this.#replication.sync.with(change.peer));
+      if (this.#membership.keyring.lacksRoll)
+        this.#spawn(ask(change.peer, { type: 'roll' }).then((roll) => roll && post('roll', roll)));
+      return;
+    }
+    if (change.type === 'rekeyed') {
+      this.host.secrets.add(change.key.secret, this.host.closing);
+      this.#ready.events.push({ type: 'room', room_id, name: change.key.name, status: 'rekeyed' });
+      return;
+    }
+    const { type, beat } = change;
+    if (type === 'left') this.#leader.membersChanged();
+    else this.#leader.heard(beat);
+    if (type === 'beat') return;
+    this.#outbox.resendTo(beat.by);
+    if (type === 'joined') this.#claims.claimAll(beat.by);
+    this.#ready.changed.add(TOPICS.members).add(TOPICS.openSteps);
+    if (beat.by !== this.#signer.did)
+      this.#ready.events.push({ type: 'peer', room_id, did: beat.by, name: beat.name, status: type });
+  }
+
+  #joinVoters(log: LogId): void {
+    const voters = this.#ledger.logs.voters(log);
+    if (!hasDeputies(voters) || !this.host.self.trusts(voters[0] as Did)) return;
+    this.#raft.wake(log);
+    this.#membership.contacts.follow(voters);
+  }
+
+  #tickRaft(): void {
+    for (const [log, role] of this.#raft.tick()) {
+      if (!this.#ledger.states.setRole(log, role)) continue;
+      this.#leader.reconsider(log);
+      if (role === 'leading') this.#outbox.resendTo(this.#signer.did);
+      this.#ready.changed.add(log);
     }
   }
 
-  #dropped(log: LogId, commits: readonly Commit[]): void {
-    this.quotas.recount();
-    const names = new Set(commits.flatMap(({ updates }) => updates.map(({ doc }) => doc)));
-    for (const name of names) this.#leader.adopt(log, docIdOf(log, name));
-    this.#takeUp(log);
-    if (log === this.ownDoc.log) this.outbox.queueAgain();
-    this.outbox.offerAgain(commits);
-    this.listener.rebuilt(this, log);
+  #stepRaft(from: Did, message: RaftMessage, fetches: number): void {
+    const { log } = message;
+    if (message.type === 'append' && !this.#projections.quotas.hasSpace(from, bytesOf(message))) return;
+    const { store = [], commit, elected, needs } = this.#raft.step(from, message);
+    for (const one of store) this.#ledger.store(one);
+    if (commit) this.#mayCommit(log, commit);
+    if (elected) this.#leader.openTerm(log, elected.term, elected.votes);
+    if (needs && fetches < FETCHES_PER_RAFT_MESSAGE) this.#spawn(this.#fetchForRaft(from, message, needs, fetches));
   }
-}
 
-export function describeFork({ log, seq }: Commit): string {
-  return `${log} forked at commit ${seq}: its leader signed two histories, as happens after a restore from a backup. One was dropped.`;
+  #mayCommit(log: LogId, commit: { upTo: number; asLeader: boolean }): void {
+    if (commit.upTo > (this.#committable.get(log)?.upTo ?? -1)) this.#committable.set(log, commit);
+  }
+
+  // ---- Tasks: slow work whose outcome comes back as an input ----
+
+  #spawn<Result>(task: Promise<Result>): Promise<Result> {
+    task.catch((error: unknown) => this.#queue.isClosed || this.host.closing.aborted || this.host.fail(error));
+    return task;
+  }
+
+  async #fetchForRaft(
+    from: Did,
+    message: RaftMessage,
+    needs: NonNullable<RaftOutput['needs']>,
+    fetches: number,
+  ): Promise<void> {
+    const { sync, prunedLogs, blobs } = this.#replication;
+    const [key, bytes] = [from + message.log, Math.max(BOUNDS.minCommitBytes, bytesOf(message))];
+    if (this.#parked.has(key) || !this.#parkedBytes.hold(from, bytes)) return;
+    this.#parked.add(key);
+    if (needs === 'commits') await sync.with(from);
+    else if (needs === 'pruned log') await prunedLogs.fetch(message.log, from, { isNewer: false });
+    else await blobs.fetchAll(needs, [from]);
+    this.#parked.delete(key);
+    this.#parkedBytes.release(from, bytes);
+    this.room.post('raft', from, message, fetches + 1);
+  }
+
+  async #doForLeader(task: LeaderTask): Promise<void> {
+    const { planner, citationChecker, closing } = this.host;
+    const { ledger, presence: roster, post } = this.room;
+    if (task.type === 'reflect') {
+      const { log, state } = task.mission;
+      post('reflected', log, state.course.cycle, await reflect(planner, { ledger, roster }, state, closing));
+    } else if (task.type === 'check') {
+      post('resume', task.act, await checkResult(citationChecker, ledger, task.doc, task.submit, closing));
+    } else {
+      post('resume', task.act, (await this.#replication.blobs.fetchAll(task.blobs, [task.act.by])) ? {} : undefined);
+    }
+  }
 }

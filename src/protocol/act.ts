@@ -4,7 +4,7 @@ import { didSchema } from '../identity/did.js';
 import { bytesSchema, type Hash, hashOf, PROTOCOL_VERSION } from './codec.js';
 import { docNameSchema, logIdSchema } from './ids.js';
 import { LIMITS } from './limits.js';
-import { openSigned, type Signed } from './signed.js';
+import { openSigned, type SignatureCache, type Signed } from './signed.js';
 
 const actBodySchema = z.object({
   v: z.literal(PROTOCOL_VERSION),
@@ -31,9 +31,9 @@ export const refusalSchema = z.object({
 export type Refusal = z.infer<typeof refusalSchema>;
 
 /** The act, if it is well formed, meant for this room and signed by the agent that it names. */
-export function openAct({ body, path, sig }: Signed, room: string): Act | undefined {
+export function openAct({ body, path, sig }: Signed, room: string, cache?: SignatureCache): Act | undefined {
   const signed = { body, path, sig };
-  const act = body.length <= LIMITS.actBytes ? openSigned(actBodySchema, signed, 'act', room) : undefined;
+  const act = body.length <= LIMITS.actBytes ? openSigned(actBodySchema, signed, 'act', room, cache) : undefined;
   if (act?.room !== room) return undefined;
   return { id: hashOf(body), signed, ...act };
 }

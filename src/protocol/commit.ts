@@ -5,7 +5,7 @@ import { bytesSchema, countSchema, type Hash, hashOf, hashSchema, PROTOCOL_VERSI
 import { type Attachment, attachmentSchema, blobRefSchema } from './content.js';
 import { agentLogId, docNameSchema, idOf, kindOf, LOG_KINDS, type LogId, logIdSchema } from './ids.js';
 import { LIMITS } from './limits.js';
-import { openSigned, type Signed, signedSchema } from './signed.js';
+import { openSigned, type SignatureCache, type Signed, signedSchema } from './signed.js';
 import { consentSchema, hasDeputies, majorityOf, voteSchema } from './succession.js';
 
 /** What needs an approval: every step, every step or request that names an action, or only the listed actions. */
@@ -99,9 +99,9 @@ export function logIdOf(body: Pick<CommitBody, 'room' | 'by'>, charter: Charter,
  * The commit, if it is well formed, meant for this room, and it and all its acts are signed by whom they name.
  * Whether its signer leads the log is a question about the commits before it: see `follows`.
  */
-export function openCommit(signed: Signed, room: string): Commit | undefined {
+export function openCommit(signed: Signed, room: string, cache?: SignatureCache): Commit | undefined {
   if (signed.body.length > LIMITS.commitBytes) return undefined;
-  const body = openSigned(commitBodySchema, signed, 'commit', room);
+  const body = openSigned(commitBodySchema, signed, 'commit', room, cache);
   if (body?.room !== room) return undefined;
 
   const hash = hashOf(signed.body);
@@ -111,7 +111,7 @@ export function openCommit(signed: Signed, room: string): Commit | undefined {
 
   const acts: CommittedAct[] = [];
   for (const entry of body.acts) {
-    const act = openAct(entry, room);
+    const act = openAct(entry, room, cache);
     if (act?.log !== log) return undefined;
     acts.push(entry.refused ? { ...act, refused: entry.refused } : act);
   }

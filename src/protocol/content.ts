@@ -29,3 +29,5 @@ export function blobRefOf(bytes: Uint8Array): BlobRef {
 export function attachmentsOf(...contents: (Content | undefined)[]): Attachment[] {
   return contents.filter((content) => typeof content === 'object');
 }
+
+export const bytesIn = (blobs: readonly BlobRef[]): number => blobs.reduce((sum, { size }) => sum + size, 0);

@@ -78,7 +78,7 @@ export const BOUNDS = {
   searches: { burst: 500, perSecond: 50 },
   forkSearchBytes: 256 * MiB,
   forksPerLeader: 64,
-  setAsideLogsPerLeader: 64,
+  quarantinedLogsPerLeader: 64,
 
   /** The defaults of two node settings, and the share of them that a leader outside `trust` gets. */
   storedBytesPerLeader: 16 * GiB,

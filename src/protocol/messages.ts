@@ -58,24 +58,6 @@ const querySchema = z.discriminatedUnion('type', [
     wants: z.array(z.object({ log: logIdSchema, from: countSchema })).max(LOGS_PER_PULL),
   }),
   z.object({ type: z.literal('hold'), log: logIdSchema, seq: countSchema }),
-  z.object({
-    type: z.literal('append'),
-    log: logIdSchema,
-    term: countSchema,
-    after: z.object({ seq: countSchema, hash: hashSchema }),
-    /** Stored and not yet published. With none, this is a heartbeat. */
-    commits: z.array(signedSchema),
-    published: countSchema,
-    /** Whether the leader is hearing from a majority. */
-    isHeard: z.boolean(),
-  }),
-  z.object({
-    type: z.literal('poll'),
-    log: logIdSchema,
-    term: countSchema,
-    tip: z.object({ term: countSchema, seq: countSchema }),
-    isTrial: z.boolean(),
-  }),
   z.object({ type: z.literal('roll') }),
   z.object({ type: z.literal('chunk'), cid: cidSchema, index: countSchema }),
 ]);
@@ -93,16 +75,47 @@ export const ANSWERS = {
   roll: rollSchema,
   /** With neither, it is still fetching. */
   hold: z.object({ consent: signedSchema.optional(), objection: z.string().max(LIMITS.nameChars).optional() }),
-  append: z.object({ term: countSchema, isStored: z.boolean() }),
-  poll: z.object({ term: countSchema, isGranted: z.boolean(), vote: signedSchema.optional() }),
 };
 export type AnswerTo<Type extends Query['type']> = z.infer<(typeof ANSWERS)[Type]>;
+
+const ofLog = { log: logIdSchema, term: countSchema };
+
+/** Raft's four messages. `term` is the sender's, except in a pre-vote, which names the term that it would begin. */
+const raftMessageSchema = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('append'),
+    ...ofLog,
+    prev: z.object({ seq: countSchema, hash: hashSchema }),
+    /** Stored by the leader, and not yet committed. With none, this is a heartbeat. */
+    commits: z.array(signedSchema),
+    committed: countSchema,
+    hearsMajority: z.boolean(),
+  }),
+  /** `matched` is the last commit that the voter has on its disk. It is left out if the append was refused. */
+  z.object({ type: z.literal('appendResponse'), ...ofLog, matched: countSchema.optional() }),
+  z.object({
+    type: z.literal('requestVote'),
+    ...ofLog,
+    tip: z.object({ term: countSchema, seq: countSchema }),
+    isPreVote: z.boolean(),
+  }),
+  /** A grant has the signed `vote`, or for a pre-vote the term that it is for. */
+  z.object({
+    type: z.literal('voteResponse'),
+    ...ofLog,
+    vote: signedSchema.optional(),
+    preVoteFor: countSchema.optional(),
+  }),
+]);
+export type RaftMessage = z.infer<typeof raftMessageSchema>;
+export type RaftMessageOf<Type extends RaftMessage['type']> = Extract<RaftMessage, { type: Type }>;
 
 const messageSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('beat'), beat: signedSchema }),
   z.object({ type: z.literal('acts'), acts: z.array(signedSchema) }),
   z.object({ type: z.literal('refusals'), refusals: z.array(signedSchema) }),
   z.object({ type: z.literal('commits'), commits: z.array(signedSchema) }),
+  z.object({ type: z.literal('raft'), messages: z.array(raftMessageSchema) }),
   z.object({ type: z.literal('query'), id: z.string().max(64), query: querySchema }),
   z.object({ type: z.literal('answer'), id: z.string().max(64), answer: z.unknown().optional() }),
 ]);

@@ -35,10 +35,27 @@ function statementOf(kind: SignedKind, room: string, root: Hash): string {
   return `society/${PROTOCOL_VERSION}/${kind}\n${root}\n${room}`;
 }
 
-/** By signer and statement. Items of one batch share a signature, which is then checked once. */
-const knownGood = new QuickLRU<string, Uint8Array>({ maxSize: 2048 });
+/** Signatures that are known to be good. The items of one batch share a signature, which is then checked once. */
+export class SignatureCache {
+  readonly #known = new QuickLRU<string, Uint8Array>({ maxSize: 2048 });
 
-function signBatch(identity: Identity, kind: SignedKind, room: string, bodies: Uint8Array[]): Signed[] {
+  has(by: Did, statement: string, sig: Uint8Array): boolean {
+    const known = this.#known.get(by + statement);
+    return known !== undefined && Buffer.compare(known, sig) === 0;
+  }
+
+  add(by: Did, statement: string, sig: Uint8Array): void {
+    this.#known.set(by + statement, sig);
+  }
+}
+
+function signBatch(
+  identity: Identity,
+  kind: SignedKind,
+  room: string,
+  bodies: Uint8Array[],
+  cache?: SignatureCache,
+): Signed[] {
   const paths = bodies.map(() => '');
   let level = bodies.map(hashOf);
   for (let height = 0; level.length > 1; height++) {
@@ -50,14 +67,20 @@ function signBatch(identity: Identity, kind: SignedKind, room: string, bodies: U
   }
   const statement = statementOf(kind, room, level[0] as Hash);
   const sig = identity.sign(Buffer.from(statement));
-  knownGood.set(identity.did + statement, sig);
+  cache?.add(identity.did, statement, sig);
   return bodies.map((body, leaf) => ({ body, path: Buffer.from(paths[leaf] as string, 'hex'), sig }));
 }
 
-export function signAll(identity: Identity, kind: SignedKind, room: string, bodies: Uint8Array[]): Signed[] {
+export function signAll(
+  identity: Identity,
+  kind: SignedKind,
+  room: string,
+  bodies: Uint8Array[],
+  cache?: SignatureCache,
+): Signed[] {
   const signed: Signed[] = [];
   for (let at = 0; at < bodies.length; at += LIMITS.itemsPerSignature) {
-    signed.push(...signBatch(identity, kind, room, bodies.slice(at, at + LIMITS.itemsPerSignature)));
+    signed.push(...signBatch(identity, kind, room, bodies.slice(at, at + LIMITS.itemsPerSignature), cache));
   }
   return signed;
 }
@@ -66,16 +89,21 @@ export function signOne(identity: Identity, kind: SignedKind, room: string, body
   return signBatch(identity, kind, room, [body])[0] as Signed;
 }
 
-export function isAuthentic({ body, path, sig }: Signed, by: Did, kind: SignedKind, room: string): boolean {
+export function isAuthentic(
+  { body, path, sig }: Signed,
+  by: Did,
+  kind: SignedKind,
+  room: string,
+  cache?: SignatureCache,
+): boolean {
   const siblings = hexOf(path);
   let root = hashOf(body);
   for (let at = 0; at < siblings.length; at += 2 * HASH_BYTES)
     root = parentOf(root, siblings.slice(at, at + 2 * HASH_BYTES));
   const statement = statementOf(kind, room, root);
-  const known = knownGood.get(by + statement);
-  if (known && Buffer.compare(known, sig) === 0) return true;
+  if (cache?.has(by, statement, sig)) return true;
   if (!isSignedBy(by, Buffer.from(statement), sig)) return false;
-  knownGood.set(by + statement, sig);
+  cache?.add(by, statement, sig);
   return true;
 }
 
@@ -85,9 +113,10 @@ export function openSigned<Body extends { by: Did }>(
   signed: Signed,
   kind: SignedKind,
   room: string,
+  cache?: SignatureCache,
 ): Body | undefined {
   const body = decode(schema, signed.body);
-  return body && isAuthentic(signed, body.by, kind, room) ? body : undefined;
+  return body && isAuthentic(signed, body.by, kind, room, cache) ? body : undefined;
 }
 
 /** An item's size on the wire, field names included. */
@@ -96,17 +125,19 @@ export function sizeOf({ body, path, sig }: Signed): number {
 }
 
 /** Splits items into runs that each fit in one frame. */
-export function* inFrames(items: Iterable<Signed>): Generator<Signed[]> {
-  let run: Signed[] = [];
+export function* runsOf<Item>(items: Iterable<Item>, bytesOf: (item: Item) => number): Generator<Item[]> {
+  let run: Item[] = [];
   let bytes = 0;
   for (const item of items) {
-    if (bytes + sizeOf(item) > LIMITS.commitBytes && run.length > 0) {
+    if (bytes + bytesOf(item) > LIMITS.commitBytes && run.length > 0) {
       yield run;
       run = [];
       bytes = 0;
     }
     run.push(item);
-    bytes += sizeOf(item);
+    bytes += bytesOf(item);
   }
   if (run.length > 0) yield run;
 }
+
+export const inFrames = (items: Iterable<Signed>): Generator<Signed[]> => runsOf(items, sizeOf);

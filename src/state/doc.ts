@@ -80,14 +80,16 @@ export const AGENT_DOC: DocType<AgentState> = {
   blobsIn: () => [],
 };
 
+export const MAIN_DOCS = { chain: CHAIN_DOC, mission: MISSION_DOC, agent: AGENT_DOC };
+
 export function docTypeOf(log: LogId, name: string): DocType | undefined {
   const kind = kindOf(log);
-  if (name === MAIN_DOC) return { chain: CHAIN_DOC, mission: MISSION_DOC, agent: AGENT_DOC }[kind];
+  if (name === MAIN_DOC) return MAIN_DOCS[kind];
   return kind === 'mission' && /^[1-9]\d*$/.test(name) ? CHAIN_DOC : undefined;
 }
 
 /**
- * One Yjs doc of a log. `state` is what has been published, and is all that anyone is shown. The leader decides against
+ * One Yjs doc of a log. `state` is what has been committed, and is all that anyone is shown. The leader decides against
  * `draft`, which runs ahead of it while commits are on their way to the disk.
  */
 export class Doc<State extends Model = Model> {

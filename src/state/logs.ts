@@ -8,7 +8,6 @@ import {
   type CommittedAct,
   type Head,
   headOf,
-  openCommit,
 } from '../protocol/commit.js';
 import type { LogId } from '../protocol/ids.js';
 import { type Signed, sizeOf } from '../protocol/signed.js';
@@ -25,7 +24,7 @@ export interface PrunedLog {
   readonly at: number;
 }
 
-/** One room's commits on disk. A log's head is its last *published* commit, and its tip the last that is stored. */
+/** One room's commits on disk. A log's head is its last *committed* commit, and its tip the last that is stored. */
 export class Logs {
   readonly digests: Digests;
   readonly #heads: Table<Head>;
@@ -42,12 +41,13 @@ export class Logs {
   constructor(
     store: Store,
     tag: string,
-    private readonly room: string,
+    /** For a commit that was checked before it was stored. */
+    private readonly open: (signed: Signed) => Commit,
   ) {
     this.digests = new Digests(store.table(tag, 'digests'));
     this.#heads = store.table(tag, 'heads');
     this.#commits = store.table(tag, 'commits');
-    this.tails = new Tails(room, this.#commits, store.table(tag, 'tails'));
+    this.tails = new Tails(open, this.#commits, store.table(tag, 'tails'));
     this.#acts = store.table(tag, 'acts');
     this.#forks = store.table(tag, 'forks');
     this.#pruned = store.table(tag, 'pruned');
@@ -67,7 +67,7 @@ export class Logs {
     return last ? headOf(last) : this.head(log);
   }
 
-  /** The log as of one of its stored commits, published or not. */
+  /** The log as of one of its stored commits, committed or not. */
   storedAt(log: LogId, seq: number): Head | undefined {
     const head = this.head(log);
     if (!head || seq < 0 || seq === head.seq) return seq < 0 ? undefined : head;
@@ -97,7 +97,7 @@ export class Logs {
   }
 
   *commitsFrom(log: LogId, from: number): Generator<Commit> {
-    for (const signed of this.signedFrom(log, from)) yield openCommit(signed, this.room) as Commit;
+    for (const signed of this.signedFrom(log, from)) yield this.open(signed);
   }
 
   hashAt(log: LogId, seq: number): Hash | undefined {
@@ -120,7 +120,7 @@ export class Logs {
     return commit?.acts.find((act) => act.id === id);
   }
 
-  publish(commit: Commit): void {
+  append(commit: Commit): void {
     const { log, seq } = commit;
     if (!this.tails.take(commit)) this.#commits.put(commitKey(log, seq), commit.signed);
     for (const { id } of commit.acts) this.#acts.put(`${log}/${id}`, seq);
@@ -170,7 +170,7 @@ export class Logs {
     return { body, bytes: sizeOf(signed) };
   }
 
-  /** For a pruned log that is about to be published again. Returns the head that it had. */
+  /** For a pruned log that is about to be appended again. Returns the head that it had. */
   unprune(log: LogId): Head {
     const { head } = this.pruned(log) as PrunedLog;
     this.digests.move(log, head.hash, undefined);
@@ -192,6 +192,6 @@ export class Logs {
 
   async forks(log?: LogId): Promise<Commit[]> {
     const entries = await this.#forks.entries(log && `${log}/`);
-    return entries.map(([, signed]) => openCommit(signed, this.room) as Commit);
+    return entries.map(([, signed]) => this.open(signed));
   }
 }

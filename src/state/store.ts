@@ -80,7 +80,14 @@ export class Store {
 
   entry(key: string): Entry {
     if (this.#pending.has(key)) return this.#pending.get(key);
-    return this.#writing.has(key) ? this.#writing.get(key) : this.disk.get(key);
+    if (this.#writing.has(key)) return this.#writing.get(key);
+    try {
+      return this.disk.get(key);
+    } catch (cause) {
+      // It has a code, so that whoever was reading a peer's commit does not blame the commit.
+      if (cause instanceof SocietyError) throw cause;
+      throw new SocietyError('storage_failed', `Could not read the store (${messageOf(cause)}).`, { cause });
+    }
   }
 
   put(key: string, value: Entry): void {

@@ -1,4 +1,4 @@
-import { type Commit, openCommit } from '../protocol/commit.js';
+import type { Commit } from '../protocol/commit.js';
 import type { LogId } from '../protocol/ids.js';
 import type { Signed } from '../protocol/signed.js';
 import type { Table } from './store.js';
@@ -6,14 +6,14 @@ import type { Table } from './store.js';
 export const commitKey = (log: LogId, seq: number): string => `${log}/${String(seq).padStart(12, '0')}`;
 
 /**
- * The commits that this node has stored beyond each log's head, as its leader or as a voter. They are not published,
- * and may never be, so they are shown to nobody but other voters. They sit where they will stay if they are.
+ * The commits that this node has stored beyond each log's head, as its leader or as a voter. They are not committed,
+ * and may never be, so only other voters are shown them. They are stored under the keys that they will keep if they are.
  */
 export class Tails {
   readonly #byLog = new Map<LogId, Commit[]>();
 
   constructor(
-    private readonly room: string,
+    private readonly open: (signed: Signed) => Commit,
     private readonly commits: Table<Signed>,
     /** The numbers of the first and last commit of each tail. */
     private readonly spans: Table<[number, number]>,
@@ -21,8 +21,7 @@ export class Tails {
 
   async load(): Promise<void> {
     for (const [key, [first, last]] of await this.spans.entries()) {
-      const read = (seq: number): Commit =>
-        openCommit(this.commits.get(commitKey(key as LogId, seq)) as Signed, this.room) as Commit;
+      const read = (seq: number): Commit => this.open(this.commits.get(commitKey(key as LogId, seq)) as Signed);
       this.#byLog.set(
         key as LogId,
         Array.from({ length: last - first + 1 }, (_, at) => read(first + at)),
@@ -46,7 +45,7 @@ export class Tails {
     this.#set(log, [...this.of(log), commit]);
   }
 
-  /** For a commit that is being published. Returns whether it was stored; a tail that holds a rival is dropped. */
+  /** For a commit that is being committed. Returns whether it was stored; a tail that holds a rival is dropped. */
   take(commit: Commit): boolean {
     const [first, ...rest] = this.of(commit.log);
     if (first?.hash === commit.hash) this.#set(commit.log, rest);

@@ -3,22 +3,23 @@ import { shortDid } from '../identity/did.js';
 import type { Job } from '../job.js';
 import { type Hash, safeParse } from '../protocol/codec.js';
 import { type Commit, follows, headOf, openCommit } from '../protocol/commit.js';
-import { type Signed, signedSchema } from '../protocol/signed.js';
+import { SignatureCache, type Signed, signedSchema } from '../protocol/signed.js';
 import type { History } from './history.js';
 import type { Problems } from './problems.js';
 
-export function open(signed: Signed, room: string): Commit | undefined {
-  return safeParse(signedSchema, signed).data ? openCommit(signed, room) : undefined;
+export function open(signed: Signed, room: string, cache?: SignatureCache): Commit | undefined {
+  return safeParse(signedSchema, signed).data ? openCommit(signed, room, cache) : undefined;
 }
 
 /** The commits up to the first that is forged or out of place. What comes after that proves nothing. */
 export function* linkedCommits({ room, log, commits }: History, problems: Problems): Job<Commit[]> {
   const linked: Commit[] = [];
+  const cache = new SignatureCache();
   if (commits.length === 0) problems.at(0)('Intact', 'the history is empty');
   for (const [seq, signed] of commits.entries()) {
     yield;
     const report = problems.at(seq);
-    const commit = open(signed, room);
+    const commit = open(signed, room, cache);
     const last = linked.at(-1);
     if (!commit) {
       report('Attributable', 'it, or an act in it, is malformed or not signed by whom it names for this room and log');

@@ -26,7 +26,7 @@ vi.mock('../../src/protocol/limits.js', async (original) => {
     searches: rate(10),
     forkSearchBytes: 100_000,
     forksPerLeader: 3,
-    setAsideLogsPerLeader: 3,
+    quarantinedLogsPerLeader: 3,
   };
   return { ...real, BOUNDS };
 });

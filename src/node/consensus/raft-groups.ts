@@ -1,59 +1,150 @@
-/** Which logs of a room this node may write to, and its office in each one that has deputies. */
+/** Raft for each log of a room in which this node is a voter. All share two timers, and one frame for each peer. */
 import type { Did } from '../../identity/did.js';
-import type { LogId } from '../../protocol/ids.js';
-import type { AnswerTo, QueryOf } from '../../protocol/messages.js';
+import { docIdOf, type LogId, MAIN_DOC } from '../../protocol/ids.js';
+import type { RaftMessage } from '../../protocol/messages.js';
+import { runsOf, sizeOf } from '../../protocol/signed.js';
 import { hasDeputies } from '../../protocol/succession.js';
-import { type Context, isTrusted } from '../context.js';
-import { Raft } from './raft.js';
-import { RaftState, type SeatParts } from './raft-state.js';
-import { answerAppend, answerPoll } from './voter.js';
+import type { HardState } from '../../rules/election/voting.js';
+import type { Table } from '../../state/store.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { RaftRole } from '../log/log-state.js';
+import type { Entropy } from '../ports/index.js';
+import { randomShare } from '../shared/random.js';
+import type { Ready, Timer } from '../shared/ready.js';
+import type { Roster } from '../shared/roster.js';
+import type { Self } from '../shared/self.js';
+import type { Signer } from '../shared/signer.js';
+import { stepPruned } from './pruned-voter.js';
+import { Raft, type RaftOutput } from './raft.js';
+import { ELECTION_TIMEOUT_MS } from './raft-leader.js';
+
+const HEARTBEAT_MS = 1_000;
+/** More than any message takes apart from its commits. */
+const MESSAGE_BYTES = 512;
+
+export const bytesOf = (message: RaftMessage): number =>
+  (message.type === 'append' ? message.commits : []).reduce((sum, commit) => sum + sizeOf(commit), MESSAGE_BYTES);
+
+interface Group {
+  readonly raft: Raft;
+  /** When its log last changed, or somebody wanted it to. */
+  usedAt: number;
+}
 
 export class RaftGroups {
-  readonly #byLog = new Map<LogId, Raft>();
+  readonly #groups = new Map<LogId, Group>();
+  readonly #changed = new Set<LogId>();
+  readonly #outgoing = new Map<Did, RaftMessage[]>();
+  readonly #heartbeat: Timer;
+  readonly #election: Timer;
+  readonly #soon: Timer;
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'settings'>,
-    private readonly parts: SeatParts,
-    private readonly onTaken: (log: LogId) => void,
-  ) {}
-
-  /** A leader with deputies leads only while it hears a majority. */
-  leads(log: LogId): boolean {
-    const { logs } = this.parts.ledger;
-    if (logs.tip(log)?.leader !== this.node.identity.did) return false;
-    return !hasDeputies(logs.voters(log)) || this.#officeIn(log)?.isWriting === true;
+    private readonly ready: Ready,
+    private readonly self: Self,
+    private readonly signer: Signer,
+    private readonly ledger: LedgerView,
+    private readonly roster: Roster,
+    private readonly entropy: Entropy,
+    private readonly hardStates: Table<HardState>,
+  ) {
+    this.#heartbeat = ready.timer();
+    this.#election = ready.timer();
+    this.#soon = ready.timer();
   }
 
-  stir(log: LogId): void {
-    this.#officeIn(log)?.stir();
-  }
-
-  /** For a log that is being pruned. Its ballot stays on disk, in case it comes back. */
-  vacate(log: LogId): void {
-    this.#byLog.get(log)?.close();
-    this.#byLog.delete(log);
+  /** Call when a log has changed, or an act has come for it. Raft is stopped for a finished log, and this starts it again. */
+  wake(log: LogId): Raft | undefined {
+    const usedAt = this.ready.time.monotonic();
+    let raft = this.#groups.get(log)?.raft;
+    const voters = raft ? [] : this.ledger.logs.voters(log);
+    if (this.#isVoterAmong(voters))
+      raft = new Raft(log, voters, this.signer, this.ledger, this.hardStates.get(log) ?? { term: 0 }, usedAt);
+    if (!raft) return undefined;
+    this.#groups.set(log, { raft, usedAt });
+    this.#changed.add(log);
+    this.#soon.within(0);
+    return raft;
   }
 
   /** `from` must be a peer that the transport has authenticated. */
-  async answer(query: QueryOf<'append' | 'poll'>, from: Did): Promise<AnswerTo<'append' | 'poll'> | undefined> {
-    if (!this.parts.ledger.logs.head(query.log)) await this.parts.sync.with(from);
-    const office = this.#officeIn(query.log);
-    if (!office?.seat.others.includes(from)) return undefined;
-    const answer = await (query.type === 'poll'
-      ? answerPoll(office.seat, from, query)
-      : answerAppend(office.seat, from, query));
-    office.stir();
-    return answer;
+  step(from: Did, message: RaftMessage): RaftOutput {
+    const { log } = message;
+    const { logs } = this.ledger;
+    const isRequest = message.type === 'append' || message.type === 'requestVote';
+    const state = this.ledger.stateOf(log);
+    const pruned = state === 'pruned' ? logs.pruned(log) : undefined;
+    if (state === 'following' && !logs.head(log)) return isRequest ? { needs: 'commits' } : {};
+    const voters = pruned?.voters ?? logs.voters(log);
+    if (state === 'quarantined' || from === this.self.did || !voters.includes(from) || !this.#isVoterAmong(voters))
+      return {};
+    if (pruned) return this.#queue(stepPruned(pruned.head, from, message));
+
+    const raft = isRequest ? this.wake(log) : this.#groups.get(log)?.raft;
+    if (!raft) return {};
+    const before = raft.hardState;
+    const output = raft.step(from, message, this.ready.time.monotonic());
+    if (raft.hardState !== before) this.hardStates.put(log, raft.hardState);
+    // A response says what is on the disk.
+    if (isRequest || raft.hardState !== before) this.ready.mustSync = true;
+    this.#changed.add(log);
+    return this.#queue(output);
+  }
+
+  /** Returns this node's role in each log for which that may have changed. */
+  tick(): [LogId, RaftRole][] {
+    const due = { heartbeat: this.#heartbeat.fires(), election: this.#election.fires() };
+    const logs = [...(due.heartbeat || due.election ? this.#groups.keys() : this.#changed)];
+    this.#changed.clear();
+    this.#soon.clear();
+    if (logs.length === 0) return [];
+
+    const now = this.ready.time.monotonic();
+    const roles = logs.map((log): [LogId, RaftRole] => [log, this.#tickOne(log, now, due)]);
+    this.#heartbeat.within(HEARTBEAT_MS);
+    // Followers look at uneven times, so that two of them seldom stand at once.
+    if (!this.#election.isSet) this.#election.within(HEARTBEAT_MS * (0.5 + randomShare(this.entropy)));
+    return roles;
+  }
+
+  /** Only over direct connections, since no other member may see a commit that might never be committed. */
+  flush(): void {
+    for (const [to, all] of this.#outgoing) {
+      if (!this.roster.neighbours.has(to)) continue;
+      for (const messages of runsOf(all, bytesOf)) this.ready.sendDirect([to], { type: 'raft', messages });
+    }
+    this.#outgoing.clear();
+  }
+
+  #tickOne(log: LogId, now: number, due: { heartbeat: boolean; election: boolean }): RaftRole {
+    const group = this.#groups.get(log);
+    if (group && this.ledger.logs.head(log) && !this.ledger.quarantined.has(log)) {
+      const isFinished = this.#isFinished(log, group.raft);
+      if (!isFinished || now - group.usedAt < ELECTION_TIMEOUT_MS) {
+        this.#queue(group.raft.tick(now, due, isFinished));
+        return group.raft.role(now);
+      }
+    }
+    this.#groups.delete(log);
+    return 'following';
+  }
+
+  #queue(output: RaftOutput): RaftOutput {
+    for (const [to, message] of output.messages ?? []) {
+      const queued = this.#outgoing.get(to);
+      if (queued) queued.push(message);
+      else this.#outgoing.set(to, [message]);
+    }
+    return output;
+  }
+
+  #isFinished(log: LogId, raft: Raft): boolean {
+    if (raft.isBetweenTerms || this.ledger.logs.tails.of(log).length > 0) return false;
+    return this.ledger.doc(docIdOf(log, MAIN_DOC))?.state.finished === true;
   }
 
   /** An agent is a voter only for a creator whom it trusts, or anyone could make it lead their work. */
-  #officeIn(log: LogId): Raft | undefined {
-    let office = this.#byLog.get(log);
-    const voters = office ? [] : this.parts.ledger.logs.voters(log);
-    if (hasDeputies(voters) && voters.includes(this.node.identity.did) && isTrusted(this.node, voters[0] as Did)) {
-      office = new Raft(new RaftState(this.parts, log), () => this.onTaken(log));
-      this.#byLog.set(log, office);
-    }
-    return office;
+  #isVoterAmong(voters: readonly Did[]): boolean {
+    return hasDeputies(voters) && voters.includes(this.self.did) && this.self.trusts(voters[0] as Did);
   }
 }

@@ -1,85 +1,202 @@
-/** This node's part in one log with deputies, whether it leads, follows or stands for election. */
-import { docIdOf, MAIN_DOC } from '../../protocol/ids.js';
-import { randomShare } from '../context.js';
-import { Alarm } from '../shared/timers.js';
-import { campaign } from './campaign.js';
-import { RaftLeader } from './raft-leader.js';
-import { HEARTBEAT_MS, LEADER_SILENCE_MS, type RaftState } from './raft-state.js';
+/**
+ * Raft with pre-votes, for one voter of one log. It does no I/O: each call takes a message or a tick with the time, and
+ * returns what to store and send. The caller syncs what it stores before it sends anything or applies any commit.
+ */
+import type { Did } from '../../identity/did.js';
+import { blobsOf, type Commit, follows, type Head, headOf } from '../../protocol/commit.js';
+import type { BlobRef } from '../../protocol/content.js';
+import type { LogId } from '../../protocol/ids.js';
+import type { RaftMessage, RaftMessageOf } from '../../protocol/messages.js';
+import type { Signed } from '../../protocol/signed.js';
+import { majorityOf, type Vote, voteSchema } from '../../protocol/succession.js';
+import { decideVote, type HardState, hardStateAt } from '../../rules/election/voting.js';
+import type { RaftRole } from '../log/log-state.js';
+import type { Signer } from '../shared/signer.js';
+import { ELECTION_TIMEOUT_MS, RaftLeader, type RaftLogs } from './raft-leader.js';
+
+export interface RaftStorage {
+  readonly logs: RaftLogs;
+  readonly blobs: { has(blob: BlobRef): boolean };
+}
+
+export interface RaftOutput {
+  readonly messages?: [to: Did, message: RaftMessage][];
+  /** To store in place of any uncommitted commits at their positions. */
+  readonly store?: Commit[];
+  readonly commit?: { readonly upTo: number; readonly asLeader: boolean };
+  /** This node has won, and is to write the commit that opens the term. */
+  readonly elected?: { readonly term: number; readonly votes: Signed[] };
+  /** What to fetch from the sender before giving Raft the same message again. */
+  readonly needs?: 'commits' | 'pruned log' | BlobRef[];
+}
 
 export class Raft {
-  #herald: RaftLeader | undefined;
-  #isWriting = false;
-  #isCampaigning = false;
-  readonly #alarm: Alarm;
+  #hardState: HardState;
+  #leader: RaftLeader | undefined;
+  /** Those who would vote for this node in the next term. */
+  #preVotes: Set<Did> | undefined;
+  /** Those who have, in the present one. */
+  #votes: Map<Did, Signed> | undefined;
+  /** The last commit that this run of the node stored without having written it. Its docs lack those until committed. */
+  #inherited: number;
 
+  /** `heardLeaderAt` is the present, since a voter that has just started gives a leader the usual time to be heard. */
   constructor(
-    readonly seat: RaftState,
-    /** This node may write to the log, for the first time or again. */
-    private readonly onTaken: () => void,
+    private readonly log: LogId,
+    private readonly voters: readonly Did[],
+    private readonly signer: Signer,
+    private readonly storage: RaftStorage,
+    hardState: HardState,
+    private heardLeaderAt: number,
   ) {
-    this.#alarm = new Alarm(seat.parts.node.clock, () => this.#tick());
-    this.stir();
+    this.#hardState = hardState;
+    this.#inherited = this.#tip.seq;
   }
 
-  /** Once false it stays so until `onTaken`, so that whoever asked and gave up is told when to start again. */
-  get isWriting(): boolean {
-    this.#isWriting &&= this.#mayWrite();
-    return this.#isWriting;
+  /** The caller stores this whenever it has changed. */
+  get hardState(): HardState {
+    return this.#hardState;
   }
 
-  /** Call when the log has changed, or someone wants it to. */
-  stir(): void {
-    this.#currentHerald()?.send(false);
-    this.#alarm.within(HEARTBEAT_MS);
+  /** An election that was begun must be seen through, since it has unseated the only leader who could take a retry. */
+  get isBetweenTerms(): boolean {
+    return this.#term > this.#tip.term;
   }
 
-  close(): void {
-    this.#alarm.clear();
+  role(now: number): RaftRole {
+    if (!this.#currentLeader()) return this.#preVotes || this.#votes ? 'candidate' : 'following';
+    if (this.#tip.leader !== this.signer.did) return 'following';
+    const isCaughtUp = (this.storage.logs.head(this.log) as Head).seq >= this.#inherited;
+    return isCaughtUp && this.#leader?.hearsMajority(now) ? 'leading' : 'candidate';
+  }
+
+  /** Call when the log has changed, and on both timers. A log that has finished needs no new leader. */
+  tick(now: number, due: { heartbeat: boolean; election: boolean }, isFinished: boolean): RaftOutput {
+    const leader = this.#currentLeader();
+    if (leader) return { messages: leader.appends(now, due.heartbeat) };
+    if (!due.election || this.#hearsLeader(now) || isFinished) return {};
+    this.#preVotes = new Set([this.signer.did]);
+    return this.#requestVotes(this.#term + 1, true);
+  }
+
+  /** `from` must be another voter, as authenticated by the transport. */
+  step(from: Did, message: RaftMessage, now: number): RaftOutput {
+    if (message.type === 'requestVote') return this.#vote(from, message, now);
+    if (message.term > this.#term) this.#enter({ term: message.term });
+    if (message.type === 'append') return this.#append(from, message, now);
+    if (message.type === 'voteResponse') return this.#countVote(from, message, now);
+
+    const leader = this.#currentLeader();
+    if (message.term !== leader?.term || message.matched === undefined) return {};
+    const upTo = leader.matched(from, message.matched, now);
+    if (leader.hearsMajority(now)) this.#hearLeader(now);
+    return upTo === undefined ? {} : { commit: { upTo, asLeader: true } };
+  }
+
+  /** It keeps any commits that it has already, so that a late or repeated message takes nothing away. */
+  #append(leader: Did, message: RaftMessageOf<'append'>, now: number): RaftOutput {
+    const { log, storage } = this;
+    const respond = (matched?: number): RaftOutput => ({
+      messages: [[leader, { type: 'appendResponse', log, term: this.#term, matched }]],
+    });
+    if (message.term < this.#term) return respond();
+    // A leader that hears no majority can do nothing, and must not keep the others from replacing it.
+    if (message.hearsMajority) this.#hearLeader(now);
+
+    let last = storage.logs.storedAt(log, message.prev.seq);
+    if (last?.hash !== message.prev.hash) return { needs: 'commits' };
+    const store: Commit[] = [];
+    for (const signed of message.commits) {
+      const commit = this.signer.openCommit(signed);
+      if (commit?.log !== log || !follows(commit, last, this.voters)) return respond();
+      if (storage.logs.storedAt(log, commit.seq)?.hash !== commit.hash) store.push(commit);
+      last = headOf(commit);
+    }
+    if (store.some(({ seq }) => seq <= (storage.logs.head(log) as Head).seq)) return respond();
+    const missing = store.flatMap(blobsOf).filter((blob) => !storage.blobs.has(blob));
+    // It answers meanwhile, or a voter that is fetching large blobs would seem to be gone.
+    if (missing.length > 0) return { ...respond(message.prev.seq), needs: missing };
+
+    if (store.length > 0) this.#inherited = last.seq;
+    return { ...respond(last.seq), store, commit: { upTo: Math.min(message.committed, last.seq), asLeader: false } };
+  }
+
+  #vote(candidate: Did, { term, tip, isPreVote }: RaftMessageOf<'requestVote'>, now: number): RaftOutput {
+    const before = hardStateAt(this.#hardState, this.#tip.term);
+    const voter = { hardState: before, tip: this.#tip, hearsLeader: this.#hearsLeader(now) };
+    const { isGranted, hardState } = decideVote(voter, { candidate, term, tip, isPreVote });
+    if (hardState !== before) this.#enter(hardState);
+    // The candidate needs time to open its term, or on slow disks each election would be overtaken by the next.
+    if (isGranted && !isPreVote) this.#hearLeader(now);
+    const grant = isGranted && (isPreVote ? { preVoteFor: term } : { vote: this.#signVote(term, candidate) });
+    return { messages: [[candidate, { type: 'voteResponse', log: this.log, term: this.#term, ...grant }]] };
+  }
+
+  #countVote(from: Did, { vote: signed, preVoteFor }: RaftMessageOf<'voteResponse'>, now: number): RaftOutput {
+    const { did } = this.signer;
+    const majority = majorityOf(this.voters.length);
+    if (preVoteFor === this.#term + 1 && (this.#preVotes?.add(from).size ?? 0) >= majority) {
+      this.#enter({ term: preVoteFor, votedFor: did });
+      this.#votes = new Map([[did, this.#signVote(preVoteFor, did)]]);
+      return this.#requestVotes(preVoteFor, false);
+    }
+
+    // No member would accept a term that was opened with an unsound vote.
+    const vote = signed && this.signer.open(voteSchema, 'vote', signed);
+    const isSound = vote?.by === from && vote.log === this.log && vote.term === this.#term && vote.candidate === did;
+    const votes = signed && isSound ? this.#votes?.set(from, signed) : undefined;
+    if (!votes || votes.size < majority) return {};
+    this.#hearLeader(now);
+    return { elected: { term: this.#term, votes: [...votes.values()] } };
+  }
+
+  #requestVotes(term: number, isPreVote: boolean): RaftOutput {
+    const tip = { term: this.#tip.term, seq: this.#tip.seq };
+    return { messages: this.#others.map((to) => [to, { type: 'requestVote', log: this.log, term, tip, isPreVote }]) };
   }
 
   /**
-   * A leader that restarts goes on in its term, since all that it wrote is on its disk. One that has handed over goes
-   * on sending until the handover is published. A successor counts itself as holding its tip, so it waits for its disk.
+   * A leader that restarts goes on in its term, since all that it wrote is on its disk. One that has handed over goes on
+   * replicating until the handover is committed.
    */
-  #currentHerald(): RaftLeader | undefined {
-    const { log, tip, ballot, unsynced, parts } = this.seat;
-    const { did } = parts.node.identity;
-    const isLeader = tip.leader === did || parts.ledger.logs.tails.of(log).at(-1)?.by === did;
-    if (!isLeader || ballot.term !== tip.term || unsynced.has(tip.hash)) this.#herald = undefined;
-    else if (this.#herald?.term !== tip.term)
-      this.#herald = new RaftLeader(this.seat, tip.term, () => this.#answered());
-    return this.#herald;
+  #currentLeader(): RaftLeader | undefined {
+    const { log, signer, storage } = this;
+    const { leader, term } = this.#tip;
+    const isLeader = leader === signer.did || storage.logs.tails.of(log).at(-1)?.by === signer.did;
+    if (!isLeader || this.isBetweenTerms) this.#leader = undefined;
+    else if (this.#leader?.term !== term) this.#leader = new RaftLeader(storage.logs, log, term, this.#others);
+    return this.#leader;
   }
 
-  #mayWrite(): boolean {
-    const { log, tip, parts } = this.seat;
-    const isLeader = tip.leader === parts.node.identity.did && this.#currentHerald()?.hearsMajority === true;
-    return isLeader && parts.ledger.isDraftWhole(log);
+  #enter(hardState: HardState): void {
+    this.#hardState = hardState;
+    this.#preVotes = this.#votes = undefined;
   }
 
-  #answered(): void {
-    if (this.isWriting || !this.#mayWrite()) return;
-    this.#isWriting = true;
-    this.onTaken();
+  #hearLeader(now: number): void {
+    this.heardLeaderAt = now;
+    this.#preVotes = this.#votes = undefined;
   }
 
-  #tick(): void {
-    const { log, parts, silenceMs, ballot, tip } = this.seat;
-    const { ledger, node } = parts;
-    const isOver = ledger.doc(docIdOf(log, MAIN_DOC))?.state.finished && ledger.logs.tails.of(log).length === 0;
-    // An election that was begun is seen through, since it has unseated the only one who could take a retry.
-    if ((isOver && ballot.term === tip.term) || ledger.setAside.has(log)) return;
+  #hearsLeader(now: number): boolean {
+    return now - this.heardLeaderAt < ELECTION_TIMEOUT_MS;
+  }
 
-    const herald = this.#currentHerald();
-    herald?.send(true);
-    // Followers look at uneven times, so that two of them seldom stand at once.
-    this.#alarm.within(herald ? HEARTBEAT_MS : HEARTBEAT_MS * (0.5 + randomShare(node.entropy)));
-    if (herald || this.#isCampaigning || silenceMs < LEADER_SILENCE_MS) return;
-    this.#isCampaigning = true;
-    campaign(this.seat)
-      .catch(node.events.report)
-      .finally(() => {
-        this.#isCampaigning = false;
-      });
+  #signVote(term: number, candidate: Did): Signed {
+    const vote: Vote = { by: this.signer.did, log: this.log, term, candidate };
+    return this.signer.sign('vote', vote);
+  }
+
+  /** A commit of a later term shows that the term exists, as well as any message does. */
+  get #term(): number {
+    return Math.max(this.#hardState.term, this.#tip.term);
+  }
+
+  get #tip(): Head {
+    return this.storage.logs.tip(this.log) as Head;
+  }
+
+  get #others(): Did[] {
+    return this.voters.filter((voter) => voter !== this.signer.did);
   }
 }

@@ -1,56 +1,46 @@
-import type { Commit } from '../../protocol/commit.js';
+import type { Did } from '../../identity/did.js';
 import type { Attachment } from '../../protocol/content.js';
 import { agentLogId, type LogId } from '../../protocol/ids.js';
 import type { AgentChange, AgentState } from '../../rules/agent/state.js';
-import { AGENT_DOC, type AgentDoc } from '../../state/doc.js';
-import type { Context } from '../context.js';
-import type { Ledger } from '../log/ledger.js';
-import type { CommitWriter } from './commit-writer.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Ready } from '../shared/ready.js';
+import type { Batch } from './batch.js';
 
-/** This node's agent doc in one room. Its log is started by the first write. */
+/** Changes to this node's agent doc, as a function of it, which sees every earlier write. */
+export type AgentWrite = (draft: AgentState) => readonly AgentChange[];
+
+/** This node's own log in a room. The first write starts it. */
 export class AgentLog {
   readonly log: LogId;
-  #founding: Promise<unknown> | undefined;
+  readonly #writes: { changesTo: AgentWrite; blobs: readonly Attachment[]; resolve(): void }[] = [];
 
   constructor(
-    private readonly node: Pick<Context, 'identity'>,
-    private readonly ledger: Ledger,
-    private readonly writer: CommitWriter,
-    /** Resolves once other members have had their chance to bring back commits that this node has lost. */
-    private readonly caughtUp: Promise<void>,
+    private readonly ready: Ready,
+    private readonly did: Did,
+    private readonly ledger: LedgerView,
   ) {
-    this.log = agentLogId(ledger.room, node.identity.did);
+    this.log = agentLogId(ledger.room, did);
   }
 
-  get state(): AgentState | undefined {
-    return this.#doc?.state;
+  get isDue(): boolean {
+    return this.#writes.length > 0 && this.ledger.stateOf(this.log) === 'leading';
   }
 
-  /** Changes that depend on the doc are given as a function of it, which sees every earlier write. */
-  async write(
-    changes: readonly AgentChange[] | ((draft: AgentState) => readonly AgentChange[]),
-    blobs: readonly Attachment[] = [],
-  ): Promise<void> {
-    await this.caughtUp;
-    if (!this.#doc) {
-      const charter: Commit['charter'] = {
-        kind: 'agent',
-        nonce: new Uint8Array(),
-        voters: [this.node.identity.did],
-        approvers: [],
-        gates: [],
-      };
-      this.#founding ??= this.writer.write((batch) => this.#doc ?? batch.found(AGENT_DOC, charter, []));
-      await this.#founding;
+  /** Resolves once the changes are on the disk. */
+  write(changesTo: AgentWrite, blobs: readonly Attachment[] = []): Promise<void> {
+    return new Promise((resolve) => this.#writes.push({ changesTo, blobs, resolve }));
+  }
+
+  decide(batch: Batch): void {
+    if (!this.isDue) return;
+    const doc = this.ledger.agent(this.did);
+    if (!doc) {
+      batch.create({ kind: 'agent', nonce: new Uint8Array(), voters: [this.did], approvers: [], gates: [] }, [], []);
+      return;
     }
-    await this.writer.write((batch) => {
-      const doc = this.#doc as AgentDoc;
-      batch.record(doc, typeof changes === 'function' ? changes(doc.draft) : changes, { blobs });
-    });
-  }
-
-  get #doc(): AgentDoc | undefined {
-    const doc = this.ledger.doc(this.log);
-    return doc?.is(AGENT_DOC) ? doc : undefined;
+    for (const { changesTo, blobs, resolve } of this.#writes.splice(0)) {
+      batch.record(doc, changesTo(doc.draft), { blobs });
+      this.ready.replies.push(resolve);
+    }
   }
 }

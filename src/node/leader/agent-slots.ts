@@ -6,14 +6,14 @@ import type { Leases } from './leases.js';
  * How many more steps each agent can take from this leader. The leader counts its own grants, which is exact and needs
  * no message. What other leaders have granted shows only when an agent hands a grant back.
  */
-export class Slots {
+export class AgentSlots {
   /** For agents that have handed one back: how many steps they have room for in all. */
-  readonly #allowances = new Map<Did, number>();
+  readonly #capacities = new Map<Did, number>();
 
   constructor(private readonly leases: Pick<Leases, 'loadOf'>) {}
 
   hasRoom({ by, slots }: Beat): boolean {
-    return this.leases.loadOf(by) < Math.min(slots, this.#allowances.get(by) ?? slots);
+    return this.leases.loadOf(by) < Math.min(slots, this.#capacities.get(by) ?? slots);
   }
 
   loadOf({ by, slots }: Beat): number {
@@ -21,13 +21,13 @@ export class Slots {
   }
 
   handedBack(agent: Did): void {
-    this.#allowances.set(agent, this.leases.loadOf(agent));
+    this.#capacities.set(agent, this.leases.loadOf(agent));
   }
 
   heard({ by, slots, free }: Beat): void {
-    if (!this.#allowances.has(by)) return;
-    const allowance = this.leases.loadOf(by) + free;
-    if (allowance < slots) this.#allowances.set(by, allowance);
-    else this.#allowances.delete(by);
+    if (!this.#capacities.has(by)) return;
+    const capacity = this.leases.loadOf(by) + free;
+    if (capacity < slots) this.#capacities.set(by, capacity);
+    else this.#capacities.delete(by);
   }
 }

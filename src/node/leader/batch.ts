@@ -13,12 +13,12 @@ import {
 import type { Attachment } from '../../protocol/content.js';
 import { type LogId, MAIN_DOC } from '../../protocol/ids.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { type Signed, signAll, sizeOf } from '../../protocol/signed.js';
+import { type Signed, sizeOf } from '../../protocol/signed.js';
 import type { Change } from '../../rules/tables.js';
 import type { Crdt } from '../../state/crdt.js';
-import { Doc, type DocType, type Edit } from '../../state/doc.js';
-import type { Context } from '../context.js';
-import type { Ledger } from '../log/ledger.js';
+import { Doc, type DocType, type Edit, MAIN_DOCS } from '../../state/doc.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Signer } from '../shared/signer.js';
 
 /** A commit is ended once its acts and list of blobs reach this, which leaves room for one more and for the updates. */
 const LISTED_BYTES_PER_COMMIT = 256 * 1024;
@@ -32,7 +32,7 @@ export interface Cause {
 }
 
 /** A commit that is still being filled. Of several changes to one record it keeps the last. */
-interface Page {
+interface OpenCommit {
   readonly acts: CommittedAct[];
   readonly blobs: Map<string, Attachment>;
   readonly changes: Map<Doc, Map<string, Change>>;
@@ -47,32 +47,31 @@ interface Written {
   readonly edits: Edit[];
 }
 
-/** Everything that this node decides, in one room, between two writes to its disk. */
+export interface Staged {
+  readonly commit: Commit;
+  readonly edits: Edit[];
+}
+
+/** Everything that this node decides in one iteration of a room's loop. It is signed once, and synced once. */
 export class Batch {
-  readonly now: number;
-  readonly #pages = new Map<LogId, Page>();
+  readonly #open = new Map<LogId, OpenCommit>();
   readonly #heads = new Map<LogId, Head>();
   readonly #consents = new Map<LogId, Signed>();
   readonly #written: Written[] = [];
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'clock'>,
-    private readonly ledger: Ledger,
-  ) {
-    this.now = Math.floor(node.clock.now());
-  }
+    private readonly signer: Signer,
+    private readonly ledger: LedgerView,
+    /** Wall time. */
+    readonly now: number,
+  ) {}
 
   /** Starts a log. Its doc can be changed from the next batch on. */
-  found<State extends Doc['state']>(
-    type: DocType<State>,
-    charter: Charter,
-    changes: Change[],
-    blobs: Attachment[] = [],
-  ): Doc<State> {
+  create(charter: Charter, changes: Change[], blobs: Attachment[]): Doc {
+    const type: DocType = MAIN_DOCS[charter.kind];
     const crdt = this.ledger.newCrdt(type);
     const updates = [this.#updateOf(MAIN_DOC, crdt, changes)];
     const first = this.#encode({ term: 0, seq: 0, charter, blobs, updates }, []);
-    // Built before the commit joins the batch, so that one which no member could read is never published.
     const doc = new Doc(type, first.commit.log, MAIN_DOC, crdt, { charter, blobs: this.ledger.blobs }, changes);
     this.#append({ edits: [{ doc, changes }], ...first });
     return doc;
@@ -86,17 +85,17 @@ export class Batch {
   ): ReturnType<State['apply']> {
     const applied = doc.draft.apply(changes) as ReturnType<State['apply']>;
     if (changes.length === 0 && !act) return applied;
-    const isFull = (this.#pages.get(doc.log)?.listedBytes ?? 0) >= LISTED_BYTES_PER_COMMIT;
-    if (isFull && (act || blobs.length > 0)) this.#turnPage(doc.log);
+    const isFull = (this.#open.get(doc.log)?.listedBytes ?? 0) >= LISTED_BYTES_PER_COMMIT;
+    if (isFull && (act || blobs.length > 0)) this.#endCommit(doc.log);
 
-    const page = this.#pageOf(doc.log, blobs);
+    const open = this.#openCommitOf(doc.log, blobs);
     if (act) {
-      page.acts.push(refused ? { ...act, refused } : act);
-      page.listedBytes += sizeOf(act.signed) + (refused?.message.length ?? 0);
+      open.acts.push(refused ? { ...act, refused } : act);
+      open.listedBytes += sizeOf(act.signed) + (refused?.message.length ?? 0);
     }
     if (changes.length > 0) {
       this.ledger.pin(doc);
-      this.#note(page, doc, changes);
+      this.#note(open, doc, changes);
     }
     return applied;
   }
@@ -104,7 +103,11 @@ export class Batch {
   /** Starts a doc in a log, in the same commit as what was just recorded there. It can be changed from the next batch on. */
   add(type: DocType, log: LogId, name: string, changes: Change[], blobs: Attachment[]): void {
     const origin = { charter: this.ledger.logs.charter(log) as Charter, blobs: this.ledger.blobs };
-    this.#note(this.#pageOf(log, blobs), new Doc(type, log, name, this.ledger.newCrdt(type), origin, changes), changes);
+    this.#note(
+      this.#openCommitOf(log, blobs),
+      new Doc(type, log, name, this.ledger.newCrdt(type), origin, changes),
+      changes,
+    );
   }
 
   /** It takes effect after everything else in the batch. */
@@ -117,20 +120,18 @@ export class Batch {
   }
 
   hasWrittenTo(log: LogId): boolean {
-    return this.#pages.has(log) || this.#heads.has(log);
+    return this.#open.has(log) || this.#heads.has(log);
   }
 
   /** The batch's commits, in order, under as few signatures as possible. */
-  seal(): { commit: Commit; edits: Edit[] }[] {
-    for (const log of [...this.#pages.keys()]) this.#turnPage(log);
+  seal(): Staged[] {
+    for (const log of [...this.#open.keys()]) this.#endCommit(log);
     for (const [log, consent] of this.#consents) {
       const next = this.#next(log);
       this.#append({ ...this.#encode({ ...next, handovers: (next.handovers ?? 0) + 1, consent }, []), edits: [] });
     }
-    const signed = signAll(
-      this.node.identity,
+    const signed = this.signer.signAll(
       'commit',
-      this.ledger.room,
       this.#written.map(({ body }) => body),
     );
     return this.#written.map(({ commit, edits }, at) => ({
@@ -139,23 +140,23 @@ export class Batch {
     }));
   }
 
-  #pageOf(log: LogId, blobs: readonly Attachment[]): Page {
-    const page: Page = this.#pages.get(log) ?? { acts: [], blobs: new Map(), changes: new Map(), listedBytes: 0 };
-    this.#pages.set(log, page);
-    page.listedBytes += blobs.length * BYTES_PER_BLOB_LISTED;
-    for (const blob of blobs) if (!blob.lazy || !page.blobs.has(blob.cid)) page.blobs.set(blob.cid, blob);
-    return page;
+  #openCommitOf(log: LogId, blobs: readonly Attachment[]): OpenCommit {
+    const open: OpenCommit = this.#open.get(log) ?? { acts: [], blobs: new Map(), changes: new Map(), listedBytes: 0 };
+    this.#open.set(log, open);
+    open.listedBytes += blobs.length * BYTES_PER_BLOB_LISTED;
+    for (const blob of blobs) if (!blob.lazy || !open.blobs.has(blob.cid)) open.blobs.set(blob.cid, blob);
+    return open;
   }
 
-  #note(page: Page, doc: Doc, changes: readonly Change[]): void {
-    const latest = page.changes.get(doc) ?? new Map<string, Change>();
-    page.changes.set(doc, latest);
+  #note(open: OpenCommit, doc: Doc, changes: readonly Change[]): void {
+    const latest = open.changes.get(doc) ?? new Map<string, Change>();
+    open.changes.set(doc, latest);
     for (const change of changes) latest.set(`${change.table} ${change.key}`, change);
   }
 
-  #turnPage(log: LogId): void {
-    const { acts, blobs, changes } = this.#pages.get(log) as Page;
-    this.#pages.delete(log);
+  #endCommit(log: LogId): void {
+    const { acts, blobs, changes } = this.#open.get(log) as OpenCommit;
+    this.#open.delete(log);
     const edits = [...changes].map(([doc, latest]) => ({ doc, changes: [...latest.values()] }));
     const updates = edits.map(({ doc, changes }) => this.#updateOf(doc.name, doc.crdt, changes));
     const fields = Object.assign(this.#next(log), { blobs: [...blobs.values()], updates });
@@ -182,7 +183,7 @@ export class Batch {
     const content = {
       v: PROTOCOL_VERSION,
       room: this.ledger.room,
-      by: this.node.identity.did,
+      by: this.signer.did,
       time: this.now,
       ...fields,
     } as const;

@@ -1,5 +1,6 @@
 /** Moves the chains that this node leads: applies the rules, keeps leases in step with attempts, and grants what is ready. */
 
+import TinyQueue from 'tinyqueue';
 import type { Did } from '../../identity/did.js';
 import type { DocId, LogId } from '../../protocol/ids.js';
 import type { Beat, GrantRef } from '../../protocol/messages.js';
@@ -15,16 +16,18 @@ import { holdOn } from '../../rules/mission/hold.js';
 import { assignments } from '../../rules/swarm/assignment.js';
 import { teamOf } from '../../rules/swarm/team.js';
 import type { ChainDoc } from '../../state/doc.js';
-import { type Context, randomShare } from '../context.js';
-import type { Ledger } from '../log/ledger.js';
-import type { Presence } from '../membership/presence.js';
-import { Slots } from './agent-slots.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Entropy } from '../ports/index.js';
+import { randomShare } from '../shared/random.js';
+import type { Ready, Timer } from '../shared/ready.js';
+import type { Roster } from '../shared/roster.js';
+import { AgentSlots } from './agent-slots.js';
 import type { Batch, Cause } from './batch.js';
 import { Leases } from './leases.js';
 
 export class ChainScheduler {
   readonly #leases: Leases;
-  readonly #slots: Slots;
+  readonly #slots: AgentSlots;
   /** Chains whose leases and gates must be worked out from their records. */
   readonly #toAdopt = new Set<DocId>();
   /** Chains with ready steps, in the order in which they get to grant. */
@@ -32,20 +35,24 @@ export class ChainScheduler {
   /** Attempts that an agent says it still holds, though it has no lease on them. */
   #unleased: { agent: Did; ref: GrantRef }[] = [];
   #areLeasesDue = false;
+  /** Steps that wait out a backoff, by when it should be over on the monotonic clock. */
+  readonly #backoffs = new TinyQueue<{ at: number; node: StepNode; notBefore: number }>([], (a, b) => a.at - b.at);
+  readonly #backoffTimer: Timer;
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'clock' | 'entropy'>,
-    private readonly ledger: Ledger,
-    private readonly presence: Pick<Presence, 'members' | 'swarmOf' | 'endRest'>,
-    private readonly leads: (log: LogId) => boolean,
-    /** Asks for a batch. */
-    private readonly wake: () => void,
+    private readonly ready: Ready,
+    private readonly did: Did,
+    private readonly ledger: LedgerView,
+    private readonly roster: Roster,
+    private readonly entropy: Entropy,
   ) {
-    this.#leases = new Leases(node.clock, () => {
-      this.#areLeasesDue = true;
-      wake();
-    });
-    this.#slots = new Slots(this.#leases);
+    this.#leases = new Leases(ready);
+    this.#slots = new AgentSlots(this.#leases);
+    this.#backoffTimer = ready.timer();
+  }
+
+  get hasReadySteps(): boolean {
+    return this.#withReadySteps.size > 0;
   }
 
   get attemptsRunning(): number {
@@ -55,13 +62,11 @@ export class ChainScheduler {
   /** For a chain that is new, or that changed other than through `apply`. Every lease gets a fresh period. */
   adopt(chain: DocId): void {
     this.#toAdopt.add(chain);
-    this.wake();
   }
 
-  /** Another leader times its attempts now, and they no longer count against anyone's slots here. */
-  giveUp(chain: DocId): void {
-    this.#leases.closeAll(chain);
-    this.reconsider();
+  /** Stops timing a log's attempts, which then count against nobody's slots. */
+  resign(log: LogId): void {
+    this.#leases.closeAll(log);
   }
 
   heard(beat: Beat): void {
@@ -72,21 +77,28 @@ export class ChainScheduler {
       if (this.#withReadySteps.has(chain as DocId)) this.#unleased.push({ agent: beat.by, ref });
     }
     this.#slots.heard(beat);
-    this.reconsider();
   }
 
-  /** Who is in the room has changed, and with it who may be given what. */
-  reconsider(): void {
-    if (this.#withReadySteps.size > 0) this.wake();
+  /** Returns whether a lease or a backoff has run out. */
+  tick(): boolean {
+    const areLeasesDue = this.#leases.tick();
+    this.#areLeasesDue ||= areLeasesDue;
+    if (!this.#backoffTimer.fires()) return areLeasesDue;
+    const now = this.ready.time.monotonic();
+    for (let next = this.#backoffs.peek(); next && next.at <= now; next = this.#backoffs.peek()) {
+      this.#backoffs.pop();
+      // Looked at again, because the timer and the wall clock need not agree.
+      this.#awaitBackoff(next.node, next.notBefore);
+    }
+    this.#backoffTimer.within((this.#backoffs.peek()?.at ?? Number.POSITIVE_INFINITY) - now);
+    return true;
   }
 
   momentOf({ now }: Batch, doc: ChainDoc): Moment {
-    const { identity, entropy } = this.node;
-    return { leader: identity.did, now, hold: this.#holdOn(doc, now), jitter: randomShare(entropy) };
+    return { leader: this.did, now, hold: this.#holdOn(doc, now), jitter: randomShare(this.entropy) };
   }
 
-  /** Before a batch's acts. */
-  open(batch: Batch): void {
+  beforeActs(batch: Batch): void {
     for (const id of this.#toAdopt) {
       this.#leases.closeAll(id);
       const doc = this.#led(id);
@@ -98,17 +110,18 @@ export class ChainScheduler {
     this.#toAdopt.clear();
   }
 
-  /** After a batch's acts, so that a result beats the expiry and the regrant that it raced with. */
-  close(batch: Batch): void {
+  /** So that a result beats the expiry and the new grant that it raced with. Returns the agents whose leases ran out. */
+  afterActs(batch: Batch): Did[] {
     for (const { agent, ref } of this.#unleased.splice(0)) this.#regain(batch, agent, ref);
-    if (this.#areLeasesDue) this.#endDueLeases(batch);
+    const silent = this.#areLeasesDue ? this.#endDueLeases(batch) : [];
 
     for (const id of [...this.#withReadySteps]) {
-      if (![...this.presence.members()].some((beat) => this.#slots.hasRoom(beat))) break;
+      if (![...this.roster.members()].some((beat) => this.#slots.hasRoom(beat))) break;
       const doc = this.#led(id);
       if (doc && !doc.draft.finished && doc.draft.ready.size > 0) this.#grantReady(batch, doc);
       else this.#withReadySteps.delete(id);
     }
+    return silent;
   }
 
   apply(batch: Batch, doc: ChainDoc, changes: readonly ChainChange[], cause?: Cause): void {
@@ -138,7 +151,7 @@ export class ChainScheduler {
 
   #led(id: string): ChainDoc | undefined {
     const doc = this.ledger.chain(id);
-    return doc && this.leads(doc.log) ? doc : undefined;
+    return doc && this.ledger.stateOf(doc.log) === 'leading' ? doc : undefined;
   }
 
   #followAttempt(chain: ChainState, key: string, { outcome, agent, standing }: AttemptRecord): void {
@@ -170,16 +183,15 @@ export class ChainScheduler {
   #followReady(batch: Batch, doc: ChainDoc, ready: readonly StepNode[]): void {
     if (ready.length === 0 || doc.draft.finished) return;
     this.#withReadySteps.add(doc.id);
-    for (const node of ready) this.#wakeAfterBackoff(node, doc.draft.step(node).not_before);
+    for (const node of ready) this.#awaitBackoff(node, doc.draft.step(node).not_before);
     this.decide(batch, doc, (draft) => askAtGates(draft, ready));
   }
 
-  #wakeAfterBackoff(node: StepNode, notBefore: number | undefined): void {
-    const leftMs = backoffLeftMs(node, notBefore, Math.floor(this.node.clock.now()));
-    if (notBefore === undefined) return;
-    // Looked at again on waking, because the timer and the wall clock need not agree.
-    if (leftMs > 0) this.node.clock.after(leftMs, () => this.#wakeAfterBackoff(node, notBefore));
-    else this.wake();
+  #awaitBackoff(node: StepNode, notBefore: number | undefined): void {
+    const leftMs = backoffLeftMs(node, notBefore, Math.floor(this.ready.time.now()));
+    if (notBefore === undefined || leftMs <= 0) return;
+    this.#backoffs.push({ at: this.ready.time.monotonic() + leftMs, node, notBefore });
+    this.#backoffTimer.within(leftMs);
   }
 
   #regain(batch: Batch, agent: Did, [id, step, grant]: GrantRef): void {
@@ -190,7 +202,8 @@ export class ChainScheduler {
     if (isLive(doc.draft, node, grant, attempt)) this.decide(batch, doc, (draft) => regain(draft, node, agent));
   }
 
-  #endDueLeases(batch: Batch): void {
+  #endDueLeases(batch: Batch): Did[] {
+    const silent: Did[] = [];
     this.#areLeasesDue = false;
     for (const { lease, cause } of this.#leases.due()) {
       const doc = this.#led(lease.chain);
@@ -199,20 +212,21 @@ export class ChainScheduler {
         this.#leases.close(lease.chain, lease.key);
         continue;
       }
-      if (cause === 'expired') this.presence.endRest(lease.agent);
+      if (cause === 'expired') silent.push(lease.agent);
       const node = doc.draft.node(parseGrantKey(lease.key).step);
       this.decide(batch, doc, (draft) =>
         cause === 'expired' ? expire(draft, node, lease.agent) : timeOut(draft, node),
       );
     }
+    return silent;
   }
 
   #grantReady(batch: Batch, doc: ChainDoc): void {
     const chain = doc.draft;
-    const swarm = this.presence.swarmOf(this.node.identity.did, teamOf(chain.header, this.node.identity.did));
+    const swarm = this.roster.swarmOf(this.did, teamOf(chain.header, this.did));
     const admitted = new Set(swarm.members.map(({ did }) => did));
     const candidates = () =>
-      [...this.presence.members()].flatMap((beat) => {
+      [...this.roster.members()].flatMap((beat) => {
         const claim = chain.claims.get(beat.by);
         if (!claim || !this.#slots.hasRoom(beat) || !admitted.has(beat.by)) return [];
         const capabilities = claim.capabilities.filter((capability) => beat.capabilities.includes(capability));

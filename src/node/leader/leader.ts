@@ -1,189 +1,244 @@
-/** Answers the acts that are addressed to logs this node leads: each with a commit, or with a signed refusal. */
-
-import QuickLRU from 'quick-lru';
-import type { Did } from '../../identity/did.js';
+/** Decides all that this node writes to the logs that it leads. Each act is answered with a commit, or a signed refusal. */
+import { SocietyError } from '../../errors.js';
+import { type Did, shortDid } from '../../identity/did.js';
 import type { Act, Refusal } from '../../protocol/act.js';
-import { compiled, encode, type Hash, safeParse } from '../../protocol/codec.js';
-import type { Head } from '../../protocol/commit.js';
-import { attachmentsOf } from '../../protocol/content.js';
-import { type DocId, docIdOf, kindOf, type LogId } from '../../protocol/ids.js';
-import { attachmentsOfIntent, type Intent, intentSchema } from '../../protocol/intents.js';
+import { compiled, safeParse } from '../../protocol/codec.js';
+import type { Charter, Head } from '../../protocol/commit.js';
+import { type Attachment, attachmentsOf } from '../../protocol/content.js';
+import { type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
+import { attachmentsOfIntent, type Intent, type IntentOf, intentSchema } from '../../protocol/intents.js';
 import { BOUNDS, LIMITS } from '../../protocol/limits.js';
-import { inFrames, signAll } from '../../protocol/signed.js';
+import type { Beat } from '../../protocol/messages.js';
+import type { Signed } from '../../protocol/signed.js';
+import { consentSchema } from '../../protocol/succession.js';
 import { decide, type Proposal } from '../../rules/chain/decide.js';
 import { decideOnMission } from '../../rules/mission/decide.js';
+import type { Reflection } from '../../rules/mission/reflection.js';
 import { teamOf } from '../../rules/swarm/team.js';
-import type { ChainDoc, MissionDoc } from '../../state/doc.js';
-import type { Context } from '../context.js';
-import type { Ledger } from '../log/ledger.js';
-import type { Channel } from '../membership/channel.js';
-import type { Presence } from '../membership/presence.js';
-import type { BlobFetcher } from '../replication/blob-fetcher.js';
-import { ByteBudget } from '../shared/byte-budget.js';
+import type { Change } from '../../rules/tables.js';
+import { AGENT_DOC, agentEdit, type ChainDoc, type Doc, type MissionDoc } from '../../state/doc.js';
+import type { Applied, LedgerView } from '../log/ledger.js';
+import type { Entropy } from '../ports/index.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
-import type { Batch } from './batch.js';
+import type { Ready, Timer } from '../shared/ready.js';
+import type { Roster } from '../shared/roster.js';
+import type { Signer } from '../shared/signer.js';
+import { AgentLog } from './agent-log.js';
+import { Batch, type Staged } from './batch.js';
 import { ChainScheduler } from './chain-scheduler.js';
-import type { CommitWriter } from './commit-writer.js';
+import { Inbox } from './inbox.js';
 import { MissionScheduler } from './mission-scheduler.js';
-import { Reflector } from './reflection.js';
-import { FindingsCheck } from './result-check.js';
+import { Refusals } from './refusals.js';
+import { type Checked, needsCheck } from './result-check.js';
 
 /** While several steps run, a batch waits this long for more results, since each commit costs every member. */
 const LINGER_MS = 3;
 /** It waits no longer once so many acts are in. */
-const WORTH_A_TURN = 8;
+const FULL_BATCH = 8;
 
-export interface LeaderParts {
-  readonly ledger: Ledger;
-  readonly writer: CommitWriter;
-  readonly presence: Presence;
-  readonly exchange: BlobFetcher;
-  readonly channel: Pick<Channel, 'send'>;
-  leads(log: LogId): boolean;
-  /** A refusal of one of this node's own acts. */
-  refusedOwn(act: Hash, refusal: Refusal): void;
+/** Slow work that the leader waits for. The loop has it done, and brings the outcome to `resume` or `reflected`. */
+export type LeaderTask =
+  | { readonly type: 'fetch'; readonly act: Act; readonly blobs: readonly Attachment[] }
+  | { readonly type: 'check'; readonly act: Act; readonly doc: ChainDoc; readonly submit: IntentOf<'submit'> }
+  | { readonly type: 'reflect'; readonly mission: MissionDoc };
+
+export interface Decided {
+  /** Signed, and in order. */
+  readonly staged: Staged[];
+  readonly tasks: LeaderTask[];
+  /** Agents whose leases ran out. */
+  readonly silent: Did[];
 }
 
-type Answer = { readonly act: Act; readonly refusal: Refusal };
-
-const weightOf = ({ signed }: Act): number => Math.max(BOUNDS.minActBytes, signed.body.length);
-
 export class Leader {
-  readonly chains: ChainScheduler;
+  readonly agentLog: AgentLog;
+  readonly refusals: Refusals;
+  readonly #inbox = new Inbox();
+  readonly #chains: ChainScheduler;
   readonly #missions: MissionScheduler;
-  readonly #inbox = new Map<Hash, Act>();
-  /** Counts the inbox and the deferred acts. What does not fit is dropped, and its sender tries again. */
-  readonly #waiting = new ByteBudget(BOUNDS.waitingActBytesPerAgent, BOUNDS.waitingActBytes);
+  /** What this node writes of its own accord, and not in answer to an act. */
+  readonly #writes: ((batch: Batch) => void)[] = [];
+  readonly #due: Timer;
   readonly #standingClaims: RateLimiter;
   readonly #actsOnOneStep: RateLimiter;
-  readonly #findingsCheck: FindingsCheck;
-  /** Acts whose blobs are being fetched, or whose findings checked. */
-  readonly #deferred = new Set<Hash>();
-  /** So that resending an act gets its first answer. Refusals are not stored, or anyone could fill the disk. */
-  readonly #refusals = new QuickLRU<Hash, Refusal>({ maxSize: 4096 });
-  /** Refusals that rest on commits which a majority has yet to store, each with the last of those. */
-  #unconfirmed: { answer: Answer; basis: Head }[] = [];
-  #isStarted = false;
-  #hasTurnComing = false;
 
   constructor(
-    private readonly node: Context,
-    private readonly parts: LeaderParts,
+    private readonly ready: Ready,
+    private readonly signer: Signer,
+    private readonly ledger: LedgerView,
+    private readonly roster: Roster,
+    entropy: Entropy,
   ) {
-    this.chains = new ChainScheduler(node, parts.ledger, parts.presence, parts.leads, () => this.#wake());
-    this.#standingClaims = new RateLimiter(node.clock, BOUNDS.standingClaims);
-    this.#actsOnOneStep = new RateLimiter(node.clock, BOUNDS.actsOnOneStep);
-    this.#findingsCheck = new FindingsCheck(node, parts.ledger);
-    this.#missions = new MissionScheduler(
-      node,
-      parts.ledger,
-      parts.leads,
-      this.chains,
-      new Reflector(node, parts),
-      () => this.#wake(),
-    );
-  }
-
-  /** For a doc that is new, or that changed other than in a batch. What follows from it is worked out afresh. */
-  adopt(log: LogId, doc: DocId): void {
-    if (!this.parts.leads(log) || kindOf(log) === 'agent') return;
-    if (kindOf(log) === 'mission') this.#missions.adopt(log);
-    this.chains.adopt(doc);
-  }
-
-  /** Until this is called, acts pile up and nothing is decided. */
-  start(): void {
-    this.#isStarted = true;
-    this.#wake();
+    this.#due = ready.timer();
+    this.agentLog = new AgentLog(ready, signer.did, ledger);
+    this.refusals = new Refusals(ready, signer, ledger);
+    this.#chains = new ChainScheduler(ready, signer.did, ledger, roster, entropy);
+    this.#missions = new MissionScheduler(ready, ledger, this.#chains);
+    this.#standingClaims = new RateLimiter(ready.time, BOUNDS.standingClaims);
+    this.#actsOnOneStep = new RateLimiter(ready.time, BOUNDS.actsOnOneStep);
   }
 
   receive(act: Act): void {
-    if (!this.parts.leads(act.log) || this.#deferred.has(act.id) || this.#inbox.has(act.id)) return;
+    const state = this.ledger.stateOf(act.log);
+    if (state === 'pruned' && this.ledger.leaderOf(act.log) === this.signer.did) {
+      const message = `${act.log} has ended, and its leader, ${shortDid(this.signer.did)}, has pruned it. It can no longer change.`;
+      this.refusals.add(act, { code: 'not_found', message });
+    }
     // An act that has been applied takes no place, or replaying an agent's acts would crowd out its new ones.
-    if (this.parts.ledger.logs.hasAct(act.log, act.id) || !this.#waiting.hold(act.by, weightOf(act))) return;
-    this.#inbox.set(act.id, act);
+    if ((state !== 'leading' && state !== 'recovering') || this.ledger.logs.hasAct(act.log, act.id)) return;
+    if (this.#inbox.add(act) && state === 'leading') this.#wake();
+  }
+
+  /** With no `checked`, the task came to nothing: the act is dropped, and its sender tries again. */
+  resume(act: Act, checked: Checked | undefined): void {
+    this.#inbox.resume(act, checked);
     this.#wake();
-    if (this.#inbox.size === WORTH_A_TURN) this.parts.writer.stopLingering();
   }
 
-  /** Call when a commit is published. A refusal that rested on a commit which was replaced is dropped. */
-  confirmRefusals(): void {
-    if (this.#unconfirmed.length === 0) return;
-    const { logs } = this.parts.ledger;
-    const isSettled = ({ basis }: { basis: Head }): boolean => (logs.head(basis.log)?.seq ?? -1) >= basis.seq;
-    const confirmed = this.#unconfirmed.filter(({ basis }) => logs.hashAt(basis.log, basis.seq) === basis.hash);
-    this.#unconfirmed = this.#unconfirmed.filter((refusal) => !isSettled(refusal));
-    this.#sendRefusals(confirmed.map(({ answer }) => answer));
+  /** Starts a log with one doc, and resolves to that once it is on the disk. */
+  create(charter: Charter, records: Change[], blobs: Attachment[]): Promise<Doc> {
+    return this.#write((batch) => batch.create(charter, records, blobs));
   }
 
-  #refuse(answers: readonly Answer[]): void {
-    for (const answer of answers)
-      this.#unconfirmed.push({ answer, basis: this.parts.ledger.logs.tip(answer.act.log) as Head });
-    this.confirmRefusals();
-    this.#unconfirmed.splice(BOUNDS.unconfirmedRefusals);
+  openTerm(log: LogId, term: number, votes: Signed[]): void {
+    // A later leader's commits may have been stored since the votes were counted.
+    void this.#write((batch) => (this.ledger.logs.tip(log)?.term ?? term) < term && batch.openTerm(log, term, votes));
+  }
+
+  handOver(log: LogId, consent: Signed): Promise<void> {
+    const { ledger } = this;
+    const refuse = (why: string) => new SocietyError('unavailable', `${why} Nothing has changed.`);
+    return this.#write((batch) => {
+      if (ledger.stateOf(log) !== 'leading') return refuse(`This node is not leading ${log} just now.`);
+      // No member could open a commit whose consent is for another handover, and the log would end there.
+      const { handover } = this.signer.open(consentSchema, 'consent', consent) ?? {};
+      if (handover !== (ledger.logs.tip(log) as Head).handovers + 1)
+        return refuse(`The successor agreed to another handover of ${log}.`);
+      return batch.handOver(log, consent);
+    });
+  }
+
+  reflected(log: LogId, cycle: number, reflection: Reflection): void {
+    void this.#write((batch) => this.#missions.reflected(batch, log, cycle, reflection));
+  }
+
+  /** A beat renews leases and offers slots. */
+  heard(beat: Beat): void {
+    this.#chains.heard(beat);
+    this.membersChanged();
+  }
+
+  membersChanged(): void {
+    if (this.#chains.hasReadySteps) this.#wake();
+  }
+
+  /** Works out afresh what follows from one log, or from all, after a change of state or of history. */
+  reconsider(log?: LogId): void {
+    if (log) this.#chains.resign(log);
+    for (const doc of this.ledger.liveDocs()) {
+      if (doc.is(AGENT_DOC)) this.#receiveQueued(doc.state.queue.values());
+      else if (log === undefined || doc.log === log) this.#adopt(doc.log, doc.id);
+    }
+    this.#wake();
+  }
+
+  applied({ commit, edits, isOwn }: Applied): void {
+    if (this.#missions.applied(commit.log)) this.#wake();
+    for (const edit of edits) {
+      const changes = agentEdit(edit)?.changes;
+      if (changes) this.#receiveQueued(changes.flatMap(({ table, value }) => (table === 'queue' && value) || []));
+      else if (!isOwn || edit.changes.some(({ table }) => table === 'header')) this.#adopt(commit.log, edit.doc.id);
+    }
+  }
+
+  /** Decides a batch, if one is due. */
+  tick(): Decided | undefined {
+    if (this.#chains.tick()) this.#wake();
+    if (this.#missions.tick()) this.#wake();
+    if (!this.#due.fires() && !this.agentLog.isDue) return undefined;
+
+    const batch = new Batch(this.signer, this.ledger, Math.floor(this.ready.time.now()));
+    const tasks: LeaderTask[] = [];
+    for (const write of this.#writes.splice(0)) write(batch);
+    this.agentLog.decide(batch);
+    this.#chains.beforeActs(batch);
+    for (const { act, checked } of this.#inbox.take(({ log }) => this.ledger.stateOf(log) !== 'recovering')) {
+      if (this.ledger.stateOf(act.log) !== 'leading' || this.ledger.hasStored(act.log, act.id)) continue;
+      const outcome = this.refusals.earlier(act.id) ?? this.#decide(batch, act, checked);
+      if (outcome && 'code' in outcome) this.refusals.add(act, outcome);
+      else if (outcome) {
+        this.#inbox.defer(act);
+        tasks.push(outcome);
+      }
+    }
+    // Missions move before the grants, which they may hold back, and after them, which may have spent a budget.
+    const toReflect = this.#missions.advance(batch);
+    const silent = this.#chains.afterActs(batch);
+    for (const mission of [...toReflect, ...this.#missions.advance(batch)]) tasks.push({ type: 'reflect', mission });
+    return { staged: batch.seal(), tasks, silent };
   }
 
   #wake(): void {
-    if (!this.#isStarted || this.#hasTurnComing) return;
-    this.#hasTurnComing = true;
-    this.parts.writer
-      .write((batch) => this.#takeTurn(batch), this.chains.attemptsRunning > 2 ? LINGER_MS : 0)
-      .then((answers) => this.#refuse(answers))
-      .catch(this.node.events.report);
+    const mayLinger = this.#chains.attemptsRunning > 2 && this.#inbox.size < FULL_BATCH;
+    this.#due.within(mayLinger ? LINGER_MS : 0);
   }
 
-  #takeTurn(batch: Batch): Answer[] {
-    this.#hasTurnComing = false;
-    const acts = [...this.#inbox.values()];
-    this.#inbox.clear();
-    for (const act of acts) this.#waiting.release(act.by, weightOf(act));
-
-    this.chains.open(batch);
-    const answers = acts.flatMap((act) => {
-      if (!this.parts.leads(act.log) || this.parts.ledger.hasStored(act.log, act.id)) return [];
-      const refusal = this.#refusals.get(act.id) ?? this.#decide(batch, act);
-      return refusal ? { act, refusal } : [];
-    });
-    // Missions move before the grants, which they may hold back, and after them, which may have spent a budget.
-    this.#missions.advance(batch);
-    this.chains.close(batch);
-    this.#missions.advance(batch);
-    return answers;
+  #write<Result>(write: (batch: Batch) => Result | SocietyError): Promise<Result> {
+    this.#due.within(0);
+    return new Promise((resolve, reject) =>
+      this.#writes.push((batch) => {
+        const result = write(batch);
+        this.ready.replies.push(() => (result instanceof SocietyError ? reject(result) : resolve(result)));
+      }),
+    );
   }
 
-  /** Returns the refusal, if there is one and no commit carries it. */
-  #decide(batch: Batch, act: Act): Refusal | undefined {
-    const { ledger } = this.parts;
+  #receiveQueued(signed: Iterable<Signed>): void {
+    for (const act of this.signer.openActs(signed)) this.receive(act);
+  }
+
+  #adopt(log: LogId, doc: DocId): void {
+    if (this.ledger.stateOf(log) !== 'leading') return;
+    if (this.ledger.mission(log)) this.#missions.adopt(log);
+    this.#chains.adopt(doc);
+    this.#wake();
+  }
+
+  /** Returns a refusal that no commit carries, or what must be done before the act can be decided. */
+  #decide(batch: Batch, act: Act, checked?: Checked): Refusal | LeaderTask | undefined {
     const intent = safeParse(compiled(intentSchema), act.intent).data;
     if (!intent)
       return { code: 'invalid_input', message: 'The leader cannot read this act. It may run an older release.' };
     const proposal = { id: act.id, by: act.by, intent };
 
     const id = docIdOf(act.log, act.doc);
-    const mission = ledger.mission(act.log);
+    const mission = this.ledger.mission(act.log);
     if (mission?.id === id) return this.#decideOnMission(batch, mission, act, proposal);
-    const chain = ledger.chain(id);
+    const chain = this.ledger.chain(id);
     if (!chain) return { code: 'not_found', message: `There is no chain ${id}.` };
-    return this.#decideOnChain(batch, chain, act, proposal);
+    return this.#decideOnChain(batch, chain, act, proposal, checked);
   }
 
   #decideOnMission(batch: Batch, doc: MissionDoc, act: Act, proposal: Proposal): Refusal | undefined {
     const { intent } = proposal;
     const id = intent.type === 'usage' ? doc.draft.chainOf(intent.cycle) : doc.draft.runningChain;
-    const cycle = id && this.parts.ledger.chain(id);
-    const { changes, refusal } = decideOnMission(doc.draft, cycle?.draft, proposal, this.node.identity.did);
+    const cycle = id && this.ledger.chain(id);
+    const { changes, refusal } = decideOnMission(doc.draft, cycle?.draft, proposal, this.signer.did);
     if (!refusal) batch.record(doc, changes, { act });
     return refusal;
   }
 
-  #decideOnChain(batch: Batch, doc: ChainDoc, act: Act, proposal: Proposal): Refusal | undefined {
-    const { ledger, presence, exchange } = this.parts;
-    const swarm = presence.swarmOf(this.node.identity.did, teamOf(doc.draft.header, this.node.identity.did));
-    const decision = decide(doc.draft, proposal, swarm, this.chains.momentOf(batch, doc));
-    const refused = decision.refusal && {
-      ...decision.refusal,
-      message: decision.refusal.message.slice(0, LIMITS.reasonChars),
-    };
+  #decideOnChain(
+    batch: Batch,
+    doc: ChainDoc,
+    act: Act,
+    proposal: Proposal,
+    checked: Checked | undefined,
+  ): Refusal | LeaderTask | undefined {
+    const { ledger, signer } = this;
+    const swarm = this.roster.swarmOf(signer.did, teamOf(doc.draft.header, signer.did));
+    const decision = decide(doc.draft, proposal, swarm, this.#chains.momentOf(batch, doc));
+    const refused = decision.refusal && shortened(decision.refusal);
     if (refused && decision.changes.length === 0) return refused;
     // Nothing is written to a cycle once its checkpoint is saved, not even the trace of a late result.
     const mission = ledger.mission(doc.log)?.draft;
@@ -193,24 +248,20 @@ export class Leader {
       );
     }
 
-    // Blobs are fetched and findings checked only for an act that would be accepted, which is then decided afresh.
+    // Blobs are fetched and results checked only for an act that would be accepted, which is then decided afresh.
     const { intent } = proposal;
     const blobs = refused ? [] : attachmentsOfIntent(intent);
-    if (!exchange.hasAll(blobs)) return this.#decideAfter(act, exchange.fetchAll(blobs, [act.by]));
-    const checked = intent.type === 'submit' && !refused ? this.#findingsCheck.outcomeOf(doc, act.id, intent) : {};
-    if (checked instanceof Promise)
-      return this.#decideAfter(
-        act,
-        checked.then(() => true),
-      );
-    const { refusal, citations } = checked;
-    if (refusal) return { ...refusal, message: refusal.message.slice(0, LIMITS.reasonChars).toWellFormed() };
+    if (!blobs.every((blob) => ledger.blobs.has(blob))) return { type: 'fetch', act, blobs };
+    if (intent.type === 'submit' && !refused && !checked?.isChecked && needsCheck(ledger, doc, intent))
+      return { type: 'check', act, doc, submit: intent };
+    const { refusal, citations } = checked ?? {};
+    if (refusal) return shortened(refusal);
 
     if (!this.#mayRepeat(act.by, doc, intent)) return undefined;
     const changes = decision.changes.map((change) =>
       citations && change.table === 'results' ? { ...change, value: { ...change.value, citations } } : change,
     );
-    this.chains.apply(batch, doc, changes, { act, refused, blobs: [...blobs, ...attachmentsOf(citations)] });
+    this.#chains.apply(batch, doc, changes, { act, refused, blobs: [...blobs, ...attachmentsOf(citations)] });
     return undefined;
   }
 
@@ -220,33 +271,8 @@ export class Leader {
     const isRepeatable = intent.type === 'start' || intent.type === 'release' || intent.type === 'ask';
     return !isRepeatable || this.#actsOnOneStep.take(`${agent}${id} ${intent.step}`);
   }
+}
 
-  /** If `work` comes to nothing the act is dropped, and its sender tries again. */
-  #decideAfter(act: Act, work: Promise<boolean>): undefined {
-    const isHeld = this.#waiting.hold(act.by, weightOf(act));
-    this.#deferred.add(act.id);
-    work
-      .finally(() => {
-        this.#deferred.delete(act.id);
-        if (isHeld) this.#waiting.release(act.by, weightOf(act));
-      })
-      .then((isDone) => isDone && this.receive(act), this.node.events.report);
-  }
-
-  #sendRefusals(answers: readonly Answer[]): void {
-    const { identity } = this.node;
-    const notes = new Map<Did, Uint8Array[]>();
-    for (const { act, refusal } of answers) {
-      // An act that was sent again while its refusal waited may have been accepted since.
-      if (this.parts.ledger.hasStored(act.log, act.id)) continue;
-      this.#refusals.set(act.id, refusal);
-      if (act.by === identity.did) this.parts.refusedOwn(act.id, refusal);
-      else notes.set(act.by, [...(notes.get(act.by) ?? []), encode({ ...refusal, by: identity.did, act: act.id })]);
-    }
-    for (const [agent, bodies] of notes) {
-      for (const refusals of inFrames(signAll(identity, 'refusal', this.parts.ledger.room, bodies))) {
-        this.parts.channel.send(agent, { type: 'refusals', refusals });
-      }
-    }
-  }
+function shortened({ code, message }: Refusal): Refusal {
+  return { code, message: message.slice(0, LIMITS.reasonChars).toWellFormed() };
 }

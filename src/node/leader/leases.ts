@@ -1,8 +1,8 @@
 /** Times the running attempts of the chains that this node leads, on its own monotonic clock and no other. */
 import type { Did } from '../../identity/did.js';
-import type { DocId } from '../../protocol/ids.js';
-import type { Clock } from '../ports/index.js';
-import { Alarm } from '../shared/timers.js';
+import { type DocId, kindOf, type LogId } from '../../protocol/ids.js';
+import type { Time } from '../ports/index.js';
+import type { Ready, Timer } from '../shared/ready.js';
 
 const LONGEST_TICK_MS = 1_000;
 /** Only its holder says that an attempt waits for a folder, and its word must not keep a step for ever. */
@@ -36,15 +36,14 @@ export class Leases {
   count = 0;
   readonly #byChain = new Map<string, Map<string, Lease>>();
   readonly #loads = new Map<Did, number>();
-  readonly #alarm: Alarm;
+  readonly #timer: Timer;
+  readonly #time: Time;
   /** When the leases were last looked at, by both clocks, and how soon they were to be looked at again. */
   #lastLook = { monotonic: 0, wall: 0, tickMs: 0 };
 
-  constructor(
-    private readonly clock: Clock,
-    private readonly onDue: () => void,
-  ) {
-    this.#alarm = new Alarm(clock, () => this.#tick());
+  constructor(ready: Ready) {
+    this.#time = ready.time;
+    this.#timer = ready.timer();
   }
 
   loadOf(agent: Did): number {
@@ -54,14 +53,14 @@ export class Leases {
   open(terms: LeaseTerms): void {
     const { chain, key, leaseMs, timeoutMs } = terms;
     if (this.#byChain.get(chain)?.has(key)) return;
-    const now = this.clock.monotonic();
+    const now = this.#time.monotonic();
     const tickMs = Math.min(LONGEST_TICK_MS, leaseMs / 3, timeoutMs);
-    if (this.#byChain.size === 0) this.#lastLook = { monotonic: now, wall: this.clock.now(), tickMs };
+    if (this.#byChain.size === 0) this.#lastLook = { monotonic: now, wall: this.#time.now(), tickMs };
     const leases = this.#byChain.get(chain) ?? new Map<string, Lease>();
     this.#byChain.set(chain, leases.set(key, { expiresAt: now + leaseMs, timesOutAt: now + timeoutMs, ...terms }));
     this.count++;
     this.#addLoad(terms, 1);
-    this.#alarm.within(tickMs);
+    this.#timer.within(tickMs);
   }
 
   close(chain: DocId, key: string): void {
@@ -74,15 +73,18 @@ export class Leases {
     if (!lease.isAsking) this.#addLoad(lease, -1);
   }
 
-  closeAll(chain: DocId): void {
-    for (const key of [...(this.#byChain.get(chain)?.keys() ?? [])]) this.close(chain, key);
+  /** Of one chain, or of all the chains in a log. */
+  closeAll(scope: DocId | LogId): void {
+    const chains = kindOf(scope as LogId) === 'mission' ? [...this.#byChain.keys()] : [scope];
+    for (const chain of chains.filter((id) => id === scope || id.startsWith(`${scope}.`)) as DocId[])
+      for (const key of [...(this.#byChain.get(chain)?.keys() ?? [])]) this.close(chain, key);
   }
 
   /** Returns whether the agent had such a lease. */
   renew(chain: string, key: string, agent: Did, isQueued: boolean): boolean {
     const lease = this.#byChain.get(chain)?.get(key);
     if (lease?.agent !== agent) return false;
-    const now = this.clock.monotonic();
+    const now = this.#time.monotonic();
     lease.expiresAt = now + lease.leaseMs;
     if (isQueued) lease.queuedUntil ??= now + TIMEOUTS_IN_QUEUE * lease.timeoutMs;
     lease.isQueued = isQueued && (lease.isAsking !== undefined || now < (lease.queuedUntil ?? 0));
@@ -103,7 +105,7 @@ export class Leases {
   #stopOrStartTimeout(lease: Lease): void {
     const isWaiting = Boolean(lease.isAsking || lease.isQueued);
     if (isWaiting === (lease.heldTimeMs !== undefined)) return;
-    const now = this.clock.monotonic();
+    const now = this.#time.monotonic();
     const leftMs = lease.heldTimeMs ?? lease.timesOutAt - now;
     lease.heldTimeMs = isWaiting ? leftMs : undefined;
     lease.timesOutAt = isWaiting ? Number.POSITIVE_INFINITY : now + leftMs;
@@ -129,7 +131,7 @@ export class Leases {
 
   /** A leader that was frozen or asleep heard no beats, and cannot hold that against anyone. Returns the time. */
   #forgiveAbsence(): number {
-    const [monotonic, wall] = [this.clock.monotonic(), this.clock.now()];
+    const [monotonic, wall] = [this.#time.monotonic(), this.#time.now()];
     const absentMs = Math.max(monotonic - this.#lastLook.monotonic, wall - this.#lastLook.wall) - this.#lastLook.tickMs;
     this.#lastLook = { ...this.#lastLook, monotonic, wall };
     for (const lease of this.#all()) {
@@ -140,7 +142,9 @@ export class Leases {
     return monotonic;
   }
 
-  #tick(): void {
+  /** Returns whether some lease has run out. */
+  tick(): boolean {
+    if (!this.#timer.fires()) return false;
     const now = this.#forgiveAbsence();
     let tickMs = LONGEST_TICK_MS;
     let isDue = false;
@@ -150,7 +154,7 @@ export class Leases {
       tickMs = Math.min(tickMs, leaseMs / 3, leftMs > 0 ? leftMs : tickMs);
     }
     this.#lastLook.tickMs = tickMs;
-    if (this.#byChain.size > 0) this.#alarm.within(Math.ceil(tickMs));
-    if (isDue) this.onDue();
+    if (this.#byChain.size > 0) this.#timer.within(Math.ceil(tickMs));
+    return isDue;
   }
 }

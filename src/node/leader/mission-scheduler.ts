@@ -1,115 +1,131 @@
 /** Runs the cadence of the missions that this node leads. */
-
-import { messageOf } from '../../errors.js';
+import { messageOf, SocietyError } from '../../errors.js';
+import type { Head } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import { endChain } from '../../rules/chain/endings.js';
 import { advance, type Move } from '../../rules/mission/advance.js';
+import { afterReflection, type Reflection } from '../../rules/mission/reflection.js';
 import { ONLY } from '../../rules/tables.js';
 import { CHAIN_DOC, type ChainDoc, type MissionDoc } from '../../state/doc.js';
-import type { Context } from '../context.js';
-import type { Ledger } from '../log/ledger.js';
-import { Alarm } from '../shared/timers.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Ready, Timer } from '../shared/ready.js';
 import type { Batch } from './batch.js';
 import type { ChainScheduler } from './chain-scheduler.js';
-import type { Reflector } from './reflection.js';
 
 /** Timers stand still while a laptop sleeps, so due times are checked against the wall clock this often. */
 const WALL_CHECK_MS = 5_000;
+const NEVER = Number.POSITIVE_INFINITY;
 
 export class MissionScheduler {
   /** Each unfinished mission, with the span of wall time in which it has nothing to do. */
-  readonly #missions = new Map<LogId, { from: number; until: number }>();
-  readonly #alarm: Alarm;
+  readonly #idle = new Map<LogId, { from: number; until: number }>();
+  /** Missions that need their planner. After a crash it is simply asked again. */
+  readonly #reflecting = new Map<LogId, 'asked' | 'uncommitted'>();
+  readonly #wallCheck: Timer;
 
   constructor(
-    private readonly node: Pick<Context, 'clock'>,
-    private readonly ledger: Ledger,
-    private readonly leads: (log: LogId) => boolean,
+    private readonly ready: Ready,
+    private readonly ledger: LedgerView,
     private readonly chains: Pick<ChainScheduler, 'decide'>,
-    private readonly reflector: Reflector,
-    /** Asks for a batch. */
-    private readonly wake: () => void,
   ) {
-    this.#alarm = new Alarm(node.clock, () => this.#checkWallClock());
+    this.#wallCheck = ready.timer();
   }
 
   /** For a mission that is new, or whose log has changed other than in a batch. */
   adopt(log: LogId): void {
-    this.#missions.set(log, { from: 0, until: 0 });
-    this.wake();
+    this.#idle.set(log, { from: 0, until: 0 });
   }
 
-  /** Moves each mission whose time has come, or whose log this batch has written to. */
-  advance(batch: Batch): void {
-    for (const [log, idle] of this.#missions) {
+  /** Returns whether a mission was waiting for a commit to this log. */
+  applied(log: LogId): boolean {
+    if (this.#reflecting.get(log) !== 'uncommitted') return false;
+    this.#reflecting.delete(log);
+    this.adopt(log);
+    return true;
+  }
+
+  /** Returns whether some mission's time has come. */
+  tick(): boolean {
+    if (!this.#wallCheck.fires()) return false;
+    const now = this.ready.time.now();
+    this.#setTimer(now);
+    return [...this.#idle.values()].some(({ from, until }) => now < from || now >= until);
+  }
+
+  /** Moves each mission whose time has come, or whose log the batch has written to. Returns those that need their planner. */
+  advance(batch: Batch): MissionDoc[] {
+    const toReflect: MissionDoc[] = [];
+    for (const [log, idle] of this.#idle) {
       if (batch.now >= idle.from && batch.now < idle.until && !batch.hasWrittenTo(log)) continue;
-      const doc = this.leads(log) ? this.ledger.mission(log) : undefined;
-      const until = doc && this.#advanceOrFail(batch, doc);
-      if (!doc || doc.draft.finished) this.#missions.delete(log);
-      else this.#missions.set(log, { from: batch.now, until: until ?? Number.POSITIVE_INFINITY });
+      const doc = this.#led(log);
+      const last = doc && this.#moveOn(batch, doc);
+      if (doc && last?.type === 'reflect' && this.#mayReflect(doc)) toReflect.push(doc);
+      if (!doc || doc.draft.finished) this.#idle.delete(log);
+      else this.#idle.set(log, { from: batch.now, until: last?.type === 'wait' ? (last.until ?? NEVER) : NEVER });
     }
-    this.#setAlarm(batch.now);
+    this.#setTimer(batch.now);
+    return toReflect;
   }
 
-  /** A mission that cannot be moved ends with the reason, and does not hang or hold up the others. */
-  #advanceOrFail(batch: Batch, doc: MissionDoc): number | undefined {
-    try {
-      return this.#advance(batch, doc);
-    } catch (error) {
-      const ending = { status: 'failed', reason: `its leader could not go on with it: ${messageOf(error)}` } as const;
-      const cycle = doc.draft.runningChain && this.ledger.chain(doc.draft.runningChain);
-      if (cycle && !cycle.draft.finished) this.#make(batch, doc, cycle, { type: 'cancel', reason: ending.reason });
-      batch.record(doc, [doc.draft.steer({ ending, ended_at: batch.now, due: undefined })]);
-      return undefined;
-    }
+  reflected(batch: Batch, log: LogId, cycle: number, reflection: Reflection): void {
+    this.#reflecting.delete(log);
+    this.adopt(log);
+    const doc = this.#led(log);
+    if (!doc?.draft.course.is_reflecting || doc.draft.course.cycle !== cycle || doc.draft.course.ending) return;
+    const changes = afterReflection(doc.draft, reflection, this.ledger.blobs);
+    batch.record(doc, changes, { blobs: changes.flatMap(doc.type.blobsIn) });
   }
 
-  /** Returns the wall time to wait for, if there is one. */
-  #advance(batch: Batch, doc: MissionDoc): number | undefined {
+  #led(log: LogId): MissionDoc | undefined {
+    return this.ledger.stateOf(log) === 'leading' ? this.ledger.mission(log) : undefined;
+  }
+
+  /** The planner is shown only what is committed, so the end of the cycle must be committed first. */
+  #mayReflect({ log, state, draft }: MissionDoc): boolean {
+    if (this.#reflecting.has(log)) return false;
+    const isCommitted = state.checkpoints.has(draft.course.cycle);
+    this.#reflecting.set(log, isCommitted ? 'asked' : 'uncommitted');
+    return isCommitted;
+  }
+
+  /** Makes moves until the mission must wait, and returns the move that says for what. */
+  #moveOn(batch: Batch, doc: MissionDoc): Move | undefined {
     for (;;) {
       const id = doc.draft.runningChain;
       const cycle = id && this.ledger.chain(id);
-      // A cycle that this batch started is looked at once it is published.
+      // A cycle that this batch started is looked at once it is committed.
       if (id && !cycle) return undefined;
-      const move = advance(doc.draft, cycle?.draft, this.ledger.blobs, batch.now);
-      if (move.type === 'wait') return move.until;
-      if (move.type === 'reflect') {
-        this.reflector.begin(doc, () => this.adopt(doc.log));
-        return undefined;
+      const move = this.#nextMove(doc, cycle, batch.now);
+      if (move.type === 'wait' || move.type === 'reflect') return move;
+      if (move.type === 'cancel') {
+        this.chains.decide(batch, cycle as ChainDoc, (draft) => endChain(draft, 'cancelled', move.reason));
+        continue;
       }
-      this.#make(batch, doc, cycle, move);
+      batch.record(doc, move.changes, { blobs: move.changes.flatMap(doc.type.blobsIn) });
+      if (move.type === 'start') {
+        const header = { table: 'header', key: ONLY, value: move.header };
+        batch.add(CHAIN_DOC, doc.log, String(move.cycle), [header], attachmentsOf(move.header.plan));
+      }
     }
   }
 
-  #make(
-    batch: Batch,
-    doc: MissionDoc,
-    cycle: ChainDoc | undefined,
-    move: Exclude<Move, { type: 'wait' | 'reflect' }>,
-  ): void {
-    if (move.type === 'cancel') {
-      this.chains.decide(batch, cycle as ChainDoc, (draft) => endChain(draft, 'cancelled', move.reason));
-      return;
-    }
-    batch.record(doc, move.changes, { blobs: move.changes.flatMap(doc.type.blobsIn) });
-    if (move.type === 'start') {
-      const header = { table: 'header', key: ONLY, value: move.header };
-      batch.add(CHAIN_DOC, doc.log, String(move.cycle), [header], attachmentsOf(move.header.plan));
+  /** Another leader may have written what the rules cannot use. That fails the mission, and must not stop the node. */
+  #nextMove({ log, draft }: MissionDoc, cycle: ChainDoc | undefined, now: number): Move {
+    try {
+      return advance(draft, cycle?.draft, this.ledger.blobs, now);
+    } catch (error) {
+      const { term, handovers } = this.ledger.logs.tip(log) as Head;
+      if (term + handovers === 0 || (error instanceof SocietyError && error.code === 'storage_failed')) throw error;
+      const ending = { status: 'failed', reason: `its leader could not go on with it: ${messageOf(error)}` } as const;
+      if (cycle && !cycle.draft.finished) return { type: 'cancel', reason: ending.reason };
+      if (draft.finished) return { type: 'wait' };
+      return { type: 'change', changes: [draft.steer({ ending, ended_at: now, due: undefined })] };
     }
   }
 
-  #setAlarm(now: number): void {
-    const soonest = [...this.#missions.values()].reduce(
-      (least, { until }) => Math.min(least, until),
-      Number.POSITIVE_INFINITY,
-    );
-    if (soonest < Number.POSITIVE_INFINITY) this.#alarm.within(Math.max(1, Math.min(WALL_CHECK_MS, soonest - now)));
-  }
-
-  #checkWallClock(): void {
-    const now = this.node.clock.now();
-    if ([...this.#missions.values()].some(({ from, until }) => now < from || now >= until)) this.wake();
-    else this.#setAlarm(now);
+  #setTimer(now: number): void {
+    const soonest = [...this.#idle.values()].reduce((least, { until }) => Math.min(least, until), NEVER);
+    if (soonest < NEVER) this.#wallCheck.within(Math.max(1, Math.min(WALL_CHECK_MS, soonest - now)));
   }
 }

@@ -3,17 +3,31 @@
  * in one batch. Docs are a cache: any of them can be rebuilt from its snapshot and the commits since.
  */
 
+import assert from 'node:assert/strict';
 import QuickLRU from 'quick-lru';
-import { messageOf } from '../../errors.js';
+import { messageOf, SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
-import type { Charter, Commit, CommitBody, Head } from '../../protocol/commit.js';
-import { type DocId, docIdOf, kindOf, type LogId, parseDocId } from '../../protocol/ids.js';
+import {
+  blobsOf,
+  type Charter,
+  type Commit,
+  type CommitBody,
+  follows,
+  type Head,
+  headOf,
+  outranks,
+} from '../../protocol/commit.js';
+import type { BlobRef } from '../../protocol/content.js';
+import { agentLogId, type DocId, docIdOf, kindOf, type LogId, parseDocId } from '../../protocol/ids.js';
 import { tagOf } from '../../protocol/room.js';
-import { hasDeputies } from '../../protocol/succession.js';
+import { hasDeputies, mayLead } from '../../protocol/succession.js';
+import type { AgentState } from '../../rules/agent/state.js';
 import { Blobs } from '../../state/blobs.js';
 import { Crdt } from '../../state/crdt.js';
 import {
+  AGENT_DOC,
+  type AgentDoc,
   CHAIN_DOC,
   type ChainDoc,
   Doc,
@@ -26,22 +40,34 @@ import {
 import { Logs } from '../../state/logs.js';
 import type { Store, Table } from '../../state/store.js';
 import { type ChainSummary, summaryOf } from '../../state/summary.js';
+import type { Entropy } from '../ports/index.js';
+import { randomUint32 } from '../shared/random.js';
+import type { Signer } from '../shared/signer.js';
+import { type LogState, LogStates } from './log-state.js';
 
 const FINISHED_DOCS_KEPT = 16;
 /** A live doc is snapshotted after this many commits, or as many as it has records, which keeps the cost linear. */
 const COMMITS_PER_SNAPSHOT = 1_000;
 
-export interface LedgerListener {
-  /** `isOwn` if this run of the node wrote it. */
-  published(commit: Commit, edits: readonly Edit[], isOwn: boolean): void;
-  setAside(log: LogId, reason: string): void;
+/** A commit that has just been added to its log, and what it changed. */
+export interface Applied {
+  readonly commit: Commit;
+  readonly edits: readonly Edit[];
+  /** Whether this run of the node wrote it. */
+  readonly isOwn: boolean;
 }
+
+/** All that anything but the room's loop may do with a ledger: it cannot change a log. */
+export type LedgerView = Omit<
+  Ledger,
+  'states' | 'load' | 'stage' | 'store' | 'append' | 'rewind' | 'prune' | 'restore' | 'evict'
+>;
 
 export class Ledger {
   readonly logs: Logs;
   readonly blobs: Blobs;
-  /** Logs that stopped at a commit which could not be applied, and why. A restart tries them again. */
-  readonly setAside = new Map<LogId, string>();
+  readonly room: string;
+  readonly states: LogStates;
 
   /** Docs with commits that their snapshot lacks, and the number of the first of those. */
   readonly #replayFrom: Table<number>;
@@ -51,20 +77,28 @@ export class Ledger {
   readonly #endedMissions: Table<number | true>;
   /** When each chain that has a summary was created. It is read from the summaries when chains are first listed. */
   #chainTimes: { times: Map<string, number>; loaded: Promise<void> } | undefined;
-  /** Every doc that is unfinished, or has changed since the last `tidy`. */
+  /** Every doc that is unfinished, or has changed since the last `evict`. */
   readonly #live = new Map<DocId, { doc: Doc; replayFrom: number }>();
-  /** What each unpublished commit of this run's does. The docs' drafts and Yjs docs have these edits already. */
+  /** What each uncommitted commit of this run's does. The docs' drafts and Yjs docs have these edits already. */
   readonly #drafted = new Map<Hash, readonly Edit[]>();
   readonly #finished = new QuickLRU<DocId, Doc>({ maxSize: FINISHED_DOCS_KEPT });
 
+  #nextClientId: number;
+
   constructor(
     store: Store,
-    readonly room: string,
-    private readonly newClientId: () => number,
-    private readonly listener: LedgerListener,
+    private readonly signer: Signer,
+    entropy: Entropy,
   ) {
-    const tag = tagOf(room);
-    this.logs = new Logs(store, tag, room);
+    const tag = tagOf(signer.room);
+    this.room = signer.room;
+    this.#nextClientId = randomUint32(entropy);
+    this.logs = new Logs(
+      store,
+      tag,
+      (signed) => signer.openCommit(signed) ?? assert.fail('a stored commit is unsound'),
+    );
+    this.states = new LogStates(this.logs, signer);
     this.blobs = new Blobs(store, tag);
     this.#replayFrom = store.table(tag, 'replay');
     this.#snapshots = store.table(tag, 'snapshots');
@@ -80,7 +114,16 @@ export class Ledger {
     }
   }
 
-  /** Any other commit is published by being on its leader's disk. A first commit has no rival, so it needs none. */
+  stateOf(log: LogId): LogState {
+    return this.states.of(log);
+  }
+
+  /** Why each quarantined log is. */
+  get quarantined(): ReadonlyMap<LogId, string> {
+    return this.states.quarantined;
+  }
+
+  /** Any other commit is committed by being on its leader's disk. A first commit has no rival, so it needs no majority. */
   needsMajority({ log, seq }: Commit): boolean {
     return seq > 0 && hasDeputies(this.logs.voters(log));
   }
@@ -96,6 +139,11 @@ export class Ledger {
   chain(id: string): ChainDoc | undefined {
     const doc = this.doc(id);
     return doc?.is(CHAIN_DOC) ? doc : undefined;
+  }
+
+  agent(did: Did): AgentDoc | undefined {
+    const doc = this.doc(agentLogId(this.room, did));
+    return doc?.is(AGENT_DOC) ? doc : undefined;
   }
 
   /** The mission of a log, if it has one. */
@@ -116,6 +164,10 @@ export class Ledger {
 
   *liveMissions(): Generator<MissionDoc> {
     for (const doc of this.liveDocs()) if (doc.is(MISSION_DOC)) yield doc;
+  }
+
+  *agents(): Generator<[Did, AgentState]> {
+    for (const doc of this.liveDocs()) if (doc.is(AGENT_DOC)) yield [this.leaderOf(doc.log) as Did, doc.state];
   }
 
   *liveDocs(): Generator<Doc> {
@@ -156,7 +208,7 @@ export class Ledger {
   }
 
   newCrdt(type: DocType): Crdt {
-    return new Crdt(type.tables, this.newClientId());
+    return new Crdt(type.tables, this.#nextClientId++ >>> 0);
   }
 
   /** Keeps a doc in memory, for a leader that is about to change it. */
@@ -164,72 +216,89 @@ export class Ledger {
     if (!this.#live.has(doc.id)) this.#keepLive(doc, (this.logs.head(doc.log) as Head).seq + 1);
   }
 
-  /** Stores a commit of this node's own, unpublished. */
-  stage(commit: Commit, edits: readonly Edit[]): void {
-    this.logs.tails.put(commit);
-    this.#drafted.set(commit.hash, edits);
-  }
-
   /** What a staged commit does. One that was inherited, or that an earlier run staged, has not been read yet. */
   editsOf({ hash }: Commit): readonly Edit[] {
     return this.#drafted.get(hash) ?? [];
   }
 
-  /** Stores another leader's commit, unpublished, in place of any rival. Returns false if the rival is published. */
-  store(commit: Commit): boolean {
-    if (commit.seq <= (this.logs.head(commit.log)?.seq ?? -1)) return false;
-    this.#dropDrafts(commit.log);
-    this.logs.tails.put(commit);
-    return true;
-  }
-
-  /** Whether the drafts of a log's docs reflect every stored commit, as they must before anything is decided on them. */
-  isDraftWhole(log: LogId): boolean {
-    return this.logs.tails.of(log).every(({ hash }) => this.#drafted.has(hash));
-  }
-
-  /** Whether an act is in a stored commit, published or not. */
+  /** Whether an act is in a stored commit, committed or not. */
   hasStored(log: LogId, act: Hash): boolean {
     return this.logs.hasAct(log, act) || this.logs.tails.of(log).some(({ acts }) => acts.some(({ id }) => id === act));
   }
 
-  publishStored(log: LogId, upTo: number): void {
-    for (const commit of this.logs.tails.of(log)) if (commit.seq > upTo || !this.accept(commit)) return;
+  /** Whether a verified commit is the next of a log that this node follows. */
+  isNext(commit: Commit): boolean {
+    const { log } = commit;
+    if (this.quarantined.has(log) || (commit.seq === 0 && this.logs.pruned(log))) return false;
+    return follows(commit, this.logs.head(log), this.logs.voters(log));
   }
 
-  /** Takes a verified commit that follows its log's head, and whose blobs are here. Returns whether it applied. */
-  accept(commit: Commit): boolean {
+  /** Whether a commit could have come next at its place in this copy of its log. */
+  branchesOff(commit: Commit): boolean {
+    const { log, seq } = commit;
+    const isKnown = seq <= (this.logs.head(log)?.seq ?? -1) + 1;
+    return isKnown && follows(commit, this.logs.storedAt(log, seq - 1), this.logs.voters(log));
+  }
+
+  /** Whether a branch that ends with this commit outranks this copy of its log. */
+  wouldWin(last: Commit): boolean {
+    return outranks(headOf(last), this.logs.head(last.log));
+  }
+
+  /** The blobs that must be fetched before a commit is appended. */
+  blobsMissingFor(commit: Commit): BlobRef[] {
+    const voters = commit.charter?.voters ?? this.logs.voters(commit.log);
+    const holdsAll = mayLead(this.signer.did, commit.successor, voters);
+    return blobsOf(commit).filter((blob) => (holdsAll || !blob.lazy) && !this.blobs.has(blob));
+  }
+
+  /** Stores a commit of this node's own, uncommitted. */
+  stage(commit: Commit, edits: readonly Edit[]): void {
+    const tail = this.logs.tails.of(commit.log);
+    assert.equal(commit.prev, this.logs.tip(commit.log)?.hash, 'a new commit must follow the last that is stored');
+    assert(
+      edits.length === 0 || tail.every(({ hash }) => this.#drafted.has(hash)),
+      'a decision must rest on every stored commit',
+    );
+    this.logs.tails.put(commit);
+    this.#drafted.set(commit.hash, edits);
+  }
+
+  /** Stores another leader's commit, uncommitted, in place of any rival. */
+  store(commit: Commit): void {
+    assert(commit.seq > (this.logs.head(commit.log)?.seq ?? -1), 'a committed commit is never replaced');
+    this.#dropDrafts(commit.log);
+    this.logs.tails.put(commit);
+  }
+
+  /** Commits the next commit of a log, whose blobs must be here. If it cannot be applied, the log is quarantined. */
+  append(commit: Commit): Applied | undefined {
+    assert.equal(commit.prev, this.logs.head(commit.log)?.hash, "a commit must follow its log's head");
     const drafted = this.#drafted.get(commit.hash);
-    if (!drafted) return this.#acceptUnread(commit);
     this.#drafted.delete(commit.hash);
     // A new doc was built from its changes, and has them already.
-    for (const { doc, changes } of drafted) if (this.#live.has(doc.id)) doc.state.apply(changes);
-    this.#take(commit, drafted);
-    this.listener.published(commit, drafted, true);
-    return true;
+    for (const { doc, changes } of drafted ?? []) if (this.#live.has(doc.id)) doc.state.apply(changes);
+    const edits = drafted ?? this.#readOrQuarantine(commit);
+    if (edits) this.#take(commit, edits);
+    return edits && { commit, edits, isOwn: drafted !== undefined };
   }
 
-  #acceptUnread(commit: Commit): boolean {
+  #readOrQuarantine(commit: Commit): Edit[] | undefined {
     this.#dropDrafts(commit.log);
-    let edits: Edit[];
     try {
-      edits = this.#read(commit);
+      return this.#read(commit);
     } catch (error) {
+      if (error instanceof SocietyError && error.code === 'storage_failed') throw error;
       // Yjs cannot roll back, so whatever the commit touched is rebuilt from the commits before it.
       for (const { doc } of commit.updates) this.#reload(docIdOf(commit.log, doc));
-      const reason = `commit ${commit.seq} could not be applied: ${messageOf(error)}`;
-      this.setAside.set(commit.log, reason);
-      this.listener.setAside(commit.log, reason);
-      return false;
+      this.states.quarantine(commit.log, `commit ${commit.seq} could not be applied: ${messageOf(error)}`);
+      return undefined;
     }
-    this.#take(commit, edits);
-    this.listener.published(commit, edits, false);
-    return true;
   }
 
-  /** Swaps the end of a log for a branch that starts at the same commit number. Returns the commits dropped. */
-  switchTo(branch: readonly [Commit, ...Commit[]]): Commit[] {
-    const [{ log, seq }] = branch;
+  /** Cuts a log back so that `rival`, the first commit of another branch, comes next. Returns the commits dropped. */
+  rewind(rival: Commit): Commit[] {
+    const { log, seq } = rival;
     this.#dropDrafts(log);
     const old = [...this.logs.commitsFrom(log, 0)];
     for (const name of new Set(old.flatMap(({ updates }) => updates.map(({ doc }) => doc)))) {
@@ -238,14 +307,13 @@ export class Ledger {
         table.delete(id);
     }
     this.logs.erase(log, old);
-    this.logs.forgetFork(branch[0]);
+    this.logs.forgetFork(rival);
     for (const commit of old.slice(0, seq)) this.#take(commit, this.#read(commit));
-    branch.every((commit) => this.accept(commit));
     return old.slice(seq);
   }
 
   /** The docs with such an ID that were finished when they last left memory. */
-  async putAwayDocs(prefix: string): Promise<DocId[]> {
+  async evictedDocs(prefix: string): Promise<DocId[]> {
     const entries = [...(await this.#summaries.entries(prefix)), ...(await this.#endedMissions.entries(prefix))];
     return entries.map(([id]) => id as DocId);
   }
@@ -258,30 +326,29 @@ export class Ledger {
     this.logs.prune(log, at);
   }
 
-  /** Takes a pruned log back, from its first commit. Returns the commits that were no news, of which nobody is told. */
-  revive(log: LogId, commits: readonly Commit[]): Commit[] {
+  /** Takes back a pruned log as far as it had been seen, and returns those commits. The rest are still to be appended. */
+  restore(log: LogId, commits: readonly Commit[]): Commit[] {
     const { seq, hash } = this.logs.unprune(log);
     // On another branch there is no telling which commits had been seen, so all are checked as new ones are.
     const known = commits[seq]?.hash === hash ? commits.slice(0, seq + 1) : [];
     for (const commit of known) this.#take(commit, this.#read(commit));
-    commits.slice(known.length).every((commit) => this.accept(commit));
     return known;
   }
 
-  /** Puts finished docs away, and snapshots those that have run long. */
-  tidy(): void {
+  /** Drops finished docs from memory, and snapshots those that have run long. */
+  evict(): void {
     for (const { doc, replayFrom } of [...this.#live.values()]) {
       const next = (this.logs.head(doc.log)?.seq ?? 0) + 1;
       const isDue = next - replayFrom >= COMMITS_PER_SNAPSHOT && next - replayFrom >= doc.crdt.size;
       if (this.logs.tails.of(doc.log).length > 0 || !(doc.state.finished || isDue)) continue;
       // A short chain is seldom read again, and then nearly as fast from its log.
       if (kindOf(doc.log) !== 'chain' || next >= COMMITS_PER_SNAPSHOT) this.#snapshots.put(doc.id, doc.crdt.snapshot());
-      if (doc.state.finished) this.#putAway(doc);
+      if (doc.state.finished) this.#evict(doc);
       else this.#keepLive(doc, next);
     }
   }
 
-  #putAway(doc: Doc): void {
+  #evict(doc: Doc): void {
     if (doc.is(CHAIN_DOC)) {
       this.#summaries.put(doc.id, this.summarise(doc));
       this.#chainTimes?.times.set(doc.id, doc.state.header.created_at);
@@ -300,7 +367,7 @@ export class Ledger {
   }
 
   #take(commit: Commit, edits: readonly Edit[]): void {
-    this.logs.publish(commit);
+    this.logs.append(commit);
     for (const { doc } of edits) if (!this.#live.has(doc.id)) this.#keepLive(doc, commit.seq);
     for (const blob of commit.blobs) if (blob.lazy) this.blobs.mention({ ...blob, holder: commit.by });
   }
@@ -324,7 +391,7 @@ export class Ledger {
     return edits;
   }
 
-  /** Yjs cannot roll back, so the docs that unpublished commits have changed are rebuilt without them. */
+  /** Yjs cannot roll back, so the docs that uncommitted commits have changed are rebuilt without them. */
   #dropDrafts(log: LogId): void {
     const changed = new Set<DocId>();
     for (const { hash } of this.logs.tails.of(log)) {

@@ -1,110 +1,87 @@
 /** Holds a room's present secret, hands it to members who were away when it changed, and takes a newer one from them. */
 import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
-import {
-  type Epoch,
-  encodeKeyNote,
-  isKeyNote,
-  isRollOf,
-  nextEpoch,
-  openKeyNote,
-  supersedes,
-} from '../../protocol/epochs.js';
+import { type Epoch, encodeKeyNote, isKeyNote, isRollOf, openKeyNote, supersedes } from '../../protocol/epochs.js';
 import { BOUNDS } from '../../protocol/limits.js';
-import { epochOfFrame, type RoomKey, SECRET_BYTES } from '../../protocol/room.js';
-import type { Context } from '../context.js';
+import { epochOfFrame, type RoomKey } from '../../protocol/room.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
-import type { Channel } from './channel.js';
-
-export interface KeyringListener {
-  /** Resolves once it is on the disk. */
-  keep(epoch: Epoch): Promise<void>;
-  /** From now on nothing is to be sent or read under the old secret. */
-  rekeyed(epoch: Epoch): void;
-  /** A peer may have a newer secret. Any frame under the old one asks for it. */
-  knock(peer: Did): void;
-}
+import type { Ready } from '../shared/ready.js';
+import type { RoomRecords } from '../shared/room-records.js';
 
 export class Keyring {
-  #epoch: Epoch;
   readonly #replies: RateLimiter;
   /** Connected peers that bring frames which claim a later epoch. Anyone can claim one, so this serves only to explain. */
   readonly #ahead = new QuickLRU<Did, true>({ maxSize: 256 });
 
   constructor(
-    private readonly node: Pick<
-      Context,
-      'identity' | 'network' | 'clock' | 'entropy' | 'events' | 'secrets' | 'closing'
-    >,
-    epoch: Epoch,
-    private readonly channel: Pick<Channel, 'ask' | 'neighbours'>,
-    private readonly listener: KeyringListener,
+    private readonly ready: Ready,
+    private readonly records: RoomRecords,
+    private readonly neighbours: ReadonlySet<Did>,
+    private epoch: Epoch,
   ) {
-    this.#epoch = epoch;
-    if (epoch.key.origin) node.secrets.add(epoch.key.secret, node.closing);
-    this.#replies = new RateLimiter(node.clock, BOUNDS.keyNotes);
+    this.#replies = new RateLimiter(ready.time, BOUNDS.keyNotes);
   }
 
   get key(): RoomKey {
-    return this.#epoch.key;
+    return this.epoch.key;
   }
 
   get roll(): readonly Did[] | undefined {
-    return this.#epoch.roll;
+    return this.epoch.roll;
+  }
+
+  /** A node that came by invite needs the roll before it can hand the secret to anyone. */
+  get lacksRoll(): boolean {
+    return !this.roll && this.key.warrant !== undefined;
   }
 
   get peersAhead(): Did[] {
     return [...this.#ahead.keys()];
   }
 
-  /** For the founder. The secret is on its disk before anyone has it, or a crash could leave two for one epoch. */
-  async replace(roll: readonly Did[]): Promise<void> {
-    const { identity, entropy } = this.node;
-    const epoch = nextEpoch(identity, this.key, entropy.bytes(SECRET_BYTES), roll);
-    await this.listener.keep(epoch);
-    this.adopt(epoch);
-  }
-
-  /** For an epoch whose warrant has been checked. An older one changes nothing. */
-  adopt(epoch: Epoch): void {
-    if (!supersedes(epoch.key, this.key)) return;
-    this.#epoch = epoch;
-    this.node.secrets.add(epoch.key.secret, this.node.closing);
+  /** For an epoch whose warrant has been checked. Returns whether it is newer than the present one. */
+  adopt(epoch: Epoch): boolean {
+    if (!supersedes(epoch.key, this.key)) return false;
+    this.#keep(epoch);
     this.#ahead.clear();
-    this.listener.keep(epoch).catch(this.node.events.report);
-    for (const neighbour of this.channel.neighbours) this.#handTo(neighbour);
-    this.listener.rekeyed(epoch);
+    for (const neighbour of this.neighbours) this.#handTo(neighbour);
+    return true;
   }
 
-  /** A frame of this room that the present secret does not open. */
-  unreadable(peer: Did, frame: Uint8Array, isDirect: boolean): void {
-    if (!this.key.origin) return;
-    if (isKeyNote(frame)) {
-      // An account of its own, or the gossip that makes a note needed would leave no allowance for it.
-      const epoch = isDirect && this.#replies.take(`note ${peer}`) && openKeyNote(frame, this.key);
-      if (epoch) this.adopt(epoch);
-    } else if (epochOfFrame(frame) > this.key.epoch) {
+  learnRoll(roll: readonly Did[]): void {
+    if (this.lacksRoll && isRollOf(this.key, roll)) this.#keep({ key: this.key, roll });
+  }
+
+  /**
+   * For a frame that the present secret does not open. Returns the epoch that it brings, or `behind` if the peer may have
+   * a newer secret, which it will send in answer to any frame under the old one.
+   */
+  unreadable(peer: Did, frame: Uint8Array, isDirect: boolean): Epoch | 'behind' | undefined {
+    if (!this.key.origin) return undefined;
+    // Notes have a rate of their own, or the gossip that makes one needed would use it all.
+    if (isKeyNote(frame))
+      return isDirect && this.#replies.take(`note ${peer}`) ? openKeyNote(frame, this.key) : undefined;
+    if (epochOfFrame(frame) > this.key.epoch) {
       this.#ahead.set(peer, true);
-      if (this.#replies.take(peer)) this.listener.knock(peer);
-    } else if ((isDirect || !this.channel.neighbours.has(peer)) && this.#replies.take(peer)) {
-      this.#handTo(peer);
+      return this.#replies.take(peer) ? 'behind' : undefined;
     }
+    if ((isDirect || !this.neighbours.has(peer)) && this.#replies.take(peer)) this.#handTo(peer);
+    return undefined;
   }
 
-  part(peer: Did): void {
+  disconnected(peer: Did): void {
     this.#ahead.delete(peer);
   }
 
-  /** A node that came by invite needs the roll before it can hand the secret to anyone. */
-  async learnRollFrom(neighbour: Did): Promise<void> {
-    if (this.roll || !this.key.warrant) return;
-    const roll = await this.channel.ask(neighbour, { type: 'roll' });
-    if (!roll || !isRollOf(this.key, roll)) return;
-    this.#epoch = { key: this.key, roll };
-    await this.listener.keep(this.#epoch).catch(this.node.events.report);
+  /** A secret is on the disk before anyone is sent it, or a crash could leave a founder with two for one epoch. */
+  #keep(epoch: Epoch): void {
+    this.epoch = epoch;
+    this.records.update(epoch.key.id, { key: epoch.key, roll: epoch.roll });
+    this.ready.mustSync = true;
   }
 
-  #handTo(peer: Did): void {
-    if (this.roll?.includes(peer)) this.node.network.send(peer, encodeKeyNote(this.key, this.roll));
+  #handTo(to: Did): void {
+    if (this.roll?.includes(to))
+      this.ready.outgoing.push({ route: 'unsealed', to, frame: encodeKeyNote(this.key, this.roll) });
   }
 }

@@ -3,17 +3,16 @@ import type { Did } from '../../identity/did.js';
 import { enrolmentProof } from '../../protocol/epochs.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import type { Beat } from '../../protocol/messages.js';
-import { AGENT_DOC } from '../../state/doc.js';
+import type { AgentChange, AgentState } from '../../rules/agent/state.js';
 import type { Table } from '../../state/store.js';
-import type { Context } from '../context.js';
-import type { AgentLog } from '../leader/agent-log.js';
-import type { Ledger } from '../log/ledger.js';
+import type { Time } from '../ports/index.js';
+import type { Self } from '../shared/self.js';
 import type { Keyring } from './keyring.js';
 
 const ENROLMENT = 'room';
 
 /** What a member's beats last said. `seenAt` is when it last came or went, by this node's clock. */
-export interface Acquaintance {
+export interface MemberRecord {
   readonly name: string;
   readonly addresses: readonly string[];
   readonly epoch: number;
@@ -21,48 +20,47 @@ export interface Acquaintance {
 }
 
 export class Members {
-  readonly #met = new Map<Did, Acquaintance>();
+  readonly #met = new Map<Did, MemberRecord>();
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'settings' | 'clock'>,
-    private readonly table: Table<Acquaintance>,
-    private readonly parts: { keyring: Keyring; ledger: Ledger },
+    private readonly time: Time,
+    private readonly self: Self,
+    private readonly table: Table<MemberRecord>,
+    private readonly keyring: Keyring,
   ) {}
 
   async load(): Promise<void> {
     const entries = (await this.table.entries()).sort(([, a], [, b]) => a.seenAt - b.seenAt);
-    for (const [did, acquaintance] of entries) this.#met.set(did as Did, acquaintance);
+    for (const [did, record] of entries) this.#met.set(did as Did, record);
   }
 
   /** Those whose beats this node has heard and who have not been removed since, the latest to come or go first. */
-  met(): [Did, Acquaintance][] {
-    const { key, roll } = this.parts.keyring;
+  met(): [Did, MemberRecord][] {
+    const { key, roll } = this.keyring;
     return [...this.#met].filter(([did, { epoch }]) => epoch === key.epoch || (roll?.includes(did) ?? true)).reverse();
   }
 
   /** By name where it is known: this node, those on the roll, and those who have shown that they hold the secret. */
-  all(): Map<Did, string | undefined> {
-    const { keyring, ledger } = this.parts;
-    const { key, roll = [] } = keyring;
+  all(agents: Iterable<[Did, AgentState]>): Map<Did, string | undefined> {
+    const { key, roll = [] } = this.keyring;
     const names = new Map<Did, string | undefined>(
       [...(key.origin ? [key.origin.founder] : []), ...roll].map((did) => [did, undefined]),
     );
-    for (const doc of ledger.liveDocs()) {
-      const enrolment = doc.is(AGENT_DOC) && doc.state.enrolment.get(ENROLMENT);
-      const did = ledger.leaderOf(doc.log) as Did;
+    for (const [did, state] of agents) {
+      const enrolment = state.enrolment.get(ENROLMENT);
       if (enrolment && (names.has(did) || enrolment.proof === enrolmentProof(key, did))) names.set(did, enrolment.name);
     }
     for (const [did, { name, epoch }] of this.#met) if (names.has(did) || epoch === key.epoch) names.set(did, name);
-    return names.set(this.node.identity.did, this.node.settings.name);
+    return names.set(this.self.did, this.self.name);
   }
 
   isNews({ by, addresses }: Beat): boolean {
     const known = this.#met.get(by);
-    return known?.epoch !== this.parts.keyring.key.epoch || known.addresses.join() !== addresses.join();
+    return known?.epoch !== this.keyring.key.epoch || known.addresses.join() !== addresses.join();
   }
 
   heard({ by, name, addresses }: Beat): void {
-    this.#see(by, { name, addresses, epoch: this.parts.keyring.key.epoch });
+    this.#see(by, { name, addresses, epoch: this.keyring.key.epoch });
     const [longestUnseen] = this.#met.keys();
     if (this.#met.size <= BOUNDS.rememberedMembers || !longestUnseen) return;
     this.#met.delete(longestUnseen);
@@ -74,20 +72,21 @@ export class Members {
     if (known) this.#see(member, known);
   }
 
-  /** Leaves word in this node's agent doc, so that a founder who never meets it still puts it on the next roll. */
-  async enrol(ownDoc: AgentLog): Promise<void> {
-    const { identity, settings } = this.node;
-    const { key, roll } = this.parts.keyring;
-    if (!key.origin || key.origin.founder === identity.did || roll?.includes(identity.did)) return;
-    const value = { name: settings.name, proof: enrolmentProof(key, identity.did) };
-    const isDue = (state = ownDoc.state): boolean => state?.enrolment.get(ENROLMENT)?.proof !== value.proof;
-    if (isDue()) await ownDoc.write((draft) => (isDue(draft) ? [{ table: 'enrolment', key: ENROLMENT, value }] : []));
+  /** What this node's agent doc still lacks, so that a founder who never meets it puts it on the next roll all the same. */
+  enrolment(own: AgentState | undefined): AgentChange[] {
+    const { did, name } = this.self;
+    const { key, roll } = this.keyring;
+    if (!key.origin || key.origin.founder === did || roll?.includes(did)) return [];
+    const proof = enrolmentProof(key, did);
+    return own?.enrolment.get(ENROLMENT)?.proof === proof
+      ? []
+      : [{ table: 'enrolment', key: ENROLMENT, value: { name, proof } }];
   }
 
-  #see(member: Did, known: Omit<Acquaintance, 'seenAt'>): void {
-    const acquaintance = { ...known, seenAt: Math.floor(this.node.clock.now()) };
+  #see(member: Did, known: Omit<MemberRecord, 'seenAt'>): void {
+    const record = { ...known, seenAt: Math.floor(this.time.now()) };
     this.#met.delete(member);
-    this.#met.set(member, acquaintance);
-    this.table.put(member, acquaintance);
+    this.#met.set(member, record);
+    this.table.put(member, record);
   }
 }

@@ -1,9 +1,10 @@
 import QuickLRU from 'quick-lru';
 import { type Did, shortDid } from '../../identity/did.js';
 import { BOUNDS } from '../../protocol/limits.js';
-import { type Beat, beatSchema } from '../../protocol/messages.js';
-import { openSigned, type Signed } from '../../protocol/signed.js';
+import type { Beat } from '../../protocol/messages.js';
 import type { Member, Swarm } from '../../rules/swarm/assignment.js';
+import type { Reputations } from '../../rules/swarm/eligibility.js';
+import type { Failing } from '../../rules/swarm/failing.js';
 import {
   BEAT_INTERVAL_MS,
   GONE_REMEMBERED_MS,
@@ -14,32 +15,23 @@ import {
 } from '../../rules/swarm/health.js';
 import { type Role, rolesOf } from '../../rules/swarm/roles.js';
 import { withinTeam } from '../../rules/swarm/team.js';
-import { type Context, trustListOf, trusts } from '../context.js';
-import type { Cancel } from '../ports/index.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
-import type { Channel } from './channel.js';
+import type { Ready, Timer } from '../shared/ready.js';
+import type { Roster } from '../shared/roster.js';
+import { type Self, trusts } from '../shared/self.js';
 
 const GONE_KEPT = 256;
 
-export interface PresenceListener {
-  /** Every fresh beat, this node's own included. `isNew` if the agent has just arrived or restarted. */
-  heard(beat: Beat, isNew: boolean): void;
-  left(last: Beat): void;
-}
+export type Records = Reputations & { failingOf(agent: Did, boot: string): Failing | undefined };
 
-/** An agent's latest beat, and when it came by the monotonic clock. */
+/** An agent's latest beat, when it came by the monotonic clock, and how soon the next is expected. */
 interface Heard {
   readonly beat: Beat;
   readonly at: number;
-}
-
-interface Live extends Heard {
-  /** How soon its next beat is expected. */
   intervalMs: number;
-  cancelExpiry?: Cancel;
 }
 
-export interface Sighting {
+export interface AgentHealth {
   readonly beat: Beat;
   readonly health: Health;
   readonly silentMs: number;
@@ -51,50 +43,47 @@ function memberOf({ by, capabilities, takesSteps, slots, free, holding, cappedUn
 }
 
 /** Who is in a room now, from their signed beats. */
-export class Presence {
-  readonly #live = new Map<Did, Live>();
+export class Presence implements Roster {
+  readonly #live = new Map<Did, Heard>();
   readonly #gone = new QuickLRU<Did, Heard>({ maxSize: GONE_KEPT });
   #roles: Map<Did, Role> | undefined;
   /** The highest counter heard from each run of each agent, so that a replayed beat renews nothing. */
   readonly #counters = new QuickLRU<string, number>({ maxSize: 4096 });
   readonly #swarms = new Map<Did, Swarm>();
   readonly #beats: RateLimiter;
+  readonly #expiry: Timer;
 
   constructor(
-    private readonly node: Context,
-    private readonly room: string,
-    private readonly channel: Pick<Channel, 'neighbours'>,
-    private readonly listener: PresenceListener,
+    private readonly ready: Ready,
+    private readonly self: Self,
+    private readonly records: Records,
+    readonly neighbours: ReadonlySet<Did>,
   ) {
-    this.#beats = new RateLimiter(node.clock, BOUNDS.beats);
+    this.#beats = new RateLimiter(ready.time, BOUNDS.beats);
+    this.#expiry = ready.timer();
   }
 
   get size(): number {
     return this.#live.size;
   }
 
-  /** The latest beat of each live member, this node included. */
   *members(): Generator<Beat> {
     for (const { beat } of this.#live.values()) yield beat;
-  }
-
-  isSelf(agent: Did | undefined): boolean {
-    return agent === this.node.identity.did;
   }
 
   isLive(agent: Did | undefined): boolean {
     return agent !== undefined && this.#live.has(agent);
   }
 
-  /** The live members, and those who went not long ago. `own` is what this node would say if it beat now. */
-  sightings(own: Partial<Beat>): Sighting[] {
-    const now = this.node.clock.monotonic();
-    const live = [...this.#live.values()].map(({ beat, at }): Sighting => {
-      if (this.isSelf(beat.by)) return { beat: { ...beat, ...own }, health: 'healthy', silentMs: 0 };
-      return { beat, health: this.#isLate(beat.by) ? 'late' : 'healthy', silentMs: now - at };
+  /** Of the live members, and those who went not long ago. `own` is what this node would say if it beat now. */
+  health(own: Partial<Beat>): AgentHealth[] {
+    const live = [...this.#live.values()].map((heard): AgentHealth => {
+      const { beat } = heard;
+      if (beat.by === this.self.did) return { beat: { ...beat, ...own }, health: 'healthy', silentMs: 0 };
+      return { beat, health: this.#isLate(beat.by) ? 'late' : 'healthy', silentMs: this.#silenceOf(heard) };
     });
     const gone = [...this.#gone.values()].map(
-      ({ beat, at }): Sighting => ({ beat, health: 'gone', silentMs: now - at }),
+      (heard): AgentHealth => ({ beat: heard.beat, health: 'gone', silentMs: this.#silenceOf(heard) }),
     );
     return [...live, ...gone.filter(({ silentMs }) => silentMs < GONE_REMEMBERED_MS)];
   }
@@ -105,7 +94,6 @@ export class Presence {
     return this.#roles.get(agent);
   }
 
-  /** The live members who trust a leader and are trusted by it, and who are on the team if there is one. */
   swarmOf(leader: Did, team?: readonly Did[]): Swarm {
     let swarm = this.#swarms.get(leader);
     if (!swarm) {
@@ -118,9 +106,9 @@ export class Presence {
         isLate: (agent) => this.#isLate(agent),
         failingOf: (agent) => {
           const boot = this.#live.get(agent)?.beat.boot;
-          return boot === undefined ? undefined : this.node.reputation.failingOf(agent, boot);
+          return boot === undefined ? undefined : this.records.failingOf(agent, boot);
         },
-        scoreOf: (agent, capability) => this.node.reputation.scoreOf(agent, capability),
+        scoreOf: (agent, capability) => this.records.scoreOf(agent, capability),
         exclusionOf: (agent) =>
           trusts(leader, trusted, agent)
             ? undefined
@@ -131,74 +119,74 @@ export class Presence {
     return withinTeam(swarm, team);
   }
 
-  /** Returns whether the beat was taken. */
-  receive(signed: Signed): boolean {
-    const beat = openSigned(beatSchema, signed, 'beat', this.room);
-    if (!beat || beat.by === this.node.identity.did) return false;
+  /** Whether another agent's beat is fresh, and within the bounds. It is fresh only once. */
+  admits(beat: Beat): boolean {
     const last = this.#live.get(beat.by)?.beat;
     // A flood can push a live member out of `#counters`.
     if (last && (beat.bootedAt < last.bootedAt || (beat.boot === last.boot && beat.counter <= last.counter)))
       return false;
     const run = beat.by + beat.boot;
-    if (beat.counter <= (this.#counters.get(run) ?? -1)) return false;
+    if (beat.by === this.self.did || beat.counter <= (this.#counters.get(run) ?? -1)) return false;
     // Only a fresh beat is charged, so replaying an agent's beats cannot silence it.
     if ((!last && !this.#hasPlaceFor(beat.by)) || !this.#beats.take(beat.by)) return false;
     this.#counters.set(run, beat.counter);
-
-    if (!beat.leaving) this.record(beat);
-    else if (this.#live.get(beat.by)?.beat.boot === beat.boot) this.forget(beat.by);
-    return true;
+    return !beat.leaving || last?.boot === beat.boot;
   }
 
-  /** For a beat that is known to be fresh, as this node's own are. */
-  record(beat: Beat): void {
-    const previous = this.#live.get(beat.by);
-    previous?.cancelExpiry?.();
-    const member = { beat, at: this.node.clock.monotonic(), intervalMs: intervalOf(beat.restMs) };
-    this.#live.set(beat.by, member);
-    if (!this.isSelf(beat.by)) this.#expire(member);
+  /** Returns whether the agent has just arrived or restarted. */
+  record(beat: Beat): boolean {
+    const previous = this.#live.get(beat.by)?.beat;
+    const intervalMs = intervalOf(beat.restMs);
+    this.#live.set(beat.by, { beat, at: this.ready.time.monotonic(), intervalMs });
+    if (beat.by !== this.self.did) this.#expiry.within(goneAfter(intervalMs));
     this.#gone.delete(beat.by);
-    if (previous?.beat.takesSteps !== beat.takesSteps) this.#roles = undefined;
+    if (previous?.takesSteps !== beat.takesSteps) this.#roles = undefined;
     this.#swarms.clear();
-    this.listener.heard(beat, previous?.beat.boot !== beat.boot);
+    return previous?.boot !== beat.boot;
   }
 
   /** An agent that let a lease run out should have been beating, whatever rest it announced before the grant. */
   endRest(agent: Did): void {
-    const member = this.#live.get(agent);
-    if (!member || this.isSelf(agent) || member.intervalMs === BEAT_INTERVAL_MS) return;
-    member.intervalMs = BEAT_INTERVAL_MS;
-    this.#expire(member);
+    const heard = this.#live.get(agent);
+    if (!heard || heard.intervalMs === BEAT_INTERVAL_MS) return;
+    heard.intervalMs = BEAT_INTERVAL_MS;
+    this.#expiry.within(0);
   }
 
-  /** Until its next beat, which may yet come by another way. */
-  forget(agent: Did): void {
-    const member = this.#live.get(agent);
-    if (!member) return;
-    member.cancelExpiry?.();
+  /** The members who have now been silent for too long. */
+  expired(): Did[] {
+    if (!this.#expiry.fires()) return [];
+    return [...this.#live].flatMap(([agent, heard]) => {
+      if (agent === this.self.did) return [];
+      const leftMs = goneAfter(heard.intervalMs) - this.#silenceOf(heard);
+      if (leftMs > 0) this.#expiry.within(leftMs);
+      return leftMs > 0 ? [] : agent;
+    });
+  }
+
+  /** Until its next beat, which may yet come by another way. Returns its last beat, if it was live. */
+  forget(agent: Did): Beat | undefined {
+    const heard = this.#live.get(agent);
+    if (!heard) return undefined;
     this.#live.delete(agent);
-    this.#gone.set(agent, { beat: member.beat, at: member.at });
+    this.#gone.set(agent, heard);
     this.#roles = undefined;
     this.#swarms.clear();
-    this.listener.left(member.beat);
+    return heard.beat;
   }
 
-  /** A crowd of invented members cannot keep out one that is connected, or named in `trust`. */
+  /** A flood of invented members cannot keep out one that is connected, or named in `trust`. */
   #hasPlaceFor(agent: Did): boolean {
-    if (this.#live.size < BOUNDS.liveMembers || this.channel.neighbours.has(agent)) return true;
-    return trustListOf(this.node.settings)?.includes(agent) ?? false;
+    if (this.#live.size < BOUNDS.liveMembers || this.neighbours.has(agent)) return true;
+    return this.self.trustList?.includes(agent) ?? false;
   }
 
   #isLate(agent: Did): boolean {
-    const heard = this.isSelf(agent) ? undefined : this.#live.get(agent);
-    return heard !== undefined && isLateAfter(this.node.clock.monotonic() - heard.at, heard.intervalMs);
+    const heard = agent === this.self.did ? undefined : this.#live.get(agent);
+    return heard !== undefined && isLateAfter(this.#silenceOf(heard), heard.intervalMs);
   }
 
-  #expire(member: Live): void {
-    const { clock } = this.node;
-    const leftMs = goneAfter(member.intervalMs) - (clock.monotonic() - member.at);
-    member.cancelExpiry?.();
-    if (leftMs > 0) member.cancelExpiry = clock.after(leftMs, () => this.forget(member.beat.by));
-    else this.forget(member.beat.by);
+  #silenceOf({ at }: Heard): number {
+    return this.ready.time.monotonic() - at;
   }
 }

@@ -10,11 +10,10 @@ import type { Contribution } from '../../rules/knowledge/contributions.js';
 import { MissionCards } from '../../rules/knowledge/mission-cards.js';
 import { weightOfVotes } from '../../rules/knowledge/ranking.js';
 import { TextIndex } from '../../rules/knowledge/text-index.js';
-import type { Context } from '../context.js';
-import { inSlices } from '../shared/slices.js';
 
 /** Each waiting batch keeps its doc in memory, so they do not wait for a read that may never come. */
 const MAX_BACKLOG = 256;
+const UPDATES_AT_ONCE = 256;
 
 export type Update =
   | { readonly agent: string; readonly contribution: Contribution }
@@ -26,14 +25,11 @@ export class CardIndex {
   readonly missions = new MissionCards();
   readonly catalogue: Catalogue;
   readonly #backlog: Iterator<Update>[] = [];
-  readonly #loaded: Promise<unknown>;
+  readonly #loading: Promise<void>;
+  #isLoaded = false;
 
   /** `stored` goes before every update, however long it takes to read. */
-  constructor(
-    private readonly node: Pick<Context, 'clock' | 'watch' | 'events'>,
-    room: string,
-    stored: Promise<Iterable<Update>>,
-  ) {
+  constructor(room: string, stored: Promise<Iterable<Update>>) {
     const weightOf = (id: string): number => weightOfVotes(this.catalogue.votesOn(id));
     this.catalogue = new Catalogue(room, {
       added: (card) => {
@@ -46,18 +42,27 @@ export class CardIndex {
       },
       voted: (id) => this.text.reweigh(id, weightOf(id)),
     });
-    this.#loaded = stored.then((updates) => this.#backlog.unshift(updates[Symbol.iterator]()));
+    this.#loading = stored.then((updates) => {
+      this.#backlog.unshift(updates[Symbol.iterator]());
+      this.#isLoaded = true;
+    });
   }
 
   update(updates: Iterable<Update>): void {
-    const waiting = this.#backlog.push(updates[Symbol.iterator]());
-    if (waiting === MAX_BACKLOG) this.catchUp({ withText: false }).catch(this.node.events.report);
+    if (this.#backlog.push(updates[Symbol.iterator]()) < MAX_BACKLOG || !this.#isLoaded) return;
+    const applying = this.#applyBacklog();
+    for (let left = UPDATES_AT_ONCE; left > 0 && !applying.next().done; ) left--;
   }
 
-  async catchUp({ withText }: { withText: boolean }): Promise<void> {
-    await this.#loaded;
-    await inSlices(this.node, this.#applyBacklog());
-    if (withText) await inSlices(this.node, this.text.catchUp());
+  /** Gives the job that brings the index up to date. */
+  async catchUp({ withText }: { withText: boolean }): Promise<Job<void>> {
+    await this.#loading;
+    return this.#catchUp(withText);
+  }
+
+  *#catchUp(withText: boolean): Job<void> {
+    yield* this.#applyBacklog();
+    if (withText) yield* this.text.catchUp();
   }
 
   *#applyBacklog(): Job<void> {

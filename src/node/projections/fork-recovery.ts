@@ -1,46 +1,25 @@
 import { tagOf } from '../../protocol/room.js';
 import type { AgentState } from '../../rules/agent/state.js';
 import { type Contribution, contributionsIn, lacks } from '../../rules/knowledge/contributions.js';
-import type { Table } from '../../state/store.js';
-import type { Context } from '../context.js';
-import type { Room } from '../room-loop.js';
+import type { Store, Table } from '../../state/store.js';
 
-/** Writes again what a fork dropped from this node's own doc. Until then it is kept on disk, in case of a crash. */
+/** What a fork dropped from this node's own agent doc. It is kept on disk until it has been written again. */
 export class ForkRecovery {
+  lost: Contribution[];
   readonly #table: Table<Contribution[]>;
   readonly #key: string;
 
-  constructor(
-    private readonly node: Pick<Context, 'store' | 'events'>,
-    private readonly room: Pick<Room, 'id' | 'ownDoc'>,
-  ) {
-    this.#table = node.store.table('salvage');
-    this.#key = tagOf(room.id);
+  constructor(store: Store, room: string) {
+    this.#table = store.table('salvage');
+    this.#key = tagOf(room);
+    this.lost = this.#table.get(this.#key) ?? [];
   }
 
-  /** `before` is the doc as it was on the branch that lost. */
-  rescue(before: AgentState): void {
-    const dropped = this.#stillMissing([...contributionsIn(before)]);
-    if (dropped.length === 0) return;
-    this.#table.put(this.#key, [...this.#kept, ...dropped]);
-    this.resume();
-  }
-
-  resume(): void {
-    const kept = this.#kept;
-    if (kept.length === 0) return;
-    this.room.ownDoc
-      .write((draft) => kept.filter((contribution) => lacks(draft, contribution)))
-      .then(() => this.#table.put(this.#key, this.#stillMissing(this.#kept)))
-      .catch(this.node.events.report);
-  }
-
-  get #kept(): Contribution[] {
-    return this.#table.get(this.#key) ?? [];
-  }
-
-  #stillMissing(contributions: Contribution[]): Contribution[] {
-    const { state } = this.room.ownDoc;
-    return contributions.filter((contribution) => !state || lacks(state, contribution));
+  /** `dropped` is the doc as it was on a branch that lost. */
+  update(present: AgentState | undefined, dropped?: AgentState): void {
+    const wanted = [...this.lost, ...(dropped ? contributionsIn(dropped) : [])];
+    if (wanted.length === 0) return;
+    this.lost = wanted.filter((contribution) => !present || lacks(present, contribution));
+    this.#table.put(this.#key, this.lost);
   }
 }

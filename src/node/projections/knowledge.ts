@@ -11,13 +11,13 @@ import {
   readLink,
 } from '../../rules/knowledge/contributions.js';
 import { AGENT_DOC, type AgentDoc, agentEdit, CHAIN_DOC, chainEdit, type Edit } from '../../state/doc.js';
-import { type Context, isTrusted } from '../context.js';
-import type { Room } from '../room-loop.js';
+import type { Store } from '../../state/store.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Ready } from '../shared/ready.js';
+import type { Self } from '../shared/self.js';
 import { CardIndex, type Update } from './card-index.js';
 import { ForkRecovery } from './fork-recovery.js';
 import { type ResultCard, ResultCards } from './result-cards.js';
-
-export type PoolContext = Pick<Context, 'identity' | 'settings' | 'store' | 'events' | 'clock' | 'watch'>;
 
 interface Contributor {
   readonly agent: Did;
@@ -27,24 +27,26 @@ interface Contributor {
 
 const CHANGE_NAMES = { cards: 'added', links: 'linked', votes: 'voted', retractions: 'retracted' } as const;
 
-export class RoomPool {
+export class Knowledge {
+  readonly recovery: ForkRecovery;
   readonly #results: ResultCards;
-  readonly #salvage: ForkRecovery;
   readonly #contributors = new Map<LogId, Contributor>();
   #index: CardIndex | undefined;
 
   constructor(
-    private readonly node: PoolContext,
-    private readonly room: Room,
+    private readonly ready: Ready,
+    private readonly self: Self,
+    private readonly ledger: LedgerView,
+    store: Store,
   ) {
-    this.#results = new ResultCards(node.store, room.ledger, (id, card) => this.#resultChanged(id, card));
-    this.#salvage = new ForkRecovery(node, room);
+    this.#results = new ResultCards(store, ledger, (id, card) => this.#resultChanged(id, card));
+    this.recovery = new ForkRecovery(store, ledger.room);
   }
 
   get index(): CardIndex {
     if (!this.#index) {
       const stored = this.#results.all().then((cards) => this.#placingAll(cards));
-      this.#index = new CardIndex(this.node, this.room.id, stored);
+      this.#index = new CardIndex(this.ledger.room, stored);
       for (const { agent, state } of this.#contributors.values()) {
         this.#index.update(this.#counting(agent, contributionsIn(state)));
       }
@@ -53,18 +55,18 @@ export class RoomPool {
   }
 
   open(): void {
-    for (const doc of this.room.ledger.liveDocs()) {
+    for (const doc of this.ledger.liveDocs()) {
       if (doc.is(AGENT_DOC)) this.#contributorOf(doc);
       if (!doc.is(CHAIN_DOC)) continue;
-      // Commits that a crash left unpublished are taken up on loading, with no edit to tell of them.
+      // Commits that a crash left uncommitted are taken up on loading, with no edit to tell of them.
       for (const [key, { findings }] of doc.state.results)
         if (findings) this.#results.notice(doc, parseGrantKey(key).step);
     }
-    this.#salvage.resume();
   }
 
   edited(edit: Edit): void {
     const ofAgent = agentEdit(edit);
+    if (ofAgent && ofAgent.doc === this.#own) this.recovery.update(ofAgent.doc.state);
     if (ofAgent) this.#contributed(this.#contributorOf(ofAgent.doc), ofAgent.changes.filter(isContribution));
 
     const { doc, changes = [] } = chainEdit(edit) ?? {};
@@ -81,34 +83,38 @@ export class RoomPool {
     else this.#results.recheck(log);
   }
 
+  get #own(): AgentDoc | undefined {
+    return this.ledger.agent(this.self.did);
+  }
+
   #replaceContributor(log: LogId): void {
     const before = this.#contributors.get(log);
     this.#contributors.delete(log);
     if (before) {
       const takenBack = [...contributionsIn(before.state)].map(({ table, key }) => ({ table, key, value: undefined }));
       this.#index?.update(this.#counting(before.agent, takenBack));
-      if (log === this.room.ownDoc.log) this.#salvage.rescue(before.state);
+      if (before.agent === this.self.did) this.recovery.update(this.#own?.state, before.state);
     }
-    const doc = this.room.ledger.doc(log);
+    const doc = this.ledger.doc(log);
     const after = doc?.is(AGENT_DOC) && this.#contributorOf(doc);
     if (after) this.#index?.update(this.#counting(after.agent, contributionsIn(after.state)));
   }
 
   #contributorOf({ log, state }: AgentDoc): Contributor {
-    const contributor = this.#contributors.get(log) ?? { agent: this.room.ledger.leaderOf(log) as Did, state };
+    const contributor = this.#contributors.get(log) ?? { agent: this.ledger.leaderOf(log) as Did, state };
     this.#contributors.set(log, contributor);
     return contributor;
   }
 
   /** Anyone's retraction counts, since a trusted leader may have accepted a card from an agent outside `trust`. */
   *#counting(agent: Did, contributions: Iterable<Contribution>): Generator<Update> {
-    const counts = isTrusted(this.node, agent);
+    const counts = this.self.trusts(agent);
     for (const contribution of contributions)
       if (counts || contribution.table === 'retractions') yield { agent, contribution };
   }
 
   #placing(id: string, card: ResultCard | undefined): Update {
-    return { id, card: card && isTrusted(this.node, card.leader) ? card : undefined };
+    return { id, card: card && this.self.trusts(card.leader) ? card : undefined };
   }
 
   *#placingAll(cards: Iterable<ResultCard>): Generator<Update> {
@@ -117,13 +123,13 @@ export class RoomPool {
 
   #resultChanged(id: string, card: ResultCard | undefined): void {
     this.#index?.update([this.#placing(id, card)]);
-    if (card && isTrusted(this.node, card.leader)) this.#announce('cards', id, card.author);
+    if (card && this.self.trusts(card.leader)) this.#announce('cards', id, card.author);
   }
 
   #contributed(contributor: Contributor, contributions: readonly Contribution[]): void {
     if (contributions.length === 0) return;
     this.#index?.update(this.#counting(contributor.agent, contributions));
-    if (!this.node.events.isHeard) return;
+    if (!this.ready.audience.isListening) return;
     for (const contribution of contributions) {
       const card = this.#cardAffectedBy(contributor, contribution);
       if (card) this.#announce(contribution.table, card, contributor.agent);
@@ -134,8 +140,8 @@ export class RoomPool {
   #cardAffectedBy({ agent, state }: Contributor, { table, key, value }: Contribution): string | undefined {
     if (value === undefined) return undefined;
     const ofResult = table === 'retractions' ? this.#results.get(key) : undefined;
-    if (ofResult) return ofResult.author === agent && isTrusted(this.node, ofResult.leader) ? key : undefined;
-    if (!isTrusted(this.node, agent)) return undefined;
+    if (ofResult) return ofResult.author === agent && this.self.trusts(ofResult.leader) ? key : undefined;
+    if (!this.self.trusts(agent)) return undefined;
     switch (table) {
       case 'cards':
         return readCard(agent, key, value)?.id;
@@ -149,6 +155,6 @@ export class RoomPool {
   }
 
   #announce(table: Contribution['table'], card_id: string, by: string): void {
-    this.node.events.emit({ type: 'card', room_id: this.room.id, card_id, change: CHANGE_NAMES[table], by });
+    this.ready.events.push({ type: 'card', room_id: this.ledger.room, card_id, change: CHANGE_NAMES[table], by });
   }
 }

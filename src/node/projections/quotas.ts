@@ -2,23 +2,24 @@
 
 import { type Did, shortDid } from '../../identity/did.js';
 import { blobsOf, type Commit, type Head } from '../../protocol/commit.js';
-import type { BlobRef } from '../../protocol/content.js';
+import { type BlobRef, bytesIn } from '../../protocol/content.js';
 import { counted } from '../../protocol/counted.js';
-import { type DocId, docIdOf } from '../../protocol/ids.js';
+import { type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
 import { BOUNDS, formatBytes } from '../../protocol/limits.js';
 import { tagOf } from '../../protocol/room.js';
 import { sizeOf } from '../../protocol/signed.js';
 import type { Doc } from '../../state/doc.js';
-import type { Table } from '../../state/store.js';
-import { type Context, isTrusted } from '../context.js';
-import type { Ledger } from '../log/ledger.js';
+import type { Store, Table } from '../../state/store.js';
+import type { Applied, LedgerView } from '../log/ledger.js';
+import type { Ready } from '../shared/ready.js';
+import type { Self } from '../shared/self.js';
 
 interface Usage {
   readonly bytes: number;
   readonly forks: number;
 }
 
-type Quota = 'bytes' | 'docs' | 'setAside';
+type Quota = 'bytes' | 'docs' | 'quarantined';
 
 export class Quotas {
   readonly #usage: Table<Usage>;
@@ -26,19 +27,23 @@ export class Quotas {
   readonly #chargedBlobs: Table<Did>;
   readonly #unfinished = new Map<DocId, Did>();
   readonly #unfinishedCounts = new Map<Did, number>();
-  readonly #setAsideCounts = new Map<Did, number>();
+  readonly #quarantinedCounts = new Map<Did, number>();
   readonly #reached = new Map<`${Quota} ${Did}`, string>();
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'settings' | 'store' | 'events'>,
-    private readonly ledger: Ledger,
+    private readonly ready: Ready,
+    private readonly self: Self,
+    private readonly ledger: LedgerView,
+    store: Store,
   ) {
-    this.#usage = node.store.table(tagOf(ledger.room), 'usage');
-    this.#chargedBlobs = node.store.table(tagOf(ledger.room), 'charged');
+    this.#usage = store.table(tagOf(ledger.room), 'usage');
+    this.#chargedBlobs = store.table(tagOf(ledger.room), 'charged');
   }
 
-  get problems(): string[] {
-    return [...this.#reached.values()];
+  /** Forks, quarantined logs and quotas that have been reached. */
+  async problems(): Promise<string[]> {
+    const forks = (await this.ledger.logs.forks()).map(describeFork);
+    return [...forks, ...[...this.ledger.quarantined].map(describeQuarantine), ...this.#reached.values()];
   }
 
   /** Call when the ledger has loaded, or has dropped a branch. */
@@ -51,26 +56,27 @@ export class Quotas {
   /** Whether to take a rightful commit, and the blobs that it still needs. */
   admits(commit: Commit, missing: readonly BlobRef[]): boolean {
     const { by, log, updates, signed, successor } = commit;
-    if ([by, successor, this.ledger.leaderOf(log)].includes(this.node.identity.did)) return true;
+    if ([by, successor, this.ledger.leaderOf(log)].includes(this.self.did)) return true;
     if (!this.hasSpace(by, sizeOf(signed) + bytesIn(missing))) return false;
 
-    if (commit.seq === 0 && (this.#setAsideCounts.get(by) ?? 0) >= BOUNDS.setAsideLogsPerLeader) {
-      const limit = BOUNDS.setAsideLogsPerLeader;
+    if (commit.seq === 0 && (this.#quarantinedCounts.get(by) ?? 0) >= BOUNDS.quarantinedLogsPerLeader) {
+      const limit = BOUNDS.quarantinedLogsPerLeader;
       return this.#refuse(
-        'setAside',
+        'quarantined',
         by,
-        `has had ${counted(limit, 'log')} set aside, so this node takes no new ones from it.`,
+        `has had ${counted(limit, 'log')} quarantined, so this node takes no new ones from it.`,
       );
     }
     const opened = updates.filter(({ doc }) => !this.#unfinished.has(docIdOf(log, doc))).length;
     if (opened === 0 || opened <= this.#docsLeft(by)) return true;
-    const limit = this.#shareOf(by, this.node.settings.maxUnfinishedDocsPerLeader);
+    const limit = this.#shareOf(by, this.self.settings.maxUnfinishedDocsPerLeader);
     const advice = 'New ones wait until some end. Raise maxUnfinishedDocsPerLeader to follow more.';
     return this.#refuse('docs', by, `has reached this node's limit of ${counted(limit, 'unfinished doc')}. ${advice}`);
   }
 
   hasSpace(leader: Did, bytes: number): boolean {
-    const limit = this.#shareOf(leader, this.node.settings.maxStoredBytesPerLeader);
+    if (leader === this.self.did) return true;
+    const limit = this.#shareOf(leader, this.self.settings.maxStoredBytesPerLeader);
     if (!this.#reached.has(`bytes ${leader}`) && this.#usageOf(leader).bytes + bytes <= limit) return true;
     const advice = 'Its logs are no longer followed. Raise maxStoredBytesPerLeader, or prune, to follow them again.';
     return this.#refuse('bytes', leader, `has reached this node's limit of ${formatBytes(limit)} stored. ${advice}`);
@@ -81,18 +87,19 @@ export class Quotas {
     if (this.#reached.has(`bytes ${leader}`)) return false;
     if (this.ledger.logs.head(log)) return true;
     return (
-      !this.#reached.has(`setAside ${leader}`) && !(this.#reached.has(`docs ${leader}`) && this.#docsLeft(leader) <= 0)
+      !this.#reached.has(`quarantined ${leader}`) &&
+      !(this.#reached.has(`docs ${leader}`) && this.#docsLeft(leader) <= 0)
     );
   }
 
-  published(commit: Commit, docs: readonly Doc[]): void {
-    for (const doc of docs) this.#track(doc, commit.successor ?? commit.by);
+  apply({ commit, edits }: Applied): void {
+    for (const { doc } of edits) this.#track(doc, commit.successor ?? commit.by);
     this.charge(commit.by, blobsOf(commit), sizeOf(commit.signed));
   }
 
   /** Charges `bytes`, and those of the blobs that are here and that nobody has been charged for. */
   charge(leader: Did, blobs: readonly BlobRef[], bytes = 0): void {
-    if (leader === this.node.identity.did) return;
+    if (leader === this.self.did) return;
     const usage = this.#usageOf(leader);
     let total = usage.bytes + bytes;
     for (const blob of blobs) {
@@ -105,7 +112,7 @@ export class Quotas {
 
   /** For what has been pruned. A leader that had reached its quota is followed again. */
   credit(leader: Did, bytes: number): void {
-    if (leader === this.node.identity.did) return;
+    if (leader === this.self.did) return;
     const usage = this.#usageOf(leader);
     this.#usage.put(leader, { ...usage, bytes: Math.max(0, usage.bytes - bytes) });
     this.#reached.delete(`bytes ${leader}`);
@@ -117,16 +124,19 @@ export class Quotas {
     if (leader) this.credit(leader, size);
   }
 
-  countSetAside(leader: Did): void {
-    addTo(this.#setAsideCounts, leader, 1);
+  quarantined({ log, by }: Commit): void {
+    addTo(this.#quarantinedCounts, by, 1);
+    this.ready.notice('warning', describeQuarantine([log, this.ledger.quarantined.get(log)]));
   }
 
   /** Keeps the evidence of a fork, unless its signer has given plenty. Returns whether it was kept and is news. */
   noteFork(loser: Commit): boolean {
     const { bytes, forks } = this.#usageOf(loser.by);
-    const isOwn = loser.by === this.node.identity.did;
+    const isOwn = loser.by === this.self.did;
     if ((!isOwn && forks >= BOUNDS.forksPerLeader) || !this.ledger.logs.noteFork(loser)) return false;
     this.#usage.put(loser.by, { bytes: bytes + sizeOf(loser.signed), forks: forks + 1 });
+    const { log, seq } = loser;
+    this.ready.events.push({ type: 'fork', room_id: this.ledger.room, log, seq, message: describeFork(loser) });
     return true;
   }
 
@@ -142,7 +152,7 @@ export class Quotas {
   }
 
   #docsLeft(leader: Did): number {
-    const limit = this.#shareOf(leader, this.node.settings.maxUnfinishedDocsPerLeader);
+    const limit = this.#shareOf(leader, this.self.settings.maxUnfinishedDocsPerLeader);
     return limit - (this.#unfinishedCounts.get(leader) ?? 0);
   }
 
@@ -151,19 +161,25 @@ export class Quotas {
   }
 
   #shareOf(leader: Did, limit: number): number {
-    return isTrusted(this.node, leader) ? limit : Math.ceil(limit * BOUNDS.untrustedShare);
+    return this.self.trusts(leader) ? limit : Math.ceil(limit * BOUNDS.untrustedShare);
   }
 
   #refuse(quota: Quota, leader: Did, reason: string): false {
     if (this.#reached.has(`${quota} ${leader}`)) return false;
     const problem = `${shortDid(leader)} ${reason}`;
     this.#reached.set(`${quota} ${leader}`, problem);
-    this.node.events.notice('warning', problem);
+    this.ready.notice('warning', problem);
     return false;
   }
 }
 
-export const bytesIn = (blobs: readonly BlobRef[]): number => blobs.reduce((sum, { size }) => sum + size, 0);
+function describeFork({ log, seq }: Commit): string {
+  return `${log} forked at commit ${seq}: its leader signed two histories, as happens after a restore from a backup. One was dropped.`;
+}
+
+function describeQuarantine([log, reason]: [LogId, string | undefined]): string {
+  return `${log} is quarantined, because ${reason}.`;
+}
 
 function addTo(counts: Map<Did, number>, leader: Did, amount: number): void {
   counts.set(leader, (counts.get(leader) ?? 0) + amount);

@@ -1,6 +1,5 @@
 import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
-import type { Commit } from '../../protocol/commit.js';
 import { type AttemptRecord, parseGrantKey } from '../../rules/chain/records.js';
 import type { Reputations } from '../../rules/swarm/eligibility.js';
 import { type Failing, failingOf, type Streak, streakAfter } from '../../rules/swarm/failing.js';
@@ -14,10 +13,11 @@ import {
   weigh,
   withEvidence,
 } from '../../rules/swarm/reputation.js';
-import { CHAIN_DOC, type ChainDoc, chainEdit, type Edit } from '../../state/doc.js';
+import { CHAIN_DOC, type ChainDoc, chainEdit } from '../../state/doc.js';
 import type { Store, Table } from '../../state/store.js';
-import type { Clock } from '../ports/index.js';
-import type { Room } from '../room-loop.js';
+import type { Applied, LedgerView } from '../log/ledger.js';
+import type { Time } from '../ports/index.js';
+import type { Self } from '../shared/self.js';
 import { Corroboration } from './corroboration.js';
 
 /** Scores drift by the month, so one that is a minute old is as good as new. */
@@ -59,15 +59,15 @@ export class Reputation implements Reputations {
 
   constructor(
     store: Store,
-    private readonly clock: Clock,
-    private readonly trusts: (leader: Did) => boolean,
+    private readonly time: Time,
+    private readonly self: Self,
   ) {
     this.#table = store.table('reputation');
   }
 
   scoreOf(agent: Did, capability?: string): number {
     const { scores } = this.#standingOf(agent);
-    const now = this.clock.now();
+    const now = this.time.now();
     const known = scores.get(capability);
     if (known && Math.abs(now - known.at) < SCORE_LIFETIME_MS) return known.value;
     const weighed = this.evidenceOf(agent);
@@ -77,51 +77,50 @@ export class Reputation implements Reputations {
   }
 
   failingOf(agent: Did, boot: string): Failing | undefined {
-    return failingOf(this.#streaks.get(agent), boot, this.clock.now());
+    return failingOf(this.#streaks.get(agent), boot, this.time.now());
   }
 
   evidenceOf(agent: Did): Weighed[] {
-    return weigh(settled(this.#standingOf(agent)), this.clock.now());
+    return weigh(settled(this.#standingOf(agent)), this.time.now());
   }
 
-  opened(room: Room): void {
-    for (const doc of room.ledger.liveDocs()) {
-      if (!doc.is(CHAIN_DOC) || !this.trusts(room.ledger.leaderOf(doc.log) as Did)) continue;
-      for (const [key, attempt] of latestAttempts(doc)) this.#observe(room, doc, key, attempt);
+  open(ledger: LedgerView): void {
+    for (const doc of ledger.liveDocs()) {
+      if (!doc.is(CHAIN_DOC) || !this.self.trusts(ledger.leaderOf(doc.log) as Did)) continue;
+      for (const [key, attempt] of latestAttempts(doc)) this.#observe(ledger, doc, key, attempt);
     }
   }
 
-  /** Call before `edited`, for the edits of the same commit. */
-  published({ acts }: Commit): void {
-    for (const act of acts) if (act.intent.type === 'claim') this.#corroboration.remember(act);
+  apply(ledger: LedgerView, { commit, edits, isOwn }: Applied): void {
+    for (const act of isOwn ? [] : commit.acts) if (act.intent.type === 'claim') this.#corroboration.remember(act);
+    for (const edit of edits) {
+      const { doc, changes = [] } = chainEdit(edit) ?? {};
+      if (!doc || !this.self.trusts(ledger.leaderOf(doc.log) as Did)) continue;
+      for (const change of changes)
+        if (change.table === 'attempts') this.#observe(ledger, doc, change.key, change.value);
+    }
   }
 
-  edited(room: Room, edit: Edit): void {
-    const { doc, changes = [] } = chainEdit(edit) ?? {};
-    if (!doc || !this.trusts(room.ledger.leaderOf(doc.log) as Did)) return;
-    for (const change of changes) if (change.table === 'attempts') this.#observe(room, doc, change.key, change.value);
-  }
-
-  #observe(room: Room, doc: ChainDoc, key: string, attempt: AttemptRecord): void {
+  #observe(ledger: LedgerView, doc: ChainDoc, key: string, attempt: AttemptRecord): void {
     const { agent, outcome, ended_at } = attempt;
     if (ended_at === undefined) return;
-    const isOwn = room.presence.isSelf(room.ledger.leaderOf(doc.log));
-    if (!isOwn && !this.#corroboration.bearsOut(room.ledger.logs, doc, key, attempt)) return;
+    const isOwn = ledger.leaderOf(doc.log) === this.self.did;
+    if (!isOwn && !this.#corroboration.bearsOut(ledger.logs, doc, key, attempt)) return;
 
     const { step, grant } = parseGrantKey(key);
     const item: Evidence = {
       chain_id: doc.id,
       step_id: step,
       grant,
-      leader: room.ledger.leaderOf(doc.log) as Did,
+      leader: ledger.leaderOf(doc.log) as Did,
       outcome,
       capabilities: doc.state.node(step).spec.requirements?.capabilities ?? [],
       // An outcome dated in the future would never fade.
-      time: Math.min(ended_at, this.clock.now()),
+      time: Math.min(ended_at, this.time.now()),
       hearsay: !isOwn && isSilence(outcome),
     };
     if (!item.hearsay)
-      this.#streaks.set(agent, streakAfter(this.#streaks.get(agent), attempt.boot, item, this.clock.now()));
+      this.#streaks.set(agent, streakAfter(this.#streaks.get(agent), attempt.boot, item, this.time.now()));
     const standing = this.#standingOf(agent);
     const waiting = standing.recent.push(item);
     const isRoutine = outcome === 'accepted' && standing.evidence.length >= EVIDENCE_PER_LEADER;
@@ -129,7 +128,7 @@ export class Reputation implements Reputations {
     this.#unsaved.set(agent, standing);
   }
 
-  /** Call before finished chains are put away. What a crash loses before then is seen again in their docs. */
+  /** Call before finished chains are evicted. What a crash loses before then is seen again in their docs. */
   save(): void {
     for (const [agent, standing] of this.#unsaved) {
       this.#table.put(agent, settled(standing));
@@ -142,7 +141,7 @@ export class Reputation implements Reputations {
   #standingOf(agent: Did): Standing {
     let standing = this.#unsaved.get(agent) ?? this.#cached.get(agent);
     if (!standing) {
-      const evidence = (this.#table.get(agent) ?? []).filter(({ leader }) => this.trusts(leader as Did));
+      const evidence = (this.#table.get(agent) ?? []).filter(({ leader }) => this.self.trusts(leader as Did));
       standing = { evidence, recent: [], scores: new Map() };
       this.#cached.set(agent, standing);
     }

@@ -13,7 +13,7 @@ import { resultCardId, type WrittenCard } from '../../rules/knowledge/cards.js';
 import { readFindings } from '../../rules/knowledge/findings.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Store, Table } from '../../state/store.js';
-import type { Ledger } from '../log/ledger.js';
+import type { LedgerView } from '../log/ledger.js';
 
 /** The leader is kept, and trust is judged on reading, since it may differ after a restart. */
 export type ResultCard = WrittenCard & { readonly leader: Did };
@@ -43,7 +43,7 @@ export class ResultCards {
 
   constructor(
     store: Store,
-    private readonly ledger: Ledger,
+    private readonly ledger: LedgerView,
     /** With no card, the one of that ID has gone. */
     private readonly changed: (id: string, card: ResultCard | undefined) => void,
   ) {

@@ -1,15 +1,15 @@
 /**
- * Carries published commits to the room. Whoever waits for one gets it at once, on the open stream. The rest get them in
+ * Sends this node's commits to the room. Whoever waits for one gets it at once, on the open stream. The rest get them in
  * batches, which cost far less to send and to read. What is lost either way is left to sync.
  */
 import type { Did } from '../../identity/did.js';
 import type { Commit } from '../../protocol/commit.js';
 import { kindOf } from '../../protocol/ids.js';
 import { inFrames, type Signed } from '../../protocol/signed.js';
-import type { Channel } from '../membership/channel.js';
-import type { Presence } from '../membership/presence.js';
-import type { Clock } from '../ports/index.js';
-import { Alarm } from '../shared/timers.js';
+import { chainEdit } from '../../state/doc.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Ready, Timer } from '../shared/ready.js';
+import type { Roster } from '../shared/roster.js';
 
 /** Between batches, since each is a write to every neighbour. A commit after such a pause goes to everyone at once. */
 const batchMsAmong = (neighbours: number): number => Math.min(500, Math.max(25, 5 * neighbours));
@@ -24,44 +24,63 @@ export class CommitBroadcaster {
   /** How much of the batch each member has had already. */
   readonly #sent = new Map<Did, number>();
   #lastBatchAt = Number.NEGATIVE_INFINITY;
-  readonly #alarm: Alarm;
+  readonly #due: Timer;
 
   constructor(
-    private readonly clock: Clock,
-    private readonly channel: Pick<Channel, 'broadcast' | 'sendToEach' | 'neighbours'>,
-    private readonly presence: Pick<Presence, 'members' | 'isSelf'>,
+    private readonly ready: Ready,
+    private readonly did: Did,
+    private readonly ledger: LedgerView,
+    private readonly roster: Roster,
   ) {
-    this.#alarm = new Alarm(clock, () => this.flush());
+    this.#due = ready.timer();
   }
 
-  /** `waiting` are the agents whose acts these answer, or to whom they grant a step. */
-  carry(commits: readonly Commit[], waiting: Iterable<Did>): void {
+  /** For stored commits that are safe to commit, in order. */
+  add(commits: readonly Commit[]): void {
+    if (commits.length === 0) return;
     for (const { signed } of commits) this.#batch.push(signed);
-    const urgent = [...waiting].filter((agent) => !this.presence.isSelf(agent));
-    const waitMs = this.#lastBatchAt + batchMsAmong(this.channel.neighbours.size) - this.clock.monotonic();
-    if (waitMs <= 0 || commits.some(concernsAll) || !this.#canStreamTo(urgent)) {
+    const waiting = this.#agentsWaitingFor(commits);
+    const waitMs = this.#lastBatchAt + batchMsAmong(this.roster.neighbours.size) - this.ready.time.monotonic();
+    if (waitMs <= 0 || commits.some(concernsAll) || !this.#canStreamTo(waiting)) {
       this.flush();
       return;
     }
-    this.#streamTo(urgent);
-    this.#alarm.within(waitMs);
+    this.#streamTo(waiting);
+    this.#due.within(waitMs);
+  }
+
+  tick(): void {
+    if (this.#due.fires()) this.flush();
   }
 
   flush(): void {
-    this.#alarm.clear();
+    this.#due.clear();
     if (this.#batch.length === 0) return;
-    const { neighbours } = this.channel;
-    const live = [...this.presence.members()].map(({ by }) => by).filter((agent) => !this.presence.isSelf(agent));
+    const live = [...this.roster.members()].flatMap(({ by }) => (by === this.did ? [] : by));
     // Gossip is written to every neighbour too, and they then pass it on to each other.
-    if (this.#canStreamTo(live)) this.#streamTo([...neighbours]);
-    else for (const commits of inFrames(this.#batch)) this.channel.broadcast({ type: 'commits', commits });
+    if (this.#canStreamTo(live)) this.#streamTo([...this.roster.neighbours]);
+    else for (const commits of inFrames(this.#batch)) this.ready.broadcast({ type: 'commits', commits });
     this.#batch = [];
     this.#sent.clear();
-    this.#lastBatchAt = this.clock.monotonic();
+    this.#lastBatchAt = this.ready.time.monotonic();
+  }
+
+  /** Those whose acts the commits answer, or to whom they grant a step. */
+  #agentsWaitingFor(commits: readonly Commit[]): Did[] {
+    const agents = new Set<Did>();
+    for (const commit of commits) {
+      for (const { by } of commit.acts) agents.add(by);
+      for (const edit of this.ledger.editsOf(commit)) {
+        for (const { table, value } of chainEdit(edit)?.changes ?? [])
+          if (table === 'attempts') agents.add(value.agent);
+      }
+    }
+    agents.delete(this.did);
+    return [...agents];
   }
 
   #canStreamTo(agents: readonly Did[]): boolean {
-    return agents.every((agent) => this.channel.neighbours.has(agent));
+    return agents.every((agent) => this.roster.neighbours.has(agent));
   }
 
   #streamTo(agents: readonly Did[]): void {
@@ -69,7 +88,7 @@ export class CommitBroadcaster {
     for (const sent of new Set(agents.map(sentTo))) {
       const alike = agents.filter((agent) => sentTo(agent) === sent);
       for (const commits of inFrames(this.#batch.slice(sent)))
-        this.channel.sendToEach(alike, { type: 'commits', commits });
+        this.ready.sendDirect(alike, { type: 'commits', commits });
     }
     for (const agent of agents) this.#sent.set(agent, this.#batch.length);
   }

@@ -4,93 +4,90 @@
  */
 import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
-import { blobsOf, type Commit, follows, type Head, headOf, openCommit, outranks } from '../../protocol/commit.js';
-import type { BlobRef } from '../../protocol/content.js';
+import { blobsOf, type Commit, follows, type Head, headOf, outranks } from '../../protocol/commit.js';
+import { bytesIn } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { sizeOf } from '../../protocol/signed.js';
 import { hasDeputies, mayLead } from '../../protocol/succession.js';
 import type { PrunedLog } from '../../state/logs.js';
-import type { Context } from '../context.js';
-import { bytesIn } from '../projections/quotas.js';
-import type { Room } from '../room-loop.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Time } from '../ports/index.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
+import { SharedTasks } from '../shared/shared-tasks.js';
+import type { Signer } from '../shared/signer.js';
+import type { BlobFetcher } from './blob-fetcher.js';
+import type { Loop } from './inputs.js';
 
 const FIRST_RETRY_MS = 1_000;
 const LAST_RETRY_MS = 6 * 3_600_000;
 
 export class PrunedLogFetcher {
-  readonly #underWay = new Map<string, Promise<void>>();
+  readonly #fetching = new SharedTasks<void>();
   /** Every sync brings the same reason to try, and a log that is too large or lacks a blob fails alike each time. */
-  readonly #setbacks = new QuickLRU<string, { waitMs: number; until: number }>({ maxSize: 1024 });
+  readonly #failures = new QuickLRU<string, { waitMs: number; until: number }>({ maxSize: 1024 });
   readonly #searches: RateLimiter;
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'clock'>,
-    private readonly room: Pick<Room, 'ledger' | 'channel' | 'exchange' | 'writer' | 'quotas' | 'pruner'>,
-    private readonly revived: (log: LogId) => void,
+    private readonly time: Time,
+    private readonly signer: Signer,
+    private readonly ledger: LedgerView,
+    private readonly loop: Loop,
+    private readonly blobs: BlobFetcher,
   ) {
-    this.#searches = new RateLimiter(node.clock, BOUNDS.searches);
+    this.#searches = new RateLimiter(time, BOUNDS.searches);
   }
 
   /** Only a commit beyond the head that was kept, by someone who could write there, is a reason to fetch anything. */
-  async consider(commits: readonly Commit[], { head, voters }: PrunedLog, peer: Did): Promise<void> {
+  async consider(commits: readonly Commit[], peer: Did): Promise<void> {
+    const { log } = commits[0] as Commit;
+    const { head, voters } = this.ledger.logs.pruned(log) as PrunedLog;
     const writers = hasDeputies(voters) ? voters : [head.leader];
     if (!commits.some((commit) => writers.includes(commit.by) && outranks(headOf(commit), head))) return;
 
-    const { clock } = this.node;
-    const key = head.log + peer;
-    const setback = this.#setbacks.get(key);
-    if (setback && clock.monotonic() < setback.until) return;
-    await this.fetch(head.log, peer, (tip) => outranks(tip, head));
-    const waitMs = setback ? Math.min(LAST_RETRY_MS, 2 * setback.waitMs) : FIRST_RETRY_MS;
-    if (this.room.ledger.logs.pruned(head.log)) this.#setbacks.set(key, { waitMs, until: clock.monotonic() + waitMs });
-    else this.#setbacks.delete(key);
-  }
-
-  /** Takes the peer's copy, if its tip will do. */
-  fetch(log: LogId, peer: Did, willDo: (tip: Head) => boolean): Promise<void> {
     const key = log + peer;
-    const fetching =
-      this.#underWay.get(key) ?? this.#revive(log, peer, willDo).finally(() => this.#underWay.delete(key));
-    this.#underWay.set(key, fetching);
-    return fetching;
+    const failure = this.#failures.get(key);
+    if (failure && this.time.monotonic() < failure.until) return;
+    await this.fetch(log, peer, { isNewer: true });
+    const waitMs = failure ? Math.min(LAST_RETRY_MS, 2 * failure.waitMs) : FIRST_RETRY_MS;
+    if (this.ledger.logs.pruned(log)) this.#failures.set(key, { waitMs, until: this.time.monotonic() + waitMs });
+    else this.#failures.delete(key);
   }
 
-  async #revive(log: LogId, peer: Did, willDo: (tip: Head) => boolean): Promise<void> {
-    const { ledger, exchange, writer, quotas, pruner } = this.room;
-    const pruned = ledger.logs.pruned(log);
-    if (!pruned || !this.#searches.take(peer)) return;
-    const commits = await this.#download(pruned, peer);
-    const last = commits.at(-1);
-    if (!last || !willDo(headOf(last))) return;
+  /** Takes the peer's copy if it is no older than the head that was kept, or with `isNewer` only if it is newer. */
+  fetch(log: LogId, peer: Did, { isNewer }: { isNewer: boolean }): Promise<void> {
+    return this.#fetching.run(log + peer, async () => {
+      const { ledger, loop, signer } = this;
+      const pruned = ledger.logs.pruned(log);
+      if (!pruned || !this.#searches.take(peer)) return;
+      const [first, ...rest] = await this.#download(pruned, peer);
+      if (!first) return;
+      const commits = [first, ...rest] as const;
+      const tip = headOf(rest.at(-1) ?? first);
+      if (isNewer ? !outranks(tip, pruned.head) : outranks(pruned.head, tip)) return;
 
-    const needed = this.#blobsFor(commits, pruned);
-    const bytes = commits.reduce((sum, { signed }) => sum + sizeOf(signed), 0);
-    const missing = needed.filter((blob) => !ledger.blobs.has(blob));
-    if (last.by !== this.node.identity.did && !quotas.hasSpace(last.by, bytes + bytesIn(missing))) return;
-    await exchange.fetchAll(missing, [peer, last.by]);
-    quotas.charge(last.by, missing);
-
-    await writer.betweenTurns(() => {
-      if (ledger.logs.pruned(log)?.head.hash !== pruned.head.hash || !exchange.hasAll(needed)) return;
-      pruner.sweeper.clearNow(log);
-      for (const commit of ledger.revive(log, commits))
-        quotas.charge(commit.by, blobsOf(commit), sizeOf(commit.signed));
-      this.revived(log);
+      const holdsAll = mayLead(signer.did, tip.leader, pruned.voters);
+      const wanted = commits.flatMap(blobsOf).filter(({ lazy }) => holdsAll || !lazy);
+      const needed = [...new Map(wanted.map((blob) => [blob.cid, blob])).values()];
+      const missing = needed.filter((blob) => !ledger.blobs.has(blob));
+      const { by } = rest.at(-1) ?? first;
+      const bytes = commits.reduce((sum, { signed }) => sum + sizeOf(signed), bytesIn(missing));
+      if (!(await loop.submit('hasSpace', by, bytes))) return;
+      await this.blobs.fetchAll(missing, [peer, by]);
+      await loop.submit('charge', by, missing);
+      await loop.submit('restore', commits, needed, pruned.head.hash);
     });
   }
 
   /** The peer's commits, from the first and for as long as each follows the one before. */
   async #download({ head: { log }, voters }: PrunedLog, peer: Did): Promise<Commit[]> {
-    const { channel, ledger } = this.room;
     const commits: Commit[] = [];
     let tip: Head | undefined;
     for (let bytes = 0; bytes <= BOUNDS.forkSearchBytes; ) {
-      const page = await channel.ask(peer, { type: 'commits', wants: [{ log, from: commits.length }] });
+      const page = await this.loop.ask(peer, { type: 'commits', wants: [{ log, from: commits.length }] });
       if (!page?.length) break;
       for (const signed of page) {
-        const commit = openCommit(signed, ledger.room);
+        const commit = this.signer.openCommit(signed);
         if (commit?.log !== log || !follows(commit, tip, voters)) return commits;
         commits.push(commit);
         tip = headOf(commit);
@@ -98,11 +95,5 @@ export class PrunedLogFetcher {
       }
     }
     return commits;
-  }
-
-  #blobsFor(commits: readonly Commit[], { voters }: PrunedLog): BlobRef[] {
-    const holdsAll = mayLead(this.node.identity.did, headOf(commits.at(-1) as Commit).leader, voters);
-    const blobs = commits.flatMap(blobsOf).filter(({ lazy }) => holdsAll || !lazy);
-    return [...new Map(blobs.map((blob) => [blob.cid, blob])).values()];
   }
 }

@@ -1,32 +1,99 @@
-/** Hands each query from a member to the part of the room that answers it. */
+/** Answers members' queries, as far as each has not asked too many, has too many open, or has been sent too much. */
 import type { Did } from '../../identity/did.js';
-import type { Query, QueryOf } from '../../protocol/messages.js';
-import { sizeOf } from '../../protocol/signed.js';
-import { answerAsPrunedVoter } from '../consensus/pruned-voter.js';
-import type { Context } from '../context.js';
-import type { Room } from '../room-loop.js';
-import { answerHold } from '../service/handover.js';
+import { encode } from '../../protocol/codec.js';
+import { blobsOf, type Head } from '../../protocol/commit.js';
+import { BOUNDS, type QueryBounds } from '../../protocol/limits.js';
+import type { AnswerTo, MessageOf, Query, QueryOf } from '../../protocol/messages.js';
+import { inFrames, type Signed } from '../../protocol/signed.js';
+import { type Consent, hasDeputies } from '../../protocol/succession.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Time } from '../ports/index.js';
+import { ByteBudget } from '../shared/byte-budget.js';
+import { RateLimiter } from '../shared/rate-limiter.js';
+import type { Self } from '../shared/self.js';
+import type { Signer } from '../shared/signer.js';
+import type { BlobFetcher } from './blob-fetcher.js';
+import type { Loop } from './inputs.js';
+import type { Sync } from './sync.js';
 
-function answerAsVoter(node: Context, room: Room, query: QueryOf<'append' | 'poll'>, from: Did): unknown {
-  const { logs } = room.ledger;
-  const pruned = !logs.head(query.log) && logs.pruned(query.log);
-  return pruned ? answerAsPrunedVoter(node, room, pruned, query, from) : room.raftGroups.answer(query, from);
-}
+/** An answer stops at the end of the bucket in which it passes this many heads. */
+const HEADS_PER_ANSWER = 2_000;
 
-/** `from` is authenticated only if `isDirect`. */
-export function answerQuery(node: Context, room: Room, query: Query, from: Did, isDirect: boolean): unknown {
-  switch (query.type) {
-    case 'append': {
-      const bytes = query.commits.reduce((sum, commit) => sum + sizeOf(commit), 0);
-      return isDirect && room.quotas.hasSpace(from, bytes) ? answerAsVoter(node, room, query, from) : undefined;
+const limitersOf = (time: Time, { queries, answerBytes }: QueryBounds) => ({
+  queries: new RateLimiter(time, queries),
+  answerBytes: new RateLimiter(time, answerBytes),
+});
+
+export class QueryServer {
+  readonly #direct: ReturnType<typeof limitersOf>;
+  readonly #relayed: ReturnType<typeof limitersOf>;
+  /** Queries that read a whole bucket or log. */
+  readonly #openCostly = new ByteBudget(BOUNDS.openCostlyQueries);
+
+  constructor(
+    time: Time,
+    private readonly self: Self,
+    private readonly signer: Signer,
+    private readonly ledger: LedgerView,
+    private readonly loop: Loop,
+    private readonly sync: Sync,
+    private readonly blobs: BlobFetcher,
+  ) {
+    this.#direct = limitersOf(time, BOUNDS.neighbour);
+    this.#relayed = limitersOf(time, BOUNDS.relayed);
+  }
+
+  /** `from` is authenticated only if `isDirect`, so all relayed queries share one account. */
+  async answer({ id, query }: MessageOf<'query'>, from: Did, isDirect: boolean, roll?: readonly Did[]): Promise<void> {
+    const [{ queries, answerBytes }, account] = isDirect ? [this.#direct, from] : [this.#relayed, 'relayed'];
+    if (answerBytes.isInDebt(account) || !queries.take(account)) return;
+    let answer: unknown;
+    if (query.type === 'heads' || query.type === 'hold') {
+      if (!this.#openCostly.hold(account, 1)) return;
+      answer = await (query.type === 'heads' ? this.#headsIn(query.buckets) : this.#consent(query, from, isDirect));
+      this.#openCostly.release(account, 1);
+    } else {
+      answer = query.type === 'roll' ? roll : this.#read(query);
     }
-    case 'poll':
-      return isDirect ? answerAsVoter(node, room, query, from) : undefined;
-    case 'hold':
-      return answerHold(node, room, query, from);
-    case 'roll':
-      return room.membership.keyring.roll;
-    default:
-      return room.sync.answer(query);
+    answerBytes.charge(account, encode({ answer }).length);
+    await this.loop.submit('send', from, { type: 'answer', id, answer });
+  }
+
+  #read(query: QueryOf<'digests' | 'commits' | 'chunk'>): AnswerTo<Query['type']> {
+    const { logs, blobs } = this.ledger;
+    if (query.type === 'digests') return query.root === logs.digests.root ? [] : [...logs.digests.buckets];
+    if (query.type === 'chunk') return blobs.chunk(query.cid, query.index) ?? null;
+    return inFrames(this.#commitsFor(query)).next().value ?? [];
+  }
+
+  *#commitsFor({ wants }: QueryOf<'commits'>): Generator<Signed> {
+    for (const { log, from } of wants) yield* this.ledger.logs.signedFrom(log, from);
+  }
+
+  async #headsIn(buckets: readonly number[]): Promise<AnswerTo<'heads'>> {
+    const heads: Head[] = [];
+    let covered = 0;
+    for (const bucket of buckets) {
+      if (heads.length >= HEADS_PER_ANSWER) break;
+      heads.push(...(await this.ledger.logs.headsIn(bucket)));
+      covered++;
+    }
+    return { covered, heads };
+  }
+
+  /** The successor's side of a handover: it catches up, fetches every blob, syncs its disk and signs for having done so. */
+  async #consent({ log, seq }: QueryOf<'hold'>, from: Did, isDirect: boolean): Promise<AnswerTo<'hold'>> {
+    const { self, ledger } = this;
+    if ((ledger.logs.head(log)?.seq ?? -1) < seq) await (isDirect ? this.sync.with(from) : this.sync.catchUp());
+    if (ledger.stateOf(log) === 'pruned') return { objection: 'it has pruned the log' };
+    const head = ledger.logs.head(log);
+    if (!head || head.seq < seq) return {};
+    if (!self.trusts(head.leader)) return { objection: 'it does not trust the leader' };
+    const voters = ledger.logs.voters(log);
+    if (hasDeputies(voters) && !self.trusts(voters[0] as Did)) return { objection: 'it does not trust the creator' };
+    if (!(await this.blobs.fetchAll([...ledger.logs.bodiesFrom(log, 0)].flatMap(blobsOf), [from]))) return {};
+    await this.loop.submit('flush');
+    const consent: Consent = { by: self.did, log, seq: head.seq, handover: head.handovers + 1 };
+    return { consent: this.signer.sign('consent', consent) };
   }
 }

@@ -5,7 +5,7 @@ import { decodeInvite, looksLikeInvite } from '../../protocol/invite.js';
 import { distinctNames } from '../../rules/distinct-names.js';
 import { ONLY } from '../../rules/tables.js';
 import type { Store, Table } from '../../state/store.js';
-import type { Room } from '../room-loop.js';
+import type { Room } from '../room.js';
 
 interface StoredDefault {
   readonly room: string;

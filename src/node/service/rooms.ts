@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import { parseInput } from '../../operations/parse.js';
-import { type Epoch, supersedes } from '../../protocol/epochs.js';
+import { nextEpoch, supersedes } from '../../protocol/epochs.js';
 import { decodeInvite, type Invite, looksLikeInvite } from '../../protocol/invite.js';
 import {
   isPrivateRoomId,
@@ -15,57 +15,50 @@ import {
   SECRET_BYTES,
   tagOf,
   tagOfFrame,
+  topicOf,
 } from '../../protocol/room.js';
 import { nameSchema } from '../../rules/chain/plan.js';
-import type { Table } from '../../state/store.js';
-import type { Context } from '../context.js';
 import type { Cancel, NetworkListener } from '../ports/index.js';
-import { Room, type RoomListener } from '../room-loop.js';
+import type { Room } from '../room.js';
+import type { Host, RoomLoop } from '../room-loop.js';
+import { type RoomRecord, RoomRecords } from '../shared/room-records.js';
+import { Pruner } from './pruner.js';
 import { RoomChoice } from './room-choice.js';
 
 const OWN_ROOM_NAME = 'private';
 
-interface RoomRecord extends Invite, Epoch {
-  readonly isJoined: boolean;
-  readonly hasHadMembers: boolean;
-  /** The room that a node makes for itself when it is in no other. */
-  readonly isOwn: boolean;
-}
-
-export interface RoomsListener extends Omit<RoomListener, 'met' | 'keep'> {
-  opened(room: Room): void;
-}
-
 export class Rooms {
   readonly choice: RoomChoice;
-  readonly #byTag = new Map<string, Room>();
+  readonly pruner: Pruner;
+  readonly #byTag = new Map<string, RoomLoop>();
   /** For each room, what stops the dialling of its invite's addresses. */
   readonly #dialling = new Map<string, Cancel[]>();
-  readonly #memberships: Table<RoomRecord>;
+  readonly #records: RoomRecords;
   /** Joins and leaves, one at a time. */
   readonly #inOrder = pLimit(1);
 
   constructor(
-    private readonly node: Context,
-    private readonly listener: RoomsListener,
+    private readonly node: Host,
+    private readonly newLoop: (record: RoomRecord) => RoomLoop,
   ) {
-    this.#memberships = node.store.table('rooms');
+    this.#records = new RoomRecords(node.store);
     this.choice = new RoomChoice(node.store, this);
+    this.pruner = new Pruner(node.store);
   }
 
   get all(): Room[] {
-    return [...this.#byTag.values()];
+    return [...this.#byTag.values()].map(({ room }) => room);
   }
 
   isOwn(room: Room): boolean {
-    return this.#membershipOf(room.id)?.isOwn ?? false;
+    return this.#records.get(room.id)?.isOwn ?? false;
   }
 
   /** Whether it is for working with others. The node's own room is, once an agent from outside the node has joined. */
   isShared(room: Room): boolean {
-    const { identity, localAgents } = this.node;
-    const members = [...room.membership.members.all().keys()];
-    return !this.isOwn(room) || members.some((did) => did !== identity.did && !localAgents?.has(did));
+    const { self, localAgents } = this.node;
+    const members = [...room.members().keys()];
+    return !this.isOwn(room) || members.some((did) => did !== self.did && !localAgents?.has(did));
   }
 
   hasInviteAddresses(room: Room): boolean {
@@ -74,31 +67,23 @@ export class Rooms {
 
   /** Routes what the network hears to the room that it is for. */
   get networkListener(): NetworkListener {
-    const guarded =
-      <Args extends unknown[]>(handle: (...args: Args) => void) =>
-      (...args: Args): void => {
-        try {
-          handle(...args);
-        } catch (error) {
-          this.node.events.report(error);
-        }
-      };
-    const roomOf = (frame: Uint8Array): Room | undefined => this.#byTag.get(tagOfFrame(frame));
+    const receive = (from: Did, frame: Uint8Array, isDirect: boolean): void =>
+      this.#byTag.get(tagOfFrame(frame))?.room.post('frame', from, frame, isDirect);
     return {
-      subscribed: guarded((peer, topic) => this.all.find(({ channel }) => channel.topic === topic)?.greet(peer)),
-      disconnected: guarded((peer) => {
-        for (const room of this.all) room.part(peer);
-      }),
-      gossip: guarded((via, _topic, frame) => roomOf(frame)?.channel.receiveGossip(via, frame)),
-      direct: guarded((from, frame) => roomOf(frame)?.channel.receiveDirect(from, frame)),
+      subscribed: (peer, topic) => this.all.find(({ id }) => topicOf(tagOf(id)) === topic)?.post('subscribed', peer),
+      disconnected: (peer) => {
+        for (const room of this.all) room.post('disconnected', peer);
+      },
+      gossip: (via, _topic, frame) => receive(via, frame, false),
+      direct: (from, frame) => receive(from, frame, true),
     };
   }
 
   async start(named: readonly string[]): Promise<void> {
-    for (const [, membership] of await this.#memberships.entries()) {
-      if (!membership.isJoined) continue;
-      if (this.#mayJoin(membership.key)) await this.#open(membership);
-      else this.node.events.notice('warning', `Not rejoining: ${this.#untrusted(membership.key).message}`);
+    for (const record of await this.#records.all()) {
+      if (!record.isJoined) continue;
+      if (this.#mayJoin(record.key)) await this.#open(record);
+      else this.node.events.notice('warning', `Not rejoining: ${this.#untrusted(record.key).message}`);
     }
     const given: Room[] = [];
     for (const name of named) given.push(await this.join(name));
@@ -161,7 +146,7 @@ export class Rooms {
     return this.#inOrder(async () => {
       const name = this.choice.nameOf(room);
       await this.#close(room, new SocietyError('closed', `This node has left the room "${name}".`));
-      this.#remember(room.id, { isJoined: false });
+      this.#records.update(room.id, { isJoined: false });
       this.node.events.emit({ type: 'room', room_id: room.id, name, status: 'left' });
       await this.node.store.flush();
     });
@@ -169,11 +154,15 @@ export class Rooms {
 
   /** For the founder. One at a time, so that a second removal starts from the roll of the first. */
   remove(room: Room, members: readonly Did[]): Promise<void> {
-    return this.#inOrder(() =>
-      room.membership.keyring.replace(
-        [...room.membership.members.all().keys()].filter((member) => !members.includes(member)),
-      ),
-    );
+    const { self, entropy } = this.node;
+    return this.#inOrder(() => {
+      const roll = [...room.members().keys()].filter((member) => !members.includes(member));
+      return room.submit('rekey', nextEpoch(self.identity, room.key, entropy.bytes(SECRET_BYTES), roll));
+    });
+  }
+
+  halt(reason: SocietyError): void {
+    for (const loop of this.#byTag.values()) loop.halt(reason);
   }
 
   close(reason: SocietyError): Promise<unknown> {
@@ -188,13 +177,13 @@ export class Rooms {
   }
 
   #newRoom(name: string): Invite {
-    const { identity, entropy } = this.node;
-    const origin = { founder: identity.did, nonce: entropy.bytes(16) };
+    const { self, entropy } = this.node;
+    const origin = { founder: self.did, nonce: entropy.bytes(16) };
     return { key: privateRoomKey({ name, origin, epoch: 0, secret: entropy.bytes(SECRET_BYTES) }), addresses: [] };
   }
 
   #mayJoin(key: RoomKey): boolean {
-    const { requireTrust, trust } = this.node.settings;
+    const { requireTrust, trust } = this.node.self.settings;
     return !requireTrust || trust !== undefined || key.origin !== undefined;
   }
 
@@ -208,22 +197,14 @@ export class Rooms {
     );
   }
 
-  #membershipOf(id: string): RoomRecord | undefined {
-    return this.#memberships.get(tagOf(id));
-  }
-
-  #remember(id: string, patch: Partial<RoomRecord>): void {
-    this.#memberships.put(tagOf(id), { ...(this.#membershipOf(id) as RoomRecord), ...patch });
-  }
-
   async #enter({ key, addresses }: Invite, isOwn = false): Promise<Room> {
     if (!this.#mayJoin(key)) throw this.#untrusted(key);
-    const joined = this.#byTag.get(tagOf(key.id));
-    const known = this.#membershipOf(key.id);
+    const joined = this.#byTag.get(tagOf(key.id))?.room;
+    const known = this.#records.get(key.id);
     // An old invite, as in a start command that is run again, must not bring back an old secret.
     // Nothing vouches for a first secret, though, so leaving the room is the way to be rid of a false one.
     const kept = known && !supersedes(key, known.key) && (known.isJoined || known.key.epoch > 0);
-    const membership: RoomRecord = {
+    const record: RoomRecord = {
       ...(kept ? { key: known.key, roll: known.roll } : { key }),
       addresses: addresses.length > 0 ? addresses : (known?.addresses ?? []),
       isJoined: true,
@@ -231,28 +212,22 @@ export class Rooms {
       isOwn: known?.isOwn ?? isOwn,
     };
     // Before it is stored, so that an invite with a bad address leaves nothing behind.
-    this.#dial(key.id, membership.addresses);
-    this.#memberships.put(tagOf(key.id), membership);
-    joined?.membership.keyring.adopt({ key });
+    this.#dial(key.id, record.addresses);
+    this.#records.put(record);
+    await joined?.submit('rekey', { key });
     await this.node.store.flush();
-    return joined ?? this.#open(membership);
+    return joined ?? this.#open(record);
   }
 
-  async #open({ key, roll, addresses, hasHadMembers }: RoomRecord): Promise<Room> {
-    const met = (): void => {
-      if (!this.#membershipOf(key.id)?.hasHadMembers) this.#remember(key.id, { hasHadMembers: true });
-    };
-    const keep = (epoch: Epoch): Promise<void> => {
-      this.#remember(key.id, { key: epoch.key, roll: epoch.roll });
-      return this.node.store.flush();
-    };
-    const room = new Room(this.node, { key, roll }, { ...this.listener, met, keep });
-    await room.load();
-    this.#byTag.set(tagOf(key.id), room);
-    room.start({ hasHadMembers });
-    this.listener.opened(room);
-    this.node.events.emit({ type: 'room', room_id: key.id, name: this.choice.nameOf(room), status: 'joined' });
-    this.#dial(key.id, addresses);
+  async #open(record: RoomRecord): Promise<Room> {
+    const loop = this.newLoop(record);
+    const { room } = loop;
+    await loop.load();
+    this.#byTag.set(tagOf(room.id), loop);
+    await loop.start();
+    this.pruner.resume(room).catch(this.node.fail);
+    this.node.events.emit({ type: 'room', room_id: room.id, name: this.choice.nameOf(room), status: 'joined' });
+    this.#dial(room.id, record.addresses);
     return room;
   }
 
@@ -270,9 +245,9 @@ export class Rooms {
   }
 
   async #close(room: Room, reason: SocietyError): Promise<void> {
-    await room.close(reason);
+    await this.#byTag.get(tagOf(room.id))?.close(reason);
     this.#byTag.delete(tagOf(room.id));
     this.#dial(room.id, []);
-    this.node.network.unsubscribe(room.channel.topic);
+    this.node.network.unsubscribe(topicOf(tagOf(room.id)));
   }
 }

@@ -1,54 +1,51 @@
 import { SocietyError } from '../../errors.js';
 import type { CallOptions } from '../../operations/engine.js';
 import type { InputOf, OperationName, OutputOf } from '../../operations/table.js';
-import { parseDocId } from '../../protocol/ids.js';
-import type { Context } from '../context.js';
-import type { Reputation } from '../projections/reputation.js';
-import type { Room } from '../room-loop.js';
-import type { AttemptTracker } from '../worker/attempt-tracker.js';
-import type { Pool } from './card-search.js';
+import { agentLogId, parseDocId } from '../../protocol/ids.js';
+import type { Room } from '../room.js';
+import type { Host } from '../room-loop.js';
+import { TOPICS } from '../shared/watch.js';
 import type { Rooms } from './rooms.js';
 import type { ByHand } from './work/by-hand.js';
-import { type Place, unfinishedIn } from './work/open-steps.js';
+import { catchUp, type Place, unfinishedIn } from './work/open-steps.js';
 import type { Workers } from './work/workers.js';
 
 /** A running node, as its operations see it. */
-export interface Parts extends Context {
-  readonly reputation: Reputation;
-  readonly knowledge: Pool;
+export interface Service extends Host {
   readonly rooms: Rooms;
-  readonly attempts: AttemptTracker;
   readonly workers: Workers;
   readonly byHand: ByHand;
 }
 
 export type Calls = {
   [Name in OperationName]: (
-    node: Parts,
+    node: Service,
     input: InputOf<Name>,
     options: CallOptions,
   ) => OutputOf<Name> | Promise<OutputOf<Name>>;
 };
 
-/** The topic on which to hear that a member came or went. */
-export const MEMBERS = 'members';
-
-export function roomsMeant({ rooms }: Parts, room: string | undefined): Room[] {
+export function roomsMeant({ rooms }: Service, room: string | undefined): Room[] {
   return room === undefined ? rooms.all : [rooms.choice.require(room)];
 }
 
 /** What another node has just done may not have reached this one, so the neighbours are asked before giving up. */
 export async function lookFor<T>(
-  { rooms }: Parts,
+  { rooms, clock }: Service,
   find: () => T | undefined | Promise<T | undefined>,
 ): Promise<T | undefined> {
   const found = await find();
   if (found !== undefined) return found;
-  await Promise.all(rooms.all.map(({ sync }) => sync.catchUp()));
+  await catchUp(clock, rooms.all);
   return find();
 }
 
-export function findChain({ rooms }: Parts, id: string): Place | undefined {
+/** Resolves once members have had their chance to return commits that this node has lost. */
+export async function untilRecovered({ watch, self }: Service, { id, ledger }: Room): Promise<void> {
+  await watch.until(TOPICS.recovery, () => ledger.stateOf(agentLogId(id, self.did)) !== 'recovering' || undefined);
+}
+
+export function findChain({ rooms }: Service, id: string): Place | undefined {
   for (const room of rooms.all) {
     const doc = room.ledger.chain(id);
     if (doc) return { room, doc };
@@ -57,7 +54,7 @@ export function findChain({ rooms }: Parts, id: string): Place | undefined {
 }
 
 /** For a call that has not found a chain or mission, and would otherwise say that there is none. */
-export function refuseIfPruned({ rooms }: Parts, id: string): void {
+export function refuseIfPruned({ rooms }: Service, id: string): void {
   const log = parseDocId(id)?.log;
   for (const { ledger } of rooms.all) {
     const pruned = log && ledger.logs.pruned(log);
@@ -68,10 +65,10 @@ export function refuseIfPruned({ rooms }: Parts, id: string): void {
 }
 
 export async function requireFound<T>(
-  node: Parts,
+  node: Service,
   kind: 'chain' | 'mission',
   id: string,
-  find: (node: Parts, id: string) => T | undefined,
+  find: (node: Service, id: string) => T | undefined,
 ): Promise<T> {
   const found = await lookFor(node, () => find(node, id));
   if (found) return found;
@@ -82,11 +79,11 @@ export async function requireFound<T>(
   );
 }
 
-export function requireChain(node: Parts, id: string): Promise<Place> {
+export function requireChain(node: Service, id: string): Promise<Place> {
   return requireFound(node, 'chain', id, findChain);
 }
 
-export function unfinishedChains({ rooms }: Parts): Place[] {
+export function unfinishedChains({ rooms }: Service): Place[] {
   return unfinishedIn(rooms.all);
 }
 

@@ -12,9 +12,14 @@ export class ByteBudget {
   hold(account: string, amount: number): boolean {
     const held = this.#held.get(account) ?? 0;
     if (held > 0 && (held + amount > this.maxEach || this.#total + amount > this.maxInAll)) return false;
-    this.#held.set(account, held + amount);
-    this.#total += amount;
+    this.force(account, amount);
     return true;
+  }
+
+  /** Whether or not there is room. */
+  force(account: string, amount: number): void {
+    this.#held.set(account, (this.#held.get(account) ?? 0) + amount);
+    this.#total += amount;
   }
 
   release(account: string, amount: number): void {

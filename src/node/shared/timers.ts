@@ -1,6 +1,6 @@
 import type { Cancel, Clock } from '../ports/index.js';
 
-/** A clock whose timers all end together, and whose tasks cannot crash the process. */
+/** A clock whose timers all end together. What a task throws goes to `onError`. */
 export class Timers implements Clock {
   readonly #pending = new Set<Cancel>();
   #isStopped = false;
@@ -51,10 +51,14 @@ export class Alarm {
   ) {}
 
   within(delayMs: number): void {
-    const at = this.clock.monotonic() + delayMs;
-    if (this.#due && this.#due.at <= at) return;
+    this.by(this.clock.monotonic() + delayMs);
+  }
+
+  /** By the monotonic clock. */
+  by(at: number): void {
+    if (at >= (this.#due?.at ?? Number.POSITIVE_INFINITY)) return;
     this.clear();
-    const cancel = this.clock.after(delayMs, () => {
+    const cancel = this.clock.after(Math.max(0, Math.ceil(at - this.clock.monotonic())), () => {
       this.#due = undefined;
       this.task();
     });

@@ -1,7 +1,17 @@
 import { SocietyError } from '../../errors.js';
 import type { Cancel, Clock } from '../ports/index.js';
 
-export interface Patience {
+/** Besides these, each doc's ID is a topic. */
+export const TOPICS = {
+  /** A member came or went. */
+  members: 'members',
+  /** A step may have become claimable. */
+  openSteps: 'open steps',
+  /** A room's logs are no longer `recovering`. */
+  recovery: 'recovery',
+} as const;
+
+export interface WaitOptions {
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
 }
@@ -19,7 +29,7 @@ export class Watch {
   }
 
   /** The first answer of `check` other than `undefined`, or `undefined` once the time is up. */
-  until<T>(topic: string, check: () => T | undefined, { timeoutMs, signal }: Patience = {}): Promise<T | undefined> {
+  until<T>(topic: string, check: () => T | undefined, { timeoutMs, signal }: WaitOptions = {}): Promise<T | undefined> {
     return new Promise((resolve, reject) => {
       const watchers = this.#watchers.get(topic) ?? new Set();
       let cancelTimer: Cancel | undefined;
@@ -53,9 +63,9 @@ export class Watch {
   }
 
   /** Resolves at the next change of a topic, or once the time is up. */
-  async next(topic: string, patience: Patience): Promise<void> {
+  async next(topic: string, options: WaitOptions): Promise<void> {
     let looks = 0;
-    await this.until(topic, () => (looks++ > 0 ? true : undefined), patience);
+    await this.until(topic, () => (looks++ > 0 ? true : undefined), options);
   }
 
   /** A bare timer would leave a call hanging if the node closed, or running on if its caller left. */

@@ -1,169 +1,172 @@
-/** Keeps what this agent is working on in step with what the leaders' docs say that it holds. */
+/** Keeps what this agent is working on in a room in step with what the leaders' docs say that it holds. */
+import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
+import type { Hash } from '../../protocol/codec.js';
 import type { IntentOf } from '../../protocol/intents.js';
 import type { GrantRef } from '../../protocol/messages.js';
-import { type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
+import { type AttemptRecord, type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
 import { missingCapabilities } from '../../rules/swarm/eligibility.js';
 import { BEAT_INTERVAL_MS } from '../../rules/swarm/health.js';
 import type { ChainDoc } from '../../state/doc.js';
-import { type Context, isTrusted } from '../context.js';
-import type { Workload } from '../membership/heartbeat.js';
-import type { Room } from '../room-loop.js';
-import { hasPassedGate } from '../service/work/approvals.js';
-import { OPEN_STEPS } from '../service/work/by-hand.js';
-import type { Place } from '../service/work/open-steps.js';
+import type { LedgerView } from '../log/ledger.js';
 import { MIN_LEASE_MS } from '../settings.js';
-import { Alarm } from '../shared/timers.js';
-import { holdingKey, RunningAttempt } from './attempt.js';
-import { DailyCap } from './daily-cap.js';
+import type { Ready, Timer } from '../shared/ready.js';
+import type { Workload } from '../shared/roster.js';
+import type { Self } from '../shared/self.js';
+import { RunningAttempt } from './attempt.js';
+import type { Outbox } from './outbox.js';
+import type { Slots } from './slots.js';
 
 const BEATS_PER_LEASE = 4;
 
-export interface DeskListener {
-  /** A grant under a standing claim. Returns whether a worker took it up, which it does by calling `hold`. */
-  granted(place: Place, hold: () => RunningAttempt | undefined): boolean;
-  ended(holding: RunningAttempt): void;
-}
+/** One step by its ID, or any but these. */
+export type StepChoice = { step: string } | { except: string[] };
+
+const keyOf = ([chain, step, grant]: GrantRef): string => `${chain} ${grantKey(step, grant)}`;
+const beatIntervalOf = ({ state }: ChainDoc): number => Math.max(MIN_LEASE_MS, state.header.lease_ms) / BEATS_PER_LEASE;
 
 export class AttemptTracker {
-  readonly cap: DailyCap | undefined;
-  /** The rooms to tell when the daily limit is reached or lifts. */
-  readonly #rooms = new Set<Room>();
-  readonly #holdings = new Map<string, RunningAttempt>();
+  /** Set while the node leaves the room, so that it is offered no more. */
+  isLeaving = false;
+  readonly #running = new Map<string, RunningAttempt>();
   /** Grants to look at, once the commits that came with them are all applied. */
-  readonly #toCheck = new Map<string, { room: Room; ref: GrantRef }>();
-  readonly #alarm: Alarm;
+  readonly #toCheck = new Map<string, GrantRef>();
+  /** Claims by hand that have been granted, by the ID of their act. */
+  readonly #granted = new Map<Hash, (attempt: RunningAttempt | undefined) => void>();
+  readonly #due: Timer;
 
   constructor(
-    private readonly node: Context,
-    private readonly listener: DeskListener,
+    private readonly ready: Ready,
+    private readonly self: Self,
+    private readonly ledger: LedgerView,
+    private readonly outbox: Outbox,
+    private readonly slots: Slots,
   ) {
-    this.#alarm = new Alarm(node.clock, () => this.#check());
-    const { maxStepsPerDay } = node.settings;
-    this.cap = maxStepsPerDay === undefined ? undefined : new DailyCap(node, maxStepsPerDay, () => this.#resume());
+    this.#due = ready.timer();
   }
 
-  get startsLeft(): number {
-    return this.cap?.left ?? Number.POSITIVE_INFINITY;
+  get running(): RunningAttempt[] {
+    for (const [key, { isEnded }] of this.#running) if (isEnded) this.#running.delete(key);
+    return [...this.#running.values()];
   }
 
-  holdings(room?: Room): RunningAttempt[] {
-    return [...this.#holdings.values()].filter((holding) => !room || holding.room === room);
+  /** A leader refills a slot without asking, so no more are offered than there are starts left. */
+  get workload(): Workload {
+    const { running, ledger } = this;
+    const { startsLeft, takesStepsByHand, queued, cap } = this.slots;
+    const { total, free } = this.isLeaving ? { total: 0, free: 0 } : this.slots;
+    const slots = Math.min(total, startsLeft);
+    // A result that is on its way keeps its lease alive too.
+    const holding = [...running.map(({ ref }) => ref), ...this.outbox.answering('submit', 'review')];
+    const chains = [...new Set(holding.map(([chain]) => chain))].flatMap((chain) => ledger.chain(chain) ?? []);
+    return {
+      slots,
+      free: Math.max(0, free - (total - slots)),
+      takesSteps: startsLeft > 0 && (total > 0 || takesStepsByHand || running.length > 0),
+      cappedUntil: cap?.resumesAt,
+      holding,
+      queued: queued.flatMap((attempt) => (attempt.ledger === ledger ? [attempt.ref] : [])),
+      leaders: chains.flatMap(({ log }) => ledger.leaderOf(log) ?? []),
+      nextBeatMs: Math.min(BEAT_INTERVAL_MS, ...chains.map(beatIntervalOf)),
+    };
   }
 
-  /** A result that is on its way keeps its lease alive too. */
-  leasesIn(room: Room): Omit<Workload, 'slots' | 'free' | 'takesSteps'> {
-    const holding = [...this.holdings(room).map(({ ref }) => ref), ...room.outbox.answering('submit', 'review')];
-    const leases = [...new Set(holding.map(([chain]) => chain))].flatMap((chain) => room.ledger.chain(chain) ?? []);
-    const nextBeatMs = Math.min(BEAT_INTERVAL_MS, ...leases.map(beatIntervalOf));
-    const leaders = leases.flatMap(({ log }) => room.ledger.leaderOf(log) ?? []);
-    return { holding, leaders, nextBeatMs, startsLeft: this.startsLeft, cappedUntil: this.cap?.resumesAt };
-  }
-
-  edited(room: Room, doc: ChainDoc, changes: readonly ChainChange[]): void {
-    for (const change of changes) {
-      if (change.table === 'attempts' && change.value.agent === this.node.identity.did)
-        this.#note(room, doc, change.key);
-    }
-    // A lost attempt stops counting when its step moves on, which leaves the attempt's own record as it was.
-    for (const holding of this.#holdings.values()) {
-      if (holding.doc.id === doc.id && !doc.state.running.has(grantKey(holding.node.id, holding.grant))) {
-        this.#noteRef(room, holding.ref);
-      }
-    }
-  }
-
-  /** Looks at everything in a room afresh. */
-  review(room: Room): void {
-    for (const known of this.#rooms) if (known.isLeaving) this.#rooms.delete(known);
-    this.#rooms.add(room);
-    for (const { ref } of this.holdings(room)) this.#noteRef(room, ref);
-    for (const doc of room.ledger.unfinishedChains()) for (const key of doc.state.running) this.#note(room, doc, key);
-  }
-
-  /** Takes on a running attempt of this agent's, unless the daily limit is reached or its gate does not check out. */
-  hold(room: Room, doc: ChainDoc, key: string): RunningAttempt | undefined {
-    const { step, grant } = parseGrantKey(key);
-    const attempt = doc.state.attempts.get(key);
-    if (!attempt || this.startsLeft === 0) return undefined;
-    if (!hasPassedGate(room, doc, doc.state.node(step))) {
-      this.node.events.notice(
-        'warning',
-        `Not running "${step}" of ${doc.id}: it was granted without a valid approval.`,
-      );
-      return undefined;
-    }
-    const holding = new RunningAttempt(room, doc, step, grant, attempt, (ended) => {
-      if (this.#holdings.get(holdingKey(ended.ref)) !== ended) return;
-      this.#holdings.delete(holdingKey(ended.ref));
-      this.listener.ended(ended);
+  /** Claims one step for a caller who will answer it by hand. */
+  claim(doc: ChainDoc, choice: StepChoice): Promise<RunningAttempt> {
+    const { settings, boot } = this.self;
+    const gone = 'The step was granted, and was gone again before this agent heard of it.';
+    return new Promise((resolve, reject) => {
+      const answer = (attempt: RunningAttempt | undefined): void =>
+        attempt ? resolve(attempt) : reject(this.slots.cap?.refusal ?? new SocietyError('step_taken', gone));
+      const intent = { type: 'claim', capabilities: settings.capabilities, boot, standing: false, ...choice } as const;
+      const id = this.outbox.send(doc, intent, {
+        resolve: () => {
+          this.#granted.set(id, answer);
+          this.#due.within(0);
+        },
+        reject,
+      });
     });
-    this.#holdings.set(holdingKey(holding.ref), holding);
-    room.heartbeat.beatWithin(beatIntervalOf(doc));
-    if (this.cap) {
-      this.cap.spend();
-      for (const { heartbeat } of this.#rooms) heartbeat.offerAtMost(this.cap.left);
+  }
+
+  edited(doc: ChainDoc, changes: readonly ChainChange[]): void {
+    for (const change of changes)
+      if (change.table === 'attempts' && change.value.agent === this.self.did) this.#note(doc, change.key);
+    // A lost attempt stops counting when its step moves on, which leaves the attempt's own record as it was.
+    for (const { doc: own, node, grant, isEnded } of this.#running.values()) {
+      const key = grantKey(node.id, grant);
+      if (!isEnded && own.id === doc.id && !doc.state.running.has(key)) this.#note(doc, key);
     }
-    return holding;
   }
 
-  #resume(): void {
-    for (const { heartbeat } of this.#rooms) heartbeat.beatWithin(0);
-    this.node.watch.changed(OPEN_STEPS);
+  /** Looks at every grant afresh. */
+  reconsider(): void {
+    for (const { doc, node, grant } of this.running) this.#note(doc, grantKey(node.id, grant));
+    for (const doc of this.ledger.unfinishedChains()) for (const key of doc.state.running) this.#note(doc, key);
   }
 
-  #note(room: Room, doc: ChainDoc, key: string): void {
-    const { step, grant } = parseGrantKey(key);
-    this.#noteRef(room, [doc.id, step, grant]);
-  }
-
-  #noteRef(room: Room, ref: GrantRef): void {
-    this.#toCheck.set(holdingKey(ref), { room, ref });
-    this.#alarm.within(0);
-  }
-
-  #check(): void {
+  /** Starts or hands back each new grant. Returns how soon a new lease needs a beat, if there is one. */
+  tick(): number | undefined {
+    if (!this.#due.fires()) return undefined;
     const noted = [...this.#toCheck];
     this.#toCheck.clear();
-    // Stale holdings go first, since they free the slots that new grants need.
     for (const [key] of noted) {
-      this.#holdings.get(key)?.abortIfOver();
+      if (!this.#running.get(key)?.isEnded) this.#running.get(key)?.abortIfOver();
+      if (this.#running.get(key)?.isEnded) this.#running.delete(key);
     }
-    const rooms = new Set(noted.map(([, { room }]) => room));
-    const answered = new Set(
-      [...rooms].flatMap(({ outbox }) => outbox.answering('submit', 'review', 'release')).map(holdingKey),
+    const answered = new Set(this.outbox.answering('submit', 'review', 'release').map(keyOf));
+    const started = noted.flatMap(
+      ([key, ref]) => (!this.#running.has(key) && !answered.has(key) && this.#takeOrReturn(ref)) || [],
     );
-    for (const [key, { room, ref }] of noted)
-      if (!this.#holdings.has(key) && !answered.has(key)) this.#takeOrReturn(room, ref);
+    for (const answer of this.#granted.values()) answer(undefined);
+    this.#granted.clear();
+    return started.length > 0 ? Math.min(...started.map(({ doc }) => beatIntervalOf(doc))) : undefined;
   }
 
-  #takeOrReturn(room: Room, [chain, step, grant]: GrantRef): void {
-    const { identity, boot, settings, events } = this.node;
-    const key = grantKey(step, grant);
-    const doc = room.ledger.chain(chain);
-    const attempt = doc?.state.attempts.get(key);
-    if (!doc || attempt?.outcome !== 'running' || attempt.agent !== identity.did || doc.state.finished) return;
+  #note(doc: ChainDoc, key: string): void {
+    const { step, grant } = parseGrantKey(key);
+    const ref: GrantRef = [doc.id, step, grant];
+    this.#toCheck.set(keyOf(ref), ref);
+    this.#due.within(0);
+  }
 
-    const giveBack = (cause: IntentOf<'release'>['cause']): void => {
-      room.outbox.send(doc, { type: 'release', step, grant, cause }).receipt.catch(() => {});
-    };
-    const isWelcome =
-      attempt.standing &&
-      !room.isLeaving &&
-      this.startsLeft > 0 &&
-      isTrusted(this.node, room.ledger.leaderOf(doc.log) as Did) &&
-      missingCapabilities(doc.state.node(step), settings.capabilities).length === 0;
-    try {
-      // An earlier run of this process may have started it, so running it again must count as a new attempt.
-      if (attempt.boot !== boot) giveBack('restarted');
-      else if (!isWelcome || !this.listener.granted({ room, doc }, () => this.hold(room, doc, key)))
-        giveBack('unwanted');
-    } catch (error) {
-      events.report(error);
+  #takeOrReturn([chain, step, grant]: GrantRef): RunningAttempt | undefined {
+    const doc = this.ledger.chain(chain);
+    const record = doc?.state.attempts.get(grantKey(step, grant));
+    if (!doc || record?.outcome !== 'running' || record.agent !== this.self.did || doc.state.finished) return undefined;
+
+    // An earlier run of this process may have started it, so running it again must count as a new attempt.
+    const cause: IntentOf<'release'>['cause'] = record.boot === this.self.boot ? 'unwanted' : 'restarted';
+    const attempt = new RunningAttempt(this.ledger, doc, step, grant, record);
+    const start = cause === 'unwanted' && this.slots.startsLeft > 0 && this.#starterOf(attempt, record);
+    if (!start) return void this.outbox.send(doc, { type: 'release', step, grant, cause });
+
+    this.#running.set(keyOf(attempt.ref), attempt);
+    this.slots.cap?.spend();
+    // The start is counted on the disk before the work begins, so that no crash can win it back.
+    if (this.slots.cap) this.ready.mustSync = true;
+    this.ready.replies.push(start);
+    return attempt;
+  }
+
+  /** What gives the attempt to a worker or to its caller, if either may have it. */
+  #starterOf(attempt: RunningAttempt, { standing, claim }: AttemptRecord): (() => void) | undefined {
+    const { self, ledger } = this;
+    const { doc, node } = attempt;
+    const leader = ledger.leaderOf(doc.log) as Did;
+    const caller = this.#granted.get(claim);
+    const isAble = missingCapabilities(node, self.settings.capabilities).length === 0;
+    if (standing ? this.isLeaving || !self.trusts(leader) || !isAble : !caller) return undefined;
+    if (!attempt.hasPassedGate) {
+      this.ready.notice('warning', `Not running "${node.id}" of ${doc.id}: it was granted without a valid approval.`);
+      return undefined;
     }
+    if (caller && !standing) {
+      this.#granted.delete(claim);
+      return () => caller(attempt);
+    }
+    const pool = this.slots.poolFor(ledger.room, leader);
+    pool?.running.add(attempt);
+    return pool && (() => pool.start(attempt));
   }
-}
-
-function beatIntervalOf(doc: ChainDoc): number {
-  return Math.max(MIN_LEASE_MS, doc.state.header.lease_ms) / BEATS_PER_LEASE;
 }

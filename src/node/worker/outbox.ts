@@ -1,25 +1,26 @@
 /**
  * This node's acts, from signing until their outcome is known. An act is resent until a commit holds it or its leader
- * refuses it. One that must not be lost goes into the agent doc when the leader is away, for any member to carry.
+ * refuses it. One that must not be lost is queued in the agent doc when the leader is away, for any member to carry.
  */
 import { SocietyError } from '../../errors.js';
 import { type Did, shortDid } from '../../identity/did.js';
 import type { Receipt } from '../../operations/shapes.js';
-import { type Act, type ActBody, openAct, type Refusal } from '../../protocol/act.js';
+import type { Act, ActBody, Refusal } from '../../protocol/act.js';
 import { encode, type Hash, hashOf, PROTOCOL_VERSION, safeParse } from '../../protocol/codec.js';
 import type { Commit } from '../../protocol/commit.js';
+import type { BlobRef } from '../../protocol/content.js';
 import { cycleOf, type DocId, docIdOf } from '../../protocol/ids.js';
 import { attachmentsOfIntent, type Intent, intentSchema, type Usage } from '../../protocol/intents.js';
 import { formatBytes, LIMITS } from '../../protocol/limits.js';
 import { type GrantRef, refusalNoteSchema } from '../../protocol/messages.js';
-import { inFrames, openSigned, type Signed, signAll } from '../../protocol/signed.js';
+import { inFrames, type Signed } from '../../protocol/signed.js';
+import type { AgentChange } from '../../rules/agent/state.js';
 import type { Doc } from '../../state/doc.js';
-import type { Context } from '../context.js';
-import type { AgentLog } from '../leader/agent-log.js';
-import type { Ledger } from '../log/ledger.js';
-import type { Channel } from '../membership/channel.js';
-import type { Presence } from '../membership/presence.js';
-import { Alarm } from '../shared/timers.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Entropy } from '../ports/index.js';
+import type { Ready, Timer } from '../shared/ready.js';
+import type { Roster } from '../shared/roster.js';
+import type { Signer } from '../shared/signer.js';
 
 const RESEND_MS = 1_000;
 /** A leader that beats but does not answer for this long counts as away. */
@@ -27,43 +28,54 @@ const ANSWER_WAIT_MS = 30_000;
 const NONCE_BYTES = 12;
 const WORTH_QUEUEING: readonly Intent['type'][] = ['submit', 'review', 'release', 'approve', 'deny', 'usage'];
 
+export interface Caller {
+  resolve(receipt: Receipt): void;
+  /** With the leader's refusal, or with `leader_offline` for an act that is not worth queueing. */
+  reject(error: SocietyError): void;
+}
+
+/** Gives the intent to send in place of one that was refused, however late that happens. */
+export type Fallback = (refusal: Refusal) => Intent | undefined;
+
 interface Entry {
   readonly id: Hash;
   readonly fields: ActBody;
   readonly intent: Intent;
   readonly body: Uint8Array;
   readonly createdAt: number;
+  readonly fallback?: Fallback;
   signed?: Signed;
   sentAt?: number;
   /** Set once it is on its way into the agent doc. */
-  queueing?: Promise<void>;
-  caller?: { resolve(receipt: Receipt): void; reject(error: unknown): void };
-  onRefused?(refusal: Refusal): void;
+  isQueued?: boolean;
+  caller?: Caller;
 }
 
-export interface OutboxParts {
-  readonly ledger: Ledger;
-  readonly channel: Pick<Channel, 'send'>;
-  readonly presence: Pick<Presence, 'isLive'>;
-  readonly ownDoc: AgentLog;
-  /** Hands an act to this node as leader. */
-  deliver(act: Act): void;
+export interface Dispatched {
+  /** Acts for logs that this node leads. */
+  readonly local: Act[];
+  /** Changes to the queue in this node's agent doc, in order. */
+  readonly queue: { change: AgentChange; blobs: BlobRef[] }[];
 }
 
 export class Outbox {
   readonly #entries = new Map<Hash, Entry>();
-  readonly #alarm: Alarm;
+  readonly #queueChanges: Dispatched['queue'] = [];
+  readonly #due: Timer;
   #closed: SocietyError | undefined;
 
   constructor(
-    private readonly node: Pick<Context, 'identity' | 'clock' | 'entropy' | 'events'>,
-    private readonly parts: OutboxParts,
+    private readonly ready: Ready,
+    private readonly signer: Signer,
+    private readonly ledger: LedgerView,
+    private readonly roster: Roster,
+    private readonly entropy: Entropy,
   ) {
-    this.#alarm = new Alarm(node.clock, () => this.#dispatch());
+    this.#due = ready.timer();
   }
 
   get queuedCount(): number {
-    return [...this.#entries.values()].filter(({ queueing }) => queueing).length;
+    return [...this.#entries.values()].filter(({ isQueued }) => isQueued).length;
   }
 
   get unanswered(): { log: ActBody['log']; intent: Intent }[] {
@@ -79,82 +91,58 @@ export class Outbox {
     );
   }
 
-  /**
-   * The receipt rejects with the leader's refusal, or with `leader_offline` for an act that is not worth queueing.
-   * `onRefused` hears of a refusal however late it comes, even after a receipt that said `queued`.
-   */
-  send({ log, name }: Doc, intent: Intent, onRefused?: Entry['onRefused']): { id: Hash; receipt: Promise<Receipt> } {
-    if (this.#closed) throw this.#closed;
-    const { identity, entropy, clock } = this.node;
-    const nonce = entropy.bytes(NONCE_BYTES);
-    const fields: ActBody = {
-      v: PROTOCOL_VERSION,
-      room: this.parts.ledger.room,
-      log,
-      doc: name,
-      by: identity.did,
-      nonce,
-      intent,
-    };
+  /** Returns the act's ID. */
+  send({ log, name }: Pick<Doc, 'log' | 'name'>, intent: Intent, caller?: Caller, fallback?: Fallback): Hash {
+    const { did: by, room } = this.signer;
+    const nonce = this.entropy.bytes(NONCE_BYTES);
+    const fields: ActBody = { v: PROTOCOL_VERSION, room, log, doc: name, by, nonce, intent };
     const body = encode(fields);
-    if (body.length > LIMITS.actBytes) {
-      throw new SocietyError(
-        'too_large',
-        `The ${intent.type} lists more than fits the limit of ${formatBytes(LIMITS.actBytes)}.`,
-      );
-    }
     const id = hashOf(body);
-    const receipt = new Promise<Receipt>((resolve, reject) => {
-      this.#entries.set(id, {
-        id,
-        fields,
-        intent,
-        body,
-        createdAt: clock.monotonic(),
-        caller: { resolve, reject },
-        onRefused,
-      });
-    });
-    this.#alarm.within(0);
-    return { id, receipt };
+    this.#entries.set(id, { id, fields, intent, body, createdAt: this.ready.time.monotonic(), caller, fallback });
+    this.#due.within(0);
+    if (body.length > LIMITS.actBytes) {
+      const message = `The ${intent.type} lists more than fits the limit of ${formatBytes(LIMITS.actBytes)}.`;
+      this.settle(id, { code: 'too_large', message });
+    }
+    return id;
   }
 
-  /** Tells a mission what an attempt used, when no result of it will count. Resolves whether or not that is taken. */
-  async reportUsage([chain, step, grant]: GrantRef, { cost, tokens }: Usage): Promise<void> {
+  /** Tells a mission what an attempt used, when no result of it will count. */
+  reportUsage([chain, step, grant]: GrantRef, { cost, tokens }: Usage, caller?: Caller): void {
     const { mission_id, cycle } = cycleOf(chain as DocId) ?? {};
-    const mission = mission_id && this.parts.ledger.mission(mission_id);
-    if (!mission || !cycle || this.#closed || (cost ?? tokens) === undefined) return;
-    await this.send(mission, { type: 'usage', cycle, step, grant, cost, tokens }).receipt.catch(() => {});
+    const mission = mission_id && this.ledger.mission(mission_id);
+    if (!mission || !cycle || (cost ?? tokens) === undefined) caller?.resolve({ state: 'accepted' });
+    else this.send(mission, { type: 'usage', cycle, step, grant, cost, tokens }, caller);
   }
 
-  /** Takes up the acts in the agent doc's queue, after a restart or a restore. */
-  resumeQueued(): void {
-    for (const signed of this.parts.ownDoc.state?.queue.values() ?? []) {
-      const act = openAct(signed, this.parts.ledger.room);
-      if (act) this.#resume(act, Promise.resolve());
-    }
+  /** Makes the entries and the agent doc's queue agree, after a restart, a restore or a fork. */
+  reconcileQueue(): void {
+    const queue = this.ledger.agent(this.signer.did)?.state.queue;
+    for (const entry of this.#entries.values()) if (entry.isQueued && !queue?.has(entry.id)) this.#queue(entry);
+    for (const act of this.signer.openActs(queue?.values() ?? [])) this.#resume(act, true);
   }
 
-  /** Offers this node's acts again, from commits that a fork dropped. */
+  /** Sends this node's acts again, from commits that a fork dropped. Each is decided afresh, even one that was refused. */
   offerAgain(dropped: readonly Commit[]): void {
-    // An act is decided afresh, so the refusal that a dropped commit gave it stays behind.
     for (const { refused, ...act } of dropped.flatMap(({ acts }) => acts))
-      if (act.by === this.node.identity.did) this.#resume(act);
-  }
-
-  /** After a fork of the agent log, which may have dropped what was queued there. */
-  queueAgain(): void {
-    for (const entry of this.#entries.values()) {
-      if (entry.queueing && !this.parts.ownDoc.state?.queue.has(entry.id)) entry.queueing = this.#queue(entry);
-    }
+      if (act.by === this.signer.did) this.#resume(act, false);
   }
 
   committed({ acts }: Commit): void {
     for (const { id, refused } of acts) this.settle(id, refused);
   }
 
+  /** For changes to this node's own agent doc that are on the disk. */
+  queued(changes: readonly AgentChange[]): void {
+    for (const { table, key, value } of changes) {
+      const entry = table === 'queue' && value ? this.#entries.get(key) : undefined;
+      entry?.caller?.resolve({ state: 'queued' });
+      if (entry) entry.caller = undefined;
+    }
+  }
+
   receiveRefusal(signed: Signed): void {
-    const note = openSigned(refusalNoteSchema, signed, 'refusal', this.parts.ledger.room);
+    const note = this.signer.open(refusalNoteSchema, 'refusal', signed);
     const entry = note && this.#entries.get(note.act);
     if (entry && note.by === this.#leaderOf(entry)) this.settle(entry.id, note);
   }
@@ -163,109 +151,99 @@ export class Outbox {
     const entry = this.#entries.get(id);
     if (!entry) return;
     this.#entries.delete(id);
-    if (refusal) entry.onRefused?.(refusal);
-    const { fields, intent } = entry;
-    if (refusal?.code === 'not_holder' && (intent.type === 'submit' || intent.type === 'review'))
-      void this.reportUsage([docIdOf(fields.log, fields.doc), intent.step, intent.grant], intent);
-    if (!refusal) entry.caller?.resolve({ state: 'accepted' });
-    else if (entry.caller) entry.caller.reject(new SocietyError(refusal.code, refusal.message));
-    else if (entry.queueing && intent.type !== 'release' && intent.type !== 'usage') {
-      this.node.events.notice('warning', `A queued ${entry.intent.type} was refused. ${refusal.message}`);
+    const { fields, intent, caller, isQueued, fallback } = entry;
+    if (isQueued) this.#changeQueue(id, undefined, []);
+    if (!refusal) {
+      caller?.resolve({ state: 'accepted' });
+      return;
     }
-    entry.queueing
-      ?.then(() => this.parts.ownDoc.write([{ table: 'queue', key: id, value: undefined }]))
-      .catch(this.node.events.report);
+
+    caller?.reject(new SocietyError(refusal.code, refusal.message));
+    if (!caller && isQueued && intent.type !== 'release' && intent.type !== 'usage')
+      this.ready.notice('warning', `A queued ${intent.type} was refused. ${refusal.message}`);
+    if (refusal.code === 'not_holder' && (intent.type === 'submit' || intent.type === 'review'))
+      this.reportUsage([docIdOf(fields.log, fields.doc), intent.step, intent.grant], intent);
+    const instead = fallback?.(refusal);
+    if (instead) this.send({ log: fields.log, name: fields.doc }, instead);
   }
 
   /** A member has come, gone or restarted, so what was sent to it may have been lost. */
-  reconsider(member: Did): void {
+  resendTo(member: Did): void {
     for (const entry of this.#entries.values()) if (this.#leaderOf(entry) === member) entry.sentAt = undefined;
-    if (this.#entries.size > 0) this.#alarm.within(0);
+    if (this.#entries.size > 0) this.#due.within(0);
   }
 
-  /** Queues what must not be lost, and rejects the rest. */
-  async close(reason: SocietyError): Promise<void> {
+  /** From now on it sends nothing: it queues what must not be lost, and rejects the rest. */
+  close(reason: SocietyError): void {
     this.#closed = reason;
-    this.#alarm.clear();
-    this.#signNew();
-    for (const entry of [...this.#entries.values()]) this.#stopWaiting(entry, reason);
-    await Promise.allSettled([...this.#entries.values()].map(({ queueing }) => queueing));
+    this.#due.within(0);
   }
 
-  #resume({ id, signed, ...fields }: Act, queueing?: Promise<void>): void {
-    const intent = safeParse(intentSchema, fields.intent).data;
-    if (!intent || this.#entries.has(id)) return;
-    this.#entries.set(id, {
-      id,
-      fields,
-      intent,
-      body: signed.body,
-      signed,
-      createdAt: this.node.clock.monotonic(),
-      queueing,
-    });
-    if (this.parts.ledger.logs.hasAct(fields.log, id)) this.settle(id);
-    else this.#alarm.within(0);
-  }
-
-  #leaderOf({ fields }: Entry): Did | undefined {
-    return this.parts.ledger.leaderOf(fields.log);
-  }
-
-  #signNew(): void {
+  tick(): Dispatched | undefined {
+    if (!this.#due.fires()) return undefined;
     const unsigned = [...this.#entries.values()].filter(({ signed }) => !signed);
-    const signed = signAll(
-      this.node.identity,
+    const signatures = this.signer.signAll(
       'act',
-      this.parts.ledger.room,
       unsigned.map(({ body }) => body),
     );
-    for (const [at, entry] of unsigned.entries()) entry.signed = signed[at];
-  }
+    for (const [at, entry] of unsigned.entries()) entry.signed = signatures[at];
 
-  #dispatch(): void {
-    this.#signNew();
-    const now = this.node.clock.monotonic();
+    const now = this.ready.time.monotonic();
+    const local: Act[] = [];
     const batches = new Map<Did, Signed[]>();
     for (const entry of [...this.#entries.values()]) {
-      if (entry.sentAt !== undefined && now - entry.sentAt < RESEND_MS) continue;
-      const leader = this.#leaderOf(entry);
-      const isLive = leader !== undefined && this.parts.presence.isLive(leader);
+      if (!this.#closed && entry.sentAt !== undefined && now - entry.sentAt < RESEND_MS) continue;
+      const leader = this.#leaderOf(entry) as Did;
+      const isLive = !this.#closed && this.roster.isLive(leader);
       if (!isLive || now - entry.createdAt > ANSWER_WAIT_MS) this.#stopWaiting(entry);
       if (!isLive || !this.#entries.has(entry.id)) continue;
 
       entry.sentAt = now;
       const signed = entry.signed as Signed;
-      if (leader === this.node.identity.did) this.parts.deliver({ id: entry.id, signed, ...entry.fields });
+      if (leader === this.signer.did) local.push({ id: entry.id, signed, ...entry.fields });
       else if (batches.has(leader)) batches.get(leader)?.push(signed);
       else batches.set(leader, [signed]);
     }
-    for (const [leader, batch] of batches) {
-      for (const acts of inFrames(batch)) this.parts.channel.send(leader, { type: 'acts', acts });
-    }
-    if ([...this.#entries.values()].some(({ sentAt }) => sentAt !== undefined)) this.#alarm.within(RESEND_MS);
+    for (const [leader, batch] of batches)
+      for (const acts of inFrames(batch)) this.ready.send(leader, { type: 'acts', acts });
+    this.#due.clear();
+    if ([...this.#entries.values()].some(({ sentAt }) => sentAt !== undefined)) this.#due.within(RESEND_MS);
+    return { local, queue: this.#queueChanges.splice(0) };
   }
 
-  #stopWaiting(entry: Entry, reason?: SocietyError): void {
+  #resume({ id, signed, ...fields }: Act, isQueued: boolean): void {
+    const intent = safeParse(intentSchema, fields.intent).data;
+    if (!intent || this.#entries.has(id)) return;
+    const createdAt = this.ready.time.monotonic();
+    this.#entries.set(id, { id, fields, intent, body: signed.body, signed, createdAt, isQueued });
+    if (this.ledger.logs.hasAct(fields.log, id)) this.settle(id);
+    else this.#due.within(0);
+  }
+
+  #leaderOf({ fields }: Entry): Did | undefined {
+    return this.ledger.leaderOf(fields.log);
+  }
+
+  #stopWaiting(entry: Entry): void {
     if (WORTH_QUEUEING.includes(entry.intent.type)) {
-      entry.queueing ??= this.#queue(entry);
+      if (!entry.isQueued) this.#queue(entry);
       return;
     }
     const leader = shortDid(this.#leaderOf(entry) ?? '');
     const message = `The leader of ${entry.fields.log}, ${leader}, is out of reach. Try again when it is back.`;
     this.#entries.delete(entry.id);
-    entry.caller?.reject(reason ?? new SocietyError('leader_offline', message));
+    entry.caller?.reject(this.#closed ?? new SocietyError('leader_offline', message));
   }
 
-  async #queue(entry: Entry): Promise<void> {
+  #queue(entry: Entry): void {
+    entry.isQueued = true;
     // None is lazy here: whoever carries the act must carry all that it refers to.
     const blobs = attachmentsOfIntent(entry.intent).map(({ cid, size }) => ({ cid, size }));
-    try {
-      await this.parts.ownDoc.write([{ table: 'queue', key: entry.id, value: entry.signed }], blobs);
-      entry.caller?.resolve({ state: 'queued' });
-    } catch (error) {
-      entry.caller?.reject(error);
-    }
-    entry.caller = undefined;
+    this.#changeQueue(entry.id, entry.signed, blobs);
+  }
+
+  #changeQueue(key: Hash, value: Signed | undefined, blobs: BlobRef[]): void {
+    this.#queueChanges.push({ change: { table: 'queue', key, value }, blobs });
+    this.#due.within(0);
   }
 }

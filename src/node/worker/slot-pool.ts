@@ -1,8 +1,7 @@
-import type { WorkHandler } from '../../operations/engine.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { RunningAttempt } from './attempt.js';
 
-/** One `work` handler and its slots. An attempt gives up its slot while it waits for approval. */
+/** The slots of one `work` handler. An attempt gives up its slot while it waits for approval. */
 export class SlotPool {
   /** The attempts that have a slot. */
   readonly running = new Set<RunningAttempt>();
@@ -11,15 +10,16 @@ export class SlotPool {
   readonly #queue = new Map<RunningAttempt, (() => void)[]>();
 
   constructor(
-    readonly handler: WorkHandler,
     readonly concurrency: number,
+    /** Runs the handler on an attempt that has been given a slot. */
+    readonly start: (attempt: RunningAttempt) => void,
   ) {}
 
   get free(): number {
     return this.concurrency - this.running.size;
   }
 
-  get holdings(): RunningAttempt[] {
+  get attempts(): RunningAttempt[] {
     return [...this.running, ...this.#suspended];
   }
 
@@ -27,43 +27,43 @@ export class SlotPool {
     return [...this.#queue.keys()];
   }
 
-  isSuspended(holding: RunningAttempt): boolean {
-    return this.#suspended.has(holding);
+  isSuspended(attempt: RunningAttempt): boolean {
+    return this.#suspended.has(attempt);
   }
 
   /** Every beat lists the attempts that are held, so past a limit they keep their slots and no more are taken. */
-  suspend(holding: RunningAttempt): void {
-    if (this.#suspended.size >= LIMITS.concurrency || !this.running.delete(holding)) return;
-    this.#suspended.add(holding);
+  suspend(attempt: RunningAttempt): void {
+    if (this.#suspended.size >= LIMITS.concurrency || !this.running.delete(attempt)) return;
+    this.#suspended.add(attempt);
     this.#fill();
   }
 
   /** Resolves once a suspended attempt has a slot again, or has left the queue. */
-  resume(holding: RunningAttempt): Promise<void> {
+  resume(attempt: RunningAttempt): Promise<void> {
     return new Promise((resolve) => {
-      this.#queue.set(holding, [...(this.#queue.get(holding) ?? []), resolve]);
+      this.#queue.set(attempt, [...(this.#queue.get(attempt) ?? []), resolve]);
       this.#fill();
     });
   }
 
-  leaveQueue(holding: RunningAttempt): void {
-    for (const wake of this.#queue.get(holding) ?? []) wake();
-    this.#queue.delete(holding);
+  leaveQueue(attempt: RunningAttempt): void {
+    for (const wake of this.#queue.get(attempt) ?? []) wake();
+    this.#queue.delete(attempt);
   }
 
-  remove(holding: RunningAttempt): void {
-    this.running.delete(holding);
-    this.#suspended.delete(holding);
-    this.leaveQueue(holding);
+  remove(attempt: RunningAttempt): void {
+    this.running.delete(attempt);
+    this.#suspended.delete(attempt);
+    this.leaveQueue(attempt);
     this.#fill();
   }
 
   #fill(): void {
-    for (const holding of this.#queue.keys()) {
+    for (const attempt of this.#queue.keys()) {
       if (this.free === 0) return;
-      this.#suspended.delete(holding);
-      this.running.add(holding);
-      this.leaveQueue(holding);
+      this.#suspended.delete(attempt);
+      this.running.add(attempt);
+      this.leaveQueue(attempt);
     }
   }
 }

@@ -1,4 +1,4 @@
-/** Raft's rules for electing a leader and publishing commits, for voters that may crash but neither lie nor lose their disks. */
+/** Raft's rules for electing a leader and committing, for voters that may crash but neither lie nor lose their disks. */
 import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import { majorityOf } from '../../protocol/succession.js';
@@ -9,7 +9,7 @@ export interface HardState {
   readonly votedFor?: Did;
 }
 
-/** The last commit that a voter has stored, published or not. */
+/** The last commit that a voter has stored, committed or not. */
 export interface Tip {
   readonly term: number;
   readonly seq: number;
@@ -19,12 +19,12 @@ export interface Candidacy {
   readonly candidate: Did;
   readonly term: number;
   readonly tip: Tip;
-  /** A trial changes nothing, so a voter that was cut off can lose any number of them and disturb nobody. */
-  readonly isTrial: boolean;
+  /** A pre-vote changes nothing, so a voter that was cut off can lose any number of them and disturb nobody. */
+  readonly isPreVote: boolean;
 }
 
 export interface Voter {
-  readonly ballot: HardState;
+  readonly hardState: HardState;
   readonly tip: Tip;
   readonly hearsLeader: boolean;
 }
@@ -34,19 +34,19 @@ export const MAX_DEPUTIES = 8;
 const isBehind = (a: Tip, b: Tip): boolean => (a.term === b.term ? a.seq < b.seq : a.term < b.term);
 
 /** A commit of a later term shows that the term exists, as well as any request for a vote does. */
-export function hardStateAt(ballot: HardState, term: number): HardState {
-  return term > ballot.term ? { term } : ballot;
+export function hardStateAt(hardState: HardState, term: number): HardState {
+  return term > hardState.term ? { term } : hardState;
 }
 
 export function decideVote(
-  { ballot, tip, hearsLeader }: Voter,
+  { hardState, tip, hearsLeader }: Voter,
   request: Candidacy,
-): { isGranted: boolean; ballot: HardState } {
-  if (hearsLeader || request.term < ballot.term || request.term <= tip.term) return { isGranted: false, ballot };
-  const current = hardStateAt(ballot, request.term);
+): { isGranted: boolean; hardState: HardState } {
+  if (hearsLeader || request.term < hardState.term || request.term <= tip.term) return { isGranted: false, hardState };
+  const current = hardStateAt(hardState, request.term);
   const isGranted = (current.votedFor ?? request.candidate) === request.candidate && !isBehind(request.tip, tip);
-  if (request.isTrial) return { isGranted, ballot };
-  return { isGranted, ballot: isGranted ? { term: request.term, votedFor: request.candidate } : current };
+  if (request.isPreVote) return { isGranted, hardState };
+  return { isGranted, hardState: isGranted ? { term: request.term, votedFor: request.candidate } : current };
 }
 
 /** The highest value that a majority has reached, given one for every voter. */
@@ -55,12 +55,12 @@ export function reachedByMajority(values: readonly number[]): number {
 }
 
 /**
- * How many of a leader's unpublished commits it may publish. A commit of an earlier term can be replaced even after a
- * majority has stored it, so those are published only along with one of the leader's own term.
+ * How many of a leader's uncommitted commits it may commit. A commit of an earlier term can be replaced even after a
+ * majority has stored it, so those are committed only along with one of the leader's own term.
  */
-export function publishable(unpublished: readonly Tip[], storedByEach: readonly number[], term: number): number {
+export function committable(uncommitted: readonly Tip[], storedByEach: readonly number[], term: number): number {
   const stored = reachedByMajority(storedByEach);
-  return unpublished.findLastIndex((commit) => commit.seq <= stored && commit.term === term) + 1;
+  return uncommitted.findLastIndex((commit) => commit.seq <= stored && commit.term === term) + 1;
 }
 
 export function votersOf(leader: Did, deputies: readonly Did[] = []): Did[] {

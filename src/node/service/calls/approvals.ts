@@ -4,11 +4,11 @@ import type { IntentOf } from '../../../protocol/intents.js';
 import { objectionToAnswer } from '../../../rules/chain/gates.js';
 import type { ApprovalRecord } from '../../../rules/chain/records.js';
 import type { ChainDoc, MissionDoc } from '../../../state/doc.js';
-import type { Room } from '../../room-loop.js';
-import { type Calls, lookFor, type Parts, unfinishedChains } from '../service.js';
+import type { Room } from '../../room.js';
+import { fittingLimit } from '../../shared/result-views.js';
+import { type Calls, lookFor, type Service, unfinishedChains } from '../service.js';
 import { approvalView } from '../views/chain.js';
 import { requestView } from '../views/mission.js';
-import { fittingLimit } from '../views/results.js';
 
 interface Asker {
   readonly room: Room;
@@ -16,11 +16,11 @@ interface Asker {
   readonly requests: ReadonlyMap<string, Pick<ApprovalRecord, 'status'>>;
 }
 
-function missionsOf({ rooms }: Parts): { room: Room; doc: MissionDoc }[] {
+function missionsOf({ rooms }: Service): { room: Room; doc: MissionDoc }[] {
   return rooms.all.flatMap((room) => [...room.ledger.liveMissions()].map((doc) => ({ room, doc })));
 }
 
-async function answerApproval(node: Parts, intent: IntentOf<'approve' | 'deny'>): Promise<Receipt> {
+async function answerApproval(node: Service, intent: IntentOf<'approve' | 'deny'>): Promise<Receipt> {
   const askers = (): Asker[] => [
     ...unfinishedChains(node).map((place) => ({ ...place, requests: place.doc.state.approvals })),
     ...missionsOf(node).map((place) => ({ ...place, requests: place.doc.state.requests })),
@@ -33,9 +33,9 @@ async function answerApproval(node: Parts, intent: IntentOf<'approve' | 'deny'>)
     );
   }
   // Said here as well as by the leader, who may be away: an act that is bound to be refused should not be queued.
-  const refusal = objectionToAnswer(asker.doc.state, node.identity.did, intent.approval, asker.requests);
+  const refusal = objectionToAnswer(asker.doc.state, node.self.did, intent.approval, asker.requests);
   if (refusal) throw new SocietyError(refusal.code, refusal.message);
-  return asker.room.outbox.send(asker.doc, intent).receipt;
+  return asker.room.submit('act', asker.doc, intent);
 }
 
 export const approvalCalls = {

@@ -13,22 +13,21 @@ import { votersOf } from '../../../rules/election/voting.js';
 import { researchTemplateOf } from '../../../rules/research/templates.js';
 import { ONLY } from '../../../rules/tables.js';
 import { ALL_TEMPLATES } from '../../../rules/templates.js';
-import { CHAIN_DOC } from '../../../state/doc.js';
-import { trustedCircle } from '../../context.js';
+import type { ChainDoc } from '../../../state/doc.js';
+import { fittingLimit, shownBytes } from '../../shared/result-views.js';
 import { inSlices } from '../../shared/slices.js';
 import {
   type Calls,
   findChain,
   lookFor,
   onlyChainWith,
-  type Parts,
   refuseIfPruned,
   requireChain,
   roomsMeant,
+  type Service,
   unfinishedChains,
 } from '../service.js';
 import { chainView, shownResults } from '../views/chain.js';
-import { fittingLimit, shownBytes } from '../views/results.js';
 import type { Place } from '../work/open-steps.js';
 import { deputyWarnings } from './leadership.js';
 import { pageOf } from './paging.js';
@@ -37,7 +36,7 @@ import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
 const DEFAULT_TEMPLATE = 'simple_task';
 const REASONS_SHOWN = 5;
 
-function viewOf(node: Parts, { room, doc }: Place, maxMemoBytes?: number): Chain {
+function viewOf(node: Service, { room, doc }: Place, maxMemoBytes?: number): Chain {
   const current = room.ledger.chain(doc.id) ?? doc;
   if (shownBytes(shownResults(current.state), maxMemoBytes) > MAX_ANSWER_BYTES) {
     throw tooLargeToDeliver(`${doc.id} (${current.state.progress.status}) with its memos`);
@@ -46,13 +45,13 @@ function viewOf(node: Parts, { room, doc }: Place, maxMemoBytes?: number): Chain
 }
 
 /** The change has been made by the time the chain is read, so the call must not fail for the chain's size. */
-async function steer(node: Parts, place: Place, intent: Intent, maxMemoBytes?: number): Promise<Chain> {
-  await place.room.outbox.send(place.doc, intent).receipt;
+async function steer(node: Service, place: Place, intent: Intent, maxMemoBytes?: number): Promise<Chain> {
+  await place.room.submit('act', place.doc, intent);
   return viewOf(node, place, fittingLimit(shownResults(place.doc.state), maxMemoBytes));
 }
 
 async function listChains(
-  node: Parts,
+  node: Service,
   { room, status, ...paging }: InputOf<'listChains'>,
   options: CallOptions = {},
 ): Promise<ChainSummary[]> {
@@ -71,7 +70,7 @@ async function listChains(
 }
 
 async function steerStuckStep(
-  node: Parts,
+  node: Service,
   type: 'retry' | 'skip',
   { step_id, chain_id, maxMemoBytes }: InputOf<'retryStep'>,
 ): Promise<Chain> {
@@ -109,17 +108,12 @@ export const chainCalls = {
         `template: ${given.template} is for missions. Create one, with maxCycles 1 for a single pass.`,
       );
     }
-    const voters = votersOf(node.identity.did, deputies);
+    const voters = votersOf(node.self.did, deputies);
     const fallback = planFrom(given, DEFAULT_TEMPLATE);
     const { room, warnings: ofRoom } = await roomFor(node, named);
-    const { did } = node.identity;
-    const request = {
-      goal,
-      agents: room.presence.swarmOf(did).members,
-      allowSelfReview: allow_self_review,
-      actions: [],
-    };
-    const { steps, text, template } = (await planned(node, given, request, signal)) ?? fallback;
+    const { did } = node.self;
+    const request = { goal, allowSelfReview: allow_self_review, actions: [] };
+    const { steps, text, template } = (await planned(node, room, given, request, signal)) ?? fallback;
     const charter: Charter = {
       kind: 'chain',
       nonce: node.entropy.bytes(16),
@@ -127,27 +121,18 @@ export const chainCalls = {
       approvers: [did],
       gates: 'every_action',
     };
-    const doc = await room.writer.write((batch) => {
-      const settings = {
-        allow_self_review,
-        on_max_retries,
-        trust: trustedCircle(node),
-        lease_ms: node.settings.leaseMs,
-      };
-      const header: ChainHeader = {
-        goal,
-        plan: room.ledger.blobs.putText(text),
-        template,
-        ...settings,
-        created_at: batch.now,
-      };
-      return batch.found(
-        CHAIN_DOC,
-        charter,
-        [{ table: 'header', key: ONLY, value: header }],
-        attachmentsOf(header.plan),
-      );
-    });
+    const header: ChainHeader = {
+      goal,
+      plan: room.ledger.blobs.putText(text),
+      template,
+      allow_self_review,
+      on_max_retries,
+      trust: node.self.trustedCircle,
+      lease_ms: node.self.settings.leaseMs,
+      created_at: Math.floor(node.clock.now()),
+    };
+    const records = [{ table: 'header', key: ONLY, value: header }];
+    const doc = (await room.submit('create', charter, records, attachmentsOf(header.plan))) as ChainDoc;
 
     const warnings: Warning[] = [
       ...warningsFor(doc.state.graph, allow_self_review, room.presence.swarmOf(did).members),

@@ -1,31 +1,31 @@
 import type { Did } from '../../../identity/did.js';
 import type { Finding } from '../../../operations/rooms.js';
-import { isTrusted, trusts } from '../../context.js';
-import type { Room } from '../../room-loop.js';
-import type { Calls, Parts } from '../service.js';
+import { tagOf, topicOf } from '../../../protocol/room.js';
+import type { Room } from '../../room.js';
+import { trusts } from '../../shared/self.js';
+import type { Calls, Service } from '../service.js';
 import { addressFindings, failureFinding, type RoomFacts, roomFindings, withoutForegone } from '../views/diagnosis.js';
 
-function factsOf(node: Parts, room: Room): RoomFacts {
-  const { did: self } = node.identity;
+function factsOf(node: Service, room: Room): RoomFacts {
+  const { did: self } = node.self;
   const peers = [...room.presence.members()]
     .filter(({ by }) => by !== self)
     .map(({ by, name, trust }) => {
       const theirs = trusts(by, trust, self) ? undefined : ('theirs' as const);
-      return { did: by, name, distrust: isTrusted(node, by) ? theirs : ('ours' as const) };
+      return { did: by, name, distrust: node.self.trusts(by) ? theirs : ('ours' as const) };
     });
   return {
     name: node.rooms.choice.nameOf(room),
     isPrivate: room.key.origin !== undefined,
-    topic: room.channel.topic,
+    topic: topicOf(tagOf(room.id)),
     peers,
-    isShutOut: room.membership.isShutOut,
-    hasLeads:
-      node.settings.peers.length > 0 || room.membership.contacts.count > 0 || node.rooms.hasInviteAddresses(room),
+    shutOut: room.shutOut,
+    hasLeads: node.self.settings.peers.length > 0 || room.isDialling || node.rooms.hasInviteAddresses(room),
   };
 }
 
 /** The room that a node makes for itself is meant to be empty, and is worth a word only if there is no other. */
-function roomsWorthChecking({ rooms }: Parts): Room[] {
+function roomsWorthChecking({ rooms }: Service): Room[] {
   const shared = rooms.all.filter((room) => rooms.isShared(room));
   return shared.length > 0 ? shared : rooms.all;
 }
@@ -34,9 +34,7 @@ export const diagnosisCalls = {
   diagnose(node) {
     const reach = node.network.reach();
     const rooms = roomsWorthChecking(node).map((room) => factsOf(node, room));
-    const names = new Map<Did | undefined, string | undefined>(
-      node.rooms.all.flatMap(({ membership: { members } }) => [...members.all()]),
-    );
+    const names = new Map<Did | undefined, string | undefined>(node.rooms.all.flatMap((room) => [...room.members()]));
     const live = new Set<Did | undefined>(rooms.flatMap(({ peers }) => peers.map(({ did }) => did)));
     const level = rooms.some(({ peers }) => peers.length === 0) ? 'problem' : 'warning';
 

@@ -3,9 +3,10 @@ import { shortDid } from '../../../identity/did.js';
 import type { AgentState } from '../../../rules/agent/state.js';
 import type { Card } from '../../../rules/knowledge/cards.js';
 import { type Contribution, cardRecord, lacks, linkKey, voteRecord } from '../../../rules/knowledge/contributions.js';
-import { randomHex } from '../../context.js';
-import type { Room } from '../../room-loop.js';
-import { type Calls, lookFor, type Parts, roomsMeant } from '../service.js';
+import type { Room } from '../../room.js';
+import { randomHex } from '../../shared/random.js';
+import { findCard, searchCards } from '../card-search.js';
+import { type Calls, lookFor, roomsMeant, type Service } from '../service.js';
 
 const NONCE_BYTES = 8;
 
@@ -14,10 +15,10 @@ interface Found {
   readonly card: Card;
 }
 
-async function requireCard(node: Parts, id: string): Promise<Found> {
+async function requireCard(node: Service, id: string): Promise<Found> {
   const found = await lookFor(node, async () => {
     for (const room of node.rooms.all) {
-      const card = await node.knowledge.get(room, id);
+      const card = await findCard(node, room, id);
       if (card) return { room, card };
     }
     return undefined;
@@ -29,15 +30,20 @@ async function requireCard(node: Parts, id: string): Promise<Found> {
   );
 }
 
-async function requireLinkable(node: Parts, room: Room, id: string): Promise<void> {
+async function requireLinkable(node: Service, room: Room, id: string): Promise<void> {
   if ((await requireCard(node, id)).room === room) return;
   throw new SocietyError('invalid_input', `to: ${id} is in another room. A link joins two cards of one room.`);
 }
 
 /** Resolves, once the contribution is on disk, to the card that it bears on. */
-async function contribute(node: Parts, room: Room, id: string, make: (own: AgentState) => Contribution): Promise<Card> {
-  await room.ownDoc.write((own) => [make(own)].filter((contribution) => lacks(own, contribution)));
-  return (await node.knowledge.get(room, id)) ?? (await requireCard(node, id)).card;
+async function contribute(
+  node: Service,
+  room: Room,
+  id: string,
+  make: (own: AgentState) => Contribution,
+): Promise<Card> {
+  await room.submit('contribute', (own) => [make(own)].filter((contribution) => lacks(own, contribution)));
+  return (await findCard(node, room, id)) ?? (await requireCard(node, id)).card;
 }
 
 export const knowledgeCalls = {
@@ -45,7 +51,7 @@ export const knowledgeCalls = {
     const room = await node.rooms.forNewWork(named);
     for (const { to } of fields.links ?? []) await requireLinkable(node, room, to);
     const record = cardRecord(
-      node.identity.did,
+      node.self.did,
       fields,
       Math.floor(node.clock.now()),
       randomHex(node.entropy, NONCE_BYTES),
@@ -55,7 +61,7 @@ export const knowledgeCalls = {
 
   getCard: async (node, { id }) => (await requireCard(node, id)).card,
 
-  searchCards: async (node, { room, ...search }) => node.knowledge.search(roomsMeant(node, room), search),
+  searchCards: async (node, { room, ...search }) => searchCards(node, roomsMeant(node, room), search),
 
   async linkCards(node, link) {
     if (link.from === link.to) throw new SocietyError('invalid_input', 'to: a card cannot be linked to itself.');
@@ -71,7 +77,7 @@ export const knowledgeCalls = {
 
   async retractCard(node, { id, reason }) {
     const { room, card } = await requireCard(node, id);
-    if (card.author !== node.identity.did) {
+    if (card.author !== node.self.did) {
       throw new SocietyError(
         'not_authorized',
         `Only its author, ${shortDid(card.author)}, can retract ${id}. Vote it down, or link a card that contradicts it.`,

@@ -4,9 +4,9 @@ import type { Leadership, Warning } from '../../../operations/shapes.js';
 import type { Head } from '../../../protocol/commit.js';
 import { kindOf, type LogId, MAIN_DOC, parseDocId } from '../../../protocol/ids.js';
 import { hasDeputies } from '../../../protocol/succession.js';
-import type { Room } from '../../room-loop.js';
+import type { Room } from '../../room.js';
 import { handOver } from '../handover.js';
-import { type Calls, lookFor, type Parts, refuseIfPruned } from '../service.js';
+import { type Calls, lookFor, refuseIfPruned, type Service } from '../service.js';
 import { isMajorityInReach } from '../views/chain.js';
 
 const MAJORITY_WAIT_MS = 5_000;
@@ -31,11 +31,13 @@ export function leadershipsIn(room: Room): Leadership[] {
 }
 
 /** Waits for a majority of a new log's voters to store it, and warns if none does. */
-export async function deputyWarnings({ watch }: Parts, room: Room, log: LogId): Promise<Warning[]> {
+export async function deputyWarnings({ watch }: Service, room: Room, log: LogId): Promise<Warning[]> {
   const voters = room.ledger.logs.voters(log);
   if (
     !hasDeputies(voters) ||
-    (await watch.until(log, () => room.raftGroups.leads(log) || undefined, { timeoutMs: MAJORITY_WAIT_MS }))
+    (await watch.until(log, () => room.ledger.stateOf(log) !== 'candidate' || undefined, {
+      timeoutMs: MAJORITY_WAIT_MS,
+    }))
   )
     return [];
   const absent = voters.filter((voter) => !room.presence.isLive(voter)).map(shortDid);

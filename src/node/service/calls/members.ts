@@ -3,12 +3,13 @@ import { type Did, shortDid } from '../../../identity/did.js';
 import type { Member } from '../../../operations/rooms.js';
 import type { Warning } from '../../../operations/shapes.js';
 import { BOUNDS } from '../../../protocol/limits.js';
-import type { Room } from '../../room-loop.js';
-import type { Calls, Parts } from '../service.js';
+import type { Room } from '../../room.js';
+import { type Calls, type Service, untilRecovered } from '../service.js';
+import { catchUp } from '../work/open-steps.js';
 import { withInvite } from './rooms.js';
 
-function membersOf({ membership: { members }, presence, key }: Room): Member[] {
-  return [...members.all()].map(([did, name]) => ({
+function membersOf({ members, presence, key }: Room): Member[] {
+  return [...members()].map(([did, name]) => ({
     did,
     name,
     founder: did === key.origin?.founder,
@@ -16,18 +17,18 @@ function membersOf({ membership: { members }, presence, key }: Room): Member[] {
   }));
 }
 
-function requireFounded({ identity }: Parts, room: Room): Room {
+function requireFounded({ self }: Service, room: Room): Room {
   const { name, origin } = room.key;
   if (!origin) {
     const remedy = 'Use trust to say whom this node works with, or move to a private room.';
     throw new SocietyError('invalid_input', `"${name}" is an open room, so nobody can be kept out. ${remedy}`);
   }
-  if (origin.founder === identity.did) return room;
+  if (origin.founder === self.did) return room;
   throw new SocietyError('not_authorized', `Only the founder of "${name}", ${origin.founder}, can remove a member.`);
 }
 
-function onlyRoomWith(node: Parts, rooms: readonly Room[], dids: readonly Did[]): Room {
-  const [room, ...others] = rooms.filter(({ membership: { members } }) => dids.every((did) => members.all().has(did)));
+function onlyRoomWith(node: Service, rooms: readonly Room[], dids: readonly Did[]): Room {
+  const [room, ...others] = rooms.filter(({ members }) => dids.every((did) => members().has(did)));
   if (room && others.length === 0) return room;
   if (room) {
     const names = [room, ...others].map((one) => `"${node.rooms.choice.nameOf(one)}"`).join(', ');
@@ -73,7 +74,7 @@ export const memberCalls = {
   listMembers: async (node, { room }) => membersOf(await node.rooms.orDefault(room)),
 
   async removeMember(node, input) {
-    const { did: self } = node.identity;
+    const { did: self } = node.self;
     const dids = [input.did].flat();
     if (dids.includes(self))
       throw new SocietyError('invalid_input', 'A founder cannot remove itself. Leave the room instead.');
@@ -82,7 +83,8 @@ export const memberCalls = {
         ? node.rooms.all.filter(({ key }) => key.origin?.founder === self)
         : [requireFounded(node, node.rooms.choice.require(input.room))];
     // Whoever is left off the roll is shut out, so the neighbours are asked first who else has joined.
-    await Promise.all(rooms.map(({ caughtUp, sync }) => caughtUp.then(() => sync.catchUp())));
+    await Promise.all(rooms.map((room) => untilRecovered(node, room)));
+    await catchUp(node.clock, rooms);
 
     const room = onlyRoomWith(node, rooms, dids);
     const before = membersOf(room);

@@ -18,11 +18,10 @@ import { requireFitFor } from '../../../rules/research/fit.js';
 import { type ResearchPolicy, researchPolicyInputSchema } from '../../../rules/research/policy.js';
 import { researchTemplateOf } from '../../../rules/research/templates.js';
 import { ONLY } from '../../../rules/tables.js';
-import { MISSION_DOC, type MissionDoc } from '../../../state/doc.js';
-import { trustedCircle } from '../../context.js';
-import type { Room } from '../../room-loop.js';
+import type { MissionDoc } from '../../../state/doc.js';
+import type { Room } from '../../room.js';
 import { inSlices } from '../../shared/slices.js';
-import { type Calls, type Parts, refuseIfPruned, requireFound, roomsMeant } from '../service.js';
+import { type Calls, refuseIfPruned, requireFound, roomsMeant, type Service } from '../service.js';
 import { missionView } from '../views/mission.js';
 import { deputyWarnings } from './leadership.js';
 import { type Key, pageOf } from './paging.js';
@@ -36,7 +35,7 @@ export interface MissionPlace {
   readonly doc: MissionDoc;
 }
 
-function findMission({ rooms }: Parts, id: string): MissionPlace | undefined {
+function findMission({ rooms }: Service, id: string): MissionPlace | undefined {
   for (const room of rooms.all) {
     const doc = room.ledger.mission(id);
     if (doc) return { room, doc };
@@ -44,18 +43,18 @@ function findMission({ rooms }: Parts, id: string): MissionPlace | undefined {
   return undefined;
 }
 
-function requireMission(node: Parts, id: string): Promise<MissionPlace> {
+function requireMission(node: Service, id: string): Promise<MissionPlace> {
   return requireFound(node, 'mission', id, findMission);
 }
 
 /** The unfinished ones in every joined room. Members who were apart may have given two of them one name. */
-function namedMissions({ rooms }: Parts): Named[] {
+function namedMissions({ rooms }: Service): Named[] {
   return rooms.all
     .flatMap(({ ledger }) => [...ledger.liveMissions()])
     .flatMap(({ id, state: { finished, header } }) => (finished || !header.name ? [] : { id, name: header.name }));
 }
 
-function requireFreeName(node: Parts, name: string | undefined): void {
+function requireFreeName(node: Service, name: string | undefined): void {
   const taken = namedMissions(node).find((mission) => mission.name === name);
   if (!taken) return;
   throw new SocietyError(
@@ -64,7 +63,7 @@ function requireFreeName(node: Parts, name: string | undefined): void {
   );
 }
 
-function viewOf(node: Parts, { room, doc }: MissionPlace, names = distinctNames(namedMissions(node))): MissionInfo {
+function viewOf(node: Service, { room, doc }: MissionPlace, names = distinctNames(namedMissions(node))): MissionInfo {
   const view = missionView(room, room.ledger.mission(doc.id) ?? doc, node.clock.now());
   return { ...view, name: names.get(doc.id) ?? view.name };
 }
@@ -75,14 +74,14 @@ function withLastCycles(mission: MissionInfo, count = Number.POSITIVE_INFINITY):
 
 const keyOfCycle = (cycle: number): Key<number> => ({ id: cycle, at: cycle });
 
-async function steer(node: Parts, id: string, intent: Intent): Promise<MissionInfo> {
+async function steer(node: Service, id: string, intent: Intent): Promise<MissionInfo> {
   const place = await requireMission(node, id);
-  await place.room.outbox.send(place.doc, intent).receipt;
+  await place.room.submit('act', place.doc, intent);
   return viewOf(node, place);
 }
 
 function researchPolicyOf(
-  { citationChecker }: Parts,
+  { citationChecker }: Service,
   { researchPolicy, template }: InputOf<'createMission'>,
 ): ResearchPolicy | undefined {
   if (!researchPolicy && !researchTemplateOf(template)) return undefined;
@@ -105,7 +104,7 @@ function beginningOf({ from, hypotheses = [] }: InputOf<'createMission'>, now: n
 export const missionCalls = {
   async createMission(node, spec, { signal }) {
     const { goal, name, policy, cadence, window, team, budget } = spec;
-    const voters = votersOf(node.identity.did, spec.deputies);
+    const voters = votersOf(node.self.did, spec.deputies);
     const research = researchPolicyOf(node, spec);
     const fallback = planFrom(spec, research ? DEFAULT_RESEARCH_TEMPLATE : DEFAULT_TEMPLATE, research);
     if (research) requireFitFor(research, fallback.steps, spec.allowSelfReview);
@@ -113,17 +112,11 @@ export const missionCalls = {
     requireFreeName(node, name);
     const { room, warnings } = await roomFor(node, spec.room);
     const { blobs } = room.ledger;
-    const { did } = node.identity;
+    const { did } = node.self;
     const allowSelfReview = spec.allowSelfReview ?? false;
     const learnt = beginningOf(spec, node.clock.now());
-    const request = {
-      goal,
-      agents: room.presence.swarmOf(did, team).members,
-      allowSelfReview,
-      actions: spec.approvalGates ?? [],
-      learnt,
-    };
-    const ofPlanner = research ? undefined : await planned(node, spec, request, signal);
+    const request = { goal, allowSelfReview, actions: spec.approvalGates ?? [], learnt };
+    const ofPlanner = research ? undefined : await planned(node, room, spec, request, signal);
     const { steps, text, template } = ofPlanner ?? fallback;
     const gates = gatesOf(policy, spec.approvalGates, steps);
     const charter: Charter = {
@@ -134,46 +127,43 @@ export const missionCalls = {
       gates,
     };
 
-    const doc = await room.writer.write((batch) => {
-      const plan = blobs.putText(text);
-      const beginning = blobs.putText(JSON.stringify(learnt));
-      const terms = {
-        allow_self_review: allowSelfReview,
-        is_planned: ofPlanner && true,
-        research,
-        is_continuous: researchTemplateOf(template)?.isContinuous,
-        max_cycles: spec.maxCycles,
-        from: spec.from?.missionId,
-      };
-      const header: MissionHeader = {
-        goal,
-        name,
-        policy,
-        cadence,
-        plan,
-        template,
-        team,
-        budget,
-        ...terms,
-        trust: trustedCircle(node),
-        lease_ms: node.settings.leaseMs,
-        created_at: batch.now,
-      };
-      const changes: MissionChange[] = [
-        { table: 'header', key: ONLY, value: header },
-        { table: 'checkpoints', key: '0', value: beginning },
-      ];
-      if (ofPlanner)
-        changes.push({
-          table: 'course',
-          key: ONLY,
-          value: { ...FIRST_COURSE, spent: { steps: 0, ...ofPlanner.usage } },
-        });
-      if (window) changes.push({ table: 'window', key: ONLY, value: window });
-      return batch.found(MISSION_DOC, charter, changes, attachmentsOf(plan, beginning));
-    });
+    const plan = blobs.putText(text);
+    const beginning = blobs.putText(JSON.stringify(learnt));
+    const terms = {
+      allow_self_review: allowSelfReview,
+      is_planned: ofPlanner && true,
+      research,
+      is_continuous: researchTemplateOf(template)?.isContinuous,
+      max_cycles: spec.maxCycles,
+      from: spec.from?.missionId,
+    };
+    const header: MissionHeader = {
+      goal,
+      name,
+      policy,
+      cadence,
+      plan,
+      template,
+      team,
+      budget,
+      ...terms,
+      trust: node.self.trustedCircle,
+      lease_ms: node.self.settings.leaseMs,
+      created_at: Math.floor(node.clock.now()),
+    };
+    const changes: MissionChange[] = [
+      { table: 'header', key: ONLY, value: header },
+      { table: 'checkpoints', key: '0', value: beginning },
+    ];
+    if (ofPlanner)
+      changes.push({
+        table: 'course',
+        key: ONLY,
+        value: { ...FIRST_COURSE, spent: { steps: 0, ...ofPlanner.usage } },
+      });
+    if (window) changes.push({ table: 'window', key: ONLY, value: window });
+    const doc = (await room.submit('create', charter, changes, attachmentsOf(plan, beginning))) as MissionDoc;
 
-    const { header } = doc.state;
     const { members } = room.presence.swarmOf(did, team);
     warnings.push(
       ...warningsFor(linkSteps(steps), header.allow_self_review, members),

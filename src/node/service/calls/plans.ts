@@ -1,6 +1,7 @@
 /** What summoning a chain and creating a mission have in common. */
 
 import { SocietyError } from '../../../errors.js';
+import type { Did } from '../../../identity/did.js';
 import type { Warning } from '../../../operations/shapes.js';
 import { checkPlan } from '../../../rules/chain/check-plan.js';
 import { type PlanStep, planStepsSchema } from '../../../rules/chain/plan.js';
@@ -10,8 +11,8 @@ import { fitToPolicy, researchTemplateOf } from '../../../rules/research/templat
 import { templateNamed } from '../../../rules/templates.js';
 import { requireWithinLimit } from '../../../state/blobs.js';
 import type { PlanRequest } from '../../ports/planner.js';
-import type { Room } from '../../room-loop.js';
-import type { Parts } from '../service.js';
+import type { Room } from '../../room.js';
+import type { Service } from '../service.js';
 
 export interface Plan {
   readonly steps: PlanStep[];
@@ -38,14 +39,18 @@ export function planFrom(
 
 /** What the node's planner makes of a goal that came with no steps or template, if it has one that plans. */
 export async function planned(
-  { planner, closing }: Parts,
-  given: { steps?: unknown; template?: string },
-  request: PlanRequest,
+  { planner, closing, self }: Service,
+  room: Room,
+  given: { steps?: unknown; template?: string; team?: readonly Did[] },
+  request: Omit<PlanRequest, 'agents'>,
   signal: AbortSignal | undefined,
 ): Promise<(Plan & { usage: Usage }) | undefined> {
   if (!planner || given.steps || given.template !== undefined) return undefined;
   const stop = AbortSignal.any(signal ? [closing, signal] : [closing]);
-  const answer = await planner.plan(request, stop).finally(() => {
+  // So that a worker which was started just now is among the agents.
+  await room.submit('flush');
+  const agents = room.presence.swarmOf(self.did, given.team).members;
+  const answer = await planner.plan({ ...request, agents }, stop).finally(() => {
     closing.throwIfAborted();
     if (signal?.aborted) throw new SocietyError('aborted', 'The call was aborted while its goal was being planned.');
   });
@@ -53,7 +58,7 @@ export async function planned(
 }
 
 /** The room for new work, with a warning if it is an open one that was joined just now. */
-export async function roomFor(node: Parts, named: string | undefined): Promise<{ room: Room; warnings: Warning[] }> {
+export async function roomFor(node: Service, named: string | undefined): Promise<{ room: Room; warnings: Warning[] }> {
   const joinedBefore = node.rooms.all;
   const room = await node.rooms.forNewWork(named);
   if (joinedBefore.includes(room)) return { room, warnings: [] };

@@ -7,15 +7,7 @@ export const pruningCalls = {
     const missions = node.rooms.all.flatMap(({ ledger }) => [...ledger.liveMissions()]);
     const sources = new Set(missions.flatMap(({ state }) => (!state.finished && state.header.from) || []));
     const total: PruneReport = { dryRun, removed: [], spared: [], commits: 0, blobs: 0, bytes: 0 };
-    for (const room of rooms) {
-      // Outcomes are read from live docs, so they are saved before those are put away.
-      node.reputation.save();
-      room.ledger.tidy();
-      const { removed, spared, freed } = await room.pruner.prune({ olderThanMs, dryRun, sources, signal });
-      for (const id of removed) total.removed.push({ id, room_id: room.id });
-      for (const [id, reason] of spared) total.spared.push({ id, room_id: room.id, reason });
-      for (const count of ['commits', 'blobs', 'bytes'] as const) total[count] += freed[count];
-    }
+    for (const room of rooms) await node.rooms.pruner.prune(room, { olderThanMs, dryRun, sources, signal }, total);
     return total;
   },
 } satisfies Partial<Calls>;

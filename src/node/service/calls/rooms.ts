@@ -2,18 +2,20 @@ import { SocietyError } from '../../../errors.js';
 import type { Peer, Room as RoomView, Warning } from '../../../operations/shapes.js';
 import { counted } from '../../../protocol/counted.js';
 import { encodeInvite } from '../../../protocol/invite.js';
-import { describeFork, type Room } from '../../room-loop.js';
+import type { Room } from '../../room.js';
 import { atMost } from '../../shared/timers.js';
-import { type Calls, MEMBERS, type Parts, roomsMeant, unfinishedChains } from '../service.js';
-import { describeShutOut, reachabilityWarnings, shutOut } from '../views/diagnosis.js';
+import { TOPICS } from '../../shared/watch.js';
+import { type Calls, roomsMeant, type Service, unfinishedChains } from '../service.js';
+import { reachabilityWarnings } from '../views/diagnosis.js';
+import { AttemptHandle } from '../work/attempt-handle.js';
 import { RELEASE_WAIT_MS } from '../work/workers.js';
 import { leadershipsIn } from './leadership.js';
 
-function peersIn(node: Parts, rooms: readonly Room[]): Peer[] {
+function peersIn(node: Service, rooms: readonly Room[]): Peer[] {
   const peers = new Map<string, Peer>();
   for (const room of rooms) {
     for (const { by, name, capabilities, slots, holding } of room.presence.members()) {
-      if (by === node.identity.did) continue;
+      if (by === node.self.did) continue;
       const reputation = node.reputation.scoreOf(by);
       const peer: Peer = peers.get(by) ?? {
         did: by,
@@ -30,7 +32,7 @@ function peersIn(node: Parts, rooms: readonly Room[]): Peer[] {
   return [...peers.values()];
 }
 
-function roomView(node: Parts, room: Room): RoomView {
+function roomView(node: Service, room: Room): RoomView {
   const { choice } = node.rooms;
   return {
     room_id: room.id,
@@ -41,35 +43,33 @@ function roomView(node: Parts, room: Room): RoomView {
   };
 }
 
-export function withInvite(node: Parts, room: Room): RoomView & { invite: string; warnings: Warning[] } {
+export function withInvite(node: Service, room: Room): RoomView & { invite: string; warnings: Warning[] } {
   const addresses = node.network.addresses();
   const invite = encodeInvite({ key: room.key, addresses });
-  const stale = shutOut(room.key.name);
-  const voided = room.membership.isShutOut
-    ? [{ ...stale, message: `This invite admits nobody. ${stale.message}` }]
-    : [];
+  const { shutOut } = room;
+  const voided = shutOut ? [{ ...shutOut, message: `This invite admits nobody. ${shutOut.message}` }] : [];
   return { ...roomView(node, room), invite, warnings: [...voided, ...reachabilityWarnings(addresses)] };
 }
 
-async function problemsIn({ ledger, quotas, membership, key }: Room): Promise<string[]> {
-  const refused = membership.isShutOut ? [describeShutOut(key.name)] : [];
-  const setAside = [...ledger.setAside].map(([log, reason]) => `${log} is set aside, because ${reason}.`);
-  return [...refused, ...(await ledger.logs.forks()).map(describeFork), ...setAside, ...quotas.problems];
+async function problemsIn({ shutOut, quotas }: Room): Promise<string[]> {
+  return [...(shutOut ? [`${shutOut.message} ${shutOut.remedy}`] : []), ...(await quotas.problems())];
 }
 
 export const roomCalls = {
   async getStatus(node) {
-    const { identity, settings, network, rooms, workers, attempts } = node;
+    const { self, network, rooms, slots } = node;
     return {
-      did: identity.did,
-      name: settings.name,
-      capabilities: settings.capabilities,
+      did: self.did,
+      name: self.name,
+      capabilities: self.settings.capabilities,
       addresses: network.addresses(),
       rooms: rooms.all.map((room) => roomView(node, room)),
       active_chains: unfinishedChains(node).length,
       leaders: rooms.all.flatMap(leadershipsIn),
-      concurrency: workers.slots,
-      holding: attempts.holdings().map(({ ref: [chain_id, step_id] }) => ({ chain_id, step_id })),
+      concurrency: slots.total,
+      holding: rooms.all
+        .flatMap(({ attempts }) => attempts.running)
+        .map(({ ref: [chain_id, step_id] }) => ({ chain_id, step_id })),
       queued: rooms.all.reduce((sum, { outbox }) => sum + outbox.queuedCount, 0),
       problems: (await Promise.all(rooms.all.map(problemsIn))).flat(),
     };
@@ -86,13 +86,17 @@ export const roomCalls = {
     return roomView(node, room);
   },
 
-  getInvite: async (node, { room }) => withInvite(node, await node.rooms.orDefault(room)),
+  async getInvite(node, { room }) {
+    const invited = withInvite(node, await node.rooms.orDefault(room));
+    // A secret that was drawn just now is on the disk before anyone has it.
+    await node.store.flush();
+    return invited;
+  },
 
   async leaveRoom(node, input) {
     const room = node.rooms.choice.require(input.room);
-    room.isLeaving = true;
-    room.heartbeat.beat();
-    const releases = node.attempts.holdings(room).map((holding) => holding.release('this node left the room'));
+    await room.submit('offer', 'leaving');
+    const releases = AttemptHandle.releaseAll(room, node.secrets, 'this node left the room');
     await atMost(node.clock, RELEASE_WAIT_MS, Promise.allSettled(releases));
     await node.rooms.leave(room);
     return { room_id: room.id };
@@ -103,7 +107,7 @@ export const roomCalls = {
   async waitForPeers(node, { count, room, timeoutMs }, { signal }) {
     const named = room === undefined ? undefined : roomsMeant(node, room);
     const present = (): Peer[] => peersIn(node, named ?? node.rooms.all);
-    const peers = await node.watch.until(MEMBERS, () => (present().length >= count ? present() : undefined), {
+    const peers = await node.watch.until(TOPICS.members, () => (present().length >= count ? present() : undefined), {
       timeoutMs,
       signal,
     });

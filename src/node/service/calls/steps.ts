@@ -8,19 +8,18 @@ import {
   findChain,
   lookFor,
   onlyChainWith,
-  type Parts,
   requireChain,
+  type Service,
   unfinishedChains,
 } from '../service.js';
 import type { Place } from '../work/open-steps.js';
-import { reportLost } from '../work/run-handler.js';
 
 type StepRef = Pick<InputOf<'releaseStep'>, 'step_id' | 'chain_id'>;
 
-function whyNotHeld(node: Parts, { step_id, chain_id }: StepRef): SocietyError {
+function whyNotHeld(node: Service, { step_id, chain_id }: StepRef): SocietyError {
   const places = chain_id === undefined ? unfinishedChains(node) : [findChain(node, chain_id)];
   const chain = places.findLast((place) => place?.doc.state.graph.has(step_id))?.doc.state;
-  const conflict = chain && conflictOfInterest(chain, chain.node(step_id), node.identity.did);
+  const conflict = chain && conflictOfInterest(chain, chain.node(step_id), node.self.did);
   if (conflict) return new SocietyError('not_eligible', `"${step_id}" ${conflict}.`);
   const step = chain?.step(chain.node(step_id));
   const state = step?.agent
@@ -29,7 +28,7 @@ function whyNotHeld(node: Parts, { step_id, chain_id }: StepRef): SocietyError {
   return new SocietyError('not_holder', `This agent does not hold a step "${step_id}". ${state}`);
 }
 
-async function refuseLate(node: Parts, step: StepRef, usage: Usage): Promise<never> {
+async function refuseLate(node: Service, step: StepRef, usage: Usage): Promise<never> {
   const refusal = whyNotHeld(node, step);
   await node.byHand.answeredLate(step.step_id, step.chain_id, usage);
   throw refusal;
@@ -40,7 +39,7 @@ export const stepCalls = {
   listSteps: ({ byHand }) => byHand.list(),
 
   async claimStep(node, { step_id, chain_id }) {
-    const held = node.byHand.holding(step_id, chain_id);
+    const held = node.byHand.held(step_id, chain_id);
     const isReadyIn = ({ doc: { state } }: Place): boolean => state.isReady(state.node(step_id));
     const place =
       held ??
@@ -52,21 +51,23 @@ export const stepCalls = {
   },
 
   async submitStep(node, { step_id, chain_id, ...result }) {
-    const holding = node.byHand.holding(step_id, chain_id);
-    if (!holding) return refuseLate(node, { step_id, chain_id }, result);
-    return node.byHand.answer(holding, holding.resultIntent(result));
+    const handle = node.byHand.held(step_id, chain_id);
+    if (!handle) return refuseLate(node, { step_id, chain_id }, result);
+    return node.byHand.answer(handle, handle.resultIntent(result));
   },
 
   async reviewStep(node, { step_id, chain_id, ...verdict }) {
-    const holding = node.byHand.holding(step_id, chain_id);
-    if (!holding) return refuseLate(node, { step_id, chain_id }, verdict);
-    return node.byHand.answer(holding, holding.verdictIntent(verdict));
+    const handle = node.byHand.held(step_id, chain_id);
+    if (!handle) return refuseLate(node, { step_id, chain_id }, verdict);
+    return node.byHand.answer(handle, handle.verdictIntent(verdict));
   },
 
   releaseStep(node, input) {
-    const holding = node.byHand.holding(input.step_id, input.chain_id);
-    if (!holding) throw whyNotHeld(node, input);
-    return 'lost' in input && input.lost ? reportLost(holding) : holding.release('it was released');
+    const handle = node.byHand.held(input.step_id, input.chain_id);
+    if (!handle) throw whyNotHeld(node, input);
+    return 'lost' in input && input.lost
+      ? handle.release('its worker was lost', 'lost')
+      : handle.release('it was released');
   },
 
   async getArtifact(node, { cid }) {
@@ -75,7 +76,7 @@ export const stepCalls = {
     );
     if (!room) throw new SocietyError('not_found', `Nothing in this node's rooms refers to ${cid}.`);
     const mention = room.ledger.blobs.mentionOf(cid);
-    if (mention && !(await room.exchange.fetchAll([mention], [mention.holder]))) {
+    if (mention && !(await room.submit('fetchBlobs', [mention], [mention.holder]))) {
       throw new SocietyError(
         'unavailable',
         `No member in reach has ${cid}. Try again when ${shortDid(mention.holder)} is back.`,

@@ -1,17 +1,17 @@
 import type { SwarmAgent, SwarmStatus } from '../../../operations/swarm.js';
 import { requiring, tally } from '../../../rules/swarm/reputation.js';
-import type { Sighting } from '../../membership/presence.js';
-import type { Room } from '../../room-loop.js';
-import type { Calls, Parts } from '../service.js';
+import type { AgentHealth } from '../../membership/presence.js';
+import type { Room } from '../../room.js';
+import type { Calls, Service } from '../service.js';
 
-function agentView(node: Parts, room: Room, { beat, health, silentMs }: Sighting): SwarmAgent {
+function agentView(node: Service, room: Room, { beat, health, silentMs }: AgentHealth): SwarmAgent {
   const { by, name, capabilities } = beat;
   const { slots, free, holding, cappedUntil } = health === 'gone' ? { slots: 0, free: 0, holding: [] } : beat;
   const failing = health === 'gone' ? undefined : node.reputation.failingOf(by, beat.boot);
   return {
     did: by,
     name,
-    self: by === node.identity.did,
+    self: by === node.self.did,
     health: failing && health === 'healthy' ? 'failing' : health,
     failing,
     lastSeenAt: Math.floor(node.clock.now() - silentMs),
@@ -29,8 +29,8 @@ export const swarmCalls = {
   async getSwarmStatus(node, input) {
     const room = await node.rooms.orDefault(input.room);
     const agents = room.presence
-      .sightings(room.heartbeat.offer())
-      .map((sighting) => agentView(node, room, sighting))
+      .health(room.attempts.workload)
+      .map((agent) => agentView(node, room, agent))
       .sort((a, b) => (a.did < b.did ? -1 : 1));
     const health: SwarmStatus['totals']['health'] = { healthy: 0, late: 0, gone: 0 };
     const roles = { explorer: 0, worker: 0, validator: 0 };
@@ -44,7 +44,7 @@ export const swarmCalls = {
     return { room: room.id, agents, totals };
   },
 
-  getReputation({ identity, reputation }, { did = identity.did }) {
+  getReputation({ self, reputation }, { did = self.did }) {
     const weighed = reputation.evidenceOf(did);
     const capabilities = [...new Set(weighed.flatMap(({ item }) => item.capabilities))].sort().map((capability) => {
       const record = requiring(capability, weighed);

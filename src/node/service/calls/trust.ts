@@ -8,9 +8,9 @@ import { auditing } from '../../../verify/audit.js';
 import { exporting } from '../../../verify/export.js';
 import type { History } from '../../../verify/history.js';
 import { verifying } from '../../../verify/verify.js';
-import type { Room } from '../../room-loop.js';
+import type { Room } from '../../room.js';
 import { inSlices } from '../../shared/slices.js';
-import { type Calls, lookFor, type Parts, refuseIfPruned } from '../service.js';
+import { type Calls, lookFor, refuseIfPruned, type Service } from '../service.js';
 
 /** Up to the head as it was at the start. If a fork replaces that head meanwhile, the log is read again. */
 function* commitsOf(logs: Logs, log: LogId): Job<Signed[]> {
@@ -23,20 +23,20 @@ function* commitsOf(logs: Logs, log: LogId): Job<Signed[]> {
 
 /** The whole log that holds a doc. */
 async function historyOf(
-  node: Parts,
+  node: Service,
   id: string,
   options: CallOptions,
 ): Promise<History & { doc: string; fault?: string }> {
   const { log, name: doc = MAIN_DOC } = parseDocId(id) ?? {};
   const holds = ({ ledger }: Room) =>
-    log && (ledger.setAside.has(log) || (doc === MAIN_DOC ? ledger.logs.head(log) : ledger.chain(id)));
+    log && (ledger.quarantined.has(log) || (doc === MAIN_DOC ? ledger.logs.head(log) : ledger.chain(id)));
   const room = log && (await lookFor(node, () => node.rooms.all.find(holds)));
   if (!room) refuseIfPruned(node, id);
   if (!log || !room) throw new SocietyError('not_found', `There is no history of ${id} in this node's rooms.`);
-  const { logs, blobs, setAside } = room.ledger;
+  const { logs, blobs, quarantined } = room.ledger;
   const commits = await inSlices(node, commitsOf(logs, log), options);
   const forks = (await logs.forks(log)).map(({ signed }) => signed);
-  return { room: room.id, log, doc, commits, forks, blob: (cid) => blobs.get(cid), fault: setAside.get(log) };
+  return { room: room.id, log, doc, commits, forks, blob: (cid) => blobs.get(cid), fault: quarantined.get(log) };
 }
 
 export const trustCalls = {
@@ -49,7 +49,7 @@ export const trustCalls = {
     const history = await historyOf(node, id, options);
     const verdict = await inSlices(node, verifying(history), options);
     return history.fault
-      ? { ok: false, problems: [...verdict.problems, `The log is set aside: ${history.fault}.`] }
+      ? { ok: false, problems: [...verdict.problems, `The log is quarantined: ${history.fault}.`] }
       : verdict;
   },
 

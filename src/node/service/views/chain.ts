@@ -1,24 +1,18 @@
 import type { Did } from '../../../identity/did.js';
-import type { Approval, Chain, SocietyEvent, Step } from '../../../operations/shapes.js';
+import type { Approval, Chain, Step } from '../../../operations/shapes.js';
 import { cycleOf, type LogId } from '../../../protocol/ids.js';
 import { hasDeputies, majorityOf } from '../../../protocol/succession.js';
 import { type ChainStep, earlierOf } from '../../../rules/chain/chain-step.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
-import {
-  type ApprovalRecord,
-  type ChainChange,
-  isDone,
-  isStuck,
-  type ResultRecord,
-  type StepStatus,
-} from '../../../rules/chain/records.js';
+import type { ApprovalRecord, ResultRecord } from '../../../rules/chain/records.js';
+import { shownStatus } from '../../../rules/chain/shown-status.js';
 import type { ChainState } from '../../../rules/chain/state.js';
 import { type Outlook, type Waiting, waitingOf } from '../../../rules/chain/waiting.js';
 import { holdOn } from '../../../rules/mission/hold.js';
 import { teamOf } from '../../../rules/swarm/team.js';
 import type { ChainDoc } from '../../../state/doc.js';
-import type { Room } from '../../room-loop.js';
-import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from './results.js';
+import type { Room } from '../../room.js';
+import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from '../../shared/result-views.js';
 
 export function isMajorityInReach({ ledger, presence }: Room, log: LogId): boolean {
   const voters = ledger.logs.voters(log);
@@ -37,7 +31,7 @@ export function lackOfMajority(room: Room, log: LogId): Waiting | undefined {
 /** What keeps a whole chain from being granted, beyond the chain itself. */
 export function holdOf(room: Room, doc: ChainDoc): Waiting | undefined {
   const { ledger } = room;
-  const fault = ledger.setAside.get(doc.log);
+  const fault = ledger.quarantined.get(doc.log);
   if (fault !== undefined) return { reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` };
   const mission = ledger.mission(doc.log);
   const hold = mission && holdOn(mission.state, doc.state);
@@ -48,11 +42,6 @@ export function outlookOf(room: Room, doc: ChainDoc, now: number): Outlook {
   const leader = room.ledger.leaderOf(doc.log) as Did;
   const swarm = room.presence.swarmOf(leader, teamOf(doc.state.header, leader));
   return { leader, isLeaderLive: room.presence.isLive(leader), swarm, now, hold: holdOf(room, doc) };
-}
-
-function statusOf(chain: ChainState, node: StepNode): StepStatus {
-  const { status } = chain.step(node);
-  return chain.progress.status === 'cancelled' && !isDone(status) && !isStuck(status) ? 'cancelled' : status;
 }
 
 function stepView(
@@ -78,7 +67,7 @@ function stepView(
   });
   const { earlier, ...spec }: ChainStep = node.spec;
   return Object.assign(spec, {
-    status: statusOf(chain, node),
+    status: shownStatus(chain, node),
     assigned_to: agent,
     attempts,
     history,
@@ -131,39 +120,4 @@ export function approvalView(
     approvers: chain.charter.approvers,
     reason,
   };
-}
-
-/** A new chain is announced before its steps, and its end after them. */
-export function* chainEvents(room: Room, doc: ChainDoc, changes: readonly ChainChange[]): Generator<SocietyEvent> {
-  const chain = doc.state;
-  const place = { room_id: room.id, chain_id: chain.id };
-  const hasMoved = changes.some(({ table }) => table === 'header' || table === 'progress');
-  if (hasMoved && !chain.finished) yield { type: 'chain', ...room.ledger.summarise(doc) };
-  for (const change of changes) {
-    if (change.table === 'steps') {
-      const node = chain.node(change.key);
-      const { agent, attempts, reason = chain.lastAttempt(node)?.detail } = change.value;
-      yield {
-        type: 'step',
-        ...place,
-        step_id: node.id,
-        status: statusOf(chain, node),
-        assigned_to: agent,
-        attempts,
-        reason,
-      };
-    } else if (change.table === 'approvals') {
-      const { step, action, status } = change.value;
-      yield {
-        type: 'approval',
-        ...place,
-        mission_id: cycleOf(chain.id)?.mission_id,
-        step_id: step,
-        id: change.key,
-        action,
-        status,
-      };
-    }
-  }
-  if (hasMoved && chain.finished) yield { type: 'chain', ...room.ledger.summarise(doc) };
 }

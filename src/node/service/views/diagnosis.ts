@@ -36,7 +36,7 @@ export interface RoomFacts {
   readonly topic: string;
   /** The other live members, each with the direction in which trust is lacking, if it is. */
   readonly peers: readonly { did: Did; name: string; distrust?: 'ours' | 'theirs' }[];
-  readonly isShutOut: boolean;
+  readonly shutOut: Warning | undefined;
   /** Whether there is an address to dial for it. */
   readonly hasLeads: boolean;
 }
@@ -48,19 +48,6 @@ export function reachabilityWarnings(addresses: readonly string[]): Warning[] {
       ? 'This node listens nowhere, so no other can dial it.'
       : 'This node listens on loopback alone, so only nodes on this machine can dial it.';
   return [{ code: 'loopback_only', message, remedy: BE_REACHABLE }];
-}
-
-export function shutOut(room: string): Warning {
-  return {
-    code: 'shut_out',
-    message: `The peers in "${room}" use a newer secret, and none has given it to this node: it was removed, or its invite is old.`,
-    remedy: 'Ask a member for a new invite.',
-  };
-}
-
-export function describeShutOut(room: string): string {
-  const { message, remedy } = shutOut(room);
-  return `${message} ${remedy}`;
 }
 
 export function addressFindings(addresses: readonly string[], { relays }: Reach): Finding[] {
@@ -123,7 +110,7 @@ function whyEmpty(room: RoomFacts, { connections, failures, discovery }: Reach):
 
 export function roomFindings(room: RoomFacts, reach: Reach): Finding[] {
   const { name, peers } = room;
-  if (room.isShutOut) return [{ level: 'problem', ...shutOut(name) }];
+  if (room.shutOut) return [{ level: 'problem', ...room.shutOut }];
   if (peers.length === 0) {
     const why = whyEmpty(room, reach);
     return [{ level: why.code === 'nobody_to_dial' ? 'warning' : 'problem', ...why }];

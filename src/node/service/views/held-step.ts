@@ -1,4 +1,5 @@
-import { shortDid } from '../../../identity/did.js';
+import { SocietyError } from '../../../errors.js';
+import { type Did, shortDid } from '../../../identity/did.js';
 import type { HeldStep } from '../../../operations/shapes.js';
 import { hashOfParts } from '../../../protocol/codec.js';
 import { cycleOf } from '../../../protocol/ids.js';
@@ -10,9 +11,10 @@ import type { ChainState } from '../../../rules/chain/state.js';
 import { checkpointOf } from '../../../rules/mission/checkpoint.js';
 import type { Blobs } from '../../../state/blobs.js';
 import type { ChainDoc } from '../../../state/doc.js';
-import type { Context } from '../../context.js';
-import type { Room } from '../../room-loop.js';
-import { detailOf, fetchArtifacts, inputsView, resultView } from './results.js';
+import type { Room } from '../../room.js';
+import { detailOf, inputsView, resultView } from '../../shared/result-views.js';
+import type { Pauses } from '../../shared/slices.js';
+import { cardsForStep } from '../card-search.js';
 
 const FEEDBACK_KEPT = 10;
 const WHOLE = Number.POSITIVE_INFINITY;
@@ -43,12 +45,7 @@ function feedbackOf(blobs: Blobs, chain: ChainState, node: StepNode): string[] {
 }
 
 /** What the cycles before this one have learnt. */
-async function missionContext(
-  cards: Context['cards'],
-  room: Room,
-  doc: ChainDoc,
-  node: StepNode,
-): Promise<Partial<HeldStep>> {
+async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: StepNode): Promise<Partial<HeldStep>> {
   const place = cycleOf(doc.id);
   const mission = room.ledger.mission(doc.log)?.state;
   if (!place || !mission) return {};
@@ -61,17 +58,12 @@ async function missionContext(
     ...place,
     ...(research && { researchPolicy: research }),
     checkpoint,
-    cards: await cards.relevantTo(room, { missions: [...lineage], query }),
+    cards: await cardsForStep(pauses, room, { missions: [...lineage], query }),
   };
 }
 
 /** All that is needed to do a step, fetching the large artifacts among its inputs. */
-export async function heldStepView(
-  { cards }: Pick<Context, 'cards'>,
-  room: Room,
-  doc: ChainDoc,
-  node: StepNode,
-): Promise<HeldStep> {
+export async function heldStepView(pauses: Pauses, room: Room, doc: ChainDoc, node: StepNode): Promise<HeldStep> {
   const { blobs } = room.ledger;
   const chain = doc.state;
   const { step_id, kind, description, action, role, edits, stage } = node.spec;
@@ -81,7 +73,10 @@ export async function heldStepView(
   const previous = revised === undefined ? undefined : chain.results.get(revised);
   const earlier = earlierOf(node.spec);
 
-  await fetchArtifacts(room, doc, [...chain.inputResults(node), ...(previous ? [previous] : [])]);
+  const given = [...chain.inputResults(node), ...(previous ? [previous] : [])];
+  const missing = given.flatMap(({ artifacts }) => artifacts).filter((artifact) => !blobs.has(artifact));
+  if (missing.length > 0 && !(await room.submit('fetchBlobs', missing, [room.ledger.leaderOf(doc.log) as Did])))
+    throw new SocietyError('unavailable', "No member in reach has an artifact among the step's inputs.");
   return {
     chain_id: chain.id,
     room_id: room.id,
@@ -101,6 +96,6 @@ export async function heldStepView(
     ...(isReview(node) && { subjects: node.subjects.filter((subject) => chain.resultOf(subject)).map(({ id }) => id) }),
     feedback: [...earlier.feedback, ...feedbackOf(blobs, chain, node)].slice(-FEEDBACK_KEPT),
     ...(previous && { previous: resultView(blobs, previous, WHOLE) }),
-    ...(await missionContext(cards, room, doc, node)),
+    ...(await missionContext(pauses, room, doc, node)),
   };
 }

@@ -1,18 +1,18 @@
 import type { Did } from '../../../identity/did.js';
 import type { MissionInfo } from '../../../operations/missions.js';
-import type { Approval, SocietyEvent } from '../../../operations/shapes.js';
+import type { Approval } from '../../../operations/shapes.js';
 import { MEASURES } from '../../../protocol/intents.js';
 import type { ChainState } from '../../../rules/chain/state.js';
 import { offlineLeader, waitingOf } from '../../../rules/chain/waiting.js';
 import { BUDGET_ACTION, limitsOf } from '../../../rules/mission/budget.js';
 import { latestCheckpoint } from '../../../rules/mission/checkpoint.js';
 import { holdOn } from '../../../rules/mission/hold.js';
-import type { MissionChange, RequestRecord } from '../../../rules/mission/records.js';
+import type { RequestRecord } from '../../../rules/mission/records.js';
 import { spentBy, tallyOf } from '../../../rules/mission/spending.js';
 import type { MissionState } from '../../../rules/mission/state.js';
 import { windowAt } from '../../../rules/mission/window.js';
 import type { ChainDoc, MissionDoc } from '../../../state/doc.js';
-import type { Room } from '../../room-loop.js';
+import type { Room } from '../../room.js';
 import { lackOfMajority, outlookOf } from './chain.js';
 
 /** When it is due, or the first opening of the window after that. */
@@ -125,39 +125,5 @@ export function requestView(room: Room, mission: MissionState, id: string): Appr
     asked_by: room.ledger.leaderOf(mission.id) as Did,
     asked_at,
     approvers: mission.charter.approvers,
-  };
-}
-
-export function* missionEvents(
-  room: Room,
-  { state: mission }: MissionDoc,
-  changes: readonly MissionChange[],
-): Generator<SocietyEvent> {
-  const { id, status, header, course } = mission;
-  // A late report would otherwise announce the mission's end a second time.
-  if (mission.finished && changes.every(({ table }) => table === 'usage')) return;
-  for (const change of changes) {
-    if (change.table !== 'requests') continue;
-    yield {
-      type: 'approval',
-      room_id: room.id,
-      mission_id: id,
-      id: change.key,
-      action: BUDGET_ACTION,
-      status: change.value.status,
-    };
-  }
-  const ended = changes.find((change) => change.table === 'cycles' && change.value.status !== 'running');
-  const { name, goal } = header;
-  yield {
-    type: 'mission',
-    room_id: room.id,
-    id,
-    name,
-    goal,
-    status,
-    cycle: course.cycle,
-    endedCycle: ended && Number(ended.key),
-    reason: course.ending?.reason,
   };
 }

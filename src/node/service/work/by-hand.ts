@@ -7,22 +7,19 @@ import { type Did, shortDid } from '../../../identity/did.js';
 import type { HeldStep, ListedStep, Receipt } from '../../../operations/shapes.js';
 import type { Intent, Usage } from '../../../protocol/intents.js';
 import { LIMITS } from '../../../protocol/limits.js';
+import type { GrantRef } from '../../../protocol/messages.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
 import type { ChainDoc } from '../../../state/doc.js';
-import { type Context, isTrusted, randomShare } from '../../context.js';
-import type { Room } from '../../room-loop.js';
-import type { Patience } from '../../shared/watch.js';
-import type { RunningAttempt } from '../../worker/attempt.js';
-import type { AttemptTracker } from '../../worker/attempt-tracker.js';
-import { countOnDisk } from '../../worker/daily-cap.js';
+import type { Room } from '../../room.js';
+import type { Host } from '../../room-loop.js';
+import { randomShare } from '../../shared/random.js';
+import { TOPICS, type WaitOptions } from '../../shared/watch.js';
+import type { StepChoice } from '../../worker/attempt-tracker.js';
 import { heldStepView } from '../views/held-step.js';
-import { openSteps, type Place, unfinishedIn } from './open-steps.js';
+import { AttemptHandle } from './attempt-handle.js';
+import { catchUp, openSteps, type Place, unfinishedIn } from './open-steps.js';
+import type { Workers } from './workers.js';
 
-/** The topic on which to hear that a step may have become claimable. */
-export const OPEN_STEPS = 'open steps';
-
-/** How long after asking for steps an agent is still counted on for reviews and revisions. */
-const INTEREST_MS = 5 * 60_000;
 /** Only the leader's clock knows when a backoff is over, so a refused claim is simply made again. */
 const CLAIM_AGAIN_MS = 200;
 /** Agents that wait for the same step spread their claims over this long for each of them, and the later ones see it go. */
@@ -31,28 +28,18 @@ const PASS_OVER_MS = 30_000;
 
 export class ByHand {
   /** By step ID, of which this agent never holds two. */
-  readonly #held = new Map<string, RunningAttempt>();
+  readonly #held = new Map<string, AttemptHandle>();
   /** Claims are made one round at a time, or two calls could overshoot together. */
   readonly #inOrder = pLimit(1);
   /** The latest attempt to be aborted, under its step's ID alone and with its chain's. */
-  readonly #aborted = new QuickLRU<string, Pick<RunningAttempt, 'room' | 'ref'>>({ maxSize: 2 * LIMITS.concurrency });
+  readonly #aborted = new QuickLRU<string, { room: Room; ref: GrantRef }>({ maxSize: 2 * LIMITS.concurrency });
   readonly #passedOver = new Set<StepNode>();
-  #waiting = 0;
-  #lastAskedAt = Number.NEGATIVE_INFINITY;
 
   constructor(
-    private readonly node: Context,
-    private readonly attempts: AttemptTracker,
-    private readonly rooms: () => readonly Room[],
+    private readonly host: Host,
+    private readonly rooms: { readonly all: readonly Room[] },
+    private readonly workers: Workers,
   ) {}
-
-  get takesSteps(): boolean {
-    return this.#held.size + this.#waiting > 0 || this.node.clock.monotonic() - this.#lastAskedAt < INTEREST_MS;
-  }
-
-  ended(holding: RunningAttempt): void {
-    if (this.#held.get(holding.node.id) === holding) this.#held.delete(holding.node.id);
-  }
 
   list(): ListedStep[] {
     const entry = ({ id, state }: ChainDoc, { spec }: StepNode, held: boolean): ListedStep => {
@@ -66,19 +53,19 @@ export class ByHand {
       };
     };
     const open = this.#places().flatMap((place) =>
-      [...this.#openIn(place, this.node.clock.now())].map((node) => entry(place.doc, node, false)),
+      [...this.#openIn(place, this.host.clock.now())].map((node) => entry(place.doc, node, false)),
     );
     return [...[...this.#held.values()].map(({ doc, node }) => entry(doc, node, true)), ...open];
   }
 
   async take(max: number, waitMs: number, signal?: AbortSignal): Promise<HeldStep[]> {
-    const { clock } = this.node;
+    const { clock, slots } = this.host;
     const deadline = clock.monotonic() + waitMs;
     this.#showInterest();
-    this.#waiting++;
+    slots.waitingCalls++;
     try {
       let wasRefused = await this.#claimUpTo(max);
-      if (this.#held.size === 0) await Promise.all(this.rooms().map(({ sync }) => sync.catchUp()));
+      if (this.#held.size === 0) await catchUp(clock, this.rooms.all);
       while (this.#held.size === 0) {
         wasRefused = await this.#claimUpTo(max);
         const timeoutMs = deadline - clock.monotonic();
@@ -86,25 +73,25 @@ export class ByHand {
         await this.#untilWorthClaiming(wasRefused, { timeoutMs, signal });
       }
     } finally {
-      this.#waiting--;
-      this.#lastAskedAt = clock.monotonic();
+      slots.waitingCalls--;
+      slots.askedByHand();
     }
-    const views = [...this.#held.values()].map((holding) =>
-      this.#viewOf(holding).catch((error) => this.#passOver(holding, error)),
+    const views = [...this.#held.values()].map((handle) =>
+      this.#viewOf(handle).catch((error) => this.#passOver(handle, error)),
     );
     return (await Promise.all(views)).flat();
   }
 
   async claim(place: Place, step: string): Promise<HeldStep> {
     const leader = place.room.ledger.leaderOf(place.doc.log) as Did;
-    if (!isTrusted(this.node, leader)) {
+    if (!this.host.self.trusts(leader)) {
       throw new SocietyError(
         'not_eligible',
         `This node does not trust the chain's leader, ${shortDid(leader)}. Add ${leader} to trust.`,
       );
     }
     this.#showInterest();
-    const holding = await this.#inOrder(async () => {
+    const handle = await this.#inOrder(async () => {
       const held = this.#held.get(step);
       if (!held || held.doc.id === place.doc.id) return held ?? this.#claim(place, { step });
       throw new SocietyError(
@@ -112,77 +99,77 @@ export class ByHand {
         `This agent holds a step "${step}" of ${held.doc.id}. Finish or release that first.`,
       );
     });
-    return this.#viewOf(holding);
+    return this.#viewOf(handle);
   }
 
-  holding(step: string, chain: string | undefined): RunningAttempt | undefined {
-    const holding = this.#held.get(step);
-    return chain === undefined || holding?.doc.id === chain ? holding : undefined;
+  held(step: string, chain: string | undefined): AttemptHandle | undefined {
+    const handle = this.#held.get(step);
+    return chain === undefined || handle?.doc.id === chain ? handle : undefined;
   }
 
   /** For an answer that comes after its attempt was aborted. What it used still counts. */
   async answeredLate(step: string, chain: string | undefined, usage: Usage): Promise<void> {
     const attempt = this.#aborted.get(`${chain} ${step}`);
-    await attempt?.room.outbox.reportUsage(attempt.ref, usage);
+    // The caller is told that its answer came late, whatever becomes of the report.
+    await attempt?.room.submit('reportUsage', attempt.ref, { cost: usage.cost, tokens: usage.tokens }).catch(() => {});
   }
 
   /** The step stays held if the answer is refused for something that the caller can put right. */
-  async answer(holding: RunningAttempt, intent: Intent): Promise<Receipt> {
-    this.#lastAskedAt = this.node.clock.monotonic();
-    this.ended(holding);
+  async answer(handle: AttemptHandle, intent: Intent): Promise<Receipt> {
+    this.host.slots.askedByHand();
+    this.#letGo(handle);
     try {
-      const receipt = await holding.send(intent);
-      holding.end();
+      const receipt = await handle.send(intent);
+      handle.attempt.isEnded = true;
       return receipt;
     } catch (error) {
-      const isOver = holding.signal.aborted || (error instanceof SocietyError && error.code === 'not_holder');
-      if (isOver) holding.end();
-      else if (this.#held.has(holding.node.id)) await holding.release('it was released');
-      else this.#held.set(holding.node.id, holding);
+      const isOver = handle.attempt.signal.aborted || (error instanceof SocietyError && error.code === 'not_holder');
+      if (isOver) handle.attempt.isEnded = true;
+      else if (this.#held.has(handle.node.id)) await handle.release('it was released');
+      else this.#held.set(handle.node.id, handle);
       throw error;
     }
   }
 
   /** So that a step whose inputs are out of reach does not stand in the way of the others. */
-  #passOver({ node }: RunningAttempt, error: unknown): [] {
-    this.node.events.notice('warning', `Passing over "${node.id}" for now. ${messageOf(error)}`);
+  #passOver({ node }: AttemptHandle, error: unknown): [] {
+    this.host.events.notice('warning', `Passing over "${node.id}" for now. ${messageOf(error)}`);
     this.#passedOver.add(node);
-    this.node.clock.after(PASS_OVER_MS, () => {
+    this.host.clock.after(PASS_OVER_MS, () => {
       this.#passedOver.delete(node);
-      this.node.watch.changed(OPEN_STEPS);
+      this.host.watch.changed(TOPICS.openSteps);
     });
     return [];
   }
 
   #showInterest(): void {
-    const wasKnown = this.takesSteps;
-    this.#lastAskedAt = this.node.clock.monotonic();
-    if (!wasKnown) for (const room of this.rooms()) room.heartbeat.beat();
+    if (!this.host.slots.takesStepsByHand) this.workers.announce();
+    this.host.slots.askedByHand();
   }
 
   #places(): Place[] {
-    return unfinishedIn(this.rooms());
+    return unfinishedIn(this.rooms.all);
   }
 
   /** With no `now`, backoffs are left for the leader to judge. */
   *#openIn(place: Place, now = Number.POSITIVE_INFINITY): Generator<StepNode> {
-    if (this.attempts.startsLeft === 0) return;
-    for (const node of openSteps(this.node, place, now))
+    if (this.host.slots.startsLeft === 0) return;
+    for (const node of openSteps(this.host.self, place, now))
       if (!this.#held.has(node.id) && !this.#passedOver.has(node)) yield node;
   }
 
   async #untilWorthClaiming(
     wasRefused: boolean,
-    { timeoutMs, signal }: Required<Pick<Patience, 'timeoutMs'>> & Patience,
+    { timeoutMs, signal }: Required<Pick<WaitOptions, 'timeoutMs'>> & WaitOptions,
   ): Promise<void> {
-    const { watch, entropy } = this.node;
-    if (wasRefused) await watch.next(OPEN_STEPS, { timeoutMs: Math.min(timeoutMs, CLAIM_AGAIN_MS), signal });
+    const { watch, entropy } = this.host;
+    if (wasRefused) await watch.next(TOPICS.openSteps, { timeoutMs: Math.min(timeoutMs, CLAIM_AGAIN_MS), signal });
     else {
       const isWorthIt = (): boolean =>
         this.#held.size > 0 || this.#places().some((place) => !this.#openIn(place).next().done);
-      await watch.until(OPEN_STEPS, () => isWorthIt() || undefined, { timeoutMs, signal });
+      await watch.until(TOPICS.openSteps, () => isWorthIt() || undefined, { timeoutMs, signal });
     }
-    const rivals = this.rooms().flatMap(({ presence }) =>
+    const rivals = this.rooms.all.flatMap(({ presence }) =>
       [...presence.members()].filter(({ takesSteps, slots }) => takesSteps && slots === 0),
     );
     await watch.pause(randomShare(entropy) * STAGGER_MS * Math.max(0, rivals.length - 1), signal);
@@ -193,13 +180,13 @@ export class ByHand {
     return this.#inOrder(async () => {
       let wasRefused = false;
       for (const place of this.#places()) {
-        const heldElsewhere = [...this.#held.keys()].filter((step) => !this.holding(step, place.doc.id));
+        const heldElsewhere = [...this.#held.keys()].filter((step) => !this.held(step, place.doc.id));
         const { graph } = place.doc.state;
         const passedOver = [...this.#passedOver].filter((node) => graph.get(node.id) === node).map(({ id }) => id);
         const except = [...heldElsewhere.filter((step) => graph.has(step)), ...passedOver];
-        const claims: Promise<RunningAttempt>[] = [];
+        const claims: Promise<AttemptHandle>[] = [];
         for (const _ of this.#openIn(place)) {
-          if (this.#held.size + claims.length >= max || claims.length >= this.attempts.startsLeft) break;
+          if (this.#held.size + claims.length >= max || claims.length >= this.host.slots.startsLeft) break;
           claims.push(this.#claim(place, { except }));
         }
         wasRefused = (await Promise.allSettled(claims)).some(({ status }) => status === 'rejected') || wasRefused;
@@ -208,40 +195,34 @@ export class ByHand {
     });
   }
 
-  async #claim({ room, doc }: Place, choice: { step: string } | { except: string[] }): Promise<RunningAttempt> {
-    const { settings, boot } = this.node;
-    this.attempts.cap?.requireRoom();
-    const { id, receipt } = room.outbox.send(doc, {
-      type: 'claim',
-      capabilities: settings.capabilities,
-      boot,
-      standing: false,
-      ...choice,
-    });
-    await receipt;
-    const current = room.ledger.chain(doc.id) ?? doc;
-    const key = [...current.state.running].findLast((running) => current.state.attempts.get(running)?.claim === id);
-    const holding = key === undefined ? undefined : this.attempts.hold(room, current, key);
-    if (!holding) {
-      // A worker may have used the day's last start meanwhile. The attempts hands the grant back.
-      this.attempts.cap?.requireRoom();
-      throw new SocietyError('step_taken', 'The step was granted, and was gone again before this agent heard of it.');
-    }
-    this.#held.set(holding.node.id, holding);
-    holding.signal.addEventListener('abort', () => {
-      for (const chain of [undefined, doc.id])
-        this.#aborted.set(`${chain} ${holding.node.id}`, { room, ref: holding.ref });
-    });
-    this.node.watch.changed(OPEN_STEPS);
-    return holding;
+  async #claim({ room, doc }: Place, choice: StepChoice): Promise<AttemptHandle> {
+    const { slots, secrets, watch } = this.host;
+    const refusal = slots.cap?.refusal;
+    if (refusal) throw refusal;
+    const attempt = await room.submit('claim', doc, choice);
+    const { node, signal, ref } = attempt;
+    const handle = new AttemptHandle(room, attempt, secrets);
+    const onAbort = (): void => {
+      this.#letGo(handle);
+      for (const chain of [undefined, doc.id]) this.#aborted.set(`${chain} ${node.id}`, { room, ref });
+    };
+    this.#held.set(node.id, handle);
+    if (signal.aborted) onAbort();
+    else signal.addEventListener('abort', onAbort);
+    this.workers.checkCap();
+    watch.changed(TOPICS.openSteps);
+    return handle;
   }
 
-  async #viewOf(holding: RunningAttempt): Promise<HeldStep> {
-    await countOnDisk(this.node);
+  #letGo(handle: AttemptHandle): void {
+    if (this.#held.get(handle.node.id) === handle) this.#held.delete(handle.node.id);
+  }
+
+  async #viewOf(handle: AttemptHandle): Promise<HeldStep> {
     try {
-      return await heldStepView(this.node, holding.room, holding.doc, holding.node);
+      return await heldStepView(this.host, handle.room, handle.doc, handle.node);
     } catch (error) {
-      await holding.release('its inputs could not be fetched');
+      await handle.release('its inputs could not be fetched');
       throw error;
     }
   }

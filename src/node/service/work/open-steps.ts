@@ -3,13 +3,22 @@ import type { StepNode } from '../../../rules/chain/graph.js';
 import { stepsOpenTo } from '../../../rules/swarm/assignment.js';
 import { teamOf } from '../../../rules/swarm/team.js';
 import type { ChainDoc } from '../../../state/doc.js';
-import { type Context, isTrusted } from '../../context.js';
-import type { Room } from '../../room-loop.js';
+import type { Clock } from '../../ports/index.js';
+import type { Room } from '../../room.js';
+import type { Self } from '../../shared/self.js';
+import { atMost } from '../../shared/timers.js';
 import { holdOf } from '../views/chain.js';
+
+const CATCH_UP_WAIT_MS = 1_000;
 
 export interface Place {
   readonly room: Room;
   readonly doc: ChainDoc;
+}
+
+/** Asks the neighbours for news, and waits a short while for it. */
+export function catchUp(clock: Clock, rooms: readonly Room[]): Promise<void> {
+  return atMost(clock, CATCH_UP_WAIT_MS, Promise.all(rooms.map((room) => room.submit('catchUp'))));
 }
 
 export function unfinishedIn(rooms: readonly Room[]): Place[] {
@@ -17,11 +26,11 @@ export function unfinishedIn(rooms: readonly Room[]): Place[] {
 }
 
 /** The steps that a chain's leader would grant this agent now, as far as the agent can tell. */
-export function* openSteps(node: Context, { room, doc }: Place, now: number): Generator<StepNode> {
-  const { identity, settings } = node;
+export function* openSteps(self: Self, { room, doc }: Place, now: number): Generator<StepNode> {
+  const { did, settings } = self;
   const leader = room.ledger.leaderOf(doc.log) as Did;
-  if (!room.presence.isLive(leader) || !isTrusted(node, leader) || holdOf(room, doc)) return;
+  if (!room.presence.isLive(leader) || !self.trusts(leader) || holdOf(room, doc)) return;
   const swarm = room.presence.swarmOf(leader, teamOf(doc.state.header, leader));
-  if (swarm.exclusionOf(identity.did)) return;
-  yield* stepsOpenTo(doc.state, { did: identity.did, capabilities: settings.capabilities }, swarm, { leader, now });
+  if (swarm.exclusionOf(did)) return;
+  yield* stepsOpenTo(doc.state, { did, capabilities: settings.capabilities }, swarm, { leader, now });
 }

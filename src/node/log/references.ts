@@ -1,11 +1,11 @@
 /** Finds the blobs that are still wanted. They are traced when pruning, so that no commit pays for keeping counts. */
 
-import type { Job } from '../../../job.js';
-import { decodeTrusted } from '../../../protocol/codec.js';
-import type { CommitBody } from '../../../protocol/commit.js';
-import type { LogId } from '../../../protocol/ids.js';
-import type { Signed } from '../../../protocol/signed.js';
-import type { Ledger } from '../../log/ledger.js';
+import type { Job } from '../../job.js';
+import { decodeTrusted } from '../../protocol/codec.js';
+import type { CommitBody } from '../../protocol/commit.js';
+import type { LogId } from '../../protocol/ids.js';
+import type { Signed } from '../../protocol/signed.js';
+import type { LedgerView } from './ledger.js';
 
 const CID = /bafkrei[a-z2-7]{52}/g;
 
@@ -14,7 +14,7 @@ function cidsIn(bytes: Uint8Array): string[] {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1').match(CID) ?? [];
 }
 
-export function cidsNamedBy({ blobs }: Ledger, { body }: Signed): string[] {
+export function cidsNamedBy({ blobs }: LedgerView, { body }: Signed): string[] {
   const named = cidsIn(body);
   if (named.length === 0) return named;
   const large = decodeTrusted<CommitBody>(body).updates.flatMap(({ update }) =>
@@ -24,7 +24,7 @@ export function cidsNamedBy({ blobs }: Ledger, { body }: Signed): string[] {
 }
 
 /** Strikes from `cids` those that the logs name. */
-export function* strikeNamed(ledger: Ledger, logs: Iterable<LogId>, cids: Map<string, unknown>): Job<void> {
+export function* strikeNamed(ledger: LedgerView, logs: Iterable<LogId>, cids: Map<string, unknown>): Job<void> {
   for (const log of logs) {
     // One at a time, since a fork may shorten the log between two slices.
     for (let seq = 0; cids.size > 0; seq++) {

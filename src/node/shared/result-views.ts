@@ -1,20 +1,16 @@
 /** Stored results as people and agents read them, with their blobs turned back into text. */
 
-import { SocietyError } from '../../../errors.js';
-import type { Did } from '../../../identity/did.js';
-import type { StepInput } from '../../../operations/shapes.js';
-import { MAX_ANSWER_BYTES } from '../../../operations/too-large.js';
-import { decodeJson } from '../../../protocol/codec.js';
-import type { Content } from '../../../protocol/content.js';
-import { LIMITS } from '../../../protocol/limits.js';
-import type { StepNode } from '../../../rules/chain/graph.js';
-import type { AttemptRecord, ResultRecord } from '../../../rules/chain/records.js';
-import type { ChainState } from '../../../rules/chain/state.js';
-import { readFindings } from '../../../rules/knowledge/findings.js';
-import { checkedCitationsSchema } from '../../../rules/research/citations.js';
-import type { Blobs } from '../../../state/blobs.js';
-import type { ChainDoc } from '../../../state/doc.js';
-import type { Room } from '../../room-loop.js';
+import type { StepInput } from '../../operations/shapes.js';
+import { MAX_ANSWER_BYTES } from '../../operations/too-large.js';
+import { decodeJson } from '../../protocol/codec.js';
+import type { Content } from '../../protocol/content.js';
+import { LIMITS } from '../../protocol/limits.js';
+import type { StepNode } from '../../rules/chain/graph.js';
+import type { AttemptRecord, ResultRecord } from '../../rules/chain/records.js';
+import type { ChainState } from '../../rules/chain/state.js';
+import { readFindings } from '../../rules/knowledge/findings.js';
+import { checkedCitationsSchema } from '../../rules/research/citations.js';
+import type { Blobs } from '../../state/blobs.js';
 
 export type ResultView = Omit<StepInput, 'step_id' | 'subjects'>;
 
@@ -104,10 +100,4 @@ export function detailOf(
 ): string | undefined {
   const memo = resultBehind(chain, key, attempt)?.memo;
   return memo && sizeOf(memo) <= memoUpTo ? blobs.text(memo) : attempt.detail;
-}
-
-export async function fetchArtifacts(room: Room, doc: ChainDoc, results: readonly ResultRecord[]): Promise<void> {
-  const artifacts = results.flatMap((result) => result.artifacts);
-  if (await room.exchange.fetchAll(artifacts, [room.ledger.leaderOf(doc.log) as Did])) return;
-  throw new SocietyError('unavailable', "No member in reach has an artifact among the step's inputs.");
 }

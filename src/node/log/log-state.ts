@@ -1,0 +1,63 @@
+import type { Did } from '../../identity/did.js';
+import { agentLogId, type LogId } from '../../protocol/ids.js';
+import { hasDeputies } from '../../protocol/succession.js';
+import type { Logs } from '../../state/logs.js';
+
+/** What this node may do with one log. It writes to a log only while `leading`. */
+export type LogState =
+  /** It would lead, but first lets members return any commits that a restore from a backup has cost it. */
+  | 'recovering'
+  /** Another agent leads the log, or this node has never seen it. */
+  | 'following'
+  /** The log has deputies, and this node seeks a majority of them: in an election, or as their leader. */
+  | 'candidate'
+  | 'leading'
+  /** A commit could not be applied, so the log stops before it. A restart tries again. */
+  | 'quarantined'
+  /** Only its head is kept. */
+  | 'pruned';
+
+export type RaftRole = Extract<LogState, 'following' | 'candidate' | 'leading'>;
+
+export class LogStates {
+  readonly quarantined = new Map<LogId, string>();
+  readonly #roles = new Map<LogId, RaftRole>();
+  readonly #did: Did;
+  readonly #agentLog: LogId;
+  #isRecovering = true;
+
+  constructor(
+    private readonly logs: Logs,
+    { did, room }: { did: Did; room: string },
+  ) {
+    this.#did = did;
+    this.#agentLog = agentLogId(room, did);
+  }
+
+  of(log: LogId): LogState {
+    if (this.quarantined.has(log)) return 'quarantined';
+    const tip = this.logs.tip(log);
+    if (!tip && this.logs.pruned(log)) return 'pruned';
+    const role = this.#roles.get(log);
+    // An agent leads its own log before that has a first commit.
+    if (tip?.leader !== this.#did && log !== this.#agentLog) return role === 'candidate' ? role : 'following';
+    if (role !== 'leading' && hasDeputies(this.logs.voters(log))) return 'candidate';
+    return this.#isRecovering ? 'recovering' : 'leading';
+  }
+
+  /** Returns whether the role is new. */
+  setRole(log: LogId, role: RaftRole): boolean {
+    const isNew = role !== (this.#roles.get(log) ?? 'following');
+    if (role === 'following') this.#roles.delete(log);
+    else this.#roles.set(log, role);
+    return isNew;
+  }
+
+  quarantine(log: LogId, reason: string): void {
+    this.quarantined.set(log, reason);
+  }
+
+  endRecovery(): void {
+    this.#isRecovering = false;
+  }
+}

@@ -1,0 +1,82 @@
+/** The events that a commit's changes amount to. */
+import type { SocietyEvent } from '../../operations/shapes.js';
+import { cycleOf } from '../../protocol/ids.js';
+import type { ChainChange } from '../../rules/chain/records.js';
+import { shownStatus } from '../../rules/chain/shown-status.js';
+import { BUDGET_ACTION } from '../../rules/mission/budget.js';
+import type { MissionChange } from '../../rules/mission/records.js';
+import type { ChainDoc, MissionDoc } from '../../state/doc.js';
+import type { LedgerView } from '../log/ledger.js';
+
+/** A new chain is announced before its steps, and its end after them. */
+export function* chainEvents(
+  ledger: LedgerView,
+  doc: ChainDoc,
+  changes: readonly ChainChange[],
+): Generator<SocietyEvent> {
+  const chain = doc.state;
+  const place = { room_id: ledger.room, chain_id: chain.id };
+  const hasMoved = changes.some(({ table }) => table === 'header' || table === 'progress');
+  if (hasMoved && !chain.finished) yield { type: 'chain', ...ledger.summarise(doc) };
+  for (const change of changes) {
+    if (change.table === 'steps') {
+      const node = chain.node(change.key);
+      const { agent, attempts, reason = chain.lastAttempt(node)?.detail } = change.value;
+      yield {
+        type: 'step',
+        ...place,
+        step_id: node.id,
+        status: shownStatus(chain, node),
+        assigned_to: agent,
+        attempts,
+        reason,
+      };
+    } else if (change.table === 'approvals') {
+      const { step, action, status } = change.value;
+      yield {
+        type: 'approval',
+        ...place,
+        mission_id: cycleOf(chain.id)?.mission_id,
+        step_id: step,
+        id: change.key,
+        action,
+        status,
+      };
+    }
+  }
+  if (hasMoved && chain.finished) yield { type: 'chain', ...ledger.summarise(doc) };
+}
+
+export function* missionEvents(
+  room: string,
+  { state: mission }: MissionDoc,
+  changes: readonly MissionChange[],
+): Generator<SocietyEvent> {
+  const { id, status, header, course } = mission;
+  // A late report would otherwise announce the mission's end a second time.
+  if (mission.finished && changes.every(({ table }) => table === 'usage')) return;
+  for (const change of changes) {
+    if (change.table !== 'requests') continue;
+    yield {
+      type: 'approval',
+      room_id: room,
+      mission_id: id,
+      id: change.key,
+      action: BUDGET_ACTION,
+      status: change.value.status,
+    };
+  }
+  const ended = changes.find((change) => change.table === 'cycles' && change.value.status !== 'running');
+  const { name, goal } = header;
+  yield {
+    type: 'mission',
+    room_id: room,
+    id,
+    name,
+    goal,
+    status,
+    cycle: course.cycle,
+    endedCycle: ended && Number(ended.key),
+    reason: course.ending?.reason,
+  };
+}

@@ -1,0 +1,63 @@
+/** All that is worked out from a room's commits, and can be worked out again. */
+import type { Did } from '../../identity/did.js';
+import type { LogId } from '../../protocol/ids.js';
+import { chainEdit, missionEdit } from '../../state/doc.js';
+import type { Store } from '../../state/store.js';
+import type { Applied, LedgerView } from '../log/ledger.js';
+import type { Ready } from '../shared/ready.js';
+import type { Self } from '../shared/self.js';
+import { chainEvents, missionEvents } from './events.js';
+import { Knowledge } from './knowledge.js';
+import { Quotas } from './quotas.js';
+import type { Reputation } from './reputation.js';
+
+export class Projections {
+  readonly quotas: Quotas;
+  readonly knowledge: Knowledge;
+
+  constructor(
+    private readonly ready: Ready,
+    self: Self,
+    private readonly ledger: LedgerView,
+    store: Store,
+    /** One for all rooms. */
+    private readonly reputation: Reputation,
+  ) {
+    this.quotas = new Quotas(ready, self, ledger, store);
+    this.knowledge = new Knowledge(ready, self, ledger, store);
+  }
+
+  /** Call once the ledger has loaded. */
+  open(): void {
+    this.quotas.recount();
+    this.reputation.open(this.ledger);
+    this.knowledge.open();
+  }
+
+  apply(applied: Applied): void {
+    const { ready, ledger } = this;
+    const { commit, edits } = applied;
+    this.quotas.apply(applied);
+    this.reputation.apply(ledger, applied);
+    if (commit.successor || commit.votes)
+      ready.events.push({
+        type: 'leader',
+        room_id: ledger.room,
+        id: commit.log,
+        leader: ledger.leaderOf(commit.log) as Did,
+      });
+    for (const edit of edits) {
+      this.knowledge.edited(edit);
+      if (!ready.audience.isListening) continue;
+      const [chain, mission] = [chainEdit(edit), missionEdit(edit)];
+      for (const event of chain ? chainEvents(ledger, chain.doc, chain.changes) : []) ready.events.push(event);
+      if (mission) ready.events.push(...missionEvents(ledger.room, mission.doc, mission.changes));
+    }
+  }
+
+  /** A log's docs were rebuilt, after a fork or a bad commit. Whatever was known of them may no longer hold. */
+  rebuilt(log: LogId): void {
+    this.quotas.recount();
+    this.knowledge.rebuilt(log);
+  }
+}

@@ -1,0 +1,34 @@
+import type { Did } from '../../identity/did.js';
+import type { Hash } from '../../protocol/codec.js';
+import type { Commit } from '../../protocol/commit.js';
+import type { BlobRef } from '../../protocol/content.js';
+import type { Message } from '../../protocol/messages.js';
+import type { Submit } from '../shared/input-queue.js';
+import type { Ask } from '../shared/requests.js';
+
+/** What replication's tasks ask of the loop. A task takes several round trips, and does no I/O of its own. */
+export interface ReplicationInputs {
+  send(to: Did, message: Message): void;
+  /** Resolves once all that has been written is on the disk. */
+  flush(): void;
+  /** Appends each commit that is the next of its log and has its blobs, and returns the others. */
+  append(commits: readonly Commit[]): Commit[];
+  /** Whether the writer's quota has room for a commit and the blobs that it lacks. */
+  admit(commit: Commit, missing: readonly BlobRef[]): boolean;
+  hasSpace(writer: Did, bytes: number): boolean;
+  /** Counts blobs that have been fetched toward a writer's quota. */
+  charge(writer: Did, blobs: readonly BlobRef[]): void;
+  /** `rival` starts a branch that lost. */
+  noteFork(rival: Commit): void;
+  /** Takes a branch in place of the end of its log, if it still wins. */
+  switchBranch(branch: readonly [Commit, ...Commit[]]): void;
+  /** Takes back the whole of a pruned log, unless its head has changed or one of `blobs` is not here. */
+  restore(commits: readonly [Commit, ...Commit[]], blobs: readonly BlobRef[], prunedHead: Hash): void;
+  /** A comparison with a neighbour has ended. */
+  synced(isComplete: boolean): void;
+}
+
+export interface Loop {
+  readonly submit: Submit<ReplicationInputs>;
+  readonly ask: Ask;
+}

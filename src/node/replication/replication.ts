@@ -1,0 +1,77 @@
+/** Brings other leaders' commits and blobs to this node, and this node's to them. */
+import type { Did } from '../../identity/did.js';
+import type { Head } from '../../protocol/commit.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Entropy } from '../ports/index.js';
+import type { Ready, Timer } from '../shared/ready.js';
+import type { Roster } from '../shared/roster.js';
+import type { Self } from '../shared/self.js';
+import type { Signer } from '../shared/signer.js';
+import { BlobFetcher } from './blob-fetcher.js';
+import { CommitBroadcaster } from './commit-broadcaster.js';
+import type { Loop } from './inputs.js';
+import { PrunedLogFetcher } from './pruned-log-fetcher.js';
+import { QueryServer } from './queries.js';
+import { Replicator } from './replicator.js';
+import { Sync } from './sync.js';
+
+const SYNC_INTERVAL_MS = 2_000;
+/** How long a returning node waits for a member to sync with, before it writes to its logs all the same. */
+const RECOVERY_WAIT_MS = 2_000;
+/** And how long for that sync to end, so that a slow member cannot keep it from leading. */
+const RECOVERY_LIMIT_MS = 10_000;
+
+export class Replication {
+  readonly broadcaster: CommitBroadcaster;
+  readonly blobs: BlobFetcher;
+  readonly prunedLogs: PrunedLogFetcher;
+  readonly replicator: Replicator;
+  readonly sync: Sync;
+  readonly queries: QueryServer;
+  readonly #nextSync: Timer;
+  readonly #recoveryWait: Timer;
+  readonly #recoveryLimit: Timer;
+
+  constructor(
+    ready: Ready,
+    self: Self,
+    signer: Signer,
+    ledger: LedgerView,
+    private readonly roster: Roster,
+    entropy: Entropy,
+    loop: Loop,
+    quotas: { isWorthPulling(head: Head): boolean },
+  ) {
+    this.broadcaster = new CommitBroadcaster(ready, self.did, ledger, roster);
+    this.blobs = new BlobFetcher(self.did, ledger.blobs, roster, loop.ask);
+    this.prunedLogs = new PrunedLogFetcher(ready.time, signer, ledger, loop, this.blobs);
+    this.replicator = new Replicator(ready.time, signer, ledger, loop, this.blobs, this.prunedLogs);
+    this.sync = new Sync(signer, ledger, roster, entropy, loop, this.replicator, quotas);
+    this.queries = new QueryServer(ready.time, self, signer, ledger, loop, this.sync, this.blobs);
+    this.#nextSync = ready.timer();
+    this.#recoveryWait = ready.timer();
+    this.#recoveryLimit = ready.timer();
+  }
+
+  /** Only a room that has had other members can hold commits of this node's that it has lost. */
+  start({ hasHadMembers }: { hasHadMembers: boolean }): void {
+    if (hasHadMembers) this.#recoveryWait.within(RECOVERY_WAIT_MS);
+    this.#recoveryLimit.within(RECOVERY_LIMIT_MS);
+  }
+
+  synced(): void {
+    this.#recoveryWait.clear();
+  }
+
+  /** Returns the neighbours to sync with now, and whether recovery has just ended. */
+  tick(): { syncWith: Did[]; isRecovered: boolean } {
+    this.broadcaster.tick();
+    const syncWith = this.#nextSync.fires() ? this.sync.someNeighbours(1) : [];
+    if (this.roster.neighbours.size > 0 && !this.#nextSync.isSet) this.#nextSync.within(SYNC_INTERVAL_MS);
+
+    const hasWaited = this.#recoveryWait.fires() || !this.#recoveryWait.isSet;
+    const isRecovered = this.#recoveryLimit.isSet && (this.#recoveryLimit.fires() || (hasWaited && this.sync.isIdle));
+    if (isRecovered) this.#recoveryLimit.clear();
+    return { syncWith, isRecovered };
+  }
+}

@@ -1,0 +1,88 @@
+/** A joined room as the operations see it: what they may submit to its loop, and what they may read. */
+import type { Did } from '../identity/did.js';
+import type { Job } from '../job.js';
+import type { Receipt, Warning } from '../operations/shapes.js';
+import type { Act } from '../protocol/act.js';
+import type { Charter } from '../protocol/commit.js';
+import type { Attachment, BlobRef } from '../protocol/content.js';
+import type { Epoch } from '../protocol/epochs.js';
+import type { LogId } from '../protocol/ids.js';
+import type { Intent, Usage } from '../protocol/intents.js';
+import type { GrantRef, Query, RaftMessage } from '../protocol/messages.js';
+import type { RoomKey } from '../protocol/room.js';
+import type { Signed } from '../protocol/signed.js';
+import type { Reflection } from '../rules/mission/reflection.js';
+import type { Change } from '../rules/tables.js';
+import type { ChainDoc, Doc } from '../state/doc.js';
+import type { AgentWrite } from './leader/agent-log.js';
+import type { Checked } from './leader/result-check.js';
+import type { Candidate } from './log/candidates.js';
+import type { LedgerView } from './log/ledger.js';
+import type { Sweeper } from './log/sweeper.js';
+import type { Presence } from './membership/presence.js';
+import type { Knowledge } from './projections/knowledge.js';
+import type { Quotas } from './projections/quotas.js';
+import type { ReplicationInputs } from './replication/inputs.js';
+import type { Post, Submit } from './shared/input-queue.js';
+import type { Ask } from './shared/requests.js';
+import type { Roster } from './shared/roster.js';
+import type { Signer } from './shared/signer.js';
+import type { RunningAttempt } from './worker/attempt.js';
+import type { AttemptTracker, StepChoice } from './worker/attempt-tracker.js';
+import type { Fallback, Outbox } from './worker/outbox.js';
+
+/** Everything that can happen to a room. */
+export interface Inputs extends ReplicationInputs {
+  // From the network.
+  frame(from: Did, frame: Uint8Array, isDirect: boolean): void;
+  subscribed(peer: Did): void;
+  disconnected(peer: Did): void;
+
+  // From the operations.
+  /** Asks a doc's leader for a change, whether that is this node or another. */
+  act(doc: Doc, intent: Intent, fallback?: Fallback): Promise<Receipt>;
+  claim(doc: ChainDoc, choice: StepChoice): Promise<RunningAttempt>;
+  reportUsage(attempt: GrantRef, usage: Usage): Promise<Receipt>;
+  /** What this agent can take on has changed. */
+  offer(change?: 'new worker' | 'leaving'): void;
+  create(charter: Charter, records: Change[], blobs: Attachment[]): Promise<Doc>;
+  contribute(write: AgentWrite): Promise<void>;
+  handOver(log: LogId, consent: Signed): Promise<void>;
+  rekey(epoch: Epoch): void;
+  catchUp(): Promise<void>;
+  fetchBlobs(blobs: readonly BlobRef[], likely: readonly Did[]): Promise<boolean>;
+  /** Drops finished docs from memory. */
+  evict(): void;
+  /** Returns each log, with the reason if it was spared. */
+  prune(candidates: readonly Candidate[], sources: ReadonlySet<string>, dryRun: boolean): [LogId, string | undefined][];
+  runSlice(job: Job<unknown>): { result: unknown } | undefined;
+
+  // From the loop's own tasks.
+  ask(peer: Did, query: Query): Promise<unknown>;
+  roll(roll: readonly Did[]): void;
+  raft(from: Did, message: RaftMessage, fetches: number): void;
+  resume(act: Act, checked: Checked | undefined): void;
+  reflected(log: LogId, cycle: number, reflection: Reflection): void;
+}
+
+export interface Room {
+  readonly id: string;
+  readonly submit: Submit<Inputs>;
+  readonly post: Post<Inputs>;
+  readonly ask: Ask;
+
+  readonly ledger: LedgerView;
+  readonly presence: Roster & Pick<Presence, 'health' | 'roleOf'>;
+  readonly attempts: Readonly<Pick<AttemptTracker, 'running' | 'workload'>>;
+  readonly outbox: Pick<Outbox, 'queuedCount' | 'unanswered' | 'answering'>;
+  readonly knowledge: Pick<Knowledge, 'index'>;
+  readonly quotas: Pick<Quotas, 'problems'>;
+  readonly signer: Pick<Signer, 'open'>;
+  readonly sweeper: Sweeper;
+  readonly key: RoomKey;
+  readonly shutOut: Warning | undefined;
+  /** Whether it has any member's address to dial. */
+  readonly isDialling: boolean;
+  /** Everyone known to belong, there now or not, by name where that is known. */
+  members(): Map<Did, string | undefined>;
+}

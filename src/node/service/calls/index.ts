@@ -1,0 +1,28 @@
+import type { Calls } from '../service.js';
+import { approvalCalls } from './approvals.js';
+import { chainCalls } from './chains.js';
+import { diagnosisCalls } from './diagnosis.js';
+import { knowledgeCalls } from './knowledge.js';
+import { leadershipCalls } from './leadership.js';
+import { memberCalls } from './members.js';
+import { missionCalls } from './missions.js';
+import { pruningCalls } from './pruning.js';
+import { roomCalls } from './rooms.js';
+import { stepCalls } from './steps.js';
+import { swarmCalls } from './swarm.js';
+import { trustCalls } from './trust.js';
+
+export const CALLS: Calls = {
+  ...approvalCalls,
+  ...chainCalls,
+  ...diagnosisCalls,
+  ...knowledgeCalls,
+  ...leadershipCalls,
+  ...memberCalls,
+  ...missionCalls,
+  ...pruningCalls,
+  ...roomCalls,
+  ...stepCalls,
+  ...swarmCalls,
+  ...trustCalls,
+};

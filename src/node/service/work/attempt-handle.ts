@@ -1,0 +1,103 @@
+import type { z } from 'zod';
+import { SocietyError } from '../../../errors.js';
+import {
+  diffAmong,
+  MASKED_NOTE,
+  NO_DIFF,
+  NOT_REVISED,
+  showsChange,
+  withoutBinarySecrets,
+} from '../../../operations/diffs.js';
+import type { Receipt, resultSchema, verdictSchema } from '../../../operations/shapes.js';
+import { blobRefOf } from '../../../protocol/content.js';
+import { cycleOf } from '../../../protocol/ids.js';
+import type { Intent, IntentOf } from '../../../protocol/intents.js';
+import type { StepNode } from '../../../rules/chain/graph.js';
+import type { Secrets } from '../../../secrets/secrets.js';
+import { requireWithinLimit } from '../../../state/blobs.js';
+import type { ChainDoc } from '../../../state/doc.js';
+import type { Room } from '../../room.js';
+import type { RunningAttempt } from '../../worker/attempt.js';
+
+type Result = z.output<typeof resultSchema>;
+
+/** The acts with which this agent can answer an attempt. Handlers and callers who work by hand both go through it. */
+export class AttemptHandle {
+  readonly doc: ChainDoc;
+  readonly node: StepNode;
+
+  constructor(
+    readonly room: Room,
+    readonly attempt: RunningAttempt,
+    readonly secrets: Secrets,
+  ) {
+    this.doc = attempt.doc;
+    this.node = attempt.node;
+  }
+
+  static releaseAll(room: Room, secrets: Secrets, why: string): Promise<Receipt>[] {
+    return room.attempts.running.map((attempt) => new AttemptHandle(room, attempt, secrets).release(why));
+  }
+
+  /** Secrets are masked. Throws, before anything is stored, if the result is too large or lacks what its step needs. */
+  resultIntent(given: Result): IntentOf<'submit'> {
+    const { secrets } = this;
+    const { blobs } = this.room.ledger;
+    if (given.plan && (this.node.spec.role !== 'explorer' || !cycleOf(this.doc.id))) {
+      throw new SocietyError('invalid_input', "plan: only a mission's step with the role explorer may propose one.");
+    }
+    const { status, memo: said, artifacts: masked, cost, tokens, ...found } = secrets.maskAll(given);
+    const note = diffAmong(masked)?.content === diffAmong(given.artifacts)?.content ? '' : `\n\n${MASKED_NOTE}`;
+    const memo = withoutBinarySecrets(said, secrets) + note;
+    const artifacts = masked.map((one) => ({ ...one, content: withoutBinarySecrets(one.content, secrets) }));
+    const findings = JSON.stringify(found);
+    requireWithinLimit('What was found', Buffer.byteLength(findings));
+    requireWithinLimit('The memo', Buffer.byteLength(memo));
+    for (const { artifact_type, content } of artifacts)
+      requireWithinLimit(`The artifact "${artifact_type}"`, Buffer.byteLength(content));
+    if (this.node.spec.edits && status === 'completed') this.#requireChange(diffAmong(artifacts)?.content);
+    const refs = artifacts.map(({ artifact_type, content }) => ({ artifact_type, ...blobs.put(Buffer.from(content)) }));
+    return {
+      type: 'submit',
+      ...this.answering,
+      status,
+      memo: blobs.putText(memo),
+      artifacts: refs,
+      findings: findings === '{}' ? undefined : blobs.putText(findings),
+      cost,
+      tokens,
+    };
+  }
+
+  /** Checked here and not by the leader, so that results which an earlier release signed still count. */
+  #requireChange(diff = ''): void {
+    if (!showsChange(diff)) throw new SocietyError('invalid_input', NO_DIFF);
+    const chain = this.doc.state;
+    const [revised] =
+      [...chain.attemptsAt(this.node)].find(([, { outcome }]) => outcome === 'revision_requested') ?? [];
+    const sentBack = revised === undefined ? undefined : diffAmong(chain.results.get(revised)?.artifacts ?? []);
+    if (sentBack?.cid === blobRefOf(Buffer.from(diff)).cid) throw new SocietyError('invalid_input', NOT_REVISED);
+  }
+
+  verdictIntent({ feedback, ...verdict }: z.output<typeof verdictSchema>): IntentOf<'review'> {
+    const { inputs } = this.attempt;
+    if (!inputs) throw new SocietyError('invalid_input', `"${this.node.id}" is not a review. Submit a result for it.`);
+    requireWithinLimit('The feedback', Buffer.byteLength(feedback));
+    const note = this.room.ledger.blobs.putText(this.secrets.mask(feedback));
+    return { type: 'review', ...this.answering, inputs, ...verdict, feedback: note };
+  }
+
+  get answering(): { step: string; grant: number } {
+    return { step: this.node.id, grant: this.attempt.grant };
+  }
+
+  send(intent: Intent): Promise<Receipt> {
+    return this.room.submit('act', this.doc, intent);
+  }
+
+  /** A step that was `lost` counts a lost lease. Otherwise it costs nothing. */
+  release(why: string, cause: 'released' | 'lost' = 'released'): Promise<Receipt> {
+    this.attempt.abort(why);
+    return this.send({ type: 'release', ...this.answering, cause });
+  }
+}

@@ -1,0 +1,66 @@
+import type { Did } from '../../identity/did.js';
+import type { Time } from '../ports/index.js';
+import type { RunningAttempt } from './attempt.js';
+import type { DailyCap } from './daily-cap.js';
+import { SlotPool } from './slot-pool.js';
+
+/** How long after asking for steps by hand an agent is still counted on for reviews and revisions. */
+const INTEREST_MS = 5 * 60_000;
+
+/** How many steps this agent can take, across all of its rooms. */
+export class Slots {
+  readonly pools = new Set<SlotPool>();
+  /** Attempts that keep their slots while they wait for a folder that another step is using. */
+  readonly untimed = new Set<RunningAttempt>();
+  /** A slot that only this leader may fill. A leader counts slots in each of its rooms apart. */
+  reservation: { readonly room: string; readonly leader: Did } | undefined;
+  /** A grant was handed back or released, so its leader is waiting to hear of a free slot. */
+  isFreeSlotAwaited = false;
+  /** Calls that wait for a step to take by hand. */
+  waitingCalls = 0;
+  #askedAt = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    private readonly time: Time,
+    readonly cap: DailyCap | undefined,
+  ) {}
+
+  get total(): number {
+    return [...this.pools].reduce((sum, { concurrency }) => sum + concurrency, 0);
+  }
+
+  get free(): number {
+    return [...this.pools].reduce((sum, { free }) => sum + free, 0);
+  }
+
+  get startsLeft(): number {
+    return this.cap?.left ?? Number.POSITIVE_INFINITY;
+  }
+
+  get takesStepsByHand(): boolean {
+    return this.waitingCalls > 0 || this.time.monotonic() - this.#askedAt < INTEREST_MS;
+  }
+
+  /** Those whose timeouts should stand still: they wait for a slot after their approval, or for a folder. */
+  get queued(): RunningAttempt[] {
+    return [...[...this.pools].flatMap(({ queued }) => queued), ...this.untimed];
+  }
+
+  addPool(concurrency: number, start: SlotPool['start']): SlotPool {
+    const pool = new SlotPool(concurrency, start);
+    this.pools.add(pool);
+    return pool;
+  }
+
+  askedByHand(): void {
+    this.#askedAt = this.time.monotonic();
+  }
+
+  /** Where a step that this leader has granted can run, if anywhere. */
+  poolFor(room: string, leader: Did): SlotPool | undefined {
+    if (this.reservation?.room === room && this.reservation.leader === leader) this.reservation = undefined;
+    const pool = this.free > (this.reservation ? 1 : 0) ? [...this.pools].find(({ free }) => free > 0) : undefined;
+    this.isFreeSlotAwaited ||= !pool;
+    return pool;
+  }
+}

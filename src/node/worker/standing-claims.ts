@@ -1,0 +1,72 @@
+import type { Did } from '../../identity/did.js';
+import type { DocId } from '../../protocol/ids.js';
+import { missingCapabilities } from '../../rules/swarm/eligibility.js';
+import type { ChainDoc } from '../../state/doc.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Ready, Timer } from '../shared/ready.js';
+import type { Roster } from '../shared/roster.js';
+import type { Self } from '../shared/self.js';
+import type { Outbox } from './outbox.js';
+import type { Slots } from './slots.js';
+
+const CLAIM_AGAIN_MS = 5_000;
+
+/** One standing claim serves a node's workers for the whole of a chain. Beats say how many steps to grant under it. */
+export class StandingClaims {
+  /** Chains in which a claim is on its way, or was refused by this run of the leader. */
+  readonly #claiming = new Set<DocId>();
+  readonly #again: Timer;
+
+  constructor(
+    ready: Ready,
+    private readonly self: Self,
+    private readonly ledger: LedgerView,
+    private readonly roster: Roster,
+    private readonly outbox: Outbox,
+    private readonly slots: Slots,
+  ) {
+    this.#again = ready.timer();
+  }
+
+  /** In every chain, or in those of one leader who has just come or restarted. */
+  claimAll(leader?: Did): void {
+    for (const doc of this.ledger.unfinishedChains()) {
+      if (leader && this.ledger.leaderOf(doc.log) !== leader) continue;
+      if (leader) this.#claiming.delete(doc.id);
+      this.claim(doc);
+    }
+  }
+
+  claim(doc: ChainDoc): void {
+    const { did, boot, settings } = this.self;
+    const { capabilities } = settings;
+    const chain = doc.state;
+    if (chain.finished) this.#claiming.delete(doc.id);
+    if (chain.finished || this.slots.pools.size === 0 || this.#claiming.has(doc.id)) return;
+    const claimed = chain.claims.get(did)?.capabilities;
+    if (claimed && capabilities.every((capability) => claimed.includes(capability))) return;
+
+    const leader = this.ledger.leaderOf(doc.log) as Did;
+    if (!this.roster.isLive(leader) || !this.self.trusts(leader)) return;
+    this.#claiming.add(doc.id);
+    if (![...chain.graph.values()].some((node) => missingCapabilities(node, capabilities).length === 0)) return;
+
+    this.outbox.send(
+      doc,
+      { type: 'claim', capabilities, boot, standing: true },
+      {
+        resolve: () => this.#claiming.delete(doc.id),
+        reject: ({ code }) => {
+          // The second is from a leader that has pruned the chain, whose end this node missed.
+          if (code === 'not_eligible' || code === 'not_found') return;
+          this.#claiming.delete(doc.id);
+          this.#again.within(CLAIM_AGAIN_MS);
+        },
+      },
+    );
+  }
+
+  tick(): void {
+    if (this.#again.fires()) this.claimAll();
+  }
+}
