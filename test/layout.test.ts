@@ -26,6 +26,24 @@ const LAYERS = [
   'cli',
 ];
 
+const PARTS = ['membership', 'consensus', 'replication', 'leader', 'worker', 'projections'];
+const BASE = ['ports', 'settings', 'shared'];
+/** What each folder or file of `src/node` may import from the rest of it: in full, and as types alone. */
+const NODE_IMPORTS: Record<string, { values?: string[]; types?: string[] }> = {
+  ports: {},
+  settings: {},
+  events: {},
+  shared: { types: ['ports', 'settings'] },
+  log: { values: BASE },
+  ...Object.fromEntries(PARTS.map((part) => [part, { values: BASE, types: part === 'membership' ? [] : ['log'] }])),
+  room: { types: [...BASE, 'log', ...PARTS] },
+  'room-loop': { values: [...BASE, 'log', ...PARTS], types: ['room', 'events'] },
+  service: { values: BASE, types: ['room', 'room-loop', 'log', ...PARTS] },
+  node: { values: [...BASE, 'events', 'room-loop', 'service', 'projections', 'worker'] },
+  adapters: { types: ['ports'] },
+  'create-node': { values: ['adapters', 'node', 'settings'], types: ['ports'] },
+};
+
 const PURE_PACKAGES = /^(zod|fastest-levenshtein|quick-lru|tinyqueue|croner|temporal-polyfill)$/;
 const WORLDLY_PACKAGES = /libp2p|^(memory-)?level$|^node:(fs|net|http|timers|child_process|os|perf_hooks)/;
 const WORLDLY_CALLS =
@@ -34,18 +52,25 @@ const WORLDLY_CALLS =
 const SRC = new URL('../src/', import.meta.url);
 const layerOf = (path: string) => path.split(/[/.]/)[0] ?? '';
 
+const countOf = (item: string, list: unknown[]) => list.filter((one) => one === item).length;
+
 const sources = readdirSync(SRC, { recursive: true, encoding: 'utf8' })
   .filter((path) => path.endsWith('.ts'))
   .map((native) => {
     const path = native.replaceAll('\\', '/');
     const code = readFileSync(new URL(path, SRC), 'utf8').replace(/^\s*(\/\*[\s\S]*?\*\/|\/\/.*)/gm, '');
     const names = [...code.matchAll(/(?:\bfrom |^import |\bimport\()'([^']+)'/gm)].map(([, name = '']) => name);
+    const resolved = (name: string) => posix.join(posix.dirname(path), name).replace(/js$/, 'ts');
+    const typeOnly = [...code.matchAll(/^(?:import|export) type [^;]*? from '([^']+)'/gm)].map(([, name]) => name);
+    const local = names.filter((name) => name.startsWith('.'));
     return {
       path,
       code,
       layer: layerOf(path),
       packages: names.filter((name) => !name.startsWith('.')),
-      files: names.filter((name) => name.startsWith('.')).map((name) => posix.join(posix.dirname(path), name)),
+      files: local.map(resolved),
+      /** Those of which it imports more than types. */
+      values: local.filter((name) => countOf(name, local) > countOf(name, typeOnly)).map(resolved),
     };
   });
 type Source = (typeof sources)[number];
@@ -54,6 +79,13 @@ function offences(scope: (source: Source) => boolean, find: (source: Source) => 
   const inScope = sources.filter(scope);
   expect(inScope.length).toBeGreaterThan(0);
   return inScope.flatMap((source) => find(source).map((what) => `${source.path}: ${what}`));
+}
+
+const filesOf = new Map(sources.map(({ path, files }) => [path, files]));
+function reachedFrom({ files }: Source): string[] {
+  const reached = new Set(files);
+  for (const file of reached) for (const next of filesOf.get(file) ?? []) reached.add(next);
+  return [...reached];
 }
 
 const worldlyCalls = ({ code }: Source) => code.match(WORLDLY_CALLS) ?? [];
@@ -78,13 +110,7 @@ test('the rules use no clock, randomness, I/O, Yjs or libp2p', () => {
 });
 
 test('the checker imports no rules, directly or through another file', () => {
-  const rulesReached = (source: Source) => {
-    const reached = new Set(source.files);
-    for (const file of reached) {
-      for (const next of sources.find(({ path }) => path === file.replace(/js$/, 'ts'))?.files ?? []) reached.add(next);
-    }
-    return [...reached].filter((file) => layerOf(file) === 'rules');
-  };
+  const rulesReached = (source: Source) => reachedFrom(source).filter((file) => layerOf(file) === 'rules');
   expect(offences(({ layer }) => layer === 'verify', rulesReached)).toEqual([]);
 });
 
@@ -96,4 +122,38 @@ test('the node and its state reach the world only through ports', () => {
     ...worldlyCalls(source),
   ];
   expect(offences(isCore, shortcuts)).toEqual([]);
+});
+
+test('no file imports itself by way of others, even for a type', () => {
+  const circle = (source: Source) => (reachedFrom(source).includes(source.path) ? ['is in an import circle'] : []);
+  expect(offences(() => true, circle)).toEqual([]);
+});
+
+const partOf = (path: string) => (layerOf(path) === 'node' ? path.split(/[/.]/)[1] : undefined);
+
+test('each part of the node imports only what the table allows, and so never calls another', () => {
+  const forbidden = ({ path, files, values }: Source) => {
+    const own = partOf(path) ?? '';
+    const allowed = NODE_IMPORTS[own];
+    if (!allowed) return ['is in no known part'];
+    return files.filter((file) => {
+      const part = partOf(file);
+      const mayUse = [own, ...(allowed.values ?? []), ...(values.includes(file) ? [] : (allowed.types ?? []))];
+      return part !== undefined && !mayUse.includes(part);
+    });
+  };
+  expect(offences(({ layer }) => layer === 'node', forbidden)).toEqual([]);
+});
+
+test('only the loop can change a log', () => {
+  const writes = ({ code }: Source) =>
+    code.match(/\bLedger\b|\blogs\.(append|erase|prune|unprune|tails\.put)\(/g) ?? [];
+  const isOutside = ({ layer, path }: Source) => layer === 'node' && !['log', 'room-loop'].includes(partOf(path) ?? '');
+  expect(offences(isOutside, writes)).toEqual([]);
+});
+
+test('no part of a room uses the network, syncs the disk or sets a timer', () => {
+  const io = ({ code }: Source) =>
+    code.match(/\b(Disk\b|network\.(?!addresses)\w+\(|store\.flush\(|clock\.after\()/g) ?? [];
+  expect(offences(({ path }) => PARTS.includes(partOf(path) ?? ''), io)).toEqual([]);
 });

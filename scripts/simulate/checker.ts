@@ -24,7 +24,7 @@ export class Checker {
   hear({ name, drive }: Host, event: SocietyEvent): void {
     if (event.type === 'fork') this.findings.violate(`Final: ${name} reports a fork: ${event.message}`);
     if (event.type === 'notice') {
-      const isBug = event.level === 'fatal' ? !drive.isFull : /^Internal error|set aside|threw/.test(event.message);
+      const isBug = event.level === 'fatal' ? !drive.isFull : /quarantined|threw/.test(event.message);
       if (isBug) this.findings.violate(`${name} gave notice: ${event.message}`);
     }
     if (event.type === 'step' && event.status === 'completed') {

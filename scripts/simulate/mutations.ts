@@ -16,9 +16,9 @@ export const MUTATIONS: readonly Mutation[] = [
   },
   {
     without: 'the sync before publishing',
-    file: 'src/node/leader/commit-writer.ts',
-    find: 'await this.node.store.flush();',
-    replace: 'await undefined; this.node.store.flush().catch(() => {});',
+    file: 'src/node/room-loop.ts',
+    find: 'await this.host.store.flush();',
+    replace: 'await undefined; this.host.store.flush().catch(() => {});',
   },
   {
     without: 'the majority wait',

@@ -31,6 +31,9 @@ import { Slots } from './worker/slots.js';
 /** How long writes that nobody waits for, such as other leaders' commits, may gather before they are synced. */
 const LAZY_FLUSH_MS = 25;
 
+/** A bug in one of these has changed nothing, so only the call fails. Otherwise a peer's odd record could stop a reader. */
+const READS = /^(get(?!PendingSteps|Invite)|list|search|waitFor|verify|auditLog|exportLog)/;
+
 class Node implements Engine {
   readonly did: Did;
   readonly #service: Service;
@@ -81,7 +84,6 @@ class Node implements Engine {
     clock.after(STARTUP_NOTICES_KEPT_MS, () => events.forgetUnheard());
   }
 
-  /** A call changes a log only through its room's loop. So one that throws has damaged nothing, and fails alone. */
   async call<Name extends OperationName>(
     name: Name,
     input: unknown,
@@ -97,6 +99,7 @@ class Node implements Engine {
       if (cause instanceof SocietyError) throw cause;
       if (isStringTooLong(cause))
         throw tooLargeToDeliver(`The answer to ${name}`, remedyAmong(OPERATIONS[name].input.shape));
+      if (!this.#closing && !options.signal?.aborted && !READS.test(name)) this.#fail(cause);
       throw this.#closing?.reason ?? new SocietyError('internal', `${name} failed: ${messageOf(cause)}`, { cause });
     }
   }

@@ -50,6 +50,8 @@ const EVICT_AFTER_MS = 1_000;
 /** A voter may need a pruned log back, then its later commits, and then their blobs. */
 const FETCHES_PER_RAFT_MESSAGE = 3;
 
+const chargeFor = (frame: Uint8Array): number => Math.max(frame.length, BOUNDS.minFrameBytes);
+
 /** What the loops of one node share. */
 export interface Host extends Omit<Ports, 'disk'> {
   readonly self: Self;
@@ -90,6 +92,7 @@ export class RoomLoop {
   /** Raft messages that wait for a fetch: one for each peer and log. */
   readonly #parked = new Set<string>();
   readonly #parkedBytes = new ByteBudget(BOUNDS.waitingCommitBytes);
+  readonly #frameBytes = new ByteBudget(BOUNDS.waitingFrameBytes);
   readonly #dialled = new Map<Did, Cancel>();
   #iteration: Promise<void> | undefined;
 
@@ -162,6 +165,11 @@ export class RoomLoop {
     this.#reconsiderAll(this.#leader.agentLog.log);
     this.host.network.subscribe(topicOf(tagOf(this.room.id)));
     await this.#queue.submit('offer');
+  }
+
+  /** Queues a frame from a neighbour, unless too many of its frames are waiting. */
+  receive(from: Did, frame: Uint8Array, isDirect: boolean): void {
+    if (this.#frameBytes.hold(from, chargeFor(frame))) this.#queue.post('frame', from, frame, isDirect);
   }
 
   /** Puts on the disk the acts that must not be lost, and says goodbye. */
@@ -301,6 +309,7 @@ export class RoomLoop {
 
   readonly #inputs: Inputs = {
     frame: (from, frame, isDirect) => {
+      this.#frameBytes.release(from, chargeFor(frame));
       const received = this.#membership.receive(from, frame, isDirect);
       this.#takeMemberChanges();
       if (received) this.#receive(received, isDirect);

@@ -252,7 +252,7 @@ export const statusSchema = z.object({
   concurrency: z.number(),
   holding: z.array(z.object({ chain_id: z.string(), step_id: z.string() })),
   queued: z.number().describe('Acts that wait for an absent leader.'),
-  problems: z.array(z.string()).describe('Forks, logs that were set aside, and rooms that have shut this node out.'),
+  problems: z.array(z.string()).describe('Forks, quarantined logs, and rooms that have shut this node out.'),
 });
 export type NodeStatus = z.infer<typeof statusSchema>;
 

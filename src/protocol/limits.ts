@@ -46,13 +46,15 @@ export interface QueryBounds {
 export const BOUNDS = {
   directFrames: { burst: 100_000, perSecond: 20_000 },
   directBytes: { burst: GiB, perSecond: 512 * MiB },
+  /** Frames wait while a room's loop syncs. One counts as at least `minFrameBytes`. */
+  waitingFrameBytes: 128 * MiB,
+  minFrameBytes: KiB,
   neighbour: { queries: { burst: 20_000, perSecond: 5_000 }, answerBytes: { burst: 512 * MiB, perSecond: 256 * MiB } },
   /**
    * Far below the direct bounds. Otherwise queries forged in a member's name could draw so many answers that the member
    * would rate-limit the node that sends them.
    */
   relayed: { queries: { burst: 4_000, perSecond: 1_000 }, answerBytes: { burst: 256 * MiB, perSecond: 64 * MiB } },
-  openQueries: 4_096,
   openCostlyQueries: 32,
 
   beats: { burst: 2_000, perSecond: 200 },

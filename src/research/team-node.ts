@@ -4,7 +4,8 @@ import { prepareNode } from '../node/create-node.js';
 import type { CitationChecker } from '../node/ports/citation-checker.js';
 import type { Planner } from '../node/ports/planner.js';
 import type { NodeOptions } from '../node/settings.js';
-import type { Engine, WorkHandler } from '../operations/engine.js';
+import type { WorkHandler } from '../operations/engine.js';
+import type { NodeWithTeam } from './team.js';
 import { type ResearchOptions, researchSettingsOf } from './team-settings.js';
 
 export interface Helpers {
@@ -12,12 +13,6 @@ export interface Helpers {
   planner?: Planner;
   /** Writes and judges findings for the research agents. */
   writer?: WorkHandler;
-}
-
-export interface NodeWithTeam {
-  readonly engine: Engine;
-  /** The DIDs of its research agents. */
-  readonly team: readonly string[];
 }
 
 export async function openNode(options: NodeOptions, helpers: Helpers = {}): Promise<NodeWithTeam> {

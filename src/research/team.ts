@@ -11,8 +11,13 @@ import { LIMITS } from '../protocol/limits.js';
 import { researchAgent } from './agent/agent.js';
 import type { Library } from './sources/library.js';
 import { TeamEngine } from './team-engine.js';
-import type { NodeWithTeam } from './team-node.js';
 import { invitesOf, matchRooms } from './team-rooms.js';
+
+export interface NodeWithTeam {
+  readonly engine: Engine;
+  /** The DIDs of its research agents. */
+  readonly team: readonly string[];
+}
 
 export interface TeamPlan {
   agents: number;

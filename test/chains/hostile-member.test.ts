@@ -100,8 +100,8 @@ test.each([
     ],
   });
 
-  expect(warnings).toEqual([1, 2].map(() => expect.stringContaining(`${log} is set aside`)));
-  expect((await run(b.client.getStatus())).problems).toEqual([expect.stringContaining('set aside')]);
+  expect(warnings).toEqual([1, 2].map(() => expect.stringContaining(`${log} is quarantined`)));
+  expect((await run(b.client.getStatus())).problems).toEqual([expect.stringContaining('quarantined')]);
   expect((await run(b.client.verify(log))).ok).toBe(false);
   expect((await get(log, b)).steps).toMatchObject([{ status: 'pending' }]);
   a.client.work(agreeable);

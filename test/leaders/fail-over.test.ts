@@ -135,3 +135,19 @@ test('a failed chain with deputies can still be retried, long after', async () =
   await run(a.client.retryStep('t'));
   expect((await ended(id)).status).toBe('completed');
 });
+
+test('idle chains with deputies share one heartbeat for each peer', async () => {
+  const { a, deputies, world, run } = await council();
+  const framesOnceThereAre = async (chains: number) => {
+    const { length } = await run(a.client.listChains());
+    const summon = () => a.client.summon({ goal: 'Wait', steps: [task('t')], deputies });
+    await run(Promise.all(Array.from({ length: chains - length }, summon)));
+    await world.advance(10_000);
+    const before = world.switchboard.traffic.frames;
+    await world.advance(30_000);
+    return world.switchboard.traffic.frames - before;
+  };
+  const withOne = await framesOnceThereAre(1);
+  const withMany = await framesOnceThereAre(200);
+  expect(withMany).toBeLessThan(1.1 * withOne);
+});

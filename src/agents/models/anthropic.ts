@@ -7,7 +7,7 @@ import { APICallError } from 'ai';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { z } from 'zod';
 import type { Endpoint } from './endpoint.js';
-import type { Generate } from './resolve.js';
+import type { Generate } from './generate.js';
 import { modelFetch } from './transport.js';
 import { CHARS_PER_TOKEN, type Tokens } from './usage.js';
 

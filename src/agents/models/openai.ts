@@ -4,7 +4,7 @@
  */
 import { APICallError } from 'ai';
 import type { Endpoint } from './endpoint.js';
-import type { CallOptions, Generate, Generated } from './resolve.js';
+import type { CallOptions, Generate, Generated } from './generate.js';
 import { modelFetch as fetch } from './transport.js';
 
 interface Dialect {

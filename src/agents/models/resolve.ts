@@ -2,15 +2,7 @@ import type { LanguageModel } from 'ai';
 import { SocietyError } from '../../errors.js';
 import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import { type Endpoint, endpointOf } from './endpoint.js';
-import type { Tokens } from './usage.js';
-
-type CurrentModel = Extract<LanguageModel, { specificationVersion: 'v3' }>;
-export type CallOptions = Parameters<CurrentModel['doGenerate']>[0];
-export type Generated = Awaited<ReturnType<CurrentModel['doGenerate']>>;
-
-/** Called with a request's usage so far, which is all that will be known if the request never ends. */
-type OnProgress = (tokens: Tokens) => void;
-export type Generate = (options: CallOptions, onProgress: OnProgress) => PromiseLike<Generated>;
+import type { CallOptions, Generate, OnProgress } from './generate.js';
 
 export type ModelObject = Exclude<LanguageModel, string> & { reportingTo?(onProgress: OnProgress): ModelObject };
 

@@ -75,10 +75,12 @@ export class Replicator {
         rest = await this.loop.submit('append', rest);
         // Pruning may have taken one of its blobs meanwhile.
         if (rest[0] === commit && ledger.isNext(commit)) return;
-      } else {
-        if (ledger.logs.head(log) && ledger.logs.hashAt(log, seq) !== commit.hash) await this.#settleFork(commit, from);
-        rest = rest.slice(1);
-      }
+      } else if (ledger.logs.head(log) && ledger.logs.hashAt(log, seq) !== commit.hash) {
+        // All of the branch is taken at once, since a node that leads it would otherwise write on its first part.
+        const run = this.#linkedStartOf(rest);
+        await this.#settleFork(run, from);
+        rest = rest.slice(run.length);
+      } else rest = rest.slice(1);
     }
   }
 
@@ -113,10 +115,20 @@ export class Replicator {
     }
   }
 
-  /** The peer's commits from where they part from ours up to `tip`, found by looking back twice as far each time. */
-  async #branchUpTo(tip: Commit, peer: Did): Promise<Commit[]> {
+  /** The first commit, and as many of the rest as follow on from it. */
+  #linkedStartOf(commits: readonly Commit[]): Commit[] {
+    const voters = this.ledger.logs.voters((commits[0] as Commit).log);
+    const end = commits.findIndex(
+      (commit, at) => at > 0 && !follows(commit, headOf(commits[at - 1] as Commit), voters),
+    );
+    return commits.slice(0, end < 0 ? undefined : end);
+  }
+
+  /** The peer's commits from where they part from ours to the end of `run`. It looks back twice as far each time. */
+  async #branchUpTo(run: readonly Commit[], peer: Did): Promise<Commit[]> {
     const { logs } = this.ledger;
-    let branch = [tip];
+    const tip = run.at(-1) as Commit;
+    let branch = run;
     let bytes = 0;
     for (let back = 1; !this.ledger.branchesOff(branch[0] as Commit); back *= 2) {
       const end = (branch[0] as Commit).seq;
@@ -131,18 +143,17 @@ export class Replicator {
       }
       branch = [...earlier, ...branch];
     }
-    const isLinked = branch.every(
-      (commit, at) => at === 0 || follows(commit, headOf(branch[at - 1] as Commit), logs.voters(tip.log)),
-    );
+    const isLinked = this.#linkedStartOf(branch).length === branch.length;
     return isLinked ? branch.filter(({ log, seq, hash }) => logs.hashAt(log, seq) !== hash) : [];
   }
 
-  /** `rival` is not in our copy of the log. It counts only if a line of rightful commits leads to it. */
-  async #settleFork(rival: Commit, from: Did): Promise<void> {
-    if (!this.ledger.wouldWin(rival)) return this.loop.submit('noteFork', rival);
+  /** `run` is not in our copy of the log. It counts only if a line of rightful commits leads to it. */
+  async #settleFork(run: readonly Commit[], from: Did): Promise<void> {
+    const tip = run.at(-1) as Commit;
+    if (!this.ledger.wouldWin(tip)) return this.loop.submit('noteFork', run[0] as Commit);
     // Changing branch reads the whole log again, even when there is nothing to ask for.
-    if (!this.#searches.take(accountOf(rival, from))) return;
-    const [first, ...rest] = await this.#branchUpTo(rival, from);
+    if (!this.#searches.take(accountOf(tip, from))) return;
+    const [first, ...rest] = await this.#branchUpTo(run, from);
     if (!first) return;
     for (const commit of [first, ...rest]) if (!(await this.#fetchBlobs(commit, from))) return;
     await this.loop.submit('switchBranch', [first, ...rest]);

@@ -68,7 +68,7 @@ export class Rooms {
   /** Routes what the network hears to the room that it is for. */
   get networkListener(): NetworkListener {
     const receive = (from: Did, frame: Uint8Array, isDirect: boolean): void =>
-      this.#byTag.get(tagOfFrame(frame))?.room.post('frame', from, frame, isDirect);
+      this.#byTag.get(tagOfFrame(frame))?.receive(from, frame, isDirect);
     return {
       subscribed: (peer, topic) => this.all.find(({ id }) => topicOf(tagOf(id)) === topic)?.post('subscribed', peer),
       disconnected: (peer) => {
