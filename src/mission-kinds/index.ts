@@ -4,6 +4,7 @@
  * creator or a leader does comes in through the `MissionKind` port instead.
  */
 import { z } from 'zod';
+import { SocietyError } from '../errors.js';
 import {
   READS_FILES,
   RESEARCH_AGENT,
@@ -27,6 +28,12 @@ type KindStep = { stage?: Stage };
 /** A mission's terms under their public names, or undefined for a mission of no special kind. */
 export function kindTermsOf({ research }: { research?: ResearchPolicy }): KindTerms | undefined {
   return research && { researchPolicy: research };
+}
+
+/** For a node without the port, which must not create a mission as if its terms had not been given. */
+export function refuseKindTerms({ researchPolicy }: { researchPolicy?: unknown }): void {
+  if (researchPolicy)
+    throw new SocietyError('invalid_input', 'researchPolicy: this node has no way to check citations.');
 }
 
 /** A step's fields from `kindStepShape`, or undefined if it has none. */

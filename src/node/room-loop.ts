@@ -586,13 +586,13 @@ export class RoomLoop {
   }
 
   async #doForLeader(task: LeaderTask): Promise<void> {
-    const { planner, citationChecker, closing } = this.host;
+    const { planner, missionKind, closing } = this.host;
     const { ledger, presence: roster, post } = this.room;
     if (task.type === 'reflect') {
       const { log, state } = task.mission;
       post('reflected', log, state.course.cycle, await reflect(planner, { ledger, roster }, state, closing));
     } else if (task.type === 'check') {
-      post('resume', task.act, await checkResult(citationChecker, ledger, task.doc, task.submit, closing));
+      post('resume', task.act, await checkResult(missionKind, ledger, task.doc, task.submit, closing));
     } else {
       post('resume', task.act, (await this.#replication.blobs.fetchAll(task.blobs, [task.act.by])) ? {} : undefined);
     }

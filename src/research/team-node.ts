@@ -1,7 +1,6 @@
-/** Opens a real node, with its citation checker and whatever research agents it is to have. */
+/** Opens a real node, with support for research missions and whatever research agents it is to have. */
 
 import { prepareNode } from '../node/create-node.js';
-import type { CitationChecker } from '../node/ports/citation-checker.js';
 import type { Planner } from '../node/ports/planner.js';
 import type { NodeOptions } from '../node/settings.js';
 import type { WorkHandler } from '../operations/engine.js';
@@ -18,16 +17,13 @@ export interface Helpers {
 export async function openNode(options: NodeOptions, helpers: Helpers = {}): Promise<NodeWithTeam> {
   const { planner, writer } = helpers;
   const { agents, sources } = researchSettingsOf(helpers.research);
-  const { Library } = await import('./sources/library.js');
+  const [{ Library }, { researchKind }] = await Promise.all([
+    import('./sources/library.js'),
+    import('./mission-kind.js'),
+  ]);
   const library = new Library(sources);
-  const citationChecker: CitationChecker = {
-    defaultSources: library.defaultSources,
-    // Most nodes never lead a research mission.
-    check: async (request, signal) =>
-      (await import('./citations/checker.js')).citationChecker(library).check(request, signal),
-  };
   const node = await prepareNode(options);
-  const services = { planner, citationChecker };
+  const services = { planner, missionKind: researchKind(library) };
   if (agents === 0) return { engine: (await node.open(services)).engine, team: [] };
 
   const { openWithTeam } = await import('./team.js');

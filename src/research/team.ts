@@ -83,7 +83,10 @@ export async function openWithTeam(node: PreparedNode, services: Services, plan:
     const rooms = [...(await invitesOf(main.engine)).values()];
     const starts = prepared.map(async (agent, at) => {
       const share = shareOf(settings.maxStepsPerDay, at, plan.agents);
-      const opened = await agent.open({}, { trust, rooms, maxStepsPerDay: share || undefined });
+      const opened = await agent.open(
+        { missionKind: services.missionKind },
+        { trust, rooms, maxStepsPerDay: share || undefined },
+      );
       engine.adopt(opened.engine, agent.settings.name as string);
       await setToWork(opened.engine, main, plan, share !== 0);
     });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { researchPolicySchema } from '../../src/mission-kinds/research.js';
-import { citationChecker, LOOKUP_DEADLINE_MS } from '../../src/research/citations/checker.js';
+import { checkCitations, LOOKUP_DEADLINE_MS } from '../../src/research/citations/checker.js';
 import { Library } from '../../src/research/sources/library.js';
 import type { SourceSettings } from '../../src/research/sources/settings.js';
 import { findingsShape } from '../../src/rules/knowledge/findings.js';
@@ -22,15 +22,16 @@ interface More {
 }
 
 function checkerOn(settings: SourceSettings) {
-  const checker = citationChecker(new Library(settings));
+  const library = new Library(settings);
   return async (
     cards: unknown[],
     { records = [], hypotheses, policy, signal = new AbortController().signal }: More = {},
   ) => {
     const artifacts = [{ artifact_type: 'records', cid: '', size: 0, content: JSON.stringify(records) }];
-    const report = await checker.check(
+    const report = await checkCitations(
+      library,
       {
-        policy: researchPolicySchema.parse({ sources: checker.defaultSources, ...policy }),
+        policy: researchPolicySchema.parse({ sources: library.defaultSources, ...policy }),
         findings: z.object(findingsShape).parse({ cards, hypotheses }),
         inputs: [{ step_id: 'gather', memo: '', artifacts }],
       },

@@ -1,7 +1,7 @@
 import type { HeldStep, WorkHandler } from '../../src/index.js';
 import { RESEARCH_AGENT, type SourceName, WRITES_RESEARCH } from '../../src/mission-kinds/research.js';
 import { researchAgent } from '../../src/research/agent/agent.js';
-import { citationChecker } from '../../src/research/citations/checker.js';
+import { researchKind } from '../../src/research/mission-kind.js';
 import { missionReport } from '../../src/research/report/report.js';
 import { type Gathered, type GatherRequest, Library } from '../../src/research/sources/library.js';
 import type { SourceRecord } from '../../src/research/sources/record.js';
@@ -56,7 +56,7 @@ export async function researchLab(papers: SourceRecord[], { writer, instead }: A
   const library = new FakeLibrary(papers);
   const settings = {
     capabilities: [WRITES_RESEARCH, RESEARCH_AGENT],
-    services: { citationChecker: citationChecker(library) },
+    services: { missionKind: researchKind(library) },
   };
   const lab = await missionLab({ ana: settings, ben: settings, cy: settings });
   for (const { client } of lab.world.hosts) {

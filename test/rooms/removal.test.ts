@@ -2,6 +2,8 @@ import { expect, test } from 'vitest';
 import { encodeKeyNote, nextEpoch } from '../../src/protocol/epochs.js';
 import { decodeInvite, encodeInvite } from '../../src/protocol/invite.js';
 import { tagOf, topicOf } from '../../src/protocol/room.js';
+import { researchKind } from '../../src/research/mission-kind.js';
+import { Library } from '../../src/research/sources/library.js';
 import { agreeable, lab } from '../support/sim.js';
 import { privateLab } from './support.js';
 
@@ -198,8 +200,10 @@ test('a removal that cannot be made says why', async () => {
   await expect(open.run(open.a.client.removeMember(open.b.did, { room: 'lab' }))).rejects.toThrow('is an open room');
 });
 
+const WITH_RESEARCH = { services: { missionKind: researchKind(new Library({})) } };
+
 test('removing a node warns of the research agents that bear its name', async () => {
-  const { ada, eve, run, ...hosts } = await privateLab(['eve', 'eve/research-1']);
+  const { ada, eve, run, ...hosts } = await privateLab(['eve', 'eve/research-1'], {}, WITH_RESEARCH);
   const { warnings } = await run(ada.client.removeMember(eve.did));
   expect(warnings).toMatchObject([
     { code: 'agents_remain', remedy: `Remove them too: ${hosts['eve/research-1'].did}` },
@@ -207,7 +211,7 @@ test('removing a node warns of the research agents that bear its name', async ()
 });
 
 test('removing a research agent warns that its node will let it back in', async () => {
-  const { ada, run, ...hosts } = await privateLab(['eve', 'eve/research-1']);
+  const { ada, run, ...hosts } = await privateLab(['eve', 'eve/research-1'], {}, WITH_RESEARCH);
   const { warnings } = await run(ada.client.removeMember(hosts['eve/research-1'].did));
   expect(warnings).toMatchObject([{ code: 'owner_remains', message: expect.stringMatching(/^eve stays/) }]);
 });

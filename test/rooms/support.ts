@@ -1,10 +1,14 @@
 import { type Host, type HostSettings, World } from '../sim/world.js';
 
 /** A private room `lab`, founded by `ada`, that everyone else has joined by her invite alone. */
-export async function privateLab(names: string[], options: ConstructorParameters<typeof World>[0] = {}) {
+export async function privateLab(
+  names: string[],
+  options: ConstructorParameters<typeof World>[0] = {},
+  founder: HostSettings = {},
+) {
   const world = new World(options);
   const { run } = world;
-  const ada = await world.start('ada', { rooms: [], peers: [] });
+  const ada = await world.start('ada', { rooms: [], peers: [], ...founder });
   const { invite } = await run(ada.client.createRoom('lab'));
   await ada.restart({ rooms: [invite] });
   const join = (name: string, room = invite, more: HostSettings = {}) =>

@@ -1,7 +1,7 @@
 /** Names that programs spell as text, and that no schema or type lists. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { ERROR_CODES } from '../../../src/errors.js';
-import { ALL_TEMPLATES } from '../../../src/rules/templates.js';
+import { ALL_TEMPLATES } from '../../../src/research/templates.js';
 import type { Fact } from './surface.js';
 
 const SRC = new URL('../../../src/', import.meta.url);

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { RESEARCH_TEMPLATES } from '../../rules/research/templates.js';
+import { RESEARCH_TEMPLATES } from '../../research/templates.js';
 import { addContainmentFlags } from '../containment-flags.js';
 import { examples, folder, repeated, shellCommand, wholeNumber } from '../flags.js';
 import { interruption } from '../interrupt.js';

@@ -6,6 +6,7 @@ import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Chain } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
+import { ALL_TEMPLATES } from '../../research/templates.js';
 import { isStuck } from '../../rules/chain/records.js';
 import { templateNamed } from '../../rules/templates.js';
 import { type ContainmentFlags, commandArgs, hiding } from '../containment-flags.js';
@@ -80,7 +81,7 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
   const { cwd = process.cwd(), resume, yes, dashboard } = settings;
   const agents = agentsFor(plan, settings, cwd, cli.home);
   // A misspelt name is refused before any daemon starts.
-  if (plan.template !== undefined) templateNamed(plan.template);
+  if (plan.template !== undefined) templateNamed(plan.template, ALL_TEMPLATES);
   const interrupted = interruption();
   const folder = await (resume ? lastRunFolder : newRunFolder)(cli.home, plan, cwd);
   tell(`Starting ${counted(agents.length, 'agent')} in ${folder}`);

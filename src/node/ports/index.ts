@@ -3,8 +3,8 @@
 import type { Did } from '../../identity/did.js';
 import type { Secrets } from '../../secrets/secrets.js';
 import type { Disk } from '../../state/disk.js';
-import type { CitationChecker } from './citation-checker.js';
 import type { Clock } from './clock.js';
+import type { MissionKind } from './mission-kind.js';
 import type { Network } from './network.js';
 import type { Planner } from './planner.js';
 
@@ -31,6 +31,6 @@ export interface Ports {
   /** What the node must never sign, besides its own key and its rooms' secrets, which it adds. */
   readonly secrets?: Secrets;
   readonly planner?: Planner;
-  readonly citationChecker?: CitationChecker;
+  readonly missionKind?: MissionKind;
   readonly localAgents?: LocalAgents;
 }

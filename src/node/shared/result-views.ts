@@ -8,8 +8,8 @@ import { LIMITS } from '../../protocol/limits.js';
 import type { StepNode } from '../../rules/chain/graph.js';
 import type { AttemptRecord, ResultRecord } from '../../rules/chain/records.js';
 import type { ChainState } from '../../rules/chain/state.js';
+import { checkedCitationsSchema } from '../../rules/knowledge/citations.js';
 import { readFindings } from '../../rules/knowledge/findings.js';
-import { checkedCitationsSchema } from '../../rules/research/citations.js';
 import type { Blobs } from '../../state/blobs.js';
 
 export type ResultView = Omit<StepInput, 'step_id' | 'subjects'>;

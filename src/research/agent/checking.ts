@@ -1,10 +1,10 @@
 import type { Findings } from '../../rules/knowledge/findings.js';
-import { citationChecker } from '../citations/checker.js';
+import { checkCitations } from '../citations/checker.js';
 import type { Job } from './job.js';
 
 /** Runs the same citation check as the leader, against this node's own sources. */
 export function check({ library, policy, step, context }: Job, findings: Findings) {
-  return citationChecker(library).check({ policy, findings, inputs: step.inputs }, context.signal);
+  return checkCitations(library, { policy, findings, inputs: step.inputs }, context.signal);
 }
 
 /** Checks the citations in text that a writer produced and that reaches the report without the leader's check. */

@@ -3,7 +3,7 @@
 import type { StepResult } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { type Hypothesis, updateHypotheses } from '../../rules/knowledge/hypotheses.js';
-import { researchTemplateOf } from '../../rules/research/templates.js';
+import { researchTemplateOf } from '../templates.js';
 import { CONTRADICTIONS, SEARCH_LOG, type SearchLog } from './artifacts.js';
 import { isOpen, type Job, questionsOf } from './job.js';
 import { leadsIn } from './leads.js';

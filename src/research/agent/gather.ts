@@ -2,8 +2,8 @@
 
 import type { StepResult } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
-import { researchTemplateOf } from '../../rules/research/templates.js';
 import { mergeRecords } from '../sources/merge.js';
+import { researchTemplateOf } from '../templates.js';
 import { CURSORS, type Cursor, RECORDS, SEARCH_LOG, SEEN } from './artifacts.js';
 import { type Fetched, fetchUnread } from './fetch-unread.js';
 import type { Job } from './job.js';

@@ -1,17 +1,26 @@
 /** Checks a result's citations and quotations, for the leader and for the built-in reviewers alike. */
 
+import type { ResearchPolicy } from '../../mission-kinds/research.js';
 import { systemClock } from '../../node/adapters/clock.js';
-import type { CitationChecker, CitationReport, CitationRequest } from '../../node/ports/citation-checker.js';
+import type { StepInput } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
+import type { Findings } from '../../rules/knowledge/findings.js';
 import type { Library } from '../sources/library.js';
 import { type Claim, claimsOf } from './claims.js';
 import { gatheredRecords } from './gathered.js';
-import { Judge } from './judge.js';
+import { type CitationReport, Judge } from './judge.js';
 import { Lookups } from './lookups.js';
 
 /** A worker is waiting for the answer, so a source that takes longer counts as down. */
 export const LOOKUP_DEADLINE_MS = 45_000;
 const MAX_PROBLEMS = 20;
+
+export interface CitationRequest {
+  readonly policy: ResearchPolicy;
+  readonly findings: Findings;
+  /** What the step was given, which may include gathered records. Other agents wrote it. */
+  readonly inputs: readonly StepInput[];
+}
 
 function combined(reports: CitationReport[]): CitationReport {
   const citations = reports.flatMap((report) => report.citations);
@@ -33,7 +42,12 @@ function lookUp(claims: Claim[], lookups: Lookups, judge: Judge): Promise<void> 
   return lookups.resolve([...uses.keys()], (id) => uses.get(id)?.every((isConfirmed) => isConfirmed()) ?? true);
 }
 
-async function check(library: Library, request: CitationRequest, signal: AbortSignal): Promise<CitationReport> {
+/** Ends in bounded time. A source that is down leaves its citations unchecked, and does not make this reject. */
+export async function checkCitations(
+  library: Library,
+  request: CitationRequest,
+  signal: AbortSignal,
+): Promise<CitationReport> {
   signal.throwIfAborted();
   const { sources, extractCitations } = request.policy;
   const claims = claimsOf(request.findings);
@@ -55,8 +69,4 @@ async function check(library: Library, request: CitationRequest, signal: AbortSi
   signal.throwIfAborted();
   const citedInResult = claims.flatMap(({ cited }) => cited);
   return combined(claims.map((claim) => judge.inFull(claim, citedInResult)));
-}
-
-export function citationChecker(library: Library): CitationChecker {
-  return { defaultSources: library.defaultSources, check: (request, signal) => check(library, request, signal) };
 }

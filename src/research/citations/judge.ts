@@ -1,7 +1,6 @@
 /** Compares each claim's citations and quotations with what the sources returned. */
 
 import type { SourceName } from '../../mission-kinds/research.js';
-import type { CitationReport } from '../../node/ports/citation-checker.js';
 import type { CheckedCitation } from '../../rules/knowledge/citations.js';
 import { mergeCopies } from '../sources/merge.js';
 import type { SourceRecord } from '../sources/record.js';
@@ -10,6 +9,12 @@ import { type Cited, type Claim, excerpt } from './claims.js';
 import type { Lookups } from './lookups.js';
 import { isQuotedFrom, plainTypography } from './quotations.js';
 import { isTitleOf } from './titles.js';
+
+export interface CitationReport {
+  readonly citations: CheckedCitation[];
+  /** Each names a finding and what is wrong with it. */
+  readonly problems: string[];
+}
 
 interface Verdict {
   readonly status: CheckedCitation['status'];

@@ -10,9 +10,7 @@ import type { Intent } from '../../../protocol/intents.js';
 import { type ChainHeader, isStuck } from '../../../rules/chain/records.js';
 import { warningsFor } from '../../../rules/chain/warnings.js';
 import { votersOf } from '../../../rules/election/voting.js';
-import { researchTemplateOf } from '../../../rules/research/templates.js';
 import { ONLY } from '../../../rules/tables.js';
-import { ALL_TEMPLATES } from '../../../rules/templates.js';
 import type { ChainDoc } from '../../../state/doc.js';
 import { fittingLimit, shownBytes } from '../../shared/result-views.js';
 import { inSlices } from '../../shared/slices.js';
@@ -31,7 +29,7 @@ import { chainView, shownResults } from '../views/chain.js';
 import type { Place } from '../work/open-steps.js';
 import { deputyWarnings } from './leadership.js';
 import { pageOf } from './paging.js';
-import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
+import { planFrom, planned, roomFor, templatesOf, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'simple_task';
 const REASONS_SHOWN = 5;
@@ -102,14 +100,14 @@ export const chainCalls = {
     { goal, room: named, allow_self_review = false, on_max_retries = 'abort', deputies, ...given },
     { signal },
   ) {
-    if (researchTemplateOf(given.template)) {
+    if (node.missionKind?.templates.some(({ name }) => name === given.template)) {
       throw new SocietyError(
         'invalid_input',
         `template: ${given.template} is for missions. Create one, with maxCycles 1 for a single pass.`,
       );
     }
     const voters = votersOf(node.self.did, deputies);
-    const fallback = planFrom(given, DEFAULT_TEMPLATE);
+    const fallback = planFrom(node, given, DEFAULT_TEMPLATE);
     const { room, warnings: ofRoom } = await roomFor(node, named);
     const { did } = node.self;
     const request = { goal, allowSelfReview: allow_self_review, actions: [] };
@@ -175,6 +173,6 @@ export const chainCalls = {
   retryStep: (node, input) => steerStuckStep(node, 'retry', input),
   skipStep: (node, input) => steerStuckStep(node, 'skip', input),
 
-  listTemplates: () =>
-    ALL_TEMPLATES.map(({ name, description }) => ({ name, description, steps: planFrom({}, name).steps })),
+  listTemplates: (node) =>
+    templatesOf(node).map(({ name, description }) => ({ name, description, steps: planFrom(node, {}, name).steps })),
 } satisfies Partial<Calls>;

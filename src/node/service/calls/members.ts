@@ -1,7 +1,6 @@
 import { SocietyError } from '../../../errors.js';
-import { type Did, shortDid } from '../../../identity/did.js';
+import type { Did } from '../../../identity/did.js';
 import type { Member } from '../../../operations/rooms.js';
-import type { Warning } from '../../../operations/shapes.js';
 import { BOUNDS } from '../../../protocol/limits.js';
 import type { Room } from '../../room.js';
 import { type Calls, type Service, untilRecovered } from '../service.js';
@@ -39,37 +38,6 @@ function onlyRoomWith(node: Service, rooms: readonly Room[], dids: readonly Did[
   throw new SocietyError('not_found', `${who} of ${where}. List a room's members to see their DIDs.`);
 }
 
-/** Research agents are named after their node, and each holds the secret on that node's machine. */
-function isAgentOf(agent: Member, owner: Member): boolean {
-  return owner.name !== undefined && Boolean(agent.name?.startsWith(`${owner.name}/`));
-}
-
-function agentsLeftBehind(removed: readonly Member[], remaining: readonly Member[]): Warning[] {
-  return removed.flatMap((owner) => {
-    const agents = remaining.filter((agent) => isAgentOf(agent, owner));
-    if (agents.length === 0) return [];
-    return {
-      code: 'agents_remain',
-      message: `${agents.map(({ name }) => name).join(', ')} may run beside ${shortDid(owner.did)}, and will get the new secret.`,
-      remedy: `Remove them too: ${agents.map((agent) => agent.did).join(' ')}`,
-    };
-  });
-}
-
-/** A node gives its research agents each secret that it gets. */
-function ownersLeftBehind(removed: readonly Member[], remaining: readonly Member[]): Warning[] {
-  return remaining.flatMap((owner) => {
-    const agents = removed.filter((agent) => isAgentOf(agent, owner));
-    if (agents.length === 0) return [];
-    const restart = `Have ${owner.name} start without --research`;
-    return {
-      code: 'owner_remains',
-      message: `${owner.name} stays, and lets its research agents back in: ${agents.map(({ name }) => name).join(', ')}.`,
-      remedy: owner.founder ? `${restart}.` : `${restart}, or remove it together with them.`,
-    };
-  });
-}
-
 export const memberCalls = {
   listMembers: async (node, { room }) => membersOf(await node.rooms.orDefault(room)),
 
@@ -96,7 +64,7 @@ export const memberCalls = {
     const members = membersOf(room);
     const view = withInvite(node, room);
     const removed = before.filter(({ did }) => dids.includes(did as Did));
-    const warnings = [...agentsLeftBehind(removed, members), ...ownersLeftBehind(removed, members), ...view.warnings];
+    const warnings = [...(node.missionKind?.warningsOnRemoval(removed, members) ?? []), ...view.warnings];
     return { ...view, warnings, epoch: room.key.epoch, members };
   },
 } satisfies Partial<Calls>;

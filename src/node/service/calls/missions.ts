@@ -1,4 +1,5 @@
 import { SocietyError } from '../../../errors.js';
+import { refuseKindTerms } from '../../../mission-kinds/index.js';
 import type { MissionInfo } from '../../../operations/missions.js';
 import type { InputOf } from '../../../operations/table.js';
 import type { Charter } from '../../../protocol/commit.js';
@@ -14,9 +15,6 @@ import { gatesOf } from '../../../rules/mission/policy.js';
 import { FIRST_COURSE, type MissionChange, type MissionHeader } from '../../../rules/mission/records.js';
 import { requireWorkableWindow } from '../../../rules/mission/schedule.js';
 import { missionWarnings } from '../../../rules/mission/warnings.js';
-import { requireFitFor } from '../../../rules/research/fit.js';
-import { type ResearchPolicy, researchPolicyInputSchema } from '../../../rules/research/policy.js';
-import { researchTemplateOf } from '../../../rules/research/templates.js';
 import { ONLY } from '../../../rules/tables.js';
 import type { MissionDoc } from '../../../state/doc.js';
 import type { Room } from '../../room.js';
@@ -25,10 +23,9 @@ import { type Calls, refuseIfPruned, requireFound, roomsMeant, type Service } fr
 import { missionView } from '../views/mission.js';
 import { deputyWarnings } from './leadership.js';
 import { type Key, pageOf } from './paging.js';
-import { planFrom, planned, roomFor, unplannedWarning } from './plans.js';
+import { planFrom, planned, roomFor, storedPlan, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'mission_cycle';
-const DEFAULT_RESEARCH_TEMPLATE = 'literature_review';
 
 export interface MissionPlace {
   readonly room: Room;
@@ -80,17 +77,6 @@ async function steer(node: Service, id: string, intent: Intent): Promise<Mission
   return viewOf(node, place);
 }
 
-function researchPolicyOf(
-  { citationChecker }: Service,
-  { researchPolicy, template }: InputOf<'createMission'>,
-): ResearchPolicy | undefined {
-  if (!researchPolicy && !researchTemplateOf(template)) return undefined;
-  if (!citationChecker)
-    throw new SocietyError('invalid_input', 'researchPolicy: this node has no way to check citations.');
-  const policy = researchPolicy ?? researchPolicyInputSchema.parse({});
-  return { ...policy, sources: policy.sources ?? [...citationChecker.defaultSources] };
-}
-
 function beginningOf({ from, hypotheses = [] }: InputOf<'createMission'>, now: number): Learnt {
   const { frontier = [], knowledgeCards = 0 } = from ?? {};
   return {
@@ -105,9 +91,9 @@ export const missionCalls = {
   async createMission(node, spec, { signal }) {
     const { goal, name, policy, cadence, window, team, budget } = spec;
     const voters = votersOf(node.self.did, spec.deputies);
-    const research = researchPolicyOf(node, spec);
-    const fallback = planFrom(spec, research ? DEFAULT_RESEARCH_TEMPLATE : DEFAULT_TEMPLATE, research);
-    if (research) requireFitFor(research, fallback.steps, spec.allowSelfReview);
+    if (!node.missionKind) refuseKindTerms(spec);
+    const ofKind = node.missionKind?.prepare(spec);
+    const fallback = ofKind ? storedPlan(ofKind) : planFrom(node, spec, DEFAULT_TEMPLATE);
     requireWorkableWindow(window, cadence, node.clock.now());
     requireFreeName(node, name);
     const { room, warnings } = await roomFor(node, spec.room);
@@ -116,7 +102,7 @@ export const missionCalls = {
     const allowSelfReview = spec.allowSelfReview ?? false;
     const learnt = beginningOf(spec, node.clock.now());
     const request = { goal, allowSelfReview, actions: spec.approvalGates ?? [], learnt };
-    const ofPlanner = research ? undefined : await planned(node, room, spec, request, signal);
+    const ofPlanner = ofKind ? undefined : await planned(node, room, spec, request, signal);
     const { steps, text, template } = ofPlanner ?? fallback;
     const gates = gatesOf(policy, spec.approvalGates, steps);
     const charter: Charter = {
@@ -132,8 +118,7 @@ export const missionCalls = {
     const terms = {
       allow_self_review: allowSelfReview,
       is_planned: ofPlanner && true,
-      research,
-      is_continuous: researchTemplateOf(template)?.isContinuous,
+      ...ofKind?.header,
       max_cycles: spec.maxCycles,
       from: spec.from?.missionId,
     };
@@ -170,7 +155,7 @@ export const missionCalls = {
       ...missionWarnings(gates, steps),
       ...(await deputyWarnings(node, room, doc.log)),
     );
-    if (node.planner && !research && template !== spec.template) warnings.push(unplannedWarning(DEFAULT_TEMPLATE));
+    if (node.planner && !ofKind && template !== spec.template) warnings.push(unplannedWarning(DEFAULT_TEMPLATE));
     return { ...viewOf(node, { room, doc }), warnings };
   },
 

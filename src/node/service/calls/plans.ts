@@ -4,37 +4,34 @@ import { SocietyError } from '../../../errors.js';
 import type { Did } from '../../../identity/did.js';
 import type { Warning } from '../../../operations/shapes.js';
 import { checkPlan } from '../../../rules/chain/check-plan.js';
-import { type PlanStep, planStepsSchema } from '../../../rules/chain/plan.js';
+import type { Template } from '../../../rules/chain/templates.js';
 import type { Usage } from '../../../rules/mission/reflection.js';
-import type { ResearchPolicy } from '../../../rules/research/policy.js';
-import { fitToPolicy, researchTemplateOf } from '../../../rules/research/templates.js';
-import { templateNamed } from '../../../rules/templates.js';
+import { type ChosenPlan, choosePlan, GENERAL_TEMPLATES } from '../../../rules/templates.js';
 import { requireWithinLimit } from '../../../state/blobs.js';
 import type { PlanRequest } from '../../ports/planner.js';
 import type { Room } from '../../room.js';
 import type { Service } from '../service.js';
 
-export interface Plan {
-  readonly steps: PlanStep[];
+export interface Plan extends ChosenPlan {
   /** The steps as they are stored. */
   readonly text: string;
-  readonly template?: string;
 }
 
-/** The checked plan that a caller means. Nothing has been stored if it throws. */
-export function planFrom(
-  given: { steps?: PlanStep[]; template?: string },
-  defaultTemplate: string,
-  research?: ResearchPolicy,
-): Plan {
-  if (given.steps && given.template !== undefined)
-    throw new SocietyError('invalid_input', 'Give steps or a template, not both.');
-  const template = given.steps ? undefined : (given.template ?? defaultTemplate);
-  const written = given.steps ?? planStepsSchema.parse(templateNamed(template as string).steps);
-  const steps = checkPlan(research && researchTemplateOf(template) ? fitToPolicy(written, research) : written);
+export const templatesOf = ({ missionKind }: Service): Template[] => [
+  ...GENERAL_TEMPLATES,
+  ...(missionKind?.templates ?? []),
+];
+
+export function storedPlan({ steps, template }: ChosenPlan): Plan {
   const text = JSON.stringify(steps);
   requireWithinLimit('The plan', Buffer.byteLength(text));
   return { steps, text, template };
+}
+
+/** The checked plan that a caller means. Nothing has been stored if it throws. */
+export function planFrom(node: Service, given: Partial<ChosenPlan>, defaultTemplate: string): Plan {
+  const { steps, template } = choosePlan(given, defaultTemplate, templatesOf(node));
+  return storedPlan({ steps: checkPlan(steps), template });
 }
 
 /** What the node's planner makes of a goal that came with no steps or template, if it has one that plans. */
@@ -54,7 +51,9 @@ export async function planned(
     closing.throwIfAborted();
     if (signal?.aborted) throw new SocietyError('aborted', 'The call was aborted while its goal was being planned.');
   });
-  return answer && { ...planFrom(answer, ''), usage: { cost: answer.cost, tokens: answer.tokens } };
+  return (
+    answer && { ...storedPlan({ steps: checkPlan(answer.steps) }), usage: { cost: answer.cost, tokens: answer.tokens } }
+  );
 }
 
 /** The room for new work, with a warning if it is an open one that was joined just now. */

@@ -1,5 +1,6 @@
 import { SocietyError } from '../../../errors.js';
 import { type Did, shortDid } from '../../../identity/did.js';
+import { kindFieldsOf, kindTermsOf } from '../../../mission-kinds/index.js';
 import type { HeldStep } from '../../../operations/shapes.js';
 import { hashOfParts } from '../../../protocol/codec.js';
 import { cycleOf } from '../../../protocol/ids.js';
@@ -53,10 +54,9 @@ async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: S
   const query = [mission.header.goal, node.spec.description, ...(checkpoint?.frontier ?? [])].join(' ');
   const lineage = new Set<string>([mission.id]);
   for (const id of lineage) lineage.add(room.ledger.mission(id)?.state.header.from ?? id);
-  const { research } = mission.header;
   return {
     ...place,
-    ...(research && { researchPolicy: research }),
+    ...kindTermsOf(mission.header),
     checkpoint,
     cards: await cardsForStep(pauses, room, { missions: [...lineage], query }),
   };
@@ -66,7 +66,7 @@ async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: S
 export async function heldStepView(pauses: Pauses, room: Room, doc: ChainDoc, node: StepNode): Promise<HeldStep> {
   const { blobs } = room.ledger;
   const chain = doc.state;
-  const { step_id, kind, description, action, role, edits, stage } = node.spec;
+  const { step_id, kind, description, action, role, edits } = node.spec;
   const { attempts, coauthors } = chain.step(node);
   const [revised] =
     (coauthors && [...chain.attemptsAt(node)].find(([, { outcome }]) => outcome === 'revision_requested')) ?? [];
@@ -88,7 +88,7 @@ export async function heldStepView(pauses: Pauses, room: Room, doc: ChainDoc, no
     ...(action !== undefined && { action }),
     ...(role && { role }),
     ...(edits && { edits }),
-    ...(stage && { stage }),
+    ...kindFieldsOf(node.spec),
     attempt: attempts,
     idempotency_key: hashOfParts(chain.id, step_id).slice(0, 32),
     timeout_ms: timeoutOf(node),

@@ -1,4 +1,5 @@
 import type { Did } from '../../../identity/did.js';
+import { kindTermsOf } from '../../../mission-kinds/index.js';
 import type { MissionInfo } from '../../../operations/missions.js';
 import type { Approval } from '../../../operations/shapes.js';
 import { MEASURES } from '../../../protocol/intents.js';
@@ -95,7 +96,7 @@ export function missionView(room: Room, { state: mission }: MissionDoc, now: num
     cadence,
     window: mission.window,
     template,
-    researchPolicy: header.research,
+    ...kindTermsOf(header),
     from,
     maxCycles: header.max_cycles,
     budget,

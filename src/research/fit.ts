@@ -1,7 +1,7 @@
-import { SocietyError } from '../../errors.js';
-import { linkSteps } from '../chain/graph.js';
-import type { PlanStep } from '../chain/plan.js';
-import type { ResearchPolicy } from './policy.js';
+import { SocietyError } from '../errors.js';
+import type { ResearchPolicy } from '../mission-kinds/research.js';
+import { linkSteps } from '../rules/chain/graph.js';
+import type { PlanStep } from '../rules/chain/plan.js';
 
 function refuse(field: string, why: string): never {
   throw new SocietyError('invalid_input', `researchPolicy.${field}: ${why}, or set it to false.`);

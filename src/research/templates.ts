@@ -1,14 +1,20 @@
 /** The built-in plans for research cycles. What a mission runs is one of these, fitted to its research policy. */
 
-import { READS_FILES, RESEARCH_AGENT, type Stage, WRITES_RESEARCH } from '../../mission-kinds/research.js';
-import type { PlanStepInput } from '../chain/plan.js';
-import { step, type Template } from '../chain/templates.js';
-import type { ResearchPolicy } from './policy.js';
+import {
+  READS_FILES,
+  RESEARCH_AGENT,
+  type ResearchPolicy,
+  type Stage,
+  WRITES_RESEARCH,
+} from '../mission-kinds/research.js';
+import type { PlanStepInput } from '../rules/chain/plan.js';
+import { step, type Template } from '../rules/chain/templates.js';
+import { GENERAL_TEMPLATES } from '../rules/templates.js';
 
 export interface ResearchTemplate extends Template {
   /** Its missions never declare their goal met. */
   readonly isContinuous: boolean;
-  /** When the others do. */
+  /** For a template that is not continuous: when its missions declare their goal met. */
   readonly endsWhen?: 'nothing_new' | 'hypotheses_settled';
   /** How far before its creation a mission looks, unless its policy has `since`. Default: without limit. */
   readonly looksBackMs?: number;
@@ -135,6 +141,9 @@ export const RESEARCH_TEMPLATES: readonly ResearchTemplate[] = [
     ),
   },
 ];
+
+/** Every template that a node made by `createNode` or `society-node start` knows. */
+export const ALL_TEMPLATES: readonly Template[] = [...GENERAL_TEMPLATES, ...RESEARCH_TEMPLATES];
 
 export const researchTemplateOf = (name: string | undefined): ResearchTemplate | undefined =>
   RESEARCH_TEMPLATES.find((template) => template.name === name);

@@ -1,1 +1,0 @@
-export * from '../knowledge/citations.js';

@@ -1,1 +1,0 @@
-export * from '../../mission-kinds/research.js';
