@@ -11,7 +11,7 @@ import { MissionCards } from '../../rules/knowledge/mission-cards.js';
 import { weightOfVotes } from '../../rules/knowledge/ranking.js';
 import { TextIndex } from '../../rules/knowledge/text-index.js';
 
-/** Each waiting batch keeps its doc in memory, so they do not wait for a read that may never come. */
+/** Each waiting list of updates keeps its doc in memory, so they do not wait for a read that may never come. */
 const MAX_BACKLOG = 256;
 const UPDATES_AT_ONCE = 256;
 

@@ -3,7 +3,6 @@ import type { Card, WrittenCard } from '../../rules/knowledge/cards.js';
 import { bestFirst, type CardFilter, fits } from '../../rules/knowledge/ranking.js';
 import type { CardIndex } from '../projections/card-index.js';
 import type { Room } from '../room.js';
-
 import { inSlices, type Pauses } from '../shared/slices.js';
 
 const CARDS_PER_STEP = 20;

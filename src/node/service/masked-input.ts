@@ -1,7 +1,7 @@
 import type { OperationName } from '../../operations/table.js';
 import type { Secrets } from '../../secrets/secrets.js';
 
-/** An answer to a step is masked where a handler's answer is, in `RunningAttempt`. */
+/** An answer to a step is masked where a handler's answer is, in `AttemptHandle`. */
 const ANSWERS: readonly OperationName[] = ['submitStep', 'reviewStep'];
 
 /** An operation's input as it may be signed, be it a plan, a card or a reason. A room may be named by its invite. */

@@ -11,7 +11,7 @@ import {
 import type { Receipt, resultSchema, verdictSchema } from '../../../operations/shapes.js';
 import { blobRefOf } from '../../../protocol/content.js';
 import { cycleOf } from '../../../protocol/ids.js';
-import type { Intent, IntentOf } from '../../../protocol/intents.js';
+import type { Intent, IntentOf, Usage } from '../../../protocol/intents.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
 import type { Secrets } from '../../../secrets/secrets.js';
 import { requireWithinLimit } from '../../../state/blobs.js';
@@ -20,6 +20,12 @@ import type { Room } from '../../room.js';
 import type { RunningAttempt } from '../../worker/attempt.js';
 
 type Result = z.output<typeof resultSchema>;
+
+function requireWithinLimits({ memo, artifacts }: Pick<Result, 'memo' | 'artifacts'>): void {
+  requireWithinLimit('The memo', Buffer.byteLength(memo));
+  for (const { artifact_type, content } of artifacts)
+    requireWithinLimit(`The artifact "${artifact_type}"`, Buffer.byteLength(content));
+}
 
 /** The acts with which this agent can answer an attempt. Handlers and callers who work by hand both go through it. */
 export class AttemptHandle {
@@ -46,15 +52,15 @@ export class AttemptHandle {
     if (given.plan && (this.node.spec.role !== 'explorer' || !cycleOf(this.doc.id))) {
       throw new SocietyError('invalid_input', "plan: only a mission's step with the role explorer may propose one.");
     }
+    // Masking takes seconds on text that is too large anyway. It can also lengthen text, so sizes are checked twice.
+    requireWithinLimits(given);
     const { status, memo: said, artifacts: masked, cost, tokens, ...found } = secrets.maskAll(given);
     const note = diffAmong(masked)?.content === diffAmong(given.artifacts)?.content ? '' : `\n\n${MASKED_NOTE}`;
     const memo = withoutBinarySecrets(said, secrets) + note;
     const artifacts = masked.map((one) => ({ ...one, content: withoutBinarySecrets(one.content, secrets) }));
     const findings = JSON.stringify(found);
     requireWithinLimit('What was found', Buffer.byteLength(findings));
-    requireWithinLimit('The memo', Buffer.byteLength(memo));
-    for (const { artifact_type, content } of artifacts)
-      requireWithinLimit(`The artifact "${artifact_type}"`, Buffer.byteLength(content));
+    requireWithinLimits({ memo, artifacts });
     if (this.node.spec.edits && status === 'completed') this.#requireChange(diffAmong(artifacts)?.content);
     const refs = artifacts.map(({ artifact_type, content }) => ({ artifact_type, ...blobs.put(Buffer.from(content)) }));
     return {
@@ -93,6 +99,11 @@ export class AttemptHandle {
 
   send(intent: Intent): Promise<Receipt> {
     return this.room.submit('act', this.doc, intent);
+  }
+
+  /** For an attempt that was aborted. Nobody is left to tell if the report is refused, or the room has been left. */
+  async reportUsage({ cost, tokens }: Usage): Promise<void> {
+    await this.room.submit('reportUsage', this.attempt.ref, { cost, tokens }).catch(() => {});
   }
 
   /** A step that was `lost` counts a lost lease. Otherwise it costs nothing. */

@@ -7,7 +7,6 @@ import { type Did, shortDid } from '../../../identity/did.js';
 import type { HeldStep, ListedStep, Receipt } from '../../../operations/shapes.js';
 import type { Intent, Usage } from '../../../protocol/intents.js';
 import { LIMITS } from '../../../protocol/limits.js';
-import type { GrantRef } from '../../../protocol/messages.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
 import type { ChainDoc } from '../../../state/doc.js';
 import type { Room } from '../../room.js';
@@ -32,7 +31,7 @@ export class ByHand {
   /** Claims are made one round at a time, or two calls could overshoot together. */
   readonly #inOrder = pLimit(1);
   /** The latest attempt to be aborted, under its step's ID alone and with its chain's. */
-  readonly #aborted = new QuickLRU<string, { room: Room; ref: GrantRef }>({ maxSize: 2 * LIMITS.concurrency });
+  readonly #aborted = new QuickLRU<string, AttemptHandle>({ maxSize: 2 * LIMITS.concurrency });
   readonly #passedOver = new Set<StepNode>();
 
   constructor(
@@ -109,9 +108,7 @@ export class ByHand {
 
   /** For an answer that comes after its attempt was aborted. What it used still counts. */
   async answeredLate(step: string, chain: string | undefined, usage: Usage): Promise<void> {
-    const attempt = this.#aborted.get(`${chain} ${step}`);
-    // The caller is told that its answer came late, whatever becomes of the report.
-    await attempt?.room.submit('reportUsage', attempt.ref, { cost: usage.cost, tokens: usage.tokens }).catch(() => {});
+    await this.#aborted.get(`${chain} ${step}`)?.reportUsage(usage);
   }
 
   /** The step stays held if the answer is refused for something that the caller can put right. */
@@ -200,11 +197,11 @@ export class ByHand {
     const refusal = slots.cap?.refusal;
     if (refusal) throw refusal;
     const attempt = await room.submit('claim', doc, choice);
-    const { node, signal, ref } = attempt;
+    const { node, signal } = attempt;
     const handle = new AttemptHandle(room, attempt, secrets);
     const onAbort = (): void => {
       this.#letGo(handle);
-      for (const chain of [undefined, doc.id]) this.#aborted.set(`${chain} ${node.id}`, { room, ref });
+      for (const chain of [undefined, doc.id]) this.#aborted.set(`${chain} ${node.id}`, handle);
     };
     this.#held.set(node.id, handle);
     if (signal.aborted) onAbort();

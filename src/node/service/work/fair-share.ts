@@ -8,7 +8,7 @@ import type { Host } from '../../room-loop.js';
 import type { Slots } from '../../worker/slots.js';
 import { openSteps, type Place, unfinishedIn } from './open-steps.js';
 
-/** Each change of leader costs a grant that is handed back, so quick steps change in batches. */
+/** Each change of leader costs a grant that is handed back, so quick steps change leader only this often. */
 const LOOK_EVERY_MS = 1_000;
 /** For a beat to reach the leader, and its grant to come back by way of its deputies, on the slowest of links. */
 const RESERVE_MS = 8_000;

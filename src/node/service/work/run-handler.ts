@@ -59,7 +59,7 @@ export async function runHandler(
   handler: WorkHandler,
   slot: Slot,
 ): Promise<void> {
-  const { signal, ref } = handle.attempt;
+  const { signal } = handle.attempt;
   const cancelStart = node.clock.after(ANNOUNCE_START_AFTER_MS, () => {
     if (!signal.aborted) handle.room.post('act', handle.doc, { type: 'start', ...handle.answering });
   });
@@ -73,7 +73,7 @@ export async function runHandler(
     signal.throwIfAborted();
     intent = intentOf(handle, outcome);
   } catch (error) {
-    if (signal.aborted) return handle.room.post('reportUsage', ref, usageIn(outcome));
+    if (signal.aborted) return handle.reportUsage(usageIn(outcome));
     intent = failure(handle, error, outcome);
   } finally {
     cancelStart();

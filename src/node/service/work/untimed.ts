@@ -1,4 +1,4 @@
-/** Lets the built-in handlers wait for their batch at a shared folder without using up the attempt's timeout. */
+/** Lets the built-in handlers wait for their turn at a shared folder without using up the attempt's timeout. */
 
 /** By the attempt's signal, which is what a handler has of its attempt. */
 const listeners = new WeakMap<AbortSignal, (isWaiting: boolean) => void>();
