@@ -63,11 +63,11 @@ test('a review is withdrawn, not failed, when an input that it does not judge is
   expect(outcomes(await get(id), 'check b')).toEqual(['withdrawn']);
 });
 
-test('a turn that asks for another does not overlap it, however slow the disk', async () => {
+test('a batch that asks for another does not overlap it, however slow the disk', async () => {
   const { world, summon, ended } = await lab({ leader: {}, worker: {} });
   const worker = world.hosts[1] as Host;
   world.faults.writeMs = [20, 60];
-  // A retry with no delay asks for a turn from within one, and the other steps give that turn something to write.
+  // A retry with no delay asks for a batch from within one, and the other steps give that batch something to write.
   worker.client.work(
     async ({ attempt }) => {
       await worker.delay(world.random.between([0, 100]));

@@ -1,4 +1,4 @@
-/** The rules against the checker, with members who guess what is not published yet, and commits cut anywhere. */
+/** The rules against the checker, with members who guess what is not committed yet, and commits cut anywhere. */
 import { expect, test } from 'vitest';
 import type { Identity } from '../src/identity/identity.js';
 import { hashOf } from '../src/protocol/codec.js';

@@ -21,7 +21,7 @@ import { reportChain, tellWarnings } from '../progress/report.js';
 import { canAsk } from '../terminal/approval-view.js';
 import { tell } from '../terminal/streams.js';
 import { lastRunFolder, newRunFolder } from './run-folder.js';
-import { standstillCheck } from './standstill.js';
+import { stuckCheck } from './stuck-check.js';
 import { Supervisor } from './supervisor.js';
 
 const LEADER = 'agent-1';
@@ -100,7 +100,7 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
     chain = await followChain(leader, chainId, {
       signal: AbortSignal.any([interrupted, supervisor.crashed]),
       approvesAll: yes,
-      inspect: standstillCheck(yes || dashboard || canAsk(), supervisor),
+      inspect: stuckCheck(yes || dashboard || canAsk(), supervisor),
     });
   } catch (thrown) {
     await supervisor?.close();

@@ -36,7 +36,7 @@ function errorOf({ step_id, kind, action, requirements, waiting }: Step, lost: s
 }
 
 /** Returns a check that throws if a chain waits for an absent agent or approver. Nobody else can join a run's mesh. */
-export function standstillCheck(canApprove: boolean, supervisor: Supervisor): (chain: Chain) => void {
+export function stuckCheck(canApprove: boolean, supervisor: Supervisor): (chain: Chain) => void {
   let idlePolls = 0;
   return ({ status, steps }) => {
     const isMoving =
