@@ -1,17 +1,16 @@
 /** The simulator's scenario on the real node, and the checks that would tell if it went wrong. */
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FAULTS } from '../scripts/simulate/faults.js';
-import { addTo, type Totals } from '../scripts/simulate/findings.js';
-import { MUTATIONS, mutated } from '../scripts/simulate/mutations.js';
+import { range } from '../scripts/simulate/options.js';
 import { type Report, runSeeds } from '../scripts/simulate/pool.js';
+import { addTo, type Totals } from '../scripts/simulate/recorder.js';
 import { Acknowledgements } from '../scripts/support/acknowledged.js';
 import type { Host } from './sim/world.js';
 import { lab, task } from './support/sim.js';
 
 async function reportsOf(first: number, last: number, signal: AbortSignal): Promise<Report[]> {
   const reports: Report[] = [];
-  await runSeeds({ first, last, jobs: 1, signal, onReport: (report) => reports.push(report) > 0 });
+  await runSeeds({ seeds: range(first, last), jobs: 1, signal, onReport: (report) => reports.push(report) > 0 });
   return reports;
 }
 
@@ -31,19 +30,22 @@ test('every guarantee holds through 100 seeds, and a seed replays alone as it ra
     'handovers',
     'gated actions',
     'acknowledged calls',
+    'runs with many chains',
+    'private rooms',
+    ...['added', 'linked', 'voted on', 'retracted'].map((change) => `cards ${change}`),
+    'logs pruned',
+    'pruned logs refetched',
+    'secrets quoted',
+    ...['clock', 'entropy', 'disk', 'network'].map((port) => `exceptions thrown by the ${port}`),
   ])
     expect(totals[name], name).toBeGreaterThan(0);
+  // Most signatures reach two or more other nodes, and each of those checks for itself.
+  expect(totals['signatures verified']).toBeGreaterThan(totals['signatures made'] as number);
 
   const busiest = reports.reduce((a, b) => ((b.totals.frames ?? 0) > (a.totals.frames ?? 0) ? b : a));
   const [replayed] = await reportsOf(busiest.seed, busiest.seed, signal);
   expect(replayed?.totals).toEqual(busiest.totals);
 }, 300_000);
-
-test.each(MUTATIONS)('the mutation that removes $without still applies, and fails once it does not', (mutation) => {
-  const source = readFileSync(new URL(`../${mutation.file}`, import.meta.url), 'utf8');
-  const mutant = mutated(source, mutation);
-  expect(() => mutated(mutant, mutation)).toThrow('0 times');
-});
 
 test('acknowledged calls are missed by a node that has lost them', async () => {
   const { world, run, summon } = await lab({ a: {} });

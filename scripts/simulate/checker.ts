@@ -3,38 +3,67 @@ import { isDeepStrictEqual } from 'node:util';
 import type { SocietyClient } from '../../src/operations/client.js';
 import type { Approval, Chain, HeldStep, SocietyEvent } from '../../src/operations/shapes.js';
 import { verifyExport } from '../../src/verify/export.js';
+import { DISK_FULL } from '../../test/sim/disk.js';
 import type { Host } from '../../test/sim/host.js';
+import { INJECTED } from '../../test/sim/injection.js';
 import { Acknowledgements } from '../support/acknowledged.js';
-import type { Findings } from './findings.js';
-import { Published } from './published.js';
+import { CommittedLogs } from './committed-logs.js';
+import type { Recorder } from './recorder.js';
+import type { Signatures } from './signatures.js';
 
 const STALLED = ['pending', 'submitted', 'reviewed'];
 
 export class Checker {
   readonly acknowledged = new Acknowledgements();
-  readonly published: Published;
+  readonly logs: CommittedLogs;
+  /** The hosts on which an injected exception was thrown. Each must verify every log at the end. */
+  readonly injected = new Set<Host>();
   /** Whose attempt, and which, each step was first shown to be completed by. */
   readonly #completions = new Map<string, string>();
   readonly #approved = new Set<string>();
+  readonly #secrets = new Set<string>();
 
-  constructor(private readonly findings: Findings) {
-    this.published = new Published(findings);
+  constructor(
+    private readonly recorder: Recorder,
+    signatures: Signatures,
+  ) {
+    this.logs = new CommittedLogs(recorder, signatures);
   }
 
-  hear({ name, drive }: Host, event: SocietyEvent): void {
-    if (event.type === 'fork') this.findings.violate(`Final: ${name} reports a fork: ${event.message}`);
+  watch(host: Host): void {
+    host.drive.onWritten = (batch) => {
+      this.logs.written(host, batch);
+      for (const secret of this.#secrets) {
+        const [key] = batch.find(([, value]) => value && Buffer.from(value).includes(secret)) ?? [];
+        if (key) this.recorder.violate(`Contained: ${host.name} stored a node's private key under ${key}`);
+      }
+    };
+  }
+
+  /** The host's private key as text, for a careless agent to quote. No drive may ever hold it. */
+  secretOf({ identity }: Host): string {
+    const secret = Buffer.from(identity.exportSeed()).toString('hex');
+    this.#secrets.add(secret);
+    this.recorder.count('secrets quoted');
+    return secret;
+  }
+
+  onEvent({ name, drive, injection }: Host, event: SocietyEvent): void {
+    if (event.type === 'fork') this.recorder.violate(`Final: ${name} reports a fork: ${event.message}`);
     if (event.type === 'notice') {
-      const isBug = event.level === 'fatal' ? !drive.isFull : /quarantined|threw/.test(event.message);
-      if (isBug) this.findings.violate(`${name} gave notice: ${event.message}`);
+      const { level, message } = event;
+      const hasCause = (drive.isFull && message.includes(DISK_FULL)) || (injection && message.includes(INJECTED));
+      const isBug = level === 'fatal' ? !hasCause : /quarantined|threw/.test(message);
+      if (isBug) this.recorder.violate(`${name} gave notice: ${message}`);
     }
     if (event.type === 'step' && event.status === 'completed') {
       const step = `${event.step_id} of ${event.chain_id}`;
       const completion = `attempt ${event.attempts} by ${event.assigned_to}`;
       const first = this.#completions.get(step) ?? completion;
-      if (!this.#completions.has(step)) this.findings.count('steps completed');
+      if (!this.#completions.has(step)) this.recorder.count('steps completed');
       this.#completions.set(step, first);
       if (first !== completion)
-        this.findings.violate(`Final: ${step} was completed by ${first}, then by ${completion}`);
+        this.recorder.violate(`Exclusive: ${step} was completed by ${first}, then by ${completion}`);
     }
   }
 
@@ -45,14 +74,14 @@ export class Checker {
 
   beginsGated({ chain_id, step_id }: HeldStep, action: string): void {
     const what = `${action} in ${step_id} of ${chain_id}`;
-    this.findings.count('gated actions');
-    if (!this.#approved.has(what)) this.findings.violate(`Gated: ${what} began, and nobody had approved it`);
+    this.recorder.count('gated actions');
+    if (!this.#approved.has(what)) this.recorder.violate(`Gated: ${what} began, and nobody had approved it`);
   }
 
   checkExplained({ chain_id, steps }: Chain): void {
     for (const { step_id, status, waiting } of steps) {
       if (STALLED.includes(status) && !waiting?.detail)
-        this.findings.violate(`Explained: ${step_id} of ${chain_id} is ${status}, and does not say why`);
+        this.recorder.violate(`Explained: ${step_id} of ${chain_id} is ${status}, and does not say why`);
     }
   }
 
@@ -69,18 +98,18 @@ export class Checker {
     );
     for (const [step, first] of this.#completions) {
       if (completions.get(step) !== first)
-        this.findings.violate(`Final: ${step} was completed by ${first}, and no longer is`);
+        this.recorder.violate(`Final: ${step} was completed by ${first}, and no longer is`);
     }
   }
 
   async checkHistory(client: SocietyClient, id: string, isOffline: boolean): Promise<void> {
     const verdict = isOffline ? verifyExport((await client.exportLog(id)).text) : await client.verify(id);
     if (!isDeepStrictEqual(verdict, { ok: true, problems: [] }))
-      this.findings.violate(`verify: ${verdict.problems.join(' ')}`);
+      this.recorder.violate(`verify: ${verdict.problems.join(' ')}`);
   }
 
   async checkDurable(client: SocietyClient): Promise<void> {
-    this.findings.count('acknowledged calls', this.acknowledged.calls.length);
-    for (const lost of await this.acknowledged.lostBy(client)) this.findings.violate(`Durable: ${lost}`);
+    this.recorder.count('acknowledged calls', this.acknowledged.calls.length);
+    for (const lost of await this.acknowledged.lostBy(client)) this.recorder.violate(`Durable: ${lost}`);
   }
 }

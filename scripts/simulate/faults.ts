@@ -4,16 +4,19 @@ import type { Faults } from '../../test/sim/faults.js';
 import type { Machine } from '../../test/sim/machine.js';
 import type { Random, Range } from '../../test/sim/random.js';
 import type { Host } from '../../test/sim/world.js';
-import { employ } from './agents.js';
-import type { Stage } from './stage.js';
+import { startAgent } from './agents.js';
+import { LEASE_MS, type Run, type Work } from './run.js';
 
 /** Long enough for a lease to expire and a leader to be replaced. */
 const OUTAGE_MS: Range = [1_500, 7_000];
 const WRITE_WAIT_MS = 2_000;
+const EXCEPTION_WAIT_MS = 3_000;
+/** How long a stopped node is watched before its process is killed. */
+const AFTER_EXCEPTION_MS: Range = [50, 2_500];
 const DAY_MS = 24 * 3_600_000;
 
 /** `others` is everyone else on the network. */
-type Fault = (stage: Stage, victim: Host, others: readonly Machine[]) => Promise<void>;
+type Fault = (run: Run, victim: Host, others: readonly Machine[], work: Work) => Promise<void>;
 
 export function drawLinkFaults(random: Random): Partial<Faults> {
   return {
@@ -25,97 +28,132 @@ export function drawLinkFaults(random: Random): Partial<Faults> {
   };
 }
 
-const outage = ({ world, random }: Stage): Promise<void> => world.advance(random.between(OUTAGE_MS));
+const outage = ({ world, random }: Run): Promise<void> => world.advance(random.between(OUTAGE_MS));
 
-async function restart(stage: Stage, victim: Host): Promise<void> {
-  await (stage.random.chance(0.5) ? outage(stage) : stage.world.advance(stage.random.between([0, 300])));
-  employ(stage, await victim.restart());
+async function restart(run: Run, victim: Host): Promise<void> {
+  await (run.random.chance(0.5) ? outage(run) : run.world.advance(run.random.between([0, 300])));
+  startAgent(run, await victim.restart());
 }
 
-async function cut(stage: Stage, from: readonly Machine[], to: readonly Machine[], oneWay = false): Promise<void> {
-  const mend = stage.world.partition(from, to, { oneWay });
-  await outage(stage);
-  mend();
+async function cut(run: Run, from: readonly Machine[], to: readonly Machine[], oneWay = false): Promise<void> {
+  const heal = run.world.partition(from, to, { oneWay });
+  await outage(run);
+  heal();
+}
+
+/** Resolves when `condition` holds, or after `ms`. */
+async function atMost({ world }: Run, ms: number, condition: () => boolean): Promise<void> {
+  const deadlineMs = world.elapsedMs + ms;
+  world.scheduler.after(ms, () => {});
+  await world.until(() => condition() || world.elapsedMs >= deadlineMs);
 }
 
 /** Resolves while a commit is on its way to the victim's disk, or when none has been for a while. */
-async function inMidWrite({ world, random }: Stage, { drive }: Host): Promise<void> {
-  const deadlineMs = world.elapsedMs + WRITE_WAIT_MS;
+async function duringCommitWrite(run: Run, { drive }: Host): Promise<void> {
+  const { world, random } = run;
   let isWriting = false;
   drive.onWriting = (batch) => {
     isWriting ||= batch.some(([key]) => key.includes('/commits/'));
   };
-  world.scheduler.after(WRITE_WAIT_MS, () => {});
-  await world.until(() => isWriting || world.elapsedMs >= deadlineMs);
+  await atMost(run, WRITE_WAIT_MS, () => isWriting);
   drive.onWriting = undefined;
   await world.advance(random.between([0, world.faults.writeMs[1] >> 1]));
 }
 
 /** These take the victim down, so only one at a time can have it. */
 export const HOST_FAULTS = {
-  async crashes(stage, victim) {
-    if (stage.random.chance(0.7)) await inMidWrite(stage, victim);
+  async crashes(run, victim) {
+    if (run.random.chance(0.7)) await duringCommitWrite(run, victim);
     victim.crash();
-    await restart(stage, victim);
+    await restart(run, victim);
   },
-  /** It comes back before its network does, so nobody can remind it of what it forgot. */
-  async 'power cuts'(stage, victim, others) {
-    await inMidWrite(stage, victim);
+  /** It restarts while still cut off, so no peer can send it the writes that it lost. */
+  async 'power cuts'(run, victim, others) {
+    await duringCommitWrite(run, victim);
     victim.crash();
-    await Promise.all([cut(stage, [victim], others), restart(stage, victim)]);
+    await Promise.all([cut(run, [victim], others), restart(run, victim)]);
   },
-  async shutdowns(stage, victim) {
+  /** It crashes in the very moment that it acknowledges a write. */
+  async 'crashes after a call'(run, victim) {
+    await run.world.run(run.cards.add(victim));
+    victim.crash();
+    await restart(run, victim);
+  },
+  async shutdowns(run, victim) {
     await victim.stop();
-    await restart(stage, victim);
+    await restart(run, victim);
   },
-  async 'full disks'(stage, victim) {
+  async 'full disks'(run, victim) {
     victim.drive.isFull = true;
-    await outage(stage);
+    await outage(run);
     victim.crash();
     victim.drive.isFull = false;
-    employ(stage, await victim.restart());
+    startAgent(run, await victim.restart());
   },
-  async freezes(stage, victim) {
+  /** A port throws at a drawn call. The node must stop at once, unless only a read failed. */
+  async exceptions(run, victim) {
+    const { world, random, recorder, checker } = run;
+    // Calls to the clock outnumber all others, so the port is drawn first.
+    const port = random.pick(['clock', 'clock', 'entropy', 'disk', 'disk', 'network'] as const);
+    const injection = victim.injectException(random.between([0, port === 'clock' ? 120 : 15]), port);
+    await atMost(run, EXCEPTION_WAIT_MS, () => injection.thrownIn !== undefined);
+    if (!injection.thrownIn) {
+      victim.injection = undefined;
+      return;
+    }
+    recorder.count(`exceptions thrown by the ${port}`);
+    recorder.trace(`${injection.thrownIn} threw on ${victim.name}`);
+    checker.injected.add(victim);
+    await world.advance(random.between(AFTER_EXCEPTION_MS));
+    for (const fault of injection.faults) recorder.violate(`Stops on a bug: ${victim.name} ${fault}`);
+    if (!injection.hasStopped) return;
+    victim.crash();
+    await restart(run, victim);
+  },
+  async freezes(run, victim) {
     victim.freeze();
-    await outage(stage);
+    await outage(run);
     victim.thaw();
   },
   sleeps: ({ random }, victim) => victim.sleep(random.between(OUTAGE_MS)),
 } satisfies Record<string, Fault>;
 
 const OTHER_FAULTS = {
-  partitions(stage, victim, others) {
-    const companion = stage.random.chance(0.3) ? [stage.random.pick(others)] : [];
+  partitions(run, victim, others) {
+    const companion = run.random.chance(0.3) ? [run.random.pick(others)] : [];
     return cut(
-      stage,
+      run,
       [victim, ...companion],
       others.filter((other) => !companion.includes(other)),
     );
   },
-  'one-way partitions': (stage, victim, others) =>
-    stage.random.chance(0.5) ? cut(stage, [victim], others, true) : cut(stage, others, [victim], true),
+  'one-way partitions': (run, victim, others) =>
+    run.random.chance(0.5) ? cut(run, [victim], others, true) : cut(run, others, [victim], true),
   async 'clock jumps'({ random }, victim) {
     victim.jumpClock(random.pick([-1, 1]) * random.pick([5_000, DAY_MS]));
   },
 } satisfies Record<string, Fault>;
 
 /** One host falls behind, then the victim is cut off, and the first returns just as the rest would vote. */
-export const staggeredPartition: Fault = async (stage, victim, others) => {
-  const { world, random } = stage;
-  const laggard = random.pick(world.hosts.filter((host) => host !== victim));
-  const rest = others.filter((other) => other !== laggard);
-  const mendLaggard = world.partition([laggard], [victim, ...rest]);
-  await inMidWrite(stage, victim);
-  await world.advance(random.between([0, 1_000]));
-  const mendVictim = world.partition([victim], others);
+const staggeredPartition: Fault = async (run, victim, others, { id, voters }) => {
+  const { world, random, checker } = run;
+  const lagging = random.pick((voters.length > 0 ? voters : world.hosts).filter((host) => host !== victim));
+  const rest = others.filter((other) => other !== lagging);
+  const healLagging = world.partition([lagging], [victim, ...rest]);
+  const seqOn = (host: Host): number => checker.logs.headOn(host, id)?.seq ?? -1;
+  await atMost(run, LEASE_MS + 1_000, () => seqOn(victim) > seqOn(lagging));
+  await world.advance(random.between([0, 300]));
+  const healVictim = world.partition([victim], others);
   await world.advance(ELECTION_TIMEOUT_MS + random.between([-500, 500]));
-  mendLaggard();
+  healLagging();
   await world.advance(random.between([1_000, 2_000]));
-  mendVictim();
+  healVictim();
 };
 
-export const FAULTS: Record<string, Fault> = {
+export const FAULTS = {
   ...HOST_FAULTS,
   ...OTHER_FAULTS,
   'staggered partitions': staggeredPartition,
-};
+} satisfies Record<string, Fault>;
+
+export type FaultName = keyof typeof FAULTS;

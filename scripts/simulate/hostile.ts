@@ -2,26 +2,31 @@
 import * as Y from 'yjs';
 import type { Ports } from '../../src/node/ports/index.js';
 import { encode } from '../../src/protocol/codec.js';
+import { decodeInvite } from '../../src/protocol/invite.js';
 import { NONCE_BYTES, openRoomKey, Seal, tagOf, topicOf } from '../../src/protocol/room.js';
 import { type SignedKind, signOne } from '../../src/protocol/signed.js';
 import type { Machine } from '../../test/sim/machine.js';
 import type { Random } from '../../test/sim/random.js';
-import type { Stage, Undertaking } from './stage.js';
-
-const ROOM = 'lab';
-const TOPIC = topicOf(tagOf(ROOM));
+import type { Run, Work } from './run.js';
 
 export class Hostile {
   readonly machine: Machine;
   readonly #network: Ports['network'];
   readonly #random: Random;
-  readonly #seal = new Seal(openRoomKey(ROOM));
+  readonly #room: string;
+  readonly #topic: string;
+  readonly #seal: Seal;
   readonly #overheard: Uint8Array[] = [];
 
-  constructor(private readonly stage: Stage) {
-    this.machine = stage.world.machine('mallory');
+  constructor(private readonly run: Run) {
+    const room = run.room as string;
+    const key = run.scenario.isPrivate ? decodeInvite(room).key : openRoomKey(room);
+    this.#room = key.id;
+    this.#topic = topicOf(tagOf(key.id));
+    this.#seal = new Seal(key);
+    this.machine = run.world.machine('mallory');
     this.#network = this.machine.boot().network;
-    this.#random = stage.random.fork('mallory');
+    this.#random = run.random.fork('mallory');
   }
 
   async join(): Promise<void> {
@@ -31,15 +36,15 @@ export class Hostile {
       direct() {},
       gossip: (_via, _topic, frame) => this.#overheard.push(frame),
     });
-    this.#network.subscribe(TOPIC);
-    for (const { address } of this.stage.world.hosts) this.#network.keepConnected(address);
+    this.#network.subscribe(this.#topic);
+    for (const { address } of this.run.world.hosts) this.#network.keepConnected(address);
   }
 
-  misbehave(undertaking: Undertaking): void {
+  misbehave(work: Work): void {
     const random = this.#random;
     const heard = this.#overheard.length > 0 ? this.#seal.open(random.pick(this.#overheard), '') : undefined;
     const plain = heard ?? random.bytes(100);
-    const misdeeds = {
+    const messages = {
       replays: () => plain,
       junk: () => {
         const damaged = Uint8Array.from(plain);
@@ -51,22 +56,23 @@ export class Hostile {
           encode({ message: { type: 'commits' } }),
         ]);
       },
-      forgeries: () =>
-        encode({ message: random.chance(0.5) ? this.#forgedAct(undertaking) : this.#forgedCommit(undertaking) }),
+      forgeries: () => encode({ message: random.chance(0.5) ? this.#forgedAct(work) : this.#forgedCommit(work) }),
     };
-    for (const [name, make] of Object.entries(misdeeds)) {
-      this.stage.findings.count(name);
-      this.#network.publish(TOPIC, this.#seal.close(make(), '', random.bytes(NONCE_BYTES)));
+    for (const [name, make] of Object.entries(messages)) {
+      this.run.recorder.count(name);
+      this.#network.publish(this.#topic, this.#seal.close(make(), '', random.bytes(NONCE_BYTES)));
     }
   }
 
   /** In its own name, which has no right, or in another's, for which it has no key. */
   #sign(kind: SignedKind, body: object) {
-    const { did: by } = this.#random.pick([this.machine, ...this.stage.world.hosts]);
-    return signOne(this.machine.identity, kind, ROOM, encode({ v: 1, room: ROOM, by, ...body }));
+    const { did: by } = this.#random.pick([this.machine, ...this.run.world.hosts]);
+    const bytes = encode({ v: 1, room: this.#room, by, ...body });
+    if (by !== this.machine.did) this.run.checker.logs.noteForgery(bytes);
+    return signOne(this.machine.identity, kind, this.#room, bytes);
   }
 
-  #forgedAct({ id, isMission }: Undertaking) {
+  #forgedAct({ id, isMission }: Work) {
     const intent = this.#random.pick([
       { type: 'submit', step: 's0', grant: 1, status: 'completed', memo: 'forged', artifacts: [] },
       { type: 'release', step: 's0', grant: 1, cause: 'restarted' },
@@ -76,10 +82,10 @@ export class Hostile {
     return { type: 'acts', acts: [this.#sign('act', act)] };
   }
 
-  /** It links to a real head, so that only its signer gives it away. */
-  #forgedCommit({ id }: Undertaking) {
-    const { world, checker } = this.stage;
-    const head = checker.published.headOn(this.#random.pick(world.hosts), id);
+  /** It links to a real head, so that only its signer is wrong. */
+  #forgedCommit({ id }: Work) {
+    const { world, checker } = this.run;
+    const head = checker.logs.headOn(this.#random.pick(world.hosts), id);
     const doc = new Y.Doc();
     doc.clientID = 1;
     doc.getMap('progress').set('only', { status: 'completed' });

@@ -1,8 +1,8 @@
 /** `npm run simulate`: the real node under seeded faults. */
 import { runMain } from '../support/script.js';
-import { addTo, type Totals } from './findings.js';
 import { readOptions } from './options.js';
 import { runSeeds } from './pool.js';
+import { addTo, type Totals } from './recorder.js';
 
 const SEEDS_PER_PROGRESS_LINE = 250;
 

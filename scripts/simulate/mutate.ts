@@ -1,33 +1,54 @@
 /** `npm run simulate:mutants`: shows that the simulator finds a violation when a safeguard is removed. */
+import pLimit from 'p-limit';
 import { runMain } from '../support/script.js';
-import { MUTATIONS } from './mutations.js';
+import { MUTATIONS, type Mutation } from './mutations.js';
 import { readOptions } from './options.js';
-import { type Batch, type Report, runSeeds } from './pool.js';
+import { type Report, runSeeds } from './pool.js';
+import { drawScenario } from './scenario.js';
 
-async function firstFailure(batch: Omit<Batch, 'onReport'>): Promise<Report | undefined> {
-  const failures: Report[] = [];
+function* seedsFor({ seed: recorded, needs }: Mutation, range: Iterable<number>): Generator<number> {
+  yield recorded;
+  for (const seed of range) if (seed !== recorded && (needs?.(drawScenario(seed)) ?? true)) yield seed;
+}
+
+async function catchMutant(mutation: Mutation, range: Iterable<number>, signal: AbortSignal) {
+  let caught: Report | undefined;
   await runSeeds({
-    ...batch,
+    seeds: seedsFor(mutation, range),
+    jobs: 1,
+    signal,
+    mutation,
     onReport(report) {
-      if (report.violation) failures.push(report);
-      return failures.length === 0;
+      if (report.violation?.includes(`${mutation.breaks}:`)) caught = report;
+      return !caught;
     },
   });
-  return failures.sort((a, b) => a.seed - b.seed)[0];
+  return caught;
 }
 
 await runMain(async (signal) => {
-  const batch = { ...readOptions('1-1000'), signal };
-  for (const mutation of MUTATIONS) {
-    const found = await firstFailure({ ...batch, mutation });
-    if (!found) {
-      console.log(`Without ${mutation.without}: NOT FOUND in seeds ${batch.first}-${batch.last}.`);
+  const { seeds, jobs } = readOptions('1-1000');
+  const catchers = new Set<number>();
+  await pLimit(jobs).map(MUTATIONS, async (mutation) => {
+    const caught = await catchMutant(mutation, seeds, signal);
+    if (!caught) {
+      console.log(`Without ${mutation.without}: NOT CAUGHT. No seed broke ${mutation.breaks}.`);
       process.exitCode = 1;
-      continue;
+      return;
     }
-    const { seed, violation } = found;
-    if (await firstFailure({ ...batch, first: seed, last: seed }))
-      throw new Error(`Seed ${seed} fails with nothing removed. Replay it: npm run simulate -- --seed ${seed}`);
-    console.log(`Without ${mutation.without}: found by seed ${seed}.\n  ${violation}`);
-  }
+    catchers.add(caught.seed);
+    const advice = caught.seed === mutation.seed ? '' : ' Record it in scripts/simulate/mutations.ts.';
+    console.log(`Without ${mutation.without}: caught by seed ${caught.seed}.${advice}\n  ${caught.violation}`);
+  });
+  await runSeeds({
+    seeds: catchers,
+    jobs: 1,
+    signal,
+    onReport({ seed, violation }) {
+      if (!violation) return true;
+      console.log(`Seed ${seed} also fails with nothing removed. Replay it: npm run simulate -- --seed ${seed}`);
+      process.exitCode = 1;
+      return true;
+    },
+  });
 });

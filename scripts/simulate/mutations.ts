@@ -1,36 +1,131 @@
 /** Safeguards to remove, one at a time, to show that the simulator would notice. */
+import type { Scenario } from './scenario.js';
+
 export interface Mutation {
   readonly without: string;
+  /** The violation must name this guarantee, which shows that its own check can fail. */
+  readonly breaks: string;
   readonly file: string;
   /** It must occur in the file exactly once. */
   readonly find: string;
   readonly replace: string;
+  /** The seed that last caught it. Other seeds are searched only if this one no longer does. */
+  readonly seed: number;
+  /** Which seeds are worth searching. By default all are. */
+  readonly needs?: (scenario: Scenario) => boolean;
 }
 
 export const MUTATIONS: readonly Mutation[] = [
   {
     without: 'fencing',
+    breaks: 'Exclusive',
     file: 'src/rules/chain/decide.ts',
     find: 'if (!isLive(chain, node, intent.grant, attempt)) {',
     replace: "if (!isLive(chain, node, intent.grant, attempt) && (chain.finished || attempt.outcome !== 'lost')) {",
+    seed: 7,
   },
   {
-    without: 'the sync before publishing',
+    without: 'the sync before a commit is sent',
+    breaks: 'Final',
     file: 'src/node/room-loop.ts',
     find: 'await this.host.store.flush();',
     replace: 'await undefined; this.host.store.flush().catch(() => {});',
+    seed: 7,
+    needs: ({ faults }) => faults.includes('power cuts'),
   },
   {
     without: 'the majority wait',
+    breaks: 'Final',
     file: 'src/rules/election/voting.ts',
     find: 'const stored = reachedByMajority(storedByEach);',
     replace: 'const stored = Math.max(...storedByEach);',
+    seed: 3,
+    needs: ({ voters, faults }) => voters > 0 && faults.some((fault) => fault.endsWith('partitions')),
   },
   {
     without: "the vote's log check",
+    breaks: 'Final',
     file: 'src/rules/election/voting.ts',
     find: ' && !isBehind(request.tip, tip)',
     replace: '',
+    seed: 1,
+    needs: ({ voters, faults }) => voters > 0 && faults.includes('staggered partitions'),
+  },
+  {
+    without: 'the refetch of a pruned log that goes on',
+    breaks: 'Convergent',
+    file: 'src/node/room-loop.ts',
+    find: 'ledger.logs.pruned(log)?.head.hash !== prunedHead ||',
+    replace: 'true ||',
+    seed: 15,
+    needs: ({ hasPruning, voters }) => hasPruning && voters === 0,
+  },
+  {
+    without: 'the rejection of a bad signature',
+    breaks: 'Attributable',
+    file: 'src/identity/identity.ts',
+    find: 'verify(null, message, key, signature)',
+    replace: '(verify(null, message, key, signature) || true)',
+    seed: 14,
+    needs: ({ hasHostileMember }) => hasHostileMember,
+  },
+  {
+    without: 'a cache of checked signatures for each node',
+    breaks: 'Attributable',
+    file: 'src/node/shared/signer.ts',
+    find: '#cache = new SignatureCache();',
+    replace: '#cache = (globalThis.sharedCache ??= new SignatureCache());',
+    seed: 1,
+  },
+  {
+    without: 'the ban on reviewing your own work',
+    breaks: 'Independent',
+    file: 'src/rules/chain/independence.ts',
+    find: 'if (chain.isAuthorUnder(review, agent))',
+    replace: 'if (false)',
+    seed: 4,
+  },
+  {
+    without: 'gates',
+    breaks: 'Gated',
+    file: 'src/rules/chain/gates.ts',
+    find: 'return action !== undefined && (gates',
+    replace: 'return false && (gates',
+    seed: 1,
+  },
+  {
+    without: 'the wait for the disk',
+    breaks: 'Durable',
+    file: 'src/state/store.ts',
+    find: 'return this.#lastBatch;',
+    replace: 'this.#lastBatch.catch(() => {}); return Promise.resolve();',
+    seed: 26,
+    needs: ({ faults }) => faults.includes('crashes after a call'),
+  },
+  {
+    without: 'the reason why a step waits for a review',
+    breaks: 'Explained',
+    file: 'src/rules/chain/waiting.ts',
+    find: 'return forReviews(chain, node);',
+    replace: 'return undefined;',
+    seed: 3,
+  },
+  {
+    without: 'the masking of secrets in a result',
+    breaks: 'Contained',
+    file: 'src/node/service/work/attempt-handle.ts',
+    find: 'secrets.maskAll(given)',
+    replace: 'given',
+    seed: 14,
+  },
+  {
+    without: 'the stop on a bug',
+    breaks: 'Stops on a bug',
+    file: 'src/node/room-loop.ts',
+    find: 'this.#iteration = undefined;\n        this.host.fail(error);',
+    replace: 'this.#iteration = undefined;',
+    seed: 15,
+    needs: ({ faults }) => faults.includes('exceptions'),
   },
 ];
 

@@ -1,103 +1,107 @@
-/** The person at the creator's node. No call is waited for, since a node that crashes never answers. */
+/** The person who runs one chain or mission from its creator's node. No write is awaited, since a node that crashes never answers. */
 import type { Chain } from '../../src/operations/shapes.js';
 import type { Host } from '../../test/sim/world.js';
-import { type Stage, supposedLeader, type Undertaking } from './stage.js';
-import { WINDOWS } from './undertaking.js';
+import { likelyLeader, type Run, type Work } from './run.js';
+import { WINDOWS } from './workload.js';
 
-export interface Sight {
-  readonly isOver: boolean;
+export interface WorkState {
+  readonly hasEnded: boolean;
   readonly chain?: Chain;
   /** By a pause or a window. */
-  readonly isHeldBack?: boolean;
+  readonly isHeld?: boolean;
   readonly why?: string;
 }
 
 export class Operator {
+  /** Whether its creator has shown the mission ended, or the chain completed. */
+  hasEnded = false;
   /** Calls that repeat one another can share a commit, so each is recorded once. */
   readonly #recorded = new Set<string>();
 
   constructor(
-    private readonly stage: Stage,
-    private readonly undertaking: Undertaking,
+    private readonly run: Run,
+    readonly work: Work,
   ) {}
 
   /** The chain, or the mission's latest, as one host shows it. */
-  async look({ client }: Host): Promise<Sight> {
-    const { id, isMission } = this.undertaking;
+  async stateOn({ client }: Host): Promise<WorkState> {
+    const { id, isMission } = this.work;
     const mission = isMission ? await client.getMission(id) : undefined;
     const chain_id = mission ? mission.cycles.at(-1)?.chain_id : id;
     const chain = chain_id === undefined ? undefined : await client.getChain(chain_id);
-    if (chain) this.stage.checker.checkExplained(chain);
-    if (!mission) return { chain, isOver: chain?.status === 'completed' };
-    const isOver = mission.endedAt !== undefined;
-    const isHeldBack = mission.status === 'paused' || mission.window !== undefined;
-    return { chain, isOver, isHeldBack, why: `${mission.status}: ${mission.waiting?.detail}` };
+    if (chain) this.run.checker.checkExplained(chain);
+    if (!mission) return { chain, hasEnded: chain?.status === 'completed' };
+    const hasEnded = mission.endedAt !== undefined;
+    const isHeld = mission.status === 'paused' || mission.window !== undefined;
+    return { chain, hasEnded, isHeld, why: `${mission.status}: ${mission.waiting?.detail}` };
   }
 
-  /** Answers requests, and sees to failed steps. */
-  async attend(): Promise<Sight> {
-    const { random, findings } = this.stage;
-    const { creator, isMission } = this.undertaking;
+  /** Answers requests for approval, and retries or skips failed steps. */
+  async attend(): Promise<WorkState> {
+    const { random, recorder } = this.run;
+    const { creator, isMission } = this.work;
     const { client } = creator;
     await this.#answerRequests();
-    const sight = await this.look(creator);
-    const { chain_id, steps = [] } = sight.chain ?? {};
+    const state = await this.stateOn(creator);
+    this.hasEnded = state.hasEnded;
+    const { chain_id, steps = [] } = state.chain ?? {};
     for (const { step_id, status } of steps) {
-      if ((status !== 'failed' && status !== 'rejected') || (isMission && sight.isOver)) continue;
-      client[random.pick(['retryStep', 'skipStep'] as const)](step_id, { chain_id }).catch(findings.unlessRefused);
+      if ((status !== 'failed' && status !== 'rejected') || (isMission && state.hasEnded)) continue;
+      client[random.pick(['retryStep', 'skipStep'] as const)](step_id, { chain_id }).catch(recorder.unlessRefused);
     }
-    if (isMission && !this.stage.isCalm) this.#meddle(chain_id);
-    return sight;
+    if (isMission && !this.run.isRecovering) this.#interfere(chain_id);
+    return state;
   }
 
-  /** Undoes any meddling that would keep a mission waiting. */
-  relent(): void {
-    const { id, creator } = this.undertaking;
-    creator.client.resumeMission(id).catch(this.stage.findings.unlessRefused);
-    creator.client.setMissionTimeWindow(id, null).catch(this.stage.findings.unlessRefused);
+  /** Ends any pause or window that would keep a mission waiting. */
+  liftHolds(): void {
+    const { id, creator } = this.work;
+    creator.client.resumeMission(id).catch(this.run.recorder.unlessRefused);
+    creator.client.setMissionTimeWindow(id, null).catch(this.run.recorder.unlessRefused);
   }
 
   handOver(): void {
-    const { world, random, findings, checker, down } = this.stage;
-    const { id, voters } = this.undertaking;
-    const from = supposedLeader(this.stage, this.undertaking);
+    const { world, random, recorder, checker, down } = this.run;
+    const { id, voters } = this.work;
+    const from = likelyLeader(this.run, this.work);
     if (down.has(from)) return;
     const to = random.pick((voters.length > 0 ? voters : world.hosts).filter((host) => host !== from));
-    findings.tell(`${from.name} hands over to ${to.name}`);
+    recorder.trace(`${from.name} hands over to ${to.name}`);
     from.client.handOver(id, to.did).then(() => {
-      if (this.#isNews(from.did + to.did))
+      if (this.#isFirst(from.did + to.did))
         checker.acknowledged.record({ call: 'handOver', id, by: from.did, to: to.did });
-    }, findings.unlessRefused);
+    }, recorder.unlessRefused);
   }
 
   async #answerRequests(): Promise<void> {
-    const { random, findings, checker } = this.stage;
-    const { client, did: by } = this.undertaking.creator;
+    const { random, recorder, checker } = this.run;
+    const { client, did: by } = this.work.creator;
     for (const request of await client.listApprovals()) {
+      if ((request.mission_id ?? request.chain_id) !== this.work.id) continue;
       const call = random.chance(0.08) ? 'deny' : 'approve';
       if (call === 'approve') checker.willApprove(request);
       client[call](request.id).then(({ state }) => {
-        if (state === 'accepted' && this.#isNews(request.id))
-          checker.acknowledged.record({ call, id: this.undertaking.id, by, step_id: request.step_id });
-      }, findings.unlessRefused);
+        if (state === 'accepted' && this.#isFirst(request.id))
+          checker.acknowledged.record({ call, id: this.work.id, by, step_id: request.step_id });
+      }, recorder.unlessRefused);
     }
   }
 
-  #meddle(cycle: string | undefined): void {
-    const { random, findings } = this.stage;
-    const { id, creator } = this.undertaking;
+  #interfere(cycle: string | undefined): void {
+    const { random, recorder } = this.run;
+    const { id, creator } = this.work;
     const { client } = creator;
-    const whims: [number, () => Promise<unknown>][] = [
+    const calls: [number, () => Promise<unknown>][] = [
       [0.04, () => client.pauseMission(id)],
       [0.2, () => client.resumeMission(id)],
       [0.02, () => client.setMissionTimeWindow(id, random.pick([null, ...WINDOWS]))],
       [0.02, () => client.cancelChain(cycle ?? id)],
       [0.005, () => client.completeMission(id)],
     ];
-    for (const [chance, whim] of whims) if (random.chance(chance)) whim().catch(findings.unlessRefused);
+    for (const [chance, call] of calls) if (random.chance(chance)) call().catch(recorder.unlessRefused);
   }
 
-  #isNews(call: string): boolean {
+  #isFirst(call: string): boolean {
     return this.#recorded.size < this.#recorded.add(call).size;
   }
 }

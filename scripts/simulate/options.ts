@@ -11,6 +11,13 @@ function flags() {
   }
 }
 
+/** It can be iterated any number of times, and holds no list. */
+export const range = (first: number, last: number): Iterable<number> => ({
+  *[Symbol.iterator]() {
+    for (let seed = first; seed <= last; seed++) yield seed;
+  },
+});
+
 export function readOptions(defaultSeeds: string) {
   const { seed, seeds = defaultSeeds, jobs = '2' } = flags();
   const [, first = Number.NaN, last = first] =
@@ -19,5 +26,5 @@ export function readOptions(defaultSeeds: string) {
     throw new SocietyError('invalid_input', 'Give a range, as in --seeds 1-100, or one seed, as in --seed 7.');
   if (!/^[1-9]\d?$/.test(jobs))
     throw new SocietyError('invalid_input', `--jobs takes a number from 1 to 99, not "${jobs}".`);
-  return { first, last, jobs: Number(jobs), isTraced: seed !== undefined };
+  return { seeds: range(first, last), jobs: Number(jobs), isTraced: seed !== undefined };
 }

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build, type Plugin } from 'esbuild';
 import { inTemporaryFolder } from '../support/script.js';
-import type { Outcome } from './findings.js';
-import type { Order } from './job.js';
+import type { SeedRequest } from './job.js';
 import { type Mutation, mutated } from './mutations.js';
+import type { Outcome } from './recorder.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 /** A run makes much short-lived garbage, and the cores are better spent on other jobs than on helping to collect it. */
@@ -16,8 +16,7 @@ const NODE_FLAGS = ['--min-semi-space-size=64', '--max-semi-space-size=64', '--s
 export type Report = Outcome & { readonly cpuMs: number };
 
 export interface Batch {
-  readonly first: number;
-  readonly last: number;
+  readonly seeds: Iterable<number>;
   readonly jobs: number;
   readonly signal: AbortSignal;
   readonly isTraced?: boolean;
@@ -49,32 +48,33 @@ async function bundle(outfile: string, mutation: Mutation | undefined): Promise<
   });
 }
 
-export function runSeeds({ first, last, jobs, signal, isTraced = false, mutation, onReport }: Batch): Promise<void> {
-  let next = first;
+export function runSeeds({ seeds, jobs, signal, isTraced = false, mutation, onReport }: Batch): Promise<void> {
+  const remaining = seeds[Symbol.iterator]();
+  let isStopped = false;
+  const nextSeed = (): number | undefined => (isStopped ? undefined : remaining.next().value);
+
   const runJob = (file: string) =>
     new Promise<void>((resolve, reject) => {
+      let seed = nextSeed();
+      if (seed === undefined) return resolve();
       const child = fork(file, { execArgv: NODE_FLAGS, signal });
-      let seed: number;
-      const order = (): void => {
-        seed = next++;
-        if (seed <= last) child.send({ seed, isTraced } satisfies Order);
-        else child.disconnect();
-      };
       child.on('message', (report: Report) => {
-        if (!onReport(report)) next = last + 1;
-        order();
+        if (!onReport(report)) isStopped = true;
+        seed = nextSeed();
+        if (seed === undefined) child.disconnect();
+        else child.send({ seed, isTraced } satisfies SeedRequest);
       });
       child.on('error', reject).on('exit', (code, killedBy) => {
-        if (seed > last) return resolve();
-        next = last + 1;
+        if (seed === undefined) return resolve();
+        isStopped = true;
         reject(new Error(`A job ended with ${killedBy ?? code}. Replay it: npm run simulate -- --seed ${seed}`));
       });
-      order();
+      child.send({ seed, isTraced } satisfies SeedRequest);
     });
 
   return inTemporaryFolder(async (folder) => {
     const file = join(folder, 'job.mjs');
     await bundle(file, mutation);
-    await Promise.all(Array.from({ length: Math.min(jobs, last - first + 1) }, () => runJob(file)));
+    await Promise.all(Array.from({ length: jobs }, () => runJob(file)));
   });
 }

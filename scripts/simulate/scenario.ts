@@ -1,36 +1,45 @@
-/** One run of the real node, decided wholly by its seed. */
-import { World } from '../../test/sim/world.js';
-import { hire } from './agents.js';
-import { finish, judge } from './calm.js';
-import { Checker } from './checker.js';
-import { Findings, type Outcome } from './findings.js';
-import { Hostile } from './hostile.js';
-import { Operator } from './operator.js';
-import type { Stage } from './stage.js';
-import { storm } from './storm.js';
-import { undertake } from './undertaking.js';
+/** The outline of a run. It is drawn without starting a node, so a search can skip seeds that lack what it needs. */
+import { Random } from '../../test/sim/random.js';
+import { FAULTS, type FaultName } from './faults.js';
 
-/** Several, because the order of DIDs decides roles and ties. */
-const KEY_SETS = 13;
-
-async function play(stage: Stage): Promise<void> {
-  const { world, random, findings } = stage;
-  for (let hosts = random.pick([3, 3, 3, 3, 3, 3, 3, 4, 4, 5]); hosts > 0; hosts--) await hire(stage);
-  const hostile = random.chance(0.25) ? new Hostile(stage) : undefined;
-  await hostile?.join();
-  const undertaking = await undertake(stage);
-  const operator = new Operator(stage, undertaking);
-  await storm(stage, undertaking, operator, hostile);
-  await finish(stage, undertaking, operator);
-  if (!findings.violation) await world.run(judge(stage, undertaking));
+export interface Scenario {
+  readonly hosts: number;
+  /** Whether the hosts join by an invite. */
+  readonly isPrivate: boolean;
+  readonly hasHostileMember: boolean;
+  readonly chains: number;
+  readonly hasMission: boolean;
+  /** How many hosts vote on a log that has deputies. With 0, no log has any. */
+  readonly voters: number;
+  readonly hasCards: boolean;
+  readonly hasPruning: boolean;
+  readonly hasHandovers: boolean;
+  readonly faults: readonly FaultName[];
 }
 
-export async function simulate(seed: number, trace?: (line: string) => void): Promise<Outcome> {
-  const world = new World({ seed, keys: `set ${seed % KEY_SETS}`, faults: { skewMs: seed % 2 === 0 ? 3_000 : 0 } });
-  const findings = new Findings(world.scheduler, trace);
-  const checker = new Checker(findings);
-  await play({ world, random: world.random, findings, checker, down: new Set(), isCalm: false }).catch(findings.threw);
-  findings.count('frames', world.switchboard.traffic.frames);
-  findings.count('virtual seconds', Math.round(world.elapsedMs / 1_000));
-  return { seed, violation: findings.violation, totals: findings.totals };
+/** A run with many chains costs several times as much as one with a single chain, so few seeds draw one. */
+const MANY_CHAINS_CHANCE = 0.03;
+
+export function drawScenario(seed: number): Scenario {
+  const random = new Random(`scenario ${seed}`);
+  const hosts = random.pick([3, 3, 3, 3, 3, 3, 3, 4, 4, 5]);
+  const hasMany = random.chance(MANY_CHAINS_CHANCE);
+  const hasMission = hasMany || random.chance(0.3);
+  const voters = random.chance(0.6) ? random.pick([3, hosts]) : 0;
+  // A run with every fault at once gets little done, and so tests less than many runs with a few each.
+  const faults = Array.from({ length: random.between([1, 4]) }, () => random.pick(Object.keys(FAULTS) as FaultName[]));
+  if (voters > 0 && random.chance(0.3)) faults.push('staggered partitions');
+  if (random.chance(0.15)) faults.push('exceptions');
+  return {
+    hosts,
+    isPrivate: random.chance(0.3),
+    hasHostileMember: random.chance(0.25),
+    chains: hasMany ? random.between([5, 16]) : hasMission ? 0 : 1,
+    hasMission,
+    voters,
+    hasCards: random.chance(0.2),
+    hasPruning: random.chance(0.12),
+    hasHandovers: random.chance(0.5),
+    faults,
+  };
 }

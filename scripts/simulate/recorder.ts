@@ -1,11 +1,12 @@
 import { SocietyError } from '../../src/errors.js';
+import { INJECTED } from '../../test/sim/injection.js';
 import type { Scheduler } from '../../test/sim/scheduler.js';
 
 export type Totals = Record<string, number>;
 
 export interface Outcome {
   readonly seed: number;
-  /** The first guarantee that was broken. What follows from it says little more. */
+  /** The first guarantee that was broken. Later violations usually follow from it. */
   readonly violation?: string;
   readonly totals: Totals;
 }
@@ -15,21 +16,21 @@ export function addTo(sum: Totals, totals: Totals): void {
 }
 
 /** What happened in one run, and what should not have. */
-export class Findings {
+export class Recorder {
   readonly totals: Totals = {};
   violation: string | undefined;
 
   constructor(
     private readonly scheduler: Scheduler,
-    private readonly trace?: (line: string) => void,
+    private readonly print?: (line: string) => void,
   ) {}
 
   count(name: string, times = 1): void {
     addTo(this.totals, { [name]: times });
   }
 
-  tell(what: string): void {
-    this.trace?.(`${String(this.scheduler.nowMs).padStart(7)} ms  ${what}`);
+  trace(what: string): void {
+    this.print?.(`${String(this.scheduler.nowMs).padStart(7)} ms  ${what}`);
   }
 
   violate(what: string): void {
@@ -39,8 +40,9 @@ export class Findings {
   readonly threw = (error: unknown): void =>
     this.violate(`Unexpected: ${error instanceof Error ? error.stack : error}`);
 
-  /** A caller may be too late, or find the node closed. Anything but a named refusal is a bug. */
+  /** A caller may be too late, or find the node closed. Any other error is a bug, unless it is the injected one. */
   readonly unlessRefused = (error: unknown): undefined => {
-    if (!(error instanceof SocietyError) || error.code === 'internal') this.threw(error);
+    const isExpected = error instanceof SocietyError && (error.code !== 'internal' || error.message.includes(INJECTED));
+    if (!isExpected) this.threw(error);
   };
 }

@@ -1,0 +1,60 @@
+/** The first half of a run: the scenario's faults happen at random while the work goes on. */
+import { drawLinkFaults, FAULTS, HOST_FAULTS } from './faults.js';
+import type { Hostile } from './hostile.js';
+import type { Operator } from './operator.js';
+import { pruneOnFollower } from './pruning.js';
+import { likelyLeader, type Run, runningHosts, type Work } from './run.js';
+
+const TICKS = 9;
+const MAX_TICK_MS = 1_600;
+
+/** Resolves when the fault has ended. */
+async function applyFault(run: Run, work: Work, hostile: Hostile | undefined): Promise<void> {
+  const { scenario, world, random, recorder, down } = run;
+  const name = random.pick(scenario.faults);
+  const isAtLeader = name === 'staggered partitions' || random.chance(0.5);
+  const victim = isAtLeader ? likelyLeader(run, work) : random.pick(world.hosts);
+  const takesDown = name in HOST_FAULTS;
+  if (takesDown && down.has(victim)) return;
+  if (takesDown) down.add(victim);
+  recorder.count(name);
+  recorder.trace(`${name}: ${victim.name}`);
+  const everyone = hostile ? [...world.hosts, hostile.machine] : world.hosts;
+  const others = everyone.filter((machine) => machine !== victim);
+  await FAULTS[name](run, victim, others, work);
+  recorder.trace(`end of ${name}: ${victim.name}`);
+  if (takesDown) down.delete(victim);
+}
+
+export async function faultPhase(
+  run: Run,
+  operators: readonly Operator[],
+  hostile: Hostile | undefined,
+): Promise<void> {
+  const { scenario, world, random, recorder, down } = run;
+  const linkFaults = drawLinkFaults(random);
+  Object.assign(world.faults, linkFaults);
+  recorder.trace(`links: ${JSON.stringify(linkFaults)}`);
+
+  const faults: Promise<void>[] = [];
+  for (let tick = 0; tick < TICKS && !recorder.violation; tick++) {
+    const active = operators.filter(({ hasEnded }) => !hasEnded);
+    if (active.length === 0) break;
+    const chosen = random.pick(active);
+    if (scenario.hasHandovers && random.chance(0.15)) {
+      chosen.handOver();
+      await world.advance(random.between([0, 100]));
+    }
+    if (random.chance(0.45)) faults.push(applyFault(run, chosen.work, hostile).catch(recorder.threw));
+    hostile?.misbehave(chosen.work);
+    if (scenario.hasCards) run.cards.act(runningHosts(run));
+    if (scenario.hasPruning && random.chance(0.4)) pruneOnFollower(run, operators);
+    for (const operator of active) {
+      if (!down.has(operator.work.creator)) operator.attend().catch(recorder.unlessRefused);
+    }
+    const reader = random.pick(world.hosts);
+    if (tick % 2 === 1 && !down.has(reader)) chosen.stateOn(reader).catch(recorder.unlessRefused);
+    await world.advance(random.between([0, MAX_TICK_MS]));
+  }
+  await Promise.all(faults);
+}

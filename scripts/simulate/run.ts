@@ -1,0 +1,41 @@
+import type { Random } from '../../test/sim/random.js';
+import type { Host, World } from '../../test/sim/world.js';
+import type { CardUsers } from './cards.js';
+import type { Checker } from './checker.js';
+import type { Recorder } from './recorder.js';
+import type { Scenario } from './scenario.js';
+
+export const LEASE_MS = 3_000;
+
+/** The state that all parts of one run share. */
+export interface Run {
+  readonly scenario: Scenario;
+  readonly world: World;
+  readonly random: Random;
+  readonly recorder: Recorder;
+  readonly checker: Checker;
+  readonly cards: CardUsers;
+  /** Hosts in the middle of a fault of their own. Nobody calls them, and no other such fault picks them. */
+  readonly down: Set<Host>;
+  /** The name of the open room, or the invite to the private one once its founder has started. */
+  room: string | undefined;
+  /** Set when the faults end. From then on agents are quick and reliable, and operators only help. */
+  isRecovering: boolean;
+}
+
+/** A chain or a mission. */
+export interface Work {
+  readonly id: string;
+  readonly isMission: boolean;
+  readonly creator: Host;
+  /** Empty if it has no deputies. */
+  readonly voters: readonly Host[];
+}
+
+/** The leader as far as a random host knows, which may be out of date. */
+export function likelyLeader({ world, random, checker }: Run, { id, creator }: Work): Host {
+  const leader = checker.logs.headOn(random.pick(world.hosts), id)?.leader;
+  return world.hosts.find(({ did }) => did === leader) ?? creator;
+}
+
+export const runningHosts = ({ world, down }: Run): Host[] => world.hosts.filter((host) => !down.has(host));

@@ -1,0 +1,57 @@
+/** One run of the real node, decided wholly by its seed. */
+import { World } from '../../test/sim/world.js';
+import { addHost } from './agents.js';
+import { CardUsers } from './cards.js';
+import { Checker } from './checker.js';
+import { faultPhase } from './fault-phase.js';
+import { finalChecks } from './final-checks.js';
+import { Hostile } from './hostile.js';
+import { Operator } from './operator.js';
+import { pruneEverywhere, retryPrunedChain } from './pruning.js';
+import { type Outcome, Recorder } from './recorder.js';
+import { recoveryPhase } from './recovery-phase.js';
+import type { Run } from './run.js';
+import { drawScenario } from './scenario.js';
+import { Signatures } from './signatures.js';
+import { startWorkload } from './workload.js';
+
+/** Several, because the order of DIDs decides roles and ties. */
+const KEY_SETS = 13;
+
+async function execute(run: Run): Promise<void> {
+  const { scenario, world, recorder, cards } = run;
+  recorder.trace(JSON.stringify(scenario));
+  for (let hosts = 0; hosts < scenario.hosts; hosts++) await addHost(run);
+  const hostile = scenario.hasHostileMember ? new Hostile(run) : undefined;
+  await hostile?.join();
+  const retried = scenario.hasPruning ? [await retryPrunedChain(run)] : [];
+  const operators = [...retried, ...(await startWorkload(run))].map((work) => new Operator(run, work));
+  await faultPhase(run, operators, hostile);
+  await recoveryPhase(run, operators);
+  if (recorder.violation) return;
+  const works = operators.map(({ work }) => work);
+  await world.run(finalChecks(run, works));
+  if (scenario.hasPruning) await world.run(pruneEverywhere(run).then(() => cards.checkKept()));
+}
+
+export async function simulate(seed: number, print?: (line: string) => void): Promise<Outcome> {
+  const scenario = drawScenario(seed);
+  const world = new World({ seed, keys: `set ${seed % KEY_SETS}`, faults: { skewMs: seed % 2 === 0 ? 3_000 : 0 } });
+  const recorder = new Recorder(world.scheduler, print);
+  const signatures = new Signatures();
+  const shared = { world, random: world.random, recorder, checker: new Checker(recorder, signatures) };
+  const run: Run = {
+    ...shared,
+    scenario,
+    cards: new CardUsers(shared),
+    down: new Set(),
+    room: scenario.isPrivate ? undefined : 'lab',
+    isRecovering: false,
+  };
+  await signatures.countDuring(() => execute(run).catch(recorder.threw));
+  recorder.count('frames', world.switchboard.traffic.frames);
+  recorder.count('signatures made', signatures.made);
+  recorder.count('signatures verified', signatures.verified);
+  recorder.count('virtual seconds', Math.round(world.elapsedMs / 1_000));
+  return { seed, violation: recorder.violation, totals: recorder.totals };
+}

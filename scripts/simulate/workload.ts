@@ -1,0 +1,69 @@
+/** Draws the chains and the mission of a run, and starts them all at once. */
+
+import type { SocietyClient } from '../../src/operations/client.js';
+import { POLICIES } from '../../src/rules/mission/records.js';
+import type { Random } from '../../test/sim/random.js';
+import type { Host } from '../../test/sim/world.js';
+import { randomPlan } from '../../test/support/random-plan.js';
+import type { Run, Work } from './run.js';
+
+/** A world begins at midnight, so one of these is open and the other closed, until a clock jumps. */
+export const WINDOWS = [
+  ['23:00', '00:01'],
+  ['00:01', '12:00'],
+].map(([startTime = '', endTime = '']) => ({
+  recurrence: { type: 'daily' as const, startTime, endTime },
+  timeZone: 'UTC',
+}));
+
+function randomMission(random: Random) {
+  const { steps, allow_self_review } = randomPlan(random, 3);
+  return {
+    steps,
+    allowSelfReview: allow_self_review,
+    policy: random.pick(POLICIES),
+    approvalGates: ['publish', 'send'],
+    cadence: { intervalMs: random.pick([1, 2_000]) },
+    maxCycles: random.pick([2, 2, 3]),
+    budget: random.chance(0.3)
+      ? random.pick([{ maxSteps: random.between([2, 6]) }, { maxCost: 0.3 }, { maxTokens: 300 }])
+      : undefined,
+    window: random.chance(0.1) ? random.pick(WINDOWS) : undefined,
+  };
+}
+
+type Plan = Pick<NonNullable<Parameters<SocietyClient['summon']>[0]>, 'steps' | 'on_max_retries' | 'allow_self_review'>;
+type Create = (client: SocietyClient, common: { goal: string; deputies: string[] }) => Promise<string>;
+
+async function start(run: Run, isMission: boolean, create: Create): Promise<Work> {
+  const { scenario, world, random, checker, recorder } = run;
+  const hasMany = scenario.chains > 1;
+  // With pruning, one host creates everything and prunes nothing, so that the others can always fetch a log again.
+  const creator = hasMany && !scenario.hasPruning ? random.pick(world.hosts) : (world.hosts[0] as Host);
+  const others = world.hosts.filter((host) => host !== creator);
+  const voters = hasMany && random.chance(0.3) ? [] : [creator, ...others].slice(0, scenario.voters);
+  const id = await create(creator.client, { goal: 'Survive', deputies: voters.slice(1).map(({ did }) => did) });
+  checker.acknowledged.record({ call: isMission ? 'createMission' : 'summon', id, by: creator.did });
+  const kind = `${isMission ? 'missions' : 'chains'} ${voters.length > 0 ? 'with' : 'without'} deputies`;
+  recorder.count(kind);
+  recorder.trace(`${creator.name} started ${id}, one of the ${kind}`);
+  return { id, isMission, creator, voters };
+}
+
+export const startChain = (run: Run, plan: Plan): Promise<Work> =>
+  start(run, false, async (client, common) => (await client.summon({ ...common, ...plan })).chain_id);
+
+const startMission = (run: Run): Promise<Work> =>
+  start(
+    run,
+    true,
+    async (client, common) => (await client.createMission({ ...common, ...randomMission(run.random) })).id,
+  );
+
+export function startWorkload(run: Run): Promise<Work[]> {
+  const { scenario, world, random, recorder } = run;
+  const { chains, hasMission } = scenario;
+  if (chains > 1) recorder.count('runs with many chains');
+  const started = Array.from({ length: chains }, () => startChain(run, randomPlan(random, chains > 1 ? 3 : 6)));
+  return world.run(Promise.all(hasMission ? [...started, startMission(run)] : started));
+}
