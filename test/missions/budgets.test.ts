@@ -76,10 +76,14 @@ describe('what an attempt reports after it has stopped counting', () => {
   });
 
   test('counts when its node closes', async () => {
-    const { b, run, create, once } = await missionLab({ a: {}, b: {} });
-    b.client.work((step, context) => costsOneUntilStopped(step, context).finally(() => b.delay(300)));
+    const { b, world, run, create, once } = await missionLab({ a: {}, b: {} });
+    let hasStarted = false;
+    b.client.work((step, context) => {
+      hasStarted = true;
+      return costsOneUntilStopped(step, context).finally(() => b.delay(300));
+    });
     const id = await create({ budget: { maxCost: 10 } });
-    await once(id, ({ spent }) => spent.steps === 1, b);
+    await world.until(() => hasStarted);
     await run(b.client.close());
     await once(id, ({ spent }) => spent.cost === 1);
   });
