@@ -191,6 +191,7 @@ export class RoomLoop {
   /** Nothing more is signed, stored or sent. */
   halt(reason: SocietyError): void {
     this.#queue.close(reason);
+    for (const attempt of this.#attempts.running) attempt.abort('this node is no longer in its room');
     this.#alarm.clear();
     for (const cancel of this.#dialled.values()) cancel();
     this.#dialled.clear();
@@ -411,7 +412,8 @@ export class RoomLoop {
       this.#sweeper.dropCommitsOf(log);
       const known = ledger.restore(log, commits);
       for (const commit of known) this.#projections.quotas.charge(commit.by, blobsOf(commit), sizeOf(commit.signed));
-      commits.slice(known.length).every((commit) => this.#append(commit));
+      if (ledger.quarantined.has(log)) this.#projections.quotas.quarantined(commits[known.length] as Commit);
+      else commits.slice(known.length).every((commit) => this.#append(commit));
       this.#rebuilt(log);
     },
   };

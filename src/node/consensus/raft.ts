@@ -17,6 +17,7 @@ import { ELECTION_TIMEOUT_MS, RaftLeader, type RaftLogs } from './raft-leader.js
 export interface RaftStorage {
   readonly logs: RaftLogs;
   readonly blobs: { has(blob: BlobRef): boolean };
+  isDraftComplete(log: LogId): boolean;
 }
 
 export interface RaftOutput {
@@ -37,8 +38,6 @@ export class Raft {
   #preVotes: Set<Did> | undefined;
   /** Those who have, in the present one. */
   #votes: Map<Did, Signed> | undefined;
-  /** The last commit that this run of the node stored without having written it. Its docs lack those until committed. */
-  #inherited: number;
 
   /** `heardLeaderAt` is the present, since a voter that has just started gives a leader the usual time to be heard. */
   constructor(
@@ -50,7 +49,6 @@ export class Raft {
     private heardLeaderAt: number,
   ) {
     this.#hardState = hardState;
-    this.#inherited = this.#tip.seq;
   }
 
   /** The caller stores this whenever it has changed. */
@@ -66,8 +64,7 @@ export class Raft {
   role(now: number): RaftRole {
     if (!this.#currentLeader()) return this.#preVotes || this.#votes ? 'candidate' : 'following';
     if (this.#tip.leader !== this.signer.did) return 'following';
-    const isCaughtUp = (this.storage.logs.head(this.log) as Head).seq >= this.#inherited;
-    return isCaughtUp && this.#leader?.hearsMajority(now) ? 'leading' : 'candidate';
+    return this.storage.isDraftComplete(this.log) && this.#leader?.hearsMajority(now) ? 'leading' : 'candidate';
   }
 
   /** Call when the log has changed, and on both timers. A log that has finished needs no new leader. */
@@ -117,7 +114,6 @@ export class Raft {
     // It answers meanwhile, or a voter that is fetching large blobs would seem to be gone.
     if (missing.length > 0) return { ...respond(message.prev.seq), needs: missing };
 
-    if (store.length > 0) this.#inherited = last.seq;
     return { ...respond(last.seq), store, commit: { upTo: Math.min(message.committed, last.seq), asLeader: false } };
   }
 

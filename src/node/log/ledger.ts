@@ -221,6 +221,11 @@ export class Ledger {
     return this.#drafted.get(hash) ?? [];
   }
 
+  /** Whether the drafts hold every stored commit. One that this run did not write reaches them only once it is committed. */
+  isDraftComplete(log: LogId): boolean {
+    return this.logs.tails.of(log).every(({ hash }) => this.#drafted.has(hash));
+  }
+
   /** Whether an act is in a stored commit, committed or not. */
   hasStored(log: LogId, act: Hash): boolean {
     return this.logs.hasAct(log, act) || this.logs.tails.of(log).some(({ acts }) => acts.some(({ id }) => id === act));
@@ -254,12 +259,8 @@ export class Ledger {
 
   /** Stores a commit of this node's own, uncommitted. */
   stage(commit: Commit, edits: readonly Edit[]): void {
-    const tail = this.logs.tails.of(commit.log);
     assert.equal(commit.prev, this.logs.tip(commit.log)?.hash, 'a new commit must follow the last that is stored');
-    assert(
-      edits.length === 0 || tail.every(({ hash }) => this.#drafted.has(hash)),
-      'a decision must rest on every stored commit',
-    );
+    assert(edits.length === 0 || this.isDraftComplete(commit.log), 'a decision must rest on every stored commit');
     this.logs.tails.put(commit);
     this.#drafted.set(commit.hash, edits);
   }
@@ -331,7 +332,7 @@ export class Ledger {
     const { seq, hash } = this.logs.unprune(log);
     // On another branch there is no telling which commits had been seen, so all are checked as new ones are.
     const known = commits[seq]?.hash === hash ? commits.slice(0, seq + 1) : [];
-    for (const commit of known) this.#take(commit, this.#read(commit));
+    for (const [at, commit] of known.entries()) if (!this.append(commit)) return known.slice(0, at);
     return known;
   }
 
