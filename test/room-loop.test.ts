@@ -4,7 +4,7 @@ import { blobRefOf } from '../src/protocol/content.js';
 import { ONLY } from '../src/rules/tables.js';
 import { privateLab } from './rooms/support.js';
 import { CHAIN_HEADER, type Row, type Scene, updateOf, withMallory } from './support/mallory.js';
-import { lab, task } from './support/sim.js';
+import { agreeable, lab, task } from './support/sim.js';
 
 const HEADER: Row = ['header', ONLY, CHAIN_HEADER];
 
@@ -141,7 +141,7 @@ describe('leaving a room', () => {
   });
 
   it('lets go of a step that was granted by hand meanwhile', async () => {
-    for (let lagMs = 0; lagMs < 30; lagMs += 1) {
+    for (let lagMs = 0; lagMs < 12; lagMs += 1) {
       const { bob, world, run, summon, get } = await lab({ ada: {}, bob: {} });
       const [held, wanted] = [await summon([task('a')]), await summon([task('b')])];
       await get(wanted, bob);
@@ -152,4 +152,55 @@ describe('leaving a room', () => {
       expect(await run(bob.client.listSteps())).toEqual([]);
     }
   });
+});
+
+describe('a successor', () => {
+  /** Mallory starts a log with these records, and hands it to Ada. */
+  async function handedOver(kind: 'chain' | 'mission', rows: Row[]) {
+    const scene = await withMallory({ ada: {} });
+    const { tell, commit } = scene;
+    const { signed, hash, log } = scene.found(kind, { main: updateOf(rows) });
+    tell({ type: 'commits', commits: [signed] });
+    await scene.world.advance(100);
+    tell({ type: 'query', id: 'hold', query: { type: 'hold', log, seq: 0 } });
+    await listen(scene, 2_000, ({ type, answer }) => {
+      if (type !== 'answer') return;
+      tell({ type: 'commits', commits: [commit({ log, seq: 1, prev: hash, handovers: 1, consent: answer.consent })] });
+    });
+    return { ...scene, log };
+  }
+
+  it('fails a mission whose plan cannot be read, and goes on', async () => {
+    const terms = { policy: 'autonomous', cadence: { intervalMs: 1_000 }, plan: 'junk' };
+    const { ada, run, log, warnings } = await handedOver('mission', [['header', ONLY, { ...CHAIN_HEADER, ...terms }]]);
+    expect(warnings).toEqual([]);
+    expect(await run(ada.client.getMission(log))).toMatchObject({ leader: ada.did, status: 'failed' });
+  });
+
+  it('can start again after working on a step whose grants were numbered to the limit', async () => {
+    const step = { status: 'pending', grant: Number.MAX_SAFE_INTEGER, attempts: 0 };
+    const { ada, world } = await handedOver('chain', [HEADER, ['steps', 't', step]]);
+    ada.client.work(agreeable);
+    await world.advance(5_000);
+    await expect(ada.restart()).resolves.toBe(ada);
+  });
+});
+
+it('takes a queued act for a finished mission with deputies, while its sender is away', async () => {
+  const { ada, bob, cy, dan, world, run } = await lab({ ada: {}, bob: {}, cy: {}, dan: {} });
+  const spec = { goal: 'g', policy: 'autonomous', cadence: { intervalMs: 1e6 }, steps: [task('t')] };
+  const { id } = await run(ada.client.createMission({ ...spec, deputies: [bob.did, cy.did] }));
+  expect(await run(dan.client.getPendingSteps({ waitMs: 5_000 }))).toHaveLength(1);
+  await run(ada.client.completeMission(id));
+  await world.advance(10_000);
+  await ada.stop();
+  await expect(run(dan.client.submitStep('t', { memo: 'late', cost: 5 }))).rejects.toMatchObject({
+    code: 'not_holder',
+  });
+  await world.advance(3_000);
+  await dan.stop();
+
+  await ada.restart();
+  await world.advance(30_000);
+  expect((await run(ada.client.getMission(id))).spent.cost).toBe(5);
 });

@@ -4,7 +4,6 @@
  */
 import type { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
-import type { Act } from '../protocol/act.js';
 import { blobsOf, type Commit } from '../protocol/commit.js';
 import type { LogId } from '../protocol/ids.js';
 import { BOUNDS } from '../protocol/limits.js';
@@ -177,6 +176,7 @@ export class RoomLoop {
     while (this.#iteration) await this.#iteration;
     if (this.#queue.isClosed) return;
     this.#ledger.states.endRecovery();
+    this.#ready.changed.add(TOPICS.recovery);
     this.#outbox.close(reason);
     do await this.#run();
     while (this.#leader.agentLog.isDue && !this.#queue.isClosed);
@@ -249,8 +249,10 @@ export class RoomLoop {
     }
 
     const { local = [], queue = [] } = this.#outbox.tick() ?? {};
-    for (const act of local) this.#receiveAct(act);
+    for (const act of local) this.#leader.receive(act);
     for (const { change, blobs } of queue) void this.#leader.agentLog.write(() => [change], blobs);
+    for (const log of this.#leader.wanted) this.#raft.wake(log);
+    this.#leader.wanted.clear();
     this.#tickRaft();
   }
 
@@ -258,7 +260,10 @@ export class RoomLoop {
   #store(): void {
     const { staged = [], tasks = [], silent = [] } = this.#leader.tick() ?? {};
     for (const { commit, edits } of staged) {
-      this.#ledger.stage(commit, edits);
+      if (!this.#ledger.stage(commit, edits)) {
+        this.#quarantined(commit);
+        continue;
+      }
       this.#ready.mustSync = true;
       if (this.#ledger.needsMajority(commit)) this.#raft.wake(commit.log);
       else this.#mayCommit(commit.log, { upTo: commit.seq, asLeader: true });
@@ -396,7 +401,8 @@ export class RoomLoop {
       const [first] = branch;
       // Another neighbour's commits may have moved the log since the branch was fetched.
       const isRival = ledger.branchesOff(first) && ledger.logs.hashAt(first.log, first.seq) !== first.hash;
-      if (!isRival || !ledger.wouldWin(branch.at(-1) as Commit) || ledger.quarantined.has(first.log)) return;
+      const isFollowed = !['quarantined', 'pruned'].includes(ledger.stateOf(first.log));
+      if (!isRival || !isFollowed || !ledger.wouldWin(branch.at(-1) as Commit)) return;
       const dropped = ledger.rewind(first);
       branch.every((commit) => this.#append(commit));
       // Members who never saw the losing branch should know of the fork too.
@@ -412,8 +418,8 @@ export class RoomLoop {
       this.#sweeper.dropCommitsOf(log);
       const known = ledger.restore(log, commits);
       for (const commit of known) this.#projections.quotas.charge(commit.by, blobsOf(commit), sizeOf(commit.signed));
-      if (ledger.quarantined.has(log)) this.#projections.quotas.quarantined(commits[known.length] as Commit);
-      else commits.slice(known.length).every((commit) => this.#append(commit));
+      if (ledger.quarantined.has(log)) return this.#quarantined(commits[known.length] as Commit);
+      commits.slice(known.length).every((commit) => this.#append(commit));
       this.#rebuilt(log);
     },
   };
@@ -422,7 +428,7 @@ export class RoomLoop {
     const { replicator, queries } = this.#replication;
     switch (message.type) {
       case 'acts':
-        for (const act of this.#signer.openActs(message.acts)) this.#receiveAct(act);
+        for (const act of this.#signer.openActs(message.acts)) this.#leader.receive(act);
         break;
       case 'refusals':
         for (const refusal of message.refusals) this.#outbox.receiveRefusal(refusal);
@@ -443,12 +449,6 @@ export class RoomLoop {
     }
   }
 
-  #receiveAct(act: Act): void {
-    // Raft is stopped for a finished log. This starts it again, and the sender will retry.
-    if (this.#ledger.leaderOf(act.log) === this.#signer.did) this.#raft.wake(act.log);
-    this.#leader.receive(act);
-  }
-
   // ---- What one part's output means for the others ----
 
   /** Commits the next commit of a log. Returns false if it could not be applied, which quarantines the log. */
@@ -456,8 +456,7 @@ export class RoomLoop {
     const { log } = commit;
     const applied = this.#ledger.append(commit);
     if (!applied) {
-      this.#projections.quotas.quarantined(commit);
-      this.#rebuilt(log);
+      this.#quarantined(commit);
       return false;
     }
     this.#projections.apply(applied);
@@ -483,6 +482,11 @@ export class RoomLoop {
     this.#outbox.resendTo(leader);
     this.#claims.claimAll(leader);
     this.#ready.changed.add(log).add(TOPICS.openSteps);
+  }
+
+  #quarantined(commit: Commit): void {
+    this.#projections.quotas.quarantined(commit);
+    this.#rebuilt(commit.log);
   }
 
   /** A log's docs were rebuilt, so whatever any part knew of them may no longer hold. */

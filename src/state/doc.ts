@@ -141,6 +141,13 @@ export interface Edit {
   readonly changes: readonly Change[];
 }
 
+/** The changes that do not fit their tables. */
+export function misfitsIn({ doc, changes }: Edit): Change[] {
+  return changes.filter(
+    ({ table, value }) => !parseRecord(compiled(doc.type.tables[table] as z.ZodType), value).success,
+  );
+}
+
 /** An edit's changes under their own types, if it is to a doc of that kind. */
 export function chainEdit({ doc, changes }: Edit): { doc: ChainDoc; changes: readonly ChainChange[] } | undefined {
   return doc.is(CHAIN_DOC) ? { doc, changes: changes as ChainChange[] } : undefined;

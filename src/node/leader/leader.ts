@@ -53,6 +53,8 @@ export interface Decided {
 export class Leader {
   readonly agentLog: AgentLog;
   readonly refusals: Refusals;
+  /** Logs that an act has come for, but that lack a majority. Raft stops for a finished log, and must start again. */
+  readonly wanted = new Set<LogId>();
   readonly #inbox = new Inbox();
   readonly #chains: ChainScheduler;
   readonly #missions: MissionScheduler;
@@ -83,6 +85,10 @@ export class Leader {
     if (state === 'pruned' && this.ledger.leaderOf(act.log) === this.signer.did) {
       const message = `${act.log} has ended, and its leader, ${shortDid(this.signer.did)}, has pruned it. It can no longer change.`;
       this.refusals.add(act, { code: 'not_found', message });
+    }
+    if (state === 'candidate' && !this.ledger.logs.hasAct(act.log, act.id) && !this.refusals.earlier(act.id)) {
+      this.wanted.add(act.log);
+      this.#wake();
     }
     // An act that has been applied takes no place, or replaying an agent's acts would crowd out its new ones.
     if ((state !== 'leading' && state !== 'recovering') || this.ledger.logs.hasAct(act.log, act.id)) return;

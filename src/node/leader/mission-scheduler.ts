@@ -1,6 +1,6 @@
 /** Runs the cadence of the missions that this node leads. */
 import { messageOf, SocietyError } from '../../errors.js';
-import type { Head } from '../../protocol/commit.js';
+import type { Charter, Head } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import { endChain } from '../../rules/chain/endings.js';
@@ -113,7 +113,14 @@ export class MissionScheduler {
   /** Another leader may have written what the rules cannot use. That fails the mission, and must not stop the node. */
   #nextMove({ log, draft }: MissionDoc, cycle: ChainDoc | undefined, now: number): Move {
     try {
-      return advance(draft, cycle?.draft, this.ledger.blobs, now);
+      const { blobs } = this.ledger;
+      const move = advance(draft, cycle?.draft, blobs, now);
+      // Throws if the plan cannot be read, while nothing of the move is in the batch.
+      if (move.type === 'start') {
+        const origin = { id: draft.chainOf(move.cycle), charter: this.ledger.logs.charter(log) as Charter, blobs };
+        CHAIN_DOC.blank(origin, [{ table: 'header', key: ONLY, value: move.header }]);
+      }
+      return move;
     } catch (error) {
       const { term, handovers } = this.ledger.logs.tip(log) as Head;
       if (term + handovers === 0 || (error instanceof SocietyError && error.code === 'storage_failed')) throw error;

@@ -36,6 +36,7 @@ import {
   type Edit,
   MISSION_DOC,
   type MissionDoc,
+  misfitsIn,
 } from '../../state/doc.js';
 import { Logs } from '../../state/logs.js';
 import type { Store, Table } from '../../state/store.js';
@@ -257,12 +258,25 @@ export class Ledger {
     return blobsOf(commit).filter((blob) => (holdsAll || !blob.lazy) && !this.blobs.has(blob));
   }
 
-  /** Stores a commit of this node's own, uncommitted. */
-  stage(commit: Commit, edits: readonly Edit[]): void {
-    assert.equal(commit.prev, this.logs.tip(commit.log)?.hash, 'a new commit must follow the last that is stored');
-    assert(edits.length === 0 || this.isDraftComplete(commit.log), 'a decision must rest on every stored commit');
+  /**
+   * Stores a commit of this node's own, uncommitted. One that no member could read is a bug, unless the log has had
+   * another leader, who may have left counts that cannot be raised. Then it quarantines the log, and returns false.
+   */
+  stage(commit: Commit, edits: readonly Edit[]): boolean {
+    const { log, seq, term, handovers = 0 } = commit;
+    const misfit = edits.flatMap(misfitsIn)[0];
+    if (misfit || this.quarantined.has(log)) {
+      assert(term + handovers > 0, `a new record in the table "${misfit?.table}" must have the right shape`);
+      this.#dropDrafts(log);
+      for (const { doc } of edits) this.#reload(doc.id);
+      if (misfit) this.states.quarantine(log, `commit ${seq} would have a "${misfit.table}" record of the wrong shape`);
+      return false;
+    }
+    assert.equal(commit.prev, this.logs.tip(log)?.hash, 'a new commit must follow the last that is stored');
+    assert(edits.length === 0 || this.isDraftComplete(log), 'a decision must rest on every stored commit');
     this.logs.tails.put(commit);
     this.#drafted.set(commit.hash, edits);
+    return true;
   }
 
   /** Stores another leader's commit, uncommitted, in place of any rival. */

@@ -1,6 +1,6 @@
 /** What summoning a chain and creating a mission have in common. */
 
-import { SocietyError } from '../../../errors.js';
+import { messageOf, SocietyError } from '../../../errors.js';
 import type { Did } from '../../../identity/did.js';
 import type { Warning } from '../../../operations/shapes.js';
 import { checkPlan } from '../../../rules/chain/check-plan.js';
@@ -47,10 +47,17 @@ export async function planned(
   // So that a worker which was started just now is among the agents.
   await room.submit('flush');
   const agents = room.presence.swarmOf(self.did, given.team).members;
-  const answer = await planner.plan({ ...request, agents }, stop).finally(() => {
-    closing.throwIfAborted();
-    if (signal?.aborted) throw new SocietyError('aborted', 'The call was aborted while its goal was being planned.');
-  });
+  const answer = await planner
+    .plan({ ...request, agents }, stop)
+    .catch((cause: unknown) => {
+      // A planner runs models and commands, whose failures are no bug of the node's.
+      if (cause instanceof SocietyError) throw cause;
+      throw new SocietyError('unavailable', `The goal could not be planned: ${messageOf(cause)}`, { cause });
+    })
+    .finally(() => {
+      closing.throwIfAborted();
+      if (signal?.aborted) throw new SocietyError('aborted', 'The call was aborted while its goal was being planned.');
+    });
   return (
     answer && { ...storedPlan({ steps: checkPlan(answer.steps) }), usage: { cost: answer.cost, tokens: answer.tokens } }
   );
