@@ -4,6 +4,7 @@ import { base32 } from 'multiformats/bases/base32';
 import { expect, test } from 'vitest';
 import { SocietyError } from '../../src/errors.js';
 import { encode, hashOf } from '../../src/protocol/codec.js';
+import { logIdOf } from '../../src/protocol/commit.js';
 import { blobRefOf } from '../../src/protocol/content.js';
 import { decodeInvite, encodeInvite } from '../../src/protocol/invite.js';
 import { privateRoomKey } from '../../src/protocol/room.js';
@@ -251,7 +252,12 @@ function docsOf({ a, mallory }: Scene): Record<Kind, Row[]> {
 }
 
 /** Each log has a new leader, since a leader's logs are refused once too many of them have been quarantined. */
-async function feedLogs(kind: Kind, updates: (rows: Row[]) => fc.Arbitrary<Uint8Array>, count: number) {
+async function feedLogs(
+  kind: Kind,
+  updates: (rows: Row[]) => fc.Arbitrary<Uint8Array>,
+  count: number,
+  isHandedOver = false,
+) {
   const scene = await withMallory({ a: {} });
   const { a, world, run, sign, tell, beat } = scene;
   const docs = docsOf(scene);
@@ -280,9 +286,17 @@ async function feedLogs(kind: Kind, updates: (rows: Row[]) => fc.Arbitrary<Uint8
     tell({ type: 'beat', beat: sign('beat', beat(0, identity.did), identity) });
     tell({ type: 'commits', commits: [signed] });
     await world.advance(20);
+    if (!isHandedOver) return;
+    const prev = hashOf(signed.body);
+    const log = logIdOf(fields, charter, prev);
+    const consent = sign('consent', { by: a.did, log, seq: 0, handover: 1 }, world.machine('a').identity);
+    const handover = { ...fields, charter: undefined, log, seq: 1, prev, handovers: 1, consent, updates: [] };
+    tell({ type: 'commits', commits: [sign('commit', handover, identity)] });
+    await world.advance(2_000);
   };
   await deliver(updateOf(docs[kind]));
   expect(scene.warnings).toEqual([]);
+  if (isHandedOver) expect(await run(a.client.listChains())).toMatchObject([{ leader: a.did }]);
   await feed(scene, updates(docs[kind]), count, deliver);
   for (const { chain_id } of await run(a.client.listChains())) await run(a.client.getChain(chain_id));
   await a.stop();
@@ -301,6 +315,10 @@ test.each(KINDS)('a signed %s commit whose Yjs update is corrupt', (kind) =>
 
 test.each(KINDS)('a signed %s commit whose records are absurd', (kind) =>
   feedLogs(kind, (rows) => warped(rows).map((odd) => updateOf(odd.filter(isRow))), 40),
+);
+
+test.each(['chain', 'mission'] as const)('a %s with absurd records that is handed to the node', (kind) =>
+  feedLogs(kind, (rows) => warped(rows).map((odd) => updateOf(odd.filter(isRow))), 40, true),
 );
 
 test('invites', async () => {

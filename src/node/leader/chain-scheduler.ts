@@ -155,8 +155,10 @@ export class ChainScheduler {
   }
 
   #followAttempt(chain: ChainState, key: string, { outcome, agent, standing }: AttemptRecord): void {
-    if (outcome === 'running') {
-      const node = chain.node(parseGrantKey(key).step);
+    const { step, grant } = parseGrantKey(key);
+    const node = chain.node(step);
+    // Another leader may have left an earlier grant running. No rule ends that, so its lease would expire for ever.
+    if (outcome === 'running' && grant === chain.step(node).grant) {
       this.#leases.open({
         chain: chain.id,
         key,
