@@ -8,7 +8,7 @@ const FORMAT_KEY = 'format';
 export interface StoreHooks {
   /** There are writes that nobody is waiting for. The owner should `flush` before long. */
   dirtied(): void;
-  /** A batch could not be written. No later one will be, since it might build on what was lost. */
+  /** A batch could not be written, or a read threw what no disk should. Later writes might build on what was lost. */
   failed(error: SocietyError): void;
 }
 
@@ -86,7 +86,9 @@ export class Store {
     } catch (cause) {
       // It has a code, so that whoever was reading a peer's commit does not blame the commit.
       if (cause instanceof SocietyError) throw cause;
-      throw new SocietyError('storage_failed', `Could not read the store (${messageOf(cause)}).`, { cause });
+      const error = new SocietyError('storage_failed', `Could not read the store (${messageOf(cause)}).`, { cause });
+      this.hooks.failed(error);
+      throw error;
     }
   }
 

@@ -7,8 +7,9 @@ import { approvalIdOf, isGated, requestOf } from '../../../rules/chain/gates.js'
 import { nameSchema } from '../../../rules/chain/plan.js';
 import { grantKey } from '../../../rules/chain/records.js';
 import { requireWithinLimit } from '../../../state/blobs.js';
-import type { Watch } from '../../shared/watch.js';
+import type { Host } from '../../room-loop.js';
 import type { AttemptHandle } from './attempt-handle.js';
+import { stopOnBug } from './bugs.js';
 
 const ASK_AGAIN_MS = 1_000;
 
@@ -21,17 +22,16 @@ export interface Slot {
 }
 
 /** `requestApproval` for one run of a handler. Its calls are numbered, so that a retry's calls find their approvals. */
-export function approvalRequester(handle: AttemptHandle, watch: Watch, slot: Slot): WorkContext['requestApproval'] {
+export function approvalRequester(
+  host: Pick<Host, 'watch' | 'fail'>,
+  handle: AttemptHandle,
+  slot: Slot,
+): WorkContext['requestApproval'] {
   const { room, attempt, secrets } = handle;
   const { signal } = attempt;
   let occurrences = 0;
 
-  return async (named, what = '') => {
-    const { action } = parseInput(z.object({ action: nameSchema }), { action: named });
-    if (!isGated(handle.doc.state.charter.gates, action)) return { approved: true };
-    const occurrence = ++occurrences;
-    const text = typeof what === 'string' ? what : JSON.stringify(what, undefined, 2);
-    requireWithinLimit('The request', Buffer.byteLength(text));
+  const awaitApproval = async (action: string, occurrence: number, text: string) => {
     const details = room.ledger.blobs.putText(secrets.mask(text));
 
     for (;;) {
@@ -47,7 +47,7 @@ export function approvalRequester(handle: AttemptHandle, watch: Watch, slot: Slo
       signal.throwIfAborted();
       const hasLease = doc.state.running.has(grantKey(node.id, attempt.grant));
       const by = hasLease ? attempt.approverOf(doc, request) : undefined;
-      if (by && !slot.isSuspended()) return { approved: true, by };
+      if (by && !slot.isSuspended()) return by;
       if (by) {
         // The lease may be lost during the wait for a slot, so everything is checked again after it.
         await slot.resume();
@@ -65,9 +65,18 @@ export function approvalRequester(handle: AttemptHandle, watch: Watch, slot: Slo
         ));
       if (wasHeard && !isAsked) continue;
       // An abort ends the wait, and the next time round says why.
-      await watch.next(doc.id, { signal, timeoutMs: wasHeard ? undefined : ASK_AGAIN_MS }).catch((error) => {
+      await host.watch.next(doc.id, { signal, timeoutMs: wasHeard ? undefined : ASK_AGAIN_MS }).catch((error) => {
         if (!signal.aborted) throw error;
       });
     }
+  };
+
+  return async (named, what = '') => {
+    const { action } = parseInput(z.object({ action: nameSchema }), { action: named });
+    if (!isGated(handle.doc.state.charter.gates, action)) return { approved: true };
+    const occurrence = ++occurrences;
+    const text = typeof what === 'string' ? what : JSON.stringify(what, undefined, 2);
+    requireWithinLimit('The request', Buffer.byteLength(text));
+    return { approved: true, by: await awaitApproval(action, occurrence, text).catch(stopOnBug(host, signal)) };
   };
 }

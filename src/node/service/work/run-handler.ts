@@ -12,6 +12,7 @@ import type { Host } from '../../room-loop.js';
 import { heldStepView } from '../views/held-step.js';
 import { approvalRequester, type Slot } from './approvals.js';
 import type { AttemptHandle } from './attempt-handle.js';
+import { stopOnBug } from './bugs.js';
 
 /** A step that ends sooner goes straight from `claimed` to its result, which saves a commit. */
 const ANNOUNCE_START_AFTER_MS = 50;
@@ -30,9 +31,9 @@ function failure(handle: AttemptHandle, error: unknown, answer: unknown): Intent
   });
 }
 
-function intentOf(handle: AttemptHandle, outcome: unknown): Intent {
+function parseOutcome(handle: AttemptHandle, outcome: unknown) {
   const fields = typeof outcome === 'object' && outcome !== null ? outcome : undefined;
-  if (fields && 'decision' in fields) return handle.verdictIntent(parseInput(verdictSchema, fields));
+  if (fields && 'decision' in fields) return parseInput(verdictSchema, fields);
   const isFailure = fields && 'status' in fields && fields.status === 'failed';
   if (isReview(handle.node) && !isFailure) {
     throw new Error(
@@ -41,7 +42,16 @@ function intentOf(handle: AttemptHandle, outcome: unknown): Intent {
   }
   if (!fields && typeof outcome !== 'string')
     throw new Error(`The handler returned ${outcome}. Return a string or a result.`);
-  return handle.resultIntent(parseInput(compiled(resultSchema), fields ?? { memo: outcome }));
+  return parseInput(compiled(resultSchema), fields ?? { memo: outcome });
+}
+
+function intentOf(handle: AttemptHandle, outcome: unknown, onError: (error: unknown) => never): Intent {
+  const answer = parseOutcome(handle, outcome);
+  try {
+    return 'decision' in answer ? handle.verdictIntent(answer) : handle.resultIntent(answer);
+  } catch (error) {
+    return onError(error);
+  }
 }
 
 /** An answer that is too large, or that the leader finds fault with, becomes a failed attempt that says why. */
@@ -54,12 +64,13 @@ function deliver(handle: AttemptHandle, intent: Intent): void {
 }
 
 export async function runHandler(
-  node: Pick<Host, 'clock' | 'watch'>,
+  node: Pick<Host, 'clock' | 'watch' | 'fail'>,
   handle: AttemptHandle,
   handler: WorkHandler,
   slot: Slot,
 ): Promise<void> {
   const { signal } = handle.attempt;
+  const onError = stopOnBug(node, signal);
   const cancelStart = node.clock.after(ANNOUNCE_START_AFTER_MS, () => {
     if (!signal.aborted) handle.room.post('act', handle.doc, { type: 'start', ...handle.answering });
   });
@@ -67,11 +78,11 @@ export async function runHandler(
   let outcome: unknown;
   let intent: Intent;
   try {
-    const step = await heldStepView(node, handle.room, handle.doc, handle.node);
+    const step = await heldStepView(node, handle.room, handle.doc, handle.node).catch(onError);
     signal.throwIfAborted();
-    outcome = await handler(step, { signal, requestApproval: approvalRequester(handle, node.watch, slot) });
+    outcome = await handler(step, { signal, requestApproval: approvalRequester(node, handle, slot) });
     signal.throwIfAborted();
-    intent = intentOf(handle, outcome);
+    intent = intentOf(handle, outcome, onError);
   } catch (error) {
     if (signal.aborted) return handle.reportUsage(usageIn(outcome));
     intent = failure(handle, error, outcome);
