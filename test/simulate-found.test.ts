@@ -4,7 +4,7 @@ import type { Host } from './sim/world.js';
 import { lab, task } from './support/sim.js';
 import { unlessRefused } from './support/storm.js';
 
-test('a leader whose disk is full neither sends nor publishes the commit that it could not store', async () => {
+test('a leader whose disk is full neither sends nor applies the commit that it could not store', async () => {
   const { world, run, summon, get } = await lab({ a: {}, b: {}, c: {} });
   const [a, b, c] = world.hosts as [Host, Host, Host];
   const id = await summon([task('held'), task('t')], { deputies: [b.did, c.did] });

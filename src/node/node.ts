@@ -3,11 +3,9 @@ import { messageOf, SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import type { Identity } from '../identity/identity.js';
 import type { CallOptions, Engine, Worker, WorkHandler } from '../operations/engine.js';
-import { parseInput } from '../operations/parse.js';
 import type { SocietyEvent } from '../operations/shapes.js';
 import { OPERATIONS, type OperationName, type OutputOf } from '../operations/table.js';
 import { isStringTooLong, remedyAmong, tooLargeToDeliver } from '../operations/too-large.js';
-import { compiled } from '../protocol/codec.js';
 import { Secrets } from '../secrets/secrets.js';
 import { Store } from '../state/store.js';
 import { Events, STARTUP_NOTICES_KEPT_MS } from './events.js';
@@ -89,10 +87,10 @@ class Node implements Engine {
     input: unknown,
     options: CallOptions = {},
   ): Promise<OutputOf<Name>> {
+    this.#requireOpen();
+    const call = CALLS[name] as (node: Service, input: unknown, options: CallOptions) => unknown;
+    const parsed = maskedInput(this.#service.secrets, name, input);
     try {
-      if (this.#closing) throw this.#closing.reason;
-      const call = CALLS[name] as (node: Service, input: unknown, options: CallOptions) => unknown;
-      const parsed = maskedInput(this.#service.secrets, name, parseInput(compiled(OPERATIONS[name].input), input));
       // Through JSON, so that a caller gets what it would get from a daemon, and nothing that the node still uses.
       return JSON.parse(JSON.stringify(await call(this.#service, parsed, options)));
     } catch (cause) {
@@ -105,7 +103,7 @@ class Node implements Engine {
   }
 
   work(handler: WorkHandler, { concurrency }: { concurrency: number }): Worker {
-    if (this.#closing) throw this.#closing.reason;
+    this.#requireOpen();
     return this.#service.workers.add(handler, concurrency);
   }
 
@@ -116,6 +114,10 @@ class Node implements Engine {
   close(reason = new SocietyError('closed', 'The node is closed.')): Promise<void> {
     this.#closing ??= { reason, done: Promise.resolve().then(() => this.#shutDown(reason)) };
     return this.#closing.done;
+  }
+
+  #requireOpen(): void {
+    if (this.#closing) throw this.#closing.reason;
   }
 
   /** After a failed write or a bug of its own, its memory may differ from its disk. So it signs and stores nothing more. */

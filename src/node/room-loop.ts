@@ -102,7 +102,7 @@ export class RoomLoop {
     const { self, store, clock, entropy, slots } = host;
     const { id } = record.key;
     this.#alarm = new Alarm(clock, () => void this.#run());
-    this.#queue = new InputQueue(this.#inputs, () => this.#iteration ?? this.#alarm.within(0));
+    this.#queue = new InputQueue(this.#inputs, () => this.#iteration ?? this.#alarm.within(0), host.fail);
     const { submit, post } = this.#queue;
     const ask = ((peer, query) => submit('ask', peer, query)) as Ask;
 

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createNode } from '../../src/index.js';
 import { Secrets } from '../../src/secrets/secrets.js';
 import { secretsInVariable } from '../../src/secrets/variables.js';
@@ -214,4 +214,14 @@ test('a binary patch that adds a secret to a large file is refused, and one that
   git(cwd, ['checkout', '.']);
   git(cwd, ['apply'], content);
   expect(existsSync(join(cwd, 'data.bin'))).toBe(false);
+});
+
+test('a text that masking takes past its limit is refused, and the node carries on', async () => {
+  vi.stubEnv('DB_PASSWORD', 'k3lp-7');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const node = await createNode();
+  onTestFinished(() => node.close());
+  const content = 'k3lp-7'.padEnd(20_000, '.');
+  await expect(node.addCard({ content })).rejects.toMatchObject({ code: 'invalid_input' });
+  expect((await node.addCard({ content: content.slice(0, 10) })).content).toBe('[redacted]....');
 });

@@ -2,7 +2,7 @@
 import type { Did } from '../../identity/did.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { Beat, Message } from '../../protocol/messages.js';
-import { BEAT_INTERVAL_MS, restAmong } from '../../rules/swarm/health.js';
+import { BEAT_INTERVAL_MS, restMsFor } from '../../rules/swarm/health.js';
 import type { Network } from '../ports/index.js';
 import type { Ready, Timer } from '../shared/ready.js';
 import type { Workload } from '../shared/roster.js';
@@ -55,7 +55,7 @@ export class Heartbeat {
 
   /** An agent has arrived or restarted, and has yet to hear of this one. */
   welcome(): void {
-    const restMs = restAmong(this.presence.size);
+    const restMs = restMsFor(this.presence.size);
     if (restMs === undefined) this.#beatsOwed = BEATS_AFTER_NEWS;
     this.#next.within(restMs === undefined ? WELCOME_DELAY_MS : restMs * WELCOME_SHARE);
   }
@@ -92,7 +92,7 @@ export class Heartbeat {
     // A slot that is busy in another room will be news when it comes free.
     const isBusy = workload.holding.length > 0 || workload.free < workload.slots;
     const hasNews = isBusy || fields.some((field) => workload[field] !== this.#last?.[field]);
-    if (hasNews && restAmong(this.presence.size) === undefined) this.#beatsOwed = BEATS_AFTER_NEWS;
+    if (hasNews && restMsFor(this.presence.size) === undefined) this.#beatsOwed = BEATS_AFTER_NEWS;
     return this.#beatsOwed-- > 0 || this.presence.neighbours.size > 0;
   }
 
@@ -107,7 +107,7 @@ export class Heartbeat {
       capabilities: settings.capabilities,
       addresses: this.network.addresses().slice(0, LIMITS.addresses),
       trust: trustList,
-      restMs: this.#beatsOwed <= 0 ? restAmong(this.presence.size) : undefined,
+      restMs: this.#beatsOwed <= 0 ? restMsFor(this.presence.size) : undefined,
       leaving,
       ...work,
     };

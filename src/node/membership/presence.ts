@@ -39,7 +39,7 @@ export interface AgentHealth {
 
 function memberOf({ by, capabilities, takesSteps, slots, free, holding, cappedUntil }: Beat): Member {
   const load = free > 0 && free <= slots ? 1 - free / slots : undefined;
-  return { did: by, capabilities, takesSteps, load, cappedUntil, hasWorker: slots > 0, isHolding: holding.length > 0 };
+  return { did: by, capabilities, takesSteps, load, cappedUntil, hasWorker: slots > 0, hasAttempt: holding.length > 0 };
 }
 
 /** Who is in a room now, from their signed beats. */

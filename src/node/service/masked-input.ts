@@ -1,13 +1,24 @@
-import type { OperationName } from '../../operations/table.js';
+import { isDeepStrictEqual } from 'node:util';
+import { parseInput } from '../../operations/parse.js';
+import { OPERATIONS, type OperationName } from '../../operations/table.js';
+import { compiled } from '../../protocol/codec.js';
 import type { Secrets } from '../../secrets/secrets.js';
 
 /** An answer to a step is masked where a handler's answer is, in `AttemptHandle`. */
 const ANSWERS: readonly OperationName[] = ['submitStep', 'reviewStep'];
 
-/** An operation's input as it may be signed, be it a plan, a card or a reason. A room may be named by its invite. */
-export function maskedInput(secrets: Secrets, operation: OperationName, input: object): object {
-  if (ANSWERS.includes(operation)) return input;
+/** A room may be named by its invite, which is left as it is. */
+function masked(secrets: Secrets, input: object): object {
   return Object.fromEntries(
     Object.entries(input).map(([name, value]) => [name, /^(room|invite)$/.test(name) ? value : secrets.maskAll(value)]),
   );
+}
+
+/** An operation's input, checked and as it may be signed, be it a plan, a card or a reason. */
+export function maskedInput(secrets: Secrets, operation: OperationName, input: unknown): object {
+  const schema = compiled(OPERATIONS[operation].input);
+  const parsed = parseInput(schema, input);
+  if (ANSWERS.includes(operation) || isDeepStrictEqual(masked(secrets, parsed), parsed)) return parsed;
+  // The mask is longer than a short secret, and may take a text past its limit.
+  return parseInput(schema, masked(secrets, input as object));
 }

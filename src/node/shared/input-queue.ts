@@ -1,4 +1,4 @@
-import type { SocietyError } from '../../errors.js';
+import { SocietyError } from '../../errors.js';
 
 type Handler<Inputs, Name extends keyof Inputs> = Extract<Inputs[Name], (...args: never[]) => unknown>;
 
@@ -25,6 +25,8 @@ export class InputQueue<Inputs> {
   constructor(
     private readonly handlers: Inputs,
     private readonly wake: () => void,
+    /** Hears of any exception that is not a refusal. A caller may be absent or ignore it, and the node must still stop. */
+    private readonly onBug: (error: unknown) => void,
   ) {}
 
   get isEmpty(): boolean {
@@ -51,7 +53,11 @@ export class InputQueue<Inputs> {
       const answer = (this.handlers[name] as (...args: unknown[]) => unknown)(...args);
       const settle = (how: keyof Caller) => (value: unknown) =>
         caller && this.#callers.delete(caller) && caller[how](value);
-      if (answer instanceof Promise) answer.then(settle('resolve'), settle('reject'));
+      const reject = (error: unknown): void => {
+        if (!(error instanceof SocietyError)) this.onBug(error);
+        settle('reject')(error);
+      };
+      if (answer instanceof Promise) answer.then(settle('resolve'), reject);
       else if (caller) replies.push(() => settle('resolve')(answer));
     }
     this.#queued = [];
@@ -67,6 +73,10 @@ export class InputQueue<Inputs> {
   #add(name: keyof Inputs, args: unknown[], caller?: Caller): void {
     if (this.#closed) return;
     this.#queued.push({ name, args, caller });
-    this.wake();
+    try {
+      this.wake();
+    } catch (error) {
+      this.onBug(error);
+    }
   }
 }

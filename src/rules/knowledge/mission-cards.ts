@@ -1,5 +1,5 @@
 import type { WrittenCard } from './cards.js';
-import { Shortlist, type Wanted } from './ranking.js';
+import { TopK, type Wanted } from './ranking.js';
 
 interface Cycles {
   readonly cards: Map<number, Set<WrittenCard>>;
@@ -36,11 +36,11 @@ export class MissionCards {
     cycles.order ??= [...cycles.cards.keys()].sort((a, b) => a - b);
     const latest: WrittenCard[] = [];
     for (let at = cycles.order.length - 1; at >= 0 && latest.length < count; at--) {
-      const shortlist = new Shortlist(count - latest.length);
+      const best = new TopK(count - latest.length);
       for (const card of cycles.cards.get(cycles.order[at] as number) ?? []) {
-        if (shortlist.admits(card, 0) && keeps(card)) shortlist.add(card, 0);
+        if (best.admits(card, 0) && keeps(card)) best.add(card, 0);
       }
-      for (const { card } of shortlist.ranked()) latest.push(card);
+      for (const { card } of best.ranked()) latest.push(card);
     }
     return latest;
   }

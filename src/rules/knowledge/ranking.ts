@@ -46,7 +46,7 @@ export function bestFirst(a: Ranked, b: Ranked): number {
 }
 
 /** Keeps the top results without sorting all of them. */
-export class Shortlist {
+export class TopK {
   /** No card with a lower score is admitted, so it need not be looked at. */
   leastScore = Number.NEGATIVE_INFINITY;
   #kept: Ranked[] = [];

@@ -1,6 +1,6 @@
 import type { WrittenCard } from './cards.js';
 import { FieldIndex, type Tally } from './field-index.js';
-import { type Ranked, Shortlist, type Wanted } from './ranking.js';
+import { type Ranked, TopK, type Wanted } from './ranking.js';
 import { indexTerms, queryTerms } from './terms.js';
 import { Vocabulary } from './vocabulary.js';
 
@@ -79,27 +79,27 @@ export class TextIndex {
       });
     }
     const { scores, matched } = tally;
-    const shortlist = new Shortlist(count);
+    const best = new TopK(count);
     // Backwards, because the newer card wins a tie.
     for (let slot = this.#indexed - 1; slot >= 0; slot--) {
       const score = (scores[slot] as number) * (matched[slot] as number) * (this.#weights[slot] as number);
-      if (score === 0 || score < shortlist.leastScore) continue;
+      if (score === 0 || score < best.leastScore) continue;
       const card = this.#cards[slot];
-      if (card && shortlist.admits(card, score) && keeps(card)) shortlist.add(card, score);
+      if (card && best.admits(card, score) && keeps(card)) best.add(card, score);
     }
-    return shortlist.ranked();
+    return best.ranked();
   }
 
   /** What a search with no query finds, with each card's time as its score. It needs no `catchUp`. */
   newest({ count, keeps }: Wanted): Ranked[] {
-    const shortlist = new Shortlist(count);
+    const best = new TopK(count);
     for (let slot = this.#cards.length - 1; slot >= 0; slot--) {
       const time = this.#times[slot] as number;
-      if (time < shortlist.leastScore) continue;
+      if (time < best.leastScore) continue;
       const card = this.#cards[slot];
-      if (card && shortlist.admits(card, time) && keeps(card)) shortlist.add(card, time);
+      if (card && best.admits(card, time) && keeps(card)) best.add(card, time);
     }
-    return shortlist.ranked();
+    return best.ranked();
   }
 
   #termsIn(text: string | undefined): number[] | undefined {

@@ -29,7 +29,7 @@ export interface Member extends Applicant {
   readonly cappedUntil?: number;
   readonly hasWorker: boolean;
   /** It held a step at its last beat. */
-  readonly isHolding: boolean;
+  readonly hasAttempt: boolean;
 }
 
 /** What the rules need to know about the room's agents, for one chain. */
@@ -96,8 +96,8 @@ export function healthierThan(
   const age = now - chain.header.created_at;
   const mayYetClaim = age >= 0 && age < HEALTHY_CLAIMS_ARRIVE_MS;
   // An agent that works by hand may have left for good, unless it holds a step.
-  const willAsk = ({ did, hasWorker, isHolding }: Member): boolean =>
-    hasWorker ? mayYetClaim || chain.claims.has(did) : isHolding;
+  const willAsk = ({ did, hasWorker, hasAttempt }: Member): boolean =>
+    hasWorker ? mayYetClaim || chain.claims.has(did) : hasAttempt;
   const working = swarm.members.filter(({ takesSteps }) => takesSteps);
   return working.find(
     (other) =>

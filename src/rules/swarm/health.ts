@@ -10,7 +10,7 @@ const IDLE_BEATS_PER_SECOND = 5;
 export const GONE_REMEMBERED_MS = 3_600_000;
 
 /** The longer heartbeat interval of an idle agent in a large room, or undefined if the usual one applies. */
-export function restAmong(members: number): number | undefined {
+export function restMsFor(members: number): number | undefined {
   const restMs = Math.min(MAX_IDLE_INTERVAL_MS, (1_000 * members) / IDLE_BEATS_PER_SECOND);
   return restMs > BEAT_INTERVAL_MS ? restMs : undefined;
 }
