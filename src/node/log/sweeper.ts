@@ -113,7 +113,7 @@ export class Sweeper {
     freed: Freed,
   ): Job<void> {
     for (const cid of suspects) {
-      // What used it may come to nothing, so it stays a suspect for the next sweep.
+      // The act that used this blob may never be committed, so the next sweep looks at it again.
       if (unnamed.has(cid) && used.has(cid)) continue;
       this.#suspects.delete(cid);
       const size = unnamed.has(cid) ? this.ledger.blobs.delete(cid) : undefined;

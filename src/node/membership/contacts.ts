@@ -33,7 +33,7 @@ export class Contacts {
     this.#dialled = wanted;
   }
 
-  /** A few who are there, and the few who went last, who may be on the other side of a partition. */
+  /** A few live members, and the few that left last, since those may be on the other side of a partition. */
   #choose(): Map<Did, readonly string[]> {
     const known = this.members.met().filter(([did, { addresses }]) => addresses.length > 0 && this.self.trusts(did));
     const live = known.filter(([did]) => this.roster.isLive(did));

@@ -12,9 +12,9 @@ import type { Presence } from './presence.js';
 
 /** Long enough for one beat to answer many newcomers. */
 const WELCOME_DELAY_MS = 100;
-/** In a large room, whose members all answer each newcomer, the delay is this share of a rest. */
+/** In a large room every member answers a newcomer, so answers are spread over this share of the beat interval. */
 const WELCOME_SHARE = 0.25;
-/** A leader may hear the first before it hears of a grant that was handed back, so a second follows. */
+/** A change is announced twice, since a leader may get the first beat before it gets a hand-back. */
 const BEATS_AFTER_NEWS = 2;
 
 export class Heartbeat {
@@ -22,7 +22,7 @@ export class Heartbeat {
   /** Between the rare beats of a large room, leases are renewed with their leaders alone. */
   readonly #renewal: Timer;
   readonly #toGreet = new Set<Did>();
-  /** They are told once more, of the slot that has come free. */
+  /** The leaders at the last beat. Each gets one more beat, which tells it of the freed slot. */
   #lastLeaders: readonly Did[] = [];
   #last: Beat | undefined;
   #beatsOwed = 0;
@@ -38,7 +38,7 @@ export class Heartbeat {
     this.#renewal = ready.timer();
   }
 
-  /** A beat that can wait is for a lease. A resting agent leaves it out if the step is over by then. */
+  /** A delayed beat renews a lease. In a large room it is skipped if the step has ended by then. */
   beatWithin(delayMs: number): void {
     if (delayMs > 0 && this.#last?.restMs !== undefined) {
       this.#renewal.within(Math.min(delayMs, BEAT_INTERVAL_MS));
@@ -89,7 +89,7 @@ export class Heartbeat {
   /** A node on its own beats only while it works, and starts again when it greets a peer. */
   #isWorthSending(workload: Workload): boolean {
     const fields = ['slots', 'free', 'takesSteps', 'cappedUntil'] as const;
-    // A slot that is busy in another room will be news when it comes free.
+    // A slot that is busy in another room must be announced here when it comes free.
     const isBusy = workload.holding.length > 0 || workload.free < workload.slots;
     const hasNews = isBusy || fields.some((field) => workload[field] !== this.#last?.[field]);
     if (hasNews && restMsFor(this.presence.size) === undefined) this.#beatsOwed = BEATS_AFTER_NEWS;

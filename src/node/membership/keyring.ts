@@ -58,7 +58,7 @@ export class Keyring {
    */
   unreadable(peer: Did, frame: Uint8Array, isDirect: boolean): Epoch | 'behind' | undefined {
     if (!this.key.origin) return undefined;
-    // Notes have a rate of their own, or the gossip that makes one needed would use it all.
+    // Key notes have their own rate limit, so that gossip under the old secret cannot use it up.
     if (isKeyNote(frame))
       return isDirect && this.#replies.take(`note ${peer}`) ? openKeyNote(frame, this.key) : undefined;
     if (epochOfFrame(frame) > this.key.epoch) {

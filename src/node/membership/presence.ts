@@ -145,7 +145,7 @@ export class Presence implements Roster {
     return previous?.boot !== beat.boot;
   }
 
-  /** An agent that let a lease run out should have been beating, whatever rest it announced before the grant. */
+  /** An agent that let a lease expire gets the usual timeout again, even if it had announced a longer beat interval. */
   endRest(agent: Did): void {
     const heard = this.#live.get(agent);
     if (!heard || heard.intervalMs === BEAT_INTERVAL_MS) return;
@@ -164,7 +164,7 @@ export class Presence implements Roster {
     });
   }
 
-  /** Until its next beat, which may yet come by another way. Returns its last beat, if it was live. */
+  /** Counts a member as gone until its next beat, which may come by gossip. Returns its last beat, if it was live. */
   forget(agent: Did): Beat | undefined {
     const heard = this.#live.get(agent);
     if (!heard) return undefined;

@@ -21,7 +21,7 @@ import { type ResultCard, ResultCards } from './result-cards.js';
 
 interface Contributor {
   readonly agent: Did;
-  /** A fork replaces the ledger's doc. This stays as it was, and so tells what the fork dropped. */
+  /** A fork replaces the ledger's doc but not this reference, so comparing the two shows what the fork dropped. */
   readonly state: AgentState;
 }
 

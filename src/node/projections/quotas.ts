@@ -53,7 +53,7 @@ export class Quotas {
     for (const doc of this.ledger.liveDocs()) this.#track(doc, this.ledger.leaderOf(doc.log) as Did);
   }
 
-  /** Whether to take a rightful commit, and the blobs that it still needs. */
+  /** Whether a valid commit, with the blobs that it still needs, fits its leader's quotas. */
   admits(commit: Commit, missing: readonly BlobRef[]): boolean {
     const { by, log, updates, signed, successor } = commit;
     if ([by, successor, this.ledger.leaderOf(log)].includes(this.self.did)) return true;
@@ -129,7 +129,7 @@ export class Quotas {
     this.ready.notice('warning', describeQuarantine([log, this.ledger.quarantined.get(log)]));
   }
 
-  /** Keeps the evidence of a fork, unless its signer has given plenty. Returns whether it was kept and is news. */
+  /** Stores the evidence of a fork, up to a limit for each signer. Returns whether it is new and was stored. */
   noteFork(loser: Commit): boolean {
     const { bytes, forks } = this.#usageOf(loser.by);
     const isOwn = loser.by === this.self.did;

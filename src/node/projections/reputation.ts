@@ -20,14 +20,14 @@ import type { Time } from '../ports/index.js';
 import type { Self } from '../shared/self.js';
 import { Corroboration } from './corroboration.js';
 
-/** Scores drift by the month, so one that is a minute old is as good as new. */
+/** Scores decay over months, so one can be cached for a minute. */
 const SCORE_LIFETIME_MS = 60_000;
-/** Nor does one more success move the score of an agent with a long record, so only every so many bring it up to date. */
+/** One success barely moves the score of an agent with a long record, so it is recomputed only after this many. */
 const SUCCESSES_PER_SCORE = EVIDENCE_PER_LEADER / 4;
 
 interface Standing {
   evidence: Evidence[];
-  /** Outcomes that are yet to be put among the evidence. Most never need to be, when they come by the thousand. */
+  /** Outcomes that have not been checked and saved yet. When thousands come at once, only the latest ever are. */
   readonly recent: Evidence[];
   readonly scores: Map<string | undefined, { value: number; at: number }>;
 }
@@ -37,7 +37,7 @@ function settled(standing: Standing): Evidence[] {
   return standing.evidence;
 }
 
-/** Each agent's last to end, as many as could be kept. A wide chain has too many to check them all again. */
+/** Each agent's latest attempts, up to the number that is kept. A wide chain has too many to check them all again. */
 function latestAttempts({ state }: ChainDoc): [string, AttemptRecord][] {
   const counts = new Map<Did, number>();
   return [...state.attempts]

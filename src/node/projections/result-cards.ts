@@ -1,6 +1,6 @@
 /**
  * The cards of accepted results, on disk, because finished docs leave memory. It is written in the same batch as the
- * commit that causes it, so a crash cannot part the two.
+ * commit that causes it, so a crash cannot leave one without the other.
  */
 import type { Did } from '../../identity/did.js';
 import { type Hash, safeParse } from '../../protocol/codec.js';

@@ -147,7 +147,7 @@ export class Replicator {
     return isLinked ? branch.filter(({ log, seq, hash }) => logs.hashAt(log, seq) !== hash) : [];
   }
 
-  /** `run` is not in our copy of the log. It counts only if a line of rightful commits leads to it. */
+  /** `run` is not in our copy of the log. It counts only if a chain of valid commits leads to it. */
   async #settleFork(run: readonly Commit[], from: Did): Promise<void> {
     const tip = run.at(-1) as Commit;
     if (!this.ledger.wouldWin(tip)) return this.loop.submit('noteFork', run[0] as Commit);

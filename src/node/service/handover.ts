@@ -8,12 +8,12 @@ import { consentSchema, hasDeputies } from '../../protocol/succession.js';
 import type { Room } from '../room.js';
 import { type Service, untilRecovered } from './service.js';
 
-/** A successor with much to fetch answers no request in time, and goes on fetching for the next. */
+/** A successor with much to fetch lets a request time out and keeps fetching, so it is asked again for this long. */
 const HOLD_WAIT_MS = 60_000;
 const COMMIT_WAIT_MS = 10_000;
 const ASK_AGAIN_MS = 200;
 
-/** The successor's word that it holds the log as it now stands, or nothing if it does not give it in time. */
+/** The successor's signed consent, given once it has the whole log. Returns nothing if that does not come in time. */
 async function held({ clock, watch }: Service, room: Room, log: LogId, successor: Did): Promise<Signed | undefined> {
   const { seq } = room.ledger.logs.head(log) as Head;
   for (

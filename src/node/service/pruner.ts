@@ -17,7 +17,7 @@ export interface PruneRequest {
   readonly dryRun: boolean;
   /** The missions that unfinished ones began from. */
   readonly sources: ReadonlySet<string>;
-  /** Heeded until the first log has gone. */
+  /** It can abort the call only until the first log has been removed. */
   readonly signal?: AbortSignal;
 }
 
@@ -82,7 +82,7 @@ export class Pruner {
     await this.#trace(room, suspects, new Set(logs), (unnamed, used) => sweeper.weighBlobs(unnamed, used, freed));
   }
 
-  /** Hands `finish` the suspects that no other log names, and the blobs that the running node has used meanwhile. */
+  /** `suspects` are blobs that pruned logs named. `finish` gets those that no other log names, and those used meanwhile. */
   async #trace(
     room: Room,
     suspects: ReadonlyMap<string, number>,

@@ -23,7 +23,7 @@ export class RoomChoice {
     this.#stored = store.table('default-room');
   }
 
-  /** No two joined rooms have the same. An open room gives way to a private one, which is the safer one to mistake. */
+  /** Unique among the joined rooms. A private room keeps a shared name, since work sent there by mistake stays private. */
   nameOf(room: Room): string {
     const { id, name, origin } = room.key;
     const privateRooms = this.rooms.all.filter((other) => other.key.origin).map(({ key }) => key);

@@ -202,7 +202,7 @@ export class Rooms {
     const joined = this.#byTag.get(tagOf(key.id))?.room;
     const known = this.#records.get(key.id);
     // An old invite, as in a start command that is run again, must not bring back an old secret.
-    // Nothing vouches for a first secret, though, so leaving the room is the way to be rid of a false one.
+    // A room's first secret is unsigned and may be false, though, so after leaving the room an invite can replace it.
     const kept = known && !supersedes(key, known.key) && (known.isJoined || known.key.epoch > 0);
     const record: RoomRecord = {
       ...(kept ? { key: known.key, roll: known.roll } : { key }),

@@ -58,7 +58,7 @@ export class RunningAttempt {
     return !gate || this.approverOf(this.doc, gate) !== undefined;
   }
 
-  /** Who signed for this very request, given the inputs that this node would act on. No leader's word is taken for it. */
+  /** Who signed an approval of this request with these inputs. It checks the signature, and does not trust the leader. */
   approverOf({ log, state: chain }: ChainDoc, request: Request): Did | undefined {
     const id = approvalIdOf(request);
     const claimed = chain.approvals.get(id)?.act;

@@ -237,7 +237,7 @@ export class Outbox {
 
   #queue(entry: Entry): void {
     entry.isQueued = true;
-    // None is lazy here: whoever carries the act must carry all that it refers to.
+    // No blob is marked lazy, since a member that stores the queued act must store all that it refers to.
     const blobs = attachmentsOfIntent(entry.intent).map(({ cid, size }) => ({ cid, size }));
     this.#changeQueue(entry.id, entry.signed, blobs);
   }

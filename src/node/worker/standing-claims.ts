@@ -57,7 +57,7 @@ export class StandingClaims {
       {
         resolve: () => this.#claiming.delete(doc.id),
         reject: ({ code }) => {
-          // The second is from a leader that has pruned the chain, whose end this node missed.
+          // `not_found` comes from a leader that has pruned the chain, whose end this node missed.
           if (code === 'not_eligible' || code === 'not_found') return;
           this.#claiming.delete(doc.id);
           this.#again.within(CLAIM_AGAIN_MS);

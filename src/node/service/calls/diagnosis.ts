@@ -24,7 +24,7 @@ function factsOf(node: Service, room: Room): RoomFacts {
   };
 }
 
-/** The room that a node makes for itself is meant to be empty, and is worth a word only if there is no other. */
+/** A node's own room is expected to be empty, so it is reported on only if there is no other. */
 function roomsWorthChecking({ rooms }: Service): Room[] {
   const shared = rooms.all.filter((room) => rooms.isShared(room));
   return shared.length > 0 ? shared : rooms.all;

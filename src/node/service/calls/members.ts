@@ -50,7 +50,7 @@ export const memberCalls = {
       input.room === undefined
         ? node.rooms.all.filter(({ key }) => key.origin?.founder === self)
         : [requireFounded(node, node.rooms.choice.require(input.room))];
-    // Whoever is left off the roll is shut out, so the neighbours are asked first who else has joined.
+    // Anyone missing from the new member list loses access, so first ask the neighbours who else has joined.
     await Promise.all(rooms.map((room) => untilRecovered(node, room)));
     await catchUp(node.clock, rooms);
 

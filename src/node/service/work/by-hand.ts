@@ -22,7 +22,7 @@ import type { Workers } from './workers.js';
 
 /** Only the leader's clock knows when a backoff is over, so a refused claim is simply made again. */
 const CLAIM_AGAIN_MS = 200;
-/** Agents that wait for the same step spread their claims over this long for each of them, and the later ones see it go. */
+/** A claim waits up to this long for each rival agent, so that most rivals see the step taken and send no claim. */
 const STAGGER_MS = 5;
 const PASS_OVER_MS = 30_000;
 

@@ -47,7 +47,7 @@ export class FairShare {
     if (slots.reservation) this.#keep(slots.reservation, clock.monotonic() + RESERVE_MS);
   }
 
-  /** It is announced again at each look, since a beat can cross a grant that is being handed back. */
+  /** The free slot is announced again at each check, since the leader may get a beat before an earlier hand-back. */
   #keep(reservation: Reservation, until: number): void {
     const { clock, slots } = this.host;
     this.announce();

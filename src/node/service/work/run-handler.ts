@@ -18,7 +18,7 @@ import { stopOnBug } from './bugs.js';
 const ANNOUNCE_START_AFTER_MS = 50;
 const ERROR_CHARS_KEPT = 20_000;
 
-/** What an answer says that it used up is spent, whatever else is wrong with it. */
+/** The usage that an answer reports still counts if the rest of the answer is invalid. */
 const usageIn = (answer: unknown): Usage => safeParse(z.object(usageShape), answer).data ?? {};
 
 function failure(handle: AttemptHandle, error: unknown, answer: unknown): Intent {

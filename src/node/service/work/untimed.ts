@@ -1,6 +1,6 @@
 /** Lets the built-in handlers wait for their turn at a shared folder without using up the attempt's timeout. */
 
-/** By the attempt's signal, which is what a handler has of its attempt. */
+/** Keyed by the attempt's abort signal, the only part of an attempt that a handler can reach. */
 const listeners = new WeakMap<AbortSignal, (isWaiting: boolean) => void>();
 
 export function onUntimedWait(signal: AbortSignal, listener: (isWaiting: boolean) => void): void {
