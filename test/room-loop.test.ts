@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { hashOf } from '../src/protocol/codec.js';
 import { blobRefOf } from '../src/protocol/content.js';
+import { LIMITS } from '../src/protocol/limits.js';
 import { ONLY } from '../src/rules/tables.js';
 import { privateLab } from './rooms/support.js';
 import { CHAIN_HEADER, type Row, type Scene, updateOf, withMallory } from './support/mallory.js';
@@ -203,4 +204,21 @@ it('takes a queued act for a finished mission with deputies, while its sender is
   await ada.restart();
   await world.advance(30_000);
   expect((await run(ada.client.getMission(id))).spent.cost).toBe(5);
+});
+
+it('announces a commit with more records than a call can take as arguments', async () => {
+  const { ada, world, run, tell, found, received, warnings } = await withMallory({ ada: {} });
+  const terms = { policy: 'autonomous', cadence: { intervalMs: 1_000 } };
+  const request = { status: 'open', asked_at: 0, details: '' };
+  const requests = Array.from({ length: 130_000 }, (_, at): Row => ['requests', String(at), request]);
+  const update = updateOf([['header', ONLY, { ...CHAIN_HEADER, ...terms }], ...requests]);
+  const { signed, log } = found('mission', {}, { updates: [{ doc: 'main', update: blobRefOf(update) }] });
+  tell({ type: 'commits', commits: [signed] });
+  await listen({ world, received } as Scene, 2_000, ({ type, id, query }) => {
+    if (type !== 'query' || query.type !== 'chunk') return;
+    const start = query.index * LIMITS.blobChunkBytes;
+    tell({ type: 'answer', id, answer: update.subarray(start, start + LIMITS.blobChunkBytes) });
+  });
+  expect(warnings).toEqual([]);
+  expect((await run(ada.client.getMission(log))).id).toBe(log);
 });

@@ -109,7 +109,7 @@ export class RoomLoop {
     const ready = new Ready(clock, host.events);
     const signer = new Signer(self.identity, id);
     const ledger = new Ledger(store, signer, entropy);
-    const membership = new Membership(ready, self, signer, record, host);
+    const membership = new Membership(ready, self, signer, record, () => ledger.agents(), host);
     const { presence } = membership;
     const projections = new Projections(ready, self, ledger, store, host.reputation);
     const { quotas, knowledge } = projections;
@@ -143,7 +143,7 @@ export class RoomLoop {
       get isDialling() {
         return dialled.size > 0;
       },
-      members: () => membership.members.all(ledger.agents()),
+      members: () => membership.known(),
     };
   }
 
@@ -333,7 +333,7 @@ export class RoomLoop {
     reportUsage: (ref, usage) =>
       new Promise((resolve, reject) => this.#outbox.reportUsage(ref, usage, { resolve, reject })),
     offer: (change) => {
-      this.#attempts.isLeaving ||= change === 'leaving';
+      if (change === 'leaving') this.#attempts.isLeaving = this.#claims.isLeaving = true;
       this.#membership.heartbeat.beatWithin(0);
       if (change === 'new worker') this.#claims.claimAll();
     },
@@ -466,7 +466,7 @@ export class RoomLoop {
     for (const edit of applied.edits) {
       const [chain, agent] = [chainEdit(edit), agentEdit(edit)];
       if (chain) this.#attempts.edited(chain.doc, chain.changes);
-      if (chain && !this.#attempts.isLeaving) this.#claims.claim(chain.doc);
+      if (chain) this.#claims.claim(chain.doc);
       if (agent && log === this.#leader.agentLog.log) this.#outbox.queued(agent.changes);
       this.#ready.changed.add(edit.doc.id).add(TOPICS.openSteps);
     }

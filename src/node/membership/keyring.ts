@@ -80,8 +80,9 @@ export class Keyring {
     this.ready.mustSync = true;
   }
 
+  /** It goes first, since every message that is waiting will be sealed with this secret. */
   #handTo(to: Did): void {
     if (this.roll?.includes(to))
-      this.ready.outgoing.push({ route: 'unsealed', to, frame: encodeKeyNote(this.key, this.roll) });
+      this.ready.outgoing.unshift({ route: 'unsealed', to, frame: encodeKeyNote(this.key, this.roll) });
   }
 }

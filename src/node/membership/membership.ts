@@ -5,6 +5,7 @@ import type { Epoch } from '../../protocol/epochs.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { type Beat, beatSchema, type Message } from '../../protocol/messages.js';
 import { type RoomKey, tagOf } from '../../protocol/room.js';
+import type { AgentState } from '../../rules/agent/state.js';
 import { GONE_AFTER_MS } from '../../rules/swarm/health.js';
 import type { Store } from '../../state/store.js';
 import type { Entropy, Network } from '../ports/index.js';
@@ -57,6 +58,7 @@ export class Membership {
     private readonly self: Self,
     private readonly signer: Signer,
     { key, roll }: RoomRecord,
+    private readonly agents: () => Iterable<[Did, AgentState]>,
     node: { store: Store; entropy: Entropy; network: Pick<Network, 'addresses'>; reputation: Records },
   ) {
     this.#records = new RoomRecords(node.store);
@@ -71,12 +73,15 @@ export class Membership {
     this.#shutOutCheck = ready.timer();
   }
 
+  known(): Map<Did, string | undefined> {
+    return this.members.all(this.agents());
+  }
+
   /** Set if others have moved on to a secret that none gives to this node. */
   get shutOut(): Warning | undefined {
-    const { key, roll, peersAhead } = this.keyring;
-    const known = [key.origin?.founder, ...(roll ?? []), ...this.members.met().map(([did]) => did)];
+    const { key, peersAhead } = this.keyring;
     // Ignore non-members unless no member is connected.
-    const counts = (peer: Did): boolean => this.channel.neighbours.size === 0 || known.includes(peer);
+    const counts = (peer: Did): boolean => this.channel.neighbours.size === 0 || this.known().has(peer);
     if (!peersAhead.some((peer) => !this.presence.isLive(peer) && counts(peer))) return undefined;
     return {
       code: 'shut_out',

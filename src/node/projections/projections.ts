@@ -51,7 +51,8 @@ export class Projections {
       if (!ready.audience.isListening) continue;
       const [chain, mission] = [chainEdit(edit), missionEdit(edit)];
       for (const event of chain ? chainEvents(ledger, chain.doc, chain.changes) : []) ready.events.push(event);
-      if (mission) ready.events.push(...missionEvents(ledger.room, mission.doc, mission.changes));
+      for (const event of mission ? missionEvents(ledger.room, mission.doc, mission.changes) : [])
+        ready.events.push(event);
     }
   }
 

@@ -13,6 +13,7 @@ const CLAIM_AGAIN_MS = 5_000;
 
 /** One standing claim serves a node's workers for the whole of a chain. Beats say how many steps to grant under it. */
 export class StandingClaims {
+  isLeaving = false;
   /** Chains in which a claim is on its way, or was refused by this run of the leader. */
   readonly #claiming = new Set<DocId>();
   readonly #again: Timer;
@@ -42,7 +43,7 @@ export class StandingClaims {
     const { capabilities } = settings;
     const chain = doc.state;
     if (chain.finished) this.#claiming.delete(doc.id);
-    if (chain.finished || this.slots.pools.size === 0 || this.#claiming.has(doc.id)) return;
+    if (chain.finished || this.isLeaving || this.slots.pools.size === 0 || this.#claiming.has(doc.id)) return;
     const claimed = chain.claims.get(did)?.capabilities;
     if (claimed && capabilities.every((capability) => claimed.includes(capability))) return;
 
