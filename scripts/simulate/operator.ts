@@ -15,6 +15,8 @@ export interface WorkState {
 export class Operator {
   /** Whether its creator has shown the mission ended, or the chain completed. */
   hasEnded = false;
+  /** Hosts that it has tried to hand the work to. Any of them may be about to lead. */
+  readonly successors = new Set<Host>();
   /** Calls that repeat one another can share a commit, so each is recorded once. */
   readonly #recorded = new Set<string>();
 
@@ -66,6 +68,8 @@ export class Operator {
     const from = likelyLeader(this.run, this.work);
     if (down.has(from)) return;
     const to = random.pick((voters.length > 0 ? voters : world.hosts).filter((host) => host !== from));
+    if (this.run.pruning.has(to)) return;
+    this.successors.add(to);
     recorder.trace(`${from.name} hands over to ${to.name}`);
     from.client.handOver(id, to.did).then(() => {
       if (this.#isFirst(from.did + to.did))

@@ -5,10 +5,12 @@ import type { Operator } from './operator.js';
 import { type Run, runningHosts, type Work } from './run.js';
 import { startChain } from './workload.js';
 
-async function prune({ recorder, checker }: Run, host: Host): Promise<void> {
+async function prune({ recorder, checker, pruning }: Run, host: Host): Promise<void> {
   recorder.trace(`${host.name} prunes`);
   checker.logs.allowPruning(host);
-  await host.client.prune({ olderThanMs: 0 });
+  pruning.add(host);
+  const { removed } = await host.client.prune({ olderThanMs: 0 }).finally(() => pruning.delete(host));
+  recorder.trace(`${host.name} has pruned ${removed.length} logs`);
 }
 
 /** Starts a chain that fails, and has a follower prune it. Its operator will retry it while the faults happen. */
@@ -29,7 +31,10 @@ export async function retryPrunedChain(run: Run): Promise<Work> {
 export function pruneOnFollower(run: Run, operators: readonly Operator[]): void {
   const { random, recorder, checker } = run;
   const followers = runningHosts(run).filter((host) =>
-    operators.every(({ work }) => host !== work.creator && checker.logs.headOn(host, work.id)?.leader !== host.did),
+    operators.every(
+      ({ work, successors }) =>
+        host !== work.creator && !successors.has(host) && checker.logs.headOn(host, work.id)?.leader !== host.did,
+    ),
   );
   if (followers.length > 0) prune(run, random.pick(followers)).catch(recorder.unlessRefused);
 }

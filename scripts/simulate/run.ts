@@ -17,6 +17,8 @@ export interface Run {
   readonly cards: CardUsers;
   /** Hosts in the middle of a fault of their own. Nobody calls them, and no other such fault picks them. */
   readonly down: Set<Host>;
+  /** Hosts that are pruning. None is handed a log, which it could then prune as its leader. */
+  readonly pruning: Set<Host>;
   /** The name of the open room, or the invite to the private one once its founder has started. */
   room: string | undefined;
   /** Set when the faults end. From then on agents are quick and reliable, and operators only help. */

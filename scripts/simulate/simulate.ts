@@ -45,6 +45,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     scenario,
     cards: new CardUsers(shared),
     down: new Set(),
+    pruning: new Set(),
     room: scenario.isPrivate ? undefined : 'lab',
     isRecovering: false,
   };
