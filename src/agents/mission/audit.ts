@@ -2,13 +2,11 @@
 import { raceSignal } from 'race-signal';
 import { messageOf } from '../../errors.js';
 import type { Step } from '../../operations/shapes.js';
-import { isStuck, isUnderReview } from '../../rules/chain/records.js';
+import { FEEDBACK_KEPT, isStuck, isUnderReview, SETBACKS } from '../../rules/chain/records.js';
 import { brief } from '../../rules/chain/retries.js';
 import type { Setup } from './options.js';
 import { isFinished, type MissionAuditRecord, type TrackedStep, viewOf } from './state.js';
 
-export const FEEDBACK_KEPT = 10;
-const SETBACKS = ['failed', 'timed_out', 'rejected', 'lost', 'superseded', 'revision_requested'];
 const HOOKS: Partial<Record<MissionAuditRecord['event'], string[]>> = {
   mission_start: ['onMissionStart'],
   mission_planned: ['onMissionPlanned'],

@@ -13,9 +13,8 @@ import { type Chain, resultSchema, type Step } from '../../operations/shapes.js'
 import { hashOfParts } from '../../protocol/codec.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { PlanStep } from '../../rules/chain/plan.js';
-import { hasEnded, isHeld, isStuck } from '../../rules/chain/records.js';
+import { FEEDBACK_KEPT, hasEnded, isHeld, isStuck } from '../../rules/chain/records.js';
 import { openMemoryDisk } from '../../state/level-disk.js';
-import { FEEDBACK_KEPT } from './audit.js';
 import { type Ending, Follower, ignoring, type Run, readChain } from './follower.js';
 import { actionsOf, type Executor } from './options.js';
 import { inputsOf, isFinished, lookupOf, remainderOf, type TrackedStep } from './state.js';

@@ -46,6 +46,17 @@ export const ATTEMPT_OUTCOMES = [
   'withdrawn',
 ] as const;
 
+/** The outcomes of which a step's later attempts are told, as feedback. */
+export const SETBACKS: readonly string[] = [
+  'failed',
+  'timed_out',
+  'rejected',
+  'revision_requested',
+  'lost',
+  'superseded',
+] satisfies AttemptOutcome[];
+export const FEEDBACK_KEPT = 10;
+
 export const APPROVAL_STATUSES = ['open', 'approved', 'denied', 'withdrawn'] as const;
 
 const header = z.object({

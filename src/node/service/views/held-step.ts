@@ -7,7 +7,7 @@ import { cycleOf } from '../../../protocol/ids.js';
 import { timeoutOf } from '../../../rules/chain/attempts.js';
 import { earlierOf } from '../../../rules/chain/chain-step.js';
 import { isReview, type StepNode } from '../../../rules/chain/graph.js';
-import type { AttemptOutcome } from '../../../rules/chain/records.js';
+import { FEEDBACK_KEPT, SETBACKS } from '../../../rules/chain/records.js';
 import type { ChainState } from '../../../rules/chain/state.js';
 import { checkpointOf } from '../../../rules/mission/checkpoint.js';
 import type { Blobs } from '../../../state/blobs.js';
@@ -17,24 +17,14 @@ import { detailOf, inputsView, resultView } from '../../shared/result-views.js';
 import type { Pauses } from '../../shared/slices.js';
 import { cardsForStep } from '../card-search.js';
 
-const FEEDBACK_KEPT = 10;
 const WHOLE = Number.POSITIVE_INFINITY;
-const WORTH_TELLING: readonly AttemptOutcome[] = [
-  'failed',
-  'timed_out',
-  'rejected',
-  'revision_requested',
-  'lost',
-  'superseded',
-];
 
 function feedbackOf(blobs: Blobs, chain: ChainState, node: StepNode): string[] {
   const feedback: string[] = [];
   for (const [key, attempt] of chain.attemptsAt(node)) {
     if (feedback.length === FEEDBACK_KEPT) break;
     const verdict = chain.results.get(key);
-    if (WORTH_TELLING.includes(attempt.outcome))
-      feedback.unshift(detailOf(blobs, chain, key, attempt) ?? attempt.outcome);
+    if (SETBACKS.includes(attempt.outcome)) feedback.unshift(detailOf(blobs, chain, key, attempt) ?? attempt.outcome);
     // A reviewer of revised work should know what was asked for.
     else if (verdict?.decision && verdict.decision !== 'approve') {
       feedback.unshift(
