@@ -17,6 +17,7 @@ const LAYERS = [
   'state',
   'verify',
   'operations',
+  'views',
   'input',
   'node',
   'agents',
@@ -115,7 +116,7 @@ test('the checker imports no rules, directly or through another file', () => {
 });
 
 test('the node and its state reach the world only through ports', () => {
-  const isCore = ({ layer, path }: Source) => (layer === 'node' || layer === 'state') && !isAdapter(path);
+  const isCore = ({ layer, path }: Source) => ['node', 'state', 'views'].includes(layer) && !isAdapter(path);
   const shortcuts = (source: Source) => [
     ...source.packages.filter((name) => WORLDLY_PACKAGES.test(name)),
     ...source.files.filter(isAdapter),

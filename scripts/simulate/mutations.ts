@@ -72,7 +72,7 @@ export const MUTATIONS: readonly Mutation[] = [
   {
     without: 'a cache of checked signatures for each node',
     breaks: 'Attributable',
-    file: 'src/node/shared/signer.ts',
+    file: 'src/protocol/signer.ts',
     find: '#cache = new SignatureCache();',
     replace: '#cache = (globalThis.sharedCache ??= new SignatureCache());',
     seed: 1,

@@ -57,7 +57,3 @@ export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
     },
   };
 }
-
-export async function openEngine(options: NodeOptions, services?: Services): Promise<Engine> {
-  return (await (await prepareNode(options)).open(services)).engine;
-}

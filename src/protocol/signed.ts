@@ -23,11 +23,21 @@ export const signedSchema = z.object({
 });
 export type Signed = z.infer<typeof signedSchema>;
 
+/** By the lower child. The items of a batch arrive together, and share most of their paths. */
+const recentParents = new QuickLRU<Hash, { high: Hash; parent: Hash }>({ maxSize: 4 * LIMITS.itemsPerSignature });
+
 /**
  * Hashes two child hashes as hex text. A leaf is a CBOR map, which never starts with a hex digit, so an inner node of
  * the tree cannot be passed off as a leaf.
  */
-const parentOf = (a: Hash, b: Hash): Hash => hashOf(a < b ? a + b : b + a);
+function parentOf(a: Hash, b: Hash): Hash {
+  const [low, high] = a < b ? [a, b] : [b, a];
+  const known = recentParents.get(low);
+  if (known?.high === high) return known.parent;
+  const parent = hashOf(low + high);
+  recentParents.set(low, { high, parent });
+  return parent;
+}
 
 const hexOf = (bytes: Uint8Array): string => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('hex');
 

@@ -11,9 +11,9 @@ import { Validator } from '@seriousme/openapi-schema-validator';
 import { beforeAll, expect, test } from 'vitest';
 import { Holders } from '../../src/api/holders.js';
 import { MAX_BODY_BYTES } from '../../src/api/wire.js';
-import { openEngine } from '../../src/node/create-node.js';
 import { OPERATIONS } from '../../src/operations/table.js';
 import { PATIENTLY, startDaemon, type TestDaemon } from '../support/daemon.js';
+import { openEngine } from '../support/engine.js';
 
 const WORKER = fileURLToPath(new URL('../../examples/python/worker.py', import.meta.url));
 

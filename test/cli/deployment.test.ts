@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { serveApi } from '../../src/api/server.js';
 import { createNode } from '../../src/index.js';
-import { openEngine } from '../../src/node/create-node.js';
 import { cli, PATIENTLY, startCli, startDaemon, type TestDaemon, tempFolder } from '../support/daemon.js';
+import { openEngine } from '../support/engine.js';
 
 const home = tempFolder();
 const tokenOf = () => readFileSync(join(home, 'api-token'), 'utf8').trim();

@@ -7,10 +7,10 @@ import { transform } from 'esbuild';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { serveApi } from '../../src/api/server.js';
 import * as society from '../../src/index.js';
-import { openEngine } from '../../src/node/create-node.js';
 import { block, serveModel, startNode } from '../models/server.js';
 import { entry, feed, stub } from '../research/sources-support.js';
 import { tempFolder } from '../support/daemon.js';
+import { openEngine } from '../support/engine.js';
 import { JOURNEYS, PAGES, ROOT } from './pages.js';
 
 /** What a sample may use without saying where it comes from. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { CardIndex } from '../../src/node/projections/card-index.js';
+import { CardIndex } from '../../src/rules/knowledge/card-index.js';
 
 test('an index that nobody reads does not keep every update waiting in memory', async () => {
   const index = new CardIndex('lab', Promise.resolve([]));

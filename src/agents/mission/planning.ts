@@ -1,15 +1,14 @@
 /** A mission's first plan, and the plans that replace what is left of it. */
 import { SocietyError } from '../../errors.js';
 import type { Planner } from '../../node/ports/planner.js';
-import { LIMITS } from '../../protocol/limits.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
+import { continuationOf } from '../../rules/chain/continuation.js';
 import type { PlanStep } from '../../rules/chain/plan.js';
 import { brief } from '../../rules/chain/retries.js';
 import type { Run } from './follower.js';
 import type { GivenStep } from './options.js';
 import { isFinished, type TrackedStep, untouched, viewOf } from './state.js';
 
-const SUFFIX_CHARS = 10;
 const REPLAN =
   'An earlier plan for this goal got stuck. Plan only what is left, in a way that avoids the failure. Keep the ' +
   'actions and a review if the unfinished steps have them. The first new steps are given the results of those ' +
@@ -57,32 +56,10 @@ export async function replan(run: Run, planner: Planner): Promise<void> {
   const steps = await ask(run, planner, [state.goal, REPLAN, json].join('\n\n'));
   if (!steps) throw new SocietyError('invalid_plan', 'The model gave no plan.');
 
-  // A failure must not become a way round a gate or a review.
   const left = state.steps.filter((step) => !isFinished(step));
-  for (const { action, kind } of left.map(({ spec }) => spec)) {
-    const lacksAction = action !== undefined && !steps.some((step) => step.action === action);
-    const lacksReview = kind === 'review' && !steps.some((step) => step.kind === 'review');
-    if (lacksAction) throw new SocietyError('invalid_plan', `The new plan has no step with the action ${action}.`);
-    if (lacksReview) throw new SocietyError('invalid_plan', 'The new plan leaves out the review.');
-  }
-
-  // A new step needs an ID of its own, because its idempotency key is derived from the ID.
-  const old = new Set(idsOf(state.steps));
-  const taken = new Set([...old, ...steps.map(({ step_id }) => step_id)]);
-  const renamed = new Map<string, string>();
-  for (const { step_id } of steps.filter((step) => old.has(step.step_id))) {
-    const stem = [...step_id].slice(0, LIMITS.stepIdChars - SUFFIX_CHARS).join('');
-    let number = 2;
-    while (taken.has(`${stem}-${number}`)) number++;
-    taken.add(`${stem}-${number}`);
-    renamed.set(step_id, `${stem}-${number}`);
-  }
-  const rename = (id: string): string => renamed.get(id) ?? id;
   const done = idsOf(state.steps.filter(({ progress }) => progress.status === 'done'));
-  const added = steps.map(({ step_id, depends_on, reviews, ...step }) => {
-    const needs = depends_on.length > 0 || reviews ? depends_on.map(rename) : done;
-    return untouched({ ...step, step_id: rename(step_id), depends_on: needs, reviews: reviews?.map(rename) });
-  });
+  const earlier = { ids: idsOf(state.steps), done, left: left.map(({ spec }) => spec) };
+  const added = continuationOf(earlier, steps).map(untouched);
   for (const step of left) audit.skip(step, 'it was replaced by a new plan');
   Object.assign(state, { steps: [...state.steps, ...added], chain_id: undefined });
   audit.record('mission_replanned', idsOf(added).join(', '));

@@ -8,10 +8,10 @@ import type { BlobRef } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import type { RaftMessage, RaftMessageOf } from '../../protocol/messages.js';
 import type { Signed } from '../../protocol/signed.js';
+import type { Signer } from '../../protocol/signer.js';
 import { majorityOf, type Vote, voteSchema } from '../../protocol/succession.js';
 import { decideVote, type HardState, hardStateAt } from '../../rules/election/voting.js';
 import type { RaftRole } from '../log/log-state.js';
-import type { Signer } from '../shared/signer.js';
 import { ELECTION_TIMEOUT_MS, RaftLeader, type RaftLogs } from './raft-leader.js';
 
 export interface RaftStorage {

@@ -14,11 +14,11 @@ import type { Attachment } from '../../protocol/content.js';
 import { type LogId, MAIN_DOC } from '../../protocol/ids.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { type Signed, sizeOf } from '../../protocol/signed.js';
+import type { Signer } from '../../protocol/signer.js';
 import type { Change } from '../../rules/tables.js';
 import type { Crdt } from '../../state/crdt.js';
 import { Doc, type DocType, type Edit, MAIN_DOCS } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
-import type { Signer } from '../shared/signer.js';
 
 /** A commit is ended once its acts and list of blobs reach this, which leaves room for one more and for the updates. */
 const LISTED_BYTES_PER_COMMIT = 256 * 1024;

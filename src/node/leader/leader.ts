@@ -10,6 +10,7 @@ import { attachmentsOfIntent, type Intent, type IntentOf, intentSchema } from '.
 import { BOUNDS, LIMITS } from '../../protocol/limits.js';
 import type { Beat } from '../../protocol/messages.js';
 import type { Signed } from '../../protocol/signed.js';
+import type { Signer } from '../../protocol/signer.js';
 import { consentSchema } from '../../protocol/succession.js';
 import { decide, type Proposal } from '../../rules/chain/decide.js';
 import { decideOnMission } from '../../rules/mission/decide.js';
@@ -22,7 +23,6 @@ import type { Entropy } from '../ports/index.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
 import type { Ready, Timer } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
-import type { Signer } from '../shared/signer.js';
 import { AgentLog } from './agent-log.js';
 import { Batch, type Staged } from './batch.js';
 import { ChainScheduler } from './chain-scheduler.js';

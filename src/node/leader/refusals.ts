@@ -5,9 +5,9 @@ import { encode, type Hash } from '../../protocol/codec.js';
 import type { Head } from '../../protocol/commit.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { inFrames } from '../../protocol/signed.js';
+import type { Signer } from '../../protocol/signer.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Ready } from '../shared/ready.js';
-import type { Signer } from '../shared/signer.js';
 
 export interface Refused {
   readonly act: Act;

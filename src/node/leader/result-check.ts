@@ -7,9 +7,9 @@ import type { Content } from '../../protocol/content.js';
 import type { IntentOf } from '../../protocol/intents.js';
 import { readFindings } from '../../rules/knowledge/findings.js';
 import type { ChainDoc } from '../../state/doc.js';
+import { inputsView } from '../../views/results.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { MissionKind } from '../ports/mission-kind.js';
-import { inputsView } from '../shared/result-views.js';
 
 /** What a task has found out about an act. `citations` is JSON, to be stored beside the result. */
 export interface Checked {

@@ -4,8 +4,8 @@ import type { Job } from '../../job.js';
 import type { ActBody } from '../../protocol/act.js';
 import type { Head } from '../../protocol/commit.js';
 import { type DocId, type LogId, parseDocId } from '../../protocol/ids.js';
+import type { Signer } from '../../protocol/signer.js';
 import { AGENT_DOC } from '../../state/doc.js';
-import type { Signer } from '../shared/signer.js';
 import type { LedgerView } from './ledger.js';
 
 export interface Candidate {

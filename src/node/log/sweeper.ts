@@ -12,11 +12,11 @@ import type { LogId } from '../../protocol/ids.js';
 import { attachmentsOfIntent, type Intent } from '../../protocol/intents.js';
 import { tagOf } from '../../protocol/room.js';
 import { sizeOf } from '../../protocol/signed.js';
+import { cidsNamedBy } from '../../state/references.js';
 import type { Store, Table } from '../../state/store.js';
 import type { Time } from '../ports/index.js';
 import { type Candidate, finishedLogs, oldEnough } from './candidates.js';
 import type { LedgerView } from './ledger.js';
-import { cidsNamedBy, strikeNamed } from './references.js';
 
 export interface Freed {
   commits: number;
@@ -82,12 +82,8 @@ export class Sweeper {
     const { tails } = this.ledger.logs;
     return [
       ...acts.flatMap(({ intent }) => attachmentsOfIntent(intent).map(({ cid }) => cid)),
-      ...tails.logs.flatMap((log) => tails.of(log)).flatMap(({ signed }) => cidsNamedBy(this.ledger, signed)),
+      ...tails.logs.flatMap((log) => tails.of(log)).flatMap(({ signed }) => cidsNamedBy(this.ledger.blobs, signed)),
     ];
-  }
-
-  strikeNamed(logs: Iterable<LogId>, cids: Map<string, unknown>): Job<void> {
-    return strikeNamed(this.ledger, logs, cids);
   }
 
   *#dropCommits(logs: readonly LogId[], freed: Freed): Job<void> {

@@ -2,12 +2,12 @@
 import type { Did } from '../../identity/did.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { Beat, Message } from '../../protocol/messages.js';
+import type { Signer } from '../../protocol/signer.js';
 import { BEAT_INTERVAL_MS, restMsFor } from '../../rules/swarm/health.js';
 import type { Network } from '../ports/index.js';
 import type { Ready, Timer } from '../shared/ready.js';
 import type { Workload } from '../shared/roster.js';
 import type { Self } from '../shared/self.js';
-import type { Signer } from '../shared/signer.js';
 import type { Presence } from './presence.js';
 
 /** Long enough for one beat to answer many newcomers. */

@@ -4,9 +4,9 @@ import type { Did } from '../../identity/did.js';
 import { type Epoch, encodeKeyNote, isKeyNote, isRollOf, openKeyNote, supersedes } from '../../protocol/epochs.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { epochOfFrame, type RoomKey } from '../../protocol/room.js';
+import type { RoomRecords } from '../../state/room-records.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
 import type { Ready } from '../shared/ready.js';
-import type { RoomRecords } from '../shared/room-records.js';
 
 export class Keyring {
   readonly #replies: RateLimiter;

@@ -8,6 +8,7 @@ import type { MissionKind } from './mission-kind.js';
 import type { Network } from './network.js';
 import type { Planner } from './planner.js';
 
+export type * from '../../views/reach.js';
 export type * from './clock.js';
 export type * from './network.js';
 export type { Disk };

@@ -3,6 +3,7 @@ import type { Did } from '../../identity/did.js';
 import { kindOf, type LogId } from '../../protocol/ids.js';
 import type { AgentState } from '../../rules/agent/state.js';
 import { parseGrantKey } from '../../rules/chain/records.js';
+import { CardIndex, type Update } from '../../rules/knowledge/card-index.js';
 import {
   type Contribution,
   contributionsIn,
@@ -15,7 +16,6 @@ import type { Store } from '../../state/store.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Ready } from '../shared/ready.js';
 import type { Self } from '../shared/self.js';
-import { CardIndex, type Update } from './card-index.js';
 import { ForkRecovery } from './fork-recovery.js';
 import { type ResultCard, ResultCards } from './result-cards.js';
 

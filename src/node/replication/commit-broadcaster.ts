@@ -65,16 +65,14 @@ export class CommitBroadcaster {
     this.#lastBatchAt = this.ready.time.monotonic();
   }
 
-  /** Those whose acts the commits answer, or to whom they grant a step. */
+  /** Those whose acts or attempts the commits concern. Whoever is granted a step comes first, since work waits on that. */
   #agentsWaitingFor(commits: readonly Commit[]): Did[] {
-    const agents = new Set<Did>();
-    for (const commit of commits) {
-      for (const { by } of commit.acts) agents.add(by);
-      for (const edit of this.ledger.editsOf(commit)) {
-        for (const { table, value } of chainEdit(edit)?.changes ?? [])
-          if (table === 'attempts') agents.add(value.agent);
-      }
+    const [granted, others]: [Did[], Did[]] = [[], commits.flatMap(({ acts }) => acts.map(({ by }) => by))];
+    for (const edit of commits.flatMap((commit) => this.ledger.editsOf(commit))) {
+      for (const { table, value } of chainEdit(edit)?.changes ?? [])
+        if (table === 'attempts') (value.outcome === 'running' ? granted : others).push(value.agent);
     }
+    const agents = new Set([...granted, ...others]);
     agents.delete(this.did);
     return [...agents];
   }

@@ -9,13 +9,13 @@ import { bytesIn } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { sizeOf } from '../../protocol/signed.js';
+import type { Signer } from '../../protocol/signer.js';
 import { hasDeputies, mayLead } from '../../protocol/succession.js';
 import type { PrunedLog } from '../../state/logs.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Time } from '../ports/index.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
 import { SharedTasks } from '../shared/shared-tasks.js';
-import type { Signer } from '../shared/signer.js';
 import type { BlobFetcher } from './blob-fetcher.js';
 import type { Loop } from './inputs.js';
 

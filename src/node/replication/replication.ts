@@ -1,12 +1,12 @@
 /** Brings other leaders' commits and blobs to this node, and this node's to them. */
 import type { Did } from '../../identity/did.js';
 import type { Head } from '../../protocol/commit.js';
+import type { Signer } from '../../protocol/signer.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Entropy } from '../ports/index.js';
 import type { Ready, Timer } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
 import type { Self } from '../shared/self.js';
-import type { Signer } from '../shared/signer.js';
 import { BlobFetcher } from './blob-fetcher.js';
 import { CommitBroadcaster } from './commit-broadcaster.js';
 import type { Loop } from './inputs.js';

@@ -5,13 +5,13 @@
 import type { Did } from '../../identity/did.js';
 import { type Head, outranks } from '../../protocol/commit.js';
 import { LOGS_PER_PULL } from '../../protocol/messages.js';
+import type { Signer } from '../../protocol/signer.js';
 import { bucketOf } from '../../state/digests.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Entropy } from '../ports/index.js';
 import { randomShare } from '../shared/random.js';
 import type { Roster } from '../shared/roster.js';
 import { SharedTasks } from '../shared/shared-tasks.js';
-import type { Signer } from '../shared/signer.js';
 import type { Loop } from './inputs.js';
 import type { Replicator } from './replicator.js';
 import { SyncedBuckets } from './synced-buckets.js';

@@ -1,7 +1,8 @@
 /** The knowledge of every joined room: the cards in the agents' own docs, and those of accepted results. */
+
+import type { CardIndex } from '../../rules/knowledge/card-index.js';
 import type { Card, WrittenCard } from '../../rules/knowledge/cards.js';
 import { bestFirst, type CardFilter, fits } from '../../rules/knowledge/ranking.js';
-import type { CardIndex } from '../projections/card-index.js';
 import type { Room } from '../room.js';
 import { inSlices, type Pauses } from '../shared/slices.js';
 

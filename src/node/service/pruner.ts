@@ -6,6 +6,7 @@ import type { PruneReport } from '../../operations/pruning.js';
 import type { LogId } from '../../protocol/ids.js';
 import { BUCKETS } from '../../protocol/messages.js';
 import { tagOf } from '../../protocol/room.js';
+import { strikeNamed } from '../../state/references.js';
 import type { Store } from '../../state/store.js';
 import type { Freed } from '../log/sweeper.js';
 import type { Room } from '../room.js';
@@ -99,7 +100,7 @@ export class Pruner {
       for (const cid of sweeper.cidsInFlight(room.outbox.unanswered)) used.add(cid);
       for (let bucket = 0; bucket < BUCKETS && unnamed.size > 0; bucket++) {
         const others = (await ledger.logs.headsIn(bucket)).flatMap(({ log }) => (except.has(log) ? [] : log));
-        if (others.length > 0) await inSlices(room, sweeper.strikeNamed(others, unnamed));
+        if (others.length > 0) await inSlices(room, strikeNamed(ledger, others, unnamed));
       }
       await inSlices(room, finish(unnamed, used));
     } finally {

@@ -18,10 +18,10 @@ import {
   topicOf,
 } from '../../protocol/room.js';
 import { nameSchema } from '../../rules/chain/plan.js';
+import { type RoomRecord, RoomRecords } from '../../state/room-records.js';
 import type { Cancel, NetworkListener } from '../ports/index.js';
 import type { Room } from '../room.js';
 import type { Host, RoomLoop } from '../room-loop.js';
-import { type RoomRecord, RoomRecords } from '../shared/room-records.js';
 import { Pruner } from './pruner.js';
 import { RoomChoice } from './room-choice.js';
 

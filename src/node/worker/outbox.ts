@@ -14,13 +14,13 @@ import { attachmentsOfIntent, type Intent, intentSchema, type Usage } from '../.
 import { formatBytes, LIMITS } from '../../protocol/limits.js';
 import { type GrantRef, refusalNoteSchema } from '../../protocol/messages.js';
 import { inFrames, type Signed } from '../../protocol/signed.js';
+import type { Signer } from '../../protocol/signer.js';
 import type { AgentChange } from '../../rules/agent/state.js';
 import type { Doc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Entropy } from '../ports/index.js';
 import type { Ready, Timer } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
-import type { Signer } from '../shared/signer.js';
 
 const RESEND_MS = 1_000;
 /** A leader that beats but does not answer for this long counts as away. */

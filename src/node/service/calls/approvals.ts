@@ -4,11 +4,11 @@ import type { IntentOf } from '../../../protocol/intents.js';
 import { objectionToAnswer } from '../../../rules/chain/gates.js';
 import type { ApprovalRecord } from '../../../rules/chain/records.js';
 import type { ChainDoc, MissionDoc } from '../../../state/doc.js';
+import { approvalView } from '../../../views/chain.js';
+import { requestView } from '../../../views/mission.js';
+import { fittingLimit } from '../../../views/results.js';
 import type { Room } from '../../room.js';
-import { fittingLimit } from '../../shared/result-views.js';
 import { type Calls, lookFor, type Service, unfinishedChains } from '../service.js';
-import { approvalView } from '../views/chain.js';
-import { requestView } from '../views/mission.js';
 
 interface Asker {
   readonly room: Room;

@@ -12,7 +12,9 @@ import { warningsFor } from '../../../rules/chain/warnings.js';
 import { votersOf } from '../../../rules/election/voting.js';
 import { ONLY } from '../../../rules/tables.js';
 import type { ChainDoc } from '../../../state/doc.js';
-import { fittingLimit, shownBytes } from '../../shared/result-views.js';
+import { chainView, shownResults, whyUnfinished } from '../../../views/chain.js';
+import { pageOf } from '../../../views/page.js';
+import { fittingLimit, shownBytes } from '../../../views/results.js';
 import { inSlices } from '../../shared/slices.js';
 import {
   type Calls,
@@ -25,14 +27,11 @@ import {
   type Service,
   unfinishedChains,
 } from '../service.js';
-import { chainView, shownResults } from '../views/chain.js';
 import type { Place } from '../work/open-steps.js';
 import { deputyWarnings } from './leadership.js';
-import { pageOf } from './paging.js';
 import { planFrom, planned, roomFor, templatesOf, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'simple_task';
-const REASONS_SHOWN = 5;
 
 function viewOf(node: Service, { room, doc }: Place, maxMemoBytes?: number): Chain {
   const current = room.ledger.chain(doc.id) ?? doc;
@@ -81,17 +80,6 @@ async function steerStuckStep(
   if (!place) throw new SocietyError('not_found', `No running or failed chain has a step "${step_id}".`);
   const step = place.doc.state.graph.get(step_id);
   return steer(node, place, { type, step: step_id, grant: step ? place.doc.state.step(step).grant : 0 }, maxMemoBytes);
-}
-
-/** The steps that hold the chain up, and not those that merely wait behind them. */
-function whyUnfinished({ steps }: Chain): string {
-  const reasons = steps.flatMap(({ step_id, status, waiting }) => {
-    if (waiting)
-      return waiting.reason === 'dependencies' ? [] : `"${step_id}" waits (${waiting.reason}): ${waiting.detail}`;
-    return status === 'claimed' || status === 'executing' ? `"${step_id}" is ${status}.` : [];
-  });
-  const more = reasons.length > REASONS_SHOWN ? [`And ${reasons.length - REASONS_SHOWN} more.`] : [];
-  return [...reasons.slice(0, REASONS_SHOWN), ...more].join(' ');
 }
 
 export const chainCalls = {

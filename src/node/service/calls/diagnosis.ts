@@ -1,10 +1,16 @@
 import type { Did } from '../../../identity/did.js';
 import type { Finding } from '../../../operations/rooms.js';
 import { tagOf, topicOf } from '../../../protocol/room.js';
+import {
+  addressFindings,
+  failureFinding,
+  type RoomFacts,
+  roomFindings,
+  withoutForegone,
+} from '../../../views/diagnosis.js';
 import type { Room } from '../../room.js';
 import { trusts } from '../../shared/self.js';
 import type { Calls, Service } from '../service.js';
-import { addressFindings, failureFinding, type RoomFacts, roomFindings, withoutForegone } from '../views/diagnosis.js';
 
 function factsOf(node: Service, room: Room): RoomFacts {
   const { did: self } = node.self;

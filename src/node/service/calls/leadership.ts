@@ -4,10 +4,10 @@ import type { Leadership, Warning } from '../../../operations/shapes.js';
 import type { Head } from '../../../protocol/commit.js';
 import { kindOf, type LogId, MAIN_DOC, parseDocId } from '../../../protocol/ids.js';
 import { hasDeputies } from '../../../protocol/succession.js';
+import { isMajorityInReach } from '../../../views/chain.js';
 import type { Room } from '../../room.js';
 import { handOver } from '../handover.js';
 import { type Calls, lookFor, refuseIfPruned, type Service } from '../service.js';
-import { isMajorityInReach } from '../views/chain.js';
 
 const MAJORITY_WAIT_MS = 5_000;
 

@@ -17,12 +17,12 @@ import { requireWorkableWindow } from '../../../rules/mission/schedule.js';
 import { missionWarnings } from '../../../rules/mission/warnings.js';
 import { ONLY } from '../../../rules/tables.js';
 import type { MissionDoc } from '../../../state/doc.js';
+import { missionView } from '../../../views/mission.js';
+import { type Key, pageOf } from '../../../views/page.js';
 import type { Room } from '../../room.js';
 import { inSlices } from '../../shared/slices.js';
 import { type Calls, refuseIfPruned, requireFound, roomsMeant, type Service } from '../service.js';
-import { missionView } from '../views/mission.js';
 import { deputyWarnings } from './leadership.js';
-import { type Key, pageOf } from './paging.js';
 import { planFrom, planned, roomFor, storedPlan, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'mission_cycle';

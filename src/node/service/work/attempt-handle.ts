@@ -16,6 +16,7 @@ import type { StepNode } from '../../../rules/chain/graph.js';
 import type { Secrets } from '../../../secrets/secrets.js';
 import { requireWithinLimit } from '../../../state/blobs.js';
 import type { ChainDoc } from '../../../state/doc.js';
+import { revisedResultOf } from '../../../views/held-step.js';
 import type { Room } from '../../room.js';
 import type { RunningAttempt } from '../../worker/attempt.js';
 
@@ -78,10 +79,7 @@ export class AttemptHandle {
   /** Checked here and not by the leader, so that results which an earlier release signed still count. */
   #requireChange(diff = ''): void {
     if (!showsChange(diff)) throw new SocietyError('invalid_input', NO_DIFF);
-    const chain = this.doc.state;
-    const [revised] =
-      [...chain.attemptsAt(this.node)].find(([, { outcome }]) => outcome === 'revision_requested') ?? [];
-    const sentBack = revised === undefined ? undefined : diffAmong(chain.results.get(revised)?.artifacts ?? []);
+    const sentBack = diffAmong(revisedResultOf(this.doc.state, this.node)?.artifacts ?? []);
     if (sentBack?.cid === blobRefOf(Buffer.from(diff)).cid) throw new SocietyError('invalid_input', NOT_REVISED);
   }
 

@@ -14,9 +14,9 @@ import type { Host } from '../../room-loop.js';
 import { randomShare } from '../../shared/random.js';
 import { TOPICS, type WaitOptions } from '../../shared/watch.js';
 import type { StepChoice } from '../../worker/attempt-tracker.js';
-import { heldStepView } from '../views/held-step.js';
 import { AttemptHandle } from './attempt-handle.js';
 import { stopOnBug } from './bugs.js';
+import { readHeldStep } from './held-step.js';
 import { catchUp, openSteps, type Place, unfinishedIn } from './open-steps.js';
 import type { Workers } from './workers.js';
 
@@ -218,7 +218,7 @@ export class ByHand {
 
   async #viewOf(handle: AttemptHandle): Promise<HeldStep> {
     try {
-      const view = heldStepView(this.host, handle.room, handle.doc, handle.node);
+      const view = readHeldStep(this.host, handle.room, handle.doc, handle.node);
       return await view.catch(stopOnBug(this.host, handle.attempt.signal));
     } catch (error) {
       await handle.release('its inputs could not be fetched');

@@ -3,11 +3,11 @@ import type { StepNode } from '../../../rules/chain/graph.js';
 import { stepsOpenTo } from '../../../rules/swarm/assignment.js';
 import { teamOf } from '../../../rules/swarm/team.js';
 import type { ChainDoc } from '../../../state/doc.js';
+import { holdOf } from '../../../views/chain.js';
 import type { Clock } from '../../ports/index.js';
 import type { Room } from '../../room.js';
 import type { Self } from '../../shared/self.js';
 import { atMost } from '../../shared/timers.js';
-import { holdOf } from '../views/chain.js';
 
 const CATCH_UP_WAIT_MS = 1_000;
 

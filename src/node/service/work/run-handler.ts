@@ -9,10 +9,10 @@ import { compiled, safeParse } from '../../../protocol/codec.js';
 import { type Intent, type Usage, usageShape } from '../../../protocol/intents.js';
 import { isReview } from '../../../rules/chain/graph.js';
 import type { Host } from '../../room-loop.js';
-import { heldStepView } from '../views/held-step.js';
 import { approvalRequester, type Slot } from './approvals.js';
 import type { AttemptHandle } from './attempt-handle.js';
 import { stopOnBug } from './bugs.js';
+import { readHeldStep } from './held-step.js';
 
 /** A step that ends sooner goes straight from `claimed` to its result, which saves a commit. */
 const ANNOUNCE_START_AFTER_MS = 50;
@@ -78,7 +78,7 @@ export async function runHandler(
   let outcome: unknown;
   let intent: Intent;
   try {
-    const step = await heldStepView(node, handle.room, handle.doc, handle.node).catch(onError);
+    const step = await readHeldStep(node, handle.room, handle.doc, handle.node).catch(onError);
     signal.throwIfAborted();
     outcome = await handler(step, { signal, requestApproval: approvalRequester(node, handle, slot) });
     signal.throwIfAborted();

@@ -1,10 +1,10 @@
 import type { z } from 'zod';
-import type { Did } from '../../identity/did.js';
-import type { Identity } from '../../identity/identity.js';
-import { type Act, openAct } from '../../protocol/act.js';
-import { encode } from '../../protocol/codec.js';
-import { type Commit, openCommit } from '../../protocol/commit.js';
-import { openSigned, SignatureCache, type Signed, type SignedKind, signAll } from '../../protocol/signed.js';
+import type { Did } from '../identity/did.js';
+import type { Identity } from '../identity/identity.js';
+import { type Act, openAct } from './act.js';
+import { encode } from './codec.js';
+import { type Commit, openCommit } from './commit.js';
+import { openSigned, SignatureCache, type Signed, type SignedKind, signAll } from './signed.js';
 
 /** Signs for this agent in one room, and checks what others have signed there. */
 export class Signer {

@@ -1,7 +1,7 @@
 /** Pages of a list. Entries are put in order by their keys, and only those up to the end of the page are read. */
-import { SocietyError } from '../../../errors.js';
-import type { Job } from '../../../job.js';
-import type { Paging } from '../../../operations/paging.js';
+import { SocietyError } from '../errors.js';
+import type { Job } from '../job.js';
+import type { Paging } from '../operations/paging.js';
 
 export interface Key<Id> {
   readonly id: Id;

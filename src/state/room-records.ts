@@ -1,7 +1,7 @@
-import type { Epoch } from '../../protocol/epochs.js';
-import type { Invite } from '../../protocol/invite.js';
-import { tagOf } from '../../protocol/room.js';
-import type { Store, Table } from '../../state/store.js';
+import type { Epoch } from '../protocol/epochs.js';
+import type { Invite } from '../protocol/invite.js';
+import { tagOf } from '../protocol/room.js';
+import type { Store, Table } from './store.js';
 
 export interface RoomRecord extends Invite, Epoch {
   readonly isJoined: boolean;

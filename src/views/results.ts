@@ -1,16 +1,16 @@
 /** Stored results as people and agents read them, with their blobs turned back into text. */
 
-import type { StepInput } from '../../operations/shapes.js';
-import { MAX_ANSWER_BYTES } from '../../operations/too-large.js';
-import { decodeJson } from '../../protocol/codec.js';
-import type { Content } from '../../protocol/content.js';
-import { LIMITS } from '../../protocol/limits.js';
-import type { StepNode } from '../../rules/chain/graph.js';
-import type { AttemptRecord, ResultRecord } from '../../rules/chain/records.js';
-import type { ChainState } from '../../rules/chain/state.js';
-import { checkedCitationsSchema } from '../../rules/knowledge/citations.js';
-import { readFindings } from '../../rules/knowledge/findings.js';
-import type { Blobs } from '../../state/blobs.js';
+import type { StepInput } from '../operations/shapes.js';
+import { MAX_ANSWER_BYTES } from '../operations/too-large.js';
+import { decodeJson } from '../protocol/codec.js';
+import type { Content } from '../protocol/content.js';
+import { LIMITS } from '../protocol/limits.js';
+import type { StepNode } from '../rules/chain/graph.js';
+import type { AttemptRecord, ResultRecord } from '../rules/chain/records.js';
+import type { ChainState } from '../rules/chain/state.js';
+import { checkedCitationsSchema } from '../rules/knowledge/citations.js';
+import { readFindings } from '../rules/knowledge/findings.js';
+import type { Blobs } from '../state/blobs.js';
 
 export type ResultView = Omit<StepInput, 'step_id' | 'subjects'>;
 

@@ -1,20 +1,20 @@
-import type { Did } from '../../../identity/did.js';
-import { kindTermsOf } from '../../../mission-kinds/index.js';
-import type { MissionInfo } from '../../../operations/missions.js';
-import type { Approval } from '../../../operations/shapes.js';
-import { MEASURES } from '../../../protocol/intents.js';
-import type { ChainState } from '../../../rules/chain/state.js';
-import { offlineLeader, waitingOf } from '../../../rules/chain/waiting.js';
-import { BUDGET_ACTION, limitsOf } from '../../../rules/mission/budget.js';
-import { latestCheckpoint } from '../../../rules/mission/checkpoint.js';
-import { holdOn } from '../../../rules/mission/hold.js';
-import type { RequestRecord } from '../../../rules/mission/records.js';
-import { spentBy, tallyOf } from '../../../rules/mission/spending.js';
-import type { MissionState } from '../../../rules/mission/state.js';
-import { windowAt } from '../../../rules/mission/window.js';
-import type { ChainDoc, MissionDoc } from '../../../state/doc.js';
-import type { Room } from '../../room.js';
+import type { Did } from '../identity/did.js';
+import { kindTermsOf } from '../mission-kinds/index.js';
+import type { MissionInfo } from '../operations/missions.js';
+import type { Approval } from '../operations/shapes.js';
+import { MEASURES } from '../protocol/intents.js';
+import type { ChainState } from '../rules/chain/state.js';
+import { offlineLeader, waitingOf } from '../rules/chain/waiting.js';
+import { BUDGET_ACTION, limitsOf } from '../rules/mission/budget.js';
+import { latestCheckpoint } from '../rules/mission/checkpoint.js';
+import { holdOn } from '../rules/mission/hold.js';
+import type { RequestRecord } from '../rules/mission/records.js';
+import { spentBy, tallyOf } from '../rules/mission/spending.js';
+import type { MissionState } from '../rules/mission/state.js';
+import { windowAt } from '../rules/mission/window.js';
+import type { ChainDoc, MissionDoc } from '../state/doc.js';
 import { lackOfMajority, outlookOf } from './chain.js';
+import type { RoomState } from './room.js';
 
 /** When it is due, or the first opening of the window after that. */
 function nextCycleAt({ course: { due, paused_by, request }, window }: MissionState, now: number): number | undefined {
@@ -24,7 +24,7 @@ function nextCycleAt({ course: { due, paused_by, request }, window }: MissionSta
 }
 
 /** A cycle with nothing running is held up by whatever holds up its first stuck step. */
-function cycleWaiting(room: Room, cycle: ChainDoc, now: number): MissionInfo['waiting'] {
+function cycleWaiting(room: RoomState, cycle: ChainDoc, now: number): MissionInfo['waiting'] {
   if (cycle.state.running.size > 0 && cycle.state.openApprovals.size === 0) return undefined;
   const outlook = outlookOf(room, cycle, now);
   for (const node of cycle.state.graph.values()) {
@@ -36,7 +36,7 @@ function cycleWaiting(room: Room, cycle: ChainDoc, now: number): MissionInfo['wa
 }
 
 function waitingView(
-  room: Room,
+  room: RoomState,
   mission: MissionState,
   cycle: ChainDoc | undefined,
   now: number,
@@ -61,7 +61,7 @@ function limitsView(mission: MissionState, cycle: ChainState | undefined): Missi
   return { steps: limits.steps, cost, tokens };
 }
 
-export function missionView(room: Room, { state: mission }: MissionDoc, now: number): MissionInfo {
+export function missionView(room: RoomState, { state: mission }: MissionDoc, now: number): MissionInfo {
   const { header, charter, course, runningChain } = mission;
   const { name, goal, policy, team, cadence, template, from, budget } = header;
   const cycle = runningChain && room.ledger.chain(runningChain);
@@ -113,7 +113,7 @@ export function missionView(room: Room, { state: mission }: MissionDoc, now: num
   };
 }
 
-export function requestView(room: Room, mission: MissionState, id: string): Approval {
+export function requestView(room: RoomState, mission: MissionState, id: string): Approval {
   const { details, asked_at } = mission.requests.get(id) as RequestRecord;
   return {
     id,

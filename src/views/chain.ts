@@ -1,26 +1,28 @@
-import type { Did } from '../../../identity/did.js';
-import type { Approval, Chain, Step } from '../../../operations/shapes.js';
-import { cycleOf, type LogId } from '../../../protocol/ids.js';
-import { hasDeputies, majorityOf } from '../../../protocol/succession.js';
-import { type ChainStep, earlierOf } from '../../../rules/chain/chain-step.js';
-import type { StepNode } from '../../../rules/chain/graph.js';
-import type { ApprovalRecord, ResultRecord } from '../../../rules/chain/records.js';
-import { shownStatus } from '../../../rules/chain/shown-status.js';
-import type { ChainState } from '../../../rules/chain/state.js';
-import { type Outlook, type Waiting, waitingOf } from '../../../rules/chain/waiting.js';
-import { holdOn } from '../../../rules/mission/hold.js';
-import { teamOf } from '../../../rules/swarm/team.js';
-import type { ChainDoc } from '../../../state/doc.js';
-import type { Room } from '../../room.js';
-import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from '../../shared/result-views.js';
+import type { Did } from '../identity/did.js';
+import type { Approval, Chain, Step } from '../operations/shapes.js';
+import { cycleOf, type LogId } from '../protocol/ids.js';
+import { hasDeputies, majorityOf } from '../protocol/succession.js';
+import { type ChainStep, earlierOf } from '../rules/chain/chain-step.js';
+import type { StepNode } from '../rules/chain/graph.js';
+import type { ApprovalRecord, ResultRecord } from '../rules/chain/records.js';
+import { shownStatus } from '../rules/chain/shown-status.js';
+import type { ChainState } from '../rules/chain/state.js';
+import { type Outlook, type Waiting, waitingOf } from '../rules/chain/waiting.js';
+import { holdOn } from '../rules/mission/hold.js';
+import { teamOf } from '../rules/swarm/team.js';
+import type { ChainDoc } from '../state/doc.js';
+import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from './results.js';
+import type { RoomState } from './room.js';
 
-export function isMajorityInReach({ ledger, presence }: Room, log: LogId): boolean {
+const REASONS_SHOWN = 5;
+
+export function isMajorityInReach({ ledger, presence }: RoomState, log: LogId): boolean {
   const voters = ledger.logs.voters(log);
   if (!hasDeputies(voters)) return presence.isLive(ledger.leaderOf(log));
   return voters.filter((voter) => presence.isLive(voter)).length >= majorityOf(voters.length);
 }
 
-export function lackOfMajority(room: Room, log: LogId): Waiting | undefined {
+export function lackOfMajority(room: RoomState, log: LogId): Waiting | undefined {
   if (!hasDeputies(room.ledger.logs.voters(log)) || isMajorityInReach(room, log)) return undefined;
   return {
     reason: 'no_majority',
@@ -29,7 +31,7 @@ export function lackOfMajority(room: Room, log: LogId): Waiting | undefined {
 }
 
 /** What keeps a whole chain from being granted, beyond the chain itself. */
-export function holdOf(room: Room, doc: ChainDoc): Waiting | undefined {
+export function holdOf(room: RoomState, doc: ChainDoc): Waiting | undefined {
   const { ledger } = room;
   const fault = ledger.quarantined.get(doc.log);
   if (fault !== undefined) return { reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` };
@@ -38,14 +40,14 @@ export function holdOf(room: Room, doc: ChainDoc): Waiting | undefined {
   return hold ? { reason: 'paused', detail: hold.detail } : lackOfMajority(room, doc.log);
 }
 
-export function outlookOf(room: Room, doc: ChainDoc, now: number): Outlook {
+export function outlookOf(room: RoomState, doc: ChainDoc, now: number): Outlook {
   const leader = room.ledger.leaderOf(doc.log) as Did;
   const swarm = room.presence.swarmOf(leader, teamOf(doc.state.header, leader));
   return { leader, isLeaderLive: room.presence.isLive(leader), swarm, now, hold: holdOf(room, doc) };
 }
 
 function stepView(
-  { ledger: { blobs } }: Room,
+  { ledger: { blobs } }: RoomState,
   chain: ChainState,
   node: StepNode,
   outlook: Outlook,
@@ -85,7 +87,7 @@ export function shownResults(chain: ChainState): ResultRecord[] {
   ];
 }
 
-export function chainView(room: Room, doc: ChainDoc, now: number, maxMemoBytes?: number): Chain {
+export function chainView(room: RoomState, doc: ChainDoc, now: number, maxMemoBytes?: number): Chain {
   const chain = doc.state;
   const { allow_self_review, on_max_retries } = chain.header;
   const outlook = outlookOf(room, doc, now);
@@ -94,7 +96,7 @@ export function chainView(room: Room, doc: ChainDoc, now: number, maxMemoBytes?:
 }
 
 export function approvalView(
-  { id: room_id, ledger: { blobs } }: Room,
+  { id: room_id, ledger: { blobs } }: RoomState,
   chain: ChainState,
   id: string,
   maxMemoBytes?: number,
@@ -120,4 +122,15 @@ export function approvalView(
     approvers: chain.charter.approvers,
     reason,
   };
+}
+
+/** The steps that hold the chain up, and not those that merely wait behind them. */
+export function whyUnfinished({ steps }: Chain): string {
+  const reasons = steps.flatMap(({ step_id, status, waiting }) => {
+    if (waiting)
+      return waiting.reason === 'dependencies' ? [] : `"${step_id}" waits (${waiting.reason}): ${waiting.detail}`;
+    return status === 'claimed' || status === 'executing' ? `"${step_id}" is ${status}.` : [];
+  });
+  const more = reasons.length > REASONS_SHOWN ? [`And ${reasons.length - REASONS_SHOWN} more.`] : [];
+  return [...reasons.slice(0, REASONS_SHOWN), ...more].join(' ');
 }

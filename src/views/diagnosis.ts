@@ -1,10 +1,10 @@
 /** Puts what the network and the rooms know into words: why a peer cannot be reached, or a room is empty. */
 
-import { type Did, shortDid } from '../../../identity/did.js';
-import type { Finding } from '../../../operations/rooms.js';
-import type { Warning } from '../../../operations/shapes.js';
-import { counted } from '../../../protocol/counted.js';
-import type { DialFailure, DialFault, Reach } from '../../ports/index.js';
+import { type Did, shortDid } from '../identity/did.js';
+import type { Finding } from '../operations/rooms.js';
+import type { Warning } from '../operations/shapes.js';
+import { counted } from '../protocol/counted.js';
+import type { DialFailure, DialFault, Reach } from './reach.js';
 
 const LOOPBACK = /^\/(ip4\/127\.|ip6\/::1\/|dns[46]?\/localhost\/)/;
 const BE_REACHABLE =

@@ -4,12 +4,12 @@
  */
 
 import type { Job } from '../../job.js';
-import type { WrittenCard } from '../../rules/knowledge/cards.js';
-import { Catalogue } from '../../rules/knowledge/catalogue.js';
-import type { Contribution } from '../../rules/knowledge/contributions.js';
-import { MissionCards } from '../../rules/knowledge/mission-cards.js';
-import { weightOfVotes } from '../../rules/knowledge/ranking.js';
-import { TextIndex } from '../../rules/knowledge/text-index.js';
+import type { WrittenCard } from './cards.js';
+import { Catalogue } from './catalogue.js';
+import type { Contribution } from './contributions.js';
+import { MissionCards } from './mission-cards.js';
+import { weightOfVotes } from './ranking.js';
+import { TextIndex } from './text-index.js';
 
 /** Each waiting list of updates keeps its doc in memory, so they do not wait for a read that may never come. */
 const MAX_BACKLOG = 256;

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { parseInput } from '../../operations/parse.js';
-import { OPERATIONS, type OperationName } from '../../operations/table.js';
-import { compiled } from '../../protocol/codec.js';
-import type { Secrets } from '../../secrets/secrets.js';
+import { compiled } from '../protocol/codec.js';
+import type { Secrets } from '../secrets/secrets.js';
+import { parseInput } from './parse.js';
+import { OPERATIONS, type OperationName } from './table.js';
 
 /** An answer to a step is masked where a handler's answer is, in `AttemptHandle`. */
 const ANSWERS: readonly OperationName[] = ['submitStep', 'reviewStep'];

@@ -1,0 +1,39 @@
+import { SocietyError } from '../../../errors.js';
+import type { Did } from '../../../identity/did.js';
+import { kindTermsOf } from '../../../mission-kinds/index.js';
+import type { HeldStep } from '../../../operations/shapes.js';
+import { cycleOf } from '../../../protocol/ids.js';
+import type { StepNode } from '../../../rules/chain/graph.js';
+import { checkpointOf } from '../../../rules/mission/checkpoint.js';
+import type { ChainDoc } from '../../../state/doc.js';
+import { heldStepView, revisedResultOf } from '../../../views/held-step.js';
+import type { Room } from '../../room.js';
+import type { Pauses } from '../../shared/slices.js';
+import { cardsForStep } from '../card-search.js';
+
+/** What the cycles before this one have learnt. */
+async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: StepNode): Promise<Partial<HeldStep>> {
+  const place = cycleOf(doc.id);
+  const mission = room.ledger.mission(doc.log)?.state;
+  if (!place || !mission) return {};
+  const checkpoint = checkpointOf(mission, place.cycle - 1, room.ledger.blobs);
+  const query = [mission.header.goal, node.spec.description, ...(checkpoint?.frontier ?? [])].join(' ');
+  const lineage = new Set<string>([mission.id]);
+  for (const id of lineage) lineage.add(room.ledger.mission(id)?.state.header.from ?? id);
+  return {
+    ...place,
+    ...kindTermsOf(mission.header),
+    checkpoint,
+    cards: await cardsForStep(pauses, room, { missions: [...lineage], query }),
+  };
+}
+
+/** All that is needed to do a step, fetching the large artifacts among its inputs. */
+export async function readHeldStep(pauses: Pauses, room: Room, doc: ChainDoc, node: StepNode): Promise<HeldStep> {
+  const { ledger } = room;
+  const given = [...doc.state.inputResults(node), revisedResultOf(doc.state, node)];
+  const missing = given.flatMap((result) => result?.artifacts ?? []).filter((artifact) => !ledger.blobs.has(artifact));
+  if (missing.length > 0 && !(await room.submit('fetchBlobs', missing, [ledger.leaderOf(doc.log) as Did])))
+    throw new SocietyError('unavailable', "No member in reach has an artifact among the step's inputs.");
+  return Object.assign(heldStepView(room, doc, node), await missionContext(pauses, room, doc, node));
+}

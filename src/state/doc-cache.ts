@@ -1,0 +1,252 @@
+import assert from 'node:assert/strict';
+import QuickLRU from 'quick-lru';
+import type { Did } from '../identity/did.js';
+import type { Charter, Commit, CommitBody, Head } from '../protocol/commit.js';
+import { type DocId, docIdOf, kindOf, type LogId, parseDocId } from '../protocol/ids.js';
+import { tagOf } from '../protocol/room.js';
+import type { Signer } from '../protocol/signer.js';
+import { Blobs } from './blobs.js';
+import { Crdt } from './crdt.js';
+import {
+  CHAIN_DOC,
+  type ChainDoc,
+  Doc,
+  type DocType,
+  docTypeOf,
+  type Edit,
+  MISSION_DOC,
+  type MissionDoc,
+} from './doc.js';
+import { Logs } from './logs.js';
+import type { Store, Table } from './store.js';
+import { type ChainSummary, summaryOf } from './summary.js';
+
+const FINISHED_DOCS_KEPT = 16;
+/** A live doc is snapshotted after this many commits, or as many as it has records, which keeps the cost linear. */
+const COMMITS_PER_SNAPSHOT = 1_000;
+
+/** The docs of one room's logs. Any of them can be rebuilt from its snapshot and the commits since. */
+export class DocCache {
+  readonly logs: Logs;
+  readonly blobs: Blobs;
+  readonly room: string;
+
+  /** Docs with commits that their snapshot lacks, and the number of the first of those. */
+  readonly #replayFrom: Table<number>;
+  readonly #snapshots: Table<Uint8Array>;
+  readonly #summaries: Table<ChainSummary>;
+  /** When each was created. Release 0.1.0 stored only `true`. */
+  readonly #endedMissions: Table<number | true>;
+  /** When each chain that has a summary was created. It is read from the summaries when chains are first listed. */
+  #chainTimes: { times: Map<string, number>; loaded: Promise<void> } | undefined;
+  /** Every doc that is unfinished, or has changed since the last `evict`. */
+  readonly #live = new Map<DocId, { doc: Doc; replayFrom: number }>();
+  readonly #finished = new QuickLRU<DocId, Doc>({ maxSize: FINISHED_DOCS_KEPT });
+
+  constructor(
+    store: Store,
+    signer: Signer,
+    /** For Yjs. It must be random, so that no two runs use the same. */
+    private nextClientId: number,
+  ) {
+    const tag = tagOf(signer.room);
+    this.room = signer.room;
+    this.logs = new Logs(
+      store,
+      tag,
+      (signed) => signer.openCommit(signed) ?? assert.fail('a stored commit is unsound'),
+    );
+    this.blobs = new Blobs(store, tag);
+    this.#replayFrom = store.table(tag, 'replay');
+    this.#snapshots = store.table(tag, 'snapshots');
+    this.#summaries = store.table(tag, 'summaries');
+    this.#endedMissions = store.table(tag, 'missions');
+  }
+
+  leaderOf(log: LogId): Did | undefined {
+    return this.logs.lastKnown(log)?.leader;
+  }
+
+  doc(id: string): Doc | undefined {
+    return this.#live.get(id as DocId)?.doc ?? this.#finished.get(id as DocId) ?? this.#loadDoc(id);
+  }
+
+  chain(id: string): ChainDoc | undefined {
+    const doc = this.doc(id);
+    return doc?.is(CHAIN_DOC) ? doc : undefined;
+  }
+
+  /** The mission of a log, if it has one. */
+  mission(id: string): MissionDoc | undefined {
+    const doc = id.startsWith('mission_') ? this.doc(id) : undefined;
+    return doc?.is(MISSION_DOC) ? doc : undefined;
+  }
+
+  /** When each mission was created, by its ID. */
+  async missionTimes(): Promise<Map<string, number>> {
+    const times = new Map<string, number>();
+    for (const { id, state } of this.liveMissions()) times.set(id, state.header.created_at);
+    for (const [id, at] of await this.#endedMissions.entries()) {
+      times.set(id, at === true ? (this.mission(id)?.state.header.created_at ?? 0) : at);
+    }
+    return times;
+  }
+
+  *liveMissions(): Generator<MissionDoc> {
+    for (const doc of this.liveDocs()) if (doc.is(MISSION_DOC)) yield doc;
+  }
+
+  *liveDocs(): Generator<Doc> {
+    for (const { doc } of this.#live.values()) yield doc;
+  }
+
+  *unfinishedChains(): Generator<ChainDoc> {
+    for (const doc of this.liveDocs()) if (doc.is(CHAIN_DOC) && !doc.state.finished) yield doc;
+  }
+
+  summarise({ state, log }: ChainDoc): ChainSummary {
+    return summaryOf(state, this.room, this.leaderOf(log) as Did);
+  }
+
+  summary(id: string): ChainSummary | undefined {
+    const doc = this.#live.get(id as DocId)?.doc;
+    return doc?.is(CHAIN_DOC) ? this.summarise(doc) : this.#summaries.get(id);
+  }
+
+  /** Each chain's ID, and when it was created. */
+  async chainTimes(): Promise<[id: string, at: number][]> {
+    if (!this.#chainTimes) {
+      const times = new Map<string, number>();
+      const loaded = this.#summaries.entries().then((entries) => {
+        // In order, so that sorting them for each page takes one pass.
+        entries.sort(([, a], [, b]) => a.created_at - b.created_at);
+        for (const [id, { created_at }] of entries) times.set(id, created_at);
+      });
+      this.#chainTimes = { times, loaded };
+    }
+    const { times, loaded } = this.#chainTimes;
+    await loaded;
+    const all = [...times];
+    for (const doc of this.liveDocs()) {
+      if (doc.is(CHAIN_DOC) && !times.has(doc.id)) all.push([doc.id, doc.state.header.created_at]);
+    }
+    return all;
+  }
+
+  newCrdt(type: DocType): Crdt {
+    return new Crdt(type.tables, this.nextClientId++ >>> 0);
+  }
+
+  /** Keeps a doc in memory, because the commit numbered `from` changes it. By default that is the log's next. */
+  pin(doc: Doc, from?: number): void {
+    if (!this.isLive(doc)) this.#keepLive(doc, from ?? (this.logs.head(doc.log) as Head).seq + 1);
+  }
+
+  /** The docs with such an ID that were finished when they last left memory. */
+  async evictedDocs(prefix: string): Promise<DocId[]> {
+    const entries = [...(await this.#summaries.entries(prefix)), ...(await this.#endedMissions.entries(prefix))];
+    return entries.map(([id]) => id as DocId);
+  }
+
+  /** Drops finished docs from memory, and snapshots those that have run long. */
+  evict(): void {
+    for (const { doc, replayFrom } of [...this.#live.values()]) {
+      const next = (this.logs.head(doc.log)?.seq ?? 0) + 1;
+      const isDue = next - replayFrom >= COMMITS_PER_SNAPSHOT && next - replayFrom >= doc.crdt.size;
+      if (this.logs.tails.of(doc.log).length > 0 || !(doc.state.finished || isDue)) continue;
+      // A short chain is seldom read again, and then nearly as fast from its log.
+      if (kindOf(doc.log) !== 'chain' || next >= COMMITS_PER_SNAPSHOT) this.#snapshots.put(doc.id, doc.crdt.snapshot());
+      if (doc.state.finished) this.#evict(doc);
+      else this.#keepLive(doc, next);
+    }
+  }
+
+  #evict(doc: Doc): void {
+    if (doc.is(CHAIN_DOC)) {
+      this.#summaries.put(doc.id, this.summarise(doc));
+      this.#chainTimes?.times.set(doc.id, doc.state.header.created_at);
+    }
+    if (doc.is(MISSION_DOC)) this.#endedMissions.put(doc.id, doc.state.header.created_at);
+    this.#replayFrom.delete(doc.id);
+    this.#live.delete(doc.id);
+    this.#finished.set(doc.id, doc);
+    doc.dropDraft();
+  }
+
+  #keepLive(doc: Doc, replayFrom: number): void {
+    this.#finished.delete(doc.id);
+    this.#live.set(doc.id, { doc, replayFrom });
+    this.#replayFrom.put(doc.id, replayFrom);
+  }
+
+  protected async loadLive(): Promise<void> {
+    for (const [id] of await this.#replayFrom.entries()) this.doc(id);
+  }
+
+  protected isLive({ id }: Doc): boolean {
+    return this.#live.has(id);
+  }
+
+  /** Drops all that is kept of a doc, in memory and on disk. */
+  protected forget(id: DocId): void {
+    for (const kept of [this.#live, this.#finished, this.#replayFrom, this.#snapshots, this.#summaries])
+      kept.delete(id);
+    this.#endedMissions.delete(id);
+    this.#chainTimes?.times.delete(id);
+  }
+
+  /** Applies a commit's updates to their docs. Throws if one is corrupt or leaves its doc in the wrong shape. */
+  protected read(commit: Commit): Edit[] {
+    const edits: Edit[] = [];
+    for (const name of new Set(commit.updates.map(({ doc }) => doc))) {
+      const type = docTypeOf(commit.log, name);
+      if (!type) continue;
+      const known = commit.seq === 0 ? undefined : this.doc(docIdOf(commit.log, name));
+      const crdt = known?.crdt ?? this.newCrdt(type);
+      const changes = crdt.read(this.#updatesTo(name, [commit]));
+      const missing = changes.flatMap(type.blobsIn).find((blob) => !this.blobs.has(blob));
+      if (missing) throw new Error(`a record refers to the blob ${missing.cid}, which did not come with it`);
+      known?.state.apply(changes);
+      known?.dropDraft();
+      const doc = known ?? new Doc(type, commit.log, name, crdt, this.#originOf(commit.log, commit.charter), changes);
+      edits.push({ doc, changes });
+    }
+    return edits;
+  }
+
+  protected reload(id: DocId): void {
+    this.#live.delete(id);
+    this.#finished.delete(id);
+    this.#loadDoc(id);
+  }
+
+  #loadDoc(id: string): Doc | undefined {
+    const { log, name } = parseDocId(id) ?? {};
+    const type = log && name && docTypeOf(log, name);
+    if (!type) return undefined;
+    const snapshot = this.#snapshots.get(id);
+    const replayFrom = this.#replayFrom.get(id);
+    if (!snapshot && replayFrom === undefined && !this.#summaries.get(id)) return undefined;
+
+    const crdt = this.newCrdt(type);
+    if (snapshot) crdt.replay([snapshot]);
+    const from = !snapshot && kindOf(log) === 'chain' ? 0 : replayFrom;
+    if (from !== undefined) crdt.replay(this.#updatesTo(name, this.logs.bodiesFrom(log, from)));
+    const doc = new Doc(type, log, name, crdt, this.#originOf(log), crdt.records());
+    if (replayFrom === undefined) this.#finished.set(doc.id, doc);
+    else this.#live.set(doc.id, { doc, replayFrom });
+    return doc;
+  }
+
+  #originOf(log: LogId, charter = this.logs.charter(log)): { charter: Charter; blobs: Blobs } {
+    return { charter: charter as Charter, blobs: this.blobs };
+  }
+
+  *#updatesTo(name: string, commits: Iterable<Pick<CommitBody, 'updates'>>): Generator<Uint8Array> {
+    for (const { updates } of commits) {
+      for (const { doc, update } of updates) {
+        if (doc === name) yield update instanceof Uint8Array ? update : this.blobs.require(update.cid);
+      }
+    }
+  }
+}
