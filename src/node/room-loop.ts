@@ -83,8 +83,9 @@ export class RoomLoop {
   readonly #projections: Projections;
 
   readonly #queue: InputQueue<Inputs>;
-  /** The one real timer. It is set to the earliest deadline of any part. */
+  /** Set to the earliest deadline of any part. Inputs have their own alarm, so that this is not reset for each. */
   readonly #alarm: Alarm;
+  readonly #inputAlarm: Alarm;
   readonly #eviction: Timer;
   /** How far each log may be committed once this iteration has synced, and whether the room must be told. */
   readonly #committable = new Map<LogId, { upTo: number; asLeader: boolean }>();
@@ -102,7 +103,8 @@ export class RoomLoop {
     const { self, store, clock, entropy, slots } = host;
     const { id } = record.key;
     this.#alarm = new Alarm(clock, () => void this.#run());
-    this.#queue = new InputQueue(this.#inputs, () => this.#iteration ?? this.#alarm.within(0), host.fail);
+    this.#inputAlarm = new Alarm(clock, () => void this.#run());
+    this.#queue = new InputQueue(this.#inputs, () => this.#iteration ?? this.#inputAlarm.by(0), host.fail);
     const { submit, post } = this.#queue;
     const ask = ((peer, query) => submit('ask', peer, query)) as Ask;
 
@@ -168,7 +170,10 @@ export class RoomLoop {
 
   /** Queues a frame from a neighbour, unless too many of its frames are waiting. */
   receive(from: Did, frame: Uint8Array, isDirect: boolean): void {
-    if (this.#frameBytes.hold(from, chargeFor(frame))) this.#queue.post('frame', from, frame, isDirect);
+    if (!this.#frameBytes.hold(from, chargeFor(frame))) return;
+    this.#queue.post('frame', from, frame, isDirect);
+    // An idle loop takes it at once. Frames that come meanwhile share the next iteration.
+    void this.#run();
   }
 
   /** Puts on the disk the acts that must not be lost, and says goodbye. */
@@ -193,6 +198,7 @@ export class RoomLoop {
     this.#queue.close(reason);
     for (const attempt of this.#attempts.running) attempt.abort('this node is no longer in its room');
     this.#alarm.clear();
+    this.#inputAlarm.clear();
     for (const cancel of this.#dialled.values()) cancel();
     this.#dialled.clear();
   }
@@ -203,8 +209,9 @@ export class RoomLoop {
     this.#iteration ??= this.#iterate()
       .then(() => {
         this.#iteration = undefined;
+        if (this.#queue.isClosed) return;
         const deadline = this.#queue.isEmpty && !this.#leader.agentLog.isDue ? this.#ready.deadline : 0;
-        if (!this.#queue.isClosed) this.#alarm.by(deadline);
+        (deadline === 0 ? this.#inputAlarm : this.#alarm).by(deadline);
       })
       .catch((error: unknown) => {
         this.#iteration = undefined;

@@ -1,5 +1,5 @@
 /** A room's permanent ID, and the secret that encrypts everything sent within it. */
-import { createCipheriv, createDecipheriv } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createSecretKey, type KeyObject } from 'node:crypto';
 import type { Did } from '../identity/did.js';
 import { hashOfParts, PROTOCOL_VERSION } from './codec.js';
 import { idOf } from './ids.js';
@@ -69,11 +69,11 @@ export function headerPrefixOf(roomId: string, epoch: number): Buffer {
  * both ends, so that an outsider cannot pass for a member by repeating what it overheard.
  */
 export class Seal {
-  readonly #secret: Uint8Array;
+  readonly #secret: KeyObject;
   readonly #prefix: Buffer;
 
   constructor({ id, epoch, secret }: RoomKey) {
-    this.#secret = secret;
+    this.#secret = createSecretKey(secret);
     this.#prefix = headerPrefixOf(id, epoch);
   }
 

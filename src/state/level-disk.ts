@@ -4,6 +4,8 @@ import { messageOf, SocietyError } from '../errors.js';
 import type { Disk, DiskWrite } from './disk.js';
 
 const ENCODINGS = { keyEncoding: 'utf8', valueEncoding: 'view' } as const;
+/** Four times LevelDB's default. Keys are hashes, so each full buffer overlaps every table and has them all rewritten. */
+const WRITE_BUFFER_BYTES = 16 * 2 ** 20;
 /** Sorts after every key with a given prefix, because UTF-8 never uses this byte. */
 const PAST_EVERY_KEY = Uint8Array.of(0xff);
 
@@ -117,7 +119,7 @@ export async function openLevelDisk(path: string): Promise<Disk> {
   if (openInThisProcess.has(folder)) throw locked(path);
   openInThisProcess.add(folder);
 
-  const db = new Level<string, Uint8Array>(path, ENCODINGS);
+  const db = new Level<string, Uint8Array>(path, { ...ENCODINGS, writeBufferSize: WRITE_BUFFER_BYTES });
   try {
     await db.open();
   } catch (error) {

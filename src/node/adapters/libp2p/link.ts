@@ -15,8 +15,6 @@ export const DIRECT_PROTOCOL = '/society/direct/1.0.0';
 /** Room for the largest blob and the traffic around it. Frames beyond this are dropped. */
 export const MAX_UNSENT_BYTES = LIMITS.contentBytes + 8 * LIMITS.frameBytes;
 const LENGTH_BYTES = 4;
-/** Thrown after every read to stop the decoder. It is shared because a new error would capture a stack trace. */
-const NEEDS_MORE_BYTES = new RangeError('The length of the next frame has not arrived.');
 const SETUP_MS = 15_000;
 
 export interface LinkEvents {
@@ -83,10 +81,9 @@ export class Link {
     if (this.#isReceiving) return void this.hangUp();
     this.#isReceiving = true;
     const decoder = new LengthPrefixedDecoder({
-      lengthDecoder(bytes) {
-        if (bytes.byteLength < LENGTH_BYTES) throw NEEDS_MORE_BYTES;
-        return Buffer.from(bytes.subarray(0, LENGTH_BYTES)).readUInt32BE();
-      },
+      // Until a whole length has come, any answer makes the decoder wait. Throwing would too, at a cost on every read.
+      lengthDecoder: (bytes) =>
+        bytes.byteLength < LENGTH_BYTES ? 0 : Buffer.from(bytes.subarray(0, LENGTH_BYTES)).readUInt32BE(),
       encodingLength: () => LENGTH_BYTES,
       maxDataLength: LIMITS.frameBytes,
       maxBufferSize: LIMITS.frameBytes + stream.maxReadBufferLength,
