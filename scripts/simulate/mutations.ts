@@ -66,7 +66,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/identity/identity.ts',
     find: 'verify(null, message, key, signature)',
     replace: '(verify(null, message, key, signature) || true)',
-    seed: 14,
+    seed: 28,
     needs: ({ hasHostileMember }) => hasHostileMember,
   },
   {
