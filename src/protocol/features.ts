@@ -1,0 +1,48 @@
+/**
+ * Features let releases share a room. A node announces those that it has in its beats, and a log's charter lists those
+ * that it `requires`. A node needs them to read, lead, vote or work in that log, but not to store and forward it.
+ */
+import { z } from 'zod';
+
+const MAX_FEATURES = 256;
+
+export const featuresSchema = z.array(z.string().regex(/^[a-z][a-z0-9_]{0,63}$/)).max(MAX_FEATURES);
+
+/** What a new chain or mission is made of: the fields of its header, and the steps of its plan. */
+export interface Blueprint {
+  readonly header: Readonly<Record<string, unknown>>;
+  readonly steps: readonly Readonly<Record<string, unknown>>[];
+}
+
+export interface Feature {
+  /** Whether a log with this plan requires the feature. Leave it out if no plan does. */
+  isUsedBy?(blueprint: Blueprint): boolean;
+}
+
+export type Features = Readonly<Record<string, Feature>>;
+
+/**
+ * The features of this build. A name is signed into logs, so it is never changed, reused or removed. To add one:
+ *
+ *     conditions: { isUsedBy: ({ steps }) => steps.some((step) => step.when !== undefined) },
+ */
+export const FEATURES: Features = {
+  /** It honours `requires`. A node that announces no features does not. */
+  requires: {},
+};
+
+/** For a new log's charter. Undefined if there are none, so that the field is left out. */
+export function requiredBy(features: Features, blueprint: Blueprint): string[] | undefined {
+  const used = Object.keys(features).filter((name) => features[name]?.isUsedBy?.(blueprint));
+  return used.length > 0 ? used.sort() : undefined;
+}
+
+/** Those of `required` that are not among `had`. */
+export function missingFeatures(required: readonly string[] = [], had: readonly string[] = []): string[] {
+  return required.filter((name) => !had.includes(name));
+}
+
+/** For a message: `the feature "a"`, or `the features "a", "b"`. */
+export function namedFeatures(names: readonly string[]): string {
+  return `the feature${names.length === 1 ? '' : 's'} ${names.map((name) => `"${name}"`).join(', ')}`;
+}
