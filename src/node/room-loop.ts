@@ -34,6 +34,7 @@ import { Replication } from './replication/replication.js';
 import type { Inputs, Room } from './room.js';
 import { ByteBudget } from './shared/byte-budget.js';
 import { InputQueue } from './shared/input-queue.js';
+import { randomHex } from './shared/random.js';
 import { Ready, type Timer } from './shared/ready.js';
 import { type Ask, Requests } from './shared/requests.js';
 import type { Self } from './shared/self.js';
@@ -156,13 +157,11 @@ export class RoomLoop {
 
   /** Call after `load`, once frames can reach the room. Resolves after the first iteration. */
   async start(): Promise<void> {
-    const ledger = this.#ledger;
     if (this.record.key.origin) this.host.secrets.add(this.record.key.secret, this.host.closing);
     this.#projections.open();
     this.#replication.start(this.record);
     this.#membership.contacts.reconsider();
-    for (const log of new Set([...[...ledger.liveDocs()].map(({ log }) => log), ...ledger.logs.tails.logs]))
-      this.#joinVoters(log);
+    this.#joinAllVoters();
     this.#reconsiderAll(this.#leader.agentLog.log);
     this.host.network.subscribe(topicOf(tagOf(this.room.id)));
     await this.#queue.submit('offer');
@@ -180,7 +179,7 @@ export class RoomLoop {
   async close(reason: SocietyError): Promise<void> {
     while (this.#iteration) await this.#iteration;
     if (this.#queue.isClosed) return;
-    this.#ledger.states.endRecovery();
+    this.#ledger.states.endStart();
     this.#ready.changed.add(TOPICS.recovery);
     this.#outbox.close(reason);
     do await this.#run();
@@ -250,9 +249,8 @@ export class RoomLoop {
     const { syncWith, isRecovered } = this.#replication.tick();
     for (const peer of syncWith) this.#spawn(this.#replication.sync.with(peer));
     if (isRecovered) {
-      this.#ledger.states.endRecovery();
-      this.#leader.reconsider();
-      this.#ready.changed.add(TOPICS.recovery);
+      this.#ledger.states.endStart();
+      this.#recovered();
     }
 
     const { local = [], queue = [] } = this.#outbox.tick() ?? {};
@@ -381,10 +379,24 @@ export class RoomLoop {
     admit: (commit, missing) => this.#projections.quotas.admits(commit, missing),
     hasSpace: (writer, bytes) => this.#projections.quotas.hasSpace(writer, bytes),
     charge: (writer, blobs) => this.#projections.quotas.charge(writer, blobs),
-    synced: (isComplete) => {
-      if (!isComplete) return;
+    hold: (isHeld) => {
+      const { restore } = this.#ledger;
+      restore.isHeld = isHeld;
+      restore.set(randomHex(this.host.entropy, 6));
+      this.#raft.stopAll();
+      this.#joinAllVoters();
+      for (const { by } of this.room.presence.members()) this.#outbox.resendTo(by);
+      this.#recovered();
+    },
+    recover: () => {
+      this.#raft.recoverAlone();
+      this.#confirmRestore();
+    },
+    synced: (peer, outcome) => {
+      if (outcome === 'unanswered') return;
       const { members } = this.#membership;
       this.#replication.synced();
+      if (outcome === 'caught up' && this.#ledger.isRestored && this.#mayConfirm(peer)) this.#confirmRestore();
       if (members.enrolment(this.#ledger.agent(this.#signer.did)?.state).length > 0)
         void this.#leader.agentLog.write((draft) => members.enrolment(draft));
     },
@@ -410,7 +422,8 @@ export class RoomLoop {
       const isRival = ledger.branchesOff(first) && ledger.logs.hashAt(first.log, first.seq) !== first.hash;
       const isFollowed = !['quarantined', 'pruned'].includes(ledger.stateOf(first.log));
       if (!isRival || !isFollowed || !ledger.wouldWin(branch.at(-1) as Commit)) return;
-      const dropped = ledger.rewind(first);
+      const dropped = ledger.rewind(first.log, first.seq);
+      ledger.logs.forgetFork(first);
       branch.every((commit) => this.#append(commit));
       // Members who never saw the losing branch should know of the fork too.
       if (dropped[0] && this.#projections.quotas.noteFork(dropped[0]))
@@ -418,12 +431,12 @@ export class RoomLoop {
       this.#rebuilt(first.log);
       this.#outbox.offerAgain(dropped);
     },
-    restore: (commits, blobs, prunedHead) => {
+    unprune: (commits, blobs, prunedHead) => {
       const ledger = this.#ledger;
       const [{ log }] = commits;
       if (ledger.logs.pruned(log)?.head.hash !== prunedHead || !blobs.every((blob) => ledger.blobs.has(blob))) return;
       this.#sweeper.dropCommitsOf(log);
-      const known = ledger.restore(log, commits);
+      const known = ledger.unprune(log, commits);
       for (const commit of known) this.#projections.quotas.charge(commit.by, blobsOf(commit), sizeOf(commit.signed));
       if (ledger.quarantined.has(log)) return this.#quarantined(commits[known.length] as Commit);
       commits.slice(known.length).every((commit) => this.#append(commit));
@@ -515,6 +528,27 @@ export class RoomLoop {
     this.#ready.changed.add(log);
   }
 
+  /** The node's own agents were restored with it, so they count only in a room that has nobody else. */
+  #mayConfirm(peer: Did): boolean {
+    const isLocal = (agent: Did): boolean => agent === this.#signer.did || this.host.localAgents?.has(agent) === true;
+    return !isLocal(peer) || [...this.#membership.known().keys()].every(isLocal);
+  }
+
+  #confirmRestore(): void {
+    if (this.#ledger.isHeld) return;
+    this.#ledger.restore.set(undefined);
+    this.#ready.mustSync = true;
+    this.#recovered();
+  }
+
+  #recovered(): void {
+    this.#leader.reconsider();
+    this.#outbox.resendTo(this.#signer.did);
+    this.#claims.claimAll(this.#signer.did);
+    for (const { id } of this.#ledger.liveDocs()) this.#ready.changed.add(id);
+    this.#ready.changed.add(TOPICS.recovery).add(TOPICS.openSteps);
+  }
+
   #takeMemberChanges(): void {
     for (const change of this.#membership.changes.splice(0)) this.#memberChanged(change);
   }
@@ -541,6 +575,11 @@ export class RoomLoop {
     this.#ready.changed.add(TOPICS.members).add(TOPICS.openSteps);
     if (beat.by !== this.#signer.did)
       this.#ready.events.push({ type: 'peer', room_id, did: beat.by, name: beat.name, status: type });
+  }
+
+  #joinAllVoters(): void {
+    const live = [...this.#ledger.liveDocs()].map(({ log }) => log);
+    for (const log of new Set([...live, ...this.#ledger.logs.tails.logs])) this.#joinVoters(log);
   }
 
   #joinVoters(log: LogId): void {

@@ -49,6 +49,10 @@ export interface Inputs extends ReplicationInputs {
   contribute(write: AgentWrite): Promise<void>;
   handOver(log: LogId, consent: Signed): Promise<void>;
   rekey(epoch: Epoch): void;
+  /** Stops waiting for members to confirm what a restored node holds. */
+  recover(): void;
+  /** While another copy of this node runs, it signs nothing. Afterwards it recovers as from a restore. */
+  hold(isHeld: boolean): void;
   catchUp(): Promise<void>;
   fetchBlobs(blobs: readonly BlobRef[], likely: readonly Did[]): Promise<boolean>;
   /** Drops finished docs from memory. */

@@ -13,6 +13,7 @@ import { MISSION_OPERATIONS } from './missions.js';
 import { operation } from './operation.js';
 import { pagingShape } from './paging.js';
 import { PRUNING_OPERATIONS } from './pruning.js';
+import { RECOVERY_OPERATIONS } from './recovery.js';
 import { ROOM_OPERATIONS } from './rooms.js';
 import * as shapes from './shapes.js';
 import { SWARM_OPERATIONS } from './swarm.js';
@@ -163,6 +164,7 @@ export const OPERATIONS = {
   ...KNOWLEDGE_OPERATIONS,
   ...SWARM_OPERATIONS,
   ...PRUNING_OPERATIONS,
+  ...RECOVERY_OPERATIONS,
 
   handOver: operation({
     description: 'Give a chain or mission that this node leads to another member, who must agree.',

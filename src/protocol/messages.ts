@@ -79,6 +79,8 @@ export const ANSWERS = {
 export type AnswerTo<Type extends Query['type']> = z.infer<(typeof ANSWERS)[Type]>;
 
 const ofLog = { log: logIdSchema, term: countSchema };
+/** The last commit that the sender has stored. */
+const tipSchema = z.object({ term: countSchema, seq: countSchema });
 
 /** Raft's four messages. `term` is the sender's, except in a pre-vote, which names the term that it would begin. */
 const raftMessageSchema = z.discriminatedUnion('type', [
@@ -96,13 +98,14 @@ const raftMessageSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('requestVote'),
     ...ofLog,
-    tip: z.object({ term: countSchema, seq: countSchema }),
+    tip: tipSchema,
     isPreVote: z.boolean(),
   }),
   /** A grant has the signed `vote`, or for a pre-vote the term that it is for. */
   z.object({
     type: z.literal('voteResponse'),
     ...ofLog,
+    tip: tipSchema,
     vote: signedSchema.optional(),
     preVoteFor: countSchema.optional(),
   }),

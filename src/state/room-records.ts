@@ -7,6 +7,8 @@ export interface RoomRecord extends Invite, Epoch {
   readonly isJoined: boolean;
   /** Another member may then hold commits that this node has lost. */
   readonly hasHadMembers: boolean;
+  /** A name for the restore that the store has been through, until a member or the operator confirms what it holds. */
+  readonly restore?: string;
   /** The room that a node makes for itself when it is in no other. */
   readonly isOwn: boolean;
 }
@@ -14,9 +16,28 @@ export interface RoomRecord extends Invite, Epoch {
 /** What this node has stored of each room that it is or was in. */
 export class RoomRecords {
   readonly #table: Table<RoomRecord>;
+  readonly #home: Table<string>;
 
   constructor(store: Store) {
     this.#table = store.table('rooms');
+    this.#home = store.table('home');
+  }
+
+  /** Whether the store was last opened as another incarnation. */
+  isCopy(incarnation: string): boolean {
+    return (this.#home.get('incarnation') ?? incarnation) !== incarnation;
+  }
+
+  /** In a copy, it marks each room that had members with the name `restore`. */
+  async openAs(incarnation: string, restore: string): Promise<void> {
+    const restored = this.isCopy(incarnation) ? (await this.all()).filter(({ hasHadMembers }) => hasHadMembers) : [];
+    for (const record of restored) this.put({ ...record, restore });
+    this.#home.put('incarnation', incarnation);
+  }
+
+  /** Makes the next start count as a restore, whatever its incarnation. */
+  markRestored(): void {
+    this.#home.put('incarnation', 'restored');
   }
 
   async all(): Promise<RoomRecord[]> {

@@ -7,7 +7,7 @@ import type { StepNode } from '../rules/chain/graph.js';
 import type { ApprovalRecord, ResultRecord } from '../rules/chain/records.js';
 import { shownStatus } from '../rules/chain/shown-status.js';
 import type { ChainState } from '../rules/chain/state.js';
-import { type Outlook, type Waiting, waitingOf } from '../rules/chain/waiting.js';
+import { type Outlook, RECOVERING, type Waiting, waitingOf } from '../rules/chain/waiting.js';
 import { holdOn } from '../rules/mission/hold.js';
 import { teamOf } from '../rules/swarm/team.js';
 import type { ChainDoc } from '../state/doc.js';
@@ -35,6 +35,7 @@ export function holdOf(room: RoomState, doc: ChainDoc): Waiting | undefined {
   const { ledger } = room;
   const fault = ledger.quarantined.get(doc.log);
   if (fault !== undefined) return { reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` };
+  if (ledger.awaitsMembers(doc.log)) return RECOVERING;
   const mission = ledger.mission(doc.log);
   const hold = mission && holdOn(mission.state, doc.state);
   return hold ? { reason: 'paused', detail: hold.detail } : lackOfMajority(room, doc.log);

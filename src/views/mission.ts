@@ -4,7 +4,7 @@ import type { MissionInfo } from '../operations/missions.js';
 import type { Approval } from '../operations/shapes.js';
 import { MEASURES } from '../protocol/intents.js';
 import type { ChainState } from '../rules/chain/state.js';
-import { offlineLeader, waitingOf } from '../rules/chain/waiting.js';
+import { offlineLeader, RECOVERING, waitingOf } from '../rules/chain/waiting.js';
 import { BUDGET_ACTION, limitsOf } from '../rules/mission/budget.js';
 import { latestCheckpoint } from '../rules/mission/checkpoint.js';
 import { holdOn } from '../rules/mission/hold.js';
@@ -43,6 +43,7 @@ function waitingView(
 ): MissionInfo['waiting'] {
   const leader = room.ledger.leaderOf(mission.id) as Did;
   if (mission.finished) return undefined;
+  if (room.ledger.awaitsMembers(mission.id)) return RECOVERING;
   if (!room.presence.isLive(leader)) return offlineLeader(leader);
   const hold = lackOfMajority(room, mission.id) ?? holdOn(mission, cycle?.state);
   if (hold || cycle) return hold ?? cycleWaiting(room, cycle as ChainDoc, now);

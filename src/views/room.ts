@@ -8,6 +8,7 @@ export interface RoomState {
   readonly id: string;
   readonly ledger: Pick<DocCache, 'logs' | 'blobs' | 'chain' | 'mission' | 'leaderOf' | 'summarise'> & {
     readonly quarantined: ReadonlyMap<LogId, string>;
+    awaitsMembers(log: LogId): boolean;
   };
   readonly presence: {
     isLive(agent: Did | undefined): boolean;

@@ -39,6 +39,7 @@ export class Machine {
   readonly #random: Random;
   #skewMs: number;
   #boots = 0;
+  #detectedRestores = 0;
   #network: SimNetwork | undefined;
 
   constructor(
@@ -62,6 +63,7 @@ export class Machine {
       clock,
       entropy: this.#random.fork(`boot ${++this.#boots}`),
       network: this.#network,
+      incarnation: `${this.name} ${this.#detectedRestores}`,
       disk: new SimDisk(this.drive, clock, () => this.#random.between(faults.writeMs)),
     };
   }
@@ -99,9 +101,10 @@ export class Machine {
     return new Map(this.drive.entries);
   }
 
-  /** Crashes what is running, and puts the drive back as it was. */
-  restore(backup: Backup): void {
+  /** Crashes what is running, and puts the drive back as it was. A copy of the files is detected, and a disk snapshot is not. */
+  restore(backup: Backup, { isDetected = false } = {}): void {
     this.crash();
+    if (isDetected) this.#detectedRestores++;
     this.drive.entries = new Map(backup);
   }
 

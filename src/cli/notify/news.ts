@@ -10,7 +10,7 @@ import { approvalNeeded, cycleEnded, missionEnded, missionStalled, type Notifica
 
 const STALL_GRACE_MS = 60_000;
 const RECENT_CYCLES = 20;
-const STALL_REASONS = ['no_eligible_agent', 'leader_offline', 'no_majority', 'escalated', 'set_aside'];
+const STALL_REASONS = ['no_eligible_agent', 'leader_offline', 'no_majority', 'recovering', 'escalated', 'set_aside'];
 
 export const memorySchema = z.object({
   /** When each room was first watched. Nothing that ended before then is notified. */

@@ -14,5 +14,7 @@ export function stepPruned(head: Head, from: Did, message: RaftMessage): RaftOut
   if (message.type !== 'requestVote') return {};
   // A candidate that is behind the head cannot bring the log back, and must not win either.
   const isBehind = message.term < term || message.tip.seq < seq;
-  return isBehind ? { messages: [[from, { type: 'voteResponse', log, term }]] } : { needs: 'pruned log' };
+  return isBehind
+    ? { messages: [[from, { type: 'voteResponse', log, term, tip: { term, seq } }]] }
+    : { needs: 'pruned log' };
 }

@@ -59,12 +59,27 @@ export class RaftGroups {
     let raft = this.#groups.get(log)?.raft;
     const voters = raft ? [] : this.ledger.logs.voters(log);
     if (this.#isVoterAmong(voters))
-      raft = new Raft(log, voters, this.signer, this.ledger, this.hardStates.get(log) ?? { term: 0 }, usedAt);
+      raft = new Raft(log, voters, this.signer, this.ledger, this.#hardStateOf(log), usedAt);
     if (!raft) return undefined;
     this.#groups.set(log, { raft, usedAt });
     this.#changed.add(log);
     this.#soon.within(0);
     return raft;
+  }
+
+  /** Each group starts afresh when it is next woken. */
+  stopAll(): void {
+    for (const log of this.#groups.keys()) this.#changed.add(log);
+    this.#groups.clear();
+  }
+
+  /** From now on this node votes and leads as if a restore had cost it nothing. */
+  recoverAlone(): void {
+    for (const [log, { raft }] of this.#groups) {
+      raft.endRecovery();
+      this.hardStates.put(log, raft.hardState);
+      this.wake(log);
+    }
   }
 
   /** `from` must be a peer that the transport has authenticated. */
@@ -116,9 +131,17 @@ export class RaftGroups {
     this.#outgoing.clear();
   }
 
+  #hardStateOf(log: LogId): HardState {
+    const stored = this.hardStates.get(log) ?? { term: 0 };
+    if (!this.ledger.mayLackCommits(log)) return stored;
+    const restored = { ...stored, isRestored: true };
+    this.hardStates.put(log, restored);
+    return restored;
+  }
+
   #tickOne(log: LogId, now: number, due: { heartbeat: boolean; election: boolean }): RaftRole {
     const group = this.#groups.get(log);
-    if (group && this.ledger.logs.head(log) && !this.ledger.quarantined.has(log)) {
+    if (group && !this.ledger.isHeld && this.ledger.logs.head(log) && !this.ledger.quarantined.has(log)) {
       const isFinished = this.#isFinished(log, group.raft);
       if (!isFinished || now - group.usedAt < ELECTION_TIMEOUT_MS) {
         this.#queue(group.raft.tick(now, due, isFinished));
@@ -145,6 +168,8 @@ export class RaftGroups {
 
   /** An agent is a voter only for a creator whom it trusts, or anyone could make it lead their work. */
   #isVoterAmong(voters: readonly Did[]): boolean {
-    return hasDeputies(voters) && voters.includes(this.self.did) && this.self.trusts(voters[0] as Did);
+    return (
+      !this.ledger.isHeld && hasDeputies(voters) && voters.includes(this.self.did) && this.self.trusts(voters[0] as Did)
+    );
   }
 }

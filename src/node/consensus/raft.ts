@@ -10,7 +10,14 @@ import type { RaftMessage, RaftMessageOf } from '../../protocol/messages.js';
 import type { Signed } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
 import { majorityOf, type Vote, voteSchema } from '../../protocol/succession.js';
-import { decideVote, type HardState, hardStateAt } from '../../rules/election/voting.js';
+import {
+  decideVote,
+  type HardState,
+  hardStateAt,
+  mayRestoredVoterBack,
+  type Tip,
+  witnessesNeeded,
+} from '../../rules/election/voting.js';
 import type { RaftRole } from '../log/log-state.js';
 import { ELECTION_TIMEOUT_MS, RaftLeader, type RaftLogs } from './raft-leader.js';
 
@@ -38,6 +45,8 @@ export class Raft {
   #preVotes: Set<Did> | undefined;
   /** Those who have, in the present one. */
   #votes: Map<Did, Signed> | undefined;
+  /** After a restore, how far each other voter has said that its log goes. */
+  readonly #witnesses = new Map<Did, Tip>();
 
   /** `heardLeaderAt` is the present, since a voter that has just started gives a leader the usual time to be heard. */
   constructor(
@@ -56,12 +65,23 @@ export class Raft {
     return this.#hardState;
   }
 
-  /** An election that was begun must be seen through, since it has unseated the only leader who could take a retry. */
+  /**
+   * An election that was begun must be seen through, since it has unseated the only leader who could take a retry. A
+   * restored leader may have lost commits of its term, so it must be elected again.
+   */
   get isBetweenTerms(): boolean {
-    return this.#term > this.#tip.term;
+    const { isRestored = false } = this.#hardState;
+    return this.#term > this.#tip.term || (isRestored && this.#tip.leader === this.signer.did);
+  }
+
+  /** Takes it that nothing was forgotten in a restore. */
+  endRecovery(): void {
+    const { isRestored, ...hardState } = this.#hardState;
+    if (isRestored) this.#hardState = hardState;
   }
 
   role(now: number): RaftRole {
+    if (this.#hardState.isRestored) return 'recovering';
     if (!this.#currentLeader()) return this.#preVotes || this.#votes ? 'candidate' : 'following';
     if (this.#tip.leader !== this.signer.did) return 'following';
     return this.storage.isDraftComplete(this.log) && this.#leader?.hearsMajority(now) ? 'leading' : 'candidate';
@@ -78,8 +98,9 @@ export class Raft {
 
   /** `from` must be another voter, as authenticated by the transport. */
   step(from: Did, message: RaftMessage, now: number): RaftOutput {
+    if (this.#hardState.isRestored && 'tip' in message) this.#witness(from, message);
     if (message.type === 'requestVote') return this.#vote(from, message, now);
-    if (message.term > this.#term) this.#enter({ term: message.term });
+    if (message.term > this.#term) this.#enter(hardStateAt(this.#hardState, message.term));
     if (message.type === 'append') return this.#append(from, message, now);
     if (message.type === 'voteResponse') return this.#countVote(from, message, now);
 
@@ -114,27 +135,48 @@ export class Raft {
     // It answers meanwhile, or a voter that is fetching large blobs would seem to be gone.
     if (missing.length > 0) return { ...respond(message.prev.seq), needs: missing };
 
+    if (last.seq >= message.committed) this.endRecovery();
     return { ...respond(last.seq), store, commit: { upTo: Math.min(message.committed, last.seq), asLeader: false } };
+  }
+
+  /** Once it knows the latest term in which it can have voted, it counts its vote there as spent. */
+  #witness(voter: Did, message: RaftMessageOf<'requestVote' | 'voteResponse'>): void {
+    const hadEnough = this.#witnesses.size >= witnessesNeeded(this.voters.length);
+    this.#witnesses.set(voter, message.tip);
+    if (hadEnough) return;
+    const term = message.type === 'requestVote' && message.isPreVote ? message.term - 1 : message.term;
+    this.#hardState = { term: Math.max(term, this.#term), votedFor: this.signer.did, isRestored: true };
+  }
+
+  #mayBack(candidate: Tip): boolean {
+    const witnesses = [...this.#witnesses.values()];
+    return !this.#hardState.isRestored || mayRestoredVoterBack(candidate, witnesses, this.voters.length);
   }
 
   #vote(candidate: Did, { term, tip, isPreVote }: RaftMessageOf<'requestVote'>, now: number): RaftOutput {
     const before = hardStateAt(this.#hardState, this.#tip.term);
     const voter = { hardState: before, tip: this.#tip, hearsLeader: this.#hearsLeader(now) };
-    const { isGranted, hardState } = decideVote(voter, { candidate, term, tip, isPreVote });
+    const { isGranted, hardState } = this.#mayBack(tip)
+      ? decideVote(voter, { candidate, term, tip, isPreVote })
+      : { isGranted: false, hardState: before };
     if (hardState !== before) this.#enter(hardState);
     // The candidate needs time to open its term, or on slow disks each election would be overtaken by the next.
     if (isGranted && !isPreVote) this.#hearLeader(now);
     const grant = isGranted && (isPreVote ? { preVoteFor: term } : { vote: this.#signVote(term, candidate) });
-    return { messages: [[candidate, { type: 'voteResponse', log: this.log, term: this.#term, ...grant }]] };
+    return {
+      messages: [[candidate, { type: 'voteResponse', log: this.log, term: this.#term, tip: this.#place, ...grant }]],
+    };
   }
 
   #countVote(from: Did, { vote: signed, preVoteFor }: RaftMessageOf<'voteResponse'>, now: number): RaftOutput {
     const { did } = this.signer;
     const majority = majorityOf(this.voters.length);
-    if (preVoteFor === this.#term + 1 && (this.#preVotes?.add(from).size ?? 0) >= majority) {
-      this.#enter({ term: preVoteFor, votedFor: did });
-      this.#votes = new Map([[did, this.#signVote(preVoteFor, did)]]);
-      return this.#requestVotes(preVoteFor, false);
+    const term = this.#term + 1;
+    if (preVoteFor === term) this.#preVotes?.add(from);
+    if ((this.#preVotes?.size ?? 0) >= majority && this.#mayBack(this.#tip)) {
+      this.#enter({ ...this.#hardState, term, votedFor: did });
+      this.#votes = new Map([[did, this.#signVote(term, did)]]);
+      return this.#requestVotes(term, false);
     }
 
     // No member would accept a term that was opened with an unsound vote.
@@ -143,11 +185,12 @@ export class Raft {
     const votes = signed && isSound ? this.#votes?.set(from, signed) : undefined;
     if (!votes || votes.size < majority) return {};
     this.#hearLeader(now);
+    this.endRecovery();
     return { elected: { term: this.#term, votes: [...votes.values()] } };
   }
 
   #requestVotes(term: number, isPreVote: boolean): RaftOutput {
-    const tip = { term: this.#tip.term, seq: this.#tip.seq };
+    const tip = this.#place;
     return { messages: this.#others.map((to) => [to, { type: 'requestVote', log: this.log, term, tip, isPreVote }]) };
   }
 
@@ -190,6 +233,10 @@ export class Raft {
 
   get #tip(): Head {
     return this.storage.logs.tip(this.log) as Head;
+  }
+
+  get #place(): Tip {
+    return { term: this.#tip.term, seq: this.#tip.seq };
   }
 
   get #others(): Did[] {

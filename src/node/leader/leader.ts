@@ -86,7 +86,11 @@ export class Leader {
       const message = `${act.log} has ended, and its leader, ${shortDid(this.signer.did)}, has pruned it. It can no longer change.`;
       this.refusals.add(act, { code: 'not_found', message });
     }
-    if (state === 'candidate' && !this.ledger.logs.hasAct(act.log, act.id) && !this.refusals.earlier(act.id)) {
+    if (
+      (state === 'candidate' || state === 'recovering') &&
+      !this.ledger.logs.hasAct(act.log, act.id) &&
+      !this.refusals.earlier(act.id)
+    ) {
       this.wanted.add(act.log);
       this.#wake();
     }

@@ -15,6 +15,7 @@ import type { Store } from '../../state/store.js';
 import type { Entropy } from '../ports/index.js';
 import { randomUint32 } from '../shared/random.js';
 import { type LogState, LogStates } from './log-state.js';
+import { Restore } from './restore.js';
 
 /** A commit that has just been added to its log, and what it changed. */
 export interface Applied {
@@ -27,11 +28,12 @@ export interface Applied {
 /** All that anything but the room's loop may do with a ledger: it cannot change a log. */
 export type LedgerView = Omit<
   Ledger,
-  'states' | 'load' | 'stage' | 'store' | 'append' | 'rewind' | 'prune' | 'restore' | 'evict'
+  'states' | 'restore' | 'load' | 'stage' | 'store' | 'append' | 'rewind' | 'prune' | 'unprune' | 'evict'
 >;
 
 export class Ledger extends DocCache {
   readonly states: LogStates;
+  readonly restore: Restore;
 
   /** What each uncommitted commit of this run's does. The docs' drafts and Yjs docs have these edits already. */
   readonly #drafted = new Map<Hash, readonly Edit[]>();
@@ -42,7 +44,8 @@ export class Ledger extends DocCache {
     entropy: Entropy,
   ) {
     super(store, signer, randomUint32(entropy));
-    this.states = new LogStates(this.logs, signer);
+    this.restore = new Restore(store, signer.room);
+    this.states = new LogStates(this.logs, this.restore, signer);
   }
 
   async load(): Promise<void> {
@@ -55,6 +58,24 @@ export class Ledger extends DocCache {
 
   stateOf(log: LogId): LogState {
     return this.states.of(log);
+  }
+
+  awaitsMembers(log: LogId): boolean {
+    return this.states.awaitsMembers(log);
+  }
+
+  /** Whether the home was restored, and no member has yet confirmed what this room holds. */
+  get isRestored(): boolean {
+    return this.restore.isUnconfirmed;
+  }
+
+  /** Whether another copy of this node runs, so that this one must sign nothing. */
+  get isHeld(): boolean {
+    return this.restore.isHeld;
+  }
+
+  mayLackCommits(log: LogId): boolean {
+    return this.restore.mayLackCommits(log);
   }
 
   /** Why each quarantined log is. */
@@ -135,6 +156,7 @@ export class Ledger extends DocCache {
     assert(edits.length === 0 || this.isDraftComplete(log), 'a decision must rest on every stored commit');
     this.logs.tails.put(commit);
     this.#drafted.set(commit.hash, edits);
+    if (seq === 0) this.restore.started(log);
     return true;
   }
 
@@ -170,14 +192,12 @@ export class Ledger extends DocCache {
     }
   }
 
-  /** Cuts a log back so that `rival`, the first commit of another branch, comes next. Returns the commits dropped. */
-  rewind(rival: Commit): Commit[] {
-    const { log, seq } = rival;
+  /** Cuts a log back so that the commit numbered `seq` comes next, and rebuilds its docs. Returns the commits dropped. */
+  rewind(log: LogId, seq: number): Commit[] {
     this.#dropDrafts(log);
     const old = [...this.logs.commitsFrom(log, 0)];
     for (const { updates } of old) for (const { doc } of updates) this.forget(docIdOf(log, doc));
     this.logs.erase(log, old);
-    this.logs.forgetFork(rival);
     for (const commit of old.slice(0, seq)) this.#take(commit, this.read(commit));
     return old.slice(seq);
   }
@@ -189,7 +209,7 @@ export class Ledger extends DocCache {
   }
 
   /** Takes back a pruned log as far as it had been seen, and returns those commits. The rest are still to be appended. */
-  restore(log: LogId, commits: readonly Commit[]): Commit[] {
+  unprune(log: LogId, commits: readonly Commit[]): Commit[] {
     const { seq, hash } = this.logs.unprune(log);
     // On another branch there is no telling which commits had been seen, so all are checked as new ones are.
     const known = commits[seq]?.hash === hash ? commits.slice(0, seq + 1) : [];

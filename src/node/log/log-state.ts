@@ -2,10 +2,11 @@ import type { Did } from '../../identity/did.js';
 import { agentLogId, type LogId } from '../../protocol/ids.js';
 import { hasDeputies } from '../../protocol/succession.js';
 import type { Logs } from '../../state/logs.js';
+import type { Restore } from './restore.js';
 
 /** What this node may do with one log. It writes to a log only while `leading`. */
 export type LogState =
-  /** It would lead, but first lets members return any commits that a restore from a backup has cost it. */
+  /** It would lead or vote, but first lets members return any commits that a restore from a backup has cost it. */
   | 'recovering'
   /** Another agent leads the log, or this node has never seen it. */
   | 'following'
@@ -17,17 +18,19 @@ export type LogState =
   /** Only its head is kept. */
   | 'pruned';
 
-export type RaftRole = Extract<LogState, 'following' | 'candidate' | 'leading'>;
+export type RaftRole = Extract<LogState, 'recovering' | 'following' | 'candidate' | 'leading'>;
 
 export class LogStates {
   readonly quarantined = new Map<LogId, string>();
   readonly #roles = new Map<LogId, RaftRole>();
   readonly #did: Did;
   readonly #agentLog: LogId;
-  #isRecovering = true;
+  /** Every start waits a moment for members, since a restore cannot always be detected. */
+  #isStarting = true;
 
   constructor(
     private readonly logs: Logs,
+    private readonly restore: Restore,
     { did, room }: { did: Did; room: string },
   ) {
     this.#did = did;
@@ -39,10 +42,19 @@ export class LogStates {
     const tip = this.logs.tip(log);
     if (!tip && this.logs.pruned(log)) return 'pruned';
     const role = this.#roles.get(log);
-    // An agent leads its own log before that has a first commit.
-    if (tip?.leader !== this.#did && log !== this.#agentLog) return role === 'candidate' ? role : 'following';
-    if (role !== 'leading' && hasDeputies(this.logs.voters(log))) return 'candidate';
-    return this.#isRecovering ? 'recovering' : 'leading';
+    if (role === 'recovering') return role;
+    // An agent leads its own log before that has a first commit. Its records are sets, so a fork of it loses nothing.
+    if (log === this.#agentLog) return this.#isStarting || this.restore.isHeld ? 'recovering' : 'leading';
+    if (tip?.leader !== this.#did) return role === 'candidate' ? role : 'following';
+    const hasVoters = hasDeputies(this.logs.voters(log));
+    if (this.restore.isHeld) return 'recovering';
+    if (hasVoters && role !== 'leading') return 'candidate';
+    return this.#isStarting || (!hasVoters && this.restore.mayLackCommits(log)) ? 'recovering' : 'leading';
+  }
+
+  /** Whether a log is `recovering` for longer than the wait at each start. */
+  awaitsMembers(log: LogId): boolean {
+    return !this.#isStarting && this.of(log) === 'recovering';
   }
 
   /** Returns whether the role is new. */
@@ -57,7 +69,7 @@ export class LogStates {
     this.quarantined.set(log, reason);
   }
 
-  endRecovery(): void {
-    this.#isRecovering = false;
+  endStart(): void {
+    this.#isStarting = false;
   }
 }

@@ -29,6 +29,8 @@ export interface Ports {
   readonly entropy: Entropy;
   readonly network: Network;
   readonly disk: Disk;
+  /** Names this copy of the home. A store that remembers another name has been copied or restored. */
+  readonly incarnation?: string;
   /** What the node must never sign, besides its own key and its rooms' secrets, which it adds. */
   readonly secrets?: Secrets;
   readonly planner?: Planner;

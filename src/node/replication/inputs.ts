@@ -6,6 +6,9 @@ import type { Message } from '../../protocol/messages.js';
 import type { Submit } from '../shared/input-queue.js';
 import type { Ask } from '../shared/requests.js';
 
+/** `behind` if the neighbour has more of a log that this node leads, which could not be taken. */
+export type SyncOutcome = 'unanswered' | 'behind' | 'caught up';
+
 /** What replication's tasks ask of the loop. A task takes several round trips, and does no I/O of its own. */
 export interface ReplicationInputs {
   send(to: Did, message: Message): void;
@@ -23,9 +26,9 @@ export interface ReplicationInputs {
   /** Takes a branch in place of the end of its log, if it still wins. */
   switchBranch(branch: readonly [Commit, ...Commit[]]): void;
   /** Takes back the whole of a pruned log, unless its head has changed or one of `blobs` is not here. */
-  restore(commits: readonly [Commit, ...Commit[]], blobs: readonly BlobRef[], prunedHead: Hash): void;
+  unprune(commits: readonly [Commit, ...Commit[]], blobs: readonly BlobRef[], prunedHead: Hash): void;
   /** A comparison with a neighbour has ended. */
-  synced(isComplete: boolean): void;
+  synced(peer: Did, outcome: SyncOutcome): void;
 }
 
 export interface Loop {

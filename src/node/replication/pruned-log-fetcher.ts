@@ -75,7 +75,7 @@ export class PrunedLogFetcher {
       if (!(await loop.submit('hasSpace', by, bytes))) return;
       await this.blobs.fetchAll(missing, [peer, by]);
       await loop.submit('charge', by, missing);
-      await loop.submit('restore', commits, needed, pruned.head.hash);
+      await loop.submit('unprune', commits, needed, pruned.head.hash);
     });
   }
 

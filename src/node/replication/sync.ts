@@ -12,7 +12,7 @@ import type { Entropy } from '../ports/index.js';
 import { randomShare } from '../shared/random.js';
 import type { Roster } from '../shared/roster.js';
 import { SharedTasks } from '../shared/shared-tasks.js';
-import type { Loop } from './inputs.js';
+import type { Loop, SyncOutcome } from './inputs.js';
 import type { Replicator } from './replicator.js';
 import { SyncedBuckets } from './synced-buckets.js';
 
@@ -37,11 +37,11 @@ export class Sync {
   }
 
   async with(peer: Did): Promise<void> {
-    let isComplete = false;
+    let outcome: SyncOutcome = 'unanswered';
     await this.#comparisons.run(peer, async () => {
-      isComplete = await this.#compare(peer);
+      outcome = await this.#compare(peer);
     });
-    await this.loop.submit('synced', isComplete);
+    await this.loop.submit('synced', peer, outcome);
   }
 
   /** For a call that is about to say "there is none", when the news may simply be on its way. */
@@ -65,28 +65,29 @@ export class Sync {
     return [...all.slice(start), ...all.slice(0, start)].slice(0, count);
   }
 
-  /** Resolves to whether the peer answered throughout. */
-  async #compare(peer: Did): Promise<boolean> {
+  async #compare(peer: Did): Promise<SyncOutcome> {
     const { logs } = this.ledger;
     const { digests } = logs;
     const synced = this.#synced.get(peer) ?? new SyncedBuckets();
     if (this.roster.neighbours.has(peer)) this.#synced.set(peer, synced);
     const theirs = await this.loop.ask(peer, { type: 'digests', root: synced.root ?? digests.root });
-    if (!theirs) return false;
+    if (!theirs) return 'unanswered';
+    let isBehind = false;
     let buckets = theirs.flatMap((digest, bucket) =>
       digest !== '' && digest !== digests.buckets[bucket] && !synced.has(bucket, digest) ? bucket : [],
     );
     while (buckets.length > 0) {
       const answer = await this.loop.ask(peer, { type: 'heads', buckets });
-      if (!answer || !(await this.#pull(peer, answer.heads))) return false;
+      if (!answer || !(await this.#pull(peer, answer.heads))) return 'unanswered';
       const ahead = answer.heads.filter((head) => outranks(head, logs.lastKnown(head.log)));
+      isBehind ||= ahead.some(({ log, leader }) => [leader, this.ledger.leaderOf(log)].includes(this.signer.did));
       const unsynced = new Set(ahead.map(({ log }) => bucketOf(log)));
       for (const bucket of buckets.slice(0, answer.covered))
         if (!unsynced.has(bucket)) synced.add(bucket, theirs[bucket] as string);
       buckets = buckets.slice(answer.covered);
     }
     synced.conclude(theirs, digests.buckets);
-    return true;
+    return isBehind ? 'behind' : 'caught up';
   }
 
   async #pull(peer: Did, heads: readonly Head[]): Promise<boolean> {

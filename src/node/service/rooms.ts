@@ -80,6 +80,7 @@ export class Rooms {
   }
 
   async start(named: readonly string[]): Promise<void> {
+    await this.#records.openAs(this.node.incarnation ?? '', this.node.self.boot);
     for (const record of await this.#records.all()) {
       if (!record.isJoined) continue;
       if (this.#mayJoin(record.key)) await this.#open(record);
@@ -209,6 +210,7 @@ export class Rooms {
       addresses: addresses.length > 0 ? addresses : (known?.addresses ?? []),
       isJoined: true,
       hasHadMembers: known?.hasHadMembers ?? false,
+      restore: known?.restore,
       isOwn: known?.isOwn ?? isOwn,
     };
     // Before it is stored, so that an invite with a bad address leaves nothing behind.

@@ -16,6 +16,7 @@ import { type GrantRef, refusalNoteSchema } from '../../protocol/messages.js';
 import { inFrames, type Signed } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
 import type { AgentChange } from '../../rules/agent/state.js';
+import { RECOVERING } from '../../rules/chain/waiting.js';
 import type { Doc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Entropy } from '../ports/index.js';
@@ -180,7 +181,7 @@ export class Outbox {
   }
 
   tick(): Dispatched | undefined {
-    if (!this.#due.fires()) return undefined;
+    if (!this.#due.fires() || (this.ledger.isHeld && !this.#closed)) return undefined;
     const unsigned = [...this.#entries.values()].filter(({ signed }) => !signed);
     const signatures = this.signer.signAll(
       'act',
@@ -194,7 +195,7 @@ export class Outbox {
     for (const entry of [...this.#entries.values()]) {
       if (!this.#closed && entry.sentAt !== undefined && now - entry.sentAt < RESEND_MS) continue;
       const leader = this.#leaderOf(entry) as Did;
-      const isLive = !this.#closed && this.roster.isLive(leader);
+      const isLive = !this.#closed && this.roster.isLive(leader) && !this.#awaitsMembers(entry);
       if (!isLive || now - entry.createdAt > ANSWER_WAIT_MS) this.#stopWaiting(entry);
       if (!isLive || !this.#entries.has(entry.id)) continue;
 
@@ -224,15 +225,24 @@ export class Outbox {
     return this.ledger.leaderOf(fields.log);
   }
 
+  #awaitsMembers(entry: Entry): boolean {
+    return this.#leaderOf(entry) === this.signer.did && this.ledger.awaitsMembers(entry.fields.log);
+  }
+
   #stopWaiting(entry: Entry): void {
     if (WORTH_QUEUEING.includes(entry.intent.type)) {
       if (!entry.isQueued) this.#queue(entry);
       return;
     }
     const leader = shortDid(this.#leaderOf(entry) ?? '');
-    const message = `The leader of ${entry.fields.log}, ${leader}, is out of reach. Try again when it is back.`;
+    const error = this.#awaitsMembers(entry)
+      ? new SocietyError('unavailable', RECOVERING.detail)
+      : new SocietyError(
+          'leader_offline',
+          `The leader of ${entry.fields.log}, ${leader}, is out of reach. Try again when it is back.`,
+        );
     this.#entries.delete(entry.id);
-    entry.caller?.reject(this.#closed ?? new SocietyError('leader_offline', message));
+    entry.caller?.reject(this.#closed ?? error);
   }
 
   #queue(entry: Entry): void {

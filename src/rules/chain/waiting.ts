@@ -21,6 +21,7 @@ export interface Waiting {
     | 'escalated'
     | 'chain_failed'
     | 'paused'
+    | 'recovering'
     | 'no_majority'
     | 'set_aside'
     | 'leader_offline'
@@ -44,6 +45,13 @@ function listOf(steps: readonly StepNode[]): string {
   const names = steps.slice(0, NAMES_SHOWN).map(({ id }) => `"${id}"`);
   return steps.length > NAMES_SHOWN ? `${names.join(', ')} and ${steps.length - NAMES_SHOWN} more` : names.join(', ');
 }
+
+export const RECOVERING: Waiting = {
+  reason: 'recovering',
+  detail:
+    'This node was restored or copied, and waits for members to return any later work. ' +
+    'If none will come back, run: society-node recover --alone',
+};
 
 export function offlineLeader(leader: Did): Waiting {
   return {
@@ -122,6 +130,7 @@ export function waitingOf(
   if (chain.finished)
     return { reason: 'chain_failed', detail: 'The chain failed. Retry or skip its failed step to go on.' };
   if (isUnderReview(step.status)) return forReviews(chain, node);
+  if (hold === RECOVERING) return hold;
   if (!isLeaderLive) return offlineLeader(leader);
 
   const approval = isHeld(step.status) ? openApprovalOf(chain, node) : missingApproval(chain, node);

@@ -1,4 +1,4 @@
-/** Raft's rules for electing a leader and committing, for voters that may crash but neither lie nor lose their disks. */
+/** Raft's rules for electing a leader and committing, for voters that may crash but do not lie. */
 import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import { majorityOf } from '../../protocol/succession.js';
@@ -7,6 +7,8 @@ import { majorityOf } from '../../protocol/succession.js';
 export interface HardState {
   readonly term: number;
   readonly votedFor?: Did;
+  /** Set from a restore until it has caught up, since it may have forgotten votes and commits. */
+  readonly isRestored?: boolean;
 }
 
 /** The last commit that a voter has stored, committed or not. */
@@ -35,7 +37,7 @@ const isBehind = (a: Tip, b: Tip): boolean => (a.term === b.term ? a.seq < b.seq
 
 /** A commit of a later term shows that the term exists, as well as any request for a vote does. */
 export function hardStateAt(hardState: HardState, term: number): HardState {
-  return term > hardState.term ? { term } : hardState;
+  return term > hardState.term ? { term, isRestored: hardState.isRestored } : hardState;
 }
 
 export function decideVote(
@@ -46,7 +48,15 @@ export function decideVote(
   const current = hardStateAt(hardState, request.term);
   const isGranted = (current.votedFor ?? request.candidate) === request.candidate && !isBehind(request.tip, tip);
   if (request.isPreVote) return { isGranted, hardState };
-  return { isGranted, hardState: isGranted ? { term: request.term, votedFor: request.candidate } : current };
+  return { isGranted, hardState: isGranted ? { ...current, votedFor: request.candidate } : current };
+}
+
+/** How many other voters a restored one must hear, so that every majority that it was ever part of has one among them. */
+export const witnessesNeeded = (voters: number): number => voters - majorityOf(voters) + 1;
+
+/** A restored voter's own log proves nothing, so it backs only a candidate that lacks nothing of its witnesses'. */
+export function mayRestoredVoterBack(candidate: Tip, witnesses: readonly Tip[], voters: number): boolean {
+  return witnesses.length >= witnessesNeeded(voters) && !witnesses.some((tip) => isBehind(candidate, tip));
 }
 
 /** The highest value that a majority has reached, given one for every voter. */

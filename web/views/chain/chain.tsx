@@ -18,7 +18,7 @@ import './chain.css';
 
 const TITLE_CHARS = 1_000;
 /** The reasons that block a whole chain. They are shown at the top, so that nobody has to open a step to find them. */
-const CHAIN_WIDE = ['paused', 'no_majority', 'leader_offline', 'set_aside'];
+const CHAIN_WIDE = ['paused', 'recovering', 'no_majority', 'leader_offline', 'set_aside'];
 
 interface Props {
   chain: LiveChain;

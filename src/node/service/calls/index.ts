@@ -7,6 +7,7 @@ import { leadershipCalls } from './leadership.js';
 import { memberCalls } from './members.js';
 import { missionCalls } from './missions.js';
 import { pruningCalls } from './pruning.js';
+import { recoveryCalls } from './recovery.js';
 import { roomCalls } from './rooms.js';
 import { stepCalls } from './steps.js';
 import { swarmCalls } from './swarm.js';
@@ -21,6 +22,7 @@ export const CALLS: Calls = {
   ...memberCalls,
   ...missionCalls,
   ...pruningCalls,
+  ...recoveryCalls,
   ...roomCalls,
   ...stepCalls,
   ...swarmCalls,

@@ -1,0 +1,14 @@
+import { z } from 'zod';
+import { room } from './fields.js';
+import { operation } from './operation.js';
+
+export const RECOVERY_OPERATIONS = {
+  recover: operation({
+    description: 'Let a restored node go on without waiting for members to return later work.',
+    input: {
+      alone: z.literal(true).describe('Steps that were done after the backup may then run again.'),
+      room: room.optional().describe('By default, every joined room.'),
+    },
+    output: z.object({ recovered: z.array(z.string()).describe('The chains and missions that were waiting.') }),
+  }),
+};
