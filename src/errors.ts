@@ -17,6 +17,7 @@ export const ERROR_CODES = [
   'home_locked',
   'damaged_key',
   'unsupported_format',
+  'upgrade_needed',
   'address_in_use',
   'storage_failed',
   'no_daemon',

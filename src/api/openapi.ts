@@ -58,6 +58,11 @@ class Components {
       override({ zodSchema, jsonSchema }) {
         if (io === 'input') return;
         if (zodSchema === stepIdSchema) jsonSchema.type = 'string';
+        // A member on a later release may have written another value, which is answered as it is.
+        if (jsonSchema.enum) {
+          jsonSchema.anyOf = [{ enum: jsonSchema.enum }, { type: 'string' }];
+          delete jsonSchema.enum;
+        }
         // A later release may add fields to an answer.
         if (jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
       },

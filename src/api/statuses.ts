@@ -14,6 +14,7 @@ export const STATUSES: Record<ErrorCode, ContentfulStatusCode> = {
   ambiguous_room: 409,
   step_taken: 409,
   not_ready: 409,
+  upgrade_needed: 409,
   too_large: 413,
   home_locked: 500,
   damaged_key: 500,

@@ -51,7 +51,7 @@ class Node implements Engine {
     const clock = new Timers(ports.clock, fail);
     const flushing = new Alarm(clock, () => store.flush().catch(fail));
     const store: Store = new Store(disk, { dirtied: () => flushing.within(LAZY_FLUSH_MS), failed: fail });
-    const self = new Self(identity, settings, clock, ports.entropy);
+    const self = new Self(identity, settings, clock, ports.entropy, ports.release);
     const cap = settings.maxStepsPerDay === undefined ? undefined : new DailyCap(clock, store, settings.maxStepsPerDay);
     const host: Host = {
       ...{ ...given, self, clock, store, secrets, fail },

@@ -111,7 +111,7 @@ export class RoomLoop {
 
     const ready = new Ready(clock, host.events);
     const signer = new Signer(self.identity, id);
-    const ledger = new Ledger(store, signer, entropy);
+    const ledger = new Ledger(store, signer, entropy, self.features);
     const membership = new Membership(ready, self, signer, record, () => ledger.agents(), host);
     const { presence } = membership;
     const projections = new Projections(ready, self, ledger, store, host.reputation);
@@ -490,6 +490,7 @@ export class RoomLoop {
       if (agent && log === this.#leader.agentLog.log) this.#outbox.queued(agent.changes);
       this.#ready.changed.add(edit.doc.id).add(TOPICS.openSteps);
     }
+    if (commit.charter) this.#ready.changed.add(log);
     if (log === this.#leader.agentLog.log && !applied.isOwn) this.#outbox.reconcileQueue();
     if (commit.successor || commit.votes) this.#changedLeader(log);
     this.#eviction.within(EVICT_AFTER_MS);

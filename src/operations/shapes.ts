@@ -26,6 +26,8 @@ export type Room = z.infer<typeof roomSchema>;
 export const peerSchema = z.object({
   did: z.string(),
   name: z.string(),
+  version: z.string().optional().describe('Of its release. Left out by one that is too old to say.'),
+  features: z.array(z.string()).describe('Those of its release. With none, it must upgrade.'),
   capabilities: z.array(z.string()),
   concurrency: z.number().describe('How many steps it runs at once unprompted; 0 if it has no worker.'),
   holding: z.number(),
@@ -229,7 +231,14 @@ export const auditEntrySchema = z.object({
 });
 export type AuditEntry = z.infer<typeof auditEntrySchema>;
 
-export const verificationSchema = z.object({ ok: z.boolean(), problems: z.array(z.string()) });
+export const verificationSchema = z.object({
+  ok: z.boolean(),
+  problems: z.array(z.string()),
+  inconclusive: z
+    .boolean()
+    .optional()
+    .describe('Set if no fault was found, but the log needs a later release to check it.'),
+});
 export type Verification = z.infer<typeof verificationSchema>;
 
 export const leadershipSchema = z.object({

@@ -64,20 +64,42 @@ export function decode<T>(schema: z.ZodType<T>, bytes: Uint8Array): T | undefine
   }
 }
 
+const valueAt = (root: unknown, path: readonly PropertyKey[]): unknown =>
+  path.reduce((value, key) => Object(value)[key], root);
+
+function setAt(root: unknown, path: readonly PropertyKey[], value: unknown): void {
+  Reflect.set(Object(valueAt(root, path.slice(0, -1))), path.at(-1) as PropertyKey, value);
+}
+
+/** Whether it could be an enum value: a plain word, which is safe to print and to look up in an object. */
+const isWord = (value: unknown): boolean =>
+  typeof value === 'string' && /^[a-z][a-z0-9_-]{0,63}$/.test(value) && !(value in Object.prototype);
+
 /**
- * Parses a record that a later release may have written, dropping unknown fields. Record schemas reuse parts of the
- * strict input schemas, which would otherwise reject those fields.
+ * Parses a record that a later release may have written. Unknown fields are dropped, and unknown enum values are kept as
+ * they are, whatever the type says. Record schemas reuse parts of the strict input schemas, which would reject both.
  */
 export function parseRecord<T>(schema: z.ZodType<T>, record: unknown): z.ZodSafeParseResult<T> {
   const parsed = schema.safeParse(record);
-  const unknown = parsed.error?.issues.filter((issue) => issue.code === 'unrecognized_keys') ?? [];
-  if (unknown.length === 0) return parsed;
+  const issues = parsed.error?.issues ?? [];
+  const fields = issues.filter((issue) => issue.code === 'unrecognized_keys');
+  const values = issues
+    .filter((issue) => issue.code === 'invalid_value')
+    .filter(({ path, values: [known] }) => path.length > 0 && isWord(known) && isWord(valueAt(record, path)));
+  if (fields.length + values.length === 0) return parsed;
+
+  // The rest of the record is checked with a known value standing in for each unknown one.
   const known = structuredClone(record);
-  for (const { path, keys } of unknown) {
-    const holder = path.reduce((value, key) => Object(value)[key], known);
-    for (const key of keys) Reflect.deleteProperty(Object(holder), key);
-  }
-  return schema.safeParse(known);
+  for (const { path, keys } of fields)
+    for (const key of keys) Reflect.deleteProperty(Object(valueAt(known, path)), key);
+  for (const {
+    path,
+    values: [standIn],
+  } of values)
+    setAt(known, path, standIn);
+  const reparsed = schema.safeParse(known);
+  for (const { path } of values) setAt(reparsed.data, path, valueAt(record, path));
+  return reparsed;
 }
 
 /** Parses and validates untrusted JSON. Returns undefined if it is malformed, and never throws. */

@@ -3,25 +3,39 @@ import { type Did, didSchema } from '../identity/did.js';
 import { type Act, openAct, type Refusal, refusalSchema } from './act.js';
 import { bytesSchema, countSchema, type Hash, hashOf, hashSchema, PROTOCOL_VERSION } from './codec.js';
 import { type Attachment, attachmentSchema, blobRefSchema } from './content.js';
-import { agentLogId, docNameSchema, idOf, kindOf, LOG_KINDS, type LogId, logIdSchema } from './ids.js';
+import { featureSchema, featuresSchema } from './features.js';
+import { agentLogId, docNameSchema, idOf, kindOf, LOG_KINDS, type LogId, logIdSchema, logKindSchema } from './ids.js';
 import { LIMITS } from './limits.js';
 import { openSigned, type SignatureCache, type Signed, signedSchema } from './signed.js';
 import { consentSchema, hasDeputies, majorityOf, voteSchema } from './succession.js';
 
+const NAMED_GATES = ['every_step', 'every_action'] as const;
+
 /** What needs an approval: every step, every step or request that names an action, or only the listed actions. */
-const gatesSchema = z.union([z.enum(['every_step', 'every_action']), z.array(z.string())]);
+const gatesSchema = z.union([featureSchema as z.ZodType<(typeof NAMED_GATES)[number]>, z.array(z.string())]);
 export type Gates = z.infer<typeof gatesSchema>;
 
 /** A log's fixed settings. They are in its first commit, whose hash is the log's ID, so they cannot change. */
 const charterSchema = z.object({
-  kind: z.enum(LOG_KINDS),
+  kind: logKindSchema,
   nonce: bytesSchema,
   /** Its creator, and then its deputies if it has any. */
   voters: z.array(didSchema).refine((voters) => new Set(voters).size === voters.length),
   approvers: z.array(didSchema),
   gates: gatesSchema,
+  /** The features that a node needs to read the log. Omitted when there are none. */
+  requires: featuresSchema.optional(),
 });
 export type Charter = z.infer<typeof charterSchema>;
+
+/** A kind of log or of gate that this release does not know counts as a feature that it lacks. */
+export function requirementsOf({ kind, gates, requires = [] }: Charter): string[] {
+  // Every member must be able to read an agent's queue and enrolment.
+  if (kind === 'agent') return [];
+  const unknownKind = LOG_KINDS.includes(kind) ? [] : [`${kind} logs`];
+  const unknownGates = Array.isArray(gates) || NAMED_GATES.includes(gates) ? [] : [`${gates} gates`];
+  return [...requires, ...unknownKind, ...unknownGates];
+}
 
 /** The last instant that a JavaScript date can hold. */
 const MAX_TIME = 8.64e15;

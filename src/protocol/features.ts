@@ -5,8 +5,10 @@
 import { z } from 'zod';
 
 const MAX_FEATURES = 256;
+const FEATURES_NAMED = 5;
 
-export const featuresSchema = z.array(z.string().regex(/^[a-z][a-z0-9_]{0,63}$/)).max(MAX_FEATURES);
+export const featureSchema = z.string().regex(/^[a-z][a-z0-9_]{0,63}$/);
+export const featuresSchema = z.array(featureSchema).max(MAX_FEATURES);
 
 /** What a new chain or mission is made of: the fields of its header, and the steps of its plan. */
 export interface Blueprint {
@@ -31,6 +33,14 @@ export const FEATURES: Features = {
   requires: {},
 };
 
+/** What a node runs. The version is only for people to read: every decision goes by the features. */
+export interface Release {
+  readonly version: string;
+  readonly features: Features;
+}
+
+export const RELEASE: Release = { version: '0.1.0', features: FEATURES };
+
 /** For a new log's charter. Undefined if there are none, so that the field is left out. */
 export function requiredBy(features: Features, blueprint: Blueprint): string[] | undefined {
   const used = Object.keys(features).filter((name) => features[name]?.isUsedBy?.(blueprint));
@@ -44,5 +54,10 @@ export function missingFeatures(required: readonly string[] = [], had: readonly 
 
 /** For a message: `the feature "a"`, or `the features "a", "b"`. */
 export function namedFeatures(names: readonly string[]): string {
-  return `the feature${names.length === 1 ? '' : 's'} ${names.map((name) => `"${name}"`).join(', ')}`;
+  const named = names
+    .slice(0, FEATURES_NAMED)
+    .map((name) => `"${name}"`)
+    .join(', ');
+  const more = names.length > FEATURES_NAMED ? ` and ${names.length - FEATURES_NAMED} more` : '';
+  return `the feature${names.length === 1 ? '' : 's'} ${named}${more}`;
 }

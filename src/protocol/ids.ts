@@ -13,7 +13,9 @@ export const MAIN_DOC = 'main';
 
 const LOG_ID = new RegExp(`^(${LOG_KINDS.join('|')})_[0-9a-f]{32}$`);
 
-export const logIdSchema = z.string().regex(LOG_ID) as unknown as z.ZodType<LogId, string>;
+/** These two also take the kinds that a later release adds, whose logs this one stores and forwards. */
+export const logKindSchema = z.string().regex(/^[a-z]{1,16}$/) as unknown as z.ZodType<LogKind, string>;
+export const logIdSchema = z.string().regex(/^[a-z]{1,16}_[0-9a-f]{32}$/) as unknown as z.ZodType<LogId, string>;
 export const docNameSchema = z.string().regex(/^[a-z0-9]{1,16}$/);
 
 /** IDs that people read and type keep the first 128 bits of a hash. */

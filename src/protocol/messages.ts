@@ -6,6 +6,7 @@ import { bytesSchema, countSchema, hashSchema } from './codec.js';
 import { headSchema, timeSchema } from './commit.js';
 import { cidSchema } from './content.js';
 import { rollSchema } from './epochs.js';
+import { featuresSchema } from './features.js';
 import { logIdSchema } from './ids.js';
 import { capabilitiesSchema } from './intents.js';
 import { LIMITS } from './limits.js';
@@ -25,6 +26,12 @@ export const beatSchema = z.object({
   bootedAt: countSchema,
   counter: countSchema,
   name: z.string().max(LIMITS.nameChars),
+  /** The first release sends neither. */
+  version: z
+    .string()
+    .regex(/^[\w.+-]{1,64}$/)
+    .optional(),
+  features: featuresSchema.optional(),
   capabilities: capabilitiesSchema,
   addresses: z.array(z.string().max(LIMITS.reasonChars)).max(LIMITS.addresses),
   /** Left out by an agent that works with anyone. */
@@ -113,20 +120,32 @@ const raftMessageSchema = z.discriminatedUnion('type', [
 export type RaftMessage = z.infer<typeof raftMessageSchema>;
 export type RaftMessageOf<Type extends RaftMessage['type']> = Extract<RaftMessage, { type: Type }>;
 
+const RAFT_TYPES: unknown[] = raftMessageSchema.options.map(({ shape }) => shape.type.value);
+
+/** One frame carries the messages of many logs, so one of a later release's types must not take the rest with it. */
+const raftMessagesSchema = z.preprocess(
+  (list) => (Array.isArray(list) ? list.filter((message) => RAFT_TYPES.includes(message?.type)) : list),
+  z.array(raftMessageSchema),
+);
+
 const messageSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('beat'), beat: signedSchema }),
   z.object({ type: z.literal('acts'), acts: z.array(signedSchema) }),
   z.object({ type: z.literal('refusals'), refusals: z.array(signedSchema) }),
   z.object({ type: z.literal('commits'), commits: z.array(signedSchema) }),
-  z.object({ type: z.literal('raft'), messages: z.array(raftMessageSchema) }),
+  z.object({ type: z.literal('raft'), messages: raftMessagesSchema }),
   z.object({ type: z.literal('query'), id: z.string().max(64), query: querySchema }),
   z.object({ type: z.literal('answer'), id: z.string().max(64), answer: z.unknown().optional() }),
 ]);
-export type Message = z.infer<typeof messageSchema>;
+
+/** A message or query that this release cannot read is ignored. Its frame still shows that the sender has the secret. */
+const unknownMessageSchema = z.object({ type: z.string() }).transform(() => ({ type: 'unknown' as const }));
+
+export type Message = z.infer<typeof messageSchema | typeof unknownMessageSchema>;
 export type MessageOf<Type extends Message['type']> = Extract<Message, { type: Type }>;
 
 export const envelopeSchema = z.object({
-  message: messageSchema,
+  message: z.union([messageSchema, unknownMessageSchema]),
   /** Set when gossip carries a message between two members who are not connected. `from` is only a reply address. */
   relay: z.object({ from: didSchema, to: didSchema }).optional(),
 });

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import QuickLRU from 'quick-lru';
+import { messageOf, SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import type { Charter, Commit, CommitBody, Head } from '../protocol/commit.js';
 import { type DocId, docIdOf, kindOf, type LogId, parseDocId } from '../protocol/ids.js';
@@ -18,6 +19,7 @@ import {
   type MissionDoc,
 } from './doc.js';
 import { Logs } from './logs.js';
+import { Requirements } from './requirements.js';
 import type { Store, Table } from './store.js';
 import { type ChainSummary, summaryOf } from './summary.js';
 
@@ -29,6 +31,7 @@ const COMMITS_PER_SNAPSHOT = 1_000;
 export class DocCache {
   readonly logs: Logs;
   readonly blobs: Blobs;
+  readonly requirements: Requirements;
   readonly room: string;
 
   /** Docs with commits that their snapshot lacks, and the number of the first of those. */
@@ -48,6 +51,7 @@ export class DocCache {
     signer: Signer,
     /** For Yjs. It must be random, so that no two runs use the same. */
     private nextClientId: number,
+    features: readonly string[],
   ) {
     const tag = tagOf(signer.room);
     this.room = signer.room;
@@ -57,6 +61,7 @@ export class DocCache {
       (signed) => signer.openCommit(signed) ?? assert.fail('a stored commit is unsound'),
     );
     this.blobs = new Blobs(store, tag);
+    this.requirements = new Requirements(features, this.logs, store.table(tag, 'unread'));
     this.#replayFrom = store.table(tag, 'replay');
     this.#snapshots = store.table(tag, 'snapshots');
     this.#summaries = store.table(tag, 'summaries');
@@ -183,6 +188,31 @@ export class DocCache {
     for (const [id] of await this.#replayFrom.entries()) this.doc(id);
   }
 
+  /** Builds the docs of the logs that this node stored while it lacked a feature. Returns why any could not be read. */
+  protected async readAfterUpgrade(): Promise<Map<LogId, string>> {
+    const faults = new Map<LogId, string>();
+    for (const { log, missing } of await this.requirements.unread()) {
+      if (missing.length > 0) continue;
+      this.#forgetDocsOf(log);
+      try {
+        for (const commit of this.logs.commitsFrom(log, 0))
+          for (const { doc } of this.read(commit)) this.pin(doc, commit.seq);
+        this.requirements.markRead(log);
+      } catch (error) {
+        if (error instanceof SocietyError) throw error;
+        this.#forgetDocsOf(log);
+        faults.set(log, `a commit could not be applied: ${messageOf(error)}`);
+      }
+    }
+    return faults;
+  }
+
+  #forgetDocsOf(log: LogId): void {
+    const names = new Set<string>();
+    for (const { updates } of this.logs.bodiesFrom(log, 0)) for (const { doc } of updates) names.add(doc);
+    for (const name of names) this.forget(docIdOf(log, name));
+  }
+
   protected isLive({ id }: Doc): boolean {
     return this.#live.has(id);
   }
@@ -197,6 +227,7 @@ export class DocCache {
 
   /** Applies a commit's updates to their docs. Throws if one is corrupt or leaves its doc in the wrong shape. */
   protected read(commit: Commit): Edit[] {
+    if (this.requirements.missing(commit.log, commit.charter).length > 0) return [];
     const edits: Edit[] = [];
     for (const name of new Set(commit.updates.map(({ doc }) => doc))) {
       const type = docTypeOf(commit.log, name);
@@ -227,6 +258,7 @@ export class DocCache {
     const snapshot = this.#snapshots.get(id);
     const replayFrom = this.#replayFrom.get(id);
     if (!snapshot && replayFrom === undefined && !this.#summaries.get(id)) return undefined;
+    if (this.requirements.missing(log).length > 0) return undefined;
 
     const crdt = this.newCrdt(type);
     if (snapshot) crdt.replay([snapshot]);

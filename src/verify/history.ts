@@ -20,4 +20,6 @@ export function docsNamedBy({ updates, acts }: Commit): Set<string> {
 export interface Verification {
   ok: boolean;
   problems: string[];
+  /** No fault was found, but the log needs a later release to check it. */
+  inconclusive?: boolean;
 }

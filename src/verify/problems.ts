@@ -3,8 +3,8 @@ import type { Verification } from './history.js';
 /** The guarantees, then `Order` for the plan's own demands and `Intact` for a history that is damaged or malformed. */
 export type Guarantee = 'Exclusive' | 'Final' | 'Attributable' | 'Independent' | 'Gated' | 'Order' | 'Intact';
 
-/** Reports a problem in the commit at hand. */
-export type Report = (guarantee: Guarantee, fault: string, step?: string) => void;
+/** Reports a problem in the commit at hand. `Unchecked` is for what only a later release can judge. */
+export type Report = (guarantee: Guarantee | 'Unchecked', fault: string, step?: string) => void;
 
 const MAX_PROBLEMS_LISTED = 100;
 const MAX_QUOTED_CHARS = 200;
@@ -20,9 +20,15 @@ export const quote = (text: string): string => `"${brief(text)}"`;
 export class Problems {
   readonly #listed = new Set<string>();
   #unlisted = 0;
+  #hasFault = false;
+  #isUnchecked = false;
 
   at(seq: number): Report {
     return (guarantee, fault, step) => {
+      // What follows from something that was not understood proves nothing.
+      if (this.#isUnchecked) return;
+      if (guarantee === 'Unchecked') this.#isUnchecked = true;
+      else this.#hasFault = true;
       if (this.#listed.size === MAX_PROBLEMS_LISTED) this.#unlisted++;
       else
         this.#listed.add(`${guarantee}: commit ${seq}${step === undefined ? '' : `, step ${quote(step)}`}: ${fault}.`);
@@ -31,6 +37,6 @@ export class Problems {
 
   get verification(): Verification {
     const problems = [...this.#listed, ...(this.#unlisted > 0 ? [`…and ${this.#unlisted} more.`] : [])];
-    return { ok: problems.length === 0, problems };
+    return { ok: problems.length === 0, problems, ...(this.#isUnchecked && !this.#hasFault && { inconclusive: true }) };
   }
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as Y from 'yjs';
 import type { z } from 'zod';
-import { safeParse } from '../protocol/codec.js';
+import { parseRecord, safeParse } from '../protocol/codec.js';
 import type { Commit } from '../protocol/commit.js';
 import type { Blobs } from './blobs.js';
 import { quote, type Report } from './problems.js';
@@ -9,6 +9,14 @@ import { quote, type Report } from './problems.js';
 export interface Change<Value> {
   readonly before: Value | undefined;
   readonly after: Value;
+}
+
+function hasOnlyUnknownValues(schema: z.ZodType, record: unknown): boolean {
+  try {
+    return parseRecord(schema, record).success;
+  } catch {
+    return false;
+  }
 }
 
 /** One table as of the latest commit, and what that commit changed in it. */
@@ -45,8 +53,10 @@ export class TableView<Value> {
       const { success, data: after } = safeParse(this.schema, this.#map.get(key));
       if (!success) {
         const record = `the record ${quote(key)} in ${this.name}`;
-        if (this.#map.has(key)) report('Intact', `${record} is malformed`);
-        else report('Final', `${record} was deleted`);
+        if (!this.#map.has(key)) report('Final', `${record} was deleted`);
+        else if (hasOnlyUnknownValues(this.schema, this.#map.get(key)))
+          report('Unchecked', `${record} has a value that this release does not know`);
+        else report('Intact', `${record} is malformed`);
         return false;
       }
       if (isDeepStrictEqual(before, after)) continue;

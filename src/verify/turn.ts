@@ -54,7 +54,10 @@ export function deedsOn(doc: string, acts: readonly CommittedAct[], start: numbe
     if (act.refused || act.doc !== doc) return [];
     const intent = safeParse(intentSchema, act.intent).data;
     if (intent) return { id: act.id, by: act.by, intent, at: start + index };
-    report('Intact', `it accepts a ${quote(act.intent.type)} act that is malformed, or newer than this release`);
+    const { type } = act.intent;
+    if (intentSchema.options.some(({ shape }) => shape.type.value === type))
+      report('Intact', `it accepts a ${quote(type)} act that is malformed, or newer than this release`);
+    else report('Unchecked', `it accepts a ${quote(type)} act, which this release does not know`);
     return [];
   });
 }

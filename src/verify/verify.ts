@@ -2,12 +2,13 @@
 import { shortDid } from '../identity/did.js';
 import { atOnce, type Job } from '../job.js';
 import type { Hash } from '../protocol/codec.js';
-import type { Charter, Commit } from '../protocol/commit.js';
+import { type Charter, type Commit, requirementsOf } from '../protocol/commit.js';
+import { FEATURES, missingFeatures, namedFeatures } from '../protocol/features.js';
 import { MAIN_DOC } from '../protocol/ids.js';
 import { attachmentsOfCommit, Blobs } from './blobs.js';
 import { ChainChecker } from './chain-checker.js';
 import { docsNamedBy, type History, type Verification } from './history.js';
-import { checkForks, linkedCommits } from './links.js';
+import { checkForks, linkedCommits, open } from './links.js';
 import { MissionChecker } from './mission/checker.js';
 import { Problems, type Report } from './problems.js';
 
@@ -54,9 +55,20 @@ function* checkDocs(commits: readonly Commit[], charter: Charter, blobs: Blobs, 
   }
 }
 
+/** Only the log's own first commit is believed, since its hash is the log's ID. */
+function requiredFeatures({ commits: [signed], room, log }: History): string[] {
+  const first = signed && open(signed, room);
+  return first?.charter && first.log === log ? requirementsOf(first.charter) : [];
+}
+
 /** Never throws, whatever the history holds. */
-export function* verifying(history: History): Job<Verification> {
+export function* verifying(history: History, features: readonly string[] = Object.keys(FEATURES)): Job<Verification> {
   const problems = new Problems();
+  const missing = missingFeatures(requiredFeatures(history), features);
+  if (missing.length > 0) {
+    problems.at(0)('Unchecked', `the log requires ${namedFeatures(missing)}, which this release lacks`);
+    return problems.verification;
+  }
   const commits = yield* linkedCommits(history, problems);
   checkForks(history, commits, problems);
   yield* checkAppliedOnce(commits, problems);

@@ -1,5 +1,6 @@
-import type { Did } from '../identity/did.js';
+import { type Did, shortDid } from '../identity/did.js';
 import type { Approval, Chain, Step } from '../operations/shapes.js';
+import { missingFeatures, namedFeatures } from '../protocol/features.js';
 import { cycleOf, type LogId } from '../protocol/ids.js';
 import { hasDeputies, majorityOf } from '../protocol/succession.js';
 import { type ChainStep, earlierOf } from '../rules/chain/chain-step.js';
@@ -9,24 +10,44 @@ import { shownStatus } from '../rules/chain/shown-status.js';
 import type { ChainState } from '../rules/chain/state.js';
 import { type Outlook, RECOVERING, type Waiting, waitingOf } from '../rules/chain/waiting.js';
 import { holdOn } from '../rules/mission/hold.js';
-import { teamOf } from '../rules/swarm/team.js';
+import { swarmFor } from '../rules/swarm/team.js';
 import type { ChainDoc } from '../state/doc.js';
 import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from './results.js';
 import type { RoomState } from './room.js';
 
 const REASONS_SHOWN = 5;
 
-export function isMajorityInReach({ ledger, presence }: RoomState, log: LogId): boolean {
+/** The live voters who cannot vote in a log, with the features that each lacks. */
+function outdatedVoters({ ledger, presence }: RoomState, log: LogId): Map<Did, string[]> {
+  const requires = ledger.requirements.of(log);
+  const voters =
+    requires.length > 0 ? [...presence.members()].filter(({ by }) => ledger.logs.voters(log).includes(by)) : [];
+  const lacking = voters.map(({ by, features }): [Did, string[]] => [by, missingFeatures(requires, features)]);
+  return new Map(lacking.filter(([, missing]) => missing.length > 0));
+}
+
+/** A sentence for each of them, with a space before it. */
+export function describeOutdatedVoters(room: RoomState, log: LogId): string {
+  return [...outdatedVoters(room, log)]
+    .map(([voter, missing]) => ` ${shortDid(voter)} lacks ${namedFeatures(missing)}, and must upgrade to vote.`)
+    .join('');
+}
+
+export function isMajorityInReach(room: RoomState, log: LogId): boolean {
+  const { ledger, presence } = room;
   const voters = ledger.logs.voters(log);
   if (!hasDeputies(voters)) return presence.isLive(ledger.leaderOf(log));
-  return voters.filter((voter) => presence.isLive(voter)).length >= majorityOf(voters.length);
+  return (
+    voters.filter((voter) => presence.isLive(voter)).length - outdatedVoters(room, log).size >=
+    majorityOf(voters.length)
+  );
 }
 
 export function lackOfMajority(room: RoomState, log: LogId): Waiting | undefined {
   if (!hasDeputies(room.ledger.logs.voters(log)) || isMajorityInReach(room, log)) return undefined;
   return {
     reason: 'no_majority',
-    detail: 'Fewer than a majority of its voters are in reach. Nothing is decided until more return.',
+    detail: `Fewer than a majority of its voters are in reach. Nothing is decided until more return.${describeOutdatedVoters(room, log)}`,
   };
 }
 
@@ -43,7 +64,7 @@ export function holdOf(room: RoomState, doc: ChainDoc): Waiting | undefined {
 
 export function outlookOf(room: RoomState, doc: ChainDoc, now: number): Outlook {
   const leader = room.ledger.leaderOf(doc.log) as Did;
-  const swarm = room.presence.swarmOf(leader, teamOf(doc.state.header, leader));
+  const swarm = swarmFor(room.presence, doc.state, leader);
   return { leader, isLeaderLive: room.presence.isLive(leader), swarm, now, hold: holdOf(room, doc) };
 }
 

@@ -1,16 +1,21 @@
 import type { Did } from '../identity/did.js';
 import type { LogId } from '../protocol/ids.js';
+import type { Beat } from '../protocol/messages.js';
 import type { Swarm } from '../rules/swarm/assignment.js';
 import type { DocCache } from '../state/doc-cache.js';
 
 /** All that a view may read of a room. */
 export interface RoomState {
   readonly id: string;
-  readonly ledger: Pick<DocCache, 'logs' | 'blobs' | 'chain' | 'mission' | 'leaderOf' | 'summarise'> & {
+  readonly ledger: Pick<
+    DocCache,
+    'logs' | 'requirements' | 'blobs' | 'chain' | 'mission' | 'leaderOf' | 'summarise'
+  > & {
     readonly quarantined: ReadonlyMap<LogId, string>;
     awaitsMembers(log: LogId): boolean;
   };
   readonly presence: {
+    members(): Iterable<Beat>;
     isLive(agent: Did | undefined): boolean;
     swarmOf(leader: Did, team?: readonly Did[]): Swarm;
   };

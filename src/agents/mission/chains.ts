@@ -111,10 +111,10 @@ export async function runLocally(run: Run): Promise<Ending> {
 
 /** Whether the chain of an earlier run can go on. If it cannot, the mission keeps what that chain finished. */
 async function reopen({ state, audit }: Run, client: SocietyClient, chain: Chain): Promise<boolean> {
-  const { chain_id, leader, status } = chain;
+  const { chain_id, leader } = chain;
   const stepOf = lookupOf(state.steps);
-  const isOurs = !hasEnded(status) && leader === client.did;
-  if (!hasEnded(status) && !isOurs && (await client.getPeers()).some(({ did }) => did === leader)) {
+  const isOurs = !hasEnded(chain) && leader === client.did;
+  if (!hasEnded(chain) && !isOurs && (await client.getPeers()).some(({ did }) => did === leader)) {
     const remedy = "Resume with that node's client, or cancel the chain there.";
     throw new SocietyError('not_authorized', `${leader} still leads this mission's chain, ${chain_id}. ${remedy}`);
   }

@@ -114,11 +114,11 @@ export class Follower {
   }
 
   async #read(): Promise<Ending | undefined> {
-    const { steps, status, reason } = await readChain(this.client, this.chain_id, this.run.state);
+    const { steps, status, reason, ended_at } = await readChain(this.client, this.chain_id, this.run.state);
     const endOf = ({ history }: Step): number => history.at(-1)?.ended_at ?? Number.MAX_SAFE_INTEGER;
     await this.#track(steps.toSorted((a, b) => endOf(a) - endOf(b)));
     if (this.run.state.steps.every(isFinished)) return { status: 'succeeded' };
-    if (hasEnded(status)) return { status: 'failed', reason: `Its chain was ${status}: ${reason}` };
+    if (hasEnded({ status, ended_at })) return { status: 'failed', reason: `Its chain was ${status}: ${reason}` };
     if (this.run.signal.aborted) return undefined;
 
     this.#stalls = new Map();

@@ -95,14 +95,15 @@ export function addNodeCommands(program: Command, cli: Invocation): void {
       cli.withDaemon(async (client) => {
         const peers = await client.getPeers(room);
         if (peers.length === 0) tell('No other member is live. To bring one in: society-node room invite');
-        const rows = peers.map(({ name, did, holding, concurrency, reputation, capabilities }) => [
+        const rows = peers.map(({ name, did, version, holding, concurrency, reputation, capabilities }) => [
           name,
           did,
+          version ?? 'too old',
           `${holding}/${concurrency}`,
           reputation.toFixed(2),
           capabilities.join(', '),
         ]);
-        cli.print(peers, () => table(rows, ['NAME', 'DID', 'STEPS', 'REPUTATION', 'CAPABILITIES']));
+        cli.print(peers, () => table(rows, ['NAME', 'DID', 'VERSION', 'STEPS', 'REPUTATION', 'CAPABILITIES']));
       }),
     );
 

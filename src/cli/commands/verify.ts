@@ -22,11 +22,13 @@ async function verifyFile(path: string): Promise<Verification> {
 export function addVerifyCommand(program: Command, cli: Invocation): void {
   function report(verification: Verification): void {
     cli.hasFailed = !verification.ok;
-    cli.print(verification, ({ ok, problems }) =>
-      ok
-        ? ['Verified: every signature, link and guarantee holds.']
-        : [`Not verified: ${counted(problems.length, 'problem')}.`, ...problems.map((one) => `  ${oneLine(one)}`)],
-    );
+    cli.print(verification, ({ ok, problems, inconclusive }) => {
+      if (ok) return ['Verified: every signature, link and guarantee holds.'];
+      const verdict = inconclusive
+        ? 'This release cannot tell whether the history is sound. Upgrade society-node.'
+        : `Not verified: ${counted(problems.length, 'problem')}.`;
+      return [verdict, ...problems.map((one) => `  ${oneLine(one)}`)];
+    });
   }
 
   program

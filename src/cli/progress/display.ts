@@ -4,7 +4,7 @@ import { clearScreenDown, moveCursor } from 'node:readline';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
 import { groupedByNote, unexplainedWaits } from '../terminal/chain-view.js';
-import { MARKS, type NameOf, standingOf, tally, withColour } from '../terminal/status.js';
+import { markFor, type NameOf, standingOf, tally, withColour } from '../terminal/status.js';
 import { table } from '../terminal/table.js';
 import { elapsed, oneLine, withLocalTimes } from '../terminal/text.js';
 
@@ -57,11 +57,11 @@ export class ProgressDisplay {
     const isProblem = reason !== undefined && (status === 'pending' || status === 'skipped' || isStuck(status));
     if (isProblem) {
       const outcome = status === 'pending' ? `will run again: ${reason}` : standingOf(status, reason);
-      this.#reportProblem(`${MARKS[status]} ${step_id} ${outcome}`);
+      this.#reportProblem(`${markFor(status)} ${step_id} ${outcome}`);
     } else if (!this.#isLive && this.#steps.size <= MAX_STEPS_LOGGED_SINGLY) {
       const who = assigned_to && (isHeld(status) || status === 'submitted') ? ` by ${this.#nameOf(assigned_to)}` : '';
       const attempt = isHeld(status) && attempts > 1 ? `, attempt ${attempts}` : '';
-      this.#say(`${MARKS[status]} ${step_id} ${isHeld(status) ? 'started' : status}${who}${attempt}`);
+      this.#say(`${markFor(status)} ${step_id} ${isHeld(status) ? 'started' : status}${who}${attempt}`);
     }
   }
 
@@ -74,7 +74,8 @@ export class ProgressDisplay {
       waiting?.reason === 'backoff' ? undefined : waiting?.detail,
     );
     for (const [detail, who] of waits) {
-      if (!this.#waits.has(detail)) this.#reportProblem(`${MARKS.pending} ${who} waiting: ${withLocalTimes(detail)}`);
+      if (!this.#waits.has(detail))
+        this.#reportProblem(`${markFor('pending')} ${who} waiting: ${withLocalTimes(detail)}`);
     }
     this.#waits = new Set(waits.keys());
   }
@@ -125,7 +126,7 @@ export class ProgressDisplay {
     const rows = shown
       .slice(0, room)
       .map(({ step_id, status, assigned_to, attempts }) => [
-        `${MARKS[status]} ${oneLine(step_id, 48)}`,
+        `${markFor(status)} ${oneLine(step_id, 48)}`,
         status,
         this.#nameOf(assigned_to),
         attempts > 1 ? `attempt ${attempts}` : '',

@@ -38,9 +38,9 @@ function errorOf({ step_id, kind, action, requirements, waiting }: Step, lost: s
 /** Returns a check that throws if a chain waits for an absent agent or approver. Nobody else can join a run's mesh. */
 export function stuckCheck(canApprove: boolean, supervisor: Supervisor): (chain: Chain) => void {
   let idlePolls = 0;
-  return ({ status, steps }) => {
+  return ({ status, ended_at, steps }) => {
     const isMoving =
-      hasEnded(status) ||
+      hasEnded({ status, ended_at }) ||
       supervisor.isRestarting ||
       steps.some((step) => isAboutToMove(step) || (canApprove && step.waiting?.reason === 'approval'));
     idlePolls = isMoving ? 0 : idlePolls + 1;

@@ -4,7 +4,7 @@ import type { Chain, Step } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
 import { drawLanes, inOrder } from './lanes.js';
-import { MARKS, type NameOf, tally } from './status.js';
+import { markFor, type NameOf, tally } from './status.js';
 import { table } from './table.js';
 import { elapsed, oneLine, withLocalTimes } from './text.js';
 
@@ -44,7 +44,7 @@ function markOf(steps: Step[]): string {
     steps.find(({ status }) => isStuck(status)) ??
     steps.find(({ status }) => isHeld(status)) ??
     steps.find(({ status }) => !isDone(status));
-  return MARKS[telling?.status ?? 'completed'];
+  return markFor(telling?.status ?? 'completed');
 }
 
 function stageLines(ordered: { step: Step; depth: number }[]): string[] {
@@ -83,7 +83,7 @@ function noteLines(steps: Step[], max: number): string[] {
 
 export function chainLines(chain: Chain, nameOf: NameOf, showsAll: boolean): string[] {
   const ordered = inOrder(
-    chain.steps.map((step) => ({ id: step.step_id, parents: parentsOf(step), mark: MARKS[step.status], step })),
+    chain.steps.map((step) => ({ id: step.step_id, parents: parentsOf(step), mark: markFor(step.status), step })),
   );
   const isListed = showsAll || ordered.length <= MAX_DRAWN_STEPS;
   const graph = isListed ? drawLanes(ordered, MAX_LANES) : undefined;

@@ -5,7 +5,7 @@ import { shortDid } from '../../identity/did.js';
 import type { SocietyClient } from '../../operations/client.js';
 import { isStuck, STEP_STATUSES, type StepStatus } from '../../rules/chain/records.js';
 
-export const MARKS: Record<StepStatus, string> = {
+const MARKS: Record<StepStatus, string> = {
   pending: '○',
   claimed: '●',
   executing: '●',
@@ -17,6 +17,9 @@ export const MARKS: Record<StepStatus, string> = {
   skipped: '»',
   cancelled: '⊘',
 };
+
+/** A later release may have written a status that this one does not know. */
+export const markFor = (status: StepStatus): string => MARKS[status] ?? '·';
 
 const COLOURS = { '●': 'cyan', '◐': 'yellow', '✓': 'green', '✗': 'red' } as const;
 
@@ -37,7 +40,8 @@ export function standingOf(status: StepStatus, reason: string | undefined): stri
 export function tally(steps: Iterable<{ status: StepStatus }>): string {
   const counts = new Map<StepStatus, number>();
   for (const { status } of steps) counts.set(status, (counts.get(status) ?? 0) + 1);
-  return STEP_STATUSES.filter((status) => counts.has(status))
+  return [...new Set([...STEP_STATUSES, ...counts.keys()])]
+    .filter((status) => counts.has(status))
     .map((status) => `${counts.get(status)} ${status}`)
     .join(', ');
 }

@@ -58,7 +58,7 @@ export class RaftGroups {
     const usedAt = this.ready.time.monotonic();
     let raft = this.#groups.get(log)?.raft;
     const voters = raft ? [] : this.ledger.logs.voters(log);
-    if (this.#isVoterAmong(voters))
+    if (this.#isVoterAmong(voters) && this.ledger.stateOf(log) !== 'unsupported')
       raft = new Raft(log, voters, this.signer, this.ledger, this.#hardStateOf(log), usedAt);
     if (!raft) return undefined;
     this.#groups.set(log, { raft, usedAt });

@@ -14,7 +14,7 @@ import type { ChainState } from '../../rules/chain/state.js';
 import { areHoursStale } from '../../rules/mission/advance.js';
 import { holdOn } from '../../rules/mission/hold.js';
 import { assignments } from '../../rules/swarm/assignment.js';
-import { teamOf } from '../../rules/swarm/team.js';
+import { swarmFor } from '../../rules/swarm/team.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Entropy } from '../ports/index.js';
@@ -225,7 +225,7 @@ export class ChainScheduler {
 
   #grantReady(batch: Batch, doc: ChainDoc): void {
     const chain = doc.draft;
-    const swarm = this.roster.swarmOf(this.did, teamOf(chain.header, this.did));
+    const swarm = swarmFor(this.roster, chain, this.did);
     const admitted = new Set(swarm.members.map(({ did }) => did));
     const candidates = () =>
       [...this.roster.members()].flatMap((beat) => {

@@ -15,7 +15,7 @@ import { consentSchema } from '../../protocol/succession.js';
 import { decide, type Proposal } from '../../rules/chain/decide.js';
 import { decideOnMission } from '../../rules/mission/decide.js';
 import type { Reflection } from '../../rules/mission/reflection.js';
-import { teamOf } from '../../rules/swarm/team.js';
+import { swarmFor } from '../../rules/swarm/team.js';
 import type { Change } from '../../rules/tables.js';
 import { AGENT_DOC, agentEdit, type ChainDoc, type Doc, type MissionDoc } from '../../state/doc.js';
 import type { Applied, LedgerView } from '../log/ledger.js';
@@ -246,7 +246,7 @@ export class Leader {
     checked: Checked | undefined,
   ): Refusal | LeaderTask | undefined {
     const { ledger, signer } = this;
-    const swarm = this.roster.swarmOf(signer.did, teamOf(doc.draft.header, signer.did));
+    const swarm = swarmFor(this.roster, doc.draft, signer.did);
     const decision = decide(doc.draft, proposal, swarm, this.#chains.momentOf(batch, doc));
     const refused = decision.refusal && shortened(decision.refusal);
     if (refused && decision.changes.length === 0) return refused;

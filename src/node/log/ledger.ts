@@ -42,13 +42,15 @@ export class Ledger extends DocCache {
     store: Store,
     private readonly signer: Signer,
     entropy: Entropy,
+    features: readonly string[],
   ) {
-    super(store, signer, randomUint32(entropy));
+    super(store, signer, randomUint32(entropy), features);
     this.restore = new Restore(store, signer.room);
-    this.states = new LogStates(this.logs, this.restore, signer);
+    this.states = new LogStates(this.logs, this.restore, this.requirements, signer);
   }
 
   async load(): Promise<void> {
+    for (const [log, fault] of await this.readAfterUpgrade()) this.states.quarantine(log, fault);
     await this.loadLive();
     await this.logs.tails.load();
     for (const commit of this.logs.tails.logs.flatMap((log) => this.logs.tails.of(log))) {
@@ -219,6 +221,7 @@ export class Ledger extends DocCache {
 
   #take(commit: Commit, edits: readonly Edit[]): void {
     this.logs.append(commit);
+    if (this.requirements.missing(commit.log, commit.charter).length > 0) this.requirements.markUnread(commit.log);
     for (const { doc } of edits) this.pin(doc, commit.seq);
     for (const blob of commit.blobs) if (blob.lazy) this.blobs.mention({ ...blob, holder: commit.by });
   }

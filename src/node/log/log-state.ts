@@ -2,6 +2,7 @@ import type { Did } from '../../identity/did.js';
 import { agentLogId, type LogId } from '../../protocol/ids.js';
 import { hasDeputies } from '../../protocol/succession.js';
 import type { Logs } from '../../state/logs.js';
+import type { Requirements } from '../../state/requirements.js';
 import type { Restore } from './restore.js';
 
 /** What this node may do with one log. It writes to a log only while `leading`. */
@@ -15,6 +16,8 @@ export type LogState =
   | 'leading'
   /** A commit could not be applied, so the log stops before it. A restart tries again. */
   | 'quarantined'
+  /** It requires a feature that this node lacks, so its commits are only stored and forwarded. */
+  | 'unsupported'
   /** Only its head is kept. */
   | 'pruned';
 
@@ -31,6 +34,7 @@ export class LogStates {
   constructor(
     private readonly logs: Logs,
     private readonly restore: Restore,
+    private readonly requirements: Requirements,
     { did, room }: { did: Did; room: string },
   ) {
     this.#did = did;
@@ -41,6 +45,7 @@ export class LogStates {
     if (this.quarantined.has(log)) return 'quarantined';
     const tip = this.logs.tip(log);
     if (!tip && this.logs.pruned(log)) return 'pruned';
+    if (tip && this.requirements.missing(log).length > 0) return 'unsupported';
     const role = this.#roles.get(log);
     if (role === 'recovering') return role;
     // An agent leads its own log before that has a first commit. Its records are sets, so a fork of it loses nothing.

@@ -104,6 +104,8 @@ export class Heartbeat {
       bootedAt,
       counter: this.self.nextBeatCounter(),
       name,
+      version: this.self.release.version,
+      features: this.self.features,
       capabilities: settings.capabilities,
       addresses: this.network.addresses().slice(0, LIMITS.addresses),
       trust: trustList,

@@ -37,9 +37,18 @@ export interface AgentHealth {
   readonly silentMs: number;
 }
 
-function memberOf({ by, capabilities, takesSteps, slots, free, holding, cappedUntil }: Beat): Member {
+function memberOf({ by, capabilities, takesSteps, slots, free, holding, cappedUntil, features }: Beat): Member {
   const load = free > 0 && free <= slots ? 1 - free / slots : undefined;
-  return { did: by, capabilities, takesSteps, load, cappedUntil, hasWorker: slots > 0, hasAttempt: holding.length > 0 };
+  return {
+    did: by,
+    capabilities,
+    features,
+    takesSteps,
+    load,
+    cappedUntil,
+    hasWorker: slots > 0,
+    hasAttempt: holding.length > 0,
+  };
 }
 
 /** Who is in a room now, from their signed beats. */

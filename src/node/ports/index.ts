@@ -1,6 +1,7 @@
 /** Everything a node needs from the world. The simulator supplies all of it, and runs the node unchanged. */
 
 import type { Did } from '../../identity/did.js';
+import type { Release } from '../../protocol/features.js';
 import type { Secrets } from '../../secrets/secrets.js';
 import type { Disk } from '../../state/disk.js';
 import type { Clock } from './clock.js';
@@ -33,6 +34,8 @@ export interface Ports {
   readonly incarnation?: string;
   /** What the node must never sign, besides its own key and its rooms' secrets, which it adds. */
   readonly secrets?: Secrets;
+  /** This build's, unless a test mixes releases in one room. */
+  readonly release?: Release;
   readonly planner?: Planner;
   readonly missionKind?: MissionKind;
   readonly localAgents?: LocalAgents;

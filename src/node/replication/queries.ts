@@ -87,6 +87,7 @@ export class QueryServer {
     if ((ledger.logs.head(log)?.seq ?? -1) < seq) await (isDirect ? this.sync.with(from) : this.sync.catchUp());
     if (ledger.stateOf(log) === 'pruned') return { objection: 'it has pruned the log' };
     if (ledger.isHeld) return { objection: 'another copy of it is running' };
+    if (ledger.stateOf(log) === 'unsupported') return { objection: 'it lacks a feature that the log requires' };
     const head = ledger.logs.head(log);
     if (!head || head.seq < seq) return {};
     if (!self.trusts(head.leader)) return { objection: 'it does not trust the leader' };

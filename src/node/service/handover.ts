@@ -2,6 +2,7 @@
 import { SocietyError } from '../../errors.js';
 import { type Did, shortDid } from '../../identity/did.js';
 import type { Head } from '../../protocol/commit.js';
+import { missingFeatures, namedFeatures } from '../../protocol/features.js';
 import type { LogId } from '../../protocol/ids.js';
 import type { Signed } from '../../protocol/signed.js';
 import { consentSchema, hasDeputies } from '../../protocol/succession.js';
@@ -44,6 +45,12 @@ export async function handOver(node: Service, room: Room, log: LogId, successor:
       'invalid_input',
       `${log} has deputies, so it can go only to one of its voters: ${voters.join(', ')}.`,
     );
+  }
+  const beat = [...room.presence.members()].find(({ by }) => by === successor);
+  const missing = beat ? missingFeatures(room.ledger.requirements.of(log), beat.features) : [];
+  if (missing.length > 0) {
+    const message = `${name} lacks ${namedFeatures(missing)}, which ${log} requires. Upgrade it, or choose another.`;
+    throw new SocietyError('upgrade_needed', message);
   }
 
   const consent = await held(node, room, log, successor);

@@ -6,6 +6,7 @@ import type { Room } from '../room.js';
 import type { Host } from '../room-loop.js';
 import { TOPICS } from '../shared/watch.js';
 import type { Rooms } from './rooms.js';
+import { refuseIfUnsupported } from './upgrades.js';
 import type { ByHand } from './work/by-hand.js';
 import { catchUp, type Place, unfinishedIn } from './work/open-steps.js';
 import type { Workers } from './work/workers.js';
@@ -73,6 +74,7 @@ export async function requireFound<T>(
   const found = await lookFor(node, () => find(node, id));
   if (found) return found;
   refuseIfPruned(node, id);
+  refuseIfUnsupported(node.rooms.all, id);
   throw new SocietyError(
     'not_found',
     `There is no ${kind} ${id} in this node's rooms. List the ${kind}s to see their IDs.`,

@@ -1,5 +1,6 @@
 import type { Did } from '../../identity/did.js';
 import type { Identity } from '../../identity/identity.js';
+import { RELEASE, type Release } from '../../protocol/features.js';
 import type { Entropy, Time } from '../ports/index.js';
 import type { Settings } from '../settings.js';
 import { randomHex } from './random.js';
@@ -13,6 +14,8 @@ export function trusts(agent: Did, list: readonly Did[] | undefined, other: Did)
 export class Self {
   readonly did: Did;
   readonly name: string;
+  /** The names of its release's features. */
+  readonly features: string[];
   readonly trustList: Did[] | undefined;
   /** Tells this run of the process from earlier ones. */
   readonly boot: string;
@@ -24,7 +27,9 @@ export class Self {
     readonly settings: Settings,
     time: Time,
     entropy: Entropy,
+    readonly release: Release = RELEASE,
   ) {
+    this.features = Object.keys(release.features);
     this.did = identity.did;
     this.name = settings.name ?? `agent-${this.did.slice(-6)}`;
     this.trustList = Array.isArray(settings.trust) ? settings.trust : undefined;

@@ -27,6 +27,7 @@ export function researchAgent(options: ResearchAgentOptions): WorkHandler {
     if (!stage || mission_id === undefined || !policy) {
       throw new Error('A research agent does only the steps of a research mission that have a stage.');
     }
+    if (!(stage in WORK)) throw new Error(`This release has no research stage "${stage}". Upgrade society-node.`);
     const mission = await options.client.getMission(mission_id);
     return metered(mission, options.writer, (writer) =>
       WORK[stage]({ ...options, writer, step, context, mission, policy }),

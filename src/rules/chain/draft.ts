@@ -106,7 +106,7 @@ export class Draft {
       changes.push({ table: 'steps', key: node.id, value });
       done += Number(isDone(value.status)) - Number(isDone(this.chain.step(node).status));
     }
-    const isComplete = done === this.chain.graph.size && !hasEnded(this.progress.status);
+    const isComplete = done === this.chain.graph.size && !hasEnded(this.progress);
     const value: ChainProgress = isComplete ? { status: 'completed', ended_at: this.moment.now } : this.progress;
     if (value !== this.chain.progress) changes.push({ table: 'progress', key: ONLY, value });
     return changes;

@@ -184,7 +184,9 @@ export function parseGrantKey(key: string): { step: string; grant: number } {
   return { step: key.slice(colon + 1), grant: Number(key.slice(0, colon)) };
 }
 
-export const hasEnded = (status: ChainStatus): boolean => status !== 'open' && status !== 'running';
+/** A status that a later release added counts as an ending only if it comes with the time of one. */
+export const hasEnded = ({ status, ended_at }: Pick<ChainProgress, 'status' | 'ended_at'>): boolean =>
+  status !== 'open' && status !== 'running' && (ended_at !== undefined || CHAIN_STATUSES.includes(status));
 export const isHeld = (status: StepStatus): boolean => status === 'claimed' || status === 'executing';
 export const isUnderReview = (status: StepStatus): boolean => status === 'submitted' || status === 'reviewed';
 export const isDone = (status: StepStatus): boolean => status === 'completed' || status === 'skipped';

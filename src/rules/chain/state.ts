@@ -67,7 +67,7 @@ export class ChainState implements Meter {
 
   constructor(
     readonly id: DocId,
-    readonly charter: Pick<Charter, 'approvers' | 'gates'>,
+    readonly charter: Pick<Charter, 'approvers' | 'gates' | 'requires'>,
     readonly header: ChainHeader,
     readonly graph: Graph,
   ) {
@@ -78,7 +78,7 @@ export class ChainState implements Meter {
   }
 
   get finished(): boolean {
-    return hasEnded(this.progress.status);
+    return hasEnded(this.progress);
   }
 
   node(id: string): StepNode {

@@ -4,6 +4,7 @@ import { healthierThan, reviserOf, type Swarm } from '../swarm/assignment.js';
 import { cappedWaiting } from '../swarm/capped.js';
 import { objectionTo } from '../swarm/eligibility.js';
 import { isFailingAt } from '../swarm/failing.js';
+import { mustUpgrade } from '../swarm/features.js';
 import { missingApproval, openApprovalOf } from './gates.js';
 import { isReview, type StepNode } from './graph.js';
 import { isDone, isHeld, isStuck, isUnderReview } from './records.js';
@@ -93,6 +94,11 @@ function forAgent(chain: ChainState, node: StepNode, swarm: Swarm, now: number):
   }
   const capped = cappedWaiting(chain, node, swarm);
   if (capped) return capped;
+  const outdated = swarm.outdated?.find((agent) => agent.takesSteps && !objectionTo(chain, node, agent, swarm));
+  if (outdated) {
+    const detail = `No agent in the room can take it. ${mustUpgrade(outdated, chain.charter.requires)}`;
+    return { reason: 'no_eligible_agent', detail };
+  }
   const asked = working.length > 0 ? working : swarm.members;
   const objections = new Set(asked.flatMap((agent) => objectionTo(chain, node, agent, swarm) ?? []));
   const detail =

@@ -1,6 +1,6 @@
 /** The structured knowledge in a step's result, beside its memo. None of it counts until the result is accepted. */
 import { z } from 'zod';
-import { decodeJson } from '../../protocol/codec.js';
+import { decodeJson, safeParse } from '../../protocol/codec.js';
 import { planStepSchema } from '../chain/plan.js';
 import { cardInputSchema } from './cards.js';
 import { hypothesisReportSchema, MAX_HYPOTHESES } from './hypotheses.js';
@@ -32,4 +32,9 @@ export type Findings = z.output<typeof findingsSchema>;
 /** Parses untrusted JSON. Returns undefined if it is malformed, and never throws. */
 export function readFindings(json: string): Findings | undefined {
   return decodeJson(findingsSchema, json);
+}
+
+/** For findings that could be read: whether their plan has only fields and values that this release knows. */
+export function isPlanUnderstood(json: string): boolean {
+  return safeParse(findingsShape.plan, JSON.parse(json).plan).success;
 }

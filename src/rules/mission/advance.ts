@@ -8,13 +8,14 @@ import { idOf } from '../../protocol/ids.js';
 import { isRequestToRetry } from '../chain/gates.js';
 import type { ChainHeader } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
+import { isPlanUnderstood } from '../knowledge/findings.js';
 import type { Texts } from '../tables.js';
 import { explain, type Overrun, overrunsOf } from './budget.js';
 import { firstDue, nextDue } from './cadence.js';
 import { type Accepted, acceptedFindings, type Checkpoint, latestCheckpoint, learn } from './checkpoint.js';
 import { hasActiveAttempt } from './hold.js';
 import { cycleHeaderOf } from './policy.js';
-import { vetAgentsProposal } from './proposal.js';
+import { vetAgentsProposal, withinRequirements } from './proposal.js';
 import type { Course, CycleRecord, Ending, MissionChange } from './records.js';
 import { tallyOf, totalsAfter } from './spending.js';
 import type { MissionState } from './state.js';
@@ -55,10 +56,15 @@ function takeProposal(
   accepted: readonly Accepted[],
   texts: Texts,
 ): Pick<Course, 'next_plan'> & Pick<CycleRecord, 'note'> {
-  const { node, findings } =
-    accepted.findLast(({ node, findings }) => node.spec.role === 'explorer' && findings.plan) ?? {};
+  const {
+    node,
+    findings,
+    json = '',
+  } = accepted.findLast(({ node, findings }) => node.spec.role === 'explorer' && findings.plan) ?? {};
   if (!node || !findings?.plan) return {};
-  const verdict = vetAgentsProposal(findings.plan, JSON.parse(texts.text(mission.header.plan)));
+  const verdict = isPlanUnderstood(json)
+    ? withinRequirements(vetAgentsProposal(findings.plan, JSON.parse(texts.text(mission.header.plan))), mission)
+    : { declined: "it has a field or a value that the leader's release does not know." };
   if ('declined' in verdict) return { note: `The plan proposed by "${node.id}" was declined: ${verdict.declined}` };
   return {
     next_plan: texts.putText(JSON.stringify(verdict.plan)),

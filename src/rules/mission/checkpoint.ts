@@ -27,6 +27,8 @@ export type Learnt = z.infer<typeof learntSchema>;
 export interface Accepted {
   readonly node: StepNode;
   readonly findings: Findings;
+  /** The findings as their agent wrote them. */
+  readonly json: string;
 }
 
 /** Number 0 is what the mission began with. */
@@ -48,8 +50,10 @@ export function acceptedFindings(chain: ChainState, texts: Texts): Accepted[] {
   return [...chain.graph.values()]
     .flatMap((node) => {
       const stored = chain.step(node).status === 'completed' ? chain.resultOf(node)?.findings : undefined;
-      const findings = stored === undefined ? undefined : readFindings(texts.text(stored));
-      return findings ? { node, findings } : [];
+      if (stored === undefined) return [];
+      const json = texts.text(stored);
+      const findings = readFindings(json);
+      return findings ? { node, findings, json } : [];
     })
     .sort((a, b) => deliveredAt(a.node) - deliveredAt(b.node));
 }

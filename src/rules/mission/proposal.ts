@@ -1,8 +1,10 @@
 /** Plans that agents and planners propose for a mission's next cycle. */
 import { messageOf } from '../../errors.js';
+import { FEATURES, type Features, missingFeatures, namedFeatures, requiredBy } from '../../protocol/features.js';
 import { checkPlan } from '../chain/check-plan.js';
 import { linkSteps } from '../chain/graph.js';
 import type { PlanStep } from '../chain/plan.js';
+import type { MissionState } from './state.js';
 
 export type Vetted = { plan: PlanStep[] } | { declined: string };
 
@@ -51,4 +53,15 @@ export function vetAgentsProposal(proposed: readonly PlanStep[], own: readonly P
   return mostReviews(vetted.plan) > mostReviews(own)
     ? { declined: "it needs more reviewers than the mission's own plan." }
     : vetted;
+}
+
+/** A log's requirements are fixed by its first commit, so a later plan can use no feature beyond them. */
+export function withinRequirements(
+  vetted: Vetted,
+  { header, charter }: Pick<MissionState, 'header' | 'charter'>,
+  features: Features = FEATURES,
+): Vetted {
+  if ('declined' in vetted) return vetted;
+  const added = missingFeatures(requiredBy(features, { header, steps: vetted.plan }), charter.requires);
+  return added.length > 0 ? { declined: `it uses ${namedFeatures(added)}, which the mission began without.` } : vetted;
 }

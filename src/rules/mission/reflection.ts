@@ -2,7 +2,7 @@
 import type { PlanStep } from '../chain/plan.js';
 import { brief } from '../chain/retries.js';
 import type { Texts } from '../tables.js';
-import { vetProposal } from './proposal.js';
+import { vetProposal, withinRequirements } from './proposal.js';
 import type { Course, MissionChange } from './records.js';
 import { plus } from './spending.js';
 import type { MissionState } from './state.js';
@@ -29,7 +29,7 @@ function follow(
       ending: { status: 'completed', reason: `the goal is met: ${brief(reason)}` },
     };
   }
-  const verdict = steps && vetProposal(steps, JSON.parse(texts.text(mission.header.plan)));
+  const verdict = steps && withinRequirements(vetProposal(steps, JSON.parse(texts.text(mission.header.plan))), mission);
   if (!verdict) return { note: brief(reason) };
   if ('declined' in verdict) return { note: `The planner's plan was declined: ${verdict.declined}` };
   return {

@@ -21,7 +21,7 @@ export class MissionState {
 
   constructor(
     readonly id: LogId,
-    readonly charter: Pick<Charter, 'approvers' | 'gates'>,
+    readonly charter: Pick<Charter, 'approvers' | 'gates' | 'requires'>,
     readonly header: MissionHeader,
   ) {}
 

@@ -27,6 +27,8 @@ export interface Member extends Applicant {
   readonly load?: number;
   /** Set at its daily limit of steps: when it can work again. */
   readonly cappedUntil?: number;
+  /** Those of its release. */
+  readonly features?: readonly string[];
   readonly hasWorker: boolean;
   /** It held a step at its last beat. */
   readonly hasAttempt: boolean;
@@ -36,6 +38,8 @@ export interface Member extends Applicant {
 export interface Swarm extends Reputations {
   /** The live agents, this node included, that may take part. */
   readonly members: readonly Member[];
+  /** Those who would be among them, but for a feature that the log requires and they lack. */
+  readonly outdated?: readonly Member[];
   /** Why an agent may not take part, if it may not. */
   exclusionOf(agent: Did): string | undefined;
   roleOf(agent: Did): Role | undefined;

@@ -1,11 +1,22 @@
 import { type Did, shortDid } from '../../identity/did.js';
 import type { ChainHeader } from '../chain/records.js';
+import type { ChainState } from '../chain/state.js';
 import type { Swarm } from './assignment.js';
+import { havingFeatures } from './features.js';
 
 /** A later leader admits only agents whom the log's creator trusted, so that a change of leader never widens access. */
-export function teamOf({ team, trust }: Pick<ChainHeader, 'team' | 'trust'>, leader: Did): readonly Did[] | undefined {
+function teamOf({ team, trust }: Pick<ChainHeader, 'team' | 'trust'>, leader: Did): readonly Did[] | undefined {
   if (!trust || trust[0] === leader) return team;
   return team ? team.filter((did) => trust.includes(did)) : trust;
+}
+
+/** The live agents who may work on a chain. */
+export function swarmFor(
+  roster: { swarmOf(leader: Did, team?: readonly Did[]): Swarm },
+  { header, charter }: Pick<ChainState, 'header' | 'charter'>,
+  leader: Did,
+): Swarm {
+  return havingFeatures(roster.swarmOf(leader, teamOf(header, leader)), charter.requires);
 }
 
 /** Restricts the swarm to a mission's team. With no team, it is unchanged. */

@@ -27,7 +27,7 @@ export function Attempts({ history }: { history: Step['history'] }): VNode {
         {history.slice(-shown).map(({ agent, outcome, decision, started_at, ended_at, detail }) => (
           <li key={`${agent} ${started_at}`}>
             <div class="row">
-              <Status status={decision && outcome === 'accepted' ? VERDICTS[decision] : outcome} />{' '}
+              <Status status={decision && outcome === 'accepted' ? (VERDICTS[decision] ?? decision) : outcome} />{' '}
               <Agent did={agent} />
               <span class="muted">
                 <Time at={started_at} />

@@ -1,7 +1,8 @@
 /** Predicates on steps. Importing the rules' own versions would bring their schemas into the bundle. */
 import type { Chain, Step } from '../../../src/operations/shapes.js';
 
-export const hasEnded = ({ status }: Chain): boolean => status !== 'open' && status !== 'running';
+export const hasEnded = ({ status, ended_at }: Chain): boolean =>
+  status !== 'open' && status !== 'running' && ended_at !== undefined;
 export const isHeld = ({ status }: Step): boolean => status === 'claimed' || status === 'executing';
 export const isStuck = ({ status }: Step): boolean => status === 'failed' || status === 'rejected';
 export const isDone = ({ status }: Step): boolean => status === 'completed' || status === 'skipped';

@@ -5,6 +5,7 @@ import type { InputOf } from '../../../operations/table.js';
 import { MAX_ANSWER_BYTES, tooLargeToDeliver } from '../../../operations/too-large.js';
 import type { Charter } from '../../../protocol/commit.js';
 import { attachmentsOf } from '../../../protocol/content.js';
+import { requiredBy } from '../../../protocol/features.js';
 import { parseDocId } from '../../../protocol/ids.js';
 import type { Intent } from '../../../protocol/intents.js';
 import { type ChainHeader, isStuck } from '../../../rules/chain/records.js';
@@ -27,6 +28,7 @@ import {
   type Service,
   unfinishedChains,
 } from '../service.js';
+import { refuseIfUnsupported } from '../upgrades.js';
 import type { Place } from '../work/open-steps.js';
 import { deputyWarnings } from './leadership.js';
 import { planFrom, planned, roomFor, templatesOf, unplannedWarning } from './plans.js';
@@ -117,6 +119,7 @@ export const chainCalls = {
       lease_ms: node.self.settings.leaseMs,
       created_at: Math.floor(node.clock.now()),
     };
+    charter.requires = requiredBy(node.self.release.features, { header, steps });
     const records = [{ table: 'header', key: ONLY, value: header }];
     const doc = (await room.submit('create', charter, records, attachmentsOf(header.plan))) as ChainDoc;
 
@@ -141,6 +144,7 @@ export const chainCalls = {
     const ended = (): Chain | undefined => {
       const place = findChain(node, chain_id);
       if (!place) refuseIfPruned(node, chain_id);
+      if (!place) refuseIfUnsupported(node.rooms.all, chain_id);
       return place?.doc.state.finished ? viewOf(node, place, maxMemoBytes) : undefined;
     };
     if (!parseDocId(chain_id) && timeoutMs === undefined) {

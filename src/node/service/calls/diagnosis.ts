@@ -11,6 +11,7 @@ import {
 import type { Room } from '../../room.js';
 import { trusts } from '../../shared/self.js';
 import type { Calls, Service } from '../service.js';
+import { upgradesIn } from '../upgrades.js';
 
 function factsOf(node: Service, room: Room): RoomFacts {
   const { did: self } = node.self;
@@ -37,7 +38,8 @@ function roomsWorthChecking({ rooms }: Service): Room[] {
 }
 
 export const diagnosisCalls = {
-  diagnose(node) {
+  async diagnose(node) {
+    const upgrades = await Promise.all(node.rooms.all.map((room) => upgradesIn(node.self, room)));
     const reach = node.network.reach();
     const rooms = roomsWorthChecking(node).map((room) => factsOf(node, room));
     const names = new Map<Did | undefined, string | undefined>(node.rooms.all.flatMap((room) => [...room.members()]));
@@ -47,6 +49,7 @@ export const diagnosisCalls = {
     const findings: Finding[] = [
       ...addressFindings(node.network.addresses(), reach),
       ...rooms.flatMap((room) => roomFindings(room, reach)),
+      ...upgrades.flat(),
       // A member that is heard through the others needs no connection of its own.
       ...withoutForegone(reach.failures)
         .filter(({ peer }) => !live.has(peer))

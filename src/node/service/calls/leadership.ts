@@ -4,10 +4,11 @@ import type { Leadership, Warning } from '../../../operations/shapes.js';
 import type { Head } from '../../../protocol/commit.js';
 import { kindOf, type LogId, MAIN_DOC, parseDocId } from '../../../protocol/ids.js';
 import { hasDeputies } from '../../../protocol/succession.js';
-import { isMajorityInReach } from '../../../views/chain.js';
+import { describeOutdatedVoters, isMajorityInReach } from '../../../views/chain.js';
 import type { Room } from '../../room.js';
 import { handOver } from '../handover.js';
 import { type Calls, lookFor, refuseIfPruned, type Service } from '../service.js';
+import { refuseIfUnsupported } from '../upgrades.js';
 
 const MAJORITY_WAIT_MS = 5_000;
 
@@ -44,7 +45,7 @@ export async function deputyWarnings({ watch }: Service, room: Room, log: LogId)
   return [
     {
       code: 'no_majority',
-      message: `No majority of its voters has stored it, so it waits${absent.length > 0 ? `; ${absent.join(' and ')} are not in the room` : ''}.`,
+      message: `No majority of its voters has stored it, so it waits${absent.length > 0 ? `; ${absent.join(' and ')} are not in the room` : ''}.${describeOutdatedVoters(room, log)}`,
       remedy: 'Start the deputies in this room, and have them trust this node.',
     },
   ];
@@ -61,6 +62,7 @@ export const leadershipCalls = {
         : undefined;
     if (!room) refuseIfPruned(node, id);
     if (!log || !room) throw new SocietyError('not_found', `There is no chain or mission ${id} in this node's rooms.`);
+    refuseIfUnsupported([room], id);
     await handOver(node, room, log, did as Did);
     return leadershipOf(room, log);
   },

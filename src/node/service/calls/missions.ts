@@ -4,6 +4,7 @@ import type { MissionInfo } from '../../../operations/missions.js';
 import type { InputOf } from '../../../operations/table.js';
 import type { Charter } from '../../../protocol/commit.js';
 import { attachmentsOf } from '../../../protocol/content.js';
+import { requiredBy } from '../../../protocol/features.js';
 import type { Intent } from '../../../protocol/intents.js';
 import { linkSteps } from '../../../rules/chain/graph.js';
 import { warningsFor } from '../../../rules/chain/warnings.js';
@@ -22,6 +23,7 @@ import { type Key, pageOf } from '../../../views/page.js';
 import type { Room } from '../../room.js';
 import { inSlices } from '../../shared/slices.js';
 import { type Calls, refuseIfPruned, requireFound, roomsMeant, type Service } from '../service.js';
+import { refuseIfUnsupported } from '../upgrades.js';
 import { deputyWarnings } from './leadership.js';
 import { planFrom, planned, roomFor, storedPlan, unplannedWarning } from './plans.js';
 
@@ -136,6 +138,7 @@ export const missionCalls = {
       lease_ms: node.self.settings.leaseMs,
       created_at: Math.floor(node.clock.now()),
     };
+    charter.requires = requiredBy(node.self.release.features, { header: { ...header, window }, steps });
     const changes: MissionChange[] = [
       { table: 'header', key: ONLY, value: header },
       { table: 'checkpoints', key: '0', value: beginning },
@@ -185,6 +188,7 @@ export const missionCalls = {
     const ended = (): MissionInfo | undefined => {
       const place = findMission(node, id);
       if (!place) refuseIfPruned(node, id);
+      if (!place) refuseIfUnsupported(node.rooms.all, id);
       return place?.doc.state.finished ? viewOf(node, place) : undefined;
     };
     const mission = await node.watch.until(id, ended, { timeoutMs, signal });

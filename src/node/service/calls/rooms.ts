@@ -7,6 +7,7 @@ import type { Room } from '../../room.js';
 import { atMost } from '../../shared/timers.js';
 import { TOPICS } from '../../shared/watch.js';
 import { type Calls, roomsMeant, type Service, unfinishedChains } from '../service.js';
+import { ownUpgradesIn } from '../upgrades.js';
 import { AttemptHandle } from '../work/attempt-handle.js';
 import { RELEASE_WAIT_MS } from '../work/workers.js';
 import { leadershipsIn } from './leadership.js';
@@ -14,12 +15,14 @@ import { leadershipsIn } from './leadership.js';
 function peersIn(node: Service, rooms: readonly Room[]): Peer[] {
   const peers = new Map<string, Peer>();
   for (const room of rooms) {
-    for (const { by, name, capabilities, slots, holding } of room.presence.members()) {
+    for (const { by, name, version, features = [], capabilities, slots, holding } of room.presence.members()) {
       if (by === node.self.did) continue;
       const reputation = node.reputation.scoreOf(by);
       const peer: Peer = peers.get(by) ?? {
         did: by,
         name,
+        version,
+        features,
         capabilities,
         concurrency: slots,
         holding: 0,
@@ -51,8 +54,9 @@ export function withInvite(node: Service, room: Room): RoomView & { invite: stri
   return { ...roomView(node, room), invite, warnings: [...voided, ...reachabilityWarnings(addresses)] };
 }
 
-async function problemsIn({ shutOut, quotas }: Room): Promise<string[]> {
-  return [...(shutOut ? [`${shutOut.message} ${shutOut.remedy}`] : []), ...(await quotas.problems())];
+async function problemsIn({ self }: Service, room: Room): Promise<string[]> {
+  const warnings = [...(room.shutOut ? [room.shutOut] : []), ...(await ownUpgradesIn(self, room))];
+  return [...warnings.map(({ message, remedy }) => `${message} ${remedy}`), ...(await room.quotas.problems())];
 }
 
 export const roomCalls = {
@@ -71,7 +75,7 @@ export const roomCalls = {
         .flatMap(({ attempts }) => attempts.running)
         .map(({ ref: [chain_id, step_id] }) => ({ chain_id, step_id })),
       queued: rooms.all.reduce((sum, { outbox }) => sum + outbox.queuedCount, 0),
-      problems: (await Promise.all(rooms.all.map(problemsIn))).flat(),
+      problems: (await Promise.all(rooms.all.map((room) => problemsIn(node, room)))).flat(),
     };
   },
 

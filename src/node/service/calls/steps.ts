@@ -12,11 +12,13 @@ import {
   type Service,
   unfinishedChains,
 } from '../service.js';
+import { refuseIfUnsupported } from '../upgrades.js';
 import type { Place } from '../work/open-steps.js';
 
 type StepRef = Pick<InputOf<'releaseStep'>, 'step_id' | 'chain_id'>;
 
 function whyNotHeld(node: Service, { step_id, chain_id }: StepRef): SocietyError {
+  if (chain_id !== undefined) refuseIfUnsupported(node.rooms.all, chain_id);
   const places = chain_id === undefined ? unfinishedChains(node) : [findChain(node, chain_id)];
   const chain = places.findLast((place) => place?.doc.state.graph.has(step_id))?.doc.state;
   const conflict = chain && conflictOfInterest(chain, chain.node(step_id), node.self.did);

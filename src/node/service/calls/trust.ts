@@ -11,6 +11,7 @@ import { verifying } from '../../../verify/verify.js';
 import type { Room } from '../../room.js';
 import { inSlices } from '../../shared/slices.js';
 import { type Calls, lookFor, refuseIfPruned, type Service } from '../service.js';
+import { refuseIfUnsupported } from '../upgrades.js';
 
 /** Up to the head as it was at the start. If a fork replaces that head meanwhile, the log is read again. */
 function* commitsOf(logs: Logs, log: LogId): Job<Signed[]> {
@@ -29,7 +30,9 @@ async function historyOf(
 ): Promise<History & { doc: string; fault?: string }> {
   const { log, name: doc = MAIN_DOC } = parseDocId(id) ?? {};
   const holds = ({ ledger }: Room) =>
-    log && (ledger.quarantined.has(log) || (doc === MAIN_DOC ? ledger.logs.head(log) : ledger.chain(id)));
+    log &&
+    (ledger.quarantined.has(log) ||
+      (doc === MAIN_DOC || ledger.stateOf(log) === 'unsupported' ? ledger.logs.head(log) : ledger.chain(id)));
   const room = log && (await lookFor(node, () => node.rooms.all.find(holds)));
   if (!room) refuseIfPruned(node, id);
   if (!log || !room) throw new SocietyError('not_found', `There is no history of ${id} in this node's rooms.`);
@@ -42,12 +45,13 @@ async function historyOf(
 export const trustCalls = {
   async auditLog(node, { id }, options) {
     const history = await historyOf(node, id, options);
+    refuseIfUnsupported(node.rooms.all, id);
     return inSlices(node, auditing(history, history.doc), options);
   },
 
   async verify(node, { id }, options) {
     const history = await historyOf(node, id, options);
-    const verdict = await inSlices(node, verifying(history), options);
+    const verdict = await inSlices(node, verifying(history, node.self.features), options);
     return history.fault
       ? { ok: false, problems: [...verdict.problems, `The log is quarantined: ${history.fault}.`] }
       : verdict;

@@ -1,7 +1,7 @@
 import type { Did } from '../../../identity/did.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
 import { stepsOpenTo } from '../../../rules/swarm/assignment.js';
-import { teamOf } from '../../../rules/swarm/team.js';
+import { swarmFor } from '../../../rules/swarm/team.js';
 import type { ChainDoc } from '../../../state/doc.js';
 import { holdOf } from '../../../views/chain.js';
 import type { Clock } from '../../ports/index.js';
@@ -30,7 +30,7 @@ export function* openSteps(self: Self, { room, doc }: Place, now: number): Gener
   const { did, settings } = self;
   const leader = room.ledger.leaderOf(doc.log) as Did;
   if (!room.presence.isLive(leader) || !self.trusts(leader) || holdOf(room, doc)) return;
-  const swarm = room.presence.swarmOf(leader, teamOf(doc.state.header, leader));
+  const swarm = swarmFor(room.presence, doc.state, leader);
   if (swarm.exclusionOf(did)) return;
   yield* stepsOpenTo(doc.state, { did, capabilities: settings.capabilities }, swarm, { leader, now });
 }
