@@ -1,7 +1,7 @@
 scrape_configs:
   - job_name: society-node
     authorization:
-      # A copy of api-token from the home, which only Prometheus can read.
+      # From "society-node token create --scope metrics", in a file that only Prometheus can read.
       credentials_file: /etc/prometheus/society-token
     static_configs:
       - targets: ["127.0.0.1:7411"]

@@ -2,8 +2,24 @@
 import type { HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
 import { messageOf, SocietyError } from '../errors.js';
+import type { Scope } from '../operations/scopes.js';
+import type { Pass } from './dashboard/passes.js';
 
-export type ApiEnv = { Bindings: HttpBindings };
+export interface Caller {
+  readonly tokenId: string;
+  readonly scope: Scope;
+  /** Set if the caller sent a pass in place of the token. */
+  readonly pass?: Pass;
+}
+
+interface Variables {
+  needs?: Scope;
+  caller: Caller;
+  /** The server closed the connection, because its token was revoked or its pass expired. The client did not crash. */
+  wasCutOff?: true;
+}
+
+export type ApiEnv = { Bindings: HttpBindings; Variables: Variables };
 export type Exchange = Context<ApiEnv>;
 
 /** No body means no fields, so that `curl -X POST` is a whole call. */

@@ -81,10 +81,11 @@ export function openApiDocument(url: string): Record<string, unknown> {
   const outputs = new Components('output');
   for (const [name, schema] of Object.entries(NAMED)) outputs.add(name, schema);
 
-  const pathOf = ({ path, method, name, description, input, output, streams, takesSession }: Route) => ({
+  const pathOf = ({ path, method, name, description, scope, input, output, streams, takesSession }: Route) => ({
     [method ?? 'post']: {
       operationId: name,
       description,
+      security: [{ token: [scope ?? 'full'] }],
       parameters: [
         ...(path.includes('{id}') ? [{ name: 'id', in: 'path', required: true, schema: { type: 'string' } }] : []),
         ...(takesSession ? [{ $ref: '#/components/parameters/Session' }] : []),
@@ -112,7 +113,13 @@ export function openApiDocument(url: string): Record<string, unknown> {
     security: [{ token: [] }],
     paths,
     components: {
-      securitySchemes: { token: { type: 'http', scheme: 'bearer', description: 'The file api-token in the home.' } },
+      securitySchemes: {
+        token: {
+          type: 'http',
+          scheme: 'bearer',
+          description: 'The file api-token in the home, or a token with at least the scope that a route names.',
+        },
+      },
       parameters: {
         Session: {
           name: SESSION_HEADER,

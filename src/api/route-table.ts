@@ -4,10 +4,12 @@ import { ERROR_CODES } from '../errors.js';
 import { workOptionsSchema } from '../operations/engine.js';
 import { epochMs, id } from '../operations/fields.js';
 import { operation } from '../operations/operation.js';
+import type { Scope } from '../operations/scopes.js';
 import * as shapes from '../operations/shapes.js';
 import { OPERATIONS } from '../operations/table.js';
 import { LIMITS } from '../protocol/limits.js';
 import { sessionOptionsSchema } from './sessions.js';
+import { TOKEN_OPERATIONS } from './tokens.js';
 import { endingSchema, requestSchema } from './worker-host.js';
 
 export const errorSchema = z.object({ code: z.enum(ERROR_CODES), message: z.string() });
@@ -17,6 +19,8 @@ export interface Route {
   method?: 'get';
   name: string;
   description: string;
+  /** The least that a token needs, by default `full`. */
+  scope?: Scope;
   input?: z.ZodType;
   output: z.ZodType;
   /** The answer is server-sent events, and `output` describes the data of each. */
@@ -30,36 +34,43 @@ const message = <Shape extends z.ZodRawShape>(type: string, shape: Shape) =>
 /** Called like the node's own operations, and answered by the server. */
 export const HTTP_OPERATIONS = {
   createPass: operation({
-    description: 'A pass that stands in for the token for a week, for a browser to keep.',
+    description:
+      'A pass that stands in for the token for a week, for a browser to keep. A pass cannot add to its week.',
+    scope: 'read',
     input: {},
     output: z.object({ pass: z.string(), expiresAt: epochMs }),
   }),
   readPlan: operation({
     description: "Read and check a plan file's text, and give what `summon` takes. `goal` replaces the plan's own.",
+    scope: 'read',
     input: { text: z.string().max(LIMITS.contentBytes), goal: z.string().optional() },
     output: OPERATIONS.summon.input.omit({ room: true }),
   }),
   getMissionReport: operation({
     description:
       "A mission's report and references, as they stood after a cycle: by default the last to run its course.",
+    scope: 'read',
     input: { id, cycle: z.int().min(1).optional() },
     output: z.object({ markdown: z.string(), bibtex: z.string() }),
   }),
+  ...TOKEN_OPERATIONS,
 };
 
 export const ROUTES: Route[] = [
-  ...Object.entries(HTTP_OPERATIONS).map(([name, { description, input, output }]) => ({
+  ...Object.entries(HTTP_OPERATIONS).map(([name, { description, scope, input, output }]) => ({
     path: name,
     name,
     description,
+    scope,
     input,
     output,
   })),
   ...Object.entries(OPERATIONS).map(
-    ([name, { description, input, output }]): Route => ({
+    ([name, { description, scope, input, output }]): Route => ({
       path: name,
       name,
       description,
+      scope,
       input,
       output,
       takesSession: true,
@@ -69,6 +80,7 @@ export const ROUTES: Route[] = [
     path: 'events',
     method: 'get',
     name: 'streamEvents',
+    scope: 'read',
     description: 'A hello, then every event from that moment on.',
     output: z.union([message('hello', { did: z.string(), addresses: z.array(z.string()) }), shapes.eventSchema]),
     streams: true,
@@ -76,6 +88,7 @@ export const ROUTES: Route[] = [
   {
     path: 'sessions',
     name: 'openSession',
+    scope: 'work',
     description: 'A session. If this response is closed before the session is ended, each of its steps loses a lease.',
     input: sessionOptionsSchema,
     output: message('session', { session: z.string() }),
@@ -84,12 +97,14 @@ export const ROUTES: Route[] = [
   {
     path: 'sessions/{id}/end',
     name: 'endSession',
+    scope: 'work',
     description: 'End a session. It answers once its steps are released, which costs them nothing.',
     output: z.object({}),
   },
   {
     path: 'workers',
     name: 'startWorker',
+    scope: 'work',
     description: 'Steps as they are granted, each as a run to end. Hanging up without a stop loses their leases.',
     input: workOptionsSchema,
     output: z.union([
@@ -102,12 +117,14 @@ export const ROUTES: Route[] = [
   {
     path: 'workers/{id}/stop',
     name: 'stopWorker',
+    scope: 'work',
     description: "Stop a worker. It answers once the worker's steps are released.",
     output: z.object({}),
   },
   {
     path: 'runs/{id}/end',
     name: 'endRun',
+    scope: 'work',
     description: 'End a run with its outcome, which is a memo, a result or a verdict, or else with an error.',
     input: endingSchema,
     output: z.object({}),
@@ -115,6 +132,7 @@ export const ROUTES: Route[] = [
   {
     path: 'runs/{id}/requestApproval',
     name: 'requestApproval',
+    scope: 'work',
     description: 'Ask leave for an action during a run. It answers once an approver has.',
     input: requestSchema,
     output: z.object({ approved: z.literal(true), by: z.string().optional() }),
@@ -123,6 +141,7 @@ export const ROUTES: Route[] = [
     path: 'openapi.json',
     method: 'get',
     name: 'getOpenApi',
+    scope: 'read',
     description: 'This document.',
     output: z.object({ openapi: z.string() }),
   },

@@ -1,15 +1,16 @@
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
+import { z } from 'zod';
 import { SocietyError } from '../errors.js';
 import { createClient } from '../operations/client.js';
 import type { Engine } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
 import { OPERATIONS, type OperationName } from '../operations/table.js';
+import type { Access } from './access.js';
 import { dashboardPages } from './dashboard/pages.js';
-import { issuePass, PAGE_PASS_MS } from './dashboard/passes.js';
-import { type ApiEnv, bodyOf, openStream, portOf, whenClosed } from './exchange.js';
-import { refuseOtherSites, requireToken } from './guards.js';
+import { type ApiEnv, bodyOf, type Exchange, openStream, whenClosed } from './exchange.js';
+import { refuseOtherSites } from './guards.js';
 import { openApiDocument } from './openapi.js';
 import { HTTP_OPERATIONS } from './route-table.js';
 import { Sessions } from './sessions.js';
@@ -21,15 +22,23 @@ import type { WorkerHost } from './worker-host.js';
 const MAX_EVENT_BACKLOG_BYTES = 64 * 1024 * 1024;
 
 interface RouteOptions {
-  token: string;
+  access: Access;
   tally: Tally;
   closing: AbortSignal;
+}
+
+/** New work joins the room that it names. Only a full token may join one, so for others it must be joined already. */
+async function refuseToJoin(engine: Engine, exchange: Exchange, name: OperationName): Promise<void> {
+  const { scope, input } = OPERATIONS[name];
+  if (exchange.var.caller.scope === 'full' || scope === 'read' || !('room' in input.shape)) return;
+  const { room } = parseInput(z.looseObject({ room: z.string().optional() }), await bodyOf(exchange));
+  await engine.call('getPeers', { room });
 }
 
 export function createRoutes(
   engine: Engine,
   workers: WorkerHost,
-  { token, tally, closing }: RouteOptions,
+  { access, tally, closing }: RouteOptions,
 ): Hono<ApiEnv> {
   const app = new Hono<ApiEnv>();
   const sessions = new Sessions(engine, closing);
@@ -43,18 +52,17 @@ export function createRoutes(
 
   app.route('/', dashboardPages());
 
-  app.use(requireToken(token));
+  app.route('/', access.guard);
   app.use(bodyLimit({ maxSize: MAX_BODY_BYTES, onError: () => Promise.reject(bodyTooLarge()) }));
 
   for (const name of Object.keys(OPERATIONS) as OperationName[]) {
-    app.post(`/v1/${name}`, async (exchange) => exchange.json(await sessions.call(exchange, name)));
+    app.post(`/v1/${name}`, async (exchange) => {
+      await refuseToJoin(engine, exchange, name);
+      return exchange.json(await sessions.call(exchange, name));
+    });
   }
 
-  app.post('/v1/createPass', async (exchange) => {
-    parseInput(HTTP_OPERATIONS.createPass.input, await bodyOf(exchange));
-    const expiresAt = Date.now() + PAGE_PASS_MS;
-    return exchange.json({ pass: issuePass({ token, port: portOf(exchange) }, expiresAt), expiresAt });
-  });
+  app.route('/v1', access.routes);
 
   app.post('/v1/readPlan', async (exchange) => {
     const { text, goal } = parseInput(HTTP_OPERATIONS.readPlan.input, await bodyOf(exchange));

@@ -4,9 +4,11 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { messageOf, SocietyError } from '../errors.js';
 import type { Engine } from '../operations/engine.js';
+import { Access } from './access.js';
 import { announce, ensureToken, type McpFlags, withdraw } from './home-files.js';
 import { createRoutes } from './routes.js';
 import { Tally } from './tally.js';
+import { Tokens } from './tokens.js';
 import { WorkerHost } from './worker-host.js';
 
 const LOOPBACK = '127.0.0.1';
@@ -38,7 +40,8 @@ export async function serveApi(engine: Engine, { home, port = 0, mcp }: ApiOptio
   const workers = new WorkerHost(engine);
   const tally = new Tally(engine.did);
   const closing = new AbortController();
-  const routes = createRoutes(engine, workers, { token: await ensureToken(home), tally, closing: closing.signal });
+  const access = new Access(await ensureToken(home), new Tokens(home));
+  const routes = createRoutes(engine, workers, { access, tally, closing: closing.signal });
   // Idle connections are kept: closing one races with the client that is about to use it again.
   const server = createServer({ keepAliveTimeout: 0 }, getRequestListener(routes.fetch));
   const url = await listen(server, port);

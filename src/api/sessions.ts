@@ -33,7 +33,10 @@ export class Sessions {
     const stream = openStream<SessionMessage>(exchange);
     this.#open.set(id, { ended, stream });
     stream.send({ type: 'session', session: id });
-    whenClosed(exchange, () => void this.end(id, interactive || this.closing.aborted ? undefined : 'lost'));
+    whenClosed(exchange, () => {
+      const hasCrashed = !interactive && !this.closing.aborted && !exchange.var.wasCutOff;
+      void this.end(id, hasCrashed ? 'lost' : undefined);
+    });
   }
 
   /** Resolves once the session's steps are released. If the session was `lost`, each counts as a lost lease. */

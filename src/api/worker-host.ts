@@ -113,7 +113,7 @@ export class WorkerHost {
     const hosted: EngineWorker = { stop: (cause) => (stopping ??= stop(cause)) };
     this.#workers.set(id, hosted);
     // A client that hangs up without stopping has crashed. If the release fails, there is no client to report it to.
-    whenClosed(exchange, () => void hosted.stop('lost').catch(() => {}));
+    whenClosed(exchange, () => void hosted.stop(exchange.var.wasCutOff ? undefined : 'lost').catch(() => {}));
   }
 
   #abandonRunsOf(worker: string): void {

@@ -33,6 +33,7 @@ const COMMANDS: [names: string[], load: () => Promise<AddCommands>][] = [
   [['prune'], async () => (await import('./commands/prune.js')).addPruneCommand],
   [['mcp'], async () => (await import('./commands/mcp.js')).addMcpCommand],
   [['dashboard'], async () => (await import('./commands/dashboard.js')).addDashboardCommand],
+  [['token'], async () => (await import('./commands/token.js')).addTokenCommands],
   [['relay'], async () => (await import('./commands/relay.js')).addRelayCommand],
   [['doctor'], async () => (await import('./commands/doctor.js')).addDoctorCommand],
 ];

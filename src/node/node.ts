@@ -29,9 +29,6 @@ import { Slots } from './worker/slots.js';
 /** How long writes that nobody waits for, such as other leaders' commits, may gather before they are synced. */
 const LAZY_FLUSH_MS = 25;
 
-/** A bug in one of these has changed nothing, so only the call fails. Otherwise a peer's odd record could stop a reader. */
-const READS = /^(get(?!PendingSteps|Invite)|list|search|waitFor|verify|auditLog|exportLog)/;
-
 class Node implements Engine {
   readonly did: Did;
   readonly #service: Service;
@@ -97,7 +94,8 @@ class Node implements Engine {
       if (cause instanceof SocietyError) throw cause;
       if (isStringTooLong(cause))
         throw tooLargeToDeliver(`The answer to ${name}`, remedyAmong(OPERATIONS[name].input.shape));
-      if (!this.#closing && !options.signal?.aborted && !READS.test(name)) this.#fail(cause);
+      // A read has changed nothing, so only the call fails. Otherwise a peer's odd record could stop a reader.
+      if (!this.#closing && !options.signal?.aborted && OPERATIONS[name].scope !== 'read') this.#fail(cause);
       throw this.#closing?.reason ?? new SocietyError('internal', `${name} failed: ${messageOf(cause)}`, { cause });
     }
   }

@@ -19,17 +19,20 @@ export const cardEventSchema = z.object({
 export const KNOWLEDGE_OPERATIONS = {
   addCard: operation({
     description: "Add a card to a room's knowledge pool. It needs no other member to be online.",
+    scope: 'work',
     input: { ...cardFieldsShape, room: room.optional() },
     output: cardSchema,
   }),
   getCard: operation({
     description: 'A card with its links and votes, even if it is retracted.',
+    scope: 'read',
     args: ['id'],
     input: { id },
     output: cardSchema,
   }),
   searchCards: operation({
     description: 'The cards that match a query, best first. With no query, the newest first.',
+    scope: 'read',
     input: {
       query: z.string().max(LIMITS.goalChars).optional(),
       room: room.optional(),
@@ -46,12 +49,14 @@ export const KNOWLEDGE_OPERATIONS = {
   }),
   linkCards: operation({
     description: 'Say that one card supports, contradicts, extends or cites another. Returns the first.',
+    scope: 'work',
     args: ['from', 'to', 'type'],
     input: { from: id, to: id, type: z.enum(LINK_TYPES) },
     output: cardSchema,
   }),
   voteOnCard: operation({
     description: "Vote a card up or down. It replaces this agent's earlier vote, and `none` takes that back.",
+    scope: 'work',
     args: ['id', 'vote'],
     input: { id, vote: z.enum(VOTES) },
     output: cardSchema,

@@ -139,11 +139,13 @@ export const MISSION_OPERATIONS = {
   }),
   getMission: operation({
     description: 'A mission: its cycles, spending, hypotheses and why it waits.',
+    scope: 'read',
     ...onMission,
     input: { id, lastCycles },
   }),
   listMissions: operation({
     description: 'Missions, oldest first.',
+    scope: 'read',
     input: {
       room: room.optional(),
       status: z.enum(MISSION_STATUSES).optional(),
@@ -154,6 +156,7 @@ export const MISSION_OPERATIONS = {
   }),
   waitForMission: operation({
     description: 'Wait until a mission has completed or failed.',
+    scope: 'read',
     ...onMission,
     input: { id, timeoutMs: durationMs.optional() },
     waits: 'timeoutMs',
@@ -178,12 +181,14 @@ export const MISSION_OPERATIONS = {
   }),
   listCycles: operation({
     description: "A mission's cycles, oldest first.",
+    scope: 'read',
     args: ['id'],
     input: { id, status: z.enum(CYCLE_STATUSES).optional(), ...pagingShape(afterCycle, 'reason or note') },
     output: z.array(cycleSchema),
   }),
   listCheckpoints: operation({
     description: 'What a mission had learnt at the end of each cycle, oldest first.',
+    scope: 'read',
     args: ['id'],
     input: { id, ...pagingShape(afterCycle, 'frontier or hypotheses') },
     output: z.array(checkpointSchema),

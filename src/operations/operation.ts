@@ -1,9 +1,12 @@
 import { z } from 'zod';
+import type { Scope } from './scopes.js';
 
 type AtCaller = (input: Record<string, unknown>) => Record<string, unknown>;
 
 export interface Operation<Shape extends z.ZodRawShape, Output extends z.ZodType, Args extends readonly string[]> {
   readonly description: string;
+  /** The least that a token needs to call it, by default `full`. A `read` operation changes nothing and shows no secret. */
+  readonly scope: Scope;
   /** The input fields that the SDK takes by position. The rest come in one last object. */
   readonly args: Args;
   readonly input: z.ZodObject<Shape, z.core.$strict>;
@@ -21,11 +24,12 @@ export function operation<
   const Args extends readonly (keyof Shape & string)[] = [],
 >(spec: {
   description: string;
+  scope?: Scope;
   args?: Args;
   input: Shape;
   output: Output;
   atCaller?: AtCaller;
   waits?: keyof Shape & string;
 }): Operation<Shape, Output, NoInfer<Args>> {
-  return { ...spec, args: spec.args ?? ([] as unknown as Args), input: z.strictObject(spec.input) };
+  return { scope: 'full', ...spec, args: spec.args ?? ([] as unknown as Args), input: z.strictObject(spec.input) };
 }

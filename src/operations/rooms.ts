@@ -58,7 +58,12 @@ export const ROOM_OPERATIONS = {
     input: { room },
     output: z.object({ room_id: z.string() }),
   }),
-  listRooms: operation({ description: 'The rooms this node is in.', input: {}, output: z.array(shapes.roomSchema) }),
+  listRooms: operation({
+    description: 'The rooms this node is in.',
+    scope: 'read',
+    input: {},
+    output: z.array(shapes.roomSchema),
+  }),
   getInvite: operation({
     description: "An invite to a room, with this node's present addresses.",
     args: ['room'],
@@ -67,12 +72,14 @@ export const ROOM_OPERATIONS = {
   }),
   getPeers: operation({
     description: 'The other live members of one room, or of all joined rooms.',
+    scope: 'read',
     args: ['room'],
     input: { room: room.optional() },
     output: z.array(shapes.peerSchema),
   }),
   waitForPeers: operation({
     description: 'Wait until at least this many other members are live.',
+    scope: 'read',
     args: ['count'],
     input: { count: z.int().min(0), room: room.optional(), timeoutMs: durationMs.default(30_000) },
     waits: 'timeoutMs',
@@ -81,6 +88,7 @@ export const ROOM_OPERATIONS = {
 
   listMembers: operation({
     description: 'Everyone known to belong to a room, there now or not, this node included.',
+    scope: 'read',
     args: ['room'],
     input: { room: room.optional() },
     output: z.array(memberSchema),
@@ -96,6 +104,7 @@ export const ROOM_OPERATIONS = {
   }),
   diagnose: operation({
     description: 'Why a peer cannot be reached, or a room is empty.',
+    scope: 'read',
     input: {},
     output: diagnosisSchema,
   }),

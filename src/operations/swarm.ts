@@ -82,12 +82,14 @@ export type AgentReputation = z.infer<typeof reputationSchema>;
 export const SWARM_OPERATIONS = {
   getSwarmStatus: operation({
     description: "A room's agents, with their health, roles, load and reputation.",
+    scope: 'read',
     args: ['room'],
     input: { room: room.optional() },
     output: swarmStatusSchema,
   }),
   getReputation: operation({
     description: "An agent's reputation as this node sees it, with the outcomes behind it.",
+    scope: 'read',
     args: ['did'],
     input: { did: didSchema.optional().describe('Default: this node.') },
     output: reputationSchema,

@@ -32,6 +32,7 @@ const maxMemoBytes = z
 export const OPERATIONS = {
   getStatus: operation({
     description: 'This node: its identity, rooms, held steps and problems.',
+    scope: 'read',
     input: {},
     output: shapes.statusSchema,
   }),
@@ -51,12 +52,14 @@ export const OPERATIONS = {
   }),
   getChain: operation({
     description: 'A chain with every step, its result and why it waits.',
+    scope: 'read',
     args: ['chain_id'],
     input: { chain_id: id, maxMemoBytes },
     output: shapes.chainSchema,
   }),
   listChains: operation({
     description: 'Summaries of chains, oldest first.',
+    scope: 'read',
     input: {
       room: room.optional(),
       status: z.enum(CHAIN_STATUSES).optional(),
@@ -66,6 +69,7 @@ export const OPERATIONS = {
   }),
   waitForChain: operation({
     description: 'Wait until a chain has completed, failed or been cancelled, even one not yet heard of.',
+    scope: 'read',
     args: ['chain_id'],
     input: { chain_id: id, timeoutMs: durationMs.optional(), maxMemoBytes },
     waits: 'timeoutMs',
@@ -89,10 +93,16 @@ export const OPERATIONS = {
     input: { ...step, maxMemoBytes },
     output: shapes.chainSchema,
   }),
-  listTemplates: operation({ description: 'The built-in plans.', input: {}, output: z.array(shapes.templateSchema) }),
+  listTemplates: operation({
+    description: 'The built-in plans.',
+    scope: 'read',
+    input: {},
+    output: z.array(shapes.templateSchema),
+  }),
 
   getPendingSteps: operation({
     description: 'The steps this agent holds, after claiming more until it holds `max`. Each has all it needs.',
+    scope: 'work',
     input: {
       max: z.int().min(1).max(LIMITS.concurrency).default(1),
       waitMs: durationMs.default(0).describe('How long to wait if there is none.'),
@@ -102,29 +112,34 @@ export const OPERATIONS = {
   }),
   listSteps: operation({
     description: 'The steps this agent holds or could claim now. It claims nothing.',
+    scope: 'read',
     input: {},
     output: z.array(shapes.listedStepSchema),
   }),
   claimStep: operation({
     description: 'Claim one step by its ID.',
+    scope: 'work',
     args: ['step_id'],
     input: step,
     output: shapes.heldStepSchema,
   }),
   submitStep: operation({
     description: 'Deliver the result of a held step, or report that it failed.',
+    scope: 'work',
     args: ['step_id'],
     input: { ...step, ...shapes.resultSchema.shape },
     output: shapes.receiptSchema,
   }),
   reviewStep: operation({
     description: 'Give the verdict of a held review step.',
+    scope: 'work',
     args: ['step_id'],
     input: { ...step, ...shapes.verdictSchema.shape },
     output: shapes.receiptSchema,
   }),
   releaseStep: operation({
     description: 'Give a held step back for another agent to take. It costs no retry.',
+    scope: 'work',
     args: ['step_id'],
     input: {
       ...step,
@@ -137,6 +152,7 @@ export const OPERATIONS = {
   }),
   getArtifact: operation({
     description: 'The content of an artifact or of an omitted memo, fetched from the room if this node lacks it.',
+    scope: 'read',
     args: ['cid'],
     input: { cid: cidSchema },
     output: z.object({ cid: z.string(), size: z.number(), content: z.string() }),
@@ -144,6 +160,7 @@ export const OPERATIONS = {
 
   listApprovals: operation({
     description: 'The open requests for approval, each with the inputs that it covers.',
+    scope: 'read',
     input: { maxMemoBytes },
     output: z.array(shapes.approvalSchema),
   }),
@@ -174,18 +191,21 @@ export const OPERATIONS = {
   }),
   auditLog: operation({
     description: 'Who signed what, in order.',
+    scope: 'read',
     args: ['id'],
     input: { id },
     output: z.array(shapes.auditEntrySchema),
   }),
   verify: operation({
     description: 'Check the signatures, links and guarantees of a history from its commits alone.',
+    scope: 'read',
     args: ['id'],
     input: { id },
     output: shapes.verificationSchema,
   }),
   exportLog: operation({
     description: 'A history as the text of a file that anyone can verify offline.',
+    scope: 'read',
     args: ['id'],
     input: { id },
     output: z.object({ id: z.string(), text: z.string() }),

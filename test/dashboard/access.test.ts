@@ -21,13 +21,14 @@ test('the link carries a pass that expires and cannot be stretched, and never th
   const [, origin, expiresAt, mac] = /^(.+)\/#pass=(\d+)\.(\S+)\n$/.exec(stdout) ?? [];
   expect([origin, stdout.includes(token)]).toEqual([daemon.api, false]);
   const port = Number(new URL(origin).port);
+  const until = (time: number) => ({ expiresAt: time, renewableUntil: time, tokenId: 'home' });
   const passes = [
     `${expiresAt}.${mac}`,
     `${expiresAt}0.${mac}`,
     `0${expiresAt}.${mac}`,
-    issuePass({ token, port }, Date.now() - 1),
-    issuePass({ token: 'other', port }, Date.now() + 60_000),
-    issuePass({ token, port: port + 1 }, Date.now() + 60_000),
+    issuePass({ token, port }, until(Date.now() - 1)),
+    issuePass({ token: 'other', port }, until(Date.now() + 60_000)),
+    issuePass({ token, port: port + 1 }, until(Date.now() + 60_000)),
   ];
   expect(await Promise.all(passes.map(statusWith))).toEqual([200, 401, 401, 401, 401, 401]);
 });
