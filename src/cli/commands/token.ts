@@ -40,7 +40,10 @@ async function call<Name extends keyof Calls>(
 }
 
 export function addTokenCommands(program: Command, cli: Invocation): void {
-  const token = program.command('token').description('give a program only as much of the HTTP API as it needs');
+  const token = program
+    .command('token')
+    .description('give a program only as much of the HTTP API as it needs')
+    .addHelpText('after', examples('token create --scope read', 'token list'));
 
   token
     .command('create')
