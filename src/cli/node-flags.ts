@@ -53,7 +53,11 @@ export function addNodeFlags(command: Command): Command {
     )
     .option('--announce <multiaddr>', 'an address to give out as well, such as a forwarded port; repeatable', repeated)
     .option('--peer <multiaddr>', 'a peer to stay connected to; repeatable', repeated)
-    .option('--relay <multiaddr>', 'a relay through which to be reached from behind NAT; repeatable', repeated)
+    .option(
+      '--relay <ticket>',
+      'the ticket of a relay through which to be reached from behind NAT; repeatable',
+      repeated,
+    )
     .option('--bootstrap <multiaddr>', "a peer through whose DHT to find a room's members; repeatable", repeated)
     .option('--lan', 'find nodes on the local network, and be found by them, through mDNS');
 }

@@ -73,7 +73,7 @@ class Node implements Engine {
   async start(): Promise<void> {
     const { network, rooms, workers, self, clock, events } = this.#service;
     workers.checkCap();
-    await network.start(rooms.networkListener);
+    await network.start({ ...rooms.networkListener, warn: (message) => events.notice('warning', message) });
     for (const address of self.settings.peers) network.keepConnected(address);
     await rooms.start(self.settings.rooms);
     clock.after(STARTUP_NOTICES_KEPT_MS, () => events.forgetUnheard());

@@ -36,7 +36,7 @@ export const nodeOptionsSchema = settingsSchema.extend({
   listen: z.array(z.string()).optional(),
   /** Addresses to give out as well, for a port that a router or cloud forwards to this machine. */
   announce: z.array(z.string()).default([]),
-  /** Relays to reserve a slot on, so that a node behind NAT can be reached. */
+  /** The tickets of relays to reserve a slot on, so that a node behind NAT can be reached. */
   relays: z.array(z.string()).default([]),
   /** Peers through which to join a DHT, and find each room's members there. */
   bootstrap: z.array(z.string()).default([]),

@@ -1,4 +1,5 @@
 /** Finds invites in text: pasted through chat, damaged, or quoted in a message from which they must be removed. */
+import { withoutTickets } from './ticket.js';
 
 /** How every payload starts, which is base32 of a CBOR map whose first key is "name". */
 const OPENING = ['u', '[a-z2-7]', ...'sg4ylnmv'];
@@ -75,10 +76,10 @@ function lengthOfInvite(text: string): number {
   return /[0-9a-f]{8}$/i.test(last[0]) ? end : end + sentence.slice(end).search(/[^a-z\s>\\\p{Cf}-]|$/iu);
 }
 
-/** Redacts invites. Every log line and error message goes through it. */
+/** Redacts invites and relay tickets. Every log line and error message goes through it. */
 export function withoutInvites(text: string): string {
   let shown = '';
-  let rest = text;
+  let rest = withoutTickets(text);
   for (let hidden = 0; ; hidden++) {
     const start = Math.min(...[rest.search(START), pieceAt(rest, SHORTEST_HIDDEN_PIECE)].filter((at) => at >= 0));
     if (start === Infinity) return shown + rest;

@@ -4,11 +4,12 @@ import { type Did, shortDid } from '../identity/did.js';
 import type { Finding } from '../operations/rooms.js';
 import type { Warning } from '../operations/shapes.js';
 import { counted } from '../protocol/counted.js';
+import { TICKET_FAULTS } from '../protocol/ticket.js';
 import type { DialFailure, DialFault, Reach } from './reach.js';
 
 const LOOPBACK = /^\/(ip4\/127\.|ip6\/::1\/|dns[46]?\/localhost\/)/;
 const BE_REACHABLE =
-  'For a LAN, restart with --lan or --listen /ip4/0.0.0.0/tcp/4001. From behind NAT, add --relay ADDR, where ' +
+  'For a LAN, restart with --lan or --listen /ip4/0.0.0.0/tcp/4001. From behind NAT, add --relay TICKET, where ' +
   'society-node relay runs on a host that both sides can reach. Then print a new invite.';
 
 const FAULTS: Record<DialFault, [cause: string, remedy: string]> = {
@@ -25,7 +26,8 @@ const FAULTS: Record<DialFault, [cause: string, remedy: string]> = {
   not_a_node: ['what listens there is no node', 'Check the port. It is the one in the addresses that the node prints.'],
   wrong_peer: ['a node with another key answers there', 'Ask for its present address or a new invite.'],
   relay_unreachable: ['its relay cannot be reached', 'Check that society-node relay runs, and that its port is open.'],
-  no_reservation: ['it has no slot on that relay', 'Check that it runs, with --relay and that address.'],
+  no_reservation: ['it has no slot on that relay', "Check that it runs, with --relay and that relay's ticket."],
+  ...TICKET_FAULTS,
   other: ['the connection failed', 'Check that both nodes run, on releases that speak the same protocol.'],
 };
 
@@ -50,7 +52,7 @@ export function reachabilityWarnings(addresses: readonly string[]): Warning[] {
   return [{ code: 'loopback_only', message, remedy: BE_REACHABLE }];
 }
 
-export function addressFindings(addresses: readonly string[], { relays }: Reach): Finding[] {
+export function addressFindings(addresses: readonly string[], { relays, failures }: Reach): Finding[] {
   const warnings = reachabilityWarnings(addresses).map((warning): Finding => ({ level: 'warning', ...warning }));
   const reachable: Finding = {
     level: 'ok',
@@ -59,16 +61,26 @@ export function addressFindings(addresses: readonly string[], { relays }: Reach)
   };
   const slots = relays.map(({ address, isReserved }): Finding => {
     if (isReserved) return { level: 'ok', code: 'relay', message: `It has a slot on the relay ${address}.` };
+    const { fault } = failures.find((one) => one.address === address && one.fault in TICKET_FAULTS) ?? {};
+    if (fault) {
+      const [cause, remedy] = FAULTS[fault];
+      return { level: 'problem', code: fault, message: `It has no slot on the relay ${address}: ${cause}.`, remedy };
+    }
     const remedy = 'Check that society-node relay runs there, that its port is open, and that it is not full.';
     return { level: 'problem', code: 'no_relay_slot', message: `It has no slot on the relay ${address}.`, remedy };
   });
   return [...(warnings.length > 0 ? warnings : [reachable]), ...slots];
 }
 
-/** Of one peer's addresses, those on loopback are left out if it has others: from elsewhere they are bound to fail. */
+/**
+ * Of one peer's addresses, those on loopback are left out if it has others: from elsewhere they are bound to fail.
+ * A refused ticket is left out too, since it is reported with its relay's slot.
+ */
 export function withoutForegone(failures: readonly DialFailure[]): DialFailure[] {
   const elsewhere = new Set(failures.filter(({ address }) => !LOOPBACK.test(address)).map(({ peer }) => peer));
-  return failures.filter(({ address, peer }) => !peer || !LOOPBACK.test(address) || !elsewhere.has(peer));
+  return failures
+    .filter(({ fault }) => !(fault in TICKET_FAULTS))
+    .filter(({ address, peer }) => !peer || !LOOPBACK.test(address) || !elsewhere.has(peer));
 }
 
 export function failureFinding(failure: DialFailure, name: string | undefined, level: Finding['level']): Finding {

@@ -1,4 +1,5 @@
 import type { Did } from '../identity/did.js';
+import type { TicketFault } from '../protocol/ticket.js';
 
 export type DialFault =
   | 'refused'
@@ -9,6 +10,7 @@ export type DialFault =
   | 'wrong_peer'
   | 'relay_unreachable'
   | 'no_reservation'
+  | TicketFault
   | 'other';
 
 /** How the last try at an address ended. `detail` is the transport's own account. */

@@ -17,9 +17,9 @@ test('a node finds a room by its ID through a bootstrap peer', async () => {
 test('two nodes that start at once behind separate NATs find each other by the ID of their room', async () => {
   const internet = new Internet();
   const [ada, bob] = [new Nat(internet, '192.168.1').host('ada'), new Nat(internet, '192.168.2').host('bob')];
-  const { address } = await startRelay(internet.host('relay'));
+  const { address, ticket } = await startRelay(internet.host('relay'));
   // Listening gives each an address that the other tries in vain.
-  const flags = [...LISTEN, '--relay', address, '--bootstrap', address, '--room', 'lab'];
+  const flags = [...LISTEN, '--relay', ticket, '--bootstrap', address, '--room', 'lab'];
   await Promise.all([startWorker(ada, ...flags), startWorker(bob, ...flags)]);
   await expectToWorkTogether(ada, bob, 'lab');
 });

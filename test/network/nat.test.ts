@@ -46,7 +46,7 @@ test('two hosts behind separate NATs finish a chain with a 20 MB artifact throug
   const internet = new Internet();
   const [home, office] = [new Nat(internet, '192.168.1'), new Nat(internet, '192.168.2')];
   const [ada, bob, relay] = [home.host('ada'), office.host('bob'), internet.host('relay')];
-  await start(ada, '--relay', (await startRelay(relay)).address);
+  await start(ada, '--relay', (await startRelay(relay)).ticket);
   await start(bob, '--room', await createRoom(ada, 'lab'));
   const chainId = await summon(ada, 'lab', [bob, ada]);
 
@@ -70,7 +70,7 @@ test('a member that anyone can reach is dialled back from behind a NAT, and the 
   const internet = new Internet();
   const [ada, bob] = [new Nat(internet, '192.168.1').host('ada'), internet.host('bob')];
   const relay = await startRelay(internet.host('relay'));
-  await startWorker(ada, '--relay', relay.address);
+  await startWorker(ada, '--relay', relay.ticket);
   await startWorker(bob, ...LISTEN, '--room', await createRoom(ada, 'lab'));
   await expect.poll(() => ada.connectedIps(), UNHURRIEDLY).toContain(bob.ip);
   await expect.poll(() => waysTo(bob, ada), UNHURRIEDLY).toContain('direct');

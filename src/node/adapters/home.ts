@@ -18,6 +18,9 @@ export const loadIdentity = (home: string): Identity => loadKey(home, 'key', sto
 /** A relay has its own key, so that a relay and a node can share a home and still be two peers. */
 export const loadRelayIdentity = (home: string): Identity => loadKey(home, 'relay-key');
 
+/** Apart from the relay's key, so that a ticket can be changed and the relay's address kept. */
+export const loadTicketSeed = (home: string): Uint8Array => loadKey(home, 'relay-ticket').exportSeed();
+
 function loadKey(home: string, name: string, storePath?: string): Identity {
   const path = resolve(home, name);
   try {

@@ -10,6 +10,8 @@ export interface NetworkListener {
   gossip(via: Did, topic: string, frame: Uint8Array): void;
   /** `from` is authenticated by the transport. */
   direct(from: Did, frame: Uint8Array): void;
+  /** Something that only the operator can put right. */
+  warn?(message: string): void;
 }
 
 /**

@@ -12,6 +12,8 @@ export const UNHURRIEDLY = { ...PATIENTLY, interval: 500 };
 export interface Server {
   did: string;
   addresses: string[];
+  /** Only a relay has one. */
+  ticket: string;
   stop(): Promise<unknown>;
 }
 
@@ -24,12 +26,12 @@ export async function society<Result>(host: Host, ...args: string[]): Promise<Re
 
 async function serve(host: Host, args: string[]): Promise<Server> {
   const { child, finished, firstLine } = host.node([BIN, ...args, '--json']);
-  const { did, addresses } = JSON.parse(await firstLine());
+  const { did, addresses, ticket } = JSON.parse(await firstLine());
   const stop = () => {
     child.kill();
     return finished;
   };
-  return { did, addresses, stop };
+  return { did, addresses, ticket, stop };
 }
 
 export function start(host: Host, ...flags: string[]): Promise<Server> {

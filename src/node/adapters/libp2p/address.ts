@@ -3,6 +3,7 @@ import { peerIdFromString } from '@libp2p/peer-id';
 import { isLoopback, isPrivate } from '@libp2p/utils';
 import { type Multiaddr, multiaddr } from '@multiformats/multiaddr';
 import { SocietyError } from '../../../errors.js';
+import { splitTicket } from '../../../protocol/ticket.js';
 
 export interface Address {
   readonly multiaddr: Multiaddr;
@@ -33,7 +34,11 @@ function readAddress(text: string): Address | undefined {
 export function parseAddress(text: string): Address {
   const address = readAddress(text);
   if (address) return address;
-  const message = `${JSON.stringify(text)} is not an address. Write it as /ip4/127.0.0.1/tcp/4001, or as a node prints it.`;
+  const { address: shown, secret } = splitTicket(text);
+  const message =
+    secret === undefined
+      ? `${JSON.stringify(text)} is not an address. Write it as /ip4/127.0.0.1/tcp/4001, or as a node prints it.`
+      : `That is the ticket of the relay ${JSON.stringify(shown)}. Give it with --relay, or in \`relays\`.`;
   throw new SocietyError('invalid_input', message);
 }
 

@@ -73,7 +73,9 @@ class Libp2pNetwork implements Network {
     try {
       await stack.start();
       await listenOn(stack, this.plan.listen, this.plan.portFile);
-      await Promise.all(this.reservations.map((reservation) => reservation.start()));
+      await Promise.all(
+        this.reservations.map((reservation) => reservation.start((message) => this.#listener?.warn?.(message))),
+      );
       for (const discovery of this.discoveries) if (this.#listener) await discovery.start();
     } catch (error) {
       await this.close();

@@ -1,6 +1,8 @@
 /** The network's options, checked before anything is opened. */
 import type { Multiaddr } from '@multiformats/multiaddr';
 import { SocietyError } from '../../../errors.js';
+import { splitTicket, TICKET_SECRET_BYTES } from '../../../protocol/ticket.js';
+import { knownSecrets } from '../known-secrets.js';
 import { type Address, type PeerAddress, parseAddress, parseDialAddress } from './address.js';
 
 export interface NetworkOptions {
@@ -13,6 +15,7 @@ export interface NetworkOptions {
   portFile?: string;
 }
 
+export type RelayAddress = PeerAddress & { readonly secret?: string };
 export type NetworkPlan = ReturnType<typeof planNetwork>;
 
 const invalid = (message: string) => new SocietyError('invalid_input', message);
@@ -26,8 +29,8 @@ export function planNetwork(options: NetworkOptions) {
   return {
     listen: listen.map(parseListenAddress),
     announce: announce.map(parseAnnouncedAddress),
-    relays: relays.map((text) => parseServerAddress(text, 'a relay')),
-    bootstrap: bootstrap.map((text) => parseServerAddress(text, 'a bootstrap peer')),
+    relays: relays.map(parseRelay),
+    bootstrap: bootstrap.map((text) => parseServerAddress(splitTicket(text).address, 'a bootstrap peer')),
     lan,
     portFile,
   };
@@ -46,6 +49,16 @@ function parseAnnouncedAddress(text: string): Multiaddr {
   throw invalid(
     `Cannot announce ${text}. Give just the host and port that others dial, as in /dns4/example.org/tcp/4001.`,
   );
+}
+
+function parseRelay(text: string): RelayAddress {
+  const { address, secret } = splitTicket(text);
+  const relay = parseServerAddress(address, 'a relay');
+  if (secret === undefined) return relay;
+  if (Buffer.from(secret, 'hex').length !== TICKET_SECRET_BYTES || secret.length !== 2 * TICKET_SECRET_BYTES)
+    throw invalid(`The ticket for ${address} is damaged. Copy the whole of what \`society-node relay\` prints.`);
+  knownSecrets().add(secret);
+  return { ...relay, secret };
 }
 
 function parseServerAddress(text: string, role: string): PeerAddress {
