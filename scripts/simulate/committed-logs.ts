@@ -2,6 +2,7 @@
 import { decodeTrusted, hashOf } from '../../src/protocol/codec.js';
 import type { CommitBody, Head } from '../../src/protocol/commit.js';
 import type { Signed } from '../../src/protocol/signed.js';
+import { checked } from '../../src/state/checksum.js';
 import type { DiskWrite } from '../../src/state/disk.js';
 import type { PrunedLog } from '../../src/state/logs.js';
 import { commitKey } from '../../src/state/tails.js';
@@ -49,7 +50,8 @@ export class CommittedLogs {
       if (!tag || !log) continue;
       (value ? kept : deleted).add(log);
       if (!value) continue;
-      const head = pruned ? decodeTrusted<PrunedLog>(value).head : decodeTrusted<Head>(value);
+      const record = checked(key, value);
+      const head = pruned ? decodeTrusted<PrunedLog>(record).head : decodeTrusted<Head>(record);
       this.#headMoved(machine, tag, head, Boolean(pruned));
     }
     for (const log of deleted) if (!kept.has(log)) this.recorder.violate(`Final: ${machine.name} erased ${log}`);
@@ -98,7 +100,7 @@ export class CommittedLogs {
   }
 
   #read({ name, drive }: Machine, key: string): Entry {
-    const { body, sig } = decodeTrusted<Signed>(drive.entries.get(key) as Uint8Array);
+    const { body, sig } = decodeTrusted<Signed>(checked(key, drive.entries.get(key) as Uint8Array));
     const { by, acts, votes, consent } = decodeTrusted<CommitBody>(body);
     if ([body, ...acts.map((act) => act.body)].some((bytes) => this.#forgeries.has(hashOf(bytes))))
       this.recorder.violate(`Attributable: ${name} committed a forgery as ${key}`);

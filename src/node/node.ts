@@ -9,6 +9,7 @@ import { OPERATIONS, type OperationName, type OutputOf } from '../operations/tab
 import { isStringTooLong, remedyAmong, tooLargeToDeliver } from '../operations/too-large.js';
 import { Secrets } from '../secrets/secrets.js';
 import { Store } from '../state/store.js';
+import { migrateStore } from '../state/store-format.js';
 import { Events, STARTUP_NOTICES_KEPT_MS } from './events.js';
 import type { Ports } from './ports/index.js';
 import { Reputation } from './projections/reputation.js';
@@ -153,6 +154,7 @@ class Node implements Engine {
 export async function startNode(identity: Identity, ports: Ports, settings: Settings): Promise<Engine> {
   let node: Node | undefined;
   try {
+    await migrateStore(ports.disk);
     node = new Node(identity, ports, settings);
     await node.start();
     return node;

@@ -60,7 +60,10 @@ export class Blobs {
     const size = this.#sizes.get(cid);
     if (size === undefined) return undefined;
     return Buffer.concat(
-      Array.from({ length: chunkCountOf(size) }, (_, index) => this.chunk(cid, index) as Uint8Array),
+      Array.from(
+        { length: chunkCountOf(size) },
+        (_, index) => this.chunk(cid, index) ?? this.store.missing(this.#chunkKey(cid, index)),
+      ),
     );
   }
 

@@ -7,6 +7,8 @@ export interface Disk {
   get(key: string): Uint8Array | undefined;
   /** Every entry whose key starts with `prefix`, in key order. */
   scan(prefix: string): Promise<[key: string, value: Uint8Array][]>;
+  /** Every entry as it was at one moment, in key order, a few at a time. */
+  entries(): AsyncIterable<[key: string, value: Uint8Array]>;
   /** All or nothing. Once it resolves, the batch survives a power cut. Wait for one write before starting the next. */
   write(batch: readonly DiskWrite[]): Promise<void>;
   /** Gives back the space of deleted entries whose keys start with `prefix`. Reads and writes go on meanwhile. */

@@ -1,4 +1,3 @@
-import assert from 'node:assert/strict';
 import QuickLRU from 'quick-lru';
 import { messageOf, SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
@@ -8,6 +7,7 @@ import { tagOf } from '../protocol/room.js';
 import type { Signer } from '../protocol/signer.js';
 import { Blobs } from './blobs.js';
 import { Crdt } from './crdt.js';
+import { DamagedStore } from './damage.js';
 import {
   CHAIN_DOC,
   type ChainDoc,
@@ -58,7 +58,7 @@ export class DocCache {
     this.logs = new Logs(
       store,
       tag,
-      (signed) => signer.openCommit(signed) ?? assert.fail('a stored commit is unsound'),
+      (signed) => signer.openCommit(signed) ?? store.rethrow(new DamagedStore('a commit fails its signature')),
     );
     this.blobs = new Blobs(store, tag);
     this.requirements = new Requirements(features, this.logs, store.table(tag, 'unread'));

@@ -1,6 +1,7 @@
 /** The disk port over LevelDB, and over `memory-level`. */
 import { mkdir, stat } from 'node:fs/promises';
 import { messageOf, SocietyError } from '../errors.js';
+import { DamagedStore } from './damage.js';
 import type { Disk, DiskWrite } from './disk.js';
 
 const ENCODINGS = { keyEncoding: 'utf8', valueEncoding: 'view' } as const;
@@ -12,6 +13,7 @@ const PAST_EVERY_KEY = Uint8Array.of(0xff);
 /** The part of `abstract-level` that is used. */
 interface Database {
   getSync(key: string): Uint8Array | undefined;
+  iterator(): AsyncIterable<[string, Uint8Array]>;
   iterator(range: { gte: Buffer; lt: Buffer; keyEncoding: 'buffer' }): { all(): Promise<[unknown, Uint8Array][]> };
   batch(): {
     put(key: string, value: Uint8Array): unknown;
@@ -49,6 +51,16 @@ class LevelDisk implements Disk {
         .iterator({ gte, lt: Buffer.concat([gte, PAST_EVERY_KEY]), keyEncoding: 'buffer' })
         .all();
       return entries.map(([key, value]) => [String(key), value]);
+    } catch (cause) {
+      this.#assertOpen();
+      throw storageFailure('read', this.place, cause);
+    }
+  }
+
+  async *entries(): AsyncGenerator<[string, Uint8Array]> {
+    this.#assertOpen();
+    try {
+      yield* this.db.iterator();
     } catch (cause) {
       this.#assertOpen();
       throw storageFailure('read', this.place, cause);
@@ -98,6 +110,9 @@ class LevelDisk implements Disk {
 }
 
 function storageFailure(verb: string, place: string, cause: unknown): SocietyError {
+  if (cause instanceof DamagedStore) return cause;
+  if ((cause as { code?: string }).code === 'LEVEL_CORRUPTION')
+    return new DamagedStore(`LevelDB cannot read ${place} (${messageOf(cause)})`, undefined, { cause });
   const message = `Cannot ${verb} the store in ${place} (${messageOf(cause)}). Check the disk's space and permissions.`;
   return new SocietyError('storage_failed', message, { cause });
 }

@@ -88,7 +88,7 @@ export class Logs {
 
   *signedFrom(log: LogId, from: number): Generator<Signed> {
     const last = this.head(log)?.seq ?? -1;
-    for (let seq = from; seq <= last; seq++) yield this.#commits.get(commitKey(log, seq)) as Signed;
+    for (let seq = from; seq <= last; seq++) yield this.#commits.require(commitKey(log, seq));
   }
 
   /** Without checking signatures again. */
@@ -163,7 +163,7 @@ export class Logs {
   }
 
   dropPrunedCommit(log: LogId, seq: number): { body: CommitBody; bytes: number } {
-    const signed = this.#commits.get(commitKey(log, seq)) as Signed;
+    const signed = this.#commits.require(commitKey(log, seq));
     const body = decodeTrusted<CommitBody>(signed.body);
     for (const act of body.acts) this.#acts.delete(`${log}/${hashOf(act.body)}`);
     this.#commits.delete(commitKey(log, seq));

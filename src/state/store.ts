@@ -1,14 +1,15 @@
 import { messageOf, SocietyError } from '../errors.js';
 import { decodeTrusted, encode } from '../protocol/codec.js';
-import type { Disk } from './disk.js';
+import { checked, FORMAT_KEY, withChecksum } from './checksum.js';
+import { DamagedStore, recordNamed } from './damage.js';
+import type { Disk, DiskWrite } from './disk.js';
 
-export const FORMAT_VERSION = 1;
-const FORMAT_KEY = 'format';
+export const FORMAT_VERSION = 2;
 
 export interface StoreHooks {
   /** There are writes that nobody is waiting for. The owner should `flush` before long. */
   dirtied(): void;
-  /** A batch could not be written, or a read threw what no disk should. Later writes might build on what was lost. */
+  /** A batch could not be written, or a read met damage or threw what no disk should. Nothing may build on that. */
   failed(error: SocietyError): void;
 }
 
@@ -16,6 +17,11 @@ export interface StoreHooks {
 type Entry = Uint8Array | { readonly record: unknown } | undefined;
 
 const bytesOf = (entry: Entry): Uint8Array | undefined => (entry && 'record' in entry ? encode(entry.record) : entry);
+
+function writeOf([key, entry]: [string, Entry]): DiskWrite {
+  const bytes = bytesOf(entry);
+  return [key, bytes && withChecksum(key, bytes)];
+}
 
 /** Records of one kind under one key prefix, as DAG-CBOR. One that has been put or got must not be changed. */
 export class Table<Value> {
@@ -27,6 +33,11 @@ export class Table<Value> {
   get(key: string): Value | undefined {
     const entry = this.store.entry(this.prefix + key);
     return entry && ('record' in entry ? (entry.record as Value) : decodeTrusted<Value>(entry));
+  }
+
+  /** For a record that another one promises, so that its absence is damage. */
+  require(key: string): Value {
+    return this.get(key) ?? this.store.missing(this.prefix + key);
   }
 
   put(key: string, value: Value): void {
@@ -54,20 +65,12 @@ export class Store {
   #isBatchQueued = false;
   #abandoned: SocietyError | undefined;
 
-  /** Throws `unsupported_format` if a newer release wrote the disk. */
+  /** The disk must be empty or in the present format, as `migrateStore` leaves it. */
   constructor(
     private readonly disk: Disk,
     private readonly hooks: StoreHooks,
   ) {
-    const stored = disk.get(FORMAT_KEY);
-    const format = stored && Number(Buffer.from(stored).toString());
-    if (format === undefined) this.#pending.set(FORMAT_KEY, Buffer.from(String(FORMAT_VERSION)));
-    else if (format !== FORMAT_VERSION) {
-      throw new SocietyError(
-        'unsupported_format',
-        `The store is in format ${format}, which is newer than this release's ${FORMAT_VERSION}. Upgrade society-node to open it.`,
-      );
-    }
+    if (!disk.get(FORMAT_KEY)) this.#pending.set(FORMAT_KEY, Buffer.from(String(FORMAT_VERSION)));
   }
 
   table<Value>(...path: string[]): Table<Value> {
@@ -82,14 +85,25 @@ export class Store {
     if (this.#pending.has(key)) return this.#pending.get(key);
     if (this.#writing.has(key)) return this.#writing.get(key);
     try {
-      return this.disk.get(key);
+      const stored = this.disk.get(key);
+      return stored && checked(key, stored);
     } catch (cause) {
       // It has a code, so that whoever was reading a peer's commit does not blame the commit.
-      if (cause instanceof SocietyError) throw cause;
+      if (cause instanceof SocietyError) this.rethrow(cause);
       const error = new SocietyError('storage_failed', `Could not read the store (${messageOf(cause)}).`, { cause });
       this.hooks.failed(error);
       throw error;
     }
+  }
+
+  /** Throws the error again, and tells the owner first if it is damage. */
+  rethrow(error: unknown): never {
+    if (error instanceof DamagedStore) this.hooks.failed(error);
+    throw error;
+  }
+
+  missing(key: string): never {
+    this.rethrow(new DamagedStore(`${recordNamed(key)} is missing`));
   }
 
   put(key: string, value: Entry): void {
@@ -99,7 +113,24 @@ export class Store {
 
   async scan(prefix: string): Promise<[string, Uint8Array][]> {
     await this.flush();
-    return this.disk.scan(prefix);
+    try {
+      return (await this.disk.scan(prefix)).map(([key, stored]) => [key, checked(key, stored)]);
+    } catch (error) {
+      this.rethrow(error);
+    }
+  }
+
+  /** Every record at one moment, checked, and as the disk holds it: with its checksum. */
+  async *entries(): AsyncGenerator<[key: string, stored: Uint8Array]> {
+    await this.flush();
+    try {
+      for await (const entry of this.disk.entries()) {
+        checked(...entry);
+        yield entry;
+      }
+    } catch (error) {
+      this.rethrow(error);
+    }
   }
 
   async compact(prefix: string): Promise<void> {
@@ -127,11 +158,11 @@ export class Store {
     this.#writing = this.#pending;
     this.#pending = new Map();
     try {
-      await this.disk.write(Array.from(this.#writing, ([key, entry]) => [key, bytesOf(entry)]));
+      await this.disk.write(Array.from(this.#writing, writeOf));
       this.#writing = new Map();
     } catch (cause) {
       const message = `Could not write to the store (${messageOf(cause)}). Free some space or mend the disk, then start again.`;
-      const error = new SocietyError('storage_failed', message, { cause });
+      const error = cause instanceof DamagedStore ? cause : new SocietyError('storage_failed', message, { cause });
       this.hooks.failed(error);
       throw error;
     }

@@ -21,7 +21,7 @@ export class Tails {
 
   async load(): Promise<void> {
     for (const [key, [first, last]] of await this.spans.entries()) {
-      const read = (seq: number): Commit => this.open(this.commits.get(commitKey(key as LogId, seq)) as Signed);
+      const read = (seq: number): Commit => this.open(this.commits.require(commitKey(key as LogId, seq)));
       this.#byLog.set(
         key as LogId,
         Array.from({ length: last - first + 1 }, (_, at) => read(first + at)),

@@ -163,7 +163,7 @@ test('a full disk acknowledges nothing, stops the node clearly, and loses nothin
 test('a store from a newer release is refused, and left as it was', async () => {
   const { a } = await lab({ a: {} });
   await a.stop();
-  a.drive.entries.set('format', Buffer.from('2'));
+  a.drive.entries.set('format', Buffer.from('3'));
   const before = a.backup();
   await expect(a.restart()).rejects.toMatchObject({
     code: 'unsupported_format',

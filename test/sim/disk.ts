@@ -40,6 +40,10 @@ export class SimDisk implements Disk {
     return found.sort(([a], [b]) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
   }
 
+  async *entries(): AsyncGenerator<[string, Uint8Array]> {
+    if (this.drive.entries.size > 0 || this.#isClosed) yield* await this.scan('');
+  }
+
   async write(batch: readonly DiskWrite[]): Promise<void> {
     this.#assertOpen();
     const copies = batch.map(([key, value]): DiskWrite => [key, value && new Uint8Array(value)]);

@@ -81,7 +81,7 @@ export class ResultCards {
   /** After a fork, which may have dropped a result, its acceptance or its whole doc. */
   recheck(log: LogId): void {
     for (let place = this.#lastEntries.get(log); place; ) {
-      const entry = this.#entries.get(keyOf(place)) as Entry;
+      const entry = this.#entries.require(keyOf(place));
       const doc = this.ledger.chain(place.chain);
       this.#replace(log, place, entry, doc ? this.#cardsOf(doc, place.step) : []);
       place = entry.previous;
