@@ -12,6 +12,7 @@ import { inTemporaryFolder, runMain } from '../support/script.js';
 import { answersOf } from './release-answers.js';
 import { writeHome } from './release-home.js';
 import { vectors } from './release-vectors.js';
+import { voters } from './release-voters.js';
 import { documentedNames } from './surface/documented.js';
 import { presentSurface, RELEASED_NAMES, RELEASED_SURFACE } from './surface/present.js';
 import { textOf } from './surface/surface.js';
@@ -67,6 +68,7 @@ async function writeAll(folder: string, scratch: string): Promise<void> {
     await client.close();
   }
   await writeFile(join(folder, 'vectors.json'), json(vectors()));
+  await writeFile(join(folder, 'voters.json'), json(await voters()));
   await writeSavedMission(join(folder, 'saved-mission.json'));
   await writeKeptRun(folder);
 }
