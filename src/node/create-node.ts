@@ -8,6 +8,7 @@ import { openLevelDisk, openMemoryDisk } from '../state/level-disk.js';
 import { systemClock } from './adapters/clock.js';
 import { systemEntropy } from './adapters/entropy.js';
 import { loadIdentity, storePathOf } from './adapters/home.js';
+import { incarnationOf } from './adapters/incarnation.js';
 import { knownSecrets } from './adapters/known-secrets.js';
 import type { Ports } from './ports/index.js';
 import { type NodeOptions, nodeOptionsSchema, type Settings } from './settings.js';
@@ -26,6 +27,16 @@ export interface PreparedNode {
 export interface OpenedNode {
   readonly engine: Engine;
   keepConnected(address: string): void;
+}
+
+async function openHome(home: string): Promise<Pick<Ports, 'disk' | 'incarnation'>> {
+  const disk = await openLevelDisk(storePathOf(home));
+  try {
+    return { disk, incarnation: incarnationOf(home) };
+  } catch (error) {
+    await disk.close();
+    throw error;
+  }
 }
 
 export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
@@ -50,8 +61,15 @@ export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
     async open(services, changes) {
       // The network holds nothing until it starts, and from here on `startNode` closes both if it fails.
       const network = await createLibp2pNetwork(identity, plan);
-      const disk = await (home === undefined ? openMemoryDisk() : openLevelDisk(storePathOf(home)));
-      const ports = { clock: systemClock, entropy: systemEntropy, network, disk, secrets: knownSecrets(), ...services };
+      const storage = home === undefined ? { disk: await openMemoryDisk() } : await openHome(home);
+      const ports = {
+        clock: systemClock,
+        entropy: systemEntropy,
+        network,
+        ...storage,
+        secrets: knownSecrets(),
+        ...services,
+      };
       const engine = await startNode(identity, ports, { ...settings, ...changes });
       return { engine, keepConnected: (address) => network.keepConnected(address) };
     },

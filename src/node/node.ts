@@ -17,10 +17,12 @@ import { type Host, RoomLoop } from './room-loop.js';
 import { CALLS } from './service/calls/index.js';
 import { Rooms } from './service/rooms.js';
 import type { Service } from './service/service.js';
+import { TwinWatch } from './service/twin-watch.js';
 import { AttemptHandle } from './service/work/attempt-handle.js';
 import { ByHand } from './service/work/by-hand.js';
 import { RELEASE_WAIT_MS, Workers } from './service/work/workers.js';
 import type { Settings } from './settings.js';
+import { pausable } from './shared/pausable-network.js';
 import { Self } from './shared/self.js';
 import { Alarm, atMost, Timers } from './shared/timers.js';
 import { Watch } from './shared/watch.js';
@@ -30,10 +32,14 @@ import { Slots } from './worker/slots.js';
 /** How long writes that nobody waits for, such as other leaders' commits, may gather before they are synced. */
 const LAZY_FLUSH_MS = 25;
 
+/** These sign nothing, so a node that gives way to another copy of itself serves them, as it does reads. */
+const UNSIGNED = /^(drain|getInvite|(join|use|leave)Room)$/;
+
 class Node implements Engine {
   readonly did: Did;
   readonly #service: Service;
   readonly #timers: Timers;
+  readonly #twins: TwinWatch;
   readonly #abort = new AbortController();
   #closing: { reason: SocietyError; done: Promise<void> } | undefined;
   #hasFailed = false;
@@ -51,8 +57,9 @@ class Node implements Engine {
     const store: Store = new Store(disk, { dirtied: () => flushing.within(LAZY_FLUSH_MS), failed: fail });
     const self = new Self(identity, settings, clock, ports.entropy, ports.release);
     const cap = settings.maxStepsPerDay === undefined ? undefined : new DailyCap(clock, store, settings.maxStepsPerDay);
+    const network = pausable(ports.network);
     const host: Host = {
-      ...{ ...given, self, clock, store, secrets, fail },
+      ...{ ...given, network, self, clock, store, secrets, fail },
       events: new Events(),
       watch: new Watch(clock),
       reputation: new Reputation(store, clock, self),
@@ -65,6 +72,7 @@ class Node implements Engine {
     this.did = identity.did;
     this.#service = { ...host, rooms, workers, byHand: new ByHand(host, rooms, workers) };
     this.#timers = clock;
+    this.#twins = new TwinWatch(host, rooms, network);
   }
 
   get addresses(): string[] {
@@ -88,6 +96,8 @@ class Node implements Engine {
     this.#requireOpen();
     const call = CALLS[name] as (node: Service, input: unknown, options: CallOptions) => unknown;
     const parsed = maskedInput(this.#service.secrets, name, input);
+    if (this.#service.self.twins.mustHold && OPERATIONS[name].scope !== 'read' && !UNSIGNED.test(name))
+      await this.#twins.requireSole(options.signal);
     try {
       // Through JSON, so that a caller gets what it would get from a daemon, and nothing that the node still uses.
       return JSON.parse(JSON.stringify(await call(this.#service, parsed, options)));

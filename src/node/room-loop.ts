@@ -238,6 +238,8 @@ export class RoomLoop {
   /** Each part does what is due. They go in the order in which one's output is another's input. */
   #tick(): void {
     const { heartbeat } = this.#membership;
+    const { mustHold } = this.host.self.twins;
+    if (mustHold !== this.#ledger.isHeld) this.#inputs.hold(mustHold);
     if (this.#eviction.fires()) this.#inputs.evict();
     this.#requests.tick();
     this.#claims.tick();

@@ -78,7 +78,7 @@ export interface Room {
   readonly ledger: LedgerView;
   readonly presence: Roster & Pick<Presence, 'health' | 'roleOf'>;
   readonly attempts: Readonly<Pick<AttemptTracker, 'running' | 'workload'>>;
-  readonly outbox: Pick<Outbox, 'queuedCount' | 'unanswered' | 'answering'>;
+  readonly outbox: Pick<Outbox, 'queuedCount' | 'unanswered' | 'answering' | 'resultsUnderWay'>;
   readonly knowledge: Pick<Knowledge, 'index'>;
   readonly quotas: Pick<Quotas, 'problems'>;
   readonly signer: Pick<Signer, 'open'>;

@@ -13,6 +13,7 @@ import { checkpointSchema } from '../rules/mission/checkpoint.js';
 import { MISSION_STATUSES } from '../rules/mission/records.js';
 import { epochMs } from './fields.js';
 import { cardEventSchema } from './knowledge.js';
+import { stuckWorkSchema } from './upkeep.js';
 
 export const roomSchema = z.object({
   room_id: z.string(),
@@ -261,6 +262,8 @@ export const statusSchema = z.object({
   concurrency: z.number(),
   holding: z.array(z.object({ chain_id: z.string(), step_id: z.string() })),
   queued: z.number().describe('Acts that wait for an absent leader.'),
+  draining: z.boolean().describe('Whether it takes no new steps, because it is about to stop.'),
+  stuck: z.array(stuckWorkSchema).describe('Work that will not move until somebody acts or comes back.'),
   problems: z.array(z.string()).describe('Forks, quarantined logs, and rooms that have shut this node out.'),
 });
 export type NodeStatus = z.infer<typeof statusSchema>;

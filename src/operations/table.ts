@@ -17,6 +17,7 @@ import { RECOVERY_OPERATIONS } from './recovery.js';
 import { ROOM_OPERATIONS } from './rooms.js';
 import * as shapes from './shapes.js';
 import { SWARM_OPERATIONS } from './swarm.js';
+import { UPKEEP_OPERATIONS } from './upkeep.js';
 
 const step = {
   step_id: stepIdSchema,
@@ -182,6 +183,7 @@ export const OPERATIONS = {
   ...SWARM_OPERATIONS,
   ...PRUNING_OPERATIONS,
   ...RECOVERY_OPERATIONS,
+  ...UPKEEP_OPERATIONS,
 
   handOver: operation({
     description: 'Give a chain or mission that this node leads to another member, who must agree.',

@@ -15,6 +15,7 @@ import { signedSchema } from './signed.js';
 /** Logs are sorted into buckets by the first byte of their ID's hash, and members compare one digest per bucket. */
 export const BUCKETS = 256;
 export const LOGS_PER_PULL = 64;
+export const TWINS_NAMED = 4;
 
 const grantRefsSchema = z.array(z.tuple([z.string(), z.string(), countSchema]));
 
@@ -47,6 +48,13 @@ export const beatSchema = z.object({
   queued: grantRefsSchema.optional(),
   /** Set if the next beat may take longer than usual: how long. The receiver caps the value. */
   restMs: countSchema.optional(),
+  /** The latest beat that it has heard from each other run of its own key, and how it ranks itself against that run. */
+  twins: z
+    .array(z.object({ boot: z.string().max(LIMITS.nameChars), counter: countSchema, seniority: countSchema }))
+    .max(TWINS_NAMED)
+    .optional(),
+  /** Set by a run that gives way to another. Its beats are only for that other, and show no presence. */
+  isHeld: z.boolean().optional(),
   leaving: z.boolean(),
 });
 export type Beat = z.infer<typeof beatSchema>;

@@ -52,6 +52,7 @@ export class TeamEngine implements Engine {
   }
 
   async call<Name extends OperationName>(name: Name, input: unknown, options?: CallOptions): Promise<OutputOf<Name>> {
+    if (name === 'drain') return this.#drain(input, options) as Promise<OutputOf<Name>>;
     const output = await this.#node.call(name, input, options);
     if (CHANGING_ROOMS.includes(name)) await this.follow();
     return output;
@@ -72,6 +73,11 @@ export class TeamEngine implements Engine {
       .then(() => this.#node.close())
       .finally(() => this.#events.close());
     return this.#closing;
+  }
+
+  async #drain(input: unknown, options?: CallOptions): Promise<OutputOf<'drain'>> {
+    const all = await Promise.all([this.#node, ...this.#agents].map((one) => one.call('drain', input, options)));
+    return { running: all.reduce((sum, { running }) => sum + running, 0) };
   }
 
   #heard(event: SocietyEvent): void {

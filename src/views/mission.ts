@@ -35,7 +35,7 @@ function cycleWaiting(room: RoomState, cycle: ChainDoc, now: number): MissionInf
   return undefined;
 }
 
-function waitingView(
+export function waitingView(
   room: RoomState,
   mission: MissionState,
   cycle: ChainDoc | undefined,

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { shortDid } from '../../identity/did.js';
 import type { NodeStatus } from '../../operations/shapes.js';
+import { STUCK_SHOWN, stuckLine } from '../../operations/upkeep.js';
 import { counted } from '../../protocol/counted.js';
 import { ALL_TEMPLATES } from '../../research/templates.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
@@ -10,7 +11,7 @@ import { shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
-import { listed } from '../terminal/text.js';
+import { listed, oneLine, withLocalTimes } from '../terminal/text.js';
 
 export function statusRows({
   name,
@@ -55,6 +56,11 @@ function leaderLines({ did, leaders }: NodeStatus): string[] {
     : lines;
 }
 
+function stuckLines({ stuck }: NodeStatus): string[] {
+  const lines = stuck.slice(0, STUCK_SHOWN).map((work) => oneLine(withLocalTimes(stuckLine(work, shortId(work.id)))));
+  return stuck.length > STUCK_SHOWN ? [...lines, `and ${stuck.length - STUCK_SHOWN} more: see --json`] : lines;
+}
+
 function statusLines(status: NodeStatus): string[] {
   const { active_chains, holding, queued } = status;
   return table([
@@ -66,6 +72,8 @@ function statusLines(status: NodeStatus): string[] {
       holding.map(({ chain_id, step_id }) => `${step_id} of ${shortId(chain_id)}`),
     ),
     ...listed('Queued', queued > 0 ? [`${counted(queued, 'act')} for an absent leader`] : []),
+    ...listed('Stuck', stuckLines(status)),
+    ...listed('Draining', status.draining ? ['takes no new steps'] : []),
   ]);
 }
 
@@ -82,7 +90,7 @@ export function addNodeCommands(program: Command, cli: Invocation): void {
 
   program
     .command('status')
-    .description("show the daemon's identity, rooms, held steps and problems")
+    .description("show the daemon's identity, rooms, held steps, stuck work and problems")
     .addHelpText('after', examples('status --json'))
     .action(() => cli.withDaemon(async (client) => cli.print(await client.getStatus(), statusLines)));
 

@@ -5,15 +5,26 @@ import { dirname, join, resolve } from 'node:path';
 import { messageOf, SocietyError } from '../../errors.js';
 import { Identity, SEED_BYTES } from '../../identity/identity.js';
 
-const OWNER_ONLY = { folder: 0o700, file: 0o600 } as const;
+export const OWNER_ONLY = { folder: 0o700, file: 0o600 } as const;
 
 /** The seed in hex, then its DID. Any 32 bytes are a key, so without the DID a damaged seed would pass for one. */
 const KEY_FILE = /^([0-9a-fA-F]{64})\s+(\S+)$/;
 
+const STICKY = 0o1000;
+
+/** It exists while `restore` exchanges a home's files, and stays if that is cut short. */
+export const RESTORING = 'restoring';
+
 export const storePathOf = (home: string): string => resolve(home, 'store');
 
 /** Creates the home and its key on first use. An existing key is never replaced. */
-export const loadIdentity = (home: string): Identity => loadKey(home, 'key', storePathOf(home));
+export function loadIdentity(home: string): Identity {
+  if (fs.existsSync(join(home, RESTORING))) {
+    const message = `A restore into ${home} has not finished. If it was interrupted, run society-node restore again.`;
+    throw new SocietyError('invalid_state', message);
+  }
+  return loadKey(home, 'key', storePathOf(home));
+}
 
 /** A relay has its own key, so that a relay and a node can share a home and still be two peers. */
 export const loadRelayIdentity = (home: string): Identity => loadKey(home, 'relay-key');
@@ -30,27 +41,39 @@ function loadKey(home: string, name: string, storePath?: string): Identity {
       if (hasStore) throw damaged(path, 'is missing, but its store is still there');
       createKey(path);
     }
-    return readKey(path);
+    const identity = readKey(path);
+    // A copy often loses the modes.
+    for (const entry of ['.', name, 'api-token', 'store']) makePrivate(resolve(home, entry));
+    return identity;
   } catch (cause) {
-    const { code } = cause as NodeJS.ErrnoException;
-    if (cause instanceof SocietyError || code === undefined) throw cause;
-    if (code === 'ENOTDIR' || code === 'EEXIST') {
-      throw new SocietyError('invalid_input', `The home ${home} is not a folder. Name a folder, or a new path.`);
-    }
-    const message = `Cannot use the home ${home} (${messageOf(cause)}). Check the disk's space and permissions.`;
-    throw new SocietyError('storage_failed', message, { cause });
+    throw homeFailure(home, cause);
   }
 }
 
-function readKey(path: string): Identity {
+/** Puts a system error into words. Any other error is returned as it is. */
+export function homeFailure(home: string, cause: unknown): unknown {
+  const { code } = cause as NodeJS.ErrnoException;
+  if (cause instanceof SocietyError || code === undefined) return cause;
+  if (code === 'ENOTDIR' || code === 'EEXIST')
+    return new SocietyError('invalid_input', `The home ${home} is not a folder. Name a folder, or a new path.`);
+  const message = `Cannot use the home ${home} (${messageOf(cause)}). Check the disk's space and permissions.`;
+  return new SocietyError('storage_failed', message, { cause });
+}
+
+/** Leaves alone what another user owns, and a folder such as /tmp that is meant for everyone. */
+function makePrivate(path: string): void {
+  const stats = fs.statSync(path, { throwIfNoEntry: false });
+  if (!stats || (stats.mode & 0o077) === 0 || stats.mode & STICKY || stats.uid !== process.getuid?.()) return;
+  fs.chmodSync(path, stats.isDirectory() ? OWNER_ONLY.folder : OWNER_ONLY.file);
+}
+
+export function readKey(path: string): Identity {
   const stats = fs.statSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile()) throw damaged(path, 'is not a file');
   // `trim` also removes a byte order mark.
   const [, seed, did] = KEY_FILE.exec(fs.readFileSync(path, 'utf8').trim()) ?? [];
   const identity = seed === undefined ? undefined : new Identity(Buffer.from(seed, 'hex'));
   if (!identity || identity.did !== did) throw damaged(path, 'is damaged');
-  // A copy or a restore often loses the mode.
-  if ((stats.mode & 0o077) !== 0 && stats.uid === process.getuid?.()) fs.chmodSync(path, OWNER_ONLY.file);
   return identity;
 }
 

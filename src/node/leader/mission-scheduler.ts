@@ -10,6 +10,7 @@ import { ONLY } from '../../rules/tables.js';
 import { CHAIN_DOC, type ChainDoc, type MissionDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Ready, Timer } from '../shared/ready.js';
+import { SettledTime } from '../shared/settled-time.js';
 import type { Batch } from './batch.js';
 import type { ChainScheduler } from './chain-scheduler.js';
 
@@ -23,6 +24,7 @@ export class MissionScheduler {
   /** Missions that need their planner. After a crash it is simply asked again. */
   readonly #reflecting = new Map<LogId, 'asked' | 'uncommitted'>();
   readonly #wallCheck: Timer;
+  readonly #settled: SettledTime;
 
   constructor(
     private readonly ready: Ready,
@@ -30,6 +32,7 @@ export class MissionScheduler {
     private readonly chains: Pick<ChainScheduler, 'decide'>,
   ) {
     this.#wallCheck = ready.timer();
+    this.#settled = new SettledTime(ready.time);
   }
 
   /** For a mission that is new, or whose log has changed other than in a batch. */
@@ -114,7 +117,7 @@ export class MissionScheduler {
   #nextMove({ log, draft }: MissionDoc, cycle: ChainDoc | undefined, now: number): Move {
     try {
       const { blobs } = this.ledger;
-      const move = advance(draft, cycle?.draft, blobs, now);
+      const move = advance(draft, cycle?.draft, blobs, now, (isPastAt) => this.#settled.hasPassed(isPastAt));
       // Throws if the plan cannot be read, while nothing of the move is in the batch.
       if (move.type === 'start') {
         const origin = { id: draft.chainOf(move.cycle), charter: this.ledger.logs.charter(log) as Charter, blobs };
@@ -132,6 +135,8 @@ export class MissionScheduler {
   }
 
   #setTimer(now: number): void {
+    // A jump is dated from when it is noticed, so the clock is read often.
+    this.#settled.range();
     const soonest = [...this.#idle.values()].reduce((least, { until }) => Math.min(least, until), NEVER);
     if (soonest < NEVER) this.#wallCheck.within(Math.max(1, Math.min(WALL_CHECK_MS, soonest - now)));
   }

@@ -98,11 +98,13 @@ export class Heartbeat {
 
   #sign({ nextBeatMs, leaders, ...work }: Workload, leaving: boolean): { beat: Beat; message: Message } {
     const { did, boot, bootedAt, name, settings, trustList } = this.self;
+    const counter = this.self.nextBeatCounter();
     const beat: Beat = {
       by: did,
       boot,
       bootedAt,
-      counter: this.self.nextBeatCounter(),
+      counter,
+      ...this.self.twins.fieldsFor(counter),
       name,
       version: this.self.release.version,
       features: this.self.features,

@@ -5,6 +5,7 @@ import type { Epoch } from '../../protocol/epochs.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { type Beat, beatSchema, type Message } from '../../protocol/messages.js';
 import { type RoomKey, tagOf } from '../../protocol/room.js';
+import type { Signed } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
 import type { AgentState } from '../../rules/agent/state.js';
 import { GONE_AFTER_MS } from '../../rules/swarm/health.js';
@@ -15,15 +16,18 @@ import { RateLimiter } from '../shared/rate-limiter.js';
 import type { Ready, Timer } from '../shared/ready.js';
 import type { Workload } from '../shared/roster.js';
 import type { Self } from '../shared/self.js';
+import { TOPICS } from '../shared/watch.js';
 import { Channel } from './channel.js';
 import { Contacts } from './contacts.js';
 import { Heartbeat } from './heartbeat.js';
 import { Keyring } from './keyring.js';
 import { Members } from './members.js';
+import { OtherRuns } from './other-runs.js';
 import { Presence, type Records } from './presence.js';
 
 /** Long enough for a key note to come, and for members under another secret to count as gone. */
 const SHUT_OUT_AFTER_MS = GONE_AFTER_MS + 1_000;
+const ANSWERS_TO_OTHER_RUNS = { burst: 10, perSecond: 2 };
 
 export type MemberChange =
   /** A neighbour is new, or has connected again. */
@@ -48,6 +52,8 @@ export class Membership {
   readonly members: Members;
   readonly contacts: Contacts;
   readonly #records: RoomRecords;
+  readonly #otherRuns: OtherRuns;
+  readonly #answers: RateLimiter;
   readonly #directFrames: RateLimiter;
   readonly #directBytes: RateLimiter;
   /** Unset once the notice has been given. */
@@ -68,6 +74,8 @@ export class Membership {
     this.heartbeat = new Heartbeat(ready, self, signer, node.network, this.presence);
     this.members = new Members(ready.time, self, node.store.table(tagOf(key.id), 'members'), this.keyring);
     this.contacts = new Contacts(ready, self, this.members, this.presence);
+    this.#otherRuns = new OtherRuns(ready.time);
+    this.#answers = new RateLimiter(ready.time, ANSWERS_TO_OTHER_RUNS);
     this.#directFrames = new RateLimiter(ready.time, BOUNDS.directFrames);
     this.#directBytes = new RateLimiter(ready.time, BOUNDS.directBytes);
     this.#shutOutCheck = ready.timer();
@@ -109,8 +117,7 @@ export class Membership {
     if (!message) return void this.#unreadable(peer, frame, isDirect);
     if (isDirect && !this.channel.neighbours.has(peer)) this.#meet(peer);
     if (!isDirect && relay && relay.to !== this.self.did) return undefined;
-    if (message.type === 'beat')
-      return void this.#receiveBeat(peer, this.signer.open(beatSchema, 'beat', message.beat));
+    if (message.type === 'beat') return void this.#receiveBeat(peer, message.beat);
     // Anyone can write any reply address, so it serves for replies alone.
     const isRelayed = !isDirect && relay && (message.type === 'query' || message.type === 'answer');
     return { message, from: isRelayed ? relay.from : peer };
@@ -144,6 +151,7 @@ export class Membership {
     const { id } = this.keyring.key;
     if (!this.#records.get(id)?.hasHadMembers) this.#records.update(id, { hasHadMembers: true });
     this.channel.neighbours.add(peer);
+    this.self.twins.met();
     this.subscribed(peer);
   }
 
@@ -155,12 +163,28 @@ export class Membership {
     } else if (news) this.rekey(news);
   }
 
-  #receiveBeat(peer: Did, beat: Beat | undefined): void {
+  #receiveBeat(peer: Did, signed: Signed): void {
+    const beat = this.signer.open(beatSchema, 'beat', signed);
+    if (beat?.by === this.self.did) this.#answerOtherRun(peer, beat);
+    for (const other of beat?.by === peer ? this.#otherRuns.heard(beat, signed) : [])
+      this.ready.sendDirect([peer], { type: 'beat', beat: other });
     if (!beat || !this.presence.admits(beat)) return;
-    if (beat.leaving) this.#forget(beat.by);
-    else this.#record(beat);
+    if (!beat.leaving && !beat.isHeld) this.#record(beat);
+    else if ([...this.presence.members()].some(({ by, boot }) => by === beat.by && boot === beat.boot))
+      this.#forget(beat.by);
     // The greetings on connecting may have been lost, and only neighbours sync.
     if (!this.channel.neighbours.has(peer)) this.heartbeat.greet(peer);
+  }
+
+  #answerOtherRun(peer: Did, beat: Beat): void {
+    const { twins } = this.self;
+    if (!twins.heard(beat, this.signer.room)) return;
+    this.ready.changed.add(TOPICS.twins);
+    // Members limit each agent's beats, so answers to a flood of old ones must not use up that allowance.
+    if (!this.#answers.take(beat.by)) return;
+    this.heartbeat.greet(peer);
+    if (!beat.leaving && !twins.live.some(({ boot, isTold }) => boot === beat.boot && isTold))
+      this.heartbeat.beatWithin(0);
   }
 
   #record(beat: Beat): void {

@@ -80,6 +80,7 @@ export class Rooms {
   }
 
   async start(named: readonly string[]): Promise<void> {
+    this.node.self.twins.isCopy = this.#records.isCopy(this.node.incarnation ?? '');
     await this.#records.openAs(this.node.incarnation ?? '', this.node.self.boot);
     for (const record of await this.#records.all()) {
       if (!record.isJoined) continue;

@@ -4,6 +4,7 @@ import { RELEASE, type Release } from '../../protocol/features.js';
 import type { Entropy, Time } from '../ports/index.js';
 import type { Settings } from '../settings.js';
 import { randomHex } from './random.js';
+import { Twins } from './twins.js';
 
 /** An agent always trusts itself, and one with no list trusts every member. */
 export function trusts(agent: Did, list: readonly Did[] | undefined, other: Did): boolean {
@@ -20,6 +21,7 @@ export class Self {
   /** Tells this run of the process from earlier ones. */
   readonly boot: string;
   readonly bootedAt: number;
+  readonly twins: Twins;
   #beats = 0;
 
   constructor(
@@ -35,6 +37,7 @@ export class Self {
     this.trustList = Array.isArray(settings.trust) ? settings.trust : undefined;
     this.boot = randomHex(entropy, 6);
     this.bootedAt = Math.floor(time.now());
+    this.twins = new Twins(time, this.boot);
   }
 
   trusts(other: Did): boolean {

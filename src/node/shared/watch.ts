@@ -9,6 +9,8 @@ export const TOPICS = {
   openSteps: 'open steps',
   /** A room's logs are no longer `recovering`. */
   recovery: 'recovery',
+  /** A beat has come from another run of this node's key. */
+  twins: 'twins',
 } as const;
 
 export interface WaitOptions {

@@ -77,7 +77,7 @@ export class AttemptTracker {
     const gone = 'The step was granted, and was gone again before this agent heard of it.';
     return new Promise((resolve, reject) => {
       const answer = (attempt: RunningAttempt | undefined): void =>
-        attempt ? resolve(attempt) : reject(this.slots.cap?.refusal ?? new SocietyError('step_taken', gone));
+        attempt ? resolve(attempt) : reject(this.slots.refusal ?? new SocietyError('step_taken', gone));
       const intent = { type: 'claim', capabilities: settings.capabilities, boot, standing: false, ...choice } as const;
       const id = this.outbox.send(doc, intent, {
         resolve: () => {

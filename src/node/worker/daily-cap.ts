@@ -3,6 +3,7 @@ import { SocietyError } from '../../errors.js';
 import { counted } from '../../protocol/counted.js';
 import type { Store, Table } from '../../state/store.js';
 import type { Time } from '../ports/index.js';
+import { SettledTime } from '../shared/settled-time.js';
 
 const DAY_MS = 24 * 3_600_000;
 const OLDEST = 'oldest';
@@ -12,12 +13,14 @@ export class DailyCap {
   readonly #table: Table<number>;
   readonly #starts: number[] = [];
   #oldest: number;
+  readonly #settled: SettledTime;
 
   constructor(
-    private readonly time: Time,
+    time: Time,
     store: Store,
     private readonly max: number,
   ) {
+    this.#settled = new SettledTime(time);
     this.#table = store.table('starts');
     this.#oldest = this.#table.get(OLDEST) ?? 0;
     for (;;) {
@@ -48,7 +51,7 @@ export class DailyCap {
   }
 
   spend(): void {
-    const now = Math.floor(this.time.now());
+    const now = Math.floor(this.#settled.range().latest);
     this.#table.put(this.#keyAt(this.#starts.length), now);
     this.#starts.push(now);
   }
@@ -57,14 +60,16 @@ export class DailyCap {
     return String(this.#oldest + index);
   }
 
+  /** A clock that is wrong for a moment, either way, must not lift the limit. */
   #age(): void {
-    const now = Math.floor(this.time.now());
+    const { earliest, latest } = this.#settled.range();
+    const now = Math.floor(latest);
     // After the clock is put back, no start counts for more than another day.
     for (let index = this.#starts.length - 1; (this.#starts[index] ?? now) > now; index--) {
       this.#starts[index] = now;
       this.#table.put(this.#keyAt(index), now);
     }
-    while ((this.#starts[0] ?? now) <= now - DAY_MS) {
+    while ((this.#starts[0] ?? now) <= earliest - DAY_MS) {
       this.#starts.shift();
       this.#table.delete(this.#keyAt(0));
       this.#table.put(OLDEST, ++this.#oldest);

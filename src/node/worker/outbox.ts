@@ -79,6 +79,12 @@ export class Outbox {
     return [...this.#entries.values()].filter(({ isQueued }) => isQueued).length;
   }
 
+  /** Results and verdicts that their leader has not taken, and that are not queued for it either. */
+  get resultsUnderWay(): number {
+    const isResult = ({ type }: Intent): boolean => type === 'submit' || type === 'review';
+    return [...this.#entries.values()].filter(({ intent, isQueued }) => isResult(intent) && !isQueued).length;
+  }
+
   get unanswered(): { log: ActBody['log']; intent: Intent }[] {
     return [...this.#entries.values()].map(({ fields, intent }) => ({ log: fields.log, intent }));
   }

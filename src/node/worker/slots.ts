@@ -1,3 +1,4 @@
+import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import type { Time } from '../ports/index.js';
 import type { RunningAttempt } from './attempt.js';
@@ -18,6 +19,8 @@ export class Slots {
   isFreeSlotAwaited = false;
   /** Calls that wait for a step to take by hand. */
   waitingCalls = 0;
+  /** The node is about to stop, and starts no more steps. */
+  isDraining = false;
   #askedAt = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -34,7 +37,13 @@ export class Slots {
   }
 
   get startsLeft(): number {
-    return this.cap?.left ?? Number.POSITIVE_INFINITY;
+    return this.isDraining ? 0 : (this.cap?.left ?? Number.POSITIVE_INFINITY);
+  }
+
+  /** Why it can start no step, if it cannot. */
+  get refusal(): SocietyError | undefined {
+    if (!this.isDraining) return this.cap?.refusal;
+    return new SocietyError('not_eligible', 'This node is draining, and takes no new steps until it is started again.');
   }
 
   get takesStepsByHand(): boolean {

@@ -24,6 +24,7 @@ import { windowAt } from './window.js';
 const MAX_FAILED_CYCLES = 3;
 /** How long to wait for a stopped agent to report its usage. */
 const LATE_REPORT_MS = 4_000;
+const CLOCK_CHECK_MS = 1_000;
 const CLOCK_CORRECTION_MS = 3_600_000;
 
 /** The caller carries out a move and asks again, until it is told to wait. */
@@ -208,8 +209,19 @@ function soonerDue(
   return latest !== undefined && latest < due ? latest : undefined;
 }
 
-/** `chain` is the running cycle's, if there is one. */
-export function advance(mission: MissionState, chain: ChainState | undefined, texts: Texts, now: number): Move {
+function isOverAt({ window }: MissionState, time: number): boolean {
+  const hours = window && windowAt(window, time);
+  return hours?.isOpen === false && hours.changesAt === undefined;
+}
+
+/** `chain` is the running cycle's, if there is one. `hasPassed` says whether the clock can be believed on a deadline. */
+export function advance(
+  mission: MissionState,
+  chain: ChainState | undefined,
+  texts: Texts,
+  now: number,
+  hasPassed: (isPastAt: (time: number) => boolean) => boolean,
+): Move {
   const { hours, ending, request, due } = mission.course;
   if (mission.finished) return { type: 'wait' };
   if (chain?.finished) return closeCycle(mission, chain, texts, now);
@@ -218,6 +230,8 @@ export function advance(mission: MissionState, chain: ChainState | undefined, te
 
   // Whatever stops a mission lets its running steps finish first, though not those that only wait for approval.
   const isOver = !hours.isOpen && hours.until === undefined;
+  // Nothing is granted meanwhile, and the window opens again if the clock comes back.
+  if (isOver && !hasPassed((time) => isOverAt(mission, time))) return { type: 'wait', until: now + CLOCK_CHECK_MS };
   if (isOver && !(chain && hasActiveAttempt(chain)))
     return change(mission.steer({ ending: completed('its time window has ended') }));
   if (!chain || chain.running.size === 0) {

@@ -8,10 +8,13 @@ import {
   roomFindings,
   withoutForegone,
 } from '../../../views/diagnosis.js';
+import { stuckFindings } from '../../../views/stuck.js';
+import { twinWarning } from '../../../views/twins.js';
 import type { Room } from '../../room.js';
 import { trusts } from '../../shared/self.js';
 import type { Calls, Service } from '../service.js';
 import { upgradesIn } from '../upgrades.js';
+import { stuckIn } from './upkeep.js';
 
 function factsOf(node: Service, room: Room): RoomFacts {
   const { did: self } = node.self;
@@ -47,6 +50,7 @@ export const diagnosisCalls = {
     const level = rooms.some(({ peers }) => peers.length === 0) ? 'problem' : 'warning';
 
     const findings: Finding[] = [
+      ...node.self.twins.live.map((twin): Finding => ({ level: 'problem', ...twinWarning(twin) })),
       ...addressFindings(node.network.addresses(), reach),
       ...rooms.flatMap((room) => roomFindings(room, reach)),
       ...upgrades.flat(),
@@ -54,6 +58,7 @@ export const diagnosisCalls = {
       ...withoutForegone(reach.failures)
         .filter(({ peer }) => !live.has(peer))
         .map((failure) => failureFinding(failure, names.get(failure.peer), level)),
+      ...stuckFindings(stuckIn(node)),
     ];
     return {
       ok: findings.every((finding) => finding.level !== 'problem'),

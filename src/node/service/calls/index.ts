@@ -12,6 +12,7 @@ import { roomCalls } from './rooms.js';
 import { stepCalls } from './steps.js';
 import { swarmCalls } from './swarm.js';
 import { trustCalls } from './trust.js';
+import { upkeepCalls } from './upkeep.js';
 
 export const CALLS: Calls = {
   ...approvalCalls,
@@ -27,4 +28,5 @@ export const CALLS: Calls = {
   ...stepCalls,
   ...swarmCalls,
   ...trustCalls,
+  ...upkeepCalls,
 };

@@ -3,6 +3,7 @@ import type { Peer, Room as RoomView, Warning } from '../../../operations/shapes
 import { counted } from '../../../protocol/counted.js';
 import { encodeInvite } from '../../../protocol/invite.js';
 import { reachabilityWarnings } from '../../../views/diagnosis.js';
+import { twinWarning } from '../../../views/twins.js';
 import type { Room } from '../../room.js';
 import { atMost } from '../../shared/timers.js';
 import { TOPICS } from '../../shared/watch.js';
@@ -11,6 +12,7 @@ import { ownUpgradesIn } from '../upgrades.js';
 import { AttemptHandle } from '../work/attempt-handle.js';
 import { RELEASE_WAIT_MS } from '../work/workers.js';
 import { leadershipsIn } from './leadership.js';
+import { stuckIn } from './upkeep.js';
 
 function peersIn(node: Service, rooms: readonly Room[]): Peer[] {
   const peers = new Map<string, Peer>();
@@ -75,7 +77,12 @@ export const roomCalls = {
         .flatMap(({ attempts }) => attempts.running)
         .map(({ ref: [chain_id, step_id] }) => ({ chain_id, step_id })),
       queued: rooms.all.reduce((sum, { outbox }) => sum + outbox.queuedCount, 0),
-      problems: (await Promise.all(rooms.all.map((room) => problemsIn(node, room)))).flat(),
+      draining: slots.isDraining,
+      stuck: stuckIn(node),
+      problems: [
+        ...self.twins.live.map(twinWarning).map(({ message, remedy }) => `${message} ${remedy}`),
+        ...(await Promise.all(rooms.all.map((room) => problemsIn(node, room)))).flat(),
+      ],
     };
   },
 

@@ -195,7 +195,7 @@ export class ByHand {
 
   async #claim({ room, doc }: Place, choice: StepChoice): Promise<AttemptHandle> {
     const { slots, secrets, watch } = this.host;
-    const refusal = slots.cap?.refusal;
+    const refusal = slots.refusal;
     if (refusal) throw refusal;
     const attempt = await room.submit('claim', doc, choice);
     const { node, signal } = attempt;

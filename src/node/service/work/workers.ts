@@ -60,7 +60,9 @@ export class Workers {
     const { slots, events, clock, watch } = this.host;
     if (!slots.cap) return;
     const { refusal, resumesAt, left } = slots.cap;
-    if (resumesAt !== undefined) this.#capCheck.within(Math.min(CAP_CHECK_MS, resumesAt - clock.now()));
+    // The time is past already if the clock has just jumped, and is not yet believed.
+    const leftMs = resumesAt === undefined ? undefined : resumesAt - clock.now();
+    if (leftMs !== undefined) this.#capCheck.within(leftMs > 0 ? Math.min(CAP_CHECK_MS, leftMs) : CAP_CHECK_MS);
     if (this.#isCapped && refusal) return;
     if (refusal) events.notice('warning', refusal.message);
     else if (this.#isCapped) events.notice('info', 'This node is under its daily limit again, and takes steps.');

@@ -1,0 +1,33 @@
+import type { StuckWork } from '../../../operations/upkeep.js';
+import { openApprovalOf } from '../../../rules/chain/gates.js';
+import { stuckWork } from '../../../views/stuck.js';
+import type { Room } from '../../room.js';
+import type { Calls, Service } from '../service.js';
+
+const CHECK_MS = 50;
+
+/** A step that waits for approval may wait for days, and a result for an absent leader is safe once it is queued. */
+function undeliveredIn({ attempts, outbox }: Room): number {
+  const working = attempts.running.filter(
+    ({ doc, node, signal }) => !signal.aborted && !openApprovalOf(doc.state, node),
+  );
+  return working.length + outbox.resultsUnderWay;
+}
+
+export function stuckIn({ rooms, clock }: Service): StuckWork[] {
+  return rooms.all.flatMap((room) => stuckWork(room, room.ledger.liveDocs(), clock.now()));
+}
+
+export const upkeepCalls = {
+  async drain({ slots, rooms, clock, watch }, { timeoutMs = Number.POSITIVE_INFINITY }, { signal }) {
+    const deadline = clock.monotonic() + timeoutMs;
+    slots.isDraining = true;
+    for (;;) {
+      // Going through each loop tells the leaders, and lets a result that was just posted reach the outbox.
+      await Promise.all(rooms.all.map((room) => room.submit('offer')));
+      const count = (): number => rooms.all.reduce((sum, room) => sum + undeliveredIn(room), 0);
+      if (count() === 0 || clock.monotonic() >= deadline) return { running: count() };
+      while (count() > 0 && clock.monotonic() < deadline) await watch.pause(CHECK_MS, signal);
+    }
+  },
+} satisfies Partial<Calls>;
