@@ -14,7 +14,8 @@ export class Tally {
   readonly chains = zeros('completed', 'failed', 'cancelled');
   readonly steps = zeros('completed', 'failed', 'rejected', 'skipped');
   readonly attempts = zeros('delivered', 'undelivered');
-  forks = 0;
+  /** A fork is told of when it is found, and again when it is resolved. */
+  readonly #forks = new Set<string>();
   warnings = 0;
   /** By chain and step, the number of each attempt that this node is making. */
   readonly #running = new Map<string, Map<string, number>>();
@@ -23,7 +24,7 @@ export class Tally {
 
   readonly record = (event: SocietyEvent): void => {
     if (event.type === 'step') this.#recordStep(event);
-    else if (event.type === 'fork') this.forks++;
+    else if (event.type === 'fork') this.#forks.add(`${event.log} ${event.seq}`);
     else if (event.type === 'notice' && event.level === 'warning') this.warnings++;
     else if (event.type === 'chain' && event.ended_at !== undefined) {
       count(this.chains, event.status);
@@ -46,5 +47,9 @@ export class Tally {
     else running.delete(step_id);
     if (running.size > 0) this.#running.set(chain_id, running);
     else this.#running.delete(chain_id);
+  }
+
+  get forks(): number {
+    return this.#forks.size;
   }
 }

@@ -4,7 +4,7 @@
  */
 import type { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
-import { blobsOf, type Commit } from '../protocol/commit.js';
+import { type Branch, blobsOf, type Commit, compareLeaders, type Head, headOf } from '../protocol/commit.js';
 import type { LogId } from '../protocol/ids.js';
 import { BOUNDS } from '../protocol/limits.js';
 import type { RaftMessage } from '../protocol/messages.js';
@@ -12,14 +12,15 @@ import { tagOf, topicOf } from '../protocol/room.js';
 import { sizeOf } from '../protocol/signed.js';
 import { Signer } from '../protocol/signer.js';
 import { hasDeputies } from '../protocol/succession.js';
-import { lacks } from '../rules/knowledge/contributions.js';
 import type { Secrets } from '../secrets/secrets.js';
 import { agentEdit, chainEdit } from '../state/doc.js';
+import { salvageOf } from '../state/format-1-forks.js';
 import type { RoomRecord } from '../state/room-records.js';
 import type { Store } from '../state/store.js';
 import type { RaftOutput } from './consensus/raft.js';
 import { bytesOf, RaftGroups } from './consensus/raft-groups.js';
 import type { Events } from './events.js';
+import type { Staged } from './leader/batch.js';
 import { Leader, type LeaderTask } from './leader/leader.js';
 import { reflect } from './leader/reflection.js';
 import { checkResult } from './leader/result-check.js';
@@ -163,6 +164,8 @@ export class RoomLoop {
     this.#membership.contacts.reconsider();
     this.#joinAllVoters();
     this.#reconsiderAll(this.#leader.agentLog.log);
+    const salvaged = salvageOf(this.host.store, this.room.id);
+    if (salvaged) void this.#leader.agentLog.write(salvaged);
     this.host.network.subscribe(topicOf(tagOf(this.room.id)));
     await this.#queue.submit('offer');
   }
@@ -266,12 +269,7 @@ export class RoomLoop {
   /** The leader decides and signs a batch, which is stored uncommitted. */
   #store(): void {
     const { staged = [], tasks = [], silent = [] } = this.#leader.tick() ?? {};
-    for (const { commit, edits } of staged) {
-      if (!this.#ledger.stage(commit, edits)) {
-        this.#quarantined(commit);
-        continue;
-      }
-      this.#ready.mustSync = true;
+    for (const { commit } of staged.filter((one) => this.#stage(one))) {
       if (this.#ledger.needsMajority(commit)) this.#raft.wake(commit.log);
       else this.#mayCommit(commit.log, { upTo: commit.seq, asLeader: true });
     }
@@ -279,6 +277,13 @@ export class RoomLoop {
     for (const agent of silent) this.#membership.presence.endRest(agent);
     this.#tickRaft();
     this.#raft.flush();
+  }
+
+  #stage({ commit, edits }: Staged): boolean {
+    const isStaged = this.#ledger.stage(commit, edits);
+    if (isStaged) this.#ready.mustSync = true;
+    else this.#quarantined(commit);
+    return isStaged;
   }
 
   /** The stored commits that are now safe: they are on this disk, and on a majority's if the log has deputies. */
@@ -385,13 +390,14 @@ export class RoomLoop {
       const { restore } = this.#ledger;
       restore.isHeld = isHeld;
       restore.set(randomHex(this.host.entropy, 6));
-      this.#raft.stopAll();
+      this.#raft.stop();
       this.#joinAllVoters();
       for (const { by } of this.room.presence.members()) this.#outbox.resendTo(by);
       this.#recovered();
     },
     recover: () => {
       this.#raft.recoverAlone();
+      this.#ledger.states.forked.clear();
       this.#confirmRestore();
     },
     synced: (peer, outcome) => {
@@ -414,24 +420,43 @@ export class RoomLoop {
         return false;
       });
     },
-    noteFork: (rival) => {
-      if (this.#ledger.branchesOff(rival)) this.#projections.quotas.noteFork(rival);
-    },
-    switchBranch: (branch) => {
+    meetBranch: (branch) => {
       const ledger = this.#ledger;
       const [first] = branch;
-      // Another neighbour's commits may have moved the log since the branch was fetched.
-      const isRival = ledger.branchesOff(first) && ledger.logs.hashAt(first.log, first.seq) !== first.hash;
-      const isFollowed = !['quarantined', 'pruned'].includes(ledger.stateOf(first.log));
-      if (!isRival || !isFollowed || !ledger.wouldWin(branch.at(-1) as Commit)) return;
-      const dropped = ledger.rewind(first.log, first.seq);
-      ledger.logs.forgetFork(first);
-      branch.every((commit) => this.#append(commit));
-      // Members who never saw the losing branch should know of the fork too.
-      if (dropped[0] && this.#projections.quotas.noteFork(dropped[0]))
-        this.#ready.broadcast({ type: 'commits', commits: [dropped[0].signed] });
-      this.#rebuilt(first.log);
-      this.#outbox.offerAgain(dropped);
+      if (!this.#isRival(branch)) return false;
+      if (ledger.isSupersededBy(branch)) return this.#switchTo(branch);
+      this.#projections.quotas.noteFork(first);
+      // A leader that has been replaced on the other branch stops writing, and waits for its successor.
+      const isReplaced = compareLeaders(headOf(branch.at(-1) as Commit), ledger.logs.tip(first.log) as Head) > 0;
+      if (isReplaced) this.#inputs.holdLog(first.log, true);
+      return false;
+    },
+    holdLog: (log, isHeld) => {
+      if (this.#ledger.states.forked.has(log) === isHeld) return;
+      this.#ledger.states.forked[isHeld ? 'add' : 'delete'](log);
+      if (!isHeld) this.#recovered();
+    },
+    resolveFork: (rival, isOwnShared) => {
+      const ledger = this.#ledger;
+      const [{ log, seq }] = rival;
+      const last = rival.at(-1) as Commit;
+      if (!this.#isRival(rival) || ledger.isHeld || ledger.hasSuperseded(last)) return;
+      if (ledger.isSupersededBy(rival)) return void this.#switchTo(rival);
+      // Voters on the other branch cannot store these, so they would wait for a majority for ever.
+      if (ledger.logs.tip(log)?.leader === this.#signer.did)
+        for (const commit of ledger.logs.tails.of(log)) if (!this.#append(commit)) return;
+      const sides = [[...ledger.logs.commitsFrom(log, seq)] as [Commit], rival].map((commits) => {
+        const docs = ledger.preview(commits);
+        return docs && { commits, docs };
+      });
+      const [own, other] = sides;
+      if (!own || !other || ledger.hasSuperseded(last)) return;
+      const keepsOwn = this.#leader.goesOnFromOwn(own, other, isOwnShared);
+      if ((keepsOwn ? ledger.leaderOf(log) : headOf(last).leader) !== this.#signer.did) return;
+      if (!keepsOwn && !this.#switchTo(rival)) return;
+      this.#raft.stop([log]);
+      for (const staged of this.#leader.resolve(keepsOwn ? other : own))
+        if (this.#stage(staged)) this.#mayCommit(log, { upTo: staged.commit.seq, asLeader: true });
     },
     unprune: (commits, blobs, prunedHead) => {
       const ledger = this.#ledger;
@@ -494,9 +519,31 @@ export class RoomLoop {
     }
     if (commit.charter) this.#ready.changed.add(log);
     if (log === this.#leader.agentLog.log && !applied.isOwn) this.#outbox.reconcileQueue();
-    if (commit.successor || commit.votes) this.#changedLeader(log);
+    if (commit.resolves !== undefined) this.#reconsiderAll(log);
+    if (commit.successor || commit.votes || commit.resolves !== undefined) this.#changedLeader(log);
     this.#eviction.within(EVICT_AFTER_MS);
     return true;
+  }
+
+  /** Another neighbour's commits may have moved the log since a branch was fetched. */
+  #isRival([first]: Branch): boolean {
+    const ledger = this.#ledger;
+    const isFollowed = !['quarantined', 'pruned'].includes(ledger.stateOf(first.log));
+    return isFollowed && ledger.branchesOff(first) && ledger.isRival(headOf(first));
+  }
+
+  /** Returns whether all of the branch could be applied. */
+  #switchTo(branch: Branch): boolean {
+    const ledger = this.#ledger;
+    const [{ log, seq }] = branch;
+    if (branch.some((commit) => ledger.blobsMissingFor(commit).length > 0)) return false;
+    ledger.rewind(log, seq);
+    this.#raft.stop([log]);
+    for (const commit of branch) ledger.logs.forgetFork(commit);
+    const isWhole = branch.every((commit) => this.#append(commit));
+    ledger.states.forked.delete(log);
+    this.#rebuilt(log);
+    return isWhole;
   }
 
   #changedLeader(log: LogId): void {
@@ -520,11 +567,7 @@ export class RoomLoop {
   }
 
   #reconsiderAll(log: LogId): void {
-    const { lost } = this.#projections.knowledge.recovery;
-    if (log === this.#leader.agentLog.log) {
-      this.#outbox.reconcileQueue();
-      if (lost.length > 0) void this.#leader.agentLog.write((draft) => lost.filter((one) => lacks(draft, one)));
-    }
+    if (log === this.#leader.agentLog.log) this.#outbox.reconcileQueue();
     this.#attempts.reconsider();
     this.#claims.claimAll();
     this.#eviction.within(EVICT_AFTER_MS);

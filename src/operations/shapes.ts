@@ -316,7 +316,14 @@ export const eventSchema = z.discriminatedUnion('type', [
     name: z.string(),
     status: z.enum(['joined', 'left', 'rekeyed']),
   }),
-  z.object({ type: z.literal('fork'), room_id: z.string(), log: z.string(), seq: z.number(), message: z.string() }),
+  z.object({
+    type: z.literal('fork'),
+    room_id: z.string(),
+    log: z.string(),
+    seq: z.number(),
+    resolved: z.boolean(),
+    message: z.string(),
+  }),
   /** Only from `connect()`. Whatever happened between `lost` and `restored` was missed. */
   z.object({ type: z.literal('connection'), status: z.enum(['lost', 'restored']), message: z.string() }),
   /** For the operator. After a `fatal` one the node has closed. */

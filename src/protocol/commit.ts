@@ -59,8 +59,17 @@ const commitBodySchema = z.object({
   consent: signedSchema.optional(),
   /** Votes from a majority of the voters. Only the first commit of a term has them. */
   votes: z.array(signedSchema).optional(),
-  /** An act with `refused` was denied, but is recorded because it still changed the doc. */
-  acts: z.array(signedSchema.extend({ refused: refusalSchema.optional() })),
+  /** How many forks of the log have been resolved, this commit included. Omitted when zero. */
+  resolutions: countSchema.min(1).optional(),
+  /** Commits of a branch that lost a fork. It is listed in `blobs` too. */
+  supersedes: blobRefSchema.optional(),
+  /** It ends the resolution of a fork at this `seq`: all of the losing branch is in `supersedes` up to here. */
+  resolves: countSchema.optional(),
+  /**
+   * An act with `refused` was denied, but is recorded because it still changed the doc. One with `regrant` was accepted
+   * on a superseded branch, and counts here under that grant.
+   */
+  acts: z.array(signedSchema.extend({ refused: refusalSchema.optional(), regrant: countSchema.optional() })),
   /** A Yjs update for each doc that changed. A large one is a blob, so that every commit is small enough to gossip. */
   updates: z.array(z.object({ doc: docNameSchema, update: z.union([bytesSchema, blobRefSchema]) })),
   blobs: z.array(attachmentSchema),
@@ -69,7 +78,15 @@ export type CommitBody = z.infer<typeof commitBodySchema>;
 
 export interface CommittedAct extends Act {
   readonly refused?: Refusal;
+  readonly regrant?: number;
 }
+
+/** The act as it counts on another branch. Its signed bytes stay as they are. */
+export const regranted = (act: Act, grant: number): CommittedAct => ({
+  ...act,
+  intent: { ...act.intent, grant },
+  regrant: grant,
+});
 
 export interface Commit extends Omit<CommitBody, 'acts' | 'log'> {
   readonly log: LogId;
@@ -80,6 +97,9 @@ export interface Commit extends Omit<CommitBody, 'acts' | 'log'> {
   readonly electors?: readonly Did[];
   readonly signed: Signed;
 }
+
+/** Commits that follow one another, from where they part from another copy of their log. */
+export type Branch = readonly [Commit, ...Commit[]];
 
 /** Every blob that a commit refers to. Voters and successors fetch all of them; other members skip the `lazy` ones. */
 export function blobsOf({ blobs, updates }: Pick<CommitBody, 'blobs' | 'updates'>): Attachment[] {
@@ -127,7 +147,8 @@ export function openCommit(signed: Signed, room: string, cache?: SignatureCache)
   for (const entry of body.acts) {
     const act = openAct(entry, room, cache);
     if (act?.log !== log) return undefined;
-    acts.push(entry.refused ? { ...act, refused: entry.refused } : act);
+    if (entry.refused) acts.push({ ...act, refused: entry.refused });
+    else acts.push(entry.regrant === undefined ? act : regranted(act, entry.regrant));
   }
   const succession = successionIn(body, log);
   return succession && Object.assign(body, succession, { log, hash, acts, signed });
@@ -136,6 +157,7 @@ export function openCommit(signed: Signed, room: string, cache?: SignatureCache)
 export const headSchema = z.object({
   log: logIdSchema,
   handovers: countSchema,
+  resolutions: countSchema.optional(),
   term: countSchema,
   seq: countSchema,
   hash: hashSchema,
@@ -146,22 +168,26 @@ export const headSchema = z.object({
 export interface Head {
   readonly log: LogId;
   readonly handovers: number;
+  readonly resolutions?: number;
   readonly term: number;
   readonly seq: number;
   readonly hash: Hash;
   readonly leader: Did;
 }
 
-export function headOf({ log, handovers = 0, term, seq, hash, by, successor }: Omit<Commit, 'signed'>): Head {
-  return { log, handovers, term, seq, hash, leader: successor ?? by };
+export function headOf(commit: Omit<Commit, 'signed'>): Head {
+  const { log, handovers = 0, resolutions, term, seq, hash, by, successor } = commit;
+  return { log, handovers, resolutions, term, seq, hash, leader: successor ?? by };
 }
 
 /** Whether a commit extends `head` and its signer may write it. `voters` are those of the log's charter. */
 export function follows(commit: Commit, head: Head | undefined, voters: readonly Did[]): boolean {
-  const { by, term, successor, electors = [], handovers = 0 } = commit;
-  if (!head) return commit.seq === 0 && term === 0 && handovers === 0;
+  const { by, term, successor, electors = [], handovers = 0, resolutions = 0 } = commit;
+  if (!head) return commit.seq === 0 && term === 0 && handovers === 0 && resolutions === 0;
   if (commit.prev !== head.hash || commit.seq !== head.seq + 1) return false;
   if (handovers !== head.handovers + (successor ? 1 : 0)) return false;
+  const before = head.resolutions ?? 0;
+  if (commit.resolves === undefined ? resolutions !== before : resolutions <= before) return false;
   // Everything in an agent's log is attributed to that agent, so its leader can never change.
   if (kindOf(commit.log) === 'agent') return by === head.leader && term === head.term && !successor;
   if (successor && hasDeputies(voters) && !voters.includes(successor)) return false;
@@ -170,9 +196,14 @@ export function follows(commit: Commit, head: Head | undefined, voters: readonly
   return term > head.term && hasDeputies(voters) && voters.includes(by) && votes >= majorityOf(voters.length);
 }
 
-/** Fork choice, the same on every node: the most handovers, the highest term, the longest branch, the lowest hash. */
+/** Above 0 if `a` has the later leader, who is the one to resolve a fork between the two. It is 0 if they have the same. */
+export function compareLeaders(a: Head, b: Head): number {
+  return a.handovers - b.handovers || a.term - b.term || Number(a.leader < b.leader) - Number(a.leader > b.leader);
+}
+
+/** Whether `a` is further on: with a later leader, more forks resolved, more commits, or else the lower hash. */
 export function outranks(a: Head, b: Head | undefined): boolean {
   if (!b) return true;
-  const lead = a.handovers - b.handovers || a.term - b.term || a.seq - b.seq;
+  const lead = compareLeaders(a, b) || (a.resolutions ?? 0) - (b.resolutions ?? 0) || a.seq - b.seq;
   return lead === 0 ? a.hash < b.hash : lead > 0;
 }

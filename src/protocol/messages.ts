@@ -74,6 +74,8 @@ const querySchema = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('hold'), log: logIdSchema, seq: countSchema }),
   z.object({ type: z.literal('roll') }),
+  /** To a log's leader: the sender's copy ends with this commit, and it has met another. */
+  z.object({ type: z.literal('fork'), head: signedSchema }),
   z.object({ type: z.literal('chunk'), cid: cidSchema, index: countSchema }),
 ]);
 export type Query = z.infer<typeof querySchema>;
@@ -88,6 +90,7 @@ export const ANSWERS = {
   commits: z.array(signedSchema),
   chunk: bytesSchema.nullable(),
   roll: rollSchema,
+  fork: z.null(),
   /** With neither, it is still fetching. */
   hold: z.object({ consent: signedSchema.optional(), objection: z.string().max(LIMITS.nameChars).optional() }),
 };

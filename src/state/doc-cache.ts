@@ -1,8 +1,8 @@
 import QuickLRU from 'quick-lru';
 import { messageOf, SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
-import type { Charter, Commit, CommitBody, Head } from '../protocol/commit.js';
-import { type DocId, docIdOf, kindOf, type LogId, parseDocId } from '../protocol/ids.js';
+import type { Branch, Charter, Commit, CommitBody, Head } from '../protocol/commit.js';
+import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC, parseDocId } from '../protocol/ids.js';
 import { tagOf } from '../protocol/room.js';
 import type { Signer } from '../protocol/signer.js';
 import { Blobs } from './blobs.js';
@@ -243,6 +243,26 @@ export class DocCache {
       edits.push({ doc, changes });
     }
     return edits;
+  }
+
+  /** The main doc and those that a branch changes, as they are at its end. Undefined if the branch cannot be applied. */
+  preview(branch: Branch): Map<string, Doc> | undefined {
+    const [{ log, seq, charter }] = branch;
+    const commits = [...[...this.logs.bodiesFrom(log, 0)].filter((body) => body.seq < seq), ...branch];
+    const docs = new Map<string, Doc>();
+    try {
+      for (const name of new Set([MAIN_DOC, ...branch.flatMap(({ updates }) => updates.map(({ doc }) => doc))])) {
+        const type = docTypeOf(log, name);
+        if (!type) continue;
+        const crdt = this.newCrdt(type);
+        const records = crdt.read(this.#updatesTo(name, commits));
+        docs.set(name, new Doc(type, log, name, crdt, this.#originOf(log, charter), records));
+      }
+    } catch (error) {
+      if (error instanceof SocietyError && error.code === 'storage_failed') throw error;
+      return undefined;
+    }
+    return docs;
   }
 
   protected reload(id: DocId): void {

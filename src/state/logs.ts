@@ -32,7 +32,7 @@ export class Logs {
   readonly tails: Tails;
   /** The commit in which each act was applied. */
   readonly #acts: Table<number>;
-  /** The first commit of each branch that lost a fork. */
+  /** The first commit of each rival branch that is not yet resolved. */
   readonly #forks: Table<Signed>;
   readonly #pruned: Table<PrunedLog>;
   readonly #recentHeads = new QuickLRU<LogId, Head | null>({ maxSize: 2048 });
@@ -185,7 +185,7 @@ export class Logs {
     return isNew;
   }
 
-  /** For a branch that was thought to have lost, and won after all. */
+  /** For a branch that the log has taken or superseded. */
   forgetFork({ log, hash }: Commit): void {
     this.#forks.delete(`${log}/${hash}`);
   }

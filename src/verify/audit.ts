@@ -8,6 +8,7 @@ import type { Content } from '../protocol/content.js';
 import { docIdOf, kindOf, type LogKind, MAIN_DOC } from '../protocol/ids.js';
 import { type Intent, intentSchema, MEASURES } from '../protocol/intents.js';
 import { formatBytes } from '../protocol/limits.js';
+import { type BundleReader, bundledIn } from '../protocol/superseded.js';
 import { Blobs } from './blobs.js';
 import { type Decision, decisionsOf } from './decisions.js';
 import { ChainDoc } from './doc.js';
@@ -16,6 +17,7 @@ import { linkedCommits } from './links.js';
 import { missionDecisionsOf } from './mission/decisions.js';
 import { MissionDoc } from './mission/doc.js';
 import { brief, Problems } from './problems.js';
+import { bundleReaderOf } from './resolutions.js';
 
 export interface AuditEntry {
   /** The commit that holds it. */
@@ -126,6 +128,16 @@ function successionOf({ successor, votes, term, electors = [] }: Commit): Line[]
     : [];
 }
 
+/** The results of a branch that lost a fork. Those that were carried over come again, as acts of their own. */
+function resolutionOf(commit: Commit, reader: BundleReader): Line[] {
+  if (commit.resolves !== undefined)
+    return [{ position: 0, type: 'fork_resolved', detail: `two branches parted at commit ${commit.resolves}` }];
+  const acts = bundledIn(commit, reader).flatMap(({ acts }) => acts);
+  return acts
+    .filter(({ intent, refused }) => !refused && (intent.type === 'submit' || intent.type === 'review'))
+    .map((act) => ({ ...lineOf(act, 0, undefined), type: 'superseded', chain: act.doc }));
+}
+
 function entryOf({ log, seq, time, by, hash }: Commit, { type, chain, step, detail, act }: Line): AuditEntry {
   return {
     seq,
@@ -146,9 +158,10 @@ function entryOf({ log, seq, time, by, hash }: Commit, { type, chain, step, deta
  */
 export function* auditing(history: History, doc = MAIN_DOC): Job<AuditEntry[]> {
   const reader = new Reader(kindOf(history.log), new Blobs(history));
+  const bundles = bundleReaderOf(history);
   const entries: AuditEntry[] = [];
   for (const commit of yield* linkedCommits(history, new Problems())) {
-    for (const line of [...successionOf(commit), ...reader.linesOf(commit)]) {
+    for (const line of [...successionOf(commit), ...resolutionOf(commit, bundles), ...reader.linesOf(commit)]) {
       if (doc === MAIN_DOC || line.chain === doc) entries.push(entryOf(commit, line));
     }
     yield;

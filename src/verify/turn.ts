@@ -39,6 +39,8 @@ export interface Grant {
   readonly number: number;
   readonly key: string;
   readonly attempt: RecordOf<'attempts'>;
+  /** Made for a result that another branch accepted. That branch answers for the claim, the gate and any hold. */
+  readonly isCarried: boolean;
   readonly earliest: number;
   readonly latest: number;
 }
@@ -82,6 +84,9 @@ export class Turn {
     this.refused = acts.filter((act) => act.refused && act.doc === doc.name);
     for (const deed of deedsOn(doc.name, acts, start, report)) this.deeds.set(deed.id, deed);
 
+    const regranted = new Set(acts.flatMap(({ id, regrant }) => (regrant === undefined ? [] : id)));
+    const results = regranted.size > 0 ? this.all('submit', 'review').filter(({ id }) => regranted.has(id)) : [];
+    const carried = new Map(results.map(({ id, intent }) => [id, keyOf(intent)]));
     const firstUse = new Map(
       this.all(...HOLDER_ACTS)
         .map(({ intent, at }) => [keyOf(intent), at] as const)
@@ -97,7 +102,15 @@ export class Turn {
       }
       const claimedAt = this.deeds.get(attempt.claim)?.at;
       const latest = (attempt.standing ? undefined : claimedAt) ?? firstUse.get(key) ?? this.end;
-      this.grants.push({ step, number: named.grant, key, attempt, earliest: claimedAt ?? start, latest });
+      this.grants.push({
+        step,
+        number: named.grant,
+        key,
+        attempt,
+        isCarried: carried.get(attempt.claim) === key,
+        earliest: claimedAt ?? start,
+        latest,
+      });
     }
     this.grants.sort((a, b) => a.number - b.number);
   }

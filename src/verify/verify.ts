@@ -1,7 +1,7 @@
 /** The checker. It shares no code with the rules, so that a mistake in them is not repeated here. */
 import { shortDid } from '../identity/did.js';
 import { atOnce, type Job } from '../job.js';
-import type { Hash } from '../protocol/codec.js';
+import { type Hash, hashOfParts } from '../protocol/codec.js';
 import { type Charter, type Commit, requirementsOf } from '../protocol/commit.js';
 import { FEATURES, missingFeatures, namedFeatures } from '../protocol/features.js';
 import { MAIN_DOC } from '../protocol/ids.js';
@@ -11,6 +11,7 @@ import { docsNamedBy, type History, type Verification } from './history.js';
 import { checkForks, linkedCommits, open } from './links.js';
 import { MissionChecker } from './mission/checker.js';
 import { Problems, type Report } from './problems.js';
+import { checkResolutions } from './resolutions.js';
 
 function* checkAppliedOnce(commits: readonly Commit[], problems: Problems): Job<void> {
   const appliedIn = new Map<Hash, number>();
@@ -61,6 +62,24 @@ function requiredFeatures({ commits: [signed], room, log }: History): string[] {
   return first?.charter && first.log === log ? requirementsOf(first.charter) : [];
 }
 
+/** Branches can supersede each other in turn, so `soundBranches` keeps each from being checked twice. */
+function* checkLog(history: History, problems: Problems, soundBranches: Map<Hash, boolean>): Job<void> {
+  const commits = yield* linkedCommits(history, problems);
+  checkForks(history, commits, problems);
+  yield* checkAppliedOnce(commits, problems);
+  yield* checkResolutions(history, commits, problems, function* (other) {
+    const key = hashOfParts(other.map(({ hash }) => hash));
+    if (!soundBranches.has(key)) {
+      const found = new Problems();
+      yield* checkLog({ ...history, commits: other.map(({ signed }) => signed), forks: [] }, found, soundBranches);
+      soundBranches.set(key, found.verification.ok);
+    }
+    return soundBranches.get(key) === true;
+  });
+  const charter = commits[0]?.charter;
+  if (charter && charter.kind !== 'agent') yield* checkDocs(commits, charter, new Blobs(history), problems);
+}
+
 /** Never throws, whatever the history holds. */
 export function* verifying(history: History, features: readonly string[] = Object.keys(FEATURES)): Job<Verification> {
   const problems = new Problems();
@@ -69,11 +88,7 @@ export function* verifying(history: History, features: readonly string[] = Objec
     problems.at(0)('Unchecked', `the log requires ${namedFeatures(missing)}, which this release lacks`);
     return problems.verification;
   }
-  const commits = yield* linkedCommits(history, problems);
-  checkForks(history, commits, problems);
-  yield* checkAppliedOnce(commits, problems);
-  const charter = commits[0]?.charter;
-  if (charter && charter.kind !== 'agent') yield* checkDocs(commits, charter, new Blobs(history), problems);
+  yield* checkLog(history, problems, new Map());
   return problems.verification;
 }
 

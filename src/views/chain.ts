@@ -77,7 +77,7 @@ function stepView(
 ): Step {
   const { agent, attempts, reason } = chain.step(node);
   const result = chain.resultOf(node);
-  const history = [...chain.attemptsAt(node)].reverse().map(([key, attempt]) => {
+  const history: Step['history'] = [...chain.attemptsAt(node)].reverse().map(([key, attempt]) => {
     const { agent, outcome, started_at, ended_at } = attempt;
     const decision = chain.results.get(key)?.decision;
     return {
@@ -89,6 +89,9 @@ function stepView(
       detail: detailOf(blobs, chain, key, attempt, maxMemoBytes),
     };
   });
+  const superseded = [...(chain.superseded.get(node.id) ?? [])].filter(([act]) => act !== result?.act);
+  for (const [, { agent, detail, at }] of superseded.sort(([a], [b]) => (a < b ? 1 : -1)))
+    history.unshift({ agent, outcome: 'superseded', started_at: at, ended_at: at, detail });
   const { earlier, ...spec }: ChainStep = node.spec;
   return Object.assign(spec, {
     status: shownStatus(chain, node),

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { World } from '../sim/world.js';
-import { agreeable, lab, outcomes, stepOf, task } from '../support/sim.js';
+import { agreeable, lab, stepOf, task } from '../support/sim.js';
 
 const sequence = (length: number) => Array.from({ length }, (_, n) => task(`s${n}`, n > 0 ? [`s${n - 1}`] : []));
 
@@ -106,106 +106,4 @@ test('a long chain comes back the same from a snapshot and the commits since', a
   a.client.work(agreeable);
   await run(a.client.approve((await run(a.client.listApprovals()))[0].id));
   expect((await ended(id)).status).toBe('completed');
-});
-
-test('a leader restored from a backup catches up before it writes, and does not fork', async () => {
-  const { a, b, run, summon, when, ended } = await lab({ a: {}, b: {} });
-  const id = await summon(sequence(3));
-  const backup = a.backup();
-  await run(b.client.claimStep('s0'));
-  await run(b.client.submitStep('s0', { memo: 'before the restore' }));
-  await when(id, (chain) => chain.steps[0].status === 'completed', b);
-  a.restore(backup);
-  await a.restart();
-  a.client.work(agreeable);
-  expect((await ended(id)).steps[0]).toMatchObject({ attempts: 1, result: { memo: 'before the restore' } });
-});
-
-test.each([
-  ['the older branch is longer', 4, 1],
-  ['the restored branch is longer', 1, 4],
-  ['they are as long', 2, 2],
-])('a fork is reported by all and resolved, and its leader is heard again, when %s', async (_, before, after) => {
-  const { a, b, c, world, run, summon, get } = await lab({ a: {}, b: {}, c: {} });
-  const doSteps = async (host, count: number) => {
-    for (let n = 0; n < count; n++) {
-      await run(host.client.claimStep(`s${n}`));
-      await run(host.client.submitStep(`s${n}`, { memo: `by ${host.name}` }));
-    }
-  };
-  const id = await summon(sequence(6));
-  const backup = a.backup();
-  await doSteps(b, before);
-  await world.advance(1_000);
-  a.restore(backup);
-  world.partition([a], [b, c]);
-  await a.restart();
-  await doSteps(a, after);
-
-  const told = new Set();
-  for (const host of world.hosts) host.client.on('fork', ({ log }) => log === id && told.add(host));
-  world.heal();
-  await world.until(() => told.size === 3);
-  c.client.work(agreeable);
-  const chain = await run(c.client.waitForChain(id));
-  expect(chain.status).toBe('completed');
-  if (before !== after) expect(chain.steps[0].result.memo).toBe(before > after ? 'by b' : 'by a');
-  await world.advance(1_000);
-  for (const host of world.hosts) {
-    expect(await get(id, host)).toEqual(chain);
-    expect(await run(host.client.verify(id))).toEqual({ ok: false, problems: [expect.stringMatching(/fork/)] });
-    expect((await run(host.client.getStatus())).problems).toEqual([expect.stringContaining(`${id} forked`)]);
-  }
-});
-
-test('a node offers its own acts again when a fork drops them', async () => {
-  const { a, b, world, run, summon, when } = await lab({ a: {}, b: {} });
-  const id = await summon([task('theirs'), ...sequence(3)]);
-  const backup = a.backup();
-  await run(b.client.claimStep('theirs'));
-  await run(b.client.submitStep('theirs', { memo: 'done once' }));
-  a.restore(backup);
-  world.partition([a], [b]);
-  await a.restart();
-  for (const step of ['s0', 's1']) await run(a.client.claimStep(step).then(() => a.client.submitStep(step, {})));
-  world.heal();
-  const chain = await when(id, (chain) => chain.steps[0].status === 'completed');
-  expect(chain.steps.map(({ result }) => result?.memo)).toEqual(['done once', '', '', undefined]);
-});
-
-test('a result that a dropped branch refused is decided afresh, also when its author now leads', async () => {
-  const { a, b, c, world, run, summon, when } = await lab({ a: {}, b: {}, c: {} });
-  const id = await summon([task('late'), ...sequence(4)]);
-  await run(b.client.claimStep('late'));
-  await world.advance(1_000);
-  const beforeResult = { a: a.backup(), b: b.backup() };
-  world.partition([b], [a, c]);
-  expect(await run(b.client.submitStep('late', { memo: 'still good' }))).toEqual({ state: 'queued' });
-  const withResult = b.backup();
-
-  // On the branch that c keeps, nobody takes the step from b, who comes to lead.
-  b.restore(beforeResult.b);
-  await b.restart();
-  world.heal();
-  await when(id, (chain) => outcomes(chain, 'late')[0] === 'lost');
-  await run(a.client.handOver(id, b.did));
-  for (const { step_id } of sequence(4))
-    await run(c.client.claimStep(step_id).then(() => c.client.submitStep(step_id, {})));
-
-  // On the shorter one, a takes it, and refuses the result.
-  world.partition([c], [a, b]);
-  const rejoin = world.partition([a], [b]);
-  a.restore(beforeResult.a);
-  b.restore(withResult);
-  await a.restart();
-  await b.restart();
-  await when(id, (chain) => outcomes(chain, 'late')[0] === 'lost');
-  await run(a.client.claimStep('late'));
-  rejoin();
-  await when(id, (chain) => outcomes(chain, 'late')[0] === 'superseded', b);
-
-  world.heal();
-  const chain = await when(id, ({ status }) => status === 'completed', c);
-  expect(stepOf(chain, 'late').result.memo).toBe('still good');
-  expect((await run(c.client.verify(id))).problems).toEqual([expect.stringMatching(/fork/)]);
 });

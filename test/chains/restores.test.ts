@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { agreeable, lab, stepOf, task } from '../support/sim.js';
+import { verifyExport } from '../../src/verify/export.js';
+import { agreeable, lab, review, stepOf, task } from '../support/sim.js';
 
 const sequence = (length: number) => Array.from({ length }, (_, n) => task(`s${n}`, n > 0 ? [`s${n - 1}`] : []));
 const DETECTED = { isDetected: true };
@@ -98,5 +99,233 @@ describe('Kept: a restore that is detected', () => {
     await a.restart();
     a.client.work(() => 'again');
     expect(memos(await ended(id))).toEqual(['acknowledged', 'again']);
+  });
+});
+
+/** Does `before` with everyone there, puts `a` back unnoticed, and does `apart` while it is cut off. */
+async function fork({ a, world }, before: () => Promise<unknown>, apart: () => Promise<unknown>, away?) {
+  await world.advance(1_000);
+  const backup = a.backup();
+  await before();
+  await world.advance(1_000);
+  a.restore(backup);
+  const rest = away ?? world.hosts.filter((host) => host !== a);
+  world.partition(
+    world.hosts.filter((host) => !rest.includes(host)),
+    rest,
+  );
+  await a.restart();
+  await apart();
+}
+
+/** Heals the room, and gives the chain once every node shows the same, with a sound log and no problem left. */
+async function reunited({ world, run, get }, id: string) {
+  world.heal();
+  await world.advance(15_000);
+  const chain = await get(id);
+  for (const host of world.hosts) {
+    expect(await get(id, host)).toEqual(chain);
+    expect(await run(host.client.verify(id))).toEqual({ ok: true, problems: [] });
+    expect((await run(host.client.getStatus())).problems).toEqual([]);
+  }
+  return chain;
+}
+
+describe('Kept: a restore that is not detected', () => {
+  test('does not fork if a member is there at the start', async () => {
+    const { a, b, run, summon, ended, complete } = await room('ab');
+    const id = await summon(sequence(2));
+    const backup = a.backup();
+    await complete(b, 's0');
+    a.restore(backup);
+    await a.restart();
+    a.client.work(() => 'later');
+    expect(memos(await ended(id))).toEqual(['s0 by b', 'later']);
+    expect((await run(a.client.auditLog(id))).map(({ type }) => type)).not.toContain('fork_resolved');
+  });
+
+  test('keeps the steps that a member saw, and those done apart, and no member sees one reopen', async () => {
+    const lab = await room();
+    const { a, b, c, world, summon, complete } = lab;
+    const id = await summon([...'vwxyz', 'last'].map((name) => task(name)));
+    await fork(
+      lab,
+      () => complete(b, 'v', 'w'),
+      () => complete(a, 'x', 'y', 'z'),
+    );
+    const [told, seen] = [new Set(), []];
+    for (const host of world.hosts)
+      host.client.on('fork', ({ log, resolved }) => log === id && resolved && told.add(host));
+    c.client.on('step', ({ step_id }) => seen.push(step_id));
+    const chain = await reunited(lab, id);
+    expect(memos(chain)).toEqual(['v by b', 'w by b', 'x by a', 'y by a', 'z by a', undefined]);
+    expect(told.size).toBe(3);
+    expect(new Set(seen)).toEqual(new Set('xyz'));
+  });
+
+  test.each([
+    [4, 1],
+    [1, 4],
+    [2, 2],
+    [1, 6],
+  ])('keeps the %i results that members saw over the %i of the restored leader', async (before, after) => {
+    const lab = await room();
+    const { a, b, run, summon, complete } = lab;
+    const steps = sequence(6).map(({ step_id }) => step_id);
+    const id = await summon(sequence(6));
+    await fork(
+      lab,
+      () => complete(b, ...steps.slice(0, before)),
+      () => complete(a, ...steps.slice(0, after)),
+    );
+    const notices: string[] = [];
+    a.client.on('notice', ({ message }) => notices.push(message));
+    const chain = await reunited(lab, id);
+    expect(memos(chain)).toEqual(steps.map((step, at) => (at < before ? `${step} by b` : undefined)));
+    for (const step of steps.slice(0, after)) {
+      const kept = { agent: a.did, outcome: 'superseded', detail: `${step} by a` };
+      expect(stepOf(chain, step).history[0]).toMatchObject(kept);
+      expect(notices).toContainEqual(expect.stringContaining(`"${step}" of ${id} is superseded`));
+    }
+    const audit = await run(b.client.auditLog(id));
+    expect(audit.filter(({ type }) => type === 'superseded')).toHaveLength(after);
+    expect(verifyExport((await run(b.client.exportLog(id))).text)).toEqual({ ok: true, problems: [] });
+  });
+
+  test.each([
+    ['before the restore', true],
+    ['after it', false],
+  ])('keeps a cancel from %s', async (_, isBefore) => {
+    const lab = await room();
+    const { a, b, run, summon, complete } = lab;
+    const id = await summon(sequence(2));
+    const cancel = () => run(a.client.cancelChain(id, 'no longer wanted'));
+    if (isBefore) await fork(lab, cancel, () => complete(a, 's0', 's1'));
+    else await fork(lab, () => complete(b, 's0'), cancel);
+    const chain = await reunited(lab, id);
+    expect(chain).toMatchObject({ status: 'cancelled', reason: 'no longer wanted' });
+    expect(memos(chain)).toEqual([isBefore ? undefined : 's0 by b', undefined]);
+  });
+
+  test('keeps the cards and retractions of both histories', async () => {
+    const lab = await room();
+    const { a, world, run } = lab;
+    const add = (title: string) => run(a.client.addCard({ type: 'finding', title, content: `About ${title}.` }));
+    const wrong = await add('wrong');
+    await fork(
+      lab,
+      async () => [await add('before'), await run(a.client.retractCard(wrong.id))],
+      async () => [await add('apart 1'), await add('apart 2'), await add('apart 3')],
+    );
+    world.heal();
+    await world.advance(15_000);
+    for (const host of world.hosts) {
+      const titles = (await run(host.client.searchCards({}))).map(({ title }) => title);
+      expect(titles.sort()).toEqual(['apart 1', 'apart 2', 'apart 3', 'before']);
+      expect((await run(host.client.getStatus())).problems).toEqual([]);
+    }
+  });
+
+  test('merges what two members saw, with reviews, gates and large results, whatever their grants were', async () => {
+    const lab = await room();
+    const { a, b, c, run, summon, complete } = lab;
+    const steps = [task('draft'), review('check', ['draft']), task('post', ['check'], { action: 'publish' })];
+    const id = await summon([...steps, task('p'), task('q'), task('r'), task('s')]);
+    const memo = 'long '.repeat(100_000);
+    await fork(
+      lab,
+      async () => {
+        const rejoin = lab.world.partition([c], [a, b]);
+        await run(b.client.claimStep('draft'));
+        await run(b.client.submitStep('draft', { memo }));
+        await run(a.client.claimStep('check'));
+        await run(a.client.reviewStep('check', { decision: 'approve' }));
+        await run(a.client.approve((await run(a.client.listApprovals()))[0].id));
+        await complete(b, 'post');
+        a.crash();
+        lab.world.partition([b], [c]);
+        rejoin();
+      },
+      async () => {
+        await lab.world.advance(5_000);
+        await run(c.client.claimStep('draft').then(() => c.client.releaseStep('draft')));
+        await run(a.client.claimStep('draft'));
+        await complete(c, 'p', 'q', 'r', 's');
+      },
+      [b],
+    );
+    const chain = await reunited(lab, id);
+    expect(chain.status).toBe('completed');
+    expect(memos(chain)).toEqual([memo, '', 'post by b', 'p by c', 'q by c', 'r by c', 's by c']);
+  });
+
+  test('leaves each member on its own branch until the leader is back', async () => {
+    const lab = await room();
+    const { a, b, c, world, run, summon, get, complete } = lab;
+    const id = await summon([task('x'), task('y'), task('z')]);
+    await world.advance(1_000);
+    const backup = a.backup();
+    world.partition([c], [a, b]);
+    await complete(b, 'x');
+    a.restore(backup);
+    world.heal();
+    world.partition([b], [a, c]);
+    await a.restart();
+    await world.advance(5_000);
+    await complete(c, 'y', 'z');
+    a.crash();
+    world.heal();
+    await world.advance(30_000);
+    expect(memos(await get(id, b))).toEqual(['x by b', undefined, undefined]);
+    expect(memos(await get(id, c))).toEqual([undefined, 'y by c', 'z by c']);
+    expect((await run(b.client.verify(id))).problems).toEqual([expect.stringContaining('forked')]);
+
+    // The leader now reaches the other branch only through a member that is on its own.
+    world.partition([a], [b]);
+    await a.restart();
+    await world.advance(30_000);
+    expect(memos(await get(id, b))).toEqual(['x by b', 'y by c', 'z by c']);
+    expect((await reunited(lab, id)).status).toBe('completed');
+  });
+
+  test('has the successor resolve it, if the log had been handed over', async () => {
+    const lab = await room();
+    const { a, b, c, run, summon, complete } = lab;
+    const id = await summon([task('x'), task('y')]);
+    await fork(
+      lab,
+      async () => [await run(a.client.handOver(id, b.did)), await complete(c, 'x')],
+      () => complete(a, 'y'),
+    );
+    const chain = await reunited(lab, id);
+    expect(chain.leader).toBe(b.did);
+    expect(memos(chain)).toEqual(['x by c', 'y by a']);
+  });
+
+  test('takes a result that was queued for a grant which the leader had forgotten', async () => {
+    const lab = await room('ab');
+    const { a, b, run, summon, complete } = lab;
+    const id = await summon([task('x'), task('y')]);
+    await fork(
+      lab,
+      () => run(b.client.claimStep('x')),
+      async () => [await complete(a, 'y'), await run(b.client.submitStep('x', { memo: 'queued' }))],
+    );
+    expect(memos(await reunited(lab, id))).toEqual(['queued', 'y by a']);
+  });
+
+  test('asks again for an approval whose action may have happened on the branch that lost', async () => {
+    const lab = await room('ab');
+    const { a, b, run, summon, complete } = lab;
+    const id = await summon([task('x'), task('post', [], { action: 'publish' })]);
+    await fork(
+      lab,
+      () => complete(b, 'x'),
+      async () => [
+        await run(a.client.approve((await run(a.client.listApprovals()))[0].id)),
+        await run(a.client.claimStep('post')),
+      ],
+    );
+    expect(stepOf(await reunited(lab, id), 'post').waiting.reason).toBe('approval');
   });
 });

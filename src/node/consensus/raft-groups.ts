@@ -68,9 +68,8 @@ export class RaftGroups {
   }
 
   /** Each group starts afresh when it is next woken. */
-  stopAll(): void {
-    for (const log of this.#groups.keys()) this.#changed.add(log);
-    this.#groups.clear();
+  stop(logs: Iterable<LogId> = this.#groups.keys()): void {
+    for (const log of logs) if (this.#groups.delete(log)) this.#changed.add(log);
   }
 
   /** From now on this node votes and leads as if a restore had cost it nothing. */

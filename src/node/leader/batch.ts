@@ -1,6 +1,8 @@
-import type { Act, Refusal } from '../../protocol/act.js';
+import type { Refusal } from '../../protocol/act.js';
 import { encode, hashOf, PROTOCOL_VERSION } from '../../protocol/codec.js';
 import {
+  type Branch,
+  blobsOf,
   type Charter,
   type Commit,
   type CommitBody,
@@ -15,6 +17,7 @@ import { type LogId, MAIN_DOC } from '../../protocol/ids.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { type Signed, sizeOf } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
+import { bundlesOf } from '../../protocol/superseded.js';
 import type { Change } from '../../rules/tables.js';
 import type { Crdt } from '../../state/crdt.js';
 import { Doc, type DocType, type Edit, MAIN_DOCS } from '../../state/doc.js';
@@ -25,7 +28,7 @@ const LISTED_BYTES_PER_COMMIT = 256 * 1024;
 const BYTES_PER_BLOB_LISTED = 90;
 
 export interface Cause {
-  readonly act?: Act;
+  readonly act?: CommittedAct;
   readonly refused?: Refusal;
   /** Blobs that the changes refer to, which this node must hold. */
   readonly blobs?: readonly Attachment[];
@@ -50,6 +53,11 @@ interface Written {
 export interface Staged {
   readonly commit: Commit;
   readonly edits: Edit[];
+}
+
+/** A blob is lazy only if it is so for all who name it. */
+function listBlob(blobs: Map<string, Attachment>, blob: Attachment): void {
+  if (!blob.lazy || !blobs.has(blob.cid)) blobs.set(blob.cid, blob);
 }
 
 /** Everything that this node decides in one iteration of a room's loop. It is signed once, and synced once. */
@@ -116,7 +124,26 @@ export class Batch {
   }
 
   openTerm(log: LogId, term: number, votes: Signed[]): void {
-    this.#append({ ...this.#encode({ ...this.#next(log), term, votes }, []), edits: [] });
+    this.#appendBare({ ...this.#next(log), term, votes });
+  }
+
+  /** Keeps a branch that lost a fork in the log, with every blob of its own. */
+  supersede(branch: Branch): void {
+    for (const { bytes, commits } of bundlesOf(branch)) {
+      const supersedes = this.ledger.blobs.put(bytes);
+      const blobs = new Map<string, Attachment>([[supersedes.cid, supersedes]]);
+      for (const blob of commits.flatMap(blobsOf)) listBlob(blobs, blob);
+      this.#appendBare({ ...this.#next(branch[0].log), supersedes, blobs: [...blobs.values()] });
+    }
+  }
+
+  /** Call once all that is carried over from the branch has been recorded. */
+  resolve(branch: Branch): void {
+    const [{ log, seq }] = branch;
+    if (this.#open.has(log)) this.#endCommit(log);
+    const next = this.#next(log);
+    const resolutions = Math.max(next.resolutions ?? 0, branch.at(-1)?.resolutions ?? 0) + 1;
+    this.#appendBare({ ...next, resolutions, resolves: seq });
   }
 
   hasWrittenTo(log: LogId): boolean {
@@ -128,7 +155,7 @@ export class Batch {
     for (const log of [...this.#open.keys()]) this.#endCommit(log);
     for (const [log, consent] of this.#consents) {
       const next = this.#next(log);
-      this.#append({ ...this.#encode({ ...next, handovers: (next.handovers ?? 0) + 1, consent }, []), edits: [] });
+      this.#appendBare({ ...next, handovers: (next.handovers ?? 0) + 1, consent });
     }
     const signed = this.signer.signAll(
       'commit',
@@ -144,7 +171,7 @@ export class Batch {
     const open: OpenCommit = this.#open.get(log) ?? { acts: [], blobs: new Map(), changes: new Map(), listedBytes: 0 };
     this.#open.set(log, open);
     open.listedBytes += blobs.length * BYTES_PER_BLOB_LISTED;
-    for (const blob of blobs) if (!blob.lazy || !open.blobs.has(blob.cid)) open.blobs.set(blob.cid, blob);
+    for (const blob of blobs) listBlob(open.blobs, blob);
     return open;
   }
 
@@ -165,8 +192,21 @@ export class Batch {
 
   /** An empty commit in the log's next place. */
   #next(log: LogId): Fields {
-    const { handovers, term, seq, hash } = this.#heads.get(log) ?? (this.ledger.logs.tip(log) as Head);
-    return { log, handovers: handovers || undefined, term, seq: seq + 1, prev: hash, blobs: [], updates: [] };
+    const { handovers, resolutions, term, seq, hash } = this.#heads.get(log) ?? (this.ledger.logs.tip(log) as Head);
+    return {
+      log,
+      handovers: handovers || undefined,
+      resolutions,
+      term,
+      seq: seq + 1,
+      prev: hash,
+      blobs: [],
+      updates: [],
+    };
+  }
+
+  #appendBare(fields: Fields): void {
+    this.#append({ ...this.#encode(fields, []), edits: [] });
   }
 
   #append(written: Written): void {
@@ -187,7 +227,10 @@ export class Batch {
       time: this.now,
       ...fields,
     } as const;
-    const body = encode({ acts: acts.map(({ signed, refused }) => ({ refused, ...signed })), ...content });
+    const body = encode({
+      acts: acts.map(({ signed, refused, regrant }) => ({ refused, regrant, ...signed })),
+      ...content,
+    });
     const hash = hashOf(body);
     const log = fields.log ?? logIdOf(content, fields.charter as Charter, hash);
     return { commit: Object.assign(content, successionIn(content, log), { log, hash, acts }), body };

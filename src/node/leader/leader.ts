@@ -29,6 +29,7 @@ import { ChainScheduler } from './chain-scheduler.js';
 import { Inbox } from './inbox.js';
 import { MissionScheduler } from './mission-scheduler.js';
 import { Refusals } from './refusals.js';
+import { goesOnFromOwn, Resolution, type Side } from './resolution.js';
 import { type Checked, needsCheck } from './result-check.js';
 
 /** While several steps run, a batch waits this long for more results, since each commit costs every member. */
@@ -186,6 +187,18 @@ export class Leader {
     const silent = this.#chains.afterActs(batch);
     for (const mission of [...toReflect, ...this.#missions.advance(batch)]) tasks.push({ type: 'reflect', mission });
     return { staged: batch.seal(), tasks, silent };
+  }
+
+  goesOnFromOwn(own: Side, rival: Side, isOwnShared: boolean): boolean {
+    return goesOnFromOwn(this.ledger, own, rival, isOwnShared);
+  }
+
+  /** The commits that resolve a fork, to be stored with no other between them. */
+  resolve(lost: Side): Staged[] {
+    const batch = new Batch(this.signer, this.ledger, Math.floor(this.ready.time.now()));
+    new Resolution(this.ledger, this.#chains, batch, (act) => this.#decide(batch, act)).write(lost);
+    this.refusals.forget();
+    return batch.seal();
   }
 
   #wake(): void {

@@ -31,6 +31,11 @@ export class Refusals {
     return this.#sent.get(act);
   }
 
+  /** After a fork, since an act that one branch refused may suit the other. */
+  forget(): void {
+    this.#sent.clear();
+  }
+
   add(act: Act, refusal: Refusal): void {
     if (this.#waiting.length < BOUNDS.unconfirmedRefusals) this.#waiting.push({ act, refusal });
   }

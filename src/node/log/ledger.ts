@@ -3,11 +3,21 @@ import assert from 'node:assert/strict';
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
-import { blobsOf, type Commit, follows, headOf, outranks } from '../../protocol/commit.js';
+import {
+  type Branch,
+  blobsOf,
+  type Commit,
+  type CommitBody,
+  follows,
+  type Head,
+  headOf,
+  outranks,
+} from '../../protocol/commit.js';
 import type { BlobRef } from '../../protocol/content.js';
 import { agentLogId, type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
 import type { Signer } from '../../protocol/signer.js';
 import { hasDeputies, mayLead } from '../../protocol/succession.js';
+import { supersededBy } from '../../protocol/superseded.js';
 import type { AgentState } from '../../rules/agent/state.js';
 import { AGENT_DOC, type AgentDoc, type Edit, misfitsIn } from '../../state/doc.js';
 import { DocCache } from '../../state/doc-cache.js';
@@ -128,9 +138,30 @@ export class Ledger extends DocCache {
     return isKnown && follows(commit, this.logs.storedAt(log, seq - 1), this.logs.voters(log));
   }
 
-  /** Whether a branch that ends with this commit outranks this copy of its log. */
-  wouldWin(last: Commit): boolean {
-    return outranks(headOf(last), this.logs.head(last.log));
+  /** Whether a member's head cannot be in this copy of its log, nor lie beyond it. */
+  isRival({ log, seq, hash }: Head): boolean {
+    const head = this.logs.head(log);
+    return head !== undefined && head.hash !== hash && (this.logs.hashAt(log, seq) ?? hash) !== hash;
+  }
+
+  supersededBy(commits: Iterable<Pick<CommitBody, 'supersedes'>>): Map<Hash, Commit> {
+    return supersededBy(commits, {
+      blob: ({ cid }) => this.blobs.get(cid),
+      open: (signed) => this.signer.openCommit(signed),
+    });
+  }
+
+  /** Whether this copy of a log has superseded the commit. */
+  hasSuperseded({ log, hash }: Commit): boolean {
+    return Boolean(this.logs.head(log)?.resolutions) && this.supersededBy(this.logs.bodiesFrom(log, 0)).has(hash);
+  }
+
+  /** Whether a branch has resolved a fork with this copy of its log, and kept all of this copy. Only then is it taken. */
+  isSupersededBy(branch: Branch): boolean {
+    const last = branch.at(-1) as Commit;
+    const head = this.logs.head(last.log) as Head;
+    const resolved = branch.slice(0, branch.findLastIndex(({ resolves }) => resolves !== undefined) + 1);
+    return outranks(headOf(last), head) && this.supersededBy(resolved).has(head.hash);
   }
 
   /** The blobs that must be fetched before a commit is appended. */
@@ -221,6 +252,7 @@ export class Ledger extends DocCache {
 
   #take(commit: Commit, edits: readonly Edit[]): void {
     this.logs.append(commit);
+    if (commit.supersedes) for (const rival of this.supersededBy([commit]).values()) this.logs.forgetFork(rival);
     if (this.requirements.missing(commit.log, commit.charter).length > 0) this.requirements.markUnread(commit.log);
     for (const { doc } of edits) this.pin(doc, commit.seq);
     for (const blob of commit.blobs) if (blob.lazy) this.blobs.mention({ ...blob, holder: commit.by });

@@ -25,6 +25,8 @@ export type RaftRole = Extract<LogState, 'recovering' | 'following' | 'candidate
 
 export class LogStates {
   readonly quarantined = new Map<LogId, string>();
+  /** Logs of which a rival branch has been found. Whatever this node wrote to one meanwhile might be superseded. */
+  readonly forked = new Set<LogId>();
   readonly #roles = new Map<LogId, RaftRole>();
   readonly #did: Did;
   readonly #agentLog: LogId;
@@ -52,7 +54,7 @@ export class LogStates {
     if (log === this.#agentLog) return this.#isStarting || this.restore.isHeld ? 'recovering' : 'leading';
     if (tip?.leader !== this.#did) return role === 'candidate' ? role : 'following';
     const hasVoters = hasDeputies(this.logs.voters(log));
-    if (this.restore.isHeld) return 'recovering';
+    if (this.restore.isHeld || this.forked.has(log)) return 'recovering';
     if (hasVoters && role !== 'leading') return 'candidate';
     return this.#isStarting || (!hasVoters && this.restore.mayLackCommits(log)) ? 'recovering' : 'leading';
   }

@@ -16,7 +16,6 @@ import type { Store } from '../../state/store.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Ready } from '../shared/ready.js';
 import type { Self } from '../shared/self.js';
-import { ForkRecovery } from './fork-recovery.js';
 import { type ResultCard, ResultCards } from './result-cards.js';
 
 interface Contributor {
@@ -28,7 +27,6 @@ interface Contributor {
 const CHANGE_NAMES = { cards: 'added', links: 'linked', votes: 'voted', retractions: 'retracted' } as const;
 
 export class Knowledge {
-  readonly recovery: ForkRecovery;
   readonly #results: ResultCards;
   readonly #contributors = new Map<LogId, Contributor>();
   #index: CardIndex | undefined;
@@ -40,7 +38,6 @@ export class Knowledge {
     store: Store,
   ) {
     this.#results = new ResultCards(store, ledger, (id, card) => this.#resultChanged(id, card));
-    this.recovery = new ForkRecovery(store, ledger.room);
   }
 
   get index(): CardIndex {
@@ -66,7 +63,6 @@ export class Knowledge {
 
   edited(edit: Edit): void {
     const ofAgent = agentEdit(edit);
-    if (ofAgent && ofAgent.doc === this.#own) this.recovery.update(ofAgent.doc.state);
     if (ofAgent) this.#contributed(this.#contributorOf(ofAgent.doc), ofAgent.changes.filter(isContribution));
 
     const { doc, changes = [] } = chainEdit(edit) ?? {};
@@ -83,17 +79,12 @@ export class Knowledge {
     else this.#results.recheck(log);
   }
 
-  get #own(): AgentDoc | undefined {
-    return this.ledger.agent(this.self.did);
-  }
-
   #replaceContributor(log: LogId): void {
     const before = this.#contributors.get(log);
     this.#contributors.delete(log);
     if (before) {
       const takenBack = [...contributionsIn(before.state)].map(({ table, key }) => ({ table, key, value: undefined }));
       this.#index?.update(this.#counting(before.agent, takenBack));
-      if (before.agent === this.self.did) this.recovery.update(this.#own?.state, before.state);
     }
     const doc = this.ledger.doc(log);
     const after = doc?.is(AGENT_DOC) && this.#contributorOf(doc);

@@ -10,6 +10,7 @@ import { chainEvents, missionEvents } from './events.js';
 import { Knowledge } from './knowledge.js';
 import { Quotas } from './quotas.js';
 import type { Reputation } from './reputation.js';
+import { announceResolution } from './resolutions.js';
 
 export class Projections {
   readonly quotas: Quotas;
@@ -17,7 +18,7 @@ export class Projections {
 
   constructor(
     private readonly ready: Ready,
-    self: Self,
+    private readonly self: Self,
     private readonly ledger: LedgerView,
     store: Store,
     /** One for all rooms. */
@@ -46,6 +47,7 @@ export class Projections {
         id: commit.log,
         leader: ledger.leaderOf(commit.log) as Did,
       });
+    if (commit.resolves !== undefined) announceResolution(ready, ledger, this.self.did, commit, commit.resolves);
     for (const edit of edits) {
       this.knowledge.edited(edit);
       if (!ready.audience.isListening) continue;

@@ -136,7 +136,14 @@ export class Quotas {
     if ((!isOwn && forks >= BOUNDS.forksPerLeader) || !this.ledger.logs.noteFork(loser)) return false;
     this.#usage.put(loser.by, { bytes: bytes + sizeOf(loser.signed), forks: forks + 1 });
     const { log, seq } = loser;
-    this.ready.events.push({ type: 'fork', room_id: this.ledger.room, log, seq, message: describeFork(loser) });
+    this.ready.events.push({
+      type: 'fork',
+      room_id: this.ledger.room,
+      log,
+      seq,
+      resolved: false,
+      message: describeFork(loser),
+    });
     return true;
   }
 
@@ -174,7 +181,7 @@ export class Quotas {
 }
 
 function describeFork({ log, seq }: Commit): string {
-  return `${log} forked at commit ${seq}: its leader signed two histories, as happens after a restore from a backup. One was dropped.`;
+  return `${log} forked at commit ${seq}: its leader signed two histories, as happens after a restore from a backup. It has not merged them.`;
 }
 
 function describeQuarantine([log, reason]: [LogId, string | undefined]): string {

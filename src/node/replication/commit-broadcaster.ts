@@ -14,9 +14,9 @@ import type { Roster } from '../shared/roster.js';
 /** Between batches, since each is a write to every neighbour. A commit after such a pause goes to everyone at once. */
 const batchMsAmong = (neighbours: number): number => Math.min(500, Math.max(25, 5 * neighbours));
 
-/** A new log, a change of leader, or an agent's own doc, whose cards must not arrive after the result that follows them. */
-function concernsAll({ log, charter, consent, votes }: Commit): boolean {
-  return kindOf(log) === 'agent' || (charter ?? consent ?? votes) !== undefined;
+/** A new log, a change of leader, a resolved fork, or an agent's own doc, whose cards must not arrive after the result that follows them. */
+function concernsAll({ log, charter, consent, votes, resolves }: Commit): boolean {
+  return kindOf(log) === 'agent' || (charter ?? consent ?? votes ?? resolves) !== undefined;
 }
 
 export class CommitBroadcaster {

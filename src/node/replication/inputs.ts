@@ -1,7 +1,8 @@
 import type { Did } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
-import type { Commit } from '../../protocol/commit.js';
+import type { Branch, Commit } from '../../protocol/commit.js';
 import type { BlobRef } from '../../protocol/content.js';
+import type { LogId } from '../../protocol/ids.js';
 import type { Message } from '../../protocol/messages.js';
 import type { Submit } from '../shared/input-queue.js';
 import type { Ask } from '../shared/requests.js';
@@ -21,10 +22,12 @@ export interface ReplicationInputs {
   hasSpace(writer: Did, bytes: number): boolean;
   /** Counts blobs that have been fetched toward a writer's quota. */
   charge(writer: Did, blobs: readonly BlobRef[]): void;
-  /** `rival` starts a branch that lost. */
-  noteFork(rival: Commit): void;
-  /** Takes a branch in place of the end of its log, if it still wins. */
-  switchBranch(branch: readonly [Commit, ...Commit[]]): void;
+  /** Takes a rival branch if it has superseded this node's, and otherwise reports the fork. Returns whether it was taken. */
+  meetBranch(branch: Branch): boolean;
+  /** Keeps this node from writing to a log while it fetches a rival branch. */
+  holdLog(log: LogId, isHeld: boolean): void;
+  /** For the log's leader. `isOwnShared` is whether a member is known to have the leader's own branch. */
+  resolveFork(rival: Branch, isOwnShared: boolean): void;
   /** Takes back the whole of a pruned log, unless its head has changed or one of `blobs` is not here. */
   unprune(commits: readonly [Commit, ...Commit[]], blobs: readonly BlobRef[], prunedHead: Hash): void;
   /** A comparison with a neighbour has ended. */

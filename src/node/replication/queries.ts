@@ -14,6 +14,7 @@ import { RateLimiter } from '../shared/rate-limiter.js';
 import type { Self } from '../shared/self.js';
 import type { BlobFetcher } from './blob-fetcher.js';
 import type { Loop } from './inputs.js';
+import type { Replicator } from './replicator.js';
 import type { Sync } from './sync.js';
 
 /** An answer stops at the end of the bucket in which it passes this many heads. */
@@ -37,6 +38,7 @@ export class QueryServer {
     private readonly ledger: LedgerView,
     private readonly loop: Loop,
     private readonly sync: Sync,
+    private readonly replicator: Replicator,
     private readonly blobs: BlobFetcher,
   ) {
     this.#direct = limitersOf(time, BOUNDS.neighbour);
@@ -57,11 +59,13 @@ export class QueryServer {
     }
     answerBytes.charge(account, encode({ answer }).length);
     await this.loop.submit('send', from, { type: 'answer', id, answer });
+    if (query.type === 'fork') await this.replicator.complete(this.signer.openCommits([query.head]), from);
   }
 
-  #read(query: QueryOf<'digests' | 'commits' | 'chunk'>): AnswerTo<Query['type']> {
+  #read(query: QueryOf<'digests' | 'commits' | 'chunk' | 'fork'>): AnswerTo<Query['type']> {
     const { logs, blobs } = this.ledger;
     if (query.type === 'digests') return query.root === logs.digests.root ? [] : [...logs.digests.buckets];
+    if (query.type === 'fork') return null;
     if (query.type === 'chunk') return blobs.chunk(query.cid, query.index) ?? null;
     return inFrames(this.#commitsFor(query)).next().value ?? [];
   }

@@ -79,7 +79,7 @@ export class Sync {
     while (buckets.length > 0) {
       const answer = await this.loop.ask(peer, { type: 'heads', buckets });
       if (!answer || !(await this.#pull(peer, answer.heads))) return 'unanswered';
-      const ahead = answer.heads.filter((head) => outranks(head, logs.lastKnown(head.log)));
+      const ahead = answer.heads.filter((head) => this.#hasNews(head));
       isBehind ||= ahead.some(({ log, leader }) => [leader, this.ledger.leaderOf(log)].includes(this.signer.did));
       const unsynced = new Set(ahead.map(({ log }) => bucketOf(log)));
       for (const bucket of buckets.slice(0, answer.covered))
@@ -90,16 +90,20 @@ export class Sync {
     return isBehind ? 'behind' : 'caught up';
   }
 
+  #hasNews(head: Head): boolean {
+    return outranks(head, this.ledger.logs.lastKnown(head.log)) || this.ledger.isRival(head);
+  }
+
   async #pull(peer: Did, heads: readonly Head[]): Promise<boolean> {
     const { logs, quarantined } = this.ledger;
     const isWanted = (head: Head): boolean =>
-      !quarantined.has(head.log) && outranks(head, logs.lastKnown(head.log)) && this.quotas.isWorthPulling(head);
+      !quarantined.has(head.log) && this.#hasNews(head) && this.quotas.isWorthPulling(head);
     const tips = (batch: Head[]): string => batch.map(({ log }) => logs.head(log)?.hash).join();
 
     for (let wanted = heads.filter(isWanted); wanted.length > 0; wanted = wanted.filter(isWanted)) {
       const batch = wanted.slice(0, LOGS_PER_PULL);
       const before = tips(batch);
-      // A head that wins without being longer is on another branch, and its own commit is what shows that.
+      // A head that is no further than ours is on another branch, and its own commit is what shows that.
       const wants = batch.map(({ log, seq }) => ({ log, from: Math.min(seq, (logs.lastKnown(log)?.seq ?? -1) + 1) }));
       const commits = await this.loop.ask(peer, { type: 'commits', wants });
       if (!commits) return false;

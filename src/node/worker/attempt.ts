@@ -47,7 +47,8 @@ export class RunningAttempt {
   abortIfOver(): void {
     const chain = this.ledger.chain(this.doc.id)?.state;
     const record = chain?.attempts.get(grantKey(this.node.id, this.grant));
-    if (!chain || record?.claim !== this.record.claim) this.abort('its grant was dropped in a fork');
+    if (!chain || record?.claim !== this.record.claim || record.started_at !== this.record.started_at)
+      this.abort('its grant was dropped in a fork');
     else if (this.ledger.quarantined.has(this.doc.log)) this.abort('its chain was quarantined');
     else if (!isLive(chain, chain.node(this.node.id), this.grant, record))
       this.abort(record.detail ?? `it is ${record.outcome}`);

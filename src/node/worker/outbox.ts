@@ -16,6 +16,7 @@ import { type GrantRef, refusalNoteSchema } from '../../protocol/messages.js';
 import { inFrames, type Signed } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
 import type { AgentChange } from '../../rules/agent/state.js';
+import { grantKey } from '../../rules/chain/records.js';
 import { RECOVERING } from '../../rules/chain/waiting.js';
 import type { Doc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
@@ -126,13 +127,7 @@ export class Outbox {
   reconcileQueue(): void {
     const queue = this.ledger.agent(this.signer.did)?.state.queue;
     for (const entry of this.#entries.values()) if (entry.isQueued && !queue?.has(entry.id)) this.#queue(entry);
-    for (const act of this.signer.openActs(queue?.values() ?? [])) this.#resume(act, true);
-  }
-
-  /** Sends this node's acts again, from commits that a fork dropped. Each is decided afresh, even one that was refused. */
-  offerAgain(dropped: readonly Commit[]): void {
-    for (const { refused, ...act } of dropped.flatMap(({ acts }) => acts))
-      if (act.by === this.signer.did) this.#resume(act, false);
+    for (const act of this.signer.openActs(queue?.values() ?? [])) this.#resume(act);
   }
 
   committed({ acts }: Commit): void {
@@ -151,7 +146,9 @@ export class Outbox {
   receiveRefusal(signed: Signed): void {
     const note = this.signer.open(refusalNoteSchema, 'refusal', signed);
     const entry = note && this.#entries.get(note.act);
-    if (entry && note.by === this.#leaderOf(entry)) this.settle(entry.id, note);
+    if (!entry || note.by !== this.#leaderOf(entry)) return;
+    // A leader that was restored may not know yet of a grant that it made. The act is sent again until the two agree.
+    if (note.code !== 'not_holder' || !this.#stillHolds(entry)) this.settle(entry.id, note);
   }
 
   settle(id: Hash, refusal?: Refusal): void {
@@ -218,17 +215,22 @@ export class Outbox {
     return { local, queue: this.#queueChanges.splice(0) };
   }
 
-  #resume({ id, signed, ...fields }: Act, isQueued: boolean): void {
+  #resume({ id, signed, ...fields }: Act): void {
     const intent = safeParse(intentSchema, fields.intent).data;
     if (!intent || this.#entries.has(id)) return;
     const createdAt = this.ready.time.monotonic();
-    this.#entries.set(id, { id, fields, intent, body: signed.body, signed, createdAt, isQueued });
+    this.#entries.set(id, { id, fields, intent, body: signed.body, signed, createdAt, isQueued: true });
     if (this.ledger.logs.hasAct(fields.log, id)) this.settle(id);
     else this.#due.within(0);
   }
 
   #leaderOf({ fields }: Entry): Did | undefined {
     return this.ledger.leaderOf(fields.log);
+  }
+
+  #stillHolds({ fields: { log, doc }, intent }: Entry): boolean {
+    if ((intent.type !== 'submit' && intent.type !== 'review') || this.ledger.quarantined.has(log)) return false;
+    return this.ledger.chain(docIdOf(log, doc))?.state.running.has(grantKey(intent.step, intent.grant)) === true;
   }
 
   #awaitsMembers(entry: Entry): boolean {

@@ -146,6 +146,9 @@ const approval = z.object({
   act: hashSchema.optional(),
 });
 
+/** A result or verdict of a branch that lost a fork, for which its step had no place. */
+const superseded = z.object({ step: z.string(), agent: didSchema, detail: z.string(), at: timeSchema });
+
 export const CHAIN_TABLES = {
   /** One record each, under the key `ONLY`. */
   header,
@@ -159,6 +162,8 @@ export const CHAIN_TABLES = {
   results: result,
   /** By approval ID. */
   approvals: approval,
+  /** By act ID. */
+  superseded,
 };
 
 export type ChainChange = ChangeOf<typeof CHAIN_TABLES>;
@@ -169,6 +174,7 @@ export type StepRecord = z.infer<typeof step>;
 export type AttemptRecord = z.infer<typeof attempt>;
 export type ResultRecord = z.infer<typeof result>;
 export type ApprovalRecord = z.infer<typeof approval>;
+export type SupersededRecord = z.infer<typeof superseded>;
 export type ChainStatus = ChainProgress['status'];
 export type StepStatus = StepRecord['status'];
 export type AttemptOutcome = AttemptRecord['outcome'];

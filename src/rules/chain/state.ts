@@ -19,6 +19,7 @@ import {
   type StandingClaim,
   type StepRecord,
   type StepStatus,
+  type SupersededRecord,
   UNTOUCHED,
 } from './records.js';
 
@@ -46,6 +47,8 @@ export class ChainState implements Meter {
   readonly attempts = new Map<string, AttemptRecord>();
   readonly results = new Map<string, ResultRecord>();
   readonly approvals = new Map<string, ApprovalRecord>();
+  /** By step ID, and then by act ID. */
+  readonly superseded = new Map<string, Map<string, SupersededRecord>>();
 
   /** Pending steps whose needs are met, by profile, longest waiting first. */
   readonly ready = new Map<string, Set<StepNode>>();
@@ -176,6 +179,9 @@ export class ChainState implements Meter {
           if (!this.results.has(change.key)) addUsage(this, change.value);
           this.results.set(change.key, change.value);
           this.hasHadFindings ||= change.value.findings !== undefined;
+          break;
+        case 'superseded':
+          entryOf(this.superseded, change.value.step, () => new Map()).set(change.key, change.value);
           break;
         case 'approvals':
           entryOf(this.#approvalIds, this.node(change.value.step), () => new Set()).add(change.key);

@@ -32,6 +32,7 @@ export function claims(chain: Chain): Check {
       if (team?.has(attempt.agent) === false) {
         turn.report('Order', `it went to ${shortDid(attempt.agent)}, who is not on the team`, step.id);
       }
+      if (grant.isCarried) continue;
       const claim = turn.find(attempt.claim, 'claim') ?? standing.get(attempt.agent);
       if (claim?.id !== attempt.claim || !answers(grant, claim) || (!attempt.standing && answered.has(claim.id))) {
         turn.report('Attributable', `grant ${number} answers no open claim that its agent signed`, step.id);

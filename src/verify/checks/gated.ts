@@ -116,7 +116,7 @@ export function gated(chain: Chain, works: Works): Check {
     }
     for (const grant of turn.grants) {
       const action = gatedActionOf(chain, grant.step);
-      if (action !== undefined) checkGrant(turn, grant, action);
+      if (action !== undefined && !grant.isCarried) checkGrant(turn, grant, action);
     }
   };
 }

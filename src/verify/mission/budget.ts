@@ -37,10 +37,8 @@ export class Budget {
   }
 
   /** `chain` is a cycle's doc, just after the commit. A grant that was handed back is free. */
-  checkSpending({ header, report }: MissionTurn, chain: ChainDoc): void {
-    let hasGranted = false;
+  checkSpending({ header, report }: MissionTurn, chain: ChainDoc, hasGranted: boolean): void {
     for (const { before, after } of chain.attempts.changes.values()) {
-      hasGranted ||= !before;
       this.#stepsSinceRenewal +=
         Number(after.outcome !== 'handed_back') - Number(!!before && before.outcome !== 'handed_back');
     }

@@ -129,11 +129,12 @@ export class MissionChecker {
   #follow(turn: MissionTurn, holds: Holds, cycle: ChainChecker): boolean {
     const chainTurn = cycle.check(turn.commit, inCycle(cycle.doc.name, turn.report));
     if (!chainTurn) return false;
-    for (const { step, earliest, latest } of chainTurn.grants) {
+    const granted = chainTurn.grants.filter(({ isCarried }) => !isCarried);
+    for (const { step, earliest, latest } of granted) {
       const hold = holds.throughout(earliest - chainTurn.start, latest - chainTurn.start);
       if (hold) chainTurn.report('Order', `it was granted ${hold}`, step.id);
     }
-    this.#budget.checkSpending(turn, cycle.doc);
+    this.#budget.checkSpending(turn, cycle.doc, granted.length > 0);
     this.#lateUsage.follow(turn, cycle.doc);
     return true;
   }

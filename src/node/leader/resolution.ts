@@ -1,0 +1,108 @@
+/** A leader's resolution of a fork: which branch goes on, and what is carried over from the other. */
+import { safeParse } from '../../protocol/codec.js';
+import { type Branch, type CommittedAct, compareLeaders, type Head, headOf, regranted } from '../../protocol/commit.js';
+import { attachmentsOf } from '../../protocol/content.js';
+import { docIdOf, kindOf, MAIN_DOC } from '../../protocol/ids.js';
+import { attachmentsOfIntent, intentSchema } from '../../protocol/intents.js';
+import { hasDeputies } from '../../protocol/succession.js';
+import type { AgentChange, AgentState } from '../../rules/agent/state.js';
+import { carryOver, type Delivery, mayHaveUsed, supersede } from '../../rules/chain/carry-over.js';
+import type { ChainState } from '../../rules/chain/state.js';
+import { keepsOwnBranch, type Progress } from '../../rules/fork.js';
+import { contributionsIn, lacks } from '../../rules/knowledge/contributions.js';
+import { AGENT_DOC, CHAIN_DOC, type ChainDoc, type Doc, MISSION_DOC } from '../../state/doc.js';
+import type { LedgerView } from '../log/ledger.js';
+import type { Batch } from './batch.js';
+import type { ChainScheduler } from './chain-scheduler.js';
+
+const OUTCOMES = ['submit', 'review', 'deny', 'skip'];
+/** These belong to an attempt, and end with its branch. */
+const NOT_CARRIED = ['claim', 'start', 'ask', 'release'];
+
+/** One side of a fork, with the docs that it adds up to by their names. */
+export interface Side {
+  readonly commits: Branch;
+  readonly docs: ReadonlyMap<string, Doc>;
+}
+
+const actsOf = ({ commits }: Side): CommittedAct[] => commits.flatMap(({ acts }) => acts);
+
+function progressOf(side: Side): Progress {
+  const main = side.docs.get(MAIN_DOC);
+  const course = main?.is(MISSION_DOC) ? main.state.course : undefined;
+  return {
+    hasEnded: main?.state.finished === true || course?.ending !== undefined,
+    cycle: course?.cycle ?? 0,
+    outcomes: actsOf(side).filter(({ intent, refused }) => !refused && OUTCOMES.includes(intent.type)).length,
+  };
+}
+
+/** Whether the leader goes on from its own branch. An agent's log has only sets, so either branch would do. */
+export function goesOnFromOwn(ledger: LedgerView, own: Side, rival: Side, isOwnShared: boolean): boolean {
+  const [{ log }] = own.commits;
+  const tip = ledger.logs.tip(log) as Head;
+  const later = compareLeaders(tip, headOf(rival.commits.at(-1) ?? rival.commits[0]));
+  if (later !== 0 || kindOf(log) === 'agent') return later >= 0;
+  const isShared =
+    isOwnShared ||
+    hasDeputies(ledger.logs.voters(log)) ||
+    own.commits.some(({ resolves }) => resolves !== undefined) ||
+    actsOf(own).some(({ by }) => by !== tip.leader);
+  return keepsOwnBranch(progressOf(own), progressOf(rival), isShared);
+}
+
+function lackedBy(present: AgentState, lost: AgentState): AgentChange[] {
+  const queued = [...lost.queue].filter(([key]) => !present.queue.has(key));
+  return [
+    ...[...contributionsIn(lost)].filter((contribution) => lacks(present, contribution)),
+    ...queued.map(([key, value]) => ({ table: 'queue', key, value }) as const),
+  ];
+}
+
+export class Resolution {
+  constructor(
+    private readonly ledger: LedgerView,
+    private readonly chains: Pick<ChainScheduler, 'apply' | 'momentOf'>,
+    private readonly batch: Batch,
+    /** Decides an act as if it had just come. */
+    private readonly decide: (act: CommittedAct) => void,
+  ) {}
+
+  /** The log must be on the branch that goes on. */
+  write(lost: Side): void {
+    const { ledger, batch } = this;
+    batch.supersede(lost.commits);
+    const [present, other] = [ledger.doc(lost.commits[0].log), lost.docs.get(MAIN_DOC)];
+    if (present?.is(AGENT_DOC) && other?.is(AGENT_DOC)) batch.record(present, lackedBy(present.draft, other.state));
+    for (const act of actsOf(lost)) {
+      const here = ledger.logs.act(act.log, act.id);
+      if (!act.refused && (!here || here.refused)) this.#carry(act, lost.docs.get(act.doc));
+    }
+    batch.resolve(lost.commits);
+  }
+
+  #carry(act: CommittedAct, lostDoc: Doc | undefined): void {
+    const intent = safeParse(intentSchema, act.intent).data;
+    const lost = lostDoc?.is(CHAIN_DOC) ? lostDoc.state : undefined;
+    if (!intent || NOT_CARRIED.includes(intent.type)) return;
+    if (intent.type === 'approve' && lost && mayHaveUsed(lost, intent.approval)) return;
+    if (intent.type !== 'submit' && intent.type !== 'review') return void this.decide(act);
+
+    const doc = this.ledger.chain(docIdOf(act.log, act.doc));
+    // Nothing is written to a cycle once its checkpoint is saved.
+    const isOpen = doc && (doc.name === MAIN_DOC || this.ledger.mission(act.log)?.draft.runningChain === doc.id);
+    const hasFailed = intent.type === 'submit' && intent.status === 'failed';
+    if (isOpen && lost && !hasFailed) this.#deliver(doc, lost, act, { id: act.id, by: act.by, intent });
+  }
+
+  #deliver(doc: ChainDoc, lost: ChainState, act: CommittedAct, delivery: Delivery): void {
+    const { batch, chains } = this;
+    const carried = carryOver(doc.draft, lost, delivery, chains.momentOf(batch, doc));
+    if (!carried) return void batch.record(doc, [supersede(delivery, batch.now)]);
+    const citations = carried.changes.map((change) =>
+      change.table === 'results' ? change.value.citations : undefined,
+    );
+    const blobs = [...attachmentsOfIntent(delivery.intent), ...attachmentsOf(...citations)];
+    chains.apply(batch, doc, carried.changes, { act: regranted(act, carried.grant), blobs });
+  }
+}
