@@ -440,8 +440,9 @@ export class RoomLoop {
       const ledger = this.#ledger;
       const [{ log, seq }] = rival;
       const last = rival.at(-1) as Commit;
-      if (!this.#isRival(rival) || ledger.isHeld || ledger.hasSuperseded(last)) return;
+      if (!this.#isRival(rival) || ledger.hasSuperseded(last)) return;
       if (ledger.isSupersededBy(rival)) return void this.#switchTo(rival);
+      if (ledger.isHeld || ledger.stateOf(log) === 'unsupported') return;
       // Voters on the other branch cannot store these, so they would wait for a majority for ever.
       if (ledger.logs.tip(log)?.leader === this.#signer.did)
         for (const commit of ledger.logs.tails.of(log)) if (!this.#append(commit)) return;

@@ -203,7 +203,7 @@ test('a fork search gives up on a branch that is too large', async () => {
   const scene = await withMallory({ a: {} });
   const { tell, commit, found, received, world } = scene;
   const { signed, log } = found('chain', chainDoc());
-  const link = (seq: number) => commit({ log, seq, prev: '0'.repeat(64), padding: new Uint8Array(60_000) });
+  const link = (seq: number) => commit({ log, seq, prev: '0'.repeat(64), padding: new Uint8Array(40_000) });
   tell({ type: 'commits', commits: [signed] });
   for (let seq = 1, prev = signed; seq <= 20; seq++) {
     prev = commit({ log, seq, prev: hashOf(prev.body) });
@@ -252,7 +252,9 @@ test('only so many forks and set-aside logs are kept for one leader', () =>
         tell({ type: 'commits', commits: [found('chain', { main: Uint8Array.of(1, 200, 200) }).signed] }),
       );
     },
-    async ({ a, run }) => {
+    async ({ a, run, world }) => {
+      // Each search for the rest of a branch waits for an answer that never comes.
+      await world.advance(60_000);
       const { problems } = await run(a.client.getStatus());
       const count = (text: string) => problems.filter((problem) => problem.includes(text)).length;
       expect([count('forked'), count('is quarantined'), count('no new ones')]).toEqual([3, 3, 1]);

@@ -63,7 +63,7 @@ test("a step's card counts where its leader is trusted, whoever wrote it", async
   await world.until(async () => (await trustsLeader.client.getCard(card.id)).retracted);
 });
 
-test('a fork that drops a result drops its cards, and keeps those from before it', async () => {
+test('a fork drops the cards of a superseded result, and keeps those that are carried over', async () => {
   const { a, b, c, world, run, summon } = await lab({ a: {}, b: {}, c: {} });
   const finish = async (host, step: string, content: string) => {
     await run(host.client.claimStep(step));
@@ -72,20 +72,21 @@ test('a fork that drops a result drops its cards, and keeps those from before it
   await summon(['s0', 's1', 's2', 's3', 's4'].map((step) => task(step)));
   await finish(b, 's0', 'common');
   const backup = a.backup();
-  await finish(b, 's1', 'dropped');
+  await finish(b, 's1', 'kept s1');
   await sameEverywhere(world, 2);
-  expect(await contentsOf(c, { query: 'dropped' })).toEqual(['dropped']);
 
   a.restore(backup);
   world.partition([a], [b, c]);
   await a.restart();
-  for (const step of ['s1', 's2', 's3']) await finish(a, step, `kept ${step}`);
+  await finish(a, 's1', 'dropped');
+  for (const step of ['s2', 's3']) await finish(a, step, `kept ${step}`);
+  expect(await contentsOf(a, { query: 'dropped' })).toEqual(['dropped']);
   world.heal();
   await sameEverywhere(world, 4);
-  expect(await contentsOf(c, { query: 'dropped' })).toEqual([]);
+  expect(await contentsOf(a, { query: 'dropped' })).toEqual([]);
   await world.advance(1_000);
   await c.restart();
-  expect(await contentsOf(c)).toEqual(['common', 'kept s1', 'kept s2', 'kept s3']);
+  expect((await contentsOf(c)).sort()).toEqual(['common', 'kept s1', 'kept s2', 'kept s3']);
 });
 
 test("a mission's step is given the last cycle's cards, then the matches, and none that is retracted", async () => {

@@ -65,7 +65,10 @@ export class Replicator {
         // Pruning may have taken one of its blobs meanwhile.
         if (rest[0] === commit && ledger.isNext(commit)) return;
       } else if (ledger.logs.head(log) && ledger.logs.hashAt(log, seq) !== commit.hash) {
-        return this.forks.meet(commit, from);
+        await this.forks.meet(commit, from);
+        // Those that follow on from it are of the same branch.
+        const end = rest.findIndex(({ prev }, at) => at > 0 && prev !== rest[at - 1]?.hash);
+        rest = end < 0 ? [] : rest.slice(end);
       } else rest = rest.slice(1);
     }
   }
