@@ -23,6 +23,7 @@ import type { Events } from './events.js';
 import type { Staged } from './leader/batch.js';
 import { Leader, type LeaderTask } from './leader/leader.js';
 import { reflect } from './leader/reflection.js';
+import { chooseBranch } from './leader/resolution.js';
 import { checkResult } from './leader/result-check.js';
 import { logsInUse } from './log/candidates.js';
 import { Ledger } from './log/ledger.js';
@@ -423,7 +424,7 @@ export class RoomLoop {
     meetBranch: (branch) => {
       const ledger = this.#ledger;
       const [first] = branch;
-      if (!this.#isRival(branch)) return false;
+      if (!ledger.isRivalBranch(branch)) return false;
       if (ledger.isSupersededBy(branch)) return this.#switchTo(branch);
       this.#projections.quotas.noteFork(first);
       // A leader that has been replaced on the other branch stops writing, and waits for its successor.
@@ -438,25 +439,17 @@ export class RoomLoop {
     },
     resolveFork: (rival, isOwnShared) => {
       const ledger = this.#ledger;
-      const [{ log, seq }] = rival;
-      const last = rival.at(-1) as Commit;
-      if (!this.#isRival(rival) || ledger.hasSuperseded(last)) return;
+      const [{ log }] = rival;
+      if (!ledger.isRivalBranch(rival)) return;
       if (ledger.isSupersededBy(rival)) return void this.#switchTo(rival);
       if (ledger.isHeld || ledger.stateOf(log) === 'unsupported') return;
       // Voters on the other branch cannot store these, so they would wait for a majority for ever.
       if (ledger.logs.tip(log)?.leader === this.#signer.did)
         for (const commit of ledger.logs.tails.of(log)) if (!this.#append(commit)) return;
-      const sides = [[...ledger.logs.commitsFrom(log, seq)] as [Commit], rival].map((commits) => {
-        const docs = ledger.preview(commits);
-        return docs && { commits, docs };
-      });
-      const [own, other] = sides;
-      if (!own || !other || ledger.hasSuperseded(last)) return;
-      const keepsOwn = this.#leader.goesOnFromOwn(own, other, isOwnShared);
-      if ((keepsOwn ? ledger.leaderOf(log) : headOf(last).leader) !== this.#signer.did) return;
-      if (!keepsOwn && !this.#switchTo(rival)) return;
+      const choice = chooseBranch(ledger, this.#signer.did, rival, isOwnShared);
+      if (!choice || (!choice.keepsOwn && !this.#switchTo(rival))) return;
       this.#raft.stop([log]);
-      for (const staged of this.#leader.resolve(keepsOwn ? other : own))
+      for (const staged of this.#leader.resolve(choice.lost))
         if (this.#stage(staged)) this.#mayCommit(log, { upTo: staged.commit.seq, asLeader: true });
     },
     unprune: (commits, blobs, prunedHead) => {
@@ -524,13 +517,6 @@ export class RoomLoop {
     if (commit.successor || commit.votes || commit.resolves !== undefined) this.#changedLeader(log);
     this.#eviction.within(EVICT_AFTER_MS);
     return true;
-  }
-
-  /** Another neighbour's commits may have moved the log since a branch was fetched. */
-  #isRival([first]: Branch): boolean {
-    const ledger = this.#ledger;
-    const isFollowed = !['quarantined', 'pruned'].includes(ledger.stateOf(first.log));
-    return isFollowed && ledger.branchesOff(first) && ledger.isRival(headOf(first));
   }
 
   /** Returns whether all of the branch could be applied. */

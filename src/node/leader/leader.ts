@@ -29,7 +29,7 @@ import { ChainScheduler } from './chain-scheduler.js';
 import { Inbox } from './inbox.js';
 import { MissionScheduler } from './mission-scheduler.js';
 import { Refusals } from './refusals.js';
-import { goesOnFromOwn, Resolution, type Side } from './resolution.js';
+import { Resolution, type Side } from './resolution.js';
 import { type Checked, needsCheck } from './result-check.js';
 
 /** While several steps run, a batch waits this long for more results, since each commit costs every member. */
@@ -187,10 +187,6 @@ export class Leader {
     const silent = this.#chains.afterActs(batch);
     for (const mission of [...toReflect, ...this.#missions.advance(batch)]) tasks.push({ type: 'reflect', mission });
     return { staged: batch.seal(), tasks, silent };
-  }
-
-  goesOnFromOwn(own: Side, rival: Side, isOwnShared: boolean): boolean {
-    return goesOnFromOwn(this.ledger, own, rival, isOwnShared);
   }
 
   /** The commits that resolve a fork, to be stored with no other between them. */

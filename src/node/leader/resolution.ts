@@ -1,6 +1,15 @@
 /** A leader's resolution of a fork: which branch goes on, and what is carried over from the other. */
+import type { Did } from '../../identity/did.js';
 import { safeParse } from '../../protocol/codec.js';
-import { type Branch, type CommittedAct, compareLeaders, type Head, headOf, regranted } from '../../protocol/commit.js';
+import {
+  type Branch,
+  type Commit,
+  type CommittedAct,
+  compareLeaders,
+  type Head,
+  headOf,
+  regranted,
+} from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import { docIdOf, kindOf, MAIN_DOC } from '../../protocol/ids.js';
 import { attachmentsOfIntent, intentSchema } from '../../protocol/intents.js';
@@ -37,8 +46,8 @@ function progressOf(side: Side): Progress {
   };
 }
 
-/** Whether the leader goes on from its own branch. An agent's log has only sets, so either branch would do. */
-export function goesOnFromOwn(ledger: LedgerView, own: Side, rival: Side, isOwnShared: boolean): boolean {
+/** An agent's log has only sets, so either branch would do. */
+function goesOnFromOwn(ledger: LedgerView, own: Side, rival: Side, isOwnShared: boolean): boolean {
   const [{ log }] = own.commits;
   const tip = ledger.logs.tip(log) as Head;
   const later = compareLeaders(tip, headOf(rival.commits.at(-1) ?? rival.commits[0]));
@@ -49,6 +58,29 @@ export function goesOnFromOwn(ledger: LedgerView, own: Side, rival: Side, isOwnS
     own.commits.some(({ resolves }) => resolves !== undefined) ||
     actsOf(own).some(({ by }) => by !== tip.leader);
   return keepsOwnBranch(progressOf(own), progressOf(rival), isShared);
+}
+
+function sideOf(ledger: LedgerView, commits: Branch): Side | undefined {
+  const docs = ledger.preview(commits);
+  return docs && { commits, docs };
+}
+
+/** Which branch loses. Undefined if there is nothing left to resolve, or `leader` is not the one to do it. */
+export function chooseBranch(
+  ledger: LedgerView,
+  leader: Did,
+  branch: Branch,
+  isOwnShared: boolean,
+): { keepsOwn: boolean; lost: Side } | undefined {
+  const [{ log, seq }] = branch;
+  const last = branch.at(-1) as Commit;
+  if (ledger.hasSuperseded(last)) return undefined;
+  const [first, ...rest] = ledger.logs.commitsFrom(log, seq);
+  const [own, rival] = [first && sideOf(ledger, [first, ...rest]), sideOf(ledger, branch)];
+  if (!own || !rival) return undefined;
+  const keepsOwn = goesOnFromOwn(ledger, own, rival, isOwnShared);
+  const isLeader = (keepsOwn ? ledger.leaderOf(log) : headOf(last).leader) === leader;
+  return isLeader ? { keepsOwn, lost: keepsOwn ? rival : own } : undefined;
 }
 
 function lackedBy(present: AgentState, lost: AgentState): AgentChange[] {

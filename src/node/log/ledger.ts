@@ -144,6 +144,12 @@ export class Ledger extends DocCache {
     return head !== undefined && head.hash !== hash && (this.logs.hashAt(log, seq) ?? hash) !== hash;
   }
 
+  /** Whether a branch still parts from this copy where it did. The log may have moved since the branch was fetched. */
+  isRivalBranch([first]: Branch): boolean {
+    const isFollowed = !['quarantined', 'pruned'].includes(this.stateOf(first.log));
+    return isFollowed && this.branchesOff(first) && this.isRival(headOf(first));
+  }
+
   supersededBy(commits: Iterable<Pick<CommitBody, 'supersedes'>>): Map<Hash, Commit> {
     return supersededBy(commits, {
       blob: ({ cid }) => this.blobs.get(cid),

@@ -21,6 +21,7 @@ const bytesOf = (commits: readonly Commit[]): number => commits.reduce((sum, { s
 export class ForkFinder {
   /** By log and peer: the two heads that were last compared. Every sync meets a fork again until it is resolved. */
   readonly #compared = new QuickLRU<string, { own: string; rival: Head; isSettled: boolean }>({ maxSize: 1024 });
+  readonly #tried = new QuickLRU<string, true>({ maxSize: 1024 });
 
   constructor(
     private readonly did: Did,
@@ -72,7 +73,9 @@ export class ForkFinder {
     const { ledger, loop } = this;
     const [first] = found;
     const { log, seq } = first;
-    await loop.submit('holdLog', log, true);
+    // A branch that could not be merged is met at every sync, and must not stop the log each time.
+    if (!this.#tried.has(lastOf(found).hash)) await loop.submit('holdLog', log, true);
+    this.#tried.set(lastOf(found).hash, true);
     const others = [...this.roster.neighbours].filter((member) => member !== peer).slice(0, MEMBERS_ASKED);
     const theirs = await Promise.all(others.map((member) => this.fetcher.pull(first, seq, member)));
     const holders = (hash: string | undefined): Did[] =>
