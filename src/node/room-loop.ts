@@ -43,6 +43,7 @@ import type { Self } from './shared/self.js';
 import { sliceOf } from './shared/slices.js';
 import { Alarm } from './shared/timers.js';
 import { TOPICS, type Watch } from './shared/watch.js';
+import { AbandonedLogs } from './worker/abandoned-logs.js';
 import { AttemptTracker } from './worker/attempt-tracker.js';
 import { Outbox } from './worker/outbox.js';
 import type { Slots } from './worker/slots.js';
@@ -83,6 +84,7 @@ export class RoomLoop {
   readonly #outbox: Outbox;
   readonly #attempts: AttemptTracker;
   readonly #claims: StandingClaims;
+  readonly #abandoned: AbandonedLogs;
   readonly #projections: Projections;
 
   readonly #queue: InputQueue<Inputs>;
@@ -130,6 +132,7 @@ export class RoomLoop {
     this.#outbox = outbox;
     this.#attempts = attempts;
     this.#claims = new StandingClaims(ready, self, ledger, presence, outbox, slots);
+    this.#abandoned = new AbandonedLogs(self.did, ledger, presence, outbox);
     this.#requests = new Requests(ready, entropy);
     this.#raft = new RaftGroups(ready, self, signer, ledger, presence, entropy, store.table(tagOf(id), 'ballots'));
     this.#replication = new Replication(ready, self, signer, ledger, presence, entropy, { submit, ask }, quotas);
@@ -160,6 +163,9 @@ export class RoomLoop {
   /** Call after `load`, once frames can reach the room. Resolves after the first iteration. */
   async start(): Promise<void> {
     if (this.record.key.origin) this.host.secrets.add(this.record.key.secret, this.host.closing);
+    this.#ledger.abandonments.open(
+      (did, approvers) => approvers.includes(did) || did === this.room.key.origin?.founder,
+    );
     this.#projections.open();
     this.#replication.start(this.record);
     this.#membership.contacts.reconsider();
@@ -259,6 +265,7 @@ export class RoomLoop {
       this.#recovered();
     }
 
+    this.#abandoned.tick();
     const { local = [], queue = [] } = this.#outbox.tick() ?? {};
     for (const act of local) this.#leader.receive(act);
     for (const { change, blobs } of queue) void this.#leader.agentLog.write(() => [change], blobs);
@@ -509,6 +516,8 @@ export class RoomLoop {
       if (chain) this.#attempts.edited(chain.doc, chain.changes);
       if (chain) this.#claims.claim(chain.doc);
       if (agent && log === this.#leader.agentLog.log) this.#outbox.queued(agent.changes);
+      const abandoned = agent?.changes.flatMap(({ table, key }) => (table === 'abandonments' ? key : []));
+      if (abandoned?.length) this.#refreshAbandonments(abandoned);
       this.#ready.changed.add(edit.doc.id).add(TOPICS.openSteps);
     }
     if (commit.charter) this.#ready.changed.add(log);
@@ -533,6 +542,18 @@ export class RoomLoop {
     return isWhole;
   }
 
+  #refreshAbandonments(keys?: readonly string[]): void {
+    const docs = this.#ledger.abandonments.refresh(keys);
+    if (docs.length === 0) return;
+    this.#projections.abandoned(docs);
+    for (const { id, log } of docs) {
+      this.#outbox.resendTo(this.#ledger.leaderOf(log) as Did);
+      this.#ready.changed.add(id).add(TOPICS.openSteps);
+    }
+    this.#attempts.reconsider();
+    this.#eviction.within(EVICT_AFTER_MS);
+  }
+
   #changedLeader(log: LogId): void {
     const leader = this.#ledger.leaderOf(log) as Did;
     this.#leader.reconsider(log);
@@ -548,6 +569,7 @@ export class RoomLoop {
 
   /** A log's docs were rebuilt, so whatever any part knew of them may no longer hold. */
   #rebuilt(log: LogId): void {
+    this.#refreshAbandonments();
     this.#projections.rebuilt(log);
     this.#leader.reconsider(log);
     this.#reconsiderAll(log);

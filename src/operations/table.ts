@@ -7,6 +7,7 @@ import { LIMITS } from '../protocol/limits.js';
 import { chainStepsSchema } from '../rules/chain/chain-step.js';
 import { goalSchema, nameSchema, planSettingsShape, stepIdSchema } from '../rules/chain/plan.js';
 import { CHAIN_STATUSES } from '../rules/chain/records.js';
+import { ABANDON_OPERATIONS } from './abandon.js';
 import { durationMs, id, reason, room } from './fields.js';
 import { KNOWLEDGE_OPERATIONS } from './knowledge.js';
 import { MISSION_OPERATIONS } from './missions.js';
@@ -182,6 +183,7 @@ export const OPERATIONS = {
   ...KNOWLEDGE_OPERATIONS,
   ...SWARM_OPERATIONS,
   ...PRUNING_OPERATIONS,
+  ...ABANDON_OPERATIONS,
   ...RECOVERY_OPERATIONS,
   ...UPKEEP_OPERATIONS,
 

@@ -5,6 +5,7 @@ import type { Branch, Charter, Commit, CommitBody, Head } from '../protocol/comm
 import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC, parseDocId } from '../protocol/ids.js';
 import { tagOf } from '../protocol/room.js';
 import type { Signer } from '../protocol/signer.js';
+import { Abandonments } from './abandonments.js';
 import { Blobs } from './blobs.js';
 import { Crdt } from './crdt.js';
 import { DamagedStore } from './damage.js';
@@ -33,6 +34,7 @@ export class DocCache {
   readonly blobs: Blobs;
   readonly requirements: Requirements;
   readonly room: string;
+  readonly abandonments: Abandonments;
 
   /** Docs with commits that their snapshot lacks, and the number of the first of those. */
   readonly #replayFrom: Table<number>;
@@ -62,6 +64,7 @@ export class DocCache {
     );
     this.blobs = new Blobs(store, tag);
     this.requirements = new Requirements(features, this.logs, store.table(tag, 'unread'));
+    this.abandonments = new Abandonments(this, signer.did);
     this.#replayFrom = store.table(tag, 'replay');
     this.#snapshots = store.table(tag, 'snapshots');
     this.#summaries = store.table(tag, 'summaries');
@@ -182,6 +185,7 @@ export class DocCache {
     this.#finished.delete(doc.id);
     this.#live.set(doc.id, { doc, replayFrom });
     this.#replayFrom.put(doc.id, replayFrom);
+    this.abandonments.mark(doc);
   }
 
   protected async loadLive(): Promise<void> {
@@ -287,6 +291,7 @@ export class DocCache {
     const doc = new Doc(type, log, name, crdt, this.#originOf(log), crdt.records());
     if (replayFrom === undefined) this.#finished.set(doc.id, doc);
     else this.#live.set(doc.id, { doc, replayFrom });
+    this.abandonments.mark(doc);
     return doc;
   }
 

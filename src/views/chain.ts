@@ -5,7 +5,7 @@ import { cycleOf, type LogId } from '../protocol/ids.js';
 import { hasDeputies, majorityOf } from '../protocol/succession.js';
 import { type ChainStep, earlierOf } from '../rules/chain/chain-step.js';
 import type { StepNode } from '../rules/chain/graph.js';
-import type { ApprovalRecord, ResultRecord } from '../rules/chain/records.js';
+import { type ApprovalRecord, isHeld, type ResultRecord } from '../rules/chain/records.js';
 import { shownStatus } from '../rules/chain/shown-status.js';
 import type { ChainState } from '../rules/chain/state.js';
 import { type Outlook, RECOVERING, type Waiting, waitingOf } from '../rules/chain/waiting.js';
@@ -75,14 +75,16 @@ function stepView(
   outlook: Outlook,
   maxMemoBytes?: number,
 ): Step {
-  const { agent, attempts, reason } = chain.step(node);
+  const { agent, attempts, reason, status } = chain.step(node);
+  // No record says so, but an abandonment withdraws what was running, as a cancel does.
+  const isWithdrawn = chain.isAbandoned && isHeld(status);
   const result = chain.resultOf(node);
   const history: Step['history'] = [...chain.attemptsAt(node)].reverse().map(([key, attempt]) => {
     const { agent, outcome, started_at, ended_at } = attempt;
     const decision = chain.results.get(key)?.decision;
     return {
       agent,
-      outcome,
+      outcome: isWithdrawn && outcome === 'running' ? 'withdrawn' : outcome,
       decision,
       started_at,
       ended_at,
@@ -95,7 +97,7 @@ function stepView(
   const { earlier, ...spec }: ChainStep = node.spec;
   return Object.assign(spec, {
     status: shownStatus(chain, node),
-    assigned_to: agent,
+    assigned_to: isWithdrawn ? undefined : agent,
     attempts,
     history,
     result: result && resultView(blobs, result, artifactsUpTo(maxMemoBytes), maxMemoBytes),

@@ -70,7 +70,10 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
   const { frontier = [], hypotheses = [], knowledgeCards = 0 } = latestCheckpoint(mission, room.ledger.blobs) ?? {};
   const cycles = [...mission.cycles]
     .sort(([a], [b]) => a - b)
-    .map(([cycle, { status, started_at, ended_at, reason, note }]) => {
+    .map(([cycle, record]) => {
+      const isCut = mission.isAbandoned && record.status === 'running';
+      const cut = { status: 'cancelled', ended_at: course.ended_at, reason: course.ending?.reason } as const;
+      const { status, started_at, ended_at, reason, note } = isCut ? { ...record, ...cut } : record;
       return {
         cycle,
         chain_id: mission.chainOf(cycle),

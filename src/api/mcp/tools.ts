@@ -80,6 +80,7 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
     wait: { field: 'timeoutMs', byDefault: MAX_WAIT_MS },
   },
   cancelChain: { effect: 'irreversible' },
+  abandon: { effect: 'irreversible', advice: 'Only when the user says that the leader is gone for good.' },
 
   getPendingSteps: {
     effect: 'adds',

@@ -10,6 +10,7 @@ import { resolveChainId, resolveHistoryId, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
 import { readChain, WITHOUT_LARGE_MEMOS } from '../large-chain.js';
 import { tellOfPage, withPagingFlags } from '../paging-flags.js';
+import { abandonedLines } from '../terminal/abandoned-view.js';
 import { chainLines, headlineOf } from '../terminal/chain-view.js';
 import { stepLines } from '../terminal/results-view.js';
 import { agentNames, withColour } from '../terminal/status.js';
@@ -131,6 +132,15 @@ export function addChainCommands(program: Command, cli: Invocation): void {
           headlineOf(one),
         ]),
       ),
+    );
+
+  chain
+    .command('abandon <id>')
+    .description('end a chain whose leader is out of reach: for the room as an approver or admin, else for this node')
+    .option('--reason <text>', 'why, for the record')
+    .addHelpText('after', examples('chain abandon 3fa9 --reason "the laptop was lost"'))
+    .action((prefix: string, { reason }: { reason?: string }) =>
+      withChain(prefix, async (client, id) => cli.print(await client.abandon(id, reason), abandonedLines)),
     );
 
   chain

@@ -22,6 +22,7 @@ import {
 import { positiveNumber, tellOfPage, withPagingFlags } from '../paging-flags.js';
 import { followMission } from '../progress/follow-mission.js';
 import { tellWarnings } from '../progress/report.js';
+import { abandonedLines } from '../terminal/abandoned-view.js';
 import { checkpointLines, checkpointTable } from '../terminal/checkpoint-view.js';
 import { cycleTable } from '../terminal/cycle-view.js';
 import { describeWindow, missionLines, missionTable, standingLines } from '../terminal/mission-view.js';
@@ -162,6 +163,16 @@ export function addMissionCommands(program: Command, cli: Invocation): void {
     .option('--reason <text>', 'why, for the record')
     .action((typed: string, { reason }: { reason?: string }) =>
       withMission(typed, async (client, id) => cli.print(await client.completeMission(id, reason), standingLines)),
+    );
+
+  subcommand(
+    'abandon <mission>',
+    'end one whose leader is out of reach: for the room as an approver or admin, else for this node',
+    'abandon flaky --reason "the laptop was lost"',
+  )
+    .option('--reason <text>', 'why, for the record')
+    .action((typed: string, { reason }: { reason?: string }) =>
+      withMission(typed, async (client, id) => cli.print(await client.abandon(id, reason), abandonedLines)),
     );
 
   withWindowFlags(

@@ -229,6 +229,10 @@ export class Leader {
     if (!intent)
       return { code: 'invalid_input', message: 'The leader cannot read this act. It may run an older release.' };
     const proposal = { id: act.id, by: act.by, intent };
+    // Or a result that was queued meanwhile could complete what the room already shows as cancelled.
+    const abandonment = this.ledger.abandonments.of(act.log);
+    if (abandonment && !['cancel', 'complete', 'usage'].includes(intent.type))
+      return shortened({ code: 'invalid_state', message: `${act.log} was ${abandonment.reason}` });
 
     const id = docIdOf(act.log, act.doc);
     const mission = this.ledger.mission(act.log);
@@ -244,6 +248,8 @@ export class Leader {
     const cycle = id && this.ledger.chain(id);
     const { changes, refusal } = decideOnMission(doc.draft, cycle?.draft, proposal, this.signer.did);
     if (!refusal) batch.record(doc, changes, { act });
+    // It showed as ended, and so may have left memory before this node led it again.
+    if (doc.state.isAbandoned) this.#missions.adopt(doc.log);
     return refusal;
   }
 

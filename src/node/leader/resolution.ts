@@ -18,7 +18,7 @@ import type { AgentChange, AgentState } from '../../rules/agent/state.js';
 import { carryOver, type Delivery, mayHaveUsed, supersede } from '../../rules/chain/carry-over.js';
 import type { ChainState } from '../../rules/chain/state.js';
 import { keepsOwnBranch, type Progress } from '../../rules/fork.js';
-import { contributionsIn, lacks } from '../../rules/knowledge/contributions.js';
+import { lacks, lastingRecordsIn } from '../../rules/knowledge/contributions.js';
 import { AGENT_DOC, CHAIN_DOC, type ChainDoc, type Doc, MISSION_DOC } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Batch } from './batch.js';
@@ -86,7 +86,7 @@ export function chooseBranch(
 function lackedBy(present: AgentState, lost: AgentState): AgentChange[] {
   const queued = [...lost.queue].filter(([key]) => !present.queue.has(key));
   return [
-    ...[...contributionsIn(lost)].filter((contribution) => lacks(present, contribution)),
+    ...[...lastingRecordsIn(lost)].filter((record) => lacks(present, record)),
     ...queued.map(([key, value]) => ({ table: 'queue', key, value }) as const),
   ];
 }

@@ -59,7 +59,7 @@ export function logsInUse(
   for (const doc of ledger.liveDocs()) {
     reasons.set(doc.log, 'it is running again, or has just changed');
     for (const act of signer.openActs(doc.is(AGENT_DOC) ? doc.state.queue.values() : []))
-      reasons.set(act.log, 'an act for it is queued');
+      if (!ledger.abandonments.of(act.log)) reasons.set(act.log, 'an act for it is queued');
   }
   for (const { log } of unanswered) reasons.set(log, "an act of this node's waits for its leader");
   for (const log of ledger.logs.tails.logs) reasons.set(log, 'it has commits that are not yet committed');

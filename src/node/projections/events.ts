@@ -8,6 +8,11 @@ import type { MissionChange } from '../../rules/mission/records.js';
 import type { ChainDoc, MissionDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 
+/** Its end was announced when it was abandoned, and is not announced again when its leader commits that. */
+function wasAbandoned({ abandonment }: { abandonment: unknown }, changes: readonly { table: string }[]): boolean {
+  return abandonment !== undefined && changes.every(({ table }) => table !== 'header');
+}
+
 /** A new chain is announced before its steps, and its end after them. */
 export function* chainEvents(
   ledger: LedgerView,
@@ -15,6 +20,7 @@ export function* chainEvents(
   changes: readonly ChainChange[],
 ): Generator<SocietyEvent> {
   const chain = doc.state;
+  if (wasAbandoned(chain, changes) && chain.progress.status === 'cancelled') return;
   const place = { room_id: ledger.room, chain_id: chain.id };
   const hasMoved = changes.some(({ table }) => table === 'header' || table === 'progress');
   if (hasMoved && !chain.finished) yield { type: 'chain', ...ledger.summarise(doc) };
@@ -49,10 +55,12 @@ export function* chainEvents(
 
 export function* missionEvents(
   room: string,
-  { state: mission }: MissionDoc,
+  doc: MissionDoc,
   changes: readonly MissionChange[],
 ): Generator<SocietyEvent> {
-  const { id, status, header, course } = mission;
+  const { state: mission } = doc;
+  const { id } = mission;
+  if (wasAbandoned(mission, changes)) return;
   // A late report would otherwise announce the mission's end a second time.
   if (mission.finished && changes.every(({ table }) => table === 'usage')) return;
   for (const change of changes) {
@@ -67,8 +75,13 @@ export function* missionEvents(
     };
   }
   const ended = changes.find((change) => change.table === 'cycles' && change.value.status !== 'running');
+  yield missionEvent(room, doc, ended && Number(ended.key));
+}
+
+export function missionEvent(room: string, { state }: MissionDoc, endedCycle?: number): SocietyEvent {
+  const { id, status, header, course } = state;
   const { name, goal } = header;
-  yield {
+  return {
     type: 'mission',
     room_id: room,
     id,
@@ -76,7 +89,7 @@ export function* missionEvents(
     goal,
     status,
     cycle: course.cycle,
-    endedCycle: ended && Number(ended.key),
+    endedCycle,
     reason: course.ending?.reason,
   };
 }

@@ -1,12 +1,12 @@
 /** All that is worked out from a room's commits, and can be worked out again. */
 import type { Did } from '../../identity/did.js';
 import type { LogId } from '../../protocol/ids.js';
-import { chainEdit, missionEdit } from '../../state/doc.js';
+import { CHAIN_DOC, chainEdit, type Doc, MISSION_DOC, missionEdit } from '../../state/doc.js';
 import type { Store } from '../../state/store.js';
 import type { Applied, LedgerView } from '../log/ledger.js';
 import type { Ready } from '../shared/ready.js';
 import type { Self } from '../shared/self.js';
-import { chainEvents, missionEvents } from './events.js';
+import { chainEvents, missionEvent, missionEvents } from './events.js';
 import { Knowledge } from './knowledge.js';
 import { Quotas } from './quotas.js';
 import type { Reputation } from './reputation.js';
@@ -55,6 +55,16 @@ export class Projections {
       for (const event of chain ? chainEvents(ledger, chain.doc, chain.changes) : []) ready.events.push(event);
       for (const event of mission ? missionEvents(ledger.room, mission.doc, mission.changes) : [])
         ready.events.push(event);
+    }
+  }
+
+  /** An abandonment has changed what these docs show, with no commit to their logs. */
+  abandoned(docs: readonly Doc[]): void {
+    const { ready, ledger } = this;
+    this.quotas.recount();
+    for (const doc of docs) {
+      if (doc.is(CHAIN_DOC)) ready.events.push({ type: 'chain', ...ledger.summarise(doc) });
+      if (doc.is(MISSION_DOC)) ready.events.push(missionEvent(ledger.room, doc));
     }
   }
 

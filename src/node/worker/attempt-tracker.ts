@@ -133,7 +133,10 @@ export class AttemptTracker {
   #takeOrReturn([chain, step, grant]: GrantRef): RunningAttempt | undefined {
     const doc = this.ledger.chain(chain);
     const record = doc?.state.attempts.get(grantKey(step, grant));
-    if (!doc || record?.outcome !== 'running' || record.agent !== this.self.did || doc.state.finished) return undefined;
+    if (!doc || record?.outcome !== 'running' || record.agent !== this.self.did) return undefined;
+    // Its leader may know nothing of the abandonment, and would wait for the lease to run out.
+    if (doc.state.isAbandoned) this.outbox.send(doc, { type: 'release', step, grant, cause: 'unwanted' });
+    if (doc.state.finished) return undefined;
 
     // An earlier run of this process may have started it, so running it again must count as a new attempt.
     const cause: IntentOf<'release'>['cause'] = record.boot === this.self.boot ? 'unwanted' : 'restarted';

@@ -50,6 +50,7 @@ export class RunningAttempt {
     if (!chain || record?.claim !== this.record.claim || record.started_at !== this.record.started_at)
       this.abort('its grant was dropped in a fork');
     else if (this.ledger.quarantined.has(this.doc.log)) this.abort('its chain was quarantined');
+    else if (chain.isAbandoned) this.abort(`its chain was ${chain.progress.reason}`);
     else if (!isLive(chain, chain.node(this.node.id), this.grant, record))
       this.abort(record.detail ?? `it is ${record.outcome}`);
   }

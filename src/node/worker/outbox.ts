@@ -239,6 +239,12 @@ export class Outbox {
 
   #stopWaiting(entry: Entry): void {
     if (WORTH_QUEUEING.includes(entry.intent.type)) {
+      const { log } = entry.fields;
+      const abandonment = this.ledger.abandonments.of(log);
+      if (abandonment) {
+        this.settle(entry.id, { code: 'invalid_state', message: `${log} was ${abandonment.reason}` });
+        return;
+      }
       if (!entry.isQueued) this.#queue(entry);
       return;
     }

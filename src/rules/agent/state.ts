@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { signedSchema } from '../../protocol/signed.js';
+import { abandonmentRecordSchema } from '../abandonment.js';
 import { VOTES } from '../knowledge/cards.js';
 import type { ChangeOf } from '../tables.js';
 
@@ -21,6 +22,8 @@ export const AGENT_TABLES = {
   /** Both by card ID. `at` tells which of two votes is the later, after a fork. */
   votes: ifReadable(z.object({ vote: z.enum(VOTES), at: countSchema })),
   retractions: ifReadable(z.object({ reason: z.string().max(LIMITS.reasonChars).optional() })),
+  /** By the ID of the chain or mission. */
+  abandonments: ifReadable(abandonmentRecordSchema),
 };
 export type AgentChange = ChangeOf<typeof AGENT_TABLES>;
 
@@ -34,6 +37,7 @@ export class AgentState {
   readonly links: Table<'links'> = new Map();
   readonly votes: Table<'votes'> = new Map();
   readonly retractions: Table<'retractions'> = new Map();
+  readonly abandonments: Table<'abandonments'> = new Map();
 
   apply(changes: readonly AgentChange[]): void {
     for (const { table, key, value } of changes) {

@@ -2,6 +2,7 @@ import type { Did } from '../../identity/did.js';
 import { type Hash, hashOfParts } from '../../protocol/codec.js';
 import type { Charter } from '../../protocol/commit.js';
 import type { DocId } from '../../protocol/ids.js';
+import type { Abandonment } from '../abandonment.js';
 import type { Graph, Need, StepNode } from './graph.js';
 import { addUsage, type Meter } from './meter.js';
 import {
@@ -42,7 +43,8 @@ function entryOf<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value
  * changes it, and the rules never call that.
  */
 export class ChainState implements Meter {
-  progress: ChainProgress = { status: 'open' };
+  /** From outside the log, and never set on a draft. It ends the chain unless the log itself does. */
+  abandonment: Abandonment | undefined;
   readonly claims = new Map<string, StandingClaim>();
   readonly attempts = new Map<string, AttemptRecord>();
   readonly results = new Map<string, ResultRecord>();
@@ -62,6 +64,7 @@ export class ChainState implements Meter {
   readonly spent: { steps: number; cost?: number; tokens?: number } = { steps: 0 };
   readonly reports = { cost: 0, tokens: 0 };
 
+  #progress: ChainProgress = { status: 'open' };
   readonly #steps = new Map<StepNode, StepRecord>();
   readonly #unmetNeeds = new Map<StepNode, number>();
   readonly #approvalIds = new Map<StepNode, Set<string>>();
@@ -78,6 +81,16 @@ export class ChainState implements Meter {
       this.#unmetNeeds.set(node, node.needs.length);
       this.#refreshReadiness(node);
     }
+  }
+
+  get progress(): ChainProgress {
+    if (!this.abandonment || !this.isAbandoned) return this.#progress;
+    return { status: 'cancelled', reason: this.abandonment.reason, ended_at: this.abandonment.at };
+  }
+
+  /** Whether only an abandonment ends it. */
+  get isAbandoned(): boolean {
+    return this.abandonment !== undefined && !hasEnded(this.#progress);
   }
 
   get finished(): boolean {
@@ -162,7 +175,7 @@ export class ChainState implements Meter {
           break;
         case 'progress':
           if (this.finished) for (const node of this.readySteps()) touched.add(node);
-          this.progress = change.value;
+          this.#progress = change.value;
           break;
         case 'claims':
           this.claims.set(change.key, change.value);

@@ -57,7 +57,7 @@ export const RECOVERING: Waiting = {
 export function offlineLeader(leader: Did): Waiting {
   return {
     reason: 'leader_offline',
-    detail: `The leader, ${shortDid(leader)}, is out of reach. Results wait for its return.`,
+    detail: `The leader, ${shortDid(leader)}, is out of reach. Results wait for its return. If it is gone for good, abandon the work.`,
   };
 }
 

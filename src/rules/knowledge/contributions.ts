@@ -13,10 +13,12 @@ import {
   type WrittenCard,
 } from './cards.js';
 
-export type Contribution = Exclude<AgentChange, { table: 'queue' | 'enrolment' }>;
+/** The records of an agent doc that are written again if a fork drops them. */
+export type LastingRecord = Exclude<AgentChange, { table: 'queue' | 'enrolment' }>;
+export type Contribution = Exclude<LastingRecord, { table: 'abandonments' }>;
 
 export const isContribution = (change: AgentChange): change is Contribution =>
-  change.table !== 'queue' && change.table !== 'enrolment';
+  change.table !== 'queue' && change.table !== 'enrolment' && change.table !== 'abandonments';
 
 export function* contributionsIn(state: AgentState): Generator<Contribution> {
   for (const [key, value] of state.cards) yield { table: 'cards', key, value };
@@ -25,8 +27,13 @@ export function* contributionsIn(state: AgentState): Generator<Contribution> {
   for (const [key, value] of state.retractions) yield { table: 'retractions', key, value };
 }
 
+export function* lastingRecordsIn(state: AgentState): Generator<LastingRecord> {
+  yield* contributionsIn(state);
+  for (const [key, value] of state.abandonments) yield { table: 'abandonments', key, value };
+}
+
 /** Whether a doc lacks a contribution, and has no later vote in its place. */
-export function lacks(state: AgentState, { table, key, value }: Contribution): boolean {
+export function lacks(state: AgentState, { table, key, value }: LastingRecord): boolean {
   if (table !== 'votes') return !state[table].has(key);
   return value !== undefined && value.at > (state.votes.get(key)?.at ?? -1);
 }

@@ -1,6 +1,7 @@
 import type { Charter } from '../../protocol/commit.js';
 import type { Content } from '../../protocol/content.js';
 import { type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
+import type { Abandonment } from '../abandonment.js';
 import { addUsage, type Meter } from '../chain/meter.js';
 import { ONLY } from '../tables.js';
 import type { Course, CycleRecord, MissionChange, MissionHeader, MissionStatus, RequestRecord } from './records.js';
@@ -9,7 +10,9 @@ import type { Window } from './window.js';
 
 /** A mission's records. Only `apply` changes it, and the rules never call that. */
 export class MissionState {
-  course: Course = FIRST_COURSE;
+  /** From outside the log, and never set on a draft. It ends the mission unless the log itself does. */
+  abandonment: Abandonment | undefined;
+  #course: Course = FIRST_COURSE;
   window: Window | undefined;
   readonly cycles = new Map<number, CycleRecord>();
   readonly checkpoints = new Map<number, Content>();
@@ -24,6 +27,18 @@ export class MissionState {
     readonly charter: Pick<Charter, 'approvers' | 'gates' | 'requires'>,
     readonly header: MissionHeader,
   ) {}
+
+  get course(): Course {
+    if (!this.abandonment || !this.isAbandoned) return this.#course;
+    const { reason, at } = this.abandonment;
+    const { ending = { status: 'completed', reason } } = this.#course;
+    return { ...this.#course, ending, ended_at: at, request: undefined, due: undefined };
+  }
+
+  /** Whether only an abandonment ends it. */
+  get isAbandoned(): boolean {
+    return this.abandonment !== undefined && this.#course.ended_at === undefined;
+  }
 
   get finished(): boolean {
     return this.course.ended_at !== undefined;
@@ -64,7 +79,7 @@ export class MissionState {
           if (change.value !== this.header) throw new Error('the header was rewritten');
           break;
         case 'course':
-          this.course = change.value;
+          this.#course = change.value;
           break;
         case 'window':
           this.window = change.value;

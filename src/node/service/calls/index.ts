@@ -1,4 +1,5 @@
 import type { Calls } from '../service.js';
+import { abandonCalls } from './abandon.js';
 import { approvalCalls } from './approvals.js';
 import { chainCalls } from './chains.js';
 import { diagnosisCalls } from './diagnosis.js';
@@ -15,6 +16,7 @@ import { trustCalls } from './trust.js';
 import { upkeepCalls } from './upkeep.js';
 
 export const CALLS: Calls = {
+  ...abandonCalls,
   ...approvalCalls,
   ...chainCalls,
   ...diagnosisCalls,

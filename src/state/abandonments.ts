@@ -1,0 +1,113 @@
+/**
+ * Which of a room's logs are abandoned, worked out from its agent docs. An abandonment is laid over a doc's committed
+ * state and changes no record, so the outcome is the same whether it arrives before or after the leader's commits.
+ */
+import { isDeepStrictEqual } from 'node:util';
+import type { Did } from '../identity/did.js';
+import { kindOf, type LogId, MAIN_DOC, parseDocId } from '../protocol/ids.js';
+import { type Abandonment, abandonmentAmong } from '../rules/abandonment.js';
+import type { AgentState } from '../rules/agent/state.js';
+import { AGENT_DOC, CHAIN_DOC, type Doc, MISSION_DOC } from './doc.js';
+import type { Logs } from './logs.js';
+
+interface Docs {
+  readonly logs: Logs;
+  doc(id: string): Doc | undefined;
+  liveDocs(): Iterable<Doc>;
+  leaderOf(log: LogId): Did | undefined;
+  pin(doc: Doc): void;
+}
+
+type Agents = readonly (readonly [Did, AgentState])[];
+type Entitlement = (did: Did, approvers: readonly Did[]) => boolean;
+
+export class Abandonments {
+  /** The abandoned logs of which this node is the leader or a voter, and so may have to commit the end. */
+  readonly own = new Set<LogId>();
+  /** Every log that some record names, with the abandonment that counts, if one does. */
+  readonly #named = new Map<LogId, Abandonment | undefined>();
+  #isEntitled: Entitlement = () => false;
+
+  constructor(
+    private readonly docs: Docs,
+    private readonly self: Did,
+  ) {}
+
+  /** Call once the docs have loaded. Those that had left memory were summarised with their abandonments already. */
+  open(isEntitled: Entitlement): void {
+    this.#isEntitled = isEntitled;
+    const agents = this.#agents();
+    for (const log of logsAmong(agents.flatMap(([, { abandonments }]) => [...abandonments.keys()])))
+      this.#settle(log, agents);
+    for (const doc of this.docs.liveDocs()) this.#show(doc);
+  }
+
+  of(log: LogId): Abandonment | undefined {
+    return this.#named.get(log);
+  }
+
+  mayAbandonForRoom(did: Did, log: LogId): boolean {
+    const approvers = this.docs.logs.charter(log)?.approvers;
+    return approvers !== undefined && this.#isEntitled(did, approvers);
+  }
+
+  /** For each doc that comes into memory. Its log may have been unknown when the record arrived. */
+  mark(doc: Doc): void {
+    if (!this.#named.has(doc.log)) return;
+    this.#settle(doc.log, this.#agents());
+    this.#show(doc);
+  }
+
+  /** Looks again at the records with these keys, or at all. Returns the docs that now show something else. */
+  refresh(keys?: readonly string[]): Doc[] {
+    const agents = this.#agents();
+    const all = (): string[] => [...this.#named.keys(), ...agents.flatMap(([, one]) => [...one.abandonments.keys()])];
+    return logsAmong(keys ?? all()).flatMap((log) => {
+      const before = this.of(log);
+      this.#settle(log, agents);
+      if (isDeepStrictEqual(before, this.of(log))) return [];
+      const main = this.docs.doc(log);
+      const cycle = main?.is(MISSION_DOC) && main.state.runningChain;
+      return [cycle ? this.docs.doc(cycle) : undefined, main].flatMap((doc) => {
+        if (!doc || !(doc.is(CHAIN_DOC) || doc.is(MISSION_DOC))) return [];
+        const hadEnded = doc.state.finished && !doc.state.isAbandoned;
+        this.#show(doc);
+        if (hadEnded) return [];
+        // So that its summary is written again.
+        this.docs.pin(doc);
+        return doc;
+      });
+    });
+  }
+
+  #settle(log: LogId, agents: Agents): void {
+    const records = agents.flatMap(([did, { abandonments }]) => {
+      const record = abandonments.get(log);
+      return record ? [[did, record] as const] : [];
+    });
+    // A pruned log has no charter left to judge by, and nothing to show.
+    const abandonment = abandonmentAmong(records, this.self, (did) => this.mayAbandonForRoom(did, log));
+    this.#named.set(log, abandonment);
+    const mayLead = abandonment && [this.docs.leaderOf(log), ...this.docs.logs.voters(log)].includes(this.self);
+    if (mayLead) this.own.add(log);
+    else this.own.delete(log);
+  }
+
+  #show(doc: Doc): void {
+    if (doc.is(CHAIN_DOC) || doc.is(MISSION_DOC)) doc.state.abandonment = this.of(doc.log);
+  }
+
+  #agents(): Agents {
+    return [...this.docs.liveDocs()].flatMap((doc) =>
+      doc.is(AGENT_DOC) ? [[this.docs.leaderOf(doc.log) as Did, doc.state] as const] : [],
+    );
+  }
+}
+
+/** A peer chooses its records' keys, so any that is no chain or mission is left out. */
+function logsAmong(keys: readonly string[]): LogId[] {
+  return [...new Set(keys)].flatMap((key) => {
+    const { log, name } = parseDocId(key) ?? {};
+    return log === key && name === MAIN_DOC && kindOf(log) !== 'agent' ? log : [];
+  });
+}
