@@ -1,5 +1,6 @@
 /** HTTP routes with the operations' fields, MCP tools and metrics, each from the code that serves it. */
 import { Client, InMemoryTransport } from '@modelcontextprotocol/client';
+import { Access } from '../../../src/api/access.js';
 import type { Attachment } from '../../../src/api/mcp/attachment.js';
 import { createMcpServer } from '../../../src/api/mcp/server.js';
 import { metricsOf } from '../../../src/api/metrics.js';
@@ -7,6 +8,7 @@ import { ROUTES } from '../../../src/api/route-table.js';
 import { createRoutes } from '../../../src/api/routes.js';
 import { STATUSES } from '../../../src/api/statuses.js';
 import { Tally } from '../../../src/api/tally.js';
+import { Tokens } from '../../../src/api/tokens.js';
 import { SESSION_HEADER } from '../../../src/api/wire.js';
 import { WorkerHost } from '../../../src/api/worker-host.js';
 import type { Engine } from '../../../src/operations/engine.js';
@@ -31,9 +33,11 @@ const ENGINE = { call: async (name: string) => (name === 'getStatus' ? STATUS : 
 const TALLY = new Tally('');
 
 function* factsOfHttp(): Generator<Fact> {
-  const options = { token: '', tally: TALLY, closing: AbortSignal.abort() };
-  for (const { method, path } of createRoutes(ENGINE, new WorkerHost(ENGINE), options).routes) {
-    if (method !== 'ALL') yield [`http ${method}`, path.replace(/:\w+/g, ':id')];
+  const access = new Access('', new Tokens(''));
+  const guards = new Set(access.guard.routes.map(({ handler }) => handler));
+  const options = { access, tally: TALLY, closing: AbortSignal.abort() };
+  for (const { method, path, handler } of createRoutes(ENGINE, new WorkerHost(ENGINE), options).routes) {
+    if (method !== 'ALL' && !guards.has(handler)) yield [`http ${method}`, path.replace(/:\w+/g, ':id')];
   }
   for (const [code, status] of Object.entries(STATUSES)) yield ['http statuses', `${code}:${status}`];
   yield ['http headers', SESSION_HEADER];
