@@ -17,6 +17,7 @@ export { type ErrorCode, SocietyError } from './errors.js';
 export type { ResearchPolicy, SourceName } from './mission-kinds/research.js';
 export type { SocietyClient } from './operations/client.js';
 export type { CallOptions, WorkContext, Worker, WorkHandler, WorkOptions, WorkOutcome } from './operations/engine.js';
+export type { Member, RemovedMember } from './operations/members.js';
 export type { MissionInfo } from './operations/missions.js';
 export type {
   CardInput,
@@ -27,7 +28,7 @@ export type {
   Template,
 } from './operations/named-types.js';
 export type { PruneReport } from './operations/pruning.js';
-export type { Diagnosis, Member } from './operations/rooms.js';
+export type { Diagnosis } from './operations/rooms.js';
 export type {
   Approval,
   Artifact,

@@ -24,6 +24,7 @@ const SWARM: Swarm = {
   members: [],
   scoreOf: () => 0.5,
   exclusionOf: () => undefined,
+  holdersOf: (dids) => dids,
   roleOf: () => undefined,
   isLate: () => false,
   failingOf: () => undefined,

@@ -22,6 +22,7 @@ const COMMANDS: [names: string[], load: () => Promise<AddCommands>][] = [
   [['summon'], async () => (await import('./commands/summon.js')).addSummonCommand],
   [['id', 'status', 'peers', 'templates'], async () => (await import('./commands/node.js')).addNodeCommands],
   [['room'], async () => (await import('./commands/room.js')).addRoomCommands],
+  [['key'], async () => (await import('./commands/key.js')).addKeyCommands],
   [['chain'], async () => (await import('./commands/chain.js')).addChainCommands],
   [['step'], async () => (await import('./commands/step.js')).addStepCommands],
   [['mission'], async () => (await import('./commands/mission.js')).addMissionCommands],

@@ -5,7 +5,7 @@
 import type { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import { type Branch, blobsOf, type Commit, compareLeaders, type Head, headOf } from '../protocol/commit.js';
-import type { LogId } from '../protocol/ids.js';
+import { agentLogId, type LogId } from '../protocol/ids.js';
 import { BOUNDS } from '../protocol/limits.js';
 import type { RaftMessage } from '../protocol/messages.js';
 import { tagOf, topicOf } from '../protocol/room.js';
@@ -105,7 +105,8 @@ export class RoomLoop {
     private readonly host: Host,
     private readonly record: RoomRecord,
   ) {
-    const { self, store, clock, entropy, slots } = host;
+    const { store, clock, entropy, slots } = host;
+    const self = host.self.inRoom();
     const { id } = record.key;
     this.#alarm = new Alarm(clock, () => void this.#run());
     this.#inputAlarm = new Alarm(clock, () => void this.#run());
@@ -141,12 +142,19 @@ export class RoomLoop {
 
     const dialled = this.#dialled;
     this.room = {
-      ...{ id, submit, post, ask, ledger, presence, attempts, outbox, knowledge, quotas, signer, sweeper },
+      ...{ id, submit, post, ask, ledger, presence, attempts, outbox, knowledge, quotas, signer, sweeper, self },
+      directory: membership.members,
+      get standing() {
+        return self.standing;
+      },
+      get isKeyUnsafe() {
+        return membership.keyring.isUnsafe;
+      },
       get key() {
         return membership.keyring.key;
       },
       get shutOut() {
-        return membership.shutOut;
+        return membership.shutOut.warning;
       },
       get isDialling() {
         return dialled.size > 0;
@@ -157,7 +165,8 @@ export class RoomLoop {
 
   async load(): Promise<void> {
     await this.#ledger.load();
-    await this.#membership.members.load();
+    await this.#membership.load((writer) => this.#ledger.cuts.headsOf(writer));
+    this.#ledger.cuts.follow(this.room.standing);
   }
 
   /** Call after `load`, once frames can reach the room. Resolves after the first iteration. */
@@ -175,6 +184,7 @@ export class RoomLoop {
     if (salvaged) void this.#leader.agentLog.write(salvaged);
     this.host.network.subscribe(topicOf(tagOf(this.room.id)));
     await this.#queue.submit('offer');
+    await this.#enforceCuts();
   }
 
   /** Queues a frame from a neighbour, unless too many of its frames are waiting. */
@@ -360,7 +370,12 @@ export class RoomLoop {
     create: (charter, records, blobs) => this.#leader.create(charter, records, blobs),
     contribute: (write) => this.#leader.agentLog.write(write),
     handOver: (log, consent) => this.#leader.handOver(log, consent),
-    rekey: (epoch) => this.#membership.rekey(epoch),
+    invited: (key) => this.#membership.invited(key),
+    amend: (amendments) => {
+      const isMade = this.#membership.amend(amendments);
+      this.#takeMemberChanges();
+      return isMade;
+    },
     catchUp: () => this.#spawn(this.#replication.sync.catchUp()),
     fetchBlobs: (blobs, likely) => this.#spawn(this.#replication.blobs.fetchAll(blobs, likely)),
     evict: () => {
@@ -387,7 +402,9 @@ export class RoomLoop {
     flush: () => {
       this.#ready.mustSync = true;
     },
-    roll: (roll) => this.#membership.keyring.learnRoll(roll),
+    cut: (logs) => {
+      for (const log of logs) this.#cut(log, this.#ledger.cuts.firstExcluded(log));
+    },
     raft: (from, message, fetches) => this.#stepRaft(from, message, fetches),
     resume: (act, checked) => this.#leader.resume(act, checked),
     reflected: (log, cycle, reflection) => this.#leader.reflected(log, cycle, reflection),
@@ -422,6 +439,8 @@ export class RoomLoop {
       const ledger = this.#ledger;
       const blocked = new Set<LogId>();
       return commits.filter((commit) => {
+        if (ledger.cuts.excludes(commit)) return false;
+        this.#cut(commit.log, ledger.cuts.doubtedBy(commit));
         if (blocked.has(commit.log) || !ledger.isNext(commit) || ledger.blobsMissingFor(commit).length > 0)
           return blocked.add(commit.log);
         if (this.#projections.quotas.admits(commit, [])) this.#append(commit);
@@ -490,7 +509,7 @@ export class RoomLoop {
         if (isDirect) for (const one of message.messages) this.#stepRaft(from, one, 0);
         break;
       case 'query':
-        this.#spawn(queries.answer(message, from, isDirect, this.#membership.keyring.roll));
+        this.#spawn(queries.answer(message, from, isDirect));
         break;
       case 'answer':
         this.#requests.receive(from, message);
@@ -502,6 +521,7 @@ export class RoomLoop {
   /** Commits the next commit of a log. Returns false if it could not be applied, which quarantines the log. */
   #append(commit: Commit): boolean {
     const { log } = commit;
+    if (this.#ledger.cuts.excludes(commit)) return false;
     const applied = this.#ledger.append(commit);
     if (!applied) {
       this.#quarantined(commit);
@@ -609,11 +629,13 @@ export class RoomLoop {
   }
 
   #memberChanged(change: MemberChange): void {
-    const { id: room_id, ask, post } = this.room;
+    const { id: room_id } = this.room;
     if (change.type === 'connected') {
       this.#spawn(this.#replication.sync.with(change.peer));
-      if (this.#membership.keyring.lacksRoll)
-        this.#spawn(ask(change.peer, { type: 'roll' }).then((roll) => roll && post('roll', roll)));
+      return;
+    }
+    if (change.type === 'amended') {
+      this.#amended();
       return;
     }
     if (change.type === 'rekeyed') {
@@ -632,6 +654,33 @@ export class RoomLoop {
       this.#ready.events.push({ type: 'peer', room_id, did: beat.by, name: beat.name, status: type });
   }
 
+  #amended(): void {
+    const { standing } = this.room;
+    this.#ledger.cuts.follow(standing);
+    this.#spawn(this.#enforceCuts());
+    this.#refreshAbandonments();
+    // A replacement may have made a key trusted, an approver or one of a team.
+    for (const agent of standing.named) this.#projections.knowledge.rebuilt(agentLogId(this.room.id, agent));
+    this.#joinAllVoters();
+    for (const { by } of this.room.presence.members()) this.#claims.claimAll(by);
+    this.#leader.membersChanged();
+    this.#ready.changed.add(TOPICS.members).add(TOPICS.openSteps);
+  }
+
+  async #enforceCuts(): Promise<void> {
+    const { cuts } = this.#ledger;
+    if (!cuts.isEmpty) await this.#queue.submit('cut', await cuts.affected());
+  }
+
+  #cut(log: LogId, seq: number | undefined): void {
+    if (seq === undefined) return;
+    this.#ledger.rewind(log, seq);
+    this.#raft.stop([log]);
+    this.#ledger.states.forked.delete(log);
+    this.#rebuilt(log);
+    this.#joinVoters(log);
+  }
+
   #joinAllVoters(): void {
     const live = [...this.#ledger.liveDocs()].map(({ log }) => log);
     for (const log of new Set([...live, ...this.#ledger.logs.tails.logs])) this.#joinVoters(log);
@@ -639,7 +688,7 @@ export class RoomLoop {
 
   #joinVoters(log: LogId): void {
     const voters = this.#ledger.logs.voters(log);
-    if (!hasDeputies(voters) || !this.host.self.trusts(voters[0] as Did)) return;
+    if (!hasDeputies(voters) || !this.room.self.trusts(voters[0] as Did)) return;
     this.#raft.wake(log);
     this.#membership.contacts.follow(voters);
   }

@@ -5,13 +5,13 @@ import type { Receipt, Warning } from '../operations/shapes.js';
 import type { Act } from '../protocol/act.js';
 import type { Charter } from '../protocol/commit.js';
 import type { Attachment, BlobRef } from '../protocol/content.js';
-import type { Epoch } from '../protocol/epochs.js';
 import type { LogId } from '../protocol/ids.js';
 import type { Intent, Usage } from '../protocol/intents.js';
 import type { GrantRef, Query, RaftMessage } from '../protocol/messages.js';
 import type { RoomKey } from '../protocol/room.js';
 import type { Signed } from '../protocol/signed.js';
 import type { Signer } from '../protocol/signer.js';
+import type { Standing } from '../rules/members/standing.js';
 import type { Reflection } from '../rules/mission/reflection.js';
 import type { Change } from '../rules/tables.js';
 import type { ChainDoc, Doc } from '../state/doc.js';
@@ -20,6 +20,8 @@ import type { Checked } from './leader/result-check.js';
 import type { Candidate } from './log/candidates.js';
 import type { LedgerView } from './log/ledger.js';
 import type { Sweeper } from './log/sweeper.js';
+import type { Amendment } from './membership/amendments.js';
+import type { Members } from './membership/members.js';
 import type { Presence } from './membership/presence.js';
 import type { Knowledge } from './projections/knowledge.js';
 import type { Quotas } from './projections/quotas.js';
@@ -27,6 +29,7 @@ import type { ReplicationInputs } from './replication/inputs.js';
 import type { Post, Submit } from './shared/input-queue.js';
 import type { Ask } from './shared/requests.js';
 import type { Roster } from './shared/roster.js';
+import type { Self } from './shared/self.js';
 import type { RunningAttempt } from './worker/attempt.js';
 import type { AttemptTracker, StepChoice } from './worker/attempt-tracker.js';
 import type { Fallback, Outbox } from './worker/outbox.js';
@@ -48,7 +51,10 @@ export interface Inputs extends ReplicationInputs {
   create(charter: Charter, records: Change[], blobs: Attachment[]): Promise<Doc>;
   contribute(write: AgentWrite): Promise<void>;
   handOver(log: LogId, consent: Signed): Promise<void>;
-  rekey(epoch: Epoch): void;
+  /** The key of an invite to this room. */
+  invited(key: RoomKey): void;
+  /** Returns whether the statements were made. */
+  amend(amendments: readonly Amendment[]): boolean;
   /** Stops waiting for members to confirm what a restored node holds. */
   recover(): void;
   /** While another copy of this node runs, it signs nothing. Afterwards it recovers as from a restore. */
@@ -63,7 +69,8 @@ export interface Inputs extends ReplicationInputs {
 
   // From the loop's own tasks.
   ask(peer: Did, query: Query): Promise<unknown>;
-  roll(roll: readonly Did[]): void;
+  /** Drops what removed keys have written to these logs past their cuts. */
+  cut(logs: readonly LogId[]): void;
   raft(from: Did, message: RaftMessage, fetches: number): void;
   resume(act: Act, checked: Checked | undefined): void;
   reflected(log: LogId, cycle: number, reflection: Reflection): void;
@@ -84,6 +91,12 @@ export interface Room {
   readonly signer: Pick<Signer, 'open'>;
   readonly sweeper: Sweeper;
   readonly key: RoomKey;
+  /** Whether a removed key may hold the secret. */
+  readonly isKeyUnsafe: boolean;
+  readonly standing: Standing;
+  /** In this room it also trusts the keys that have replaced those that it trusts. */
+  readonly self: Pick<Self, 'trusts'>;
+  readonly directory: Pick<Members, 'agentsOf' | 'nameOf'>;
   readonly shutOut: Warning | undefined;
   /** Whether it has any member's address to dial. */
   readonly isDialling: boolean;

@@ -1,20 +1,11 @@
-/** The operations on rooms, their members and the ways to reach them. */
+/** The operations on rooms, and the ways to reach them. */
 import { z } from 'zod';
-import { didSchema } from '../identity/did.js';
 import { nameSchema } from '../rules/chain/plan.js';
 import { durationMs, room } from './fields.js';
 import { operation } from './operation.js';
 import * as shapes from './shapes.js';
 
-const joinedRoom = shapes.roomSchema.extend({ invite: z.string(), warnings: z.array(shapes.warningSchema) });
-
-const memberSchema = z.object({
-  did: z.string(),
-  name: z.string().optional(),
-  founder: z.boolean(),
-  live: z.boolean(),
-});
-export type Member = z.infer<typeof memberSchema>;
+export const joinedRoom = shapes.roomSchema.extend({ invite: z.string(), warnings: z.array(shapes.warningSchema) });
 
 const findingSchema = z.object({
   level: z.enum(['ok', 'warning', 'problem']),
@@ -86,22 +77,6 @@ export const ROOM_OPERATIONS = {
     output: z.array(shapes.peerSchema),
   }),
 
-  listMembers: operation({
-    description: 'Everyone known to belong to a room, there now or not, this node included.',
-    scope: 'read',
-    args: ['room'],
-    input: { room: room.optional() },
-    output: z.array(memberSchema),
-  }),
-  removeMember: operation({
-    description: 'As founder, give a private room a new secret that one or more members, and all old invites, lack.',
-    args: ['did'],
-    input: {
-      did: z.union([didSchema, z.array(didSchema).min(1)], 'expected a DID, or a list of them'),
-      room: room.optional().describe('Needed only when the member is in several rooms that this node founded.'),
-    },
-    output: joinedRoom.extend({ epoch: z.number(), members: z.array(memberSchema).describe('Those who remain.') }),
-  }),
   diagnose: operation({
     description: 'Why a peer cannot be reached, or a room is empty.',
     scope: 'read',

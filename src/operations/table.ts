@@ -10,6 +10,7 @@ import { CHAIN_STATUSES } from '../rules/chain/records.js';
 import { ABANDON_OPERATIONS } from './abandon.js';
 import { durationMs, id, reason, room } from './fields.js';
 import { KNOWLEDGE_OPERATIONS } from './knowledge.js';
+import { MEMBER_OPERATIONS } from './members.js';
 import { MISSION_OPERATIONS } from './missions.js';
 import { operation } from './operation.js';
 import { pagingShape } from './paging.js';
@@ -40,6 +41,7 @@ export const OPERATIONS = {
   }),
 
   ...ROOM_OPERATIONS,
+  ...MEMBER_OPERATIONS,
 
   summon: operation({
     description: 'Start a chain, led by this node, from a list of steps or a template.',

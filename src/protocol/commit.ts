@@ -7,6 +7,7 @@ import { featureSchema, featuresSchema } from './features.js';
 import { agentLogId, docNameSchema, idOf, kindOf, LOG_KINDS, type LogId, logIdSchema, logKindSchema } from './ids.js';
 import { LIMITS } from './limits.js';
 import { openSigned, type SignatureCache, type Signed, signedSchema } from './signed.js';
+import { replacementSchema } from './statements.js';
 import { consentSchema, hasDeputies, majorityOf, voteSchema } from './succession.js';
 
 const NAMED_GATES = ['every_step', 'every_action'] as const;
@@ -59,6 +60,8 @@ const commitBodySchema = z.object({
   consent: signedSchema.optional(),
   /** Votes from a majority of the voters. Only the first commit of a term has them. */
   votes: z.array(signedSchema).optional(),
+  /** Proof that the signer of one of its acts holds another key's roles. */
+  replacements: z.array(replacementSchema).optional(),
   /** How many forks of the log have been resolved, this commit included. Omitted when zero. */
   resolutions: countSchema.min(1).optional(),
   /** Commits of a branch that lost a fork. It is listed in `blobs` too. */

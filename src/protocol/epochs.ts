@@ -1,17 +1,18 @@
 /**
- * Key rotation for a private room. The founder signs the epoch number, a hash of the new secret and a hash of the
- * member list (`roll`). That signature (`warrant`) is sent with the secret, so any member can forward a new key but
- * none can forge one.
+ * Key rotation for a private room. An admin signs the epoch number, a hash of the new secret, a hash of the member list
+ * (`roll`) and one of the removals that it knows. That signature (`warrant`) is sent with the secret, so any member can
+ * forward a new key but none can forge one.
  */
 import { z } from 'zod';
 import { type Did, didSchema } from '../identity/did.js';
 import type { Identity } from '../identity/identity.js';
-import { bytesSchema, decode, encode, hashOf, hashOfParts } from './codec.js';
+import { bytesSchema, decode, encode, type Hash, hashOf, hashOfParts, hashSchema } from './codec.js';
 import { BOUNDS } from './limits.js';
 import { epochOfFrame, HEADER_PREFIX_BYTES, headerPrefixOf, type RoomKey, SECRET_BYTES } from './room.js';
-import { isAuthentic, signOne } from './signed.js';
+import { isAuthentic, type Signed, signedSchema, signOne } from './signed.js';
+import { isAppointed } from './statements.js';
 
-/** A reserved epoch number. In a frame's header it marks a key note: a message that delivers a new room key. */
+/** A reserved epoch number. In a frame's header it marks a key note, which is not sealed with any of the room's secrets. */
 const KEY_NOTE = 0xffff_ffff;
 
 const bytesOf = (length: number) => bytesSchema.refine((bytes) => bytes.length === length);
@@ -19,10 +20,26 @@ const bytesOf = (length: number) => bytesSchema.refine((bytes) => bytes.length =
 export const epochShape = {
   epoch: z.uint32().max(KEY_NOTE - 1),
   secret: bytesOf(SECRET_BYTES),
-  warrant: z.object({ roll: bytesOf(32), sig: bytesOf(64) }).optional(),
+  warrant: z
+    .object({
+      roll: bytesOf(32),
+      sig: bytesOf(64),
+      removals: hashSchema.optional(),
+      by: didSchema.optional(),
+      appointments: z.array(signedSchema).max(BOUNDS.appointmentsInLine).optional(),
+    })
+    .optional(),
 };
 export const rollSchema = z.array(didSchema).max(BOUNDS.rememberedMembers);
-const keyNoteSchema = z.object({ ...epochShape, roll: rollSchema });
+
+/** What two members tell each other whether or not they share a secret. */
+const keyNoteSchema = z.object({
+  /** The IDs of all the sender's statements. With none, the note asks for no answer. */
+  has: z.array(hashSchema).optional(),
+  statements: z.array(signedSchema).max(BOUNDS.statementsPerNote).optional(),
+  key: z.object({ ...epochShape, roll: rollSchema }).optional(),
+});
+export type KeyNote = z.infer<typeof keyNoteSchema>;
 
 /** A room key and the members entitled to it. The first epoch has no member list, and an invite carries none. */
 export interface Epoch {
@@ -32,22 +49,39 @@ export interface Epoch {
 
 const digestOf = (roll: readonly Did[]): Buffer => Buffer.from(hashOfParts(...roll), 'hex');
 
-function statementOf({ epoch, secret }: Pick<RoomKey, 'epoch' | 'secret'>, roll: Uint8Array): Uint8Array {
-  return encode({ epoch, secret: hashOf(secret), roll });
+function statementOf(
+  { epoch, secret }: RoomKey,
+  { roll, removals }: { roll: Uint8Array; removals?: Hash },
+): Uint8Array {
+  return encode({ epoch, secret: hashOf(secret), roll, removals });
 }
 
-export function nextEpoch(founder: Identity, last: RoomKey, secret: Uint8Array, roll: readonly Did[]): Epoch {
-  const key = { ...last, epoch: last.epoch + 1, secret };
-  const { sig } = signOne(founder, 'epoch', key.id, statementOf(key, digestOf(roll)));
-  return { key: { ...key, warrant: { roll: digestOf(roll), sig } }, roll };
+export function nextEpoch(
+  admin: Identity,
+  last: RoomKey,
+  secret: Uint8Array,
+  roll: readonly Did[],
+  { removals, appointments = [] }: { removals?: Hash; appointments?: Signed[] } = {},
+): Epoch {
+  const key = { ...last, epoch: Math.min(last.epoch + 1, KEY_NOTE - 1), secret };
+  const covered = { roll: digestOf(roll), removals };
+  const { sig } = signOne(admin, 'epoch', key.id, statementOf(key, covered));
+  const maker = appointments.length > 0 && { by: admin.did, appointments };
+  return { key: { ...key, warrant: { ...covered, sig, ...maker } }, roll };
 }
 
-/** Whether the founder signed this key. The first key needs no signature, because it replaces no other. */
+/** Nobody, in an open room. */
+export function makerOf({ warrant, origin }: RoomKey): Did | undefined {
+  return warrant?.by ?? origin?.founder;
+}
+
+/** Whether a key that was once an admin signed this secret. The first needs no signature, because it replaces no other. */
 export function isWarranted(key: RoomKey): boolean {
   const { id, origin, epoch, warrant } = key;
   if (!origin || !warrant) return epoch === 0 && !warrant;
-  const signed = { body: statementOf(key, warrant.roll), path: new Uint8Array(), sig: warrant.sig };
-  return isAuthentic(signed, origin.founder, 'epoch', id);
+  const maker = makerOf(key) as Did;
+  const signed = { body: statementOf(key, warrant), path: new Uint8Array(), sig: warrant.sig };
+  return isAuthentic(signed, maker, 'epoch', id) && isAppointed(id, origin, maker, warrant.appointments ?? []);
 }
 
 export function isRollOf({ warrant }: RoomKey, roll: readonly Did[]): boolean {
@@ -55,12 +89,15 @@ export function isRollOf({ warrant }: RoomKey, roll: readonly Did[]): boolean {
 }
 
 /**
- * Whether `key` replaces `other`. A founder restored from a backup can sign two secrets for one epoch, so the secret's
- * bytes break the tie in the same way on every member.
+ * Whether `key` is later than `other`. Two admins, or one restored from a backup, can sign two secrets for one epoch,
+ * so the secret's bytes break the tie in the same way on every member.
  */
 export function supersedes(key: RoomKey, other: RoomKey): boolean {
   return key.epoch > 0 && (key.epoch - other.epoch || Buffer.compare(key.secret, other.secret)) > 0;
 }
+
+/** Names a secret without revealing it. */
+export const fingerprintOf = ({ secret }: RoomKey): Hash => hashOf(secret);
 
 /** Proves to members that an agent held the secret. It is bound to the agent and the secret, so nobody can reuse it. */
 export function enrolmentProof({ secret }: RoomKey, agent: Did): string {
@@ -68,22 +105,30 @@ export function enrolmentProof({ secret }: RoomKey, agent: Did): string {
 }
 
 /**
- * A key note is not encrypted with the room key, which its recipient lacks. Send it only over a direct connection to
+ * A key note is not encrypted with the room key, which its recipient may lack. Send it only over a direct connection to
  * that peer, where the transport encrypts it.
  */
-export function encodeKeyNote({ id, epoch, secret, warrant }: RoomKey, roll: readonly Did[]): Uint8Array {
-  return Buffer.concat([headerPrefixOf(id, KEY_NOTE), encode({ epoch, secret, warrant, roll })]);
+export function encodeKeyNote(
+  room: string,
+  note: Omit<KeyNote, 'key'>,
+  { key, roll }: Partial<Epoch> = {},
+): Uint8Array {
+  const offered = key && roll && { epoch: key.epoch, secret: key.secret, warrant: key.warrant, roll };
+  return Buffer.concat([headerPrefixOf(room, KEY_NOTE), encode({ ...note, key: offered })]);
 }
 
 export function isKeyNote(frame: Uint8Array): boolean {
   return epochOfFrame(frame) === KEY_NOTE;
 }
 
-/** The epoch in a key note, if it is the founder's and replaces `current`. */
-export function openKeyNote(frame: Uint8Array, current: RoomKey): Epoch | undefined {
-  const note = decode(keyNoteSchema, frame.subarray(HEADER_PREFIX_BYTES));
-  if (!note) return undefined;
-  const { roll, epoch, secret, warrant } = note;
+export function openKeyNote(frame: Uint8Array): KeyNote | undefined {
+  return decode(keyNoteSchema, frame.subarray(HEADER_PREFIX_BYTES));
+}
+
+/** The epoch in a key note, if it is warranted for the room of `current`. */
+export function epochIn({ key: offered }: KeyNote, current: RoomKey): Epoch | undefined {
+  if (!offered) return undefined;
+  const { roll, epoch, secret, warrant } = offered;
   const key = { ...current, epoch, secret, warrant };
-  return supersedes(key, current) && isRollOf(key, roll) && isWarranted(key) ? { key, roll } : undefined;
+  return isRollOf(key, roll) && isWarranted(key) ? { key, roll } : undefined;
 }

@@ -1,12 +1,12 @@
 import { base32 } from 'multiformats/bases/base32';
 import { z } from 'zod';
 import { SocietyError } from '../errors.js';
-import { didSchema } from '../identity/did.js';
-import { bytesSchema, decode, encode, hashOf } from './codec.js';
+import { decode, encode, hashOf } from './codec.js';
 import { epochShape, isWarranted } from './epochs.js';
 import { candidateSplitsOf } from './invite-text.js';
 import { LIMITS } from './limits.js';
 import { openRoomKey, privateRoomKey, type RoomKey } from './room.js';
+import { originSchema } from './statements.js';
 
 export { looksLikeInvite } from './invite-text.js';
 
@@ -19,7 +19,7 @@ const inviteSchema = z.object({
   addresses: z.array(z.string()).max(MAX_ADDRESSES),
   private: z
     .object({
-      origin: z.object({ founder: didSchema, nonce: bytesSchema }),
+      origin: originSchema,
       ...epochShape,
     })
     .optional(),
@@ -66,6 +66,6 @@ export function decodeInvite(text: string): Invite {
   if (isWarranted(key)) return { key, addresses };
   throw new SocietyError(
     'not_authorized',
-    "The invite's secret is not one that the room's founder made. Do not use it.",
+    "The invite's secret is not one that an admin of the room made. Do not use it.",
   );
 }

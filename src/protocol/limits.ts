@@ -63,7 +63,15 @@ export const BOUNDS = {
   /** A node redials this many live members, and this many absent ones. */
   dialledMembers: 8,
   dialledVoters: 64,
+  /** Those that a node starts or answers with for each peer, and those that it reads from each. */
   keyNotes: { burst: 16, perSecond: 2 },
+  keyNotesRead: { burst: 128, perSecond: 16 },
+  statementsPerNote: 64,
+  /** A statement counts as at least `minStatementBytes`. */
+  statementBytesPerSigner: 32 * MiB,
+  minStatementBytes: 8 * KiB,
+  /** From the founder to an admin. */
+  appointmentsInLine: 16,
 
   /** An act counts as at least `minActBytes`, which bounds their number too. */
   waitingActBytesPerAgent: 64 * MiB,

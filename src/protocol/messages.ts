@@ -5,7 +5,6 @@ import { refusalSchema } from './act.js';
 import { bytesSchema, countSchema, hashSchema } from './codec.js';
 import { headSchema, timeSchema } from './commit.js';
 import { cidSchema } from './content.js';
-import { rollSchema } from './epochs.js';
 import { featuresSchema } from './features.js';
 import { logIdSchema } from './ids.js';
 import { capabilitiesSchema } from './intents.js';
@@ -56,6 +55,12 @@ export const beatSchema = z.object({
   /** Set by a run that gives way to another. Its beats are only for that other, and show no presence. */
   isHeld: z.boolean().optional(),
   leaving: z.boolean(),
+  /** The digest of its statements about members, if it has any. */
+  statements: hashSchema.optional(),
+  /** The fingerprint of the room's secret, if it has seen a removed key use that. */
+  exposed: hashSchema.optional(),
+  /** The node that runs this agent. */
+  owner: didSchema.optional(),
 });
 export type Beat = z.infer<typeof beatSchema>;
 
@@ -73,7 +78,6 @@ const querySchema = z.discriminatedUnion('type', [
     wants: z.array(z.object({ log: logIdSchema, from: countSchema })).max(LOGS_PER_PULL),
   }),
   z.object({ type: z.literal('hold'), log: logIdSchema, seq: countSchema }),
-  z.object({ type: z.literal('roll') }),
   /** To a log's leader: the sender's copy ends with this commit, and it has met another. */
   z.object({ type: z.literal('fork'), head: signedSchema }),
   z.object({ type: z.literal('chunk'), cid: cidSchema, index: countSchema }),
@@ -89,7 +93,6 @@ export const ANSWERS = {
   /** As many as fit in a frame, log by log and in order. */
   commits: z.array(signedSchema),
   chunk: bytesSchema.nullable(),
-  roll: rollSchema,
   fork: z.null(),
   /** With neither, it is still fetching. */
   hold: z.object({ consent: signedSchema.optional(), objection: z.string().max(LIMITS.nameChars).optional() }),

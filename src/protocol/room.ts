@@ -1,8 +1,9 @@
 /** A room's permanent ID, and the secret that encrypts everything sent within it. */
 import { createCipheriv, createDecipheriv, createSecretKey, type KeyObject } from 'node:crypto';
 import type { Did } from '../identity/did.js';
-import { hashOfParts, PROTOCOL_VERSION } from './codec.js';
+import { type Hash, hashOfParts, PROTOCOL_VERSION } from './codec.js';
 import { idOf } from './ids.js';
+import type { Signed } from './signed.js';
 
 export const SECRET_BYTES = 32;
 export const NONCE_BYTES = 12;
@@ -13,26 +14,42 @@ const HEADER_BYTES = HEADER_PREFIX_BYTES + NONCE_BYTES;
 const MAC_BYTES = 16;
 const CIPHER = 'aes-256-gcm';
 
+export interface Origin {
+  readonly founder: Did;
+  readonly nonce: Uint8Array;
+}
+
 export interface RoomKey {
   /** An open room's ID is its name. */
   readonly id: string;
   readonly name: string;
   /** A private room's ID is the hash of this. An open room has none. */
-  readonly origin?: { readonly founder: Did; readonly nonce: Uint8Array };
+  readonly origin?: Origin;
   /** A room keeps its ID when its secret is replaced. Each secret has the next epoch. */
   readonly epoch: number;
   readonly secret: Uint8Array;
-  /** The founder's signature on the secret. The first secret has none. */
-  readonly warrant?: { readonly roll: Uint8Array; readonly sig: Uint8Array };
+  /** An admin's signature on the secret. The first secret has none. */
+  readonly warrant?: {
+    readonly roll: Uint8Array;
+    readonly sig: Uint8Array;
+    /** The digest of the removals that its maker knew. */
+    readonly removals?: Hash;
+    /** Its maker and the statements that appointed it, unless that is the founder. */
+    readonly by?: Did;
+    readonly appointments?: readonly Signed[];
+  };
 }
 
 export function openRoomKey(name: string): RoomKey {
   return { id: name, name, epoch: 0, secret: Buffer.from(hashOfParts('society open room', name), 'hex') };
 }
 
+export function roomIdOf({ founder, nonce }: Origin): string {
+  return idOf('room', hashOfParts(founder, Buffer.from(nonce).toString('hex')));
+}
+
 export function privateRoomKey(key: Omit<RoomKey, 'id'> & Required<Pick<RoomKey, 'origin'>>): RoomKey {
-  const { founder, nonce } = key.origin;
-  return { ...key, id: idOf('room', hashOfParts(founder, Buffer.from(nonce).toString('hex'))) };
+  return { ...key, id: roomIdOf(key.origin) };
 }
 
 export function isPrivateRoomId(text: string): boolean {

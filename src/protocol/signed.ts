@@ -9,7 +9,8 @@ import { type Identity, isSignedBy } from '../identity/identity.js';
 import { bytesSchema, decode, type Hash, hashOf, PROTOCOL_VERSION } from './codec.js';
 import { LIMITS } from './limits.js';
 
-export type SignedKind = 'act' | 'commit' | 'beat' | 'refusal' | 'vote' | 'consent' | 'epoch';
+export type SignedKind =
+  'act' | 'commit' | 'beat' | 'refusal' | 'vote' | 'consent' | 'epoch' | 'statement' | 'revocation';
 
 const HASH_BYTES = 32;
 const MAX_PATH_BYTES = HASH_BYTES * Math.log2(LIMITS.itemsPerSignature);

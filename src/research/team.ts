@@ -84,7 +84,7 @@ export async function openWithTeam(node: PreparedNode, services: Services, plan:
     const starts = prepared.map(async (agent, at) => {
       const share = shareOf(settings.maxStepsPerDay, at, plan.agents);
       const opened = await agent.open(
-        { missionKind: services.missionKind },
+        { missionKind: services.missionKind, owner: node.did },
         { trust, rooms, maxStepsPerDay: share || undefined },
       );
       engine.adopt(opened.engine, agent.settings.name as string);

@@ -86,6 +86,14 @@ export class Logs {
     return (await this.#heads.entries(`${bucketName(bucket)}/`)).map(([, head]) => head);
   }
 
+  async allHeads(): Promise<Head[]> {
+    return (await this.#heads.entries()).map(([, head]) => head);
+  }
+
+  async prunedHeads(): Promise<Head[]> {
+    return (await this.#pruned.entries()).map(([, { head }]) => head);
+  }
+
   *signedFrom(log: LogId, from: number): Generator<Signed> {
     const last = this.head(log)?.seq ?? -1;
     for (let seq = from; seq <= last; seq++) yield this.#commits.require(commitKey(log, seq));

@@ -9,6 +9,8 @@ export interface RoomRecord extends Invite, Epoch {
   readonly hasHadMembers: boolean;
   /** A name for the restore that the store has been through, until a member or the operator confirms what it holds. */
   readonly restore?: string;
+  /** The fingerprint of the last secret that a removed key was seen to use. */
+  readonly exposed?: string;
   /** The room that a node makes for itself when it is in no other. */
   readonly isOwn: boolean;
 }

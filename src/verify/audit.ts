@@ -8,6 +8,7 @@ import type { Content } from '../protocol/content.js';
 import { docIdOf, kindOf, type LogKind, MAIN_DOC } from '../protocol/ids.js';
 import { type Intent, intentSchema, MEASURES } from '../protocol/intents.js';
 import { formatBytes } from '../protocol/limits.js';
+import { openReplacement } from '../protocol/statements.js';
 import { type BundleReader, bundledIn } from '../protocol/superseded.js';
 import { Blobs } from './blobs.js';
 import { type Decision, decisionsOf } from './decisions.js';
@@ -138,6 +139,16 @@ function resolutionOf(commit: Commit, reader: BundleReader): Line[] {
     .map((act) => ({ ...lineOf(act, 0, undefined), type: 'superseded', chain: act.doc }));
 }
 
+function replacementsIn({ room, replacements = [] }: Commit): Line[] {
+  return replacements
+    .flatMap((replacement) => openReplacement(replacement, room) ?? [])
+    .map(({ by, did, successor }) => ({
+      position: 0,
+      type: 'replacement',
+      detail: `${shortDid(did)} by ${shortDid(successor)}, signed by ${shortDid(by)}`,
+    }));
+}
+
 function entryOf({ log, seq, time, by, hash }: Commit, { type, chain, step, detail, act }: Line): AuditEntry {
   return {
     seq,
@@ -161,7 +172,12 @@ export function* auditing(history: History, doc = MAIN_DOC): Job<AuditEntry[]> {
   const bundles = bundleReaderOf(history);
   const entries: AuditEntry[] = [];
   for (const commit of yield* linkedCommits(history, new Problems())) {
-    for (const line of [...successionOf(commit), ...resolutionOf(commit, bundles), ...reader.linesOf(commit)]) {
+    for (const line of [
+      ...successionOf(commit),
+      ...resolutionOf(commit, bundles),
+      ...replacementsIn(commit),
+      ...reader.linesOf(commit),
+    ]) {
       if (doc === MAIN_DOC || line.chain === doc) entries.push(entryOf(commit, line));
     }
     yield;

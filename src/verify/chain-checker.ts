@@ -16,6 +16,7 @@ import { ChainDoc } from './doc.js';
 import { readPlan } from './plan.js';
 import type { Report } from './problems.js';
 import { ONLY } from './records.js';
+import type { Successors } from './successors.js';
 import { type Chain, type Check, Turn } from './turn.js';
 import { Works } from './works.js';
 
@@ -48,6 +49,7 @@ export class ChainChecker {
     docName: string,
     private readonly charter: Charter,
     private readonly blobs: Blobs,
+    private readonly successors: Successors,
     private readonly isCalledOff = () => false,
   ) {
     this.doc = new ChainDoc(docName, blobs);
@@ -79,6 +81,7 @@ export class ChainChecker {
     this.#chain = {
       id: docIdOf(log, this.doc.name),
       charter: this.charter,
+      successors: this.successors,
       header,
       plan,
       doc: this.doc,

@@ -12,11 +12,13 @@ import type { ChainDoc } from './doc.js';
 import type { Plan, Step } from './plan.js';
 import { quote, type Report } from './problems.js';
 import { keyOf, parseKey, type RecordOf } from './records.js';
+import type { Successors } from './successors.js';
 
 /** What holds for the whole of one chain. */
 export interface Chain {
   readonly id: DocId;
   readonly charter: Charter;
+  readonly successors: Successors;
   readonly header: RecordOf<'header'>;
   readonly plan: Plan;
   readonly doc: ChainDoc;

@@ -12,6 +12,7 @@ import { checkForks, linkedCommits, open } from './links.js';
 import { MissionChecker } from './mission/checker.js';
 import { Problems, type Report } from './problems.js';
 import { checkResolutions } from './resolutions.js';
+import { Successors } from './successors.js';
 
 function* checkAppliedOnce(commits: readonly Commit[], problems: Problems): Job<void> {
   const appliedIn = new Map<Hash, number>();
@@ -30,12 +31,12 @@ function* checkAppliedOnce(commits: readonly Commit[], problems: Problems): Job<
 /** It is given each commit in turn, and returns false once the log is too damaged to check any further. */
 type LogCheck = (commit: Commit, report: Report) => boolean;
 
-function logCheckOf(charter: Charter, blobs: Blobs): LogCheck {
+function logCheckOf(charter: Charter, blobs: Blobs, successors: Successors): LogCheck {
   if (charter.kind === 'mission') {
-    const mission = new MissionChecker(charter, blobs);
+    const mission = new MissionChecker(charter, blobs, successors);
     return (commit, report) => mission.check(commit, report);
   }
-  const chain = new ChainChecker(MAIN_DOC, charter, blobs);
+  const chain = new ChainChecker(MAIN_DOC, charter, blobs, successors);
   return (commit, report) => {
     const stray = [...docsNamedBy(commit)].find((doc) => doc !== MAIN_DOC);
     if (stray) report('Intact', `it names the doc "${stray}", which a chain's log does not have`);
@@ -44,9 +45,11 @@ function logCheckOf(charter: Charter, blobs: Blobs): LogCheck {
 }
 
 function* checkDocs(commits: readonly Commit[], charter: Charter, blobs: Blobs, problems: Problems): Job<void> {
-  const check = logCheckOf(charter, blobs);
+  const successors = new Successors();
+  const check = logCheckOf(charter, blobs, successors);
   for (const commit of commits) {
     const report = problems.at(commit.seq);
+    successors.follow(commit, report);
     for (const blob of attachmentsOfCommit(commit)) {
       blobs.check(blob, report);
       yield;

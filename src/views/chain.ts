@@ -123,7 +123,7 @@ export function chainView(room: RoomState, doc: ChainDoc, now: number, maxMemoBy
 }
 
 export function approvalView(
-  { id: room_id, ledger: { blobs } }: RoomState,
+  { id: room_id, ledger: { blobs }, standing }: RoomState,
   chain: ChainState,
   id: string,
   maxMemoBytes?: number,
@@ -146,7 +146,7 @@ export function approvalView(
     ],
     asked_by,
     asked_at,
-    approvers: chain.charter.approvers,
+    approvers: standing.holdersOf(chain.charter.approvers),
     reason,
   };
 }

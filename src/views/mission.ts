@@ -3,6 +3,7 @@ import { kindTermsOf } from '../mission-kinds/index.js';
 import type { MissionInfo } from '../operations/missions.js';
 import type { Approval } from '../operations/shapes.js';
 import { MEASURES } from '../protocol/intents.js';
+import { NO_APPROVER } from '../rules/chain/gates.js';
 import type { ChainState } from '../rules/chain/state.js';
 import { offlineLeader, RECOVERING, waitingOf } from '../rules/chain/waiting.js';
 import { BUDGET_ACTION, limitsOf } from '../rules/mission/budget.js';
@@ -46,6 +47,8 @@ export function waitingView(
   if (room.ledger.awaitsMembers(mission.id)) return RECOVERING;
   if (!room.presence.isLive(leader)) return offlineLeader(leader);
   const hold = lackOfMajority(room, mission.id) ?? holdOn(mission, cycle?.state);
+  if (hold?.reason === 'approval' && room.standing.holdersOf(mission.charter.approvers).length === 0)
+    return { reason: hold.reason, detail: `The mission needs approval to go past its budget. ${NO_APPROVER}` };
   if (hold || cycle) return hold ?? cycleWaiting(room, cycle as ChainDoc, now);
   if (mission.course.is_reflecting)
     return { reason: 'planning', detail: "The leader's planner is judging the last cycle." };
@@ -95,8 +98,8 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
     leader: room.ledger.leaderOf(mission.id) as Did,
     policy,
     approvalGates: Array.isArray(charter.gates) ? charter.gates : undefined,
-    approvers: charter.approvers,
-    team,
+    approvers: room.standing.holdersOf(charter.approvers),
+    team: team && room.standing.holdersOf(team),
     cadence,
     window: mission.window,
     template,
@@ -129,6 +132,6 @@ export function requestView(room: RoomState, mission: MissionState, id: string):
     inputs: [],
     asked_by: room.ledger.leaderOf(mission.id) as Did,
     asked_at,
-    approvers: mission.charter.approvers,
+    approvers: room.standing.holdersOf(mission.charter.approvers),
   };
 }

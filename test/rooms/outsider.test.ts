@@ -42,7 +42,6 @@ test('a connected peer without the secret, on the topic and speaking sync, learn
     { type: 'heads', buckets: Array.from({ length: 256 }, (_, bucket) => bucket) },
     { type: 'commits', wants: [{ log: chain_id, from: 0 }] },
     { type: 'chunk', cid, index: 0 },
-    { type: 'roll' },
   ].map((query) => encode({ message: { type: 'query', id: query.type, query } }));
   const ask = (seal: Seal) => {
     for (const query of queries)

@@ -1,28 +1,14 @@
 import type { Command } from 'commander';
 import { SocietyError } from '../../errors.js';
-import type { SocietyClient } from '../../operations/client.js';
-import type { Member } from '../../operations/rooms.js';
-import { nameAmong, tellDefaultRoom } from '../default-room.js';
+import { nameAmong } from '../default-room.js';
 import { examples } from '../flags.js';
-import { resolveAmongNames } from '../ids.js';
 import { readRoomFile } from '../invite-source.js';
 import type { Invocation } from '../invocation.js';
 import { tellWarnings } from '../progress/report.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
 import { oneLine } from '../terminal/text.js';
-
-function memberLines(members: Member[]): string[] {
-  return table(
-    members.map(({ name, did, live, founder }) => [name ?? '', did, live ? 'live' : 'away', founder ? 'founder' : '']),
-    ['NAME', 'DID', 'STATUS', ''],
-  );
-}
-
-async function membersIn(client: SocietyClient, room: string | undefined): Promise<Member[]> {
-  const rooms = room === undefined ? (await client.listRooms()).map(({ name }) => name) : [room];
-  return (await Promise.all(rooms.map((one) => client.listMembers(one)))).flat();
-}
+import { addMemberCommands } from './members.js';
 
 /** A shell splits an invite that was pasted with its line breaks, and the pieces mean the same put together. */
 async function roomToJoin(words: string[], file: string | undefined): Promise<string> {
@@ -120,31 +106,5 @@ export function addRoomCommands(program: Command, cli: Invocation): void {
       }),
     );
 
-  room
-    .command('members [room]')
-    .description('list everyone known to belong to a room, or to the default room')
-    .addHelpText('after', examples('room members lab'))
-    .action((name?: string) =>
-      cli.withDaemon(async (client) => {
-        await tellDefaultRoom(client, name);
-        cli.print(await client.listMembers(name), memberLines);
-      }),
-    );
-
-  room
-    .command('remove')
-    .description('as founder, give a private room a new secret that these members, and all old invites, lack')
-    .argument('<member...>', 'a DID, or a name that one member has')
-    .option('--room <room>', 'needed if they are in several rooms that this node founded')
-    .addHelpText('after', examples('room remove ben --room lab'))
-    .action((typed: string[], { room: name }: { room?: string }) =>
-      cli.withDaemon(async (client) => {
-        const members = await membersIn(client, name);
-        const dids = typed.map((one) => resolveAmongNames(members, one, 'member', 'room members ROOM'));
-        const result = await client.removeMember(dids, { room: name });
-        tellWarnings(result.warnings);
-        tell(`"${result.name}" has a new secret, and its old invites are void. These members keep their place:`);
-        cli.print(result, (removal) => memberLines(removal.members));
-      }),
-    );
+  addMemberCommands(room, cli);
 }

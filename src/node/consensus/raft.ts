@@ -24,6 +24,7 @@ import { ELECTION_TIMEOUT_MS, RaftLeader, type RaftLogs } from './raft-leader.js
 export interface RaftStorage {
   readonly logs: RaftLogs;
   readonly blobs: { has(blob: BlobRef): boolean };
+  readonly cuts: { excludes(commit: Commit): boolean };
   isDraftComplete(log: LogId): boolean;
 }
 
@@ -126,7 +127,7 @@ export class Raft {
     const store: Commit[] = [];
     for (const signed of message.commits) {
       const commit = this.signer.openCommit(signed);
-      if (commit?.log !== log || !follows(commit, last, this.voters)) return respond();
+      if (commit?.log !== log || !follows(commit, last, this.voters) || storage.cuts.excludes(commit)) return respond();
       if (storage.logs.storedAt(log, commit.seq)?.hash !== commit.hash) store.push(commit);
       last = headOf(commit);
     }

@@ -17,6 +17,7 @@ import { type LogId, MAIN_DOC } from '../../protocol/ids.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { type Signed, sizeOf } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
+import type { Replacement } from '../../protocol/statements.js';
 import { bundlesOf } from '../../protocol/superseded.js';
 import type { Change } from '../../rules/tables.js';
 import type { Crdt } from '../../state/crdt.js';
@@ -32,6 +33,7 @@ export interface Cause {
   readonly refused?: Refusal;
   /** Blobs that the changes refer to, which this node must hold. */
   readonly blobs?: readonly Attachment[];
+  readonly replacements?: readonly Replacement[];
 }
 
 /** A commit that is still being filled. Of several changes to one record it keeps the last. */
@@ -39,6 +41,7 @@ interface OpenCommit {
   readonly acts: CommittedAct[];
   readonly blobs: Map<string, Attachment>;
   readonly changes: Map<Doc, Map<string, Change>>;
+  replacements?: Map<Signed | undefined, Replacement>;
   listedBytes: number;
 }
 
@@ -89,7 +92,7 @@ export class Batch {
   record<State extends Doc['state']>(
     doc: Doc<State>,
     changes: readonly Change[],
-    { act, refused, blobs = [] }: Cause = {},
+    { act, refused, blobs = [], replacements = [] }: Cause = {},
   ): ReturnType<State['apply']> {
     const applied = doc.draft.apply(changes) as ReturnType<State['apply']>;
     if (changes.length === 0 && !act) return applied;
@@ -100,6 +103,10 @@ export class Batch {
     if (act) {
       open.acts.push(refused ? { ...act, refused } : act);
       open.listedBytes += sizeOf(act.signed) + (refused?.message.length ?? 0);
+    }
+    for (const replacement of replacements) {
+      open.replacements = (open.replacements ?? new Map()).set(replacement.line.at(-1), replacement);
+      for (const signed of replacement.line) open.listedBytes += sizeOf(signed);
     }
     if (changes.length > 0) {
       this.ledger.pin(doc);
@@ -182,11 +189,12 @@ export class Batch {
   }
 
   #endCommit(log: LogId): void {
-    const { acts, blobs, changes } = this.#open.get(log) as OpenCommit;
+    const { acts, blobs, changes, replacements } = this.#open.get(log) as OpenCommit;
     this.#open.delete(log);
     const edits = [...changes].map(([doc, latest]) => ({ doc, changes: [...latest.values()] }));
     const updates = edits.map(({ doc, changes }) => this.#updateOf(doc.name, doc.crdt, changes));
     const fields = Object.assign(this.#next(log), { blobs: [...blobs.values()], updates });
+    if (replacements) fields.replacements = [...replacements.values()];
     this.#append({ edits, ...this.#encode(fields, acts) });
   }
 

@@ -11,6 +11,7 @@ import { BOUNDS, LIMITS } from '../../protocol/limits.js';
 import type { Beat } from '../../protocol/messages.js';
 import type { Signed } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
+import type { Replacement } from '../../protocol/statements.js';
 import { consentSchema } from '../../protocol/succession.js';
 import { decide, type Proposal } from '../../rules/chain/decide.js';
 import { decideOnMission } from '../../rules/mission/decide.js';
@@ -225,6 +226,8 @@ export class Leader {
 
   /** Returns a refusal that no commit carries, or what must be done before the act can be decided. */
   #decide(batch: Batch, act: Act, checked?: Checked): Refusal | LeaderTask | undefined {
+    if (this.roster.standing.isOut(act.by) && act.by !== this.signer.did)
+      return { code: 'not_authorized', message: `${shortDid(act.by)} has been removed from the room.` };
     const intent = safeParse(compiled(intentSchema), act.intent).data;
     if (!intent)
       return { code: 'invalid_input', message: 'The leader cannot read this act. It may run an older release.' };
@@ -246,8 +249,9 @@ export class Leader {
     const { intent } = proposal;
     const id = intent.type === 'usage' ? doc.draft.chainOf(intent.cycle) : doc.draft.runningChain;
     const cycle = id && this.ledger.chain(id);
-    const { changes, refusal } = decideOnMission(doc.draft, cycle?.draft, proposal, this.signer.did);
-    if (!refusal) batch.record(doc, changes, { act });
+    const approvers = this.roster.standing.holdersOf(doc.draft.charter.approvers);
+    const { changes, refusal } = decideOnMission(doc.draft, cycle?.draft, proposal, this.signer.did, approvers);
+    if (!refusal) batch.record(doc, changes, { act, replacements: this.#replacementsFor(act, doc) });
     // It showed as ended, and so may have left memory before this node led it again.
     if (doc.state.isAbandoned) this.#missions.adopt(doc.log);
     return refusal;
@@ -286,8 +290,21 @@ export class Leader {
     const changes = decision.changes.map((change) =>
       citations && change.table === 'results' ? { ...change, value: { ...change.value, citations } } : change,
     );
-    this.#chains.apply(batch, doc, changes, { act, refused, blobs: [...blobs, ...attachmentsOf(citations)] });
+    const replacements =
+      'grant' in intent && !['retry', 'skip'].includes(intent.type) ? [] : this.#replacementsFor(act, doc);
+    this.#chains.apply(batch, doc, changes, {
+      act,
+      refused,
+      replacements,
+      blobs: [...blobs, ...attachmentsOf(citations)],
+    });
     return undefined;
+  }
+
+  /** An act that rests on a replacement is committed with the proof of that, so that the log can be checked alone. */
+  #replacementsFor({ by }: Act, { draft }: ChainDoc | MissionDoc): Replacement[] {
+    const roles = [draft.charter.approvers, draft.header.team ?? []];
+    return roles.flatMap((dids) => this.roster.standing.replacementsFor(by, dids));
   }
 
   /** The rules accept these any number of times. Only one that is about to be committed is charged, so a replay is free. */

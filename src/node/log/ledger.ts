@@ -24,6 +24,7 @@ import { DocCache } from '../../state/doc-cache.js';
 import type { Store } from '../../state/store.js';
 import type { Entropy } from '../ports/index.js';
 import { randomUint32 } from '../shared/random.js';
+import { Cuts } from './cuts.js';
 import { type LogState, LogStates } from './log-state.js';
 import { Restore } from './restore.js';
 
@@ -44,6 +45,7 @@ export type LedgerView = Omit<
 export class Ledger extends DocCache {
   readonly states: LogStates;
   readonly restore: Restore;
+  readonly cuts: Cuts;
 
   /** What each uncommitted commit of this run's does. The docs' drafts and Yjs docs have these edits already. */
   readonly #drafted = new Map<Hash, readonly Edit[]>();
@@ -55,6 +57,7 @@ export class Ledger extends DocCache {
     features: readonly string[],
   ) {
     super(store, signer, randomUint32(entropy), features);
+    this.cuts = new Cuts(this.logs, signer.did);
     this.restore = new Restore(store, signer.room);
     this.states = new LogStates(this.logs, this.restore, this.requirements, signer);
   }
@@ -128,14 +131,16 @@ export class Ledger extends DocCache {
   isNext(commit: Commit): boolean {
     const { log } = commit;
     if (this.quarantined.has(log) || (commit.seq === 0 && this.logs.pruned(log))) return false;
-    return follows(commit, this.logs.head(log), this.logs.voters(log));
+    return follows(commit, this.logs.head(log), this.logs.voters(log)) && !this.cuts.excludes(commit);
   }
 
   /** Whether a commit could have come next at its place in this copy of its log. */
   branchesOff(commit: Commit): boolean {
     const { log, seq } = commit;
     const isKnown = seq <= (this.logs.head(log)?.seq ?? -1) + 1;
-    return isKnown && follows(commit, this.logs.storedAt(log, seq - 1), this.logs.voters(log));
+    return (
+      isKnown && !this.cuts.excludes(commit) && follows(commit, this.logs.storedAt(log, seq - 1), this.logs.voters(log))
+    );
   }
 
   /** Whether a member's head cannot be in this copy of its log, nor lie beyond it. */
@@ -145,7 +150,9 @@ export class Ledger extends DocCache {
   }
 
   /** Whether a branch still parts from this copy where it did. The log may have moved since the branch was fetched. */
-  isRivalBranch([first]: Branch): boolean {
+  isRivalBranch(branch: Branch): boolean {
+    const [first] = branch;
+    if (branch.some((commit) => this.cuts.excludes(commit))) return false;
     const isFollowed = !['quarantined', 'pruned'].includes(this.stateOf(first.log));
     return isFollowed && this.branchesOff(first) && this.isRival(headOf(first));
   }
@@ -234,6 +241,10 @@ export class Ledger extends DocCache {
   /** Cuts a log back so that the commit numbered `seq` comes next, and rebuilds its docs. Returns the commits dropped. */
   rewind(log: LogId, seq: number): Commit[] {
     this.#dropDrafts(log);
+    if (seq > (this.logs.head(log)?.seq ?? -1)) {
+      this.logs.tails.cutFrom(log, seq);
+      return [];
+    }
     const old = [...this.logs.commitsFrom(log, 0)];
     for (const { updates } of old) for (const { doc } of updates) this.forget(docIdOf(log, doc));
     this.logs.erase(log, old);

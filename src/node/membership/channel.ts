@@ -23,6 +23,7 @@ export class Channel {
     private readonly did: Did,
     private readonly entropy: Entropy,
     key: RoomKey,
+    private readonly risks: { isOut(did: Did): boolean; isSecretUnsafe(): boolean },
   ) {
     this.#seal = new Seal(key);
   }
@@ -39,11 +40,16 @@ export class Channel {
   seal(outgoing: Outgoing): Frame[] {
     if (outgoing.route === 'unsealed') return [{ to: outgoing.to, bytes: outgoing.frame }];
     const { message } = outgoing;
-    if (outgoing.route === 'room') return [this.#frame(encode({ message }))];
-    if (outgoing.route === 'member' && !this.neighbours.has(outgoing.to))
-      return [this.#frame(encode({ message, relay: { from: this.did, to: outgoing.to } }))];
-    const plain = encode({ message });
-    return (outgoing.route === 'member' ? [outgoing.to] : outgoing.to).map((to) => this.#frame(plain, to));
+    const direct = (to: Iterable<Did>): Frame[] => {
+      const plain = encode({ message });
+      return [...to].flatMap((peer) => (this.risks.isOut(peer) ? [] : this.#frame(plain, peer)));
+    };
+    if (outgoing.route === 'direct') return direct(outgoing.to);
+    const to = outgoing.route === 'member' ? outgoing.to : undefined;
+    if (to && (this.neighbours.has(to) || this.risks.isOut(to))) return direct([to]);
+    // Anyone can overhear gossip. While a removed key may hold the secret it carries only beats, by which members find each other.
+    if (message.type !== 'beat' && this.risks.isSecretUnsafe()) return to ? [] : direct(this.neighbours);
+    return [this.#frame(encode({ message, relay: to && { from: this.did, to } }))];
   }
 
   #frame(plain: Uint8Array, to?: Did): Frame {

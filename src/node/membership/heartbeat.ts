@@ -33,6 +33,7 @@ export class Heartbeat {
     private readonly signer: Signer,
     private readonly network: Pick<Network, 'addresses'>,
     private readonly presence: Pick<Presence, 'size' | 'neighbours'>,
+    private readonly keyFields: () => Pick<Beat, 'statements' | 'exposed' | 'owner'>,
   ) {
     this.#next = ready.timer();
     this.#renewal = ready.timer();
@@ -110,9 +111,10 @@ export class Heartbeat {
       features: this.self.features,
       capabilities: settings.capabilities,
       addresses: this.network.addresses().slice(0, LIMITS.addresses),
-      trust: trustList,
+      trust: trustList?.slice(-LIMITS.trustedAgents),
       restMs: this.#beatsOwed <= 0 ? restMsFor(this.presence.size) : undefined,
       leaving,
+      ...this.keyFields(),
       ...work,
     };
     return { beat, message: { type: 'beat', beat: this.signer.sign('beat', beat) } };

@@ -1,25 +1,22 @@
-/** Holds a room's present secret, hands it to members who were away when it changed, and takes a newer one from them. */
-import QuickLRU from 'quick-lru';
+/** Holds a room's present secret, and judges whether a removed key may hold it and whether another should replace it. */
 import type { Did } from '../../identity/did.js';
-import { type Epoch, encodeKeyNote, isKeyNote, isRollOf, openKeyNote, supersedes } from '../../protocol/epochs.js';
-import { BOUNDS } from '../../protocol/limits.js';
-import { epochOfFrame, type RoomKey } from '../../protocol/room.js';
+import { type Epoch, fingerprintOf, isRollOf, makerOf, supersedes } from '../../protocol/epochs.js';
+import type { RoomKey } from '../../protocol/room.js';
 import type { RoomRecords } from '../../state/room-records.js';
-import { RateLimiter } from '../shared/rate-limiter.js';
 import type { Ready } from '../shared/ready.js';
+import type { Self } from '../shared/self.js';
 
 export class Keyring {
-  readonly #replies: RateLimiter;
-  /** Connected peers that bring frames which claim a later epoch. Anyone can claim one, so this serves only to explain. */
-  readonly #ahead = new QuickLRU<Did, true>({ maxSize: 256 });
+  /** The fingerprint of the last secret that a removed key was seen to use. */
+  #exposed: string | undefined;
 
   constructor(
     private readonly ready: Ready,
+    private readonly self: Self,
     private readonly records: RoomRecords,
-    private readonly neighbours: ReadonlySet<Did>,
-    private epoch: Epoch,
+    public epoch: Epoch,
   ) {
-    this.#replies = new RateLimiter(ready.time, BOUNDS.keyNotes);
+    this.#exposed = records.get(epoch.key.id)?.exposed;
   }
 
   get key(): RoomKey {
@@ -30,59 +27,61 @@ export class Keyring {
     return this.epoch.roll;
   }
 
-  /** A node that came by invite needs the roll before it can hand the secret to anyone. */
+  /** A node that came by invite needs the roll before it can hand the secret to anyone, or make the next. */
   get lacksRoll(): boolean {
     return !this.roll && this.key.warrant !== undefined;
   }
 
-  get peersAhead(): Did[] {
-    return [...this.#ahead.keys()];
+  /** The present secret's fingerprint, if a removed key has been seen to use it. */
+  get exposed(): string | undefined {
+    return this.#exposed && this.#exposed === fingerprintOf(this.key) ? this.#exposed : undefined;
   }
 
-  /** For an epoch whose warrant has been checked. Returns whether it is newer than the present one. */
-  adopt(epoch: Epoch): boolean {
-    if (!supersedes(epoch.key, this.key)) return false;
-    this.#keep(epoch);
-    this.#ahead.clear();
-    for (const neighbour of this.neighbours) this.#handTo(neighbour);
+  /** Whether a removed key may hold the secret. An open room's is no secret. */
+  get isUnsafe(): boolean {
+    return this.key.origin !== undefined && (this.exposed !== undefined || !this.#isUpToDate(this.key));
+  }
+
+  /** Returns whether that is news. */
+  expose(): boolean {
+    if (!this.key.origin || this.exposed) return false;
+    this.#exposed = fingerprintOf(this.key);
+    this.records.update(this.key.id, { exposed: this.#exposed });
     return true;
   }
 
-  learnRoll(roll: readonly Did[]): void {
-    if (this.lacksRoll && isRollOf(this.key, roll)) this.#keep({ key: this.key, roll });
-  }
-
   /**
-   * For a frame that the present secret does not open. Returns the epoch that it brings, or `behind` if the peer may have
-   * a newer secret, which it will send in answer to any frame under the old one.
+   * Whether a member's secret should replace this one. One made in knowledge of every removal beats any that was not,
+   * so neither a restored admin nor a removed one can lead the room to a secret that a removed key holds.
    */
-  unreadable(peer: Did, frame: Uint8Array, isDirect: boolean): Epoch | 'behind' | undefined {
-    if (!this.key.origin) return undefined;
-    // Key notes have their own rate limit, so that gossip under the old secret cannot use it up.
-    if (isKeyNote(frame))
-      return isDirect && this.#replies.take(`note ${peer}`) ? openKeyNote(frame, this.key) : undefined;
-    if (epochOfFrame(frame) > this.key.epoch) {
-      this.#ahead.set(peer, true);
-      return this.#replies.take(peer) ? 'behind' : undefined;
-    }
-    if ((isDirect || !this.neighbours.has(peer)) && this.#replies.take(peer)) this.#handTo(peer);
-    return undefined;
+  prefers(key: RoomKey): boolean {
+    const [isOfferUpToDate, isOwnUpToDate] = [this.#isUpToDate(key), this.#isUpToDate(this.key)];
+    // A node that has just come by invite may not have heard of the removals that led to its secret.
+    if (isOfferUpToDate !== isOwnUpToDate && !this.lacksRoll) return isOfferUpToDate;
+    return supersedes(key, this.key);
   }
 
-  disconnected(peer: Did): void {
-    this.#ahead.delete(peer);
+  /** An invite is its holder's own choice, and may rest on statements that this node has yet to get. */
+  acceptsInvite(key: RoomKey): boolean {
+    return supersedes(key, this.key) && (!this.self.standing.isOut(makerOf(key) as Did) || this.isUnsafe);
   }
 
-  /** A secret is on the disk before anyone is sent it, or a crash could leave a founder with two for one epoch. */
-  #keep(epoch: Epoch): void {
+  learnRoll(roll: readonly Did[]): boolean {
+    const isNews = this.lacksRoll && isRollOf(this.key, roll);
+    if (isNews) this.keep({ key: this.key, roll });
+    return isNews;
+  }
+
+  /** A secret is on the disk before anyone is sent it, or a crash could leave an admin with two for one epoch. */
+  keep(epoch: Epoch): void {
     this.epoch = epoch;
     this.records.update(epoch.key.id, { key: epoch.key, roll: epoch.roll });
     this.ready.mustSync = true;
   }
 
-  /** It goes first, since every message that is waiting will be sealed with this secret. */
-  #handTo(to: Did): void {
-    if (this.roll?.includes(to))
-      this.ready.outgoing.unshift({ route: 'unsealed', to, frame: encodeKeyNote(this.key, this.roll) });
+  #isUpToDate(key: RoomKey): boolean {
+    const { standing } = this.self;
+    if (!key.warrant && standing.removals.size > 0) return false;
+    return key.warrant?.removals === standing.removalsDigest && standing.isAdmin(makerOf(key) as Did);
   }
 }

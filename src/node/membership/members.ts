@@ -17,6 +17,8 @@ export interface MemberRecord {
   readonly addresses: readonly string[];
   readonly epoch: number;
   readonly seenAt: number;
+  /** The node that runs it, if it is a local agent. */
+  readonly owner?: Did;
 }
 
 export class Members {
@@ -27,6 +29,8 @@ export class Members {
     private readonly self: Self,
     private readonly table: Table<MemberRecord>,
     private readonly keyring: Keyring,
+    private readonly agents: () => Iterable<[Did, AgentState]>,
+    private readonly owner: Did | undefined,
   ) {}
 
   async load(): Promise<void> {
@@ -34,33 +38,75 @@ export class Members {
     for (const [did, record] of entries) this.#met.set(did as Did, record);
   }
 
-  /** Those whose beats this node has heard and who have not been removed since, the latest to come or go first. */
-  met(): [Did, MemberRecord][] {
-    const { key, roll } = this.keyring;
-    return [...this.#met].filter(([did, { epoch }]) => epoch === key.epoch || (roll?.includes(did) ?? true)).reverse();
+  /** An agent is out with the node that runs it. It names that node itself, so a false name harms nobody else. */
+  isOut(did: Did): boolean {
+    const { standing } = this.self;
+    if (standing.removals.size === 0) return false;
+    const owner = did === this.self.did ? this.owner : this.#met.get(did)?.owner;
+    return standing.isOut(did) || (owner !== undefined && standing.isOut(owner));
   }
 
-  /** By name where it is known: this node, those on the roll, and those who have shown that they hold the secret. */
-  all(agents: Iterable<[Did, AgentState]>): Map<Did, string | undefined> {
+  /** Whether a key may be given the present secret. */
+  isEntitled(did: Did): boolean {
+    return !this.isOut(did) && (this.self.standing.named.has(did) || (this.keyring.roll?.includes(did) ?? false));
+  }
+
+  /** Like `all`, but quick, and so without those who are known only from their agent docs. */
+  has(did: Did): boolean {
+    const { key } = this.keyring;
+    const isListed = did === this.self.did || did === key.origin?.founder || this.#met.get(did)?.epoch === key.epoch;
+    return this.isEntitled(did) || (isListed && !this.isOut(did));
+  }
+
+  nameOf(did: Did): string | undefined {
+    return did === this.self.did ? this.self.name : this.#met.get(did)?.name;
+  }
+
+  /** The agents that say they are run by one of these nodes. */
+  agentsOf(owners: readonly Did[]): Did[] {
+    const claims = [
+      ...this.#met,
+      ...[...this.agents()].map(([did, state]) => [did, state.enrolment.get(ENROLMENT)] as const),
+    ];
+    return [...new Set(claims.flatMap(([did, claim]) => (claim?.owner && owners.includes(claim.owner) ? did : [])))];
+  }
+
+  /** Those whose beats this node has heard and who have not been removed since, the latest to come or go first. */
+  met(): [Did, MemberRecord][] {
+    return [...this.#met].filter(([did]) => this.has(did) || (!this.keyring.roll && !this.isOut(did))).reverse();
+  }
+
+  /** Those that this node met under an earlier secret, and that the present roll leaves out. */
+  leftOffRoll(): Did[] {
+    return this.keyring.roll ? [...this.#met.keys()].filter((did) => !this.has(did) && !this.isOut(did)) : [];
+  }
+
+  /** By name where it is known: this node, those entitled to the secret, and those who have shown that they hold it. */
+  all(): Map<Did, string | undefined> {
     const { key, roll = [] } = this.keyring;
+    const { named, removals } = this.self.standing;
     const names = new Map<Did, string | undefined>(
-      [...(key.origin ? [key.origin.founder] : []), ...roll].map((did) => [did, undefined]),
+      [...(key.origin ? [key.origin.founder] : []), ...roll, ...named].map((did) => [did, undefined]),
     );
-    for (const [did, state] of agents) {
+    for (const [did, state] of this.agents()) {
       const enrolment = state.enrolment.get(ENROLMENT);
       if (enrolment && (names.has(did) || enrolment.proof === enrolmentProof(key, did))) names.set(did, enrolment.name);
     }
     for (const [did, { name, epoch }] of this.#met) if (names.has(did) || epoch === key.epoch) names.set(did, name);
-    return names.set(this.self.did, this.self.name);
+    names.set(this.self.did, this.self.name);
+    for (const did of [...removals.keys(), ...this.agentsOf([...removals.keys()])]) names.delete(did);
+    return names;
   }
 
-  isNews({ by, addresses }: Beat): boolean {
+  isNews({ by, addresses, owner }: Beat): boolean {
     const known = this.#met.get(by);
-    return known?.epoch !== this.keyring.key.epoch || known.addresses.join() !== addresses.join();
+    return (
+      known?.epoch !== this.keyring.key.epoch || known.addresses.join() !== addresses.join() || known.owner !== owner
+    );
   }
 
-  heard({ by, name, addresses }: Beat): void {
-    this.#see(by, { name, addresses, epoch: this.keyring.key.epoch });
+  heard({ by, name, addresses, owner }: Beat): void {
+    this.#see(by, { name, addresses, owner, epoch: this.keyring.key.epoch });
     const [longestUnseen] = this.#met.keys();
     if (this.#met.size <= BOUNDS.rememberedMembers || !longestUnseen) return;
     this.#met.delete(longestUnseen);
@@ -72,7 +118,7 @@ export class Members {
     if (known) this.#see(member, known);
   }
 
-  /** What this node's agent doc still lacks, so that a founder who never meets it puts it on the next roll all the same. */
+  /** What this node's agent doc still lacks, so that an admin who never meets it puts it on the next roll all the same. */
   enrolment(own: AgentState | undefined): AgentChange[] {
     const { did, name } = this.self;
     const { key, roll } = this.keyring;
@@ -80,7 +126,7 @@ export class Members {
     const proof = enrolmentProof(key, did);
     return own?.enrolment.get(ENROLMENT)?.proof === proof
       ? []
-      : [{ table: 'enrolment', key: ENROLMENT, value: { name, proof } }];
+      : [{ table: 'enrolment', key: ENROLMENT, value: { name, proof, owner: this.owner } }];
   }
 
   #see(member: Did, known: Omit<MemberRecord, 'seenAt'>): void {

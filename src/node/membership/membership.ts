@@ -1,14 +1,13 @@
 /** Who is in a room: those who hold its secret, are there now, have been, and are worth dialling. */
 import type { Did } from '../../identity/did.js';
-import type { Warning } from '../../operations/shapes.js';
-import type { Epoch } from '../../protocol/epochs.js';
+import { type Epoch, fingerprintOf, isKeyNote, nextEpoch } from '../../protocol/epochs.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { type Beat, beatSchema, type Message } from '../../protocol/messages.js';
-import { type RoomKey, tagOf } from '../../protocol/room.js';
+import { epochOfFrame, type RoomKey, SECRET_BYTES, tagOf } from '../../protocol/room.js';
 import type { Signed } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
+import type { CutHead, Statement } from '../../protocol/statements.js';
 import type { AgentState } from '../../rules/agent/state.js';
-import { GONE_AFTER_MS } from '../../rules/swarm/health.js';
 import { type RoomRecord, RoomRecords } from '../../state/room-records.js';
 import type { Store } from '../../state/store.js';
 import type { Entropy, Network } from '../ports/index.js';
@@ -17,24 +16,31 @@ import type { Ready, Timer } from '../shared/ready.js';
 import type { Workload } from '../shared/roster.js';
 import type { Self } from '../shared/self.js';
 import { TOPICS } from '../shared/watch.js';
+import { type Amendment, confirmRevocations, signAmendment } from './amendments.js';
 import { Channel } from './channel.js';
 import { Contacts } from './contacts.js';
 import { Heartbeat } from './heartbeat.js';
+import { KeyNotes } from './key-notes.js';
 import { Keyring } from './keyring.js';
 import { Members } from './members.js';
+import { noticesOf } from './notices.js';
 import { OtherRuns } from './other-runs.js';
 import { Presence, type Records } from './presence.js';
+import { ShutOut } from './shut-out.js';
+import { StatementSet } from './statement-set.js';
 
-/** Long enough for a key note to come, and for members under another secret to count as gone. */
-const SHUT_OUT_AFTER_MS = GONE_AFTER_MS + 1_000;
 const ANSWERS_TO_OTHER_RUNS = { burst: 10, perSecond: 2 };
+/** An admin waits this long before it replaces an unsafe secret, in case another has, and to hear who else has joined. */
+const REKEY_AFTER_MS = 2_000;
 
 export type MemberChange =
   /** A neighbour is new, or has connected again. */
   | { readonly type: 'connected'; readonly peer: Did }
   /** `joined` is the first beat of an agent that has arrived or restarted. This node's own beats are among these. */
   | { readonly type: 'joined' | 'beat' | 'left'; readonly beat: Beat }
-  | { readonly type: 'rekeyed'; readonly key: RoomKey };
+  | { readonly type: 'rekeyed'; readonly key: RoomKey }
+  /** There are new statements. */
+  | { readonly type: 'amended' };
 
 export interface Received {
   readonly message: Exclude<Message, { type: 'beat' }>;
@@ -51,61 +57,90 @@ export class Membership {
   readonly heartbeat: Heartbeat;
   readonly members: Members;
   readonly contacts: Contacts;
+  readonly shutOut: ShutOut;
+  readonly #statements: StatementSet;
+  readonly #notes: KeyNotes;
   readonly #records: RoomRecords;
   readonly #otherRuns: OtherRuns;
   readonly #answers: RateLimiter;
   readonly #directFrames: RateLimiter;
   readonly #directBytes: RateLimiter;
-  /** Unset once the notice has been given. */
-  #shutOutCheck: Timer | undefined;
+  readonly #rekeying: Timer;
 
   constructor(
     private readonly ready: Ready,
     private readonly self: Self,
     private readonly signer: Signer,
     { key, roll }: RoomRecord,
-    private readonly agents: () => Iterable<[Did, AgentState]>,
-    node: { store: Store; entropy: Entropy; network: Pick<Network, 'addresses'>; reputation: Records },
+    agents: () => Iterable<[Did, AgentState]>,
+    private readonly node: {
+      owner?: Did;
+      store: Store;
+      entropy: Entropy;
+      network: Pick<Network, 'addresses'>;
+      reputation: Records;
+    },
   ) {
     this.#records = new RoomRecords(node.store);
-    this.channel = new Channel(self.did, node.entropy, key);
-    this.keyring = new Keyring(ready, this.#records, this.channel.neighbours, { key, roll });
-    this.presence = new Presence(ready, self, node.reputation, this.channel.neighbours);
-    this.heartbeat = new Heartbeat(ready, self, signer, node.network, this.presence);
-    this.members = new Members(ready.time, self, node.store.table(tagOf(key.id), 'members'), this.keyring);
-    this.contacts = new Contacts(ready, self, this.members, this.presence);
+    this.#statements = new StatementSet(key, node.store.table(tagOf(key.id), 'statements'));
+    this.keyring = new Keyring(ready, self, this.#records, { key, roll });
+    const { keyring } = this;
+    const members = new Members(
+      ready.time,
+      self,
+      node.store.table(tagOf(key.id), 'members'),
+      keyring,
+      agents,
+      node.owner,
+    );
+    this.members = members;
+    this.channel = new Channel(self.did, node.entropy, key, {
+      isOut: (did) => members.isOut(did),
+      isSecretUnsafe: () => keyring.isUnsafe,
+    });
+    const { neighbours } = this.channel;
+    this.#notes = new KeyNotes(ready, self, keyring, this.#statements, members, neighbours);
+    this.presence = new Presence(ready, self, node.reputation, neighbours);
+    this.heartbeat = new Heartbeat(ready, self, signer, node.network, this.presence, () => ({
+      statements: this.#statements.digest,
+      exposed: keyring.exposed,
+      owner: node.owner,
+    }));
+    this.contacts = new Contacts(ready, self, members, this.presence);
+    this.shutOut = new ShutOut(ready, self, keyring, members, this.presence);
     this.#otherRuns = new OtherRuns(ready.time);
     this.#answers = new RateLimiter(ready.time, ANSWERS_TO_OTHER_RUNS);
     this.#directFrames = new RateLimiter(ready.time, BOUNDS.directFrames);
     this.#directBytes = new RateLimiter(ready.time, BOUNDS.directBytes);
-    this.#shutOutCheck = ready.timer();
+    this.#rekeying = ready.timer();
+  }
+
+  async load(headsOf: (writer: Did) => Promise<CutHead[]>): Promise<void> {
+    await this.members.load();
+    await this.#statements.load();
+    this.self.follow(this.#statements.standing);
+    // Before there were statements, a removal only left a key off the roll. A founder put all others that it had met on it.
+    const { origin, warrant } = this.keyring.key;
+    if (origin?.founder !== this.self.did || warrant?.removals || warrant?.by) return;
+    for (const did of this.members.leftOffRoll())
+      this.amend([{ type: 'remove', did, heads: await headsOf(did), rekeyed: true }]);
   }
 
   known(): Map<Did, string | undefined> {
-    return this.members.all(this.agents());
-  }
-
-  /** Set if others have moved on to a secret that none gives to this node. */
-  get shutOut(): Warning | undefined {
-    const { key, peersAhead } = this.keyring;
-    // Ignore non-members unless no member is connected.
-    const counts = (peer: Did): boolean => this.channel.neighbours.size === 0 || this.known().has(peer);
-    if (!peersAhead.some((peer) => !this.presence.isLive(peer) && counts(peer))) return undefined;
-    return {
-      code: 'shut_out',
-      message: `The peers in "${key.name}" use a newer secret, and none has given it to this node: it was removed, or its invite is old.`,
-      remedy: 'Ask a member for a new invite.',
-    };
+    return this.members.all();
   }
 
   /** A connected peer is on the room's topic. */
   subscribed(peer: Did): void {
-    this.heartbeat.greet(peer);
+    this.#notes.peers.add(peer);
+    if (this.members.isOut(peer)) this.#notes.offer(peer);
+    else this.heartbeat.greet(peer);
     if (this.channel.neighbours.has(peer)) this.changes.push({ type: 'connected', peer });
   }
 
   disconnected(peer: Did): void {
-    this.keyring.disconnected(peer);
+    this.#notes.disconnected(peer);
+    this.shutOut.ahead.delete(peer);
     if (this.channel.neighbours.delete(peer)) this.#forget(peer);
   }
 
@@ -113,38 +148,116 @@ export class Membership {
   receive(peer: Did, frame: Uint8Array, isDirect: boolean): Received | undefined {
     // Gossip is charged to nobody, since an honest member passes on whatever is gossiped.
     if (isDirect && !(this.#directFrames.take(peer) && this.#directBytes.take(peer, frame.length))) return undefined;
-    const { message, relay } = this.channel.open(peer, frame, isDirect) ?? {};
+    if (isKeyNote(frame)) return void (isDirect && this.#receiveNote(peer, frame));
+    const { message, relay } = (!this.members.isOut(this.self.did) && this.channel.open(peer, frame, isDirect)) || {};
     if (!message) return void this.#unreadable(peer, frame, isDirect);
+
+    const beat = message.type === 'beat' ? this.signer.open(beatSchema, 'beat', message.beat) : undefined;
+    if (beat?.owner && this.self.standing.isOut(beat.owner) && this.members.isNews(beat)) this.members.heard(beat);
+    if (isDirect && this.members.isOut(peer)) return void this.#expose();
     if (isDirect && !this.channel.neighbours.has(peer)) this.#meet(peer);
     if (!isDirect && relay && relay.to !== this.self.did) return undefined;
-    if (message.type === 'beat') return void this.#receiveBeat(peer, message.beat);
+    if (message.type === 'beat') return void this.#receiveBeat(peer, beat, message.beat);
     // Anyone can write any reply address, so it serves for replies alone.
     const isRelayed = !isDirect && relay && (message.type === 'query' || message.type === 'answer');
     return { message, from: isRelayed ? relay.from : peer };
   }
 
-  /** For an epoch whose warrant has been checked. From then on nothing is sent or read under the old secret. */
-  rekey(epoch: Epoch): void {
-    if (!this.keyring.adopt(epoch)) return;
-    const { key, roll = [] } = epoch;
-    const isOut = (agent: Did): boolean => !roll.includes(agent) && agent !== this.self.did;
-    this.channel.rekey(key);
-    for (const neighbour of this.channel.neighbours) if (isOut(neighbour)) this.channel.neighbours.delete(neighbour);
-    for (const { by } of [...this.presence.members()]) if (isOut(by)) this.#forget(by);
-    this.contacts.reconsider();
-    // Whoever hears it under the new secret, and is no neighbour yet, answers with a greeting.
-    this.heartbeat.beatWithin(0);
-    this.changes.push({ type: 'rekeyed', key });
+  /** Signs statements and passes them on. Returns false, and does nothing, if they need an admin and this node is none. */
+  amend(amendments: readonly Amendment[]): boolean {
+    const { identity, did, standing } = this.self;
+    if (!standing.isAdmin(did) && amendments.some(({ type }) => type !== 'revoke')) return false;
+    const signed = amendments.flatMap((one) => signAmendment(identity, this.signer.room, standing, one));
+    const added = this.#add(this.#statements.open(signed));
+    this.#announce([...added, ...(this.#mustRekey ? this.#rekey() : [])]);
+    return added.length > 0;
+  }
+
+  /** For the key of an invite, whose warrant has been checked. */
+  invited(key: RoomKey): void {
+    // A node gives each new secret to its agents. One that is removed would expose them all, one after another.
+    if (!this.keyring.acceptsInvite(key) || (this.node.owner && this.members.isOut(this.self.did))) return;
+    this.#adopt({ key });
+    this.#announce([]);
   }
 
   tick(readWorkload: () => Workload): void {
     for (const agent of this.presence.expired()) this.#forget(agent);
+    if (this.#rekeying.fires() && this.#mustRekey) this.#announce(this.#rekey());
+    if (this.#mustRekey) this.#rekeying.within(REKEY_AFTER_MS);
     const beat = this.heartbeat.tick(readWorkload);
     if (beat) this.#record(beat);
-    const warning = this.#shutOutCheck?.fires() && this.shutOut;
-    if (!warning) return;
-    this.#shutOutCheck = undefined;
-    this.ready.notice('warning', `${warning.message} ${warning.remedy}`);
+    this.shutOut.tick();
+  }
+
+  get #mustRekey(): boolean {
+    return this.self.standing.isAdmin(this.self.did) && this.keyring.isUnsafe && !this.keyring.lacksRoll;
+  }
+
+  /** Opens the next epoch. Returns the statements that it signed first. */
+  #rekey(): Signed[] {
+    const { identity, did } = this.self;
+    const added = this.#add(this.#statements.open(confirmRevocations(identity, this.signer.room, this.self.standing)));
+    const { standing } = this.self;
+    const roll = [...this.known().keys()].slice(0, BOUNDS.rememberedMembers);
+    const basis = { removals: standing.removalsDigest, appointments: standing.appointmentsOf(did) };
+    this.#adopt(nextEpoch(identity, this.keyring.key, this.node.entropy.bytes(SECRET_BYTES), roll, basis));
+    return added;
+  }
+
+  /** Returns those that were new. They are on the disk before they are passed on. */
+  #add(statements: readonly Statement[]): Signed[] {
+    const added = this.#statements.add(statements);
+    if (added.length === 0) return [];
+    const before = this.self.standing;
+    this.self.follow(this.#statements.standing);
+    for (const message of noticesOf(before, this.self.standing, this.keyring.key.name))
+      this.ready.notice('warning', message);
+    this.changes.push({ type: 'amended' });
+    this.ready.mustSync = true;
+    return added.map(({ signed }) => signed);
+  }
+
+  /** From then on nothing is sent or read under the old secret. */
+  #adopt(epoch: Epoch): void {
+    this.keyring.keep(epoch);
+    this.channel.rekey(epoch.key);
+    this.shutOut.ahead.clear();
+    this.#dropUnless((agent) => this.members.isEntitled(agent));
+    this.changes.push({ type: 'rekeyed', key: epoch.key });
+  }
+
+  /** Call when the statements or the secret have changed. */
+  #announce(statements: readonly Signed[]): void {
+    // A node that publishes its own revocation tells its neighbours before it drops them.
+    this.#notes.announce(statements);
+    const isIn = !this.members.isOut(this.self.did);
+    this.#dropUnless((agent) => isIn && !this.members.isOut(agent));
+    this.contacts.reconsider();
+    // Whoever hears it under the present secret, and is no neighbour yet, answers with a greeting.
+    this.heartbeat.beatWithin(0);
+  }
+
+  #dropUnless(stays: (agent: Did) => boolean): void {
+    const { neighbours } = this.channel;
+    for (const neighbour of neighbours) if (!stays(neighbour)) neighbours.delete(neighbour);
+    for (const { by } of [...this.presence.members()]) if (by !== this.self.did && !stays(by)) this.#forget(by);
+  }
+
+  #receiveNote(peer: Did, frame: Uint8Array): void {
+    const note = this.#notes.open(peer, frame);
+    if (!note) return;
+    const added = this.#add(this.#notes.statementsIn(peer, note));
+    if (note.key) this.keyring.learnRoll(note.key.roll);
+    const epoch = this.#notes.epochIn(peer, note);
+    if (epoch) this.#adopt(epoch);
+    if (epoch || added.length > 0) this.#announce(added);
+    this.#notes.answer(peer, note);
+  }
+
+  /** A removed key holds the secret, as it does if a member has given it a new invite. Beats tell the admins. */
+  #expose(): void {
+    if (this.keyring.expose()) this.heartbeat.beatWithin(0);
   }
 
   #meet(peer: Did): void {
@@ -156,19 +269,25 @@ export class Membership {
   }
 
   #unreadable(peer: Did, frame: Uint8Array, isDirect: boolean): void {
-    const news = this.keyring.unreadable(peer, frame, isDirect);
-    if (news === 'behind') {
-      this.heartbeat.greet(peer);
-      this.#shutOutCheck?.within(SHUT_OUT_AFTER_MS);
-    } else if (news) this.rekey(news);
+    const { key } = this.keyring;
+    const isAhead = epochOfFrame(frame) > key.epoch;
+    if (!key.origin) return;
+    if (isAhead) this.shutOut.noteAhead(peer);
+    if (isAhead || isDirect || !this.channel.neighbours.has(peer)) this.#notes.offer(peer);
   }
 
-  #receiveBeat(peer: Did, signed: Signed): void {
-    const beat = this.signer.open(beatSchema, 'beat', signed);
+  #receiveBeat(peer: Did, beat: Beat | undefined, signed: Signed): void {
+    if (beat && this.members.isOut(beat.by)) {
+      this.#expose();
+      return;
+    }
     if (beat?.by === this.self.did) this.#answerOtherRun(peer, beat);
     for (const other of beat?.by === peer ? this.#otherRuns.heard(beat, signed) : [])
       this.ready.sendDirect([peer], { type: 'beat', beat: other });
     if (!beat || !this.presence.admits(beat)) return;
+    if (beat.exposed && beat.exposed === fingerprintOf(this.keyring.key)) this.#expose();
+    if (this.channel.neighbours.has(beat.by) && (beat.statements !== this.#statements.digest || this.keyring.lacksRoll))
+      this.#notes.offer(beat.by);
     if (!beat.leaving && !beat.isHeld) this.#record(beat);
     else if ([...this.presence.members()].some(({ by, boot }) => by === beat.by && boot === beat.boot))
       this.#forget(beat.by);

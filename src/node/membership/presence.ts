@@ -2,6 +2,7 @@ import QuickLRU from 'quick-lru';
 import { type Did, shortDid } from '../../identity/did.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import type { Beat } from '../../protocol/messages.js';
+import type { Standing } from '../../rules/members/standing.js';
 import type { Member, Swarm } from '../../rules/swarm/assignment.js';
 import type { Reputations } from '../../rules/swarm/eligibility.js';
 import type { Failing } from '../../rules/swarm/failing.js';
@@ -72,6 +73,10 @@ export class Presence implements Roster {
     this.#expiry = ready.timer();
   }
 
+  get standing(): Standing {
+    return this.self.standing;
+  }
+
   get size(): number {
     return this.#live.size;
   }
@@ -112,6 +117,7 @@ export class Presence implements Roster {
           .filter(({ by, trust }) => trusts(leader, trusted, by) && trusts(by, trust, leader))
           .map(memberOf),
         roleOf: (agent) => this.roleOf(agent),
+        holdersOf: (dids) => this.standing.holdersOf(dids),
         isLate: (agent) => this.#isLate(agent),
         failingOf: (agent) => {
           const boot = this.#live.get(agent)?.beat.boot;
@@ -125,7 +131,7 @@ export class Presence implements Roster {
       };
       this.#swarms.set(leader, swarm);
     }
-    return withinTeam(swarm, team);
+    return withinTeam(swarm, team && this.standing.holdersOf(team));
   }
 
   /** Whether another agent's beat is fresh, and within the bounds. It is fresh only once. */

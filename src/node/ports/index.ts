@@ -39,4 +39,6 @@ export interface Ports {
   readonly planner?: Planner;
   readonly missionKind?: MissionKind;
   readonly localAgents?: LocalAgents;
+  /** For a local agent: the node that runs it. Removing that node from a room removes the agent too. */
+  readonly owner?: Did;
 }

@@ -1,6 +1,6 @@
 /** The port for a kind of mission that brings its own templates, terms and check of results. */
 import type { KindTerms } from '../../mission-kinds/index.js';
-import type { Member } from '../../operations/rooms.js';
+import type { Member } from '../../operations/members.js';
 import type { StepInput, Warning } from '../../operations/shapes.js';
 import type { InputOf } from '../../operations/table.js';
 import type { StepNode } from '../../rules/chain/graph.js';

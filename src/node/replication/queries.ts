@@ -46,7 +46,7 @@ export class QueryServer {
   }
 
   /** `from` is authenticated only if `isDirect`, so all relayed queries share one account. */
-  async answer({ id, query }: MessageOf<'query'>, from: Did, isDirect: boolean, roll?: readonly Did[]): Promise<void> {
+  async answer({ id, query }: MessageOf<'query'>, from: Did, isDirect: boolean): Promise<void> {
     const [{ queries, answerBytes }, account] = isDirect ? [this.#direct, from] : [this.#relayed, 'relayed'];
     if (answerBytes.isInDebt(account) || !queries.take(account)) return;
     let answer: unknown;
@@ -55,7 +55,7 @@ export class QueryServer {
       answer = await (query.type === 'heads' ? this.#headsIn(query.buckets) : this.#consent(query, from, isDirect));
       this.#openCostly.release(account, 1);
     } else {
-      answer = query.type === 'roll' ? roll : this.#read(query);
+      answer = this.#read(query);
     }
     answerBytes.charge(account, encode({ answer }).length);
     await this.loop.submit('send', from, { type: 'answer', id, answer });

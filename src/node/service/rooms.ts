@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import { parseInput } from '../../operations/parse.js';
-import { nextEpoch, supersedes } from '../../protocol/epochs.js';
+import { supersedes } from '../../protocol/epochs.js';
 import { decodeInvite, type Invite, looksLikeInvite } from '../../protocol/invite.js';
 import {
   isPrivateRoomId,
@@ -154,15 +154,6 @@ export class Rooms {
     });
   }
 
-  /** For the founder. One at a time, so that a second removal starts from the roll of the first. */
-  remove(room: Room, members: readonly Did[]): Promise<void> {
-    const { self, entropy } = this.node;
-    return this.#inOrder(() => {
-      const roll = [...room.members().keys()].filter((member) => !members.includes(member));
-      return room.submit('rekey', nextEpoch(self.identity, room.key, entropy.bytes(SECRET_BYTES), roll));
-    });
-  }
-
   halt(reason: SocietyError): void {
     for (const loop of this.#byTag.values()) loop.halt(reason);
   }
@@ -205,9 +196,9 @@ export class Rooms {
     const known = this.#records.get(key.id);
     // An old invite, as in a start command that is run again, must not bring back an old secret.
     // A room's first secret is unsigned and may be false, though, so after leaving the room an invite can replace it.
-    const kept = known && !supersedes(key, known.key) && (known.isJoined || known.key.epoch > 0);
+    const kept = known && (joined || (!supersedes(key, known.key) && (known.isJoined || known.key.epoch > 0)));
     const record: RoomRecord = {
-      ...(kept ? { key: known.key, roll: known.roll } : { key }),
+      ...(kept ? { key: known.key, roll: known.roll, exposed: known.exposed } : { key }),
       addresses: addresses.length > 0 ? addresses : (known?.addresses ?? []),
       isJoined: true,
       hasHadMembers: known?.hasHadMembers ?? false,
@@ -217,7 +208,7 @@ export class Rooms {
     // Before it is stored, so that an invite with a bad address leaves nothing behind.
     this.#dial(key.id, record.addresses);
     this.#records.put(record);
-    await joined?.submit('rekey', { key });
+    await joined?.submit('invited', key);
     await this.node.store.flush();
     return joined ?? this.#open(record);
   }

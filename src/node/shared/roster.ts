@@ -1,9 +1,12 @@
 /** What the other parts may read of a room's membership, and what membership reads of the worker. */
 import type { Did } from '../../identity/did.js';
 import type { Beat } from '../../protocol/messages.js';
+import type { Standing } from '../../rules/members/standing.js';
 import type { Swarm } from '../../rules/swarm/assignment.js';
 
 export interface Roster {
+  /** Who is removed, who is an admin, and who has replaced whom. */
+  readonly standing: Standing;
   /** The members with a connection to this node. */
   readonly neighbours: ReadonlySet<Did>;
   /** The latest beat of each live member, this node included. */

@@ -1,6 +1,7 @@
 import type { Did } from '../../identity/did.js';
 import type { Identity } from '../../identity/identity.js';
 import { RELEASE, type Release } from '../../protocol/features.js';
+import { Standing } from '../../rules/members/standing.js';
 import type { Entropy, Time } from '../ports/index.js';
 import type { Settings } from '../settings.js';
 import { randomHex } from './random.js';
@@ -17,12 +18,14 @@ export class Self {
   readonly name: string;
   /** The names of its release's features. */
   readonly features: string[];
-  readonly trustList: Did[] | undefined;
+  trustList: Did[] | undefined;
+  /** What one room's statements say. See `inRoom`. */
+  standing = new Standing();
   /** Tells this run of the process from earlier ones. */
   readonly boot: string;
   readonly bootedAt: number;
   readonly twins: Twins;
-  #beats = 0;
+  private readonly beats = { count: 0 };
 
   constructor(
     readonly identity: Identity,
@@ -40,6 +43,18 @@ export class Self {
     this.twins = new Twins(time, this.boot);
   }
 
+  /** The same agent, with a standing and a trust list of its own, so that one room's admins have no say in another. */
+  inRoom(): Self {
+    return Object.create(this);
+  }
+
+  /** A key that replaces a trusted one is trusted. */
+  follow(standing: Standing): void {
+    const { trust } = this.settings;
+    this.standing = standing;
+    if (Array.isArray(trust)) this.trustList = [...new Set([...trust, ...standing.holdersOf(trust)])];
+  }
+
   trusts(other: Did): boolean {
     return trusts(this.did, this.trustList, other);
   }
@@ -51,6 +66,6 @@ export class Self {
 
   /** Beats count up across rooms, since a room can be left and joined again within one run. */
   nextBeatCounter(): number {
-    return ++this.#beats;
+    return ++this.beats.count;
   }
 }

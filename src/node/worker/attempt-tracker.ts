@@ -140,7 +140,7 @@ export class AttemptTracker {
 
     // An earlier run of this process may have started it, so running it again must count as a new attempt.
     const cause: IntentOf<'release'>['cause'] = record.boot === this.self.boot ? 'unwanted' : 'restarted';
-    const attempt = new RunningAttempt(this.ledger, doc, step, grant, record);
+    const attempt = new RunningAttempt(this.ledger, doc, step, grant, record, this.self);
     const start = cause === 'unwanted' && this.slots.startsLeft > 0 && this.#starterOf(attempt, record);
     if (!start) return void this.outbox.send(doc, { type: 'release', step, grant, cause });
 

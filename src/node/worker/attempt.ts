@@ -10,6 +10,7 @@ import type { StepNode } from '../../rules/chain/graph.js';
 import { type AttemptRecord, grantKey, type ResultRecord } from '../../rules/chain/records.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
+import type { Self } from '../shared/self.js';
 
 /** One attempt that this agent has taken on, whether by a worker or by hand. */
 export class RunningAttempt {
@@ -27,6 +28,7 @@ export class RunningAttempt {
     step: string,
     readonly grant: number,
     private readonly record: AttemptRecord,
+    private readonly self: Pick<Self, 'standing'>,
   ) {
     this.ref = [doc.id, step, grant];
     this.node = doc.state.node(step);
@@ -67,7 +69,7 @@ export class RunningAttempt {
     const act = claimed === undefined ? undefined : this.ledger.logs.act(log, claimed);
     if (act?.intent.type !== 'approve' || act.intent.approval !== id) return undefined;
     const isSound = chain.inputResults(chain.node(this.node.id)).every((result) => this.#isAsSigned(result));
-    return isSound && chain.charter.approvers.includes(act.by) ? act.by : undefined;
+    return isSound && this.self.standing.withSuccessors(chain.charter.approvers).includes(act.by) ? act.by : undefined;
   }
 
   #isAsSigned({ act, memo, artifacts, findings }: ResultRecord): boolean {

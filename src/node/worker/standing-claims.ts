@@ -59,7 +59,8 @@ export class StandingClaims {
         resolve: () => this.#claiming.delete(doc.id),
         reject: ({ code }) => {
           // `not_found` comes from a leader that has pruned the chain, whose end this node missed.
-          if (code === 'not_eligible' || code === 'not_found') return;
+          // A leader may not have heard yet that this key has replaced another.
+          if (code === 'not_found' || (code === 'not_eligible' && !this.self.standing.isSuccessor(did))) return;
           this.#claiming.delete(doc.id);
           this.#again.within(CLAIM_AGAIN_MS);
         },

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { didSchema } from '../../identity/did.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { signedSchema } from '../../protocol/signed.js';
@@ -13,8 +14,10 @@ const ifReadable = <Schema extends z.ZodType>(schema: Schema) => schema.optional
 export const AGENT_TABLES = {
   /** Acts that wait for an absent leader, by ID. Any member can carry them there. */
   queue: signedSchema.optional(),
-  /** In a private room: proof that this agent held the secret, for a founder who has never been connected to it. */
-  enrolment: ifReadable(z.object({ name: z.string().max(LIMITS.nameChars), proof: hashSchema })),
+  /** In a private room: proof that this agent held the secret, for an admin who has never been connected to it. */
+  enrolment: ifReadable(
+    z.object({ name: z.string().max(LIMITS.nameChars), proof: hashSchema, owner: didSchema.optional() }),
+  ),
   /** By card ID. Stored as JSON text, because the ID hashes that text and parsing can wait until the pool is used. */
   cards: ifReadable(z.string()),
   /** By `linkKey`. The key holds the whole link, so the value is unused. */

@@ -87,9 +87,15 @@ function decideForHolder(draft: Draft, { id, by, intent }: Proposal<HolderIntent
   return { changes: draft.changes() };
 }
 
-function decideApproval(draft: Draft, { id, by, intent }: Proposal<IntentOf<'approve' | 'deny'>>): void {
+function decideApproval(draft: Draft, { id, by, intent }: Proposal<IntentOf<'approve' | 'deny'>>, swarm: Swarm): void {
   const { chain } = draft;
-  const objection = objectionToAnswer(chain, by, intent.approval, chain.approvals);
+  const objection = objectionToAnswer(
+    chain,
+    swarm.holdersOf(chain.charter.approvers),
+    by,
+    intent.approval,
+    chain.approvals,
+  );
   if (objection) throw objection;
 
   const approval = chain.approvals.get(intent.approval) as ApprovalRecord;
@@ -104,9 +110,9 @@ function decideApproval(draft: Draft, { id, by, intent }: Proposal<IntentOf<'app
   }
 }
 
-function decideForOwner(draft: Draft, { by, intent }: Proposal<OwnerIntent>): void {
+function decideForOwner(draft: Draft, { by, intent }: Proposal<OwnerIntent>, swarm: Swarm): void {
   const { chain, moment } = draft;
-  if (by !== moment.leader && !chain.charter.approvers.includes(by)) {
+  if (by !== moment.leader && !swarm.holdersOf(chain.charter.approvers).includes(by)) {
     const ask = `Ask its leader, ${shortDid(moment.leader)}.`;
     throw new Refused('not_authorized', `Only the leader or an approver of ${chain.id} may ${intent.type}. ${ask}`);
   }
@@ -141,12 +147,12 @@ export function decide(chain: ChainState, proposal: Proposal, swarm: Swarm, mome
         return { changes: decideClaim(draft, { ...proposal, intent }, swarm) };
       case 'approve':
       case 'deny':
-        decideApproval(draft, { ...proposal, intent });
+        decideApproval(draft, { ...proposal, intent }, swarm);
         return { changes: draft.changes() };
       case 'cancel':
       case 'retry':
       case 'skip':
-        decideForOwner(draft, { ...proposal, intent });
+        decideForOwner(draft, { ...proposal, intent }, swarm);
         return { changes: draft.changes() };
       case 'start':
       case 'submit':

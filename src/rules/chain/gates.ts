@@ -66,18 +66,21 @@ export function openApprovalOf(chain: ChainState, node: StepNode): string | unde
   return undefined;
 }
 
+export const NO_APPROVER =
+  'Every approver has been removed from the room. An admin can name another: society-node room replace OLD NEW';
+
 /** Why an agent may not approve or deny a request. */
 export function objectionToAnswer(
-  asker: Pick<ChainState, 'id' | 'charter'>,
+  asker: Pick<ChainState, 'id'>,
+  approvers: readonly Did[],
   by: Did,
   id: string,
   requests: ReadonlyMap<string, Pick<ApprovalRecord, 'status'>>,
 ): Refused | undefined {
-  const { approvers } = asker.charter;
   if (!approvers.includes(by)) {
     return new Refused(
       'not_authorized',
-      `${shortDid(by)} is not an approver of ${asker.id}. Ask ${approvers.map(shortDid).join(' or ')}.`,
+      `${shortDid(by)} is not an approver of ${asker.id}. ${approvers.length > 0 ? `Ask ${approvers.map(shortDid).join(' or ')}.` : NO_APPROVER}`,
     );
   }
   const status = requests.get(id)?.status;

@@ -5,7 +5,7 @@ import { cappedWaiting } from '../swarm/capped.js';
 import { objectionTo } from '../swarm/eligibility.js';
 import { isFailingAt } from '../swarm/failing.js';
 import { mustUpgrade } from '../swarm/features.js';
-import { missingApproval, openApprovalOf } from './gates.js';
+import { missingApproval, NO_APPROVER, openApprovalOf } from './gates.js';
 import { isReview, type StepNode } from './graph.js';
 import { isDone, isHeld, isStuck, isUnderReview } from './records.js';
 import { backoffLeftMs } from './retries.js';
@@ -61,14 +61,16 @@ export function offlineLeader(leader: Did): Waiting {
   };
 }
 
-function forPerson(chain: ChainState, node: StepNode): Waiting {
-  const request = openApprovalOf(chain, node);
+function forPerson(chain: ChainState, node: StepNode, swarm: Swarm): Waiting {
+  const request = swarm.holdersOf(chain.charter.approvers).length > 0 && openApprovalOf(chain, node);
   const remedy = request ? `To retry it: society-node approve ${request}` : 'Retry it or skip it.';
   return { reason: 'escalated', detail: `It ${chain.step(node).reason}. ${remedy}` };
 }
 
-function forApproval(chain: ChainState, id: string): Waiting {
+function forApproval(chain: ChainState, id: string, swarm: Swarm): Waiting {
   const action = chain.approvals.get(id)?.action ?? 'the step';
+  if (swarm.holdersOf(chain.charter.approvers).length === 0)
+    return { reason: 'approval', detail: `The action ${action} needs approval. ${NO_APPROVER}` };
   return { reason: 'approval', detail: `The action ${action} needs approval: society-node approve ${id}` };
 }
 
@@ -128,7 +130,7 @@ export function waitingOf(
   const step = chain.step(node);
   if (isDone(step.status) || chain.progress.status === 'cancelled') return undefined;
   if (isStuck(step.status)) {
-    return chain.finished ? undefined : forPerson(chain, node);
+    return chain.finished ? undefined : forPerson(chain, node, swarm);
   }
   if (step.status === 'pending' && !chain.isReady(node)) {
     return { reason: 'dependencies', detail: `Waits for ${listOf(chain.unmetNeeds(node))}.` };
@@ -140,7 +142,7 @@ export function waitingOf(
   if (!isLeaderLive) return offlineLeader(leader);
 
   const approval = isHeld(step.status) ? openApprovalOf(chain, node) : missingApproval(chain, node);
-  if (approval) return forApproval(chain, approval);
+  if (approval) return forApproval(chain, approval, swarm);
   if (isHeld(step.status)) return undefined;
   if (hold) return hold;
 

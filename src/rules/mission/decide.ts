@@ -18,8 +18,9 @@ function answerRequest(
   mission: MissionState,
   chain: ChainState | undefined,
   { id, by, intent }: Proposal<IntentOf<'approve' | 'deny'>>,
+  approvers: readonly Did[],
 ): MissionChange[] {
-  const objection = objectionToAnswer(mission, by, intent.approval, mission.requests);
+  const objection = objectionToAnswer(mission, approvers, by, intent.approval, mission.requests);
   if (objection) throw objection;
   const request = mission.requests.get(intent.approval) as RequestRecord;
   const status = intent.type === 'approve' ? 'approved' : 'denied';
@@ -60,12 +61,13 @@ export function decideOnMission(
   chain: ChainState | undefined,
   proposal: Proposal,
   leader: Did,
+  approvers: readonly Did[],
 ): Decision<MissionChange> {
   const { by, intent } = proposal;
   return orRefusal(() => {
     if (intent.type === 'usage') return { changes: [countLateUsage(mission, chain, { ...proposal, intent })] };
     const isAnswer = intent.type === 'approve' || intent.type === 'deny';
-    if (!isAnswer && by !== leader && !mission.charter.approvers.includes(by)) {
+    if (!isAnswer && by !== leader && !approvers.includes(by)) {
       throw new Refused(
         'not_authorized',
         `Only the leader or an approver of ${mission.id} may steer it. Ask ${shortDid(leader)}.`,
@@ -77,6 +79,8 @@ export function decideOnMission(
         'invalid_state',
         `${mission.id} has already ended: ${ending.reason}. Start a new mission from its checkpoint.`,
       );
-    return { changes: isAnswer ? answerRequest(mission, chain, { ...proposal, intent }) : steer(mission, proposal) };
+    return {
+      changes: isAnswer ? answerRequest(mission, chain, { ...proposal, intent }, approvers) : steer(mission, proposal),
+    };
   });
 }

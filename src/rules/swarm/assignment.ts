@@ -42,6 +42,8 @@ export interface Swarm extends Reputations {
   readonly outdated?: readonly Member[];
   /** Why an agent may not take part, if it may not. */
   exclusionOf(agent: Did): string | undefined;
+  /** Who holds these keys' roles now, after removals and replacements. */
+  holdersOf(dids: readonly Did[]): readonly Did[];
   roleOf(agent: Did): Role | undefined;
   isLate(agent: Did): boolean;
   failingOf(agent: Did): Failing | undefined;

@@ -23,13 +23,13 @@ function answers({ step, attempt }: Grant, { by, intent }: Deed<'claim'>): boole
 
 export function claims(chain: Chain): Check {
   const standing = new Map<string, Deed<'claim'>>();
-  const team = chain.header.team && new Set(chain.header.team);
+  const { team } = chain.header;
   return (turn) => {
     checkStandingClaims(chain, turn);
     const answered = new Set<Hash>();
     for (const grant of turn.grants) {
       const { step, number, attempt } = grant;
-      if (team?.has(attempt.agent) === false) {
+      if (team && !chain.successors.isAmong(attempt.agent, team)) {
         turn.report('Order', `it went to ${shortDid(attempt.agent)}, who is not on the team`, step.id);
       }
       if (grant.isCarried) continue;

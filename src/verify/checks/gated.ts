@@ -47,7 +47,7 @@ function checkRequests({ doc, plan }: Chain, works: Works, turn: Turn): void {
 }
 
 /** Returns the approvals that an approver signed. */
-function checkAnswers({ doc, charter }: Chain, turn: Turn): Approved[] {
+function checkAnswers({ doc, charter, successors }: Chain, turn: Turn): Approved[] {
   for (const [id, { after }] of doc.approvals.changes) {
     if (after.status !== 'approved' && after.status !== 'denied') continue;
     if (turn.find(after.act, 'approve', 'deny')?.intent.approval === id) continue;
@@ -61,7 +61,7 @@ function checkAnswers({ doc, charter }: Chain, turn: Turn): Approved[] {
       (intent.type === 'approve'
         ? request.status === 'approved'
         : request.status === 'denied' && request.reason === intent.reason);
-    if (!charter.approvers.includes(by)) {
+    if (!successors.isAmong(by, charter.approvers)) {
       turn.report('Gated', `an answer by ${shortDid(by)}, who is not an approver, was accepted`, request?.step);
     } else if (!isRecorded) {
       turn.report('Attributable', `the doc does not hold the answer that ${shortDid(by)} signed`, request?.step);

@@ -3,9 +3,9 @@ import { shortDid } from '../../identity/did.js';
 import { isSetback, isStuck, keyOf, ONLY } from '../records.js';
 import type { Chain, Check, Turn } from '../turn.js';
 
-function checkSigners({ charter }: Chain, turn: Turn): void {
+function checkSigners({ charter, successors }: Chain, turn: Turn): void {
   for (const { by, intent } of turn.all('cancel', 'retry', 'skip')) {
-    if (by === turn.leader || charter.approvers.includes(by)) continue;
+    if (by === turn.leader || successors.isAmong(by, charter.approvers)) continue;
     const step = intent.type === 'cancel' ? undefined : intent.step;
     turn.report(
       'Attributable',

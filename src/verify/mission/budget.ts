@@ -51,12 +51,12 @@ export class Budget {
     }
   }
 
-  #checkAnswers({ charter, header, doc, deeds, report }: MissionTurn): void {
+  #checkAnswers({ charter, successors, header, doc, deeds, report }: MissionTurn): void {
     for (const { id, by, intent } of deeds) {
       if (intent.type !== 'approve' && intent.type !== 'deny') continue;
       const request = doc.requests.get(intent.approval);
       const status = intent.type === 'approve' ? 'approved' : 'denied';
-      if (!charter.approvers.includes(by)) {
+      if (!successors.isAmong(by, charter.approvers)) {
         report('Gated', `an answer by ${shortDid(by)}, who is not an approver, was accepted`);
       } else if (request?.act !== id || request.decided_by !== by || request.status !== status) {
         report('Attributable', `the doc does not hold the answer that ${shortDid(by)} signed`);

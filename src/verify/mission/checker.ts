@@ -7,6 +7,7 @@ import { ChainChecker } from '../chain-checker.js';
 import { docsNamedBy } from '../history.js';
 import { quote, type Report } from '../problems.js';
 import { ONLY } from '../records.js';
+import type { Successors } from '../successors.js';
 import { deedsOn } from '../turn.js';
 import { Budget } from './budget.js';
 import { MissionDoc } from './doc.js';
@@ -45,6 +46,7 @@ export class MissionChecker {
   constructor(
     private readonly charter: Charter,
     private readonly blobs: Blobs,
+    private readonly successors: Successors,
   ) {
     this.#doc = new MissionDoc(MAIN_DOC, blobs);
   }
@@ -59,7 +61,15 @@ export class MissionChecker {
       return false;
     }
     const deeds = deedsOn(MAIN_DOC, commit.acts, 0, report);
-    const turn: MissionTurn = { commit, charter: this.charter, header, doc, deeds, report };
+    const turn: MissionTurn = {
+      commit,
+      charter: this.charter,
+      successors: this.successors,
+      header,
+      doc,
+      deeds,
+      report,
+    };
     const holds = new Holds(turn, this.#budget.openRequests);
     checkFinal(turn);
     checkSteering(turn);
@@ -120,7 +130,13 @@ export class MissionChecker {
     const hold = holds.throughout(0, commit.acts.length);
     if (hold) report('Order', `cycle ${cycle} started ${hold}`);
 
-    this.#running = new ChainChecker(cycle, this.charter, this.blobs, () => this.#doc.course.ending !== undefined);
+    this.#running = new ChainChecker(
+      cycle,
+      this.charter,
+      this.blobs,
+      this.successors,
+      () => this.#doc.course.ending !== undefined,
+    );
     if (!this.#follow(turn, holds, this.#running)) return false;
     checkTerms(turn, this.#running);
     return true;

@@ -9,7 +9,7 @@ import type { MissionTurn } from './turn.js';
 
 const STEERING: readonly string[] = ['pause', 'resume', 'complete', 'window'];
 
-function checkSigners({ commit, charter, doc, deeds, report }: MissionTurn): void {
+function checkSigners({ commit, charter, successors, doc, deeds, report }: MissionTurn): void {
   let hasEnding = doc.courseBefore.ending !== undefined;
   for (const { by, intent } of deeds) {
     // Usage is no steering, and is checked in `usage.ts`.
@@ -19,7 +19,7 @@ function checkSigners({ commit, charter, doc, deeds, report }: MissionTurn): voi
     hasEnding ||= intent.type === 'complete' || intent.type === 'deny';
     if (intent.type === 'approve' || intent.type === 'deny') continue;
     if (!STEERING.includes(intent.type)) report('Intact', `${deed} was accepted, which means nothing to a mission`);
-    else if (by !== commit.by && !charter.approvers.includes(by)) {
+    else if (by !== commit.by && !successors.isAmong(by, charter.approvers)) {
       report('Attributable', `${deed}, who is neither leader nor approver, was accepted`);
     }
   }

@@ -1,5 +1,6 @@
 import type { Charter, Commit } from '../../protocol/commit.js';
 import type { Report } from '../problems.js';
+import type { Successors } from '../successors.js';
 import type { AnyDeed } from '../turn.js';
 import type { MissionDoc, MissionHeader } from './doc.js';
 
@@ -7,6 +8,7 @@ import type { MissionDoc, MissionHeader } from './doc.js';
 export interface MissionTurn {
   readonly commit: Commit;
   readonly charter: Charter;
+  readonly successors: Successors;
   readonly header: MissionHeader;
   readonly doc: MissionDoc;
   /** Those on the mission itself, not on its cycles. */

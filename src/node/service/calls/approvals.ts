@@ -33,7 +33,8 @@ async function answerApproval(node: Service, intent: IntentOf<'approve' | 'deny'
     );
   }
   // Said here as well as by the leader, who may be away: an act that is bound to be refused should not be queued.
-  const refusal = objectionToAnswer(asker.doc.state, node.self.did, intent.approval, asker.requests);
+  const approvers = asker.room.standing.holdersOf(asker.doc.state.charter.approvers);
+  const refusal = objectionToAnswer(asker.doc.state, approvers, node.self.did, intent.approval, asker.requests);
   if (refusal) throw new SocietyError(refusal.code, refusal.message);
   return asker.room.submit('act', asker.doc, intent);
 }

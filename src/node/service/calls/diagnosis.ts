@@ -22,7 +22,7 @@ function factsOf(node: Service, room: Room): RoomFacts {
     .filter(({ by }) => by !== self)
     .map(({ by, name, trust }) => {
       const theirs = trusts(by, trust, self) ? undefined : ('theirs' as const);
-      return { did: by, name, distrust: node.self.trusts(by) ? theirs : ('ours' as const) };
+      return { did: by, name, distrust: room.self.trusts(by) ? theirs : ('ours' as const) };
     });
   return {
     name: node.rooms.choice.nameOf(room),

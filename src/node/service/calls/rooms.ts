@@ -3,6 +3,7 @@ import type { Peer, Room as RoomView, Warning } from '../../../operations/shapes
 import { counted } from '../../../protocol/counted.js';
 import { encodeInvite } from '../../../protocol/invite.js';
 import { reachabilityWarnings } from '../../../views/diagnosis.js';
+import { unsafeKeyWarning } from '../../../views/removal.js';
 import { twinWarning } from '../../../views/twins.js';
 import type { Room } from '../../room.js';
 import { atMost } from '../../shared/timers.js';
@@ -52,12 +53,14 @@ export function withInvite(node: Service, room: Room): RoomView & { invite: stri
   const addresses = node.network.addresses();
   const invite = encodeInvite({ key: room.key, addresses });
   const { shutOut } = room;
-  const voided = shutOut ? [{ ...shutOut, message: `This invite admits nobody. ${shutOut.message}` }] : [];
+  const voided = shutOut
+    ? [{ ...shutOut, message: `This invite admits nobody. ${shutOut.message}` }]
+    : unsafeKeyWarning(room);
   return { ...roomView(node, room), invite, warnings: [...voided, ...reachabilityWarnings(addresses)] };
 }
 
 async function problemsIn({ self }: Service, room: Room): Promise<string[]> {
-  const warnings = [...(room.shutOut ? [room.shutOut] : []), ...(await ownUpgradesIn(self, room))];
+  const warnings = [...(room.shutOut ? [room.shutOut] : unsafeKeyWarning(room)), ...(await ownUpgradesIn(self, room))];
   return [...warnings.map(({ message, remedy }) => `${message} ${remedy}`), ...(await room.quotas.problems())];
 }
 

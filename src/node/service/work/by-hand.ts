@@ -84,7 +84,7 @@ export class ByHand {
 
   async claim(place: Place, step: string): Promise<HeldStep> {
     const leader = place.room.ledger.leaderOf(place.doc.log) as Did;
-    if (!this.host.self.trusts(leader)) {
+    if (!place.room.self.trusts(leader)) {
       throw new SocietyError(
         'not_eligible',
         `This node does not trust the chain's leader, ${shortDid(leader)}. Add ${leader} to trust.`,

@@ -29,7 +29,7 @@ export function unfinishedIn(rooms: readonly Room[]): Place[] {
 export function* openSteps(self: Self, { room, doc }: Place, now: number): Generator<StepNode> {
   const { did, settings } = self;
   const leader = room.ledger.leaderOf(doc.log) as Did;
-  if (!room.presence.isLive(leader) || !self.trusts(leader) || holdOf(room, doc)) return;
+  if (!room.presence.isLive(leader) || !room.self.trusts(leader) || holdOf(room, doc)) return;
   const swarm = swarmFor(room.presence, doc.state, leader);
   if (swarm.exclusionOf(did)) return;
   yield* stepsOpenTo(doc.state, { did, capabilities: settings.capabilities }, swarm, { leader, now });
