@@ -42,7 +42,9 @@ const NODE_IMPORTS: Record<string, { values?: string[]; types?: string[] }> = {
   service: { values: BASE, types: ['room', 'room-loop', 'log', ...PARTS] },
   node: { values: [...BASE, 'events', 'room-loop', 'service', 'projections', 'worker'] },
   adapters: { types: ['ports'] },
-  'create-node': { values: ['adapters', 'node', 'settings'], types: ['ports'] },
+  repair: { values: [...BASE, 'events', 'log', 'projections'] },
+  'home-repair': { values: ['adapters', 'repair', 'settings'] },
+  'create-node': { values: ['adapters', 'node', 'settings', 'repair', 'home-repair'], types: ['ports'] },
 };
 
 const PURE_PACKAGES = /^(zod|fastest-levenshtein|quick-lru|tinyqueue|croner|temporal-polyfill)$/;
@@ -90,7 +92,8 @@ function reachedFrom({ files }: Source): string[] {
 }
 
 const worldlyCalls = ({ code }: Source) => code.match(WORLDLY_CALLS) ?? [];
-const isAdapter = (path: string) => /^(node\/(adapters\/|create-node\.)|state\/level-disk\.)/.test(path);
+const isAdapter = (path: string) =>
+  /^(node\/(adapters\/|create-node\.|home-repair\.)|state\/(level-disk\.|leveldb\/))/.test(path);
 
 test('every file is in a known layer', () => {
   expect(sources.filter(({ layer }) => !LAYERS.includes(layer)).map(({ path }) => path)).toEqual([]);
@@ -146,10 +149,11 @@ test('each part of the node imports only what the table allows, and so never cal
   expect(offences(({ layer }) => layer === 'node', forbidden)).toEqual([]);
 });
 
-test('only the loop can change a log', () => {
+test('only the loop can change a log, apart from a repair, which builds a new store', () => {
   const writes = ({ code }: Source) =>
     code.match(/\bLedger\b|\blogs\.(append|erase|prune|unprune|tails\.put)\(/g) ?? [];
-  const isOutside = ({ layer, path }: Source) => layer === 'node' && !['log', 'room-loop'].includes(partOf(path) ?? '');
+  const isOutside = ({ layer, path }: Source) =>
+    layer === 'node' && !['log', 'room-loop', 'repair'].includes(partOf(path) ?? '');
   expect(offences(isOutside, writes)).toEqual([]);
 });
 

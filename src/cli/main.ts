@@ -36,6 +36,7 @@ const COMMANDS: [names: string[], load: () => Promise<AddCommands>][] = [
   [['dashboard'], async () => (await import('./commands/dashboard.js')).addDashboardCommand],
   [['token'], async () => (await import('./commands/token.js')).addTokenCommands],
   [['relay'], async () => (await import('./commands/relay.js')).addRelayCommand],
+  [['recover'], async () => (await import('./commands/recover.js')).addRecoverCommand],
   [['doctor'], async () => (await import('./commands/doctor.js')).addDoctorCommand],
 ];
 

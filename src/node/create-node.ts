@@ -11,6 +11,7 @@ import { loadIdentity, storePathOf } from './adapters/home.js';
 import { incarnationOf } from './adapters/incarnation.js';
 import { knownSecrets } from './adapters/known-secrets.js';
 import type { Ports } from './ports/index.js';
+import { startRepairing } from './repair/repairing-engine.js';
 import { type NodeOptions, nodeOptionsSchema, type Settings } from './settings.js';
 
 /** What the node cannot make for itself, since it knows nothing of models or sources. */
@@ -59,19 +60,32 @@ export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
     home,
     settings,
     async open(services, changes) {
-      // The network holds nothing until it starts, and from here on `startNode` closes both if it fails.
-      const network = await createLibp2pNetwork(identity, plan);
-      const storage = home === undefined ? { disk: await openMemoryDisk() } : await openHome(home);
-      const ports = {
-        clock: systemClock,
-        entropy: systemEntropy,
-        network,
-        ...storage,
-        secrets: knownSecrets(),
-        ...services,
+      const changed = { ...settings, ...changes };
+      const keptConnected: string[] = [];
+      let network: Ports['network'];
+      const start = async (onDamage?: Ports['onDamage']): Promise<Engine> => {
+        // The network holds nothing until it starts, and from here on `startNode` closes both if it fails.
+        network = await createLibp2pNetwork(identity, plan);
+        const storage = home === undefined ? { disk: await openMemoryDisk() } : await openHome(home);
+        const ports = { clock: systemClock, entropy: systemEntropy, network, secrets: knownSecrets(), ...services };
+        const engine = await startNode(identity, { ...ports, ...storage, onDamage }, changed);
+        for (const address of keptConnected) network.keepConnected(address);
+        return engine;
       };
-      const engine = await startNode(identity, ports, { ...settings, ...changes });
-      return { engine, keepConnected: (address) => network.keepConnected(address) };
+      const engine = await (home === undefined
+        ? start()
+        : startRepairing({
+            clock: systemClock,
+            start,
+            repair: async (damage) => (await import('./home-repair.js')).repairHome(home, damage, changed),
+          }));
+      return {
+        engine,
+        keepConnected(address) {
+          network.keepConnected(address);
+          keptConnected.push(address);
+        },
+      };
     },
   };
 }

@@ -8,6 +8,7 @@ import type { SocietyEvent } from '../operations/shapes.js';
 import { OPERATIONS, type OperationName, type OutputOf } from '../operations/table.js';
 import { isStringTooLong, remedyAmong, tooLargeToDeliver } from '../operations/too-large.js';
 import { Secrets } from '../secrets/secrets.js';
+import { DamagedStore } from '../state/damage.js';
 import { Store } from '../state/store.js';
 import { migrateStore } from '../state/store-format.js';
 import { Events, STARTUP_NOTICES_KEPT_MS } from './events.js';
@@ -132,7 +133,8 @@ class Node implements Engine {
   /** After a failed write or a bug of its own, its memory may differ from its disk. So it signs and stores nothing more. */
   #fail(cause: unknown): void {
     const code = cause instanceof SocietyError ? cause.code : undefined;
-    if (this.#hasFailed || code === 'closed') return;
+    // A read that fails while the node is being built throws from its constructor, and there is nothing to stop.
+    if (this.#hasFailed || code === 'closed' || !this.#service) return;
     this.#hasFailed = true;
     const message = `The node has stopped on a bug of its own (${messageOf(cause)}). Start it again.`;
     const error =
@@ -140,8 +142,10 @@ class Node implements Engine {
     const { store, rooms, events } = this.#service;
     store.abandon(error);
     rooms.halt(error);
-    events.notice('fatal', error.message);
+    const willRestart = error instanceof DamagedStore && this.ports.onDamage;
+    events.notice(willRestart ? 'warning' : 'fatal', error.message);
     this.close(error).catch(() => {});
+    if (willRestart) this.ports.onDamage(error);
   }
 
   async #shutDown(reason: SocietyError): Promise<void> {

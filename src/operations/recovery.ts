@@ -11,4 +11,9 @@ export const RECOVERY_OPERATIONS = {
     },
     output: z.object({ recovered: z.array(z.string()).describe('The chains and missions that were waiting.') }),
   }),
+  checkStore: operation({
+    description: 'Check every record in the store. Damage fails the call, and the node then repairs it if it can.',
+    input: {},
+    output: z.object({ records: z.number().describe('How many were checked.') }),
+  }),
 };

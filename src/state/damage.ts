@@ -4,7 +4,7 @@ import { SocietyError } from '../errors.js';
 export class DamagedStore extends SocietyError {
   constructor(
     readonly fault: string,
-    remedy = 'Run "society-node doctor --scan" for the remedy.',
+    remedy = 'The node rebuilds it if it can, and its log says how that went.',
     options?: ErrorOptions,
   ) {
     super('storage_failed', `The store is damaged: ${fault}. ${remedy}`, options);
@@ -13,3 +13,16 @@ export class DamagedStore extends SocietyError {
 
 /** A damaged key can hold any character. */
 export const recordNamed = (key: string): string => `the record ${JSON.stringify(key.slice(0, 200))}`;
+
+/** Both ends are included, and one that is missing is open. */
+export interface KeyRange {
+  readonly from?: string;
+  readonly to?: string;
+}
+
+export const EVERY_KEY: KeyRange = {};
+
+/** Whether any key that starts with `prefix` is in the range. */
+export function overlaps({ from = '', to }: KeyRange, prefix: string): boolean {
+  return (from <= prefix || from.startsWith(prefix)) && (to === undefined || to >= prefix);
+}

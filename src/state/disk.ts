@@ -13,5 +13,9 @@ export interface Disk {
   write(batch: readonly DiskWrite[]): Promise<void>;
   /** Gives back the space of deleted entries whose keys start with `prefix`. Reads and writes go on meanwhile. */
   compact(prefix: string): Promise<void>;
+  /** Throws `DamagedStore` if the files behind the entries fail checksums of their own. */
+  checkFiles?(): Promise<void>;
   close(): Promise<void>;
 }
+
+export type ReadableDisk = Pick<Disk, 'get' | 'entries'>;

@@ -1,8 +1,11 @@
 /** The disk port over LevelDB, and over `memory-level`. */
-import { mkdir, stat } from 'node:fs/promises';
 import { messageOf, SocietyError } from '../errors.js';
 import { DamagedStore } from './damage.js';
 import type { Disk, DiskWrite } from './disk.js';
+import { isLockedError, locked, reserve, whileLocked } from './leveldb/lock.js';
+import { finishReplacing } from './leveldb/replace.js';
+import { damagedTableIn, surveyFolder } from './leveldb/survey.js';
+import { SyncedMark } from './leveldb/synced-mark.js';
 
 const ENCODINGS = { keyEncoding: 'utf8', valueEncoding: 'view' } as const;
 /** Four times LevelDB's default. Keys are hashes, so each full buffer overlaps every table and has them all rewritten. */
@@ -27,11 +30,13 @@ interface Database {
 
 class LevelDisk implements Disk {
   #closed: Promise<void> | undefined;
+  /** Writes go one at a time, or the mark could count one that is not synced yet. */
+  #lastWrite: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly db: Database,
     private readonly place: string,
-    private readonly onClosed?: () => void,
+    private readonly folder?: { mark: SyncedMark; release(): void },
   ) {}
 
   get(key: string): Uint8Array | undefined {
@@ -69,6 +74,12 @@ class LevelDisk implements Disk {
 
   async write(batch: readonly DiskWrite[]): Promise<void> {
     this.#assertOpen();
+    const written = this.#lastWrite.then(() => this.#write(batch));
+    this.#lastWrite = written.catch(() => {});
+    await written;
+  }
+
+  async #write(batch: readonly DiskWrite[]): Promise<void> {
     try {
       // A chained batch is faster than an array, which needs an object for each entry.
       const chained = this.db.batch();
@@ -77,6 +88,7 @@ class LevelDisk implements Disk {
         else chained.del(key);
       }
       await chained.write({ sync: true });
+      await this.folder?.mark.advance();
     } catch (cause) {
       throw storageFailure('write to', this.place, cause);
     }
@@ -98,9 +110,22 @@ class LevelDisk implements Disk {
     }
   }
 
-  /** The database finishes a write that is under way before it closes. */
+  async checkFiles(): Promise<void> {
+    this.#assertOpen();
+    const fault =
+      this.folder &&
+      (await damagedTableIn(this.place).catch((cause) => Promise.reject(storageFailure('read', this.place, cause))));
+    if (fault) throw new DamagedStore(fault);
+  }
+
+  /** Writes that are under way are finished first. */
   close(): Promise<void> {
-    this.#closed ??= this.db.close().finally(this.onClosed);
+    this.#closed ??= this.#lastWrite
+      .then(() => this.db.close())
+      .finally(() => {
+        this.folder?.mark.close();
+        this.folder?.release();
+      });
     return this.#closed;
   }
 
@@ -117,32 +142,31 @@ function storageFailure(verb: string, place: string, cause: unknown): SocietyErr
   return new SocietyError('storage_failed', message, { cause });
 }
 
-function locked(path: string): SocietyError {
-  return new SocietyError('home_locked', `Another node is already using ${path}. Stop it, or use a different home.`);
+/** A folder that another process is writing to can look damaged, so a fault counts only if it is seen under the lock. */
+async function refuseIfDamaged(path: string): Promise<void> {
+  if ((await surveyFolder(path)).faults.length === 0) return;
+  const [fault] = (await whileLocked(path, () => surveyFolder(path))).faults;
+  if (fault) throw new DamagedStore(fault, `Run "society-node recover --alone" to rebuild ${path}.`);
 }
 
-/** A second open in one process must never reach LevelDB: in failing, it would release the lock of the first. */
-const openInThisProcess = new Set<string>();
-
+/** Throws `DamagedStore`, and changes nothing, if the folder's files are not as LevelDB left them. */
 export async function openLevelDisk(path: string): Promise<Disk> {
   const { Level } = await import('level');
-  // By inode, because one folder can have many paths.
-  const folder = await mkdir(path, { recursive: true, mode: 0o700 })
-    .then(() => stat(path, { bigint: true }))
-    .then(({ dev, ino }) => `${dev}:${ino}`)
-    .catch((cause: unknown) => Promise.reject(storageFailure('open', path, cause)));
-  if (openInThisProcess.has(folder)) throw locked(path);
-  openInThisProcess.add(folder);
-
-  const db = new Level<string, Uint8Array>(path, { ...ENCODINGS, writeBufferSize: WRITE_BUFFER_BYTES });
+  let release: (() => void) | undefined;
+  let db: InstanceType<typeof Level<string, Uint8Array>> | undefined;
   try {
+    finishReplacing(path);
+    release = await reserve(path);
+    await refuseIfDamaged(path);
+    db = new Level<string, Uint8Array>(path, { ...ENCODINGS, writeBufferSize: WRITE_BUFFER_BYTES });
     await db.open();
+    return new LevelDisk(db, path, { mark: new SyncedMark(path), release });
   } catch (error) {
-    openInThisProcess.delete(folder);
-    const cause = (error as Error).cause ?? error;
-    throw (cause as { code?: string }).code === 'LEVEL_LOCKED' ? locked(path) : storageFailure('open', path, cause);
+    await db?.close();
+    release?.();
+    if (error instanceof SocietyError) throw error;
+    throw isLockedError(error) ? locked(path) : storageFailure('open', path, (error as Error).cause ?? error);
   }
-  return new LevelDisk(db, path, () => openInThisProcess.delete(folder));
 }
 
 export async function openMemoryDisk(): Promise<Disk> {

@@ -15,7 +15,7 @@ import { bucketName, bucketOf, Digests } from './digests.js';
 import type { Store, Table } from './store.js';
 import { commitKey, Tails } from './tails.js';
 
-const headKey = (log: LogId): string => `${bucketName(bucketOf(log))}/${log}`;
+export const headKey = (log: LogId): string => `${bucketName(bucketOf(log))}/${log}`;
 
 /** All that stays of a pruned log. Its head still counts in the digests, but is not among the heads that are served. */
 export interface PrunedLog {

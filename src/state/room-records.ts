@@ -15,12 +15,15 @@ export interface RoomRecord extends Invite, Epoch {
   readonly isOwn: boolean;
 }
 
+/** A room cannot be opened without its record, so there is a second copy, in another part of the disk. */
+export const spareKeyOf = (tag: string): string => `${tag}/spare/room`;
+
 /** What this node has stored of each room that it is or was in. */
 export class RoomRecords {
   readonly #table: Table<RoomRecord>;
   readonly #home: Table<string>;
 
-  constructor(store: Store) {
+  constructor(private readonly store: Store) {
     this.#table = store.table('rooms');
     this.#home = store.table('home');
   }
@@ -32,8 +35,9 @@ export class RoomRecords {
 
   /** In a copy, it marks each room that had members with the name `restore`. */
   async openAs(incarnation: string, restore: string): Promise<void> {
-    const restored = this.isCopy(incarnation) ? (await this.all()).filter(({ hasHadMembers }) => hasHadMembers) : [];
-    for (const record of restored) this.put({ ...record, restore });
+    const isCopy = this.isCopy(incarnation);
+    // Every record is put again, since one from format 1 has no spare.
+    for (const record of await this.all()) this.put(isCopy && record.hasHadMembers ? { ...record, restore } : record);
     this.#home.put('incarnation', incarnation);
   }
 
@@ -51,10 +55,12 @@ export class RoomRecords {
   }
 
   put(record: RoomRecord): void {
-    this.#table.put(tagOf(record.key.id), record);
+    const tag = tagOf(record.key.id);
+    this.#table.put(tag, record);
+    this.store.put(spareKeyOf(tag), { record });
   }
 
   update(room: string, changes: Partial<RoomRecord>): void {
-    this.put({ ...(this.get(room) as RoomRecord), ...changes });
+    this.put({ ...this.#table.require(tagOf(room)), ...changes });
   }
 }

@@ -2,15 +2,13 @@
 import { SocietyError } from '../errors.js';
 import { checked, FORMAT_KEY, ifWhole, withChecksum } from './checksum.js';
 import { DamagedStore } from './damage.js';
-import type { Disk, DiskWrite } from './disk.js';
+import type { Disk, DiskWrite, ReadableDisk } from './disk.js';
 import { FORMAT_VERSION } from './store.js';
 import { checkRecords } from './store-check.js';
 
 /** Present only during the migration. It holds the last key that has been given its checksum. */
 export const MIGRATED_KEY = 'format-migrated';
 const BATCH_BYTES = 2 ** 20;
-
-export type ReadableDisk = Pick<Disk, 'get' | 'entries'>;
 
 /** Undefined if the record is missing or holds no number. Throws `unsupported_format` if a newer release wrote it. */
 export function formatOf(disk: ReadableDisk): number | undefined {

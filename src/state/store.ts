@@ -133,6 +133,10 @@ export class Store {
     }
   }
 
+  async checkFiles(): Promise<void> {
+    await this.disk.checkFiles?.().catch((error: unknown) => this.rethrow(error));
+  }
+
   async compact(prefix: string): Promise<void> {
     await this.flush();
     await this.disk.compact(prefix);

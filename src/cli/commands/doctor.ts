@@ -3,6 +3,7 @@ import { shortDid } from '../../identity/did.js';
 import type { Diagnosis } from '../../operations/rooms.js';
 import { examples } from '../flags.js';
 import type { Invocation } from '../invocation.js';
+import { scanStore } from '../store-scan.js';
 import { table } from '../terminal/table.js';
 import { oneLine } from '../terminal/text.js';
 
@@ -27,12 +28,13 @@ export function addDoctorCommand(program: Command, cli: Invocation): void {
   program
     .command('doctor')
     .description('say why a peer cannot be reached or a room is empty; exits with 1 if it finds a problem')
-    .addHelpText('after', examples('doctor', 'doctor --json'))
-    .action(() =>
-      cli.withDaemon(async (client) => {
-        const diagnosis = await client.diagnose();
+    .option('--scan', 'check every record in the store instead, whether or not the daemon is running')
+    .addHelpText('after', examples('doctor', 'doctor --json', 'doctor --scan'))
+    .action(({ scan }: { scan?: boolean }) => {
+      const show = (diagnosis: Diagnosis): void => {
         cli.print(diagnosis, diagnosisLines);
         cli.hasFailed = !diagnosis.ok;
-      }),
-    );
+      };
+      return scan ? scanStore(cli, show) : cli.withDaemon(async (client) => show(await client.diagnose()));
+    });
 }

@@ -3,6 +3,7 @@
 import type { Did } from '../../identity/did.js';
 import type { Release } from '../../protocol/features.js';
 import type { Secrets } from '../../secrets/secrets.js';
+import type { DamagedStore } from '../../state/damage.js';
 import type { Disk } from '../../state/disk.js';
 import type { Clock } from './clock.js';
 import type { MissionKind } from './mission-kind.js';
@@ -30,6 +31,8 @@ export interface Ports {
   readonly entropy: Entropy;
   readonly network: Network;
   readonly disk: Disk;
+  /** Given by an owner that will repair the store and start the node again. The node has begun to close. */
+  readonly onDamage?: (damage: DamagedStore) => void;
   /** Names this copy of the home. A store that remembers another name has been copied or restored. */
   readonly incarnation?: string;
   /** What the node must never sign, besides its own key and its rooms' secrets, which it adds. */

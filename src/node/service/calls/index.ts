@@ -11,6 +11,7 @@ import { pruningCalls } from './pruning.js';
 import { recoveryCalls } from './recovery.js';
 import { roomCalls } from './rooms.js';
 import { stepCalls } from './steps.js';
+import { storeCalls } from './store.js';
 import { swarmCalls } from './swarm.js';
 import { trustCalls } from './trust.js';
 import { upkeepCalls } from './upkeep.js';
@@ -28,6 +29,7 @@ export const CALLS: Calls = {
   ...recoveryCalls,
   ...roomCalls,
   ...stepCalls,
+  ...storeCalls,
   ...swarmCalls,
   ...trustCalls,
   ...upkeepCalls,
