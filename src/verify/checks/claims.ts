@@ -28,11 +28,11 @@ export function claims(chain: Chain): Check {
     checkStandingClaims(chain, turn);
     const answered = new Set<Hash>();
     for (const grant of turn.grants) {
-      const { step, number, attempt } = grant;
+      const { step, number, attempt, isCarried } = grant;
+      if (isCarried) continue;
       if (team && !chain.successors.isAmong(attempt.agent, team)) {
         turn.report('Order', `it went to ${shortDid(attempt.agent)}, who is not on the team`, step.id);
       }
-      if (grant.isCarried) continue;
       const claim = turn.find(attempt.claim, 'claim') ?? standing.get(attempt.agent);
       if (claim?.id !== attempt.claim || !answers(grant, claim) || (!attempt.standing && answered.has(claim.id))) {
         turn.report('Attributable', `grant ${number} answers no open claim that its agent signed`, step.id);
