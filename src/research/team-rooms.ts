@@ -27,10 +27,14 @@ export async function matchRooms(agent: Engine, invites: ReadonlyMap<string, str
 async function seesAll(node: Engine, agents: readonly Engine[], wanted: readonly string[]): Promise<boolean> {
   const [rooms, peers] = await Promise.all([node.call('listRooms', {}), node.call('getPeers', {})]);
   const stillJoined = rooms.map(({ room_id }) => room_id).filter((id) => wanted.includes(id));
-  return agents.every(({ did }) => {
-    const seenIn = peers.find((peer) => peer.did === did)?.rooms ?? [];
-    return stillJoined.every((id) => seenIn.includes(id));
-  });
+  const isSettledIn = async (room: string): Promise<boolean> => {
+    const absent = agents.filter(({ did }) => !peers.find((peer) => peer.did === did)?.rooms.includes(room));
+    if (absent.length === 0) return true;
+    // An agent never comes to a room from which it, or its node, was removed. The room may also have been left just now.
+    const removed = await node.call('listRemovedMembers', { room }).catch(() => []);
+    return absent.every((agent) => removed.some(({ did }) => did === agent.did || did === node.did));
+  };
+  return (await Promise.all(stillJoined.map(isSettledIn))).every(Boolean);
 }
 
 /** Resolves to whether the node came to see every agent in each of those rooms. */

@@ -47,6 +47,10 @@ describe.each(RELEASES)('what $version wrote', ({ folder }) => {
     expect(members.sort()).toEqual([ids.ada, ids.ben, ids.researcher].sort());
   });
 
+  test('the key that it removed is still out, now by a statement', async () => {
+    expect(await daemon.client.listRemovedMembers('team')).toMatchObject([{ name: 'cyd', revoked: false }]);
+  });
+
   test('it gives the answers that it gave then', async () => {
     const answers = JSON.parse(textOf('answers.json'));
     expect(answers.length).toBeGreaterThan(0);

@@ -1,6 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { decodeInvite } from '../../src/protocol/invite.js';
+import { decode } from '../../src/protocol/codec.js';
+import { decodeInvite, encodeInvite } from '../../src/protocol/invite.js';
+import { envelopeSchema } from '../../src/protocol/messages.js';
 import { writeRevocation } from '../../src/protocol/revocation.js';
+import { Seal, tagOf, topicOf } from '../../src/protocol/room.js';
 import type { Host } from '../sim/world.js';
 import { agreeable, lab, task } from '../support/sim.js';
 import { privateLab } from './support.js';
@@ -40,7 +43,7 @@ describe('Revocable', () => {
       ]);
       await world.advance(1_000);
       const backup = ada.backup();
-      await Promise.all([await eve.stop(), await cyd.stop()]);
+      for (const host of [eve, cyd]) await host.stop();
       await run(ada.client.removeMember(eve.did));
       await world.advance(1_000);
       ada.restore(backup, { isDetected });
@@ -60,6 +63,23 @@ describe('Revocable', () => {
       for (const host of [eve, fay, gus]) expect(await goals(host)).toEqual([]);
     },
   );
+
+  test("a member who joined after the founder's backup keeps its place when the restored founder removes others", async () => {
+    const { ada, ben, eve, fay, gus, world, run, join, peersOf, settle } = await room(['ben', 'eve', 'fay', 'gus']);
+    await world.advance(1_000);
+    const backup = ada.backup();
+    const cyd = await join('cyd');
+    await settle();
+    await run(ada.client.removeMember(eve.did));
+    await world.advance(1_000);
+    ada.restore(backup);
+    world.partition([ada], [ben, cyd, eve, fay, gus]);
+    await ada.restart();
+    for (const { did } of [fay, gus]) await run(ada.client.removeMember(did));
+    world.heal();
+    await world.advance(4 * SETTLE_MS);
+    expect(await peersOf(cyd)).toEqual(['ada', 'ben']);
+  });
 
   test('a removed key with a new invite stays out, and the secret that it got is replaced', async () => {
     const { ada, ben, eve, run, summon, goals, peersOf, settle, write, cardsOf, keyOf } = await room(['ben', 'eve']);
@@ -361,6 +381,33 @@ describe('revoking a key', () => {
     expect(await membersOf(cyd)).toEqual(['ben', 'cyd']);
     expect([(await keyOf(cyd)).epoch, (await keyOf(ada)).epoch]).toEqual([2, 1]);
     expect(await refusal(ada.client.removeMember(ben.did))).toMatch(/^not_authorized/);
+  });
+
+  test('only beats are gossiped under a secret that a revoked key holds', async () => {
+    const { ada, ben, cyd, eve, world, run, summon, goals, settle, keyOf } = await room(['ben', 'cyd', 'eve']);
+    const key = await keyOf(eve);
+    for (const host of [ada, eve]) await host.stop();
+    const overheard = new Set<string>();
+    const gossip = (_via, _topic, frame) =>
+      overheard.add(decode(envelopeSchema, new Seal(key).open(frame, '')).message.type);
+    const { network } = eve.boot();
+    await network.start({ subscribed() {}, disconnected() {}, direct() {}, gossip });
+    network.subscribe(topicOf(tagOf(key.id)));
+    network.keepConnected(ben.address);
+    // With a member that is no neighbour of ben's, commits go by gossip.
+    const dan = await world.start('dan', { rooms: [encodeInvite({ key, addresses: [] })], peers: [cyd] });
+    world.partition([ben], [dan]);
+    await settle();
+    await summon(ben, 'before');
+    await settle();
+    expect([...overheard]).toContain('commits');
+
+    await run(ben.client.revokeKey(revocationOf(eve)));
+    await world.advance(1_000);
+    overheard.clear();
+    await summon(ben, 'after');
+    await settle();
+    expect([[...overheard], await goals(dan)]).toEqual([['beat'], ['before', 'after']]);
   });
 
   test('a node can publish its own', async () => {

@@ -71,7 +71,12 @@ test('the same statements give the same standing in any order', () => {
 
 test('a statement counts only from the founder, or under an appointment of its own signer', () => {
   const as = setOf(withBen).standing.appointmentOf(ben.did).id;
-  const borrowed = signOne(cyd, 'statement', room.id, encode({ type: 'admin', by: cyd.did, did: cyd.did, as, after: [] }));
+  const borrowed = signOne(
+    cyd,
+    'statement',
+    room.id,
+    encode({ type: 'admin', by: cyd.did, did: cyd.did, as, after: [] }),
+  );
   expect(outcomeOf(remove(withBen, cyd, eve), [borrowed])).toMatchObject({ out: [], admins: ['ada', 'ben'] });
 });
 
@@ -96,7 +101,10 @@ test('a removed admin cannot remove its remover, by itself or through an admin t
 
 test('an admin can remove the founder, whose earlier statements stand and later ones do not', () => {
   const before = remove(withBen, ada, eve);
-  expect(outcomeOf(remove(before, ben, ada), admit(before, ada, eve))).toMatchObject({ out: ['ada', 'eve'], admins: ['ben'] });
+  expect(outcomeOf(remove(before, ben, ada), admit(before, ada, eve))).toMatchObject({
+    out: ['ada', 'eve'],
+    admins: ['ben'],
+  });
 });
 
 test('a removal that was kept outlasts a second removal of its admin by a restored founder', () => {
@@ -105,7 +113,10 @@ test('a removal that was kept outlasts a second removal of its admin by a restor
 
 test("a revocation beats seniority, and the admins that the key's thief names", () => {
   const theft = remove(remove(appoint(withBen, ada, eve), eve, ada), eve, ben);
-  expect(outcomeOf(revoke(withBen, ada), theft, remove(withBen, ada, ben))).toMatchObject({ out: ['ada'], admins: ['ben'] });
+  expect(outcomeOf(revoke(withBen, ada), theft, remove(withBen, ada, ben))).toMatchObject({
+    out: ['ada'],
+    admins: ['ben'],
+  });
 });
 
 test('a removed admin cannot void what was kept by revoking itself', () => {
@@ -128,7 +139,11 @@ test('roles follow a line of replacements, and can be given to another or given 
 });
 
 test('a cut of 30,000 logs is split into statements that each fit a frame and cover their own logs', () => {
-  const heads = Array.from({ length: 30_000 }, (_, at) => [`chain_${at.toString(16).padStart(32, '0')}`, at, 'a'.repeat(64)]);
+  const heads = Array.from({ length: 30_000 }, (_, at) => [
+    `chain_${at.toString(16).padStart(32, '0')}`,
+    at,
+    'a'.repeat(64),
+  ]);
   const cuts = cutsOf([], heads);
   expect(heads.every(([log]) => cuts.filter(({ part }) => isInPart(log, part)).length === 1)).toBe(true);
   const { standing } = setOf(sign([], ada, { type: 'remove', did: eve.did, heads }));

@@ -6,6 +6,7 @@ import type { CommitBody, Gates } from '../../src/protocol/commit.js';
 import { type Attachment, type BlobRef, blobRefOf, type Content } from '../../src/protocol/content.js';
 import { docIdOf, idOf, type LogId, MAIN_DOC } from '../../src/protocol/ids.js';
 import type { Intent, IntentOf } from '../../src/protocol/intents.js';
+import { roomIdOf } from '../../src/protocol/room.js';
 import { type Signed, signOne } from '../../src/protocol/signed.js';
 import type { History } from '../../src/verify/history.js';
 
@@ -16,7 +17,8 @@ export const ann = identityOf('ann');
 export const bob = identityOf('bob');
 export const cat = identityOf('cat');
 
-export const ROOM = 'room_of_forgers';
+export const ORIGIN = { founder: cat.did, nonce: new Uint8Array(16) };
+export const ROOM = roomIdOf(ORIGIN);
 
 type Fields = Record<string, unknown>;
 export type StepSpec = Fields & { step_id: string };

@@ -21,6 +21,8 @@ export class KeyNotes {
   readonly peers = new Set<Did>();
   /** Removed keys that have been sent their removal since they connected. */
   readonly #told = new Set<Did>();
+  /** Peers that have shown their place on the roll of another epoch. */
+  readonly #onOtherRolls = new Set<Did>();
   readonly #sent: RateLimiter;
   readonly #read: RateLimiter;
 
@@ -38,6 +40,7 @@ export class KeyNotes {
 
   disconnected(peer: Did): void {
     this.peers.delete(peer);
+    this.#onOtherRolls.delete(peer);
     this.#told.delete(peer);
   }
 
@@ -65,8 +68,10 @@ export class KeyNotes {
   }
 
   /** Sends what a note shows that its sender lacks, and asks for what this node does. */
-  answer(peer: Did, { has, key }: KeyNote): void {
+  answer(peer: Did, note: KeyNote): void {
+    const { has, key } = note;
     if (!has) return;
+    if (!this.#mayHold(peer) && this.#showsPlace(peer, note)) this.#onOtherRolls.add(peer);
     const missing = this.#isMember(peer) ? this.statements.missingFrom(has) : [];
     const isLacking = has.some((id) => !this.statements.has(id));
     const lacksKey = this.keyring.roll && this.#mayHold(peer) && (!key || !isSameSecret(key, this.keyring.key));
@@ -85,13 +90,29 @@ export class KeyNotes {
       if (this.#isMember(peer) || this.members.isOut(peer)) this.#send(peer, statements);
   }
 
-  /** A neighbour has shown that it holds the secret already, and may lack the roll. */
+  /**
+   * A restored admin's roll lacks those who joined after its backup, and they are still members. A roll from before there
+   * were statements shows nothing, since a key was then removed by being left off the next.
+   */
+  #showsPlace(peer: Did, note: KeyNote): boolean {
+    const epoch = note.key?.warrant?.removals && note.key.roll.includes(peer) && epochIn(note, this.keyring.key);
+    return Boolean(epoch && this.self.standing.isAdmin(makerOf(epoch.key) as Did));
+  }
+
+  /**
+   * A neighbour holds the secret already, and may lack the roll. Any other key that is off the roll gets it only while
+   * this node knows every removal that the secret's maker did.
+   */
   #mayHold(peer: Did): boolean {
-    return this.neighbours.has(peer) || this.members.isEntitled(peer);
+    const { roll, isUnsafe } = this.keyring;
+    if (this.neighbours.has(peer) || roll?.includes(peer)) return true;
+    return !isUnsafe && (this.self.standing.named.has(peer) || this.#onOtherRolls.has(peer));
   }
 
   #isMember(peer: Did): boolean {
-    return !this.members.isOut(peer) && (this.neighbours.has(peer) || this.members.has(peer));
+    return (
+      !this.members.isOut(peer) && (this.neighbours.has(peer) || this.members.has(peer) || this.#onOtherRolls.has(peer))
+    );
   }
 
   /** The notes go first, since every message that is waiting will be sealed with the present secret. */
