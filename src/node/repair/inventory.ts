@@ -9,7 +9,7 @@ import { checksumRule, formatOf, MIGRATED_KEY } from '../../state/store-format.j
 /** The tables of a room that replaying its logs writes again. A table that is not named here is copied. */
 const REBUILT = new Set([
   ...['heads', 'digests', 'tails', 'acts', 'replay', 'snapshots', 'summaries', 'missions', 'mentions', 'blobs'],
-  ...['usage', 'charged', 'cards', 'card-steps', 'card-logs', 'prune-logs', 'spare', 'unread'],
+  ...['usage', 'charged', 'card-steps', 'card-logs', 'prune-logs', 'spare', 'unread'],
 ]);
 const TAG = /^[0-9a-f]{32}$/;
 const BATCH_BYTES = 4 * 2 ** 20;
@@ -18,6 +18,7 @@ export class RoomInventory {
   /** The number of the last commit that each log is known to have had. */
   readonly logs = new Map<LogId, number>();
   readonly blobs = new Set<string>();
+  readonly cards: string[] = [];
   /** How many of its records failed their checksums and cannot be rebuilt. Commits and blobs are counted apart. */
   damaged = 0;
 
@@ -84,6 +85,7 @@ export async function takeInventory(
 
     const value = from.bytes(key, stored);
     if (table === 'chunks' || table === 'blobs') room.blobs.add(name);
+    else if (table === 'cards') room.cards.push(name);
     else if (table === 'commits') room.noteCommit(name, (value && Number(more)) || 0);
     else if (table === 'heads' && value) room.noteCommit(more, from.record<{ seq?: number }>(key)?.seq ?? 0);
     else if (table === 'tails' && value) room.noteCommit(name, from.record<number[]>(key)?.[1] ?? 0);

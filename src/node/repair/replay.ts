@@ -3,7 +3,7 @@ import type { Identity } from '../../identity/identity.js';
 import { safeParse } from '../../protocol/codec.js';
 import { blobsOf, type Commit, follows, type Head } from '../../protocol/commit.js';
 import { blobRefOf } from '../../protocol/content.js';
-import type { LogId } from '../../protocol/ids.js';
+import { type LogId, parseDocId } from '../../protocol/ids.js';
 import { tagOf } from '../../protocol/room.js';
 import { signedSchema, sizeOf } from '../../protocol/signed.js';
 import { Signer } from '../../protocol/signer.js';
@@ -14,6 +14,7 @@ import { Ledger } from '../log/ledger.js';
 import type { Entropy, Time } from '../ports/index.js';
 import { Projections } from '../projections/projections.js';
 import { Reputation } from '../projections/reputation.js';
+import type { ResultCard } from '../projections/result-cards.js';
 import type { Settings } from '../settings.js';
 import { Ready } from '../shared/ready.js';
 import { Self } from '../shared/self.js';
@@ -105,6 +106,15 @@ export class RoomReplay {
     this.#reputation.save();
     ledger.evict();
     return (ledger.logs.tip(log)?.seq ?? -1) + 1;
+  }
+
+  /** Call after the logs. A card outlives the pruning of its log, and is then copied. Returns whether it may be lost. */
+  losesCard(id: string, pruned: ReadonlySet<string>): boolean {
+    const cards = this.to.table<ResultCard>(this.#tag, 'cards');
+    if (pruned.size === 0 || cards.get(id)) return false;
+    const card = this.from.record<ResultCard>(`${this.#tag}/cards/${id}`);
+    if (card && pruned.has(parseDocId(card.source?.chain_id ?? '')?.log ?? '')) cards.put(id, card);
+    return !card;
   }
 
   #oldHead(log: LogId): Head | undefined {

@@ -37,7 +37,7 @@ function roomNamedIn(from: WholeRecords, tag: string, { logs }: RoomInventory): 
   return undefined;
 }
 
-async function replayRoom(replay: RoomReplay, { blobs, logs, damaged }: RoomInventory): Promise<string[]> {
+async function replayRoom(replay: RoomReplay, { blobs, logs, cards, damaged }: RoomInventory): Promise<string[]> {
   const lost: string[] = [];
   let lostBlobs = 0;
   for (const cid of blobs) if (!(await replay.blob(cid))) lostBlobs++;
@@ -46,6 +46,8 @@ async function replayRoom(replay: RoomReplay, { blobs, logs, damaged }: RoomInve
     const kept = pruned.has(log) ? Infinity : await replay.log(log);
     if (kept <= last) lost.push(kept === 0 ? `all of ${log}` : `${log} from commit ${kept} on`);
   }
+  const lostCards = cards.filter((id) => replay.losesCard(id, pruned)).length;
+  if (lostCards > 0) lost.push(counted(lostCards, 'card'));
   if (lostBlobs > 0) lost.push(counted(lostBlobs, 'blob'));
   if (damaged > 0) lost.push(counted(damaged, 'other record'));
   return lost;
