@@ -1,15 +1,11 @@
 /** Damage to single records, and the migration that gives them checksums, on simulated drives. */
 import { describe, expect, test } from 'vitest';
 import { systemClock } from '../../src/node/adapters/clock.js';
-import { systemEntropy } from '../../src/node/adapters/entropy.js';
 import { startRepairing } from '../../src/node/repair/repairing-engine.js';
-import { salvage } from '../../src/node/repair/salvage.js';
-import { settingsSchema } from '../../src/node/settings.js';
 import { checked } from '../../src/state/checksum.js';
 import { DamagedStore } from '../../src/state/damage.js';
-import { openMemoryDisk } from '../../src/state/level-disk.js';
-import type { Host } from '../sim/world.js';
 import { lab, task } from '../support/sim.js';
+import { flip, keysOf, salvageDrive } from './drives.js';
 
 const LONG = 'PAY 100. '.repeat(150_000);
 const memosOf = ({ steps }) => steps.map(({ result }) => result?.memo);
@@ -25,23 +21,6 @@ async function scene(others = {}, long = LONG.slice(0, 9_000)) {
   await a.stop();
   return { ...room, id, memos: ['PAY 100', long] };
 }
-
-async function salvageDrive({ drive, identity }: Host) {
-  const [from, to] = [await openMemoryDisk(), await openMemoryDisk()];
-  await from.write([...drive.entries]);
-  const owner = { identity, settings: settingsSchema.parse({}), clock: systemClock, entropy: systemEntropy };
-  const losses = await salvage(from, to, owner);
-  drive.entries = new Map(await to.scan(''));
-  return losses;
-}
-
-function flip({ drive }: Host, key: string, at?: number): void {
-  const value = Buffer.from(drive.entries.get(key));
-  value[at ?? value.length >> 1] ^= 8;
-  drive.entries.set(key, value);
-}
-
-const keysOf = ({ drive }: Host, part = '') => [...drive.entries.keys()].filter((key) => key.includes(part));
 
 test.each([
   ['one member', { b: {} }],
@@ -71,17 +50,18 @@ test.each([
 test('a salvage of a whole store loses nothing, and writes the same tables again', async () => {
   const { a, run, id, summon, ended } = await scene({ b: {} });
   await a.restart();
+  a.client.work(() => ({ memo: 'Done', cards: ['Tides follow the moon.'] }));
+  await ended(await summon([task('pruned')]));
   await run(a.client.prune({ olderThanMs: 0 }));
-  a.client.work(() => 'Done');
   await ended(await summon([task('kept')]));
   await a.stop();
   const tables = () =>
     [...a.drive.entries]
-      .filter(([key]) => !/^(home|reputation)\//.test(key))
+      .filter(([key]) => !/^(home|reputation)\/|\/card-(steps|logs)\//.test(key))
       .map(([key, value]) => `${key} ${Buffer.from(value).toString('hex')}`)
       .sort();
   const before = tables();
-  expect(keysOf(a, `pruned/${id}`)).toHaveLength(1);
+  expect([keysOf(a, `pruned/${id}`).length, keysOf(a, '/cards/').length]).toEqual([1, 2]);
   expect(await salvageDrive(a)).toEqual([]);
   expect(tables()).toEqual(before);
 });
