@@ -149,6 +149,14 @@ test('a store that another process has open is in use, however damaged it looks'
   expect(code).toBe('home_locked');
 });
 
+test('a table that is deleted from an open store fails a check', async () => {
+  const folder = await written(join(tempFolder(), 'store'), [put('a', 'text')]);
+  const disk = await openLevelDisk(folder);
+  rmSync(largest(folder, '.ldb'));
+  await expect(disk.checkFiles()).rejects.toThrow(/\d+\.ldb is missing/);
+  await disk.close();
+});
+
 test('a checksum binds a value to its key, even an empty one', () => {
   for (const value of [new Uint8Array(), Buffer.from('value')]) {
     const stored = withChecksum('a', value);

@@ -83,8 +83,7 @@ export function writesOf(batch: Buffer): [key: string, value: Buffer | undefined
 export interface Manifest {
   /** Logs with lower numbers have been written to tables. */
   readonly firstLog: number;
-  /** The size of each table, by its number. */
-  readonly tables: ReadonlyMap<number, number>;
+  readonly tables: ReadonlySet<number>;
 }
 
 /**
@@ -94,7 +93,7 @@ export interface Manifest {
 export function readManifest(file: Buffer): Manifest | undefined {
   const records = readLog(file);
   if (records.at(-1)?.state === 'cut') records.pop();
-  const tables = new Map<number, number>();
+  const tables = new Set<number>();
   let firstLog: number | undefined;
   for (const { bytes, state } of records) {
     if (state !== 'whole') return undefined;
@@ -109,7 +108,9 @@ export function readManifest(file: Buffer): Manifest | undefined {
       if (tag === 5) reader.sized();
       if (tag === 6) tables.delete(reader.varint());
       if (tag !== 7) continue;
-      tables.set(reader.varint(), reader.varint());
+      tables.add(reader.varint());
+      // Its size, its first key and its last.
+      reader.varint();
       reader.sized();
       reader.sized();
     }

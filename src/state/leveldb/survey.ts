@@ -44,7 +44,7 @@ async function manifestOf(folder: string, names: string[], survey: Survey): Prom
   const name = isNamed ? current : `MANIFEST-${String(newest).padStart(6, '0')}`;
   const file = await read(folder, name);
   const manifest = file && readManifest(file);
-  const needed = [...(manifest?.tables.keys() ?? [])].map(tableName);
+  const needed = [...(manifest?.tables ?? [])].map(tableName);
   if (manifest?.firstLog) needed.push(logName(manifest.firstLog));
   const present = new Set(names);
   const missing = needed.find((one) => !present.has(one));
@@ -110,7 +110,7 @@ export async function surveyFolder(folder: string, visitor?: Visitor): Promise<S
   if (!names.some((name) => isUsed(name) || name === MARK_FILE)) return survey;
 
   const manifest = await manifestOf(folder, names, survey);
-  for (const table of manifest?.tables.keys() ?? allTables) {
+  for (const table of manifest?.tables ?? allTables) {
     const file = (await read(folder, tableName(table))) ?? Buffer.alloc(0);
     const layout = layoutOf(file);
     if (!layout.isWhole) survey.faults.push(`the table ${tableName(table)} fails its checksums`);
@@ -121,16 +121,21 @@ export async function surveyFolder(folder: string, visitor?: Visitor): Promise<S
   return survey;
 }
 
+async function liveTables(folder: string): Promise<Manifest['tables'] | undefined> {
+  const current = (await read(folder, 'CURRENT'))?.toString().trim() ?? '';
+  const manifest = /^MANIFEST-\d+$/.test(current) ? await read(folder, current) : undefined;
+  return manifest && readManifest(manifest)?.tables;
+}
+
 /** For a folder that LevelDB has open. Only tables are checked, since one that the manifest names never changes. */
 export async function damagedTableIn(folder: string): Promise<string | undefined> {
-  const current = (await read(folder, 'CURRENT'))?.toString().trim();
-  const manifest = current && /^MANIFEST-\d+$/.test(current) && (await read(folder, current));
-  const tables = manifest && readManifest(manifest)?.tables;
+  const tables = await liveTables(folder);
   if (!tables) return 'CURRENT or its manifest cannot be read';
-  for (const table of tables.keys()) {
-    // A compaction may have deleted it since.
+  for (const table of tables) {
     const file = await read(folder, tableName(table));
     if (file && !layoutOf(file).isWhole) return `the table ${tableName(table)} fails its checksums`;
+    // A compaction may have replaced it meanwhile.
+    if (!file && (await liveTables(folder))?.has(table)) return `${tableName(table)} is missing`;
   }
   return undefined;
 }
