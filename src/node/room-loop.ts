@@ -12,6 +12,7 @@ import { tagOf, topicOf } from '../protocol/room.js';
 import { sizeOf } from '../protocol/signed.js';
 import { Signer } from '../protocol/signer.js';
 import { hasDeputies } from '../protocol/succession.js';
+import { wasEverEntitled } from '../rules/abandonment.js';
 import type { Secrets } from '../secrets/secrets.js';
 import { agentEdit, chainEdit } from '../state/doc.js';
 import { salvageOf } from '../state/format-1-forks.js';
@@ -172,9 +173,7 @@ export class RoomLoop {
   /** Call after `load`, once frames can reach the room. Resolves after the first iteration. */
   async start(): Promise<void> {
     if (this.record.key.origin) this.host.secrets.add(this.record.key.secret, this.host.closing);
-    this.#ledger.abandonments.open(
-      (did, approvers) => approvers.includes(did) || did === this.room.key.origin?.founder,
-    );
+    this.#ledger.abandonments.open((did, approvers) => wasEverEntitled(this.room, did, approvers));
     this.#projections.open();
     this.#replication.start(this.record);
     this.#membership.contacts.reconsider();

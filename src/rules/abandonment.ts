@@ -3,6 +3,8 @@ import { z } from 'zod';
 import { type Did, shortDid } from '../identity/did.js';
 import { timeSchema } from '../protocol/commit.js';
 import { LIMITS } from '../protocol/limits.js';
+import type { RoomKey } from '../protocol/room.js';
+import type { Standing } from './members/standing.js';
 
 export const abandonmentRecordSchema = z.object({
   /** Stated, so that what a member gave up for itself does not end for everyone once it is made an admin. */
@@ -18,6 +20,20 @@ export interface Abandonment {
   /** As it is shown, and as a leader that comes back commits it. */
   readonly reason: string;
   readonly at: number;
+}
+
+export function isEntitled(standing: Standing, did: Did, approvers: readonly Did[]): boolean {
+  return standing.isAdmin(did) || standing.holdersOf(approvers).includes(did);
+}
+
+/** Removing a key must not revive what it abandoned. What it signs after its removal is cut from its log anyway. */
+export function wasEverEntitled(
+  { key, standing }: { readonly key: RoomKey; readonly standing: Standing },
+  did: Did,
+  approvers: readonly Did[],
+): boolean {
+  const wasAdmin = did === key.origin?.founder || standing.about(did).some(({ type }) => type === 'admin');
+  return wasAdmin || standing.withSuccessors(approvers).includes(did);
 }
 
 /** The one that counts on `self`'s node: the earliest for the room, by someone entitled to that, or else its own. */

@@ -46,11 +46,6 @@ export class Abandonments {
     return this.#named.get(log);
   }
 
-  mayAbandonForRoom(did: Did, log: LogId): boolean {
-    const approvers = this.docs.logs.charter(log)?.approvers;
-    return approvers !== undefined && this.#isEntitled(did, approvers);
-  }
-
   /** For each doc that comes into memory. Its log may have been unknown when the record arrived. */
   mark(doc: Doc): void {
     if (!this.#named.has(doc.log)) return;
@@ -86,7 +81,8 @@ export class Abandonments {
       return record ? [[did, record] as const] : [];
     });
     // A pruned log has no charter left to judge by, and nothing to show.
-    const abandonment = abandonmentAmong(records, this.self, (did) => this.mayAbandonForRoom(did, log));
+    const approvers = this.docs.logs.charter(log)?.approvers;
+    const abandonment = approvers && abandonmentAmong(records, this.self, (did) => this.#isEntitled(did, approvers));
     this.#named.set(log, abandonment);
     const mayLead = abandonment && [this.docs.leaderOf(log), ...this.docs.logs.voters(log)].includes(this.self);
     if (mayLead) this.own.add(log);

@@ -146,6 +146,19 @@ test.each([
   }
 });
 
+test("an appointed admin ends a removed leader's chain, which stays ended when that admin is removed too", async () => {
+  const { leader, admin, member, other, id, run, get, world } = await halfDone();
+  await run(admin.client.addAdmin(other.did));
+  await run(admin.client.removeMember(leader.did));
+  await world.advance(MINUTE);
+  expect(await run(other.client.abandon(id))).toMatchObject({ forRoom: true });
+  await run(admin.client.waitForChain(id));
+  await run(admin.client.removeMember(other.did));
+  await world.advance(MINUTE);
+  await member.restart();
+  for (const host of [admin, member]) expect((await get(id, host)).status).toBe('cancelled');
+});
+
 test('a record that claims to be for the room counts only if its signer may do that', () => {
   const record = (at: number, for_room = true) => ({ for_room, at });
   const records = [

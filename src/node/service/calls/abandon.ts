@@ -2,6 +2,7 @@ import { SocietyError } from '../../../errors.js';
 import { type Did, shortDid } from '../../../identity/did.js';
 import type { Abandoned } from '../../../operations/abandon.js';
 import { type LogId, MAIN_DOC, parseDocId } from '../../../protocol/ids.js';
+import { isEntitled } from '../../../rules/abandonment.js';
 import type { ChainDoc, MissionDoc } from '../../../state/doc.js';
 import { isMajorityInReach } from '../../../views/chain.js';
 import type { Room } from '../../room.js';
@@ -50,15 +51,14 @@ export const abandonCalls = {
     const log = id as LogId;
     // A node that has only just started has heard from nobody, which does not make the leader absent.
     await untilRecovered(node, room);
+    await catchUp(node.clock, [room]);
     await node.watch.until(TOPICS.members, () => isMajorityInReach(room, log) || undefined, {
       timeoutMs: RECONNECT_WAIT_MS,
       signal,
     });
-    await catchUp(node.clock, [room]);
 
-    const { abandonments } = room.ledger;
     const state = stateIn(await requireFound(node, kind, id, findRoom), id);
-    const for_room = abandonments.mayAbandonForRoom(node.self.did, log);
+    const for_room = isEntitled(room.standing, node.self.did, state?.charter.approvers ?? []);
     if (state?.finished) {
       if (!state.abandonment) throw new SocietyError('invalid_state', `${id} has already ended.`);
       if (!state.isAbandoned || state.abandonment.isForRoom || !for_room) return endOf(room, log);
