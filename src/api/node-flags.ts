@@ -8,6 +8,7 @@ export interface NodeFlags {
   trust?: string[];
   maxStepsPerDay?: number;
   lease?: number;
+  retention?: number;
   maxStoredBytesPerLeader?: number;
   maxUnfinishedDocsPerLeader?: number;
   listen?: string[];
@@ -27,6 +28,7 @@ export function nodeOptionsOf(flags: NodeFlags): NodeOptions {
     trust: flags.trust?.includes('anyone') ? 'anyone' : flags.trust,
     maxStepsPerDay: flags.maxStepsPerDay,
     leaseMs: flags.lease,
+    retentionMs: flags.retention,
     maxStoredBytesPerLeader: flags.maxStoredBytesPerLeader,
     maxUnfinishedDocsPerLeader: flags.maxUnfinishedDocsPerLeader,
     listen: flags.listen,

@@ -81,3 +81,10 @@ export function shellCommand(value: string): string {
   if (value.trim() === '') throw new InvalidArgumentError('Give a command, such as "claude -p".');
   return value;
 }
+
+/** How old something must be to be removed. A bare 30 is refused: as milliseconds, it would remove everything. */
+export function age(value: string): number {
+  const ms = value === '0' ? 0 : parseDuration(value);
+  if (ms === undefined) throw new InvalidArgumentError(`Give a time with its unit, ${DURATION_FORMS}.`);
+  return ms;
+}

@@ -5,7 +5,7 @@ import type { NodeFlags } from '../api/node-flags.js';
 import { SocietyError } from '../errors.js';
 import { didSchema } from '../identity/did.js';
 import { BOUNDS, formatBytes } from '../protocol/limits.js';
-import { byteCount, durationMs, repeated, wholeNumber } from './flags.js';
+import { age, byteCount, durationMs, repeated, wholeNumber } from './flags.js';
 import { checkedRoom, readRoomFile } from './invite-source.js';
 
 export interface GivenNodeFlags extends NodeFlags {
@@ -45,6 +45,7 @@ export function addNodeFlags(command: Command): Command {
       `how many of its unfinished chains and missions to keep (default: ${BOUNDS.unfinishedDocsPerLeader})`,
       count,
     )
+    .option('--retention <time>', 'prune whatever has been over for this long, such as 30d (default: keep all)', age)
     .optionsGroup('Network options:')
     .option(
       '--listen <multiaddr>',

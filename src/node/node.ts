@@ -1,4 +1,5 @@
 /** A running node: it builds a loop for each room over the given ports, and serves the operations. */
+
 import { messageOf, SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import type { Identity } from '../identity/identity.js';
@@ -16,6 +17,7 @@ import type { Ports } from './ports/index.js';
 import { Reputation } from './projections/reputation.js';
 import { type Host, RoomLoop } from './room-loop.js';
 import { CALLS } from './service/calls/index.js';
+import { enforceRetention } from './service/retention.js';
 import { Rooms } from './service/rooms.js';
 import type { Service } from './service/service.js';
 import { TwinWatch } from './service/twin-watch.js';
@@ -86,6 +88,7 @@ class Node implements Engine {
     await network.start({ ...rooms.networkListener, warn: (message) => events.notice('warning', message) });
     for (const address of self.settings.peers) network.keepConnected(address);
     await rooms.start(self.settings.rooms);
+    if (self.settings.retentionMs !== undefined) enforceRetention(this.#service, self.settings.retentionMs);
     clock.after(STARTUP_NOTICES_KEPT_MS, () => events.forgetUnheard());
   }
 

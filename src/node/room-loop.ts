@@ -2,6 +2,7 @@
  * One room's event loop, the only code that appends to its logs or talks to its members. Each iteration gives the queued
  * inputs to the parts, and then does what they ask in a fixed order: store, sync, send, apply. An exception stops the node.
  */
+
 import type { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import { type Branch, blobsOf, type Commit, compareLeaders, type Head, headOf } from '../protocol/commit.js';
@@ -15,7 +16,7 @@ import { hasDeputies } from '../protocol/succession.js';
 import { wasEverEntitled } from '../rules/abandonment.js';
 import type { Secrets } from '../secrets/secrets.js';
 import { agentEdit, chainEdit } from '../state/doc.js';
-import { salvageOf } from '../state/format-1-forks.js';
+import { salvageOf } from '../state/lost-contributions.js';
 import type { RoomRecord } from '../state/room-records.js';
 import type { Store } from '../state/store.js';
 import type { RaftOutput } from './consensus/raft.js';
@@ -27,6 +28,7 @@ import { reflect } from './leader/reflection.js';
 import { chooseBranch } from './leader/resolution.js';
 import { checkResult } from './leader/result-check.js';
 import { logsInUse } from './log/candidates.js';
+import { Compactor } from './log/compactor.js';
 import { Ledger } from './log/ledger.js';
 import { Sweeper } from './log/sweeper.js';
 import { type MemberChange, Membership, type Received } from './membership/membership.js';
@@ -77,6 +79,7 @@ export class RoomLoop {
   readonly #signer: Signer;
   readonly #ledger: Ledger;
   readonly #sweeper: Sweeper;
+  readonly #compactor: Compactor;
   readonly #membership: Membership;
   readonly #requests: Requests;
   readonly #raft: RaftGroups;
@@ -124,11 +127,12 @@ export class RoomLoop {
     const { quotas, knowledge } = projections;
     const outbox = new Outbox(ready, signer, ledger, presence, entropy);
     const attempts = new AttemptTracker(ready, self, ledger, outbox, slots);
-    const sweeper = new Sweeper(clock, store, ledger, quotas);
+    const sweeper = new Sweeper(clock, store, signer, ledger, quotas);
     this.#ready = ready;
     this.#signer = signer;
     this.#ledger = ledger;
     this.#sweeper = sweeper;
+    this.#compactor = new Compactor(self.did, store, ledger, sweeper, quotas);
     this.#membership = membership;
     this.#projections = projections;
     this.#outbox = outbox;
@@ -179,8 +183,6 @@ export class RoomLoop {
     this.#membership.contacts.reconsider();
     this.#joinAllVoters();
     this.#reconsiderAll(this.#leader.agentLog.log);
-    const salvaged = salvageOf(this.host.store, this.room.id);
-    if (salvaged) void this.#leader.agentLog.write(salvaged);
     this.host.network.subscribe(topicOf(tagOf(this.room.id)));
     await this.#queue.submit('offer');
     await this.#enforceCuts();
@@ -269,6 +271,8 @@ export class RoomLoop {
 
     const { syncWith, isRecovered } = this.#replication.tick();
     for (const peer of syncWith) this.#spawn(this.#replication.sync.with(peer));
+    for (const fetched of this.#replication.queuedBlobs.tick())
+      this.#spawn(fetched.then((act) => act && this.room.post('carried', act)));
     if (isRecovered) {
       this.#ledger.states.endStart();
       this.#recovered();
@@ -385,15 +389,43 @@ export class RoomLoop {
     prune: (candidates, sources, dryRun) => {
       const inUse = logsInUse(this.#ledger, this.#signer, this.#outbox.unanswered, sources);
       this.#ready.mustSync = true;
-      return candidates.map(({ head, docs }) => {
+      return candidates.map((candidate) => {
+        const { head } = candidate;
         const isUnchanged = this.#ledger.logs.head(head.log)?.hash === head.hash;
         const reason = isUnchanged ? inUse.get(head.log) : 'it has just changed';
         if (reason || dryRun) return [head.log, reason];
-        this.#ledger.prune(head.log, docs, Math.floor(this.host.clock.now()));
-        this.#sweeper.add(head);
+        this.#compactor.prune(candidate, Math.floor(this.host.clock.now()));
         return [head.log, undefined];
       });
     },
+    snapshot: (log, seq) => this.#spawn(this.#replication.snapshots.obtain(log, seq)),
+    compact: (log, seq) => this.#compactor.compact(log, seq),
+    adopt: (snapshot, data, isStillWanted) => {
+      const { log } = snapshot.head;
+      if (['quarantined', 'pruned'].includes(this.#ledger.stateOf(log)) || !isStillWanted()) return false;
+      if (this.#ledger.isRival(snapshot.head))
+        this.#ready.notice(
+          'warning',
+          `${log} forked before commits that a member has pruned. This node has taken that member's branch.`,
+        );
+      this.#compactor.adopt(snapshot, data);
+      this.#ledger.states.forked.delete(log);
+      this.#raft.stop([log]);
+      this.#joinVoters(log);
+      this.#changedLeader(log);
+      this.#rebuilt(log);
+      return true;
+    },
+    missedEnding: (ending) => {
+      const { logs, cuts } = this.#ledger;
+      if ((logs.head(ending.log)?.seq ?? ending.seq) >= ending.seq || cuts.isRemoved(ending.by)) return;
+      for (const edit of this.#ledger.missedEnding(ending)) {
+        this.#projections.announce(edit);
+        this.#ready.changed.add(edit.doc.id);
+      }
+      this.#rebuilt(ending.log);
+    },
+    carried: (act) => this.#leader.receive(act),
     runSlice: (job) => sliceOf(this.host.clock, job),
 
     ask: (peer, query) => this.#requests.send(peer, query),
@@ -402,7 +434,10 @@ export class RoomLoop {
       this.#ready.mustSync = true;
     },
     cut: (logs) => {
-      for (const log of logs) this.#cut(log, this.#ledger.cuts.firstExcluded(log));
+      for (const log of logs) {
+        if (this.#ledger.cutEnding(log)) this.#rebuilt(log);
+        this.#cut(log, this.#ledger.cuts.firstExcluded(log));
+      }
     },
     raft: (from, message, fetches) => this.#stepRaft(from, message, fetches),
     resume: (act, checked) => this.#leader.resume(act, checked),
@@ -534,6 +569,8 @@ export class RoomLoop {
       const [chain, agent] = [chainEdit(edit), agentEdit(edit)];
       if (chain) this.#attempts.edited(chain.doc, chain.changes);
       if (chain) this.#claims.claim(chain.doc);
+      if (agent?.changes.some(({ table, value }) => table === 'queue' && value))
+        this.#replication.queuedBlobs.reconsider();
       if (agent && log === this.#leader.agentLog.log) this.#outbox.queued(agent.changes);
       const abandoned = agent?.changes.flatMap(({ table, key }) => (table === 'abandonments' ? key : []));
       if (abandoned?.length) this.#refreshAbandonments(abandoned);
@@ -590,12 +627,17 @@ export class RoomLoop {
   #rebuilt(log: LogId): void {
     this.#refreshAbandonments();
     this.#projections.rebuilt(log);
+    this.#replication.queuedBlobs.reconsider();
     this.#leader.reconsider(log);
     this.#reconsiderAll(log);
   }
 
   #reconsiderAll(log: LogId): void {
-    if (log === this.#leader.agentLog.log) this.#outbox.reconcileQueue();
+    if (log === this.#leader.agentLog.log) {
+      this.#outbox.reconcileQueue();
+      const salvaged = salvageOf(this.host.store, this.room.id);
+      if (salvaged) void this.#leader.agentLog.write(salvaged);
+    }
     this.#attempts.reconsider();
     this.#claims.claimAll();
     this.#eviction.within(EVICT_AFTER_MS);
@@ -631,6 +673,7 @@ export class RoomLoop {
     const { id: room_id } = this.room;
     if (change.type === 'connected') {
       this.#spawn(this.#replication.sync.with(change.peer));
+      this.#replication.queuedBlobs.reconsider();
       return;
     }
     if (change.type === 'amended') {
@@ -673,6 +716,7 @@ export class RoomLoop {
 
   #cut(log: LogId, seq: number | undefined): void {
     if (seq === undefined) return;
+    this.#sweeper.dropCommitsOf(log);
     this.#ledger.rewind(log, seq);
     this.#raft.stop([log]);
     this.#ledger.states.forked.delete(log);

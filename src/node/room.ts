@@ -1,6 +1,5 @@
 /** A joined room as the operations see it: what they may submit to its loop, and what they may read. */
 import type { Did } from '../identity/did.js';
-import type { Job } from '../job.js';
 import type { Receipt, Warning } from '../operations/shapes.js';
 import type { Act } from '../protocol/act.js';
 import type { Charter } from '../protocol/commit.js';
@@ -65,7 +64,10 @@ export interface Inputs extends ReplicationInputs {
   evict(): void;
   /** Returns each log, with the reason if it was spared. */
   prune(candidates: readonly Candidate[], sources: ReadonlySet<string>, dryRun: boolean): [LogId, string | undefined][];
-  runSlice(job: Job<unknown>): { result: unknown } | undefined;
+  /** Gets a signed snapshot of a log as of a commit. Resolves to the reason if there is none to use. */
+  snapshot(log: LogId, seq: number): Promise<string | undefined>;
+  /** Prunes a log's commits as far as it has a snapshot, and no further than `seq`. */
+  compact(log: LogId, seq: number): void;
 
   // From the loop's own tasks.
   ask(peer: Did, query: Query): Promise<unknown>;
@@ -73,6 +75,8 @@ export interface Inputs extends ReplicationInputs {
   cut(logs: readonly LogId[]): void;
   raft(from: Did, message: RaftMessage, fetches: number): void;
   resume(act: Act, checked: Checked | undefined): void;
+  /** The blobs of a queued act have come. */
+  carried(act: Act): void;
   reflected(log: LogId, cycle: number, reflection: Reflection): void;
 }
 

@@ -4,6 +4,7 @@ import { BOUNDS, LIMITS } from '../protocol/limits.js';
 import { nameSchema } from '../rules/chain/plan.js';
 
 export const MIN_LEASE_MS = 100;
+const MIN_RETENTION_MS = 1_000;
 
 /** How a node behaves, whatever it runs on. */
 export const settingsSchema = z.strictObject({
@@ -24,6 +25,8 @@ export const settingsSchema = z.strictObject({
   /** What this node keeps for any one other leader, in each room. */
   maxStoredBytesPerLeader: z.int().min(1, 'must be at least 1').default(BOUNDS.storedBytesPerLeader),
   maxUnfinishedDocsPerLeader: z.int().min(1, 'must be at least 1').default(BOUNDS.unfinishedDocsPerLeader),
+  /** Prunes whatever has been over for this long. Unset, nothing is removed unless `prune` is called. */
+  retentionMs: z.number().min(MIN_RETENTION_MS, `must be at least ${MIN_RETENTION_MS} milliseconds`).optional(),
   /** For the chains that this node leads. */
   leaseMs: z.int().min(MIN_LEASE_MS, `must be at least ${MIN_LEASE_MS} milliseconds`).default(15_000),
 });

@@ -239,6 +239,10 @@ export const verificationSchema = z.object({
     .boolean()
     .optional()
     .describe('Set if no fault was found, but the log needs a later release to check it.'),
+  from: z
+    .object({ commit: z.number(), cycle: z.number().optional(), signed_by: z.string() })
+    .optional()
+    .describe('Set if earlier commits were pruned: the first that was checked, and who signed the snapshot before it.'),
 });
 export type Verification = z.infer<typeof verificationSchema>;
 

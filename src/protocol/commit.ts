@@ -62,6 +62,8 @@ const commitBodySchema = z.object({
   votes: z.array(signedSchema).optional(),
   /** Proof that the signer of one of its acts holds another key's roles. */
   replacements: z.array(replacementSchema).optional(),
+  /** In the commit that ends a chain or mission. It is what a member keeps of the log's end when it prunes the rest. */
+  ending: signedSchema.optional(),
   /** How many forks of the log have been resolved, this commit included. Omitted when zero. */
   resolutions: countSchema.min(1).optional(),
   /** Commits of a branch that lost a fork. It is listed in `blobs` too. */
@@ -107,6 +109,11 @@ export type Branch = readonly [Commit, ...Commit[]];
 /** Every blob that a commit refers to. Voters and successors fetch all of them; other members skip the `lazy` ones. */
 export function blobsOf({ blobs, updates }: Pick<CommitBody, 'blobs' | 'updates'>): Attachment[] {
   return [...blobs, ...updates.flatMap(({ update }) => (update instanceof Uint8Array ? [] : update))];
+}
+
+/** Those that a member must be able to get. The rest belong to acts in an agent's queue, and matter only while they wait. */
+export function lastingBlobsOf(commit: Pick<Commit, 'log' | 'blobs' | 'updates' | 'supersedes'>): Attachment[] {
+  return blobsOf(kindOf(commit.log) === 'agent' && !commit.supersedes ? { ...commit, blobs: [] } : commit);
 }
 
 /**

@@ -86,6 +86,8 @@ export const BOUNDS = {
   minCommitBytes: 2 * KiB,
   fetchingBlobBytes: 512 * MiB,
   searches: { burst: 500, perSecond: 50 },
+  /** Of one log, for one member: signed at its request, or fetched from it. */
+  snapshots: { burst: 8, perSecond: 0.05 },
   forkSearchBytes: 256 * MiB,
   forksPerLeader: 64,
   quarantinedLogsPerLeader: 64,

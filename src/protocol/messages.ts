@@ -1,20 +1,24 @@
 /** The messages that members of a room send each other, encrypted with the room's key. */
+
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { refusalSchema } from './act.js';
 import { bytesSchema, countSchema, hashSchema } from './codec.js';
 import { headSchema, timeSchema } from './commit.js';
 import { cidSchema } from './content.js';
+import { endingProofSchema } from './ending.js';
 import { featuresSchema } from './features.js';
 import { logIdSchema } from './ids.js';
 import { capabilitiesSchema } from './intents.js';
 import { LIMITS } from './limits.js';
 import { signedSchema } from './signed.js';
+import { snapshotProofSchema } from './snapshot.js';
 
 /** Logs are sorted into buckets by the first byte of their ID's hash, and members compare one digest per bucket. */
 export const BUCKETS = 256;
 export const LOGS_PER_PULL = 64;
 export const TWINS_NAMED = 4;
+export const ENDINGS_PER_QUERY = 1_024;
 
 const grantRefsSchema = z.array(z.tuple([z.string(), z.string(), countSchema]));
 
@@ -80,6 +84,8 @@ const querySchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('hold'), log: logIdSchema, seq: countSchema }),
   /** To a log's leader: the sender's copy ends with this commit, and it has met another. */
   z.object({ type: z.literal('fork'), head: signedSchema }),
+  z.object({ type: z.literal('endings'), logs: z.array(logIdSchema).max(ENDINGS_PER_QUERY) }),
+  z.object({ type: z.literal('snapshot'), log: logIdSchema, seq: countSchema.optional() }),
   z.object({ type: z.literal('chunk'), cid: cidSchema, index: countSchema }),
 ]);
 export type Query = z.infer<typeof querySchema>;
@@ -93,6 +99,8 @@ export const ANSWERS = {
   /** As many as fit in a frame, log by log and in order. */
   commits: z.array(signedSchema),
   chunk: bytesSchema.nullable(),
+  endings: z.array(endingProofSchema).max(ENDINGS_PER_QUERY),
+  snapshot: snapshotProofSchema.nullable(),
   fork: z.null(),
   /** With neither, it is still fetching. */
   hold: z.object({ consent: signedSchema.optional(), objection: z.string().max(LIMITS.nameChars).optional() }),

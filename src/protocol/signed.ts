@@ -10,7 +10,17 @@ import { bytesSchema, decode, type Hash, hashOf, PROTOCOL_VERSION } from './code
 import { LIMITS } from './limits.js';
 
 export type SignedKind =
-  'act' | 'commit' | 'beat' | 'refusal' | 'vote' | 'consent' | 'epoch' | 'statement' | 'revocation';
+  | 'act'
+  | 'commit'
+  | 'beat'
+  | 'refusal'
+  | 'vote'
+  | 'consent'
+  | 'epoch'
+  | 'statement'
+  | 'revocation'
+  | 'ending'
+  | 'snapshot';
 
 const HASH_BYTES = 32;
 const MAX_PATH_BYTES = HASH_BYTES * Math.log2(LIMITS.itemsPerSignature);

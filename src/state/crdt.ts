@@ -99,6 +99,11 @@ export class Crdt {
     return Y.encodeStateAsUpdate(this.#doc);
   }
 
+  /** How far each writer's updates have been applied. */
+  stateVector(): Uint8Array {
+    return Y.encodeStateVector(this.#doc);
+  }
+
   #recordAt(table: string, key: string | null): Change {
     const parsed =
       key === null

@@ -2,9 +2,12 @@ import QuickLRU from 'quick-lru';
 import { messageOf, SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import type { Branch, Charter, Commit, CommitBody, Head } from '../protocol/commit.js';
+import type { Outcome, ProvenEnding } from '../protocol/ending.js';
 import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC, parseDocId } from '../protocol/ids.js';
 import { tagOf } from '../protocol/room.js';
 import type { Signer } from '../protocol/signer.js';
+import type { SnapshotContent } from '../protocol/snapshot.js';
+import type { Change } from '../rules/tables.js';
 import { Abandonments } from './abandonments.js';
 import { Blobs } from './blobs.js';
 import { Crdt } from './crdt.js';
@@ -20,6 +23,7 @@ import {
   type MissionDoc,
 } from './doc.js';
 import { Logs } from './logs.js';
+import { endingChanges, MISSED } from './outcomes.js';
 import { Requirements } from './requirements.js';
 import type { Store, Table } from './store.js';
 import { type ChainSummary, summaryOf } from './summary.js';
@@ -189,6 +193,7 @@ export class DocCache {
   }
 
   protected async loadLive(): Promise<void> {
+    await this.logs.missed.load();
     for (const [id] of await this.#replayFrom.entries()) this.doc(id);
   }
 
@@ -199,7 +204,8 @@ export class DocCache {
       if (missing.length > 0) continue;
       this.#forgetDocsOf(log);
       try {
-        for (const commit of this.logs.commitsFrom(log, 0))
+        this.loadBase(log);
+        for (const commit of this.logs.commitsFrom(log, this.logs.start(log)))
           for (const { doc } of this.read(commit)) this.pin(doc, commit.seq);
         this.requirements.markRead(log);
       } catch (error) {
@@ -213,7 +219,8 @@ export class DocCache {
 
   #forgetDocsOf(log: LogId): void {
     const names = new Set<string>();
-    for (const { updates } of this.logs.bodiesFrom(log, 0)) for (const { doc } of updates) names.add(doc);
+    for (const { updates } of this.logs.bodiesFrom(log, this.logs.start(log)))
+      for (const { doc } of updates) names.add(doc);
     for (const name of names) this.forget(docIdOf(log, name));
   }
 
@@ -244,6 +251,7 @@ export class DocCache {
       known?.state.apply(changes);
       known?.dropDraft();
       const doc = known ?? new Doc(type, commit.log, name, crdt, this.#originOf(commit.log, commit.charter), changes);
+      this.#endIfMissed(doc);
       edits.push({ doc, changes });
     }
     return edits;
@@ -252,7 +260,9 @@ export class DocCache {
   /** The main doc and those that a branch changes, as they are at its end. Undefined if the branch cannot be applied. */
   preview(branch: Branch): Map<string, Doc> | undefined {
     const [{ log, seq, charter }] = branch;
-    const commits = [...[...this.logs.bodiesFrom(log, 0)].filter((body) => body.seq < seq), ...branch];
+    const base = this.logs.snapshots.base(log);
+    const shared = [...this.logs.bodiesFrom(log, this.logs.start(log))].filter((body) => body.seq < seq);
+    const commits = [...(base ? [this.logs.snapshots.content(base)] : []), ...shared, ...branch];
     const docs = new Map<string, Doc>();
     try {
       for (const name of new Set([MAIN_DOC, ...branch.flatMap(({ updates }) => updates.map(({ doc }) => doc))])) {
@@ -267,6 +277,57 @@ export class DocCache {
       return undefined;
     }
     return docs;
+  }
+
+  /** Shows a log as ended though this node lacks its last commits. Returns what that changes. */
+  protected takeEnding(ending: ProvenEnding): Edit[] {
+    this.logs.missed.put(ending);
+    return this.#liveDocsOf(ending.log).map((doc) => ({ doc, changes: this.#endIfMissed(doc) }));
+  }
+
+  /** For a log that has just been given a later base. Docs that would be rebuilt from earlier commits no longer are. */
+  protected rebase(log: LogId, { updates }: SnapshotContent): void {
+    const start = this.logs.start(log);
+    const states = new Map(updates.map(({ doc, update }) => [docIdOf(log, doc), update]));
+    for (const doc of this.#liveDocsOf(log)) {
+      if ((this.#live.get(doc.id)?.replayFrom ?? start) >= start) continue;
+      this.#snapshots.put(doc.id, states.get(doc.id) ?? doc.crdt.snapshot());
+      this.#keepLive(doc, start);
+      this.#endIfMissed(doc);
+    }
+  }
+
+  /** Replaces the docs that a log's base holds by what it says. The log must have no commit after the base. */
+  protected loadBase(log: LogId): void {
+    const base = this.logs.snapshots.base(log);
+    for (const { doc, update } of base ? this.logs.snapshots.content(base).updates : []) {
+      const id = docIdOf(log, doc);
+      this.forget(id);
+      this.#snapshots.put(id, update);
+      this.#replayFrom.put(id, this.logs.start(log));
+      this.#loadDoc(id);
+    }
+  }
+
+  #liveDocsOf(log: LogId): Doc[] {
+    return [...this.liveDocs()].filter((doc) => doc.log === log);
+  }
+
+  /** A doc is not left running when its log is known to have ended, or to have gone on to a later cycle. */
+  #endIfMissed(doc: Doc): Change[] {
+    const outcome = doc.state.finished ? undefined : this.#missedOutcome(doc);
+    const changes = outcome ? endingChanges(doc, outcome) : [];
+    doc.state.apply(changes);
+    return changes;
+  }
+
+  #missedOutcome({ log, name }: Doc): Outcome | undefined {
+    const [ending, base] = [this.logs.missed.get(log), this.logs.snapshots.base(log)];
+    if (name === MAIN_DOC) return ending;
+    const unknown = { status: 'cancelled', reason: MISSED, ended_at: ending?.ended_at ?? base?.time ?? 0 } as const;
+    if (Number(name) >= (base?.cycle ?? 0)) return ending && unknown;
+    const { status = 'running', reason, ended_at = 0 } = this.mission(log)?.state.cycles.get(Number(name)) ?? {};
+    return status === 'running' ? unknown : { status, reason, ended_at };
   }
 
   protected reload(id: DocId): void {
@@ -289,6 +350,7 @@ export class DocCache {
     const from = !snapshot && kindOf(log) === 'chain' ? 0 : replayFrom;
     if (from !== undefined) crdt.replay(this.#updatesTo(name, this.logs.bodiesFrom(log, from)));
     const doc = new Doc(type, log, name, crdt, this.#originOf(log), crdt.records());
+    this.#endIfMissed(doc);
     if (replayFrom === undefined) this.#finished.set(doc.id, doc);
     else this.#live.set(doc.id, { doc, replayFrom });
     this.abandonments.mark(doc);

@@ -1,5 +1,6 @@
 import QuickLRU from 'quick-lru';
 import type { Did } from '../identity/did.js';
+import type { Job } from '../job.js';
 import { decodeTrusted, type Hash, hashOf } from '../protocol/codec.js';
 import {
   type Charter,
@@ -9,9 +10,14 @@ import {
   type Head,
   headOf,
 } from '../protocol/commit.js';
+import type { EndingProof } from '../protocol/ending.js';
 import type { LogId } from '../protocol/ids.js';
+import { changesLeader } from '../protocol/lineage.js';
 import { type Signed, sizeOf } from '../protocol/signed.js';
+import type { Snapshot } from '../protocol/snapshot.js';
 import { bucketName, bucketOf, Digests } from './digests.js';
+import { LogSnapshots, type Span } from './log-snapshots.js';
+import { MissedEndings } from './missed-endings.js';
 import type { Store, Table } from './store.js';
 import { commitKey, Tails } from './tails.js';
 
@@ -22,6 +28,8 @@ export interface PrunedLog {
   readonly head: Head;
   readonly voters: readonly Did[];
   readonly at: number;
+  /** For a member that missed the end. There is none if an earlier release ended the log, and this node did not lead it. */
+  readonly ending?: EndingProof;
 }
 
 /** One room's commits on disk. A log's head is its last *committed* commit, and its tip the last that is stored. */
@@ -30,6 +38,8 @@ export class Logs {
   readonly #heads: Table<Head>;
   readonly #commits: Table<Signed>;
   readonly tails: Tails;
+  readonly snapshots: LogSnapshots;
+  readonly missed: MissedEndings;
   /** The commit in which each act was applied. */
   readonly #acts: Table<number>;
   /** The first commit of each rival branch that is not yet resolved. */
@@ -51,6 +61,8 @@ export class Logs {
     this.#acts = store.table(tag, 'acts');
     this.#forks = store.table(tag, 'forks');
     this.#pruned = store.table(tag, 'pruned');
+    this.snapshots = new LogSnapshots(store, tag);
+    this.missed = new MissedEndings(store.table(tag, 'missed-endings'));
   }
 
   head(log: LogId): Head | undefined {
@@ -71,6 +83,7 @@ export class Logs {
   storedAt(log: LogId, seq: number): Head | undefined {
     const head = this.head(log);
     if (!head || seq < 0 || seq === head.seq) return seq < 0 ? undefined : head;
+    if (seq === this.start(log) - 1) return this.snapshots.base(log)?.head;
     const [commit] = seq < head.seq ? this.commitsFrom(log, seq) : this.tails.of(log).slice(seq - head.seq - 1);
     return commit && headOf(commit);
   }
@@ -94,8 +107,43 @@ export class Logs {
     return (await this.#pruned.entries()).map(([, { head }]) => head);
   }
 
+  /** The number of the first commit that can be read: 0, or the one after the snapshot that the log starts from. */
+  start(log: LogId): number {
+    return (this.snapshots.base(log)?.head.seq ?? -1) + 1;
+  }
+
+  /** Every committed commit that is on the disk, in order, including any that are kept from before the log's start. */
+  spans(log: LogId): Span[] {
+    return [...(this.snapshots.base(log)?.kept ?? []), [this.start(log), this.head(log)?.seq ?? -1]];
+  }
+
+  /** The commits of `spans`. It may be paused, and leaves out any that a fork removes meanwhile. */
+  *stored(log: LogId): Generator<{ seq: number; signed: Signed }> {
+    for (const [first, last] of this.spans(log)) {
+      for (let seq = first; seq <= last; seq++) {
+        const signed = this.#commits.get(commitKey(log, seq));
+        if (signed) yield { seq, signed };
+      }
+    }
+  }
+
+  /** The first commit, and each that changed the leader. */
+  *lineage(log: LogId): Job<Signed[]> {
+    const [base, head] = [this.snapshots.base(log), this.head(log)];
+    const isBehindBase = ({ body }: Signed): boolean => decodeTrusted<CommitBody>(body).seq < this.start(log);
+    const [first] = this.signedFrom(log, 0);
+    const lineage = base?.proof.lineage.filter(isBehindBase) ?? (first ? [first] : []);
+    if (!head || head.term + head.handovers === 0) return lineage;
+    for (const { seq, signed } of this.stored(log)) {
+      if (seq > (base?.head.seq ?? 0) && changesLeader(decodeTrusted<CommitBody>(signed.body))) lineage.push(signed);
+      yield;
+    }
+    return lineage;
+  }
+
+  /** Nothing, if `from` is before the log's start. */
   *signedFrom(log: LogId, from: number): Generator<Signed> {
-    const last = this.head(log)?.seq ?? -1;
+    const last = from < this.start(log) ? -1 : (this.head(log)?.seq ?? -1);
     for (let seq = from; seq <= last; seq++) yield this.#commits.require(commitKey(log, seq));
   }
 
@@ -109,17 +157,18 @@ export class Logs {
   }
 
   hashAt(log: LogId, seq: number): Hash | undefined {
+    if (seq === this.start(log) - 1) return this.snapshots.base(log)?.head.hash;
     const [signed] = seq < 0 ? [] : this.signedFrom(log, seq);
     return signed && hashOf(signed.body);
   }
 
   charter(log: LogId): Charter | undefined {
     const [first] = this.bodiesFrom(log, 0);
-    return first?.charter;
+    return first?.charter ?? this.snapshots.base(log)?.charter;
   }
 
   hasAct(log: LogId, id: Hash): boolean {
-    return this.#acts.get(`${log}/${id}`) !== undefined;
+    return this.#acts.get(`${log}/${id}`) !== undefined || this.snapshots.base(log)?.acts.includes(id) === true;
   }
 
   act(log: LogId, id: Hash): CommittedAct | undefined {
@@ -133,14 +182,27 @@ export class Logs {
     if (!this.tails.take(commit)) this.#commits.put(commitKey(log, seq), commit.signed);
     for (const { id } of commit.acts) this.#acts.put(`${log}/${id}`, seq);
 
-    const head = headOf(commit);
-    this.digests.move(log, this.head(log)?.hash, head.hash);
-    this.#heads.put(headKey(log), head);
-    this.#recentHeads.set(log, head);
+    this.#setHead(headOf(commit));
     if (commit.charter) this.#recentVoters.set(log, commit.charter.voters);
   }
 
-  /** `commits` must be the whole log. */
+  #setHead(head: Head): void {
+    const { log } = head;
+    this.digests.move(log, this.head(log)?.hash, head.hash);
+    this.#heads.put(headKey(log), head);
+    this.#recentHeads.set(log, head);
+    this.missed.reached(log, head.seq);
+  }
+
+  /** The commits up to the snapshot's are kept, out of sight. If the log has none after it, its head is the snapshot's. */
+  startFrom(snapshot: Snapshot, acts: readonly Hash[]): void {
+    const { log, seq } = snapshot.head;
+    const spans = this.spans(log).map(([first, last]): Span => [first, Math.min(last, seq)]);
+    if ((this.head(log)?.seq ?? -1) <= seq) this.#setHead(snapshot.head);
+    this.snapshots.setBase({ ...snapshot, acts, kept: spans.filter(([first, last]) => first <= last) });
+  }
+
+  /** `commits` must be all from the log's start. */
   erase(log: LogId, commits: readonly Commit[]): void {
     this.tails.cutFrom(log, 0);
     this.#recentVoters.delete(log);
@@ -151,6 +213,8 @@ export class Logs {
     this.digests.move(log, this.head(log)?.hash, undefined);
     this.#heads.delete(headKey(log));
     this.#recentHeads.delete(log);
+    const base = this.snapshots.base(log);
+    if (base) this.#setHead(base.head);
   }
 
   pruned(log: LogId): PrunedLog | undefined {
@@ -163,8 +227,10 @@ export class Logs {
   }
 
   /** From now on the log has no head and no commits, though those are still to be dropped one by one. */
-  prune(log: LogId, at: number): void {
-    this.#pruned.put(log, { head: this.head(log) as Head, voters: this.voters(log), at });
+  prune(log: LogId, at: number, ending?: EndingProof): void {
+    this.#pruned.put(log, { head: this.head(log) as Head, voters: this.voters(log), at, ending });
+    this.snapshots.delete(log);
+    this.missed.reached(log, Number.POSITIVE_INFINITY);
     this.#heads.delete(headKey(log));
     this.#recentHeads.delete(log);
     this.#recentVoters.delete(log);

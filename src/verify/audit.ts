@@ -19,6 +19,7 @@ import { missionDecisionsOf } from './mission/decisions.js';
 import { MissionDoc } from './mission/doc.js';
 import { brief, Problems } from './problems.js';
 import { bundleReaderOf } from './resolutions.js';
+import { isSnapshot } from './snapshot.js';
 
 export interface AuditEntry {
   /** The commit that holds it. */
@@ -172,6 +173,12 @@ export function* auditing(history: History, doc = MAIN_DOC): Job<AuditEntry[]> {
   const bundles = bundleReaderOf(history);
   const entries: AuditEntry[] = [];
   for (const commit of yield* linkedCommits(history, new Problems())) {
+    if (isSnapshot(commit)) {
+      reader.linesOf(commit);
+      const line = { position: 0, type: 'snapshot', detail: 'the commits up to this one were pruned' };
+      if (doc === MAIN_DOC) entries.push({ ...entryOf(commit, line), by: commit.snapshot.by });
+      continue;
+    }
     for (const line of [
       ...successionOf(commit),
       ...resolutionOf(commit, bundles),

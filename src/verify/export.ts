@@ -2,6 +2,7 @@
  * A history as JSON text with exactly one spelling and a checksum, so that no byte of it can change unnoticed. The
  * checksum only shows damage: whoever edits a file can compute it again, and is then caught by the signatures.
  */
+
 import { constants } from 'node:buffer';
 import { z } from 'zod';
 import { SocietyError } from '../errors.js';
@@ -14,10 +15,13 @@ import { attachmentsOfCommit } from './blobs.js';
 import type { History, Verification } from './history.js';
 import { open } from './links.js';
 import { parseJson } from './plan.js';
+import { Problems } from './problems.js';
+import { snapshotCommitOf } from './snapshot.js';
 import { verifyHistory } from './verify.js';
 
 const FORMAT = 'society-node-export';
-const VERSION = 1;
+/** Version 2 starts from a snapshot. A whole history is still written as version 1, which every release can verify. */
+const VERSION = 2;
 
 /** What fits in one string once it is base64, with room to spare for the JSON around it. */
 const MAX_EXPORT_BYTES = Math.floor(constants.MAX_STRING_LENGTH * 0.7);
@@ -26,9 +30,10 @@ const spelledSchema = z.strictObject({ body: z.string(), path: z.string(), sig: 
 const labelSchema = z.object({ format: z.literal(FORMAT), version: z.int() });
 const fileSchema = z.object({
   format: z.literal(FORMAT),
-  version: z.literal(VERSION),
+  version: z.literal([1, VERSION]),
   room: z.string(),
   log: logIdSchema,
+  snapshot: z.strictObject({ signed: spelledSchema, lineage: z.array(spelledSchema) }).optional(),
   commits: z.array(spelledSchema),
   forks: z.array(spelledSchema),
   blobs: z.record(z.string(), z.string()),
@@ -49,6 +54,12 @@ const textOf = (file: ExportFile): string => JSON.stringify({ ...file, sha256: h
 
 function* blobsOf(history: History): Job<Map<string, Uint8Array>> {
   const blobs = new Map<string, Uint8Array>();
+  const base = history.snapshot && snapshotCommitOf(history, new Problems());
+  for (const { cid } of base ? [base.snapshot.data, ...base.blobs] : []) {
+    const blob = history.blob(cid);
+    if (blob) blobs.set(cid, blob);
+    yield;
+  }
   for (const signed of history.commits) {
     const commit = open(signed, history.room);
     for (const { cid } of commit ? attachmentsOfCommit(commit) : []) {
@@ -62,7 +73,7 @@ function* blobsOf(history: History): Job<Map<string, Uint8Array>> {
 }
 
 export function* exporting(history: History): Job<string> {
-  const { room, log, commits, forks } = history;
+  const { room, log, snapshot, commits, forks } = history;
   const blobs = [...(yield* blobsOf(history))];
   const sizes = [...[...commits, ...forks].map(sizeOf), ...blobs.map(([, blob]) => blob.length)];
   const size = sizes.reduce((sum, each) => sum + each, 0);
@@ -75,9 +86,10 @@ export function* exporting(history: History): Job<string> {
   }
   const file: ExportFile = {
     format: FORMAT,
-    version: VERSION,
+    version: snapshot ? VERSION : 1,
     room,
     log,
+    snapshot: snapshot && { signed: spell(snapshot.signed), lineage: snapshot.lineage.map(spell) },
     commits: yield* mapping(commits, spell),
     forks: forks.map(spell),
     blobs: Object.fromEntries(yield* mapping(blobs, ([cid, blob]) => [cid, base64(blob)] as const)),
@@ -108,10 +120,11 @@ export function verifyExport(fileText: string): Verification {
     return refusal('the file was changed after it was exported: its checksum or layout does not match');
   }
   const blobs = new Map(Object.entries(file.blobs).map(([cid, blob]) => [cid, bytesOf(blob)]));
-  const { room, log, commits, forks } = file;
+  const { room, log, snapshot, commits, forks } = file;
   return verifyHistory({
     room,
     log,
+    snapshot: snapshot && { signed: unspell(snapshot.signed), lineage: snapshot.lineage.map(unspell) },
     commits: commits.map(unspell),
     forks: forks.map(unspell),
     blob: (cid) => blobs.get(cid),

@@ -1,4 +1,5 @@
 /** The checker. It shares no code with the rules, so that a mistake in them is not repeated here. */
+
 import { shortDid } from '../identity/did.js';
 import { atOnce, type Job } from '../job.js';
 import { type Hash, hashOfParts } from '../protocol/codec.js';
@@ -12,18 +13,21 @@ import { checkForks, linkedCommits, open } from './links.js';
 import { MissionChecker } from './mission/checker.js';
 import { Problems, type Report } from './problems.js';
 import { checkResolutions } from './resolutions.js';
+import { isSnapshot, snapshotOf } from './snapshot.js';
 import { Successors } from './successors.js';
 
 function* checkAppliedOnce(commits: readonly Commit[], problems: Problems): Job<void> {
-  const appliedIn = new Map<Hash, number>();
+  const [first] = commits;
+  const appliedIn = new Map<Hash, number>(isSnapshot(first) ? first.applied.map((id) => [id, first.seq]) : []);
   for (const { seq, acts } of commits) {
     yield;
     for (const { id, by, intent, refused } of acts) {
       if (refused) continue;
-      const first = appliedIn.get(id);
+      const earlier = appliedIn.get(id);
       const step = typeof intent.step === 'string' ? intent.step : undefined;
-      if (first === undefined) appliedIn.set(id, seq);
-      else problems.at(seq)('Attributable', `an act by ${shortDid(by)} was applied again, after commit ${first}`, step);
+      if (earlier === undefined) appliedIn.set(id, seq);
+      else
+        problems.at(seq)('Attributable', `an act by ${shortDid(by)} was applied again, after commit ${earlier}`, step);
     }
   }
 }
@@ -60,7 +64,8 @@ function* checkDocs(commits: readonly Commit[], charter: Charter, blobs: Blobs, 
 }
 
 /** Only the log's own first commit is believed, since its hash is the log's ID. */
-function requiredFeatures({ commits: [signed], room, log }: History): string[] {
+function requiredFeatures({ commits, snapshot, room, log }: History): string[] {
+  const [signed] = snapshot?.lineage ?? commits;
   const first = signed && open(signed, room);
   return first?.charter && first.log === log ? requirementsOf(first.charter) : [];
 }
@@ -74,7 +79,8 @@ function* checkLog(history: History, problems: Problems, soundBranches: Map<Hash
     const key = hashOfParts(other.map(({ hash }) => hash));
     if (!soundBranches.has(key)) {
       const found = new Problems();
-      yield* checkLog({ ...history, commits: other.map(({ signed }) => signed), forks: [] }, found, soundBranches);
+      const signed = other.flatMap((commit) => (isSnapshot(commit) ? [] : commit.signed));
+      yield* checkLog({ ...history, commits: signed, forks: [] }, found, soundBranches);
       soundBranches.set(key, found.verification.ok);
     }
     return soundBranches.get(key) === true;
@@ -92,7 +98,10 @@ export function* verifying(history: History, features: readonly string[] = Objec
     return problems.verification;
   }
   yield* checkLog(history, problems, new Map());
-  return problems.verification;
+  const snapshot = snapshotOf(history);
+  if (!snapshot) return problems.verification;
+  const { head, cycle, by } = snapshot;
+  return { ...problems.verification, from: { commit: head.seq + 1, cycle, signed_by: by } };
 }
 
 export const verifyHistory = (history: History): Verification => atOnce(verifying(history));

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { announce, ensureToken } from '../../src/api/home-files.js';
@@ -29,10 +29,38 @@ it('prunes from the command line, and gives the space back', async () => {
   expect(dry.stdout).toMatch(/^Would remove 1 chain and 0 missions: \d+ commits, 1 blob, 1.3 MiB/);
   expect(await client.listChains()).toHaveLength(1);
 
-  const { stdout } = await cli(home, 'prune', '--older-than', '0s', '--yes', '--json');
+  const { stdout } = await cli(home, 'prune', chain_id.slice(6, 12), '--yes', '--json');
   expect(JSON.parse(stdout)).toMatchObject({ removed: [{ id: chain_id }], blobs: 1 });
   expect(storeBytes(home)).toBeLessThan(before / 10);
   expect((await cli(home, 'chain', 'show', chain_id)).stderr).toMatch(/was pruned from this node/);
+}, 60_000);
+
+it("prunes a running mission's old cycles, and says where verifying begins", async () => {
+  const { home, client } = await startDaemon();
+  const steps = [{ step_id: 't', description: 'Little.' }];
+  const { id } = await client.createMission({ goal: 'Long', policy: 'autonomous', cadence: { intervalMs: 1 }, steps });
+  for (let cycle = 1; cycle <= 4; cycle++) {
+    await expect.poll(() => client.getPendingSteps()).toHaveLength(1);
+    await client.claimStep('t');
+    await client.submitStep('t', { memo: 'done' });
+  }
+  expect((await cli(home, 'prune', id, '--yes')).stdout).toMatch(/^Removed 3 old cycles: \d+ commits, 0 blobs, /);
+  expect((await cli(home, 'verify', id)).stdout).toMatch(
+    /^Verified.*\nChecked from commit \d+, in cycle 4\. What came/,
+  );
+  expect((await cli(home, 'chain', 'show', `${id}.3`)).stderr).toMatch(/was pruned.* from 4 on/);
+}, 60_000);
+
+it('prunes by itself with a retention in its config file', async () => {
+  const home = tempFolder();
+  writeFileSync(join(home, 'config.yaml'), 'retention: 30\n');
+  expect(await cli(home, 'start')).toMatchObject({ code: 2, stderr: expect.stringMatching(/retention: .*unit/) });
+  writeFileSync(join(home, 'config.yaml'), 'retention: 5s\n');
+  const { client } = await startDaemon([], home);
+  client.work(() => 'done');
+  const summon = () => client.summon({ goal: 'Brief', steps: [{ step_id: 't', description: 'Little.' }] });
+  await client.waitForChain((await summon()).chain_id);
+  await expect.poll(() => client.listChains(), { timeout: 30_000 }).toEqual([]);
 }, 60_000);
 
 it('prunes old runs with no daemon, and spares recent ones, running ones and folders that are no run', async () => {

@@ -2,16 +2,16 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline/promises';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { findEndpoint } from '../../api/home-files.js';
 import { SocietyError } from '../../errors.js';
-import { DURATION_FORMS, formatDuration, parseDuration } from '../../input/duration.js';
+import { formatDuration } from '../../input/duration.js';
 import type { SocietyClient } from '../../operations/client.js';
 import { DEFAULT_PRUNE_AGE_MS, type PruneReport } from '../../operations/pruning.js';
 import { counted } from '../../protocol/counted.js';
 import { formatBytes } from '../../protocol/limits.js';
-import { examples } from '../flags.js';
-import { shortId } from '../ids.js';
+import { age, examples } from '../flags.js';
+import { resolveHistoryId, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
 import { oldRunFolders } from '../run/run-folder.js';
 import { shouldConfirm } from '../terminal/approval-view.js';
@@ -19,35 +19,38 @@ import { tell } from '../terminal/streams.js';
 
 const SPARED_SHOWN = 10;
 
-const NOTHING = { removed: [], spared: [], commits: 0, blobs: 0, bytes: 0 };
+const NOTHING = { removed: [], compacted: [], spared: [], commits: 0, blobs: 0, bytes: 0 };
 
 type Report = PruneReport & { runs: string[] };
 
 interface PruneFlags {
+  id?: string;
   olderThan: number;
   room?: string;
   dryRun?: boolean;
   yes?: boolean;
 }
 
-/** A bare 30 is refused: elsewhere it means milliseconds, and here that would remove everything. */
-function age(value: string): number {
-  const ms = value === '0' ? 0 : parseDuration(value);
-  if (ms === undefined) throw new InvalidArgumentError(`Give a time with its unit, ${DURATION_FORMS}.`);
-  return ms;
-}
-
-function reportLines({ dryRun, removed, spared, commits, blobs, bytes, runs }: Report, olderThanMs: number): string[] {
+function reportLines(report: Report, { id, olderThan }: PruneFlags): string[] {
+  const { dryRun, removed, compacted, spared, commits, blobs, bytes, runs } = report;
   const missions = removed.filter(({ id }) => id.startsWith('mission_')).length;
-  const logs = `${counted(removed.length - missions, 'chain')} and ${counted(missions, 'mission')}`;
-  const bulk = `${counted(commits, 'commit')}, ${counted(blobs, 'blob')}, ${formatBytes(bytes)}`;
+  const cycles = compacted.reduce((sum, one) => sum + one.cycles, 0);
+  const agents = compacted.filter(({ id }) => id.startsWith('agent_')).length;
+  const logs = new Intl.ListFormat('en-GB').format([
+    ...(removed.length > 0 ? [counted(removed.length - missions, 'chain'), counted(missions, 'mission')] : []),
+    ...(cycles > 0 ? [counted(cycles, 'old cycle')] : []),
+    ...(agents > 0 ? [`the old commits of ${counted(agents, 'agent')}`] : []),
+  ]);
+  const bulk = `${counted(commits, 'commit')}, ${counted(blobs, 'blob')}, ${formatBytes(Math.max(0, bytes))}`;
   const verb = dryRun ? 'Would remove' : 'Removed';
   const gone = [
-    ...(removed.length + bytes > 0 ? [`${verb} ${logs}: ${bulk}.`] : []),
+    ...(removed.length + commits + blobs > 0 ? [`${verb} ${logs || 'what nothing names'}: ${bulk}.`] : []),
     ...(runs.length > 0 ? [`${verb} what was kept of ${counted(runs.length, 'run')}.`] : []),
   ];
   return [
-    ...(gone.length > 0 ? gone : [`Nothing to remove that ended at least ${formatDuration(olderThanMs)} ago.`]),
+    ...(gone.length > 0
+      ? gone
+      : [`Nothing to remove${id ? '' : ` that ended at least ${formatDuration(olderThan)} ago`}.`]),
     ...spared.slice(0, SPARED_SHOWN).map(({ id, reason }) => `Spared ${shortId(id)}: ${reason}.`),
     ...(spared.length > SPARED_SHOWN ? [`Spared ${spared.length - SPARED_SHOWN} more. --json lists them.`] : []),
   ];
@@ -68,26 +71,28 @@ async function confirm(lines: string[]): Promise<void> {
 /** With no client, only the folders of runs are removed. */
 async function sweep(cli: Invocation, client: SocietyClient | undefined, flags: PruneFlags): Promise<void> {
   const { olderThan, room, dryRun = false, yes } = flags;
+  const id = client && flags.id !== undefined ? await resolveHistoryId(client, flags.id) : undefined;
   const pass = async (olderThanMs: number, dryRun: boolean): Promise<Report> => ({
-    ...((await client?.prune({ olderThanMs, room, dryRun })) ?? { ...NOTHING, dryRun }),
-    runs: room === undefined ? await oldRunFolders(cli.home, olderThanMs) : [],
+    ...((await client?.prune({ id, olderThanMs, room, dryRun })) ?? { ...NOTHING, dryRun }),
+    runs: (room ?? id) === undefined ? await oldRunFolders(cli.home, olderThanMs) : [],
   });
   let olderThanMs = olderThan;
   if (!dryRun && shouldConfirm(yes)) {
     const askedAt = performance.now();
     const preview = await pass(olderThanMs, true);
-    if (preview.removed.length + preview.runs.length > 0) await confirm(reportLines(preview, olderThan));
+    if (preview.commits + preview.blobs + preview.runs.length > 0) await confirm(reportLines(preview, flags));
     // Anything that became old enough while the question was open was not agreed to, so it is kept.
     olderThanMs += Math.floor(performance.now() - askedAt);
   }
   const report = await pass(olderThanMs, dryRun);
   if (!dryRun) for (const folder of report.runs) await rm(folder, { recursive: true });
-  cli.print(report, () => reportLines(report, olderThan));
+  cli.print(report, () => reportLines(report, flags));
 }
 
 /** Whoever uses only `run` has no daemon, and should not have to start one to tidy up. */
 async function prune(cli: Invocation, flags: PruneFlags): Promise<void> {
-  const hasOnlyRuns = flags.room === undefined && existsSync(join(cli.home, 'runs')) && !(await findEndpoint(cli.home));
+  const hasOnlyRuns =
+    (flags.room ?? flags.id) === undefined && existsSync(join(cli.home, 'runs')) && !(await findEndpoint(cli.home));
   if (!hasOnlyRuns) return cli.withDaemon((client) => sweep(cli, client, flags));
   tell('No daemon is running here, so only the folders that "run" keeps are looked at.');
   return sweep(cli, undefined, flags);
@@ -96,7 +101,8 @@ async function prune(cli: Invocation, flags: PruneFlags): Promise<void> {
 export function addPruneCommand(program: Command, cli: Invocation): void {
   program
     .command('prune')
-    .description('remove finished chains, missions and runs from this home; cards and outcomes stay')
+    .description('remove finished chains, missions, old cycles and runs from this home; cards and outcomes stay')
+    .argument('[id]', 'only this chain or mission, however recent unless --older-than is given')
     .addOption(
       new Option('--older-than <duration>', 'how long ago they must have ended')
         .argParser(age)
@@ -105,6 +111,9 @@ export function addPruneCommand(program: Command, cli: Invocation): void {
     .option('--room <room>', 'only in this room (default: every joined room)')
     .option('--dry-run', 'say what would be removed, and remove nothing')
     .option('-y, --yes', 'do not ask first on a terminal')
-    .addHelpText('after', examples('prune --dry-run', 'prune --older-than 7d --room lab --yes'))
-    .action((flags: PruneFlags) => prune(cli, flags));
+    .addHelpText('after', examples('prune --dry-run', 'prune --older-than 7d --room lab --yes', 'prune 3fa9'))
+    .action((id: string | undefined, flags: PruneFlags, command: Command) => {
+      const hasNoAge = id !== undefined && command.getOptionValueSource('olderThan') === 'default';
+      return prune(cli, { ...flags, id, olderThan: hasNoAge ? 0 : flags.olderThan });
+    });
 }

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { messageOf, SocietyError } from '../../errors.js';
+import { shortDid } from '../../identity/did.js';
 import type { Verification } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { examples } from '../flags.js';
@@ -19,15 +20,21 @@ async function verifyFile(path: string): Promise<Verification> {
   return verifyExport(exported);
 }
 
+function startLine({ commit, cycle, signed_by }: NonNullable<Verification['from']>): string {
+  const start = `Checked from commit ${commit}${cycle ? `, in cycle ${cycle}` : ''}.`;
+  return `${start} What came before was pruned, and is known from a snapshot signed by ${shortDid(signed_by)}.`;
+}
+
 export function addVerifyCommand(program: Command, cli: Invocation): void {
   function report(verification: Verification): void {
     cli.hasFailed = !verification.ok;
-    cli.print(verification, ({ ok, problems, inconclusive }) => {
-      if (ok) return ['Verified: every signature, link and guarantee holds.'];
+    cli.print(verification, ({ ok, problems, inconclusive, from }) => {
+      const start = from ? [startLine(from)] : [];
+      if (ok) return ['Verified: every signature, link and guarantee holds.', ...start];
       const verdict = inconclusive
         ? 'This release cannot tell whether the history is sound. Upgrade society-node.'
         : `Not verified: ${counted(problems.length, 'problem')}.`;
-      return [verdict, ...problems.map((one) => `  ${oneLine(one)}`)];
+      return [verdict, ...problems.map((one) => `  ${oneLine(one)}`), ...start];
     });
   }
 

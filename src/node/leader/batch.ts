@@ -2,17 +2,18 @@ import type { Refusal } from '../../protocol/act.js';
 import { encode, hashOf, PROTOCOL_VERSION } from '../../protocol/codec.js';
 import {
   type Branch,
-  blobsOf,
   type Charter,
   type Commit,
   type CommitBody,
   type CommittedAct,
   type Head,
   headOf,
+  lastingBlobsOf,
   logIdOf,
   successionIn,
 } from '../../protocol/commit.js';
 import type { Attachment } from '../../protocol/content.js';
+import type { Ending } from '../../protocol/ending.js';
 import { type LogId, MAIN_DOC } from '../../protocol/ids.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { type Signed, sizeOf } from '../../protocol/signed.js';
@@ -22,6 +23,7 @@ import { bundlesOf } from '../../protocol/superseded.js';
 import type { Change } from '../../rules/tables.js';
 import type { Crdt } from '../../state/crdt.js';
 import { Doc, type DocType, type Edit, MAIN_DOCS } from '../../state/doc.js';
+import { outcomeIn } from '../../state/outcomes.js';
 import type { LedgerView } from '../log/ledger.js';
 
 /** A commit is ended once its acts and list of blobs reach this, which leaves room for one more and for the updates. */
@@ -139,7 +141,7 @@ export class Batch {
     for (const { bytes, commits } of bundlesOf(branch)) {
       const supersedes = this.ledger.blobs.put(bytes);
       const blobs = new Map<string, Attachment>([[supersedes.cid, supersedes]]);
-      for (const blob of commits.flatMap(blobsOf)) listBlob(blobs, blob);
+      for (const blob of commits.flatMap(lastingBlobsOf)) listBlob(blobs, blob);
       this.#appendBare({ ...this.#next(branch[0].log), supersedes, blobs: [...blobs.values()] });
     }
   }
@@ -195,6 +197,9 @@ export class Batch {
     const updates = edits.map(({ doc, changes }) => this.#updateOf(doc.name, doc.crdt, changes));
     const fields = Object.assign(this.#next(log), { blobs: [...blobs.values()], updates });
     if (replacements) fields.replacements = [...replacements.values()];
+    const outcome = outcomeIn(edits.find(({ doc }) => doc.name === MAIN_DOC)?.changes ?? []);
+    const ending: Ending | undefined = outcome && { by: this.signer.did, log, seq: fields.seq, ...outcome };
+    if (ending) fields.ending = this.signer.sign('ending', ending);
     this.#append({ edits, ...this.#encode(fields, acts) });
   }
 

@@ -45,6 +45,16 @@ export class Cuts {
     return this.logs.hashAt(log, last) === lastHash && this.logs.hashAt(log, seq) !== hash;
   }
 
+  /** Whether a key is removed, and its part of a log ends before this commit. */
+  endsBefore(writer: Did, log: LogId, seq: number): boolean {
+    return (this.#cutOf(writer, log)?.[1] ?? seq) < seq;
+  }
+
+  /** A snapshot or an ending is its signer's word alone, and nothing shows whether it was signed before the removal. */
+  isRemoved(writer: Did): boolean {
+    return this.#parts.has(writer);
+  }
+
   /**
    * Short of a cut, nothing shows which of two branches leads to it. So if a commit shows that there are two, the removed
    * key's commits are to be dropped and fetched again. Returns the number of the first of them.
@@ -76,7 +86,7 @@ export class Cuts {
   async affected(): Promise<LogId[]> {
     const heads = await this.logs.allHeads();
     const logs = heads.filter((head) => hasChangedLeader(head) || this.#parts.has(head.leader)).map(({ log }) => log);
-    return [...new Set([...logs, ...this.logs.tails.logs])];
+    return [...new Set([...logs, ...this.logs.tails.logs, ...this.logs.missed.logs])];
   }
 
   /** For a removal: the last commit that a key has written to each log. Of a pruned log, the head is all that is known. */
@@ -105,7 +115,10 @@ export class Cuts {
 
   #firstBy(writer: Did, head: Head, from: number): number | undefined {
     if (!hasChangedLeader(head)) return head.leader === writer && from <= head.seq ? from : undefined;
-    for (const { by, seq } of this.logs.bodiesFrom(head.log, from)) if (by === writer) return seq;
+    const base = this.logs.snapshots.base(head.log)?.head;
+    if (base?.leader === writer && from <= base.seq) return from;
+    for (const { by, seq } of this.logs.bodiesFrom(head.log, Math.max(from, this.logs.start(head.log))))
+      if (by === writer) return seq;
     return undefined;
   }
 }

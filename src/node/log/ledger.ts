@@ -1,21 +1,24 @@
 /** A room's logs, and the docs that they add up to. Every method that changes it is synchronous, so it writes one batch. */
+
 import assert from 'node:assert/strict';
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
 import {
   type Branch,
-  blobsOf,
   type Commit,
   type CommitBody,
   follows,
   type Head,
   headOf,
+  lastingBlobsOf,
   outranks,
 } from '../../protocol/commit.js';
 import type { BlobRef } from '../../protocol/content.js';
+import type { EndingProof, ProvenEnding } from '../../protocol/ending.js';
 import { agentLogId, type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
 import type { Signer } from '../../protocol/signer.js';
+import type { Snapshot } from '../../protocol/snapshot.js';
 import { hasDeputies, mayLead } from '../../protocol/succession.js';
 import { supersededBy } from '../../protocol/superseded.js';
 import type { AgentState } from '../../rules/agent/state.js';
@@ -39,7 +42,20 @@ export interface Applied {
 /** All that anything but the room's loop may do with a ledger: it cannot change a log. */
 export type LedgerView = Omit<
   Ledger,
-  'states' | 'restore' | 'load' | 'stage' | 'store' | 'append' | 'rewind' | 'prune' | 'unprune' | 'evict'
+  | 'states'
+  | 'restore'
+  | 'load'
+  | 'stage'
+  | 'store'
+  | 'append'
+  | 'rewind'
+  | 'prune'
+  | 'unprune'
+  | 'evict'
+  | 'missedEnding'
+  | 'cutEnding'
+  | 'startFrom'
+  | 'pruneBeforeBase'
 >;
 
 export class Ledger extends DocCache {
@@ -139,7 +155,10 @@ export class Ledger extends DocCache {
     const { log, seq } = commit;
     const isKnown = seq <= (this.logs.head(log)?.seq ?? -1) + 1;
     return (
-      isKnown && !this.cuts.excludes(commit) && follows(commit, this.logs.storedAt(log, seq - 1), this.logs.voters(log))
+      isKnown &&
+      seq >= this.logs.start(log) &&
+      !this.cuts.excludes(commit) &&
+      follows(commit, this.logs.storedAt(log, seq - 1), this.logs.voters(log))
     );
   }
 
@@ -166,7 +185,8 @@ export class Ledger extends DocCache {
 
   /** Whether this copy of a log has superseded the commit. */
   hasSuperseded({ log, hash }: Commit): boolean {
-    return Boolean(this.logs.head(log)?.resolutions) && this.supersededBy(this.logs.bodiesFrom(log, 0)).has(hash);
+    const { logs } = this;
+    return Boolean(logs.head(log)?.resolutions) && this.supersededBy(logs.bodiesFrom(log, logs.start(log))).has(hash);
   }
 
   /** Whether a branch has resolved a fork with this copy of its log, and kept all of this copy. Only then is it taken. */
@@ -181,7 +201,7 @@ export class Ledger extends DocCache {
   blobsMissingFor(commit: Commit): BlobRef[] {
     const voters = commit.charter?.voters ?? this.logs.voters(commit.log);
     const holdsAll = mayLead(this.signer.did, commit.successor, voters);
-    return blobsOf(commit).filter((blob) => (holdsAll || !blob.lazy) && !this.blobs.has(blob));
+    return lastingBlobsOf(commit).filter((blob) => (holdsAll || !blob.lazy) && !this.blobs.has(blob));
   }
 
   /**
@@ -245,17 +265,81 @@ export class Ledger extends DocCache {
       this.logs.tails.cutFrom(log, seq);
       return [];
     }
-    const old = [...this.logs.commitsFrom(log, 0)];
+    const keepsBase = seq >= this.logs.start(log);
+    const start = keepsBase ? this.logs.start(log) : 0;
+    const old = keepsBase ? [...this.logs.commitsFrom(log, start)] : this.#dropBase(log);
     for (const { updates } of old) for (const { doc } of updates) this.forget(docIdOf(log, doc));
     this.logs.erase(log, old);
-    for (const commit of old.slice(0, seq)) this.#take(commit, this.read(commit));
-    return old.slice(seq);
+    this.loadBase(log);
+    const staying = old.filter((commit, at) => commit.seq < seq && commit.seq === start + at);
+    for (const commit of staying) this.#take(commit, this.read(commit));
+    return old.slice(staying.length);
+  }
+
+  /** Returns every commit that is stored. Those after a gap can no longer be applied, and must be fetched again. */
+  #dropBase(log: LogId): Commit[] {
+    const stored = this.signer.openCommits([...this.logs.stored(log)].map(({ signed }) => signed));
+    this.#forgetCycles(log, () => true);
+    this.forget(log);
+    this.logs.snapshots.delete(log);
+    return stored;
+  }
+
+  /** Takes back an ending that was signed past its signer's removal. Returns whether the log had one. */
+  cutEnding(log: LogId): boolean {
+    const ending = this.logs.missed.get(log);
+    if (!ending || !this.cuts.endsBefore(ending.by, log, ending.seq)) return false;
+    const { cycle } = this.mission(log)?.state.course ?? {};
+    const docs = [log, docIdOf(log, `${cycle}`)].flatMap((id) => this.doc(id) ?? []);
+    this.logs.missed.reached(log, ending.seq);
+    for (const doc of docs) {
+      this.pin(doc);
+      this.reload(doc.id);
+    }
+    return true;
+  }
+
+  /** Returns what showing the log as ended changes in its docs. */
+  missedEnding(ending: ProvenEnding): Edit[] {
+    this.#dropDrafts(ending.log);
+    return this.takeEnding(ending);
+  }
+
+  /** Makes a snapshot, whose data must be stored, the log's base. A copy that lacks its commit skips to it. */
+  startFrom(snapshot: Snapshot): void {
+    const { log, seq, hash } = snapshot.head;
+    const content = this.logs.snapshots.content(snapshot);
+    const skips = this.logs.hashAt(log, seq) !== hash;
+    if (skips) {
+      if ((this.logs.head(log)?.seq ?? -1) > seq) this.rewind(log, seq + 1);
+      this.#dropDrafts(log);
+      this.logs.tails.cutFrom(log, 0);
+      // On another branch, cycles may have been started under the numbers of those that are to come.
+      this.#forgetCycles(log, (cycle) => cycle >= (snapshot.cycle ?? 0));
+    }
+    this.logs.startFrom(snapshot, content.acts);
+    if (this.requirements.missing(log).length > 0) this.requirements.markUnread(log);
+    else if (skips) this.loadBase(log);
+    this.rebase(log, content);
+  }
+
+  /** Forgets the cycles before a log's base, and that it kept earlier commits. Those are still to be dropped. */
+  pruneBeforeBase(log: LogId): void {
+    const base = this.logs.snapshots.base(log);
+    if (!base) return;
+    this.#forgetCycles(log, (cycle) => cycle < (base.cycle ?? 0));
+    this.logs.snapshots.setBase({ ...base, kept: [] });
+  }
+
+  #forgetCycles(log: LogId, isMeant: (cycle: number) => boolean): void {
+    const ids = [...(this.mission(log)?.state.cycles.keys() ?? [])].filter(isMeant).map((at) => docIdOf(log, `${at}`));
+    for (const id of ids) if (this.summary(id)) this.forget(id);
   }
 
   /** `docs` must be all of the log's, and none of them live. */
-  prune(log: LogId, docs: readonly DocId[], at: number): void {
+  prune(log: LogId, docs: readonly DocId[], at: number, ending?: EndingProof): void {
     for (const id of docs) this.forget(id);
-    this.logs.prune(log, at);
+    this.logs.prune(log, at, ending);
   }
 
   /** Takes back a pruned log as far as it had been seen, and returns those commits. The rest are still to be appended. */

@@ -48,6 +48,8 @@ export class LogStates {
     const tip = this.logs.tip(log);
     if (!tip && this.logs.pruned(log)) return 'pruned';
     if (tip && this.requirements.missing(log).length > 0) return 'unsupported';
+    // It ended in commits that this node never had, so nothing can be written after those that it has.
+    if (this.logs.missed.get(log)) return 'following';
     const role = this.#roles.get(log);
     if (role === 'recovering') return role;
     // An agent leads its own log before that has a first commit. Its records are sets, so a fork of it loses nothing.

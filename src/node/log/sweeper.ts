@@ -1,22 +1,26 @@
 /**
- * Deletes the commits of pruned logs, and then the blobs that only they named. What is left to do is on disk, and
+ * Deletes the commits that have been pruned, and then the blobs that only they named. What is left to do is on disk, and
  * changes in the same batch as each deletion, so a restart goes on where a crash stopped it.
  */
 
 import type { Did } from '../../identity/did.js';
 import { atOnce, type Job } from '../../job.js';
 import { decodeTrusted } from '../../protocol/codec.js';
-import { blobsOf, type CommitBody, type Head } from '../../protocol/commit.js';
+import { blobsOf, type CommitBody } from '../../protocol/commit.js';
 import type { BlobRef } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import { attachmentsOfIntent, type Intent } from '../../protocol/intents.js';
 import { tagOf } from '../../protocol/room.js';
 import { sizeOf } from '../../protocol/signed.js';
+import type { Signer } from '../../protocol/signer.js';
+import type { Span } from '../../state/log-snapshots.js';
+import { blobsOfAct, waitingActs } from '../../state/queued-acts.js';
 import { cidsNamedBy } from '../../state/references.js';
 import type { Store, Table } from '../../state/store.js';
 import type { Time } from '../ports/index.js';
 import { type Candidate, finishedLogs, oldEnough } from './candidates.js';
 import type { LedgerView } from './ledger.js';
+import { type OldCommits, oldCommitsOf } from './old-commits.js';
 
 export interface Freed {
   commits: number;
@@ -25,8 +29,8 @@ export interface Freed {
 }
 
 export class Sweeper {
-  /** For each pruned log that still has commits, the number of the last. */
-  readonly #remains: Table<number>;
+  /** For each log, the pruned commits that are still stored. Release 0.1.0 stored only the number of the last. */
+  readonly #remains: Table<readonly Span[] | number>;
   /** The blobs that deleted commits listed, with their sizes. */
   readonly #suspects: Table<number>;
   readonly #flags: Table<true>;
@@ -34,6 +38,7 @@ export class Sweeper {
   constructor(
     private readonly time: Time,
     store: Store,
+    private readonly signer: Signer,
     private readonly ledger: LedgerView,
     private readonly quotas: { credit(writer: Did, bytes: number): void; creditBlob(blob: BlobRef): void },
   ) {
@@ -52,13 +57,32 @@ export class Sweeper {
     else this.#flags.delete('due');
   }
 
-  async candidates(olderThanMs: number): Promise<Job<Candidate[]>> {
-    return oldEnough(this.ledger, await finishedLogs(this.ledger), this.time.now(), olderThanMs);
+  async candidates(olderThanMs: number, only?: LogId): Promise<Job<Candidate[]>> {
+    const { ledger, signer, time } = this;
+    return oldEnough(ledger, signer, await finishedLogs(ledger, only), time.now(), olderThanMs);
   }
 
-  add({ log, seq }: Head): void {
-    this.#remains.put(log, seq);
+  /** `unanswered` are this node's own acts. */
+  oldCommits(
+    olderThanMs: number,
+    unanswered: readonly { log: LogId; intent: Intent }[],
+    only?: LogId,
+  ): Job<OldCommits[]> {
+    const { ledger } = this;
+    const logs = [...ledger.liveDocs()].flatMap(({ id, log }) => (id === log && (only ?? log) === log ? log : []));
+    // With no age, a leader whose clock is ahead must not make a cycle too recent.
+    const before = olderThanMs === 0 ? Number.POSITIVE_INFINITY : this.time.now() - olderThanMs;
+    return oldCommitsOf(ledger, logs, [...unanswered, ...waitingActs(ledger, this.signer)], before);
+  }
+
+  add(log: LogId, spans: readonly Span[]): void {
+    this.#setRemains(log, [...this.#remainsOf(log), ...spans]);
     this.isDue = true;
+  }
+
+  /** The next sweep deletes those of them that nothing names. */
+  suspect(blobs: readonly BlobRef[]): void {
+    for (const { cid, size } of blobs) this.#suspects.put(cid, size);
   }
 
   /** For a log that comes back before the sweep has reached it. */
@@ -77,23 +101,35 @@ export class Sweeper {
     return new Map(await this.#suspects.entries());
   }
 
-  /** The blobs that unanswered acts and uncommitted commits name. */
+  /** The blobs that unanswered acts, queued acts and uncommitted commits name. */
   cidsInFlight(acts: readonly { intent: Intent }[]): string[] {
     const { tails } = this.ledger.logs;
     return [
       ...acts.flatMap(({ intent }) => attachmentsOfIntent(intent).map(({ cid }) => cid)),
+      ...waitingActs(this.ledger, this.signer).flatMap((act) => blobsOfAct(act).map(({ cid }) => cid)),
       ...tails.logs.flatMap((log) => tails.of(log)).flatMap(({ signed }) => cidsNamedBy(this.ledger.blobs, signed)),
     ];
+  }
+
+  #remainsOf(log: LogId): readonly Span[] {
+    const remains = this.#remains.get(log) ?? [];
+    return typeof remains === 'number' ? [[0, remains]] : remains;
+  }
+
+  #setRemains(log: LogId, spans: readonly Span[]): void {
+    const left = spans.filter(([first, last]) => first <= last);
+    if (left.length > 0) this.#remains.put(log, left);
+    else this.#remains.delete(log);
   }
 
   *#dropCommits(logs: readonly LogId[], freed: Freed): Job<void> {
     const { ledger, quotas } = this;
     for (const log of logs) {
-      for (let seq = this.#remains.get(log); seq !== undefined; seq = this.#remains.get(log)) {
-        const { body, bytes } = ledger.logs.dropPrunedCommit(log, seq);
-        if (seq === 0) this.#remains.delete(log);
-        else this.#remains.put(log, seq - 1);
-        for (const { cid, size } of blobsOf(body)) this.#suspects.put(cid, size);
+      for (let spans = this.#remainsOf(log); spans[0]; spans = this.#remainsOf(log)) {
+        const [first, last] = spans[0];
+        const { body, bytes } = ledger.logs.dropPrunedCommit(log, last);
+        this.#setRemains(log, spans.with(0, [first, last - 1]));
+        this.suspect(blobsOf(body));
         quotas.credit(body.by, bytes);
         freed.commits++;
         freed.bytes += bytes;
@@ -122,11 +158,11 @@ export class Sweeper {
     }
   }
 
-  *weighCommits(logs: readonly LogId[], suspects: Map<string, number>, freed: Freed): Job<void> {
-    for (const log of logs) {
-      for (let seq = 0; ; seq++) {
-        const [signed] = this.ledger.logs.signedFrom(log, seq);
-        if (!signed) break;
+  /** `logs` gives the number of the last commit to count in each. */
+  *weighCommits(logs: Iterable<readonly [LogId, number]>, suspects: Map<string, number>, freed: Freed): Job<void> {
+    for (const [log, last] of logs) {
+      for (const { seq, signed } of this.ledger.logs.stored(log)) {
+        if (seq > last) break;
         for (const { cid, size } of blobsOf(decodeTrusted<CommitBody>(signed.body))) suspects.set(cid, size);
         freed.commits++;
         freed.bytes += sizeOf(signed);

@@ -1,7 +1,7 @@
 /** All that is worked out from a room's commits, and can be worked out again. */
 import type { Did } from '../../identity/did.js';
 import type { LogId } from '../../protocol/ids.js';
-import { CHAIN_DOC, chainEdit, type Doc, MISSION_DOC, missionEdit } from '../../state/doc.js';
+import { CHAIN_DOC, chainEdit, type Doc, type Edit, MISSION_DOC, missionEdit } from '../../state/doc.js';
 import type { Store } from '../../state/store.js';
 import type { Applied, LedgerView } from '../log/ledger.js';
 import type { Ready } from '../shared/ready.js';
@@ -50,11 +50,7 @@ export class Projections {
     if (commit.resolves !== undefined) announceResolution(ready, ledger, this.self.did, commit, commit.resolves);
     for (const edit of edits) {
       this.knowledge.edited(edit);
-      if (!ready.audience.isListening) continue;
-      const [chain, mission] = [chainEdit(edit), missionEdit(edit)];
-      for (const event of chain ? chainEvents(ledger, chain.doc, chain.changes) : []) ready.events.push(event);
-      for (const event of mission ? missionEvents(ledger.room, mission.doc, mission.changes) : [])
-        ready.events.push(event);
+      this.announce(edit);
     }
   }
 
@@ -66,6 +62,15 @@ export class Projections {
       if (doc.is(CHAIN_DOC)) ready.events.push({ type: 'chain', ...ledger.summarise(doc) });
       if (doc.is(MISSION_DOC)) ready.events.push(missionEvent(ledger.room, doc));
     }
+  }
+
+  announce(edit: Edit): void {
+    const { ready, ledger } = this;
+    if (!ready.audience.isListening) return;
+    const [chain, mission] = [chainEdit(edit), missionEdit(edit)];
+    for (const event of chain ? chainEvents(ledger, chain.doc, chain.changes) : []) ready.events.push(event);
+    for (const event of mission ? missionEvents(ledger.room, mission.doc, mission.changes) : [])
+      ready.events.push(event);
   }
 
   /** A log's docs were rebuilt, after a fork or a bad commit. Whatever was known of them may no longer hold. */

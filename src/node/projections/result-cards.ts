@@ -2,12 +2,15 @@
  * The cards of accepted results, on disk, because finished docs leave memory. It is written in the same batch as the
  * commit that causes it, so a crash cannot leave one without the other.
  */
+
 import type { Did } from '../../identity/did.js';
-import { type Hash, safeParse } from '../../protocol/codec.js';
+import { openAct } from '../../protocol/act.js';
+import { type Hash, hashOf, safeParse } from '../../protocol/codec.js';
 import type { Content } from '../../protocol/content.js';
-import { type LogId, MAIN_DOC } from '../../protocol/ids.js';
+import { cycleOf, type DocId, docIdOf, type LogId, MAIN_DOC } from '../../protocol/ids.js';
 import { intentSchema } from '../../protocol/intents.js';
 import { tagOf } from '../../protocol/room.js';
+import type { SnapshotContent } from '../../protocol/snapshot.js';
 import { grantKey } from '../../rules/chain/records.js';
 import { resultCardId, type WrittenCard } from '../../rules/knowledge/cards.js';
 import { readFindings } from '../../rules/knowledge/findings.js';
@@ -78,14 +81,35 @@ export class ResultCards {
     if (!isCurrent) this.#replace(doc.log, place, entry, this.#cardsOf(doc, step));
   }
 
-  /** After a fork, which may have dropped a result, its acceptance or its whole doc. */
+  /** After a fork, which may have dropped a result, its acceptance or its whole doc, or after skipping to a snapshot. */
   recheck(log: LogId): void {
+    const base = this.ledger.logs.snapshots.base(log);
     for (let place = this.#lastEntries.get(log); place; ) {
       const entry = this.#entries.require(keyOf(place));
-      const doc = this.ledger.chain(place.chain);
-      this.#replace(log, place, entry, doc ? this.#cardsOf(doc, place.step) : []);
+      if ((cycleOf(place.chain as DocId)?.cycle ?? 0) >= (base?.cycle ?? 0)) {
+        const doc = this.ledger.chain(place.chain);
+        this.#replace(log, place, entry, doc ? this.#cardsOf(doc, place.step) : []);
+      }
       place = entry.previous;
     }
+    for (const card of base ? this.ledger.logs.snapshots.content(base).cards : []) this.#takeFromSnapshot(log, card);
+  }
+
+  /** That the result was accepted is the leader's word. What it says is the agent's. */
+  #takeFromSnapshot(log: LogId, { act: signed, at: created_at }: SnapshotContent['cards'][number]): void {
+    const { blobs, room } = this.ledger;
+    if (this.get(resultCardId(hashOf(signed.body), 0))) return;
+    const act = openAct(signed, room);
+    const intent = safeParse(intentSchema, act?.intent).data;
+    if (act?.log !== log || intent?.type !== 'submit' || intent.status !== 'completed' || !intent.findings) return;
+    if (typeof intent.findings !== 'string' && !blobs.has(intent.findings)) return;
+    const chain_id = docIdOf(log, act.doc);
+    const source = { chain_id, step_id: intent.step, ...cycleOf(chain_id) };
+    const shared = { author: act.by, leader: this.ledger.leaderOf(log) as Did, created_at, source };
+    const { cards = [] } = readFindings(blobs.text(intent.findings)) ?? {};
+    const place = { chain: chain_id, step: intent.step };
+    const written = cards.map((card, index) => ({ ...card, id: resultCardId(act.id, index), ...shared }));
+    this.#replace(log, place, this.#entries.get(keyOf(place)), written);
   }
 
   #replace(log: LogId, place: Place, entry: Entry | undefined, cards: readonly ResultCard[]): void {

@@ -40,8 +40,8 @@ export class BlobFetcher {
     const near = likely.filter((peer) => roster.neighbours.has(peer));
     const far = likely.filter((peer) => peer !== this.did && roster.isLive(peer));
     for (const peer of new Set([...near, ...roster.neighbours, ...far])) {
-      const bytes = await this.#download(ref, peer);
-      if (bytes?.length === ref.size && blobRefOf(bytes).cid === ref.cid) {
+      const bytes = await this.download(ref, peer);
+      if (bytes) {
         this.blobs.put(bytes, ref);
         return true;
       }
@@ -49,7 +49,8 @@ export class BlobFetcher {
     return false;
   }
 
-  async #download({ cid, size }: BlobRef, peer: Did): Promise<Uint8Array | undefined> {
+  /** One peer's copy, if it matches the CID. It is not stored. */
+  async download({ cid, size }: BlobRef, peer: Did): Promise<Uint8Array | undefined> {
     const chunks: Uint8Array[] = [];
     let hasFailed = false;
     await pLimit(CHUNKS_IN_FLIGHT).map(Array(chunkCountOf(size)).keys(), async (index) => {
@@ -60,6 +61,7 @@ export class BlobFetcher {
         else hasFailed ||= chunk === null || chunks.length === 0 || tries === TRIES_PER_CHUNK;
       }
     });
-    return hasFailed ? undefined : Buffer.concat(chunks);
+    const bytes = hasFailed ? undefined : Buffer.concat(chunks);
+    return bytes?.length === size && blobRefOf(bytes).cid === cid ? bytes : undefined;
   }
 }

@@ -103,15 +103,19 @@ export class ForkFinder {
     let commits = [stray];
     for (let back = 1; !this.ledger.branchesOff(commits[0] as Commit); back *= 2) {
       const end = (commits[0] as Commit).seq;
-      if (end === 0) return undefined;
+      const start = logs.start(stray.log);
+      if (end <= start) return undefined;
       const earlier: Commit[] = [];
-      for (let seq = Math.max(0, end - back); seq < end; seq = lastOf(earlier).seq + 1) {
+      for (let seq = Math.max(start, end - back); seq < end; seq = lastOf(earlier).seq + 1) {
         const page = (await this.fetcher.pull(stray, seq, peer)).slice(0, end - seq);
+        // The peer may have pruned that far back.
+        if (page.length === 0 && earlier.length === 0 && back > 1) break;
         if (page.length === 0 || page.some((commit, at) => commit.seq !== seq + at)) return undefined;
         earlier.push(...page);
         if (bytesOf(commits) + bytesOf(earlier) > BOUNDS.forkSearchBytes) return undefined;
       }
       commits = [...earlier, ...commits];
+      if (earlier.length === 0) back /= 4;
     }
     if (this.#linked(commits).length < commits.length) return undefined;
     const [first, ...rest] = commits.filter(({ log, seq, hash }) => logs.hashAt(log, seq) !== hash);

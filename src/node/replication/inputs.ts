@@ -1,9 +1,12 @@
 import type { Did } from '../../identity/did.js';
+import type { Job } from '../../job.js';
 import type { Hash } from '../../protocol/codec.js';
 import type { Branch, Commit } from '../../protocol/commit.js';
 import type { BlobRef } from '../../protocol/content.js';
+import type { ProvenEnding } from '../../protocol/ending.js';
 import type { LogId } from '../../protocol/ids.js';
 import type { Message } from '../../protocol/messages.js';
+import type { Snapshot } from '../../protocol/snapshot.js';
 import type { Submit } from '../shared/input-queue.js';
 import type { Ask } from '../shared/requests.js';
 
@@ -30,6 +33,11 @@ export interface ReplicationInputs {
   resolveFork(rival: Branch, isOwnShared: boolean): void;
   /** Takes back the whole of a pruned log, unless its head has changed or one of `blobs` is not here. */
   unprune(commits: readonly [Commit, ...Commit[]], blobs: readonly BlobRef[], prunedHead: Hash): void;
+  /** Shows a log as ended, whose last commits the other members have pruned. */
+  missedEnding(ending: ProvenEnding): void;
+  /** Skips to a snapshot if `isStillWanted`, and returns whether it did. */
+  adopt(snapshot: Snapshot, data: Uint8Array, isStillWanted: () => boolean): boolean;
+  runSlice(job: Job<unknown>): { result: unknown } | undefined;
   /** A comparison with a neighbour has ended. */
   synced(peer: Did, outcome: SyncOutcome): void;
 }

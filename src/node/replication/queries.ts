@@ -1,4 +1,5 @@
 /** Answers members' queries, as far as each has not asked too many, has too many open, or has been sent too much. */
+
 import type { Did } from '../../identity/did.js';
 import { encode } from '../../protocol/codec.js';
 import { blobsOf, type Head } from '../../protocol/commit.js';
@@ -13,8 +14,10 @@ import { ByteBudget } from '../shared/byte-budget.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
 import type { Self } from '../shared/self.js';
 import type { BlobFetcher } from './blob-fetcher.js';
+import { endingsFor } from './endings.js';
 import type { Loop } from './inputs.js';
 import type { Replicator } from './replicator.js';
+import type { Snapshots } from './snapshots.js';
 import type { Sync } from './sync.js';
 
 /** An answer stops at the end of the bucket in which it passes this many heads. */
@@ -40,6 +43,7 @@ export class QueryServer {
     private readonly sync: Sync,
     private readonly replicator: Replicator,
     private readonly blobs: BlobFetcher,
+    private readonly snapshots: Snapshots,
   ) {
     this.#direct = limitersOf(time, BOUNDS.neighbour);
     this.#relayed = limitersOf(time, BOUNDS.relayed);
@@ -50,9 +54,11 @@ export class QueryServer {
     const [{ queries, answerBytes }, account] = isDirect ? [this.#direct, from] : [this.#relayed, 'relayed'];
     if (answerBytes.isInDebt(account) || !queries.take(account)) return;
     let answer: unknown;
-    if (query.type === 'heads' || query.type === 'hold') {
+    if (query.type === 'heads' || query.type === 'hold' || query.type === 'snapshot') {
       if (!this.#openCostly.hold(account, 1)) return;
-      answer = await (query.type === 'heads' ? this.#headsIn(query.buckets) : this.#consent(query, from, isDirect));
+      if (query.type === 'snapshot') answer = await this.snapshots.answer(query, account);
+      else
+        answer = await (query.type === 'heads' ? this.#headsIn(query.buckets) : this.#consent(query, from, isDirect));
       this.#openCostly.release(account, 1);
     } else {
       answer = this.#read(query);
@@ -62,11 +68,13 @@ export class QueryServer {
     if (query.type === 'fork') await this.replicator.complete(this.signer.openCommits([query.head]), from);
   }
 
-  #read(query: QueryOf<'digests' | 'commits' | 'chunk' | 'fork'>): AnswerTo<Query['type']> {
+  #read(query: QueryOf<'digests' | 'commits' | 'chunk' | 'endings' | 'fork'>): AnswerTo<Query['type']> {
     const { logs, blobs } = this.ledger;
     if (query.type === 'digests') return query.root === logs.digests.root ? [] : [...logs.digests.buckets];
     if (query.type === 'fork') return null;
-    if (query.type === 'chunk') return blobs.chunk(query.cid, query.index) ?? null;
+    if (query.type === 'endings') return endingsFor(this.ledger, query);
+    if (query.type === 'chunk')
+      return blobs.chunk(query.cid, query.index) ?? logs.snapshots.data.chunk(query.cid, query.index) ?? null;
     return inFrames(this.#commitsFor(query)).next().value ?? [];
   }
 
@@ -97,7 +105,8 @@ export class QueryServer {
     if (!self.trusts(head.leader)) return { objection: 'it does not trust the leader' };
     const voters = ledger.logs.voters(log);
     if (hasDeputies(voters) && !self.trusts(voters[0] as Did)) return { objection: 'it does not trust the creator' };
-    if (!(await this.blobs.fetchAll([...ledger.logs.bodiesFrom(log, 0)].flatMap(blobsOf), [from]))) return {};
+    if (!(await this.blobs.fetchAll([...ledger.logs.bodiesFrom(log, ledger.logs.start(log))].flatMap(blobsOf), [from])))
+      return {};
     await this.loop.submit('flush');
     const consent: Consent = { by: self.did, log, seq: head.seq, handover: head.handovers + 1 };
     return { consent: this.signer.sign('consent', consent) };

@@ -1,4 +1,5 @@
 /** Brings other leaders' commits and blobs to this node, and this node's to them. */
+
 import type { Did } from '../../identity/did.js';
 import type { Head } from '../../protocol/commit.js';
 import type { Signer } from '../../protocol/signer.js';
@@ -14,7 +15,9 @@ import { ForkFinder } from './fork-finder.js';
 import type { Loop } from './inputs.js';
 import { PrunedLogFetcher } from './pruned-log-fetcher.js';
 import { QueryServer } from './queries.js';
+import { QueuedBlobs } from './queued-blobs.js';
 import { Replicator } from './replicator.js';
+import { Snapshots } from './snapshots.js';
 import { Sync } from './sync.js';
 
 const SYNC_INTERVAL_MS = 2_000;
@@ -28,6 +31,8 @@ export class Replication {
   readonly blobs: BlobFetcher;
   readonly prunedLogs: PrunedLogFetcher;
   readonly replicator: Replicator;
+  readonly snapshots: Snapshots;
+  readonly queuedBlobs: QueuedBlobs;
   readonly sync: Sync;
   readonly queries: QueryServer;
   readonly #nextSync: Timer;
@@ -50,8 +55,20 @@ export class Replication {
     const fetcher = new CommitFetcher(ready.time, signer, ledger, loop, this.blobs);
     const forks = new ForkFinder(self.did, ledger, roster, loop, fetcher);
     this.replicator = new Replicator(ledger, loop, fetcher, forks, this.prunedLogs);
-    this.sync = new Sync(signer, ledger, roster, entropy, loop, this.replicator, quotas);
-    this.queries = new QueryServer(ready.time, self, signer, ledger, loop, this.sync, this.replicator, this.blobs);
+    this.snapshots = new Snapshots(ready.time, signer, ledger, roster, loop, this.blobs, this.replicator);
+    this.queuedBlobs = new QueuedBlobs(ready, signer, ledger, loop, this.blobs);
+    this.sync = new Sync(signer, ledger, roster, entropy, loop, this.replicator, this.snapshots, quotas);
+    this.queries = new QueryServer(
+      ready.time,
+      self,
+      signer,
+      ledger,
+      loop,
+      this.sync,
+      this.replicator,
+      this.blobs,
+      this.snapshots,
+    );
     this.#nextSync = ready.timer();
     this.#recoveryWait = ready.timer();
     this.#recoveryLimit = ready.timer();

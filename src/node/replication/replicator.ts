@@ -64,7 +64,11 @@ export class Replicator {
         rest = await this.loop.submit('append', rest);
         // Pruning may have taken one of its blobs meanwhile.
         if (rest[0] === commit && ledger.isNext(commit)) return;
-      } else if (ledger.logs.head(log) && ledger.logs.hashAt(log, seq) !== commit.hash) {
+      } else if (
+        ledger.logs.head(log) &&
+        seq >= ledger.logs.start(log) &&
+        ledger.logs.hashAt(log, seq) !== commit.hash
+      ) {
         await this.forks.meet(commit, from);
         // Those that follow on from it are of the same branch.
         const end = rest.findIndex(({ prev }, at) => at > 0 && prev !== rest[at - 1]?.hash);

@@ -2,8 +2,10 @@
  * Catches up on what gossip missed. Two members compare one root hash, then a digest for each bucket of logs, then the
  * heads in the buckets that differ, so the cost follows what is missing and not the size of the room.
  */
+
 import type { Did } from '../../identity/did.js';
 import { type Head, outranks } from '../../protocol/commit.js';
+import { kindOf } from '../../protocol/ids.js';
 import { LOGS_PER_PULL } from '../../protocol/messages.js';
 import type { Signer } from '../../protocol/signer.js';
 import { bucketOf } from '../../state/digests.js';
@@ -12,8 +14,10 @@ import type { Entropy } from '../ports/index.js';
 import { randomShare } from '../shared/random.js';
 import type { Roster } from '../shared/roster.js';
 import { SharedTasks } from '../shared/shared-tasks.js';
+import { askForEndings } from './endings.js';
 import type { Loop, SyncOutcome } from './inputs.js';
 import type { Replicator } from './replicator.js';
+import type { Snapshots } from './snapshots.js';
 import { SyncedBuckets } from './synced-buckets.js';
 
 const CATCH_UP_PEERS = 3;
@@ -29,6 +33,7 @@ export class Sync {
     private readonly entropy: Entropy,
     private readonly loop: Loop,
     private readonly replicator: Replicator,
+    private readonly snapshots: Snapshots,
     private readonly quotas: { isWorthPulling(head: Head): boolean },
   ) {}
 
@@ -79,6 +84,9 @@ export class Sync {
     while (buckets.length > 0) {
       const answer = await this.loop.ask(peer, { type: 'heads', buckets });
       if (!answer || !(await this.#pull(peer, answer.heads))) return 'unanswered';
+      const { ledger, signer, loop } = this;
+      if (!(await askForEndings({ ledger, signer, loop }, peer, buckets.slice(0, answer.covered), answer.heads)))
+        return 'unanswered';
       const ahead = answer.heads.filter((head) => this.#hasNews(head));
       isBehind ||= ahead.some(({ log, leader }) => [leader, this.ledger.leaderOf(log)].includes(this.signer.did));
       const unsynced = new Set(ahead.map(({ log }) => bucketOf(log)));
@@ -108,8 +116,15 @@ export class Sync {
       const commits = await this.loop.ask(peer, { type: 'commits', wants });
       if (!commits) return false;
       await this.replicator.complete(await this.loop.submit('append', this.signer.openCommits(commits)), peer);
+      // A neighbour that had nothing to give may have pruned the end of a log that this node has just learnt of.
+      for (const { log, from } of wants)
+        if (from === 0) for (const other of this.#synced.values()) other.forget(bucketOf(log));
+      if (tips(batch) !== before) continue;
       // A log that will not move, for want of a blob perhaps, must not hold up those behind it.
-      if (tips(batch) === before) wanted = wanted.slice(commits.length === 0 ? batch.length : 1);
+      const stuck = batch.slice(0, commits.length === 0 ? batch.length : 1);
+      wanted = wanted.slice(stuck.length);
+      for (const head of stuck)
+        if (kindOf(head.log) !== 'chain' && (await this.snapshots.catchUp(head.log, peer))) wanted.push(head);
     }
     return true;
   }

@@ -17,6 +17,10 @@ export class SyncedBuckets {
     this.#digests.set(bucket, digest);
   }
 
+  forget(bucket: number): void {
+    if (this.#digests.delete(bucket)) this.root = undefined;
+  }
+
   /** Call when a comparison has ended. An empty list of digests means that nothing had changed. */
   conclude(theirs: readonly string[], ours: readonly string[]): void {
     if (theirs.length === 0) return;

@@ -1,20 +1,27 @@
 /** A pruned log goes in one batch, which leaves only its head in sight, and its commits and blobs are deleted afterwards. */
+
 import pLimit from 'p-limit';
-import { SocietyError } from '../../errors.js';
 import type { Job } from '../../job.js';
 import type { PruneReport } from '../../operations/pruning.js';
-import type { LogId } from '../../protocol/ids.js';
+import { encode } from '../../protocol/codec.js';
+import type { BlobRef } from '../../protocol/content.js';
+import { docIdOf, type LogId } from '../../protocol/ids.js';
 import { BUCKETS } from '../../protocol/messages.js';
 import { tagOf } from '../../protocol/room.js';
 import { strikeNamed } from '../../state/references.js';
+import { draftSnapshot, type SnapshotDraft } from '../../state/snapshot-content.js';
 import type { Store } from '../../state/store.js';
+import type { OldCommits } from '../log/old-commits.js';
 import type { Freed } from '../log/sweeper.js';
 import type { Room } from '../room.js';
+import { inSlices } from '../shared/slices.js';
 
 const LOGS_AT_ONCE = 128;
 
 export interface PruneRequest {
   readonly olderThanMs: number;
+  /** One chain or mission, in place of everything. */
+  readonly only?: LogId;
   readonly dryRun: boolean;
   /** The missions that unfinished ones began from. */
   readonly sources: ReadonlySet<string>;
@@ -22,12 +29,13 @@ export interface PruneRequest {
   readonly signal?: AbortSignal;
 }
 
-async function inSlices<Result>(room: Room, job: Job<Result>, signal?: AbortSignal): Promise<Result> {
-  for (;;) {
-    if (signal?.aborted) throw new SocietyError('aborted', 'The call was aborted.', { cause: signal.reason });
-    const ended = await room.submit('runSlice', job);
-    if (ended) return ended.result as Result;
-  }
+type Planned = Pick<SnapshotDraft, 'head' | 'content'>;
+
+/** What a dry run would remove: whole logs, the start of others, and blobs that were once queued. */
+interface Plan {
+  readonly removed: LogId[];
+  readonly compacted: Map<LogId, Planned>;
+  readonly suspects: BlobRef[];
 }
 
 export class Pruner {
@@ -41,25 +49,62 @@ export class Pruner {
   }
 
   /** Adds what it removes, or would remove, to `report`. */
-  prune(room: Room, { olderThanMs, dryRun, sources, signal }: PruneRequest, report: PruneReport): Promise<void> {
+  prune(room: Room, request: PruneRequest, report: PruneReport): Promise<void> {
     return this.#inOrder(async () => {
+      const { olderThanMs, only, dryRun, sources, signal } = request;
+      const { sweeper, ledger } = room;
       await room.submit('evict');
-      const candidates = await inSlices(room, await room.sweeper.candidates(olderThanMs), signal);
-      const removed: LogId[] = [];
+      const candidates = await inSlices(room, await sweeper.candidates(olderThanMs, only), { signal });
+      const old = await inSlices(room, sweeper.oldCommits(olderThanMs, room.outbox.unanswered, only), { signal });
+      const plan: Plan = { removed: [], compacted: new Map(), suspects: [] };
       for (let at = 0; at < candidates.length; at += LOGS_AT_ONCE) {
-        for (const [id, reason] of await room.submit(
-          'prune',
-          candidates.slice(at, at + LOGS_AT_ONCE),
-          sources,
-          dryRun,
-        )) {
+        const some = candidates.slice(at, at + LOGS_AT_ONCE);
+        for (const [id, reason] of await room.submit('prune', some, sources, dryRun)) {
           if (reason) report.spared.push({ id, room_id: room.id, reason });
-          else removed.push(id);
+          else plan.removed.push(id);
         }
       }
-      for (const id of removed) report.removed.push({ id, room_id: room.id });
-      await (dryRun ? this.#estimate(room, removed, report) : this.#sweep(room, report));
+      for (const id of plan.removed) report.removed.push({ id, room_id: room.id });
+      for (const commits of old) {
+        for (const blob of commits.queuedBlobs) if (ledger.blobs.has(blob)) plan.suspects.push(blob);
+        if (commits.isDue) await this.#compact(room, commits, dryRun ? plan : undefined, report);
+      }
+      if (only && candidates.length + old.length === 0)
+        report.spared.push({ id: only, room_id: room.id, reason: 'nothing in it that may go is old enough' });
+
+      if (!dryRun) sweeper.suspect(plan.suspects);
+      await (dryRun ? this.#estimate(room, plan, report) : this.#sweep(room, report));
     });
+  }
+
+  /** Replaces a log's old commits by a snapshot. With a `plan`, it only adds to that. */
+  async #compact(room: Room, { log, seq }: OldCommits, plan: Plan | undefined, report: PruneReport): Promise<void> {
+    const { ledger, id: room_id } = room;
+    const { snapshots } = ledger.logs;
+    const base = snapshots.base(log);
+    const cycles = [...(ledger.mission(log)?.state.cycles.keys() ?? [])];
+    const held = cycles.filter((cycle) => ledger.summary(docIdOf(log, `${cycle}`)));
+    const needsSnapshot = seq >= ledger.logs.start(log);
+    let after: { cycle?: number; size: number } | undefined;
+    let reason: string | undefined;
+    if (plan) {
+      const draft = needsSnapshot
+        ? await inSlices(room, draftSnapshot(ledger, log, seq))
+        : base && { ...base, content: snapshots.content(base) };
+      if (draft) plan.compacted.set(log, draft);
+      after = draft && { cycle: draft.cycle, size: encode(draft.content).length };
+    } else {
+      reason = needsSnapshot ? await room.submit('snapshot', log, seq) : undefined;
+      await room.submit('compact', log, seq);
+      const now = snapshots.base(log);
+      const hasGone = now && now.kept.length === 0 && (now.head.seq !== base?.head.seq || base.kept.length > 0);
+      after = hasGone ? { cycle: now.cycle, size: now.data.size } : undefined;
+    }
+    if (reason) report.spared.push({ id: log, room_id, reason });
+    if (!after) return;
+    const firstKept = after.cycle ?? 0;
+    report.compacted.push({ id: log, room_id, cycles: held.filter((cycle) => cycle < firstKept).length });
+    report.bytes -= after.size - (base?.data.size ?? 0);
   }
 
   async #sweep(room: Room, freed: Freed): Promise<void> {
@@ -67,7 +112,7 @@ export class Pruner {
     const blobsBefore = freed.blobs;
     await inSlices(room, await sweeper.dropCommits(freed));
     const suspects = await sweeper.suspects();
-    await this.#trace(room, suspects, new Set(), (unnamed, used) =>
+    await this.#trace(room, suspects, undefined, (unnamed, used) =>
       sweeper.dropBlobs(suspects.keys(), unnamed, used, freed),
     );
     if (!sweeper.isDue && freed.blobs === blobsBefore) return;
@@ -76,23 +121,32 @@ export class Pruner {
     await this.store.flush();
   }
 
-  async #estimate(room: Room, logs: readonly LogId[], freed: Freed): Promise<void> {
-    const { sweeper } = room;
+  async #estimate(room: Room, plan: Plan, freed: Freed): Promise<void> {
+    const { sweeper, ledger } = room;
+    const { snapshots } = ledger.logs;
     const suspects = await sweeper.suspects();
-    await inSlices(room, sweeper.weighCommits(logs, suspects, freed));
-    await this.#trace(room, suspects, new Set(logs), (unnamed, used) => sweeper.weighBlobs(unnamed, used, freed));
+    const bases = [...plan.removed, ...plan.compacted.keys()].flatMap((log) => snapshots.base(log) ?? []);
+    for (const { cid, size } of [...plan.suspects, ...bases.flatMap((base) => snapshots.content(base).blobs)])
+      suspects.set(cid, size);
+    const lasts = [
+      ...plan.removed.map((log) => [log, Number.POSITIVE_INFINITY] as const),
+      ...[...plan.compacted].map(([log, { head }]) => [log, head.seq] as const),
+    ];
+    await inSlices(room, sweeper.weighCommits(lasts, suspects, freed));
+    await this.#trace(room, suspects, plan, (unnamed, used) => sweeper.weighBlobs(unnamed, used, freed));
   }
 
   /** `suspects` are blobs that pruned logs named. `finish` gets those that no other log names, and those used meanwhile. */
   async #trace(
     room: Room,
     suspects: ReadonlyMap<string, number>,
-    except: ReadonlySet<LogId>,
+    plan: Plan | undefined,
     finish: (unnamed: ReadonlyMap<string, number>, used: ReadonlySet<string>) => Job<void>,
   ): Promise<void> {
     if (suspects.size === 0) return;
     const { sweeper, ledger } = room;
     const [unnamed, used] = [new Map(suspects), new Set<string>()];
+    const except = new Set(plan?.removed);
     ledger.blobs.used = used;
     try {
       // Inputs whose blobs were stored before now are taken first.
@@ -100,7 +154,7 @@ export class Pruner {
       for (const cid of sweeper.cidsInFlight(room.outbox.unanswered)) used.add(cid);
       for (let bucket = 0; bucket < BUCKETS && unnamed.size > 0; bucket++) {
         const others = (await ledger.logs.headsIn(bucket)).flatMap(({ log }) => (except.has(log) ? [] : log));
-        if (others.length > 0) await inSlices(room, strikeNamed(ledger, others, unnamed));
+        if (others.length > 0) await inSlices(room, strikeNamed(ledger, others, unnamed, plan?.compacted));
       }
       await inSlices(room, finish(unnamed, used));
     } finally {

@@ -59,6 +59,11 @@ export function refuseIfPruned({ rooms }: Service, id: string): void {
   const log = parseDocId(id)?.log;
   for (const { ledger } of rooms.all) {
     const pruned = log && ledger.logs.pruned(log);
+    const firstKept = log && ledger.logs.snapshots.base(log)?.cycle;
+    if (firstKept && Number(parseDocId(id)?.name) < firstKept) {
+      const kept = `Its checkpoint is kept, and so are the cycles from ${firstKept} on.`;
+      throw new SocietyError('not_found', `${id} was pruned, here or before it reached this node. ${kept}`);
+    }
     if (!pruned) continue;
     const day = new Date(pruned.at).toISOString().slice(0, 10);
     throw new SocietyError('not_found', `${id} was pruned from this node on ${day}. Ask a member that has kept it.`);

@@ -1,3 +1,4 @@
+import { SocietyError } from '../../errors.js';
 import type { Job } from '../../job.js';
 import type { CallOptions } from '../../operations/engine.js';
 import type { Time } from '../ports/index.js';
@@ -22,15 +23,21 @@ export function sliceOf<Result>(time: Time, job: Job<Result>): { result: Result 
   return undefined;
 }
 
+/** A room's loop. It stops a job when the room closes, so a job that writes must run there. */
+interface Loop {
+  submit(input: 'runSlice', job: Job<unknown>): Promise<{ result: unknown } | undefined>;
+}
+
 /** Runs a job in slices, between which the node renews its leases and answers its peers. */
 export async function inSlices<Result>(
-  { clock, watch }: Pauses,
+  on: Pauses | Loop,
   job: Job<Result>,
   { signal }: CallOptions = {},
 ): Promise<Result> {
   for (;;) {
-    const ended = sliceOf(clock, job);
-    if (ended) return ended.result;
-    await watch.pause(0, signal);
+    if (signal?.aborted) throw new SocietyError('aborted', 'The call was aborted.', { cause: signal.reason });
+    const ended = 'submit' in on ? await on.submit('runSlice', job) : sliceOf(on.clock, job);
+    if (ended) return ended.result as Result;
+    if ('watch' in on) await on.watch.pause(0, signal);
   }
 }

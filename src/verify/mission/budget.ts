@@ -16,6 +16,14 @@ export class Budget {
     return this.#open;
   }
 
+  /** After a snapshot, what was asked and spent before it is the leader's word. */
+  resume({ doc }: MissionTurn): void {
+    const { spent, renewed_at } = doc.course;
+    this.#stepsSinceRenewal = Math.max(0, (spent?.steps ?? 0) - (renewed_at?.steps ?? 0));
+    this.#requestCount = doc.requests.changes.size;
+    for (const [id, { after }] of doc.requests.changes) if (after.status === 'open') this.#open.add(id);
+  }
+
   checkRequests(turn: MissionTurn): void {
     const { commit, doc, deeds, report } = turn;
     const answered = new Set(deeds.flatMap(({ intent }) => ('approval' in intent ? intent.approval : [])));

@@ -1,4 +1,5 @@
 /** Checks a mission's log: its main doc, and each cycle as a chain. */
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Charter, Commit } from '../../protocol/commit.js';
 import { MAIN_DOC } from '../../protocol/ids.js';
@@ -7,6 +8,7 @@ import { ChainChecker } from '../chain-checker.js';
 import { docsNamedBy } from '../history.js';
 import { quote, type Report } from '../problems.js';
 import { ONLY } from '../records.js';
+import { isSnapshot } from '../snapshot.js';
 import type { Successors } from '../successors.js';
 import { deedsOn } from '../turn.js';
 import { Budget } from './budget.js';
@@ -70,6 +72,7 @@ export class MissionChecker {
       deeds,
       report,
     };
+    if (isSnapshot(commit)) return this.#resume(turn, commit.snapshot.cycle ?? 0);
     const holds = new Holds(turn, this.#budget.openRequests);
     checkFinal(turn);
     checkSteering(turn);
@@ -87,6 +90,18 @@ export class MissionChecker {
       report('Order', `the mission ended ${ending ? 'with a cycle still running' : 'without a reason'}`);
     }
     return true;
+  }
+
+  /** A snapshot is taken as a cycle starts, so that cycle is checked from its beginning. */
+  #resume(turn: MissionTurn, cycle: number): boolean {
+    if (turn.doc.course.cycle !== cycle || turn.doc.cycles.get(`${cycle}`)?.status !== 'running') {
+      turn.report('Intact', `the snapshot is not of the start of cycle ${cycle}`);
+      return false;
+    }
+    this.#started = cycle - 1;
+    this.#budget.resume(turn);
+    this.#lateUsage.firstCycle = cycle;
+    return this.#start(turn, undefined, `${cycle}`);
   }
 
   #checkDocsNamed({ commit, doc, report }: MissionTurn): void {
@@ -113,7 +128,7 @@ export class MissionChecker {
     return true;
   }
 
-  #start(turn: MissionTurn, holds: Holds, cycle: string): boolean {
+  #start(turn: MissionTurn, holds: Holds | undefined, cycle: string): boolean {
     const { commit, header, report } = turn;
     if (cycle !== String(this.#started + 1)) {
       report('Order', `the cycle ${quote(cycle)} follows cycle ${this.#started}`);
@@ -127,7 +142,7 @@ export class MissionChecker {
     if (this.#started > (header.max_cycles ?? Number.POSITIVE_INFINITY)) {
       report('Order', `cycle ${cycle} is past the mission's limit of ${header.max_cycles}`);
     }
-    const hold = holds.throughout(0, commit.acts.length);
+    const hold = holds?.throughout(0, commit.acts.length);
     if (hold) report('Order', `cycle ${cycle} started ${hold}`);
 
     this.#running = new ChainChecker(
@@ -142,12 +157,12 @@ export class MissionChecker {
     return true;
   }
 
-  #follow(turn: MissionTurn, holds: Holds, cycle: ChainChecker): boolean {
+  #follow(turn: MissionTurn, holds: Holds | undefined, cycle: ChainChecker): boolean {
     const chainTurn = cycle.check(turn.commit, inCycle(cycle.doc.name, turn.report));
     if (!chainTurn) return false;
     const granted = chainTurn.grants.filter(({ isCarried }) => !isCarried);
     for (const { step, earliest, latest } of granted) {
-      const hold = holds.throughout(earliest - chainTurn.start, latest - chainTurn.start);
+      const hold = holds?.throughout(earliest - chainTurn.start, latest - chainTurn.start);
       if (hold) chainTurn.report('Order', `it was granted ${hold}`, step.id);
     }
     this.#budget.checkSpending(turn, cycle.doc, granted.length > 0);

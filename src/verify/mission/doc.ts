@@ -18,8 +18,12 @@ const headerSchema = z.looseObject({
 });
 export type MissionHeader = z.infer<typeof headerSchema>;
 
+const spending = z.object({ steps: z.number() }).optional();
+
 const courseSchema = z.object({
   cycle: countSchema,
+  spent: spending,
+  renewed_at: spending,
   hours: z.object({ isOpen: z.boolean() }).optional(),
   paused_by: text.optional(),
   ending: z.object({ status: z.enum(['completed', 'failed']), reason: text }).optional(),

@@ -6,6 +6,8 @@ import { keyOf } from '../records.js';
 import type { MissionTurn } from './turn.js';
 
 export class LateUsage {
+  /** The attempts of earlier cycles were pruned, so a report for one can be checked only against its signature. */
+  firstCycle = 1;
   /** The agent of each attempt that has neither a result nor a report, by the key that its report would have. */
   readonly #unreported = new Map<string, string>();
 
@@ -28,7 +30,8 @@ export class LateUsage {
       if (intent.type !== 'usage') continue;
       const key = `${intent.cycle}:${keyOf(intent)}`;
       const { act, cost, tokens } = doc.usage.get(key) ?? {};
-      if (this.#unreported.get(key) !== by) {
+      const isPruned = intent.cycle >= 1 && intent.cycle < this.firstCycle && !doc.usage.before(key);
+      if (!isPruned && this.#unreported.get(key) !== by) {
         report(
           'Attributable',
           `usage by ${shortDid(by)} was counted for no unreported attempt of its own`,

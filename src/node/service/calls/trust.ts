@@ -2,7 +2,6 @@ import { SocietyError } from '../../../errors.js';
 import { type Job, mapping } from '../../../job.js';
 import type { CallOptions } from '../../../operations/engine.js';
 import { type LogId, MAIN_DOC, parseDocId } from '../../../protocol/ids.js';
-import type { Signed } from '../../../protocol/signed.js';
 import type { Logs } from '../../../state/logs.js';
 import { auditing } from '../../../verify/audit.js';
 import { exporting } from '../../../verify/export.js';
@@ -13,12 +12,20 @@ import { inSlices } from '../../shared/slices.js';
 import { type Calls, lookFor, refuseIfPruned, type Service } from '../service.js';
 import { refuseIfUnsupported } from '../upgrades.js';
 
-/** Up to the head as it was at the start. If a fork replaces that head meanwhile, the log is read again. */
-function* commitsOf(logs: Logs, log: LogId): Job<Signed[]> {
+/** Up to the head as it was at the start. If a fork or pruning changes the log meanwhile, the log is read again. */
+function* commitsOf(
+  logs: Logs,
+  log: LogId,
+): Job<Pick<History, 'snapshot' | 'commits'> & { data?: [string, Uint8Array] }> {
   for (;;) {
-    const head = logs.head(log);
-    const commits = yield* mapping(logs.signedFrom(log, 0), (signed) => signed);
-    if (!head || logs.hashAt(log, head.seq) === head.hash) return commits;
+    const [head, base, start] = [logs.head(log), logs.snapshots.base(log), logs.start(log)];
+    const commits = yield* mapping(logs.signedFrom(log, start), (signed) => signed);
+    if (logs.start(log) !== start || (head && logs.hashAt(log, head.seq) !== head.hash)) continue;
+    return {
+      commits,
+      snapshot: base?.proof,
+      data: base && [base.data.cid, logs.snapshots.data.require(base.data.cid)],
+    };
   }
 }
 
@@ -37,9 +44,12 @@ async function historyOf(
   if (!room) refuseIfPruned(node, id);
   if (!log || !room) throw new SocietyError('not_found', `There is no history of ${id} in this node's rooms.`);
   const { logs, blobs, quarantined } = room.ledger;
-  const commits = await inSlices(node, commitsOf(logs, log), options);
+  // A member that skipped to a snapshot may still show an earlier cycle, which no commit after the snapshot bears out.
+  if (Number(doc) < (logs.snapshots.base(log)?.cycle ?? 0)) refuseIfPruned(node, id);
+  const { data, ...commits } = await inSlices(node, commitsOf(logs, log), options);
   const forks = (await logs.forks(log)).map(({ signed }) => signed);
-  return { room: room.id, log, doc, commits, forks, blob: (cid) => blobs.get(cid), fault: quarantined.get(log) };
+  const blob = (cid: string) => (cid === data?.[0] ? data[1] : blobs.get(cid));
+  return { room: room.id, log, doc, ...commits, forks, blob, fault: quarantined.get(log) };
 }
 
 export const trustCalls = {

@@ -1,0 +1,35 @@
+import type { ProvenEnding } from '../protocol/ending.js';
+import type { LogId } from '../protocol/ids.js';
+import type { Table } from './store.js';
+
+/** The endings of logs whose last commits were pruned by the other members before this node had them. */
+export class MissedEndings {
+  readonly #byLog = new Map<string, ProvenEnding>();
+
+  constructor(private readonly table: Table<ProvenEnding>) {}
+
+  async load(): Promise<void> {
+    for (const [log, ending] of await this.table.entries()) this.#byLog.set(log, ending);
+  }
+
+  get logs(): LogId[] {
+    return [...this.#byLog.keys()] as LogId[];
+  }
+
+  get(log: LogId): ProvenEnding | undefined {
+    return this.#byLog.get(log);
+  }
+
+  put(ending: ProvenEnding): void {
+    this.#byLog.set(ending.log, ending);
+    this.table.put(ending.log, ending);
+  }
+
+  /** Forgets the ending once the log itself has come as far. */
+  reached(log: LogId, seq: number): void {
+    const ending = this.#byLog.get(log);
+    if (!ending || seq < ending.seq) return;
+    this.#byLog.delete(log);
+    this.table.delete(log);
+  }
+}
