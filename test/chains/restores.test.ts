@@ -1,12 +1,17 @@
 import { describe, expect, test } from 'vitest';
+import { decodeTrusted, encode, hashOf } from '../../src/protocol/codec.js';
+import { blobRefOf } from '../../src/protocol/content.js';
+import { Signer } from '../../src/protocol/signer.js';
 import { verifyExport } from '../../src/verify/export.js';
-import { agreeable, lab, review, stepOf, task } from '../support/sim.js';
+import { verifyHistory } from '../../src/verify/verify.js';
+import { MINUTE, missionLab } from '../support/missions.js';
+import { agreeable, review, stepOf, task } from '../support/sim.js';
 
 const sequence = (length: number) => Array.from({ length }, (_, n) => task(`s${n}`, n > 0 ? [`s${n - 1}`] : []));
 const DETECTED = { isDetected: true };
 
 async function room(names = 'abc') {
-  const made = await lab(Object.fromEntries([...names].map((name) => [name, {}])));
+  const made = await missionLab(Object.fromEntries([...names].map((name) => [name, {}])));
   const complete = async (host, ...steps: string[]) => {
     for (const step of steps) {
       await made.run(host.client.claimStep(step));
@@ -327,5 +332,124 @@ describe('Kept: a restore that is not detected', () => {
       ],
     );
     expect(stepOf(await reunited(lab, id), 'post').waiting.reason).toBe('approval');
+  });
+});
+
+describe('Kept: a mission whose leader is restored unnoticed', () => {
+  const cyclesOf = async ({ world, mission, run }, id: string) => {
+    world.heal();
+    await world.advance(15_000);
+    const { cycles } = await mission(id);
+    for (const host of world.hosts) {
+      expect((await mission(id, host)).cycles).toEqual(cycles);
+      expect(await run(host.client.verify(id))).toEqual({ ok: true, problems: [] });
+    }
+    return cycles;
+  };
+  const spec = { steps: [task('x'), task('y')], policy: 'autonomous', cadence: { intervalMs: 10 * MINUTE } };
+
+  test('merges the results of the cycle that both branches were in, despite a pause and a spent budget', async () => {
+    const lab = await room('ab');
+    const { a, b, run, create, get, complete } = lab;
+    const id = await create({ ...spec, policy: 'semiautonomous', budget: { maxSteps: 1 } });
+    await fork(
+      lab,
+      async () => [await complete(b, 'x'), await run(a.client.pauseMission(id))],
+      () => complete(a, 'y'),
+    );
+    expect(await cyclesOf(lab, id)).toMatchObject([{ status: 'completed' }]);
+    expect(memos(await get(`${id}.1`))).toEqual(['x by b', 'y by a']);
+    expect((await lab.mission(id)).status).toBe('paused');
+  });
+
+  test('keeps the cycles that it ran alone, if the members saw nothing settled', async () => {
+    const lab = await room('ab');
+    const { a, b, world, run, create } = lab;
+    const id = await create(spec);
+    await fork(
+      lab,
+      () => run(b.client.claimStep('x')),
+      async () => [a.client.work(agreeable), await world.advance(25 * MINUTE)],
+    );
+    expect((await cyclesOf(lab, id)).map(({ status }) => status)).toEqual(['completed', 'completed', 'completed']);
+  });
+
+  test('stays completed, if members saw it end', async () => {
+    const lab = await room('ab');
+    const { a, world, run, create, mission } = lab;
+    const id = await create(spec);
+    await fork(
+      lab,
+      () => run(a.client.completeMission(id)),
+      async () => [a.client.work(agreeable), await world.advance(25 * MINUTE)],
+    );
+    expect(await cyclesOf(lab, id)).toMatchObject([{ status: 'cancelled' }]);
+    expect((await mission(id)).status).toBe('completed');
+  });
+});
+
+test('Kept: two voters that are restored unnoticed and go on lose nothing that the third holds', async () => {
+  const lab = await room();
+  const { a, b, c, world, summon, complete } = lab;
+  const id = await summon([task('x'), task('y'), task('z')], { deputies: [b.did, c.did] });
+  await world.advance(1_000);
+  const backups = [a, b].map((host) => [host, host.backup()] as const);
+  await complete(c, 'x');
+  world.partition([c], [a, b]);
+  for (const [host, backup] of backups) host.restore(backup);
+  for (const [host] of backups) await host.restart();
+  await world.advance(10_000);
+  await complete(b, 'y');
+  expect(memos(await reunited(lab, id))).toEqual(['x by c', 'y by b', undefined]);
+  await complete(c, 'z');
+  expect((await reunited(lab, id)).status).toBe('completed');
+});
+
+describe('verify rejects a carried result', () => {
+  /** A resolved fork, signed again by its leader with another bundle in place of the superseded branch. */
+  async function problemsWith(forge: (branch, resign) => unknown[]) {
+    const lab = await room('ab');
+    const { a, b, run, summon, complete } = lab;
+    const id = await summon([task('x'), task('y')]);
+    await fork(
+      lab,
+      () => complete(b, 'x'),
+      () => complete(a, 'y'),
+    );
+    await reunited(lab, id);
+    const file = JSON.parse((await run(a.client.exportLog(id))).text);
+    const signer = new Signer(a.identity, file.room);
+    const bodyOf = ({ body }) => decodeTrusted<Record<string, never>>(Buffer.from(body, 'base64'));
+    const resign = (bodies) => {
+      const signed = [];
+      for (const body of bodies)
+        signed.push(
+          signer.sign('commit', { ...body, prev: signed.length > 0 ? hashOf(signed.at(-1).body) : body.prev }),
+        );
+      return signed;
+    };
+    let bundle: Uint8Array;
+    const bodies = file.commits.map(bodyOf).map((body) => {
+      if (!body.supersedes) return body;
+      const branch = decodeTrusted<never[]>(Buffer.from(file.blobs[body.supersedes.cid], 'base64')).map(bodyOf);
+      bundle = encode(forge(branch, resign));
+      return { ...body, supersedes: blobRefOf(bundle), blobs: [blobRefOf(bundle)] };
+    });
+    return verifyHistory({ room: file.room, log: file.log, commits: resign(bodies), forks: [], blob: () => bundle })
+      .problems;
+  }
+  const UNBACKED = [expect.stringMatching(/^Attributable: .*"y".*carried over, but no sound branch/)];
+
+  test('only if it has been tampered with', async () => {
+    expect(await problemsWith((branch, resign) => resign(branch))).toEqual([]);
+  });
+
+  test('that the superseded branch does not hold', async () => {
+    expect(await problemsWith((branch, resign) => resign(branch.slice(0, 1)))).toEqual(UNBACKED);
+  });
+
+  test('that nobody had claimed on the superseded branch', async () => {
+    const withoutClaim = ([first, ...rest]) => [{ ...first, acts: [] }, ...rest];
+    expect(await problemsWith((branch, resign) => resign(withoutClaim(branch)))).toEqual(UNBACKED);
   });
 });
