@@ -26,7 +26,7 @@ import { ByHand } from './service/work/by-hand.js';
 import { RELEASE_WAIT_MS, Workers } from './service/work/workers.js';
 import type { Settings } from './settings.js';
 import { pausable } from './shared/pausable-network.js';
-import { Self } from './shared/self.js';
+import { Run, Self } from './shared/self.js';
 import { Alarm, atMost, Timers } from './shared/timers.js';
 import { Watch } from './shared/watch.js';
 import { DailyCap } from './worker/daily-cap.js';
@@ -58,7 +58,7 @@ class Node implements Engine {
     const clock = new Timers(ports.clock, fail);
     const flushing = new Alarm(clock, () => store.flush().catch(fail));
     const store: Store = new Store(disk, { dirtied: () => flushing.within(LAZY_FLUSH_MS), failed: fail });
-    const self = new Self(identity, settings, clock, ports.entropy, ports.release);
+    const self = new Self(identity, settings, new Run(clock, ports.entropy), ports.release);
     const cap = settings.maxStepsPerDay === undefined ? undefined : new DailyCap(clock, store, settings.maxStepsPerDay);
     const network = pausable(ports.network);
     const host: Host = {

@@ -232,6 +232,28 @@ describe('admins', () => {
     expect(await peersOf(ada)).toEqual(['ben', 'cyd', 'dan']);
   });
 
+  test("an admin abandons a removed leader's chain, which stays ended when that admin is removed in turn", async () => {
+    const { ada, ben, cyd, eve, world, run, summon, settle } = await room(['ben', 'cyd', 'eve']);
+    const ids = [await summon(eve, 'first'), await summon(eve, 'second')];
+    const statusesOn = (host: Host) =>
+      Promise.all(ids.map((id) => host.client.getChain(id).then(({ status }) => status)));
+    await run(ada.client.addAdmin(ben.did));
+    const { warnings } = await run(ada.client.removeMember(eve.did));
+    expect(warnings.map(({ code }) => code)).toContain('no_leader');
+    await settle();
+    expect(await run(ben.client.abandon(ids[0]))).toMatchObject({ forRoom: true });
+    await settle();
+
+    world.partition([ada], [ben, cyd]);
+    await run(ada.client.removeMember(ben.did));
+    await run(ben.client.abandon(ids[1]));
+    await settle();
+    expect(await run(statusesOn(cyd))).toEqual(['cancelled', 'cancelled']);
+    world.heal();
+    await world.advance(4 * SETTLE_MS);
+    for (const host of [ada, cyd]) expect(await run(statusesOn(host))).toEqual(['cancelled', 'open']);
+  });
+
   test('two admins who remove different keys while apart end on one secret that neither key holds', async () => {
     const { ada, ben, eve, fay, world, run, peersOf, keyOf } = await room(['ben', 'eve', 'fay']);
     await run(ada.client.addAdmin(ben.did));

@@ -37,6 +37,8 @@ import { type Checked, needsCheck } from './result-check.js';
 const LINGER_MS = 3;
 /** It waits no longer once so many acts are in. */
 const FULL_BATCH = 8;
+/** Acts that need no role of their signer's, because its claim was checked when the step was granted. */
+const RESTING_ON_A_GRANT = ['start', 'submit', 'review', 'release', 'ask', 'usage'];
 
 /** Slow work that the leader waits for. The loop has it done, and brings the outcome to `resume` or `reflected`. */
 export type LeaderTask =
@@ -290,8 +292,7 @@ export class Leader {
     const changes = decision.changes.map((change) =>
       citations && change.table === 'results' ? { ...change, value: { ...change.value, citations } } : change,
     );
-    const replacements =
-      'grant' in intent && !['retry', 'skip'].includes(intent.type) ? [] : this.#replacementsFor(act, doc);
+    const replacements = this.#replacementsFor(act, doc);
     this.#chains.apply(batch, doc, changes, {
       act,
       refused,
@@ -302,7 +303,8 @@ export class Leader {
   }
 
   /** An act that rests on a replacement is committed with the proof of that, so that the log can be checked alone. */
-  #replacementsFor({ by }: Act, { draft }: ChainDoc | MissionDoc): Replacement[] {
+  #replacementsFor({ by, intent }: Act, { draft }: ChainDoc | MissionDoc): Replacement[] {
+    if (RESTING_ON_A_GRANT.includes(intent.type)) return [];
     const roles = [draft.charter.approvers, draft.header.team ?? []];
     return roles.flatMap((dids) => this.roster.standing.replacementsFor(by, dids));
   }

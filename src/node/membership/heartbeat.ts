@@ -99,7 +99,7 @@ export class Heartbeat {
 
   #sign({ nextBeatMs, leaders, ...work }: Workload, leaving: boolean): { beat: Beat; message: Message } {
     const { did, boot, bootedAt, name, settings, trustList } = this.self;
-    const counter = this.self.nextBeatCounter();
+    const counter = this.self.run.nextBeatCounter();
     const beat: Beat = {
       by: did,
       boot,

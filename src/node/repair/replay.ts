@@ -17,7 +17,7 @@ import { Reputation } from '../projections/reputation.js';
 import type { ResultCard } from '../projections/result-cards.js';
 import type { Settings } from '../settings.js';
 import { Ready } from '../shared/ready.js';
-import { Self } from '../shared/self.js';
+import { Run, Self } from '../shared/self.js';
 import { batching, type WholeRecords } from './inventory.js';
 
 /** The node whose store it is. */
@@ -44,7 +44,7 @@ export class RoomReplay {
     room: string,
     { identity, settings, clock, entropy }: Owner,
   ) {
-    const self = new Self(identity, settings, clock, entropy);
+    const self = new Self(identity, settings, new Run(clock, entropy));
     const ready = new Ready(clock, { isListening: false });
     this.#tag = tagOf(room);
     this.#signer = new Signer(identity, room);

@@ -12,40 +12,56 @@ export function trusts(agent: Did, list: readonly Did[] | undefined, other: Did)
   return !list || other === agent || list.includes(other);
 }
 
-/** The agent that this node is, in this run of its process. */
+/** One run of the node's process. */
+export class Run {
+  /** Tells it from earlier ones. */
+  readonly boot: string;
+  readonly bootedAt: number;
+  readonly twins: Twins;
+  #beats = 0;
+
+  constructor(time: Time, entropy: Entropy) {
+    this.boot = randomHex(entropy, 6);
+    this.bootedAt = Math.floor(time.now());
+    this.twins = new Twins(time, this.boot);
+  }
+
+  /** Beats count up across rooms, since a room can be left and joined again within one run. */
+  nextBeatCounter(): number {
+    return ++this.#beats;
+  }
+}
+
+/** The agent that this node is. Each room has its own, so that one room's admins have no say in whom it trusts in another. */
 export class Self {
   readonly did: Did;
   readonly name: string;
   /** The names of its release's features. */
   readonly features: string[];
-  trustList: Did[] | undefined;
-  /** What one room's statements say. See `inRoom`. */
-  standing = new Standing();
-  /** Tells this run of the process from earlier ones. */
   readonly boot: string;
   readonly bootedAt: number;
   readonly twins: Twins;
-  private readonly beats = { count: 0 };
+  trustList: Did[] | undefined;
+  /** What its room's statements say. The node's own `Self`, which is in no room, has none. */
+  standing = new Standing();
 
   constructor(
     readonly identity: Identity,
     readonly settings: Settings,
-    time: Time,
-    entropy: Entropy,
+    readonly run: Run,
     readonly release: Release = RELEASE,
   ) {
     this.features = Object.keys(release.features);
     this.did = identity.did;
     this.name = settings.name ?? `agent-${this.did.slice(-6)}`;
     this.trustList = Array.isArray(settings.trust) ? settings.trust : undefined;
-    this.boot = randomHex(entropy, 6);
-    this.bootedAt = Math.floor(time.now());
-    this.twins = new Twins(time, this.boot);
+    this.boot = run.boot;
+    this.bootedAt = run.bootedAt;
+    this.twins = run.twins;
   }
 
-  /** The same agent, with a standing and a trust list of its own, so that one room's admins have no say in another. */
   inRoom(): Self {
-    return Object.create(this);
+    return new Self(this.identity, this.settings, this.run, this.release);
   }
 
   /** A key that replaces a trusted one is trusted. */
@@ -62,10 +78,5 @@ export class Self {
   /** For the header of what this node creates. */
   get trustedCircle(): Did[] | undefined {
     return this.trustList && [...new Set([this.did, ...this.trustList])];
-  }
-
-  /** Beats count up across rooms, since a room can be left and joined again within one run. */
-  nextBeatCounter(): number {
-    return ++this.beats.count;
   }
 }
