@@ -86,10 +86,13 @@ export class Access {
   }
 }
 
-const homeTokenOnly: MiddlewareHandler<ApiEnv> = (exchange, next) => {
+export const homeTokenOnly: MiddlewareHandler<ApiEnv> = (exchange, next) => {
   const { tokenId, pass } = exchange.var.caller;
   if (tokenId === HOME_TOKEN_ID && !pass) return next();
-  throw new SocietyError('not_authorized', "Only the home's own token, in the file api-token, can manage tokens.");
+  throw new SocietyError(
+    'not_authorized',
+    "Only the home's own token, in the file api-token, can manage tokens or take a backup.",
+  );
 };
 
 function cutOff(exchange: Exchange): void {

@@ -1,6 +1,6 @@
 /** How a client finds the daemon of a home: `api.json` says where it listens, and `api-token` lets the client in. */
 import { randomBytes } from 'node:crypto';
-import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
@@ -16,6 +16,7 @@ export type McpFlags = z.infer<typeof mcpFlagsSchema>;
 const addressSchema = z.object({
   url: z.string().regex(/^http:\/\/127\.0\.0\.1:\d+$/),
   pid: z.int().positive(),
+  folder: z.string().optional(),
   mcp: mcpFlagsSchema.optional(),
 });
 
@@ -56,8 +57,15 @@ export async function ensureToken(home: string): Promise<string> {
   return token;
 }
 
-export function announce(home: string, url: string, mcp?: McpFlags): Promise<void> {
-  return writePrivately(join(home, ADDRESS_FILE), `${JSON.stringify({ url, pid: process.pid, mcp })}\n`);
+/** The same by whatever path the folder is reached, and different for a copy of it. */
+async function folderOf(home: string): Promise<string> {
+  const { dev, ino } = await stat(home, { bigint: true });
+  return `${dev}:${ino}`;
+}
+
+export async function announce(home: string, url: string, mcp?: McpFlags): Promise<void> {
+  const address = { url, pid: process.pid, folder: await folderOf(home), mcp };
+  await writePrivately(join(home, ADDRESS_FILE), `${JSON.stringify(address)}\n`);
 }
 
 export function withdraw(home: string): Promise<void> {
@@ -74,7 +82,9 @@ export function isAlive(pid: number): boolean {
 
 export async function findEndpoint(home: string): Promise<Endpoint | undefined> {
   try {
-    const { url, pid, mcp } = addressSchema.parse(JSON.parse(await readFile(join(home, ADDRESS_FILE), 'utf8')));
+    const { url, pid, folder, mcp } = addressSchema.parse(JSON.parse(await readFile(join(home, ADDRESS_FILE), 'utf8')));
+    // In a copy of a home, the file leads to the original's daemon.
+    if (folder !== undefined && folder !== (await folderOf(home))) return undefined;
     // A killed daemon leaves its file behind, and whoever has its port now must not be sent the token.
     return isAlive(pid) ? { url, pid, mcp, token: await readToken(home) } : undefined;
   } catch {

@@ -81,7 +81,7 @@ export function openApiDocument(url: string): Record<string, unknown> {
   const outputs = new Components('output');
   for (const [name, schema] of Object.entries(NAMED)) outputs.add(name, schema);
 
-  const pathOf = ({ path, method, name, description, scope, input, output, streams, takesSession }: Route) => ({
+  const pathOf = ({ path, method, name, description, scope, input, output, streams, isFile, takesSession }: Route) => ({
     [method ?? 'post']: {
       operationId: name,
       description,
@@ -97,7 +97,9 @@ export function openApiDocument(url: string): Record<string, unknown> {
       responses: {
         200: {
           description: streams ? 'Server-sent events. The schema is that of the JSON in each `data` line.' : 'Done.',
-          content: content(streams ? EVENTS_TYPE : JSON_TYPE, outputs.add(`${name}Response`, output)),
+          content: isFile
+            ? { 'application/octet-stream': {} }
+            : content(streams ? EVENTS_TYPE : JSON_TYPE, outputs.add(`${name}Response`, output)),
         },
         default: { $ref: '#/components/responses/Refusal' },
       },

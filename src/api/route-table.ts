@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { ERROR_CODES } from '../errors.js';
 import { workOptionsSchema } from '../operations/engine.js';
-import { epochMs, id } from '../operations/fields.js';
+import { durationMs, epochMs, id } from '../operations/fields.js';
 import { operation } from '../operations/operation.js';
 import type { Scope } from '../operations/scopes.js';
 import * as shapes from '../operations/shapes.js';
@@ -25,6 +25,8 @@ export interface Route {
   output: z.ZodType;
   /** The answer is server-sent events, and `output` describes the data of each. */
   streams?: true;
+  /** The answer is a file's bytes. */
+  isFile?: true;
   takesSession?: true;
 }
 
@@ -54,6 +56,11 @@ export const HTTP_OPERATIONS = {
     output: z.object({ markdown: z.string(), bibtex: z.string() }),
   }),
   ...TOKEN_OPERATIONS,
+  stop: operation({
+    description: 'Begin to stop the daemon, and answer at once. With `drain` it first waits as that operation does.',
+    input: { drain: z.boolean().default(false), timeoutMs: durationMs.optional() },
+    output: z.object({}),
+  }),
 };
 
 export const ROUTES: Route[] = [
@@ -136,6 +143,13 @@ export const ROUTES: Route[] = [
     description: 'Ask leave for an action during a run. It answers once an approver has.',
     input: requestSchema,
     output: z.object({ approved: z.literal(true), by: z.string().optional() }),
+  },
+  {
+    path: 'backup',
+    name: 'backup',
+    description: "A backup of the node, which holds its key. Only the home's own token can ask.",
+    output: z.string(),
+    isFile: true,
   },
   {
     path: 'openapi.json',

@@ -16,6 +16,7 @@ import { HTTP_OPERATIONS } from './route-table.js';
 import { Sessions } from './sessions.js';
 import { STATUSES } from './statuses.js';
 import type { Tally } from './tally.js';
+import { type Upkeep, upkeepRoutes } from './upkeep-routes.js';
 import { bodyTooLarge, type EventMessage, MAX_BODY_BYTES, toWireError } from './wire.js';
 import type { WorkerHost } from './worker-host.js';
 
@@ -23,6 +24,7 @@ const MAX_EVENT_BACKLOG_BYTES = 64 * 1024 * 1024;
 
 interface RouteOptions {
   access: Access;
+  upkeep: Upkeep;
   tally: Tally;
   closing: AbortSignal;
 }
@@ -38,7 +40,7 @@ async function refuseToJoin(engine: Engine, exchange: Exchange, name: OperationN
 export function createRoutes(
   engine: Engine,
   workers: WorkerHost,
-  { access, tally, closing }: RouteOptions,
+  { access, upkeep, tally, closing }: RouteOptions,
 ): Hono<ApiEnv> {
   const app = new Hono<ApiEnv>();
   const sessions = new Sessions(engine, closing);
@@ -63,6 +65,7 @@ export function createRoutes(
   }
 
   app.route('/v1', access.routes);
+  app.route('/v1', upkeepRoutes(upkeep));
 
   app.post('/v1/readPlan', async (exchange) => {
     const { text, goal } = parseInput(HTTP_OPERATIONS.readPlan.input, await bodyOf(exchange));

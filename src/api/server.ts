@@ -9,12 +9,12 @@ import { announce, ensureToken, type McpFlags, withdraw } from './home-files.js'
 import { createRoutes } from './routes.js';
 import { Tally } from './tally.js';
 import { Tokens } from './tokens.js';
+import type { Upkeep } from './upkeep-routes.js';
 import { WorkerHost } from './worker-host.js';
 
 const LOOPBACK = '127.0.0.1';
 
-interface ApiOptions {
-  home: string;
+interface ApiOptions extends Upkeep {
   port?: number;
   mcp?: McpFlags;
 }
@@ -36,12 +36,12 @@ async function listen(server: Server, port: number): Promise<string> {
 }
 
 /** The engine must hold the lock of `home`, since the files that lead clients here are written there. */
-export async function serveApi(engine: Engine, { home, port = 0, mcp }: ApiOptions): Promise<Api> {
+export async function serveApi(engine: Engine, { home, port = 0, mcp, stop }: ApiOptions): Promise<Api> {
   const workers = new WorkerHost(engine);
   const tally = new Tally(engine.did);
   const closing = new AbortController();
   const access = new Access(await ensureToken(home), new Tokens(home));
-  const routes = createRoutes(engine, workers, { access, tally, closing: closing.signal });
+  const routes = createRoutes(engine, workers, { access, upkeep: { home, stop }, tally, closing: closing.signal });
   // Idle connections are kept: closing one races with the client that is about to use it again.
   const server = createServer({ keepAliveTimeout: 0 }, getRequestListener(routes.fetch));
   const url = await listen(server, port);

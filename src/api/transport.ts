@@ -77,6 +77,22 @@ export class Transport {
     }
   }
 
+  /** An answer that is a file. It fails if the daemon goes or falls silent. */
+  async *download(path: string, signal?: AbortSignal): AsyncGenerator<Uint8Array> {
+    const response = await this.#watched('', signal, (ending) =>
+      this.#send(`v1/${path}`, encode({}), ending).catch((error) => Promise.reject(this.#explain(error, signal))),
+    );
+    const chunks = response[Symbol.asyncIterator]();
+    for (;;) {
+      const { done, value } = await this.#watched('', signal, (ending) => {
+        ending.addEventListener('abort', () => response.destroy());
+        return chunks.next().catch((error) => Promise.reject(this.#explain(error, signal)));
+      });
+      if (done) return;
+      yield value;
+    }
+  }
+
   /** A GET, unless there is an `input`. `onMessage` is called with every message after the first. */
   stream<First, Message>(
     path: string,

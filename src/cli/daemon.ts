@@ -4,6 +4,7 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { recordHome } from '../agents/commands/known-homes.js';
 import { type Api, serveApi } from '../api/server.js';
+import type { Upkeep } from '../api/upkeep-routes.js';
 import { SocietyError } from '../errors.js';
 import type { NodeOptions } from '../node/settings.js';
 import { createClient } from '../operations/client.js';
@@ -73,7 +74,17 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
     { research, planner: agent?.planner, writer: agent?.handler },
   );
   const fatal = new AbortController();
-  const ending = AbortSignal.any([stop, fatal.signal]);
+  const asked = new AbortController();
+  const ending = AbortSignal.any([stop, fatal.signal, asked.signal]);
+  const stopWhenAsked: Upkeep['stop'] = ({ drain, timeoutMs }) => {
+    if (!drain) return asked.abort();
+    onEvent({
+      type: 'notice',
+      level: 'info',
+      message: 'Draining: taking no new steps, and stopping after those that run.',
+    });
+    void Promise.allSettled([engine.call('drain', { timeoutMs }, { signal: ending })]).then(() => asked.abort());
+  };
   engine.subscribe((event) => {
     if (event.type === 'notice' && event.level === 'fatal') fatal.abort(new SocietyError('closed', event.message));
     else onEvent(event);
@@ -87,7 +98,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
     await Promise.all(leftovers.map((name) => rm(join(stepsFolder, name), { recursive: true, force: true })));
     recordHome(node.home);
     notifiers = await notifying(engine, daemon);
-    api = await serveApi(engine, { home: node.home, port: apiPort });
+    api = await serveApi(engine, { home: node.home, port: apiPort, stop: stopWhenAsked });
     if (agent && !ending.aborted) worker = engine.work(agent.handler, { concurrency: plan.concurrency });
     reports = startReporting?.(engine);
     onReady(await engine.call('getStatus', {}), api.url, team);

@@ -4,12 +4,13 @@ import type { Did } from '../identity/did.js';
 import { Identity, SEED_BYTES } from '../identity/identity.js';
 import type { Engine } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
-import { openLevelDisk, openMemoryDisk } from '../state/level-disk.js';
+import { openMemoryDisk } from '../state/level-disk.js';
 import { systemClock } from './adapters/clock.js';
 import { systemEntropy } from './adapters/entropy.js';
-import { loadIdentity, storePathOf } from './adapters/home.js';
+import { loadIdentity } from './adapters/home.js';
 import { incarnationOf } from './adapters/incarnation.js';
 import { knownSecrets } from './adapters/known-secrets.js';
+import { openStoreOf } from './adapters/open-stores.js';
 import type { Ports } from './ports/index.js';
 import { startRepairing } from './repair/repairing-engine.js';
 import { type NodeOptions, nodeOptionsSchema, type Settings } from './settings.js';
@@ -31,7 +32,7 @@ export interface OpenedNode {
 }
 
 async function openHome(home: string): Promise<Pick<Ports, 'disk' | 'incarnation'>> {
-  const disk = await openLevelDisk(storePathOf(home));
+  const disk = await openStoreOf(home);
   try {
     return { disk, incarnation: incarnationOf(home) };
   } catch (error) {

@@ -10,7 +10,6 @@ const NOT_RUN: [start: RegExp, reason: string][] = [
   [/^npm (ci|pack|install)\b/, 'They need a registry. `npm run test:install` installs from a tarball and from git.'],
   [/^(\w+=\S+ )*npx vitest |^\.ci\/run/, 'They run tests.'],
   [/^(sudo|journalctl|launchctl|sed) /, "They install a service, and need root or the service's manager."],
-  [/^(\(umask 077; tar|mv|mkdir) .*~\/\.society/, 'They work on the real home. deployment.test.ts restores a backup.'],
   [/^git add -N /, 'It is plain git, and would change this checkout.'],
   [/ ollama serve$/, 'It needs Ollama.'],
   [/^(curl|call)\b/, 'They need curl, jq and a daemon in the real home. http.test.ts calls the same routes.'],

@@ -74,6 +74,8 @@ const NOT_CHECKED: Record<string, string> = {
   'README.md#society-node': 'It is the output of `npm start`, which quotes the docs. research.test.ts runs that.',
   'docs/answers.md#how-an-agent-answers': 'It is Markdown. answers/results.test.ts reads it from the page.',
   'docs/architecture.md#the-loop': 'It is a diagram.',
+  'docs/backups.md#backups': 'It is output with a DID and sizes. upkeep/backups.test.ts runs the command.',
+  'docs/backups.md#two-copies-at-once': 'It takes two copies of a home. upkeep/twins.test.ts starts those.',
   'docs/concepts.md#a-steps-life': 'It is a diagram.',
   'docs/guarantees.md#verifying-a-history': 'It takes a forged log. verify-guarantees.test.ts makes those.',
   'docs/networking.md#when-nobody-is-there': 'It takes a peer that is down. reach.test.ts has those.',

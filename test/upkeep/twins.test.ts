@@ -106,7 +106,7 @@ test('quick restarts and old beats that are sent again are not taken for a copy'
     (message) => message.type === 'beat' && decode(beatSchema, message.beat.body).by === a.did,
   );
   expect(old.length).toBeGreaterThan(3);
-  await world.advance(15_000);
+  await world.advance(5_000);
   for (const message of old) {
     await world.advance(2_000);
     tell(message);

@@ -35,7 +35,7 @@ const TALLY = new Tally('');
 function* factsOfHttp(): Generator<Fact> {
   const access = new Access('', new Tokens(''));
   const guards = new Set(access.guard.routes.map(({ handler }) => handler));
-  const options = { access, tally: TALLY, closing: AbortSignal.abort() };
+  const options = { access, upkeep: { home: '' }, tally: TALLY, closing: AbortSignal.abort() };
   for (const { method, path, handler } of createRoutes(ENGINE, new WorkerHost(ENGINE), options).routes) {
     if (method !== 'ALL' && !guards.has(handler)) yield [`http ${method}`, path.replace(/:\w+/g, ':id')];
   }

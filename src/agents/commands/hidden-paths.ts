@@ -5,7 +5,7 @@ import { join, sep } from 'node:path';
 
 /** The files in a node's home that another node's command must not read or change. */
 const NODE_FILES = [
-  ...['key', 'relay-key', 'api-token', 'api.json', 'store', 'steps', 'runs', 'research'],
+  ...['key', 'relay-key', 'api-token', 'api.json', 'store', 'steps', 'runs', 'research', 'restores'],
   ...['config.yaml', 'config.yml', 'config.json', 'trust.json', 'tokens', 'relay-ticket'],
 ];
 

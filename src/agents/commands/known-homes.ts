@@ -1,5 +1,5 @@
 /** The homes that this user's daemons have opened, so that each daemon can hide the others' from its commands. */
-import { existsSync, mkdirSync, readdirSync, readlinkSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readlinkSync, realpathSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { hashOf } from '../../protocol/codec.js';
@@ -23,7 +23,15 @@ function entries(): { link: string; home: string }[] {
   });
 }
 
-const isStillHome = (home: string): boolean => ['key', 'runs'].some((name) => existsSync(join(home, name)));
+/** A backup holds a key too, so its file is listed as a home is. */
+function isStillHome(home: string): boolean {
+  if (['key', 'runs'].some((name) => existsSync(join(home, name)))) return true;
+  try {
+    return statSync(home).isFile();
+  } catch {
+    return false;
+  }
+}
 
 /** Also forgets the homes that are gone. */
 export function recordHome(given: string): void {

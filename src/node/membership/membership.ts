@@ -141,7 +141,9 @@ export class Membership {
   disconnected(peer: Did): void {
     this.#notes.disconnected(peer);
     this.shutOut.ahead.delete(peer);
-    if (this.channel.neighbours.delete(peer)) this.#forget(peer);
+    if (!this.channel.neighbours.delete(peer)) return;
+    this.self.twins.lostNeighbour();
+    this.#forget(peer);
   }
 
   /** Opens a frame, and returns its message unless that is membership's own or another member's. */

@@ -80,9 +80,10 @@ export class Rooms {
   }
 
   async start(named: readonly string[]): Promise<void> {
-    this.node.self.twins.isCopy = this.#records.isCopy(this.node.incarnation ?? '');
     await this.#records.openAs(this.node.incarnation ?? '', this.node.self.boot);
-    for (const record of await this.#records.all()) {
+    const records = await this.#records.all();
+    this.node.self.twins.isCopy = records.some(({ isJoined, restore }) => isJoined && restore !== undefined);
+    for (const record of records) {
       if (!record.isJoined) continue;
       if (this.#mayJoin(record.key)) await this.#open(record);
       else this.node.events.notice('warning', `Not rejoining: ${this.#untrusted(record.key).message}`);

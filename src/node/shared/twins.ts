@@ -12,8 +12,9 @@ import type { Time } from '../ports/index.js';
 const PROOF_MS = 60_000;
 /** A twin that has not answered for this long, through members that were in reach throughout, is gone. */
 export const TWIN_SILENCE_MS = 15_000;
-/** How long after meeting its members a copy waits to learn whether a run that it has heard of is alive. */
-const DOUBT_MS = 15_000;
+/** A run that is alive soon answers, or takes the member's link back. A copy waits for this long without either. */
+const DOUBT_MS = 5_000;
+const MAX_DOUBT_MS = 30_000;
 /** Of two runs that meet their members within this time, the one that knows that it is a copy gives way. */
 const ORIGINAL_BONUS_MS = 15_000;
 const SAMPLE_MS = 1_000;
@@ -44,7 +45,7 @@ export interface Twin {
 }
 
 export class Twins {
-  /** Whether this run found its home to be a copy. */
+  /** Whether this run started as a copy that no member had yet confirmed. */
   isCopy = false;
   readonly #runs = new QuickLRU<string, Run>({ maxSize: 64 });
   /** Apart from the runs, so that a flood of old beats cannot push a twin out. */
@@ -53,6 +54,9 @@ export class Twins {
   readonly #signed: { counter: number; at: number }[] = [];
   #counter = 0;
   #metAt: number | undefined;
+  /** Since when no neighbour has been lost. Unset until the next is met. */
+  #steadySince: number | undefined;
+  #wasSteady = false;
 
   constructor(
     private readonly time: Time,
@@ -70,7 +74,7 @@ export class Twins {
 
   /** It can be only at the start, so replayed beats cannot keep a node from writing. */
   get isInDoubt(): boolean {
-    if (!this.isCopy || this.#metAt === undefined || this.time.monotonic() - this.#metAt >= DOUBT_MS) return false;
+    if (!this.isCopy || this.#metAt === undefined || this.#hasSettled()) return false;
     return this.#live.size === 0 && [...this.#runs.values()].some(({ hasLeft }) => !hasLeft);
   }
 
@@ -80,7 +84,13 @@ export class Twins {
 
   /** Seniority counts from the first member that this run meets. */
   met(): void {
-    this.#metAt ??= this.time.monotonic();
+    this.#steadySince ??= this.time.monotonic();
+    this.#metAt ??= this.#steadySince;
+  }
+
+  lostNeighbour(): void {
+    this.#wasSteady = this.#hasSettled();
+    this.#steadySince = undefined;
   }
 
   /** What a beat that is being signed says of other runs. */
@@ -134,6 +144,13 @@ export class Twins {
       const silentMs = now - (isSenior ? Math.max(provedAt, inReachSince(room) ?? now) : provedAt);
       if (silentMs > (isSenior ? TWIN_SILENCE_MS : PROOF_MS)) this.#live.delete(boot);
     }
+  }
+
+  #hasSettled(): boolean {
+    const now = this.time.monotonic();
+    return (
+      this.#wasSteady || now - (this.#steadySince ?? now) >= DOUBT_MS || now - (this.#metAt ?? now) >= MAX_DOUBT_MS
+    );
   }
 
   #newRun(now: number): Run {

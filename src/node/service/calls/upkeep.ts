@@ -1,6 +1,7 @@
 import type { StuckWork } from '../../../operations/upkeep.js';
 import { openApprovalOf } from '../../../rules/chain/gates.js';
 import { stuckWork } from '../../../views/stuck.js';
+import { twinWarning } from '../../../views/twins.js';
 import type { Room } from '../../room.js';
 import type { Calls, Service } from '../service.js';
 
@@ -14,8 +15,13 @@ function undeliveredIn({ attempts, outbox }: Room): number {
   return working.length + outbox.resultsUnderWay;
 }
 
-export function stuckIn({ rooms, clock }: Service): StuckWork[] {
-  return rooms.all.flatMap((room) => stuckWork(room, room.ledger.liveDocs(), clock.now()));
+export function stuckIn({ rooms, clock, self }: Service): StuckWork[] {
+  const { senior } = self.twins;
+  const stuck = rooms.all.flatMap((room) => stuckWork(room, room.ledger.liveDocs(), clock.now()));
+  // The usual remedy for a recovery is no use while another copy runs.
+  return stuck.map((work) =>
+    senior && work.reason === 'recovering' ? { ...work, detail: twinWarning(senior).message } : work,
+  );
 }
 
 export const upkeepCalls = {

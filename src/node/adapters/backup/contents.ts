@@ -1,0 +1,66 @@
+/** What a backup holds: the files at the top of a home, its store, and the same for each of its research agents. */
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { SocietyError } from '../../../errors.js';
+import { homeFailure, loadIdentity, RESTORING } from '../home.js';
+import { isMarker } from '../incarnation.js';
+import { recordsOf } from '../open-stores.js';
+import { type Entry, encodeBackup, entry, startsLikeBackup } from './format.js';
+
+/** Settings are far smaller. A larger file is something else that was left in the home. */
+const MAX_FILE_BYTES = 4 * 2 ** 20;
+export const AGENTS_FOLDER = 'research';
+/** Where `restore` unpacks, and keeps what it has replaced. */
+export const RESTORES_FOLDER = 'restores';
+const NOT_FILES = ['.', '..', 'store', 'steps', AGENTS_FOLDER, RESTORES_FOLDER];
+
+export const isAgentHome = (path: string): boolean => /^research\/agent-\d+$/.test(path);
+
+/** Tokens stay out, so that no restore brings back one that was revoked. The others describe one run in one place. */
+export function isBackedUp(name: string): boolean {
+  if (!/^[^/\\\0]+$/.test(name) || [...NOT_FILES, RESTORING, 'api.json'].includes(name)) return false;
+  return !isMarker(name) && !/^(api-token|tokens)$|\.tmp$/.test(name);
+}
+
+function homesIn(home: string): string[] {
+  const folder = join(home, AGENTS_FOLDER);
+  const names = fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? fs.readdirSync(folder) : [];
+  const agents = names.map((name) => `${AGENTS_FOLDER}/${name}`).filter(isAgentHome);
+  return ['', ...agents.filter((agent) => fs.existsSync(join(home, agent, 'key')))];
+}
+
+/** The files of one folder, and the names of whatever else its owner might expect in a backup. */
+function filesIn(folder: string): { files: Entry[]; leftOut: string[] } {
+  const [files, leftOut]: [Entry[], string[]] = [[], []];
+  for (const name of fs.readdirSync(folder).filter(isBackedUp).sort()) {
+    const stats = fs.statSync(join(folder, name), { throwIfNoEntry: false });
+    const content = stats?.isFile() && stats.size <= MAX_FILE_BYTES ? fs.readFileSync(join(folder, name)) : undefined;
+    // Otherwise each backup that is kept in the home would hold all the earlier ones.
+    if (content && !startsLikeBackup(content)) files.push(entry('file', name, content));
+    else if (stats) leftOut.push(name);
+  }
+  return { files, leftOut };
+}
+
+/** The bytes of a backup. A store that a node in this process has open is read while that node goes on working. */
+export function backupOf(home: string): AsyncGenerator<Uint8Array> {
+  try {
+    if (!['key', 'store', RESTORING].some((name) => fs.existsSync(join(home, name))))
+      throw new SocietyError('not_found', `${home} holds no node to back up. Name its home with --home.`);
+    // Loading a key checks it.
+    const homes = homesIn(home).map((path) => {
+      const folder = join(home, path);
+      return { path, folder, did: loadIdentity(folder).did, ...filesIn(folder) };
+    });
+    const [{ did, leftOut }] = homes as [(typeof homes)[number]];
+    async function* entries(): AsyncGenerator<Entry> {
+      for (const { path, folder, files } of homes) {
+        yield* [entry('home', path), ...files];
+        for await (const [key, value] of recordsOf(folder)) yield entry('record', key, value);
+      }
+    }
+    return encodeBackup({ did, createdAt: Date.now(), leftOut }, entries());
+  } catch (cause) {
+    throw homeFailure(home, cause);
+  }
+}

@@ -1,0 +1,44 @@
+/** The stores that nodes in this process have open. LevelDB allows no second opening, so a backup reads through these. */
+import { existsSync } from 'node:fs';
+import { checked } from '../../state/checksum.js';
+import type { Disk } from '../../state/disk.js';
+import { openLevelDisk } from '../../state/level-disk.js';
+import { checkDisk } from '../../state/store-format.js';
+import { storePathOf } from './home.js';
+
+const opened = new Map<string, Disk>();
+
+/** Opens a home's store for its node. */
+export async function openStoreOf(home: string): Promise<Disk> {
+  const path = storePathOf(home);
+  const disk = await openLevelDisk(path);
+  const close = disk.close.bind(disk);
+  opened.set(path, disk);
+  disk.close = () => {
+    if (opened.get(path) === disk) opened.delete(path);
+    return close();
+  };
+  return disk;
+}
+
+/** Every record of a store at one moment, checked. Throws `home_locked` if another process has it open. */
+export async function* recordsOf(home: string): AsyncGenerator<readonly [key: string, value: Uint8Array]> {
+  const path = storePathOf(home);
+  const running = opened.get(path);
+  if (running) {
+    for await (const record of running.entries()) {
+      checked(...record);
+      yield record;
+    }
+    return;
+  }
+  if (!existsSync(path)) return;
+  const disk = await openLevelDisk(path);
+  try {
+    // It may be in an earlier format, with no checksums, and is left in it.
+    await checkDisk(disk);
+    yield* disk.entries();
+  } finally {
+    await disk.close();
+  }
+}
