@@ -31,6 +31,11 @@ const ROUND_MS = 1_500;
 const TIE_BREAK_MS = 500;
 /** A connection that closes sooner than this does not reset the backoff. */
 const STABLE_AFTER_MS = 1_000;
+/**
+ * When a second process dials with this node's key, the peer drops both. If this one always came back first, the other
+ * would never get through to learn of it. So a stable connection that is lost twice within `withinMs` is left alone a while.
+ */
+const CONTESTED = { withinMs: 10_000, pauseMs: 2_200 } as const;
 
 export class Redialler {
   readonly #targets = new Map<string, Target>();
@@ -40,6 +45,7 @@ export class Redialler {
   #path: Path;
   #pathSinceMs = performance.now();
   #awaySinceMs = performance.now();
+  #lostAtMs = Number.NEGATIVE_INFINITY;
 
   /** If the address names no peer, `peer` becomes whichever peer last answered there. */
   constructor(
@@ -69,11 +75,14 @@ export class Redialler {
     const path = this.#currentPath();
     if (path === this.#path) return;
     const now = performance.now();
-    if (this.#path !== 'none' && now - this.#pathSinceMs > STABLE_AFTER_MS) this.#awaySinceMs = now;
+    const wasStable = this.#path !== 'none' && now - this.#pathSinceMs > STABLE_AFTER_MS;
+    const isContested = wasStable && path === 'none' && now - this.#lostAtMs < CONTESTED.withinMs;
+    if (wasStable) this.#awaySinceMs = now;
+    if (path === 'none') this.#lostAtMs = now;
     this.#path = path;
     this.#pathSinceMs = now;
     for (const target of this.#targets.values()) target.failure = undefined;
-    this.#startRoundIn(this.#backoffMs() + this.#tieBreakMs());
+    this.#startRoundIn((isContested ? CONTESTED.pauseMs : this.#backoffMs()) + this.#tieBreakMs());
   }
 
   failures(isServer: (peer: PeerId) => boolean): DialFailure[] {
