@@ -12,6 +12,7 @@ import { openLevelDisk } from '../../src/state/level-disk.js';
 import { cli, PATIENTLY, startCli, startDaemon, tempFolder } from '../support/daemon.js';
 import { agreeable, statuses, task } from '../support/sim.js';
 
+const FIRST_RELEASE = new URL('../compatibility/releases/0.1.0/home', import.meta.url);
 const modeOf = (path: string) => statSync(path).mode & 0o777;
 const newPath = (name: string) => join(tempFolder(), name);
 const restore = (file: string, home: string) => readBackupFile(file, (reader) => restoreHome(home, reader));
@@ -171,7 +172,23 @@ test('damage is not backed up, and the earlier backup stays', async () => {
   await disk.close();
   const before = readFileSync(file);
   await expect(writeBackupFile(file, backupOf(home))).rejects.toThrow(/No backup was made.*checksum/);
+  rmSync(join(home, 'store'), { recursive: true });
+  await expect(writeBackupFile(file, backupOf(home))).rejects.toThrow(/No backup was made.*is missing/);
   expect([readFileSync(file), readdirSync(join(file, '..'))]).toEqual([before, ['backup']]);
+});
+
+test("the first release's home is backed up as it is, and opens once restored", async () => {
+  const [home, copy, file] = [newPath('home'), newPath('home'), newPath('backup')];
+  cpSync(FIRST_RELEASE, home, { recursive: true });
+  await writeBackupFile(file, backupOf(home));
+  const disk = await openLevelDisk(join(home, 'store'));
+  expect(String(Buffer.from(disk.get('format')))).toBe('1');
+  await disk.close();
+  await restore(file, copy);
+  const chainsIn = async (folder: string) =>
+    (await (await start({ home: folder })).listChains()).map(({ goal }) => goal);
+  const chains = await chainsIn(copy);
+  expect([chains.length > 0, chains]).toEqual([true, await chainsIn(home)]);
 });
 
 test('no node starts in a home whose restore was cut short, until it is restored again', async () => {

@@ -1,10 +1,13 @@
 /** The stores that nodes in this process have open. LevelDB allows no second opening, so a backup reads through these. */
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
+import { SocietyError } from '../../errors.js';
 import { checked } from '../../state/checksum.js';
 import type { Disk } from '../../state/disk.js';
 import { openLevelDisk } from '../../state/level-disk.js';
+import { finishReplacing } from '../../state/leveldb/replace.js';
 import { checkDisk } from '../../state/store-format.js';
 import { storePathOf } from './home.js';
+import { isMarker } from './incarnation.js';
 
 const opened = new Map<string, Disk>();
 
@@ -26,16 +29,23 @@ export async function* recordsOf(home: string): AsyncGenerator<readonly [key: st
   const path = storePathOf(home);
   const running = opened.get(path);
   if (running) {
+    await running.checkFiles?.();
     for await (const record of running.entries()) {
       checked(...record);
       yield record;
     }
     return;
   }
-  if (!existsSync(path)) return;
+  finishReplacing(path);
+  if (!existsSync(path)) {
+    // Only a start leaves a marker. Without one there is just a key so far.
+    if (!readdirSync(home).some(isMarker)) return;
+    throw new SocietyError('storage_failed', `The store ${path} is missing. Restore an earlier backup.`);
+  }
   const disk = await openLevelDisk(path);
   try {
     // It may be in an earlier format, with no checksums, and is left in it.
+    await disk.checkFiles?.();
     await checkDisk(disk);
     yield* disk.entries();
   } finally {

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { SocietyError } from '../../../errors.js';
 import type { Disk, DiskWrite } from '../../../state/disk.js';
 import { openLevelDisk } from '../../../state/level-disk.js';
+import { reserve, whileLocked } from '../../../state/leveldb/lock.js';
 import { RoomRecords } from '../../../state/room-records.js';
 import { Store } from '../../../state/store.js';
 import { migrateStore } from '../../../state/store-format.js';
@@ -89,13 +90,12 @@ function didIn(home: string): string | undefined {
   }
 }
 
+/** It takes the store's lock without opening the store, which may be damaged and is to be set aside as it is. */
 async function requireStopped(home: string): Promise<void> {
-  if (!fs.existsSync(storePathOf(home))) return;
-  // A store that fails to open for any other reason is no node's, and is set aside as it is.
-  const disk = await openLevelDisk(storePathOf(home)).catch((error: unknown) => {
-    if (error instanceof SocietyError && error.code === 'home_locked') throw error;
-  });
-  await disk?.close();
+  const path = storePathOf(home);
+  if (!fs.statSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
+  const release = await reserve(path);
+  await whileLocked(path, async () => {}).finally(release);
 }
 
 /** Returns the folder that holds what was replaced, if anything was. */
