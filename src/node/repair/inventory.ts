@@ -3,13 +3,25 @@ import { decodeTrusted } from '../../protocol/codec.js';
 import type { LogId } from '../../protocol/ids.js';
 import { FORMAT_KEY, ifWhole } from '../../state/checksum.js';
 import type { ReadableDisk } from '../../state/disk.js';
+import type { Base } from '../../state/log-snapshots.js';
 import type { Store } from '../../state/store.js';
 import { checksumRule, formatOf, MIGRATED_KEY } from '../../state/store-format.js';
 
 /** The tables of a room that replaying its logs writes again. A table that is not named here is copied. */
 const REBUILT = new Set([
   ...['heads', 'digests', 'tails', 'acts', 'replay', 'snapshots', 'summaries', 'missions', 'mentions', 'blobs'],
-  ...['usage', 'charged', 'card-steps', 'card-logs', 'prune-logs', 'spare', 'unread'],
+  ...[
+    'usage',
+    'charged',
+    'card-steps',
+    'card-logs',
+    'prune-logs',
+    'spare',
+    'unread',
+    'bases',
+    'next-bases',
+    'log-snapshots',
+  ],
 ]);
 const TAG = /^[0-9a-f]{32}$/;
 const BATCH_BYTES = 4 * 2 ** 20;
@@ -88,6 +100,7 @@ export async function takeInventory(
     else if (table === 'cards') room.cards.push(name);
     else if (table === 'commits') room.noteCommit(name, (value && Number(more)) || 0);
     else if (table === 'heads' && value) room.noteCommit(more, from.record<{ seq?: number }>(key)?.seq ?? 0);
+    else if (table === 'bases' && value) room.noteCommit(name, from.record<Base>(key)?.head.seq ?? 0);
     else if (table === 'tails' && value) room.noteCommit(name, from.record<number[]>(key)?.[1] ?? 0);
     else if (table !== undefined && REBUILT.has(table)) continue;
     else if (value) to.put(key, value);

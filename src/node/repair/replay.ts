@@ -1,12 +1,14 @@
 /** The second half of a salvage: takes in one room's blobs and commits, checking them as if a member had sent them. */
 import type { Identity } from '../../identity/identity.js';
-import { safeParse } from '../../protocol/codec.js';
+import { decodeTrusted, safeParse } from '../../protocol/codec.js';
 import { blobsOf, type Commit, follows, type Head } from '../../protocol/commit.js';
 import { blobRefOf } from '../../protocol/content.js';
 import { type LogId, parseDocId } from '../../protocol/ids.js';
 import { tagOf } from '../../protocol/room.js';
 import { signedSchema, sizeOf } from '../../protocol/signed.js';
 import { Signer } from '../../protocol/signer.js';
+import type { SnapshotContent } from '../../protocol/snapshot.js';
+import type { Base } from '../../state/log-snapshots.js';
 import { headKey } from '../../state/logs.js';
 import type { Store } from '../../state/store.js';
 import { commitKey } from '../../state/tails.js';
@@ -56,13 +58,9 @@ export class RoomReplay {
 
   /** Returns whether it is whole. */
   async blob(cid: string): Promise<boolean> {
-    const chunks: Uint8Array[] = [];
-    const next = (): Uint8Array | undefined => this.from.bytes(`${this.#tag}/chunks/${cid}/${chunks.length}`);
-    for (let chunk = next(); chunk; chunk = next()) chunks.push(chunk);
-    const bytes = Buffer.concat(chunks);
-    const ref = blobRefOf(bytes);
-    if (ref.cid !== cid) return false;
-    this.#ledger.blobs.put(bytes, ref);
+    const bytes = this.#blobIn(this.#tag, cid);
+    if (!bytes) return false;
+    this.#ledger.blobs.put(bytes, { cid, size: bytes.length });
     await this.#wrote(bytes.length);
     return true;
   }
@@ -85,27 +83,51 @@ export class RoomReplay {
     return pruned;
   }
 
-  /** Takes in a log up to its first damaged commit or blob. Returns how many commits it then has. */
-  async log(log: LogId): Promise<number> {
+  /** Takes in a log whose last commit was `last`, up to its first damaged commit or blob. Returns what it then lacks. */
+  async log(log: LogId, last: number): Promise<string[]> {
     const ledger = this.#ledger;
-    const committed = this.#oldHead(log)?.seq ?? 0;
-    for (const commit of this.#stored(log)) {
-      if (!follows(commit, ledger.logs.tip(log), ledger.logs.voters(log))) break;
-      // Whether a majority had it is known only up to the old head. The voters settle the rest.
+    const lost = await this.#takeBase(log);
+    await this.#takeCommits(log, ledger.logs.start(log), last, this.#oldHead(log)?.seq ?? 0);
+    this.#reputation.save();
+    ledger.evict();
+    const next = (ledger.logs.tip(log)?.seq ?? -1) + 1;
+    return next > last ? lost : [...lost, next === 0 ? `all of ${log}` : `${log} from commit ${next} on`];
+  }
+
+  /** Starts a log from its snapshot, if it has one that is whole, after any earlier commits that had been kept. */
+  async #takeBase(log: LogId): Promise<string[]> {
+    const ledger = this.#ledger;
+    const base = this.from.record<Base>(`${this.#tag}/bases/${log}`);
+    const data = base && this.#blobIn(`${this.#tag}/log-snapshots`, base.data.cid);
+    if (!data || !decodeTrusted<SnapshotContent>(data).blobs.every((blob) => ledger.blobs.has(blob))) return [];
+
+    // Only those that run from the first commit can be replayed, since the snapshots before this one are gone.
+    const [[first, last] = [0, -1], ...later] = base.kept;
+    if (first === 0) await this.#takeCommits(log, 0, last, last);
+    const hasAll = later.length === 0 && (ledger.logs.head(log)?.seq ?? -1) === last;
+    ledger.logs.snapshots.setNext(base, data);
+    ledger.startFrom(base);
+    this.#projections.quotas.charge(base.by, ledger.logs.snapshots.content(base).blobs, base.data.size);
+    this.#projections.rebuilt(log);
+    return hasAll ? [] : [`some of the history of ${log} before commit ${base.head.seq}`];
+  }
+
+  /** `committed` is the last that a majority is known to have had. The voters settle the rest. */
+  async #takeCommits(log: LogId, first: number, last: number, committed: number): Promise<void> {
+    const ledger = this.#ledger;
+    for (const commit of this.#stored(log, first)) {
+      if (commit.seq > last || !follows(commit, ledger.logs.tip(log), ledger.logs.voters(log))) return;
       const isCommitted = commit.seq <= committed || !ledger.needsMajority(commit);
       // A lazy blob is fetched when it is read, so the log goes on without it.
-      if (ledger.blobsMissingFor(commit).some((blob) => !(isCommitted && 'lazy' in blob))) break;
+      if (ledger.blobsMissingFor(commit).some((blob) => !(isCommitted && 'lazy' in blob))) return;
       if (isCommitted) {
         const applied = ledger.append(commit);
-        if (!applied) break;
+        if (!applied) return;
         this.#projections.apply(applied);
       } else ledger.store(commit);
       this.hasOtherWriters ||= commit.by !== this.#signer.did;
       await this.#wrote(sizeOf(commit.signed));
     }
-    this.#reputation.save();
-    ledger.evict();
-    return (ledger.logs.tip(log)?.seq ?? -1) + 1;
   }
 
   /** Call after the logs. A card outlives the pruning of its log, and is then copied. Returns whether it may be lost. */
@@ -121,8 +143,17 @@ export class RoomReplay {
     return this.from.record<Head>(`${this.#tag}/heads/${headKey(log)}`);
   }
 
-  *#stored(log: LogId): Generator<Commit> {
-    for (let seq = 0; ; seq++) {
+  /** From its chunks alone, so that it survives the loss of the record of its size. */
+  #blobIn(prefix: string, cid: string): Buffer | undefined {
+    const chunks: Uint8Array[] = [];
+    const next = (): Uint8Array | undefined => this.from.bytes(`${prefix}/chunks/${cid}/${chunks.length}`);
+    for (let chunk = next(); chunk; chunk = next()) chunks.push(chunk);
+    const bytes = Buffer.concat(chunks);
+    return blobRefOf(bytes).cid === cid ? bytes : undefined;
+  }
+
+  *#stored(log: LogId, first = 0): Generator<Commit> {
+    for (let seq = first; ; seq++) {
       const signed = safeParse(signedSchema, this.from.record(`${this.#tag}/commits/${commitKey(log, seq)}`)).data;
       const commit = signed && this.#signer.openCommit(signed);
       if (commit?.log !== log) return;

@@ -42,10 +42,7 @@ async function replayRoom(replay: RoomReplay, { blobs, logs, cards, damaged }: R
   let lostBlobs = 0;
   for (const cid of blobs) if (!(await replay.blob(cid))) lostBlobs++;
   const pruned = await replay.prunedLogs();
-  for (const [log, last] of logs) {
-    const kept = pruned.has(log) ? Infinity : await replay.log(log);
-    if (kept <= last) lost.push(kept === 0 ? `all of ${log}` : `${log} from commit ${kept} on`);
-  }
+  for (const [log, last] of logs) if (!pruned.has(log)) lost.push(...(await replay.log(log, last)));
   const lostCards = cards.filter((id) => replay.losesCard(id, pruned)).length;
   if (lostCards > 0) lost.push(counted(lostCards, 'card'));
   if (lostBlobs > 0) lost.push(counted(lostBlobs, 'blob'));
