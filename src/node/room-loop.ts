@@ -569,7 +569,7 @@ export class RoomLoop {
       const [chain, agent] = [chainEdit(edit), agentEdit(edit)];
       if (chain) this.#attempts.edited(chain.doc, chain.changes);
       if (chain) this.#claims.claim(chain.doc);
-      if (agent?.changes.some(({ table, value }) => table === 'queue' && value))
+      if (!applied.isOwn && agent?.changes.some(({ table, value }) => table === 'queue' && value))
         this.#replication.queuedBlobs.reconsider();
       if (agent && log === this.#leader.agentLog.log) this.#outbox.queued(agent.changes);
       const abandoned = agent?.changes.flatMap(({ table, key }) => (table === 'abandonments' ? key : []));

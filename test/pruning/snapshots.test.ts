@@ -211,6 +211,48 @@ describe('the old cycles of a running mission', () => {
     expect(await run(a.client.verify(id))).toMatchObject({ ok: true });
   });
 
+  it('leave a later fork to be resolved as usual, with its results carried over', async () => {
+    const { a, b, c, run, world, start, reach, once, prune, get } = await scene({ c: { capabilities: ['rare'] } });
+    const rare = { requirements: { capabilities: ['rare'] } };
+    await a.restart({ capabilities: ['rare'] });
+    const id = await start({ steps: [task('x', [], rare), task('y', [], rare)] });
+    async function finish(host: Host, step: string, cycle: number) {
+      await once(id, ({ cycles }) => cycles.length === cycle, host);
+      await run(host.client.claimStep(step));
+      await run(host.client.submitStep(step, { memo: `${step} by ${host.name}` }));
+    }
+    await world.advance(3_000);
+    for (const cycle of [1, 2, 3]) for (const step of ['x', 'y']) await finish(c, step, cycle);
+    await once(id, ({ cycles }) => cycles.length === 4);
+    for (const host of [a, b, c]) expect((await prune(host)).compacted).toMatchObject([{ cycles: 2 }]);
+    const backup = a.backup();
+    await finish(c, 'x', 4);
+    await world.advance(1_000);
+    a.restore(backup);
+    world.partition([a], [b, c]);
+    await a.restart();
+    await world.advance(3_000);
+    await finish(a, 'y', 4);
+    world.heal();
+    for (const host of [a, b, c]) {
+      await reach(id, 4, host);
+      expect((await get(`${id}.4`, host)).steps.map(({ result }) => result?.memo)).toEqual(['x by c', 'y by a']);
+      expect(await run(host.client.verify(id))).toMatchObject({ problems: [], from: { cycle: 3 } });
+    }
+  });
+
+  it('still count towards a budget, which verifies across its renewals', async () => {
+    const { a, run, start, asked, prune, mission } = await scene();
+    const id = await start({ policy: 'semiautonomous', approvalGates: [], budget: { maxSteps: 4 } });
+    for (const steps of [4, 8, 12]) {
+      const [request] = await asked();
+      expect((await mission(id)).spent.steps).toBe(steps);
+      await prune(a);
+      await run(a.client.approve(request.id));
+      expect(await run(a.client.verify(id))).toMatchObject({ problems: [], from: { cycle: steps } });
+    }
+  });
+
   it('stay on a follower while nobody can sign for them, and it says so', async () => {
     const { a, b, c, world, start, pauseAfter, prune, listed } = await scene();
     const id = await start();

@@ -1,5 +1,6 @@
 /** Signs, serves and fetches the snapshots from which logs start once their early commits are pruned. */
 
+import QuickLRU from 'quick-lru';
 import { type Did, shortDid } from '../../identity/did.js';
 import { decode, encode } from '../../protocol/codec.js';
 import { type Commit, compareLeaders } from '../../protocol/commit.js';
@@ -31,6 +32,8 @@ import type { Replicator } from './replicator.js';
 
 /** A leader may need longer than one query lasts to read a long log. It goes on meanwhile. */
 const ASKS_OF_LEADER = 6;
+const NEIGHBOURS_ASKED = 16;
+const SILENT_MS = 60_000;
 
 interface Fetched {
   readonly data: Uint8Array;
@@ -41,9 +44,10 @@ export class Snapshots {
   readonly #signing = new SharedTasks<string | undefined>();
   readonly #requests: RateLimiter;
   readonly #fetches: RateLimiter;
+  readonly #silentAt = new QuickLRU<Did, number>({ maxSize: 256 });
 
   constructor(
-    time: Time,
+    private readonly time: Time,
     private readonly signer: Signer,
     private readonly ledger: LedgerView,
     private readonly roster: Roster,
@@ -207,13 +211,20 @@ export class Snapshots {
   async #isKeptElsewhere(log: LogId, pruner: Did): Promise<boolean> {
     const { logs } = this.ledger;
     const before = logs.head(log);
-    for (const peer of this.roster.neighbours) {
-      if (peer === pruner) continue;
-      const signed = await this.loop.ask(peer, { type: 'commits', wants: [{ log, from: (before?.seq ?? -1) + 1 }] });
+    const wants = [{ log, from: (before?.seq ?? -1) + 1 }];
+    const others = [...this.roster.neighbours].filter((peer) => peer !== pruner && !this.#isSilent(peer));
+    for (const peer of others.slice(0, NEIGHBOURS_ASKED)) {
+      const signed = await this.loop.ask(peer, { type: 'commits', wants });
+      if (!signed) this.#silentAt.set(peer, this.time.monotonic());
       await this.replicator.complete(await this.loop.submit('append', this.signer.openCommits(signed ?? [])), peer);
       if (logs.head(log)?.hash !== before?.hash) return true;
     }
     return false;
+  }
+
+  /** A new member asks about many logs in turn, and must not wait out the same neighbour for each. */
+  #isSilent(peer: Did): boolean {
+    return this.time.monotonic() - (this.#silentAt.get(peer) ?? Number.NEGATIVE_INFINITY) < SILENT_MS;
   }
 
   #firstCommitIn({ lineage }: SnapshotProof): Commit {
