@@ -4,6 +4,7 @@ import type { HeldStep, Verdict } from '../../src/operations/shapes.js';
 import { blobRefOf } from '../../src/protocol/content.js';
 import type { Random } from '../../test/sim/random.js';
 import type { Host } from '../../test/sim/world.js';
+import { LATER } from '../../test/support/releases.js';
 import { LEASE_MS, type Run } from './run.js';
 
 /** The ID of a step whose first attempt always fails. */
@@ -103,8 +104,10 @@ export function startAgent(run: Run, host: Host): void {
 }
 
 export async function addHost(run: Run): Promise<void> {
-  const { world, checker, recorder, room } = run;
-  const settings = { capabilities: ['code'], leaseMs: LEASE_MS, rooms: room ? [room] : [] };
+  const { scenario, world, checker, recorder, room } = run;
+  const isOlder = scenario.hasOlderNode && world.hosts.length === scenario.hosts - 1;
+  const release = scenario.hasOlderNode && !isOlder ? LATER : {};
+  const settings = { capabilities: ['code'], leaseMs: LEASE_MS, rooms: room ? [room] : [], ...release };
   const host = await world.start(`agent${world.hosts.length}`, settings);
   checker.watch(host);
   if (!room) {

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SocietyClient } from '../../src/operations/client.js';
 import type { Approval, Chain, HeldStep, SocietyEvent } from '../../src/operations/shapes.js';
+import { parseDocId } from '../../src/protocol/ids.js';
 import { verifyExport } from '../../src/verify/export.js';
 import { DISK_FULL } from '../../test/sim/disk.js';
 import type { Host } from '../../test/sim/host.js';
@@ -9,17 +10,23 @@ import { INJECTED } from '../../test/sim/injection.js';
 import { Acknowledgements } from '../support/acknowledged.js';
 import { CommittedLogs } from './committed-logs.js';
 import type { Recorder } from './recorder.js';
+import { Resolutions } from './resolutions.js';
 import type { Signatures } from './signatures.js';
+import type { Strays } from './strays.js';
 
 const STALLED = ['pending', 'submitted', 'reviewed'];
+
+const completionOf = ({ attempts, assigned_to }: { attempts: number; assigned_to?: string }): string =>
+  `attempt ${attempts} by ${assigned_to}`;
 
 export class Checker {
   readonly acknowledged = new Acknowledgements();
   readonly logs: CommittedLogs;
   /** The hosts on which an injected exception was thrown. Each must verify every log at the end. */
   readonly injected = new Set<Host>();
-  /** Whose attempt, and which, each step was first shown to be completed by. */
-  readonly #completions = new Map<string, string>();
+  readonly resolutions: Resolutions;
+  /** By step: whose attempts, and which, it was shown to be completed by. */
+  readonly #completions = new Map<string, { chain: string; step: string; shown: Set<string> }>();
   readonly #approved = new Set<string>();
   readonly #secrets = new Set<string>();
 
@@ -28,6 +35,8 @@ export class Checker {
     signatures: Signatures,
   ) {
     this.logs = new CommittedLogs(recorder, signatures);
+    this.resolutions = new Resolutions(recorder, this.logs.tree);
+    this.logs.observers.push(this.resolutions);
   }
 
   watch(host: Host): void {
@@ -49,7 +58,8 @@ export class Checker {
   }
 
   onEvent({ name, drive, injection }: Host, event: SocietyEvent): void {
-    if (event.type === 'fork') this.recorder.violate(`Final: ${name} reports a fork: ${event.message}`);
+    if (event.type === 'fork' && !this.logs.losses.mayFork(event.log))
+      this.recorder.violate(`Final: ${name} reports a fork: ${event.message}`);
     if (event.type === 'notice') {
       const { level, message } = event;
       const hasCause = (drive.isFull && message.includes(DISK_FULL)) || (injection && message.includes(INJECTED));
@@ -57,13 +67,13 @@ export class Checker {
       if (isBug) this.recorder.violate(`${name} gave notice: ${message}`);
     }
     if (event.type === 'step' && event.status === 'completed') {
-      const step = `${event.step_id} of ${event.chain_id}`;
-      const completion = `attempt ${event.attempts} by ${event.assigned_to}`;
-      const first = this.#completions.get(step) ?? completion;
-      if (!this.#completions.has(step)) this.recorder.count('steps completed');
-      this.#completions.set(step, first);
-      if (first !== completion)
-        this.recorder.violate(`Exclusive: ${step} was completed by ${first}, then by ${completion}`);
+      const { chain_id: chain, step_id: step } = event;
+      const name = `${step} of ${chain}`;
+      const shown = this.#completions.get(name)?.shown ?? new Set();
+      if (shown.size === 0) this.recorder.count('steps completed');
+      this.#completions.set(name, { chain, step, shown: shown.add(completionOf(event)) });
+      // Otherwise it is judged at the end, when it is known which commits were lost.
+      if (!this.logs.losses.touches(parseDocId(chain)?.log ?? '')) this.#checkExclusive(name, shown);
     }
   }
 
@@ -86,19 +96,13 @@ export class Checker {
   }
 
   /** `chains` are all that there were, as a node shows them at the end. */
-  checkStillCompleted(chains: readonly Chain[]): void {
-    const completions = new Map<string, string>(
-      chains.flatMap(({ chain_id, steps }) =>
-        steps
-          .filter(({ status }) => status === 'completed')
-          .map(
-            (step) => [`${step.step_id} of ${chain_id}`, `attempt ${step.attempts} by ${step.assigned_to}`] as const,
-          ),
-      ),
-    );
-    for (const [step, first] of this.#completions) {
-      if (completions.get(step) !== first)
-        this.recorder.violate(`Final: ${step} was completed by ${first}, and no longer is`);
+  checkStillCompleted(chains: readonly Chain[], strays: Strays): void {
+    for (const [name, { chain, step, shown }] of this.#completions) {
+      if (strays.hasCompleted(chain, step)) continue;
+      this.#checkExclusive(name, shown);
+      const now = chains.find(({ chain_id }) => chain_id === chain)?.steps.find(({ step_id }) => step_id === step);
+      if (now?.status !== 'completed' || !shown.has(completionOf(now)))
+        this.recorder.violate(`Final: ${name} was completed by ${[...shown][0]}, and no longer is`);
     }
   }
 
@@ -108,8 +112,13 @@ export class Checker {
       this.recorder.violate(`verify: ${verdict.problems.join(' ')}`);
   }
 
-  async checkDurable(client: SocietyClient): Promise<void> {
+  async checkDurable(client: SocietyClient, strays: Strays): Promise<void> {
     this.recorder.count('acknowledged calls', this.acknowledged.calls.length);
-    for (const lost of await this.acknowledged.lostBy(client)) this.recorder.violate(`Durable: ${lost}`);
+    for (const lost of await this.acknowledged.lostBy(strays.addedTo(client)))
+      this.recorder.violate(`Durable: ${lost}`);
+  }
+
+  #checkExclusive(step: string, [first, second]: Set<string>): void {
+    if (second) this.recorder.violate(`Exclusive: ${step} was completed by ${first}, then by ${second}`);
   }
 }

@@ -1,6 +1,7 @@
 /** The first half of a run: the scenario's faults happen at random while the work goes on. */
 import { drawLinkFaults, FAULTS, HOST_FAULTS } from './faults.js';
 import type { Hostile } from './hostile.js';
+import type { OlderNode } from './older-node.js';
 import type { Operator } from './operator.js';
 import { pruneOnFollower } from './pruning.js';
 import { likelyLeader, type Run, runningHosts, type Work } from './run.js';
@@ -26,6 +27,13 @@ async function applyFault(run: Run, work: Work, hostile: Hostile | undefined): P
   if (takesDown) down.delete(victim);
 }
 
+async function upgrade({ down }: Run, older: OlderNode): Promise<void> {
+  if (down.has(older.host)) return;
+  down.add(older.host);
+  await older.upgrade();
+  down.delete(older.host);
+}
+
 export async function faultPhase(
   run: Run,
   operators: readonly Operator[],
@@ -46,6 +54,7 @@ export async function faultPhase(
       await world.advance(random.between([0, 100]));
     }
     if (random.chance(0.45)) faults.push(applyFault(run, chosen.work, hostile).catch(recorder.threw));
+    if (run.older && random.chance(0.03)) faults.push(upgrade(run, run.older).catch(recorder.threw));
     hostile?.misbehave(chosen.work);
     if (scenario.hasCards) run.cards.act(runningHosts(run));
     if (scenario.hasPruning && random.chance(0.4)) pruneOnFollower(run, operators);

@@ -5,7 +5,8 @@ import type { Machine } from '../../test/sim/machine.js';
 import type { Random, Range } from '../../test/sim/random.js';
 import type { Host } from '../../test/sim/world.js';
 import { startAgent } from './agents.js';
-import { LEASE_MS, type Run, type Work } from './run.js';
+import { restore } from './restores.js';
+import { atMost, LEASE_MS, type Run, type Work } from './run.js';
 
 /** Long enough for a lease to expire and a leader to be replaced. */
 const OUTAGE_MS: Range = [1_500, 7_000];
@@ -39,13 +40,6 @@ async function cut(run: Run, from: readonly Machine[], to: readonly Machine[], o
   const heal = run.world.partition(from, to, { oneWay });
   await outage(run);
   heal();
-}
-
-/** Resolves when `condition` holds, or after `ms`. */
-async function atMost({ world }: Run, ms: number, condition: () => boolean): Promise<void> {
-  const deadlineMs = world.elapsedMs + ms;
-  world.scheduler.after(ms, () => {});
-  await world.until(() => condition() || world.elapsedMs >= deadlineMs);
 }
 
 /** Resolves while a commit is on its way to the victim's disk, or when none has been for a while. */
@@ -150,10 +144,17 @@ const staggeredPartition: Fault = async (run, victim, others, { id, voters }) =>
   healVictim();
 };
 
-export const FAULTS = {
+/** Every run draws a few of these. */
+export const COMMON_FAULTS = {
   ...HOST_FAULTS,
   ...OTHER_FAULTS,
   'staggered partitions': staggeredPartition,
+} satisfies Record<string, Fault>;
+
+export const FAULTS = {
+  ...COMMON_FAULTS,
+  backups: restore(true),
+  snapshots: restore(false),
 } satisfies Record<string, Fault>;
 
 export type FaultName = keyof typeof FAULTS;

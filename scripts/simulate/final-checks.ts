@@ -2,7 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Chain } from '../../src/operations/shapes.js';
 import type { Host } from '../../test/sim/world.js';
+import { pruneEverywhere } from './pruning.js';
 import type { Run, Work } from './run.js';
+import { Strays } from './strays.js';
 
 const POLL_MS = 400;
 const LAST_COMMIT_MS = 10_000;
@@ -39,24 +41,34 @@ async function agreedView<View>(
   }
 }
 
-export async function finalChecks(run: Run, works: readonly Work[]): Promise<void> {
-  const { world, random, recorder, checker, cards } = run;
-  const holdersOf = ({ id }: Work): Host[] => world.hosts.filter((host) => checker.logs.isStoredOn(host, id));
+export async function finalChecks(run: Run, started: readonly Work[]): Promise<void> {
+  const { scenario, world, random, recorder, checker, cards, older } = run;
+  const { logs } = checker;
+  const members = world.hosts;
+  const works = started.filter(({ id }) => logs.lastAmong(members, id));
+  await older?.checkRefuses(works);
+  await older?.upgrade();
+
+  const holdersOf = ({ id }: Work): Host[] => members.filter((host) => logs.isStoredOn(host, id));
   const chains: Chain[] = [];
   for (const work of works) {
     const holders = holdersOf(work);
     chains.push(...(await agreedView(run, holders, work.id, (host) => viewOf(host, work))).chains);
     const verifiers = new Set([random.pick(holders), ...holders.filter((host) => checker.injected.has(host))]);
-    for (const { client } of verifiers) await checker.checkHistory(client, work.id, random.chance(0.2));
+    // The offline checker knows only this release's features.
+    for (const { client } of verifiers) await checker.checkHistory(client, work.id, !older && random.chance(0.2));
   }
-  checker.checkStillCompleted(chains);
-  for (const { name, client } of world.hosts) {
+  const strays = new Strays(logs, members);
+  checker.checkStillCompleted(chains, strays);
+  checker.resolutions.check(chains);
+  for (const { name, client } of members) {
     for (const problem of (await client.getStatus()).problems) recorder.violate(`${name} has a problem: ${problem}`);
   }
-  const complete = world.hosts.filter((host) => works.every((work) => holdersOf(work).includes(host)));
-  await checker.checkDurable(random.pick(complete).client);
-  if (cards.hasAny) {
-    await agreedView(run, world.hosts, 'the cards', (host) => cards.on(host));
-    await cards.checkKept();
-  }
+  const complete = members.filter((host) => works.every((work) => holdersOf(work).includes(host)));
+  await checker.checkDurable(random.pick(complete).client, strays);
+  if (cards.hasAny) await agreedView(run, members, 'the cards', (host) => cards.on(host));
+  await cards.checkKept(random.pick(members), strays);
+  if (!scenario.hasPruning) return;
+  await pruneEverywhere(run);
+  await cards.checkKept(random.pick(members), strays);
 }

@@ -2,7 +2,7 @@
 import type { Host } from '../../test/sim/world.js';
 import { FAILS_ONCE } from './agents.js';
 import type { Operator } from './operator.js';
-import { type Run, runningHosts, type Work } from './run.js';
+import { type Run, readers, runningHosts, type Work } from './run.js';
 import { startChain } from './workload.js';
 
 async function prune({ recorder, checker, pruning }: Run, host: Host): Promise<void> {
@@ -21,7 +21,7 @@ export async function retryPrunedChain(run: Run): Promise<Work> {
     { step_id: 'after', description: 'Go on', depends_on: [FAILS_ONCE] },
   ];
   const work = await world.run(startChain(run, { steps, on_max_retries: 'abort' }));
-  const follower = random.pick(world.hosts.filter((host) => host !== work.creator));
+  const follower = random.pick(readers(run).filter((host) => host !== work.creator));
   await world.until(() => run.checker.logs.isStoredOn(follower, work.id));
   await world.run(follower.client.waitForChain(work.id));
   await world.run(prune(run, follower));

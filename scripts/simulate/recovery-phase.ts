@@ -9,6 +9,7 @@ import type { Run } from './run.js';
 const TICK_MS = 400;
 const DEADLINE_MS = 180_000;
 const TICKS_BETWEEN_REMEDIES = 5;
+const TICKS_BEFORE_UPGRADE = 40;
 const MAX_HOSTS = 12;
 
 /** An agent cannot review what it wrote, so a plan with many reviews can run out of reviewers until a host is added. */
@@ -20,10 +21,13 @@ function describe({ why, chain }: WorkState): string {
   return [why, chain?.chain_id, chain?.status, ...(steps ?? [])].filter(Boolean).join(' | ');
 }
 
-function attend({ world, recorder }: Run, operator: Operator): Promise<WorkState> {
+function attend({ world, recorder, checker: { logs } }: Run, operator: Operator): Promise<WorkState> {
+  const { id, creator } = operator.work;
   return world.run(operator.attend()).catch((error) => {
-    if (error instanceof SocietyError && error.code === 'not_found')
-      recorder.violate(`Durable: ${operator.work.id} is gone from the node that started it`);
+    if (!(error instanceof SocietyError && error.code === 'not_found')) throw error;
+    // A restore may have taken the log from this node, or from all.
+    if (logs.losses.wasSetBack(creator, id)) return { hasEnded: !logs.lastAmong(world.hosts, id), why: error.message };
+    recorder.violate(`Durable: ${id} is gone from the node that started it`);
     throw error;
   });
 }
@@ -37,12 +41,14 @@ export async function recoveryPhase(run: Run, operators: readonly Operator[]): P
   for (let tick = 0; !recorder.violation; tick++) {
     const isRemedyDue = tick % TICKS_BETWEEN_REMEDIES === 0;
     const unfinished: WorkState[] = [];
-    for (const operator of operators.filter(({ hasEnded }) => !hasEnded)) {
+    for (const operator of operators.filter(
+      ({ hasEnded, work }) => !hasEnded || checker.logs.losses.touches(work.id),
+    )) {
       const state = await attend(run, operator);
       if (!state.hasEnded) unfinished.push(state);
       if (!state.hasEnded && state.isHeld && isRemedyDue) operator.liftHolds();
     }
-    const behind = world.hosts.filter((host) => !checker.logs.isCaughtUp(host));
+    const behind = checker.logs.lagging(world.hosts);
     if (unfinished.length === 0 && behind.length === 0) return;
     if (world.elapsedMs > deadlineMs) {
       recorder.violate(
@@ -51,6 +57,9 @@ export async function recoveryPhase(run: Run, operators: readonly Operator[]): P
           : `Convergent: ${behind.map(({ name }) => name)} never caught up`,
       );
     }
+    // A restored voter needs to hear from voters that can read the log.
+    if (tick === TICKS_BEFORE_UPGRADE && operators.some(({ work }) => checker.logs.losses.touches(work.id)))
+      await run.older?.upgrade();
     const needsHost = unfinished.some(({ chain }) => chain && lacksReviewer(chain));
     if (isRemedyDue && tick > 0 && needsHost && world.hosts.length < MAX_HOSTS) await addHost(run);
     await world.advance(TICK_MS);

@@ -1,7 +1,9 @@
+import type { Backup } from '../../test/sim/machine.js';
 import type { Random } from '../../test/sim/random.js';
 import type { Host, World } from '../../test/sim/world.js';
 import type { CardUsers } from './cards.js';
 import type { Checker } from './checker.js';
+import type { OlderNode } from './older-node.js';
 import type { Recorder } from './recorder.js';
 import type { Scenario } from './scenario.js';
 
@@ -19,6 +21,9 @@ export interface Run {
   readonly down: Set<Host>;
   /** Hosts that are pruning. None is handed a log, which it could then prune as its leader. */
   readonly pruning: Set<Host>;
+  /** An earlier state of each host's drive. */
+  readonly backups: Map<Host, Backup>;
+  older?: OlderNode;
   /** The name of the open room, or the invite to the private one once its founder has started. */
   room: string | undefined;
   /** Set when the faults end. From then on agents are quick and reliable, and operators only help. */
@@ -40,4 +45,15 @@ export function likelyLeader({ world, random, checker }: Run, { id, creator }: W
   return world.hosts.find(({ did }) => did === leader) ?? creator;
 }
 
+/** The hosts that can read the work. */
+export const readers = ({ world, older }: Run): Host[] =>
+  world.hosts.filter((host) => host !== older?.host || older.isUpgraded);
+
 export const runningHosts = ({ world, down }: Run): Host[] => world.hosts.filter((host) => !down.has(host));
+
+/** Resolves when `condition` holds, or after `ms`. */
+export async function atMost({ world }: Run, ms: number, condition: () => boolean): Promise<void> {
+  const deadlineMs = world.elapsedMs + ms;
+  world.scheduler.after(ms, () => {});
+  await world.until(() => condition() || world.elapsedMs >= deadlineMs);
+}

@@ -1,6 +1,6 @@
 /** The outline of a run. It is drawn without starting a node, so a search can skip seeds that lack what it needs. */
 import { Random } from '../../test/sim/random.js';
-import { FAULTS, type FaultName } from './faults.js';
+import { COMMON_FAULTS, type FaultName } from './faults.js';
 
 export interface Scenario {
   readonly hosts: number;
@@ -14,6 +14,8 @@ export interface Scenario {
   readonly hasCards: boolean;
   readonly hasPruning: boolean;
   readonly hasHandovers: boolean;
+  /** Whether the work requires a feature that one host lacks. */
+  readonly hasOlderNode: boolean;
   readonly faults: readonly FaultName[];
 }
 
@@ -27,10 +29,12 @@ export function drawScenario(seed: number): Scenario {
   const hasMission = hasMany || random.chance(0.3);
   const voters = random.chance(0.6) ? random.pick([3, hosts]) : 0;
   // A run with every fault at once gets little done, and so tests less than many runs with a few each.
-  const faults = Array.from({ length: random.between([1, 4]) }, () => random.pick(Object.keys(FAULTS) as FaultName[]));
+  const faults = Array.from({ length: random.between([1, 4]) }, () =>
+    random.pick(Object.keys(COMMON_FAULTS) as FaultName[]),
+  );
   if (voters > 0 && random.chance(0.3)) faults.push('staggered partitions');
   if (random.chance(0.15)) faults.push('exceptions');
-  return {
+  const outline = {
     hosts,
     isPrivate: random.chance(0.3),
     hasHostileMember: random.chance(0.25),
@@ -40,6 +44,15 @@ export function drawScenario(seed: number): Scenario {
     hasCards: random.chance(0.2),
     hasPruning: random.chance(0.12),
     hasHandovers: random.chance(0.5),
+  };
+  // These are listed twice, since most of what they test takes a second branch that has got somewhere.
+  if (random.chance(0.2)) faults.push('snapshots', random.pick(['snapshots', 'snapshots', 'backups']));
+  else if (random.chance(0.12)) faults.push('backups', 'backups');
+  const isRestored = faults.includes('snapshots') || faults.includes('backups');
+  return {
+    ...outline,
+    hasCards: outline.hasCards || (isRestored && random.chance(0.2)),
+    hasOlderNode: random.chance(0.08),
     faults,
   };
 }

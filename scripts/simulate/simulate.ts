@@ -1,15 +1,18 @@
 /** One run of the real node, decided wholly by its seed. */
-import { World } from '../../test/sim/world.js';
+import { type Host, World } from '../../test/sim/world.js';
 import { addHost } from './agents.js';
 import { CardUsers } from './cards.js';
 import { Checker } from './checker.js';
 import { faultPhase } from './fault-phase.js';
+import { COMMON_FAULTS } from './faults.js';
 import { finalChecks } from './final-checks.js';
 import { Hostile } from './hostile.js';
+import { OlderNode } from './older-node.js';
 import { Operator } from './operator.js';
-import { pruneEverywhere, retryPrunedChain } from './pruning.js';
+import { retryPrunedChain } from './pruning.js';
 import { type Outcome, Recorder } from './recorder.js';
 import { recoveryPhase } from './recovery-phase.js';
+import { backUpAll } from './restores.js';
 import type { Run } from './run.js';
 import { drawScenario } from './scenario.js';
 import { Signatures } from './signatures.js';
@@ -19,9 +22,11 @@ import { startWorkload } from './workload.js';
 const KEY_SETS = 13;
 
 async function execute(run: Run): Promise<void> {
-  const { scenario, world, recorder, cards } = run;
+  const { scenario, world, recorder } = run;
   recorder.trace(JSON.stringify(scenario));
   for (let hosts = 0; hosts < scenario.hosts; hosts++) await addHost(run);
+  if (scenario.hasOlderNode) run.older = new OlderNode(run, world.hosts.at(-1) as Host);
+  if (scenario.faults.some((fault) => !(fault in COMMON_FAULTS))) await backUpAll(run);
   const hostile = scenario.hasHostileMember ? new Hostile(run) : undefined;
   await hostile?.join();
   const retried = scenario.hasPruning ? [await retryPrunedChain(run)] : [];
@@ -31,7 +36,6 @@ async function execute(run: Run): Promise<void> {
   if (recorder.violation) return;
   const works = operators.map(({ work }) => work);
   await world.run(finalChecks(run, works));
-  if (scenario.hasPruning) await world.run(pruneEverywhere(run).then(() => cards.checkKept()));
 }
 
 export async function simulate(seed: number, print?: (line: string) => void): Promise<Outcome> {
@@ -46,6 +50,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     cards: new CardUsers(shared),
     down: new Set(),
     pruning: new Set(),
+    backups: new Map(),
     room: scenario.isPrivate ? undefined : 'lab',
     isRecovering: false,
   };

@@ -5,7 +5,8 @@ import { POLICIES } from '../../src/rules/mission/records.js';
 import type { Random } from '../../test/sim/random.js';
 import type { Host } from '../../test/sim/world.js';
 import { randomPlan } from '../../test/support/random-plan.js';
-import type { Run, Work } from './run.js';
+import { WAGGLE } from '../../test/support/releases.js';
+import { type Run, readers, type Work } from './run.js';
 
 /** A world begins at midnight, so one of these is open and the other closed, until a clock jumps. */
 export const WINDOWS = [
@@ -39,10 +40,11 @@ async function start(run: Run, isMission: boolean, create: Create): Promise<Work
   const { scenario, world, random, checker, recorder } = run;
   const hasMany = scenario.chains > 1;
   // With pruning, one host creates everything and prunes nothing, so that the others can always fetch a log again.
-  const creator = hasMany && !scenario.hasPruning ? random.pick(world.hosts) : (world.hosts[0] as Host);
+  const creator = hasMany && !scenario.hasPruning ? random.pick(readers(run)) : (world.hosts[0] as Host);
   const others = world.hosts.filter((host) => host !== creator);
   const voters = hasMany && random.chance(0.3) ? [] : [creator, ...others].slice(0, scenario.voters);
-  const id = await create(creator.client, { goal: 'Survive', deputies: voters.slice(1).map(({ did }) => did) });
+  const goal = scenario.hasOlderNode ? WAGGLE.goal : 'Survive';
+  const id = await create(creator.client, { goal, deputies: voters.slice(1).map(({ did }) => did) });
   checker.acknowledged.record({ call: isMission ? 'createMission' : 'summon', id, by: creator.did });
   const kind = `${isMission ? 'missions' : 'chains'} ${voters.length > 0 ? 'with' : 'without'} deputies`;
   recorder.count(kind);
