@@ -5,7 +5,7 @@ import { blobRefOf } from '../../src/protocol/content.js';
 import type { Random } from '../../test/sim/random.js';
 import type { Host } from '../../test/sim/world.js';
 import { LATER } from '../../test/support/releases.js';
-import { LEASE_MS, type Run } from './run.js';
+import { founderOf, LEASE_MS, type Run } from './run.js';
 
 /** The ID of a step whose first attempt always fails. */
 export const FAILS_ONCE = 'fails_once';
@@ -104,7 +104,8 @@ export function startAgent(run: Run, host: Host): void {
 }
 
 export async function addHost(run: Run): Promise<void> {
-  const { scenario, world, checker, recorder, room } = run;
+  const { scenario, world, checker, recorder } = run;
+  const room = run.removal ? (await world.run(founderOf(run).client.getInvite())).invite : run.room;
   const isOlder = scenario.hasOlderNode && world.hosts.length === scenario.hosts - 1;
   const release = scenario.hasOlderNode && !isOlder ? LATER : {};
   const settings = { capabilities: ['code'], leaseMs: LEASE_MS, rooms: room ? [room] : [], ...release };

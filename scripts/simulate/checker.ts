@@ -24,6 +24,8 @@ export class Checker {
   readonly logs: CommittedLogs;
   /** The hosts on which an injected exception was thrown. Each must verify every log at the end. */
   readonly injected = new Set<Host>();
+  /** The hosts that are running on a damaged drive. */
+  readonly damaged = new Set<Host>();
   readonly resolutions: Resolutions;
   /** By step: whose attempts, and which, it was shown to be completed by. */
   readonly #completions = new Map<string, { chain: string; step: string; shown: Set<string> }>();
@@ -57,12 +59,16 @@ export class Checker {
     return secret;
   }
 
-  onEvent({ name, drive, injection }: Host, event: SocietyEvent): void {
-    if (event.type === 'fork' && !this.logs.losses.mayFork(event.log))
+  onEvent(host: Host, event: SocietyEvent): void {
+    const { name, drive, injection } = host;
+    if (event.type === 'fork' && !this.logs.mayFork(event.log))
       this.recorder.violate(`Final: ${name} reports a fork: ${event.message}`);
     if (event.type === 'notice') {
       const { level, message } = event;
-      const hasCause = (drive.isFull && message.includes(DISK_FULL)) || (injection && message.includes(INJECTED));
+      const hasCause =
+        (drive.isFull && message.includes(DISK_FULL)) ||
+        (injection && message.includes(INJECTED)) ||
+        (this.damaged.has(host) && message.includes('The store is damaged'));
       const isBug = level === 'fatal' ? !hasCause : /quarantined|threw/.test(message);
       if (isBug) this.recorder.violate(`${name} gave notice: ${message}`);
     }

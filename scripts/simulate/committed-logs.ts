@@ -3,7 +3,7 @@ import { decodeTrusted, hashOf } from '../../src/protocol/codec.js';
 import type { Head } from '../../src/protocol/commit.js';
 import { agentLogId, type LogId } from '../../src/protocol/ids.js';
 import type { Signed } from '../../src/protocol/signed.js';
-import { checked } from '../../src/state/checksum.js';
+import { checked, ifWhole } from '../../src/state/checksum.js';
 import type { DiskWrite } from '../../src/state/disk.js';
 import type { PrunedLog } from '../../src/state/logs.js';
 import type { Backup, Machine } from '../../test/sim/machine.js';
@@ -29,6 +29,8 @@ export interface LogObserver {
   committed?(entry: Entry): void;
   /** For each machine that commits it. */
   appended?(entry: Entry, machine: Machine): void;
+  /** After the others, for each batch, and with all of a drive that has been replaced. */
+  written?(machine: Machine, batch: readonly DiskWrite[], isWholeDrive: boolean): void;
 }
 
 export class CommittedLogs {
@@ -63,9 +65,10 @@ export class CommittedLogs {
       const before = copies.get(log);
       if (copy) copies.set(log, copy);
       else copies.delete(log);
-      if (before && !leadsTo(before.last, copy?.last)) this.#checkLeft(machine, before, copy);
+      if (before && !leadsTo(before.last, copy?.last)) this.#checkLeft(machine, before, copy, batch);
       if (copy) this.#headMoved(machine, before, copy);
     }
+    for (const observer of this.observers) observer.written?.(machine, batch, false);
   }
 
   /** Call when a machine's drive has been put back or repaired. `before` is what it held, undamaged. */
@@ -89,8 +92,8 @@ export class CommittedLogs {
     }
     this.#copies.set(machine, copies);
     // A repair commits what a leader without deputies had only stored.
-    for (const entry of [...copies.values()].flatMap(({ last }) => lineTo(last)))
-      if (!this.isCommitted(entry)) this.#commit(machine, entry);
+    for (const entry of this.linesOn(machine)) if (!this.isCommitted(entry)) this.#commit(machine, entry);
+    for (const observer of this.observers) observer.written?.(machine, now, true);
   }
 
   /** Those that lack, and have not pruned, an entry that another of them has or that cannot have been lost. */
@@ -134,6 +137,16 @@ export class CommittedLogs {
     return this.#commitsIn(own.sort(([a], [b]) => (a < b ? -1 : 1)).slice(-1))[0];
   }
 
+  linesOn(machine: Machine): Entry[] {
+    return [...this.#copiesOn(machine).values()].flatMap(({ last }) => lineTo(last));
+  }
+
+  /** Whether nodes may see two branches of a log. */
+  mayFork(log: string): boolean {
+    const isCut = (): boolean => this.tree.entries.some((entry) => entry.log === log && this.losses.mayBeCut(entry));
+    return this.losses.mayFork(log) || isCut();
+  }
+
   /** Every committed entry that the machine holds, or has pruned. */
   heldBy(machine: Machine): Set<Entry> {
     return new Set([...this.#copiesOn(machine).values()].flatMap(({ last }) => [...this.tree.heldWith(last)]));
@@ -165,10 +178,11 @@ export class CommittedLogs {
     }
   }
 
-  #commitsIn(records: readonly [string, Uint8Array][]): Entry[] {
+  #commitsIn(records: readonly DiskWrite[]): Entry[] {
     return records
       .filter(([key]) => CONTENT_KEY.exec(key)?.[1] === 'commits')
-      .flatMap(([key, value]) => this.tree.get(hashOf(decodeTrusted<Signed>(checked(key, value)).body)) ?? []);
+      .flatMap(([key, value]) => (value && ifWhole(key, value)) ?? [])
+      .flatMap((record) => this.tree.get(hashOf(decodeTrusted<Signed>(record).body)) ?? []);
   }
 
   /** A log whose head the batch deletes has no copy. */
@@ -186,10 +200,12 @@ export class CommittedLogs {
   }
 
   /** A node leaves a commit only for a branch that has superseded it, or because a removal has cut it off. */
-  #checkLeft({ name }: Machine, { last, isPruned }: Copy, now: Copy | undefined): void {
+  #checkLeft({ name }: Machine, { last, isPruned }: Copy, now: Copy | undefined, batch: readonly DiskWrite[]): void {
     const { losses, recorder } = this;
     const { log, seq } = last;
-    const held = this.tree.heldWith(now?.last);
+    // A leader stores its resolution in the batch in which it changes branch, and commits it afterwards.
+    const stored = this.#commitsIn(batch).filter((entry) => now && entry.log === log && leadsTo(now.last, entry));
+    const held = new Set([now?.last, ...stored].flatMap((entry) => [...this.tree.heldWith(entry)]));
     if (losses.mayBeCut(last)) recorder.count('logs cut back');
     else if (!losses.mayLose(last)) recorder.violate(`Final: ${name} gave up commit ${seq} of ${log}`);
     else if (!isPruned && !held.has(last))

@@ -1,5 +1,5 @@
 /** The first half of a run: the scenario's faults happen at random while the work goes on. */
-import { drawLinkFaults, FAULTS, HOST_FAULTS } from './faults.js';
+import { drawLinkFaults, FAULTS, type FaultName, takesDown } from './faults.js';
 import type { Hostile } from './hostile.js';
 import type { OlderNode } from './older-node.js';
 import type { Operator } from './operator.js';
@@ -9,22 +9,21 @@ import { likelyLeader, type Run, runningHosts, type Work } from './run.js';
 const TICKS = 9;
 const MAX_TICK_MS = 1_600;
 
-/** Resolves when the fault has ended. */
-async function applyFault(run: Run, work: Work, hostile: Hostile | undefined): Promise<void> {
+/** Resolves when the fault has ended. The run's `first` goes for the leader more often. */
+async function applyFault(run: Run, work: Work, hostile: Hostile | undefined, first?: FaultName): Promise<void> {
   const { scenario, world, random, recorder, down } = run;
-  const name = random.pick(scenario.faults);
-  const isAtLeader = name === 'staggered partitions' || random.chance(0.5);
+  const name = first ?? random.pick(scenario.faults);
+  const isAtLeader = name === 'staggered partitions' || random.chance(first ? 0.85 : 0.5);
   const victim = isAtLeader ? likelyLeader(run, work) : random.pick(world.hosts);
-  const takesDown = name in HOST_FAULTS;
-  if (takesDown && down.has(victim)) return;
-  if (takesDown) down.add(victim);
+  if (takesDown(name) && down.has(victim)) return;
+  if (takesDown(name)) down.add(victim);
   recorder.count(name);
   recorder.trace(`${name}: ${victim.name}`);
   const everyone = hostile ? [...world.hosts, hostile.machine] : world.hosts;
   const others = everyone.filter((machine) => machine !== victim);
   await FAULTS[name](run, victim, others, work);
   recorder.trace(`end of ${name}: ${victim.name}`);
-  if (takesDown) down.delete(victim);
+  if (takesDown(name)) down.delete(victim);
 }
 
 async function upgrade({ down }: Run, older: OlderNode): Promise<void> {
@@ -53,7 +52,9 @@ export async function faultPhase(
       chosen.handOver();
       await world.advance(random.between([0, 100]));
     }
-    if (random.chance(0.45)) faults.push(applyFault(run, chosen.work, hostile).catch(recorder.threw));
+    if (tick === 0 && scenario.first)
+      faults.push(applyFault(run, chosen.work, hostile, scenario.first).catch(recorder.threw));
+    else if (random.chance(0.45)) faults.push(applyFault(run, chosen.work, hostile).catch(recorder.threw));
     if (run.older && random.chance(0.03)) faults.push(upgrade(run, run.older).catch(recorder.threw));
     hostile?.misbehave(chosen.work);
     if (scenario.hasCards) run.cards.act(runningHosts(run));

@@ -5,6 +5,8 @@ import type { Machine } from '../../test/sim/machine.js';
 import type { Random, Range } from '../../test/sim/random.js';
 import type { Host } from '../../test/sim/world.js';
 import { startAgent } from './agents.js';
+import { flipBits, truncate } from './damage.js';
+import { remove } from './removal.js';
 import { restore } from './restores.js';
 import { atMost, LEASE_MS, type Run, type Work } from './run.js';
 
@@ -54,8 +56,7 @@ async function duringCommitWrite(run: Run, { drive }: Host): Promise<void> {
   await world.advance(random.between([0, world.faults.writeMs[1] >> 1]));
 }
 
-/** These take the victim down, so only one at a time can have it. */
-export const HOST_FAULTS = {
+const HOST_FAULTS = {
   async crashes(run, victim) {
     if (run.random.chance(0.7)) await duringCommitWrite(run, victim);
     victim.crash();
@@ -151,10 +152,18 @@ export const COMMON_FAULTS = {
   'staggered partitions': staggeredPartition,
 } satisfies Record<string, Fault>;
 
+const DISK_FAULTS = { 'flipped bits': flipBits, truncations: truncate } satisfies Record<string, Fault>;
+
+/** Only one of these at a time can have a host. */
+export const takesDown = (name: FaultName): boolean => name in HOST_FAULTS || name in DISK_FAULTS;
+
 export const FAULTS = {
   ...COMMON_FAULTS,
   backups: restore(true),
   snapshots: restore(false),
+  ...DISK_FAULTS,
+  removals: remove(false),
+  replacements: remove(true),
 } satisfies Record<string, Fault>;
 
 export type FaultName = keyof typeof FAULTS;

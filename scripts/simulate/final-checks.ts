@@ -1,13 +1,10 @@
 /** Once all work has finished: every node agrees, every history verifies, and nothing acknowledged is lost. */
-import { isDeepStrictEqual } from 'node:util';
 import type { Chain } from '../../src/operations/shapes.js';
 import type { Host } from '../../test/sim/world.js';
+import { agreedView } from './agreement.js';
 import { pruneEverywhere } from './pruning.js';
-import type { Run, Work } from './run.js';
+import { members, type Run, type Work } from './run.js';
 import { Strays } from './strays.js';
-
-const POLL_MS = 400;
-const LAST_COMMIT_MS = 10_000;
 
 /** Why a step waits depends on which node is asked. */
 const withoutWaiting = (chain: Chain): Chain => ({ ...chain, steps: chain.steps.map(({ waiting, ...step }) => step) });
@@ -22,34 +19,16 @@ async function viewOf({ client }: Host, { id, isMission }: Work) {
   };
 }
 
-/** What all `hosts` show. A node shows a commit just before it is on its disk, so the last may still be on its way. */
-async function agreedView<View>(
-  { world, recorder }: Run,
-  hosts: readonly Host[],
-  subject: string,
-  read: (host: Host) => Promise<View>,
-): Promise<View> {
-  for (let waitedMs = 0; ; waitedMs += POLL_MS) {
-    const views = await Promise.all(hosts.map(read));
-    if (views.every((view) => isDeepStrictEqual(view, views[0]))) return views[0] as View;
-    if (waitedMs >= LAST_COMMIT_MS) {
-      for (const [at, view] of views.entries()) recorder.trace(`${hosts[at]?.name} shows ${JSON.stringify(view)}`);
-      recorder.violate(`Convergent: the nodes differ on ${subject}`);
-      return views[0] as View;
-    }
-    await world.advance(POLL_MS);
-  }
-}
-
 export async function finalChecks(run: Run, started: readonly Work[]): Promise<void> {
-  const { scenario, world, random, recorder, checker, cards, older } = run;
+  const { scenario, random, recorder, checker, cards, older } = run;
   const { logs } = checker;
-  const members = world.hosts;
-  const works = started.filter(({ id }) => logs.lastAmong(members, id));
-  await older?.checkRefuses(works);
+  const hosts = members(run);
+  const works = started.filter(({ id }) => logs.lastAmong(hosts, id));
+  await run.removal?.checkStaysOut();
+  if (older && hosts.includes(older.host)) await older.checkRefuses(works);
   await older?.upgrade();
 
-  const holdersOf = ({ id }: Work): Host[] => members.filter((host) => logs.isStoredOn(host, id));
+  const holdersOf = ({ id }: Work): Host[] => hosts.filter((host) => logs.isStoredOn(host, id));
   const chains: Chain[] = [];
   for (const work of works) {
     const holders = holdersOf(work);
@@ -58,17 +37,17 @@ export async function finalChecks(run: Run, started: readonly Work[]): Promise<v
     // The offline checker knows only this release's features.
     for (const { client } of verifiers) await checker.checkHistory(client, work.id, !older && random.chance(0.2));
   }
-  const strays = new Strays(logs, members);
+  const strays = new Strays(logs, hosts);
   checker.checkStillCompleted(chains, strays);
   checker.resolutions.check(chains);
-  for (const { name, client } of members) {
+  for (const { name, client } of hosts) {
     for (const problem of (await client.getStatus()).problems) recorder.violate(`${name} has a problem: ${problem}`);
   }
-  const complete = members.filter((host) => works.every((work) => holdersOf(work).includes(host)));
+  const complete = hosts.filter((host) => works.every((work) => holdersOf(work).includes(host)));
   await checker.checkDurable(random.pick(complete).client, strays);
-  if (cards.hasAny) await agreedView(run, members, 'the cards', (host) => cards.on(host));
-  await cards.checkKept(random.pick(members), strays);
+  if (cards.hasAny) await agreedView(run, hosts, 'the cards', (host) => cards.on(host));
+  await cards.checkKept(random.pick(hosts), strays);
   if (!scenario.hasPruning) return;
   await pruneEverywhere(run);
-  await cards.checkKept(random.pick(members), strays);
+  await cards.checkKept(random.pick(hosts), strays);
 }

@@ -20,6 +20,8 @@ export class Operator {
   /** Calls that repeat one another can share a commit, so each is recorded once. */
   readonly #recorded = new Set<string>();
 
+  #isAbandoned = false;
+
   constructor(
     private readonly run: Run,
     readonly work: Work,
@@ -32,7 +34,7 @@ export class Operator {
     const chain_id = mission ? mission.cycles.at(-1)?.chain_id : id;
     const chain = chain_id === undefined ? undefined : await client.getChain(chain_id);
     if (chain) this.run.checker.checkExplained(chain);
-    if (!mission) return { chain, hasEnded: chain?.status === 'completed' };
+    if (!mission) return { chain, hasEnded: chain?.status === (this.#isAbandoned ? 'cancelled' : 'completed') };
     const hasEnded = mission.endedAt !== undefined;
     const isHeld = mission.status === 'paused' || mission.window !== undefined;
     return { chain, hasEnded, isHeld, why: `${mission.status}: ${mission.waiting?.detail}` };
@@ -60,6 +62,17 @@ export class Operator {
     const { id, creator } = this.work;
     creator.client.resumeMission(id).catch(this.run.recorder.unlessRefused);
     creator.client.setMissionTimeWindow(id, null).catch(this.run.recorder.unlessRefused);
+  }
+
+  /** For work whose leader is gone for good. */
+  async abandon(): Promise<void> {
+    const { id, creator } = this.work;
+    if (this.#isAbandoned) return;
+    const { forRoom } = await creator.client.abandon(id, 'Its leader was removed.');
+    if (!forRoom)
+      this.run.recorder.violate(`${creator.name} is the approver of ${id}, and abandoned it only for itself`);
+    this.run.recorder.count('abandonments');
+    this.#isAbandoned = true;
   }
 
   handOver(): void {

@@ -11,15 +11,6 @@ const PROGRESS_WAIT_MS = 3_000;
 /** Long enough for a node to stop waiting for members, and then to get some work done. */
 const APART_MS: Range = [2_500, 8_000];
 
-/** Cuts the victim off, alone or with some of the others, or not at all. Resolves when that has ended. */
-export async function apart({ world, random }: Run, victim: Host, others: readonly Machine[]): Promise<void> {
-  const share = random.pick([0, 0.5, 0.5, 1, 1]);
-  const far = others.filter(() => random.chance(share));
-  const heal = world.partition([victim, ...others.filter((other) => !far.includes(other))], far);
-  await world.advance(far.length > 0 ? random.between(APART_MS) : 0);
-  heal();
-}
-
 /** Once each host has stored that it has met a member, so that it would wait for one. */
 export async function backUpAll({ world, backups }: Run): Promise<void> {
   await world.run(Promise.all(world.hosts.map(({ client }) => client.waitForPeers(1))));
@@ -27,40 +18,62 @@ export async function backUpAll({ world, backups }: Run): Promise<void> {
   for (const host of world.hosts) backups.set(host, host.backup());
 }
 
-export function putBack(run: Run, victim: Host, backup: Backup, isDetected: boolean): void {
-  const before = victim.backup();
-  victim.restore(backup, { isDetected });
-  run.checker.logs.replaced(victim, before, isDetected);
+/** Resolves when the host has a few more commits of the log, or after a while. */
+export async function someProgress(run: Run, host: Host, log: string): Promise<void> {
+  const seqNow = (): number => run.checker.logs.headOn(host, log)?.seq ?? -1;
+  const targetSeq = seqNow() + run.random.between([1, 6]);
+  await atMost(run, PROGRESS_WAIT_MS, () => seqNow() >= targetSeq);
+  await run.world.advance(run.random.between([0, 300]));
 }
 
-export const restore =
-  (isDetected: boolean) =>
-  async (run: Run, victim: Host, others: readonly Machine[], { id }: Work): Promise<void> => {
-    const { world, random, recorder, checker, backups, down } = run;
-    const backup = (random.chance(0.25) && backups.get(victim)) || victim.backup();
-    if (random.chance(0.5)) backups.set(victim, victim.backup());
-    // A member that misses what comes next can later confirm the backup, or follow the second branch.
-    const lagging = random.chance(0.4) ? [random.pick(others)] : [];
-    const healLagging = world.partition(lagging, [victim, ...others.filter((other) => other !== lagging[0])]);
-    const seqNow = (): number => checker.logs.headOn(victim, id)?.seq ?? -1;
-    const targetSeq = seqNow() + random.between([1, 4]);
-    await atMost(run, PROGRESS_WAIT_MS, () => seqNow() >= targetSeq);
-    await world.advance(random.between([0, 300]));
-    healLagging();
-    if (down.has(victim)) return;
+/** Usually cuts the host and its companions off from the rest. Resolves when that has ended. */
+export async function apart(run: Run, host: Host, others: readonly Machine[], companions: readonly Machine[]) {
+  const { world, random } = run;
+  if (random.chance(0.2)) return;
+  const far = others.filter((other) => !companions.includes(other));
+  const heal = world.partition([host, ...companions], far);
+  await world.advance(random.between(APART_MS));
+  heal();
+}
 
-    down.add(victim);
-    recorder.count(`restores ${isDetected ? 'detected' : 'not detected'}`);
-    recorder.count(`restores of ${roleOf(run, victim, id)}`);
-    putBack(run, victim, backup, isDetected);
-    recorder.trace(`${victim.name} is put back, to commit ${seqNow()} of ${id.slice(-6)}`);
-    const healed = apart(run, victim, others);
-    startAgent(run, await victim.restart());
-    down.delete(victim);
-    await healed;
-  };
+/** Resolves once the host, with its `companions`, is back among the `others`. */
+export async function restoreNow(
+  run: Run,
+  host: Host,
+  backup: Backup,
+  { isDetected, others, companions = [] }: { isDetected: boolean; others: readonly Machine[]; companions?: Machine[] },
+): Promise<void> {
+  const { recorder, checker, down } = run;
+  if (down.has(host)) return;
+  down.add(host);
+  recorder.count(`restores ${isDetected ? 'detected' : 'not detected'}`);
+  recorder.trace(`${host.name} is restored, and ${isDetected ? 'knows' : 'does not know'} it`);
+  const before = host.backup();
+  host.restore(backup, { isDetected });
+  checker.logs.replaced(host, before, isDetected);
+  const healed = apart(run, host, others, companions);
+  startAgent(run, await host.restart());
+  down.delete(host);
+  await healed;
+}
 
 function roleOf({ checker: { logs } }: Run, host: Host, log: string): string {
   if (logs.headOn(host, log)?.leader === host.did) return 'leaders';
   return lineTo(logs.lastOn(host, log))[0]?.charter?.voters.includes(host.did) ? 'deputies' : 'workers';
 }
+
+export const restore =
+  (isDetected: boolean) =>
+  async (run: Run, victim: Host, others: readonly Machine[], { id, voters }: Work): Promise<void> => {
+    const { world, random, recorder, backups, down } = run;
+    if (down.has(victim)) return;
+    const backup = (random.chance(0.2) && backups.get(victim)) || victim.backup();
+    if (random.chance(0.5)) backups.set(victim, victim.backup());
+    // A member that misses what comes next can confirm the backup, and then follow the second branch or vote for it.
+    const lagging = random.chance(voters.length > 0 ? 0.8 : 0.5) ? [random.pick(others)] : [];
+    const healLagging = world.partition(lagging, [victim, ...others.filter((other) => other !== lagging[0])]);
+    await someProgress(run, victim, id);
+    healLagging();
+    if (!down.has(victim)) recorder.count(`restores of ${roleOf(run, victim, id)}`);
+    await restoreNow(run, victim, backup, { isDetected, others, companions: lagging });
+  };

@@ -5,6 +5,7 @@ import type { CardUsers } from './cards.js';
 import type { Checker } from './checker.js';
 import type { OlderNode } from './older-node.js';
 import type { Recorder } from './recorder.js';
+import type { Removal } from './removal.js';
 import type { Scenario } from './scenario.js';
 
 export const LEASE_MS = 3_000;
@@ -24,6 +25,7 @@ export interface Run {
   /** An earlier state of each host's drive. */
   readonly backups: Map<Host, Backup>;
   older?: OlderNode;
+  removal?: Removal;
   /** The name of the open room, or the invite to the private one once its founder has started. */
   room: string | undefined;
   /** Set when the faults end. From then on agents are quick and reliable, and operators only help. */
@@ -34,7 +36,8 @@ export interface Run {
 export interface Work {
   readonly id: string;
   readonly isMission: boolean;
-  readonly creator: Host;
+  /** Its approver: the host that started it, or the one whose key has replaced that host's. */
+  creator: Host;
   /** Empty if it has no deputies. */
   readonly voters: readonly Host[];
 }
@@ -44,6 +47,11 @@ export function likelyLeader({ world, random, checker }: Run, { id, creator }: W
   const leader = checker.logs.headOn(random.pick(world.hosts), id)?.leader;
   return world.hosts.find(({ did }) => did === leader) ?? creator;
 }
+
+export const founderOf = ({ world }: Run): Host => world.hosts[0] as Host;
+
+/** The hosts whose keys are not removed. */
+export const members = ({ world, removal }: Run): Host[] => world.hosts.filter((host) => host !== removal?.outcast);
 
 /** The hosts that can read the work. */
 export const readers = ({ world, older }: Run): Host[] =>

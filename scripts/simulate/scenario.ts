@@ -16,11 +16,19 @@ export interface Scenario {
   readonly hasHandovers: boolean;
   /** Whether the work requires a feature that one host lacks. */
   readonly hasOlderNode: boolean;
+  /** A restore, damage or removal that begins with the work. Only such a run has any later ones. */
+  readonly first?: FaultName;
   readonly faults: readonly FaultName[];
 }
 
 /** A run with many chains costs several times as much as one with a single chain, so few seeds draw one. */
 const MANY_CHAINS_CHANCE = 0.03;
+
+const RECOVERY_CHANCE = 0.4;
+const FIRST_FAULTS: readonly FaultName[] = [
+  ...(['snapshots', 'snapshots', 'snapshots', 'snapshots', 'backups', 'backups'] as const),
+  ...(['flipped bits', 'truncations', 'removals', 'removals', 'replacements'] as const),
+];
 
 export function drawScenario(seed: number): Scenario {
   const random = new Random(`scenario ${seed}`);
@@ -45,14 +53,22 @@ export function drawScenario(seed: number): Scenario {
     hasPruning: random.chance(0.12),
     hasHandovers: random.chance(0.5),
   };
-  // These are listed twice, since most of what they test takes a second branch that has got somewhere.
-  if (random.chance(0.2)) faults.push('snapshots', random.pick(['snapshots', 'snapshots', 'backups']));
-  else if (random.chance(0.12)) faults.push('backups', 'backups');
-  const isRestored = faults.includes('snapshots') || faults.includes('backups');
+  const hasOlderNode = random.chance(0.08);
+  if (!random.chance(RECOVERY_CHANCE)) return { ...outline, hasOlderNode, faults };
+
+  const first = random.pick(FIRST_FAULTS);
+  const isRemoval = first === 'removals' || first === 'replacements';
+  if (!isRemoval) faults.push(first);
+  if (random.chance(0.3)) faults.push(random.pick(['snapshots', 'backups', 'flipped bits', 'truncations']));
+  const simpler = isRemoval && { isPrivate: true, hasPruning: false, chains: hasMission ? 0 : 1 };
   return {
     ...outline,
-    hasCards: outline.hasCards || (isRestored && random.chance(0.2)),
-    hasOlderNode: random.chance(0.08),
+    ...simpler,
+    // A log without deputies forks far more easily.
+    voters: first === 'snapshots' && random.chance(0.3) ? 0 : voters,
+    hasCards: outline.hasCards || random.chance(0.15),
+    hasOlderNode,
+    first,
     faults,
   };
 }

@@ -4,7 +4,6 @@ import { addHost } from './agents.js';
 import { CardUsers } from './cards.js';
 import { Checker } from './checker.js';
 import { faultPhase } from './fault-phase.js';
-import { COMMON_FAULTS } from './faults.js';
 import { finalChecks } from './final-checks.js';
 import { Hostile } from './hostile.js';
 import { OlderNode } from './older-node.js';
@@ -26,7 +25,7 @@ async function execute(run: Run): Promise<void> {
   recorder.trace(JSON.stringify(scenario));
   for (let hosts = 0; hosts < scenario.hosts; hosts++) await addHost(run);
   if (scenario.hasOlderNode) run.older = new OlderNode(run, world.hosts.at(-1) as Host);
-  if (scenario.faults.some((fault) => !(fault in COMMON_FAULTS))) await backUpAll(run);
+  if (scenario.first) await backUpAll(run);
   const hostile = scenario.hasHostileMember ? new Hostile(run) : undefined;
   await hostile?.join();
   const retried = scenario.hasPruning ? [await retryPrunedChain(run)] : [];

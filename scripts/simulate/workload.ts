@@ -40,7 +40,11 @@ async function start(run: Run, isMission: boolean, create: Create): Promise<Work
   const { scenario, world, random, checker, recorder } = run;
   const hasMany = scenario.chains > 1;
   // With pruning, one host creates everything and prunes nothing, so that the others can always fetch a log again.
-  const creator = hasMany && !scenario.hasPruning ? random.pick(readers(run)) : (world.hosts[0] as Host);
+  // The founder makes any replacement, so another host is the approver whose key it replaces.
+  const creator =
+    hasMany && !scenario.hasPruning
+      ? random.pick(readers(run))
+      : (world.hosts[scenario.first === 'replacements' ? 1 : 0] as Host);
   const others = world.hosts.filter((host) => host !== creator);
   const voters = hasMany && random.chance(0.3) ? [] : [creator, ...others].slice(0, scenario.voters);
   const goal = scenario.hasOlderNode ? WAGGLE.goal : 'Survive';
