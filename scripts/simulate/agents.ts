@@ -15,8 +15,11 @@ const BY_HAND_WAIT_MS = 60_000;
 const LONG_TEXT = 'Long. '.repeat(1000);
 const USAGE = { cost: 0.1, tokens: 100 };
 
-function effortMs({ isRecovering }: Run, random: Random): number {
-  return isRecovering ? random.between([0, 40]) : random.between([0, random.chance(0.5) ? 1.5 * LEASE_MS : 600]);
+function effortMs({ scenario, isRecovering }: Run, random: Random): number {
+  if (isRecovering) return random.between([0, 40]);
+  // A restore or a cut tests most when there are results on both sides of it.
+  if (scenario.first && random.chance(0.7)) return random.between([100, 1_000]);
+  return random.between([0, random.chance(0.5) ? 1.5 * LEASE_MS : 600]);
 }
 
 const mustFail = ({ step_id, attempt }: HeldStep): boolean => step_id === FAILS_ONCE && attempt === 1;

@@ -44,18 +44,20 @@ export async function faultPhase(
   recorder.trace(`links: ${JSON.stringify(linkFaults)}`);
 
   const faults: Promise<void>[] = [];
+  const start = (fault: Promise<void>): number => faults.push(fault.catch(recorder.threw));
+  // Other faults would often keep the first from striking.
+  const calmTicks = scenario.first ? random.between([1, TICKS - 2]) : 0;
   for (let tick = 0; tick < TICKS && !recorder.violation; tick++) {
-    const active = operators.filter(({ hasEnded }) => !hasEnded);
+    const active = operators.filter(({ hasEnded }) => !hasEnded || scenario.first);
     if (active.length === 0) break;
     const chosen = random.pick(active);
     if (scenario.hasHandovers && random.chance(0.15)) {
       chosen.handOver();
       await world.advance(random.between([0, 100]));
     }
-    if (tick === 0 && scenario.first)
-      faults.push(applyFault(run, chosen.work, hostile, scenario.first).catch(recorder.threw));
-    else if (random.chance(0.45)) faults.push(applyFault(run, chosen.work, hostile).catch(recorder.threw));
-    if (run.older && random.chance(0.03)) faults.push(upgrade(run, run.older).catch(recorder.threw));
+    if (tick === 0 && scenario.first) start(applyFault(run, chosen.work, hostile, scenario.first));
+    if (tick >= calmTicks && random.chance(0.45)) start(applyFault(run, chosen.work, hostile));
+    if (run.older && random.chance(0.03)) start(upgrade(run, run.older));
     hostile?.misbehave(chosen.work);
     if (scenario.hasCards) run.cards.act(runningHosts(run));
     if (scenario.hasPruning && random.chance(0.4)) pruneOnFollower(run, operators);

@@ -21,7 +21,7 @@ export async function backUpAll({ world, backups }: Run): Promise<void> {
 /** Resolves when the host has a few more commits of the log, or after a while. */
 export async function someProgress(run: Run, host: Host, log: string): Promise<void> {
   const seqNow = (): number => run.checker.logs.headOn(host, log)?.seq ?? -1;
-  const targetSeq = seqNow() + run.random.between([1, 6]);
+  const targetSeq = seqNow() + run.random.between([1, 8]);
   await atMost(run, PROGRESS_WAIT_MS, () => seqNow() >= targetSeq);
   await run.world.advance(run.random.between([0, 300]));
 }
@@ -66,6 +66,7 @@ export const restore =
   (isDetected: boolean) =>
   async (run: Run, victim: Host, others: readonly Machine[], { id, voters }: Work): Promise<void> => {
     const { world, random, recorder, backups, down } = run;
+    await world.advance(random.between([0, 500]));
     if (down.has(victim)) return;
     const backup = (random.chance(0.2) && backups.get(victim)) || victim.backup();
     if (random.chance(0.5)) backups.set(victim, victim.backup());

@@ -70,6 +70,8 @@ export function startWorkload(run: Run): Promise<Work[]> {
   const { scenario, world, random, recorder } = run;
   const { chains, hasMission } = scenario;
   if (chains > 1) recorder.count('runs with many chains');
-  const started = Array.from({ length: chains }, () => startChain(run, randomPlan(random, chains > 1 ? 3 : 6)));
+  const started = Array.from({ length: chains }, () =>
+    startChain(run, randomPlan(random, chains > 1 ? 3 : 6, chains === 1 && scenario.first ? 4 : 2)),
+  );
   return world.run(Promise.all(hasMission ? [...started, startMission(run)] : started));
 }

@@ -9,8 +9,8 @@ export function seedsOf(count: number): number[] {
   return Array.from({ length: last - first + 1 }, (_, at) => first + at);
 }
 
-function randomSteps(random: Random, maxSteps: number): PlanStepInput[] {
-  const ids = Array.from({ length: random.between([2, maxSteps]) }, (_, at) => `s${at}`);
+function randomSteps(random: Random, maxSteps: number, minSteps: number): PlanStepInput[] {
+  const ids = Array.from({ length: random.between([minSteps, maxSteps]) }, (_, at) => `s${at}`);
   return ids.map((step_id, at) => {
     const depends_on = ids.slice(0, at).filter(() => random.chance(0.4));
     const isReview = depends_on.length > 0 && random.chance(0.55);
@@ -28,9 +28,9 @@ function randomSteps(random: Random, maxSteps: number): PlanStepInput[] {
 }
 
 /** A small, tangled plan that `summon` accepts: shared subjects, reviews of reviews, gates and tight limits. */
-export function randomPlan(random: Random, maxSteps = 8) {
+export function randomPlan(random: Random, maxSteps = 8, minSteps = 2) {
   for (;;) {
-    const steps = randomSteps(random, maxSteps);
+    const steps = randomSteps(random, maxSteps, minSteps);
     try {
       checkPlan(planStepsSchema.parse(steps));
       return { steps, on_max_retries: random.pick(ON_MAX_RETRIES), allow_self_review: random.chance(0.15) };
