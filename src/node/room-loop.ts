@@ -6,6 +6,7 @@
 import type { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import { type Branch, blobsOf, type Commit, compareLeaders, type Head, headOf } from '../protocol/commit.js';
+import { isNewsAt } from '../protocol/ending.js';
 import { agentLogId, type LogId } from '../protocol/ids.js';
 import { BOUNDS } from '../protocol/limits.js';
 import type { RaftMessage } from '../protocol/messages.js';
@@ -418,7 +419,9 @@ export class RoomLoop {
     },
     missedEnding: (ending) => {
       const { logs, cuts } = this.#ledger;
-      if ((logs.head(ending.log)?.seq ?? ending.seq) >= ending.seq || cuts.isRemoved(ending.by)) return;
+      const head = logs.head(ending.log);
+      const hasEnded = this.#ledger.doc(ending.log)?.state.finished ?? true;
+      if (!head || hasEnded || !isNewsAt(ending, head) || cuts.isRemoved(ending.by)) return;
       for (const edit of this.#ledger.missedEnding(ending)) {
         this.#projections.announce(edit);
         this.#ready.changed.add(edit.doc.id);

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { type Did, didSchema } from '../identity/did.js';
 import { countSchema } from './codec.js';
 import { type Head, timeSchema } from './commit.js';
-import { logIdSchema } from './ids.js';
+import { kindOf, logIdSchema } from './ids.js';
 import { afterChanges } from './lineage.js';
 import { signedSchema } from './signed.js';
 import type { Signer } from './signer.js';
@@ -28,15 +28,24 @@ export interface ProvenEnding extends Ending {
   readonly proof: EndingProof;
 }
 
-/** The ending, if it lies beyond this node's copy of its log and was signed by whoever led the log at that point. */
+/** Only a failed chain can go on. Any other ending holds against every branch that lacks it, however long. */
+export const isFinal = ({ log, status }: Ending): boolean => status !== 'failed' || kindOf(log) === 'mission';
+
+/** Whether a copy of the log that is unfinished at `head` has yet to learn of the ending. */
+export const isNewsAt = (ending: Ending, head: Head): boolean => ending.seq > head.seq || isFinal(ending);
+
+export const endingIn = (signer: Signer, { signed }: EndingProof): Ending | undefined =>
+  signer.open(endingSchema, 'ending', signed);
+
+/** The ending, if it is news to this node's copy of its log, and was signed by the last leader that either knows of. */
 export function openEnding(
   signer: Signer,
   proof: EndingProof,
   logs: { head(log: Ending['log']): Head | undefined; voters(log: Ending['log']): readonly Did[] },
 ): ProvenEnding | undefined {
-  const ending = signer.open(endingSchema, 'ending', proof.signed);
+  const ending = endingIn(signer, proof);
   const head = ending && logs.head(ending.log);
-  if (!ending || !head || ending.seq <= head.seq) return undefined;
+  if (!ending || !head || !isNewsAt(ending, head)) return undefined;
   const lineage = signer.openCommits(proof.lineage).filter(({ log, seq }) => log === head.log && seq <= ending.seq);
   const missed = lineage.filter(({ seq }) => seq > head.seq);
   if (afterChanges(head, missed, logs.voters(head.log))?.leader !== ending.by) return undefined;

@@ -183,6 +183,7 @@ export class Logs {
     for (const { id } of commit.acts) this.#acts.put(`${log}/${id}`, seq);
 
     this.#setHead(headOf(commit));
+    this.missed.appended(commit);
     if (commit.charter) this.#recentVoters.set(log, commit.charter.voters);
   }
 
@@ -191,7 +192,6 @@ export class Logs {
     this.digests.move(log, this.head(log)?.hash, head.hash);
     this.#heads.put(headKey(log), head);
     this.#recentHeads.set(log, head);
-    this.missed.reached(log, head.seq);
   }
 
   /** The commits up to the snapshot's are kept, out of sight. If the log has none after it, its head is the snapshot's. */
@@ -230,7 +230,7 @@ export class Logs {
   prune(log: LogId, at: number, ending?: EndingProof): void {
     this.#pruned.put(log, { head: this.head(log) as Head, voters: this.voters(log), at, ending });
     this.snapshots.delete(log);
-    this.missed.reached(log, Number.POSITIVE_INFINITY);
+    this.missed.delete(log);
     this.#heads.delete(headKey(log));
     this.#recentHeads.delete(log);
     this.#recentVoters.delete(log);

@@ -1,4 +1,5 @@
-import type { ProvenEnding } from '../protocol/ending.js';
+import type { Commit } from '../protocol/commit.js';
+import { isFinal, type ProvenEnding } from '../protocol/ending.js';
 import type { LogId } from '../protocol/ids.js';
 import type { Table } from './store.js';
 
@@ -25,11 +26,13 @@ export class MissedEndings {
     this.table.put(ending.log, ending);
   }
 
-  /** Forgets the ending once the log itself has come as far. */
-  reached(log: LogId, seq: number): void {
+  /** Forgets the ending once the log's own commits say as much, or show that its failed chain has been retried. */
+  appended({ log, seq, ending: inCommit }: Commit): void {
     const ending = this.#byLog.get(log);
-    if (!ending || seq < ending.seq) return;
-    this.#byLog.delete(log);
-    this.table.delete(log);
+    if (ending && seq >= ending.seq && (!isFinal(ending) || (inCommit && seq === ending.seq))) this.delete(log);
+  }
+
+  delete(log: LogId): void {
+    if (this.#byLog.delete(log)) this.table.delete(log);
   }
 }

@@ -128,6 +128,27 @@ describe('a member that missed an end which the others have pruned', () => {
     expect(await get(`${id}.1`, c)).toMatchObject({ status: 'cancelled', reason: expect.stringMatching(/pruned/) });
   });
 
+  it('gives up the longer branch that it wrote as a restored leader, which revives the chain for nobody', async () => {
+    const { a, b, c, run, world, summon, when, prune } = await scene();
+    const id = await summon([task('t'), task('u', ['t']), task('v', ['u'])]);
+    await world.advance(1_000);
+    const backup = a.backup();
+    await run(a.client.cancelChain(id));
+    await prune(b, c);
+    a.restore(backup);
+    world.partition([a], [b, c]);
+    await a.restart();
+    await world.advance(3_000);
+    for (const step of ['t', 'u']) {
+      await run(a.client.claimStep(step));
+      await run(a.client.submitStep(step, { memo: 'done' }));
+    }
+    world.heal();
+    await when(id, ({ status }) => status === 'cancelled');
+    await world.advance(10_000);
+    for (const { client } of [b, c]) expect(await run(client.listChains())).toEqual([]);
+  });
+
   it('does not run the chain again as its leader, restored from before the end', async () => {
     const { a, b, c, world, summon, ended, prune } = await scene();
     const id = await summon([task('t')]);

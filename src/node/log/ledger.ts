@@ -291,7 +291,7 @@ export class Ledger extends DocCache {
     if (!ending || !this.cuts.endsBefore(ending.by, log, ending.seq)) return false;
     const { cycle } = this.mission(log)?.state.course ?? {};
     const docs = [log, docIdOf(log, `${cycle}`)].flatMap((id) => this.doc(id) ?? []);
-    this.logs.missed.reached(log, ending.seq);
+    this.logs.missed.delete(log);
     for (const doc of docs) {
       this.pin(doc);
       this.reload(doc.id);

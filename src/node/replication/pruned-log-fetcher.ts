@@ -2,10 +2,12 @@
  * Brings back a pruned log that has gone on, as a failed chain does when it is retried. It comes back whole and in one
  * batch: with only its beginning, a node that once led it would lead it again, and a worker would redo its steps.
  */
+
 import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
 import { blobsOf, type Commit, follows, type Head, headOf, outranks } from '../../protocol/commit.js';
 import { bytesIn } from '../../protocol/content.js';
+import { endingIn, isFinal } from '../../protocol/ending.js';
 import type { LogId } from '../../protocol/ids.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { sizeOf } from '../../protocol/signed.js';
@@ -65,6 +67,9 @@ export class PrunedLogFetcher {
       const commits = [first, ...rest] as const;
       const tip = headOf(rest.at(-1) ?? first);
       if (isNewer ? !outranks(tip, pruned.head) : outranks(pruned.head, tip)) return;
+      // Another branch, as a restored leader writes, must not reopen what has ended for good.
+      const ending = pruned.ending && endingIn(signer, pruned.ending);
+      if (ending && isFinal(ending) && commits[pruned.head.seq]?.hash !== pruned.head.hash) return;
 
       const holdsAll = mayLead(signer.did, tip.leader, pruned.voters);
       const wanted = commits.flatMap(blobsOf).filter(({ lazy }) => holdsAll || !lazy);
