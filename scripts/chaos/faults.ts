@@ -9,8 +9,9 @@ const ROUND_MS = 4_500;
 export class Faults {
   kills = 0;
   freezes = 0;
-  /** The members that are down or frozen, until they recover. */
+  /** The members that are down, frozen or spared, until they recover. */
   readonly #ailing = new Map<Member, Promise<unknown>>();
+  readonly #pauses = new Map<Member, AbortController>();
 
   constructor(
     private readonly members: readonly Member[],
@@ -37,30 +38,51 @@ export class Faults {
     await Promise.all(this.#ailing.values());
   }
 
+  /** Cuts short the member's downtime or freeze, and keeps kills and freezes off it during the task. */
+  async spare<Value>(member: Member, task: () => Promise<Value>): Promise<Value> {
+    while (this.#ailing.has(member)) {
+      this.#pauses.get(member)?.abort();
+      await this.#ailing.get(member);
+    }
+    this.signal.throwIfAborted();
+    const done = task().finally(() => this.#ailing.delete(member));
+    this.#ailing.set(member, done.catch(this.fail));
+    return done;
+  }
+
+  /** For a member that is being spared. */
+  kill(member: Member): Promise<void> {
+    this.kills++;
+    return member.kill();
+  }
+
   #kill(): void {
     // Some stay down for longer than an election or a lease, and some come back within one.
     const downMs = this.random.between([0, this.random.chance(0.5) ? 8_000 : 500]);
-    this.#afflict(async (member) => {
-      this.kills++;
-      await member.kill();
-      await sleep(downMs, undefined, { signal: this.signal });
+    this.#afflict(async (member, pause) => {
+      await this.kill(member);
+      await pause(downMs);
       await member.start(this.signal);
     });
   }
 
   #freeze(): void {
     const frozenMs = this.random.between([500, 8_000]);
-    this.#afflict((member) => {
+    this.#afflict((member, pause) => {
       this.freezes++;
-      return member.freeze(frozenMs, this.signal);
+      return member.frozenDuring(() => pause(frozenMs));
     });
   }
 
-  #afflict(fault: (member: Member) => Promise<void>): void {
+  #afflict(fault: (member: Member, pause: (ms: number) => Promise<void>) => Promise<void>): void {
     const well = this.members.filter((member) => !this.#ailing.has(member));
     if (well.length === 0) return;
     const member = this.random.pick(well);
-    const recovery = fault(member).catch(this.fail);
+    const cutShort = new AbortController();
+    this.#pauses.set(member, cutShort);
+    const signal = AbortSignal.any([this.signal, cutShort.signal]);
+    const pause = (ms: number) => sleep(ms, undefined, { signal }).catch(() => this.signal.throwIfAborted());
+    const recovery = fault(member, pause).catch(this.fail);
     this.#ailing.set(
       member,
       recovery.then(() => this.#ailing.delete(member)),

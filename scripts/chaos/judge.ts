@@ -3,9 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../src/errors.js';
 import type { SocietyClient } from '../../src/operations/client.js';
+import { cardsOf, type Facts } from './facts.js';
 import type { Load } from './load.js';
+import { Trails } from './trails.js';
 
-const CARDS_PER_PAGE = 1_000;
 const LOOK_AGAIN_MS = 1_000;
 
 export interface Witness {
@@ -20,8 +21,9 @@ export async function logsOf(client: SocietyClient): Promise<string[]> {
 }
 
 async function unfinishedOn({ name, client }: Witness): Promise<string[]> {
-  const { leaders, queued } = await client.getStatus();
+  const { leaders, queued, problems } = await client.getStatus();
   const lines = leaders.map((leadership) => `${name}: this has not finished: ${JSON.stringify(leadership)}`);
+  lines.push(...problems.map((problem) => `${name}: ${problem}`));
   return queued > 0 ? [...lines, `${name}: ${queued} acts are still queued.`] : lines;
 }
 
@@ -35,11 +37,8 @@ async function viewOf({ client }: Witness): Promise<Map<string, unknown>> {
     // Why a step waits depends on who is looking.
     view.set(chain_id, { ...chain, steps: chain.steps.map(({ waiting, ...step }) => step) });
   }
-  for (let offset = 0; ; offset += CARDS_PER_PAGE) {
-    const cards = await client.searchCards({ limit: CARDS_PER_PAGE, offset });
-    for (const card of cards) view.set(card.id, card);
-    if (cards.length < CARDS_PER_PAGE) return view;
-  }
+  for (const card of await cardsOf(client)) view.set(card.id, card);
+  return view;
 }
 
 async function differences(witnesses: readonly Witness[]): Promise<string[]> {
@@ -50,7 +49,7 @@ async function differences(witnesses: readonly Witness[]): Promise<string[]> {
   });
 }
 
-/** Waits for all work to finish and all nodes to agree, and returns what still stands in the way at the end. */
+/** Waits for all work to finish, all forks to be resolved and all nodes to agree, and returns what still stands in the way at the end. */
 export async function settle(witnesses: readonly Witness[], withinMs: number, signal: AbortSignal): Promise<string[]> {
   const deadline = performance.now() + withinMs;
   for (;;) {
@@ -61,13 +60,16 @@ export async function settle(witnesses: readonly Witness[], withinMs: number, si
   }
 }
 
-export async function violationsOn({ name, client }: Witness, load: Load): Promise<string[]> {
-  const lines = [...(await client.getStatus()).problems, ...(await load.acknowledgements.lostBy(client))];
+export async function violationsOn({ name, client }: Witness, load: Load, held: Facts): Promise<string[]> {
+  const trails = new Trails(client);
+  const lines = [...(await load.acknowledgements.lostBy(trails)), ...(await held.missingFrom(client, trails))];
   for (const id of await logsOf(client))
     lines.push(...(await client.verify(id)).problems.map((problem) => `${id} does not verify: ${problem}`));
-  for (const [id, content] of load.cards) {
+  for (const { chain_id } of await client.listChains()) load.memos.checkChain(await client.getChain(chain_id));
+  for (const [id, { content }] of load.cards) {
     const shown = await client.getCard(id).then((card) => card.content, messageOf);
     if (shown !== content) lines.push(`${id} was acknowledged as "${content}", and is now: ${shown}`);
   }
+  await client.checkStore().catch((error: unknown) => lines.push(messageOf(error)));
   return lines.map((line) => `${name}: ${line}`);
 }

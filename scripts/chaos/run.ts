@@ -2,10 +2,12 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { Random } from '../../test/sim/random.js';
+import { DiskFaults, MIN_DISK_FAULTS_PER_MINUTE } from './disk-faults.js';
 import { Faults, MIN_KILLS_PER_MINUTE } from './faults.js';
 import { settle, violationsOn } from './judge.js';
 import { Load } from './load.js';
 import { Member } from './member.js';
+import { tally } from './tally.js';
 import { printTotals } from './totals.js';
 
 const NAMES = ['ada', 'bob', 'cy', 'di', 'eve'];
@@ -29,6 +31,7 @@ export async function runChaos({ folder, minutes, seed }: RunOptions, interrupte
   const members: Member[] = [];
   const faults = new Faults(members, random.fork('faults'), signal, (error) => ended.abort(error));
   const load = new Load(members, random.fork('load'));
+  const diskFaults = new DiskFaults({ members, faults, load, folder, random: random.fork('disks'), signal });
 
   async function startMembers(): Promise<void> {
     let invite: string | undefined;
@@ -46,21 +49,32 @@ export async function runChaos({ folder, minutes, seed }: RunOptions, interrupte
   async function strikeAndJudge(): Promise<string[]> {
     await startMembers();
     void load.run(signal);
-    await faults.strikeFor(durationMs);
-    load.isGrowing = false;
+    const striking = faults.strikeFor(durationMs).then(() => {
+      load.isGrowing = false;
+    });
+    await Promise.all([striking, diskFaults.strikeFor(durationMs)]);
     await faults.healed();
     signal.throwIfAborted();
     console.log(`Faults: ${faults.kills} kills, ${faults.freezes} freezes`);
+    console.log(`Restores and damage: ${tally(diskFaults.done)}`);
 
     const witnesses = members.flatMap(({ name, client }) => (client ? { name, client } : []));
     const healedAt = performance.now();
     const violations = await settle(witnesses, SETTLE_MS, signal);
     console.log(`Waited ${Math.round((performance.now() - healedAt) / 1_000)} s for work to finish and nodes to agree`);
-    for (const witness of witnesses) violations.push(...(await violationsOn(witness, load)));
+    for (const witness of witnesses) violations.push(...(await violationsOn(witness, load, diskFaults.held)));
+    violations.push(...diskFaults.violations());
+    console.log(
+      `Repairs: ${diskFaults.repairs}; damaged tables that LevelDB had compacted first: ${diskFaults.compacted}`,
+    );
+    console.log(`Held by other members at those faults: ${diskFaults.held.summary}`);
+    console.log(`Excused, as only the victim held them: ${diskFaults.excused} calls`);
     if (witnesses[0]) await printTotals(witnesses[0].client, load);
 
     // A run in which too little happened shows nothing, and must not pass.
     if (faults.kills < Math.floor(minutes * MIN_KILLS_PER_MINUTE)) violations.push('There were too few kills.');
+    if (diskFaults.done.length < Math.floor(minutes * MIN_DISK_FAULTS_PER_MINUTE))
+      violations.push('There were too few restores and damaged stores.');
     if (!load.acknowledgements.calls.some(({ call }) => call === 'submitStep'))
       violations.push('No result was acknowledged.');
     return [...load.violations, ...violations];

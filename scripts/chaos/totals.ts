@@ -1,12 +1,7 @@
 import type { SocietyClient } from '../../src/operations/client.js';
 import { logsOf } from './judge.js';
 import type { Load } from './load.js';
-
-function tally(words: readonly string[]): string {
-  const counts = new Map<string, number>();
-  for (const word of words.toSorted()) counts.set(word, (counts.get(word) ?? 0) + 1);
-  return [...counts].map(([word, count]) => `${count} ${word}`).join(', ') || 'none';
-}
+import { tally } from './tally.js';
 
 export async function printTotals(client: SocietyClient, { acknowledgements, cards }: Load): Promise<void> {
   const calls = [...acknowledgements.calls.map(({ call }) => call), ...[...cards].map(() => 'addCard')];
@@ -15,5 +10,6 @@ export async function printTotals(client: SocietyClient, { acknowledgements, car
   console.log(`Acknowledged: ${calls.length} (${tally(calls)})`);
   console.log(`Chains and cycles: ${tally((await client.listChains()).map(({ status }) => status))}`);
   console.log(`Missions: ${tally((await client.listMissions()).map(({ status }) => status))}`);
+  console.log(`Forks resolved: ${entries.filter((type) => type === 'fork_resolved').length}`);
   console.log(`In the logs: ${tally(entries)}`);
 }

@@ -15,7 +15,7 @@ export type Acknowledged = { readonly id: string; readonly by: string } & (
   | { readonly call: 'artifact'; readonly cid: string; readonly content: string }
 );
 
-type Reader = Pick<SocietyClient, 'auditLog' | 'getArtifact'>;
+export type Reader = Pick<SocietyClient, 'auditLog' | 'getArtifact'>;
 
 const AUDIT_TYPES = { claimStep: 'claim', reviewStep: 'review', approve: 'approve', deny: 'deny' } as const;
 
@@ -40,6 +40,21 @@ export class Acknowledgements {
 
   /** One line for each call that the node has lost. Ask a node that has caught up. */
   async lostBy(client: Reader): Promise<string[]> {
+    const lost = await this.#missingFrom(client, this.calls);
+    return [...lost].map(
+      ([call, why]) => `${JSON.stringify({ ...call, content: undefined })} was acknowledged, and ${why}`,
+    );
+  }
+
+  /** For when an agent loses its disk: drops those of its calls that are at risk and that `others` do not show. */
+  async excuse(by: string, isAtRisk: (call: Acknowledged) => boolean, others: Reader): Promise<number> {
+    const own = this.calls.filter((call) => call.by === by);
+    const excused = [...(await this.#missingFrom(others, own)).keys()].filter(isAtRisk);
+    for (const call of excused) this.calls.splice(this.calls.indexOf(call), 1);
+    return excused.length;
+  }
+
+  async #missingFrom(client: Reader, calls: readonly Acknowledged[]): Promise<Map<Acknowledged, string>> {
     const unmatched = new Map<string, AuditEntry[]>();
     const isKept = async (call: Acknowledged): Promise<boolean> => {
       if (call.call === 'artifact') return (await client.getArtifact(call.cid)).content === call.content;
@@ -54,13 +69,12 @@ export class Acknowledgements {
       return at >= 0;
     };
 
-    const lost: string[] = [];
-    for (const call of [...this.calls]) {
-      const line = `${JSON.stringify({ ...call, content: undefined })} was acknowledged`;
+    const lost = new Map<Acknowledged, string>();
+    for (const call of [...calls]) {
       try {
-        if (!(await isKept(call))) lost.push(`${line}, and is gone.`);
+        if (!(await isKept(call))) lost.set(call, 'is gone.');
       } catch (error) {
-        lost.push(`${line}, and cannot be read: ${messageOf(error)}`);
+        lost.set(call, `cannot be read: ${messageOf(error)}`);
       }
     }
     return lost;
