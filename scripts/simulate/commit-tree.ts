@@ -8,11 +8,15 @@ import type { Signed } from '../../src/protocol/signed.js';
 import { type AuditEntry, auditTrail } from '../../src/verify/audit.js';
 import type { Machine } from '../../test/sim/machine.js';
 
+export type Act = ActBody & { readonly id: string; readonly isRefused: boolean };
+
+export const isResult = ({ intent }: Act): boolean => intent.type === 'review' || intent.status === 'completed';
+
 export interface Entry extends Omit<CommitBody, 'acts' | 'log'> {
   readonly log: LogId;
   readonly hash: string;
   readonly signed: Signed;
-  readonly acts: readonly (ActBody & { readonly id: string; readonly isRefused: boolean })[];
+  readonly acts: readonly Act[];
   readonly parent: Entry | undefined;
   /** The machines that have committed it, other than its signer. */
   readonly receivers: Set<Machine>;

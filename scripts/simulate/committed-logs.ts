@@ -1,7 +1,7 @@
 /** Watches every write to every drive, so that a committed entry cannot be replaced on any node, however briefly, unseen. */
 import { decodeTrusted, hashOf } from '../../src/protocol/codec.js';
 import type { Head } from '../../src/protocol/commit.js';
-import { agentLogId, type LogId } from '../../src/protocol/ids.js';
+import { agentLogId, kindOf, type LogId } from '../../src/protocol/ids.js';
 import type { Signed } from '../../src/protocol/signed.js';
 import { checked, ifWhole } from '../../src/state/checksum.js';
 import type { DiskWrite } from '../../src/state/disk.js';
@@ -32,6 +32,9 @@ export interface LogObserver {
   /** After the others, for each batch, and with all of a drive that has been replaced. */
   written?(machine: Machine, batch: readonly DiskWrite[], isWholeDrive: boolean): void;
 }
+
+const describe = ({ log, seq, hash, acts }: Entry): string =>
+  `commit ${seq} of ${kindOf(log)} ${log.slice(-6)}, ${hash.slice(0, 4)} ${acts.map(({ intent }) => intent.type)}`;
 
 export class CommittedLogs {
   readonly tree = new CommitTree();
@@ -216,6 +219,7 @@ export class CommittedLogs {
     const { recorder } = this;
     if (isPruned && !this.#mayPrune.has(machine)) recorder.violate(`Final: ${machine.name} pruned ${last.log} unasked`);
     if (isPruned !== (before?.isPruned ?? false)) recorder.count(isPruned ? 'logs pruned' : 'pruned logs refetched');
+    recorder.trace(`${machine.name} has ${describe(last)}`);
     const isOnward = before && leadsTo(before.last, last);
     for (const entry of lineTo(last, isOnward ? before.last.seq + 1 : 0)) {
       if (!this.isCommitted(entry)) this.#commit(machine, entry);

@@ -2,16 +2,13 @@
 import type { Chain } from '../../src/operations/shapes.js';
 import { docIdOf, kindOf } from '../../src/protocol/ids.js';
 import type { AuditEntry } from '../../src/verify/audit.js';
-import { type CommitTree, type Entry, lineTo } from './commit-tree.js';
+import { type Act, type CommitTree, type Entry, isResult, lineTo } from './commit-tree.js';
 import type { LogObserver } from './committed-logs.js';
 import type { Recorder } from './recorder.js';
-
-type Act = Entry['acts'][number];
 
 const ENDING = /^(chain_|cycle_(?!started)|mission_(?!created))/;
 const GIVEN_UP = ['deny', 'skip', 'retry', 'step_failed', 'step_rejected', 'step_skipped'];
 
-const isResult = ({ intent }: Act): boolean => intent.type === 'review' || intent.status === 'completed';
 const isEnding = ({ intent }: Act): boolean => intent.type === 'cancel' || intent.type === 'complete';
 const isDelivery = ({ type, detail = '' }: AuditEntry): boolean =>
   (type === 'submit' || type === 'review') && !detail.startsWith('refused');

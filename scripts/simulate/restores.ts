@@ -3,7 +3,7 @@ import type { Backup, Machine } from '../../test/sim/machine.js';
 import type { Range } from '../../test/sim/random.js';
 import type { Host } from '../../test/sim/world.js';
 import { startAgent } from './agents.js';
-import { lineTo } from './commit-tree.js';
+import { isResult, lineTo } from './commit-tree.js';
 import { atMost, type Run, type Work } from './run.js';
 
 const SETTLE_MS = 100;
@@ -18,19 +18,21 @@ export async function backUpAll({ world, backups }: Run): Promise<void> {
   for (const host of world.hosts) backups.set(host, host.backup());
 }
 
-/** Resolves when the host has a few more commits of the log, or after a while. */
+/** Resolves when the host has a few more results in the log, or after a while. */
 export async function someProgress(run: Run, host: Host, log: string): Promise<void> {
-  const seqNow = (): number => run.checker.logs.headOn(host, log)?.seq ?? -1;
-  const targetSeq = seqNow() + run.random.between([1, 8]);
-  await atMost(run, PROGRESS_WAIT_MS, () => seqNow() >= targetSeq);
-  await run.world.advance(run.random.between([0, 300]));
+  const { world, random, checker } = run;
+  const results = (): number => lineTo(checker.logs.lastOn(host, log)).filter(({ acts }) => acts.some(isResult)).length;
+  const target = results() + random.between([0, 3]);
+  await atMost(run, PROGRESS_WAIT_MS, () => results() >= target);
+  await world.advance(random.between([0, 400]));
 }
 
 /** Usually cuts the host and its companions off from the rest. Resolves when that has ended. */
 export async function apart(run: Run, host: Host, others: readonly Machine[], companions: readonly Machine[]) {
-  const { world, random } = run;
-  if (random.chance(0.2)) return;
+  const { world, random, recorder } = run;
+  if (random.chance(0.1)) return;
   const far = others.filter((other) => !companions.includes(other));
+  recorder.trace(`${host.name} is cut off from ${far.map(({ name }) => name)}`);
   const heal = world.partition([host, ...companions], far);
   await world.advance(random.between(APART_MS));
   heal();
