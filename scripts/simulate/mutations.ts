@@ -54,7 +54,7 @@ export const MUTATIONS: readonly Mutation[] = [
   {
     without: 'the refetch of a pruned log that goes on',
     breaks: 'Convergent',
-    file: 'src/node/room-loop.ts',
+    file: 'src/node/room-loop/log-inputs.ts',
     find: 'ledger.logs.pruned(log)?.head.hash !== prunedHead ||',
     replace: 'true ||',
     seed: 15,

@@ -1,0 +1,48 @@
+/** The inputs that begin and end the wait after a restore. */
+import type { Did } from '../../identity/did.js';
+import type { Inputs } from '../room.js';
+import { randomHex } from '../shared/random.js';
+import type { Parts } from './parts.js';
+import type { Wiring } from './wiring.js';
+
+export function recoveryInputs(parts: Parts, wiring: Wiring): Pick<Inputs, 'hold' | 'recover' | 'synced'> {
+  const { host, room, ready, signer, ledger, membership, raft, replication, leader, outbox } = parts;
+
+  /** The node's own agents were restored with it, so they count only in a room that has nobody else. */
+  function mayConfirm(peer: Did): boolean {
+    const isLocal = (agent: Did): boolean => agent === signer.did || host.localAgents?.has(agent) === true;
+    return !isLocal(peer) || [...membership.known().keys()].every(isLocal);
+  }
+
+  function confirmRestore(): void {
+    if (ledger.isHeld) return;
+    ledger.restore.set(undefined);
+    ready.mustSync = true;
+    wiring.recovered();
+  }
+
+  return {
+    hold: (isHeld) => {
+      const { restore } = ledger;
+      restore.isHeld = isHeld;
+      restore.set(randomHex(host.entropy, 6));
+      raft.stop();
+      wiring.joinAllVoters();
+      for (const { by } of room.presence.members()) outbox.resendTo(by);
+      wiring.recovered();
+    },
+    recover: () => {
+      raft.recoverAlone();
+      ledger.states.forked.clear();
+      confirmRestore();
+    },
+    synced: (peer, outcome) => {
+      if (outcome === 'unanswered') return;
+      const { members } = membership;
+      replication.synced();
+      if (outcome === 'caught up' && ledger.isRestored && mayConfirm(peer)) confirmRestore();
+      if (members.enrolment(ledger.agent(signer.did)?.state).length > 0)
+        void leader.agentLog.write((draft) => members.enrolment(draft));
+    },
+  };
+}
