@@ -85,12 +85,16 @@ describe.skipIf(IS_SKIPPED)('in the sandbox', () => {
   });
 
   test('a service that works in its home keeps its own files there, and a home that has moved stops commands', async () => {
-    const outer = folderWith({ 'state/home/agent.sh': 'echo ran' });
+    const outer = folderWith({
+      'state/home/agent.sh': 'echo ran',
+      'state/home/store.damaged-1/CURRENT': 'secret',
+      'state/home/store.rebuilding/CURRENT': 'secret',
+    });
     const home = join(outer, 'state/home');
     const { client } = await startDaemon(['--exec', OBEDIENT, '--cwd', home], home, { HOME: home });
-    expect(await outputOf(client, `sh agent.sh > out; ${readable(['key', 'api-token', 'store/CURRENT', 'out'])}`)).toBe(
-      'out\nend',
-    );
+    expect(
+      await outputOf(client, `sh agent.sh > out; ${readable(['key', 'api-token', 'store*/CURRENT', 'out'])}`),
+    ).toBe('out\nend');
     renameSync(join(outer, 'state'), join(outer, 'moved'));
     mkdirSync(home, { recursive: true });
     expect(await outputOf(client, `cat ${outer}/moved/home/key`)).toMatch(/home has been moved/);

@@ -1,5 +1,5 @@
 /** Which files and folders a sandbox hides, and what it shows inside those. */
-import { existsSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, sep } from 'node:path';
 
@@ -8,6 +8,15 @@ const NODE_FILES = [
   ...['key', 'relay-key', 'api-token', 'api.json', 'store', 'steps', 'runs', 'research', 'restores'],
   ...['config.yaml', 'config.yml', 'config.json', 'trust.json', 'tokens', 'relay-ticket'],
 ];
+
+/** With the copies of its store that a repair makes or sets aside, such as `store.damaged-TIME`. */
+function nodeFilesIn(home: string): string[] {
+  try {
+    return [...NODE_FILES, ...readdirSync(home).filter((name) => /^store\.(damaged-|rebuil|lock-)/.test(name))];
+  } catch {
+    return NODE_FILES;
+  }
+}
 
 export interface PathRule {
   /** A real path, with no symbolic link in it. */
@@ -46,7 +55,7 @@ export function pathRules({ home, hidden, cwd, readable }: Paths): PathRule[] {
     const needed = [...shown, ...(path === home || existsSync(join(path, 'key')) ? rulesOn(homedir(), 'write') : [])];
     const whole = rulesOn(path, 'none').filter((rule) => needed.every((other) => other.path !== rule.path));
     // These are also listed because any of them may be a link that leads out of the home.
-    return [...whole, ...NODE_FILES.flatMap((name) => rulesOn(join(path, name), 'none'))];
+    return [...whole, ...nodeFilesIn(path).flatMap((name) => rulesOn(join(path, name), 'none'))];
   });
 
   const rules: PathRule[] = [];
