@@ -3,7 +3,7 @@
  * acknowledged writes, while one that is torn after it has only met a power cut. The mark is written after the sync and
  * need not be synced itself: one that lags behind only promises less.
  */
-import { closeSync, constants, fsync, openSync, readdirSync, statSync, writeSync } from 'node:fs';
+import { closeSync, constants, fstatSync, fsync, openSync, readdirSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ifWhole, withChecksum } from '../checksum.js';
@@ -28,10 +28,10 @@ export function parseMark(file: Buffer): Mark | undefined {
   return mark.length === 12 ? { log: mark.readUIntLE(0, 6), bytes: mark.readUIntLE(6, 6) } : undefined;
 }
 
-/** For the process that holds LevelDB's lock. */
+/** For the process that holds LevelDB's lock. Like LevelDB it keeps its files open, so the folder can be renamed. */
 export class SyncedMark {
   readonly #file: number;
-  #mark: Mark = { log: 0, bytes: 0 };
+  #log: { readonly number: number; readonly file: number; bytes: number } | undefined;
 
   constructor(private readonly folder: string) {
     this.#file = openSync(join(folder, MARK_FILE), constants.O_WRONLY | constants.O_CREAT, 0o600);
@@ -41,22 +41,38 @@ export class SyncedMark {
   async advance(): Promise<void> {
     // On macOS, LevelDB's fsync leaves data in the drive's cache. Node's is F_FULLFSYNC, which empties all of that cache.
     if (process.platform === 'darwin') await promisify(fsync)(this.#file);
-    let mark = this.#endOf(this.#mark.log);
     // A log that has not grown has been followed by another.
-    if (mark.bytes <= this.#mark.bytes) mark = this.#endOf(logsIn(readdirSync(this.folder)).at(-1) ?? 0);
-    this.#mark = mark;
-    const bytes = Buffer.alloc(12);
-    bytes.writeUIntLE(mark.log, 0, 6);
-    bytes.writeUIntLE(mark.bytes, 6, 6);
-    const stored = withChecksum(MARK_FILE, bytes);
+    if (!this.#measure()) this.#openNewestLog();
+    if (!this.#log) return;
+    const mark = Buffer.alloc(12);
+    mark.writeUIntLE(this.#log.number, 0, 6);
+    mark.writeUIntLE(this.#log.bytes, 6, 6);
+    const stored = withChecksum(MARK_FILE, mark);
     writeSync(this.#file, stored, 0, stored.length, 0);
   }
 
   close(): void {
     closeSync(this.#file);
+    if (this.#log) closeSync(this.#log.file);
   }
 
-  #endOf(log: number): Mark {
-    return { log, bytes: statSync(join(this.folder, logName(log)), { throwIfNoEntry: false })?.size ?? 0 };
+  /** Returns whether the log has grown. */
+  #measure(): boolean {
+    if (!this.#log) return false;
+    const before = this.#log.bytes;
+    this.#log.bytes = fstatSync(this.#log.file).size;
+    return this.#log.bytes > before;
+  }
+
+  #openNewestLog(): void {
+    try {
+      const number = logsIn(readdirSync(this.folder)).at(-1) ?? 0;
+      const file = openSync(join(this.folder, logName(number)), 'r');
+      if (this.#log) closeSync(this.#log.file);
+      this.#log = { number, file, bytes: fstatSync(file).size };
+    } catch (error) {
+      // A compaction has just replaced that log too, or the folder has moved. The next write looks again.
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    }
   }
 }
