@@ -267,6 +267,7 @@ export class Membership {
     if (!this.#records.get(id)?.hasHadMembers) this.#records.update(id, { hasHadMembers: true });
     this.channel.neighbours.add(peer);
     this.self.twins.met();
+    this.#otherRuns.met(peer);
     this.subscribed(peer);
   }
 

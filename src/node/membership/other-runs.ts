@@ -7,6 +7,8 @@ import type { Time } from '../ports/index.js';
 
 const NEIGHBOURS_KEPT = 256;
 const KEPT_MS = 30_000;
+/** A key has one link at a time, so another run can have been heard only before the link was made. */
+const ANSWERS_PER_LINK = 2;
 
 interface Kept {
   readonly beat: Beat;
@@ -16,8 +18,13 @@ interface Kept {
 
 export class OtherRuns {
   readonly #latest = new QuickLRU<Did, Kept[]>({ maxSize: NEIGHBOURS_KEPT });
+  readonly #answersLeft = new QuickLRU<Did, number>({ maxSize: NEIGHBOURS_KEPT });
 
   constructor(private readonly time: Time) {}
+
+  met(peer: Did): void {
+    this.#answersLeft.set(peer, ANSWERS_PER_LINK);
+  }
 
   /** Takes a beat that came from its own signer, and returns those of other runs to send back. */
   heard(beat: Beat, signed: Signed): Signed[] {
@@ -26,6 +33,9 @@ export class OtherRuns {
     if (kept.some((one) => one.beat.boot === beat.boot && one.beat.counter >= beat.counter)) return [];
     const others = kept.filter((one) => one.beat.boot !== beat.boot).slice(-TWINS_NAMED);
     this.#latest.set(beat.by, [...others, { beat, signed, at }]);
+    const answersLeft = this.#answersLeft.get(beat.by) ?? 0;
+    if (answersLeft === 0) return [];
+    this.#answersLeft.set(beat.by, answersLeft - 1);
     return others.map((one) => one.signed);
   }
 }
