@@ -9,7 +9,7 @@ import { encodeBackup, entry } from '../../src/node/adapters/backup/format.js';
 import { restoreHome } from '../../src/node/adapters/backup/restore.js';
 import { loadIdentity } from '../../src/node/adapters/home.js';
 import { openLevelDisk } from '../../src/state/level-disk.js';
-import { cli, PATIENTLY, startCli, startDaemon, tempFolder } from '../support/daemon.js';
+import { cli, HAS_SANDBOX, PATIENTLY, startCli, startDaemon, tempFolder } from '../support/daemon.js';
 import { agreeable, statuses, task } from '../support/sim.js';
 
 const FIRST_RELEASE = new URL('../compatibility/releases/0.1.0/home', import.meta.url);
@@ -92,6 +92,19 @@ test('stop --drain ends the daemon once its step is delivered', async () => {
   expect((await leader.getChain(chain_id)).steps).toMatchObject([{ result: { memo: 'finished' } }, { history: [] }]);
   expect(await findEndpoint(home)).toBeUndefined();
 }, 90_000);
+
+test.skipIf(!HAS_SANDBOX)(
+  'a command in the sandbox cannot read a backup',
+  async () => {
+    const [home, work] = [tempFolder(), tempFolder()];
+    const { client } = await startDaemon(['--exec', 'cat notes backup; true', '--cwd', work], home);
+    writeFileSync(join(work, 'notes'), 'in the open');
+    expect((await cli(home, 'backup', join(work, 'backup'))).code).toBe(0);
+    const { chain_id } = await client.summon({ goal: 'Look', steps: [task('t')] });
+    expect((await client.waitForChain(chain_id)).steps[0].result.memo).toBe('in the open');
+  },
+  90_000,
+);
 
 test('a backup that is taken under load is one moment of the store, and has the research agents', async () => {
   const { home, node, file } = await backedUp({ research: { agents: 1 } });
