@@ -48,7 +48,11 @@ async function withDeputy() {
           if (type === 'append') return 'stop';
           if (type !== 'requestVote') continue;
           const vote = sign('vote', { by: mallory.did, log, term, candidate: ada.did });
-          raft({ type: 'voteResponse', ...(isPreVote ? { term: term - 1, preVoteFor: term } : { term, vote }) });
+          raft({
+            type: 'voteResponse',
+            tip: { term: 0, seq: 0 },
+            ...(isPreVote ? { term: term - 1, preVoteFor: term } : { term, vote }),
+          });
         }
       }),
     follow: (ms: number) =>

@@ -76,7 +76,7 @@ test('frames, envelopes, queries and Raft messages', async () => {
     { type: 'append', prev: { seq: 0, hash: HASH }, commits: [], committed: 0, hearsMajority: true },
     { type: 'appendResponse', matched: 1 },
     { type: 'requestVote', tip: { term: 0, seq: 0 }, isPreVote: false },
-    { type: 'voteResponse', preVoteFor: 1 },
+    { type: 'voteResponse', tip: { term: 0, seq: 0 }, preVoteFor: 1 },
   ].map((message) => ({ type: 'raft', messages: [{ ...message, log, term: 1 }] }));
   const inputs = fc.constantFrom(...queries, ...raft).chain((message) => {
     const envelope = { message, relay: { from: mallory.did, to: a.did } };
