@@ -20,3 +20,27 @@ test('a leader whose disk is full neither sends nor applies the commit that it c
   expect(await run(b.client.auditLog(id))).toEqual(before);
   expect((await get(id, b)).steps[1]?.status).toBe('pending');
 });
+
+test('a result that was queued on a branch that loses does not count under a later grant of the same number', async () => {
+  const { a, b, c, world, run, summon, ended } = await lab({ a: {}, b: {}, c: {} });
+  const id = await summon([task('x'), task('y', ['x']), task('z', ['y'])]);
+  const complete = (host, step) =>
+    run(host.client.claimStep(step).then(() => host.client.submitStep(step, { memo: `${step} by ${host.name}` })));
+  await world.advance(1_000);
+  const backup = a.backup();
+  const rejoin = world.partition([c], [a, b]);
+  await complete(b, 'x');
+  await run(b.client.claimStep('y'));
+  a.restore(backup);
+  expect(await run(b.client.submitStep('y', { memo: 'after x by b' }))).toEqual({ state: 'queued' });
+  b.client.work(({ inputs }) => `after ${inputs[0]?.memo}`);
+  rejoin();
+  world.partition([b], [a, c]);
+  await a.restart();
+  await world.advance(5_000);
+  await complete(c, 'x');
+
+  world.heal();
+  const [x, y] = (await ended(id)).steps.map(({ result }) => result?.memo);
+  expect([x, y]).toEqual(['x by c', 'after x by c']);
+});

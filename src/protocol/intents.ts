@@ -23,6 +23,9 @@ export const MEASURES = ['cost', 'tokens'] as const;
 export type Measure = (typeof MEASURES)[number];
 export type Usage = { readonly [M in Measure]?: number };
 
+/** Two branches of a log can give one agent the same grant with other inputs, so a result also says when its grant was made. */
+const delivering = { ...answering, started_at: countSchema.optional() };
+
 export const intentSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('claim'),
@@ -36,7 +39,7 @@ export const intentSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('start'), ...answering }),
   z.object({
     type: z.literal('submit'),
-    ...answering,
+    ...delivering,
     status: z.enum(['completed', 'failed']),
     memo: contentSchema,
     artifacts: z.array(artifactRefSchema).max(LIMITS.artifactsPerResult),
@@ -46,7 +49,7 @@ export const intentSchema = z.discriminatedUnion('type', [
   }),
   z.object({
     type: z.literal('review'),
-    ...answering,
+    ...delivering,
     /** The digest of the work that was judged, so that the verdict cannot be put to other work. */
     inputs: hashSchema,
     decision: z.enum(DECISIONS),

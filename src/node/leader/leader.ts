@@ -157,6 +157,8 @@ export class Leader {
   }
 
   applied({ commit, edits, isOwn }: Applied): void {
+    // It was restored, and has got back a commit of its own, which may hold a grant that it had denied.
+    if (!isOwn && commit.by === this.signer.did) this.refusals.forget();
     if (this.#missions.applied(commit.log)) this.#wake();
     for (const edit of edits) {
       const changes = agentEdit(edit)?.changes;

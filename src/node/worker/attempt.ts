@@ -27,7 +27,7 @@ export class RunningAttempt {
     readonly doc: ChainDoc,
     step: string,
     readonly grant: number,
-    private readonly record: AttemptRecord,
+    readonly record: AttemptRecord,
     private readonly self: Pick<Self, 'standing'>,
   ) {
     this.ref = [doc.id, step, grant];

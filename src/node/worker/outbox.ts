@@ -16,6 +16,7 @@ import { type GrantRef, refusalNoteSchema } from '../../protocol/messages.js';
 import { inFrames, type Signed } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
 import type { AgentChange } from '../../rules/agent/state.js';
+import { isOfAnotherBranch } from '../../rules/chain/attempts.js';
 import { grantKey } from '../../rules/chain/records.js';
 import { RECOVERING } from '../../rules/chain/waiting.js';
 import type { Doc } from '../../state/doc.js';
@@ -230,7 +231,9 @@ export class Outbox {
 
   #stillHolds({ fields: { log, doc }, intent }: Entry): boolean {
     if ((intent.type !== 'submit' && intent.type !== 'review') || this.ledger.quarantined.has(log)) return false;
-    return this.ledger.chain(docIdOf(log, doc))?.state.running.has(grantKey(intent.step, intent.grant)) === true;
+    const [chain, key] = [this.ledger.chain(docIdOf(log, doc))?.state, grantKey(intent.step, intent.grant)];
+    const attempt = chain?.running.has(key) ? chain.attempts.get(key) : undefined;
+    return attempt !== undefined && !isOfAnotherBranch(intent, attempt);
   }
 
   #awaitsMembers(entry: Entry): boolean {

@@ -2,7 +2,7 @@
 import { type Did, shortDid } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
 import type { Content } from '../../protocol/content.js';
-import type { IntentOf } from '../../protocol/intents.js';
+import type { Intent, IntentOf } from '../../protocol/intents.js';
 import { formatBytes } from '../../protocol/limits.js';
 import { Refused } from '../refusal.js';
 import type { Draft } from './draft.js';
@@ -115,6 +115,10 @@ function subjectsJudged(draft: Draft, review: StepNode, { subjects, decision }: 
   }
   return chosen;
 }
+
+/** Whether a result answers a grant of the same number as `attempt`, which was made on a branch that lost a fork. */
+export const isOfAnotherBranch = (intent: Intent, attempt: AttemptRecord): boolean =>
+  'started_at' in intent && intent.started_at !== undefined && intent.started_at !== attempt.started_at;
 
 export function judge(draft: Draft, review: StepNode, by: Did, act: Hash, verdict: IntentOf<'review'>): void {
   if (!isReview(review)) throw new Refused('invalid_input', `"${review.id}" is not a review. Submit a result for it.`);

@@ -4,7 +4,7 @@ import type { Hash } from '../../protocol/codec.js';
 import type { Intent, IntentOf } from '../../protocol/intents.js';
 import { type Decision, orRefusal, Refused } from '../refusal.js';
 import { chooseStep, type Swarm } from '../swarm/assignment.js';
-import { grant, isLive, judge, regain, release, submit } from './attempts.js';
+import { grant, isLive, isOfAnotherBranch, judge, regain, release, submit } from './attempts.js';
 import { Draft, type Moment } from './draft.js';
 import { endChain, skip } from './endings.js';
 import { ask, isRequestToRetry, objectionToAnswer, requestOf } from './gates.js';
@@ -54,6 +54,8 @@ function decideForHolder(draft: Draft, { id, by, intent }: Proposal<HolderIntent
   const attempt = chain.attempts.get(key);
   if (attempt?.agent !== by)
     throw new Refused('not_holder', `${shortDid(by)} does not hold "${node.id}". Claim it first.`);
+  if (isOfAnotherBranch(intent, attempt))
+    throw new Refused('not_holder', `This attempt at "${node.id}" no longer counts: its grant was dropped in a fork.`);
 
   if (!isLive(chain, node, intent.grant, attempt)) {
     const why = chain.finished && attempt.outcome !== 'lost' ? `the chain is ${chain.progress.status}` : attempt.detail;

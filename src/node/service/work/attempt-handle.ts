@@ -67,6 +67,7 @@ export class AttemptHandle {
     return {
       type: 'submit',
       ...this.answering,
+      started_at: this.attempt.record.started_at,
       status,
       memo: blobs.putText(memo),
       artifacts: refs,
@@ -88,7 +89,14 @@ export class AttemptHandle {
     if (!inputs) throw new SocietyError('invalid_input', `"${this.node.id}" is not a review. Submit a result for it.`);
     requireWithinLimit('The feedback', Buffer.byteLength(feedback));
     const note = this.room.ledger.blobs.putText(this.secrets.mask(feedback));
-    return { type: 'review', ...this.answering, inputs, ...verdict, feedback: note };
+    return {
+      type: 'review',
+      ...this.answering,
+      started_at: this.attempt.record.started_at,
+      inputs,
+      ...verdict,
+      feedback: note,
+    };
   }
 
   get answering(): { step: string; grant: number } {
