@@ -24,9 +24,11 @@ function effortMs({ scenario, isRecovering }: Run, random: Random): number {
 
 const mustFail = ({ step_id, attempt }: HeldStep): boolean => step_id === FAILS_ONCE && attempt === 1;
 
-function memoOf({ checker }: Run, host: Host, random: Random): string {
+function memoOf({ world, checker }: Run, host: Host, random: Random, step: HeldStep): string {
   if (random.chance(0.05)) return `The key is ${checker.secretOf(host)}`;
-  return random.chance(0.1) ? LONG_TEXT : `Done by ${host.name}`;
+  const memo = `Done by ${host.name} at ${world.elapsedMs}. ${random.chance(0.1) ? LONG_TEXT : ''}`;
+  checker.madeFrom(step, memo);
+  return memo;
 }
 
 function verdictOn({ isRecovering }: Run, random: Random, { subjects }: HeldStep): Verdict {
@@ -50,7 +52,7 @@ function handlerOf(run: Run, host: Host, random: Random): WorkHandler {
     }
     if (!run.isRecovering && random.chance(0.1)) throw new Error('It broke.');
     if (step.kind === 'review') return verdictOn(run, random, step);
-    return { memo: memoOf(run, host, random), frontier: [`After ${step.step_id}`], ...USAGE };
+    return { memo: memoOf(run, host, random, step), frontier: [`After ${step.step_id}`], ...USAGE };
   };
 }
 
@@ -67,6 +69,7 @@ async function answerByHand(run: Run, host: Host, random: Random, step: HeldStep
     return;
   }
   const memo = `${host.name} at ${run.world.elapsedMs}`;
+  run.checker.madeFrom(step, memo);
   const artifacts = random.chance(0.3) ? [{ artifact_type: 'text', content: memo + LONG_TEXT }] : [];
   const { state } = await client.submitStep(step_id, { chain_id, memo, artifacts, ...USAGE });
   if (state !== 'accepted') return;

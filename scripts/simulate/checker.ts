@@ -29,6 +29,8 @@ export class Checker {
   readonly resolutions: Resolutions;
   /** By step: whose attempts, and which, it was shown to be completed by. */
   readonly #completions = new Map<string, { chain: string; step: string; shown: Set<string> }>();
+  /** By chain, step and memo: the inputs that a result was made from. */
+  readonly #inputs = new Map<string, HeldStep['inputs']>();
   readonly #approved = new Set<string>();
   readonly #secrets = new Set<string>();
 
@@ -92,6 +94,22 @@ export class Checker {
     const what = `${action} in ${step_id} of ${chain_id}`;
     this.recorder.count('gated actions');
     if (!this.#approved.has(what)) this.recorder.violate(`Gated: ${what} began, and nobody had approved it`);
+  }
+
+  madeFrom({ chain_id, step_id, inputs }: HeldStep, memo: string): void {
+    this.#inputs.set(`${chain_id} ${step_id} ${memo}`, inputs);
+  }
+
+  /** No result may count beside other inputs than it was made from, as one from another branch might. */
+  checkInputs({ chain_id, steps }: Chain): void {
+    for (const { step_id, result } of steps.filter(({ status }) => status === 'completed')) {
+      for (const input of this.#inputs.get(`${chain_id} ${step_id} ${result?.memo}`) ?? []) {
+        if (steps.find((step) => step.step_id === input.step_id)?.result?.memo !== input.memo)
+          this.recorder.violate(
+            `Exclusive: ${step_id} of ${chain_id} was made from a ${input.step_id} that does not count`,
+          );
+      }
+    }
   }
 
   checkExplained({ chain_id, steps }: Chain): void {

@@ -39,6 +39,7 @@ export async function finalChecks(run: Run, started: readonly Work[]): Promise<v
   }
   const strays = new Strays(logs, hosts);
   checker.checkStillCompleted(chains, strays);
+  for (const chain of chains) checker.checkInputs(chain);
   checker.resolutions.check(chains);
   for (const { name, client } of hosts) {
     for (const problem of (await client.getStatus()).problems) recorder.violate(`${name} has a problem: ${problem}`);
