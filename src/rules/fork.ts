@@ -1,4 +1,11 @@
 /** Which of two branches that one leader signed goes on. The other is superseded, and what can be is carried over. */
+import type { Did } from '../identity/did.js';
+
+/** The other members that were found to have each branch. */
+export interface Holders {
+  readonly own: readonly Did[];
+  readonly rival: readonly Did[];
+}
 
 /** How far a branch has got since the two parted. */
 export interface Progress {

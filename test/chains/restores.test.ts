@@ -212,6 +212,26 @@ describe('Kept: a restore that is not detected', () => {
     expect(memos(chain)).toEqual([isBefore ? undefined : 's0 by b', undefined]);
   });
 
+  test.each([
+    ['claim', async (b) => void b.client.work(() => new Promise(() => {}))],
+    ['result', (b) => b.client.submitStep('held', { memo: 'queued' })],
+  ])('keeps the result that members saw, though a %s of theirs reaches the other branch first', async (_, act) => {
+    const lab = await room();
+    const { a, b, world, run, summon, complete } = lab;
+    const id = await summon([...sequence(4), task('held'), task('open')]);
+    await run(b.client.claimStep('held'));
+    await fork(
+      lab,
+      () => complete(b, 's0'),
+      async () => {
+        await complete(a, 's0', 's1', 's2');
+        await run(act(b));
+        await world.advance(30_000);
+      },
+    );
+    expect(memos(await reunited(lab, id))[0]).toBe('s0 by b');
+  });
+
   test('keeps the cards and retractions of both histories', async () => {
     const lab = await room();
     const { a, world, run } = lab;

@@ -17,7 +17,7 @@ import { hasDeputies } from '../../protocol/succession.js';
 import type { AgentChange, AgentState } from '../../rules/agent/state.js';
 import { carryOver, type Delivery, mayHaveUsed, supersede } from '../../rules/chain/carry-over.js';
 import type { ChainState } from '../../rules/chain/state.js';
-import { keepsOwnBranch, type Progress } from '../../rules/fork.js';
+import { type Holders, keepsOwnBranch, type Progress } from '../../rules/fork.js';
 import { lacks, lastingRecordsIn } from '../../rules/knowledge/contributions.js';
 import { AGENT_DOC, CHAIN_DOC, type ChainDoc, type Doc, MISSION_DOC } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
@@ -47,16 +47,19 @@ function progressOf(side: Side): Progress {
 }
 
 /** An agent's log has only sets, so either branch would do. */
-function goesOnFromOwn(ledger: LedgerView, own: Side, rival: Side, isOwnShared: boolean): boolean {
+function goesOnFromOwn(ledger: LedgerView, own: Side, rival: Side, holders: Holders): boolean {
   const [{ log }] = own.commits;
   const tip = ledger.logs.tip(log) as Head;
   const later = compareLeaders(tip, headOf(rival.commits.at(-1) ?? rival.commits[0]));
   if (later !== 0 || kindOf(log) === 'agent') return later >= 0;
+  // A member that worked on this branch may have left since. But one that returns sends its acts before it has synced.
+  const suggestsHolder = ({ by, intent, refused }: CommittedAct): boolean =>
+    by !== tip.leader && !holders.rival.includes(by) && !refused && intent.type !== 'claim';
   const isShared =
-    isOwnShared ||
+    holders.own.length > 0 ||
     hasDeputies(ledger.logs.voters(log)) ||
     own.commits.some(({ resolves }) => resolves !== undefined) ||
-    actsOf(own).some(({ by }) => by !== tip.leader);
+    actsOf(own).some(suggestsHolder);
   return keepsOwnBranch(progressOf(own), progressOf(rival), isShared);
 }
 
@@ -70,7 +73,7 @@ export function chooseBranch(
   ledger: LedgerView,
   leader: Did,
   branch: Branch,
-  isOwnShared: boolean,
+  holders: Holders,
 ): { keepsOwn: boolean; lost: Side } | undefined {
   const [{ log, seq }] = branch;
   const last = branch.at(-1) as Commit;
@@ -78,7 +81,7 @@ export function chooseBranch(
   const [first, ...rest] = ledger.logs.commitsFrom(log, seq);
   const [own, rival] = [first && sideOf(ledger, [first, ...rest]), sideOf(ledger, branch)];
   if (!own || !rival) return undefined;
-  const keepsOwn = goesOnFromOwn(ledger, own, rival, isOwnShared);
+  const keepsOwn = goesOnFromOwn(ledger, own, rival, holders);
   const isLeader = (keepsOwn ? ledger.leaderOf(log) : headOf(last).leader) === leader;
   return isLeader ? { keepsOwn, lost: keepsOwn ? rival : own } : undefined;
 }

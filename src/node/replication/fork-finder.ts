@@ -83,8 +83,8 @@ export class ForkFinder {
 
     let branch = found;
     for (const member of holders(first.hash)) branch = await this.#extended(branch, member);
-    const isOwnShared = holders(ledger.logs.hashAt(log, seq)).length > 0;
-    if (await this.#fetchBlobs(branch, peer)) await loop.submit('resolveFork', branch, isOwnShared);
+    const sides = { own: holders(ledger.logs.hashAt(log, seq)), rival: [peer, ...holders(first.hash)] };
+    if (await this.#fetchBlobs(branch, peer)) await loop.submit('resolveFork', branch, sides);
     await loop.submit('holdLog', log, false);
   }
 

@@ -7,6 +7,7 @@ import type { ProvenEnding } from '../../protocol/ending.js';
 import type { LogId } from '../../protocol/ids.js';
 import type { Message } from '../../protocol/messages.js';
 import type { Snapshot } from '../../protocol/snapshot.js';
+import type { Holders } from '../../rules/fork.js';
 import type { Submit } from '../shared/input-queue.js';
 import type { Ask } from '../shared/requests.js';
 
@@ -29,8 +30,8 @@ export interface ReplicationInputs {
   meetBranch(branch: Branch): boolean;
   /** Keeps this node from writing to a log while it fetches a rival branch. */
   holdLog(log: LogId, isHeld: boolean): void;
-  /** For the log's leader. `isOwnShared` is whether a member is known to have the leader's own branch. */
-  resolveFork(rival: Branch, isOwnShared: boolean): void;
+  /** For the log's leader. */
+  resolveFork(rival: Branch, holders: Holders): void;
   /** Takes back the whole of a pruned log, unless its head has changed or one of `blobs` is not here. */
   unprune(commits: readonly [Commit, ...Commit[]], blobs: readonly BlobRef[], prunedHead: Hash): void;
   /** Shows a log as ended, whose last commits the other members have pruned. */

@@ -72,7 +72,7 @@ export function logInputs(parts: Parts, wiring: Wiring) {
       return false;
     },
     holdLog,
-    resolveFork: (rival, isOwnShared) => {
+    resolveFork: (rival, holders) => {
       const [{ log }] = rival;
       if (!ledger.isRivalBranch(rival)) return;
       if (ledger.isSupersededBy(rival)) return void switchTo(rival);
@@ -80,7 +80,7 @@ export function logInputs(parts: Parts, wiring: Wiring) {
       // Voters on the other branch cannot store these, so they would wait for a majority for ever.
       if (ledger.logs.tip(log)?.leader === signer.did)
         for (const commit of ledger.logs.tails.of(log)) if (!wiring.append(commit)) return;
-      const choice = chooseBranch(ledger, signer.did, rival, isOwnShared);
+      const choice = chooseBranch(ledger, signer.did, rival, holders);
       if (!choice || (!choice.keepsOwn && !switchTo(rival))) return;
       raft.stop([log]);
       for (const staged of leader.resolve(choice.lost))
