@@ -1,9 +1,10 @@
 /** The simulator's scenario on the real node, and the checks that would tell if it went wrong. */
 import { expect, test } from 'vitest';
-import { FAULTS } from '../scripts/simulate/faults.js';
+import { COMMON_FAULTS } from '../scripts/simulate/faults.js';
 import { range } from '../scripts/simulate/options.js';
 import { type Report, runSeeds } from '../scripts/simulate/pool.js';
 import { addTo, type Totals } from '../scripts/simulate/recorder.js';
+import { drawScenario, type Scenario } from '../scripts/simulate/scenario.js';
 import { Acknowledgements } from '../scripts/support/acknowledged.js';
 import type { Host } from './sim/world.js';
 import { lab, task } from './support/sim.js';
@@ -24,7 +25,7 @@ test('every guarantee holds through 100 seeds, and a seed replays alone as it ra
   const totals: Totals = {};
   for (const report of reports) addTo(totals, report.totals);
   for (const name of [
-    ...Object.keys(FAULTS),
+    ...Object.keys(COMMON_FAULTS),
     'forgeries',
     'elections',
     'handovers',
@@ -36,6 +37,8 @@ test('every guarantee holds through 100 seeds, and a seed replays alone as it ra
     'logs pruned',
     'pruned logs refetched',
     'secrets quoted',
+    'nodes that lack a feature',
+    'upgrades',
     ...['clock', 'entropy', 'disk', 'network'].map((port) => `exceptions thrown by the ${port}`),
   ])
     expect(totals[name], name).toBeGreaterThan(0);
@@ -46,6 +49,56 @@ test('every guarantee holds through 100 seeds, and a seed replays alone as it ra
   const [replayed] = await reportsOf(busiest.seed, busiest.seed, signal);
   expect(replayed?.totals).toEqual(busiest.totals);
 }, 300_000);
+
+const RECOVERY_PATHS: [string, (scenario: Scenario) => boolean, Totals][] = [
+  [
+    'restores',
+    ({ first }) => first === 'snapshots' || first === 'backups',
+    {
+      ...{ 'restores detected': 3, 'restores not detected': 3 },
+      ...{ 'restores of leaders': 3, 'restores of deputies': 1, 'restores of workers': 1 },
+      ...{ 'forks resolved': 5, 'forks resolved in agent logs': 1 },
+      ...{ 'results carried over': 1, 'results superseded': 1 },
+    },
+  ],
+  [
+    'damage',
+    ({ first }) => first === 'flipped bits' || first === 'truncations',
+    { 'flipped bits': 2, truncations: 2, salvages: 4 },
+  ],
+  [
+    'removals',
+    ({ first }) => first === 'removals' || first === 'replacements',
+    {
+      ...{ 'keys removed': 1, 'keys replaced': 1, 'removed keys invited again': 1 },
+      ...{ 'founders restored from before a removal': 1, 'logs cut back': 1, abandonments: 1 },
+    },
+  ],
+  ['compaction', ({ hasPruning, hasMission }) => hasPruning && hasMission, { 'logs compacted': 1 }],
+];
+
+test.for(RECOVERY_PATHS)(
+  'Kept and Revocable hold through %s, and no more than 60 seeds reach each path there',
+  { timeout: 300_000 },
+  async ([, isWanted, least], { signal }) => {
+    const seeds = [...range(101, 3_000)].filter((seed) => isWanted(drawScenario(seed))).slice(0, 60);
+    const totals: Totals = {};
+    const violations: string[] = [];
+    const unreached = () => Object.keys(least).filter((name) => (totals[name] ?? 0) < (least[name] as number));
+    await runSeeds({
+      seeds,
+      jobs: 1,
+      signal,
+      onReport(report) {
+        addTo(totals, report.totals);
+        if (report.violation) violations.push(`npm run simulate -- --seed ${report.seed}: ${report.violation}`);
+        return unreached().length > 0;
+      },
+    });
+    expect(violations).toEqual([]);
+    expect(unreached()).toEqual([]);
+  },
+);
 
 test('acknowledged calls are missed by a node that has lost them', async () => {
   const { world, run, summon } = await lab({ a: {} });

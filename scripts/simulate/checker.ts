@@ -1,5 +1,4 @@
 /** The guarantees, as they can be seen from outside a node. */
-import { isDeepStrictEqual } from 'node:util';
 import type { SocietyClient } from '../../src/operations/client.js';
 import type { Approval, Chain, HeldStep, SocietyEvent } from '../../src/operations/shapes.js';
 import { parseDocId } from '../../src/protocol/ids.js';
@@ -132,8 +131,7 @@ export class Checker {
 
   async checkHistory(client: SocietyClient, id: string, isOffline: boolean): Promise<void> {
     const verdict = isOffline ? verifyExport((await client.exportLog(id)).text) : await client.verify(id);
-    if (!isDeepStrictEqual(verdict, { ok: true, problems: [] }))
-      this.recorder.violate(`verify: ${verdict.problems.join(' ')}`);
+    if (!verdict.ok || verdict.problems.length > 0) this.recorder.violate(`verify: ${verdict.problems.join(' ')}`);
   }
 
   async checkDurable(client: SocietyClient, strays: Strays): Promise<void> {

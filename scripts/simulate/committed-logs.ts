@@ -2,10 +2,12 @@
 import { decodeTrusted, hashOf } from '../../src/protocol/codec.js';
 import type { Head } from '../../src/protocol/commit.js';
 import { agentLogId, kindOf, type LogId } from '../../src/protocol/ids.js';
+import { tagOf } from '../../src/protocol/room.js';
 import type { Signed } from '../../src/protocol/signed.js';
 import { checked, ifWhole } from '../../src/state/checksum.js';
 import type { DiskWrite } from '../../src/state/disk.js';
 import type { PrunedLog } from '../../src/state/logs.js';
+import { commitKey } from '../../src/state/tails.js';
 import type { Backup, Machine } from '../../test/sim/machine.js';
 import { CommitTree, type Entry, leadsTo, lineTo } from './commit-tree.js';
 import { Losses } from './losses.js';
@@ -159,6 +161,12 @@ export class CommittedLogs {
     return this.#copiesOn(machine).get(log)?.isPruned === false;
   }
 
+  /** Whether the machine's copy starts from a snapshot. */
+  isCompactedOn(machine: Machine, log: string): boolean {
+    const last = this.lastOn(machine, log);
+    return last !== undefined && machine.drive.entries.has(`${tagOf(last.room)}/bases/${log}`);
+  }
+
   isCommitted(entry: Entry): boolean {
     return this.#committed.get(entry.log)?.[entry.seq]?.includes(entry) ?? false;
   }
@@ -246,7 +254,10 @@ export class CommittedLogs {
   }
 
   /** Each node must check a signature for itself, so there are at least as many checks as nodes that received it. */
-  #checkVerified(machine: Machine, { log, by, signed, receivers }: Entry): void {
+  #checkVerified(machine: Machine, { room, log, seq, by, signed, receivers }: Entry): void {
+    // It may have skipped to a snapshot.
+    if (this.isCompactedOn(machine, log) && !machine.drive.entries.has(`${tagOf(room)}/commits/${commitKey(log, seq)}`))
+      return;
     if (by !== machine.did) receivers.add(machine);
     if (this.signatures.timesAccepted(signed.sig) < receivers.size)
       this.recorder.violate(`Attributable: ${machine.name} stored a commit of ${log} without verifying its signature`);

@@ -9,14 +9,13 @@ import { Strays } from './strays.js';
 /** Why a step waits depends on which node is asked. */
 const withoutWaiting = (chain: Chain): Chain => ({ ...chain, steps: chain.steps.map(({ waiting, ...step }) => step) });
 
-async function viewOf({ client }: Host, { id, isMission }: Work) {
-  const mission = isMission ? await client.getMission(id) : undefined;
-  const ids = mission?.cycles.map(({ chain_id }) => chain_id) ?? [id];
-  return {
-    mission,
-    checkpoints: mission && (await client.listCheckpoints(id)),
-    chains: await Promise.all(ids.map(async (chain_id) => withoutWaiting(await client.getChain(chain_id)))),
-  };
+async function missionOn({ client }: Host, id: string) {
+  return { mission: await client.getMission(id), checkpoints: await client.listCheckpoints(id) };
+}
+
+async function chainsOn({ client }: Host, { id, isMission }: Work): Promise<Chain[]> {
+  const ids = isMission ? (await client.getMission(id)).cycles.map(({ chain_id }) => chain_id) : [id];
+  return Promise.all(ids.map(async (chain_id) => withoutWaiting(await client.getChain(chain_id))));
 }
 
 export async function finalChecks(run: Run, started: readonly Work[]): Promise<void> {
@@ -29,10 +28,13 @@ export async function finalChecks(run: Run, started: readonly Work[]): Promise<v
   await older?.upgrade();
 
   const holdersOf = ({ id }: Work): Host[] => hosts.filter((host) => logs.isStoredOn(host, id));
+  const isWholeOn = (host: Host, { id }: Work): boolean => logs.isStoredOn(host, id) && !logs.isCompactedOn(host, id);
   const chains: Chain[] = [];
   for (const work of works) {
     const holders = holdersOf(work);
-    chains.push(...(await agreedView(run, holders, work.id, (host) => viewOf(host, work))).chains);
+    const whole = holders.filter((host) => isWholeOn(host, work));
+    if (work.isMission) await agreedView(run, holders, work.id, (host) => missionOn(host, work.id));
+    chains.push(...(await agreedView(run, whole, work.id, (host) => chainsOn(host, work))));
     const verifiers = new Set([random.pick(holders), ...holders.filter((host) => checker.injected.has(host))]);
     // The offline checker knows only this release's features.
     for (const { client } of verifiers) await checker.checkHistory(client, work.id, !older && random.chance(0.2));
@@ -44,7 +46,7 @@ export async function finalChecks(run: Run, started: readonly Work[]): Promise<v
   for (const { name, client } of hosts) {
     for (const problem of (await client.getStatus()).problems) recorder.violate(`${name} has a problem: ${problem}`);
   }
-  const complete = hosts.filter((host) => works.every((work) => holdersOf(work).includes(host)));
+  const complete = hosts.filter((host) => works.every((work) => isWholeOn(host, work)));
   await checker.checkDurable(random.pick(complete).client, strays);
   if (cards.hasAny) await agreedView(run, hosts, 'the cards', (host) => cards.on(host));
   await cards.checkKept(random.pick(hosts), strays);

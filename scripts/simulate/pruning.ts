@@ -9,8 +9,9 @@ async function prune({ recorder, checker, pruning }: Run, host: Host): Promise<v
   recorder.trace(`${host.name} prunes`);
   checker.logs.allowPruning(host);
   pruning.add(host);
-  const { removed } = await host.client.prune({ olderThanMs: 0 }).finally(() => pruning.delete(host));
-  recorder.trace(`${host.name} has pruned ${removed.length} logs`);
+  const { removed, compacted } = await host.client.prune({ olderThanMs: 0 }).finally(() => pruning.delete(host));
+  recorder.count('logs compacted', compacted.length);
+  recorder.trace(`${host.name} has pruned ${removed.length} logs, and compacted ${compacted.length}`);
 }
 
 /** Starts a chain that fails, and has a follower prune it. Its operator will retry it while the faults happen. */

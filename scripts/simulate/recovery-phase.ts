@@ -4,6 +4,7 @@ import type { Chain } from '../../src/operations/shapes.js';
 import { NO_FAULTS } from '../../test/sim/faults.js';
 import { addHost } from './agents.js';
 import type { Operator, WorkState } from './operator.js';
+import { pruneOnFollower } from './pruning.js';
 import { members, type Run } from './run.js';
 
 const TICK_MS = 400;
@@ -92,6 +93,8 @@ export async function recoveryPhase(run: Run, operators: readonly Operator[]): P
     }
     if (tick === TICKS_BEFORE_LAST_RESORT) await standInForVoters(run, operators);
     if (run.removal && isRemedyDue && behind.length === 0) await abandonLeaderless(run, operators);
+    if (run.scenario.hasPruning && run.scenario.hasMission && unfinished.length > 0 && isRemedyDue)
+      pruneOnFollower(run, operators);
     const needsHost = unfinished.some(({ chain }) => chain && lacksReviewer(chain));
     if (isRemedyDue && tick > 0 && needsHost && world.hosts.length < MAX_HOSTS) await addHost(run);
     await world.advance(TICK_MS);

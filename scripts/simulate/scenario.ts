@@ -63,6 +63,8 @@ export function drawScenario(seed: number): Scenario {
   const simpler = isRemoval && { isPrivate: true, hasPruning: false, chains: hasMission ? 0 : 1 };
   return {
     ...outline,
+    // A fork cannot be resolved across the pruned cycles of a mission.
+    hasPruning: outline.hasPruning && !hasMission,
     ...simpler,
     // A log without deputies forks far more easily.
     voters: first === 'snapshots' && random.chance(0.3) ? 0 : voters,

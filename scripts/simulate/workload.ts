@@ -2,7 +2,6 @@
 
 import type { SocietyClient } from '../../src/operations/client.js';
 import { POLICIES } from '../../src/rules/mission/records.js';
-import type { Random } from '../../test/sim/random.js';
 import type { Host } from '../../test/sim/world.js';
 import { randomPlan } from '../../test/support/random-plan.js';
 import { WAGGLE } from '../../test/support/releases.js';
@@ -17,7 +16,7 @@ export const WINDOWS = [
   timeZone: 'UTC',
 }));
 
-function randomMission(random: Random) {
+function randomMission({ random, scenario }: Run) {
   const { steps, allow_self_review } = randomPlan(random, 3);
   return {
     steps,
@@ -25,7 +24,8 @@ function randomMission(random: Random) {
     policy: random.pick(POLICIES),
     approvalGates: ['publish', 'send'],
     cadence: { intervalMs: random.pick([1, 2_000]) },
-    maxCycles: random.pick([2, 2, 3]),
+    // A running mission can be compacted only once two cycles have completed.
+    maxCycles: random.pick([2, 2, 3]) + Number(scenario.hasPruning),
     budget: random.chance(0.3)
       ? random.pick([{ maxSteps: random.between([2, 6]) }, { maxCost: 0.3 }, { maxTokens: 300 }])
       : undefined,
@@ -60,11 +60,7 @@ export const startChain = (run: Run, plan: Plan): Promise<Work> =>
   start(run, false, async (client, common) => (await client.summon({ ...common, ...plan })).chain_id);
 
 const startMission = (run: Run): Promise<Work> =>
-  start(
-    run,
-    true,
-    async (client, common) => (await client.createMission({ ...common, ...randomMission(run.random) })).id,
-  );
+  start(run, true, async (client, common) => (await client.createMission({ ...common, ...randomMission(run) })).id);
 
 export function startWorkload(run: Run): Promise<Work[]> {
   const { scenario, world, random, recorder } = run;
