@@ -42,7 +42,8 @@ function historyOf(text: string): History {
 function supersededEntriesOf(history: History): AuditEntry[] {
   const reader = bundleReaderOf(history);
   const kept = history.commits.flatMap((signed) => reader.open(signed) ?? []);
-  const lost = supersededBy(kept, reader);
+  const bundled = [...supersededBy(kept, reader).values()].flatMap(({ signed }) => reader.open(signed) ?? []);
+  const lost = new Map(bundled.map((commit) => [commit.hash, commit]));
   const byHash = new Map([...kept.map((commit) => [commit.hash, commit] as const), ...lost]);
   const parents = new Set([...lost.values()].map(({ prev }) => prev));
   const tips = [...lost.values()].filter(({ hash }) => !parents.has(hash));

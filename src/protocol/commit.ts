@@ -211,6 +211,9 @@ export function compareLeaders(a: Head, b: Head): number {
   return a.handovers - b.handovers || a.term - b.term || Number(a.leader < b.leader) - Number(a.leader > b.leader);
 }
 
+export const hasMoreResolutions = (a: Pick<Head, 'resolutions'>, b: Pick<Head, 'resolutions'>): boolean =>
+  (a.resolutions ?? 0) > (b.resolutions ?? 0);
+
 /** Whether `a` is further on: with a later leader, more forks resolved, more commits, or else the lower hash. */
 export function outranks(a: Head, b: Head | undefined): boolean {
   if (!b) return true;

@@ -1,7 +1,7 @@
 /** A leader's signed word that its chain or mission has ended. It is small, and can be checked without the log. */
 import { z } from 'zod';
 import { type Did, didSchema } from '../identity/did.js';
-import { countSchema } from './codec.js';
+import { countSchema, type Hash, hashOf } from './codec.js';
 import { type Head, timeSchema } from './commit.js';
 import { kindOf, logIdSchema } from './ids.js';
 import { afterChanges } from './lineage.js';
@@ -27,6 +27,8 @@ export type EndingProof = z.infer<typeof endingProofSchema>;
 export interface ProvenEnding extends Ending {
   readonly proof: EndingProof;
 }
+
+export const idOfEnding = ({ proof }: ProvenEnding): Hash => hashOf(proof.signed.body);
 
 /** Only a failed chain can go on. Any other ending holds against every branch that lacks it, however long. */
 export const isFinal = ({ log, status }: Ending): boolean => status !== 'failed' || kindOf(log) === 'mission';

@@ -7,7 +7,7 @@ import { didSchema } from '../identity/did.js';
 import { bytesSchema, countSchema, hashSchema } from './codec.js';
 import { type Charter, type Commit, follows, headOf, headSchema, openCommit, timeSchema } from './commit.js';
 import { blobRefSchema } from './content.js';
-import { docNameSchema, MAIN_DOC } from './ids.js';
+import { docNameSchema, logIdSchema, MAIN_DOC } from './ids.js';
 import { afterChanges } from './lineage.js';
 import { openSigned, signedSchema } from './signed.js';
 
@@ -24,6 +24,8 @@ const statementSchema = z.object({
 export type SnapshotStatement = z.infer<typeof statementSchema>;
 
 export const snapshotContentSchema = z.object({
+  /** So that no two logs share a snapshot's blob, which is deleted when either gets a later one. */
+  log: logIdSchema,
   /** The whole of the main doc, and of the cycle that has just started. */
   updates: z.array(z.object({ doc: docNameSchema, update: bytesSchema })),
   /** The acts that were applied to the main doc, which must not apply again. */

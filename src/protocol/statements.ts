@@ -15,7 +15,7 @@ export type CutHead = [log: LogId, seq: number, hash: Hash];
 
 /** All that still counts of what a key has signed. */
 const cutSchema = z.object({
-  /** The IDs of its statements. */
+  /** The IDs of its statements, and of the endings that the cut's maker has without the commits that led to them. */
   kept: z.array(hashSchema),
   /** The last commit of each log that it has written to. */
   heads: z.array(z.tuple([logIdSchema, countSchema, hashSchema])),

@@ -198,11 +198,15 @@ export class DocCache {
   }
 
   /** Builds the docs of the logs that this node stored while it lacked a feature. Returns why any could not be read. */
-  protected async readAfterUpgrade(): Promise<Map<LogId, string>> {
+  protected async readAfterUpgrade(hasLoadableBase: (log: LogId) => boolean): Promise<Map<LogId, string>> {
     const faults = new Map<LogId, string>();
     for (const { log, missing } of await this.requirements.unread()) {
       if (missing.length > 0) continue;
       this.#forgetDocsOf(log);
+      if (!hasLoadableBase(log)) {
+        faults.set(log, 'the snapshot that it starts from could not be applied');
+        continue;
+      }
       try {
         this.loadBase(log);
         for (const commit of this.logs.commitsFrom(log, this.logs.start(log)))

@@ -260,7 +260,7 @@ export class Logs {
   }
 
   /** For a branch that the log has taken or superseded. */
-  forgetFork({ log, hash }: Commit): void {
+  forgetFork({ log, hash }: Pick<Commit, 'log' | 'hash'>): void {
     this.#forks.delete(`${log}/${hash}`);
   }
 

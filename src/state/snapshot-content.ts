@@ -11,7 +11,7 @@ import { intentSchema } from '../protocol/intents.js';
 import { docsOf, type Snapshot, type SnapshotContent } from '../protocol/snapshot.js';
 import { type AgentChange, AgentState } from '../rules/agent/state.js';
 import { grantKey } from '../rules/chain/records.js';
-import { type Contribution, contributionsIn, lacks } from '../rules/knowledge/contributions.js';
+import { type LastingRecord, lacks, lastingRecordsIn } from '../rules/knowledge/contributions.js';
 import { acceptedFindings } from '../rules/mission/checkpoint.js';
 import { Crdt } from './crdt.js';
 import { AGENT_DOC, CHAIN_DOC, Doc, type DocType, docTypeOf, MAIN_DOCS } from './doc.js';
@@ -96,7 +96,7 @@ export function* draftSnapshot(docs: Docs, log: LogId, seq: number): Job<Snapsho
     needed.push(...attachmentsOf(docs.chain(docIdOf(log, `${cycle}`))?.state.header.plan));
   }
   const distinct = [...new Map(needed.map(({ cid, size }) => [cid, { cid, size }])).values()];
-  const content = { updates, acts, cards, blobs: distinct.sort((a, b) => (a.cid < b.cid ? -1 : 1)) };
+  const content = { log, updates, acts, cards, blobs: distinct.sort((a, b) => (a.cid < b.cid ? -1 : 1)) };
   return isUnchanged() ? { head, time, cycle, content } : undefined;
 }
 
@@ -139,8 +139,8 @@ export function isLoadable({ blobs }: Docs, snapshot: Snapshot, content: Snapsho
 }
 
 /** What an agent's doc has, and a loadable snapshot of its log lacks. */
-export function contributionsLackedBy({ updates }: SnapshotContent, held: AgentState): Contribution[] {
+export function recordsLackedBy({ updates }: SnapshotContent, held: AgentState): LastingRecord[] {
   const [crdt, state] = [blankOf(AGENT_DOC), new AgentState()];
   state.apply(crdt.read(updates.map(({ update }) => update)) as AgentChange[]);
-  return [...contributionsIn(held)].filter((contribution) => lacks(state, contribution));
+  return [...lastingRecordsIn(held)].filter((record) => lacks(state, record));
 }

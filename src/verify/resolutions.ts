@@ -7,6 +7,7 @@ import { type BundleReader, bundledIn } from '../protocol/superseded.js';
 import type { History } from './history.js';
 import { open } from './links.js';
 import type { Problems } from './problems.js';
+import { isSnapshot } from './snapshot.js';
 
 export function bundleReaderOf({ room, blob }: History): BundleReader {
   const cache = new SignatureCache();
@@ -27,7 +28,10 @@ export function* checkResolutions(
     const carried = commit.acts.filter(({ regrant }) => regrant !== undefined);
     if (carried.length === 0) continue;
     const partedAt = Math.min(commit.seq, branch[0]?.seq ?? 0);
-    const isBacked = branch.length > 0 && (yield* isSound([...commits.filter(({ seq }) => seq < partedAt), ...branch]));
+    // A branch that parted before the snapshot cannot be rebuilt, so its signed commits are all that there is to check.
+    const isPruned = isSnapshot(commits[0]) && partedAt <= commits[0].seq;
+    const shared = commits.filter(({ seq }) => seq < partedAt);
+    const isBacked = branch.length > 0 && (isPruned || (yield* isSound([...shared, ...branch])));
     const accepted = new Set(branch.flatMap(({ acts }) => acts.flatMap(({ id, refused }) => (refused ? [] : id))));
     for (const { id, by, intent } of carried) {
       if (isBacked && accepted.has(id) && (intent.type === 'submit' || intent.type === 'review')) continue;

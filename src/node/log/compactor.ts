@@ -6,7 +6,7 @@ import type { LogId } from '../../protocol/ids.js';
 import type { Snapshot } from '../../protocol/snapshot.js';
 import { AGENT_DOC } from '../../state/doc.js';
 import { setAside } from '../../state/lost-contributions.js';
-import { contributionsLackedBy } from '../../state/snapshot-content.js';
+import { recordsLackedBy } from '../../state/snapshot-content.js';
 import type { Store } from '../../state/store.js';
 import type { Candidate } from './candidates.js';
 import type { Ledger } from './ledger.js';
@@ -51,8 +51,16 @@ export class Compactor {
     ledger.logs.snapshots.setNext(snapshot, data);
     const own = snapshot.head.leader === this.did ? ledger.doc(snapshot.head.log) : undefined;
     if (own?.is(AGENT_DOC))
-      setAside(this.store, ledger.room, contributionsLackedBy(ledger.logs.snapshots.content(snapshot), own.state));
+      setAside(this.store, ledger.room, recordsLackedBy(ledger.logs.snapshots.content(snapshot), own.state));
     this.#startFrom(snapshot);
+  }
+
+  /** Cuts a log back so that the commit numbered `seq` comes next, even if that is before the snapshot it starts from. */
+  rewind(log: LogId, seq: number): void {
+    if (seq < this.ledger.logs.start(log)) this.#release(log);
+    // Or the sweeper would later delete the commits that have taken their places.
+    this.sweeper.dropCommitsOf(log);
+    this.ledger.rewind(log, seq);
   }
 
   #startFrom(snapshot: Snapshot): void {

@@ -2,6 +2,7 @@
 import type { Did } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
 import type { Commit, Head } from '../../protocol/commit.js';
+import { idOfEnding, type ProvenEnding } from '../../protocol/ending.js';
 import type { LogId } from '../../protocol/ids.js';
 import { type CutHead, isInPart } from '../../protocol/statements.js';
 import type { Standing } from '../../rules/members/standing.js';
@@ -10,6 +11,7 @@ import type { Logs } from '../../state/logs.js';
 interface Part {
   readonly part: Parameters<typeof isInPart>[1];
   readonly heads: ReadonlyMap<LogId, CutHead>;
+  readonly kept: ReadonlySet<Hash>;
 }
 
 const hasChangedLeader = ({ term, handovers }: Head): boolean => term + handovers > 0;
@@ -29,8 +31,9 @@ export class Cuts {
   /** A removed node keeps its own logs, which are its owner's data. */
   follow({ removals }: Standing): void {
     const partsOf = (did: Did): Part[] =>
-      (removals.get(did) ?? []).map(({ cut: { part, heads } }) => ({
+      (removals.get(did) ?? []).map(({ cut: { part, heads, kept } }) => ({
         part,
+        kept: new Set(kept),
         heads: new Map(heads.map((head) => [head[0], head])),
       }));
     this.#parts = new Map([...removals.keys()].filter((did) => did !== this.self).map((did) => [did, partsOf(did)]));
@@ -45,12 +48,23 @@ export class Cuts {
     return this.logs.hashAt(log, last) === lastHash && this.logs.hashAt(log, seq) !== hash;
   }
 
-  /** Whether a key is removed, and its part of a log ends before this commit. */
-  endsBefore(writer: Did, log: LogId, seq: number): boolean {
-    return (this.#cutOf(writer, log)?.[1] ?? seq) < seq;
+  /**
+   * Whether an ending that this copy's commits lack is a removed key's, and does not lead to its cut. Its signer chooses
+   * its `seq`, so one that claims to be within the cut counts only until this copy has reached the cut without it.
+   */
+  excludesEnding(ending: ProvenEnding): boolean {
+    const { by, log, seq } = ending;
+    const last = this.#cutOf(by, log)?.[1];
+    if (last === undefined || this.believes(ending)) return false;
+    return seq > last || (this.logs.head(log)?.seq ?? -1) >= last;
   }
 
-  /** A snapshot or an ending is its signer's word alone, and nothing shows whether it was signed before the removal. */
+  /** Whether an ending's signer is not removed, or its removals have kept that very ending. */
+  believes(ending: ProvenEnding): boolean {
+    return this.#parts.get(ending.by)?.every(({ kept }) => kept.has(idOfEnding(ending))) ?? true;
+  }
+
+  /** A snapshot is its signer's word alone, and nothing shows whether it was signed before the removal. */
   isRemoved(writer: Did): boolean {
     return this.#parts.has(writer);
   }
@@ -102,6 +116,14 @@ export class Cuts {
       for (const body of logs.bodiesFrom(log, 0)) if (body.by === writer) last = body.seq;
       return last === undefined ? [] : [[log, last, logs.hashAt(log, last) as Hash]];
     });
+  }
+
+  /** For a removal: the endings of a key's that this node shows, though it never had the commits. */
+  endingsOf(writer: Did): Hash[] {
+    const { missed } = this.logs;
+    return missed.logs
+      .flatMap((log) => missed.get(log) ?? [])
+      .flatMap((one) => (one.by === writer ? idOfEnding(one) : []));
   }
 
   /** The earliest of a key's cuts of a log, or nothing if the key is not removed. A log that a cut omits ends at -1. */

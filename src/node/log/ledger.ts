@@ -3,11 +3,10 @@
 import assert from 'node:assert/strict';
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
-import type { Hash } from '../../protocol/codec.js';
+import { type Hash, hashOf } from '../../protocol/codec.js';
 import {
   type Branch,
   type Commit,
-  type CommitBody,
   follows,
   type Head,
   headOf,
@@ -15,15 +14,17 @@ import {
   outranks,
 } from '../../protocol/commit.js';
 import type { BlobRef } from '../../protocol/content.js';
-import type { EndingProof, ProvenEnding } from '../../protocol/ending.js';
+import { type EndingProof, idOfEnding, type ProvenEnding } from '../../protocol/ending.js';
 import { agentLogId, type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
+import { LIMITS } from '../../protocol/limits.js';
 import type { Signer } from '../../protocol/signer.js';
 import type { Snapshot } from '../../protocol/snapshot.js';
 import { hasDeputies, mayLead } from '../../protocol/succession.js';
-import { supersededBy } from '../../protocol/superseded.js';
+import { type BundleReader, type Superseded, supersededBy } from '../../protocol/superseded.js';
 import type { AgentState } from '../../rules/agent/state.js';
 import { AGENT_DOC, type AgentDoc, type Edit, misfitsIn } from '../../state/doc.js';
 import { DocCache } from '../../state/doc-cache.js';
+import { isLoadable } from '../../state/snapshot-content.js';
 import type { Store } from '../../state/store.js';
 import type { Entropy } from '../ports/index.js';
 import { randomUint32 } from '../shared/random.js';
@@ -53,15 +54,25 @@ export type LedgerView = Omit<
   | 'unprune'
   | 'evict'
   | 'missedEnding'
-  | 'cutEnding'
+  | 'retractEnding'
   | 'startFrom'
   | 'pruneBeforeBase'
 >;
+
+/** What would keep every member, this node included, from opening a commit that it has just signed. */
+function excessIn({ seq, resolutions = 0, signed }: Commit): string | undefined {
+  if (![seq, resolutions].every(Number.isSafeInteger)) return 'have a count that is too high';
+  return signed.body.length > LIMITS.commitBytes ? 'be too large' : undefined;
+}
 
 export class Ledger extends DocCache {
   readonly states: LogStates;
   readonly restore: Restore;
   readonly cuts: Cuts;
+  readonly bundles: BundleReader = {
+    blob: ({ cid }) => this.blobs.get(cid),
+    open: (signed) => this.signer.openCommit(signed),
+  };
 
   /** What each uncommitted commit of this run's does. The docs' drafts and Yjs docs have these edits already. */
   readonly #drafted = new Map<Hash, readonly Edit[]>();
@@ -79,7 +90,8 @@ export class Ledger extends DocCache {
   }
 
   async load(): Promise<void> {
-    for (const [log, fault] of await this.readAfterUpgrade()) this.states.quarantine(log, fault);
+    const faults = await this.readAfterUpgrade((log) => this.#hasLoadableBase(log));
+    for (const [log, fault] of faults) this.states.quarantine(log, fault);
     await this.loadLive();
     await this.logs.tails.load();
     for (const commit of this.logs.tails.logs.flatMap((log) => this.logs.tails.of(log))) {
@@ -173,20 +185,26 @@ export class Ledger extends DocCache {
     const [first] = branch;
     if (branch.some((commit) => this.cuts.excludes(commit))) return false;
     const isFollowed = !['quarantined', 'pruned'].includes(this.stateOf(first.log));
-    return isFollowed && this.branchesOff(first) && this.isRival(headOf(first));
-  }
-
-  supersededBy(commits: Iterable<Pick<CommitBody, 'supersedes'>>): Map<Hash, Commit> {
-    return supersededBy(commits, {
-      blob: ({ cid }) => this.blobs.get(cid),
-      open: (signed) => this.signer.openCommit(signed),
-    });
+    if (!isFollowed) return false;
+    // Where the two part is no longer known, so a whole log counts only if it has superseded this copy.
+    if (first.seq === 0 && this.logs.start(first.log) > 0) return this.isSupersededBy(branch);
+    return this.branchesOff(first) && this.isRival(headOf(first));
   }
 
   /** Whether this copy of a log has superseded the commit. */
   hasSuperseded({ log, hash }: Commit): boolean {
+    return this.#supersededIn(log).has(hash);
+  }
+
+  /** Whether an ending is of a branch that this copy has superseded. Any member can read it there, and pass it on. */
+  hasSupersededEnding(missed: ProvenEnding): boolean {
+    const id = idOfEnding(missed);
+    return [...this.#supersededIn(missed.log).values()].some(({ ending }) => ending && hashOf(ending.body) === id);
+  }
+
+  #supersededIn(log: LogId): Map<Hash, Superseded> {
     const { logs } = this;
-    return Boolean(logs.head(log)?.resolutions) && this.supersededBy(logs.bodiesFrom(log, logs.start(log))).has(hash);
+    return supersededBy(logs.head(log)?.resolutions ? logs.bodiesFrom(log, logs.start(log)) : [], this.bundles);
   }
 
   /** Whether a branch has resolved a fork with this copy of its log, and kept all of this copy. Only then is it taken. */
@@ -194,7 +212,7 @@ export class Ledger extends DocCache {
     const last = branch.at(-1) as Commit;
     const head = this.logs.head(last.log) as Head;
     const resolved = branch.slice(0, branch.findLastIndex(({ resolves }) => resolves !== undefined) + 1);
-    return outranks(headOf(last), head) && this.supersededBy(resolved).has(head.hash);
+    return outranks(headOf(last), head) && supersededBy(resolved, this.bundles).has(head.hash);
   }
 
   /** The blobs that must be fetched before a commit is appended. */
@@ -211,11 +229,12 @@ export class Ledger extends DocCache {
   stage(commit: Commit, edits: readonly Edit[]): boolean {
     const { log, seq, term, handovers = 0 } = commit;
     const misfit = edits.flatMap(misfitsIn)[0];
-    if (misfit || this.quarantined.has(log)) {
-      assert(term + handovers > 0, `a new record in the table "${misfit?.table}" must have the right shape`);
+    const fault = misfit ? `have a "${misfit.table}" record of the wrong shape` : excessIn(commit);
+    if (fault || this.quarantined.has(log)) {
+      assert(term + handovers > 0, `a new commit must not ${fault}`);
       this.#dropDrafts(log);
       for (const { doc } of edits) this.reload(doc.id);
-      if (misfit) this.states.quarantine(log, `commit ${seq} would have a "${misfit.table}" record of the wrong shape`);
+      if (fault) this.states.quarantine(log, `commit ${seq} would ${fault}`);
       return false;
     }
     assert.equal(commit.prev, this.logs.tip(log)?.hash, 'a new commit must follow the last that is stored');
@@ -258,22 +277,33 @@ export class Ledger extends DocCache {
     }
   }
 
-  /** Cuts a log back so that the commit numbered `seq` comes next, and rebuilds its docs. Returns the commits dropped. */
-  rewind(log: LogId, seq: number): Commit[] {
+  /**
+   * Cuts a log back so that the commit numbered `seq` comes next, and rebuilds its docs. A commit may have rested on a doc
+   * or a blob that has since been pruned. The log is then quarantined before it.
+   */
+  rewind(log: LogId, seq: number): void {
     this.#dropDrafts(log);
     if (seq > (this.logs.head(log)?.seq ?? -1)) {
       this.logs.tails.cutFrom(log, seq);
-      return [];
+      return;
     }
     const keepsBase = seq >= this.logs.start(log);
-    const start = keepsBase ? this.logs.start(log) : 0;
-    const old = keepsBase ? [...this.logs.commitsFrom(log, start)] : this.#dropBase(log);
+    const old = keepsBase ? [...this.logs.commitsFrom(log, this.logs.start(log))] : this.#dropBase(log);
     for (const { updates } of old) for (const { doc } of updates) this.forget(docIdOf(log, doc));
     this.logs.erase(log, old);
-    this.loadBase(log);
-    const staying = old.filter((commit, at) => commit.seq < seq && commit.seq === start + at);
-    for (const commit of staying) this.#take(commit, this.read(commit));
-    return old.slice(staying.length);
+    if (this.#hasLoadableBase(log)) this.loadBase(log);
+    for (const commit of old) {
+      const isStaying = commit.seq < seq && commit.prev === this.logs.head(log)?.hash;
+      const edits = isStaying && this.#readOrQuarantine(commit);
+      if (!edits) return;
+      this.#take(commit, edits);
+    }
+  }
+
+  /** A snapshot is checked when it is taken, unless this node then lacked a feature that its log requires. */
+  #hasLoadableBase(log: LogId): boolean {
+    const base = this.logs.snapshots.base(log);
+    return !base || isLoadable(this, base, this.logs.snapshots.content(base));
   }
 
   /** Returns every commit that is stored. Those after a gap can no longer be applied, and must be fetched again. */
@@ -285,10 +315,10 @@ export class Ledger extends DocCache {
     return stored;
   }
 
-  /** Takes back an ending that was signed past its signer's removal. Returns whether the log had one. */
-  cutEnding(log: LogId): boolean {
+  /** Takes back a missed ending that its signer's removal has cut off, or that the log has superseded. Returns whether it did. */
+  retractEnding(log: LogId): boolean {
     const ending = this.logs.missed.get(log);
-    if (!ending || !this.cuts.endsBefore(ending.by, log, ending.seq)) return false;
+    if (!ending || !(this.cuts.excludesEnding(ending) || this.hasSupersededEnding(ending))) return false;
     const { cycle } = this.mission(log)?.state.course ?? {};
     const docs = [log, docIdOf(log, `${cycle}`)].flatMap((id) => this.doc(id) ?? []);
     this.logs.missed.delete(log);
@@ -353,7 +383,8 @@ export class Ledger extends DocCache {
 
   #take(commit: Commit, edits: readonly Edit[]): void {
     this.logs.append(commit);
-    if (commit.supersedes) for (const rival of this.supersededBy([commit]).values()) this.logs.forgetFork(rival);
+    if (commit.supersedes)
+      for (const hash of supersededBy([commit], this.bundles).keys()) this.logs.forgetFork({ log: commit.log, hash });
     if (this.requirements.missing(commit.log, commit.charter).length > 0) this.requirements.markUnread(commit.log);
     for (const { doc } of edits) this.pin(doc, commit.seq);
     for (const blob of commit.blobs) if (blob.lazy) this.blobs.mention({ ...blob, holder: commit.by });

@@ -1,15 +1,21 @@
 /** Writes and signs the statements that an admin, or whoever holds a revocation, asks for. */
 import type { Did } from '../../identity/did.js';
 import type { Identity } from '../../identity/identity.js';
-import { encode } from '../../protocol/codec.js';
+import { encode, type Hash } from '../../protocol/codec.js';
 import type { Revocation } from '../../protocol/revocation.js';
 import { type Signed, signOne } from '../../protocol/signed.js';
 import { type CutHead, cutsOf, type StatementBody } from '../../protocol/statements.js';
 import type { Standing } from '../../rules/members/standing.js';
 
+/** What this node holds of a key's logs, which is all that will count. */
+export interface Written {
+  readonly heads: readonly CutHead[];
+  readonly endings?: readonly Hash[];
+}
+
 export type Amendment =
-  | { readonly type: 'remove'; readonly did: Did; readonly heads: readonly CutHead[]; readonly rekeyed?: true }
-  | { readonly type: 'revoke'; readonly revocation: Revocation; readonly heads: readonly CutHead[] }
+  | ({ readonly type: 'remove'; readonly did: Did; readonly rekeyed?: true } & Written)
+  | ({ readonly type: 'revoke'; readonly revocation: Revocation } & Written)
   | { readonly type: 'admit' | 'admin'; readonly did: Did }
   | { readonly type: 'replace'; readonly did: Did; readonly successor: Did };
 
@@ -17,9 +23,11 @@ const sign = (signer: Identity, room: string, body: StatementBody): Signed =>
   signOne(signer, 'statement', room, encode(body));
 
 export function signAmendment(admin: Identity, room: string, standing: Standing, amendment: Amendment): Signed[] {
+  const cutsFor = (did: Did, { heads, endings = [] }: Written) =>
+    cutsOf([...standing.signedBy(did), ...endings], heads);
   if (amendment.type === 'revoke') {
     const { did, publisher, signed: revocation } = amendment.revocation;
-    return cutsOf(standing.signedBy(did), amendment.heads).map((cut) =>
+    return cutsFor(did, amendment).map((cut) =>
       sign(publisher, room, { type: 'revoke', by: publisher.did, did, after: [], cut, revocation }),
     );
   }
@@ -28,8 +36,8 @@ export function signAmendment(admin: Identity, room: string, standing: Standing,
   const after = subjects.flatMap((did) => standing.about(did).map(({ id }) => id));
   const common = { by: admin.did, as: standing.appointmentOf(admin.did)?.id, after };
   if (amendment.type !== 'remove') return [sign(admin, room, { ...amendment, ...common })];
-  const { heads, ...removal } = amendment;
-  return cutsOf(standing.signedBy(removal.did), heads).map((cut) => sign(admin, room, { ...removal, ...common, cut }));
+  const { heads, endings, ...removal } = amendment;
+  return cutsFor(removal.did, { heads, endings }).map((cut) => sign(admin, room, { ...removal, ...common, cut }));
 }
 
 /**

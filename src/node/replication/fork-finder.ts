@@ -4,7 +4,15 @@
  */
 import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
-import { type Branch, type Commit, compareLeaders, follows, type Head, headOf } from '../../protocol/commit.js';
+import {
+  type Branch,
+  type Commit,
+  compareLeaders,
+  follows,
+  type Head,
+  hasMoreResolutions,
+  headOf,
+} from '../../protocol/commit.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { sizeOf } from '../../protocol/signed.js';
 import type { LedgerView } from '../log/ledger.js';
@@ -40,7 +48,7 @@ export class ForkFinder {
     if (before?.own === own && (await this.#endsAt(before.rival, stray, peer)))
       return before.isSettled ? undefined : this.#showLeader(before.rival);
 
-    const branch = await this.#branchThrough(stray, peer);
+    const branch = (await this.#branchThrough(stray, peer)) ?? (await this.#wholeLogWith(stray, peer));
     if (!branch) return;
     const rival = headOf(lastOf(branch));
     const isSettled = ledger.hasSuperseded(lastOf(branch));
@@ -120,6 +128,18 @@ export class ForkFinder {
     if (this.#linked(commits).length < commits.length) return undefined;
     const [first, ...rest] = commits.filter(({ log, seq, hash }) => logs.hashAt(log, seq) !== hash);
     return first && this.#extended([first, ...rest], peer);
+  }
+
+  /** For a fork that has been resolved, and that began in commits which this node has pruned. */
+  async #wholeLogWith(stray: Commit, peer: Did): Promise<Branch | undefined> {
+    const { logs } = this.ledger;
+    const own = logs.head(stray.log);
+    if (!own || logs.start(stray.log) === 0) return undefined;
+    if (![own.leader, ...logs.voters(stray.log)].includes(stray.by)) return undefined;
+    if (!hasMoreResolutions(lastOf(await this.#extended([stray], peer)), own)) return undefined;
+    const [first] = await this.fetcher.pull(stray, 0, peer);
+    const whole = first && follows(first, undefined, []) ? await this.#extended([first], peer) : undefined;
+    return whole?.[stray.seq]?.hash === stray.hash ? whole : undefined;
   }
 
   /** With as many of the peer's commits as follow on from it. */

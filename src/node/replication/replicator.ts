@@ -1,6 +1,6 @@
 /** Gets what a commit lacks before it can be appended: the commits before it, or its blobs. */
 import type { Did } from '../../identity/did.js';
-import type { Commit } from '../../protocol/commit.js';
+import { type Commit, hasMoreResolutions } from '../../protocol/commit.js';
 import type { LogId } from '../../protocol/ids.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { sizeOf } from '../../protocol/signed.js';
@@ -64,17 +64,22 @@ export class Replicator {
         rest = await this.loop.submit('append', rest);
         // Pruning may have taken one of its blobs meanwhile.
         if (rest[0] === commit && ledger.isNext(commit)) return;
-      } else if (
-        ledger.logs.head(log) &&
-        seq >= ledger.logs.start(log) &&
-        ledger.logs.hashAt(log, seq) !== commit.hash
-      ) {
+      } else if (this.#isStray(commit)) {
         await this.forks.meet(commit, from);
         // Those that follow on from it are of the same branch.
         const end = rest.findIndex(({ prev }, at) => at > 0 && prev !== rest[at - 1]?.hash);
         rest = end < 0 ? [] : rest.slice(end);
       } else rest = rest.slice(1);
     }
+  }
+
+  /** Whether a commit is known not to be in this node's copy of its log. */
+  #isStray(commit: Commit): boolean {
+    const { logs } = this.ledger;
+    const { log, seq, hash } = commit;
+    const head = logs.head(log);
+    if (!head) return false;
+    return seq < logs.start(log) ? hasMoreResolutions(commit, head) : logs.hashAt(log, seq) !== hash;
   }
 
   async #fillGapBefore(commit: Commit, from: Did): Promise<void> {

@@ -19,7 +19,7 @@ import {
   snapshotContentSchema,
 } from '../../protocol/snapshot.js';
 import { AGENT_DOC } from '../../state/doc.js';
-import { contributionsLackedBy, draftSnapshot, fingerprintOf, isLoadable } from '../../state/snapshot-content.js';
+import { draftSnapshot, fingerprintOf, isLoadable, recordsLackedBy } from '../../state/snapshot-content.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Time } from '../ports/index.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
@@ -110,7 +110,7 @@ export class Snapshots {
       'adopt',
       snapshot,
       fetched.data,
-      () => this.#isAhead(snapshot) && isWhole() && this.#keepsCards(snapshot, fetched.content),
+      () => this.#isAhead(snapshot) && isWhole() && this.#keepsRecords(snapshot, fetched.content),
     );
   }
 
@@ -183,7 +183,7 @@ export class Snapshots {
     if (!this.#fetches.take(peer + snapshot.head.log)) return undefined;
     const data = await this.blobs.download(snapshot.data, peer);
     const content = data && decode(snapshotContentSchema, data);
-    return data && content && { data, content };
+    return data && content?.log === snapshot.head.log ? { data, content } : undefined;
   }
 
   /**
@@ -202,9 +202,9 @@ export class Snapshots {
   }
 
   /** Only the agent itself can write again what a snapshot of its log lacks, so nobody else gives that up. */
-  #keepsCards({ head }: Snapshot, content: SnapshotContent): boolean {
+  #keepsRecords({ head }: Snapshot, content: SnapshotContent): boolean {
     const held = head.leader === this.signer.did ? undefined : this.ledger.doc(head.log);
-    return !held?.is(AGENT_DOC) || contributionsLackedBy(content, held.state).length === 0;
+    return !held?.is(AGENT_DOC) || recordsLackedBy(content, held.state).length === 0;
   }
 
   /** History is better than a snapshot of it, so a neighbour that still has the next commit is asked for that instead. */

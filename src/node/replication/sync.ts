@@ -71,8 +71,9 @@ export class Sync {
   }
 
   async #compare(peer: Did): Promise<SyncOutcome> {
-    const { logs } = this.ledger;
-    const { digests } = logs;
+    const { ledger, signer, loop } = this;
+    const { digests } = ledger.logs;
+    const isFirst = !this.#synced.has(peer);
     const synced = this.#synced.get(peer) ?? new SyncedBuckets();
     if (this.roster.neighbours.has(peer)) this.#synced.set(peer, synced);
     const theirs = await this.loop.ask(peer, { type: 'digests', root: synced.root ?? digests.root });
@@ -84,7 +85,6 @@ export class Sync {
     while (buckets.length > 0) {
       const answer = await this.loop.ask(peer, { type: 'heads', buckets });
       if (!answer || !(await this.#pull(peer, answer.heads))) return 'unanswered';
-      const { ledger, signer, loop } = this;
       if (!(await askForEndings({ ledger, signer, loop }, peer, buckets.slice(0, answer.covered), answer.heads)))
         return 'unanswered';
       const ahead = answer.heads.filter((head) => this.#hasNews(head));
@@ -94,6 +94,8 @@ export class Sync {
         if (!unsynced.has(bucket)) synced.add(bucket, theirs[bucket] as string);
       buckets = buckets.slice(answer.covered);
     }
+    // Digests cover heads alone, so they do not show that a neighbour with the same head has been told of an ending.
+    if (isFirst) await askForEndings({ ledger, signer, loop }, peer, [...digests.buckets.keys()], []);
     synced.conclude(theirs, digests.buckets);
     return isBehind ? 'behind' : 'caught up';
   }

@@ -17,7 +17,7 @@ export function logInputs(parts: Parts, wiring: Wiring) {
   function switchTo(branch: Branch): boolean {
     const [{ log, seq }] = branch;
     if (branch.some((commit) => ledger.blobsMissingFor(commit).length > 0)) return false;
-    ledger.rewind(log, seq);
+    compactor.rewind(log, seq);
     raft.stop([log]);
     for (const commit of branch) ledger.logs.forgetFork(commit);
     const isWhole = branch.every((commit) => wiring.append(commit));
@@ -28,8 +28,7 @@ export function logInputs(parts: Parts, wiring: Wiring) {
 
   function cut(log: LogId, seq: number | undefined): void {
     if (seq === undefined) return;
-    sweeper.dropCommitsOf(log);
-    ledger.rewind(log, seq);
+    compactor.rewind(log, seq);
     raft.stop([log]);
     ledger.states.forked.delete(log);
     wiring.rebuilt(log);
@@ -57,7 +56,7 @@ export function logInputs(parts: Parts, wiring: Wiring) {
     },
     cut: (logs) => {
       for (const log of logs) {
-        if (ledger.cutEnding(log)) wiring.rebuilt(log);
+        if (ledger.retractEnding(log)) wiring.rebuilt(log);
         cut(log, ledger.cuts.firstExcluded(log));
       }
     },
@@ -120,7 +119,8 @@ export function logInputs(parts: Parts, wiring: Wiring) {
       const { logs, cuts } = ledger;
       const head = logs.head(ending.log);
       const hasEnded = ledger.doc(ending.log)?.state.finished ?? true;
-      if (!head || hasEnded || !isNewsAt(ending, head) || cuts.isRemoved(ending.by)) return;
+      if (!head || hasEnded || !isNewsAt(ending, head) || !cuts.believes(ending)) return;
+      if (ledger.hasSupersededEnding(ending)) return;
       for (const edit of ledger.missedEnding(ending)) {
         projections.announce(edit);
         ready.changed.add(edit.doc.id);

@@ -45,7 +45,7 @@ export function wire(parts: Parts) {
   /** Commits the next commit of a log. Returns false if it could not be applied, which quarantines the log. */
   function append(commit: Commit): boolean {
     const { log } = commit;
-    if (ledger.cuts.excludes(commit)) return false;
+    if (ledger.quarantined.has(log) || ledger.cuts.excludes(commit)) return false;
     const applied = ledger.append(commit);
     if (!applied) {
       quarantined(commit);
@@ -68,6 +68,7 @@ export function wire(parts: Parts) {
     }
     if (commit.charter) ready.changed.add(log);
     if (log === leader.agentLog.log && !applied.isOwn) outbox.reconcileQueue();
+    if ((commit.resolves !== undefined || !ledger.cuts.isEmpty) && ledger.retractEnding(log)) rebuilt(log);
     if (commit.resolves !== undefined) reconsiderAll(log);
     if (commit.successor || commit.votes || commit.resolves !== undefined) changedLeader(log);
     eviction.within(EVICT_AFTER_MS);

@@ -5,7 +5,7 @@ import type { Warning } from '../../../operations/shapes.js';
 import { BOUNDS } from '../../../protocol/limits.js';
 import { readRevocation } from '../../../protocol/revocation.js';
 import { warningsAbout } from '../../../views/removal.js';
-import type { Amendment } from '../../membership/amendments.js';
+import type { Amendment, Written } from '../../membership/amendments.js';
 import type { Room } from '../../room.js';
 import { type Calls, type Service, untilRecovered } from '../service.js';
 import { catchUp } from '../work/open-steps.js';
@@ -42,6 +42,17 @@ function requireAdmin({ self }: Service, room: Room): Room {
 async function upToDate(node: Service, rooms: readonly Room[]): Promise<void> {
   await Promise.all(rooms.map((room) => untilRecovered(node, room)));
   await catchUp(node.clock, rooms);
+}
+
+/** A cut made from a backup would drop all that the key has written since, and void the removals that it has made. */
+function refuseIfRestored({ ledger, key }: Room): void {
+  if (!ledger.isRestored) return;
+  const why = `This node was restored, and has not yet caught up with a member of "${key.name}", so a removal could drop their work.`;
+  throw new SocietyError('unavailable', `${why} If none will come back, run: society-node recover --alone`);
+}
+
+async function writtenBy({ ledger: { cuts } }: Room, did: Did): Promise<Written> {
+  return { heads: await cuts.headsOf(did), endings: cuts.endingsOf(did) };
 }
 
 const isKnownIn = (room: Room, did: Did): boolean => room.members().has(did) || room.standing.isOut(did);
@@ -103,6 +114,7 @@ function refuseIfOut({ standing, key }: Room, did: Did): void {
 
 /** Removes keys together with the agents that they run, in one step with `more`. */
 async function remove(node: Service, room: Room, dids: readonly Did[], more: Amendment[] = []): Promise<ChangedRoom> {
+  refuseIfRestored(room);
   const before = membersOf(room);
   const spared = [node.self.did, ...more.flatMap((one) => (one.type === 'replace' ? one.successor : []))];
   const all = [...new Set([...dids, ...room.directory.agentsOf(dids)])].filter((did) => !spared.includes(did));
@@ -112,7 +124,7 @@ async function remove(node: Service, room: Room, dids: readonly Did[], more: Ame
   }
   const removals: Amendment[] = [];
   for (const did of all)
-    if (!room.standing.isOut(did)) removals.push({ type: 'remove', did, heads: await room.ledger.cuts.headsOf(did) });
+    if (!room.standing.isOut(did)) removals.push({ type: 'remove', did, ...(await writtenBy(room, did)) });
   await amend(node, room, [...removals, ...more]);
 
   const removed = before.filter(({ did }) => all.includes(did as Did));
@@ -182,9 +194,10 @@ export const memberCalls = {
         'not_found',
         `${did} is in none of this node's rooms. Publish it on a member of a room that the key is in.`,
       );
+    for (const room of rooms) if (!room.standing.isRevoked(did)) refuseIfRestored(room);
     for (const room of rooms) {
       if (!room.standing.isRevoked(did))
-        await amend(node, room, [{ type: 'revoke', revocation, heads: await room.ledger.cuts.headsOf(did) }]);
+        await amend(node, room, [{ type: 'revoke', revocation, ...(await writtenBy(room, did)) }]);
     }
     return { did, rooms: rooms.map((room) => changed(node, room, warningsAbout(room, [did]))) };
   },
