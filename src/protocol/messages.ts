@@ -103,7 +103,11 @@ export const ANSWERS = {
   snapshot: snapshotProofSchema.nullable(),
   fork: z.null(),
   /** With neither, it is still fetching. */
-  hold: z.object({ consent: signedSchema.optional(), objection: z.string().max(LIMITS.nameChars).optional() }),
+  hold: z.object({
+    consent: signedSchema.optional(),
+    hash: hashSchema.optional(),
+    objection: z.string().max(LIMITS.nameChars).optional(),
+  }),
 };
 export type AnswerTo<Type extends Query['type']> = z.infer<(typeof ANSWERS)[Type]>;
 

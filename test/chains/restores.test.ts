@@ -327,6 +327,28 @@ describe('Kept: a restore that is not detected', () => {
     expect(memos(chain)).toEqual(['x by c', 'y by a']);
   });
 
+  test.each([
+    [4, 1],
+    [1, 4],
+  ])('hands over no branch that the successor lacks, with %i results seen and %i unseen', async (before, after) => {
+    const lab = await room();
+    const { a, b, world, run, summon, complete } = lab;
+    const steps = sequence(6).map(({ step_id }) => step_id);
+    const id = await summon(sequence(6));
+    await fork(
+      lab,
+      () => complete(b, ...steps.slice(0, before)),
+      () => complete(a, ...steps.slice(0, after)),
+    );
+    await world.advance(60_000);
+    const met = new Promise((resolve) => a.client.on('peer', ({ did }) => did === b.did && resolve(did)));
+    world.heal();
+    await run(met.then(() => a.client.handOver(id, b.did)));
+    const chain = await reunited(lab, id);
+    expect(chain.leader).toBe(b.did);
+    expect(memos(chain)).toEqual(steps.map((step, at) => (at < before ? `${step} by b` : undefined)));
+  });
+
   test('takes a result that was queued for a grant which the leader had forgotten', async () => {
     const lab = await room('ab');
     const { a, b, run, summon, complete } = lab;

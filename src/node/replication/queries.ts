@@ -109,6 +109,6 @@ export class QueryServer {
       return {};
     await this.loop.submit('flush');
     const consent: Consent = { by: self.did, log, seq: head.seq, handover: head.handovers + 1 };
-    return { consent: this.signer.sign('consent', consent) };
+    return { consent: this.signer.sign('consent', consent), hash: head.hash };
   }
 }

@@ -15,17 +15,29 @@ const COMMIT_WAIT_MS = 10_000;
 const ASK_AGAIN_MS = 200;
 
 /** The successor's signed consent, given once it has the whole log. Returns nothing if that does not come in time. */
-async function held({ clock, watch }: Service, room: Room, log: LogId, successor: Did): Promise<Signed | undefined> {
-  const { seq } = room.ledger.logs.head(log) as Head;
+async function held(
+  { clock, watch, self }: Service,
+  room: Room,
+  log: LogId,
+  successor: Did,
+): Promise<Signed | undefined> {
+  const { logs } = room.ledger;
+  const wanted = logs.head(log) as Head;
   for (
     const deadline = clock.monotonic() + HOLD_WAIT_MS;
     clock.monotonic() < deadline && room.presence.isLive(successor);
   ) {
-    const { consent, objection } = (await room.ask(successor, { type: 'hold', log, seq })) ?? {};
+    // The resolution of a fork can leave the log shorter.
+    const seq = Math.min(wanted.seq, (logs.head(log) ?? wanted).seq);
+    const { consent, hash, objection } = (await room.ask(successor, { type: 'hold', log, seq })) ?? {};
     if (objection)
       throw new SocietyError('not_authorized', `${shortDid(successor)} will not take over, because ${objection}.`);
     const word = consent && room.signer.open(consentSchema, 'consent', consent);
-    if (word?.by === successor && word.log === log && word.seq >= seq) return consent;
+    if (word?.by === successor && word.log === log && word.seq >= seq) {
+      // A later leader's branch wins any fork, so a restored leader must first get whatever else the successor has.
+      const isOnOwnBranch = hash === undefined || hash === logs.hashAt(log, word.seq);
+      if (isOnOwnBranch || wanted.leader !== self.did) return consent;
+    }
     await watch.next(log, { timeoutMs: ASK_AGAIN_MS });
   }
   return undefined;
