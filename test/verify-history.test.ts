@@ -195,8 +195,8 @@ describe('an export', () => {
   });
 
   test('in a newer format is refused as that, and other JSON as no export', () => {
-    expect(verifyExport('{"format": "society-node-export", "version": 2}').problems).toEqual([
-      expect.stringMatching(/format 2.*Upgrade/),
+    expect(verifyExport('{"format": "society-node-export", "version": 3}').problems).toEqual([
+      expect.stringMatching(/format 3.*Upgrade/),
     ]);
     for (const other of ['null', '[]', '{"goal": "x"}'])
       expect(verifyExport(other).problems).toEqual([expect.stringMatching(/not an export/)]);
