@@ -104,6 +104,13 @@ export class Crdt {
     return Y.encodeStateVector(this.#doc);
   }
 
+  /** Whether an update that holds a whole doc has every change that this one has had. */
+  isWithin(whole: Uint8Array): boolean {
+    const theirs = Y.decodeStateVector(Y.encodeStateVectorFromUpdate(whole));
+    const ours = Y.decodeStateVector(this.stateVector());
+    return [...ours].every(([client, clock]) => clock <= (theirs.get(client) ?? 0));
+  }
+
   #recordAt(table: string, key: string | null): Change {
     const parsed =
       key === null

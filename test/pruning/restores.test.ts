@@ -185,3 +185,34 @@ test('a member that pruned cycles of a superseded branch fetches the mission aga
   expect(await run(c.client.verify(id))).toEqual({ ok: true, problems: [] });
   await run(c.client.checkStore());
 });
+
+test('a member keeps the cycles that it saw when a restored leader has pruned another branch', async () => {
+  const { a, b, world, run, create, once, mission } = await missionLab({ a: {}, b: {} });
+  const id = await create({ policy: 'autonomous', cadence: { intervalMs: 5_000 } });
+  const reach = (cycle: number, host: Host) =>
+    once(id, ({ cycles }) => cycles[cycle - 1]?.status === 'completed', host);
+  const backup = a.backup();
+  a.client.work(agreeable);
+  await reach(2, b);
+  await run(a.client.pauseMission(id));
+  await world.advance(3_000);
+  const seen = await mission(id, b);
+  const warnings: string[] = [];
+  b.client.on('notice', ({ message }) => warnings.push(message));
+
+  a.restore(backup);
+  world.partition([a], [b]);
+  await a.restart({ peers: [b] });
+  a.client.work(agreeable);
+  await reach(6, a);
+  expect((await run(a.client.prune({ id }))).compacted).toHaveLength(1);
+  world.heal();
+  await world.advance(SETTLE_MS);
+  expect(await mission(id, b)).toEqual(seen);
+  expect(warnings).toEqual([expect.stringMatching(/has forked.*keeps its own/)]);
+
+  a.restore(backup, { isDetected: true });
+  await a.restart({ peers: [b] });
+  await world.advance(SETTLE_MS);
+  expect(await mission(id, a)).toEqual(seen);
+});

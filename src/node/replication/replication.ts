@@ -55,7 +55,7 @@ export class Replication {
     const fetcher = new CommitFetcher(ready.time, signer, ledger, loop, this.blobs);
     const forks = new ForkFinder(self.did, ledger, roster, loop, fetcher);
     this.replicator = new Replicator(ledger, loop, fetcher, forks, this.prunedLogs);
-    this.snapshots = new Snapshots(ready.time, signer, ledger, roster, loop, this.blobs, this.replicator);
+    this.snapshots = new Snapshots(ready, signer, ledger, roster, loop, this.blobs, this.replicator);
     this.queuedBlobs = new QueuedBlobs(ready, signer, ledger, loop, this.blobs);
     this.sync = new Sync(signer, ledger, roster, entropy, loop, this.replicator, this.snapshots, quotas);
     this.queries = new QueryServer(

@@ -3,9 +3,9 @@
 import QuickLRU from 'quick-lru';
 import { type Did, shortDid } from '../../identity/did.js';
 import { decode, encode } from '../../protocol/codec.js';
-import { type Commit, compareLeaders } from '../../protocol/commit.js';
+import { type Commit, compareLeaders, hasMoreResolutions } from '../../protocol/commit.js';
 import { blobRefOf, bytesIn } from '../../protocol/content.js';
-import type { LogId } from '../../protocol/ids.js';
+import { type LogId, MAIN_DOC } from '../../protocol/ids.js';
 import { BOUNDS, formatBytes, LIMITS } from '../../protocol/limits.js';
 import type { QueryOf } from '../../protocol/messages.js';
 import type { Signed } from '../../protocol/signed.js';
@@ -21,8 +21,8 @@ import {
 import { AGENT_DOC } from '../../state/doc.js';
 import { draftSnapshot, fingerprintOf, isLoadable, recordsLackedBy } from '../../state/snapshot-content.js';
 import type { LedgerView } from '../log/ledger.js';
-import type { Time } from '../ports/index.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
+import type { Ready } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
 import { SharedTasks } from '../shared/shared-tasks.js';
 import { inSlices } from '../shared/slices.js';
@@ -44,10 +44,12 @@ export class Snapshots {
   readonly #signing = new SharedTasks<string | undefined>();
   readonly #requests: RateLimiter;
   readonly #fetches: RateLimiter;
+  /** By this node's head and the snapshot's data. Every sync offers the same again. */
+  readonly #refused = new QuickLRU<string, true>({ maxSize: 256 });
   readonly #silentAt = new QuickLRU<Did, number>({ maxSize: 256 });
 
   constructor(
-    private readonly time: Time,
+    private readonly ready: Ready,
     private readonly signer: Signer,
     private readonly ledger: LedgerView,
     private readonly roster: Roster,
@@ -55,8 +57,8 @@ export class Snapshots {
     private readonly blobs: BlobFetcher,
     private readonly replicator: Replicator,
   ) {
-    this.#requests = new RateLimiter(time, BOUNDS.snapshots);
-    this.#fetches = new RateLimiter(time, BOUNDS.snapshots);
+    this.#requests = new RateLimiter(ready.time, BOUNDS.snapshots);
+    this.#fetches = new RateLimiter(ready.time, BOUNDS.snapshots);
   }
 
   /** The snapshot that this node's copy starts from, or with `seq` a new one, if this node leads the log. */
@@ -91,6 +93,7 @@ export class Snapshots {
     if (['pruned', 'quarantined'].includes(ledger.stateOf(log))) return false;
     const snapshot = await this.#ask(peer, { type: 'snapshot', log });
     if (!snapshot || !this.#isAhead(snapshot)) return false;
+    if (this.#refused.has(`${ledger.logs.head(log)?.hash}${snapshot.data.cid}`)) return false;
     if (await this.#isKeptElsewhere(log, peer)) return true;
     const { by, proof } = snapshot;
     if (!ledger.logs.head(log) && !(await loop.submit('admit', this.#firstCommitIn(proof), []))) return false;
@@ -110,7 +113,7 @@ export class Snapshots {
       'adopt',
       snapshot,
       fetched.data,
-      () => this.#isAhead(snapshot) && isWhole() && this.#keepsRecords(snapshot, fetched.content),
+      () => this.#isAhead(snapshot) && isWhole() && this.#keepsWork(snapshot, fetched.content),
     );
   }
 
@@ -201,10 +204,23 @@ export class Snapshots {
     return lead > 0 || (lead === 0 && (head.seq > own.seq || own.leader === this.signer.did));
   }
 
-  /** Only the agent itself can write again what a snapshot of its log lacks, so nobody else gives that up. */
-  #keepsRecords({ head }: Snapshot, content: SnapshotContent): boolean {
-    const held = head.leader === this.signer.did ? undefined : this.ledger.doc(head.log);
-    return !held?.is(AGENT_DOC) || recordsLackedBy(content, held.state).length === 0;
+  /** Only a log's leader gives up a branch that has not been superseded. Any other member keeps its own, and says so. */
+  #keepsWork({ head, data }: Snapshot, content: SnapshotContent): boolean {
+    const [held, own] = [this.ledger.doc(head.log), this.ledger.logs.head(head.log)];
+    // The doc of a node that was leading also holds its uncommitted changes, which no snapshot need have.
+    const leaders = [head, own, this.ledger.logs.tip(head.log)].map((one) => one?.leader);
+    if (!held || !own || leaders.includes(this.signer.did)) return true;
+    const isKept = held.is(AGENT_DOC)
+      ? recordsLackedBy(content, held.state).length === 0
+      : hasMoreResolutions(head, own) ||
+        content.updates.some(({ doc, update }) => doc === MAIN_DOC && held.crdt.isWithin(update));
+    if (isKept) return true;
+    this.#refused.set(own.hash + data.cid, true);
+    this.ready.notice(
+      'warning',
+      `${head.log} has forked, and the other branch was pruned before the two could be merged. This node keeps its own.`,
+    );
+    return false;
   }
 
   /** History is better than a snapshot of it, so a neighbour that still has the next commit is asked for that instead. */
@@ -215,7 +231,7 @@ export class Snapshots {
     const others = [...this.roster.neighbours].filter((peer) => peer !== pruner && !this.#isSilent(peer));
     for (const peer of others.slice(0, NEIGHBOURS_ASKED)) {
       const signed = await this.loop.ask(peer, { type: 'commits', wants });
-      if (!signed) this.#silentAt.set(peer, this.time.monotonic());
+      if (!signed) this.#silentAt.set(peer, this.ready.time.monotonic());
       await this.replicator.complete(await this.loop.submit('append', this.signer.openCommits(signed ?? [])), peer);
       if (logs.head(log)?.hash !== before?.hash) return true;
     }
@@ -224,7 +240,7 @@ export class Snapshots {
 
   /** A new member asks about many logs in turn, and must not wait out the same neighbour for each. */
   #isSilent(peer: Did): boolean {
-    return this.time.monotonic() - (this.#silentAt.get(peer) ?? Number.NEGATIVE_INFINITY) < SILENT_MS;
+    return this.ready.time.monotonic() - (this.#silentAt.get(peer) ?? Number.NEGATIVE_INFINITY) < SILENT_MS;
   }
 
   #firstCommitIn({ lineage }: SnapshotProof): Commit {
