@@ -131,7 +131,7 @@ export const MUTATIONS: readonly Mutation[] = [
     without: 'the rule that a member leaves its branch only once that is superseded',
     breaks: 'Kept',
     file: 'src/node/log/ledger.ts',
-    find: ' && this.supersededBy(resolved).has(head.hash);',
+    find: ' && supersededBy(resolved, this.bundles).has(head.hash);',
     replace: ';',
     seed: 1,
     needs: ({ first }) => first === 'snapshots',
