@@ -60,6 +60,13 @@ function usageError(message: string, args: string[]): string {
     : message;
 }
 
+function tellUsageError(said: string, args: string[]): void {
+  const message = usageError(said, args);
+  const error = { code: 'invalid_input', message: withoutInvites(message.replace(/^error: /, '').trim()) };
+  if (args.includes('--json')) process.stderr.write(`${jsonOf({ error })}\n`);
+  else tell(message);
+}
+
 function createProgram(args: string[]): Command {
   return new Command('society-node')
     .description('Agents work through plans together, peer to peer, with signed claims and reviews.')
@@ -67,7 +74,7 @@ function createProgram(args: string[]): Command {
     .option('--home <dir>', "the node's identity and data (default: $SOCIETY_HOME, or ~/.society)")
     .option('--json', 'print results as JSON')
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ outputError: (message) => tell(usageError(message, args)) })
+    .configureOutput({ outputError: (message) => tellUsageError(message, args) })
     .exitOverride()
     .addHelpText('after', examples('run "Compare three job queues" --template research_swarm --exec "claude -p"'));
 }

@@ -1,4 +1,5 @@
 /** `doctor --scan`: has the daemon check its store, or reads the files of a stopped one. */
+import { commandLine } from '../api/command-line.js';
 import { SocietyError } from '../errors.js';
 import type { Diagnosis, Finding } from '../operations/rooms.js';
 import { counted } from '../protocol/counted.js';
@@ -32,7 +33,7 @@ export function scanStore(cli: Invocation, show: (diagnosis: Diagnosis) => void)
     async () => {
       const { scanHome } = await import('../node/home-repair.js');
       const found = await scanHome(cli.home);
-      const remedy = 'Run "society-node recover --alone" to rebuild it from what is whole, or restore a backup.';
+      const remedy = `Start the node, which repairs it if members can return what is lost. Otherwise restore a backup, or keep what is whole: ${commandLine('recover --alone', cli.home)}`;
       show(diagnosisOf('fault' in found ? damaged(`The store is damaged: ${found.fault}.`, remedy) : whole(found)));
     },
   );

@@ -5,6 +5,7 @@ import { Identity, SEED_BYTES } from '../identity/identity.js';
 import type { Engine } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
 import { openMemoryDisk } from '../state/level-disk.js';
+import { answerAloneRequest } from './adapters/alone-request.js';
 import { systemClock } from './adapters/clock.js';
 import { systemEntropy } from './adapters/entropy.js';
 import { loadIdentity } from './adapters/home.js';
@@ -67,10 +68,18 @@ export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
       const start = async (onDamage?: Ports['onDamage']): Promise<Engine> => {
         // The network holds nothing until it starts, and from here on `startNode` closes both if it fails.
         network = await createLibp2pNetwork(identity, plan);
-        const storage = home === undefined ? { disk: await openMemoryDisk() } : await openHome(home);
+        const storage: Pick<Ports, 'disk' | 'incarnation'> =
+          home === undefined ? { disk: await openMemoryDisk() } : await openHome(home);
         const ports = { clock: systemClock, entropy: systemEntropy, network, secrets: knownSecrets(), ...services };
         const engine = await startNode(identity, { ...ports, ...storage, onDamage }, changed);
         for (const address of keptConnected) network.keepConnected(address);
+        try {
+          if (home !== undefined)
+            await answerAloneRequest(home, storage.incarnation, () => engine.call('recover', { alone: true }));
+        } catch (error) {
+          await engine.close();
+          throw error;
+        }
         return engine;
       };
       const engine = await (home === undefined

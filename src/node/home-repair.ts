@@ -7,16 +7,19 @@ import { readFolder } from '../state/leveldb/folder-reader.js';
 import { reserve, whileLocked } from '../state/leveldb/lock.js';
 import { finishReplacing, replaceFolder } from '../state/leveldb/replace.js';
 import { checkDisk } from '../state/store-format.js';
+import { requestAlone } from './adapters/alone-request.js';
 import { systemClock } from './adapters/clock.js';
 import { systemEntropy } from './adapters/entropy.js';
 import { loadIdentity, storePathOf } from './adapters/home.js';
+import { forgetStore, hasLostStore } from './adapters/incarnation.js';
+import { STORE_GONE } from './adapters/open-stores.js';
 import { type Loss, salvage } from './repair/salvage.js';
 import { type Settings, settingsSchema } from './settings.js';
 
 export interface Repair {
   readonly fault: string;
-  /** Where the damaged folder is now. */
-  readonly set_aside: string;
+  /** Where the damaged folder is now, if there was one. */
+  readonly set_aside?: string;
   readonly lost: readonly string[];
 }
 
@@ -68,11 +71,30 @@ async function rebuild(
   return { fault, set_aside, lost: losses.map(({ what }) => what) };
 }
 
+function isStoreGone(home: string): boolean {
+  finishReplacing(storePathOf(home));
+  return hasLostStore(home);
+}
+
+/** The rooms' secrets went with the store, so members can help only a node that is given its rooms again. */
+function startWithoutStore(home: string, { rooms }: Settings): string {
+  if (rooms.length === 0)
+    throw new DamagedStore(
+      STORE_GONE,
+      `Put ${storePathOf(home)} back, or restore a backup. Or else give the node its rooms' invites, so that members ` +
+        'return what they have, or run "society-node recover --alone" on this home to start empty.',
+    );
+  forgetStore(home);
+  return `The store ${storePathOf(home)} was missing or empty. This node starts with a new one, and has only what the members of its rooms return.`;
+}
+
 /** Changes nothing. */
-export const scanHome = (home: string): ReturnType<typeof scan> => withFolder(home, scan);
+export const scanHome = async (home: string): ReturnType<typeof scan> =>
+  isStoreGone(home) ? { fault: STORE_GONE } : withFolder(home, scan);
 
 /** Refuses, and changes nothing, if it would lose what no member can return. Resolves to a notice for the operator. */
 export async function repairHome(home: string, damage: DamagedStore, settings: Settings): Promise<string> {
+  if (isStoreGone(home)) return startWithoutStore(home, settings);
   const { fault, set_aside, lost } = await withFolder(home, (folder) =>
     rebuild(home, folder, { fault: damage.fault, settings, isAlone: false }),
   );
@@ -80,11 +102,17 @@ export async function repairHome(home: string, damage: DamagedStore, settings: S
   return `The store was damaged (${fault}), and has been rebuilt. ${outcome} The damaged files are kept in ${set_aside}.`;
 }
 
-/** Keeps what is whole, whatever is lost. Undefined if the store is not damaged. */
-export function recoverHome(home: string): Promise<Repair | undefined> {
+/** Keeps what is whole, whatever is lost. If the store is not damaged, it has the next start wait for no member instead. */
+export async function recoverHome(home: string): Promise<Repair | undefined> {
+  if (isStoreGone(home)) {
+    forgetStore(home);
+    return { fault: STORE_GONE, lost: ['every room, chain, mission and card'] };
+  }
   return withFolder(home, async (folder) => {
     const found = await scan(folder);
-    if (!('fault' in found)) return undefined;
-    return rebuild(home, folder, { fault: found.fault, settings: settingsSchema.parse({}), isAlone: true });
+    if ('fault' in found)
+      return rebuild(home, folder, { fault: found.fault, settings: settingsSchema.parse({}), isAlone: true });
+    requestAlone(home);
+    return undefined;
   });
 }

@@ -56,7 +56,7 @@ export function holdOf(room: RoomState, doc: ChainDoc): Waiting | undefined {
   const { ledger } = room;
   const fault = ledger.quarantined.get(doc.log);
   if (fault !== undefined) return { reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` };
-  if (ledger.awaitsMembers(doc.log)) return RECOVERING;
+  if (ledger.showsRecovering(doc.log)) return RECOVERING;
   const mission = ledger.mission(doc.log);
   const hold = mission && holdOn(mission.state, doc.state);
   return hold ? { reason: 'paused', detail: hold.detail } : lackOfMajority(room, doc.log);

@@ -44,7 +44,7 @@ export function waitingView(
 ): MissionInfo['waiting'] {
   const leader = room.ledger.leaderOf(mission.id) as Did;
   if (mission.finished) return undefined;
-  if (room.ledger.awaitsMembers(mission.id)) return RECOVERING;
+  if (room.ledger.showsRecovering(mission.id)) return RECOVERING;
   if (!room.presence.isLive(leader)) return offlineLeader(leader);
   const hold = lackOfMajority(room, mission.id) ?? holdOn(mission, cycle?.state);
   if (hold?.reason === 'approval' && room.standing.holdersOf(mission.charter.approvers).length === 0)

@@ -14,7 +14,7 @@ export interface RoomState {
     'logs' | 'requirements' | 'blobs' | 'chain' | 'mission' | 'leaderOf' | 'summarise'
   > & {
     readonly quarantined: ReadonlyMap<LogId, string>;
-    awaitsMembers(log: LogId): boolean;
+    showsRecovering(log: LogId): boolean;
   };
   readonly presence: {
     members(): Iterable<Beat>;

@@ -46,8 +46,8 @@ test('a daemon with no member stops and refuses to start, until recover --alone 
   expect(recovered).toMatchObject({ code: 0, stdout: expect.stringMatching(`Lost: .*${id} from commit`) });
   expect(await cli(home, 'doctor', '--scan')).toMatchObject({ code: 0 });
   expect(await cli(home, 'recover', '--alone')).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining('not damaged'),
+    code: 0,
+    stdout: expect.stringContaining('not damaged'),
   });
   const { client } = await startDaemon([], home);
   expect(await memoOf(client, kept)).toBe('Kept');

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { recordHome } from '../../agents/commands/known-homes.js';
 import { commandLine } from '../../api/command-line.js';
 import { noDaemon } from '../../api/connection.js';
@@ -57,18 +57,24 @@ async function restore(cli: Invocation, file: string): Promise<void> {
   ]);
 }
 
+/** Taken as a name, `-` would leave the node's key in a file that nobody meant to make. */
+function backupPath(value: string): string {
+  if (value === '-') throw new InvalidArgumentError('Name a file. A backup is not sent through stdin or stdout.');
+  return absolutePath(value);
+}
+
 export function addBackupCommands(program: Command, cli: Invocation): void {
   program
     .command('backup')
     .description("write the node's key, settings and store to one file, whether or not its daemon runs")
-    .argument('<file>', 'a new file, or an earlier backup of this node to replace', absolutePath)
+    .argument('<file>', 'a new file, or an earlier backup of this node to replace', backupPath)
     .addHelpText('after', examples('backup /mnt/backups/society.backup'))
     .action((file: string) => backUp(cli, file));
 
   program
     .command('restore')
     .description('put a backup into a home that no daemon is using, and set aside what it replaces')
-    .argument('<file>', 'a file that backup has written', absolutePath)
+    .argument('<file>', 'a file that backup has written', backupPath)
     .addHelpText('after', examples('restore /mnt/backups/society.backup'))
     .action((file: string) => restore(cli, file));
 }

@@ -15,6 +15,9 @@ const STICKY = 0o1000;
 /** It exists while `restore` exchanges a home's files, and stays if that is cut short. */
 export const RESTORING = 'restoring';
 
+/** It exists from `recover --alone` on a stopped home until the next start. */
+export const ALONE_REQUEST = 'recover-alone';
+
 export const storePathOf = (home: string): string => resolve(home, 'store');
 
 /** Creates the home and its key on first use. An existing key is never replaced. */

@@ -8,7 +8,26 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { homeFailure, OWNER_ONLY, storePathOf, syncFolder } from './home.js';
 
+/** What a store's folder may hold when all its data is gone. */
+const NO_DATA = ['LOCK', 'LOG', 'LOG.old', 'lost+found'];
+
 export const isMarker = (name: string): boolean => /^incarnation-[0-9a-f]{16}$/.test(name);
+
+const markersIn = (home: string): string[] =>
+  fs.readdirSync(home).flatMap((name) => (isMarker(name) ? join(home, name) : []));
+
+/** A marker is written only once there is a store, so a home that has one and no store has lost it. */
+export function hasLostStore(home: string): boolean {
+  const store = storePathOf(home);
+  if (!fs.existsSync(home) || markersIn(home).length === 0) return false;
+  const stats = fs.statSync(store, { throwIfNoEntry: false });
+  return !stats || (stats.isDirectory() && fs.readdirSync(store).every((name) => NO_DATA.includes(name)));
+}
+
+/** Lets the next start make a new store. */
+export function forgetStore(home: string): void {
+  for (const path of markersIn(home)) fs.rmSync(path);
+}
 
 /** It has no device number and no path, since a remount changes the first and a rename the second. */
 const originSchema = z.object({ inode: z.string(), birth: z.string() });
@@ -53,7 +72,7 @@ function writeMarker(home: string, id: string): void {
 /** A text that stays the same until the home is copied or restored. Call it at each start, holding the store's lock. */
 export function incarnationOf(home: string): string {
   try {
-    const found = fs.readdirSync(home).flatMap((name) => (isMarker(name) ? join(home, name) : []));
+    const found = markersIn(home);
     const [only] = found;
     const kept = only && found.length === 1 ? idIfGenuine(home, only) : undefined;
     const id = kept ?? randomId();

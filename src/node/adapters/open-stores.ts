@@ -1,19 +1,24 @@
 /** The stores that nodes in this process have open. LevelDB allows no second opening, so a backup reads through these. */
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { SocietyError } from '../../errors.js';
 import { checked } from '../../state/checksum.js';
+import { DamagedStore } from '../../state/damage.js';
 import type { Disk } from '../../state/disk.js';
 import { openLevelDisk } from '../../state/level-disk.js';
 import { finishReplacing } from '../../state/leveldb/replace.js';
 import { checkDisk } from '../../state/store-format.js';
 import { storePathOf } from './home.js';
-import { isMarker } from './incarnation.js';
+import { hasLostStore } from './incarnation.js';
+
+export const STORE_GONE = 'its folder is missing or empty';
 
 const opened = new Map<string, Disk>();
 
 /** Opens a home's store for its node. */
 export async function openStoreOf(home: string): Promise<Disk> {
   const path = storePathOf(home);
+  finishReplacing(path);
+  if (hasLostStore(home)) throw new DamagedStore(STORE_GONE);
   const disk = await openLevelDisk(path);
   const close = disk.close.bind(disk);
   opened.set(path, disk);
@@ -37,11 +42,10 @@ export async function* recordsOf(home: string): AsyncGenerator<readonly [key: st
     return;
   }
   finishReplacing(path);
-  if (!existsSync(path)) {
-    // Only a start leaves a marker. Without one there is just a key so far.
-    if (!readdirSync(home).some(isMarker)) return;
+  if (hasLostStore(home))
     throw new SocietyError('storage_failed', `The store ${path} is missing. Restore an earlier backup.`);
-  }
+  // There is just a key so far.
+  if (!existsSync(path)) return;
   const disk = await openLevelDisk(path);
   try {
     // It may be in an earlier format, with no checksums, and is left in it.

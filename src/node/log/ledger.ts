@@ -107,6 +107,11 @@ export class Ledger extends DocCache {
     return this.states.awaitsMembers(log);
   }
 
+  /** A restore is known from the first moment, so it is shown during the wait at a start too. */
+  showsRecovering(log: LogId): boolean {
+    return this.awaitsMembers(log) || (this.stateOf(log) === 'recovering' && this.mayLackCommits(log));
+  }
+
   /** Whether the home was restored, and no member has yet confirmed what this room holds. */
   get isRestored(): boolean {
     return this.restore.isUnconfirmed;

@@ -19,6 +19,7 @@ import {
 } from '../../protocol/room.js';
 import { nameSchema } from '../../rules/chain/plan.js';
 import { type RoomRecord, RoomRecords } from '../../state/room-records.js';
+import { restoredWarning } from '../../views/restored.js';
 import type { Cancel, NetworkListener } from '../ports/index.js';
 import type { Room } from '../room.js';
 import type { Host, RoomLoop } from '../room-loop.js';
@@ -85,6 +86,7 @@ export class Rooms {
     this.node.self.twins.isCopy = records.some(({ isJoined, restore }) => isJoined && restore !== undefined);
     for (const record of records) {
       if (!record.isJoined) continue;
+      if (record.restore !== undefined) this.node.events.notice('info', restoredWarning(record.key.name).message);
       if (this.#mayJoin(record.key)) await this.#open(record);
       else this.node.events.notice('warning', `Not rejoining: ${this.#untrusted(record.key).message}`);
     }

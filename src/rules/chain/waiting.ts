@@ -50,7 +50,7 @@ function listOf(steps: readonly StepNode[]): string {
 export const RECOVERING: Waiting = {
   reason: 'recovering',
   detail:
-    'This node was restored or copied, and waits for members to return any later work. ' +
+    'This node was restored, copied or repaired, and waits for members to return any later work. ' +
     'If none will come back, run: society-node recover --alone',
 };
 

@@ -10,8 +10,9 @@ export async function readBackupFile<Result>(
   path: string,
   task: (reader: BackupReader) => Promise<Result>,
 ): Promise<Result> {
-  const file = await open(path).catch((cause: unknown) => {
-    throw new SocietyError('invalid_input', `Cannot read ${path} (${messageOf(cause)}).`, { cause });
+  const file = await open(path).catch((cause: NodeJS.ErrnoException) => {
+    const fault = cause.code === 'ENOENT' ? 'there is no such file' : messageOf(cause);
+    throw new SocietyError('invalid_input', `Cannot read ${path}: ${fault}.`, { cause });
   });
   try {
     if ((await file.stat()).isDirectory())

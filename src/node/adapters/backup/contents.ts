@@ -2,7 +2,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { SocietyError } from '../../../errors.js';
-import { homeFailure, loadIdentity, RESTORING } from '../home.js';
+import { ALONE_REQUEST, homeFailure, loadIdentity, RESTORING } from '../home.js';
 import { isMarker } from '../incarnation.js';
 import { recordsOf } from '../open-stores.js';
 import { type Entry, encodeBackup, entry, startsLikeBackup } from './format.js';
@@ -18,7 +18,7 @@ export const isAgentHome = (path: string): boolean => /^research\/agent-\d+$/.te
 
 /** Tokens stay out, so that no restore brings back one that was revoked. The others describe one run in one place. */
 export function isBackedUp(name: string): boolean {
-  if (!/^[^/\\\0]+$/.test(name) || [...NOT_FILES, RESTORING, 'api.json'].includes(name)) return false;
+  if (!/^[^/\\\0]+$/.test(name) || [...NOT_FILES, RESTORING, ALONE_REQUEST, 'api.json'].includes(name)) return false;
   return !isMarker(name) && !/^(api-token|tokens)$|\.tmp$/.test(name);
 }
 

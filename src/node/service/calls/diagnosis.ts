@@ -8,6 +8,7 @@ import {
   roomFindings,
   withoutForegone,
 } from '../../../views/diagnosis.js';
+import { restoredWarning } from '../../../views/restored.js';
 import { stuckFindings } from '../../../views/stuck.js';
 import { twinWarning } from '../../../views/twins.js';
 import type { Room } from '../../room.js';
@@ -53,6 +54,9 @@ export const diagnosisCalls = {
       ...node.self.twins.live.map((twin): Finding => ({ level: 'problem', ...twinWarning(twin) })),
       ...addressFindings(node.network.addresses(), reach),
       ...rooms.flatMap((room) => roomFindings(room, reach)),
+      ...node.rooms.all
+        .filter(({ ledger }) => ledger.isRestored && !ledger.isHeld)
+        .map((room): Finding => ({ level: 'warning', ...restoredWarning(node.rooms.choice.nameOf(room)) })),
       ...upgrades.flat(),
       // A member that is heard through the others needs no connection of its own.
       ...withoutForegone(reach.failures)

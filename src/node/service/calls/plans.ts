@@ -67,7 +67,7 @@ export async function planned(
 export async function roomFor(node: Service, named: string | undefined): Promise<{ room: Room; warnings: Warning[] }> {
   const joinedBefore = node.rooms.all;
   const room = await node.rooms.forNewWork(named);
-  if (joinedBefore.includes(room)) return { room, warnings: [] };
+  if (joinedBefore.includes(room)) return { room, warnings: room.shutOut ? [room.shutOut] : [] };
   // A plan and its warnings depend on who is present.
   await node.localAgents?.follow();
   if (room.key.origin) return { room, warnings: [] };
