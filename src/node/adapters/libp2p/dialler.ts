@@ -37,6 +37,11 @@ export class Dialler {
     };
   }
 
+  /** The peer has opened its stream, so its link to this node works. */
+  answered(peer: PeerId): void {
+    for (const one of this.#rediallers.values()) if (one.peer?.equals(peer)) one.answered();
+  }
+
   failures(isServer: (peer: PeerId) => boolean): DialFailure[] {
     return [...this.#rediallers.values()].flatMap((redialler) => redialler.failures(isServer));
   }

@@ -58,7 +58,10 @@ class Libp2pNetwork implements Network {
     const { stack } = this;
     this.#listener = listener;
     stack.addEventListener('connection:open', ({ detail }) => this.#linkOver(detail));
-    await stack.handle(DIRECT_PROTOCOL, (stream, connection) => this.#linkOver(connection)?.receiveFrom(stream));
+    await stack.handle(DIRECT_PROTOCOL, (stream, connection) => {
+      this.dialler.answered(connection.remotePeer);
+      this.#linkOver(connection)?.receiveFrom(stream);
+    });
     stack.use((stream, connection, next) => {
       if (stream.protocol.startsWith(GOSSIP_PROTOCOL_PREFIX)) this.#linkOver(connection)?.addGossipStream(stream);
       return next(stream, connection);

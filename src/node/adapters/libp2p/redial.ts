@@ -32,10 +32,11 @@ const TIE_BREAK_MS = 500;
 /** A connection that closes sooner than this does not reset the backoff. */
 const STABLE_AFTER_MS = 1_000;
 /**
- * When a second process dials with this node's key, the peer drops both. If this one always came back first, the other
- * would never get through to learn of it. So a stable connection that is lost twice within `withinMs` is left alone a while.
+ * When a second process dials with this node's key, the peer drops both connections, and has opened no stream on the new
+ * one. The two can learn of each other only by taking turns. So whoever keeps losing a working link stays away for
+ * `pauseMs`, and whoever was turned away tries again within that time, `quickTries` times in a row.
  */
-const CONTESTED = { withinMs: 10_000, pauseMs: 2_200 } as const;
+const CONTESTED = { withinMs: 10_000, pauseMs: 2_200, retryMs: 500, quickTries: 4 } as const;
 
 export class Redialler {
   readonly #targets = new Map<string, Target>();
@@ -45,7 +46,12 @@ export class Redialler {
   #path: Path;
   #pathSinceMs = performance.now();
   #awaySinceMs = performance.now();
-  #lostAtMs = Number.NEGATIVE_INFINITY;
+  /** When working links were lately lost. */
+  #lostAtMs: number[] = [];
+  /** Whether the peer has opened its stream since it was last out of reach. */
+  #isAnswered: boolean;
+  /** Connections in a row that closed unanswered. */
+  #turnedAway = 0;
 
   /** If the address names no peer, `peer` becomes whichever peer last answered there. */
   constructor(
@@ -53,6 +59,7 @@ export class Redialler {
     public peer: PeerId | undefined,
   ) {
     this.#path = this.#currentPath();
+    this.#isAnswered = this.#path !== 'none';
   }
 
   get isIdle(): boolean {
@@ -76,13 +83,16 @@ export class Redialler {
     if (path === this.#path) return;
     const now = performance.now();
     const wasStable = this.#path !== 'none' && now - this.#pathSinceMs > STABLE_AFTER_MS;
-    const isContested = wasStable && path === 'none' && now - this.#lostAtMs < CONTESTED.withinMs;
     if (wasStable) this.#awaySinceMs = now;
-    if (path === 'none') this.#lostAtMs = now;
     this.#path = path;
     this.#pathSinceMs = now;
     for (const target of this.#targets.values()) target.failure = undefined;
-    this.#startRoundIn((isContested ? CONTESTED.pauseMs : this.#backoffMs()) + this.#tieBreakMs());
+    this.#startRoundIn((path === 'none' ? this.#lost(now, wasStable) : this.#backoffMs()) + this.#tieBreakMs());
+  }
+
+  answered(): void {
+    this.#isAnswered = true;
+    this.#turnedAway = 0;
   }
 
   failures(isServer: (peer: PeerId) => boolean): DialFailure[] {
@@ -100,6 +110,18 @@ export class Redialler {
 
   get #isNamedByUser(): boolean {
     return [...this.#targets.values()].some(({ requests }) => [...requests].some(({ reason }) => reason !== 'learned'));
+  }
+
+  /** Notes the loss of the last connection, and returns how long to wait before dialling. */
+  #lost(now: number, wasStable: boolean): number {
+    if (!this.#isAnswered) {
+      const isQuick = ++this.#turnedAway % (CONTESTED.quickTries + 1) !== 0;
+      return isQuick ? Math.min(this.#backoffMs(), CONTESTED.retryMs) : this.#backoffMs();
+    }
+    this.#isAnswered = false;
+    this.#lostAtMs = [...this.#lostAtMs.filter((at) => now - at < CONTESTED.withinMs), now];
+    // Short links are also lost when both sides dial at once, so it takes one more of those.
+    return this.#lostAtMs.length >= (wasStable ? 2 : 3) ? CONTESTED.pauseMs : this.#backoffMs();
   }
 
   #drop(target: Target): void {
