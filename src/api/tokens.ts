@@ -79,7 +79,11 @@ export class Tokens {
   }
 
   revoke(id: string): TokenInfo {
-    const info = this.get(TOKEN.exec(id)?.[1] ?? id);
+    const given = TOKEN.exec(id)?.[1] ?? id;
+    const matches = given ? this.list().filter((one) => one.id.startsWith(given)) : [];
+    if (matches.length > 1)
+      throw new SocietyError('invalid_input', 'Several tokens have an ID that starts so. Give more of it.');
+    const [info] = matches;
     // The message leaves out what was given, which may be a mistyped token.
     if (!info) throw new SocietyError('not_found', 'No token has that ID. "society-node token list" shows them.');
     this.#change(() => rmSync(join(this.#folder, info.id)));

@@ -432,6 +432,15 @@ describe('revoking a key', () => {
     expect([[...overheard], await goals(dan)]).toEqual([['beat'], ['before', 'after']]);
   });
 
+  test.each([false, true])('its node is told, and not to ask for admission (removed first: %s)', async (isRemoved) => {
+    const { ada, eve, run, settle } = await room(['eve']);
+    if (isRemoved) await run(ada.client.removeMember(eve.did));
+    await settle();
+    await run(ada.client.revokeKey(revocationOf(eve)));
+    await settle();
+    expect((await run(eve.client.getStatus())).problems).toEqual([expect.stringContaining('key is revoked')]);
+  });
+
   test('a node can publish its own', async () => {
     const { ada, eve, run, settle, membersOf } = await room(['ben', 'eve']);
     await run(eve.client.revokeKey(revocationOf(eve)));

@@ -2,6 +2,7 @@
 import { cpSync, existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { Tokens } from '../../src/api/tokens.js';
 import { recoverHome, scanHome } from '../../src/node/home-repair.js';
 import { finishChains, MEMO, memoOf, start, storeOf } from '../damage/support.js';
 import { cli, PATIENTLY, tempFolder } from '../support/daemon.js';
@@ -89,6 +90,16 @@ test('a removed node is warned that nobody will see what it summons', async () =
   await expect.poll(() => codesOf(node), PATIENTLY).toContain('shut_out');
   const { warnings } = await node.summon({ goal: 'A test', steps: [task('pay')] });
   expect(warnings.map(({ code }) => code)).toContain('shut_out');
+});
+
+test('the start of its ID names a token, unless it is the start of several', () => {
+  const tokens = new Tokens(tempFolder());
+  // Two of any seventeen share their first digit.
+  const ids = Array.from({ length: 17 }, () => tokens.create({ scope: 'read' }).id);
+  const shared = ids.find((id, at) => ids.findIndex((other) => other[0] === id[0]) < at) as string;
+  expect(() => tokens.revoke(shared[0])).toThrow(/Several/);
+  expect(tokens.revoke(shared.slice(0, 10)).id).toBe(shared);
+  expect(tokens.list()).toHaveLength(16);
 });
 
 test.each([

@@ -46,6 +46,19 @@ test('a copy that starts beside its original is reported on both, and writes onl
   for (const node of [member, copy]) expect((await node.getStatus()).problems).toEqual([]);
 }, 90_000);
 
+test('a copy that knows its member only from its store gets through to it too', async () => {
+  const [home, copied] = [tempFolder(), tempFolder()];
+  const earlier = await start({ home, rooms: ['lab'] });
+  const member = await start({ rooms: ['lab'], peers: earlier.addresses });
+  await earlier.waitForPeers(1);
+  await earlier.close();
+  cpSync(home, copied, { recursive: true });
+  const original = await start({ home });
+  await Promise.all([original.waitForPeers(1), member.waitForPeers(1)]);
+  const copy = await start({ home: copied });
+  await expect.poll(() => [original.notices, copy.notices], PATIENTLY).toEqual([[FIRST], [LATER]]);
+}, 90_000);
+
 /** A second machine with the key and disk of `a`. Each of the two can reach only one of the members. */
 async function withCopy({ isDetected = true, skewMs = 0 } = {}) {
   const room = await lab({ a: {}, near: {}, far: {} });

@@ -49,7 +49,8 @@ async function resolverFor(client: SocietyClient, room: string | undefined) {
 
 export function addMemberCommands(room: Command, cli: Invocation): void {
   const report = (result: ChangedRoom, news: string): void => {
-    tellWarnings(result.warnings);
+    // That warning is about the new invite, which is shown only in JSON.
+    tellWarnings(result.warnings.filter(({ code }) => code !== 'loopback_only'));
     tell(news);
     cli.print(result, ({ members }) => memberLines(members));
   };

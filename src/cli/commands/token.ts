@@ -75,7 +75,7 @@ export function addTokenCommands(program: Command, cli: Invocation): void {
   token
     .command('revoke')
     .description('end a token at once, with its open streams, sessions and passes')
-    .argument('<id>', "the token's ID, or the token")
+    .argument('<id>', "the token's ID or the start of it, or the token")
     .addHelpText('after', examples('token revoke 3f9a1c07be52'))
     .action(async (given: string) => {
       const input = parseInput(TOKEN_OPERATIONS.revokeToken.input, { id: given });

@@ -20,7 +20,7 @@ export class KeyNotes {
   /** The connected peers on the room's topic. They need not be members. */
   readonly peers = new Set<Did>();
   /** Removed keys that have been sent their removal since they connected. */
-  readonly #told = new Set<Did>();
+  readonly #told = new Map<Did, 'removed' | 'revoked'>();
   /** Peers that have shown their place on the roll of another epoch. */
   readonly #onOtherRolls = new Set<Did>();
   readonly #sent: RateLimiter;
@@ -132,9 +132,12 @@ export class KeyNotes {
 
   /** A removed key is told of its own removal, so that its node can say why it hears nobody, and of nothing else. */
   #removalFor(peer: Did): Signed[] {
-    if (this.#told.has(peer)) return [];
-    this.#told.add(peer);
     const { standing } = this.self;
-    return standing.lineTo(standing.removals.get(peer)?.[0]);
+    const revocation = standing.about(peer).find(({ type }) => type === 'revoke');
+    const news = revocation ? 'revoked' : 'removed';
+    if (this.#told.get(peer) === news) return [];
+    this.#told.set(peer, news);
+    const removal = standing.removals.get(peer)?.[0];
+    return [...standing.lineTo(removal), ...(revocation && revocation !== removal ? [revocation.signed] : [])];
   }
 }
