@@ -5,7 +5,7 @@ import { Identity, SEED_BYTES } from '../identity/identity.js';
 import type { Engine } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
 import { openMemoryDisk } from '../state/level-disk.js';
-import { answerAloneRequest } from './adapters/alone-request.js';
+import { clearAloneRequest, isAloneRequested } from './adapters/alone-request.js';
 import { systemClock } from './adapters/clock.js';
 import { systemEntropy } from './adapters/entropy.js';
 import { loadIdentity } from './adapters/home.js';
@@ -32,10 +32,11 @@ export interface OpenedNode {
   keepConnected(address: string): void;
 }
 
-async function openHome(home: string): Promise<Pick<Ports, 'disk' | 'incarnation'>> {
+async function openHome(home: string): Promise<Pick<Ports, 'disk' | 'incarnation' | 'isAlone'>> {
   const disk = await openStoreOf(home);
   try {
-    return { disk, incarnation: incarnationOf(home) };
+    const incarnation = incarnationOf(home);
+    return { disk, incarnation, isAlone: isAloneRequested(home, incarnation) };
   } catch (error) {
     await disk.close();
     throw error;
@@ -68,18 +69,11 @@ export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
       const start = async (onDamage?: Ports['onDamage']): Promise<Engine> => {
         // The network holds nothing until it starts, and from here on `startNode` closes both if it fails.
         network = await createLibp2pNetwork(identity, plan);
-        const storage: Pick<Ports, 'disk' | 'incarnation'> =
-          home === undefined ? { disk: await openMemoryDisk() } : await openHome(home);
+        const storage = home === undefined ? { disk: await openMemoryDisk() } : await openHome(home);
         const ports = { clock: systemClock, entropy: systemEntropy, network, secrets: knownSecrets(), ...services };
         const engine = await startNode(identity, { ...ports, ...storage, onDamage }, changed);
         for (const address of keptConnected) network.keepConnected(address);
-        try {
-          if (home !== undefined)
-            await answerAloneRequest(home, storage.incarnation, () => engine.call('recover', { alone: true }));
-        } catch (error) {
-          await engine.close();
-          throw error;
-        }
+        if (home !== undefined) clearAloneRequest(home);
         return engine;
       };
       const engine = await (home === undefined

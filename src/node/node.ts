@@ -88,6 +88,10 @@ class Node implements Engine {
     await network.start({ ...rooms.networkListener, warn: (message) => events.notice('warning', message) });
     for (const address of self.settings.peers) network.keepConnected(address);
     await rooms.start(self.settings.rooms);
+    if (this.ports.isAlone) {
+      await this.call('recover', { alone: true });
+      events.notice('info', 'Going on without waiting for members, as recover --alone asked.');
+    }
     if (self.settings.retentionMs !== undefined) enforceRetention(this.#service, self.settings.retentionMs);
     clock.after(STARTUP_NOTICES_KEPT_MS, () => events.forgetUnheard());
   }

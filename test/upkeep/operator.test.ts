@@ -46,6 +46,10 @@ test('recover --alone on a stopped home applies to its next start, and to no cop
 
   const node = await start({ home: restored });
   expect(await codesOf(node)).not.toContain('recovering');
+  expect(node.notices.map(({ message }) => message)).toEqual([
+    expect.stringContaining('was restored'),
+    expect.stringContaining('as recover --alone asked'),
+  ]);
   expect((await node.cancelChain(chain_id)).status).toBe('cancelled');
   expect(existsSync(join(restored, 'recover-alone'))).toBe(false);
 });

@@ -12,10 +12,11 @@ function recoveredLines({ recovered }: { recovered: string[] }): string[] {
 }
 
 function repairLines({ fault, lost, set_aside }: Repair): string[] {
+  if (!set_aside) return [`The store is gone: ${fault}. The next start makes a new one, and keeps the key.`];
   return [
     `The store was damaged: ${fault}. It has been rebuilt from what is whole.`,
     ...(lost.length > 0 ? lost.map((what) => `Lost: ${what}.`) : ['Nothing was lost.']),
-    ...(set_aside ? [`The damaged files are kept in ${set_aside}.`] : []),
+    `The damaged files are kept in ${set_aside}.`,
     'Start the node. In a room that has had members it waits for one of them, unless you then run this again.',
   ].map((line) => oneLine(line));
 }

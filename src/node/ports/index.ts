@@ -35,6 +35,8 @@ export interface Ports {
   readonly onDamage?: (damage: DamagedStore) => void;
   /** Names this copy of the home. A store that remembers another name has been copied or restored. */
   readonly incarnation?: string;
+  /** Whether the operator ran `recover --alone` on the stopped home. */
+  readonly isAlone?: boolean;
   /** What the node must never sign, besides its own key and its rooms' secrets, which it adds. */
   readonly secrets?: Secrets;
   /** This build's, unless a test mixes releases in one room. */
