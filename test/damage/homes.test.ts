@@ -143,7 +143,7 @@ describe('damage that a running node meets', () => {
     node.on('chain', ({ chain_id }) => seen.push(chain_id));
     const { chain_id } = await member.summon({ goal: 'A test', steps: [task('next')] });
     expect(await memoOf(node, chain_id)).toBe('Done by the same worker');
-    expect(node.notices.at(-1).message).toContain('has been rebuilt');
+    expect(node.notices.findLast(({ level }) => level === 'warning').message).toContain('has been rebuilt');
     expect(seen).toContain(chain_id);
   });
 
