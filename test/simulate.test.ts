@@ -63,8 +63,8 @@ const RECOVERY_PATHS: [string, (scenario: Scenario) => boolean, Totals][] = [
   ],
   [
     'damage',
-    ({ first }) => first === 'flipped bits' || first === 'truncations',
-    { 'flipped bits': 2, truncations: 2, salvages: 4 },
+    ({ first }) => ['flipped bits', 'garbled text', 'truncations'].includes(first ?? ''),
+    { 'flipped bits': 2, 'garbled text': 2, truncations: 2, salvages: 4 },
   ],
   [
     'removals',

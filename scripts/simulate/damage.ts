@@ -20,12 +20,12 @@ const GARBLED = new RegExp(TEXTS.map((text) => text.replace(/(?<=^.)./, (letter)
 const keysOf = ({ drive }: Host): string[] => [...drive.entries.keys()].filter((key) => key !== FORMAT_KEY).sort();
 
 /** Returns the damaged record. */
-function flipBit(host: Host, random: Random): [string, Uint8Array] {
+function flipBit(host: Host, random: Random, isInText: boolean): [string, Uint8Array] {
   const bytesAt = (key: string): Buffer => Buffer.from(host.drive.entries.get(key) as Uint8Array);
-  const texts = keysOf(host).flatMap((key) =>
-    TEXTS.map((text) => ({ key, at: bytesAt(key).indexOf(text) + 1 })).filter(({ at }) => at > 0),
+  const texts = (isInText ? keysOf(host) : []).flatMap((key) =>
+    TEXTS.map((text) => ({ key, at: bytesAt(key).lastIndexOf(text) + 1 })).filter(({ at }) => at > 0),
   );
-  const text = texts.length > 0 && random.chance(0.5) ? random.pick(texts) : undefined;
+  const text = texts.length > 0 ? random.pick(texts) : undefined;
   const key = text?.key ?? random.pick(keysOf(host));
   const value = bytesAt(key);
   const at = text?.at ?? random.between([0, value.length - 1]);
@@ -52,13 +52,13 @@ const unlessDamaged = (error: unknown): undefined => {
 };
 
 /** The node runs on, or starts, with the damage. Returns what the drive would hold without it. */
-async function runWithFlippedBits(run: Run, victim: Host, work: Work): Promise<Backup> {
+async function runWithFlippedBits(run: Run, victim: Host, work: Work, isInText: boolean): Promise<Backup> {
   const { world, random, recorder, checker } = run;
   const { entries } = victim.drive;
   const isRestarted = random.chance(0.6);
   if (isRestarted) victim.crash();
   const sound = victim.backup();
-  const flipped = new Map(Array.from({ length: random.between([1, 3]) }, () => flipBit(victim, random)));
+  const flipped = new Map(Array.from({ length: random.between([1, 3]) }, () => flipBit(victim, random, isInText)));
   for (const [key, value] of flipped) entries.set(key, value);
   recorder.trace(`${victim.name} has damage in ${[...flipped.keys()]}`);
   const remaining = (): string[] => [...flipped.keys()].filter((key) => entries.get(key) === flipped.get(key));
@@ -96,10 +96,12 @@ async function repair(run: Run, victim: Host, sound: Backup, gaps: KeyRange[], o
   await healed;
 }
 
-export async function flipBits(run: Run, victim: Host, others: readonly Machine[], work: Work): Promise<void> {
-  await someProgress(run, victim, work.id);
-  await repair(run, victim, await runWithFlippedBits(run, victim, work), [], others);
-}
+export const flipBits =
+  (isInText: boolean) =>
+  async (run: Run, victim: Host, others: readonly Machine[], work: Work): Promise<void> => {
+    await someProgress(run, victim, work.id);
+    await repair(run, victim, await runWithFlippedBits(run, victim, work, isInText), [], others);
+  };
 
 /** A write-ahead log that is cut short loses the latest writes, and a table that is loses a range of keys. */
 export async function truncate(run: Run, victim: Host, others: readonly Machine[], work: Work): Promise<void> {

@@ -152,7 +152,11 @@ export const COMMON_FAULTS = {
   'staggered partitions': staggeredPartition,
 } satisfies Record<string, Fault>;
 
-const DISK_FAULTS = { 'flipped bits': flipBits, truncations: truncate } satisfies Record<string, Fault>;
+const DISK_FAULTS = {
+  'flipped bits': flipBits(false),
+  'garbled text': flipBits(true),
+  truncations: truncate,
+} satisfies Record<string, Fault>;
 
 /** Only one of these at a time can have a host. */
 export const takesDown = (name: FaultName): boolean => name in HOST_FAULTS || name in DISK_FAULTS;

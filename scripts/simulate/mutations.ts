@@ -133,7 +133,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/node/log/ledger.ts',
     find: ' && supersededBy(resolved, this.bundles).has(head.hash);',
     replace: ';',
-    seed: 1,
+    seed: 62,
     needs: ({ first }) => first === 'snapshots',
   },
   {
@@ -142,7 +142,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/node/leader/resolution.ts',
     find: 'if (!carried) return void',
     replace: 'if (true) return void',
-    seed: 1,
+    seed: 132,
     needs: ({ first }) => first === 'snapshots',
   },
   {
@@ -151,8 +151,8 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/state/store.ts',
     find: 'return stored && checked(key, stored);',
     replace: 'return stored?.subarray(0, -4);',
-    seed: 1,
-    needs: ({ first }) => first === 'flipped bits',
+    seed: 173,
+    needs: ({ first }) => first === 'garbled text',
   },
   {
     without: 'the wait for members after a salvage',
@@ -160,7 +160,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/node/repair/salvage.ts',
     find: 'records.markRestored();',
     replace: '',
-    seed: 1,
+    seed: 468,
     needs: ({ first, voters }) => first === 'truncations' && voters === 0,
   },
   {
@@ -169,7 +169,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/node/log/cuts.ts',
     find: 'isOnBranch ? last + 1 : 0',
     replace: 'isOnBranch ? Infinity : 0',
-    seed: 1,
+    seed: 56,
     needs: ({ first }) => first === 'removals' || first === 'replacements',
   },
   {
@@ -178,7 +178,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/node/membership/statement-set.ts',
     find: 'this.table.put(id, signed)',
     replace: 'undefined',
-    seed: 1,
+    seed: 25,
     needs: ({ first }) => first === 'removals',
   },
 ];

@@ -13,6 +13,9 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 /** A run makes much short-lived garbage, and the cores are better spent on other jobs than on helping to collect it. */
 const NODE_FLAGS = ['--min-semi-space-size=64', '--max-semi-space-size=64', '--single-threaded-gc'];
 
+/** A seed takes well under a second, so a job that is silent for this long is in an endless loop. */
+const SEED_LIMIT_MS = 180_000;
+
 export type Report = Outcome & { readonly cpuMs: number };
 
 export interface Batch {
@@ -58,13 +61,16 @@ export function runSeeds({ seeds, jobs, signal, isTraced = false, mutation, onRe
       let seed = nextSeed();
       if (seed === undefined) return resolve();
       const child = fork(file, { execArgv: NODE_FLAGS, signal });
+      const watchdog = setTimeout(() => child.kill('SIGKILL'), SEED_LIMIT_MS).unref();
       child.on('message', (report: Report) => {
+        watchdog.refresh();
         if (!onReport(report)) isStopped = true;
         seed = nextSeed();
         if (seed === undefined) child.disconnect();
         else child.send({ seed, isTraced } satisfies SeedRequest);
       });
       child.on('error', reject).on('exit', (code, killedBy) => {
+        clearTimeout(watchdog);
         if (seed === undefined) return resolve();
         isStopped = true;
         reject(new Error(`A job ended with ${killedBy ?? code}. Replay it: npm run simulate -- --seed ${seed}`));

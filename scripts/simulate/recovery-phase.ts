@@ -85,6 +85,7 @@ export async function recoveryPhase(run: Run, operators: readonly Operator[]): P
     const behind = checker.logs.lagging(members(run));
     if (unfinished.length === 0 && behind.length === 0) return;
     if (world.elapsedMs > deadlineMs) {
+      run.removal?.checkCuts();
       recorder.violate(
         unfinished[0]
           ? `The work never finished: ${describe(unfinished[0])}`

@@ -106,6 +106,14 @@ export class Removal implements LogObserver {
       recorder.violate(`Revocable: ${outcast.name} has the room's secret`);
 
     recorder.count('commits signed after a removal', this.#late?.size);
+    this.checkCuts();
+  }
+
+  /** Once the members have had time to hear of the removal. */
+  checkCuts(): void {
+    const { run, outcast } = this;
+    const { recorder, checker } = run;
+    const { logs } = checker;
     for (const member of members(run)) {
       for (const entry of logs.linesOn(member).filter(({ by }) => by === outcast.did)) {
         const isWithin = this.#cutsOn(member, entry.log).every(([, , hash]) => leadsTo(entry, logs.tree.get(hash)));

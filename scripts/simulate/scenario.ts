@@ -27,7 +27,7 @@ const MANY_CHAINS_CHANCE = 0.03;
 const RECOVERY_CHANCE = 0.4;
 const FIRST_FAULTS: readonly FaultName[] = [
   ...(['snapshots', 'snapshots', 'snapshots', 'snapshots', 'backups', 'backups'] as const),
-  ...(['flipped bits', 'truncations', 'removals', 'removals', 'replacements'] as const),
+  ...(['flipped bits', 'garbled text', 'truncations', 'removals', 'removals', 'replacements'] as const),
 ];
 
 export function drawScenario(seed: number): Scenario {
