@@ -22,7 +22,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/chain/decide.ts',
     find: 'if (!isLive(chain, node, intent.grant, attempt)) {',
     replace: "if (!isLive(chain, node, intent.grant, attempt) && (chain.finished || attempt.outcome !== 'lost')) {",
-    seed: 7,
+    seed: 9,
   },
   {
     without: 'the sync before a commit is sent',
@@ -31,7 +31,7 @@ export const MUTATIONS: readonly Mutation[] = [
     find: 'await this.host.store.flush();',
     replace: 'await undefined; this.host.store.flush().catch(() => {});',
     seed: 7,
-    needs: ({ faults }) => faults.includes('power cuts'),
+    needs: ({ first, voters, faults }) => !first && voters === 0 && faults.includes('power cuts'),
   },
   {
     without: 'the majority wait',
@@ -39,7 +39,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/election/voting.ts',
     find: 'const stored = reachedByMajority(storedByEach);',
     replace: 'const stored = Math.max(...storedByEach);',
-    seed: 3,
+    seed: 129,
     needs: ({ voters, faults }) => voters > 0 && faults.some((fault) => fault.endsWith('partitions')),
   },
   {
@@ -48,7 +48,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/election/voting.ts',
     find: ' && !isBehind(request.tip, tip)',
     replace: '',
-    seed: 261,
+    seed: 112,
     needs: ({ voters, faults }) => voters > 0 && faults.includes('staggered partitions'),
   },
   {
@@ -116,7 +116,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/node/service/work/attempt-handle.ts',
     find: 'secrets.maskAll(given)',
     replace: 'given',
-    seed: 14,
+    seed: 39,
   },
   {
     without: 'the stop on a bug',
@@ -124,7 +124,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/node/room-loop.ts',
     find: 'this.#iteration = undefined;\n        this.host.fail(error);',
     replace: 'this.#iteration = undefined;',
-    seed: 15,
+    seed: 23,
     needs: ({ faults }) => faults.includes('exceptions'),
   },
   {

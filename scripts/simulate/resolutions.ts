@@ -28,7 +28,9 @@ function bearingOn(step: string, { steps }: Chain): Set<string> {
 /** Whether anyone but its leader knew of a branch. With deputies, a majority has stored whatever is committed. */
 function isShared(line: readonly Entry[], branch: readonly Entry[]): boolean {
   const isKnown = ({ by, receivers, acts, resolves }: Entry): boolean =>
-    receivers.size > 0 || resolves !== undefined || acts.some((act) => act.by !== by);
+    receivers.size > 0 ||
+    resolves !== undefined ||
+    acts.some((act) => act.by !== by && !act.isRefused && act.intent.type !== 'claim');
   return (line[0]?.charter?.voters.length ?? 0) > 1 || branch.some(isKnown);
 }
 
