@@ -4,6 +4,7 @@ import { blobRefOf } from '../../src/protocol/content.js';
 import { Signer } from '../../src/protocol/signer.js';
 import { verifyExport } from '../../src/verify/export.js';
 import { verifyHistory } from '../../src/verify/verify.js';
+import { privateLab } from '../rooms/support.js';
 import { MINUTE, missionLab } from '../support/missions.js';
 import { agreeable, review, stepOf, task } from '../support/sim.js';
 
@@ -494,4 +495,28 @@ describe('verify rejects a carried result', () => {
     const withoutClaim = ([first, ...rest]) => [{ ...first, acts: [] }, ...rest];
     expect(await problemsWith((branch, resign) => resign(withoutClaim(branch)))).toEqual(UNBACKED);
   });
+});
+
+test('Revocable: the results that a removed key gave to a restored leader count nowhere', async () => {
+  const { ada, ben, eve, world, run } = await privateLab(['ben', 'eve']);
+  const { chain_id } = await run(ada.client.summon({ goal: 'g', steps: ['x', 'y', 'z'].map((step) => task(step)) }));
+  const complete = (host, step: string) =>
+    run(host.client.claimStep(step).then(() => host.client.submitStep(step, { memo: `${step} by ${host.name}` })));
+  await world.advance(1_000);
+  const backup = ada.backup();
+  const rejoin = world.partition([eve], [ada, ben]);
+  await complete(ben, 'x');
+  await run(ada.client.removeMember(eve.did));
+  await world.advance(1_000);
+  ada.restore(backup);
+  world.partition([ben], [ada, eve]);
+  rejoin();
+  await ada.restart();
+  await world.advance(30_000);
+  for (const step of ['x', 'y']) await complete(eve, step);
+
+  world.heal();
+  await world.advance(60_000);
+  for (const { client } of [ada, ben])
+    expect(memos(await run(client.getChain(chain_id)))).toEqual(['x by ben', undefined, undefined]);
 });

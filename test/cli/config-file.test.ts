@@ -50,6 +50,7 @@ const SAMPLES: Record<string, string | string[] | true> = {
   capability: ['1.10', 'code'],
   trust: ['anyone', 'anyone'],
   'max-steps-per-day': '5',
+  retention: '30d',
   lease: '1m',
   'max-stored-bytes-per-leader': '2GiB',
   'max-unfinished-docs-per-leader': '9',

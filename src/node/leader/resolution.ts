@@ -32,6 +32,8 @@ const NOT_CARRIED = ['claim', 'start', 'ask', 'release'];
 export interface Side {
   readonly commits: Branch;
   readonly docs: ReadonlyMap<string, Doc>;
+  /** Whether a member other than the leader may hold it. */
+  readonly isShared: boolean;
 }
 
 const actsOf = ({ commits }: Side): CommittedAct[] => commits.flatMap(({ acts }) => acts);
@@ -46,26 +48,31 @@ function progressOf(side: Side): Progress {
   };
 }
 
-/** An agent's log has only sets, so either branch would do. */
-function goesOnFromOwn(ledger: LedgerView, own: Side, rival: Side, holders: Holders): boolean {
-  const [{ log }] = own.commits;
-  const tip = ledger.logs.tip(log) as Head;
-  const later = compareLeaders(tip, headOf(rival.commits.at(-1) ?? rival.commits[0]));
-  if (later !== 0 || kindOf(log) === 'agent') return later >= 0;
+/** Whether any member that still belongs may hold the leader's own branch. */
+function isShared(ledger: LedgerView, own: Branch, holders: Holders): boolean {
+  const [{ log }] = own;
+  const isMember = (did: Did): boolean => did !== ledger.leaderOf(log) && !ledger.cuts.isRemoved(did);
   // A member that worked on this branch may have left since. But one that returns sends its acts before it has synced.
   const suggestsHolder = ({ by, intent, refused }: CommittedAct): boolean =>
-    by !== tip.leader && !holders.rival.includes(by) && !refused && intent.type !== 'claim';
-  const isShared =
-    holders.own.length > 0 ||
+    isMember(by) && !holders.rival.includes(by) && !refused && intent.type !== 'claim';
+  return (
+    holders.own.some(isMember) ||
     hasDeputies(ledger.logs.voters(log)) ||
-    own.commits.some(({ resolves }) => resolves !== undefined) ||
-    actsOf(own).some(suggestsHolder);
-  return keepsOwnBranch(progressOf(own), progressOf(rival), isShared);
+    own.some(({ resolves, acts }) => resolves !== undefined || acts.some(suggestsHolder))
+  );
 }
 
-function sideOf(ledger: LedgerView, commits: Branch): Side | undefined {
+/** An agent's log has only sets, so either branch would do. */
+function goesOnFromOwn(ledger: LedgerView, own: Side, rival: Side): boolean {
+  const [{ log }] = own.commits;
+  const later = compareLeaders(ledger.logs.tip(log) as Head, headOf(rival.commits.at(-1) as Commit));
+  if (later !== 0 || kindOf(log) === 'agent') return later >= 0;
+  return keepsOwnBranch(progressOf(own), progressOf(rival), own.isShared);
+}
+
+function sideOf(ledger: LedgerView, commits: Branch, isShared: boolean): Side | undefined {
   const docs = ledger.preview(commits);
-  return docs && { commits, docs };
+  return docs && { commits, docs, isShared };
 }
 
 /** Which branch loses. Undefined if there is nothing left to resolve, or `leader` is not the one to do it. */
@@ -79,9 +86,10 @@ export function chooseBranch(
   const last = branch.at(-1) as Commit;
   if (ledger.hasSuperseded(last)) return undefined;
   const [first, ...rest] = ledger.logs.commitsFrom(log, seq);
-  const [own, rival] = [first && sideOf(ledger, [first, ...rest]), sideOf(ledger, branch)];
+  const own = first && sideOf(ledger, [first, ...rest], isShared(ledger, [first, ...rest], holders));
+  const rival = sideOf(ledger, branch, true);
   if (!own || !rival) return undefined;
-  const keepsOwn = goesOnFromOwn(ledger, own, rival, holders);
+  const keepsOwn = goesOnFromOwn(ledger, own, rival);
   const isLeader = (keepsOwn ? ledger.leaderOf(log) : headOf(last).leader) === leader;
   return isLeader ? { keepsOwn, lost: keepsOwn ? rival : own } : undefined;
 }
@@ -111,6 +119,8 @@ export class Resolution {
     if (present?.is(AGENT_DOC) && other?.is(AGENT_DOC)) batch.record(present, lackedBy(present.draft, other.state));
     for (const act of actsOf(lost)) {
       const here = ledger.logs.act(act.log, act.id);
+      // What a removed key got past a leader that had forgotten the removal stands only if members have seen it.
+      if (!lost.isShared && ledger.cuts.isRemoved(act.by)) continue;
       if (!act.refused && (!here || here.refused)) this.#carry(act, lost.docs.get(act.doc));
     }
     batch.resolve(lost.commits);
