@@ -22,6 +22,7 @@ const LAYERS = [
   'node',
   'agents',
   'research',
+  'backup',
   'api',
   'index',
   'cli',

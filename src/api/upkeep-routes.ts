@@ -22,7 +22,7 @@ export function upkeepRoutes({ home, stop }: Upkeep): Hono<ApiEnv> {
   // The key outlasts any revocation, so no token that can be revoked may have it.
   app.post('/backup', homeTokenOnly, async (exchange) => {
     parseInput(z.strictObject({}), await bodyOf(exchange));
-    const { backupOf } = await import('../node/adapters/backup/contents.js');
+    const { backupOf } = await import('../backup/contents.js');
     const chunks = Readable.from(backupOf(home), { objectMode: false });
     const response = exchange.env.outgoing;
     response.writeHead(200, { 'content-type': 'application/octet-stream', 'cache-control': 'no-store' });

@@ -2,11 +2,11 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statS
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { findEndpoint } from '../../src/api/home-files.js';
+import { readBackupFile, writeBackupFile } from '../../src/backup/backup-file.js';
+import { backupOf } from '../../src/backup/contents.js';
+import { encodeBackup, entry } from '../../src/backup/format.js';
+import { restoreHome } from '../../src/backup/restore.js';
 import { createNode, type NodeOptions } from '../../src/index.js';
-import { readBackupFile, writeBackupFile } from '../../src/node/adapters/backup/backup-file.js';
-import { backupOf } from '../../src/node/adapters/backup/contents.js';
-import { encodeBackup, entry } from '../../src/node/adapters/backup/format.js';
-import { restoreHome } from '../../src/node/adapters/backup/restore.js';
 import { loadIdentity } from '../../src/node/adapters/home.js';
 import { openLevelDisk } from '../../src/state/level-disk.js';
 import { cli, HAS_SANDBOX, PATIENTLY, startCli, startDaemon, tempFolder } from '../support/daemon.js';

@@ -4,8 +4,8 @@ import { commandLine } from '../../api/command-line.js';
 import { noDaemon } from '../../api/connection.js';
 import { findEndpoint } from '../../api/home-files.js';
 import { Transport } from '../../api/transport.js';
+import { readBackupFile, writeBackupFile } from '../../backup/backup-file.js';
 import { SocietyError } from '../../errors.js';
-import { readBackupFile, writeBackupFile } from '../../node/adapters/backup/backup-file.js';
 import { counted } from '../../protocol/counted.js';
 import { absolutePath, examples } from '../flags.js';
 import { interruption } from '../interrupt.js';
@@ -19,7 +19,7 @@ async function* chunksOf(home: string, signal: AbortSignal): AsyncGenerator<Uint
   try {
     const chunks = transport
       ? transport.download('backup', signal)
-      : (await import('../../node/adapters/backup/contents.js')).backupOf(home);
+      : (await import('../../backup/contents.js')).backupOf(home);
     for await (const chunk of chunks) {
       signal.throwIfAborted();
       yield chunk;
@@ -46,7 +46,7 @@ async function restore(cli: Invocation, file: string): Promise<void> {
       'home_locked',
       `A daemon is running in ${home}. Stop it first: ${commandLine('stop', home)}`,
     );
-  const { restoreHome } = await import('../../node/adapters/backup/restore.js');
+  const { restoreHome } = await import('../../backup/restore.js');
   const { did, createdAt, replaced } = await readBackupFile(file, (reader) =>
     restoreHome(home, reader, interruption()),
   );

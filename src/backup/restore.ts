@@ -1,15 +1,15 @@
 /** Unpacks a backup beside a home's files, checks all of it, and only then exchanges the two. Nothing is deleted. */
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { SocietyError } from '../../../errors.js';
-import type { Disk, DiskWrite } from '../../../state/disk.js';
-import { openLevelDisk } from '../../../state/level-disk.js';
-import { reserve, whileLocked } from '../../../state/leveldb/lock.js';
-import { RoomRecords } from '../../../state/room-records.js';
-import { Store } from '../../../state/store.js';
-import { migrateStore } from '../../../state/store-format.js';
-import { homeFailure, OWNER_ONLY, RESTORING, readKey, storePathOf, syncFolder } from '../home.js';
-import { isMarker } from '../incarnation.js';
+import { SocietyError } from '../errors.js';
+import { homeFailure, OWNER_ONLY, RESTORING, readKey, storePathOf, syncFolder } from '../node/adapters/home.js';
+import { isMarker } from '../node/adapters/incarnation.js';
+import type { Disk, DiskWrite } from '../state/disk.js';
+import { openLevelDisk } from '../state/level-disk.js';
+import { reserve, whileLocked } from '../state/leveldb/lock.js';
+import { RoomRecords } from '../state/room-records.js';
+import { Store } from '../state/store.js';
+import { migrateStore } from '../state/store-format.js';
 import { AGENTS_FOLDER, isAgentHome, isBackedUp, RESTORES_FOLDER } from './contents.js';
 import type { BackupHeader, BackupReader } from './format.js';
 

@@ -1,10 +1,10 @@
 /** What a backup holds: the files at the top of a home, its store, and the same for each of its research agents. */
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { SocietyError } from '../../../errors.js';
-import { ALONE_REQUEST, homeFailure, loadIdentity, RESTORING } from '../home.js';
-import { isMarker } from '../incarnation.js';
-import { recordsOf } from '../open-stores.js';
+import { SocietyError } from '../errors.js';
+import { ALONE_REQUEST, homeFailure, loadIdentity, RESTORING } from '../node/adapters/home.js';
+import { isMarker } from '../node/adapters/incarnation.js';
+import { recordsOf } from '../node/adapters/open-stores.js';
 import { type Entry, encodeBackup, entry, startsLikeBackup } from './format.js';
 
 /** Settings are far smaller. A larger file is something else that was left in the home. */

@@ -4,10 +4,10 @@
  */
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { SocietyError } from '../../../errors.js';
-import { didSchema } from '../../../identity/did.js';
-import { timeSchema } from '../../../protocol/commit.js';
-import { LIMITS } from '../../../protocol/limits.js';
+import { SocietyError } from '../errors.js';
+import { didSchema } from '../identity/did.js';
+import { timeSchema } from '../protocol/commit.js';
+import { LIMITS } from '../protocol/limits.js';
 
 const MAGIC = 'society-node backup ';
 const VERSION = '1\n';

@@ -2,8 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { type FileHandle, open, rename, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { messageOf, SocietyError } from '../../../errors.js';
-import { OWNER_ONLY, syncFolder } from '../home.js';
+import { messageOf, SocietyError } from '../errors.js';
+import { OWNER_ONLY, syncFolder } from '../node/adapters/home.js';
 import { type BackupHeader, BackupReader } from './format.js';
 
 export async function readBackupFile<Result>(
