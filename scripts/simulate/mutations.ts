@@ -30,7 +30,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/node/room-loop.ts',
     find: 'await this.host.store.flush();',
     replace: 'await undefined; this.host.store.flush().catch(() => {});',
-    seed: 7,
+    seed: 764,
     needs: ({ first, voters, faults }) => !first && voters === 0 && faults.includes('power cuts'),
   },
   {
@@ -142,7 +142,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/node/leader/resolution.ts',
     find: 'if (!carried) return void',
     replace: 'if (true) return void',
-    seed: 132,
+    seed: 237,
     needs: ({ first }) => first === 'snapshots',
   },
   {
