@@ -1,4 +1,5 @@
 /** Revocable: the founder removes or replaces one key, whose node runs on, writes, and may be invited again. */
+import { SocietyError } from '../../src/errors.js';
 import { decodeTrusted } from '../../src/protocol/codec.js';
 import { decodeInvite } from '../../src/protocol/invite.js';
 import type { Signed } from '../../src/protocol/signed.js';
@@ -15,10 +16,16 @@ import { founderOf, members, type Run, type Work } from './run.js';
 
 /** Longer than the interval between syncs. */
 const SPREAD_MS = 2_500;
+const RETRY_MS = 1_000;
+const CATCH_UP_MS = 60_000;
+
+const secretIn = (invite: string): string => decodeInvite(invite).key.secret.join();
 
 export class Removal implements LogObserver {
   /** The statements on each machine's drive, by their keys there. */
   readonly #known = new Map<Machine, Map<string, StatementBody>>();
+  /** One that it was given after its removal. Members replace that secret only if they see the key use it. */
+  invite: string | undefined;
   readonly #acts = new Set<string>();
   /** What the key has signed since its removal was acknowledged. */
   #late: Set<Entry> | undefined;
@@ -38,11 +45,16 @@ export class Removal implements LogObserver {
     const { world, recorder, checker } = run;
     const founder = founderOf(run);
     const { client } = founder;
-    checker.logs.losses.cut(outcast.did, checker.logs.heldBy(founder));
     if (!this.#isKnown('remove')) this.#late = undefined;
-    await world.run<unknown>(
-      successor ? client.replaceMember(outcast.did, successor.did) : client.removeMember(outcast.did),
-    );
+    for (let waitedMs = 0; ; waitedMs += RETRY_MS) {
+      checker.logs.losses.cut(outcast.did, checker.logs.heldBy(founder));
+      const call = successor ? client.replaceMember(outcast.did, successor.did) : client.removeMember(outcast.did);
+      const outcome = await world.run<unknown>(call).catch((error: unknown) => error);
+      if (!(outcome instanceof Error)) break;
+      // A founder that was restored refuses until it has caught up.
+      if (!(outcome instanceof SocietyError && outcome.code === 'unavailable' && waitedMs < CATCH_UP_MS)) throw outcome;
+      await world.advance(RETRY_MS);
+    }
     this.#late ??= new Set();
     recorder.count(successor ? 'keys replaced' : 'keys removed');
     recorder.trace(`${outcast.name} is ${successor ? `replaced by ${successor.name}` : 'removed'}`);
@@ -89,7 +101,7 @@ export class Removal implements LogObserver {
     const { run, outcast } = this;
     const { world, random, recorder, checker, cards } = run;
     const { logs } = checker;
-    const secretOf = async ({ client }: Host) => decodeInvite((await client.getInvite()).invite).key.secret.join();
+    const secretOf = async ({ client }: Host) => secretIn((await client.getInvite()).invite);
     const { removed, present } = await agreedView(run, members(run), 'who is in the room', async (host) => ({
       removed: (await host.client.listRemovedMembers()).map(({ did }) => did),
       present: (await host.client.listMembers()).some(({ did }) => did === outcast.did),
@@ -102,7 +114,9 @@ export class Removal implements LogObserver {
     await world.advance(SPREAD_MS);
     if (logs.heldBy(outcast).has(logs.lastOfOwnLog(writer) as Entry))
       recorder.violate(`Revocable: ${outcast.name} still gets what members write`);
-    if ((await secretOf(outcast).catch(recorder.unlessRefused)) === (await secretOf(founderOf(run))))
+    const secret = await secretOf(founderOf(run));
+    if (this.invite && secretIn(this.invite) === secret) recorder.count('removed keys that kept an invite unnoticed');
+    else if ((await secretOf(outcast).catch(recorder.unlessRefused)) === secret)
       recorder.violate(`Revocable: ${outcast.name} has the room's secret`);
 
     recorder.count('commits signed after a removal', this.#late?.size);
@@ -170,6 +184,7 @@ export const remove =
       await world.advance(random.between([0, 1_000]));
       if (writes > 0 || down.has(outcast) || !random.chance(0.4)) continue;
       recorder.count('removed keys invited again');
+      run.removal.invite = invite;
       outcast.client.joinRoom(invite).catch(recorder.unlessRefused);
     }
     if (random.chance(0.35)) {
