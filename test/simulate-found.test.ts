@@ -44,3 +44,28 @@ test('a result that was queued on a branch that loses does not count under a lat
   const [x, y] = (await ended(id)).steps.map(({ result }) => result?.memo);
   expect([x, y]).toEqual(['x by c', 'after x by c']);
 });
+
+test('a fork is resolved even if a member has only the evidence of it, and nobody the branch', async () => {
+  const { a, b, c, world, run, summon } = await lab({ a: {}, b: {}, c: {} });
+  const id = await summon([task('x'), task('y')]);
+  await world.advance(1_000);
+  const [ofA, ofC] = [a.backup(), c.backup()];
+  const rejoin = world.partition([b], [a, c]);
+  await run(a.client.claimStep('x'));
+  await world.advance(1_000);
+  a.restore(ofA);
+  rejoin();
+  world.partition([c], [a, b]);
+  await a.restart();
+  await run(a.client.claimStep('y').then(() => a.client.submitStep('y', { memo: 'y' })));
+  await world.advance(5_000);
+  a.crash();
+  world.heal();
+  await world.advance(10_000);
+  expect((await run(b.client.verify(id))).problems).toEqual([expect.stringContaining('forked')]);
+
+  c.restore(ofC);
+  for (const host of [a, c]) await host.restart();
+  await world.advance(15_000);
+  for (const host of world.hosts) expect(await run(host.client.verify(id))).toEqual({ ok: true, problems: [] });
+});

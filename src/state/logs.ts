@@ -35,6 +35,8 @@ export interface PrunedLog {
 /** One room's commits on disk. A log's head is its last *committed* commit, and its tip the last that is stored. */
 export class Logs {
   readonly digests: Digests;
+  /** False once `forks` has found none, which saves each sync from looking. */
+  mayHaveForks = true;
   readonly #heads: Table<Head>;
   readonly #commits: Table<Signed>;
   readonly tails: Tails;
@@ -255,6 +257,7 @@ export class Logs {
   /** Returns whether the fork is news. */
   noteFork({ log, hash, signed }: Commit): boolean {
     const isNew = !this.#forks.get(`${log}/${hash}`);
+    this.mayHaveForks = true;
     if (isNew) this.#forks.put(`${log}/${hash}`, signed);
     return isNew;
   }
@@ -265,7 +268,9 @@ export class Logs {
   }
 
   async forks(log?: LogId): Promise<Commit[]> {
+    if (!log) this.mayHaveForks = false;
     const entries = await this.#forks.entries(log && `${log}/`);
+    this.mayHaveForks ||= entries.length > 0;
     return entries.map(([, signed]) => this.open(signed));
   }
 }

@@ -62,6 +62,15 @@ export class ForkFinder {
     this.#compared.set(log + peer, { own, rival, isSettled });
   }
 
+  /** A rival commit may be on no member's branch, since its leader was restored. Then only the evidence can bring it back. */
+  async offerEvidence(peer: Did): Promise<void> {
+    for (const rival of await this.ledger.logs.forks()) {
+      const leader = this.#leaderOver(headOf(rival));
+      if (leader === peer) await this.loop.ask(peer, { type: 'fork', head: rival.signed });
+      else if (leader === this.did) await this.meet(rival, peer);
+    }
+  }
+
   /** Who resolves a fork between this node's copy and the rival. */
   #leaderOver(rival: Head): Did | undefined {
     const own = this.ledger.logs.tip(rival.log);
@@ -84,7 +93,8 @@ export class ForkFinder {
     // A branch that could not be merged is met at every sync, and must not stop the log each time.
     if (!this.#tried.has(lastOf(found).hash)) await loop.submit('holdLog', log, true);
     this.#tried.set(lastOf(found).hash, true);
-    const others = [...this.roster.neighbours].filter((member) => member !== peer).slice(0, MEMBERS_ASKED);
+    // The peer is asked too, since it may have brought only evidence.
+    const others = [...new Set([peer, ...this.roster.neighbours])].slice(0, MEMBERS_ASKED);
     const theirs = await Promise.all(others.map((member) => this.fetcher.pull(first, seq, member)));
     const holders = (hash: string | undefined): Did[] =>
       others.filter((_, at) => hash && theirs[at]?.[0]?.hash === hash);

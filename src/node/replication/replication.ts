@@ -30,6 +30,7 @@ export class Replication {
   readonly broadcaster: CommitBroadcaster;
   readonly blobs: BlobFetcher;
   readonly prunedLogs: PrunedLogFetcher;
+  readonly forks: ForkFinder;
   readonly replicator: Replicator;
   readonly snapshots: Snapshots;
   readonly queuedBlobs: QueuedBlobs;
@@ -53,8 +54,8 @@ export class Replication {
     this.blobs = new BlobFetcher(self.did, ledger.blobs, roster, loop.ask);
     this.prunedLogs = new PrunedLogFetcher(ready.time, signer, ledger, loop, this.blobs);
     const fetcher = new CommitFetcher(ready.time, signer, ledger, loop, this.blobs);
-    const forks = new ForkFinder(self.did, ledger, roster, loop, fetcher);
-    this.replicator = new Replicator(ledger, loop, fetcher, forks, this.prunedLogs);
+    this.forks = new ForkFinder(self.did, ledger, roster, loop, fetcher);
+    this.replicator = new Replicator(ledger, loop, fetcher, this.forks, this.prunedLogs);
     this.snapshots = new Snapshots(ready, signer, ledger, roster, loop, this.blobs, this.replicator);
     this.queuedBlobs = new QueuedBlobs(ready, signer, ledger, loop, this.blobs);
     this.sync = new Sync(signer, ledger, roster, entropy, loop, this.replicator, this.snapshots, quotas);

@@ -40,6 +40,7 @@ export function recoveryInputs(parts: Parts, wiring: Wiring): Pick<Inputs, 'hold
       if (outcome === 'unanswered') return;
       const { members } = membership;
       replication.synced();
+      if (ledger.logs.mayHaveForks) parts.spawn(replication.forks.offerEvidence(peer));
       if (outcome === 'caught up' && ledger.isRestored && mayConfirm(peer)) confirmRestore();
       if (members.enrolment(ledger.agent(signer.did)?.state).length > 0)
         void leader.agentLog.write((draft) => members.enrolment(draft));
