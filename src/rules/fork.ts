@@ -16,7 +16,7 @@ export interface Progress {
   readonly outcomes: number;
 }
 
-/** The rival always comes from another member. `isOwnShared` is whether any member has the leader's own branch too. */
+/** For a rival that another member holds. `isOwnShared` is whether any member has the leader's own branch too. */
 export function keepsOwnBranch(own: Progress, rival: Progress, isOwnShared: boolean): boolean {
   const lead = Number(own.hasEnded) - Number(rival.hasEnded) || own.cycle - rival.cycle;
   if (isOwnShared) return (lead || own.outcomes - rival.outcomes) >= 0;

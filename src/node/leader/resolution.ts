@@ -67,7 +67,7 @@ function goesOnFromOwn(ledger: LedgerView, own: Side, rival: Side): boolean {
   const [{ log }] = own.commits;
   const later = compareLeaders(ledger.logs.tip(log) as Head, headOf(rival.commits.at(-1) as Commit));
   if (later !== 0 || kindOf(log) === 'agent') return later >= 0;
-  return keepsOwnBranch(progressOf(own), progressOf(rival), own.isShared);
+  return !rival.isShared || keepsOwnBranch(progressOf(own), progressOf(rival), own.isShared);
 }
 
 function sideOf(ledger: LedgerView, commits: Branch, isShared: boolean): Side | undefined {
@@ -87,7 +87,7 @@ export function chooseBranch(
   if (ledger.hasSuperseded(last)) return undefined;
   const [first, ...rest] = ledger.logs.commitsFrom(log, seq);
   const own = first && sideOf(ledger, [first, ...rest], isShared(ledger, [first, ...rest], holders));
-  const rival = sideOf(ledger, branch, true);
+  const rival = sideOf(ledger, branch, holders.rival.length > 0);
   if (!own || !rival) return undefined;
   const keepsOwn = goesOnFromOwn(ledger, own, rival);
   const isLeader = (keepsOwn ? ledger.leaderOf(log) : headOf(last).leader) === leader;

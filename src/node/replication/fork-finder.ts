@@ -40,7 +40,7 @@ export class ForkFinder {
   ) {}
 
   /** `stray` counts only if a chain of valid commits leads to it. */
-  async meet(stray: Commit, peer: Did): Promise<void> {
+  async meet(stray: Commit, peer: Did, { isFromPeer } = { isFromPeer: true }): Promise<void> {
     const { ledger, loop } = this;
     const { log } = stray;
     const own = ledger.logs.head(log)?.hash as string;
@@ -53,7 +53,7 @@ export class ForkFinder {
     const rival = headOf(lastOf(branch));
     const isSettled = ledger.hasSuperseded(lastOf(branch));
     if (!isSettled) {
-      if (this.#leaderOver(rival) === this.did) return this.#resolve(branch, peer);
+      if (this.#leaderOver(rival) === this.did) return this.#resolve(branch, peer, isFromPeer);
       // Only a resolution can make this node take the branch, and only then are its blobs of any use.
       if (rival.resolutions && !(await this.#fetchBlobs(branch, peer))) return;
       if (await loop.submit('meetBranch', branch)) return;
@@ -67,7 +67,7 @@ export class ForkFinder {
     for (const rival of await this.ledger.logs.forks()) {
       const leader = this.#leaderOver(headOf(rival));
       if (leader === peer) await this.loop.ask(peer, { type: 'fork', head: rival.signed });
-      else if (leader === this.did) await this.meet(rival, peer);
+      else if (leader === this.did) await this.meet(rival, peer, { isFromPeer: false });
     }
   }
 
@@ -86,7 +86,7 @@ export class ForkFinder {
   }
 
   /** Another member may have more of the rival branch than the one that brought it, or may have this node's own. */
-  async #resolve(found: Branch, peer: Did): Promise<void> {
+  async #resolve(found: Branch, peer: Did, isFromPeer: boolean): Promise<void> {
     const { ledger, loop } = this;
     const [first] = found;
     const { log, seq } = first;
@@ -101,7 +101,10 @@ export class ForkFinder {
 
     let branch = found;
     for (const member of holders(first.hash)) branch = await this.#extended(branch, member);
-    const sides = { own: holders(ledger.logs.hashAt(log, seq)), rival: [peer, ...holders(first.hash)] };
+    const sides = {
+      own: holders(ledger.logs.hashAt(log, seq)),
+      rival: [...(isFromPeer ? [peer] : []), ...holders(first.hash)],
+    };
     if (await this.#fetchBlobs(branch, peer)) await loop.submit('resolveFork', branch, sides);
     await loop.submit('holdLog', log, false);
   }
