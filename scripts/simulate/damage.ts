@@ -93,6 +93,8 @@ async function repair(run: Run, victim: Host, sound: Backup, gaps: KeyRange[], o
   checker.logs.replaced(victim, sound, true);
   const healed = apart(run, victim, others, random.chance(0.5) ? [random.pick(others)] : []);
   startAgent(run, await victim.restart());
+  // No member can return its choice of a default room.
+  await world.run(victim.client.useRoom('lab'));
   await healed;
 }
 

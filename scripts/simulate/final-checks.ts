@@ -3,8 +3,13 @@ import type { Chain } from '../../src/operations/shapes.js';
 import type { Host } from '../../test/sim/world.js';
 import { agreedView } from './agreement.js';
 import { pruneEverywhere } from './pruning.js';
-import { members, type Run, type Work } from './run.js';
+import { atMost, members, type Run, type Work } from './run.js';
 import { Strays } from './strays.js';
+
+const RESOLUTION_MS = 30_000;
+
+const holdsForkEvidence = ({ drive }: Host): boolean =>
+  [...drive.entries.keys()].some((key) => key.includes('/forks/'));
 
 /** Why a step waits depends on which node is asked. */
 const withoutWaiting = (chain: Chain): Chain => ({ ...chain, steps: chain.steps.map(({ waiting, ...step }) => step) });
@@ -26,6 +31,9 @@ export async function finalChecks(run: Run, started: readonly Work[]): Promise<v
   await run.removal?.checkStaysOut();
   if (older && hosts.includes(older.host)) await older.checkRefuses(works);
   await older?.upgrade();
+  // A stray commit can wait for seconds behind a fetch, and only then show a member that its log has forked.
+  if (scenario.first)
+    await atMost(run, RESOLUTION_MS, () => !hosts.some(holdsForkEvidence) && logs.lagging(hosts).length === 0);
 
   const holdersOf = ({ id }: Work): Host[] => hosts.filter((host) => logs.isStoredOn(host, id));
   const isWholeOn = (host: Host, { id }: Work): boolean => logs.isStoredOn(host, id) && !logs.isCompactedOn(host, id);

@@ -2,7 +2,6 @@
 import { SocietyError } from '../../src/errors.js';
 import type { Chain } from '../../src/operations/shapes.js';
 import { NO_FAULTS } from '../../test/sim/faults.js';
-import type { Host } from '../../test/sim/world.js';
 import { addHost } from './agents.js';
 import type { Operator, WorkState } from './operator.js';
 import { pruneOnFollower } from './pruning.js';
@@ -17,9 +16,6 @@ const MAX_HOSTS = 12;
 /** An agent cannot review what it wrote, so a plan with many reviews can run out of reviewers until a host is added. */
 const lacksReviewer = ({ steps }: Chain): boolean =>
   steps.some(({ kind, waiting }) => kind === 'review' && waiting?.reason === 'no_eligible_agent');
-
-const holdsForkEvidence = ({ drive }: Host): boolean =>
-  [...drive.entries.keys()].some((key) => key.includes('/forks/'));
 
 function describe({ why, chain }: WorkState): string {
   const steps = chain?.steps.map(({ step_id, status, waiting }) => `${step_id} is ${status}. ${waiting?.detail ?? ''}`);
@@ -87,10 +83,7 @@ export async function recoveryPhase(run: Run, operators: readonly Operator[]): P
       if (!state.hasEnded && state.isHeld && isRemedyDue) operator.liftHolds();
     }
     const behind = checker.logs.lagging(members(run));
-    if (unfinished.length === 0 && behind.length === 0) {
-      // The final checks report a fork that is still open at the deadline.
-      if (world.elapsedMs > deadlineMs || !members(run).some(holdsForkEvidence)) return;
-    }
+    if (unfinished.length === 0 && behind.length === 0) return;
     if (world.elapsedMs > deadlineMs) {
       run.removal?.checkCuts();
       recorder.violate(
