@@ -60,11 +60,11 @@ export function drawScenario(seed: number): Scenario {
   const isRemoval = first === 'removals' || first === 'replacements';
   if (!isRemoval) faults.push(first);
   if (random.chance(0.3)) faults.push(random.pick(['snapshots', 'backups', 'flipped bits', 'truncations']));
-  const simpler = isRemoval && { isPrivate: true, hasPruning: false, chains: hasMission ? 0 : 1 };
+  const simpler = isRemoval && { isPrivate: true, chains: hasMission ? 0 : 1 };
   return {
     ...outline,
-    // A fork cannot be resolved across the pruned cycles of a mission.
-    hasPruning: outline.hasPruning && !hasMission,
+    // No member can return commits that it has pruned, so the work might never finish.
+    hasPruning: false,
     ...simpler,
     // A log without deputies forks far more easily.
     voters: first === 'snapshots' && random.chance(0.3) ? 0 : voters,
