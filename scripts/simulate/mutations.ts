@@ -39,7 +39,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/election/voting.ts',
     find: 'const stored = reachedByMajority(storedByEach);',
     replace: 'const stored = Math.max(...storedByEach);',
-    seed: 129,
+    seed: 282,
     needs: ({ voters, faults }) => voters > 0 && faults.some((fault) => fault.endsWith('partitions')),
   },
   {
@@ -48,7 +48,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/election/voting.ts',
     find: ' && !isBehind(request.tip, tip)',
     replace: '',
-    seed: 112,
+    seed: 91,
     needs: ({ voters, faults }) => voters > 0 && faults.includes('staggered partitions'),
   },
   {
