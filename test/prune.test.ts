@@ -313,7 +313,12 @@ describe('a pruned log among other members', () => {
     for (const host of [b, c]) expect((await prune(host)).removed).toHaveLength(1);
     await world.advance(30_000);
     await run(a.client.retryStep('second', { chain_id: id }));
-    for (const host of [a, b, c]) expect((await ended(id, host)).status).toBe('completed');
+    // A deputy that was not needed for the majority may still be showing the failure.
+    const statusOn = async ({ client }) => (await client.listChains()).find(({ chain_id }) => chain_id === id)?.status;
+    for (const host of [a, b, c]) {
+      await world.until(async () => (await statusOn(host)) === 'completed', { withinMs: 5_000 });
+      await ended(id, host);
+    }
     expect(warnings).toEqual([]);
   });
 
