@@ -102,6 +102,10 @@ describe('a member that missed an end which the others have pruned', () => {
   it('takes the real results when a member that kept them comes back', async () => {
     const { a, b, c, world, summon, ended, leave, prune, when, get } = await scene();
     const id = await summon([task('t'), task('u', ['t'])]);
+    // No later commit changes a lost attempt, so nothing would put right what the ending made of it.
+    await world.run(b.client.claimStep('t'));
+    await b.restart();
+    await when(id, ({ steps }) => steps[0]?.history[0]?.outcome === 'lost');
     await leave();
     b.client.work(agreeable);
     const whole = await ended(id, b);

@@ -22,7 +22,7 @@ import type { Snapshot } from '../../protocol/snapshot.js';
 import { hasDeputies, mayLead } from '../../protocol/succession.js';
 import { type BundleReader, type Superseded, supersededBy } from '../../protocol/superseded.js';
 import type { AgentState } from '../../rules/agent/state.js';
-import { AGENT_DOC, type AgentDoc, type Edit, misfitsIn } from '../../state/doc.js';
+import { AGENT_DOC, type AgentDoc, type Doc, type Edit, misfitsIn } from '../../state/doc.js';
 import { DocCache } from '../../state/doc-cache.js';
 import { isLoadable } from '../../state/snapshot-content.js';
 import type { Store } from '../../state/store.js';
@@ -265,8 +265,17 @@ export class Ledger extends DocCache {
     // A new doc was built from its changes, and has them already.
     for (const { doc, changes } of drafted ?? []) if (this.isLive(doc)) doc.state.apply(changes);
     const edits = drafted ?? this.#readOrQuarantine(commit);
-    if (edits) this.#take(commit, edits);
-    return edits && { commit, edits, isOwn: drafted !== undefined };
+    if (!edits) return undefined;
+    const hadMissedEnding = this.logs.missed.get(commit.log) !== undefined;
+    this.#take(commit, edits);
+    const isOwn = drafted !== undefined;
+    return { commit, edits: hadMissedEnding ? edits.map((edit) => this.#withoutGuesses(edit)) : edits, isOwn };
+  }
+
+  /** A missed ending has changed what a doc shows. So once the log itself says how far the doc has got, it is read afresh. */
+  #withoutGuesses({ doc, changes }: Edit): Edit {
+    if (changes.some(({ table }) => table === 'progress' || table === 'course')) this.reload(doc.id);
+    return { doc: this.doc(doc.id) as Doc, changes };
   }
 
   #readOrQuarantine(commit: Commit): Edit[] | undefined {
