@@ -83,12 +83,15 @@ export class CommittedLogs {
     const kept = new Set(this.#commitsIn(now));
     const dropped = this.#commitsIn([...before]).filter((entry) => !kept.has(entry));
     const others = [...this.#copies.keys()].filter((other) => other !== machine);
-    for (const [log, [[first] = []]] of this.#committed) {
+    // A first commit is sent once it is stored, so a member may yet commit one that no drive shows as committed.
+    const firsts = new Map(dropped.flatMap((entry) => (entry.seq === 0 ? [[entry.log, entry] as const] : [])));
+    for (const [, [[first] = []]] of this.#committed) if (first) firsts.set(first.log, first);
+    for (const [log, first] of firsts) {
       const seqOn = (other: Machine): number =>
         this.isStoredOn(other, log) ? (this.lastOn(other, log) as Entry).seq : -1;
       this.losses.add({
         machine,
-        first: first as Entry,
+        first,
         isDetected,
         keptSeq: copies.get(log)?.head.seq ?? -1,
         dropped: dropped.filter((entry) => entry.log === log),
