@@ -7,6 +7,7 @@ import { atMost, members, type Run, type Work } from './run.js';
 import { Strays } from './strays.js';
 
 const RESOLUTION_MS = 30_000;
+const REKEY_MS = 10_000;
 
 const holdsForkEvidence = ({ drive }: Host): boolean =>
   [...drive.entries.keys()].some((key) => key.includes('/forks/'));
@@ -52,6 +53,8 @@ export async function finalChecks(run: Run, started: readonly Work[]): Promise<v
   for (const chain of chains) checker.checkInputs(chain);
   checker.resolutions.check(chains);
   for (const { name, client } of hosts) {
+    // A removed key can use its new invite at any moment, and an admin takes a few seconds to replace the secret.
+    if (run.removal?.invite && (await client.getStatus()).problems.length > 0) await run.world.advance(REKEY_MS);
     for (const problem of (await client.getStatus()).problems) recorder.violate(`${name} has a problem: ${problem}`);
   }
   const complete = hosts.filter((host) => works.every((work) => isWholeOn(host, work)));
