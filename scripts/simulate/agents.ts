@@ -111,7 +111,10 @@ export function startAgent(run: Run, host: Host): void {
 
 export async function addHost(run: Run): Promise<void> {
   const { scenario, world, checker, recorder } = run;
-  const room = run.removal ? (await world.run(founderOf(run).client.getInvite())).invite : run.room;
+  const invited = run.removal && (await world.run(founderOf(run).client.getInvite()));
+  // The secret is about to be replaced, which voids the invite. The caller tries again.
+  if (invited?.warnings.some(({ code }) => code === 'secret_unsafe')) return;
+  const room = invited?.invite ?? run.room;
   const isOlder = scenario.hasOlderNode && world.hosts.length === scenario.hosts - 1;
   const release = scenario.hasOlderNode && !isOlder ? LATER : {};
   const settings = { capabilities: ['code'], leaseMs: LEASE_MS, rooms: room ? [room] : [], ...release };
