@@ -177,7 +177,7 @@ export class RoomLoop {
     const { local = [], queue = [] } = outbox.tick() ?? {};
     for (const act of local) leader.receive(act);
     for (const { change, blobs } of queue) void leader.agentLog.write(() => [change], blobs);
-    for (const log of leader.wanted) raft.wake(log);
+    for (const log of leader.wanted) raft.wake(log, { needsLeader: true });
     leader.wanted.clear();
     this.#voting.tick();
   }

@@ -83,6 +83,9 @@ export const intentSchema = z.discriminatedUnion('type', [
 export type Intent = z.infer<typeof intentSchema>;
 export type IntentOf<Type extends Intent['type']> = Extract<Intent, { type: Type }>;
 
+/** Whether it can make a failed chain run again. */
+export const mayRevive = ({ type }: { type: string }): boolean => type === 'retry' || type === 'skip';
+
 /** The blobs that a leader must hold before it commits an intent. */
 export function attachmentsOfIntent(intent: Intent): Attachment[] {
   switch (intent.type) {

@@ -151,3 +151,18 @@ test('idle chains with deputies share one heartbeat for each peer', async () => 
   const withMany = await framesOnceThereAre(200);
   expect(withMany).toBeLessThan(1.1 * withOne);
 });
+
+test('a failed chain whose leader is gone elects another when its step is retried', async () => {
+  const { a, b, w, deputies, world, run, summon, ended } = await council();
+  const id = await summon([task('t', [], { max_retries: 0 })], { deputies });
+  await run(a.client.handOver(id, b.did));
+  await run(w.client.claimStep('t').then(() => w.client.submitStep('t', { status: 'failed', memo: 'no' })));
+  await world.advance(30_000);
+  b.crash();
+  await world.advance(30_000);
+  await run(a.client.retryStep('t', { chain_id: id }));
+  w.client.work(agreeable);
+  const { status, leader } = await ended(id);
+  expect(status).toBe('completed');
+  expect(leader).not.toBe(b.did);
+});

@@ -29,6 +29,8 @@ interface Group {
   readonly raft: Raft;
   /** When its log last changed, or somebody wanted it to. */
   usedAt: number;
+  /** When an act last came that a leader must decide, even though the log has finished. */
+  neededAt?: number;
 }
 
 export class RaftGroups {
@@ -54,14 +56,14 @@ export class RaftGroups {
   }
 
   /** Call when a log has changed, or an act has come for it. Raft is stopped for a finished log, and this starts it again. */
-  wake(log: LogId): Raft | undefined {
+  wake(log: LogId, { needsLeader = false } = {}): Raft | undefined {
     const usedAt = this.ready.time.monotonic();
     let raft = this.#groups.get(log)?.raft;
     const voters = raft ? [] : this.ledger.logs.voters(log);
     if (this.#isVoterAmong(voters) && this.ledger.stateOf(log) !== 'unsupported')
       raft = new Raft(log, voters, this.signer, this.ledger, this.#hardStateOf(log), usedAt);
     if (!raft) return undefined;
-    this.#groups.set(log, { raft, usedAt });
+    this.#groups.set(log, { raft, usedAt, neededAt: needsLeader ? usedAt : this.#groups.get(log)?.neededAt });
     this.#changed.add(log);
     this.#soon.within(0);
     return raft;
@@ -141,7 +143,8 @@ export class RaftGroups {
   #tickOne(log: LogId, now: number, due: { heartbeat: boolean; election: boolean }): RaftRole {
     const group = this.#groups.get(log);
     if (group && !this.ledger.isHeld && this.ledger.logs.head(log) && !this.ledger.quarantined.has(log)) {
-      const isFinished = this.#isFinished(log, group.raft);
+      const isNeeded = group.neededAt !== undefined && now - group.neededAt < ELECTION_TIMEOUT_MS;
+      const isFinished = !isNeeded && this.#isFinished(log, group.raft);
       if (!isFinished || now - group.usedAt < ELECTION_TIMEOUT_MS) {
         this.#queue(group.raft.tick(now, due, isFinished));
         return group.raft.role(now);

@@ -6,7 +6,7 @@ import { compiled, safeParse } from '../../protocol/codec.js';
 import type { Charter, Head } from '../../protocol/commit.js';
 import { type Attachment, attachmentsOf } from '../../protocol/content.js';
 import { type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
-import { attachmentsOfIntent, type Intent, type IntentOf, intentSchema } from '../../protocol/intents.js';
+import { attachmentsOfIntent, type Intent, type IntentOf, intentSchema, mayRevive } from '../../protocol/intents.js';
 import { BOUNDS, LIMITS } from '../../protocol/limits.js';
 import type { Beat } from '../../protocol/messages.js';
 import type { Signed } from '../../protocol/signed.js';
@@ -90,11 +90,10 @@ export class Leader {
       const message = `${act.log} has ended, and its leader, ${shortDid(this.signer.did)}, has pruned it. It can no longer change.`;
       this.refusals.add(act, { code: 'not_found', message });
     }
-    if (
-      (state === 'candidate' || state === 'recovering') &&
-      !this.ledger.logs.hasAct(act.log, act.id) &&
-      !this.refusals.earlier(act.id)
-    ) {
+    const isLeaderless =
+      state === 'following' && mayRevive(act.intent) && !this.roster.isLive(this.ledger.leaderOf(act.log));
+    const needsElection = state === 'candidate' || state === 'recovering' || isLeaderless;
+    if (needsElection && !this.ledger.logs.hasAct(act.log, act.id) && !this.refusals.earlier(act.id)) {
       this.wanted.add(act.log);
       this.#wake();
     }

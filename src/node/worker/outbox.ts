@@ -10,11 +10,12 @@ import { encode, type Hash, hashOf, PROTOCOL_VERSION, safeParse } from '../../pr
 import type { Commit } from '../../protocol/commit.js';
 import type { BlobRef } from '../../protocol/content.js';
 import { cycleOf, type DocId, docIdOf } from '../../protocol/ids.js';
-import { attachmentsOfIntent, type Intent, intentSchema, type Usage } from '../../protocol/intents.js';
+import { attachmentsOfIntent, type Intent, intentSchema, mayRevive, type Usage } from '../../protocol/intents.js';
 import { formatBytes, LIMITS } from '../../protocol/limits.js';
 import { type GrantRef, refusalNoteSchema } from '../../protocol/messages.js';
 import { inFrames, type Signed } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
+import { hasDeputies, majorityOf } from '../../protocol/succession.js';
 import type { AgentChange } from '../../rules/agent/state.js';
 import { isOfAnotherBranch } from '../../rules/chain/attempts.js';
 import { grantKey } from '../../rules/chain/records.js';
@@ -198,10 +199,9 @@ export class Outbox {
     const batches = new Map<Did, Signed[]>();
     for (const entry of [...this.#entries.values()]) {
       if (!this.#closed && entry.sentAt !== undefined && now - entry.sentAt < RESEND_MS) continue;
-      const leader = this.#leaderOf(entry) as Did;
-      const isLive = !this.#closed && this.roster.isLive(leader) && !this.#awaitsMembers(entry);
-      if (!isLive || now - entry.createdAt > ANSWER_WAIT_MS) this.#stopWaiting(entry);
-      if (!isLive || !this.#entries.has(entry.id)) continue;
+      const leader = this.#closed ? undefined : this.#recipientOf(entry);
+      if (!leader || now - entry.createdAt > ANSWER_WAIT_MS) this.#stopWaiting(entry);
+      if (!leader || !this.#entries.has(entry.id)) continue;
 
       entry.sentAt = now;
       const signed = entry.signed as Signed;
@@ -227,6 +227,15 @@ export class Outbox {
 
   #leaderOf({ fields }: Entry): Did | undefined {
     return this.ledger.leaderOf(fields.log);
+  }
+
+  /** Its leader, if that can answer. A failed chain holds no election unasked, so an act that revives it goes to a voter. */
+  #recipientOf(entry: Entry): Did | undefined {
+    const leader = this.#leaderOf(entry);
+    if (this.roster.isLive(leader)) return this.#awaitsMembers(entry) ? undefined : leader;
+    const voters = mayRevive(entry.intent) ? this.ledger.logs.voters(entry.fields.log) : [];
+    const live = voters.filter((voter) => this.roster.isLive(voter));
+    return hasDeputies(voters) && live.length >= majorityOf(voters.length) ? live[0] : undefined;
   }
 
   #stillHolds({ fields: { log, doc }, intent }: Entry): boolean {
