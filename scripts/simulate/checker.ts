@@ -38,7 +38,7 @@ export class Checker {
     signatures: Signatures,
   ) {
     this.logs = new CommittedLogs(recorder, signatures);
-    this.resolutions = new Resolutions(recorder, this.logs.tree);
+    this.resolutions = new Resolutions(recorder, this.logs.tree, this.logs.losses);
     this.logs.observers.push(this.resolutions);
   }
 

@@ -44,6 +44,10 @@ export class Losses {
     this.#cuts.set(key, new Set([...held].filter((entry) => before?.has(entry) ?? true)));
   }
 
+  isRemoved(key: string): boolean {
+    return this.#cuts.has(key);
+  }
+
   wasSetBack(machine: Machine, log: string): boolean {
     return this.#setbacks.get(log)?.some((setback) => setback.machine === machine) ?? false;
   }

@@ -4,6 +4,7 @@ import { docIdOf, kindOf } from '../../src/protocol/ids.js';
 import type { AuditEntry } from '../../src/verify/audit.js';
 import { type Act, type CommitTree, type Entry, isResult, lineTo } from './commit-tree.js';
 import type { LogObserver } from './committed-logs.js';
+import type { Losses } from './losses.js';
 import type { Recorder } from './recorder.js';
 
 const ENDING = /^(chain_|cycle_(?!started)|mission_(?!created))/;
@@ -41,6 +42,7 @@ export class Resolutions implements LogObserver {
   constructor(
     private readonly recorder: Recorder,
     private readonly tree: CommitTree,
+    private readonly losses: Losses,
   ) {}
 
   committed(last: Entry): void {
@@ -95,9 +97,10 @@ export class Resolutions implements LogObserver {
         this.recorder.violate(`Kept: the ${act.intent.type} of ${chain} was dropped, though it had no other ending`);
       return;
     }
-    // Failures are not carried over, so whatever followed from one has other inputs.
+    // Failures are not carried over, and a removed key's results need not be, so whatever followed from one has other inputs.
     const contested = [
       ...theirs.filter(isDelivery),
+      ...own.filter((entry) => isDelivery(entry) && this.losses.isRemoved(entry.by)),
       ...[...theirs, ...own].filter(({ type }) => GIVEN_UP.includes(type)),
     ];
     this.#superseded.push({
