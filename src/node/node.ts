@@ -104,9 +104,9 @@ class Node implements Engine {
     this.#requireOpen();
     const call = CALLS[name] as (node: Service, input: unknown, options: CallOptions) => unknown;
     const parsed = maskedInput(this.#service.secrets, name, input);
-    if (this.#service.self.twins.mustHold && OPERATIONS[name].scope !== 'read' && !UNSIGNED.test(name))
-      await this.#twins.requireSole(options.signal);
     try {
+      if (this.#service.self.twins.mustHold && OPERATIONS[name].scope !== 'read' && !UNSIGNED.test(name))
+        await this.#twins.requireSole(options.signal);
       // Through JSON, so that a caller gets what it would get from a daemon, and nothing that the node still uses.
       return JSON.parse(JSON.stringify(await call(this.#service, parsed, options)));
     } catch (cause) {

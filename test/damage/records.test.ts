@@ -76,6 +76,23 @@ test.each(['/commits/chain_', '/chunks/'])('a record in %s that has vanished is 
   expect(await salvageDrive(a)).toEqual([{ what: expect.stringContaining(`${id} from commit`), isRepairable: false }]);
 });
 
+test('a step runs again if the text of its queued result is lost', async () => {
+  const { a, b, run, world, summon, ended } = await lab({ a: {}, b: {} });
+  const id = await summon([task('t')]);
+  await run(b.client.claimStep('t'));
+  a.crash();
+  expect(await run(b.client.submitStep('t', { memo: LONG.slice(0, 9_000) }))).toEqual({ state: 'queued' });
+  await b.stop();
+  for (const key of keysOf(b).filter((one) => one.includes('/chunks/'))) flip(b, key);
+  await salvageDrive(b);
+  await b.restart();
+  await a.restart();
+  b.client.work(() => 'Again');
+  await world.advance(60_000);
+  expect((await run(a.client.getChain(id))).status).toBe('completed');
+  expect(memosOf(await ended(id))).toEqual(['Again']);
+});
+
 test('a disk that keeps failing is not repaired for ever', async () => {
   let repairs = 0;
   const starting = startRepairing({

@@ -92,10 +92,10 @@ export class Outbox {
     return [...this.#entries.values()].map(({ fields, intent }) => ({ log: fields.log, intent }));
   }
 
-  /** The grants that waiting acts of these types answer. */
+  /** The grants that waiting acts of these types answer. One whose text was lost to a damaged disk may never be taken. */
   answering(...types: Intent['type'][]): GrantRef[] {
-    return [...this.#entries.values()].flatMap(({ fields, intent }): GrantRef[] =>
-      types.includes(intent.type) && 'grant' in intent
+    return [...this.#entries.values()].flatMap(({ fields, intent, isQueued }): GrantRef[] =>
+      types.includes(intent.type) && 'grant' in intent && (!isQueued || this.#hasBlobsOf(intent))
         ? [[docIdOf(fields.log, fields.doc), intent.step, intent.grant]]
         : [],
     );
@@ -236,6 +236,10 @@ export class Outbox {
     const voters = mayRevive(entry.intent) ? this.ledger.logs.voters(entry.fields.log) : [];
     const live = voters.filter((voter) => this.roster.isLive(voter));
     return hasDeputies(voters) && live.length >= majorityOf(voters.length) ? live[0] : undefined;
+  }
+
+  #hasBlobsOf(intent: Intent): boolean {
+    return attachmentsOfIntent(intent).every((blob) => this.ledger.blobs.has(blob));
   }
 
   #stillHolds({ fields: { log, doc }, intent }: Entry): boolean {
