@@ -34,6 +34,8 @@ export class Heartbeat {
     private readonly network: Pick<Network, 'addresses'>,
     private readonly presence: Pick<Presence, 'size' | 'neighbours'>,
     private readonly keyFields: () => Pick<Beat, 'statements' | 'exposed' | 'owner'>,
+    /** Whether any connected peer may be a member. One whose greetings were all lost is no neighbour yet. */
+    private readonly hasPeers: () => boolean,
   ) {
     this.#next = ready.timer();
     this.#renewal = ready.timer();
@@ -94,7 +96,7 @@ export class Heartbeat {
     const isBusy = workload.holding.length > 0 || workload.free < workload.slots;
     const hasNews = isBusy || fields.some((field) => workload[field] !== this.#last?.[field]);
     if (hasNews && restMsFor(this.presence.size) === undefined) this.#beatsOwed = BEATS_AFTER_NEWS;
-    return this.#beatsOwed-- > 0 || this.presence.neighbours.size > 0;
+    return this.#beatsOwed-- > 0 || this.presence.neighbours.size > 0 || this.hasPeers();
   }
 
   #sign({ nextBeatMs, leaders, ...work }: Workload, leaving: boolean): { beat: Beat; message: Message } {

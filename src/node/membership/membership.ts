@@ -101,11 +101,19 @@ export class Membership {
     const { neighbours } = this.channel;
     this.#notes = new KeyNotes(ready, self, keyring, this.#statements, members, neighbours);
     this.presence = new Presence(ready, self, node.reputation, neighbours);
-    this.heartbeat = new Heartbeat(ready, self, signer, node.network, this.presence, () => ({
-      statements: this.#statements.digest,
-      exposed: keyring.exposed,
-      owner: node.owner,
-    }));
+    this.heartbeat = new Heartbeat(
+      ready,
+      self,
+      signer,
+      node.network,
+      this.presence,
+      () => ({
+        statements: this.#statements.digest,
+        exposed: keyring.exposed,
+        owner: node.owner,
+      }),
+      () => [...this.#notes.peers].some((peer) => !this.members.isOut(peer)) && !this.members.isOut(self.did),
+    );
     this.contacts = new Contacts(ready, self, members, this.presence);
     this.shutOut = new ShutOut(ready, self, keyring, members, this.presence);
     this.#otherRuns = new OtherRuns(ready.time);
