@@ -107,3 +107,15 @@ test('a long chain comes back the same from a snapshot and the commits since', a
   await run(a.client.approve((await run(a.client.listApprovals()))[0].id));
   expect((await ended(id)).status).toBe('completed');
 });
+
+test('two members meet though all their greetings were lost', async () => {
+  const world = new World();
+  world.faults.loss = 1;
+  const a = await world.start('a');
+  await world.start('b', { peers: [a] });
+  await world.advance(20_000);
+  expect(await world.run(a.client.getPeers())).toEqual([]);
+  world.faults.loss = 0;
+  await world.advance(10_000);
+  expect(await world.run(a.client.getPeers())).toHaveLength(1);
+});
