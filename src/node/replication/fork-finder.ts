@@ -54,8 +54,9 @@ export class ForkFinder {
     const isSettled = ledger.hasSuperseded(lastOf(branch));
     if (!isSettled) {
       if (this.#leaderOver(rival) === this.did) return this.#resolve(branch, peer, isFromPeer);
-      // Only a resolution can make this node take the branch, and only then are its blobs of any use.
-      if (rival.resolutions && !(await this.#fetchBlobs(branch, peer))) return;
+      // Only a resolution can make this node take the branch. Otherwise it keeps the first commit as evidence, which the
+      // leader can merge only with its blobs.
+      if (!(await this.#fetchBlobs(rival.resolutions ? branch : [branch[0]], peer))) return;
       if (await loop.submit('meetBranch', branch)) return;
       await this.#showLeader(rival);
     }
