@@ -12,7 +12,7 @@ export interface Progress {
   readonly hasEnded: boolean;
   /** The latest cycle of a mission, or 0. */
   readonly cycle: number;
-  /** Results, verdicts, denials and skips. */
+  /** Results, verdicts, denials, skips and cancelled cycles. */
   readonly outcomes: number;
 }
 

@@ -417,6 +417,18 @@ describe('Kept: a mission whose leader is restored unnoticed', () => {
     expect((await cyclesOf(lab, id)).map(({ status }) => status)).toEqual(['completed', 'completed', 'completed']);
   });
 
+  test('keeps a cycle cancelled, if members saw that', async () => {
+    const lab = await room('ab');
+    const { a, world, run, create } = lab;
+    const id = await create(spec);
+    await fork(
+      lab,
+      () => run(a.client.cancelChain(`${id}.1`)),
+      async () => [a.client.work(agreeable), await world.advance(25 * MINUTE)],
+    );
+    expect((await cyclesOf(lab, id))[0].status).toBe('cancelled');
+  });
+
   test('stays completed, if members saw it end', async () => {
     const lab = await room('ab');
     const { a, world, run, create, mission } = lab;

@@ -24,7 +24,7 @@ import type { LedgerView } from '../log/ledger.js';
 import type { Batch } from './batch.js';
 import type { ChainScheduler } from './chain-scheduler.js';
 
-const OUTCOMES = ['submit', 'review', 'deny', 'skip'];
+const OUTCOMES = ['submit', 'review', 'deny', 'skip', 'cancel'];
 /** These belong to an attempt, and end with its branch. */
 const NOT_CARRIED = ['claim', 'start', 'ask', 'release'];
 
