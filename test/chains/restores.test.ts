@@ -92,6 +92,26 @@ describe('Kept: a restore that is detected', () => {
     expect(memos(await ended(id, c))).toEqual(['s0 by a', 'again']);
   });
 
+  test('keeps a voter from going back to a leader that it had helped to replace', async () => {
+    const { a, b, c, world, run, summon, when, ended, complete } = await room();
+    const id = await summon(sequence(2), { deputies: [b.did, c.did] });
+    await world.advance(1_000);
+    const backup = b.backup();
+    const rejoin = world.partition([a], [b, c]);
+    await when(id, ({ leader }) => leader !== a.did, c);
+    await complete(c, 's0');
+    c.crash();
+    b.restore(backup, DETECTED);
+    rejoin();
+    await b.restart();
+    a.client.work(() => 'again');
+    await world.advance(60_000);
+    expect(memos(await run(a.client.getChain(id)))).toEqual([undefined, undefined]);
+
+    await c.restart();
+    expect(memos(await ended(id))).toEqual(['s0 by c', 'again']);
+  });
+
   test('keeps a leader from overwriting a commit that only a deputy still has', async () => {
     const { a, b, c, world, run, summon, ended } = await room();
     const id = await summon(sequence(2), { deputies: [b.did, c.did] });

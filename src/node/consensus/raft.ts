@@ -119,6 +119,8 @@ export class Raft {
       messages: [[leader, { type: 'appendResponse', log, term: this.#term, matched }]],
     });
     if (message.term < this.#term) return respond();
+    // A restored voter may have forgotten helping to replace this leader, and must not be what gives it a majority.
+    if (this.#hardState.isRestored && !message.hearsMajority && !this.#hasWitnesses) return {};
     // A leader that hears no majority can do nothing, and must not keep the others from replacing it.
     if (message.hearsMajority) this.#hearLeader(now);
 
@@ -142,7 +144,7 @@ export class Raft {
 
   /** Once it knows the latest term in which it can have voted, it counts its vote there as spent. */
   #witness(voter: Did, message: RaftMessageOf<'requestVote' | 'voteResponse'>): void {
-    const hadEnough = this.#witnesses.size >= witnessesNeeded(this.voters.length);
+    const hadEnough = this.#hasWitnesses;
     this.#witnesses.set(voter, message.tip);
     if (hadEnough) return;
     const term = message.type === 'requestVote' && message.isPreVote ? message.term - 1 : message.term;
@@ -234,6 +236,10 @@ export class Raft {
 
   get #tip(): Head {
     return this.storage.logs.tip(this.log) as Head;
+  }
+
+  get #hasWitnesses(): boolean {
+    return this.#witnesses.size >= witnessesNeeded(this.voters.length);
   }
 
   get #place(): Tip {
