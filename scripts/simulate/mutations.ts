@@ -48,7 +48,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/election/voting.ts',
     find: ' && !isBehind(request.tip, tip)',
     replace: '',
-    seed: 91,
+    seed: 627,
     needs: ({ voters, faults }) => voters > 0 && faults.includes('staggered partitions'),
   },
   {
