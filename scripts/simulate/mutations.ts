@@ -130,8 +130,8 @@ export const MUTATIONS: readonly Mutation[] = [
   {
     without: 'the rule that a member leaves its branch only once that is superseded',
     breaks: 'Kept',
-    file: 'src/node/log/ledger.ts',
-    find: ' && supersededBy(resolved, this.bundles).has(head.hash);',
+    file: 'src/node/log/branches.ts',
+    find: ' && supersededBy(resolved, this.ledger.bundles).has(head.hash);',
     replace: ';',
     seed: 62,
     needs: ({ first }) => first === 'snapshots',

@@ -233,7 +233,7 @@ export class DocCache {
   }
 
   /** Drops all that is kept of a doc, in memory and on disk. */
-  protected forget(id: DocId): void {
+  forget(id: DocId): void {
     for (const kept of [this.#live, this.#finished, this.#replayFrom, this.#snapshots, this.#summaries])
       kept.delete(id);
     this.#endedMissions.delete(id);
@@ -284,13 +284,13 @@ export class DocCache {
   }
 
   /** Shows a log as ended though this node lacks its last commits. Returns what that changes. */
-  protected takeEnding(ending: ProvenEnding): Edit[] {
+  takeEnding(ending: ProvenEnding): Edit[] {
     this.logs.missed.put(ending);
     return this.#liveDocsOf(ending.log).map((doc) => ({ doc, changes: this.#endIfMissed(doc) }));
   }
 
   /** For a log that has just been given a later base. Docs that would be rebuilt from earlier commits no longer are. */
-  protected rebase(log: LogId, { updates }: SnapshotContent): void {
+  rebase(log: LogId, { updates }: SnapshotContent): void {
     const start = this.logs.start(log);
     const states = new Map(updates.map(({ doc, update }) => [docIdOf(log, doc), update]));
     for (const doc of this.#liveDocsOf(log)) {
@@ -302,7 +302,7 @@ export class DocCache {
   }
 
   /** Replaces the docs that a log's base holds by what it says. The log must have no commit after the base. */
-  protected loadBase(log: LogId): void {
+  loadBase(log: LogId): void {
     const base = this.logs.snapshots.base(log);
     for (const { doc, update } of base ? this.logs.snapshots.content(base).updates : []) {
       const id = docIdOf(log, doc);
@@ -334,7 +334,7 @@ export class DocCache {
     return status === 'running' ? unknown : { status, reason, ended_at };
   }
 
-  protected reload(id: DocId): void {
+  reload(id: DocId): void {
     this.#live.delete(id);
     this.#finished.delete(id);
     this.#loadDoc(id);

@@ -8,6 +8,7 @@ import { AGENT_DOC } from '../../state/doc.js';
 import { setAside } from '../../state/lost-contributions.js';
 import { recordsLackedBy } from '../../state/snapshot-content.js';
 import type { Store } from '../../state/store.js';
+import { pruneBeforeBase, startFrom } from './bases.js';
 import type { Candidate } from './candidates.js';
 import type { Ledger } from './ledger.js';
 import type { Sweeper } from './sweeper.js';
@@ -42,7 +43,7 @@ export class Compactor {
     const base = logs.snapshots.base(log);
     if (!base || base.head.seq > seq || base.kept.length === 0) return;
     this.sweeper.add(log, base.kept);
-    this.ledger.pruneBeforeBase(log);
+    pruneBeforeBase(this.ledger, log);
   }
 
   /** Skips to a snapshot that is ahead of this copy of its log. The commits that are here stay until they are pruned. */
@@ -66,7 +67,7 @@ export class Compactor {
   #startFrom(snapshot: Snapshot): void {
     this.#release(snapshot.head.log);
     this.quotas.charge(snapshot.by, [], snapshot.data.size);
-    this.ledger.startFrom(snapshot);
+    startFrom(this.ledger, snapshot);
   }
 
   /** For a log whose base is about to go. */

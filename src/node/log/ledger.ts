@@ -3,31 +3,23 @@
 import assert from 'node:assert/strict';
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
-import { type Hash, hashOf } from '../../protocol/codec.js';
-import {
-  type Branch,
-  type Commit,
-  follows,
-  type Head,
-  headOf,
-  lastingBlobsOf,
-  outranks,
-} from '../../protocol/commit.js';
+import type { Hash } from '../../protocol/codec.js';
+import { type Commit, follows, lastingBlobsOf } from '../../protocol/commit.js';
 import type { BlobRef } from '../../protocol/content.js';
-import { type EndingProof, idOfEnding, type ProvenEnding } from '../../protocol/ending.js';
+import type { EndingProof } from '../../protocol/ending.js';
 import { agentLogId, type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { Signer } from '../../protocol/signer.js';
-import type { Snapshot } from '../../protocol/snapshot.js';
 import { hasDeputies, mayLead } from '../../protocol/succession.js';
-import { type BundleReader, type Superseded, supersededBy } from '../../protocol/superseded.js';
+import { type BundleReader, supersededBy } from '../../protocol/superseded.js';
 import type { AgentState } from '../../rules/agent/state.js';
 import { AGENT_DOC, type AgentDoc, type Doc, type Edit, misfitsIn } from '../../state/doc.js';
 import { DocCache } from '../../state/doc-cache.js';
-import { isLoadable } from '../../state/snapshot-content.js';
 import type { Store } from '../../state/store.js';
 import type { Entropy } from '../ports/index.js';
 import { randomUint32 } from '../shared/random.js';
+import { dropBase, hasLoadableBase } from './bases.js';
+import { Branches } from './branches.js';
 import { Cuts } from './cuts.js';
 import { type LogState, LogStates } from './log-state.js';
 import { Restore } from './restore.js';
@@ -53,10 +45,12 @@ export type LedgerView = Omit<
   | 'prune'
   | 'unprune'
   | 'evict'
-  | 'missedEnding'
-  | 'retractEnding'
-  | 'startFrom'
-  | 'pruneBeforeBase'
+  | 'dropDrafts'
+  | 'forget'
+  | 'reload'
+  | 'loadBase'
+  | 'rebase'
+  | 'takeEnding'
 >;
 
 /** What would keep every member, this node included, from opening a commit that it has just signed. */
@@ -69,6 +63,7 @@ export class Ledger extends DocCache {
   readonly states: LogStates;
   readonly restore: Restore;
   readonly cuts: Cuts;
+  readonly branches: Branches = new Branches(this);
   readonly bundles: BundleReader = {
     blob: ({ cid }) => this.blobs.get(cid),
     open: (signed) => this.signer.openCommit(signed),
@@ -90,7 +85,7 @@ export class Ledger extends DocCache {
   }
 
   async load(): Promise<void> {
-    const faults = await this.readAfterUpgrade((log) => this.#hasLoadableBase(log));
+    const faults = await this.readAfterUpgrade((log) => hasLoadableBase(this, log));
     for (const [log, fault] of faults) this.states.quarantine(log, fault);
     await this.loadLive();
     await this.logs.tails.load();
@@ -167,57 +162,8 @@ export class Ledger extends DocCache {
     return follows(commit, this.logs.head(log), this.logs.voters(log)) && !this.cuts.excludes(commit);
   }
 
-  /** Whether a commit could have come next at its place in this copy of its log. */
-  branchesOff(commit: Commit): boolean {
-    const { log, seq } = commit;
-    const isKnown = seq <= (this.logs.head(log)?.seq ?? -1) + 1;
-    return (
-      isKnown &&
-      seq >= this.logs.start(log) &&
-      !this.cuts.excludes(commit) &&
-      follows(commit, this.logs.storedAt(log, seq - 1), this.logs.voters(log))
-    );
-  }
-
-  /** Whether a member's head cannot be in this copy of its log, nor lie beyond it. */
-  isRival({ log, seq, hash }: Head): boolean {
-    const head = this.logs.head(log);
-    return head !== undefined && head.hash !== hash && (this.logs.hashAt(log, seq) ?? hash) !== hash;
-  }
-
-  /** Whether a branch still parts from this copy where it did. The log may have moved since the branch was fetched. */
-  isRivalBranch(branch: Branch): boolean {
-    const [first] = branch;
-    if (branch.some((commit) => this.cuts.excludes(commit))) return false;
-    const isFollowed = !['quarantined', 'pruned'].includes(this.stateOf(first.log));
-    if (!isFollowed) return false;
-    // Where the two part is no longer known, so a whole log counts only if it has superseded this copy.
-    if (first.seq === 0 && this.logs.start(first.log) > 0) return this.isSupersededBy(branch);
-    return this.branchesOff(first) && this.isRival(headOf(first));
-  }
-
-  /** Whether this copy of a log has superseded the commit. */
-  hasSuperseded({ log, hash }: Commit): boolean {
-    return this.#supersededIn(log).has(hash);
-  }
-
-  /** Whether an ending is of a branch that this copy has superseded. Any member can read it there, and pass it on. */
-  hasSupersededEnding(missed: ProvenEnding): boolean {
-    const id = idOfEnding(missed);
-    return [...this.#supersededIn(missed.log).values()].some(({ ending }) => ending && hashOf(ending.body) === id);
-  }
-
-  #supersededIn(log: LogId): Map<Hash, Superseded> {
-    const { logs } = this;
-    return supersededBy(logs.head(log)?.resolutions ? logs.bodiesFrom(log, logs.start(log)) : [], this.bundles);
-  }
-
-  /** Whether a branch has resolved a fork with this copy of its log, and kept all of this copy. Only then is it taken. */
-  isSupersededBy(branch: Branch): boolean {
-    const last = branch.at(-1) as Commit;
-    const head = this.logs.head(last.log) as Head;
-    const resolved = branch.slice(0, branch.findLastIndex(({ resolves }) => resolves !== undefined) + 1);
-    return outranks(headOf(last), head) && supersededBy(resolved, this.bundles).has(head.hash);
+  hasSuperseded(commit: Commit): boolean {
+    return this.branches.hasSuperseded(commit);
   }
 
   /** The blobs that must be fetched before a commit is appended. */
@@ -237,7 +183,7 @@ export class Ledger extends DocCache {
     const fault = misfit ? `have a "${misfit.table}" record of the wrong shape` : excessIn(commit);
     if (fault || this.quarantined.has(log)) {
       assert(term + handovers > 0, `a new commit must not ${fault}`);
-      this.#dropDrafts(log);
+      this.dropDrafts(log);
       for (const { doc } of edits) this.reload(doc.id);
       if (fault) this.states.quarantine(log, `commit ${seq} would ${fault}`);
       return false;
@@ -253,7 +199,7 @@ export class Ledger extends DocCache {
   /** Stores another leader's commit, uncommitted, in place of any rival. */
   store(commit: Commit): void {
     assert(commit.seq > (this.logs.head(commit.log)?.seq ?? -1), 'a committed commit is never replaced');
-    this.#dropDrafts(commit.log);
+    this.dropDrafts(commit.log);
     this.logs.tails.put(commit);
   }
 
@@ -279,7 +225,7 @@ export class Ledger extends DocCache {
   }
 
   #readOrQuarantine(commit: Commit): Edit[] | undefined {
-    this.#dropDrafts(commit.log);
+    this.dropDrafts(commit.log);
     try {
       return this.read(commit);
     } catch (error) {
@@ -296,88 +242,22 @@ export class Ledger extends DocCache {
    * or a blob that has since been pruned. The log is then quarantined before it.
    */
   rewind(log: LogId, seq: number): void {
-    this.#dropDrafts(log);
+    this.dropDrafts(log);
     if (seq > (this.logs.head(log)?.seq ?? -1)) {
       this.logs.tails.cutFrom(log, seq);
       return;
     }
     const keepsBase = seq >= this.logs.start(log);
-    const old = keepsBase ? [...this.logs.commitsFrom(log, this.logs.start(log))] : this.#dropBase(log);
+    const old = keepsBase ? [...this.logs.commitsFrom(log, this.logs.start(log))] : dropBase(this, log);
     for (const { updates } of old) for (const { doc } of updates) this.forget(docIdOf(log, doc));
     this.logs.erase(log, old);
-    if (this.#hasLoadableBase(log)) this.loadBase(log);
+    if (hasLoadableBase(this, log)) this.loadBase(log);
     for (const commit of old) {
       const isStaying = commit.seq < seq && commit.prev === this.logs.head(log)?.hash;
       const edits = isStaying && this.#readOrQuarantine(commit);
       if (!edits) return;
       this.#take(commit, edits);
     }
-  }
-
-  /** A snapshot is checked when it is taken, unless this node then lacked a feature that its log requires. */
-  #hasLoadableBase(log: LogId): boolean {
-    const base = this.logs.snapshots.base(log);
-    return !base || isLoadable(this, base, this.logs.snapshots.content(base));
-  }
-
-  /** Returns every commit that is stored. Those after a gap can no longer be applied, and must be fetched again. */
-  #dropBase(log: LogId): Commit[] {
-    const stored = this.signer.openCommits([...this.logs.stored(log)].map(({ signed }) => signed));
-    this.#forgetCycles(log, () => true);
-    this.forget(log);
-    this.logs.snapshots.delete(log);
-    return stored;
-  }
-
-  /** Takes back a missed ending that its signer's removal has cut off, or that the log has superseded. Returns whether it did. */
-  retractEnding(log: LogId): boolean {
-    const ending = this.logs.missed.get(log);
-    if (!ending || !(this.cuts.excludesEnding(ending) || this.hasSupersededEnding(ending))) return false;
-    const { cycle } = this.mission(log)?.state.course ?? {};
-    const docs = [log, docIdOf(log, `${cycle}`)].flatMap((id) => this.doc(id) ?? []);
-    this.logs.missed.delete(log);
-    for (const doc of docs) {
-      this.pin(doc);
-      this.reload(doc.id);
-    }
-    return true;
-  }
-
-  /** Returns what showing the log as ended changes in its docs. */
-  missedEnding(ending: ProvenEnding): Edit[] {
-    this.#dropDrafts(ending.log);
-    return this.takeEnding(ending);
-  }
-
-  /** Makes a snapshot, whose data must be stored, the log's base. A copy that lacks its commit skips to it. */
-  startFrom(snapshot: Snapshot): void {
-    const { log, seq, hash } = snapshot.head;
-    const content = this.logs.snapshots.content(snapshot);
-    const skips = this.logs.hashAt(log, seq) !== hash;
-    if (skips) {
-      if ((this.logs.head(log)?.seq ?? -1) > seq) this.rewind(log, seq + 1);
-      this.#dropDrafts(log);
-      this.logs.tails.cutFrom(log, 0);
-      // On another branch, cycles may have been started under the numbers of those that are to come.
-      this.#forgetCycles(log, (cycle) => cycle >= (snapshot.cycle ?? 0));
-    }
-    this.logs.startFrom(snapshot, content.acts);
-    if (this.requirements.missing(log).length > 0) this.requirements.markUnread(log);
-    else if (skips) this.loadBase(log);
-    this.rebase(log, content);
-  }
-
-  /** Forgets the cycles before a log's base, and that it kept earlier commits. Those are still to be dropped. */
-  pruneBeforeBase(log: LogId): void {
-    const base = this.logs.snapshots.base(log);
-    if (!base) return;
-    this.#forgetCycles(log, (cycle) => cycle < (base.cycle ?? 0));
-    this.logs.snapshots.setBase({ ...base, kept: [] });
-  }
-
-  #forgetCycles(log: LogId, isMeant: (cycle: number) => boolean): void {
-    const ids = [...(this.mission(log)?.state.cycles.keys() ?? [])].filter(isMeant).map((at) => docIdOf(log, `${at}`));
-    for (const id of ids) if (this.summary(id)) this.forget(id);
   }
 
   /** `docs` must be all of the log's, and none of them live. */
@@ -405,7 +285,7 @@ export class Ledger extends DocCache {
   }
 
   /** Yjs cannot roll back, so the docs that uncommitted commits have changed are rebuilt without them. */
-  #dropDrafts(log: LogId): void {
+  dropDrafts(log: LogId): void {
     const changed = new Set<DocId>();
     for (const { hash } of this.logs.tails.of(log)) {
       for (const { doc } of this.#drafted.get(hash) ?? []) changed.add(doc.id);

@@ -12,6 +12,7 @@ import type { Base } from '../../state/log-snapshots.js';
 import { headKey } from '../../state/logs.js';
 import type { Store } from '../../state/store.js';
 import { commitKey } from '../../state/tails.js';
+import { startFrom } from '../log/bases.js';
 import { Ledger } from '../log/ledger.js';
 import type { Entropy, Time } from '../ports/index.js';
 import { Projections } from '../projections/projections.js';
@@ -106,7 +107,7 @@ export class RoomReplay {
     if (first === 0) await this.#takeCommits(log, 0, last, last);
     const hasAll = later.length === 0 && (ledger.logs.head(log)?.seq ?? -1) === last;
     ledger.logs.snapshots.setNext(base, data);
-    ledger.startFrom(base);
+    startFrom(ledger, base);
     this.#projections.quotas.charge(base.by, ledger.logs.snapshots.content(base).blobs, base.data.size);
     this.#projections.rebuilt(log);
     return hasAll ? [] : [`some of the history of ${log} before commit ${base.head.seq}`];

@@ -123,7 +123,7 @@ export class ForkFinder {
   async #branchThrough(stray: Commit, peer: Did): Promise<Branch | undefined> {
     const { logs } = this.ledger;
     let commits = [stray];
-    for (let back = 1; !this.ledger.branchesOff(commits[0] as Commit); back *= 2) {
+    for (let back = 1; !this.ledger.branches.branchesOff(commits[0] as Commit); back *= 2) {
       const end = (commits[0] as Commit).seq;
       const start = logs.start(stray.log);
       if (end <= start) return undefined;

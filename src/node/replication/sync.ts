@@ -101,7 +101,7 @@ export class Sync {
   }
 
   #hasNews(head: Head): boolean {
-    return outranks(head, this.ledger.logs.lastKnown(head.log)) || this.ledger.isRival(head);
+    return outranks(head, this.ledger.logs.lastKnown(head.log)) || this.ledger.branches.isRival(head);
   }
 
   async #pull(peer: Did, heads: readonly Head[]): Promise<boolean> {

@@ -5,6 +5,7 @@ import type { LogId } from '../../protocol/ids.js';
 import { sizeOf } from '../../protocol/signed.js';
 import { chooseBranch } from '../leader/resolution.js';
 import { logsInUse } from '../log/candidates.js';
+import { retractEnding, showEnding } from '../log/missed-endings.js';
 import type { Inputs } from '../room.js';
 import type { Parts } from './parts.js';
 import type { Wiring } from './wiring.js';
@@ -56,14 +57,14 @@ export function logInputs(parts: Parts, wiring: Wiring) {
     },
     cut: (logs) => {
       for (const log of logs) {
-        if (ledger.retractEnding(log)) wiring.rebuilt(log);
+        if (retractEnding(ledger, log)) wiring.rebuilt(log);
         cut(log, ledger.cuts.firstExcluded(log));
       }
     },
     meetBranch: (branch) => {
       const [first] = branch;
-      if (!ledger.isRivalBranch(branch)) return false;
-      if (ledger.isSupersededBy(branch)) return switchTo(branch);
+      if (!ledger.branches.isRivalBranch(branch)) return false;
+      if (ledger.branches.isSupersededBy(branch)) return switchTo(branch);
       projections.quotas.noteFork(first);
       // A leader that has been replaced on the other branch stops writing, and waits for its successor.
       const isReplaced = compareLeaders(headOf(branch.at(-1) as Commit), ledger.logs.tip(first.log) as Head) > 0;
@@ -73,8 +74,8 @@ export function logInputs(parts: Parts, wiring: Wiring) {
     holdLog,
     resolveFork: (rival, holders) => {
       const [{ log }] = rival;
-      if (!ledger.isRivalBranch(rival)) return;
-      if (ledger.isSupersededBy(rival)) return void switchTo(rival);
+      if (!ledger.branches.isRivalBranch(rival)) return;
+      if (ledger.branches.isSupersededBy(rival)) return void switchTo(rival);
       if (ledger.isHeld || ledger.stateOf(log) === 'unsupported') return;
       // Voters on the other branch cannot store these, so they would wait for a majority for ever.
       if (ledger.logs.tip(log)?.leader === signer.did)
@@ -102,7 +103,7 @@ export function logInputs(parts: Parts, wiring: Wiring) {
     adopt: (snapshot, data, isStillWanted) => {
       const { log } = snapshot.head;
       if (['quarantined', 'pruned'].includes(ledger.stateOf(log)) || !isStillWanted()) return false;
-      if (ledger.isRival(snapshot.head))
+      if (ledger.branches.isRival(snapshot.head))
         ready.notice(
           'warning',
           `${log} forked before commits that a member has pruned. This node has taken that member's branch.`,
@@ -120,8 +121,8 @@ export function logInputs(parts: Parts, wiring: Wiring) {
       const head = logs.head(ending.log);
       const hasEnded = ledger.doc(ending.log)?.state.finished ?? true;
       if (!head || hasEnded || !isNewsAt(ending, head) || !cuts.believes(ending)) return;
-      if (ledger.hasSupersededEnding(ending)) return;
-      for (const edit of ledger.missedEnding(ending)) {
+      if (ledger.branches.hasSupersededEnding(ending)) return;
+      for (const edit of showEnding(ledger, ending)) {
         projections.announce(edit);
         ready.changed.add(edit.doc.id);
       }

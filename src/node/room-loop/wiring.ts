@@ -6,6 +6,7 @@ import { hasDeputies } from '../../protocol/succession.js';
 import { agentEdit, chainEdit } from '../../state/doc.js';
 import { salvageOf } from '../../state/lost-contributions.js';
 import type { Staged } from '../leader/batch.js';
+import { retractEnding } from '../log/missed-endings.js';
 import type { MemberChange } from '../membership/membership.js';
 import { TOPICS } from '../shared/watch.js';
 import type { Parts } from './parts.js';
@@ -68,7 +69,7 @@ export function wire(parts: Parts) {
     }
     if (commit.charter) ready.changed.add(log);
     if (log === leader.agentLog.log && !applied.isOwn) outbox.reconcileQueue();
-    if ((commit.resolves !== undefined || !ledger.cuts.isEmpty) && ledger.retractEnding(log)) rebuilt(log);
+    if ((commit.resolves !== undefined || !ledger.cuts.isEmpty) && retractEnding(ledger, log)) rebuilt(log);
     if (commit.resolves !== undefined) reconsiderAll(log);
     if (commit.successor || commit.votes || commit.resolves !== undefined) changedLeader(log);
     eviction.within(EVICT_AFTER_MS);
