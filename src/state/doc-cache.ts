@@ -1,15 +1,16 @@
 import QuickLRU from 'quick-lru';
 import { messageOf, SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
-import type { Branch, Charter, Commit, CommitBody, Head } from '../protocol/commit.js';
-import type { Outcome, ProvenEnding } from '../protocol/ending.js';
-import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC, parseDocId } from '../protocol/ids.js';
+import type { Branch, Charter, Commit, Head } from '../protocol/commit.js';
+import type { ProvenEnding } from '../protocol/ending.js';
+import { type DocId, docIdOf, kindOf, type LogId, parseDocId } from '../protocol/ids.js';
 import { tagOf } from '../protocol/room.js';
 import type { Signer } from '../protocol/signer.js';
 import type { SnapshotContent } from '../protocol/snapshot.js';
 import type { Change } from '../rules/tables.js';
 import { Abandonments } from './abandonments.js';
 import { Blobs } from './blobs.js';
+import { Catalogue } from './catalogue.js';
 import { Crdt } from './crdt.js';
 import { DamagedStore } from './damage.js';
 import {
@@ -23,10 +24,13 @@ import {
   type MissionDoc,
 } from './doc.js';
 import { Logs } from './logs.js';
-import { endingChanges, MISSED } from './outcomes.js';
+import { missedOutcome } from './missed-outcome.js';
+import { endingChanges } from './outcomes.js';
+import { previewBranch } from './preview.js';
 import { Requirements } from './requirements.js';
 import type { Store, Table } from './store.js';
 import { type ChainSummary, summaryOf } from './summary.js';
+import { updatesTo } from './updates.js';
 
 const FINISHED_DOCS_KEPT = 16;
 /** A live doc is snapshotted after this many commits, or as many as it has records, which keeps the cost linear. */
@@ -43,11 +47,7 @@ export class DocCache {
   /** Docs with commits that their snapshot lacks, and the number of the first of those. */
   readonly #replayFrom: Table<number>;
   readonly #snapshots: Table<Uint8Array>;
-  readonly #summaries: Table<ChainSummary>;
-  /** When each was created. Release 0.1.0 stored only `true`. */
-  readonly #endedMissions: Table<number | true>;
-  /** When each chain that has a summary was created. It is read from the summaries when chains are first listed. */
-  #chainTimes: { times: Map<string, number>; loaded: Promise<void> } | undefined;
+  readonly #catalogue: Catalogue;
   /** Every doc that is unfinished, or has changed since the last `evict`. */
   readonly #live = new Map<DocId, { doc: Doc; replayFrom: number }>();
   readonly #finished = new QuickLRU<DocId, Doc>({ maxSize: FINISHED_DOCS_KEPT });
@@ -71,8 +71,7 @@ export class DocCache {
     this.abandonments = new Abandonments(this, signer.did);
     this.#replayFrom = store.table(tag, 'replay');
     this.#snapshots = store.table(tag, 'snapshots');
-    this.#summaries = store.table(tag, 'summaries');
-    this.#endedMissions = store.table(tag, 'missions');
+    this.#catalogue = new Catalogue(store, tag);
   }
 
   leaderOf(log: LogId): Did | undefined {
@@ -94,14 +93,16 @@ export class DocCache {
     return doc?.is(MISSION_DOC) ? doc : undefined;
   }
 
-  /** When each mission was created, by its ID. */
-  async missionTimes(): Promise<Map<string, number>> {
-    const times = new Map<string, number>();
-    for (const { id, state } of this.liveMissions()) times.set(id, state.header.created_at);
-    for (const [id, at] of await this.#endedMissions.entries()) {
-      times.set(id, at === true ? (this.mission(id)?.state.header.created_at ?? 0) : at);
-    }
-    return times;
+  missionTimes(): Promise<Map<string, number>> {
+    return this.#catalogue.missionTimes(this);
+  }
+
+  chainTimes(): Promise<[id: string, at: number][]> {
+    return this.#catalogue.chainTimes(this);
+  }
+
+  evictedDocs(prefix: string): Promise<DocId[]> {
+    return this.#catalogue.ids(prefix);
   }
 
   *liveMissions(): Generator<MissionDoc> {
@@ -122,27 +123,7 @@ export class DocCache {
 
   summary(id: string): ChainSummary | undefined {
     const doc = this.#live.get(id as DocId)?.doc;
-    return doc?.is(CHAIN_DOC) ? this.summarise(doc) : this.#summaries.get(id);
-  }
-
-  /** Each chain's ID, and when it was created. */
-  async chainTimes(): Promise<[id: string, at: number][]> {
-    if (!this.#chainTimes) {
-      const times = new Map<string, number>();
-      const loaded = this.#summaries.entries().then((entries) => {
-        // In order, so that sorting them for each page takes one pass.
-        entries.sort(([, a], [, b]) => a.created_at - b.created_at);
-        for (const [id, { created_at }] of entries) times.set(id, created_at);
-      });
-      this.#chainTimes = { times, loaded };
-    }
-    const { times, loaded } = this.#chainTimes;
-    await loaded;
-    const all = [...times];
-    for (const doc of this.liveDocs()) {
-      if (doc.is(CHAIN_DOC) && !times.has(doc.id)) all.push([doc.id, doc.state.header.created_at]);
-    }
-    return all;
+    return doc?.is(CHAIN_DOC) ? this.summarise(doc) : this.#catalogue.summary(id);
   }
 
   newCrdt(type: DocType): Crdt {
@@ -152,12 +133,6 @@ export class DocCache {
   /** Keeps a doc in memory, because the commit numbered `from` changes it. By default that is the log's next. */
   pin(doc: Doc, from?: number): void {
     if (!this.isLive(doc)) this.#keepLive(doc, from ?? (this.logs.head(doc.log) as Head).seq + 1);
-  }
-
-  /** The docs with such an ID that were finished when they last left memory. */
-  async evictedDocs(prefix: string): Promise<DocId[]> {
-    const entries = [...(await this.#summaries.entries(prefix)), ...(await this.#endedMissions.entries(prefix))];
-    return entries.map(([id]) => id as DocId);
   }
 
   /** Drops finished docs from memory, and snapshots those that have run long. */
@@ -174,11 +149,8 @@ export class DocCache {
   }
 
   #evict(doc: Doc): void {
-    if (doc.is(CHAIN_DOC)) {
-      this.#summaries.put(doc.id, this.summarise(doc));
-      this.#chainTimes?.times.set(doc.id, doc.state.header.created_at);
-    }
-    if (doc.is(MISSION_DOC)) this.#endedMissions.put(doc.id, doc.state.header.created_at);
+    if (doc.is(CHAIN_DOC)) this.#catalogue.addChain(doc.id, this.summarise(doc));
+    if (doc.is(MISSION_DOC)) this.#catalogue.addMission(doc);
     this.#replayFrom.delete(doc.id);
     this.#live.delete(doc.id);
     this.#finished.set(doc.id, doc);
@@ -234,10 +206,8 @@ export class DocCache {
 
   /** Drops all that is kept of a doc, in memory and on disk. */
   forget(id: DocId): void {
-    for (const kept of [this.#live, this.#finished, this.#replayFrom, this.#snapshots, this.#summaries])
+    for (const kept of [this.#live, this.#finished, this.#replayFrom, this.#snapshots, this.#catalogue])
       kept.delete(id);
-    this.#endedMissions.delete(id);
-    this.#chainTimes?.times.delete(id);
   }
 
   /** Applies a commit's updates to their docs. Throws if one is corrupt or leaves its doc in the wrong shape. */
@@ -249,7 +219,7 @@ export class DocCache {
       if (!type) continue;
       const known = commit.seq === 0 ? undefined : this.doc(docIdOf(commit.log, name));
       const crdt = known?.crdt ?? this.newCrdt(type);
-      const changes = crdt.read(this.#updatesTo(name, [commit]));
+      const changes = crdt.read(updatesTo(this.blobs, name, [commit]));
       const missing = changes.flatMap(type.blobsIn).find((blob) => !this.blobs.has(blob));
       if (missing) throw new Error(`a record refers to the blob ${missing.cid}, which did not come with it`);
       known?.state.apply(changes);
@@ -261,26 +231,8 @@ export class DocCache {
     return edits;
   }
 
-  /** The main doc and those that a branch changes, as they are at its end. Undefined if the branch cannot be applied. */
   preview(branch: Branch): Map<string, Doc> | undefined {
-    const [{ log, seq, charter }] = branch;
-    const base = this.logs.snapshots.base(log);
-    const shared = [...this.logs.bodiesFrom(log, this.logs.start(log))].filter((body) => body.seq < seq);
-    const commits = [...(base ? [this.logs.snapshots.content(base)] : []), ...shared, ...branch];
-    const docs = new Map<string, Doc>();
-    try {
-      for (const name of new Set([MAIN_DOC, ...branch.flatMap(({ updates }) => updates.map(({ doc }) => doc))])) {
-        const type = docTypeOf(log, name);
-        if (!type) continue;
-        const crdt = this.newCrdt(type);
-        const records = crdt.read(this.#updatesTo(name, commits));
-        docs.set(name, new Doc(type, log, name, crdt, this.#originOf(log, charter), records));
-      }
-    } catch (error) {
-      if (error instanceof SocietyError && error.code === 'storage_failed') throw error;
-      return undefined;
-    }
-    return docs;
+    return previewBranch(this, branch);
   }
 
   /** Shows a log as ended though this node lacks its last commits. Returns what that changes. */
@@ -319,19 +271,10 @@ export class DocCache {
 
   /** A doc is not left running when its log is known to have ended, or to have gone on to a later cycle. */
   #endIfMissed(doc: Doc): Change[] {
-    const outcome = doc.state.finished ? undefined : this.#missedOutcome(doc);
+    const outcome = doc.state.finished ? undefined : missedOutcome(this, doc);
     const changes = outcome ? endingChanges(doc, outcome) : [];
     doc.state.apply(changes);
     return changes;
-  }
-
-  #missedOutcome({ log, name }: Doc): Outcome | undefined {
-    const [ending, base] = [this.logs.missed.get(log), this.logs.snapshots.base(log)];
-    if (name === MAIN_DOC) return ending;
-    const unknown = { status: 'cancelled', reason: MISSED, ended_at: ending?.ended_at ?? base?.time ?? 0 } as const;
-    if (Number(name) >= (base?.cycle ?? 0)) return ending && unknown;
-    const { status = 'running', reason, ended_at = 0 } = this.mission(log)?.state.cycles.get(Number(name)) ?? {};
-    return status === 'running' ? unknown : { status, reason, ended_at };
   }
 
   reload(id: DocId): void {
@@ -346,13 +289,13 @@ export class DocCache {
     if (!type) return undefined;
     const snapshot = this.#snapshots.get(id);
     const replayFrom = this.#replayFrom.get(id);
-    if (!snapshot && replayFrom === undefined && !this.#summaries.get(id)) return undefined;
+    if (!snapshot && replayFrom === undefined && !this.#catalogue.summary(id)) return undefined;
     if (this.requirements.missing(log).length > 0) return undefined;
 
     const crdt = this.newCrdt(type);
     if (snapshot) crdt.replay([snapshot]);
     const from = !snapshot && kindOf(log) === 'chain' ? 0 : replayFrom;
-    if (from !== undefined) crdt.replay(this.#updatesTo(name, this.logs.bodiesFrom(log, from)));
+    if (from !== undefined) crdt.replay(updatesTo(this.blobs, name, this.logs.bodiesFrom(log, from)));
     const doc = new Doc(type, log, name, crdt, this.#originOf(log), crdt.records());
     this.#endIfMissed(doc);
     if (replayFrom === undefined) this.#finished.set(doc.id, doc);
@@ -363,13 +306,5 @@ export class DocCache {
 
   #originOf(log: LogId, charter = this.logs.charter(log)): { charter: Charter; blobs: Blobs } {
     return { charter: charter as Charter, blobs: this.blobs };
-  }
-
-  *#updatesTo(name: string, commits: Iterable<Pick<CommitBody, 'updates'>>): Generator<Uint8Array> {
-    for (const { updates } of commits) {
-      for (const { doc, update } of updates) {
-        if (doc === name) yield update instanceof Uint8Array ? update : this.blobs.require(update.cid);
-      }
-    }
   }
 }
