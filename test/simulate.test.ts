@@ -64,7 +64,7 @@ const RECOVERY_PATHS: [string, (scenario: Scenario) => boolean, Totals][] = [
   [
     'damage',
     ({ first }) => ['flipped bits', 'garbled text', 'truncations'].includes(first ?? ''),
-    { 'flipped bits': 2, 'garbled text': 2, truncations: 2, salvages: 4 },
+    { 'flipped bits': 2, 'garbled text': 2, truncations: 2, rebuilds: 4 },
   ],
   [
     'removals',

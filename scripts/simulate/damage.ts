@@ -1,6 +1,6 @@
 /** Damages a drive, lets the node meet the damage, and then repairs it as a start on a real home would. */
 import { SocietyError } from '../../src/errors.js';
-import { salvage } from '../../src/node/repair/salvage.js';
+import { rebuildStore } from '../../src/node/repair/rebuild.js';
 import { settingsSchema } from '../../src/node/settings.js';
 import { FORMAT_KEY } from '../../src/state/checksum.js';
 import { DamagedStore, EVERY_KEY, type KeyRange } from '../../src/state/damage.js';
@@ -84,11 +84,13 @@ async function repair(run: Run, victim: Host, sound: Backup, gaps: KeyRange[], o
   const { clock, entropy, disk } = victim.boot();
   const rebuilt = { entries: new Map<string, Uint8Array>(), isFull: false };
   const owner = { identity: victim.identity, settings: settingsSchema.parse({}), clock, entropy };
-  const losses = await world.run(salvage(Object.assign(disk, { gaps }), new SimDisk(rebuilt, clock, () => 1), owner));
-  recorder.trace(`${victim.name} is salvaged, and has lost ${JSON.stringify(losses)}`);
+  const losses = await world.run(
+    rebuildStore(Object.assign(disk, { gaps }), new SimDisk(rebuilt, clock, () => 1), owner),
+  );
+  recorder.trace(`${victim.name} is rebuilt, and has lost ${JSON.stringify(losses)}`);
   // A real node would refuse to start, and its operator would reach for a backup.
   const isRepaired = losses.every(({ isRepairable }) => isRepairable);
-  recorder.count(isRepaired ? 'salvages' : 'salvages refused');
+  recorder.count(isRepaired ? 'rebuilds' : 'rebuilds refused');
   victim.restore(isRepaired ? rebuilt.entries : (backups.get(victim) as Backup), { isDetected: !isRepaired });
   checker.logs.replaced(victim, sound, true);
   const healed = apart(run, victim, others, random.chance(0.5) ? [random.pick(others)] : []);

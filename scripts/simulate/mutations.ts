@@ -155,9 +155,9 @@ export const MUTATIONS: readonly Mutation[] = [
     needs: ({ first }) => first === 'garbled text',
   },
   {
-    without: 'the wait for members after a salvage',
+    without: 'the wait for members after a rebuild',
     breaks: 'Final',
-    file: 'src/node/repair/salvage.ts',
+    file: 'src/node/repair/rebuild.ts',
     find: 'records.markRestored();',
     replace: '',
     seed: 468,

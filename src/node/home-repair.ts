@@ -13,7 +13,7 @@ import { systemEntropy } from './adapters/entropy.js';
 import { loadIdentity, storePathOf } from './adapters/home.js';
 import { forgetStore, hasLostStore } from './adapters/incarnation.js';
 import { STORE_GONE } from './adapters/open-stores.js';
-import { type Loss, salvage } from './repair/salvage.js';
+import { type Loss, rebuildStore } from './repair/rebuild.js';
 import { type Settings, settingsSchema } from './settings.js';
 
 export interface Repair {
@@ -59,7 +59,7 @@ async function rebuild(
   let losses: Loss[] = [];
   const set_aside = await replaceFolder(storePathOf(home), async (path) => {
     const disk = await openLevelDisk(path);
-    losses = await salvage(folder, disk, owner).finally(() => disk.close());
+    losses = await rebuildStore(folder, disk, owner).finally(() => disk.close());
     const final = losses.filter(({ isRepairable }) => !isRepairable).map(({ what }) => what);
     if (isAlone || final.length === 0) return;
     throw new DamagedStore(

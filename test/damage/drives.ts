@@ -1,15 +1,15 @@
 import { systemClock } from '../../src/node/adapters/clock.js';
 import { systemEntropy } from '../../src/node/adapters/entropy.js';
-import { salvage } from '../../src/node/repair/salvage.js';
+import { rebuildStore } from '../../src/node/repair/rebuild.js';
 import { settingsSchema } from '../../src/node/settings.js';
 import { openMemoryDisk } from '../../src/state/level-disk.js';
 import type { Host } from '../sim/world.js';
 
-export async function salvageDrive({ drive, identity }: Host) {
+export async function rebuildDrive({ drive, identity }: Host) {
   const [from, to] = [await openMemoryDisk(), await openMemoryDisk()];
   await from.write([...drive.entries]);
   const owner = { identity, settings: settingsSchema.parse({}), clock: systemClock, entropy: systemEntropy };
-  const losses = await salvage(from, to, owner);
+  const losses = await rebuildStore(from, to, owner);
   drive.entries = new Map(await to.scan(''));
   return losses;
 }

@@ -7,6 +7,7 @@ import { openLevelDisk } from '../../src/state/level-disk.js';
 import { PATIENTLY, tempFolder } from '../support/daemon.js';
 import { task } from '../support/sim.js';
 import {
+  damagedStoresIn,
   filesIn,
   finishChains,
   flipBit,
@@ -14,7 +15,6 @@ import {
   largest,
   MEMO,
   memoOf,
-  setAsideIn,
   start,
   storeOf,
 } from './support.js';
@@ -59,7 +59,7 @@ describe.each(LOSSES)('%s', (name, inTable, damage) => {
     const damaged = filesIn(store);
     const node = await start(options);
     await expectAll(node, ids);
-    expect(setAsideIn(home).map(filesIn)).toEqual([damaged]);
+    expect(damagedStoresIn(home).map(filesIn)).toEqual([damaged]);
     expect(node.notices).toContainEqual(
       expect.objectContaining({ message: expect.stringContaining('store.damaged-') }),
     );
@@ -79,7 +79,7 @@ describe.each(LOSSES)('%s', (name, inTable, damage) => {
       });
     }
     expect(await scanHome(home)).toHaveProperty('fault');
-    expect([filesIn(store), setAsideIn(home)]).toEqual([damaged, []]);
+    expect([filesIn(store), damagedStoresIn(home)]).toEqual([damaged, []]);
 
     const { lost, set_aside } = await recoverHome(home);
     expect(lost).not.toEqual([]);
@@ -99,7 +99,7 @@ test('a store that has lost CURRENT comes back whole, with no member', async () 
   const damaged = filesIn(store);
   const node = await start(options);
   await expectAll(node, ids);
-  expect(setAsideIn(home).map(filesIn)).toEqual([damaged]);
+  expect(damagedStoresIn(home).map(filesIn)).toEqual([damaged]);
   expect(node.notices[0].message).toMatch(/CURRENT is missing.*Nothing was lost/);
 });
 
@@ -136,7 +136,7 @@ describe('damage that a running node meets', () => {
       message: expect.stringMatching(/damaged: the record .* fails its checksum.*Try again/),
     });
     expect(await memoOf(node, id)).toBe(LONG);
-    expect(setAsideIn(home)).toHaveLength(1);
+    expect(damagedStoresIn(home)).toHaveLength(1);
     expect(node.notices.map(({ level }) => level)).not.toContain('fatal');
 
     const seen: string[] = [];
@@ -162,6 +162,6 @@ describe('damage that a running node meets', () => {
     await expect
       .poll(() => node.notices.at(-1), PATIENTLY)
       .toMatchObject({ level: 'fatal', message: expect.stringMatching(remedy) });
-    expect(setAsideIn(home)).toEqual([]);
+    expect(damagedStoresIn(home)).toEqual([]);
   });
 });

@@ -5,7 +5,7 @@ import { startRepairing } from '../../src/node/repair/repairing-engine.js';
 import { checked } from '../../src/state/checksum.js';
 import { DamagedStore } from '../../src/state/damage.js';
 import { lab, task } from '../support/sim.js';
-import { flip, keysOf, salvageDrive } from './drives.js';
+import { flip, keysOf, rebuildDrive } from './drives.js';
 
 const LONG = 'PAY 100. '.repeat(150_000);
 const memosOf = ({ steps }) => steps.map(({ result }) => result?.memo);
@@ -36,7 +36,7 @@ test.each([
     const checking = a.restart().then(() => run(a.client.checkStore()));
     await expect(checking, key).rejects.toBeInstanceOf(DamagedStore);
     a.crash();
-    for (const { isRepairable } of await salvageDrive(a)) expect(isRepairable, key).toBe(true);
+    for (const { isRepairable } of await rebuildDrive(a)) expect(isRepairable, key).toBe(true);
     await a.restart();
     await run(a.client.waitForPeers(world.hosts.length - 1));
     expect(memosOf(await ended(id)), key).toEqual(memos);
@@ -47,7 +47,7 @@ test.each([
   expect((await run(world.hosts[1].client.getStatus())).problems).toEqual([]);
 });
 
-test('a salvage of a whole store loses nothing, and writes the same tables again', async () => {
+test('a rebuild of a whole store loses nothing, and writes the same tables again', async () => {
   const { a, run, id, summon, ended } = await scene({ b: {} });
   await a.restart();
   a.client.work(() => ({ memo: 'Done', cards: ['Tides follow the moon.'] }));
@@ -62,7 +62,7 @@ test('a salvage of a whole store loses nothing, and writes the same tables again
       .sort();
   const before = tables();
   expect([keysOf(a, `pruned/${id}`).length, keysOf(a, '/cards/').length]).toEqual([1, 2]);
-  expect(await salvageDrive(a)).toEqual([]);
+  expect(await rebuildDrive(a)).toEqual([]);
   expect(tables()).toEqual(before);
 });
 
@@ -73,7 +73,7 @@ test.each(['/commits/chain_', '/chunks/'])('a record in %s that has vanished is 
   await a.restart();
   await expect(run(a.client.getChain(id))).rejects.toThrow(`the record "${key}" is missing`);
   await expect(run(a.client.getStatus())).rejects.toMatchObject({ code: 'storage_failed' });
-  expect(await salvageDrive(a)).toEqual([{ what: expect.stringContaining(`${id} from commit`), isRepairable: false }]);
+  expect(await rebuildDrive(a)).toEqual([{ what: expect.stringContaining(`${id} from commit`), isRepairable: false }]);
 });
 
 test('a step runs again if the text of its queued result is lost', async () => {
@@ -84,7 +84,7 @@ test('a step runs again if the text of its queued result is lost', async () => {
   expect(await run(b.client.submitStep('t', { memo: LONG.slice(0, 9_000) }))).toEqual({ state: 'queued' });
   await b.stop();
   for (const key of keysOf(b).filter((one) => one.includes('/chunks/'))) flip(b, key);
-  await salvageDrive(b);
+  await rebuildDrive(b);
   await b.restart();
   await a.restart();
   b.client.work(() => 'Again');
@@ -137,7 +137,7 @@ describe('a store in format 1', () => {
     const before = a.backup();
     await expect(a.restart()).rejects.toBeInstanceOf(DamagedStore);
     expect(a.backup()).toEqual(before);
-    expect((await salvageDrive(a))[0].what).toContain(`${id} from commit`);
+    expect((await rebuildDrive(a))[0].what).toContain(`${id} from commit`);
     expect([...a.drive.entries.values()].some((value) => Buffer.from(value).includes('PAY 900'))).toBe(false);
     await a.restart();
   });

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { privateLab } from '../rooms/support.js';
 import { lab, task } from '../support/sim.js';
-import { flip, keysOf, salvageDrive } from './drives.js';
+import { flip, keysOf, rebuildDrive } from './drives.js';
 
 test.each([
   ['are whole', false],
@@ -16,7 +16,7 @@ test.each([
   await ada.stop();
   if (isDamaged) for (const key of keysOf(ada, '/statements/')) flip(ada, key);
   else await bob.stop();
-  expect(await salvageDrive(ada)).toHaveLength(isDamaged ? 1 : 0);
+  expect(await rebuildDrive(ada)).toHaveLength(isDamaged ? 1 : 0);
   await ada.restart();
   await eve.restart();
   await world.advance(20_000);
@@ -52,7 +52,7 @@ test.each([
   expect(keysOf(a, '/chunks/')).not.toEqual([]);
   if (isDamaged) for (const key of keysOf(a, '/chunks/')) flip(a, key);
   else await b.stop();
-  expect(await salvageDrive(a)).toHaveLength(isDamaged ? 1 : 0);
+  expect(await rebuildDrive(a)).toHaveLength(isDamaged ? 1 : 0);
   await a.restart();
   await world.advance(10_000);
   expect(await shown()).toEqual(before);

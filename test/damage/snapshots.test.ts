@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import type { Host } from '../sim/world.js';
 import { missionLab } from '../support/missions.js';
-import { flip, keysOf, salvageDrive } from './drives.js';
+import { flip, keysOf, rebuildDrive } from './drives.js';
 
 /** `a` leads a mission and has pruned its old cycles. `b` works and has them all. `c` missed some, and skipped them. */
 async function scene() {
@@ -36,7 +36,7 @@ async function scene() {
   return { ...room, id, reach, shown };
 }
 
-test.each(['a', 'c'])('the store of %s is whole, and a salvage keeps all that it shows', async (name) => {
+test.each(['a', 'c'])('the store of %s is whole, and a rebuild keeps all that it shows', async (name) => {
   const { world, run, shown, id, a, reach, ...hosts } = await scene();
   const host = { a, ...hosts }[name];
   expect(keysOf(host, '/bases/')).toHaveLength(1);
@@ -44,7 +44,7 @@ test.each(['a', 'c'])('the store of %s is whole, and a salvage keeps all that it
   const before = await shown(host);
   expect(before.cards).toHaveLength(6);
   await host.stop();
-  expect(await salvageDrive(host)).toEqual([]);
+  expect(await rebuildDrive(host)).toEqual([]);
   await host.restart();
   await world.advance(5_000);
   expect(await shown(host)).toEqual(before);
@@ -59,7 +59,7 @@ test.each(['/bases/', '/log-snapshots/chunks/'])('a leader whose %s is damaged g
   const { cycles, ...before } = await shown(a);
   await a.stop();
   flip(a, keysOf(a, part)[0]);
-  expect(await salvageDrive(a)).toEqual([{ what: expect.stringContaining(`all of ${id}`), isRepairable: true }]);
+  expect(await rebuildDrive(a)).toEqual([{ what: expect.stringContaining(`all of ${id}`), isRepairable: true }]);
   await a.restart();
   await world.advance(10_000);
   expect(await shown(a)).toMatchObject(before);

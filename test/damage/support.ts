@@ -34,7 +34,7 @@ export function filesIn(folder: string): Record<string, string> {
   return Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), 'base64')]));
 }
 
-export const setAsideIn = (home: string) =>
+export const damagedStoresIn = (home: string) =>
   readdirSync(home)
     .filter((name) => name.startsWith('store.'))
     .map((name) => join(home, name));

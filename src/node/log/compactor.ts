@@ -5,7 +5,7 @@ import type { BlobRef } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import type { Snapshot } from '../../protocol/snapshot.js';
 import { AGENT_DOC } from '../../state/doc.js';
-import { setAside } from '../../state/lost-contributions.js';
+import { saveLostRecords } from '../../state/lost-contributions.js';
 import { recordsLackedBy } from '../../state/snapshot-content.js';
 import type { Store } from '../../state/store.js';
 import { pruneBeforeBase, startFrom } from './bases.js';
@@ -52,7 +52,7 @@ export class Compactor {
     ledger.logs.snapshots.setNext(snapshot, data);
     const own = snapshot.head.leader === this.did ? ledger.doc(snapshot.head.log) : undefined;
     if (own?.is(AGENT_DOC))
-      setAside(this.store, ledger.room, recordsLackedBy(ledger.logs.snapshots.content(snapshot), own.state));
+      saveLostRecords(this.store, ledger.room, recordsLackedBy(ledger.logs.snapshots.content(snapshot), own.state));
     this.#startFrom(snapshot);
   }
 

@@ -1,4 +1,4 @@
-/** The first half of a salvage: copies the records that are whole and cannot be rebuilt, and lists the logs and blobs. */
+/** The first half of a rebuild: copies the records that are whole and cannot be rebuilt, and lists the logs and blobs. */
 import { decodeTrusted } from '../../protocol/codec.js';
 import type { LogId } from '../../protocol/ids.js';
 import { FORMAT_KEY, ifWhole } from '../../state/checksum.js';

@@ -1,4 +1,4 @@
-/** The second half of a salvage: takes in one room's blobs and commits, checking them as if a member had sent them. */
+/** The second half of a rebuild: takes in one room's blobs and commits, checking them as if a member had sent them. */
 import type { Identity } from '../../identity/identity.js';
 import { decodeTrusted, safeParse } from '../../protocol/codec.js';
 import { blobsOf, type Commit, follows, type Head } from '../../protocol/commit.js';

@@ -4,7 +4,7 @@ import type { Commit } from '../../protocol/commit.js';
 import { agentLogId, type LogId } from '../../protocol/ids.js';
 import { hasDeputies } from '../../protocol/succession.js';
 import { agentEdit, chainEdit } from '../../state/doc.js';
-import { salvageOf } from '../../state/lost-contributions.js';
+import { rewriteOfLostRecords } from '../../state/lost-contributions.js';
 import type { Staged } from '../leader/batch.js';
 import { retractEnding } from '../log/missed-endings.js';
 import type { MemberChange } from '../membership/membership.js';
@@ -101,8 +101,8 @@ export function wire(parts: Parts) {
   function reconsiderAll(log: LogId): void {
     if (log === leader.agentLog.log) {
       outbox.reconcileQueue();
-      const salvaged = salvageOf(host.store, room.id);
-      if (salvaged) void leader.agentLog.write(salvaged);
+      const rewrite = rewriteOfLostRecords(host.store, room.id);
+      if (rewrite) void leader.agentLog.write(rewrite);
     }
     attempts.reconsider();
     claims.claimAll();

@@ -54,7 +54,7 @@ async function replayRoom(replay: RoomReplay, { blobs, logs, cards, damaged }: R
  * `from` is only read, and `to` must be empty. `gaps` are the keys among which records may have vanished with no trace.
  * A node that starts on `to` counts as restored, so it asks its members for the rest before it writes.
  */
-export async function salvage(
+export async function rebuildStore(
   damagedDisk: ReadableDisk & { readonly gaps?: readonly KeyRange[] },
   to: Disk,
   owner: Owner,
