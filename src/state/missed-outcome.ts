@@ -1,11 +1,14 @@
 import type { Outcome } from '../protocol/ending.js';
 import { MAIN_DOC } from '../protocol/ids.js';
-import type { Doc } from './doc.js';
-import type { DocCache } from './doc-cache.js';
+import type { Doc, MissionDoc } from './doc.js';
+import type { Logs } from './logs.js';
 import { MISSED } from './outcomes.js';
 
 /** How a doc ended in commits that this node lacks, going by its log's missed ending or by its base. */
-export function missedOutcome(cache: DocCache, { log, name }: Doc): Outcome | undefined {
+export function missedOutcome(
+  cache: { logs: Logs; mission(id: string): MissionDoc | undefined },
+  { log, name }: Doc,
+): Outcome | undefined {
   const [ending, base] = [cache.logs.missed.get(log), cache.logs.snapshots.base(log)];
   if (name === MAIN_DOC) return ending;
   const unknown = { status: 'cancelled', reason: MISSED, ended_at: ending?.ended_at ?? base?.time ?? 0 } as const;

@@ -1,12 +1,17 @@
 import { SocietyError } from '../errors.js';
 import type { Branch, Charter } from '../protocol/commit.js';
 import { MAIN_DOC } from '../protocol/ids.js';
-import { Doc, docTypeOf } from './doc.js';
-import type { DocCache } from './doc-cache.js';
+import type { Blobs } from './blobs.js';
+import type { Crdt } from './crdt.js';
+import { Doc, type DocType, docTypeOf } from './doc.js';
+import type { Logs } from './logs.js';
 import { updatesTo } from './updates.js';
 
 /** The main doc and those that a branch changes, as they are at its end. Undefined if the branch cannot be applied. */
-export function previewBranch(cache: DocCache, branch: Branch): Map<string, Doc> | undefined {
+export function previewBranch(
+  cache: { logs: Logs; blobs: Blobs; newCrdt(type: DocType): Crdt },
+  branch: Branch,
+): Map<string, Doc> | undefined {
   const { logs, blobs } = cache;
   const [{ log, seq, charter }] = branch;
   const base = logs.snapshots.base(log);

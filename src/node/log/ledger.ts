@@ -248,7 +248,7 @@ export class Ledger extends DocCache {
       return;
     }
     const keepsBase = seq >= this.logs.start(log);
-    const old = keepsBase ? [...this.logs.commitsFrom(log, this.logs.start(log))] : dropBase(this, log);
+    const old = keepsBase ? [...this.logs.commitsFrom(log, this.logs.start(log))] : dropBase(this, this.signer, log);
     for (const { updates } of old) for (const { doc } of updates) this.forget(docIdOf(log, doc));
     this.logs.erase(log, old);
     if (hasLoadableBase(this, log)) this.loadBase(log);
