@@ -54,6 +54,17 @@ async function standInForVoters(run: Run, operators: readonly Operator[]): Promi
   }
 }
 
+/** Once every member has caught up, a repaired node that still lacks a commit will never get it. */
+async function giveUpGaps(run: Run): Promise<void> {
+  const { world, recorder, checker } = run;
+  for (const host of members(run)) {
+    if (![...host.drive.entries.keys()].some((key) => key.includes('/gaps/'))) continue;
+    checker.logs.losses.wentOnAlone(host);
+    recorder.count('gaps given up');
+    await world.run(host.client.recover({ alone: true }));
+  }
+}
+
 async function abandonLeaderless(
   { world, checker, recorder, removal }: Run,
   operators: readonly Operator[],
@@ -93,6 +104,7 @@ export async function recoveryPhase(run: Run, operators: readonly Operator[]): P
       );
     }
     if (tick === TICKS_BEFORE_LAST_RESORT) await standInForVoters(run, operators);
+    if (tick >= TICKS_BEFORE_LAST_RESORT && isRemedyDue && behind.length === 0) await giveUpGaps(run);
     if (run.removal && isRemedyDue && behind.length === 0) await abandonLeaderless(run, operators);
     if (run.scenario.hasPruning && run.scenario.hasMission && unfinished.length > 0 && isRemedyDue)
       pruneOnFollower(run, operators);

@@ -73,6 +73,8 @@ export interface Inputs extends ReplicationInputs {
   ask(peer: Did, query: Query): Promise<unknown>;
   /** Drops what removed keys have written to these logs past their cuts. */
   cut(logs: readonly LogId[]): void;
+  /** A member has been asked for what a repair could not put back. */
+  settleGaps(): void;
   raft(from: Did, message: RaftMessage, fetches: number): void;
   resume(act: Act, checked: Checked | undefined): void;
   /** The blobs of a queued act have come. */

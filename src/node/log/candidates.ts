@@ -87,6 +87,7 @@ export function logsInUse(
     if (!ledger.abandonments.of(log)) reasons.set(log, 'an act for it is queued');
   for (const { log } of unanswered) reasons.set(log, "an act of this node's waits for its leader");
   for (const log of ledger.logs.tails.logs) reasons.set(log, 'it has commits that are not yet committed');
+  for (const { log } of ledger.gaps.all) reasons.set(log, 'members have yet to return its damaged commits');
   for (const log of ledger.quarantined.keys()) reasons.set(log, 'it is quarantined');
   return reasons;
 }

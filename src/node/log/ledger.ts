@@ -21,6 +21,7 @@ import { randomUint32 } from '../shared/random.js';
 import { dropBase, hasLoadableBase } from './bases.js';
 import { Branches } from './branches.js';
 import { Cuts } from './cuts.js';
+import { Gaps } from './gaps.js';
 import { type LogState, LogStates } from './log-state.js';
 import { Restore } from './restore.js';
 
@@ -37,6 +38,7 @@ export type LedgerView = Omit<
   Ledger,
   | 'states'
   | 'restore'
+  | 'gaps'
   | 'load'
   | 'stage'
   | 'store'
@@ -51,7 +53,7 @@ export type LedgerView = Omit<
   | 'loadBase'
   | 'rebase'
   | 'takeEnding'
->;
+> & { readonly gaps: Pick<Gaps, 'all' | 'orphans'> };
 
 /** What would keep every member, this node included, from opening a commit that it has just signed. */
 function excessIn({ seq, resolutions = 0, signed }: Commit): string | undefined {
@@ -63,6 +65,7 @@ export class Ledger extends DocCache {
   readonly states: LogStates;
   readonly restore: Restore;
   readonly cuts: Cuts;
+  readonly gaps: Gaps;
   readonly branches: Branches = new Branches(this);
   readonly bundles: BundleReader = {
     blob: ({ cid }) => this.blobs.get(cid),
@@ -81,7 +84,8 @@ export class Ledger extends DocCache {
     super(store, signer, randomUint32(entropy), features);
     this.cuts = new Cuts(this.logs, signer.did);
     this.restore = new Restore(store, signer.room);
-    this.states = new LogStates(this.logs, this.restore, this.requirements, signer);
+    this.gaps = new Gaps(store, signer, this);
+    this.states = new LogStates(this.logs, this.restore, this.gaps, this.requirements, signer);
   }
 
   async load(): Promise<void> {

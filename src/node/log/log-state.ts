@@ -7,7 +7,7 @@ import type { Restore } from './restore.js';
 
 /** What this node may do with one log. It writes to a log only while `leading`. */
 export type LogState =
-  /** It would lead or vote, but first lets members return any commits that a restore from a backup has cost it. */
+  /** It would lead or vote, but first lets members return any commits that a restore or a repair has cost it. */
   | 'recovering'
   /** Another agent leads the log, or this node has never seen it. */
   | 'following'
@@ -36,6 +36,7 @@ export class LogStates {
   constructor(
     private readonly logs: Logs,
     private readonly restore: Restore,
+    private readonly gaps: { isOpen(log: LogId): boolean },
     private readonly requirements: Requirements,
     { did, room }: { did: Did; room: string },
   ) {
@@ -56,7 +57,7 @@ export class LogStates {
     if (log === this.#agentLog) return this.#isStarting || this.restore.isHeld ? 'recovering' : 'leading';
     if (tip?.leader !== this.#did) return role === 'candidate' ? role : 'following';
     const hasVoters = hasDeputies(this.logs.voters(log));
-    if (this.restore.isHeld || this.forked.has(log)) return 'recovering';
+    if (this.restore.isHeld || this.forked.has(log) || this.gaps.isOpen(log)) return 'recovering';
     if (hasVoters && role !== 'leading') return 'candidate';
     return this.#isStarting || (!hasVoters && this.restore.mayLackCommits(log)) ? 'recovering' : 'leading';
   }

@@ -101,13 +101,17 @@ export class Sweeper {
     return new Map(await this.#suspects.entries());
   }
 
-  /** The blobs that unanswered acts, queued acts and uncommitted commits name. */
+  /** The blobs that unanswered acts, queued acts, uncommitted commits and orphans name. */
   cidsInFlight(acts: readonly { intent: Intent }[]): string[] {
-    const { tails } = this.ledger.logs;
+    const { logs, gaps } = this.ledger;
+    const commits = [
+      ...logs.tails.logs.flatMap((log) => logs.tails.of(log)),
+      ...gaps.all.flatMap(({ log }) => [...gaps.orphans(log)]),
+    ];
     return [
       ...acts.flatMap(({ intent }) => attachmentsOfIntent(intent).map(({ cid }) => cid)),
       ...waitingActs(this.ledger, this.signer).flatMap((act) => blobsOfAct(act).map(({ cid }) => cid)),
-      ...tails.logs.flatMap((log) => tails.of(log)).flatMap(({ signed }) => cidsNamedBy(this.ledger.blobs, signed)),
+      ...commits.flatMap(({ signed }) => cidsNamedBy(this.ledger.blobs, signed)),
     ];
   }
 

@@ -21,6 +21,7 @@ const REBUILT = new Set([
     'bases',
     'next-bases',
     'log-snapshots',
+    'gaps',
   ],
 ]);
 const TAG = /^[0-9a-f]{32}$/;
@@ -29,10 +30,18 @@ const BATCH_BYTES = 4 * 2 ** 20;
 export class RoomInventory {
   /** The number of the last commit that each log is known to have had. */
   readonly logs = new Map<LogId, number>();
+  /** The key of each whole commit, by its log, including those that an earlier repair kept as orphans. */
+  readonly commitKeys = new Map<LogId, string[]>();
   readonly blobs = new Set<string>();
   readonly cards: string[] = [];
   /** How many of its records failed their checksums and cannot be rebuilt. Commits and blobs are counted apart. */
   damaged = 0;
+
+  noteKey(log: string, key: string): void {
+    const keys = this.commitKeys.get(log as LogId);
+    if (keys) keys.push(key);
+    else this.commitKeys.set(log as LogId, [key]);
+  }
 
   noteCommit(log: string, seq: number): void {
     this.logs.set(log as LogId, Math.max(seq, this.logs.get(log as LogId) ?? 0));
@@ -96,9 +105,11 @@ export async function takeInventory(
     if (room !== outside) rooms.set(tag, room);
 
     const value = from.bytes(key, stored);
+    if (value && (table === 'commits' || table === 'orphans')) room.noteKey(name, key);
     if (table === 'chunks' || table === 'blobs') room.blobs.add(name);
     else if (table === 'cards') room.cards.push(name);
     else if (table === 'commits') room.noteCommit(name, (value && Number(more)) || 0);
+    else if (table === 'orphans') room.noteCommit(name, 0);
     else if (table === 'heads' && value) room.noteCommit(more, from.record<{ seq?: number }>(key)?.seq ?? 0);
     else if (table === 'bases' && value) room.noteCommit(name, from.record<Base>(key)?.head.seq ?? 0);
     else if (table === 'tails' && value) room.noteCommit(name, from.record<number[]>(key)?.[1] ?? 0);

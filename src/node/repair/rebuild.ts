@@ -37,11 +37,14 @@ function roomNamedIn(from: WholeRecords, tag: string, { logs }: RoomInventory): 
   return undefined;
 }
 
-async function replayRoom(replay: RoomReplay, { blobs, logs, cards, damaged }: RoomInventory): Promise<string[]> {
+async function replayRoom(
+  replay: RoomReplay,
+  { blobs, logs, cards, damaged }: RoomInventory,
+  pruned: ReadonlySet<string>,
+): Promise<string[]> {
   const lost: string[] = [];
   let lostBlobs = 0;
   for (const cid of blobs) if (!(await replay.blob(cid))) lostBlobs++;
-  const pruned = await replay.prunedLogs();
   for (const [log, last] of logs) if (!pruned.has(log)) lost.push(...(await replay.log(log, last)));
   const lostCards = cards.filter((id) => replay.losesCard(id, pruned)).length;
   if (lostCards > 0) lost.push(counted(lostCards, 'card'));
@@ -82,7 +85,8 @@ export async function rebuildStore(
       continue;
     }
     const replay = new RoomReplay(from, store, id, owner);
-    const lost = await replayRoom(replay, inventory);
+    const pruned = await replay.prunedLogs();
+    const lost = await replayRoom(replay, inventory, pruned);
     if (!record) {
       losses.push({ what: `the key of the room ${id}, which must be joined again`, isRepairable: false });
       continue;
@@ -92,6 +96,7 @@ export async function rebuildStore(
     const isShared = record.hasHadMembers || replay.hasOtherWriters || founder !== owner.identity.did;
     records.put({ ...record, hasHadMembers: isShared });
     hasMembers ||= isShared;
+    if (isShared) await replay.keepGaps(inventory, pruned);
     if (inventory.logs.size > 0 && gaps.some((gap) => overlaps(gap, `${tag}/`))) lost.push('perhaps other work');
     if (lost.length > 0) losses.push({ what: `in "${record.key.name}", ${listOf(lost)}`, isRepairable: isShared });
   }

@@ -13,6 +13,7 @@ import { headKey } from '../../state/logs.js';
 import type { Store } from '../../state/store.js';
 import { commitKey } from '../../state/tails.js';
 import { startFrom } from '../log/bases.js';
+import { GAPS_KEY, type Gap, type Missing } from '../log/gaps.js';
 import { Ledger } from '../log/ledger.js';
 import type { Entropy, Time } from '../ports/index.js';
 import { Projections } from '../projections/projections.js';
@@ -21,7 +22,7 @@ import type { ResultCard } from '../projections/result-cards.js';
 import type { Settings } from '../settings.js';
 import { Ready } from '../shared/ready.js';
 import { Run, Self } from '../shared/self.js';
-import { batching, type WholeRecords } from './inventory.js';
+import { batching, type RoomInventory, type WholeRecords } from './inventory.js';
 
 /** The node whose store it is. */
 export interface Owner {
@@ -95,6 +96,39 @@ export class RoomReplay {
     return next > last ? lost : [...lost, next === 0 ? `all of ${log}` : `${log} from commit ${next} on`];
   }
 
+  /** Call after the logs. Notes what each still lacks, and keeps the whole commits that could not be applied. */
+  async keepGaps({ logs, commitKeys }: RoomInventory, pruned: ReadonlySet<string>): Promise<void> {
+    const earlier = new Map(this.from.record<Gap[]>(`${this.#tag}/gaps/${GAPS_KEY}`)?.map((gap) => [gap.log, gap]));
+    for (const log of new Set([...logs.keys(), ...earlier.keys()]))
+      if (!pruned.has(log)) await this.#keepGap(log, logs.get(log) ?? 0, commitKeys.get(log) ?? [], earlier.get(log));
+  }
+
+  async #keepGap(log: LogId, last: number, keys: readonly string[], earlier: Gap | undefined): Promise<void> {
+    const { logs, gaps } = this.#ledger;
+    const next = (logs.tip(log)?.seq ?? -1) + 1;
+    const head = this.#oldHead(log);
+    const missing = new Map<string | undefined, Missing>();
+    for (const { seq, hash } of [...(earlier?.missing ?? []), ...(head && head.seq >= next ? [head] : [])])
+      missing.set(hash, hash ? { seq, hash } : { seq });
+    for (const key of keys) {
+      const [, table, , seq] = key.split('/');
+      const commit = table === 'orphans' || Number(seq) >= next ? this.#commitAt(key) : undefined;
+      if (commit?.log !== log) continue;
+      missing.set(commit.hash, gaps.keep(commit));
+      await this.#wrote(sizeOf(commit.signed));
+    }
+    // A flipped bit in a key makes up a log, whose last commit is then 0.
+    if (last > 0 && last >= next && ![...missing.values()].some(({ seq }) => seq >= last))
+      missing.set(undefined, { seq: last });
+    if (missing.size === 0) return;
+    gaps.add({
+      log,
+      from: Math.min(next, earlier?.from ?? next),
+      committed: Math.max(head?.seq ?? 0, earlier?.committed ?? 0),
+      missing: [...missing.values()].sort((a, b) => a.seq - b.seq),
+    });
+  }
+
   /** Starts a log from its snapshot, if it has one that is whole, after any earlier commits that had been kept. */
   async #takeBase(log: LogId): Promise<string[]> {
     const ledger = this.#ledger;
@@ -153,10 +187,14 @@ export class RoomReplay {
     return blobRefOf(bytes).cid === cid ? bytes : undefined;
   }
 
+  #commitAt(key: string): Commit | undefined {
+    const signed = safeParse(signedSchema, this.from.record(key)).data;
+    return signed && this.#signer.openCommit(signed);
+  }
+
   *#stored(log: LogId, first = 0): Generator<Commit> {
     for (let seq = first; ; seq++) {
-      const signed = safeParse(signedSchema, this.from.record(`${this.#tag}/commits/${commitKey(log, seq)}`)).data;
-      const commit = signed && this.#signer.openCommit(signed);
+      const commit = this.#commitAt(`${this.#tag}/commits/${commitKey(log, seq)}`);
       if (commit?.log !== log) return;
       yield commit;
     }

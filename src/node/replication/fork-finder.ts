@@ -156,11 +156,13 @@ export class ForkFinder {
     return whole?.[stray.seq]?.hash === stray.hash ? whole : undefined;
   }
 
-  /** With as many of the peer's commits as follow on from it. */
+  /** With as many of the peer's commits, and of this node's orphans, as follow on from it. */
   async #extended(branch: Branch, peer: Did): Promise<Branch> {
     for (let whole = branch; ; ) {
       const last = lastOf(whole);
-      const more = this.#linked([last, ...(await this.fetcher.pull(last, last.seq + 1, peer))]).slice(1);
+      const theirs = this.#linked([last, ...(await this.fetcher.pull(last, last.seq + 1, peer))]).slice(1);
+      const more =
+        theirs.length > 0 ? theirs : this.#linked([last, ...this.ledger.gaps.orphans(last.log, last.seq + 1)]).slice(1);
       if (more.length === 0 || bytesOf(whole) > BOUNDS.forkSearchBytes) return whole;
       whole = [...whole, ...more];
     }

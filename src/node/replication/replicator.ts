@@ -11,6 +11,9 @@ import type { ForkFinder } from './fork-finder.js';
 import type { Loop } from './inputs.js';
 import type { PrunedLogFetcher } from './pruned-log-fetcher.js';
 
+/** A gap that stays open is tried again at every sync, which must not read a long log each time. */
+const ORPHANS_PER_PAGE = 64;
+
 const weightOf = ({ signed }: Commit): number => Math.max(BOUNDS.minCommitBytes, sizeOf(signed));
 
 export class Replicator {
@@ -35,6 +38,23 @@ export class Replicator {
       else byLog.set(commit.log, [commit]);
     }
     await Promise.all([...byLog].map(([log, ofLog]) => this.#inOrder(log + from, ofLog, from)));
+  }
+
+  /** Puts back the orphans whose gap has been filled. `peer` is asked for any blobs that they lack. */
+  async adoptOrphans(peer: Did): Promise<void> {
+    const { gaps, logs } = this.ledger;
+    for (const { log, missing } of gaps.all) {
+      const next = (logs.head(log)?.seq ?? -1) + 1;
+      if (!missing.some(({ seq, isOrphan }) => isOrphan && seq <= next)) continue;
+      let page: Commit[] = [];
+      for (const orphan of gaps.orphans(log)) {
+        if (page.push(orphan) < ORPHANS_PER_PAGE) continue;
+        await this.#takeAll(page, peer, false);
+        page = [];
+        if (logs.hashAt(log, orphan.seq) !== orphan.hash) break;
+      }
+      await this.#takeAll(page, peer, false);
+    }
   }
 
   /** Each neighbour has its own queue for a log, so one that will not answer holds up only what it brought. */

@@ -8,7 +8,7 @@ import {
   roomFindings,
   withoutForegone,
 } from '../../../views/diagnosis.js';
-import { restoredWarning } from '../../../views/restored.js';
+import { gapWarning, restoredWarning } from '../../../views/restored.js';
 import { stuckFindings } from '../../../views/stuck.js';
 import { twinWarning } from '../../../views/twins.js';
 import type { Room } from '../../room.js';
@@ -57,6 +57,9 @@ export const diagnosisCalls = {
       ...node.rooms.all
         .filter(({ ledger }) => ledger.isRestored && !ledger.isHeld)
         .map((room): Finding => ({ level: 'warning', ...restoredWarning(node.rooms.choice.nameOf(room)) })),
+      ...node.rooms.all.flatMap(({ ledger }) =>
+        ledger.gaps.all.map((gap): Finding => ({ level: 'problem', ...gapWarning(gap, ledger.logs) })),
+      ),
       ...upgrades.flat(),
       // A member that is heard through the others needs no connection of its own.
       ...withoutForegone(reach.failures)
