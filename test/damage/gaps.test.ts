@@ -133,6 +133,27 @@ test('a long run of them comes back whole', async () => {
   for (const { client } of [a, b]) expect(memosOf(await run(client.getChain(id)))).toEqual(memos);
 });
 
+test('one that no majority had stored is not taken for committed', async () => {
+  const { a, b, c, run, world, summon, when, ended } = await lab({ a: {}, b: {}, c: {} });
+  const id = await summon([task('t')], { deputies: [b.did, c.did] });
+  await world.advance(1_000);
+  world.partition([a], [b, c]);
+  a.client.cancelChain(id).catch(() => {});
+  await world.advance(200);
+  a.crash();
+  flip(a, keysOf(a, `/commits/${id}/`).sort()[0]);
+  await rebuildDrive(a);
+  expect(keysOf(a, '/orphans/')).not.toEqual([]);
+  await when(id, ({ leader }) => leader !== a.did, b);
+  world.heal();
+  await a.restart();
+  await world.advance(10_000);
+  b.client.work(() => 'Done');
+  expect((await ended(id)).status).toBe('completed');
+  expect((await run(a.client.auditLog(id))).map(({ type }) => type)).not.toContain('fork_resolved');
+  expect((await run(a.client.getStatus())).problems).toEqual([]);
+});
+
 test("cards beyond a gap in the agent's own log are merged with those that it has added since", async () => {
   const { a, b, run, world } = await lab({ a: {}, b: {} });
   const add = (title: string) => run(a.client.addCard({ type: 'finding', title, content: `About ${title}.` }));

@@ -77,8 +77,12 @@ export class Gaps {
 
   /** It may be paused, and leaves out any that are dropped meanwhile. */
   *orphans(log: LogId, from = 0): Generator<Commit> {
-    for (const missing of this.#byLog.get(log)?.missing ?? []) {
-      const commit = missing.seq >= from && this.#orphan(log, missing);
+    const gap = this.#byLog.get(log);
+    if (!gap) return;
+    // Without its first commit there is no telling whether the log has voters.
+    const last = this.copy.logs.head(log) ? this.#lastCommitted(gap) : gap.committed;
+    for (const missing of gap.missing) {
+      const commit = missing.seq >= from && missing.seq <= last && this.#orphan(log, missing);
       if (commit) yield commit;
     }
   }
@@ -103,12 +107,17 @@ export class Gaps {
     return signed && this.signer.openCommit(signed);
   }
 
-  #stillMissing({ log, committed, missing }: Gap): Missing[] {
+  /** The voters settle what a majority may not have had. In any other log, a stored commit is committed. */
+  #lastCommitted({ log, committed }: Gap): number {
+    return hasDeputies(this.copy.logs.voters(log)) ? committed : Number.POSITIVE_INFINITY;
+  }
+
+  #stillMissing(gap: Gap): Missing[] {
+    const { log, missing } = gap;
     const { logs, cuts, branches } = this.copy;
     const head = logs.head(log)?.seq ?? -1;
     const superseded = branches.supersededIn(log);
-    // The voters settle what a majority may not have had.
-    const last = hasDeputies(logs.voters(log)) ? committed : Number.POSITIVE_INFINITY;
+    const last = this.#lastCommitted(gap);
     const isBack = ({ seq, hash }: Missing): boolean =>
       seq < logs.start(log) || (seq <= head && (!hash || logs.hashAt(log, seq) === hash));
     const left = missing.filter((one) => one.seq <= last && !isBack(one) && !(one.hash && superseded.has(one.hash)));
