@@ -8,6 +8,7 @@ import type { Load } from './load.js';
 import { Trails } from './trails.js';
 
 const LOOK_AGAIN_MS = 1_000;
+const GAP_WAIT_MS = 20_000;
 
 export interface Witness {
   readonly name: string;
@@ -47,6 +48,18 @@ async function differences(witnesses: readonly Witness[]): Promise<string[]> {
     const others = witnesses.filter((_, at) => !isDeepStrictEqual(views[at]?.get(id), views[0]?.get(id)));
     return others.map(({ name }) => `${name} and ${witnesses[0]?.name} differ on ${id}.`);
   });
+}
+
+/** Does as an operator would for a repaired node whose damaged commit no member has returned in good time. */
+export async function giveUpGaps({ name, client }: Witness, signal: AbortSignal): Promise<void> {
+  const deadline = performance.now() + GAP_WAIT_MS;
+  while ((await client.diagnose()).findings.some(({ code, level }) => code === 'recovering' && level === 'problem')) {
+    if (performance.now() > deadline) {
+      console.log(`${name} goes on without a damaged commit that no member has`);
+      await client.recover({ alone: true });
+    }
+    await sleep(LOOK_AGAIN_MS, undefined, { signal });
+  }
 }
 
 /** Waits for all work to finish, all forks to be resolved and all nodes to agree, and returns what still stands in the way at the end. */

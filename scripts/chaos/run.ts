@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Random } from '../../test/sim/random.js';
 import { DiskFaults, MIN_DISK_FAULTS_PER_MINUTE } from './disk-faults.js';
 import { Faults, MIN_KILLS_PER_MINUTE } from './faults.js';
-import { settle, violationsOn } from './judge.js';
+import { giveUpGaps, settle, violationsOn } from './judge.js';
 import { Load } from './load.js';
 import { Member } from './member.js';
 import { tally } from './tally.js';
@@ -60,6 +60,7 @@ export async function runChaos({ folder, minutes, seed }: RunOptions, interrupte
 
     const witnesses = members.flatMap(({ name, client }) => (client ? { name, client } : []));
     const healedAt = performance.now();
+    await Promise.all(witnesses.map((witness) => giveUpGaps(witness, signal)));
     const violations = await settle(witnesses, SETTLE_MS, signal);
     console.log(`Waited ${Math.round((performance.now() - healedAt) / 1_000)} s for work to finish and nodes to agree`);
     for (const witness of witnesses) violations.push(...(await violationsOn(witness, load, diskFaults.held)));
