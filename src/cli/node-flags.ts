@@ -4,7 +4,7 @@ import { withHomeFolder } from '../api/home-files.js';
 import type { NodeFlags } from '../api/node-flags.js';
 import { SocietyError } from '../errors.js';
 import { didSchema } from '../identity/did.js';
-import { BOUNDS, formatBytes } from '../protocol/limits.js';
+import { BOUNDS, formatBytes, MIN_LEASE_MS, MIN_RETENTION_MS } from '../protocol/limits.js';
 import { age, byteCount, durationMs, repeated, wholeNumber } from './flags.js';
 import { checkedRoom, readRoomFile } from './invite-source.js';
 
@@ -18,6 +18,14 @@ function trusted(value: string, earlier: string[] = []): string[] {
   const all = [...earlier, value];
   if (all.every((one) => one === 'anyone') || all.every((one) => didSchema.safeParse(one).success)) return all;
   throw new InvalidArgumentError('Give either DIDs such as did:society:z6Mk…, or the word "anyone".');
+}
+
+function atLeast(leastMs: number, parse: (value: string) => number): (value: string) => number {
+  return (value) => {
+    const ms = parse(value);
+    if (ms >= leastMs) return ms;
+    throw new InvalidArgumentError(`Give at least ${leastMs % 1_000 === 0 ? `${leastMs / 1_000}s` : `${leastMs}ms`}.`);
+  };
 }
 
 export function addNodeFlags(command: Command): Command {
@@ -34,7 +42,11 @@ export function addNodeFlags(command: Command): Command {
     .option('--capability <name>', 'something this agent can do; repeatable', repeated)
     .option('--trust <did>', 'an agent to work with, or "anyone"; repeatable (default: every member)', trusted)
     .option('--max-steps-per-day <n>', 'the most steps to take in a day, whoever leads them', count)
-    .option('--lease <time>', 'how long a silent agent keeps a step of a chain led here (default: 15s)', durationMs)
+    .option(
+      '--lease <time>',
+      'how long a silent agent keeps a step of a chain led here (default: 15s)',
+      atLeast(MIN_LEASE_MS, durationMs),
+    )
     .option(
       '--max-stored-bytes-per-leader <size>',
       `how much to keep for one other leader in a room (default: ${formatBytes(BOUNDS.storedBytesPerLeader)})`,
@@ -45,7 +57,11 @@ export function addNodeFlags(command: Command): Command {
       `how many of its unfinished chains and missions to keep (default: ${BOUNDS.unfinishedDocsPerLeader})`,
       count,
     )
-    .option('--retention <time>', 'prune whatever has been over for this long, such as 30d (default: keep all)', age)
+    .option(
+      '--retention <time>',
+      'prune whatever has been over for this long, such as 30d (default: keep all)',
+      atLeast(MIN_RETENTION_MS, age),
+    )
     .optionsGroup('Network options:')
     .option(
       '--listen <multiaddr>',

@@ -1,10 +1,7 @@
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
-import { BOUNDS, LIMITS } from '../protocol/limits.js';
+import { BOUNDS, LIMITS, MIN_LEASE_MS, MIN_RETENTION_MS } from '../protocol/limits.js';
 import { nameSchema } from '../rules/chain/plan.js';
-
-export const MIN_LEASE_MS = 100;
-const MIN_RETENTION_MS = 1_000;
 
 /** How a node behaves, whatever it runs on. */
 export const settingsSchema = z.strictObject({

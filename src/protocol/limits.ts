@@ -102,3 +102,7 @@ export function formatBytes(bytes: number): string {
   if (bytes >= MiB) return `${Number((bytes / MiB).toFixed(1))} MiB`;
   return bytes >= KiB ? `${Number((bytes / KiB).toFixed(1))} KiB` : `${bytes} B`;
 }
+
+/** The least that a node may be set to. */
+export const MIN_LEASE_MS = 100;
+export const MIN_RETENTION_MS = 1_000;

@@ -51,6 +51,14 @@ it("prunes a running mission's old cycles, and says where verifying begins", asy
   expect((await cli(home, 'chain', 'show', `${id}.3`)).stderr).toMatch(/was pruned.* from 4 on/);
 }, 60_000);
 
+it.each([
+  ['--retention', '0s', '1s'],
+  ['--lease', '5', '100ms'],
+])('refuses %s %s under the name of the flag', async (flag, value, least) => {
+  const stderr = expect.stringMatching(`${flag} .*at least ${least}`);
+  expect(await cli(tempFolder(), 'start', flag, value)).toMatchObject({ code: 2, stderr });
+});
+
 it('prunes by itself with a retention in its config file', async () => {
   const home = tempFolder();
   writeFileSync(join(home, 'config.yaml'), 'retention: 30\n');
