@@ -1,4 +1,5 @@
 /** A daemon's log on stderr: one line for each entry, for people or for a log collector. */
+import { withHome } from '../api/command-line.js';
 import { SocietyError } from '../errors.js';
 import { withoutInvites } from '../protocol/invite-text.js';
 import { tell } from './terminal/streams.js';
@@ -36,10 +37,12 @@ function writeJson({ level, event, message, fields }: LogEntry): void {
   process.stderr.write(`${line}\n`);
 }
 
-export function createLog({ logFormat = 'text', logLevel = 'info' }: LogFlags): Log {
+export function createLog({ logFormat = 'text', logLevel = 'info' }: LogFlags, home?: string): Log {
   const write = logFormat === 'json' ? writeJson : writeText;
   const least = LOG_LEVELS.indexOf(logLevel);
   return (entry) => {
-    if (LOG_LEVELS.indexOf(entry.level) >= least) write(entry);
+    // A chain's entry quotes its goal, which must stay as it was written.
+    if (LOG_LEVELS.indexOf(entry.level) >= least)
+      write(home && !entry.event.startsWith('chain') ? { ...entry, message: withHome(entry.message, home) } : entry);
   };
 }

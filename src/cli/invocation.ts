@@ -1,3 +1,4 @@
+import { withHome } from '../api/command-line.js';
 import { connect } from '../api/connect.js';
 import { resolveHome } from '../api/home-files.js';
 import { SocietyError } from '../errors.js';
@@ -42,6 +43,17 @@ export class Invocation {
 
   get isJson(): boolean {
     return this.#flags().json === true;
+  }
+
+  /** For text that may tell the user to run a command. */
+  withHome(message: string): string {
+    return withHome(message, resolveHome(this.#flags().home));
+  }
+
+  /** A step or mission, with this home in the command that would end its wait. */
+  waitingHere<Work extends { waiting?: { detail: string } }>(work: Work): Work {
+    const { waiting } = work;
+    return waiting ? { ...work, waiting: { ...waiting, detail: this.withHome(waiting.detail) } } : work;
   }
 
   /** Strips every control character, in case `linesOf` missed one. Colour is therefore added afterwards, by `paint`. */

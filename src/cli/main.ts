@@ -98,7 +98,8 @@ export async function main(args: string[]): Promise<number> {
   } catch (thrown) {
     // Commander has already said what was wrong, or printed the help that was asked for.
     if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? EXIT.success : EXIT.badInput;
-    const error = toWireError(thrown);
+    const cause = toWireError(thrown);
+    const error = { ...cause, message: cli.withHome(cause.message) };
     if (!(thrown instanceof LoggedError))
       process.stderr.write(`${cli.isJson ? jsonOf({ error }) : `error: ${oneLine(error.message)}`}\n`);
     return BAD_INPUT.includes(error.code) ? EXIT.badInput : EXIT.failure;

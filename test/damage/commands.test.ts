@@ -38,6 +38,8 @@ test('a daemon with no member stops and refuses to start, until recover --alone 
   const read = await cli(home, 'verify', id);
   expect(read).toMatchObject({ code: 1, stderr: expect.stringContaining('recover --alone') });
   await daemon.stop();
+  const fromElsewhere = await cli(tempFolder(), 'start', '--home', home);
+  expect(fromElsewhere.stderr).toContain(`society-node --home ${home} recover --alone`);
   await expect(startDaemon([], home)).rejects.toThrow(/is damaged.*Restore a backup/);
   const scan = await cli(home, 'doctor', '--scan');
   expect(scan).toMatchObject({ code: 1, stdout: expect.stringContaining('recover --alone') });

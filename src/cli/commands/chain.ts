@@ -95,7 +95,7 @@ export function addChainCommands(program: Command, cli: Invocation): void {
         else
           cli.print(
             found,
-            () => chainLines(found, nameOf, all),
+            () => chainLines({ ...found, steps: found.steps.map((one) => cli.waitingHere(one)) }, nameOf, all),
             (line) => withColour(line, process.stdout),
           );
       }),

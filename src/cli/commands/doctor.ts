@@ -32,7 +32,7 @@ export function addDoctorCommand(program: Command, cli: Invocation): void {
     .addHelpText('after', examples('doctor', 'doctor --json', 'doctor --scan'))
     .action(({ scan }: { scan?: boolean }) => {
       const show = (diagnosis: Diagnosis): void => {
-        cli.print(diagnosis, diagnosisLines);
+        cli.print(diagnosis, () => diagnosisLines(diagnosis).map((line) => cli.withHome(line)));
         cli.hasFailed = !diagnosis.ok;
       };
       return scan ? scanStore(cli, show) : cli.withDaemon(async (client) => show(await client.diagnose()));

@@ -129,7 +129,7 @@ export function addMissionCommands(program: Command, cli: Invocation): void {
     .action((typed: string, { all = false }: { all?: boolean }) =>
       withMission(typed, async (client, id) => {
         const [found, nameOf] = await Promise.all([client.getMission(id), agentNames(client)]);
-        cli.print(found, () => missionLines(found, nameOf, all));
+        cli.print(found, () => missionLines(cli.waitingHere(found), nameOf, all));
       }),
     );
 

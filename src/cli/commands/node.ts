@@ -92,7 +92,11 @@ export function addNodeCommands(program: Command, cli: Invocation): void {
     .command('status')
     .description("show the daemon's identity, rooms, held steps, stuck work and problems")
     .addHelpText('after', examples('status --json'))
-    .action(() => cli.withDaemon(async (client) => cli.print(await client.getStatus(), statusLines)));
+    .action(() =>
+      cli.withDaemon(async (client) =>
+        cli.print(await client.getStatus(), (status) => statusLines(status).map((line) => cli.withHome(line))),
+      ),
+    );
 
   program
     .command('peers')
@@ -102,7 +106,8 @@ export function addNodeCommands(program: Command, cli: Invocation): void {
     .action(({ room }: { room?: string }) =>
       cli.withDaemon(async (client) => {
         const peers = await client.getPeers(room);
-        if (peers.length === 0) tell('No other member is live. To bring one in: society-node room invite');
+        if (peers.length === 0)
+          tell(cli.withHome('No other member is live. To bring one in: society-node room invite'));
         const rows = peers.map(({ name, did, version, holding, concurrency, reputation, capabilities }) => [
           name,
           did,

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { withHome } from '../../api/command-line.js';
 import { nodeOptionsOf } from '../../api/node-flags.js';
 import { toWireError } from '../../api/wire.js';
 import { SocietyError } from '../../errors.js';
@@ -61,7 +62,7 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
   delete process.env.SOCIETY_NOTIFY_URL;
 
   const stop = AbortSignal.any([interruption(), ...(flags.untilStdinEnds ? [stdinEnded()] : [])]);
-  const log = createLog(flags);
+  const log = createLog(flags, home);
   const entries = new EventEntries();
   const unset = unsetVariablesWarning(flags);
   if (unset) log(entries.entryOf({ type: 'notice', level: 'warning', message: unset }));
@@ -99,9 +100,9 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
   }
 }
 
-function failureOf(thrown: unknown, flags: StartFlags, note: string): SocietyError {
+function failureOf(thrown: unknown, flags: StartFlags, note: string, home: string): SocietyError {
   const { code, message: cause } = toWireError(thrown);
-  const message = code === 'invalid_input' ? cause + note : cause;
+  const message = withHome(code === 'invalid_input' ? cause + note : cause, home);
   if (flags.logFormat !== 'json') return new SocietyError(code, message);
   createLog(flags)({ level: 'error', event: 'node.failed', message, fields: { error: { code, message } } });
   return new LoggedError(code, message);
@@ -109,11 +110,11 @@ function failureOf(thrown: unknown, flags: StartFlags, note: string): SocietyErr
 
 async function start(cli: Invocation, command: Command): Promise<void> {
   const flags = await startFlagsOf(command, cli.home).catch((thrown: unknown) => {
-    throw failureOf(thrown, command.opts<StartFlags>(), '');
+    throw failureOf(thrown, command.opts<StartFlags>(), '', cli.home);
   });
   await serve(cli, flags, command.opts<StartFlags>()).catch((thrown: unknown) => {
     // The message may name a flag that nobody typed.
-    throw failureOf(thrown, flags, flags.config ? ` Flags were also read from ${flags.config}.` : '');
+    throw failureOf(thrown, flags, flags.config ? ` Flags were also read from ${flags.config}.` : '', cli.home);
   });
 }
 
