@@ -11,16 +11,27 @@ import { agreeable, review, stepOf, task } from '../support/sim.js';
 const sequence = (length: number) => Array.from({ length }, (_, n) => task(`s${n}`, n > 0 ? [`s${n - 1}`] : []));
 const DETECTED = { isDetected: true };
 
+const completer =
+  ({ run, world }) =>
+  async (host, ...steps: string[]) => {
+    for (const step of steps) {
+      await run(host.client.claimStep(step));
+      await run(host.client.submitStep(step, { memo: `${step} by ${host.name}` }));
+    }
+    await world.advance(1_000);
+  };
+
 async function room(names = 'abc') {
   const made = await missionLab(Object.fromEntries([...names].map((name) => [name, {}])));
-  const complete = async (host, ...steps: string[]) => {
-    for (const step of steps) {
-      await made.run(host.client.claimStep(step));
-      await made.run(host.client.submitStep(step, { memo: `${step} by ${host.name}` }));
-    }
-    await made.world.advance(1_000);
-  };
-  return { ...made, complete };
+  return { ...made, complete: completer(made) };
+}
+
+/** A chain of two steps that `a` leads, which its deputies `b` and `c` have. */
+async function withDeputies() {
+  const lab = await room();
+  const id = await lab.summon(sequence(2), { deputies: [lab.b.did, lab.c.did] });
+  await lab.world.advance(1_000);
+  return { ...lab, id };
 }
 
 const memos = (chain) => chain.steps.map(({ result }) => result?.memo);
@@ -73,9 +84,7 @@ describe('Kept: a restore that is detected', () => {
   });
 
   test('keeps a voter from electing one that lacks what it had acknowledged', async () => {
-    const { a, b, c, world, summon, get, ended, complete } = await room();
-    const id = await summon(sequence(2), { deputies: [b.did, c.did] });
-    await world.advance(1_000);
+    const { a, b, c, world, id, get, ended, complete } = await withDeputies();
     const backup = b.backup();
     const rejoin = world.partition([c], [a, b]);
     await complete(a, 's0');
@@ -93,9 +102,7 @@ describe('Kept: a restore that is detected', () => {
   });
 
   test('keeps a voter from going back to a leader that it had helped to replace', async () => {
-    const { a, b, c, world, run, summon, when, ended, complete } = await room();
-    const id = await summon(sequence(2), { deputies: [b.did, c.did] });
-    await world.advance(1_000);
+    const { a, b, c, world, run, id, when, ended, complete } = await withDeputies();
     const backup = b.backup();
     const rejoin = world.partition([a], [b, c]);
     await when(id, ({ leader }) => leader !== a.did, c);
@@ -142,6 +149,20 @@ async function fork({ a, world }, before: () => Promise<unknown>, apart: () => P
   );
   await a.restart();
   await apart();
+}
+
+/** Of six steps, `b` does the first `before`, and then the restored `a` does the first `after` again. */
+async function forkedSequence(before: number, after: number) {
+  const lab = await room();
+  const { a, b, summon, complete } = lab;
+  const steps = sequence(6).map(({ step_id }) => step_id);
+  const id = await summon(sequence(6));
+  await fork(
+    lab,
+    () => complete(b, ...steps.slice(0, before)),
+    () => complete(a, ...steps.slice(0, after)),
+  );
+  return { ...lab, id, steps };
 }
 
 /** Heals the room, and gives the chain once every node shows the same, with a sound log and no problem left. */
@@ -195,15 +216,8 @@ describe('Kept: a restore that is not detected', () => {
     [2, 2],
     [1, 6],
   ])('keeps the %i results that members saw over the %i of the restored leader', async (before, after) => {
-    const lab = await room();
-    const { a, b, run, summon, complete } = lab;
-    const steps = sequence(6).map(({ step_id }) => step_id);
-    const id = await summon(sequence(6));
-    await fork(
-      lab,
-      () => complete(b, ...steps.slice(0, before)),
-      () => complete(a, ...steps.slice(0, after)),
-    );
+    const lab = await forkedSequence(before, after);
+    const { a, b, run, id, steps } = lab;
     const notices: string[] = [];
     a.client.on('notice', ({ message }) => notices.push(message));
     const chain = await reunited(lab, id);
@@ -352,15 +366,8 @@ describe('Kept: a restore that is not detected', () => {
     [4, 1],
     [1, 4],
   ])('hands over no branch that the successor lacks, with %i results seen and %i unseen', async (before, after) => {
-    const lab = await room();
-    const { a, b, world, run, summon, complete } = lab;
-    const steps = sequence(6).map(({ step_id }) => step_id);
-    const id = await summon(sequence(6));
-    await fork(
-      lab,
-      () => complete(b, ...steps.slice(0, before)),
-      () => complete(a, ...steps.slice(0, after)),
-    );
+    const lab = await forkedSequence(before, after);
+    const { a, b, world, run, id, steps } = lab;
     await world.advance(60_000);
     const met = new Promise((resolve) => a.client.on('peer', ({ did }) => did === b.did && resolve(did)));
     world.heal();
@@ -411,6 +418,19 @@ describe('Kept: a mission whose leader is restored unnoticed', () => {
   };
   const spec = { steps: [task('x'), task('y')], policy: 'autonomous', cadence: { intervalMs: 10 * MINUTE } };
 
+  /** Members see `before`, and then the restored leader runs three cycles by itself. */
+  async function ranOnAlone(before: (lab, id: string) => Promise<unknown>) {
+    const lab = await room('ab');
+    const { a, world, run, create } = lab;
+    const id = await create(spec);
+    await fork(
+      lab,
+      () => run(before(lab, id)),
+      async () => [a.client.work(agreeable), await world.advance(25 * MINUTE)],
+    );
+    return { lab, id };
+  }
+
   test('merges the results of the cycle that both branches were in, despite a pause and a spent budget', async () => {
     const lab = await room('ab');
     const { a, b, run, create, get, complete } = lab;
@@ -426,40 +446,19 @@ describe('Kept: a mission whose leader is restored unnoticed', () => {
   });
 
   test('keeps the cycles that it ran alone, if the members saw nothing settled', async () => {
-    const lab = await room('ab');
-    const { a, b, world, run, create } = lab;
-    const id = await create(spec);
-    await fork(
-      lab,
-      () => run(b.client.claimStep('x')),
-      async () => [a.client.work(agreeable), await world.advance(25 * MINUTE)],
-    );
+    const { lab, id } = await ranOnAlone(({ b }) => b.client.claimStep('x'));
     expect((await cyclesOf(lab, id)).map(({ status }) => status)).toEqual(['completed', 'completed', 'completed']);
   });
 
   test('keeps a cycle cancelled, if members saw that', async () => {
-    const lab = await room('ab');
-    const { a, world, run, create } = lab;
-    const id = await create(spec);
-    await fork(
-      lab,
-      () => run(a.client.cancelChain(`${id}.1`)),
-      async () => [a.client.work(agreeable), await world.advance(25 * MINUTE)],
-    );
+    const { lab, id } = await ranOnAlone(({ a }, id) => a.client.cancelChain(`${id}.1`));
     expect((await cyclesOf(lab, id))[0].status).toBe('cancelled');
   });
 
   test('stays completed, if members saw it end', async () => {
-    const lab = await room('ab');
-    const { a, world, run, create, mission } = lab;
-    const id = await create(spec);
-    await fork(
-      lab,
-      () => run(a.client.completeMission(id)),
-      async () => [a.client.work(agreeable), await world.advance(25 * MINUTE)],
-    );
+    const { lab, id } = await ranOnAlone(({ a }, id) => a.client.completeMission(id));
     expect(await cyclesOf(lab, id)).toMatchObject([{ status: 'cancelled' }]);
-    expect((await mission(id)).status).toBe('completed');
+    expect((await lab.mission(id)).status).toBe('completed');
   });
 });
 
@@ -532,8 +531,7 @@ describe('verify rejects a carried result', () => {
 test('Revocable: the results that a removed key gave to a restored leader count nowhere', async () => {
   const { ada, ben, eve, world, run } = await privateLab(['ben', 'eve']);
   const { chain_id } = await run(ada.client.summon({ goal: 'g', steps: ['x', 'y', 'z'].map((step) => task(step)) }));
-  const complete = (host, step: string) =>
-    run(host.client.claimStep(step).then(() => host.client.submitStep(step, { memo: `${step} by ${host.name}` })));
+  const complete = completer({ run, world });
   await world.advance(1_000);
   const backup = ada.backup();
   const rejoin = world.partition([eve], [ada, ben]);
@@ -545,7 +543,7 @@ test('Revocable: the results that a removed key gave to a restored leader count 
   rejoin();
   await ada.restart();
   await world.advance(30_000);
-  for (const step of ['x', 'y']) await complete(eve, step);
+  await complete(eve, 'x', 'y');
 
   world.heal();
   await world.advance(60_000);
