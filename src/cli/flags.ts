@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { InvalidArgumentError } from 'commander';
-import { DURATION_FORMS, parseDuration } from '../input/duration.js';
+import { DURATION_FORMS, parseDuration } from '../duration.js';
 
 export function examples(...commands: string[]): string {
   const lines = commands.map((command) => `  society-node ${command}`);

@@ -3,10 +3,10 @@
  * cannot convert is passed on as it is, for the schema to refuse by name.
  */
 import { z } from 'zod';
+import { DURATION_FORMS, parseDuration } from '../duration.js';
 import { SocietyError } from '../errors.js';
 import { LIMITS } from '../protocol/limits.js';
 import { type Fields, isFields, MAX_DEPTH, TOO_DEEP, Truncated } from './data.js';
-import { DURATION_FORMS, parseDuration } from './duration.js';
 import { parseJson } from './json.js';
 
 /** The part of JSON Schema that says what type a value has. */

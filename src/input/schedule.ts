@@ -1,8 +1,9 @@
 /** Turns a cadence and a window as people write them into the SDK's shapes. What it does not know, it leaves to their schemas. */
+
+import { DURATION_FORMS, parseDuration } from '../duration.js';
 import { SocietyError } from '../errors.js';
 import { fieldFault, parseClockTime, parseDays, parseHours } from './calendar.js';
 import { type Fields, isFields } from './data.js';
-import { DURATION_FORMS, parseDuration } from './duration.js';
 
 const NAMED_CADENCES = new Map([
   ['hourly', '1h'],

@@ -4,13 +4,14 @@ import { z } from 'zod';
 import { researchPolicySchema, STAGES } from '../mission-kinds/research.js';
 import { DECISIONS, usageShape } from '../protocol/intents.js';
 import { LIMITS } from '../protocol/limits.js';
-import { nameSchema, ON_MAX_RETRIES, ROLES, STEP_KINDS, stepIdSchema } from '../rules/chain/plan.js';
+import { nameSchema, ON_MAX_RETRIES, planStepSchema, ROLES, STEP_KINDS, stepIdSchema } from '../rules/chain/plan.js';
 import { APPROVAL_STATUSES, ATTEMPT_OUTCOMES, CHAIN_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
 import { cardSchema } from '../rules/knowledge/cards.js';
 import { checkedCitationsSchema } from '../rules/knowledge/citations.js';
 import { findingsShape } from '../rules/knowledge/findings.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
 import { MISSION_STATUSES } from '../rules/mission/records.js';
+import { jsonObjectSchema, jsonSchema } from '../values/json.js';
 import { epochMs } from './fields.js';
 import { cardEventSchema } from './knowledge.js';
 import { stuckWorkSchema } from './upkeep.js';
@@ -56,6 +57,14 @@ const delivered = {
     .object({ size: z.number(), cid: z.string().optional().describe('For getArtifact. A memo up to 2 KiB has none.') })
     .optional()
     .describe('Set, and memo is empty, if the memo was left out for its size.'),
+  output: jsonSchema.optional(),
+  omitted_output: z
+    .object({
+      size: z.number(),
+      cid: z.string().optional().describe('For getArtifact, if it is stored whole and apart.'),
+    })
+    .optional()
+    .describe('Set if the output was left out for its size.'),
   artifacts: z.array(artifactSchema),
   decision: z.enum(DECISIONS).optional(),
   findings: z.object(findingsShape).optional().describe('The cards, hypotheses and frontier that came with it.'),
@@ -82,10 +91,31 @@ const plannedStep = {
   max_retries: z.number().optional(),
   retry_delay_ms: z.number().optional(),
   timeout_ms: z.number().optional(),
+  output: jsonObjectSchema.optional().describe("The JSON Schema of its result's output."),
+  run: z.string().optional(),
+  when: z.string().optional(),
+  for_each: z.union([z.string(), z.array(jsonSchema)]).optional(),
+  max_parallel: z.number().optional(),
+  repeat: z.object({ until: z.string(), max: z.number() }).optional(),
+  with: z.record(z.string(), z.string()).optional(),
+  expands: z.boolean().optional(),
+  wait_for: z.string().optional(),
+  sleep: z.number().optional().describe('In milliseconds.'),
+};
+
+/** What a step has from the plan's parameters and from the fan-out around it. */
+const givenValues = {
+  params: jsonObjectSchema.optional().describe("The values of the plan's parameters."),
+  item: jsonSchema.optional().describe('Inside a fan-out: the item that this step is for.'),
+  index: z.number().optional().describe("That item's place in its list, from 0."),
 };
 
 export const stepSchema = z.object({
   ...plannedStep,
+  parent: z.string().optional().describe('For a step that was added as the chain ran: the step that it is part of.'),
+  group: z.boolean().optional().describe('Set if it, or each of its items or rounds, is a group of steps.'),
+  item: givenValues.item.describe('On the child of a fan-out, unless it is larger than maxMemoBytes.'),
+  kept: z.boolean().optional().describe('Set if a rerun kept its result from the earlier chain.'),
   status: z.enum(STEP_STATUSES),
   assigned_to: z.string().optional(),
   attempts: z.number(),
@@ -123,6 +153,8 @@ export type ChainSummary = z.infer<typeof chainSummarySchema>;
 export const chainSchema = chainSummarySchema.extend({
   allow_self_review: z.boolean(),
   on_max_retries: z.enum(ON_MAX_RETRIES),
+  args: givenValues.params.describe("The values of the plan's parameters, unless they are larger than maxMemoBytes."),
+  rerun_of: z.string().optional(),
   steps: z.array(stepSchema),
 });
 export type Chain = z.infer<typeof chainSchema>;
@@ -146,6 +178,11 @@ export const heldStepSchema = z.object({
   role: z.enum(ROLES).optional(),
   edits: z.boolean().optional(),
   stage: z.enum(STAGES).optional(),
+  run: z.string().optional().describe('The named command that does it.'),
+  output: plannedStep.output,
+  expands: z.boolean().optional().describe('Its result may carry steps.'),
+  part_of: z.array(z.string()).optional().describe('The descriptions of the groups around it, outermost first.'),
+  ...givenValues,
   attempt: z.number().describe('Counts from 1.'),
   idempotency_key: z.string().describe('The same on every attempt at this step.'),
   timeout_ms: z.number(),
@@ -173,6 +210,12 @@ export type ListedStep = z.infer<typeof listedStepSchema>;
 export const resultSchema = z.strictObject({
   status: z.enum(['completed', 'failed']).default('completed'),
   memo: z.string().default('').describe('The work itself, or what went wrong.'),
+  output: jsonSchema.optional().describe("JSON, which must fit the step's schema if it has one."),
+  steps: z
+    .array(planStepSchema)
+    .max(LIMITS.stepsPerChain)
+    .optional()
+    .describe('For a step that expands: its children.'),
   artifacts: z
     .array(z.strictObject({ artifact_type: nameSchema, content: z.string() }))
     .max(LIMITS.artifactsPerResult)
@@ -205,6 +248,7 @@ export const approvalSchema = z.object({
   goal: z.string(),
   description: z.string(),
   details: z.string().optional().describe('What a running handler said that it is about to do.'),
+  ...givenValues,
   inputs: z.array(stepInputSchema),
   asked_by: z.string(),
   asked_at: epochMs,

@@ -7,6 +7,8 @@ import { LIMITS } from '../protocol/limits.js';
 import { chainStepsSchema } from '../rules/chain/chain-step.js';
 import { goalSchema, nameSchema, planSettingsShape, stepIdSchema } from '../rules/chain/plan.js';
 import { CHAIN_STATUSES } from '../rules/chain/records.js';
+import { jsonObjectSchema, jsonSchema } from '../values/json.js';
+import { paramsSchema } from '../values/params.js';
 import { ABANDON_OPERATIONS } from './abandon.js';
 import { durationMs, id, reason, room } from './fields.js';
 import { KNOWLEDGE_OPERATIONS } from './knowledge.js';
@@ -32,6 +34,8 @@ const maxMemoBytes = z
   .optional()
   .describe('Leave out memos and artifacts larger than this. Fetch each with getArtifact.');
 
+const newChainSchema = shapes.chainSchema.extend({ warnings: z.array(shapes.warningSchema) });
+
 export const OPERATIONS = {
   getStatus: operation({
     description: 'This node: its identity, rooms, held steps and problems.',
@@ -50,9 +54,22 @@ export const OPERATIONS = {
       room: room.optional(),
       steps: chainStepsSchema.optional(),
       template: nameSchema.optional(),
+      params: paramsSchema.optional().describe('A JSON Schema for each parameter. One with no default is required.'),
+      args: jsonObjectSchema.optional().describe('The values of those parameters.'),
       ...planSettingsShape,
     },
-    output: shapes.chainSchema.extend({ warnings: z.array(shapes.warningSchema) }),
+    output: newChainSchema,
+  }),
+  rerunChain: operation({
+    description: 'Start a new chain, led by this node, that keeps the completed results of one that has ended.',
+    args: ['chain_id'],
+    input: {
+      chain_id: id,
+      from: stepIdSchema.optional().describe('Do this step again too, and all that follows it.'),
+      args: jsonObjectSchema.optional().describe('New values for some of its parameters.'),
+      deputies: planSettingsShape.deputies,
+    },
+    output: newChainSchema,
   }),
   getChain: operation({
     description: 'A chain with every step, its result and why it waits.',
@@ -84,6 +101,17 @@ export const OPERATIONS = {
     args: ['chain_id', 'reason'],
     input: { chain_id: id, reason, maxMemoBytes },
     output: shapes.chainSchema,
+  }),
+  signalChain: operation({
+    description: 'Send the signal that a step waits for, or will. Only the leader and approvers of its chain may.',
+    args: ['chain_id', 'name', 'data'],
+    input: {
+      chain_id: id,
+      name: nameSchema,
+      data: jsonSchema.optional().describe("It becomes the step's output."),
+      key: nameSchema.optional().describe('A second signal with the same name and key does nothing.'),
+    },
+    output: shapes.receiptSchema,
   }),
   retryStep: operation({
     description: 'Give a failed or escalated step a fresh set of retries. The chain runs again.',

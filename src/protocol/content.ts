@@ -17,6 +17,15 @@ export type BlobRef = z.infer<typeof blobRefSchema>;
 export const contentSchema = z.union([z.string().max(LIMITS.inlineTextBytes), blobRefSchema]);
 export type Content = z.infer<typeof contentSchema>;
 
+/** JSON text, which travels as any other. */
+export const valueContentSchema = z.union([
+  z.string().max(LIMITS.inlineTextBytes),
+  blobRefSchema.extend({ size: countSchema.max(LIMITS.valueBytes) }),
+]);
+
+export const sizeOfContent = (content: Content): number =>
+  typeof content === 'string' ? Buffer.byteLength(content) : content.size;
+
 /** A blob that a commit refers to. Members fetch it before they apply the commit, unless it is `lazy`. */
 export const attachmentSchema = blobRefSchema.extend({ lazy: z.literal(true).optional() });
 export type Attachment = z.infer<typeof attachmentSchema>;

@@ -23,14 +23,25 @@ export interface Feature {
 
 export type Features = Readonly<Record<string, Feature>>;
 
-/**
- * The features of this build. A name is signed into logs, so it is never changed, reused or removed. To add one:
- *
- *     conditions: { isUsedBy: ({ steps }) => steps.some((step) => step.when !== undefined) },
- */
+const DYNAMIC_HEADER_FIELDS = ['params', 'args', 'rerun'];
+const DYNAMIC_STEP_FIELDS = [
+  ...['output', 'when', 'for_each', 'max_parallel', 'steps', 'uses', 'params', 'with'],
+  ...['repeat', 'expands', 'wait_for', 'sleep', 'run'],
+];
+
+const hasAny = (record: Readonly<Record<string, unknown>>, fields: readonly string[]): boolean =>
+  fields.some((field) => record[field] !== undefined);
+
+/** The features of this build. A name is signed into logs, so it is never changed, reused or removed. */
 export const FEATURES: Features = {
   /** It honours `requires`. A node that announces no features does not. */
   requires: {},
+  /** Data, control flow, named commands and reruns, and verifications that send work back. */
+  dynamic_plans: {
+    isUsedBy: ({ header, steps }) =>
+      hasAny(header, DYNAMIC_HEADER_FIELDS) ||
+      steps.some((step) => hasAny(step, DYNAMIC_STEP_FIELDS) || (step.kind === 'verification' && step.reviews)),
+  },
 };
 
 /** What a node runs. The version is only for people to read: every decision goes by the features. */

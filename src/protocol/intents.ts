@@ -1,7 +1,15 @@
 /** What an act can ask of a leader. */
 import { z } from 'zod';
 import { countSchema, hashSchema } from './codec.js';
-import { type Attachment, attachmentsOf, blobRefSchema, contentSchema } from './content.js';
+import {
+  type Attachment,
+  attachmentsOf,
+  type BlobRef,
+  blobRefSchema,
+  type Content,
+  contentSchema,
+  valueContentSchema,
+} from './content.js';
 import { LIMITS } from './limits.js';
 
 export const DECISIONS = ['approve', 'reject', 'request_revision'] as const;
@@ -45,6 +53,9 @@ export const intentSchema = z.discriminatedUnion('type', [
     artifacts: z.array(artifactRefSchema).max(LIMITS.artifactsPerResult),
     /** JSON: cards, hypotheses and the like, which count once the result is accepted. */
     findings: contentSchema.optional(),
+    output: valueContentSchema.optional(),
+    /** For a step that expands: its children, in the form in which a plan is stored. */
+    steps: valueContentSchema.optional(),
     ...usageShape,
   }),
   z.object({
@@ -70,6 +81,7 @@ export const intentSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('cancel'), reason }),
   z.object({ type: z.literal('retry'), ...answering }),
   z.object({ type: z.literal('skip'), ...answering }),
+  z.object({ type: z.literal('signal'), name, data: valueContentSchema.optional(), key: name.optional() }),
 
   z.object({ type: z.literal('pause') }),
   z.object({ type: z.literal('resume') }),
@@ -86,16 +98,33 @@ export type IntentOf<Type extends Intent['type']> = Extract<Intent, { type: Type
 /** Whether it can make a failed chain run again. */
 export const mayRevive = ({ type }: { type: string }): boolean => type === 'retry' || type === 'skip';
 
+type ResultContents = { artifacts: readonly BlobRef[] } & {
+  [Field in 'memo' | 'findings' | 'citations' | 'output' | 'steps']?: Content;
+};
+
+export function attachmentsOfResult({
+  memo,
+  findings,
+  citations,
+  output,
+  steps,
+  artifacts,
+}: ResultContents): Attachment[] {
+  return [
+    ...attachmentsOf(memo, findings, citations, output, steps),
+    ...artifacts.map(({ cid, size }) =>
+      size > LIMITS.eagerArtifactBytes ? { cid, size, lazy: true as const } : { cid, size },
+    ),
+  ];
+}
+
 /** The blobs that a leader must hold before it commits an intent. */
 export function attachmentsOfIntent(intent: Intent): Attachment[] {
   switch (intent.type) {
     case 'submit':
-      return [
-        ...attachmentsOf(intent.memo, intent.findings),
-        ...intent.artifacts.map(({ cid, size }) =>
-          size > LIMITS.eagerArtifactBytes ? { cid, size, lazy: true as const } : { cid, size },
-        ),
-      ];
+      return attachmentsOfResult(intent);
+    case 'signal':
+      return attachmentsOf(intent.data);
     case 'review':
       return attachmentsOf(intent.feedback);
     case 'ask':

@@ -4,7 +4,9 @@ const GiB = 1024 * MiB;
 
 /** Size limits on input from users and peers. `docs/sdk.md` lists them for users. */
 export const LIMITS = {
+  /** Those that are added as it runs included. */
   stepsPerChain: 25_000,
+  signalsPerChain: 25_000,
   stepIdChars: 200,
   nameChars: 200,
   goalChars: 100_000,
@@ -18,6 +20,8 @@ export const LIMITS = {
   artifactsPerResult: 1_000,
   /** One memo, artifact or plan. */
   contentBytes: 64 * MiB,
+  /** As JSON: a typed output, a plan's parameters, a signal's data, or the steps that a result adds. */
+  valueBytes: 4 * MiB,
   /** A memo or plan up to this size travels inside its act or commit; a larger one travels as a blob. */
   inlineTextBytes: 2 * KiB,
   inlineUpdateBytes: 192 * KiB,

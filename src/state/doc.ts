@@ -3,6 +3,7 @@ import { compiled, parseRecord } from '../protocol/codec.js';
 import type { Charter } from '../protocol/commit.js';
 import { attachmentsOf, type BlobRef } from '../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC } from '../protocol/ids.js';
+import { attachmentsOfResult } from '../protocol/intents.js';
 import { LIMITS } from '../protocol/limits.js';
 import { AGENT_TABLES, type AgentChange, AgentState } from '../rules/agent/state.js';
 import { chainStepSchema } from '../rules/chain/chain-step.js';
@@ -42,20 +43,27 @@ export const CHAIN_DOC: DocType<ChainState> = {
   tables: CHAIN_TABLES,
   blank({ id, charter, blobs }, records, twin) {
     const header = (records as ChainChange[]).find((record) => record.table === 'header')?.value;
-    if (header && twin) return new ChainState(id, charter, header, twin.graph);
+    if (header && twin) return new ChainState(id, charter, header, twin.plan, blobs);
     const plan = header && parseRecord(compiled(storedPlanSchema), JSON.parse(blobs.text(header.plan))).data;
     if (!header || !plan) throw new Error('the chain has no readable plan');
-    return new ChainState(id, charter, header, linkSteps(plan));
+    return new ChainState(id, charter, header, linkSteps(plan), blobs);
   },
   blobsIn(change) {
     const record = change as ChainChange;
-    if (record.table === 'approvals') return attachmentsOf(record.value.details);
-    if (record.table !== 'results') return [];
-    const { memo, findings, citations, artifacts } = record.value;
-    return [
-      ...attachmentsOf(memo, findings, citations),
-      ...artifacts.filter(({ size }) => size <= LIMITS.eagerArtifactBytes),
-    ];
+    switch (record.table) {
+      case 'header':
+        return attachmentsOf(record.value.params, record.value.args, record.value.rerun?.offers);
+      case 'approvals':
+        return attachmentsOf(record.value.details);
+      case 'decisions':
+        return attachmentsOf(record.value.value);
+      case 'signals':
+        return attachmentsOf(record.value.data);
+      case 'results':
+        return attachmentsOfResult(record.value).filter(({ lazy }) => !lazy);
+      default:
+        return [];
+    }
   },
 };
 

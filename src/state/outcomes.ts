@@ -1,6 +1,6 @@
 /** How a chain or mission ended, and how that is shown by a node that never got the commits which ended it. */
 import type { Outcome } from '../protocol/ending.js';
-import { type ChainChange, hasEnded, isDone, isHeld } from '../rules/chain/records.js';
+import { type ChainChange, hasEnded, isDone, isHeld, isSettled } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
 import type { MissionChange } from '../rules/mission/records.js';
 import type { MissionState } from '../rules/mission/state.js';
@@ -33,7 +33,8 @@ function* chainEnding(chain: ChainState, { status, reason, ended_at }: Outcome):
     if (approval.status === 'open') yield { table: 'approvals', key, value: { ...approval, status: 'withdrawn' } };
   for (const node of chain.graph.values()) {
     const step = chain.step(node);
-
+    if (status === 'completed' && isDone(step.status) && !isSettled(step))
+      yield { table: 'steps', key: node.id, value: { ...step, is_expanding: undefined } };
     if (status === 'completed' ? isDone(step.status) : !isHeld(step.status)) continue;
     const shown = status === 'completed' ? 'skipped' : 'pending';
     const value = { ...step, status: shown, agent: undefined, reason: `its outcome is unknown: ${MISSED}` } as const;

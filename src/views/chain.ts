@@ -5,15 +5,17 @@ import { cycleOf, type LogId } from '../protocol/ids.js';
 import { hasDeputies, majorityOf } from '../protocol/succession.js';
 import { type ChainStep, earlierOf } from '../rules/chain/chain-step.js';
 import type { StepNode } from '../rules/chain/graph.js';
-import { type ApprovalRecord, isHeld, type ResultRecord } from '../rules/chain/records.js';
+import { type ApprovalRecord, isHeld } from '../rules/chain/records.js';
 import { shownStatus } from '../rules/chain/shown-status.js';
 import type { ChainState } from '../rules/chain/state.js';
 import { type Outlook, RECOVERING, type Waiting, waitingOf } from '../rules/chain/waiting.js';
+import { type ShownResult, shownResultOf } from '../rules/flow/results.js';
 import { holdOn } from '../rules/mission/hold.js';
 import { swarmFor } from '../rules/swarm/team.js';
 import type { ChainDoc } from '../state/doc.js';
 import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from './results.js';
 import type { RoomState } from './room.js';
+import { setValue, sizeOfPieces, withGivenValues } from './values.js';
 
 const REASONS_SHOWN = 5;
 
@@ -68,6 +70,21 @@ export function outlookOf(room: RoomState, doc: ChainDoc, now: number): Outlook 
   return { leader, isLeaderLive: room.presence.isLive(leader), swarm, now, hold: holdOf(room, doc) };
 }
 
+/** A group's steps are left out, since they are listed as its children. */
+function specView(chain: ChainState, node: StepNode, maxMemoBytes = Number.POSITIVE_INFINITY) {
+  const { earlier, steps, params, ...fields }: ChainStep = node.spec;
+  const spec: Omit<Step, 'status' | 'attempts' | 'history'> = fields;
+  const { parent, item, outerInputs } = node;
+  if (steps) spec.group = true;
+  if (chain.decisionAt(node, 'keep') && chain.step(node).attempts === 0) spec.kept = true;
+  if (!parent) return spec;
+  spec.parent = parent.id;
+  if (outerInputs.length > 0) spec.depends_on = [...outerInputs.map(({ id }) => id), ...spec.depends_on];
+  if (parent.form === 'fan_out' && item && JSON.stringify(item.value).length <= maxMemoBytes)
+    spec.item = structuredClone(item.value);
+  return spec;
+}
+
 function stepView(
   { ledger: { blobs } }: RoomState,
   chain: ChainState,
@@ -78,7 +95,7 @@ function stepView(
   const { agent, attempts, reason, status } = chain.step(node);
   // No record says so, but an abandonment withdraws what was running, as a cancel does.
   const isWithdrawn = chain.isAbandoned && isHeld(status);
-  const result = chain.resultOf(node);
+  const result = shownResultOf(chain, node);
   const history: Step['history'] = [...chain.attemptsAt(node)].reverse().map(([key, attempt]) => {
     const { agent, outcome, started_at, ended_at } = attempt;
     const decision = chain.results.get(key)?.decision;
@@ -91,35 +108,38 @@ function stepView(
       detail: detailOf(blobs, chain, key, attempt, maxMemoBytes),
     };
   });
-  const superseded = [...(chain.superseded.get(node.id) ?? [])].filter(([act]) => act !== result?.act);
+  const superseded = [...(chain.superseded.get(node.id) ?? [])].filter(([act]) => act !== chain.resultOf(node)?.act);
   for (const [, { agent, detail, at }] of superseded.sort(([a], [b]) => (a < b ? 1 : -1)))
     history.unshift({ agent, outcome: 'superseded', started_at: at, ended_at: at, detail });
-  const { earlier, ...spec }: ChainStep = node.spec;
-  return Object.assign(spec, {
+  return Object.assign(specView(chain, node, maxMemoBytes), {
     status: shownStatus(chain, node),
     assigned_to: isWithdrawn ? undefined : agent,
     attempts,
     history,
-    result: result && resultView(blobs, result, artifactsUpTo(maxMemoBytes), maxMemoBytes),
+    result: result && resultView(blobs, chain, result, artifactsUpTo(maxMemoBytes), maxMemoBytes),
     reason,
     waiting: waitingOf(chain, node, outlook),
   });
 }
 
 /** The results whose text a view of the chain holds. */
-export function shownResults(chain: ChainState): ResultRecord[] {
+export function shownResults(chain: ChainState): ShownResult[] {
   return [
-    ...[...chain.graph.values()].flatMap((node) => chain.resultOf(node) ?? []),
+    ...[...chain.graph.values()].flatMap((node) => shownResultOf(chain, node) ?? []),
     ...[...chain.attempts].flatMap(([key, attempt]) => resultBehind(chain, key, attempt) ?? []),
   ];
 }
 
 export function chainView(room: RoomState, doc: ChainDoc, now: number, maxMemoBytes?: number): Chain {
   const chain = doc.state;
-  const { allow_self_review, on_max_retries } = chain.header;
+  const { allow_self_review, on_max_retries, args, rerun } = chain.header;
   const outlook = outlookOf(room, doc, now);
-  const steps = [...chain.graph.values()].map((node) => stepView(room, chain, node, outlook, maxMemoBytes));
-  return Object.assign(room.ledger.summarise(doc), { allow_self_review, on_max_retries, steps });
+  const steps = [...chain.inOrder()].map((node) => stepView(room, chain, node, outlook, maxMemoBytes));
+  const view: Chain = Object.assign(room.ledger.summarise(doc), { allow_self_review, on_max_retries, steps });
+  if (rerun) view.rerun_of = rerun.of;
+  if (args && sizeOfPieces(args) <= (maxMemoBytes ?? Number.POSITIVE_INFINITY))
+    setValue(view, 'args', chain.text(args));
+  return view;
 }
 
 export function approvalView(
@@ -130,7 +150,7 @@ export function approvalView(
 ): Approval {
   const { step, action, details, asked_by, asked_at, reason } = chain.approvals.get(id) as ApprovalRecord;
   const node = chain.node(step);
-  return {
+  const view: Approval = {
     id,
     chain_id: chain.id,
     mission_id: cycleOf(chain.id)?.mission_id,
@@ -149,6 +169,7 @@ export function approvalView(
     approvers: standing.holdersOf(chain.charter.approvers),
     reason,
   };
+  return withGivenValues(view, chain, node);
 }
 
 /** The steps that hold the chain up, and not those that merely wait behind them. */

@@ -4,13 +4,14 @@ import type { HeldStep } from '../operations/shapes.js';
 import { hashOfParts } from '../protocol/codec.js';
 import { timeoutOf } from '../rules/chain/attempts.js';
 import { earlierOf } from '../rules/chain/chain-step.js';
-import { isReview, type StepNode } from '../rules/chain/graph.js';
+import { isJudge, type StepNode } from '../rules/chain/graph.js';
 import { FEEDBACK_KEPT, type ResultRecord, SETBACKS } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
 import type { Blobs } from '../state/blobs.js';
 import type { ChainDoc } from '../state/doc.js';
 import { detailOf, inputsView, resultView } from './results.js';
 import type { RoomState } from './room.js';
+import { withGivenValues } from './values.js';
 
 const WHOLE = Number.POSITIVE_INFINITY;
 
@@ -37,10 +38,16 @@ export function revisedResultOf(chain: ChainState, node: StepNode): ResultRecord
   return key === undefined ? undefined : chain.results.get(key);
 }
 
+function groupsAround({ parent }: StepNode): string[] {
+  if (!parent) return [];
+  const { description } = parent.spec;
+  return parent.form === 'group' && description ? [...groupsAround(parent), description] : groupsAround(parent);
+}
+
 /** A step as its holder sees it. Every artifact of its inputs must be on this node. */
 export function heldStepView({ id, ledger }: RoomState, { log, state: chain }: ChainDoc, node: StepNode): HeldStep {
   const { blobs } = ledger;
-  const { step_id, kind, description, action, role, edits } = node.spec;
+  const { step_id, kind, description, action, role, edits, run, output, expands } = node.spec;
   const earlier = earlierOf(node.spec);
   const previous = revisedResultOf(chain, node);
   const step: HeldStep = {
@@ -60,7 +67,12 @@ export function heldStepView({ id, ledger }: RoomState, { log, state: chain }: C
   if (action !== undefined) step.action = action;
   if (role) step.role = role;
   if (edits) step.edits = edits;
-  if (isReview(node)) step.subjects = node.subjects.filter((subject) => chain.resultOf(subject)).map(({ id }) => id);
-  if (previous) step.previous = resultView(blobs, previous, WHOLE);
-  return Object.assign(step, kindFieldsOf(node.spec));
+  if (run !== undefined) step.run = run;
+  if (output) step.output = structuredClone(output);
+  if (expands) step.expands = expands;
+  const groups = groupsAround(node);
+  if (groups.length > 0) step.part_of = groups;
+  if (isJudge(node)) step.subjects = node.subjects.filter((subject) => chain.resultOf(subject)).map(({ id }) => id);
+  if (previous) step.previous = resultView(blobs, chain, previous, WHOLE);
+  return withGivenValues(Object.assign(step, kindFieldsOf(node.spec)), chain, node);
 }

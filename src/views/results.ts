@@ -3,47 +3,60 @@
 import type { StepInput } from '../operations/shapes.js';
 import { MAX_ANSWER_BYTES } from '../operations/too-large.js';
 import { decodeJson } from '../protocol/codec.js';
-import type { Content } from '../protocol/content.js';
+import { type Content, sizeOfContent } from '../protocol/content.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { StepNode } from '../rules/chain/graph.js';
 import type { AttemptRecord, ResultRecord } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
+import { type Input, inputsOf, type ShownResult, shownResultOf } from '../rules/flow/results.js';
 import { checkedCitationsSchema } from '../rules/knowledge/citations.js';
 import { readFindings } from '../rules/knowledge/findings.js';
 import type { Blobs } from '../state/blobs.js';
+import { setValue, sizeOfPieces } from './values.js';
 
 export type ResultView = Omit<StepInput, 'step_id' | 'subjects'>;
-
-const sizeOf = (content: Content): number => (typeof content === 'string' ? Buffer.byteLength(content) : content.size);
 
 /** Every member holds the artifacts up to this size, so every member shows the same. */
 export const artifactsUpTo = (maxMemoBytes = Number.POSITIVE_INFINITY): number =>
   Math.min(maxMemoBytes, LIMITS.eagerArtifactBytes);
 
 /** How much text a view of these results would hold. */
-export function shownBytes(results: readonly ResultRecord[], maxMemoBytes = Number.POSITIVE_INFINITY): number {
+export function shownBytes(results: readonly ShownResult[], maxMemoBytes = Number.POSITIVE_INFINITY): number {
   let bytes = 0;
-  for (const { memo, artifacts } of results) {
-    if (sizeOf(memo) <= maxMemoBytes) bytes += sizeOf(memo);
+  for (const { memo, output, artifacts } of results) {
+    if (sizeOfPieces(output) <= maxMemoBytes) bytes += sizeOfPieces(output);
+    if (sizeOfContent(memo) <= maxMemoBytes) bytes += sizeOfContent(memo);
     for (const { size } of artifacts) if (size <= artifactsUpTo(maxMemoBytes)) bytes += size;
   }
   return bytes;
 }
 
 /** For a call that must answer however large the results are: the limit that was asked for, or else one that fits. */
-export function fittingLimit(results: readonly ResultRecord[], maxMemoBytes?: number): number | undefined {
+export function fittingLimit(results: readonly ShownResult[], maxMemoBytes?: number): number | undefined {
   return shownBytes(results, maxMemoBytes) > MAX_ANSWER_BYTES ? LIMITS.inlineTextBytes : maxMemoBytes;
 }
 
 function memoView(blobs: Blobs, memo: Content, upTo: number): Pick<ResultView, 'memo' | 'omitted_memo'> {
-  const size = sizeOf(memo);
+  const size = sizeOfContent(memo);
   if (size <= upTo) return { memo: blobs.text(memo) };
   return { memo: '', omitted_memo: { size, cid: typeof memo === 'string' ? undefined : memo.cid } };
 }
 
+function addOutput(view: ResultView, chain: ChainState, { output }: ShownResult, upTo: number): ResultView {
+  if (output === undefined) return view;
+  const pieces = [output].flat();
+  const size = sizeOfPieces(pieces);
+  const cid = pieces.length === 1 && typeof pieces[0] === 'object' ? pieces[0].cid : undefined;
+  if (size > Math.min(upTo, MAX_ANSWER_BYTES)) view.omitted_output = { size, cid };
+  else setValue(view, 'output', pieces.map((piece) => chain.text(piece)).join(''));
+  return view;
+}
+
+/** Its output may be a getter, which spreading the view would call. */
 export function resultView(
   blobs: Blobs,
-  result: ResultRecord,
+  chain: ChainState,
+  result: ShownResult,
   contentUpTo: number,
   memoUpTo = Number.POSITIVE_INFINITY,
 ): ResultView {
@@ -54,7 +67,7 @@ export function resultView(
   );
   const { decision, cost, tokens } = result;
   const findings = result.findings === undefined ? undefined : readFindings(blobs.text(result.findings));
-  return {
+  const view = {
     ...memoView(blobs, result.memo, memoUpTo),
     artifacts,
     ...(decision && { decision }),
@@ -63,6 +76,7 @@ export function resultView(
     ...(cost !== undefined && { cost }),
     ...(tokens !== undefined && { tokens }),
   };
+  return addOutput(view, chain, result, memoUpTo);
 }
 
 /** The results of a step's dependencies. A skipped one has none. */
@@ -73,14 +87,16 @@ export function inputsView(
   contentUpTo: number,
   memoUpTo?: number,
 ): StepInput[] {
-  const viewOf = (input: StepNode): StepInput[] => {
-    const result = chain.resultOf(input);
-    return result ? [{ step_id: input.id, ...resultView(blobs, result, contentUpTo, memoUpTo) }] : [];
+  const viewOf = ({ id, node: source }: Input): StepInput[] => {
+    const result = shownResultOf(chain, source);
+    return result ? [Object.assign(resultView(blobs, chain, result, contentUpTo, memoUpTo), { step_id: id })] : [];
   };
-  const direct = new Set(node.needs.map(({ on }) => on));
-  return [...direct].flatMap((input) => {
-    const subjects = input.subjects.filter((subject) => !direct.has(subject)).flatMap(viewOf);
-    return viewOf(input).map((view) => (subjects.length > 0 ? { ...view, subjects } : view));
+  const inputs = inputsOf(chain, node);
+  const direct = new Set(inputs.map((input) => input.node));
+  return inputs.flatMap((input) => {
+    const approved = input.node.subjects.filter((subject) => !direct.has(subject));
+    const subjects = approved.flatMap((subject) => viewOf({ id: subject.id, node: subject }));
+    return viewOf(input).map((view) => (subjects.length > 0 ? Object.assign(view, { subjects }) : view));
   });
 }
 
@@ -99,5 +115,5 @@ export function detailOf(
   memoUpTo = Number.POSITIVE_INFINITY,
 ): string | undefined {
   const memo = resultBehind(chain, key, attempt)?.memo;
-  return memo && sizeOf(memo) <= memoUpTo ? blobs.text(memo) : attempt.detail;
+  return memo && sizeOfContent(memo) <= memoUpTo ? blobs.text(memo) : attempt.detail;
 }

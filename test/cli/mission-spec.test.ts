@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { MissionFlags } from '../../src/cli/mission/flags.js';
 import { missionSpec } from '../../src/cli/mission/spec.js';
+import { formatDuration, parseDuration } from '../../src/duration.js';
 import { formatDays, parseDays } from '../../src/input/calendar.js';
-import { formatDuration, parseDuration } from '../../src/input/duration.js';
 import { tempFolder } from '../support/daemon.js';
 
 function fromFile(text: string, flags: Partial<MissionFlags> = {}) {

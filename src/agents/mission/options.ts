@@ -6,7 +6,7 @@ import type { SocietyClient } from '../../operations/client.js';
 import type { WorkContext, WorkOutcome } from '../../operations/engine.js';
 import type { Approval, HeldStep } from '../../operations/shapes.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { goalSchema, planStepSchema, stepIdSchema } from '../../rules/chain/plan.js';
+import { goalSchema, plainStepSchema, stepIdSchema } from '../../rules/chain/plan.js';
 
 /** What a mission's executors and hooks share. */
 export type Session = Record<string, unknown>;
@@ -56,7 +56,7 @@ const setupSchema = z
   .partial();
 export type Setup = Omit<z.output<typeof setupSchema>, 'executor'>;
 
-const missionStepSchema = planStepSchema.extend({
+const missionStepSchema = plainStepSchema.extend({
   // It has no default here, because leaving it out means "after the step before".
   depends_on: z.array(stepIdSchema).optional(),
   parallel: z.boolean().optional(),

@@ -1,7 +1,7 @@
 /** All that a mission remembers between chains. It is plain data, so saving and cloning copy it as it is. */
 import { z } from 'zod';
 import { type StepInput, stepSchema } from '../../operations/shapes.js';
-import { goalSchema, type PlanStep, planStepSchema } from '../../rules/chain/plan.js';
+import { goalSchema, type PlanStep, plainStepSchema } from '../../rules/chain/plan.js';
 
 const count = z.int().min(0);
 const prefixed = <P extends string, N extends string>(prefix: P, ...names: N[]) =>
@@ -35,7 +35,7 @@ export const stateSchema = z.strictObject({
   status: z.enum(['pending', 'planning', 'running', 'succeeded', 'failed', 'stalled']),
   reason: z.string().optional(),
   chain_id: z.string().optional(),
-  steps: z.array(z.strictObject({ spec: planStepSchema, progress: progressSchema })),
+  steps: z.array(z.strictObject({ spec: plainStepSchema, progress: progressSchema })),
   auditLog: z.array(auditRecordSchema),
 });
 

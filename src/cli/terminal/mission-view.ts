@@ -1,5 +1,5 @@
+import { formatDuration } from '../../duration.js';
 import { formatDays } from '../../input/calendar.js';
-import { formatDuration } from '../../input/duration.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import { counted } from '../../protocol/counted.js';
 import { shortId } from '../ids.js';

@@ -14,6 +14,7 @@ import type { Signer } from '../../protocol/signer.js';
 import type { Replacement } from '../../protocol/statements.js';
 import { consentSchema } from '../../protocol/succession.js';
 import { decide, type Proposal } from '../../rules/chain/decide.js';
+import { withCitations } from '../../rules/chain/records.js';
 import { decideOnMission } from '../../rules/mission/decide.js';
 import type { Reflection } from '../../rules/mission/reflection.js';
 import { swarmFor } from '../../rules/swarm/team.js';
@@ -31,12 +32,14 @@ import { Inbox } from './inbox.js';
 import { MissionScheduler } from './mission-scheduler.js';
 import { Refusals } from './refusals.js';
 import { Resolution, type Side } from './resolution.js';
-import { type Checked, needsCheck } from './result-check.js';
+import { type Checked, needsCheck, objectionToData } from './result-check.js';
 
 /** While several steps run, a batch waits this long for more results, since each commit costs every member. */
 const LINGER_MS = 3;
 /** It waits no longer once so many acts are in. */
 const FULL_BATCH = 8;
+/** Decisions that one batch had no time for wait this long, so that frames and timers are served in between. */
+const YIELD_MS = 1;
 /** Acts that need no role of their signer's, because its claim was checked when the step was granted. */
 const RESTING_ON_A_GRANT = ['start', 'submit', 'review', 'release', 'ask', 'usage'];
 
@@ -190,6 +193,7 @@ export class Leader {
     const toReflect = this.#missions.advance(batch);
     const silent = this.#chains.afterActs(batch);
     for (const mission of [...toReflect, ...this.#missions.advance(batch)]) tasks.push({ type: 'reflect', mission });
+    if (this.#chains.hasDueSteps) this.#due.within(YIELD_MS);
     return { staged: batch.seal(), tasks, silent };
   }
 
@@ -284,15 +288,15 @@ export class Leader {
     const { intent } = proposal;
     const blobs = refused ? [] : attachmentsOfIntent(intent);
     if (!blobs.every((blob) => ledger.blobs.has(blob))) return { type: 'fetch', act, blobs };
+    const misfit = refused ? undefined : objectionToData(doc.draft, intent);
+    if (misfit) return shortened({ code: 'invalid_input', message: misfit });
     if (intent.type === 'submit' && !refused && !checked?.isChecked && needsCheck(ledger, doc, intent))
       return { type: 'check', act, doc, submit: intent };
     const { refusal, citations } = checked ?? {};
     if (refusal) return shortened(refusal);
 
     if (!this.#mayRepeat(act.by, doc, intent)) return undefined;
-    const changes = decision.changes.map((change) =>
-      citations && change.table === 'results' ? { ...change, value: { ...change.value, citations } } : change,
-    );
+    const changes = withCitations(decision.changes, citations);
     const replacements = this.#replacementsFor(act, doc);
     this.#chains.apply(batch, doc, changes, {
       act,

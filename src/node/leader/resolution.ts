@@ -49,7 +49,7 @@ function progressOf(side: Side): Progress {
 }
 
 /** Whether any member that still belongs may hold the leader's own branch. */
-function isShared(ledger: LedgerView, own: Branch, holders: Holders): boolean {
+function mayBeHeldByOthers(ledger: LedgerView, own: Branch, holders: Holders): boolean {
   const [{ log }] = own;
   const isMember = (did: Did): boolean => did !== ledger.leaderOf(log) && !ledger.cuts.isRemoved(did);
   // A member that worked on this branch may have left since. But one that returns sends its acts before it has synced.
@@ -86,7 +86,7 @@ export function chooseBranch(
   const last = branch.at(-1) as Commit;
   if (ledger.hasSuperseded(last)) return undefined;
   const [first, ...rest] = ledger.logs.commitsFrom(log, seq);
-  const own = first && sideOf(ledger, [first, ...rest], isShared(ledger, [first, ...rest], holders));
+  const own = first && sideOf(ledger, [first, ...rest], mayBeHeldByOthers(ledger, [first, ...rest], holders));
   const rival = sideOf(ledger, branch, holders.rival.length > 0);
   if (!own || !rival) return undefined;
   const keepsOwn = goesOnFromOwn(ledger, own, rival);
@@ -105,7 +105,7 @@ function lackedBy(present: AgentState, lost: AgentState): AgentChange[] {
 export class Resolution {
   constructor(
     private readonly ledger: LedgerView,
-    private readonly chains: Pick<ChainScheduler, 'apply' | 'momentOf'>,
+    private readonly chains: Pick<ChainScheduler, 'apply' | 'decideDue' | 'momentOf'>,
     private readonly batch: Batch,
     /** Decides an act as if it had just come. */
     private readonly decide: (act: CommittedAct) => void,
@@ -142,6 +142,8 @@ export class Resolution {
 
   #deliver(doc: ChainDoc, lost: ChainState, act: CommittedAct, delivery: Delivery): void {
     const { batch, chains } = this;
+    // The result may be of a step that this branch has yet to add.
+    chains.decideDue(batch, doc, true);
     const carried = carryOver(doc.draft, lost, delivery, chains.momentOf(batch, doc));
     if (!carried) return void batch.record(doc, [supersede(delivery, batch.now)]);
     const citations = carried.changes.map((change) =>

@@ -1,10 +1,13 @@
-/** The check that a kind of mission makes of a result. One that fails is refused, and counts as a failed attempt. */
+/** The checks of what an act carries in its blobs. A result that fails one is refused, and its worker reports a failed attempt. */
 
 import { messageOf } from '../../errors.js';
 import { kindTermsOf } from '../../mission-kinds/index.js';
 import type { Refusal } from '../../protocol/act.js';
 import type { Content } from '../../protocol/content.js';
-import type { IntentOf } from '../../protocol/intents.js';
+import type { Intent, IntentOf } from '../../protocol/intents.js';
+import type { ChainState } from '../../rules/chain/state.js';
+import { objectionToResult } from '../../rules/flow/result-fit.js';
+import { objectionToSignal } from '../../rules/flow/signals.js';
 import { readFindings } from '../../rules/knowledge/findings.js';
 import type { ChainDoc } from '../../state/doc.js';
 import { inputsView } from '../../views/results.js';
@@ -27,6 +30,14 @@ function termsOf(ledger: LedgerView, { log }: ChainDoc) {
   return kindTermsOf(ledger.mission(log)?.state.header ?? {});
 }
 
+/** For an act that the rules accept. */
+export function objectionToData(chain: ChainState, intent: Intent): string | undefined {
+  if (intent.type === 'signal') return objectionToSignal(chain, intent);
+  const isWork = intent.type === 'submit' && intent.status === 'completed';
+  return isWork ? objectionToResult(chain, chain.node(intent.step), intent) : undefined;
+}
+
+/** Whether its kind of mission has a check of its own to make. */
 export function needsCheck(ledger: LedgerView, doc: ChainDoc, { status, findings }: IntentOf<'submit'>): boolean {
   return status === 'completed' && findings !== undefined && termsOf(ledger, doc) !== undefined;
 }

@@ -24,10 +24,15 @@ export function* chainEvents(
   const place = { room_id: ledger.room, chain_id: chain.id };
   const hasMoved = changes.some(({ table }) => table === 'header' || table === 'progress');
   if (hasMoved && !chain.finished) yield { type: 'chain', ...ledger.summarise(doc) };
+  const written = new Set(changes.flatMap(({ table, key }) => (table === 'steps' ? key : [])));
   for (const change of changes) {
-    if (change.table === 'steps') {
-      const node = chain.node(change.key);
-      const { agent, attempts, reason = chain.lastAttempt(node)?.detail } = change.value;
+    // No record of a step changes when it gets children or begins to wait.
+    const isStart = change.table === 'decisions' && ['start', 'round'].includes(change.value.type);
+    const started = isStart && !written.has(change.value.step) ? change.value.step : undefined;
+    const id = change.table === 'steps' ? change.key : started;
+    if (id !== undefined) {
+      const node = chain.node(id);
+      const { agent, attempts, reason = chain.lastAttempt(node)?.detail } = chain.step(node);
       yield {
         type: 'step',
         ...place,

@@ -6,6 +6,11 @@ const SETTLE_MS = 2 * 60_000;
 const JUMP_MS = 1_000;
 const SETTINGS_KEPT = 64;
 
+export interface TimeRange {
+  readonly earliest: number;
+  readonly latest: number;
+}
+
 /**
  * The wall clock, for decisions that cannot be undone. After a jump, the time by the earlier setting stays possible for a
  * while. A jump shows as a change in the wall clock's distance from the monotonic one, and so does a sleep.
@@ -21,7 +26,7 @@ export class SettledTime {
   }
 
   /** What the time can be. Both ends are the present unless the clock has jumped of late. */
-  range(): { earliest: number; latest: number } {
+  range(): TimeRange {
     const [now, monotonic] = [this.time.now(), this.time.monotonic()];
     const offset = now - monotonic;
     this.#earlier = this.#earlier.filter(({ until }) => until > monotonic);

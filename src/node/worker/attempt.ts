@@ -8,6 +8,8 @@ import { isLive } from '../../rules/chain/attempts.js';
 import { approvalIdOf, gateOf, type Request } from '../../rules/chain/gates.js';
 import type { StepNode } from '../../rules/chain/graph.js';
 import { type AttemptRecord, grantKey, type ResultRecord } from '../../rules/chain/records.js';
+import { keptAct } from '../../rules/flow/rerun.js';
+import { inputResults, inputsDigest } from '../../rules/flow/results.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Self } from '../shared/self.js';
@@ -32,7 +34,7 @@ export class RunningAttempt {
   ) {
     this.ref = [doc.id, step, grant];
     this.node = doc.state.node(step);
-    this.inputs = this.node.subjects.length > 0 ? doc.state.inputsDigest(this.node) : undefined;
+    this.inputs = this.node.subjects.length > 0 ? inputsDigest(doc.state, this.node) : undefined;
   }
 
   get signal(): AbortSignal {
@@ -68,14 +70,16 @@ export class RunningAttempt {
     const claimed = chain.approvals.get(id)?.act;
     const act = claimed === undefined ? undefined : this.ledger.logs.act(log, claimed);
     if (act?.intent.type !== 'approve' || act.intent.approval !== id) return undefined;
-    const isSound = chain.inputResults(chain.node(this.node.id)).every((result) => this.#isAsSigned(result));
+    const isSound = inputResults(chain, chain.node(this.node.id)).every((result) => this.#isAsSigned(result));
     return isSound && this.self.standing.withSuccessors(chain.charter.approvers).includes(act.by) ? act.by : undefined;
   }
 
-  #isAsSigned({ act, memo, artifacts, findings }: ResultRecord): boolean {
-    const intent = safeParse(intentSchema, this.ledger.logs.act(this.doc.log, act)?.intent).data;
-    const recorded = [memo, artifacts, findings];
-    if (intent?.type === 'review') return isDeepStrictEqual([intent.feedback, [], undefined], recorded);
-    return intent?.type === 'submit' && isDeepStrictEqual([intent.memo, intent.artifacts, intent.findings], recorded);
+  #isAsSigned({ act: id, memo, artifacts, findings, output }: ResultRecord): boolean {
+    const act = this.ledger.logs.act(this.doc.log, id) ?? keptAct(this.doc.state, id, this.ledger.room);
+    const intent = safeParse(intentSchema, act?.intent).data;
+    const is = (...signed: unknown[]): boolean => isDeepStrictEqual(signed, [memo, artifacts, findings, output]);
+    if (intent?.type === 'review') return is(intent.feedback, [], undefined, undefined);
+    if (intent?.type === 'signal') return is('', [], undefined, intent.data);
+    return intent?.type === 'submit' && is(intent.memo, intent.artifacts, intent.findings, intent.output);
   }
 }

@@ -1,5 +1,6 @@
 import type { Did } from '../../identity/did.js';
 import type { DocId } from '../../protocol/ids.js';
+import type { StepNode } from '../../rules/chain/graph.js';
 import { missingCapabilities } from '../../rules/swarm/eligibility.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
@@ -50,7 +51,9 @@ export class StandingClaims {
     const leader = this.ledger.leaderOf(doc.log) as Did;
     if (!this.roster.isLive(leader) || !this.self.trusts(leader)) return;
     this.#claiming.add(doc.id);
-    if (![...chain.graph.values()].some((node) => missingCapabilities(node, capabilities).length === 0)) return;
+    const suits = (node: StepNode): boolean =>
+      Boolean(node.spec.steps ?? node.spec.expands) || missingCapabilities(node, capabilities).length === 0;
+    if (![...chain.plan.values()].some(suits)) return;
 
     this.outbox.send(
       doc,

@@ -4,14 +4,15 @@ import type { Hash } from '../../protocol/codec.js';
 import type { Content } from '../../protocol/content.js';
 import type { Intent, IntentOf } from '../../protocol/intents.js';
 import { formatBytes } from '../../protocol/limits.js';
+import { inputsDigest } from '../flow/results.js';
 import { Refused } from '../refusal.js';
 import type { Draft } from './draft.js';
 import { complete, completeIfApproved, refreshSubjects, withdrawReviews } from './endings.js';
 import { spendApprovals, withdrawRequests } from './gates.js';
-import { isReview, type StepNode } from './graph.js';
+import { isJudge, isReview, type StepNode } from './graph.js';
 import { conflictOfInterest } from './independence.js';
 import { STEP_DEFAULTS } from './plan.js';
-import { type AttemptRecord, isUnderReview } from './records.js';
+import { type AttemptRecord, isUnderReview, type ResultRecord } from './records.js';
 import { failAttempt, loseAttempt, returnForRevision } from './retries.js';
 import type { ChainState } from './state.js';
 
@@ -82,21 +83,32 @@ export function release(draft: Draft, node: StepNode, cause: IntentOf<'release'>
   }
 }
 
-function deliver(draft: Draft, node: StepNode, by: Did): void {
+function deliver(draft: Draft, node: StepNode, by: Did, result: ResultRecord): void {
+  draft.setResult(node, result);
   draft.endAttempt(node, 'submitted');
   draft.updateStep(node, { status: 'submitted', agent: by });
   withdrawRequests(draft, draft.approvalIdsOf(node));
+}
+
+/** For completed work, or an approval. It is final at once, unless some review has yet to approve. */
+export function accept(draft: Draft, node: StepNode, by: Did, result: ResultRecord): void {
+  deliver(draft, node, by, result);
+  refreshSubjects(draft, node);
+  if (node.group.length === 0) complete(draft, node);
+  else if (isJudge(node)) completeIfApproved(draft, node.group);
 }
 
 export function submit(draft: Draft, node: StepNode, by: Did, act: Hash, intent: IntentOf<'submit'>): void {
   if (isReview(node) && intent.status === 'completed') {
     throw new Refused('invalid_input', `"${node.id}" is a review. Give a verdict on it, not a result.`);
   }
-  const { memo, artifacts, findings, cost, tokens } = intent;
-  draft.setResult(node, { act, memo, artifacts, findings, cost, tokens });
-  deliver(draft, node, by);
-  if (intent.status === 'failed') failAttempt(draft, node, 'failed', gistOf(intent.memo, 'no reason was given'));
-  else if (node.reviews.length === 0) complete(draft, node);
+  const { memo, artifacts, findings, output, steps, cost, tokens } = intent;
+  const result = { act, memo, artifacts, findings, output, steps, cost, tokens };
+  if (intent.status === 'completed') accept(draft, node, by, result);
+  else {
+    deliver(draft, node, by, result);
+    failAttempt(draft, node, 'failed', gistOf(memo, 'no reason was given'));
+  }
 }
 
 function subjectsJudged(draft: Draft, review: StepNode, { subjects, decision }: IntentOf<'review'>): StepNode[] {
@@ -121,20 +133,19 @@ export const isOfAnotherBranch = (intent: Intent, attempt: AttemptRecord): boole
   'started_at' in intent && intent.started_at !== undefined && intent.started_at !== attempt.started_at;
 
 export function judge(draft: Draft, review: StepNode, by: Did, act: Hash, verdict: IntentOf<'review'>): void {
-  if (!isReview(review)) throw new Refused('invalid_input', `"${review.id}" is not a review. Submit a result for it.`);
-  if (verdict.inputs !== draft.chain.inputsDigest(review)) {
+  if (!isJudge(review)) throw new Refused('invalid_input', `"${review.id}" is not a review. Submit a result for it.`);
+  if (verdict.inputs !== inputsDigest(draft.chain, review)) {
     throw new Refused('invalid_state', `The verdict is about other work than "${review.id}" now has before it.`);
   }
   const subjects = subjectsJudged(draft, review, verdict);
   const { decision, cost, tokens } = verdict;
-  draft.setResult(review, { act, memo: verdict.feedback, artifacts: [], decision, cost, tokens });
-  deliver(draft, review, by);
-
+  const result = { act, memo: verdict.feedback, artifacts: [], decision, cost, tokens };
   if (decision === 'approve') {
-    refreshSubjects(draft, review);
-    completeIfApproved(draft, review.group);
+    accept(draft, review, by, result);
     return;
   }
+
+  deliver(draft, review, by, result);
   draft.updateAttempt(review, { outcome: 'accepted' });
   spendApprovals(draft, review);
   withdrawReviews(draft, subjects);

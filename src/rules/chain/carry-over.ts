@@ -1,5 +1,6 @@
 /** What becomes of a result that was accepted on the branch that lost a fork. */
 import type { IntentOf } from '../../protocol/intents.js';
+import { inputsDigest } from '../flow/results.js';
 import { orRefusal } from '../refusal.js';
 import { grant, isLive, judge, submit } from './attempts.js';
 import type { Proposal } from './decide.js';
@@ -7,7 +8,7 @@ import { Draft, type Moment } from './draft.js';
 import { withdraw } from './endings.js';
 import { isRequestToRetry, withdrawRequests } from './gates.js';
 import { conflictOfInterest } from './independence.js';
-import { type ChainChange, grantKey, isHeld } from './records.js';
+import { type ChainChange, grantKey, isHeld, withCitations } from './records.js';
 import { brief } from './retries.js';
 import type { ChainState } from './state.js';
 
@@ -24,11 +25,13 @@ export function carryOver(
   moment: Moment,
 ): { changes: ChainChange[]; grant: number } | undefined {
   // A mission's planner may have given the same cycle another plan on each branch.
-  const isSamePlan = JSON.stringify(chain.header.plan) === JSON.stringify(lost.header.plan);
+  const planOf = ({ header }: ChainState): string => JSON.stringify([header.plan, header.args]);
+  const isSamePlan = planOf(chain) === planOf(lost);
   const node = isSamePlan ? chain.graph.get(intent.step) : undefined;
   if (!node || chain.finished || !(isHeld(chain.step(node).status) || chain.isReady(node))) return undefined;
   // A verdict names its inputs itself.
-  if (intent.type === 'submit' && chain.inputsDigest(node) !== lost.inputsDigest(lost.node(node.id))) return undefined;
+  if (intent.type === 'submit' && inputsDigest(chain, node) !== inputsDigest(lost, lost.node(node.id)))
+    return undefined;
   if (conflictOfInterest(chain, node, by)) return undefined;
 
   const draft = new Draft(chain, moment);
@@ -44,9 +47,7 @@ export function carryOver(
     else judge(draft, node, by, id, intent);
     return { changes: draft.changes() };
   });
-  const cited = (change: ChainChange): ChainChange =>
-    change.table === 'results' ? { ...change, value: { ...change.value, citations } } : change;
-  return refusal ? undefined : { changes: changes.map(cited), grant: draft.step(node).grant };
+  return refusal ? undefined : { changes: withCitations(changes, citations), grant: draft.step(node).grant };
 }
 
 /** The record of one that could not be carried over. */

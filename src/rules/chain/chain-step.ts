@@ -1,13 +1,16 @@
 /** A step as `summon` takes it and a chain stores it: a plan's step, with two fields that planners are not offered. */
 import { z } from 'zod';
+import { safeParse } from '../../protocol/codec.js';
 import { DECISIONS, usageShape } from '../../protocol/intents.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { jsonSchema, parseValue } from '../../values/json.js';
 import { findingsShape } from '../knowledge/findings.js';
-import { planStepSchema } from './plan.js';
+import { type PlanStep, planStepSchema, planStepsSchema } from './plan.js';
 
 const result = z.object({
   step_id: z.string(),
   memo: z.string(),
+  output: jsonSchema.optional(),
   artifacts: z.array(z.object({ artifact_type: z.string(), cid: z.string(), size: z.number(), content: z.string() })),
   decision: z.enum(DECISIONS).optional(),
   findings: z.object(findingsShape).optional(),
@@ -44,3 +47,6 @@ export const earlierOf = (step: ChainStep): z.output<typeof earlierSchema> =>
 
 export const forbidsRetry = (step: ChainStep, outcome: string): boolean =>
   step.no_retry_on?.some((listed) => listed === outcome) ?? false;
+
+/** The steps that a result carries. Undefined if they are malformed, or have a field that this release does not know. */
+export const parseSteps = (json: string): PlanStep[] | undefined => safeParse(planStepsSchema, parseValue(json)).data;

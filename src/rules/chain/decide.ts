@@ -2,6 +2,7 @@
 import { type Did, shortDid } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
 import type { Intent, IntentOf } from '../../protocol/intents.js';
+import { keepSignal } from '../flow/signals.js';
 import { type Decision, orRefusal, Refused } from '../refusal.js';
 import { chooseStep, type Swarm } from '../swarm/assignment.js';
 import { grant, isLive, isOfAnotherBranch, judge, regain, release, submit } from './attempts.js';
@@ -112,12 +113,14 @@ function decideApproval(draft: Draft, { id, by, intent }: Proposal<IntentOf<'app
   }
 }
 
-function decideForOwner(draft: Draft, { by, intent }: Proposal<OwnerIntent>, swarm: Swarm): void {
-  const { chain, moment } = draft;
-  if (by !== moment.leader && !swarm.holdersOf(chain.charter.approvers).includes(by)) {
-    const ask = `Ask its leader, ${shortDid(moment.leader)}.`;
-    throw new Refused('not_authorized', `Only the leader or an approver of ${chain.id} may ${intent.type}. ${ask}`);
-  }
+function requireOwner({ chain, moment }: Draft, { by, intent }: Proposal, swarm: Swarm): void {
+  if (by === moment.leader || swarm.holdersOf(chain.charter.approvers).includes(by)) return;
+  const ask = `Ask its leader, ${shortDid(moment.leader)}.`;
+  throw new Refused('not_authorized', `Only the leader or an approver of ${chain.id} may ${intent.type}. ${ask}`);
+}
+
+function decideForOwner(draft: Draft, { by, intent }: Proposal<OwnerIntent>): void {
+  const { chain } = draft;
   if (intent.type === 'cancel' || chain.progress.status === 'cancelled') requireUnfinished(chain);
   if (intent.type === 'cancel') {
     endChain(draft, 'cancelled', intent.reason || `cancelled by ${shortDid(by)}`);
@@ -154,8 +157,13 @@ export function decide(chain: ChainState, proposal: Proposal, swarm: Swarm, mome
       case 'cancel':
       case 'retry':
       case 'skip':
-        decideForOwner(draft, { ...proposal, intent }, swarm);
+        requireOwner(draft, proposal, swarm);
+        decideForOwner(draft, { ...proposal, intent });
         return { changes: draft.changes() };
+      case 'signal':
+        requireOwner(draft, proposal, swarm);
+        if (!chain.hasSignal(intent.name, intent.key)) requireUnfinished(chain);
+        return { changes: keepSignal(chain, proposal.id, proposal.by, intent) };
       case 'start':
       case 'submit':
       case 'review':

@@ -6,9 +6,10 @@ import {
   type AttemptRecord,
   type ChainChange,
   type ChainProgress,
+  type DecisionRecord,
   grantKey,
   hasEnded,
-  isDone,
+  isSettled,
   type ResultRecord,
   type StepRecord,
 } from './records.js';
@@ -36,6 +37,7 @@ export class Draft {
   readonly #approvals = new Map<string, ApprovalRecord>();
   readonly #draftedApprovalIds = new Map<string, string[]>();
   readonly #results: ChainChange[] = [];
+  readonly #decisions: ChainChange[] = [];
   progress: ChainProgress;
 
   constructor(
@@ -80,6 +82,12 @@ export class Draft {
     this.#results.push({ table: 'results', key: this.latestKey(node), value });
   }
 
+  decide(node: StepNode, fields: Omit<DecisionRecord, 'step' | 'at'>): void {
+    const key = String(this.chain.decisionCount + this.#decisions.length + 1);
+    this.#decisions.push({ table: 'decisions', key, value: { step: node.id, at: this.moment.now, ...fields } });
+    if (this.progress.status === 'open') this.progress = { status: 'running' };
+  }
+
   approval(id: string): ApprovalRecord | undefined {
     return this.#approvals.get(id) ?? this.chain.approvals.get(id);
   }
@@ -98,13 +106,13 @@ export class Draft {
 
   /** Everything drafted, and the chain's completion if that follows. */
   changes(): ChainChange[] {
-    const changes = [...this.#results];
+    const changes = [...this.#decisions, ...this.#results];
     let done = this.chain.doneCount;
     for (const [key, value] of this.#attempts) changes.push({ table: 'attempts', key, value });
     for (const [key, value] of this.#approvals) changes.push({ table: 'approvals', key, value });
     for (const [node, value] of this.#steps) {
       changes.push({ table: 'steps', key: node.id, value });
-      done += Number(isDone(value.status)) - Number(isDone(this.chain.step(node).status));
+      done += Number(isSettled(value)) - Number(isSettled(this.chain.step(node)));
     }
     const isComplete = done === this.chain.graph.size && !hasEnded(this.progress);
     const value: ChainProgress = isComplete ? { status: 'completed', ended_at: this.moment.now } : this.progress;

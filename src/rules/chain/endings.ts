@@ -1,7 +1,7 @@
 /** The ways in which work stops being needed: withdrawn, completed, skipped, or ended with its chain. */
 import type { Draft } from './draft.js';
 import { spendApprovals, withdrawRequests } from './gates.js';
-import { isReview, type StepNode } from './graph.js';
+import { isJudge, type StepNode } from './graph.js';
 import { type AttemptOutcome, isDone, isStuck, isUnderReview, parseGrantKey } from './records.js';
 
 /** Attempts that could still come to count. */
@@ -43,7 +43,7 @@ export function withdrawReviews(draft: Draft, subjects: Iterable<StepNode>): voi
 
 export function complete(draft: Draft, node: StepNode): void {
   draft.updateAttempt(node, { outcome: 'accepted' });
-  draft.updateStep(node, { status: 'completed' });
+  draft.updateStep(node, { status: 'completed', is_expanding: node.spec.expands || undefined });
 }
 
 /** A review stays `submitted` only by approving, so a group with nothing else left is approved throughout. */
@@ -73,7 +73,7 @@ export function skip(draft: Draft, first: StepNode, reason: string, withDependan
       if (node.reviews.includes(step)) {
         const hasWorkLeft = step.subjects.some((subject) => draft.step(subject).status !== 'skipped');
         if (!hasWorkLeft) follow(step, 'all that it reviews was skipped');
-      } else if (spreads || isReview(node)) {
+      } else if (spreads || isJudge(node)) {
         follow(step, `it depends on "${node.id}", which was skipped`);
       }
     }

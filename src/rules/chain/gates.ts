@@ -9,10 +9,11 @@ import type { Gates } from '../../protocol/commit.js';
 import type { Content } from '../../protocol/content.js';
 import { idOf } from '../../protocol/ids.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { inputsDigest } from '../flow/results.js';
 import { Refused } from '../refusal.js';
 import { isSameButForTypo } from './action-names.js';
 import type { Draft } from './draft.js';
-import type { StepNode } from './graph.js';
+import { isProposed, type StepNode } from './graph.js';
 import type { ApprovalRecord } from './records.js';
 import type { ChainState } from './state.js';
 
@@ -42,13 +43,14 @@ export function requestOf(
   occurrence: number,
 ): Request {
   const round = chain.step(node).round ?? 0;
-  return { step: node.id, action, inputs: chain.inputsDigest(node), details, occurrence, round };
+  return { step: node.id, action, inputs: inputsDigest(chain, node), details, occurrence, round };
 }
 
 /** The request that must be approved before a step is granted, if there is one. */
 export function gateOf(chain: ChainState, node: StepNode): Request | undefined {
   const { action } = node.spec;
-  return isGated(chain.charter.gates, action) ? requestOf(chain, node, action ?? RUN_STEP, '', 0) : undefined;
+  const needsApproval = isGated(chain.charter.gates, action) || (action !== undefined && isProposed(node));
+  return needsApproval ? requestOf(chain, node, action ?? RUN_STEP, '', 0) : undefined;
 }
 
 /** The ID of the approval that a ready step still lacks. */
@@ -110,9 +112,13 @@ export function isRequestToRetry({ action, occurrence, details }: Request): bool
 }
 
 export function askToRetry(draft: Draft, node: StepNode): void {
-  const { attempts, round = 0 } = draft.step(node);
-  // The attempt's number gives each request an ID of its own, so an earlier approval cannot answer it.
-  const text = `It is out of retries after attempt ${attempts}: ${draft.attempt(draft.latestKey(node))?.detail}`;
+  const { attempts, round = 0, reason } = draft.step(node);
+  const failures = draft.chain.decisionsAt(node).filter(({ type }) => type === 'fail').length;
+  // The number gives each request an ID of its own, so an earlier approval cannot answer it.
+  const text =
+    attempts > 0
+      ? `It is out of retries after attempt ${attempts}: ${draft.attempt(draft.latestKey(node))?.detail}`
+      : `On try ${failures + 1} it ${reason}`;
   const details = text.slice(0, LIMITS.reasonChars / 4).toWellFormed();
   const request = { ...requestOf(draft.chain, node, RETRY_STEP, details, 0), round };
   const { leader, now } = draft.moment;

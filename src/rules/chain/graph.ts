@@ -1,5 +1,7 @@
 /** A stored plan as a graph, in which each step points directly at its dependencies, dependents and reviews. */
 import { kindFieldsOf } from '../../mission-kinds/index.js';
+import type { Json } from '../../values/json.js';
+import { type Form, formOf } from '../flow/forms.js';
 import type { PlanStep } from './plan.js';
 
 /** A review needs its own group's work only to be `submitted`. Every other need is for a step to be `done`. */
@@ -9,9 +11,22 @@ export interface Need {
   readonly until: 'submitted' | 'done';
 }
 
-export interface StepNode {
+/** Where a step that was added stands in its chain. */
+export interface Place {
+  readonly parent?: StepNode;
+  /** For an item or a round, its number. */
+  readonly index?: number;
+  /** Of the nearest fan-out around it. */
+  readonly item?: { readonly value: Json; readonly index: number };
+  /** Dependencies outside its group. They were done before the group began, so they are only inputs. */
+  readonly outerInputs?: readonly StepNode[];
+}
+
+export interface StepNode extends Place {
   readonly id: string;
   readonly spec: PlanStep;
+  readonly form: Form;
+  readonly outerInputs: readonly StepNode[];
   /** Steps with equal profiles suit the same capabilities and reputations. */
   readonly profile: string;
   readonly needs: Need[];
@@ -37,14 +52,21 @@ function gatherGroup(start: StepNode): void {
 }
 
 /** Throws if a step names one that is not there. `checkPlan` says so more helpfully, before a plan is stored. */
-export function linkSteps(steps: readonly PlanStep[]): Graph {
+export function linkSteps(steps: readonly PlanStep[], placeOf: (at: number) => Place = () => ({})): Graph {
   const graph = new Map<string, StepNode>();
-  for (const spec of steps) {
+  for (const [at, spec] of steps.entries()) {
+    const { parent, index, item, outerInputs = [] } = placeOf(at);
     const isOfKind = kindFieldsOf(spec) !== undefined;
-    const profile = spec.requirements || isOfKind ? JSON.stringify([spec.requirements, isOfKind]) : '';
+    const profile =
+      spec.requirements || isOfKind || spec.run ? JSON.stringify([spec.requirements, isOfKind, spec.run]) : '';
     graph.set(spec.step_id, {
       id: spec.step_id,
       spec,
+      form: formOf(spec),
+      parent,
+      index,
+      item,
+      outerInputs,
       profile,
       needs: [],
       neededBy: [],
@@ -68,7 +90,7 @@ export function linkSteps(steps: readonly PlanStep[]): Graph {
   for (const step of graph.values()) if (step.subjects.length > 0 && step.group.length === 0) gatherGroup(step);
   for (const step of graph.values()) {
     for (const on of new Set([...step.spec.depends_on.map(nodeOf), ...step.subjects])) {
-      const need: Need = { step, on, until: isReview(step) && on.group === step.group ? 'submitted' : 'done' };
+      const need: Need = { step, on, until: isJudge(step) && on.group === step.group ? 'submitted' : 'done' };
       step.needs.push(need);
       on.neededBy.push(need);
     }
@@ -80,13 +102,24 @@ export function isReview(step: StepNode): boolean {
   return step.spec.kind === 'review';
 }
 
+/** A review, or a verification that names its subjects. Only a review must be independent, and must give a verdict. */
+export function isJudge(step: StepNode): boolean {
+  return step.subjects.length > 0;
+}
+
+/** Whether an agent's result added it, and not the plan's author. */
+export function isProposed({ parent }: StepNode): boolean {
+  return parent !== undefined && (parent.form === 'agent' || isProposed(parent));
+}
+
 const knownSiblings = new WeakMap<StepNode, StepNode[]>();
 
 /** The other reviews that share a subject with a review. */
 export function siblingsOf(review: StepNode): StepNode[] {
   let siblings = knownSiblings.get(review);
   if (!siblings) {
-    siblings = [...new Set(review.subjects.flatMap(({ reviews }) => reviews))].filter((other) => other !== review);
+    const judges = new Set(isReview(review) ? review.subjects.flatMap(({ reviews }) => reviews) : []);
+    siblings = [...judges].filter((other) => other !== review && isReview(other));
     knownSiblings.set(review, siblings);
   }
   return siblings;

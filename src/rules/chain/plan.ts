@@ -1,9 +1,13 @@
 /** A plan as people write it, and as it is stored once its defaults are filled in. */
 
 import { z } from 'zod';
+import { DURATION_FORMS, parseDuration } from '../../duration.js';
 import { didSchema } from '../../identity/did.js';
 import { kindStepShape } from '../../mission-kinds/index.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { jsonSchema } from '../../values/json.js';
+import { paramsSchema } from '../../values/params.js';
+import { valueSchemaSchema } from '../../values/schema.js';
 import { MAX_DEPUTIES } from '../election/voting.js';
 
 export const STEP_KINDS = ['task', 'review', 'synthesis', 'merge', 'verification'] as const;
@@ -40,13 +44,17 @@ const requirementsSchema = z.strictObject({
   min_reputation: z.number().min(0).max(1).optional(),
 });
 
-export const planStepSchema = z.strictObject({
+/** A step that an agent always does, once. The `Mission` class runs only these, and an explorer proposes only these. */
+export const plainStepSchema = z.strictObject({
   step_id: stepIdSchema,
   description: z.string().trim().min(1, 'must not be empty').describe('What the agent is to do.'),
   kind: z.enum(STEP_KINDS).default('task'),
   depends_on: z.array(stepIdSchema).default([]).describe('IDs of the steps whose results this one needs.'),
   requirements: requirementsSchema.optional(),
-  reviews: z.array(stepIdSchema).optional().describe('For a review: the steps it judges. Default: its dependencies.'),
+  reviews: z
+    .array(stepIdSchema)
+    .optional()
+    .describe('The steps it judges, and can send back. Default for a review: its dependencies.'),
   action: nameSchema.optional().describe('Flags an effect on the world, such as publish, which may need approval.'),
   role: z
     .enum(ROLES)
@@ -58,10 +66,63 @@ export const planStepSchema = z.strictObject({
   retry_delay_ms: z.int().min(0).optional(),
   timeout_ms: z.int().min(1).optional(),
 });
-export type PlanStepInput = z.input<typeof planStepSchema>;
+export type PlainStep = z.output<typeof plainStepSchema>;
 
-/** In a stored plan, `reviews` is set on every review step and lists its subjects, none of which is a review. */
-export type PlanStep = z.output<typeof planStepSchema>;
+/** CEL. A number or a truth value stands for itself. */
+const expressionSchema = z
+  .union([z.string().trim().min(1, 'must not be empty'), z.number(), z.boolean()], { error: 'must be an expression' })
+  .transform(String);
+
+const durationSchema = z.union([z.int().min(0), z.string()]).transform((given, context) => {
+  const ms = typeof given === 'number' ? given : parseDuration(given);
+  if (ms !== undefined && Number.isSafeInteger(ms)) return ms;
+  context.addIssue(`${JSON.stringify(String(given).slice(0, 80))} is not a time ${DURATION_FORMS}`);
+  return z.NEVER;
+});
+
+const fieldsSchema = plainStepSchema.extend({
+  description: z
+    .string()
+    .trim()
+    .default('')
+    .describe('What the agent is to do. A step that no agent reads needs none.'),
+  output: valueSchemaSchema.optional().describe("The JSON Schema of its result's output."),
+  run: nameSchema
+    .optional()
+    .describe("A command that the worker's operator has named. It does the step in an agent's place."),
+  when: expressionSchema.optional().describe('A CEL condition. If it is false, the step is skipped.'),
+  for_each: z
+    .union([z.string().trim().min(1, 'must not be empty'), z.array(jsonSchema)], {
+      error: 'must be an expression or a list',
+    })
+    .optional()
+    .describe('A list, or a CEL expression that gives one. The step gets one child for each item.'),
+  max_parallel: z.int().min(1).optional().describe('How many items may be under way at once.'),
+  repeat: z
+    .strictObject({ until: expressionSchema, max: z.int().min(1).max(LIMITS.stepsPerChain) })
+    .optional()
+    .describe("Runs it in rounds until a CEL condition on a round's output holds. It fails after max rounds."),
+  uses: z.string().trim().min(1).optional().describe('Makes it a group of the steps of a template or a plan file.'),
+  params: paramsSchema.optional().describe('For a group: the parameters of the plan that it uses.'),
+  with: z.record(z.string(), expressionSchema).optional().describe('A CEL expression for each of those parameters.'),
+  expands: z.boolean().optional().describe('Its result may carry steps, which run as its children.'),
+  wait_for: nameSchema.optional().describe('It completes on the signal of this name, whose data is its output.'),
+  sleep: durationSchema.optional().describe('It completes after this long, such as 30m. A number is milliseconds.'),
+});
+
+export type PlanStepInput = z.input<typeof fieldsSchema> & { steps?: PlanStepInput[] };
+
+/**
+ * In a stored plan, `reviews` is set on every review step and lists its subjects, each a step of the same list that an
+ * agent does. `uses` has given way to `steps` and `params`.
+ */
+export type PlanStep = z.output<typeof fieldsSchema> & { steps?: PlanStep[] };
+
+const groupSchema: z.ZodType<PlanStep[], PlanStepInput[]> = z.lazy(() =>
+  z.array(planStepSchema).min(1, 'a group needs at least one step'),
+);
+
+export const planStepSchema = fieldsSchema.extend({ steps: groupSchema.optional().describe('Makes it a group.') });
 
 export const planStepsSchema = z
   .array(planStepSchema)

@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { didSchema } from '../../identity/did.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { timeSchema } from '../../protocol/commit.js';
-import { contentSchema } from '../../protocol/content.js';
+import { contentSchema, valueContentSchema } from '../../protocol/content.js';
 import { artifactRefSchema, capabilitiesSchema, DECISIONS, usageShape } from '../../protocol/intents.js';
 import type { ChangeOf } from '../tables.js';
 import { ON_MAX_RETRIES } from './plan.js';
@@ -64,6 +64,11 @@ const header = z.object({
   /** The plan's steps, as JSON. */
   plan: contentSchema,
   template: z.string().optional(),
+  /** Both JSON: the schemas of the plan's parameters, and their values with defaults filled in. */
+  params: contentSchema.optional(),
+  args: valueContentSchema.optional(),
+  /** The chain that this one runs again, and as JSON the results that it may keep. */
+  rerun: z.object({ of: z.string(), from: z.string().optional(), offers: contentSchema }).optional(),
   allow_self_review: z.boolean(),
   on_max_retries: z.enum(ON_MAX_RETRIES),
   /** An escalated step asks the approvers whether to retry it. */
@@ -99,6 +104,8 @@ const step = z.object({
   round: countSchema.optional(),
   /** By the leader's wall clock. */
   not_before: countSchema.optional(),
+  /** Its result is final, but its dependants still wait for the steps that the result gave. */
+  is_expanding: z.boolean().optional(),
   reason: z.string().optional(),
 });
 
@@ -123,6 +130,8 @@ const result = z.object({
   artifacts: z.array(artifactRefSchema),
   decision: z.enum(DECISIONS).optional(),
   findings: contentSchema.optional(),
+  output: valueContentSchema.optional(),
+  steps: valueContentSchema.optional(),
   /** JSON, written by the leader: what it found when it looked up the citations in `findings`. */
   citations: contentSchema.optional(),
   ...usageShape,
@@ -149,6 +158,42 @@ const approval = z.object({
 /** A result or verdict of a branch that lost a fork, for which its step had no place. */
 const superseded = z.object({ step: z.string(), agent: didSchema, detail: z.string(), at: timeSchema });
 
+export const DECISION_TYPES = [
+  /** Its condition holds, or a rerun has no result to keep for it, so an agent may take it. */
+  'pass',
+  /** Its condition is false, or all that it follows or reviews was skipped. */
+  'skip',
+  /** A rerun gave it its earlier result. */
+  'keep',
+  /** It got its children or its first round, or began to wait. */
+  'start',
+  'round',
+  'finish',
+  /** A denial or a skipped review among its children stops what builds on it. */
+  'stop',
+  'fail',
+] as const;
+
+/** What the leader made of a step by the plan alone. Never rewritten. */
+const decision = z.object({
+  step: z.string(),
+  type: z.enum(DECISION_TYPES),
+  at: timeSchema,
+  /** JSON: the items of a fan-out, the parameters of a plan that a group uses, or the steps that a result gave. */
+  value: contentSchema.optional(),
+  /** Which of the signals of its name the step waits for, took or could not use. They count from 1. */
+  signal: countSchema.optional(),
+  cause: z.enum(['denied', 'skipped']).optional(),
+});
+
+const signal = z.object({
+  name: z.string(),
+  data: valueContentSchema.optional(),
+  key: z.string().optional(),
+  act: hashSchema,
+  by: didSchema,
+});
+
 export const CHAIN_TABLES = {
   /** One record each, under the key `ONLY`. */
   header,
@@ -164,6 +209,9 @@ export const CHAIN_TABLES = {
   approvals: approval,
   /** By act ID. */
   superseded,
+  /** Both by their number in the order of writing, from 1. */
+  decisions: decision,
+  signals: signal,
 };
 
 export type ChainChange = ChangeOf<typeof CHAIN_TABLES>;
@@ -175,6 +223,8 @@ export type AttemptRecord = z.infer<typeof attempt>;
 export type ResultRecord = z.infer<typeof result>;
 export type ApprovalRecord = z.infer<typeof approval>;
 export type SupersededRecord = z.infer<typeof superseded>;
+export type DecisionRecord = z.infer<typeof decision>;
+export type SignalRecord = z.infer<typeof signal>;
 export type ChainStatus = ChainProgress['status'];
 export type StepStatus = StepRecord['status'];
 export type AttemptOutcome = AttemptRecord['outcome'];
@@ -190,10 +240,18 @@ export function parseGrantKey(key: string): { step: string; grant: number } {
   return { step: key.slice(colon + 1), grant: Number(key.slice(0, colon)) };
 }
 
+export function withCitations(changes: readonly ChainChange[], citations: ResultRecord['citations']): ChainChange[] {
+  return changes.map((change) =>
+    citations && change.table === 'results' ? { ...change, value: { ...change.value, citations } } : change,
+  );
+}
+
 /** A status that a later release added counts as an ending only if it comes with the time of one. */
 export const hasEnded = ({ status, ended_at }: Pick<ChainProgress, 'status' | 'ended_at'>): boolean =>
   status !== 'open' && status !== 'running' && (ended_at !== undefined || CHAIN_STATUSES.includes(status));
 export const isHeld = (status: StepStatus): boolean => status === 'claimed' || status === 'executing';
 export const isUnderReview = (status: StepStatus): boolean => status === 'submitted' || status === 'reviewed';
 export const isDone = (status: StepStatus): boolean => status === 'completed' || status === 'skipped';
+/** Done, along with any steps that its result gave. */
+export const isSettled = ({ status, is_expanding }: StepRecord): boolean => isDone(status) && !is_expanding;
 export const isStuck = (status: StepStatus): boolean => status === 'failed' || status === 'rejected';

@@ -40,11 +40,11 @@ export function brief(text: string): string {
   return text.length <= room ? text : `${text.slice(0, room / 2)} … ${text.slice(-room / 2)}`.toWellFormed();
 }
 
-function failChainOver(draft: Draft, node: StepNode): void {
+export function failChainOver(draft: Draft, node: StepNode): void {
   endChain(draft, 'failed', `step "${node.id}" ${draft.step(node).reason}`);
 }
 
-function giveUp(draft: Draft, node: StepNode, status: 'failed' | 'rejected', reason: string): void {
+export function giveUp(draft: Draft, node: StepNode, status: 'failed' | 'rejected', reason: string): void {
   withdrawRequests(draft, draft.approvalIdsOf(node));
   draft.updateStep(node, { status, reason });
   const policy = draft.chain.header.on_max_retries;

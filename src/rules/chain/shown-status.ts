@@ -1,9 +1,15 @@
 import type { StepNode } from './graph.js';
-import { isDone, isStuck, type StepStatus } from './records.js';
+import { isSettled, isStuck, type StepStatus } from './records.js';
 import type { ChainState } from './state.js';
 
-/** Cancelling a chain rewrites no step's record, so the unfinished ones are only shown as cancelled. */
+/**
+ * Cancelling a chain rewrites no step's record, so the unfinished ones are only shown as cancelled. Nor does a record
+ * change when its step gets children.
+ */
 export function shownStatus(chain: ChainState, node: StepNode): StepStatus {
-  const { status } = chain.step(node);
-  return chain.progress.status === 'cancelled' && !isDone(status) && !isStuck(status) ? 'cancelled' : status;
+  const step = chain.step(node);
+  if (isSettled(step) || isStuck(step.status)) return step.status;
+  if (chain.progress.status === 'cancelled') return step.is_expanding ? step.status : 'cancelled';
+  const hasChildren = step.is_expanding || chain.childrenOf(node).length > 0;
+  return hasChildren && !chain.finished ? 'executing' : step.status;
 }

@@ -1,8 +1,9 @@
 import type { Did } from '../../identity/did.js';
-import { type Hash, hashOfParts } from '../../protocol/codec.js';
 import type { Charter } from '../../protocol/commit.js';
 import type { DocId } from '../../protocol/ids.js';
 import type { Abandonment } from '../abandonment.js';
+import { StepTable } from '../flow/step-table.js';
+import type { Texts } from '../tables.js';
 import type { Graph, Need, StepNode } from './graph.js';
 import { addUsage, type Meter } from './meter.js';
 import {
@@ -13,19 +14,24 @@ import {
   type ChainProgress,
   grantKey,
   hasEnded,
-  isDone,
+  isSettled,
   isUnderReview,
   parseGrantKey,
   type ResultRecord,
   type StandingClaim,
   type StepRecord,
-  type StepStatus,
   type SupersededRecord,
   UNTOUCHED,
 } from './records.js';
 
-const satisfies = (status: StepStatus, { until }: Need): boolean =>
-  isDone(status) || (until === 'submitted' && isUnderReview(status));
+/** By the leader's wall clock. */
+export interface Span {
+  readonly from: number;
+  readonly until: number;
+}
+
+const satisfies = (step: StepRecord, { until }: Need): boolean =>
+  isSettled(step) || (until === 'submitted' && isUnderReview(step.status));
 
 export const authorsOf = ({ agent, coauthors = [] }: StepRecord): Did[] => (agent ? [agent, ...coauthors] : coauthors);
 
@@ -42,7 +48,7 @@ function entryOf<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value
  * A chain's records, with the indexes that keep each decision's cost independent of the chain's size. Only `apply`
  * changes it, and the rules never call that.
  */
-export class ChainState implements Meter {
+export class ChainState extends StepTable implements Meter {
   /** From outside the log, and never set on a draft. It ends the chain unless the log itself does. */
   abandonment: Abandonment | undefined;
   readonly claims = new Map<string, StandingClaim>();
@@ -52,8 +58,12 @@ export class ChainState implements Meter {
   /** By step ID, and then by act ID. */
   readonly superseded = new Map<string, Map<string, SupersededRecord>>();
 
-  /** Pending steps whose needs are met, by profile, longest waiting first. */
+  /** The steps that an agent may take now, by profile, longest waiting first. */
   readonly ready = new Map<string, Set<StepNode>>();
+  /** The steps about which the leader has a decision to make. */
+  readonly due = new Set<StepNode>();
+  /** The steps that sleep, or wait for a signal with a timeout. */
+  readonly timed = new Map<StepNode, Span>();
   /** The keys of running attempts. */
   readonly running = new Set<string>();
   readonly openApprovals = new Set<string>();
@@ -66,7 +76,10 @@ export class ChainState implements Meter {
 
   #progress: ChainProgress = { status: 'open' };
   readonly #steps = new Map<StepNode, StepRecord>();
-  readonly #unmetNeeds = new Map<StepNode, number>();
+  readonly #metNeeds = new Map<StepNode, number>();
+  readonly #settledChildren = new Map<StepNode, number>();
+  /** The steps that have begun to wait, by the name of their signal. */
+  readonly #listeners = new Map<string, StepNode[]>();
   readonly #approvalIds = new Map<StepNode, Set<string>>();
   /** For each review, how many of its subjects each agent has a hand in. */
   readonly #authorship = new Map<StepNode, Map<Did, number>>();
@@ -75,12 +88,11 @@ export class ChainState implements Meter {
     readonly id: DocId,
     readonly charter: Pick<Charter, 'approvers' | 'gates' | 'requires'>,
     readonly header: ChainHeader,
-    readonly graph: Graph,
+    plan: Graph,
+    blobs: Pick<Texts, 'text'>,
   ) {
-    for (const node of graph.values()) {
-      this.#unmetNeeds.set(node, node.needs.length);
-      this.#refreshReadiness(node);
-    }
+    super(plan, blobs);
+    for (const node of plan.values()) this.#refresh(node);
   }
 
   get progress(): ChainProgress {
@@ -97,18 +109,26 @@ export class ChainState implements Meter {
     return hasEnded(this.progress);
   }
 
-  node(id: string): StepNode {
-    const node = this.graph.get(id);
-    if (!node) throw new Error(`the plan has no step "${id}"`);
-    return node;
-  }
-
   step(node: StepNode): StepRecord {
     return this.#steps.get(node) ?? UNTOUCHED;
   }
 
   isReady(node: StepNode): boolean {
-    return this.step(node).status === 'pending' && this.#unmetNeeds.get(node) === 0;
+    return this.ready.get(node.profile)?.has(node) ?? false;
+  }
+
+  /** Items start in their order, each once enough of the others have ended to keep to `max_parallel`. */
+  hasItsTurn({ parent, index = 0 }: StepNode): boolean {
+    const limit = parent?.spec.max_parallel;
+    return !parent || limit === undefined || index < limit + (this.#settledChildren.get(parent) ?? 0);
+  }
+
+  /** For a step whose needs are met: why the skips before it leave it nothing to do, if they do. */
+  reasonToSkip({ needs, subjects }: StepNode): string | undefined {
+    if (subjects.length > 0 && subjects.every((subject) => this.step(subject).status === 'skipped'))
+      return 'all that it reviews was skipped';
+    const isOffTheBranch = needs.length > 0 && needs.every(({ on }) => this.decisionAt(on, 'skip'));
+    return isOffTheBranch ? 'all that it depends on was skipped' : undefined;
   }
 
   *readySteps(): Generator<StepNode> {
@@ -116,7 +136,7 @@ export class ChainState implements Meter {
   }
 
   unmetNeeds(node: StepNode): StepNode[] {
-    return node.needs.filter((need) => !satisfies(this.step(need.on).status, need)).map(({ on }) => on);
+    return node.needs.filter((need) => !satisfies(this.step(need.on), need)).map(({ on }) => on);
   }
 
   /** Newest first, without the grants that were handed back. */
@@ -140,23 +160,6 @@ export class ChainState implements Meter {
     return status === 'completed' || isUnderReview(status) ? this.results.get(grantKey(node.id, grant)) : undefined;
   }
 
-  /** The results that a step is given: those of its dependencies, and of what the reviews among them approved. */
-  inputResults(node: StepNode): ResultRecord[] {
-    const inputs = new Set(node.needs.flatMap(({ on }) => [on, ...on.subjects]));
-    return [...inputs].flatMap((input) => this.resultOf(input) ?? []);
-  }
-
-  /** Names the exact results that a step is given, by the signed acts that delivered them. */
-  inputsDigest(node: StepNode): Hash {
-    return hashOfParts(
-      this.id,
-      node.id,
-      this.inputResults(node)
-        .map(({ act }) => act)
-        .sort(),
-    );
-  }
-
   approvalIdsOf(node: StepNode): Iterable<string> {
     return this.#approvalIds.get(node) ?? [];
   }
@@ -168,6 +171,7 @@ export class ChainState implements Meter {
   /** Returns the steps that became ready. Throws if a record does not fit the plan. */
   apply(changes: readonly ChainChange[]): StepNode[] {
     const touched = new Set<StepNode>();
+    this.#applyNumbered(changes, touched);
     for (const change of changes) {
       switch (change.table) {
         case 'header':
@@ -203,7 +207,24 @@ export class ChainState implements Meter {
           break;
       }
     }
-    return [...touched].filter((node) => this.#refreshReadiness(node));
+    return [...touched].filter((node) => this.#refresh(node));
+  }
+
+  /** First, since other records may be about the steps that these add, and in order, which a doc does not keep. */
+  #applyNumbered(changes: readonly ChainChange[], touched: Set<StepNode>): void {
+    const numbered = changes.filter(({ table }) => table === 'decisions' || table === 'signals');
+    for (const change of numbered.sort((a, b) => Number(a.key) - Number(b.key))) {
+      if (change.table === 'signals') {
+        this.addSignal(Number(change.key), change.value);
+        for (const node of this.#listeners.get(change.value.name) ?? []) touched.add(node);
+      } else if (change.table === 'decisions') {
+        for (const child of this.addDecision(Number(change.key), change.value)) touched.add(child);
+        const node = this.node(change.value.step);
+        touched.add(node);
+        if (node.form === 'signal' && change.value.type === 'start')
+          entryOf(this.#listeners, node.spec.wait_for as string, () => []).push(node);
+      }
+    }
   }
 
   #setStep(node: StepNode, next: StepRecord, touched: Set<StepNode>): void {
@@ -211,12 +232,14 @@ export class ChainState implements Meter {
     this.#steps.set(node, next);
     touched.add(node);
     this.spent.steps += next.attempts - previous.attempts;
-    this.doneCount += Number(isDone(next.status)) - Number(isDone(previous.status));
+    const settled = Number(isSettled(next)) - Number(isSettled(previous));
+    this.doneCount += settled;
+    if (node.parent && settled !== 0) this.#countSettled(node.parent, settled, touched);
 
     for (const need of node.neededBy) {
-      const met = Number(satisfies(next.status, need)) - Number(satisfies(previous.status, need));
+      const met = Number(satisfies(next, need)) - Number(satisfies(previous, need));
       if (met === 0) continue;
-      this.#unmetNeeds.set(need.step, (this.#unmetNeeds.get(need.step) ?? 0) - met);
+      this.#metNeeds.set(need.step, (this.#metNeeds.get(need.step) ?? 0) + met);
       touched.add(need.step);
     }
     for (const review of node.reviews) {
@@ -226,12 +249,44 @@ export class ChainState implements Meter {
     }
   }
 
-  #refreshReadiness(node: StepNode): boolean {
-    const isReady = this.isReady(node);
-    if (isReady) entryOf(this.ready, node.profile, () => new Set()).add(node);
+  #countSettled(parent: StepNode, change: number, touched: Set<StepNode>): void {
+    const before = this.#settledChildren.get(parent) ?? 0;
+    this.#settledChildren.set(parent, before + change);
+    touched.add(parent);
+    const { max_parallel } = parent.spec;
+    const next = max_parallel && this.childrenOf(parent)[max_parallel + Math.min(before, before + change)];
+    if (next) touched.add(next);
+  }
+
+  /** Who can move a step on, if anybody can yet. */
+  #awaited(node: StepNode): 'agent' | 'leader' | 'clock' | undefined {
+    const { status, is_expanding } = this.step(node);
+    if (is_expanding ? status !== 'completed' || node.form !== 'agent' : status !== 'pending') return undefined;
+    if (this.hasStarted(node)) {
+      if (node.form === 'sleep') return 'clock';
+      if (node.form === 'signal') return this.signalAwaitedBy(node) ? 'leader' : 'clock';
+      return (this.#settledChildren.get(node) ?? 0) === this.childrenOf(node).length ? 'leader' : undefined;
+    }
+    if (is_expanding) return 'leader';
+    if ((this.#metNeeds.get(node) ?? 0) < node.needs.length || !this.hasItsTurn(node)) return undefined;
+    if (node.form !== 'agent' || this.reasonToSkip(node)) return 'leader';
+    const isConditional = node.spec.when !== undefined || this.header.rerun !== undefined;
+    return isConditional && !this.decisionAt(node, 'pass') && !this.decisionAt(node, 'keep') ? 'leader' : 'agent';
+  }
+
+  /** Returns whether an agent may take the step. */
+  #refresh(node: StepNode): boolean {
+    const awaited = this.#awaited(node);
+    this.due[awaited === 'leader' ? 'add' : 'delete'](node);
+    const forMs = awaited === 'clock' ? (node.spec.sleep ?? node.spec.timeout_ms) : undefined;
+    const from = this.decisionAt(node, 'start')?.at ?? 0;
+    if (forMs === undefined) this.timed.delete(node);
+    else this.timed.set(node, { from, until: from + forMs });
+
+    if (awaited === 'agent') entryOf(this.ready, node.profile, () => new Set()).add(node);
     else if (this.ready.get(node.profile)?.delete(node) && this.ready.get(node.profile)?.size === 0) {
       this.ready.delete(node.profile);
     }
-    return isReady;
+    return awaited === 'agent';
   }
 }

@@ -1,4 +1,5 @@
 /** Why a step is not moving. Each node works this out for itself, since it depends on who is in reach. */
+import { formatDuration } from '../../duration.js';
 import { type Did, shortDid } from '../../identity/did.js';
 import { healthierThan, reviserOf, type Swarm } from '../swarm/assignment.js';
 import { cappedWaiting } from '../swarm/capped.js';
@@ -6,8 +7,8 @@ import { objectionTo } from '../swarm/eligibility.js';
 import { isFailingAt } from '../swarm/failing.js';
 import { mustUpgrade } from '../swarm/features.js';
 import { missingApproval, NO_APPROVER, openApprovalOf } from './gates.js';
-import { isReview, type StepNode } from './graph.js';
-import { isDone, isHeld, isStuck, isUnderReview } from './records.js';
+import { isJudge, type StepNode } from './graph.js';
+import { isDone, isHeld, isSettled, isStuck, isUnderReview } from './records.js';
 import { backoffLeftMs } from './retries.js';
 import type { ChainState } from './state.js';
 
@@ -18,6 +19,8 @@ export interface Waiting {
     | 'dependencies'
     | 'review'
     | 'approval'
+    | 'signal'
+    | 'sleep'
     | 'backoff'
     | 'escalated'
     | 'chain_failed'
@@ -113,12 +116,38 @@ function forAgent(chain: ChainState, node: StepNode, swarm: Swarm, now: number):
 function forReviews(chain: ChainState, node: StepNode): Waiting {
   const isAwaited = (other: StepNode): boolean => {
     const { status } = chain.step(other);
-    return isReview(other) && !isDone(status) && status !== 'submitted';
+    return isJudge(other) && !isDone(status) && status !== 'submitted';
   };
   const own = node.reviews.filter(isAwaited);
   return {
     reason: 'review',
     detail: `Waits for the verdict of ${listOf(own.length > 0 ? own : node.group.filter(isAwaited))}.`,
+  };
+}
+
+function forOtherSteps(chain: ChainState, node: StepNode): string | undefined {
+  const children = chain.childrenOf(node);
+  const open = children.filter((child) => !isSettled(chain.step(child)));
+  if (open.length > 0)
+    return `Waits for ${listOf(open)}. ${children.length - open.length} of ${children.length} are done.`;
+  if (chain.step(node).status !== 'pending' || chain.isReady(node)) return undefined;
+  const unmet = chain.unmetNeeds(node);
+  if (unmet.length > 0) return `Waits for ${listOf(unmet)}.`;
+  if (chain.hasItsTurn(node)) return undefined;
+  return `Waits for an earlier item to end, since max_parallel is ${node.parent?.spec.max_parallel}.`;
+}
+
+/** Undefined in the moment before the leader's next decision. */
+function forSignalOrTime(chain: ChainState, node: StepNode, now: number): Waiting | undefined {
+  if (chain.due.has(node)) return undefined;
+  const until = chain.timed.get(node)?.until;
+  const left = until === undefined ? undefined : formatDuration(Math.max(0, Math.ceil((until - now) / 1_000) * 1_000));
+  if (node.form === 'sleep') return { reason: 'sleep', detail: `Sleeps for another ${left}.` };
+  const name = node.spec.wait_for ?? '';
+  const command = `society-node chain signal ${chain.id} ${/^\w[\w.:-]*$/.test(name) ? name : 'NAME'}`;
+  return {
+    reason: 'signal',
+    detail: `Waits for the signal "${name}"${left ? ` for another ${left}` : ''}: ${command}`,
   };
 }
 
@@ -128,18 +157,18 @@ export function waitingOf(
   { swarm, leader, isLeaderLive, now, hold }: Outlook,
 ): Waiting | undefined {
   const step = chain.step(node);
-  if (isDone(step.status) || chain.progress.status === 'cancelled') return undefined;
+  if (isSettled(step) || chain.progress.status === 'cancelled') return undefined;
   if (isStuck(step.status)) {
     return chain.finished ? undefined : forPerson(chain, node, swarm);
   }
-  if (step.status === 'pending' && !chain.isReady(node)) {
-    return { reason: 'dependencies', detail: `Waits for ${listOf(chain.unmetNeeds(node))}.` };
-  }
+  const others = forOtherSteps(chain, node);
+  if (others) return { reason: 'dependencies', detail: others };
   if (chain.finished)
     return { reason: 'chain_failed', detail: 'The chain failed. Retry or skip its failed step to go on.' };
   if (isUnderReview(step.status)) return forReviews(chain, node);
   if (hold === RECOVERING) return hold;
   if (!isLeaderLive) return offlineLeader(leader);
+  if (node.form !== 'agent' || chain.due.has(node)) return forSignalOrTime(chain, node, now) ?? hold;
 
   const approval = isHeld(step.status) ? openApprovalOf(chain, node) : missingApproval(chain, node);
   if (approval) return forApproval(chain, approval, swarm);

@@ -1,8 +1,10 @@
 /** What is likely to hold up a plan, given who is in the room. None of it stops the plan from being summoned. */
 import { startFlagsFor } from '../../mission-kinds/index.js';
+import { agentSteps } from '../flow/children.js';
 import type { Member } from '../swarm/assignment.js';
 import { missingCapabilities } from '../swarm/eligibility.js';
-import type { Graph } from './graph.js';
+import { isReview } from './graph.js';
+import type { PlanStep } from './plan.js';
 
 export interface Warning {
   readonly code: string;
@@ -10,10 +12,14 @@ export interface Warning {
   readonly remedy: string;
 }
 
-export function* warningsFor(graph: Graph, allowsSelfReview: boolean, members: readonly Member[]): Generator<Warning> {
-  const steps = [...graph.values()];
+export function* warningsFor(
+  plan: readonly PlanStep[],
+  allowsSelfReview: boolean,
+  members: readonly Member[],
+): Generator<Warning> {
+  const steps = agentSteps(plan);
 
-  const needed = 1 + steps.reduce((most, { reviews }) => Math.max(most, reviews.length), 0);
+  const needed = 1 + steps.reduce((most, { reviews }) => Math.max(most, reviews.filter(isReview).length), 0);
   if (!allowsSelfReview && needed > members.length) {
     yield {
       code: 'too_few_agents',

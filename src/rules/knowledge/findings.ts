@@ -1,7 +1,7 @@
 /** The structured knowledge in a step's result, beside its memo. None of it counts until the result is accepted. */
 import { z } from 'zod';
 import { decodeJson, safeParse } from '../../protocol/codec.js';
-import { planStepSchema } from '../chain/plan.js';
+import { plainStepSchema } from '../chain/plan.js';
 import { cardInputSchema } from './cards.js';
 import { hypothesisReportSchema, MAX_HYPOTHESES } from './hypotheses.js';
 import { textSchema } from './text.js';
@@ -23,7 +23,7 @@ export const findingsShape = {
     .optional()
     .describe('What is promising or still open, for the next cycle.'),
   goalMet: z.boolean().optional().describe("Whether the mission's goal has been reached."),
-  plan: listOf(planStepSchema, MAX_PROPOSED_STEPS).optional().describe('Steps proposed for the next cycle.'),
+  plan: listOf(plainStepSchema, MAX_PROPOSED_STEPS).optional().describe('Steps proposed for the next cycle.'),
 };
 
 const findingsSchema = z.object(findingsShape);

@@ -217,6 +217,7 @@ export function* stepsOpenTo(
 function requireClaimable(chain: ChainState, node: StepNode, agent: Applicant, swarm: Swarm, now: number): void {
   const step = chain.step(node);
   const name = `"${node.id}"`;
+  if (node.form !== 'agent') throw new Refused('not_eligible', `${name} is run by its leader, and no agent takes it.`);
   if (step.status !== 'pending') {
     throw new Refused('step_taken', `${name} is ${step.status}${step.agent ? `, by ${shortDid(step.agent)}` : ''}.`);
   }
@@ -228,6 +229,7 @@ function requireClaimable(chain: ChainState, node: StepNode, agent: Applicant, s
   }
   const [unmet] = chain.unmetNeeds(node);
   if (unmet) throw new Refused('not_ready', `${name} waits for "${unmet.id}".`);
+  if (!chain.isReady(node)) throw new Refused('not_ready', `${name} waits for its turn, or for its leader's decision.`);
   const approval = missingApproval(chain, node);
   if (approval) throw new Refused('not_ready', `${name} waits for approval: ${approval}.`);
   const backoff = backoffLeftMs(node, step.not_before, now);

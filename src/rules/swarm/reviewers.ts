@@ -1,6 +1,6 @@
 /** Keeps enough agents from writing a step's work that they can review it, when the room is large enough. */
 import type { Did } from '../../identity/did.js';
-import { type StepNode, siblingsOf } from '../chain/graph.js';
+import { isReview, type StepNode, siblingsOf } from '../chain/graph.js';
 import type { ChainState } from '../chain/state.js';
 import { type Applicant, missingCapabilities, objectionTo, type Reputations } from './eligibility.js';
 
@@ -43,7 +43,10 @@ export function isNeededAsReviewer(
   reputations: Reputations,
 ): boolean {
   if (node.group.length === 0) return false;
-  const toStaff = [...node.reviews, ...siblingsOf(node).filter((review) => chain.step(review).status === 'pending')];
+  const toStaff = [
+    ...node.reviews.filter(isReview),
+    ...siblingsOf(node).filter((review) => chain.step(review).status === 'pending'),
+  ];
   if (toStaff.length === 0 || chain.header.allow_self_review) return false;
   const isEligible = (step: StepNode, other: Applicant): boolean => !objectionTo(chain, step, other, reputations);
   const reviewers = toStaff.map((review) => {

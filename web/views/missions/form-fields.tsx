@@ -1,7 +1,7 @@
 /** The parts of the form. Each control's `name` is read in `form-values.ts`. */
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { DURATION_FORMS } from '../../../src/input/duration.js';
+import { DURATION_FORMS } from '../../../src/duration.js';
 import type { MissionInfo } from '../../../src/operations/missions.js';
 import { Field } from '../../ui/form.js';
 import { browserZone } from './form-values.js';

@@ -1,5 +1,5 @@
 /** From what was typed in the form to what `createMission` takes. The daemon judges the rest. */
-import { DURATION_FORMS, parseDuration } from '../../../src/input/duration.js';
+import { DURATION_FORMS, parseDuration } from '../../../src/duration.js';
 import type { MissionInfo } from '../../../src/operations/missions.js';
 import type { Input } from '../../api/client.js';
 import { WEEK } from './wording.js';

@@ -1,5 +1,5 @@
 /** A mission's settings, in words. */
-import { formatDuration } from '../../../src/input/duration.js';
+import { formatDuration } from '../../../src/duration.js';
 import type { MissionInfo } from '../../../src/operations/missions.js';
 import { spelt } from '../../ui/prose.js';
 import { duration } from '../../ui/time.js';

@@ -3,6 +3,7 @@ import type { Receipt } from '../../../operations/shapes.js';
 import type { IntentOf } from '../../../protocol/intents.js';
 import { objectionToAnswer } from '../../../rules/chain/gates.js';
 import type { ApprovalRecord } from '../../../rules/chain/records.js';
+import { inputResults } from '../../../rules/flow/results.js';
 import type { ChainDoc, MissionDoc } from '../../../state/doc.js';
 import { approvalView } from '../../../views/chain.js';
 import { requestView } from '../../../views/mission.js';
@@ -46,7 +47,7 @@ export const approvalCalls = {
     );
     // One request with very large inputs must not hide all the others.
     const inputs = open.flatMap(({ state, id }) =>
-      state.inputResults(state.node((state.approvals.get(id) as ApprovalRecord).step)),
+      inputResults(state, state.node((state.approvals.get(id) as ApprovalRecord).step)),
     );
     const limit = fittingLimit(inputs, maxMemoBytes);
     return [

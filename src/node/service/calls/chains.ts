@@ -1,18 +1,12 @@
 import { SocietyError } from '../../../errors.js';
 import type { CallOptions } from '../../../operations/engine.js';
-import type { Chain, ChainSummary, Warning } from '../../../operations/shapes.js';
+import type { Chain, ChainSummary } from '../../../operations/shapes.js';
 import type { InputOf } from '../../../operations/table.js';
 import { MAX_ANSWER_BYTES, tooLargeToDeliver } from '../../../operations/too-large.js';
-import type { Charter } from '../../../protocol/commit.js';
-import { attachmentsOf } from '../../../protocol/content.js';
-import { requiredBy } from '../../../protocol/features.js';
 import { parseDocId } from '../../../protocol/ids.js';
 import type { Intent } from '../../../protocol/intents.js';
-import { type ChainHeader, isStuck } from '../../../rules/chain/records.js';
-import { warningsFor } from '../../../rules/chain/warnings.js';
-import { votersOf } from '../../../rules/election/voting.js';
-import { ONLY } from '../../../rules/tables.js';
-import type { ChainDoc } from '../../../state/doc.js';
+import { isStuck } from '../../../rules/chain/records.js';
+import { valueText } from '../../../values/text.js';
 import { chainView, shownResults, whyUnfinished } from '../../../views/chain.js';
 import { pageOf } from '../../../views/page.js';
 import { fittingLimit, shownBytes } from '../../../views/results.js';
@@ -30,10 +24,7 @@ import {
 } from '../service.js';
 import { refuseIfUnsupported } from '../upgrades.js';
 import type { Place } from '../work/open-steps.js';
-import { deputyWarnings } from './leadership.js';
-import { planFrom, planned, roomFor, templatesOf, unplannedWarning } from './plans.js';
-
-const DEFAULT_TEMPLATE = 'simple_task';
+import { planFrom, templatesOf } from './plans.js';
 
 function viewOf(node: Service, { room, doc }: Place, maxMemoBytes?: number): Chain {
   const current = room.ledger.chain(doc.id) ?? doc;
@@ -43,10 +34,14 @@ function viewOf(node: Service, { room, doc }: Place, maxMemoBytes?: number): Cha
   return chainView(room, current, node.clock.now(), maxMemoBytes);
 }
 
-/** The change has been made by the time the chain is read, so the call must not fail for the chain's size. */
+/** For a call that has made its change by the time the chain is read, and so must not fail for the chain's size. */
+export function fittingViewOf(node: Service, place: Place, maxMemoBytes?: number): Chain {
+  return viewOf(node, place, fittingLimit(shownResults(place.doc.state), maxMemoBytes));
+}
+
 async function steer(node: Service, place: Place, intent: Intent, maxMemoBytes?: number): Promise<Chain> {
   await place.room.submit('act', place.doc, intent);
-  return viewOf(node, place, fittingLimit(shownResults(place.doc.state), maxMemoBytes));
+  return fittingViewOf(node, place, maxMemoBytes);
 }
 
 async function listChains(
@@ -85,58 +80,6 @@ async function steerStuckStep(
 }
 
 export const chainCalls = {
-  async summon(
-    node,
-    { goal, room: named, allow_self_review = false, on_max_retries = 'abort', deputies, ...given },
-    { signal },
-  ) {
-    if (node.missionKind?.templates.some(({ name }) => name === given.template)) {
-      throw new SocietyError(
-        'invalid_input',
-        `template: ${given.template} is for missions. Create one, with maxCycles 1 for a single pass.`,
-      );
-    }
-    const voters = votersOf(node.self.did, deputies);
-    const fallback = planFrom(node, given, DEFAULT_TEMPLATE);
-    const { room, warnings: ofRoom } = await roomFor(node, named);
-    const { did } = node.self;
-    const request = { goal, allowSelfReview: allow_self_review, actions: [] };
-    const { steps, text, template } = (await planned(node, room, given, request, signal)) ?? fallback;
-    const charter: Charter = {
-      kind: 'chain',
-      nonce: node.entropy.bytes(16),
-      voters,
-      approvers: [did],
-      gates: 'every_action',
-    };
-    const header: ChainHeader = {
-      goal,
-      plan: room.ledger.blobs.putText(text),
-      template,
-      allow_self_review,
-      on_max_retries,
-      trust: node.self.trustedCircle,
-      lease_ms: node.self.settings.leaseMs,
-      created_at: Math.floor(node.clock.now()),
-    };
-    charter.requires = requiredBy(node.self.release.features, { header, steps });
-    const records = [{ table: 'header', key: ONLY, value: header }];
-    const doc = (await room.submit('create', charter, records, attachmentsOf(header.plan))) as ChainDoc;
-
-    const warnings: Warning[] = [
-      ...warningsFor(doc.state.graph, allow_self_review, room.presence.swarmOf(did).members),
-      ...ofRoom,
-      ...(await deputyWarnings(node, room, doc.log)),
-    ];
-    const gated = steps.find(({ action }) => action !== undefined);
-    if (gated) {
-      const message = `"${gated.step_id}" will wait for approval of its action, ${gated.action}.`;
-      warnings.push({ code: 'needs_approval', message, remedy: 'Answer it with approve or deny when it is asked.' });
-    }
-    if (template !== given.template) warnings.push(unplannedWarning(DEFAULT_TEMPLATE));
-    return Object.assign(viewOf(node, { room, doc }), { warnings });
-  },
-
   getChain: async (node, { chain_id, maxMemoBytes }) => viewOf(node, await requireChain(node, chain_id), maxMemoBytes),
   listChains,
 
@@ -162,6 +105,11 @@ export const chainCalls = {
 
   cancelChain: async (node, { chain_id, reason, maxMemoBytes }) =>
     steer(node, await requireChain(node, chain_id), { type: 'cancel', reason }, maxMemoBytes),
+  async signalChain(node, { chain_id, name, data, key }) {
+    const { room, doc } = await requireChain(node, chain_id);
+    const content = data === undefined ? undefined : room.ledger.blobs.putText(valueText('data', data));
+    return room.submit('act', doc, { type: 'signal', name, data: content, key });
+  },
   retryStep: (node, input) => steerStuckStep(node, 'retry', input),
   skipStep: (node, input) => steerStuckStep(node, 'skip', input),
 

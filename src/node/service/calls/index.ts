@@ -12,6 +12,7 @@ import { recoveryCalls } from './recovery.js';
 import { roomCalls } from './rooms.js';
 import { stepCalls } from './steps.js';
 import { storeCalls } from './store.js';
+import { summonCalls } from './summon.js';
 import { swarmCalls } from './swarm.js';
 import { trustCalls } from './trust.js';
 import { upkeepCalls } from './upkeep.js';
@@ -19,6 +20,7 @@ import { upkeepCalls } from './upkeep.js';
 export const CALLS: Calls = {
   ...abandonCalls,
   ...approvalCalls,
+  ...summonCalls,
   ...chainCalls,
   ...diagnosisCalls,
   ...knowledgeCalls,

@@ -6,7 +6,6 @@ import type { Charter } from '../../../protocol/commit.js';
 import { attachmentsOf } from '../../../protocol/content.js';
 import { requiredBy } from '../../../protocol/features.js';
 import type { Intent } from '../../../protocol/intents.js';
-import { linkSteps } from '../../../rules/chain/graph.js';
 import { warningsFor } from '../../../rules/chain/warnings.js';
 import { distinctNames, type Named } from '../../../rules/distinct-names.js';
 import { votersOf } from '../../../rules/election/voting.js';
@@ -154,7 +153,7 @@ export const missionCalls = {
 
     const { members } = room.presence.swarmOf(did, team);
     warnings.push(
-      ...warningsFor(linkSteps(steps), header.allow_self_review, members),
+      ...warningsFor(steps, header.allow_self_review, members),
       ...missionWarnings(gates, steps),
       ...(await deputyWarnings(node, room, doc.log)),
     );

@@ -4,10 +4,15 @@ import { messageOf, SocietyError } from '../../../errors.js';
 import type { Did } from '../../../identity/did.js';
 import type { Warning } from '../../../operations/shapes.js';
 import { checkPlan } from '../../../rules/chain/check-plan.js';
+import type { ChainHeader } from '../../../rules/chain/records.js';
 import type { Template } from '../../../rules/chain/templates.js';
 import type { Usage } from '../../../rules/mission/reflection.js';
+import type { Texts } from '../../../rules/tables.js';
 import { type ChosenPlan, choosePlan, GENERAL_TEMPLATES } from '../../../rules/templates.js';
 import { requireWithinLimit } from '../../../state/blobs.js';
+import type { JsonObject } from '../../../values/json.js';
+import { bindParams, type Params } from '../../../values/params.js';
+import { valueText } from '../../../values/text.js';
 import type { PlanRequest } from '../../ports/planner.js';
 import type { Room } from '../../room.js';
 import type { Service } from '../service.js';
@@ -16,6 +21,8 @@ export interface Plan extends ChosenPlan {
   /** The steps as they are stored. */
   readonly text: string;
 }
+
+type Arguments = Pick<ChainHeader, 'params' | 'args'>;
 
 export const templatesOf = ({ missionKind }: Service): Template[] => [
   ...GENERAL_TEMPLATES,
@@ -29,9 +36,22 @@ export function storedPlan({ steps, template }: ChosenPlan): Plan {
 }
 
 /** The checked plan that a caller means. Nothing has been stored if it throws. */
-export function planFrom(node: Service, given: Partial<ChosenPlan>, defaultTemplate: string): Plan {
+export function planFrom(
+  node: Service,
+  given: Partial<ChosenPlan> & { params?: Params },
+  defaultTemplate: string,
+): Plan {
   const { steps, template } = choosePlan(given, defaultTemplate, templatesOf(node));
-  return storedPlan({ steps: checkPlan(steps), template });
+  return storedPlan({ steps: checkPlan(steps, given.params), template });
+}
+
+/** Checks the values of a plan's parameters at once. The function that it returns stores both, as a header has them. */
+export function argumentsFor(params: Params | undefined, args: JsonObject = {}): (texts: Texts) => Arguments {
+  const bound = bindParams(params ?? {}, args);
+  if ('fault' in bound) throw new SocietyError('invalid_input', bound.fault);
+  if (!params) return () => ({});
+  const [schemas, values] = [valueText('params', params), valueText('args', bound.values)];
+  return (texts) => ({ params: texts.putText(schemas), args: texts.putText(values) });
 }
 
 /** What the node's planner makes of a goal that came with no steps or template, if it has one that plans. */

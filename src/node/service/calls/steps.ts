@@ -55,7 +55,7 @@ export const stepCalls = {
   async submitStep(node, { step_id, chain_id, ...result }) {
     const handle = node.byHand.held(step_id, chain_id);
     if (!handle) return refuseLate(node, { step_id, chain_id }, result);
-    return node.byHand.answer(handle, handle.resultIntent(result));
+    return node.byHand.answer(handle, handle.answerIntent(result));
   },
 
   async reviewStep(node, { step_id, chain_id, ...verdict }) {

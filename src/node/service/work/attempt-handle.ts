@@ -12,10 +12,13 @@ import type { Receipt, resultSchema, verdictSchema } from '../../../operations/s
 import { blobRefOf } from '../../../protocol/content.js';
 import { cycleOf } from '../../../protocol/ids.js';
 import type { Intent, IntentOf, Usage } from '../../../protocol/intents.js';
-import type { StepNode } from '../../../rules/chain/graph.js';
+import { parseSteps } from '../../../rules/chain/chain-step.js';
+import { isJudge, isReview, type StepNode } from '../../../rules/chain/graph.js';
+import { checkAddedSteps, requireFittingOutput } from '../../../rules/flow/result-fit.js';
 import type { Secrets } from '../../../secrets/secrets.js';
 import { requireWithinLimit } from '../../../state/blobs.js';
 import type { ChainDoc } from '../../../state/doc.js';
+import { valueText } from '../../../values/text.js';
 import { revisedResultOf } from '../../../views/held-step.js';
 import type { Room } from '../../room.js';
 import type { RunningAttempt } from '../../worker/attempt.js';
@@ -46,6 +49,15 @@ export class AttemptHandle {
     return room.attempts.running.map((attempt) => new AttemptHandle(room, attempt, secrets).release(why));
   }
 
+  /** A verification that reports a failure has done its job, which is to send its subjects back. */
+  answerIntent(result: Result): IntentOf<'submit' | 'review'> {
+    const { status, memo: feedback, cost, tokens } = result;
+    const sendsBack = status === 'failed' && isJudge(this.node) && !isReview(this.node);
+    return sendsBack
+      ? this.verdictIntent({ decision: 'request_revision', feedback, cost, tokens })
+      : this.resultIntent(result);
+  }
+
   /** Secrets are masked. Throws, before anything is stored, if the result is too large or lacks what its step needs. */
   resultIntent(given: Result): IntentOf<'submit'> {
     const { secrets } = this;
@@ -55,7 +67,7 @@ export class AttemptHandle {
     }
     // Masking takes seconds on text that is too large anyway. It can also lengthen text, so sizes are checked twice.
     requireWithinLimits(given);
-    const { status, memo: said, artifacts: masked, cost, tokens, ...found } = secrets.maskAll(given);
+    const { status, memo: said, artifacts: masked, output, steps, cost, tokens, ...found } = secrets.maskAll(given);
     const note = diffAmong(masked)?.content === diffAmong(given.artifacts)?.content ? '' : `\n\n${MASKED_NOTE}`;
     const memo = withoutBinarySecrets(said, secrets) + note;
     const artifacts = masked.map((one) => ({ ...one, content: withoutBinarySecrets(one.content, secrets) }));
@@ -63,6 +75,7 @@ export class AttemptHandle {
     requireWithinLimit('What was found', Buffer.byteLength(findings));
     requireWithinLimits({ memo, artifacts });
     if (this.node.spec.edits && status === 'completed') this.#requireChange(diffAmong(artifacts)?.content);
+    const data = this.#dataOf({ status, output, steps });
     const refs = artifacts.map(({ artifact_type, content }) => ({ artifact_type, ...blobs.put(Buffer.from(content)) }));
     return {
       type: 'submit',
@@ -72,9 +85,24 @@ export class AttemptHandle {
       memo: blobs.putText(memo),
       artifacts: refs,
       findings: findings === '{}' ? undefined : blobs.putText(findings),
+      output: data.output === undefined ? undefined : blobs.putText(data.output),
+      steps: data.steps === undefined ? undefined : blobs.putText(data.steps),
       cost,
       tokens,
     };
+  }
+
+  /** As JSON. The leader would refuse a misfit too, but only once it is in reach. */
+  #dataOf({ status, output, steps = [] }: Pick<Result, 'status' | 'output' | 'steps'>): {
+    output?: string;
+    steps?: string;
+  } {
+    const text = output === undefined ? undefined : valueText('output', output);
+    if (status === 'failed') return { output: text };
+    requireFittingOutput(this.node, output);
+    if (steps.length === 0) return { output: text };
+    const checked = valueText('steps', checkAddedSteps(this.doc.state, this.node, steps));
+    return { output: text, steps: JSON.stringify(parseSteps(checked)) };
   }
 
   /** Checked here and not by the leader, so that results which an earlier release signed still count. */

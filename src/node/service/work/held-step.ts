@@ -4,6 +4,7 @@ import { kindTermsOf } from '../../../mission-kinds/index.js';
 import type { HeldStep } from '../../../operations/shapes.js';
 import { cycleOf } from '../../../protocol/ids.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
+import { inputResults } from '../../../rules/flow/results.js';
 import { checkpointOf } from '../../../rules/mission/checkpoint.js';
 import type { ChainDoc } from '../../../state/doc.js';
 import { heldStepView, revisedResultOf } from '../../../views/held-step.js';
@@ -31,7 +32,7 @@ async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: S
 /** All that is needed to do a step, fetching the large artifacts among its inputs. */
 export async function readHeldStep(pauses: Pauses, room: Room, doc: ChainDoc, node: StepNode): Promise<HeldStep> {
   const { ledger } = room;
-  const given = [...doc.state.inputResults(node), revisedResultOf(doc.state, node)];
+  const given = [...inputResults(doc.state, node), revisedResultOf(doc.state, node)];
   const missing = given.flatMap((result) => result?.artifacts ?? []).filter((artifact) => !ledger.blobs.has(artifact));
   if (missing.length > 0 && !(await room.submit('fetchBlobs', missing, [ledger.leaderOf(doc.log) as Did])))
     throw new SocietyError('unavailable', "No member in reach has an artifact among the step's inputs.");

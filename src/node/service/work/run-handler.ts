@@ -48,7 +48,7 @@ function parseOutcome(handle: AttemptHandle, outcome: unknown) {
 function intentOf(handle: AttemptHandle, outcome: unknown, onError: (error: unknown) => never): Intent {
   const answer = parseOutcome(handle, outcome);
   try {
-    return 'decision' in answer ? handle.verdictIntent(answer) : handle.resultIntent(answer);
+    return 'decision' in answer ? handle.verdictIntent(answer) : handle.answerIntent(answer);
   } catch (error) {
     return onError(error);
   }

@@ -1,0 +1,145 @@
+/** The two ways to start a chain: from a plan, and from a chain that has ended. */
+import { SocietyError } from '../../../errors.js';
+import type { Did } from '../../../identity/did.js';
+import { didYouMean } from '../../../near-names.js';
+import type { Warning } from '../../../operations/shapes.js';
+import type { OutputOf } from '../../../operations/table.js';
+import { encode } from '../../../protocol/codec.js';
+import type { Charter } from '../../../protocol/commit.js';
+import { attachmentsOf } from '../../../protocol/content.js';
+import { requiredBy } from '../../../protocol/features.js';
+import type { PlanStep } from '../../../rules/chain/plan.js';
+import type { ChainHeader } from '../../../rules/chain/records.js';
+import { warningsFor } from '../../../rules/chain/warnings.js';
+import { votersOf } from '../../../rules/election/voting.js';
+import { allSteps } from '../../../rules/flow/forms.js';
+import { attachmentsOfOffer, type Offer, offersOf, offersTo } from '../../../rules/flow/rerun.js';
+import { ONLY } from '../../../rules/tables.js';
+import { requireWithinLimit } from '../../../state/blobs.js';
+import type { ChainDoc } from '../../../state/doc.js';
+import type { JsonObject } from '../../../values/json.js';
+import type { Params } from '../../../values/params.js';
+import type { Room } from '../../room.js';
+import { type Calls, requireChain, type Service } from '../service.js';
+import type { Place } from '../work/open-steps.js';
+import { fittingViewOf } from './chains.js';
+import { deputyWarnings } from './leadership.js';
+import { argumentsFor, planFrom, planned, roomFor, unplannedWarning } from './plans.js';
+
+const DEFAULT_TEMPLATE = 'simple_task';
+/** The first decisions follow in the next commit, unless the chain's deputies are out of reach. */
+const FIRST_DECISIONS_MS = 1_000;
+
+type Terms = Omit<ChainHeader, 'trust' | 'lease_ms' | 'created_at'>;
+
+/** The caller has put the blobs that `terms` names in the room. */
+async function startChain(
+  node: Service,
+  room: Room,
+  terms: Terms,
+  steps: readonly PlanStep[],
+  voters: Did[],
+): Promise<OutputOf<'summon'>> {
+  const { did, trustedCircle, settings, release } = node.self;
+  const created_at = Math.floor(node.clock.now());
+  const header: ChainHeader = { ...terms, trust: trustedCircle, lease_ms: settings.leaseMs, created_at };
+  const charter: Charter = {
+    kind: 'chain',
+    nonce: node.entropy.bytes(16),
+    voters,
+    approvers: [did],
+    gates: 'every_action',
+    requires: requiredBy(release.features, { header, steps }),
+  };
+  const blobs = attachmentsOf(header.plan, header.params, header.args, header.rerun?.offers);
+  const doc = (await room.submit(
+    'create',
+    charter,
+    [{ table: 'header', key: ONLY, value: header }],
+    blobs,
+  )) as ChainDoc;
+  // So that a caller who asks for steps at once finds those of a fan-out or a group.
+  const isDecided = (): boolean => doc.state.due.size === 0 || doc.state.finished;
+  if (!isDecided()) await node.watch.until(doc.id, () => isDecided() || undefined, { timeoutMs: FIRST_DECISIONS_MS });
+
+  const warnings: Warning[] = [
+    ...warningsFor(steps, header.allow_self_review, room.presence.swarmOf(did).members),
+    ...(await deputyWarnings(node, room, doc.log)),
+  ];
+  const gated = allSteps(steps).find(({ action }) => action !== undefined);
+  if (gated) {
+    const message = `"${gated.step_id}" will wait for approval of its action, ${gated.action}.`;
+    warnings.push({ code: 'needs_approval', message, remedy: 'Answer it with approve or deny when it is asked.' });
+  }
+  return Object.assign(fittingViewOf(node, { room, doc }), { warnings });
+}
+
+/** Each with the signed act behind it, which is in the chain's own log unless that chain kept it from another. */
+function signedOffers({ room: { ledger }, doc }: Place, from: string | undefined): Offer[] {
+  const chain = doc.state;
+  const first = from === undefined ? undefined : chain.graph.get(from);
+  if (from !== undefined && !first)
+    throw new SocietyError('not_found', `${doc.id} has no step "${from}".${didYouMean(from, chain.graph.keys())}`);
+  const acts = new Map<string, string>();
+  for (const commit of ledger.logs.commitsFrom(doc.log, ledger.logs.start(doc.log)))
+    for (const act of commit.acts)
+      if (act.doc === doc.name) acts.set(act.id, Buffer.from(encode(act.signed)).toString('base64'));
+
+  return offersOf(chain, first).flatMap((offer) => {
+    const signed = offer.result && (acts.get(offer.result.act) ?? offersTo(chain).byAct.get(offer.result.act)?.signed);
+    return offer.result && !signed ? [] : { ...offer, signed };
+  });
+}
+
+export const summonCalls = {
+  async summon(
+    node,
+    { goal, room: named, allow_self_review = false, on_max_retries = 'abort', deputies, args, ...given },
+    { signal },
+  ) {
+    if (node.missionKind?.templates.some(({ name }) => name === given.template)) {
+      throw new SocietyError(
+        'invalid_input',
+        `template: ${given.template} is for missions. Create one, with maxCycles 1 for a single pass.`,
+      );
+    }
+    const voters = votersOf(node.self.did, deputies);
+    const fallback = planFrom(node, given, DEFAULT_TEMPLATE);
+    const storeArguments = argumentsFor(given.params, args);
+    const { room, warnings } = await roomFor(node, named);
+    const request = { goal, allowSelfReview: allow_self_review, actions: [] };
+    const { steps, text, template } = (await planned(node, room, given, request, signal)) ?? fallback;
+
+    const { blobs } = room.ledger;
+    const plan = blobs.putText(text);
+    const terms = { goal, plan, template, ...storeArguments(blobs), allow_self_review, on_max_retries };
+    const chain = await startChain(node, room, terms, steps, voters);
+    chain.warnings.push(...warnings, ...(template === given.template ? [] : [unplannedWarning(DEFAULT_TEMPLATE)]));
+    return chain;
+  },
+
+  async rerunChain(node, { chain_id, from, args, deputies }) {
+    const place = await requireChain(node, chain_id);
+    const { room, doc } = place;
+    const { blobs } = room.ledger;
+    const chain = doc.state;
+    if (!chain.finished)
+      throw new SocietyError('invalid_state', `${doc.id} is still running. Wait for its end, or cancel it first.`);
+    const voters = votersOf(node.self.did, deputies);
+    const { goal, plan, template, params, allow_self_review, on_max_retries, team } = chain.header;
+    const earlier = chain.parse(chain.header.args ?? '{}') as JsonObject;
+    const storeArguments = argumentsFor(params === undefined ? undefined : (chain.parse(params) as Params), { ...earlier, ...args });
+
+    const offers = signedOffers(place, from);
+    const text = JSON.stringify(offers);
+    requireWithinLimit('The list of results to keep', Buffer.byteLength(text));
+    // The old chain may be pruned before the new one has used them. A step whose blobs nobody has is done again.
+    const missing = offers.flatMap(attachmentsOfOffer).filter((blob) => !blobs.has(blob));
+    if (missing.length > 0) await room.submit('fetchBlobs', missing, [room.ledger.leaderOf(doc.log) as Did]);
+
+    const rerun = { of: doc.id, from, offers: blobs.putText(text) };
+    const terms = { goal, plan, template, ...storeArguments(blobs), allow_self_review, on_max_retries, team, rerun };
+    const steps = [...chain.plan.values()].map(({ spec }) => spec);
+    return startChain(node, room, terms, steps, voters);
+  },
+} satisfies Partial<Calls>;

@@ -1,0 +1,97 @@
+/** What each step is given, and what a step with children shows as its result. */
+import { type Hash, hashOfParts } from '../../protocol/codec.js';
+import type { Content } from '../../protocol/content.js';
+import { isJudge, type StepNode } from '../chain/graph.js';
+import { isSettled, type ResultRecord } from '../chain/records.js';
+import type { ChainState } from '../chain/state.js';
+
+/** A result under the ID that it is given as. A group's, for one, is that of its last step. */
+export interface Input {
+  readonly id: string;
+  readonly node: StepNode;
+}
+
+/** An output that is made of others is never stored: it is their JSON, in pieces. */
+export type ShownResult = Omit<ResultRecord, 'act' | 'output'> & { readonly output?: Content | readonly Content[] };
+
+/** The one child whose result is also its parent's, if there is one. */
+function soleSourceOf(chain: ChainState, node: StepNode): StepNode | undefined {
+  if (node.form === 'repeat') return chain.childrenOf(node).at(-1);
+  const last = node.form === 'group' ? chain.lastStepsOf(node) : [];
+  return last.length === 1 ? last[0] : undefined;
+}
+
+/** A step that was skipped, or that gave none, has the output `null`. */
+export function* outputOf(chain: ChainState, node: StepNode): Generator<Content> {
+  const source = soleSourceOf(chain, node);
+  if (chain.step(node).status !== 'completed') yield 'null';
+  else if (source) yield* outputOf(chain, source);
+  else if (node.form === 'fan_out' || node.form === 'group') {
+    const isList = node.form === 'fan_out';
+    yield isList ? '[' : '{';
+    for (const [at, child] of (isList ? chain.childrenOf(node) : chain.lastStepsOf(node)).entries()) {
+      if (at > 0) yield ',';
+      if (!isList) yield `${JSON.stringify(child.id.slice(node.id.length + 1))}:`;
+      yield* outputOf(chain, child);
+    }
+    yield isList ? ']' : '}';
+  } else yield chain.resultOf(node)?.output ?? 'null';
+}
+
+export function shownResultOf(chain: ChainState, node: StepNode): ShownResult | undefined {
+  if (node.form === 'agent' || node.form === 'signal') return chain.resultOf(node);
+  if (node.form === 'sleep' || chain.step(node).status !== 'completed') return undefined;
+  const source = soleSourceOf(chain, node);
+  if (!source) return { memo: '', artifacts: [], output: [...outputOf(chain, node)] };
+  const result = shownResultOf(chain, source);
+  // The usage stays with the child, or a sum over the steps would count it twice.
+  return result && { ...result, cost: undefined, tokens: undefined };
+}
+
+/** The results that a dependant gets for one of its dependencies. */
+function resultsFor(chain: ChainState, node: StepNode, id = node.id): Input[] {
+  const all = (steps: readonly StepNode[]): Input[] => steps.flatMap((step) => resultsFor(chain, step));
+  const step = chain.step(node);
+  if (chain.resultOf(node)) return [{ id, node }, ...(isSettled(step) ? all(chain.lastStepsOf(node)) : [])];
+  if (isJudge(node)) return all(node.subjects);
+  if (step.status !== 'completed') return [];
+  const source = soleSourceOf(chain, node);
+  if (source) return resultsFor(chain, source, id);
+  return node.form === 'group' ? [{ id, node }, ...all(chain.lastStepsOf(node))] : all(chain.childrenOf(node));
+}
+
+/** A child that waits for none of its siblings starts from what its parent was given. */
+function inheritedBy(chain: ChainState, { parent, needs, index = 0 }: StepNode): Input[] {
+  if (!parent || needs.length > 0) return [];
+  const given = inputsOf(chain, parent);
+  if (parent.form === 'agent') return [...given, { id: parent.id, node: parent }];
+  const roundBefore = parent.form === 'repeat' ? chain.childrenOf(parent)[index - 1] : undefined;
+  return roundBefore ? [...given, ...resultsFor(chain, roundBefore)] : given;
+}
+
+export function inputsOf(chain: ChainState, node: StepNode): Input[] {
+  const direct = [...node.outerInputs, ...node.needs.map(({ on }) => on)];
+  const inputs = [...inheritedBy(chain, node), ...direct.flatMap((step) => resultsFor(chain, step))];
+  return inputs.length > 1 ? [...new Map(inputs.map((input) => [input.node, input])).values()] : inputs;
+}
+
+/** The signed results that a step is given: those of its inputs, and of what the reviews among them approved. */
+export function inputResults(chain: ChainState, node: StepNode): ResultRecord[] {
+  const steps = new Set(inputsOf(chain, node).flatMap((input) => [input.node, ...input.node.subjects]));
+  return [...steps].flatMap((step) => chain.resultOf(step) ?? []);
+}
+
+export const inputActs = (chain: ChainState, node: StepNode): Hash[] =>
+  inputResults(chain, node)
+    .map(({ act }) => act)
+    .sort();
+
+/** Names exactly what a step is given: the acts that delivered its inputs, and the items and parameters around it. */
+export function inputsDigest(chain: ChainState, node: StepNode): Hash {
+  const values: string[] = [];
+  for (let outer = node.parent; outer; outer = outer.parent) {
+    const value = chain.decisionAt(outer, 'start')?.value;
+    if (value !== undefined) values.push(typeof value === 'string' ? value : value.cid);
+  }
+  return hashOfParts(chain.id, node.id, inputActs(chain, node), ...values);
+}
