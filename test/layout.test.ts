@@ -13,6 +13,7 @@ const LAYERS = [
   'secrets',
   'identity',
   'protocol',
+  'values',
   'mission-kinds',
   'rules',
   'state',

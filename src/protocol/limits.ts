@@ -110,3 +110,23 @@ export function formatBytes(bytes: number): string {
 /** The least that a node may be set to. */
 export const MIN_LEASE_MS = 100;
 export const MIN_RETENTION_MS = 1_000;
+/** Limits on the values, schemas and expressions in plans. Every member must agree on them: see `docs/expressions.md`. */
+export const VALUE_LIMITS = {
+  bytes: 4 * MiB,
+  depth: 64,
+  params: 100,
+  /** With every `$ref` replaced by its target. */
+  schemaBytes: 256 * KiB,
+  /** In the units of `src/values/meter.ts`, as are the other costs. */
+  schemaReadingCost: 400_000,
+  schemaFittingCost: 2_500_000,
+  patternChars: 1_000,
+  /** Characters and classes, with counted repeats written out. */
+  patternAtoms: 2_000,
+  expressionChars: 2_000,
+  expressionDepth: 64,
+  expressionCheckingCost: 200_000,
+  expressionCost: 1_000_000,
+  /** Of a map key that an expression computes. */
+  keyChars: 4_000,
+} as const;
