@@ -4,7 +4,7 @@ import * as raw from 'multiformats/codecs/raw';
 import { create as createDigest } from 'multiformats/hashes/digest';
 import { z } from 'zod';
 import { countSchema } from './codec.js';
-import { LIMITS } from './limits.js';
+import { LIMITS, VALUE_LIMITS } from './limits.js';
 
 const SHA_256 = 0x12;
 
@@ -20,7 +20,7 @@ export type Content = z.infer<typeof contentSchema>;
 /** JSON text, which travels as any other. */
 export const valueContentSchema = z.union([
   z.string().max(LIMITS.inlineTextBytes),
-  blobRefSchema.extend({ size: countSchema.max(LIMITS.valueBytes) }),
+  blobRefSchema.extend({ size: countSchema.max(VALUE_LIMITS.bytes) }),
 ]);
 
 export const sizeOfContent = (content: Content): number =>

@@ -20,8 +20,6 @@ export const LIMITS = {
   artifactsPerResult: 1_000,
   /** One memo, artifact or plan. */
   contentBytes: 64 * MiB,
-  /** As JSON: a typed output, a plan's parameters, a signal's data, or the steps that a result adds. */
-  valueBytes: 4 * MiB,
   /** A memo or plan up to this size travels inside its act or commit; a larger one travels as a blob. */
   inlineTextBytes: 2 * KiB,
   inlineUpdateBytes: 192 * KiB,

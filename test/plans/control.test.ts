@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { inputIds, outcomes, outputOf, review, statuses, stepOf, task, team } from './support.js';
+import { lab } from '../support/sim.js';
+import { inputIds, latch, outcomes, outputOf, review, statuses, stepOf, task, team } from './support.js';
 
 const NUMBERS = { type: 'array', items: { type: 'integer' } };
 const upTo = (count: number) => Array.from({ length: count }, (_, at) => at);
@@ -54,7 +55,13 @@ describe('when', () => {
       task('file', ['judge'], { when: "steps.judge.output != 'high'" }),
       task('close', ['escalate', 'file'], { when: "steps.page.status == 'skipped'" }),
     ]);
-    expect(statuses(chain)).toEqual({ judge: 'completed', page: 'skipped', escalate: 'skipped', file: 'completed', close: 'completed' });
+    expect(statuses(chain)).toEqual({
+      judge: 'completed',
+      page: 'skipped',
+      escalate: 'skipped',
+      file: 'completed',
+      close: 'completed',
+    });
     expect(stepOf(chain, 'page').reason).toMatch(/condition is false/);
     expect(inputIds(held('close'))).toEqual(['file']);
   });
@@ -69,14 +76,26 @@ describe('when', () => {
       task('build'),
       task('ship', ['check', 'build']),
     ]);
-    expect(statuses(chain)).toMatchObject({ check_extra: 'skipped', check: 'skipped', draft: 'completed', ship: 'completed' });
+    expect(statuses(chain)).toMatchObject({
+      check_extra: 'skipped',
+      check: 'skipped',
+      draft: 'completed',
+      ship: 'completed',
+    });
     expect(inputIds(held('ship'))).toEqual(['draft', 'build']);
   });
 
   test('an expression that fails at run time fails its step with the cause, which can then be skipped', async () => {
     const { finish, ended, a, run } = await team(() => ({ output: {} }));
-    const chain = await finish([task('look'), task('act', ['look'], { when: 'steps.look.output.size > 3' }), task('end', ['act'])]);
-    expect(chain).toMatchObject({ status: 'failed', reason: expect.stringMatching(/"act" could not evaluate its when.*size/) });
+    const chain = await finish([
+      task('look'),
+      task('act', ['look'], { when: 'steps.look.output.size > 3' }),
+      task('end', ['act']),
+    ]);
+    expect(chain).toMatchObject({
+      status: 'failed',
+      reason: expect.stringMatching(/"act" could not evaluate its when.*size/),
+    });
     await run(a.client.skipStep('act'));
     expect(statuses(await ended(chain.chain_id))).toEqual({ look: 'completed', act: 'skipped', end: 'completed' });
   });
@@ -84,7 +103,9 @@ describe('when', () => {
 
 describe('for_each', () => {
   test('gives each item a child, and its dependants every result in item order', async () => {
-    const { finish, held } = await team(({ step_id, item }) => ({ output: step_id === 'list' ? [3, 4, 5] : (item as number) * 2 || 0 }));
+    const { finish, held } = await team(({ step_id, item }) => ({
+      output: step_id === 'list' ? [3, 4, 5] : (item as number) * 2 || 0,
+    }));
     const chain = await finish([
       task('list', [], { output: NUMBERS }),
       task('double', ['list'], { for_each: 'steps.list.output', when: 'item != 4' }),
@@ -103,27 +124,34 @@ describe('for_each', () => {
 
   test('an empty list completes at once', async () => {
     const chain = await (await team()).finish([task('none', [], { for_each: [] }), task('after', ['none'])]);
-    expect([chain.status, outputOf(chain, 'none'), stepOf(chain, 'after').status]).toEqual(['completed', [], 'completed']);
+    expect([chain.status, outputOf(chain, 'none'), stepOf(chain, 'after').status]).toEqual([
+      'completed',
+      [],
+      'completed',
+    ]);
   });
 
   test('keeps to max_parallel, and the others say why they wait', async () => {
-    const gates = upTo(5).map(() => Promise.withResolvers<void>());
+    const gates = upTo(5).map(latch);
     const { summon, when, ended, ran } = await team(({ index }) => gates[index].promise);
     const id = await summon([task('fan', [], { for_each: upTo(5), max_parallel: 2 })]);
     await when(id, () => ran().length === 2);
     gates[1].resolve();
     const chain = await when(id, (now) => stepOf(now, 'fan[2]').status === 'executing');
     expect(ran().sort()).toEqual(['fan[0]', 'fan[1]', 'fan[2]']);
-    expect(stepOf(chain, 'fan')).toMatchObject({ status: 'executing', waiting: { detail: expect.stringMatching(/1 of 5/) } });
+    expect(stepOf(chain, 'fan')).toMatchObject({
+      status: 'executing',
+      waiting: { detail: expect.stringMatching(/1 of 5/) },
+    });
     expect(stepOf(chain, 'fan[3]').waiting.detail).toMatch(/max_parallel is 2/);
     for (const gate of gates) gate.resolve();
     expect((await ended(id)).status).toBe('completed');
   });
 
   test('a caller who works by hand finds the items as soon as the summons returns', async () => {
-    const { summon, a, run } = await team(() => new Promise(() => {}));
-    await summon([task('fan', [], { for_each: ['x'], requirements: { capabilities: [] } })]);
-    expect((await run(a.client.listChains()))[0].progress.total).toBe(2);
+    const { summon, a, run } = await lab({ a: {} });
+    await summon([task('fan', [], { for_each: ['x'] })]);
+    expect(await run(a.client.getPendingSteps())).toMatchObject([{ step_id: 'fan[0]', item: 'x' }]);
   });
 
   test('a list that would pass the step limit fails with that reason, before any item runs', async () => {
@@ -143,17 +171,19 @@ describe('for_each', () => {
 
   test('100 items, of which three fail once, are each accepted once though the leader is killed half-way', async () => {
     const room = await team(async ({ item, index, attempt }) => {
-      await room.world.sleep(50 + (index % 7) * 10);
+      await room.b.delay(50 + (index % 7) * 10);
       return [10, 50, 90].includes(index) && attempt === 1 ? { status: 'failed', memo: 'Once.' } : { output: item };
     });
     const items = upTo(100).map((at) => `item ${at}`);
     const id = await room.summon([task('fan', [], { for_each: items })]);
     await room.when(id, ({ progress }) => progress.done >= 50);
-    room.a.kill();
+    room.a.crash();
     await room.a.restart();
     const chain = await room.ended(id);
     expect(outputOf(chain, 'fan')).toEqual(items);
-    const accepted = chain.steps.slice(1).map(({ history }) => history.filter(({ outcome }) => outcome === 'accepted').length);
+    const accepted = chain.steps
+      .slice(1)
+      .map(({ history }) => history.filter(({ outcome }) => outcome === 'accepted').length);
     expect(accepted).toEqual(items.map(() => 1));
     expect(outcomes(chain, 'fan[90]')).toContain('failed');
   });
@@ -166,7 +196,13 @@ describe('groups', () => {
     );
     const chain = await finish([
       task('list'),
-      { step_id: 'fix', description: 'One bug.', depends_on: ['list'], for_each: ['x', 'y'], steps: [task('patch'), review('check', ['patch'])] },
+      {
+        step_id: 'fix',
+        description: 'One bug.',
+        depends_on: ['list'],
+        for_each: ['x', 'y'],
+        steps: [task('patch'), review('check', ['patch'])],
+      },
       task('tell', ['fix']),
     ]);
     expect(outcomes(chain, 'fix[1]/patch')).toEqual(['revision_requested', 'accepted']);
@@ -178,7 +214,11 @@ describe('groups', () => {
 
   test('several last steps give an object by ID, and an inner step sees what its group depends on', async () => {
     const { finish, held } = await team(({ step_id }) => ({ output: step_id }));
-    const steps = [task('one'), task('two'), task('three', ['two', 'first'], { when: "steps.first.output == 'first'" })];
+    const steps = [
+      task('one'),
+      task('two'),
+      task('three', ['two', 'first'], { when: "steps.first.output == 'first'" }),
+    ];
     const chain = await finish([task('first'), { step_id: 'g', depends_on: ['first'], steps }, task('last', ['g'])]);
     expect(outputOf(chain, 'g')).toEqual({ one: 'g/one', three: 'g/three' });
     expect(inputIds(held('g/three'))).toEqual(['first', 'g/two']);
@@ -201,7 +241,11 @@ describe('groups', () => {
 
   test('a review of a fan-out judges each item, and what follows it gets the approved work', async () => {
     const { finish, held } = await team();
-    const chain = await finish([task('fix', [], { for_each: [1, 2] }), review('check', ['fix']), task('ship', ['check'])]);
+    const chain = await finish([
+      task('fix', [], { for_each: [1, 2] }),
+      review('check', ['fix']),
+      task('ship', ['check']),
+    ]);
     expect(held('fix[1]/check').subjects).toEqual(['fix[1]/fix']);
     expect(outputOf(chain, 'fix')).toEqual([1, 2]);
     expect(inputIds(held('ship'))).toEqual(['fix[0]', 'fix[1]']);
@@ -214,11 +258,18 @@ describe('groups', () => {
     await when(id, (chain) => stepOf(chain, 'fan[1]/push')?.waiting?.reason === 'approval');
     for (const { id: request, item } of await run(a.client.listApprovals()))
       await run(item === 'eu' ? a.client.approve(request) : a.client.deny(request));
-    expect(statuses(await ended(id))).toMatchObject({ 'fan[0]': 'completed', 'fan[1]': 'skipped', fan: 'skipped', announce: 'skipped' });
+    expect(statuses(await ended(id))).toMatchObject({
+      'fan[0]': 'completed',
+      'fan[1]': 'skipped',
+      fan: 'skipped',
+      announce: 'skipped',
+    });
   });
 
   test('under on_max_retries: skip, a fan-out goes on without the item that failed', async () => {
-    const { finish } = await team(({ item, kind }) => (item === 2 && kind === 'task' ? { status: 'failed' } : undefined));
+    const { finish } = await team(({ item, kind }) =>
+      item === 2 && kind === 'task' ? { status: 'failed' } : undefined,
+    );
     const fan = { step_id: 'fan', for_each: [1, 2, 3], max_retries: 0, steps: [task('do'), review('check', ['do'])] };
     const chain = await finish([fan, task('after', ['fan'])], { on_max_retries: 'skip' });
     expect([outputOf(chain, 'fan'), stepOf(chain, 'after').status]).toEqual([[1, null, 3], 'completed']);
@@ -230,7 +281,10 @@ describe('repeat', () => {
 
   test('each round is given the one before, until the condition holds', async () => {
     const { finish, held } = await team(count);
-    const chain = await finish([task('grow', [], { repeat: { until: 'output >= 3', max: 5 } }), task('after', ['grow'])]);
+    const chain = await finish([
+      task('grow', [], { repeat: { until: 'output >= 3', max: 5 } }),
+      task('after', ['grow']),
+    ]);
     expect(chain.steps.map(({ step_id }) => step_id)).toEqual(['grow', 'grow[0]', 'grow[1]', 'grow[2]', 'after']);
     expect(held('after').inputs).toMatchObject([{ step_id: 'grow', output: 3 }]);
   });
@@ -248,7 +302,9 @@ describe('expands', () => {
   const parts = [task('one'), task('two', ['one'])];
 
   test('its steps run as its children once it is approved, and its dependants wait for them', async () => {
-    const { finish, ran, held } = await team(({ expands }) => (expands ? { memo: 'The split.', steps: parts } : undefined));
+    const { finish, ran, held } = await team(({ expands }) =>
+      expands ? { memo: 'The split.', steps: parts } : undefined,
+    );
     await finish([task('split', [], { expands: true }), review('check', ['split']), task('merge', ['check'])]);
     expect(ran()).toEqual(['split', 'check', 'split/one', 'split/two', 'merge']);
     expect(inputIds(held('split/one'))).toEqual(['split']);

@@ -29,15 +29,24 @@ test('from the third of five steps only three run, and the first chain is untouc
 test('with no step named, it does only what a failed fan-out left undone', async () => {
   let isBroken = true;
   const steps = [task('fan', [], { for_each: [1, 2, 3], max_parallel: 1, max_retries: 0 }), task('sum', ['fan'])];
-  const { rerun, ran } = await rerunning(({ item }) => (item === 2 && isBroken ? { status: 'failed' } : undefined), steps);
+  const { rerun, ran } = await rerunning(
+    ({ item }) => (item === 2 && isBroken ? { status: 'failed' } : undefined),
+    steps,
+  );
   isBroken = false;
   expect(outputOf(await rerun(), 'fan')).toEqual([1, 2, 3]);
   expect(ran()).toEqual(['fan[1]', 'fan[2]', 'sum']);
 });
 
 test('new arguments decide afresh, and a result is never kept for another item', async () => {
-  const steps = [task('fan', [], { for_each: 'params.list' }), task('sum', ['fan']), task('page', [], { when: 'params.loud' })];
-  const { rerun, ran } = await rerunning(undefined, steps, { params: { list: { default: ['x', 'y'] }, loud: { default: false } } });
+  const steps = [
+    task('fan', [], { for_each: 'params.list' }),
+    task('sum', ['fan']),
+    task('page', [], { when: 'params.loud' }),
+  ];
+  const { rerun, ran } = await rerunning(undefined, steps, {
+    params: { list: { default: ['x', 'y'] }, loud: { default: false } },
+  });
   expect(outputOf(await rerun({ args: { list: ['x', 'z'], loud: true } }), 'fan')).toEqual(['x', 'z']);
   expect(ran().sort()).toEqual(['fan[1]', 'page', 'sum']);
 });

@@ -29,3 +29,12 @@ export async function team(handler: WorkHandler = () => undefined, options = {})
     finish: async (steps, more = {}) => room.ended(await room.summon(steps, more)) as Promise<Chain>,
   };
 }
+
+/** A handler that returns its `promise` holds its step until `resolve` is called. */
+export function latch() {
+  let resolve = () => {};
+  const promise = new Promise<undefined>((done) => {
+    resolve = () => done(undefined);
+  });
+  return { promise, resolve };
+}

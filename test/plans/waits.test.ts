@@ -1,14 +1,22 @@
 import { describe, expect, test } from 'vitest';
-import { outputOf, statuses, stepOf, task, team } from './support.js';
+import { latch, outputOf, statuses, stepOf, task, team } from './support.js';
 
 const MINUTE = 60_000;
-const wait = (step_id: string, depends_on: string[] = [], more = {}) => ({ step_id, depends_on, wait_for: 'go', ...more });
+const wait = (step_id: string, depends_on: string[] = [], more = {}) => ({
+  step_id,
+  depends_on,
+  wait_for: 'go',
+  ...more,
+});
 
 describe('wait_for', () => {
   test('says how to signal it, and gives the data to its dependants', async () => {
     const { summon, get, ended, held, a, run } = await team();
     const id = await summon([wait('ci'), task('ship', ['ci'], { action: 'deploy' })]);
-    expect(stepOf(await get(id), 'ci').waiting).toEqual({ reason: 'signal', detail: expect.stringContaining(`chain signal ${id} go`) });
+    expect(stepOf(await get(id), 'ci').waiting).toEqual({
+      reason: 'signal',
+      detail: expect.stringContaining(`chain signal ${id} go`),
+    });
     await run(a.client.signalChain(id, 'go', { build: 7 }));
     await run(a.client.approve((await run(a.client.listApprovals()))[0].id));
     await ended(id);
@@ -16,7 +24,7 @@ describe('wait_for', () => {
   });
 
   test('an early signal is kept, steps in parallel share it, and steps in sequence each need their own', async () => {
-    const gate = Promise.withResolvers<void>();
+    const gate = latch();
     const { summon, when, ended, a, run } = await team(() => gate.promise);
     const id = await summon([task('slow'), wait('left'), wait('right', ['slow']), wait('next', ['right'])]);
     await run(a.client.signalChain(id, 'go', 1, { key: 'first' }));
@@ -64,9 +72,12 @@ describe('sleep', () => {
     const { summon, get, ended, world, a } = await team();
     const id = await summon(plan);
     await world.advance(4 * MINUTE);
-    a.kill();
+    a.crash();
     await a.restart();
-    expect(stepOf(await get(id), 'soak').waiting).toEqual({ reason: 'sleep', detail: expect.stringMatching(/another (6m|5m5\ds)/) });
+    expect(stepOf(await get(id), 'soak').waiting).toEqual({
+      reason: 'sleep',
+      detail: expect.stringMatching(/another (6m|5m5\ds)/),
+    });
     const { created_at, ended_at } = await ended(id);
     expect(ended_at - created_at).toBeGreaterThanOrEqual(10 * MINUTE);
     expect(ended_at - created_at).toBeLessThan(10 * MINUTE + 2_000);
@@ -76,7 +87,7 @@ describe('sleep', () => {
     const { summon, when, ended, a, b, c } = await team();
     const id = await summon(plan, { deputies: [b.did, c.did] });
     await when(id, (chain) => stepOf(chain, 'soak').waiting?.reason === 'sleep', b);
-    a.kill();
+    a.crash();
     expect(statuses(await ended(id, b))).toEqual({ soak: 'completed', ship: 'completed' });
   });
 });

@@ -20,7 +20,7 @@ import type { ChainDoc } from '../../../state/doc.js';
 import type { JsonObject } from '../../../values/json.js';
 import type { Params } from '../../../values/params.js';
 import type { Room } from '../../room.js';
-import { type Calls, requireChain, type Service } from '../service.js';
+import { type Calls, lookFor, requireChain, type Service } from '../service.js';
 import type { Place } from '../work/open-steps.js';
 import { fittingViewOf } from './chains.js';
 import { deputyWarnings } from './leadership.js';
@@ -123,12 +123,15 @@ export const summonCalls = {
     const { room, doc } = place;
     const { blobs } = room.ledger;
     const chain = doc.state;
-    if (!chain.finished)
+    if (!(await lookFor(node, () => chain.finished || undefined)))
       throw new SocietyError('invalid_state', `${doc.id} is still running. Wait for its end, or cancel it first.`);
     const voters = votersOf(node.self.did, deputies);
     const { goal, plan, template, params, allow_self_review, on_max_retries, team } = chain.header;
     const earlier = chain.parse(chain.header.args ?? '{}') as JsonObject;
-    const storeArguments = argumentsFor(params === undefined ? undefined : (chain.parse(params) as Params), { ...earlier, ...args });
+    const storeArguments = argumentsFor(params === undefined ? undefined : (chain.parse(params) as Params), {
+      ...earlier,
+      ...args,
+    });
 
     const offers = signedOffers(place, from);
     const text = JSON.stringify(offers);
