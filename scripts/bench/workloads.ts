@@ -6,6 +6,8 @@ export interface Work {
   shape: 'sequence' | 'fan-out';
   size: number;
   chains: number;
+  /** For this engine alone: the fan-out is a `for_each` over a list that its first step gives. */
+  isForEach?: boolean;
 }
 
 export type EngineName = 'society-node' | 'BullMQ' | 'LangGraph';

@@ -8,6 +8,7 @@ export const SCALE_BENCHMARKS: Record<string, () => Promise<ScaleBenchmark>> = {
   idle: async () => (await import('./idle.js')).idle,
   rooms: async () => (await import('./rooms.js')).rooms,
   size: async () => (await import('./size.js')).size,
+  'for-each': async () => (await import('./for-each.js')).forEach,
   'catch-up': async () => (await import('./catch-up.js')).catchUp,
   history: async () => (await import('./history.js')).history,
 };

@@ -13,7 +13,11 @@ export type Leader = Submitter & {
 
 const step = (step_id: string, depends_on: string[]) => ({ step_id, description: 'Nothing.', depends_on });
 
-function planFor({ shape, size }: Work): PlanStepInput[] {
+function planFor({ shape, size, isForEach }: Work): PlanStepInput[] {
+  if (isForEach) {
+    const list = { ...step('first', []), output: { type: 'array', items: { type: 'integer' }, minItems: size } };
+    return [list, { ...step('each', ['first']), for_each: 'steps.first.output' }, step('last', ['each'])];
+  }
   if (shape === 'sequence') return times(size, (at) => step(`s${at}`, at === 0 ? [] : [`s${at - 1}`]));
   const branches = times(size, (at) => `s${at}`);
   return [step('first', []), ...branches.map((id) => step(id, ['first'])), step('last', branches)];

@@ -2,15 +2,16 @@
 import { createNode } from 'society-node';
 import { serve } from '../child.js';
 import type { Runner } from '../engine.js';
+import { times } from '../numbers.js';
 import { CONCURRENCY } from '../workloads.js';
 
 await serve(async ({ home, invite }: { home: string; invite: string }): Promise<Runner> => {
   const node = await createNode({ home, rooms: [invite] });
   let stepsRun = 0;
   node.work(
-    () => {
+    ({ output }) => {
       stepsRun++;
-      return 'done';
+      return output ? { output: times(Number(output.minItems), (at) => at) } : 'done';
     },
     { concurrency: CONCURRENCY },
   );
