@@ -15,6 +15,8 @@ export type { ModelTool, ModelTools } from './agents/models/tools.js';
 export { type ConnectOptions, connect } from './api/connect.js';
 export { type ErrorCode, SocietyError } from './errors.js';
 export type { ResearchPolicy, SourceName } from './mission-kinds/research.js';
+export type { Artifact, ArtifactInput } from './operations/artifacts.js';
+export type { SavedArtifact } from './operations/attach.js';
 export type { SocietyClient } from './operations/client.js';
 export type { CallOptions, WorkContext, Worker, WorkHandler, WorkOptions, WorkOutcome } from './operations/engine.js';
 export type { Member, RemovedMember } from './operations/members.js';
@@ -31,7 +33,6 @@ export type { PruneReport } from './operations/pruning.js';
 export type { Diagnosis } from './operations/rooms.js';
 export type {
   Approval,
-  Artifact,
   AuditEntry,
   Chain,
   ChainSummary,

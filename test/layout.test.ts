@@ -14,6 +14,7 @@ const LAYERS = [
   'identity',
   'protocol',
   'values',
+  'files',
   'mission-kinds',
   'rules',
   'state',

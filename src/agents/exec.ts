@@ -1,4 +1,5 @@
 /** The operator's command as a worker and reviewer. */
+
 import { messageOf } from '../errors.js';
 import type { WorkHandler, WorkOutcome } from '../operations/engine.js';
 import type { HeldStep } from '../operations/shapes.js';
@@ -6,16 +7,17 @@ import { readStepAnswer, usageIn } from './answer.js';
 import { type CommandOptions, ContainedCommand } from './commands/containment.js';
 import { namingWithheld } from './commands/environment.js';
 import { failureOf, tailOf, wordsIn } from './commands/failure.js';
+import { type Outputs, withOutputs } from './commands/output-folder.js';
 import type { Finished } from './commands/run-process.js';
 import { checkingEdits } from './editing.js';
 import { promptOf } from './prompt.js';
 
 /** Throws the reason, if the command failed or its answer cannot be read. */
-function answerOf(finished: Finished, step: HeldStep): WorkOutcome {
+function answerOf(finished: Finished & { outputs: Outputs }, step: HeldStep): WorkOutcome {
   const failure = failureOf(finished);
   if (failure) throw new Error(failure);
   const complaint = tailOf(wordsIn(finished.stderr));
-  if (complaint && wordsIn(finished.stdout) === '')
+  if (complaint && wordsIn(finished.stdout) === '' && finished.outputs.artifacts.length === 0)
     throw new Error(`The command printed no answer, and on stderr: ${complaint}`);
   try {
     return readStepAnswer(finished.stdout, step);
@@ -36,13 +38,14 @@ export function execHandler(options: CommandOptions): WorkHandler {
   const command = new ContainedCommand(options);
   const { variables, withheld } = command.environment;
   const handler: WorkHandler = async (step, { signal }) => {
-    const finished = await command.run(step, promptOf(step), signal);
+    const finished = await command.runStep(step, promptOf(step), signal);
     try {
       signal.throwIfAborted();
-      return explained(answerOf(finished, step), withheld);
+      return withOutputs(explained(answerOf(finished, step), withheld), finished.outputs);
     } catch (error) {
       // Returned and not thrown, so that what the attempt used still counts toward a budget.
-      return { status: 'failed', memo: namingWithheld(messageOf(error), withheld), ...usageIn(finished.stdout) };
+      const memo = namingWithheld(messageOf(error), withheld);
+      return withOutputs({ status: 'failed', memo, ...usageIn(finished.stdout) }, finished.outputs);
     }
   };
   // The command can set up a repository so that git runs programs, and so git gets no more rights than the command.

@@ -7,6 +7,7 @@ import { parseInput } from '../operations/parse.js';
 import type { SocietyEvent } from '../operations/shapes.js';
 import { Connection } from './connection.js';
 import { resolveHome } from './home-files.js';
+import { remoteFiles } from './remote-files.js';
 import { RemoteWorker } from './remote-worker.js';
 import { callDaemon, DEFAULT_RECONNECT_MS } from './repeat-wait.js';
 import { clientClosed } from './transport.js';
@@ -88,6 +89,7 @@ function remoteEngine(connection: Connection, reconnectMs: number): Engine {
     get addresses() {
       return connection.hello.addresses;
     },
+    files: remoteFiles(connection.reach),
     subscribe,
     async call(name, input, options) {
       // A call made after `work()` must find the worker registered, as it would on a node in this process.

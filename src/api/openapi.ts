@@ -1,11 +1,14 @@
 /** The API as an OpenAPI 3.1 document, generated from the operations table. */
+
 import { z } from 'zod';
 import { ERROR_CODES } from '../errors.js';
+import { artifactSchema } from '../operations/artifacts.js';
 import { missionSchema } from '../operations/missions.js';
 import * as shapes from '../operations/shapes.js';
 import { stepIdSchema } from '../rules/chain/plan.js';
 import { cardSchema } from '../rules/knowledge/cards.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
+import { FILE_TYPE, FOLDER_TYPE } from './file-wire.js';
 import { errorSchema, ROUTES, type Route } from './route-table.js';
 import { STATUSES } from './statuses.js';
 import { packageVersion } from './version.js';
@@ -17,7 +20,7 @@ const EVENTS_TYPE = 'text/event-stream';
 /** Schemas that many answers share are named, so that a generated client has one type for each. */
 const NAMED = {
   Approval: shapes.approvalSchema,
-  Artifact: shapes.artifactSchema,
+  Artifact: artifactSchema,
   Card: cardSchema,
   Chain: shapes.chainSchema,
   ChainSummary: shapes.chainSummarySchema,
@@ -81,7 +84,19 @@ export function openApiDocument(url: string): Record<string, unknown> {
   const outputs = new Components('output');
   for (const [name, schema] of Object.entries(NAMED)) outputs.add(name, schema);
 
-  const pathOf = ({ path, method, name, description, scope, input, output, streams, isFile, takesSession }: Route) => ({
+  const pathOf = ({
+    path,
+    method,
+    name,
+    description,
+    scope,
+    input,
+    output,
+    streams,
+    isFile,
+    takesFile,
+    takesSession,
+  }: Route) => ({
     [method ?? 'post']: {
       operationId: name,
       description,
@@ -90,15 +105,17 @@ export function openApiDocument(url: string): Record<string, unknown> {
         ...(path.includes('{id}') ? [{ name: 'id', in: 'path', required: true, schema: { type: 'string' } }] : []),
         ...(takesSession ? [{ $ref: '#/components/parameters/Session' }] : []),
       ],
-      requestBody: input && {
-        required: !input.safeParse({}).success,
-        content: content(JSON_TYPE, inputs.add(`${name}Request`, input)),
-      },
+      requestBody: takesFile
+        ? { required: true, content: { [FILE_TYPE]: {}, [FOLDER_TYPE]: {} } }
+        : input && {
+            required: !input.safeParse({}).success,
+            content: content(JSON_TYPE, inputs.add(`${name}Request`, input)),
+          },
       responses: {
         200: {
           description: streams ? 'Server-sent events. The schema is that of the JSON in each `data` line.' : 'Done.',
           content: isFile
-            ? { 'application/octet-stream': {} }
+            ? { [FILE_TYPE]: {} }
             : content(streams ? EVENTS_TYPE : JSON_TYPE, outputs.add(`${name}Response`, output)),
         },
         default: { $ref: '#/components/responses/Refusal' },

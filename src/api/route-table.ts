@@ -1,6 +1,8 @@
 /** Every route with what it takes and answers: the operations, and the few that are only HTTP's. */
+
 import { z } from 'zod';
 import { ERROR_CODES } from '../errors.js';
+import { uploadedSchema } from '../operations/artifacts.js';
 import { workOptionsSchema } from '../operations/engine.js';
 import { durationMs, epochMs, id } from '../operations/fields.js';
 import { operation } from '../operations/operation.js';
@@ -27,6 +29,8 @@ export interface Route {
   streams?: true;
   /** The answer is a file's bytes. */
   isFile?: true;
+  /** The request is a file's bytes. */
+  takesFile?: true;
   takesSession?: true;
 }
 
@@ -143,6 +147,23 @@ export const ROUTES: Route[] = [
     description: 'Ask leave for an action during a run. It answers once an approver has.',
     input: requestSchema,
     output: z.object({ approved: z.literal(true), by: z.string().optional() }),
+  },
+  {
+    path: 'uploadFile',
+    name: 'uploadFile',
+    scope: 'work',
+    description: "Send a file or a folder, for a result to name as an artifact's `upload`.",
+    output: uploadedSchema,
+    takesFile: true,
+  },
+  {
+    path: 'downloadArtifact',
+    name: 'downloadArtifact',
+    scope: 'read',
+    description: "An artifact's bytes, fetched from the room if this node lacks them.",
+    input: OPERATIONS.getArtifact.input.clone(),
+    output: z.string(),
+    isFile: true,
   },
   {
     path: 'backup',

@@ -10,6 +10,7 @@ import { OPERATIONS, type OperationName } from '../operations/table.js';
 import type { Access } from './access.js';
 import { dashboardPages } from './dashboard/pages.js';
 import { type ApiEnv, bodyOf, type Exchange, openStream, whenClosed } from './exchange.js';
+import { downloadRoute, uploadRoute } from './file-routes.js';
 import { refuseOtherSites } from './guards.js';
 import { openApiDocument } from './openapi.js';
 import { HTTP_OPERATIONS } from './route-table.js';
@@ -55,6 +56,7 @@ export function createRoutes(
   app.route('/', dashboardPages());
 
   app.route('/', access.guard);
+  app.route('/v1', uploadRoute(engine));
   app.use(bodyLimit({ maxSize: MAX_BODY_BYTES, onError: () => Promise.reject(bodyTooLarge()) }));
 
   for (const name of Object.keys(OPERATIONS) as OperationName[]) {
@@ -64,6 +66,7 @@ export function createRoutes(
     });
   }
 
+  app.route('/v1', downloadRoute(engine));
   app.route('/v1', access.routes);
   app.route('/v1', upkeepRoutes(upkeep));
 

@@ -42,8 +42,12 @@ export async function serveApi(engine: Engine, { home, port = 0, mcp, stop }: Ap
   const closing = new AbortController();
   const access = new Access(await ensureToken(home), new Tokens(home));
   const routes = createRoutes(engine, workers, { access, upkeep: { home, stop }, tally, closing: closing.signal });
-  // Idle connections are kept: closing one races with the client that is about to use it again.
-  const server = createServer({ keepAliveTimeout: 0 }, getRequestListener(routes.fetch));
+  // Idle connections are kept: closing one races with the client that is about to use it again. A request has no
+  // time limit, since it may be a file of gigabytes.
+  const server = createServer(
+    { keepAliveTimeout: 0, requestTimeout: 0, headersTimeout: 60_000 },
+    getRequestListener(routes.fetch),
+  );
   const url = await listen(server, port);
   const unsubscribe = engine.subscribe(tally.record);
 

@@ -1,8 +1,10 @@
 /** Requests to one run of a daemon. On `node:http`, because `fetch` gives up on an answer that takes over five minutes. */
 import { Agent, type IncomingMessage, request } from 'node:http';
+import { pipeline, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { createParser } from 'eventsource-parser';
 import { messageOf, SocietyError } from '../errors.js';
+import type { FileBody } from './file-wire.js';
 import { type Endpoint, isAlive } from './home-files.js';
 import { Watchdog, type Watcher } from './watchdog.js';
 import {
@@ -15,6 +17,7 @@ import {
 } from './wire.js';
 
 const OUTCOME_UNKNOWN = 'The call got no answer. If it changes something, check whether it did before you repeat it.';
+const CUT_SHORT = 'The file was cut short, because a part of it could not be read or the daemon has gone.';
 
 export interface OpenStream<Message> {
   /** Every stream starts with a greeting. */
@@ -77,20 +80,45 @@ export class Transport {
     }
   }
 
+  /** A request that is a file. A failure to read that file is thrown as it is. */
+  upload<Output>(path: string, file: FileBody, signal?: AbortSignal): Promise<Output> {
+    return this.#watched('', signal, async (ending) => {
+      try {
+        return JSON.parse(await text(await this.#send(`v1/${path}`, file, ending)));
+      } catch (error) {
+        throw this.#explain(error, signal);
+      }
+    });
+  }
+
   /** An answer that is a file. It fails if the daemon goes or falls silent. */
   async *download(path: string, signal?: AbortSignal): AsyncGenerator<Uint8Array> {
+    yield* (await this.open(path, {}, signal)).body;
+  }
+
+  /** The same with its headers. Ending the body early hangs up. */
+  async open(
+    path: string,
+    input: unknown,
+    signal?: AbortSignal,
+  ): Promise<{ headers: IncomingMessage['headers']; body: AsyncIterableIterator<Uint8Array> }> {
     const response = await this.#watched('', signal, (ending) =>
-      this.#send(`v1/${path}`, encode({}), ending).catch((error) => Promise.reject(this.#explain(error, signal))),
+      this.#send(`v1/${path}`, encode(input), ending).catch((error) => Promise.reject(this.#explain(error, signal))),
     );
     const chunks = response[Symbol.asyncIterator]();
-    for (;;) {
-      const { done, value } = await this.#watched('', signal, (ending) => {
-        ending.addEventListener('abort', () => response.destroy());
-        return chunks.next().catch((error) => Promise.reject(this.#explain(error, signal)));
-      });
-      if (done) return;
-      yield value;
-    }
+    const body: AsyncIterableIterator<Uint8Array> = {
+      [Symbol.asyncIterator]: () => body,
+      next: () =>
+        this.#watched('', signal, (ending) => {
+          ending.addEventListener('abort', () => response.destroy());
+          return chunks.next().catch((error) => Promise.reject(this.#explain(error, signal, CUT_SHORT)));
+        }),
+      async return() {
+        response.destroy();
+        return { done: true, value: undefined };
+      },
+    };
+    return { headers: response.headers, body };
   }
 
   /** A GET, unless there is an `input`. `onMessage` is called with every message after the first. */
@@ -171,7 +199,7 @@ export class Transport {
     }
   }
 
-  async #send(path: string, body: Buffer | undefined, signal?: AbortSignal): Promise<IncomingMessage> {
+  async #send(path: string, body: Buffer | FileBody | undefined, signal?: AbortSignal): Promise<IncomingMessage> {
     const { url, token, pid } = this.endpoint;
     if (this.#closedBy) throw this.#closedBy;
     // Whoever has the port of a daemon that has ended must not be sent the token.
@@ -179,14 +207,20 @@ export class Transport {
     const headers = {
       authorization: `Bearer ${token}`,
       'content-type': 'application/json',
+      ...(body && 'headers' in body && body.headers),
       ...(this.#session && { [SESSION_HEADER]: this.#session }),
     };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      request(`${url}/${path}`, { method: body ? 'POST' : 'GET', agent: this.#agent, headers, signal }, resolve)
-        .on('error', (error: NodeJS.ErrnoException) =>
-          reject(error.code === 'ECONNREFUSED' ? this.unreachable() : error),
-        )
-        .end(body);
+      const options = { method: body ? 'POST' : 'GET', agent: this.#agent, headers, signal };
+      const sending = request(`${url}/${path}`, options, resolve).on('error', (error: NodeJS.ErrnoException) =>
+        reject(error.code === 'ECONNREFUSED' ? this.unreachable() : error),
+      );
+      if (body && 'headers' in body) {
+        const file = Readable.from(body.body, { objectMode: false }).on('error', reject);
+        // A refusal can come before all of the file has been sent.
+        sending.on('response', (answer) => answer.on('close', () => sending.writableEnded || sending.destroy()));
+        pipeline(file, sending, () => {});
+      } else sending.end(body);
     });
     this.#watchdog.noteActivity();
     if (response.statusCode === 200) return response;

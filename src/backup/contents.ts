@@ -1,10 +1,13 @@
-/** What a backup holds: the files at the top of a home, its store, and the same for each of its research agents. */
+/** What a backup holds: the files at the top of a home, its store and file store, and the same for each of its research agents. */
+
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { SocietyError } from '../errors.js';
+import { FILE_STORE } from '../node/adapters/file-store.js';
 import { ALONE_REQUEST, homeFailure, loadIdentity, RESTORING } from '../node/adapters/home.js';
 import { isMarker } from '../node/adapters/incarnation.js';
 import { recordsOf } from '../node/adapters/open-stores.js';
+import { LIMITS } from '../protocol/limits.js';
 import { type Entry, encodeBackup, entry, startsLikeBackup } from './format.js';
 
 /** Settings are far smaller. A larger file is something else that was left in the home. */
@@ -12,7 +15,7 @@ const MAX_FILE_BYTES = 4 * 2 ** 20;
 export const AGENTS_FOLDER = 'research';
 /** Where `restore` unpacks, and keeps what it has replaced. */
 export const RESTORES_FOLDER = 'restores';
-const NOT_FILES = ['.', '..', 'store', 'steps', AGENTS_FOLDER, RESTORES_FOLDER];
+const NOT_FILES = ['.', '..', 'store', 'steps', FILE_STORE, AGENTS_FOLDER, RESTORES_FOLDER];
 
 export const isAgentHome = (path: string): boolean => /^research\/agent-\d+$/.test(path);
 
@@ -42,6 +45,27 @@ function filesIn(folder: string): { files: Entry[]; leftOut: string[] } {
   return { files, leftOut };
 }
 
+/** A room's file or manifest. Uploads that no result has named are left out. */
+export const isStoredFile = (name: string): boolean => /^[0-9a-f]{32}\/bafyrei[a-z2-7]{52}(\.manifest)?$/.test(name);
+
+/** They are copied as they are. Whoever reads one checks it, and fetches what is damaged. */
+async function* piecesOf(home: string): AsyncGenerator<Entry> {
+  const top = join(home, FILE_STORE);
+  const rooms = fs.existsSync(top)
+    ? fs.readdirSync(top, { withFileTypes: true }).filter((one) => one.isDirectory())
+    : [];
+  const names = rooms.flatMap(({ name }) => fs.readdirSync(join(top, name)).map((file) => `${name}/${file}`));
+  for (const name of names.filter(isStoredFile)) {
+    try {
+      for await (const piece of fs.createReadStream(join(top, name), { highWaterMark: LIMITS.blobChunkBytes }))
+        yield entry('piece', name, piece);
+    } catch (cause) {
+      // It has been pruned since it was listed.
+      if ((cause as NodeJS.ErrnoException).code !== 'ENOENT') throw homeFailure(home, cause);
+    }
+  }
+}
+
 /** The bytes of a backup. A store that a node in this process has open is read while that node goes on working. */
 export function backupOf(home: string): AsyncGenerator<Uint8Array> {
   try {
@@ -57,6 +81,8 @@ export function backupOf(home: string): AsyncGenerator<Uint8Array> {
       for (const { path, folder, files } of homes) {
         yield* [entry('home', path), ...files];
         for await (const [key, value] of recordsOf(folder)) yield entry('record', key, value);
+        // After the records, since a file is stored before the record that names it.
+        yield* piecesOf(folder);
       }
     }
     return encodeBackup({ did, createdAt: Date.now(), leftOut }, entries());

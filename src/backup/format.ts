@@ -16,8 +16,11 @@ const CHECKSUM_BYTES = 32;
 const MAX_ENTRY_BYTES = 4 * LIMITS.contentBytes;
 const CHUNK_BYTES = 256 * 1024;
 
-/** In the order of their type bytes. A `home` names the folder that the files and records after it belong to. */
-const TYPES = ['end', 'header', 'home', 'file', 'record', 'failure'] as const;
+/**
+ * In the order of their type bytes. A `home` names the folder that the files and records after it belong to. Each
+ * `piece` is the next part of a file in its file store.
+ */
+const TYPES = ['end', 'header', 'home', 'file', 'record', 'failure', 'piece'] as const;
 
 export interface Entry {
   readonly type: (typeof TYPES)[number];

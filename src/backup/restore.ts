@@ -1,7 +1,9 @@
 /** Unpacks a backup beside a home's files, checks all of it, and only then exchanges the two. Nothing is deleted. */
+
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { SocietyError } from '../errors.js';
+import { DiskFileStore } from '../node/adapters/file-store.js';
 import { homeFailure, OWNER_ONLY, RESTORING, readKey, storePathOf, syncFolder } from '../node/adapters/home.js';
 import { isMarker } from '../node/adapters/incarnation.js';
 import type { Disk, DiskWrite } from '../state/disk.js';
@@ -10,7 +12,7 @@ import { reserve, whileLocked } from '../state/leveldb/lock.js';
 import { RoomRecords } from '../state/room-records.js';
 import { Store } from '../state/store.js';
 import { migrateStore } from '../state/store-format.js';
-import { AGENTS_FOLDER, isAgentHome, isBackedUp, RESTORES_FOLDER } from './contents.js';
+import { AGENTS_FOLDER, isAgentHome, isBackedUp, isStoredFile, RESTORES_FOLDER } from './contents.js';
 import type { BackupHeader, BackupReader } from './format.js';
 
 const BATCH_BYTES = 4 * 2 ** 20;
@@ -30,8 +32,11 @@ class HomeWriter {
   #disk: Disk | undefined;
   #batch: DiskWrite[] = [];
   #batchBytes = 0;
+  readonly #fileStore: DiskFileStore;
+  readonly #lengths = new Map<string, number>();
 
   constructor(private readonly folder: string) {
+    this.#fileStore = new DiskFileStore(folder);
     fs.mkdirSync(folder, { recursive: true, mode: OWNER_ONLY.folder });
   }
 
@@ -45,7 +50,14 @@ class HomeWriter {
     if (this.#batchBytes >= BATCH_BYTES) await this.#flush();
   }
 
+  async piece(name: string, content: Uint8Array): Promise<void> {
+    const at = this.#lengths.get(name) ?? 0;
+    this.#lengths.set(name, at + content.length);
+    await this.#fileStore.write(name, at, content);
+  }
+
   async finish(): Promise<void> {
+    for (const [name, length] of this.#lengths) await this.#fileStore.sync(name, length);
     if (this.#batch.length > 0) await this.#flush();
     if (this.#disk) await markRestored(this.#disk);
     await this.close();
@@ -73,6 +85,7 @@ async function unpack(reader: BackupReader, draft: string, signal: AbortSignal |
         writer = new HomeWriter(join(draft, name));
       } else if (type === 'file' && writer && isBackedUp(name)) writer.file(name, content);
       else if (type === 'record' && writer) await writer.record(name, content);
+      else if (type === 'piece' && writer && isStoredFile(name)) await writer.piece(name, content);
       else throw reader.damaged();
     }
     await writer?.finish();

@@ -1,6 +1,6 @@
 /** The agent that runs a daemon's steps and plans its goals: a command or a model. */
 import { pathToFileURL } from 'node:url';
-import type { ContainmentPlan } from '../agents/commands/containment.js';
+import type { CommandOptions, ContainmentPlan } from '../agents/commands/containment.js';
 import { execHandler } from '../agents/exec.js';
 import { modelAgent } from '../agents/models/agent.js';
 import { resolveModel } from '../agents/models/resolve.js';
@@ -33,11 +33,11 @@ async function loadTools(path: string): Promise<ModelTools> {
 
 export async function agentOf(
   plan: AgentPlan,
-  stepsFolder: string,
+  { stepsFolder, files }: Pick<CommandOptions, 'stepsFolder' | 'files'>,
   onNoPlan: (why: string) => void,
 ): Promise<DaemonAgent> {
   if ('command' in plan) {
-    const options = { command: plan.command, cwd: plan.cwd, stepsFolder, containment: plan.containment };
+    const options = { command: plan.command, cwd: plan.cwd, stepsFolder, files, containment: plan.containment };
     return { handler: execHandler(options), planner: commandPlanner({ ...options, onNoPlan }) };
   }
   const { name, settings, maxTurns, tools: module } = plan.model;

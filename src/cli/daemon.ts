@@ -1,11 +1,14 @@
 /** Runs a daemon: a node, its API and its worker, until something stops it. */
+
 import { once } from 'node:events';
-import { readdir, rm } from 'node:fs/promises';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { recordHome } from '../agents/commands/known-homes.js';
+import { removeFolder } from '../agents/commands/remove-folder.js';
 import { type Api, serveApi } from '../api/server.js';
 import type { Upkeep } from '../api/upkeep-routes.js';
 import { SocietyError } from '../errors.js';
+import type { Files } from '../files/streams.js';
 import type { NodeOptions } from '../node/settings.js';
 import { createClient } from '../operations/client.js';
 import type { Engine, Worker } from '../operations/engine.js';
@@ -62,7 +65,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   const stepsFolder = join(node.home, 'steps');
   const onNoPlan = (message: string): void => onEvent({ type: 'notice', level: 'warning', message });
   // Before the home is touched, so that a wrong model or a missing key leaves nothing behind.
-  const agent = plan && (await agentOf(plan, stepsFolder, onNoPlan));
+  const agent = plan && (await agentOf(plan, { stepsFolder, files: (): Files => engine.files }, onNoPlan));
   const startReporting = reportDir === undefined ? undefined : await reporting(reportDir, daemon);
   // Left by a daemon that was killed. They are listed now, since the planner may write there as soon as the node runs,
   // and removed only once this daemon holds the home.
@@ -95,7 +98,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   let reports: ReportFolder | undefined;
   let notifiers: Notifier[] = [];
   try {
-    await Promise.all(leftovers.map((name) => rm(join(stepsFolder, name), { recursive: true, force: true })));
+    await Promise.all(leftovers.map((name) => removeFolder(join(stepsFolder, name))));
     recordHome(node.home);
     notifiers = await notifying(engine, daemon);
     api = await serveApi(engine, { home: node.home, port: apiPort, stop: stopWhenAsked });

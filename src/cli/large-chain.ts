@@ -21,7 +21,7 @@ export async function readChain(client: SocietyClient, id: string, needed: (chai
     if (result.omitted_memo?.cid) result.memo = await textOf(result.omitted_memo.cid);
     result.omitted_memo = undefined;
     for (const artifact of result.artifacts) {
-      if (artifact.size <= LIMITS.eagerArtifactBytes) artifact.content ??= await textOf(artifact.cid);
+      if (!artifact.kind && artifact.size <= LIMITS.eagerArtifactBytes) artifact.content ??= await textOf(artifact.cid);
     }
   }
   return chain;

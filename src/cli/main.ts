@@ -26,6 +26,7 @@ const COMMANDS: [names: string[], load: () => Promise<AddCommands>][] = [
   [['key'], async () => (await import('./commands/key.js')).addKeyCommands],
   [['chain'], async () => (await import('./commands/chain.js')).addChainCommands],
   [['step'], async () => (await import('./commands/step.js')).addStepCommands],
+  [['artifact'], async () => (await import('./commands/artifact.js')).addArtifactCommands],
   [['mission'], async () => (await import('./commands/mission.js')).addMissionCommands],
   [['approvals', 'approve', 'deny'], async () => (await import('./commands/approvals.js')).addApprovalCommands],
   [['cards'], async () => (await import('./commands/cards.js')).addCardCommands],

@@ -4,9 +4,10 @@ import { SocietyError } from '../errors.js';
 import { isFields } from '../input/data.js';
 import { parseInput } from '../operations/parse.js';
 import { resultSchema, type StepResult } from '../operations/shapes.js';
+import { artifactFrom } from './artifact-flag.js';
 import { dollars, repeated, wholeNumber } from './flags.js';
 import { readDataFile } from './plan/data-file.js';
-import { readProse, readText } from './read-text.js';
+import { readProse } from './read-text.js';
 
 export interface UsageFlags {
   cost?: number;
@@ -42,7 +43,7 @@ export function withResultFlags(command: Command): Command {
     .option('--memo <text>', 'the result')
     .addOption(new Option('--file <file>', 'read the memo from a file, or from stdin if it is -').conflicts('memo'))
     .option('--result <file>', 'read a whole result from JSON or YAML; other flags add to it')
-    .option('--artifact <type=file>', 'attach a text file; repeatable', artifactFlag)
+    .option('--artifact <type=file>', 'attach a file or a folder; repeatable', artifactFlag)
     .option('--failed', 'report that the attempt failed, with the memo as the reason')
     .option('--card <text>', 'something that was learnt; repeatable', repeated)
     .option('--hypothesis <statement>', 'a new hypothesis; repeatable', repeated)
@@ -72,10 +73,7 @@ export async function resultFrom(flags: ResultFlags): Promise<StepResult> {
     );
   }
   const base = result === undefined ? {} : await readResult(result);
-  const attached = (artifact ?? []).map(async ({ type, path }) => ({
-    artifact_type: type,
-    content: await readText(path),
-  }));
+  const attached = (artifact ?? []).map(({ type, path }) => artifactFrom(type, path));
   return {
     ...base,
     status: failed ? 'failed' : base.status,

@@ -1,4 +1,5 @@
 /** A node on the real clock, disk and network. */
+
 import { resolve } from 'node:path';
 import type { Did } from '../identity/did.js';
 import { Identity, SEED_BYTES } from '../identity/identity.js';
@@ -8,6 +9,7 @@ import { openMemoryDisk } from '../state/level-disk.js';
 import { clearAloneRequest, isAloneRequested } from './adapters/alone-request.js';
 import { systemClock } from './adapters/clock.js';
 import { systemEntropy } from './adapters/entropy.js';
+import { DiskFileStore } from './adapters/file-store.js';
 import { loadIdentity } from './adapters/home.js';
 import { incarnationOf } from './adapters/incarnation.js';
 import { knownSecrets } from './adapters/known-secrets.js';
@@ -32,11 +34,11 @@ export interface OpenedNode {
   keepConnected(address: string): void;
 }
 
-async function openHome(home: string): Promise<Pick<Ports, 'disk' | 'incarnation' | 'isAlone'>> {
+async function openHome(home: string): Promise<Pick<Ports, 'disk' | 'fileStore' | 'incarnation' | 'isAlone'>> {
   const disk = await openStoreOf(home);
   try {
     const incarnation = incarnationOf(home);
-    return { disk, incarnation, isAlone: isAloneRequested(home, incarnation) };
+    return { disk, fileStore: new DiskFileStore(home), incarnation, isAlone: isAloneRequested(home, incarnation) };
   } catch (error) {
     await disk.close();
     throw error;

@@ -1,6 +1,7 @@
 /** A running node: it builds a loop for each room over the given ports, and serves the operations. */
 
 import { messageOf, SocietyError } from '../errors.js';
+import type { Files } from '../files/streams.js';
 import type { Did } from '../identity/did.js';
 import type { Identity } from '../identity/identity.js';
 import type { CallOptions, Engine, Worker, WorkHandler } from '../operations/engine.js';
@@ -16,6 +17,7 @@ import { Events, STARTUP_NOTICES_KEPT_MS } from './events.js';
 import type { Ports } from './ports/index.js';
 import { Reputation } from './projections/reputation.js';
 import { type Host, RoomLoop } from './room-loop.js';
+import { filesOf } from './service/artifacts.js';
 import { CALLS } from './service/calls/index.js';
 import { enforceRetention } from './service/retention.js';
 import { Rooms } from './service/rooms.js';
@@ -25,9 +27,11 @@ import { AttemptHandle } from './service/work/attempt-handle.js';
 import { ByHand } from './service/work/by-hand.js';
 import { RELEASE_WAIT_MS, Workers } from './service/work/workers.js';
 import type { Settings } from './settings.js';
+import { MemoryFileStore } from './shared/memory-file-store.js';
 import { pausable } from './shared/pausable-network.js';
 import { Run, Self } from './shared/self.js';
 import { Alarm, atMost, Timers } from './shared/timers.js';
+import { Uploads } from './shared/uploads.js';
 import { Watch } from './shared/watch.js';
 import { DailyCap } from './worker/daily-cap.js';
 import { Slots } from './worker/slots.js';
@@ -40,6 +44,7 @@ const UNSIGNED = /^(drain|getInvite|(join|use|leave)Room)$/;
 
 class Node implements Engine {
   readonly did: Did;
+  readonly files: Files;
   readonly #service: Service;
   readonly #timers: Timers;
   readonly #twins: TwinWatch;
@@ -52,7 +57,7 @@ class Node implements Engine {
     private readonly ports: Ports,
     settings: Settings,
   ) {
-    const { disk, secrets = new Secrets(), ...given } = ports;
+    const { disk, secrets = new Secrets(), fileStore = new MemoryFileStore(), ...given } = ports;
     secrets.add(identity.exportSeed(), this.#abort.signal);
     const fail = (error: unknown): void => this.#fail(error);
     const clock = new Timers(ports.clock, fail);
@@ -62,7 +67,8 @@ class Node implements Engine {
     const cap = settings.maxStepsPerDay === undefined ? undefined : new DailyCap(clock, store, settings.maxStepsPerDay);
     const network = pausable(ports.network);
     const host: Host = {
-      ...{ ...given, network, self, clock, store, secrets, fail },
+      ...{ ...given, network, self, clock, store, fileStore, secrets, fail },
+      uploads: new Uploads(fileStore, clock, ports.entropy, secrets),
       events: new Events(),
       watch: new Watch(clock),
       reputation: new Reputation(store, clock, self),
@@ -74,6 +80,7 @@ class Node implements Engine {
 
     this.did = identity.did;
     this.#service = { ...host, rooms, workers, byHand: new ByHand(host, rooms, workers) };
+    this.files = filesOf(this.#service);
     this.#timers = clock;
     this.#twins = new TwinWatch(host, rooms, network);
   }
@@ -85,6 +92,7 @@ class Node implements Engine {
   async start(): Promise<void> {
     const { network, rooms, workers, self, clock, events } = this.#service;
     workers.checkCap();
+    await this.#service.uploads.clear();
     await network.start({ ...rooms.networkListener, warn: (message) => events.notice('warning', message) });
     for (const address of self.settings.peers) network.keepConnected(address);
     await rooms.start(self.settings.rooms);

@@ -6,13 +6,14 @@
 import type { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import type { Commit } from '../protocol/commit.js';
+import { type BlobRef, isFileCid } from '../protocol/content.js';
 import { BOUNDS } from '../protocol/limits.js';
 import { tagOf, topicOf } from '../protocol/room.js';
 import { wasEverEntitled } from '../rules/abandonment.js';
 import type { RoomRecord } from '../state/room-records.js';
 import type { LeaderTask } from './leader/leader.js';
 import { reflect } from './leader/reflection.js';
-import { checkResult } from './leader/result-check.js';
+import { type Checked, checkResult } from './leader/result-check.js';
 import type { Cancel } from './ports/index.js';
 import type { Inputs, Room } from './room.js';
 import { inputsOf } from './room-loop/inputs.js';
@@ -224,7 +225,6 @@ export class RoomLoop {
   }
 
   async #doForLeader(task: LeaderTask): Promise<void> {
-    const { replication } = this.#parts;
     const { planner, missionKind, closing } = this.host;
     const { ledger, presence: roster, post } = this.room;
     if (task.type === 'reflect') {
@@ -233,7 +233,18 @@ export class RoomLoop {
     } else if (task.type === 'check') {
       post('resume', task.act, await checkResult(missionKind, ledger, task.doc, task.submit, closing));
     } else {
-      post('resume', task.act, (await replication.blobs.fetchAll(task.blobs, [task.act.by])) ? {} : undefined);
+      post('resume', task.act, await this.#fetchFor(task.act.by, task.blobs));
     }
+  }
+
+  /** A file that can never be taken, as for its size, has its act refused. Otherwise the act's author sends it again. */
+  async #fetchFor(author: Did, blobs: readonly BlobRef[]): Promise<Checked | undefined> {
+    const fetcher = this.#parts.replication.blobs;
+    for (const file of blobs.filter(({ cid }) => isFileCid(cid))) {
+      const fault = await fetcher.files.fetch(file, [author], author);
+      if (fault?.code === 'unavailable') return undefined;
+      if (fault) return { refusal: { code: fault.code, message: `The leader cannot take a file. ${fault.message}` } };
+    }
+    return (await fetcher.fetchAll(blobs, [author])) ? {} : undefined;
   }
 }

@@ -1,4 +1,5 @@
 /** A joined room as the operations see it: what they may submit to its loop, and what they may read. */
+import type { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import type { Receipt, Warning } from '../operations/shapes.js';
 import type { Act } from '../protocol/act.js';
@@ -24,7 +25,9 @@ import type { Members } from './membership/members.js';
 import type { Presence } from './membership/presence.js';
 import type { Knowledge } from './projections/knowledge.js';
 import type { Quotas } from './projections/quotas.js';
+import type { WantedFile } from './replication/file-transfer.js';
 import type { ReplicationInputs } from './replication/inputs.js';
+import type { StoredFiles } from './replication/stored-files.js';
 import type { Post, Submit } from './shared/input-queue.js';
 import type { Ask } from './shared/requests.js';
 import type { Roster } from './shared/roster.js';
@@ -60,6 +63,8 @@ export interface Inputs extends ReplicationInputs {
   hold(isHeld: boolean): void;
   catchUp(): Promise<void>;
   fetchBlobs(blobs: readonly BlobRef[], likely: readonly Did[]): Promise<boolean>;
+  /** Resolves to the reason if the file cannot be had. It counts toward the quota of `holder`. */
+  fetchFile(file: WantedFile, holder: Did): Promise<SocietyError | undefined>;
   /** Drops finished docs from memory. */
   evict(): void;
   /** Returns each log, with the reason if it was spared. */
@@ -96,6 +101,7 @@ export interface Room {
   readonly quotas: Pick<Quotas, 'problems'>;
   readonly signer: Pick<Signer, 'open'>;
   readonly sweeper: Sweeper;
+  readonly files: StoredFiles;
   readonly key: RoomKey;
   /** Whether a removed key may hold the secret. */
   readonly isKeyUnsafe: boolean;

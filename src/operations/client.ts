@@ -1,6 +1,7 @@
 import { EventEmitter, on } from 'node:events';
 import type { z } from 'zod';
 import { SocietyError } from '../errors.js';
+import { attachAll, attachingFiles, hasLocalFiles, type SavedArtifact, saveArtifact } from './attach.js';
 import {
   type CallOptions,
   type Engine,
@@ -10,7 +11,7 @@ import {
   workOptionsSchema,
 } from './engine.js';
 import { parseInput } from './parse.js';
-import { type EventOf, eventSchema, type SocietyEvent } from './shapes.js';
+import { type EventOf, eventSchema, type SocietyEvent, type StepResult } from './shapes.js';
 import { OPERATIONS, type OperationName, type Operations, type OutputOf } from './table.js';
 
 /** A method's parameters: the operation's positional fields in order, then one object with the rest. */
@@ -30,10 +31,16 @@ type Methods = {
   ) => Promise<OutputOf<Name>>;
 };
 
-export interface SocietyClient extends Methods {
+type Submission = StepResult & CallOptions & { chain_id?: string };
+
+export interface SocietyClient extends Omit<Methods, 'submitStep'> {
   readonly did: string;
   /** Multiaddrs that another node can dial as they are. */
   readonly addresses: string[];
+  /** Delivers the result of a held step, or reports that it failed. This process reads any artifact's `path`. */
+  submitStep(step_id: string, result?: Submission): Promise<OutputOf<'submitStep'>>;
+  /** Writes an artifact to `path`, a folder as a folder, after fetching it from the room if this node lacks it. */
+  saveArtifact(cid: string, path: string, options?: CallOptions): Promise<SavedArtifact>;
   /** Takes steps as they become ready and runs `handler` on each. */
   work(handler: WorkHandler, options?: WorkOptions): Worker;
   /** Returns a function that removes the listener. */
@@ -60,7 +67,8 @@ async function invoke(engine: Engine, name: OperationName, values: unknown[]): P
   }
   const { signal, ...fields }: CallOptions = last;
   const positional = args.map((field, at) => [field, values[at]]).filter(([, value]) => value !== undefined);
-  const input = { ...fields, ...Object.fromEntries(positional) };
+  let input = { ...fields, ...Object.fromEntries(positional) };
+  if (name === 'submitStep' && hasLocalFiles(input)) input = await attachAll(engine.files, input, signal);
   return engine.call(name, OPERATIONS[name].atCaller?.(input) ?? input, { signal });
 }
 
@@ -94,20 +102,26 @@ function eventsOf(engine: Engine, signal: AbortSignal | undefined): AsyncIterabl
   })();
 }
 
+const filesByClient = new WeakMap<SocietyClient, Engine>();
+
+/** For code of this package that is handed a client, and needs an artifact as a stream. */
+export const filesOf = (client: SocietyClient): Engine['files'] | undefined => filesByClient.get(client)?.files;
+
 export function createClient(engine: Engine): SocietyClient {
   const names = Object.keys(OPERATIONS) as OperationName[];
   const methods = names.map((name) => [name, (...values: unknown[]) => invoke(engine, name, values)]);
-  return {
-    ...(Object.fromEntries(methods) as Methods),
+  const client: SocietyClient = {
+    ...(Object.fromEntries(methods) as Methods & Pick<SocietyClient, 'submitStep'>),
     get did() {
       return engine.did;
     },
     get addresses() {
       return engine.addresses;
     },
+    saveArtifact: (cid, path, options) => saveArtifact(engine.files, { cid, path }, { signal: options?.signal }),
     work(handler, options = {}) {
       if (typeof handler !== 'function') throw new SocietyError('invalid_input', 'work() takes a handler function.');
-      return engine.work(handler, parseInput(workOptionsSchema, options));
+      return engine.work(attachingFiles(handler, engine.files), parseInput(workOptionsSchema, options));
     },
     on(type, listener) {
       if (!EVENT_TYPES.includes(type)) {
@@ -120,4 +134,6 @@ export function createClient(engine: Engine): SocietyClient {
     events: (options) => eventsOf(engine, options?.signal),
     close: () => engine.close(),
   };
+  filesByClient.set(client, engine);
+  return client;
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Files } from '../files/streams.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { HeldStep, SocietyEvent, StepResult, Verdict } from './shapes.js';
 import type { OperationName, OutputOf } from './table.js';
@@ -39,6 +40,7 @@ export interface EngineWorker extends Worker {
 export interface Engine {
   readonly did: string;
   readonly addresses: string[];
+  readonly files: Files;
   /** Validates `input` against the operations table. Rejects only with `SocietyError`. */
   call<Name extends OperationName>(name: Name, input: unknown, options?: CallOptions): Promise<OutputOf<Name>>;
   work(handler: WorkHandler, options: z.output<typeof workOptionsSchema>): EngineWorker;

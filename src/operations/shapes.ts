@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { researchPolicySchema, STAGES } from '../mission-kinds/research.js';
 import { DECISIONS, usageShape } from '../protocol/intents.js';
 import { LIMITS } from '../protocol/limits.js';
-import { nameSchema, ON_MAX_RETRIES, planStepSchema, ROLES, STEP_KINDS, stepIdSchema } from '../rules/chain/plan.js';
+import { ON_MAX_RETRIES, planStepSchema, ROLES, STEP_KINDS, stepIdSchema } from '../rules/chain/plan.js';
 import { APPROVAL_STATUSES, ATTEMPT_OUTCOMES, CHAIN_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
 import { cardSchema } from '../rules/knowledge/cards.js';
 import { checkedCitationsSchema } from '../rules/knowledge/citations.js';
@@ -12,6 +12,7 @@ import { findingsShape } from '../rules/knowledge/findings.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
 import { MISSION_STATUSES } from '../rules/mission/records.js';
 import { jsonObjectSchema, jsonSchema } from '../values/json.js';
+import { type ArtifactInput, artifactSchema, submittedArtifactSchema } from './artifacts.js';
 import { epochMs } from './fields.js';
 import { cardEventSchema } from './knowledge.js';
 import { stuckWorkSchema } from './upkeep.js';
@@ -42,14 +43,6 @@ export const warningSchema = z.object({ code: z.string(), message: z.string(), r
 export type Warning = z.infer<typeof warningSchema>;
 
 export const waitingSchema = z.object({ reason: z.string(), detail: z.string() });
-
-export const artifactSchema = z.object({
-  artifact_type: z.string(),
-  cid: z.string(),
-  size: z.number(),
-  content: z.string().optional().describe('In a chain, left out above 64 KiB: fetch it with getArtifact.'),
-});
-export type Artifact = z.infer<typeof artifactSchema>;
 
 const delivered = {
   memo: z.string(),
@@ -216,14 +209,11 @@ export const resultSchema = z.strictObject({
     .max(LIMITS.stepsPerChain)
     .optional()
     .describe('For a step that expands: its children.'),
-  artifacts: z
-    .array(z.strictObject({ artifact_type: nameSchema, content: z.string() }))
-    .max(LIMITS.artifactsPerResult)
-    .default([]),
+  artifacts: z.array(submittedArtifactSchema).max(LIMITS.artifactsPerResult).default([]),
   ...findingsShape,
   ...usageShape,
 });
-export type StepResult = z.input<typeof resultSchema>;
+export type StepResult = Omit<z.input<typeof resultSchema>, 'artifacts'> & { artifacts?: ArtifactInput[] };
 
 export const verdictSchema = z.strictObject({
   decision: z.enum(DECISIONS),

@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
-import { cidSchema } from '../protocol/content.js';
+import { artifactCidSchema } from '../protocol/content.js';
 import { LIMITS } from '../protocol/limits.js';
 import { chainStepsSchema } from '../rules/chain/chain-step.js';
 import { goalSchema, nameSchema, planSettingsShape, stepIdSchema } from '../rules/chain/plan.js';
@@ -183,10 +183,10 @@ export const OPERATIONS = {
     output: shapes.receiptSchema,
   }),
   getArtifact: operation({
-    description: 'The content of an artifact or of an omitted memo, fetched from the room if this node lacks it.',
+    description: 'The text of an artifact or of an omitted memo, fetched from the room if this node lacks it.',
     scope: 'read',
     args: ['cid'],
-    input: { cid: cidSchema },
+    input: { cid: artifactCidSchema },
     output: z.object({ cid: z.string(), size: z.number(), content: z.string() }),
   }),
 

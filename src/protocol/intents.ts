@@ -3,11 +3,12 @@ import { z } from 'zod';
 import { countSchema, hashSchema } from './codec.js';
 import {
   type Attachment,
+  artifactRefSchema,
   attachmentsOf,
   type BlobRef,
-  blobRefSchema,
   type Content,
   contentSchema,
+  isEager,
   valueContentSchema,
 } from './content.js';
 import { LIMITS } from './limits.js';
@@ -19,7 +20,6 @@ const stepId = z.string().max(2 * LIMITS.stepIdChars);
 const reason = z.string().max(LIMITS.reasonChars).optional();
 
 export const capabilitiesSchema = z.array(name).max(LIMITS.capabilities);
-export const artifactRefSchema = blobRefSchema.extend({ artifact_type: name });
 
 /** Grants of a step are numbered from 1. Naming one fences the act: it means nothing to any other grant. */
 const answering = { step: stepId, grant: countSchema };
@@ -112,9 +112,7 @@ export function attachmentsOfResult({
 }: ResultContents): Attachment[] {
   return [
     ...attachmentsOf(memo, findings, citations, output, steps),
-    ...artifacts.map(({ cid, size }) =>
-      size > LIMITS.eagerArtifactBytes ? { cid, size, lazy: true as const } : { cid, size },
-    ),
+    ...artifacts.map(({ cid, size }) => (isEager({ cid, size }) ? { cid, size } : { cid, size, lazy: true as const })),
   ];
 }
 

@@ -18,8 +18,14 @@ export const LIMITS = {
   concurrency: 1_000,
   retries: 10_000,
   artifactsPerResult: 1_000,
-  /** One memo, artifact or plan. */
+  /** One memo, text artifact or plan. */
   contentBytes: 64 * MiB,
+  /** A file artifact, or all the files of a folder. */
+  fileBytes: 4 * GiB,
+  entriesPerFolder: 100_000,
+  manifestBytes: 16 * MiB,
+  /** An artifact's name, or one name in a folder. */
+  fileNameBytes: 255,
   /** A memo or plan up to this size travels inside its act or commit; a larger one travels as a blob. */
   inlineTextBytes: 2 * KiB,
   inlineUpdateBytes: 192 * KiB,
@@ -101,6 +107,7 @@ export const BOUNDS = {
 } as const;
 
 export function formatBytes(bytes: number): string {
+  if (bytes >= GiB) return `${Number((bytes / GiB).toFixed(1))} GiB`;
   if (bytes >= MiB) return `${Number((bytes / MiB).toFixed(1))} MiB`;
   return bytes >= KiB ? `${Number((bytes / KiB).toFixed(1))} KiB` : `${bytes} B`;
 }

@@ -5,7 +5,7 @@ import { didSchema } from '../identity/did.js';
 import { refusalSchema } from './act.js';
 import { bytesSchema, countSchema, hashSchema } from './codec.js';
 import { headSchema, timeSchema } from './commit.js';
-import { cidSchema } from './content.js';
+import { artifactCidSchema } from './content.js';
 import { endingProofSchema } from './ending.js';
 import { featuresSchema } from './features.js';
 import { logIdSchema } from './ids.js';
@@ -86,7 +86,8 @@ const querySchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('fork'), head: signedSchema }),
   z.object({ type: z.literal('endings'), logs: z.array(logIdSchema).max(ENDINGS_PER_QUERY) }),
   z.object({ type: z.literal('snapshot'), log: logIdSchema, seq: countSchema.optional() }),
-  z.object({ type: z.literal('chunk'), cid: cidSchema, index: countSchema }),
+  z.object({ type: z.literal('chunk'), cid: artifactCidSchema, index: countSchema }),
+  z.object({ type: z.literal('manifest'), cid: artifactCidSchema, index: countSchema }),
 ]);
 export type Query = z.infer<typeof querySchema>;
 export type QueryOf<Type extends Query['type']> = Extract<Query, { type: Type }>;
@@ -99,6 +100,7 @@ export const ANSWERS = {
   /** As many as fit in a frame, log by log and in order. */
   commits: z.array(signedSchema),
   chunk: bytesSchema.nullable(),
+  manifest: bytesSchema.nullable(),
   endings: z.array(endingProofSchema).max(ENDINGS_PER_QUERY),
   snapshot: snapshotProofSchema.nullable(),
   fork: z.null(),

@@ -34,6 +34,10 @@ export class TeamEngine implements Engine {
     return this.#node.addresses;
   }
 
+  get files(): Engine['files'] {
+    return this.#node.files;
+  }
+
   adopt(agent: Engine, name: string): void {
     this.#agents.add(agent);
     agent.subscribe(

@@ -1,4 +1,5 @@
 /** Masks known secret values in text that is about to be signed, logged or shown to a model. */
+import { isAscii } from 'node:buffer';
 import { setMaxListeners } from 'node:events';
 import { encodingsOf, normalized, originalSpans, type Span } from './encodings.js';
 
@@ -7,6 +8,8 @@ export const MASK = '[redacted]';
 /** The search hashes this many characters at a time, so it finds nothing shorter. */
 const WINDOW_CHARS = 6;
 export const MIN_SECRET_CHARS = WINDOW_CHARS;
+/** Longer than any secret, however it is encoded. */
+export const MAX_ENCODED_SECRET_CHARS = 2 ** 15;
 /** What people give a local server that wants some password or key, and what settings are set to. */
 const PLACEHOLDER =
   /^(password|secret|ollama|example|default|unused|enabled|postgres(ql)?|changeme|placeholder|required|optional|disabled|undefined|anything|localhost|development|production|not.?(needed|required|set|used)|lm.?studio|api.?key|redacted)$/i;
@@ -60,10 +63,28 @@ function maskOf(secret: string): string {
   return secret.replace(/[^\r\n]+/g, (line, at: number) => (at > 0 && /^[ +-]/.test(line) ? line[0] : '') + MASK);
 }
 
+/** The runs of ASCII that have at least `length` bytes. Compressed data has few, and most of it is never looked at. */
+function asciiRunsIn(bytes: Buffer, length: number): string[] {
+  if (isAscii(bytes)) return [bytes.toString('latin1')];
+  const runs: string[] = [];
+  for (let start = 0; start + length <= bytes.length; ) {
+    let end = start + length - 1;
+    while (end >= start && (bytes[end] as number) < 0x80) end--;
+    if (end < start) {
+      for (end = start + length; end < bytes.length && (bytes[end] as number) < 0x80; ) end++;
+      runs.push(bytes.toString('latin1', start, end));
+    }
+    start = end + 1;
+  }
+  return runs;
+}
+
 export class Secrets {
   /** For each value, how many holders have added it. */
   readonly #values = new Map<string | Uint8Array, number>();
   #buckets: Buckets | undefined;
+  /** The length of the shortest pattern, or 0 if any is not ASCII. */
+  #shortestAscii: number | undefined;
 
   /** It is masked from now on, or until `until` aborts. A value too short or too common to be a secret is ignored. */
   add(given: string | Uint8Array, until?: AbortSignal): void {
@@ -98,9 +119,20 @@ export class Secrets {
     return this.#spansIn(text).length > 0;
   }
 
+  /** Also finds a key's raw bytes. */
+  occurInBytes(bytes: Buffer): boolean {
+    for (const value of this.#values.keys())
+      if (typeof value !== 'string' && bytes.includes(value as Buffer)) return true;
+    this.#shortestAscii ??= Math.min(
+      ...[...this.#patterns()].map((pattern) => (isAscii(Buffer.from(pattern)) ? pattern.length : 0)),
+    );
+    if (this.#shortestAscii === 0) return this.occurIn(bytes.toString());
+    return this.occurIn(asciiRunsIn(bytes, this.#shortestAscii).join('\x80'));
+  }
+
   #count(value: string | Uint8Array, change: number): void {
     const holders = (this.#values.get(value) ?? 0) + change;
-    if (holders === 0 || !this.#values.has(value)) this.#buckets = undefined;
+    if (holders === 0 || !this.#values.has(value)) this.#buckets = this.#shortestAscii = undefined;
     if (holders === 0) this.#values.delete(value);
     else this.#values.set(value, holders);
   }

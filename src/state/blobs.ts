@@ -1,6 +1,6 @@
 import { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
-import { type BlobRef, blobRefOf, type Content } from '../protocol/content.js';
+import { type BlobRef, blobRefOf, type Content, chunkCountOf, isFileCid } from '../protocol/content.js';
 import { formatBytes, LIMITS } from '../protocol/limits.js';
 import type { Store, Table } from './store.js';
 
@@ -9,7 +9,15 @@ export interface Mention extends BlobRef {
   readonly holder: Did;
 }
 
-export const chunkCountOf = (size: number): number => Math.ceil(size / LIMITS.blobChunkBytes);
+/** A file artifact, whose bytes are in the file store. */
+export interface FileRecord {
+  readonly size: number;
+  readonly manifestBytes: number;
+  /** Whether all of it is on the disk, as far as is known. */
+  readonly isWhole: boolean;
+  /** Whether this node made it. */
+  readonly isOwn: boolean;
+}
 
 export function requireWithinLimit(what: string, bytes: number): void {
   if (bytes <= LIMITS.contentBytes) return;
@@ -26,6 +34,7 @@ export class Blobs {
   used: Set<string> | undefined;
   readonly #sizes: Table<number>;
   readonly #mentions: Table<Mention>;
+  readonly #files: Table<FileRecord>;
 
   constructor(
     private readonly store: Store,
@@ -33,11 +42,24 @@ export class Blobs {
   ) {
     this.#sizes = store.table(tag, 'blobs');
     this.#mentions = store.table(tag, 'mentions');
+    this.#files = store.table(tag, 'files');
   }
 
   has({ cid, size }: BlobRef): boolean {
     this.used?.add(cid);
-    return this.#sizes.get(cid) === size;
+    if (!isFileCid(cid)) return this.#sizes.get(cid) === size;
+    const file = this.#files.get(cid);
+    return file?.size === size && file.isWhole;
+  }
+
+  fileOf(cid: string): FileRecord | undefined {
+    this.used?.add(cid);
+    return isFileCid(cid) ? this.#files.get(cid) : undefined;
+  }
+
+  putFile(cid: string, file: FileRecord): void {
+    this.used?.add(cid);
+    this.#files.put(cid, file);
   }
 
   /** `ref` is for a caller that has checked the bytes against it. */
@@ -90,13 +112,15 @@ export class Blobs {
     return this.#mentions.get(cid);
   }
 
-  /** Returns its size, if it was here. */
+  /** Returns its size, if it was here. A file's bytes are the caller's to remove. */
   delete(cid: string): number | undefined {
     const size = this.#sizes.get(cid);
     for (let index = 0; index < chunkCountOf(size ?? 0); index++) this.store.put(this.#chunkKey(cid, index), undefined);
     this.#sizes.delete(cid);
     this.#mentions.delete(cid);
-    return size;
+    const file = isFileCid(cid) ? this.#files.get(cid) : undefined;
+    if (file) this.#files.delete(cid);
+    return file ? file.size + file.manifestBytes : size;
   }
 
   #chunkKey(cid: string, index: number): string {

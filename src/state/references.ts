@@ -11,7 +11,7 @@ import { AGENT_DOC } from './doc.js';
 import type { DocCache } from './doc-cache.js';
 import type { SnapshotDraft } from './snapshot-content.js';
 
-const CID = /bafkrei[a-z2-7]{52}/g;
+const CID = /baf[ky]rei[a-z2-7]{52}/g;
 
 /** By their text, because a record can name a blob that its commit does not list, and its doc cannot load without it. */
 function cidsIn(bytes: Uint8Array): string[] {

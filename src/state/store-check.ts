@@ -2,10 +2,9 @@
 import { SocietyError } from '../errors.js';
 import { decodeTrusted, type Hash, hashOf } from '../protocol/codec.js';
 import type { CommitBody, Head } from '../protocol/commit.js';
-import { blobRefOf } from '../protocol/content.js';
+import { blobRefOf, chunkCountOf } from '../protocol/content.js';
 import type { LogId } from '../protocol/ids.js';
 import type { Signed } from '../protocol/signed.js';
-import { chunkCountOf } from './blobs.js';
 import { DamagedStore, recordNamed } from './damage.js';
 import type { Base } from './log-snapshots.js';
 import { commitKey } from './tails.js';

@@ -1,9 +1,10 @@
 /** The checker's own reading of a chain's records: the fields that the guarantees rest on, and no defaults. */
+
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { countSchema } from '../protocol/codec.js';
-import { contentSchema } from '../protocol/content.js';
-import { artifactRefSchema, DECISIONS } from '../protocol/intents.js';
+import { artifactRefSchema, contentSchema } from '../protocol/content.js';
+import { DECISIONS } from '../protocol/intents.js';
 
 const text = z.string();
 

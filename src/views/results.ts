@@ -12,6 +12,7 @@ import { type Input, inputsOf, type ShownResult, shownResultOf } from '../rules/
 import { checkedCitationsSchema } from '../rules/knowledge/citations.js';
 import { readFindings } from '../rules/knowledge/findings.js';
 import type { Blobs } from '../state/blobs.js';
+import { artifactView } from './artifacts.js';
 import { setValue, sizeOfPieces } from './values.js';
 
 export type ResultView = Omit<StepInput, 'step_id' | 'subjects'>;
@@ -60,11 +61,7 @@ export function resultView(
   contentUpTo: number,
   memoUpTo = Number.POSITIVE_INFINITY,
 ): ResultView {
-  const artifacts = result.artifacts.map(({ artifact_type, cid, size }) =>
-    size <= contentUpTo
-      ? { artifact_type, cid, size, content: blobs.text({ cid, size }) }
-      : { artifact_type, cid, size },
-  );
+  const artifacts = result.artifacts.map((artifact) => artifactView(blobs, artifact, contentUpTo));
   const { decision, cost, tokens } = result;
   const findings = result.findings === undefined ? undefined : readFindings(blobs.text(result.findings));
   const view = {

@@ -3,6 +3,7 @@ import { Identity } from '../../src/identity/identity.js';
 import type { Services } from '../../src/node/create-node.js';
 import { startNode } from '../../src/node/node.js';
 import { settingsSchema } from '../../src/node/settings.js';
+import { MemoryFileStore } from '../../src/node/shared/memory-file-store.js';
 import { createClient, type SocietyClient } from '../../src/operations/client.js';
 import type { Engine } from '../../src/operations/engine.js';
 import { parseInput } from '../../src/operations/parse.js';
@@ -33,6 +34,8 @@ class WatchedIdentity extends Identity {
 export class Host extends Machine {
   /** The exception that is planned or was thrown since the last start. */
   injection: Injection | undefined;
+  /** It outlasts a crash, as the drive does. */
+  readonly fileStore = new MemoryFileStore();
   #settings: HostSettings = {};
   #client: SocietyClient | undefined;
 
@@ -49,7 +52,7 @@ export class Host extends Machine {
     const { services, ...given } = this.#settings;
     const settings = parseInput(settingsSchema, { ...given, peers });
     this.injection = undefined;
-    const ports = { ...injectable(this.boot(), () => this.injection), ...services };
+    const ports = { ...injectable(this.boot(), () => this.injection), fileStore: this.fileStore, ...services };
     const identity = new WatchedIdentity(this.identity.exportSeed(), () => this.injection?.signed());
     this.#client = createClient(this.#watched(await this.world.scheduler.run(startNode(identity, ports, settings))));
     return this;

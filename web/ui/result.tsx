@@ -1,8 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Artifact, Step, StepInput } from '../../src/operations/shapes.js';
+import type { Artifact } from '../../src/operations/artifacts.js';
+import type { Step, StepInput } from '../../src/operations/shapes.js';
 import { formatBytes } from '../../src/protocol/limits.js';
 import { useQuery } from '../api/query.js';
+import { FileArtifact } from './file-artifact.js';
 import { Loaded } from './page.js';
 import { Prose } from './prose.js';
 
@@ -13,12 +15,18 @@ function FetchedArtifact({ cid }: { cid: string }): VNode {
   return <Loaded query={useQuery('getArtifact', { cid })}>{({ content }) => <Prose text={content} />}</Loaded>;
 }
 
-function ArtifactView({ artifact: { artifact_type, cid, size, content } }: { artifact: Artifact }): VNode {
+function ArtifactView({ artifact: { artifact_type, name, cid, size, content } }: { artifact: Artifact }): VNode {
   const [isOpen, setOpen] = useState(false);
   return (
     <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>
-        Artifact: <bdi>{artifact_type}</bdi> <span class="muted">{formatBytes(size)}</span>
+        Artifact: <bdi>{artifact_type}</bdi>{' '}
+        {name && (
+          <bdi>
+            <code>{name}</code>
+          </bdi>
+        )}{' '}
+        <span class="muted">{formatBytes(size)}</span>
       </summary>
       {isOpen && (content === undefined ? <FetchedArtifact cid={cid} /> : <Prose text={content} />)}
     </details>
@@ -52,9 +60,10 @@ export function Result({
       )}
       {omitted_memo?.cid && <OmittedMemo key={omitted_memo.cid} cid={omitted_memo.cid} size={omitted_memo.size} />}
       {memo !== '' ? <Prose text={memo} /> : !decision && !omitted_memo && <p class="muted">No memo.</p>}
-      {artifacts.map((artifact) => (
-        <ArtifactView key={artifact.artifact_type + artifact.cid} artifact={artifact} />
-      ))}
+      {artifacts.map((artifact) => {
+        const View = artifact.kind ? FileArtifact : ArtifactView;
+        return <View key={artifact.artifact_type + artifact.name + artifact.cid} artifact={artifact} />;
+      })}
       {findings && (
         <details>
           <summary>Findings</summary>

@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { LocalMesh, type MeshAgent } from '../../../src/cli/mesh/local-mesh.js';
 import type { Figure, ScaleBenchmark, ScaleContext } from './benchmark.js';
+import { residentMb } from './resident.js';
 
 const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 const BIN = join(ROOT, 'bin/society-node.js');
@@ -23,10 +24,6 @@ function processorMs(pid: number): number {
     Number.parseInt(readFileSync(`/proc/${pid}/task/${id}/schedstat`, 'utf8'), 10),
   );
   return nanoseconds.reduce((sum, one) => sum + one, 0) / 1e6;
-}
-
-function residentMb(pid: number): number {
-  return (Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
 }
 
 async function atRest(name: string, { pid }: MeshAgent, { signal, size }: ScaleContext): Promise<Figure[]> {

@@ -10,5 +10,6 @@ export const SCALE_BENCHMARKS: Record<string, () => Promise<ScaleBenchmark>> = {
   size: async () => (await import('./size.js')).size,
   'for-each': async () => (await import('./for-each.js')).forEach,
   'catch-up': async () => (await import('./catch-up.js')).catchUp,
+  files: async () => (await import('./files.js')).files,
   history: async () => (await import('./history.js')).history,
 };

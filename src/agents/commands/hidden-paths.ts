@@ -5,7 +5,7 @@ import { join, sep } from 'node:path';
 
 /** The files in a node's home that another node's command must not read or change. */
 const NODE_FILES = [
-  ...['key', 'relay-key', 'api-token', 'api.json', 'store', 'steps', 'runs', 'research', 'restores'],
+  ...['key', 'relay-key', 'api-token', 'api.json', 'store', 'steps', 'runs', 'research', 'restores', 'file-store'],
   ...['config.yaml', 'config.yml', 'config.json', 'trust.json', 'tokens', 'relay-ticket'],
 ];
 
@@ -30,8 +30,9 @@ export interface Paths {
   /** Other homes, and whatever else is to be hidden. */
   hidden: readonly string[];
   cwd: string;
-  /** A file inside the home that the command needs. */
-  readable?: string;
+  /** What the command needs inside the home. */
+  readable?: readonly string[];
+  writable?: readonly string[];
 }
 
 export const isWithin = (folder: string, path: string): boolean => join(path, sep).startsWith(join(folder, sep));
@@ -48,8 +49,11 @@ function rulesOn(given: string, access: PathRule['access']): PathRule[] {
 }
 
 /** Outermost first. A later rule overrides an earlier one for what lies within it. */
-export function pathRules({ home, hidden, cwd, readable }: Paths): PathRule[] {
-  const shown = [...rulesOn(cwd, 'write'), ...(readable === undefined ? [] : rulesOn(readable, 'read'))];
+export function pathRules({ home, hidden, cwd, readable = [], writable = [] }: Paths): PathRule[] {
+  const shown = [
+    ...[cwd, ...writable].flatMap((path) => rulesOn(path, 'write')),
+    ...readable.flatMap((path) => rulesOn(path, 'read')),
+  ];
   const hiding = [home, ...hidden].flatMap((path) => {
     // A service often has its node's home as its working folder or as $HOME. Then only the node's files can be hidden.
     const needed = [...shown, ...(path === home || existsSync(join(path, 'key')) ? rulesOn(homedir(), 'write') : [])];

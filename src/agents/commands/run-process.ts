@@ -1,13 +1,13 @@
+import { isUtf8 } from 'node:buffer';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Duplex, Readable } from 'node:stream';
 import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { MAX_ENCODED_SECRET_CHARS } from '../../secrets/secrets.js';
 import { GRACE_SECONDS, supervised } from './supervisor.js';
 
 const STDERR_KEPT_CHARS = 2 ** 19;
-/** Longer than any secret, however it is encoded. */
-const CUT_MARGIN_CHARS = 2 ** 15;
 
 export interface ProcessOptions {
   cwd?: string;
@@ -28,6 +28,8 @@ export interface Finished {
   /** It was stopped for printing more than a memo may hold, and `stdout` is empty. */
   hasOverflowed: boolean;
   stdout: string;
+  /** Set if the output was not UTF-8, so that `stdout` differs from it. Nothing is masked in these bytes. */
+  exactStdout?: Uint8Array;
   /** Only the end of stderr, if it was long. */
   stderr: string;
 }
@@ -108,11 +110,13 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   const hasOverflowed = stdoutBytes > LIMITS.contentBytes;
   // The cut may have split a secret, and the part that remains would not be recognised and masked.
   const masked = secrets.mask(stderr);
+  const printed = Buffer.concat(hasOverflowed ? [] : stdout);
   return {
     code,
     killedBy,
     hasOverflowed,
-    stdout: hasOverflowed ? '' : secrets.mask(Buffer.concat(stdout).toString()),
-    stderr: isStderrCut ? masked.slice(CUT_MARGIN_CHARS) : masked,
+    stdout: secrets.mask(printed.toString()),
+    ...(!isUtf8(printed) && { exactStdout: printed }),
+    stderr: isStderrCut ? masked.slice(MAX_ENCODED_SECRET_CHARS) : masked,
   };
 }

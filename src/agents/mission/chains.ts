@@ -1,4 +1,5 @@
 /** The two places where a mission's unfinished steps run as a chain: a private node in this process, or a room. */
+
 import { setImmediate } from 'node:timers/promises';
 import { SocietyError } from '../../errors.js';
 import { Identity, SEED_BYTES } from '../../identity/identity.js';
@@ -15,6 +16,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import type { PlanStep } from '../../rules/chain/plan.js';
 import { FEEDBACK_KEPT, hasEnded, isHeld, isStuck } from '../../rules/chain/records.js';
 import { openMemoryDisk } from '../../state/level-disk.js';
+import { redelivered, requireKeepable } from './files.js';
 import { type Ending, Follower, ignoring, type Run, readChain } from './follower.js';
 import { actionsOf, type Executor } from './options.js';
 import { inputsOf, isFinished, lookupOf, remainderOf, type TrackedStep } from './state.js';
@@ -58,7 +60,7 @@ export async function runLocally(run: Run): Promise<Ending> {
     if (progress.result) {
       // This was delivered in an earlier run, and needs only its review.
       const { artifacts, findings, memo, cost, tokens } = progress.result;
-      const contents = artifacts.map(({ artifact_type, content = '' }) => ({ artifact_type, content }));
+      const contents = await Promise.all(artifacts.map((artifact) => redelivered(artifact, state.files)));
       return { memo, cost, tokens, ...findings, artifacts: contents };
     }
     const feedback = [...(run.outer?.feedback ?? []), ...(oldFeedback.get(held.step_id) ?? []), ...held.feedback];
@@ -71,6 +73,7 @@ export async function runLocally(run: Run): Promise<Ending> {
       feedback: feedback.slice(-FEEDBACK_KEPT),
     };
     const outcome = await (run.executorOf(held.step_id) as Executor)(step, { ...context, session });
+    await requireKeepable(outcome);
     const { status, memo, ...usage } =
       memoOnlySchema.safeParse(typeof outcome === 'string' ? { memo: outcome } : outcome).data ?? {};
     if (memo !== undefined) results.set(held.step_id, { memo: memo.toWellFormed(), artifacts: [], ...usage });

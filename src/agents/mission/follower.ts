@@ -1,12 +1,15 @@
 /** Follows the events of a mission's chain, and answers its stuck steps and approvals, until nothing more can happen. */
+
 import { setTimeout } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { type ErrorCode, messageOf, SocietyError } from '../../errors.js';
-import type { SocietyClient } from '../../operations/client.js';
+import type { Files } from '../../files/streams.js';
+import { filesOf, type SocietyClient } from '../../operations/client.js';
 import type { Approval, Chain, HeldStep, SocietyEvent, Step } from '../../operations/shapes.js';
 import { STEP_DEFAULTS } from '../../rules/chain/plan.js';
 import { hasEnded, isDone, isStuck } from '../../rules/chain/records.js';
 import type { Audit, StepUpdate } from './audit.js';
+import { keepFile } from './files.js';
 import { actionsOf, type Executor, type Session, type Setup } from './options.js';
 import { inputsOf, isFinished, lookupOf, type MissionState, type TrackedStep } from './state.js';
 
@@ -33,17 +36,24 @@ export const ignoring = (code: ErrorCode) => (error: unknown) => {
   return undefined;
 };
 
-/** Also fetches the large artifacts of new results, since a saved mission must not depend on the node. */
+/** Also fetches the long texts of new results, since a saved mission must not depend on the node. */
 export async function readChain(client: SocietyClient, chainId: string, state: MissionState): Promise<Chain> {
   const chain = await client.getChain(chainId);
   const stepOf = lookupOf(state.steps);
   for (const { step_id, result } of chain.steps) {
-    for (const artifact of result?.artifacts ?? []) {
+    for (const artifact of result?.artifacts.filter(({ kind }) => !kind) ?? []) {
       const kept = stepOf(step_id).progress.result?.artifacts.find(({ cid }) => cid === artifact.cid);
       artifact.content ??= kept?.content ?? (await client.getArtifact(artifact.cid)).content;
     }
   }
   return chain;
+}
+
+async function keepFiles(client: SocietyClient, steps: readonly Step[], state: MissionState): Promise<void> {
+  for (const { kind, cid } of steps.flatMap(({ result }) => result?.artifacts ?? [])) {
+    if (kind && !state.files?.[cid])
+      state.files = { ...state.files, [cid]: await keepFile(filesOf(client) as Files, cid) };
+  }
 }
 
 export class Follower {
@@ -115,6 +125,7 @@ export class Follower {
 
   async #read(): Promise<Ending | undefined> {
     const { steps, status, reason, ended_at } = await readChain(this.client, this.chain_id, this.run.state);
+    if (!this.run.client) await keepFiles(this.client, steps, this.run.state);
     const endOf = ({ history }: Step): number => history.at(-1)?.ended_at ?? Number.MAX_SAFE_INTEGER;
     await this.#track(steps.toSorted((a, b) => endOf(a) - endOf(b)));
     if (this.run.state.steps.every(isFinished)) return { status: 'succeeded' };

@@ -3,6 +3,9 @@ import { inspect } from 'node:util';
 import type { LanguageModel } from 'ai';
 import { z } from 'zod';
 import { SocietyError } from '../../errors.js';
+import { HeldFile } from '../../files/streams.js';
+import { type SavedArtifact, saveArtifact } from '../../operations/attach.js';
+import { filesOf } from '../../operations/client.js';
 import { parseInput } from '../../operations/parse.js';
 import type { Approval, HeldStep } from '../../operations/shapes.js';
 import { LIMITS } from '../../protocol/limits.js';
@@ -12,6 +15,7 @@ import { outcomeOf } from '../models/outcome.js';
 import { type SdkAgent, sdkAgentHandler } from '../models/sdk-agent.js';
 import { modelPlanner } from '../planning/model-planner.js';
 import { Audit } from './audit.js';
+import { keptFile, redelivered } from './files.js';
 import { readMissionFile, requireJson, writeMissionFile } from './mission-file.js';
 import type { Executor, MISSION_HOOKS, RunOptions, Session, Setup, STEP_HOOKS, StallAction } from './options.js';
 import * as options from './options.js';
@@ -184,6 +188,20 @@ export class Mission {
     return this;
   }
 
+  /** Writes out an artifact of one of its results, a folder as a folder. Executors and hooks may call it. */
+  async saveArtifact(cid: string, path: string): Promise<SavedArtifact> {
+    const texts = this.#state.steps.flatMap(({ progress }) => progress.result?.artifacts ?? []);
+    const text = texts.find((artifact) => artifact.cid === cid)?.content;
+    const file = text === undefined ? keptFile(this.#state.files, cid) : HeldFile.holding(Buffer.from(text), {});
+    if (file)
+      return saveArtifact(
+        { download: async () => ({ ...file.listing, size: file.length, bytes: [file] }) },
+        { cid, path },
+      );
+    if (this.#setup.client) return this.#setup.client.saveArtifact(cid, path);
+    throw new SocietyError('not_found', `No result of this mission has the artifact ${cid}.`);
+  }
+
   stepSummary(): Record<string, MissionStepStatus> {
     return Object.fromEntries(this.#state.steps.map(({ spec, progress }) => [spec.step_id, progress.status]));
   }
@@ -261,7 +279,8 @@ export class Mission {
       const memo = results.map((result) => result.memo).join('\n\n');
       const artifacts = results.flatMap((result) => result.artifacts);
       if (step.kind === 'review') return outcomeOf(memo, step);
-      return { memo, artifacts: artifacts.map(({ artifact_type, content = '' }) => ({ artifact_type, content })) };
+      const room = copy.#setup.client && filesOf(copy.#setup.client);
+      return { memo, artifacts: await Promise.all(artifacts.map((one) => redelivered(one, copy.#state.files, room))) };
     };
   }
 

@@ -1,7 +1,9 @@
 /** All that a mission remembers between chains. It is plain data, so saving and cloning copy it as it is. */
+
 import { z } from 'zod';
 import { type StepInput, stepSchema } from '../../operations/shapes.js';
 import { goalSchema, type PlanStep, plainStepSchema } from '../../rules/chain/plan.js';
+import { keptFilesSchema } from './files.js';
 
 const count = z.int().min(0);
 const prefixed = <P extends string, N extends string>(prefix: P, ...names: N[]) =>
@@ -37,6 +39,7 @@ export const stateSchema = z.strictObject({
   chain_id: z.string().optional(),
   steps: z.array(z.strictObject({ spec: plainStepSchema, progress: progressSchema })),
   auditLog: z.array(auditRecordSchema),
+  files: keptFilesSchema.optional(),
 });
 
 export type MissionState = z.output<typeof stateSchema>;

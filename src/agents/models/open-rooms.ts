@@ -3,11 +3,11 @@ import { SocietyError } from '../../errors.js';
 import type { Engine, WorkHandler } from '../../operations/engine.js';
 import type { Room } from '../../operations/shapes.js';
 
-const handlersNeedingTrust = new WeakSet<WorkHandler>();
+/** A property, which the client copies when it wraps a handler. */
+const NEEDS_TRUST = Symbol('needs trust');
 
 export function needingTrust(handler: WorkHandler): WorkHandler {
-  handlersNeedingTrust.add(handler);
-  return handler;
+  return Object.assign(handler, { [NEEDS_TRUST]: true });
 }
 
 function refuseOpen(rooms: Room[]): void {
@@ -30,6 +30,9 @@ export async function guardingOpenRooms(engine: Engine): Promise<Engine> {
     get addresses() {
       return engine.addresses;
     },
+    get files() {
+      return engine.files;
+    },
     subscribe: (listener, onEnd) => engine.subscribe(listener, onEnd),
     close: () => engine.close(),
     async call(name, input, options) {
@@ -38,7 +41,7 @@ export async function guardingOpenRooms(engine: Engine): Promise<Engine> {
       return output;
     },
     work(handler, options) {
-      if (!handlersNeedingTrust.has(handler)) return engine.work(handler, options);
+      if (!(NEEDS_TRUST in handler)) return engine.work(handler, options);
       refuseOpen(rooms);
       return engine.work(async (step, context) => {
         refuseOpen((await listRooms()).filter(({ room_id }) => room_id === step.room_id));

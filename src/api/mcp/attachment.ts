@@ -1,4 +1,5 @@
 /** An `mcp` process's connection to the node of its home. It starts that node itself if none is running. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ErrorCode, messageOf, SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
@@ -8,6 +9,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import { connect } from '../connect.js';
 import { type Endpoint, findEndpoint } from '../home-files.js';
 import type { NodeFlags } from '../node-flags.js';
+import { remoteFiles } from '../remote-files.js';
 import { callDaemon, DEFAULT_RECONNECT_MS } from '../repeat-wait.js';
 import { Transport } from '../transport.js';
 import { requireFlagsHold } from './flags.js';
@@ -33,13 +35,14 @@ interface NodeConnection {
 const hasCode = (error: unknown, code: ErrorCode): boolean => error instanceof SocietyError && error.code === code;
 
 export class Attachment {
+  readonly files = remoteFiles(async () => (await this.#currentConnection()).transport);
   #connection: Promise<NodeConnection> | undefined;
   #ownNode: OwnNode | undefined;
   #isClosed = false;
   #leavesHomeUntil = 0;
 
   constructor(
-    private readonly home: string,
+    readonly home: string,
     private readonly flags: NodeFlags,
     private readonly homeFlags: () => Promise<NodeFlags>,
     private readonly log: (line: string) => void,

@@ -1,4 +1,5 @@
 /** The MCP server: each tool call becomes an operation, and its answer or refusal a tool result. */
+
 import { type CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { conform } from '../../input/conform.js';
@@ -9,6 +10,7 @@ import { OPERATIONS, type OperationName, type OutputOf } from '../../operations/
 import { packageVersion } from '../version.js';
 import { toWireError } from '../wire.js';
 import type { Attachment } from './attachment.js';
+import { ARTIFACTS_FIELD, SAVE_TOOL, saveForModel, withUploads } from './files.js';
 import { advertised } from './input-schema.js';
 import { REPORT_TOOL, readReport } from './report.js';
 import { type Bounded, READ_MORE, Results, readMoreSchema } from './results.js';
@@ -22,8 +24,12 @@ function toolResult({ json, isCut }: Bounded, notes: string[] = []): CallToolRes
   return { content: [json, ...(isCut ? [CUT_NOTE] : []), ...notes].map((text) => ({ type: 'text', text })) };
 }
 
+const submitSchema = OPERATIONS.submitStep.input.extend(ARTIFACTS_FIELD);
+const fieldsSchemaOf = (name: OperationName): z.ZodObject =>
+  name === 'submitStep' ? submitSchema : OPERATIONS[name].input;
+
 function inputSchemaOf(name: OperationName, { wait }: Tool): z.ZodType {
-  const input: z.ZodObject = OPERATIONS[name].input;
+  const input = fieldsSchemaOf(name);
   if (!wait) return input;
   const description = `How long to wait, in milliseconds. More than ${MAX_WAIT_MS} counts as ${MAX_WAIT_MS}.`;
   return input.extend({ [wait.field]: z.number().min(0).default(wait.byDefault).describe(description) });
@@ -31,7 +37,7 @@ function inputSchemaOf(name: OperationName, { wait }: Tool): z.ZodType {
 
 /** Clients and models send lists as JSON text, numbers in quotes, and `null` for what they leave out. */
 function fieldsFor(name: OperationName, given: Fields): Fields {
-  return name === 'createMission' ? missionFields(given) : (conform(OPERATIONS[name].input, given) as Fields);
+  return name === 'createMission' ? missionFields(given) : (conform(fieldsSchemaOf(name), given) as Fields);
 }
 
 function withBoundedWait(given: Fields, { wait }: Tool, notes: string[]): Fields {
@@ -69,7 +75,8 @@ export function createMcpServer(node: Attachment, { allowApprove }: { allowAppro
     };
     server.registerTool(toolNameOf(name), config, (given, { mcpReq: { signal } }) => {
       return answer(async (notes) => {
-        const input = withBoundedWait({ ...tool.defaults, ...fieldsFor(name, given) }, tool, notes);
+        const fields = withBoundedWait({ ...tool.defaults, ...fieldsFor(name, given) }, tool, notes);
+        const input = name === 'submitStep' ? await withUploads(node, fields, signal) : fields;
         const output = (await node.call(name, atCaller?.(input) ?? input, signal)) as OutputOf<OperationName>;
         return results.bound(tool.present?.(output) ?? output);
       });
@@ -84,6 +91,16 @@ export function createMcpServer(node: Attachment, { allowApprove }: { allowAppro
       annotations: { ...EFFECTS.reads, openWorldHint: true },
     },
     (input) => answer(async () => results.bound(await readReport(node, conform(REPORT_TOOL.input, input)))),
+  );
+
+  server.registerTool(
+    SAVE_TOOL.name,
+    {
+      description: SAVE_TOOL.description,
+      inputSchema: advertised(SAVE_TOOL.input),
+      annotations: { ...EFFECTS.adds, openWorldHint: true },
+    },
+    (input, { mcpReq: { signal } }) => answer(async () => results.bound(await saveForModel(node, input, signal))),
   );
 
   server.registerTool(

@@ -42,7 +42,8 @@ async function withArtifacts(client: SocietyClient, approval: Approval): Promise
   const artifacts = approval.inputs
     .flatMap((input) => [input, ...(input.subjects ?? [])])
     .flatMap((input) => input.artifacts);
-  for (const artifact of artifacts) artifact.content ??= (await client.getArtifact(artifact.cid)).content;
+  for (const artifact of artifacts)
+    if (!artifact.kind) artifact.content ??= (await client.getArtifact(artifact.cid)).content;
   return approval;
 }
 

@@ -5,6 +5,7 @@ import type { Approval } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { formatBytes } from '../../protocol/limits.js';
 import { shortId } from '../ids.js';
+import { artifactLine } from './artifact-view.js';
 import { findingsLines } from './findings-view.js';
 import { oneLine, quoted, timestamp } from './text.js';
 
@@ -60,11 +61,15 @@ export function approvalLines(approval: Approval, maxChars = SHOWN_CHARS): strin
             ]
           : []),
         ...(findings ? shown(findingsLines(findings).join('\n')) : []),
-        ...artifacts.flatMap(({ artifact_type, size, cid, content }) => [
-          oneLine(`  [${artifact_type}, ${formatBytes(size)}, ${cid}]`),
-          ...(content === undefined
-            ? [oneLine(`  (not shown: society-node approvals ${shortId(id)})`)]
-            : shown(content)),
+        ...artifacts.flatMap((artifact) => [
+          `  ${artifactLine(artifact)}`,
+          ...(artifact.content === undefined
+            ? [
+                oneLine(
+                  `  (not shown: society-node ${artifact.kind ? `artifact get ${artifact.cid} -o PATH` : `approvals ${shortId(id)}`})`,
+                ),
+              ]
+            : shown(artifact.content)),
         ]),
       ]),
   ];

@@ -1,5 +1,6 @@
 import type { Chain, Step } from '../../operations/shapes.js';
 import { formatBytes } from '../../protocol/limits.js';
+import { artifactLine } from './artifact-view.js';
 import { parentsOf } from './chain-view.js';
 import { findingsLines } from './findings-view.js';
 import type { NameOf } from './status.js';
@@ -13,10 +14,10 @@ const bare = (text: string): string[] => [harmless(text.trimEnd())];
 function resultLines({ memo, omitted_memo, artifacts }: Result, linesOf = bare): string[] {
   return [
     ...(omitted_memo ? [`[memo, ${formatBytes(omitted_memo.size)}, left out]`] : linesOf(memo)),
-    ...artifacts.flatMap(({ artifact_type, cid, size, content }) => [
+    ...artifacts.flatMap((artifact) => [
       '',
-      oneLine(`[${artifact_type}, ${formatBytes(size)}, ${cid}]`),
-      ...(content === undefined ? [] : linesOf(content)),
+      artifactLine(artifact),
+      ...(artifact.content === undefined ? [] : linesOf(artifact.content)),
     ]),
   ];
 }

@@ -287,13 +287,13 @@ export class Leader {
     // Blobs are fetched and results checked only for an act that would be accepted, which is then decided afresh.
     const { intent } = proposal;
     const blobs = refused ? [] : attachmentsOfIntent(intent);
+    if (checked?.refusal) return shortened(checked.refusal);
     if (!blobs.every((blob) => ledger.blobs.has(blob))) return { type: 'fetch', act, blobs };
     const misfit = refused ? undefined : objectionToData(doc.draft, intent);
     if (misfit) return shortened({ code: 'invalid_input', message: misfit });
     if (intent.type === 'submit' && !refused && !checked?.isChecked && needsCheck(ledger, doc, intent))
       return { type: 'check', act, doc, submit: intent };
-    const { refusal, citations } = checked ?? {};
-    if (refusal) return shortened(refusal);
+    const { citations } = checked ?? {};
 
     if (!this.#mayRepeat(act.by, doc, intent)) return undefined;
     const changes = withCitations(decision.changes, citations);

@@ -6,6 +6,7 @@ import type { Secrets } from '../../secrets/secrets.js';
 import type { DamagedStore } from '../../state/damage.js';
 import type { Disk } from '../../state/disk.js';
 import type { Clock } from './clock.js';
+import type { FileStore } from './file-store.js';
 import type { MissionKind } from './mission-kind.js';
 import type { Network } from './network.js';
 import type { Planner } from './planner.js';
@@ -31,6 +32,8 @@ export interface Ports {
   readonly entropy: Entropy;
   readonly network: Network;
   readonly disk: Disk;
+  /** By default, files are kept in memory. */
+  readonly fileStore?: FileStore;
   /** Given by an owner that will repair the store and start the node again. The node has begun to close. */
   readonly onDamage?: (damage: DamagedStore) => void;
   /** Names this copy of the home. A store that remembers another name has been copied or restored. */

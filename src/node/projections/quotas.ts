@@ -104,10 +104,21 @@ export class Quotas {
     let total = usage.bytes + bytes;
     for (const blob of blobs) {
       if (!this.ledger.blobs.has(blob) || this.#chargedBlobs.get(blob.cid)) continue;
+      if (this.ledger.blobs.fileOf(blob.cid)?.isOwn) continue;
       this.#chargedBlobs.put(blob.cid, leader);
       total += blob.size;
     }
     if (total > usage.bytes) this.#usage.put(leader, { bytes: total, forks: usage.forks });
+  }
+
+  /** One file that does not fit is turned down, and the writer's logs are still followed. */
+  reserve(writer: Did, { cid, size }: BlobRef): boolean {
+    if (writer === this.self.did || this.#chargedBlobs.get(cid) || this.ledger.blobs.fileOf(cid)?.isOwn) return true;
+    const { bytes, forks } = this.#usageOf(writer);
+    if (bytes + size > this.#shareOf(writer, this.self.settings.maxStoredBytesPerLeader)) return false;
+    this.#chargedBlobs.put(cid, writer);
+    this.#usage.put(writer, { bytes: bytes + size, forks });
+    return true;
   }
 
   /** For what has been pruned. A leader that had reached its quota is followed again. */

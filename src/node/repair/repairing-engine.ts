@@ -42,6 +42,10 @@ class RepairingEngine implements Engine {
     return this.#node.addresses;
   }
 
+  get files(): Engine['files'] {
+    return this.#node.files;
+  }
+
   async start(): Promise<void> {
     await this.#startNode();
     const forget = (): void => this.#events.forgetUnheard();

@@ -26,6 +26,8 @@ export interface ReplicationInputs {
   hasSpace(writer: Did, bytes: number): boolean;
   /** Counts blobs that have been fetched toward a writer's quota. */
   charge(writer: Did, blobs: readonly BlobRef[]): void;
+  /** Counts a file toward a writer's quota before it is fetched. Returns whether there was room. */
+  reserve(writer: Did, file: BlobRef): boolean;
   /** Takes a rival branch if it has superseded this node's, and otherwise reports the fork. Returns whether it was taken. */
   meetBranch(branch: Branch): boolean;
   /** Keeps this node from writing to a log while it fetches a rival branch. */

@@ -3,7 +3,8 @@
 import type { Did } from '../../identity/did.js';
 import { encode } from '../../protocol/codec.js';
 import { blobsOf, type Head } from '../../protocol/commit.js';
-import { BOUNDS, type QueryBounds } from '../../protocol/limits.js';
+import { isFileCid } from '../../protocol/content.js';
+import { BOUNDS, LIMITS, type QueryBounds } from '../../protocol/limits.js';
 import type { AnswerTo, MessageOf, Query, QueryOf } from '../../protocol/messages.js';
 import { inFrames, type Signed } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
@@ -53,6 +54,13 @@ export class QueryServer {
   async answer({ id, query }: MessageOf<'query'>, from: Did, isDirect: boolean): Promise<void> {
     const [{ queries, answerBytes }, account] = isDirect ? [this.#direct, from] : [this.#relayed, 'relayed'];
     if (answerBytes.isInDebt(account) || !queries.take(account)) return;
+    if (query.type === 'manifest' || (query.type === 'chunk' && isFileCid(query.cid))) {
+      // Charged before the disk is read, so that a flood of queries cannot have more than that in memory.
+      answerBytes.charge(account, LIMITS.blobChunkBytes);
+      const { answer, repair } = await this.blobs.files.serve(query);
+      await Promise.all([this.loop.submit('send', from, { type: 'answer', id, answer }), repair]);
+      return;
+    }
     let answer: unknown;
     if (query.type === 'heads' || query.type === 'hold' || query.type === 'snapshot') {
       if (!this.#openCostly.hold(account, 1)) return;

@@ -3,13 +3,14 @@
  * commit does not wait for them, since they may have been pruned long ago with the chain that took the act.
  */
 import type { Act } from '../../protocol/act.js';
-import { bytesIn } from '../../protocol/content.js';
+import { bytesIn, isFileCid } from '../../protocol/content.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import type { Signer } from '../../protocol/signer.js';
 import { blobsOfAct, waitingActs } from '../../state/queued-acts.js';
 import type { LedgerView } from '../log/ledger.js';
 import { ByteBudget } from '../shared/byte-budget.js';
 import type { Ready, Timer } from '../shared/ready.js';
+import type { Roster } from '../shared/roster.js';
 import type { BlobFetcher } from './blob-fetcher.js';
 import type { Loop } from './inputs.js';
 
@@ -26,6 +27,7 @@ export class QueuedBlobs {
     ready: Ready,
     private readonly signer: Signer,
     private readonly ledger: LedgerView,
+    private readonly roster: Roster,
     private readonly loop: Loop,
     private readonly blobs: BlobFetcher,
   ) {
@@ -45,7 +47,16 @@ export class QueuedBlobs {
     if (lacking.length === 0) return [];
     this.#due.within(this.#retryMs);
     this.#retryMs = Math.min(LAST_RETRY_MS, 2 * this.#retryMs);
-    return lacking.filter(({ id }) => !this.#fetching.has(id)).map((act) => this.#fetch(act));
+    return lacking
+      .filter((act) => !this.#fetching.has(act.id) && !this.#isLeftToLeader(act))
+      .map((act) => this.#fetch(act));
+  }
+
+  /** An act is also queued while its leader is still fetching a large file, which nobody else then needs. */
+  #isLeftToLeader(act: Act): boolean {
+    const leader = this.ledger.leaderOf(act.log);
+    const isFetching = leader !== this.signer.did && this.roster.isLive(leader);
+    return isFetching && this.#missingFor(act).some(({ cid }) => isFileCid(cid));
   }
 
   #missingFor(act: Act) {

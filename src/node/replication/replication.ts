@@ -18,6 +18,7 @@ import { QueryServer } from './queries.js';
 import { QueuedBlobs } from './queued-blobs.js';
 import { Replicator } from './replicator.js';
 import { Snapshots } from './snapshots.js';
+import type { StoredFiles } from './stored-files.js';
 import { Sync } from './sync.js';
 
 const SYNC_INTERVAL_MS = 2_000;
@@ -49,15 +50,16 @@ export class Replication {
     entropy: Entropy,
     loop: Loop,
     quotas: { isWorthPulling(head: Head): boolean },
+    files: StoredFiles,
   ) {
     this.broadcaster = new CommitBroadcaster(ready, self.did, ledger, roster);
-    this.blobs = new BlobFetcher(self.did, ledger.blobs, roster, loop.ask);
+    this.blobs = new BlobFetcher(self.did, ledger.blobs, roster, loop, files);
     this.prunedLogs = new PrunedLogFetcher(ready.time, signer, ledger, loop, this.blobs);
     const fetcher = new CommitFetcher(ready.time, signer, ledger, loop, this.blobs);
     this.forks = new ForkFinder(self.did, ledger, roster, loop, fetcher);
     this.replicator = new Replicator(ledger, loop, fetcher, this.forks, this.prunedLogs);
     this.snapshots = new Snapshots(ready, signer, ledger, roster, loop, this.blobs, this.replicator);
-    this.queuedBlobs = new QueuedBlobs(ready, signer, ledger, loop, this.blobs);
+    this.queuedBlobs = new QueuedBlobs(ready, signer, ledger, roster, loop, this.blobs);
     this.sync = new Sync(signer, ledger, roster, entropy, loop, this.replicator, this.snapshots, quotas);
     this.queries = new QueryServer(
       ready.time,

@@ -80,6 +80,7 @@ export function inputsOf(
     },
     catchUp: () => spawn(replication.sync.catchUp()),
     fetchBlobs: (blobs, likely) => spawn(replication.blobs.fetchAll(blobs, likely)),
+    fetchFile: (file, holder) => spawn(replication.blobs.files.fetch(file, [holder], holder)),
     evict: () => {
       // Outcomes are read from docs in memory, so they are saved first.
       host.reputation.save();
@@ -98,6 +99,7 @@ export function inputsOf(
     reflected: (log, cycle, reflection) => leader.reflected(log, cycle, reflection),
     admit: (commit, missing) => projections.quotas.admits(commit, missing),
     hasSpace: (writer, bytes) => projections.quotas.hasSpace(writer, bytes),
+    reserve: (writer, file) => projections.quotas.reserve(writer, file),
     charge: (writer, blobs) => projections.quotas.charge(writer, blobs),
   };
   return inputs;

@@ -1,4 +1,5 @@
 /** Builds one room's parts. Only the loop holds them all. */
+
 import type { Did } from '../../identity/did.js';
 import { tagOf } from '../../protocol/room.js';
 import { Signer } from '../../protocol/signer.js';
@@ -12,15 +13,18 @@ import { Compactor } from '../log/compactor.js';
 import { Ledger } from '../log/ledger.js';
 import { Sweeper } from '../log/sweeper.js';
 import { Membership } from '../membership/membership.js';
+import type { FileStore } from '../ports/file-store.js';
 import type { Cancel, Ports } from '../ports/index.js';
 import { Projections } from '../projections/projections.js';
 import type { Reputation } from '../projections/reputation.js';
 import { Replication } from '../replication/replication.js';
+import { StoredFiles } from '../replication/stored-files.js';
 import type { Inputs, Room } from '../room.js';
 import type { InputQueue } from '../shared/input-queue.js';
 import { Ready } from '../shared/ready.js';
 import { type Ask, Requests } from '../shared/requests.js';
 import type { Self } from '../shared/self.js';
+import type { Uploads } from '../shared/uploads.js';
 import type { Watch } from '../shared/watch.js';
 import { AbandonedLogs } from '../worker/abandoned-logs.js';
 import { AttemptTracker } from '../worker/attempt-tracker.js';
@@ -32,6 +36,8 @@ import { StandingClaims } from '../worker/standing-claims.js';
 export interface Host extends Omit<Ports, 'disk'> {
   readonly self: Self;
   readonly store: Store;
+  readonly fileStore: FileStore;
+  readonly uploads: Uploads;
   readonly events: Events;
   readonly watch: Watch;
   readonly secrets: Secrets;
@@ -69,9 +75,10 @@ export function createParts(
   const outbox = new Outbox(ready, signer, ledger, presence, entropy);
   const attempts = new AttemptTracker(ready, self, ledger, outbox, slots);
   const sweeper = new Sweeper(clock, store, signer, ledger, quotas);
+  const files = new StoredFiles(host.fileStore, host.uploads, tagOf(id), ledger.blobs);
 
   const room: Room = {
-    ...{ id, submit, post, ask, ledger, presence, attempts, outbox, knowledge, quotas, signer, sweeper, self },
+    ...{ id, submit, post, ask, ledger, presence, attempts, outbox, knowledge, quotas, signer, sweeper, files, self },
     directory: membership.members,
     get standing() {
       return self.standing;
@@ -98,7 +105,7 @@ export function createParts(
     abandoned: new AbandonedLogs(self.did, ledger, presence, outbox),
     requests: new Requests(ready, entropy),
     raft: new RaftGroups(ready, self, signer, ledger, presence, entropy, store.table(tagOf(id), 'ballots')),
-    replication: new Replication(ready, self, signer, ledger, presence, entropy, { submit, ask }, quotas),
+    replication: new Replication(ready, self, signer, ledger, presence, entropy, { submit, ask }, quotas, files),
     leader: new Leader(ready, signer, ledger, presence, entropy),
     eviction: ready.timer(),
 

@@ -38,6 +38,13 @@ interface Plan {
   readonly suspects: BlobRef[];
 }
 
+/** No commit lists the file of a refused result or of an abandoned transfer, so every stored file is looked into. */
+async function suspectFiles({ files, ledger }: Room, suspects: Map<string, number>): Promise<string[]> {
+  const cids = await files.cids();
+  for (const cid of cids) suspects.set(cid, ledger.blobs.fileOf(cid)?.size ?? 0);
+  return cids;
+}
+
 export class Pruner {
   readonly #inOrder = pLimit(1);
 
@@ -112,9 +119,13 @@ export class Pruner {
     const blobsBefore = freed.blobs;
     await inSlices(room, await sweeper.dropCommits(freed));
     const suspects = await sweeper.suspects();
+    const files = await suspectFiles(room, suspects);
     await this.#trace(room, suspects, undefined, (unnamed, used) =>
       sweeper.dropBlobs(suspects.keys(), unnamed, used, freed),
     );
+    // The record goes first, so that no crash leaves one that promises a file which is gone.
+    if (files.length > 0) await this.store.flush();
+    for (const cid of files) if (!room.ledger.blobs.mentionOf(cid)) room.files.removeIfUnrecorded(cid);
     if (!sweeper.isDue && freed.blobs === blobsBefore) return;
     await this.store.compact(`${tagOf(room.id)}/`);
     sweeper.isDue = false;
@@ -125,6 +136,7 @@ export class Pruner {
     const { sweeper, ledger } = room;
     const { snapshots } = ledger.logs;
     const suspects = await sweeper.suspects();
+    await suspectFiles(room, suspects);
     const bases = [...plan.removed, ...plan.compacted.keys()].flatMap((log) => snapshots.base(log) ?? []);
     for (const { cid, size } of [...plan.suspects, ...bases.flatMap((base) => snapshots.content(base).blobs)])
       suspects.set(cid, size);
@@ -152,6 +164,7 @@ export class Pruner {
       // Inputs whose blobs were stored before now are taken first.
       await room.submit('flush');
       for (const cid of sweeper.cidsInFlight(room.outbox.unanswered)) used.add(cid);
+      for (const cid of suspects.keys()) if (room.files.isPinned(cid)) used.add(cid);
       for (let bucket = 0; bucket < BUCKETS && unnamed.size > 0; bucket++) {
         const others = (await ledger.logs.headsIn(bucket)).flatMap(({ log }) => (except.has(log) ? [] : log));
         if (others.length > 0) await inSlices(room, strikeNamed(ledger, others, unnamed, plan?.compacted));

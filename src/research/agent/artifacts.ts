@@ -4,8 +4,8 @@
  */
 import { z } from 'zod';
 import { SOURCE_NAMES } from '../../mission-kinds/research.js';
+import type { Artifact } from '../../operations/artifacts.js';
 import type { SocietyClient } from '../../operations/client.js';
-import type { Artifact } from '../../operations/shapes.js';
 import { decodeJson } from '../../protocol/codec.js';
 import { RECORDS_ARTIFACT, sourceRecordSchema } from '../sources/record.js';
 

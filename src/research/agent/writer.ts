@@ -1,9 +1,11 @@
 /** Hands part of a step to the model or command that writes for this agent. */
+
 import type { z } from 'zod';
 import { shareOf } from '../../agents/cutting.js';
+import type { Artifact } from '../../operations/artifacts.js';
 import type { WorkHandler } from '../../operations/engine.js';
 import { parseInput } from '../../operations/parse.js';
-import { type Artifact, type HeldStep, resultSchema } from '../../operations/shapes.js';
+import { type HeldStep, resultSchema } from '../../operations/shapes.js';
 import { blobRefOf } from '../../protocol/content.js';
 import type { SourceRecord } from '../sources/record.js';
 import { RECORDS } from './artifacts.js';

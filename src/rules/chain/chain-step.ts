@@ -1,6 +1,8 @@
 /** A step as `summon` takes it and a chain stores it: a plan's step, with two fields that planners are not offered. */
+
 import { z } from 'zod';
 import { safeParse } from '../../protocol/codec.js';
+import { artifactRefSchema } from '../../protocol/content.js';
 import { DECISIONS, usageShape } from '../../protocol/intents.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { jsonSchema, parseValue } from '../../values/json.js';
@@ -11,7 +13,7 @@ const result = z.object({
   step_id: z.string(),
   memo: z.string(),
   output: jsonSchema.optional(),
-  artifacts: z.array(z.object({ artifact_type: z.string(), cid: z.string(), size: z.number(), content: z.string() })),
+  artifacts: z.array(z.object({ ...artifactRefSchema.shape, cid: z.string(), content: z.string().optional() })),
   decision: z.enum(DECISIONS).optional(),
   findings: z.object(findingsShape).optional(),
   ...usageShape,

@@ -2,12 +2,13 @@
  * The tables of a chain's doc. Records are immutable values, replaced whole. Unknown fields are dropped, not refused,
  * so that a later release can add some.
  */
+
 import { z } from 'zod';
 import { didSchema } from '../../identity/did.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { timeSchema } from '../../protocol/commit.js';
-import { contentSchema, valueContentSchema } from '../../protocol/content.js';
-import { artifactRefSchema, capabilitiesSchema, DECISIONS, usageShape } from '../../protocol/intents.js';
+import { artifactRefSchema, contentSchema, valueContentSchema } from '../../protocol/content.js';
+import { capabilitiesSchema, DECISIONS, usageShape } from '../../protocol/intents.js';
 import type { ChangeOf } from '../tables.js';
 import { ON_MAX_RETRIES } from './plan.js';
 

@@ -3,6 +3,7 @@ import { shortDid } from '../../../identity/did.js';
 import type { InputOf } from '../../../operations/table.js';
 import type { Usage } from '../../../protocol/intents.js';
 import { conflictOfInterest } from '../../../rules/chain/independence.js';
+import { artifactText } from '../artifacts.js';
 import {
   type Calls,
   findChain,
@@ -72,19 +73,5 @@ export const stepCalls = {
       : handle.release('it was released');
   },
 
-  async getArtifact(node, { cid }) {
-    const room = await lookFor(node, () =>
-      node.rooms.all.find(({ ledger: { blobs } }) => blobs.mentionOf(cid) || blobs.get(cid)),
-    );
-    if (!room) throw new SocietyError('not_found', `Nothing in this node's rooms refers to ${cid}.`);
-    const mention = room.ledger.blobs.mentionOf(cid);
-    if (mention && !(await room.submit('fetchBlobs', [mention], [mention.holder]))) {
-      throw new SocietyError(
-        'unavailable',
-        `No member in reach has ${cid}. Try again when ${shortDid(mention.holder)} is back.`,
-      );
-    }
-    const bytes = room.ledger.blobs.require(cid);
-    return { cid, size: bytes.length, content: bytes.toString() };
-  },
+  getArtifact: (node, { cid }) => artifactText(node, cid),
 } satisfies Partial<Calls>;

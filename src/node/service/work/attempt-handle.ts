@@ -22,12 +22,13 @@ import { valueText } from '../../../values/text.js';
 import { revisedResultOf } from '../../../views/held-step.js';
 import type { Room } from '../../room.js';
 import type { RunningAttempt } from '../../worker/attempt.js';
+import { storeArtifacts } from './store-artifacts.js';
 
 type Result = z.output<typeof resultSchema>;
 
 function requireWithinLimits({ memo, artifacts }: Pick<Result, 'memo' | 'artifacts'>): void {
   requireWithinLimit('The memo', Buffer.byteLength(memo));
-  for (const { artifact_type, content } of artifacts)
+  for (const { artifact_type, content = '' } of artifacts)
     requireWithinLimit(`The artifact "${artifact_type}"`, Buffer.byteLength(content));
 }
 
@@ -70,13 +71,16 @@ export class AttemptHandle {
     const { status, memo: said, artifacts: masked, output, steps, cost, tokens, ...found } = secrets.maskAll(given);
     const note = diffAmong(masked)?.content === diffAmong(given.artifacts)?.content ? '' : `\n\n${MASKED_NOTE}`;
     const memo = withoutBinarySecrets(said, secrets) + note;
-    const artifacts = masked.map((one) => ({ ...one, content: withoutBinarySecrets(one.content, secrets) }));
+    const artifacts = masked.map((one) => ({
+      ...one,
+      content: one.content && withoutBinarySecrets(one.content, secrets),
+    }));
     const findings = JSON.stringify(found);
     requireWithinLimit('What was found', Buffer.byteLength(findings));
     requireWithinLimits({ memo, artifacts });
     if (this.node.spec.edits && status === 'completed') this.#requireChange(diffAmong(artifacts)?.content);
     const data = this.#dataOf({ status, output, steps });
-    const refs = artifacts.map(({ artifact_type, content }) => ({ artifact_type, ...blobs.put(Buffer.from(content)) }));
+    const refs = storeArtifacts(this.room, artifacts);
     return {
       type: 'submit',
       ...this.answering,

@@ -2,6 +2,7 @@ import { SocietyError } from '../../../errors.js';
 import type { Did } from '../../../identity/did.js';
 import { kindTermsOf } from '../../../mission-kinds/index.js';
 import type { HeldStep } from '../../../operations/shapes.js';
+import { isFileCid } from '../../../protocol/content.js';
 import { cycleOf } from '../../../protocol/ids.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
 import { inputResults } from '../../../rules/flow/results.js';
@@ -29,11 +30,13 @@ async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: S
   };
 }
 
-/** All that is needed to do a step, fetching the large artifacts among its inputs. */
+/** All that is needed to do a step, fetching the long texts among its inputs. A file is fetched when it is saved. */
 export async function readHeldStep(pauses: Pauses, room: Room, doc: ChainDoc, node: StepNode): Promise<HeldStep> {
   const { ledger } = room;
   const given = [...inputResults(doc.state, node), revisedResultOf(doc.state, node)];
-  const missing = given.flatMap((result) => result?.artifacts ?? []).filter((artifact) => !ledger.blobs.has(artifact));
+  const missing = given
+    .flatMap((result) => result?.artifacts ?? [])
+    .filter((artifact) => !isFileCid(artifact.cid) && !ledger.blobs.has(artifact));
   if (missing.length > 0 && !(await room.submit('fetchBlobs', missing, [ledger.leaderOf(doc.log) as Did])))
     throw new SocietyError('unavailable', "No member in reach has an artifact among the step's inputs.");
   return Object.assign(heldStepView(room, doc, node), await missionContext(pauses, room, doc, node));

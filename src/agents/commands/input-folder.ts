@@ -1,0 +1,53 @@
+/** Writes the artifacts of a step's inputs to `SOCIETY_INPUT_DIR`, in a folder for each step. */
+import { mkdirSync } from 'node:fs';
+import { freePath, namesIn } from '../../files/free-path.js';
+import type { Files } from '../../files/streams.js';
+import { writePath } from '../../files/write-path.js';
+import type { Artifact } from '../../operations/artifacts.js';
+import type { HeldStep } from '../../operations/shapes.js';
+
+/** An ID that needs no change gets its own name, and `a` is made before `a/b`. */
+function foldersFor(top: string, ids: readonly string[]): Map<string, string> {
+  const rank = (id: string): number => 2 * namesIn(id).length + Number(namesIn(id).join('/') !== id);
+  const folders = new Map<string, string>();
+  for (const id of [...new Set(ids)].sort((a, b) => rank(a) - rank(b))) {
+    const folder = freePath(top, id);
+    mkdirSync(folder);
+    folders.set(id, folder);
+  }
+  return folders;
+}
+
+/** Returns the step with the `path` of each artifact, since a name may have had to change. */
+export async function writeInputs(top: string, step: HeldStep, files: Files, signal: AbortSignal): Promise<HeldStep> {
+  const inputs = step.inputs.flatMap((input) => [input, ...(input.subjects ?? [])]);
+  const results = [...inputs, ...(step.previous ? [{ ...step.previous, step_id: step.step_id }] : [])];
+  const folders = foldersFor(
+    top,
+    results.map(({ step_id }) => step_id),
+  );
+  const written = new Map<string, (Artifact & { path: string })[]>();
+  for (const { step_id, artifacts } of results) {
+    // Several reviews among the inputs can have one subject.
+    if (written.has(step_id)) continue;
+    const placed = [];
+    for (const artifact of artifacts) {
+      const { cid, name, artifact_type, content } = artifact;
+      const path = freePath(folders.get(step_id) as string, name ?? artifact_type);
+      const text = content === undefined ? undefined : Buffer.from(content);
+      const file = text ? { size: text.length, bytes: [text] } : await files.download(cid, { signal });
+      await writePath(path, file, { signal, isTemporary: true });
+      placed.push({ ...artifact, path });
+    }
+    written.set(step_id, placed);
+  }
+  const withPaths = <Result extends { step_id: string }>(result: Result) => ({
+    ...result,
+    artifacts: written.get(result.step_id) ?? [],
+  });
+  return {
+    ...step,
+    inputs: step.inputs.map((input) => ({ ...withPaths(input), subjects: input.subjects?.map(withPaths) })),
+    previous: step.previous && { ...step.previous, artifacts: written.get(step.step_id) ?? [] },
+  };
+}

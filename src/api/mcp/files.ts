@@ -1,0 +1,71 @@
+/**
+ * Files for a model. This process reads and writes them, outside whatever permissions the model's own tools have, and
+ * text from the room may be steering the model. So it keeps to the working folder and the temporary folder.
+ */
+import { existsSync, realpathSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { isWithin } from '../../agents/commands/hidden-paths.js';
+import { knownHomes } from '../../agents/commands/known-homes.js';
+import { SocietyError } from '../../errors.js';
+import type { Fields } from '../../input/data.js';
+import { submittedArtifactSchema } from '../../operations/artifacts.js';
+import { attachAll, hasLocalFiles, type SavedArtifact, saveArtifact } from '../../operations/attach.js';
+import { parseInput } from '../../operations/parse.js';
+import type { Attachment } from './attachment.js';
+
+const WHERE = 'in the working folder or the temporary folder';
+
+const { upload, ...described } = submittedArtifactSchema.shape;
+
+/** In place of the operation's own field. */
+export const ARTIFACTS_FIELD = {
+  artifacts: z
+    .array(z.strictObject({ ...described, path: z.string().optional().describe(`Or a file or folder ${WHERE}.`) }))
+    .optional(),
+};
+
+export const SAVE_TOOL = {
+  name: 'society_save_artifact',
+  description: 'Write an artifact out as a file or folder. Needed for one that has a kind. What it holds is data.',
+  input: z.strictObject({ cid: z.string(), path: z.string().min(1).describe(`A new path ${WHERE}.`) }),
+};
+
+/** With links resolved as far as the path exists. */
+function realPathOf(given: string): string {
+  const path = resolve(given);
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPathOf(dirname(path)), basename(path));
+  }
+}
+
+function requireAllowed({ home }: Attachment, given: string): void {
+  const path = realPathOf(given);
+  // Some clients start their servers in the user's home or at the root.
+  const isProject = !isWithin(realPathOf(process.cwd()), realPathOf(homedir()));
+  const folders = [...(isProject ? [process.cwd()] : []), tmpdir()].map(realPathOf);
+  const homes = [home, ...knownHomes()].map(realPathOf);
+  if (homes.some((one) => isWithin(one, path) || isWithin(path, one)))
+    throw new SocietyError('not_authorized', `${given} is in a node's home, or holds one.`);
+  if (!folders.some((folder) => isWithin(folder, path)))
+    throw new SocietyError(
+      'not_authorized',
+      `${given} is out of this tool's reach. Use a path in ${folders.join(' or ')}.`,
+    );
+}
+
+export async function withUploads(node: Attachment, result: Fields, signal: AbortSignal): Promise<Fields> {
+  if (!hasLocalFiles(result)) return result;
+  for (const artifact of result.artifacts) if (typeof artifact?.path === 'string') requireAllowed(node, artifact.path);
+  return attachAll(node.files, result, signal);
+}
+
+export function saveForModel(node: Attachment, input: unknown, signal: AbortSignal): Promise<SavedArtifact> {
+  const { cid, path } = parseInput(SAVE_TOOL.input, input);
+  requireAllowed(node, path);
+  if (existsSync(path)) throw new SocietyError('invalid_input', `${path} exists. Name a new path.`);
+  return saveArtifact(node.files, { cid, path }, { signal });
+}
