@@ -10,6 +10,8 @@ export type Path = readonly (string | number)[];
 /** Less work than this is cheaper to do again than to cache. */
 const WORTH_CACHING = 128;
 const COST_PER_KEY = 4;
+const COST_PER_LIST = 3;
+const HUGE_INDEX = 2 ** 30;
 const SURROGATE = /[\ud800-\udfff]/;
 const NEEDS_ENCODING = /[^ !#-[\]-~]/;
 
@@ -25,7 +27,14 @@ export function kindOf(value: Json): Kind {
 export const fieldOf = (object: JsonObject, key: string): Json | undefined =>
   Object.hasOwn(object, key) ? object[key] : undefined;
 
+export const mayBeIndex = (key: string): boolean => key.charCodeAt(0) >= 48 && key.charCodeAt(0) <= 57;
+
 export function setField(object: JsonObject, key: string, value: Json): void {
+  // For the key "1000", V8 would allocate a list that long. Once it has seen a huge index, it uses a hash table.
+  if (mayBeIndex(key) && !Object.hasOwn(object, HUGE_INDEX)) {
+    object[HUGE_INDEX] = null;
+    delete object[HUGE_INDEX];
+  }
   if (key !== '__proto__') object[key] = value;
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
@@ -53,7 +62,7 @@ export function sortedKeysOf(object: JsonObject, meter: Meter): string[] {
 export function lengthOf(text: string, meter: Meter): number {
   meter.spendOnText(text.length);
   if (!SURROGATE.test(text)) return text.length;
-  meter.spendOnText(text.length);
+  meter.spendOnText(3 * text.length);
   let length = 0;
   for (let at = 0; at < text.length; length++) at += (text.codePointAt(at) as number) > 0xffff ? 2 : 1;
   return length;
@@ -65,7 +74,9 @@ export function areEqual(a: Json, b: Json | undefined, meter: Meter): boolean {
   // Two references to one list are compared in full, because another member may hold two copies.
   if (typeof a !== 'object' || a === null) return a === b;
   if (Array.isArray(a)) {
-    return Array.isArray(b) && a.length === b.length && a.every((item, at) => areEqual(item, b[at], meter));
+    if (!Array.isArray(b) || a.length !== b.length) return false;
+    meter.spend(COST_PER_LIST);
+    return a.every((item, at) => areEqual(item, b[at], meter));
   }
   if (!isObject(b)) return false;
   const keys = keysOf(a, meter);

@@ -1,6 +1,6 @@
 /** Runs an expression. Every member gets the same answer at the same cost, whatever its machine. */
 import { VALUE_LIMITS } from '../protocol/limits.js';
-import { fieldOf, isObject, keysOf, kindOf, setField, sizeOf, sortedKeysOf } from './data.js';
+import { fieldOf, isObject, keysOf, kindOf, mayBeIndex, setField, sizeOf, sortedKeysOf } from './data.js';
 import { accepts, Failure, longKey, mismatch, type Outcome } from './functions.js';
 import type { Json, JsonObject } from './json.js';
 import { Meter } from './meter.js';
@@ -17,7 +17,9 @@ export interface Bindings {
 }
 
 /** `result` is for each byte of the value, which is measured outside the limit because its size bounds that work. */
-const COST = { failure: 4, container: 3, entry: 4, result: 1 / 32 } as const;
+const COST = { failure: 4, container: 6, entry: 2, entryOfMany: 10, computedKey: 100, result: 1 / 32 } as const;
+/** The engine keeps an object with more fields as a hash table, which is slower to build. */
+const FEW_ENTRIES = 12;
 const TOO_COSTLY = `The expression takes more than ${VALUE_LIMITS.expressionCost} units of work. Loop over less data.`;
 
 const failure = (reason: () => string) => new Failure(reason);
@@ -144,25 +146,26 @@ class Evaluation {
 
   #list(items: readonly Expression[]): Outcome {
     this.#meter.spend(COST.container);
-    const list: Json[] = [];
-    for (const item of items) {
-      const value = this.of(item);
+    // A list that grows by pushing keeps room for 17 items, which a loop would waste in each round.
+    const list = new Array<Json>(items.length);
+    for (let at = 0; at < items.length; at++) {
+      const value = this.of(items[at] as Expression);
       if (value instanceof Failure) return value;
-      list.push(value);
+      list[at] = value;
     }
     return list;
   }
 
   #map({ entries }: ExpressionOf<'map'>): Outcome {
-    this.#meter.spend(COST.container + COST.entry * entries.length);
+    this.#meter.spend(COST.container + entries.length * (entries.length > FEW_ENTRIES ? COST.entryOfMany : COST.entry));
     const map: JsonObject = {};
     for (const [keyExpression, valueExpression] of entries) {
-      const key = this.of(keyExpression);
+      const key = keyExpression.is === 'literal' ? keyExpression.value : this.of(keyExpression);
       if (key instanceof Failure) return key;
       if (typeof key !== 'string') return failure(() => `a key must be a string, not ${show(key)}`);
-      if (keyExpression.is !== 'literal') {
-        // The engine makes a new class of object for each new key.
-        this.#meter.spend(10 * COST.entry);
+      if (keyExpression.is !== 'literal' || mayBeIndex(key)) {
+        // The engine makes a class for each new name, and a hash table for keys that are numbers.
+        this.#meter.spend(COST.computedKey);
         const tooLong = longKey(key, this.#meter);
         if (tooLong) return tooLong;
       }

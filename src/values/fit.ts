@@ -1,15 +1,5 @@
 /** Turns a schema that has been read into a function that finds the first place where a value does not fit. */
-import {
-  areEqual,
-  fieldOf,
-  isObject,
-  type Json,
-  type JsonObject,
-  keysOf,
-  kindOf,
-  lengthOf,
-  sortedKeysOf,
-} from './data.js';
+import { areEqual, fieldOf, isObject, type Json, type JsonObject, keysOf, lengthOf, sortedKeysOf } from './data.js';
 import { FORMATS } from './formats.js';
 import type { Meter } from './meter.js';
 import { type Pattern, patternOf } from './pattern.js';
@@ -29,7 +19,7 @@ export interface Misfit {
 
 export type Fit<T = Json> = (value: T, meter: Meter) => Misfit | undefined;
 
-const COST = { misfit: 4, field: 2, format: 40, uniqueItem: 12, uniquePart: 8 } as const;
+const COST = { misfit: 4, field: 3, otherField: 8, uniqueItem: 24, uniquePart: 14, uniqueContainer: 30 } as const;
 
 function misfit(meter: Meter, reason: () => string, types?: readonly TypeName[], isTag = false): Misfit {
   meter.spend(COST.misfit);
@@ -48,9 +38,9 @@ function every<T>(fits: readonly (Fit<T> | undefined | false)[]): Fit<T> | undef
   const present = fits.filter((fit) => typeof fit === 'function');
   if (present.length <= 1) return present[0];
   return (value, meter) => {
-    meter.spend(present.length);
-    for (const fit of present) {
-      const found = fit(value, meter);
+    for (let at = 0; at < present.length; at++) {
+      meter.spend(2);
+      const found = (present[at] as Fit<T>)(value, meter);
       if (found) return found;
     }
     return undefined;
@@ -61,13 +51,29 @@ function when<T extends Json>(applies: (value: Json) => value is T, fit: Fit<T> 
   return fit && ((value, meter) => (applies(value) ? fit(value, meter) : undefined));
 }
 
+const TYPE_BITS: Record<TypeName, number> = {
+  null: 1,
+  boolean: 2,
+  integer: 4,
+  number: 4 | 8,
+  string: 16,
+  array: 32,
+  object: 64,
+};
+
+function bitOf(value: Json): number {
+  if (typeof value === 'string') return TYPE_BITS.string;
+  if (typeof value === 'number')
+    return Number.isInteger(value) ? TYPE_BITS.integer : TYPE_BITS.number - TYPE_BITS.integer;
+  if (typeof value === 'boolean') return TYPE_BITS.boolean;
+  if (value === null) return TYPE_BITS.null;
+  return Array.isArray(value) ? TYPE_BITS.array : TYPE_BITS.object;
+}
+
 function typeFit(type: TypeName | TypeName[]): Fit {
   const types = [...new Set([type].flat())];
-  const takesIntegers = types.includes('integer');
-  return (value, meter) =>
-    (takesIntegers && Number.isInteger(value)) || types.includes(kindOf(value))
-      ? undefined
-      : wrongType(types, value, meter);
+  const allowed = types.reduce((bits, name) => bits | TYPE_BITS[name], 0);
+  return (value, meter) => (allowed & bitOf(value) ? undefined : wrongType(types, value, meter));
 }
 
 function enumFit(allowed: readonly Json[]): Fit {
@@ -140,7 +146,7 @@ function patternFit(source: string, reading: Meter): Fit<string> {
 function formatFit(name: string): Fit<string> {
   const format = FORMATS.get(name);
   return (text, meter) => {
-    meter.spend(COST.format + (text.length >> 1));
+    meter.spend((format?.cost ?? 0) + (text.length >> 1));
     if (format?.test(text)) return undefined;
     return misfit(meter, () => `must have the format ${name}, as "${format?.example}" has, not ${show(text)}`);
   };
@@ -151,6 +157,7 @@ function canonical(value: Json, meter: Meter): string {
   meter.spend(COST.uniquePart);
   if (typeof value === 'string') return `${value.length}"${value}`;
   if (typeof value !== 'object' || value === null) return String(value);
+  meter.spend(COST.uniqueContainer);
   const parts = Array.isArray(value)
     ? value.map((item) => canonical(item, meter))
     : sortedKeysOf(value, meter).map((key) => canonical(key, meter) + canonical(value[key] as Json, meter));
@@ -199,9 +206,11 @@ function propertiesFit(properties: Record<string, Subschema>, reading: Meter): F
   const fields = Object.entries(properties)
     .sort(([, a], [, b]) => isTag(b) - isTag(a))
     .map(([name, schema]) => ({ name, fit: fitOf(schema, reading) }));
+  // The engine's cache of look-ups holds only so many names.
+  const cost = fields.length > 64 ? 3 * COST.field : COST.field;
   return (object, meter) => {
     for (const { name, fit } of fields) {
-      meter.spend(COST.field);
+      meter.spend(cost);
       const field = fieldOf(object, name);
       const found = field === undefined ? undefined : fit(field, meter);
       if (found) return under(name, found);
@@ -212,7 +221,7 @@ function propertiesFit(properties: Record<string, Subschema>, reading: Meter): F
 
 function requiredFit(required: readonly string[], properties: Record<string, Subschema>): Fit<JsonObject> {
   return (object, meter) => {
-    meter.spend(required.length);
+    meter.spend(required.length * (required.length > 64 ? 3 * COST.field : 1));
     const name = required.find((one) => !Object.hasOwn(object, one));
     if (name === undefined) return undefined;
     const reason = () => {
@@ -232,7 +241,7 @@ function otherFieldsFit(schema: Subschema, declared: readonly string[], reading:
   return (object, meter) => {
     for (const key of keysOf(object, meter)) {
       if (known.has(key)) continue;
-      meter.spend(COST.field);
+      meter.spend(COST.otherField);
       const found =
         schema === false
           ? misfit(meter, () => `is not an allowed field.${choices(key, declared)}`)

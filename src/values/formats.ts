@@ -31,14 +31,15 @@ function isEmail(text: string): boolean {
   return at > 0 && at <= 64 && MAILBOX.test(text.slice(0, at)) && isHostname(text.slice(at + 1));
 }
 
-export const FORMATS: ReadonlyMap<string, { example: string; test(text: string): boolean }> = new Map([
-  ['date', { example: '2030-01-31', test: isDate }],
-  ['time', { example: '09:30:00', test: (text) => TIME.test(text) }],
-  ['date-time', { example: '2030-01-31T09:30:00Z', test: isDateTime }],
-  ['duration', { example: 'PT1H30M', test: (text) => text.length <= 100 && DURATION.test(text) }],
-  ['email', { example: 'ada@example.org', test: isEmail }],
-  ['hostname', { example: 'example.org', test: isHostname }],
-  ['ipv4', { example: '192.0.2.1', test: (text) => IPV4.test(text) }],
-  ['uri', { example: 'https://example.org/a', test: (text) => SCHEME.test(text) && !NOT_IN_URI.test(text) }],
-  ['uuid', { example: '123e4567-e89b-42d3-a456-426614174000', test: (text) => UUID.test(text) }],
+/** `cost` is for one test, besides the length of its text. */
+export const FORMATS: ReadonlyMap<string, { example: string; cost: number; test(text: string): boolean }> = new Map([
+  ['date', { example: '2030-01-31', cost: 60, test: isDate }],
+  ['time', { example: '09:30:00', cost: 8, test: (text) => TIME.test(text) }],
+  ['date-time', { example: '2030-01-31T09:30:00Z', cost: 60, test: isDateTime }],
+  ['duration', { example: 'PT1H30M', cost: 8, test: (text) => text.length <= 100 && DURATION.test(text) }],
+  ['email', { example: 'ada@example.org', cost: 60, test: isEmail }],
+  ['hostname', { example: 'example.org', cost: 60, test: isHostname }],
+  ['ipv4', { example: '192.0.2.1', cost: 8, test: (text) => IPV4.test(text) }],
+  ['uri', { example: 'https://example.org/a', cost: 8, test: (text) => SCHEME.test(text) && !NOT_IN_URI.test(text) }],
+  ['uuid', { example: '123e4567-e89b-42d3-a456-426614174000', cost: 8, test: (text) => UUID.test(text) }],
 ]);

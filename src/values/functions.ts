@@ -207,7 +207,7 @@ export const FUNCTIONS: ReadonlyMap<string, readonly Overload[]> = new Map(
       overload(['string'], 'string', (_, text) => text),
       overload(['boolean'], 'string', (_, value) => String(value)),
       overload(['number'], 'string', (meter, value) => {
-        meter.spend(Number.isSafeInteger(value) ? COST_OF_MAKING : 5 * COST_OF_MAKING);
+        meter.spend(Number.isSafeInteger(value) ? COST_OF_MAKING : 10 * COST_OF_MAKING);
         return String(value);
       }),
     ],

@@ -26,8 +26,8 @@ const AT = { lineStart: 1, lineEnd: 2, start: 4, end: 8, wordEdge: 16, noWordEdg
 
 const NONE = -1;
 const NEWLINE = 10;
-const COMPILING_COST = { each: 2_000, perChar: 20, perAtom: 60 } as const;
-const TOKEN = /\\Q.*?(?:\\E|$)|\\x\{\w*\}|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\{(\d+)(?:,(\d*))?\}|./gs;
+const COMPILING_COST = { each: 6_000, perChar: 60, perAtom: 60 } as const;
+const TOKEN = /\\x\{\w*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?[a-zU-]*\)|\{(\d+)(?:,(\d*))?\}|./gs;
 
 const isWord = (code: number): boolean =>
   (code >= 97 && code <= 122) || (code >= 65 && code <= 90) || (code >= 48 && code <= 57) || code === 95;
@@ -117,19 +117,19 @@ function atomsOf(source: string): number {
       last = atoms + 1;
       atoms = last + (outer.pop() ?? 0);
     } else {
-      const added = token.startsWith('\\Q') ? token.length : 1;
-      // A repeat may follow an operator, and then repeats what came before that too.
-      last = '*+?'.includes(token) ? last + added : added;
-      atoms += added;
+      // After an operator or a flag such as (?i), a repeat also covers what came before that.
+      last = '*+?'.includes(token) || token.startsWith('(?') ? last + 1 : 1;
+      atoms++;
     }
   }
   return outer.reduce((sum, more) => sum + more, atoms);
 }
 
-/** Unicode's classes and cases are slow to compile, and change with its versions. */
+/** Unicode's classes and cases are slow to compile and change with its versions. The rest would mislead `atomsOf`. */
 function unsupportedIn(source: string): string | undefined {
   const bare = source.replaceAll('\\\\', '');
   if (/\\p/i.test(bare)) return 'Unicode classes such as \\p{L} are not supported';
+  if (/\\Q|\[:\^?\w+:\]/.test(bare)) return '\\Q and classes such as [:alpha:] are not supported';
   if (/\(\?[a-zU]*i/.test(bare) && /[^ -~]|\\x|\\[0-7]/.test(bare)) return '(?i) needs a pattern of plain ASCII';
   return undefined;
 }

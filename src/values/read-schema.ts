@@ -53,7 +53,7 @@ interface Place {
 /** Returns what to keep of a keyword's value. */
 type Reader = (value: Json, place: Place) => Json | undefined;
 
-const COST_PER_SCHEMA = 100;
+const COST_PER_SCHEMA = 250;
 const COST_PER_ENTRY = 5;
 const TYPE_NAMES = Object.keys(KIND_NAMES);
 const FOREIGN_TYPES = new Map(
@@ -69,7 +69,12 @@ const FOREIGN_TYPES = new Map(
   }),
 );
 
-const inside = (place: Place, ...keys: Path): Place => ({ ...place, path: [...place.path, ...keys] });
+const inside = ({ path, root, meter, parents }: Place, ...keys: Path): Place => ({
+  path: path.concat(keys),
+  root,
+  meter,
+  parents,
+});
 
 const must =
   (what: string, holds: (value: Json) => boolean): Reader =>
@@ -191,7 +196,7 @@ function targetOf(ref: string, place: Place): Json {
   const { path } = inside(place, '$ref');
   if (ref !== '#' && !ref.startsWith('#/'))
     throw new Misread(path, 'must point into this schema, as "#/$defs/Name" does');
-  place.meter.spend(ref.length);
+  place.meter.spend(COST_PER_SCHEMA + ref.length);
   const keys = ref
     .split('/')
     .slice(1)
@@ -227,7 +232,7 @@ function subschema(schema: Json, outer: Place): Json {
   if (!isObject(schema))
     throw new Misread(outer.path, `must be a schema, such as {"type": "string"}, not ${show(schema)}`);
   if (outer.parents.length >= VALUE_LIMITS.depth) throw new Misread([], OVER_LIMIT.deep);
-  const place = { ...outer, parents: [...outer.parents, schema] };
+  const place = { path: outer.path, root: outer.root, meter: outer.meter, parents: [...outer.parents, schema] };
   const read: JsonObject = {};
   for (const keyword of keysOf(schema, place.meter)) {
     const value = schema[keyword] as Json;

@@ -145,7 +145,8 @@ function call(name: string, isMethod: boolean, args: ASTNode[], scope: Scope): F
   if ((isMethod ? functions : methods).includes(name)) {
     throw new Refusal(`Write "${name}" as ${isMethod ? `${name}(x)` : `x.${name}(…)`}.`);
   }
-  const near = suggestion(FOREIGN_NAMES.get(name) ?? name, [...functions, ...methods]);
+  const ours = FOREIGN_NAMES.get(name);
+  const near = ours ? suggestion(ours, [ours]) : suggestion(name, [...functions, ...methods]);
   throw new Refusal(`There is no function ${show(name)}.${near}`);
 }
 
@@ -193,7 +194,8 @@ const sourceOf = ({ input, start, end }: ASTNode): string => input.slice(start, 
 
 function convert(node: ASTNode, { locals, depth }: Scope): Expression {
   if (depth >= VALUE_LIMITS.expressionDepth) throw new Refusal(TOO_DEEP);
-  return { ...formOf(node, { locals, depth: depth + 1 }), source: sourceOf(node) };
+  // A spread would give each node a class of its own in V8, which slows every evaluation.
+  return Object.assign(formOf(node, { locals, depth: depth + 1 }), { source: sourceOf(node) });
 }
 
 let environment: Environment | undefined;
