@@ -63,6 +63,7 @@ const READERS: Record<string, (text: string) => unknown> = {
   'docs/concepts.md#chains': (text) => readPlanFile(saved(text)),
   'docs/deployment.md#the-config-file': (text) => configAt(saved(text)),
   'docs/deployment.md#logs': logLine,
+  'docs/expressions.md#expressions-and-schemas': (text) => readPlanFile(saved(text)),
   'docs/mcp.md#one-assistant': mcpServer,
   'docs/mcp.md#two-assistants-on-one-machine': mcpServer,
   'docs/notifications.md#the-json': notification,
