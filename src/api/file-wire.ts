@@ -41,5 +41,5 @@ export async function decodeFile(headers: IncomingHttpHeaders, body: AsyncIterab
     return { executable: headers[EXECUTABLE_HEADER] === 'true', bytes: body };
   const reader = new ByteReader(body);
   const { entries = [] } = parseInput(listingSchema, listingIn(await reader.line(MAX_LISTING_BYTES)));
-  return { entries, bytes: reader.take() };
+  return { entries, bytes: reader.rest() };
 }

@@ -1,7 +1,9 @@
 /** A step's result, given by hand. */
+
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { SocietyError } from '../errors.js';
 import { isFields } from '../input/data.js';
+import { artifactsInJsonSchema } from '../operations/artifacts.js';
 import { parseInput } from '../operations/parse.js';
 import { resultSchema, type StepResult } from '../operations/shapes.js';
 import { artifactFrom } from './artifact-flag.js';
@@ -54,8 +56,9 @@ export function withResultFlags(command: Command): Command {
 
 async function readResult(path: string): Promise<StepResult> {
   const { conform } = await import('../input/conform.js');
+  const schema = resultSchema.extend({ artifacts: artifactsInJsonSchema });
   return readDataFile(path, 'invalid_input', (data) => {
-    if (isFields(data)) return parseInput(resultSchema, conform(resultSchema, data));
+    if (isFields(data)) return parseInput(schema, conform(schema, data));
     throw new SocietyError('invalid_input', 'a result has a "memo" at its top level. For plain text, use --file.');
   });
 }

@@ -24,17 +24,20 @@ function numbered(name: string, number: number): string {
 /**
  * A path below `top` at which nothing exists, with its parent folders made. A name that is taken gets a number, as in
  * `a~2.txt`. The file system is asked, since it may take names that differ in case or accents for one.
+ * Calls that share `lastNumbers` do not try the same numbers again.
  */
-export function freePath(top: string, text: string): string {
+export function freePath(top: string, text: string, lastNumbers = new Map<string, number>()): string {
   const names = namesIn(text);
   let path = top;
   for (const [at, name] of names.entries()) {
     const isLast = at === names.length - 1;
-    for (let number = 1; ; number++) {
+    const wanted = join(path, name);
+    for (let number = (isLast && lastNumbers.get(wanted)) || 1; ; number++) {
       const candidate = join(path, numbered(name, number));
       const found = lstatSync(candidate, { throwIfNoEntry: false });
       if (found && (isLast || !found.isDirectory())) continue;
       if (!found && !isLast) mkdirSync(candidate);
+      if (isLast) lastNumbers.set(wanted, number);
       path = candidate;
       break;
     }

@@ -47,7 +47,18 @@ export class ByteReader {
     }
   }
 
-  /** The same in one piece. */
+  /** All that is left. Ending it early closes the source, even if nothing has been read. */
+  rest(): AsyncIterableIterator<Uint8Array> {
+    const parts = this.take();
+    const rest: AsyncIterableIterator<Uint8Array> = {
+      [Symbol.asyncIterator]: () => rest,
+      next: () => parts.next(),
+      return: () => this.close().then(() => parts.return(undefined)),
+    };
+    return rest;
+  }
+
+  /** As `take`, in one piece. */
   async read(length: number): Promise<Buffer> {
     const parts: Uint8Array[] = [];
     for await (const part of this.take(length)) parts.push(part);

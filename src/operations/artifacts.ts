@@ -45,6 +45,17 @@ export const givenArtifactSchema = z
   })
   .refine(({ content, path }) => hasOne(content, path), 'give either content or path');
 
+/** The same where a result is JSON. */
+export const artifactsInJsonSchema = z
+  .array(
+    z.strictObject({
+      ...described,
+      content: z.string().optional().describe('Text.'),
+      path: z.string().optional().describe('In place of content: a file or folder.'),
+    }),
+  )
+  .optional();
+
 export interface ArtifactInput {
   artifact_type: string;
   /** By default, the last part of `path`. */

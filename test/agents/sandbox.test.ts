@@ -66,9 +66,10 @@ describe.skipIf(IS_SKIPPED)('in the sandbox', () => {
     expect(await outputOf(client, approve)).toMatch(/No daemon/);
     expect(await client.listApprovals()).toMatchObject([{ chain_id: gated }]);
 
+    // It sees only its own step file, and the folder of its inputs and outputs.
     writeFileSync(join(home, 'steps', 'another.json'), '{}');
     expect(await outputOf(client, 'ls home/steps | wc -l; touch home/config.yaml 2>/dev/null || echo refused')).toMatch(
-      /^ *1\nrefused$/,
+      /^ *2\nrefused$/,
     );
 
     const scratch = tempFolder();

@@ -1,9 +1,10 @@
 /** Files through real daemons: a command's folders, the command line, backups and crashes. */
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { writeInputs } from '../../src/agents/commands/input-folder.js';
 import type { Artifact } from '../../src/index.js';
+import { startAssistant } from '../api/mcp-client.js';
 import { HAS_SANDBOX, PATIENTLY, startCli, startDaemon, tempFolder } from '../support/daemon.js';
 import { stepOf, task } from '../support/sim.js';
 import { CHUNK, folderWith, noise, treeOf } from './support.js';
@@ -141,4 +142,31 @@ test('the command line attaches files and writes them out, also from a restored 
     artifacts.map(({ cid, name = '' }) => cli(restored, 'artifact', 'get', cid, '-o', join(out, name))),
   );
   expect(treeOf(out)).toEqual(treeOf(source));
+});
+
+test('run leaves the files of its final results in its folder', async () => {
+  const home = tempFolder();
+  const plan = join(folderWith({ 'plan.json': JSON.stringify({ goal: 'Files', steps: [task('make')] }) }), 'plan.json');
+  const exec = String.raw`printf '\377' > "$SOCIETY_OUTPUT_DIR/a.bin"; echo Done.`;
+  const { stderr } = await startCli(home, ['run', plan, '--agents=1', '--exec', exec, '--cwd', tempFolder()]).finished;
+  const [, folder = ''] = /^The files are in (.*)$/m.exec(stderr) ?? [];
+  expect(readFileSync(join(folder, 'make/a.bin'))).toEqual(Buffer.from([0xff]));
+});
+
+test("an assistant attaches and saves files, but not in the node's home or outside its folders", async () => {
+  const { client, home } = await startDaemon();
+  const { call } = await startAssistant('2.x', home);
+  const [source, out] = [folderWith({ 'a.bin': noise(99) }), tempFolder()];
+  symlinkSync(home, join(out, 'link'));
+  const { chain_id } = await client.summon({ goal: 'Files', steps: [task('make')] });
+  await call('get_pending_steps');
+  const submit = (path: string) =>
+    call('submit_step', { step_id: 'make', artifacts: [{ artifact_type: 'data', path }] });
+  await expect(submit(join(out, 'link/api.json'))).rejects.toThrow(/in a node's home/);
+  await expect(submit('/no-such-folder/file')).rejects.toThrow(/out of this tool's reach/);
+  await submit(source);
+  const cid = stepOf(await client.waitForChain(chain_id), 'make').result?.artifacts[0]?.cid;
+  await expect(call('save_artifact', { cid, path: join(source, 'a.bin') })).rejects.toThrow(/exists/);
+  await call('save_artifact', { cid, path: join(out, 'copy') });
+  expect(treeOf(join(out, 'copy'))).toEqual(treeOf(source));
 });

@@ -1,11 +1,11 @@
 /** Files through the SDK, on real nodes and through a daemon's HTTP API. */
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, symlinkSync, truncateSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/api/connect.js';
 import { serveApi } from '../../src/api/server.js';
-import type { Artifact, ArtifactInput, SocietyClient } from '../../src/index.js';
+import { type Artifact, type ArtifactInput, Mission, type SocietyClient } from '../../src/index.js';
 import { knownSecrets } from '../../src/node/adapters/known-secrets.js';
 import { createClient } from '../../src/operations/client.js';
 import { openEngine } from '../support/engine.js';
@@ -159,4 +159,37 @@ test('over HTTP a file is a body, no path is opened, and scopes hold', async () 
   const unknown = cid.replace(/.{4}$/, 'aaaa');
   await expect(client.saveArtifact(unknown, join(out, 'x'))).rejects.toMatchObject({ code: 'not_found' });
   expect(existsSync(join(out, 'x'))).toBe(false);
+});
+
+test('a rebuilt store keeps its files', async () => {
+  const { client, home, submit, out } = await open('a node');
+  const [{ cid }] = await submit({ artifact_type: 'data', content: noise(CHUNK + 1) });
+  await client.close();
+  rmSync(join(home, 'store/CURRENT'));
+  const again = createClient(await openEngine({ home, listen: ['/ip4/127.0.0.1/tcp/0'] }));
+  onTestFinished(() => again.close());
+  expect(readdirSync(home)).toContainEqual(expect.stringMatching(/^store\.damaged/));
+  await again.saveArtifact(cid, join(out, 'data'));
+  expect(readFileSync(join(out, 'data')).equals(noise(CHUNK + 1))).toBe(true);
+});
+
+test('a Mission without a client keeps its files, through a nested mission and a save', async () => {
+  const [source, out] = [folderWith({ 'run.sh': 'ls', 'a/data': noise(9), 'none/': '' }), folderWith()];
+  const executor = () => ({ artifacts: [{ artifact_type: 'site', path: source }] });
+  const mission: Mission = new Mission({
+    goal: 'Files',
+    steps: [
+      { ...task('make'), executor: new Mission({ goal: 'Inner', steps: [task('inner')], executor }) },
+      {
+        ...task('use', ['make']),
+        executor: async ({ inputs }) =>
+          (await mission.saveArtifact(inputs[0]?.artifacts[0]?.cid as string, join(out, 'a'))).path,
+      },
+    ],
+  });
+  expect((await mission.run()).status).toBe('succeeded');
+  await mission.save(join(out, 'saved.json'));
+  const resumed = await Mission.resume(join(out, 'saved.json'));
+  await resumed.saveArtifact(resumed.steps[0]?.result?.artifacts[0]?.cid as string, join(out, 'b'));
+  expect([treeOf(join(out, 'a')), treeOf(join(out, 'b'))]).toEqual([treeOf(source), treeOf(source)]);
 });

@@ -121,11 +121,12 @@ test('a file past a quota is refused and not stored, and the room goes on', asyn
   expect(held(tight.leader)).toEqual([]);
   expect(await tight.run(tight.submit(noise(CHUNK)))).toEqual({ state: 'accepted' });
 
-  const { other, run, submit, artifact, isWholeOn } = await room({ other: small, author: small });
+  const { other, run, submit, artifact, isWholeOn, get, summon } = await room({ other: small, author: small });
   await run(submit());
   await expect(isWholeOn(other, (await artifact(other)).cid)).rejects.toMatchObject({ code: 'too_large' });
   expect(held(other)).toEqual([]);
-  expect((await run(other.client.getStatus())).problems).toEqual([]);
+  expect((await run(other.client.getStatus())).problems).toEqual([expect.stringMatching(/has a file that would pass/)]);
+  await get(await summon([task('next')]), other);
 });
 
 test('pruning frees a file when the last chain that names it goes, and any that none names', async () => {
@@ -153,4 +154,15 @@ test('pruning frees a file when the last chain that names it goes, and any that 
     expect((await run(host.client.prune({ id }))).bytes).toBeGreaterThan(DATA.length);
     expect([...host.fileStore.files.keys()]).toEqual([]);
   }
+});
+
+test('a rerun keeps the files of the results that it keeps, when the first chain is pruned', async () => {
+  const { leader, author, other, run, submit, ended, isWholeOn, id } = await room();
+  await run(submit());
+  await ended(id, other);
+  const { chain_id } = await run(other.client.rerunChain(id));
+  const [file] = stepOf(await run(other.client.waitForChain(chain_id)), 'make').result?.artifacts ?? [];
+  await run(other.client.prune({ id }));
+  for (const host of [leader, author]) host.crash();
+  expect(await isWholeOn(other, file?.cid as string)).toBe(true);
 });

@@ -2,7 +2,7 @@
 import { mkdirSync } from 'node:fs';
 import { freePath, namesIn } from '../../files/free-path.js';
 import type { Files } from '../../files/streams.js';
-import { writePath } from '../../files/write-path.js';
+import { type WriteOptions, writePath } from '../../files/write-path.js';
 import type { Artifact } from '../../operations/artifacts.js';
 import type { HeldStep } from '../../operations/shapes.js';
 
@@ -18,10 +18,13 @@ function foldersFor(top: string, ids: readonly string[]): Map<string, string> {
   return folders;
 }
 
-/** Returns the step with the `path` of each artifact, since a name may have had to change. */
-export async function writeInputs(top: string, step: HeldStep, files: Files, signal: AbortSignal): Promise<HeldStep> {
-  const inputs = step.inputs.flatMap((input) => [input, ...(input.subjects ?? [])]);
-  const results = [...inputs, ...(step.previous ? [{ ...step.previous, step_id: step.step_id }] : [])];
+/** Writes each result's artifacts into a folder named for its step, and returns them by step with their paths. */
+export async function writeArtifacts(
+  top: string,
+  results: readonly { step_id: string; artifacts: readonly Artifact[] }[],
+  files: Files,
+  options: WriteOptions,
+): Promise<Map<string, (Artifact & { path: string })[]>> {
   const folders = foldersFor(
     top,
     results.map(({ step_id }) => step_id),
@@ -31,16 +34,25 @@ export async function writeInputs(top: string, step: HeldStep, files: Files, sig
     // Several reviews among the inputs can have one subject.
     if (written.has(step_id)) continue;
     const placed = [];
+    const lastNumbers = new Map<string, number>();
     for (const artifact of artifacts) {
       const { cid, name, artifact_type, content } = artifact;
-      const path = freePath(folders.get(step_id) as string, name ?? artifact_type);
+      const path = freePath(folders.get(step_id) as string, name ?? artifact_type, lastNumbers);
       const text = content === undefined ? undefined : Buffer.from(content);
-      const file = text ? { size: text.length, bytes: [text] } : await files.download(cid, { signal });
-      await writePath(path, file, { signal, isTemporary: true });
+      const file = text ? { size: text.length, bytes: [text] } : await files.download(cid, options);
+      await writePath(path, file, options);
       placed.push({ ...artifact, path });
     }
     written.set(step_id, placed);
   }
+  return written;
+}
+
+/** Returns the step with the `path` of each artifact, since a name may have had to change. */
+export async function writeInputs(top: string, step: HeldStep, files: Files, signal: AbortSignal): Promise<HeldStep> {
+  const inputs = step.inputs.flatMap((input) => [input, ...(input.subjects ?? [])]);
+  const results = [...inputs, ...(step.previous ? [{ ...step.previous, step_id: step.step_id }] : [])];
+  const written = await writeArtifacts(top, results, files, { signal, isTemporary: true });
   const withPaths = <Result extends { step_id: string }>(result: Result) => ({
     ...result,
     artifacts: written.get(result.step_id) ?? [],

@@ -2,6 +2,7 @@
  * Files for a model. This process reads and writes them, outside whatever permissions the model's own tools have, and
  * text from the room may be steering the model. So it keeps to the working folder and the temporary folder.
  */
+
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -9,22 +10,17 @@ import { z } from 'zod';
 import { isWithin } from '../../agents/commands/hidden-paths.js';
 import { knownHomes } from '../../agents/commands/known-homes.js';
 import { SocietyError } from '../../errors.js';
+import { conform } from '../../input/conform.js';
 import type { Fields } from '../../input/data.js';
-import { submittedArtifactSchema } from '../../operations/artifacts.js';
+import { artifactsInJsonSchema } from '../../operations/artifacts.js';
 import { attachAll, hasLocalFiles, type SavedArtifact, saveArtifact } from '../../operations/attach.js';
 import { parseInput } from '../../operations/parse.js';
 import type { Attachment } from './attachment.js';
 
 const WHERE = 'in the working folder or the temporary folder';
 
-const { upload, ...described } = submittedArtifactSchema.shape;
-
 /** In place of the operation's own field. */
-export const ARTIFACTS_FIELD = {
-  artifacts: z
-    .array(z.strictObject({ ...described, path: z.string().optional().describe(`Or a file or folder ${WHERE}.`) }))
-    .optional(),
-};
+export const ARTIFACTS_FIELD = { artifacts: artifactsInJsonSchema.describe(`A path must be ${WHERE}.`) };
 
 export const SAVE_TOOL = {
   name: 'society_save_artifact',
@@ -64,7 +60,7 @@ export async function withUploads(node: Attachment, result: Fields, signal: Abor
 }
 
 export function saveForModel(node: Attachment, input: unknown, signal: AbortSignal): Promise<SavedArtifact> {
-  const { cid, path } = parseInput(SAVE_TOOL.input, input);
+  const { cid, path } = parseInput(SAVE_TOOL.input, conform(SAVE_TOOL.input, input));
   requireAllowed(node, path);
   if (existsSync(path)) throw new SocietyError('invalid_input', `${path} exists. Name a new path.`);
   return saveArtifact(node.files, { cid, path }, { signal });

@@ -10,11 +10,12 @@ export function addArtifactCommands(program: Command, cli: Invocation): void {
   program
     .command('artifact')
     .description("read a result's artifacts")
+    .addHelpText('after', examples('artifact get CID -o chart.png'))
     .command('get')
     .description('write an artifact to a file or a folder, or print one that is text')
     .argument('<cid>', 'as "chain show" lists it')
     .option('-o, --output <path>', 'where to write it; a file is replaced, and a folder must be new or empty')
-    .addHelpText('after', examples('artifact get CID -o chart.png'))
+    .addHelpText('after', examples('artifact get CID -o chart.png', 'artifact get CID'))
     .action((cid: string, { output }: { output?: string }) =>
       cli.withDaemon(async (client) => {
         if (output === '-') throw new SocietyError('invalid_input', '-o takes a path. To print text, leave it out.');

@@ -20,6 +20,7 @@ import { followChain } from '../progress/follow.js';
 import { reportChain, tellWarnings } from '../progress/report.js';
 import { canAsk } from '../terminal/approval-view.js';
 import { tell } from '../terminal/streams.js';
+import { saveFinalFiles } from './final-files.js';
 import { lastRunFolder, newRunFolder } from './run-folder.js';
 import { stuckCheck } from './stuck-check.js';
 import { Supervisor } from './supervisor.js';
@@ -112,6 +113,7 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
   }
   try {
     reportChain(cli, chain);
+    await saveFinalFiles(mesh.agent(LEADER).client, chain, folder, interrupted);
     if (chain.status === 'failed') tell(RESUME_HINT);
     if (dashboard) await stayForDashboard(supervisor, mesh.agent(LEADER), interrupted);
   } finally {

@@ -19,7 +19,7 @@ interface Usage {
   readonly forks: number;
 }
 
-type Quota = 'bytes' | 'docs' | 'quarantined';
+type Quota = 'bytes' | 'files' | 'docs' | 'quarantined';
 
 export class Quotas {
   readonly #usage: Table<Usage>;
@@ -115,7 +115,15 @@ export class Quotas {
   reserve(writer: Did, { cid, size }: BlobRef): boolean {
     if (writer === this.self.did || this.#chargedBlobs.get(cid) || this.ledger.blobs.fileOf(cid)?.isOwn) return true;
     const { bytes, forks } = this.#usageOf(writer);
-    if (bytes + size > this.#shareOf(writer, this.self.settings.maxStoredBytesPerLeader)) return false;
+    const limit = this.#shareOf(writer, this.self.settings.maxStoredBytesPerLeader);
+    if (bytes + size > limit) {
+      const advice = 'Raise maxStoredBytesPerLeader, or prune, to take it.';
+      return this.#refuse(
+        'files',
+        writer,
+        `has a file that would pass this node's limit of ${formatBytes(limit)} stored. ${advice}`,
+      );
+    }
     this.#chargedBlobs.put(cid, writer);
     this.#usage.put(writer, { bytes: bytes + size, forks });
     return true;
@@ -126,7 +134,7 @@ export class Quotas {
     if (leader === this.self.did) return;
     const usage = this.#usageOf(leader);
     this.#usage.put(leader, { ...usage, bytes: Math.max(0, usage.bytes - bytes) });
-    this.#reached.delete(`bytes ${leader}`);
+    for (const quota of ['bytes', 'files'] as const) this.#reached.delete(`${quota} ${leader}`);
   }
 
   creditBlob({ cid, size }: BlobRef): void {
