@@ -78,6 +78,8 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/backups.md#backups': 'It is output with a DID and sizes. upkeep/backups.test.ts runs the command.',
   'docs/backups.md#two-copies-at-once': 'It takes two copies of a home. upkeep/twins.test.ts starts those.',
   'docs/concepts.md#a-steps-life': 'It is a diagram.',
+  'docs/files.md#commands': 'It is a shell script. files/commands.test.ts runs others that use both folders.',
+  'docs/files.md#running-the-plan': 'It is output with IDs and a path. files/commands.test.ts runs the command.',
   'docs/guarantees.md#verifying-a-history': 'It takes a forged log. verify-guarantees.test.ts makes those.',
   'docs/networking.md#when-nobody-is-there': 'It takes a peer that is down. reach.test.ts has those.',
   'docs/protocol.md#docs': 'It is a layout of bytes, with placeholders.',

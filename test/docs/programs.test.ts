@@ -93,6 +93,7 @@ async function doesAStep({ node }: Stage): Promise<void> {
 /** For the programs whose point is more than that they do not throw. */
 const OUTCOMES: Record<string, (stage: Stage) => unknown> = {
   'agents.ts': doesAStep,
+  'files.ts': () => expect(readFileSync('copy/coffee.md')).toEqual(readFileSync('papers/coffee.md')),
   'knowledge.ts': doesAStep,
   'mission-class.ts': ({ printed }) => expect(printed).toEqual([{ commits: 'done', fixes: 'done', draft: 'done' }]),
   'models.ts': doesAStep,
