@@ -2,6 +2,7 @@
 
 import { expect, test } from 'vitest';
 import { SocietyError } from '../../src/errors.js';
+import { HeldFile } from '../../src/files/streams.js';
 import type { Artifact } from '../../src/index.js';
 import { filesOf } from '../../src/operations/client.js';
 import { verifyExport } from '../../src/verify/export.js';
@@ -165,4 +166,22 @@ test('a rerun keeps the files of the results that it keeps, when the first chain
   await run(other.client.prune({ id }));
   for (const host of [leader, author]) host.crash();
   expect(await isWholeOn(other, file?.cid as string)).toBe(true);
+});
+
+test('no other member fetches a file while its leader is still doing so', async () => {
+  const { leader, other, world, run, submit, artifact } = await room();
+  const write = leader.fileStore.write.bind(leader.fileStore);
+  leader.fileStore.write = (...args) =>
+    new Promise((resolve) => world.scheduler.after(8_000, () => resolve(write(...args))));
+  expect(await run(submit())).toEqual({ state: 'queued' });
+  expect(await artifact(other)).toMatchObject({ size: DATA.length });
+  expect(held(other)).toEqual([]);
+});
+
+test('a manifest of several pieces arrives whole', async () => {
+  const { other, run, submit, artifact } = await room();
+  const entries = Array.from({ length: 3_000 }, (_, at) => ({ path: `${at}`.padStart(200, 'x'), size: 1 }));
+  await run(submit(HeldFile.holding(noise(entries.length), { entries })));
+  const { cid } = await artifact(other);
+  expect((await run(filesOf(other.client).download(cid, {}))).entries).toEqual(entries);
 });
