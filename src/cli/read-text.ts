@@ -1,24 +1,8 @@
-import { readFile } from 'node:fs/promises';
-import { buffer } from 'node:stream/consumers';
-import { messageOf, SocietyError } from '../errors.js';
+import { readSavedText } from '../input/read-text.js';
 import { startFaultCode } from '../node/adapters/start-fault.js';
-import { savedText } from '../saved-text.js';
-
-const FAULTS: Record<string, string> = {
-  ENOENT: 'there is no such file',
-  EISDIR: 'it is a folder',
-  EACCES: 'permission is denied',
-};
 
 /** A file that the user named, or stdin for `-`. */
-export async function readText(path: string): Promise<string> {
-  try {
-    return savedText(await (path === '-' ? buffer(process.stdin) : readFile(path)));
-  } catch (error) {
-    const fault = FAULTS[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
-    throw new SocietyError(startFaultCode(error), `Cannot read ${path === '-' ? 'stdin' : path}: ${fault}.`);
-  }
-}
+export const readText = (path: string): Promise<string> => readSavedText(path, startFaultCode);
 
 /** For text that means the same whichever line ends its editor uses. An artifact, such as a diff, does not. */
 export async function readProse(path: string): Promise<string> {

@@ -1,12 +1,12 @@
 /** Days and hours as people type them. Each fault names `field`. */
-import { SocietyError } from '../errors.js';
+import { faultIn, type InputFault } from '../operations/parse.js';
 
 const DAYS = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
 const DAY_GROUPS: Record<string, string> = { weekdays: 'mon-fri', weekends: 'sat-sun', daily: 'mon-sun' };
 const DASH = / ?[-–—] ?| to /;
 
-export function fieldFault(field: string, value: string, remedy: string): SocietyError {
-  return new SocietyError('invalid_input', `${field}: ${JSON.stringify(value.slice(0, 80))} ${remedy}.`);
+export function fieldFault(field: string, value: string, remedy: string): InputFault {
+  return faultIn(undefined, field.split('.'), `${JSON.stringify(value.slice(0, 80))} ${remedy}`);
 }
 
 function dayOf(word: string, field: string): number {

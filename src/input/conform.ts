@@ -2,30 +2,25 @@
  * Turns what a person or a model wrote into the types that a schema expects. It validates nothing: a value that it
  * cannot convert is passed on as it is, for the schema to refuse by name.
  */
-import { z } from 'zod';
+import type { z } from 'zod';
 import { DURATION_FORMS, parseDuration } from '../duration.js';
 import { SocietyError } from '../errors.js';
+import { faultIn } from '../operations/parse.js';
 import { LIMITS } from '../protocol/limits.js';
-import { type Fields, isFields, MAX_DEPTH, TOO_DEEP, Truncated } from './data.js';
+import type { Path } from '../values/data.js';
+import { Misread } from '../values/json.js';
+import { type Fields, isFields, Literal, MAX_DEPTH, TOO_DEEP, Truncated, textOf } from './data.js';
 import { parseJson } from './json.js';
+import { type Shape, shapeOf } from './shape.js';
+import { dataOf, schemaOf, schemasOf } from './user-data.js';
 
-/** The part of JSON Schema that says what type a value has. */
-export interface Shape {
-  readonly type?: string | readonly string[];
-  readonly enum?: readonly unknown[];
-  readonly maxLength?: number;
-  readonly anyOf?: readonly Shape[];
-  readonly items?: Shape;
-  readonly properties?: Readonly<Record<string, Shape>>;
-}
+export type { Shape };
 
-type Path = readonly (string | number)[];
-
-const SWITCHES = new Map([
+export const SWITCHES = new Map([
   ...['true', 'yes', 'on'].map((word) => [word, true] as const),
   ...['false', 'no', 'off'].map((word) => [word, false] as const),
 ]);
-const MILLISECONDS_FIELD = /(_ms|Ms)$/;
+const MILLISECONDS_FIELD = /(_ms|Ms|^sleep)$/;
 const JSON_LIST = /^\s*\[(\s*["[{]|.*\]\s*$)/s;
 
 const typesOf = ({ type = [], anyOf }: Shape): string[] => anyOf?.flatMap(typesOf) ?? [type].flat();
@@ -37,27 +32,27 @@ const lettersOf = (word: unknown): string =>
     .toLowerCase()
     .replace(/[\s_-]/g, '');
 
-function fault(path: Path, message: string): SocietyError {
-  return new SocietyError(path[0] === 'steps' ? 'invalid_plan' : 'invalid_input', `${path.join('.')}: ${message}`);
-}
+const isDuration = (path: Path): boolean => MILLISECONDS_FIELD.test(String(path.at(-1)));
 
 function numberOf(text: string, path: Path): unknown {
   if (/\d/.test(text) && Number.isFinite(Number(text))) return Number(text);
-  if (!MILLISECONDS_FIELD.test(String(path.at(-1)))) return text;
+  if (!isDuration(path)) return text;
   const ms = parseDuration(text);
   if (ms !== undefined) return ms;
-  throw fault(path, `${JSON.stringify(text.slice(0, 80))} is neither milliseconds nor a time ${DURATION_FORMS}.`);
+  throw new Misread(path, `${JSON.stringify(text.slice(0, 80))} is neither milliseconds nor a time ${DURATION_FORMS}`);
+}
+
+function jsonIn(text: string, path: Path): unknown {
+  try {
+    return parseJson({ text });
+  } catch (error) {
+    throw error instanceof SocietyError ? new Misread(path, error.message) : error;
+  }
 }
 
 /** Splits a list of names at commas, but leaves a sentence whole. */
 function listOf(text: string, item: Shape, path: Path): unknown {
-  if (JSON_LIST.test(text)) {
-    try {
-      return parseJson({ text });
-    } catch (error) {
-      throw error instanceof SocietyError ? fault(path, error.message) : error;
-    }
-  }
+  if (JSON_LIST.test(text)) return jsonIn(text, path);
   const isSentence = item.type === 'object' || (item.maxLength ?? 0) > LIMITS.nameChars;
   return isSentence ? [text] : text.split(',').map((name) => name.trim());
 }
@@ -79,8 +74,9 @@ function hasFieldOf(fields: Fields, shape: Shape): boolean {
 function fromText(text: string, shape: Shape, path: Path): unknown {
   if (shape.enum) return shape.enum.find((word) => lettersOf(word) === lettersOf(text)) ?? text;
   const types = typesOf(shape);
-  if (types.includes('string')) return text;
-  if (types.includes('number') || types.includes('integer')) return numberOf(text, path);
+  const takesNumber = types.includes('number') || types.includes('integer');
+  if (types.includes('string') && !(takesNumber && isDuration(path))) return text;
+  if (takesNumber) return numberOf(text, path);
   if (types.includes('boolean')) return SWITCHES.get(text.trim().toLowerCase()) ?? text;
   if (types.includes('array')) return listOf(text, shape.items ?? {}, path);
   return types.includes('object') ? objectOf(text, shape) : text;
@@ -93,28 +89,46 @@ function takesAnyText(shape: Shape): boolean {
     : !shape.enum && typesOf(shape).includes('string');
 }
 
+/** Schemas and values are the user's own, so no field is dropped from them and no text becomes a number or a list. */
+function conformData(written: unknown, { holds, type }: Shape, path: Path, schema?: unknown): unknown {
+  const isJsonText = type === 'object' && typeof written === 'string' && written.trimStart().startsWith('{');
+  const given = isJsonText ? jsonIn(written, path) : written;
+  if (holds === 'data') return dataOf(given, schema, path);
+  return holds === 'schema' ? schemaOf(given, path) : schemasOf(given, path);
+}
+
+function conformField(fields: Fields, key: string, shape: Shape, path: Path): unknown {
+  const written = fields[key];
+  const known = fieldOf(shape, key) ?? (shape.additionalProperties || {});
+  if (!known.holds) return conformAt(written, known, [...path, key]);
+  if (textOf(written) === undefined) return undefined;
+  const hasSchemas = key === 'args' && fieldOf(shape, 'params');
+  const properties = hasSchemas && conformField(fields, 'params', shape, path);
+  return conformData(written, known, [...path, key], { properties });
+}
+
 function conformFields(fields: Fields, shape: Shape, path: Path): Fields {
-  const entries = Object.entries(fields).flatMap(([key, written]) => {
-    // As in Compose files, these fields only hold YAML anchors.
-    if (key.startsWith('x-')) return [];
-    const known = fieldOf(shape, key);
-    const value = conformAt(written, known ?? {}, [...path, key]);
+  const entries = Object.keys(fields).flatMap((key) => {
+    // As in Compose files, these fields only hold YAML anchors. In a map, they are names that the user chose.
+    if (key.startsWith('x-') && !shape.additionalProperties) return [];
+    const value = conformField(fields, key, shape, path);
     // An unknown field is kept even with no value, so that the schema refuses it.
-    if (!known) return [[key, value]];
+    if (!fieldOf(shape, key)) return [[key, value]];
     return value === undefined || value === null ? [] : [[key, value]];
   });
   return Object.fromEntries(entries);
 }
 
 function conformAt(written: unknown, shape: Shape, path: Path): unknown {
-  if (path.length > MAX_DEPTH) throw fault(path.slice(0, 1), `${TOO_DEEP}.`);
+  if (path.length > MAX_DEPTH) throw new Misread(path.slice(0, 1), TOO_DEEP);
+  if (shape.holds) return conformData(written, shape, path);
   if (written instanceof Truncated) {
     const isBareItem = shape.type === 'object' && typeof path.at(-1) === 'number';
     if (isBareItem || takesAnyText(shape)) throw written.fault();
-    return conformAt(written.text, shape, path);
   }
+  if (written instanceof Truncated || written instanceof Literal) return conformAt(written.text, shape, path);
   const value = typeof written === 'string' ? fromText(written, shape, path) : written;
-  const { items = {} } = shape;
+  const items = shape.items ?? shape.anyOf?.find((one) => one.items)?.items ?? {};
   if (Array.isArray(value)) return value.map((item, at) => conformAt(item, items, [...path, at]));
   if (isFields(value) && !hasFieldOf(value, items)) return conformFields(value, shape, path);
   if (value === undefined || value === null) return value;
@@ -123,14 +137,15 @@ function conformAt(written: unknown, shape: Shape, path: Path): unknown {
   return shape.type === 'string' ? String(value) : value;
 }
 
-export function conformTo(shape: Shape, written: unknown): unknown {
-  return conformAt(written, shape, []);
+/** `schema` is the user's JSON Schema, for a document that is the user's own data as a whole. */
+export function conformTo(shape: Shape, written: unknown, schema?: unknown): unknown {
+  try {
+    return shape.holds ? conformData(written, shape, [], schema) : conformAt(written, shape, []);
+  } catch (error) {
+    throw error instanceof Misread ? faultIn(written, error.path, error.message, textOf) : error;
+  }
 }
 
-const shapes = new WeakMap<z.ZodType, Shape>();
-
 export function conform(schema: z.ZodType, written: unknown): unknown {
-  const shape = shapes.get(schema) ?? (z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) as Shape);
-  shapes.set(schema, shape);
-  return conformTo(shape, written);
+  return conformTo(shapeOf(schema), written);
 }

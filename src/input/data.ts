@@ -1,6 +1,5 @@
 /**
- * What a parser gives: lists, fields and text. A number or `true` stays the text that was written, since only the schema
- * knows whether `1.10` is a number or a step's ID. A field with no value is undefined.
+ * What a parser gives: lists, fields, text and literals. A field with no value is undefined.
  */
 import { SocietyError } from '../errors.js';
 
@@ -10,17 +9,33 @@ export type Fields = Record<string, unknown>;
 export const MAX_DEPTH = 64;
 export const TOO_DEEP = `lists and fields are nested more than ${MAX_DEPTH} levels deep`;
 
+/** A number, truth value or null, with its text, since only the schema knows whether `1.10` is a number or a step's ID. */
+export class Literal {
+  /** `mayBeText` is set in YAML, where text needs no quotes. */
+  constructor(
+    readonly text: string,
+    readonly value: number | boolean | null,
+    readonly mayBeText: boolean,
+  ) {}
+}
+
 /** A value from which YAML dropped something that may have been part of it. That is a fault only where text is expected. */
 export class Truncated {
   constructor(
     readonly text: string | undefined,
     readonly fault: () => SocietyError,
+    readonly literal?: Literal,
   ) {}
 }
 
 export function isFields(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Truncated);
+  const isScalar = value instanceof Literal || value instanceof Truncated;
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !isScalar;
 }
+
+/** What was written for a scalar. Anything else is returned as it is. */
+export const textOf = (value: unknown): unknown =>
+  value instanceof Literal || value instanceof Truncated ? value.text : value;
 
 export interface Source {
   readonly text: string;

@@ -1,35 +1,47 @@
 import { printParseErrorCode, visit } from 'jsonc-parser';
-import { faultAt, MAX_DEPTH, type Source, TOO_DEEP } from './data.js';
+import { faultAt, Literal, MAX_DEPTH, type Source, TOO_DEEP } from './data.js';
+import { placed } from './lines.js';
 
 /** Comments and trailing commas are allowed. */
 export function parseJson(source: Source): unknown {
   const root: unknown[] = [];
-  const open: { items: unknown[]; keys?: Set<string> }[] = [];
+  const open: { items: unknown[]; offsets: Map<string, number>; isList: boolean }[] = [];
   const add = (value: unknown): void => void (open.at(-1)?.items ?? root).push(value);
 
-  function begin(offset: number, keys?: Set<string>): void {
-    if (open.push({ items: [], keys }) > MAX_DEPTH) throw faultAt(source, offset, TOO_DEEP);
+  function startValue(offset: number): void {
+    const parent = open.at(-1);
+    if (parent?.isList) parent.offsets.set(String(parent.items.length), offset);
+  }
+
+  function begin(offset: number, isList: boolean): void {
+    startValue(offset);
+    if (open.push({ items: [], offsets: new Map(), isList }) > MAX_DEPTH) throw faultAt(source, offset, TOO_DEEP);
   }
 
   function end(): void {
-    const { items = [], keys } = open.pop() ?? {};
-    add(keys ? Object.fromEntries([...keys].map((key, at) => [key, items[at] ?? undefined])) : items);
+    const { items, offsets, isList } = open.pop() as (typeof open)[number];
+    const value = isList
+      ? items
+      : Object.fromEntries([...offsets.keys()].map((key, at) => [key, items[at] ?? undefined]));
+    add(placed(value, source, offsets));
   }
 
   visit(
     source.text,
     {
-      onArrayBegin: (offset) => begin(offset),
-      onObjectBegin: (offset) => begin(offset, new Set()),
+      onArrayBegin: (offset) => begin(offset, true),
+      onObjectBegin: (offset) => begin(offset, false),
       onArrayEnd: end,
       onObjectEnd: end,
       onObjectProperty(key, offset) {
-        const keys = open.at(-1)?.keys;
-        if (keys?.has(key)) throw faultAt(source, offset, `${JSON.stringify(key)} is given twice`);
-        keys?.add(key);
+        const offsets = open.at(-1)?.offsets;
+        if (offsets?.has(key)) throw faultAt(source, offset, `${JSON.stringify(key)} is given twice`);
+        offsets?.set(key, offset);
       },
-      onLiteralValue(value: unknown, offset, length) {
-        add(typeof value === 'string' || value === null ? value : source.text.slice(offset, offset + length));
+      onLiteralValue(value: Literal['value'] | string, offset, length) {
+        startValue(offset);
+        const isPlain = typeof value === 'string' || value === null;
+        add(isPlain ? value : new Literal(source.text.slice(offset, offset + length), value, false));
       },
       onError(code, offset) {
         const fault = printParseErrorCode(code).replace(/\B[A-Z]/g, ' $&');

@@ -9,7 +9,8 @@ const SHORT_FORMS = { cadence: cadenceOf, window: windowOf, researchPolicy: rese
 
 /** The input of `createMission`, with short forms such as `cadence: 6h` written out. It is yet to be validated. */
 export function missionFields(written: Fields): Fields {
-  const fields = conform(OPERATIONS.createMission.input, written) as Fields;
+  const { $schema, ...own } = written;
+  const fields = conform(OPERATIONS.createMission.input, own) as Fields;
   for (const [name, expand] of Object.entries(SHORT_FORMS)) {
     if (name in fields) fields[name] = expand(fields[name]);
   }

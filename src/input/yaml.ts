@@ -11,16 +11,18 @@ import {
   type Scalar,
   visit,
   type YAMLMap,
+  type YAMLSeq,
 } from 'yaml';
 import { formatBytes, LIMITS } from '../protocol/limits.js';
-import { type Fields, faultAt, isFields, MAX_DEPTH, type Source, TOO_DEEP, Truncated } from './data.js';
+import { type Fields, faultAt, isFields, Literal, MAX_DEPTH, type Source, TOO_DEEP, Truncated } from './data.js';
+import { offsetsOf, placed } from './lines.js';
 import { continuesText } from './yaml-comments.js';
 
 /**
  * The size charged for each value on top of its text, so that aliases can multiply neither long text nor empty lists.
  */
 const BYTES_PER_VALUE = 64;
-const USE_QUOTES = 'If this is text, put all of it in quotes.';
+const USE_QUOTES = 'If this is text or an expression, put all of it in quotes.';
 
 /** Replacements for the library's messages, which are meant for programmers. */
 const FAULTS: [pattern: RegExp, fault: string, remedy?: string][] = [
@@ -29,6 +31,7 @@ const FAULTS: [pattern: RegExp, fault: string, remedy?: string][] = [
   [/^(Unresolved tag|Could not resolve tag|The \S+ tag)/, '"!" starts a tag', USE_QUOTES],
   [/^(Plain value cannot start|Block scalar header|Not a YAML token)/, 'no value may start like this', USE_QUOTES],
   [/^Unexpected \S+ at node end/, 'text follows a closing quote or bracket', USE_QUOTES],
+  [/^Missing (,|, or :) between flow/, 'between brackets, "[", "{" and ": " end a value', USE_QUOTES],
   [/^Invalid escape sequence/, '"\\" starts an escape between double quotes', 'Use single quotes.'],
   [/^Flow \w+ .*end with a/, 'a bracket is left open', 'Close it, and put any text that holds " #" in quotes.'],
 ];
@@ -84,7 +87,7 @@ class Converter {
     this.#bytes += BYTES_PER_VALUE;
     let value: unknown;
     if (isScalar(node)) value = this.#scalar(node, key);
-    else value = isMap(node) ? this.#fields(node) : node.items.map((item) => this.convert(item));
+    else value = isMap(node) ? this.#fields(node) : this.#list(node);
     if (node.anchor) this.#anchors.set(node.anchor, { value, bytes: this.#bytes - bytesBefore });
     return value;
   }
@@ -101,8 +104,18 @@ class Converter {
     throw faultAt(this.source, offset, `aliases expand to more than ${formatBytes(LIMITS.contentBytes)}`);
   }
 
+  #list({ items }: YAMLSeq.Parsed): unknown[] {
+    const offsets = new Map(items.map(({ range }, at) => [String(at), range[0]]));
+    return placed(
+      items.map((item) => this.convert(item)),
+      this.source,
+      offsets,
+    );
+  }
+
   #fields({ items }: YAMLMap.Parsed): Fields {
     const own = new Map<string, unknown>();
+    const offsets = new Map<string, number>();
     const merged: Fields[] = [];
     for (const { key, value } of items) {
       const fault = (text: string, remedy?: string) => faultAt(this.source, key.range[0], text, remedy);
@@ -116,9 +129,13 @@ class Converter {
         for (const other of others) merged.push(other);
       } else if (own.has(key.source)) throw fault(`${JSON.stringify(key.source)} is given twice`);
       else own.set(key.source, content);
+      offsets.set(key.source, key.range[0]);
     }
+    for (const [name, offset] of merged.flatMap((fields) => [...offsetsOf(fields)]))
+      if (!offsets.has(name)) offsets.set(name, offset);
     // A field's own value wins, and then the first that was merged.
-    return Object.fromEntries([...merged.reverse().flatMap((fields) => Object.entries(fields)), ...own]);
+    const entries = [...merged.reverse().flatMap((fields) => Object.entries(fields)), ...own];
+    return placed(Object.fromEntries(entries), this.source, offsets);
   }
 
   #scalar(scalar: Scalar.Parsed, key?: ParsedNode): unknown {
@@ -137,19 +154,24 @@ class Converter {
       );
     }
     const text = key && scalar.value === null ? undefined : scalar.source;
+    const isText = text === undefined || typeof scalar.value === 'string';
+    const literal = isText ? undefined : new Literal(text, scalar.value as Literal['value'], true);
     if (scalar.anchor && !this.aliases.has(scalar.anchor)) {
       const fault = 'YAML would drop the word before this as an anchor, which no alias uses';
-      return new Truncated(text, () => faultAt(this.source, start, fault, USE_QUOTES));
+      return new Truncated(text, () => faultAt(this.source, start, fault, USE_QUOTES), literal);
     }
     const offset = this.#droppedAt(scalar, key);
-    if (offset === undefined) return text;
-    return new Truncated(text, () =>
-      faultAt(
-        this.source,
-        offset,
-        'YAML would drop the rest of the line as a comment',
-        'To keep it, put all of the text in quotes. For a comment, write "  # " with two spaces before it and one after.',
-      ),
+    if (offset === undefined) return literal ?? text;
+    return new Truncated(
+      text,
+      () =>
+        faultAt(
+          this.source,
+          offset,
+          'YAML would drop the rest of the line as a comment',
+          'To keep it, put all of the text in quotes. For a comment, write "  # " with two spaces before it and one after.',
+        ),
+      literal,
     );
   }
 

@@ -4,6 +4,7 @@ import { addContainmentFlags } from '../containment-flags.js';
 import { examples, folder, shellCommand, wholeNumber } from '../flags.js';
 import type { Invocation } from '../invocation.js';
 import { addModelFlags } from '../model-flags.js';
+import { type ParamFlags, paramOption, withArgs } from '../plan/params.js';
 import { namesFile, planFrom } from '../plan/source.js';
 import type { RunSettings } from '../run/run-plan.js';
 
@@ -15,6 +16,7 @@ export function addRunCommand(program: Command, cli: Invocation): void {
     .description('run one chain on a mesh of local daemons, and print its results')
     .argument('<file-or-goal>', 'a plan in JSON or YAML, - for a plan on stdin, or a goal')
     .option('--template <name>', 'the built-in plan to follow toward the goal')
+    .addOption(paramOption())
     .option('--exec <command>', 'the shell command that does each step, with a prompt on stdin', shellCommand)
     .option('--cwd <dir>', 'where --exec or --tools run', folder)
     .option('--agents <n>', 'how many daemons to start', wholeNumber(1, MAX_AGENTS), 3)
@@ -30,10 +32,13 @@ export function addRunCommand(program: Command, cli: Invocation): void {
         'run "Compare three job queues" --model ollama:llama3.2',
       ),
     )
-    .action(async (source: string, { template, ...settings }: RunSettings & { template?: string }) => {
-      const plan = await planFrom(namesFile(source) ? { file: source } : { goal: source }, template);
-      const { runPlan } = await import('../run/run-plan.js');
-      await runPlan(cli, plan, settings);
-    });
+    .action(
+      async (source: string, { template, param, ...settings }: RunSettings & ParamFlags & { template?: string }) => {
+        const written = await planFrom(namesFile(source) ? { file: source } : { goal: source }, template);
+        const plan = await withArgs(written, param);
+        const { runPlan } = await import('../run/run-plan.js');
+        await runPlan(cli, plan, settings);
+      },
+    );
   addModelFlags(addContainmentFlags(command));
 }

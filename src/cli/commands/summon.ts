@@ -7,12 +7,13 @@ import { examples } from '../flags.js';
 import { shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
+import { type ParamFlags, paramOption, withArgs } from '../plan/params.js';
 import { planFrom, sourceOf } from '../plan/source.js';
 import { followChain } from '../progress/follow.js';
 import { reportChain, tellWarnings } from '../progress/report.js';
 import { tell } from '../terminal/streams.js';
 
-interface SummonFlags {
+interface SummonFlags extends ParamFlags {
   file?: string;
   template?: string;
   room?: string;
@@ -24,7 +25,7 @@ async function summon(cli: Invocation, goal: string | undefined, flags: SummonFl
   const { file, template, room, wait, yes } = flags;
   if (yes && !wait)
     throw new SocietyError('invalid_input', '--yes approves actions while waiting, so it needs --wait.');
-  const plan = await planFrom(sourceOf(goal, file), template);
+  const plan = await withArgs(await planFrom(sourceOf(goal, file), template), flags.param);
 
   await cli.withDaemon(async (client) => {
     const stopHearing = client.on('notice', ({ message }) => tell(message));
@@ -52,12 +53,16 @@ export function addSummonCommand(program: Command, cli: Invocation): void {
     .description("start a chain, led by this home's daemon, and print its ID")
     .option('--file <file>', 'a plan in JSON or YAML, or - for stdin')
     .option('--template <name>', 'the built-in plan to follow toward the goal')
+    .addOption(paramOption())
     .option('--room <room>', "where to run it (default: the daemon's default room)")
     .option('--wait', 'show progress until the chain ends, then print its results')
     .option('-y, --yes', 'with --wait, approve every action without asking')
     .addHelpText(
       'after',
-      examples('summon "Fix the flaky login test" --template bug_fix', 'summon --file plan.yaml --wait'),
+      examples(
+        'summon "Fix the flaky login test" --template bug_fix',
+        'summon --file plan.yaml --param repo=acme/shop --wait',
+      ),
     )
     .action((goal: string | undefined, flags: SummonFlags) => summon(cli, goal, flags));
 }
