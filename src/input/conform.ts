@@ -24,6 +24,11 @@ const MILLISECONDS_FIELD = /(_ms|Ms|^sleep)$/;
 const JSON_LIST = /^\s*\[(\s*["[{]|.*\]\s*$)/s;
 
 const typesOf = ({ type = [], anyOf }: Shape): string[] => anyOf?.flatMap(typesOf) ?? [type].flat();
+/** For a shape that also allows null or one fixed word, neither of which needs converting. */
+function mainShapeOf(shape: Shape): Shape {
+  const [main, another] = shape.anyOf?.filter((one) => one.const === undefined && one.type !== 'null') ?? [];
+  return main && !another ? main : shape;
+}
 const fieldOf = ({ properties = {} }: Shape, key: string): Shape | undefined =>
   Object.hasOwn(properties, key) ? properties[key] : undefined;
 const lettersOf = (word: unknown): string =>
@@ -119,7 +124,8 @@ function conformFields(fields: Fields, shape: Shape, path: Path): Fields {
   return Object.fromEntries(entries);
 }
 
-function conformAt(written: unknown, shape: Shape, path: Path): unknown {
+function conformAt(written: unknown, declared: Shape, path: Path): unknown {
+  const shape = mainShapeOf(declared);
   if (path.length > MAX_DEPTH) throw new Misread(path.slice(0, 1), TOO_DEEP);
   if (shape.holds) return conformData(written, shape, path);
   if (written instanceof Truncated) {

@@ -7,6 +7,7 @@ import { valueSchemaSchema } from '../values/schema.js';
 export interface Shape {
   readonly type?: string | readonly string[];
   readonly enum?: readonly unknown[];
+  readonly const?: unknown;
   readonly maxLength?: number;
   readonly anyOf?: readonly Shape[];
   readonly items?: Shape;

@@ -5,6 +5,8 @@ import type { Reflection, Usage } from '../../rules/mission/reflection.js';
 
 export interface PlanRequest {
   readonly goal: string;
+  /** Set if the caller runs only steps that an agent always does, once: no conditions, fan-outs or groups. */
+  readonly isPlain?: boolean;
   /** The live agents who could take the steps. Their capabilities are text from other members. */
   readonly agents: readonly { readonly capabilities: readonly string[]; readonly takesSteps?: boolean }[];
   readonly allowSelfReview: boolean;
