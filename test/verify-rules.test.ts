@@ -12,6 +12,7 @@ import { isReview, linkSteps, type StepNode } from '../src/rules/chain/graph.js'
 import { planStepsSchema } from '../src/rules/chain/plan.js';
 import { type ChainChange, type ChainHeader, grantKey, isStuck } from '../src/rules/chain/records.js';
 import { ChainState } from '../src/rules/chain/state.js';
+import { inputsDigest } from '../src/rules/flow/results.js';
 import { isGrantable, type Swarm } from '../src/rules/swarm/assignment.js';
 import { objectionTo } from '../src/rules/swarm/eligibility.js';
 import { verifyHistory } from '../src/verify/verify.js';
@@ -102,7 +103,7 @@ class HonestLeader {
       this.#offer(holder, {
         type: 'review',
         ...answering,
-        inputs: chain.inputsDigest(node),
+        inputs: inputsDigest(chain, node),
         decision,
         feedback: '',
         subjects,

@@ -4,6 +4,7 @@ import { attachmentsOfIntent } from '../protocol/intents.js';
 import type { Blobs } from './blobs.js';
 import { attempts } from './checks/attempts.js';
 import { claims } from './checks/claims.js';
+import { data } from './checks/data.js';
 import { exclusive } from './checks/exclusive.js';
 import { final } from './checks/final.js';
 import { gated } from './checks/gated.js';
@@ -13,8 +14,12 @@ import { retries } from './checks/retries.js';
 import { skips } from './checks/skips.js';
 import { steering } from './checks/steering.js';
 import { ChainDoc } from './doc.js';
-import { readPlan } from './plan.js';
-import type { Report } from './problems.js';
+import { flow } from './flow/flow.js';
+import { kept } from './flow/kept.js';
+import { Settled } from './flow/settled.js';
+import { Inputs } from './inputs.js';
+import { Plan } from './plan.js';
+import { MAX_PROBLEMS_LISTED, type Report } from './problems.js';
 import { ONLY } from './records.js';
 import type { Successors } from './successors.js';
 import { type Chain, type Check, Turn } from './turn.js';
@@ -22,16 +27,21 @@ import { Works } from './works.js';
 
 function checksOf(chain: Chain): Check[] {
   const works = new Works(chain);
+  const inputs = new Inputs(chain, works);
+  const settled = new Settled(chain, works);
   return [
     final(chain),
     exclusive(chain),
-    // The checks after this one read what it works out.
+    // The checks after these two read what they work out.
     (turn) => works.replay(turn),
+    flow(chain, works, settled),
+    kept(chain, inputs),
+    data(chain),
     claims(chain),
     attempts(chain, works),
     independent(chain, works),
-    gated(chain, works),
-    order(chain, works),
+    gated(chain, inputs),
+    order(chain, works, inputs, settled),
     steering(chain),
     retries(chain),
     skips(chain),
@@ -44,6 +54,7 @@ export class ChainChecker {
   #chain: Chain | undefined;
   #checks: Check[] = [];
   #moment = 0;
+  #faults = 0;
 
   constructor(
     docName: string,
@@ -56,12 +67,17 @@ export class ChainChecker {
   }
 
   /** Nothing if the doc is too damaged to check any further. */
-  check(commit: Commit, report: Report): Turn | undefined {
+  check(commit: Commit, reportTo: Report): Turn | undefined {
+    const report: Report = (...problem) => {
+      this.#faults++;
+      reportTo(...problem);
+    };
     if (!this.doc.advance(commit, report)) return undefined;
     const chain = this.#chain ?? this.#begin(commit, report);
-    if (!chain) return undefined;
+    const decisions = chain?.plan.advance(report);
+    if (!chain || !decisions) return undefined;
 
-    const turn = new Turn(chain, commit, this.#moment, report);
+    const turn = new Turn(chain, commit, decisions, this.#moment, report);
     this.#moment = turn.end + 1;
     for (const { intent } of turn.deeds.values()) {
       for (const blob of attachmentsOfIntent(intent)) this.blobs.check(blob, report);
@@ -70,22 +86,24 @@ export class ChainChecker {
     return turn;
   }
 
-  #begin({ log }: Commit, report: Report): Chain | undefined {
+  #begin({ log, room }: Commit, report: Report): Chain | undefined {
     const header = this.doc.header.get(ONLY);
-    const stored = typeof header?.plan === 'object' ? this.blobs.read(header.plan, report) : header?.plan;
-    const plan = stored && readPlan(typeof stored === 'string' ? stored : new TextDecoder().decode(stored));
+    const plan = Plan.of(this.doc, this.blobs, report);
     if (!header || !plan) {
       report('Intact', 'the chain starts without a sound plan');
       return undefined;
     }
     this.#chain = {
       id: docIdOf(log, this.doc.name),
+      room,
+      blobs: this.blobs,
       charter: this.charter,
       successors: this.successors,
       header,
       plan,
       doc: this.doc,
       isCalledOff: this.isCalledOff,
+      hasManyFaults: () => this.#faults >= MAX_PROBLEMS_LISTED,
     };
     this.#checks = checksOf(this.#chain);
     return this.#chain;

@@ -9,6 +9,8 @@ export class ChainDoc extends TabledDoc {
   readonly attempts = this.table('attempts', RECORDS.attempts);
   readonly results = this.table('results', RECORDS.results);
   readonly approvals = this.table('approvals', RECORDS.approvals);
+  readonly decisions = this.table('decisions', RECORDS.decisions);
+  readonly signals = this.table('signals', RECORDS.signals);
 
   step(id: string): RecordOf<'steps'> {
     return this.steps.get(id) ?? UNTOUCHED;

@@ -6,7 +6,7 @@ export type Guarantee = 'Exclusive' | 'Final' | 'Attributable' | 'Independent' |
 /** Reports a problem in the commit at hand. `Unchecked` is for what only a later release can judge. */
 export type Report = (guarantee: Guarantee | 'Unchecked', fault: string, step?: string) => void;
 
-const MAX_PROBLEMS_LISTED = 100;
+export const MAX_PROBLEMS_LISTED = 100;
 const MAX_QUOTED_CHARS = 200;
 
 /** For text that a stranger wrote, which must neither flood nor steer a terminal. */

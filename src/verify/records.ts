@@ -13,6 +13,9 @@ export const RECORDS = {
   header: z.looseObject({
     goal: text,
     plan: contentSchema,
+    params: contentSchema.optional(),
+    args: contentSchema.optional(),
+    rerun: z.looseObject({ of: text, offers: contentSchema }).optional(),
     allow_self_review: z.boolean(),
     on_max_retries: text,
     asks_to_retry: z.boolean().optional(),
@@ -40,6 +43,7 @@ export const RECORDS = {
     agent: didSchema.optional(),
     losses: countSchema.optional(),
     round: countSchema.optional(),
+    is_expanding: z.boolean().optional(),
     reason: text.optional(),
   }),
   attempts: z.object({
@@ -68,6 +72,8 @@ export const RECORDS = {
     artifacts: z.array(artifactRefSchema),
     decision: z.enum(DECISIONS).optional(),
     findings: contentSchema.optional(),
+    output: contentSchema.optional(),
+    steps: contentSchema.optional(),
     cost: z.number().optional(),
     tokens: z.number().optional(),
   }),
@@ -83,6 +89,15 @@ export const RECORDS = {
     decided_by: text.optional(),
     act: text.optional(),
   }),
+  decisions: z.object({
+    step: text,
+    type: z.enum(['pass', 'skip', 'keep', 'start', 'round', 'finish', 'stop', 'fail']),
+    at: countSchema,
+    value: contentSchema.optional(),
+    signal: countSchema.optional(),
+    cause: z.enum(['denied', 'skipped']).optional(),
+  }),
+  signals: z.object({ name: text, data: contentSchema.optional(), key: text.optional(), act: text, by: text }),
 };
 
 export type Table = keyof typeof RECORDS;
@@ -96,6 +111,10 @@ export const ONLY = 'only';
 export const UNTOUCHED: RecordOf<'steps'> = { status: 'pending', grant: 0 };
 
 export const keyOf = ({ step, grant }: { step: string; grant: number }): string => `${grant}:${step}`;
+
+/** A kept result is under its step's first grant, or like any signal's under none. */
+export const keptKeyOf = ({ id, form }: { id: string; form: string }): string =>
+  keyOf({ step: id, grant: form === 'agent' ? 1 : 0 });
 
 export function parseKey(key: string): { step: string; grant: number } | undefined {
   const [, grant, step] = /^([1-9]\d{0,14}):(.*)$/s.exec(key) ?? [];

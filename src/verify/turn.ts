@@ -8,15 +8,19 @@ import { type Hash, safeParse } from '../protocol/codec.js';
 import type { Charter, Commit, CommittedAct } from '../protocol/commit.js';
 import type { DocId } from '../protocol/ids.js';
 import { type Intent, type IntentOf, intentSchema } from '../protocol/intents.js';
+import type { Blobs } from './blobs.js';
 import type { ChainDoc } from './doc.js';
-import type { Plan, Step } from './plan.js';
+import type { Decided, Plan, Step } from './plan.js';
 import { quote, type Report } from './problems.js';
 import { keyOf, parseKey, type RecordOf } from './records.js';
+import { isSnapshot } from './snapshot.js';
 import type { Successors } from './successors.js';
 
 /** What holds for the whole of one chain. */
 export interface Chain {
   readonly id: DocId;
+  readonly room: string;
+  readonly blobs: Blobs;
   readonly charter: Charter;
   readonly successors: Successors;
   readonly header: RecordOf<'header'>;
@@ -24,6 +28,8 @@ export interface Chain {
   readonly doc: ChainDoc;
   /** Whether it is a cycle of a mission that is ending, which cancels it with no act of its own. */
   isCalledOff(): boolean;
+  /** Once the list of problems is full, the checks that could cost far more than the log took to forge are left out. */
+  hasManyFaults(): boolean;
 }
 
 /** An act that the leader accepted. */
@@ -43,6 +49,8 @@ export interface Grant {
   readonly attempt: RecordOf<'attempts'>;
   /** Made for a result that another branch accepted. That branch answers for the claim, the gate and any hold. */
   readonly isCarried: boolean;
+  /** Made for a result that a rerun keeps. The chain that it came from answers for the claim and the gate. */
+  readonly isKept: boolean;
   readonly earliest: number;
   readonly latest: number;
 }
@@ -69,19 +77,27 @@ export function deedsOn(doc: string, acts: readonly CommittedAct[], start: numbe
 export class Turn {
   readonly leader: Did;
   readonly end: number;
+  /** Unset for a snapshot, which may hold decisions of several commits. */
+  readonly time: number | undefined;
   readonly refused: CommittedAct[];
   /** By act ID, in order. */
   readonly deeds = new Map<Hash, AnyDeed>();
   /** Lowest number first. */
   readonly grants: Grant[] = [];
+  readonly #decided: ReadonlySet<Step>;
 
   constructor(
     { plan, doc }: Chain,
-    { by, acts }: Pick<Commit, 'by' | 'acts'>,
+    commit: Commit,
+    /** In order. */
+    readonly decisions: readonly Decided[],
     readonly start: number,
     readonly report: Report,
   ) {
+    const { by, acts, time } = commit;
     this.leader = by;
+    this.time = isSnapshot(commit) ? undefined : time;
+    this.#decided = new Set(decisions.map(({ step }) => step));
     this.end = start + acts.length;
     this.refused = acts.filter((act) => act.refused && act.doc === doc.name);
     for (const deed of deedsOn(doc.name, acts, start, report)) this.deeds.set(deed.id, deed);
@@ -110,11 +126,16 @@ export class Turn {
         key,
         attempt,
         isCarried: carried.get(attempt.claim) === key,
+        isKept: named.grant === 1 && step.latest.keep !== undefined && this.decidesOn(step),
         earliest: claimedAt ?? start,
         latest,
       });
     }
     this.grants.sort((a, b) => a.number - b.number);
+  }
+
+  decidesOn(step: Step): boolean {
+    return this.#decided.has(step);
   }
 
   all<Type extends Intent['type']>(...types: Type[]): Deed<Type>[] {

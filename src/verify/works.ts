@@ -1,8 +1,8 @@
 /** Which result stood for each step at each moment, worked out from the signed acts and then held against the doc. */
 import type { Did } from '../identity/did.js';
-import { type Hash, hashOfParts } from '../protocol/codec.js';
+import type { Hash } from '../protocol/codec.js';
 import type { Step } from './plan.js';
-import { keyOf, type Outcome, showsResult } from './records.js';
+import { keptKeyOf, keyOf, type Outcome, showsResult } from './records.js';
 import type { Chain, Deed, Turn } from './turn.js';
 
 /** A completed submission, or a review's approval. It stands at the moments after `at`, up to and including `until`. */
@@ -21,16 +21,7 @@ export interface Work {
 
 const STILL = Number.POSITIVE_INFINITY;
 
-/** A review's inputs can pass through more states in one commit than are worth trying. They then go unchecked. */
-const MAX_STATES_TRIED = 64;
-
-const stoodAt = (work: Work, moment: number): boolean => work.at < moment && moment <= work.until;
-
-function* subsetsOf<Item>(items: readonly Item[]): Generator<Item[]> {
-  for (let omitted = 0; omitted < 2 ** items.length; omitted++) {
-    yield items.filter((_, index) => Math.floor(omitted / 2 ** index) % 2 === 0);
-  }
-}
+export const stoodAt = (work: Work, moment: number): boolean => work.at < moment && moment <= work.until;
 
 export class Works {
   readonly #byStep = new Map<Step, Work[]>();
@@ -59,67 +50,51 @@ export class Works {
     return stoodAt(work, moment) && (work.until === STILL || !this.#shaken.has(work.step));
   }
 
-  /** Whether `digest` names a step's inputs as they were at some time between two moments of the latest commit. */
-  wereInputs(step: Step, digest: Hash, from: number, to: number): boolean {
-    let tried = 0;
-    // Only a review can be given work that is not final.
-    for (const works of this.#statesOfInputs(step, step.isReview ? from : to, to)) {
-      const acts = works.map(({ act }) => act).sort();
-      if (hashOfParts(this.chain.id, step.id, acts) === digest || ++tried > MAX_STATES_TRIED) return true;
-    }
-    return false;
-  }
-
-  *#statesOfInputs(step: Step, from: number, to: number): Generator<Work[]> {
-    const inputs = new Set([...step.needs].flatMap((need) => [need, ...need.subjects]));
-    const works = [...inputs].flatMap((input) => this.between(input, from, to));
-    for (const moment of new Set([to, from, ...works.flatMap(({ at, until }) => [at + 1, until + 1])])) {
-      if (moment < from || moment > to) continue;
-      const sure = works.filter((work) => this.surelyStood(work, moment));
-      const doubtful = works.filter((work) => stoodAt(work, moment) && !this.surelyStood(work, moment));
-      for (const subset of subsetsOf(doubtful)) yield [...sure, ...subset];
-    }
-  }
-
   replay(turn: Turn): void {
     const { plan, doc } = this.chain;
     const skipped = doc.stepsNewly('skipped').flatMap((id) => plan.get(id) ?? []);
-    this.#shaken = new Set(skipped.flatMap((step) => [step, ...step.reviews]));
+    // A step that a decision skips has no work yet, and takes none with it.
+    this.#shaken = new Set(skipped.flatMap((step) => (step.latest.skip ? [] : [step, ...step.reviews])));
     const touched = new Set(doc.steps.changes.keys());
 
+    // A result is kept before anything else happens to its step.
+    for (const { step, attempt, isKept } of turn.grants) {
+      const act = isKept ? doc.results.get(keptKeyOf(step))?.act : undefined;
+      if (act) this.#deliver({ step, grant: 1, act, by: attempt.agent, at: turn.start - 0.5 }, turn);
+    }
     for (const deed of turn.all('submit', 'review')) {
       const { intent } = deed;
       const step = plan.get(intent.step);
       if (!step || (intent.type === 'submit' && intent.status === 'failed')) continue;
       touched.add(step.id);
-      if (step.isReview !== (intent.type === 'review')) {
+      if (intent.type === 'review' ? !step.isJudge : step.isReview) {
         turn.report(
           'Order',
           step.isReview ? 'a result was taken for a verdict' : 'a verdict was taken for a result',
           step.id,
         );
       } else if (intent.type === 'submit' || intent.decision === 'approve') {
-        this.#deliver(step, deed, turn);
+        this.#deliver({ step, grant: intent.grant, act: deed.id, by: deed.by, at: deed.at }, turn);
       } else {
         for (const { id } of this.#sendBack(step, { ...deed, intent }, turn)) touched.add(id);
       }
     }
     for (const id of touched) {
       const step = plan.get(id);
-      if (step) this.#compareWithDoc(step, turn);
-      else turn.report('Intact', 'the plan has no such step', id);
+      if (!step) turn.report('Intact', 'the plan has no such step', id);
+      else if (step.form === 'agent') this.#compareWithDoc(step, turn);
     }
   }
 
-  #deliver(step: Step, { id, by, at, intent }: Deed<'submit' | 'review'>, turn: Turn): void {
+  #deliver({ step, grant, act, by, at }: Omit<Work, 'authors' | 'until'>, turn: Turn): void {
     const works = this.#byStep.get(step) ?? [];
     const last = works.at(-1);
     if (last?.until === STILL) this.#setAside(last, at, turn);
     const authors = new Set([by, ...(last?.fate === 'revision_requested' ? last.authors : [])]);
-    const work: Work = { step, grant: intent.grant, act: id, by, authors, at, until: STILL };
+    const work: Work = { step, grant, act, by, authors, at, until: STILL };
     works.push(work);
     this.#byStep.set(step, works);
-    this.#byKey.set(keyOf(intent), work);
+    this.#byKey.set(keyOf({ step: step.id, grant }), work);
   }
 
   /** Returns the steps whose work the verdict ends: its subjects, and the reviews that had approved them. */
@@ -135,7 +110,7 @@ export class Works {
 
     return [...judged, ...approvals].map((work) => {
       work.until = at;
-      work.fate = work.step.isReview ? 'withdrawn' : intent.decision === 'reject' ? 'rejected' : 'revision_requested';
+      work.fate = work.step.isJudge ? 'withdrawn' : intent.decision === 'reject' ? 'rejected' : 'revision_requested';
       if (outcomeOf(work) !== work.fate) {
         turn.report('Attributable', `a verdict of ${intent.decision} was left without its effect`, work.step.id);
       }

@@ -2,33 +2,41 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { shortDid } from '../../identity/did.js';
-import { safeParse } from '../../protocol/codec.js';
-import { intentSchema } from '../../protocol/intents.js';
-import { keyOf, type Outcome, parseKey, type RecordOf } from '../records.js';
-import type { Chain, Check, Deed, Turn } from '../turn.js';
+import { type Hash, safeParse } from '../../protocol/codec.js';
+import { type Intent, intentSchema, type Usage } from '../../protocol/intents.js';
+import { keptKeyOf, keyOf, type Outcome, parseKey, type RecordOf } from '../records.js';
+import type { Chain, Check, Turn } from '../turn.js';
 import type { Works } from '../works.js';
 import { retriedByApproval } from './retries.js';
 
-function isCopyOf(result: RecordOf<'results'> | undefined, { id, intent }: Deed<'submit' | 'review'>): boolean {
-  const signed =
-    intent.type === 'submit'
-      ? [id, intent.memo, intent.artifacts, undefined, intent.findings]
-      : [id, intent.feedback, [], intent.decision, undefined];
-  const { act, memo, artifacts, decision, findings, cost, tokens } = result ?? {};
-  return (
-    cost === intent.cost &&
-    tokens === intent.tokens &&
-    isDeepStrictEqual([act, memo, artifacts, decision, findings], signed)
-  );
+function resultIn(intent: Intent): Partial<RecordOf<'results'>> {
+  if (intent.type === 'review') return { memo: intent.feedback, artifacts: [], decision: intent.decision };
+  if (intent.type === 'signal') return { memo: '', artifacts: [], output: intent.data };
+  if (intent.type !== 'submit') return {};
+  const { memo, artifacts, findings, output, steps } = intent;
+  return { memo, artifacts, findings, output, steps };
+}
+
+const SIGNED_FIELDS = ['act', 'memo', 'artifacts', 'decision', 'findings', 'output', 'steps'] as const;
+
+export function isCopyOf(result: RecordOf<'results'> | undefined, act: Hash, intent: Intent, usage: Usage): boolean {
+  if (!result || result.cost !== usage.cost || result.tokens !== usage.tokens) return false;
+  const signed = { ...resultIn(intent), act };
+  return SIGNED_FIELDS.every((field) => isDeepStrictEqual(result[field], signed[field]));
 }
 
 function checkResults({ doc }: Chain, turn: Turn): void {
   const deliveries = turn.all('submit', 'review');
   for (const deed of deliveries) {
-    if (isCopyOf(doc.results.get(keyOf(deed.intent)), deed)) continue;
+    if (isCopyOf(doc.results.get(keyOf(deed.intent)), deed.id, deed.intent, deed.intent)) continue;
     turn.report('Attributable', `the doc does not hold the result that ${shortDid(deed.by)} signed`, deed.intent.step);
   }
   const delivered = new Set(deliveries.map(({ intent }) => keyOf(intent)));
+  // These are compared with their acts where their decisions are checked.
+  for (const { step, type } of turn.decisions) {
+    const hasResult = type === 'keep' ? step.form !== 'sleep' : type === 'finish' && step.form === 'signal';
+    if (hasResult) delivered.add(keptKeyOf(step));
+  }
   for (const [key, { before }] of doc.results.changes) {
     if (!before && !delivered.has(key))
       turn.report('Attributable', 'it has a result that nobody signed', parseKey(key)?.step);

@@ -28,8 +28,8 @@ export function claims(chain: Chain): Check {
     checkStandingClaims(chain, turn);
     const answered = new Set<Hash>();
     for (const grant of turn.grants) {
-      const { step, number, attempt, isCarried } = grant;
-      if (isCarried) continue;
+      const { step, number, attempt, isCarried, isKept } = grant;
+      if (isCarried || isKept) continue;
       if (team && !chain.successors.isAmong(attempt.agent, team)) {
         turn.report('Order', `it went to ${shortDid(attempt.agent)}, who is not on the team`, step.id);
       }
@@ -39,7 +39,9 @@ export function claims(chain: Chain): Check {
         continue;
       }
       answered.add(claim.id);
-      const missing = step.capabilities.find((capability) => !claim.intent.capabilities.includes(capability));
+      const missing = step.spec.requirements?.capabilities?.find(
+        (capability) => !claim.intent.capabilities.includes(capability),
+      );
       if (missing !== undefined) {
         turn.report(
           'Order',

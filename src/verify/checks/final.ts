@@ -1,5 +1,5 @@
 /** Final: what was settled stays as it was. */
-import { quote } from '../problems.js';
+import { brief, quote } from '../problems.js';
 import { isDone, ONLY, type Outcome, parseKey } from '../records.js';
 import type { Chain, Check, Turn } from '../turn.js';
 
@@ -9,6 +9,12 @@ function checkRecords({ doc }: Chain, { report }: Turn): void {
   if (doc.header.changes.get(ONLY)?.before) report('Final', 'the header was rewritten');
   for (const [key, { before }] of doc.results.changes) {
     if (before) report('Final', 'its result was replaced', parseKey(key)?.step);
+  }
+  for (const [number, { before }] of doc.decisions.changes) {
+    if (before) report('Final', `decision ${brief(number)} was rewritten`, before.step);
+  }
+  for (const [number, { before }] of doc.signals.changes) {
+    if (before) report('Final', `signal ${brief(number)} was rewritten`);
   }
   for (const [id, { before, after }] of doc.steps.changes) {
     if (!before || !isDone(before.status)) continue;
@@ -37,6 +43,8 @@ function checkEnding({ doc }: Chain, turn: Turn): void {
     turn.report(was === 'failed' ? 'Attributable' : 'Final', `the chain was ${was}, and has been reopened unasked`);
   }
   for (const { step } of turn.grants) turn.report('Final', `it was granted after the chain was ${was}`, step.id);
+  for (const { step } of turn.decisions) turn.report('Final', `it was decided on after the chain was ${was}`, step.id);
+  if (doc.signals.changes.size > 0) turn.report('Final', `a signal was stored after the chain was ${was}`);
   for (const { intent } of turn.all('submit', 'review')) {
     turn.report('Final', `a result was accepted after the chain was ${was}`, intent.step);
   }

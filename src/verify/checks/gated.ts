@@ -3,11 +3,11 @@ import { shortDid } from '../../identity/did.js';
 import { type Hash, hashOfParts } from '../../protocol/codec.js';
 import type { Content } from '../../protocol/content.js';
 import { idOf } from '../../protocol/ids.js';
+import type { Inputs } from '../inputs.js';
 import type { Step } from '../plan.js';
 import { quote } from '../problems.js';
 import { isGate, keyOf, type RecordOf } from '../records.js';
 import type { Chain, Check, Grant, Turn } from '../turn.js';
-import type { Works } from '../works.js';
 
 type Request = RecordOf<'approvals'>;
 type Question = Pick<Request, 'step' | 'action' | 'details' | 'occurrence'>;
@@ -25,20 +25,24 @@ function idOfRequest({ step, action, inputs, details, occurrence, round }: Reque
   return idOf('approval', hashOfParts(step, action, inputs, spell(details), occurrence, round));
 }
 
-function gatedActionOf({ charter: { gates } }: Chain, { action }: Step): string | undefined {
+function gatedActionOf({ charter: { gates } }: Chain, { spec: { action }, isProposed }: Step): string | undefined {
   if (gates === 'every_step') return action ?? 'run_step';
-  return action !== undefined && (gates === 'every_action' || gates.includes(action)) ? action : undefined;
+  return action !== undefined && (isProposed || gates === 'every_action' || gates.includes(action))
+    ? action
+    : undefined;
 }
 
 /** An approver signs only an ID, so the ID must be the hash of all that the request shows, and that must be true. */
-function checkRequests({ doc, plan }: Chain, works: Works, turn: Turn): void {
+function checkRequests({ doc, plan }: Chain, inputs: Inputs, turn: Turn): void {
   const asked = new Set(turn.all('ask').map(({ intent }) => hashOfQuestion(intent)));
   for (const [id, { before, after: request }] of doc.approvals.changes) {
     const step = plan.get(request.step);
     const name = `the request ${quote(id)}`;
+    // One that was withdrawn in the commit that made it was never shown. It is checked if it is opened again.
+    const isShown = request.status !== 'withdrawn' && (before?.status ?? 'withdrawn') === 'withdrawn';
     if (!step || idOfRequest(request) !== id) {
       turn.report('Gated', `${name} shows something other than its ID stands for`, request.step);
-    } else if (!before && !works.wereInputs(step, request.inputs, turn.start, turn.end)) {
+    } else if (isShown && !inputs.had(step, request.inputs, turn.start, turn.end)) {
       turn.report('Gated', `${name} is for other inputs than the step has`, step.id);
     } else if (!before && request.occurrence > 0 && !asked.has(hashOfQuestion(request))) {
       turn.report('Attributable', `${name} is not one that the step's holder signed`, step.id);
@@ -72,7 +76,7 @@ function checkAnswers({ doc, charter, successors }: Chain, turn: Turn): Approved
   });
 }
 
-export function gated(chain: Chain, works: Works): Check {
+export function gated(chain: Chain, inputs: Inputs): Check {
   const { doc } = chain;
   const questions = new Set<Hash>();
   /** By step ID: approvals of the gate before the step that are not spent yet. */
@@ -98,14 +102,14 @@ export function gated(chain: Chain, works: Works): Check {
         approval.action === action &&
         approval.at < latest &&
         approval.round <= (doc.step(step.id).round ?? 0) &&
-        works.wereInputs(step, approval.inputs, Math.max(earliest, approval.at), latest),
+        inputs.had(step, approval.inputs, Math.max(earliest, approval.at), latest),
     );
     if (approval) roundUsed.set(key, approval.round);
     else turn.report('Gated', `grant ${number} has no unspent approval of ${quote(action)} with these inputs`, step.id);
   };
 
   return (turn) => {
-    checkRequests(chain, works, turn);
+    checkRequests(chain, inputs, turn);
     for (const { after } of doc.approvals.changes.values()) questions.add(hashOfQuestion(after));
     for (const { by, intent } of turn.all('ask')) {
       if (questions.has(hashOfQuestion(intent))) continue;
@@ -116,7 +120,7 @@ export function gated(chain: Chain, works: Works): Check {
     }
     for (const grant of turn.grants) {
       const action = gatedActionOf(chain, grant.step);
-      if (action !== undefined && !grant.isCarried) checkGrant(turn, grant, action);
+      if (action !== undefined && !grant.isCarried && !grant.isKept) checkGrant(turn, grant, action);
     }
   };
 }

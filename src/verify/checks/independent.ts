@@ -26,19 +26,24 @@ export function independent({ header, plan }: Chain, works: Works): Check {
     }
   };
 
+  const checkVerdict = (turn: Turn, review: Step | undefined, by: string, key: string, at: number): void => {
+    if (!review?.isReview) return;
+    checkReviewer(turn, review, by, at);
+    const approval = works.under(key);
+    if (!approval) return;
+    for (const work of workBefore(review, at))
+      approvals.set(work, (approvals.get(work) ?? new Map()).set(by, approval));
+  };
+
   return (turn) => {
     if (header.allow_self_review) return;
-    for (const { by, intent, at } of turn.all('review')) {
-      const review = plan.get(intent.step);
-      if (!review) continue;
-      checkReviewer(turn, review, by, at);
-      const approval = works.under(keyOf(intent));
-      if (!approval) continue;
-      for (const work of workBefore(review, at))
-        approvals.set(work, (approvals.get(work) ?? new Map()).set(by, approval));
+    for (const { step, attempt, key, isKept } of turn.grants) {
+      if (isKept) checkVerdict(turn, step, attempt.agent, key, turn.start);
     }
+    for (const { by, intent, at } of turn.all('review'))
+      checkVerdict(turn, plan.get(intent.step), by, keyOf(intent), at);
     for (const { step, attempt } of turn.grants) {
-      if (attempt.outcome === 'running') checkReviewer(turn, step, attempt.agent, turn.end);
+      if (step.isReview && attempt.outcome === 'running') checkReviewer(turn, step, attempt.agent, turn.end);
     }
   };
 }

@@ -12,6 +12,12 @@ export function retriedByApproval({ doc }: Chain, turn: Turn): string[] {
   });
 }
 
+/** A step can be retried and fail again in one commit. Its record then differs, or it has a new decision. */
+export function wasTriedAgain({ doc, plan }: Chain, turn: Turn, id: string): boolean {
+  const step = plan.get(id);
+  return doc.steps.changes.has(id) || (step !== undefined && turn.decidesOn(step));
+}
+
 function checkRequests({ doc, header }: Chain, turn: Turn): void {
   for (const [id, { after: request }] of doc.approvals.changes) {
     if (!isRequestToRetry(request)) continue;
@@ -36,7 +42,7 @@ export function retries(chain: Chain): Check {
       turn.report('Attributable', `it was ${before.status}, and runs again with no signed retry`, step);
     }
     for (const step of approved) {
-      if (!isStuck(doc.step(step).status) || doc.steps.changes.has(step)) continue;
+      if (!isStuck(doc.step(step).status) || wasTriedAgain(chain, turn, step)) continue;
       turn.report('Attributable', 'the approval of its retry was left without its effect', step);
     }
   };

@@ -1,12 +1,14 @@
-/** Attributable: only the leader or an approver cancels, retries or skips, and each of those is signed. */
+/** Attributable: only the leader or an approver cancels, retries, skips or signals, and each of those is signed. */
 import { shortDid } from '../../identity/did.js';
-import { isSetback, isStuck, keyOf, ONLY } from '../records.js';
+import { isStuck, ONLY } from '../records.js';
 import type { Chain, Check, Turn } from '../turn.js';
+import { wasTriedAgain } from './retries.js';
+import { hasFailed } from './skips.js';
 
 function checkSigners({ charter, successors }: Chain, turn: Turn): void {
-  for (const { by, intent } of turn.all('cancel', 'retry', 'skip')) {
+  for (const { by, intent } of turn.all('cancel', 'retry', 'skip', 'signal')) {
     if (by === turn.leader || successors.isAmong(by, charter.approvers)) continue;
-    const step = intent.type === 'cancel' ? undefined : intent.step;
+    const step = 'step' in intent ? intent.step : undefined;
     turn.report(
       'Attributable',
       `a ${intent.type} by ${shortDid(by)}, who is neither leader nor approver, was accepted`,
@@ -27,18 +29,14 @@ function checkCancel({ doc, isCalledOff }: Chain, turn: Turn): void {
   }
 }
 
-function checkEffects({ doc }: Chain, turn: Turn): void {
+function checkEffects(chain: Chain, turn: Turn): void {
   for (const { by, intent } of turn.all('retry', 'skip')) {
-    const { status, grant } = doc.step(intent.step);
-    // A step can fail, be retried and fail again in one commit, but its record then differs.
+    const { status, grant } = chain.doc.step(intent.step);
     const tookEffect =
-      intent.type === 'skip' ? status === 'skipped' : !isStuck(status) || doc.steps.changes.has(intent.step);
+      intent.type === 'skip' ? status === 'skipped' : !isStuck(status) || wasTriedAgain(chain, turn, intent.step);
     if (!tookEffect) {
       turn.report('Attributable', `a ${intent.type} by ${shortDid(by)} was left without its effect`, intent.step);
-    } else if (
-      intent.type === 'skip' &&
-      (grant !== intent.grant || !isSetback(doc.attempts.get(keyOf(intent))?.outcome))
-    ) {
+    } else if (intent.type === 'skip' && (grant !== intent.grant || !hasFailed(chain, intent.step))) {
       turn.report(
         'Attributable',
         `the skip by ${shortDid(by)} names no failure at which the step had stopped`,
