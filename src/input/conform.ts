@@ -37,6 +37,12 @@ const lettersOf = (word: unknown): string =>
     .toLowerCase()
     .replace(/[\s_-]/g, '');
 
+/** For a shape that also allows null or one fixed word, neither of which needs converting. */
+function mainShapeOf(shape: Shape): Shape {
+  const [main, another] = shape.anyOf?.filter((one) => !('const' in one) && one.type !== 'null') ?? [];
+  return main && !another ? main : shape;
+}
+
 const isDuration = (path: Path): boolean => MILLISECONDS_FIELD.test(String(path.at(-1)));
 
 function numberOf(text: string, path: Path): unknown {

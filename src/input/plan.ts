@@ -10,8 +10,8 @@ import { bindParams, type Params } from '../values/params.js';
 import { conform } from './conform.js';
 import { type Fields, isFields } from './data.js';
 
-/** `room` is left out: it says where a plan is run, and is not part of the plan. */
-export const planSchema = OPERATIONS.summon.input.omit({ room: true });
+/** `room` and `key` are left out: they belong to one run of a plan, and not to the plan. */
+export const planSchema = OPERATIONS.summon.input.omit({ room: true, key: true });
 export type Plan = z.output<typeof planSchema>;
 
 /** What a plan and a mission have in common. */

@@ -33,6 +33,7 @@ function intervalOf(text: string): number {
 export function cadenceOf(written: unknown): unknown {
   if (typeof written === 'string' || typeof written === 'number') {
     const text = String(written).trim();
+    if (text.toLowerCase() === 'manual') return 'manual';
     const isCron = text.startsWith('@') || text.includes('*');
     return isCron ? { cron: text, timeZone: localZone() } : { intervalMs: intervalOf(text) };
   }

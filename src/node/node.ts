@@ -31,6 +31,7 @@ import { MemoryFileStore } from './shared/memory-file-store.js';
 import { pausable } from './shared/pausable-network.js';
 import { Run, Self } from './shared/self.js';
 import { Alarm, atMost, Timers } from './shared/timers.js';
+import { Turns } from './shared/turns.js';
 import { Uploads } from './shared/uploads.js';
 import { Watch } from './shared/watch.js';
 import { DailyCap } from './worker/daily-cap.js';
@@ -79,7 +80,7 @@ class Node implements Engine {
     const workers = new Workers(host, rooms);
 
     this.did = identity.did;
-    this.#service = { ...host, rooms, workers, byHand: new ByHand(host, rooms, workers) };
+    this.#service = { ...host, rooms, workers, byHand: new ByHand(host, rooms, workers), keyed: new Turns() };
     this.files = filesOf(this.#service);
     this.#timers = clock;
     this.#twins = new TwinWatch(host, rooms, network);

@@ -2,16 +2,19 @@ import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { researchPolicyInputSchema, researchPolicySchema } from '../mission-kinds/research.js';
 import { LIMITS } from '../protocol/limits.js';
-import { goalSchema, nameSchema, planSettingsShape, planStepsSchema } from '../rules/chain/plan.js';
+import { chainStepsSchema } from '../rules/chain/chain-step.js';
+import { goalSchema, nameSchema, planSettingsShape } from '../rules/chain/plan.js';
 import { hypothesisReportSchema, hypothesisSchema, MAX_HYPOTHESES } from '../rules/knowledge/hypotheses.js';
 import { cadenceInputSchema, cadenceSchema } from '../rules/mission/cadence.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
 import { budgetShape, CYCLE_STATUSES, MISSION_STATUSES, POLICIES } from '../rules/mission/records.js';
 import { windowInputSchema, windowSchema } from '../rules/mission/window.js';
+import { jsonObjectSchema } from '../values/json.js';
+import { paramsSchema } from '../values/params.js';
 import { durationMs, epochMs, id, reason, room } from './fields.js';
 import { operation } from './operation.js';
 import { pagingShape } from './paging.js';
-import { waitingSchema, warningSchema } from './shapes.js';
+import { receiptSchema, waitingSchema, warningSchema } from './shapes.js';
 
 const cycleSchema = z.object({
   cycle: z.number(),
@@ -21,8 +24,11 @@ const cycleSchema = z.object({
   endedAt: epochMs.optional(),
   reason: z.string().optional(),
   note: z.string().optional(),
+  key: z.string().optional().describe('Of the run that asked for it, if one did.'),
 });
 export type Cycle = z.infer<typeof cycleSchema>;
+
+const runSchema = z.object({ key: z.string(), cycle: z.number(), chain_id: z.string(), by: z.string() });
 
 const limitSchema = z.object({
   limit: z
@@ -50,6 +56,8 @@ export const missionSchema = z.object({
   cadence: cadenceSchema,
   window: windowSchema.optional(),
   template: z.string().optional(),
+  params: jsonObjectSchema.optional(),
+  args: jsonObjectSchema.optional(),
   researchPolicy: researchPolicySchema.optional(),
   from: z.string().optional().describe('The mission whose checkpoint it began from.'),
   maxCycles: z.number().optional(),
@@ -67,6 +75,7 @@ export const missionSchema = z.object({
     tokens: z.number().nullable(),
   }),
   cycles: z.array(cycleSchema),
+  waitingRuns: z.array(runSchema).optional().describe('In order. If the mission has ended, they never started.'),
   nextCycleAt: epochMs.optional(),
   waiting: waitingSchema.optional(),
   frontier: z.array(z.string()),
@@ -116,7 +125,9 @@ export const MISSION_OPERATIONS = {
       cadence: cadenceInputSchema.default({ intervalMs: 3_600_000 }),
       window: windowInputSchema.optional(),
       template: nameSchema.optional(),
-      steps: planStepsSchema.optional(),
+      steps: chainStepsSchema.optional(),
+      params: paramsSchema.optional().describe('A JSON Schema for each parameter of the plan.'),
+      args: jsonObjectSchema.optional().describe('Their values. A manual mission may leave some to its runs.'),
       researchPolicy: researchPolicyInputSchema
         .optional()
         .describe('Makes it a research mission, as does a research template.'),
@@ -166,6 +177,22 @@ export const MISSION_OPERATIONS = {
     ...onMission,
   }),
   resumeMission: operation({ description: 'Undo a pause.', ...onMission }),
+  runMission: operation({
+    description: 'Ask for a cycle now, or after those that run or wait. Only the leader and approvers may.',
+    args: ['id'],
+    input: {
+      id,
+      args: jsonObjectSchema.optional().describe("Values for this cycle, in place of the mission's own."),
+      key: nameSchema.optional().describe('A second run of the mission with the same key starts nothing.'),
+    },
+    output: receiptSchema.extend({
+      key: z.string().describe('The one given, or else a new one. Its cycle shows it.'),
+      cycle: z.number().optional().describe('Left out, with chain_id, while the run is queued.'),
+      chain_id: z.string().optional().describe('For waitForChain, even before the cycle starts.'),
+      repeated: z.boolean().describe('Whether this node knew of a run with this key already.'),
+      waiting: waitingSchema.optional().describe('Why its cycle has not started.'),
+    }),
+  }),
   completeMission: operation({
     description: 'End a mission now, cancelling its running cycle and saving a last checkpoint.',
     args: ['id', 'reason'],

@@ -105,6 +105,15 @@ function faultsOf(issue: Issue, input: unknown): Fault[] {
   return shown.map((key) => ({ path: [...issue.path, key], text: textOf(unknownField(key, issue)) }));
 }
 
+/** The faults that a union has as its one alternative of the right type, since its own message names no field. */
+function withinUnion(issue: Issue): Issue[] {
+  if (issue.code !== 'invalid_union') return [issue];
+  const isOtherType = ({ code, path }: Issue): boolean =>
+    path.length === 0 && (code === 'invalid_type' || code === 'invalid_value');
+  const [meant, another] = issue.errors.filter((issues) => !issues.every(isOtherType));
+  return meant && !another ? meant.map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) : [issue];
+}
+
 /** Zod compares the `length` of any value with a bound, and throws if that is an object with a field called `toString`. */
 function safeParse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.ZodSafeParseResult<z.output<Schema>> {
   try {
@@ -121,9 +130,9 @@ export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unkn
   if (parsed.success) return parsed.data;
 
   // A misspelt field is also a missing one, and the misspelling is the more useful to hear of first.
-  const issues = parsed.error.issues.toSorted(
-    (a, b) => Number(b.code === 'unrecognized_keys') - Number(a.code === 'unrecognized_keys'),
-  );
+  const issues = parsed.error.issues
+    .flatMap(withinUnion)
+    .toSorted((a, b) => Number(b.code === 'unrecognized_keys') - Number(a.code === 'unrecognized_keys'));
   const faults = issues
     .slice(0, ISSUES_SHOWN)
     .flatMap((issue) => faultsOf(issue, input))

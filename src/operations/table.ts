@@ -56,6 +56,7 @@ export const OPERATIONS = {
       template: nameSchema.optional(),
       params: paramsSchema.optional().describe('A JSON Schema for each parameter. One with no default is required.'),
       args: jsonObjectSchema.optional().describe('The values of those parameters.'),
+      key: nameSchema.optional().describe('A second call from this node with the same key returns the first chain.'),
       ...planSettingsShape,
     },
     output: newChainSchema,

@@ -26,6 +26,8 @@ const charterSchema = z.object({
   gates: gatesSchema,
   /** The features that a node needs to read the log. Omitted when there are none. */
   requires: featuresSchema.optional(),
+  /** A hash of the creator's DID and the key that it summoned the chain with. */
+  key: hashSchema.optional(),
 });
 export type Charter = z.infer<typeof charterSchema>;
 

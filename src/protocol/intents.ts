@@ -86,6 +86,8 @@ export const intentSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('pause') }),
   z.object({ type: z.literal('resume') }),
   z.object({ type: z.literal('complete'), reason }),
+  /** Asks for a cycle. A second with the same key changes nothing. */
+  z.object({ type: z.literal('run'), key: name, args: valueContentSchema.optional() }),
   /** With no window, the mission may work at any time. */
   z.object({ type: z.literal('window'), window: z.unknown().optional() }),
   /** What an attempt in one of the mission's cycles used, when it has no result that counts. */
@@ -123,6 +125,8 @@ export function attachmentsOfIntent(intent: Intent): Attachment[] {
       return attachmentsOfResult(intent);
     case 'signal':
       return attachmentsOf(intent.data);
+    case 'run':
+      return attachmentsOf(intent.args);
     case 'review':
       return attachmentsOf(intent.feedback);
     case 'ask':

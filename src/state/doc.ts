@@ -76,7 +76,8 @@ export const MISSION_DOC: DocType<MissionState> = {
   },
   blobsIn(change) {
     const record = change as MissionChange;
-    if (record.table === 'header') return attachmentsOf(record.value.plan);
+    if (record.table === 'header') return attachmentsOf(record.value.plan, record.value.params, record.value.args);
+    if (record.table === 'runs') return attachmentsOf(record.value.args);
     if (record.table === 'course') return attachmentsOf(record.value.next_plan);
     return record.table === 'checkpoints' ? attachmentsOf(record.value) : [];
   },

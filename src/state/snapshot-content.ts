@@ -93,7 +93,8 @@ export function* draftSnapshot(docs: Docs, log: LogId, seq: number): Job<Snapsho
   const updates = [{ doc: MAIN_DOC, update: main.snapshot() }];
   if (cycle) {
     updates.push({ doc: `${cycle}`, update: started.crdt.snapshot() });
-    needed.push(...attachmentsOf(docs.chain(docIdOf(log, `${cycle}`))?.state.header.plan));
+    const header = docs.chain(docIdOf(log, `${cycle}`))?.state.header;
+    needed.push(...attachmentsOf(header?.plan, header?.params, header?.args));
   }
   const distinct = [...new Map(needed.map(({ cid, size }) => [cid, { cid, size }])).values()];
   const content = { log, updates, acts, cards, blobs: distinct.sort((a, b) => (a.cid < b.cid ? -1 : 1)) };

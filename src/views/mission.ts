@@ -6,6 +6,7 @@ import { MEASURES } from '../protocol/intents.js';
 import { NO_APPROVER } from '../rules/chain/gates.js';
 import type { ChainState } from '../rules/chain/state.js';
 import { offlineLeader, RECOVERING, waitingOf } from '../rules/chain/waiting.js';
+import { argsIn, paramsOf } from '../rules/mission/arguments.js';
 import { BUDGET_ACTION, limitsOf } from '../rules/mission/budget.js';
 import { latestCheckpoint } from '../rules/mission/checkpoint.js';
 import { holdOn } from '../rules/mission/hold.js';
@@ -14,11 +15,14 @@ import { spentBy, tallyOf } from '../rules/mission/spending.js';
 import type { MissionState } from '../rules/mission/state.js';
 import { windowAt } from '../rules/mission/window.js';
 import type { ChainDoc, MissionDoc } from '../state/doc.js';
+import type { JsonObject } from '../values/json.js';
 import { lackOfMajority, outlookOf } from './chain.js';
 import type { RoomState } from './room.js';
 
 /** When it is due, or the first opening of the window after that. */
-function nextCycleAt({ course: { due, paused_by, request }, window }: MissionState, now: number): number | undefined {
+function nextCycleAt({ course, window, runs, finished }: MissionState, now: number): number | undefined {
+  const { paused_by, request } = course;
+  const due = runs.has(course.cycle + 1) && !finished ? Math.floor(now) : course.due;
   if (due === undefined || paused_by || request) return undefined;
   const hours = window && windowAt(window, Math.max(due, now));
   return !hours || hours.isOpen ? due : hours.changesAt;
@@ -53,8 +57,21 @@ export function waitingView(
   if (mission.course.is_reflecting)
     return { reason: 'planning', detail: "The leader's planner is judging the last cycle." };
   const at = nextCycleAt(mission, now);
+  if (at === undefined && mission.header.cadence === 'manual')
+    return { reason: 'cadence', detail: `It waits to be run: society-node mission run ${mission.id}` };
   const when = at === undefined ? 'shortly' : `at ${new Date(at).toISOString()}`;
   return { reason: 'cadence', detail: `Cycle ${mission.course.cycle + 1} starts ${when}.` };
+}
+
+/** Why the cycle that a run asked for has not started, if it has not. */
+export function runWaiting(room: RoomState, mission: MissionState, cycle: number, now: number): MissionInfo['waiting'] {
+  const { course, runningChain } = mission;
+  if (cycle <= course.cycle) return undefined;
+  if (course.ending) return { reason: 'ended', detail: `The mission ended first: ${course.ending.reason}` };
+  if (!runningChain && (cycle === course.cycle + 1 || mission.status === 'paused'))
+    return waitingView(room, mission, undefined, now);
+  const hold = mission.status === 'paused' ? holdOn(mission, undefined) : undefined;
+  return hold ?? { reason: 'cycle', detail: `Cycles never overlap, so it starts when cycle ${cycle - 1} has ended.` };
 }
 
 function limitsView(mission: MissionState, cycle: ChainState | undefined): MissionInfo['limits'] {
@@ -85,8 +102,13 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
         endedAt: ended_at,
         reason,
         note: [note, mission.notes.get(cycle)].filter(Boolean).join(' ') || undefined,
+        key: mission.runs.get(cycle)?.key,
       };
     });
+  const waitingRuns = mission.waitingRuns.map(({ key, by }, at) => {
+    const cycle = course.cycle + at + 1;
+    return { key, cycle, chain_id: mission.chainOf(cycle), by };
+  });
   return {
     id: mission.id,
     name,
@@ -103,6 +125,8 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
     cadence,
     window: mission.window,
     template,
+    params: paramsOf(header, room.ledger.blobs) as JsonObject | undefined,
+    args: header.args === undefined ? undefined : argsIn(header.args, room.ledger.blobs),
     ...kindTermsOf(header),
     from,
     maxCycles: header.max_cycles,
@@ -110,6 +134,7 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
     limits: limitsView(mission, cycle?.state),
     spent: { steps, cost, tokens },
     cycles,
+    waitingRuns: waitingRuns.length > 0 ? waitingRuns : undefined,
     nextCycleAt: nextCycleAt(mission, now),
     waiting: waitingView(room, mission, cycle, now),
     frontier,

@@ -16,6 +16,7 @@ const money = (dollars: number): string =>
   `$${dollars.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 4 })}`;
 
 function describeCadence(cadence: MissionInfo['cadence']): string {
+  if (cadence === 'manual') return cadence;
   return 'intervalMs' in cadence
     ? `every ${formatDuration(cadence.intervalMs)}`
     : `cron "${cadence.cron}" (${cadence.timeZone})`;

@@ -15,7 +15,7 @@ import type { Replacement } from '../../protocol/statements.js';
 import { consentSchema } from '../../protocol/succession.js';
 import { decide, type Proposal } from '../../rules/chain/decide.js';
 import { withCitations } from '../../rules/chain/records.js';
-import { decideOnMission } from '../../rules/mission/decide.js';
+import { objectionToSteering } from '../../rules/mission/decide.js';
 import type { Reflection } from '../../rules/mission/reflection.js';
 import { swarmFor } from '../../rules/swarm/team.js';
 import type { Change } from '../../rules/tables.js';
@@ -246,22 +246,28 @@ export class Leader {
 
     const id = docIdOf(act.log, act.doc);
     const mission = this.ledger.mission(act.log);
-    if (mission?.id === id) return this.#decideOnMission(batch, mission, act, proposal);
+    if (mission?.id === id) return this.#decideOnMission(batch, mission, act, proposal, checked);
     const chain = this.ledger.chain(id);
     if (!chain) return { code: 'not_found', message: `There is no chain ${id}.` };
     return this.#decideOnChain(batch, chain, act, proposal, checked);
   }
 
-  #decideOnMission(batch: Batch, doc: MissionDoc, act: Act, proposal: Proposal): Refusal | undefined {
-    const { intent } = proposal;
-    const id = intent.type === 'usage' ? doc.draft.chainOf(intent.cycle) : doc.draft.runningChain;
-    const cycle = id && this.ledger.chain(id);
-    const approvers = this.roster.standing.holdersOf(doc.draft.charter.approvers);
-    const { changes, refusal } = decideOnMission(doc.draft, cycle?.draft, proposal, this.signer.did, approvers);
-    if (!refusal) batch.record(doc, changes, { act, replacements: this.#replacementsFor(act, doc) });
-    // It showed as ended, and so may have left memory before this node led it again.
-    if (doc.state.isAbandoned) this.#missions.adopt(doc.log);
-    return refusal;
+  #decideOnMission(
+    batch: Batch,
+    doc: MissionDoc,
+    act: Act,
+    proposal: Proposal,
+    checked: Checked | undefined,
+  ): Refusal | LeaderTask | undefined {
+    const roles = { leader: this.signer.did, approvers: this.roster.standing.holdersOf(doc.draft.charter.approvers) };
+    const blobs = attachmentsOfIntent(proposal.intent);
+    if (!blobs.every((blob) => this.ledger.blobs.has(blob))) {
+      const objection = checked?.refusal ?? objectionToSteering(doc.draft, proposal, roles);
+      return objection ? shortened(objection) : { type: 'fetch', act, blobs };
+    }
+    const cause = { act, blobs, replacements: this.#replacementsFor(act, doc) };
+    const refusal = this.#missions.decide(batch, doc, proposal, roles, cause);
+    return refusal && shortened(refusal);
   }
 
   #decideOnChain(

@@ -1,17 +1,20 @@
 /** Runs the cadence of the missions that this node leads. */
 import { messageOf, SocietyError } from '../../errors.js';
+import type { Act, Refusal } from '../../protocol/act.js';
 import type { Charter, Head } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
+import type { Proposal } from '../../rules/chain/decide.js';
 import { endChain } from '../../rules/chain/endings.js';
 import { advance, type Move } from '../../rules/mission/advance.js';
+import { decideOnMission, type Roles } from '../../rules/mission/decide.js';
 import { afterReflection, type Reflection } from '../../rules/mission/reflection.js';
 import { ONLY } from '../../rules/tables.js';
 import { CHAIN_DOC, type ChainDoc, type MissionDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Ready, Timer } from '../shared/ready.js';
 import { SettledTime } from '../shared/settled-time.js';
-import type { Batch } from './batch.js';
+import type { Batch, Cause } from './batch.js';
 import type { ChainScheduler } from './chain-scheduler.js';
 
 /** Timers stand still while a laptop sleeps, so due times are checked against the wall clock this often. */
@@ -54,6 +57,24 @@ export class MissionScheduler {
     const now = this.ready.time.now();
     this.#setTimer(now);
     return [...this.#idle.values()].some(({ from, until }) => now < from || now >= until);
+  }
+
+  /** Answers an act on a mission, whose blobs must be here. */
+  decide(
+    batch: Batch,
+    doc: MissionDoc,
+    proposal: Proposal,
+    roles: Roles,
+    cause: Cause & { act: Act },
+  ): Refusal | undefined {
+    const { intent } = proposal;
+    const id = intent.type === 'usage' ? doc.draft.chainOf(intent.cycle) : doc.draft.runningChain;
+    const cycle = id && this.ledger.chain(id);
+    const { changes, refusal } = decideOnMission(doc.draft, cycle?.draft, proposal, roles, this.ledger.blobs);
+    if (!refusal) batch.record(doc, changes, cause);
+    // It showed as ended, and so may have left memory before this node led it again.
+    if (doc.state.isAbandoned) this.adopt(doc.log);
+    return refusal;
   }
 
   /** Moves each mission whose time has come, or whose log the batch has written to. Returns those that need their planner. */
@@ -107,8 +128,9 @@ export class MissionScheduler {
       }
       batch.record(doc, move.changes, { blobs: move.changes.flatMap(doc.type.blobsIn) });
       if (move.type === 'start') {
+        const { plan, params, args } = move.header;
         const header = { table: 'header', key: ONLY, value: move.header };
-        batch.add(CHAIN_DOC, doc.log, String(move.cycle), [header], attachmentsOf(move.header.plan));
+        batch.add(CHAIN_DOC, doc.log, String(move.cycle), [header], attachmentsOf(plan, params, args));
       }
     }
   }

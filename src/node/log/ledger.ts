@@ -9,13 +9,14 @@ import type { BlobRef } from '../../protocol/content.js';
 import type { EndingProof } from '../../protocol/ending.js';
 import { agentLogId, type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { tagOf } from '../../protocol/room.js';
 import type { Signer } from '../../protocol/signer.js';
 import { hasDeputies, mayLead } from '../../protocol/succession.js';
 import { type BundleReader, supersededBy } from '../../protocol/superseded.js';
 import type { AgentState } from '../../rules/agent/state.js';
 import { AGENT_DOC, type AgentDoc, type Doc, type Edit, misfitsIn } from '../../state/doc.js';
 import { DocCache } from '../../state/doc-cache.js';
-import type { Store } from '../../state/store.js';
+import type { Store, Table } from '../../state/store.js';
 import type { Entropy } from '../ports/index.js';
 import { randomUint32 } from '../shared/random.js';
 import { dropBase, hasLoadableBase } from './bases.js';
@@ -66,6 +67,8 @@ export class Ledger extends DocCache {
   readonly restore: Restore;
   readonly cuts: Cuts;
   readonly gaps: Gaps;
+  /** The chain that this node summoned with each key, by the hash in its charter. An entry outlasts its chain. */
+  readonly keys: Table<LogId>;
   readonly branches: Branches = new Branches(this);
   readonly bundles: BundleReader = {
     blob: ({ cid }) => this.blobs.get(cid),
@@ -84,6 +87,7 @@ export class Ledger extends DocCache {
     super(store, signer, randomUint32(entropy), features);
     this.cuts = new Cuts(this.logs, signer.did);
     this.restore = new Restore(store, signer.room);
+    this.keys = store.table(tagOf(signer.room), 'summon-keys');
     this.gaps = new Gaps(store, signer, this);
     this.states = new LogStates(this.logs, this.restore, this.gaps, this.requirements, signer);
   }
@@ -281,6 +285,8 @@ export class Ledger extends DocCache {
 
   #take(commit: Commit, edits: readonly Edit[]): void {
     this.logs.append(commit);
+    const key = commit.by === this.signer.did ? commit.charter?.key : undefined;
+    if (key && !this.keys.get(key)) this.keys.put(key, commit.log);
     if (commit.supersedes)
       for (const hash of supersededBy([commit], this.bundles).keys()) this.logs.forgetFork({ log: commit.log, hash });
     if (this.requirements.missing(commit.log, commit.charter).length > 0) this.requirements.markUnread(commit.log);

@@ -4,6 +4,7 @@ import type { InputOf, OperationName, OutputOf } from '../../operations/table.js
 import { agentLogId, parseDocId } from '../../protocol/ids.js';
 import type { Room } from '../room.js';
 import type { Host } from '../room-loop.js';
+import type { Turns } from '../shared/turns.js';
 import { TOPICS } from '../shared/watch.js';
 import type { Rooms } from './rooms.js';
 import { refuseIfUnsupported } from './upgrades.js';
@@ -16,6 +17,8 @@ export interface Service extends Host {
   readonly rooms: Rooms;
   readonly workers: Workers;
   readonly byHand: ByHand;
+  /** For calls with a key, of which only the first may have an effect. */
+  readonly keyed: Turns;
 }
 
 export type Calls = {

@@ -30,7 +30,16 @@ const RESEND_MS = 1_000;
 /** A leader that beats but does not answer for this long counts as away. */
 const ANSWER_WAIT_MS = 30_000;
 const NONCE_BYTES = 12;
-const WORTH_QUEUEING: readonly Intent['type'][] = ['submit', 'review', 'release', 'approve', 'deny', 'signal', 'usage'];
+const WORTH_QUEUEING: readonly Intent['type'][] = [
+  'submit',
+  'review',
+  'release',
+  'approve',
+  'deny',
+  'signal',
+  'run',
+  'usage',
+];
 
 export interface Caller {
   resolve(receipt: Receipt): void;

@@ -5,13 +5,15 @@
 
 import { hashOfParts } from '../../protocol/codec.js';
 import { idOf } from '../../protocol/ids.js';
+import { valueText } from '../../values/text.js';
 import { isRequestToRetry } from '../chain/gates.js';
 import type { ChainHeader } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
 import { isPlanUnderstood } from '../knowledge/findings.js';
 import type { Texts } from '../tables.js';
+import { bindArguments } from './arguments.js';
 import { explain, type Overrun, overrunsOf } from './budget.js';
-import { firstDue, nextDue } from './cadence.js';
+import { firstDue, isInterval, nextDue } from './cadence.js';
 import { type Accepted, acceptedFindings, type Checkpoint, latestCheckpoint, learn } from './checkpoint.js';
 import { hasActiveAttempt } from './hold.js';
 import { cycleHeaderOf } from './policy.js';
@@ -182,18 +184,24 @@ function stopAtBudget(mission: MissionState, chain: ChainState | undefined, over
   );
 }
 
-function startCycle(mission: MissionState, due: number, now: number): Move {
+/** A cycle that was asked for leaves the cadence as it is. */
+function startCycle(mission: MissionState, texts: Texts, now: number): Move {
   const { header, course } = mission;
   const cycle = course.cycle + 1;
+  const run = mission.runs.get(cycle);
+  const bound = bindArguments(header, run?.args, texts);
+  if ('fault' in bound)
+    return change(
+      mission.steer({ ending: { status: 'failed', reason: `cycle ${cycle} cannot start: ${bound.fault}` } }),
+    );
+  const args = header.params === undefined ? undefined : texts.putText(valueText('args', bound.values));
+  const due = run ? course.due : nextDue(header.cadence, course.due ?? now, now);
   const changes: MissionChange[] = [
     { table: 'cycles', key: String(cycle), value: { status: 'running', started_at: now } },
-    mission.steer({
-      cycle,
-      due: cycle === header.max_cycles ? undefined : nextDue(header.cadence, due, now),
-      next_plan: undefined,
-    }),
+    mission.steer({ cycle, due: cycle === header.max_cycles ? undefined : due, next_plan: undefined }),
   ];
-  return { type: 'start', changes, cycle, header: cycleHeaderOf(header, course.next_plan, now) };
+  if (run?.args !== undefined) changes.push({ table: 'runs', key: String(cycle), value: { ...run, args: undefined } });
+  return { type: 'start', changes, cycle, header: cycleHeaderOf(header, course.next_plan, args, now) };
 }
 
 /** An earlier due time if the clock has been set back, so that the wait is no longer than the cadence allows. */
@@ -204,7 +212,7 @@ function soonerDue(
 ): number | undefined {
   const putBackMs = (cycles.get(course.cycle)?.started_at ?? Number.POSITIVE_INFINITY) - now;
   // A small correction must not make a cron line fire twice.
-  if (!('intervalMs' in cadence) && putBackMs < CLOCK_CORRECTION_MS) return undefined;
+  if (!isInterval(cadence) && putBackMs < CLOCK_CORRECTION_MS) return undefined;
   const latest = nextDue(cadence, now, now);
   return latest !== undefined && latest < due ? latest : undefined;
 }
@@ -234,17 +242,20 @@ export function advance(
   if (isOver && !hasPassed((time) => isOverAt(mission, time))) return { type: 'wait', until: now + CLOCK_CHECK_MS };
   if (isOver && !(chain && hasActiveAttempt(chain)))
     return change(mission.steer({ ending: completed('its time window has ended') }));
+  const isAskedFor = mission.runs.has(mission.course.cycle + 1);
   if (!chain || chain.running.size === 0) {
-    if (!chain && due === undefined)
+    if (!chain && due === undefined && !isAskedFor && mission.header.cadence !== 'manual')
       return change(mission.steer({ ending: completed('its cadence has no further cycle') }));
     const overruns = request ? [] : overrunsOf(mission, chain);
     if (overruns.length > 0) return stopAtBudget(mission, chain, overruns, now);
   }
-  if (chain || due === undefined || mission.status !== 'running') return { type: 'wait', until: hours.until };
+  if (chain || mission.status !== 'running') return { type: 'wait', until: hours.until };
 
   if (mission.course.is_reflecting) return { type: 'reflect' };
+  if (isAskedFor) return startCycle(mission, texts, now);
+  if (due === undefined) return { type: 'wait', until: hours.until };
 
   const sooner = soonerDue(mission, due, now);
   if (sooner !== undefined) return change(mission.steer({ due: sooner }));
-  return now >= due ? startCycle(mission, due, now) : { type: 'wait', until: Math.min(due, hours.until ?? due) };
+  return now >= due ? startCycle(mission, texts, now) : { type: 'wait', until: Math.min(due, hours.until ?? due) };
 }

@@ -42,13 +42,15 @@ const cronSchema = z.strictObject({
 });
 
 const eitherSchema = z.union([intervalSchema, cronSchema]);
-export type Cadence = z.infer<typeof eitherSchema>;
+export type TimedCadence = z.infer<typeof eitherSchema>;
+/** A manual mission starts a cycle only when it is asked to. */
+export type Cadence = TimedCadence | 'manual';
 
 /** Parsed as a single object first, because a union's error does not name the field at fault. */
-export const cadenceSchema = z
+const timedSchema = z
   .strictObject({ ...intervalSchema.shape, ...cronSchema.shape })
   .partial()
-  .transform(({ intervalMs, cron, timeZone }, context): Cadence => {
+  .transform(({ intervalMs, cron, timeZone }, context): TimedCadence => {
     const refuse = (message: string, ...path: string[]) => {
       context.addIssue({ code: 'custom', message, path });
       return z.NEVER;
@@ -60,15 +62,22 @@ export const cadenceSchema = z
   })
   .pipe(eitherSchema);
 
-export const cadenceInputSchema = cadenceSchema.superRefine(refuseAmbiguousZone);
+export const cadenceSchema = z.union([timedSchema, z.literal('manual')]);
+export const cadenceInputSchema = z.union([timedSchema.superRefine(refuseAmbiguousZone), z.literal('manual')], {
+  error: 'needs intervalMs or cron, or else must be "manual"',
+});
+
+export const isInterval = (cadence: Cadence): cadence is z.infer<typeof intervalSchema> =>
+  cadence !== 'manual' && 'intervalMs' in cadence;
 
 export function firstDue(cadence: Cadence, now: number): number | undefined {
-  return 'intervalMs' in cadence ? Math.floor(now) : nextDue(cadence, now, now);
+  return isInterval(cadence) ? Math.floor(now) : nextDue(cadence, now, now);
 }
 
 /** Counted from the start, not from `due`, so that missed cycles are dropped rather than made up. */
 export function nextDue(cadence: Cadence, due: number, startedAt: number): number | undefined {
-  if (!('intervalMs' in cadence)) return nextMatch(cadence.cron, cadence.timeZone ?? DEFAULT_ZONE, startedAt);
+  if (cadence === 'manual') return undefined;
+  if (!isInterval(cadence)) return nextMatch(cadence.cron, cadence.timeZone ?? DEFAULT_ZONE, startedAt);
   const lateness = startedAt - due;
   const keepsGrid = lateness >= 0 && lateness < Math.min(cadence.intervalMs / 2, SLIGHTLY_LATE_MS);
   return timeSchema.safeParse(Math.ceil(keepsGrid ? due : startedAt) + cadence.intervalMs).data;

@@ -7,12 +7,19 @@ import type { Proposal } from '../chain/decide.js';
 import { objectionToAnswer } from '../chain/gates.js';
 import type { ChainState } from '../chain/state.js';
 import { type Decision, orRefusal, Refused } from '../refusal.js';
-import { ONLY } from '../tables.js';
+import { ONLY, type Texts } from '../tables.js';
 import { renewal } from './budget.js';
 import { countLateUsage } from './late-usage.js';
 import type { MissionChange, RequestRecord } from './records.js';
+import { keepRun } from './runs.js';
 import type { MissionState } from './state.js';
 import { windowSchema } from './window.js';
+
+export interface Roles {
+  readonly leader: Did;
+  /** The keys that hold the role now. */
+  readonly approvers: readonly Did[];
+}
 
 function answerRequest(
   mission: MissionState,
@@ -55,32 +62,55 @@ function steer(mission: MissionState, { by, intent }: Proposal): MissionChange[]
   }
 }
 
+/** Why an act is refused whatever its blobs hold, so that they need not be fetched. */
+export function objectionToSteering(
+  mission: MissionState,
+  { by, intent }: Proposal,
+  { leader, approvers }: Roles,
+): Refused | undefined {
+  const isAnswer = intent.type === 'approve' || intent.type === 'deny';
+  if (!isAnswer && by !== leader && !approvers.includes(by)) {
+    return new Refused(
+      'not_authorized',
+      `Only the leader or an approver of ${mission.id} may steer it. Ask ${shortDid(leader)}.`,
+    );
+  }
+  const { ending } = mission.course;
+  if (ending && !(intent.type === 'run' && mission.runKeys.has(intent.key))) {
+    return new Refused(
+      'invalid_state',
+      `${mission.id} has already ended: ${ending.reason}. Start a new mission from its checkpoint.`,
+    );
+  }
+  if (intent.type !== 'run' || mission.takesRunsAndUpdates) return undefined;
+  return new Refused(
+    'invalid_state',
+    `${mission.id} was created by an earlier release, whose members would not see a ${intent.type}. ` +
+      `Complete it, and carry on in a new one: society-node mission create --from ${mission.id}`,
+  );
+}
+
 /** `chain` is that of the cycle which the act names, or else of the running one, if there is one. */
 export function decideOnMission(
   mission: MissionState,
   chain: ChainState | undefined,
   proposal: Proposal,
-  leader: Did,
-  approvers: readonly Did[],
+  roles: Roles,
+  texts: Texts,
 ): Decision<MissionChange> {
-  const { by, intent } = proposal;
+  const { intent } = proposal;
   return orRefusal(() => {
     if (intent.type === 'usage') return { changes: [countLateUsage(mission, chain, { ...proposal, intent })] };
-    const isAnswer = intent.type === 'approve' || intent.type === 'deny';
-    if (!isAnswer && by !== leader && !approvers.includes(by)) {
-      throw new Refused(
-        'not_authorized',
-        `Only the leader or an approver of ${mission.id} may steer it. Ask ${shortDid(leader)}.`,
-      );
+    const objection = objectionToSteering(mission, proposal, roles);
+    if (objection) throw objection;
+    switch (intent.type) {
+      case 'approve':
+      case 'deny':
+        return { changes: answerRequest(mission, chain, { ...proposal, intent }, roles.approvers) };
+      case 'run':
+        return { changes: mission.runKeys.has(intent.key) ? [] : keepRun(mission, { ...proposal, intent }, texts) };
+      default:
+        return { changes: steer(mission, proposal) };
     }
-    const { ending } = mission.course;
-    if (ending)
-      throw new Refused(
-        'invalid_state',
-        `${mission.id} has already ended: ${ending.reason}. Start a new mission from its checkpoint.`,
-      );
-    return {
-      changes: isAnswer ? answerRequest(mission, chain, { ...proposal, intent }, approvers) : steer(mission, proposal),
-    };
   });
 }

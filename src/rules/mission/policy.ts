@@ -34,12 +34,17 @@ export function gatesOf(policy: Policy, approvalGates: string[] | undefined, pla
   return [...new Set(spellings)];
 }
 
-export function cycleHeaderOf(mission: MissionHeader, proposed: Content | undefined, now: number): ChainHeader {
-  const { goal, allow_self_review, team, trust, lease_ms } = mission;
+export function cycleHeaderOf(
+  mission: MissionHeader,
+  proposed: Content | undefined,
+  args: Content | undefined,
+  now: number,
+): ChainHeader {
+  const { goal, params, allow_self_review, team, trust, lease_ms } = mission;
   const plan = proposed ? { plan: proposed } : { plan: mission.plan, template: mission.template };
   const outOfRetries =
     mission.policy === 'autonomous'
       ? ({ on_max_retries: 'abort' } as const)
       : ({ on_max_retries: 'escalate', asks_to_retry: true } as const);
-  return { goal, ...plan, allow_self_review, ...outOfRetries, team, trust, lease_ms, created_at: now };
+  return { goal, ...plan, params, args, allow_self_review, ...outOfRetries, team, trust, lease_ms, created_at: now };
 }

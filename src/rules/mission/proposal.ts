@@ -58,10 +58,10 @@ export function vetAgentsProposal(proposed: readonly PlanStep[], own: readonly P
 /** A log's requirements are fixed by its first commit, so a later plan can use no feature beyond them. */
 export function withinRequirements(
   vetted: Vetted,
-  { header, charter }: Pick<MissionState, 'header' | 'charter'>,
+  { charter }: Pick<MissionState, 'charter'>,
   features: Features = FEATURES,
 ): Vetted {
   if ('declined' in vetted) return vetted;
-  const added = missingFeatures(requiredBy(features, { header, steps: vetted.plan }), charter.requires);
+  const added = missingFeatures(requiredBy(features, { header: {}, steps: vetted.plan }), charter.requires);
   return added.length > 0 ? { declined: `it uses ${namedFeatures(added)}, which the mission began without.` } : vetted;
 }

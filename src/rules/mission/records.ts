@@ -5,7 +5,7 @@ import { didSchema } from '../../identity/did.js';
 import { kindHeaderShape } from '../../mission-kinds/index.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { timeSchema } from '../../protocol/commit.js';
-import { contentSchema } from '../../protocol/content.js';
+import { contentSchema, valueContentSchema } from '../../protocol/content.js';
 import { usageShape } from '../../protocol/intents.js';
 import { APPROVAL_STATUSES } from '../chain/records.js';
 import type { ChangeOf } from '../tables.js';
@@ -36,6 +36,9 @@ const header = z.object({
   /** Each cycle's steps, as JSON, unless the cycle before proposed others. */
   plan: contentSchema,
   template: z.string().optional(),
+  /** Both JSON: the schemas of the plan's parameters, and the values that were given for some of them. */
+  params: contentSchema.optional(),
+  args: valueContentSchema.optional(),
   /** The leader's planner made the plan, and is asked again after each cycle. */
   is_planned: z.boolean().optional(),
   ...kindHeaderShape,
@@ -99,6 +102,9 @@ const request = z.object({
   act: hashSchema.optional(),
 });
 
+/** `args` is dropped as its cycle starts, so that it can be pruned with that cycle. */
+const run = z.object({ act: hashSchema, by: didSchema, key: z.string(), args: valueContentSchema.optional() });
+
 export const MISSION_TABLES = {
   /** One record each, under the key `ONLY`. */
   header,
@@ -107,6 +113,8 @@ export const MISSION_TABLES = {
   /** Both by cycle number. A checkpoint is JSON, and number 0 is what the mission began with. */
   cycles: cycle,
   checkpoints: contentSchema,
+  /** The cycles that were asked for, by their numbers. Those past the latest are waiting. */
+  runs: run,
   /** What the planner made of each cycle, by its number. */
   notes: z.string(),
   /** Requests to go past the budget, by approval ID. */
@@ -122,6 +130,7 @@ export type Ending = z.infer<typeof ending>;
 export type Spending = z.infer<typeof spending>;
 export type Tally = z.infer<typeof tally>;
 export type CycleRecord = z.infer<typeof cycle>;
+export type RunRecord = z.infer<typeof run>;
 export type RequestRecord = z.infer<typeof request>;
 export type Policy = MissionHeader['policy'];
 export type MissionStatus = (typeof MISSION_STATUSES)[number];

@@ -1,6 +1,6 @@
 /** Refuses a time window that does not fit the mission's cadence, since that is probably a mistake. */
 import { SocietyError } from '../../errors.js';
-import { type Cadence, nextDue } from './cadence.js';
+import { type Cadence, isInterval, nextDue } from './cadence.js';
 import { type Window, windowAt } from './window.js';
 import { DEFAULT_ZONE } from './zone.js';
 
@@ -25,7 +25,7 @@ export function requireWorkableWindow(window: Window | null | undefined, cadence
   if (!isOpen && changesAt === undefined) {
     throw new SocietyError('invalid_input', 'window: it never opens again. Check its endAt.');
   }
-  if ('intervalMs' in cadence || fallsInside(cadence, window, now)) return;
+  if (cadence === 'manual' || isInterval(cadence) || fallsInside(cadence, window, now)) return;
   const { recurrence, timeZone = DEFAULT_ZONE, endAt } = window;
   throw new SocietyError(
     'invalid_input',

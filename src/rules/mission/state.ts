@@ -4,7 +4,15 @@ import { type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
 import type { Abandonment } from '../abandonment.js';
 import { addUsage, type Meter } from '../chain/meter.js';
 import { ONLY } from '../tables.js';
-import type { Course, CycleRecord, MissionChange, MissionHeader, MissionStatus, RequestRecord } from './records.js';
+import type {
+  Course,
+  CycleRecord,
+  MissionChange,
+  MissionHeader,
+  MissionStatus,
+  RequestRecord,
+  RunRecord,
+} from './records.js';
 import { FIRST_COURSE } from './records.js';
 import type { Window } from './window.js';
 
@@ -16,6 +24,9 @@ export class MissionState {
   window: Window | undefined;
   readonly cycles = new Map<number, CycleRecord>();
   readonly checkpoints = new Map<number, Content>();
+  readonly runs = new Map<number, RunRecord>();
+  /** The cycle of each run, by its key. */
+  readonly runKeys = new Map<string, number>();
   readonly notes = new Map<number, string>();
   readonly requests = new Map<string, RequestRecord>();
   /** The keys of the late reports of usage, and their totals. */
@@ -58,6 +69,19 @@ export class MissionState {
     return this.cycles.get(cycle)?.status === 'running' ? this.chainOf(cycle) : undefined;
   }
 
+  /** In order, from the next cycle on. */
+  get waitingRuns(): RunRecord[] {
+    const waiting: RunRecord[] = [];
+    for (let cycle = this.course.cycle + 1; this.runs.has(cycle); cycle++)
+      waiting.push(this.runs.get(cycle) as RunRecord);
+    return waiting;
+  }
+
+  /** False for a mission that an earlier release created. Members who still run that would misread it after either. */
+  get takesRunsAndUpdates(): boolean {
+    return this.charter.requires?.includes('dynamic_plans') === true;
+  }
+
   get openRequest(): string | undefined {
     const { request } = this.course;
     return request !== undefined && this.requests.has(request) ? request : undefined;
@@ -89,6 +113,10 @@ export class MissionState {
           break;
         case 'checkpoints':
           this.checkpoints.set(Number(change.key), change.value);
+          break;
+        case 'runs':
+          this.runs.set(Number(change.key), change.value);
+          this.runKeys.set(change.value.key, Number(change.key));
           break;
         case 'notes':
           this.notes.set(Number(change.key), change.value);

@@ -7,7 +7,7 @@ import { ONLY } from '../records.js';
 import { type Window, windowSchema } from './doc.js';
 import type { MissionTurn } from './turn.js';
 
-const STEERING: readonly string[] = ['pause', 'resume', 'complete', 'window'];
+const STEERING: readonly string[] = ['pause', 'resume', 'complete', 'window', 'run'];
 
 function checkSigners({ commit, charter, successors, doc, deeds, report }: MissionTurn): void {
   let hasEnding = doc.courseBefore.ending !== undefined;
@@ -15,7 +15,8 @@ function checkSigners({ commit, charter, successors, doc, deeds, report }: Missi
     // Usage is no steering, and is checked in `usage.ts`.
     if (intent.type === 'usage') continue;
     const deed = `a ${intent.type} by ${shortDid(by)}`;
-    if (hasEnding) report('Final', `${deed} was accepted after the mission ended`);
+    // A repeated run changes nothing, and is checked in `runs.ts`.
+    if (hasEnding && intent.type !== 'run') report('Final', `${deed} was accepted after the mission ended`);
     hasEnding ||= intent.type === 'complete' || intent.type === 'deny';
     if (intent.type === 'approve' || intent.type === 'deny') continue;
     if (!STEERING.includes(intent.type)) report('Intact', `${deed} was accepted, which means nothing to a mission`);

@@ -39,6 +39,7 @@ export function withLocalTimes(text: string): string {
 }
 
 export function describeCadence(cadence: MissionInfo['cadence']): string {
+  if (cadence === 'manual') return 'Only when it is run';
   if ('intervalMs' in cadence) {
     const exact = formatDuration(cadence.intervalMs);
     // `duration` rounds, so it serves only for a whole number of one unit.

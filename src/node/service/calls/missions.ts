@@ -10,14 +10,17 @@ import { warningsFor } from '../../../rules/chain/warnings.js';
 import { distinctNames, type Named } from '../../../rules/distinct-names.js';
 import { votersOf } from '../../../rules/election/voting.js';
 import { updateHypotheses } from '../../../rules/knowledge/hypotheses.js';
+import { faultInArguments } from '../../../rules/mission/arguments.js';
 import { checkpointOf, type Learnt } from '../../../rules/mission/checkpoint.js';
 import { gatesOf } from '../../../rules/mission/policy.js';
 import { FIRST_COURSE, type MissionChange, type MissionHeader } from '../../../rules/mission/records.js';
 import { requireWorkableWindow } from '../../../rules/mission/schedule.js';
+import type { MissionState } from '../../../rules/mission/state.js';
 import { missionWarnings } from '../../../rules/mission/warnings.js';
 import { ONLY } from '../../../rules/tables.js';
 import type { MissionDoc } from '../../../state/doc.js';
-import { missionView } from '../../../views/mission.js';
+import { valueText } from '../../../values/text.js';
+import { missionView, runWaiting } from '../../../views/mission.js';
 import { type Key, pageOf } from '../../../views/page.js';
 import type { Room } from '../../room.js';
 import { inSlices } from '../../shared/slices.js';
@@ -27,6 +30,7 @@ import { deputyWarnings } from './leadership.js';
 import { planFrom, planned, roomFor, storedPlan, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'mission_cycle';
+const RUN_KEY_BYTES = 8;
 
 export interface MissionPlace {
   readonly room: Room;
@@ -95,6 +99,8 @@ export const missionCalls = {
     if (!node.missionKind) refuseKindTerms(spec);
     const ofKind = node.missionKind?.prepare(spec);
     const fallback = ofKind ? storedPlan(ofKind) : planFrom(node, spec, DEFAULT_TEMPLATE);
+    const fault = faultInArguments(spec.params, spec.args, cadence);
+    if (fault) throw new SocietyError('invalid_input', fault);
     requireWorkableWindow(window, cadence, node.clock.now());
     requireFreeName(node, name);
     const { room, warnings } = await roomFor(node, spec.room);
@@ -130,6 +136,8 @@ export const missionCalls = {
       cadence,
       plan,
       template,
+      params: spec.params && blobs.putText(valueText('params', spec.params)),
+      args: spec.params && spec.args && blobs.putText(valueText('args', spec.args)),
       team,
       budget,
       ...terms,
@@ -149,7 +157,12 @@ export const missionCalls = {
         value: { ...FIRST_COURSE, spent: { steps: 0, ...ofPlanner.usage } },
       });
     if (window) changes.push({ table: 'window', key: ONLY, value: window });
-    const doc = (await room.submit('create', charter, changes, attachmentsOf(plan, beginning))) as MissionDoc;
+    const doc = (await room.submit(
+      'create',
+      charter,
+      changes,
+      attachmentsOf(plan, beginning, header.params, header.args),
+    )) as MissionDoc;
 
     const { members } = room.presence.swarmOf(did, team);
     warnings.push(
@@ -202,6 +215,21 @@ export const missionCalls = {
   pauseMission: (node, { id }) => steer(node, id, { type: 'pause' }),
   resumeMission: (node, { id }) => steer(node, id, { type: 'resume' }),
   completeMission: (node, { id, reason }) => steer(node, id, { type: 'complete', reason }),
+
+  async runMission(node, { id, args, key = Buffer.from(node.entropy.bytes(RUN_KEY_BYTES)).toString('hex') }) {
+    const { room, doc } = await requireMission(node, id);
+    const { ledger } = room;
+    const mission = (): MissionState => (ledger.mission(id) ?? doc).state;
+    return node.keyed.take(`${id} ${key}`, async () => {
+      const repeated = mission().runKeys.has(key);
+      const content = args && !repeated ? ledger.blobs.putText(valueText('args', args)) : undefined;
+      if (!repeated) await room.submit('act', doc, { type: 'run', key, args: content });
+      const cycle = mission().runKeys.get(key);
+      if (cycle === undefined) return { state: 'queued', key, repeated } as const;
+      const waiting = runWaiting(room, mission(), cycle, node.clock.now());
+      return { state: 'accepted', key, cycle, chain_id: mission().chainOf(cycle), repeated, waiting } as const;
+    });
+  },
 
   async setMissionTimeWindow(node, { id, window }) {
     const { doc } = await requireMission(node, id);

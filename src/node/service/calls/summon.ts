@@ -3,11 +3,12 @@ import { SocietyError } from '../../../errors.js';
 import type { Did } from '../../../identity/did.js';
 import { didYouMean } from '../../../near-names.js';
 import type { Warning } from '../../../operations/shapes.js';
-import type { OutputOf } from '../../../operations/table.js';
-import { encode } from '../../../protocol/codec.js';
+import type { InputOf, OutputOf } from '../../../operations/table.js';
+import { encode, type Hash, hashOfParts } from '../../../protocol/codec.js';
 import type { Charter } from '../../../protocol/commit.js';
 import { attachmentsOf } from '../../../protocol/content.js';
 import { requiredBy } from '../../../protocol/features.js';
+import type { LogId } from '../../../protocol/ids.js';
 import type { PlanStep } from '../../../rules/chain/plan.js';
 import type { ChainHeader } from '../../../rules/chain/records.js';
 import { warningsFor } from '../../../rules/chain/warnings.js';
@@ -25,6 +26,7 @@ import type { Place } from '../work/open-steps.js';
 import { fittingViewOf } from './chains.js';
 import { deputyWarnings } from './leadership.js';
 import { argumentsFor, planFrom, planned, roomFor, unplannedWarning } from './plans.js';
+import { chainWithKey } from './summon-keys.js';
 
 const DEFAULT_TEMPLATE = 'simple_task';
 /** The first decisions follow in the next commit, unless the chain's deputies are out of reach. */
@@ -38,7 +40,7 @@ async function startChain(
   room: Room,
   terms: Terms,
   steps: readonly PlanStep[],
-  voters: Did[],
+  { voters, key }: Pick<Charter, 'voters' | 'key'>,
 ): Promise<OutputOf<'summon'>> {
   const { did, trustedCircle, settings, release } = node.self;
   const created_at = Math.floor(node.clock.now());
@@ -50,6 +52,7 @@ async function startChain(
     approvers: [did],
     gates: 'every_action',
     requires: requiredBy(release.features, { header, steps }),
+    key,
   };
   const blobs = attachmentsOf(header.plan, header.params, header.args, header.rerun?.offers);
   const doc = (await room.submit(
@@ -91,31 +94,60 @@ function signedOffers({ room: { ledger }, doc }: Place, from: string | undefined
   });
 }
 
-export const summonCalls = {
-  async summon(
-    node,
-    { goal, room: named, allow_self_review = false, on_max_retries = 'abort', deputies, args, ...given },
-    { signal },
-  ) {
-    if (node.missionKind?.templates.some(({ name }) => name === given.template)) {
-      throw new SocietyError(
-        'invalid_input',
-        `template: ${given.template} is for missions. Create one, with maxCycles 1 for a single pass.`,
-      );
-    }
-    const voters = votersOf(node.self.did, deputies);
-    const fallback = planFrom(node, given, DEFAULT_TEMPLATE);
-    const storeArguments = argumentsFor(given.params, args);
-    const { room, warnings } = await roomFor(node, named);
-    const request = { goal, allowSelfReview: allow_self_review, actions: [] };
-    const { steps, text, template } = (await planned(node, room, given, request, signal)) ?? fallback;
+async function summonedBefore(node: Service, id: LogId): Promise<OutputOf<'summon'>> {
+  const pruned = node.rooms.all.some(({ ledger }) => ledger.logs.pruned(id));
+  if (pruned)
+    throw new SocietyError(
+      'not_found',
+      `This key started ${id}, which has ended and was pruned. Nothing new was started.`,
+    );
+  const message = 'This key had been used before, so this is the chain that it started then.';
+  const warnings: Warning[] = [{ code: 'repeated_key', message, remedy: 'Use another key to start a new chain.' }];
+  return Object.assign(fittingViewOf(node, await requireChain(node, id)), { warnings });
+}
 
-    const { blobs } = room.ledger;
-    const plan = blobs.putText(text);
-    const terms = { goal, plan, template, ...storeArguments(blobs), allow_self_review, on_max_retries };
-    const chain = await startChain(node, room, terms, steps, voters);
-    chain.warnings.push(...warnings, ...(template === given.template ? [] : [unplannedWarning(DEFAULT_TEMPLATE)]));
-    return chain;
+async function summon(
+  node: Service,
+  {
+    goal,
+    room: named,
+    allow_self_review = false,
+    on_max_retries = 'abort',
+    deputies,
+    args,
+    ...given
+  }: InputOf<'summon'>,
+  signal: AbortSignal | undefined,
+  key?: Hash,
+): Promise<OutputOf<'summon'>> {
+  if (node.missionKind?.templates.some(({ name }) => name === given.template)) {
+    throw new SocietyError(
+      'invalid_input',
+      `template: ${given.template} is for missions. Create one, with maxCycles 1 for a single pass.`,
+    );
+  }
+  const voters = votersOf(node.self.did, deputies);
+  const fallback = planFrom(node, given, DEFAULT_TEMPLATE);
+  const storeArguments = argumentsFor(given.params, args);
+  const { room, warnings } = await roomFor(node, named);
+  const first = key && (await chainWithKey(node, key, room));
+  if (first) return summonedBefore(node, first);
+  const request = { goal, allowSelfReview: allow_self_review, actions: [] };
+  const { steps, text, template } = (await planned(node, room, given, request, signal)) ?? fallback;
+
+  const { blobs } = room.ledger;
+  const plan = blobs.putText(text);
+  const terms = { goal, plan, template, ...storeArguments(blobs), allow_self_review, on_max_retries };
+  const chain = await startChain(node, room, terms, steps, { voters, key });
+  chain.warnings.push(...warnings, ...(template === given.template ? [] : [unplannedWarning(DEFAULT_TEMPLATE)]));
+  return chain;
+}
+
+export const summonCalls = {
+  summon(node, input, { signal }) {
+    if (input.key === undefined) return summon(node, input, signal);
+    const key = hashOfParts(node.self.did, input.key);
+    return node.keyed.take(key, () => summon(node, input, signal, key));
   },
 
   async rerunChain(node, { chain_id, from, args, deputies }) {
@@ -143,6 +175,6 @@ export const summonCalls = {
     const rerun = { of: doc.id, from, offers: blobs.putText(text) };
     const terms = { goal, plan, template, ...storeArguments(blobs), allow_self_review, on_max_retries, team, rerun };
     const steps = [...chain.plan.values()].map(({ spec }) => spec);
-    return startChain(node, room, terms, steps, voters);
+    return startChain(node, room, terms, steps, { voters });
   },
 } satisfies Partial<Calls>;
