@@ -1,4 +1,5 @@
 /** The public surface. Every name here is kept working in every later release: see `docs/compatibility.md`. */
+export type { CommandSettings } from './agents/commands/in-process.js';
 export type {
   MissionHooks,
   MissionOptions,
@@ -12,6 +13,7 @@ export type { MissionAuditRecord, MissionStatus, MissionStep, MissionStepStatus 
 export { type ModelAgentOptions, modelAgent } from './agents/models/agent.js';
 export type { ModelSettings } from './agents/models/settings.js';
 export type { ModelTool, ModelTools } from './agents/models/tools.js';
+export type { NamedCommands } from './agents/named-commands.js';
 export { type ConnectOptions, connect } from './api/connect.js';
 export { type ErrorCode, SocietyError } from './errors.js';
 export type { ResearchPolicy, SourceName } from './mission-kinds/research.js';

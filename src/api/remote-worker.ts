@@ -1,7 +1,7 @@
 /** The client's half of a remote `work()`: it runs the handler on each step that the daemon sends, across its restarts. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, SocietyError } from '../errors.js';
-import type { WorkContext, Worker, WorkHandler, WorkOptions } from '../operations/engine.js';
+import { usageIn, type WorkContext, type Worker, type WorkHandler, type WorkOptions } from '../operations/engine.js';
 import type { HeldStep } from '../operations/shapes.js';
 import type { Connection } from './connection.js';
 import { RETRY_MS } from './repeat-wait.js';
@@ -86,7 +86,9 @@ export class RemoteWorker implements Worker {
       await transport.postPatiently(`runs/${run}/end`, { outcome });
     } catch (error) {
       // The handler threw, or its outcome could not be sent. If this fails too, the run is over in the daemon.
-      await transport.postPatiently(`runs/${run}/end`, { error: messageOf(error) }).catch(() => {});
+      await transport
+        .postPatiently(`runs/${run}/end`, { error: messageOf(error), outcome: usageIn(error) })
+        .catch(() => {});
     }
   }
 }

@@ -7,6 +7,7 @@ import { SocietyError } from '../errors.js';
 import {
   type Engine,
   type EngineWorker,
+  usageIn,
   type WorkContext,
   type WorkHandler,
   type WorkOutcome,
@@ -55,7 +56,7 @@ export class WorkerHost {
       this.#runs.delete(exchange.req.param('id'));
       // The node checks what any handler returns, so it is not checked twice.
       if (error === undefined) run.resolve(outcome as WorkOutcome);
-      else run.reject(new Error(error));
+      else run.reject(Object.assign(new Error(error), usageIn(outcome)));
       return exchange.json({});
     });
     this.routes.post('/runs/:id/requestApproval', async (exchange) => {

@@ -15,6 +15,7 @@ const FILE_NAMES = ['config.yaml', 'config.yml', 'config.json'];
 
 const takesPath = ({ flags }: Option): boolean => /<(file|dir|folder|module)>/.test(flags);
 const takesQuantity = ({ flags }: Option): boolean => /<(n|port|time|size|in,out)>/.test(flags);
+const takesPairs = ({ flags }: Option): boolean => /<name=\w+>/.test(flags);
 const takesList = ({ description }: Option): boolean => description.includes('repeatable');
 const refusal = (message: string): SocietyError => new SocietyError('invalid_input', message);
 
@@ -51,13 +52,20 @@ function unknownKey(key: string, command: Command, keys: string[]): SocietyError
 function shapeOf(option: Option): Shape {
   if (option.isBoolean()) return { type: 'boolean' };
   const one = takesQuantity(option) ? {} : { type: 'string', enum: option.argChoices };
+  if (takesPairs(option)) return {};
   return takesList(option) ? { ...one, items: one } : one;
 }
 
 function textsOf(option: Option, written: unknown): string[] {
   const key = option.name();
   if (Array.isArray(written) && !takesList(option)) throw refusal(`${key}: Give one value, not a list.`);
-  return (Array.isArray(written) ? written : [written]).map((item: unknown) => {
+  const pairsOf = (item: unknown): unknown[] =>
+    takesPairs(option) && isFields(item)
+      ? Object.entries(item).map(([name, value]) =>
+          value === null || typeof value === 'object' ? value : `${name}=${value}`,
+        )
+      : [item];
+  return (Array.isArray(written) ? written : [written]).flatMap(pairsOf).map((item: unknown) => {
     const text = typeof item === 'string' ? item.trim() : '';
     if (text !== '') return text;
     const forms = `${option.flags.split(' ').at(-1)}${takesList(option) ? ', or a list of them' : ''}`;

@@ -1,11 +1,11 @@
 /** The flags that say what a command may see. `start`, `run` and `research` share them. */
 import type { Command } from 'commander';
 import type { ContainmentPlan } from '../agents/commands/containment.js';
+import { checkVariables } from '../agents/commands/environment.js';
 import { findSandbox } from '../agents/commands/sandbox.js';
 import { resolveHome } from '../api/home-files.js';
 import { SocietyError } from '../errors.js';
-import { MIN_SECRET_CHARS } from '../secrets/secrets.js';
-import { namesPassword } from '../secrets/variables.js';
+import type { CommandFlags } from './command-flags.js';
 import { absolutePath, commaSeparated } from './flags.js';
 import { tell } from './terminal/streams.js';
 
@@ -15,7 +15,7 @@ export interface ContainmentFlags {
   sandbox?: boolean;
 }
 
-export const CONTAINMENT_GROUP = 'Options for --exec:';
+export const CONTAINMENT_GROUP = 'Options for --exec and --command:';
 
 export function addContainmentFlags(command: Command): Command {
   const paths = (value: string, earlier: string[] = []): string[] => [...earlier, absolutePath(value)];
@@ -31,28 +31,18 @@ function refuse(message: string): never {
   throw new SocietyError('invalid_input', message);
 }
 
-function isUnmaskablePassword(name: string): boolean {
-  const value = process.env[name]?.trim() ?? '';
-  const isSwitch = /^(|0|1|true|false|yes|no|on|off|none)$/i.test(value);
-  return namesPassword(name) && !isSwitch && value.length < MIN_SECRET_CHARS;
-}
-
 /** Checked here and not by the flags' parsers, because Commander quotes a refused value, which may hold a secret. */
 export function checkContainmentFlags({
   env = [],
   hide = [],
   sandbox,
   exec,
-}: ContainmentFlags & { exec?: string }): void {
+  command,
+}: ContainmentFlags & CommandFlags & { exec?: string }): void {
   const stray = env.length > 0 ? '--env' : hide.length > 0 ? '--hide' : sandbox && '--sandbox';
-  if (stray && exec === undefined) refuse(`${stray} applies to --exec, which was not given.`);
-  if (env.some((name) => !/^[A-Za-z_]\w*$/.test(name)))
-    refuse('--env takes the name of a variable, such as GITHUB_TOKEN. Set its value in the environment.');
-  const exposed = env.find(isUnmaskablePassword);
-  if (exposed)
-    refuse(
-      `--env: ${exposed} has under ${MIN_SECRET_CHARS} characters, too few to be masked in what a command prints. Give a longer password.`,
-    );
+  if (stray && exec === undefined && !command?.length)
+    refuse(`${stray} applies to --exec or --command, and neither was given.`);
+  checkVariables(env, '--env');
   if (hide.length > 0 && sandbox === false) refuse('--hide needs the sandbox, which --no-sandbox turns off.');
 }
 
@@ -75,13 +65,17 @@ export function unsetVariablesWarning({ env = [] }: ContainmentFlags): string | 
  * The same flags for daemons that work on the operator's own plan, and so carry on where there is no sandbox. Warnings are
  * told here, since nobody reads those daemons' logs.
  */
-export function commandArgs(flags: ContainmentFlags & { exec?: string }): string[] {
+export function commandArgs(flags: ContainmentFlags & CommandFlags & { exec?: string }): string[] {
   checkContainmentFlags(flags);
-  const { exec, env = [], hide = [] } = flags;
-  if (exec === undefined) return [];
+  const { exec, command = [], env = [], hide = [] } = flags;
+  if (exec === undefined && command.length === 0) return [];
   const unset = unsetVariablesWarning(flags);
   if (unset) tell(`warning: ${unset}`);
-  const args = [`--exec=${exec}`, ...env.map((name) => `--env=${name}`)];
+  const args = [
+    ...(exec === undefined ? [] : [`--exec=${exec}`]),
+    ...command.map((named) => `--command=${named.join('=')}`),
+    ...env.map((name) => `--env=${name}`),
+  ];
   if (flags.sandbox === false) return [...args, '--no-sandbox'];
   const sandbox = findSandbox();
   if (!('problem' in sandbox)) return [...args, ...hide.map((path) => `--hide=${path}`)];
@@ -92,6 +86,6 @@ export function commandArgs(flags: ContainmentFlags & { exec?: string }): string
 
 /** Makes a daemon that runs a sandboxed command hide these homes too. */
 export function hiding(homes: readonly string[], args: readonly string[]): string[] {
-  const isConfined = args.some((arg) => /^--exec(=|$)/.test(arg)) && !args.includes('--no-sandbox');
+  const isConfined = args.some((arg) => /^--(exec|command)(=|$)/.test(arg)) && !args.includes('--no-sandbox');
   return isConfined ? [...args, ...homes.map((home) => `--hide=${home}`)] : [...args];
 }

@@ -18,6 +18,11 @@ export type AgentPlan = ({ command: string; containment: ContainmentPlan } | { m
   concurrency: number;
 };
 
+export interface CommandsPlan extends Pick<CommandOptions, 'cwd' | 'containment'> {
+  named: Record<string, string>;
+  concurrency: number;
+}
+
 export interface DaemonAgent {
   handler: WorkHandler;
   planner: Planner;

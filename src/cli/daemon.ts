@@ -5,6 +5,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { recordHome } from '../agents/commands/known-homes.js';
 import { removeFolder } from '../agents/commands/remove-folder.js';
+import { namedCommandsHandler } from '../agents/named-commands.js';
 import { type Api, serveApi } from '../api/server.js';
 import type { Upkeep } from '../api/upkeep-routes.js';
 import { SocietyError } from '../errors.js';
@@ -15,7 +16,7 @@ import type { Engine, Worker } from '../operations/engine.js';
 import type { NodeStatus, SocietyEvent } from '../operations/shapes.js';
 import { openNode } from '../research/team-node.js';
 import type { ResearchOptions } from '../research/team-settings.js';
-import { type AgentPlan, agentOf } from './daemon-agent.js';
+import { type AgentPlan, agentOf, type CommandsPlan } from './daemon-agent.js';
 import type { NotifyPlan } from './notify/flags.js';
 import type { Notifier } from './notify/notifier.js';
 import { releaseMemoryWhenQuiet } from './release-memory.js';
@@ -25,6 +26,7 @@ export interface DaemonPlan {
   node: NodeOptions & { home: string };
   apiPort?: number;
   agent?: AgentPlan;
+  commands?: CommandsPlan;
   research?: ResearchOptions;
   reportDir?: string;
   notify?: NotifyPlan;
@@ -61,7 +63,7 @@ async function reporting(folder: string, { node, onEvent }: DaemonPlan): Promise
 
 /** Resolves after a clean stop. Rejects if the node cannot start, or cannot go on. */
 export async function runDaemon(daemon: DaemonPlan): Promise<void> {
-  const { node, apiPort, agent: plan, research, reportDir, stop, onReady, onEvent } = daemon;
+  const { node, apiPort, agent: plan, commands, research, reportDir, stop, onReady, onEvent } = daemon;
   const stepsFolder = join(node.home, 'steps');
   const onNoPlan = (message: string): void => onEvent({ type: 'notice', level: 'warning', message });
   // Before the home is touched, so that a wrong model or a missing key leaves nothing behind.
@@ -73,7 +75,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   // An agent with a folder sends quotations from it to the leader, so it needs the same trust as running steps does.
   const quotesFiles = research?.sources?.files !== undefined && research.agents !== 0;
   const { engine, team } = await openNode(
-    { ...node, requireTrust: agent !== undefined || quotesFiles },
+    { ...node, requireTrust: agent !== undefined || commands !== undefined || quotesFiles },
     { research, planner: agent?.planner, writer: agent?.handler },
   );
   const fatal = new AbortController();
@@ -94,7 +96,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   });
 
   let api: Api | undefined;
-  let worker: Worker | undefined;
+  const workers: Worker[] = [];
   let reports: ReportFolder | undefined;
   let notifiers: Notifier[] = [];
   try {
@@ -102,13 +104,23 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
     recordHome(node.home);
     notifiers = await notifying(engine, daemon);
     api = await serveApi(engine, { home: node.home, port: apiPort, stop: stopWhenAsked });
-    if (agent && !ending.aborted) worker = engine.work(agent.handler, { concurrency: plan.concurrency });
+    if (commands && !ending.aborted) {
+      const { named, concurrency, ...options } = commands;
+      const handler = namedCommandsHandler(named, { ...options, stepsFolder, files: () => engine.files });
+      workers.push(engine.work(handler, { concurrency, commands: Object.keys(named) }));
+    }
+    if (agent && !ending.aborted) workers.push(engine.work(agent.handler, { concurrency: plan.concurrency }));
     reports = startReporting?.(engine);
     onReady(await engine.call('getStatus', {}), api.url, team);
     releaseMemoryWhenQuiet(ending);
     if (!ending.aborted) await once(ending, 'abort');
   } finally {
-    await Promise.allSettled([worker?.stop(), api?.close(), reports?.close(), ...notifiers.map((one) => one.close())]);
+    await Promise.allSettled([
+      ...workers.map((one) => one.stop()),
+      api?.close(),
+      reports?.close(),
+      ...notifiers.map((one) => one.close()),
+    ]);
     await engine.close();
   }
   fatal.signal.throwIfAborted();

@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { MIN_INPUT_CHARS, type ModelSettings } from '../agents/models/settings.js';
 import { SocietyError } from '../errors.js';
+import type { CommandFlags } from './command-flags.js';
 import { dollars, durationMs, wholeNumber } from './flags.js';
 
 export interface ModelFlags {
@@ -65,17 +66,17 @@ export function modelArgs(flags: ModelFlags): string[] {
 }
 
 /** Throws if a flag would have no effect. */
-export function modelPlanOf(flags: ModelFlags & { cwd?: string }): ModelPlan | undefined {
+export function modelPlanOf(flags: ModelFlags & CommandFlags & { cwd?: string }): ModelPlan | undefined {
   const { model, tools, maxTurns, modelTimeout, maxInputChars, maxOutputTokens, prices, cwd } = flags;
   if (model === undefined) {
     const stray = modelArgs(flags)[0]?.split('=')[0];
     if (stray) throw new SocietyError('invalid_input', `${stray} applies to --model, which was not given.`);
     return undefined;
   }
-  if (cwd !== undefined && tools === undefined) {
+  if (cwd !== undefined && tools === undefined && !flags.command?.length) {
     throw new SocietyError(
       'invalid_input',
-      '--cwd is where --exec or --tools run. A model with no tools sees no files.',
+      '--cwd is where --exec, --command or --tools run. A model with no tools sees no files.',
     );
   }
   return {

@@ -7,6 +7,7 @@ import { knownSecrets } from '../node/adapters/known-secrets.js';
 import { looksLikeInvite } from '../protocol/invite-text.js';
 import { LIMITS } from '../protocol/limits.js';
 import { MAX_RESEARCH_AGENTS } from '../research/team-settings.js';
+import { type CommandFlags, commandOption } from './command-flags.js';
 import { addConfigFlags, configFileIn, readConfig } from './config-file.js';
 import { addContainmentFlags, CONTAINMENT_GROUP, type ContainmentFlags } from './containment-flags.js';
 import { LOG_FORMATS, LOG_LEVELS, type LogFlags } from './daemon-log.js';
@@ -16,7 +17,14 @@ import { addNodeFlags, type GivenNodeFlags, roomSourceOf, roomsOf } from './node
 import { addNotifyFlags, type NotifyFlags } from './notify/flags.js';
 import { type SourceFlags, withSourceFlags } from './research/flags.js';
 
-export interface StartFlags extends GivenNodeFlags, ContainmentFlags, ModelFlags, SourceFlags, LogFlags, NotifyFlags {
+export interface StartFlags
+  extends GivenNodeFlags,
+    ContainmentFlags,
+    CommandFlags,
+    ModelFlags,
+    SourceFlags,
+    LogFlags,
+    NotifyFlags {
   exec?: string;
   cwd?: string;
   concurrency?: number;
@@ -35,7 +43,8 @@ const RESEARCH_GROUP = 'Research options:';
 export function addStartFlags(command: Command): Command {
   command
     .option('--exec <command>', 'take steps, and run this shell command on each, with a prompt on stdin', shellCommand)
-    .option('--cwd <dir>', 'where --exec or --tools run', folder)
+    .addOption(commandOption())
+    .option('--cwd <dir>', 'where --exec, --command or --tools run', folder)
     .option('--concurrency <n>', 'how many steps to run at once (default: 1)', wholeNumber(1, LIMITS.concurrency))
     .option('--api-port <port>', "the HTTP API's port on 127.0.0.1 (default: a free one)", wholeNumber(0, 65_535))
     .addOption(new Option('--log-format <format>', 'of the log on stderr (default: text)').choices(LOG_FORMATS))
@@ -59,10 +68,13 @@ function displacedKeys(command: Command, given: StartFlags, file: StartFlags): s
   const group = (heading: string): string[] =>
     command.options.filter((option) => option.helpGroupHeading === heading).map((option) => option.attributeName());
   const hasNoTools = (given.tools ?? file.tools) === undefined;
+  const forExec = (given.command ?? file.command)?.length
+    ? []
+    : [...group(CONTAINMENT_GROUP), ...(hasNoTools ? ['cwd'] : [])];
   return [
     ...(given.room || given.roomFile ? ['room', 'roomFile'] : []),
     ...(given.exec === undefined ? [] : group(MODEL_GROUP)),
-    ...(given.model === undefined ? [] : ['exec', ...group(CONTAINMENT_GROUP), ...(hasNoTools ? ['cwd'] : [])]),
+    ...(given.model === undefined ? [] : ['exec', ...forExec]),
     ...(given.sandbox === false ? ['hide'] : []),
     ...(given.research === false ? group(RESEARCH_GROUP) : []),
     ...(process.env.SOCIETY_CONTACT ? ['contact'] : []),
@@ -91,6 +103,6 @@ export async function startFlagsOf(command: Command, home: string): Promise<Star
 
   const source = given.room ? roomSourceOf(command) : `${config}: room`;
   const room = await roomsOf(flags, source, flags.untilStdinEnds ? '--until-stdin-ends' : undefined);
-  const secretFiles = flags.exec === undefined ? [] : secretFilesOf(given, file, config);
+  const secretFiles = flags.exec === undefined && !flags.command?.length ? [] : secretFilesOf(given, file, config);
   return { ...flags, room, roomFile: undefined, ...(secretFiles.length > 0 && { secretFiles }) };
 }

@@ -4,7 +4,7 @@ import { messageOf, SocietyError } from '../errors.js';
 import type { Files } from '../files/streams.js';
 import type { Did } from '../identity/did.js';
 import type { Identity } from '../identity/identity.js';
-import type { CallOptions, Engine, Worker, WorkHandler } from '../operations/engine.js';
+import type { CallOptions, Engine, EngineWorkOptions, Worker, WorkHandler } from '../operations/engine.js';
 import { maskedInput } from '../operations/masked-input.js';
 import type { SocietyEvent } from '../operations/shapes.js';
 import { OPERATIONS, type OperationName, type OutputOf } from '../operations/table.js';
@@ -128,9 +128,9 @@ class Node implements Engine {
     }
   }
 
-  work(handler: WorkHandler, { concurrency }: { concurrency: number }): Worker {
+  work(handler: WorkHandler, options: EngineWorkOptions): Worker {
     this.#requireOpen();
-    return this.#service.workers.add(handler, concurrency);
+    return this.#service.workers.add(handler, options);
   }
 
   subscribe(listener: (event: SocietyEvent) => void, onEnd?: () => void): () => void {

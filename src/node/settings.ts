@@ -2,11 +2,17 @@ import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { BOUNDS, LIMITS, MIN_LEASE_MS, MIN_RETENTION_MS } from '../protocol/limits.js';
 import { nameSchema } from '../rules/chain/plan.js';
+import { isCommandCapability } from '../rules/swarm/commands.js';
+
+const ownCapability = nameSchema.refine(
+  (name) => !isCommandCapability(name),
+  'is reserved for named commands. Name the command instead, as in --command NAME=CMD',
+);
 
 /** How a node behaves, whatever it runs on. */
 export const settingsSchema = z.strictObject({
   name: nameSchema.optional(),
-  capabilities: z.array(nameSchema).max(LIMITS.capabilities).default([]),
+  capabilities: z.array(ownCapability).max(LIMITS.capabilities).default([]),
   /** Addresses to dial, and to redial for as long as the node runs. */
   peers: z.array(z.string()).default([]),
   /** Names or invites. The first becomes the default room. A node that is in none makes a private room of its own. */

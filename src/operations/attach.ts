@@ -7,13 +7,11 @@ import { requireFileWithinLimit } from '../files/limits.js';
 import { type PathContent, readPath } from '../files/read-path.js';
 import { ByteReader, type Files, HeldFile, isText } from '../files/streams.js';
 import { type WriteOptions, writePath } from '../files/write-path.js';
-import { safeParse } from '../protocol/codec.js';
 import { artifactCidSchema } from '../protocol/content.js';
-import { usageShape } from '../protocol/intents.js';
 import { LIMITS } from '../protocol/limits.js';
 import { type ArtifactInput, givenArtifactSchema, type SubmittedArtifact } from './artifacts.js';
 import { DIFF } from './diffs.js';
-import type { WorkHandler } from './engine.js';
+import { usageIn, type WorkHandler } from './engine.js';
 import { parseInput } from './parse.js';
 
 const LEFT_OUT_NAMED = 5;
@@ -94,8 +92,8 @@ export function attachingFiles(handler: WorkHandler, files: Files): WorkHandler 
     const outcome = await handler(step, context);
     if (!hasLocalFiles(outcome)) return outcome;
     return attachAll(files, outcome, context.signal).catch((error: unknown) => {
-      // Returned and not thrown, so that what the attempt used still counts toward a budget.
-      return { status: 'failed', memo: messageOf(error), ...safeParse(z.object(usageShape), outcome).data };
+      // What the attempt used still counts toward a budget.
+      throw Object.assign(new Error(messageOf(error)), usageIn(outcome));
     });
   };
   return Object.assign(attaching, handler);

@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import type { Files } from '../files/streams.js';
+import { safeParse } from '../protocol/codec.js';
+import { type Usage, usageShape } from '../protocol/intents.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { HeldStep, SocietyEvent, StepResult, Verdict } from './shapes.js';
 import type { OperationName, OutputOf } from './table.js';
@@ -23,6 +25,9 @@ export interface WorkContext {
 export type WorkOutcome = StepResult | Verdict | string;
 export type WorkHandler = (step: HeldStep, context: WorkContext) => WorkOutcome | Promise<WorkOutcome>;
 
+/** The usage in a handler's answer counts even if the rest of it is invalid, and so does that on an error that it throws. */
+export const usageIn = (answer: unknown): Usage => safeParse(z.object(usageShape), answer).data ?? {};
+
 export const workOptionsSchema = z.strictObject({ concurrency: z.int().min(1).max(LIMITS.concurrency).default(1) });
 export type WorkOptions = z.input<typeof workOptionsSchema>;
 
@@ -36,6 +41,14 @@ export interface EngineWorker extends Worker {
   stop(cause?: 'lost'): Promise<void>;
 }
 
+export interface EngineWorkOptions extends z.output<typeof workOptionsSchema> {
+  /**
+   * Makes the handler that of these named commands, for a node in this process. It gets the steps that `run` them, and no
+   * others. It runs in the slots of the node's other handlers, and in its own when there are none.
+   */
+  commands?: readonly string[];
+}
+
 /** The backend of a client: a node in this process, or a daemon over HTTP. */
 export interface Engine {
   readonly did: string;
@@ -43,7 +56,7 @@ export interface Engine {
   readonly files: Files;
   /** Validates `input` against the operations table. Rejects only with `SocietyError`. */
   call<Name extends OperationName>(name: Name, input: unknown, options?: CallOptions): Promise<OutputOf<Name>>;
-  work(handler: WorkHandler, options: z.output<typeof workOptionsSchema>): EngineWorker;
+  work(handler: WorkHandler, options: EngineWorkOptions): EngineWorker;
   /**
    * Calls `listener` with every event from now on. Calls `onEnd` when there will be no more, with an error unless the
    * engine was closed. Returns a function that unsubscribes.

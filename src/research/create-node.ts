@@ -1,8 +1,10 @@
 /** The public `createNode`. The node knows nothing of models or sources, so they are handed in from here. */
 import type { LanguageModel } from 'ai';
+import type { CommandSettings } from '../agents/commands/in-process.js';
 import { modelAgent } from '../agents/models/agent.js';
 import { guardingOpenRooms } from '../agents/models/open-rooms.js';
 import type { ModelSettings } from '../agents/models/settings.js';
+import type { NamedCommands } from '../agents/named-commands.js';
 import { modelPlanner } from '../agents/planning/model-planner.js';
 import { SocietyError } from '../errors.js';
 import type { NodeOptions as PlainOptions } from '../node/settings.js';
@@ -17,6 +19,9 @@ export interface NodeOptions extends PlainOptions {
    */
   model?: string | LanguageModel;
   modelSettings?: ModelSettings;
+  /** What the node does for the steps that have `run`, by name. It starts taking those steps at once. */
+  commands?: NamedCommands;
+  commandSettings?: CommandSettings;
   /** Runs built-in research agents beside the node: three, unless it says otherwise. */
   research?: boolean | ResearchOptions;
 }
@@ -26,12 +31,28 @@ export async function createNode(options: NodeOptions = {}): Promise<SocietyClie
   if (typeof options !== 'object' || options === null) {
     throw new SocietyError('invalid_input', 'createNode() takes an object of options.');
   }
-  const { model, modelSettings, research, ...plain } = options;
+  const { model, modelSettings, research, commands, commandSettings, ...plain } = options;
+  if (commands === undefined && commandSettings !== undefined) {
+    throw new SocietyError('invalid_input', 'commandSettings applies to commands, which was not given.');
+  }
   if (model === undefined && modelSettings !== undefined) {
     throw new SocietyError('invalid_input', 'modelSettings applies to model, which was not given.');
   }
   const planner = model === undefined ? undefined : modelPlanner(model, modelSettings);
   const writer = model !== undefined && research ? modelAgent({ model, ...modelSettings }) : undefined;
-  const { engine } = await openNode(plain, { research, planner, writer });
-  return createClient(plain.trust === undefined ? await guardingOpenRooms(engine) : engine);
+  const startCommands =
+    commands === undefined
+      ? undefined
+      : (await import('../agents/commands/in-process.js')).prepareCommands({ commands, commandSettings }, plain.home);
+  const settings = startCommands ? { ...plain, requireTrust: true } : plain;
+  const { engine } = await openNode(settings, { research, planner, writer });
+  try {
+    const cleanUp = startCommands?.(engine);
+    const client = createClient(plain.trust === undefined ? await guardingOpenRooms(engine) : engine);
+    const { close } = client;
+    return cleanUp ? Object.assign(client, { close: () => close().finally(cleanUp) }) : client;
+  } catch (error) {
+    await engine.close();
+    throw error;
+  }
 }

@@ -31,6 +31,7 @@ async function settle(file: string | Buffer, ...args: string[]): Promise<StartFl
 /** Those that start with `./` are paths. */
 const SAMPLES: Record<string, string | string[] | true> = {
   exec: 'true',
+  command: ['test=npm test', 'lint=A=1 npm run lint'],
   cwd: './work',
   env: ['A_TOKEN', 'COLOUR'],
   hide: ['./work', './tools.js'],

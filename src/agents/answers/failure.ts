@@ -16,10 +16,12 @@ const QUOTED_CHARS = 4_000;
 const REMARK_CHARS = 80;
 
 export const RESULT_NAMES = Object.keys(resultSchema.shape);
-const REASONS = ['memo', 'error', 'errors', 'reason', 'message', 'errormessage', 'detail', 'details', 'cause'];
+export const REASONS = ['memo', 'error', 'errors', 'reason', 'message', 'errormessage', 'detail', 'details', 'cause'];
 const STATUS_KEYS = ['status', 'state', 'result', 'outcome'];
 const FLAGS = ['success', 'ok', 'completed', 'failed', 'iserror'];
-const KNOWN_KEYS = new Set([...RESULT_NAMES.map(plain), ...REASONS, ...STATUS_KEYS, ...FLAGS]);
+/** The names that any step's result may have. `output` and `steps` are common in the work itself. */
+export const COMMON_NAMES = RESULT_NAMES.filter((name) => name !== 'output' && name !== 'steps');
+const KNOWN_KEYS = new Set([...COMMON_NAMES.map(plain), ...REASONS, ...STATUS_KEYS, ...FLAGS]);
 
 const FAILED =
   'fail|err|fatal|abort|cancel|block|incomplete|unsuccessful|unable|crash|timed?.?out|gave.?up|not.?(?:complete|done|ok)';
@@ -45,7 +47,7 @@ export const hasForeignKeys = ({ members }: Found): boolean => members.some(({ k
 
 export const isSet = (value: string): boolean => !isNull(value) && !/^(?:|false|0|none|\[\s*\]|\{\s*\})$/i.test(value);
 
-function saysFailed(answer: Answer, found: Found): boolean {
+export function saysFailed(answer: Answer, found: Found): boolean {
   const isFailedStatus = found.members.some(({ key, value }) => {
     const isFailed = FAILED_WORD.test(value) || (/^f\w{3,6}$/i.test(value) && nearNames(value, ['failed']).length > 0);
     if (!isFailed) return false;
@@ -177,13 +179,13 @@ function resultOf(answer: Answer, found: Found): StepResult & { memo: string } {
 }
 
 /** A failure stays one whatever else is wrong with it, and keeps its reason and what it used. */
-export function failureOf(answer: Answer, found: Found): StepResult {
+export function failureOf(answer: Answer, found: Found, ifWork = `\n\n${IF_EXAMPLE}`): StepResult {
   const result = resultOf(answer, found);
   const mayBeWork = found.place !== 'marked' && (answer.isInDocument(found) || hasForeignKeys(found));
   return {
     ...result,
     ...usageOf(found),
     status: 'failed',
-    memo: mayBeWork ? `${result.memo}\n\n${IF_EXAMPLE}` : result.memo,
+    memo: mayBeWork ? result.memo + ifWork : result.memo,
   };
 }

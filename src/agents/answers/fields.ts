@@ -28,7 +28,7 @@ function parsed(json: string): Fields {
 
 /**
  * Keys that differ from one of `names` only in case get that name, and nulls are dropped, since models fill in optional
- * fields with them. Throws if the object is cut off, malformed beyond repair, or gives a key two values.
+ * fields with them. Only `output` may be null. Throws if the object is cut off, malformed beyond repair, or gives a key two values.
  */
 export function fieldsOf(found: Found, names: readonly string[]): Fields {
   if (!found.isClosed)
@@ -38,7 +38,7 @@ export function fieldsOf(found: Found, names: readonly string[]): Fields {
   const twice = found.members.find((_, at) => keys.indexOf(keys[at] as string) !== at);
   if (twice) throw new Error(`The JSON gives ${JSON.stringify(twice.key)} twice.`);
   const named = new Map(names.map((name) => [plain(name), name]));
-  const given = Object.entries(parsed(found.text)).filter(([, value]) => value !== null);
+  const given = Object.entries(parsed(found.text)).filter(([key, value]) => value !== null || key === 'output');
   return Object.fromEntries(given.map(([key, value]) => [named.get(plain(key)) ?? key, value]));
 }
 

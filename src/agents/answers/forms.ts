@@ -7,9 +7,17 @@ export const FORMS = {
   result: '{"status": "completed" or "failed", "artifacts": [{"artifact_type": "report", "content": "..."}]}',
   report:
     '{"status": "completed" or "failed", "cards": [...], "hypotheses": [...], "frontier": [...], "goalMet": true or false}',
+  output: '{"status": "completed" or "failed", "output": VALUE}',
+  steps: '{"status": "completed" or "failed", "steps": LIST}',
+  check: '{"status": "completed" or "failed"}',
   verdict: '{"decision": "approve" or "request_revision" or "reject", "feedback": "your reasons, and what to change"}',
   plan: '{"steps": LIST}',
   reflection: '{"goalMet": true or false, "reason": "why, in a sentence or two", "steps": LIST}',
 };
+
+const TAUGHT = new Set(Object.values(FORMS));
+export const isTaught = (json: string): boolean => TAUGHT.has(json);
+
+export const isMark = (info: string): boolean => info.slice(0, 80).toLowerCase().replace('_', '-').includes(MARK);
 
 export const marked = (json: string): string => `\`\`\`${MARK}\n${json}\n\`\`\``;

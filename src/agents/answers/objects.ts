@@ -1,6 +1,6 @@
 /** The JSON objects in an answer, each with its place in the text, which tells an agent's own from one that it shows. */
 import { closesBlock, FENCE_LINE } from '../fences.js';
-import { FORMS, MARK } from './forms.js';
+import { isMark, isTaught, MARK } from './forms.js';
 import { OBJECT_OPENING, type ScannedObject, scanObject } from './scan-object.js';
 import { withoutTerminalCodes } from './terminal.js';
 import { withoutThinking } from './thinking.js';
@@ -12,7 +12,6 @@ const TAIL_CHARS = 16_384;
 const ANSWER_KEY = /memo\W|decision\W|verdict\W|goal_?met\W/i;
 const MAX_WITH_ANSWER_KEYS = 100_000;
 const MAX_OBJECTS = 4_000_000;
-const TAUGHT = new Set(Object.values(FORMS));
 const TOO_MANY = `The answer holds over ${MAX_OBJECTS} JSON objects, or ${MAX_WITH_ANSWER_KEYS} that look like results. Attach such data as an artifact.`;
 const TOKENS = new RegExp(`${FENCE_LINE.source}|${OBJECT_OPENING.source}`, 'gm');
 const CLOSING_FENCE = /\s*(?:`+|~~~+|$)/y;
@@ -93,7 +92,7 @@ export class Answer {
         if (matters || ANSWER_KEY.test(text.slice(index, end))) {
           if (++examined > MAX_WITH_ANSWER_KEYS) throw new Error(TOO_MANY);
           const found = { ...this.#objectAt(index, block), previousStart, gapStart };
-          if (!TAUGHT.has(found.text)) yield found;
+          if (!isTaught(found.text)) yield found;
         }
         previousStart = index;
         tokens.lastIndex = gapStart = end;
@@ -187,4 +186,3 @@ export class Answer {
 }
 
 const OBJECT_AT_START = new RegExp(`^${OBJECT_OPENING.source}`);
-const isMark = (info: string): boolean => info.slice(0, 80).toLowerCase().replace('_', '-').includes(MARK);

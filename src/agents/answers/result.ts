@@ -5,6 +5,7 @@ import { parseInput } from '../../operations/parse.js';
 import { type HeldStep, resultSchema, type StepResult } from '../../operations/shapes.js';
 import { findingsShape } from '../../rules/knowledge/findings.js';
 import {
+  COMMON_NAMES,
   failedStatusLine,
   failureOf,
   hasForeignKeys,
@@ -20,7 +21,7 @@ import { type Answer, type Found, plain, valuesOf } from './objects.js';
 import { isAssent } from './prose.js';
 import { inputTexts, isQuotedFrom } from './quotation.js';
 
-const RESULT_KEYS = RESULT_NAMES.map(plain);
+const RESULT_KEYS = COMMON_NAMES.map(plain);
 const FINDINGS = Object.keys(findingsShape).map(plain);
 const COMPLETED = /^(?:completed?|success(?:ful)?|succeeded|done|ok)$/;
 
@@ -28,7 +29,7 @@ const has = (found: Found, ...keys: string[]): boolean => valuesOf(found, ...key
 const keysOf = ({ members }: Found): string[] => members.map(({ key }) => plain(key));
 
 /** `memo` replaces the object's own. */
-function resultOf(answer: Answer, found: Found, memo?: string): StepResult {
+export function resultOf(answer: Answer, found: Found, memo?: string): StepResult {
   try {
     const fields = fieldsOf(found, RESULT_NAMES);
     // The status as it was written decides, since a repair may lose it.
@@ -56,10 +57,16 @@ function isValidResult(answer: Answer, found: Found): boolean {
 }
 
 /** JSON is often the work itself, as `{"status": "ok"}` is. An object that is meant as a result fails if it is a bad one. */
-function isMeantAsResult(answer: Answer, found: Found, isInMission: boolean): boolean {
+function isMeantAsResult(answer: Answer, found: Found, step: HeldStep): boolean {
+  const isInMission = step.mission_id !== undefined;
   const keys = keysOf(found);
   const hasOnlyResultKeys = keys.every((key) => RESULT_KEYS.includes(key));
   const isCompleted = valuesOf(found, 'status').some((status) => plain(status) === 'completed');
+  const hasData = has(found, 'output', 'steps');
+  if (hasData && keys.every((key) => [...RESULT_KEYS, 'output', 'steps'].includes(key))) {
+    const isAskedFor = (step.output && has(found, 'output')) || (step.expands && has(found, 'steps'));
+    if (isAskedFor || has(found, 'memo') || (isCompleted && !has(found, 'steps'))) return true;
+  }
   if (has(found, 'artifacts') && (found.text.includes('artifact_type') || (isCompleted && hasOnlyResultKeys)))
     return true;
   if (has(found, 'memo')) {
@@ -75,7 +82,7 @@ function isMeantAsResult(answer: Answer, found: Found, isInMission: boolean): bo
 }
 
 /** Whether it breaks off where it may have gone on to report a failure. */
-function isCutResult(answer: Answer, found: Found): boolean {
+function isCutResult(answer: Answer, found: Found, answerKeys: string[]): boolean {
   if (found.isClosed || (answer.isInDocument(found) && isShown(answer, found))) return false;
   if (!answer.isLast(found) && found.place === 'code' && !found.text.startsWith('{"')) return false;
   const standsAlone = answer.startsLine(found) || answer.leadIn(found).endsWith(':');
@@ -83,7 +90,7 @@ function isCutResult(answer: Answer, found: Found): boolean {
   const [first = '', ...others] = keysOf(found);
   if (found.members.every(({ value }) => value === '')) return standsAlone;
   const isStart = (key: string) => key === first || (others.length === 0 && key.startsWith(first));
-  return [...RESULT_KEYS, 'error', 'reason', 'message'].some(isStart) || others.includes('memo');
+  return [...answerKeys, 'error', 'reason', 'message'].some(isStart) || others.includes('memo');
 }
 
 /** A status that is neither of the two may be a failure, so no later result replaces it. */
@@ -104,11 +111,11 @@ function areSamples(answer: Answer, failure: Found, later: Found): boolean {
 function unmarkedResult(answer: Answer, found: Found, step: HeldStep): StepResult | undefined {
   if (found.place === 'code' || answer.isBeforeBlock(found)) return undefined;
   if (found.place === 'block' && found.outerEnd === found.end && !answer.isLast(found)) return undefined;
-  if (!isMeantAsResult(answer, found, step.mission_id !== undefined)) return undefined;
+  if (!isMeantAsResult(answer, found, step)) return undefined;
   if (answer.around(found) === '') return resultOf(answer, found);
 
   const isLast = answer.isLast(found);
-  const hasAttachments = has(found, 'artifacts', ...FINDINGS);
+  const hasAttachments = has(found, 'artifacts', 'output', 'steps', ...FINDINGS);
   const hasUsage = has(found, 'cost', 'tokens');
   if (isShown(answer, found) && !(isLast && found.place === 'block' && (hasAttachments || hasUsage))) return undefined;
   if ((!isLast || found.place === 'prose') && isQuotedFrom(inputTexts(step), found)) return undefined;
@@ -138,6 +145,7 @@ export function readResult(answer: Answer, step: HeldStep): StepResult | string 
   let last: Found | undefined;
   let loose: string | undefined;
   let from = 0;
+  const answerKeys = [...RESULT_KEYS, ...(step.output ? ['output'] : []), ...(step.expands ? ['steps'] : [])];
   for (const found of answer.objects()) {
     loose ??= looseFailureIn(answer, found.gapStart, found.start);
     from = found.end;
@@ -147,9 +155,9 @@ export function readResult(answer: Answer, step: HeldStep): StepResult | string 
       // What comes before the mark is the work, whatever it looks like.
       [mark, failure, unreadable, loose] = [found, undefined, undefined, undefined];
     } else if (isOwnFailure(answer, found)) failure = failure && has(failure, 'memo') ? failure : found;
-    else if (isCutResult(answer, found) || hasUnknownStatus(answer, found)) unreadable = found;
+    else if (isCutResult(answer, found, answerKeys) || hasUnknownStatus(answer, found)) unreadable = found;
     if (failure && areSamples(answer, failure, found)) failure = undefined;
-    if (found.place !== 'prose' || keysOf(found).some((key) => RESULT_KEYS.includes(key))) last = found;
+    if (found.place !== 'prose' || keysOf(found).some((key) => answerKeys.includes(key))) last = found;
   }
   if (failure) return failureOf(answer, failure);
   loose ??= looseFailureIn(answer, from, answer.text.length);

@@ -73,6 +73,16 @@ function unclear(why: string): Error {
   return new Error(`The verdict is unclear, and counts as no verdict: ${why}. ${HOW_TO_END}`);
 }
 
+/** Whether the answer to a check is a verdict, which must not be read as a result that passes it. */
+export function givesVerdict(answer: Answer): boolean {
+  if (answer.text.length < 80 && decisionOf(ONE_WORD.exec(answer.text)?.[1] ?? '')) return true;
+  for (const found of answer.objects()) {
+    const isOwn = found.place === 'marked' || answer.isLast(found);
+    if (isOwn && valuesOf(found, ...DECISION_KEYS).some(decisionOf)) return true;
+  }
+  return false;
+}
+
 /** A verdict, or the reviewer's own failure. Throws if there is neither, or the verdict is in doubt. */
 export function readVerdict(answer: Answer, step: HeldStep): Verdict | StepResult {
   const alone = answer.text.length < 80 ? decisionOf(ONE_WORD.exec(answer.text)?.[1] ?? '') : undefined;

@@ -1,5 +1,7 @@
 /** Chooses the environment variables that a command gets. */
-import { looksSecret } from '../../secrets/variables.js';
+import { SocietyError } from '../../errors.js';
+import { MIN_SECRET_CHARS } from '../../secrets/secrets.js';
+import { looksSecret, namesPassword } from '../../secrets/variables.js';
 
 const BASIC = [
   'PATH HOME USER LOGNAME SHELL TERM NO_COLOR TZ TMPDIR TMP TEMP LANG LANGUAGE LC_.* XDG_.*_(HOME|DIRS)',
@@ -21,6 +23,25 @@ export interface Environment {
   readonly variables: NodeJS.ProcessEnv;
   /** The names of the variables that were withheld and look secret. */
   readonly withheld: readonly string[];
+}
+
+function isUnmaskablePassword(name: string): boolean {
+  const value = process.env[name]?.trim() ?? '';
+  const isSwitch = /^(|0|1|true|false|yes|no|on|off|none)$/i.test(value);
+  return namesPassword(name) && !isSwitch && value.length < MIN_SECRET_CHARS;
+}
+
+/** For the names that an operator gives to `option`. A refusal never quotes one, since it may hold a secret. */
+export function checkVariables(names: readonly string[], option: string): void {
+  if (names.some((name) => !/^[A-Za-z_]\w*$/.test(name))) {
+    const message = `${option} takes the name of a variable, such as GITHUB_TOKEN. Set its value in the environment.`;
+    throw new SocietyError('invalid_input', message);
+  }
+  const exposed = names.find(isUnmaskablePassword);
+  if (exposed) {
+    const message = `${option}: ${exposed} has under ${MIN_SECRET_CHARS} characters, too few to be masked in what a command prints. Give a longer password.`;
+    throw new SocietyError('invalid_input', message);
+  }
 }
 
 export function environmentWith(names: readonly string[]): Environment {

@@ -9,6 +9,7 @@ import { parseInput } from '../../operations/parse.js';
 import type { HeldStep, StepResult, Verdict } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { checkingEdits } from '../editing.js';
+import { failedAttempt } from '../failed-attempt.js';
 import { promptOf } from '../prompt.js';
 import { Meter } from './meter.js';
 import { needingTrust } from './open-rooms.js';
@@ -111,8 +112,8 @@ export function modelAgent({ model, tools = {}, ...settings }: ModelAgentOptions
     } catch (error) {
       const isOver = context.signal.aborted || (error instanceof SocietyError && error.code === 'denied');
       if (isOver && meter.usage.tokens === undefined) throw error;
-      // Returned and not thrown, so that what the attempt used counts toward a budget even if it was aborted or denied.
-      return { status: 'failed', memo: messageOf(error), ...meter.usage };
+      // What the attempt used counts toward a budget even if it was aborted or denied.
+      return failedAttempt(step, messageOf(error), meter.usage);
     }
   };
   const { cwd } = agent.settings;

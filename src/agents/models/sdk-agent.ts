@@ -1,6 +1,7 @@
 /** An AI SDK agent, such as a `ToolLoopAgent`, as a worker and reviewer. It runs its own tools. */
 import type { GenerateTextResult, ModelMessage, ToolApprovalResponse, ToolSet } from 'ai';
 import type { WorkHandler } from '../../operations/engine.js';
+import { failedAttempt } from '../failed-attempt.js';
 import { promptOf } from '../prompt.js';
 import { flawOf } from './finish.js';
 import { outcomeOf } from './outcome.js';
@@ -31,8 +32,8 @@ export function sdkAgentHandler(agent: SdkAgent): WorkHandler {
       }
       if (reply.toolCalls.some(({ providerExecuted }) => !providerExecuted)) break;
       const flaw = flawOf(reply);
-      return flaw ? { status: 'failed', memo: flaw, tokens } : { ...outcomeOf(reply.text, step), tokens };
+      return flaw ? failedAttempt(step, flaw, { tokens }) : { ...outcomeOf(reply.text, step), tokens };
     }
-    return { status: 'failed', memo: 'The agent was still calling tools when it stopped.', tokens };
+    return failedAttempt(step, 'The agent was still calling tools when it stopped.', { tokens });
   };
 }

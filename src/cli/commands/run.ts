@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { LIMITS } from '../../protocol/limits.js';
+import { commandOption } from '../command-flags.js';
 import { addContainmentFlags } from '../containment-flags.js';
 import { examples, folder, shellCommand, wholeNumber } from '../flags.js';
 import type { Invocation } from '../invocation.js';
@@ -18,8 +19,13 @@ export function addRunCommand(program: Command, cli: Invocation): void {
     .option('--template <name>', 'the built-in plan to follow toward the goal')
     .addOption(paramOption())
     .option('--exec <command>', 'the shell command that does each step, with a prompt on stdin', shellCommand)
-    .option('--cwd <dir>', 'where --exec or --tools run', folder)
-    .option('--agents <n>', 'how many daemons to start', wholeNumber(1, MAX_AGENTS), 3)
+    .addOption(commandOption())
+    .option('--cwd <dir>', 'where --exec, --command or --tools run', folder)
+    .option(
+      '--agents <n>',
+      'how many daemons to start (default: 3, or as many as the reviews need)',
+      wholeNumber(1, MAX_AGENTS),
+    )
     .option('--concurrency <n>', 'how many steps each agent runs at once', wholeNumber(1, LIMITS.concurrency), 1)
     .option('--resume', 'carry on with the last run of this plan, retrying its failed steps')
     .option('-y, --yes', 'approve every action without asking')
@@ -28,6 +34,7 @@ export function addRunCommand(program: Command, cli: Invocation): void {
       'after',
       examples(
         'run plan.yaml --exec "claude -p" --cwd ~/repo',
+        'run pipeline.yaml --command test="npm test" --command build=./build.sh',
         'run "Is SQLite enough for our queue?" --template second_opinion --exec "ollama run llama3"',
         'run "Compare three job queues" --model ollama:llama3.2',
       ),

@@ -6,7 +6,7 @@ import { SocietyError } from '../../errors.js';
 import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import type { ResearchOptions } from '../../research/team-settings.js';
 import { checkContainmentFlags, containmentOf, unsetVariablesWarning } from '../containment-flags.js';
-import type { AgentPlan } from '../daemon-agent.js';
+import type { AgentPlan, CommandsPlan } from '../daemon-agent.js';
 import { EventEntries } from '../daemon-events.js';
 import { createLog, LoggedError } from '../daemon-log.js';
 import { examples } from '../flags.js';
@@ -37,8 +37,17 @@ function agentPlanOf(flags: StartFlags, home: string): AgentPlan | undefined {
     ? { model }
     : exec !== undefined && { command: exec, containment: containmentOf(flags, home, secretFiles) };
   if (agent) return { ...agent, cwd, concurrency: concurrency ?? 1 };
-  if (cwd === undefined && concurrency === undefined) return undefined;
-  throw new SocietyError('invalid_input', '--cwd and --concurrency apply to --exec or --model, and neither was given.');
+  if (flags.command?.length || (cwd === undefined && concurrency === undefined)) return undefined;
+  throw new SocietyError(
+    'invalid_input',
+    '--cwd and --concurrency apply to --exec, --model or --command, and none was given.',
+  );
+}
+
+function commandsPlanOf(flags: StartFlags, home: string): CommandsPlan | undefined {
+  const { command = [], cwd, concurrency = 1, secretFiles = [] } = flags;
+  if (command.length === 0) return undefined;
+  return { named: Object.fromEntries(command), cwd, concurrency, containment: containmentOf(flags, home, secretFiles) };
 }
 
 function researchOf(flags: StartFlags): ResearchOptions | undefined {
@@ -51,6 +60,7 @@ function researchOf(flags: StartFlags): ResearchOptions | undefined {
 
 async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Promise<void> {
   const agent = agentPlanOf(flags, cli.home);
+  const commands = commandsPlanOf(flags, cli.home);
   const research = researchOf(flags);
   const notify = notifyPlanOf(flags);
   // Kept out of the sources' settings, where it would make missions search every source by default.
@@ -72,6 +82,7 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
       node: { ...nodeOptionsOf(flags), home },
       apiPort: flags.apiPort,
       agent,
+      commands,
       research,
       reportDir: flags.reportDir,
       notify,
@@ -127,6 +138,7 @@ export function addStartCommand(program: Command, cli: Invocation): void {
       examples(
         'start --name ada',
         'start --name bob --room INVITE --exec "claude -p" --cwd ~/repo',
+        'start --room INVITE --command test="npm test" --cwd ~/repo',
         'start --room-file invite.txt --model ollama:llama3.2',
         'start --research --files ~/papers --report-dir ~/reports',
         'start --config /etc/society-node/config.yaml --log-format json',

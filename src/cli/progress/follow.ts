@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withHome } from '../../api/command-line.js';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Chain } from '../../operations/shapes.js';
@@ -20,6 +21,8 @@ export interface FollowOptions {
   signal?: AbortSignal;
   /** Approves every action without asking. */
   approvesAll?: boolean;
+  /** The daemon's home, for the commands that are suggested while a step waits. */
+  home?: string;
   /** Called with the chain every second or so. If it throws, following ends with that error. */
   inspect?(chain: Chain): void;
 }
@@ -37,7 +40,7 @@ export async function showProgress(
   chainId: string,
   options: FollowOptions = {},
 ): Promise<Chain> {
-  const { signal: outer, approvesAll, inspect } = options;
+  const { signal: outer, approvesAll } = options;
   const done = new AbortController();
   const signal = outer ? AbortSignal.any([outer, done.signal]) : done.signal;
 
@@ -63,7 +66,7 @@ export async function showProgress(
 
     const chain = await Promise.race([
       client.waitForChain(chainId, { ...WITHOUT_LARGE_MEMOS, signal }),
-      watchWaits(client, chainId, shown, signal, inspect),
+      watchWaits(client, chainId, shown, signal, options),
       ...(approvesAll || canAsk() ? [answerApprovals(client, chainId, shown, signal, approvesAll)] : []),
     ]);
     chain.steps.forEach(onChange);
@@ -84,7 +87,7 @@ async function watchWaits(
   chainId: string,
   display: ProgressDisplay,
   signal: AbortSignal,
-  inspect: FollowOptions['inspect'],
+  { inspect, home }: FollowOptions,
 ): Promise<never> {
   for (let polledAt = 0, pollMs = 0; ; ) {
     const changes = display.changes;
@@ -95,6 +98,7 @@ async function watchWaits(
     polledAt = performance.now();
     pollMs = polledAt - before;
     inspect?.(chain);
+    for (const { waiting } of chain.steps) if (waiting && home) waiting.detail = withHome(waiting.detail, home);
     display.explainWaits(chain);
   }
 }

@@ -6,15 +6,11 @@ import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Chain } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
-import { ALL_TEMPLATES } from '../../research/templates.js';
 import { isStuck } from '../../rules/chain/records.js';
-import { templateNamed } from '../../rules/templates.js';
-import { type ContainmentFlags, commandArgs, hiding } from '../containment-flags.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
 import { offerDashboard, stayForDashboard } from '../mesh/dashboard.js';
-import { type AgentSpec, LocalMesh } from '../mesh/local-mesh.js';
-import { type ModelFlags, modelArgs, modelPlanOf } from '../model-flags.js';
+import { LocalMesh } from '../mesh/local-mesh.js';
 import type { Plan } from '../plan/plan-file.js';
 import { followChain } from '../progress/follow.js';
 import { reportChain, tellWarnings } from '../progress/report.js';
@@ -22,42 +18,16 @@ import { canAsk } from '../terminal/approval-view.js';
 import { tell } from '../terminal/streams.js';
 import { saveFinalFiles } from './final-files.js';
 import { lastRunFolder, newRunFolder } from './run-folder.js';
+import { agentsFor, LEADER, type Staffing } from './staffing.js';
 import { stuckCheck } from './stuck-check.js';
 import { Supervisor } from './supervisor.js';
 
-const LEADER = 'agent-1';
 const RESUME_HINT = 'Finished steps are kept: add --resume to carry on.';
 
-export interface RunSettings extends ModelFlags, ContainmentFlags {
-  exec?: string;
-  cwd?: string;
-  agents: number;
-  concurrency: number;
+export interface RunSettings extends Staffing {
   resume?: boolean;
   yes?: boolean;
   dashboard?: boolean;
-}
-
-/** The agents are all the same command or model, so each is taken to have every capability that the plan asks for. */
-function agentsFor(plan: Plan, settings: RunSettings, cwd: string, home: string): [AgentSpec, ...AgentSpec[]] {
-  const { exec, agents, concurrency } = settings;
-  const model = modelPlanOf(settings);
-  if (exec === undefined && !model) {
-    throw new SocietyError(
-      'invalid_input',
-      'No agent would do the steps. Add --exec COMMAND, such as --exec "claude -p", or --model NAME.',
-    );
-  }
-  const capabilities = new Set(plan.steps?.flatMap(({ requirements }) => requirements?.capabilities ?? []));
-  const args = [
-    ...modelArgs(settings),
-    ...hiding([home], commandArgs(settings)),
-    ...(model && !model.tools ? [] : [`--cwd=${cwd}`]),
-    `--concurrency=${concurrency}`,
-    ...[...capabilities].map((capability) => `--capability=${capability}`),
-  ];
-  const others = Array.from({ length: agents - 1 }, (_, at) => ({ name: `agent-${at + 2}`, args }));
-  return [{ name: LEADER, args }, ...others];
 }
 
 async function resumeChain(leader: SocietyClient): Promise<string | undefined> {
@@ -81,8 +51,6 @@ async function summonChain(leader: SocietyClient, plan: Plan, signal: AbortSigna
 export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings): Promise<void> {
   const { cwd = process.cwd(), resume, yes, dashboard } = settings;
   const agents = agentsFor(plan, settings, cwd, cli.home);
-  // A misspelt name is refused before any daemon starts.
-  if (plan.template !== undefined) templateNamed(plan.template, ALL_TEMPLATES);
   const interrupted = interruption();
   const folder = await (resume ? lastRunFolder : newRunFolder)(cli.home, plan, cwd);
   tell(`Starting ${counted(agents.length, 'agent')} in ${folder}`);
@@ -101,7 +69,8 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
     chain = await followChain(leader, chainId, {
       signal: AbortSignal.any([interrupted, supervisor.crashed]),
       approvesAll: yes,
-      inspect: stuckCheck(yes || dashboard || canAsk(), supervisor),
+      inspect: stuckCheck(yes || dashboard || canAsk(), supervisor, settings),
+      home: mesh.agent(LEADER).home,
     });
   } catch (thrown) {
     await supervisor?.close();

@@ -1,6 +1,8 @@
 import { SocietyError } from '../../errors.js';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { hasEnded, isHeld } from '../../rules/chain/records.js';
+import { commandFlagFor } from '../../rules/swarm/commands.js';
+import { ADD_AN_AGENT, type Staffing } from './staffing.js';
 import type { Supervisor } from './supervisor.js';
 
 /** A chain counts as stuck after this many polls in a row, since one poll may just precede an update. */
@@ -11,7 +13,11 @@ function isAboutToMove({ status, waiting }: Step): boolean {
   return ['backoff', 'no_free_agent', 'leader_offline'].includes(waiting.reason);
 }
 
-function errorOf({ step_id, kind, action, requirements, waiting }: Step, lost: string[]): SocietyError | undefined {
+function errorOf(
+  { step_id, kind, run, action, requirements, waiting }: Step,
+  { lost }: Supervisor,
+  staffing: Staffing,
+): SocietyError | undefined {
   const stopped = `Step "${step_id}" cannot go on`;
   switch (waiting?.reason) {
     case 'approval':
@@ -24,6 +30,11 @@ function errorOf({ step_id, kind, action, requirements, waiting }: Step, lost: s
     case 'no_eligible_agent': {
       if (lost.length > 0)
         return new SocietyError('unavailable', `${stopped} without ${lost.join(', ')}. ${waiting.detail}`);
+      // A step that another step has added was not there to be checked before the run began.
+      if (run !== undefined && !staffing.command?.some(([name]) => name === run))
+        return new SocietyError('not_eligible', `${stopped}: it runs "${run}". Add ${commandFlagFor(run)}.`);
+      if (run === undefined && staffing.exec === undefined && staffing.model === undefined)
+        return new SocietyError('not_eligible', `${stopped}: it has no "run". ${ADD_AN_AGENT}`);
       const isForReviewers = kind === 'review' && requirements?.min_reputation === undefined;
       const remedy = isForReviewers
         ? 'Raise --agents, or set allow_self_review in the plan.'
@@ -36,7 +47,7 @@ function errorOf({ step_id, kind, action, requirements, waiting }: Step, lost: s
 }
 
 /** Returns a check that throws if a chain waits for an absent agent or approver. Nobody else can join a run's mesh. */
-export function stuckCheck(canApprove: boolean, supervisor: Supervisor): (chain: Chain) => void {
+export function stuckCheck(canApprove: boolean, supervisor: Supervisor, staffing: Staffing): (chain: Chain) => void {
   let idlePolls = 0;
   return ({ status, ended_at, steps }) => {
     const isMoving =
@@ -45,7 +56,9 @@ export function stuckCheck(canApprove: boolean, supervisor: Supervisor): (chain:
       steps.some((step) => isAboutToMove(step) || (canApprove && step.waiting?.reason === 'approval'));
     idlePolls = isMoving ? 0 : idlePolls + 1;
     const error =
-      idlePolls >= POLLS_TO_CONFIRM ? steps.map((step) => errorOf(step, supervisor.lost)).find(Boolean) : undefined;
+      idlePolls >= POLLS_TO_CONFIRM
+        ? steps.map((step) => errorOf(step, supervisor, staffing)).find(Boolean)
+        : undefined;
     if (error) throw error;
   };
 }

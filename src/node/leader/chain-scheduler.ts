@@ -17,6 +17,7 @@ import { decideByTime, decideStep } from '../../rules/flow/decide.js';
 import { areHoursStale } from '../../rules/mission/advance.js';
 import { holdOn } from '../../rules/mission/hold.js';
 import { assignments } from '../../rules/swarm/assignment.js';
+import { capabilitiesInBoth } from '../../rules/swarm/commands.js';
 import { swarmFor } from '../../rules/swarm/team.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
@@ -318,7 +319,7 @@ export class ChainScheduler {
       [...this.roster.members()].flatMap((beat) => {
         const claim = chain.claims.get(beat.by);
         if (!claim || !this.#slots.hasRoom(beat) || !admitted.has(beat.by)) return [];
-        const capabilities = claim.capabilities.filter((capability) => beat.capabilities.includes(capability));
+        const capabilities = capabilitiesInBoth(claim.capabilities, beat.capabilities);
         return { did: beat.by, capabilities, load: this.#slots.loadOf(beat), boot: beat.boot, claim: claim.act };
       });
 

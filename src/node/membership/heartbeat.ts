@@ -94,13 +94,16 @@ export class Heartbeat {
     const fields = ['slots', 'free', 'takesSteps', 'cappedUntil'] as const;
     // A slot that is busy in another room must be announced here when it comes free.
     const isBusy = workload.holding.length > 0 || workload.free < workload.slots;
-    const hasNews = isBusy || fields.some((field) => workload[field] !== this.#last?.[field]);
+    const hasNews =
+      isBusy ||
+      fields.some((field) => workload[field] !== this.#last?.[field]) ||
+      workload.capabilities.length !== this.#last?.capabilities.length;
     if (hasNews && restMsFor(this.presence.size) === undefined) this.#beatsOwed = BEATS_AFTER_NEWS;
     return this.#beatsOwed-- > 0 || this.presence.neighbours.size > 0 || this.hasPeers();
   }
 
   #sign({ nextBeatMs, leaders, ...work }: Workload, leaving: boolean): { beat: Beat; message: Message } {
-    const { did, boot, bootedAt, name, settings, trustList } = this.self;
+    const { did, boot, bootedAt, name, trustList } = this.self;
     const counter = this.self.run.nextBeatCounter();
     const beat: Beat = {
       by: did,
@@ -111,7 +114,6 @@ export class Heartbeat {
       name,
       version: this.self.release.version,
       features: this.self.features,
-      capabilities: settings.capabilities,
       addresses: this.network.addresses().slice(0, LIMITS.addresses),
       trust: trustList?.slice(-LIMITS.trustedAgents),
       restMs: this.#beatsOwed <= 0 ? restMsFor(this.presence.size) : undefined,

@@ -17,7 +17,10 @@ export interface Roster {
 }
 
 /** What a beat says about the agent's work, and how soon its leases need the next one. */
-export type Workload = Pick<Beat, 'slots' | 'free' | 'takesSteps' | 'holding' | 'queued' | 'cappedUntil'> & {
+export type Workload = Pick<
+  Beat,
+  'capabilities' | 'slots' | 'free' | 'takesSteps' | 'holding' | 'queued' | 'cappedUntil'
+> & {
   readonly nextBeatMs: number;
   /** Those who time its leases. */
   readonly leaders: readonly Did[];

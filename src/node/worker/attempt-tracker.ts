@@ -6,6 +6,7 @@ import type { IntentOf } from '../../protocol/intents.js';
 import { MIN_LEASE_MS } from '../../protocol/limits.js';
 import type { GrantRef } from '../../protocol/messages.js';
 import { type AttemptRecord, type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
+import { RUN_ONLY } from '../../rules/swarm/commands.js';
 import { missingCapabilities } from '../../rules/swarm/eligibility.js';
 import { BEAT_INTERVAL_MS } from '../../rules/swarm/health.js';
 import type { ChainDoc } from '../../state/doc.js';
@@ -59,7 +60,10 @@ export class AttemptTracker {
     // A result that is on its way keeps its lease alive too.
     const holding = [...running.map(({ ref }) => ref), ...this.outbox.answering('submit', 'review')];
     const chains = [...new Set(holding.map(([chain]) => chain))].flatMap((chain) => ledger.chain(chain) ?? []);
+    const capabilities = this.slots.capabilitiesWith(this.self.settings.capabilities);
     return {
+      // A caller who works by hand is an agent, though the standing claims are for commands alone.
+      capabilities: takesStepsByHand ? capabilities.filter((one) => one !== RUN_ONLY) : capabilities,
       slots,
       free: Math.max(0, free - (total - slots)),
       takesSteps: startsLeft > 0 && (total > 0 || takesStepsByHand || running.length > 0),
@@ -158,7 +162,7 @@ export class AttemptTracker {
     const { doc, node } = attempt;
     const leader = ledger.leaderOf(doc.log) as Did;
     const caller = this.#granted.get(claim);
-    const isAble = missingCapabilities(node, self.settings.capabilities).length === 0;
+    const isAble = missingCapabilities(node, this.slots.capabilitiesWith(self.settings.capabilities)).length === 0;
     if (standing ? this.isLeaving || !self.trusts(leader) || !isAble : !caller) return undefined;
     if (!attempt.hasPassedGate) {
       this.ready.notice('warning', `Not running "${node.id}" of ${doc.id}: it was granted without a valid approval.`);

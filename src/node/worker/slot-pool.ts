@@ -13,6 +13,8 @@ export class SlotPool {
     readonly concurrency: number,
     /** Runs the handler on an attempt that has been given a slot. */
     readonly start: (attempt: RunningAttempt) => void,
+    /** Set for the pool of the node's named commands. */
+    readonly commands?: readonly string[],
   ) {}
 
   get free(): number {

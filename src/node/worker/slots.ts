@@ -1,5 +1,6 @@
 import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
+import { capabilityOfCommand, RUN_ONLY } from '../../rules/swarm/commands.js';
 import type { Time } from '../ports/index.js';
 import type { RunningAttempt } from './attempt.js';
 import type { DailyCap } from './daily-cap.js';
@@ -28,12 +29,27 @@ export class Slots {
     readonly cap: DailyCap | undefined,
   ) {}
 
+  /**
+   * A leader counts an agent's slots as one number, so any slot must be able to run any step that it is granted. Named
+   * commands therefore share the handlers' slots, and use their own only when there is no handler.
+   */
+  get #serving(): SlotPool[] {
+    const handlers = [...this.pools].filter(({ commands }) => !commands);
+    return handlers.length > 0 ? handlers : [...this.pools];
+  }
+
+  /** What the workers can do: the node's `own` capabilities, and those of its named commands. */
+  capabilitiesWith(own: readonly string[]): string[] {
+    const named = [...this.pools].flatMap(({ commands = [] }) => commands.map(capabilityOfCommand));
+    return [...own, ...named, ...(this.#serving[0]?.commands ? [RUN_ONLY] : [])];
+  }
+
   get total(): number {
-    return [...this.pools].reduce((sum, { concurrency }) => sum + concurrency, 0);
+    return this.#serving.reduce((sum, { concurrency }) => sum + concurrency, 0);
   }
 
   get free(): number {
-    return [...this.pools].reduce((sum, { free }) => sum + free, 0);
+    return this.#serving.reduce((sum, { free }) => sum + free, 0);
   }
 
   get startsLeft(): number {
@@ -55,8 +71,8 @@ export class Slots {
     return [...[...this.pools].flatMap(({ queued }) => queued), ...this.untimed];
   }
 
-  addPool(concurrency: number, start: SlotPool['start']): SlotPool {
-    const pool = new SlotPool(concurrency, start);
+  addPool(concurrency: number, start: SlotPool['start'], commands?: readonly string[]): SlotPool {
+    const pool = new SlotPool(concurrency, start, commands);
     this.pools.add(pool);
     return pool;
   }
@@ -68,7 +84,7 @@ export class Slots {
   /** Where a step that this leader has granted can run, if anywhere. */
   poolFor(room: string, leader: Did): SlotPool | undefined {
     if (this.reservation?.room === room && this.reservation.leader === leader) this.reservation = undefined;
-    const pool = this.free > (this.reservation ? 1 : 0) ? [...this.pools].find(({ free }) => free > 0) : undefined;
+    const pool = this.free > (this.reservation ? 1 : 0) ? this.#serving.find(({ free }) => free > 0) : undefined;
     this.isFreeSlotAwaited ||= !pool;
     return pool;
   }

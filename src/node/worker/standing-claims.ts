@@ -1,6 +1,7 @@
 import type { Did } from '../../identity/did.js';
 import type { DocId } from '../../protocol/ids.js';
 import type { StepNode } from '../../rules/chain/graph.js';
+import { RUN_ONLY } from '../../rules/swarm/commands.js';
 import { missingCapabilities } from '../../rules/swarm/eligibility.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
@@ -18,6 +19,7 @@ export class StandingClaims {
   /** Chains in which a claim is on its way, or was refused by this run of the leader. */
   readonly #claiming = new Set<DocId>();
   readonly #again: Timer;
+  #capabilities = '';
 
   constructor(
     ready: Ready,
@@ -32,6 +34,10 @@ export class StandingClaims {
 
   /** In every chain, or in those of one leader who has just come or restarted. */
   claimAll(leader?: Did): void {
+    // A chain that had nothing for the named commands may have steps for a handler that has come since.
+    const capabilities = JSON.stringify(this.slots.capabilitiesWith([]));
+    if (capabilities !== this.#capabilities) this.#claiming.clear();
+    this.#capabilities = capabilities;
     for (const doc of this.ledger.unfinishedChains()) {
       if (leader && this.ledger.leaderOf(doc.log) !== leader) continue;
       if (leader) this.#claiming.delete(doc.id);
@@ -41,12 +47,13 @@ export class StandingClaims {
 
   claim(doc: ChainDoc): void {
     const { did, boot, settings } = this.self;
-    const { capabilities } = settings;
     const chain = doc.state;
     if (chain.finished) this.#claiming.delete(doc.id);
     if (chain.finished || this.isLeaving || this.slots.pools.size === 0 || this.#claiming.has(doc.id)) return;
+    const capabilities = this.slots.capabilitiesWith(settings.capabilities);
     const claimed = chain.claims.get(did)?.capabilities;
-    if (claimed && capabilities.every((capability) => claimed.includes(capability))) return;
+    const isCovered = claimed && capabilities.every((capability) => claimed.includes(capability));
+    if (isCovered && claimed.includes(RUN_ONLY) === capabilities.includes(RUN_ONLY)) return;
 
     const leader = this.ledger.leaderOf(doc.log) as Did;
     if (!this.roster.isLive(leader) || !this.self.trusts(leader)) return;

@@ -3,6 +3,7 @@ import { formatDuration } from '../../duration.js';
 import { type Did, shortDid } from '../../identity/did.js';
 import { healthierThan, reviserOf, type Swarm } from '../swarm/assignment.js';
 import { cappedWaiting } from '../swarm/capped.js';
+import { RUN_ONLY } from '../swarm/commands.js';
 import { objectionTo } from '../swarm/eligibility.js';
 import { isFailingAt } from '../swarm/failing.js';
 import { mustUpgrade } from '../swarm/features.js';
@@ -104,7 +105,8 @@ function forAgent(chain: ChainState, node: StepNode, swarm: Swarm, now: number):
     const detail = `No agent in the room can take it. ${mustUpgrade(outdated, chain.charter.requires)}`;
     return { reason: 'no_eligible_agent', detail };
   }
-  const asked = working.length > 0 ? working : swarm.members;
+  const agents = working.filter(({ capabilities }) => node.spec.run !== undefined || !capabilities.includes(RUN_ONLY));
+  const asked = agents.length > 0 ? agents : swarm.members.filter(({ takesSteps }) => !takesSteps);
   const objections = new Set(asked.flatMap((agent) => objectionTo(chain, node, agent, swarm) ?? []));
   const detail =
     objections.size > 0

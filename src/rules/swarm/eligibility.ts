@@ -5,6 +5,7 @@ import { kindRestrictionOn } from '../../mission-kinds/index.js';
 import type { StepNode } from '../chain/graph.js';
 import { conflictOfInterest } from '../chain/independence.js';
 import type { ChainState } from '../chain/state.js';
+import { capabilityOfCommand, commandFlagFor, lacksCommand, RUN_ONLY } from './commands.js';
 
 export interface Applicant {
   readonly did: Did;
@@ -19,6 +20,9 @@ export interface Reputations {
 export function missingCapabilities(node: StepNode, capabilities: readonly string[]): string[] {
   const restriction = kindRestrictionOn(node.spec, capabilities);
   if (restriction) return [restriction];
+  const { run } = node.spec;
+  if (run === undefined && capabilities.includes(RUN_ONLY)) return ['of an agent, since it has no "run"'];
+  if (run !== undefined && !capabilities.includes(capabilityOfCommand(run))) return [capabilityOfCommand(run)];
   return node.spec.requirements?.capabilities?.filter((needed) => !capabilities.includes(needed)) ?? [];
 }
 
@@ -39,6 +43,9 @@ export function objectionTo(
   agent: Applicant,
   reputations: Reputations,
 ): string | undefined {
+  const { run = '' } = node.spec;
+  if (lacksCommand(node.spec, agent.capabilities))
+    return `runs the command "${run}", and goes only to a node that was started with ${commandFlagFor(run)}`;
   const missing = missingCapabilities(node, agent.capabilities);
   if (missing.length > 0) return `needs the capability ${missing.join(', ')}`;
   return lacksReputation(chain, node, agent.did, reputations) ?? conflictOfInterest(chain, node, agent.did);

@@ -70,7 +70,7 @@ export const roomCalls = {
     return {
       did: self.did,
       name: self.name,
-      capabilities: self.settings.capabilities,
+      capabilities: slots.capabilitiesWith(self.settings.capabilities),
       addresses: network.addresses(),
       rooms: rooms.all.map((room) => roomView(node, room)),
       active_chains: unfinishedChains(node).length,

@@ -1,12 +1,11 @@
 /** Runs a `work` handler on one held step, and delivers whatever comes of it. */
-import { z } from 'zod';
 import { messageOf } from '../../../errors.js';
-import type { WorkHandler } from '../../../operations/engine.js';
+import { usageIn, type WorkHandler } from '../../../operations/engine.js';
 import { parseInput } from '../../../operations/parse.js';
 import { resultSchema, verdictSchema } from '../../../operations/shapes.js';
 import { FEWER_INPUTS, isStringTooLong, tooLargeToDeliver } from '../../../operations/too-large.js';
-import { compiled, safeParse } from '../../../protocol/codec.js';
-import { type Intent, type Usage, usageShape } from '../../../protocol/intents.js';
+import { compiled } from '../../../protocol/codec.js';
+import type { Intent } from '../../../protocol/intents.js';
 import { isReview } from '../../../rules/chain/graph.js';
 import type { Host } from '../../room-loop.js';
 import { approvalRequester, type Slot } from './approvals.js';
@@ -17,9 +16,6 @@ import { readHeldStep } from './held-step.js';
 /** A step that ends sooner goes straight from `claimed` to its result, which saves a commit. */
 const ANNOUNCE_START_AFTER_MS = 50;
 const ERROR_CHARS_KEPT = 20_000;
-
-/** The usage that an answer reports still counts if the rest of the answer is invalid. */
-const usageIn = (answer: unknown): Usage => safeParse(z.object(usageShape), answer).data ?? {};
 
 function failure(handle: AttemptHandle, error: unknown, answer: unknown): Intent {
   const cause = isStringTooLong(error) ? tooLargeToDeliver(`"${handle.node.id}" with its inputs`, FEWER_INPUTS) : error;
@@ -84,8 +80,8 @@ export async function runHandler(
     signal.throwIfAborted();
     intent = intentOf(handle, outcome, onError);
   } catch (error) {
-    if (signal.aborted) return handle.reportUsage(usageIn(outcome));
-    intent = failure(handle, error, outcome);
+    if (signal.aborted) return handle.reportUsage(usageIn(outcome ?? error));
+    intent = failure(handle, error, outcome ?? error);
   } finally {
     cancelStart();
   }

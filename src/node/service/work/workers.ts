@@ -1,5 +1,7 @@
 /** The `work` handlers of this node. */
-import type { Worker, WorkHandler } from '../../../operations/engine.js';
+import { SocietyError } from '../../../errors.js';
+import type { EngineWorkOptions, Worker, WorkHandler } from '../../../operations/engine.js';
+import { LIMITS } from '../../../protocol/limits.js';
 import { limitedMeasures } from '../../../rules/mission/budget.js';
 import type { Room } from '../../room.js';
 import type { Host } from '../../room-loop.js';
@@ -26,6 +28,7 @@ export class Workers {
   readonly #budgetedRuns = new WeakMap<RunningAttempt, Promise<void>>();
   readonly #capCheck: Alarm;
   #isCapped = false;
+  #runCommand: WorkHandler | undefined;
 
   constructor(
     private readonly host: Host,
@@ -35,12 +38,19 @@ export class Workers {
     this.#capCheck = new Alarm(host.clock, () => this.checkCap());
   }
 
-  add(handler: WorkHandler, concurrency: number): Worker {
-    const pool = this.host.slots.addPool(concurrency, (attempt) => {
-      const run = this.#run(pool, attempt, handler).catch(this.host.fail);
+  add(handler: WorkHandler, { concurrency, commands }: EngineWorkOptions): Worker {
+    if (commands && this.host.self.settings.capabilities.length + commands.length >= LIMITS.capabilities) {
+      const message = `A node must have fewer than ${LIMITS.capabilities} capabilities and named commands in all.`;
+      throw new SocietyError('invalid_input', message);
+    }
+    if (commands) this.#runCommand = handler;
+    const start = (attempt: RunningAttempt): void => {
+      const chosen = attempt.node.spec.run === undefined ? handler : (this.#runCommand as WorkHandler);
+      const run = this.#run(pool, attempt, chosen).catch(this.host.fail);
       const mission = attempt.ledger.mission(attempt.doc.log)?.state;
       if (mission && limitedMeasures(mission.header).length > 0) this.#budgetedRuns.set(attempt, run);
-    });
+    };
+    const pool = this.host.slots.addPool(concurrency, start, commands);
     for (const room of this.rooms.all) room.post('offer', 'new worker');
     return { stop: (cause?: 'lost') => this.#stop(pool, cause) };
   }
@@ -124,7 +134,7 @@ export class Workers {
     const { slots, clock } = this.host;
     if (!slots.pools.delete(pool)) return;
     // The beat goes first, so that the leaders do not grant the released steps straight back.
-    const beats = this.rooms.all.map((room) => room.submit('offer'));
+    const beats = this.rooms.all.map((room) => room.submit('offer', this.#runCommand && 'new worker'));
     const { attempts } = pool;
     const releases = attempts
       .filter(({ signal }) => !signal.aborted)

@@ -1,0 +1,30 @@
+/** Named commands travel as capabilities, so that claims, beats and the checker need no field for them. */
+import { LIMITS } from '../../protocol/limits.js';
+import { nameSchema, type PlanStep } from '../chain/plan.js';
+
+const PREFIX = 'run:';
+
+/** Marks a node that has named commands and no agent. It is given only the steps that have `run`. */
+export const RUN_ONLY = 'run-only';
+
+const MAX_NAME_CHARS = LIMITS.nameChars - PREFIX.length;
+
+export const commandNameSchema = nameSchema.max(MAX_NAME_CHARS, `is over the limit of ${MAX_NAME_CHARS} characters`);
+
+export const capabilityOfCommand = (name: string): string => PREFIX + name;
+
+export const isCommandCapability = (capability: string): boolean =>
+  capability === RUN_ONLY || capability.startsWith(PREFIX);
+
+export function lacksCommand({ run }: PlanStep, capabilities: readonly string[]): boolean {
+  return run !== undefined && !capabilities.includes(capabilityOfCommand(run));
+}
+
+/** The name comes from a plan, so one that a shell would interpret is not offered for pasting. */
+export const commandFlagFor = (name: string): string => `--command ${/^\w[\w.:-]*$/.test(name) ? name : 'NAME'}=CMD`;
+
+/** What an agent has by both its standing claim and its latest beat. A restriction counts if either has it. */
+export function capabilitiesInBoth(claimed: readonly string[], announced: readonly string[]): string[] {
+  const shared = claimed.filter((capability) => announced.includes(capability));
+  return claimed.includes(RUN_ONLY) || announced.includes(RUN_ONLY) ? [...shared, RUN_ONLY] : shared;
+}
