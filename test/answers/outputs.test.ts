@@ -22,7 +22,12 @@ describe.each([
   test.each<[string, object, unknown, string?]>([
     ['[1, 2]\n', LIST, [1, 2], ''],
     ['\ufeff[\r\n  1\r\n]\r\n', LIST, [1], ''],
-    ['[INFO] go\n[1/2] half\n[2 of 2\n{"level":30}\n[{"id":1}]', LIST, [{ id: 1 }], '[INFO] go\n[1/2] half\n[2 of 2\n{"level":30}'],
+    [
+      '[INFO] go\n[1/2] half\n[2 of 2\n{"level":30}\n[{"id":1}]',
+      LIST,
+      [{ id: 1 }],
+      '[INFO] go\n[1/2] half\n[2 of 2\n{"level":30}',
+    ],
     [`Here:\n${block('json', '[\n"a"\n]')}\nThat is all.`, LIST, ['a'], 'Here:\n\nThat is all.'],
     ['[1]\nDone in 2s', LIST, [1], 'Done in 2s'],
     ['\x1b[32mok\x1b[0m\n\x1b[1m[3]\x1b[0m', LIST, [3], 'ok'],
@@ -138,7 +143,8 @@ test('a prompt has every value in a fenced block, and a command that echoes it g
     inputs: [{ step_id: 'list', memo: '', artifacts: [], output: [hostile] }],
   };
   const prompt = promptOf(step);
-  for (const value of [step.params, step.output, [hostile]]) expect(prompt).toContain(`\`\`\`\`text\n${json(value)}\n\`\`\`\``);
+  for (const value of [step.params, step.output, [hostile]])
+    expect(prompt).toContain(`\`\`\`\`text\n${json(value)}\n\`\`\`\``);
   expect(prompt).toContain(`(index 0)\n\n${block('text', 'null')}`);
   expect(prompt).toContain(block('text', 'Fix one bug'));
   expect(prompt.match(/^## How to answer/gm)).toHaveLength(1);

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { connect } from '../../src/api/connect.js';
 import { PATIENTLY, startCli, tempFolder } from '../support/daemon.js';
 
 function project(steps: object[]) {
@@ -38,8 +39,10 @@ test('a run with no agent fans out, sends work back with the output, and says ho
     }),
   );
   await expect.poll(() => output.stderr, PATIENTLY).toMatch(/chain signal \S+ green/);
-  const [, home = '', args = ''] = /society-node --home (\S+) (chain signal \S+ green)/.exec(output.stderr) ?? [];
-  expect(await startCli(home, args.split(' ')).finished).toMatchObject({ code: 0 });
+  const [, home = '', id = ''] = /society-node --home (\S+) chain signal (\S+) green/.exec(output.stderr) ?? [];
+  const leader = await connect({ home });
+  await leader.signalChain(id, 'green');
+  await leader.close();
   expect(await finished).toMatchObject({ code: 0, stdout: 'shipped\n' });
   expect(JSON.parse(readFileSync(path('made.json'), 'utf8'))).toMatchObject({ item: '$(touch injected)', attempt: 2 });
   expect(existsSync(path('injected'))).toBe(false);

@@ -74,7 +74,7 @@ function* spansIn(text: string): Generator<Omit<Printed, 'value'>> {
     if (end === undefined) continue;
     at = endOfLine(text, end);
     const json = text.slice(start, end);
-    if (isTaught(json) || (end <= lineEnd && endOfMatch(REST_OF_LINE, text, end) === undefined)) continue;
+    if (end <= lineEnd && endOfMatch(REST_OF_LINE, text, end) === undefined) continue;
     const fencesEnd = opened && endOfMatch(CLOSING_FENCE, text, end);
     // A number or a quotation is common in prose and logs, so it counts only as the last word, or in a block of its own.
     if (!isContainer && (!(fencesEnd || end === text.length) || parseValue(json) === undefined)) continue;
@@ -86,7 +86,8 @@ function* spansIn(text: string): Generator<Omit<Printed, 'value'>> {
 /** The last value, and then the one before it. `text` has no trailing space. */
 export function lastValuesIn(text: string): Printed[] {
   let spans: Omit<Printed, 'value'>[] = [];
-  for (const span of spansIn(text)) spans = [span, ...spans.slice(0, 1)];
+  // What comes before a form that the prompt teaches is an echo of that prompt, with the values that it showed.
+  for (const span of spansIn(text)) spans = isTaught(span.text) ? [] : [span, ...spans.slice(0, 1)];
   return spans.map((span) => ({ ...span, value: parseValue(span.text) }));
 }
 
