@@ -16,6 +16,7 @@ export type { ModelTool, ModelTools } from './agents/models/tools.js';
 export type { NamedCommands } from './agents/named-commands.js';
 export { type ConnectOptions, connect } from './api/connect.js';
 export { type ErrorCode, SocietyError } from './errors.js';
+export { readPlanFile } from './input/plan-file.js';
 export type { ResearchPolicy, SourceName } from './mission-kinds/research.js';
 export type { Artifact, ArtifactInput } from './operations/artifacts.js';
 export type { SavedArtifact } from './operations/attach.js';

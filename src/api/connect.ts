@@ -1,6 +1,7 @@
 /** The SDK over a running daemon. Nothing here may load libp2p, Yjs or LevelDB: every short command starts with it. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { readUsedFiles } from '../input/uses.js';
 import { createClient, type SocietyClient } from '../operations/client.js';
 import type { Engine } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
@@ -116,5 +117,5 @@ export async function connect(options: ConnectOptions = {}): Promise<SocietyClie
     connection.close();
     throw error;
   });
-  return createClient(remoteEngine(connection, reconnectMs));
+  return createClient(remoteEngine(connection, reconnectMs), readUsedFiles);
 }

@@ -56,7 +56,10 @@ export interface SocietyClient extends Omit<Methods, 'submitStep'> {
 
 const EVENT_TYPES: string[] = eventSchema.options.map(({ shape }) => shape.type.value);
 
-async function invoke(engine: Engine, name: OperationName, values: unknown[]): Promise<unknown> {
+/** Gives a call's input with the plan files that it names read, or nothing if it names none. */
+type ReadPlans = (name: OperationName, input: Record<string, unknown>) => Promise<Record<string, unknown>> | undefined;
+
+async function invoke(engine: Engine, name: OperationName, values: unknown[], readPlans?: ReadPlans): Promise<unknown> {
   const args: readonly string[] = OPERATIONS[name].args;
   const last = values[args.length] ?? {};
   if (typeof last !== 'object' || Array.isArray(last)) {
@@ -69,6 +72,8 @@ async function invoke(engine: Engine, name: OperationName, values: unknown[]): P
   const positional = args.map((field, at) => [field, values[at]]).filter(([, value]) => value !== undefined);
   let input = { ...fields, ...Object.fromEntries(positional) };
   if (name === 'submitStep' && hasLocalFiles(input)) input = await attachAll(engine.files, input, signal);
+  const reading = readPlans?.(name, input);
+  if (reading) input = await reading;
   return engine.call(name, OPERATIONS[name].atCaller?.(input) ?? input, { signal });
 }
 
@@ -107,9 +112,10 @@ const filesByClient = new WeakMap<SocietyClient, Engine>();
 /** For code of this package that is handed a client, and needs an artifact as a stream. */
 export const filesOf = (client: SocietyClient): Engine['files'] | undefined => filesByClient.get(client)?.files;
 
-export function createClient(engine: Engine): SocietyClient {
+/** Only a client that serves its own program is given `readPlans`. */
+export function createClient(engine: Engine, readPlans?: ReadPlans): SocietyClient {
   const names = Object.keys(OPERATIONS) as OperationName[];
-  const methods = names.map((name) => [name, (...values: unknown[]) => invoke(engine, name, values)]);
+  const methods = names.map((name) => [name, (...values: unknown[]) => invoke(engine, name, values, readPlans)]);
   const client: SocietyClient = {
     ...(Object.fromEntries(methods) as Methods & Pick<SocietyClient, 'submitStep'>),
     get did() {

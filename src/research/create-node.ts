@@ -7,6 +7,7 @@ import type { ModelSettings } from '../agents/models/settings.js';
 import type { NamedCommands } from '../agents/named-commands.js';
 import { modelPlanner } from '../agents/planning/model-planner.js';
 import { SocietyError } from '../errors.js';
+import { readUsedFiles } from '../input/uses.js';
 import type { NodeOptions as PlainOptions } from '../node/settings.js';
 import { createClient, type SocietyClient } from '../operations/client.js';
 import { openNode } from './team-node.js';
@@ -48,7 +49,7 @@ export async function createNode(options: NodeOptions = {}): Promise<SocietyClie
   const { engine } = await openNode(settings, { research, planner, writer });
   try {
     const cleanUp = startCommands?.(engine);
-    const client = createClient(plain.trust === undefined ? await guardingOpenRooms(engine) : engine);
+    const client = createClient(plain.trust === undefined ? await guardingOpenRooms(engine) : engine, readUsedFiles);
     const { close } = client;
     return cleanUp ? Object.assign(client, { close: () => close().finally(cleanUp) }) : client;
   } catch (error) {
