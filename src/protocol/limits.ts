@@ -132,6 +132,8 @@ export const VALUE_LIMITS = {
   expressionDepth: 64,
   expressionCheckingCost: 200_000,
   expressionCost: 1_000_000,
+  /** Of reading and checking all the schemas and expressions among the steps that one result adds. */
+  addedStepsCost: 1_000_000,
   /** Of a map key that an expression computes. */
   keyChars: 4_000,
 } as const;

@@ -1,12 +1,11 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import { compiled, parseRecord } from '../protocol/codec.js';
 import type { Charter } from '../protocol/commit.js';
 import { attachmentsOf, type BlobRef } from '../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC } from '../protocol/ids.js';
 import { attachmentsOfResult } from '../protocol/intents.js';
-import { LIMITS } from '../protocol/limits.js';
 import { AGENT_TABLES, type AgentChange, AgentState } from '../rules/agent/state.js';
-import { chainStepSchema } from '../rules/chain/chain-step.js';
+import { readStoredSteps } from '../rules/chain/chain-step.js';
 import { linkSteps } from '../rules/chain/graph.js';
 import { CHAIN_TABLES, type ChainChange } from '../rules/chain/records.js';
 import { ChainState } from '../rules/chain/state.js';
@@ -36,15 +35,12 @@ export interface DocType<State extends Model = Model> {
   blobsIn(record: Change): BlobRef[];
 }
 
-// Not strict, unlike a plan that a person wrote: a later release may have added fields.
-const storedPlanSchema = z.array(z.object(chainStepSchema.shape)).min(1).max(LIMITS.stepsPerChain);
-
 export const CHAIN_DOC: DocType<ChainState> = {
   tables: CHAIN_TABLES,
   blank({ id, charter, blobs }, records, twin) {
     const header = (records as ChainChange[]).find((record) => record.table === 'header')?.value;
     if (header && twin) return new ChainState(id, charter, header, twin.plan, blobs);
-    const plan = header && parseRecord(compiled(storedPlanSchema), JSON.parse(blobs.text(header.plan))).data;
+    const plan = header && readStoredSteps(blobs.text(header.plan));
     if (!header || !plan) throw new Error('the chain has no readable plan');
     return new ChainState(id, charter, header, linkSteps(plan), blobs);
   },

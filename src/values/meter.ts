@@ -7,6 +7,24 @@ const CHARS_PER_UNIT = 8;
 
 class OverLimit extends Error {}
 
+class OverSharedLimit extends Error {}
+
+/** What is left for all meters together, while `withSharedLimit` runs. */
+let sharedUnits = Number.POSITIVE_INFINITY;
+
+/** For synchronous work on many schemas and expressions, each of which may keep to its own limit. */
+export function withSharedLimit<T>(limit: number, work: () => T, instead: () => T): T {
+  sharedUnits = limit;
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof OverSharedLimit) return instead();
+    throw error;
+  } finally {
+    sharedUnits = Number.POSITIVE_INFINITY;
+  }
+}
+
 export class Meter {
   readonly #limit: number;
   #spent = 0;
@@ -23,6 +41,8 @@ export class Meter {
   /** Call it before the work, wherever the amount is known by then. */
   spend(units: number): void {
     this.#spent += units;
+    sharedUnits -= units;
+    if (sharedUnits < 0) throw new OverSharedLimit();
     if (this.#spent > this.#limit) throw new OverLimit();
   }
 

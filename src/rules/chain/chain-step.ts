@@ -1,13 +1,13 @@
 /** A step as `summon` takes it and a chain stores it: a plan's step, with two fields that planners are not offered. */
 
 import { z } from 'zod';
-import { safeParse } from '../../protocol/codec.js';
+import { compiled, decodeJson } from '../../protocol/codec.js';
 import { artifactRefSchema } from '../../protocol/content.js';
 import { DECISIONS, usageShape } from '../../protocol/intents.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { jsonSchema, parseValue } from '../../values/json.js';
+import { jsonObjectSchema, jsonSchema } from '../../values/json.js';
 import { findingsShape } from '../knowledge/findings.js';
-import { type PlanStep, planStepSchema, planStepsSchema } from './plan.js';
+import { planStepSchema } from './plan.js';
 
 const result = z.object({
   step_id: z.string(),
@@ -50,5 +50,19 @@ export const earlierOf = (step: ChainStep): z.output<typeof earlierSchema> =>
 export const forbidsRetry = (step: ChainStep, outcome: string): boolean =>
   step.no_retry_on?.some((listed) => listed === outcome) ?? false;
 
-/** The steps that a result carries. Undefined if they are malformed, or have a field that this release does not know. */
-export const parseSteps = (json: string): PlanStep[] | undefined => safeParse(planStepsSchema, parseValue(json)).data;
+// Not strict, unlike a plan that a person wrote: a later release may have added fields. Schemas are read only when they are
+// used, or a plan of many costly ones would hold up every member.
+const storedStepsSchema: z.ZodType<ChainStep[]> = z
+  .array(
+    z.object({
+      ...chainStepSchema.shape,
+      output: jsonObjectSchema.optional(),
+      params: z.record(z.string(), jsonObjectSchema).optional(),
+      steps: z.lazy(() => storedStepsSchema).optional(),
+    }),
+  )
+  .min(1)
+  .max(LIMITS.stepsPerChain);
+
+/** A chain's plan, or the steps that a result has added. Undefined if they are malformed. */
+export const readStoredSteps = (json: string): ChainStep[] | undefined => decodeJson(compiled(storedStepsSchema), json);

@@ -108,7 +108,7 @@ export function keep(draft: Draft, node: StepNode, blobs: Holdings): boolean {
   const { chain } = draft;
   const offer = chain.header.rerun && offersTo(chain).byStep.get(node.id);
   if (!offer || offer.context !== contextOf(chain, node)) return false;
-  if (!attachmentsOfOffer(offer).every((blob) => blob.lazy || blobs.has(blob))) return false;
+  if (!attachmentsOfOffer(offer).every((blob) => blobs.has(blob))) return false;
 
   const { agent, result } = offer;
   if (node.form === 'signal' || node.form === 'sleep') {

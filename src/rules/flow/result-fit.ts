@@ -1,11 +1,14 @@
 /** Whether a result's data is what its step asks for. Its author checks this before signing, and the leader again. */
 import { SocietyError } from '../../errors.js';
-import type { Json, JsonObject } from '../../values/json.js';
+import { VALUE_LIMITS } from '../../protocol/limits.js';
+import type { Json } from '../../values/json.js';
+import { withSharedLimit } from '../../values/meter.js';
 import { misfitOf } from '../../values/schema.js';
-import { parseSteps } from '../chain/chain-step.js';
+import { valueText } from '../../values/text.js';
+import { readStoredSteps } from '../chain/chain-step.js';
 import { checkPlan } from '../chain/check-plan.js';
 import type { StepNode } from '../chain/graph.js';
-import type { PlanStep } from '../chain/plan.js';
+import { type PlanStep, planStepsSchema } from '../chain/plan.js';
 import type { ResultRecord } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
 import { objectionToGrowth } from './children.js';
@@ -22,14 +25,25 @@ export function requireFittingOutput({ spec }: StepNode, output: Json | undefine
   if (misfit) refuse(`The output does not fit the step's schema: ${misfit}`);
 }
 
-/** The steps that a result gives, as they are stored. They see the parameters and the item, and no other step. */
-export function checkAddedSteps(chain: ChainState, node: StepNode, steps: readonly PlanStep[]): PlanStep[] {
+/**
+ * The steps that a result gives, as the JSON that is stored. They see the parameters and the item, and no other step.
+ * `written` may be anything.
+ */
+export function checkAddedSteps(chain: ChainState, node: StepNode, written: unknown): string {
   if (!node.spec.expands) refuse('steps: only the result of a step with "expands" may carry steps.');
-  const names = Object.keys((chain.parse(paramsAt(chain, node) ?? '{}') ?? {}) as JsonObject);
+  const names = Object.keys(chain.parse(paramsAt(chain, node) ?? '{}') ?? {});
   const params = Object.fromEntries(names.map((name) => [name, {}]));
-  const checked = checkPlan(steps, params, { item: node.item && {}, prefix: `${node.id}/` });
+  const check = (): PlanStep[] => {
+    const steps = planStepsSchema.safeParse(written).data ?? refuse("The result's steps cannot be read.");
+    return checkPlan(steps, params, { item: node.item && {}, prefix: `${node.id}/` });
+  };
+  const checked = withSharedLimit(VALUE_LIMITS.addedStepsCost, check, () =>
+    refuse("The result's steps take too much work to check. Give fewer schemas and expressions, or a for_each."),
+  );
   const objection = objectionToGrowth(chain.graph, checked.length);
-  return objection ? refuse(`The result's steps ${objection}.`) : checked;
+  if (objection) refuse(`The result's steps ${objection}.`);
+  // Read back, so that the fields are in one order however the steps came about.
+  return valueText('steps', readStoredSteps(JSON.stringify(checked)));
 }
 
 /** For a completed result whose blobs are on this node. */
@@ -44,12 +58,9 @@ export function objectionToResult(
     requireFittingOutput(node, value);
     if (steps === undefined) return undefined;
 
-    const given = parseSteps(chain.text(steps)) ?? refuse("The leader cannot read the result's steps.");
-    const checked = parseSteps(JSON.stringify(checkAddedSteps(chain, node, given)));
     // Members take the steps as they were signed, so those must need nothing filled in.
-    return JSON.stringify(checked) === chain.text(steps)
-      ? undefined
-      : "The result's steps are not in their stored form.";
+    const isAsStored = checkAddedSteps(chain, node, chain.parse(steps)) === chain.text(steps);
+    return isAsStored ? undefined : "The result's steps are not in their stored form.";
   } catch (error) {
     if (error instanceof SocietyError) return error.message;
     throw error;

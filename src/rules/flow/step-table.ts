@@ -1,7 +1,7 @@
 import QuickLRU from 'quick-lru';
 import type { Content } from '../../protocol/content.js';
 import { type Json, parseValue } from '../../values/json.js';
-import { parseSteps } from '../chain/chain-step.js';
+import { readStoredSteps } from '../chain/chain-step.js';
 import type { Graph, StepNode } from '../chain/graph.js';
 import type { DecisionRecord, SignalRecord } from '../chain/records.js';
 import type { Texts } from '../tables.js';
@@ -126,7 +126,7 @@ export class StepTable {
       if (!Array.isArray(items)) throw new Error('has items that cannot be read');
       return itemsOf(node, items);
     }
-    const steps = parseSteps(this.text(value));
+    const steps = readStoredSteps(this.text(value));
     if (!steps) throw new Error('gave steps that cannot be read');
     return membersOf(this.#graph, node, steps);
   }

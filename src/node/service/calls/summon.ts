@@ -6,7 +6,7 @@ import type { Warning } from '../../../operations/shapes.js';
 import type { InputOf, OutputOf } from '../../../operations/table.js';
 import { encode, type Hash, hashOfParts } from '../../../protocol/codec.js';
 import type { Charter } from '../../../protocol/commit.js';
-import { attachmentsOf } from '../../../protocol/content.js';
+import { attachmentsOf, isFileCid } from '../../../protocol/content.js';
 import { requiredBy } from '../../../protocol/features.js';
 import type { LogId } from '../../../protocol/ids.js';
 import type { PlanStep } from '../../../rules/chain/plan.js';
@@ -106,6 +106,15 @@ async function summonedBefore(node: Service, id: LogId): Promise<OutputOf<'summo
   return Object.assign(fittingViewOf(node, await requireChain(node, id)), { warnings });
 }
 
+/** A leader keeps only a result whose blobs and files it holds. If no member in reach has them, the step is done again. */
+async function fetchOffered({ room, doc }: Place, offers: readonly Offer[]): Promise<void> {
+  const holder = room.ledger.leaderOf(doc.log) as Did;
+  for (const blob of offers.flatMap(attachmentsOfOffer)) {
+    if (room.ledger.blobs.has(blob)) continue;
+    await (isFileCid(blob.cid) ? room.submit('fetchFile', blob, holder) : room.submit('fetchBlobs', [blob], [holder]));
+  }
+}
+
 async function summon(
   node: Service,
   {
@@ -168,9 +177,7 @@ export const summonCalls = {
     const offers = signedOffers(place, from);
     const text = JSON.stringify(offers);
     requireWithinLimit('The list of results to keep', Buffer.byteLength(text));
-    // The old chain may be pruned before the new one has used them. A step whose blobs nobody has is done again.
-    const missing = offers.flatMap(attachmentsOfOffer).filter((blob) => !blobs.has(blob));
-    if (missing.length > 0) await room.submit('fetchBlobs', missing, [room.ledger.leaderOf(doc.log) as Did]);
+    await fetchOffered(place, offers);
 
     const rerun = { of: doc.id, from, offers: blobs.putText(text) };
     const terms = { goal, plan, template, ...storeArguments(blobs), allow_self_review, on_max_retries, team, rerun };

@@ -12,7 +12,6 @@ import type { Receipt, resultSchema, verdictSchema } from '../../../operations/s
 import { blobRefOf } from '../../../protocol/content.js';
 import { cycleOf } from '../../../protocol/ids.js';
 import type { Intent, IntentOf, Usage } from '../../../protocol/intents.js';
-import { parseSteps } from '../../../rules/chain/chain-step.js';
 import { isJudge, isReview, type StepNode } from '../../../rules/chain/graph.js';
 import { checkAddedSteps, requireFittingOutput } from '../../../rules/flow/result-fit.js';
 import type { Secrets } from '../../../secrets/secrets.js';
@@ -104,9 +103,7 @@ export class AttemptHandle {
     const text = output === undefined ? undefined : valueText('output', output);
     if (status === 'failed') return { output: text };
     requireFittingOutput(this.node, output);
-    if (steps.length === 0) return { output: text };
-    const checked = valueText('steps', checkAddedSteps(this.doc.state, this.node, steps));
-    return { output: text, steps: JSON.stringify(parseSteps(checked)) };
+    return { output: text, steps: steps.length > 0 ? checkAddedSteps(this.doc.state, this.node, steps) : undefined };
   }
 
   /** Checked here and not by the leader, so that results which an earlier release signed still count. */
