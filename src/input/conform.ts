@@ -24,11 +24,6 @@ const MILLISECONDS_FIELD = /(_ms|Ms|^sleep)$/;
 const JSON_LIST = /^\s*\[(\s*["[{]|.*\]\s*$)/s;
 
 const typesOf = ({ type = [], anyOf }: Shape): string[] => anyOf?.flatMap(typesOf) ?? [type].flat();
-/** For a shape that also allows null or one fixed word, neither of which needs converting. */
-function mainShapeOf(shape: Shape): Shape {
-  const [main, another] = shape.anyOf?.filter((one) => one.const === undefined && one.type !== 'null') ?? [];
-  return main && !another ? main : shape;
-}
 const fieldOf = ({ properties = {} }: Shape, key: string): Shape | undefined =>
   Object.hasOwn(properties, key) ? properties[key] : undefined;
 const lettersOf = (word: unknown): string =>
