@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
+import { createServer, type RequestListener, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { messageOf, SocietyError } from '../errors.js';
@@ -17,6 +17,8 @@ const LOOPBACK = '127.0.0.1';
 interface ApiOptions extends Upkeep {
   port?: number;
   mcp?: McpFlags;
+  /** Takes every request under `/triggers/`, which carries a signature in place of a token. */
+  webhooks?: RequestListener;
 }
 
 export interface Api {
@@ -25,30 +27,30 @@ export interface Api {
   close(): Promise<void>;
 }
 
-async function listen(server: Server, port: number): Promise<string> {
+export async function listen(server: Server, port: number, what: string): Promise<string> {
   try {
     await once(server.listen(port, LOOPBACK), 'listening');
   } catch (error) {
     const fault = (error as NodeJS.ErrnoException).code === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
-    throw new SocietyError('address_in_use', `The API cannot listen on port ${port}: ${fault}. Choose another port.`);
+    throw new SocietyError('address_in_use', `${what} cannot listen on port ${port}: ${fault}. Choose another port.`);
   }
   return `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
 }
 
 /** The engine must hold the lock of `home`, since the files that lead clients here are written there. */
-export async function serveApi(engine: Engine, { home, port = 0, mcp, stop }: ApiOptions): Promise<Api> {
+export async function serveApi(engine: Engine, { home, port = 0, mcp, stop, webhooks }: ApiOptions): Promise<Api> {
   const workers = new WorkerHost(engine);
   const tally = new Tally(engine.did);
   const closing = new AbortController();
   const access = new Access(await ensureToken(home), new Tokens(home));
   const routes = createRoutes(engine, workers, { access, upkeep: { home, stop }, tally, closing: closing.signal });
+  const api = getRequestListener(routes.fetch);
   // Idle connections are kept: closing one races with the client that is about to use it again. A request has no
   // time limit, since it may be a file of gigabytes.
-  const server = createServer(
-    { keepAliveTimeout: 0, requestTimeout: 0, headersTimeout: 60_000 },
-    getRequestListener(routes.fetch),
+  const server = createServer({ keepAliveTimeout: 0, requestTimeout: 0, headersTimeout: 60_000 }, (request, response) =>
+    (webhooks && request.url?.startsWith('/triggers/') ? webhooks : api)(request, response),
   );
-  const url = await listen(server, port);
+  const url = await listen(server, port, 'The API');
   const unsubscribe = engine.subscribe(tally.record);
 
   async function close(): Promise<void> {

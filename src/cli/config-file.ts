@@ -1,5 +1,6 @@
 /**
  * Reads a command's flags from a file. Keys, types and checks come from the declared flags, so none can be left out.
+ * `triggers` is the one key that is no flag.
  */
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
@@ -8,6 +9,7 @@ import { withHomeFolder } from '../api/home-files.js';
 import { SocietyError } from '../errors.js';
 import type { Shape } from '../input/conform.js';
 import { isFields } from '../input/data.js';
+import { didYouMean } from '../near-names.js';
 import { absolutePath } from './flags.js';
 import { readDataFile } from './plan/data-file.js';
 
@@ -44,7 +46,8 @@ function unknownKey(key: string, command: Command, keys: string[]): SocietyError
     return refusal(`write "${key.slice(3)}: false" for "${key}".`);
   const stem = (name: string): string => name.toLowerCase().replace(/[^a-z]|(ies|s|y)$/g, '');
   const meant = keys.find((known) => stem(known) === stem(key));
-  const remedy = meant ? `Write "${meant}".` : `The keys are the flags of "${command.name()}": ${keys.join(', ')}.`;
+  const all = `The keys are the flags of "${command.name()}": ${keys.join(', ')}.`;
+  const remedy = meant ? `Write "${meant}".` : didYouMean(key, ['triggers']).trim() || all;
   return refusal(`unknown key "${key}". ${remedy}`);
 }
 
@@ -97,9 +100,11 @@ export async function readConfig(command: Command, path: string): Promise<Option
   const options = new Map(settable.map((option) => [option.name(), option]));
   const properties = Object.fromEntries(settable.map((option) => [option.name(), shapeOf(option)]));
   const { conformTo } = await import('../input/conform.js');
+  const { readTriggers } = await import('./triggers/config.js');
 
   function check(parsed: unknown): OptionValues {
-    const data = conformTo({ properties }, parsed);
+    const { triggers, ...flags } = isFields(parsed) ? parsed : {};
+    const data = conformTo({ properties }, isFields(parsed) ? flags : parsed);
     if (data === undefined || data === null) return {};
     if (!isFields(data)) throw refusal('Write one "key: value" to a line, such as "name: ada".');
     const settings = Object.entries(data).map(([key, written]) => {
@@ -107,6 +112,7 @@ export async function readConfig(command: Command, path: string): Promise<Option
       if (!option) throw unknownKey(key, command, [...options.keys()]);
       return [option.attributeName(), settingOf(option, written, dirname(path))];
     });
+    if (triggers !== undefined && triggers !== null) settings.push(['triggers', readTriggers(triggers, dirname(path))]);
     return Object.fromEntries(settings);
   }
   const folderFields = settable.filter(({ flags }) => /<(dir|folder)>/.test(flags)).map((option) => option.name());

@@ -21,6 +21,7 @@ import type { NotifyPlan } from './notify/flags.js';
 import type { Notifier } from './notify/notifier.js';
 import { releaseMemoryWhenQuiet } from './release-memory.js';
 import type { ReportFolder } from './research/report-folder.js';
+import type { RunningTriggers, TriggerPlan } from './triggers/start-triggers.js';
 
 export interface DaemonPlan {
   node: NodeOptions & { home: string };
@@ -30,6 +31,7 @@ export interface DaemonPlan {
   research?: ResearchOptions;
   reportDir?: string;
   notify?: NotifyPlan;
+  triggers?: TriggerPlan;
   stop: AbortSignal;
   onReady(status: NodeStatus, apiUrl: string, team: readonly string[]): void;
   onEvent(event: SocietyEvent): void;
@@ -47,6 +49,12 @@ async function notifying(engine: Engine, { notify, node, onEvent }: DaemonPlan):
     isTrusted: trustOf(node, engine),
     warn: (message) => onEvent({ type: 'notice', level: 'warning', message }),
   });
+}
+
+async function triggering(engine: Engine, { triggers, node }: DaemonPlan): Promise<RunningTriggers | undefined> {
+  if (!triggers) return undefined;
+  const { startTriggers } = await import('./triggers/start-triggers.js');
+  return startTriggers(createClient(engine), triggers, node.home);
 }
 
 /** Checks the folder at once, and returns a function that starts writing to it. */
@@ -99,11 +107,13 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   const workers: Worker[] = [];
   let reports: ReportFolder | undefined;
   let notifiers: Notifier[] = [];
+  let triggers: RunningTriggers | undefined;
   try {
     await Promise.all(leftovers.map((name) => removeFolder(join(stepsFolder, name))));
     recordHome(node.home);
     notifiers = await notifying(engine, daemon);
-    api = await serveApi(engine, { home: node.home, port: apiPort, stop: stopWhenAsked });
+    triggers = await triggering(engine, daemon);
+    api = await serveApi(engine, { home: node.home, port: apiPort, stop: stopWhenAsked, webhooks: triggers?.webhooks });
     if (commands && !ending.aborted) {
       const { named, concurrency, ...options } = commands;
       const handler = namedCommandsHandler(named, { ...options, stepsFolder, files: () => engine.files });
@@ -112,9 +122,12 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
     if (agent && !ending.aborted) workers.push(engine.work(agent.handler, { concurrency: plan.concurrency }));
     reports = startReporting?.(engine);
     onReady(await engine.call('getStatus', {}), api.url, team);
+    triggers?.begin(api.url);
     releaseMemoryWhenQuiet(ending);
     if (!ending.aborted) await once(ending, 'abort');
   } finally {
+    // Awaited last, since an action that waits for a leader ends only when the node closes.
+    const triggersClosed = Promise.allSettled([triggers?.close()]);
     await Promise.allSettled([
       ...workers.map((one) => one.stop()),
       api?.close(),
@@ -122,6 +135,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
       ...notifiers.map((one) => one.close()),
     ]);
     await engine.close();
+    await triggersClosed;
   }
   fatal.signal.throwIfAborted();
 }

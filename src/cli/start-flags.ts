@@ -16,6 +16,7 @@ import { addModelFlags, MODEL_GROUP, type ModelFlags } from './model-flags.js';
 import { addNodeFlags, type GivenNodeFlags, roomSourceOf, roomsOf } from './node-flags.js';
 import { addNotifyFlags, type NotifyFlags } from './notify/flags.js';
 import { type SourceFlags, withSourceFlags } from './research/flags.js';
+import type { TriggerConfig } from './triggers/config.js';
 
 export interface StartFlags
   extends GivenNodeFlags,
@@ -32,6 +33,9 @@ export interface StartFlags
   researchAgents?: number;
   reportDir?: string;
   apiPort?: number;
+  triggerPort?: number;
+  /** Only the config file has these. */
+  triggers?: TriggerConfig[];
   untilStdinEnds?: boolean;
   config?: string | false;
   /** The files among these settings that a command must not read, if there are any. */
@@ -47,6 +51,11 @@ export function addStartFlags(command: Command): Command {
     .option('--cwd <dir>', 'where --exec, --command or --tools run', folder)
     .option('--concurrency <n>', 'how many steps to run at once (default: 1)', wholeNumber(1, LIMITS.concurrency))
     .option('--api-port <port>', "the HTTP API's port on 127.0.0.1 (default: a free one)", wholeNumber(0, 65_535))
+    .option(
+      '--trigger-port <port>',
+      "a port on 127.0.0.1 that serves only the config's webhooks",
+      wholeNumber(0, 65_535),
+    )
     .addOption(new Option('--log-format <format>', 'of the log on stderr (default: text)').choices(LOG_FORMATS))
     .addOption(new Option('--log-level <level>', 'the least that is logged (default: info)').choices(LOG_LEVELS))
     .option('--until-stdin-ends', 'stop when stdin closes, so as never to outlive a parent process')
@@ -86,7 +95,14 @@ function secretFilesOf(given: StartFlags, file: StartFlags, config: string | fal
   const holdsSecret =
     file.notifyUrl !== undefined || file.room?.some(looksLikeInvite) || knownSecrets().occurIn(JSON.stringify(file));
   const invites = [...(given.roomFile ?? []), ...(file.roomFile ?? [])].filter((path) => path !== '-');
-  return [...(config && holdsSecret ? [config] : []), ...invites.map((path) => resolve(withHomeFolder(path)))];
+  const webhookSecrets = (file.triggers ?? []).flatMap(({ source }) =>
+    source.is === 'webhook' && 'file' in source.secret ? source.secret.file : [],
+  );
+  return [
+    ...(config && holdsSecret ? [config] : []),
+    ...invites.map((path) => resolve(withHomeFolder(path))),
+    ...webhookSecrets,
+  ];
 }
 
 /** Call it once `command` has parsed its arguments. In the result, `config` is the file that was read, if any was. */

@@ -19,6 +19,8 @@ export interface Names {
   readonly item?: ValueSchema;
   /** Set for `until`. */
   readonly output?: ValueSchema;
+  /** Set for a trigger, which sees nothing else. */
+  readonly event?: ValueSchema;
 }
 
 const OF_KIND: Record<Kind, ValueSchema> = {
@@ -54,6 +56,7 @@ class Checker {
     this.#globals = new Map([['params', { type: 'object', properties: names.params, additionalProperties: false }]]);
     if (names.item) this.#globals.set('item', names.item).set('index', OF_KIND.number);
     if (names.output) this.#globals.set('output', names.output);
+    if (names.event) this.#globals = new Map([['event', names.event]]);
   }
 
   of(expression: Expression): ValueSchema {

@@ -14,6 +14,7 @@ export interface Bindings {
   step(id: string): { readonly status: string; output(): Json | undefined } | undefined;
   readonly item?: { readonly value: Json; readonly index: number };
   readonly output?: () => Json | undefined;
+  readonly event?: JsonObject;
 }
 
 /** `result` is for each byte of the value, which is measured outside the limit because its size bounds that work. */
@@ -108,7 +109,8 @@ class Evaluation {
   }
 
   #global(name: string): Outcome {
-    const { item, output } = this.#bindings;
+    const { item, output, event } = this.#bindings;
+    if (name === 'event' && event) return event;
     if (name === 'item' && item) return item.value;
     if (name === 'index' && item) return item.index;
     if (name === 'params') return this.#once(name, () => this.#bindings.params());

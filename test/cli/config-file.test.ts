@@ -38,6 +38,7 @@ const SAMPLES: Record<string, string | string[] | true> = {
   sandbox: true,
   concurrency: '2',
   'api-port': '7411',
+  'trigger-port': '7412',
   'log-format': 'json',
   'log-level': 'debug',
   'until-stdin-ends': true,

@@ -67,6 +67,10 @@ const READERS: Record<string, (text: string) => unknown> = {
   'docs/mcp.md#one-assistant': mcpServer,
   'docs/mcp.md#two-assistants-on-one-machine': mcpServer,
   'docs/notifications.md#the-json': notification,
+  'docs/triggers.md#start-a-plan-from-github': (text) => configAt(saved(text)),
+  'docs/triggers.md#the-plan': (text) => readPlanFile(saved(text)),
+  'docs/triggers.md#send-a-signal': (text) => configAt(saved(text)),
+  'docs/triggers.md#watch-a-folder': (text) => configAt(saved(text)),
 };
 
 /** The samples that no test here compares with anything, and why. */
@@ -82,6 +86,7 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/files.md#running-the-plan': 'It is output with IDs and a path. files/commands.test.ts runs the command.',
   'docs/guarantees.md#verifying-a-history': 'It takes a forged log. verify-guarantees.test.ts makes those.',
   'docs/networking.md#when-nobody-is-there': 'It takes a peer that is down. reach.test.ts has those.',
+  'docs/triggers.md#the-log': 'It is a log with times and IDs. triggers/webhooks.test.ts reads the real one.',
   'docs/protocol.md#docs': 'It is a layout of bytes, with placeholders.',
   'docs/protocol.md#vectors': 'compatibility/protocol.test.ts reads it from the page.',
 };

@@ -6,7 +6,7 @@ import { join, sep } from 'node:path';
 /** The files in a node's home that another node's command must not read or change. */
 const NODE_FILES = [
   ...['key', 'relay-key', 'api-token', 'api.json', 'store', 'steps', 'runs', 'research', 'restores', 'file-store'],
-  ...['config.yaml', 'config.yml', 'config.json', 'trust.json', 'tokens', 'relay-ticket'],
+  ...['config.yaml', 'config.yml', 'config.json', 'trust.json', 'tokens', 'relay-ticket', 'trigger-store'],
 ];
 
 /** With the copies of its store that a repair makes or sets aside, such as `store.damaged-TIME`. */

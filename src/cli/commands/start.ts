@@ -20,6 +20,7 @@ import { sourceSettingsOf } from '../research/sources.js';
 import { addStartFlags, type StartFlags, startFlagsOf } from '../start-flags.js';
 import { table } from '../terminal/table.js';
 import { listed } from '../terminal/text.js';
+import type { Trigger } from '../triggers/load.js';
 import { statusRows } from './node.js';
 
 function stdinEnded(): AbortSignal {
@@ -58,11 +59,23 @@ function researchOf(flags: StartFlags): ResearchOptions | undefined {
   return undefined;
 }
 
+async function triggersOf(
+  { triggers = [], triggerPort, env }: StartFlags,
+  home: string,
+): Promise<Trigger[] | undefined> {
+  if (triggerPort !== undefined && !triggers.some(({ source }) => source.is === 'webhook'))
+    throw new SocietyError('invalid_input', '--trigger-port applies to webhooks, and the config file has none.');
+  if (triggers.length === 0) return undefined;
+  const { loadTriggers } = await import('../triggers/load.js');
+  return loadTriggers(triggers, { home, env });
+}
+
 async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Promise<void> {
   const agent = agentPlanOf(flags, cli.home);
   const commands = commandsPlanOf(flags, cli.home);
   const research = researchOf(flags);
   const notify = notifyPlanOf(flags);
+  const triggers = await triggersOf(flags, cli.home);
   // Kept out of the sources' settings, where it would make missions search every source by default.
   if (flags.contact !== undefined) process.env.SOCIETY_CONTACT = flags.contact;
   const { home } = cli;
@@ -86,6 +99,7 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
       research,
       reportDir: flags.reportDir,
       notify,
+      triggers: triggers && { triggers, port: flags.triggerPort, log },
       stop,
       onReady(status, api, team) {
         const { did, name, addresses } = status;
