@@ -17,6 +17,7 @@ import { docsNamedBy, type History } from './history.js';
 import { linkedCommits } from './links.js';
 import { missionDecisionsOf } from './mission/decisions.js';
 import { MissionDoc } from './mission/doc.js';
+import { type Decided, Plan } from './plan.js';
 import { brief, Problems } from './problems.js';
 import { bundleReaderOf } from './resolutions.js';
 import { isSnapshot } from './snapshot.js';
@@ -46,6 +47,12 @@ function detailOf(intent: Intent, doc: ChainDoc | undefined): string | undefined
       return joined(intent.status, gistOf(intent.memo));
     case 'review':
       return joined(intent.decision, gistOf(intent.feedback));
+    case 'signal':
+      return joined(
+        intent.name,
+        intent.key === undefined ? undefined : `key ${intent.key}`,
+        intent.data && gistOf(intent.data),
+      );
     case 'release':
       return intent.cause;
     case 'usage':
@@ -82,6 +89,8 @@ function lineOf(act: CommittedAct, position: number, doc: ChainDoc | undefined):
 /** The docs of a log as of its latest commit, less the cycles that have ended and whatever cannot be read. */
 class Reader {
   readonly #chains = new Map<string, ChainDoc>();
+  /** Unset for a chain whose steps cannot be known. */
+  readonly #plans = new WeakMap<ChainDoc, Plan | undefined>();
   readonly #unheeded = new Problems().at(0);
   #mission: MissionDoc | undefined;
 
@@ -109,7 +118,11 @@ class Reader {
       }
       // What happens in a new cycle comes after the decision to start it.
       const shift = started.has(chain) ? commit.acts.length + 2 : 0;
-      return [...decisionsOf(commit, doc)].map((line) => ({ ...line, chain, position: line.position + shift }));
+      return [...decisionsOf(commit, doc, this.#decidedIn(doc))].map((line) => ({
+        ...line,
+        chain,
+        position: line.position + shift,
+      }));
     });
     const acts = commit.acts.map((act, at): Line => {
       const isOnChain = this.kind === 'chain' || (this.kind === 'mission' && act.doc !== MAIN_DOC);
@@ -120,6 +133,14 @@ class Reader {
     return [...acts, ...decisions, ...ofMission.map(({ cycle, ...line }) => ({ ...line, chain: cycle }))].sort(
       (a, b) => a.position - b.position,
     );
+  }
+
+  #decidedIn(doc: ChainDoc): Decided[] {
+    if (doc.decisions.changes.size === 0) return [];
+    const plan = this.#plans.has(doc) ? this.#plans.get(doc) : Plan.of(doc, this.blobs, this.#unheeded);
+    const decided = plan?.advance(this.#unheeded);
+    this.#plans.set(doc, decided && plan);
+    return decided ?? [];
   }
 }
 

@@ -51,7 +51,8 @@ export class Blobs {
   text(content: Content, report: Report): string | undefined {
     if (typeof content === 'string') return content;
     const bytes = this.read(content, report);
-    return bytes && new TextDecoder().decode(bytes);
+    // A BOM stays, as it does for the leader, to whom it makes the text no JSON.
+    return bytes && new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);
   }
 
   /** Nothing if it is missing, is not JSON, or is nested too deeply. */

@@ -2,6 +2,8 @@
 import { shortDid } from '../identity/did.js';
 import type { Commit } from '../protocol/commit.js';
 import type { ChainDoc } from './doc.js';
+import { accountOf } from './flow/account.js';
+import type { Decided, Step } from './plan.js';
 import { keyOf, ONLY, parseKey } from './records.js';
 
 export interface Decision {
@@ -14,6 +16,7 @@ export interface Decision {
 
 const BEFORE_ACTS = -1;
 const BETWEEN = 0.5;
+const ENDING_ACTS = ['submit', 'review', 'retry', 'skip'];
 
 class Positions {
   readonly end: number;
@@ -21,6 +24,10 @@ class Positions {
   /** By grant key: the first and the last act that names it. */
   readonly firstUse = new Map<string, number>();
   readonly lastUse = new Map<string, number>();
+  /** By step ID: the last act that may have ended it or let it go on. */
+  readonly lastResult = new Map<string, number>();
+  /** By the name of the signal. */
+  readonly firstSignal = new Map<string, number>();
   readonly lastVerdict: number;
 
   constructor({ acts }: Commit, name: string) {
@@ -29,10 +36,14 @@ class Positions {
     for (const [at, { id, doc, intent, refused }] of acts.entries()) {
       const { step, grant } = intent;
       this.ofAct.set(id, at);
-      if (refused || doc !== name || typeof step !== 'string' || typeof grant !== 'number') continue;
+      if (refused || doc !== name) continue;
+      if (intent.type === 'signal' && !this.firstSignal.has(String(intent.name)))
+        this.firstSignal.set(String(intent.name), at);
+      if (typeof step !== 'string' || typeof grant !== 'number') continue;
       const key = keyOf({ step, grant });
       if (!this.firstUse.has(key)) this.firstUse.set(key, at);
       this.lastUse.set(key, at);
+      if (ENDING_ACTS.includes(intent.type)) this.lastResult.set(step, at);
     }
   }
 }
@@ -70,23 +81,77 @@ function* stepEndings(doc: ChainDoc, { ofAct, lastVerdict, end }: Positions): Ge
   }
 }
 
-function* grants(doc: ChainDoc, { ofAct, firstUse, end }: Positions): Generator<Decision> {
+/** A commit gives their order, and not their places among its acts. Each is put after the acts that it waited for. */
+function* planDecisions(doc: ChainDoc, decisions: readonly Decided[], positions: Positions): Generator<Decision> {
+  const { lastResult, firstSignal } = positions;
+  const groupEnds = new Map<ReadonlySet<Step>, number>();
+  const endOf = ({ group }: Step): number => {
+    const end =
+      groupEnds.get(group) ?? [...group].reduce((at, { id }) => Math.max(at, lastResult.get(id) ?? at), BEFORE_ACTS);
+    groupEnds.set(group, end);
+    return end;
+  };
+  const rounds = new Map<Step, number>();
+  for (const { step, type } of decisions) if (type === 'round') rounds.set(step, (rounds.get(step) ?? 0) + 1);
+
+  let after = BEFORE_ACTS;
+  const placed = new Set<Step>();
+  for (const decided of decisions) {
+    const { step, type } = decided;
+    for (const need of placed.has(step) ? [] : step.needs)
+      after = Math.max(after, step.isJudgedWith(need) ? (lastResult.get(need.id) ?? after) : endOf(need));
+    placed.add(step);
+    const roundsLeft = rounds.get(step) ?? 0;
+    if (type === 'round') rounds.set(step, roundsLeft - 1);
+    const round = type === 'round' ? step.children.at(-1 - roundsLeft) : undefined;
+    const isClosing = decided === step.last && (type === 'finish' || type === 'stop' || type === 'fail');
+    const awaited = round
+      ? [round]
+      : isClosing
+        ? step.children
+        : step.form === 'agent' && type === 'start'
+          ? [step]
+          : [];
+    for (const other of awaited) after = Math.max(after, endOf(other));
+    if (isClosing && step.form === 'signal')
+      after = Math.max(after, firstSignal.get(step.spec.wait_for ?? '') ?? after);
+    const detail = accountOf(decided, doc.step(step.id).reason);
+    yield { position: after + BETWEEN, type: 'decision', step: step.id, detail };
+  }
+}
+
+/** A step that a decision ended, or whose result was kept, has that decision for its entry. */
+function* stepsMoved(doc: ChainDoc, decisions: readonly Decided[], positions: Positions): Generator<Decision> {
+  const kept = new Set(decisions.flatMap(({ step, type }) => (type === 'keep' ? step.id : [])));
+  const ended = new Set(
+    decisions.flatMap(({ step, type }) =>
+      type === 'skip' || (step.form !== 'agent' && type === 'finish') ? step.id : [],
+    ),
+  );
+  for (const line of stepEndings(doc, positions)) {
+    const step = line.step ?? '';
+    if (!ended.has(step) && !(kept.has(step) && line.type === 'step_completed')) yield line;
+  }
+  yield* planDecisions(doc, decisions, positions);
+  yield* grants(doc, positions, kept);
+}
+
+function* grants(doc: ChainDoc, { ofAct, firstUse, end }: Positions, kept: ReadonlySet<string>): Generator<Decision> {
   for (const [key, { before, after }] of doc.attempts.changes) {
     const named = parseKey(key);
-    if (before || !named) continue;
+    if (before || !named || (named.grant === 1 && kept.has(named.step))) continue;
     const claimedAt = after.standing ? undefined : ofAct.get(after.claim);
     const position = claimedAt === undefined ? (firstUse.get(key) ?? end) - BETWEEN : claimedAt + BETWEEN;
     yield { position, type: 'grant', step: named.step, detail: `grant ${named.grant} to ${shortDid(after.agent)}` };
   }
 }
 
-export function* decisionsOf(commit: Commit, doc: ChainDoc): Generator<Decision> {
+export function* decisionsOf(commit: Commit, doc: ChainDoc, decisions: readonly Decided[]): Generator<Decision> {
   const positions = new Positions(commit, doc.name);
   const header = doc.header.changes.get(ONLY);
   if (header && !header.before) yield { position: BEFORE_ACTS, type: 'summon', detail: header.after.goal };
   yield* setbacks(doc, positions);
-  yield* stepEndings(doc, positions);
-  yield* grants(doc, positions);
+  yield* stepsMoved(doc, decisions, positions);
   for (const { before, after } of doc.approvals.changes.values()) {
     const isAsked = !before || (before.status === 'withdrawn' && after.status !== 'withdrawn');
     // A handler's request is in the trail already, as its `ask`.

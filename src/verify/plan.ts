@@ -123,8 +123,8 @@ export class Plan {
   /** Nothing if the doc has no header, or its plan is malformed or names an unknown step. */
   static of(doc: ChainDoc, blobs: Blobs, report: Report): Plan | undefined {
     const stored = doc.header.get(ONLY)?.plan;
-    const layout = stored && layoutOf(parseJson(blobs.text(stored, report) ?? ''));
-    return layout && layout.every(({ outer }) => outer.length === 0) ? new Plan(layout, doc, blobs) : undefined;
+    const layout = layoutOf(parseJson(blobs.text(stored ?? '', report) ?? ''));
+    return layout?.every(({ outer }) => outer.length === 0) ? new Plan(layout, doc, blobs) : undefined;
   }
 
   get(id: string): Step | undefined {
