@@ -360,6 +360,21 @@ describe('checks', () => {
   );
 });
 
+describe('named commands', () => {
+  exposes(
+    'a grant to a node without the command',
+    'did not claim the capability "run:test"',
+    [step('a', { run: 'test' })],
+    (log, cheats) => log.claim(ann, 'a', ['run-only', cheats ? 'run:lint' : 'run:test']),
+  );
+  exposes(
+    "an agent's step that goes to a node with none",
+    'who claimed only to run commands',
+    [step('a')],
+    (log, cheats) => log.claim(ann, 'a', cheats ? ['run:test', 'run-only'] : ['run:test']),
+  );
+});
+
 describe('reruns', () => {
   const PLAN = [step('a'), review('check', 'a')];
   const old = forge(PLAN);

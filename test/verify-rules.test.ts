@@ -90,7 +90,7 @@ class HonestLeader {
     }
     const name = random.pick([...chain.graph.values()]).spec.wait_for;
     if (name === undefined || random.chance(0.7)) return;
-    const key = (random.chance(0.5) ? 'once' : undefined);
+    const key = random.chance(0.5) ? 'once' : undefined;
     this.#offer(approver, { type: 'signal', name, key, data: JSON.stringify(randomOutput(random)) });
   }
 

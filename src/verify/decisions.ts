@@ -81,6 +81,13 @@ function* stepEndings(doc: ChainDoc, { ofAct, lastVerdict, end }: Positions): Ge
   }
 }
 
+/** Apart from its needs. `roundsLeft` is how many rounds the commit adds to its step from this decision on. */
+function awaitedBy({ step, type }: Decided, roundsLeft: number): readonly Step[] {
+  if (type === 'start') return step.form === 'agent' ? [step] : [];
+  if (step.form === 'repeat') return [step.children.at(-1 - roundsLeft) ?? []].flat();
+  return type === 'finish' || type === 'stop' ? step.children : [];
+}
+
 /** A commit gives their order, and not their places among its acts. Each is put after the acts that it waited for. */
 function* planDecisions(doc: ChainDoc, decisions: readonly Decided[], positions: Positions): Generator<Decision> {
   const { lastResult, firstSignal } = positions;
@@ -103,17 +110,8 @@ function* planDecisions(doc: ChainDoc, decisions: readonly Decided[], positions:
     placed.add(step);
     const roundsLeft = rounds.get(step) ?? 0;
     if (type === 'round') rounds.set(step, roundsLeft - 1);
-    const round = type === 'round' ? step.children.at(-1 - roundsLeft) : undefined;
-    const isClosing = decided === step.last && (type === 'finish' || type === 'stop' || type === 'fail');
-    const awaited = round
-      ? [round]
-      : isClosing
-        ? step.children
-        : step.form === 'agent' && type === 'start'
-          ? [step]
-          : [];
-    for (const other of awaited) after = Math.max(after, endOf(other));
-    if (isClosing && step.form === 'signal')
+    for (const other of awaitedBy(decided, roundsLeft)) after = Math.max(after, endOf(other));
+    if (type === 'finish' && step.form === 'signal')
       after = Math.max(after, firstSignal.get(step.spec.wait_for ?? '') ?? after);
     const detail = accountOf(decided, doc.step(step.id).reason);
     yield { position: after + BETWEEN, type: 'decision', step: step.id, detail };

@@ -12,6 +12,9 @@ import { stoodAt, type Work, type Works } from './works.js';
  */
 const MAX_STATES_TRIED = 64;
 
+/** The inputs of a step that has children are final, so any late moment shows them. */
+const END = Number.MAX_SAFE_INTEGER;
+
 /** Without the whole and the empty one. */
 function* subsetsOf<Item>(items: readonly Item[]): Generator<readonly Item[]> {
   for (let kept = 1; kept < 2 ** items.length - 1; kept++)
@@ -25,7 +28,18 @@ export function valuesAround({ parent }: Step): string[] {
   return [...(value === undefined ? [] : [typeof value === 'string' ? value : value.cid]), ...valuesAround(parent)];
 }
 
+/** The outermost step that has the same inputs. */
+function giverOf(step: Step): Step {
+  const { parent, needs, outer, roundBefore } = step;
+  return parent && parent.form !== 'agent' && needs.size === 0 && outer.length === 0 && !roundBefore
+    ? giverOf(parent)
+    : step;
+}
+
 export class Inputs {
+  /** For the steps whose children are given the same, since all the items of a fan-out are. */
+  readonly #shared = new Map<Step, Hash[]>();
+
   constructor(
     private readonly chain: Chain,
     private readonly works: Works,
@@ -39,18 +53,27 @@ export class Inputs {
 
   /** `matches` is given the sorted IDs of the acts that delivered them. */
   were(step: Step, from: number, to: number, matches: (acts: Hash[]) => boolean): boolean {
-    const { doc, hasManyFaults } = this.chain;
-    if (hasManyFaults()) return true;
-    const sources = [...this.#sourcesOf(step, new Set())];
-    const signals = sources.flatMap(({ id, form }) =>
-      form === 'signal' ? (doc.results.get(keyOf({ step: id, grant: 0 }))?.act ?? []) : [],
-    );
+    if (this.chain.hasManyFaults()) return true;
+    const giver = giverOf(step);
+    if (giver !== step) {
+      const [acts = []] = this.#shared.has(giver) ? [this.#shared.get(giver)] : this.#actsOf(giver, END, END);
+      this.#shared.set(giver, acts);
+      return matches(acts);
+    }
     let tried = 0;
-    for (const works of this.#statesOf(sources, step.isJudge ? from : to, to)) {
-      if (matches([...signals, ...works.map(({ act }) => act)].sort())) return true;
+    for (const acts of this.#actsOf(step, step.isJudge ? from : to, to)) {
+      if (matches(acts)) return true;
       if (++tried === MAX_STATES_TRIED) break;
     }
     return false;
+  }
+
+  *#actsOf(step: Step, from: number, to: number): Generator<Hash[]> {
+    const sources = [...this.#sourcesOf(step, new Set())];
+    const signals = sources.flatMap(({ id, form }) =>
+      form === 'signal' ? (this.chain.doc.results.get(keyOf({ step: id, grant: 0 }))?.act ?? []) : [],
+    );
+    for (const works of this.#statesOf(sources, from, to)) yield [...signals, ...works.map(({ act }) => act)].sort();
   }
 
   *#statesOf(sources: readonly Step[], from: number, to: number): Generator<readonly Work[]> {

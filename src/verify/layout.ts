@@ -2,9 +2,7 @@
 import { z } from 'zod';
 import { safeParse } from '../protocol/codec.js';
 import { LIMITS } from '../protocol/limits.js';
-import { jsonSchema } from '../values/json.js';
-import { paramsSchema } from '../values/params.js';
-import { valueSchemaSchema } from '../values/schema.js';
+import { jsonObjectSchema, jsonSchema } from '../values/json.js';
 
 const text = z.string();
 const ids = z.array(text);
@@ -17,14 +15,16 @@ const specSchema = z.object({
   action: text.optional(),
   requirements: z.object({ capabilities: ids.optional() }).optional(),
   timeout_ms: z.number().optional(),
-  output: valueSchemaSchema.optional(),
+  run: text.optional(),
+  /** Schemas are read only when they are used, since a plan may hold thousands of costly ones. */
+  output: jsonObjectSchema.optional(),
   when: text.optional(),
   for_each: z.union([text, z.array(jsonSchema)]).optional(),
   max_parallel: z.number().optional(),
   repeat: z.object({ until: text, max: z.number() }).optional(),
   /** Read when the group starts, so that no depth of nesting can overflow the stack. */
   steps: z.array(z.unknown()).optional(),
-  params: paramsSchema.optional(),
+  params: z.record(text, jsonObjectSchema).optional(),
   with: z.record(text, text).optional(),
   expands: z.boolean().optional(),
   wait_for: text.optional(),

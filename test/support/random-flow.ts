@@ -30,7 +30,7 @@ function randomStep(random: Random, step_id: string, earlier: string[], outer: s
 
   const items = {
     for_each: read && random.chance(0.5) ? `${read}.output.list` : ['a', 'b'],
-    max_parallel: (random.chance(0.5) ? 1 : undefined),
+    max_parallel: random.chance(0.5) ? 1 : undefined,
   };
   const until = random.pick(['output.ok', 'output != null', 'false']);
   const loops = { ...(random.chance(0.25) && items), ...(random.chance(0.15) && { repeat: { until, max: 2 } }) };
@@ -38,8 +38,14 @@ function randomStep(random: Random, step_id: string, earlier: string[], outer: s
     depth > 0 ? ['agent', 'agent', 'expands', 'signal', 'sleep', 'group', 'uses'] : ['agent', 'agent', 'signal'],
   );
   if (form === 'signal') {
-    const output = (random.chance(0.5) ? { type: 'object' } : undefined);
-    return { ...step, ...loops, wait_for: random.pick(['x', 'y']), timeout_ms: (random.chance(0.5) ? 40 : undefined), output };
+    const output = random.chance(0.5) ? { type: 'object' } : undefined;
+    return {
+      ...step,
+      ...loops,
+      wait_for: random.pick(['x', 'y']),
+      timeout_ms: random.chance(0.5) ? 40 : undefined,
+      output,
+    };
   }
   if (form === 'sleep') return { ...step, ...loops, sleep: 15 };
   if (form === 'group') return { ...step, ...loops, steps: randomList(random, 3, depends_on, depth - 1) };

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { shortDid } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
+import type { Step } from '../plan.js';
 import { quote } from '../problems.js';
 import type { Chain, Check, Deed, Grant, Turn } from '../turn.js';
 
@@ -19,6 +20,14 @@ function checkStandingClaims({ doc }: Chain, turn: Turn): void {
 function answers({ step, attempt }: Grant, { by, intent }: Deed<'claim'>): boolean {
   if (by !== attempt.agent || intent.standing !== attempt.standing) return false;
   return intent.standing || (intent.step === undefined ? !intent.except?.includes(step.id) : intent.step === step.id);
+}
+
+/** A named command is claimed as a capability. `run-only` marks a node that has commands and no agent. */
+function lackOf({ spec: { requirements, run } }: Step, claimed: readonly string[]): string | undefined {
+  const required = [...(requirements?.capabilities ?? []), ...(run === undefined ? [] : [`run:${run}`])];
+  const missing = required.find((capability) => !claimed.includes(capability));
+  if (missing !== undefined) return `did not claim the capability ${quote(missing)}`;
+  return run === undefined && claimed.includes('run-only') ? 'claimed only to run commands' : undefined;
 }
 
 export function claims(chain: Chain): Check {
@@ -39,16 +48,8 @@ export function claims(chain: Chain): Check {
         continue;
       }
       answered.add(claim.id);
-      const missing = step.spec.requirements?.capabilities?.find(
-        (capability) => !claim.intent.capabilities.includes(capability),
-      );
-      if (missing !== undefined) {
-        turn.report(
-          'Order',
-          `it went to ${shortDid(claim.by)}, who did not claim the capability ${quote(missing)}`,
-          step.id,
-        );
-      }
+      const lack = lackOf(step, claim.intent.capabilities);
+      if (lack) turn.report('Order', `it went to ${shortDid(claim.by)}, who ${lack}`, step.id);
     }
     for (const claim of turn.all('claim')) {
       if (claim.intent.standing) standing.set(claim.by, claim);

@@ -64,7 +64,7 @@ export function order(chain: Chain, works: Works, inputs: Inputs, settled: Settl
       if (objection) turn.report('Order', `it was granted ${objection}`, grant.step.id);
     }
     const progress = doc.progress.changes.get(ONLY);
-    if (progress?.after.status === 'completed' && !chain.hasManyFaults()) {
+    if (progress?.after.status === 'completed' && progress.before?.status !== 'completed' && !chain.hasManyFaults()) {
       const left = [...plan.values()].find((step) => !settled.has(step));
       if (left) turn.report('Order', 'the chain completed without it', left.id);
     }

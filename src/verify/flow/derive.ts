@@ -109,7 +109,10 @@ export class Deriver {
     const hadDelivered = (need: Step): boolean =>
       step.isJudgedWith(need) &&
       (this.works.between(need, turn.start, turn.end).length > 0 || this.chain.doc.step(need.id).status === 'skipped');
-    const unmet = [...step.needs].find((need) => !this.settled.has(need) && !hadDelivered(need));
+    // A step that is tried again has had its needs looked at.
+    const unmet = course.last
+      ? undefined
+      : [...step.needs].find((need) => !this.settled.has(need) && !hadDelivered(need));
     if (unmet) return { why: `it needs ${quote(unmet.id)}, which had not ended` };
     if (!this.settled.hasItsTurn(step)) return { why: `max_parallel is ${step.parent?.spec.max_parallel}` };
 
