@@ -397,6 +397,18 @@ describe('reruns', () => {
     expectCaught(reviewedBy(ann), 'which is its own work');
   });
 
+  test('a fan-out is not kept as a whole, whatever was signed for it', () => {
+    const signed = old.sign(ann, intent);
+    const offers = [
+      { step: 'a', context: hashOfParts([], []), signed: Buffer.from(encode(signed)).toString('base64') },
+    ];
+    const log = forge([step('a', { for_each: [1] })], { rerun: { of: old.id, offers: JSON.stringify(offers) } })
+      .decide('a', 'keep')
+      .write('results', '0:a', { act: hashOf(signed.body), memo: 'Done', artifacts: [], output: '1' })
+      .status('a', 'completed');
+    expectCaught(log.commit(), 'is keep, but only its children have results to keep');
+  });
+
   test.each([
     ['not offered', { offer: { step: 'b' } }, 'the header offers none for it'],
     ['for other inputs', { offer: { context: hashOf('other') } }, 'that was for other inputs or items'],

@@ -4,7 +4,7 @@ import { counted } from '../../protocol/counted.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { type Json, parseValue } from '../../values/json.js';
 import { bindParams } from '../../values/params.js';
-import { layoutOf, type Spec } from '../layout.js';
+import { type Form, layoutOf, type Spec } from '../layout.js';
 import type { Decided, Step } from '../plan.js';
 import { brief, quote } from '../problems.js';
 import { keyOf } from '../records.js';
@@ -34,6 +34,8 @@ export interface Course {
   /** The number of the last signal that did not fit it. */
   misfit: number;
 }
+
+const KEPT_FORMS: readonly Form[] = ['agent', 'signal', 'sleep'];
 
 const fail = (why: string): Expected => ({ type: 'fail', why });
 
@@ -127,7 +129,9 @@ export class Deriver {
     if (typeof holds !== 'boolean') return holds;
     const why = when === undefined ? 'it has no condition' : `its when, ${quote(when)}, is ${holds}`;
     if (!holds) return { type: 'skip', why };
-    if (type === 'keep' || form === 'agent') return { type: type === 'keep' ? type : 'pass', why };
+    if (type === 'keep')
+      return KEPT_FORMS.includes(form) ? { type, why } : { why: 'only its children have results to keep' };
+    if (form === 'agent') return { type: 'pass', why };
     if (form === 'sleep') return { type: 'start', why };
     if (form === 'signal') {
       const signal = Math.max(course.misfit, this.signals.takenBefore(step, spec.wait_for as string)) + 1;
