@@ -21,11 +21,11 @@ test('unknown values, tables and acts reach a third member, and the values are s
       ['progress', 'only', { status: 'suspended' }],
       ['steps', 't', { status: 'sleeping', grant: 1, attempts: 1 }],
       ['attempts', '1:t', { ...attempt, outcome: 'preempted' }],
-      ['signals', 'wake', { at: 5 }],
+      ['alarms', 'wake', { at: 5 }],
     ],
     2,
   );
-  const acts = [sign('act', act(first.log, { type: 'signal', name: 'wake' }))];
+  const acts = [sign('act', act(first.log, { type: 'alarm', name: 'wake' }))];
   const second = commit({ seq: 1, log: first.log, prev: first.hash, acts, updates: [{ doc: 'main', update }] });
   gossip({ type: 'commits', commits: [first.signed, second] });
   await world.advance(5_000);
@@ -40,7 +40,7 @@ test('unknown values, tables and acts reach a third member, and the values are s
   });
   const shown = chainLines(chain, () => '', false).join('\n');
   expect(shown).toMatch(/suspended.*· +t \(timer\) +sleeping/s);
-  expect(await run(c.client.auditLog(first.log))).toContainEqual(expect.objectContaining({ type: 'signal' }));
+  expect(await run(c.client.auditLog(first.log))).toContainEqual(expect.objectContaining({ type: 'alarm' }));
   expect(await run(c.client.verify(first.log))).toMatchObject({ ok: false, inconclusive: true });
   expect(await run(a.client.getStatus())).toMatchObject({ active_chains: 1, problems: [] });
   expect(warnings).toEqual([]);
