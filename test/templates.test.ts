@@ -1,7 +1,11 @@
 import { expect, test } from 'vitest';
+import { checkPlan } from '../src/rules/chain/check-plan.js';
 import { STEP_KINDS } from '../src/rules/chain/plan.js';
 import { TEMPLATES } from '../src/rules/chain/templates.js';
+import { vetAgentsProposal } from '../src/rules/mission/proposal.js';
+import { choosePlan, GENERAL_TEMPLATES } from '../src/rules/templates.js';
 import { World } from './sim/world.js';
+import { lab, outcomes, task } from './support/sim.js';
 
 const EDITED = { artifacts: [{ artifact_type: 'diff', content: '--- a/a\n+++ b/a\n@@ -1 +1 @@\n-old\n+new\n' }] };
 
@@ -25,4 +29,50 @@ test.each(TEMPLATES)('$name finishes on three plain agents, with no warning', as
   expect(warnings).toEqual([]);
   expect(chain.steps.map(({ status, attempts }) => [status, attempts])).toEqual(steps.map(() => ['completed', 1]));
   expect(await world.run(client.verify(chain_id))).toEqual({ ok: true, problems: [] });
+});
+
+const CHECKS = [
+  ['software_feature', 'run_checks', 'implement'],
+  ['bug_fix', 'confirm', 'fix'],
+  ['mission_cycle', 'verify', 'investigate'],
+];
+
+test('every verification in a general template is a check', () => {
+  const found = GENERAL_TEMPLATES.flatMap(({ name, steps }) =>
+    steps.filter(({ kind }) => kind === 'verification').map(({ step_id, reviews = [] }) => [name, step_id, ...reviews]),
+  );
+  expect(found).toEqual(CHECKS);
+});
+
+test.each(CHECKS)(
+  'in %s a failed %s sends %s back, on two agents, and a crash does not',
+  async (template, check, work) => {
+    const { a, b, summon, ended } = await lab({ a: {}, b: {} });
+    const feedback: string[][] = [];
+    for (const { client } of [a, b]) {
+      client.on('approval', ({ id, status }) => status === 'open' && client === a.client && void client.approve(id));
+      client.work(({ step_id, kind, attempt, edits, feedback: given }) => {
+        if (step_id === check && attempt === 1) throw new Error('no network');
+        if (step_id === check && attempt === 2) return { status: 'failed', memo: '1 test fails' };
+        if (step_id === work) feedback.push(given);
+        const diff = { artifact_type: 'diff', content: `${EDITED.artifacts[0]?.content}+${attempt}\n` };
+        return kind === 'review' ? { decision: 'approve' } : edits ? { artifacts: [diff] } : 'done';
+      });
+    }
+    const chain = await ended(await summon(undefined, { template }));
+    expect(chain.status).toBe('completed');
+    expect(outcomes(chain, work)).toEqual(['revision_requested', 'accepted']);
+    expect(feedback).toEqual([[], ['1 test fails']]);
+  },
+);
+
+test("a proposal may drop a template's check and not its creator's, and one that it keeps stays a check", () => {
+  const own = checkPlan(choosePlan({}, 'mission_cycle', GENERAL_TEMPLATES).steps);
+  const vet = (steps, plan = own) => vetAgentsProposal(checkPlan(steps), plan);
+  const kept = [task('investigate'), task('verify', ['investigate'], { kind: 'verification' })];
+  expect(vet([task('investigate')])).toHaveProperty('plan');
+  expect(vet(kept).plan[1]).toMatchObject({ step_id: 'verify', reviews: ['investigate'] });
+  const written = checkPlan([kept[0], { ...kept[1], reviews: ['investigate'] }]);
+  expect(vet(kept, written)).toHaveProperty('plan');
+  expect(vet([task('investigate')], written)).toEqual({ declined: '"investigate" would have fewer reviews.' });
 });

@@ -41,9 +41,7 @@ const HOW_TO_OUTPUT = `This step must also give an \`output\`: one JSON value th
 
 ${marked(FORMS.output)}`;
 
-export const ABOUT_STEPS = `They run as its children, and it completes when they have. Each is \`{"step_id": "...", "description": "...", "depends_on": ["..."]}\`, where \`depends_on\` names only steps of this list. Add \`"kind": "review"\` to one that judges its dependencies, and an \`"action"\`, such as \`"publish"\`, to one that has an effect on the world. Whoever does a step sees the goal and that step, so each description must stand alone. Give none if nothing is left to do.`;
-
-const HOW_TO_EXPAND = `This step may add \`steps\` to the plan, as a list in that last block. ${ABOUT_STEPS}
+const HOW_TO_EXPAND = `This step may add \`steps\` to the plan, as a list in that last block. They run as its children, and it completes when they have. Each is \`{"step_id": "...", "description": "...", "depends_on": ["..."]}\`, where \`depends_on\` names only steps of this list. Add \`"kind": "review"\` to one that judges its dependencies, and an \`"action"\`, such as \`"publish"\`, to one that has an effect on the world. Whoever does a step sees the goal and that step, so each description must stand alone. Give none if nothing is left to do.
 
 ${marked(FORMS.steps)}`;
 
@@ -120,6 +118,14 @@ function howToAnswer(step: HeldStep): string {
     ...(step.output ? [HOW_TO_OUTPUT] : []),
     ...(step.expands ? [HOW_TO_EXPAND] : []),
   ].join('\n\n');
+}
+
+/** For a model whose answer may be held to a schema, and so can have no text around it. */
+export function howToAnswerInJson(step: HeldStep): string {
+  const ifFailed = isCheck(step)
+    ? 'Check the work yourself. If it does not pass, the status is `failed`: it then goes back to its author, with your memo as the feedback.'
+    : 'If you could not do the step, the status is `failed`, the memo says why, and the output is null.';
+  return `Answer with one JSON object and nothing else, in the form below. Its \`output\` must fit the schema above. ${ifFailed}\n\n${FORMS.structured}`;
 }
 
 export function promptOf(step: HeldStep, maxChars = COMMAND_PROMPT_CHARS, how = howToAnswer(step)): string {

@@ -67,6 +67,7 @@ describe.each([
     ['{"status": "failed", "memo": "no access", "output": []}', LIST],
     ['{"error": "no access", "code": 403}', OBJECT],
     ['{"error": "no access", "items": []}', { ...OBJECT, required: ['items'] }],
+    [`It had no access.\n${block('society-result', '{"status": "failed"}')}`, REPORT],
     ['[]\n{"error": "no access"}', LIST],
     [`[]\n${block('society-result', '{"status": "failed", "memo": "no access"}')}`, LIST],
   ])('fails with %j', (printed, schema) => {

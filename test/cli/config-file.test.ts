@@ -164,3 +164,15 @@ test.each([
     message: expect.stringMatching(new RegExp(`config\\.yaml: .*${message.source}`)),
   });
 });
+
+test('named commands may be a map, and keep their settings when --model replaces exec', async () => {
+  const file = 'exec: agent\nenv: [COLOUR]\ncommand:\n  test: npm test\n  pass: true\n';
+  expect(await settle(file, '--model', 'ollama:m')).toMatchObject({
+    command: [
+      ['test', 'npm test'],
+      ['pass', 'true'],
+    ],
+    env: ['COLOUR'],
+  });
+  await expect(settle('command: [a=b, a=c]')).rejects.toThrow('"a" is named twice');
+});

@@ -9,6 +9,7 @@ export const FORMS = {
     '{"status": "completed" or "failed", "cards": [...], "hypotheses": [...], "frontier": [...], "goalMet": true or false}',
   output: '{"status": "completed" or "failed", "output": VALUE}',
   steps: '{"status": "completed" or "failed", "steps": LIST}',
+  structured: '{"memo": "your notes", "output": VALUE, "status": "completed" or "failed"}',
   check: '{"status": "completed" or "failed"}',
   verdict: '{"decision": "approve" or "request_revision" or "reject", "feedback": "your reasons, and what to change"}',
   plan: '{"steps": LIST}',

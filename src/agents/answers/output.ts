@@ -73,10 +73,10 @@ function isResult({ value, isMarked }: Printed, schema: ValueSchema, followsValu
   const keys = Object.keys(value);
   if (isMarked && 'output' in value) return true;
   if (keys.length === 0 || !keys.every((key) => RESULT_NAMES.includes(key))) return false;
-  if (!fits(schema, value)) return true;
+  if (isMarked || !fits(schema, value)) return true;
   const declared = declaredIn(schema);
   if (keys.every((key) => declared.has(key))) return false;
-  if (isMarked || (value.status === 'completed' && !declared.has('status'))) return true;
+  if (value.status === 'completed' && !declared.has('status')) return true;
   if (value.output !== undefined && !declared.has('output'))
     return isObject(value.output) || fits(schema, value.output);
   return followsValue && keys.every((key) => key === 'cost' || key === 'tokens');

@@ -30,7 +30,7 @@ export interface Finished {
   stdout: string;
   /** Set if the output was not UTF-8, so that `stdout` differs from it. Nothing is masked in these bytes. */
   exactStdout?: Uint8Array;
-  /** Only the end of stderr, if it was long. */
+  /** Only the two ends of stderr, if it was long. */
   stderr: string;
 }
 
@@ -79,7 +79,7 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   const stdout: Buffer[] = [];
   let stdoutBytes = 0;
   let stderr = '';
-  let isStderrCut = false;
+  let stderrStart: string | undefined;
   child.stdout.on('data', (chunk: Buffer) => {
     stdoutBytes += chunk.length;
     if (stdoutBytes <= LIMITS.contentBytes) stdout.push(chunk);
@@ -87,7 +87,9 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   });
   child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
     stderr += chunk;
-    if (stderr.length > 2 * STDERR_KEPT_CHARS) [stderr, isStderrCut] = [stderr.slice(-STDERR_KEPT_CHARS), true];
+    if (stderr.length <= 2 * STDERR_KEPT_CHARS) return;
+    stderrStart ??= stderr.slice(0, STDERR_KEPT_CHARS);
+    stderr = stderr.slice(-STDERR_KEPT_CHARS);
   });
   // A command need not read its input.
   child.stdin.on('error', () => {}).end(input);
@@ -110,6 +112,7 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   const hasOverflowed = stdoutBytes > LIMITS.contentBytes;
   // The cut may have split a secret, and the part that remains would not be recognised and masked.
   const masked = secrets.mask(stderr);
+  const start = stderrStart && secrets.mask(stderrStart).slice(0, -MAX_ENCODED_SECRET_CHARS);
   const printed = Buffer.concat(hasOverflowed ? [] : stdout);
   return {
     code,
@@ -117,6 +120,6 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
     hasOverflowed,
     stdout: secrets.mask(printed.toString()),
     ...(!isUtf8(printed) && { exactStdout: printed }),
-    stderr: isStderrCut ? masked.slice(MAX_ENCODED_SECRET_CHARS) : masked,
+    stderr: start === undefined ? masked : `${start}\n…\n${masked.slice(MAX_ENCODED_SECRET_CHARS)}`,
   };
 }

@@ -40,7 +40,7 @@ function summon(run: Run, client: SocietyClient, adapt: (spec: PlanStep) => Plan
   const no_retry_on = (['failed', 'timed_out'] as const).filter((how) => ({ failed, timed_out })[how] !== 'retry');
   for (const { spec, progress } of state.steps.filter((step) => !isFinished(step))) {
     // Only the private node can be handed work that awaits its review, and a verdict is always asked for again.
-    if (run.client || spec.kind === 'review') progress.result = undefined;
+    if (run.client || spec.reviews) progress.result = undefined;
     progress.reported = { starts: progress.result ? 1 : 0, ends: 0 };
   }
   const steps = remainderOf(state.steps).map((spec) => ({ ...adapt(spec), no_retry_on }));
@@ -53,15 +53,19 @@ export async function runLocally(run: Run): Promise<Ending> {
   const stepOf = lookupOf(state.steps);
   const oldFeedback = new Map(state.steps.map(({ spec, progress }) => [spec.step_id, progress.feedback]));
   const results = new Map<string, Step['result']>();
+  // Work and its judges complete together, so they are read from the chain at once, and no hook can save half of them.
+  const judged = new Set(
+    state.steps.flatMap(({ spec: { step_id, reviews } }) => (reviews ? [step_id, ...reviews] : [])),
+  );
   state.chain_id = undefined;
 
   const execute: WorkHandler = async (held, context) => {
     const { progress } = stepOf(held.step_id);
     if (progress.result) {
       // This was delivered in an earlier run, and needs only its review.
-      const { artifacts, findings, memo, cost, tokens } = progress.result;
+      const { artifacts, findings, memo, output, cost, tokens } = progress.result;
       const contents = await Promise.all(artifacts.map((artifact) => redelivered(artifact, state.files)));
-      return { memo, cost, tokens, ...findings, artifacts: contents };
+      return { memo, output, cost, tokens, ...findings, artifacts: contents };
     }
     const feedback = [...(run.outer?.feedback ?? []), ...(oldFeedback.get(held.step_id) ?? []), ...held.feedback];
     const step = {
@@ -76,7 +80,8 @@ export async function runLocally(run: Run): Promise<Ending> {
     await requireKeepable(outcome);
     const { status, memo, ...usage } =
       memoOnlySchema.safeParse(typeof outcome === 'string' ? { memo: outcome } : outcome).data ?? {};
-    if (memo !== undefined) results.set(held.step_id, { memo: memo.toWellFormed(), artifacts: [], ...usage });
+    if (memo !== undefined && !judged.has(held.step_id))
+      results.set(held.step_id, { memo: memo.toWellFormed(), artifacts: [], ...usage });
     return outcome;
   };
 

@@ -9,7 +9,9 @@ import { filesOf } from '../../operations/client.js';
 import { parseInput } from '../../operations/parse.js';
 import type { Approval, HeldStep } from '../../operations/shapes.js';
 import { LIMITS } from '../../protocol/limits.js';
-import type { PlanStepInput } from '../../rules/chain/plan.js';
+import type { plainStepSchema } from '../../rules/chain/plan.js';
+import { readStepAnswer } from '../answer.js';
+import { failedAttempt, isCheck } from '../failed-attempt.js';
 import { modelAgent } from '../models/agent.js';
 import { outcomeOf } from '../models/outcome.js';
 import { type SdkAgent, sdkAgentHandler } from '../models/sdk-agent.js';
@@ -25,7 +27,7 @@ import type { MissionAuditRecord, MissionState, MissionStatus, MissionStep, Miss
 import { inputsOf, isFinished, lookupOf, markIdle, untouched, viewOf } from './state.js';
 
 type AnyExecutor = Executor | LanguageModel | SdkAgent | Mission;
-export type MissionStepInput = PlanStepInput & { parallel?: boolean; executor?: AnyExecutor };
+export type MissionStepInput = z.input<typeof plainStepSchema> & { parallel?: boolean; executor?: AnyExecutor };
 
 export interface StallPolicy extends Partial<Record<'onToolFailure' | 'onStepTimeout' | 'onMaxRetries', StallAction>> {
   /** Called once the mission has stalled, for each step that holds it up. */
@@ -76,6 +78,7 @@ export class Mission {
   #isBusy = false;
 
   constructor(given: MissionOptions) {
+    options.refuseDynamicSteps(given?.steps);
     const { goal, steps = [], session, executor, ...setup } = parseInput(options.missionOptionsSchema, given ?? {});
     const model = steps.length > 0 && !options.mayReplan(setup) ? setup.model : undefined;
     options.refuseUnused(setup, { executor, session, concurrency: setup.concurrency, model });
@@ -274,21 +277,25 @@ export class Mission {
       await copy.run({ signal, approve: this.#setup.approve ?? askOuter }).finally(() => {
         if (copy.status !== 'succeeded') unfinished.set(key, copy);
       });
-      if (copy.status !== 'succeeded') return { status: 'failed', memo: `Its mission ${copy.status}: ${copy.reason}` };
+      if (copy.status !== 'succeeded') return failedAttempt(step, `Its mission ${copy.status}: ${copy.reason}`);
       const results = copy.#finalResults();
       const memo = results.map((result) => result.memo).join('\n\n');
       const artifacts = results.flatMap((result) => result.artifacts);
       if (step.kind === 'review') return outcomeOf(memo, step);
+      const said = isCheck(step) ? readStepAnswer(memo, step) : '';
+      if (typeof said !== 'string' && ('decision' in said || said.status === 'failed')) return said;
       const room = copy.#setup.client && filesOf(copy.#setup.client);
       return { memo, artifacts: await Promise.all(artifacts.map((one) => redelivered(one, copy.#state.files, room))) };
     };
   }
 
-  /** The results that no later step built on, apart from verdicts. */
+  /** The results that no later step built on, apart from verdicts. A check does not build on what it judges. */
   #finalResults(): NonNullable<MissionStep['result']>[] {
     const stepOf = lookupOf(this.#state.steps);
     const work = this.#state.steps.filter(({ spec, progress }) => progress.result && spec.kind !== 'review');
-    const inputs = work.flatMap(({ spec }) => inputsOf(spec, stepOf));
+    const inputs = work.flatMap(({ spec }) =>
+      inputsOf(spec, stepOf).filter(({ step_id }) => !spec.reviews?.includes(step_id)),
+    );
     const used = new Set(inputs.flatMap((input) => [input, ...(input.subjects ?? [])]).map(({ step_id }) => step_id));
     return work.flatMap(({ spec, progress }) => (used.has(spec.step_id) ? [] : (progress.result ?? [])));
   }

@@ -6,7 +6,7 @@ import type { SocietyClient } from '../../operations/client.js';
 import type { WorkContext, WorkOutcome } from '../../operations/engine.js';
 import type { Approval, HeldStep } from '../../operations/shapes.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { goalSchema, plainStepSchema, stepIdSchema } from '../../rules/chain/plan.js';
+import { goalSchema, plainStepSchema, planStepSchema, stepIdSchema } from '../../rules/chain/plan.js';
 
 /** What a mission's executors and hooks share. */
 export type Session = Record<string, unknown>;
@@ -63,6 +63,21 @@ const missionStepSchema = plainStepSchema.extend({
   executor: executor.optional(),
 });
 export type GivenStep = z.output<typeof missionStepSchema>;
+
+const DYNAMIC_FIELDS = Object.keys(planStepSchema.shape).filter((field) => !(field in plainStepSchema.shape));
+
+/** A mission keeps one record for each step that it was given, so it cannot follow a plan that grows or branches. */
+export function refuseDynamicSteps(steps: unknown): void {
+  for (const step of Array.isArray(steps) ? steps : []) {
+    const field = DYNAMIC_FIELDS.find((name) => step?.[name] !== undefined);
+    if (field === undefined) continue;
+    const remedy = 'Summon the plan as a chain, with client.summon().';
+    throw new SocietyError(
+      'invalid_plan',
+      `step "${step.step_id}": the Mission class cannot run "${field}". ${remedy}`,
+    );
+  }
+}
 
 export const missionOptionsSchema = setupSchema.extend({
   goal: goalSchema,

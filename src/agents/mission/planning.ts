@@ -6,7 +6,7 @@ import { continuationOf } from '../../rules/chain/continuation.js';
 import type { PlanStep } from '../../rules/chain/plan.js';
 import { brief } from '../../rules/chain/retries.js';
 import type { Run } from './follower.js';
-import type { GivenStep } from './options.js';
+import { type GivenStep, refuseDynamicSteps } from './options.js';
 import { isFinished, type TrackedStep, untouched, viewOf } from './state.js';
 
 const REPLAN =
@@ -35,7 +35,8 @@ async function ask(run: Run, planner: Planner, goal: string): Promise<PlanStep[]
   // Those of finished steps too, so that an action that was denied or done cannot come back without its gate.
   const actions = [...new Set(state.steps.flatMap(({ spec }) => spec.action ?? []))];
   const allowSelfReview = !client || run.allowSelfReview === true;
-  const answer = await planner.plan({ goal, agents, allowSelfReview, actions }, run.signal);
+  const answer = await planner.plan({ goal, agents, allowSelfReview, actions, isPlain: true }, run.signal);
+  refuseDynamicSteps(answer?.steps);
   return answer && checkPlan(answer.steps);
 }
 

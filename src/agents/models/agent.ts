@@ -1,6 +1,7 @@
 /** A model as a worker and reviewer. */
 
 import type { LanguageModel, ModelMessage, ToolResultPart } from 'ai';
+import QuickLRU from 'quick-lru';
 import { raceSignal } from 'race-signal';
 import { z } from 'zod';
 import { messageOf, SocietyError } from '../../errors.js';
@@ -10,11 +11,12 @@ import type { HeldStep, StepResult, Verdict } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { checkingEdits } from '../editing.js';
 import { failedAttempt } from '../failed-attempt.js';
-import { promptOf } from '../prompt.js';
+import { howToAnswerInJson, promptOf } from '../prompt.js';
 import { Meter } from './meter.js';
 import { needingTrust } from './open-rooms.js';
 import { outcomeOf } from './outcome.js';
-import { type ModelObject, resolveModel } from './resolve.js';
+import { type ModelObject, resolveModel, takesFormatWithTools } from './resolve.js';
+import { asksForMore, formatsFor, type ResponseFormat } from './response-format.js';
 import { redactorFor } from './secrets.js';
 import { DEFAULT_MAX_TURNS, type ModelSettings, modelSettingsSchema } from './settings.js';
 import { checkTools, described, type ModelTools, runTool } from './tools.js';
@@ -26,6 +28,8 @@ const SYSTEM =
 const OWN_DIFF = 'This step edits files. Attach your change as a unified diff, in an artifact of the type "diff".';
 /** The conversation keeps every result, so each gets only a part of what a prompt may hold. */
 const TOOL_RESULT_SHARE = 1 / 4;
+
+const SCHEMAS_REMEMBERED = 100;
 
 export interface ModelAgentOptions extends ModelSettings {
   model: string | LanguageModel;
@@ -48,17 +52,31 @@ interface Agent {
   model: ModelObject;
   tools: ModelTools;
   settings: z.output<typeof agentSettingsSchema>;
+  /** By the formats that a step could use, those that the provider has not refused. */
+  formats: QuickLRU<string, ResponseFormat[]>;
+}
+
+function formatsLeft({ formats }: Agent, step: HeldStep): ResponseFormat[] {
+  const all = formatsFor(step);
+  const key = JSON.stringify(all[0]?.schema ?? null);
+  if (!formats.has(key)) formats.set(key, all);
+  return formats.get(key) as ResponseFormat[];
 }
 
 async function converse(
-  { model, tools, settings }: Agent,
+  agent: Agent,
   step: HeldStep,
   context: WorkContext,
   meter: Meter,
 ): Promise<StepResult | Verdict> {
   const { ask } = await import('./ask.js');
+  const { model, tools, settings } = agent;
   const { instructions, maxTurns, maxInputChars } = settings;
-  const messages: ModelMessage[] = [{ role: 'user', content: promptOf(step, maxInputChars) }];
+  // Many servers call no tool while they hold a model to a format. There the format is kept for a correction.
+  const isStructured =
+    step.output && !asksForMore(step) && (Object.keys(tools).length === 0 || takesFormatWithTools(model));
+  const prompt = promptOf(step, maxInputChars, isStructured ? howToAnswerInJson(step) : undefined);
+  const messages: ModelMessage[] = [{ role: 'user', content: prompt }];
   const system = [SYSTEM, step.edits && !settings.cwd && OWN_DIFF, instructions].filter(Boolean).join('\n\n');
   const question = { model, settings, system, messages, tools: await described(tools), meter, signal: context.signal };
   const maxChars = maxInputChars * TOOL_RESULT_SHARE;
@@ -70,7 +88,8 @@ async function converse(
   let wasCorrected = false;
   let promptBefore: PromptSize | undefined;
   for (let turn = 0; ; ) {
-    const reply = await ask({ ...question, maxTurns: maxTurns - turn, promptBefore });
+    const formats = isStructured || wasCorrected ? formatsLeft(agent, step) : [];
+    const reply = await ask({ ...question, formats, maxTurns: maxTurns - turn, promptBefore });
     turn += reply.turns;
     promptBefore = reply.wantsTools ? reply.prompt : undefined;
     if (reply.flaw) throw new Error(reply.flaw);
@@ -90,10 +109,9 @@ async function converse(
       // format.
       if (wasCorrected || turn === maxTurns) throw error;
       wasCorrected = true;
-      messages.push({
-        role: 'user',
-        content: `${messageOf(error)}\n\nGive your whole answer again, in the form asked.`,
-      });
+      const how = step.output && !isStructured ? `. ${howToAnswerInJson(step)}` : ', in the form asked.';
+      const kept = step.output && asksForMore(step) ? '\n\nAdd any other fields that you gave before.' : '';
+      messages.push({ role: 'user', content: `${messageOf(error)}\n\nGive your whole answer again${how}${kept}` });
     }
   }
 }
@@ -104,6 +122,7 @@ export function modelAgent({ model, tools = {}, ...settings }: ModelAgentOptions
     model: resolveModel(model),
     tools: checkTools(tools),
     settings: parseInput(agentSettingsSchema, settings),
+    formats: new QuickLRU<string, ResponseFormat[]>({ maxSize: SCHEMAS_REMEMBERED }),
   };
   const handler: WorkHandler = async (step, context) => {
     const meter = new Meter(agent.settings.prices);

@@ -1,10 +1,11 @@
 /** One turn of a model. This file loads the AI SDK, so it is only ever imported dynamically. */
-import { generateText, type ModelMessage, type ToolSet } from 'ai';
+import { APICallError, generateText, type ModelMessage, Output, type ToolSet } from 'ai';
 import { type ErrorCode, SocietyError } from '../../errors.js';
 import { cut } from '../cutting.js';
 import { flawOf, isPaused } from './finish.js';
 import type { Meter } from './meter.js';
 import type { ModelObject } from './resolve.js';
+import type { ResponseFormat } from './response-format.js';
 import { wasRefused, withRetries } from './retries.js';
 import { redactorFor } from './secrets.js';
 import { serverErrorIn } from './server-error.js';
@@ -24,6 +25,8 @@ export interface Question {
   messages: ModelMessage[];
   /** The tools are only described to the model. The caller runs them. */
   tools?: ToolSet;
+  /** Tried in order, and then none. Those that the provider refuses are removed from the list. */
+  formats?: ResponseFormat[];
   meter: Meter;
   signal: AbortSignal;
   /** The most requests that the answer may take, if the model pauses. */
@@ -57,8 +60,41 @@ function isOllama({ provider }: ModelObject, body: unknown): boolean {
   return provider.startsWith('ollama') || Object(body).system_fingerprint === 'fp_ollama';
 }
 
+/** The SDK's own `Output.object` would throw on an answer that does not fit, and lose its text and its usage. */
+function optionsFor({ schema, isStrict: strictJsonSchema }: ResponseFormat) {
+  return {
+    output: { ...Output.text(), responseFormat: Promise.resolve({ type: 'json' as const, name: 'result', schema }) },
+    providerOptions: { openai: { strictJsonSchema }, openaiCompatible: { strictJsonSchema } },
+  };
+}
+
+/** Servers word this refusal in many ways, and a local one may report a schema that it cannot compile as its own fault. */
+function mayRefuseFormat(error: unknown): boolean {
+  if (!APICallError.isInstance(error)) return false;
+  const { statusCode = 0, message, responseBody } = error;
+  return (
+    [400, 422].includes(statusCode) ||
+    (statusCode >= 400 && /schema|grammar|response_format/i.test(`${message} ${responseBody}`))
+  );
+}
+
+/** A format counts as refused only once the same request has succeeded without it. */
+async function withFormat<T>(formats: ResponseFormat[], generate: (format?: ResponseFormat) => Promise<T>): Promise<T> {
+  const left = [...formats];
+  for (;;) {
+    try {
+      const result = await generate(left[0]);
+      formats.splice(0, Math.max(0, formats.length - left.length));
+      return result;
+    } catch (error) {
+      if (!left.shift() || !mayRefuseFormat(error)) throw error;
+    }
+  }
+}
+
 /** One request, with its retries. Whatever each try is known to have used is counted, however it ends. */
-async function request({ model, settings, meter, signal, system, tools }: Question, messages: ModelMessage[]) {
+async function request(question: Question, messages: ModelMessage[]) {
+  const { model, settings, meter, signal, system, tools, formats = [] } = question;
   const { timeoutMs, maxOutputTokens } = settings;
   const tries: { used?: Tokens }[] = [];
   async function once(abortSignal: AbortSignal) {
@@ -67,15 +103,18 @@ async function request({ model, settings, meter, signal, system, tools }: Questi
     const onProgress = (tokens: Tokens): void => {
       current.used = tokens;
     };
-    const result = await generateText({
-      model: model.reportingTo?.(onProgress) ?? model,
-      system,
-      messages,
-      tools,
-      maxOutputTokens,
-      maxRetries: 0,
-      abortSignal,
-    }).catch((error: unknown) => {
+    const result = await withFormat(formats, (format) =>
+      generateText({
+        model: model.reportingTo?.(onProgress) ?? model,
+        system,
+        messages,
+        tools,
+        maxOutputTokens,
+        maxRetries: 0,
+        abortSignal,
+        ...(format && optionsFor(format)),
+      }),
+    ).catch((error: unknown) => {
       if (wasRefused(error)) current.used ??= { input: 0, output: 0 };
       throw error;
     });

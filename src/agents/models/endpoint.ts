@@ -82,3 +82,5 @@ export function endpointOf(name: string, env: Env = process.env): Endpoint {
   const endpoint = PROVIDERS.get(provider) ?? refuse(`the provider ${JSON.stringify(provider)} is unknown. ${FORMS}`);
   return modelId ? endpoint(modelId, env) : refuse(`the ID of a model must follow "${provider}:".`);
 }
+
+export const isOpenAi = (baseURL: string): boolean => /(^|\.)api\.openai\.com$/.test(new URL(baseURL).hostname);

@@ -3,7 +3,7 @@
  * sit behind a gateway. So a request is adapted to what the server's refusal says, and what worked is remembered.
  */
 import { APICallError } from 'ai';
-import type { Endpoint } from './endpoint.js';
+import { type Endpoint, isOpenAi } from './endpoint.js';
 import type { CallOptions, Generate, Generated } from './generate.js';
 import { modelFetch as fetch } from './transport.js';
 
@@ -34,8 +34,6 @@ function changeAskedBy(error: unknown): Partial<Dialect> | undefined {
   return ADAPTATIONS.find(([says]) => says.test(`${error.message} ${error.responseBody}`))?.[1];
 }
 
-export const isOpenAi = (baseURL: string): boolean => /(^|\.)api\.openai\.com$/.test(new URL(baseURL).hostname);
-
 interface ChatMessage {
   role: string;
   reasoning_content?: string;
@@ -55,6 +53,7 @@ async function chat(endpoint: Endpoint, options: CallOptions, dialect: Dialect):
     baseURL,
     apiKey,
     fetch,
+    supportsStructuredOutputs: true,
     transformRequestBody: ({ max_tokens, messages, ...body }) => ({
       ...body,
       [dialect.tokenLimit]: max_tokens,
@@ -70,7 +69,11 @@ async function responses({ modelId, baseURL, apiKey }: Endpoint, options: CallOp
   const provider = createOpenAI({ baseURL, apiKey: apiKey ?? 'none', fetch });
   // With nothing stored, reasoning must travel encrypted, which the SDK asks for only if it knows the model's name.
   // Another server sends only reasoning models here, under names of its own.
-  const openai = { store: false, forceReasoning: isOpenAi(baseURL) ? undefined : true };
+  const openai = {
+    ...options.providerOptions?.openai,
+    store: false,
+    forceReasoning: isOpenAi(baseURL) ? undefined : true,
+  };
   const result = await provider.responses(modelId).doGenerate({
     ...options,
     // This API is strict unless told otherwise, which makes every optional field of a tool required.

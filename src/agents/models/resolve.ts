@@ -1,10 +1,17 @@
 import type { LanguageModel } from 'ai';
 import { SocietyError } from '../../errors.js';
 import { knownSecrets } from '../../node/adapters/known-secrets.js';
-import { type Endpoint, endpointOf } from './endpoint.js';
+import { type Endpoint, endpointOf, isOpenAi } from './endpoint.js';
 import type { CallOptions, Generate, OnProgress } from './generate.js';
 
-export type ModelObject = Exclude<LanguageModel, string> & { reportingTo?(onProgress: OnProgress): ModelObject };
+export type ModelObject = Exclude<LanguageModel, string> & {
+  reportingTo?(onProgress: OnProgress): ModelObject;
+  isAtOpenAi?: boolean;
+};
+
+/** Whether its provider is known to let a model call tools in a request that has a response format. */
+export const takesFormatWithTools = ({ provider, isAtOpenAi = false }: ModelObject): boolean =>
+  isAtOpenAi || /^anthropic|^openai\.responses$/.test(provider);
 
 function isModelObject(value: unknown): value is ModelObject {
   const { specificationVersion, doGenerate } = (value ?? {}) as Partial<ModelObject>;
@@ -36,6 +43,7 @@ export function resolveModel(model: string | LanguageModel): ModelObject {
     },
     doStream: () => Promise.reject(new SocietyError('internal', 'A named model gives only whole answers.')),
     reportingTo,
+    isAtOpenAi: endpoint.provider !== 'anthropic' && isOpenAi(endpoint.baseURL),
   });
   const resolved = reportingTo(() => {});
   for (const key of [endpoint.apiKey, endpoint.authToken]) if (key) knownSecrets().add(key);

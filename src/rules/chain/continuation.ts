@@ -15,11 +15,13 @@ export interface EarlierPlan {
 
 /** A failure must not become a way round a gate or a review. */
 function requireSameChecks(left: readonly PlanStep[], steps: readonly PlanStep[]): void {
-  for (const { action, kind } of left) {
+  for (const { action, kind, reviews } of left) {
     const lacksAction = action !== undefined && !steps.some((step) => step.action === action);
     const lacksReview = kind === 'review' && !steps.some((step) => step.kind === 'review');
+    const lacksCheck = reviews !== undefined && !steps.some((step) => step.reviews);
     if (lacksAction) throw new SocietyError('invalid_plan', `The new plan has no step with the action ${action}.`);
     if (lacksReview) throw new SocietyError('invalid_plan', 'The new plan leaves out the review.');
+    if (lacksCheck) throw new SocietyError('invalid_plan', 'The new plan leaves out the check. Add a review.');
   }
 }
 

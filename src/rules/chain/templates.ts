@@ -18,6 +18,12 @@ export function step(
 
 const editing = (planned: PlanStepInput): PlanStepInput => ({ ...planned, edits: true });
 
+/** A verification that sends the step before it back when it fails. Its author may do it, so it needs no further agent. */
+export const checking = (subject: string, planned: PlanStepInput): PlanStepInput => ({
+  ...planned,
+  reviews: [subject],
+});
+
 function part(number: number): PlanStepInput {
   return step(
     'task',
@@ -200,12 +206,15 @@ export const TEMPLATES: readonly Template[] = [
         'and look for bugs, unsafe handling of input and missing tests. Approve only what you would merge.',
         'Otherwise request a revision, giving the file, the line and the fault.',
       ),
-      step(
-        'verification',
-        'run_checks',
-        ['design', 'implement', 'code_review'],
-        "Run the project's tests, type checks and linters, and try each acceptance criterion. Edit nothing.",
-        'Report each command with its result. If anything fails, report this step as failed, with the output.',
+      checking(
+        'implement',
+        step(
+          'verification',
+          'run_checks',
+          ['design', 'implement', 'code_review'],
+          "Run the project's tests, type checks and linters, and try each acceptance criterion. Edit nothing.",
+          'Report each command with its result. If anything fails, report this step as failed, with the output.',
+        ),
       ),
       step(
         'merge',
@@ -249,12 +258,15 @@ export const TEMPLATES: readonly Template[] = [
         'Read the diff and the code around it, and edit nothing. Approve if it removes the cause and not just the symptom, breaks',
         'nothing nearby, and has a test that would fail without it. Otherwise request a revision, saying what is missing.',
       ),
-      step(
-        'verification',
-        'confirm',
-        ['reproduce', 'fix', 'review_fix'],
-        'Run the reproduction and then the whole test suite. Edit nothing. If they pass, sum up the bug, the fix and',
-        'the results. If anything fails, report this step as failed, with the output.',
+      checking(
+        'fix',
+        step(
+          'verification',
+          'confirm',
+          ['reproduce', 'fix', 'review_fix'],
+          'Run the reproduction and then the whole test suite. Edit nothing. If they pass, sum up the bug, the fix and',
+          'the results. If anything fails, report this step as failed, with the output.',
+        ),
       ),
     ],
   },

@@ -2,8 +2,9 @@
 import { messageOf } from '../../errors.js';
 import { FEATURES, type Features, missingFeatures, namedFeatures, requiredBy } from '../../protocol/features.js';
 import { checkPlan } from '../chain/check-plan.js';
-import { linkSteps } from '../chain/graph.js';
+import { isReview, linkSteps, type StepNode } from '../chain/graph.js';
 import type { PlanStep } from '../chain/plan.js';
+import { GENERAL_TEMPLATES } from '../templates.js';
 import type { MissionState } from './state.js';
 
 export type Vetted = { plan: PlanStep[] } | { declined: string };
@@ -19,25 +20,42 @@ function withActionSteps(proposed: readonly PlanStep[], own: readonly PlanStep[]
   return [...proposed.filter(({ step_id }) => !kept.some((step) => step.step_id === step_id)), ...kept];
 }
 
-function reviewCounts(plan: readonly PlanStep[]): Map<string, number> {
-  return new Map([...linkSteps(plan).values()].map(({ id, reviews }) => [id, reviews.length]));
+/** Those who propose plans are not taught to write checks, so a check that they keep as a verification stays one. */
+function withChecks(proposed: readonly PlanStep[], own: readonly PlanStep[]): PlanStep[] {
+  const checks = new Map(own.flatMap((step) => (step.kind === 'verification' ? [[step.step_id, step] as const] : [])));
+  return proposed.map((step) => {
+    const reviews = step.kind === 'verification' && !step.reviews ? checks.get(step.step_id)?.reviews : undefined;
+    return reviews?.every((id) => step.depends_on.includes(id)) ? { ...step, reviews } : step;
+  });
 }
 
-const mostReviews = (plan: readonly PlanStep[]): number =>
-  [...reviewCounts(plan).values()].reduce((a, b) => Math.max(a, b), 0);
+/** A template's check is only a default, which a later plan may do without. One that the creator wrote must stay. */
+const BUILT_IN = new Set(GENERAL_TEMPLATES.flatMap(({ steps }) => steps.map(({ description }) => description)));
+const isBinding = (judge: StepNode): boolean => isReview(judge) || !BUILT_IN.has(judge.spec.description);
+
+function reviewCounts(plan: readonly PlanStep[], counts: typeof isReview): Map<string, number> {
+  return new Map([...linkSteps(plan).values()].map(({ id, reviews }) => [id, reviews.filter(counts).length]));
+}
+
+const mostReviews = (plan: readonly PlanStep[], counts: typeof isReview): number =>
+  [...reviewCounts(plan, counts).values()].reduce((a, b) => Math.max(a, b), 0);
 
 /** A proposal cannot take away a gate or a review that the mission's own plan has. */
 export function vetProposal(proposed: readonly PlanStep[], own: readonly PlanStep[]): Vetted {
   let plan: PlanStep[];
   try {
-    plan = checkPlan(withActionSteps(proposed, own));
+    plan = checkPlan(withActionSteps(withChecks(proposed, own), own));
   } catch (error) {
     return { declined: messageOf(error) };
   }
-  const before = reviewCounts(own);
-  const [eased] = [...reviewCounts(plan)].find(([id, count]) => count < (before.get(id) ?? 0)) ?? [];
-  if (eased !== undefined) return { declined: `"${eased}" would have fewer reviews.` };
-  return mostReviews(plan) < mostReviews(own) ? { declined: 'it has fewer reviews.' } : { plan };
+  // Reviews are also counted alone, since a check, which the author may do, is no substitute for one.
+  for (const counts of [isBinding, isReview]) {
+    const before = reviewCounts(own, counts);
+    const [eased] = [...reviewCounts(plan, counts)].find(([id, count]) => count < (before.get(id) ?? 0)) ?? [];
+    if (eased !== undefined) return { declined: `"${eased}" would have fewer reviews.` };
+    if (mostReviews(plan, counts) < mostReviews(own, counts)) return { declined: 'it has fewer reviews.' };
+  }
+  return { plan };
 }
 
 /**
@@ -50,7 +68,7 @@ export function vetAgentsProposal(proposed: readonly PlanStep[], own: readonly P
   const known = new Set(['', ...[...linkSteps(own).values()].map(({ profile }) => profile)]);
   const demanding = [...linkSteps(vetted.plan).values()].find(({ profile }) => !known.has(profile));
   if (demanding) return { declined: `"${demanding.id}" has requirements that no step of the mission's own plan has.` };
-  return mostReviews(vetted.plan) > mostReviews(own)
+  return mostReviews(vetted.plan, isReview) > mostReviews(own, isReview)
     ? { declined: "it needs more reviewers than the mission's own plan." }
     : vetted;
 }

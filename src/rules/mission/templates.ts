@@ -1,5 +1,5 @@
 /** The built-in plans for a mission's cycles. */
-import { step, type Template } from '../chain/templates.js';
+import { checking, step, type Template } from '../chain/templates.js';
 
 export const MISSION_TEMPLATES: readonly Template[] = [
   {
@@ -23,11 +23,15 @@ export const MISSION_TEMPLATES: readonly Template[] = [
         ['explore'],
         'Pursue the chosen questions. Report what you found, the evidence for it, and what you tried that led nowhere.',
       ),
-      step(
-        'verification',
-        'verify',
-        ['investigate'],
-        'Check each finding for yourself. Say which hold, which do not, and which could not be checked.',
+      checking(
+        'investigate',
+        step(
+          'verification',
+          'verify',
+          ['investigate'],
+          'Check each finding for yourself. Say which hold, which do not, and which could not be checked.',
+          'Report this step as failed only if the investigation must be redone, and then say what it is to put right.',
+        ),
       ),
       step(
         'synthesis',
