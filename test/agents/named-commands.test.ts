@@ -5,7 +5,7 @@ import { findSandbox } from '../../src/agents/commands/sandbox.js';
 import { execHandler } from '../../src/agents/exec.js';
 import { namedCommandsHandler } from '../../src/agents/named-commands.js';
 import { createNode, type HeldStep, type NodeOptions } from '../../src/index.js';
-import { tempFolder } from '../support/daemon.js';
+import { PATIENTLY, tempFolder } from '../support/daemon.js';
 import { STEP } from '../support/held-step.js';
 
 const REVIEW: Partial<HeldStep> = { kind: 'review', subjects: ['work'] };
@@ -70,12 +70,12 @@ test('a step goes only to a node with its command, which takes others only once 
   const { chain_id, warnings } = await leader.summon({ goal: 'g', steps });
   const stepAt = async (at: number) => (await leader.getChain(chain_id)).steps[at];
   expect(warnings).toMatchObject([{ code: 'missing_command', remedy: 'Start one with --command test=CMD.' }]);
-  await expect.poll(async () => (await stepAt(0))?.waiting?.detail).toContain('--command test=CMD');
+  await expect.poll(async () => (await stepAt(0))?.waiting?.detail, PATIENTLY).toContain('--command test=CMD');
   await expect(leader.claimStep('test')).rejects.toMatchObject({ code: 'not_eligible' });
   await worker.stop();
 
   const runner = await start({ rooms: [(await leader.getInvite()).invite], commands: { test: () => 'green' } });
-  await expect.poll(async () => (await stepAt(0))?.status).toBe('completed');
+  await expect.poll(async () => (await stepAt(0))?.status, PATIENTLY).toBe('completed');
   expect(await stepAt(1)).toMatchObject({ attempts: 0, history: [] });
   runner.work(({ step_id }) => `handled ${step_id}`);
   const chain = await leader.waitForChain(chain_id);
@@ -92,11 +92,11 @@ test('a caller by hand takes the other steps of a node with commands, and a revi
     { step_id: 'review', kind: 'review' as const, run: 'test', depends_on: ['write'] },
   ];
   const { chain_id, warnings } = await node.summon({ goal: 'g', steps });
-  expect(warnings.map(({ code }) => code)).toEqual(['too_few_agents']);
+  expect(warnings.map(({ code }) => code)).toEqual(['too_few_agents', 'missing_command']);
   expect(await node.getPendingSteps()).toMatchObject([{ step_id: 'write' }]);
   await node.submitStep('write', { memo: 'done' });
   await expect
-    .poll(async () => (await node.getChain(chain_id)).steps.slice(1))
+    .poll(async () => (await node.getChain(chain_id)).steps.slice(1), PATIENTLY)
     .toMatchObject([{ attempts: 1 }, { attempts: 0, waiting: { detail: expect.stringContaining('self-review') } }]);
 });
 

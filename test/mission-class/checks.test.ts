@@ -63,10 +63,9 @@ test.each(Object.entries({ when: 'true', for_each: [1], output: {}, run: 'test',
   },
 );
 
-test('no control flow comes from the planner', async () => {
-  const plain = { step_id: 'a', description: 'd' };
-  const { model, prompts } = modelSaying({ steps: [{ ...plain, for_each: [1, 2] }] }, { steps: [plain] });
-  const mission = await new Mission({ goal: 'g', model, executor: () => 'done' }).run();
+test('the planner is taught no control flow, and a plan that has some is not run', async () => {
+  const { model, prompts } = modelSaying({ steps: [{ step_id: 'a', description: 'd', for_each: [1, 2] }] });
+  const mission = await new Mission({ goal: 'g', model, executor: fail }).run();
   expect(prompts[0]).not.toContain('for_each');
-  expect(mission.stepSummary()).toEqual({ a: 'done' });
+  expect(mission).toMatchObject({ status: 'failed', reason: expect.stringContaining('for_each'), steps: [] });
 });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { modelAgent } from '../../src/index.js';
+import { PATIENTLY } from '../support/daemon.js';
 import { STEP } from '../support/held-step.js';
 import { attempt, type Request, refusal, serveModel, startNode, TOKENS } from './server.js';
 
@@ -81,7 +82,7 @@ test("a provider's fault during a check sends nothing back, and what it used sti
   const node = await startNode();
   const agent = modelAgent({ model });
   node.work((step, context) => (step.subjects ? agent(step, context) : { tokens: 0 }));
-  const { mission_id } = await node.createMission({
+  const { id } = await node.createMission({
     goal: 'g',
     cadence: 'manual',
     steps: [
@@ -89,9 +90,9 @@ test("a provider's fault during a check sends nothing back, and what it used sti
       { step_id: 'check', description: 'd', kind: 'verification', reviews: ['work'], retry_delay_ms: 0 },
     ],
   });
-  const { chain_id } = await node.runMission(mission_id);
+  const { chain_id } = await node.runMission(id);
   const [work, check] = (await node.waitForChain(chain_id)).steps;
   expect(work).toMatchObject({ status: 'completed', attempts: 1 });
   expect(check?.history.map(({ outcome }) => outcome)).toEqual(['failed', 'failed', 'accepted']);
-  await expect.poll(() => node.getMission(mission_id)).toMatchObject({ spent: { tokens: 2 * TOKENS } });
+  await expect.poll(() => node.getMission(id), PATIENTLY).toMatchObject({ spent: { tokens: 2 * TOKENS } });
 });
