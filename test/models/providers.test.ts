@@ -1,7 +1,7 @@
 /** Each server here refuses what the real one refuses, in its words. */
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { isOpenAi } from '../../src/agents/models/openai.js';
+import { isOpenAi } from '../../src/agents/models/endpoint.js';
 import { resolveModel } from '../../src/agents/models/resolve.js';
 import { attempt, eventsOf, KEY, type Reply, type Request, refusal, STREAM, serveModel, TOKENS } from './server.js';
 
