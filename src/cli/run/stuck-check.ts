@@ -10,7 +10,7 @@ const POLLS_TO_CONFIRM = 2;
 
 function isAboutToMove({ status, waiting }: Step): boolean {
   if (!waiting) return isHeld(status) || status === 'pending';
-  return ['backoff', 'no_free_agent', 'leader_offline'].includes(waiting.reason);
+  return ['backoff', 'deciding', 'no_free_agent', 'leader_offline'].includes(waiting.reason);
 }
 
 function errorOf(

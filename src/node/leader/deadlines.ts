@@ -27,8 +27,7 @@ export class Deadlines {
   }
 
   add(chain: DocId, { from, until }: Span): void {
-    // A new one, or a jump of the clock that nobody was looking at would seem to have happened just now.
-    if (!this.#time || this.#quiet.size === 0) this.#time = new SettledTime(this.ready.time);
+    this.#time ??= new SettledTime(this.ready.time);
     const quiet = this.#quiet.get(chain) ?? { from, until };
     this.#quiet.set(chain, { from: Math.max(from, quiet.from), until: Math.min(until, quiet.until) });
     this.#wakeFor(until, this.#time.range());
@@ -42,6 +41,9 @@ export class Deadlines {
   takeDue(): DueByTime | undefined {
     if (!this.#timer.fires() || !this.#time) return undefined;
     const time = this.#time.range();
+    // Once nobody looks at the clock, a jump would later seem to have happened just then.
+    if (this.#quiet.size === 0) this.#time = undefined;
+    else this.#timer.within(WALL_CHECK_MS);
     const chains: DocId[] = [];
     for (const [chain, span] of this.#quiet) {
       if (isOutside(span, time)) chains.push(chain);

@@ -9,7 +9,7 @@ import { linkSiblings } from '../flow/children.js';
 import { allSteps, formOf, innerFormOf, judges, namedBy } from '../flow/forms.js';
 import { moveReviews } from '../flow/move-reviews.js';
 import { Level, PlanFault } from '../flow/plan-fault.js';
-import type { Graph, StepNode } from './graph.js';
+import { type Graph, isJudge, type StepNode } from './graph.js';
 import type { PlanStep } from './plan.js';
 
 const CYCLE_STEPS_SHOWN = 12;
@@ -120,12 +120,39 @@ function resolveReviews(byId: ById, level: Level): PlanStep[] {
   return order.map(stepOf);
 }
 
+/** The work that a review has before it, itself or through the reviews that it follows and completes with. */
+function workBehind(review: StepNode): StepNode[] {
+  const behind = new Set([review]);
+  for (const { needs } of behind) for (const { on, until } of needs) if (until === 'submitted') behind.add(on);
+  return [...behind].filter((step) => !isJudge(step));
+}
+
+const reviewsFollowedBy = ({ needs }: StepNode): StepNode[] =>
+  needs.flatMap(({ on, until }) => (until === 'done' && isJudge(on) ? on : []));
+
 /** A review of a step that expands approves the steps to come, so what follows the review also waits for those. */
-function awaitExpansions(byId: ById): void {
-  const expands = (id: string): boolean => Boolean(byId.get(id)?.expands);
-  for (const step of byId.values()) {
-    const approved = judges(step) ? [] : step.depends_on.flatMap((id) => byId.get(id)?.reviews ?? []).filter(expands);
-    if (approved.length > 0) step.depends_on = [...new Set([...step.depends_on, ...approved])];
+function awaitExpansions(steps: readonly PlanStep[]): void {
+  if (!steps.some(({ expands }) => expands)) return;
+  const graph = linkSiblings(steps);
+  for (const step of steps) {
+    const work = reviewsFollowedBy(graph.get(step.step_id) as StepNode).flatMap(workBehind);
+    step.depends_on = [...new Set([...step.depends_on, ...work.flatMap(({ id, spec }) => (spec.expands ? id : []))])];
+  }
+}
+
+/** A review that its condition skips is done at once, and what follows it would get work that may yet be sent back. */
+function refuseUnapprovedInput(graph: Graph, byId: ById, level: Level): void {
+  for (const step of graph.values()) {
+    const conditional = reviewsFollowedBy(step).filter(({ spec }) => spec.when !== undefined);
+    if (conditional.length === 0) continue;
+    const awaited = new Set(step.needs.flatMap(({ on }) => (conditional.includes(on) ? [] : [on, ...on.subjects])));
+    for (const review of conditional) {
+      const hasOtherReviews = review.group.some((other) => isJudge(other) && !conditional.includes(other));
+      const work = hasOtherReviews && workBehind(review).find((one) => !awaited.has(one));
+      if (!work) continue;
+      const message = `"${review.id}" may be skipped while "${work.id}" is still under review. Add "${work.id}" to depends_on too.`;
+      throw level.fault(byId.get(step.id) as PlanStep, 'depends_on', message);
+    }
   }
 }
 
@@ -158,9 +185,11 @@ function arrange(byId: ById, ordered: PlanStep[], level: Level): PlanStep[] {
     const inner = indexById(host.steps ?? [], inside);
     host.steps = arrange(inner, resolveReviews(inner, inside), inside);
   }
-  awaitExpansions(byId);
   const steps = [...byId.values()];
-  refuseDeadlock(linkSiblings(steps), level);
+  awaitExpansions(steps);
+  const graph = linkSiblings(steps);
+  refuseDeadlock(graph, level);
+  refuseUnapprovedInput(graph, byId, level);
   return steps;
 }
 

@@ -20,6 +20,7 @@ export interface Waiting {
     | 'dependencies'
     | 'review'
     | 'approval'
+    | 'deciding'
     | 'signal'
     | 'sleep'
     | 'backoff'
@@ -139,9 +140,7 @@ function forOtherSteps(chain: ChainState, node: StepNode): string | undefined {
   return `Waits for an earlier item to end, since max_parallel is ${node.parent?.spec.max_parallel}.`;
 }
 
-/** Undefined in the moment before the leader's next decision. */
-function forSignalOrTime(chain: ChainState, node: StepNode, now: number): Waiting | undefined {
-  if (chain.due.has(node)) return undefined;
+function forSignalOrTime(chain: ChainState, node: StepNode, now: number): Waiting {
   const until = chain.timed.get(node)?.until;
   const left = until === undefined ? undefined : formatDuration(Math.max(0, Math.ceil((until - now) / 1_000) * 1_000));
   if (node.form === 'sleep') return { reason: 'sleep', detail: `Sleeps for another ${left}.` };
@@ -170,7 +169,8 @@ export function waitingOf(
   if (isUnderReview(step.status)) return forReviews(chain, node);
   if (hold === RECOVERING) return hold;
   if (!isLeaderLive) return offlineLeader(leader);
-  if (node.form !== 'agent' || chain.due.has(node)) return forSignalOrTime(chain, node, now) ?? hold;
+  if (chain.due.has(node)) return hold ?? { reason: 'deciding', detail: 'Waits for the leader to decide on it.' };
+  if (node.form !== 'agent') return forSignalOrTime(chain, node, now);
 
   const approval = isHeld(step.status) ? openApprovalOf(chain, node) : missingApproval(chain, node);
   if (approval) return forApproval(chain, approval, swarm);

@@ -63,8 +63,11 @@ export function keptAct(chain: ChainState, id: Hash, room: string): Act | undefi
 
 function contextOf(chain: ChainState, node: StepNode): Hash {
   const items: string[] = [];
-  for (let step = node; step.parent; step = step.parent)
+  for (let step = node; step.parent; step = step.parent) {
     if (step.parent.form === 'fan_out') items.push(JSON.stringify(step.item?.value));
+    // Another result may give other steps under the same names.
+    if (step.parent.form === 'agent') items.push(chain.resultOf(step.parent)?.act ?? '');
+  }
   return hashOfParts(inputActs(chain, node), items);
 }
 

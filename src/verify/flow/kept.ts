@@ -10,7 +10,7 @@ import { isCopyOf } from '../checks/attempts.js';
 import { checkData } from '../checks/data.js';
 import { type Inputs, valuesAround } from '../inputs.js';
 import type { Step } from '../plan.js';
-import { keptKeyOf } from '../records.js';
+import { keptKeyOf, keyOf } from '../records.js';
 import type { Chain, Check, Turn } from '../turn.js';
 
 const offersSchema = z.array(
@@ -18,10 +18,14 @@ const offersSchema = z.array(
 );
 type Offer = z.infer<typeof offersSchema>[number];
 
-/** Innermost first. */
-function itemsAround({ parent, item }: Step): string[] {
+/** The items around a step, and the acts whose results added it, innermost first. */
+function itemsAround({ parent, item }: Step, doc: Chain['doc']): string[] {
   if (!parent) return [];
-  return [...(parent.form === 'fan_out' ? [JSON.stringify(item?.value)] : []), ...itemsAround(parent)];
+  const outer = itemsAround(parent, doc);
+  if (parent.form === 'fan_out') return [JSON.stringify(item?.value), ...outer];
+  if (parent.form !== 'agent') return outer;
+  const key = keyOf({ step: parent.id, grant: doc.steps.get(parent.id)?.grant ?? 0 });
+  return [doc.results.get(key)?.act ?? '', ...outer];
 }
 
 function completes(intent: Intent, { id, form, spec, isReview, isJudge }: Step): boolean {
@@ -51,7 +55,7 @@ export function kept(chain: Chain, inputs: Inputs): Check {
   const faultIn = (step: Step, turn: Turn): string | undefined => {
     const offer = offerFor(step, turn);
     if (!offer) return 'the header offers none for it';
-    const items = itemsAround(step);
+    const items = itemsAround(step, doc);
     if (!inputs.were(step, turn.start, turn.end, (acts) => hashOfParts(acts, items) === offer.context))
       return 'that was for other inputs or items';
     if (step.form === 'sleep') return undefined;
