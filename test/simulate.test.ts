@@ -6,6 +6,7 @@ import { type Report, runSeeds } from '../scripts/simulate/pool.js';
 import { addTo, type Totals } from '../scripts/simulate/recorder.js';
 import { drawScenario, type Scenario } from '../scripts/simulate/scenario.js';
 import { Acknowledgements } from '../scripts/support/acknowledged.js';
+import { DECISION_TYPES } from '../src/rules/chain/records.js';
 import type { Host } from './sim/world.js';
 import { lab, task } from './support/sim.js';
 
@@ -50,7 +51,26 @@ test('every guarantee holds through 100 seeds, and a seed replays alone as it ra
   expect(replayed?.totals).toEqual(busiest.totals);
 }, 300_000);
 
-const RECOVERY_PATHS: [string, (scenario: Scenario) => boolean, Totals][] = [
+const ONCE_EACH = (names: string[]): Totals => Object.fromEntries(names.map((name) => [name, 1]));
+
+const CONSTRUCTS = [
+  ...[
+    'fan-outs',
+    'repeats',
+    'groups',
+    'used plans',
+    'steps that expand',
+    'waits for signals',
+    'sleeps',
+    'named commands',
+  ].map((form) => `completed ${form}`),
+  ...['items', 'groups', 'reviews', 'other steps'].map((steps) => `false conditions on ${steps}`),
+  ...['fan-outs with max_parallel', 'used templates', 'checks', 'added actions', 'constructs nested three deep'],
+  ...['outputs that did not fit', 'signals that did not fit', 'expressions that failed'],
+  ...['waits that timed out', 'repeats that ran out of rounds'],
+];
+
+const PATHS: [string, (scenario: Scenario) => boolean, Totals][] = [
   [
     'restores',
     ({ first }) => first === 'snapshots' || first === 'backups',
@@ -75,10 +95,20 @@ const RECOVERY_PATHS: [string, (scenario: Scenario) => boolean, Totals][] = [
     },
   ],
   ['compaction', ({ hasPruning, hasMission }) => hasPruning && hasMission, { 'logs compacted': 1 }],
+  [
+    'plans that decide as they run',
+    ({ hasDynamicPlans }) => hasDynamicPlans,
+    ONCE_EACH([
+      ...CONSTRUCTS.map((name) => `plans: ${name}`),
+      ...DECISION_TYPES.map((type) => `decisions to ${type}`),
+      ...['signals sent awaited', 'signals sent unasked', 'calls repeated with their keys', 'cycles run on request'],
+      ...['reruns', 'chains cancelled', 'files read back'],
+    ]),
+  ],
 ];
 
-test.for(RECOVERY_PATHS)(
-  'Kept and Revocable hold through %s, and no more than 60 seeds reach each path there',
+test.for(PATHS)(
+  'every guarantee holds through %s, and no more than 60 seeds reach each path there',
   { timeout: 300_000 },
   async ([, isWanted, least], { signal }) => {
     const seeds = [...range(101, 3_000)].filter((seed) => isWanted(drawScenario(seed))).slice(0, 60);

@@ -1,10 +1,13 @@
 /** Unreliable agents. Most run a handler. Some work by hand, which gives receipts that the checker can look for later. */
+import { attachingFiles } from '../../src/operations/attach.js';
 import type { WorkHandler } from '../../src/operations/engine.js';
-import type { HeldStep, Verdict } from '../../src/operations/shapes.js';
+import type { HeldStep, StepResult, Verdict } from '../../src/operations/shapes.js';
 import { blobRefOf } from '../../src/protocol/content.js';
 import type { Random } from '../../test/sim/random.js';
 import type { Host } from '../../test/sim/world.js';
 import { LATER } from '../../test/support/releases.js';
+import { COMMAND, drawAddedSteps, drawData } from './plans/draw.js';
+import { drawFile } from './plans/files.js';
 import { founderOf, LEASE_MS, type Run } from './run.js';
 
 /** The ID of a step whose first attempt always fails. */
@@ -17,6 +20,8 @@ const USAGE = { cost: 0.1, tokens: 100 };
 
 function effortMs({ scenario, isRecovering }: Run, random: Random): number {
   if (isRecovering) return random.between([0, 40]);
+  // These plans have more steps, and the faults should meet the later ones too.
+  if (scenario.hasDynamicPlans && random.chance(0.7)) return random.between([0, 400]);
   // A restore or a cut tests most when there are results on both sides of it.
   if (scenario.first && random.chance(0.7)) return random.between([100, 1_000]);
   return random.between([0, random.chance(0.5) ? 1.5 * LEASE_MS : 600]);
@@ -29,6 +34,18 @@ function memoOf({ world, checker }: Run, host: Host, random: Random, step: HeldS
   const memo = `Done by ${host.name} at ${world.elapsedMs}. ${random.chance(0.1) ? LONG_TEXT : ''}`;
   checker.madeFrom(step, memo);
   return memo;
+}
+
+/** What a plan that decides as it runs asks of a result. */
+function dataFor({ scenario, isRecovering }: Run, random: Random, step: HeldStep): StepResult {
+  if (!scenario.hasDynamicPlans) return {};
+  const isCheck = step.kind === 'verification' && step.subjects !== undefined;
+  if (isCheck && !isRecovering && random.chance(0.3)) return { status: 'failed' };
+  return {
+    output: step.output && (!isRecovering && random.chance(0.1) ? { n: 'many' } : drawData(random)),
+    steps: step.expands && random.chance(0.8) ? drawAddedSteps(random, step) : undefined,
+    ...(random.chance(0.1) && { artifacts: [drawFile(random)] }),
+  };
 }
 
 function verdictOn({ isRecovering }: Run, random: Random, { subjects }: HeldStep): Verdict {
@@ -52,7 +69,12 @@ function handlerOf(run: Run, host: Host, random: Random): WorkHandler {
     }
     if (!run.isRecovering && random.chance(0.1)) throw new Error('It broke.');
     if (step.kind === 'review') return verdictOn(run, random, step);
-    return { memo: memoOf(run, host, random, step), frontier: [`After ${step.step_id}`], ...USAGE };
+    return {
+      memo: memoOf(run, host, random, step),
+      frontier: [`After ${step.step_id}`],
+      ...dataFor(run, random, step),
+      ...USAGE,
+    };
   };
 }
 
@@ -71,8 +93,10 @@ async function answerByHand(run: Run, host: Host, random: Random, step: HeldStep
   const memo = `${host.name} at ${run.world.elapsedMs}`;
   run.checker.madeFrom(step, memo);
   const artifacts = random.chance(0.3) ? [{ artifact_type: 'text', content: memo + LONG_TEXT }] : [];
-  const { state } = await client.submitStep(step_id, { chain_id, memo, artifacts, ...USAGE });
-  if (state !== 'accepted') return;
+  const data = dataFor(run, random, step);
+  const result = { ...data, memo, artifacts: [...artifacts, ...(data.artifacts ?? [])], ...USAGE };
+  const { state } = await client.submitStep(step_id, { chain_id, ...result });
+  if (state !== 'accepted' || data.status === 'failed') return;
   acknowledged.record({ call: 'submitStep', id: chain_id, by, step_id, memo });
   for (const { content } of artifacts)
     acknowledged.record({ call: 'artifact', id: chain_id, by, content, cid: blobRefOf(Buffer.from(content)).cid });
@@ -107,6 +131,11 @@ export function startAgent(run: Run, host: Host): void {
   const random = world.random.fork(`agent ${host.name} ${world.elapsedMs}`);
   if (random.chance(0.35)) workByHand(run, host, random).catch(recorder.unlessRefused);
   else host.client.work(handlerOf(run, host, random), { concurrency: random.between([1, 2]) });
+  if (run.scenario.hasDynamicPlans)
+    host.engine?.work(attachingFiles(handlerOf(run, host, random), host.engine.files), {
+      concurrency: 1,
+      commands: [COMMAND],
+    });
 }
 
 export async function addHost(run: Run): Promise<void> {

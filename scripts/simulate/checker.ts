@@ -8,6 +8,7 @@ import type { Host } from '../../test/sim/host.js';
 import { INJECTED } from '../../test/sim/injection.js';
 import { Acknowledgements } from '../support/acknowledged.js';
 import { CommittedLogs } from './committed-logs.js';
+import { PlanChecks } from './plans/plan-checks.js';
 import type { Recorder } from './recorder.js';
 import { Resolutions } from './resolutions.js';
 import type { Signatures } from './signatures.js';
@@ -26,6 +27,7 @@ export class Checker {
   /** The hosts that are running on a damaged drive. */
   readonly damaged = new Set<Host>();
   readonly resolutions: Resolutions;
+  readonly plans: PlanChecks;
   /** By step: whose attempts, and which, it was shown to be completed by. */
   readonly #completions = new Map<string, { chain: string; step: string; shown: Set<string> }>();
   /** By chain, step and memo: the inputs that a result was made from. */
@@ -39,6 +41,7 @@ export class Checker {
   ) {
     this.logs = new CommittedLogs(recorder, signatures);
     this.resolutions = new Resolutions(recorder, this.logs.tree, this.logs.losses);
+    this.plans = new PlanChecks(recorder);
     this.logs.observers.push(this.resolutions);
   }
 
@@ -95,14 +98,15 @@ export class Checker {
     if (!this.#approved.has(what)) this.recorder.violate(`Gated: ${what} began, and nobody had approved it`);
   }
 
-  madeFrom({ chain_id, step_id, inputs }: HeldStep, memo: string): void {
-    this.#inputs.set(`${chain_id} ${step_id} ${memo}`, inputs);
+  madeFrom(step: HeldStep, memo: string): void {
+    this.#inputs.set(`${step.chain_id} ${step.step_id} ${memo}`, step.inputs);
+    this.plans.madeFrom(step, memo);
   }
 
   /** No result may count beside other inputs than it was made from, as one from another branch might. */
-  checkInputs({ chain_id, steps }: Chain): void {
-    for (const { step_id, result } of steps.filter(({ status }) => status === 'completed')) {
-      for (const input of this.#inputs.get(`${chain_id} ${step_id} ${result?.memo}`) ?? []) {
+  checkInputs({ chain_id, rerun_of, steps }: Chain): void {
+    for (const { step_id, result, kept } of steps.filter(({ status }) => status === 'completed')) {
+      for (const input of this.#inputs.get(`${kept ? rerun_of : chain_id} ${step_id} ${result?.memo}`) ?? []) {
         if (steps.find((step) => step.step_id === input.step_id)?.result?.memo !== input.memo)
           this.recorder.violate(
             `Exclusive: ${step_id} of ${chain_id} was made from a ${input.step_id} that does not count`,

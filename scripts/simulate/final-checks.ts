@@ -2,6 +2,8 @@
 import type { Chain } from '../../src/operations/shapes.js';
 import type { Host } from '../../test/sim/world.js';
 import { agreedView } from './agreement.js';
+import { lineTo } from './commit-tree.js';
+import { checkFiles } from './plans/files.js';
 import { pruneEverywhere } from './pruning.js';
 import { atMost, members, type Run, type Work } from './run.js';
 import { Strays } from './strays.js';
@@ -42,7 +44,9 @@ export async function finalChecks(run: Run, started: readonly Work[]): Promise<v
   for (const work of works) {
     const holders = holdersOf(work);
     const whole = holders.filter((host) => isWholeOn(host, work));
-    if (work.isMission) await agreedView(run, holders, work.id, (host) => missionOn(host, work.id));
+    if (work.isMission)
+      checker.plans.ended((await agreedView(run, holders, work.id, (host) => missionOn(host, work.id))).mission);
+    if (scenario.hasDynamicPlans) checker.plans.countDecisions(lineTo(logs.lastAmong(hosts, work.id)));
     chains.push(...(await agreedView(run, whole, work.id, (host) => chainsOn(host, work))));
     const verifiers = new Set([random.pick(holders), ...holders.filter((host) => checker.injected.has(host))]);
     // The offline checker knows only this release's features.
@@ -52,6 +56,7 @@ export async function finalChecks(run: Run, started: readonly Work[]): Promise<v
   checker.checkStillCompleted(chains, strays);
   for (const chain of chains) checker.checkInputs(chain);
   checker.resolutions.check(chains);
+  if (scenario.hasDynamicPlans) checker.plans.check(chains);
   for (const { name, client } of hosts) {
     // A removed key can use its new invite at any moment, and an admin takes a few seconds to replace the secret.
     if (run.removal?.invite && (await client.getStatus()).problems.length > 0) await run.world.advance(REKEY_MS);
@@ -59,6 +64,7 @@ export async function finalChecks(run: Run, started: readonly Work[]): Promise<v
   }
   const complete = hosts.filter((host) => works.every((work) => isWholeOn(host, work)));
   await checker.checkDurable(random.pick(complete).client, strays);
+  await checkFiles(run, chains, complete);
   if (cards.hasAny) await agreedView(run, hosts, 'the cards', (host) => cards.on(host));
   await cards.checkKept(random.pick(hosts), strays);
   if (!scenario.hasPruning) return;

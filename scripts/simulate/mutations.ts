@@ -15,6 +15,8 @@ export interface Mutation {
   readonly needs?: (scenario: Scenario) => boolean;
 }
 
+const hasDynamicPlans = (scenario: Scenario): boolean => scenario.hasDynamicPlans;
+
 export const MUTATIONS: readonly Mutation[] = [
   {
     without: 'fencing',
@@ -124,7 +126,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/node/room-loop.ts',
     find: 'this.#iteration = undefined;\n        this.host.fail(error);',
     replace: 'this.#iteration = undefined;',
-    seed: 23,
+    seed: 15,
     needs: ({ faults }) => faults.includes('exceptions'),
   },
   {
@@ -180,6 +182,78 @@ export const MUTATIONS: readonly Mutation[] = [
     replace: 'undefined',
     seed: 25,
     needs: ({ first }) => first === 'removals',
+  },
+  {
+    without: 'the branch that a condition chooses',
+    breaks: 'verify',
+    file: 'src/rules/flow/decide.ts',
+    find: "|| this.#holds('when', when)",
+    replace: "|| !this.#holds('when', when)",
+    seed: 0,
+    needs: hasDynamicPlans,
+  },
+  {
+    without: 'the last item of a fan-out',
+    breaks: 'verify',
+    file: 'src/rules/flow/decide.ts',
+    find: 'return items;',
+    replace: 'return items.slice(0, -1);',
+    seed: 0,
+    needs: hasDynamicPlans,
+  },
+  {
+    without: 'max_parallel',
+    breaks: 'verify',
+    file: 'src/rules/chain/state.ts',
+    find: 'const limit = parent?.spec.max_parallel;',
+    replace: 'const limit = undefined;',
+    seed: 0,
+    needs: hasDynamicPlans,
+  },
+  {
+    without: 'the second half of a sleep',
+    breaks: 'verify',
+    file: 'src/rules/chain/state.ts',
+    find: 'node.spec.sleep ?? node.spec.timeout_ms',
+    replace: "node.form === 'sleep' ? node.spec.sleep / 2 : node.spec.timeout_ms",
+    seed: 2,
+    needs: hasDynamicPlans,
+  },
+  {
+    without: 'the rule that steps in sequence each need a signal',
+    breaks: 'verify',
+    file: 'src/rules/flow/signals.ts',
+    find: 'taken = Math.max(taken, signal);',
+    replace: 'continue;',
+    seed: 0,
+    needs: hasDynamicPlans,
+  },
+  {
+    without: 'the gate on an action that a result added',
+    breaks: 'Gated',
+    file: 'src/rules/chain/gates.ts',
+    find: ' || (action !== undefined && isProposed(node))',
+    replace: '',
+    seed: 268,
+    needs: (scenario) => scenario.hasDynamicPlans && scenario.hasMission,
+  },
+  {
+    without: "the order of a fan-out's outputs",
+    breaks: 'Planned',
+    file: 'src/rules/flow/results.ts',
+    find: 'isList ? chain.childrenOf(node) :',
+    replace: 'isList ? chain.childrenOf(node).toReversed() :',
+    seed: 15,
+    needs: hasDynamicPlans,
+  },
+  {
+    without: 'the look-up of a summons by its key',
+    breaks: 'Once',
+    file: 'src/node/service/calls/summon-keys.ts',
+    find: 'ledger.keys.get(key)',
+    replace: 'undefined',
+    seed: 15,
+    needs: hasDynamicPlans,
   },
 ];
 

@@ -1,12 +1,15 @@
 /** The person who runs one chain or mission from its creator's node. No write is awaited, since a node that crashes never answers. */
+import type { Mission } from '../../src/operations/missions.js';
 import type { Chain } from '../../src/operations/shapes.js';
 import type { Host } from '../../test/sim/world.js';
+import { Steering } from './plans/steering.js';
 import { likelyLeader, type Run, type Work } from './run.js';
 import { WINDOWS } from './workload.js';
 
 export interface WorkState {
   readonly hasEnded: boolean;
   readonly chain?: Chain;
+  readonly mission?: Mission;
   /** By a pause or a window. */
   readonly isHeld?: boolean;
   readonly why?: string;
@@ -20,12 +23,17 @@ export class Operator {
   /** Calls that repeat one another can share a commit, so each is recorded once. */
   readonly #recorded = new Set<string>();
 
+  readonly #steering: Steering;
+
   #isAbandoned = false;
+  #mayBeCancelled = false;
 
   constructor(
     private readonly run: Run,
     readonly work: Work,
-  ) {}
+  ) {
+    this.#steering = new Steering(run, work);
+  }
 
   /** The chain, or the mission's latest, as one host shows it. */
   async stateOn({ client }: Host): Promise<WorkState> {
@@ -34,10 +42,12 @@ export class Operator {
     const chain_id = mission ? mission.cycles.at(-1)?.chain_id : id;
     const chain = chain_id === undefined ? undefined : await client.getChain(chain_id);
     if (chain) this.run.checker.checkExplained(chain);
-    if (!mission) return { chain, hasEnded: chain?.status === (this.#isAbandoned ? 'cancelled' : 'completed') };
+    if (chain && this.run.scenario.hasDynamicPlans) this.run.checker.plans.observe(chain);
+    const endings = this.#isAbandoned ? ['cancelled'] : ['completed', ...(this.#mayBeCancelled ? ['cancelled'] : [])];
+    if (!mission) return { chain, hasEnded: endings.includes(chain?.status ?? '') };
     const hasEnded = mission.endedAt !== undefined;
     const isHeld = mission.status === 'paused' || mission.window !== undefined;
-    return { chain, hasEnded, isHeld, why: `${mission.status}: ${mission.waiting?.detail}` };
+    return { chain, mission, hasEnded, isHeld, why: `${mission.status}: ${mission.waiting?.detail}` };
   }
 
   /** Answers requests for approval, and retries or skips failed steps. */
@@ -54,6 +64,7 @@ export class Operator {
       client[random.pick(['retryStep', 'skipStep'] as const)](step_id, { chain_id }).catch(recorder.unlessRefused);
     }
     if (isMission && !this.run.isRecovering) this.#interfere(chain_id);
+    if (this.run.scenario.hasDynamicPlans && !state.hasEnded) this.#steer(state);
     return state;
   }
 
@@ -102,6 +113,15 @@ export class Operator {
           checker.acknowledged.record({ call, id: this.work.id, by, step_id: request.step_id });
       }, recorder.unlessRefused);
     }
+  }
+
+  #steer({ chain, mission }: WorkState): void {
+    const { random, recorder, isRecovering } = this.run;
+    const { id, isMission, creator } = this.work;
+    this.#steering.attend(chain, mission);
+    if (isMission || isRecovering || !random.chance(0.015)) return;
+    this.#mayBeCancelled = true;
+    creator.client.cancelChain(id).then(() => recorder.count('chains cancelled'), recorder.unlessRefused);
   }
 
   #interfere(cycle: string | undefined): void {

@@ -14,13 +14,16 @@ const isEnding = ({ intent }: Act): boolean => intent.type === 'cancel' || inten
 const isDelivery = ({ type, detail = '' }: AuditEntry): boolean =>
   (type === 'submit' || type === 'review') && !detail.startsWith('refused');
 
-/** The steps that decide whether a step is open and what its inputs are: those before it, and their reviews. */
+/** The step of the plan itself that a step is part of. */
+const rootOf = (step: string): string => step.replace(/[[/].*/, '');
+
+/** The steps of the plan that decide whether a step is open and what its inputs are: those before it, and their reviews. */
 function bearingOn(step: string, { steps }: Chain): Set<string> {
-  const found = new Set([step]);
+  const found = new Set([rootOf(step)]);
   for (const id of found) {
-    for (const { step_id, kind, depends_on } of steps) {
+    for (const { step_id, reviews, depends_on } of steps) {
       if (step_id === id) for (const dependency of depends_on) found.add(dependency);
-      if (kind === 'review' && depends_on.includes(id)) found.add(step_id);
+      if (reviews && depends_on.includes(id)) found.add(step_id);
     }
   }
   return found;
@@ -37,7 +40,7 @@ function isShared(line: readonly Entry[], branch: readonly Entry[]): boolean {
 
 export class Resolutions implements LogObserver {
   /** Results that were superseded, each with the steps that had gone otherwise on the winning branch. */
-  readonly #superseded: { chain: string; step: string; contested: (string | undefined)[] }[] = [];
+  readonly #superseded: { chain: string; step: string; contested: string[]; completed: string[] }[] = [];
 
   constructor(
     private readonly recorder: Recorder,
@@ -75,10 +78,13 @@ export class Resolutions implements LogObserver {
 
   /** `chains` give the plans. */
   check(chains: readonly Chain[]): void {
-    for (const { chain, step, contested } of this.#superseded) {
+    for (const { chain, step, contested, completed } of this.#superseded) {
       const plan = chains.find(({ chain_id }) => chain_id === chain);
+      // Each branch keeps its own time, and takes the signals that reach it.
+      const waits = plan?.steps.filter(({ sleep, wait_for }) => sleep !== undefined || wait_for !== undefined) ?? [];
+      const waited = completed.filter((other) => waits.some(({ step_id }) => step_id === other));
       const bearing = plan && bearingOn(step, plan);
-      if (!contested.some((other) => other !== undefined && (bearing?.has(other) ?? true)))
+      if (![...contested, ...waited].some((other) => bearing?.has(rootOf(other)) ?? true))
         this.recorder.violate(
           `Kept: a result for ${step} of ${chain} was superseded, though nothing conflicted with it`,
         );
@@ -106,7 +112,8 @@ export class Resolutions implements LogObserver {
     this.#superseded.push({
       chain,
       step: act.intent.step as string,
-      contested: contested.map(({ step_id }) => step_id),
+      contested: contested.flatMap(({ step_id }) => step_id ?? []),
+      completed: [...theirs, ...own].flatMap(({ type, step_id }) => (type === 'step_completed' && step_id) || []),
     });
   }
 }

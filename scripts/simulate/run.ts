@@ -40,6 +40,8 @@ export interface Work {
   creator: Host;
   /** Empty if it has no deputies. */
   readonly voters: readonly Host[];
+  /** For a chain that was summoned with a key: makes the same call, and resolves to the ID that it gets. */
+  readonly summonAgain?: () => Promise<string>;
 }
 
 /** The leader as far as a random host knows, which may be out of date. */

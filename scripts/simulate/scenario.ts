@@ -9,6 +9,8 @@ export interface Scenario {
   readonly hasHostileMember: boolean;
   readonly chains: number;
   readonly hasMission: boolean;
+  /** Whether the plans decide as they run. Results then carry files too. */
+  readonly hasDynamicPlans: boolean;
   /** How many hosts vote on a log that has deputies. With 0, no log has any. */
   readonly voters: number;
   readonly hasCards: boolean;
@@ -24,6 +26,7 @@ export interface Scenario {
 /** A run with many chains costs several times as much as one with a single chain, so few seeds draw one. */
 const MANY_CHAINS_CHANCE = 0.03;
 
+const DYNAMIC_PLANS_CHANCE = 0.4;
 const RECOVERY_CHANCE = 0.4;
 const FIRST_FAULTS: readonly FaultName[] = [
   ...(['snapshots', 'snapshots', 'snapshots', 'snapshots', 'backups', 'backups'] as const),
@@ -48,6 +51,7 @@ export function drawScenario(seed: number): Scenario {
     hasHostileMember: random.chance(0.25),
     chains: hasMany ? random.between([5, 16]) : hasMission ? 0 : 1,
     hasMission,
+    hasDynamicPlans: random.fork('dynamic plans').chance(DYNAMIC_PLANS_CHANCE),
     voters,
     hasCards: random.chance(0.2),
     hasPruning: random.chance(0.12),

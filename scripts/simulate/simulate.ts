@@ -8,6 +8,7 @@ import { finalChecks } from './final-checks.js';
 import { Hostile } from './hostile.js';
 import { OlderNode } from './older-node.js';
 import { Operator } from './operator.js';
+import { rerun } from './plans/rerun.js';
 import { retryPrunedChain } from './pruning.js';
 import { type Outcome, Recorder } from './recorder.js';
 import { recoveryPhase } from './recovery-phase.js';
@@ -19,6 +20,7 @@ import { startWorkload } from './workload.js';
 
 /** Several, because the order of DIDs decides roles and ties. */
 const KEY_SETS = 13;
+const RERUN_CHANCE = 0.35;
 
 async function execute(run: Run): Promise<void> {
   const { scenario, world, recorder } = run;
@@ -34,7 +36,11 @@ async function execute(run: Run): Promise<void> {
   await recoveryPhase(run, operators);
   if (recorder.violation) return;
   const works = operators.map(({ work }) => work);
-  await world.run(finalChecks(run, works));
+  // A chain that a removal has cut, or whose approver it has replaced, may not be there to run again.
+  const mayRerun = scenario.hasDynamicPlans && !run.removal && !scenario.hasPruning;
+  const ended = works.find(({ id, isMission, creator }) => !isMission && run.checker.logs.isStoredOn(creator, id));
+  if (mayRerun && ended && run.random.chance(RERUN_CHANCE)) works.push(await rerun(run, ended, hostile));
+  if (!recorder.violation) await world.run(finalChecks(run, works));
 }
 
 export async function simulate(seed: number, print?: (line: string) => void): Promise<Outcome> {

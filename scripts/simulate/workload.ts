@@ -5,6 +5,7 @@ import { POLICIES } from '../../src/rules/mission/records.js';
 import type { Host } from '../../test/sim/world.js';
 import { randomPlan } from '../../test/support/random-plan.js';
 import { WAGGLE } from '../../test/support/releases.js';
+import { drawPlan } from './plans/draw.js';
 import { type Run, readers, type Work } from './run.js';
 
 /** A world begins at midnight, so one of these is open and the other closed, until a clock jumps. */
@@ -17,13 +18,16 @@ export const WINDOWS = [
 }));
 
 function randomMission({ random, scenario }: Run) {
-  const { steps, allow_self_review } = randomPlan(random, 3);
+  const { on_max_retries, allow_self_review, ...plan } = scenario.hasDynamicPlans
+    ? drawPlan(random, true)
+    : randomPlan(random, 3);
   return {
-    steps,
+    ...plan,
     allowSelfReview: allow_self_review,
     policy: random.pick(POLICIES),
     approvalGates: ['publish', 'send'],
-    cadence: { intervalMs: random.pick([1, 2_000]) },
+    cadence:
+      scenario.hasDynamicPlans && random.chance(0.4) ? ('manual' as const) : { intervalMs: random.pick([1, 2_000]) },
     // A running mission can be compacted only once two cycles have completed.
     maxCycles: random.pick([2, 2, 3]) + Number(scenario.hasPruning),
     budget: random.chance(0.3)
@@ -33,10 +37,10 @@ function randomMission({ random, scenario }: Run) {
   };
 }
 
-type Plan = Pick<NonNullable<Parameters<SocietyClient['summon']>[0]>, 'steps' | 'on_max_retries' | 'allow_self_review'>;
+type Plan = Omit<NonNullable<Parameters<SocietyClient['summon']>[0]>, 'goal' | 'deputies'>;
 type Create = (client: SocietyClient, common: { goal: string; deputies: string[] }) => Promise<string>;
 
-async function start(run: Run, isMission: boolean, create: Create): Promise<Work> {
+async function start(run: Run, isMission: boolean, create: Create, hasKey = false): Promise<Work> {
   const { scenario, world, random, checker, recorder } = run;
   const hasMany = scenario.chains > 1;
   // With pruning, one host creates everything and prunes nothing, so that the others can always fetch a log again.
@@ -48,16 +52,22 @@ async function start(run: Run, isMission: boolean, create: Create): Promise<Work
   const others = world.hosts.filter((host) => host !== creator);
   const voters = hasMany && random.chance(0.3) ? [] : [creator, ...others].slice(0, scenario.voters);
   const goal = scenario.hasOlderNode ? WAGGLE.goal : 'Survive';
-  const id = await create(creator.client, { goal, deputies: voters.slice(1).map(({ did }) => did) });
+  const call = () => create(creator.client, { goal, deputies: voters.slice(1).map(({ did }) => did) });
+  const id = await call();
   checker.acknowledged.record({ call: isMission ? 'createMission' : 'summon', id, by: creator.did });
   const kind = `${isMission ? 'missions' : 'chains'} ${voters.length > 0 ? 'with' : 'without'} deputies`;
   recorder.count(kind);
   recorder.trace(`${creator.name} started ${id}, one of the ${kind}`);
-  return { id, isMission, creator, voters };
+  return { id, isMission, creator, voters, summonAgain: hasKey ? call : undefined };
 }
 
 export const startChain = (run: Run, plan: Plan): Promise<Work> =>
-  start(run, false, async (client, common) => (await client.summon({ ...common, ...plan })).chain_id);
+  start(
+    run,
+    false,
+    async (client, common) => (await client.summon({ ...common, ...plan })).chain_id,
+    plan.key !== undefined,
+  );
 
 const startMission = (run: Run): Promise<Work> =>
   start(run, true, async (client, common) => (await client.createMission({ ...common, ...randomMission(run) })).id);
@@ -66,8 +76,10 @@ export function startWorkload(run: Run): Promise<Work[]> {
   const { scenario, world, random, recorder } = run;
   const { chains, hasMission } = scenario;
   if (chains > 1) recorder.count('runs with many chains');
-  const started = Array.from({ length: chains }, () =>
-    startChain(run, randomPlan(random, chains > 1 ? 3 : 6, chains === 1 && scenario.first ? 4 : 2)),
-  );
+  const plan = (at: number): Plan =>
+    scenario.hasDynamicPlans
+      ? { ...drawPlan(random, chains > 1), key: `chain ${at}` }
+      : randomPlan(random, chains > 1 ? 3 : 6, chains === 1 && scenario.first ? 4 : 2);
+  const started = Array.from({ length: chains }, (_, at) => startChain(run, plan(at)));
   return world.run(Promise.all(hasMission ? [...started, startMission(run)] : started));
 }

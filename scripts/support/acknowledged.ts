@@ -9,7 +9,7 @@ import type { AuditEntry } from '../../src/operations/shapes.js';
  */
 export type Acknowledged = { readonly id: string; readonly by: string } & (
   | { readonly call: 'summon' | 'createMission' }
-  | { readonly call: 'claimStep' | 'reviewStep' | 'approve' | 'deny'; readonly step_id?: string }
+  | { readonly call: 'claimStep' | 'reviewStep' | 'approve' | 'deny' | 'signalChain'; readonly step_id?: string }
   | { readonly call: 'submitStep'; readonly step_id: string; readonly memo: string }
   | { readonly call: 'handOver'; readonly to: string }
   | { readonly call: 'artifact'; readonly cid: string; readonly content: string }
@@ -17,7 +17,13 @@ export type Acknowledged = { readonly id: string; readonly by: string } & (
 
 export type Reader = Pick<SocietyClient, 'auditLog' | 'getArtifact'>;
 
-const AUDIT_TYPES = { claimStep: 'claim', reviewStep: 'review', approve: 'approve', deny: 'deny' } as const;
+const AUDIT_TYPES = {
+  claimStep: 'claim',
+  reviewStep: 'review',
+  approve: 'approve',
+  deny: 'deny',
+  signalChain: 'signal',
+} as const;
 
 function isRecordOf(call: Acknowledged, { type, by, step_id, detail = '' }: AuditEntry): boolean {
   // A handover promises that the successor leads, which is as true if an election overtook it.
@@ -26,7 +32,13 @@ function isRecordOf(call: Acknowledged, { type, by, step_id, detail = '' }: Audi
   if (call.call === 'handOver') return type === 'handover' && detail === `to ${call.to}`;
   if (call.call === 'submitStep')
     return type === 'submit' && step_id === call.step_id && detail.endsWith(`: ${call.memo}`);
-  if (call.call === 'claimStep' || call.call === 'reviewStep' || call.call === 'approve' || call.call === 'deny')
+  if (
+    call.call === 'claimStep' ||
+    call.call === 'reviewStep' ||
+    call.call === 'approve' ||
+    call.call === 'deny' ||
+    call.call === 'signalChain'
+  )
     return type === AUDIT_TYPES[call.call] && (call.step_id === undefined || step_id === call.step_id);
   return false;
 }

@@ -38,6 +38,8 @@ export class Host extends Machine {
   readonly fileStore = new MemoryFileStore();
   #settings: HostSettings = {};
   #client: SocietyClient | undefined;
+  /** The one behind `client`, which can also take named commands. */
+  engine: Engine | undefined;
 
   /** A new one after each restart. */
   get client(): SocietyClient {
@@ -54,7 +56,8 @@ export class Host extends Machine {
     this.injection = undefined;
     const ports = { ...injectable(this.boot(), () => this.injection), fileStore: this.fileStore, ...services };
     const identity = new WatchedIdentity(this.identity.exportSeed(), () => this.injection?.signed());
-    this.#client = createClient(this.#watched(await this.world.scheduler.run(startNode(identity, ports, settings))));
+    this.engine = this.#watched(await this.world.scheduler.run(startNode(identity, ports, settings)));
+    this.#client = createClient(this.engine);
     return this;
   }
 
