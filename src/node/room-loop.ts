@@ -9,7 +9,6 @@ import type { Commit } from '../protocol/commit.js';
 import { type BlobRef, isFileCid } from '../protocol/content.js';
 import { BOUNDS } from '../protocol/limits.js';
 import { tagOf, topicOf } from '../protocol/room.js';
-import { wasEverEntitled } from '../rules/abandonment.js';
 import type { RoomRecord } from '../state/room-records.js';
 import type { LeaderTask } from './leader/leader.js';
 import { reflect } from './leader/reflection.js';
@@ -70,7 +69,7 @@ export class RoomLoop {
   async start(): Promise<void> {
     const { ledger, membership, replication, leader, projections } = this.#parts;
     if (this.record.key.origin) this.host.secrets.add(this.record.key.secret, this.host.closing);
-    ledger.abandonments.open((did, approvers) => wasEverEntitled(this.room, did, approvers));
+    ledger.abandonments.open(this.room);
     projections.open();
     replication.start(this.record);
     membership.contacts.reconsider();

@@ -86,6 +86,7 @@ export const missionSchema = z.object({
 });
 export type MissionInfo = z.infer<typeof missionSchema>;
 
+const gateNames = z.array(nameSchema).max(LIMITS.capabilities);
 const agents = z.array(didSchema).min(1, 'must name at least one agent').max(LIMITS.trustedAgents);
 
 /** A daemon may run in another zone than the person who calls it, so the zone is filled in before the call leaves. */
@@ -116,11 +117,7 @@ export const MISSION_OPERATIONS = {
       name: nameSchema.optional(),
       room: room.optional(),
       policy: z.enum(POLICIES).default('semiautonomous'),
-      approvalGates: z
-        .array(nameSchema)
-        .max(LIMITS.capabilities)
-        .optional()
-        .describe('The actions that need approval.'),
+      approvalGates: gateNames.optional().describe('The actions that need approval.'),
       approvers: agents.optional().describe('Default: this node.'),
       cadence: cadenceInputSchema.default({ intervalMs: 3_600_000 }),
       window: windowInputSchema.optional(),
@@ -177,6 +174,36 @@ export const MISSION_OPERATIONS = {
     ...onMission,
   }),
   resumeMission: operation({ description: 'Undo a pause.', ...onMission }),
+  updateMission: operation({
+    description:
+      "Change a mission's terms. A goal or plan holds from the next cycle, and the rest at once. An approver may " +
+      'change any; a leader who is none may set the cadence, and tighten the gates, team and limits.',
+    args: ['id'],
+    input: {
+      id,
+      goal: goalSchema.optional(),
+      steps: chainStepsSchema.optional(),
+      template: nameSchema.optional(),
+      params: paramsSchema.nullish().describe("In place of the plan's present parameters."),
+      args: jsonObjectSchema.nullish().describe('New values for some of the parameters.'),
+      cadence: cadenceInputSchema.optional(),
+      budget: z
+        .strictObject({
+          maxSteps: budgetShape.maxSteps.nullable(),
+          maxCost: budgetShape.maxCost.nullable(),
+          maxTokens: budgetShape.maxTokens.nullable(),
+        })
+        .nullish()
+        .describe('A limit that is left out stays as it is.'),
+      maxCycles: z.int().min(1).nullish(),
+      policy: z.enum(POLICIES).optional(),
+      approvalGates: gateNames.nullish().describe('The whole new list.'),
+      team: agents.nullish().describe('The whole new list.'),
+      approvers: agents.optional().describe('The whole new list.'),
+    },
+    output: missionSchema.extend({ warnings: z.array(warningSchema) }),
+    atCaller: inCallersZone,
+  }),
   runMission: operation({
     description: 'Ask for a cycle now, or after those that run or wait. Only the leader and approvers may.',
     args: ['id'],

@@ -13,7 +13,7 @@ import { consentSchema, hasDeputies, majorityOf, voteSchema } from './succession
 const NAMED_GATES = ['every_step', 'every_action'] as const;
 
 /** What needs an approval: every step, every step or request that names an action, or only the listed actions. */
-const gatesSchema = z.union([featureSchema as z.ZodType<(typeof NAMED_GATES)[number]>, z.array(z.string())]);
+export const gatesSchema = z.union([featureSchema as z.ZodType<(typeof NAMED_GATES)[number]>, z.array(z.string())]);
 export type Gates = z.infer<typeof gatesSchema>;
 
 /** A log's fixed settings. They are in its first commit, whose hash is the log's ID, so they cannot change. */

@@ -88,6 +88,15 @@ export const intentSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('complete'), reason }),
   /** Asks for a cycle. A second with the same key changes nothing. */
   z.object({ type: z.literal('run'), key: name, args: valueContentSchema.optional() }),
+  /** New terms for a mission. The rules read the fields that name no blob. */
+  z.object({
+    type: z.literal('update'),
+    changes: z.looseObject({
+      plan: contentSchema.optional(),
+      params: contentSchema.nullish(),
+      args: valueContentSchema.nullish(),
+    }),
+  }),
   /** With no window, the mission may work at any time. */
   z.object({ type: z.literal('window'), window: z.unknown().optional() }),
   /** What an attempt in one of the mission's cycles used, when it has no result that counts. */
@@ -118,6 +127,9 @@ export function attachmentsOfResult({
   ];
 }
 
+export const attachmentsOfChanges = ({ plan, params, args }: IntentOf<'update'>['changes']): Attachment[] =>
+  attachmentsOf(plan, params ?? undefined, args ?? undefined);
+
 /** The blobs that a leader must hold before it commits an intent. */
 export function attachmentsOfIntent(intent: Intent): Attachment[] {
   switch (intent.type) {
@@ -127,6 +139,8 @@ export function attachmentsOfIntent(intent: Intent): Attachment[] {
       return attachmentsOf(intent.data);
     case 'run':
       return attachmentsOf(intent.args);
+    case 'update':
+      return attachmentsOfChanges(intent.changes);
     case 'review':
       return attachmentsOf(intent.feedback);
     case 'ask':

@@ -36,7 +36,7 @@ export function researchKind(library: Library): MissionKind {
       const policy = { ...given, sources: given.sources ?? [...library.defaultSources] };
       const { steps: written, template } = choosePlan(spec, DEFAULT_TEMPLATE, ALL_TEMPLATES);
       const builtIn = researchTemplateOf(template);
-      const steps = checkPlan(builtIn ? fitToPolicy(written, policy) : written);
+      const steps = checkPlan(builtIn ? fitToPolicy(written, policy) : written, spec.params);
       requireFitFor(policy, steps, spec.allowSelfReview);
       return { steps, template, header: { research: policy, is_continuous: builtIn?.isContinuous } };
     },

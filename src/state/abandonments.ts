@@ -5,12 +5,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Did } from '../identity/did.js';
 import { kindOf, type LogId, MAIN_DOC, parseDocId } from '../protocol/ids.js';
-import { type Abandonment, abandonmentAmong } from '../rules/abandonment.js';
+import { type Abandonment, abandonmentAmong, wasEverEntitled } from '../rules/abandonment.js';
 import type { AgentState } from '../rules/agent/state.js';
+import { signedAuthority } from '../rules/mission/authority.js';
 import { AGENT_DOC, CHAIN_DOC, type Doc, MISSION_DOC } from './doc.js';
 import type { Logs } from './logs.js';
 
 interface Docs {
+  readonly room: string;
   readonly logs: Logs;
   doc(id: string): Doc | undefined;
   liveDocs(): Iterable<Doc>;
@@ -19,14 +21,14 @@ interface Docs {
 }
 
 type Agents = readonly (readonly [Did, AgentState])[];
-type Entitlement = (did: Did, approvers: readonly Did[]) => boolean;
+type Members = Parameters<typeof wasEverEntitled>[0];
 
 export class Abandonments {
   /** The abandoned logs of which this node is the leader or a voter, and so may have to commit the end. */
   readonly own = new Set<LogId>();
   /** Every log that some record names, with the abandonment that counts, if one does. */
   readonly #named = new Map<LogId, Abandonment | undefined>();
-  #isEntitled: Entitlement = () => false;
+  #members: Members | undefined;
 
   constructor(
     private readonly docs: Docs,
@@ -34,8 +36,8 @@ export class Abandonments {
   ) {}
 
   /** Call once the docs have loaded. Those that had left memory were summarised with their abandonments already. */
-  open(isEntitled: Entitlement): void {
-    this.#isEntitled = isEntitled;
+  open(members: Members): void {
+    this.#members = members;
     const agents = this.#agents();
     for (const log of logsAmong(agents.flatMap(([, { abandonments }]) => [...abandonments.keys()])))
       this.#settle(log, agents);
@@ -44,6 +46,11 @@ export class Abandonments {
 
   of(log: LogId): Abandonment | undefined {
     return this.#named.get(log);
+  }
+
+  /** Whether some record names the log, even one that does not count. */
+  isNamed(log: LogId): boolean {
+    return this.#named.has(log);
   }
 
   /** For each doc that comes into memory. Its log may have been unknown when the record arrived. */
@@ -80,13 +87,20 @@ export class Abandonments {
       const record = abandonments.get(log);
       return record ? [[did, record] as const] : [];
     });
-    // A pruned log has no charter left to judge by, and nothing to show.
-    const approvers = this.docs.logs.charter(log)?.approvers;
-    const abandonment = approvers && abandonmentAmong(records, this.self, (did) => this.#isEntitled(did, approvers));
+    const [members, approvers] = [this.#members, this.#approversOf(log)];
+    const isEntitled = (did: Did): boolean => !!members && wasEverEntitled(members, did, approvers ?? []);
+    const abandonment = approvers && abandonmentAmong(records, this.self, isEntitled);
     this.#named.set(log, abandonment);
     const mayLead = abandonment && [this.docs.leaderOf(log), ...this.docs.logs.voters(log)].includes(this.self);
     if (mayLead) this.own.add(log);
     else this.own.delete(log);
+  }
+
+  /** A pruned log has no charter left to judge by, and nothing to show. */
+  #approversOf(log: LogId): readonly Did[] | undefined {
+    const doc = kindOf(log) === 'mission' ? this.docs.doc(log) : undefined;
+    if (!doc?.is(MISSION_DOC) || !this.#members) return this.docs.logs.charter(log)?.approvers;
+    return signedAuthority(doc.state, this.docs.room, this.#members.standing).approvers;
   }
 
   #show(doc: Doc): void {

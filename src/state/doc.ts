@@ -3,7 +3,7 @@ import { compiled, parseRecord } from '../protocol/codec.js';
 import type { Charter } from '../protocol/commit.js';
 import { attachmentsOf, type BlobRef } from '../protocol/content.js';
 import { type DocId, docIdOf, kindOf, type LogId, MAIN_DOC } from '../protocol/ids.js';
-import { attachmentsOfResult } from '../protocol/intents.js';
+import { attachmentsOfChanges, attachmentsOfResult } from '../protocol/intents.js';
 import { AGENT_TABLES, type AgentChange, AgentState } from '../rules/agent/state.js';
 import { readStoredSteps } from '../rules/chain/chain-step.js';
 import { linkSteps } from '../rules/chain/graph.js';
@@ -73,6 +73,7 @@ export const MISSION_DOC: DocType<MissionState> = {
   blobsIn(change) {
     const record = change as MissionChange;
     if (record.table === 'header') return attachmentsOf(record.value.plan, record.value.params, record.value.args);
+    if (record.table === 'updates') return attachmentsOfChanges(record.value.changes);
     if (record.table === 'runs') return attachmentsOf(record.value.args);
     if (record.table === 'course') return attachmentsOf(record.value.next_plan);
     return record.table === 'checkpoints' ? attachmentsOf(record.value) : [];

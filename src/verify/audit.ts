@@ -15,7 +15,7 @@ import { type Decision, decisionsOf } from './decisions.js';
 import { ChainDoc } from './doc.js';
 import { docsNamedBy, type History } from './history.js';
 import { linkedCommits } from './links.js';
-import { missionDecisionsOf } from './mission/decisions.js';
+import { gistOfChanges, missionDecisionsOf } from './mission/decisions.js';
 import { MissionDoc } from './mission/doc.js';
 import { type Decided, Plan } from './plan.js';
 import { brief, Problems } from './problems.js';
@@ -66,6 +66,10 @@ function detailOf(intent: Intent, doc: ChainDoc | undefined): string | undefined
       return doc?.approvals.get(intent.approval)?.action;
     case 'deny':
       return joined(doc?.approvals.get(intent.approval)?.action, intent.reason);
+    case 'run':
+      return joined(intent.key, intent.args && gistOf(intent.args));
+    case 'update':
+      return gistOfChanges(intent.changes);
     case 'cancel':
     case 'complete':
       return intent.reason;

@@ -61,7 +61,8 @@ export class ChainChecker {
     private readonly charter: Charter,
     private readonly blobs: Blobs,
     private readonly successors: Successors,
-    private readonly isCalledOff = () => false,
+    /** For a cycle, what its mission says at each commit. */
+    private readonly mission?: Pick<Chain, 'isCalledOff' | 'team'>,
   ) {
     this.doc = new ChainDoc(docName, blobs);
   }
@@ -102,7 +103,7 @@ export class ChainChecker {
       header,
       plan,
       doc: this.doc,
-      isCalledOff: this.isCalledOff,
+      ...(this.mission ?? { isCalledOff: () => false, team: () => header.team }),
       hasManyFaults: () => this.#faults >= MAX_PROBLEMS_LISTED,
     };
     this.#checks = checksOf(this.#chain);

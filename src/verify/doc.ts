@@ -1,8 +1,10 @@
+import { z } from 'zod';
 import { RECORDS, type RecordOf, UNTOUCHED } from './records.js';
 import { TabledDoc } from './tables.js';
 
 export class ChainDoc extends TabledDoc {
   readonly header = this.table('header', RECORDS.header);
+  readonly terms = this.table('terms', z.looseObject({}));
   readonly progress = this.table('progress', RECORDS.progress);
   readonly claims = this.table('claims', RECORDS.claims);
   readonly steps = this.table('steps', RECORDS.steps);

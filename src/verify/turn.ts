@@ -28,6 +28,8 @@ export interface Chain {
   readonly doc: ChainDoc;
   /** Whether it is a cycle of a mission that is ending, which cancels it with no act of its own. */
   isCalledOff(): boolean;
+  /** A mission's update may change this, and the gates and approvers in `charter`, between commits. */
+  team(): readonly string[] | undefined;
   /** Once the list of problems is full, the checks that could cost far more than the log took to forge are left out. */
   hasManyFaults(): boolean;
 }

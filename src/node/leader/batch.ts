@@ -127,6 +127,11 @@ export class Batch {
     );
   }
 
+  /** What is recorded next in this log goes in a new commit. */
+  startCommit(log: LogId): void {
+    if (this.#open.has(log)) this.#endCommit(log);
+  }
+
   /** It takes effect after everything else in the batch. */
   handOver(log: LogId, consent: Signed): void {
     this.#consents.set(log, consent);
@@ -149,7 +154,7 @@ export class Batch {
   /** Call once all that is carried over from the branch has been recorded. */
   resolve(branch: Branch): void {
     const [{ log, seq }] = branch;
-    if (this.#open.has(log)) this.#endCommit(log);
+    this.startCommit(log);
     const next = this.#next(log);
     const resolutions = Math.max(next.resolutions ?? 0, branch.at(-1)?.resolutions ?? 0) + 1;
     this.#appendBare({ ...next, resolutions, resolves: seq });

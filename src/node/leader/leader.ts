@@ -82,7 +82,7 @@ export class Leader {
     this.agentLog = new AgentLog(ready, signer.did, ledger);
     this.refusals = new Refusals(ready, signer, ledger);
     this.#chains = new ChainScheduler(ready, signer.did, ledger, roster, entropy);
-    this.#missions = new MissionScheduler(ready, ledger, this.#chains);
+    this.#missions = new MissionScheduler(ready, ledger, this.#chains, roster);
     this.#standingClaims = new RateLimiter(ready.time, BOUNDS.standingClaims);
     this.#actsOnOneStep = new RateLimiter(ready.time, BOUNDS.actsOnOneStep);
   }
@@ -316,7 +316,7 @@ export class Leader {
   /** An act that rests on a replacement is committed with the proof of that, so that the log can be checked alone. */
   #replacementsFor({ by, intent }: Act, { draft }: ChainDoc | MissionDoc): Replacement[] {
     if (RESTING_ON_A_GRANT.includes(intent.type)) return [];
-    const roles = [draft.charter.approvers, draft.header.team ?? []];
+    const roles = [draft.charter.approvers, draft.team ?? []];
     return roles.flatMap((dids) => this.roster.standing.replacementsFor(by, dids));
   }
 

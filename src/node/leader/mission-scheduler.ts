@@ -7,12 +7,14 @@ import type { LogId } from '../../protocol/ids.js';
 import type { Proposal } from '../../rules/chain/decide.js';
 import { endChain } from '../../rules/chain/endings.js';
 import { advance, type Move } from '../../rules/mission/advance.js';
+import { askAtNewGates, followTerms, termsForCycle } from '../../rules/mission/cycle-terms.js';
 import { decideOnMission, type Roles } from '../../rules/mission/decide.js';
 import { afterReflection, type Reflection } from '../../rules/mission/reflection.js';
 import { ONLY } from '../../rules/tables.js';
 import { CHAIN_DOC, type ChainDoc, type MissionDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Ready, Timer } from '../shared/ready.js';
+import type { Roster } from '../shared/roster.js';
 import { SettledTime } from '../shared/settled-time.js';
 import type { Batch, Cause } from './batch.js';
 import type { ChainScheduler } from './chain-scheduler.js';
@@ -32,7 +34,8 @@ export class MissionScheduler {
   constructor(
     private readonly ready: Ready,
     private readonly ledger: LedgerView,
-    private readonly chains: Pick<ChainScheduler, 'decide'>,
+    private readonly chains: Pick<ChainScheduler, 'apply' | 'decide'>,
+    private readonly roster: Pick<Roster, 'standing'>,
   ) {
     this.#wallCheck = ready.timer();
     this.#settled = new SettledTime(ready.time);
@@ -70,8 +73,16 @@ export class MissionScheduler {
     const { intent } = proposal;
     const id = intent.type === 'usage' ? doc.draft.chainOf(intent.cycle) : doc.draft.runningChain;
     const cycle = id && this.ledger.chain(id);
-    const { changes, refusal } = decideOnMission(doc.draft, cycle?.draft, proposal, roles, this.ledger.blobs);
+    const isUpdate = intent.type === 'update';
+    // A cycle that has just started cannot be changed until it is committed. The act's sender tries again.
+    if (isUpdate && id && !cycle) return undefined;
+    const proof = { act: cause.act.signed, replacements: [...(cause.replacements ?? [])] };
+    const occasion = { texts: this.ledger.blobs, proof, now: batch.now };
+    const { changes, refusal } = decideOnMission(doc.draft, cycle?.draft, proposal, roles, occasion);
+    // So that one set of terms holds for all that a commit does.
+    if (isUpdate && !refusal) batch.startCommit(doc.log);
     if (!refusal) batch.record(doc, changes, cause);
+    if (isUpdate && !refusal && cycle) this.#passOnTerms(batch, doc, cycle);
     // It showed as ended, and so may have left memory before this node led it again.
     if (doc.state.isAbandoned) this.adopt(doc.log);
     return refusal;
@@ -99,6 +110,14 @@ export class MissionScheduler {
     if (!doc?.draft.course.is_reflecting || doc.draft.course.cycle !== cycle || doc.draft.course.ending) return;
     const changes = afterReflection(doc.draft, reflection, this.ledger.blobs);
     batch.record(doc, changes, { blobs: changes.flatMap(doc.type.blobsIn) });
+  }
+
+  #passOnTerms(batch: Batch, { draft: mission }: MissionDoc, cycle: ChainDoc): void {
+    const approvers = this.roster.standing.withSuccessors(mission.charter.approvers);
+    this.chains.apply(batch, cycle, termsForCycle(mission));
+    if (cycle.draft.finished) return;
+    this.chains.decide(batch, cycle, (draft) => followTerms(draft, approvers));
+    this.chains.decide(batch, cycle, askAtNewGates);
   }
 
   #led(log: LogId): MissionDoc | undefined {
@@ -130,7 +149,13 @@ export class MissionScheduler {
       if (move.type === 'start') {
         const { plan, params, args } = move.header;
         const header = { table: 'header', key: ONLY, value: move.header };
-        batch.add(CHAIN_DOC, doc.log, String(move.cycle), [header], attachmentsOf(plan, params, args));
+        batch.add(
+          CHAIN_DOC,
+          doc.log,
+          String(move.cycle),
+          [header, ...termsForCycle(doc.draft)],
+          attachmentsOf(plan, params, args),
+        );
       }
     }
   }

@@ -12,9 +12,14 @@ function requestFor({ ledger, roster }: Sources, mission: MissionState, cycle: n
   const { goal, team, allow_self_review, plan } = mission.header;
   const { gates } = mission.charter;
   const chain = ledger.chain(mission.chainOf(cycle))?.state;
-  const steps = [...(chain?.graph.values() ?? [])].map((node) => {
+  // A step with children only sums them up, unless it failed or was skipped before it had any.
+  const nodes = [...(chain?.graph.values() ?? [])].filter(
+    (node) => node.form === 'agent' || !chain?.childrenOf(node).length,
+  );
+  const steps = nodes.map((node) => {
     const { status = 'pending', reason } = chain?.step(node) ?? {};
-    const memo = status === 'completed' ? chain?.resultOf(node)?.memo : undefined;
+    const result = status === 'completed' ? chain?.resultOf(node) : undefined;
+    const memo = result && (result.memo || (result.output ?? ''));
     return {
       step_id: node.id,
       description: node.spec.description,

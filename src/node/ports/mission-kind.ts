@@ -28,7 +28,9 @@ export interface MissionKind {
   /** For missions only: they cannot be summoned. */
   readonly templates: readonly Template[];
   /** The checked plan and extra header fields of a new mission, or undefined if it is not of this kind. */
-  prepare(spec: InputOf<'createMission'>): (ChosenPlan & { header: Partial<MissionHeader> }) | undefined;
+  prepare(
+    spec: Pick<InputOf<'createMission'>, 'steps' | 'template' | 'params' | 'allowSelfReview' | 'researchPolicy'>,
+  ): (ChosenPlan & { header: Partial<MissionHeader> }) | undefined;
   /** The leader calls it before it accepts a result with findings. It must end in bounded time. */
   checkResult(result: ResultToCheck, signal: AbortSignal): Promise<ResultVerdict>;
   /** Warnings about the kind's built-in agents, after members have been removed from a room. */

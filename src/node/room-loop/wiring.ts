@@ -3,7 +3,7 @@ import type { Did } from '../../identity/did.js';
 import type { Commit } from '../../protocol/commit.js';
 import { agentLogId, type LogId } from '../../protocol/ids.js';
 import { hasDeputies } from '../../protocol/succession.js';
-import { agentEdit, chainEdit } from '../../state/doc.js';
+import { agentEdit, chainEdit, missionEdit } from '../../state/doc.js';
 import { rewriteOfLostRecords } from '../../state/lost-contributions.js';
 import type { Staged } from '../leader/batch.js';
 import { retractEnding } from '../log/missed-endings.js';
@@ -60,6 +60,12 @@ export function wire(parts: Parts) {
       const [chain, agent] = [chainEdit(edit), agentEdit(edit)];
       if (chain) attempts.edited(chain.doc, chain.changes);
       if (chain) claims.claim(chain.doc);
+      // A claim that was refused may now be from one of the team.
+      if (chain?.changes.some(({ table }) => table === 'terms')) claims.claimAll(commit.by);
+      const mission = missionEdit(edit);
+      if (mission?.changes.some(({ table }) => table === 'updates') && ledger.abandonments.isNamed(log))
+        refreshAbandonments([log]);
+      if (mission?.doc.state.finished) for (const id of mission.doc.state.waitingChains) ready.changed.add(id);
       if (!applied.isOwn && agent?.changes.some(({ table, value }) => table === 'queue' && value))
         replication.queuedBlobs.reconsider();
       if (agent && log === leader.agentLog.log) outbox.queued(agent.changes);

@@ -10,6 +10,7 @@ import type { StepNode } from '../../rules/chain/graph.js';
 import { type AttemptRecord, grantKey, type ResultRecord } from '../../rules/chain/records.js';
 import { keptAct } from '../../rules/flow/rerun.js';
 import { inputResults, inputsDigest } from '../../rules/flow/results.js';
+import { type Authority, signedAuthority } from '../../rules/mission/authority.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Self } from '../shared/self.js';
@@ -59,8 +60,15 @@ export class RunningAttempt {
       this.abort(record.detail ?? `it is ${record.outcome}`);
   }
 
+  /** The gates and approvers in force, going by what was signed and not by what the leader wrote. */
+  get authority(): Authority {
+    const { ledger, doc } = this;
+    const mission = ledger.mission(doc.log)?.state;
+    return mission ? signedAuthority(mission, ledger.room, this.self.standing) : doc.state.firstCharter;
+  }
+
   get hasPassedGate(): boolean {
-    const gate = gateOf(this.doc.state, this.node);
+    const gate = gateOf(this.doc.state, this.node, this.authority.gates);
     return !gate || this.approverOf(this.doc, gate) !== undefined;
   }
 
@@ -71,7 +79,7 @@ export class RunningAttempt {
     const act = claimed === undefined ? undefined : this.ledger.logs.act(log, claimed);
     if (act?.intent.type !== 'approve' || act.intent.approval !== id) return undefined;
     const isSound = inputResults(chain, chain.node(this.node.id)).every((result) => this.#isAsSigned(result));
-    return isSound && this.self.standing.withSuccessors(chain.charter.approvers).includes(act.by) ? act.by : undefined;
+    return isSound && this.self.standing.withSuccessors(this.authority.approvers).includes(act.by) ? act.by : undefined;
   }
 
   #isAsSigned({ act: id, memo, artifacts, findings, output }: ResultRecord): boolean {

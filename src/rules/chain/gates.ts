@@ -47,9 +47,9 @@ export function requestOf(
 }
 
 /** The request that must be approved before a step is granted, if there is one. */
-export function gateOf(chain: ChainState, node: StepNode): Request | undefined {
+export function gateOf(chain: ChainState, node: StepNode, gates = chain.charter.gates): Request | undefined {
   const { action } = node.spec;
-  const needsApproval = isGated(chain.charter.gates, action) || (action !== undefined && isProposed(node));
+  const needsApproval = isGated(gates, action) || (action !== undefined && isProposed(node));
   return needsApproval ? requestOf(chain, node, action ?? RUN_STEP, '', 0) : undefined;
 }
 
@@ -93,6 +93,7 @@ export function objectionToAnswer(
 function reasonToAskAgain(chain: ChainState, node: StepNode): string {
   const ended = [...chain.attemptsAt(node)].find(([, { outcome }]) => outcome !== 'running' && outcome !== 'failed');
   const outcome = ended?.[1].outcome;
+  if (!outcome) return 'It was approved before, by someone who is no longer an approver.';
   return outcome === 'rejected' || outcome === 'revision_requested'
     ? 'It was approved before, but a review sent the work back, so the action would happen again.'
     : 'It was approved before, but the attempt was lost without a report, so nobody knows whether the action happened.';

@@ -6,7 +6,7 @@
 import { z } from 'zod';
 import { didSchema } from '../../identity/did.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
-import { timeSchema } from '../../protocol/commit.js';
+import { gatesSchema, timeSchema } from '../../protocol/commit.js';
 import { artifactRefSchema, contentSchema, valueContentSchema } from '../../protocol/content.js';
 import { capabilitiesSchema, DECISIONS, usageShape } from '../../protocol/intents.js';
 import type { ChangeOf } from '../tables.js';
@@ -80,6 +80,9 @@ const header = z.object({
   lease_ms: countSchema.min(1),
   created_at: timeSchema,
 });
+
+/** For a cycle of a mission that has been updated: these in place of the charter's and the header's. */
+const terms = z.object({ approvers: z.array(didSchema), gates: gatesSchema, team: z.array(didSchema).optional() });
 
 const progress = z.object({
   status: z.enum(CHAIN_STATUSES),
@@ -199,6 +202,7 @@ export const CHAIN_TABLES = {
   /** One record each, under the key `ONLY`. */
   header,
   progress,
+  terms,
   /** By DID. */
   claims: standingClaim,
   /** By step ID. A step with no record is `UNTOUCHED`. */

@@ -1,6 +1,6 @@
 import type { Did } from '../../identity/did.js';
 import type { Charter } from '../../protocol/commit.js';
-import type { DocId } from '../../protocol/ids.js';
+import { cycleOf, type DocId } from '../../protocol/ids.js';
 import type { Abandonment } from '../abandonment.js';
 import { StepTable } from '../flow/step-table.js';
 import type { Texts } from '../tables.js';
@@ -51,6 +51,9 @@ function entryOf<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value
 export class ChainState extends StepTable implements Meter {
   /** From outside the log, and never set on a draft. It ends the chain unless the log itself does. */
   abandonment: Abandonment | undefined;
+  /** Both as its mission's updates have left them, on the leader's word. */
+  charter: ChainState['firstCharter'];
+  team: Did[] | undefined;
   readonly claims = new Map<string, StandingClaim>();
   readonly attempts = new Map<string, AttemptRecord>();
   readonly results = new Map<string, ResultRecord>();
@@ -86,12 +89,14 @@ export class ChainState extends StepTable implements Meter {
 
   constructor(
     readonly id: DocId,
-    readonly charter: Pick<Charter, 'approvers' | 'gates' | 'requires'>,
+    readonly firstCharter: Pick<Charter, 'approvers' | 'gates' | 'requires'>,
     readonly header: ChainHeader,
     plan: Graph,
     blobs: Pick<Texts, 'text'>,
   ) {
     super(plan, blobs);
+    this.charter = firstCharter;
+    this.team = header.team;
     for (const node of plan.values()) this.#refresh(node);
   }
 
@@ -180,6 +185,11 @@ export class ChainState extends StepTable implements Meter {
         case 'progress':
           if (this.finished) for (const node of this.readySteps()) touched.add(node);
           this.#progress = change.value;
+          break;
+        case 'terms':
+          if (!cycleOf(this.id)) throw new Error('only a mission can be given new terms');
+          this.charter = { ...this.charter, approvers: change.value.approvers, gates: change.value.gates };
+          this.team = change.value.team;
           break;
         case 'claims':
           this.claims.set(change.key, change.value);

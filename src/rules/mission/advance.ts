@@ -11,8 +11,8 @@ import type { ChainHeader } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
 import { isPlanUnderstood } from '../knowledge/findings.js';
 import type { Texts } from '../tables.js';
-import { bindArguments } from './arguments.js';
-import { explain, type Overrun, overrunsOf } from './budget.js';
+import { bindArguments, paramsOf } from './arguments.js';
+import { explain, type Overrun, overrunsOf, withdrawal } from './budget.js';
 import { firstDue, isInterval, nextDue } from './cadence.js';
 import { type Accepted, acceptedFindings, type Checkpoint, latestCheckpoint, learn } from './checkpoint.js';
 import { hasActiveAttempt } from './hold.js';
@@ -65,8 +65,11 @@ function takeProposal(
     json = '',
   } = accepted.findLast(({ node, findings }) => node.spec.role === 'explorer' && findings.plan) ?? {};
   if (!node || !findings?.plan) return {};
+  if (mission.course.is_replanned)
+    return { note: `The plan proposed by "${node.id}" was declined: the mission's plan was updated meanwhile.` };
+  const own = JSON.parse(texts.text(mission.header.plan));
   const verdict = isPlanUnderstood(json)
-    ? withinRequirements(vetAgentsProposal(findings.plan, JSON.parse(texts.text(mission.header.plan))), mission)
+    ? withinRequirements(vetAgentsProposal(findings.plan, own, paramsOf(mission.header, texts)), mission)
     : { declined: "it has a field or a value that the leader's release does not know." };
   if ('declined' in verdict) return { note: `The plan proposed by "${node.id}" was declined: ${verdict.declined}` };
   return {
@@ -102,7 +105,11 @@ function endingAfter(
       reason: `${failures === 1 ? 'its cycle' : `${failures} cycles in a row`} failed; in the last, ${failureOf(chain)}`,
     };
   }
-  if (cycle !== mission.header.max_cycles) return undefined;
+  return endingAtLimit(mission);
+}
+
+function endingAtLimit({ course: { cycle }, header }: MissionState): Ending | undefined {
+  if (cycle !== header.max_cycles) return undefined;
   return completed(`it has run ${cycle === 1 ? 'its one cycle' : `all ${cycle} of its cycles`}`);
 }
 
@@ -129,17 +136,14 @@ function closeCycle(mission: MissionState, chain: ChainState, texts: Texts, now:
       failed_in_a_row: failures,
       is_reflecting: mission.header.is_planned,
       next_plan,
+      is_replanned: undefined,
       ending: ending ?? endingAfter(mission, chain, accepted, failures),
     }),
   );
 }
 
 function finish(mission: MissionState, now: number): Move {
-  const { request: id } = mission.course;
-  const request = id === undefined ? undefined : mission.requests.get(id);
-  const withdrawn: MissionChange[] =
-    id && request ? [{ table: 'requests', key: id, value: { ...request, status: 'withdrawn' } }] : [];
-  return change(...withdrawn, mission.steer({ ended_at: now, request: undefined, due: undefined }));
+  return change(...withdrawal(mission), mission.steer({ ended_at: now, request: undefined, due: undefined }));
 }
 
 /**
@@ -234,6 +238,9 @@ export function advance(
   if (mission.finished) return { type: 'wait' };
   if (chain?.finished) return closeCycle(mission, chain, texts, now);
   if (ending) return chain ? { type: 'cancel', reason: `the mission ended: ${ending.reason}` } : finish(mission, now);
+  // An update may have lowered the limit between two cycles.
+  const atLimit = chain ? undefined : endingAtLimit(mission);
+  if (atLimit) return change(mission.steer({ ending: atLimit }));
   if (!hours || areHoursStale(hours, now)) return change(refreshWindow(mission, now));
 
   // Whatever stops a mission lets its running steps finish first, though not those that only wait for approval.
@@ -246,7 +253,9 @@ export function advance(
   if (!chain || chain.running.size === 0) {
     if (!chain && due === undefined && !isAskedFor && mission.header.cadence !== 'manual')
       return change(mission.steer({ ending: completed('its cadence has no further cycle') }));
-    const overruns = request ? [] : overrunsOf(mission, chain);
+    // A cycle that only sleeps or waits for a signal may need no further attempt.
+    const needsAgent = !chain || chain.ready.size > 0 || chain.openApprovals.size > 0;
+    const overruns = request || !needsAgent ? [] : overrunsOf(mission, chain);
     if (overruns.length > 0) return stopAtBudget(mission, chain, overruns, now);
   }
   if (chain || mission.status !== 'running') return { type: 'wait', until: hours.until };

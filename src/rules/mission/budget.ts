@@ -5,7 +5,7 @@
 import { counted } from '../../protocol/counted.js';
 import { MEASURES, type Measure } from '../../protocol/intents.js';
 import type { ChainState } from '../chain/state.js';
-import type { Course, MissionHeader, Spending } from './records.js';
+import type { Course, MissionChange, MissionHeader, Spending } from './records.js';
 import { spentBy, tallyOf } from './spending.js';
 import type { MissionState } from './state.js';
 
@@ -46,7 +46,7 @@ const IN_WORDS: Record<Limited, (amount: number) => string> = {
 };
 
 /** What is granted at the start, and again with each renewal. */
-function budgetOf({ budget = {}, max_cycles }: MissionHeader): Partial<Spending> {
+export function budgetOf({ budget = {}, max_cycles }: MissionHeader): Partial<Spending> {
   const steps = budget.maxSteps ?? (max_cycles === undefined ? DEFAULT_MAX_STEPS : undefined);
   return { steps, cost: budget.maxCost, tokens: budget.maxTokens };
 }
@@ -110,6 +110,12 @@ export function overrunsOf(mission: MissionState, chain: ChainState | undefined)
       return { what, cause: 'spent', why: `it has spent its budget of ${IN_WORDS[what](limit.limit)}` };
     return (what !== 'steps' && overrunOfMeasure(mission, chain, what, limit)) || [];
   });
+}
+
+/** Withdraws the open request to go past the budget, if there is one. */
+export function withdrawal({ course: { request: id }, requests }: MissionState): MissionChange[] {
+  const request = id === undefined ? undefined : requests.get(id);
+  return id && request ? [{ table: 'requests', key: id, value: { ...request, status: 'withdrawn' } }] : [];
 }
 
 export const explain = (overruns: readonly Overrun[]): string => overruns.map(({ why }) => why).join(', and ');

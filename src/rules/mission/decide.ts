@@ -3,6 +3,7 @@
 import { type Did, shortDid } from '../../identity/did.js';
 import { safeParse } from '../../protocol/codec.js';
 import type { IntentOf } from '../../protocol/intents.js';
+import type { UpdateProof } from '../../protocol/update-proof.js';
 import type { Proposal } from '../chain/decide.js';
 import { objectionToAnswer } from '../chain/gates.js';
 import type { ChainState } from '../chain/state.js';
@@ -13,6 +14,7 @@ import { countLateUsage } from './late-usage.js';
 import type { MissionChange, RequestRecord } from './records.js';
 import { keepRun } from './runs.js';
 import type { MissionState } from './state.js';
+import { update } from './update.js';
 import { windowSchema } from './window.js';
 
 export interface Roles {
@@ -82,10 +84,10 @@ export function objectionToSteering(
       `${mission.id} has already ended: ${ending.reason}. Start a new mission from its checkpoint.`,
     );
   }
-  if (intent.type !== 'run' || mission.takesRunsAndUpdates) return undefined;
+  if ((intent.type !== 'run' && intent.type !== 'update') || mission.takesRunsAndUpdates) return undefined;
   return new Refused(
     'invalid_state',
-    `${mission.id} was created by an earlier release, whose members would not see a ${intent.type}. ` +
+    `${mission.id} was created by an earlier release, and members who still run that would miss the ${intent.type}. ` +
       `Complete it, and carry on in a new one: society-node mission create --from ${mission.id}`,
   );
 }
@@ -96,7 +98,7 @@ export function decideOnMission(
   chain: ChainState | undefined,
   proposal: Proposal,
   roles: Roles,
-  texts: Texts,
+  { texts, proof, now }: { texts: Texts; proof: UpdateProof; now: number },
 ): Decision<MissionChange> {
   const { intent } = proposal;
   return orRefusal(() => {
@@ -109,6 +111,8 @@ export function decideOnMission(
         return { changes: answerRequest(mission, chain, { ...proposal, intent }, roles.approvers) };
       case 'run':
         return { changes: mission.runKeys.has(intent.key) ? [] : keepRun(mission, { ...proposal, intent }, texts) };
+      case 'update':
+        return { changes: update(mission, { ...proposal, intent }, { ...roles, texts, proof, now }) };
       default:
         return { changes: steer(mission, proposal) };
     }

@@ -5,6 +5,7 @@ import type { Content } from '../../protocol/content.js';
 import { isSameAction, isSameButForTypo, resembles } from '../chain/action-names.js';
 import type { PlanStep } from '../chain/plan.js';
 import type { ChainHeader } from '../chain/records.js';
+import { allSteps } from '../flow/forms.js';
 import type { MissionHeader, Policy } from './records.js';
 
 /** Refuses a gate whose name nearly matches an action of the plan, since that is probably a typing mistake. */
@@ -24,7 +25,7 @@ function requireNoNearMiss(gates: readonly string[], actions: readonly string[])
 export function gatesOf(policy: Policy, approvalGates: string[] | undefined, plan: readonly PlanStep[]): Gates {
   if (policy === 'advisory') return 'every_step';
   if (!approvalGates) return policy === 'semiautonomous' ? 'every_action' : [];
-  const actions = [...new Set(plan.flatMap(({ action }) => action ?? []))];
+  const actions = [...new Set(allSteps(plan).flatMap(({ action }) => action ?? []))];
   requireNoNearMiss(approvalGates, actions);
   // The checker compares names exactly, so a gate is stored as the plan spells it.
   const spellings = approvalGates.flatMap((gate) => {

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { didSchema } from '../../identity/did.js';
 import { kindHeaderShape } from '../../mission-kinds/index.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
-import { timeSchema } from '../../protocol/commit.js';
+import { gatesSchema, timeSchema } from '../../protocol/commit.js';
 import { contentSchema, valueContentSchema } from '../../protocol/content.js';
 import { usageShape } from '../../protocol/intents.js';
 import { APPROVAL_STATUSES } from '../chain/records.js';
@@ -56,6 +56,28 @@ const header = z.object({
   created_at: timeSchema,
 });
 
+/** What an update sets. `null` takes a field away. */
+export const changesSchema = z
+  .strictObject({
+    goal: z.string().min(1),
+    plan: contentSchema,
+    template: z.string().nullable(),
+    is_continuous: z.boolean().nullable(),
+    params: contentSchema.nullable(),
+    args: valueContentSchema.nullable(),
+    cadence: cadenceSchema,
+    budget: z.strictObject(budgetShape).nullable(),
+    max_cycles: countSchema.min(1).nullable(),
+    policy: z.enum(POLICIES),
+    gates: gatesSchema.refine((gates) => Array.isArray(gates) || gates === 'every_step' || gates === 'every_action'),
+    team: z.array(didSchema).min(1).nullable(),
+    approvers: z.array(didSchema).min(1),
+  })
+  .partial();
+
+/** `proof` is an `UpdateProof`, as DAG-CBOR in base64. */
+const update = z.object({ act: hashSchema, by: didSchema, changes: changesSchema, proof: z.string() });
+
 const ending = z.object({ status: z.enum(['completed', 'failed']), reason: z.string() });
 
 /** The mission's progress, from which `MissionState.status` is derived. */
@@ -80,6 +102,8 @@ const course = z.object({
   /** The latest cycle has ended, and the planner has not yet been asked about it. */
   is_reflecting: z.boolean().optional(),
   next_plan: contentSchema.optional(),
+  /** The plan was updated during the running cycle, whose proposal for the next is therefore out of date. */
+  is_replanned: z.boolean().optional(),
   /** Set once the mission is to end. It takes effect when the running cycle has been closed and `ended_at` is set. */
   ending: ending.optional(),
   ended_at: timeSchema.optional(),
@@ -115,6 +139,8 @@ export const MISSION_TABLES = {
   checkpoints: contentSchema,
   /** The cycles that were asked for, by their numbers. Those past the latest are waiting. */
   runs: run,
+  /** Changes to the header, the gates and the approvers, numbered from 1. */
+  updates: update,
   /** What the planner made of each cycle, by its number. */
   notes: z.string(),
   /** Requests to go past the budget, by approval ID. */
@@ -130,9 +156,19 @@ export type Ending = z.infer<typeof ending>;
 export type Spending = z.infer<typeof spending>;
 export type Tally = z.infer<typeof tally>;
 export type CycleRecord = z.infer<typeof cycle>;
+export type Changes = z.infer<typeof changesSchema>;
+export type UpdateRecord = z.infer<typeof update>;
 export type RunRecord = z.infer<typeof run>;
 export type RequestRecord = z.infer<typeof request>;
 export type Policy = MissionHeader['policy'];
 export type MissionStatus = (typeof MISSION_STATUSES)[number];
+
+/** The planner no longer replaces a plan that somebody has chosen. */
+export function withChanges(header: MissionHeader, { gates, approvers, ...changes }: Changes): MissionHeader {
+  const given = Object.entries(changes).flatMap(([field, value]) =>
+    value === undefined ? [] : [[field, value ?? undefined]],
+  );
+  return { ...header, ...Object.fromEntries(given), ...(changes.plan !== undefined && { is_planned: undefined }) };
+}
 
 export const FIRST_COURSE: Course = { cycle: 0, spent: { steps: 0 }, failed_in_a_row: 0 };

@@ -2,6 +2,7 @@
 import type { PlanStep } from '../chain/plan.js';
 import { brief } from '../chain/retries.js';
 import type { Texts } from '../tables.js';
+import { paramsOf } from './arguments.js';
 import { vetProposal, withinRequirements } from './proposal.js';
 import type { Course, MissionChange } from './records.js';
 import { plus } from './spending.js';
@@ -29,7 +30,8 @@ function follow(
       ending: { status: 'completed', reason: `the goal is met: ${brief(reason)}` },
     };
   }
-  const verdict = steps && withinRequirements(vetProposal(steps, JSON.parse(texts.text(mission.header.plan))), mission);
+  const own = JSON.parse(texts.text(mission.header.plan));
+  const verdict = steps && withinRequirements(vetProposal(steps, own, paramsOf(mission.header, texts)), mission);
   if (!verdict) return { note: brief(reason) };
   if ('declined' in verdict) return { note: `The planner's plan was declined: ${verdict.declined}` };
   return {

@@ -12,8 +12,9 @@ import type {
   MissionStatus,
   RequestRecord,
   RunRecord,
+  UpdateRecord,
 } from './records.js';
-import { FIRST_COURSE } from './records.js';
+import { FIRST_COURSE, withChanges } from './records.js';
 import type { Window } from './window.js';
 
 /** A mission's records. Only `apply` changes it, and the rules never call that. */
@@ -21,6 +22,9 @@ export class MissionState {
   /** From outside the log, and never set on a draft. It ends the mission unless the log itself does. */
   abandonment: Abandonment | undefined;
   #course: Course = FIRST_COURSE;
+  #charter: MissionState['firstCharter'];
+  #header: MissionHeader;
+  readonly updates: UpdateRecord[] = [];
   window: Window | undefined;
   readonly cycles = new Map<number, CycleRecord>();
   readonly checkpoints = new Map<number, Content>();
@@ -35,9 +39,26 @@ export class MissionState {
 
   constructor(
     readonly id: LogId,
-    readonly charter: Pick<Charter, 'approvers' | 'gates' | 'requires'>,
-    readonly header: MissionHeader,
-  ) {}
+    readonly firstCharter: Pick<Charter, 'approvers' | 'gates' | 'requires'>,
+    private readonly firstHeader: MissionHeader,
+  ) {
+    this.#charter = firstCharter;
+    this.#header = firstHeader;
+  }
+
+  /** With every update, on the leader's word. `signedAuthority` goes by signatures instead. */
+  get charter(): MissionState['firstCharter'] {
+    return this.#charter;
+  }
+
+  /** With every update. */
+  get header(): MissionHeader {
+    return this.#header;
+  }
+
+  get team(): MissionHeader['team'] {
+    return this.#header.team;
+  }
 
   get course(): Course {
     if (!this.abandonment || !this.isAbandoned) return this.#course;
@@ -77,6 +98,11 @@ export class MissionState {
     return waiting;
   }
 
+  /** The IDs that the cycles of the waiting runs will have. */
+  get waitingChains(): DocId[] {
+    return this.waitingRuns.map((_, at) => this.chainOf(this.course.cycle + at + 1));
+  }
+
   /** False for a mission that an earlier release created. Members who still run that would misread it after either. */
   get takesRunsAndUpdates(): boolean {
     return this.charter.requires?.includes('dynamic_plans') === true;
@@ -96,11 +122,24 @@ export class MissionState {
     return { table: 'course', key: ONLY, value: { ...this.course, ...patch } };
   }
 
+  /** In the order of their numbers, which a doc does not keep. */
+  #applyUpdates(changes: readonly MissionChange[]): void {
+    const numbered = changes.flatMap((change) => (change.table === 'updates' ? change : []));
+    for (const { key, value } of numbered.sort((a, b) => Number(a.key) - Number(b.key))) {
+      if (key !== String(this.updates.length + 1)) throw new Error('an update was rewritten, or is out of order');
+      this.updates.push(value);
+      const { approvers = this.#charter.approvers, gates = this.#charter.gates } = value.changes;
+      this.#charter = { ...this.#charter, approvers, gates };
+      this.#header = withChanges(this.#header, value.changes);
+    }
+  }
+
   apply(changes: readonly MissionChange[]): void {
+    this.#applyUpdates(changes);
     for (const change of changes) {
       switch (change.table) {
         case 'header':
-          if (change.value !== this.header) throw new Error('the header was rewritten');
+          if (change.value !== this.firstHeader) throw new Error('the header was rewritten');
           break;
         case 'course':
           this.#course = change.value;

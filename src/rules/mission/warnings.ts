@@ -2,10 +2,11 @@ import type { Gates } from '../../protocol/commit.js';
 import { isGated } from '../chain/gates.js';
 import type { PlanStep } from '../chain/plan.js';
 import type { Warning } from '../chain/warnings.js';
+import { allSteps } from '../flow/forms.js';
 
 /** Warnings about approval gates that are likely to cover less than the mission's creator expects. */
 export function* missionWarnings(gates: Gates, plan: readonly PlanStep[]): Generator<Warning> {
-  const actions = new Set(plan.flatMap(({ action }) => action ?? []));
+  const actions = new Set(allSteps(plan).flatMap(({ action }) => action ?? []));
   for (const gate of Array.isArray(gates) ? gates : []) {
     if (actions.has(gate)) continue;
     yield {

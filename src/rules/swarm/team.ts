@@ -13,10 +13,10 @@ function teamOf({ team, trust }: Pick<ChainHeader, 'team' | 'trust'>, leader: Di
 /** The live agents who may work on a chain. */
 export function swarmFor(
   roster: { swarmOf(leader: Did, team?: readonly Did[]): Swarm },
-  { header, charter }: Pick<ChainState, 'header' | 'charter'>,
+  { header, charter, team }: Pick<ChainState, 'header' | 'charter' | 'team'>,
   leader: Did,
 ): Swarm {
-  return havingFeatures(roster.swarmOf(leader, teamOf(header, leader)), charter.requires);
+  return havingFeatures(roster.swarmOf(leader, teamOf({ team, trust: header.trust }, leader)), charter.requires);
 }
 
 /** Restricts the swarm to a mission's team. With no team, it is unchanged. */

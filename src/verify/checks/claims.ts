@@ -32,8 +32,8 @@ function lackOf({ spec: { requirements, run } }: Step, claimed: readonly string[
 
 export function claims(chain: Chain): Check {
   const standing = new Map<string, Deed<'claim'>>();
-  const { team } = chain.header;
   return (turn) => {
+    const team = chain.team();
     checkStandingClaims(chain, turn);
     const answered = new Set<Hash>();
     for (const grant of turn.grants) {

@@ -101,6 +101,7 @@ export function gated(chain: Chain, inputs: Inputs): Check {
       (approval) =>
         approval.action === action &&
         approval.at < latest &&
+        chain.successors.isAmong(approval.decided_by ?? '', chain.charter.approvers) &&
         approval.round <= (doc.step(step.id).round ?? 0) &&
         inputs.had(step, approval.inputs, Math.max(earliest, approval.at), latest),
     );

@@ -34,7 +34,8 @@ export class Budget {
       } else if (before && (before.status !== 'open' || before.details !== after.details)) {
         report('Final', `${name} was ${before.status}, and has been changed`);
       } else if (after.status === 'withdrawn') {
-        if (!doc.course.ending) report('Gated', `${name} was withdrawn, though the mission goes on`);
+        if (!doc.course.ending && !turn.hasNewLimits)
+          report('Gated', `${name} was withdrawn, though the mission goes on`);
       } else if (after.status !== 'open' && !answered.has(id)) {
         report('Gated', `${name} is ${after.status}, but nobody signed that`);
       }

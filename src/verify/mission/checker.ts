@@ -15,7 +15,9 @@ import { Budget } from './budget.js';
 import { MissionDoc } from './doc.js';
 import { checkFinal } from './final.js';
 import { Holds } from './holds.js';
+import { Runs } from './runs.js';
 import { checkSteering } from './steering.js';
+import { Terms } from './terms.js';
 import type { MissionTurn } from './turn.js';
 import { LateUsage } from './usage.js';
 
@@ -37,10 +39,21 @@ function checkTerms({ header, report }: MissionTurn, { doc }: ChainChecker): voi
   report('Order', `cycle ${doc.name} has another goal, team or policy than its mission`);
 }
 
+/** The checks go by what was signed. Members are shown the cycle's own copy, so that must say the same. */
+function checkShownTerms({ charter, header, doc: mission, report }: MissionTurn, { doc }: ChainChecker): void {
+  const shown = doc.terms.get(ONLY);
+  if (!shown && !mission.updates.get('1')) return;
+  if (isDeepStrictEqual([shown?.approvers, shown?.gates, shown?.team], [charter.approvers, charter.gates, header.team]))
+    return;
+  report('Gated', `cycle ${doc.name} shows other approvers, gates or team than its mission has`);
+}
+
 export class MissionChecker {
   readonly #doc: MissionDoc;
   readonly #budget = new Budget();
   readonly #lateUsage = new LateUsage();
+  readonly #runs: Runs;
+  #terms: Terms | undefined;
   #started = 0;
   /** Only this cycle is in memory, since nothing may be written to one that has ended. */
   #running: ChainChecker | undefined;
@@ -51,21 +64,28 @@ export class MissionChecker {
     private readonly successors: Successors,
   ) {
     this.#doc = new MissionDoc(MAIN_DOC, blobs);
+    this.#runs = new Runs(blobs);
   }
 
   /** False if the log is too damaged to check any further. */
   check(commit: Commit, report: Report): boolean {
     const doc = this.#doc;
     if (!doc.advance(commit, report)) return false;
-    const header = doc.header.before(ONLY) ?? doc.header.get(ONLY);
-    if (!header) {
+    const first = doc.header.before(ONLY) ?? doc.header.get(ONLY);
+    if (!first) {
       report('Intact', 'the mission starts without a header');
       return false;
     }
+    this.#terms ??= new Terms(this.charter, first, this.successors);
+    const approversBefore = this.#terms.charter.approvers;
+    this.#terms.follow(commit, doc, report);
+    const { charter, header, changed } = this.#terms;
     const deeds = deedsOn(MAIN_DOC, commit.acts, 0, report);
     const turn: MissionTurn = {
       commit,
-      charter: this.charter,
+      charter,
+      approversBefore,
+      hasNewLimits: changed.includes('budget') || changed.includes('max_cycles'),
       successors: this.successors,
       header,
       doc,
@@ -76,6 +96,7 @@ export class MissionChecker {
     const holds = new Holds(turn, this.#budget.openRequests);
     checkFinal(turn);
     checkSteering(turn);
+    this.#runs.check(turn);
     this.#budget.checkRequests(turn);
     this.#checkDocsNamed(turn);
     if (this.#running && !this.#follow(turn, holds, this.#running)) return false;
@@ -100,6 +121,7 @@ export class MissionChecker {
     }
     this.#started = cycle - 1;
     this.#budget.resume(turn);
+    this.#runs.resume(turn);
     this.#lateUsage.firstCycle = cycle;
     return this.#start(turn, undefined, `${cycle}`);
   }
@@ -145,21 +167,21 @@ export class MissionChecker {
     const hold = holds?.throughout(0, commit.acts.length);
     if (hold) report('Order', `cycle ${cycle} started ${hold}`);
 
-    this.#running = new ChainChecker(
-      cycle,
-      this.charter,
-      this.blobs,
-      this.successors,
-      () => this.#doc.course.ending !== undefined,
-    );
+    this.#running = new ChainChecker(cycle, turn.charter, this.blobs, this.successors, {
+      isCalledOff: () => this.#doc.course.ending !== undefined,
+      team: () => this.#terms?.header.team,
+    });
     if (!this.#follow(turn, holds, this.#running)) return false;
     checkTerms(turn, this.#running);
+    if (!isSnapshot(commit)) this.#runs.checkStart(turn, this.#running.doc);
     return true;
   }
 
   #follow(turn: MissionTurn, holds: Holds | undefined, cycle: ChainChecker): boolean {
     const chainTurn = cycle.check(turn.commit, inCycle(cycle.doc.name, turn.report));
     if (!chainTurn) return false;
+    if (cycle.doc.terms.changes.size + cycle.doc.header.changes.size + turn.doc.updates.changes.size > 0)
+      checkShownTerms(turn, cycle);
     const granted = chainTurn.grants.filter(({ isCarried }) => !isCarried);
     for (const { step, earliest, latest } of granted) {
       const hold = holds?.throughout(earliest - chainTurn.start, latest - chainTurn.start);

@@ -1,8 +1,35 @@
 /** What a leader decided about a mission itself in one commit. */
+import { type Did, shortDid } from '../../identity/did.js';
 import type { Commit } from '../../protocol/commit.js';
 import type { Decision } from '../decisions.js';
 import { ONLY } from '../records.js';
 import type { MissionDoc } from './doc.js';
+
+const isDid = (value: unknown): value is Did => typeof value === 'string' && value.startsWith('did:');
+
+/** Those that decide who may do what come first, since a long line is cut. A plan is only named. */
+export function gistOfChanges({
+  plan,
+  params,
+  goal,
+  approvers,
+  gates,
+  team,
+  ...rest
+}: Record<string, unknown>): string {
+  const shown = (value: unknown): string => {
+    if (Array.isArray(value)) return `[${value.map(shown).join(', ')}]`;
+    if (isDid(value)) return shortDid(value);
+    return typeof value === 'string' ? value : value === null ? 'none' : JSON.stringify(value);
+  };
+  const valued = Object.entries({ approvers, gates, team, ...rest }).filter(([, value]) => value !== undefined);
+  const named = Object.entries({ goal, plan, params }).filter(([, value]) => value !== undefined);
+  const parts = [
+    ...named.map(([field]) => `new ${field}`),
+    ...valued.map(([field, value]) => `${field} ${shown(value)}`),
+  ];
+  return parts.join('; ') || 'no change';
+}
 
 /** `cycle` is set on a decision that starts or ends one. All of them follow the commit's acts. */
 export function* missionDecisionsOf({ acts }: Commit, doc: MissionDoc): Generator<Decision & { cycle?: string }> {

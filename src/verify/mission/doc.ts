@@ -8,13 +8,21 @@ import { TabledDoc } from '../tables.js';
 const text = z.string();
 
 // Records that may not be rewritten keep their unknown fields.
-const headerSchema = z.looseObject({
+export const headerSchema = z.looseObject({
   goal: text,
   policy: text,
   allow_self_review: z.boolean(),
   team: z.array(text).optional(),
   max_cycles: countSchema.optional(),
-  budget: z.looseObject({ maxSteps: countSchema.optional() }).optional(),
+  budget: z
+    .looseObject({
+      maxSteps: countSchema.optional(),
+      maxCost: z.number().optional(),
+      maxTokens: countSchema.optional(),
+    })
+    .optional(),
+  params: contentSchema.optional(),
+  args: contentSchema.optional(),
 });
 export type MissionHeader = z.infer<typeof headerSchema>;
 
@@ -45,6 +53,9 @@ const requestSchema = z.object({
 
 const usageSchema = z.object({ act: text, cost: z.number().optional(), tokens: z.number().optional() });
 
+const runSchema = z.object({ act: text, by: text, key: text, args: contentSchema.optional() });
+const updateSchema = z.object({ act: text, by: text, changes: z.record(text, z.unknown()), proof: text });
+
 /** An act may spell a bound as a date, which the doc holds as a number. */
 const bound = z.union([z.number(), text]).optional();
 
@@ -67,6 +78,8 @@ export class MissionDoc extends TabledDoc {
   readonly cycles = this.table('cycles', cycleSchema);
   readonly checkpoints = this.table('checkpoints', contentSchema);
   readonly requests = this.table('requests', requestSchema);
+  readonly runs = this.table('runs', runSchema);
+  readonly updates = this.table('updates', updateSchema);
   readonly usage = this.table('usage', usageSchema);
 
   get course(): Course {

@@ -6,9 +6,9 @@ export class Holds {
   readonly #reasons: (string | undefined)[] = [];
 
   /** `openRequests` are those from before the commit. One that it opens may have come after all else in it. */
-  constructor({ commit, doc, deeds }: MissionTurn, openRequests: ReadonlySet<string>) {
+  constructor({ commit, doc, deeds, hasNewLimits }: MissionTurn, openRequests: ReadonlySet<string>) {
     const intents = new Map(deeds.map(({ at, intent }) => [at, intent]));
-    const open = new Set(openRequests);
+    const open = new Set(hasNewLimits ? [] : openRequests);
     let isPaused = doc.courseBefore.paused_by !== undefined;
     let hasEnding = doc.courseBefore.ending !== undefined;
     for (let moment = 0; moment <= commit.acts.length; moment++) {

@@ -7,9 +7,9 @@ import { ONLY } from '../records.js';
 import { type Window, windowSchema } from './doc.js';
 import type { MissionTurn } from './turn.js';
 
-const STEERING: readonly string[] = ['pause', 'resume', 'complete', 'window', 'run'];
+const STEERING: readonly string[] = ['pause', 'resume', 'complete', 'window', 'run', 'update'];
 
-function checkSigners({ commit, charter, successors, doc, deeds, report }: MissionTurn): void {
+function checkSigners({ commit, charter, approversBefore, successors, doc, deeds, report }: MissionTurn): void {
   let hasEnding = doc.courseBefore.ending !== undefined;
   for (const { by, intent } of deeds) {
     // Usage is no steering, and is checked in `usage.ts`.
@@ -20,7 +20,10 @@ function checkSigners({ commit, charter, successors, doc, deeds, report }: Missi
     hasEnding ||= intent.type === 'complete' || intent.type === 'deny';
     if (intent.type === 'approve' || intent.type === 'deny') continue;
     if (!STEERING.includes(intent.type)) report('Intact', `${deed} was accepted, which means nothing to a mission`);
-    else if (by !== commit.by && !successors.isAmong(by, charter.approvers)) {
+    else if (
+      by !== commit.by &&
+      !successors.isAmong(by, intent.type === 'update' ? approversBefore : charter.approvers)
+    ) {
       report('Attributable', `${deed}, who is neither leader nor approver, was accepted`);
     }
   }

@@ -79,6 +79,16 @@ async function steerStuckStep(
   return steer(node, place, { type, step: step_id, grant: step ? place.doc.state.step(step).grant : 0 }, maxMemoBytes);
 }
 
+/** A run names its cycle before that starts, and the mission may end first. */
+function refuseIfNeverStarted({ rooms }: Service, id: string): void {
+  const { log = '', name } = parseDocId(id) ?? {};
+  for (const { ledger } of rooms.all) {
+    const course = ledger.mission(log)?.state.course;
+    if (course?.ended_at !== undefined && Number(name) > course.cycle)
+      throw new SocietyError('not_found', `${id} never started, since its mission ended: ${course.ending?.reason}`);
+  }
+}
+
 export const chainCalls = {
   getChain: async (node, { chain_id, maxMemoBytes }) => viewOf(node, await requireChain(node, chain_id), maxMemoBytes),
   listChains,
@@ -88,6 +98,7 @@ export const chainCalls = {
       const place = findChain(node, chain_id);
       if (!place) refuseIfPruned(node, chain_id);
       if (!place) refuseIfUnsupported(node.rooms.all, chain_id);
+      if (!place) refuseIfNeverStarted(node, chain_id);
       return place?.doc.state.finished ? viewOf(node, place, maxMemoBytes) : undefined;
     };
     if (!parseDocId(chain_id) && timeoutMs === undefined) {

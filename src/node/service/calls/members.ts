@@ -59,7 +59,7 @@ const isKnownIn = (room: Room, did: Did): boolean => room.members().has(did) || 
 
 function hasRoleIn({ ledger }: Room, did: Did): boolean {
   const docs = [...ledger.liveMissions(), ...ledger.unfinishedChains()];
-  return docs.some(({ state }) => state.charter.approvers.includes(did) || state.header.team?.includes(did));
+  return docs.some(({ state }) => state.charter.approvers.includes(did) || state.team?.includes(did));
 }
 
 /** The room that is named, or else the only one that knows all these keys. This node must be an admin there. */

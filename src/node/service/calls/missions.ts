@@ -1,4 +1,5 @@
 import { SocietyError } from '../../../errors.js';
+import type { Did } from '../../../identity/did.js';
 import { refuseKindTerms } from '../../../mission-kinds/index.js';
 import type { MissionInfo } from '../../../operations/missions.js';
 import type { InputOf } from '../../../operations/table.js';
@@ -27,6 +28,7 @@ import { inSlices } from '../../shared/slices.js';
 import { type Calls, refuseIfPruned, requireFound, roomsMeant, type Service } from '../service.js';
 import { refuseIfUnsupported } from '../upgrades.js';
 import { deputyWarnings } from './leadership.js';
+import { changesFor } from './mission-changes.js';
 import { planFrom, planned, roomFor, storedPlan, unplannedWarning } from './plans.js';
 
 const DEFAULT_TEMPLATE = 'mission_cycle';
@@ -137,7 +139,7 @@ export const missionCalls = {
       plan,
       template,
       params: spec.params && blobs.putText(valueText('params', spec.params)),
-      args: spec.params && spec.args && blobs.putText(valueText('args', spec.args)),
+      args: spec.args && Object.keys(spec.args).length > 0 ? blobs.putText(valueText('args', spec.args)) : undefined,
       team,
       budget,
       ...terms,
@@ -215,6 +217,25 @@ export const missionCalls = {
   pauseMission: (node, { id }) => steer(node, id, { type: 'pause' }),
   resumeMission: (node, { id }) => steer(node, id, { type: 'resume' }),
   completeMission: (node, { id, reason }) => steer(node, id, { type: 'complete', reason }),
+
+  async updateMission(node, { id, ...given }) {
+    if (Object.values(given).every((value) => value === undefined))
+      throw new SocietyError('invalid_input', 'Give something to change, such as steps, cadence, budget or team.');
+    const place = await requireMission(node, id);
+    const { room, doc } = place;
+    if (given.cadence) requireWorkableWindow(doc.state.window, given.cadence, node.clock.now());
+    const { changes, steps } = changesFor(node, doc.state, given, room.ledger.blobs);
+    // Sent even if nothing differs, so that the leader says whether the caller may steer, and the mission still runs.
+    await room.submit('act', doc, { type: 'update', changes });
+
+    const { header, charter } = (room.ledger.mission(id) ?? doc).state;
+    const { members } = room.presence.swarmOf(room.ledger.leaderOf(doc.log) as Did, header.team);
+    const warnings = [
+      ...warningsFor(steps, header.allow_self_review, members),
+      ...missionWarnings(charter.gates, steps),
+    ];
+    return { ...viewOf(node, place), warnings };
+  },
 
   async runMission(node, { id, args, key = Buffer.from(node.entropy.bytes(RUN_KEY_BYTES)).toString('hex') }) {
     const { room, doc } = await requireMission(node, id);

@@ -167,7 +167,8 @@ export const summonCalls = {
     if (!(await lookFor(node, () => chain.finished || undefined)))
       throw new SocietyError('invalid_state', `${doc.id} is still running. Wait for its end, or cancel it first.`);
     const voters = votersOf(node.self.did, deputies);
-    const { goal, plan, template, params, allow_self_review, on_max_retries, team } = chain.header;
+    const { goal, plan, template, params, allow_self_review, on_max_retries } = chain.header;
+    const { team } = chain;
     const earlier = chain.parse(chain.header.args ?? '{}') as JsonObject;
     const storeArguments = argumentsFor(params === undefined ? undefined : (chain.parse(params) as Params), {
       ...earlier,

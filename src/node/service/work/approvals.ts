@@ -73,7 +73,7 @@ export function approvalRequester(
 
   return async (named, what = '') => {
     const { action } = parseInput(z.object({ action: nameSchema }), { action: named });
-    if (!isGated(handle.doc.state.charter.gates, action)) return { approved: true };
+    if (!isGated(attempt.authority.gates, action)) return { approved: true };
     const occurrence = ++occurrences;
     const text = typeof what === 'string' ? what : JSON.stringify(what, undefined, 2);
     requireWithinLimit('The request', Buffer.byteLength(text));

@@ -1,0 +1,82 @@
+/** Turns what a caller gives `updateMission` into the changes that it signs. */
+import { isDeepStrictEqual } from 'node:util';
+import { SocietyError } from '../../../errors.js';
+import { kindTermsOf } from '../../../mission-kinds/index.js';
+import type { InputOf } from '../../../operations/table.js';
+import type { Gates } from '../../../protocol/commit.js';
+import type { PlanStep } from '../../../rules/chain/plan.js';
+import { argsIn, paramsOf } from '../../../rules/mission/arguments.js';
+import { gatesOf } from '../../../rules/mission/policy.js';
+import type { Changes } from '../../../rules/mission/records.js';
+import type { MissionState } from '../../../rules/mission/state.js';
+import type { Texts } from '../../../rules/tables.js';
+import type { Params } from '../../../values/params.js';
+import { valueText } from '../../../values/text.js';
+import type { Service } from '../service.js';
+import { planFrom, storedPlan } from './plans.js';
+
+type Given = Omit<InputOf<'updateMission'>, 'id'>;
+
+/** The new plan, or the mission's own, checked against the parameters that it will have. */
+function planFor(node: Service, { header }: MissionState, given: Given, params: Params | undefined, texts: Texts) {
+  const isNew = given.steps !== undefined || given.template !== undefined;
+  const { steps, template } = isNew
+    ? given
+    : { steps: JSON.parse(texts.text(header.plan)) as PlanStep[], template: undefined };
+  const spec = { steps, template, params, allowSelfReview: header.allow_self_review, ...kindTermsOf(header) };
+  const ofKind = isNew ? node.missionKind?.prepare(spec) : undefined;
+  if (ofKind && !kindTermsOf(header))
+    throw new SocietyError('invalid_input', `template: ${template} is for another kind of mission. Create a new one.`);
+  const plan = ofKind ? storedPlan(ofKind) : planFrom(node, spec, '');
+  const is_continuous = ofKind?.header.is_continuous ?? null;
+  const changes = { plan: texts.putText(plan.text), template: plan.template ?? null, is_continuous };
+  return { steps: plan.steps, changes: isNew ? changes : {} };
+}
+
+function gatesFor({ header, charter }: MissionState, given: Given, steps: readonly PlanStep[]): Gates {
+  const { policy = header.policy, approvalGates } = given;
+  if (approvalGates !== undefined) return gatesOf(policy, approvalGates ?? undefined, steps);
+  // An autonomous mission's empty list is its policy's default, and goes with that policy.
+  const isDefault = !Array.isArray(charter.gates) || (charter.gates.length === 0 && policy !== header.policy);
+  const listed = isDefault ? undefined : (charter.gates as string[]);
+  const gates = gatesOf(policy, listed, steps);
+  // The running cycle may spell an action as the plan before did.
+  return listed && Array.isArray(gates) ? [...new Set([...listed, ...gates])] : gates;
+}
+
+function budgetFor({ header }: MissionState, { budget }: Given): Changes['budget'] {
+  if (!budget) return budget;
+  const given = Object.entries(budget).filter(([, limit]) => limit !== undefined);
+  const limits = Object.entries({ ...header.budget, ...Object.fromEntries(given) }).filter(([, limit]) => limit);
+  return limits.length > 0 ? Object.fromEntries(limits) : null;
+}
+
+/** Without the fields that are undefined, which a record loses on its way to the disk. */
+const asStored = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
+
+/** Only what differs from the mission's present terms, so that a file that changes little needs no more rights than that. */
+export function changesFor(
+  node: Service,
+  mission: MissionState,
+  given: Given,
+  texts: Texts,
+): { changes: Changes; steps: PlanStep[] } {
+  const { header, charter } = mission;
+  const { goal, cadence, policy, team, approvers, maxCycles } = given;
+  const params = given.params === undefined ? paramsOf(header, texts) : (given.params ?? undefined);
+  const kept = Object.entries(argsIn(header.args, texts) ?? {}).filter(([name]) => Object.hasOwn(params ?? {}, name));
+  const args = given.args === null ? {} : { ...Object.fromEntries(kept), ...given.args };
+  const plan = planFor(node, mission, given, params, texts);
+  const wanted: Changes = {
+    ...{ goal, cadence, policy, team, approvers, max_cycles: maxCycles, ...plan.changes },
+    params: params ? texts.putText(valueText('params', params)) : null,
+    args: Object.keys(args).length > 0 ? texts.putText(valueText('args', args)) : null,
+    budget: budgetFor(mission, given),
+    gates: gatesFor(mission, given, plan.steps),
+  };
+  const present: Record<string, unknown> = { ...header, ...charter };
+  const differing = Object.entries(wanted).filter(
+    ([field, value]) => value !== undefined && !isDeepStrictEqual(asStored(value), asStored(present[field])),
+  );
+  return { changes: Object.fromEntries(differing), steps: plan.steps };
+}
