@@ -5,7 +5,7 @@ import { ERROR_CODES } from '../errors.js';
 import { artifactSchema } from '../operations/artifacts.js';
 import { missionSchema } from '../operations/missions.js';
 import * as shapes from '../operations/shapes.js';
-import { stepIdSchema } from '../rules/chain/plan.js';
+import { planStepSchema, stepIdSchema } from '../rules/chain/plan.js';
 import { cardSchema } from '../rules/knowledge/cards.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
 import { FILE_TYPE, FOLDER_TYPE } from './file-wire.js';
@@ -83,6 +83,8 @@ export function openApiDocument(url: string): Record<string, unknown> {
   const inputs = new Components('input');
   const outputs = new Components('output');
   for (const [name, schema] of Object.entries(NAMED)) outputs.add(name, schema);
+  // A group holds steps, and a schema can refer to itself only by name.
+  inputs.add('PlanStep', planStepSchema);
 
   const pathOf = ({
     path,

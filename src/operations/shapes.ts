@@ -146,6 +146,7 @@ export type ChainSummary = z.infer<typeof chainSummarySchema>;
 export const chainSchema = chainSummarySchema.extend({
   allow_self_review: z.boolean(),
   on_max_retries: z.enum(ON_MAX_RETRIES),
+  params: jsonObjectSchema.optional().describe("A JSON Schema for each of the plan's parameters."),
   args: givenValues.params.describe("The values of the plan's parameters, unless they are larger than maxMemoBytes."),
   rerun_of: z.string().optional(),
   steps: z.array(stepSchema),

@@ -132,11 +132,12 @@ export function shownResults(chain: ChainState): ShownResult[] {
 
 export function chainView(room: RoomState, doc: ChainDoc, now: number, maxMemoBytes?: number): Chain {
   const chain = doc.state;
-  const { allow_self_review, on_max_retries, args, rerun } = chain.header;
+  const { allow_self_review, on_max_retries, params, args, rerun } = chain.header;
   const outlook = outlookOf(room, doc, now);
   const steps = [...chain.inOrder()].map((node) => stepView(room, chain, node, outlook, maxMemoBytes));
   const view: Chain = Object.assign(room.ledger.summarise(doc), { allow_self_review, on_max_retries, steps });
   if (rerun) view.rerun_of = rerun.of;
+  if (params) setValue(view, 'params', chain.text(params));
   if (args && sizeOfPieces(args) <= (maxMemoBytes ?? Number.POSITIVE_INFINITY))
     setValue(view, 'args', chain.text(args));
   return view;

@@ -2,20 +2,23 @@
 
 import { type CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import { z } from 'zod';
+import { SocietyError } from '../../errors.js';
 import { conform } from '../../input/conform.js';
 import type { Fields } from '../../input/data.js';
 import { missionFields } from '../../input/mission.js';
+import { cadenceOf } from '../../input/schedule.js';
 import { parseInput } from '../../operations/parse.js';
 import { OPERATIONS, type OperationName, type OutputOf } from '../../operations/table.js';
 import { packageVersion } from '../version.js';
 import { toWireError } from '../wire.js';
 import type { Attachment } from './attachment.js';
 import { ARTIFACTS_FIELD, SAVE_TOOL, saveForModel, withUploads } from './files.js';
-import { advertised } from './input-schema.js';
+import { advertised, withJsonRead } from './input-schema.js';
 import { REPORT_TOOL, readReport } from './report.js';
 import { type Bounded, READ_MORE, Results, readMoreSchema } from './results.js';
 import { EFFECTS, INSTRUCTIONS, MAX_WAIT_MS, TOOLS, type Tool, toolNameOf } from './tools.js';
 
+const CADENCE = 'A time between cycles such as "6h", a cron line such as "0 9 * * 1-5", or "manual".';
 const CUT_NOTE = `This result was too long, and is cut where it says [CUT: …]. Read the rest with ${READ_MORE} before you rely on it.`;
 const WAIT_NOTE = `One call waits for at most ${MAX_WAIT_MS} ms. Call again to wait longer.`;
 
@@ -28,8 +31,11 @@ const submitSchema = OPERATIONS.submitStep.input.extend(ARTIFACTS_FIELD);
 const fieldsSchemaOf = (name: OperationName): z.ZodObject =>
   name === 'submitStep' ? submitSchema : OPERATIONS[name].input;
 
-function inputSchemaOf(name: OperationName, { wait }: Tool): z.ZodType {
-  const input = fieldsSchemaOf(name);
+function inputSchemaOf(name: OperationName, { wait }: Tool, withheld: readonly string[]): z.ZodType {
+  const offered = Object.entries(fieldsSchemaOf(name).shape).filter(([field]) => !withheld.includes(field));
+  const input = z.strictObject(Object.fromEntries(offered));
+  // A cadence is offered as text, which has a short form for each kind.
+  if ('cadence' in input.shape) return input.extend({ cadence: z.string().optional().describe(CADENCE) });
   if (!wait) return input;
   const description = `How long to wait, in milliseconds. More than ${MAX_WAIT_MS} counts as ${MAX_WAIT_MS}.`;
   return input.extend({ [wait.field]: z.number().min(0).default(wait.byDefault).describe(description) });
@@ -37,7 +43,18 @@ function inputSchemaOf(name: OperationName, { wait }: Tool): z.ZodType {
 
 /** Clients and models send lists as JSON text, numbers in quotes, and `null` for what they leave out. */
 function fieldsFor(name: OperationName, given: Fields): Fields {
-  return name === 'createMission' ? missionFields(given) : (conform(fieldsSchemaOf(name), given) as Fields);
+  if (name === 'createMission') return missionFields(given);
+  const fields = conform(fieldsSchemaOf(name), withJsonRead(given)) as Fields;
+  return fields.cadence === undefined ? fields : { ...fields, cadence: cadenceOf(fields.cadence) };
+}
+
+function refuseWithheld(fields: Fields, withheld: readonly string[]): void {
+  const field = withheld.find((name) => fields[name] !== undefined);
+  if (field === undefined) return;
+  throw new SocietyError(
+    'not_authorized',
+    `${field}: this server was started without --allow-approve. Ask the user to run: society-node mission update`,
+  );
 }
 
 function withBoundedWait(given: Fields, { wait }: Tool, notes: string[]): Fields {
@@ -68,14 +85,16 @@ export function createMcpServer(node: Attachment, { allowApprove }: { allowAppro
   for (const [name, tool] of Object.entries(TOOLS) as [OperationName, Tool][]) {
     if (tool.isApproval && !allowApprove) continue;
     const { description, atCaller } = OPERATIONS[name];
+    const withheld = allowApprove ? [] : (tool.approvalFields ?? []);
     const config = {
       description: [tool.description ?? description, tool.advice].filter(Boolean).join(' '),
-      inputSchema: advertised(inputSchemaOf(name, tool)),
+      inputSchema: advertised(inputSchemaOf(name, tool, withheld), name === 'summon'),
       annotations: { ...EFFECTS[tool.effect], openWorldHint: true },
     };
     server.registerTool(toolNameOf(name), config, (given, { mcpReq: { signal } }) => {
       return answer(async (notes) => {
         const fields = withBoundedWait({ ...tool.defaults, ...fieldsFor(name, given) }, tool, notes);
+        refuseWithheld(fields, withheld);
         const input = name === 'submitStep' ? await withUploads(node, fields, signal) : fields;
         const output = (await node.call(name, atCaller?.(input) ?? input, signal)) as OutputOf<OperationName>;
         return results.bound(tool.present?.(output) ?? output);

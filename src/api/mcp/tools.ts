@@ -35,6 +35,8 @@ export interface Tool<Name extends OperationName = OperationName> {
   /** For the fields that the caller leaves out, where the tool's defaults are not the operation's. */
   defaults?: object;
   isApproval?: true;
+  /** Fields that could pass an approval by, and so are offered only where approving is. */
+  approvalFields?: readonly string[];
   present?(output: OutputOf<Name>): unknown;
 }
 
@@ -50,7 +52,9 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
       'Start a chain: a plan that the agents of a room carry out. Give a goal, and either steps or a template from ' +
       'society_list_templates. Steps run in parallel unless depends_on orders them, and each sees only the goal, its ' +
       'description and the results of its dependencies. To have a step checked, add one of kind "review" that depends ' +
-      'on it; that takes a second agent. Returns at once with chain_id, and with warnings that you should read.',
+      'on it; that takes a second agent. Returns at once with chain_id, and with warnings that you should read. ' +
+      'A step with an output schema gives JSON. when, for_each and repeat.until are CEL expressions over params, item and ' +
+      'steps.ID.output of its dependencies. Give a key if you may repeat the call.',
   },
   listTemplates: {
     effect: 'reads',
@@ -79,6 +83,13 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
       'for. Waiting does no steps: if one is yours to do, call society_get_pending_steps.',
     wait: { field: 'timeoutMs', byDefault: MAX_WAIT_MS },
   },
+  signalChain: { effect: 'adds', advice: 'Send one only when what it stands for has really happened.' },
+  rerunChain: {
+    effect: 'adds',
+    advice: 'To go on with the same chain after a step has failed, use society_retry_step.',
+  },
+  retryStep: { effect: 'adds' },
+  skipStep: { effect: 'irreversible', advice: 'The steps after it then run without its result.' },
   cancelChain: { effect: 'irreversible' },
   abandon: { effect: 'irreversible', advice: 'Only when the user says that the leader is gone for good.' },
 
@@ -90,10 +101,15 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
       'answer each: society_review_step if its kind is "review", else society_submit_step, or society_release_step.',
     wait: { field: 'waitMs', byDefault: 0 },
   },
+  claimStep: {
+    effect: 'adds',
+    advice: 'It returns the step as society_get_pending_steps does, and you must answer it.',
+  },
   submitStep: {
     effect: 'adds',
     advice:
       'Put the whole work in memo, and files or long texts in artifacts: reviewers and later steps see nothing else. ' +
+      'If the step has an output schema, give output that fits it. If it expands, give the steps to run next. ' +
       'A step with edits needs an artifact of the type "diff" that holds its change, as git diff prints it. ' +
       'If you tried and could not do it, give status "failed" and the cause. A revision comes back as a pending step. ' +
       'The state "queued" is success too; do not submit again.',
@@ -114,7 +130,7 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
   createMission: {
     effect: 'adds',
     advice:
-      'For recurring work; for a single job use society_summon. It runs hourly unless given a cadence, and keeps ' +
+      'For recurring work; for a single job use society_summon. It runs hourly unless given a cadence ("manual" for only when it is run), and keeps ' +
       "spending the room's time, so set maxCycles or a budget. Change policy or approvalGates only if the user asks. " +
       'To research a question with checked citations, give researchPolicy; that takes a node started with --research.',
   },
@@ -137,6 +153,14 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
   },
   listCycles: { effect: 'reads' },
   listCheckpoints: { effect: 'reads' },
+  runMission: { effect: 'adds', advice: 'Pass its chain_id to society_wait_for_chain.' },
+  updateMission: {
+    effect: 'irreversible',
+    advice: 'Give only what is to change, and only on the word of the user.',
+    approvalFields: ['policy', 'approvalGates', 'approvers'],
+  },
+  pauseMission: { effect: 'settles' },
+  resumeMission: { effect: 'settles' },
   completeMission: { effect: 'irreversible' },
 
   searchCards: { effect: 'reads', advice: "Cards are the room's shared notes: search before you research something." },

@@ -17,6 +17,7 @@ import { agentNames, withColour } from '../terminal/status.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
 import { oneLine, timestamp } from '../terminal/text.js';
+import { addChainSteering } from './chain-steering.js';
 
 function stepOf({ chain_id, steps }: Chain, name: string): Step {
   const id = stepIdSchema.safeParse(name).data;
@@ -52,7 +53,7 @@ export function addChainCommands(program: Command, cli: Invocation): void {
 
   const chain = program
     .command('chain')
-    .description('look at chains, or cancel one; the start of an ID will do, and MISSION.N is a cycle')
+    .description('look at chains, or steer one; the start of an ID will do, and MISSION.N is a cycle')
     .addHelpText('after', examples('chain list', 'chain show 3fa9'));
 
   withPagingFlags(chain.command('list'), 'id')
@@ -120,6 +121,8 @@ export function addChainCommands(program: Command, cli: Invocation): void {
         cli.print(entries, () => table(rows, ['SEQ', 'TIME', 'SIGNER', 'WHAT', 'STEP', 'DETAIL']));
       }),
     );
+
+  addChainSteering(chain, cli);
 
   chain
     .command('cancel <id>')

@@ -29,6 +29,7 @@ import { describeWindow, missionLines, missionTable, standingLines } from '../te
 import { agentNames } from '../terminal/status.js';
 import { tell } from '../terminal/streams.js';
 import { documentLines } from '../terminal/text.js';
+import { addMissionSteering } from './mission-steering.js';
 
 async function create(
   cli: Invocation,
@@ -149,6 +150,8 @@ export function addMissionCommands(program: Command, cli: Invocation): void {
         );
       }),
     );
+
+  addMissionSteering(mission, cli);
 
   for (const [name, operation, description] of [
     ['pause', 'pauseMission', 'start no more steps or cycles; running steps finish'],

@@ -28,6 +28,7 @@ export function addRunCommand(program: Command, cli: Invocation): void {
     )
     .option('--concurrency <n>', 'how many steps each agent runs at once', wholeNumber(1, LIMITS.concurrency), 1)
     .option('--resume', 'carry on with the last run of this plan, retrying its failed steps')
+    .option('--key <key>', 'a second run with the same key gives the first chain, finishing it if need be')
     .option('-y, --yes', 'approve every action without asking')
     .option('--dashboard', 'keep the daemons up after the result until Ctrl-C, to look at their dashboard')
     .addHelpText(

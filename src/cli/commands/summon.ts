@@ -17,23 +17,27 @@ interface SummonFlags extends ParamFlags {
   file?: string;
   template?: string;
   room?: string;
+  key?: string;
   wait?: boolean;
   yes?: boolean;
 }
 
 async function summon(cli: Invocation, goal: string | undefined, flags: SummonFlags): Promise<void> {
-  const { file, template, room, wait, yes } = flags;
+  const { file, template, room, key, wait, yes } = flags;
   if (yes && !wait)
     throw new SocietyError('invalid_input', '--yes approves actions while waiting, so it needs --wait.');
   const plan = await withArgs(await planFrom(sourceOf(goal, file), template), flags.param);
 
   await cli.withDaemon(async (client) => {
     const stopHearing = client.on('notice', ({ message }) => tell(message));
-    const chain = await client.summon({ ...plan, room });
+    const chain = await client.summon({ ...plan, room, key });
     const showLine = commandLine(`chain show ${shortId(chain.chain_id)}`, cli.home);
     tellWarnings(chain.warnings);
     const where = nameAmong(await client.listRooms(), chain.room_id);
-    tell(`Summoned ${counted(chain.steps.length, 'step')} in the room "${where}". To look: ${showLine}`);
+    const isRepeat = chain.warnings.some(({ code }) => code === 'repeated_key');
+    tell(
+      `${isRepeat ? 'It has' : 'Summoned'} ${counted(chain.steps.length, 'step')} in the room "${where}". To look: ${showLine}`,
+    );
     if (!wait) return cli.print(chain, ({ chain_id }) => [chain_id]);
 
     stopHearing();
@@ -55,6 +59,7 @@ export function addSummonCommand(program: Command, cli: Invocation): void {
     .option('--template <name>', 'the built-in plan to follow toward the goal')
     .addOption(paramOption())
     .option('--room <room>', "where to run it (default: the daemon's default room)")
+    .option('--key <key>', 'a second summon from this home with the same key gives the first chain')
     .option('--wait', 'show progress until the chain ends, then print its results')
     .option('-y, --yes', 'with --wait, approve every action without asking')
     .addHelpText(

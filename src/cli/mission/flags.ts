@@ -4,6 +4,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { didSchema } from '../../identity/did.js';
 import { POLICIES } from '../../rules/mission/records.js';
 import { commaSeparated, dollars, repeated, wholeNumber } from '../flags.js';
+import { type ParamFlags, paramOption } from '../plan/params.js';
 import { type QuestionFlags, withQuestionFlags } from '../research/flags.js';
 
 export interface WindowFlags {
@@ -14,7 +15,7 @@ export interface WindowFlags {
   endAt?: string;
 }
 
-export interface MissionFlags extends WindowFlags, QuestionFlags {
+export interface MissionFlags extends WindowFlags, QuestionFlags, ParamFlags {
   research?: boolean;
   dualReview?: boolean;
   extractCitations?: boolean;
@@ -42,6 +43,11 @@ export interface MissionFlags extends WindowFlags, QuestionFlags {
   from?: string;
 }
 
+export interface UpdateFlags extends MissionFlags {
+  goal?: string;
+  clear?: string[];
+}
+
 /** Agents choose their own names, so authority is given only by DID. */
 function dids(value: string, earlier: string[] = []): string[] {
   const all = commaSeparated(value, earlier);
@@ -58,34 +64,52 @@ export function withWindowFlags(command: Command): Command {
     .option('--end-at <date>', 'the mission ends at this time');
 }
 
-export function withMissionFlags(command: Command): Command {
+/** The terms that an update can change too. Only a new mission has defaults. */
+function withTermFlags(command: Command, hasDefaults: boolean): Command {
   const count = wholeNumber(1, Number.MAX_SAFE_INTEGER);
-  command
+  const or = (value: string): string => (hasDefaults ? ` (default: ${value})` : '');
+  return command
     .option('--file <file>', 'a mission in JSON or YAML, or - for stdin; flags override its fields')
-    .option('--name <name>', 'a name to use in place of its ID')
-    .option('--room <room>', "where to run it (default: the daemon's default room)")
-    .addOption(new Option('--policy <policy>', 'how much needs approval (default: semiautonomous)').choices(POLICIES))
-    .option(
-      '--gate <action>',
-      'an action that needs approval; repeatable (default: as the policy says)',
-      commaSeparated,
-    )
+    .addOption(new Option('--policy <policy>', `how much needs approval${or('semiautonomous')}`).choices(POLICIES))
+    .option('--gate <action>', `an action that needs approval; repeatable${or('as the policy says')}`, commaSeparated)
     .addOption(new Option('--no-gates', 'let every action run without approval').conflicts('gate'))
-    .option('--approver <did>', 'who may approve and steer; repeatable (default: this node)', dids)
-    .option('--team <did>', 'an agent that may take its steps; repeatable (default: any)', dids)
-    .option('--deputy <did>', 'an agent that may be elected leader; give two or more', dids)
-    .option('--cadence <time>', 'how often a cycle starts, such as 6h or 90s (default: 1h)')
+    .option('--approver <did>', `who may approve and steer; repeatable${or('this node')}`, dids)
+    .option('--team <did>', `an agent that may take its steps; repeatable${or('any')}`, dids)
+    .option('--cadence <time>', `how often a cycle starts, such as 6h or 90s, or "manual"${or('1h')}`)
     .addOption(new Option('--cron <line>', 'start cycles by a cron line, such as "0 9 * * 1-5"').conflicts('cadence'))
-    .option('--template <name>', 'the built-in plan of each cycle (default: mission_cycle)')
+    .option('--template <name>', `the built-in plan of each cycle${or('mission_cycle')}`)
     .addOption(new Option('--steps <file>', "each cycle's steps, from a plan file").conflicts('template'))
-    .option('--allow-self-review', 'let an agent review its own work')
+    .addOption(paramOption())
     .option('--max-cycles <n>', 'end after this many cycles', count)
     .option('--max-steps <n>', 'budget: attempts at steps, over all cycles', count)
     .option('--max-cost <dollars>', 'budget: US dollars, as agents report them', dollars)
-    .option('--max-tokens <n>', 'budget: tokens, as agents report them', count)
+    .option('--max-tokens <n>', 'budget: tokens, as agents report them', count);
+}
+
+export function withMissionFlags(command: Command): Command {
+  withTermFlags(command, true)
+    .option('--name <name>', 'a name to use in place of its ID')
+    .option('--room <room>', "where to run it (default: the daemon's default room)")
+    .option('--deputy <did>', 'an agent that may be elected leader; give two or more', dids)
+    .option('--allow-self-review', 'let an agent review its own work')
     .option('--hypothesis <statement>', 'a hypothesis to start with; repeatable', repeated)
     .option('--from <checkpoint>', 'carry on from a checkpoint: a file, or MISSION[:CYCLE]');
   return withWindowFlags(command);
+}
+
+const CLEARABLE = ['max-cycles', 'max-steps', 'max-cost', 'max-tokens', 'team', 'gates'];
+
+function clearable(value: string, earlier: string[] = []): string[] {
+  const all = commaSeparated(value, earlier);
+  if (all.every((one) => CLEARABLE.includes(one))) return all;
+  throw new InvalidArgumentError(`Give one of ${CLEARABLE.join(', ')}.`);
+}
+
+export function withUpdateFlags(command: Command): Command {
+  return withTermFlags(command, false)
+    .option('--goal <text>', 'a new goal')
+    .option('--time-zone <zone>', "of the cron line, such as Europe/Lisbon (default: this machine's)")
+    .option('--clear <term>', `put one back to its default: ${CLEARABLE.join(', ')}; repeatable`, clearable);
 }
 
 export function withResearchFlags(command: Command): Command {

@@ -3,19 +3,19 @@ import type { z } from 'zod';
 import { SocietyError } from '../../errors.js';
 import { type Fields, isFields, Truncated } from '../../input/data.js';
 import { missionFields } from '../../input/mission.js';
-import { planFields, planOf } from '../../input/plan.js';
+import { parsePlan, planFields } from '../../input/plan.js';
+import { readFileWithSteps } from '../../input/plan-file.js';
 import { cadenceOf, windowOf } from '../../input/schedule.js';
-import { parseInput } from '../../operations/parse.js';
+import { faultIn, parseInput } from '../../operations/parse.js';
 import { OPERATIONS } from '../../operations/table.js';
-import { checkPlan } from '../../rules/chain/check-plan.js';
-import { readDataFile } from '../plan/data-file.js';
+import { argsFrom, withArgs } from '../plan/params.js';
 import { sourceOf } from '../plan/source.js';
 import type { MissionFlags, WindowFlags } from './flags.js';
 
 const specSchema = OPERATIONS.createMission.input;
 export type MissionSpec = z.output<typeof specSchema>;
 
-const given = (fields: Fields): Fields =>
+export const given = (fields: Fields): Fields =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 const isEmpty = (fields: Fields): boolean => Object.keys(fields).length === 0;
 
@@ -23,17 +23,16 @@ const isEmpty = (fields: Fields): boolean => Object.keys(fields).length === 0;
 function refuseEmptyLimits(budget: unknown): void {
   for (const [name, limit] of Object.entries(isFields(budget) ? budget : {})) {
     if ((limit instanceof Truncated ? limit.text : limit) !== undefined) continue;
-    throw new SocietyError('invalid_input', `budget.${name}: has no value. Give a number, or remove it for no limit.`);
+    throw faultIn(undefined, ['budget', name], 'has no value. Give a number, or remove it for no limit');
   }
 }
 
-function specOf(written: unknown): MissionSpec {
+/** Each field is checked alone. */
+export function specOf(written: unknown): MissionSpec {
   if (!isFields(written))
     throw new SocietyError('invalid_input', 'a mission has a "goal" and its other fields at the top level.');
   refuseEmptyLimits(written.budget);
-  const spec = parseInput(specSchema, missionFields(written));
-  if (spec.steps) checkPlan(spec.steps);
-  return spec;
+  return parseInput(specSchema, missionFields(written));
 }
 
 /** `window` with the parts that flags give changed, or undefined if there is neither. */
@@ -51,18 +50,22 @@ function researchPolicyWith(policy: MissionSpec['researchPolicy'], flags: Missio
   return policy || flags.research || !isEmpty(changes) ? { ...policy, ...changes } : undefined;
 }
 
-function readSteps(path: string, goal: string): Promise<unknown> {
-  return readDataFile(path, 'invalid_plan', (plan) => {
-    const { steps } = planFields(plan);
+export function readSteps(
+  path: string,
+  goal: string,
+): Promise<Pick<MissionSpec, 'steps' | 'template' | 'params' | 'args'>> {
+  return readFileWithSteps(path, 'invalid_plan', (plan) => {
+    const { steps, params, args } = planFields(plan);
     if (steps === undefined) throw new SocietyError('invalid_plan', 'it holds no list of "steps".');
-    return planOf({ steps }, goal).steps;
+    const read = parsePlan({ steps, params, args }, goal);
+    return { steps: read.steps, params: read.params, args: read.args };
   });
 }
 
 /** Validates everything but `--from`, which may name a mission, so that a fault is found without a daemon. */
 export async function missionSpec(goal: string | undefined, flags: MissionFlags): Promise<MissionSpec> {
   const source = sourceOf(goal, flags.file);
-  const base = 'file' in source ? await readDataFile(source.file, 'invalid_input', specOf) : specOf(source);
+  const base = 'file' in source ? await readFileWithSteps(source.file, 'invalid_input', specOf) : specOf(source);
   const {
     name,
     room,
@@ -86,14 +89,18 @@ export async function missionSpec(goal: string | undefined, flags: MissionFlags)
     throw new SocietyError('invalid_input', '--time-zone applies to --cron or to a window, and there is neither.');
   }
   const budget = { ...base.budget, ...given({ maxSteps, maxCost, maxTokens }) };
-  const steps = flags.steps === undefined ? undefined : await readSteps(flags.steps, base.goal);
-  return specOf({
+  const plan = flags.steps === undefined ? undefined : await readSteps(flags.steps, base.goal);
+  const spec = specOf({
     ...base,
     ...given({ name, room, policy, team, deputies, allowSelfReview, maxCycles, window }),
     ...given({ approvalGates: flags.gates ? flags.gate : [], approvers: flags.approver, hypotheses: flags.hypothesis }),
-    ...(steps || template !== undefined ? { steps, template } : {}),
+    ...(plan || template !== undefined ? { steps: plan?.steps, template } : {}),
+    ...(plan && { params: plan.params, args: plan.params && { ...plan.args, ...base.args } }),
     cadence: isCron ? { ...timed, ...given({ timeZone }) } : timed,
     budget: isEmpty(budget) ? undefined : budget,
     researchPolicy: researchPolicyWith(base.researchPolicy, flags),
   });
+  if (spec.cadence !== 'manual') return withArgs(spec, flags.param);
+  // Its runs may give the rest.
+  return flags.param ? { ...spec, args: { ...spec.args, ...(await argsFrom(spec.params, flags.param)) } } : spec;
 }

@@ -22,6 +22,13 @@ export async function newRunFolder(home: string, plan: Plan, cwd: string): Promi
   return mkdtemp(join(runs, `${prefixOf(plan, cwd)}${Date.now()}-`));
 }
 
+/** Its name depends on the key alone, so two runs with one key meet at the locks of its homes. */
+export async function keyedRunFolder(home: string, key: string): Promise<string> {
+  const folder = join(home, 'runs', `${hashOf(encode(key)).slice(0, 12)}-0-by_key`);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  return folder;
+}
+
 export async function lastRunFolder(home: string, plan: Plan, cwd: string): Promise<string> {
   const runs = join(home, 'runs');
   const prefix = prefixOf(plan, cwd);

@@ -17,7 +17,7 @@ import { reportChain, tellWarnings } from '../progress/report.js';
 import { canAsk } from '../terminal/approval-view.js';
 import { tell } from '../terminal/streams.js';
 import { saveFinalFiles } from './final-files.js';
-import { lastRunFolder, newRunFolder } from './run-folder.js';
+import { keyedRunFolder, lastRunFolder, newRunFolder } from './run-folder.js';
 import { agentsFor, LEADER, type Staffing } from './staffing.js';
 import { stuckCheck } from './stuck-check.js';
 import { Supervisor } from './supervisor.js';
@@ -26,6 +26,7 @@ const RESUME_HINT = 'Finished steps are kept: add --resume to carry on.';
 
 export interface RunSettings extends Staffing {
   resume?: boolean;
+  key?: string;
   yes?: boolean;
   dashboard?: boolean;
 }
@@ -41,7 +42,7 @@ async function resumeChain(leader: SocietyClient): Promise<string | undefined> {
   return chain_id;
 }
 
-async function summonChain(leader: SocietyClient, plan: Plan, signal: AbortSignal): Promise<string> {
+async function summonChain(leader: SocietyClient, plan: Plan & { key?: string }, signal: AbortSignal): Promise<string> {
   if (!plan.steps && plan.template === undefined) tell('Planning the goal.');
   const { chain_id, warnings } = await leader.summon({ ...plan, signal });
   tellWarnings(warnings);
@@ -49,10 +50,12 @@ async function summonChain(leader: SocietyClient, plan: Plan, signal: AbortSigna
 }
 
 export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings): Promise<void> {
-  const { cwd = process.cwd(), resume, yes, dashboard } = settings;
+  const { cwd = process.cwd(), resume, key, yes, dashboard } = settings;
   const agents = agentsFor(plan, settings, cwd, cli.home);
   const interrupted = interruption();
-  const folder = await (resume ? lastRunFolder : newRunFolder)(cli.home, plan, cwd);
+  const folder = await (key === undefined
+    ? (resume ? lastRunFolder : newRunFolder)(cli.home, plan, cwd)
+    : keyedRunFolder(cli.home, key));
   tell(`Starting ${counted(agents.length, 'agent')} in ${folder}`);
 
   let mesh: LocalMesh | undefined;
@@ -65,7 +68,8 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
     interrupted.throwIfAborted();
     await offerDashboard(mesh.agent(LEADER));
     const leader = mesh.agent(LEADER).client;
-    chainId = (resume ? await resumeChain(leader) : undefined) ?? (await summonChain(leader, plan, interrupted));
+    chainId =
+      (resume ? await resumeChain(leader) : undefined) ?? (await summonChain(leader, { ...plan, key }, interrupted));
     chain = await followChain(leader, chainId, {
       signal: AbortSignal.any([interrupted, supervisor.crashed]),
       approvesAll: yes,
@@ -77,7 +81,7 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
     // A daemon's exit says more than the broken connection that came just before it.
     const { code, message } = toWireError(supervisor?.crashed.reason ?? thrown);
     // An empty run must not hide an earlier one from --resume.
-    if (!chainId && !resume) await rm(folder, { recursive: true, force: true });
+    if (!chainId && !resume && key === undefined) await rm(folder, { recursive: true, force: true });
     throw new SocietyError(code, chainId ? `${message} ${RESUME_HINT}` : message);
   }
   try {

@@ -95,6 +95,7 @@ function cycleLines({ cycles }: MissionInfo, showsAll: boolean): string[] {
 export function missionLines(mission: MissionInfo, nameOf: NameOf, showsAll: boolean): string[] {
   const { goal, leader, policy, approvers, team, cadence, window, template, from, limits, spent, nextCycleAt } =
     mission;
+  const { waitingRuns = [] } = mission;
   const next = nextCycleAt === undefined ? '' : `; the next is due at ${timestamp(nextCycleAt)}`;
   return [
     oneLine(goal, NOTE_CHARS),
@@ -111,6 +112,10 @@ export function missionLines(mission: MissionInfo, nameOf: NameOf, showsAll: boo
       ['Cadence', describeCadence(cadence)],
       ['Works', describeWindow(window)],
       ['Cycles', cycleCount(mission) + next],
+      ...listed(
+        'Waiting runs',
+        waitingRuns.map(({ cycle, key }) => `cycle ${cycle}: ${oneLine(key, NOTE_CHARS)}`),
+      ),
       ['Spent', describeSpending(spent)],
       ...listed('Budget', describeLimits(limits)),
       ['Cards', String(mission.knowledgeCards)],
