@@ -116,6 +116,12 @@ describe.each(RELEASES)('what $version wrote', ({ folder }) => {
     }
   });
 
+  test('its missions say why they can be neither run nor updated', async () => {
+    const refusal = { code: 'invalid_state', message: expect.stringContaining('created by an earlier release') };
+    await expect(daemon.client.runMission(ids.paused)).rejects.toMatchObject(refusal);
+    await expect(daemon.client.updateMission(ids.paused, { cadence: 'manual' })).rejects.toMatchObject(refusal);
+  });
+
   test('its kept run is resumed, and the finished step is not run again', async () => {
     const flags = ['--resume', '--agents=1', '--cwd=/', '--exec=echo Stuck.', '--json'];
     const { code, stdout, stderr } = await cli(home, 'run', join(folder, 'plan.yaml'), ...flags);

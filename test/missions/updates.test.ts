@@ -28,7 +28,7 @@ async function scene() {
 test('a plan holds from the next cycle, and a cadence and a limit of cycles at once', async () => {
   const { a, b, run, ran, work, create, update, once, reach, over } = await scene();
   const held = latch();
-  work(b, () => held.promise.then(() => 'done'));
+  work(b, ({ cycle }) => held.promise.then(() => ({ memo: 'done', goalMet: cycle === 1 })));
   const id = await create({ cadence: { intervalMs: HOUR }, steps: [task('one'), task('two', ['one'])] });
   await once(id, () => ran.length === 1);
   const steps = [task('each', [], { for_each: 'params.list', description: 'x'.repeat(5_000) })];

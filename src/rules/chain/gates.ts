@@ -93,7 +93,10 @@ export function objectionToAnswer(
 function reasonToAskAgain(chain: ChainState, node: StepNode): string {
   const ended = [...chain.attemptsAt(node)].find(([, { outcome }]) => outcome !== 'running' && outcome !== 'failed');
   const outcome = ended?.[1].outcome;
-  if (!outcome) return 'It was approved before, by someone who is no longer an approver.';
+  const approvers = [...chain.approvalIdsOf(node)].flatMap((id) => chain.approvals.get(id)?.decided_by ?? []);
+  const wasUpdated = chain.charter !== chain.firstCharter;
+  if (!outcome && wasUpdated && approvers.some((did) => !chain.charter.approvers.includes(did)))
+    return 'It was approved before, by someone who is no longer an approver.';
   return outcome === 'rejected' || outcome === 'revision_requested'
     ? 'It was approved before, but a review sent the work back, so the action would happen again.'
     : 'It was approved before, but the attempt was lost without a report, so nobody knows whether the action happened.';

@@ -66,7 +66,7 @@ function takeProposal(
   } = accepted.findLast(({ node, findings }) => node.spec.role === 'explorer' && findings.plan) ?? {};
   if (!node || !findings?.plan) return {};
   if (mission.course.is_replanned)
-    return { note: `The plan proposed by "${node.id}" was declined: the mission's plan was updated meanwhile.` };
+    return { note: `The plan proposed by "${node.id}" was declined: the mission was updated meanwhile.` };
   const own = JSON.parse(texts.text(mission.header.plan));
   const verdict = isPlanUnderstood(json)
     ? withinRequirements(vetAgentsProposal(findings.plan, own, paramsOf(mission.header, texts)), mission)
@@ -94,9 +94,11 @@ function endingAfter(
   failures: number,
 ): Ending | undefined {
   const { cycle } = mission.course;
-  const judge = mission.header.is_continuous
-    ? undefined
-    : accepted.findLast(({ findings }) => findings.goalMet !== undefined);
+  // A cycle that began before the goal was updated says nothing of the new one.
+  const judge =
+    mission.header.is_continuous || chain.header.goal !== mission.header.goal
+      ? undefined
+      : accepted.findLast(({ findings }) => findings.goalMet !== undefined);
   if (judge?.findings.goalMet && chain.progress.status === 'completed' && failures === 0)
     return completed(`the goal is met, as "${judge.node.id}" reported in cycle ${cycle}`);
   if (failures >= MAX_FAILED_CYCLES || (failures === cycle && cycle === mission.header.max_cycles)) {

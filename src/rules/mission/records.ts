@@ -102,7 +102,7 @@ const course = z.object({
   /** The latest cycle has ended, and the planner has not yet been asked about it. */
   is_reflecting: z.boolean().optional(),
   next_plan: contentSchema.optional(),
-  /** The plan was updated during the running cycle, whose proposal for the next is therefore out of date. */
+  /** The goal or plan was updated during the running cycle, whose proposal for the next is therefore out of date. */
   is_replanned: z.boolean().optional(),
   /** Set once the mission is to end. It takes effect when the running cycle has been closed and `ended_at` is set. */
   ending: ending.optional(),

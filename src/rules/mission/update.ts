@@ -103,7 +103,7 @@ export function update(
   const record = { act: id, by, changes, proof: Buffer.from(encode(proof)).toString('base64') };
   const written: MissionChange[] = [{ table: 'updates', key: String(mission.updates.length + 1), value: record }];
   const course: Partial<Course> = { due: dueUnder(next, mission, changes.cadence !== undefined, now) };
-  if (changesPlan(changes)) {
+  if (changesPlan(changes) || changes.goal !== undefined) {
     const is_replanned = mission.runningChain === undefined ? undefined : true;
     Object.assign(course, { next_plan: undefined, is_reflecting: undefined, is_replanned });
   }
