@@ -12,7 +12,6 @@ beforeAll(async () => {
 async function succeed(...args: string[]): Promise<string> {
   const { code, stdout, stderr } = await cli(daemon.home, ...args);
   expect(code, stderr).toBe(0);
-  if (process.env.SHOW) console.log(args.join(' '), `\n${stderr}${stdout}`);
   return stdout.trim();
 }
 
@@ -110,6 +109,5 @@ test('an assistant steers chains and missions', async () => {
     [...Object.values(schema.properties ?? {}), schema.items ?? []].flat().some(untyped);
   expect(tools.filter(({ inputSchema }) => untyped(inputSchema)).map(({ name }) => name)).toEqual([]);
   expect(JSON.stringify(tools)).not.toMatch(/"(\$ref|\$defs|anyOf|oneOf|allOf)"/);
-  if (process.env.SHOW) writeFileSync('/tmp/steer-tools.json', JSON.stringify(tools));
   expect(JSON.stringify(tools).length).toBeLessThan(45_000);
 });
