@@ -175,7 +175,7 @@ describe('a result', () => {
     [/two society-result blocks/, `${mark({ memo: 'a' })}\n${mark({ memo: 'b' })}`],
     [/^no.*unknown field "artefacts"/s, '{"status":"failed","memo":"no","artefacts":[]}'],
     [/unknown field "artefacts"/, '{"memo":"yes","artefacts":[]}'],
-    [/unknown field "filename"/, '{"artifacts": [{"artifact_type": "report", "content": "x", "name": "a.md"}]}'],
+    [/unknown field "filename"/, '{"artifacts": [{"artifact_type": "report", "content": "x", "filename": "a.md"}]}'],
     [/unknown field "type"/, `Done.\n${block({ status: 'completed', artifacts: [{ type: 'report', content: 'x' }] })}`],
     [/end the answer with a society-result block/, `# Jobs\n${fence(FAILURE)}\nMore.`],
   ])('fails with %s: %j', (why, text) => expect(read(text)).toMatchObject(failed(why)));
