@@ -43,7 +43,7 @@ test('a run with no agent fans out, sends work back with the output, and says ho
   const leader = await connect({ home });
   await leader.signalChain(id, 'green');
   await leader.close();
-  expect(await finished).toMatchObject({ code: 0, stdout: expect.stringMatching(/shipped\n$/) });
+  expect(await finished).toMatchObject({ code: 0, stdout: expect.stringMatching(/shipped\s+$/) });
   expect(JSON.parse(readFileSync(path('made.json'), 'utf8'))).toMatchObject({ item: '$(touch injected)', attempt: 2 });
   expect(existsSync(path('injected'))).toBe(false);
 });

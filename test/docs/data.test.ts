@@ -58,6 +58,7 @@ function notification(text: string): void {
 const READERS: Record<string, (text: string) => unknown> = {
   'docs/agents.md#a-command': answers,
   'docs/agents.md#in-a-mission': answers,
+  'docs/agents.md#named-commands': (text) => readPlanFile(saved(text)),
   'docs/answers.md#without-the-mark': answers,
   'docs/cli.md#missions': (text) => missionSpec(undefined, { gates: true, file: saved(text) }),
   'docs/concepts.md#chains': (text) => readPlanFile(saved(text)),
@@ -78,6 +79,7 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/pruning.md#running-missions': 'It is terminal output. test/cli/prune.test.ts reads the real one.',
   'README.md#society-node': 'It is the output of `npm start`, which quotes the docs. research.test.ts runs that.',
   'docs/answers.md#how-an-agent-answers': 'It is Markdown. answers/results.test.ts reads it from the page.',
+  'docs/answers.md#typed-output': 'It is what a command prints. answers/outputs.test.ts reads such text.',
   'docs/architecture.md#the-loop': 'It is a diagram.',
   'docs/backups.md#backups': 'It is output with a DID and sizes. upkeep/backups.test.ts runs the command.',
   'docs/backups.md#two-copies-at-once': 'It takes two copies of a home. upkeep/twins.test.ts starts those.',

@@ -35,7 +35,7 @@ export function addRunCommand(program: Command, cli: Invocation): void {
       'after',
       examples(
         'run plan.yaml --exec "claude -p" --cwd ~/repo',
-        'run pipeline.yaml --command test="npm test" --command build=./build.sh',
+        'run pipeline.yaml --command "test=npm test" --command build=./build.sh',
         'run "Is SQLite enough for our queue?" --template second_opinion --exec "ollama run llama3"',
         'run "Compare three job queues" --model ollama:llama3.2',
       ),

@@ -152,7 +152,7 @@ export function addStartCommand(program: Command, cli: Invocation): void {
       examples(
         'start --name ada',
         'start --name bob --room INVITE --exec "claude -p" --cwd ~/repo',
-        'start --room INVITE --command test="npm test" --cwd ~/repo',
+        'start --room INVITE --command "test=npm test" --cwd ~/repo',
         'start --room-file invite.txt --model ollama:llama3.2',
         'start --research --files ~/papers --report-dir ~/reports',
         'start --config /etc/society-node/config.yaml --log-format json',
