@@ -21,6 +21,7 @@ const COMMANDS: [names: string[], load: () => Promise<AddCommands>][] = [
   [['start'], async () => (await import('./commands/start.js')).addStartCommand],
   [['stop'], async () => (await import('./commands/stop.js')).addStopCommand],
   [['summon'], async () => (await import('./commands/summon.js')).addSummonCommand],
+  [['plan'], async () => (await import('./commands/plan.js')).addPlanCommands],
   [['id', 'status', 'peers', 'templates'], async () => (await import('./commands/node.js')).addNodeCommands],
   [['room'], async () => (await import('./commands/room.js')).addRoomCommands],
   [['key'], async () => (await import('./commands/key.js')).addKeyCommands],

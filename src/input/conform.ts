@@ -38,11 +38,11 @@ function mainShapeOf(shape: Shape): Shape {
   return main && !another ? main : shape;
 }
 
-const isDuration = (path: Path): boolean => MILLISECONDS_FIELD.test(String(path.at(-1)));
+export const isDurationField = (name: unknown): boolean => MILLISECONDS_FIELD.test(String(name));
 
 function numberOf(text: string, path: Path): unknown {
   if (/\d/.test(text) && Number.isFinite(Number(text))) return Number(text);
-  if (!isDuration(path)) return text;
+  if (!isDurationField(path.at(-1))) return text;
   const ms = parseDuration(text);
   if (ms !== undefined) return ms;
   throw new Misread(path, `${JSON.stringify(text.slice(0, 80))} is neither milliseconds nor a time ${DURATION_FORMS}`);
@@ -81,7 +81,7 @@ function fromText(text: string, shape: Shape, path: Path): unknown {
   if (shape.enum) return shape.enum.find((word) => lettersOf(word) === lettersOf(text)) ?? text;
   const types = typesOf(shape);
   const takesNumber = types.includes('number') || types.includes('integer');
-  if (types.includes('string') && !(takesNumber && isDuration(path))) return text;
+  if (types.includes('string') && !(takesNumber && isDurationField(path.at(-1)))) return text;
   if (takesNumber) return numberOf(text, path);
   if (types.includes('boolean')) return SWITCHES.get(text.trim().toLowerCase()) ?? text;
   if (types.includes('array')) return listOf(text, shape.items ?? {}, path);
