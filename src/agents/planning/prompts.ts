@@ -1,10 +1,11 @@
 /** What a planner is asked, whether it is a model or a command. */
 import type { PlanRequest, ReflectionRequest } from '../../node/ports/planner.js';
+import type { PlanStep } from '../../rules/chain/plan.js';
 import { FORMS, MARK, marked } from '../answers/forms.js';
 import { cut, fewEnough, fitted } from '../cutting.js';
 import { fenced } from '../fences.js';
 import { DATA_NOTE } from '../prompt.js';
-import { MAX_PLANNED_STEPS } from './read-plan.js';
+import { MAX_PLANNED_ROUNDS, MAX_PLANNED_STEPS, offersControlFlow } from './offered-steps.js';
 import { staffOf } from './staffing.js';
 
 export interface Refusal {
@@ -24,6 +25,19 @@ const REFLECTION_FORM = `Judge and plan only: do none of the work, and change no
 End with one fenced block of JSON marked \`${MARK}\`, in this form, where LIST is the list of steps. Write nothing after it.
 
 ${marked(FORMS.reflection)}`;
+
+const CONTROL_FLOW = `
+
+Where the work depends on what an earlier step finds, these fields decide it as the plan runs. Otherwise leave them out.
+
+- \`output\`: a JSON Schema for data that the step must return. Keep to type, properties, required, items, enum and maxItems, and describe every field that an expression reads.
+- \`when\`: an expression. If it is false the step is skipped, and so is any that depends only on skipped steps. For example: size(steps.list.output) > 20
+- \`for_each\`: a list, or an expression that gives one. The step is done once for each item, and its agent is given the item. A step that depends on it gets every result. For example: steps.list.output.filter(bug, bug.severity == 'high')
+- \`max_parallel\`: beside \`for_each\`, how many items may be under way at once.
+- \`steps\`: a list of steps, which makes this one a group. With \`for_each\`, each item goes through all of them. \`action\` and \`output\` go on the steps inside, whose \`depends_on\` name one another.
+- \`repeat\`: \`{"until": "output.score >= 8", "max": 3}\` does the step in rounds, each given the one before, until the expression holds of a round's output. It fails after \`max\` rounds, which is at most ${MAX_PLANNED_ROUNDS}.
+
+An expression is a string of CEL. It can read steps.ID.output and steps.ID.status of the steps that its own step depends on, and within \`for_each\` also item and index. Give those steps IDs of letters, digits and underscores. Nothing is substituted into a description. Every item costs an agent's work, so give a list its maxItems.`;
 
 function reviewRule(request: PlanRequest): string {
   const reviewers = staffOf(request).length - 1;
@@ -48,7 +62,7 @@ A step is a JSON object with these fields and no others. Only the first two are 
 - \`depends_on\`: the IDs of the steps whose results it needs. They must form no cycle.
 - \`kind\`: task (the default), synthesis, merge, verification or review. A review approves or sends back the steps that it depends on, so no step is needed for revising. ${reviewRule(request)}
 - \`requirements\`: \`{"capabilities": ["..."]}\`, to give the step to an agent that suits it. One of the agents listed must have them all.
-- \`action\`: ${actionRule(request)}`;
+- \`action\`: ${actionRule(request)}${offersControlFlow(request) ? CONTROL_FLOW : ''}`;
 }
 
 function listing(title: string, items: readonly unknown[]): string[] {
@@ -89,15 +103,16 @@ export function planPrompt(request: PlanRequest, refusal: Refusal | undefined, m
   return promptFrom(situation(request), task, refusal, maxChars);
 }
 
+/** `reviews` was filled in when the plan was stored, and is not among the fields that a planner is told of. */
+function withoutSubjects({ reviews = [], steps, ...step }: PlanStep): PlanStep {
+  return { ...step, depends_on: [...new Set([...step.depends_on, ...reviews])], steps: steps?.map(withoutSubjects) };
+}
+
 export function reflectionPrompt(request: ReflectionRequest, refusal: Refusal | undefined, maxChars: number): string {
   const results = request.steps.map(({ memo, ...step }) => fenced(`${JSON.stringify(step)}\n${memo ?? ''}`.trim()));
   const data = [
     ...situation(request),
-    ...listing(
-      "The mission's first plan",
-      // `reviews` was filled in when the plan was stored, and is not among the fields that a planner is told of.
-      request.firstPlan.map((step) => ({ ...step, reviews: undefined })),
-    ),
+    ...listing("The mission's first plan", request.firstPlan.map(withoutSubjects)),
     `## The steps of cycle ${request.cycle}, each with its result`,
     ...fewEnough(results, maxChars / 2),
   ];

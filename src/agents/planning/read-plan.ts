@@ -4,16 +4,17 @@ import type { PlanRequest, ReflectionRequest } from '../../node/ports/planner.js
 import { parseInput } from '../../operations/parse.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { type PlanStep, planStepsSchema } from '../../rules/chain/plan.js';
+import { allSteps } from '../../rules/flow/forms.js';
 import { vetProposal } from '../../rules/mission/proposal.js';
 import type { Reflection } from '../../rules/mission/reflection.js';
 import { doubtAbout, HOW_TO_END } from '../answers/doubt.js';
 import { failureOf, isOwnFailure } from '../answers/failure.js';
-import { type Fields, fieldsOf } from '../answers/fields.js';
+import { fieldsOf } from '../answers/fields.js';
 import { Answer, type Found, plain } from '../answers/objects.js';
 import { withoutTerminalCodes } from '../answers/terminal.js';
+import { MAX_PLANNED_STEPS, offerFaults, withoutNulls } from './offered-steps.js';
 import { staffingFaults } from './staffing.js';
 
-export const MAX_PLANNED_STEPS = 200;
 const FAULTS_SHOWN = 10;
 
 const planSchema = z.object({
@@ -23,6 +24,7 @@ const judgementSchema = z.object({ goalMet: z.boolean(), reason: z.string().trim
 
 const NAMES = ['steps', 'goalMet', 'reason'];
 const LIST_OF_STEPS = /^[ \t]*\[\s{0,200}\{\s{0,200}["']?(?:step_id|description|kind|depends_on)\b/m;
+const OPENS_GROUP = /["']steps["']\s*:\s*$/;
 const GOAL_NOT_MET = /goal_?met\W{1,8}false/i;
 
 /** Also true of a plan that is malformed or cut short. */
@@ -31,10 +33,7 @@ export function holdsPlan(printed: string): boolean {
   return /(?:["']steps["']|\{\s{0,200}steps)\s*:\s*\[/i.test(text) || LIST_OF_STEPS.test(text);
 }
 
-/** Models fill in the optional fields of a step with null. */
-function withoutNulls(fields: Fields): Fields {
-  return JSON.parse(JSON.stringify(fields), (_name, value: unknown) => value ?? undefined);
-}
+const has = ({ members }: Found, name: string): boolean => members.some(({ key }) => plain(key) === plain(name));
 
 const RANKS = { marked: 2, block: 1, code: 0, prose: 0 };
 
@@ -47,7 +46,8 @@ function objectWith(name: string, answer: Answer): Found | undefined {
   for (const found of answer.objects()) {
     if (isOwnFailure(answer, found)) failure = found;
     else if (!found.isClosed && answer.isLast(found) && answer.startsLine(found)) best = found;
-    else if (found.members.some(({ key }) => plain(key) === plain(name))) {
+    // A group in a bare list of steps has "steps" too, and is not the plan.
+    else if (has(found, name) && !has(found, 'step_id')) {
       const rank = answer.isLast(found) ? Math.max(RANKS.block, RANKS[found.place]) : RANKS[found.place];
       if (!best || rank >= RANKS[best.place]) best = found;
       if (found.place === 'marked') failure = undefined;
@@ -66,7 +66,8 @@ function required(name: string, found: Found | undefined): Found {
 /** Wraps a bare list of steps in the plan object that was expected. */
 function listIn({ text }: Answer): Found | undefined {
   let start: number | undefined;
-  for (const { index } of text.matchAll(new RegExp(LIST_OF_STEPS, 'gm'))) start = index;
+  for (const { index } of text.matchAll(new RegExp(LIST_OF_STEPS, 'gm')))
+    if (!OPENS_GROUP.test(text.slice(Math.max(0, index - 40), index))) start = index;
   if (start === undefined) return undefined;
   const list = text.slice(start, text.lastIndexOf(']') + 1);
   const isWhole = !text.slice(start + list.length).includes('{');
@@ -80,26 +81,27 @@ const wordsOf = (text: string): string => `${text.toLowerCase().replace(/[^\p{L}
  * caught.
  */
 function* actionFaults(steps: readonly PlanStep[], actions: readonly string[]): Generator<string> {
-  for (const { step_id, kind, description, action } of steps) {
+  for (const step of allSteps(steps)) {
+    const { step_id, kind, description, action } = step;
     if (action === undefined ? kind === 'review' : actions.includes(action)) continue;
     const meant = actions.find((one) =>
       [action ?? '', step_id, description].some((text) => wordsOf(text).startsWith(wordsOf(one))),
     );
-    if (meant)
-      yield `step "${step_id}": set its "action" to exactly "${meant}", or reword it if it does no such thing.`;
+    if (!meant || allSteps(step.steps ?? []).some((inner) => inner.action === meant)) continue;
+    const field = step.steps ? 'the "action" of one of its steps' : 'its "action"';
+    yield `step "${step_id}": set ${field} to exactly "${meant}", or reword it if it does no such thing.`;
   }
 }
 
-function checkedSteps(fields: unknown, request: PlanRequest): PlanStep[] {
-  const steps = checkPlan(parseInput(planSchema, fields).steps);
-  const faults = [
-    ...steps.flatMap(({ step_id, requirements }) =>
-      requirements?.min_reputation === undefined ? [] : `step "${step_id}": leave out min_reputation.`,
-    ),
-    ...staffingFaults(steps, request),
-    ...actionFaults(steps, request.actions),
-  ];
+function refuseAny(faults: string[]): void {
   if (faults.length > 0) throw new Error(faults.slice(0, FAULTS_SHOWN).join('\n'));
+}
+
+function checkedSteps(fields: unknown, request: PlanRequest): PlanStep[] {
+  const written = parseInput(planSchema, fields).steps;
+  refuseAny([...offerFaults(written, request)]);
+  const steps = checkPlan(written);
+  refuseAny([...staffingFaults(steps, request), ...actionFaults(steps, request.actions)]);
   return steps;
 }
 
