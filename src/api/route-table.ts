@@ -49,7 +49,14 @@ export const HTTP_OPERATIONS = {
   readPlan: operation({
     description: "Read and check a plan file's text, and give what `summon` takes. `goal` replaces the plan's own.",
     scope: 'read',
-    input: { text: z.string().max(LIMITS.contentBytes), goal: z.string().optional() },
+    input: {
+      text: z.string().max(LIMITS.contentBytes),
+      goal: z.string().optional(),
+      values: z
+        .record(z.string(), z.string())
+        .optional()
+        .describe('Text for its parameters, read as --param reads it.'),
+    },
     output: OPERATIONS.summon.input.omit({ room: true }),
   }),
   getMissionReport: operation({

@@ -71,9 +71,9 @@ export function createRoutes(
   app.route('/v1', upkeepRoutes(upkeep));
 
   app.post('/v1/readPlan', async (exchange) => {
-    const { text, goal } = parseInput(HTTP_OPERATIONS.readPlan.input, await bodyOf(exchange));
+    const { text, goal, values } = parseInput(HTTP_OPERATIONS.readPlan.input, await bodyOf(exchange));
     const { readPastedPlan } = await import('../input/pasted-plan.js');
-    return exchange.json(readPastedPlan(text, goal));
+    return exchange.json(readPastedPlan(text, goal, values));
   });
 
   app.post('/v1/getMissionReport', async (exchange) => {

@@ -20,6 +20,10 @@ export async function readChain(client: SocietyClient, id: string, needed: (chai
     if (!result) continue;
     if (result.omitted_memo?.cid) result.memo = await textOf(result.omitted_memo.cid);
     result.omitted_memo = undefined;
+    if (result.omitted_output?.cid) {
+      result.output = JSON.parse(await textOf(result.omitted_output.cid));
+      result.omitted_output = undefined;
+    }
     for (const artifact of result.artifacts) {
       if (!artifact.kind && artifact.size <= LIMITS.eagerArtifactBytes) artifact.content ??= await textOf(artifact.cid);
     }

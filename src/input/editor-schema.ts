@@ -24,7 +24,9 @@ const VALUE_SCHEMA: Schema = {
   type: 'object',
   properties: {
     type: { examples: VALUE_TYPES },
-    ...Object.fromEntries(['description', 'default', 'enum', 'items', 'properties', 'required'].map((key) => [key, {}])),
+    ...Object.fromEntries(
+      ['description', 'default', 'enum', 'items', 'properties', 'required'].map((key) => [key, {}]),
+    ),
   },
 };
 
@@ -66,7 +68,13 @@ function forList(schema: Schema, pointer: string): Schema {
   const items = loosened(schema.items ?? {}, `${pointer}/items`);
   const isOfText = [items.type].flat().includes('string') || items.anyOf !== undefined;
   if (isOfText) return { ...schema, items, type: ['array', 'string', 'number', 'boolean'] };
-  return { ...schema, items, type: ['array', 'object'], if: { not: { type: 'object' } }, else: { $ref: `${pointer}/items` } };
+  return {
+    ...schema,
+    items,
+    type: ['array', 'object'],
+    if: { not: { type: 'object' } },
+    else: { $ref: `${pointer}/items` },
+  };
 }
 
 /** `pointer` leads to the schema within the whole, and `field` is the name that it has in an object. */
@@ -77,19 +85,29 @@ function loosened({ holds, ...schema }: Schema, pointer: string, field = ''): Sc
   if (holds) return schema;
   if (isDurationField(field)) {
     const forms = `Milliseconds, or a time ${DURATION_FORMS}.`;
-    return { ...schema, anyOf: undefined, description: description ?? forms, type: ['integer', 'string'], minimum: schema.minimum ?? 0, pattern: whole(NUMBER, DURATION) };
+    return {
+      ...schema,
+      anyOf: undefined,
+      description: description ?? forms,
+      type: ['integer', 'string'],
+      minimum: schema.minimum ?? 0,
+      pattern: whole(NUMBER, DURATION),
+    };
   }
   if (schema.enum) {
     const casual = { type: 'string', pattern: whole(...schema.enum.map(anySpelling)) };
     return { description, default: schema.default, anyOf: [{ enum: schema.enum }, casual] };
   }
   if (schema.anyOf) {
-    const anyOf = schema.anyOf.map((one, at) => (one.items ? { type: 'array' } : loosened(one, `${pointer}/anyOf/${at}`)));
+    const anyOf = schema.anyOf.map((one, at) =>
+      one.items ? { type: 'array' } : loosened(one, `${pointer}/anyOf/${at}`),
+    );
     return { ...schema, anyOf };
   }
   if (type === 'object') return forFields(schema, pointer);
   if (type === 'array') return forList(schema, pointer);
-  if (type === 'boolean') return { ...schema, type: [type, 'string'], pattern: whole(...[...SWITCHES.keys()].map(anySpelling)) };
+  if (type === 'boolean')
+    return { ...schema, type: [type, 'string'], pattern: whole(...[...SWITCHES.keys()].map(anySpelling)) };
   if (type === 'integer' || type === 'number') return { ...schema, type: [type, 'string'], pattern: whole(NUMBER) };
   return [type].flat().includes('string') ? { ...schema, type: ['string', 'number', 'boolean'] } : schema;
 }

@@ -325,6 +325,9 @@ export const eventSchema = z.discriminatedUnion('type', [
     assigned_to: z.string().optional(),
     attempts: z.number(),
     reason: z.string().optional().describe('Why the last attempt did not stand.'),
+    parent: stepSchema.shape.parent,
+    children: z.number().optional().describe('How many it has so far. Each gets an event only when it moves.'),
+    fan_out: z.boolean().optional().describe('Set if its children are the items of a list.'),
   }),
   z.object({
     type: z.literal('approval'),

@@ -33,13 +33,20 @@ signals   ci_passed
 `,
   });
   expect(JSON.parse(json.stdout)).toMatchObject({ ok: true, steps: 9, params: [{ value: '007' }, { value: 20 }] });
-  expect(refused).toMatchObject({ code: 2, stdout: '', stderr: expect.stringMatching(/bad\.yaml: line 18: .*"limit"/) });
+  expect(refused).toMatchObject({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringMatching(/bad\.yaml: line 18: .*"limit"/),
+  });
   await expect(checkedPlan(saved('t.yaml', 'goal: g\ntemplate: bugfix'))).rejects.toThrow(/line 2: template: "bugfix"/);
   expect(existsSync(home)).toBe(false);
 });
 
 test('run refuses a missing value before it starts anything, and resumes only with the same values', async () => {
-  const plan = saved('echo.yaml', 'goal: g\nparams: {a: {type: string}, b: {default: 1}}\nsteps: [{step_id: s, description: d}]');
+  const plan = saved(
+    'echo.yaml',
+    'goal: g\nparams: {a: {type: string}, b: {default: 1}}\nsteps: [{step_id: s, description: d}]',
+  );
   const runs = tempFolder();
   const run = (...flags: string[]) => cli(runs, 'run', plan, '--agents', '1', '--exec', 'echo done', ...flags);
   expect(await run()).toMatchObject({ code: 2, stderr: expect.stringContaining('needs --param a=VALUE') });
@@ -89,7 +96,8 @@ describe('plan graph', () => {
 describe('plan schema', () => {
   const validate = new AjvJsonSchemaValidator().getValidator(JSON.parse(JSON.stringify(editorSchema())));
   const faultsIn = (text: string) => validate(parse(text, { merge: true })).errorMessage;
-  const withStep = (fields: string) => `goal: g\nsteps: [{step_id: g, steps: [{step_id: 1.10, description: 5, ${fields}}]}]`;
+  const withStep = (fields: string) =>
+    `goal: g\nsteps: [{step_id: g, steps: [{step_id: 1.10, description: 5, ${fields}}]}]`;
 
   test('takes every plan in the docs and the examples', () => {
     const files = readdirSync(join(ROOT, 'examples'), { recursive: true, encoding: 'utf8' });

@@ -49,11 +49,11 @@ test.each<[JsonObject, string[], RegExp]>([
   [STRING, ['port'], /NAME=VALUE/],
   [STRING, ['port=1', 'port=2'], /twice/],
   [STRING, ['port@missing.txt'], /Cannot read missing\.txt/],
-  [{ type: 'integer' }, ['port='], /--param port: /],
-  [{ type: 'integer' }, ['port=1.5'], /--param port: /],
+  [{ type: 'integer' }, ['port='], /params\.port: /],
+  [{ type: 'integer' }, ['port=1.5'], /params\.port: /],
   [{ type: 'integer' }, ['port=12345678901234567891'], /exactly/],
   [LIST, ['port=a,b'], /Give JSON/],
-  [LIST, ['port=[1]'], /--param port\[0\]: /],
+  [LIST, ['port=[1]'], /params\.port\[0\]: /],
 ])('for %j, %j is refused', async (port, flags, fault) => {
   await expect(argsOf({ params: { port } }, ...flags)).rejects.toThrow(fault);
 });

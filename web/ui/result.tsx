@@ -7,6 +7,7 @@ import { useQuery } from '../api/query.js';
 import { FileArtifact } from './file-artifact.js';
 import { Loaded } from './page.js';
 import { Prose } from './prose.js';
+import { Value } from './value.js';
 
 const INPUTS_AT_ONCE = 20;
 const FETCHED_UNASKED_BYTES = 8 * 1024 * 1024;
@@ -33,24 +34,25 @@ function ArtifactView({ artifact: { artifact_type, name, cid, size, content } }:
   );
 }
 
-/** A memo that was too large to come with its chain. */
-function OmittedMemo({ cid, size }: { cid: string; size: number }): VNode {
+/** A memo or an output that was too large to come with its chain. */
+function Omitted({ what, cid, size }: { what: string; cid: string; size: number }): VNode {
   const [isWanted, setWanted] = useState(size <= FETCHED_UNASKED_BYTES);
   return isWanted ? (
     <FetchedArtifact cid={cid} />
   ) : (
     <button type="button" onClick={() => setWanted(true)}>
-      Load the memo ({formatBytes(size)})
+      Load the {what} ({formatBytes(size)})
     </button>
   );
 }
 
 /** What an attempt delivered. */
 export function Result({
-  result: { memo, omitted_memo, artifacts, decision, findings, citations },
+  result: { memo, omitted_memo, output, omitted_output, artifacts, decision, findings, citations },
 }: {
   result: NonNullable<Step['result']>;
 }): VNode {
+  const hasOutput = output !== undefined || omitted_output !== undefined;
   return (
     <div class="stack">
       {decision && (
@@ -58,8 +60,18 @@ export function Result({
           Verdict: <strong>{decision.replace('_', ' ')}</strong>
         </p>
       )}
-      {omitted_memo?.cid && <OmittedMemo key={omitted_memo.cid} cid={omitted_memo.cid} size={omitted_memo.size} />}
-      {memo !== '' ? <Prose text={memo} /> : !decision && !omitted_memo && <p class="muted">No memo.</p>}
+      {omitted_memo?.cid && (
+        <Omitted what="memo" key={omitted_memo.cid} cid={omitted_memo.cid} size={omitted_memo.size} />
+      )}
+      {memo !== '' ? <Prose text={memo} /> : !decision && !omitted_memo && !hasOutput && <p class="muted">No memo.</p>}
+      {hasOutput && <p class="muted">Output{omitted_output && `, ${formatBytes(omitted_output.size)}`}</p>}
+      {output !== undefined && <Value value={output} />}
+      {omitted_output?.cid && (
+        <Omitted what="output" key={omitted_output.cid} cid={omitted_output.cid} size={omitted_output.size} />
+      )}
+      {omitted_output && !omitted_output.cid && (
+        <p class="muted">It is left out here. Open the steps inside to read its parts.</p>
+      )}
       {artifacts.map((artifact) => {
         const View = artifact.kind ? FileArtifact : ArtifactView;
         return <View key={artifact.artifact_type + artifact.name + artifact.cid} artifact={artifact} />;

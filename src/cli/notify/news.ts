@@ -17,12 +17,14 @@ export const memorySchema = z.object({
   rooms: z.record(z.string(), z.number()),
   /** By mission. `progress` tells a new stall from an old one if the mission moved between two polls. */
   stalls: z.record(z.string(), z.object({ since: z.number(), progress: z.string() })),
+  /** By step of a fan-out: the ID of the one notification for its open approvals, and when the last of them was asked. */
+  fanOuts: z.record(z.string(), z.object({ id: z.string(), latest: z.number() })).default({}),
   /** The IDs that were sent or dropped. Each is kept for as long as it could become due again. */
   settled: z.array(z.string()),
 });
 export type Memory = z.infer<typeof memorySchema>;
 
-export const NO_MEMORY: Memory = { rooms: {}, stalls: {}, settled: [] };
+export const NO_MEMORY: Memory = { rooms: {}, stalls: {}, fanOuts: {}, settled: [] };
 
 export interface NodeState {
   readonly now: number;
@@ -61,14 +63,40 @@ function endingsOf(mission: MissionInfo, watchedSince: number, startedAt: number
   return [...cycles, ...ending].filter(({ time }) => time >= watchedSince);
 }
 
+/**
+ * The items of a fan-out share one notification. Another is due only once every approval that was open at the last poll
+ * has been answered, since until then somebody has been told to look.
+ */
+function approvalsIn({ approvals, missions }: NodeState, earlier: Memory['fanOuts']) {
+  const names = new Map(missions.map(({ id, name }) => [id, name]));
+  const groups = new Map<string, Approval[]>();
+  for (const approval of approvals.toSorted((a, b) => a.asked_at - b.asked_at)) {
+    const { id, chain_id, step_id, action, index } = approval;
+    const key = index === undefined ? id : `${chain_id} ${step_id?.replace(/\[\d+\]/g, '')} ${action}`;
+    if (!groups.get(key)?.push(approval)) groups.set(key, [approval]);
+  }
+  const fanOuts: Memory['fanOuts'] = {};
+  const needed = [...groups].map(([key, group]) => {
+    const [first, last] = [group[0], group.at(-1)] as [Approval, Approval];
+    const isItem = first.index !== undefined;
+    const notification = approvalNeeded(first, names.get(first.mission_id ?? ''), isItem ? group.length : undefined);
+    if (!isItem) return notification;
+    const told = earlier[key];
+    const id = told && first.asked_at <= told.latest ? told.id : notification.id;
+    fanOuts[key] = { id, latest: last.asked_at };
+    return { ...notification, id };
+  });
+  return { needed, fanOuts };
+}
+
 /** `due` is oldest first. A notification stays due until its ID is put in `settled`. */
 export function dueNotifications(state: NodeState, earlier: Memory): { due: Notification[]; memory: Memory } {
-  const { now, startedAt, missions, approvals } = state;
+  const { now, startedAt, missions } = state;
   const rooms = Object.fromEntries(state.rooms.map((room) => [room, earlier.rooms[room] ?? now]));
   const stalls = stallsIn(state, earlier.stalls);
-  const names = new Map(missions.map(({ id, name }) => [id, name]));
+  const { needed, fanOuts } = approvalsIn(state, earlier.fanOuts);
   const current = [
-    ...approvals.map((approval) => approvalNeeded(approval, names.get(approval.mission_id ?? ''))),
+    ...needed,
     ...missions.flatMap((mission) => {
       const stall = stalls[mission.id];
       const endings = endingsOf(mission, rooms[mission.room] ?? now, startedAt);
@@ -82,6 +110,6 @@ export function dueNotifications(state: NodeState, earlier: Memory): { due: Noti
     kind !== 'stalled' || now - Math.max(time, startedAt) >= STALL_GRACE_MS;
   return {
     due: current.filter((one) => !settled.has(one.id) && isPastGrace(one)).sort((a, b) => a.time - b.time),
-    memory: { rooms, stalls, settled: current.map(({ id }) => id).filter((id) => settled.has(id)) },
+    memory: { rooms, stalls, fanOuts, settled: current.map(({ id }) => id).filter((id) => settled.has(id)) },
   };
 }

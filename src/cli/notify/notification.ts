@@ -1,6 +1,7 @@
 /** What a hook is sent. Programs outside this repository read it, so fields are only ever added. */
 import type { MissionInfo } from '../../operations/missions.js';
 import type { Approval } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { withoutInvites } from '../../protocol/invite-text.js';
 import { shortId } from '../ids.js';
 import { oneLine } from '../terminal/text.js';
@@ -22,6 +23,8 @@ export interface Notification {
   approval_id?: string;
   action?: string;
   approvers?: string[];
+  /** For an approval in a fan-out: how many items wait for the same one. */
+  count?: number;
   cycle?: number;
   status?: string;
   reason?: string;
@@ -91,15 +94,18 @@ export function missionStalled(mission: MissionInfo, time: number): Notification
   return ofMission(mission, 'has stalled', { id, kind: 'stalled', time, ...mission.waiting });
 }
 
-export function approvalNeeded(approval: Approval, missionName: string | undefined): Notification {
+export function approvalNeeded(approval: Approval, missionName: string | undefined, count?: number): Notification {
   const { id, room_id, mission_id, chain_id, step_id, action, goal, approvers, asked_at, description } = approval;
   const title = titleOf(mission_id ?? chain_id ?? '', missionName ?? goal);
   const request = `${brief(action)}${step_id === undefined ? '' : ` in step "${brief(step_id)}"`}`;
-  const remedy = `To read it: society-node approvals ${shortId(brief(id))}`;
+  const others = count && count > 1 ? ` and for ${counted(count - 1, 'more item')}` : '';
+  const remedy = others
+    ? 'To list them: society-node approvals'
+    : `To read it: society-node approvals ${shortId(brief(id))}`;
   return {
     id: `${id}:${asked_at}`,
     kind: 'approval',
-    text: inertInChat(`${mission_id ? 'Mission' : 'Chain'} ${title} needs approval to ${request}. ${remedy}`),
+    text: inertInChat(`${mission_id ? 'Mission' : 'Chain'} ${title} needs approval to ${request}${others}. ${remedy}`),
     time: asked_at,
     room_id,
     goal: brief(goal),
@@ -110,6 +116,7 @@ export function approvalNeeded(approval: Approval, missionName: string | undefin
     approval_id: id,
     action,
     approvers,
+    count,
     detail: brief(description),
   };
 }

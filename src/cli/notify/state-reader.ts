@@ -33,7 +33,10 @@ export class StateReader {
       this.#isListed = false;
       throw error;
     });
-    const [{ rooms, leaders }, approvals] = await Promise.all([this.client.getStatus(), this.client.listApprovals()]);
+    const [{ rooms, leaders }, approvals] = await Promise.all([
+      this.client.getStatus(),
+      this.client.listApprovals({ maxMemoBytes: 0 }),
+    ]);
     const trusted = new Set(leaders.filter(({ leader }) => this.isTrusted(leader)).map(({ id }) => id));
     return {
       rooms: rooms.map(({ room_id }) => room_id),

@@ -8,7 +8,8 @@ import { oneLine } from '../terminal/text.js';
 const NOTE_CHARS = 80;
 
 /** Marks that Mermaid, Markdown or HTML could act on. Underscores inside a word and most other punctuation are inert. */
-const ACTIVE = /[^\p{L}\p{M}\p{N} _.,'=!?/()[\]+|-]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|(?<=\])\(|^[-+]|(?<=^\d+)[.)]|(?<=direction) |(?<=www)\./giu;
+const ACTIVE =
+  /[^\p{L}\p{M}\p{N} _.,'=!?/()[\]+|-]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|(?<=\])\(|^[-+]|(?<=^\d+)[.)]|(?<=direction) |(?<=www)\./giu;
 const ENTITIES: Record<string, string> = { '"': 'quot', '&': 'amp', '<': 'lt', '>': 'gt' };
 
 const escaped = (text: string): string => text.replace(ACTIVE, (mark) => `#${ENTITIES[mark] ?? mark.codePointAt(0)};`);
@@ -17,7 +18,8 @@ function notesOf(step: PlanStep): string[] {
   const { for_each, max_parallel, when, repeat, wait_for, timeout_ms, sleep, run, action, expands } = step;
   const timeout = timeout_ms === undefined ? '' : `, up to ${formatDuration(timeout_ms)}`;
   const notes = [
-    for_each !== undefined && `for each of ${typeof for_each === 'string' ? for_each : counted(for_each.length, 'item')}`,
+    for_each !== undefined &&
+      `for each of ${typeof for_each === 'string' ? for_each : counted(for_each.length, 'item')}`,
     max_parallel !== undefined && `${max_parallel} at a time`,
     when !== undefined && `when ${when}`,
     repeat && `up to ${counted(repeat.max, 'round')}, until ${repeat.until}`,

@@ -40,7 +40,13 @@ export function summaryOf({ goal, params = {}, args = {} }: Plan, checked: reado
 
 export function summaryLines(file: string, summary: Summary): string[] {
   const { steps, groups, fan_outs, repeats, conditions, reviews, commands, capabilities, actions, signals } = summary;
-  const parts = Object.entries({ group: groups, 'fan-out': fan_outs, repeat: repeats, condition: conditions, review: reviews })
+  const parts = Object.entries({
+    group: groups,
+    'fan-out': fan_outs,
+    repeat: repeats,
+    condition: conditions,
+    review: reviews,
+  })
     .filter(([, count]) => count > 0)
     .map(([noun, count]) => counted(count, noun));
   const params = summary.params.map(({ name, required, value }) =>
@@ -49,5 +55,8 @@ export function summaryLines(file: string, summary: Summary): string[] {
   const rows = Object.entries({ params, commands, capabilities, actions, signals })
     .filter(([, names]) => names.length > 0)
     .map(([label, names]) => [label, oneLine(names.join(', '), ROW_CHARS)]);
-  return [oneLine(`${file} is valid: ${counted(steps, 'step')}${parts.length > 0 ? `, with ${parts.join(', ')}` : ''}.`), ...table(rows)];
+  return [
+    oneLine(`${file} is valid: ${counted(steps, 'step')}${parts.length > 0 ? `, with ${parts.join(', ')}` : ''}.`),
+    ...table(rows),
+  ];
 }

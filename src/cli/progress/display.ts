@@ -1,12 +1,14 @@
 /** Live progress on stderr: a block that is redrawn on a terminal, and plain lines anywhere else. */
 
 import { clearScreenDown, moveCursor } from 'node:readline';
-import type { Chain, Step } from '../../operations/shapes.js';
+import type { Chain } from '../../operations/shapes.js';
+import { counted } from '../../protocol/counted.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
 import { groupedByNote, unexplainedWaits } from '../terminal/chain-view.js';
 import { markFor, type NameOf, standingOf, tally, withColour } from '../terminal/status.js';
 import { table } from '../terminal/table.js';
 import { elapsed, oneLine, withLocalTimes } from '../terminal/text.js';
+import { changesOf, KnownSteps, type StepChange } from './known-steps.js';
 
 const REDRAW_MS = 100;
 const SUMMARY_MS = 2_000;
@@ -21,14 +23,17 @@ const NOTE_CHARS = 800;
 const WRAP_OFF = '\x1b[?7l';
 const WRAP_ON = '\x1b[?7h';
 
-export type StepChange = Pick<Step, 'step_id' | 'status' | 'assigned_to' | 'attempts' | 'reason'>;
+/** The time that is left of a wait, which differs each time that it is read. */
+const TIME_LEFT = / for another \w+/;
 
 export class ProgressDisplay {
   /** How many it has been told of. */
   changes = 0;
   readonly #out = process.stderr;
   readonly #isLive = process.stderr.isTTY === true && process.env.TERM !== 'dumb';
-  readonly #steps: Map<string, StepChange>;
+  readonly #steps = new KnownSteps();
+  /** The fan-outs that have moved since the last summary. */
+  readonly #movedFolds = new Set<string>();
   readonly #nameOf: NameOf;
   readonly #startedAt = performance.now();
   readonly #timer: NodeJS.Timeout;
@@ -36,46 +41,72 @@ export class ProgressDisplay {
   #pending: string[] = [];
   #linesDrawn = 0;
   #problems = 0;
+  #problemsSince = 0;
   #hasChanged = false;
   #isPaused = false;
 
   constructor(chain: Chain, nameOf: NameOf) {
-    this.#steps = new Map(chain.steps.map((step) => [step.step_id, step]));
+    for (const step of changesOf(chain)) this.#steps.set(step);
     this.#nameOf = nameOf;
     this.#timer = setInterval(() => this.#tick(), this.#isLive ? REDRAW_MS : SUMMARY_MS);
   }
 
   update(change: StepChange): void {
     const before = this.#steps.get(change.step_id);
-    const { step_id, status, assigned_to, attempts, reason } = change;
-    const isSame = before?.status === status || (before && isHeld(before.status) && isHeld(status));
-    this.#steps.set(step_id, change);
-    if (isSame && before?.attempts === attempts) return;
+    const { step_id, status, attempts, reason } = change;
+    const was = before ?? { status: 'pending', attempts: 0 };
+    const isSame = was.status === status || (isHeld(was.status) && isHeld(status));
+    this.#steps.set(change);
+    if (isSame && was.attempts === attempts) return;
     this.changes++;
     this.#hasChanged = true;
 
-    const isProblem = reason !== undefined && (status === 'pending' || status === 'skipped' || isStuck(status));
-    if (isProblem) {
+    const fold = this.#steps.foldOf(step_id);
+    if (fold) this.#movedFolds.add(fold);
+    // A condition may skip most of a fan-out's items, which the counts say well enough.
+    const isSkipped = status === 'skipped' && (!fold || attempts > 0);
+    if (reason !== undefined && (status === 'pending' || isSkipped || isStuck(status))) {
       const outcome = status === 'pending' ? `will run again: ${reason}` : standingOf(status, reason);
       this.#reportProblem(`${markFor(status)} ${step_id} ${outcome}`);
-    } else if (!this.#isLive && this.#steps.size <= MAX_STEPS_LOGGED_SINGLY) {
-      const who = assigned_to && (isHeld(status) || status === 'submitted') ? ` by ${this.#nameOf(assigned_to)}` : '';
-      const attempt = isHeld(status) && attempts > 1 ? `, attempt ${attempts}` : '';
-      this.#say(`${markFor(status)} ${step_id} ${isHeld(status) ? 'started' : status}${who}${attempt}`);
+    } else if (!this.#isLive && !fold && this.#steps.unfolded <= MAX_STEPS_LOGGED_SINGLY) {
+      this.#movedFolds.delete(step_id);
+      this.#say(`${markFor(status)} ${step_id} ${this.#newsOf(change)}`);
     }
   }
 
+  #newsOf(change: StepChange): string {
+    const { status, assigned_to, attempts, children, fan_out } = change;
+    if (children && isHeld(status)) return `started${fan_out ? `: ${counted(children, 'item')}` : ''}`;
+    const counts = this.#steps.countsOf(change);
+    if (counts) return `${status}: ${counts}`;
+    const who = assigned_to && (isHeld(status) || status === 'submitted') ? ` by ${this.#nameOf(assigned_to)}` : '';
+    const attempt = isHeld(status) && attempts > 1 ? `, attempt ${attempts}` : '';
+    return `${isHeld(status) ? 'started' : status}${who}${attempt}`;
+  }
+
   /** Says why steps wait, once for each reason for as long as it holds. */
-  explainWaits({ steps }: Chain): void {
+  explainWaits(chain: Chain): void {
+    // No event announces a child that has yet to move.
+    for (const step of changesOf(chain))
+      if (step.status === 'pending' && !this.#steps.get(step.step_id) && this.#steps.get(step.parent ?? '')?.children)
+        this.#steps.set(step);
     // While a question is on screen, most steps are waiting for its answer, which needs no explaining.
     if (this.#isPaused) return;
-    // A backoff was explained by the failure that caused it.
-    const waits = groupedByNote(unexplainedWaits(steps), ({ waiting }) =>
-      waiting?.reason === 'backoff' ? undefined : waiting?.detail,
-    );
-    for (const [detail, who] of waits) {
-      if (!this.#waits.has(detail))
-        this.#reportProblem(`${markFor('pending')} ${who} waiting: ${withLocalTimes(detail)}`);
+
+    const details = new Map<string, string>();
+    const waits = groupedByNote(unexplainedWaits(chain.steps), ({ step_id, waiting: { reason, detail = '' } = {} }) => {
+      // A backoff was explained by the failure that caused it.
+      if (reason === 'backoff') return undefined;
+      const fold = this.#steps.foldOf(step_id);
+      let key = detail.replace(TIME_LEFT, '');
+      if (reason === 'sleep') key += fold ?? step_id;
+      else if (reason === 'approval' && fold) key = `${reason} ${fold}`;
+      if (!details.has(key)) details.set(key, detail);
+      return key;
+    });
+    for (const [key, who] of waits) {
+      if (!this.#waits.has(key))
+        this.#reportProblem(`${markFor('pending')} ${who} waiting: ${withLocalTimes(details.get(key) ?? '')}`);
     }
     this.#waits = new Set(waits.keys());
   }
@@ -92,11 +123,14 @@ export class ProgressDisplay {
   close(): void {
     clearInterval(this.#timer);
     this.#isPaused = false;
+    if (!this.#isLive) this.#summariseFolds();
     this.#draw(this.#isLive ? this.#frame() : []);
   }
 
   #reportProblem(line: string): void {
-    if (this.#steps.size <= MAX_STEPS_LOGGED_SINGLY || this.#problems++ < MAX_PROBLEMS_PER_SUMMARY) this.#say(line);
+    const now = performance.now();
+    if (now - this.#problemsSince >= SUMMARY_MS) [this.#problems, this.#problemsSince] = [0, now];
+    if (this.#steps.total <= MAX_STEPS_LOGGED_SINGLY || this.#problems++ < MAX_PROBLEMS_PER_SUMMARY) this.#say(line);
   }
 
   #say(line: string): void {
@@ -105,13 +139,19 @@ export class ProgressDisplay {
   }
 
   #tick(): void {
-    if (this.#isLive) {
-      this.#draw(this.#frame());
-    } else if (this.#hasChanged && this.#steps.size > MAX_STEPS_LOGGED_SINGLY) {
-      this.#say(`${this.#time()}: ${tally(this.#steps.values())}`);
-    }
+    if (this.#isLive) this.#draw(this.#frame());
+    else if (this.#steps.unfolded <= MAX_STEPS_LOGGED_SINGLY) this.#summariseFolds();
+    else if (this.#hasChanged) this.#say(`${this.#time()}: ${tally(this.#steps.statuses())}`);
     this.#hasChanged = false;
-    this.#problems = 0;
+  }
+
+  #summariseFolds(): void {
+    if (this.#steps.unfolded > MAX_STEPS_LOGGED_SINGLY) return;
+    for (const id of this.#movedFolds) {
+      const step = this.#steps.get(id) as StepChange;
+      this.#say(`${markFor(step.status)} ${id}: ${this.#steps.countsOf(step)}`);
+    }
+    this.#movedFolds.clear();
   }
 
   #time(): string {
@@ -119,19 +159,19 @@ export class ProgressDisplay {
   }
 
   #frame(): string[] {
-    const steps = [...this.#steps.values()];
+    const steps = this.#steps.rows();
     const room = Math.max(0, Math.min(MAX_ROWS, (this.#out.rows || Infinity) - 3));
     const shown = steps.length <= room ? steps : steps.filter(({ status }) => isHeld(status) || isStuck(status));
-    const filled = Math.floor((BAR_CELLS * steps.filter(({ status }) => isDone(status)).length) / steps.length);
-    const rows = shown
-      .slice(0, room)
-      .map(({ step_id, status, assigned_to, attempts }) => [
-        `${markFor(status)} ${oneLine(step_id, 48)}`,
-        status,
-        this.#nameOf(assigned_to),
-        attempts > 1 ? `attempt ${attempts}` : '',
-      ]);
-    return [...table(rows), `${'█'.repeat(filled)}${'░'.repeat(BAR_CELLS - filled)} ${this.#time()}  ${tally(steps)}`];
+    const rows = shown.slice(0, room).map((step) => {
+      const { step_id, status, assigned_to, attempts, parent } = step;
+      const name = `${parent === undefined ? '' : '  '}${markFor(status)} ${oneLine(step_id, 48)}`;
+      const counts = this.#steps.countsOf(step);
+      if (counts) return [name, status, counts];
+      return [name, status, this.#nameOf(assigned_to), attempts > 1 ? `attempt ${attempts}` : ''];
+    });
+    const all = this.#steps.statuses();
+    const filled = Math.floor((BAR_CELLS * all.filter(({ status }) => isDone(status)).length) / all.length);
+    return [...table(rows), `${'█'.repeat(filled)}${'░'.repeat(BAR_CELLS - filled)} ${this.#time()}  ${tally(all)}`];
   }
 
   /** Prints new messages for good, and replaces the live frame under them. */

@@ -7,7 +7,8 @@ import { readChain, WITHOUT_LARGE_MEMOS } from '../large-chain.js';
 import { askToApprove, canAsk } from '../terminal/approval-view.js';
 import { finalSteps } from '../terminal/results-view.js';
 import { agentNames } from '../terminal/status.js';
-import { ProgressDisplay, type StepChange } from './display.js';
+import { ProgressDisplay } from './display.js';
+import { changesOf, type StepChange } from './known-steps.js';
 import { acrossRestarts } from './restarts.js';
 
 const MIN_POLL_MS = 1_000;
@@ -51,7 +52,7 @@ export async function showProgress(
   const stopCatchingUp = client.on('connection', async ({ status }) => {
     if (status !== 'restored') return;
     const chain = await client.getChain(chainId, { maxMemoBytes: 0, signal }).catch(() => undefined);
-    chain?.steps.forEach(onChange);
+    if (chain) changesOf(chain).forEach(onChange);
   });
   let display: ProgressDisplay | undefined;
   try {
@@ -69,7 +70,7 @@ export async function showProgress(
       watchWaits(client, chainId, shown, signal, options),
       ...(approvesAll || canAsk() ? [answerApprovals(client, chainId, shown, signal, approvesAll)] : []),
     ]);
-    chain.steps.forEach(onChange);
+    changesOf(chain).forEach(onChange);
     return chain;
   } catch (error) {
     throw outer?.aborted ? outer.reason : error;
@@ -129,8 +130,9 @@ async function answerApprovals(
   for await (const event of events) {
     if (event.type === 'connection' && event.status === 'restored') await acrossRestarts(answerOpenOnes, signal);
     if (event.type !== 'approval' || event.chain_id !== chainId) continue;
-    if (event.status === 'open') await acrossRestarts(answerOpenOnes, signal);
-    else answered.delete(event.id);
+    // A fan-out asks for many at once, and one listing answers them all.
+    if (event.status !== 'open') answered.delete(event.id);
+    else if (!answered.has(event.id)) await acrossRestarts(answerOpenOnes, signal);
   }
   // The events end when following does or the client is closed, and the wait for the chain reports either.
   return new Promise(() => {});

@@ -8,8 +8,11 @@ import { shortId } from '../ids.js';
 import { artifactLine } from './artifact-view.js';
 import { findingsLines } from './findings-view.js';
 import { oneLine, quoted, timestamp } from './text.js';
+import { outputText, paramLines, valueText } from './values-view.js';
 
 const SHOWN_CHARS = 20_000;
+/** A step after a fan-out has an input for every item. */
+const SHOWN_INPUTS = 20;
 
 /** Such as `mission_3fa9c01b.2 publish`. A request for more budget is the mission's own, and has no step. */
 export function placeOf({
@@ -42,15 +45,21 @@ export function approvalLines(approval: Approval, maxChars = SHOWN_CHARS): strin
     return [...quoted(text.slice(0, maxChars)), ...cut];
   }
   const asker = step_id === undefined ? shortId(mission_id) : `Step "${step_id}" of ${shortId(chain_id ?? '')}`;
+  const params = paramLines(approval.params);
+  const listed = maxChars === Infinity ? inputs : inputs.slice(0, SHOWN_INPUTS);
+  const unlisted = inputs.length - listed.length;
   return [
     oneLine(`${asker} asks to ${action}.${reason ? ` ${reason}` : ''}`),
-    ...shown(description),
+    ...(description ? shown(description) : []),
+    ...(approval.item === undefined ? [] : ['For the item:', ...shown(valueText(approval.item))]),
+    ...(params.length > 0 ? ['With the params:', ...shown(params.join('\n'))] : []),
     oneLine(`Asked at ${timestamp(asked_at)}, toward the goal:`),
     ...shown(goal),
     ...(details ? ['Details:', ...shown(details)] : []),
-    ...inputs
+    ...listed
       .flatMap((input) => [input, ...(input.subjects ?? [])])
-      .flatMap(({ step_id: from, memo, omitted_memo, artifacts, decision, findings }) => [
+      .map((input) => ({ ...input, output: outputText(input) }))
+      .flatMap(({ step_id: from, memo, omitted_memo, output, artifacts, decision, findings }) => [
         oneLine(decision ? `Review "${from}" says ${decision}.` : `Input from "${from}":`),
         ...(memo ? shown(memo) : []),
         ...(omitted_memo
@@ -60,6 +69,7 @@ export function approvalLines(approval: Approval, maxChars = SHOWN_CHARS): strin
               ),
             ]
           : []),
+        ...(output === undefined ? [] : shown(output)),
         ...(findings ? shown(findingsLines(findings).join('\n')) : []),
         ...artifacts.flatMap((artifact) => [
           `  ${artifactLine(artifact)}`,
@@ -72,6 +82,7 @@ export function approvalLines(approval: Approval, maxChars = SHOWN_CHARS): strin
             : shown(artifact.content)),
         ]),
       ]),
+    ...(unlisted > 0 ? [oneLine(`(${counted(unlisted, 'more input')}: society-node approvals ${shortId(id)})`)] : []),
   ];
 }
 

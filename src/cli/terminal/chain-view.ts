@@ -3,15 +3,21 @@
 import type { Chain, Step } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
+import { StepTree } from '../../views/step-tree.js';
+import { shortId } from '../ids.js';
 import { drawLanes, inOrder } from './lanes.js';
 import { markFor, type NameOf, tally } from './status.js';
 import { table } from './table.js';
 import { elapsed, oneLine, withLocalTimes } from './text.js';
+import { briefValue, countsText, paramLines } from './values-view.js';
 
 const MAX_DRAWN_STEPS = 60;
 const MAX_LANES = 16;
 const MAX_STAGE_ROWS = 24;
 const MAX_NOTES = 12;
+/** A longer fan-out shows only its counts and its first failures. */
+const MAX_LISTED_ITEMS = 5;
+const VALUE_CHARS = 40;
 const GOAL_CHARS = 300;
 const NOTE_CHARS = 800;
 
@@ -22,7 +28,8 @@ export const parentsOf = ({ depends_on, reviews = [] }: Step): string[] => [...n
  */
 export function unexplainedWaits(steps: Step[]): Step[] {
   const plain = ['dependencies', 'review', 'chain_failed'];
-  if (steps.some(({ status }) => isHeld(status))) plain.push('no_free_agent');
+  const tree = new StepTree(steps);
+  if (steps.some((step) => tree.isWithAgent(step))) plain.push('no_free_agent');
   return steps.filter(({ waiting }) => waiting && !plain.includes(waiting.reason));
 }
 
@@ -33,10 +40,42 @@ export function headlineOf({ chain_id, status, progress, created_at, ended_at }:
 
 const firstOf = (first: string, count: number): string => (count > 1 ? `${first} and ${count - 1} more` : first);
 
-function stepRow(step: Step, graph: string, nameOf: NameOf): string[] {
-  const attempts = step.attempts > 1 ? `attempt ${step.attempts}` : '';
+function remarksOf(step: Step, tree: StepTree<Step>): string {
+  const { attempts, kept, item, for_each, status, result } = step;
+  const hasChildren = tree.childrenOf(step).length > 0;
+  const remarks = [
+    for_each !== undefined && (hasChildren || status === 'completed') && countsText(tree.countsOf(step)),
+    attempts > 1 && `attempt ${attempts}`,
+    kept && 'kept',
+    item !== undefined && `item ${briefValue(item, VALUE_CHARS)}`,
+    !hasChildren &&
+      for_each === undefined &&
+      result?.output !== undefined &&
+      `output ${briefValue(result.output, VALUE_CHARS)}`,
+  ];
+  return remarks.filter(Boolean).join(', ');
+}
+
+function stepRow(step: Step, tree: StepTree<Step>, nameOf: NameOf): string[] {
   const kind = step.kind === 'task' ? '' : ` (${step.kind})`;
-  return [graph, step.step_id + kind, step.status, nameOf(step.assigned_to), attempts];
+  return [step.step_id + kind, step.status, nameOf(step.assigned_to), remarksOf(step, tree)];
+}
+
+interface Inner {
+  step: Step;
+  depth: number;
+}
+
+/** The steps to list under one. `maxItems` is the longest fan-out, or run of rounds, that is listed whole. */
+function listedUnder(parent: Step, tree: StepTree<Step>, maxItems: number, depth = 1): Inner[] {
+  const children = tree.childrenOf(parent);
+  const isLong = children.length > maxItems;
+  if (isLong && parent.for_each !== undefined) {
+    const stuck = tree.descendantsOf(parent).filter(({ status }) => isStuck(status));
+    return stuck.slice(0, MAX_LISTED_ITEMS).map((step) => ({ step, depth }));
+  }
+  const listed = isLong && parent.repeat ? children.slice(-1) : children;
+  return listed.flatMap((step) => [{ step, depth }, ...listedUnder(step, tree, maxItems, depth + 1)]);
 }
 
 function markOf(steps: Step[]): string {
@@ -47,11 +86,15 @@ function markOf(steps: Step[]): string {
   return markFor(telling?.status ?? 'completed');
 }
 
-function stageLines(ordered: { step: Step; depth: number }[]): string[] {
+function stageLines(ordered: Inner[], tree: StepTree<Step>): string[] {
   const deepest = ordered.reduce((most, { depth }) => Math.max(most, depth), 1);
   const span = Math.ceil(deepest / MAX_STAGE_ROWS);
   const stages = Array.from({ length: Math.ceil(deepest / span) }, (): Step[] => []);
-  for (const { step, depth } of ordered) stages[Math.floor((depth - 1) / span)]?.push(step);
+  for (const { step, depth } of ordered) {
+    // A step that waits for its children is with no agent, so it is counted by them.
+    for (const one of [step, ...tree.descendantsOf(step)])
+      if (!isHeld(one.status) || tree.isWithAgent(one)) stages[Math.floor((depth - 1) / span)]?.push(one);
+  }
 
   return table(
     stages.map((steps, at) => {
@@ -81,28 +124,55 @@ function noteLines(steps: Step[], max: number): string[] {
   return notes.length > max ? [...lines, `and ${counted(notes.length - max, 'more note')}`] : lines;
 }
 
-export function chainLines(chain: Chain, nameOf: NameOf, showsAll: boolean): string[] {
+function graphLines(steps: Step[], nameOf: NameOf, showsAll: boolean): string[] {
+  const tree = new StepTree(steps);
   const ordered = inOrder(
-    chain.steps.map((step) => ({ id: step.step_id, parents: parentsOf(step), mark: markFor(step.status), step })),
+    tree.childrenOf().map((step) => ({ id: step.step_id, parents: parentsOf(step), mark: markFor(step.status), step })),
   );
-  const isListed = showsAll || ordered.length <= MAX_DRAWN_STEPS;
-  const graph = isListed ? drawLanes(ordered, MAX_LANES) : undefined;
-  const body = isListed
-    ? table(
-        ordered.map(({ step, mark, parents }, at) => [
-          ...stepRow(step, graph?.[at] ?? mark, nameOf),
-          graph || parents.length === 0 ? '' : oneLine(`after ${parents.join(', ')}`, 80),
-        ]),
-      )
-    : [...stageLines(ordered), '', 'A stage holds the steps at one depth of the graph. --all lists every step.'];
-  const notes = noteLines(chain.steps, showsAll ? Infinity : MAX_NOTES);
+  const listings = (showsAll ? [Infinity] : [MAX_LISTED_ITEMS, 0]).map((maxItems) =>
+    ordered.map((one) => ({ ...one, inside: listedUnder(one.step, tree, maxItems) })),
+  );
+  const listed = listings.find(
+    (all) => showsAll || all.reduce((rows, { inside }) => rows + 1 + inside.length, 0) <= MAX_DRAWN_STEPS,
+  );
+  if (!listed)
+    return [
+      ...stageLines(ordered, tree),
+      '',
+      'A stage holds the steps at one depth of the graph. --all lists every step.',
+    ];
 
+  const graph = drawLanes(
+    listed.map((one) => ({ ...one, rowsBelow: one.inside.length })),
+    MAX_LANES,
+  );
+  const rows = listed.flatMap(({ step, mark, parents, inside }) => [
+    [
+      mark,
+      ...stepRow(step, tree, nameOf),
+      graph || parents.length === 0 ? '' : oneLine(`after ${parents.join(', ')}`, 80),
+    ],
+    ...inside.map(({ step: child, depth }) => {
+      const [name, ...rest] = stepRow(child, tree, nameOf);
+      return ['', `${'  '.repeat(depth - 1)}${markFor(child.status)} ${name}`, ...rest];
+    }),
+  ]);
+  const lines = table(rows.map(([mark = '', ...cells], at) => [graph?.[at] ?? mark, ...cells]));
+  const unlisted = steps.length - rows.length;
+  return unlisted > 0 ? [...lines, '', `--all lists ${counted(unlisted, 'more step')}.`] : lines;
+}
+
+export function chainLines(chain: Chain, nameOf: NameOf, showsAll: boolean): string[] {
+  const notes = noteLines(chain.steps, showsAll ? Infinity : MAX_NOTES);
+  const params = paramLines(chain.args).map((line) => oneLine(line, showsAll ? Infinity : 2 * VALUE_CHARS));
   return [
     oneLine(chain.goal, GOAL_CHARS),
     oneLine(`${headlineOf(chain)}, led by ${nameOf(chain.leader)}`),
+    ...(chain.rerun_of ? [oneLine(`A rerun of ${shortId(chain.rerun_of)}`)] : []),
+    ...(params.length > 0 ? [`Params: ${params.join(', ')}`] : []),
     ...(chain.reason ? [oneLine(`Reason: ${chain.reason}`)] : []),
     '',
-    ...body,
+    ...graphLines(chain.steps, nameOf, showsAll),
     ...(notes.length > 0 ? ['', ...notes] : []),
   ];
 }

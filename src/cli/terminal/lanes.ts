@@ -6,6 +6,8 @@ export interface Vertex {
   id: string;
   parents: string[];
   mark: string;
+  /** Rows to leave under it, through which the lanes go on. */
+  rowsBelow?: number;
 }
 
 /** Parents first, and otherwise in the order given. `depth` counts the steps on the longest path to each. */
@@ -35,14 +37,14 @@ function junction(side: 'left' | 'between' | 'right', goesOn: boolean): string {
   return goesOn ? '┤' : '╯';
 }
 
-/** One string for each of `ordered`, or nothing if the drawing would be over `maxLanes` wide. */
+/** One string for each row, or nothing if the drawing would be over `maxLanes` wide. */
 export function drawLanes(ordered: readonly Vertex[], maxLanes: number): string[] | undefined {
   const lastChildOf = new Map(ordered.flatMap(({ id, parents }) => parents.map((parent) => [parent, id])));
   const lanes: (string | undefined)[] = [];
   const rows: string[] = [];
   let previous = -1;
 
-  for (const { id, parents, mark } of ordered) {
+  for (const { id, parents, mark, rowsBelow = 0 } of ordered) {
     const joining = lanes.flatMap((owner, at) => (owner !== undefined && parents.includes(owner) ? [at] : []));
     const ending = joining.filter((at) => lastChildOf.get(lanes[at] as string) === id);
     let column = ending[0] ?? 0;
@@ -65,6 +67,8 @@ export function drawLanes(ordered: readonly Vertex[], maxLanes: number): string[
     for (const at of ending) lanes[at] = undefined;
     lanes[column] = lastChildOf.has(id) ? id : undefined;
     previous = column;
+    const below = rowsBelow > 0 ? Array.from(lanes, (owner) => (owner === undefined ? '  ' : '│ ')).join('') : '';
+    for (let at = 0; at < rowsBelow; at++) rows.push(below.trimEnd());
   }
   return rows;
 }

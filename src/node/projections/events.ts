@@ -41,6 +41,9 @@ export function* chainEvents(
         assigned_to: agent,
         attempts,
         reason,
+        parent: node.parent?.id,
+        children: chain.childrenOf(node).length || undefined,
+        fan_out: node.form === 'fan_out' || undefined,
       };
     } else if (change.table === 'approvals') {
       const { step, action, status } = change.value;

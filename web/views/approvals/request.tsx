@@ -10,6 +10,7 @@ import { Problem } from '../../ui/page.js';
 import { Prose, spelt } from '../../ui/prose.js';
 import { Inputs } from '../../ui/result.js';
 import { Time } from '../../ui/time.js';
+import { Params, Value } from '../../ui/value.js';
 import { useQueuedAnswer } from './queued.js';
 import './request.css';
 
@@ -81,8 +82,15 @@ export function Request({ approval, onAnswered }: Props): VNode {
       </header>
       {reason && <p class="note wait">{spelt(reason)}</p>}
       <h3>What will happen</h3>
-      <Prose text={description} />
+      {description !== '' && <Prose text={description} />}
       {details && <Prose text={details} />}
+      {approval.item !== undefined && (
+        <>
+          <h3>For this item</h3>
+          <Value value={approval.item} />
+        </>
+      )}
+      <Params values={approval.params} />
       {action === 'retry_step' && mission_id && details && (
         <p>
           Approving gives the step a new set of retries. Denying skips it and what depends on it, and fails the cycle.

@@ -7,9 +7,11 @@ import { Loaded, Page, Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
 import { Status } from '../../ui/status.js';
 import { duration, Time } from '../../ui/time.js';
+import { Params } from '../../ui/value.js';
 import { Cancel, useMayControl } from './controls.js';
 import { Finder, matcherOf, type Search } from './finder.js';
 import { Graph } from './graph.js';
+import { Levels } from './levels.js';
 import { type LiveChain, useLiveChain } from './live-chain.js';
 import { StepPanel } from './step-panel.js';
 import { hasEnded, isDone } from './steps.js';
@@ -27,7 +29,7 @@ interface Props {
 }
 
 function Summary({ chain }: { chain: LiveChain }): VNode {
-  const { status, steps, leader, created_at, ended_at, mission_id, cycle, reason } = chain;
+  const { status, steps, leader, created_at, ended_at, mission_id, cycle, reason, rerun_of, args } = chain;
   const hold = steps.find(({ waiting }) => waiting && CHAIN_WIDE.includes(waiting.reason))?.waiting;
   return (
     <>
@@ -41,7 +43,9 @@ function Summary({ chain }: { chain: LiveChain }): VNode {
           Started <Time at={created_at} />, led by <Agent did={leader} />
         </span>
         {mission_id && <Link href={`/missions/${mission_id}`}>Cycle {cycle} of its mission</Link>}
+        {rerun_of && <Link href={`/chains/${rerun_of}`}>A rerun of an earlier chain</Link>}
       </p>
+      <Params values={args} />
       {reason && <p class={status === 'failed' ? 'note bad' : 'note'}>{spelt(reason)}</p>}
       {hold && <p class="note wait">{spelt(hold.detail)}</p>}
     </>
@@ -50,17 +54,19 @@ function Summary({ chain }: { chain: LiveChain }): VNode {
 
 function LoadedChain({ chain, openId, setOpenId }: Props): VNode {
   const [search, setSearch] = useState<Search>({ text: '' });
+  const [parentId, setParentId] = useState<string>();
   const review = useReview(chain);
   const mayControl = useMayControl(chain);
   const opener = useRef<Element | null>(null);
-  const at = chain.places.get(openId ?? '');
-  const step = chain.steps[at ?? -1];
+  const stepOf = (id = '') => chain.steps[chain.places.get(id) ?? -1];
+  const step = stepOf(openId);
   const matches = matcherOf(search);
   const heldId = review.held?.step_id;
 
   function open(stepId: string): void {
     if (!document.activeElement?.closest('.step-panel')) opener.current = document.activeElement;
     setOpenId(stepId);
+    setParentId(stepOf(stepId)?.parent);
   }
   function close(): void {
     setOpenId(undefined);
@@ -82,8 +88,15 @@ function LoadedChain({ chain, openId, setOpenId }: Props): VNode {
         </p>
       )}
       <Finder steps={chain.steps} search={search} onSearch={setSearch} onOpen={open} />
+      {parentId !== undefined && <Levels parentId={parentId} stepOf={stepOf} onShow={setParentId} />}
       <div class="chain-body">
-        <Graph chain={chain} open={at} isDimmed={(other) => !matches(other)} onOpen={open} />
+        <Graph
+          steps={chain.steps}
+          parentId={parentId}
+          openId={openId}
+          isDimmed={(other) => !matches(other)}
+          onOpen={open}
+        />
         {step && (
           <StepPanel
             key={openId}
@@ -92,6 +105,7 @@ function LoadedChain({ chain, openId, setOpenId }: Props): VNode {
             review={review}
             mayControl={mayControl}
             onOpen={open}
+            onShowInside={() => setParentId(openId)}
             onClose={close}
           />
         )}

@@ -5,7 +5,6 @@ import { Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
 import { type Camera, LEGIBLE_SCALE, MARGIN, useCamera } from './camera.js';
 import { GAP, type Layout, NODE, type Parents, type Point } from './geometry.js';
-import type { LiveChain } from './live-chain.js';
 import { paint, type Scene } from './paint.js';
 import { StepNode } from './step-node.js';
 import { parentsOf, shownStatus, statusLabel } from './steps.js';
@@ -16,8 +15,8 @@ const PAN_PX = 120;
 const INKS = ['idle', 'busy', 'wait', 'good', 'bad', 'line'] as const;
 
 interface Props {
-  chain: LiveChain;
-  open?: number;
+  steps: Step[];
+  openId?: string;
   isDimmed(step: Step): boolean;
   onOpen(stepId: string): void;
 }
@@ -61,13 +60,13 @@ function useColours(swatches: { current: HTMLElement | null }): Scene['colours']
 }
 
 function Drawing({
-  chain: { steps },
+  steps,
   layout,
   parents,
   open,
   isDimmed,
   onOpen,
-}: Props & { layout: Layout; parents: Parents }): VNode {
+}: Props & { layout: Layout; parents: Parents; open?: number }): VNode {
   const frame = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const swatches = useRef<HTMLSpanElement>(null);
@@ -166,12 +165,20 @@ function Drawing({
   );
 }
 
-export function Graph(props: Props): VNode {
-  const { steps, places } = props.chain;
+/** It is laid out once, so another list of steps needs another `key`. */
+function Level({ steps, openId, ...props }: Props): VNode {
+  const places = useMemo(() => new Map(steps.map(({ step_id }, at) => [step_id, at])), []);
   const parents = useMemo(() => steps.map((step) => parentsOf(step).flatMap((id) => places.get(id) ?? [])), [places]);
   const { layout, error } = useLayout(parents);
-  if (layout) return <Drawing {...props} layout={layout} parents={parents} />;
+  if (layout)
+    return <Drawing {...props} steps={steps} open={places.get(openId ?? '')} layout={layout} parents={parents} />;
   return (
     <div class="graph graph-pending">{error ? <Problem error={error} /> : <p class="muted">Drawing the graph…</p>}</div>
   );
+}
+
+/** The children of `parentId`, or else the plan's own steps. A step with children is one node. */
+export function Graph({ steps, parentId, ...props }: Props & { parentId?: string }): VNode {
+  const level = useMemo(() => steps.filter(({ parent }) => parent === parentId), [steps, parentId]);
+  return <Level key={`${level.length} ${parentId}`} {...props} steps={level} />;
 }

@@ -92,5 +92,8 @@ export function layOut(parents: Parents): Layout {
     0,
   );
   const isSmall = parents.length <= MAX_ROUTED_NODES && crossings <= MAX_ROUTED_CROSSINGS;
-  return isSmall ? routed(parents) : folded(orderedLayers(parents, depths), parents.length);
+  if (!isSmall) return folded(orderedLayers(parents, depths), parents.length);
+  // The items of a fan-out have no edges to route, and read better as a block than as one long row.
+  const isBlock = crossings === 0 && parents.length > MIN_COLUMNS;
+  return isBlock ? { ...folded([[...parents.keys()]], parents.length), stages: [] } : routed(parents);
 }

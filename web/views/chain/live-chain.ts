@@ -1,10 +1,11 @@
 /** Keeps a chain up to date from its events, and refetches it only for what events do not carry. */
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Chain, EventOf, Step } from '../../../src/operations/shapes.js';
+import type { Chain, EventOf } from '../../../src/operations/shapes.js';
+import { StepTree } from '../../../src/views/step-tree.js';
 import { call } from '../../api/client.js';
 import { type EventMessage, onEvent } from '../../api/live.js';
 import type { Query } from '../../api/query.js';
-import { hasEnded } from './steps.js';
+import { hasEnded, type ShownStep } from './steps.js';
 
 const BATCH_MS = 200;
 /** Up to this size, asking again costs too little to be worth avoiding. */
@@ -12,24 +13,36 @@ const CHEAP_STEPS = 200;
 /** Why a step waits can change with no event, as when an agent leaves. */
 const QUIET_MS = 3_000;
 const QUIET_MS_PER_STEP = 2;
+/** While a large chain keeps growing, its new steps are fetched no more often than this. */
+const GROWTH_MS_PER_STEP = 0.5;
 const GAP_PER_MS_TAKEN = 4;
 /** A larger memo is fetched when its step is opened. The longest chain fits in one answer with memos of this size. */
 const maxMemoBytes = 16 * 1024;
 
 export interface LiveChain extends Chain {
-  /** Where each step is in `steps`. A plan never changes, so this is the same object for as long as the view lasts. */
+  steps: ShownStep[];
+  /** Where each step is in `steps`. It is the same object until the chain grows. */
   places: ReadonlyMap<string, number>;
+}
+
+function withChildren(steps: ShownStep[]): ShownStep[] {
+  const tree = new StepTree(steps);
+  return steps.map((step) => {
+    const children = tree.childrenOf(step).length;
+    if (children === 0) return step;
+    return { ...step, children, counts: step.for_each === undefined ? undefined : tree.countsOf(step) };
+  });
 }
 
 function withEvents(chain: LiveChain, events: Iterable<EventOf<'step'>>): LiveChain {
   const steps = [...chain.steps];
-  for (const { step_id, status, assigned_to, attempts } of events) {
+  for (const { step_id, status, assigned_to, attempts, children } of events) {
     const at = chain.places.get(step_id) ?? -1;
-    const step: Step | undefined = steps[at];
+    const step = steps[at];
     if (!step || (step.status === status && step.attempts === attempts)) continue;
-    steps[at] = { ...step, status, assigned_to, attempts, waiting: undefined, reason: undefined };
+    steps[at] = { ...step, status, assigned_to, attempts, children, waiting: undefined, reason: undefined };
   }
-  return { ...chain, steps };
+  return { ...chain, steps: withChildren(steps) };
 }
 
 /** `openId` is the step whose details are on screen, and so must be kept fresh. */
@@ -47,16 +60,22 @@ export function useLiveChain(id: string, openId: string | undefined): Query<Live
     let chain: LiveChain | undefined;
     let isWanted = true;
     let isAsking = false;
+    let hasGrown = false;
+    let askedAt = 0;
     let notBefore = 0;
     let updatedAt = 0;
 
     async function ask(): Promise<void> {
       const startedAt = performance.now();
-      [isAsking, isWanted, shared.isBehind] = [true, false, false];
+      [isAsking, isWanted, hasGrown, shared.isBehind] = [true, false, false, false];
+      askedAt = startedAt;
       try {
         latestEvents.clear();
         const fresh = await call('getChain', { chain_id: id, maxMemoBytes }, { signal });
-        const places = chain?.places ?? new Map(fresh.steps.map(({ step_id }, at) => [step_id, at]));
+        const places =
+          chain?.steps.length === fresh.steps.length
+            ? chain.places
+            : new Map(fresh.steps.map(({ step_id }, at) => [step_id, at]));
         chain = withEvents({ ...fresh, places }, latestEvents.values());
         unshown.clear();
         setAnswer({ data: chain });
@@ -77,6 +96,7 @@ export function useLiveChain(id: string, openId: string | undefined): Query<Live
       const now = performance.now();
       const isQuiet = now - updatedAt > QUIET_MS + QUIET_MS_PER_STEP * (chain?.steps.length ?? 0);
       if (isQuiet && !document.hidden && !(chain && hasEnded(chain))) isWanted = true;
+      if (hasGrown && now - askedAt > GROWTH_MS_PER_STEP * (chain?.steps.length ?? 0)) isWanted = true;
       if (isWanted && !isAsking && now >= notBefore) void ask();
     }
 
@@ -97,6 +117,7 @@ export function useLiveChain(id: string, openId: string | undefined): Query<Live
         unshown.set(event.step_id, event);
         updatedAt = performance.now();
         shared.isBehind = true;
+        hasGrown ||= event.children !== undefined && event.status === 'executing';
         isWanted ||= (chain !== undefined && chain.steps.length <= CHEAP_STEPS) || bearsOnOpenStep(event.step_id);
       }
     }

@@ -1,15 +1,14 @@
 import type { VNode } from 'preact';
-import type { Step } from '../../../src/operations/shapes.js';
 import { useDirectory } from '../../ui/agent.js';
 import { spelt } from '../../ui/prose.js';
 import { lookOf } from '../../ui/status.js';
 import { NODE, type Point } from './geometry.js';
-import { shownStatus, statusLabel } from './steps.js';
+import { countsLabel, type ShownStep, shownStatus, statusLabel } from './steps.js';
 
 const TAIL_CHARS = 5;
 
 interface Props {
-  step: Step;
+  step: ShownStep;
   /** On screen. */
   centre: Point;
   scale: number;
@@ -36,15 +35,25 @@ export function StepNode({ step, centre: [x, y], scale, ...props }: Props): VNod
   const status = shownStatus(step);
   const { tone, mark } = lookOf(status);
   const name = spelt(step.step_id);
-  const tags = [step.kind === 'review' && 'review', step.action !== undefined && 'gate'].filter(Boolean);
-  const agent = step.status === 'pending' ? undefined : names.get(step.assigned_to ?? '');
+  const tags = [
+    step.for_each !== undefined && 'fan-out',
+    step.repeat && 'repeat',
+    step.group && step.for_each === undefined && 'group',
+    step.kind === 'review' && 'review',
+    step.action !== undefined && 'gate',
+    step.kept && 'kept',
+  ].filter(Boolean);
+  const counts = step.counts && countsLabel(step.counts);
+  const agent = step.status === 'pending' || status === 'in_progress' ? undefined : names.get(step.assigned_to ?? '');
   return (
     <button
       type="button"
-      class={['step-node', tone, ...tags, props.isDimmed && 'dimmed'].filter(Boolean).join(' ')}
+      class={['step-node', tone, ...tags, step.children && 'parent', props.isDimmed && 'dimmed']
+        .filter(Boolean)
+        .join(' ')}
       style={{ ...NODE, transform: `translate(${x - NODE.width / 2}px, ${y - NODE.height / 2}px) scale(${scale})` }}
       title={name}
-      aria-label={[name, ...tags, statusLabel(status)].join(', ')}
+      aria-label={[name, ...tags, statusLabel(status), ...(counts ? [counts] : [])].join(', ')}
       aria-expanded={props.isOpen}
       tabIndex={props.isTabStop ? 0 : -1}
       onClick={props.onOpen}
@@ -53,7 +62,7 @@ export function StepNode({ step, centre: [x, y], scale, ...props }: Props): VNod
       <span class="mark">{mark}</span>
       <Name name={name} />
       <small>
-        {statusLabel(status)}
+        {counts ?? statusLabel(status)}
         {agent !== undefined && <bdi> · {agent}</bdi>}
       </small>
       {tags.length > 0 && <span class="tag">{tags.join(' · ')}</span>}

@@ -5,21 +5,24 @@ import type { Step } from '../../../src/operations/shapes.js';
 import { Prose, spelt } from '../../ui/prose.js';
 import { Result } from '../../ui/result.js';
 import { Status } from '../../ui/status.js';
+import { Children } from './children.js';
 import { RetryOrSkip } from './controls.js';
+import { Flow } from './flow.js';
 import { Attempts, Reviews } from './history.js';
 import type { LiveChain } from './live-chain.js';
 import { ReviewForm } from './review-form.js';
 import { Signers } from './signers.js';
 import { StepList } from './step-list.js';
-import { isStuck, parentsOf, shownStatus } from './steps.js';
+import { isStuck, parentsOf, type ShownStep, shownStatus } from './steps.js';
 import type { Review } from './use-review.js';
 
 interface Props {
   chain: LiveChain;
-  step: Step;
+  step: ShownStep;
   review: Review;
   mayControl: boolean;
   onOpen(stepId: string): void;
+  onShowInside(): void;
   onClose(): void;
 }
 
@@ -39,7 +42,7 @@ function Waiting({ step: { waiting, reason } }: { step: Step }): VNode | null {
   return <p class={isRoutine ? 'note' : 'note wait'}>{spelt(text)}</p>;
 }
 
-export function StepPanel({ chain, step, review, mayControl, onOpen, onClose }: Props): VNode {
+export function StepPanel({ chain, step, review, mayControl, onOpen, onShowInside, onClose }: Props): VNode {
   const { step_id, kind, action, requirements, result, history } = step;
   const { chain_id, steps, places } = chain;
   const heading = useRef<HTMLHeadingElement>(null);
@@ -49,12 +52,14 @@ export function StepPanel({ chain, step, review, mayControl, onOpen, onClose }: 
     const where = (test: (other: Step) => boolean): number[] => steps.flatMap((other, at) => (test(other) ? at : []));
     return {
       parents: parentsOf(step).flatMap((id) => places.get(id) ?? []),
+      inside: where(({ parent }) => parent === step_id),
       children: where(({ depends_on }) => depends_on.includes(step_id)),
       reviews: where(({ reviews = [] }) => reviews.includes(step_id)),
     };
   }, [places, step_id]);
   const stepsAt = (all: number[]): Step[] => all.map((at) => steps[at] as Step);
   const neighbours = [
+    ['Part of', step.parent === undefined ? [] : [places.get(step.parent) ?? 0]],
     ['Comes after', related.parents],
     ['Leads to', related.children],
   ] as const;
@@ -77,8 +82,12 @@ export function StepPanel({ chain, step, review, mayControl, onOpen, onClose }: 
           <span class="muted">needs {spelt(requirements.capabilities.join(', '))}</span>
         ) : null}
       </p>
-      <Prose text={step.description} />
+      {step.description !== '' && <Prose text={step.description} />}
+      <Flow step={step} />
       <Waiting step={step} />
+      {related.inside.length > 0 && (
+        <Children step={step} steps={stepsAt(related.inside)} onOpen={onOpen} onShow={onShowInside} />
+      )}
       {isStuck(step) && mayControl && chain.status !== 'cancelled' && (
         <RetryOrSkip chain_id={chain_id} step_id={step_id} />
       )}

@@ -1,5 +1,6 @@
 /** Predicates on steps. Importing the rules' own versions would bring their schemas into the bundle. */
 import type { Chain, Step } from '../../../src/operations/shapes.js';
+import type { ItemCounts } from '../../../src/views/step-tree.js';
 
 export const hasEnded = ({ status, ended_at }: Chain): boolean =>
   status !== 'open' && status !== 'running' && ended_at !== undefined;
@@ -9,6 +10,24 @@ export const isDone = ({ status }: Step): boolean => status === 'completed' || s
 
 export const parentsOf = ({ depends_on, reviews = [] }: Step): string[] => [...new Set([...depends_on, ...reviews])];
 
-/** A step that waits for approval is `pending` like any other, but is shown apart because a person has to act on it. */
-export const shownStatus = (step: Step): string => (step.waiting?.reason === 'approval' ? 'waiting' : step.status);
-export const statusLabel = (status: string): string => (status === 'waiting' ? 'needs approval' : status);
+/** With how many children it has so far, and for a fan-out that has begun, how far its items have come. */
+export type ShownStep = Step & { children?: number; counts?: ItemCounts };
+
+const WAITS: Record<string, string> = { approval: 'waiting', signal: 'awaiting_signal', sleep: 'sleeping' };
+
+/**
+ * A step that waits for a person, a signal or a time is `pending` like any other, and one whose children run is
+ * `executing` though no agent holds it. Each is shown apart.
+ */
+export function shownStatus({ status, waiting, children }: ShownStep): string {
+  if (children && status === 'executing') return 'in_progress';
+  return waiting && Object.hasOwn(WAITS, waiting.reason) ? (WAITS[waiting.reason] as string) : status;
+}
+
+export const statusLabel = (status: string): string =>
+  status === 'waiting' ? 'needs approval' : status.replaceAll('_', ' ');
+
+export function countsLabel({ total, done, failed }: ItemCounts): string {
+  const failures = failed.length > 0 ? `, ${failed.length.toLocaleString('en')} failed` : '';
+  return `${done.toLocaleString('en')} of ${total.toLocaleString('en')} done${failures}`;
+}

@@ -7,6 +7,7 @@ import { Field, TemplatePicker, Warnings } from '../../ui/form.js';
 import { Page, Problem } from '../../ui/page.js';
 import { useRoomPicker } from '../../ui/room-picker.js';
 import { forgetPlaceInList } from './list.js';
+import { ParamFields } from './param-fields.js';
 import './summon.css';
 
 const EXAMPLE_PLAN = `[
@@ -37,9 +38,10 @@ function SummonForm({ onStarted }: { onStarted(chain: Output<'summon'>): void })
   const [goal, setGoal] = useState('');
   const [template, setTemplate] = useState('simple_task');
   const [pasted, setPasted] = useState('');
+  const [values, setValues] = useState<Record<string, string>>({});
   const isPasting = template === '';
   const summon = useAction(async () => {
-    const plan = isPasting ? await call('readPlan', { text: pasted, goal: goal.trim() }) : { goal, template };
+    const plan = isPasting ? await call('readPlan', { text: pasted, goal: goal.trim(), values }) : { goal, template };
     onStarted(await call('summon', { ...plan, room }));
   });
   const submit = (event: Event): void => {
@@ -67,6 +69,7 @@ function SummonForm({ onStarted }: { onStarted(chain: Output<'summon'>): void })
           />
         </Field>
       )}
+      {isPasting && <ParamFields text={pasted} onChange={setValues} />}
       <Problem error={summon.error} />
       <div class="row">
         <button type="submit" class="primary" aria-disabled={summon.isBusy}>
