@@ -11,7 +11,8 @@ import { elapsed, oneLine, withLocalTimes } from '../terminal/text.js';
 import { changesOf, KnownSteps, type StepChange } from './known-steps.js';
 
 const REDRAW_MS = 100;
-const SUMMARY_MS = 2_000;
+/** The gap between summaries grows with the time that has passed, so that the log of a long chain stays short. */
+const SUMMARY_MS = { least: 2_000, most: 60_000, share: 0.5 };
 const BAR_CELLS = 20;
 const MAX_ROWS = 16;
 /** In a larger chain, plain output is a periodic summary and only the first few problems. */
@@ -41,14 +42,14 @@ export class ProgressDisplay {
   #pending: string[] = [];
   #linesDrawn = 0;
   #problems = 0;
-  #problemsSince = 0;
+  #summaryAt = 0;
   #hasChanged = false;
   #isPaused = false;
 
   constructor(chain: Chain, nameOf: NameOf) {
     for (const step of changesOf(chain)) this.#steps.set(step);
     this.#nameOf = nameOf;
-    this.#timer = setInterval(() => this.#tick(), this.#isLive ? REDRAW_MS : SUMMARY_MS);
+    this.#timer = setInterval(() => this.#tick(), this.#isLive ? REDRAW_MS : SUMMARY_MS.least);
   }
 
   update(change: StepChange): void {
@@ -128,8 +129,6 @@ export class ProgressDisplay {
   }
 
   #reportProblem(line: string): void {
-    const now = performance.now();
-    if (now - this.#problemsSince >= SUMMARY_MS) [this.#problems, this.#problemsSince] = [0, now];
     if (this.#steps.total <= MAX_STEPS_LOGGED_SINGLY || this.#problems++ < MAX_PROBLEMS_PER_SUMMARY) this.#say(line);
   }
 
@@ -140,7 +139,13 @@ export class ProgressDisplay {
 
   #tick(): void {
     if (this.#isLive) this.#draw(this.#frame());
-    else if (this.#steps.unfolded <= MAX_STEPS_LOGGED_SINGLY) this.#summariseFolds();
+    const sinceStart = performance.now() - this.#startedAt;
+    if (sinceStart < this.#summaryAt) return;
+    const { least, most, share } = SUMMARY_MS;
+    this.#summaryAt = sinceStart + Math.min(most, Math.max(least, share * sinceStart));
+    this.#problems = 0;
+    if (this.#isLive) return;
+    if (this.#steps.unfolded <= MAX_STEPS_LOGGED_SINGLY) this.#summariseFolds();
     else if (this.#hasChanged) this.#say(`${this.#time()}: ${tally(this.#steps.statuses())}`);
     this.#hasChanged = false;
   }
