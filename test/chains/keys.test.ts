@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { flip, keysOf, rebuildDrive } from '../damage/drives.js';
 import type { Host } from '../sim/world.js';
 import { agreeable, lab, task } from '../support/sim.js';
 
@@ -53,3 +54,15 @@ test.each([true, false])(
     expect((await run(summon(a))).chain_id).toBe(chain_id);
   },
 );
+
+test('a repair finds a key again in the first commit of its chain', async () => {
+  const { a, run } = await lab({ a: {} });
+  const { chain_id } = await run(summon(a));
+  await a.stop();
+  const records = keysOf(a, '/summon-keys/');
+  expect(records).toHaveLength(1);
+  flip(a, records[0]);
+  await rebuildDrive(a);
+  await a.restart();
+  expect((await run(summon(a))).chain_id).toBe(chain_id);
+});

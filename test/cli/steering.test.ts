@@ -91,7 +91,7 @@ test('an assistant steers chains and missions', async () => {
   const { id } = await call('create_mission', {
     goal: 'g',
     steps,
-    cadence: 'manual',
+    cadence: { manual: true, cron: null },
     params: { n: { type: 'integer' } },
   });
   await call('pause_mission', { id });

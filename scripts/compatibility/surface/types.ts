@@ -29,6 +29,8 @@ const READ_AS_JSON = {
 
 class Walk {
   readonly facts: Fact[] = [];
+  /** The types that are being spelt out. JSON and a plan's steps hold more of themselves. */
+  readonly #open = new Set<number>();
 
   constructor(
     private readonly checker: Checker,
@@ -60,6 +62,13 @@ class Walk {
   }
 
   #value(subject: string, name: string, type: Type, isGiven: boolean): void {
+    if (this.#open.has(type.id)) return;
+    this.#open.add(type.id);
+    this.#spell(subject, name, type, isGiven);
+    this.#open.delete(type.id);
+  }
+
+  #spell(subject: string, name: string, type: Type, isGiven: boolean): void {
     // A model's type lists every ID that the AI SDK knows, which is not this package's to promise.
     const known = name === 'model' ? 'LanguageModel' : this.names.get(type.id);
     if (known) {

@@ -6,19 +6,18 @@ import { SocietyError } from '../../errors.js';
 import { conform } from '../../input/conform.js';
 import type { Fields } from '../../input/data.js';
 import { missionFields } from '../../input/mission.js';
-import { cadenceOf } from '../../input/schedule.js';
 import { parseInput } from '../../operations/parse.js';
 import { OPERATIONS, type OperationName, type OutputOf } from '../../operations/table.js';
 import { packageVersion } from '../version.js';
 import { toWireError } from '../wire.js';
 import type { Attachment } from './attachment.js';
+import { cadenceForModels, withCadenceRead } from './cadence.js';
 import { ARTIFACTS_FIELD, SAVE_TOOL, saveForModel, withUploads } from './files.js';
 import { advertised, withJsonRead } from './input-schema.js';
 import { REPORT_TOOL, readReport } from './report.js';
 import { type Bounded, READ_MORE, Results, readMoreSchema } from './results.js';
 import { EFFECTS, INSTRUCTIONS, MAX_WAIT_MS, TOOLS, type Tool, toolNameOf } from './tools.js';
 
-const CADENCE = 'A time between cycles such as "6h", a cron line such as "0 9 * * 1-5", or "manual".';
 const CUT_NOTE = `This result was too long, and is cut where it says [CUT: …]. Read the rest with ${READ_MORE} before you rely on it.`;
 const WAIT_NOTE = `One call waits for at most ${MAX_WAIT_MS} ms. Call again to wait longer.`;
 
@@ -34,8 +33,7 @@ const fieldsSchemaOf = (name: OperationName): z.ZodObject =>
 function inputSchemaOf(name: OperationName, { wait }: Tool, withheld: readonly string[]): z.ZodType {
   const offered = Object.entries(fieldsSchemaOf(name).shape).filter(([field]) => !withheld.includes(field));
   const input = z.strictObject(Object.fromEntries(offered));
-  // A cadence is offered as text, which has a short form for each kind.
-  if ('cadence' in input.shape) return input.extend({ cadence: z.string().optional().describe(CADENCE) });
+  if ('cadence' in input.shape) return input.extend({ cadence: cadenceForModels.optional() });
   if (!wait) return input;
   const description = `How long to wait, in milliseconds. More than ${MAX_WAIT_MS} counts as ${MAX_WAIT_MS}.`;
   return input.extend({ [wait.field]: z.number().min(0).default(wait.byDefault).describe(description) });
@@ -43,9 +41,8 @@ function inputSchemaOf(name: OperationName, { wait }: Tool, withheld: readonly s
 
 /** Clients and models send lists as JSON text, numbers in quotes, and `null` for what they leave out. */
 function fieldsFor(name: OperationName, given: Fields): Fields {
-  if (name === 'createMission') return missionFields(given);
-  const fields = conform(fieldsSchemaOf(name), withJsonRead(given)) as Fields;
-  return fields.cadence === undefined ? fields : { ...fields, cadence: cadenceOf(fields.cadence) };
+  const read = withCadenceRead(withJsonRead(given));
+  return name === 'createMission' ? missionFields(read) : (conform(fieldsSchemaOf(name), read) as Fields);
 }
 
 function refuseWithheld(fields: Fields, withheld: readonly string[]): void {

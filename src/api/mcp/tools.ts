@@ -130,7 +130,7 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
   createMission: {
     effect: 'adds',
     advice:
-      'For recurring work; for a single job use society_summon. It runs hourly unless given a cadence ("manual" for only when it is run), and keeps ' +
+      'For recurring work; for a single job use society_summon. It runs hourly unless given a cadence, and keeps ' +
       "spending the room's time, so set maxCycles or a budget. Change policy or approvalGates only if the user asks. " +
       'To research a question with checked citations, give researchPolicy; that takes a node started with --research.',
   },

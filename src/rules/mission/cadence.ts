@@ -46,9 +46,11 @@ export type TimedCadence = z.infer<typeof eitherSchema>;
 /** A manual mission starts a cycle only when it is asked to. */
 export type Cadence = TimedCadence | 'manual';
 
+export const timedShape = { ...intervalSchema.shape, ...cronSchema.shape };
+
 /** Parsed as a single object first, because a union's error does not name the field at fault. */
 const timedSchema = z
-  .strictObject({ ...intervalSchema.shape, ...cronSchema.shape })
+  .strictObject(timedShape)
   .partial()
   .transform(({ intervalMs, cron, timeZone }, context): TimedCadence => {
     const refuse = (message: string, ...path: string[]) => {
