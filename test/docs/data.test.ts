@@ -55,6 +55,9 @@ function notification(text: string): void {
   expect(missionEnded(mission, time)).toEqual({ ...written, text: expect.stringContaining('failed: …') });
 }
 
+const sameAs = (example: string) => (text: string) =>
+  expect(text.trim()).toBe(read(`examples/plans/${example}/plan.yaml`).trim());
+
 const READERS: Record<string, (text: string) => unknown> = {
   'docs/agents.md#a-command': answers,
   'docs/agents.md#in-a-mission': answers,
@@ -68,6 +71,9 @@ const READERS: Record<string, (text: string) => unknown> = {
   'docs/mcp.md#one-assistant': mcpServer,
   'docs/mcp.md#two-assistants-on-one-machine': mcpServer,
   'docs/notifications.md#the-json': notification,
+  'docs/plans.md#fan-out-and-branch': sameAs('triage'),
+  'docs/plans.md#pass-files-along': sameAs('pipeline'),
+  'docs/plans.md#wait-for-the-outside-world': sameAs('release'),
   'docs/triggers.md#start-a-plan-from-github': (text) => configAt(saved(text)),
   'docs/triggers.md#the-plan': (text) => readPlanFile(saved(text)),
   'docs/triggers.md#send-a-signal': (text) => configAt(saved(text)),
@@ -89,6 +95,9 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/guarantees.md#verifying-a-history': 'It takes a forged log. verify-guarantees.test.ts makes those.',
   'docs/networking.md#when-nobody-is-there': 'It takes a peer that is down. reach.test.ts has those.',
   'docs/triggers.md#the-log': 'It is a log with times and IDs. triggers/webhooks.test.ts reads the real one.',
+  'docs/plans.md#running-the-triage': 'It is output with IDs and times. plans/examples.test.ts runs the command.',
+  'docs/plans.md#checking-a-plan': 'It takes a plan with a mistake. plans/checking.test.ts makes that one.',
+  'docs/plans.md#running-the-pipeline': 'It is output with IDs and times. plans/examples.test.ts runs the command.',
   'docs/protocol.md#docs': 'It is a layout of bytes, with placeholders.',
   'docs/protocol.md#vectors': 'compatibility/protocol.test.ts reads it from the page.',
 };
