@@ -38,6 +38,27 @@ test('a review that follows the review of a step that expands waits for the adde
   expect(chain.status).toBe('completed');
 });
 
+test('a review waits for the dependencies of a subject that a denial skipped, since a later step may read them', async () => {
+  const slow = latch();
+  const { summon, ended, when, world, run, a } = await team(async ({ step_id }) =>
+    step_id === 'count' ? slow.promise.then(() => ({ output: 1 })) : undefined,
+  );
+  const id = await summon([
+    task('deploy', [], { action: 'deploy' }),
+    task('count'),
+    task('notes'),
+    task('report', ['deploy', 'count']),
+    review('check', ['notes', 'report']),
+    task('send', ['check'], { when: 'steps.count.output == 1' }),
+  ]);
+  await when(id, (chain) => stepOf(chain, 'notes').status === 'submitted');
+  await run(a.client.deny((await run(a.client.listApprovals()))[0].id));
+  await world.advance(2_000);
+  expect(stepOf(await when(id, () => true), 'check').waiting?.detail).toBe('Waits for "count".');
+  slow.resolve();
+  expect(statuses(await ended(id))).toMatchObject({ report: 'skipped', check: 'completed', send: 'completed' });
+});
+
 test('a step says that it waits for the leader, while the first decisions are still on their way', async () => {
   const { summon, when, b } = await team(undefined, { faults: { writeMs: [50, 50] } });
   const id = await summon([task('each', [], { for_each: [1] })]);

@@ -83,6 +83,8 @@ export class ChainState extends StepTable implements Meter {
   readonly #settledChildren = new Map<StepNode, number>();
   /** The steps that have begun to wait, by the name of their signal. */
   readonly #listeners = new Map<string, StepNode[]>();
+  /** By step: the reviews that wait for it on behalf of a skipped subject. */
+  readonly #heldUp = new Map<StepNode, Set<StepNode>>();
   readonly #approvalIds = new Map<StepNode, Set<string>>();
   /** For each review, how many of its subjects each agent has a hand in. */
   readonly #authorship = new Map<StepNode, Map<Did, number>>();
@@ -141,7 +143,24 @@ export class ChainState extends StepTable implements Meter {
   }
 
   unmetNeeds(node: StepNode): StepNode[] {
-    return node.needs.filter((need) => !satisfies(this.step(need.on), need)).map(({ on }) => on);
+    const unmet = node.needs.filter((need) => !satisfies(this.step(need.on), need)).map(({ on }) => on);
+    return unmet.length > 0 ? unmet : [this.#openBeforeSubjects(node) ?? []].flat();
+  }
+
+  /**
+   * A denial skips a step while its other dependencies may still run. A review that has other subjects goes on, and must
+   * wait for those dependencies itself, since the steps after it may read their outputs.
+   */
+  #openBeforeSubjects({ subjects }: StepNode): StepNode | undefined {
+    if (subjects.length < 2) return undefined;
+    const skipped = new Set(subjects.filter((subject) => this.step(subject).status === 'skipped'));
+    for (const { needs } of skipped) {
+      for (const { on } of needs) {
+        if (!isSettled(this.step(on))) return on;
+        if (this.step(on).status === 'skipped') skipped.add(on);
+      }
+    }
+    return undefined;
   }
 
   /** Newest first, without the grants that were handed back. */
@@ -244,6 +263,7 @@ export class ChainState extends StepTable implements Meter {
     this.spent.steps += next.attempts - previous.attempts;
     const settled = Number(isSettled(next)) - Number(isSettled(previous));
     this.doneCount += settled;
+    for (const review of this.#heldUp.get(node) ?? []) touched.add(review);
     if (node.parent && settled !== 0) this.#countSettled(node.parent, settled, touched);
 
     for (const need of node.neededBy) {
@@ -279,6 +299,8 @@ export class ChainState extends StepTable implements Meter {
     }
     if (is_expanding) return 'leader';
     if ((this.#metNeeds.get(node) ?? 0) < node.needs.length || !this.hasItsTurn(node)) return undefined;
+    const open = this.#openBeforeSubjects(node);
+    if (open) return void entryOf(this.#heldUp, open, () => new Set()).add(node);
     if (node.form !== 'agent' || this.reasonToSkip(node)) return 'leader';
     const isConditional = node.spec.when !== undefined || this.header.rerun !== undefined;
     return isConditional && !this.decisionAt(node, 'pass') && !this.decisionAt(node, 'keep') ? 'leader' : 'agent';
