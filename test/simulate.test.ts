@@ -102,7 +102,7 @@ const PATHS: [string, (scenario: Scenario) => boolean, Totals][] = [
       ...CONSTRUCTS.map((name) => `plans: ${name}`),
       ...DECISION_TYPES.map((type) => `decisions to ${type}`),
       ...['signals sent awaited', 'signals sent unasked', 'calls repeated with their keys', 'cycles run on request'],
-      ...['reruns', 'chains cancelled', 'files read back'],
+      ...['missions updated', 'reruns', 'chains cancelled', 'files read back'],
     ]),
   ],
 ];

@@ -12,6 +12,13 @@ export type Act = ActBody & { readonly id: string; readonly isRefused: boolean }
 
 export const isResult = ({ intent }: Act): boolean => intent.type === 'review' || intent.status === 'completed';
 
+/** The type of the leader's decision that an entry of the audit log tells of, if it tells of one. */
+export const decisionIn = ({ type, detail }: AuditEntry): string | undefined =>
+  type === 'decision' ? detail?.split(':')[0] : undefined;
+
+export const isCompletion = (entry: AuditEntry): boolean =>
+  entry.type === 'step_completed' || ['finish', 'keep'].includes(decisionIn(entry) ?? '');
+
 export interface Entry extends Omit<CommitBody, 'acts' | 'log'> {
   readonly log: LogId;
   readonly hash: string;

@@ -2,7 +2,7 @@
 import type { Chain } from '../../src/operations/shapes.js';
 import type { Host } from '../../test/sim/world.js';
 import { agreedView } from './agreement.js';
-import { lineTo } from './commit-tree.js';
+import type { Entry } from './commit-tree.js';
 import { checkFiles } from './plans/files.js';
 import { pruneEverywhere } from './pruning.js';
 import { atMost, members, type Run, type Work } from './run.js';
@@ -46,7 +46,8 @@ export async function finalChecks(run: Run, started: readonly Work[]): Promise<v
     const whole = holders.filter((host) => isWholeOn(host, work));
     if (work.isMission)
       checker.plans.ended((await agreedView(run, holders, work.id, (host) => missionOn(host, work.id))).mission);
-    if (scenario.hasDynamicPlans) checker.plans.countDecisions(lineTo(logs.lastAmong(hosts, work.id)));
+    if (scenario.hasDynamicPlans)
+      checker.plans.countDecisions(logs.tree.trailTo(logs.lastAmong(hosts, work.id) as Entry));
     chains.push(...(await agreedView(run, whole, work.id, (host) => chainsOn(host, work))));
     const verifiers = new Set([random.pick(holders), ...holders.filter((host) => checker.injected.has(host))]);
     // The offline checker knows only this release's features.

@@ -144,7 +144,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/node/leader/resolution.ts',
     find: 'if (!carried) return void',
     replace: 'if (true) return void',
-    seed: 237,
+    seed: 431,
     needs: ({ first }) => first === 'snapshots',
   },
   {
@@ -189,7 +189,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/flow/decide.ts',
     find: "|| this.#holds('when', when)",
     replace: "|| !this.#holds('when', when)",
-    seed: 0,
+    seed: 2,
     needs: hasDynamicPlans,
   },
   {
@@ -198,7 +198,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/flow/decide.ts',
     find: 'return items;',
     replace: 'return items.slice(0, -1);',
-    seed: 0,
+    seed: 6,
     needs: hasDynamicPlans,
   },
   {
@@ -207,7 +207,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/chain/state.ts',
     find: 'const limit = parent?.spec.max_parallel;',
     replace: 'const limit = undefined;',
-    seed: 0,
+    seed: 6,
     needs: hasDynamicPlans,
   },
   {
@@ -216,7 +216,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/chain/state.ts',
     find: 'node.spec.sleep ?? node.spec.timeout_ms',
     replace: "node.form === 'sleep' ? node.spec.sleep / 2 : node.spec.timeout_ms",
-    seed: 2,
+    seed: 21,
     needs: hasDynamicPlans,
   },
   {
@@ -225,7 +225,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/flow/signals.ts',
     find: 'taken = Math.max(taken, signal);',
     replace: 'continue;',
-    seed: 0,
+    seed: 42,
     needs: hasDynamicPlans,
   },
   {
@@ -234,7 +234,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/chain/gates.ts',
     find: ' || (action !== undefined && isProposed(node))',
     replace: '',
-    seed: 268,
+    seed: 22,
     needs: (scenario) => scenario.hasDynamicPlans && scenario.hasMission,
   },
   {

@@ -1,5 +1,5 @@
 /** The person who runs one chain or mission from its creator's node. No write is awaited, since a node that crashes never answers. */
-import type { Mission } from '../../src/operations/missions.js';
+import type { MissionInfo } from '../../src/operations/missions.js';
 import type { Chain } from '../../src/operations/shapes.js';
 import type { Host } from '../../test/sim/world.js';
 import { Steering } from './plans/steering.js';
@@ -9,7 +9,7 @@ import { WINDOWS } from './workload.js';
 export interface WorkState {
   readonly hasEnded: boolean;
   readonly chain?: Chain;
-  readonly mission?: Mission;
+  readonly mission?: MissionInfo;
   /** By a pause or a window. */
   readonly isHeld?: boolean;
   readonly why?: string;

@@ -2,13 +2,13 @@
 import type { Chain } from '../../src/operations/shapes.js';
 import { docIdOf, kindOf } from '../../src/protocol/ids.js';
 import type { AuditEntry } from '../../src/verify/audit.js';
-import { type Act, type CommitTree, type Entry, isResult, lineTo } from './commit-tree.js';
+import { type Act, type CommitTree, decisionIn, type Entry, isCompletion, isResult, lineTo } from './commit-tree.js';
 import type { LogObserver } from './committed-logs.js';
 import type { Losses } from './losses.js';
 import type { Recorder } from './recorder.js';
 
 const ENDING = /^(chain_|cycle_(?!started)|mission_(?!created))/;
-const GIVEN_UP = ['deny', 'skip', 'retry', 'step_failed', 'step_rejected', 'step_skipped'];
+const GIVEN_UP = ['deny', 'skip', 'retry', 'step_failed', 'step_rejected', 'step_skipped', 'fail', 'stop'];
 
 const isEnding = ({ intent }: Act): boolean => intent.type === 'cancel' || intent.type === 'complete';
 const isDelivery = ({ type, detail = '' }: AuditEntry): boolean =>
@@ -107,13 +107,13 @@ export class Resolutions implements LogObserver {
     const contested = [
       ...theirs.filter(isDelivery),
       ...own.filter((entry) => isDelivery(entry) && this.losses.isRemoved(entry.by)),
-      ...[...theirs, ...own].filter(({ type }) => GIVEN_UP.includes(type)),
+      ...[...theirs, ...own].filter((entry) => GIVEN_UP.includes(decisionIn(entry) ?? entry.type)),
     ];
     this.#superseded.push({
       chain,
       step: act.intent.step as string,
       contested: contested.flatMap(({ step_id }) => step_id ?? []),
-      completed: [...theirs, ...own].flatMap(({ type, step_id }) => (type === 'step_completed' && step_id) || []),
+      completed: [...theirs, ...own].flatMap((entry) => (isCompletion(entry) && entry.step_id) || []),
     });
   }
 }

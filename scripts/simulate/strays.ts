@@ -2,7 +2,7 @@
 import type { SocietyClient } from '../../src/operations/client.js';
 import type { AuditEntry } from '../../src/verify/audit.js';
 import type { Machine } from '../../test/sim/machine.js';
-import { type Entry, lineTo } from './commit-tree.js';
+import { type Entry, isCompletion, lineTo } from './commit-tree.js';
 import type { CommittedLogs } from './committed-logs.js';
 
 type Reader = Pick<SocietyClient, 'auditLog' | 'getArtifact'>;
@@ -44,7 +44,7 @@ export class Strays {
   }
 
   hasCompleted(chain: string, step: string): boolean {
-    return this.#trail.some((one) => one.type === 'step_completed' && one.chain_id === chain && one.step_id === step);
+    return this.#trail.some((one) => isCompletion(one) && one.chain_id === chain && one.step_id === step);
   }
 
   /** What a node shows, and beside it what the strays had. The artifacts of superseded results must be on the node. */

@@ -5,7 +5,7 @@ import { POLICIES } from '../../src/rules/mission/records.js';
 import type { Host } from '../../test/sim/world.js';
 import { randomPlan } from '../../test/support/random-plan.js';
 import { WAGGLE } from '../../test/support/releases.js';
-import { drawPlan } from './plans/draw.js';
+import { drawPlan, GATES } from './plans/draw.js';
 import { type Run, readers, type Work } from './run.js';
 
 /** A world begins at midnight, so one of these is open and the other closed, until a clock jumps. */
@@ -25,7 +25,7 @@ function randomMission({ random, scenario }: Run) {
     ...plan,
     allowSelfReview: allow_self_review,
     policy: random.pick(POLICIES),
-    approvalGates: ['publish', 'send'],
+    approvalGates: GATES,
     cadence:
       scenario.hasDynamicPlans && random.chance(0.4) ? ('manual' as const) : { intervalMs: random.pick([1, 2_000]) },
     // A running mission can be compacted only once two cycles have completed.

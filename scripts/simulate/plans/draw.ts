@@ -10,6 +10,7 @@ import { type Args, type Data, drawCondition, drawList, type Item, UNTIL, type V
 export const SIGNALS = ['go', 'ready'];
 /** Nobody sends it, so a step that waits for it has a timeout. */
 export const MISSING_SIGNAL = 'never';
+export const GATES = ['publish', 'send'];
 export const COMMAND = 'test';
 
 /** Roughly how many steps a plan may come to, which decides what a seed costs. */
@@ -129,6 +130,12 @@ class Drawer {
       const hasTimeout = wait_for === MISSING_SIGNAL || random.chance(0.3);
       return { wait_for, output, timeout_ms: hasTimeout ? random.pick([300, 2_000]) : undefined };
     };
+    // A signal that does not fit is accepted only if some step that waits for its name has no schema.
+    const twoSignals = () => {
+      const wait = { description: '', kind: 'task', wait_for: 'go' } as const;
+      const first = { ...wait, step_id: 'first', depends_on: [], output: DATA };
+      return { steps: [first, { ...wait, step_id: 'second', depends_on: ['first'] }] };
+    };
     const sleep = () => ({ sleep: random.pick([0, 300, 1_500, 4_000]) });
     const group = () => ({ steps: inner(visible), max_retries: random.chance(0.2) ? 1 : undefined });
     const usedPlan = () => ({
@@ -138,7 +145,8 @@ class Drawer {
     });
     const template = () => ({ uses: random.pick(['simple_task', 'simple_task', 'second_opinion']) });
     const expanding = () => ({ ...task(), expands: true });
-    const nested = depth < MAX_DEPTH ? [group, group, group, usedPlan, usedPlan, template, expanding, expanding] : [];
+    const nested =
+      depth < MAX_DEPTH ? [group, group, group, usedPlan, usedPlan, template, twoSignals, expanding, expanding] : [];
     return random.pick<() => Partial<PlanStep>>([
       ...Array(8).fill(task),
       signal,

@@ -1,10 +1,8 @@
 /** Holds every chain of a drawn plan to the oracle, and counts what those plans reached. */
 import { isDeepStrictEqual } from 'node:util';
-import * as Y from 'yjs';
-import type { Mission } from '../../../src/operations/missions.js';
-import type { Chain, HeldStep, Step } from '../../../src/operations/shapes.js';
-import type { DecisionRecord } from '../../../src/rules/chain/records.js';
-import type { Entry } from '../commit-tree.js';
+import type { MissionInfo } from '../../../src/operations/missions.js';
+import type { AuditEntry, Chain, HeldStep, Step } from '../../../src/operations/shapes.js';
+import { decisionIn } from '../commit-tree.js';
 import type { Recorder } from '../recorder.js';
 import type { Args } from './expressions.js';
 import { formOf, Oracle } from './oracle.js';
@@ -53,7 +51,7 @@ export class PlanChecks {
     this.#argsOfRuns.set(`${mission} ${key}`, args);
   }
 
-  ended({ id, cycles }: Mission): void {
+  ended({ id, cycles }: MissionInfo): void {
     const runs = cycles.filter(({ key }) => key !== undefined);
     for (const { key, chain_id } of runs) {
       this.recorder.count('cycles run on request');
@@ -63,15 +61,8 @@ export class PlanChecks {
       this.recorder.violate(`Once: one key started two cycles of ${id}`);
   }
 
-  countDecisions(line: readonly Entry[]): void {
-    const docs = new Map<string, Y.Doc>();
-    for (const { doc, update } of line.flatMap(({ updates }) => updates)) {
-      docs.set(doc, docs.get(doc) ?? new Y.Doc());
-      if (update instanceof Uint8Array) Y.applyUpdate(docs.get(doc) as Y.Doc, update);
-    }
-    for (const doc of docs.values())
-      for (const { type } of doc.getMap<DecisionRecord>('decisions').values())
-        this.recorder.count(`decisions to ${type}`);
+  countDecisions(trail: readonly AuditEntry[]): void {
+    for (const type of trail.flatMap((entry) => decisionIn(entry) ?? [])) this.recorder.count(`decisions to ${type}`);
   }
 
   observe(chain: Chain): void {

@@ -1,9 +1,10 @@
 /** Steers one chain or mission. Its signals and requests come early, late and twice, and some signals do not fit. */
-import type { Mission } from '../../../src/operations/missions.js';
+import type { MissionInfo } from '../../../src/operations/missions.js';
 import type { Chain } from '../../../src/operations/shapes.js';
+import { POLICIES } from '../../../src/rules/mission/records.js';
 import type { Json } from '../../../src/values/json.js';
 import type { Run, Work } from '../run.js';
-import { drawArgs, drawData, MISSING_SIGNAL, SIGNALS } from './draw.js';
+import { drawArgs, drawData, drawPlan, GATES, MISSING_SIGNAL, SIGNALS } from './draw.js';
 
 export class Steering {
   #serial = 0;
@@ -18,10 +19,11 @@ export class Steering {
     if (work.summonAgain && !run.scenario.first) this.#keyed.push(() => this.#summonAgain());
   }
 
-  attend(chain: Chain | undefined, mission: Mission | undefined): void {
+  attend(chain: Chain | undefined, mission: MissionInfo | undefined): void {
     const { random, isRecovering, recorder } = this.run;
     if (chain) this.#signal(chain);
     if (mission) this.#askForRun(mission);
+    if (mission && !isRecovering && random.chance(0.15)) this.#update(mission);
     if (isRecovering || this.#keyed.length === 0 || !random.chance(0.3)) return;
     const again = random.pick(this.#keyed);
     again().then(() => recorder.count('calls repeated with their keys'), recorder.unlessRefused);
@@ -55,7 +57,23 @@ export class Steering {
     }, recorder.unlessRefused);
   }
 
-  #askForRun({ id, cadence, cycles, waitingRuns = [] }: Mission): void {
+  /** The gates and the team stay, because the checker holds every action to an approval and adds hosts as it needs. */
+  #update({ id }: MissionInfo): void {
+    const { random, recorder } = this.run;
+    const changes = random.pick<() => object>([
+      () => ({ steps: drawPlan(random, true).steps }),
+      () => ({ args: drawArgs(random) }),
+      () => ({ cadence: random.pick(['manual' as const, { intervalMs: 1 }, { intervalMs: 2_000 }]) }),
+      () => ({ budget: random.pick([null, { maxSteps: random.between([2, 9]) }]) }),
+      () => ({ maxCycles: random.between([2, 4]) }),
+      () => ({ policy: random.pick(POLICIES), approvalGates: GATES }),
+    ]);
+    this.work.creator.client
+      .updateMission(id, changes())
+      .then(() => recorder.count('missions updated'), recorder.unlessRefused);
+  }
+
+  #askForRun({ id, cadence, cycles, waitingRuns = [] }: MissionInfo): void {
     const { random, isRecovering, recorder, checker } = this.run;
     const isIdle = cadence === 'manual' && waitingRuns.length === 0 && cycles.at(-1)?.status !== 'running';
     if (!random.chance(isIdle ? 0.8 : isRecovering ? 0 : 0.1)) return;
