@@ -153,6 +153,9 @@ export function openCommit(signed: Signed, room: string, cache?: SignatureCache)
   const hash = hashOf(signed.body);
   const isFirst = body.seq === 0;
   if (isFirst === !body.charter || isFirst !== !body.prev || isFirst !== !body.log) return undefined;
+  // Members take the first voter for the creator when they decide whom to trust.
+  const [creator = body.by] = body.charter?.voters ?? [];
+  if (creator !== body.by) return undefined;
   const log = body.charter ? logIdOf(body, body.charter, hash) : (body.log as LogId);
 
   const acts: CommittedAct[] = [];
