@@ -76,3 +76,12 @@ test("a proposal may drop a template's check and not its creator's, and one that
   expect(vet(kept, written)).toHaveProperty('plan');
   expect(vet([task('investigate')], written)).toEqual({ declined: '"investigate" would have fewer reviews.' });
 });
+
+test("a proposal cannot put an agent's opinion in the place of a command's check", () => {
+  const fix = task('fix', [], { kind: 'task' });
+  const check = (id: string, more = {}) => task(id, ['fix'], { kind: 'verification', reviews: ['fix'], ...more });
+  const own = checkPlan([fix, check('test', { run: 'test' })]);
+  for (const kept of [check('test'), check('test', { reviews: undefined })])
+    expect(vetAgentsProposal([fix, kept], own)).toMatchObject({ plan: [{}, { run: 'test', reviews: ['fix'] }] });
+  expect(vetAgentsProposal([fix, check('looks_fine')], own)).toEqual({ declined: '"fix" would have fewer reviews.' });
+});

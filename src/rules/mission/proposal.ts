@@ -22,18 +22,20 @@ function withActionSteps(proposed: readonly PlanStep[], own: readonly PlanStep[]
   return [...proposed.filter(({ step_id }) => !kept.some((step) => step.step_id === step_id)), ...kept];
 }
 
-/** Those who propose plans are not taught to write checks, so a check that they keep as a verification stays one. */
+/** Those who propose plans are not taught to write checks, so one that they keep stays one, with its command. */
 function withChecks(proposed: readonly PlanStep[], own: readonly PlanStep[]): PlanStep[] {
   const checks = new Map(own.flatMap((step) => (step.kind === 'verification' ? [[step.step_id, step] as const] : [])));
   return proposed.map((step) => {
-    const reviews = step.kind === 'verification' && !step.reviews ? checks.get(step.step_id)?.reviews : undefined;
-    return reviews?.every((id) => step.depends_on.includes(id)) ? { ...step, reviews } : step;
+    const { reviews, run } = (step.kind === 'verification' && checks.get(step.step_id)) || {};
+    const isKept = reviews?.every((id) => (step.reviews ?? step.depends_on).includes(id));
+    return isKept ? { ...step, reviews: step.reviews ?? reviews, ...(run !== undefined && { run }) } : step;
   });
 }
 
 /** A template's check is only a default, which a later plan may do without. One that the creator wrote must stay. */
 const BUILT_IN = new Set(GENERAL_TEMPLATES.flatMap(({ steps }) => steps.map(({ description }) => description)));
 const isReview = ({ kind }: PlanStep): boolean => kind === 'review';
+const isCommand = ({ run }: PlanStep): boolean => run !== undefined;
 const isBinding = (judge: PlanStep): boolean => isReview(judge) || !BUILT_IN.has(judge.description);
 
 type Counts = Map<string, number>;
@@ -65,10 +67,13 @@ function conditionsIn(plan: readonly PlanStep[], prefix = ''): [path: string, wh
   );
 }
 
-/** A check cannot stand in for a review, which is independent. A judge with a new condition may never run. */
+/**
+ * A check cannot stand in for a review, which is independent, nor an agent for a command. A judge with a new condition
+ * may never run.
+ */
 function easingOf(plan: readonly PlanStep[], own: readonly PlanStep[]): string | undefined {
   const conditions = new Map(conditionsIn(own));
-  for (const isOfSort of [isBinding, isReview]) {
+  for (const isOfSort of [isBinding, isReview, isCommand]) {
     const before = judgeCounts(own, isOfSort);
     const after = judgeCounts(
       plan,
