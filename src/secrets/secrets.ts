@@ -1,6 +1,7 @@
 /** Masks known secret values in text that is about to be signed, logged or shown to a model. */
 import { isAscii } from 'node:buffer';
 import { setMaxListeners } from 'node:events';
+import { isPlain } from '../values/data.js';
 import { encodingsOf, normalized, originalSpans, type Span } from './encodings.js';
 
 export const MASK = '[redacted]';
@@ -111,7 +112,7 @@ export class Secrets {
   maskAll<Data>(data: Data): Data {
     if (typeof data === 'string') return this.mask(data) as Data;
     if (Array.isArray(data)) return data.map((item) => this.maskAll(item)) as Data;
-    if (typeof data !== 'object' || data === null || Object.getPrototypeOf(data) !== Object.prototype) return data;
+    if (typeof data !== 'object' || data === null || !isPlain(data)) return data;
     return Object.fromEntries(Object.entries(data).map((entry) => this.maskAll(entry))) as Data;
   }
 

@@ -143,3 +143,9 @@ export function sizeOf(value: Json, mostBytes: number = VALUE_LIMITS.bytes): num
   if (bytes > mostBytes) return 'large';
   return depth > VALUE_LIMITS.depth ? 'deep' : bytes;
 }
+
+/** Also true of an object from another realm, such as a `vm` context. */
+export function isPlain(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}

@@ -1,7 +1,7 @@
 /** The data that plans carry: parameters, typed output and a signal's data. */
 import { z } from 'zod';
 import { VALUE_LIMITS } from '../protocol/limits.js';
-import { isObject, type Json, type JsonObject, keysOf, type Path, setField } from './data.js';
+import { isObject, isPlain, type Json, type JsonObject, keysOf, type Path, setField } from './data.js';
 import { clip, OVER_LIMIT, show } from './words.js';
 
 export type { Json, JsonObject };
@@ -14,12 +14,6 @@ export class Misread extends Error {
     super(message);
     this.path = [...path];
   }
-}
-
-/** Also true of an object from another realm, such as a `vm` context. */
-function isPlain(value: object): boolean {
-  const prototype = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 /** A copy, so that what the caller changes later does not reach the node. */

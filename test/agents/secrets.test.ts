@@ -225,3 +225,14 @@ test('a text that masking takes past its limit is refused, and the node carries 
   await expect(node.addCard({ content })).rejects.toMatchObject({ code: 'invalid_input' });
   expect((await node.addCard({ content: content.slice(0, 10) })).content).toBe('[redacted]....');
 });
+
+test('a secret is masked in arguments that have no prototype, as those of parseArgs have none', async () => {
+  const token = 'tok-args-0123456789abcdef';
+  vi.stubEnv('MY_TOKEN', token);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const node = await createNode();
+  onTestFinished(() => node.close());
+  const args = Object.assign(Object.create(null), { url: `https://example.org/?key=${token}` });
+  const chain = await node.summon({ goal: 'Fetch it', params: { url: { type: 'string' } }, args });
+  expect(chain.args).toEqual({ url: 'https://example.org/?key=[redacted]' });
+});
