@@ -15,11 +15,10 @@ import { warningsFor } from '../../../rules/chain/warnings.js';
 import { votersOf } from '../../../rules/election/voting.js';
 import { allSteps } from '../../../rules/flow/forms.js';
 import { attachmentsOfOffer, type Offer, offersOf, offersTo } from '../../../rules/flow/rerun.js';
+import { argsIn, paramsOf } from '../../../rules/mission/arguments.js';
 import { ONLY } from '../../../rules/tables.js';
 import { requireWithinLimit } from '../../../state/blobs.js';
 import type { ChainDoc } from '../../../state/doc.js';
-import type { JsonObject } from '../../../values/json.js';
-import type { Params } from '../../../values/params.js';
 import type { Room } from '../../room.js';
 import { type Calls, lookFor, requireChain, type Service } from '../service.js';
 import type { Place } from '../work/open-steps.js';
@@ -169,11 +168,10 @@ export const summonCalls = {
     const voters = votersOf(node.self.did, deputies);
     const { goal, plan, template, params, allow_self_review, on_max_retries } = chain.header;
     const { team } = chain;
-    const earlier = chain.parse(chain.header.args ?? '{}') as JsonObject;
-    const storeArguments = argumentsFor(params === undefined ? undefined : (chain.parse(params) as Params), {
-      ...earlier,
-      ...args,
-    });
+    const [schemas, earlier] = [paramsOf(chain.header, blobs), argsIn(chain.header.args, blobs)];
+    if (!earlier || (params !== undefined && !schemas))
+      throw new SocietyError('invalid_plan', `This node cannot read the parameters of ${doc.id}.`);
+    const storeArguments = argumentsFor(schemas, { ...earlier, ...args });
 
     const offers = signedOffers(place, from);
     const text = JSON.stringify(offers);
