@@ -1,7 +1,7 @@
 /** A member who holds a step and signs what an honest worker never would. The leader refuses it, and goes on. */
 import { expect, test } from 'vitest';
 import { blobRefOf } from '../../src/protocol/content.js';
-import { withMallory } from '../support/mallory.js';
+import { CHAIN_HEADER, updateOf, withMallory } from '../support/mallory.js';
 import { stepOf, task } from '../support/sim.js';
 import { team } from './support.js';
 
@@ -17,6 +17,7 @@ test.each([
   ['steps in a cycle', { output: '7', steps: stored({ depends_on: ['x'] }) }, /cycle/],
   ['steps that read another step', { output: '7', steps: stored({ when: 'steps.t.output' }) }, /no step "t"/],
   ['steps that name a file', { output: '7', steps: stored({ uses: '/etc/passwd' }) }, /uses/],
+  ['steps that run a command unasked', { output: '7', steps: stored({ run: 'deploy' }) }, /stored form/],
   ['steps that need filling in', { output: '7', steps: stored({ kind: undefined }) }, /stored form/],
   [
     'a list of files too long to be an output',
@@ -45,4 +46,44 @@ test('added steps whose schemas each keep to their limit are refused together', 
   const steps = Array.from({ length: 100 }, (_, at) => task(`s${at}`, [], { output: { pattern: `^[a-z]{900}${at}` } }));
   const chain = await (await team(() => ({ steps }))).finish([task('split', [], { expands: true, max_retries: 0 })]);
   expect(chain.reason).toMatch(/too much work to check/);
+});
+
+test('a command among added steps is asked about under its own name, whatever the agent calls it', async () => {
+  const steps = [
+    task('bare', [], { run: 'deploy' }),
+    { step_id: 'group', steps: [task('renamed', [], { run: 'deploy', action: 'spell_check' })] },
+  ];
+  const { a, summon, run, when } = await team(() => ({ steps }));
+  const id = await summon([task('split', [], { expands: true })]);
+  await when(id, (chain) => stepOf(chain, 'split/group/renamed')?.waiting?.reason === 'approval');
+  const asked = await run(a.client.listApprovals());
+  expect(asked.map(({ step_id, action }) => `${step_id} ${action}`).sort()).toEqual([
+    'split/bare deploy',
+    'split/group/renamed deploy',
+  ]);
+});
+
+test.each(['null', '7', '{"a":null}'])('a rerun of a chain whose params are %s is refused', async (params) => {
+  const { a, run, found, gossip, world, summon } = await withMallory({ a: {} });
+  const main = updateOf([
+    ['header', 'only', { ...CHAIN_HEADER, params }],
+    ['progress', 'only', { status: 'cancelled', ended_at: 1 }],
+  ]);
+  const { signed, log } = found('chain', { main });
+  gossip({ type: 'commits', commits: [signed] });
+  await world.advance(200);
+  await expect(run(a.client.rerunChain(log))).rejects.toThrow(/cannot read the parameters/);
+  expect(await summon([task('t')])).toMatch(/^chain_/);
+});
+
+test('a chain that names another member as its creator is not taken', async () => {
+  const { a, mallory, run, found, gossip, world } = await withMallory({ a: {} });
+  const main = updateOf([['header', 'only', CHAIN_HEADER]]);
+  const [own, forged] = [mallory, a].map(({ did }) => {
+    const charter = { kind: 'chain', nonce: new Uint8Array(1), voters: [did], approvers: [], gates: [] };
+    return found('chain', { main }, { charter });
+  });
+  for (const { signed } of [own, forged]) gossip({ type: 'commits', commits: [signed] });
+  await world.advance(200);
+  expect((await run(a.client.listChains())).map(({ chain_id }) => chain_id)).toEqual([own.log]);
 });

@@ -14,6 +14,8 @@ import type { ChainState } from '../chain/state.js';
 import { objectionToGrowth } from './children.js';
 import { paramsAt } from './scope.js';
 
+const UNREADABLE = "The result's steps cannot be read.";
+
 function refuse(message: string): never {
   throw new SocietyError('invalid_input', message);
 }
@@ -25,6 +27,15 @@ export function requireFittingOutput({ spec }: StepNode, output: Json | undefine
   if (misfit) refuse(`The output does not fit the step's schema: ${misfit}`);
 }
 
+/** An agent could otherwise run any command of the operator's unasked, even one that the plan puts behind a gate. */
+function withCommandsAsActions(steps: readonly PlanStep[]): PlanStep[] {
+  return steps.map((step) => ({
+    ...step,
+    ...(step.run !== undefined && { action: step.run }),
+    ...(step.steps && { steps: withCommandsAsActions(step.steps) }),
+  }));
+}
+
 /**
  * The steps that a result gives, as the JSON that is stored. They see the parameters and the item, and no other step.
  * `written` may be anything.
@@ -34,8 +45,8 @@ export function checkAddedSteps(chain: ChainState, node: StepNode, written: unkn
   const names = Object.keys(chain.parse(paramsAt(chain, node) ?? '{}') ?? {});
   const params = Object.fromEntries(names.map((name) => [name, {}]));
   const check = (): PlanStep[] => {
-    const steps = planStepsSchema.safeParse(written).data ?? refuse("The result's steps cannot be read.");
-    return checkPlan(steps, params, { item: node.item && {}, prefix: `${node.id}/` });
+    const steps = planStepsSchema.safeParse(written).data ?? refuse(UNREADABLE);
+    return checkPlan(withCommandsAsActions(steps), params, { item: node.item && {}, prefix: `${node.id}/` });
   };
   const checked = withSharedLimit(VALUE_LIMITS.addedStepsCost, check, () =>
     refuse("The result's steps take too much work to check. Give fewer schemas and expressions, or a for_each."),
@@ -43,7 +54,7 @@ export function checkAddedSteps(chain: ChainState, node: StepNode, written: unkn
   const objection = objectionToGrowth(chain.graph, checked.length);
   if (objection) refuse(`The result's steps ${objection}.`);
   // Read back, so that the fields are in one order however the steps came about.
-  return valueText('steps', readStoredSteps(JSON.stringify(checked)));
+  return valueText('steps', readStoredSteps(JSON.stringify(checked)) ?? refuse(UNREADABLE));
 }
 
 /** For a completed result whose blobs are on this node. */
