@@ -5,7 +5,7 @@
 
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { z } from 'zod';
 import { isWithin } from '../../agents/commands/hidden-paths.js';
 import { knownHomes } from '../../agents/commands/known-homes.js';
@@ -38,7 +38,8 @@ function realPathOf(given: string): string {
   }
 }
 
-function requireAllowed({ home }: Attachment, given: string): void {
+/** Returns the path from the allowed folder that holds it. */
+function requireAllowed({ home }: Attachment, given: string): string {
   const path = realPathOf(given);
   // Some clients start their servers in the user's home or at the root.
   const isProject = !isWithin(realPathOf(process.cwd()), realPathOf(homedir()));
@@ -46,11 +47,13 @@ function requireAllowed({ home }: Attachment, given: string): void {
   const homes = [home, ...knownHomes()].map(realPathOf);
   if (homes.some((one) => isWithin(one, path) || isWithin(path, one)))
     throw new SocietyError('not_authorized', `${given} is in a node's home, or holds one.`);
-  if (!folders.some((folder) => isWithin(folder, path)))
+  const folder = folders.find((one) => isWithin(one, path));
+  if (folder === undefined)
     throw new SocietyError(
       'not_authorized',
       `${given} is out of this tool's reach. Use a path in ${folders.join(' or ')}.`,
     );
+  return relative(folder, path);
 }
 
 export async function withUploads(node: Attachment, result: Fields, signal: AbortSignal): Promise<Fields> {
@@ -61,7 +64,10 @@ export async function withUploads(node: Attachment, result: Fields, signal: Abor
 
 export function saveForModel(node: Attachment, input: unknown, signal: AbortSignal): Promise<SavedArtifact> {
   const { cid, path } = parseInput(SAVE_TOOL.input, conform(SAVE_TOOL.input, input));
-  requireAllowed(node, path);
+  // Git, editors and the assistant itself run what they find in places such as .git/hooks and .mcp.json.
+  const names = requireAllowed(node, path).split(sep);
+  if (names.some((name) => name.startsWith('.')))
+    throw new SocietyError('not_authorized', `${path} has a name that starts with a dot. Choose a path with none.`);
   if (existsSync(path)) throw new SocietyError('invalid_input', `${path} exists. Name a new path.`);
   return saveArtifact(node.files, { cid, path }, { signal });
 }
