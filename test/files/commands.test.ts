@@ -1,5 +1,5 @@
 /** Files through real daemons: a command's folders, the command line, backups and crashes. */
-import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statfsSync, symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { writeInputs } from '../../src/agents/commands/input-folder.js';
@@ -167,6 +167,17 @@ test("an assistant attaches and saves files, but not in the node's home or outsi
   await submit(source);
   const cid = stepOf(await client.waitForChain(chain_id), 'make').result?.artifacts[0]?.cid;
   await expect(call('save_artifact', { cid, path: join(source, 'a.bin') })).rejects.toThrow(/exists/);
+  await expect(call('save_artifact', { cid, path: join(out, '.git/hooks') })).rejects.toThrow(/starts with a dot/);
   await call('save_artifact', { cid, path: join(out, 'copy') });
   expect(treeOf(join(out, 'copy'))).toEqual(treeOf(source));
+});
+
+test('inputs whose copies would fill the disk are refused before any is fetched', async () => {
+  const top = tempFolder();
+  const { bavail, bsize } = statfsSync(top);
+  const file = { artifact_type: 'file', kind: 'file', cid: 'one', size: Math.ceil((bavail * bsize) / 10) };
+  const step = { step_id: 'use', inputs: [{ step_id: 'make', artifacts: Array(50).fill(file) }] };
+  const download = vi.fn();
+  await expect(writeInputs(top, step, { download }, new AbortController().signal)).rejects.toThrow(/no room/);
+  expect(download).not.toHaveBeenCalled();
 });

@@ -8,7 +8,7 @@ import { untimed } from '../../node/service/work/untimed.js';
 import type { HeldStep } from '../../operations/shapes.js';
 import { type Environment, environmentWith } from './environment.js';
 import { type Paths, pathRules } from './hidden-paths.js';
-import { writeInputs } from './input-folder.js';
+import { resultsGivenTo, writeInputs } from './input-folder.js';
 import { knownHomes } from './known-homes.js';
 import { collectOutputs, type Outputs } from './output-folder.js';
 import { removeFolder } from './remove-folder.js';
@@ -69,7 +69,7 @@ export class ContainedCommand {
       for (const folder of Object.values(folders)) mkdirSync(folder, { recursive: true, mode: 0o700 });
       const writing = writeInputs(folders.input, step, files, signal);
       // A slow link must not use up the time that the command has.
-      const hasFiles = step.inputs.some(({ artifacts }) => artifacts.some(({ kind }) => kind));
+      const hasFiles = resultsGivenTo(step).some(({ artifacts }) => artifacts.some(({ kind }) => kind));
       const finished = await this.run(await (hasFiles ? untimed(signal, writing) : writing), prompt, signal, folders);
       if (signal.aborted || step.kind === 'review') return { ...finished, outputs: none };
       const { exactStdout } = finished;

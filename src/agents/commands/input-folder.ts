@@ -1,6 +1,8 @@
 /** Writes the artifacts of a step's inputs to `SOCIETY_INPUT_DIR`, in a folder for each step. */
 import { mkdirSync } from 'node:fs';
+import { freeBytesAt } from '../../files/free-bytes.js';
 import { freePath, namesIn } from '../../files/free-path.js';
+import { lackOfSpace } from '../../files/limits.js';
 import type { Files } from '../../files/streams.js';
 import { type WriteOptions, writePath } from '../../files/write-path.js';
 import type { Artifact } from '../../operations/artifacts.js';
@@ -25,6 +27,12 @@ export async function writeArtifacts(
   files: Files,
   options: WriteOptions,
 ): Promise<Map<string, (Artifact & { path: string })[]>> {
+  // A result may name one file many times, and the copies are made beside the node's store.
+  const copies = new Map(results.map(({ step_id, artifacts }) => [step_id, artifacts.filter(({ kind }) => kind)]));
+  const bytes = [...copies.values()].flat().reduce((sum, { size }) => sum + size, 0);
+  const lack = bytes > 0 && lackOfSpace(await freeBytesAt(top), bytes);
+  if (lack) throw lack;
+
   const folders = foldersFor(
     top,
     results.map(({ step_id }) => step_id),
@@ -48,11 +56,14 @@ export async function writeArtifacts(
   return written;
 }
 
+export function resultsGivenTo({ step_id, inputs, previous }: HeldStep) {
+  const given = inputs.flatMap((input) => [input, ...(input.subjects ?? [])]);
+  return [...given, ...(previous ? [{ step_id, artifacts: previous.artifacts }] : [])];
+}
+
 /** Returns the step with the `path` of each artifact, since a name may have had to change. */
 export async function writeInputs(top: string, step: HeldStep, files: Files, signal: AbortSignal): Promise<HeldStep> {
-  const inputs = step.inputs.flatMap((input) => [input, ...(input.subjects ?? [])]);
-  const results = [...inputs, ...(step.previous ? [{ ...step.previous, step_id: step.step_id }] : [])];
-  const written = await writeArtifacts(top, results, files, { signal, isTemporary: true });
+  const written = await writeArtifacts(top, resultsGivenTo(step), files, { signal, isTemporary: true });
   const withPaths = <Result extends { step_id: string }>(result: Result) => ({
     ...result,
     artifacts: written.get(result.step_id) ?? [],

@@ -1,8 +1,9 @@
 /** File artifacts in a folder of the home: one folder for each room, and one for uploads that no result has named yet. */
 import * as fs from 'node:fs';
-import { type FileHandle, open, readdir, statfs } from 'node:fs/promises';
+import { type FileHandle, open, readdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, SocietyError } from '../../errors.js';
+import { freeBytesAt } from '../../files/free-bytes.js';
 import type { FileStore } from '../ports/file-store.js';
 import { OWNER_ONLY, syncFolder } from './home.js';
 
@@ -66,10 +67,7 @@ export class DiskFileStore implements FileStore {
   }
 
   freeBytes(): Promise<number> {
-    return statfs(fs.existsSync(this.#root) ? this.#root : this.home).then(
-      ({ bavail, bsize, blocks }) => (blocks > 0 ? bavail * bsize : Number.POSITIVE_INFINITY),
-      () => Number.POSITIVE_INFINITY,
-    );
+    return freeBytesAt(fs.existsSync(this.#root) ? this.#root : this.home);
   }
 
   #placeFor(name: string): string {

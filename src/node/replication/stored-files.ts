@@ -5,13 +5,14 @@
 import pLimit from 'p-limit';
 import QuickLRU from 'quick-lru';
 import { SocietyError } from '../../errors.js';
+import { lackOfSpace } from '../../files/limits.js';
 import { type FileRef, fileCidOf, isFileCid } from '../../protocol/content.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { decodeManifest, isChunkOf, type Manifest, spanOfChunk } from '../../protocol/manifest.js';
 import type { Blobs } from '../../state/blobs.js';
 import type { FileStore } from '../ports/file-store.js';
 import { SharedTasks } from '../shared/shared-tasks.js';
-import { lackOfSpace, manifestNameOf, type Uploads } from '../shared/uploads.js';
+import { manifestNameOf, type Uploads } from '../shared/uploads.js';
 
 const MANIFESTS_KEPT = 8;
 const READS_AT_ONCE = 16;
@@ -66,8 +67,8 @@ export class StoredFiles {
     return isChunkOf(manifest, index, chunk) ? chunk : undefined;
   }
 
-  lackOfSpace(bytes: number): Promise<SocietyError | undefined> {
-    return lackOfSpace(this.store, bytes);
+  async lackOfSpace(bytes: number): Promise<SocietyError | undefined> {
+    return lackOfSpace(await this.store.freeBytes(), bytes);
   }
 
   /** Starts or resumes a file that comes from members. */

@@ -1,7 +1,7 @@
 /** Files that callers have sent, and that no result has named yet. Each is checked for secrets, hashed and synced. */
 import { isUtf8 } from 'node:buffer';
 import { SocietyError } from '../../errors.js';
-import { requireFileWithinLimit, tooManyEntries } from '../../files/limits.js';
+import { lackOfSpace, requireFileWithinLimit, tooManyEntries } from '../../files/limits.js';
 import { asBuffer, ByteReader, type FileStream, type Uploaded } from '../../files/streams.js';
 import { chunkCountOf, type FileRef } from '../../protocol/content.js';
 import { formatBytes, LIMITS } from '../../protocol/limits.js';
@@ -13,17 +13,9 @@ import { randomHex } from './random.js';
 
 const FOLDER = 'uploads';
 const KEPT_MS = 3_600_000;
-/** Left free for the store, since a node stops if it cannot write that. */
-const RESERVED_BYTES = 256 * 2 ** 20;
 const BYTES_BETWEEN_SPACE_CHECKS = 64 * 2 ** 20;
 
 export const manifestNameOf = (name: string): string => `${name}.manifest`;
-
-export async function lackOfSpace(store: FileStore, bytes: number): Promise<SocietyError | undefined> {
-  if (bytes + RESERVED_BYTES <= (await store.freeBytes())) return undefined;
-  const message = `The node's disk has no room for the file, with ${formatBytes(RESERVED_BYTES)} to spare. Free some space, or prune.`;
-  return new SocietyError('storage_failed', message);
-}
 
 export interface Upload {
   /** In the file store. It is gone from there once a room has taken it. */
@@ -128,7 +120,7 @@ export class Uploads {
       const [start, end] = [at + copied, at + copied + chunk.length];
       requireFileWithinLimit(label, end);
       if (Math.ceil(start / BYTES_BETWEEN_SPACE_CHECKS) < Math.ceil(end / BYTES_BETWEEN_SPACE_CHECKS)) {
-        const lack = await lackOfSpace(this.store, chunk.length);
+        const lack = lackOfSpace(await this.store.freeBytes(), chunk.length);
         if (lack) throw lack;
       }
       hasSecret ||= this.secrets.occurInBytes(Buffer.concat([tail, chunk]));
