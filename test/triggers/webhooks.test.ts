@@ -179,3 +179,10 @@ test('a room that is not joined stops the start', async () => {
   const other = folderWith({ 'config.yaml': `triggers:\n  t: ${trigger}`, 'plan.yaml': PLAN, 'in/': '' });
   expect(await cli(other, 'start')).toMatchObject({ code: 2, stderr: expect.stringContaining('triggers.t.room') });
 });
+
+test('a flood of refused requests leaves few lines in the log', async () => {
+  for (let at = 0; at < 100; at++) await post(`${hooks}/triggers/flood-${at}`, {}, '{}');
+  expect(await post(`${hooks}/triggers/to-mission`, {}, '{}')).toMatchObject({ code: 401 });
+  await expect.poll(daemon.log, PATIENTLY).toContain('trigger to-mission: refused');
+  expect(daemon.log().match(/trigger flood-/g)?.length).toBeLessThan(40);
+});

@@ -3,6 +3,7 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 import { STATUSES } from '../../api/statuses.js';
 import { toWireError } from '../../api/wire.js';
 import { SocietyError } from '../../errors.js';
+import { RateLimiter } from '../../node/shared/rate-limiter.js';
 import { formatBytes } from '../../protocol/limits.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { Delivery } from './events.js';
@@ -14,6 +15,8 @@ const MAX_BODY_BYTES = 25 * 2 ** 20;
 /** Of all requests together, since a body is held before its sender is known. */
 const MAX_UNVERIFIED_BYTES = 4 * MAX_BODY_BYTES;
 const BODY_TIMEOUT_MS = 30_000;
+/** Anyone can be refused, and must not be able to fill the log that way. */
+const LOGGED_REFUSALS = { burst: 20, perSecond: 0.1 };
 const PATH = /^\/triggers\/([\w-]+)\/?(?:\?|$)/;
 
 const tooLarge = () => new SocietyError('too_large', `A webhook's body is limited to ${formatBytes(MAX_BODY_BYTES)}.`);
@@ -25,6 +28,7 @@ function answer(response: ServerResponse, status: number, body: object): void {
 
 export function webhookListener(triggers: readonly Trigger[], dispatcher: Dispatcher): RequestListener {
   let unverifiedBytes = 0;
+  const refusals = new RateLimiter({ monotonic: () => performance.now() }, LOGGED_REFUSALS);
 
   async function bodyOf(request: IncomingMessage): Promise<Buffer> {
     if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw tooLarge();
@@ -66,7 +70,9 @@ export function webhookListener(triggers: readonly Trigger[], dispatcher: Dispat
       else answer(response, 200, { status: outcome.status, ids: outcome.ids });
     } catch (thrown) {
       const error = toWireError(thrown);
-      if (name) dispatcher.report('warning', 'refused', name, `refused a request: ${error.message}`, { error });
+      const account = triggers.find((one) => one.name === name)?.name ?? '';
+      if (name && refusals.take(account))
+        dispatcher.report('warning', 'refused', name, `refused a request: ${error.message}`, { error });
       // The rest is read and dropped, since a sender that is cut off while writing never sees the answer.
       request.resume();
       answer(response, thrown instanceof Unauthenticated ? 401 : STATUSES[error.code], { error });
