@@ -49,6 +49,7 @@ export const missionSchema = z.object({
   reason: z.string().optional().describe('Why it ended.'),
   pausedBy: z.string().optional().describe('Who paused it, if that was done by hand.'),
   leader: z.string(),
+  creator: z.string().optional().describe('Who started it, if another member leads it now.'),
   policy: z.enum(POLICIES),
   approvalGates: z.array(z.string()).optional().describe("Left out where the policy's default gates every action."),
   approvers: z.array(z.string()),

@@ -149,6 +149,7 @@ export const chainSchema = chainSummarySchema.extend({
   params: jsonObjectSchema.optional().describe("A JSON Schema for each of the plan's parameters."),
   args: givenValues.params.describe("The values of the plan's parameters, unless they are larger than maxMemoBytes."),
   rerun_of: z.string().optional(),
+  creator: z.string().optional().describe('Who started it, if another member leads it now.'),
   steps: z.array(stepSchema),
 });
 export type Chain = z.infer<typeof chainSchema>;

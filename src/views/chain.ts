@@ -130,12 +130,19 @@ export function shownResults(chain: ChainState): ShownResult[] {
   ];
 }
 
+/** Undefined while the log's creator leads it. */
+export function creatorOf({ ledger }: RoomState, log: LogId): Did | undefined {
+  const [creator] = ledger.logs.voters(log);
+  return creator === ledger.leaderOf(log) ? undefined : creator;
+}
+
 export function chainView(room: RoomState, doc: ChainDoc, now: number, maxMemoBytes?: number): Chain {
   const chain = doc.state;
   const { allow_self_review, on_max_retries, params, args, rerun } = chain.header;
   const outlook = outlookOf(room, doc, now);
   const steps = [...chain.inOrder()].map((node) => stepView(room, chain, node, outlook, maxMemoBytes));
   const view: Chain = Object.assign(room.ledger.summarise(doc), { allow_self_review, on_max_retries, steps });
+  view.creator = creatorOf(room, doc.log);
   if (rerun) view.rerun_of = rerun.of;
   if (params) setValue(view, 'params', chain.text(params));
   if (args && sizeOfPieces(args) <= (maxMemoBytes ?? Number.POSITIVE_INFINITY))

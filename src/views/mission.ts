@@ -16,7 +16,7 @@ import type { MissionState } from '../rules/mission/state.js';
 import { windowAt } from '../rules/mission/window.js';
 import type { ChainDoc, MissionDoc } from '../state/doc.js';
 import type { JsonObject } from '../values/json.js';
-import { lackOfMajority, outlookOf } from './chain.js';
+import { creatorOf, lackOfMajority, outlookOf } from './chain.js';
 import type { RoomState } from './room.js';
 
 /** When it is due, or the first opening of the window after that. */
@@ -118,6 +118,7 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
     reason: course.ending?.reason,
     pausedBy: mission.finished ? undefined : course.paused_by,
     leader: room.ledger.leaderOf(mission.id) as Did,
+    creator: creatorOf(room, mission.id),
     policy,
     approvalGates: Array.isArray(charter.gates) ? charter.gates : undefined,
     approvers: room.standing.holdersOf(charter.approvers),

@@ -81,7 +81,7 @@ test('a failed action is logged and tried again, and holds up no other file', as
   const { client, log } = await startDaemon([], home);
   writeFileSync(at('a.bin'), Buffer.from([0xff, 0, 1]));
   writeFileSync(at('b.csv'), 'b');
-  await expect.poll(log, PATIENTLY).toContain('b.csv failed: This node leads no live mission named "ingest"');
+  await expect.poll(log, PATIENTLY).toContain('b.csv failed: This node has no live mission named "ingest"');
   const { id } = await client.createMission({
     name: 'ingest',
     goal: 'Ingest',

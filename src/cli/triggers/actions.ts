@@ -28,11 +28,15 @@ export async function requireJoined(client: SocietyClient, room: string): Promis
   await client.getPeers(room);
 }
 
+/** A chain or mission stays its creator's when a deputy takes it over. */
+const isOwn = ({ did }: SocietyClient, { leader, creator }: { leader: string; creator?: string }): boolean =>
+  leader === did || creator === did;
+
 /** No prefix of an ID is taken, and no name of another member's mission, since a member may choose any name. */
 async function idOf(client: SocietyClient, named: string): Promise<string> {
   if (parseDocId(named)) return named;
   const missions = await client.listMissions({ lastCycles: 0 });
-  const own = missions.filter(({ leader, endedAt }) => leader === client.did && endedAt === undefined);
+  const own = missions.filter((mission) => isOwn(client, mission) && mission.endedAt === undefined);
   const [only, another] = own.filter(
     ({ id, name }) => name && [name, givenName({ id, name })].includes(named.normalize()),
   );
@@ -40,13 +44,14 @@ async function idOf(client: SocietyClient, named: string): Promise<string> {
   if (only) throw new SocietyError('invalid_state', `Several missions are named ${show(named)}. Give the ID of one.`);
   const names = own.flatMap(({ name }) => name ?? []);
   const remedy = didYouMean(named.slice(0, 200), names) || ' Anything else needs its full ID.';
-  throw new SocietyError('not_found', `This node leads no live mission named ${show(named)}.${remedy}`);
+  throw new SocietyError('not_found', `This node has no live mission named ${show(named)}.${remedy}`);
 }
 
 async function chainsWith(client: SocietyClient, wanted: JsonObject): Promise<string[]> {
   const ids: string[] = [];
   for (const { chain_id, leader, ended_at } of await client.listChains()) {
-    if (leader !== client.did || ended_at !== undefined) continue;
+    if (ended_at !== undefined) continue;
+    if (leader !== client.did && !isOwn(client, await client.getChain(chain_id, { maxMemoBytes: 0 }))) continue;
     const { args = {} } = await client.getChain(chain_id);
     if (Object.entries(wanted).every(([name, value]) => isDeepStrictEqual(args[name], value))) ids.push(chain_id);
   }
