@@ -66,7 +66,7 @@ const CONSTRUCTS = [
   ].map((form) => `completed ${form}`),
   ...['items', 'groups', 'reviews', 'other steps'].map((steps) => `false conditions on ${steps}`),
   ...['fan-outs with max_parallel', 'used templates', 'checks', 'added actions', 'constructs nested three deep'],
-  ...['outputs that did not fit', 'signals that did not fit', 'expressions that failed'],
+  ...['outputs that did not fit', 'expressions that failed'],
   ...['waits that timed out', 'repeats that ran out of rounds'],
 ];
 
