@@ -4,6 +4,7 @@ import { messageOf, SocietyError } from '../errors.js';
 import { usageIn, type WorkContext, type Worker, type WorkHandler, type WorkOptions } from '../operations/engine.js';
 import type { HeldStep } from '../operations/shapes.js';
 import type { Connection } from './connection.js';
+import { requireLossless } from './lossless.js';
 import { RETRY_MS } from './repeat-wait.js';
 import type { Transport } from './transport.js';
 import { fromWireError, type RunMessage, type WorkerMessage } from './wire.js';
@@ -81,13 +82,15 @@ export class RemoteWorker implements Worker {
   async #run(transport: Transport, run: string, step: HeldStep, signal: AbortSignal): Promise<void> {
     const requestApproval: WorkContext['requestApproval'] = (action, details) =>
       transport.postPatiently(`runs/${run}/requestApproval`, { action, details }, signal);
+    let outcome: unknown;
     try {
-      const outcome = await this.handler(step, { signal, requestApproval });
+      outcome = await this.handler(step, { signal, requestApproval });
+      requireLossless(outcome);
       await transport.postPatiently(`runs/${run}/end`, { outcome });
     } catch (error) {
       // The handler threw, or its outcome could not be sent. If this fails too, the run is over in the daemon.
       await transport
-        .postPatiently(`runs/${run}/end`, { error: messageOf(error), outcome: usageIn(error) })
+        .postPatiently(`runs/${run}/end`, { error: messageOf(error), outcome: usageIn(outcome ?? error) })
         .catch(() => {});
     }
   }

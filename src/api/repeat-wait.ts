@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
 import { SocietyError } from '../errors.js';
 import { OPERATIONS, type OperationName } from '../operations/table.js';
+import { requireLossless } from './lossless.js';
 import { callAborted, type Transport } from './transport.js';
 
 export const RETRY_MS = 200;
@@ -23,6 +24,7 @@ export async function callDaemon<Output>(
   input: unknown,
   { reach, reconnectMs, signal }: Caller,
 ): Promise<Output> {
+  requireLossless(input);
   const { waits: field, input: schema } = OPERATIONS[name];
   if (field === undefined) return (await reach()).post(name, input, signal);
 
