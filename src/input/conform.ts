@@ -131,7 +131,7 @@ function conformAt(written: unknown, declared: Shape, path: Path): unknown {
   if (shape.holds) return conformData(written, shape, path);
   if (written instanceof Truncated) {
     const isBareItem = shape.type === 'object' && typeof path.at(-1) === 'number';
-    if (isBareItem || takesAnyText(shape)) throw written.fault();
+    if (isBareItem || (takesAnyText(shape) && !isDurationField(path.at(-1)))) throw written.fault();
   }
   if (written instanceof Truncated || written instanceof Literal) return conformAt(written.text, shape, path);
   const value = typeof written === 'string' ? fromText(written, shape, path) : written;

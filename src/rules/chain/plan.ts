@@ -73,12 +73,15 @@ const expressionSchema = z
   .union([z.string().trim().min(1, 'must not be empty'), z.number(), z.boolean()], { error: 'must be an expression' })
   .transform(String);
 
-const durationSchema = z.union([z.int().min(0), z.string()]).transform((given, context) => {
-  const ms = typeof given === 'number' ? given : parseDuration(given);
-  if (ms !== undefined && Number.isSafeInteger(ms)) return ms;
-  context.addIssue(`${JSON.stringify(String(given).slice(0, 80))} is not a time ${DURATION_FORMS}`);
-  return z.NEVER;
-});
+const durationSchema = (leastMs: number) =>
+  z
+    .union([z.int().min(leastMs), z.string()], { error: `must be whole milliseconds, or a time ${DURATION_FORMS}` })
+    .transform((given, context) => {
+      const ms = typeof given === 'number' ? given : parseDuration(given);
+      if (ms !== undefined && Number.isSafeInteger(ms) && ms >= leastMs) return ms;
+      context.addIssue(`${JSON.stringify(String(given).slice(0, 80))} is not a time ${DURATION_FORMS}`);
+      return z.NEVER;
+    });
 
 const fieldsSchema = plainStepSchema.extend({
   description: z
@@ -86,6 +89,8 @@ const fieldsSchema = plainStepSchema.extend({
     .trim()
     .default('')
     .describe('What the agent is to do. A step that no agent reads needs none.'),
+  retry_delay_ms: durationSchema(0).optional(),
+  timeout_ms: durationSchema(1).optional(),
   output: valueSchemaSchema.optional().describe("The JSON Schema of its result's output."),
   run: nameSchema
     .optional()
@@ -107,7 +112,7 @@ const fieldsSchema = plainStepSchema.extend({
   with: z.record(z.string(), expressionSchema).optional().describe('A CEL expression for each of those parameters.'),
   expands: z.boolean().optional().describe('Its result may carry steps, which run as its children.'),
   wait_for: nameSchema.optional().describe('It completes on the signal of this name, whose data is its output.'),
-  sleep: durationSchema.optional().describe('It completes after this long, such as 30m. A number is milliseconds.'),
+  sleep: durationSchema(0).optional().describe('It completes after this long, such as 30m. A number is milliseconds.'),
 });
 
 export type PlanStepInput = z.input<typeof fieldsSchema> & { steps?: PlanStepInput[] };
