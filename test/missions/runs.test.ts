@@ -72,7 +72,7 @@ test('waiting runs are bounded, and a wait for one ends if the mission does', as
 
 test('a timed mission needs a value for every parameter', async () => {
   const { create } = await missionLab({ a: {} });
-  await expect(create({ params: MANUAL.params })).rejects.toThrow('params.n: is required');
+  await expect(create({ params: MANUAL.params })).rejects.toThrow('params.n: is required, since this cadence');
   await expect(create({ ...MANUAL, args: { m: 1 } })).rejects.toThrow('params.m: is not a parameter');
   await expect(create({ cadence: 'manul' })).rejects.toThrow('"manual"');
 });

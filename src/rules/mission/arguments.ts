@@ -32,5 +32,9 @@ export function faultInArguments(params: Params = {}, args: JsonObject = {}, cad
     isKnown ? Object.fromEntries(Object.entries(params).filter(([name]) => !isLeftToRuns(name))) : params,
     args,
   );
-  return 'fault' in bound ? bound.fault : undefined;
+  if (!('fault' in bound)) return undefined;
+  const isOnlyMissing = cadence !== 'manual' && faultInArguments(params, args, 'manual') === undefined;
+  return isOnlyMissing
+    ? `${bound.fault}, since this cadence starts cycles by itself. Give the mission a value, or the cadence "manual".`
+    : bound.fault;
 }
