@@ -8,6 +8,7 @@ import { parseInput } from '../operations/parse.js';
 import { resultSchema, type StepResult } from '../operations/shapes.js';
 import { artifactFrom } from './artifact-flag.js';
 import { dollars, repeated, wholeNumber } from './flags.js';
+import { jsonFrom } from './json-flag.js';
 import { readDataFile } from './plan/data-file.js';
 import { readProse } from './read-text.js';
 
@@ -19,6 +20,7 @@ export interface UsageFlags {
 export interface ResultFlags extends UsageFlags {
   memo?: string;
   file?: string;
+  output?: string;
   result?: string;
   artifact?: { type: string; path: string }[];
   failed?: boolean;
@@ -44,6 +46,7 @@ export function withResultFlags(command: Command): Command {
   command
     .option('--memo <text>', 'the result')
     .addOption(new Option('--file <file>', 'read the memo from a file, or from stdin if it is -').conflicts('memo'))
+    .option('--output <json>', 'its typed output: JSON, or @FILE with JSON or YAML')
     .option('--result <file>', 'read a whole result from JSON or YAML; other flags add to it')
     .option('--artifact <type=file>', 'attach a file or a folder; repeatable', artifactFlag)
     .option('--failed', 'report that the attempt failed, with the memo as the reason')
@@ -68,11 +71,13 @@ function joined<Item>(first: Item[] | undefined, second: Item[] | undefined): It
 }
 
 export async function resultFrom(flags: ResultFlags): Promise<StepResult> {
-  const { memo, file, result, artifact, failed, card, hypothesis, frontier, goalMet, cost, tokens } = flags;
-  if ([memo, file, result, artifact, card, hypothesis, frontier, goalMet].every((given) => given === undefined)) {
+  const { memo, file, output, result, artifact, failed, card, hypothesis, frontier, goalMet, cost, tokens } = flags;
+  if (
+    [memo, file, output, result, artifact, card, hypothesis, frontier, goalMet].every((given) => given === undefined)
+  ) {
     throw new SocietyError(
       'invalid_input',
-      'Give the result with --memo TEXT, --file FILE, --result FILE or --artifact TYPE=FILE.',
+      'Give the result with --memo TEXT, --file FILE, --output JSON, --result FILE or --artifact TYPE=FILE.',
     );
   }
   const base = result === undefined ? {} : await readResult(result);
@@ -81,6 +86,7 @@ export async function resultFrom(flags: ResultFlags): Promise<StepResult> {
     ...base,
     status: failed ? 'failed' : base.status,
     memo: file === undefined ? (memo ?? base.memo) : await readProse(file),
+    output: output === undefined ? base.output : await jsonFrom('--output', output),
     artifacts: joined(base.artifacts, await Promise.all(attached)),
     cards: joined(base.cards, card),
     hypotheses: joined(base.hypotheses, hypothesis),

@@ -1,35 +1,18 @@
 /** `chain signal` and `chain rerun`. */
 import type { Command } from 'commander';
 import { commandLine } from '../../api/command-line.js';
-import { SocietyError } from '../../errors.js';
 import { counted } from '../../protocol/counted.js';
-import type { Json } from '../../values/json.js';
 import type { Params } from '../../values/params.js';
 import { examples } from '../flags.js';
 import { resolveChainId, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
+import { jsonFrom } from '../json-flag.js';
 import { argsFrom, type ParamFlags, paramOption } from '../plan/params.js';
 import { tellWarnings } from '../progress/report.js';
 import { tell } from '../terminal/streams.js';
 
-async function dataOf(flag: string): Promise<Json> {
-  const [{ conformTo }, { parseJson }, { readDataFile }] = await Promise.all([
-    import('../../input/conform.js'),
-    import('../../input/json.js'),
-    import('../plan/data-file.js'),
-  ]);
-  const plain = (data: unknown) => conformTo({ holds: 'data' }, data) as Json;
-  if (flag.startsWith('@')) return readDataFile(flag.slice(1), 'invalid_input', plain);
-  try {
-    return plain(parseJson({ text: flag }));
-  } catch (error) {
-    if (!(error instanceof SocietyError)) throw error;
-    throw new SocietyError('invalid_input', `--data: ${error.message} Give JSON in quotes, such as '{"ok": true}'.`);
-  }
-}
-
 async function signal(cli: Invocation, typed: string, name: string, flags: { data?: string; key?: string }) {
-  const data = flags.data === undefined ? undefined : await dataOf(flags.data);
+  const data = flags.data === undefined ? undefined : await jsonFrom('--data', flags.data);
   await cli.withDaemon(async (client) => {
     const id = await resolveChainId(client, typed);
     cli.print(await client.signalChain(id, name, data, { key: flags.key }), ({ state }) => [

@@ -81,7 +81,8 @@ export function addStepCommands(program: Command, cli: Invocation): void {
       cli.withDaemon(async (client) => {
         const held = await claim(client, id, flags);
         cli.print(held, () => [harmless(briefOf(held))]);
-        const submit = `submit --file FILE${held.edits ? ' --artifact diff=PATCH' : ''}`;
+        const work = held.expands ? '--result FILE' : held.output ? '--output @FILE' : '--file FILE';
+        const submit = `submit ${work}${held.edits ? ' --artifact diff=PATCH' : ''}`;
         const answer = held.kind === 'review' ? 'review --feedback TEXT' : submit;
         const line = commandLine(`step ${answer} --chain ${shortId(held.chain_id)}`, cli.home);
         const verdict = held.kind === 'review' ? ` ${DECISIONS.join('|')}` : '';
