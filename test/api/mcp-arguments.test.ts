@@ -6,6 +6,7 @@ const OFFLINE = ['--listen', '/ip4/127.0.0.1/tcp/0', '--allow-approve'];
 
 test.each(['1.x', '2.x'] as const)('arguments are taken as a %s client and its model send them', async (generation) => {
   const { client, call, attempt } = await startAssistant(generation, tempFolder(), [...OFFLINE, '--room', 'lab']);
+  expect(JSON.stringify(await client.listTools())).toContain('"timeout_ms":{"type":"integer"}');
   const steps = [
     { step_id: 1, description: '10m', timeout_ms: '10m', max_retries: '1', edits: 'false', action: null },
     { step_id: 'check', description: 'Check', kind: 'Review', depends_on: '1', requirements: '{"capabilities": []}' },

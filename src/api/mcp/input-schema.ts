@@ -8,6 +8,9 @@ type Input = Record<string, unknown>;
 /** Gemini refuses a tool whose `maxItems` add up to more than about 960. Validation still enforces every bound. */
 const BOUND = /^((min|max)(Items|Length|Properties|imum)|exclusive(Min|Max)imum)$/;
 
+const withoutBounds = (schema: object): object =>
+  Object.fromEntries(Object.entries(schema).filter(([keyword]) => !BOUND.test(keyword)));
+
 /** Every tool's schema is sent with every request to the model, so only `society_summon` spells out a step. */
 const BRIEF_STEP = {
   type: 'object',
@@ -41,14 +44,16 @@ function plainJsonSchema(schema: z.ZodType, spellsOutSteps: boolean): Record<str
   return JSON.parse(JSON.stringify(plain), (key, value) => {
     // Only steps refer to themselves.
     if (typeof value?.$ref === 'string') return key === 'items' ? BRIEF_STEP : { type: 'array', items: BRIEF_STEP };
-    // A date may be given in several forms, and a model writes text best.
+    // A date may be given in several forms, and a model writes text best. A field named for milliseconds stays a number.
     if (Array.isArray(value?.anyOf)) {
       const { anyOf, ...rest } = value as { anyOf: { type?: string }[] };
-      return { ...(anyOf.find(({ type }) => type === 'string') ?? anyOf[0]), ...rest };
+      const preferred = key.endsWith('_ms') ? 'integer' : 'string';
+      const chosen = anyOf.find(({ type }) => type === preferred) ?? anyOf[0];
+      return { ...withoutBounds(chosen ?? {}), ...rest };
     }
     if (key === 'type' && Array.isArray(value)) return value.includes('string') ? 'string' : value[0];
     if (typeof value?.type !== 'string') return value;
-    const unbounded = Object.fromEntries(Object.entries(value).filter(([keyword]) => !BOUND.test(keyword)));
+    const unbounded = withoutBounds(value);
     // With no bounds, a model could take a fraction for a percentage.
     return value.maximum === 1 ? { description: 'From 0 to 1.', ...unbounded } : unbounded;
   });
