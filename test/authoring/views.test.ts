@@ -56,6 +56,17 @@ test('the live view folds a fan-out, and names its failure', async () => {
   ]);
 });
 
+test('a fan-out that is heard to end before its items do is shown once, with all of them done', () => {
+  const steps = [{ ...task('fix'), for_each: [1, 2], status: 'pending', attempts: 0 }];
+  const lines = printed({ steps }, (display) => {
+    for (const status of ['executing', 'completed']) {
+      display.update({ step_id: 'fix', status, attempts: 0, fan_out: true, children: 2 });
+      for (const step_id of ['fix[0]', 'fix[1]']) display.update({ step_id, parent: 'fix', status, attempts: 1 });
+    }
+  });
+  expect(lines).toEqual(['● fix started: 2 items', '✓ fix: 2 of 2 items done']);
+});
+
 test('10,000 items that each fail once, and a long sleep, take a few lines', () => {
   const steps = [
     { ...task('fix'), for_each: 'params.all', status: 'pending', attempts: 0 },

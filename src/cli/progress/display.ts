@@ -69,6 +69,8 @@ export class ProgressDisplay {
     if (reason !== undefined && (status === 'pending' || isSkipped || isStuck(status))) {
       const outcome = status === 'pending' ? `will run again: ${reason}` : standingOf(status, reason);
       this.#reportProblem(`${markFor(status)} ${step_id} ${outcome}`);
+    } else if (!fold && this.#steps.isAheadOfItems(change)) {
+      this.#movedFolds.add(step_id);
     } else if (!this.#isLive && !fold && this.#steps.unfolded <= MAX_STEPS_LOGGED_SINGLY) {
       this.#movedFolds.delete(step_id);
       this.#say(`${markFor(status)} ${step_id} ${this.#newsOf(change)}`);
