@@ -189,7 +189,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/flow/decide.ts',
     find: "|| this.#holds('when', when)",
     replace: "|| !this.#holds('when', when)",
-    seed: 2,
+    seed: 6,
     needs: hasDynamicPlans,
   },
   {
@@ -198,7 +198,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/flow/decide.ts',
     find: 'return items;',
     replace: 'return items.slice(0, -1);',
-    seed: 6,
+    seed: 2,
     needs: hasDynamicPlans,
   },
   {
@@ -216,7 +216,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/chain/state.ts',
     find: 'node.spec.sleep ?? node.spec.timeout_ms',
     replace: "node.form === 'sleep' ? node.spec.sleep / 2 : node.spec.timeout_ms",
-    seed: 21,
+    seed: 2,
     needs: hasDynamicPlans,
   },
   {

@@ -128,13 +128,12 @@ class Drawer {
     const signal = () => {
       const wait_for = random.chance(0.1) ? MISSING_SIGNAL : random.pick([...SIGNALS, 'go', 'go']);
       const hasTimeout = wait_for === MISSING_SIGNAL || random.chance(0.3);
-      return { wait_for, output, timeout_ms: hasTimeout ? random.pick([300, 2_000]) : undefined };
-    };
-    // A signal that does not fit is accepted only if some step that waits for its name has no schema.
-    const twoSignals = () => {
-      const wait = { description: '', kind: 'task', wait_for: 'go' } as const;
-      const first = { ...wait, step_id: 'first', depends_on: [], output: DATA };
-      return { steps: [first, { ...wait, step_id: 'second', depends_on: ['first'] }] };
+      // A signal that does not fit is accepted only if another step of its name has no schema.
+      return {
+        wait_for,
+        output: random.chance(0.6) ? DATA : undefined,
+        timeout_ms: hasTimeout ? random.pick([300, 2_000]) : undefined,
+      };
     };
     const sleep = () => ({ sleep: random.pick([0, 300, 1_500, 4_000]) });
     const group = () => ({ steps: inner(visible), max_retries: random.chance(0.2) ? 1 : undefined });
@@ -145,8 +144,7 @@ class Drawer {
     });
     const template = () => ({ uses: random.pick(['simple_task', 'simple_task', 'second_opinion']) });
     const expanding = () => ({ ...task(), expands: true });
-    const nested =
-      depth < MAX_DEPTH ? [group, group, group, usedPlan, usedPlan, template, twoSignals, expanding, expanding] : [];
+    const nested = depth < MAX_DEPTH ? [group, group, group, usedPlan, usedPlan, template, expanding, expanding] : [];
     return random.pick<() => Partial<PlanStep>>([
       ...Array(8).fill(task),
       signal,
