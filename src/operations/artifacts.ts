@@ -54,7 +54,7 @@ export const artifactsInJsonSchema = z
       path: z.string().optional().describe('In place of content: a file or folder.'),
     }),
   )
-  .optional();
+  .default([]);
 
 export interface ArtifactInput {
   artifact_type: string;

@@ -94,6 +94,9 @@ export class Abandonments {
     const mayLead = abandonment && [this.docs.leaderOf(log), ...this.docs.logs.voters(log)].includes(this.self);
     if (mayLead) this.own.add(log);
     else this.own.delete(log);
+    // A mission that was loaded just now, to learn its approvers, has not been told.
+    const mission = kindOf(log) === 'mission' ? this.docs.doc(log) : undefined;
+    if (mission) this.#show(mission);
   }
 
   /** A pruned log has no charter left to judge by, and nothing to show. */

@@ -24,8 +24,12 @@ function* subsetsOf<Item>(items: readonly Item[]): Generator<readonly Item[]> {
 /** The items, parameters and added steps that the steps around a step started with, innermost first. */
 export function valuesAround({ parent }: Step): string[] {
   if (!parent) return [];
-  const value = parent.latest.start?.value;
-  return [...(value === undefined ? [] : [typeof value === 'string' ? value : value.cid]), ...valuesAround(parent)];
+  return [...startValueOf(parent), ...valuesAround(parent)];
+}
+
+export function startValueOf({ latest }: Step): string[] {
+  const value = latest.start?.value;
+  return value === undefined ? [] : [typeof value === 'string' ? value : value.cid];
 }
 
 /** The outermost step that has the same inputs. */

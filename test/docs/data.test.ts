@@ -92,6 +92,7 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/concepts.md#a-steps-life': 'It is a diagram.',
   'docs/files.md#commands': 'It is a shell script. files/commands.test.ts runs others that use both folders.',
   'docs/files.md#running-the-plan': 'It is output with IDs and a path. files/commands.test.ts runs the command.',
+  'docs/guarantees.md#plans-that-decide': 'It is the wording of an audit. verify-decisions.test.ts reads real ones.',
   'docs/guarantees.md#verifying-a-history': 'It takes a forged log. verify-guarantees.test.ts makes those.',
   'docs/networking.md#when-nobody-is-there': 'It takes a peer that is down. reach.test.ts has those.',
   'docs/triggers.md#the-log': 'It is a log with times and IDs. triggers/webhooks.test.ts reads the real one.',
@@ -112,7 +113,9 @@ test.each(data)('the $lang at $place is as the code has it', async ({ place, tex
 
 test('any other sample is listed, with the reason why nothing checks it', () => {
   const others = rest.filter((sample) => !data.includes(sample)).map(({ place }) => place);
-  expect(others.sort(), 'Give a new sample a reader, or list it.').toEqual(Object.keys(NOT_CHECKED).sort());
+  expect([...new Set(others)].sort(), 'Give a new sample a reader, or list it.').toEqual(
+    Object.keys(NOT_CHECKED).sort(),
+  );
 });
 
 test("the deployment's config is read, and Prometheus scrapes its port", async () => {

@@ -90,3 +90,10 @@ test('signals and sleeps are kept, an action is asked about again, and the old c
   expect(chain.ended_at - chain.created_at).toBeLessThan(60_000);
   expect(held('ship')).toMatchObject({ chain_id, inputs: [{ memo }, { output: 'green' }] });
 });
+
+test('a used plan runs again if its parameters have changed', async () => {
+  const ship = { step_id: 'ship', params: { to: {} }, with: { to: 'params.region' }, steps: [task('push')] };
+  const { rerun, ran } = await rerunning(undefined, [task('build'), ship], { params: { region: { default: 'eu' } } });
+  await rerun({ args: { region: 'us' } });
+  expect(ran()).toEqual(['ship/push']);
+});

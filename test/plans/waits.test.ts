@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { lab } from '../support/sim.js';
 import { latch, outputOf, statuses, stepOf, task, team } from './support.js';
 
 const MINUTE = 60_000;
@@ -54,7 +55,7 @@ describe('wait_for', () => {
   });
 
   test('has no timeout unless it is given one, and a retry waits again', async () => {
-    const { summon, ended, get, world, a, run } = await team();
+    const { summon, ended, get, world, a, run } = await lab({ a: {} });
     const [patient, timed] = [await summon([wait('ci')]), await summon([wait('ci', [], { timeout_ms: MINUTE })])];
     expect((await ended(timed)).reason).toMatch(/timed out: no signal "go" came within 1m/);
     await run(a.client.retryStep('ci', { chain_id: timed }));

@@ -9,7 +9,7 @@ import type { ChainState } from './state.js';
 export function shownStatus(chain: ChainState, node: StepNode): StepStatus {
   const step = chain.step(node);
   if (isSettled(step) || isStuck(step.status)) return step.status;
-  if (chain.progress.status === 'cancelled') return step.is_expanding ? step.status : 'cancelled';
-  const hasChildren = step.is_expanding || chain.childrenOf(node).length > 0;
-  return hasChildren && !chain.finished ? 'executing' : step.status;
+  if (chain.progress.status === 'cancelled') return 'cancelled';
+  if (!step.is_expanding && chain.childrenOf(node).length === 0) return step.status;
+  return chain.finished ? 'pending' : 'executing';
 }

@@ -1,6 +1,6 @@
 /**
  * A rerun is a new chain that is offered the results of an old one. Its leader decides everything afresh, and keeps a
- * result in place of running its step only if that step has the same inputs and items as before.
+ * result in place of running its step only if that step has the same inputs, items and `with` values as before.
  */
 import { z } from 'zod';
 import { didSchema } from '../../identity/did.js';
@@ -15,7 +15,7 @@ import type { StepNode } from '../chain/graph.js';
 import { conflictOfInterest } from '../chain/independence.js';
 import { CHAIN_TABLES } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
-import { inputActs } from './results.js';
+import { inputActs, startValueOf } from './results.js';
 
 /** A sleep has only the first two fields. */
 const offerSchema = z.object({
@@ -65,6 +65,7 @@ function contextOf(chain: ChainState, node: StepNode): Hash {
   const items: string[] = [];
   for (let step = node; step.parent; step = step.parent) {
     if (step.parent.form === 'fan_out') items.push(JSON.stringify(step.item?.value));
+    if (step.parent.form === 'group') items.push(...startValueOf(chain, step.parent));
     // Another result may give other steps under the same names.
     if (step.parent.form === 'agent') items.push(chain.resultOf(step.parent)?.act ?? '');
   }

@@ -86,12 +86,15 @@ export const inputActs = (chain: ChainState, node: StepNode): Hash[] =>
     .map(({ act }) => act)
     .sort();
 
+/** The items, parameters or steps with which a parent started, as their text or its CID. Empty if it had none. */
+export function startValueOf(chain: ChainState, parent: StepNode): string[] {
+  const value = chain.decisionAt(parent, 'start')?.value;
+  return value === undefined ? [] : [typeof value === 'string' ? value : value.cid];
+}
+
 /** Names exactly what a step is given: the acts that delivered its inputs, and the items and parameters around it. */
 export function inputsDigest(chain: ChainState, node: StepNode): Hash {
   const values: string[] = [];
-  for (let outer = node.parent; outer; outer = outer.parent) {
-    const value = chain.decisionAt(outer, 'start')?.value;
-    if (value !== undefined) values.push(typeof value === 'string' ? value : value.cid);
-  }
+  for (let outer = node.parent; outer; outer = outer.parent) values.push(...startValueOf(chain, outer));
   return hashOfParts(chain.id, node.id, inputActs(chain, node), ...values);
 }

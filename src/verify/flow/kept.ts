@@ -8,7 +8,7 @@ import { attachmentsOfIntent, type Intent, intentSchema } from '../../protocol/i
 import { signedSchema } from '../../protocol/signed.js';
 import { isCopyOf } from '../checks/attempts.js';
 import { checkData } from '../checks/data.js';
-import { type Inputs, valuesAround } from '../inputs.js';
+import { type Inputs, startValueOf, valuesAround } from '../inputs.js';
 import type { Step } from '../plan.js';
 import { keptKeyOf, keyOf } from '../records.js';
 import type { Chain, Check, Turn } from '../turn.js';
@@ -18,12 +18,12 @@ const offersSchema = z.array(
 );
 type Offer = z.infer<typeof offersSchema>[number];
 
-/** The items around a step, and the acts whose results added it, innermost first. */
+/** The items and `with` values around a step, and the acts whose results added it, innermost first. */
 function itemsAround({ parent, item }: Step, doc: Chain['doc']): string[] {
   if (!parent) return [];
   const outer = itemsAround(parent, doc);
   if (parent.form === 'fan_out') return [JSON.stringify(item?.value), ...outer];
-  if (parent.form !== 'agent') return outer;
+  if (parent.form !== 'agent') return [...startValueOf(parent), ...outer];
   const key = keyOf({ step: parent.id, grant: doc.steps.get(parent.id)?.grant ?? 0 });
   return [doc.results.get(key)?.act ?? '', ...outer];
 }
