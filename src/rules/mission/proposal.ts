@@ -4,23 +4,13 @@ import { FEATURES, type Features, missingFeatures, namedFeatures, requiredBy } f
 import type { Params } from '../../values/params.js';
 import { checkPlan } from '../chain/check-plan.js';
 import type { PlanStep } from '../chain/plan.js';
-import { agentSteps, linkSiblings } from '../flow/children.js';
-import { allSteps, lastStepsOf } from '../flow/forms.js';
-import { GENERAL_TEMPLATES } from '../templates.js';
+import { agentSteps } from '../flow/children.js';
+import { allSteps } from '../flow/forms.js';
+import { actionPastReviews, withActionSteps } from './action-guards.js';
+import { isBinding, isCommand, isReview, judgeCounts, most } from './judges.js';
 import type { MissionState } from './state.js';
 
 export type Vetted = { plan: PlanStep[] } | { declined: string };
-
-/** The mission's own action steps, and the groups around them, stay as written. One that was left out is put last. */
-function withActionSteps(proposed: readonly PlanStep[], own: readonly PlanStep[]): PlanStep[] {
-  const steps = new Map(proposed.map((step) => [step.step_id, step]));
-  const needed = new Set(proposed.flatMap(({ depends_on }) => depends_on));
-  const last = [...steps.keys()].filter((id) => !needed.has(id));
-  const kept = own
-    .filter((step) => allSteps([step]).some(({ action }) => action !== undefined))
-    .map((step) => ({ ...step, reviews: undefined, depends_on: steps.get(step.step_id)?.depends_on ?? last }));
-  return [...proposed.filter(({ step_id }) => !kept.some((step) => step.step_id === step_id)), ...kept];
-}
 
 /** Those who propose plans are not taught to write checks, so one that they keep stays one, with its command. */
 function withChecks(proposed: readonly PlanStep[], own: readonly PlanStep[]): PlanStep[] {
@@ -31,34 +21,6 @@ function withChecks(proposed: readonly PlanStep[], own: readonly PlanStep[]): Pl
     return isKept ? { ...step, reviews: step.reviews ?? reviews, ...(run !== undefined && { run }) } : step;
   });
 }
-
-/** A template's check is only a default, which a later plan may do without. One that the creator wrote must stay. */
-const BUILT_IN = new Set(GENERAL_TEMPLATES.flatMap(({ steps }) => steps.map(({ description }) => description)));
-const isReview = ({ kind }: PlanStep): boolean => kind === 'review';
-const isCommand = ({ run }: PlanStep): boolean => run !== undefined;
-const isBinding = (judge: PlanStep): boolean => isReview(judge) || !BUILT_IN.has(judge.description);
-
-type Counts = Map<string, number>;
-
-/** How many judges that `count` each step has, by its path. A group has as many as the least of its last steps. */
-function judgeCounts(
-  plan: readonly PlanStep[],
-  counts: (judge: PlanStep, path: string) => boolean,
-  prefix = '',
-): Counts {
-  const all: Counts = new Map();
-  for (const { id, spec, reviews } of linkSiblings(plan).values()) {
-    const path = prefix + id;
-    const inner = spec.steps && judgeCounts(spec.steps, counts, `${path}/`);
-    const ofLast = spec.steps && lastStepsOf(spec.steps).map((last) => inner?.get(`${path}/${last}`) ?? 0);
-    const own = reviews.filter((judge) => counts(judge.spec, prefix + judge.id)).length;
-    all.set(path, ofLast ? ofLast.reduce((a, b) => Math.min(a, b), ofLast[0] ?? 0) : own);
-    for (const [below, count] of inner ?? []) all.set(below, count);
-  }
-  return all;
-}
-
-const most = (counts: Counts): number => [...counts.values()].reduce((a, b) => Math.max(a, b), 0);
 
 function conditionsIn(plan: readonly PlanStep[], prefix = ''): [path: string, when: string | undefined][] {
   return plan.flatMap(
@@ -82,6 +44,8 @@ function easingOf(plan: readonly PlanStep[], own: readonly PlanStep[]): string |
     const [eased] = [...after].find(([path, count]) => count < (before.get(path) ?? 0)) ?? [];
     if (eased !== undefined) return `"${eased}" would have fewer reviews.`;
     if (most(after) < most(before)) return 'it has fewer reviews.';
+    const action = actionPastReviews({ plan, counts: after }, { plan: own, counts: before });
+    if (action !== undefined) return `the action step "${action}" would wait for fewer reviews.`;
   }
   return undefined;
 }
