@@ -66,7 +66,10 @@ export class Steering {
       () => ({ cadence: random.pick(['manual' as const, { intervalMs: 1 }, { intervalMs: 2_000 }]) }),
       () => ({ budget: random.pick([null, { maxSteps: random.between([2, 9]) }]) }),
       () => ({ maxCycles: random.between([2, 4]) }),
-      () => ({ policy: random.pick(POLICIES), approvalGates: GATES }),
+      () => {
+        const policy = random.pick(POLICIES);
+        return { policy, approvalGates: policy === 'advisory' ? undefined : GATES };
+      },
     ]);
     this.work.creator.client
       .updateMission(id, changes())

@@ -24,6 +24,7 @@ export class MissionState {
   #course: Course = FIRST_COURSE;
   #charter: MissionState['firstCharter'];
   #header: MissionHeader;
+  #actionGates: MissionState['actionGates'];
   readonly updates: UpdateRecord[] = [];
   window: Window | undefined;
   readonly cycles = new Map<number, CycleRecord>();
@@ -44,6 +45,17 @@ export class MissionState {
   ) {
     this.#charter = firstCharter;
     this.#header = firstHeader;
+    this.#noteActionGates();
+  }
+
+  /** The latest gates other than an advisory policy's, which hides them, and the policy that they went with. */
+  get actionGates(): { gates: Charter['gates']; policy: MissionHeader['policy'] } | undefined {
+    return this.#actionGates;
+  }
+
+  #noteActionGates(): void {
+    const { gates } = this.#charter;
+    if (gates !== 'every_step') this.#actionGates = { gates, policy: this.#header.policy };
   }
 
   /** With every update, on the leader's word. `signedAuthority` goes by signatures instead. */
@@ -131,6 +143,7 @@ export class MissionState {
       const { approvers = this.#charter.approvers, gates = this.#charter.gates } = value.changes;
       this.#charter = { ...this.#charter, approvers, gates };
       this.#header = withChanges(this.#header, value.changes);
+      this.#noteActionGates();
     }
   }
 

@@ -4,6 +4,7 @@ import { SocietyError } from '../../../errors.js';
 import { kindTermsOf } from '../../../mission-kinds/index.js';
 import type { InputOf } from '../../../operations/table.js';
 import type { Gates } from '../../../protocol/commit.js';
+import { isSameAction } from '../../../rules/chain/action-names.js';
 import type { PlanStep } from '../../../rules/chain/plan.js';
 import { argsIn, paramsOf } from '../../../rules/mission/arguments.js';
 import { gatesOf } from '../../../rules/mission/policy.js';
@@ -33,12 +34,17 @@ function planFor(node: Service, { header }: MissionState, given: Given, params: 
   return { steps: plan.steps, changes: isNew ? changes : {} };
 }
 
-function gatesFor({ header, charter }: MissionState, given: Given, steps: readonly PlanStep[]): Gates {
+function gatesFor({ header, actionGates }: MissionState, given: Given, steps: readonly PlanStep[]): Gates {
   const { policy = header.policy, approvalGates } = given;
+  const earlier = Array.isArray(actionGates?.gates) ? actionGates.gates : undefined;
+  if (policy === 'advisory' && approvalGates?.some((gate) => !earlier?.some((one) => isSameAction(one, gate))))
+    throw new SocietyError(
+      'invalid_input',
+      'approvalGates: an advisory mission asks about every step, and takes no new list. Give it with another policy.',
+    );
   if (approvalGates !== undefined) return gatesOf(policy, approvalGates ?? undefined, steps);
   // An autonomous mission's empty list is its policy's default, and goes with that policy.
-  const isDefault = !Array.isArray(charter.gates) || (charter.gates.length === 0 && policy !== header.policy);
-  const listed = isDefault ? undefined : (charter.gates as string[]);
+  const listed = earlier?.length === 0 && policy !== actionGates?.policy ? undefined : earlier;
   const gates = gatesOf(policy, listed, steps);
   // The running cycle may spell an action as the plan before did.
   return listed && Array.isArray(gates) ? [...new Set([...listed, ...gates])] : gates;
