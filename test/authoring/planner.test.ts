@@ -45,8 +45,9 @@ test('control flow is neither taught nor taken where it could not run', () => {
     planPrompt(REQUEST, undefined, 1e5),
     planPrompt(plain, undefined, 1e5),
     reflectionPrompt(later, undefined, 1e5),
+    reflectionPrompt({ ...later, isPlain: true }, undefined, 1e5),
   ];
-  expect(prompts.map((prompt) => prompt.includes('for_each'))).toEqual([true, false, false]);
+  expect(prompts.map((prompt) => prompt.includes('for_each'))).toEqual([true, false, true, false]);
   expect(holdsPlan(prompts[0])).toBe(false);
   expect(() => readPlan(block({ steps: [group(step('a'))] }), plain)).toThrow(/leave out for_each, steps/);
 });

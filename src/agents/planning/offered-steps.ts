@@ -1,7 +1,6 @@
 /** The steps that a planner may write. It is a model or a script, so it is offered less than a plan's author. */
 import { type Fields, isFields } from '../../input/data.js';
-import type { PlanRequest, ReflectionRequest } from '../../node/ports/planner.js';
-import { FEATURES, requiredBy } from '../../protocol/features.js';
+import type { PlanRequest } from '../../node/ports/planner.js';
 import type { PlanStep } from '../../rules/chain/plan.js';
 import { allSteps } from '../../rules/flow/forms.js';
 
@@ -12,15 +11,8 @@ export const MAX_PLANNED_ROUNDS = 10;
 const WITHHELD = ['run', 'uses', 'params', 'with', 'wait_for', 'sleep', 'expands'] as const;
 const CONTROL_FLOW = ['output', 'for_each', 'max_parallel', 'when', 'steps', 'repeat'] as const;
 
-/** A mission's first plan fixes the features that its members need, so a later one can use no more. */
-export function offersControlFlow(request: PlanRequest | ReflectionRequest): boolean {
-  if (request.isPlain) return false;
-  if (!('firstPlan' in request)) return true;
-  return requiredBy(FEATURES, { header: {}, steps: request.firstPlan })?.includes('dynamic_plans') ?? false;
-}
-
 export function* offerFaults(steps: readonly PlanStep[], request: PlanRequest): Generator<string> {
-  const refused = offersControlFlow(request) ? WITHHELD : [...WITHHELD, ...CONTROL_FLOW];
+  const refused = request.isPlain ? [...WITHHELD, ...CONTROL_FLOW] : WITHHELD;
   const all = allSteps(steps);
   if (all.length > MAX_PLANNED_STEPS)
     yield `a plan is limited to ${MAX_PLANNED_STEPS} steps, those in groups included.`;
@@ -28,7 +20,7 @@ export function* offerFaults(steps: readonly PlanStep[], request: PlanRequest): 
     const { step_id, requirements, repeat, kind, reviews } = step;
     const fields: string[] = refused.filter((field) => step[field] !== undefined && step[field] !== false);
     if (requirements?.min_reputation !== undefined) fields.push('min_reputation');
-    if (kind === 'verification' && reviews && !offersControlFlow(request)) fields.push('reviews');
+    if (kind === 'verification' && reviews && request.isPlain) fields.push('reviews');
     if (fields.length > 0) yield `step "${step_id}": leave out ${fields.join(', ')}.`;
     if (repeat && repeat.max > MAX_PLANNED_ROUNDS)
       yield `step "${step_id}": repeat.max is limited to ${MAX_PLANNED_ROUNDS}.`;

@@ -5,7 +5,7 @@ import { FORMS, MARK, marked } from '../answers/forms.js';
 import { cut, fewEnough, fitted } from '../cutting.js';
 import { fenced } from '../fences.js';
 import { DATA_NOTE } from '../prompt.js';
-import { MAX_PLANNED_ROUNDS, MAX_PLANNED_STEPS, offersControlFlow } from './offered-steps.js';
+import { MAX_PLANNED_ROUNDS, MAX_PLANNED_STEPS } from './offered-steps.js';
 import { staffOf } from './staffing.js';
 
 export interface Refusal {
@@ -62,7 +62,7 @@ A step is a JSON object with these fields and no others. Only the first two are 
 - \`depends_on\`: the IDs of the steps whose results it needs. They must form no cycle.
 - \`kind\`: task (the default), synthesis, merge, verification or review. A review approves or sends back the steps that it depends on, so no step is needed for revising. ${reviewRule(request)}
 - \`requirements\`: \`{"capabilities": ["..."]}\`, to give the step to an agent that suits it. One of the agents listed must have them all.
-- \`action\`: ${actionRule(request)}${offersControlFlow(request) ? CONTROL_FLOW : ''}`;
+- \`action\`: ${actionRule(request)}${request.isPlain ? '' : CONTROL_FLOW}`;
 }
 
 function listing(title: string, items: readonly unknown[]): string[] {

@@ -30,6 +30,8 @@ function requestFor({ ledger, roster }: Sources, mission: MissionState, cycle: n
   });
   return {
     goal,
+    // A log's first commit fixes the features that its members need, so a later plan can use no more.
+    isPlain: !mission.takesRunsAndUpdates,
     agents: roster.swarmOf(ledger.leaderOf(mission.id) as Did, team).members,
     allowSelfReview: allow_self_review,
     actions: Array.isArray(gates) ? gates : [],
