@@ -97,3 +97,18 @@ test('a used plan runs again if its parameters have changed', async () => {
   await rerun({ args: { region: 'us' } });
   expect(ran()).toEqual(['ship/push']);
 });
+
+test('new arguments are refused if nothing would use them, and warned of if results are kept', async () => {
+  const steps = [task('build'), task('fan', [], { for_each: [1] }), task('page', ['build'], { when: 'params.loud' })];
+  const params = { target: { default: 'test' }, loud: { default: false } };
+  const { first, run, a } = await rerunning(undefined, steps, { params });
+  const warningsOf = async (options) =>
+    (await run(a.client.rerunChain(first.chain_id, options))).warnings.filter(({ code }) => code === 'kept_results');
+
+  await expect(warningsOf({ args: { target: 'live' } })).rejects.toThrow(/"target".*Give from.*summon/);
+  expect(await warningsOf({ args: { target: 'test' } })).toEqual([]);
+  expect(await warningsOf({ args: { target: 'live' }, from: 'build' })).toEqual([]);
+  expect(await warningsOf({ args: { target: 'live', loud: true } })).toMatchObject([
+    { message: '"target", "loud" changed, but the rerun has kept 2 results from before the change.' },
+  ]);
+});

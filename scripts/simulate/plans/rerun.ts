@@ -11,11 +11,15 @@ export async function rerun(run: Run, { id, creator, voters }: Work, hostile: Ho
   const { scenario, world, random, recorder, checker } = run;
   const { client, did } = creator;
   const { steps } = await world.run(client.getChain(id));
+  const options = {
+    from: random.chance(0.6) ? random.pick(steps).step_id : undefined,
+    args: random.chance(0.5) ? drawArgs(random) : undefined,
+    deputies: voters.slice(1).map((host) => host.did),
+  };
   const { chain_id } = await world.run(
-    client.rerunChain(id, {
-      from: random.chance(0.6) ? random.pick(steps).step_id : undefined,
-      args: random.chance(0.5) ? drawArgs(random) : undefined,
-      deputies: voters.slice(1).map((host) => host.did),
+    client.rerunChain(id, options).catch((error: Error) => {
+      if (!error.message.startsWith('args: every result would be kept')) throw error;
+      return client.rerunChain(id, { ...options, args: undefined });
     }),
   );
   checker.acknowledged.record({ call: 'summon', id: chain_id, by: did });

@@ -1,4 +1,5 @@
 /** The two ways to start a chain: from a plan, and from a chain that has ended. */
+import { isDeepStrictEqual } from 'node:util';
 import { SocietyError } from '../../../errors.js';
 import type { Did } from '../../../identity/did.js';
 import { didYouMean } from '../../../near-names.js';
@@ -7,6 +8,7 @@ import type { InputOf, OutputOf } from '../../../operations/table.js';
 import { encode, type Hash, hashOfParts } from '../../../protocol/codec.js';
 import type { Charter } from '../../../protocol/commit.js';
 import { attachmentsOf, isFileCid } from '../../../protocol/content.js';
+import { counted } from '../../../protocol/counted.js';
 import { requiredBy } from '../../../protocol/features.js';
 import type { LogId } from '../../../protocol/ids.js';
 import type { PlanStep } from '../../../rules/chain/plan.js';
@@ -15,6 +17,7 @@ import { warningsFor } from '../../../rules/chain/warnings.js';
 import { votersOf } from '../../../rules/election/voting.js';
 import { allSteps } from '../../../rules/flow/forms.js';
 import { attachmentsOfOffer, type Offer, offersOf, offersTo } from '../../../rules/flow/rerun.js';
+import { mayUseArguments } from '../../../rules/flow/rerun-arguments.js';
 import { argsIn, paramsOf } from '../../../rules/mission/arguments.js';
 import { ONLY } from '../../../rules/tables.js';
 import { requireWithinLimit } from '../../../state/blobs.js';
@@ -30,6 +33,7 @@ import { chainWithKey } from './summon-keys.js';
 const DEFAULT_TEMPLATE = 'simple_task';
 /** The first decisions follow in the next commit, unless the chain's deputies are out of reach. */
 const FIRST_DECISIONS_MS = 1_000;
+const TO_USE_ARGS = 'Give from (--from), the first step that the change affects, or summon the plan anew.';
 
 type Terms = Omit<ChainHeader, 'trust' | 'lease_ms' | 'created_at'>;
 
@@ -177,10 +181,24 @@ export const summonCalls = {
     const text = JSON.stringify(offers);
     requireWithinLimit('The list of results to keep', Buffer.byteLength(text));
     await fetchOffered(place, offers);
+    const changed = Object.keys(args ?? {}).filter((name) => !isDeepStrictEqual(args?.[name], earlier[name]));
+    const keepsOldResults = from === undefined && changed.length > 0;
+    const names = changed.map((name) => `"${name}"`).join(', ');
+    const held = offers.filter((offer) => attachmentsOfOffer(offer).every((blob) => blobs.has(blob)));
+    if (keepsOldResults && !mayUseArguments(chain, held, changed)) {
+      const message = `args: every result would be kept, so nothing would use the change to ${names}. ${TO_USE_ARGS}`;
+      throw new SocietyError('invalid_input', message);
+    }
 
     const rerun = { of: doc.id, from, offers: blobs.putText(text) };
     const terms = { goal, plan, template, ...storeArguments(blobs), allow_self_review, on_max_retries, team, rerun };
     const steps = [...chain.plan.values()].map(({ spec }) => spec);
-    return startChain(node, room, terms, steps, { voters });
+    const started = await startChain(node, room, terms, steps, { voters });
+    const kept = started.steps.filter((step) => step.kept).length;
+    if (keepsOldResults && kept > 0) {
+      const message = `${names} changed, but the rerun has kept ${counted(kept, 'result')} from before the change.`;
+      started.warnings.push({ code: 'kept_results', message, remedy: TO_USE_ARGS });
+    }
+    return started;
   },
 } satisfies Partial<Calls>;
