@@ -1,4 +1,4 @@
-/** What a backup holds: the files at the top of a home, its store and file store, and the same for each of its research agents. */
+/** What a backup holds: the files at the top of a home, its three stores, and the same for each of its research agents. */
 
 import * as fs from 'node:fs';
 import { join } from 'node:path';
@@ -7,6 +7,7 @@ import { FILE_STORE } from '../node/adapters/file-store.js';
 import { ALONE_REQUEST, homeFailure, loadIdentity, RESTORING } from '../node/adapters/home.js';
 import { isMarker } from '../node/adapters/incarnation.js';
 import { recordsOf } from '../node/adapters/open-stores.js';
+import { TRIGGER_STORE, triggerRecordsOf } from '../node/adapters/trigger-db.js';
 import { LIMITS } from '../protocol/limits.js';
 import { type Entry, encodeBackup, entry, startsLikeBackup } from './format.js';
 
@@ -15,7 +16,7 @@ const MAX_FILE_BYTES = 4 * 2 ** 20;
 export const AGENTS_FOLDER = 'research';
 /** Where `restore` unpacks, and keeps what it has replaced. */
 export const RESTORES_FOLDER = 'restores';
-const NOT_FILES = ['.', '..', 'store', 'steps', FILE_STORE, AGENTS_FOLDER, RESTORES_FOLDER];
+const NOT_FILES = ['.', '..', 'store', 'steps', FILE_STORE, TRIGGER_STORE, AGENTS_FOLDER, RESTORES_FOLDER];
 
 export const isAgentHome = (path: string): boolean => /^research\/agent-\d+$/.test(path);
 
@@ -80,6 +81,8 @@ export function backupOf(home: string): AsyncGenerator<Uint8Array> {
     async function* entries(): AsyncGenerator<Entry> {
       for (const { path, folder, files } of homes) {
         yield* [entry('home', path), ...files];
+        // Before the records, so that no event counts as handled whose effect the backup lacks.
+        for await (const [key, value] of triggerRecordsOf(folder)) yield entry('trigger', key, value);
         for await (const [key, value] of recordsOf(folder)) yield entry('record', key, value);
         // After the records, since a file is stored before the record that names it.
         yield* piecesOf(folder);

@@ -18,9 +18,9 @@ const CHUNK_BYTES = 256 * 1024;
 
 /**
  * In the order of their type bytes. A `home` names the folder that the files and records after it belong to. Each
- * `piece` is the next part of a file in its file store.
+ * `piece` is the next part of a file in its file store, and each `trigger` a record of its trigger store.
  */
-const TYPES = ['end', 'header', 'home', 'file', 'record', 'failure', 'piece'] as const;
+const TYPES = ['end', 'header', 'home', 'file', 'record', 'failure', 'piece', 'trigger'] as const;
 
 export interface Entry {
   readonly type: (typeof TYPES)[number];

@@ -6,6 +6,7 @@ import { SocietyError } from '../errors.js';
 import { DiskFileStore } from '../node/adapters/file-store.js';
 import { homeFailure, OWNER_ONLY, RESTORING, readKey, storePathOf, syncFolder } from '../node/adapters/home.js';
 import { isMarker } from '../node/adapters/incarnation.js';
+import { openTriggerDb, type TriggerDb } from '../node/adapters/trigger-db.js';
 import type { Disk, DiskWrite } from '../state/disk.js';
 import { openLevelDisk } from '../state/level-disk.js';
 import { reserve, whileLocked } from '../state/leveldb/lock.js';
@@ -16,6 +17,7 @@ import { AGENTS_FOLDER, isAgentHome, isBackedUp, isStoredFile, RESTORES_FOLDER }
 import type { BackupHeader, BackupReader } from './format.js';
 
 const BATCH_BYTES = 4 * 2 ** 20;
+const TRIGGER_BATCH_RECORDS = 10_000;
 const isConfig = (name: string): boolean => /^config\.(ya?ml|json)$/.test(name);
 
 /** A store of the first release remembers no incarnation, so a new one alone would tell it nothing. */
@@ -32,6 +34,8 @@ class HomeWriter {
   #disk: Disk | undefined;
   #batch: DiskWrite[] = [];
   #batchBytes = 0;
+  #triggerDb: TriggerDb | undefined;
+  readonly #triggerBatch: { type: 'put'; key: string; value: Uint8Array }[] = [];
   readonly #fileStore: DiskFileStore;
   readonly #lengths = new Map<string, number>();
 
@@ -50,6 +54,10 @@ class HomeWriter {
     if (this.#batchBytes >= BATCH_BYTES) await this.#flush();
   }
 
+  async trigger(key: string, value: Uint8Array): Promise<void> {
+    if (this.#triggerBatch.push({ type: 'put', key, value }) >= TRIGGER_BATCH_RECORDS) await this.#flushTriggers();
+  }
+
   async piece(name: string, content: Uint8Array): Promise<void> {
     const at = this.#lengths.get(name) ?? 0;
     this.#lengths.set(name, at + content.length);
@@ -59,6 +67,7 @@ class HomeWriter {
   async finish(): Promise<void> {
     for (const [name, length] of this.#lengths) await this.#fileStore.sync(name, length);
     if (this.#batch.length > 0) await this.#flush();
+    if (this.#triggerBatch.length > 0) await this.#flushTriggers();
     if (this.#disk) await markRestored(this.#disk);
     await this.close();
     syncFolder(this.folder);
@@ -66,6 +75,15 @@ class HomeWriter {
 
   async close(): Promise<void> {
     await this.#disk?.close();
+    await this.#triggerDb?.close();
+  }
+
+  async #flushTriggers(): Promise<void> {
+    this.#triggerDb ??= await openTriggerDb(this.folder);
+    await this.#triggerDb.batch<string, Uint8Array>(this.#triggerBatch.splice(0), {
+      valueEncoding: 'view',
+      sync: true,
+    });
   }
 
   async #flush(): Promise<void> {
@@ -85,6 +103,7 @@ async function unpack(reader: BackupReader, draft: string, signal: AbortSignal |
         writer = new HomeWriter(join(draft, name));
       } else if (type === 'file' && writer && isBackedUp(name)) writer.file(name, content);
       else if (type === 'record' && writer) await writer.record(name, content);
+      else if (type === 'trigger' && writer) await writer.trigger(name, content);
       else if (type === 'piece' && writer && isStoredFile(name)) await writer.piece(name, content);
       else throw reader.damaged();
     }

@@ -4,6 +4,7 @@ import { SocietyError } from '../../errors.js';
 import { didYouMean } from '../../near-names.js';
 import type { SocietyClient } from '../../operations/client.js';
 import { parseDocId } from '../../protocol/ids.js';
+import { LIMITS } from '../../protocol/limits.js';
 import { givenName } from '../../rules/distinct-names.js';
 import type { JsonObject } from '../../values/json.js';
 import { show } from '../../values/words.js';
@@ -21,6 +22,7 @@ export interface Effect {
   warnings?: string[];
 }
 
+const FIRST_ARGS_BYTES = 512;
 const CHAIN_ID = /\bchain_[0-9a-f]{32}\b/;
 
 /** To summon in a room that is not joined would join an open room of that name, and show the event to anyone in it. */
@@ -47,12 +49,22 @@ async function idOf(client: SocietyClient, named: string): Promise<string> {
   throw new SocietyError('not_found', `This node has no live mission named ${show(named)}.${remedy}`);
 }
 
+/** One limit leaves out both long arguments and long results, and a chain may be too large to read with its results. */
+async function argsOf(client: SocietyClient, id: string): Promise<JsonObject> {
+  for (let maxMemoBytes = FIRST_ARGS_BYTES; ; maxMemoBytes *= 4) {
+    const { args } = await client.getChain(id, { maxMemoBytes });
+    if (args || maxMemoBytes > LIMITS.contentBytes) return args ?? {};
+  }
+}
+
 async function chainsWith(client: SocietyClient, wanted: JsonObject): Promise<string[]> {
   const ids: string[] = [];
-  for (const { chain_id, leader, ended_at } of await client.listChains()) {
+  for (const { chain_id, ended_at } of await client.listChains()) {
     if (ended_at !== undefined) continue;
-    if (leader !== client.did && !isOwn(client, await client.getChain(chain_id, { maxMemoBytes: 0 }))) continue;
-    const { args = {} } = await client.getChain(chain_id);
+    const chain = await client.getChain(chain_id, { maxMemoBytes: 0 });
+    if (!isOwn(client, chain) || !Object.keys(wanted).every((name) => Object.hasOwn(chain.params ?? {}, name)))
+      continue;
+    const args = await argsOf(client, chain_id);
     if (Object.entries(wanted).every(([name, value]) => isDeepStrictEqual(args[name], value))) ids.push(chain_id);
   }
   return ids;

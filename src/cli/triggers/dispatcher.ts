@@ -21,6 +21,7 @@ type Handled = Effect & { status: 'fired' | 'duplicate' | 'ignored' };
 export type Outcome = Handled | { status: 'failed'; error: WireError };
 
 const brief = (text: string, chars: number): string => oneLine(knownSecrets().mask(text), chars);
+const keyOf = (trigger: string, delivery: string): string => `trigger:${trigger}:${delivery}`;
 const ignored = (summary: string): Handled => ({ status: 'ignored', ids: [], summary });
 const duplicate = (ids: string[]): Handled => ({
   status: 'duplicate',
@@ -45,6 +46,11 @@ export class Dispatcher {
     const outcome = await handling;
     if (this.#inProgress.get(delivery.id) === handling) this.#inProgress.delete(delivery.id);
     return outcome;
+  }
+
+  /** For a delivery that cannot come again. */
+  forget({ name }: Trigger, id: string): Promise<void> {
+    return this.store.deliveries.set(keyOf(name, id), undefined);
   }
 
   async idle(): Promise<void> {
@@ -85,7 +91,7 @@ export class Dispatcher {
 
   async #handle({ name, source, when, action }: Trigger, delivery: Delivery): Promise<Handled> {
     const { deliveries } = this.store;
-    const key = `trigger:${name}:${delivery.id}`;
+    const key = keyOf(name, delivery.id);
     const earlier = await deliveries.get(key);
     if (earlier?.isDone) return duplicate(earlier.targets);
     await this.#requireUnaltered(delivery);

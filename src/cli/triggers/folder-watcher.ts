@@ -130,16 +130,17 @@ export class FolderWatcher {
     const content = await readListed(path, stamp, this.parts.stop);
     if (!content) return undefined;
     const { sha256 } = content;
-    if (sha256 !== known?.sha256) {
-      const type = known ? 'changed' : 'added';
-      const outcome = await this.parts.dispatcher.deliver(this.trigger, {
-        id: deliveryId('folder', path, stamp, sha256),
-        label: `${type} ${name}`,
-        event: { type, name, path, ...content },
-      });
-      if (outcome.status === 'failed') return outcome.error.code;
-    }
-    return this.#record(name, { stamp, sha256 });
+    if (sha256 === known?.sha256) return this.#record(name, { stamp, sha256 });
+    const { dispatcher } = this.parts;
+    const id = deliveryId('folder', path, stamp, sha256);
+    const type = known ? 'changed' : 'added';
+    const event = { type, name, path, ...content };
+    const outcome = await dispatcher.deliver(this.trigger, { id, label: `${type} ${name}`, event });
+    if (outcome.status === 'failed') return outcome.error.code;
+    await this.#record(name, { stamp, sha256 });
+    // The file's own record now keeps it from firing again.
+    await dispatcher.forget(this.trigger, id);
+    return undefined;
   }
 
   async #record(name: string, record: FileRecord | undefined): Promise<undefined> {

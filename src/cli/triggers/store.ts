@@ -2,9 +2,7 @@
  * What triggers have already handled. An operation's key alone would not do: a chain may be pruned, and a mission's name
  * may come to mean another cycle or another mission.
  */
-import { join } from 'node:path';
-import { Level } from 'level';
-import { messageOf, SocietyError } from '../../errors.js';
+import { openTriggerDb, type TriggerDb, triggerStoreFailure } from '../../node/adapters/trigger-db.js';
 
 export interface DeliveryRecord {
   /** The chains or the mission. Chosen before acting, so that a try after a crash acts on the same ones. */
@@ -21,7 +19,7 @@ export interface FileRecord {
 
 export class Table<Value> {
   constructor(
-    private readonly db: Level<string, unknown>,
+    private readonly db: TriggerDb,
     private readonly prefix: string,
   ) {}
 
@@ -50,7 +48,7 @@ export class Table<Value> {
 
 function stored<Value>(access: Promise<Value>): Promise<Value> {
   return access.catch((cause: unknown) => {
-    throw new SocietyError('storage_failed', `The home's trigger-store failed: ${messageOf(cause)}.`, { cause });
+    throw triggerStoreFailure(cause);
   });
 }
 
@@ -61,20 +59,14 @@ export class TriggerStore {
   /** The folders whose first listing is stored. */
   readonly folders: Table<true>;
 
-  private constructor(private readonly db: Level<string, unknown>) {
+  private constructor(private readonly db: TriggerDb) {
     this.deliveries = new Table(db, 'deliveries/');
     this.unsigned = new Table(db, 'unsigned/');
     this.folders = new Table(db, 'folders/');
   }
 
   static async open(home: string): Promise<TriggerStore> {
-    const path = join(home, 'trigger-store');
-    const db = new Level<string, unknown>(path, { valueEncoding: 'json' });
-    await db.open().catch((error: Error) => {
-      const remedy = 'If it is damaged, move it away: triggers then begin as at their first start.';
-      throw new SocietyError('storage_failed', `Cannot open ${path}: ${messageOf(error.cause ?? error)}. ${remedy}`);
-    });
-    return new TriggerStore(db);
+    return new TriggerStore(await openTriggerDb(home));
   }
 
   filesOf(folder: string): Table<FileRecord> {
