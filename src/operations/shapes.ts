@@ -239,6 +239,7 @@ export const approvalSchema = z.object({
   action: z.string(),
   goal: z.string(),
   description: z.string(),
+  run: z.string().optional().describe('The named command that does the step.'),
   details: z.string().optional().describe('What a running handler said that it is about to do.'),
   ...givenValues,
   inputs: z.array(stepInputSchema),

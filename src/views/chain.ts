@@ -167,6 +167,7 @@ export function approvalView(
     action,
     goal: chain.header.goal,
     description: node.spec.description,
+    run: node.spec.run,
     details: blobs.text(details) || undefined,
     inputs: [
       ...earlierOf(node.spec).inputs,

@@ -22,6 +22,8 @@ export interface Notification {
   step_id?: string;
   approval_id?: string;
   action?: string;
+  /** The named command that does the step. */
+  run?: string;
   approvers?: string[];
   /** For an approval in a fan-out: how many items wait for the same one. */
   count?: number;
@@ -98,6 +100,7 @@ export function approvalNeeded(approval: Approval, missionName: string | undefin
   const { id, room_id, mission_id, chain_id, step_id, action, goal, approvers, asked_at, description } = approval;
   const title = titleOf(mission_id ?? chain_id ?? '', missionName ?? goal);
   const request = `${brief(action)}${step_id === undefined ? '' : ` in step "${brief(step_id)}"`}`;
+  const command = approval.run === undefined ? '' : ` with the command "${brief(approval.run)}"`;
   const others = count && count > 1 ? ` and for ${counted(count - 1, 'more item')}` : '';
   const remedy = others
     ? 'To list them: society-node approvals'
@@ -105,7 +108,9 @@ export function approvalNeeded(approval: Approval, missionName: string | undefin
   return {
     id: `${id}:${asked_at}`,
     kind: 'approval',
-    text: inertInChat(`${mission_id ? 'Mission' : 'Chain'} ${title} needs approval to ${request}${others}. ${remedy}`),
+    text: inertInChat(
+      `${mission_id ? 'Mission' : 'Chain'} ${title} needs approval to ${request}${command}${others}. ${remedy}`,
+    ),
     time: asked_at,
     room_id,
     goal: brief(goal),
@@ -115,6 +120,7 @@ export function approvalNeeded(approval: Approval, missionName: string | undefin
     step_id,
     approval_id: id,
     action,
+    run: approval.run,
     approvers,
     count,
     detail: brief(description),

@@ -51,6 +51,7 @@ export function approvalLines(approval: Approval, maxChars = SHOWN_CHARS): strin
   return [
     oneLine(`${asker} asks to ${action}.${reason ? ` ${reason}` : ''}`),
     ...(description ? shown(description) : []),
+    ...(approval.run === undefined ? [] : [oneLine(`It runs the command "${approval.run}".`)]),
     ...(approval.item === undefined ? [] : ['For the item:', ...shown(valueText(approval.item))]),
     ...(params.length > 0 ? ['With the params:', ...shown(params.join('\n'))] : []),
     oneLine(`Asked at ${timestamp(asked_at)}, toward the goal:`),

@@ -83,6 +83,11 @@ export function Request({ approval, onAnswered }: Props): VNode {
       {reason && <p class="note wait">{spelt(reason)}</p>}
       <h3>What will happen</h3>
       {description !== '' && <Prose text={description} />}
+      {approval.run !== undefined && (
+        <p>
+          It runs the command <code>{spelt(approval.run)}</code>.
+        </p>
+      )}
       {details && <Prose text={details} />}
       {approval.item !== undefined && (
         <>
