@@ -13,7 +13,6 @@ import type { StepNode } from '../../rules/chain/graph.js';
 import { type AttemptRecord, type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
 import { backoffLeftMs } from '../../rules/chain/retries.js';
 import type { ChainState } from '../../rules/chain/state.js';
-import { decideByTime, decideStep } from '../../rules/flow/decide.js';
 import { areHoursStale } from '../../rules/mission/advance.js';
 import { holdOn } from '../../rules/mission/hold.js';
 import { assignments } from '../../rules/swarm/assignment.js';
@@ -27,12 +26,8 @@ import type { Ready, Timer } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
 import { AgentSlots } from './agent-slots.js';
 import type { Batch, Cause } from './batch.js';
-import { Deadlines, type DueByTime, isOutside } from './deadlines.js';
+import { ChainDecisions } from './chain-decisions.js';
 import { Leases } from './leases.js';
-
-/** What one batch may spend on the leader's own decisions, in the units of an expression's cost. The rest wait for the next. */
-const COST_PER_BATCH = 1_000_000;
-const COST_PER_DECISION = 200;
 
 function blobsOf(changes: readonly ChainChange[]): Cause['blobs'] {
   return changes.flatMap((change) => {
@@ -44,15 +39,11 @@ function blobsOf(changes: readonly ChainChange[]): Cause['blobs'] {
 export class ChainScheduler {
   readonly #leases: Leases;
   readonly #slots: AgentSlots;
+  readonly #decisions: ChainDecisions;
   /** Chains whose leases and gates must be worked out from their records. */
   readonly #toAdopt = new Set<DocId>();
   /** Chains with ready steps, in the order in which they get to grant. */
   readonly #withReadySteps = new Set<DocId>();
-  /** Chains with decisions that an earlier batch had no time for. */
-  readonly #withDueSteps = new Set<DocId>();
-  #costLeft = COST_PER_BATCH;
-  readonly #deadlines: Deadlines;
-  readonly #dueByTime: DueByTime[] = [];
   /** Attempts that an agent says it still holds, though it has no lease on them. */
   #unleased: { agent: Did; ref: GrantRef }[] = [];
   #areLeasesDue = false;
@@ -70,7 +61,10 @@ export class ChainScheduler {
     this.#leases = new Leases(ready);
     this.#slots = new AgentSlots(this.#leases);
     this.#backoffTimer = ready.timer();
-    this.#deadlines = new Deadlines(ready);
+    this.#decisions = new ChainDecisions(ready, ledger, {
+      led: (id) => this.#led(id),
+      record: (batch, doc, rule) => this.#recordDraft(batch, doc, rule),
+    });
   }
 
   get hasReadySteps(): boolean {
@@ -78,7 +72,7 @@ export class ChainScheduler {
   }
 
   get hasDueSteps(): boolean {
-    return this.#withDueSteps.size > 0;
+    return this.#decisions.hasDueSteps;
   }
 
   get attemptsRunning(): number {
@@ -109,9 +103,8 @@ export class ChainScheduler {
   tick(): boolean {
     const areLeasesDue = this.#leases.tick();
     this.#areLeasesDue ||= areLeasesDue;
-    const due = this.#deadlines.takeDue();
-    if (due) this.#dueByTime.push(due);
-    if (!this.#backoffTimer.fires()) return areLeasesDue || due !== undefined;
+    const areWaitsDue = this.#decisions.tick();
+    if (!this.#backoffTimer.fires()) return areLeasesDue || areWaitsDue;
     const now = this.ready.time.monotonic();
     for (let next = this.#backoffs.peek(); next && next.at <= now; next = this.#backoffs.peek()) {
       this.#backoffs.pop();
@@ -127,7 +120,6 @@ export class ChainScheduler {
   }
 
   beforeActs(batch: Batch): void {
-    this.#costLeft = COST_PER_BATCH;
     for (const id of this.#toAdopt) {
       this.#leases.closeAll(id);
       const doc = this.#led(id);
@@ -135,22 +127,17 @@ export class ChainScheduler {
       for (const key of doc.draft.running)
         this.#followAttempt(doc.draft, key, doc.draft.attempts.get(key) as AttemptRecord);
       this.#followReady(batch, doc, [...doc.draft.readySteps()]);
-      this.#followDeadlines(doc.draft);
-      this.#withDueSteps.add(id);
+      this.#decisions.adopt(doc);
     }
     this.#toAdopt.clear();
-    for (const id of [...this.#withDueSteps]) {
-      const doc = this.#led(id);
-      if (doc) this.decideDue(batch, doc);
-      else this.#withDueSteps.delete(id);
-    }
+    this.#decisions.beginBatch(batch);
   }
 
   /** So that a result beats the expiry and the new grant that it raced with. Returns the agents whose leases ran out. */
   afterActs(batch: Batch): Did[] {
     for (const { agent, ref } of this.#unleased.splice(0)) this.#regain(batch, agent, ref);
     const silent = this.#areLeasesDue ? this.#endDueLeases(batch) : [];
-    for (const due of this.#dueByTime.splice(0)) this.#endDueWaits(batch, due);
+    this.#decisions.endDueWaits(batch);
 
     for (const id of [...this.#withReadySteps]) {
       if (![...this.roster.members()].some((beat) => this.#slots.hasRoom(beat))) break;
@@ -174,20 +161,7 @@ export class ChainScheduler {
 
   /** With `all`, it goes on past what the batch may spend. */
   decideDue(batch: Batch, doc: ChainDoc, all = false): void {
-    const chain = doc.draft;
-    this.#withDueSteps.delete(doc.id);
-    // The room shows an abandoned chain as cancelled, so it must not complete by itself.
-    if (chain.due.size === 0 || this.ledger.abandonments.of(doc.log)) return;
-    while (chain.due.size > 0) {
-      for (const node of [...chain.due]) {
-        if (chain.finished) return;
-        if (this.#costLeft <= 0 && !all) return void this.#withDueSteps.add(doc.id);
-        if (!chain.due.has(node)) continue;
-        this.#recordDraft(batch, doc, (draft) => {
-          this.#costLeft -= COST_PER_DECISION + decideStep(draft, node, this.ledger.blobs);
-        });
-      }
-    }
+    this.#decisions.decideDue(batch, doc, all);
   }
 
   #recordDraft(batch: Batch, doc: ChainDoc, rule: (draft: Draft) => void): void {
@@ -204,10 +178,8 @@ export class ChainScheduler {
     for (const change of changes) {
       if (change.table === 'attempts') this.#followAttempt(chain, change.key, change.value);
       if (change.table === 'approvals') this.#followApprovals(chain, chain.node(change.value.step));
-      const span = change.table === 'decisions' && chain.timed.get(chain.node(change.value.step));
-      if (span) this.#deadlines.add(doc.id, span);
     }
-    if (chain.finished !== wasFinished) this.#followDeadlines(chain);
+    this.#decisions.follow(doc, changes, wasFinished);
     if (chain.finished || chain.ready.size === 0) this.#withReadySteps.delete(doc.id);
     else this.#followReady(batch, doc, ready);
   }
@@ -258,23 +230,6 @@ export class ChainScheduler {
     this.#withReadySteps.add(doc.id);
     for (const node of ready) this.#awaitBackoff(node, doc.draft.step(node).not_before);
     this.#recordDraft(batch, doc, (draft) => askAtGates(draft, ready));
-  }
-
-  #followDeadlines({ id, finished, timed }: ChainState): void {
-    this.#deadlines.drop(id);
-    if (!finished) for (const span of timed.values()) this.#deadlines.add(id, span);
-  }
-
-  #endDueWaits(batch: Batch, { chains, time }: DueByTime): void {
-    for (const doc of chains.flatMap((id) => this.#led(id) ?? [])) {
-      if (this.ledger.abandonments.of(doc.log)) continue;
-      const chain = doc.draft;
-      for (const [node, span] of [...chain.timed]) {
-        if (isOutside(span, time) && !chain.finished && chain.timed.has(node))
-          this.decide(batch, doc, (draft) => decideByTime(draft, node));
-      }
-      this.#followDeadlines(chain);
-    }
   }
 
   #awaitBackoff(node: StepNode, notBefore: number | undefined): void {
