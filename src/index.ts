@@ -20,8 +20,10 @@ export { readPlanFile } from './input/plan-file.js';
 export type { ResearchPolicy, SourceName } from './mission-kinds/research.js';
 export type { Artifact, ArtifactInput } from './operations/artifacts.js';
 export type { SavedArtifact } from './operations/attach.js';
+export type { AuditEntry, Verification } from './operations/audit.js';
 export type { SocietyClient } from './operations/client.js';
 export type { CallOptions, WorkContext, Worker, WorkHandler, WorkOptions, WorkOutcome } from './operations/engine.js';
+export type { EventOf, SocietyEvent } from './operations/events.js';
 export type { Member, RemovedMember } from './operations/members.js';
 export type { MissionInfo } from './operations/missions.js';
 export type {
@@ -36,25 +38,18 @@ export type { PruneReport } from './operations/pruning.js';
 export type { Diagnosis } from './operations/rooms.js';
 export type {
   Approval,
-  AuditEntry,
   Chain,
   ChainSummary,
-  EventOf,
   HeldStep,
-  Leadership,
   ListedStep,
-  NodeStatus,
-  Peer,
   Receipt,
-  Room,
-  SocietyEvent,
   Step,
   StepInput,
   StepResult,
   Verdict,
-  Verification,
   Warning,
 } from './operations/shapes.js';
+export type { Leadership, NodeStatus, Peer, Room } from './operations/status.js';
 export type { AgentReputation, SwarmAgent, SwarmStatus } from './operations/swarm.js';
 export { createNode, type NodeOptions } from './research/create-node.js';
 export { type MissionReport, missionReport, type ReportData, type ReportOptions } from './research/report/report.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { auditEntrySchema } from '../src/operations/shapes.js';
+import { auditEntrySchema } from '../src/operations/audit.js';
 import { encode } from '../src/protocol/codec.js';
 import { agentLogId } from '../src/protocol/ids.js';
 import { LIMITS } from '../src/protocol/limits.js';

@@ -1,8 +1,9 @@
 /** Kept: a record of what members were seen to hold, and a check that a node shows all of it. */
 import { isDeepStrictEqual } from 'node:util';
 import { SocietyError } from '../../src/errors.js';
+import type { AuditEntry } from '../../src/operations/audit.js';
 import type { SocietyClient } from '../../src/operations/client.js';
-import type { AuditEntry, Chain, Step } from '../../src/operations/shapes.js';
+import type { Chain, Step } from '../../src/operations/shapes.js';
 import type { Card } from '../../src/rules/knowledge/cards.js';
 import type { Reader } from '../support/acknowledged.js';
 import { tally } from './tally.js';

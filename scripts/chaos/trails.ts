@@ -1,6 +1,7 @@
 /** A node's audit logs, each together with those of the branches that lost its forks, which its export must hold. */
+
+import type { AuditEntry } from '../../src/operations/audit.js';
 import type { SocietyClient } from '../../src/operations/client.js';
-import type { AuditEntry } from '../../src/operations/shapes.js';
 import type { Commit } from '../../src/protocol/commit.js';
 import { type LogId, parseDocId } from '../../src/protocol/ids.js';
 import type { Signed } from '../../src/protocol/signed.js';

@@ -1,6 +1,7 @@
 /** The guarantees, as they can be seen from outside a node. */
 import type { SocietyClient } from '../../src/operations/client.js';
-import type { Approval, Chain, HeldStep, SocietyEvent } from '../../src/operations/shapes.js';
+import type { SocietyEvent } from '../../src/operations/events.js';
+import type { Approval, Chain, HeldStep } from '../../src/operations/shapes.js';
 import { parseDocId } from '../../src/protocol/ids.js';
 import { verifyExport } from '../../src/verify/export.js';
 import { DISK_FULL } from '../../test/sim/disk.js';

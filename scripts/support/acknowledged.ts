@@ -1,7 +1,7 @@
 /** Durable: a record of what calls acknowledged, kept outside the nodes, and a check that a node still shows all of it. */
 import { messageOf } from '../../src/errors.js';
+import type { AuditEntry } from '../../src/operations/audit.js';
 import type { SocietyClient } from '../../src/operations/client.js';
-import type { AuditEntry } from '../../src/operations/shapes.js';
 
 /**
  * `id` names a chain, a cycle's chain or a mission. Record a receipt only if it says `accepted`, since the leader may

@@ -5,7 +5,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { SocietyError } from '../errors.js';
-import type { EventOf, SocietyEvent } from '../operations/shapes.js';
+import type { EventOf, SocietyEvent } from '../operations/events.js';
 import { commandLine } from './command-line.js';
 import { findEndpoint, isAlive } from './home-files.js';
 import { RETRY_MS } from './repeat-wait.js';

@@ -3,8 +3,10 @@
 import { z } from 'zod';
 import { ERROR_CODES } from '../errors.js';
 import { artifactSchema } from '../operations/artifacts.js';
+import { eventSchema } from '../operations/events.js';
 import { missionSchema } from '../operations/missions.js';
 import * as shapes from '../operations/shapes.js';
+import { peerSchema, roomSchema } from '../operations/status.js';
 import { planStepSchema, stepIdSchema } from '../rules/chain/plan.js';
 import { cardSchema } from '../rules/knowledge/cards.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
@@ -26,12 +28,12 @@ const NAMED = {
   ChainSummary: shapes.chainSummarySchema,
   Checkpoint: checkpointSchema,
   Error: errorSchema,
-  Event: shapes.eventSchema,
+  Event: eventSchema,
   HeldStep: shapes.heldStepSchema,
   Mission: missionSchema,
-  Peer: shapes.peerSchema,
+  Peer: peerSchema,
   Receipt: shapes.receiptSchema,
-  Room: shapes.roomSchema,
+  Room: roomSchema,
   Step: shapes.stepSchema,
   StepInput: shapes.stepInputSchema,
   Warning: shapes.warningSchema,

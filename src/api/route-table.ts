@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { ERROR_CODES } from '../errors.js';
 import { uploadedSchema } from '../operations/artifacts.js';
 import { workOptionsSchema } from '../operations/engine.js';
+import { eventSchema } from '../operations/events.js';
 import { durationMs, epochMs, id } from '../operations/fields.js';
 import { operation } from '../operations/operation.js';
 import type { Scope } from '../operations/scopes.js';
@@ -100,7 +101,7 @@ export const ROUTES: Route[] = [
     name: 'streamEvents',
     scope: 'read',
     description: 'A hello, then every event from that moment on.',
-    output: z.union([message('hello', { did: z.string(), addresses: z.array(z.string()) }), shapes.eventSchema]),
+    output: z.union([message('hello', { did: z.string(), addresses: z.array(z.string()) }), eventSchema]),
     streams: true,
   },
   {

@@ -1,5 +1,5 @@
 /** Counts of what has happened since the node started, kept from its events for `/metrics`. */
-import type { EventOf, SocietyEvent } from '../operations/shapes.js';
+import type { EventOf, SocietyEvent } from '../operations/events.js';
 
 const zeros = <Key extends string>(...keys: Key[]) =>
   Object.fromEntries(keys.map((key) => [key, 0])) as Record<Key, number>;

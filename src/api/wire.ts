@@ -1,6 +1,7 @@
 /** What the HTTP server and its client agree on, beyond the operations table. */
 import { type ErrorCode, messageOf, SocietyError } from '../errors.js';
-import type { HeldStep, SocietyEvent } from '../operations/shapes.js';
+import type { SocietyEvent } from '../operations/events.js';
+import type { HeldStep } from '../operations/shapes.js';
 import { withoutInvites } from '../protocol/invite-text.js';
 import { formatBytes, LIMITS } from '../protocol/limits.js';
 

@@ -1,5 +1,5 @@
 /** What a daemon logs of its node's events. */
-import type { SocietyEvent } from '../operations/shapes.js';
+import type { SocietyEvent } from '../operations/events.js';
 import type { LogEntry, LogLevel } from './daemon-log.js';
 import { shortId } from './ids.js';
 import { placeOf } from './terminal/approval-view.js';

@@ -1,6 +1,6 @@
 /** Tells the user which room a command acted in. */
 import type { SocietyClient } from '../operations/client.js';
-import type { Room } from '../operations/shapes.js';
+import type { Room } from '../operations/status.js';
 import { tell } from './terminal/streams.js';
 
 export function nameAmong(rooms: Room[], id: string): string {

@@ -1,5 +1,5 @@
 import { messageOf } from '../errors.js';
-import type { EventOf, SocietyEvent } from '../operations/shapes.js';
+import type { EventOf, SocietyEvent } from '../operations/events.js';
 
 export const STARTUP_NOTICES_KEPT_MS = 1_000;
 

@@ -10,8 +10,9 @@ import {
   type WorkOptions,
   workOptionsSchema,
 } from './engine.js';
+import { type EventOf, eventSchema, type SocietyEvent } from './events.js';
 import { parseInput } from './parse.js';
-import { type EventOf, eventSchema, type SocietyEvent, type StepResult } from './shapes.js';
+import type { StepResult } from './shapes.js';
 import { OPERATIONS, type OperationName, type Operations, type OutputOf } from './table.js';
 
 /** A method's parameters: the operation's positional fields in order, then one object with the rest. */

@@ -3,7 +3,8 @@ import type { Files } from '../files/streams.js';
 import { safeParse } from '../protocol/codec.js';
 import { type Usage, usageShape } from '../protocol/intents.js';
 import { LIMITS } from '../protocol/limits.js';
-import type { HeldStep, SocietyEvent, StepResult, Verdict } from './shapes.js';
+import type { SocietyEvent } from './events.js';
+import type { HeldStep, StepResult, Verdict } from './shapes.js';
 import type { OperationName, OutputOf } from './table.js';
 
 export interface CallOptions {

@@ -4,8 +4,9 @@ import { nameSchema } from '../rules/chain/plan.js';
 import { durationMs, room } from './fields.js';
 import { operation } from './operation.js';
 import * as shapes from './shapes.js';
+import { peerSchema, roomSchema } from './status.js';
 
-export const joinedRoom = shapes.roomSchema.extend({ invite: z.string(), warnings: z.array(shapes.warningSchema) });
+export const joinedRoom = roomSchema.extend({ invite: z.string(), warnings: z.array(shapes.warningSchema) });
 
 const findingSchema = z.object({
   level: z.enum(['ok', 'warning', 'problem']),
@@ -35,13 +36,13 @@ export const ROOM_OPERATIONS = {
     description: 'Join a private room by its invite, or an open room by its name.',
     args: ['room'],
     input: { room },
-    output: shapes.roomSchema,
+    output: roomSchema,
   }),
   useRoom: operation({
     description: 'Make a joined room the default, for calls that name none. The choice outlasts restarts.',
     args: ['room'],
     input: { room },
-    output: shapes.roomSchema,
+    output: roomSchema,
   }),
   leaveRoom: operation({
     description: 'Leave a room, releasing the steps held there. Its history stays on disk.',
@@ -53,7 +54,7 @@ export const ROOM_OPERATIONS = {
     description: 'The rooms this node is in.',
     scope: 'read',
     input: {},
-    output: z.array(shapes.roomSchema),
+    output: z.array(roomSchema),
   }),
   getInvite: operation({
     description: "An invite to a room, with this node's present addresses.",
@@ -66,7 +67,7 @@ export const ROOM_OPERATIONS = {
     scope: 'read',
     args: ['room'],
     input: { room: room.optional() },
-    output: z.array(shapes.peerSchema),
+    output: z.array(peerSchema),
   }),
   waitForPeers: operation({
     description: 'Wait until at least this many other members are live.',
@@ -74,7 +75,7 @@ export const ROOM_OPERATIONS = {
     args: ['count'],
     input: { count: z.int().min(0), room: room.optional(), timeoutMs: durationMs.default(30_000) },
     waits: 'timeoutMs',
-    output: z.array(shapes.peerSchema),
+    output: z.array(peerSchema),
   }),
 
   diagnose: operation({

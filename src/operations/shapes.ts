@@ -1,43 +1,18 @@
-/** The data that operations take and return. */
+/** Chains, steps, results and approvals, as operations take and return them. */
 
 import { z } from 'zod';
 import { researchPolicySchema, STAGES } from '../mission-kinds/research.js';
 import { DECISIONS, usageShape } from '../protocol/intents.js';
 import { LIMITS } from '../protocol/limits.js';
 import { ON_MAX_RETRIES, planStepSchema, ROLES, STEP_KINDS, stepIdSchema } from '../rules/chain/plan.js';
-import { APPROVAL_STATUSES, ATTEMPT_OUTCOMES, CHAIN_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
+import { ATTEMPT_OUTCOMES, CHAIN_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
 import { cardSchema } from '../rules/knowledge/cards.js';
 import { checkedCitationsSchema } from '../rules/knowledge/citations.js';
 import { findingsShape } from '../rules/knowledge/findings.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
-import { MISSION_STATUSES } from '../rules/mission/records.js';
 import { jsonObjectSchema, jsonSchema } from '../values/json.js';
 import { type ArtifactInput, artifactSchema, submittedArtifactSchema } from './artifacts.js';
 import { epochMs } from './fields.js';
-import { cardEventSchema } from './knowledge.js';
-import { stuckWorkSchema } from './upkeep.js';
-
-export const roomSchema = z.object({
-  room_id: z.string(),
-  name: z.string(),
-  kind: z.enum(['open', 'private']),
-  default: z.boolean(),
-  peers: z.number().describe('How many other members are live.'),
-});
-export type Room = z.infer<typeof roomSchema>;
-
-export const peerSchema = z.object({
-  did: z.string(),
-  name: z.string(),
-  version: z.string().optional().describe('Of its release. Left out by one that is too old to say.'),
-  features: z.array(z.string()).describe('Those of its release. With none, it must upgrade.'),
-  capabilities: z.array(z.string()),
-  concurrency: z.number().describe('How many steps it runs at once unprompted; 0 if it has no worker.'),
-  holding: z.number(),
-  reputation: z.number(),
-  rooms: z.array(z.string()),
-});
-export type Peer = z.infer<typeof peerSchema>;
 
 export const warningSchema = z.object({ code: z.string(), message: z.string(), remedy: z.string() });
 export type Warning = z.infer<typeof warningSchema>;
@@ -255,123 +230,3 @@ export const templateSchema = z.object({
   description: z.string(),
   steps: z.array(z.object(plannedStep)),
 });
-
-export const auditEntrySchema = z.object({
-  seq: z.number().describe('The commit that holds it.'),
-  time: epochMs,
-  type: z.string().describe("An act's type, such as claim or submit, or a decision of the leader's, such as grant."),
-  by: z.string().describe('Who signed it.'),
-  chain_id: z.string().optional(),
-  step_id: z.string().optional(),
-  detail: z.string().optional(),
-  act: z.string().optional(),
-  commit: z.string(),
-});
-export type AuditEntry = z.infer<typeof auditEntrySchema>;
-
-export const verificationSchema = z.object({
-  ok: z.boolean(),
-  problems: z.array(z.string()),
-  inconclusive: z
-    .boolean()
-    .optional()
-    .describe('Set if no fault was found, but the log needs a later release to check it.'),
-  from: z
-    .object({ commit: z.number(), cycle: z.number().optional(), signed_by: z.string() })
-    .optional()
-    .describe('Set if earlier commits were pruned: the first that was checked, and who signed the snapshot before it.'),
-});
-export type Verification = z.infer<typeof verificationSchema>;
-
-export const leadershipSchema = z.object({
-  id: z.string().describe('Of a chain or mission.'),
-  leader: z.string(),
-  term: z.number().describe('It rises with each election.'),
-  voters: z.array(z.string()),
-  majority: z.boolean().describe('Whether a majority of the voters is in reach of this node.'),
-});
-export type Leadership = z.infer<typeof leadershipSchema>;
-
-export const statusSchema = z.object({
-  did: z.string(),
-  name: z.string(),
-  capabilities: z.array(z.string()),
-  addresses: z.array(z.string()),
-  rooms: z.array(roomSchema),
-  active_chains: z.number(),
-  leaders: z.array(leadershipSchema).describe('For each unfinished chain and mission.'),
-  concurrency: z.number(),
-  holding: z.array(z.object({ chain_id: z.string(), step_id: z.string() })),
-  queued: z.number().describe('Acts that wait for an absent leader.'),
-  draining: z.boolean().describe('Whether it takes no new steps, because it is about to stop.'),
-  stuck: z.array(stuckWorkSchema).describe('Work that will not move until somebody acts or comes back.'),
-  problems: z.array(z.string()).describe('Forks, quarantined logs, and rooms that have shut this node out.'),
-});
-export type NodeStatus = z.infer<typeof statusSchema>;
-
-export const eventSchema = z.discriminatedUnion('type', [
-  z.object({
-    type: z.literal('peer'),
-    room_id: z.string(),
-    did: z.string(),
-    name: z.string(),
-    status: z.enum(['joined', 'left']),
-  }),
-  z.object({ type: z.literal('chain'), ...chainSummarySchema.shape }),
-  z.object({
-    type: z.literal('step'),
-    room_id: z.string(),
-    chain_id: z.string(),
-    step_id: z.string(),
-    status: z.enum(STEP_STATUSES),
-    assigned_to: z.string().optional(),
-    attempts: z.number(),
-    reason: z.string().optional().describe('Why the last attempt did not stand.'),
-    parent: stepSchema.shape.parent,
-    children: z.number().optional().describe('How many it has so far. Each gets an event only when it moves.'),
-    fan_out: z.boolean().optional().describe('Set if its children are the items of a list.'),
-  }),
-  z.object({
-    type: z.literal('approval'),
-    room_id: z.string(),
-    mission_id: z.string().optional(),
-    chain_id: z.string().optional(),
-    step_id: z.string().optional(),
-    id: z.string(),
-    action: z.string(),
-    status: z.enum(APPROVAL_STATUSES),
-  }),
-  z.object({
-    type: z.literal('mission'),
-    room_id: z.string(),
-    id: z.string(),
-    name: z.string().optional(),
-    goal: z.string(),
-    status: z.enum(MISSION_STATUSES),
-    cycle: z.number().describe('The latest to start.'),
-    endedCycle: z.number().optional().describe('The cycle that has just ended, if one has.'),
-    reason: z.string().optional(),
-  }),
-  cardEventSchema,
-  z.object({ type: z.literal('leader'), room_id: z.string(), id: z.string(), leader: z.string() }),
-  z.object({
-    type: z.literal('room'),
-    room_id: z.string(),
-    name: z.string(),
-    status: z.enum(['joined', 'left', 'rekeyed']),
-  }),
-  z.object({
-    type: z.literal('fork'),
-    room_id: z.string(),
-    log: z.string(),
-    seq: z.number(),
-    resolved: z.boolean(),
-    message: z.string(),
-  }),
-  /** Only from `connect()`. Whatever happened between `lost` and `restored` was missed. */
-  z.object({ type: z.literal('connection'), status: z.enum(['lost', 'restored']), message: z.string() }),
-  /** For the operator. After a `fatal` one the node has closed. */
-  z.object({ type: z.literal('notice'), level: z.enum(['info', 'warning', 'fatal']), message: z.string() }),
-]);
-export type SocietyEvent = z.infer<typeof eventSchema>;
-export type EventOf<Type extends SocietyEvent['type']> = Extract<SocietyEvent, { type: Type }>;

@@ -10,6 +10,7 @@ import { CHAIN_STATUSES } from '../rules/chain/records.js';
 import { jsonObjectSchema, jsonSchema } from '../values/json.js';
 import { paramsSchema } from '../values/params.js';
 import { ABANDON_OPERATIONS } from './abandon.js';
+import { auditEntrySchema, verificationSchema } from './audit.js';
 import { durationMs, id, reason, room } from './fields.js';
 import { KNOWLEDGE_OPERATIONS } from './knowledge.js';
 import { MEMBER_OPERATIONS } from './members.js';
@@ -20,6 +21,7 @@ import { PRUNING_OPERATIONS } from './pruning.js';
 import { RECOVERY_OPERATIONS } from './recovery.js';
 import { ROOM_OPERATIONS } from './rooms.js';
 import * as shapes from './shapes.js';
+import { leadershipSchema, statusSchema } from './status.js';
 import { SWARM_OPERATIONS } from './swarm.js';
 import { UPKEEP_OPERATIONS } from './upkeep.js';
 
@@ -41,7 +43,7 @@ export const OPERATIONS = {
     description: 'This node: its identity, rooms, held steps and problems.',
     scope: 'read',
     input: {},
-    output: shapes.statusSchema,
+    output: statusSchema,
   }),
 
   ...ROOM_OPERATIONS,
@@ -222,21 +224,21 @@ export const OPERATIONS = {
     description: 'Give a chain or mission that this node leads to another member, who must agree.',
     args: ['id', 'did'],
     input: { id, did: didSchema },
-    output: shapes.leadershipSchema,
+    output: leadershipSchema,
   }),
   auditLog: operation({
     description: 'Who signed what, in order.',
     scope: 'read',
     args: ['id'],
     input: { id },
-    output: z.array(shapes.auditEntrySchema),
+    output: z.array(auditEntrySchema),
   }),
   verify: operation({
     description: 'Check the signatures, links and guarantees of a history from its commits alone.',
     scope: 'read',
     args: ['id'],
     input: { id },
-    output: shapes.verificationSchema,
+    output: verificationSchema,
   }),
   exportLog: operation({
     description: 'A history as the text of a file that anyone can verify offline.',

@@ -2,7 +2,7 @@
 import { messageOf } from '../errors.js';
 import { Events, STARTUP_NOTICES_KEPT_MS } from '../node/events.js';
 import type { CallOptions, Engine, Worker, WorkHandler } from '../operations/engine.js';
-import type { SocietyEvent } from '../operations/shapes.js';
+import type { SocietyEvent } from '../operations/events.js';
 import type { OperationName, OutputOf } from '../operations/table.js';
 import { invitesOf, matchRooms, untilPresent } from './team-rooms.js';
 

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { SocietyEvent } from '../../src/operations/shapes.js';
+import type { SocietyEvent } from '../../src/operations/events.js';
 import { type CallName, call, type Input, type Output } from './client.js';
 import { onEvent } from './live.js';
 

@@ -1,6 +1,6 @@
 import { type ComponentChildren, createContext, type VNode } from 'preact';
 import { useContext, useMemo, useRef } from 'preact/hooks';
-import type { NodeStatus } from '../../src/operations/shapes.js';
+import type { NodeStatus } from '../../src/operations/status.js';
 import { useQuery } from '../api/query.js';
 
 interface Directory {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Room } from '../../src/operations/shapes.js';
+import type { Room } from '../../src/operations/status.js';
 import { useDirectory } from './agent.js';
 
 /** The chosen room's ID, once the node has answered, and a control to change it where there is a choice. */

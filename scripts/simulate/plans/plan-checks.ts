@@ -1,7 +1,8 @@
 /** Holds every chain of a drawn plan to the oracle, and counts what those plans reached. */
 import { isDeepStrictEqual } from 'node:util';
+import type { AuditEntry } from '../../../src/operations/audit.js';
 import type { MissionInfo } from '../../../src/operations/missions.js';
-import type { AuditEntry, Chain, HeldStep, Step } from '../../../src/operations/shapes.js';
+import type { Chain, HeldStep, Step } from '../../../src/operations/shapes.js';
 import { decisionIn } from '../commit-tree.js';
 import type { Recorder } from '../recorder.js';
 import type { Args } from './expressions.js';

@@ -1,7 +1,7 @@
 /** A model spends money and runs tools for whoever sends it a step, and anyone may be in an open room. */
 import { SocietyError } from '../../errors.js';
 import type { Engine, WorkHandler } from '../../operations/engine.js';
-import type { Room } from '../../operations/shapes.js';
+import type { Room } from '../../operations/status.js';
 
 /** A property, which the client copies when it wraps a handler. */
 const NEEDS_TRUST = Symbol('needs trust');

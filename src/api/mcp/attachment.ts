@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ErrorCode, messageOf, SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
-import type { NodeStatus, Room } from '../../operations/shapes.js';
+import type { NodeStatus, Room } from '../../operations/status.js';
 import type { OperationName } from '../../operations/table.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { connect } from '../connect.js';

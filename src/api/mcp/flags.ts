@@ -1,7 +1,7 @@
 /** The flags of `mcp` that configure a node, and how they are checked when that node is already running. */
 import { isDeepStrictEqual } from 'node:util';
 import { SocietyError } from '../../errors.js';
-import type { NodeStatus } from '../../operations/shapes.js';
+import type { NodeStatus } from '../../operations/status.js';
 import type { McpFlags } from '../home-files.js';
 import type { NodeFlags } from '../node-flags.js';
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { shortDid } from '../../identity/did.js';
-import type { NodeStatus } from '../../operations/shapes.js';
+import type { NodeStatus } from '../../operations/status.js';
 import { STUCK_SHOWN, stuckLine } from '../../operations/upkeep.js';
 import { counted } from '../../protocol/counted.js';
 import { ALL_TEMPLATES } from '../../research/templates.js';

@@ -5,7 +5,7 @@ import { noDaemon } from '../../api/connection.js';
 import { findEndpoint, isAlive } from '../../api/home-files.js';
 import { Transport } from '../../api/transport.js';
 import { SocietyError } from '../../errors.js';
-import type { NodeStatus } from '../../operations/shapes.js';
+import type { NodeStatus } from '../../operations/status.js';
 import { counted } from '../../protocol/counted.js';
 import { durationMs, examples } from '../flags.js';
 import type { Invocation } from '../invocation.js';

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { messageOf, SocietyError } from '../../errors.js';
 import { shortDid } from '../../identity/did.js';
-import type { Verification } from '../../operations/shapes.js';
+import type { Verification } from '../../operations/audit.js';
 import { counted } from '../../protocol/counted.js';
 import { examples } from '../flags.js';
 import { resolveHistoryId } from '../ids.js';

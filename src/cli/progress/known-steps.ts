@@ -1,5 +1,7 @@
 /** What a follower knows of a chain's steps, from events and from reading the chain. */
-import type { Chain, EventOf } from '../../operations/shapes.js';
+
+import type { EventOf } from '../../operations/events.js';
+import type { Chain } from '../../operations/shapes.js';
 import type { StepStatus } from '../../rules/chain/records.js';
 import { StepTree } from '../../views/step-tree.js';
 import { countsText } from '../terminal/values-view.js';

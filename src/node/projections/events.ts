@@ -1,5 +1,5 @@
 /** The events that a commit's changes amount to. */
-import type { SocietyEvent } from '../../operations/shapes.js';
+import type { SocietyEvent } from '../../operations/events.js';
 import { cycleOf } from '../../protocol/ids.js';
 import type { ChainChange } from '../../rules/chain/records.js';
 import { shownStatus } from '../../rules/chain/shown-status.js';

@@ -1,7 +1,7 @@
 /** A node that outlives damage to its store: it is stopped, repaired and started again, with its workers and listeners. */
 import { messageOf, SocietyError } from '../../errors.js';
 import type { CallOptions, Engine, EngineWorker, WorkHandler } from '../../operations/engine.js';
-import type { SocietyEvent } from '../../operations/shapes.js';
+import type { SocietyEvent } from '../../operations/events.js';
 import type { OperationName, OutputOf } from '../../operations/table.js';
 import { DamagedStore } from '../../state/damage.js';
 import { Events, STARTUP_NOTICES_KEPT_MS } from '../events.js';

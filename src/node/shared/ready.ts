@@ -1,6 +1,6 @@
 /** What the parts of a room ask its loop to do, after the `Ready` of etcd/raft. Parts only add to it. */
 import type { Did } from '../../identity/did.js';
-import type { EventOf, SocietyEvent } from '../../operations/shapes.js';
+import type { EventOf, SocietyEvent } from '../../operations/events.js';
 import type { Message } from '../../protocol/messages.js';
 import type { Time } from '../ports/index.js';
 

@@ -2,7 +2,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import type { Chain, Peer } from '../../../src/operations/shapes.js';
+import type { Chain } from '../../../src/operations/shapes.js';
+import type { Peer } from '../../../src/operations/status.js';
 import { BIN, PATIENTLY, tempFolder } from '../../support/daemon.js';
 import type { Host } from './host.js';
 

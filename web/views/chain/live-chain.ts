@@ -1,6 +1,7 @@
 /** Keeps a chain up to date from its events, and refetches it only for what events do not carry. */
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Chain, EventOf } from '../../../src/operations/shapes.js';
+import type { EventOf } from '../../../src/operations/events.js';
+import type { Chain } from '../../../src/operations/shapes.js';
 import { StepTree } from '../../../src/views/step-tree.js';
 import { call } from '../../api/client.js';
 import { type EventMessage, onEvent } from '../../api/live.js';

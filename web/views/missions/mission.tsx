@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { Link } from 'wouter-preact';
+import type { SocietyEvent } from '../../../src/operations/events.js';
 import type { MissionInfo } from '../../../src/operations/missions.js';
-import type { SocietyEvent } from '../../../src/operations/shapes.js';
 import { useQuery } from '../../api/query.js';
 import { Agent } from '../../ui/agent.js';
 import { Loaded, Page } from '../../ui/page.js';

@@ -1,6 +1,7 @@
 import { SocietyError } from '../../../errors.js';
 import { type Did, shortDid } from '../../../identity/did.js';
-import type { Leadership, Warning } from '../../../operations/shapes.js';
+import type { Warning } from '../../../operations/shapes.js';
+import type { Leadership } from '../../../operations/status.js';
 import type { Head } from '../../../protocol/commit.js';
 import { kindOf, type LogId, MAIN_DOC, parseDocId } from '../../../protocol/ids.js';
 import { hasDeputies } from '../../../protocol/succession.js';

@@ -1,5 +1,6 @@
 import { SocietyError } from '../../../errors.js';
-import type { Peer, Room as RoomView, Warning } from '../../../operations/shapes.js';
+import type { Warning } from '../../../operations/shapes.js';
+import type { Peer, Room as RoomView } from '../../../operations/status.js';
 import { counted } from '../../../protocol/counted.js';
 import { encodeInvite } from '../../../protocol/invite.js';
 import { reachabilityWarnings } from '../../../views/diagnosis.js';
