@@ -9,7 +9,7 @@ import { LIMITS, VALUE_LIMITS } from './limits.js';
 const SHA_256 = 0x12;
 const DAG_CBOR = 0x71;
 
-export const cidSchema = z.string().regex(/^bafkrei[a-z2-7]{52}$/, 'expected a CID such as bafkrei…');
+const cidSchema = z.string().regex(/^bafkrei[a-z2-7]{52}$/, 'expected a CID such as bafkrei…');
 
 /** A blob is raw bytes, and a file is known by its manifest, which is DAG-CBOR. So a CID says which it names. */
 export const artifactCidSchema = z
@@ -34,7 +34,7 @@ export const sizeOfContent = (content: Content): number =>
   typeof content === 'string' ? Buffer.byteLength(content) : content.size;
 
 /** A blob, or a file with the size of its content. */
-export const blobOrFileSchema = z
+const blobOrFileSchema = z
   .object({ cid: artifactCidSchema, size: countSchema.max(LIMITS.fileBytes) })
   .refine(({ cid, size }) => isFileCid(cid) || size <= LIMITS.contentBytes);
 

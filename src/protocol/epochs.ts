@@ -30,7 +30,7 @@ export const epochShape = {
     })
     .optional(),
 };
-export const rollSchema = z.array(didSchema).max(BOUNDS.rememberedMembers);
+const rollSchema = z.array(didSchema).max(BOUNDS.rememberedMembers);
 
 /** What two members tell each other whether or not they share a secret. */
 const keyNoteSchema = z.object({

@@ -50,7 +50,7 @@ export type Listing = z.infer<typeof listingSchema>;
 export const sizeOfEntries = (entries: readonly FolderEntry[]): number =>
   entries.reduce((sum, { size = 0 }) => sum + size, 0);
 
-export const manifestSchema = listingSchema
+const manifestSchema = listingSchema
   .extend({ size: countSchema.max(LIMITS.fileBytes), chunks: bytesSchema })
   .refine(
     ({ size, chunks, entries }) =>

@@ -62,7 +62,7 @@ export function isAuthorised(statement: Statement, founder: Did | undefined, app
 }
 
 /** The last of a line of statements, if the founder signed the first and each of them appoints the next one's signer. */
-export function openLine(room: string, founder: Did, line: readonly Signed[]): Statement | undefined {
+function openLine(room: string, founder: Did, line: readonly Signed[]): Statement | undefined {
   let last: Statement | undefined;
   for (const signed of line) {
     const statement = openStatement(signed, room);

@@ -4,7 +4,7 @@ import { setMaxListeners } from 'node:events';
 import { isPlain } from '../values/data.js';
 import { encodingsOf, normalized, originalSpans, type Span } from './encodings.js';
 
-export const MASK = '[redacted]';
+const MASK = '[redacted]';
 
 /** The search hashes this many characters at a time, so it finds nothing shorter. */
 const WINDOW_CHARS = 6;

@@ -30,7 +30,7 @@ export function cidsNamedBy(blobs: Blobs, signed: Signed): string[] {
   return [...named, ...largeUpdatesOf(signed).flatMap((cid) => cidsIn(blobs.get(cid) ?? new Uint8Array()))];
 }
 
-export function cidsNamedBySnapshot({ updates, blobs }: SnapshotContent): string[] {
+function cidsNamedBySnapshot({ updates, blobs }: SnapshotContent): string[] {
   return [...blobs.map(({ cid }) => cid), ...updates.flatMap(({ update }) => cidsIn(update))];
 }
 

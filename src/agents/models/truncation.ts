@@ -19,7 +19,7 @@ const SMALLEST_CONTEXT_TOKENS = 256;
 const TEMPLATE_TOKENS = 64;
 
 /** A lower bound on the tokens in a text. Some gateways estimate their counts from its size, so it stays below that too. */
-export function fewestTokens(text: string): number {
+function fewestTokens(text: string): number {
   return MARGIN * Math.min(text.match(PIECE)?.length ?? 0, Buffer.byteLength(text) / CHARS_PER_TOKEN);
 }
 

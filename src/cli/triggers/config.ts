@@ -12,7 +12,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import type { ValueSchema } from '../../values/schema.js';
 import { EVENT_SCHEMAS, faultOfExpression } from './events.js';
 
-export const SCHEMES = ['github', 'standard'] as const;
+const SCHEMES = ['github', 'standard'] as const;
 export type Scheme = (typeof SCHEMES)[number];
 
 export interface WebhookSource {

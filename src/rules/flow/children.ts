@@ -22,7 +22,7 @@ export function roundOf(parent: StepNode, index: number): StepNode[] {
 }
 
 /** Whether the names inside a step are its own: those of a plan that it uses, or of the steps that its result gave. */
-export const hidesOuterSteps = ({ form, spec }: StepNode): boolean =>
+const hidesOuterSteps = ({ form, spec }: StepNode): boolean =>
   form === 'agent' || (form === 'group' && spec.params !== undefined);
 
 /** The step that a name means among the children of `parent`, or else in the groups around them. */
