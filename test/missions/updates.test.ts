@@ -253,3 +253,12 @@ describe('inside groups', () => {
     expect((await over(id)).cycles).toMatchObject([{ status: 'completed' }]);
   });
 });
+
+test('a mission that began as advisory becomes autonomous only with its gates named', async () => {
+  const { create, update } = await scene();
+  const id = await create({ steps: SHIP, policy: 'advisory', approvalGates: ['ship'] });
+  await expect(update(id, { policy: 'autonomous' })).rejects.toThrow(/which actions stay gated/);
+  await expect(update(id, { policy: 'autonomous', approvalGates: ['ship'] })).resolves.toMatchObject({
+    policy: 'autonomous',
+  });
+});

@@ -29,7 +29,7 @@ export interface MissionKind {
   readonly templates: readonly Template[];
   /** The checked plan and extra header fields of a new mission, or undefined if it is not of this kind. */
   prepare(
-    spec: Pick<InputOf<'createMission'>, 'steps' | 'template' | 'params' | 'allowSelfReview' | 'researchPolicy'>,
+    spec: Pick<InputOf<'createMission'>, 'steps' | 'template' | 'params' | 'allowSelfReview' | keyof KindTerms>,
   ): (ChosenPlan & { header: Partial<MissionHeader> }) | undefined;
   /** The leader calls it before it accepts a result with findings. It must end in bounded time. */
   checkResult(result: ResultToCheck, signal: AbortSignal): Promise<ResultVerdict>;

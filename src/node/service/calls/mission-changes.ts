@@ -43,6 +43,12 @@ function gatesFor({ header, actionGates }: MissionState, given: Given, steps: re
       'approvalGates: an advisory mission asks about every step, and takes no new list. Give it with another policy.',
     );
   if (approvalGates !== undefined) return gatesOf(policy, approvalGates ?? undefined, steps);
+  // The list that an advisory mission was created with is not stored, so its gates would be lost without a word.
+  if (header.policy === 'advisory' && policy === 'autonomous' && !actionGates)
+    throw new SocietyError(
+      'invalid_input',
+      'approvalGates: say which actions stay gated under this policy, or give [].',
+    );
   // An autonomous mission's empty list is its policy's default, and goes with that policy.
   const listed = earlier?.length === 0 && policy !== actionGates?.policy ? undefined : earlier;
   const gates = gatesOf(policy, listed, steps);
