@@ -16,6 +16,13 @@ export interface WorkContext {
   /** Aborted once the attempt can no longer count: it timed out, its step moved on, or its chain or worker stopped. */
   signal: AbortSignal;
   /**
+   * In a plan with a `workspace`: the attempt's git worktree. It holds its own `.git`, and has the same path on every
+   * attempt at this step on this node.
+   */
+  cwd?: string;
+  /** With `cwd`: the folders outside it that git must be able to read, for a handler that has a sandbox. */
+  readable?: readonly string[];
+  /**
    * Resolves once an approver has signed for this action with these details, and at once if the action is not gated.
    * Rejects with `denied`, in which case the step is skipped.
    */
