@@ -84,7 +84,7 @@ export class RemoteWorker implements Worker {
       transport.postPatiently(`runs/${run}/requestApproval`, { action, details }, signal);
     let outcome: unknown;
     try {
-      outcome = await this.handler(step, { signal, requestApproval });
+      outcome = await this.handler(step, { signal, log: () => {}, requestApproval });
       requireLossless(outcome);
       await transport.postPatiently(`runs/${run}/end`, { outcome });
     } catch (error) {

@@ -23,6 +23,11 @@ export interface WorkContext {
   /** With `cwd`: the folders outside it that git must be able to read, for a handler that has a sandbox. */
   readable?: readonly string[];
   /**
+   * Adds `text`, as it is, to the attempt's live output and transcript. Secrets are masked. It never throws or waits,
+   * and does nothing once the attempt has ended.
+   */
+  log(text: string): void;
+  /**
    * Resolves once an approver has signed for this action with these details, and at once if the action is not gated.
    * Rejects with `denied`, in which case the step is skipped.
    */

@@ -8,11 +8,12 @@ import { untimed } from '../../src/node/service/work/untimed.js';
 import { startAssistant } from '../api/mcp-client.js';
 import { modelSaying, step } from '../mission-class/support.js';
 import { World } from '../sim/world.js';
+import { workContext } from '../support/context.js';
 import { cli, PATIENTLY, startDaemon, tempFolder } from '../support/daemon.js';
 import { STEP } from '../support/held-step.js';
 import { folderWith, git, PATCH, repositoryWith } from './support.js';
 
-const context = { signal: new AbortController().signal, requestApproval: () => Promise.reject() };
+const context = workContext();
 
 function attempt(cwd: string, script: string, fields: Partial<HeldStep> = {}) {
   const handler = execHandler({ command: script, cwd, stepsFolder: tempFolder() });

@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { execHandler } from '../../src/agents/exec.js';
 import { promptOf } from '../../src/agents/prompt.js';
 import type { HeldStep } from '../../src/operations/shapes.js';
+import { workContext } from '../support/context.js';
 import { isRunning, PATIENTLY, tempFolder } from '../support/daemon.js';
 import { STEP } from '../support/held-step.js';
 
@@ -15,7 +16,7 @@ function run(command: string, fields: Partial<HeldStep> = {}, signal = new Abort
   const cwd = tempFolder();
   const handler = execHandler({ command, cwd, stepsFolder: join(cwd, 'steps') });
   const requestApproval = () => Promise.reject(new Error('a command cannot ask'));
-  return { cwd, outcome: Promise.resolve(handler({ ...STEP, ...fields }, { signal, requestApproval })) };
+  return { cwd, outcome: Promise.resolve(handler({ ...STEP, ...fields }, workContext({ signal, requestApproval }))) };
 }
 
 test("a prompt fences other agents' text, and echoing it approves nothing", async () => {

@@ -5,6 +5,7 @@ import { endpointOf } from '../../src/agents/models/endpoint.js';
 import { outcomeOf } from '../../src/agents/models/outcome.js';
 import { promptOf } from '../../src/agents/prompt.js';
 import { type HeldStep, type ModelAgentOptions, modelAgent } from '../../src/index.js';
+import { workContext } from '../support/context.js';
 import { PATIENTLY } from '../support/daemon.js';
 import { STEP } from '../support/held-step.js';
 import { block, competent, KEY, refusal, serveModel, startNode, TOKENS } from './server.js';
@@ -13,7 +14,7 @@ const AT_ONCE = { 'retry-after': '0' };
 
 function attempt(options: ModelAgentOptions, step: Partial<HeldStep> = {}, signal = new AbortController().signal) {
   const requestApproval = () => Promise.reject(new Error('nothing here is gated'));
-  return modelAgent(options)({ ...STEP, ...step }, { signal, requestApproval });
+  return modelAgent(options)({ ...STEP, ...step }, workContext({ signal, requestApproval }));
 }
 
 describe('a name', () => {

@@ -1,4 +1,5 @@
 /** A server on loopback that speaks Anthropic's and OpenAI's wire formats, and says what a test tells it to. */
+
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -13,6 +14,7 @@ import {
   type NodeOptions,
   SocietyError,
 } from '../../src/index.js';
+import { workContext } from '../support/context.js';
 import { STEP } from '../support/held-step.js';
 
 export const KEY = 'sk-test-0123456789abcdef';
@@ -202,7 +204,7 @@ export function attempt(
   signal = new AbortController().signal,
 ) {
   const requestApproval = () => Promise.reject(new SocietyError('denied', 'It was denied.'));
-  return modelAgent(options)({ ...STEP, ...step }, { signal, requestApproval });
+  return modelAgent(options)({ ...STEP, ...step }, workContext({ signal, requestApproval }));
 }
 
 export async function startNode(options?: NodeOptions) {

@@ -76,7 +76,7 @@ export async function runHandler(
   try {
     const step = await readHeldStep(node, handle.room, handle.doc, handle.node).catch(onError);
     signal.throwIfAborted();
-    outcome = await handler(step, { signal, requestApproval: approvalRequester(node, handle, slot) });
+    outcome = await handler(step, { signal, log: () => {}, requestApproval: approvalRequester(node, handle, slot) });
     signal.throwIfAborted();
     intent = intentOf(handle, outcome, onError);
   } catch (error) {
