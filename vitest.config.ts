@@ -26,8 +26,8 @@ export default defineConfig({
           name: 'shared',
           isolate: false,
           include: ['test/**/*.test.ts'],
-          // The network tests need root, and start mDNS and the DHT. `npm run test:network` runs them.
-          exclude: [...configDefaults.exclude, ...APART, 'test/network/**'],
+          // These need root, for network namespaces. `npm run test:network` and `npm run test:agents` run them.
+          exclude: [...configDefaults.exclude, ...APART, 'test/network/**', 'test/real-agents/**'],
         },
       },
     ],
