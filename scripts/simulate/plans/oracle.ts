@@ -119,7 +119,9 @@ export class Oracle {
   /** The data of each signal has a serial number of its own. A rerun's kept signals were sent to another chain. */
   *#faultsOfSignal(step: Step): Generator<string> {
     const serialOf = (one: Step) =>
-      one.wait_for === step.wait_for && !one.kept ? (outputOf(one) as Data)?.serial : undefined;
+      one.wait_for === step.wait_for && !one.kept && formOf(one) === formOf(step)
+        ? (outputOf(one) as Data)?.serial
+        : undefined;
     const earlier = new Set<Step>();
     for (let inner: Step | undefined = step; inner; inner = this.#byId.get(inner.parent))
       for (const other of this.#stepsBefore(inner)) earlier.add(other);
