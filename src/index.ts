@@ -35,6 +35,7 @@ export type {
   Template,
 } from './operations/named-types.js';
 export type { PruneReport } from './operations/pruning.js';
+export type { Question } from './operations/questions.js';
 export type { Diagnosis } from './operations/rooms.js';
 export type {
   Approval,

@@ -82,9 +82,13 @@ export class RemoteWorker implements Worker {
   async #run(transport: Transport, run: string, step: HeldStep, signal: AbortSignal): Promise<void> {
     const requestApproval: WorkContext['requestApproval'] = (action, details) =>
       transport.postPatiently(`runs/${run}/requestApproval`, { action, details }, signal);
+    const ask: WorkContext['ask'] = async (question, options) => {
+      const path = `runs/${run}/ask`;
+      return (await transport.postPatiently<{ answer: string }>(path, { ...options, question }, signal)).answer;
+    };
     let outcome: unknown;
     try {
-      outcome = await this.handler(step, { signal, log: () => {}, requestApproval });
+      outcome = await this.handler(step, { signal, log: () => {}, requestApproval, ask });
       requireLossless(outcome);
       await transport.postPatiently(`runs/${run}/end`, { outcome });
     } catch (error) {

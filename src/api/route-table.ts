@@ -7,6 +7,7 @@ import { workOptionsSchema } from '../operations/engine.js';
 import { eventSchema } from '../operations/events.js';
 import { durationMs, epochMs, id } from '../operations/fields.js';
 import { operation } from '../operations/operation.js';
+import { askSchema } from '../operations/questions.js';
 import type { Scope } from '../operations/scopes.js';
 import * as shapes from '../operations/shapes.js';
 import { OPERATIONS } from '../operations/table.js';
@@ -147,6 +148,14 @@ export const ROUTES: Route[] = [
     description: 'End a run with its outcome, which is a memo, a result or a verdict, or else with an error.',
     input: endingSchema,
     output: z.object({}),
+  },
+  {
+    path: 'runs/{id}/ask',
+    name: 'ask',
+    scope: 'work',
+    description: 'Ask a person a question during a run. It answers once an approver has.',
+    input: askSchema,
+    output: z.object({ answer: z.string() }),
   },
   {
     path: 'runs/{id}/requestApproval',

@@ -1,4 +1,5 @@
 /** The daemon's half of a remote `work()`. The node's worker runs here, and its handler in the client. */
+
 import { randomUUID } from 'node:crypto';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { Hono } from 'hono';
@@ -14,6 +15,7 @@ import {
   workOptionsSchema,
 } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
+import { askSchema } from '../operations/questions.js';
 import { type ApiEnv, bodyOf, type Exchange, openStream, whenClosed } from './exchange.js';
 import { type RunMessage, toWireError, type WorkerMessage } from './wire.js';
 
@@ -58,6 +60,10 @@ export class WorkerHost {
       if (error === undefined) run.resolve(outcome as WorkOutcome);
       else run.reject(Object.assign(new Error(error), usageIn(outcome)));
       return exchange.json({});
+    });
+    this.routes.post('/runs/:id/ask', async (exchange) => {
+      const { question, choices } = parseInput(askSchema, await bodyOf(exchange));
+      return exchange.json({ answer: await this.#runOf(exchange.req.param('id')).context.ask(question, { choices }) });
     });
     this.routes.post('/runs/:id/requestApproval', async (exchange) => {
       const { action, details } = parseInput(requestSchema, await bodyOf(exchange));

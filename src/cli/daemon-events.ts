@@ -42,7 +42,13 @@ export class EventEntries {
         const message = `${shortId(event.chain_id)} ${event.step_id} ${event.status}`;
         return entry(isOwnProgress ? 'info' : 'debug', message, { reason: brief(event.reason) });
       }
-      case 'approval':
+      case 'question': {
+      const asked = `"${event.step_id}" of ${event.chain_id} asks: ${event.question}`;
+      return event.status === 'open'
+        ? `${asked} To answer: society-node answer ${event.id} TEXT`
+        : `${event.id} was ${event.status}`;
+    }
+    case 'approval':
         return entry('info', `${placeOf(event)}: ${shortId(event.id)} to ${event.action} is ${event.status}`);
       case 'mission': {
         const texts = { goal: brief(event.goal), reason: brief(event.reason) };

@@ -32,6 +32,11 @@ export interface WorkContext {
    * Rejects with `denied`, in which case the step is skipped.
    */
   requestApproval(action: string, details?: unknown): Promise<{ approved: true; by?: string }>;
+  /**
+   * Resolves to the answer that an approver signs, which is one of `choices` if there are any. A later attempt that asks
+   * the same gets the same answer. The wait uses no slot and none of the step's timeout.
+   */
+  ask(question: string, options?: { choices?: readonly string[] }): Promise<string>;
 }
 
 /** A string is a completed memo. A throw is a failed attempt, and so is anything but a verdict on a review step. */

@@ -1,8 +1,10 @@
 /** The events that a node emits. */
+
 import { z } from 'zod';
-import { APPROVAL_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
+import { APPROVAL_STATUSES, QUESTION_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
 import { MISSION_STATUSES } from '../rules/mission/records.js';
 import { cardEventSchema } from './knowledge.js';
+import { questionSchema } from './questions.js';
 import { chainSummarySchema, stepSchema } from './shapes.js';
 
 export const eventSchema = z.discriminatedUnion('type', [
@@ -36,6 +38,12 @@ export const eventSchema = z.discriminatedUnion('type', [
     id: z.string(),
     action: z.string(),
     status: z.enum(APPROVAL_STATUSES),
+  }),
+  z.object({
+    type: z.literal('question'),
+    ...questionSchema.pick({ room_id: true, mission_id: true, chain_id: true, step_id: true }).shape,
+    ...questionSchema.pick({ id: true, question: true, choices: true }).shape,
+    status: z.enum(QUESTION_STATUSES),
   }),
   z.object({
     type: z.literal('mission'),

@@ -159,7 +159,11 @@ export const heldStepSchema = z.object({
   inputs: z.array(stepInputSchema),
   subjects: z.array(z.string()).optional().describe('For a review: which of the inputs it judges.'),
   feedback: z.array(z.string()).describe('Earlier errors and reviews, oldest first.'),
-  previous: z.object(delivered).optional().describe('For a revision: the work to revise.'),
+  previous: z.object(delivered).optional().describe('The work to revise, or that was done before a question.'),
+  answers: z
+    .array(z.object({ question: z.string(), answer: z.string() }))
+    .optional()
+    .describe('What this step has asked and been told, oldest first.'),
   ...inMission,
   researchPolicy: researchPolicySchema.optional(),
   checkpoint: checkpointSchema.optional().describe('What the mission had learnt before this cycle.'),
@@ -177,8 +181,15 @@ export const listedStepSchema = z.object({
 });
 export type ListedStep = z.infer<typeof listedStepSchema>;
 
+export const askingShape = {
+  question: z.string().trim().min(1).max(LIMITS.questionChars),
+  choices: z.array(z.string().trim().min(1).max(LIMITS.nameChars)).max(LIMITS.choices).optional(),
+};
+
 export const resultSchema = z.strictObject({
-  status: z.enum(['completed', 'failed']).default('completed'),
+  status: z.enum(['completed', 'failed', 'needs_input']).default('completed'),
+  question: askingShape.question.optional().describe('With needs_input: what to ask a person.'),
+  choices: askingShape.choices.describe('With needs_input: the only answers that may be given.'),
   memo: z.string().default('').describe('The work itself, or what went wrong.'),
   output: jsonSchema.optional().describe("JSON, which must fit the step's schema if it has one."),
   steps: z

@@ -18,6 +18,7 @@ import { MISSION_OPERATIONS } from './missions.js';
 import { operation } from './operation.js';
 import { pagingShape } from './paging.js';
 import { PRUNING_OPERATIONS } from './pruning.js';
+import { QUESTION_OPERATIONS } from './questions.js';
 import { RECOVERY_OPERATIONS } from './recovery.js';
 import { ROOM_OPERATIONS } from './rooms.js';
 import * as shapes from './shapes.js';
@@ -123,7 +124,7 @@ export const OPERATIONS = {
     output: shapes.chainSchema,
   }),
   skipStep: operation({
-    description: 'Go on without a failed or escalated step. The chain runs again.',
+    description: 'Go on without a failed or escalated step, or one that waits for an answer. The chain runs again.',
     args: ['step_id'],
     input: { ...step, maxMemoBytes },
     output: shapes.chainSchema,
@@ -159,7 +160,7 @@ export const OPERATIONS = {
     output: shapes.heldStepSchema,
   }),
   submitStep: operation({
-    description: 'Deliver the result of a held step, or report that it failed.',
+    description: 'Deliver the result of a held step, or report that it failed or needs an answer to a question.',
     scope: 'work',
     args: ['step_id'],
     input: { ...step, ...shapes.resultSchema.shape },
@@ -212,6 +213,7 @@ export const OPERATIONS = {
     output: shapes.receiptSchema,
   }),
 
+  ...QUESTION_OPERATIONS,
   ...MISSION_OPERATIONS,
   ...KNOWLEDGE_OPERATIONS,
   ...SWARM_OPERATIONS,

@@ -43,6 +43,8 @@ export const FEATURES: Features = {
       hasAny(header, DYNAMIC_HEADER_FIELDS) ||
       steps.some((step) => hasAny(step, DYNAMIC_STEP_FIELDS) || (step.kind === 'verification' && step.reviews)),
   },
+  /** Any step may ask, so no log requires it. A step that has asked is granted only to a member that has it. */
+  questions: {},
 };
 
 /** What a node runs. The version is only for people to read: every decision goes by the features. */

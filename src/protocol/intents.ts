@@ -34,6 +34,19 @@ export type Usage = { readonly [M in Measure]?: number };
 /** Two branches of a log can give one agent the same grant with other inputs, so a result also says when its grant was made. */
 const delivering = { ...answering, started_at: countSchema.optional() };
 
+const questionText = z.string().min(1).max(LIMITS.questionChars);
+
+/** `occurrence` tells apart the times that a step asks the same thing. */
+const askedSchema = z.object({
+  question: questionText,
+  choices: z.array(name.min(1)).min(1).max(LIMITS.choices).optional(),
+  occurrence: countSchema.min(1),
+});
+export type Asked = z.infer<typeof askedSchema>;
+
+/** All that a question's ID stands for. `inputs` is the digest of the step's inputs. */
+export const questionShape = { step: stepId, inputs: hashSchema, ...askedSchema.shape };
+
 export const intentSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('claim'),
@@ -48,7 +61,8 @@ export const intentSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('submit'),
     ...delivering,
-    status: z.enum(['completed', 'failed']),
+    status: z.enum(['completed', 'failed', 'needs_input']),
+    asks: askedSchema.optional(),
     memo: contentSchema,
     artifacts: z.array(artifactRefSchema).max(LIMITS.artifactsPerResult),
     /** JSON: cards, hypotheses and the like, which count once the result is accepted. */
@@ -78,6 +92,9 @@ export const intentSchema = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('approve'), approval: name }),
   z.object({ type: z.literal('deny'), approval: name, reason }),
+  z.object({ type: z.literal('question'), ...answering, asks: askedSchema }),
+  /** It repeats its question, so that it also stands on a branch of the log on which that has yet to be asked. */
+  z.object({ type: z.literal('answer'), ...questionShape, answer: questionText }),
   z.object({ type: z.literal('cancel'), reason }),
   z.object({ type: z.literal('retry'), ...answering }),
   z.object({ type: z.literal('skip'), ...answering }),

@@ -11,6 +11,11 @@ export const LIMITS = {
   nameChars: 200,
   goalChars: 100_000,
   reasonChars: 2_000,
+  /** A question for a person, or its answer. */
+  questionChars: 16_000,
+  choices: 50,
+  /** A signed retry of a step that has failed starts the count again. */
+  questionsPerStep: 50,
   capabilities: 100,
   trustedAgents: 1_000,
   /** Addresses in one heartbeat. */

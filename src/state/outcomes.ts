@@ -31,6 +31,8 @@ function* chainEnding(chain: ChainState, { status, reason, ended_at }: Outcome):
   }
   for (const [key, approval] of chain.approvals)
     if (approval.status === 'open') yield { table: 'approvals', key, value: { ...approval, status: 'withdrawn' } };
+  for (const [key, question] of chain.questions)
+    if (question.status === 'open') yield { table: 'questions', key, value: { ...question, status: 'withdrawn' } };
   for (const node of chain.graph.values()) {
     const step = chain.step(node);
     if (status === 'completed' && isDone(step.status) && !isSettled(step))

@@ -44,7 +44,7 @@ function detailOf(intent: Intent, doc: ChainDoc | undefined): string | undefined
     case 'claim':
       return joined(intent.standing ? 'standing' : undefined, intent.capabilities.join(', '));
     case 'submit':
-      return joined(intent.status, gistOf(intent.memo));
+      return joined(intent.status, intent.asks?.question ?? gistOf(intent.memo));
     case 'review':
       return joined(intent.decision, gistOf(intent.feedback));
     case 'signal':
@@ -62,6 +62,10 @@ function detailOf(intent: Intent, doc: ChainDoc | undefined): string | undefined
       );
     case 'ask':
       return joined(intent.action, gistOf(intent.details));
+    case 'question':
+      return intent.asks.question;
+    case 'answer':
+      return `${intent.answer} (to: ${intent.question})`;
     case 'approve':
       return doc?.approvals.get(intent.approval)?.action;
     case 'deny':

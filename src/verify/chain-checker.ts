@@ -10,6 +10,7 @@ import { final } from './checks/final.js';
 import { gated } from './checks/gated.js';
 import { independent } from './checks/independent.js';
 import { order } from './checks/order.js';
+import { questions } from './checks/questions.js';
 import { retries } from './checks/retries.js';
 import { skips } from './checks/skips.js';
 import { steering } from './checks/steering.js';
@@ -41,6 +42,7 @@ function checksOf(chain: Chain): Check[] {
     attempts(chain, works),
     independent(chain, works),
     gated(chain, inputs),
+    questions(chain, inputs),
     order(chain, works, inputs, settled),
     steering(chain),
     retries(chain),

@@ -11,6 +11,7 @@ export class ChainDoc extends TabledDoc {
   readonly attempts = this.table('attempts', RECORDS.attempts);
   readonly results = this.table('results', RECORDS.results);
   readonly approvals = this.table('approvals', RECORDS.approvals);
+  readonly questions = this.table('questions', RECORDS.questions);
   readonly decisions = this.table('decisions', RECORDS.decisions);
   readonly signals = this.table('signals', RECORDS.signals);
 

@@ -63,8 +63,10 @@ export const RECORDS = {
       'released',
       'handed_back',
       'withdrawn',
+      'needs_input',
     ]),
     detail: text.optional(),
+    has_asked: z.boolean().optional(),
   }),
   results: z.looseObject({
     act: text,
@@ -87,6 +89,19 @@ export const RECORDS = {
     status: z.enum(['open', 'approved', 'denied', 'withdrawn']),
     reason: text.optional(),
     decided_by: text.optional(),
+    act: text.optional(),
+  }),
+  questions: z.object({
+    step: text,
+    inputs: text,
+    question: text,
+    choices: z.array(text).optional(),
+    occurrence: countSchema,
+    status: z.enum(['open', 'answered', 'withdrawn']),
+    grant: countSchema.optional(),
+    asked_by: text.optional(),
+    answer: text.optional(),
+    answered_by: text.optional(),
     act: text.optional(),
   }),
   decisions: z.object({
@@ -131,6 +146,12 @@ export const isDone = (status: Status): boolean => status === 'completed' || sta
 export const isStuck = (status: Status): boolean => status === 'failed' || status === 'rejected';
 export const showsResult = (status: Status): boolean =>
   status === 'submitted' || status === 'reviewed' || status === 'completed';
+
+/** Whether an attempt costs a step of a budget. One that was handed back or that ended over a question does not. */
+export function isCharged(attempt: RecordOf<'attempts'> | undefined): boolean {
+  if (!attempt || attempt.outcome === 'handed_back') return false;
+  return !attempt.has_asked || !['needs_input', 'lost', 'superseded', 'released'].includes(attempt.outcome);
+}
 
 const SETBACKS: readonly (Outcome | undefined)[] = ['failed', 'timed_out', 'rejected', 'revision_requested', 'lost'];
 

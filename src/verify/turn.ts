@@ -57,7 +57,7 @@ export interface Grant {
   readonly latest: number;
 }
 
-export const HOLDER_ACTS = ['start', 'submit', 'review', 'release', 'ask'] as const;
+export const HOLDER_ACTS = ['start', 'submit', 'review', 'release', 'ask', 'question'] as const;
 
 /** It is given each commit of one chain in turn, and may remember the earlier ones. */
 export type Check = (turn: Turn) => void;

@@ -65,7 +65,7 @@ export class Works {
     for (const deed of turn.all('submit', 'review')) {
       const { intent } = deed;
       const step = plan.get(intent.step);
-      if (!step || (intent.type === 'submit' && intent.status === 'failed')) continue;
+      if (!step || (intent.type === 'submit' && intent.status !== 'completed')) continue;
       touched.add(step.id);
       if (intent.type === 'review' ? !step.isJudge : step.isReview) {
         turn.report(

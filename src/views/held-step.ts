@@ -2,7 +2,7 @@ import { shortDid } from '../identity/did.js';
 import { kindFieldsOf } from '../mission-kinds/index.js';
 import type { HeldStep } from '../operations/shapes.js';
 import { hashOfParts } from '../protocol/codec.js';
-import { timeoutOf } from '../rules/chain/attempts.js';
+import { hasWork, timeoutOf } from '../rules/chain/attempts.js';
 import { earlierOf } from '../rules/chain/chain-step.js';
 import { isJudge, type StepNode } from '../rules/chain/graph.js';
 import { FEEDBACK_KEPT, type ResultRecord, SETBACKS } from '../rules/chain/records.js';
@@ -34,8 +34,22 @@ function feedbackOf(blobs: Blobs, chain: ChainState, node: StepNode): string[] {
 /** The result that a reviewer last sent back, if the step is being revised. */
 export function revisedResultOf(chain: ChainState, node: StepNode): ResultRecord | undefined {
   if (!chain.step(node).coauthors) return undefined;
-  const [key] = [...chain.attemptsAt(node)].find(([, { outcome }]) => outcome === 'revision_requested') ?? [];
-  return key === undefined ? undefined : chain.results.get(key);
+  for (const [key, { outcome }] of chain.attemptsAt(node)) {
+    if (outcome === 'rejected') break;
+    if (outcome === 'revision_requested') return chain.results.get(key);
+  }
+  return undefined;
+}
+
+/** The work that an attempt goes on from: what came with the step's latest question, or else what was sent back. */
+export function previousResultOf(chain: ChainState, node: StepNode): ResultRecord | undefined {
+  if (!chain.step(node).coauthors) return undefined;
+  for (const [key, { outcome }] of chain.attemptsAt(node)) {
+    const result = chain.results.get(key);
+    if (outcome === 'needs_input' && result && hasWork(result)) return result;
+    if (outcome === 'rejected' || outcome === 'revision_requested') break;
+  }
+  return revisedResultOf(chain, node);
 }
 
 function groupsAround({ parent }: StepNode): string[] {
@@ -49,7 +63,7 @@ export function heldStepView({ id, ledger }: RoomState, { log, state: chain }: C
   const { blobs } = ledger;
   const { step_id, kind, description, action, role, edits, run, output, expands } = node.spec;
   const earlier = earlierOf(node.spec);
-  const previous = revisedResultOf(chain, node);
+  const previous = previousResultOf(chain, node);
   const step: HeldStep = {
     chain_id: chain.id,
     room_id: id,

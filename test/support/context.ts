@@ -6,6 +6,7 @@ export function workContext(given: Partial<WorkContext> = {}): WorkContext {
     signal: new AbortController().signal,
     log: () => {},
     requestApproval: () => Promise.reject(new Error('Nothing here is gated.')),
+    ask: () => Promise.reject(new Error('Nobody here answers.')),
     ...given,
   };
 }

@@ -8,8 +8,9 @@ import { attachmentsOfResult } from '../../protocol/intents.js';
 import type { Beat, GrantRef } from '../../protocol/messages.js';
 import { expire, grant, isLive, regain, timeOut, timeoutOf } from '../../rules/chain/attempts.js';
 import { Draft, type Moment } from '../../rules/chain/draft.js';
-import { askAtGates, openApprovalOf } from '../../rules/chain/gates.js';
+import { askAtGates } from '../../rules/chain/gates.js';
 import type { StepNode } from '../../rules/chain/graph.js';
+import { waitsForPerson } from '../../rules/chain/questions.js';
 import { type AttemptRecord, type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
 import { backoffLeftMs } from '../../rules/chain/retries.js';
 import type { ChainState } from '../../rules/chain/state.js';
@@ -177,7 +178,8 @@ export class ChainScheduler {
     const chain = doc.draft;
     for (const change of changes) {
       if (change.table === 'attempts') this.#followAttempt(chain, change.key, change.value);
-      if (change.table === 'approvals') this.#followApprovals(chain, chain.node(change.value.step));
+      if (change.table === 'approvals' || change.table === 'questions')
+        this.#followRequests(chain, chain.node(change.value.step));
     }
     this.#decisions.follow(doc, changes, wasFinished);
     if (chain.finished || chain.ready.size === 0) this.#withReadySteps.delete(doc.id);
@@ -210,19 +212,15 @@ export class ChainScheduler {
         leaseMs: chain.header.lease_ms,
         timeoutMs: timeoutOf(node),
       });
-      this.#followApprovals(chain, node);
+      this.#followRequests(chain, node);
       return;
     }
     this.#leases.close(chain.id, key);
     if (standing && (outcome === 'handed_back' || outcome === 'released')) this.#slots.handedBack(agent);
   }
 
-  #followApprovals(chain: ChainState, node: StepNode): void {
-    this.#leases.setAsking(
-      chain.id,
-      grantKey(node.id, chain.step(node).grant),
-      openApprovalOf(chain, node) !== undefined,
-    );
+  #followRequests(chain: ChainState, node: StepNode): void {
+    this.#leases.setAsking(chain.id, grantKey(node.id, chain.step(node).grant), waitsForPerson(chain, node));
   }
 
   #followReady(batch: Batch, doc: ChainDoc, ready: readonly StepNode[]): void {

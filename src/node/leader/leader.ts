@@ -41,7 +41,7 @@ const FULL_BATCH = 8;
 /** Decisions that one batch had no time for wait this long, so that frames and timers are served in between. */
 const YIELD_MS = 1;
 /** Acts that need no role of their signer's, because its claim was checked when the step was granted. */
-const RESTING_ON_A_GRANT = ['start', 'submit', 'review', 'release', 'ask', 'usage'];
+const RESTING_ON_A_GRANT = ['start', 'submit', 'review', 'release', 'ask', 'question', 'usage'];
 
 /** Slow work that the leader waits for. The loop has it done, and brings the outcome to `resume` or `reflected`. */
 export type LeaderTask =
@@ -323,7 +323,8 @@ export class Leader {
   /** The rules accept these any number of times. Only one that is about to be committed is charged, so a replay is free. */
   #mayRepeat(agent: Did, { id }: ChainDoc, intent: Intent): boolean {
     if (intent.type === 'claim' && intent.standing) return this.#standingClaims.take(agent + id);
-    const isRepeatable = intent.type === 'start' || intent.type === 'release' || intent.type === 'ask';
+    const isRepeatable =
+      intent.type === 'start' || intent.type === 'release' || intent.type === 'ask' || intent.type === 'question';
     return !isRepeatable || this.#actsOnOneStep.take(`${agent}${id} ${intent.step}`);
   }
 }

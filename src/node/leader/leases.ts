@@ -24,7 +24,7 @@ interface Lease extends LeaseTerms {
   timesOutAt: number;
   /** What is left of the timeout while it is stopped. */
   heldTimeMs?: number;
-  /** Whether it waits for approval. Unset if it never has. */
+  /** Whether it waits for approval or an answer. Unset if it never has. */
   isAsking?: boolean;
   /** It was approved, and its agent says that it waits for a slot. */
   isQueued?: boolean;
@@ -92,7 +92,7 @@ export class Leases {
     return true;
   }
 
-  /** An attempt that waits for approval takes up no slot. */
+  /** An attempt that waits for a person takes up no slot. */
   setAsking(chain: DocId, key: string, isAsking: boolean): void {
     const lease = this.#byChain.get(chain)?.get(key);
     if (!lease || isAsking === (lease.isAsking ?? false)) return;
@@ -101,7 +101,7 @@ export class Leases {
     this.#stopOrStartTimeout(lease);
   }
 
-  /** An attempt's timeout does not run while it waits for approval, for a slot after that, or for a folder. Its lease does. */
+  /** An attempt's timeout does not run while it waits for a person, for a slot after that, or for a folder. Its lease does. */
   #stopOrStartTimeout(lease: Lease): void {
     const isWaiting = Boolean(lease.isAsking || lease.isQueued);
     if (isWaiting === (lease.heldTimeMs !== undefined)) return;

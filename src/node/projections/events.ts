@@ -56,6 +56,10 @@ export function* chainEvents(
         action,
         status,
       };
+    } else if (change.table === 'questions') {
+      const { step: step_id, question, choices, status } = change.value;
+      const mission_id = cycleOf(chain.id)?.mission_id;
+      yield { type: 'question', ...place, mission_id, step_id, id: change.key, question, choices, status };
     }
   }
   if (hasMoved && chain.finished) yield { type: 'chain', ...ledger.summarise(doc) };

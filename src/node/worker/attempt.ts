@@ -2,11 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
 import { type Hash, safeParse } from '../../protocol/codec.js';
-import { intentSchema } from '../../protocol/intents.js';
+import { type IntentOf, intentSchema } from '../../protocol/intents.js';
 import type { GrantRef } from '../../protocol/messages.js';
 import { isLive } from '../../rules/chain/attempts.js';
 import { approvalIdOf, gateOf, type Request } from '../../rules/chain/gates.js';
 import type { StepNode } from '../../rules/chain/graph.js';
+import { questionIdOf } from '../../rules/chain/questions.js';
 import { type AttemptRecord, grantKey, type ResultRecord } from '../../rules/chain/records.js';
 import { keptAct } from '../../rules/flow/rerun.js';
 import { inputResults, inputsDigest } from '../../rules/flow/results.js';
@@ -80,6 +81,18 @@ export class RunningAttempt {
     if (act?.intent.type !== 'approve' || act.intent.approval !== id) return undefined;
     const isSound = inputResults(chain, chain.node(this.node.id)).every((result) => this.#isAsSigned(result));
     return isSound && this.self.standing.withSuccessors(this.authority.approvers).includes(act.by) ? act.by : undefined;
+  }
+
+  /** The answer that an approver signed, with the question as they saw it. It does not trust the leader either. */
+  signedAnswerTo({ log, state: chain }: ChainDoc, id: string): IntentOf<'answer'> | undefined {
+    const claimed = chain.questions.get(id)?.act;
+    const act = claimed === undefined ? undefined : this.ledger.logs.act(log, claimed);
+    const intent = safeParse(intentSchema, act?.intent).data;
+    if (!act || intent?.type !== 'answer' || questionIdOf(intent) !== id) return undefined;
+    const node = chain.node(this.node.id);
+    const isSound =
+      intent.inputs === inputsDigest(chain, node) && inputResults(chain, node).every((one) => this.#isAsSigned(one));
+    return isSound && this.self.standing.withSuccessors(this.authority.approvers).includes(act.by) ? intent : undefined;
   }
 
   #isAsSigned({ act: id, memo, artifacts, findings, output }: ResultRecord): boolean {

@@ -36,6 +36,7 @@ const WORTH_QUEUEING: readonly Intent['type'][] = [
   'release',
   'approve',
   'deny',
+  'answer',
   'signal',
   'run',
   'usage',

@@ -1,8 +1,9 @@
 /** An attempt from its grant to its result. */
+
 import { type Did, shortDid } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
 import type { Content } from '../../protocol/content.js';
-import type { Intent, IntentOf } from '../../protocol/intents.js';
+import type { Asked, Intent, IntentOf } from '../../protocol/intents.js';
 import { formatBytes } from '../../protocol/limits.js';
 import { inputsDigest } from '../flow/results.js';
 import { Refused } from '../refusal.js';
@@ -12,9 +13,10 @@ import { spendApprovals, withdrawRequests } from './gates.js';
 import { isJudge, isReview, type StepNode } from './graph.js';
 import { conflictOfInterest } from './independence.js';
 import { STEP_DEFAULTS } from './plan.js';
+import { askQuestion, withdrawQuestions } from './questions.js';
 import { type AttemptRecord, isUnderReview, type ResultRecord } from './records.js';
-import { failAttempt, loseAttempt, returnForRevision } from './retries.js';
-import type { ChainState } from './state.js';
+import { brief, failAttempt, loseAttempt, returnForRevision } from './retries.js';
+import { authorsOf, type ChainState } from './state.js';
 
 export type Grantee = Pick<AttemptRecord, 'agent' | 'boot' | 'claim' | 'standing'>;
 
@@ -88,6 +90,22 @@ function deliver(draft: Draft, node: StepNode, by: Did, result: ResultRecord): v
   draft.endAttempt(node, 'submitted');
   draft.updateStep(node, { status: 'submitted', agent: by });
   withdrawRequests(draft, draft.approvalIdsOf(node));
+  withdrawQuestions(draft, draft.chain.questionIdsOf(node));
+}
+
+/** Whether a result that came with a question holds work for the next attempt to go on from. */
+export const hasWork = ({ memo, artifacts }: ResultRecord): boolean => memo !== '' || artifacts.length > 0;
+
+/** Like a reported failure it keeps the round, so the step's approvals are not asked for again. */
+function endWithQuestion(draft: Draft, node: StepNode, by: Did, result: ResultRecord, asks: Asked | undefined): void {
+  if (!asks) throw new Refused('invalid_input', 'A result that needs input must have a question.');
+  askQuestion(draft, node, asks, by, true);
+  draft.setResult(node, result);
+  draft.endAttempt(node, 'needs_input', brief(asks.question));
+  withdrawRequests(draft, draft.approvalIdsOf(node));
+  draft.updateStep(node, { status: 'pending', agent: undefined });
+  if (isJudge(node) || !hasWork(result)) return;
+  draft.updateStep(node, { coauthors: [...new Set(authorsOf({ ...draft.step(node), agent: by }))] });
 }
 
 /** For completed work, or an approval. It is final at once, unless some review has yet to approve. */
@@ -105,6 +123,7 @@ export function submit(draft: Draft, node: StepNode, by: Did, act: Hash, intent:
   const { memo, artifacts, findings, output, steps, cost, tokens } = intent;
   const result = { act, memo, artifacts, findings, output, steps, cost, tokens };
   if (intent.status === 'completed') accept(draft, node, by, result);
+  else if (intent.status === 'needs_input') endWithQuestion(draft, node, by, result, intent.asks);
   else {
     deliver(draft, node, by, result);
     failAttempt(draft, node, 'failed', gistOf(memo, 'no reason was given'));

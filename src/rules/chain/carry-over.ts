@@ -1,4 +1,5 @@
 /** What becomes of a result that was accepted on the branch that lost a fork. */
+
 import type { IntentOf } from '../../protocol/intents.js';
 import { inputsDigest } from '../flow/results.js';
 import { orRefusal } from '../refusal.js';
@@ -8,6 +9,7 @@ import { Draft, type Moment } from './draft.js';
 import { withdraw } from './endings.js';
 import { isRequestToRetry, withdrawRequests } from './gates.js';
 import { conflictOfInterest } from './independence.js';
+import { questionIdOf, questionOf } from './questions.js';
 import { type ChainChange, grantKey, isHeld, withCitations } from './records.js';
 import { brief } from './retries.js';
 import type { ChainState } from './state.js';
@@ -33,6 +35,13 @@ export function carryOver(
   if (intent.type === 'submit' && inputsDigest(chain, node) !== inputsDigest(lost, lost.node(node.id)))
     return undefined;
   if (conflictOfInterest(chain, node, by)) return undefined;
+  // This branch has asked the same, and may be further on.
+  if (
+    intent.type === 'submit' &&
+    intent.asks &&
+    chain.questions.has(questionIdOf(questionOf(chain, node, intent.asks)))
+  )
+    return undefined;
 
   const draft = new Draft(chain, moment);
   const attempt = chain.attempts.get(grantKey(node.id, intent.grant));

@@ -1,4 +1,5 @@
 /** The leader's answer to an act on a chain. */
+
 import { type Did, shortDid } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
 import type { Intent, IntentOf } from '../../protocol/intents.js';
@@ -10,6 +11,7 @@ import { Draft, type Moment } from './draft.js';
 import { endChain, skip } from './endings.js';
 import { ask, isRequestToRetry, objectionToAnswer, requestOf } from './gates.js';
 import type { StepNode } from './graph.js';
+import { askQuestion, awaitedQuestionOf, keepAnswer, objectionToReply } from './questions.js';
 import { type ApprovalRecord, type ChainChange, grantKey, isStuck } from './records.js';
 import { revive, startAfresh } from './retries.js';
 import type { ChainState } from './state.js';
@@ -20,7 +22,7 @@ export interface Proposal<I extends Intent = Intent> {
   readonly intent: I;
 }
 
-type HolderIntent = IntentOf<'start' | 'submit' | 'review' | 'release' | 'ask'>;
+type HolderIntent = IntentOf<'start' | 'submit' | 'review' | 'release' | 'ask' | 'question'>;
 type OwnerIntent = IntentOf<'cancel' | 'retry' | 'skip'>;
 
 function stepNamed(chain: ChainState, id: string): StepNode {
@@ -81,10 +83,12 @@ function decideForHolder(draft: Draft, { id, by, intent }: Proposal<HolderIntent
       break;
     case 'start':
     case 'ask':
+    case 'question':
       if (isLost) regain(draft, node, by);
       draft.updateStep(node, { status: 'executing' });
       if (intent.type === 'ask')
         ask(draft, node, requestOf(chain, node, intent.action, intent.details, intent.occurrence), by);
+      if (intent.type === 'question') askQuestion(draft, node, intent.asks, by, false);
       break;
   }
   return { changes: draft.changes() };
@@ -129,6 +133,10 @@ function decideForOwner(draft: Draft, { by, intent }: Proposal<OwnerIntent>): vo
 
   const node = stepNamed(chain, intent.step);
   const { status, grant, reason } = chain.step(node);
+  if (intent.type === 'skip' && grant === intent.grant && awaitedQuestionOf(chain, node)) {
+    skip(draft, node, `skipped by ${shortDid(by)}, with its question unanswered`, false);
+    return;
+  }
   if (!isStuck(status) || grant !== intent.grant) {
     throw new Refused(
       'invalid_state',
@@ -154,6 +162,12 @@ export function decide(chain: ChainState, proposal: Proposal, swarm: Swarm, mome
       case 'deny':
         decideApproval(draft, { ...proposal, intent }, swarm);
         return { changes: draft.changes() };
+      case 'answer': {
+        const objection = objectionToReply(chain, swarm.holdersOf(chain.charter.approvers), proposal.by, intent);
+        if (objection) throw objection;
+        keepAnswer(draft, proposal.by, proposal.id, intent);
+        return { changes: draft.changes() };
+      }
       case 'cancel':
       case 'retry':
       case 'skip':
@@ -169,6 +183,7 @@ export function decide(chain: ChainState, proposal: Proposal, swarm: Swarm, mome
       case 'review':
       case 'release':
       case 'ask':
+      case 'question':
         return decideForHolder(draft, { ...proposal, intent });
       default:
         throw new Refused('invalid_input', `A ${intent.type} is for a mission, and ${chain.id} is a chain.`);

@@ -10,6 +10,7 @@ import {
   grantKey,
   hasEnded,
   isSettled,
+  type QuestionRecord,
   type ResultRecord,
   type StepRecord,
 } from './records.js';
@@ -36,6 +37,7 @@ export class Draft {
   readonly #attempts = new Map<string, AttemptRecord>();
   readonly #approvals = new Map<string, ApprovalRecord>();
   readonly #draftedApprovalIds = new Map<string, string[]>();
+  readonly #questions = new Map<string, QuestionRecord>();
   readonly #results: ChainChange[] = [];
   readonly #decisions: ChainChange[] = [];
   progress: ChainProgress;
@@ -104,12 +106,21 @@ export class Draft {
     this.#approvals.set(id, approval);
   }
 
+  question(id: string): QuestionRecord | undefined {
+    return this.#questions.get(id) ?? this.chain.questions.get(id);
+  }
+
+  setQuestion(id: string, question: QuestionRecord): void {
+    this.#questions.set(id, question);
+  }
+
   /** Everything drafted, and the chain's completion if that follows. */
   changes(): ChainChange[] {
     const changes = [...this.#decisions, ...this.#results];
     let done = this.chain.doneCount;
     for (const [key, value] of this.#attempts) changes.push({ table: 'attempts', key, value });
     for (const [key, value] of this.#approvals) changes.push({ table: 'approvals', key, value });
+    for (const [key, value] of this.#questions) changes.push({ table: 'questions', key, value });
     for (const [node, value] of this.#steps) {
       changes.push({ table: 'steps', key: node.id, value });
       done += Number(isSettled(value)) - Number(isSettled(this.chain.step(node)));

@@ -1,7 +1,9 @@
 /** The ways in which work stops being needed: withdrawn, completed, skipped, or ended with its chain. */
+
 import type { Draft } from './draft.js';
 import { spendApprovals, withdrawRequests } from './gates.js';
 import { isJudge, type StepNode } from './graph.js';
+import { withdrawQuestions } from './questions.js';
 import { type AttemptOutcome, isDone, isStuck, isUnderReview, parseGrantKey } from './records.js';
 
 /** Attempts that could still come to count. */
@@ -16,6 +18,7 @@ export function withdraw(draft: Draft, node: StepNode, why: string): void {
     spendApprovals(draft, node);
   }
   withdrawRequests(draft, draft.approvalIdsOf(node));
+  withdrawQuestions(draft, draft.chain.questionIdsOf(node));
   // Written even if it was pending, so that a step which is still ready is asked about at its gate again.
   draft.updateStep(node, { status: 'pending', agent: undefined });
 }
@@ -93,5 +96,6 @@ export function endChain(draft: Draft, status: 'failed' | 'cancelled', reason: s
     );
   }
   withdrawRequests(draft, draft.chain.openApprovals);
+  withdrawQuestions(draft, draft.chain.openQuestions);
   draft.progress = { status, reason, ended_at: draft.moment.now };
 }

@@ -8,7 +8,7 @@ import { didSchema } from '../../identity/did.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { gatesSchema, timeSchema } from '../../protocol/commit.js';
 import { artifactRefSchema, contentSchema, valueContentSchema } from '../../protocol/content.js';
-import { capabilitiesSchema, DECISIONS, usageShape } from '../../protocol/intents.js';
+import { capabilitiesSchema, DECISIONS, questionShape, usageShape } from '../../protocol/intents.js';
 import type { ChangeOf } from '../tables.js';
 import { ON_MAX_RETRIES } from './plan.js';
 
@@ -45,6 +45,8 @@ export const ATTEMPT_OUTCOMES = [
   'handed_back',
   /** Ended by the leader through no fault of the agent's: the chain ended, or the work under review changed. */
   'withdrawn',
+  /** It ended with a question, and the step runs again once that is answered. */
+  'needs_input',
 ] as const;
 
 /** The outcomes of which a step's later attempts are told, as feedback. */
@@ -59,6 +61,8 @@ export const SETBACKS: readonly string[] = [
 export const FEEDBACK_KEPT = 10;
 
 export const APPROVAL_STATUSES = ['open', 'approved', 'denied', 'withdrawn'] as const;
+
+export const QUESTION_STATUSES = ['open', 'answered', 'withdrawn'] as const;
 
 const header = z.object({
   goal: z.string(),
@@ -104,6 +108,7 @@ const step = z.object({
   failures: countSchema.optional(),
   revisions: countSchema.optional(),
   losses: countSchema.optional(),
+  questions: countSchema.optional(),
   /** Approvals are good for one round. A new one starts when an approved action may have been carried out. */
   round: countSchema.optional(),
   /** By the leader's wall clock. */
@@ -125,6 +130,8 @@ const attempt = z.object({
   detail: z.string().optional(),
   /** The key of the review's result that sent this attempt back. */
   judged_by: z.string().optional(),
+  /** It has waited for the answer to a question. */
+  has_asked: z.boolean().optional(),
 });
 
 /** What one attempt delivered, copied from its act and never rewritten. A review's memo is its feedback. */
@@ -156,6 +163,20 @@ const approval = z.object({
   /** Why it is asked again, or why it was denied. */
   reason: z.string().optional(),
   decided_by: didSchema.optional(),
+  act: hashSchema.optional(),
+});
+
+const question = z.object({
+  ...questionShape,
+  status: z.enum(QUESTION_STATUSES),
+  /** The latest to ask it. Both are unset if it was asked only on a branch that lost a fork. */
+  grant: countSchema.optional(),
+  asked_by: didSchema.optional(),
+  asked_at: timeSchema,
+  /** Orders the questions of one step, which a doc does not. */
+  number: countSchema,
+  answer: z.string().optional(),
+  answered_by: didSchema.optional(),
   act: hashSchema.optional(),
 });
 
@@ -212,6 +233,8 @@ export const CHAIN_TABLES = {
   results: result,
   /** By approval ID. */
   approvals: approval,
+  /** By question ID. */
+  questions: question,
   /** By act ID. */
   superseded,
   /** Both by their number in the order of writing, from 1. */
@@ -227,6 +250,7 @@ export type StepRecord = z.infer<typeof step>;
 export type AttemptRecord = z.infer<typeof attempt>;
 export type ResultRecord = z.infer<typeof result>;
 export type ApprovalRecord = z.infer<typeof approval>;
+export type QuestionRecord = z.infer<typeof question>;
 export type SupersededRecord = z.infer<typeof superseded>;
 export type DecisionRecord = z.infer<typeof decision>;
 export type SignalRecord = z.infer<typeof signal>;
@@ -254,6 +278,10 @@ export function withCitations(changes: readonly ChainChange[], citations: Result
 /** A status that a later release added counts as an ending only if it comes with the time of one. */
 export const hasEnded = ({ status, ended_at }: Pick<ChainProgress, 'status' | 'ended_at'>): boolean =>
   status !== 'open' && status !== 'running' && (ended_at !== undefined || CHAIN_STATUSES.includes(status));
+const INTERRUPTIONS: readonly AttemptOutcome[] = ['needs_input', 'lost', 'superseded', 'released'];
+/** An attempt that ended over the wait for an answer costs no step of a budget. */
+export const isFree = (attempt: AttemptRecord | undefined): boolean =>
+  attempt?.has_asked === true && INTERRUPTIONS.includes(attempt.outcome);
 export const isHeld = (status: StepStatus): boolean => status === 'claimed' || status === 'executing';
 export const isUnderReview = (status: StepStatus): boolean => status === 'submitted' || status === 'reviewed';
 export const isDone = (status: StepStatus): boolean => status === 'completed' || status === 'skipped';

@@ -1,4 +1,5 @@
 /** What follows an attempt that did not stand. Failures, revisions and lost leases each have a limit of their own. */
+
 import { counted } from '../../protocol/counted.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { forbidsRetry } from './chain-step.js';
@@ -7,6 +8,7 @@ import { endChain, skip } from './endings.js';
 import { askToRetry, openApprovalOf, spendApprovals, withdrawRequests } from './gates.js';
 import type { StepNode } from './graph.js';
 import { STEP_DEFAULTS } from './plan.js';
+import { withdrawQuestions } from './questions.js';
 import { isStuck } from './records.js';
 import { authorsOf } from './state.js';
 
@@ -46,6 +48,7 @@ export function failChainOver(draft: Draft, node: StepNode): void {
 
 export function giveUp(draft: Draft, node: StepNode, status: 'failed' | 'rejected', reason: string): void {
   withdrawRequests(draft, draft.approvalIdsOf(node));
+  withdrawQuestions(draft, draft.chain.questionIdsOf(node));
   draft.updateStep(node, { status, reason });
   const policy = draft.chain.header.on_max_retries;
   if (policy === 'abort') failChainOver(draft, node);
@@ -91,8 +94,9 @@ export function returnForRevision(draft: Draft, node: StepNode, feedback: string
 
 /** There is no backoff: the step is not known to be at fault, and has waited out a lease already. */
 export function loseAttempt(draft: Draft, node: StepNode, why: string): void {
-  // A handler that was only waiting for approval has not shown the step to be dangerous, and may wait for days.
-  const losses = (draft.step(node).losses ?? 0) + (openApprovalOf(draft.chain, node) ? 0 : 1);
+  // A handler that was only waiting for a person has not shown the step to be dangerous, and may wait for days.
+  const wasWaiting = openApprovalOf(draft.chain, node) || draft.attempt(draft.latestKey(node))?.has_asked;
+  const losses = (draft.step(node).losses ?? 0) + (wasWaiting ? 0 : 1);
   draft.endAttempt(node, 'lost', why);
   spendApprovals(draft, node);
   withdrawRequests(draft, draft.approvalIdsOf(node));
@@ -114,6 +118,7 @@ export function startAfresh(draft: Draft, node: StepNode): void {
     failures: 0,
     revisions: 0,
     losses: 0,
+    questions: undefined,
   });
 }
 

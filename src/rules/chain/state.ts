@@ -14,9 +14,11 @@ import {
   type ChainProgress,
   grantKey,
   hasEnded,
+  isFree,
   isSettled,
   isUnderReview,
   parseGrantKey,
+  type QuestionRecord,
   type ResultRecord,
   type StandingClaim,
   type StepRecord,
@@ -58,6 +60,7 @@ export class ChainState extends StepTable implements Meter {
   readonly attempts = new Map<string, AttemptRecord>();
   readonly results = new Map<string, ResultRecord>();
   readonly approvals = new Map<string, ApprovalRecord>();
+  readonly questions = new Map<string, QuestionRecord>();
   /** By step ID, and then by act ID. */
   readonly superseded = new Map<string, Map<string, SupersededRecord>>();
 
@@ -70,7 +73,10 @@ export class ChainState extends StepTable implements Meter {
   /** The keys of running attempts. */
   readonly running = new Set<string>();
   readonly openApprovals = new Set<string>();
+  readonly openQuestions = new Set<string>();
   doneCount = 0;
+  /** The attempts that `spent.steps` leaves out. */
+  freeAttempts = 0;
   /** Whether any result has ever come with cards, hypotheses or the like. */
   hasHadFindings = false;
   /** By every attempt, whether or not it stood. `cost` and `tokens` are unset until one is reported. */
@@ -86,6 +92,7 @@ export class ChainState extends StepTable implements Meter {
   /** By step: the reviews that wait for it on behalf of a skipped subject. */
   readonly #heldUp = new Map<StepNode, Set<StepNode>>();
   readonly #approvalIds = new Map<StepNode, Set<string>>();
+  readonly #questionIds = new Map<StepNode, Set<string>>();
   /** For each review, how many of its subjects each agent has a hand in. */
   readonly #authorship = new Map<StepNode, Map<Did, number>>();
 
@@ -188,6 +195,10 @@ export class ChainState extends StepTable implements Meter {
     return this.#approvalIds.get(node) ?? [];
   }
 
+  questionIdsOf(node: StepNode): Iterable<string> {
+    return this.#questionIds.get(node) ?? [];
+  }
+
   isAuthorUnder(review: StepNode, agent: Did): boolean {
     return (this.#authorship.get(review)?.get(agent) ?? 0) > 0;
   }
@@ -217,9 +228,7 @@ export class ChainState extends StepTable implements Meter {
           this.#setStep(this.node(change.key), change.value, touched);
           break;
         case 'attempts':
-          this.node(parseGrantKey(change.key).step);
-          this.attempts.set(change.key, change.value);
-          this.running[change.value.outcome === 'running' ? 'add' : 'delete'](change.key);
+          this.#setAttempt(change.key, change.value);
           break;
         case 'results':
           if (!this.results.has(change.key)) addUsage(this, change.value);
@@ -233,6 +242,11 @@ export class ChainState extends StepTable implements Meter {
           entryOf(this.#approvalIds, this.node(change.value.step), () => new Set()).add(change.key);
           this.approvals.set(change.key, change.value);
           this.openApprovals[change.value.status === 'open' ? 'add' : 'delete'](change.key);
+          break;
+        case 'questions':
+          entryOf(this.#questionIds, this.node(change.value.step), () => new Set()).add(change.key);
+          this.questions.set(change.key, change.value);
+          this.openQuestions[change.value.status === 'open' ? 'add' : 'delete'](change.key);
           break;
       }
     }
@@ -254,6 +268,15 @@ export class ChainState extends StepTable implements Meter {
           entryOf(this.#listeners, node.spec.wait_for as string, () => []).push(node);
       }
     }
+  }
+
+  #setAttempt(key: string, next: AttemptRecord): void {
+    this.node(parseGrantKey(key).step);
+    const freed = Number(isFree(next)) - Number(isFree(this.attempts.get(key)));
+    this.freeAttempts += freed;
+    this.spent.steps -= freed;
+    this.attempts.set(key, next);
+    this.running[next.outcome === 'running' ? 'add' : 'delete'](key);
   }
 
   #setStep(node: StepNode, next: StepRecord, touched: Set<StepNode>): void {

@@ -1,4 +1,5 @@
 /** Why a step is not moving. Each node works this out for itself, since it depends on who is in reach. */
+
 import { formatDuration } from '../../duration.js';
 import { type Did, shortDid } from '../../identity/did.js';
 import { healthierThan, reviserOf, type Swarm } from '../swarm/assignment.js';
@@ -9,8 +10,9 @@ import { isFailingAt } from '../swarm/failing.js';
 import { mustUpgrade } from '../swarm/features.js';
 import { missingApproval, NO_APPROVER, openApprovalOf } from './gates.js';
 import { isJudge, type StepNode } from './graph.js';
+import { awaitedQuestionOf } from './questions.js';
 import { isDone, isHeld, isSettled, isStuck, isUnderReview } from './records.js';
-import { backoffLeftMs } from './retries.js';
+import { backoffLeftMs, brief } from './retries.js';
 import type { ChainState } from './state.js';
 
 const NAMES_SHOWN = 3;
@@ -20,6 +22,7 @@ export interface Waiting {
     | 'dependencies'
     | 'review'
     | 'approval'
+    | 'question'
     | 'deciding'
     | 'signal'
     | 'sleep'
@@ -79,9 +82,17 @@ function forApproval(chain: ChainState, id: string, swarm: Swarm): Waiting {
   return { reason: 'approval', detail: `The action ${action} needs approval: society-node approve ${id}` };
 }
 
+function forAnswer(chain: ChainState, id: string, swarm: Swarm): Waiting {
+  const question = brief(chain.questions.get(id)?.question ?? '').replace(/\s+/g, ' ');
+  const hasApprover = swarm.holdersOf(chain.charter.approvers).length > 0;
+  const remedy = hasApprover ? `To answer: society-node answer ${id} TEXT` : NO_APPROVER;
+  return { reason: 'question', detail: `It asks: "${question}" ${remedy}` };
+}
+
 function forAgent(chain: ChainState, node: StepNode, swarm: Swarm, now: number): Waiting {
   const reviser = reviserOf(chain, node, swarm);
-  if (reviser) return { reason: 'no_free_agent', detail: `Waits for its author, ${shortDid(reviser)}, to revise it.` };
+  const task = chain.lastAttempt(node)?.outcome === 'needs_input' ? 'go on with the answer' : 'revise it';
+  if (reviser) return { reason: 'no_free_agent', detail: `Waits for its author, ${shortDid(reviser)}, to ${task}.` };
 
   const working = swarm.members.filter(({ takesSteps }) => takesSteps);
   const eligible = working.filter((agent) => !objectionTo(chain, node, agent, swarm));
@@ -174,6 +185,8 @@ export function waitingOf(
 
   const approval = isHeld(step.status) ? openApprovalOf(chain, node) : missingApproval(chain, node);
   if (approval) return forApproval(chain, approval, swarm);
+  const question = awaitedQuestionOf(chain, node);
+  if (question) return forAnswer(chain, question, swarm);
   if (isHeld(step.status)) return undefined;
   if (hold) return hold;
 

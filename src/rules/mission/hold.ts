@@ -1,5 +1,5 @@
 import { shortDid } from '../../identity/did.js';
-import { openApprovalOf } from '../chain/gates.js';
+import { waitsForPerson } from '../chain/questions.js';
 import { parseGrantKey } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
 import { explain, limitedMeasures, overrunsOf } from './budget.js';
@@ -11,9 +11,9 @@ export interface Hold {
   readonly detail: string;
 }
 
-/** Whether some running attempt is working, and not just waiting for approval. */
+/** Whether some running attempt is working, and not just waiting for a person. */
 export function hasActiveAttempt(chain: ChainState): boolean {
-  for (const key of chain.running) if (!openApprovalOf(chain, chain.node(parseGrantKey(key).step))) return true;
+  for (const key of chain.running) if (!waitsForPerson(chain, chain.node(parseGrantKey(key).step))) return true;
   return false;
 }
 

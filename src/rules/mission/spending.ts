@@ -21,7 +21,7 @@ export function spentBy({ course, late }: MissionState, chain: ChainState | unde
 function tallyOfCycles({ tallies }: Course, chain: ChainState | undefined, measure: Measure): Tally {
   const before = tallies?.[measure] ?? NO_ATTEMPTS;
   if (!chain) return before;
-  const ended = chain.spent.steps - chain.running.size;
+  const ended = chain.spent.steps + chain.freeAttempts - chain.running.size;
   return {
     sum: before.sum + (chain.spent[measure] ?? 0),
     reported: before.reported + chain.reports[measure],

@@ -1,8 +1,10 @@
 /** Who gets a step. */
+
 import { type Did, shortDid } from '../../identity/did.js';
 import type { Moment } from '../chain/draft.js';
 import { missingApproval } from '../chain/gates.js';
 import type { StepNode } from '../chain/graph.js';
+import { missingAnswer } from '../chain/questions.js';
 import { backoffLeftMs } from '../chain/retries.js';
 import type { ChainState } from '../chain/state.js';
 import { Refused } from '../refusal.js';
@@ -55,15 +57,19 @@ export interface Candidate extends Applicant {
   readonly load: number;
 }
 
-/** A ready step can still be held up by its backoff or its gate. */
+/** A ready step can still be held up by its backoff, its gate or its question. */
 export function isGrantable(chain: ChainState, node: StepNode, now: number): boolean {
-  return backoffLeftMs(node, chain.step(node).not_before, now) === 0 && !missingApproval(chain, node);
+  return (
+    backoffLeftMs(node, chain.step(node).not_before, now) === 0 &&
+    !missingApproval(chain, node) &&
+    !missingAnswer(chain, node)
+  );
 }
 
-/** A revision is kept for its author, for as long as the author is there to take it. */
+/** A revision or an answer is kept for its author, for as long as the author is there to take it. */
 export function reviserOf(chain: ChainState, node: StepNode, swarm: Swarm): Did | undefined {
   const last = chain.lastAttempt(node);
-  if (last?.outcome !== 'revision_requested') return undefined;
+  if (last?.outcome !== 'revision_requested' && last?.outcome !== 'needs_input') return undefined;
   const author = swarm.members.find(({ did, takesSteps }) => did === last.agent && takesSteps);
   return author && !objectionTo(chain, node, author, swarm) ? author.did : undefined;
 }
@@ -223,9 +229,14 @@ function requireClaimable(chain: ChainState, node: StepNode, agent: Applicant, s
   }
   const objection = objectionTo(chain, node, agent, swarm);
   if (objection) throw new Refused('not_eligible', `${name} ${objection}.`);
+  const question = missingAnswer(chain, node);
+  if (question) throw new Refused('not_ready', `${name} waits for an answer: ${question}.`);
   const reviser = reviserOf(chain, node, swarm);
   if (reviser && reviser !== agent.did) {
-    throw new Refused('not_eligible', `${name} has gone back to its author, ${shortDid(reviser)}, for revision.`);
+    throw new Refused(
+      'not_eligible',
+      `${name} has gone back to its author, ${shortDid(reviser)}, for revision or with an answer.`,
+    );
   }
   const [unmet] = chain.unmetNeeds(node);
   if (unmet) throw new Refused('not_ready', `${name} waits for "${unmet.id}".`);

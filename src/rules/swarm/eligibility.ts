@@ -41,12 +41,14 @@ export function objectionTo(
   chain: ChainState,
   node: StepNode,
   agent: Applicant,
-  reputations: Reputations,
+  reputations: Reputations & { readonly members?: readonly { did: Did; features?: readonly string[] }[] },
 ): string | undefined {
   const { run = '' } = node.spec;
   if (lacksCommand(node.spec, agent.capabilities))
     return `runs the command "${run}", and goes only to a node that was started with ${commandFlagFor(run)}`;
   const missing = missingCapabilities(node, agent.capabilities);
   if (missing.length > 0) return `needs the capability ${missing.join(', ')}`;
+  const member = chain.step(node).questions ? reputations.members?.find(({ did }) => did === agent.did) : undefined;
+  if (member && !member.features?.includes('questions')) return 'has asked a question, which needs a newer release';
   return lacksReputation(chain, node, agent.did, reputations) ?? conflictOfInterest(chain, node, agent.did);
 }

@@ -47,7 +47,7 @@ function checkResults({ doc }: Chain, turn: Turn): void {
 function dictatedOutcomes(turn: Turn): Map<string, Outcome> {
   const outcomes = new Map<string, Outcome>();
   for (const { intent } of turn.all('submit', 'review')) {
-    if (intent.type === 'submit' && intent.status === 'failed') outcomes.set(keyOf(intent), 'failed');
+    if (intent.type === 'submit' && intent.status !== 'completed') outcomes.set(keyOf(intent), intent.status);
     if (intent.type === 'review' && intent.decision !== 'approve') outcomes.set(keyOf(intent), 'accepted');
   }
   return outcomes;
@@ -96,7 +96,7 @@ export function attempts(chain: Chain, works: Works): Check {
   return (turn) => {
     checkResults(chain, turn);
     checkEffects(chain, turn);
-    for (const { intent } of turn.all('start', 'ask')) started.add(keyOf(intent));
+    for (const { intent } of turn.all('start', 'ask', 'question')) started.add(keyOf(intent));
     const causes = new Map(turn.all('release').map(({ intent }) => [keyOf(intent), intent.cause]));
     const late = new Set(lateResultsOf(chain, turn));
     const dictated = dictatedOutcomes(turn);

@@ -85,10 +85,11 @@ export function gated(chain: Chain, inputs: Inputs): Check {
   const roundUsed = new Map<string, number>();
   const spentUpTo = new Map<string, number>();
 
-  /** Only the holder's own word that it failed, or never began, shows that the action did not happen. */
+  /** Only the holder's own word that it failed, stopped to ask or never began shows that the action did not happen. */
   const spendIfActedOn = (step: string, key: string, outcome: RecordOf<'attempts'>['outcome'] | undefined): void => {
     const round = roundUsed.get(key);
-    if (round !== undefined && outcome !== 'failed' && outcome !== 'handed_back') spentUpTo.set(step, round);
+    if (round !== undefined && outcome !== 'failed' && outcome !== 'needs_input' && outcome !== 'handed_back')
+      spentUpTo.set(step, round);
   };
 
   const checkGrant = (turn: Turn, { step, number, key, earliest, latest }: Grant, action: string): void => {

@@ -1,6 +1,6 @@
 /** Attributable: only the leader or an approver cancels, retries, skips or signals, and each of those is signed. */
 import { shortDid } from '../../identity/did.js';
-import { isStuck, ONLY } from '../records.js';
+import { isStuck, keyOf, ONLY } from '../records.js';
 import type { Chain, Check, Turn } from '../turn.js';
 import { wasTriedAgain } from './retries.js';
 import { hasFailed } from './skips.js';
@@ -29,6 +29,11 @@ function checkCancel({ doc, isCalledOff }: Chain, turn: Turn): void {
   }
 }
 
+function hasStopped(chain: Chain, step: string): boolean {
+  const { doc } = chain;
+  return hasFailed(chain, step) || doc.attempts.get(keyOf({ step, grant: doc.step(step).grant }))?.has_asked === true;
+}
+
 function checkEffects(chain: Chain, turn: Turn): void {
   for (const { by, intent } of turn.all('retry', 'skip')) {
     const { status, grant } = chain.doc.step(intent.step);
@@ -36,7 +41,7 @@ function checkEffects(chain: Chain, turn: Turn): void {
       intent.type === 'skip' ? status === 'skipped' : !isStuck(status) || wasTriedAgain(chain, turn, intent.step);
     if (!tookEffect) {
       turn.report('Attributable', `a ${intent.type} by ${shortDid(by)} was left without its effect`, intent.step);
-    } else if (intent.type === 'skip' && (grant !== intent.grant || !hasFailed(chain, intent.step))) {
+    } else if (intent.type === 'skip' && (grant !== intent.grant || !hasStopped(chain, intent.step))) {
       turn.report(
         'Attributable',
         `the skip by ${shortDid(by)} names no failure at which the step had stopped`,

@@ -1,9 +1,11 @@
 /** Gated: a mission goes past its budget of steps only on an approver's signature. */
+
 import { shortDid } from '../../identity/did.js';
 import { hashOfParts } from '../../protocol/codec.js';
 import { idOf } from '../../protocol/ids.js';
 import type { ChainDoc } from '../doc.js';
 import { quote } from '../problems.js';
+import { isCharged } from '../records.js';
 import type { MissionTurn } from './turn.js';
 
 export class Budget {
@@ -45,11 +47,10 @@ export class Budget {
     this.#checkAnswers(turn);
   }
 
-  /** `chain` is a cycle's doc, just after the commit. A grant that was handed back is free. */
+  /** `chain` is a cycle's doc, just after the commit. */
   checkSpending({ header, report }: MissionTurn, chain: ChainDoc, hasGranted: boolean): void {
     for (const { before, after } of chain.attempts.changes.values()) {
-      this.#stepsSinceRenewal +=
-        Number(after.outcome !== 'handed_back') - Number(!!before && before.outcome !== 'handed_back');
+      this.#stepsSinceRenewal += Number(isCharged(after)) - Number(isCharged(before));
     }
     const maxSteps = header.budget?.maxSteps ?? Number.POSITIVE_INFINITY;
     if (hasGranted && this.#stepsSinceRenewal > maxSteps) {

@@ -1,3 +1,4 @@
+import { awaitedQuestionOf } from '../../../rules/chain/questions.js';
 import { SocietyError } from '../../../errors.js';
 import type { CallOptions } from '../../../operations/engine.js';
 import type { Chain, ChainSummary } from '../../../operations/shapes.js';
@@ -68,7 +69,7 @@ async function steerStuckStep(
   type: 'retry' | 'skip',
   { step_id, chain_id, maxMemoBytes }: InputOf<'retryStep'>,
 ): Promise<Chain> {
-  const isStuckIn = ({ doc: { state } }: Place): boolean => isStuck(state.step(state.node(step_id)).status);
+  const isStuckIn = ({ doc: { state } }: Place): boolean => isStuck(state.step(state.node(step_id)).status) || (type === 'skip' && awaitedQuestionOf(state, state.node(step_id)) !== undefined);
   const search = async (): Promise<Place | undefined> => {
     const failed = (await listChains(node, { status: 'failed' })).flatMap((one) => findChain(node, one.chain_id) ?? []);
     return onlyChainWith(step_id, [...unfinishedChains(node), ...failed], isStuckIn);

@@ -8,6 +8,7 @@ import { leadershipCalls } from './leadership.js';
 import { memberCalls } from './members.js';
 import { missionCalls } from './missions.js';
 import { pruningCalls } from './pruning.js';
+import { questionCalls } from './questions.js';
 import { recoveryCalls } from './recovery.js';
 import { roomCalls } from './rooms.js';
 import { stepCalls } from './steps.js';
@@ -28,6 +29,7 @@ export const CALLS: Calls = {
   ...memberCalls,
   ...missionCalls,
   ...pruningCalls,
+  ...questionCalls,
   ...recoveryCalls,
   ...roomCalls,
   ...stepCalls,

@@ -8,11 +8,14 @@ import {
   showsChange,
   withoutBinarySecrets,
 } from '../../../operations/diffs.js';
+import { parseInput } from '../../../operations/parse.js';
+import { askSchema } from '../../../operations/questions.js';
 import type { Receipt, resultSchema, verdictSchema } from '../../../operations/shapes.js';
 import { blobRefOf } from '../../../protocol/content.js';
 import { cycleOf } from '../../../protocol/ids.js';
-import type { Intent, IntentOf, Usage } from '../../../protocol/intents.js';
+import type { Asked, Intent, IntentOf, Usage } from '../../../protocol/intents.js';
 import { isJudge, isReview, type StepNode } from '../../../rules/chain/graph.js';
+import { questionIdOf, questionOf } from '../../../rules/chain/questions.js';
 import { checkAddedSteps, requireFittingOutput } from '../../../rules/flow/result-fit.js';
 import type { Secrets } from '../../../secrets/secrets.js';
 import { requireWithinLimit } from '../../../state/blobs.js';
@@ -59,7 +62,8 @@ export class AttemptHandle {
   }
 
   /** Secrets are masked. Throws, before anything is stored, if the result is too large or lacks what its step needs. */
-  resultIntent(given: Result): IntentOf<'submit'> {
+  resultIntent({ question, choices, ...given }: Result): IntentOf<'submit'> {
+    const asks = this.#asksOf({ status: given.status, question, choices });
     const { secrets } = this;
     const { blobs } = this.room.ledger;
     if (given.plan && (this.node.spec.role !== 'explorer' || !cycleOf(this.doc.id))) {
@@ -85,6 +89,7 @@ export class AttemptHandle {
       ...this.answering,
       started_at: this.attempt.record.started_at,
       status,
+      asks,
       memo: blobs.putText(memo),
       artifacts: refs,
       findings: findings === '{}' ? undefined : blobs.putText(findings),
@@ -95,13 +100,44 @@ export class AttemptHandle {
     };
   }
 
+  /** What the step has been told, as its approvers signed it, oldest first. */
+  get answers(): { question: string; answer: string }[] {
+    const { questions } = this.doc.state;
+    const numberOf = (id: string): number => questions.get(id)?.number ?? 0;
+    return [...this.doc.state.questionIdsOf(this.node)]
+      .sort((a, b) => numberOf(a) - numberOf(b))
+      .flatMap((id) => this.attempt.signedAnswerTo(this.doc, id) ?? [])
+      .map(({ question, answer }) => ({ question, answer }));
+  }
+
+  /** A question as it may be signed. It is read again, since masking can lengthen it. */
+  wordingOf(given: z.output<typeof askSchema>): Omit<Asked, 'occurrence'> {
+    const { question, choices = [] } = parseInput(askSchema, this.secrets.maskAll(given));
+    return choices.length > 0 ? { question, choices: [...new Set(choices)] } : { question };
+  }
+
+  /** The attempt was given every earlier answer, so to ask the same again is to ask for another. */
+  #asksOf({ status, question, choices }: Pick<Result, 'status' | 'question' | 'choices'>): Asked | undefined {
+    if (status !== 'needs_input') {
+      if (question === undefined && choices === undefined) return undefined;
+      throw new SocietyError('invalid_input', 'question: to ask it, give the status "needs_input".');
+    }
+    if (question === undefined)
+      throw new SocietyError('invalid_input', 'question: a result with the status "needs_input" must have one.');
+    const chain = this.doc.state;
+    const asks = { ...this.wordingOf({ question, choices }), occurrence: 1 };
+    while (chain.questions.get(questionIdOf(questionOf(chain, this.node, asks)))?.status === 'answered')
+      asks.occurrence++;
+    return asks;
+  }
+
   /** As JSON. The leader would refuse a misfit too, but only once it is in reach. */
   #dataOf({ status, output, steps = [] }: Pick<Result, 'status' | 'output' | 'steps'>): {
     output?: string;
     steps?: string;
   } {
     const text = output === undefined ? undefined : valueText('output', output);
-    if (status === 'failed') return { output: text };
+    if (status !== 'completed') return { output: text };
     requireFittingOutput(this.node, output);
     return { output: text, steps: steps.length > 0 ? checkAddedSteps(this.doc.state, this.node, steps) : undefined };
   }

@@ -218,7 +218,7 @@ export class ByHand {
 
   async #viewOf(handle: AttemptHandle): Promise<HeldStep> {
     try {
-      const view = readHeldStep(this.host, handle.room, handle.doc, handle.node);
+      const view = readHeldStep(this.host, handle);
       return await view.catch(stopOnBug(this.host, handle.attempt.signal));
     } catch (error) {
       await handle.release('its inputs could not be fetched');

@@ -8,10 +8,11 @@ import type { StepNode } from '../../../rules/chain/graph.js';
 import { inputResults } from '../../../rules/flow/results.js';
 import { checkpointOf } from '../../../rules/mission/checkpoint.js';
 import type { ChainDoc } from '../../../state/doc.js';
-import { heldStepView, revisedResultOf } from '../../../views/held-step.js';
+import { heldStepView, previousResultOf } from '../../../views/held-step.js';
 import type { Room } from '../../room.js';
 import type { Pauses } from '../../shared/slices.js';
 import { cardsForStep } from '../card-search.js';
+import type { AttemptHandle } from './attempt-handle.js';
 
 /** What the cycles before this one have learnt. */
 async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: StepNode): Promise<Partial<HeldStep>> {
@@ -31,13 +32,17 @@ async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: S
 }
 
 /** All that is needed to do a step, fetching the long texts among its inputs. A file is fetched when it is saved. */
-export async function readHeldStep(pauses: Pauses, room: Room, doc: ChainDoc, node: StepNode): Promise<HeldStep> {
+export async function readHeldStep(pauses: Pauses, { room, doc, node, answers }: AttemptHandle): Promise<HeldStep> {
   const { ledger } = room;
-  const given = [...inputResults(doc.state, node), revisedResultOf(doc.state, node)];
+  const given = [...inputResults(doc.state, node), previousResultOf(doc.state, node)];
   const missing = given
     .flatMap((result) => result?.artifacts ?? [])
     .filter((artifact) => !isFileCid(artifact.cid) && !ledger.blobs.has(artifact));
   if (missing.length > 0 && !(await room.submit('fetchBlobs', missing, [ledger.leaderOf(doc.log) as Did])))
     throw new SocietyError('unavailable', "No member in reach has an artifact among the step's inputs.");
-  return Object.assign(heldStepView(room, doc, node), await missionContext(pauses, room, doc, node));
+  return Object.assign(
+    heldStepView(room, doc, node),
+    answers.length > 0 && { answers },
+    await missionContext(pauses, room, doc, node),
+  );
 }

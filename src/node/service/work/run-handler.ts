@@ -1,4 +1,5 @@
 /** Runs a `work` handler on one held step, and delivers whatever comes of it. */
+
 import { messageOf } from '../../../errors.js';
 import { usageIn, type WorkHandler } from '../../../operations/engine.js';
 import { parseInput } from '../../../operations/parse.js';
@@ -8,10 +9,12 @@ import { compiled } from '../../../protocol/codec.js';
 import type { Intent } from '../../../protocol/intents.js';
 import { isReview } from '../../../rules/chain/graph.js';
 import type { Host } from '../../room-loop.js';
-import { approvalRequester, type Slot } from './approvals.js';
+import { approvalRequester } from './approvals.js';
 import type { AttemptHandle } from './attempt-handle.js';
 import { stopOnBug } from './bugs.js';
 import { readHeldStep } from './held-step.js';
+import { questionAsker } from './questions.js';
+import type { Slot } from './waiting.js';
 
 /** A step that ends sooner goes straight from `claimed` to its result, which saves a commit. */
 const ANNOUNCE_START_AFTER_MS = 50;
@@ -30,8 +33,8 @@ function failure(handle: AttemptHandle, error: unknown, answer: unknown): Intent
 function parseOutcome(handle: AttemptHandle, outcome: unknown) {
   const fields = typeof outcome === 'object' && outcome !== null ? outcome : undefined;
   if (fields && 'decision' in fields) return parseInput(verdictSchema, fields);
-  const isFailure = fields && 'status' in fields && fields.status === 'failed';
-  if (isReview(handle.node) && !isFailure) {
+  const isUnfinished = fields && 'status' in fields && (fields.status === 'failed' || fields.status === 'needs_input');
+  if (isReview(handle.node) && !isUnfinished) {
     throw new Error(
       'The review gave no verdict. Return {decision: "approve" | "reject" | "request_revision", feedback}.',
     );
@@ -74,9 +77,14 @@ export async function runHandler(
   let outcome: unknown;
   let intent: Intent;
   try {
-    const step = await readHeldStep(node, handle.room, handle.doc, handle.node).catch(onError);
+    const step = await readHeldStep(node, handle).catch(onError);
     signal.throwIfAborted();
-    outcome = await handler(step, { signal, log: () => {}, requestApproval: approvalRequester(node, handle, slot) });
+    outcome = await handler(step, {
+      signal,
+      log: () => {},
+      requestApproval: approvalRequester(node, handle, slot),
+      ask: questionAsker(node, handle, slot),
+    });
     signal.throwIfAborted();
     intent = intentOf(handle, outcome, onError);
   } catch (error) {

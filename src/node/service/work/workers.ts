@@ -9,11 +9,11 @@ import { Alarm, atMost } from '../../shared/timers.js';
 import { TOPICS } from '../../shared/watch.js';
 import type { RunningAttempt } from '../../worker/attempt.js';
 import type { SlotPool } from '../../worker/slot-pool.js';
-import type { Slot } from './approvals.js';
 import { AttemptHandle } from './attempt-handle.js';
 import { FairShare } from './fair-share.js';
 import { runHandler } from './run-handler.js';
 import { onUntimedWait } from './untimed.js';
+import type { Slot } from './waiting.js';
 
 /** How long stopping waits to hear that its releases were taken. After that, leases do the same job. */
 export const RELEASE_WAIT_MS = 2_000;
