@@ -43,12 +43,11 @@ export class EventEntries {
         return entry(isOwnProgress ? 'info' : 'debug', message, { reason: brief(event.reason) });
       }
       case 'question': {
-      const asked = `"${event.step_id}" of ${event.chain_id} asks: ${event.question}`;
-      return event.status === 'open'
-        ? `${asked} To answer: society-node answer ${event.id} TEXT`
-        : `${event.id} was ${event.status}`;
-    }
-    case 'approval':
+        const question = brief(event.question);
+        const asked = event.status === 'open' ? `: ${question}` : '';
+        return entry('info', `${placeOf(event)}: ${shortId(event.id)} is ${event.status}${asked}`, { question });
+      }
+      case 'approval':
         return entry('info', `${placeOf(event)}: ${shortId(event.id)} to ${event.action} is ${event.status}`);
       case 'mission': {
         const texts = { goal: brief(event.goal), reason: brief(event.reason) };

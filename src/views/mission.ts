@@ -30,7 +30,8 @@ function nextCycleAt({ course, window, runs, finished }: MissionState, now: numb
 
 /** A cycle with nothing running is held up by whatever holds up its first stuck step. */
 function cycleWaiting(room: RoomState, cycle: ChainDoc, now: number): MissionInfo['waiting'] {
-  if (cycle.state.running.size > 0 && cycle.state.openApprovals.size === 0) return undefined;
+  if (cycle.state.running.size > 0 && cycle.state.openApprovals.size + cycle.state.openQuestions.size === 0)
+    return undefined;
   const outlook = outlookOf(room, cycle, now);
   for (const node of cycle.state.graph.values()) {
     const waiting = waitingOf(cycle.state, node, outlook);

@@ -16,7 +16,10 @@ describe.each(Object.entries(ASKERS))('by %s', (_, asker) => {
     const [x, y] = await open(2);
     expect(x).toMatchObject({ chain_id: id, step_id: 'x', question: 'What for x?', asked_by: w.client.did });
     await world.advance(20_000);
-    expect(stepOf(await get(id), 'x').waiting).toMatchObject({ reason: 'question', detail: expect.stringContaining(x.id) });
+    expect(stepOf(await get(id), 'x').waiting).toMatchObject({
+      reason: 'question',
+      detail: expect.stringContaining(x.id),
+    });
     await answer(y.id, 'why');
     await world.advance(1_000);
     expect(statuses(await get(id)).y).toBe('completed');
@@ -26,8 +29,12 @@ describe.each(Object.entries(ASKERS))('by %s', (_, asker) => {
     await run(w.client.waitForChain(id));
     expect(events).toEqual(['x open', 'y open', 'y answered', 'x answered']);
     const trail = await run(a.client.auditLog(id));
-    expect(trail).toContainEqual(expect.objectContaining({ by: w.client.did, detail: expect.stringContaining('What for x?') }));
-    expect(trail).toContainEqual(expect.objectContaining({ type: 'answer', by: a.client.did, detail: 'ex (to: What for x?)' }));
+    expect(trail).toContainEqual(
+      expect.objectContaining({ by: w.client.did, detail: expect.stringContaining('What for x?') }),
+    );
+    expect(trail).toContainEqual(
+      expect.objectContaining({ type: 'answer', by: a.client.did, detail: 'ex (to: What for x?)' }),
+    );
   });
 
   test('a question keeps its ID through restarts, and an answer reaches a worker that was down', async () => {
@@ -49,25 +56,29 @@ describe.each(Object.entries(ASKERS))('by %s', (_, asker) => {
   });
 
   test('an answer is queued while the leader is away', async () => {
-    const { a, b, w, world, summon, open, answer, ended } = await askingLab({ a: {}, b: {}, w: {} });
+    const { a, b, w, world, create, open, answer, ended } = await askingLab({ a: {}, b: {}, w: {} });
     w.client.work(asker);
-    const id = await summon([task('x', [], strict)], { approvers: [b.client.did] });
+    const id = await create({ steps: [task('x', [], strict)], approvers: [b.client.did] });
     const [question] = await open(1, b);
     a.crash();
     await world.advance(30_000);
     expect(await answer(question.id, 'later', b)).toEqual({ state: 'queued' });
     await a.restart();
-    expect(memoOf(await ended(id), 'x')).toBe('later');
+    expect(memoOf(await ended(`${id}.1`), 'x')).toBe('later');
   });
 
   test('a deputy takes the answer after a fail-over', async () => {
-    const { a, b, w, summon, open, answer, ended } = await askingLab({ a: {}, b: {}, w: {} });
+    const { a, b, w, create, open, answer, ended } = await askingLab({ a: {}, b: {}, w: {} });
     w.client.work(asker);
-    const id = await summon([task('x', [], strict)], { approvers: [b.client.did], deputies: [b.client.did, w.client.did] });
+    const id = await create({
+      steps: [task('x', [], strict)],
+      approvers: [b.client.did],
+      deputies: [b.client.did, w.client.did],
+    });
     const [question] = await open(1, b);
     a.crash();
     await answer(question.id, 'onward', b);
-    expect(memoOf(await ended(id, b), 'x')).toBe('onward');
+    expect(memoOf(await ended(`${id}.1`, b), 'x')).toBe('onward');
   });
 
   test.each(['cancel', 'skip'])('a %s withdraws the question', async (how) => {
@@ -77,7 +88,9 @@ describe.each(Object.entries(ASKERS))('by %s', (_, asker) => {
     const [question] = await open();
     await run(how === 'cancel' ? a.client.cancelChain(id) : a.client.skipStep('x'));
     expect(await list()).toEqual([]);
-    await expect(answer(question.id, 'late')).rejects.toThrow(how === 'skip' ? 'already withdrawn' : 'Nothing that is running');
+    await expect(answer(question.id, 'late')).rejects.toThrow(
+      how === 'skip' ? 'already withdrawn' : 'Nothing that is running',
+    );
     expect(statuses(await ended(id)).x).toBe(how === 'skip' ? 'skipped' : 'cancelled');
   });
 });
@@ -135,11 +148,12 @@ test('after needs_input the step goes back to its asker, with its work and every
 });
 
 test('another agent takes over if the asker has gone', async () => {
-  const { a, w, summon, open, answer, ended } = await askingLab();
+  const { a, w, world, summon, open, answer, ended } = await askingLab();
   w.client.work(ASKERS.needs_input);
   const id = await summon([task('x', [], strict)]);
   const [question] = await open();
   await w.stop();
+  await world.advance(100);
   a.client.work(ASKERS.needs_input);
   await answer(question.id, 'mine');
   expect(stepOf(await ended(id), 'x')).toMatchObject({ assigned_to: a.client.did, result: { memo: 'mine' } });
@@ -149,7 +163,10 @@ test('a review asks by hand, and a gated step is not asked to be approved again'
   const { a, w, run, summon, open, answer, asked, ended } = await askingLab();
   const id = await summon([task('x', [], { action: 'deploy' }), review('r', ['x'])]);
   await run(a.client.approve((await asked())[0].id));
-  for (const [{ client }, step] of [[w, 'x'], [a, 'r']] as const) {
+  for (const [{ client }, step] of [
+    [w, 'x'],
+    [a, 'r'],
+  ] as const) {
     await run(client.getPendingSteps({ waitMs: 5_000 }));
     await expect(run(client.submitStep(step, { status: 'needs_input' }))).rejects.toThrow('must have one');
     await expect(run(client.submitStep(step, DATABASE))).rejects.toThrow('give the status "needs_input"');

@@ -1,4 +1,3 @@
-import { awaitedQuestionOf } from '../../../rules/chain/questions.js';
 import { SocietyError } from '../../../errors.js';
 import type { CallOptions } from '../../../operations/engine.js';
 import type { Chain, ChainSummary } from '../../../operations/shapes.js';
@@ -6,6 +5,7 @@ import type { InputOf } from '../../../operations/table.js';
 import { MAX_ANSWER_BYTES, tooLargeToDeliver } from '../../../operations/too-large.js';
 import { parseDocId } from '../../../protocol/ids.js';
 import type { Intent } from '../../../protocol/intents.js';
+import { awaitedQuestionOf } from '../../../rules/chain/questions.js';
 import { isStuck } from '../../../rules/chain/records.js';
 import { valueText } from '../../../values/text.js';
 import { chainView, shownResults, whyUnfinished } from '../../../views/chain.js';
@@ -69,7 +69,9 @@ async function steerStuckStep(
   type: 'retry' | 'skip',
   { step_id, chain_id, maxMemoBytes }: InputOf<'retryStep'>,
 ): Promise<Chain> {
-  const isStuckIn = ({ doc: { state } }: Place): boolean => isStuck(state.step(state.node(step_id)).status) || (type === 'skip' && awaitedQuestionOf(state, state.node(step_id)) !== undefined);
+  const isStuckIn = ({ doc: { state } }: Place): boolean =>
+    isStuck(state.step(state.node(step_id)).status) ||
+    (type === 'skip' && awaitedQuestionOf(state, state.node(step_id)) !== undefined);
   const search = async (): Promise<Place | undefined> => {
     const failed = (await listChains(node, { status: 'failed' })).flatMap((one) => findChain(node, one.chain_id) ?? []);
     return onlyChainWith(step_id, [...unfinishedChains(node), ...failed], isStuckIn);

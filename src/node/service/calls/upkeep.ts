@@ -1,5 +1,5 @@
 import type { StuckWork } from '../../../operations/upkeep.js';
-import { openApprovalOf } from '../../../rules/chain/gates.js';
+import { waitsForPerson } from '../../../rules/chain/questions.js';
 import { stuckWork } from '../../../views/stuck.js';
 import { twinWarning } from '../../../views/twins.js';
 import type { Room } from '../../room.js';
@@ -7,10 +7,10 @@ import type { Calls, Service } from '../service.js';
 
 const CHECK_MS = 50;
 
-/** A step that waits for approval may wait for days, and a result for an absent leader is safe once it is queued. */
+/** A step that waits for a person may wait for days, and a result for an absent leader is safe once it is queued. */
 function undeliveredIn({ attempts, outbox }: Room): number {
   const working = attempts.running.filter(
-    ({ doc, node, signal }) => !signal.aborted && !openApprovalOf(doc.state, node),
+    ({ doc, node, signal }) => !signal.aborted && !waitsForPerson(doc.state, node),
   );
   return working.length + outbox.resultsUnderWay;
 }
