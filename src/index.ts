@@ -1,4 +1,5 @@
 /** The public surface. Every name here is kept working in every later release: see `docs/compatibility.md`. */
+export { type AcpAgentOptions, acpAgent } from './agents/acp/in-process.js';
 export type { CommandSettings } from './agents/commands/in-process.js';
 export type {
   MissionHooks,

@@ -54,10 +54,16 @@ const answerOf: Exchange['answerOf'] = (finished, step) => {
 /** One handler for every step that has `run`. */
 export function namedCommandsHandler(commands: NamedCommands, options: Omit<CommandOptions, 'command'>): WorkHandler {
   const exchange: Exchange = { promptOf: (step) => `${briefOf(step, COMMAND_PROMPT_CHARS)}\n`, answerOf };
+  const handlerOf = (command: string): WorkHandler => {
+    const usual = stepHandler({ ...options, command }, exchange);
+    // A worktree holds code that an agent wrote, so it gets no more rights than the agent had.
+    const strict = stepHandler({ ...options, command, strict: { providers: '' } }, exchange);
+    return (step, context) => (context.cwd === undefined ? usual : strict)(step, context);
+  };
   const handlers = new Map(
     Object.entries(commands).map(([name, command]) => [
       name,
-      typeof command === 'string' ? stepHandler({ ...options, command }, exchange) : command,
+      typeof command === 'string' ? handlerOf(command) : command,
     ]),
   );
   return (step, context) => (handlers.get(step.run as string) as WorkHandler)(step, context);

@@ -1,5 +1,6 @@
-/** The agent that runs a daemon's steps and plans its goals: a command or a model. */
+/** The agent that runs a daemon's steps and plans its goals: a command, an ACP agent or a model. */
 import { pathToFileURL } from 'node:url';
+import type { AcpChoice } from '../agents/acp/program.js';
 import type { CommandOptions, ContainmentPlan } from '../agents/commands/containment.js';
 import { execHandler } from '../agents/exec.js';
 import { modelAgent } from '../agents/models/agent.js';
@@ -13,7 +14,10 @@ import type { Planner } from '../node/ports/planner.js';
 import type { WorkHandler } from '../operations/engine.js';
 import type { ModelPlan } from './model-flags.js';
 
-export type AgentPlan = ({ command: string; containment: ContainmentPlan } | { model: ModelPlan }) & {
+export type AgentPlan = (
+  | (({ command: string } | { acp: AcpChoice }) & { containment: ContainmentPlan })
+  | { model: ModelPlan }
+) & {
   cwd?: string;
   concurrency: number;
 };
@@ -41,6 +45,10 @@ export async function agentOf(
   { stepsFolder, files }: Pick<CommandOptions, 'stepsFolder' | 'files'>,
   onNoPlan: (why: string) => void,
 ): Promise<DaemonAgent> {
+  if ('acp' in plan) {
+    const { startAcpAgent } = await import('../agents/acp/start.js');
+    return startAcpAgent(plan.acp, { cwd: plan.cwd, stepsFolder, files, containment: plan.containment, onNoPlan });
+  }
   if ('command' in plan) {
     const options = { command: plan.command, cwd: plan.cwd, stepsFolder, files, containment: plan.containment };
     return { handler: execHandler(options), planner: commandPlanner({ ...options, onNoPlan }) };

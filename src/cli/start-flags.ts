@@ -7,9 +7,10 @@ import { knownSecrets } from '../node/adapters/known-secrets.js';
 import { looksLikeInvite } from '../protocol/invite-text.js';
 import { LIMITS } from '../protocol/limits.js';
 import { MAX_RESEARCH_AGENTS } from '../research/team-settings.js';
+import { acpOption, agentOption, hasProgram, type ProgramFlags } from './acp-flags.js';
 import { type CommandFlags, commandOption } from './command-flags.js';
 import { addConfigFlags, configFileIn, readConfig } from './config-file.js';
-import { addContainmentFlags, CONTAINMENT_GROUP, type ContainmentFlags } from './containment-flags.js';
+import { addContainmentFlags, CONTAINMENT_GROUP, type ContainmentFlags, writableOption } from './containment-flags.js';
 import { LOG_FORMATS, LOG_LEVELS, type LogFlags } from './daemon-log.js';
 import { absolutePath, folder, shellCommand, wholeNumber } from './flags.js';
 import { addModelFlags, MODEL_GROUP, type ModelFlags } from './model-flags.js';
@@ -22,11 +23,11 @@ export interface StartFlags
   extends GivenNodeFlags,
     ContainmentFlags,
     CommandFlags,
+    ProgramFlags,
     ModelFlags,
     SourceFlags,
     LogFlags,
     NotifyFlags {
-  exec?: string;
   cwd?: string;
   concurrency?: number;
   research?: boolean;
@@ -43,12 +44,15 @@ export interface StartFlags
 }
 
 const RESEARCH_GROUP = 'Research options:';
+const AGENT_KEYS = ['agent', 'acp', 'exec', 'model'] as const;
 
 export function addStartFlags(command: Command): Command {
   command
+    .addOption(agentOption('one'))
+    .addOption(acpOption())
     .option('--exec <command>', 'take steps, and run this shell command on each, with a prompt on stdin', shellCommand)
     .addOption(commandOption())
-    .option('--cwd <dir>', 'where --exec, --command or --tools run', folder)
+    .option('--cwd <dir>', 'where the agent, --command or --tools run', folder)
     .option('--concurrency <n>', 'how many steps to run at once (default: 1)', wholeNumber(1, LIMITS.concurrency))
     .option('--api-port <port>', "the HTTP API's port on 127.0.0.1 (default: a free one)", wholeNumber(0, 65_535))
     .option(
@@ -69,7 +73,7 @@ export function addStartFlags(command: Command): Command {
       wholeNumber(0, MAX_RESEARCH_AGENTS),
     );
   // These come after the config flags, since --no-sandbox does more than overrule the file.
-  return addContainmentFlags(addConfigFlags(addModelFlags(withSourceFlags(command))));
+  return addContainmentFlags(addConfigFlags(addModelFlags(withSourceFlags(command)))).addOption(writableOption());
 }
 
 /** The file's keys that a flag of another name overrides, and the keys that would have no effect without those. */
@@ -82,9 +86,10 @@ function displacedKeys(command: Command, given: StartFlags, file: StartFlags): s
     : [...group(CONTAINMENT_GROUP), ...(hasNoTools ? ['cwd'] : [])];
   return [
     ...(given.room || given.roomFile ? ['room', 'roomFile'] : []),
-    ...(given.exec === undefined ? [] : group(MODEL_GROUP)),
-    ...(given.model === undefined ? [] : ['exec', ...forExec]),
-    ...(given.sandbox === false ? ['hide'] : []),
+    ...(hasProgram(given) ? [...AGENT_KEYS, ...group(MODEL_GROUP)] : []),
+    ...(given.model === undefined ? [] : [...AGENT_KEYS, ...forExec]),
+    ...((given.exec ?? given.acp) === undefined || (given.command ?? file.command)?.length ? [] : ['writable']),
+    ...(given.sandbox === false ? ['hide', 'writable'] : []),
     ...(given.research === false ? group(RESEARCH_GROUP) : []),
     ...(process.env.SOCIETY_CONTACT ? ['contact'] : []),
   ];
@@ -110,15 +115,15 @@ export async function startFlagsOf(command: Command, home: string): Promise<Star
   const given = command.opts<StartFlags>();
   const config = given.config ?? configFileIn(home);
   const file: StartFlags = config ? await readConfig(command, config) : {};
-  if (file.exec !== undefined && file.model !== undefined) {
-    throw new SocietyError('invalid_input', `${config}: "exec" and "model" cannot both be set. Remove one.`);
-  }
+  const [one, another] = AGENT_KEYS.filter((key) => file[key] !== undefined);
+  if (another)
+    throw new SocietyError('invalid_input', `${config}: "${one}" and "${another}" cannot both be set. Remove one.`);
   const displaced = displacedKeys(command, given, file);
   const kept = Object.entries(file).filter(([key]) => !displaced.includes(key));
   const flags: StartFlags = { ...Object.fromEntries(kept), ...given, config };
 
   const source = given.room ? roomSourceOf(command) : `${config}: room`;
   const room = await roomsOf(flags, source, flags.untilStdinEnds ? '--until-stdin-ends' : undefined);
-  const secretFiles = flags.exec === undefined && !flags.command?.length ? [] : secretFilesOf(given, file, config);
+  const secretFiles = !hasProgram(flags) && !flags.command?.length ? [] : secretFilesOf(given, file, config);
   return { ...flags, room, roomFile: undefined, ...(secretFiles.length > 0 && { secretFiles }) };
 }

@@ -89,6 +89,7 @@ export async function attachAll<Result extends { artifacts: ArtifactInput[] }>(
 /** It keeps the handler's own properties, which mark it for the engine. */
 export function attachingFiles(handler: WorkHandler, files: Files): WorkHandler {
   const attaching: WorkHandler = async (step, context) => {
+    filesByAttempt.set(context.signal, files);
     const outcome = await handler(step, context);
     if (!hasLocalFiles(outcome)) return outcome;
     return attachAll(files, outcome, context.signal).catch((error: unknown) => {
@@ -98,6 +99,10 @@ export function attachingFiles(handler: WorkHandler, files: Files): WorkHandler 
   };
   return Object.assign(attaching, handler);
 }
+
+/** The node's files, for a built-in handler that a program has made without knowing which node will run it. */
+export const filesOfAttempt = (signal: AbortSignal): Files | undefined => filesByAttempt.get(signal);
+const filesByAttempt = new WeakMap<AbortSignal, Files>();
 
 export interface SavedArtifact {
   cid: string;

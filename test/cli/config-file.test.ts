@@ -31,6 +31,9 @@ async function settle(file: string | Buffer, ...args: string[]): Promise<StartFl
 /** Those that start with `./` are paths. */
 const SAMPLES: Record<string, string | string[] | true> = {
   exec: 'true',
+  agent: 'claude',
+  acp: 'my-agent --acp',
+  writable: ['./work', './work'],
   command: ['test=npm test', 'lint=A=1 npm run lint'],
   cwd: './work',
   env: ['A_TOKEN', 'COLOUR'],
@@ -99,7 +102,7 @@ test('every option of a node has a flag, and those not given stay unset', async 
     await settle(
       '',
       ...Object.keys(SAMPLES)
-        .filter((key) => key !== 'model')
+        .filter((key) => !['model', 'agent', 'acp'].includes(key))
         .flatMap(argsOf),
     ),
   );

@@ -5,20 +5,28 @@ import { mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import type { Files } from '../../files/streams.js';
 import { untimed } from '../../node/service/work/untimed.js';
+import type { WorkContext } from '../../operations/engine.js';
 import type { HeldStep } from '../../operations/shapes.js';
+import { credentialPaths } from './credentials.js';
 import { type Environment, environmentWith } from './environment.js';
 import { type Paths, pathRules } from './hidden-paths.js';
 import { resultsGivenTo, writeInputs } from './input-folder.js';
 import { knownHomes } from './known-homes.js';
 import { collectOutputs, type Outputs } from './output-folder.js';
 import { removeFolder } from './remove-folder.js';
-import { type Finished, runProcess } from './run-process.js';
+import { type Finished, type Pipes, runProcess } from './run-process.js';
 import type { Sandbox } from './sandbox.js';
 
 export interface ContainmentPlan {
   /** The names of variables to pass, besides those that every command gets. */
   env?: readonly string[];
-  confinement?: { sandbox: Sandbox; home: string; hidden: readonly string[] };
+  confinement?: {
+    sandbox: Sandbox;
+    home: string;
+    hidden: readonly string[];
+    /** What a strict command may write besides its own folders. */
+    writable?: readonly string[];
+  };
 }
 
 export interface CommandOptions {
@@ -28,13 +36,34 @@ export interface CommandOptions {
   /** Where the file and the folders of each running step are kept. */
   stepsFolder: string;
   /** The node's. It is asked for late, since a command is set up before its node starts. */
-  files?(): Files;
+  files?(signal: AbortSignal): Files | undefined;
   containment?: ContainmentPlan;
+  /** For a coding agent, or for code that one wrote. The sandbox then also confines writes and hides credentials. */
+  strict?: {
+    /** Its own settings, which it may write. */
+    settings?: readonly string[];
+    /** Patterns for the model providers' variables that it gets, if not all. */
+    providers?: string;
+    variables?: Readonly<Record<string, string>>;
+  };
 }
 
-interface StepFolders {
+export interface StepFolders {
   readonly input: string;
   readonly output: string;
+}
+
+/** A prompt for stdin, or a function that talks with the command. See `ProcessOptions.input`. */
+export type Input = string | ((pipes: Pipes, folders?: StepFolders) => Promise<void>);
+
+type Place = Pick<WorkContext, 'cwd' | 'readable'>;
+
+/** These tools fail where they cannot write their caches, which are in the user's home folder. */
+const CACHES = ['npm_config_cache', 'YARN_CACHE_FOLDER', 'PIP_CACHE_DIR', 'UV_CACHE_DIR', 'GOCACHE'];
+
+function temporaryVariables(folder: string, passed: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const caches = CACHES.map((name) => [name, passed[name] ?? join(folder, name.toLowerCase())]);
+  return { ...Object.fromEntries(caches), TMPDIR: folder, TMP: folder, TEMP: folder };
 }
 
 /** Text in another encoding is still read as an answer, with a note. An image or an archive is not. */
@@ -51,18 +80,25 @@ function lostRaceWithDeletion({ code, stdout, stderr }: Finished, homes: readonl
 export class ContainedCommand {
   readonly environment: Environment;
   readonly cwd: string;
+  /** Set if the sandbox confines writes. */
+  readonly temporaryFolder: string | undefined;
   #homeId: string | undefined;
 
   constructor(private readonly options: CommandOptions) {
-    this.environment = environmentWith(options.containment?.env ?? []);
+    const { containment, strict } = options;
+    const { variables, withheld } = environmentWith(containment?.env ?? [], strict?.providers);
+    this.temporaryFolder = strict && containment?.confinement?.sandbox.temporaryFolder();
+    const temporary = this.temporaryFolder && temporaryVariables(this.temporaryFolder, variables);
+    this.environment = { variables: { ...variables, ...temporary, ...strict?.variables }, withheld };
     this.cwd = options.cwd ?? process.cwd();
   }
 
   /** Also gives the command its inputs' files, and collects those that it makes. Pass them to `withOutputs`. */
-  async runStep(step: HeldStep, prompt: string, signal: AbortSignal): Promise<Finished & { outputs: Outputs }> {
-    const files = this.options.files?.();
+  async runStep(step: HeldStep, prompt: Input, context: WorkContext): Promise<Finished & { outputs: Outputs }> {
+    const { signal } = context;
+    const files = this.options.files?.(signal);
     const none: Outputs = { artifacts: [], notes: [] };
-    if (!files) return { ...(await this.run(step, prompt, signal)), outputs: none };
+    if (!files) return { ...(await this.run(step, prompt, context)), outputs: none };
     const top = this.#newPath();
     const folders = { input: join(top, 'input'), output: join(top, 'output') };
     try {
@@ -70,7 +106,7 @@ export class ContainedCommand {
       const writing = writeInputs(folders.input, step, files, signal);
       // A slow link must not use up the time that the command has.
       const hasFiles = resultsGivenTo(step).some(({ artifacts }) => artifacts.some(({ kind }) => kind));
-      const finished = await this.run(await (hasFiles ? untimed(signal, writing) : writing), prompt, signal, folders);
+      const finished = await this.run(await (hasFiles ? untimed(signal, writing) : writing), prompt, context, folders);
       if (signal.aborted || step.kind === 'review') return { ...finished, outputs: none };
       const { exactStdout } = finished;
       const outputs = await collectOutputs(folders.output, exactStdout, files, signal);
@@ -81,21 +117,31 @@ export class ContainedCommand {
   }
 
   /** `step` goes into the file that `SOCIETY_STEP_FILE` names, and `prompt` to stdin. */
-  async run(step: object, prompt: string, signal: AbortSignal, folders?: StepFolders): Promise<Finished> {
+  async run(
+    step: object,
+    prompt: Input,
+    context: Place & { signal: AbortSignal },
+    folders?: StepFolders,
+  ): Promise<Finished> {
+    const { signal, cwd = this.cwd, readable = [] } = context;
     const { command, containment } = this.options;
     const stepFile = `${this.#newPath()}.json`;
-    const shown = { readable: [stepFile, ...(folders ? [folders.input] : [])], writable: folders && [folders.output] };
+    const shown = {
+      cwd,
+      readable: [stepFile, ...readable, ...(folders ? [folders.input] : [])],
+      writable: folders && [folders.output],
+    };
     const named = folders && { SOCIETY_INPUT_DIR: folders.input, SOCIETY_OUTPUT_DIR: folders.output };
     try {
       writeFileSync(stepFile, JSON.stringify(step), { mode: 0o600 });
       for (;;) {
         const others = containment?.confinement ? knownHomes() : [];
         const finished = await runProcess(this.confined(['/bin/sh', '-c', command], shown, others), {
-          cwd: this.cwd,
+          cwd,
           env: { ...this.environment.variables, ...named },
           mark: `SOCIETY_STEP_FILE=${stepFile}`,
           endsWithGroup: containment?.confinement?.sandbox.endsWithGroup,
-          input: prompt,
+          input: typeof prompt === 'string' ? prompt : (pipes) => prompt(pipes, folders),
           signal,
         });
         if (!lostRaceWithDeletion(finished, others)) return finished;
@@ -108,20 +154,32 @@ export class ContainedCommand {
   /** Returns the arguments that run `argv` inside the command's sandbox. */
   confined(
     argv: readonly string[],
-    shown: Pick<Paths, 'readable' | 'writable'> = {},
+    shown: Place & Pick<Paths, 'writable'> = {},
     others: readonly string[] = [],
   ): string[] {
-    const { sandbox, home, hidden = [] } = this.options.containment?.confinement ?? {};
+    const { containment, strict } = this.options;
+    const { sandbox, home, hidden = [], writable: granted = [] } = containment?.confinement ?? {};
     if (!sandbox || home === undefined) return [...argv];
     this.#requireUnmoved(home);
     const emptyFile = (): string => {
       writeFileSync(join(home, 'empty'), '');
       return join(home, 'empty');
     };
-    return [
-      ...sandbox.prefix(pathRules({ home, hidden: [...hidden, ...others], cwd: this.cwd, ...shown }), emptyFile),
-      ...argv,
-    ];
+    const { cwd = this.cwd, readable = [], writable = [] } = shown;
+    const paths = { home, hidden: [...hidden, ...others], cwd, readable, writable };
+    if (!strict) return [...sandbox.prefix(pathRules(paths), emptyFile), ...argv];
+
+    const own = [...(strict.settings ?? []), ...granted];
+    const credentials = credentialPaths(containment?.env ?? [], own);
+    const rules = pathRules({
+      ...paths,
+      hidden: [...paths.hidden, ...credentials],
+      writable: [...writable, ...own],
+      isStrict: true,
+    });
+    const variables = Object.values(this.environment.variables).map(String);
+    const inUse = [...argv, ...variables, cwd, ...readable, ...writable];
+    return [...sandbox.prefix(rules, emptyFile, { inUse }), ...argv];
   }
 
   #newPath(): string {

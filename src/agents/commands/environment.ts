@@ -16,7 +16,6 @@ const PROVIDERS = [
   '(GOOGLE|GOOGLE_GENERATIVE_AI|OPENROUTER|GROQ|CEREBRAS|MISTRAL|DEEPSEEK|XAI|TOGETHER|FIREWORKS)_API_KEY',
   'GOOGLE_CLOUD_(PROJECT|LOCATION) CLAUDE_CONFIG_DIR',
 ];
-const ALWAYS_PASSED = new RegExp(`^(${[...BASIC, ...PROVIDERS].join(' ').replaceAll(' ', '|')})$`);
 const NAMES_SHOWN = 10;
 
 export interface Environment {
@@ -44,8 +43,10 @@ export function checkVariables(names: readonly string[], option: string): void {
   }
 }
 
-export function environmentWith(names: readonly string[]): Environment {
-  const isPassed = (name: string): boolean => ALWAYS_PASSED.test(name) || names.includes(name);
+/** `providers` holds patterns for names, with spaces between them. */
+export function environmentWith(names: readonly string[], providers = PROVIDERS.join(' ')): Environment {
+  const usual = new RegExp(`^(${[...BASIC, providers].join(' ').replaceAll(' ', '|')})$`);
+  const isPassed = (name: string): boolean => usual.test(name) || names.includes(name);
   const all = Object.entries(process.env);
   return {
     variables: Object.fromEntries(all.filter(([name]) => isPassed(name))),

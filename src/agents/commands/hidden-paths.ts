@@ -7,6 +7,7 @@ import { join, sep } from 'node:path';
 const NODE_FILES = [
   ...['key', 'relay-key', 'api-token', 'api.json', 'store', 'steps', 'runs', 'research', 'restores', 'file-store'],
   ...['config.yaml', 'config.yml', 'config.json', 'trust.json', 'tokens', 'relay-ticket', 'trigger-store'],
+  'conversations',
 ];
 
 /** With the copies of its store that a repair makes or sets aside, such as `store.damaged-TIME`. */
@@ -33,6 +34,8 @@ export interface Paths {
   /** What the command needs inside the home. */
   readable?: readonly string[];
   writable?: readonly string[];
+  /** Whether all else is read-only. */
+  isStrict?: boolean;
 }
 
 export const isWithin = (folder: string, path: string): boolean => join(path, sep).startsWith(join(folder, sep));
@@ -41,7 +44,7 @@ export const isWithin = (folder: string, path: string): boolean => join(path, se
 function rulesOn(given: string, access: PathRule['access']): PathRule[] {
   try {
     const stats = statSync(given, { throwIfNoEntry: false });
-    if (!stats?.isFile() && !stats?.isDirectory()) return [];
+    if (!stats?.isFile() && !stats?.isDirectory() && !stats?.isSocket()) return [];
     return [{ path: realpathSync.native(given), access, isFolder: stats.isDirectory() }];
   } catch {
     return [];
@@ -49,7 +52,7 @@ function rulesOn(given: string, access: PathRule['access']): PathRule[] {
 }
 
 /** Outermost first. A later rule overrides an earlier one for what lies within it. */
-export function pathRules({ home, hidden, cwd, readable = [], writable = [] }: Paths): PathRule[] {
+export function pathRules({ home, hidden, cwd, readable = [], writable = [], isStrict }: Paths): PathRule[] {
   const shown = [
     ...[cwd, ...writable].flatMap((path) => rulesOn(path, 'write')),
     ...readable.flatMap((path) => rulesOn(path, 'read')),
@@ -64,8 +67,8 @@ export function pathRules({ home, hidden, cwd, readable = [], writable = [] }: P
 
   const rules: PathRule[] = [];
   for (const rule of [...hiding, ...shown].sort((a, b) => a.path.length - b.path.length)) {
-    const isHiddenSoFar = rules.findLast(({ path }) => isWithin(path, rule.path))?.access === 'none';
-    if (isHiddenSoFar !== (rule.access === 'none')) rules.push(rule);
+    const soFar = rules.findLast(({ path }) => isWithin(path, rule.path))?.access ?? (isStrict ? 'read' : 'write');
+    if (soFar !== rule.access && !(soFar === 'write' && rule.access === 'read')) rules.push(rule);
   }
   return rules;
 }

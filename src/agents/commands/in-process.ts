@@ -9,6 +9,7 @@ import { type Engine, type WorkHandler, workOptionsSchema } from '../../operatio
 import { parseInput } from '../../operations/parse.js';
 import { commandNameSchema } from '../../rules/swarm/commands.js';
 import { type NamedCommands, namedCommandsHandler } from '../named-commands.js';
+import type { ContainmentPlan } from './containment.js';
 import { checkVariables } from './environment.js';
 import { recordHome } from './known-homes.js';
 import { removeFolder } from './remove-folder.js';
@@ -16,14 +17,18 @@ import { findSandbox } from './sandbox.js';
 
 const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 
-const settingsSchema = workOptionsSchema.extend({
+export const containmentShape = {
   cwd: z.string().refine(isFolder, 'no such folder').optional(),
   /** The names of more environment variables to pass. */
   env: z.array(z.string()).default([]),
   /** Files and folders to hide, as the node's home is. */
   hide: z.array(z.string().min(1)).default([]),
+  /** More folders to let it write, where the sandbox confines writes. */
+  writable: z.array(z.string().refine(isFolder, 'no such folder')).default([]),
   sandbox: z.boolean().default(true),
-});
+};
+
+const settingsSchema = workOptionsSchema.extend(containmentShape);
 export type CommandSettings = z.input<typeof settingsSchema>;
 
 const isCommand = (given: unknown): boolean =>
@@ -41,6 +46,26 @@ function refuse(message: string): never {
   throw new SocietyError('invalid_input', message);
 }
 
+/** Checks the settings, whose names start with `prefix` in a refusal. Returns a function that takes the home to hide. */
+export function prepareContainment(
+  settings: z.output<z.ZodObject<typeof containmentShape>>,
+  prefix: string,
+  hasShell: boolean,
+): (home: string) => ContainmentPlan {
+  const { env, hide } = settings;
+  checkVariables(env, `${prefix}env`);
+  for (const name of ['hide', 'writable'] as const)
+    if (settings[name].length > 0 && !settings.sandbox) refuse(`${prefix}${name} needs the sandbox.`);
+  const sandbox = hasShell && settings.sandbox ? findSandbox() : undefined;
+  if (sandbox && 'problem' in sandbox)
+    refuse(`A command needs a sandbox, and ${sandbox.problem}, or set ${prefix}sandbox to false.`);
+  const hidden = [join(homedir(), '.society'), process.env.SOCIETY_HOME || [], hide]
+    .flat()
+    .map((path) => resolve(path));
+  const writable = settings.writable.map((path) => resolve(path));
+  return (home) => ({ env, confinement: sandbox && { sandbox, home, hidden, writable } });
+}
+
 /**
  * Checks the options before the node starts. Returns a function that sets the node to work, and that returns another to
  * call once the node has closed.
@@ -50,16 +75,9 @@ export function prepareCommands(
   home: string | undefined,
 ): (engine: Engine) => () => Promise<void> {
   const { commands, commandSettings } = parseInput(optionsSchema, given);
-  const { cwd, env, hide, concurrency } = commandSettings;
-  checkVariables(env, 'commandSettings.env');
-  if (hide.length > 0 && !commandSettings.sandbox) refuse('commandSettings.hide needs the sandbox.');
+  const { cwd, concurrency } = commandSettings;
   const hasShell = Object.values(commands).some((command) => typeof command === 'string');
-  const sandbox = hasShell && commandSettings.sandbox ? findSandbox() : undefined;
-  if (sandbox && 'problem' in sandbox)
-    refuse(`A command needs a sandbox, and ${sandbox.problem}, or set commandSettings.sandbox to false.`);
-  const hidden = [join(homedir(), '.society'), process.env.SOCIETY_HOME || [], hide]
-    .flat()
-    .map((path) => resolve(path));
+  const containmentAt = prepareContainment(commandSettings, 'commandSettings.', hasShell);
 
   return (engine) => {
     const top = home === undefined ? mkdtempSync(join(tmpdir(), 'society-node-')) : resolve(home);
@@ -72,7 +90,7 @@ export function prepareCommands(
       cwd: resolve(cwd ?? '.'),
       stepsFolder,
       files: () => engine.files,
-      containment: { env, confinement: sandbox && { sandbox, home: top, hidden } },
+      containment: containmentAt(top),
     });
     if (named.length > 0) engine.work(handler, { concurrency, commands: Object.keys(commands) });
     return () => removeFolder(home === undefined ? top : stepsFolder);

@@ -1,13 +1,18 @@
 import { isUtf8 } from 'node:buffer';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import type { Duplex, Readable } from 'node:stream';
+import type { Duplex, Readable, Writable } from 'node:stream';
 import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { MAX_ENCODED_SECRET_CHARS } from '../../secrets/secrets.js';
 import { GRACE_SECONDS, supervised } from './supervisor.js';
 
 const STDERR_KEPT_CHARS = 2 ** 19;
+
+export interface Pipes {
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+}
 
 export interface ProcessOptions {
   cwd?: string;
@@ -17,7 +22,11 @@ export interface ProcessOptions {
   mark?: string;
   /** Set if killing the process group is sure to end every process, as with a PID namespace. */
   endsWithGroup?: boolean;
-  input: string;
+  /**
+   * All of stdin, or a function that talks with the program and never rejects. That function reads stdout and watches
+   * `signal` itself, and the program is ended once it returns.
+   */
+  input: string | ((pipes: Pipes) => Promise<void>);
   signal: AbortSignal;
 }
 
@@ -45,7 +54,7 @@ function killGroup(leader: number): void {
 }
 
 /** Resolves when `work` does, or when the grace period is over. */
-async function withinGrace(work: Promise<unknown>): Promise<void> {
+export async function withinGrace(work: Promise<unknown>): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   const overdue = new Promise((resolve) => {
     // Output that is waiting in the pipes by then is read first.
@@ -80,11 +89,11 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   let stdoutBytes = 0;
   let stderr = '';
   let stderrStart: string | undefined;
-  child.stdout.on('data', (chunk: Buffer) => {
+  const collect = (chunk: Buffer): void => {
     stdoutBytes += chunk.length;
     if (stdoutBytes <= LIMITS.contentBytes) stdout.push(chunk);
     else stop();
-  });
+  };
   child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
     stderr += chunk;
     if (stderr.length <= 2 * STDERR_KEPT_CHARS) return;
@@ -92,9 +101,22 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
     stderr = stderr.slice(-STDERR_KEPT_CHARS);
   });
   // A command need not read its input.
-  child.stdin.on('error', () => {}).end(input);
+  child.stdin.on('error', () => {});
+  let talked: Promise<void> | undefined;
+  if (typeof input === 'string') {
+    child.stdout.on('data', collect);
+    child.stdin.end(input);
+    signal.addEventListener('abort', stop);
+  } else {
+    talked = input(child).then(async () => {
+      child.stdout.on('data', () => {});
+      // The end of its input lets an agent save its conversation and exit by itself.
+      child.stdin.end();
+      if (!signal.aborted) await withinGrace(exited);
+      stop();
+    });
+  }
 
-  signal.addEventListener('abort', stop);
   await Promise.race([exited, stopped]);
   signal.removeEventListener('abort', stop);
   await withinGrace(Promise.all([exited, drained]));
@@ -106,7 +128,7 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   // The first process of a PID namespace holds the pipes, so they close as the namespace is torn down.
   if (endsWithGroup) await withinGrace(drained);
   for (const stream of child.stdio) stream?.destroy();
-  const [code, killedBy] = await exited;
+  const [[code, killedBy]] = await Promise.all([exited, talked]);
 
   const secrets = knownSecrets();
   const hasOverflowed = stdoutBytes > LIMITS.contentBytes;

@@ -1,14 +1,23 @@
 /** The operating system's sandbox: bubblewrap on Linux, and `sandbox-exec` on macOS. */
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { delimiter, resolve } from 'node:path';
 import type { PathRule } from './hidden-paths.js';
+
+/** Makes all read-only that no rule makes writable, apart from a temporary folder. */
+export interface Strictness {
+  /** The command's line, variables and paths. What they name among the user's temporary files stays in view. */
+  readonly inUse: readonly string[];
+}
 
 export interface Sandbox {
   /** Whether killing the command's process group ends all that it started. */
   readonly endsWithGroup: boolean;
   /** What to put before a program's arguments. `emptyFile` gives the path of a file to show in place of a hidden one. */
-  prefix(rules: readonly PathRule[], emptyFile: () => string): string[];
+  prefix(rules: readonly PathRule[], emptyFile: () => string, strict?: Strictness): string[];
+  /** For `TMPDIR` in a strict sandbox. */
+  temporaryFolder(): string;
 }
 
 const PROBE_TIMEOUT_MS = 10_000;
@@ -24,11 +33,26 @@ function mountOf({ path, access, isFolder }: PathRule, emptyFile: () => string):
   return isFolder ? ['--tmpfs', path] : ['--ro-bind', emptyFile(), path];
 }
 
+/** Short, since sockets are made in it and their paths are limited to about 100 bytes. */
+const PRIVATE_TEMPORARY = '/tmp/society-scratch';
+
+/** Many programs write to `/tmp` whatever `TMPDIR` says, so it is a new one. That also hides the sockets in the user's. */
+function readOnlyRoot({ inUse }: Strictness): string[] {
+  const kept = new Set(inUse.flatMap((text) => text.match(/(?<![\w./-])\/tmp\/\.?[^./:\s'"][^/:\s'"]*/g) ?? []));
+  return [
+    ...['--ro-bind', '/', '/', '--dev', '/dev', '--tmpfs', '/tmp', '--dir', PRIVATE_TEMPORARY],
+    ...[...kept].flatMap((path) => (path === PRIVATE_TEMPORARY ? [] : ['--ro-bind-try', path, path])),
+  ];
+}
+
 function bubblewrap(program: string, privileges: readonly string[]): Sandbox {
   return {
     endsWithGroup: true,
-    prefix: (rules, emptyFile) => [
-      ...[program, ...privileges, '--unshare-pid', '--dev-bind', '/', '/', '--proc', '/proc'],
+    temporaryFolder: () => PRIVATE_TEMPORARY,
+    prefix: (rules, emptyFile, strict) => [
+      ...[program, ...privileges, '--unshare-pid'],
+      ...(strict ? readOnlyRoot(strict) : ['--dev-bind', '/', '/']),
+      ...['--proc', '/proc'],
       ...rules.flatMap((rule) => mountOf(rule, emptyFile)),
       // So that writing to a hidden folder fails, instead of seeming to work.
       ...rules.flatMap(({ path, access, isFolder }) => (access === 'none' && isFolder ? ['--remount-ro', path] : [])),
@@ -44,17 +68,27 @@ const SEATBELT_RULES = {
 };
 const SEATBELT_BASE =
   '(version 1) (allow default) (deny signal process-info*) (allow signal process-info* (target same-sandbox))';
+const SEATBELT_STRICT =
+  '(deny file-write*) (allow file-write* (subpath "/dev") (subpath "/private/tmp") (subpath (param "TEMPORARY")))';
+
+function seatbeltRule({ access }: PathRule, at: number): string {
+  const filter = `(subpath (param "P${at}"))`;
+  // Connecting to a socket counts as neither reading nor writing its file.
+  const sockets = `(${access === 'none' ? 'deny' : 'allow'} network-outbound (remote unix-socket ${filter}))`;
+  return `(${SEATBELT_RULES[access]} ${filter}) ${sockets}`;
+}
 
 /** Paths go in as parameters, so that none is read as a part of the profile. */
-const seatbelt: Sandbox = {
+export const seatbelt: Sandbox = {
   endsWithGroup: false,
-  prefix: (rules) => [
+  // Apple's tools use the user's temporary folder whatever `TMPDIR` says.
+  temporaryFolder: () => realpathSync.native(tmpdir()),
+  prefix: (rules, _emptyFile, strict) => [
     '/usr/bin/sandbox-exec',
     ...rules.flatMap(({ path }, at) => ['-D', `P${at}=${path}`]),
+    ...(strict ? ['-D', `TEMPORARY=${seatbelt.temporaryFolder()}`] : []),
     '-p',
-    [SEATBELT_BASE, ...rules.map(({ access }, at) => `(${SEATBELT_RULES[access]} (subpath (param "P${at}")))`)].join(
-      ' ',
-    ),
+    [SEATBELT_BASE, ...(strict ? [SEATBELT_STRICT] : []), ...rules.map(seatbeltRule)].join(' '),
   ],
 };
 

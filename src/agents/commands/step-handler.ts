@@ -1,17 +1,18 @@
 /** The one way in which a command runs on a step, whether it is an agent or a named command. */
 import { messageOf } from '../../errors.js';
-import type { WorkHandler, WorkOutcome } from '../../operations/engine.js';
+import type { WorkContext, WorkHandler, WorkOutcome } from '../../operations/engine.js';
 import type { HeldStep } from '../../operations/shapes.js';
 import type { Usage } from '../../rules/mission/reflection.js';
 import { checkingEdits } from '../editing.js';
+import { workspaceOf } from '../edits/workspace.js';
 import { failedAttempt, isCheck } from '../failed-attempt.js';
-import { type CommandOptions, ContainedCommand } from './containment.js';
+import { type CommandOptions, ContainedCommand, type Input } from './containment.js';
 import { namingWithheld } from './environment.js';
 import { type Outputs, withOutputs } from './output-folder.js';
 import type { Finished } from './run-process.js';
 
 export interface Exchange {
-  promptOf(step: HeldStep): string;
+  promptOf(step: HeldStep): Input;
   /** Throws the reason, if the command failed or its answer cannot be read. */
   answerOf(finished: Finished & { outputs: Outputs }, step: HeldStep): WorkOutcome;
   /** What an attempt used, when it gave no answer. */
@@ -26,11 +27,17 @@ function explained(outcome: WorkOutcome, withheld: readonly string[]): WorkOutco
   return { ...outcome, memo: namingWithheld(memo, mentioned) };
 }
 
-export function stepHandler(options: CommandOptions, { promptOf, answerOf, usageIn }: Exchange): WorkHandler {
+/** An exchange that keeps state is given as a function, which makes one for each attempt. */
+export function stepHandler(
+  options: CommandOptions,
+  exchange: Exchange | ((context: WorkContext, command: ContainedCommand) => Exchange),
+): WorkHandler {
   const command = new ContainedCommand(options);
   const { variables, withheld } = command.environment;
-  const handler: WorkHandler = async (step, { signal }) => {
-    const finished = await command.runStep(step, promptOf(step), signal);
+  const handler: WorkHandler = async (step, context) => {
+    const { signal } = context;
+    const { promptOf, answerOf, usageIn } = typeof exchange === 'function' ? exchange(context, command) : exchange;
+    const finished = await command.runStep(step, promptOf(step), context);
     const { outputs, stdout } = finished;
     try {
       signal.throwIfAborted();
@@ -42,5 +49,9 @@ export function stepHandler(options: CommandOptions, { promptOf, answerOf, usage
     }
   };
   // The command can set up a repository so that git runs programs, and so git gets no more rights than the command.
-  return checkingEdits(handler, options.cwd, { env: variables, confined: (argv) => command.confined(argv) });
+  const confined = (argv: readonly string[]): string[] => {
+    const workspace = options.strict && workspaceOf(command.cwd);
+    return command.confined(argv, workspace && { writable: [workspace.root, workspace.records] });
+  };
+  return checkingEdits(handler, options.cwd, { env: variables, confined });
 }

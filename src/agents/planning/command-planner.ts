@@ -2,6 +2,7 @@
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Planner } from '../../node/ports/planner.js';
 import type { Spending } from '../../rules/mission/records.js';
+import type { Usage } from '../../rules/mission/reflection.js';
 import { plus } from '../../rules/mission/spending.js';
 import { usageIn } from '../answer.js';
 import { type CommandOptions, ContainedCommand } from '../commands/containment.js';
@@ -37,23 +38,34 @@ function stepFileOf({ kind, request, feedback }: Query): object {
   };
 }
 
-export function commandPlanner(options: CommandPlannerOptions): Planner {
+/** Resolves to the command's answer. `onUsage` is called even if it then failed or was stopped. */
+export type Consult = (
+  command: ContainedCommand,
+  asked: { stepFile: object; prompt: string; signal: AbortSignal },
+  onUsage: (usage: Usage) => void,
+) => Promise<string>;
+
+const byPrompt: Consult = async (command, { stepFile, prompt, signal }, onUsage) => {
+  const finished = await command.run(stepFile, prompt, { signal });
+  onUsage(usageIn(finished.stdout));
+  const failure = failureOf(finished);
+  if (failure) throw new Error(namingWithheld(failure, command.environment.withheld));
+  return finished.stdout;
+};
+
+export function commandPlanner(options: CommandPlannerOptions, consult = byPrompt): Planner {
   const { timeoutMs = TIMEOUT_MS, onNoPlan } = options;
   const command = new ContainedCommand(options);
 
-  /** `onOutput` is called with what the command printed, even if it then failed or was stopped. */
-  async function run(query: Query, outer: AbortSignal, onOutput: (stdout: string) => void): Promise<string> {
+  async function run(query: Query, outer: AbortSignal, onUsage: (usage: Usage) => void): Promise<string> {
     const overdue = new AbortController();
     const late = new SocietyError('timeout', `The command gave no plan within ${timeoutMs} ms.`);
     const timer = setTimeout(() => overdue.abort(late), timeoutMs);
     const signal = AbortSignal.any([outer, overdue.signal]);
     try {
-      const finished = await command.run(stepFileOf(query), query.prompt, signal);
-      onOutput(finished.stdout);
+      const text = await consult(command, { stepFile: stepFileOf(query), prompt: query.prompt, signal }, onUsage);
       signal.throwIfAborted();
-      const failure = failureOf(finished);
-      if (failure) throw new Error(namingWithheld(failure, command.environment.withheld));
-      return finished.stdout;
+      return text;
     } catch (error) {
       signal.throwIfAborted();
       throw new SocietyError('unavailable', `Planning failed. ${messageOf(error)}`);
@@ -69,8 +81,8 @@ export function commandPlanner(options: CommandPlannerOptions): Planner {
 
   return plannerOf(() => {
     let spent: Spending = { steps: 0 };
-    const count = (stdout: string): void => {
-      spent = plus(spent, { steps: 0, ...usageIn(stdout) });
+    const count = (usage: Usage): void => {
+      spent = plus(spent, { steps: 0, ...usage });
     };
     return {
       maxPromptChars: COMMAND_PROMPT_CHARS,

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { LIMITS } from '../../protocol/limits.js';
+import { acpOption, agentOption } from '../acp-flags.js';
 import { commandOption } from '../command-flags.js';
-import { addContainmentFlags } from '../containment-flags.js';
+import { addContainmentFlags, writableOption } from '../containment-flags.js';
 import { examples, folder, shellCommand, wholeNumber } from '../flags.js';
 import type { Invocation } from '../invocation.js';
 import { addModelFlags } from '../model-flags.js';
@@ -18,12 +19,14 @@ export function addRunCommand(program: Command, cli: Invocation): void {
     .argument('<file-or-goal>', 'a plan in JSON or YAML, - for a plan on stdin, or a goal')
     .option('--template <name>', 'the built-in plan to follow toward the goal')
     .addOption(paramOption())
+    .addOption(agentOption('several'))
+    .addOption(acpOption())
     .option('--exec <command>', 'the shell command that does each step, with a prompt on stdin', shellCommand)
     .addOption(commandOption())
-    .option('--cwd <dir>', 'where --exec, --command or --tools run', folder)
+    .option('--cwd <dir>', 'where the agent, --command or --tools run', folder)
     .option(
       '--agents <n>',
-      'how many daemons to start (default: 3, or as many as the reviews need)',
+      'how many daemons to start (default: 3 or one for each --agent, or as many as the reviews need)',
       wholeNumber(1, MAX_AGENTS),
     )
     .option('--concurrency <n>', 'how many steps each agent runs at once', wholeNumber(1, LIMITS.concurrency), 1)
@@ -34,7 +37,7 @@ export function addRunCommand(program: Command, cli: Invocation): void {
     .addHelpText(
       'after',
       examples(
-        'run plan.yaml --exec "claude -p" --cwd ~/repo',
+        'run plan.yaml --agent claude --agent codex --cwd ~/repo',
         'run pipeline.yaml --command "test=npm test" --command build=./build.sh',
         'run "Is SQLite enough for our queue?" --template second_opinion --exec "ollama run llama3"',
         'run "Compare three job queues" --model ollama:llama3.2',
@@ -48,5 +51,5 @@ export function addRunCommand(program: Command, cli: Invocation): void {
         await runPlan(cli, plan, settings);
       },
     );
-  addModelFlags(addContainmentFlags(command));
+  addModelFlags(addContainmentFlags(command).addOption(writableOption()));
 }

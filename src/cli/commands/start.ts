@@ -5,6 +5,7 @@ import { toWireError } from '../../api/wire.js';
 import { SocietyError } from '../../errors.js';
 import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import type { ResearchOptions } from '../../research/team-settings.js';
+import { capabilityOfAgent } from '../../rules/swarm/vendors.js';
 import { checkContainmentFlags, containmentOf, unsetVariablesWarning } from '../containment-flags.js';
 import type { AgentPlan, CommandsPlan } from '../daemon-agent.js';
 import { EventEntries } from '../daemon-events.js';
@@ -31,17 +32,17 @@ function stdinEnded(): AbortSignal {
 }
 
 function agentPlanOf(flags: StartFlags, home: string): AgentPlan | undefined {
-  const { exec, cwd, concurrency, secretFiles = [] } = flags;
+  const { exec, acp, agent: [name] = [], cwd, concurrency, secretFiles = [] } = flags;
   checkContainmentFlags(flags);
   const model = modelPlanOf(flags);
-  const agent = model
-    ? { model }
-    : exec !== undefined && { command: exec, containment: containmentOf(flags, home, secretFiles) };
+  const choice = name ? { agent: name } : acp !== undefined && { command: acp };
+  const program = choice ? { acp: choice } : exec !== undefined && { command: exec };
+  const agent = model ? { model } : program && { ...program, containment: containmentOf(flags, home, secretFiles) };
   if (agent) return { ...agent, cwd, concurrency: concurrency ?? 1 };
   if (flags.command?.length || (cwd === undefined && concurrency === undefined)) return undefined;
   throw new SocietyError(
     'invalid_input',
-    '--cwd and --concurrency apply to --exec, --model or --command, and none was given.',
+    '--cwd and --concurrency apply to --exec, --model, --agent, --acp or --command, and none was given.',
   );
 }
 
@@ -89,10 +90,13 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
   const entries = new EventEntries();
   const unset = unsetVariablesWarning(flags);
   if (unset) log(entries.entryOf({ type: 'notice', level: 'warning', message: unset }));
+  const capability = flags.agent
+    ? [...new Set([...flags.agent.map(capabilityOfAgent), ...(flags.capability ?? [])])]
+    : flags.capability;
   try {
     const { runDaemon } = await import('../daemon.js');
     await runDaemon({
-      node: { ...nodeOptionsOf(flags), home },
+      node: { ...nodeOptionsOf({ ...flags, capability }), home },
       apiPort: flags.apiPort,
       agent,
       commands,
@@ -151,7 +155,8 @@ export function addStartCommand(program: Command, cli: Invocation): void {
       'after',
       examples(
         'start --name ada',
-        'start --name bob --room INVITE --exec "claude -p" --cwd ~/repo',
+        'start --name bob --room INVITE --agent claude --cwd ~/repo',
+        'start --room INVITE --exec ./agent.sh',
         'start --room INVITE --command "test=npm test" --cwd ~/repo',
         'start --room-file invite.txt --model ollama:llama3.2',
         'start --research --files ~/papers --report-dir ~/reports',

@@ -1,4 +1,6 @@
 /** The daemons that a run starts. A plan that they could never finish is refused before any of them does. */
+import type { AgentName } from '../../agents/acp/presets.js';
+import { requireInstalled } from '../../agents/acp/program.js';
 import { SocietyError } from '../../errors.js';
 import { didYouMean } from '../../near-names.js';
 import { ALL_TEMPLATES } from '../../research/templates.js';
@@ -7,7 +9,9 @@ import type { StepNode } from '../../rules/chain/graph.js';
 import { agentsNeededFor } from '../../rules/chain/warnings.js';
 import { agentSteps } from '../../rules/flow/children.js';
 import { commandFlagFor } from '../../rules/swarm/commands.js';
-import { templateNamed } from '../../rules/templates.js';
+import { isAgentCapability } from '../../rules/swarm/vendors.js';
+import { choosePlan } from '../../rules/templates.js';
+import { hasProgram, type ProgramFlags } from '../acp-flags.js';
 import type { CommandFlags } from '../command-flags.js';
 import { type ContainmentFlags, commandArgs, hiding } from '../containment-flags.js';
 import type { AgentSpec } from '../mesh/local-mesh.js';
@@ -16,10 +20,9 @@ import type { Plan } from '../plan/plan-file.js';
 
 export const LEADER = 'agent-1';
 const DEFAULT_AGENTS = 3;
-export const ADD_AN_AGENT = 'Add --exec COMMAND, such as --exec "claude -p", or --model NAME.';
+export const ADD_AN_AGENT = 'Add --exec COMMAND, --model NAME, or a coding agent, such as --agent claude.';
 
-export interface Staffing extends ModelFlags, ContainmentFlags, CommandFlags {
-  exec?: string;
+export interface Staffing extends ModelFlags, ContainmentFlags, CommandFlags, ProgramFlags {
   cwd?: string;
   agents?: number;
   concurrency: number;
@@ -39,28 +42,52 @@ function requireCommands(steps: readonly StepNode[], { command = [] }: CommandFl
   refuse(`Step "${step}" runs the command "${first}", which was not named. Add ${flags}.${didYouMean(first, named)}`);
 }
 
-/** The agents are all the same command or model, so each is taken to have every capability that the plan asks for. */
+/** The presets take turns, and a second daemon of one is called `claude-2`. */
+function presetArgs(presets: readonly AgentName[], at: number): string[] {
+  const turns = Array.from({ length: at + 1 }, (_, turn) => presets[turn % presets.length]);
+  const preset = turns.at(-1);
+  const nth = turns.filter((other) => other === preset).length;
+  return preset ? [`--agent=${preset}`, `--name=${preset}${nth > 1 ? `-${nth}` : ''}`] : [];
+}
+
+/** `known` are the steps that can be seen before the run. A planner or a step that expands may add a review. */
+function countOf(plan: Plan, known: readonly StepNode[], { agents, agent: presets }: Staffing): number {
+  if (presets && agents !== undefined && agents < presets.length)
+    refuse(`--agents ${agents} is too few for the ${presets.length} that --agent names.`);
+  const mayGrow = known.length === 0 || known.some(({ spec }) => spec.expands);
+  const needed = plan.allow_self_review ? 1 : Math.max(agentsNeededFor(known), mayGrow ? 2 : 1);
+  return agents ?? Math.max(presets?.length ?? DEFAULT_AGENTS, needed);
+}
+
+/** The agents are all general, so each is taken to have every capability that the plan asks for. */
 export function agentsFor(plan: Plan, settings: Staffing, cwd: string, home: string): [AgentSpec, ...AgentSpec[]] {
-  const { exec, command, concurrency } = settings;
+  const { agent: presets = [], command, concurrency } = settings;
   const model = modelPlanOf(settings);
-  if (plan.template !== undefined) templateNamed(plan.template, ALL_TEMPLATES);
+  const template = plan.template === undefined ? undefined : choosePlan({}, plan.template, ALL_TEMPLATES);
   const steps = plan.steps ? agentSteps(checkPlan(plan.steps, plan.params)) : [];
   requireCommands(steps, settings);
-  if (exec === undefined && !model) {
+  if (!hasProgram(settings) && !model) {
     const unserved = steps.find(({ spec }) => spec.run === undefined);
     if (!plan.steps || (unserved && !command)) refuse(`No agent would do the steps. ${ADD_AN_AGENT}`);
     if (unserved) refuse(`No agent would do step "${unserved.id}", which has no "run". ${ADD_AN_AGENT}`);
   }
+  for (const preset of presets) requireInstalled(preset);
   const capabilities = new Set(steps.flatMap(({ spec }) => spec.requirements?.capabilities ?? []));
-  const usesFolder = exec !== undefined || command || model?.tools;
+  const usesFolder = hasProgram(settings) || command || model?.tools;
   const args = [
     ...modelArgs(settings),
-    ...hiding([home], commandArgs(settings)),
+    ...commandArgs(settings),
     ...(usesFolder ? [`--cwd=${cwd}`] : []),
     ...(usesFolder || model ? [`--concurrency=${concurrency}`] : []),
-    ...[...capabilities].map((capability) => `--capability=${capability}`),
+    ...[...capabilities].flatMap((needed) =>
+      presets.length > 0 && isAgentCapability(needed) ? [] : `--capability=${needed}`,
+    ),
   ];
-  const agents = settings.agents ?? Math.max(DEFAULT_AGENTS, plan.allow_self_review ? 1 : agentsNeededFor(steps));
-  const others = Array.from({ length: agents - 1 }, (_, at) => ({ name: `agent-${at + 2}`, args }));
-  return [{ name: LEADER, args }, ...others];
+  const agents = countOf(plan, template ? agentSteps(template.steps) : steps, settings);
+  // The homes are numbered whatever the agents are called, so that --resume finds the leader's with other agents too.
+  const specOf = (at: number): AgentSpec => ({
+    name: `agent-${at + 1}`,
+    args: hiding([home], [...args, ...presetArgs(presets, at)]),
+  });
+  return [specOf(0), ...Array.from({ length: agents - 1 }, (_, at) => specOf(at + 1))];
 }

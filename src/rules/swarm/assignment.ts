@@ -12,6 +12,7 @@ import { type Applicant, missingCapabilities, objectionTo, type Reputations } fr
 import { type Failing, isDueForProbe, isFailingAt, wouldRiskLastAttempt } from './failing.js';
 import { isNeededAsReviewer } from './reviewers.js';
 import { type Role, roleFor } from './roles.js';
+import { ofOtherVendors } from './vendors.js';
 
 /** Large enough to break a tie between reliable agents, and too small to favour one that keeps failing. */
 const ROLE_BONUS = 0.25;
@@ -74,6 +75,15 @@ export function reviserOf(chain: ChainState, node: StepNode, swarm: Swarm): Did 
   return author && !objectionTo(chain, node, author, swarm) ? author.did : undefined;
 }
 
+/** Whether a step can wait for this agent, busy or free, in the expectation that it will take it and do it. */
+function isDependable(chain: ChainState, node: StepNode, member: Member, swarm: Swarm): boolean {
+  const { did, takesSteps, hasWorker, cappedUntil } = member;
+  const last = chain.lastAttempt(node);
+  const hasJustFailed = last?.agent === did && last.outcome === 'failed';
+  const isAtRisk = isFailingAt(node, swarm.failingOf(did)) || wouldRiskLastAttempt(chain, node, did);
+  return takesSteps && hasWorker && cappedUntil === undefined && !swarm.isLate(did) && !hasJustFailed && !isAtRisk;
+}
+
 function mayTake(
   chain: ChainState,
   node: StepNode,
@@ -83,7 +93,13 @@ function mayTake(
 ): boolean {
   if (objectionTo(chain, node, agent, swarm)) return false;
   const reviser = reviserOf(chain, node, swarm);
-  return reviser ? reviser === agent.did : !isNeededAsReviewer(chain, node, agent.did, pool, swarm);
+  if (reviser) return reviser === agent.did;
+  const canStandIn = (other: Member): boolean =>
+    isDependable(chain, node, other, swarm) && mayTake(chain, node, other, swarm, pool);
+  return (
+    !isNeededAsReviewer(chain, node, agent.did, pool, swarm) &&
+    !ofOtherVendors(chain, node, agent, swarm.members).some(canStandIn)
+  );
 }
 
 /**
