@@ -1,6 +1,7 @@
 /** A node's state in Prometheus's text format. This file is loaded at the first scrape. */
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import type { Engine } from '../operations/engine.js';
+import type { Measure } from '../protocol/intents.js';
 import type { Tally } from './tally.js';
 import { packageVersion } from './version.js';
 
@@ -14,6 +15,12 @@ const byOutcome = (counts: Record<string, number>): Sample[] =>
 
 export async function metricsOf(engine: Engine, tally: Tally): Promise<Response> {
   const [status, approvals] = await Promise.all([engine.call('getStatus', {}), engine.call('listApprovals', {})]);
+  const swarms = await Promise.all(status.rooms.map(({ room_id }) => engine.call('getSwarmStatus', { room: room_id })));
+  const spentBySelf = (measure: Measure): Sample[] =>
+    swarms.flatMap(({ room, agents }): Sample[] => {
+      const amount = agents.find(({ self }) => self)?.spent[measure] ?? null;
+      return amount === null ? [] : [[{ room_id: room }, amount]];
+    });
   // A new registry for each scrape, so that a room that was left leaves no series behind.
   const registry = Registry.merge([ofProcess]);
   function add(name: string, help: string, values: number | Sample[]): void {
@@ -39,6 +46,14 @@ export async function metricsOf(engine: Engine, tally: Tally): Promise<Response>
   add('chains_total', "Chains seen to end in this node's rooms.", byOutcome(tally.chains));
   add('steps_total', "Steps seen to end in this node's rooms.", byOutcome(tally.steps));
   add('attempts_total', "This node's own attempts at steps.", byOutcome(tally.attempts));
+  for (const [name, measure] of [
+    ['dollars', 'cost'],
+    ['tokens', 'tokens'],
+  ] as const) {
+    const samples = spentBySelf(measure);
+    // A counter with no samples would be exported as 0.
+    if (samples.length > 0) add(`spent_${name}_total`, `The ${name} that this node has reported in a room.`, samples);
+  }
   add('forks_total', 'Forked logs found.', tally.forks);
   add('warnings_total', 'Warnings that the node gave its operator.', tally.warnings);
   return new Response(await registry.metrics(), { headers: { 'content-type': registry.contentType } });

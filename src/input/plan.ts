@@ -8,7 +8,7 @@ import { PlanFault } from '../rules/flow/plan-fault.js';
 import type { JsonObject } from '../values/json.js';
 import { bindParams, type Params } from '../values/params.js';
 import { conform } from './conform.js';
-import { type Fields, isFields } from './data.js';
+import { type Fields, isFields, Truncated } from './data.js';
 
 /** `room` and `key` are left out: they belong to one run of a plan, and not to the plan. */
 export const planSchema = OPERATIONS.summon.input.omit({ room: true, key: true });
@@ -34,9 +34,19 @@ export function requireSteps({ steps, template }: { steps?: unknown; template?: 
   if (steps && template) throw faultIn(undefined, ['template'], 'give "steps" or a "template", not both');
 }
 
+/** An empty limit is most likely an unset variable, and leaving it out would mean no limit. */
+export function refuseEmptyLimits(budget: unknown): void {
+  for (const [name, limit] of Object.entries(isFields(budget) ? budget : {})) {
+    if ((limit instanceof Truncated ? limit.text : limit) !== undefined) continue;
+    throw faultIn(undefined, ['budget', name], 'has no value. Give a number, or remove it for no limit');
+  }
+}
+
 /** Each field is checked alone. `goal` replaces the plan's own. */
 export function parsePlan(data: unknown, goal?: string): Plan {
-  const plan = parseInput(planSchema, conform(planSchema, { ...planFields(data), ...(goal && { goal }) }));
+  const fields = planFields(data);
+  refuseEmptyLimits(fields.budget);
+  const plan = parseInput(planSchema, conform(planSchema, { ...fields, ...(goal && { goal }) }));
   requireSteps(plan);
   return plan;
 }

@@ -23,6 +23,7 @@ import type { Sweeper } from './log/sweeper.js';
 import type { Amendment } from './membership/amendments.js';
 import type { Members } from './membership/members.js';
 import type { Presence } from './membership/presence.js';
+import type { AgentSpending } from './projections/agent-spending.js';
 import type { Knowledge } from './projections/knowledge.js';
 import type { Quotas } from './projections/quotas.js';
 import type { WantedFile } from './replication/file-transfer.js';
@@ -98,6 +99,7 @@ export interface Room {
   readonly attempts: Readonly<Pick<AttemptTracker, 'running' | 'workload'>>;
   readonly outbox: Pick<Outbox, 'queuedCount' | 'unanswered' | 'answering' | 'resultsUnderWay'>;
   readonly knowledge: Pick<Knowledge, 'index'>;
+  readonly spending: Pick<AgentSpending, 'of'>;
   readonly quotas: Pick<Quotas, 'problems'>;
   readonly signer: Pick<Signer, 'open'>;
   readonly sweeper: Sweeper;

@@ -1,7 +1,8 @@
 /** The events that a node emits. */
 
 import { z } from 'zod';
-import { APPROVAL_STATUSES, QUESTION_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
+import { APPROVAL_STATUSES } from '../rules/budget/records.js';
+import { QUESTION_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
 import { MISSION_STATUSES } from '../rules/mission/records.js';
 import { cardEventSchema } from './knowledge.js';
 import { questionSchema } from './questions.js';

@@ -2,19 +2,20 @@ import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { researchPolicyInputSchema, researchPolicySchema } from '../mission-kinds/research.js';
 import { LIMITS } from '../protocol/limits.js';
+import { budgetSchema, budgetShape } from '../rules/budget/records.js';
 import { chainStepsSchema } from '../rules/chain/chain-step.js';
 import { goalSchema, nameSchema, planSettingsShape } from '../rules/chain/plan.js';
 import { hypothesisReportSchema, hypothesisSchema, MAX_HYPOTHESES } from '../rules/knowledge/hypotheses.js';
 import { cadenceInputSchema, cadenceSchema } from '../rules/mission/cadence.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
-import { budgetShape, CYCLE_STATUSES, MISSION_STATUSES, POLICIES } from '../rules/mission/records.js';
+import { CYCLE_STATUSES, MISSION_STATUSES, POLICIES } from '../rules/mission/records.js';
 import { windowInputSchema, windowSchema } from '../rules/mission/window.js';
 import { jsonObjectSchema } from '../values/json.js';
 import { paramsSchema } from '../values/params.js';
 import { durationMs, epochMs, id, reason, room } from './fields.js';
 import { operation } from './operation.js';
 import { pagingShape } from './paging.js';
-import { receiptSchema, waitingSchema, warningSchema } from './shapes.js';
+import { limitsSchema, receiptSchema, spentSchema, waitingSchema, warningSchema } from './shapes.js';
 
 const cycleSchema = z.object({
   cycle: z.number(),
@@ -29,16 +30,6 @@ const cycleSchema = z.object({
 export type Cycle = z.infer<typeof cycleSchema>;
 
 const runSchema = z.object({ key: z.string(), cycle: z.number(), chain_id: z.string(), by: z.string() });
-
-const limitSchema = z.object({
-  limit: z
-    .number()
-    .describe('What may be spent in all: the budget, on top of what had been spent at its last renewal.'),
-  left: z.number(),
-});
-const reportedLimitSchema = limitSchema.extend({
-  unreported: z.number().describe('How many attempts have ended without reporting this.'),
-});
 
 export const missionSchema = z.object({
   id: z.string(),
@@ -63,18 +54,8 @@ export const missionSchema = z.object({
   from: z.string().optional().describe('The mission whose checkpoint it began from.'),
   maxCycles: z.number().optional(),
   budget: z.object(budgetShape).optional().describe('As it was given, which is what each renewal grants again.'),
-  limits: z
-    .object({
-      steps: limitSchema.optional(),
-      cost: reportedLimitSchema.optional(),
-      tokens: reportedLimitSchema.optional(),
-    })
-    .describe('The limits in force, the default one on steps included.'),
-  spent: z.object({
-    steps: z.number(),
-    cost: z.number().nullable().describe('Null while no agent has reported any.'),
-    tokens: z.number().nullable(),
-  }),
+  limits: limitsSchema.describe('The limits in force, the default one on steps included.'),
+  spent: z.object({ steps: z.number(), ...spentSchema.shape }),
   cycles: z.array(cycleSchema),
   waitingRuns: z.array(runSchema).optional().describe('In order. If the mission has ended, they never started.'),
   nextCycleAt: epochMs.optional(),
@@ -133,13 +114,7 @@ export const MISSION_OPERATIONS = {
       team: agents.optional().describe('The only agents who may take its steps.'),
       deputies: planSettingsShape.deputies,
       maxCycles: z.int().min(1).optional(),
-      budget: z
-        .strictObject(budgetShape)
-        .refine(
-          (budget) => Object.values(budget).some((limit) => limit !== undefined),
-          'needs maxSteps, maxCost or maxTokens',
-        )
-        .optional(),
+      budget: budgetSchema.optional(),
       hypotheses: z.array(hypothesisReportSchema).max(MAX_HYPOTHESES).optional().describe('Hypotheses to start with.'),
       from: checkpointSchema.optional().describe('A checkpoint of any mission, to carry on from.'),
     },

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { researchPolicySchema, STAGES } from '../mission-kinds/research.js';
 import { DECISIONS, usageShape } from '../protocol/intents.js';
 import { LIMITS } from '../protocol/limits.js';
+import { budgetShape } from '../rules/budget/records.js';
 import { ON_MAX_RETRIES, planStepSchema, ROLES, STEP_KINDS, stepIdSchema } from '../rules/chain/plan.js';
 import { ATTEMPT_OUTCOMES, CHAIN_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
 import { cardSchema } from '../rules/knowledge/cards.js';
@@ -18,6 +19,27 @@ export const warningSchema = z.object({ code: z.string(), message: z.string(), r
 export type Warning = z.infer<typeof warningSchema>;
 
 export const waitingSchema = z.object({ reason: z.string(), detail: z.string() });
+
+export const spentSchema = z.object({
+  cost: z.number().nullable().describe('In US dollars. Null if nobody has reported any.'),
+  tokens: z.number().nullable(),
+});
+
+const limit = z.object({
+  limit: z
+    .number()
+    .describe('What may be spent in all: the budget, on top of what had been spent at its last renewal.'),
+  left: z.number(),
+});
+const reportedLimit = limit.extend({
+  unreported: z.number().describe('How many attempts have ended without reporting this.'),
+});
+export const limitsSchema = z.object({
+  steps: limit.optional(),
+  cost: reportedLimit.optional(),
+  tokens: reportedLimit.optional(),
+});
+export type Limits = z.infer<typeof limitsSchema>;
 
 const delivered = {
   memo: z.string(),
@@ -98,6 +120,7 @@ export const stepSchema = z.object({
     }),
   ),
   result: z.object(delivered).optional(),
+  spent: spentSchema.describe('By all its attempts, and by the steps inside it.'),
   reason: z.string().optional().describe('Why it failed or was skipped.'),
   waiting: waitingSchema.optional(),
 });
@@ -115,6 +138,10 @@ export const chainSummarySchema = z.object({
   created_at: epochMs,
   ended_at: epochMs.optional(),
   progress: z.object({ done: z.number(), total: z.number() }),
+  spent: spentSchema.describe('By every attempt, whether or not it stood, and by the planner.'),
+  unreported: z
+    .object({ cost: z.number(), tokens: z.number() })
+    .describe('How many ended attempts are missing from spent.'),
 });
 export type ChainSummary = z.infer<typeof chainSummarySchema>;
 
@@ -124,6 +151,9 @@ export const chainSchema = chainSummarySchema.extend({
   params: jsonObjectSchema.optional().describe("A JSON Schema for each of the plan's parameters."),
   args: givenValues.params.describe("The values of the plan's parameters, unless they are larger than maxMemoBytes."),
   rerun_of: z.string().optional(),
+  budget: z.object(budgetShape).optional().describe('As it was given, which is what each renewal grants again.'),
+  limits: limitsSchema.optional(),
+  budget_request: z.string().optional().describe('The ID of its open request to go past the budget.'),
   creator: z.string().optional().describe('Who started it, if another member leads it now.'),
   steps: z.array(stepSchema),
 });
@@ -221,7 +251,7 @@ export const approvalSchema = z.object({
   room_id: z.string(),
   mission_id: z.string().optional(),
   chain_id: z.string().optional(),
-  step_id: z.string().optional().describe('Left out, with chain_id, when a mission asks to go past its budget.'),
+  step_id: z.string().optional().describe('Left out of a request to go past a budget.'),
   action: z.string(),
   goal: z.string(),
   description: z.string(),

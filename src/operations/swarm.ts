@@ -5,6 +5,7 @@ import { ATTEMPT_OUTCOMES } from '../rules/chain/records.js';
 import { HEALTHS } from '../rules/swarm/health.js';
 import { epochMs, room } from './fields.js';
 import { operation } from './operation.js';
+import { spentSchema } from './shapes.js';
 
 const roleSchema = z.enum(ROLES);
 
@@ -17,6 +18,7 @@ const swarmAgentSchema = z.object({
   role: roleSchema.optional().describe('Left out for an agent that is gone, or is not taking steps.'),
   capabilities: z.array(z.string()),
   reputation: z.number(),
+  spent: spentSchema.describe('What it has reported in this room, in the acts that this node has seen.'),
   concurrency: z.number().describe('The worker slots that it offers.'),
   holding: z.number().describe('The steps that it holds in this room, by hand or by worker.'),
   load: z.number().describe('The share of its worker slots in use, from 0 to 1.'),

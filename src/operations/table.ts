@@ -72,6 +72,7 @@ export const OPERATIONS = {
       from: stepIdSchema.optional().describe('Do this step again too, and all that follows it.'),
       args: jsonObjectSchema.optional().describe('New values for some of its parameters.'),
       deputies: planSettingsShape.deputies,
+      budget: planSettingsShape.budget.describe('Limits that replace those of the earlier chain. The others stay.'),
     },
     output: newChainSchema,
   }),

@@ -1,6 +1,6 @@
 /** What an act can ask of a leader. */
 import { z } from 'zod';
-import { countSchema, hashSchema } from './codec.js';
+import { countSchema, hashSchema, safeParse } from './codec.js';
 import {
   type Attachment,
   artifactRefSchema,
@@ -116,12 +116,18 @@ export const intentSchema = z.discriminatedUnion('type', [
   }),
   /** With no window, the mission may work at any time. */
   z.object({ type: z.literal('window'), window: z.unknown().optional() }),
-  /** What an attempt in one of the mission's cycles used, when it has no result that counts. */
-  z.object({ type: z.literal('usage'), cycle: countSchema.min(1), ...answering, ...usageShape }),
+  /** What an attempt used, when it has no result that counts. One in a cycle is reported to the mission. */
+  z.object({ type: z.literal('usage'), cycle: countSchema.min(1).optional(), ...answering, ...usageShape }),
 ]);
 
 export type Intent = z.infer<typeof intentSchema>;
 export type IntentOf<Type extends Intent['type']> = Extract<Intent, { type: Type }>;
+
+/** An act's intent, if it says what an attempt used. */
+export function reportIn(given: Record<string, unknown>): IntentOf<'submit' | 'review' | 'usage'> | undefined {
+  const intent = (given.cost ?? given.tokens) === undefined ? undefined : safeParse(intentSchema, given).data;
+  return intent?.type === 'submit' || intent?.type === 'review' || intent?.type === 'usage' ? intent : undefined;
+}
 
 /** Whether it can make a failed chain run again. */
 export const mayRevive = ({ type }: { type: string }): boolean => type === 'retry' || type === 'skip';

@@ -7,6 +7,7 @@ import { type DocId, docIdOf, kindOf, type LogId, parseDocId } from '../protocol
 import { tagOf } from '../protocol/room.js';
 import type { Signer } from '../protocol/signer.js';
 import type { SnapshotContent } from '../protocol/snapshot.js';
+import { spentOf } from '../rules/budget/meter.js';
 import type { Change } from '../rules/tables.js';
 import { Abandonments } from './abandonments.js';
 import { Blobs } from './blobs.js';
@@ -29,7 +30,7 @@ import { endingChanges } from './outcomes.js';
 import { previewBranch } from './preview.js';
 import { Requirements } from './requirements.js';
 import type { Store, Table } from './store.js';
-import { type ChainSummary, summaryOf } from './summary.js';
+import { type ChainSummary, summaryOf, withLateUsage } from './summary.js';
 import { updatesTo } from './updates.js';
 
 const FINISHED_DOCS_KEPT = 16;
@@ -117,13 +118,27 @@ export class DocCache {
     for (const doc of this.liveDocs()) if (doc.is(CHAIN_DOC) && !doc.state.finished) yield doc;
   }
 
-  summarise({ state, log }: ChainDoc): ChainSummary {
-    return summaryOf(state, this.room, this.leaderOf(log) as Did);
+  summarise(doc: ChainDoc): ChainSummary {
+    return this.#withMissionsUsage(this.#ownSummary(doc));
   }
 
   summary(id: string): ChainSummary | undefined {
-    const doc = this.#live.get(id as DocId)?.doc;
-    return doc?.is(CHAIN_DOC) ? this.summarise(doc) : this.#catalogue.summary(id);
+    const live = this.#live.get(id as DocId)?.doc;
+    if (live?.is(CHAIN_DOC)) return this.summarise(live);
+    const stored = this.#catalogue.summary(id);
+    if (!stored || stored.spent) return stored && this.#withMissionsUsage(stored);
+    // Release 0.1.0 stored no spending in a summary.
+    const doc = this.chain(id);
+    return doc ? this.summarise(doc) : { ...stored, spent: spentOf(), unreported: { cost: 0, tokens: 0 } };
+  }
+
+  #ownSummary({ state, log }: ChainDoc): ChainSummary {
+    return summaryOf(state, this.room, this.leaderOf(log) as Did);
+  }
+
+  #withMissionsUsage(summary: ChainSummary): ChainSummary {
+    const mission = summary.mission_id === undefined ? undefined : this.mission(summary.mission_id);
+    return mission ? withLateUsage(summary, mission.state.late.entriesOf(summary.cycle)) : summary;
   }
 
   newCrdt(type: DocType): Crdt {
@@ -149,7 +164,7 @@ export class DocCache {
   }
 
   #evict(doc: Doc): void {
-    if (doc.is(CHAIN_DOC)) this.#catalogue.addChain(doc.id, this.summarise(doc));
+    if (doc.is(CHAIN_DOC)) this.#catalogue.addChain(doc.id, this.#ownSummary(doc));
     if (doc.is(MISSION_DOC)) this.#catalogue.addMission(doc);
     this.#replayFrom.delete(doc.id);
     this.#live.delete(doc.id);

@@ -1,4 +1,7 @@
 import { cycleOf } from '../protocol/ids.js';
+import { MEASURES, type Measure, type Usage } from '../protocol/intents.js';
+import { addUsage, type LateEntry, type Spent, spentOf } from '../rules/budget/meter.js';
+import { spentOnTime, withResults } from '../rules/chain/budget.js';
 import type { ChainStatus } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
 
@@ -16,13 +19,27 @@ export interface ChainSummary {
   readonly created_at: number;
   readonly ended_at?: number;
   readonly progress: { done: number; total: number };
+  readonly spent: Spent;
+  readonly unreported: Record<Measure, number>;
 }
 
+export function withLateUsage(summary: ChainSummary, entries: readonly LateEntry[]): ChainSummary {
+  if (entries.length === 0) return summary;
+  const onTime = { cost: summary.spent.cost ?? undefined, tokens: summary.spent.tokens ?? undefined };
+  const unreported = { ...summary.unreported };
+  for (const measure of MEASURES) {
+    const reports = entries.filter((entry) => entry.isReport && entry[measure] !== undefined);
+    unreported[measure] = Math.max(0, unreported[measure] - reports.length);
+  }
+  return { ...summary, spent: spentOf(entries.reduce<Usage>(addUsage, onTime)), unreported };
+}
+
+/** For a cycle, it lacks the late usage that its mission holds. */
 export function summaryOf(chain: ChainState, room: string, leader: string): ChainSummary {
   const { goal, template, created_at } = chain.header;
   const { status, reason, ended_at } = chain.progress;
   const progress = { done: chain.doneCount, total: chain.graph.size };
-  return {
+  const summary = {
     chain_id: chain.id,
     ...cycleOf(chain.id),
     room_id: room,
@@ -34,5 +51,8 @@ export function summaryOf(chain: ChainState, room: string, leader: string): Chai
     created_at,
     ended_at,
     progress,
+    spent: spentOf(spentOnTime(chain)),
+    unreported: { cost: withResults(chain, 'cost').unreported, tokens: withResults(chain, 'tokens').unreported },
   };
+  return withLateUsage(summary, chain.late.entriesOf());
 }

@@ -57,7 +57,7 @@ function detailOf(intent: Intent, doc: ChainDoc | undefined): string | undefined
       return intent.cause;
     case 'usage':
       return joined(
-        `cycle ${intent.cycle}`,
+        intent.cycle === undefined ? undefined : `cycle ${intent.cycle}`,
         MEASURES.flatMap((what) => (intent[what] === undefined ? [] : `${what} ${intent[what]}`)).join(', '),
       );
     case 'ask':

@@ -1,5 +1,5 @@
 import type { Charter, Commit } from '../protocol/commit.js';
-import { docIdOf } from '../protocol/ids.js';
+import { docIdOf, MAIN_DOC } from '../protocol/ids.js';
 import { attachmentsOfIntent } from '../protocol/intents.js';
 import type { Blobs } from './blobs.js';
 import { attempts } from './checks/attempts.js';
@@ -13,6 +13,7 @@ import { order } from './checks/order.js';
 import { questions } from './checks/questions.js';
 import { retries } from './checks/retries.js';
 import { skips } from './checks/skips.js';
+import { leavesSpendingToMission, spending } from './checks/spending.js';
 import { steering } from './checks/steering.js';
 import { ChainDoc } from './doc.js';
 import { flow } from './flow/flow.js';
@@ -47,6 +48,7 @@ function checksOf(chain: Chain): Check[] {
     steering(chain),
     retries(chain),
     skips(chain),
+    chain.doc.name === MAIN_DOC ? spending(chain) : leavesSpendingToMission(chain),
   ];
 }
 

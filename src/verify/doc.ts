@@ -13,6 +13,9 @@ export class ChainDoc extends TabledDoc {
   readonly approvals = this.table('approvals', RECORDS.approvals);
   readonly questions = this.table('questions', RECORDS.questions);
   readonly decisions = this.table('decisions', RECORDS.decisions);
+  readonly requests = this.table('requests', RECORDS.requests);
+  readonly usage = this.table('usage', RECORDS.usage);
+  readonly supersededUsage = this.table('superseded_usage', RECORDS.superseded_usage);
   readonly signals = this.table('signals', RECORDS.signals);
 
   step(id: string): RecordOf<'steps'> {

@@ -8,6 +8,10 @@ import { DECISIONS } from '../protocol/intents.js';
 
 const text = z.string();
 
+const amount = z.number().optional();
+
+export const budgetSchema = z.object({ maxSteps: amount, maxCost: amount, maxTokens: amount }).optional();
+
 export const RECORDS = {
   // Headers and results keep their unknown fields, because no part of them may be rewritten.
   header: z.looseObject({
@@ -16,6 +20,7 @@ export const RECORDS = {
     params: contentSchema.optional(),
     args: contentSchema.optional(),
     rerun: z.looseObject({ of: text, offers: contentSchema }).optional(),
+    budget: budgetSchema,
     allow_self_review: z.boolean(),
     on_max_retries: text,
     asks_to_retry: z.boolean().optional(),
@@ -112,6 +117,14 @@ export const RECORDS = {
     signal: countSchema.optional(),
     cause: z.enum(['denied', 'skipped']).optional(),
   }),
+  requests: z.object({
+    details: text,
+    status: z.enum(['open', 'approved', 'denied', 'withdrawn']),
+    decided_by: text.optional(),
+    act: text.optional(),
+  }),
+  usage: z.object({ act: text, cost: amount, tokens: amount }),
+  superseded_usage: z.object({ step: text, cost: amount, tokens: amount }),
   signals: z.object({ name: text, data: contentSchema.optional(), key: text.optional(), act: text, by: text }),
 };
 

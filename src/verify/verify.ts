@@ -12,9 +12,10 @@ import { docsNamedBy, type History, type Verification } from './history.js';
 import { checkForks, linkedCommits, open } from './links.js';
 import { MissionChecker } from './mission/checker.js';
 import { Problems, type Report } from './problems.js';
-import { checkResolutions } from './resolutions.js';
+import { bundleReaderOf, checkResolutions } from './resolutions.js';
 import { isSnapshot, snapshotOf } from './snapshot.js';
 import { Successors } from './successors.js';
+import { SupersededUsage } from './superseded-usage.js';
 
 function* checkAppliedOnce(commits: readonly Commit[], problems: Problems): Job<void> {
   const [first] = commits;
@@ -35,22 +36,29 @@ function* checkAppliedOnce(commits: readonly Commit[], problems: Problems): Job<
 /** It is given each commit in turn, and returns false once the log is too damaged to check any further. */
 type LogCheck = (commit: Commit, report: Report) => boolean;
 
-function logCheckOf(charter: Charter, blobs: Blobs, successors: Successors): LogCheck {
+function logCheckOf(charter: Charter, blobs: Blobs, successors: Successors, superseded: SupersededUsage): LogCheck {
   if (charter.kind === 'mission') {
     const mission = new MissionChecker(charter, blobs, successors);
-    return (commit, report) => mission.check(commit, report);
+    return (commit, report) => {
+      if (!mission.check(commit, report)) return false;
+      superseded.check(commit, mission.supersededUsage, report);
+      return true;
+    };
   }
   const chain = new ChainChecker(MAIN_DOC, charter, blobs, successors);
   return (commit, report) => {
     const stray = [...docsNamedBy(commit)].find((doc) => doc !== MAIN_DOC);
     if (stray) report('Intact', `it names the doc "${stray}", which a chain's log does not have`);
-    return chain.check(commit, report) !== undefined;
+    if (!chain.check(commit, report)) return false;
+    superseded.check(commit, chain.doc.supersededUsage, report);
+    return true;
   };
 }
 
-function* checkDocs(commits: readonly Commit[], charter: Charter, blobs: Blobs, problems: Problems): Job<void> {
+function* checkDocs(commits: readonly Commit[], charter: Charter, history: History, problems: Problems): Job<void> {
+  const blobs = new Blobs(history);
   const successors = new Successors();
-  const check = logCheckOf(charter, blobs, successors);
+  const check = logCheckOf(charter, blobs, successors, new SupersededUsage(bundleReaderOf(history)));
   for (const commit of commits) {
     const report = problems.at(commit.seq);
     successors.follow(commit, report);
@@ -86,7 +94,7 @@ function* checkLog(history: History, problems: Problems, soundBranches: Map<Hash
     return soundBranches.get(key) === true;
   });
   const charter = commits[0]?.charter;
-  if (charter && charter.kind !== 'agent') yield* checkDocs(commits, charter, new Blobs(history), problems);
+  if (charter && charter.kind !== 'agent') yield* checkDocs(commits, charter, history, problems);
 }
 
 /** Never throws, whatever the history holds. */

@@ -2,7 +2,10 @@ import { type Did, shortDid } from '../identity/did.js';
 import type { Approval, Chain, Step } from '../operations/shapes.js';
 import { missingFeatures, namedFeatures } from '../protocol/features.js';
 import { cycleOf, type LogId } from '../protocol/ids.js';
+import type { Usage } from '../protocol/intents.js';
 import { hasDeputies, majorityOf } from '../protocol/succession.js';
+import { spentOf } from '../rules/budget/meter.js';
+import { chainAccount, holdOnChain } from '../rules/chain/budget.js';
 import { type ChainStep, earlierOf } from '../rules/chain/chain-step.js';
 import type { StepNode } from '../rules/chain/graph.js';
 import { type ApprovalRecord, isHeld } from '../rules/chain/records.js';
@@ -15,6 +18,7 @@ import { swarmFor } from '../rules/swarm/team.js';
 import type { ChainDoc } from '../state/doc.js';
 import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from './results.js';
 import type { RoomState } from './room.js';
+import { limitsView, usageByStep } from './spending.js';
 import { setValue, sizeOfPieces, withGivenValues } from './values.js';
 
 const REASONS_SHOWN = 5;
@@ -54,26 +58,34 @@ export function lackOfMajority(room: RoomState, log: LogId): Waiting | undefined
 }
 
 /** What keeps a whole chain from being granted, beyond the chain itself. */
-export function holdOf(room: RoomState, doc: ChainDoc): Waiting | undefined {
+export function holdOf(room: RoomState, doc: ChainDoc, isFree = false): Waiting | undefined {
   const { ledger } = room;
   const fault = ledger.quarantined.get(doc.log);
   if (fault !== undefined) return { reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` };
   if (ledger.showsRecovering(doc.log)) return RECOVERING;
   const mission = ledger.mission(doc.log);
-  const hold = mission && holdOn(mission.state, doc.state);
-  return hold ? { reason: 'paused', detail: hold.detail } : lackOfMajority(room, doc.log);
+  const hold = mission && holdOn(mission.state, doc.state, isFree);
+  if (hold) return { reason: 'paused', detail: hold.detail };
+  return lackOfMajority(room, doc.log) ?? holdOnChain(doc.state, isFree);
 }
 
 export function outlookOf(room: RoomState, doc: ChainDoc, now: number): Outlook {
   const leader = room.ledger.leaderOf(doc.log) as Did;
   const swarm = swarmFor(room.presence, doc.state, leader);
-  return { leader, isLeaderLive: room.presence.isLive(leader), swarm, now, hold: holdOf(room, doc) };
+  return {
+    leader,
+    isLeaderLive: room.presence.isLive(leader),
+    swarm,
+    now,
+    hold: holdOf(room, doc),
+    holdIfFree: holdOf(room, doc, true),
+  };
 }
 
 /** A group's steps are left out, since they are listed as its children. */
 function specView(chain: ChainState, node: StepNode, maxMemoBytes = Number.POSITIVE_INFINITY) {
   const { earlier, steps, params, ...fields }: ChainStep = node.spec;
-  const spec: Omit<Step, 'status' | 'attempts' | 'history'> = fields;
+  const spec: Omit<Step, 'status' | 'attempts' | 'history' | 'spent'> = fields;
   const { parent, item, outerInputs } = node;
   if (steps) spec.group = true;
   if (chain.decisionAt(node, 'keep') && chain.step(node).attempts === 0) spec.kept = true;
@@ -90,6 +102,7 @@ function stepView(
   chain: ChainState,
   node: StepNode,
   outlook: Outlook,
+  usage: Usage | undefined,
   maxMemoBytes?: number,
 ): Step {
   const { agent, attempts, reason, status } = chain.step(node);
@@ -116,6 +129,7 @@ function stepView(
     assigned_to: isWithdrawn ? undefined : agent,
     attempts,
     history,
+    spent: spentOf(usage),
     result: result && resultView(blobs, chain, result, artifactsUpTo(maxMemoBytes), maxMemoBytes),
     reason,
     waiting: waitingOf(chain, node, outlook),
@@ -140,9 +154,13 @@ export function chainView(room: RoomState, doc: ChainDoc, now: number, maxMemoBy
   const chain = doc.state;
   const { allow_self_review, on_max_retries, params, args, rerun } = chain.header;
   const outlook = outlookOf(room, doc, now);
-  const steps = [...chain.inOrder()].map((node) => stepView(room, chain, node, outlook, maxMemoBytes));
+  const usage = usageByStep(room, doc);
+  const steps = [...chain.inOrder()].map((node) => stepView(room, chain, node, outlook, usage.get(node), maxMemoBytes));
   const view: Chain = Object.assign(room.ledger.summarise(doc), { allow_self_review, on_max_retries, steps });
   view.creator = creatorOf(room, doc.log);
+  const { budget } = chain.header;
+  if (budget)
+    Object.assign(view, { budget, limits: limitsView(chainAccount(chain)), budget_request: chain.openRequest });
   if (rerun) view.rerun_of = rerun.of;
   if (params) setValue(view, 'params', chain.text(params));
   if (args && sizeOfPieces(args) <= (maxMemoBytes ?? Number.POSITIVE_INFINITY))

@@ -1,23 +1,20 @@
 import type { Did } from '../identity/did.js';
 import { kindTermsOf } from '../mission-kinds/index.js';
 import type { MissionInfo } from '../operations/missions.js';
-import type { Approval } from '../operations/shapes.js';
-import { MEASURES } from '../protocol/intents.js';
+import { spentOf } from '../rules/budget/meter.js';
 import { NO_APPROVER } from '../rules/chain/gates.js';
-import type { ChainState } from '../rules/chain/state.js';
 import { offlineLeader, RECOVERING, waitingOf } from '../rules/chain/waiting.js';
 import { argsIn, paramsOf } from '../rules/mission/arguments.js';
-import { BUDGET_ACTION, limitsOf } from '../rules/mission/budget.js';
+import { missionAccount } from '../rules/mission/budget.js';
 import { latestCheckpoint } from '../rules/mission/checkpoint.js';
 import { holdOn } from '../rules/mission/hold.js';
-import type { RequestRecord } from '../rules/mission/records.js';
-import { spentBy, tallyOf } from '../rules/mission/spending.js';
 import type { MissionState } from '../rules/mission/state.js';
 import { windowAt } from '../rules/mission/window.js';
 import type { ChainDoc, MissionDoc } from '../state/doc.js';
 import type { JsonObject } from '../values/json.js';
 import { creatorOf, lackOfMajority, outlookOf } from './chain.js';
 import type { RoomState } from './room.js';
+import { limitsView } from './spending.js';
 
 /** When it is due, or the first opening of the window after that. */
 function nextCycleAt({ course, window, runs, finished }: MissionState, now: number): number | undefined {
@@ -75,19 +72,11 @@ export function runWaiting(room: RoomState, mission: MissionState, cycle: number
   return hold ?? { reason: 'cycle', detail: `Cycles never overlap, so it starts when cycle ${cycle - 1} has ended.` };
 }
 
-function limitsView(mission: MissionState, cycle: ChainState | undefined): MissionInfo['limits'] {
-  const limits = limitsOf(mission, cycle);
-  const [cost, tokens] = MEASURES.map(
-    (measure) => limits[measure] && { ...limits[measure], unreported: tallyOf(mission, cycle, measure).unreported },
-  );
-  return { steps: limits.steps, cost, tokens };
-}
-
 export function missionView(room: RoomState, { state: mission }: MissionDoc, now: number): MissionInfo {
   const { header, charter, course, runningChain } = mission;
   const { name, goal, policy, team, cadence, template, from, budget } = header;
   const cycle = runningChain && room.ledger.chain(runningChain);
-  const { steps, cost = null, tokens = null } = spentBy(mission, cycle?.state);
+  const account = missionAccount(mission, cycle?.state);
   const { frontier = [], hypotheses = [], knowledgeCards = 0 } = latestCheckpoint(mission, room.ledger.blobs) ?? {};
   const cycles = [...mission.cycles]
     .sort(([a], [b]) => a - b)
@@ -133,8 +122,8 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
     from,
     maxCycles: header.max_cycles,
     budget,
-    limits: limitsView(mission, cycle?.state),
-    spent: { steps, cost, tokens },
+    limits: limitsView(account),
+    spent: { steps: account.spent.steps, ...spentOf(account.spent) },
     cycles,
     waitingRuns: waitingRuns.length > 0 ? waitingRuns : undefined,
     nextCycleAt: nextCycleAt(mission, now),
@@ -144,21 +133,5 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
     knowledgeCards,
     createdAt: header.created_at,
     endedAt: course.ended_at,
-  };
-}
-
-export function requestView(room: RoomState, mission: MissionState, id: string): Approval {
-  const { details, asked_at } = mission.requests.get(id) as RequestRecord;
-  return {
-    id,
-    mission_id: mission.id,
-    room_id: room.id,
-    action: BUDGET_ACTION,
-    goal: mission.header.goal,
-    description: `The mission is paused because ${details}. Approving grants as much again; denying ends the mission.`,
-    inputs: [],
-    asked_by: room.ledger.leaderOf(mission.id) as Did,
-    asked_at,
-    approvers: room.standing.holdersOf(mission.charter.approvers),
   };
 }

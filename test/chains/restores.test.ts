@@ -550,3 +550,33 @@ test('Revocable: the results that a removed key gave to a restored leader count 
   for (const { client } of [ada, ben])
     expect(memos(await run(client.getChain(chain_id)))).toEqual(['x by ben', undefined, undefined]);
 });
+
+test.each(['chain', 'mission'])('a %s counts what was spent on both branches of a fork', async (kind) => {
+  const lab = await room('ab');
+  const { a, b, world, run, summon, create, mission } = lab;
+  const steps = [task('x', [], { retry_delay_ms: 0 }), task('y'), task('last')];
+  const log = kind === 'chain' ? await summon(steps) : await create({ steps });
+  await world.advance(1_000);
+  const submit = async (host, step: string, result: object) => {
+    await run(host.client.claimStep(step));
+    await run(host.client.submitStep(step, result));
+    await world.advance(1_000);
+  };
+  await fork(
+    lab,
+    () => submit(b, 'x', { cost: 1 }),
+    async () => {
+      await submit(a, 'x', { status: 'failed', cost: 2 });
+      await submit(a, 'x', { cost: 4 });
+      await submit(a, 'y', { cost: 8 });
+    },
+  );
+  world.heal();
+  await world.advance(15_000);
+  const chain = await lab.get(kind === 'chain' ? log : `${log}.1`, b);
+  expect([chain, ...chain.steps].map(({ spent }) => spent.cost)).toEqual([15, 7, 8, null]);
+  if (kind === 'mission') expect((await mission(log)).spent.cost).toBe(15);
+  expect(await run(b.client.verify(log))).toEqual({ ok: true, problems: [] });
+  const { agents } = await run(a.client.getSwarmStatus());
+  expect(agents.find(({ self }) => self).spent.cost).toBe(14);
+});

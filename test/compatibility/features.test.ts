@@ -23,7 +23,7 @@ describe('this build', () => {
   // Add a name here only if a member that drops the field still does the right thing. Otherwise add a feature.
   const NEED_NO_FEATURE = `step_id description kind depends_on requirements reviews action role edits stage max_retries
     retry_delay_ms timeout_ms no_retry_on earlier goal plan template allow_self_review on_max_retries asks_to_retry team
-    trust lease_ms created_at name policy is_planned research is_continuous max_cycles budget from`.split(/\s+/);
+    trust lease_ms created_at name policy is_planned research is_continuous max_cycles from`.split(/\s+/);
 
   test('has a feature for every field of a plan that an earlier release would drop', () => {
     const ofStep = Object.keys(chainStepSchema.shape).filter(

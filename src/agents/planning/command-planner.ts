@@ -1,9 +1,9 @@
 /** The operator's command as a planner. */
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Planner } from '../../node/ports/planner.js';
-import type { Spending } from '../../rules/mission/records.js';
+import { plus } from '../../rules/budget/meter.js';
+import type { Spending } from '../../rules/budget/records.js';
 import type { Usage } from '../../rules/mission/reflection.js';
-import { plus } from '../../rules/mission/spending.js';
 import { usageIn } from '../answer.js';
 import { type CommandOptions, ContainedCommand } from '../commands/containment.js';
 import { namingWithheld } from '../commands/environment.js';

@@ -91,7 +91,9 @@ export function addApprovalCommands(program: Command, cli: Invocation): void {
 
   program
     .command('deny <id>')
-    .description('deny a request: its step and what depends on it are skipped, or a mission out of budget ends')
+    .description(
+      'deny a request: its step and what depends on it are skipped, or a chain or mission out of budget ends',
+    )
     .option('--reason <text>', 'why, for the record')
     .addHelpText('after', examples('deny 7c1e --reason "not before the audit"'))
     .action((typed: string, { reason }: { reason?: string }) =>

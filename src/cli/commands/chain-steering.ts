@@ -1,8 +1,11 @@
 /** `chain signal` and `chain rerun`. */
+
 import type { Command } from 'commander';
 import { commandLine } from '../../api/command-line.js';
 import { counted } from '../../protocol/counted.js';
+import type { Budget } from '../../rules/budget/records.js';
 import type { Params } from '../../values/params.js';
+import { addBudgetFlags, withBudget } from '../budget-flags.js';
 import { examples } from '../flags.js';
 import { resolveChainId, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
@@ -21,12 +24,16 @@ async function signal(cli: Invocation, typed: string, name: string, flags: { dat
   });
 }
 
-function rerun(cli: Invocation, typed: string, { from, param }: ParamFlags & { from?: string }): Promise<void> {
+function rerun(
+  cli: Invocation,
+  typed: string,
+  { from, param, ...limits }: ParamFlags & Budget & { from?: string },
+): Promise<void> {
   return cli.withDaemon(async (client) => {
     const id = await resolveChainId(client, typed);
     const params = param && (await client.getChain(id, { maxMemoBytes: 0 })).params;
     const args = param && (await argsFrom(params as Params | undefined, param));
-    const chain = await client.rerunChain(id, { from, args });
+    const chain = await client.rerunChain(id, withBudget({ from, args }, limits));
     tellWarnings(chain.warnings);
     const kept = counted(chain.steps.filter((step) => step.kept).length, 'result');
     const showLine = commandLine(`chain show ${shortId(chain.chain_id)}`, cli.home);
@@ -44,8 +51,7 @@ export function addChainSteering(chain: Command, cli: Invocation): void {
     .addHelpText('after', examples('chain signal 3fa9 ci_passed', 'chain signal release ci_passed --data @report.json'))
     .action((typed: string, name: string, flags: { data?: string; key?: string }) => signal(cli, typed, name, flags));
 
-  chain
-    .command('rerun <id>')
+  addBudgetFlags(chain.command('rerun <id>'))
     .description('start a new chain that keeps the completed results of one that has ended, and print its ID')
     .option('--from <step>', 'do this step again too, and all that follows it')
     .addOption(paramOption())

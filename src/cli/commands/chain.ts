@@ -5,6 +5,7 @@ import type { Paging } from '../../operations/paging.js';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { stepIdSchema } from '../../rules/chain/plan.js';
 import { CHAIN_STATUSES, type ChainStatus } from '../../rules/chain/records.js';
+import { spentText } from '../../views/spent-text.js';
 import { examples, wholeNumber } from '../flags.js';
 import { resolveChainId, resolveHistoryId, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
@@ -65,14 +66,15 @@ export function addChainCommands(program: Command, cli: Invocation): void {
       cli.withDaemon(async (client) => {
         const after = filter.after === undefined ? undefined : await resolveChainId(client, filter.after);
         const chains = await client.listChains({ ...filter, after });
-        const rows = chains.map(({ chain_id, status, progress, created_at, goal }) => [
+        const rows = chains.map(({ chain_id, status, progress, spent, unreported, created_at, goal }) => [
           shortId(chain_id),
           status,
           `${progress.done}/${progress.total}`,
+          spentText({ spent, unreported }) ?? '-',
           timestamp(created_at),
           oneLine(goal, 60),
         ]);
-        cli.print(chains, () => table(rows, ['ID', 'STATUS', 'STEPS', 'CREATED', 'GOAL']));
+        cli.print(chains, () => table(rows, ['ID', 'STATUS', 'STEPS', 'SPENT', 'CREATED', 'GOAL']));
         tellOfPage(
           chains.map(({ chain_id }) => chain_id),
           filter,

@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import { LIMITS } from '../../protocol/limits.js';
+import type { Budget } from '../../rules/budget/records.js';
 import { acpOption, agentOption } from '../acp-flags.js';
+import { addBudgetFlags, withBudget } from '../budget-flags.js';
 import { commandOption } from '../command-flags.js';
 import { addContainmentFlags, writableOption } from '../containment-flags.js';
 import { examples, folder, shellCommand, wholeNumber } from '../flags.js';
@@ -32,7 +34,7 @@ export function addRunCommand(program: Command, cli: Invocation): void {
     .option('--concurrency <n>', 'how many steps each agent runs at once', wholeNumber(1, LIMITS.concurrency), 1)
     .option('--resume', 'carry on with the last run of this plan, retrying its failed steps')
     .option('--key <key>', 'a second run with the same key gives the first chain, finishing it if need be')
-    .option('-y, --yes', 'approve every action without asking')
+    .option('-y, --yes', 'approve every action without asking, but no spending past a budget')
     .option('--dashboard', 'keep the daemons up after the result until Ctrl-C, to look at their dashboard')
     .addHelpText(
       'after',
@@ -44,12 +46,15 @@ export function addRunCommand(program: Command, cli: Invocation): void {
       ),
     )
     .action(
-      async (source: string, { template, param, ...settings }: RunSettings & ParamFlags & { template?: string }) => {
+      async (
+        source: string,
+        { template, param, ...settings }: RunSettings & ParamFlags & Budget & { template?: string },
+      ) => {
         const written = await planFrom(namesFile(source) ? { file: source } : { goal: source }, template);
-        const plan = await withArgs(written, param);
+        const plan = await withArgs(withBudget(written, settings), param);
         const { runPlan } = await import('../run/run-plan.js');
         await runPlan(cli, plan, settings);
       },
     );
-  addModelFlags(addContainmentFlags(command).addOption(writableOption()));
+  addModelFlags(addContainmentFlags(addBudgetFlags(command)).addOption(writableOption()));
 }

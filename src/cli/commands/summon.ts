@@ -2,6 +2,8 @@ import type { Command } from 'commander';
 import { commandLine } from '../../api/command-line.js';
 import { SocietyError } from '../../errors.js';
 import { counted } from '../../protocol/counted.js';
+import type { Budget } from '../../rules/budget/records.js';
+import { addBudgetFlags, withBudget } from '../budget-flags.js';
 import { nameAmong } from '../default-room.js';
 import { examples } from '../flags.js';
 import { shortId } from '../ids.js';
@@ -13,7 +15,7 @@ import { followChain } from '../progress/follow.js';
 import { reportChain, tellWarnings } from '../progress/report.js';
 import { tell } from '../terminal/streams.js';
 
-interface SummonFlags extends ParamFlags {
+interface SummonFlags extends ParamFlags, Budget {
   file?: string;
   template?: string;
   room?: string;
@@ -26,7 +28,7 @@ async function summon(cli: Invocation, goal: string | undefined, flags: SummonFl
   const { file, template, room, key, wait, yes } = flags;
   if (yes && !wait)
     throw new SocietyError('invalid_input', '--yes approves actions while waiting, so it needs --wait.');
-  const plan = await withArgs(await planFrom(sourceOf(goal, file), template), flags.param);
+  const plan = await withArgs(withBudget(await planFrom(sourceOf(goal, file), template), flags), flags.param);
 
   await cli.withDaemon(async (client) => {
     const stopHearing = client.on('notice', ({ message }) => tell(message));
@@ -52,7 +54,7 @@ async function summon(cli: Invocation, goal: string | undefined, flags: SummonFl
 }
 
 export function addSummonCommand(program: Command, cli: Invocation): void {
-  program
+  const command = program
     .command('summon [goal]')
     .description("start a chain, led by this home's daemon, and print its ID")
     .option('--file <file>', 'a plan in JSON or YAML, or - for stdin')
@@ -61,7 +63,7 @@ export function addSummonCommand(program: Command, cli: Invocation): void {
     .option('--room <room>', "where to run it (default: the daemon's default room)")
     .option('--key <key>', 'a second summon from this home with the same key gives the first chain')
     .option('--wait', 'show progress until the chain ends, then print its results')
-    .option('-y, --yes', 'with --wait, approve every action without asking')
+    .option('-y, --yes', 'with --wait, approve every action without asking, but no spending past a budget')
     .addHelpText(
       'after',
       examples(
@@ -70,4 +72,5 @@ export function addSummonCommand(program: Command, cli: Invocation): void {
       ),
     )
     .action((goal: string | undefined, flags: SummonFlags) => summon(cli, goal, flags));
+  addBudgetFlags(command);
 }

@@ -3,7 +3,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { didSchema } from '../../identity/did.js';
 import { POLICIES } from '../../rules/mission/records.js';
-import { commaSeparated, dollars, repeated, wholeNumber } from '../flags.js';
+import { addBudgetFlags } from '../budget-flags.js';
+import { commaSeparated, repeated, wholeNumber } from '../flags.js';
 import { type ParamFlags, paramOption } from '../plan/params.js';
 import { type QuestionFlags, withQuestionFlags } from '../research/flags.js';
 
@@ -68,7 +69,7 @@ export function withWindowFlags(command: Command): Command {
 function withTermFlags(command: Command, hasDefaults: boolean): Command {
   const count = wholeNumber(1, Number.MAX_SAFE_INTEGER);
   const or = (value: string): string => (hasDefaults ? ` (default: ${value})` : '');
-  return command
+  command
     .option('--file <file>', 'a mission in JSON or YAML, or - for stdin; flags override its fields')
     .addOption(new Option('--policy <policy>', `how much needs approval${or('semiautonomous')}`).choices(POLICIES))
     .option('--gate <action>', `an action that needs approval; repeatable${or('as the policy says')}`, commaSeparated)
@@ -80,10 +81,8 @@ function withTermFlags(command: Command, hasDefaults: boolean): Command {
     .option('--template <name>', `the built-in plan of each cycle${or('mission_cycle')}`)
     .addOption(new Option('--steps <file>', "each cycle's steps, from a plan file").conflicts('template'))
     .addOption(paramOption())
-    .option('--max-cycles <n>', 'end after this many cycles', count)
-    .option('--max-steps <n>', 'budget: attempts at steps, over all cycles', count)
-    .option('--max-cost <dollars>', 'budget: US dollars, as agents report them', dollars)
-    .option('--max-tokens <n>', 'budget: tokens, as agents report them', count);
+    .option('--max-cycles <n>', 'end after this many cycles', count);
+  return addBudgetFlags(command);
 }
 
 export function withMissionFlags(command: Command): Command {

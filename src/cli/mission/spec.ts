@@ -1,9 +1,9 @@
 /** What `mission create` sends: a file's fields, overridden by flags. */
 import type { z } from 'zod';
 import { SocietyError } from '../../errors.js';
-import { type Fields, isFields, Truncated } from '../../input/data.js';
+import { type Fields, isFields } from '../../input/data.js';
 import { missionFields } from '../../input/mission.js';
-import { parsePlan, planFields } from '../../input/plan.js';
+import { parsePlan, planFields, refuseEmptyLimits } from '../../input/plan.js';
 import { readFileWithSteps } from '../../input/plan-file.js';
 import { cadenceOf, windowOf } from '../../input/schedule.js';
 import { faultIn, parseInput } from '../../operations/parse.js';
@@ -18,14 +18,6 @@ export type MissionSpec = z.output<typeof specSchema>;
 export const given = (fields: Fields): Fields =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 const isEmpty = (fields: Fields): boolean => Object.keys(fields).length === 0;
-
-/** An empty limit is most likely an unset variable, and leaving it out would mean no limit. */
-function refuseEmptyLimits(budget: unknown): void {
-  for (const [name, limit] of Object.entries(isFields(budget) ? budget : {})) {
-    if ((limit instanceof Truncated ? limit.text : limit) !== undefined) continue;
-    throw faultIn(undefined, ['budget', name], 'has no value. Give a number, or remove it for no limit');
-  }
-}
 
 /** Each field is checked alone. */
 export function specOf(written: unknown): MissionSpec {
@@ -55,7 +47,9 @@ export function readSteps(
   goal: string,
 ): Promise<Pick<MissionSpec, 'steps' | 'template' | 'params' | 'args'>> {
   return readFileWithSteps(path, 'invalid_plan', (plan) => {
-    const { steps, params, args } = planFields(plan);
+    const { steps, params, args, budget } = planFields(plan);
+    if (budget !== undefined)
+      throw faultIn(plan, ['budget'], 'it is for one chain. Give the mission its own, as with --max-cost');
     if (steps === undefined) throw new SocietyError('invalid_plan', 'it holds no list of "steps".');
     const read = parsePlan({ steps, params, args }, goal);
     return { steps: read.steps, params: read.params, args: read.args };

@@ -20,7 +20,7 @@ const PAUSE_FACTOR_WHILE_MOVING = 200;
 export interface FollowOptions {
   /** When it aborts, following rejects with its reason. The chain keeps running. */
   signal?: AbortSignal;
-  /** Approves every action without asking. */
+  /** Approves every action without asking, but no renewal of a budget. */
   approvesAll?: boolean;
   /** The daemon's home, for the commands that are suggested while a step waits. */
   home?: string;
@@ -116,7 +116,10 @@ async function answerApprovals(
     for (const approval of await client.listApprovals({ ...(approvesAll && { maxMemoBytes: 0 }), signal })) {
       const { id, chain_id, approvers } = approval;
       if (chain_id !== chainId || !approvers.includes(client.did) || answered.has(id)) continue;
-      const isApproved = approvesAll || (await display.paused(() => askToApprove(approval, signal)));
+      // Whoever set a budget means to be asked at it, whatever else they approve in advance.
+      const isPreapproved = approvesAll && approval.step_id !== undefined;
+      if (!isPreapproved && !canAsk()) continue;
+      const isApproved = isPreapproved || (await display.paused(() => askToApprove(approval, signal)));
       await (isApproved ? client.approve(id) : client.deny(id, 'Denied at the terminal.')).catch((error: unknown) => {
         // It was withdrawn, or answered elsewhere, while the question was up.
         if (!(error instanceof SocietyError && ['not_found', 'invalid_state'].includes(error.code))) throw error;

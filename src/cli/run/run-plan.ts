@@ -73,7 +73,7 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
     chain = await followChain(leader, chainId, {
       signal: AbortSignal.any([interrupted, supervisor.crashed]),
       approvesAll: yes,
-      inspect: stuckCheck(yes || dashboard || canAsk(), supervisor, settings),
+      inspect: stuckCheck({ yes, canBeAsked: dashboard || canAsk() }, supervisor, settings),
       home: mesh.agent(LEADER).home,
     });
   } catch (thrown) {

@@ -2,6 +2,7 @@ import { SocietyError } from '../../errors.js';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { hasEnded, isHeld } from '../../rules/chain/records.js';
 import { commandFlagFor } from '../../rules/swarm/commands.js';
+import { spentText } from '../../views/spent-text.js';
 import { hasProgram } from '../acp-flags.js';
 import { ADD_AN_AGENT, type Staffing } from './staffing.js';
 import type { Supervisor } from './supervisor.js';
@@ -11,7 +12,7 @@ const POLLS_TO_CONFIRM = 2;
 
 function isAboutToMove({ status, waiting }: Step): boolean {
   if (!waiting) return isHeld(status) || status === 'pending';
-  return ['backoff', 'deciding', 'no_free_agent', 'leader_offline'].includes(waiting.reason);
+  return ['backoff', 'budget', 'deciding', 'no_free_agent', 'leader_offline'].includes(waiting.reason);
 }
 
 function errorOf(
@@ -47,10 +48,27 @@ function errorOf(
   }
 }
 
+function errorAtBudget(chain: Chain): SocietyError {
+  const waits = chain.steps.map(({ waiting }) => waiting?.detail ?? '');
+  const why = waits.find((detail) => detail.endsWith(`${chain.budget_request}`))?.replace(/ To renew it: .*/, '');
+  const spent = spentText(chain);
+  return new SocietyError(
+    'not_authorized',
+    `${why ?? 'The chain has reached its budget.'} ${spent ? `Spent: ${spent}. ` : ''}Renewing it needs a person, on a terminal or with --dashboard.`,
+  );
+}
+
 /** Returns a check that throws if a chain waits for an absent agent or approver. Nobody else can join a run's mesh. */
-export function stuckCheck(canApprove: boolean, supervisor: Supervisor, staffing: Staffing): (chain: Chain) => void {
+export function stuckCheck(
+  { yes, canBeAsked }: { yes?: boolean; canBeAsked: boolean },
+  supervisor: Supervisor,
+  staffing: Staffing,
+): (chain: Chain) => void {
   let idlePolls = 0;
-  return ({ status, ended_at, steps }) => {
+  const canApprove = yes || canBeAsked;
+  return (chain) => {
+    const { status, ended_at, steps, budget_request } = chain;
+    if (budget_request !== undefined && !canBeAsked) throw errorAtBudget(chain);
     const isMoving =
       hasEnded({ status, ended_at }) ||
       supervisor.isRestarting ||

@@ -14,7 +14,7 @@ const SHOWN_CHARS = 20_000;
 /** A step after a fan-out has an input for every item. */
 const SHOWN_INPUTS = 20;
 
-/** Such as `mission_3fa9c01b.2 publish`. A request for more budget is the mission's own, and has no step. */
+/** Such as `mission_3fa9c01b.2 publish`. A request for more budget has no step. */
 export function placeOf({
   chain_id,
   mission_id,
@@ -44,7 +44,8 @@ export function approvalLines(approval: Approval, maxChars = SHOWN_CHARS): strin
       rest > 0 ? [oneLine(`  (${counted(rest, 'more character')}: society-node approvals ${shortId(id)})`)] : [];
     return [...quoted(text.slice(0, maxChars)), ...cut];
   }
-  const asker = step_id === undefined ? shortId(mission_id) : `Step "${step_id}" of ${shortId(chain_id ?? '')}`;
+  const asker =
+    step_id === undefined ? shortId(chain_id ?? mission_id) : `Step "${step_id}" of ${shortId(chain_id ?? '')}`;
   const params = paramLines(approval.params);
   const listed = maxChars === Infinity ? inputs : inputs.slice(0, SHOWN_INPUTS);
   const unlisted = inputs.length - listed.length;

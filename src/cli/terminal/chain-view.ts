@@ -3,6 +3,7 @@
 import type { Chain, Step } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
+import { describeLimits, spentText } from '../../views/spent-text.js';
 import { StepTree } from '../../views/step-tree.js';
 import { shortId } from '../ids.js';
 import { drawLanes, inOrder } from './lanes.js';
@@ -47,6 +48,7 @@ function remarksOf(step: Step, tree: StepTree<Step>): string {
     for_each !== undefined && (hasChildren || status === 'completed') && countsText(tree.countsOf(step)),
     attempts > 1 && `attempt ${attempts}`,
     kept && 'kept',
+    spentText(step),
     item !== undefined && `item ${briefValue(item, VALUE_CHARS)}`,
     !hasChildren &&
       for_each === undefined &&
@@ -164,12 +166,15 @@ function graphLines(steps: Step[], nameOf: NameOf, showsAll: boolean): string[] 
 
 export function chainLines(chain: Chain, nameOf: NameOf, showsAll: boolean): string[] {
   const notes = noteLines(chain.steps, showsAll ? Infinity : MAX_NOTES);
+  const spent = spentText(chain);
   const params = paramLines(chain.args).map((line) => oneLine(line, showsAll ? Infinity : 2 * VALUE_CHARS));
   return [
     oneLine(chain.goal, GOAL_CHARS),
     oneLine(`${headlineOf(chain)}, led by ${nameOf(chain.leader)}`),
     ...(chain.rerun_of ? [oneLine(`A rerun of ${shortId(chain.rerun_of)}`)] : []),
     ...(params.length > 0 ? [`Params: ${params.join(', ')}`] : []),
+    ...(spent ? [`Spent: ${spent}`] : []),
+    ...describeLimits(chain.limits ?? {}).map((limit) => `Budget: ${limit}`),
     ...(chain.reason ? [oneLine(`Reason: ${chain.reason}`)] : []),
     '',
     ...graphLines(chain.steps, nameOf, showsAll),

@@ -2,6 +2,7 @@ import { formatDuration } from '../../duration.js';
 import { formatDays } from '../../input/calendar.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import { counted } from '../../protocol/counted.js';
+import { describeLimits, spentText } from '../../views/spent-text.js';
 import { shortId } from '../ids.js';
 import { learntLines } from './checkpoint-view.js';
 import { cycleTable } from './cycle-view.js';
@@ -11,9 +12,6 @@ import { listed, oneLine, timestamp, withLocalTimes } from './text.js';
 
 const CYCLES_SHOWN = 10;
 const NOTE_CHARS = 300;
-
-const money = (dollars: number): string =>
-  `$${dollars.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 4 })}`;
 
 function describeCadence(cadence: MissionInfo['cadence']): string {
   if (cadence === 'manual') return cadence;
@@ -39,24 +37,8 @@ function describeGates({ policy, approvalGates }: MissionInfo): string {
   return approvalGates.length > 0 ? `approval is needed to ${approvalGates.join(', ')}` : 'no action needs approval';
 }
 
-function describeSpending({ steps, cost, tokens }: MissionInfo['spent']): string {
-  return [
-    counted(steps, 'step'),
-    cost === null ? 'cost unknown' : money(cost),
-    ...(tokens === null ? [] : [counted(tokens, 'token')]),
-  ].join(', ');
-}
-
-function describeLimits({ steps, cost, tokens }: MissionInfo['limits']): string[] {
-  const missing = (unreported: number): string =>
-    unreported > 0 ? `; ${counted(unreported, 'attempt')} reported none` : '';
-  return [
-    steps && `${counted(steps.limit, 'step')}, ${steps.left.toLocaleString('en')} left`,
-    cost && `${money(cost.limit)}, ${money(cost.left)} left${missing(cost.unreported)}`,
-    tokens &&
-      `${counted(tokens.limit, 'token')}, ${tokens.left.toLocaleString('en')} left${missing(tokens.unreported)}`,
-  ].flatMap((line) => line ?? []);
-}
+const describeSpending = (spent: MissionInfo['spent']): string =>
+  `${counted(spent.steps, 'step')}, ${spentText({ spent }) ?? 'cost unknown'}`;
 
 function describeResearch(policy: NonNullable<MissionInfo['researchPolicy']>): string[] {
   const { sources, since, queries = [], dualReview, extractCitations, scanContradictions } = policy;

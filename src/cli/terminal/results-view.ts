@@ -1,6 +1,7 @@
 import { formatDuration } from '../../duration.js';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { formatBytes } from '../../protocol/limits.js';
+import { spentText } from '../../views/spent-text.js';
 import { StepTree } from '../../views/step-tree.js';
 import { artifactLine } from './artifact-view.js';
 import { parentsOf } from './chain-view.js';
@@ -99,11 +100,13 @@ function flowLines({ parent, for_each, when, repeat, wait_for, sleep, run, kept,
 
 export function stepLines(step: Step, nameOf: NameOf): string[] {
   const { step_id, kind, status, description, history, result, reason, waiting } = step;
+  const spent = spentText(step);
   const standing = waiting ? `${status}: ${withLocalTimes(waiting.detail)}` : standingOf(status, reason);
   return [
     oneLine(`${step_id} (${kind}) ${standing}`),
     ...(description ? quoted(description) : []),
     ...flowLines(step),
+    ...(spent ? [`Spent: ${spent}`] : []),
     '',
     ...history.map(({ agent, outcome, decision, detail }, at) =>
       oneLine(

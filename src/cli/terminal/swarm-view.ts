@@ -1,6 +1,7 @@
 import { shortDid } from '../../identity/did.js';
 import type { AgentReputation, SwarmAgent, SwarmStatus } from '../../operations/swarm.js';
 import { counted } from '../../protocol/counted.js';
+import { spentText } from '../../views/spent-text.js';
 import { shortId } from '../ids.js';
 import type { NameOf } from './status.js';
 import { table } from './table.js';
@@ -24,12 +25,13 @@ export function swarmLines({ agents, totals }: SwarmStatus): string[] {
       agent.role ?? '-',
       `${agent.holding}/${agent.concurrency}`,
       agent.reputation.toFixed(2),
+      spentText(agent) ?? '-',
       agent.capabilities.join(', '),
       noteOn(agent),
     ]);
   const healths = Object.entries(totals.health).flatMap(([health, count]) => (count > 0 ? `${count} ${health}` : []));
   return [
-    ...table(rows, ['NAME', 'DID', 'HEALTH', 'ROLE', 'STEPS', 'REPUTATION', 'CAPABILITIES', '']),
+    ...table(rows, ['NAME', 'DID', 'HEALTH', 'ROLE', 'STEPS', 'REPUTATION', 'SPENT', 'CAPABILITIES', '']),
     '',
     `${counted(totals.agents, 'agent')}: ${healths.join(', ')}. ${counted(totals.holding, 'step')} held, ${counted(totals.concurrency, 'worker slot')}.`,
   ];

@@ -67,6 +67,7 @@ function listBlob(blobs: Map<string, Attachment>, blob: Attachment): void {
 
 /** Everything that this node decides in one iteration of a room's loop. It is signed once, and synced once. */
 export class Batch {
+  readonly #accepted = new Set<string>();
   readonly #open = new Map<LogId, OpenCommit>();
   readonly #heads = new Map<LogId, Head>();
   readonly #consents = new Map<LogId, Signed>();
@@ -103,6 +104,7 @@ export class Batch {
 
     const open = this.#openCommitOf(doc.log, blobs);
     if (act) {
+      if (!refused) this.#accepted.add(act.id);
       open.acts.push(refused ? { ...act, refused } : act);
       open.listedBytes += sizeOf(act.signed) + (refused?.message.length ?? 0);
     }
@@ -158,6 +160,10 @@ export class Batch {
     const next = this.#next(log);
     const resolutions = Math.max(next.resolutions ?? 0, branch.at(-1)?.resolutions ?? 0) + 1;
     this.#appendBare({ ...next, resolutions, resolves: seq });
+  }
+
+  hasAccepted(act: string): boolean {
+    return this.#accepted.has(act);
   }
 
   hasWrittenTo(log: LogId): boolean {

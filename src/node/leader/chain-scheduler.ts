@@ -7,9 +7,10 @@ import type { DocId, LogId } from '../../protocol/ids.js';
 import { attachmentsOfResult } from '../../protocol/intents.js';
 import type { Beat, GrantRef } from '../../protocol/messages.js';
 import { expire, grant, isLive, regain, timeOut, timeoutOf } from '../../rules/chain/attempts.js';
+import { holdOnChain } from '../../rules/chain/budget.js';
 import { Draft, type Moment } from '../../rules/chain/draft.js';
 import { askAtGates } from '../../rules/chain/gates.js';
-import type { StepNode } from '../../rules/chain/graph.js';
+import { costsNothing, type StepNode } from '../../rules/chain/graph.js';
 import { waitsForPerson } from '../../rules/chain/questions.js';
 import { type AttemptRecord, type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
 import { backoffLeftMs } from '../../rules/chain/retries.js';
@@ -27,6 +28,7 @@ import type { Ready, Timer } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
 import { AgentSlots } from './agent-slots.js';
 import type { Batch, Cause } from './batch.js';
+import { ChainBudgets } from './chain-budgets.js';
 import { ChainDecisions } from './chain-decisions.js';
 import { Leases } from './leases.js';
 
@@ -41,6 +43,7 @@ export class ChainScheduler {
   readonly #leases: Leases;
   readonly #slots: AgentSlots;
   readonly #decisions: ChainDecisions;
+  readonly #budgets: ChainBudgets;
   /** Chains whose leases and gates must be worked out from their records. */
   readonly #toAdopt = new Set<DocId>();
   /** Chains with ready steps, in the order in which they get to grant. */
@@ -62,6 +65,7 @@ export class ChainScheduler {
     this.#leases = new Leases(ready);
     this.#slots = new AgentSlots(this.#leases);
     this.#backoffTimer = ready.timer();
+    this.#budgets = new ChainBudgets(ready, (id) => this.#led(id));
     this.#decisions = new ChainDecisions(ready, ledger, {
       led: (id) => this.#led(id),
       record: (batch, doc, rule) => this.#recordDraft(batch, doc, rule),
@@ -104,7 +108,7 @@ export class ChainScheduler {
   tick(): boolean {
     const areLeasesDue = this.#leases.tick();
     this.#areLeasesDue ||= areLeasesDue;
-    const areWaitsDue = this.#decisions.tick();
+    const areWaitsDue = [this.#decisions.tick(), this.#budgets.tick()].includes(true);
     if (!this.#backoffTimer.fires()) return areLeasesDue || areWaitsDue;
     const now = this.ready.time.monotonic();
     for (let next = this.#backoffs.peek(); next && next.at <= now; next = this.#backoffs.peek()) {
@@ -117,7 +121,12 @@ export class ChainScheduler {
   }
 
   momentOf({ now }: Batch, doc: ChainDoc): Moment {
-    return { leader: this.did, now, hold: this.#holdOn(doc, now), jitter: randomShare(this.entropy) };
+    return {
+      leader: this.did,
+      now,
+      hold: (isFree) => this.#holdOn(doc, now, isFree),
+      jitter: randomShare(this.entropy),
+    };
   }
 
   beforeActs(batch: Batch): void {
@@ -129,6 +138,7 @@ export class ChainScheduler {
         this.#followAttempt(doc.draft, key, doc.draft.attempts.get(key) as AttemptRecord);
       this.#followReady(batch, doc, [...doc.draft.readySteps()]);
       this.#decisions.adopt(doc);
+      this.#budgets.changed(doc);
     }
     this.#toAdopt.clear();
     this.#decisions.beginBatch(batch);
@@ -146,6 +156,7 @@ export class ChainScheduler {
       if (doc && !doc.draft.finished && doc.draft.ready.size > 0) this.#grantReady(batch, doc);
       else this.#withReadySteps.delete(id);
     }
+    this.#budgets.check(batch);
     return silent;
   }
 
@@ -182,16 +193,17 @@ export class ChainScheduler {
         this.#followRequests(chain, chain.node(change.value.step));
     }
     this.#decisions.follow(doc, changes, wasFinished);
+    this.#budgets.changed(doc);
     if (chain.finished || chain.ready.size === 0) this.#withReadySteps.delete(doc.id);
     else this.#followReady(batch, doc, ready);
   }
 
-  #holdOn(doc: ChainDoc, now: number): string | undefined {
+  #holdOn(doc: ChainDoc, now: number, isFree: boolean): string | undefined {
     const mission = this.ledger.mission(doc.log)?.draft;
-    if (!mission) return undefined;
+    if (!mission) return holdOnChain(doc.draft, isFree)?.detail;
     if (mission.course.ending) return `The mission is ending: ${mission.course.ending.reason}`;
     if (areHoursStale(mission.course.hours, now)) return "The mission's time window is being looked at. Try again.";
-    return holdOn(mission, doc.draft)?.detail;
+    return holdOn(mission, doc.draft, isFree)?.detail;
   }
 
   #led(id: string): ChainDoc | undefined {
@@ -276,14 +288,13 @@ export class ChainScheduler {
         return { did: beat.by, capabilities, load: this.#slots.loadOf(beat), boot: beat.boot, claim: claim.act };
       });
 
-    if (this.#holdOn(doc, batch.now)) return;
-    for (const { node, agent } of assignments(chain, candidates, swarm, batch.now)) {
+    const isHeldBack = (node: StepNode): boolean => this.#holdOn(doc, batch.now, costsNothing(node)) !== undefined;
+    for (const { node, agent } of assignments(chain, candidates, swarm, batch.now, isHeldBack)) {
       this.decide(batch, doc, (draft) =>
         grant(draft, node, { agent: agent.did, boot: agent.boot, claim: agent.claim, standing: true }),
       );
       // To the back of the queue, so that one wide chain does not starve the rest.
       if (this.#withReadySteps.delete(doc.id)) this.#withReadySteps.add(doc.id);
-      if (this.#holdOn(doc, batch.now)) return;
     }
   }
 }

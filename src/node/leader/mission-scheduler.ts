@@ -71,7 +71,7 @@ export class MissionScheduler {
     cause: Cause & { act: Act },
   ): Refusal | undefined {
     const { intent } = proposal;
-    const id = intent.type === 'usage' ? doc.draft.chainOf(intent.cycle) : doc.draft.runningChain;
+    const id = intent.type === 'usage' ? doc.draft.chainOf(intent.cycle ?? 0) : doc.draft.runningChain;
     const cycle = id && this.ledger.chain(id);
     const isUpdate = intent.type === 'update';
     // A cycle that has just started cannot be changed until it is committed. The act's sender tries again.

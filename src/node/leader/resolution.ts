@@ -1,6 +1,6 @@
 /** A leader's resolution of a fork: which branch goes on, and what is carried over from the other. */
 import type { Did } from '../../identity/did.js';
-import { safeParse } from '../../protocol/codec.js';
+import { type Hash, safeParse } from '../../protocol/codec.js';
 import {
   type Branch,
   type Commit,
@@ -12,14 +12,14 @@ import {
 } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import { docIdOf, kindOf, MAIN_DOC } from '../../protocol/ids.js';
-import { attachmentsOfIntent, intentSchema } from '../../protocol/intents.js';
+import { attachmentsOfIntent, intentSchema, reportIn } from '../../protocol/intents.js';
 import { hasDeputies } from '../../protocol/succession.js';
 import type { AgentChange, AgentState } from '../../rules/agent/state.js';
 import { carryOver, type Delivery, mayHaveUsed, supersede } from '../../rules/chain/carry-over.js';
 import type { ChainState } from '../../rules/chain/state.js';
 import { type Holders, keepsOwnBranch, type Progress } from '../../rules/fork.js';
 import { lacks, lastingRecordsIn } from '../../rules/knowledge/contributions.js';
-import { AGENT_DOC, CHAIN_DOC, type ChainDoc, type Doc, MISSION_DOC } from '../../state/doc.js';
+import { AGENT_DOC, CHAIN_DOC, type ChainDoc, type Doc, MISSION_DOC, type MissionDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Batch } from './batch.js';
 import type { ChainScheduler } from './chain-scheduler.js';
@@ -102,6 +102,8 @@ function lackedBy(present: AgentState, lost: AgentState): AgentChange[] {
   ];
 }
 
+const isSpender = (doc: Doc): doc is ChainDoc | MissionDoc => doc.is(CHAIN_DOC) || doc.is(MISSION_DOC);
+
 export class Resolution {
   constructor(
     private readonly ledger: LedgerView,
@@ -121,9 +123,33 @@ export class Resolution {
       const here = ledger.logs.act(act.log, act.id);
       // What a removed key got past a leader that had forgotten the removal stands only if members have seen it.
       if (!lost.isShared && ledger.cuts.isRemoved(act.by)) continue;
-      if (!act.refused && (!here || here.refused)) this.#carry(act, lost.docs.get(act.doc));
+      if (act.refused || (here && !here.refused)) continue;
+      this.#carry(act, lost.docs.get(act.doc));
+      if (present && isSpender(present)) this.#keepUsage(present, act);
+    }
+    if (present && other && isSpender(present) && isSpender(other)) {
+      const lacked = [...other.state.late.superseded].filter(([id]) => !this.#isCounted(present, id));
+      batch.record(
+        present as Doc,
+        lacked.map(([key, value]) => ({ table: 'superseded_usage', key, value })),
+      );
     }
     batch.resolve(lost.commits);
+  }
+
+  #isCounted({ log, draft }: ChainDoc | MissionDoc, id: Hash): boolean {
+    const stored = this.ledger.logs.act(log, id);
+    return draft.late.superseded.has(id) || this.batch.hasAccepted(id) || (stored !== undefined && !stored.refused);
+  }
+
+  /** The money was spent, even if this branch has no place for the result. */
+  #keepUsage(main: ChainDoc | MissionDoc, act: CommittedAct): void {
+    const report = reportIn(act.intent);
+    if (!report || this.#isCounted(main, act.id)) return;
+    const { step, cost, tokens } = report;
+    const ofCycle = act.doc === MAIN_DOC ? undefined : Number(act.doc);
+    const value = { cycle: report.type === 'usage' ? report.cycle : ofCycle, step, cost, tokens };
+    this.batch.record(main as Doc, [{ table: 'superseded_usage', key: act.id, value }]);
   }
 
   #carry(act: CommittedAct, lostDoc: Doc | undefined): void {

@@ -1,9 +1,9 @@
 /** The events that a commit's changes amount to. */
 import type { SocietyEvent } from '../../operations/events.js';
 import { cycleOf } from '../../protocol/ids.js';
+import { BUDGET_ACTION } from '../../rules/budget/records.js';
 import type { ChainChange } from '../../rules/chain/records.js';
 import { shownStatus } from '../../rules/chain/shown-status.js';
-import { BUDGET_ACTION } from '../../rules/mission/budget.js';
 import type { MissionChange } from '../../rules/mission/records.js';
 import type { ChainDoc, MissionDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
@@ -45,6 +45,8 @@ export function* chainEvents(
         children: chain.childrenOf(node).length || undefined,
         fan_out: node.form === 'fan_out' || undefined,
       };
+    } else if (change.table === 'requests') {
+      yield { type: 'approval', ...place, id: change.key, action: BUDGET_ACTION, status: change.value.status };
     } else if (change.table === 'approvals') {
       const { step, action, status } = change.value;
       yield {
@@ -74,7 +76,7 @@ export function* missionEvents(
   const { id } = mission;
   if (wasAbandoned(mission, changes)) return;
   // A late report would otherwise announce the mission's end a second time.
-  if (mission.finished && changes.every(({ table }) => table === 'usage')) return;
+  if (mission.finished && changes.every(({ table }) => table === 'usage' || table === 'superseded_usage')) return;
   for (const change of changes) {
     if (change.table !== 'requests') continue;
     yield {

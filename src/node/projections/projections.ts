@@ -6,6 +6,7 @@ import type { Store } from '../../state/store.js';
 import type { Applied, LedgerView } from '../log/ledger.js';
 import type { Ready } from '../shared/ready.js';
 import type { Self } from '../shared/self.js';
+import { AgentSpending } from './agent-spending.js';
 import { chainEvents, missionEvent, missionEvents } from './events.js';
 import { Knowledge } from './knowledge.js';
 import { Quotas } from './quotas.js';
@@ -15,6 +16,7 @@ import { announceResolution } from './resolutions.js';
 export class Projections {
   readonly quotas: Quotas;
   readonly knowledge: Knowledge;
+  readonly spending: AgentSpending;
 
   constructor(
     private readonly ready: Ready,
@@ -25,6 +27,7 @@ export class Projections {
     private readonly reputation: Reputation,
   ) {
     this.quotas = new Quotas(ready, self, ledger, store);
+    this.spending = new AgentSpending(store, ledger.room);
     this.knowledge = new Knowledge(ready, self, ledger, store);
   }
 
@@ -39,6 +42,7 @@ export class Projections {
     const { ready, ledger } = this;
     const { commit, edits } = applied;
     this.quotas.apply(applied);
+    this.spending.apply(commit);
     this.reputation.apply(ledger, applied);
     if (commit.successor || commit.votes)
       ready.events.push({

@@ -71,7 +71,7 @@ export function createParts(
   const membership = new Membership(ready, self, signer, record, () => ledger.agents(), host);
   const { presence } = membership;
   const projections = new Projections(ready, self, ledger, store, host.reputation);
-  const { quotas, knowledge } = projections;
+  const { quotas, knowledge, spending } = projections;
   const outbox = new Outbox(ready, signer, ledger, presence, entropy);
   const attempts = new AttemptTracker(ready, self, ledger, outbox, slots);
   const sweeper = new Sweeper(clock, store, signer, ledger, quotas);
@@ -79,6 +79,7 @@ export function createParts(
 
   const room: Room = {
     ...{ id, submit, post, ask, ledger, presence, attempts, outbox, knowledge, quotas, signer, sweeper, files, self },
+    spending,
     directory: membership.members,
     get standing() {
       return self.standing;

@@ -127,12 +127,12 @@ export class Outbox {
     return id;
   }
 
-  /** Tells a mission what an attempt used, when no result of it will count. */
+  /** Tells the leader what an attempt used, when no result of it will count. */
   reportUsage([chain, step, grant]: GrantRef, { cost, tokens }: Usage, caller?: Caller): void {
     const { mission_id, cycle } = cycleOf(chain as DocId) ?? {};
-    const mission = mission_id && this.ledger.mission(mission_id);
-    if (!mission || !cycle || (cost ?? tokens) === undefined) caller?.resolve({ state: 'accepted' });
-    else this.send(mission, { type: 'usage', cycle, step, grant, cost, tokens }, caller);
+    const doc = this.ledger.doc(mission_id ?? chain);
+    if (!doc || (cost ?? tokens) === undefined) caller?.resolve({ state: 'accepted' });
+    else this.send(doc, { type: 'usage', cycle, step, grant, cost, tokens }, caller);
   }
 
   /** Makes the entries and the agent doc's queue agree, after a restart, a restore or a fork. */

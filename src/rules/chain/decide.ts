@@ -2,15 +2,21 @@
 
 import { type Did, shortDid } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
+import { cycleOf } from '../../protocol/ids.js';
 import type { Intent, IntentOf } from '../../protocol/intents.js';
+import { answerTo } from '../budget/hold.js';
+import { countLateUsage } from '../budget/late-usage.js';
+import { renewal } from '../budget/limits.js';
 import { keepSignal } from '../flow/signals.js';
 import { type Decision, orRefusal, Refused } from '../refusal.js';
 import { chooseStep, type Swarm } from '../swarm/assignment.js';
+import { ONLY } from '../tables.js';
 import { grant, isLive, isOfAnotherBranch, judge, regain, release, submit } from './attempts.js';
+import { chainAccount } from './budget.js';
 import { Draft, type Moment } from './draft.js';
 import { endChain, skip } from './endings.js';
 import { ask, isRequestToRetry, objectionToAnswer, requestOf } from './gates.js';
-import type { StepNode } from './graph.js';
+import { costsNothing, type StepNode } from './graph.js';
 import { askQuestion, awaitedQuestionOf, keepAnswer, objectionToReply } from './questions.js';
 import { type ApprovalRecord, type ChainChange, grantKey, isStuck } from './records.js';
 import { revive, startAfresh } from './retries.js';
@@ -43,7 +49,8 @@ function decideClaim(draft: Draft, { id, by, intent }: Proposal<IntentOf<'claim'
   const exclusion = swarm.exclusionOf(by);
   if (exclusion) throw new Refused('not_eligible', exclusion);
   if (standing) return [{ table: 'claims', key: by, value: { act: id, capabilities } }];
-  if (moment.hold) throw new Refused('not_ready', moment.hold);
+  const hold = moment.hold?.(wanted !== undefined && costsNothing(wanted));
+  if (hold) throw new Refused('not_ready', hold);
 
   const node = chooseStep(chain, { did: by, capabilities }, swarm, moment, { wanted, except: intent.except });
   grant(draft, node, { agent: by, boot, claim: id, standing });
@@ -117,6 +124,19 @@ function decideApproval(draft: Draft, { id, by, intent }: Proposal<IntentOf<'app
   }
 }
 
+/** For a request to go past the chain's budget. */
+function decideRenewal(draft: Draft, proposal: Proposal<IntentOf<'approve' | 'deny'>>, swarm: Swarm): ChainChange[] {
+  const { chain } = draft;
+  const approvers = swarm.holdersOf(chain.charter.approvers);
+  const objection = objectionToAnswer(chain, approvers, proposal.by, proposal.intent.approval, chain.requests);
+  if (objection) throw objection;
+  const { answered, denial } = answerTo(chain, proposal);
+  if (!denial)
+    return [answered, { table: 'account', key: ONLY, value: { ...chain.account, ...renewal(chainAccount(chain)) } }];
+  endChain(draft, 'cancelled', denial);
+  return [...draft.changes().filter(({ table }) => table !== 'requests'), answered];
+}
+
 function requireOwner({ chain, moment }: Draft, { by, intent }: Proposal, swarm: Swarm): void {
   if (by === moment.leader || swarm.holdersOf(chain.charter.approvers).includes(by)) return;
   const ask = `Ask its leader, ${shortDid(moment.leader)}.`;
@@ -160,6 +180,8 @@ export function decide(chain: ChainState, proposal: Proposal, swarm: Swarm, mome
         return { changes: decideClaim(draft, { ...proposal, intent }, swarm) };
       case 'approve':
       case 'deny':
+        if (chain.requests.has(intent.approval))
+          return { changes: decideRenewal(draft, { ...proposal, intent }, swarm) };
         decideApproval(draft, { ...proposal, intent }, swarm);
         return { changes: draft.changes() };
       case 'answer': {
@@ -174,6 +196,10 @@ export function decide(chain: ChainState, proposal: Proposal, swarm: Swarm, mome
         requireOwner(draft, proposal, swarm);
         decideForOwner(draft, { ...proposal, intent });
         return { changes: draft.changes() };
+      case 'usage':
+        if (cycleOf(chain.id) || intent.cycle !== undefined)
+          throw new Refused('invalid_input', "What was used in a cycle is reported to the cycle's mission.");
+        return { changes: [countLateUsage(chain.late, chain, { ...proposal, intent })] };
       case 'signal':
         requireOwner(draft, proposal, swarm);
         if (!chain.hasSignal(intent.name, intent.key)) requireUnfinished(chain);

@@ -23,8 +23,8 @@ export interface Moment {
   readonly now: number;
   /** In [0, 1). */
   readonly jitter: number;
-  /** Why the chain's mission grants no steps just now, if it does not. */
-  readonly hold?: string;
+  /** Why the chain's budget or mission grants no steps just now, if it does not. */
+  hold?(isFree: boolean): string | undefined;
 }
 
 /** On Node 20, a spread that is followed by new fields takes ten times as long. */
@@ -128,6 +128,9 @@ export class Draft {
     const isComplete = done === this.chain.graph.size && !hasEnded(this.progress);
     const value: ChainProgress = isComplete ? { status: 'completed', ended_at: this.moment.now } : this.progress;
     if (value !== this.chain.progress) changes.push({ table: 'progress', key: ONLY, value });
+    const { openRequest: key, requests } = this.chain;
+    const moot = key !== undefined && hasEnded(value) && requests.get(key);
+    if (moot) changes.push({ table: 'requests', key, value: { ...moot, status: 'withdrawn' } });
     return changes;
   }
 }

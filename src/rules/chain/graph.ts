@@ -124,3 +124,6 @@ export function siblingsOf(review: StepNode): StepNode[] {
   }
   return siblings;
 }
+
+/** A named command does it, which costs nothing and reports nothing. */
+export const costsNothing = ({ spec }: StepNode): boolean => spec.run !== undefined;

@@ -8,6 +8,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import { jsonSchema } from '../../values/json.js';
 import { paramsSchema } from '../../values/params.js';
 import { valueSchemaSchema } from '../../values/schema.js';
+import { budgetSchema } from '../budget/records.js';
 import { MAX_DEPUTIES } from '../election/voting.js';
 
 export const STEP_KINDS = ['task', 'review', 'synthesis', 'merge', 'verification'] as const;
@@ -135,6 +136,7 @@ export const planStepsSchema = z
   .max(LIMITS.stepsPerChain, `a plan is limited to ${LIMITS.stepsPerChain} steps`);
 
 export const planSettingsShape = {
+  budget: budgetSchema.optional().describe('At a limit, the chain asks for approval before it goes on.'),
   allow_self_review: z.boolean().optional().describe('Lets an agent review its own work.'),
   deputies: z
     .array(didSchema)

@@ -9,6 +9,7 @@ import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { gatesSchema, timeSchema } from '../../protocol/commit.js';
 import { artifactRefSchema, contentSchema, valueContentSchema } from '../../protocol/content.js';
 import { capabilitiesSchema, DECISIONS, questionShape, usageShape } from '../../protocol/intents.js';
+import { APPROVAL_STATUSES, BUDGET_TABLES, budgetShape, renewalShape } from '../budget/records.js';
 import type { ChangeOf } from '../tables.js';
 import { ON_MAX_RETRIES } from './plan.js';
 
@@ -60,8 +61,6 @@ export const SETBACKS: readonly string[] = [
 ] satisfies AttemptOutcome[];
 export const FEEDBACK_KEPT = 10;
 
-export const APPROVAL_STATUSES = ['open', 'approved', 'denied', 'withdrawn'] as const;
-
 export const QUESTION_STATUSES = ['open', 'answered', 'withdrawn'] as const;
 
 const header = z.object({
@@ -74,6 +73,7 @@ const header = z.object({
   args: valueContentSchema.optional(),
   /** The chain that this one runs again, and as JSON the results that it may keep. */
   rerun: z.object({ of: z.string(), from: z.string().optional(), offers: contentSchema }).optional(),
+  budget: z.object(budgetShape).optional(),
   allow_self_review: z.boolean(),
   on_max_retries: z.enum(ON_MAX_RETRIES),
   /** An escalated step asks the approvers whether to retry it. */
@@ -93,6 +93,9 @@ const progress = z.object({
   reason: z.string().optional(),
   ended_at: timeSchema.optional(),
 });
+
+/** `planning` is what the leader's planner used to make the plan. */
+const account = z.object({ planning: z.object(usageShape).optional(), ...renewalShape });
 
 const standingClaim = z.object({ act: hashSchema, capabilities: capabilitiesSchema });
 
@@ -224,6 +227,8 @@ export const CHAIN_TABLES = {
   header,
   progress,
   terms,
+  account,
+  ...BUDGET_TABLES,
   /** By DID. */
   claims: standingClaim,
   /** By step ID. A step with no record is `UNTOUCHED`. */
@@ -244,6 +249,7 @@ export const CHAIN_TABLES = {
 
 export type ChainChange = ChangeOf<typeof CHAIN_TABLES>;
 export type ChainHeader = z.infer<typeof header>;
+export type AccountRecord = z.infer<typeof account>;
 export type ChainProgress = z.infer<typeof progress>;
 export type StandingClaim = z.infer<typeof standingClaim>;
 export type StepRecord = z.infer<typeof step>;

@@ -1,12 +1,15 @@
 import type { Did } from '../../identity/did.js';
 import type { Charter } from '../../protocol/commit.js';
 import { cycleOf, type DocId } from '../../protocol/ids.js';
+import type { Usage } from '../../protocol/intents.js';
 import type { Abandonment } from '../abandonment.js';
+import { addUsage, hasUsage, LateUsage, Meter, plus } from '../budget/meter.js';
+import type { RequestRecord, Spending } from '../budget/records.js';
 import { StepTable } from '../flow/step-table.js';
 import type { Texts } from '../tables.js';
-import type { Graph, Need, StepNode } from './graph.js';
-import { addUsage, type Meter } from './meter.js';
+import { costsNothing, type Graph, type Need, type StepNode } from './graph.js';
 import {
+  type AccountRecord,
   type ApprovalRecord,
   type AttemptRecord,
   type ChainChange,
@@ -50,7 +53,7 @@ function entryOf<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value
  * A chain's records, with the indexes that keep each decision's cost independent of the chain's size. Only `apply`
  * changes it, and the rules never call that.
  */
-export class ChainState extends StepTable implements Meter {
+export class ChainState extends StepTable {
   /** From outside the log, and never set on a draft. It ends the chain unless the log itself does. */
   abandonment: Abandonment | undefined;
   /** Both as its mission's updates have left them, on the leader's word. */
@@ -75,13 +78,21 @@ export class ChainState extends StepTable implements Meter {
   readonly openApprovals = new Set<string>();
   readonly openQuestions = new Set<string>();
   doneCount = 0;
-  /** The attempts that `spent.steps` leaves out. */
-  freeAttempts = 0;
   /** Whether any result has ever come with cards, hypotheses or the like. */
   hasHadFindings = false;
-  /** By every attempt, whether or not it stood. `cost` and `tokens` are unset until one is reported. */
-  readonly spent: { steps: number; cost?: number; tokens?: number } = { steps: 0 };
-  readonly reports = { cost: 0, tokens: 0 };
+  /** The attempts that count toward `maxSteps`, and the usage in every result, whether or not it stood. */
+  spent: Spending = { steps: 0 };
+  /** That usage by step ID. */
+  readonly spentAt = new Map<string, Usage>();
+  /** These three leave out the steps that cost nothing. */
+  paidAttempts = 0;
+  readonly runningPaid = new Set<string>();
+  readonly paidResults = new Meter();
+  /** A cycle has these three in its mission's doc instead. */
+  readonly late = new LateUsage();
+  readonly requests = new Map<string, RequestRecord>();
+  account: AccountRecord = {};
+  #openRequest: string | undefined;
 
   #progress: ChainProgress = { status: 'open' };
   readonly #steps = new Map<StepNode, StepRecord>();
@@ -121,6 +132,11 @@ export class ChainState extends StepTable implements Meter {
 
   get finished(): boolean {
     return hasEnded(this.progress);
+  }
+
+  /** The ID of the request to go past the budget that awaits an answer. */
+  get openRequest(): string | undefined {
+    return this.finished ? undefined : this.#openRequest;
   }
 
   step(node: StepNode): StepRecord {
@@ -231,9 +247,23 @@ export class ChainState extends StepTable implements Meter {
           this.#setAttempt(change.key, change.value);
           break;
         case 'results':
-          if (!this.results.has(change.key)) addUsage(this, change.value);
+          if (!this.results.has(change.key)) this.#countUsage(change.key, change.value);
           this.results.set(change.key, change.value);
           this.hasHadFindings ||= change.value.findings !== undefined;
+          break;
+        case 'account':
+          this.account = change.value;
+          break;
+        case 'requests':
+          this.requests.set(change.key, change.value);
+          if (change.value.status === 'open') this.#openRequest = change.key;
+          else if (this.#openRequest === change.key) this.#openRequest = undefined;
+          break;
+        case 'usage':
+          this.late.addReport(change.key, change.value, parseGrantKey(change.key).step);
+          break;
+        case 'superseded_usage':
+          this.late.addSuperseded(change.key, change.value);
           break;
         case 'superseded':
           entryOf(this.superseded, change.value.step, () => new Map()).set(change.key, change.value);
@@ -271,12 +301,21 @@ export class ChainState extends StepTable implements Meter {
   }
 
   #setAttempt(key: string, next: AttemptRecord): void {
-    this.node(parseGrantKey(key).step);
+    if (!costsNothing(this.node(parseGrantKey(key).step)))
+      this.runningPaid[next.outcome === 'running' ? 'add' : 'delete'](key);
     const freed = Number(isFree(next)) - Number(isFree(this.attempts.get(key)));
-    this.freeAttempts += freed;
     this.spent.steps -= freed;
     this.attempts.set(key, next);
     this.running[next.outcome === 'running' ? 'add' : 'delete'](key);
+  }
+
+  #countUsage(key: string, { cost, tokens }: Usage): void {
+    const usage = { cost, tokens };
+    const node = hasUsage(usage) && this.graph.get(parseGrantKey(key).step);
+    if (!node) return;
+    this.spent = plus(this.spent, usage);
+    this.spentAt.set(node.id, addUsage(this.spentAt.get(node.id), usage));
+    if (!costsNothing(node)) this.paidResults.add(usage);
   }
 
   #setStep(node: StepNode, next: StepRecord, touched: Set<StepNode>): void {
@@ -284,6 +323,7 @@ export class ChainState extends StepTable implements Meter {
     this.#steps.set(node, next);
     touched.add(node);
     this.spent.steps += next.attempts - previous.attempts;
+    if (!costsNothing(node)) this.paidAttempts += next.attempts - previous.attempts;
     const settled = Number(isSettled(next)) - Number(isSettled(previous));
     this.doneCount += settled;
     for (const review of this.#heldUp.get(node) ?? []) touched.add(review);

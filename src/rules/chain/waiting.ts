@@ -9,7 +9,7 @@ import { objectionTo } from '../swarm/eligibility.js';
 import { isFailingAt } from '../swarm/failing.js';
 import { mustUpgrade } from '../swarm/features.js';
 import { missingApproval, NO_APPROVER, openApprovalOf } from './gates.js';
-import { isJudge, type StepNode } from './graph.js';
+import { costsNothing, isJudge, type StepNode } from './graph.js';
 import { awaitedQuestionOf } from './questions.js';
 import { isDone, isHeld, isSettled, isStuck, isUnderReview } from './records.js';
 import { backoffLeftMs, brief } from './retries.js';
@@ -30,6 +30,7 @@ export interface Waiting {
     | 'escalated'
     | 'chain_failed'
     | 'paused'
+    | 'budget'
     | 'recovering'
     | 'no_majority'
     | 'set_aside'
@@ -48,6 +49,8 @@ export interface Outlook {
   readonly now: number;
   /** Something beyond the chain that keeps all of it from being granted. */
   readonly hold?: Waiting;
+  /** The same for a step that is free. */
+  readonly holdIfFree?: Waiting;
 }
 
 function listOf(steps: readonly StepNode[]): string {
@@ -166,7 +169,7 @@ function forSignalOrTime(chain: ChainState, node: StepNode, now: number): Waitin
 export function waitingOf(
   chain: ChainState,
   node: StepNode,
-  { swarm, leader, isLeaderLive, now, hold }: Outlook,
+  { swarm, leader, isLeaderLive, now, hold, holdIfFree }: Outlook,
 ): Waiting | undefined {
   const step = chain.step(node);
   if (isSettled(step) || chain.progress.status === 'cancelled') return undefined;
@@ -180,7 +183,7 @@ export function waitingOf(
   if (isUnderReview(step.status)) return forReviews(chain, node);
   if (hold === RECOVERING) return hold;
   if (!isLeaderLive) return offlineLeader(leader);
-  if (chain.due.has(node)) return hold ?? { reason: 'deciding', detail: 'Waits for the leader to decide on it.' };
+  if (chain.due.has(node)) return holdIfFree ?? { reason: 'deciding', detail: 'Waits for the leader to decide on it.' };
   if (node.form !== 'agent') return forSignalOrTime(chain, node, now);
 
   const approval = isHeld(step.status) ? openApprovalOf(chain, node) : missingApproval(chain, node);
@@ -188,7 +191,8 @@ export function waitingOf(
   const question = awaitedQuestionOf(chain, node);
   if (question) return forAnswer(chain, question, swarm);
   if (isHeld(step.status)) return undefined;
-  if (hold) return hold;
+  const held = costsNothing(node) ? holdIfFree : hold;
+  if (held) return held;
 
   if (backoffLeftMs(node, step.not_before, now) > 0) {
     return { reason: 'backoff', detail: `Will be retried shortly, after: ${chain.lastAttempt(node)?.detail}` };

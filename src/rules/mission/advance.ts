@@ -3,29 +3,25 @@
  * comes back to the same answer, and each cycle starts once.
  */
 
-import { hashOfParts } from '../../protocol/codec.js';
-import { idOf } from '../../protocol/ids.js';
 import { valueText } from '../../values/text.js';
+import { hasActiveAttempt, newRequest, overrunsAtRest, reportsDueBy } from '../budget/hold.js';
+import { type Account, explain, type Overrun } from '../budget/limits.js';
 import { isRequestToRetry } from '../chain/gates.js';
 import type { ChainHeader } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
 import { isPlanUnderstood } from '../knowledge/findings.js';
 import type { Texts } from '../tables.js';
 import { bindArguments, paramsOf } from './arguments.js';
-import { explain, type Overrun, overrunsOf, withdrawal } from './budget.js';
+import { missionAccount, totalsAfter, withdrawal } from './budget.js';
 import { firstDue, isInterval, nextDue } from './cadence.js';
 import { type Accepted, acceptedFindings, type Checkpoint, latestCheckpoint, learn } from './checkpoint.js';
-import { hasActiveAttempt } from './hold.js';
 import { cycleHeaderOf } from './policy.js';
 import { vetAgentsProposal, withinRequirements } from './proposal.js';
 import type { Course, CycleRecord, Ending, MissionChange } from './records.js';
-import { tallyOf, totalsAfter } from './spending.js';
 import type { MissionState } from './state.js';
 import { windowAt } from './window.js';
 
 const MAX_FAILED_CYCLES = 3;
-/** How long to wait for a stopped agent to report its usage. */
-const LATE_REPORT_MS = 4_000;
 const CLOCK_CHECK_MS = 1_000;
 const CLOCK_CORRECTION_MS = 3_600_000;
 
@@ -153,41 +149,24 @@ function finish(mission: MissionState, now: number): Move {
  * its creator set, or when no agent has ever reported the limited measure. It still asks at the default limit of steps,
  * and when only some reports are missing, as after a crash.
  */
-function endsAt(mission: MissionState, chain: ChainState | undefined, { what, cause }: Overrun): boolean {
+function endsAt(mission: MissionState, { tallies }: Account, { what, cause }: Overrun): boolean {
   const { policy, budget } = mission.header;
   if (policy !== 'autonomous') return false;
   if (what === 'steps') return budget?.maxSteps !== undefined;
-  return cause !== 'unreported' || tallyOf(mission, chain, what).reported === 0;
+  return cause !== 'unreported' || tallies[what].reported === 0;
 }
 
-/** Until when to wait for missing reports, if they could yet change the decision to stop. */
-function reportsDueBy(
-  mission: MissionState,
-  chain: ChainState | undefined,
-  overruns: Overrun[],
-  now: number,
-): number | undefined {
-  const isUnsure = ({ what, cause }: Overrun): boolean =>
-    what !== 'steps' && cause !== 'spent' && tallyOf(mission, chain, what).unreported > 0;
-  if (!overruns.every(isUnsure)) return undefined;
-  const lastEndedAt = [...(chain?.attempts.values() ?? [])].reduce(
-    (latest, { ended_at = 0 }) => Math.max(latest, ended_at),
-    mission.cycles.get(mission.course.cycle - (chain ? 1 : 0))?.ended_at ?? 0,
-  );
-  return now >= lastEndedAt && now < lastEndedAt + LATE_REPORT_MS ? lastEndedAt + LATE_REPORT_MS : undefined;
-}
-
-function stopAtBudget(mission: MissionState, chain: ChainState | undefined, overruns: Overrun[], now: number): Move {
-  const until = reportsDueBy(mission, chain, overruns, now);
+function stopAtBudget(mission: MissionState, chain: ChainState | undefined, now: number): Move | undefined {
+  const account = missionAccount(mission, chain);
+  const overruns = overrunsAtRest(account, chain);
+  if (overruns.length === 0) return undefined;
+  const lastCycle = mission.cycles.get(mission.course.cycle - (chain ? 1 : 0));
+  const until = reportsDueBy(account, chain, overruns, now, lastCycle?.ended_at);
   if (until !== undefined) return { type: 'wait', until };
-  const details = explain(overruns);
-  if (overruns.some((overrun) => endsAt(mission, chain, overrun)))
-    return change(mission.steer({ ending: completed(details) }));
-  const id = idOf('approval', hashOfParts(mission.id, details, mission.requests.size));
-  return change(
-    { table: 'requests', key: id, value: { details, status: 'open', asked_at: now } },
-    mission.steer({ request: id }),
-  );
+  if (overruns.some((overrun) => endsAt(mission, account, overrun)))
+    return change(mission.steer({ ending: completed(explain(overruns)) }));
+  const request = newRequest(mission, overruns, now);
+  return change(request, mission.steer({ request: request.key }));
 }
 
 /** A cycle that was asked for leaves the cadence as it is. */
@@ -252,14 +231,10 @@ export function advance(
   if (isOver && !(chain && hasActiveAttempt(chain)))
     return change(mission.steer({ ending: completed('its time window has ended') }));
   const isAskedFor = mission.runs.has(mission.course.cycle + 1);
-  if (!chain || chain.running.size === 0) {
-    if (!chain && due === undefined && !isAskedFor && mission.header.cadence !== 'manual')
-      return change(mission.steer({ ending: completed('its cadence has no further cycle') }));
-    // A cycle that only sleeps or waits for a signal may need no further attempt.
-    const needsAgent = !chain || chain.ready.size > 0 || chain.openApprovals.size > 0;
-    const overruns = request || !needsAgent ? [] : overrunsOf(mission, chain);
-    if (overruns.length > 0) return stopAtBudget(mission, chain, overruns, now);
-  }
+  if (!chain && due === undefined && !isAskedFor && mission.header.cadence !== 'manual')
+    return change(mission.steer({ ending: completed('its cadence has no further cycle') }));
+  const stop = request ? undefined : stopAtBudget(mission, chain, now);
+  if (stop) return stop;
   if (chain || mission.status !== 'running') return { type: 'wait', until: hours.until };
 
   if (mission.course.is_reflecting) return { type: 'reflect' };

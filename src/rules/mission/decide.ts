@@ -4,14 +4,16 @@ import { type Did, shortDid } from '../../identity/did.js';
 import { safeParse } from '../../protocol/codec.js';
 import type { IntentOf } from '../../protocol/intents.js';
 import type { UpdateProof } from '../../protocol/update-proof.js';
+import { answerTo } from '../budget/hold.js';
+import { countLateUsage } from '../budget/late-usage.js';
+import { renewal } from '../budget/limits.js';
 import type { Proposal } from '../chain/decide.js';
 import { objectionToAnswer } from '../chain/gates.js';
 import type { ChainState } from '../chain/state.js';
 import { type Decision, orRefusal, Refused } from '../refusal.js';
 import { ONLY, type Texts } from '../tables.js';
-import { renewal } from './budget.js';
-import { countLateUsage } from './late-usage.js';
-import type { MissionChange, RequestRecord } from './records.js';
+import { missionAccount } from './budget.js';
+import type { Course, MissionChange } from './records.js';
 import { keepRun } from './runs.js';
 import type { MissionState } from './state.js';
 import { update } from './update.js';
@@ -31,16 +33,11 @@ function answerRequest(
 ): MissionChange[] {
   const objection = objectionToAnswer(mission, approvers, by, intent.approval, mission.requests);
   if (objection) throw objection;
-  const request = mission.requests.get(intent.approval) as RequestRecord;
-  const status = intent.type === 'approve' ? 'approved' : 'denied';
-  const answered: MissionChange = {
-    table: 'requests',
-    key: intent.approval,
-    value: { ...request, status, decided_by: by, act: id },
-  };
-  if (intent.type === 'approve') return [answered, mission.steer({ request: undefined, ...renewal(mission, chain) })];
-  const reason = `${request.details}, and ${shortDid(by)} denied it more${intent.reason ? `: ${intent.reason}` : ''}`;
-  return [answered, mission.steer({ request: undefined, ending: { status: 'completed', reason } })];
+  const { answered, denial } = answerTo(mission, { id, by, intent });
+  const effect: Partial<Course> = denial
+    ? { ending: { status: 'completed', reason: denial } }
+    : renewal(missionAccount(mission, chain));
+  return [answered, mission.steer({ request: undefined, ...effect })];
 }
 
 function steer(mission: MissionState, { by, intent }: Proposal): MissionChange[] {
@@ -102,7 +99,7 @@ export function decideOnMission(
 ): Decision<MissionChange> {
   const { intent } = proposal;
   return orRefusal(() => {
-    if (intent.type === 'usage') return { changes: [countLateUsage(mission, chain, { ...proposal, intent })] };
+    if (intent.type === 'usage') return { changes: [countLateUsage(mission.late, chain, { ...proposal, intent })] };
     const objection = objectionToSteering(mission, proposal, roles);
     if (objection) throw objection;
     switch (intent.type) {

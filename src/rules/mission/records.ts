@@ -6,8 +6,7 @@ import { kindHeaderShape } from '../../mission-kinds/index.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { gatesSchema, timeSchema } from '../../protocol/commit.js';
 import { contentSchema, valueContentSchema } from '../../protocol/content.js';
-import { usageShape } from '../../protocol/intents.js';
-import { APPROVAL_STATUSES } from '../chain/records.js';
+import { BUDGET_TABLES, budgetShape, renewalShape, spending, tally } from '../budget/records.js';
 import type { ChangeOf } from '../tables.js';
 import { cadenceSchema } from './cadence.js';
 import { windowSchema } from './window.js';
@@ -15,18 +14,6 @@ import { windowSchema } from './window.js';
 export const POLICIES = ['advisory', 'semiautonomous', 'autonomous'] as const;
 export const MISSION_STATUSES = ['created', 'running', 'paused', 'completed', 'failed'] as const;
 export const CYCLE_STATUSES = ['running', 'completed', 'failed', 'cancelled'] as const;
-
-export const budgetShape = {
-  maxSteps: z.int().min(1).optional().describe('Attempts, over all cycles.'),
-  maxCost: z.number().positive().optional().describe('US dollars, as agents report them.'),
-  maxTokens: z.int().min(1).optional(),
-};
-
-/** `cost` and `tokens` are left out until some agent reports them. */
-const spending = z.object({ steps: countSchema, cost: z.number().optional(), tokens: z.number().optional() });
-
-/** For cost or tokens, over the attempts that have ended: the sum reported, and how many did and did not report. */
-const tally = z.object({ sum: z.number(), reported: z.number(), unreported: z.number() });
 
 const header = z.object({
   goal: z.string(),
@@ -94,10 +81,7 @@ const course = z.object({
   /** What the cycles that have ended spent. */
   spent: spending,
   tallies: z.object({ cost: tally, tokens: tally }).optional(),
-  /** What had been spent when the budget was last renewed. */
-  renewed_at: spending.optional(),
-  /** How many attempts had gone unreported at the last approval. */
-  excused: z.object({ cost: z.number(), tokens: z.number() }).optional(),
+  ...renewalShape,
   failed_in_a_row: countSchema,
   /** The latest cycle has ended, and the planner has not yet been asked about it. */
   is_reflecting: z.boolean().optional(),
@@ -118,14 +102,6 @@ const cycle = z.object({
   note: z.string().optional(),
 });
 
-const request = z.object({
-  details: z.string(),
-  status: z.enum(APPROVAL_STATUSES),
-  asked_at: timeSchema,
-  decided_by: didSchema.optional(),
-  act: hashSchema.optional(),
-});
-
 /** `args` is dropped as its cycle starts, so that it can be pruned with that cycle. */
 const run = z.object({ act: hashSchema, by: didSchema, key: z.string(), args: valueContentSchema.optional() });
 
@@ -143,23 +119,17 @@ export const MISSION_TABLES = {
   updates: update,
   /** What the planner made of each cycle, by its number. */
   notes: z.string(),
-  /** Requests to go past the budget, by approval ID. */
-  requests: request,
-  /** What attempts with no result have reported, by `<cycle>:<grant>:<step ID>`. */
-  usage: z.object({ act: hashSchema, ...usageShape }),
+  ...BUDGET_TABLES,
 };
 
 export type MissionChange = ChangeOf<typeof MISSION_TABLES>;
 export type MissionHeader = z.infer<typeof header>;
 export type Course = z.infer<typeof course>;
 export type Ending = z.infer<typeof ending>;
-export type Spending = z.infer<typeof spending>;
-export type Tally = z.infer<typeof tally>;
 export type CycleRecord = z.infer<typeof cycle>;
 export type Changes = z.infer<typeof changesSchema>;
 export type UpdateRecord = z.infer<typeof update>;
 export type RunRecord = z.infer<typeof run>;
-export type RequestRecord = z.infer<typeof request>;
 export type Policy = MissionHeader['policy'];
 export type MissionStatus = (typeof MISSION_STATUSES)[number];
 

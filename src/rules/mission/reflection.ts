@@ -1,11 +1,12 @@
 /** Between the cycles of a planned mission, its leader's planner judges the goal and plans what comes next. */
+
+import { plus } from '../budget/meter.js';
 import type { PlanStep } from '../chain/plan.js';
 import { brief } from '../chain/retries.js';
 import type { Texts } from '../tables.js';
 import { paramsOf } from './arguments.js';
 import { vetProposal, withinRequirements } from './proposal.js';
 import type { Course, MissionChange } from './records.js';
-import { plus } from './spending.js';
 import type { MissionState } from './state.js';
 
 export interface Usage {

@@ -2,7 +2,8 @@ import type { Charter } from '../../protocol/commit.js';
 import type { Content } from '../../protocol/content.js';
 import { type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
 import type { Abandonment } from '../abandonment.js';
-import { addUsage, type Meter } from '../chain/meter.js';
+import { LateUsage } from '../budget/meter.js';
+import type { RequestRecord } from '../budget/records.js';
 import { ONLY } from '../tables.js';
 import type {
   Course,
@@ -10,7 +11,6 @@ import type {
   MissionChange,
   MissionHeader,
   MissionStatus,
-  RequestRecord,
   RunRecord,
   UpdateRecord,
 } from './records.js';
@@ -34,9 +34,7 @@ export class MissionState {
   readonly runKeys = new Map<string, number>();
   readonly notes = new Map<number, string>();
   readonly requests = new Map<string, RequestRecord>();
-  /** The keys of the late reports of usage, and their totals. */
-  readonly usage = new Set<string>();
-  readonly late: Meter = { spent: {}, reports: { cost: 0, tokens: 0 } };
+  readonly late = new LateUsage();
 
   constructor(
     readonly id: LogId,
@@ -176,9 +174,13 @@ export class MissionState {
         case 'requests':
           this.requests.set(change.key, change.value);
           break;
-        case 'usage':
-          if (!this.usage.has(change.key)) addUsage(this.late, change.value);
-          this.usage.add(change.key);
+        case 'usage': {
+          const [cycle, , ...step] = change.key.split(':');
+          this.late.addReport(change.key, change.value, step.join(':'), Number(cycle));
+          break;
+        }
+        case 'superseded_usage':
+          this.late.addSuperseded(change.key, change.value);
           break;
       }
     }

@@ -197,12 +197,14 @@ export function* assignments<C extends Candidate>(
   candidates: () => readonly C[],
   swarm: Swarm,
   now: number,
+  isHeldBack: (node: StepNode) => boolean = () => false,
 ): Generator<{ node: StepNode; agent: C }> {
   const awaited = awaitedClaimants(chain, swarm, now);
   for (const steps of [...chain.ready.values()]) {
     let able: readonly C[] | undefined;
     let unplaced: StepNode | undefined;
     for (const node of steps) {
+      if (isHeldBack(node)) break;
       able ??= candidates().filter(({ capabilities }) => missingCapabilities(node, capabilities).length === 0);
       if (able.length === 0) break;
       if ((unplaced && areAlike(chain, unplaced, node)) || !isGrantable(chain, node, now)) continue;

@@ -58,6 +58,7 @@ function checkAnswers({ doc, charter, successors }: Chain, turn: Turn): Approved
     turn.report('Gated', `the request ${quote(id)} is ${after.status}, but nobody signed that`, after.step);
   }
   return turn.all('approve', 'deny').flatMap(({ id, by, intent, at }) => {
+    if (doc.requests.get(intent.approval)) return [];
     const request = doc.approvals.get(intent.approval);
     const isRecorded =
       request?.act === id &&

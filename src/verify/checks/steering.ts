@@ -1,9 +1,11 @@
 /** Attributable: only the leader or an approver cancels, retries, skips or signals, and each of those is signed. */
+
 import { shortDid } from '../../identity/did.js';
 import { isStuck, keyOf, ONLY } from '../records.js';
 import type { Chain, Check, Turn } from '../turn.js';
 import { wasTriedAgain } from './retries.js';
 import { hasFailed } from './skips.js';
+import { answersOnBudget } from './spending.js';
 
 function checkSigners({ charter, successors }: Chain, turn: Turn): void {
   for (const { by, intent } of turn.all('cancel', 'retry', 'skip', 'signal')) {
@@ -17,13 +19,15 @@ function checkSigners({ charter, successors }: Chain, turn: Turn): void {
   }
 }
 
-function checkCancel({ doc, isCalledOff }: Chain, turn: Turn): void {
+function checkCancel(chain: Chain, turn: Turn): void {
+  const { doc, isCalledOff } = chain;
   const [cancel] = turn.all('cancel');
   const progress = doc.progress.changes.get(ONLY)?.after;
   if (progress?.status !== 'cancelled') {
     if (cancel) turn.report('Attributable', `a cancel by ${shortDid(cancel.by)} was left without its effect`);
   } else if (!cancel) {
-    if (!isCalledOff()) turn.report('Attributable', 'the chain is cancelled, but nobody signed a cancel');
+    const isDenied = answersOnBudget(chain, turn).some(({ intent }) => intent.type === 'deny');
+    if (!isCalledOff() && !isDenied) turn.report('Attributable', 'the chain is cancelled, but nobody signed a cancel');
   } else if (cancel.intent.reason && cancel.intent.reason !== progress.reason) {
     turn.report('Attributable', `the reason for the cancel is not the one that ${shortDid(cancel.by)} signed`);
   }

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Charter, Commit } from '../../protocol/commit.js';
 import { MAIN_DOC } from '../../protocol/ids.js';
 import type { Blobs } from '../blobs.js';
+import { Budget } from '../budget.js';
 import { ChainChecker } from '../chain-checker.js';
 import { docsNamedBy } from '../history.js';
 import { quote, type Report } from '../problems.js';
@@ -11,7 +12,7 @@ import { ONLY } from '../records.js';
 import { isSnapshot } from '../snapshot.js';
 import type { Successors } from '../successors.js';
 import { deedsOn } from '../turn.js';
-import { Budget } from './budget.js';
+import { LateUsage } from '../usage.js';
 import { MissionDoc } from './doc.js';
 import { checkFinal } from './final.js';
 import { Holds } from './holds.js';
@@ -19,7 +20,6 @@ import { Runs } from './runs.js';
 import { checkSteering } from './steering.js';
 import { Terms } from './terms.js';
 import type { MissionTurn } from './turn.js';
-import { LateUsage } from './usage.js';
 
 const inCycle =
   (cycle: string, report: Report): Report =>
@@ -50,7 +50,7 @@ function checkShownTerms({ charter, header, doc: mission, report }: MissionTurn,
 
 export class MissionChecker {
   readonly #doc: MissionDoc;
-  readonly #budget = new Budget();
+  readonly #budget = new Budget('mission');
   readonly #lateUsage = new LateUsage();
   readonly #runs: Runs;
   #terms: Terms | undefined;
@@ -65,6 +65,10 @@ export class MissionChecker {
   ) {
     this.#doc = new MissionDoc(MAIN_DOC, blobs);
     this.#runs = new Runs(blobs);
+  }
+
+  get supersededUsage(): MissionDoc['supersededUsage'] {
+    return this.#doc.supersededUsage;
   }
 
   /** False if the log is too damaged to check any further. */
@@ -97,7 +101,7 @@ export class MissionChecker {
     checkFinal(turn);
     checkSteering(turn);
     this.#runs.check(turn);
-    this.#budget.checkRequests(turn);
+    this.#budget.checkRequests(turn, commit.log, doc.course.ending !== undefined || turn.hasNewLimits);
     this.#checkDocsNamed(turn);
     if (this.#running && !this.#follow(turn, holds, this.#running)) return false;
     if (!this.#checkCycleRecords(turn, holds)) return false;
@@ -120,7 +124,8 @@ export class MissionChecker {
       return false;
     }
     this.#started = cycle - 1;
-    this.#budget.resume(turn);
+    const { spent, renewed_at } = turn.doc.course;
+    this.#budget.resume(turn, (spent?.steps ?? 0) - (renewed_at?.steps ?? 0));
     this.#runs.resume(turn);
     this.#lateUsage.firstCycle = cycle;
     return this.#start(turn, undefined, `${cycle}`);
@@ -187,7 +192,7 @@ export class MissionChecker {
       const hold = holds?.throughout(earliest - chainTurn.start, latest - chainTurn.start);
       if (hold) chainTurn.report('Order', `it was granted ${hold}`, step.id);
     }
-    this.#budget.checkSpending(turn, cycle.doc, granted.length > 0);
+    this.#budget.checkSpending(turn, cycle.doc, chainTurn.grants);
     this.#lateUsage.follow(turn, cycle.doc);
     return true;
   }

@@ -1,8 +1,9 @@
 /** The checker's own reading of a mission's main doc. */
+
 import { z } from 'zod';
 import { countSchema } from '../../protocol/codec.js';
 import { contentSchema } from '../../protocol/content.js';
-import { ONLY } from '../records.js';
+import { ONLY, RECORDS } from '../records.js';
 import { TabledDoc } from '../tables.js';
 
 const text = z.string();
@@ -44,15 +45,6 @@ const cycleSchema = z.looseObject({
   reason: text.optional(),
 });
 
-const requestSchema = z.object({
-  details: text,
-  status: z.enum(['open', 'approved', 'denied', 'withdrawn']),
-  decided_by: text.optional(),
-  act: text.optional(),
-});
-
-const usageSchema = z.object({ act: text, cost: z.number().optional(), tokens: z.number().optional() });
-
 const runSchema = z.object({ act: text, by: text, key: text, args: contentSchema.optional() });
 const updateSchema = z.object({ act: text, by: text, changes: z.record(text, z.unknown()), proof: text });
 
@@ -76,11 +68,12 @@ export class MissionDoc extends TabledDoc {
   readonly courses = this.table('course', courseSchema);
   readonly window = this.table('window', windowSchema);
   readonly cycles = this.table('cycles', cycleSchema);
+  readonly requests = this.table('requests', RECORDS.requests);
+  readonly usage = this.table('usage', RECORDS.usage);
+  readonly supersededUsage = this.table('superseded_usage', RECORDS.superseded_usage);
   readonly checkpoints = this.table('checkpoints', contentSchema);
-  readonly requests = this.table('requests', requestSchema);
   readonly runs = this.table('runs', runSchema);
   readonly updates = this.table('updates', updateSchema);
-  readonly usage = this.table('usage', usageSchema);
 
   get course(): Course {
     return this.courses.get(ONLY) ?? UNSTARTED;

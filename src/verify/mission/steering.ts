@@ -12,7 +12,7 @@ const STEERING: readonly string[] = ['pause', 'resume', 'complete', 'window', 'r
 function checkSigners({ commit, charter, approversBefore, successors, doc, deeds, report }: MissionTurn): void {
   let hasEnding = doc.courseBefore.ending !== undefined;
   for (const { by, intent } of deeds) {
-    // Usage is no steering, and is checked in `usage.ts`.
+    // Usage is no steering, and is checked in `../usage.ts`.
     if (intent.type === 'usage') continue;
     const deed = `a ${intent.type} by ${shortDid(by)}`;
     // A repeated run changes nothing, and is checked in `runs.ts`.

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { SwarmAgent } from '../../../src/operations/swarm.js';
 import { counted } from '../../../src/protocol/counted.js';
+import { spentText } from '../../../src/views/spent-text.js';
 import { ProgressBar } from '../../ui/progress-bar.js';
 import { spelt } from '../../ui/prose.js';
 import { Status } from '../../ui/status.js';
@@ -27,6 +28,7 @@ function Load({ agent: { health, concurrency, holding, load, cappedUntil } }: { 
 
 export function AgentRow({ agent }: { agent: SwarmAgent }): VNode {
   const { did, name, self, health, lastSeenAt, role, reputation, capabilities } = agent;
+  const spent = spentText(agent);
   return (
     <tr>
       {/* Not `Agent`, whose directory lacks those who went before the page was opened. */}
@@ -46,6 +48,7 @@ export function AgentRow({ agent }: { agent: SwarmAgent }): VNode {
       <td data-label="Role">{role ?? <span class="muted">–</span>}</td>
       <td data-label="Load">
         <Load agent={agent} />
+        {spent && <small class="muted">spent {spent}</small>}
       </td>
       <td data-label="Reputation" title="From 0 to 1, as this node sees it. A newcomer has 0.5.">
         {reputation.toFixed(2)}

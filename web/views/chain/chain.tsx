@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { Link } from 'wouter-preact';
 import { counted } from '../../../src/protocol/counted.js';
+import { describeLimits, spentText } from '../../../src/views/spent-text.js';
 import { Agent } from '../../ui/agent.js';
 import { Loaded, Page, Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
@@ -20,7 +21,7 @@ import './chain.css';
 
 const TITLE_CHARS = 1_000;
 /** The reasons that block a whole chain. They are shown at the top, so that nobody has to open a step to find them. */
-const CHAIN_WIDE = ['paused', 'recovering', 'no_majority', 'leader_offline', 'set_aside'];
+const CHAIN_WIDE = ['paused', 'budget', 'recovering', 'no_majority', 'leader_offline', 'set_aside'];
 
 interface Props {
   chain: LiveChain;
@@ -42,6 +43,12 @@ function Summary({ chain }: { chain: LiveChain }): VNode {
         <span class="muted">
           Started <Time at={created_at} />, led by <Agent did={leader} />
         </span>
+        {spentText(chain) && <span class="muted">Spent: {spentText(chain)}</span>}
+        {describeLimits(chain.limits ?? {}).map((limit) => (
+          <span key={limit} class="muted">
+            Budget: {limit}
+          </span>
+        ))}
         {mission_id && <Link href={`/missions/${mission_id}`}>Cycle {cycle} of its mission</Link>}
         {rerun_of && <Link href={`/chains/${rerun_of}`}>A rerun of an earlier chain</Link>}
       </p>

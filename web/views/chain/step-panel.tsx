@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef } from 'preact/hooks';
 import { Link } from 'wouter-preact';
 import type { Step } from '../../../src/operations/shapes.js';
+import { spentText } from '../../../src/views/spent-text.js';
 import { Prose, spelt } from '../../ui/prose.js';
 import { Result } from '../../ui/result.js';
 import { Status } from '../../ui/status.js';
@@ -77,6 +78,7 @@ export function StepPanel({ chain, step, review, mayControl, onOpen, onShowInsid
       <p class="row">
         <Status status={shownStatus(step)} />
         <span class="muted">{kind}</span>
+        {spentText(step) && <span class="muted">spent {spentText(step)}</span>}
         {action !== undefined && <span class="badge wait">action: {spelt(action)}</span>}
         {requirements?.capabilities?.length ? (
           <span class="muted">needs {spelt(requirements.capabilities.join(', '))}</span>

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { Link } from 'wouter-preact';
 import type { ChainSummary } from '../../../src/operations/shapes.js';
+import { spentText } from '../../../src/views/spent-text.js';
 import { Agent, useDirectory } from '../../ui/agent.js';
 import { ProgressBar } from '../../ui/progress-bar.js';
 import { spelt } from '../../ui/prose.js';
@@ -16,7 +17,13 @@ export function ChainRow({ chain }: { chain: ChainSummary }): VNode {
   const { chain_id, room_id, goal, status, template, cycle, reason, progress } = chain;
   const rooms = useDirectory().self?.rooms ?? [];
   const room = rooms.length > 1 ? rooms.find((one) => one.room_id === room_id) : undefined;
-  const about = [cycle !== undefined && `mission cycle ${cycle}`, template, room && `in ${room.name}`, reason]
+  const about = [
+    cycle !== undefined && `mission cycle ${cycle}`,
+    template,
+    room && `in ${room.name}`,
+    spentText(chain),
+    reason,
+  ]
     .filter(Boolean)
     .join(' · ');
   return (

@@ -2,9 +2,10 @@ import type { VNode } from 'preact';
 import { Link } from 'wouter-preact';
 import type { MissionInfo } from '../../../src/operations/missions.js';
 import { counted } from '../../../src/protocol/counted.js';
+import { money } from '../../../src/views/spent-text.js';
 import { Agent } from '../../ui/agent.js';
 import { Time } from '../../ui/time.js';
-import { count, describeCadence, describeGates, describeWindow, moment, money } from './wording.js';
+import { count, describeCadence, describeGates, describeWindow, moment } from './wording.js';
 
 interface Props {
   mission: MissionInfo;

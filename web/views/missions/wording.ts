@@ -19,8 +19,6 @@ export const dayName = (day: number): string => DAY_NAMES[day] ?? '';
 
 export const count = (amount: number): string => amount.toLocaleString('en');
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
-export const money = (dollars: number): string =>
-  `$${dollars.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 4 })}`;
 export const moment = (epochMs: number): string =>
   new Date(epochMs).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
 

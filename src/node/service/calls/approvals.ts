@@ -6,8 +6,8 @@ import type { ApprovalRecord } from '../../../rules/chain/records.js';
 import { inputResults } from '../../../rules/flow/results.js';
 import type { ChainDoc, MissionDoc } from '../../../state/doc.js';
 import { approvalView } from '../../../views/chain.js';
-import { requestView } from '../../../views/mission.js';
 import { fittingLimit } from '../../../views/results.js';
+import { requestView } from '../../../views/spending.js';
 import type { Room } from '../../room.js';
 import { type Calls, lookFor, type Service, unfinishedChains } from '../service.js';
 
@@ -24,7 +24,10 @@ function missionsOf({ rooms }: Service): { room: Room; doc: MissionDoc }[] {
 async function answerApproval(node: Service, intent: IntentOf<'approve' | 'deny'>): Promise<Receipt> {
   const askers = (): Asker[] => [
     ...unfinishedChains(node).map((place) => ({ ...place, requests: place.doc.state.approvals })),
-    ...missionsOf(node).map((place) => ({ ...place, requests: place.doc.state.requests })),
+    ...[...unfinishedChains(node), ...missionsOf(node)].map((place) => ({
+      ...place,
+      requests: place.doc.state.requests,
+    })),
   ];
   const asker = await lookFor(node, () => askers().find(({ requests }) => requests.has(intent.approval)));
   if (!asker) {
@@ -52,9 +55,7 @@ export const approvalCalls = {
     const limit = fittingLimit(inputs, maxMemoBytes);
     return [
       ...open.map(({ room, state, id }) => approvalView(room, state, id, limit)),
-      ...missionsOf(node).flatMap(({ room, doc: { state } }) =>
-        state.openRequest ? requestView(room, state, state.openRequest) : [],
-      ),
+      ...[...unfinishedChains(node), ...missionsOf(node)].flatMap(({ room, doc }) => requestView(room, doc) ?? []),
     ].sort((a, b) => a.asked_at - b.asked_at);
   },
   approve: (node, { id }) => answerApproval(node, { type: 'approve', approval: id }),

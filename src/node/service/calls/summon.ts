@@ -1,4 +1,5 @@
 /** The two ways to start a chain: from a plan, and from a chain that has ended. */
+
 import { isDeepStrictEqual } from 'node:util';
 import { SocietyError } from '../../../errors.js';
 import type { Did } from '../../../identity/did.js';
@@ -11,6 +12,8 @@ import { attachmentsOf, isFileCid } from '../../../protocol/content.js';
 import { counted } from '../../../protocol/counted.js';
 import { requiredBy } from '../../../protocol/features.js';
 import type { LogId } from '../../../protocol/ids.js';
+import type { Usage } from '../../../protocol/intents.js';
+import { hasUsage } from '../../../rules/budget/meter.js';
 import type { PlanStep } from '../../../rules/chain/plan.js';
 import type { ChainHeader } from '../../../rules/chain/records.js';
 import { warningsFor } from '../../../rules/chain/warnings.js';
@@ -44,6 +47,7 @@ async function startChain(
   terms: Terms,
   steps: readonly PlanStep[],
   { voters, key }: Pick<Charter, 'voters' | 'key'>,
+  planning: Usage = {},
 ): Promise<OutputOf<'summon'>> {
   const { did, trustedCircle, settings, release } = node.self;
   const created_at = Math.floor(node.clock.now());
@@ -61,7 +65,10 @@ async function startChain(
   const doc = (await room.submit(
     'create',
     charter,
-    [{ table: 'header', key: ONLY, value: header }],
+    [
+      { table: 'header', key: ONLY, value: header },
+      ...(hasUsage(planning) ? [{ table: 'account', key: ONLY, value: { planning } }] : []),
+    ],
     blobs,
   )) as ChainDoc;
   // So that a caller who asks for steps at once finds those of a fan-out or a group.
@@ -126,6 +133,7 @@ async function summon(
     allow_self_review = false,
     on_max_retries = 'abort',
     deputies,
+    budget,
     args,
     ...given
   }: InputOf<'summon'>,
@@ -145,12 +153,13 @@ async function summon(
   const first = key && (await chainWithKey(node, key, room));
   if (first) return summonedBefore(node, first);
   const request = { goal, allowSelfReview: allow_self_review, actions: [] };
-  const { steps, text, template } = (await planned(node, room, given, request, signal)) ?? fallback;
+  const ofPlanner = await planned(node, room, given, request, signal);
+  const { steps, text, template } = ofPlanner ?? fallback;
 
   const { blobs } = room.ledger;
   const plan = blobs.putText(text);
-  const terms = { goal, plan, template, ...storeArguments(blobs), allow_self_review, on_max_retries };
-  const chain = await startChain(node, room, terms, steps, { voters, key });
+  const terms = { goal, plan, template, ...storeArguments(blobs), budget, allow_self_review, on_max_retries };
+  const chain = await startChain(node, room, terms, steps, { voters, key }, ofPlanner?.usage);
   chain.warnings.push(...warnings, ...(template === given.template ? [] : [unplannedWarning(DEFAULT_TEMPLATE)]));
   return chain;
 }
@@ -162,7 +171,7 @@ export const summonCalls = {
     return node.keyed.take(key, () => summon(node, input, signal, key));
   },
 
-  async rerunChain(node, { chain_id, from, args, deputies }) {
+  async rerunChain(node, { chain_id, from, args, deputies, budget: limits }) {
     const place = await requireChain(node, chain_id);
     const { room, doc } = place;
     const { blobs } = room.ledger;
@@ -190,8 +199,20 @@ export const summonCalls = {
       throw new SocietyError('invalid_input', message);
     }
 
+    const given = Object.entries(limits ?? {}).filter(([, limit]) => limit !== undefined);
+    const budget = limits ? { ...chain.header.budget, ...Object.fromEntries(given) } : chain.header.budget;
     const rerun = { of: doc.id, from, offers: blobs.putText(text) };
-    const terms = { goal, plan, template, ...storeArguments(blobs), allow_self_review, on_max_retries, team, rerun };
+    const terms = {
+      goal,
+      plan,
+      template,
+      ...storeArguments(blobs),
+      allow_self_review,
+      on_max_retries,
+      team,
+      rerun,
+      budget,
+    };
     const steps = [...chain.plan.values()].map(({ spec }) => spec);
     const started = await startChain(node, room, terms, steps, { voters });
     const kept = started.steps.filter((step) => step.kept).length;

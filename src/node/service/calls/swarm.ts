@@ -18,6 +18,7 @@ function agentView(node: Service, room: Room, { beat, health, silentMs }: AgentH
     role: room.presence.roleOf(by),
     capabilities,
     reputation: node.reputation.scoreOf(by),
+    spent: room.spending.of(by),
     concurrency: slots,
     holding: holding.length,
     load: slots > free ? 1 - free / slots : 0,

@@ -2,7 +2,7 @@
 import { SocietyError } from '../../../errors.js';
 import type { EngineWorkOptions, Worker, WorkHandler } from '../../../operations/engine.js';
 import { LIMITS } from '../../../protocol/limits.js';
-import { limitedMeasures } from '../../../rules/mission/budget.js';
+import { allowanceOf, limitedMeasures } from '../../../rules/budget/limits.js';
 import type { Room } from '../../room.js';
 import type { Host } from '../../room-loop.js';
 import { Alarm, atMost } from '../../shared/timers.js';
@@ -47,8 +47,8 @@ export class Workers {
     const start = (attempt: RunningAttempt): void => {
       const chosen = attempt.node.spec.run === undefined ? handler : (this.#runCommand as WorkHandler);
       const run = this.#run(pool, attempt, chosen).catch(this.host.fail);
-      const mission = attempt.ledger.mission(attempt.doc.log)?.state;
-      if (mission && limitedMeasures(mission.header).length > 0) this.#budgetedRuns.set(attempt, run);
+      const { budget } = (attempt.ledger.mission(attempt.doc.log) ?? attempt.doc).state.header;
+      if (limitedMeasures(allowanceOf(budget)).length > 0) this.#budgetedRuns.set(attempt, run);
     };
     const pool = this.host.slots.addPool(concurrency, start, commands);
     for (const room of this.rooms.all) room.post('offer', 'new worker');

@@ -1,9 +1,10 @@
 /** Attributable: a late report of usage is signed by the agent that made the attempt, and counts once. */
-import { shortDid } from '../../identity/did.js';
-import type { ChainDoc } from '../doc.js';
-import { quote } from '../problems.js';
-import { keyOf } from '../records.js';
-import type { MissionTurn } from './turn.js';
+import { shortDid } from '../identity/did.js';
+import { MAIN_DOC } from '../protocol/ids.js';
+import type { BudgetTurn } from './budget.js';
+import type { ChainDoc } from './doc.js';
+import { quote } from './problems.js';
+import { keyOf } from './records.js';
 
 export class LateUsage {
   /** The attempts of earlier cycles were pruned, so a report for one can be checked only against its signature. */
@@ -11,10 +12,10 @@ export class LateUsage {
   /** The agent of each attempt that has neither a result nor a report, by the key that its report would have. */
   readonly #unreported = new Map<string, string>();
 
-  /** `chain` is a cycle's doc, just after the commit. */
-  follow({ doc }: MissionTurn, chain: ChainDoc): void {
+  /** `chain` is the doc of the attempts, just after the commit. */
+  follow({ doc }: BudgetTurn, chain: ChainDoc): void {
     for (const [attempt, { after }] of chain.attempts.changes) {
-      const key = `${chain.name}:${attempt}`;
+      const key = chain.name === MAIN_DOC ? attempt : `${chain.name}:${attempt}`;
       // A report in this very commit may have come before the attempt's end.
       const isSettled = doc.usage.changes.has(key)
         ? chain.results.before(attempt)
@@ -24,13 +25,14 @@ export class LateUsage {
     }
   }
 
-  check({ doc, deeds, report }: MissionTurn): void {
+  check({ doc, deeds, report }: BudgetTurn): void {
     const signed = new Set<string>();
     for (const { id, by, intent } of deeds) {
       if (intent.type !== 'usage') continue;
-      const key = `${intent.cycle}:${keyOf(intent)}`;
+      const { cycle } = intent;
+      const key = cycle === undefined ? keyOf(intent) : `${cycle}:${keyOf(intent)}`;
       const { act, cost, tokens } = doc.usage.get(key) ?? {};
-      const isPruned = intent.cycle >= 1 && intent.cycle < this.firstCycle && !doc.usage.before(key);
+      const isPruned = cycle !== undefined && cycle < this.firstCycle && !doc.usage.before(key);
       if (!isPruned && this.#unreported.get(key) !== by) {
         report(
           'Attributable',
