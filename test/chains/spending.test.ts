@@ -153,12 +153,13 @@ describe("a chain's budget", () => {
   test.each(['chain', 'mission'])('lets the run steps of a %s go side by side, and past its limit', async (kind) => {
     const { a, summon, ended, create, over } = await missionLab({ a: {} });
     let [running, most] = [0, 0];
+    a.client.work(() => ({ cost: 1 }));
     a.engine.work(
-      async ({ run }) => {
+      async () => {
         most = Math.max(most, ++running);
         await a.delay(100);
         running--;
-        return run ? 'Passed.' : { cost: 1 };
+        return 'Passed.';
       },
       { concurrency: 6, commands: ['test'] },
     );
