@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { hashOf } from '../src/protocol/codec.js';
+import { hashOf, hashOfParts } from '../src/protocol/codec.js';
+import { idOf } from '../src/protocol/ids.js';
 import type { Signed } from '../src/protocol/signed.js';
 import { verifyHistory } from '../src/verify/verify.js';
 import { ann, approver, bob, cat, Forge, leader, type StepSpec, type Terms } from './support/forge.js';
@@ -456,5 +457,48 @@ describe('Order', () => {
       (cheats ? log.finish(ann, 'a') : log.finish(ann, 'a').finish(bob, 'b')).write('progress', 'only', {
         status: 'completed',
       }),
+  );
+});
+
+describe("a chain's budget", () => {
+  function ask(log: Forge): string {
+    const id = idOf('approval', hashOfParts(log.id, 'It is spent', 0));
+    log.write('requests', id, { details: 'It is spent', status: 'open' }).commit();
+    return id;
+  }
+  function answer(log: Forge, approval: string, type: 'approve' | 'deny' = 'approve', by = approver): Forge {
+    const status = type === 'approve' ? 'approved' : 'denied';
+    return log.write('requests', approval, { status, decided_by: by.did, act: log.act(by, { type, approval }) });
+  }
+  for (const [budget, problem] of [
+    [{ maxSteps: 1 }, /^Gated: .*2 steps were granted on a budget of 1/],
+    [{ maxCost: 1 }, /^Gated: .*after maxCost was spent/],
+  ] as const) {
+    const story = (log: Forge, cheats: boolean) => {
+      log.claim(ann, 'a').commit().submit(ann, 'a', 'Done', { cost: 1 }).complete('a').commit();
+      (cheats ? log : answer(log, ask(log))).claim(ann, 'b');
+    };
+    exposes(`a grant past ${JSON.stringify(budget)}`, problem, PAIR, story, { budget });
+  }
+  exposes("a renewal on the leader's own word", /^Gated: .*not an approver/, ONE, (log, cheats) =>
+    answer(log, ask(log), 'approve', cheats ? leader : approver),
+  );
+  exposes('a grant before the answer', /^Order: .*budget request was open/, ONE, (log, cheats) => {
+    const id = ask(log);
+    return cheats ? answer(log.claim(ann, 'a'), id) : answer(log, id).claim(ann, 'a');
+  });
+  exposes('a denial that ends nothing', /^Gated: .*the chain goes on/, ONE, (log, cheats) =>
+    answer(log, ask(log), 'deny').write('progress', 'only', { status: cheats ? 'running' : 'cancelled' }),
+  );
+  exposes('late usage other than was signed', /^Attributable: .*does not hold the usage/, ONE, (log, cheats) => {
+    log.claim(ann, 'a').commit().mark('a', 'pending', 'timed_out').commit();
+    const act = log.act(ann, { type: 'usage', step: 'a', grant: 1, cost: 2 });
+    log.write('usage', '1:a', { act, cost: cheats ? 1 : 2 });
+  });
+  exposes(
+    'usage of a superseded act that there never was',
+    /^Attributable: .*superseded usage/,
+    ONE,
+    (log, cheats) => cheats && log.write('superseded_usage', 'none', { step: 'a', cost: 1 }),
   );
 });

@@ -153,7 +153,7 @@ describe("a chain's budget", () => {
   test.each(['chain', 'mission'])('lets the run steps of a %s go side by side, and past its limit', async (kind) => {
     const { a, summon, ended, create, over } = await missionLab({ a: {} });
     let [running, most] = [0, 0];
-    a.client.work(() => ({ cost: 1 }));
+    a.client.work(() => ({ cost: 1 }), { concurrency: 6 });
     a.engine.work(
       async () => {
         most = Math.max(most, ++running);

@@ -90,3 +90,16 @@ test.each(['SIGINT', 'SIGKILL'] as const)('after %s nothing is left running, and
   expect(await run('--agents', '2', '--resume').finished).toMatchObject({ code: 0, stdout: 'work of b\n' });
   expect(ran().filter((id) => id === 'a')).toHaveLength(1);
 });
+
+test('--yes spends nothing past a budget, and the last line says what was spent', async () => {
+  const { run } = project([{ step_id: 'a' }, { step_id: 'b' }, { step_id: 'c' }]);
+  const flags = ['--agents', '1', '--yes', '--exec', `echo '{"memo": "Done", "cost": 0.1}'`, '--max-cost'];
+  expect(await run(...flags, '0.2').finished).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('it has spent its budget of $0.2. Spent: $0.20. Renewing it needs a person'),
+  });
+  expect(await run(...flags, '0.3').finished).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/\(\$0\.30\)\.\n$/),
+  });
+});

@@ -90,6 +90,7 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/backups.md#backups': 'It is output with a DID and sizes. upkeep/backups.test.ts runs the command.',
   'docs/backups.md#two-copies-at-once': 'It takes two copies of a home. upkeep/twins.test.ts starts those.',
   'docs/concepts.md#a-steps-life': 'It is a diagram.',
+  'docs/costs.md#costs-and-budgets': 'It is output with an ID and a time. cli/run.test.ts runs the command.',
   'docs/files.md#commands': 'It is a shell script. files/commands.test.ts runs others that use both folders.',
   'docs/files.md#running-the-plan': 'It is output with IDs and a path. files/commands.test.ts runs the command.',
   'docs/guarantees.md#plans-that-decide': 'It is the wording of an audit. verify-decisions.test.ts reads real ones.',

@@ -91,7 +91,11 @@ describe('what an attempt reports after it has stopped counting', () => {
 
 describe('attempts that report nothing', () => {
   test.each([
-    [{ maxCost: 3 }, { tokens: 5 }, '3 attempts reported no cost, so it cannot keep to its budget of $3 (some agents report only tokens, which maxTokens can limit)'],
+    [
+      { maxCost: 3 },
+      { tokens: 5 },
+      '3 attempts reported no cost, so it cannot keep to its budget of $3 (some agents report only tokens, which maxTokens can limit)',
+    ],
     [{ maxTokens: 900 }, { cost: 5 }, '3 attempts reported no tokens, so it cannot keep to its budget of 900 tokens'],
   ])('end an autonomous mission with %j', async (budget, usage, reason) => {
     const { a, create, over } = await missionLab({ a: {} });

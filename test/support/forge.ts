@@ -29,6 +29,7 @@ export interface Terms {
   on_max_retries?: 'abort' | 'skip' | 'escalate';
   asks_to_retry?: boolean;
   team?: string[];
+  budget?: { maxSteps?: number; maxCost?: number };
 }
 
 const planOf = (steps: readonly StepSpec[]): string =>

@@ -28,8 +28,13 @@ const STATUS = {
   problems: [],
 };
 
+const ANSWERS: Record<string, unknown> = {
+  getStatus: STATUS,
+  getSwarmStatus: { room: '', agents: [{ self: true, spent: { cost: 0, tokens: 0 } }] },
+};
+
 /** A stub node with just enough to start the servers and read the metrics. */
-const ENGINE = { call: async (name: string) => (name === 'getStatus' ? STATUS : []) } as unknown as Engine;
+const ENGINE = { call: async (name: string) => ANSWERS[name] ?? [] } as unknown as Engine;
 const TALLY = new Tally('');
 
 function* factsOfHttp(): Generator<Fact> {
