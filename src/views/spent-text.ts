@@ -2,7 +2,8 @@
 import type { ChainSummary, Limits } from '../operations/shapes.js';
 import { counted } from '../protocol/counted.js';
 
-type Reported = Pick<ChainSummary, 'spent'> & Partial<Pick<ChainSummary, 'unreported'>>;
+/** A daemon that is still running an earlier release sends neither. */
+type Reported = Partial<Pick<ChainSummary, 'spent' | 'unreported'>>;
 
 /** An amount above zero never shows as zero. */
 export function money(dollars: number): string {
@@ -12,7 +13,8 @@ export function money(dollars: number): string {
 }
 
 /** Such as `$0.12, 3,400 tokens`. Undefined if nothing was reported. */
-export function spentText({ spent: { cost, tokens }, unreported }: Reported): string | undefined {
+export function spentText({ spent, unreported }: Reported): string | undefined {
+  const { cost = null, tokens = null } = spent ?? {};
   if (cost === null && tokens === null) return undefined;
   const atLeast = (missing = 0): string => (missing > 0 ? 'at least ' : '');
   return [
