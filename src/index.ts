@@ -15,6 +15,7 @@ export { type ModelAgentOptions, modelAgent } from './agents/models/agent.js';
 export type { ModelSettings } from './agents/models/settings.js';
 export type { ModelTool, ModelTools } from './agents/models/tools.js';
 export type { NamedCommands } from './agents/named-commands.js';
+export type { Repos } from './agents/workspaces/settings.js';
 export { type ConnectOptions, connect } from './api/connect.js';
 export { type ErrorCode, SocietyError } from './errors.js';
 export { readPlanFile } from './input/plan-file.js';

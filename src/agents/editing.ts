@@ -9,7 +9,7 @@ import { lock } from './edits/lock.js';
 import { isTrackable, workspaceOf } from './edits/workspace.js';
 
 const IN_THIS_PROCESS: Launch = { env: process.env, confined: (argv) => [...argv] };
-const NO_CHANGE = 'This step is to edit files, and none has changed. Check that the agent is allowed to edit.';
+export const NO_CHANGE = 'This step is to edit files, and none has changed. Check that the agent is allowed to edit.';
 const NOT_TRACKED =
   'This step is to edit files, and changes are not followed in a home folder or the temporary folder. ' +
   "Give the agent the project's folder with --cwd.";
@@ -57,6 +57,8 @@ async function refusal(changes: Changes, patch: string): Promise<string> {
  */
 export function checkingEdits(handler: WorkHandler, cwd: string | undefined, launch = IN_THIS_PROCESS): WorkHandler {
   return async (step, context) => {
+    // A worktree is the attempt's alone, and the node follows its changes.
+    if (context.cwd !== undefined) return handler(step, context);
     const workspace = workspaceOf(cwd ?? process.cwd());
     if (!isTrackable(workspace)) {
       const outcome = await handler(step, context);

@@ -2,7 +2,7 @@
 import type { HeldStep, StepInput } from '../operations/shapes.js';
 import { formatBytes } from '../protocol/limits.js';
 import { FORMS, MARK, marked } from './answers/forms.js';
-import { fewEnough, fitted } from './cutting.js';
+import { cut, fewEnough, fitted } from './cutting.js';
 import { isCheck } from './failed-attempt.js';
 import { fenced } from './fences.js';
 import { howToReport, learntSoFar, placeInMission } from './mission-prompt.js';
@@ -45,6 +45,14 @@ const HOW_TO_EXPAND = `This step may add \`steps\` to the plan, as a list in tha
 
 ${marked(FORMS.steps)}`;
 
+const IN_WORKTREE =
+  'Your working folder is a git worktree that holds the work of the steps before this one. `git diff base` shows all of that.';
+const CHANGES_ARE_KEPT =
+  'What you change there is committed and delivered for you. You may also make commits yourself.';
+const HOW_TO_RESOLVE =
+  'That work conflicts in the files below. Resolve each conflict so that both sides keep their intent, and leave no conflict markers. ' +
+  'The sides are the parents of HEAD. A file with no markers is binary, or one side deleted or moved it.';
+
 const asData = (value: unknown): string => fenced(JSON.stringify(value));
 
 function deliveryOf({ memo, output, artifacts, findings }: Omit<StepInput, 'step_id'>): string[] {
@@ -79,6 +87,20 @@ function section(title: string, paragraphs: string[]): string[] {
   return paragraphs.length > 0 ? [`## ${title}`, ...paragraphs] : [];
 }
 
+function aboutWorktree({ workspace, edits, kind, subjects }: HeldStep, maxChars: number): string[] {
+  if (!workspace) return [];
+  const { conflicts, setup_error } = workspace;
+  const isKept = !subjects && (conflicts.length > 0 || (edits ?? kind === 'merge'));
+  const names = conflicts.map((path) => JSON.stringify(path)).join('\n');
+  return [
+    `${IN_WORKTREE} ${isKept ? CHANGES_ARE_KEPT : 'Change no file in it: nothing that you change there is kept.'}`,
+    ...(conflicts.length > 0 ? [HOW_TO_RESOLVE, fenced(cut(names, maxChars))] : []),
+    ...(setup_error
+      ? ['Preparing the worktree failed, perhaps because of the earlier work:', fenced(setup_error)]
+      : []),
+  ];
+}
+
 /** All that there is to know about the step, without how to answer. */
 export function briefOf(step: HeldStep, maxChars = Number.POSITIVE_INFINITY): string {
   const subjects = new Set(step.subjects);
@@ -103,6 +125,7 @@ export function briefOf(step: HeldStep, maxChars = Number.POSITIVE_INFINITY): st
     ...(step.description === '' ? [] : [step.description]),
     'This is one step of a plan toward the goal. Do this step only.',
     ...placeInMission(step),
+    ...section('Your worktree', aboutWorktree(step, maxChars / 8)),
     ...section('The JSON Schema of its output', output ? [asData(output)] : []),
     ...(data.length > 0 ? [DATA_NOTE, ...data] : []),
   ];

@@ -88,7 +88,7 @@ export class RemoteWorker implements Worker {
     };
     let outcome: unknown;
     try {
-      outcome = await this.handler(step, { signal, log: () => {}, requestApproval, ask });
+      outcome = await this.handler(step, { signal, cwd: step.workspace?.path, log: () => {}, requestApproval, ask });
       requireLossless(outcome);
       await transport.postPatiently(`runs/${run}/end`, { outcome });
     } catch (error) {

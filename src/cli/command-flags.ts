@@ -1,10 +1,16 @@
 /** `--command NAME=CMD`, which `start` and `run` share. */
+
 import { InvalidArgumentError, Option } from 'commander';
 import { commandNameSchema } from '../rules/swarm/commands.js';
+import type { RepoFlags } from './repo-flags.js';
 
 export interface CommandFlags {
   command?: [name: string, command: string][];
 }
+
+/** A repository's set-up command is contained as a named one is. */
+export const hasCommand = ({ command = [], setup = [] }: CommandFlags & RepoFlags): boolean =>
+  command.length + setup.length > 0;
 
 function namedCommand(value: string, earlier: CommandFlags['command'] = []): CommandFlags['command'] {
   const [, written, command = ''] = /^([^=]*)=(.*)$/s.exec(value) ?? [];

@@ -18,6 +18,7 @@ const FILE_NAMES = ['config.yaml', 'config.yml', 'config.json'];
 const takesPath = ({ flags }: Option): boolean => /<(file|dir|folder|module)>/.test(flags);
 const takesQuantity = ({ flags }: Option): boolean => /<(n|port|time|size|in,out)>/.test(flags);
 const takesPairs = ({ flags }: Option): boolean => /<name=\w+>/.test(flags);
+const takesPaths = ({ flags }: Option): boolean => flags.includes('<name=path>');
 const takesList = ({ description }: Option): boolean => description.includes('repeatable');
 const refusal = (message: string): SocietyError => new SocietyError('invalid_input', message);
 
@@ -64,8 +65,10 @@ function textsOf(option: Option, written: unknown): string[] {
   if (Array.isArray(written) && !takesList(option)) throw refusal(`${key}: Give one value, not a list.`);
   const pairsOf = (item: unknown): unknown[] =>
     takesPairs(option) && isFields(item)
-      ? Object.entries(item).map(([name, value]) =>
-          value === null || typeof value === 'object' ? value : `${name}=${value}`,
+      ? Object.entries(item).flatMap(([name, values]) =>
+          (takesPaths(option) ? [values].flat() : [values]).map((value) =>
+            value === null || typeof value === 'object' ? value : `${name}=${value}`,
+          ),
         )
       : [item];
   return (Array.isArray(written) ? written : [written]).flatMap(pairsOf).map((item: unknown) => {
@@ -84,7 +87,9 @@ function settingOf(option: Option, written: unknown, folder: string): unknown {
   // Not the same as unset: `trust: []` is nobody, and `listen: []` is nowhere.
   const none = takesList(option) ? [] : undefined;
   return textsOf(option, written).reduce((earlier: unknown, text) => {
-    const value = takesPath(option) ? resolve(folder, withHomeFolder(text)) : text;
+    const inFolder = (path: string): string => resolve(folder, withHomeFolder(path));
+    const named = option.flags.includes('<name=dir>') ? text.replace(/(?<==).+/s, inFolder) : text;
+    const value = takesPath(option) ? inFolder(text) : named;
     try {
       return option.parseArg ? option.parseArg(value, earlier) : value;
     } catch (error) {

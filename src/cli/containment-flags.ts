@@ -6,7 +6,7 @@ import { findSandbox } from '../agents/commands/sandbox.js';
 import { resolveHome } from '../api/home-files.js';
 import { SocietyError } from '../errors.js';
 import { hasProgram, type ProgramFlags } from './acp-flags.js';
-import type { CommandFlags } from './command-flags.js';
+import { type CommandFlags, hasCommand } from './command-flags.js';
 import { absolutePath, commaSeparated, folder } from './flags.js';
 import { tell } from './terminal/streams.js';
 
@@ -41,11 +41,11 @@ function refuse(message: string): never {
 
 /** Checked here and not by the flags' parsers, because Commander quotes a refused value, which may hold a secret. */
 export function checkContainmentFlags(flags: ContainmentFlags & CommandFlags & ProgramFlags): void {
-  const { env = [], hide = [], writable = [], sandbox, agent, command } = flags;
+  const { env = [], hide = [], writable = [], sandbox, agent } = flags;
   const stray = env.length > 0 ? '--env' : hide.length > 0 ? '--hide' : sandbox && '--sandbox';
-  if (stray && !hasProgram(flags) && !command?.length)
+  if (stray && !hasProgram(flags) && !hasCommand(flags))
     refuse(`${stray} applies to --exec, --agent, --acp or --command, and none was given.`);
-  if (writable.length > 0 && (sandbox === false || !(agent || command?.length)))
+  if (writable.length > 0 && (sandbox === false || !(agent || hasCommand(flags))))
     refuse('--writable applies to --agent or --command in the sandbox. Other commands can write wherever you can.');
   checkVariables(env, '--env');
   if (hide.length > 0 && sandbox === false) refuse('--hide needs the sandbox, which --no-sandbox turns off.');
@@ -73,7 +73,7 @@ export function unsetVariablesWarning({ env = [] }: ContainmentFlags): string | 
 export function commandArgs(flags: ContainmentFlags & CommandFlags & ProgramFlags): string[] {
   checkContainmentFlags(flags);
   const { exec, acp, command = [], env = [], hide = [], writable = [] } = flags;
-  if (!hasProgram(flags) && command.length === 0) return [];
+  if (!hasProgram(flags) && !hasCommand(flags)) return [];
   const unset = unsetVariablesWarning(flags);
   if (unset) tell(`warning: ${unset}`);
   const args = [
@@ -93,6 +93,7 @@ export function commandArgs(flags: ContainmentFlags & CommandFlags & ProgramFlag
 
 /** Makes a daemon that runs a sandboxed command hide these homes too. */
 export function hiding(homes: readonly string[], args: readonly string[]): string[] {
-  const isConfined = args.some((arg) => /^--(exec|acp|agent|command)(=|$)/.test(arg)) && !args.includes('--no-sandbox');
+  const isConfined =
+    args.some((arg) => /^--(exec|acp|agent|command|setup)(=|$)/.test(arg)) && !args.includes('--no-sandbox');
   return isConfined ? [...args, ...homes.map((home) => `--hide=${home}`)] : [...args];
 }

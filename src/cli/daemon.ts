@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { recordHome } from '../agents/commands/known-homes.js';
 import { removeFolder } from '../agents/commands/remove-folder.js';
 import { namedCommandsHandler } from '../agents/named-commands.js';
+import type { RepositoriesPlan } from '../agents/workspaces/repositories.js';
 import { type Api, serveApi } from '../api/server.js';
 import type { Upkeep } from '../api/upkeep-routes.js';
 import { SocietyError } from '../errors.js';
@@ -29,6 +30,7 @@ export interface DaemonPlan {
   apiPort?: number;
   agent?: AgentPlan;
   commands?: CommandsPlan;
+  repositories?: RepositoriesPlan;
   research?: ResearchOptions;
   reportDir?: string;
   notify?: NotifyPlan;
@@ -84,8 +86,11 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   // An agent with a folder sends quotations from it to the leader, so it needs the same trust as running steps does.
   const quotesFiles = research?.sources?.files !== undefined && research.agents !== 0;
   const { engine, team } = await openNode(
-    { ...node, requireTrust: agent !== undefined || commands !== undefined || quotesFiles },
-    { research, planner: agent?.planner, writer: agent?.handler },
+    {
+      ...node,
+      requireTrust: agent !== undefined || commands !== undefined || quotesFiles || daemon.repositories !== undefined,
+    },
+    { research, repositories: daemon.repositories, planner: agent?.planner, writer: agent?.handler },
   );
   const fatal = new AbortController();
   const asked = new AbortController();

@@ -1,4 +1,5 @@
 /** What `start` takes, from its flags, the environment and the config file, in that order of precedence. */
+
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { withHomeFolder } from '../api/home-files.js';
@@ -8,7 +9,7 @@ import { looksLikeInvite } from '../protocol/invite-text.js';
 import { LIMITS } from '../protocol/limits.js';
 import { MAX_RESEARCH_AGENTS } from '../research/team-settings.js';
 import { acpOption, agentOption, hasProgram, type ProgramFlags } from './acp-flags.js';
-import { type CommandFlags, commandOption } from './command-flags.js';
+import { type CommandFlags, commandOption, hasCommand } from './command-flags.js';
 import { addConfigFlags, configFileIn, readConfig } from './config-file.js';
 import { addContainmentFlags, CONTAINMENT_GROUP, type ContainmentFlags, writableOption } from './containment-flags.js';
 import { LOG_FORMATS, LOG_LEVELS, type LogFlags } from './daemon-log.js';
@@ -16,6 +17,7 @@ import { absolutePath, folder, shellCommand, wholeNumber } from './flags.js';
 import { addModelFlags, MODEL_GROUP, type ModelFlags } from './model-flags.js';
 import { addNodeFlags, type GivenNodeFlags, roomSourceOf, roomsOf } from './node-flags.js';
 import { addNotifyFlags, type NotifyFlags } from './notify/flags.js';
+import { addRepoFlags, type RepoFlags } from './repo-flags.js';
 import { type SourceFlags, withSourceFlags } from './research/flags.js';
 import type { TriggerConfig } from './triggers/config.js';
 
@@ -24,6 +26,7 @@ export interface StartFlags
     ContainmentFlags,
     CommandFlags,
     ProgramFlags,
+    RepoFlags,
     ModelFlags,
     SourceFlags,
     LogFlags,
@@ -64,7 +67,7 @@ export function addStartFlags(command: Command): Command {
     .addOption(new Option('--log-level <level>', 'the least that is logged (default: info)').choices(LOG_LEVELS))
     .option('--until-stdin-ends', 'stop when stdin closes, so as never to outlive a parent process')
     .option('--report-dir <dir>', 'write the report of each research cycle that ends to a file here', absolutePath);
-  addNotifyFlags(addNodeFlags(command))
+  addNotifyFlags(addNodeFlags(addRepoFlags(command)))
     .optionsGroup(RESEARCH_GROUP)
     .option('--research', 'run built-in research agents beside the node; --exec or --model writes for them')
     .option(
@@ -81,14 +84,14 @@ function displacedKeys(command: Command, given: StartFlags, file: StartFlags): s
   const group = (heading: string): string[] =>
     command.options.filter((option) => option.helpGroupHeading === heading).map((option) => option.attributeName());
   const hasNoTools = (given.tools ?? file.tools) === undefined;
-  const forExec = (given.command ?? file.command)?.length
+  const forExec = hasCommand({ ...file, ...given })
     ? []
     : [...group(CONTAINMENT_GROUP), ...(hasNoTools ? ['cwd'] : [])];
   return [
     ...(given.room || given.roomFile ? ['room', 'roomFile'] : []),
     ...(hasProgram(given) ? [...AGENT_KEYS, ...group(MODEL_GROUP)] : []),
     ...(given.model === undefined ? [] : [...AGENT_KEYS, ...forExec]),
-    ...((given.exec ?? given.acp) === undefined || (given.command ?? file.command)?.length ? [] : ['writable']),
+    ...((given.exec ?? given.acp) === undefined || hasCommand({ ...file, ...given }) ? [] : ['writable']),
     ...(given.sandbox === false ? ['hide', 'writable'] : []),
     ...(given.research === false ? group(RESEARCH_GROUP) : []),
     ...(process.env.SOCIETY_CONTACT ? ['contact'] : []),
@@ -124,6 +127,6 @@ export async function startFlagsOf(command: Command, home: string): Promise<Star
 
   const source = given.room ? roomSourceOf(command) : `${config}: room`;
   const room = await roomsOf(flags, source, flags.untilStdinEnds ? '--until-stdin-ends' : undefined);
-  const secretFiles = !hasProgram(flags) && !flags.command?.length ? [] : secretFilesOf(given, file, config);
+  const secretFiles = !hasProgram(flags) && !hasCommand(flags) ? [] : secretFilesOf(given, file, config);
   return { ...flags, room, roomFile: undefined, ...(secretFiles.length > 0 && { secretFiles }) };
 }

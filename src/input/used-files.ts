@@ -64,7 +64,7 @@ export class UsedFiles {
     private readonly file?: DataFile,
   ) {
     const { allowSelfReview = false, deputies, allow_self_review = allowSelfReview, on_max_retries = 'abort' } = outer;
-    this.#settings = { allow_self_review, on_max_retries, deputies, budget: outer.budget };
+    this.#settings = { allow_self_review, on_max_retries, deputies, budget: outer.budget, workspace: outer.workspace };
   }
 
   /** Paths are relative to the file at `path`, or else to the working folder. */

@@ -73,7 +73,7 @@ class Node implements Engine {
       events: new Events(),
       watch: new Watch(clock),
       reputation: new Reputation(store, clock, self),
-      slots: new Slots(clock, cap),
+      slots: new Slots(clock, cap, ports.repositories?.names),
       closing: this.#abort.signal,
     };
     const rooms = new Rooms(host, (record) => new RoomLoop(host, record));
@@ -175,6 +175,7 @@ class Node implements Engine {
     this.#timers.stop();
     events.close();
     await this.ports.network.close();
+    await this.ports.repositories?.close();
     await store.flush().catch(() => {});
     await this.ports.disk.close();
   }

@@ -6,7 +6,7 @@ import { isCommandCapability } from '../rules/swarm/commands.js';
 
 const ownCapability = nameSchema.refine(
   (name) => !isCommandCapability(name),
-  'is reserved for named commands. Name the command instead, as in --command NAME=CMD',
+  'is reserved for named commands and repositories. Name one instead, as in --command NAME=CMD or --repo NAME=PATH',
 );
 
 /** How a node behaves, whatever it runs on. */

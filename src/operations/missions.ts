@@ -4,7 +4,7 @@ import { researchPolicyInputSchema, researchPolicySchema } from '../mission-kind
 import { LIMITS } from '../protocol/limits.js';
 import { budgetSchema, budgetShape } from '../rules/budget/records.js';
 import { chainStepsSchema } from '../rules/chain/chain-step.js';
-import { goalSchema, nameSchema, planSettingsShape } from '../rules/chain/plan.js';
+import { goalSchema, nameSchema, planSettingsShape, planWorkspaceSchema } from '../rules/chain/plan.js';
 import { hypothesisReportSchema, hypothesisSchema, MAX_HYPOTHESES } from '../rules/knowledge/hypotheses.js';
 import { cadenceInputSchema, cadenceSchema } from '../rules/mission/cadence.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
@@ -50,6 +50,7 @@ export const missionSchema = z.object({
   template: z.string().optional(),
   params: jsonObjectSchema.optional(),
   args: jsonObjectSchema.optional(),
+  workspace: z.object({ repo: z.string(), base: z.string() }).optional(),
   researchPolicy: researchPolicySchema.optional(),
   from: z.string().optional().describe('The mission whose checkpoint it began from.'),
   maxCycles: z.number().optional(),
@@ -107,6 +108,7 @@ export const MISSION_OPERATIONS = {
       steps: chainStepsSchema.optional(),
       params: paramsSchema.optional().describe('A JSON Schema for each parameter of the plan.'),
       args: jsonObjectSchema.optional().describe('Their values. A manual mission may leave some to its runs.'),
+      workspace: planWorkspaceSchema.optional(),
       researchPolicy: researchPolicyInputSchema
         .optional()
         .describe('Makes it a research mission, as does a research template.'),
@@ -162,6 +164,7 @@ export const MISSION_OPERATIONS = {
       template: nameSchema.optional(),
       params: paramsSchema.nullish().describe("In place of the plan's present parameters."),
       args: jsonObjectSchema.nullish().describe('New values for some of the parameters.'),
+      workspace: planWorkspaceSchema.nullish().describe('Its base is looked up anew, and holds from the next cycle.'),
       cadence: cadenceInputSchema.optional(),
       budget: z
         .strictObject({

@@ -56,6 +56,10 @@ const delivered = {
     .optional()
     .describe('Set if the output was left out for its size.'),
   artifacts: z.array(artifactSchema),
+  commits: z
+    .object({ base: z.string(), head: z.string() })
+    .optional()
+    .describe('In a workspace: what its bundle holds.'),
   decision: z.enum(DECISIONS).optional(),
   findings: z.object(findingsShape).optional().describe('The cards, hypotheses and frontier that came with it.'),
   citations: checkedCitationsSchema.optional().describe("In a research mission: what the leader's check found."),
@@ -150,6 +154,13 @@ export const chainSchema = chainSummarySchema.extend({
   on_max_retries: z.enum(ON_MAX_RETRIES),
   params: jsonObjectSchema.optional().describe("A JSON Schema for each of the plan's parameters."),
   args: givenValues.params.describe("The values of the plan's parameters, unless they are larger than maxMemoBytes."),
+  workspace: z
+    .object({
+      repo: z.string(),
+      base: z.string(),
+      heads: z.array(z.string()).describe('The steps whose commits add up to the accepted work.'),
+    })
+    .optional(),
   rerun_of: z.string().optional(),
   budget: z.object(budgetShape).optional().describe('As it was given, which is what each renewal grants again.'),
   limits: limitsSchema.optional(),
@@ -183,6 +194,16 @@ export const heldStepSchema = z.object({
   expands: z.boolean().optional().describe('Its result may carry steps.'),
   part_of: z.array(z.string()).optional().describe('The descriptions of the groups around it, outermost first.'),
   ...givenValues,
+  workspace: z
+    .object({
+      repo: z.string(),
+      base: z.string(),
+      path: z.string().describe('The worktree.'),
+      commit: z.string().describe('What the worktree holds: the merge of the work before this step.'),
+      conflicts: z.array(z.string()).describe('The files in which that work conflicts, for this step to resolve.'),
+      setup_error: z.string().optional().describe('Why the set-up command failed on that work.'),
+    })
+    .optional(),
   attempt: z.number().describe('Counts from 1.'),
   idempotency_key: z.string().describe('The same on every attempt at this step.'),
   timeout_ms: z.number(),

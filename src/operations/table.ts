@@ -5,7 +5,7 @@ import { didSchema } from '../identity/did.js';
 import { artifactCidSchema } from '../protocol/content.js';
 import { LIMITS } from '../protocol/limits.js';
 import { chainStepsSchema } from '../rules/chain/chain-step.js';
-import { goalSchema, nameSchema, planSettingsShape, stepIdSchema } from '../rules/chain/plan.js';
+import { goalSchema, nameSchema, planSettingsShape, planWorkspaceSchema, stepIdSchema } from '../rules/chain/plan.js';
 import { CHAIN_STATUSES } from '../rules/chain/records.js';
 import { jsonObjectSchema, jsonSchema } from '../values/json.js';
 import { paramsSchema } from '../values/params.js';
@@ -25,6 +25,7 @@ import * as shapes from './shapes.js';
 import { leadershipSchema, statusSchema } from './status.js';
 import { SWARM_OPERATIONS } from './swarm.js';
 import { UPKEEP_OPERATIONS } from './upkeep.js';
+import { WORKSPACE_OPERATIONS } from './workspaces.js';
 
 const step = {
   step_id: stepIdSchema,
@@ -59,6 +60,7 @@ export const OPERATIONS = {
       template: nameSchema.optional(),
       params: paramsSchema.optional().describe('A JSON Schema for each parameter. One with no default is required.'),
       args: jsonObjectSchema.optional().describe('The values of those parameters.'),
+      workspace: planWorkspaceSchema.optional(),
       key: nameSchema.optional().describe('A second call from this node with the same key returns the first chain.'),
       ...planSettingsShape,
     },
@@ -222,6 +224,7 @@ export const OPERATIONS = {
   ...ABANDON_OPERATIONS,
   ...RECOVERY_OPERATIONS,
   ...UPKEEP_OPERATIONS,
+  ...WORKSPACE_OPERATIONS,
 
   handOver: operation({
     description: 'Give a chain or mission that this node leads to another member, who must agree.',

@@ -24,7 +24,7 @@ export interface Feature {
 export type Features = Readonly<Record<string, Feature>>;
 
 /** Every mission has a cadence, and any mission may come to be run by hand, updated or given a dynamic plan. */
-const DYNAMIC_HEADER_FIELDS = ['params', 'args', 'rerun', 'budget', 'cadence'];
+const DYNAMIC_HEADER_FIELDS = ['params', 'args', 'rerun', 'budget', 'cadence', 'workspace'];
 const DYNAMIC_STEP_FIELDS = [
   ...['output', 'when', 'for_each', 'max_parallel', 'steps', 'uses', 'params', 'with'],
   ...['repeat', 'expands', 'wait_for', 'sleep', 'run'],

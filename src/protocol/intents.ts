@@ -1,4 +1,5 @@
 /** What an act can ask of a leader. */
+
 import { z } from 'zod';
 import { countSchema, hashSchema, safeParse } from './codec.js';
 import {
@@ -12,6 +13,7 @@ import {
   valueContentSchema,
 } from './content.js';
 import { LIMITS } from './limits.js';
+import { attachmentsOfWorkspace, workspaceSchema } from './workspace.js';
 
 export const DECISIONS = ['approve', 'reject', 'request_revision'] as const;
 
@@ -112,6 +114,7 @@ export const intentSchema = z.discriminatedUnion('type', [
       plan: contentSchema.optional(),
       params: contentSchema.nullish(),
       args: valueContentSchema.nullish(),
+      workspace: workspaceSchema.nullish(),
     }),
   }),
   /** With no window, the mission may work at any time. */
@@ -150,8 +153,15 @@ export function attachmentsOfResult({
   ];
 }
 
-export const attachmentsOfChanges = ({ plan, params, args }: IntentOf<'update'>['changes']): Attachment[] =>
-  attachmentsOf(plan, params ?? undefined, args ?? undefined);
+export const attachmentsOfChanges = ({
+  plan,
+  params,
+  args,
+  workspace,
+}: IntentOf<'update'>['changes']): Attachment[] => [
+  ...attachmentsOf(plan, params ?? undefined, args ?? undefined),
+  ...attachmentsOfWorkspace(workspace),
+];
 
 /** The blobs that a leader must hold before it commits an intent. */
 export function attachmentsOfIntent(intent: Intent): Attachment[] {

@@ -1,4 +1,5 @@
 /** The public `createNode`. The node knows nothing of models or sources, so they are handed in from here. */
+
 import type { LanguageModel } from 'ai';
 import type { CommandSettings } from '../agents/commands/in-process.js';
 import { modelAgent } from '../agents/models/agent.js';
@@ -6,6 +7,7 @@ import { guardingOpenRooms } from '../agents/models/open-rooms.js';
 import type { ModelSettings } from '../agents/models/settings.js';
 import type { NamedCommands } from '../agents/named-commands.js';
 import { modelPlanner } from '../agents/planning/model-planner.js';
+import type { Repos } from '../agents/workspaces/settings.js';
 import { SocietyError } from '../errors.js';
 import { readUsedFiles } from '../input/uses.js';
 import type { NodeOptions as PlainOptions } from '../node/settings.js';
@@ -23,6 +25,8 @@ export interface NodeOptions extends PlainOptions {
   /** What the node does for the steps that have `run`, by name. It starts taking those steps at once. */
   commands?: NamedCommands;
   commandSettings?: CommandSettings;
+  /** The git repositories that plans may name as their workspace. `commandSettings` applies to their set-up commands. */
+  repos?: Repos;
   /** Runs built-in research agents beside the node: three, unless it says otherwise. */
   research?: boolean | ResearchOptions;
 }
@@ -32,8 +36,8 @@ export async function createNode(options: NodeOptions = {}): Promise<SocietyClie
   if (typeof options !== 'object' || options === null) {
     throw new SocietyError('invalid_input', 'createNode() takes an object of options.');
   }
-  const { model, modelSettings, research, commands, commandSettings, ...plain } = options;
-  if (commands === undefined && commandSettings !== undefined) {
+  const { model, modelSettings, research, commands, commandSettings, repos, ...plain } = options;
+  if (commands === undefined && repos === undefined && commandSettings !== undefined) {
     throw new SocietyError('invalid_input', 'commandSettings applies to commands, which was not given.');
   }
   if (model === undefined && modelSettings !== undefined) {
@@ -45,8 +49,12 @@ export async function createNode(options: NodeOptions = {}): Promise<SocietyClie
     commands === undefined
       ? undefined
       : (await import('../agents/commands/in-process.js')).prepareCommands({ commands, commandSettings }, plain.home);
-  const settings = startCommands ? { ...plain, requireTrust: true } : plain;
-  const { engine } = await openNode(settings, { research, planner, writer });
+  const repositories =
+    repos === undefined
+      ? undefined
+      : (await import('../agents/commands/in-process.js')).prepareSetup({ repos, commandSettings });
+  const settings = startCommands || repositories ? { ...plain, requireTrust: true } : plain;
+  const { engine } = await openNode(settings, { research, planner, writer, repositories });
   try {
     const cleanUp = startCommands?.(engine);
     const client = createClient(plain.trust === undefined ? await guardingOpenRooms(engine) : engine, readUsedFiles);

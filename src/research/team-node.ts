@@ -1,5 +1,6 @@
 /** Opens a real node, with support for research missions and whatever research agents it is to have. */
 
+import type { RepositoriesPlan } from '../agents/workspaces/repositories.js';
 import { prepareNode } from '../node/create-node.js';
 import type { Planner } from '../node/ports/planner.js';
 import type { NodeOptions } from '../node/settings.js';
@@ -10,6 +11,7 @@ import { type ResearchOptions, researchSettingsOf } from './team-settings.js';
 export interface Helpers {
   research?: boolean | ResearchOptions;
   planner?: Planner;
+  repositories?: RepositoriesPlan;
   /** Writes and judges findings for the research agents. */
   writer?: WorkHandler;
 }
@@ -22,10 +24,19 @@ export async function openNode(options: NodeOptions, helpers: Helpers = {}): Pro
     import('./mission-kind.js'),
   ]);
   const library = new Library(sources);
+  let opened: NodeWithTeam;
+  const repositories =
+    helpers.repositories &&
+    (await (
+      await import('../agents/workspaces/repositories.js')
+    ).GitRepositories.open(helpers.repositories, options.home, () => opened.engine.files));
   const node = await prepareNode(options);
-  const services = { planner, missionKind: researchKind(library) };
-  if (agents === 0) return { engine: (await node.open(services)).engine, team: [] };
-
-  const { openWithTeam } = await import('./team.js');
-  return openWithTeam(node, services, { agents, library, writer, readsFiles: library.hasFiles });
+  const services = { planner, repositories, missionKind: researchKind(library) };
+  if (agents === 0) opened = { engine: (await node.open(services)).engine, team: [] };
+  else {
+    const { openWithTeam } = await import('./team.js');
+    opened = await openWithTeam(node, services, { agents, library, writer, readsFiles: library.hasFiles });
+  }
+  await repositories?.removeLeftovers();
+  return opened;
 }

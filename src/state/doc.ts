@@ -42,7 +42,13 @@ export const CHAIN_DOC: DocType<ChainState> = {
     if (header && twin) return new ChainState(id, charter, header, twin.plan, blobs);
     const plan = header && readStoredSteps(blobs.text(header.plan));
     if (!header || !plan) throw new Error('the chain has no readable plan');
-    return new ChainState(id, charter, header, linkSteps(plan), blobs);
+    return new ChainState(
+      id,
+      charter,
+      header,
+      linkSteps(plan, () => ({ repo: header.workspace?.repo })),
+      blobs,
+    );
   },
   blobsIn(change) {
     const record = change as ChainChange;

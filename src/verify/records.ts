@@ -5,6 +5,7 @@ import { didSchema } from '../identity/did.js';
 import { countSchema } from '../protocol/codec.js';
 import { artifactRefSchema, contentSchema } from '../protocol/content.js';
 import { DECISIONS } from '../protocol/intents.js';
+import { workspaceSchema } from '../protocol/workspace.js';
 
 const text = z.string();
 
@@ -21,6 +22,7 @@ export const RECORDS = {
     args: contentSchema.optional(),
     rerun: z.looseObject({ of: text, offers: contentSchema }).optional(),
     budget: budgetSchema,
+    workspace: workspaceSchema.loose().optional(),
     allow_self_review: z.boolean(),
     on_max_retries: text,
     asks_to_retry: z.boolean().optional(),

@@ -12,6 +12,7 @@ import { type ApprovalRecord, isHeld } from '../rules/chain/records.js';
 import { shownStatus } from '../rules/chain/shown-status.js';
 import type { ChainState } from '../rules/chain/state.js';
 import { type Outlook, RECOVERING, type Waiting, waitingOf } from '../rules/chain/waiting.js';
+import { acceptedCommits } from '../rules/flow/commits.js';
 import { type ShownResult, shownResultOf } from '../rules/flow/results.js';
 import { holdOn } from '../rules/mission/hold.js';
 import { swarmFor } from '../rules/swarm/team.js';
@@ -162,6 +163,13 @@ export function chainView(room: RoomState, doc: ChainDoc, now: number, maxMemoBy
   if (budget)
     Object.assign(view, { budget, limits: limitsView(chainAccount(chain)), budget_request: chain.openRequest });
   if (rerun) view.rerun_of = rerun.of;
+  const { workspace } = chain.header;
+  if (workspace)
+    view.workspace = {
+      repo: workspace.repo,
+      base: workspace.base,
+      heads: acceptedCommits(chain).map(({ step_id }) => step_id),
+    };
   if (params) setValue(view, 'params', chain.text(params));
   if (args && sizeOfPieces(args) <= (maxMemoBytes ?? Number.POSITIVE_INFINITY))
     setValue(view, 'args', chain.text(args));

@@ -80,7 +80,7 @@ export function heldStepView({ id, ledger }: RoomState, { log, state: chain }: C
   };
   if (action !== undefined) step.action = action;
   if (role) step.role = role;
-  if (edits) step.edits = edits;
+  if (edits || (edits === false && chain.header.workspace)) step.edits = edits;
   if (run !== undefined) step.run = run;
   if (output) step.output = structuredClone(output);
   if (expands) step.expands = expands;

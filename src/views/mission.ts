@@ -116,6 +116,7 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
     cadence,
     window: mission.window,
     template,
+    workspace: header.workspace && { repo: header.workspace.repo, base: header.workspace.base },
     params: paramsOf(header, room.ledger.blobs) as JsonObject | undefined,
     args: header.args === undefined ? undefined : argsIn(header.args, room.ledger.blobs),
     ...kindTermsOf(header),

@@ -5,6 +5,7 @@ import { MAX_ANSWER_BYTES } from '../operations/too-large.js';
 import { decodeJson } from '../protocol/codec.js';
 import { type Content, sizeOfContent } from '../protocol/content.js';
 import { LIMITS } from '../protocol/limits.js';
+import { commitsAmong } from '../protocol/workspace.js';
 import type { StepNode } from '../rules/chain/graph.js';
 import type { AttemptRecord, ResultRecord } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
@@ -64,9 +65,11 @@ export function resultView(
   const artifacts = result.artifacts.map((artifact) => artifactView(blobs, artifact, contentUpTo));
   const { decision, cost, tokens } = result;
   const findings = result.findings === undefined ? undefined : readFindings(blobs.text(result.findings));
+  const commits = chain.header.workspace && commitsAmong(result.artifacts);
   const view = {
     ...memoView(blobs, result.memo, memoUpTo),
     artifacts,
+    ...(commits && { commits: { base: commits.base, head: commits.head } }),
     ...(decision && { decision }),
     ...(findings && { findings }),
     ...(result.citations && { citations: decodeJson(checkedCitationsSchema, blobs.text(result.citations)) }),

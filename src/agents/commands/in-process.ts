@@ -1,4 +1,5 @@
 /** Named commands for a node that a program runs in its own process, with the containment that a daemon gives them. */
+
 import { mkdtempSync, statSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -9,6 +10,8 @@ import { type Engine, type WorkHandler, workOptionsSchema } from '../../operatio
 import { parseInput } from '../../operations/parse.js';
 import { commandNameSchema } from '../../rules/swarm/commands.js';
 import { type NamedCommands, namedCommandsHandler } from '../named-commands.js';
+import type { RepositoriesPlan } from '../workspaces/repositories.js';
+import { type Repos, reposSchema } from '../workspaces/settings.js';
 import type { ContainmentPlan } from './containment.js';
 import { checkVariables } from './environment.js';
 import { recordHome } from './known-homes.js';
@@ -64,6 +67,16 @@ export function prepareContainment(
     .map((path) => resolve(path));
   const writable = settings.writable.map((path) => resolve(path));
   return (home) => ({ env, confinement: sandbox && { sandbox, home, hidden, writable } });
+}
+
+/** A repository's set-up command is contained as the named ones are. */
+export function prepareSetup(given: { repos: Repos; commandSettings?: CommandSettings }): RepositoriesPlan {
+  const { repos, commandSettings } = parseInput(
+    optionsSchema.omit({ commands: true }).extend({ repos: reposSchema }),
+    given,
+  );
+  const hasShell = Object.values(repos).some(({ setup }) => setup !== undefined);
+  return { repos, containmentAt: prepareContainment(commandSettings, 'commandSettings.', hasShell) };
 }
 
 /**

@@ -12,6 +12,10 @@ export type Raw = string;
 export const toRaw = (text: string): Raw => Buffer.from(text).toString('latin1');
 export const bytesOf = (raw: Raw): Buffer => Buffer.from(raw, 'latin1');
 
+/** For the lists that git reads and writes with `-z`. */
+export const entriesOf = (list: Raw): Raw[] => list.split('\0').slice(0, -1);
+export const listOf = (paths: readonly Raw[]): Raw => paths.map((path) => `${path}\0`).join('');
+
 export interface GitCall {
   cwd: string;
   env?: Record<string, string>;

@@ -5,7 +5,7 @@
 import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, existsSync, lstatSync, mkdirSync, rmSync, type Stats, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { bytesOf, type GitCall, GitError, git, type Launch, type Raw, toRaw } from './git.js';
+import { bytesOf, entriesOf, type GitCall, GitError, git, type Launch, listOf, type Raw, toRaw } from './git.js';
 import { filesBeingWritten } from './open-files.js';
 import { isNodeHome, type Workspace } from './workspace.js';
 
@@ -22,8 +22,6 @@ export interface Snapshot {
   readonly takenAt: number;
 }
 
-const entriesOf = (list: Raw): Raw[] => list.split('\0').slice(0, -1);
-const listOf = (paths: readonly Raw[]): Raw => paths.map((path) => `${path}\0`).join('');
 const filePatchesOf = (patch: string): string[] => patch.split(/(?<=\n)(?=diff --git )/);
 
 export class WorkTree {

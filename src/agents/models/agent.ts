@@ -38,7 +38,7 @@ export interface ModelAgentOptions extends ModelSettings {
   instructions?: string;
   /** The most answers that one attempt may take. It ends a model that never stops calling tools. */
   maxTurns?: number;
-  /** The folder that the tools edit. A step that `edits` must change it, and carries the diff. */
+  /** The folder that the tools edit, unless the plan has a workspace. A step that `edits` must change it, and carries the diff. */
   cwd?: string;
 }
 
@@ -77,13 +77,14 @@ async function converse(
     step.output && !asksForMore(step) && (Object.keys(tools).length === 0 || takesFormatWithTools(model));
   const prompt = promptOf(step, maxInputChars, isStructured ? howToAnswerInJson(step) : undefined);
   const messages: ModelMessage[] = [{ role: 'user', content: prompt }];
-  const system = [SYSTEM, step.edits && !settings.cwd && OWN_DIFF, instructions].filter(Boolean).join('\n\n');
+  const editsFolder = context.cwd === undefined ? settings.cwd !== undefined : Object.keys(tools).length > 0;
+  const system = [SYSTEM, step.edits && !editsFolder && OWN_DIFF, instructions].filter(Boolean).join('\n\n');
   const question = { model, settings, system, messages, tools: await described(tools), meter, signal: context.signal };
   const maxChars = maxInputChars * TOOL_RESULT_SHARE;
   const run = { ...context, tools, messages, maxChars, redact: await redactorFor(model) };
   // A tool that ignores the signal must not keep the attempt from reporting its usage. But one that edits a folder is
   // waited for, or the next step there would be credited with its changes.
-  const untilAborted = <T>(work: Promise<T>): Promise<T> => (settings.cwd ? work : raceSignal(work, context.signal));
+  const untilAborted = <T>(work: Promise<T>): Promise<T> => (editsFolder ? work : raceSignal(work, context.signal));
 
   let wasCorrected = false;
   let promptBefore: PromptSize | undefined;

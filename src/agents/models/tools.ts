@@ -109,7 +109,14 @@ export async function runTool({ toolCallId, toolName, input }: ToolCall, run: To
   const shown = (text: string): string => cut(run.redact(text), run.maxChars);
   let output: ToolResultPart['output'];
   try {
-    const value = await finalValue(tool.execute?.(input, { toolCallId, messages, abortSignal: signal }));
+    const value = await finalValue(
+      tool.execute?.(input, {
+        toolCallId,
+        messages,
+        abortSignal: signal,
+        experimental_context: { cwd: run.cwd ?? process.cwd() },
+      }),
+    );
     const own = await tool.toModelOutput?.({ toolCallId, input, output: value });
     output = own
       ? run.redact(own)

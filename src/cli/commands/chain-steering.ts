@@ -13,6 +13,7 @@ import { jsonFrom } from '../json-flag.js';
 import { argsFrom, type ParamFlags, paramOption } from '../plan/params.js';
 import { tellWarnings } from '../progress/report.js';
 import { tell } from '../terminal/streams.js';
+import { addCheckoutCommand } from './checkout.js';
 
 async function signal(cli: Invocation, typed: string, name: string, flags: { data?: string; key?: string }) {
   const data = flags.data === undefined ? undefined : await jsonFrom('--data', flags.data);
@@ -43,6 +44,7 @@ function rerun(
 }
 
 export function addChainSteering(chain: Command, cli: Invocation): void {
+  addCheckoutCommand(chain, cli);
   chain
     .command('signal <id> <name>')
     .description('send the signal that a step waits for; a mission stands for its running cycle')

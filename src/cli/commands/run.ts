@@ -10,6 +10,7 @@ import type { Invocation } from '../invocation.js';
 import { addModelFlags } from '../model-flags.js';
 import { type ParamFlags, paramOption, withArgs } from '../plan/params.js';
 import { namesFile, planFrom } from '../plan/source.js';
+import { addRepoFlags } from '../repo-flags.js';
 import type { RunSettings } from '../run/run-plan.js';
 
 const MAX_AGENTS = 100;
@@ -34,6 +35,8 @@ export function addRunCommand(program: Command, cli: Invocation): void {
     .option('--concurrency <n>', 'how many steps each agent runs at once', wholeNumber(1, LIMITS.concurrency), 1)
     .option('--resume', 'carry on with the last run of this plan, retrying its failed steps')
     .option('--key <key>', 'a second run with the same key gives the first chain, finishing it if need be')
+    .option('--branch <branch>', 'leave the accepted work on this new branch of the --repo')
+    .option('--force', 'move that branch if it exists')
     .option('-y, --yes', 'approve every action without asking, but no spending past a budget')
     .option('--dashboard', 'keep the daemons up after the result until Ctrl-C, to look at their dashboard')
     .addHelpText(
@@ -56,5 +59,5 @@ export function addRunCommand(program: Command, cli: Invocation): void {
         await runPlan(cli, plan, settings);
       },
     );
-  addModelFlags(addContainmentFlags(addBudgetFlags(command)).addOption(writableOption()));
+  addModelFlags(addContainmentFlags(addBudgetFlags(addRepoFlags(command))).addOption(writableOption()));
 }

@@ -16,6 +16,7 @@ import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
 import { modelPlanOf } from '../model-flags.js';
 import { notifyPlanOf } from '../notify/flags.js';
+import { reposOf } from '../repo-flags.js';
 import { sourceArgs } from '../research/flags.js';
 import { sourceSettingsOf } from '../research/sources.js';
 import { addStartFlags, type StartFlags, startFlagsOf } from '../start-flags.js';
@@ -74,6 +75,9 @@ async function triggersOf(
 async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Promise<void> {
   const agent = agentPlanOf(flags, cli.home);
   const commands = commandsPlanOf(flags, cli.home);
+  const repos = reposOf(flags);
+  const forSetup = flags.setup?.length ? containmentOf(flags, cli.home, flags.secretFiles ?? []) : {};
+  const repositories = repos && { repos, containmentAt: () => forSetup };
   const research = researchOf(flags);
   const notify = notifyPlanOf(flags);
   const triggers = await triggersOf(flags, cli.home);
@@ -100,6 +104,7 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
       apiPort: flags.apiPort,
       agent,
       commands,
+      repositories,
       research,
       reportDir: flags.reportDir,
       notify,

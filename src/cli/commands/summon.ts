@@ -18,6 +18,7 @@ import { tell } from '../terminal/streams.js';
 interface SummonFlags extends ParamFlags, Budget {
   file?: string;
   template?: string;
+  workspace?: string;
   room?: string;
   key?: string;
   wait?: boolean;
@@ -32,7 +33,8 @@ async function summon(cli: Invocation, goal: string | undefined, flags: SummonFl
 
   await cli.withDaemon(async (client) => {
     const stopHearing = client.on('notice', ({ message }) => tell(message));
-    const chain = await client.summon({ ...plan, room, key });
+    const workspace = flags.workspace === undefined ? plan.workspace : { repo: flags.workspace };
+    const chain = await client.summon({ ...plan, workspace, room, key });
     const showLine = commandLine(`chain show ${shortId(chain.chain_id)}`, cli.home);
     tellWarnings(chain.warnings);
     const where = nameAmong(await client.listRooms(), chain.room_id);
@@ -60,6 +62,7 @@ export function addSummonCommand(program: Command, cli: Invocation): void {
     .option('--file <file>', 'a plan in JSON or YAML, or - for stdin')
     .option('--template <name>', 'the built-in plan to follow toward the goal')
     .addOption(paramOption())
+    .option('--workspace <name>', "the repository to work in, from its HEAD (default: the plan's workspace)")
     .option('--room <room>', "where to run it (default: the daemon's default room)")
     .option('--key <key>', 'a second summon from this home with the same key gives the first chain')
     .option('--wait', 'show progress until the chain ends, then print its results')

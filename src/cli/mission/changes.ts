@@ -65,6 +65,7 @@ export async function missionUpdate(mission: MissionInfo, flags: UpdateFlags): P
     ...given({ maxCycles: cleared('max-cycles'), team: cleared('team'), approvalGates: cleared('gates') }),
     ...given({ goal, policy, team, approvers, maxCycles, approvalGates: flags.gates ? flags.gate : [] }),
     ...(template === undefined ? { steps: plan.steps, template: plan.template } : { steps: undefined, template }),
+    workspace: flags.workspace === undefined ? (plan.workspace ?? ofFile.workspace) : { repo: flags.workspace },
     params,
     args: Object.keys(args).length > 0 ? args : undefined,
     budget: Object.keys(budget).length > 0 ? budget : undefined,

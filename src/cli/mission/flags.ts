@@ -34,6 +34,7 @@ export interface MissionFlags extends WindowFlags, QuestionFlags, ParamFlags {
   cadence?: string;
   cron?: string;
   template?: string;
+  workspace?: string;
   steps?: string;
   allowSelfReview?: boolean;
   maxCycles?: number;
@@ -79,6 +80,7 @@ function withTermFlags(command: Command, hasDefaults: boolean): Command {
     .option('--cadence <time>', `how often a cycle starts, such as 6h or 90s, or "manual"${or('1h')}`)
     .addOption(new Option('--cron <line>', 'start cycles by a cron line, such as "0 9 * * 1-5"').conflicts('cadence'))
     .option('--template <name>', `the built-in plan of each cycle${or('mission_cycle')}`)
+    .option('--workspace <name>', "the daemon's repository to work in, from the commit that its HEAD has now")
     .addOption(new Option('--steps <file>', "each cycle's steps, from a plan file").conflicts('template'))
     .addOption(paramOption())
     .option('--max-cycles <n>', 'end after this many cycles', count);

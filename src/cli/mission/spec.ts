@@ -45,14 +45,14 @@ function researchPolicyWith(policy: MissionSpec['researchPolicy'], flags: Missio
 export function readSteps(
   path: string,
   goal: string,
-): Promise<Pick<MissionSpec, 'steps' | 'template' | 'params' | 'args'>> {
+): Promise<Pick<MissionSpec, 'steps' | 'template' | 'params' | 'args' | 'workspace'>> {
   return readFileWithSteps(path, 'invalid_plan', (plan) => {
-    const { steps, params, args, budget } = planFields(plan);
+    const { steps, params, args, budget, workspace } = planFields(plan);
     if (budget !== undefined)
       throw faultIn(plan, ['budget'], 'it is for one chain. Give the mission its own, as with --max-cost');
     if (steps === undefined) throw new SocietyError('invalid_plan', 'it holds no list of "steps".');
-    const read = parsePlan({ steps, params, args }, goal);
-    return { steps: read.steps, params: read.params, args: read.args };
+    const read = parsePlan({ steps, params, args, workspace }, goal);
+    return { steps: read.steps, params: read.params, args: read.args, workspace: read.workspace };
   });
 }
 
@@ -90,6 +90,9 @@ export async function missionSpec(goal: string | undefined, flags: MissionFlags)
     ...given({ approvalGates: flags.gates ? flags.gate : [], approvers: flags.approver, hypotheses: flags.hypothesis }),
     ...(plan || template !== undefined ? { steps: plan?.steps, template } : {}),
     ...(plan && { params: plan.params, args: plan.params && { ...plan.args, ...base.args } }),
+    ...given({
+      workspace: flags.workspace === undefined ? (base.workspace ?? plan?.workspace) : { repo: flags.workspace },
+    }),
     cadence: isCron ? { ...timed, ...given({ timeZone }) } : timed,
     budget: isEmpty(budget) ? undefined : budget,
     researchPolicy: researchPolicyWith(base.researchPolicy, flags),

@@ -16,6 +16,7 @@ import { followChain } from '../progress/follow.js';
 import { reportChain, tellWarnings } from '../progress/report.js';
 import { canAsk } from '../terminal/approval-view.js';
 import { tell } from '../terminal/streams.js';
+import { type BranchFlags, leaveBranch, withWorkspace } from './branch.js';
 import { saveFinalFiles } from './final-files.js';
 import { keyedRunFolder, lastRunFolder, newRunFolder } from './run-folder.js';
 import { agentsFor, LEADER, type Staffing } from './staffing.js';
@@ -24,7 +25,7 @@ import { Supervisor } from './supervisor.js';
 
 const RESUME_HINT = 'Finished steps are kept: add --resume to carry on.';
 
-export interface RunSettings extends Staffing {
+export interface RunSettings extends Staffing, BranchFlags {
   resume?: boolean;
   key?: string;
   yes?: boolean;
@@ -49,12 +50,13 @@ async function summonChain(leader: SocietyClient, plan: Plan & { key?: string },
   return chain_id;
 }
 
-export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings): Promise<void> {
+export async function runPlan(cli: Invocation, written: Plan, settings: RunSettings): Promise<void> {
   const { cwd = process.cwd(), resume, key, yes, dashboard } = settings;
+  const { plan, clone } = await withWorkspace(written, settings);
   const agents = agentsFor(plan, settings, cwd, cli.home);
   const interrupted = interruption();
   const folder = await (key === undefined
-    ? (resume ? lastRunFolder : newRunFolder)(cli.home, plan, cwd)
+    ? (resume ? lastRunFolder : newRunFolder)(cli.home, plan, clone?.path ?? cwd)
     : keyedRunFolder(cli.home, key));
   tell(`Starting ${counted(agents.length, 'agent')} in ${folder}`);
 
@@ -86,6 +88,7 @@ export async function runPlan(cli: Invocation, plan: Plan, settings: RunSettings
   }
   try {
     reportChain(cli, chain);
+    await leaveBranch(mesh.agent(LEADER).client, chain, settings);
     await saveFinalFiles(mesh.agent(LEADER).client, chain, folder, interrupted);
     if (chain.status === 'failed') tell(RESUME_HINT);
     if (dashboard) await stayForDashboard(supervisor, mesh.agent(LEADER), interrupted);

@@ -17,12 +17,13 @@ import { type ContainmentFlags, commandArgs, hiding } from '../containment-flags
 import type { AgentSpec } from '../mesh/local-mesh.js';
 import { type ModelFlags, modelArgs, modelPlanOf } from '../model-flags.js';
 import type { Plan } from '../plan/plan-file.js';
+import { type RepoFlags, repoArgs } from '../repo-flags.js';
 
 export const LEADER = 'agent-1';
 const DEFAULT_AGENTS = 3;
 export const ADD_AN_AGENT = 'Add --exec COMMAND, --model NAME, or a coding agent, such as --agent claude.';
 
-export interface Staffing extends ModelFlags, ContainmentFlags, CommandFlags, ProgramFlags {
+export interface Staffing extends ModelFlags, ContainmentFlags, CommandFlags, ProgramFlags, RepoFlags {
   cwd?: string;
   agents?: number;
   concurrency: number;
@@ -77,6 +78,7 @@ export function agentsFor(plan: Plan, settings: Staffing, cwd: string, home: str
   const args = [
     ...modelArgs(settings),
     ...commandArgs(settings),
+    ...repoArgs(settings),
     ...(usesFolder ? [`--cwd=${cwd}`] : []),
     ...(usesFolder || model ? [`--concurrency=${concurrency}`] : []),
     ...[...capabilities].flatMap((needed) =>

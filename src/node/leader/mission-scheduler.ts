@@ -1,9 +1,11 @@
 /** Runs the cadence of the missions that this node leads. */
+
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Act, Refusal } from '../../protocol/act.js';
 import type { Charter, Head } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
+import { attachmentsOfWorkspace } from '../../protocol/workspace.js';
 import type { Proposal } from '../../rules/chain/decide.js';
 import { endChain } from '../../rules/chain/endings.js';
 import { advance, type Move } from '../../rules/mission/advance.js';
@@ -147,14 +149,14 @@ export class MissionScheduler {
       }
       batch.record(doc, move.changes, { blobs: move.changes.flatMap(doc.type.blobsIn) });
       if (move.type === 'start') {
-        const { plan, params, args } = move.header;
+        const { plan, params, args, workspace } = move.header;
         const header = { table: 'header', key: ONLY, value: move.header };
         batch.add(
           CHAIN_DOC,
           doc.log,
           String(move.cycle),
           [header, ...termsForCycle(doc.draft)],
-          attachmentsOf(plan, params, args),
+          [...attachmentsOf(plan, params, args), ...attachmentsOfWorkspace(workspace)],
         );
       }
     }

@@ -10,6 +10,7 @@ import type { FileStore } from './file-store.js';
 import type { MissionKind } from './mission-kind.js';
 import type { Network } from './network.js';
 import type { Planner } from './planner.js';
+import type { Repositories } from './repositories.js';
 
 export type * from '../../views/reach.js';
 export type * from './clock.js';
@@ -46,6 +47,7 @@ export interface Ports {
   readonly release?: Release;
   readonly planner?: Planner;
   readonly missionKind?: MissionKind;
+  readonly repositories?: Repositories;
   readonly localAgents?: LocalAgents;
   /** For a local agent: the node that runs it. Removing that node from a room removes the agent too. */
   readonly owner?: Did;

@@ -1,5 +1,6 @@
 import { SocietyError } from '../../errors.js';
 import type { Did } from '../../identity/did.js';
+import { capabilityOfRepo } from '../../protocol/workspace.js';
 import { capabilityOfCommand, RUN_ONLY } from '../../rules/swarm/commands.js';
 import type { Time } from '../ports/index.js';
 import type { RunningAttempt } from './attempt.js';
@@ -27,6 +28,7 @@ export class Slots {
   constructor(
     private readonly time: Time,
     readonly cap: DailyCap | undefined,
+    private readonly repos: readonly string[] = [],
   ) {}
 
   /**
@@ -38,10 +40,11 @@ export class Slots {
     return handlers.length > 0 ? handlers : [...this.pools];
   }
 
-  /** What the workers can do: the node's `own` capabilities, and those of its named commands. */
+  /** What the workers can do: the node's `own` capabilities, and those of its named commands and repositories. */
   capabilitiesWith(own: readonly string[]): string[] {
     const named = [...this.pools].flatMap(({ commands = [] }) => commands.map(capabilityOfCommand));
-    return [...own, ...named, ...(this.#serving[0]?.commands ? [RUN_ONLY] : [])];
+    const repos = this.pools.size > 0 ? this.repos.map(capabilityOfRepo) : [];
+    return [...own, ...named, ...repos, ...(this.#serving[0]?.commands ? [RUN_ONLY] : [])];
   }
 
   get total(): number {

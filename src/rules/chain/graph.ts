@@ -20,6 +20,8 @@ export interface Place {
   readonly item?: { readonly value: Json; readonly index: number };
   /** Dependencies outside its group. They were done before the group began, so they are only inputs. */
   readonly outerInputs?: readonly StepNode[];
+  /** Of its chain's workspace. */
+  readonly repo?: string;
 }
 
 export interface StepNode extends Place {
@@ -55,7 +57,7 @@ function gatherGroup(start: StepNode): void {
 export function linkSteps(steps: readonly PlanStep[], placeOf: (at: number) => Place = () => ({})): Graph {
   const graph = new Map<string, StepNode>();
   for (const [at, spec] of steps.entries()) {
-    const { parent, index, item, outerInputs = [] } = placeOf(at);
+    const { parent, index, item, outerInputs = [], repo = parent?.repo } = placeOf(at);
     const isOfKind = kindFieldsOf(spec) !== undefined;
     const profile =
       spec.requirements || isOfKind || spec.run ? JSON.stringify([spec.requirements, isOfKind, spec.run]) : '';
@@ -67,6 +69,7 @@ export function linkSteps(steps: readonly PlanStep[], placeOf: (at: number) => P
       index,
       item,
       outerInputs,
+      repo,
       profile,
       needs: [],
       neededBy: [],

@@ -5,6 +5,7 @@ import { DURATION_FORMS, parseDuration } from '../../duration.js';
 import { didSchema } from '../../identity/did.js';
 import { kindStepShape } from '../../mission-kinds/index.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { repoNameSchema } from '../../protocol/workspace.js';
 import { jsonSchema } from '../../values/json.js';
 import { paramsSchema } from '../../values/params.js';
 import { valueSchemaSchema } from '../../values/schema.js';
@@ -134,6 +135,13 @@ export const planStepsSchema = z
   .array(planStepSchema)
   .min(1, 'a plan needs at least one step')
   .max(LIMITS.stepsPerChain, `a plan is limited to ${LIMITS.stepsPerChain} steps`);
+
+export const planWorkspaceSchema = z
+  .strictObject({
+    repo: repoNameSchema.describe('A repository that the operators have named with --repo.'),
+    base: nameSchema.optional().describe("The branch, tag or commit to start from. Default: the summoner's HEAD."),
+  })
+  .describe('Gives every step a git worktree. Steps with edits deliver commits.');
 
 export const planSettingsShape = {
   budget: budgetSchema.optional().describe('At a limit, the chain asks for approval before it goes on.'),

@@ -9,6 +9,7 @@ import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { gatesSchema, timeSchema } from '../../protocol/commit.js';
 import { artifactRefSchema, contentSchema, valueContentSchema } from '../../protocol/content.js';
 import { capabilitiesSchema, DECISIONS, questionShape, usageShape } from '../../protocol/intents.js';
+import { workspaceSchema } from '../../protocol/workspace.js';
 import { APPROVAL_STATUSES, BUDGET_TABLES, budgetShape, renewalShape } from '../budget/records.js';
 import type { ChangeOf } from '../tables.js';
 import { ON_MAX_RETRIES } from './plan.js';
@@ -74,6 +75,7 @@ const header = z.object({
   /** The chain that this one runs again, and as JSON the results that it may keep. */
   rerun: z.object({ of: z.string(), from: z.string().optional(), offers: contentSchema }).optional(),
   budget: z.object(budgetShape).optional(),
+  workspace: workspaceSchema.optional(),
   allow_self_review: z.boolean(),
   on_max_retries: z.enum(ON_MAX_RETRIES),
   /** An escalated step asks the approvers whether to retry it. */

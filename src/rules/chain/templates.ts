@@ -216,12 +216,15 @@ export const TEMPLATES: readonly Template[] = [
           'Report each command with its result. If anything fails, report this step as failed, with the output.',
         ),
       ),
-      step(
-        'merge',
-        'summarize',
-        ['implement', 'code_review', 'run_checks'],
-        'Write the description for a pull request: what changed, why, how it was tested, and what is left. Edit nothing.',
-      ),
+      {
+        edits: false,
+        ...step(
+          'merge',
+          'summarize',
+          ['implement', 'code_review', 'run_checks'],
+          'Write the description for a pull request: what changed, why, how it was tested, and what is left. Edit nothing.',
+        ),
+      },
     ],
   },
   {

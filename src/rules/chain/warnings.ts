@@ -2,7 +2,7 @@
 import { startFlagsFor } from '../../mission-kinds/index.js';
 import { agentSteps } from '../flow/children.js';
 import type { Member } from '../swarm/assignment.js';
-import { commandFlagFor, lacksCommand } from '../swarm/commands.js';
+import { commandFlagFor, lacksCommand, lacksRepo, repoFlagFor } from '../swarm/commands.js';
 import { missingCapabilities } from '../swarm/eligibility.js';
 import { isReview, type StepNode } from './graph.js';
 import type { PlanStep } from './plan.js';
@@ -44,15 +44,22 @@ function* commandWarnings(
 export function* warningsFor(
   plan: readonly PlanStep[],
   allowsSelfReview: boolean,
-  members: readonly Member[],
+  present: readonly Member[],
+  repo?: string,
 ): Generator<Warning> {
   const steps = agentSteps(plan);
+  const members = present.filter(({ capabilities }) => !lacksRepo(repo, capabilities));
+  if (repo !== undefined && members.length === 0) {
+    const message = `No worker in the room has the repository "${repo}".`;
+    yield { code: 'missing_repo', message, remedy: `Start one with ${repoFlagFor(repo)}.` };
+    return;
+  }
 
   const needed = agentsNeededFor(steps);
   if (!allowsSelfReview && needed > members.length) {
     yield {
       code: 'too_few_agents',
-      message: `The reviews need ${needed} different agents, and the room has ${members.length}.`,
+      message: `The reviews need ${needed} different agents, and the room has ${members.length}${repo ? ` with the repository "${repo}"` : ''}.`,
       remedy: 'Bring more agents into the room, or allow self-review.',
     };
   }

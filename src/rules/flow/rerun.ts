@@ -2,6 +2,7 @@
  * A rerun is a new chain that is offered the results of an old one. Its leader decides everything afresh, and keeps a
  * result in place of running its step only if that step has the same inputs, items and `with` values as before.
  */
+
 import { z } from 'zod';
 import { didSchema } from '../../identity/did.js';
 import { type Act, openAct } from '../../protocol/act.js';
@@ -15,6 +16,7 @@ import type { StepNode } from '../chain/graph.js';
 import { conflictOfInterest } from '../chain/independence.js';
 import { CHAIN_TABLES } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
+import { commitsBefore } from './commits.js';
 import { inputActs, startValueOf } from './results.js';
 
 /** A sleep has only the first two fields. */
@@ -69,6 +71,8 @@ function contextOf(chain: ChainState, node: StepNode): Hash {
     // Another result may give other steps under the same names.
     if (step.parent.form === 'agent') items.push(chain.resultOf(step.parent)?.act ?? '');
   }
+  // Commits also reach a step through steps that give it no input, such as a sleep.
+  if (chain.header.workspace) items.push(...commitsBefore(chain, node).map(({ head }) => head));
   return hashOfParts(inputActs(chain, node), items);
 }
 

@@ -41,11 +41,23 @@ export function cycleHeaderOf(
   args: Content | undefined,
   now: number,
 ): ChainHeader {
-  const { goal, params, allow_self_review, team, trust, lease_ms } = mission;
+  const { goal, params, workspace, allow_self_review, team, trust, lease_ms } = mission;
   const plan = proposed ? { plan: proposed } : { plan: mission.plan, template: mission.template };
   const outOfRetries =
     mission.policy === 'autonomous'
       ? ({ on_max_retries: 'abort' } as const)
       : ({ on_max_retries: 'escalate', asks_to_retry: true } as const);
-  return { goal, ...plan, params, args, allow_self_review, ...outOfRetries, team, trust, lease_ms, created_at: now };
+  return {
+    goal,
+    ...plan,
+    params,
+    args,
+    ...(workspace && { workspace }),
+    allow_self_review,
+    ...outOfRetries,
+    team,
+    trust,
+    lease_ms,
+    created_at: now,
+  };
 }

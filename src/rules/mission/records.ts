@@ -6,6 +6,7 @@ import { kindHeaderShape } from '../../mission-kinds/index.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { gatesSchema, timeSchema } from '../../protocol/commit.js';
 import { contentSchema, valueContentSchema } from '../../protocol/content.js';
+import { workspaceSchema } from '../../protocol/workspace.js';
 import { BUDGET_TABLES, budgetShape, renewalShape, spending, tally } from '../budget/records.js';
 import type { ChangeOf } from '../tables.js';
 import { cadenceSchema } from './cadence.js';
@@ -31,6 +32,7 @@ const header = z.object({
   ...kindHeaderShape,
   /** No result can declare its goal met. */
   is_continuous: z.boolean().optional(),
+  workspace: workspaceSchema.optional(),
   allow_self_review: z.boolean(),
   team: z.array(didSchema).optional(),
   /** The creator, followed by the agents that it trusted. Unset if it trusted everyone. */
@@ -52,6 +54,7 @@ export const changesSchema = z
     is_continuous: z.boolean().nullable(),
     params: contentSchema.nullable(),
     args: valueContentSchema.nullable(),
+    workspace: workspaceSchema.nullable(),
     cadence: cadenceSchema,
     budget: z.strictObject(budgetShape).nullable(),
     max_cycles: countSchema.min(1).nullable(),

@@ -1,5 +1,7 @@
-/** Named commands travel as capabilities, so that claims, beats and the checker need no field for them. */
+/** Named commands and repositories travel as capabilities, so that claims, beats and the checker need no field for them. */
+
 import { LIMITS } from '../../protocol/limits.js';
+import { capabilityOfRepo, REPO_PREFIX } from '../../protocol/workspace.js';
 import { nameSchema, type PlanStep } from '../chain/plan.js';
 
 const PREFIX = 'run:';
@@ -14,7 +16,7 @@ export const commandNameSchema = nameSchema.max(MAX_NAME_CHARS, `is over the lim
 export const capabilityOfCommand = (name: string): string => PREFIX + name;
 
 export const isCommandCapability = (capability: string): boolean =>
-  capability === RUN_ONLY || capability.startsWith(PREFIX);
+  capability === RUN_ONLY || capability.startsWith(PREFIX) || capability.startsWith(REPO_PREFIX);
 
 export function lacksCommand({ run }: PlanStep, capabilities: readonly string[]): boolean {
   return run !== undefined && !capabilities.includes(capabilityOfCommand(run));
@@ -22,6 +24,12 @@ export function lacksCommand({ run }: PlanStep, capabilities: readonly string[])
 
 /** The name comes from a plan, so one that a shell would interpret is not offered for pasting. */
 export const commandFlagFor = (name: string): string => `--command ${/^\w[\w.:-]*$/.test(name) ? name : 'NAME'}=CMD`;
+
+export const repoFlagFor = (repo: string): string => `--repo ${repo}=PATH`;
+
+export function lacksRepo(repo: string | undefined, capabilities: readonly string[]): repo is string {
+  return repo !== undefined && !capabilities.includes(capabilityOfRepo(repo));
+}
 
 /** What an agent has by both its standing claim and its latest beat. A restriction counts if either has it. */
 export function capabilitiesInBoth(claimed: readonly string[], announced: readonly string[]): string[] {

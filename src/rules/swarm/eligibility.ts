@@ -2,10 +2,11 @@
 
 import type { Did } from '../../identity/did.js';
 import { kindRestrictionOn } from '../../mission-kinds/index.js';
+import { capabilityOfRepo } from '../../protocol/workspace.js';
 import type { StepNode } from '../chain/graph.js';
 import { conflictOfInterest } from '../chain/independence.js';
 import type { ChainState } from '../chain/state.js';
-import { capabilityOfCommand, commandFlagFor, lacksCommand, RUN_ONLY } from './commands.js';
+import { capabilityOfCommand, commandFlagFor, lacksCommand, lacksRepo, RUN_ONLY, repoFlagFor } from './commands.js';
 
 export interface Applicant {
   readonly did: Did;
@@ -20,6 +21,7 @@ export interface Reputations {
 export function missingCapabilities(node: StepNode, capabilities: readonly string[]): string[] {
   const restriction = kindRestrictionOn(node.spec, capabilities);
   if (restriction) return [restriction];
+  if (lacksRepo(node.repo, capabilities)) return [capabilityOfRepo(node.repo)];
   const { run } = node.spec;
   if (run === undefined && capabilities.includes(RUN_ONLY)) return ['of an agent, since it has no "run"'];
   if (run !== undefined && !capabilities.includes(capabilityOfCommand(run))) return [capabilityOfCommand(run)];
@@ -46,6 +48,8 @@ export function objectionTo(
   const { run = '' } = node.spec;
   if (lacksCommand(node.spec, agent.capabilities))
     return `runs the command "${run}", and goes only to a node that was started with ${commandFlagFor(run)}`;
+  if (lacksRepo(node.repo, agent.capabilities))
+    return `works in the repository "${node.repo}", and goes only to a worker on a node that was started with ${repoFlagFor(node.repo)}`;
   const missing = missingCapabilities(node, agent.capabilities);
   if (missing.length > 0) return `needs the capability ${missing.join(', ')}`;
   const member = chain.step(node).questions ? reputations.members?.find(({ did }) => did === agent.did) : undefined;

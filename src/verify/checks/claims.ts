@@ -1,9 +1,12 @@
 /** Attributable: every grant answers a claim that its agent signed, and that offered what the step requires. */
+
 import { isDeepStrictEqual } from 'node:util';
 import { shortDid } from '../../identity/did.js';
 import type { Hash } from '../../protocol/codec.js';
+import { capabilityOfRepo } from '../../protocol/workspace.js';
 import type { Step } from '../plan.js';
 import { quote } from '../problems.js';
+import { ONLY } from '../records.js';
 import type { Chain, Check, Deed, Grant, Turn } from '../turn.js';
 
 function checkStandingClaims({ doc }: Chain, turn: Turn): void {
@@ -22,9 +25,10 @@ function answers({ step, attempt }: Grant, { by, intent }: Deed<'claim'>): boole
   return intent.standing || (intent.step === undefined ? !intent.except?.includes(step.id) : intent.step === step.id);
 }
 
-/** A named command is claimed as a capability. `run-only` marks a node that has commands and no agent. */
-function lackOf({ spec: { requirements, run } }: Step, claimed: readonly string[]): string | undefined {
+/** A named command or a repository is claimed as a capability. `run-only` marks a node that has commands and no agent. */
+function lackOf({ spec: { requirements, run } }: Step, claimed: readonly string[], repo?: string): string | undefined {
   const required = [...(requirements?.capabilities ?? []), ...(run === undefined ? [] : [`run:${run}`])];
+  if (repo !== undefined) required.push(capabilityOfRepo(repo));
   const missing = required.find((capability) => !claimed.includes(capability));
   if (missing !== undefined) return `did not claim the capability ${quote(missing)}`;
   return run === undefined && claimed.includes('run-only') ? 'claimed only to run commands' : undefined;
@@ -48,7 +52,7 @@ export function claims(chain: Chain): Check {
         continue;
       }
       answered.add(claim.id);
-      const lack = lackOf(step, claim.intent.capabilities);
+      const lack = lackOf(step, claim.intent.capabilities, chain.doc.header.get(ONLY)?.workspace?.repo);
       if (lack) turn.report('Order', `it went to ${shortDid(claim.by)}, who ${lack}`, step.id);
     }
     for (const claim of turn.all('claim')) {

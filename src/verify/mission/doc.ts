@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { countSchema } from '../../protocol/codec.js';
 import { contentSchema } from '../../protocol/content.js';
+import { workspaceSchema } from '../../protocol/workspace.js';
 import { ONLY, RECORDS } from '../records.js';
 import { TabledDoc } from '../tables.js';
 
@@ -24,6 +25,7 @@ export const headerSchema = z.looseObject({
     .optional(),
   params: contentSchema.optional(),
   args: contentSchema.optional(),
+  workspace: workspaceSchema.loose().optional(),
 });
 export type MissionHeader = z.infer<typeof headerSchema>;
 

@@ -64,10 +64,12 @@ export class Runs {
     const read = (content: Content = '{}'): object => Object(this.blobs.json(content, report)?.value);
     if (header.cadence === 'manual' && !this.#waiting.has(chain.name))
       report('Order', `cycle ${chain.name} of a manual mission started, but nobody asked for it`);
-    const { params, args } = chain.header.get(ONLY) ?? {};
+    const { params, args, workspace } = chain.header.get(ONLY) ?? {};
     const defaults = Object.entries(read(header.params)).map(([name, schema]) => [name, schema?.default]);
     const dictated = { ...Object.fromEntries(defaults), ...read(header.args), ...read(this.#waiting.get(chain.name)) };
     this.#waiting.delete(chain.name);
+    if (!isDeepStrictEqual(workspace, header.workspace))
+      report('Attributable', `cycle ${chain.name} has another workspace than was signed`);
     if (!isDeepStrictEqual(params, header.params) || !isDeepStrictEqual({ ...read(args) }, dictated))
       report('Attributable', `cycle ${chain.name} has other parameters or values than were signed`);
   }

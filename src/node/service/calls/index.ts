@@ -17,6 +17,7 @@ import { summonCalls } from './summon.js';
 import { swarmCalls } from './swarm.js';
 import { trustCalls } from './trust.js';
 import { upkeepCalls } from './upkeep.js';
+import { workspaceCalls } from './workspaces.js';
 
 export const CALLS: Calls = {
   ...abandonCalls,
@@ -37,4 +38,5 @@ export const CALLS: Calls = {
   ...swarmCalls,
   ...trustCalls,
   ...upkeepCalls,
+  ...workspaceCalls,
 };

@@ -7,6 +7,7 @@ import type { Charter } from '../../../protocol/commit.js';
 import { attachmentsOf } from '../../../protocol/content.js';
 import { requiredBy } from '../../../protocol/features.js';
 import type { Intent } from '../../../protocol/intents.js';
+import { attachmentsOfWorkspace } from '../../../protocol/workspace.js';
 import { warningsFor } from '../../../rules/chain/warnings.js';
 import { distinctNames, type Named } from '../../../rules/distinct-names.js';
 import { votersOf } from '../../../rules/election/voting.js';
@@ -30,6 +31,7 @@ import { refuseIfUnsupported } from '../upgrades.js';
 import { deputyWarnings } from './leadership.js';
 import { changesFor } from './mission-changes.js';
 import { planFrom, planned, roomFor, storedPlan, unplannedWarning } from './plans.js';
+import { workspaceFor } from './workspaces.js';
 
 const DEFAULT_TEMPLATE = 'mission_cycle';
 const RUN_KEY_BYTES = 8;
@@ -114,6 +116,7 @@ export const missionCalls = {
     const ofPlanner = ofKind ? undefined : await planned(node, room, spec, request, signal);
     const { steps, text, template } = ofPlanner ?? fallback;
     const gates = gatesOf(policy, spec.approvalGates, steps);
+    const { warnings: ofWorkspace, ...pinned } = await workspaceFor(node, room, spec, steps, signal);
     const charter: Charter = {
       kind: 'mission',
       nonce: node.entropy.bytes(16),
@@ -143,6 +146,7 @@ export const missionCalls = {
       team,
       budget,
       ...terms,
+      ...pinned,
       trust: node.self.trustedCircle,
       lease_ms: node.self.settings.leaseMs,
       created_at: Math.floor(node.clock.now()),
@@ -159,16 +163,15 @@ export const missionCalls = {
         value: { ...FIRST_COURSE, spent: { steps: 0, ...ofPlanner.usage } },
       });
     if (window) changes.push({ table: 'window', key: ONLY, value: window });
-    const doc = (await room.submit(
-      'create',
-      charter,
-      changes,
-      attachmentsOf(plan, beginning, header.params, header.args),
-    )) as MissionDoc;
+    const doc = (await room.submit('create', charter, changes, [
+      ...attachmentsOf(plan, beginning, header.params, header.args),
+      ...attachmentsOfWorkspace(header.workspace),
+    ])) as MissionDoc;
 
     const { members } = room.presence.swarmOf(did, team);
     warnings.push(
-      ...warningsFor(steps, header.allow_self_review, members),
+      ...ofWorkspace,
+      ...warningsFor(steps, header.allow_self_review, members, header.workspace?.repo),
       ...missionWarnings(gates, steps),
       ...(await deputyWarnings(node, room, doc.log)),
     );
@@ -218,20 +221,29 @@ export const missionCalls = {
   resumeMission: (node, { id }) => steer(node, id, { type: 'resume' }),
   completeMission: (node, { id, reason }) => steer(node, id, { type: 'complete', reason }),
 
-  async updateMission(node, { id, ...given }) {
+  async updateMission(node, { id, ...given }, { signal }) {
     if (Object.values(given).every((value) => value === undefined))
       throw new SocietyError('invalid_input', 'Give something to change, such as steps, cadence, budget or team.');
     const place = await requireMission(node, id);
     const { room, doc } = place;
     if (given.cadence) requireWorkableWindow(doc.state.window, given.cadence, node.clock.now());
     const { changes, steps } = changesFor(node, doc.state, given, room.ledger.blobs);
+    const { workspace } = given;
+    const pinned = workspace ? await workspaceFor(node, room, { workspace }, steps, signal) : undefined;
+    const before = doc.state.header.workspace;
+    if (
+      workspace !== undefined &&
+      (before?.repo !== pinned?.workspace?.repo || before?.base !== pinned?.workspace?.base)
+    )
+      changes.workspace = pinned?.workspace ?? null;
     // Sent even if nothing differs, so that the leader says whether the caller may steer, and the mission still runs.
     await room.submit('act', doc, { type: 'update', changes });
 
     const { header, charter } = (room.ledger.mission(id) ?? doc).state;
     const { members } = room.presence.swarmOf(room.ledger.leaderOf(doc.log) as Did, header.team);
     const warnings = [
-      ...warningsFor(steps, header.allow_self_review, members),
+      ...(pinned?.warnings ?? []),
+      ...warningsFor(steps, header.allow_self_review, members, header.workspace?.repo),
       ...missionWarnings(charter.gates, steps),
     ];
     return { ...viewOf(node, place), warnings };

@@ -8,11 +8,12 @@ import type { Warning } from '../../../operations/shapes.js';
 import type { InputOf, OutputOf } from '../../../operations/table.js';
 import { encode, type Hash, hashOfParts } from '../../../protocol/codec.js';
 import type { Charter } from '../../../protocol/commit.js';
-import { attachmentsOf, isFileCid } from '../../../protocol/content.js';
+import { type Attachment, attachmentsOf, isFileCid } from '../../../protocol/content.js';
 import { counted } from '../../../protocol/counted.js';
 import { requiredBy } from '../../../protocol/features.js';
 import type { LogId } from '../../../protocol/ids.js';
 import type { Usage } from '../../../protocol/intents.js';
+import { attachmentsOfWorkspace } from '../../../protocol/workspace.js';
 import { hasUsage } from '../../../rules/budget/meter.js';
 import type { PlanStep } from '../../../rules/chain/plan.js';
 import type { ChainHeader } from '../../../rules/chain/records.js';
@@ -32,6 +33,7 @@ import { fittingViewOf } from './chains.js';
 import { deputyWarnings } from './leadership.js';
 import { argumentsFor, planFrom, planned, roomFor, unplannedWarning } from './plans.js';
 import { chainWithKey } from './summon-keys.js';
+import { heldPartOf, workspaceFor } from './workspaces.js';
 
 const DEFAULT_TEMPLATE = 'simple_task';
 /** The first decisions follow in the next commit, unless the chain's deputies are out of reach. */
@@ -61,7 +63,10 @@ async function startChain(
     requires: requiredBy(release.features, { header, steps }),
     key,
   };
-  const blobs = attachmentsOf(header.plan, header.params, header.args, header.rerun?.offers);
+  const blobs = [
+    ...attachmentsOf(header.plan, header.params, header.args, header.rerun?.offers),
+    ...attachmentsOfWorkspace(header.workspace),
+  ];
   const doc = (await room.submit(
     'create',
     charter,
@@ -76,7 +81,7 @@ async function startChain(
   if (!isDecided()) await node.watch.until(doc.id, () => isDecided() || undefined, { timeoutMs: FIRST_DECISIONS_MS });
 
   const warnings: Warning[] = [
-    ...warningsFor(steps, header.allow_self_review, room.presence.swarmOf(did).members),
+    ...warningsFor(steps, header.allow_self_review, room.presence.swarmOf(did).members, header.workspace?.repo),
     ...(await deputyWarnings(node, room, doc.log)),
   ];
   const gated = allSteps(steps).find(({ action }) => action !== undefined);
@@ -117,9 +122,9 @@ async function summonedBefore(node: Service, id: LogId): Promise<OutputOf<'summo
 }
 
 /** A leader keeps only a result whose blobs and files it holds. If no member in reach has them, the step is done again. */
-async function fetchOffered({ room, doc }: Place, offers: readonly Offer[]): Promise<void> {
+async function fetchKept({ room, doc }: Place, blobs: readonly Attachment[]): Promise<void> {
   const holder = room.ledger.leaderOf(doc.log) as Did;
-  for (const blob of offers.flatMap(attachmentsOfOffer)) {
+  for (const blob of blobs) {
     if (room.ledger.blobs.has(blob)) continue;
     await (isFileCid(blob.cid) ? room.submit('fetchFile', blob, holder) : room.submit('fetchBlobs', [blob], [holder]));
   }
@@ -155,12 +160,17 @@ async function summon(
   const request = { goal, allowSelfReview: allow_self_review, actions: [] };
   const ofPlanner = await planned(node, room, given, request, signal);
   const { steps, text, template } = ofPlanner ?? fallback;
+  const { warnings: ofWorkspace, ...pinned } = await workspaceFor(node, room, given, steps, signal);
 
   const { blobs } = room.ledger;
   const plan = blobs.putText(text);
   const terms = { goal, plan, template, ...storeArguments(blobs), budget, allow_self_review, on_max_retries };
-  const chain = await startChain(node, room, terms, steps, { voters, key }, ofPlanner?.usage);
-  chain.warnings.push(...warnings, ...(template === given.template ? [] : [unplannedWarning(DEFAULT_TEMPLATE)]));
+  const chain = await startChain(node, room, { ...terms, ...pinned }, steps, { voters, key }, ofPlanner?.usage);
+  chain.warnings.push(
+    ...warnings,
+    ...ofWorkspace,
+    ...(template === given.template ? [] : [unplannedWarning(DEFAULT_TEMPLATE)]),
+  );
   return chain;
 }
 
@@ -189,7 +199,8 @@ export const summonCalls = {
     const offers = signedOffers(place, from);
     const text = JSON.stringify(offers);
     requireWithinLimit('The list of results to keep', Buffer.byteLength(text));
-    await fetchOffered(place, offers);
+    const { workspace } = chain.header;
+    await fetchKept(place, [...offers.flatMap(attachmentsOfOffer), ...attachmentsOfWorkspace(workspace)]);
     const changed = Object.keys(args ?? {}).filter((name) => !isDeepStrictEqual(args?.[name], earlier[name]));
     const keepsOldResults = from === undefined && changed.length > 0;
     const names = changed.map((name) => `"${name}"`).join(', ');
@@ -214,7 +225,13 @@ export const summonCalls = {
       budget,
     };
     const steps = [...chain.plan.values()].map(({ spec }) => spec);
-    const started = await startChain(node, room, terms, steps, { voters });
+    const started = await startChain(
+      node,
+      room,
+      { ...terms, ...(workspace && { workspace: heldPartOf(workspace, blobs) }) },
+      steps,
+      { voters },
+    );
     const kept = started.steps.filter((step) => step.kept).length;
     if (keepsOldResults && kept > 0) {
       const message = `${names} changed, but the rerun has kept ${counted(kept, 'result')} from before the change.`;

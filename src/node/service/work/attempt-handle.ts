@@ -81,7 +81,9 @@ export class AttemptHandle {
     const findings = JSON.stringify(found);
     requireWithinLimit('What was found', Buffer.byteLength(findings));
     requireWithinLimits({ memo, artifacts });
-    if (this.node.spec.edits && status === 'completed') this.#requireChange(diffAmong(artifacts)?.content);
+    // In a workspace, the node has compared the commits themselves.
+    if (this.node.spec.edits && status === 'completed' && !this.doc.state.header.workspace)
+      this.#requireChange(diffAmong(artifacts)?.content);
     const data = this.#dataOf({ status, output, steps });
     const refs = storeArtifacts(this.room, artifacts);
     return {

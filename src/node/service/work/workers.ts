@@ -1,4 +1,5 @@
 /** The `work` handlers of this node. */
+
 import { SocietyError } from '../../../errors.js';
 import type { EngineWorkOptions, Worker, WorkHandler } from '../../../operations/engine.js';
 import { LIMITS } from '../../../protocol/limits.js';
@@ -11,6 +12,7 @@ import type { RunningAttempt } from '../../worker/attempt.js';
 import type { SlotPool } from '../../worker/slot-pool.js';
 import { AttemptHandle } from './attempt-handle.js';
 import { FairShare } from './fair-share.js';
+import { inWorkspace } from './in-workspace.js';
 import { runHandler } from './run-handler.js';
 import { onUntimedWait } from './untimed.js';
 import type { Slot } from './waiting.js';
@@ -39,8 +41,9 @@ export class Workers {
   }
 
   add(handler: WorkHandler, { concurrency, commands }: EngineWorkOptions): Worker {
-    if (commands && this.host.self.settings.capabilities.length + commands.length >= LIMITS.capabilities) {
-      const message = `A node must have fewer than ${LIMITS.capabilities} capabilities and named commands in all.`;
+    const named = (commands?.length ?? 0) + (this.host.repositories?.names.length ?? 0);
+    if (named > 0 && this.host.self.settings.capabilities.length + named >= LIMITS.capabilities) {
+      const message = `A node must have fewer than ${LIMITS.capabilities} capabilities, named commands and repositories in all.`;
       throw new SocietyError('invalid_input', message);
     }
     if (commands) this.#runCommand = handler;
@@ -102,7 +105,11 @@ export class Workers {
     this.checkCap();
     const handle = this.#handleOf(attempt);
     try {
-      if (handle) await Promise.race([runHandler(this.host, handle, handler, this.#slotOf(pool, attempt)), givenUp]);
+      if (handle)
+        await Promise.race([
+          runHandler(this.host, handle, inWorkspace(this.host, handle, handler), this.#slotOf(pool, attempt)),
+          givenUp,
+        ]);
     } finally {
       attempt.isEnded = true;
       if (slots.free === 0 && slots.pools.has(pool)) this.#fairShare.consider();

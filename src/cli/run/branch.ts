@@ -1,0 +1,63 @@
+/** A run's repository, and the branch that it leaves there. */
+import type { Clone } from '../../agents/workspaces/clone.js';
+import { openClones } from '../../agents/workspaces/repositories.js';
+import { messageOf, SocietyError } from '../../errors.js';
+import { didYouMean } from '../../near-names.js';
+import type { SocietyClient } from '../../operations/client.js';
+import type { Chain } from '../../operations/shapes.js';
+import { repoFlagFor } from '../../rules/swarm/commands.js';
+import { landedLine } from '../commands/checkout.js';
+import type { Plan } from '../plan/plan-file.js';
+import { tellWarnings } from '../progress/report.js';
+import { type RepoFlags, reposOf } from '../repo-flags.js';
+import { tell } from '../terminal/streams.js';
+
+export interface BranchFlags extends RepoFlags {
+  branch?: string;
+  force?: boolean;
+}
+
+function refuse(message: string): never {
+  throw new SocietyError('invalid_input', message);
+}
+
+/** Finds every fault that it can before any agent starts. A plan that names no workspace gets the only repository. */
+export async function withWorkspace(plan: Plan, flags: BranchFlags): Promise<{ plan: Plan; clone?: Clone }> {
+  const { branch, force = false } = flags;
+  if (force && branch === undefined) refuse('--force applies to --branch, which was not given.');
+  const clones = await openClones(reposOf(flags) ?? {});
+  const names = [...clones.keys()];
+  const repo = plan.workspace?.repo ?? names[0];
+  if (repo === undefined)
+    return branch === undefined ? { plan } : refuse('--branch needs a repository. Add --repo NAME=PATH.');
+  if (!plan.workspace && names.length > 1)
+    refuse('A run works in one repository. Give one --repo, or a plan with a workspace.');
+  const { clone } =
+    clones.get(repo) ??
+    refuse(`The plan works in the repository "${repo}". Add ${repoFlagFor(repo)}.${didYouMean(repo, names)}`);
+  await clone.resolve(plan.workspace?.base, new AbortController().signal);
+  if (branch !== undefined) await clone.requireFreeBranch(branch, force);
+  return { plan: { ...plan, workspace: plan.workspace ?? { repo } }, clone };
+}
+
+/** The daemons stop with the run, so work that cannot go on the one branch goes on numbered ones, and is not lost. */
+export async function leaveBranch(leader: SocietyClient, chain: Chain, { branch, force }: BranchFlags): Promise<void> {
+  const { chain_id, status, workspace } = chain;
+  const heads = workspace?.heads ?? [];
+  if (status !== 'completed' || !workspace) return;
+  if (branch === undefined)
+    return heads.length > 0 ? tell('To put the commits on a branch, add --resume --branch NAME.') : undefined;
+  try {
+    const landed = await leader.checkoutChain(chain_id, { branch, force });
+    tellWarnings(landed.warnings);
+    tell(landedLine(landed));
+  } catch (error) {
+    if (heads.length < 2 || !(error instanceof SocietyError) || error.code !== 'invalid_state') throw error;
+    for (const [at, step] of heads.entries())
+      tell(await leader.checkoutChain(chain_id, { branch: `${branch}-${at + 1}`, step }).then(landedLine, messageOf));
+    throw new SocietyError(
+      error.code,
+      `The branch ${branch} was not made. ${error.message.replace(/ Check out each.*/, '')}`,
+    );
+  }
+}
