@@ -36,6 +36,7 @@ export type {
   MissionWindow,
   Template,
 } from './operations/named-types.js';
+export type { StepOutput } from './operations/output.js';
 export type { PruneReport } from './operations/pruning.js';
 export type { Question } from './operations/questions.js';
 export type { Diagnosis } from './operations/rooms.js';

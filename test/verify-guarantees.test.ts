@@ -32,6 +32,40 @@ function exposes(
   });
 }
 
+describe('Transcripts', () => {
+  const transcript = { text: 'Working' };
+  const late = { type: 'transcript', step: 'a', grant: 1, transcript };
+
+  exposes(
+    'a transcript that differs from the signed one',
+    /^Attributable: .*not hold the transcript/,
+    ONE,
+    (log, cheats) =>
+      log
+        .claim(ann, 'a')
+        .submit(ann, 'a', 'Done', { transcript })
+        .write('transcripts', '1:a', cheats ? { text: 'Idle' } : transcript)
+        .complete('a'),
+  );
+
+  exposes('a transcript that nobody signed', /^Attributable: .*transcript that nobody signed/, ONE, (log, cheats) => {
+    log.claim(ann, 'a').write('transcripts', '1:a', transcript);
+    if (!cheats) log.act(ann, late);
+  });
+
+  exposes("a transcript of another agent's attempt", /^Attributable: .*did not hold the grant/, ONE, (log, cheats) =>
+    log
+      .claim(ann, 'a')
+      .write('transcripts', '1:a', transcript)
+      .act(cheats ? bob : ann, late),
+  );
+
+  exposes('a replaced transcript', /^Final: .*transcript was replaced/, ONE, (log, cheats) => {
+    log.claim(ann, 'a').write('transcripts', '1:a', transcript).act(ann, late);
+    if (cheats) log.commit().write('transcripts', '1:a', { text: 'Idle' });
+  });
+});
+
 describe('Exclusive', () => {
   exposes(
     'two holders at once',

@@ -1,10 +1,12 @@
 /** The client's half of a remote `work()`: it runs the handler on each step that the daemon sends, across its restarts. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, SocietyError } from '../errors.js';
 import { usageIn, type WorkContext, type Worker, type WorkHandler, type WorkOptions } from '../operations/engine.js';
 import type { HeldStep } from '../operations/shapes.js';
 import type { Connection } from './connection.js';
 import { requireLossless } from './lossless.js';
+import { RemoteLog } from './remote-log.js';
 import { RETRY_MS } from './repeat-wait.js';
 import type { Transport } from './transport.js';
 import { fromWireError, type RunMessage, type WorkerMessage } from './wire.js';
@@ -86,12 +88,15 @@ export class RemoteWorker implements Worker {
       const path = `runs/${run}/ask`;
       return (await transport.postPatiently<{ answer: string }>(path, { ...options, question }, signal)).answer;
     };
+    const output = new RemoteLog((batch) => transport.postPatiently(`runs/${run}/log`, batch, signal));
     let outcome: unknown;
     try {
-      outcome = await this.handler(step, { signal, cwd: step.workspace?.path, log: () => {}, requestApproval, ask });
+      outcome = await this.handler(step, { signal, cwd: step.workspace?.path, log: output.log, requestApproval, ask });
       requireLossless(outcome);
+      await output.close();
       await transport.postPatiently(`runs/${run}/end`, { outcome });
     } catch (error) {
+      await output.close();
       // The handler threw, or its outcome could not be sent. If this fails too, the run is over in the daemon.
       await transport
         .postPatiently(`runs/${run}/end`, { error: messageOf(error), outcome: usageIn(outcome ?? error) })

@@ -7,6 +7,7 @@ import { workOptionsSchema } from '../operations/engine.js';
 import { eventSchema } from '../operations/events.js';
 import { durationMs, epochMs, id } from '../operations/fields.js';
 import { operation } from '../operations/operation.js';
+import { followedStepSchema, stepOutputSchema } from '../operations/output.js';
 import { askSchema } from '../operations/questions.js';
 import type { Scope } from '../operations/scopes.js';
 import * as shapes from '../operations/shapes.js';
@@ -14,7 +15,7 @@ import { OPERATIONS } from '../operations/table.js';
 import { LIMITS } from '../protocol/limits.js';
 import { sessionOptionsSchema } from './sessions.js';
 import { TOKEN_OPERATIONS } from './tokens.js';
-import { endingSchema, requestSchema } from './worker-host.js';
+import { endingSchema, logSchema, requestSchema } from './worker-host.js';
 
 export const errorSchema = z.object({ code: z.enum(ERROR_CODES), message: z.string() });
 
@@ -106,6 +107,15 @@ export const ROUTES: Route[] = [
     streams: true,
   },
   {
+    path: 'followStep',
+    name: 'followStep',
+    scope: 'read',
+    description: 'What a step writes, from its start until it ends. If following fails, the last message says why.',
+    input: followedStepSchema,
+    output: z.union([stepOutputSchema, z.object({ error: errorSchema })]),
+    streams: true,
+  },
+  {
     path: 'sessions',
     name: 'openSession',
     scope: 'work',
@@ -156,6 +166,14 @@ export const ROUTES: Route[] = [
     description: 'Ask a person a question during a run. It answers once an approver has.',
     input: askSchema,
     output: z.object({ answer: z.string() }),
+  },
+  {
+    path: 'runs/{id}/log',
+    name: 'logRun',
+    scope: 'work',
+    description: "Add text to a run's live output and transcript.",
+    input: logSchema,
+    output: z.object({}),
   },
   {
     path: 'runs/{id}/requestApproval',

@@ -11,6 +11,7 @@ import type { Access } from './access.js';
 import { dashboardPages } from './dashboard/pages.js';
 import { type ApiEnv, bodyOf, type Exchange, openStream, whenClosed } from './exchange.js';
 import { downloadRoute, uploadRoute } from './file-routes.js';
+import { followRoute } from './follow-route.js';
 import { refuseOtherSites } from './guards.js';
 import { openApiDocument } from './openapi.js';
 import { HTTP_OPERATIONS } from './route-table.js';
@@ -67,6 +68,7 @@ export function createRoutes(
   }
 
   app.route('/v1', downloadRoute(engine));
+  app.route('/v1', followRoute(engine));
   app.route('/v1', access.routes);
   app.route('/v1', upkeepRoutes(upkeep));
 

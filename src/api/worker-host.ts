@@ -8,6 +8,7 @@ import { SocietyError } from '../errors.js';
 import {
   type Engine,
   type EngineWorker,
+  type NodeLog,
   usageIn,
   type WorkContext,
   type WorkHandler,
@@ -24,6 +25,15 @@ const LATE_END_MS = 60_000;
 
 export const endingSchema = z.strictObject({ outcome: z.unknown().optional(), error: z.string().optional() });
 export const requestSchema = z.strictObject({ action: z.string(), details: z.unknown().optional() });
+export const logSchema = z.strictObject({
+  text: z.string(),
+  skipped: z
+    .int()
+    .min(0)
+    .max(2 ** 40)
+    .default(0)
+    .describe('How many bytes the client has left out before this text.'),
+});
 
 interface Run {
   worker: string;
@@ -64,6 +74,13 @@ export class WorkerHost {
     this.routes.post('/runs/:id/ask', async (exchange) => {
       const { question, choices } = parseInput(askSchema, await bodyOf(exchange));
       return exchange.json({ answer: await this.#runOf(exchange.req.param('id')).context.ask(question, { choices }) });
+    });
+    this.routes.post('/runs/:id/log', async (exchange) => {
+      const { text, skipped } = parseInput(logSchema, await bodyOf(exchange));
+      const log: NodeLog = this.#runOf(exchange.req.param('id')).context.log;
+      if (skipped > 0) log.skip?.(skipped);
+      log(text);
+      return exchange.json({});
     });
     this.routes.post('/runs/:id/requestApproval', async (exchange) => {
       const { action, details } = parseInput(requestSchema, await bodyOf(exchange));

@@ -1,4 +1,5 @@
 /** A joined room as the operations see it: what they may submit to its loop, and what they may read. */
+
 import type { SocietyError } from '../errors.js';
 import type { Did } from '../identity/did.js';
 import type { Receipt, Warning } from '../operations/shapes.js';
@@ -30,6 +31,7 @@ import type { WantedFile } from './replication/file-transfer.js';
 import type { ReplicationInputs } from './replication/inputs.js';
 import type { StoredFiles } from './replication/stored-files.js';
 import type { Post, Submit } from './shared/input-queue.js';
+import type { LiveOutput } from './shared/live-output.js';
 import type { Ask } from './shared/requests.js';
 import type { Roster } from './shared/roster.js';
 import type { Self } from './shared/self.js';
@@ -93,11 +95,14 @@ export interface Room {
   readonly submit: Submit<Inputs>;
   readonly post: Post<Inputs>;
   readonly ask: Ask;
+  /** Whether its loop still takes inputs. */
+  readonly isOpen: boolean;
 
   readonly ledger: LedgerView;
   readonly presence: Roster & Pick<Presence, 'health' | 'roleOf'>;
   readonly attempts: Readonly<Pick<AttemptTracker, 'running' | 'workload'>>;
   readonly outbox: Pick<Outbox, 'queuedCount' | 'unanswered' | 'answering' | 'resultsUnderWay'>;
+  readonly output: Pick<LiveOutput, 'open' | 'read'>;
   readonly knowledge: Pick<Knowledge, 'index'>;
   readonly spending: Pick<AgentSpending, 'of'>;
   readonly quotas: Pick<Quotas, 'problems'>;

@@ -11,6 +11,8 @@ import {
   workOptionsSchema,
 } from './engine.js';
 import { type EventOf, eventSchema, type SocietyEvent } from './events.js';
+import { type FollowOptions, followStep } from './follow-step.js';
+import type { StepOutput } from './output.js';
 import { parseInput } from './parse.js';
 import type { StepResult } from './shapes.js';
 import { OPERATIONS, type OperationName, type Operations, type OutputOf } from './table.js';
@@ -42,6 +44,11 @@ export interface SocietyClient extends Omit<Methods, 'submitStep'> {
   submitStep(step_id: string, result?: Submission): Promise<OutputOf<'submitStep'>>;
   /** Writes an artifact to `path`, a folder as a folder, after fetching it from the room if this node lacks it. */
   saveArtifact(cid: string, path: string, options?: CallOptions): Promise<SavedArtifact>;
+  /**
+   * What a step writes, attempt after attempt, starting with what was already written. It ends when the step does, or
+   * when `signal` aborts.
+   */
+  followStep(step_id: string, options?: FollowOptions): AsyncIterableIterator<StepOutput>;
   /** Takes steps as they become ready and runs `handler` on each. */
   work(handler: WorkHandler, options?: WorkOptions): Worker;
   /** Returns a function that removes the listener. */
@@ -126,6 +133,7 @@ export function createClient(engine: Engine, readPlans?: ReadPlans): SocietyClie
       return engine.addresses;
     },
     saveArtifact: (cid, path, options) => saveArtifact(engine.files, { cid, path }, { signal: options?.signal }),
+    followStep: (step_id, options) => followStep(engine, step_id, options),
     work(handler, options = {}) {
       if (typeof handler !== 'function') throw new SocietyError('invalid_input', 'work() takes a handler function.');
       return engine.work(attachingFiles(handler, engine.files), parseInput(workOptionsSchema, options));

@@ -39,6 +39,9 @@ export interface WorkContext {
   ask(question: string, options?: { choices?: readonly string[] }): Promise<string>;
 }
 
+/** The `log` that a node gives. With `skip`, a daemon passes on how many bytes a remote handler has left out. */
+export type NodeLog = WorkContext['log'] & { skip?(bytes: number): void };
+
 /** A string is a completed memo. A throw is a failed attempt, and so is anything but a verdict on a review step. */
 export type WorkOutcome = StepResult | Verdict | string;
 export type WorkHandler = (step: HeldStep, context: WorkContext) => WorkOutcome | Promise<WorkOutcome>;

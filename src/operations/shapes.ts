@@ -121,8 +121,16 @@ export const stepSchema = z.object({
       started_at: epochMs,
       ended_at: epochMs.optional(),
       detail: z.string().optional().describe("The error, or the reviewer's feedback."),
+      transcript: z
+        .object({
+          size: z.number().describe('How many bytes it wrote.'),
+          cid: z.string().optional().describe('For getArtifact. A short one has none.'),
+        })
+        .optional()
+        .describe('Set if it wrote any output, which readStepOutput gives.'),
     }),
   ),
+  last_output_at: epochMs.optional().describe('While it runs: when it last wrote any output, to within a heartbeat.'),
   result: z.object(delivered).optional(),
   spent: spentSchema.describe('By all its attempts, and by the steps inside it.'),
   reason: z.string().optional().describe('Why it failed or was skipped.'),

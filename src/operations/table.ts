@@ -16,6 +16,7 @@ import { KNOWLEDGE_OPERATIONS } from './knowledge.js';
 import { MEMBER_OPERATIONS } from './members.js';
 import { MISSION_OPERATIONS } from './missions.js';
 import { operation } from './operation.js';
+import { OUTPUT_OPERATIONS } from './output.js';
 import { pagingShape } from './paging.js';
 import { PRUNING_OPERATIONS } from './pruning.js';
 import { QUESTION_OPERATIONS } from './questions.js';
@@ -217,6 +218,7 @@ export const OPERATIONS = {
   }),
 
   ...QUESTION_OPERATIONS,
+  ...OUTPUT_OPERATIONS,
   ...MISSION_OPERATIONS,
   ...KNOWLEDGE_OPERATIONS,
   ...SWARM_OPERATIONS,

@@ -13,6 +13,7 @@ import {
   valueContentSchema,
 } from './content.js';
 import { LIMITS } from './limits.js';
+import { attachmentsOfTranscript, transcriptSchema } from './output.js';
 import { attachmentsOfWorkspace, workspaceSchema } from './workspace.js';
 
 export const DECISIONS = ['approve', 'reject', 'request_revision'] as const;
@@ -72,6 +73,7 @@ export const intentSchema = z.discriminatedUnion('type', [
     output: valueContentSchema.optional(),
     /** For a step that expands: its children, in the form in which a plan is stored. */
     steps: valueContentSchema.optional(),
+    transcript: transcriptSchema.optional(),
     ...usageShape,
   }),
   z.object({
@@ -82,8 +84,11 @@ export const intentSchema = z.discriminatedUnion('type', [
     decision: z.enum(DECISIONS),
     feedback: contentSchema,
     subjects: z.array(stepId).optional(),
+    transcript: transcriptSchema.optional(),
     ...usageShape,
   }),
+  /** For an attempt that has ended with no result to carry it. */
+  z.object({ type: z.literal('transcript'), ...delivering, transcript: transcriptSchema }),
   z.object({ type: z.literal('release'), ...answering, cause: z.enum(['unwanted', 'released', 'restarted', 'lost']) }),
   z.object({
     type: z.literal('ask'),
@@ -167,7 +172,9 @@ export const attachmentsOfChanges = ({
 export function attachmentsOfIntent(intent: Intent): Attachment[] {
   switch (intent.type) {
     case 'submit':
-      return attachmentsOfResult(intent);
+      return [...attachmentsOfResult(intent), ...attachmentsOfTranscript(intent.transcript)];
+    case 'transcript':
+      return attachmentsOfTranscript(intent.transcript);
     case 'signal':
       return attachmentsOf(intent.data);
     case 'run':
@@ -175,7 +182,7 @@ export function attachmentsOfIntent(intent: Intent): Attachment[] {
     case 'update':
       return attachmentsOfChanges(intent.changes);
     case 'review':
-      return attachmentsOf(intent.feedback);
+      return [...attachmentsOf(intent.feedback), ...attachmentsOfTranscript(intent.transcript)];
     case 'ask':
       return attachmentsOf(intent.details);
     default:

@@ -44,6 +44,19 @@ export const LIMITS = {
   itemsPerSignature: 64,
 } as const;
 
+/** What one attempt writes as it works. */
+export const OUTPUT_LIMITS = {
+  /** Of longer output, the first `headBytes` and the end are kept. */
+  keptBytes: MiB,
+  headBytes: 256 * KiB,
+  /** The rate at which it is masked and passed on: at first, and once it is longer than what is kept. */
+  charsPerSecond: MiB,
+  floodCharsPerSecond: 128 * KiB,
+  /** One answer to a follower, and the longest that a holder waits to have one. */
+  answerBytes: 256 * KiB,
+  waitMs: 3_000,
+} as const;
+
 /** Up to `burst` at once, and `perSecond` in the long run. */
 export interface Rate {
   readonly burst: number;
@@ -69,6 +82,10 @@ export const BOUNDS = {
    */
   relayed: { queries: { burst: 4_000, perSecond: 1_000 }, answerBytes: { burst: 256 * MiB, perSecond: 64 * MiB } },
   openCostlyQueries: 32,
+  /** Queries that wait for an attempt's output, and the output sent. What is relayed passes through the whole room. */
+  openOutputQueries: 1_024,
+  outputBytes: { burst: 16 * MiB, perSecond: 4 * MiB },
+  relayedOutputBytes: { burst: 2 * MiB, perSecond: 128 * KiB },
 
   beats: { burst: 2_000, perSecond: 200 },
   liveMembers: 1_000,

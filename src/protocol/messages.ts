@@ -11,6 +11,7 @@ import { featuresSchema } from './features.js';
 import { logIdSchema } from './ids.js';
 import { capabilitiesSchema } from './intents.js';
 import { LIMITS } from './limits.js';
+import { attemptNameSchema } from './output.js';
 import { signedSchema } from './signed.js';
 import { snapshotProofSchema } from './snapshot.js';
 
@@ -49,6 +50,8 @@ export const beatSchema = z.object({
   holding: grantRefsSchema,
   /** Those of `holding` that have had their approval, and wait for a slot in which to go on. */
   queued: grantRefsSchema.optional(),
+  /** Those of `holding` that have written output, each with how many milliseconds ago it last did. */
+  wrote: z.array(z.tuple([z.string(), z.string(), countSchema, countSchema])).optional(),
   /** Set if the next beat may take longer than usual: how long. The receiver caps the value. */
   restMs: countSchema.optional(),
   /** The latest beat that it has heard from each other run of its own key, and how it ranks itself against that run. */
@@ -88,6 +91,14 @@ const querySchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('snapshot'), log: logIdSchema, seq: countSchema.optional() }),
   z.object({ type: z.literal('chunk'), cid: artifactCidSchema, index: countSchema }),
   z.object({ type: z.literal('manifest'), cid: artifactCidSchema, index: countSchema }),
+  /** To an attempt's holder, who waits up to `waitMs` for there to be text past `from`, or for the attempt's end. */
+  z.object({
+    type: z.literal('output'),
+    ...attemptNameSchema.shape,
+    from: countSchema,
+    until: z.enum(['text', 'end']),
+    waitMs: countSchema,
+  }),
 ]);
 export type Query = z.infer<typeof querySchema>;
 export type QueryOf<Type extends Query['type']> = Extract<Query, { type: Type }>;
@@ -104,6 +115,7 @@ export const ANSWERS = {
   endings: z.array(endingProofSchema).max(ENDINGS_PER_QUERY),
   snapshot: snapshotProofSchema.nullable(),
   fork: z.null(),
+  output: signedSchema.nullable(),
   /** With neither, it is still fetching. */
   hold: z.object({
     consent: signedSchema.optional(),

@@ -20,6 +20,7 @@ export type SignedKind =
   | 'statement'
   | 'revocation'
   | 'ending'
+  | 'output'
   | 'snapshot';
 
 const HASH_BYTES = 32;

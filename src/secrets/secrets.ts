@@ -1,7 +1,9 @@
 /** Masks known secret values in text that is about to be signed, logged or shown to a model. */
+
 import { isAscii } from 'node:buffer';
 import { setMaxListeners } from 'node:events';
 import { isPlain } from '../values/data.js';
+import { Beginnings } from './beginnings.js';
 import { encodingsOf, normalized, originalSpans, type Span } from './encodings.js';
 
 const MASK = '[redacted]';
@@ -11,6 +13,8 @@ const WINDOW_CHARS = 6;
 export const MIN_SECRET_CHARS = WINDOW_CHARS;
 /** Longer than any secret, however it is encoded. */
 export const MAX_ENCODED_SECRET_CHARS = 2 ** 15;
+/** How many times as long escapes and wrapping are taken to make a secret, in text that comes in pieces. */
+const DISGUISE_FACTOR = 8;
 /** What people give a local server that wants some password or key, and what settings are set to. */
 const PLACEHOLDER =
   /^(password|secret|ollama|example|default|unused|enabled|postgres(ql)?|changeme|placeholder|required|optional|disabled|undefined|anything|localhost|development|production|not.?(needed|required|set|used)|lm.?studio|api.?key|redacted)$/i;
@@ -64,6 +68,14 @@ function maskOf(secret: string): string {
   return secret.replace(/[^\r\n]+/g, (line, at: number) => (at > 0 && /^[ +-]/.test(line) ? line[0] : '') + MASK);
 }
 
+function masked(text: string, spans: readonly Span[]): string {
+  if (spans.length === 0) return text;
+  const pieces = spans.map(
+    ([start, end], at) => text.slice(spans[at - 1]?.[1] ?? 0, start) + maskOf(text.slice(start, end)),
+  );
+  return (pieces.join('') + text.slice(spans.at(-1)?.[1])).replace(REST_OF_INVITE, MASK);
+}
+
 /** The runs of ASCII that have at least `length` bytes. Compressed data has few, and most of it is never looked at. */
 function asciiRunsIn(bytes: Buffer, length: number): string[] {
   if (isAscii(bytes)) return [bytes.toString('latin1')];
@@ -84,6 +96,7 @@ export class Secrets {
   /** For each value, how many holders have added it. */
   readonly #values = new Map<string | Uint8Array, number>();
   #buckets: Buckets | undefined;
+  #beginnings: Beginnings | undefined;
   /** The length of the shortest pattern, or 0 if any is not ASCII. */
   #shortestAscii: number | undefined;
 
@@ -100,12 +113,29 @@ export class Secrets {
 
   /** Mask before cutting a text short: a part of a secret is not recognised. */
   mask(text: string): string {
-    const spans = this.#spansIn(text);
-    if (spans.length === 0) return text;
-    const pieces = spans.map(
-      ([start, end], at) => text.slice(spans[at - 1]?.[1] ?? 0, start) + maskOf(text.slice(start, end)),
-    );
-    return (pieces.join('') + text.slice(spans.at(-1)?.[1])).replace(REST_OF_INVITE, MASK);
+    return masked(text, this.#spansIn(text));
+  }
+
+  /** A part of the text, in which even a secret that begins or ends outside it is masked. `unsearched` is passed over. */
+  maskPart(text: string, [from, to]: Span, [skipFrom, skipTo]: Span = [0, 0]): string {
+    const within = (start: number, end?: number): Span[] =>
+      this.#spansIn(text.slice(start, end)).map(([first, last]) => [start + first, start + last]);
+    const spans = (skipFrom < skipTo ? [...within(0, skipFrom), ...within(skipTo)] : within(0))
+      .map(([start, end]): Span => [Math.max(start, from) - from, Math.min(end, to) - from])
+      .filter(([start, end]) => start < end);
+    return masked(text.slice(from, to), spans);
+  }
+
+  /** How far apart the two ends of a secret can be. */
+  get reachChars(): number {
+    this.#beginnings ??= new Beginnings(this.#patterns());
+    return Math.min(MAX_ENCODED_SECRET_CHARS, DISGUISE_FACTOR * this.#beginnings.longest);
+  }
+
+  /** Where the text ends with what more text could make a secret. Its length, if it does not. */
+  startOfUnfinished(text: string): number {
+    const from = Math.max(0, text.length - this.reachChars);
+    return from + (this.#beginnings as Beginnings).startIn(text.slice(from));
   }
 
   /** Masks every string in plain data. Anything else in it, such as a date, is left as it is. */
@@ -133,7 +163,7 @@ export class Secrets {
 
   #count(value: string | Uint8Array, change: number): void {
     const holders = (this.#values.get(value) ?? 0) + change;
-    if (holders === 0 || !this.#values.has(value)) this.#buckets = this.#shortestAscii = undefined;
+    if (holders === 0 || !this.#values.has(value)) this.#buckets = this.#beginnings = this.#shortestAscii = undefined;
     if (holders === 0) this.#values.delete(value);
     else this.#values.set(value, holders);
   }

@@ -4,7 +4,7 @@ import { shortDid } from '../identity/did.js';
 import { atOnce, type Job } from '../job.js';
 import { safeParse } from '../protocol/codec.js';
 import type { Commit, CommittedAct } from '../protocol/commit.js';
-import type { Content } from '../protocol/content.js';
+import { type Content, sizeOfContent } from '../protocol/content.js';
 import { docIdOf, kindOf, type LogKind, MAIN_DOC } from '../protocol/ids.js';
 import { type Intent, intentSchema, MEASURES } from '../protocol/intents.js';
 import { formatBytes } from '../protocol/limits.js';
@@ -53,6 +53,8 @@ function detailOf(intent: Intent, doc: ChainDoc | undefined): string | undefined
         intent.key === undefined ? undefined : `key ${intent.key}`,
         intent.data && gistOf(intent.data),
       );
+    case 'transcript':
+      return formatBytes(intent.transcript.cut?.written ?? sizeOfContent(intent.transcript.text));
     case 'release':
       return intent.cause;
     case 'usage':

@@ -15,6 +15,7 @@ import { retries } from './checks/retries.js';
 import { skips } from './checks/skips.js';
 import { leavesSpendingToMission, spending } from './checks/spending.js';
 import { steering } from './checks/steering.js';
+import { transcripts } from './checks/transcripts.js';
 import { ChainDoc } from './doc.js';
 import { flow } from './flow/flow.js';
 import { kept } from './flow/kept.js';
@@ -41,6 +42,7 @@ function checksOf(chain: Chain): Check[] {
     data(chain),
     claims(chain),
     attempts(chain, works),
+    transcripts(chain),
     independent(chain, works),
     gated(chain, inputs),
     questions(chain, inputs),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { transcriptSchema } from '../protocol/output.js';
 import { RECORDS, type RecordOf, UNTOUCHED } from './records.js';
 import { TabledDoc } from './tables.js';
 
@@ -10,6 +11,7 @@ export class ChainDoc extends TabledDoc {
   readonly steps = this.table('steps', RECORDS.steps);
   readonly attempts = this.table('attempts', RECORDS.attempts);
   readonly results = this.table('results', RECORDS.results);
+  readonly transcripts = this.table('transcripts', transcriptSchema);
   readonly approvals = this.table('approvals', RECORDS.approvals);
   readonly questions = this.table('questions', RECORDS.questions);
   readonly decisions = this.table('decisions', RECORDS.decisions);

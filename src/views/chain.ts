@@ -17,6 +17,7 @@ import { type ShownResult, shownResultOf } from '../rules/flow/results.js';
 import { holdOn } from '../rules/mission/hold.js';
 import { swarmFor } from '../rules/swarm/team.js';
 import type { ChainDoc } from '../state/doc.js';
+import { transcriptView } from './output.js';
 import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from './results.js';
 import type { RoomState } from './room.js';
 import { limitsView, usageByStep } from './spending.js';
@@ -120,6 +121,7 @@ function stepView(
       started_at,
       ended_at,
       detail: detailOf(blobs, chain, key, attempt, maxMemoBytes),
+      transcript: transcriptView(chain, key),
     };
   });
   const superseded = [...(chain.superseded.get(node.id) ?? [])].filter(([act]) => act !== chain.resultOf(node)?.act);

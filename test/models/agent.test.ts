@@ -68,6 +68,7 @@ test.each([
       { step_id: 'draft', result: { memo: 'The draft.', tokens: TOKENS, cost: 0.0006 } },
     ],
   });
+  expect((await leader.readStepOutput('draft', { chain_id })).output).toEqual([{ attempt: 1, text: 'The draft.\n' }]);
   expect(
     requests.map(({ path, body, headers }) => [path, body.model, headers['x-api-key'] ?? headers.authorization]),
   ).toEqual(Array(3).fill([path, model.replace(/^\w+:/, ''), credential]));

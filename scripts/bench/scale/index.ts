@@ -11,5 +11,6 @@ export const SCALE_BENCHMARKS: Record<string, () => Promise<ScaleBenchmark>> = {
   'for-each': async () => (await import('./for-each.js')).forEach,
   'catch-up': async () => (await import('./catch-up.js')).catchUp,
   files: async () => (await import('./files.js')).files,
+  output: async () => (await import('./output.js')).output,
   history: async () => (await import('./history.js')).history,
 };

@@ -120,7 +120,7 @@ export class ContainedCommand {
   async run(
     step: object,
     prompt: Input,
-    context: Place & { signal: AbortSignal },
+    context: Place & { signal: AbortSignal; log?: WorkContext['log'] },
     folders?: StepFolders,
   ): Promise<Finished> {
     const { signal, cwd = this.cwd, readable = [] } = context;
@@ -143,6 +143,7 @@ export class ContainedCommand {
           endsWithGroup: containment?.confinement?.sandbox.endsWithGroup,
           input: typeof prompt === 'string' ? prompt : (pipes) => prompt(pipes, folders),
           signal,
+          log: context.log,
         });
         if (!lostRaceWithDeletion(finished, others)) return finished;
       }

@@ -5,6 +5,7 @@ import type { Duplex, Readable, Writable } from 'node:stream';
 import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { MAX_ENCODED_SECRET_CHARS } from '../../secrets/secrets.js';
+import { relayOutput } from './relay-output.js';
 import { GRACE_SECONDS, supervised } from './supervisor.js';
 
 const STDERR_KEPT_CHARS = 2 ** 19;
@@ -28,6 +29,8 @@ export interface ProcessOptions {
    */
   input: string | ((pipes: Pipes) => Promise<void>);
   signal: AbortSignal;
+  /** Gets both streams as they come, unless `input` talks with the program. */
+  log?(text: string): void;
 }
 
 /** Secrets are masked in both streams. */
@@ -102,9 +105,11 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   });
   // A command need not read its input.
   child.stdin.on('error', () => {});
+  let endRelay: (() => void) | undefined;
   let talked: Promise<void> | undefined;
   if (typeof input === 'string') {
     child.stdout.on('data', collect);
+    endRelay = options.log && relayOutput([child.stdout, child.stderr], knownSecrets(), options.log);
     child.stdin.end(input);
     signal.addEventListener('abort', stop);
   } else {
@@ -128,6 +133,7 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   // The first process of a PID namespace holds the pipes, so they close as the namespace is torn down.
   if (endsWithGroup) await withinGrace(drained);
   for (const stream of child.stdio) stream?.destroy();
+  endRelay?.();
   const [[code, killedBy]] = await Promise.all([exited, talked]);
 
   const secrets = knownSecrets();

@@ -90,7 +90,7 @@ async function converse(
   let promptBefore: PromptSize | undefined;
   for (let turn = 0; ; ) {
     const formats = isStructured || wasCorrected ? formatsLeft(agent, step) : [];
-    const reply = await ask({ ...question, formats, maxTurns: maxTurns - turn, promptBefore });
+    const reply = await ask({ ...question, log: context.log, formats, maxTurns: maxTurns - turn, promptBefore });
     turn += reply.turns;
     promptBefore = reply.wantsTools ? reply.prompt : undefined;
     if (reply.flaw) throw new Error(reply.flaw);

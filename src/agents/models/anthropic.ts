@@ -7,7 +7,7 @@ import { APICallError } from 'ai';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { z } from 'zod';
 import type { Endpoint } from './endpoint.js';
-import type { Generate } from './generate.js';
+import type { Generate, OnProgress } from './generate.js';
 import { modelFetch } from './transport.js';
 import { CHARS_PER_TOKEN, type Tokens } from './usage.js';
 
@@ -74,7 +74,7 @@ class StreamedMessage {
 }
 
 /** The JSON of the whole message or of the error that ended it, or nothing if the stream is damaged or breaks off. */
-async function joined(body: ReadableStream, onProgress: (tokens: Tokens) => void): Promise<string | undefined> {
+async function joined(body: ReadableStream, onProgress: OnProgress): Promise<string | undefined> {
   const message = new StreamedMessage();
   for await (const { data } of body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream())) {
     const event = eventSchema.safeParse(jsonOr(data, undefined)).data;
@@ -82,7 +82,7 @@ async function joined(body: ReadableStream, onProgress: (tokens: Tokens) => void
     if (event.type === 'error') return data;
     if (event.type === 'message_stop') return JSON.stringify(message);
     message.add(event);
-    onProgress(message.tokens);
+    onProgress(message.tokens, typeof event.delta?.text === 'string' ? event.delta.text : undefined);
   }
   return undefined;
 }

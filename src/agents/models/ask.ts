@@ -29,6 +29,8 @@ export interface Question {
   formats?: ResponseFormat[];
   meter: Meter;
   signal: AbortSignal;
+  /** Gets the model's words: as they come if its provider streams, and otherwise at the end of each request. */
+  log?(text: string): void;
   /** The most requests that the answer may take, if the model pauses. */
   maxTurns?: number;
   /** The last turn's prompt, if this one only adds a call of tools and its results. */
@@ -94,14 +96,17 @@ async function withFormat<T>(formats: ResponseFormat[], generate: (format?: Resp
 
 /** One request, with its retries. Whatever each try is known to have used is counted, however it ends. */
 async function request(question: Question, messages: ModelMessage[]) {
-  const { model, settings, meter, signal, system, tools, formats = [] } = question;
+  const { model, settings, meter, signal, system, tools, log, formats = [] } = question;
   const { timeoutMs, maxOutputTokens } = settings;
   const tries: { used?: Tokens }[] = [];
   async function once(abortSignal: AbortSignal) {
     const current: { used?: Tokens } = {};
     tries.push(current);
-    const onProgress = (tokens: Tokens): void => {
+    let hasStreamed = false;
+    const onProgress = (tokens: Tokens, text = ''): void => {
       current.used = tokens;
+      hasStreamed ||= text !== '';
+      log?.(text);
     };
     const result = await withFormat(formats, (format) =>
       generateText({
@@ -121,6 +126,8 @@ async function request(question: Question, messages: ModelMessage[]) {
     current.used = tokensOf(result.usage, [system, messages], result.response.messages);
     const error = serverErrorIn(result.response.body);
     if (error) throw error;
+    if (!hasStreamed) log?.(result.text);
+    if (/[^\n]$/.test(result.text)) log?.('\n');
     return result;
   }
   try {

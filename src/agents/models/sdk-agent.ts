@@ -13,12 +13,13 @@ export interface SdkAgent {
 }
 
 export function sdkAgentHandler(agent: SdkAgent): WorkHandler {
-  return async (step, { signal, requestApproval }) => {
+  return async (step, { signal, log, requestApproval }) => {
     const messages: ModelMessage[] = [{ role: 'user', content: promptOf(step) }];
     let tokens = 0;
     for (let turn = 0; turn < DEFAULT_MAX_TURNS; turn++) {
       const reply = (await agent.generate({ messages, abortSignal: signal })) as GenerateTextResult<ToolSet, never>;
       tokens += reply.totalUsage.totalTokens ?? 0;
+      if (reply.text) log(`${reply.text}\n`);
       // The agent returns early when it calls a tool that is marked `needsApproval`.
       const approvals: ToolApprovalResponse[] = [];
       for (const part of reply.content) {

@@ -15,6 +15,9 @@ import { withBoundsInWords } from './tool-schema.js';
 export type ModelTool = ToolSet[string] & { action?: string };
 export type ModelTools = Record<string, ModelTool>;
 
+/** The live output shows this much of a tool's input, and of its error. */
+const LOGGED_CHARS = 500;
+
 type InputSchema = Tool['inputSchema'];
 
 /** Undefined for a schema that validates its own input, which all do except a plain JSON Schema. */
@@ -102,6 +105,8 @@ async function finalValue(returned: unknown): Promise<unknown> {
 export async function runTool({ toolCallId, toolName, input }: ToolCall, run: ToolRun): Promise<ToolResultPart> {
   const { tools, messages, signal, requestApproval } = run;
   const tool = tools[toolName] as Tool & ModelTool;
+  const logged = (text: string): string => cut(run.redact(text), LOGGED_CHARS);
+  run.log(`> ${toolName} ${logged(JSON.stringify(input ?? {}))}\n`);
   // The tool is named, or a retry could spend the approval on another tool with the same action and input.
   if (tool.action !== undefined) await requestApproval(tool.action, { tool: toolName, input });
   signal.throwIfAborted();
@@ -122,6 +127,7 @@ export async function runTool({ toolCallId, toolName, input }: ToolCall, run: To
       ? run.redact(own)
       : { type: 'text', value: shown(typeof value === 'string' ? value : JSON.stringify(value ?? null)) };
   } catch (error) {
+    run.log(`> ${toolName} failed: ${logged(messageOf(error))}\n`);
     output = { type: 'error-text', value: shown(messageOf(error)) };
   }
   return { type: 'tool-result', toolCallId, toolName, output };

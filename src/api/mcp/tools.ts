@@ -83,6 +83,11 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
       'for. Waiting does no steps: if one is yours to do, call society_get_pending_steps.',
     wait: { field: 'timeoutMs', byDefault: MAX_WAIT_MS },
   },
+  readStepOutput: {
+    effect: 'reads',
+    advice: 'Use it to see what a running step is doing, or why one failed. Pass cursor and chain_id to read on.',
+    wait: { field: 'waitMs', byDefault: 0 },
+  },
   signalChain: { effect: 'adds', advice: 'Send one only when what it stands for has really happened.' },
   rerunChain: {
     effect: 'adds',

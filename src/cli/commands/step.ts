@@ -10,6 +10,7 @@ import { resolveChainId, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
 import { WITHOUT_LARGE_MEMOS } from '../large-chain.js';
 import { type ResultFlags, resultFrom, type UsageFlags, withResultFlags, withUsageFlags } from '../result-flags.js';
+import { printLogs } from '../step-logs.js';
 import { headlineOf } from '../terminal/chain-view.js';
 import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
@@ -47,7 +48,7 @@ async function claim(
 export function addStepCommands(program: Command, cli: Invocation): void {
   const step = program
     .command('step')
-    .description('do steps by hand, and retry or skip failed ones')
+    .description('do steps by hand, read their output, and retry or skip failed ones')
     .addHelpText('after', examples('step pending', 'step claim draft', 'step submit draft --file draft.md'));
   const onStep = (usage: string, description: string, ...shown: string[]): Command =>
     step
@@ -134,6 +135,14 @@ export function addStepCommands(program: Command, cli: Invocation): void {
           const receipt = await client.reviewStep(id, { ...verdict, ...(await whereOf(client, flags)) });
           cli.print(receipt, receiptLines(`Verdict recorded: ${decision}.`));
         }),
+    );
+
+  onStep('logs <step>', "print what a step's attempts have written", 'step logs draft', 'step logs draft --follow')
+    .option('-f, --follow', 'go on printing until the step ends')
+    .action((id: string, flags: ChainFlag & { follow?: boolean }) =>
+      cli.withDaemon(async (client) =>
+        printLogs(client, id, { ...(await whereOf(client, flags)), follow: flags.follow, isJson: cli.isJson }),
+      ),
     );
 
   onStep('release <step>', 'give a held step back; it costs no retry', 'step release draft').action(

@@ -7,7 +7,7 @@ import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
 import { groupedByNote, unexplainedWaits } from '../terminal/chain-view.js';
 import { markFor, type NameOf, standingOf, tally, withColour } from '../terminal/status.js';
 import { table } from '../terminal/table.js';
-import { elapsed, oneLine, withLocalTimes } from '../terminal/text.js';
+import { elapsed, oneLine, withLocalTimes, wroteAgo } from '../terminal/text.js';
 import { changesOf, KnownSteps, type StepChange } from './known-steps.js';
 
 const REDRAW_MS = 100;
@@ -39,6 +39,8 @@ export class ProgressDisplay {
   readonly #startedAt = performance.now();
   readonly #timer: NodeJS.Timeout;
   #waits = new Set<string>();
+  /** When each running step last wrote, or any step of a fan-out. */
+  readonly #wroteAt = new Map<string, number>();
   #pending: string[] = [];
   #linesDrawn = 0;
   #problems = 0;
@@ -59,6 +61,7 @@ export class ProgressDisplay {
     const isSame = was.status === status || (isHeld(was.status) && isHeld(status));
     this.#steps.set(change);
     if (isSame && was.attempts === attempts) return;
+    this.#wroteAt.delete(step_id);
     this.changes++;
     this.#hasChanged = true;
 
@@ -85,6 +88,14 @@ export class ProgressDisplay {
     const who = assigned_to && (isHeld(status) || status === 'submitted') ? ` by ${this.#nameOf(assigned_to)}` : '';
     const attempt = isHeld(status) && attempts > 1 ? `, attempt ${attempts}` : '';
     return `${isHeld(status) ? 'started' : status}${who}${attempt}`;
+  }
+
+  noteOutput({ steps }: Chain): void {
+    this.#wroteAt.clear();
+    for (const { step_id, last_output_at } of steps) {
+      const row = this.#steps.foldOf(step_id) ?? step_id;
+      if (last_output_at) this.#wroteAt.set(row, Math.max(last_output_at, this.#wroteAt.get(row) ?? 0));
+    }
   }
 
   /** Says why steps wait, once for each reason for as long as it holds. */
@@ -173,8 +184,9 @@ export class ProgressDisplay {
       const { step_id, status, assigned_to, attempts, parent } = step;
       const name = `${parent === undefined ? '' : '  '}${markFor(status)} ${oneLine(step_id, 48)}`;
       const counts = this.#steps.countsOf(step);
-      if (counts) return [name, status, counts];
-      return [name, status, this.#nameOf(assigned_to), attempts > 1 ? `attempt ${attempts}` : ''];
+      const wroteAt = this.#wroteAt.get(step_id);
+      const remarks = [attempts > 1 && `attempt ${attempts}`, wroteAt && wroteAgo(wroteAt)];
+      return [name, status, counts || this.#nameOf(assigned_to), remarks.filter(Boolean).join(', ')];
     });
     const all = this.#steps.statuses();
     const filled = Math.floor((BAR_CELLS * all.filter(({ status }) => isDone(status)).length) / all.length);

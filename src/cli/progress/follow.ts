@@ -100,6 +100,7 @@ async function watchWaits(
     pollMs = polledAt - before;
     inspect?.(chain);
     for (const { waiting } of chain.steps) if (waiting && home) waiting.detail = withHome(waiting.detail, home);
+    display.noteOutput(chain);
     display.explainWaits(chain);
   }
 }

@@ -9,7 +9,7 @@ import { shortId } from '../ids.js';
 import { drawLanes, inOrder } from './lanes.js';
 import { markFor, type NameOf, tally } from './status.js';
 import { table } from './table.js';
-import { elapsed, oneLine, withLocalTimes } from './text.js';
+import { elapsed, oneLine, withLocalTimes, wroteAgo } from './text.js';
 import { briefValue, countsText, paramLines } from './values-view.js';
 
 const MAX_DRAWN_STEPS = 60;
@@ -44,9 +44,11 @@ const firstOf = (first: string, count: number): string => (count > 1 ? `${first}
 function remarksOf(step: Step, tree: StepTree<Step>): string {
   const { attempts, kept, item, for_each, status, result } = step;
   const hasChildren = tree.childrenOf(step).length > 0;
+  const wroteAt = [step, ...tree.descendantsOf(step)].reduce((at, one) => Math.max(at, one.last_output_at ?? 0), 0);
   const remarks = [
     for_each !== undefined && (hasChildren || status === 'completed') && countsText(tree.countsOf(step)),
     attempts > 1 && `attempt ${attempts}`,
+    wroteAt > 0 && wroteAgo(wroteAt),
     kept && 'kept',
     spentText(step),
     item !== undefined && `item ${briefValue(item, VALUE_CHARS)}`,

@@ -35,6 +35,11 @@ export function elapsed(ms: number): string {
   return minutes < 60 ? `${minutes}m ${Math.floor(seconds % 60)}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
 
+/** In whole seconds, since a heartbeat tells it no more exactly. */
+export function wroteAgo(epochMs: number): string {
+  return `wrote ${elapsed(Date.now() - epochMs).replace(/\.\d/, '')} ago`;
+}
+
 /** Formats a time in the local zone, year first. */
 export function timestamp(epochMs: number): string {
   return new Date(epochMs).toLocaleString('sv');

@@ -26,7 +26,7 @@ import type { ChainScheduler } from './chain-scheduler.js';
 
 const OUTCOMES = ['submit', 'review', 'deny', 'skip', 'cancel'];
 /** These belong to an attempt, and end with its branch. */
-const NOT_CARRIED = ['claim', 'start', 'ask', 'question', 'release'];
+const NOT_CARRIED = ['claim', 'start', 'ask', 'question', 'release', 'transcript'];
 
 /** One side of a fork, with the docs that it adds up to by their names. */
 export interface Side {

@@ -5,7 +5,7 @@ import { encode } from '../../protocol/codec.js';
 import { blobsOf, type Head } from '../../protocol/commit.js';
 import { isFileCid } from '../../protocol/content.js';
 import { BOUNDS, LIMITS, type QueryBounds } from '../../protocol/limits.js';
-import type { AnswerTo, MessageOf, Query, QueryOf } from '../../protocol/messages.js';
+import type { AnswerTo, Query, QueryOf } from '../../protocol/messages.js';
 import { inFrames, type Signed } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
 import { type Consent, hasDeputies } from '../../protocol/succession.js';
@@ -51,7 +51,11 @@ export class QueryServer {
   }
 
   /** `from` is authenticated only if `isDirect`, so all relayed queries share one account. */
-  async answer({ id, query }: MessageOf<'query'>, from: Did, isDirect: boolean): Promise<void> {
+  async answer(
+    { id, query }: { id: string; query: Exclude<Query, { type: 'output' }> },
+    from: Did,
+    isDirect: boolean,
+  ): Promise<void> {
     const [{ queries, answerBytes }, account] = isDirect ? [this.#direct, from] : [this.#relayed, 'relayed'];
     if (answerBytes.isInDebt(account) || !queries.take(account)) return;
     if (query.type === 'manifest' || (query.type === 'chunk' && isFileCid(query.cid))) {

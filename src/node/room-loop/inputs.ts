@@ -18,6 +18,10 @@ export function inputsOf(
   const { host, spawn, ready, signer, ledger, membership } = parts;
   const { requests, replication, leader, outbox, attempts, claims, projections } = parts;
 
+  function reply(to: Did, id: string, answer: unknown): void {
+    if (answer !== undefined) parts.room.post('send', to, { type: 'answer', id, answer });
+  }
+
   function receive({ message, from }: Received, isDirect: boolean): void {
     const { replicator, queries } = replication;
     switch (message.type) {
@@ -35,9 +39,12 @@ export function inputsOf(
       case 'raft':
         if (isDirect) for (const one of message.messages) voting.step(from, one, 0);
         break;
-      case 'query':
-        spawn(queries.answer(message, from, isDirect));
+      case 'query': {
+        const { id, query } = message;
+        if (query.type !== 'output') spawn(queries.answer({ id, query }, from, isDirect));
+        else spawn(parts.output.answer(query, from, isDirect).then((answer) => reply(from, id, answer)));
         break;
+      }
       case 'answer':
         requests.receive(from, message);
     }

@@ -21,6 +21,7 @@ import { Replication } from '../replication/replication.js';
 import { StoredFiles } from '../replication/stored-files.js';
 import type { Inputs, Room } from '../room.js';
 import type { InputQueue } from '../shared/input-queue.js';
+import { LiveOutput } from '../shared/live-output.js';
 import { Ready } from '../shared/ready.js';
 import { type Ask, Requests } from '../shared/requests.js';
 import type { Self } from '../shared/self.js';
@@ -74,13 +75,18 @@ export function createParts(
   const { quotas, knowledge, spending } = projections;
   const outbox = new Outbox(ready, signer, ledger, presence, entropy);
   const attempts = new AttemptTracker(ready, self, ledger, outbox, slots);
+  const output = new LiveOutput(clock, host.watch, signer);
   const sweeper = new Sweeper(clock, store, signer, ledger, quotas);
   const files = new StoredFiles(host.fileStore, host.uploads, tagOf(id), ledger.blobs);
 
   const room: Room = {
     ...{ id, submit, post, ask, ledger, presence, attempts, outbox, knowledge, quotas, signer, sweeper, files, self },
     spending,
+    output,
     directory: membership.members,
+    get isOpen() {
+      return !queue().isClosed;
+    },
     get standing() {
       return self.standing;
     },
@@ -100,7 +106,7 @@ export function createParts(
   };
 
   return {
-    ...{ host, room, ready, signer, ledger, sweeper, membership, projections, outbox, attempts },
+    ...{ host, room, ready, signer, ledger, sweeper, membership, projections, outbox, attempts, output },
     compactor: new Compactor(self.did, store, ledger, sweeper, quotas),
     claims: new StandingClaims(ready, self, ledger, presence, outbox, slots),
     abandoned: new AbandonedLogs(self.did, ledger, presence, outbox),

@@ -61,6 +61,9 @@ export class AttemptTracker {
     const holding = [...running.map(({ ref }) => ref), ...this.outbox.answering('submit', 'review')];
     const chains = [...new Set(holding.map(([chain]) => chain))].flatMap((chain) => ledger.chain(chain) ?? []);
     const capabilities = this.slots.capabilitiesWith(this.self.settings.capabilities);
+    const now = this.ready.time.monotonic();
+    const wrote: Workload['wrote'] = [];
+    for (const { ref, wroteAt } of running) if (wroteAt !== undefined) wrote.push([...ref, Math.floor(now - wroteAt)]);
     return {
       // A caller who works by hand is an agent, though the standing claims are for commands alone.
       capabilities: takesStepsByHand ? capabilities.filter((one) => one !== RUN_ONLY) : capabilities,
@@ -70,6 +73,7 @@ export class AttemptTracker {
       cappedUntil: cap?.resumesAt,
       holding,
       queued: queued.flatMap((attempt) => (attempt.ledger === ledger ? [attempt.ref] : [])),
+      wrote: wrote.length > 0 ? wrote : undefined,
       leaders: chains.flatMap(({ log }) => ledger.leaderOf(log) ?? []),
       nextBeatMs: Math.min(BEAT_INTERVAL_MS, ...chains.map(beatIntervalOf)),
     };

@@ -24,6 +24,8 @@ export class RunningAttempt {
   readonly inputs: Hash | undefined;
   /** Set once this agent is done with it. */
   isEnded = false;
+  /** When it last wrote any output, by the monotonic clock. */
+  wroteAt: number | undefined;
   readonly #abort = new AbortController();
 
   constructor(

@@ -40,6 +40,7 @@ const WORTH_QUEUEING: readonly Intent['type'][] = [
   'signal',
   'run',
   'usage',
+  'transcript',
 ];
 
 export interface Caller {
@@ -175,7 +176,7 @@ export class Outbox {
     }
 
     caller?.reject(new SocietyError(refusal.code, refusal.message));
-    if (!caller && isQueued && intent.type !== 'release' && intent.type !== 'usage')
+    if (!caller && isQueued && !['release', 'usage', 'transcript'].includes(intent.type))
       this.ready.notice('warning', `A queued ${intent.type} was refused. ${refusal.message}`);
     if (refusal.code === 'not_holder' && (intent.type === 'submit' || intent.type === 'review'))
       this.reportUsage([docIdOf(fields.log, fields.doc), intent.step, intent.grant], intent);

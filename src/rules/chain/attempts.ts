@@ -120,6 +120,7 @@ export function submit(draft: Draft, node: StepNode, by: Did, act: Hash, intent:
   if (isReview(node) && intent.status === 'completed') {
     throw new Refused('invalid_input', `"${node.id}" is a review. Give a verdict on it, not a result.`);
   }
+  draft.setTranscript(node, intent.transcript);
   const { memo, artifacts, findings, output, steps, cost, tokens } = intent;
   const result = { act, memo, artifacts, findings, output, steps, cost, tokens };
   if (intent.status === 'completed') accept(draft, node, by, result);
@@ -157,6 +158,7 @@ export function judge(draft: Draft, review: StepNode, by: Did, act: Hash, verdic
     throw new Refused('invalid_state', `The verdict is about other work than "${review.id}" now has before it.`);
   }
   const subjects = subjectsJudged(draft, review, verdict);
+  draft.setTranscript(review, verdict.transcript);
   const { decision, cost, tokens } = verdict;
   const result = { act, memo: verdict.feedback, artifacts: [], decision, cost, tokens };
   if (decision === 'approve') {

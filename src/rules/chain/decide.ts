@@ -21,6 +21,7 @@ import { askQuestion, awaitedQuestionOf, keepAnswer, objectionToReply } from './
 import { type ApprovalRecord, type ChainChange, grantKey, isStuck } from './records.js';
 import { revive, startAfresh } from './retries.js';
 import type { ChainState } from './state.js';
+import { keepTranscript } from './transcripts.js';
 
 export interface Proposal<I extends Intent = Intent> {
   readonly id: Hash;
@@ -204,6 +205,8 @@ export function decide(chain: ChainState, proposal: Proposal, swarm: Swarm, mome
         requireOwner(draft, proposal, swarm);
         if (!chain.hasSignal(intent.name, intent.key)) requireUnfinished(chain);
         return { changes: keepSignal(chain, proposal.id, proposal.by, intent) };
+      case 'transcript':
+        return { changes: keepTranscript(chain, proposal.by, intent) };
       case 'start':
       case 'submit':
       case 'review':

@@ -1,4 +1,5 @@
 import type { Did } from '../../identity/did.js';
+import type { Transcript } from '../../protocol/output.js';
 import { ONLY } from '../tables.js';
 import type { StepNode } from './graph.js';
 import {
@@ -82,6 +83,12 @@ export class Draft {
 
   setResult(node: StepNode, value: ResultRecord): void {
     this.#results.push({ table: 'results', key: this.latestKey(node), value });
+  }
+
+  /** An attempt keeps its first. */
+  setTranscript(node: StepNode, value: Transcript | undefined): void {
+    if (value && !this.chain.transcripts.has(this.latestKey(node)))
+      this.#results.push({ table: 'transcripts', key: this.latestKey(node), value });
   }
 
   decide(node: StepNode, fields: Omit<DecisionRecord, 'step' | 'at'>): void {

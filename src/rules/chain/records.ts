@@ -9,6 +9,7 @@ import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { gatesSchema, timeSchema } from '../../protocol/commit.js';
 import { artifactRefSchema, contentSchema, valueContentSchema } from '../../protocol/content.js';
 import { capabilitiesSchema, DECISIONS, questionShape, usageShape } from '../../protocol/intents.js';
+import { transcriptSchema } from '../../protocol/output.js';
 import { workspaceSchema } from '../../protocol/workspace.js';
 import { APPROVAL_STATUSES, BUDGET_TABLES, budgetShape, renewalShape } from '../budget/records.js';
 import type { ChangeOf } from '../tables.js';
@@ -235,9 +236,10 @@ export const CHAIN_TABLES = {
   claims: standingClaim,
   /** By step ID. A step with no record is `UNTOUCHED`. */
   steps: step,
-  /** Both by `grantKey`. */
+  /** All by `grantKey`. */
   attempts: attempt,
   results: result,
+  transcripts: transcriptSchema,
   /** By approval ID. */
   approvals: approval,
   /** By question ID. */

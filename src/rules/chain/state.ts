@@ -2,6 +2,7 @@ import type { Did } from '../../identity/did.js';
 import type { Charter } from '../../protocol/commit.js';
 import { cycleOf, type DocId } from '../../protocol/ids.js';
 import type { Usage } from '../../protocol/intents.js';
+import type { Transcript } from '../../protocol/output.js';
 import type { Abandonment } from '../abandonment.js';
 import { addUsage, hasUsage, LateUsage, Meter, plus } from '../budget/meter.js';
 import type { RequestRecord, Spending } from '../budget/records.js';
@@ -62,6 +63,7 @@ export class ChainState extends StepTable {
   readonly claims = new Map<string, StandingClaim>();
   readonly attempts = new Map<string, AttemptRecord>();
   readonly results = new Map<string, ResultRecord>();
+  readonly transcripts = new Map<string, Transcript>();
   readonly approvals = new Map<string, ApprovalRecord>();
   readonly questions = new Map<string, QuestionRecord>();
   /** By step ID, and then by act ID. */
@@ -264,6 +266,9 @@ export class ChainState extends StepTable {
           break;
         case 'superseded_usage':
           this.late.addSuperseded(change.key, change.value);
+          break;
+        case 'transcripts':
+          this.transcripts.set(change.key, change.value);
           break;
         case 'superseded':
           entryOf(this.superseded, change.value.step, () => new Map()).set(change.key, change.value);

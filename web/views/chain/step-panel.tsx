@@ -11,6 +11,7 @@ import { RetryOrSkip } from './controls.js';
 import { Flow } from './flow.js';
 import { Attempts, Reviews } from './history.js';
 import type { LiveChain } from './live-chain.js';
+import { Output } from './output.js';
 import { ReviewForm } from './review-form.js';
 import { Signers } from './signers.js';
 import { StepList } from './step-list.js';
@@ -100,6 +101,7 @@ export function StepPanel({ chain, step, review, mayControl, onOpen, onShowInsid
           <Result result={result} />
         </>
       )}
+      {step.attempts > 0 && <Output key={`${chain_id} ${step_id}`} chainId={chain_id} step={step} />}
       {related.reviews.length > 0 && <Reviews reviews={stepsAt(related.reviews)} onOpen={onOpen} />}
       {history.length > 0 && <Attempts history={history} />}
       <Signers chainId={chain_id} step={step} />

@@ -9,6 +9,7 @@ import { awaitedQuestionOf } from '../../../rules/chain/questions.js';
 import { isStuck } from '../../../rules/chain/records.js';
 import { valueText } from '../../../values/text.js';
 import { chainView, shownResults, whyUnfinished } from '../../../views/chain.js';
+import { addLastOutput } from '../../../views/output.js';
 import { pageOf } from '../../../views/page.js';
 import { fittingLimit, shownBytes } from '../../../views/results.js';
 import { inSlices } from '../../shared/slices.js';
@@ -32,7 +33,11 @@ function viewOf(node: Service, { room, doc }: Place, maxMemoBytes?: number): Cha
   if (shownBytes(shownResults(current.state), maxMemoBytes) > MAX_ANSWER_BYTES) {
     throw tooLargeToDeliver(`${doc.id} (${current.state.progress.status}) with its memos`);
   }
-  return chainView(room, current, node.clock.now(), maxMemoBytes);
+  const now = node.clock.now();
+  const view = chainView(room, current, now, maxMemoBytes);
+  if (current.state.running.size > 0 && !current.state.finished)
+    addLastOutput(view, current.state, room.presence.health({ wrote: room.attempts.workload.wrote }), now);
+  return view;
 }
 
 /** For a call that has made its change by the time the chain is read, and so must not fail for the chain's size. */

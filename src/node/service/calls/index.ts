@@ -7,6 +7,7 @@ import { knowledgeCalls } from './knowledge.js';
 import { leadershipCalls } from './leadership.js';
 import { memberCalls } from './members.js';
 import { missionCalls } from './missions.js';
+import { outputCalls } from './output.js';
 import { pruningCalls } from './pruning.js';
 import { questionCalls } from './questions.js';
 import { recoveryCalls } from './recovery.js';
@@ -29,6 +30,7 @@ export const CALLS: Calls = {
   ...leadershipCalls,
   ...memberCalls,
   ...missionCalls,
+  ...outputCalls,
   ...pruningCalls,
   ...questionCalls,
   ...recoveryCalls,

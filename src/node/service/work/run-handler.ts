@@ -11,6 +11,7 @@ import { isReview } from '../../../rules/chain/graph.js';
 import type { Host } from '../../room-loop.js';
 import { approvalRequester } from './approvals.js';
 import type { AttemptHandle } from './attempt-handle.js';
+import { AttemptLog } from './attempt-log.js';
 import { stopOnBug } from './bugs.js';
 import { readHeldStep } from './held-step.js';
 import { questionAsker } from './questions.js';
@@ -54,11 +55,11 @@ function intentOf(handle: AttemptHandle, outcome: unknown, onError: (error: unkn
 }
 
 /** An answer that is too large, or that the leader finds fault with, becomes a failed attempt that says why. */
-function deliver(handle: AttemptHandle, intent: Intent): void {
-  handle.room.post('act', handle.doc, intent, ({ code, message }) =>
+function deliver(handle: AttemptHandle, output: AttemptLog, intent: Intent): void {
+  handle.room.post('act', handle.doc, output.attachTo(intent), ({ code, message }) =>
     code === 'not_holder'
       ? void handle.attempt.abort('another attempt has taken its place')
-      : failure(handle, message, intent),
+      : output.attachTo(failure(handle, message, intent)),
   );
 }
 
@@ -74,6 +75,7 @@ export async function runHandler(
     if (!signal.aborted) handle.room.post('act', handle.doc, { type: 'start', ...handle.answering });
   });
 
+  const output = new AttemptLog(node.clock, handle);
   let outcome: unknown;
   let intent: Intent;
   try {
@@ -81,7 +83,7 @@ export async function runHandler(
     signal.throwIfAborted();
     outcome = await handler(step, {
       signal,
-      log: () => {},
+      log: output.log,
       requestApproval: approvalRequester(node, handle, slot),
       ask: questionAsker(node, handle, slot),
     });
@@ -94,5 +96,5 @@ export async function runHandler(
     cancelStart();
   }
 
-  deliver(handle, intent);
+  deliver(handle, output, intent);
 }
