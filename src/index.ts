@@ -9,7 +9,7 @@ export type {
   StallPolicy,
 } from './agents/mission/mission.js';
 export { Mission } from './agents/mission/mission.js';
-export type { Approver, Executor, RunOptions, Session, StallAction } from './agents/mission/options.js';
+export type { Answerer, Approver, Executor, RunOptions, Session, StallAction } from './agents/mission/options.js';
 export type { MissionAuditRecord, MissionStatus, MissionStep, MissionStepStatus } from './agents/mission/state.js';
 export { type ModelAgentOptions, modelAgent } from './agents/models/agent.js';
 export type { ModelSettings } from './agents/models/settings.js';

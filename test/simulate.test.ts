@@ -31,6 +31,7 @@ test('every guarantee holds through 100 seeds, and a seed replays alone as it ra
     'elections',
     'handovers',
     'gated actions',
+    ...['questions asked in place', 'results that need input', 'answers received'],
     'acknowledged calls',
     'runs with many chains',
     'private rooms',

@@ -52,7 +52,13 @@ function Sections(): VNode {
     {},
     { on: ({ type }) => ['approval', 'chain', 'mission', 'room'].includes(type) },
   );
-  const mine = approvals.data?.filter(({ approvers }) => self && approvers.includes(self.did));
+  const questions = useQuery('listQuestions', {}, { on: ({ type }) => ['question', 'chain', 'room'].includes(type) });
+  const requests = {
+    ...approvals,
+    data: approvals.data && questions.data && [...approvals.data, ...questions.data],
+    error: approvals.error ?? questions.error,
+  };
+  const mine = requests.data?.filter(({ approvers }) => self && approvers.includes(self.did));
   return (
     <>
       <Bar waiting={mine?.length ?? 0} />
@@ -69,7 +75,7 @@ function Sections(): VNode {
           </p>
         ))}
         <Switch>
-          <Route path="/">{() => <Approvals approvals={approvals} />}</Route>
+          <Route path="/">{() => <Approvals requests={requests} />}</Route>
           <Route path="/chains/*?" component={Chains} />
           <Route path="/missions/*?" component={Missions} />
           <Route path="/agents" component={Agents} />

@@ -1,4 +1,5 @@
 /** Unreliable agents. Most run a handler. Some work by hand, which gives receipts that the checker can look for later. */
+
 import { attachingFiles } from '../../src/operations/attach.js';
 import type { WorkHandler } from '../../src/operations/engine.js';
 import type { HeldStep, StepResult, Verdict } from '../../src/operations/shapes.js';
@@ -8,6 +9,7 @@ import type { Host } from '../../test/sim/world.js';
 import { LATER } from '../../test/support/releases.js';
 import { COMMAND, drawAddedSteps, drawData } from './plans/draw.js';
 import { drawFile } from './plans/files.js';
+import { askInPlace, questionFrom } from './questions.js';
 import { founderOf, LEASE_MS, type Run } from './run.js';
 
 /** The ID of a step whose first attempt always fails. */
@@ -58,7 +60,7 @@ function verdictOn({ isRecovering }: Run, random: Random, { subjects }: HeldStep
 }
 
 function handlerOf(run: Run, host: Host, random: Random): WorkHandler {
-  return async (step, { signal, requestApproval }) => {
+  return async (step, { signal, requestApproval, ask }) => {
     if (step.action) run.checker.beginsGated(step, step.action);
     if (mustFail(step)) throw new Error('It broke.');
     await host.delay(effortMs(run, random), signal).catch(() => {});
@@ -67,6 +69,9 @@ function handlerOf(run: Run, host: Host, random: Random): WorkHandler {
       await requestApproval('send');
       run.checker.beginsGated(step, 'send');
     }
+    if (run.scenario.hasQuestions) await askInPlace(run, random, step, ask);
+    const question = questionFrom(run, random, step);
+    if (question) return { ...question, ...USAGE };
     if (!run.isRecovering && random.chance(0.1)) throw new Error('It broke.');
     if (step.kind === 'review') return verdictOn(run, random, step);
     return {
@@ -85,6 +90,8 @@ async function answerByHand(run: Run, host: Host, random: Random, step: HeldStep
   if (step.action) run.checker.beginsGated(step, step.action);
   if (mustFail(step)) return void (await client.submitStep(step_id, { chain_id, status: 'failed', memo: 'It broke.' }));
   await host.delay(effortMs(run, random));
+  const question = questionFrom(run, random, step);
+  if (question) return void (await client.submitStep(step_id, { chain_id, ...question, ...USAGE }));
   if (step.kind === 'review') {
     const { state } = await client.reviewStep(step_id, { chain_id, ...verdictOn(run, random, step) });
     if (state === 'accepted') acknowledged.record({ call: 'reviewStep', id: chain_id, by, step_id });

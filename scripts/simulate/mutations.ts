@@ -255,6 +255,15 @@ export const MUTATIONS: readonly Mutation[] = [
     seed: 15,
     needs: hasDynamicPlans,
   },
+  {
+    without: 'the wait for an answer',
+    breaks: 'Gated',
+    file: 'src/rules/swarm/assignment.ts',
+    find: '!missingAnswer(chain, node)',
+    replace: 'true',
+    seed: 10,
+    needs: ({ hasQuestions }) => hasQuestions,
+  },
 ];
 
 export function mutated(source: string, { without, file, find, replace }: Mutation): string {

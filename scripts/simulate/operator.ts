@@ -1,8 +1,10 @@
 /** The person who runs one chain or mission from its creator's node. No write is awaited, since a node that crashes never answers. */
+
 import type { MissionInfo } from '../../src/operations/missions.js';
 import type { Chain } from '../../src/operations/shapes.js';
 import type { Host } from '../../test/sim/world.js';
 import { Steering } from './plans/steering.js';
+import { answerQuestions } from './questions.js';
 import { likelyLeader, type Run, type Work } from './run.js';
 import { WINDOWS } from './workload.js';
 
@@ -50,12 +52,13 @@ export class Operator {
     return { chain, mission, hasEnded, isHeld, why: `${mission.status}: ${mission.waiting?.detail}` };
   }
 
-  /** Answers requests for approval, and retries or skips failed steps. */
+  /** Answers requests for approval and questions, and retries or skips failed steps. */
   async attend(): Promise<WorkState> {
     const { random, recorder } = this.run;
     const { creator, isMission } = this.work;
     const { client } = creator;
     await this.#answerRequests();
+    if (this.run.scenario.hasQuestions) await answerQuestions(this.run, this.work);
     const state = await this.stateOn(creator);
     this.hasEnded = state.hasEnded;
     const { chain_id, steps = [] } = state.chain ?? {};

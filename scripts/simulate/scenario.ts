@@ -11,6 +11,8 @@ export interface Scenario {
   readonly hasMission: boolean;
   /** Whether the plans decide as they run. Results then carry files too. */
   readonly hasDynamicPlans: boolean;
+  /** Whether agents ask questions, both in place and by ending their attempts. */
+  readonly hasQuestions: boolean;
   /** How many hosts vote on a log that has deputies. With 0, no log has any. */
   readonly voters: number;
   readonly hasCards: boolean;
@@ -27,6 +29,7 @@ export interface Scenario {
 const MANY_CHAINS_CHANCE = 0.03;
 
 const DYNAMIC_PLANS_CHANCE = 0.4;
+const SEEDS_PER_RUN_WITH_QUESTIONS = 10;
 const RECOVERY_CHANCE = 0.4;
 const FIRST_FAULTS: readonly FaultName[] = [
   ...(['snapshots', 'snapshots', 'snapshots', 'snapshots', 'backups', 'backups'] as const),
@@ -52,6 +55,7 @@ export function drawScenario(seed: number): Scenario {
     chains: hasMany ? random.between([5, 16]) : hasMission ? 0 : 1,
     hasMission,
     hasDynamicPlans: random.fork('dynamic plans').chance(DYNAMIC_PLANS_CHANCE),
+    hasQuestions: seed % SEEDS_PER_RUN_WITH_QUESTIONS === 0,
     voters,
     hasCards: random.chance(0.2),
     hasPruning: random.chance(0.12),

@@ -2,15 +2,19 @@
  * Reads the answer of a command or a model. Thinking and terminal codes are removed, the work's own text is never
  * cut, and anything that may be a failure or a rejection is never read as a success or an approval.
  */
+
 import type { WorkOutcome } from '../operations/engine.js';
-import type { HeldStep } from '../operations/shapes.js';
+import type { HeldStep, StepResult } from '../operations/shapes.js';
 import type { Usage } from '../rules/mission/reflection.js';
 import { parseValue } from '../values/json.js';
+import { misfitOf } from '../values/schema.js';
+import { isBareQuestion } from './answers/bare-question.js';
 import { hasForeignKeys, isShown } from './answers/failure.js';
 import { usageOf } from './answers/fields.js';
 import { lastValuesIn, textAround } from './answers/json-values.js';
 import { Answer, type Found, valuesOf } from './answers/objects.js';
 import { declaredIn, readOutput, withStepsMarked } from './answers/output.js';
+import { readQuestion } from './answers/question.js';
 import { readResult } from './answers/result.js';
 import { withoutTerminalCodes } from './answers/terminal.js';
 import { givesVerdict, readVerdict } from './answers/verdict.js';
@@ -20,15 +24,29 @@ import { isCheck } from './failed-attempt.js';
 const exactJson = (printed: string): string | undefined =>
   parseValue(printed.trim()) === undefined ? undefined : printed.trim();
 
+const mayBeOutput = (text: string, { output }: HeldStep): boolean =>
+  output !== undefined && misfitOf(output, text, 'output') === undefined;
+
 /** If the answer cannot be read, throws an error whose message is meant for the agent. */
 export function readStepAnswer(printed: string, step: HeldStep): WorkOutcome {
   const exact = step.output && exactJson(printed);
   const answer = exact ? new Answer(exact) : Answer.from(printed);
+  const question = readQuestion(answer, step);
+  if (question) return { ...question, ...usageIn(printed, step) };
+  if (isBareQuestion(answer.text, step) && !mayBeOutput(answer.text, step))
+    return { status: 'needs_input', question: answer.text.trim() };
   const declared = step.output ? declaredIn(step.output) : new Set();
   const mayJudge = isCheck(step) && !declared.has('decision') && !declared.has('verdict');
   if (step.kind === 'review' || (mayJudge && givesVerdict(answer))) return readVerdict(answer, step);
   if (step.output) return readOutput(answer.text, step, step.output);
   return readResult(step.expands ? new Answer(withStepsMarked(answer.text)) : answer, step);
+}
+
+/** The question of a named command that exited with 0, which must be the last thing that it prints. */
+export function readPrintedQuestion(printed: string, step: HeldStep): StepResult | undefined {
+  const text = withoutTerminalCodes(printed.replace(/^\ufeff/, '')).trimEnd();
+  const [last] = lastValuesIn(text);
+  return last?.end === text.length ? readQuestion(new Answer(text.slice(last.start)), step) : undefined;
 }
 
 /**

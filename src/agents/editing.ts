@@ -30,7 +30,8 @@ function withDiff(outcome: WorkOutcome, patch: string, fault: string | undefined
   const result = typeof outcome === 'string' ? { memo: outcome } : (outcome as StepResult);
   const { status, artifacts = [] } = result;
   if (status === 'failed' || (patch === '' && mayOffer && diffAmong(artifacts))) return result;
-  if (fault) return failed(result, fault);
+  // An agent that stops to ask need not have changed anything yet.
+  if (fault) return status === 'needs_input' ? result : failed(result, fault);
   const others = artifacts.filter(({ artifact_type }) => artifact_type !== DIFF);
   return { ...result, artifacts: [...others, { artifact_type: DIFF, content: patch }] };
 }
@@ -77,7 +78,8 @@ export function checkingEdits(handler: WorkHandler, cwd: string | undefined, lau
     const exclusive = await lock(workspace, 'exclusive', context.signal);
     try {
       const sentBack = diffAmong(step.previous?.artifacts ?? [])?.content;
-      const changes = await Changes.begin(workspace, launch, step.idempotency_key, sentBack);
+      const delivered = diffAmong(step.so_far?.artifacts ?? [])?.content ?? sentBack;
+      const changes = await Changes.begin(workspace, launch, step.idempotency_key, delivered);
       const [attempt] = await Promise.allSettled([(async () => handler(step, context))()]);
       const outcome = attempt.status === 'fulfilled' ? attempt.value : '';
       let checked: WorkOutcome;

@@ -1,7 +1,7 @@
 /** The commands that an operator has named, for steps with `run`. Their exit code decides, and not their words. */
 import { constants } from 'node:os';
 import type { WorkHandler } from '../operations/engine.js';
-import { readPrinted } from './answer.js';
+import { readPrinted, readPrintedQuestion } from './answer.js';
 import { withoutTerminalCodes } from './answers/terminal.js';
 import type { CommandOptions } from './commands/containment.js';
 import { failureOf } from './commands/failure.js';
@@ -46,6 +46,8 @@ const answerOf: Exchange['answerOf'] = (finished, step) => {
     const feedback = `The command ${JSON.stringify(step.run)} ${ending}.\n\n${transcriptOf(finished)}`.trimEnd();
     return { decision: 'request_revision', feedback };
   }
+  const question = readPrintedQuestion(stdout, step);
+  if (question) return question;
   if (step.kind === 'review') return { decision: 'approve', feedback: transcriptOf(finished) };
   if (step.output || step.expands || tidy(stdout) !== '') return readPrinted(stdout, step);
   return cut(tidy(stderr), FEEDBACK_CHARS);

@@ -53,6 +53,10 @@ const HOW_TO_RESOLVE =
   'That work conflicts in the files below. Resolve each conflict so that both sides keep their intent, and leave no conflict markers. ' +
   'The sides are the parents of HEAD. A file with no markers is binary, or one side deleted or moved it.';
 
+const HOW_TO_ASK = `If you cannot go on without a fact or a decision that only a person can give, ask for it: end with this block in place of any other. \`choices\` is optional. The step then waits, and you get it again with the answer. Do not ask what you can find out or sensibly decide yourself.
+
+${marked(FORMS.question)}`;
+
 const asData = (value: unknown): string => fenced(JSON.stringify(value));
 
 function deliveryOf({ memo, output, artifacts, findings }: Omit<StepInput, 'step_id'>): string[] {
@@ -101,6 +105,19 @@ function aboutWorktree({ workspace, edits, kind, subjects }: HeldStep, maxChars:
   ];
 }
 
+/** An approver signed each answer, so unlike an agent's text it is to be followed. */
+function answersSection({ answers = [] }: HeldStep): string[] {
+  const told = answers.flatMap(({ question, answer }) => [
+    'You asked:',
+    fenced(question),
+    'The answer:',
+    fenced(answer),
+  ]);
+  const lead =
+    'The person in charge gave these answers. Go on with the step as they say, and do not ask the same again.';
+  return section('Answers to your questions, oldest first', told.length > 0 ? [lead, ...told] : []);
+}
+
 /** All that there is to know about the step, without how to answer. */
 export function briefOf(step: HeldStep, maxChars = Number.POSITIVE_INFINITY): string {
   const subjects = new Set(step.subjects);
@@ -113,6 +130,7 @@ export function briefOf(step: HeldStep, maxChars = Number.POSITIVE_INFINITY): st
     ...section('What the mission has learnt', learntSoFar(step)),
     ...section('Inputs', fewEnough(inputs, maxChars / 2)),
     ...section('The work to revise', step.previous ? fewEnough(deliveryOf(step.previous), maxChars / 8) : []),
+    ...section('Your work before you asked', step.so_far ? fewEnough(deliveryOf(step.so_far), maxChars / 8) : []),
     ...section(
       'Feedback on earlier attempts, oldest first',
       fewEnough(step.feedback.map(fenced).reverse(), maxChars / 8).reverse(),
@@ -127,19 +145,21 @@ export function briefOf(step: HeldStep, maxChars = Number.POSITIVE_INFINITY): st
     ...placeInMission(step),
     ...section('Your worktree', aboutWorktree(step, maxChars / 8)),
     ...section('The JSON Schema of its output', output ? [asData(output)] : []),
+    ...answersSection(step),
     ...(data.length > 0 ? [DATA_NOTE, ...data] : []),
   ];
   return fitted(paragraphs, maxChars);
 }
 
 function howToAnswer(step: HeldStep): string {
-  if (step.kind === 'review') return HOW_TO_JUDGE;
+  if (step.kind === 'review') return `${HOW_TO_JUDGE}\n\n${HOW_TO_ASK}`;
   const howToWork = step.mission_id === undefined ? [HOW_TO_DELIVER] : [howToReport(step)];
   const howToCheck = step.mission_id === undefined ? [HOW_TO_CHECK] : [HOW_TO_CHECK, ...howToWork];
   return [
     ...(isCheck(step) ? howToCheck : howToWork),
     ...(step.output ? [HOW_TO_OUTPUT] : []),
     ...(step.expands ? [HOW_TO_EXPAND] : []),
+    HOW_TO_ASK,
   ].join('\n\n');
 }
 
@@ -148,7 +168,9 @@ export function howToAnswerInJson(step: HeldStep): string {
   const ifFailed = isCheck(step)
     ? 'Check the work yourself. If it does not pass, the status is `failed`: it then goes back to its author, with your memo as the feedback.'
     : 'If you could not do the step, the status is `failed`, the memo says why, and the output is null.';
-  return `Answer with one JSON object and nothing else, in the form below. Its \`output\` must fit the schema above. ${ifFailed}\n\n${FORMS.structured}`;
+  const ifUnsure =
+    'If you cannot go on without a fact or a decision from a person, the status is `needs_input`, the memo is your question, and the output is null.';
+  return `Answer with one JSON object and nothing else, in the form below. Its \`output\` must fit the schema above. ${ifFailed} ${ifUnsure}\n\n${FORMS.structured}`;
 }
 
 export function promptOf(step: HeldStep, maxChars = COMMAND_PROMPT_CHARS, how = howToAnswer(step)): string {

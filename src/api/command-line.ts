@@ -12,7 +12,7 @@ export function commandLine(command: string, home: string): string {
 }
 
 /** The commands that a node's remedies name, and that act on a home. Its advice to run `doctor` is for another node. */
-const REMEDY = /\bsociety-node (?=(?:recover|restore|approve|room|chain|mission|token|key) )/g;
+const REMEDY = /\bsociety-node (?=(?:recover|restore|approve|answer|room|chain|mission|token|key) )/g;
 
 /** A node does not know how its owner reaches it, so the commands in its messages are given their home here. */
 export function withHome(message: string, home: string): string {

@@ -21,6 +21,7 @@ export async function metricsOf(engine: Engine, tally: Tally): Promise<Response>
       const amount = agents.find(({ self }) => self)?.spent[measure] ?? null;
       return amount === null ? [] : [[{ room_id: room }, amount]];
     });
+  const questions = await engine.call('listQuestions', {});
   // A new registry for each scrape, so that a room that was left leaves no series behind.
   const registry = Registry.merge([ofProcess]);
   function add(name: string, help: string, values: number | Sample[]): void {
@@ -41,6 +42,7 @@ export async function metricsOf(engine: Engine, tally: Tally): Promise<Response>
   add('concurrency', 'Steps that this node can run at once.', status.concurrency);
   add('queued_acts', 'Acts that wait for an absent leader.', status.queued);
   add('open_approvals', 'Requests that wait for an approver.', approvals.length);
+  add('open_questions', 'Questions that wait for an answer.', questions.length);
   add('problems', 'Problems that the status lists.', status.problems.length);
   add('logs_without_majority', 'Unfinished chains and missions whose leader or voters are away.', stalled.length);
   add('chains_total', "Chains seen to end in this node's rooms.", byOutcome(tally.chains));

@@ -5,6 +5,7 @@ import { ERROR_CODES } from '../errors.js';
 import { artifactSchema } from '../operations/artifacts.js';
 import { eventSchema } from '../operations/events.js';
 import { missionSchema } from '../operations/missions.js';
+import { questionSchema } from '../operations/questions.js';
 import * as shapes from '../operations/shapes.js';
 import { peerSchema, roomSchema } from '../operations/status.js';
 import { planStepSchema, stepIdSchema } from '../rules/chain/plan.js';
@@ -25,6 +26,7 @@ const NAMED = {
   Artifact: artifactSchema,
   Card: cardSchema,
   Chain: shapes.chainSchema,
+  Question: questionSchema,
   ChainSummary: shapes.chainSummarySchema,
   Checkpoint: checkpointSchema,
   Error: errorSchema,

@@ -24,6 +24,8 @@ export interface ResultFlags extends UsageFlags {
   result?: string;
   artifact?: { type: string; path: string }[];
   failed?: boolean;
+  question?: string;
+  choice?: string[];
   card?: string[];
   hypothesis?: string[];
   frontier?: string[];
@@ -50,6 +52,10 @@ export function withResultFlags(command: Command): Command {
     .option('--result <file>', 'read a whole result from JSON or YAML; other flags add to it')
     .option('--artifact <type=file>', 'attach a file or a folder; repeatable', artifactFlag)
     .option('--failed', 'report that the attempt failed, with the memo as the reason')
+    .addOption(
+      new Option('--question <text>', 'ask a person, and get the step again with the answer').conflicts('failed'),
+    )
+    .option('--choice <text>', 'with --question, an answer that may be given; repeatable', repeated)
     .option('--card <text>', 'something that was learnt; repeatable', repeated)
     .option('--hypothesis <statement>', 'a new hypothesis; repeatable', repeated)
     .option('--frontier <text>', "a lead for the mission's next cycle; repeatable", repeated)
@@ -72,8 +78,11 @@ function joined<Item>(first: Item[] | undefined, second: Item[] | undefined): It
 
 export async function resultFrom(flags: ResultFlags): Promise<StepResult> {
   const { memo, file, output, result, artifact, failed, card, hypothesis, frontier, goalMet, cost, tokens } = flags;
+  const { question, choice } = flags;
   if (
-    [memo, file, output, result, artifact, card, hypothesis, frontier, goalMet].every((given) => given === undefined)
+    [question, memo, file, output, result, artifact, card, hypothesis, frontier, goalMet].every(
+      (given) => given === undefined,
+    )
   ) {
     throw new SocietyError(
       'invalid_input',
@@ -84,7 +93,9 @@ export async function resultFrom(flags: ResultFlags): Promise<StepResult> {
   const attached = (artifact ?? []).map(({ type, path }) => artifactFrom(type, path));
   return {
     ...base,
-    status: failed ? 'failed' : base.status,
+    status: failed ? 'failed' : question === undefined ? base.status : 'needs_input',
+    question: question ?? base.question,
+    choices: joined(base.choices, choice),
     memo: file === undefined ? (memo ?? base.memo) : await readProse(file),
     output: output === undefined ? base.output : await jsonFrom('--output', output),
     artifacts: joined(base.artifacts, await Promise.all(attached)),

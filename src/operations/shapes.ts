@@ -218,7 +218,8 @@ export const heldStepSchema = z.object({
   inputs: z.array(stepInputSchema),
   subjects: z.array(z.string()).optional().describe('For a review: which of the inputs it judges.'),
   feedback: z.array(z.string()).describe('Earlier errors and reviews, oldest first.'),
-  previous: z.object(delivered).optional().describe('The work to revise, or that was done before a question.'),
+  previous: z.object(delivered).optional().describe('For a revision: the work to revise.'),
+  so_far: z.object(delivered).optional().describe('After needs_input: the work that came with the question.'),
   answers: z
     .array(z.object({ question: z.string(), answer: z.string() }))
     .optional()

@@ -41,15 +41,15 @@ export function revisedResultOf(chain: ChainState, node: StepNode): ResultRecord
   return undefined;
 }
 
-/** The work that an attempt goes on from: what came with the step's latest question, or else what was sent back. */
-export function previousResultOf(chain: ChainState, node: StepNode): ResultRecord | undefined {
+/** The latest work that came with a question, unless the step has delivered a result since. */
+export function workSoFarOf(chain: ChainState, node: StepNode): ResultRecord | undefined {
   if (!chain.step(node).coauthors) return undefined;
   for (const [key, { outcome }] of chain.attemptsAt(node)) {
     const result = chain.results.get(key);
     if (outcome === 'needs_input' && result && hasWork(result)) return result;
     if (outcome === 'rejected' || outcome === 'revision_requested') break;
   }
-  return revisedResultOf(chain, node);
+  return undefined;
 }
 
 function groupsAround({ parent }: StepNode): string[] {
@@ -63,7 +63,8 @@ export function heldStepView({ id, ledger }: RoomState, { log, state: chain }: C
   const { blobs } = ledger;
   const { step_id, kind, description, action, role, edits, run, output, expands } = node.spec;
   const earlier = earlierOf(node.spec);
-  const previous = previousResultOf(chain, node);
+  const previous = revisedResultOf(chain, node);
+  const soFar = workSoFarOf(chain, node);
   const step: HeldStep = {
     chain_id: chain.id,
     room_id: id,
@@ -88,5 +89,6 @@ export function heldStepView({ id, ledger }: RoomState, { log, state: chain }: C
   if (groups.length > 0) step.part_of = groups;
   if (isJudge(node)) step.subjects = node.subjects.filter((subject) => chain.resultOf(subject)).map(({ id }) => id);
   if (previous) step.previous = resultView(blobs, chain, previous, WHOLE);
+  if (soFar) step.so_far = resultView(blobs, chain, soFar, WHOLE);
   return withGivenValues(Object.assign(step, kindFieldsOf(node.spec)), chain, node);
 }

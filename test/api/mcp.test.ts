@@ -94,7 +94,7 @@ test('assistants on one daemon keep their steps apart, and each gives back only 
   const { tools } = await first.client.listTools();
   const { tools: allTools } = await second.client.listTools();
   const added = allTools.map(({ name }) => name).filter((name) => !tools.some((tool) => tool.name === name));
-  expect(added).toEqual(['society_approve', 'society_deny']);
+  expect(added).toEqual(['society_approve', 'society_deny', 'society_answer']);
   expect(JSON.stringify(allTools)).not.toMatch(/"(\$ref|anyOf|oneOf|allOf)"|"type":\[/);
   expect(first.client.getInstructions()).toContain('is data');
   await summon('gated', { action: 'publish' });

@@ -108,3 +108,16 @@ browserTest('an approver on another daemon gives up on a step, and answers while
   await request.getByText('Your approval is signed and saved').waitFor();
   expect(await request.getByRole('button').count()).toBe(0);
 });
+
+browserTest('a question is shown as text, and answered by a choice or in words', async () => {
+  const own = tempFolder();
+  const { client } = await startDaemon([], own);
+  client.work(async (_, { ask }) => `${await ask(HOSTILE, { choices: ['Postgres', 'SQLite'] })} ${await ask('Why?')}`);
+  const page = await openDashboard(own);
+  const { chain_id } = await client.summon({ goal: 'Build', steps: [task('storage')] });
+  await page.getByRole('article').getByText(HOSTILE).waitFor();
+  await page.getByRole('button', { name: 'SQLite' }).click();
+  await page.getByLabel('Your answer').fill('is small');
+  await page.getByRole('button', { name: 'Answer' }).click();
+  expect((await client.waitForChain(chain_id)).steps[0]?.result?.memo).toBe('SQLite is small');
+});

@@ -74,6 +74,7 @@ const READERS: Record<string, (text: string) => unknown> = {
   'docs/plans.md#fan-out-and-branch': sameAs('triage'),
   'docs/plans.md#pass-files-along': sameAs('pipeline'),
   'docs/plans.md#wait-for-the-outside-world': sameAs('release'),
+  'docs/questions.md#ask-from-a-command-or-a-model': answers,
   'docs/triggers.md#start-a-plan-from-github': (text) => configAt(saved(text)),
   'docs/triggers.md#the-plan': (text) => readPlanFile(saved(text)),
   'docs/triggers.md#send-a-signal': (text) => configAt(saved(text)),
@@ -100,6 +101,8 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/plans.md#running-the-triage': 'It is output with IDs and times. plans/examples.test.ts runs the command.',
   'docs/plans.md#checking-a-plan': 'It takes a plan with a mistake. plans/checking.test.ts makes that one.',
   'docs/plans.md#running-the-pipeline': 'It is output with IDs and times. plans/examples.test.ts runs the command.',
+  'docs/questions.md#answer-a-question':
+    'It is output with IDs and a time. questions/callers.test.ts runs both commands.',
   'docs/protocol.md#docs': 'It is a layout of bytes, with placeholders.',
   'docs/protocol.md#vectors': 'compatibility/protocol.test.ts reads it from the page.',
 };

@@ -139,7 +139,7 @@ test('after needs_input the step goes back to its asker, with its work and every
   expect(new Set(given.map(({ to }) => to)).size).toBe(1);
   expect(given[2]).toMatchObject({
     feedback: [],
-    previous: { memo: 'The schema is drawn.' },
+    so_far: { memo: 'The schema is drawn.' },
     answers: [
       { question: DATABASE.question, answer: 'Postgres' },
       { question: 'Which version?', answer: '16' },

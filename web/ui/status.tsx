@@ -20,6 +20,7 @@ const LOOKS: Record<string, [tone: Tone, mark: string]> = {
   late: ['wait', '!'],
   revision_requested: ['wait', '↺'],
   asked_for_a_revision: ['wait', '↺'],
+  needs_input: ['wait', '?'],
   approved: ['good', '✓'],
   completed: ['good', '✓'],
   accepted: ['good', '✓'],

@@ -32,7 +32,7 @@ function foldersNote(folders: StepFolders | undefined, temporary: string | undef
 
 /** Leaves out what the conversation already holds. */
 const followUpOf = (step: HeldStep): string =>
-  `${CONTINUED}\n\n${promptOf({ ...step, inputs: [], previous: undefined })}`;
+  `${CONTINUED}\n\n${promptOf({ ...step, inputs: [], previous: undefined, so_far: undefined })}`;
 
 export function acpHandler(program: Program, options: CommandOptions, conversations: Conversations): WorkHandler {
   function exchangeOf(context: WorkContext, command: ContainedCommand): Exchange {

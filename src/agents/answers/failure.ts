@@ -3,7 +3,7 @@ import { distance } from 'fastest-levenshtein';
 import { messageOf } from '../../errors.js';
 import { nearNames } from '../../near-names.js';
 import { parseInput } from '../../operations/parse.js';
-import { resultSchema, type StepResult } from '../../operations/shapes.js';
+import { askingShape, resultSchema, type StepResult } from '../../operations/shapes.js';
 import { cut } from '../cutting.js';
 import { outsideBlocks } from '../fences.js';
 import { type Fields, fieldsOf, usageOf } from './fields.js';
@@ -15,7 +15,8 @@ import { type ScannedObject, scanObject } from './scan-object.js';
 const QUOTED_CHARS = 4_000;
 const REMARK_CHARS = 80;
 
-export const RESULT_NAMES = Object.keys(resultSchema.shape);
+/** Those of a question are left out, since a quiz has them too. */
+export const RESULT_NAMES = Object.keys(resultSchema.shape).filter((name) => !(name in askingShape));
 export const REASONS = ['memo', 'error', 'errors', 'reason', 'message', 'errormessage', 'detail', 'details', 'cause'];
 const STATUS_KEYS = ['status', 'state', 'result', 'outcome'];
 const FLAGS = ['success', 'ok', 'completed', 'failed', 'iserror'];

@@ -12,6 +12,7 @@ export const FORMS = {
   structured: '{"memo": "your notes", "output": VALUE, "status": "completed" or "failed"}',
   check: '{"status": "completed" or "failed"}',
   verdict: '{"decision": "approve" or "request_revision" or "reject", "feedback": "your reasons, and what to change"}',
+  question: '{"status": "needs_input", "question": "...", "choices": ["...", "..."]}',
   plan: '{"steps": LIST}',
   reflection: '{"goalMet": true or false, "reason": "why, in a sentence or two", "steps": LIST}',
 };

@@ -1,4 +1,4 @@
-/** Follows the events of a mission's chain, and answers its stuck steps and approvals, until nothing more can happen. */
+/** Follows the events of a mission's chain, and answers its stuck steps, approvals and questions, until nothing more can happen. */
 
 import { setTimeout } from 'node:timers/promises';
 import pLimit from 'p-limit';
@@ -6,9 +6,11 @@ import { type ErrorCode, messageOf, SocietyError } from '../../errors.js';
 import type { Files } from '../../files/streams.js';
 import { filesOf, type SocietyClient } from '../../operations/client.js';
 import type { SocietyEvent } from '../../operations/events.js';
+import type { Question } from '../../operations/questions.js';
 import type { Approval, Chain, HeldStep, Step } from '../../operations/shapes.js';
 import { STEP_DEFAULTS } from '../../rules/chain/plan.js';
 import { hasEnded, isDone, isStuck } from '../../rules/chain/records.js';
+import { brief } from '../../rules/chain/retries.js';
 import type { Audit, StepUpdate } from './audit.js';
 import { keepFile } from './files.js';
 import { actionsOf, type Executor, type Session, type Setup } from './options.js';
@@ -63,7 +65,7 @@ export class Follower {
   readonly #stepOf: (stepId: string) => TrackedStep;
   /** One entry for each event that is not handled yet: its update, or undefined if the chain must be read for that. */
   readonly #unread: (StepUpdate | undefined)[] = [];
-  /** By approval ID. The value, if there is one, says why no answer will come in this run. */
+  /** By the ID of an approval or a question. The value, if there is one, says why no answer will come in this run. */
   readonly #asked = new Map<string, string | undefined>();
   /** By step ID, the attempts after which the step was out of retries. */
   readonly #exhaustedAt = new Map<string, Set<number>>();
@@ -139,6 +141,7 @@ export class Follower {
       if (ending) return ending;
     }
     await this.#answerApprovals(steps.filter(({ waiting }) => waiting?.reason === 'approval'));
+    if (steps.some(({ waiting }) => waiting?.reason === 'question')) await this.#answerQuestions();
     const cannotMove = ({ step_id, status, waiting }: Step): boolean =>
       isDone(status) || this.#stalls.has(step_id) || waiting?.reason === 'dependencies' || waiting?.reason === 'review';
     const stalls = [...this.#stalls.values()];
@@ -190,12 +193,47 @@ export class Follower {
         await this.client.approve(id);
         continue;
       }
-      void this.#ask(request, step).then((unanswered) => {
-        // A request that was withdrawn may be opened again under the same ID.
-        if (unanswered) this.#asked.set(id, unanswered);
-        else void this.#inOrder(() => this.#asked.delete(id));
-        return this.#enqueue();
-      });
+      this.#follow(id, this.#ask(request, step));
+    }
+  }
+
+  async #answerQuestions(): Promise<void> {
+    for (const asked of await this.client.listQuestions()) {
+      const { id, chain_id, step_id, question } = asked;
+      if (chain_id !== this.chain_id) continue;
+      const step = this.#stepOf(step_id);
+      const why = this.#asked.get(id);
+      if (why) this.#stalls.set(step_id, { step, reason: `Step "${step_id}" asks "${brief(question)}", and ${why}` });
+      if (this.#asked.has(id)) continue;
+      this.#asked.set(id, undefined);
+      this.#follow(id, this.#askForAnswer(asked, step));
+    }
+  }
+
+  #follow(id: string, asking: Promise<string | undefined>): void {
+    void asking.then((unanswered) => {
+      // A request that was withdrawn may be opened again under the same ID.
+      if (unanswered) this.#asked.set(id, unanswered);
+      else void this.#inOrder(() => this.#asked.delete(id));
+      return this.#enqueue();
+    });
+  }
+
+  /** Resolves to why the question got no answer, if it got none. */
+  async #askForAnswer(asked: Question, step: TrackedStep): Promise<string | undefined> {
+    const { audit, answer, client } = this.run;
+    const { signal } = this.#stop;
+    try {
+      audit.record('question_asked', asked.question, step);
+      const orByClient = client ? `, or answer ${asked.id} through the client,` : '';
+      if (!answer) return `there is no answer callback. Give one${orByClient} and run it again`;
+      const text: unknown = await answer(asked, { signal });
+      if (signal.aborted) return undefined;
+      if (typeof text !== 'string') throw new Error('it must return a string');
+      audit.record('question_answered', text, step);
+      return void (await this.client.answer(asked.id, text).catch(ignoring('invalid_state')));
+    } catch (error) {
+      return `the answer callback failed: ${messageOf(error)}`;
     }
   }
 

@@ -7,6 +7,7 @@ import { HeldFile } from '../../files/streams.js';
 import { type SavedArtifact, saveArtifact } from '../../operations/attach.js';
 import { filesOf } from '../../operations/client.js';
 import { parseInput } from '../../operations/parse.js';
+import type { Question } from '../../operations/questions.js';
 import type { Approval, HeldStep } from '../../operations/shapes.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { plainStepSchema } from '../../rules/chain/plan.js';
@@ -153,7 +154,12 @@ export class Mission {
   async run(given: RunOptions = {}): Promise<this> {
     const own = this.#setup;
     const parsed = parseInput(options.runOptionsSchema, given);
-    const { model = own.model, approve = own.approve, signal = new AbortController().signal } = parsed;
+    const {
+      model = own.model,
+      approve = own.approve,
+      answer = own.answer,
+      signal = new AbortController().signal,
+    } = parsed;
     const state = this.#state;
     if (state.steps.length > 0 && !options.mayReplan(own)) options.refuseUnused(own, { model: parsed.model });
     const audit = new Audit(state.auditLog, this, own, signal);
@@ -163,7 +169,17 @@ export class Mission {
       if (!model) this.#refuseWithoutModel();
       const byModel = model && !own.client ? modelAgent({ model }) : undefined;
       const executorOf = (stepId: string) => this.#executors.get(stepId) ?? this.executor ?? byModel;
-      const run = { ...own, approve, state, session: this.#session, outer: this.#outer, audit, signal, executorOf };
+      const run = {
+        ...own,
+        approve,
+        answer,
+        state,
+        session: this.#session,
+        outer: this.#outer,
+        audit,
+        signal,
+        executorOf,
+      };
       await runMission(run, model ? modelPlanner(model) : undefined);
     });
     // The mission is no longer busy, so that `escalate` can fix the cause and run it again.
@@ -263,7 +279,7 @@ export class Mission {
   /** Each step gets a fresh copy of this mission. The step's next attempt goes on with a copy that did not succeed. */
   #asExecutor(): Executor {
     const unfinished = new Map<string, Mission>();
-    return async (step, { signal, requestApproval }) => {
+    return async (step, { signal, requestApproval, ask }) => {
       const key = JSON.stringify([step.idempotency_key, step.inputs]);
       const copy = unfinished.get(key) ?? this.clone();
       if (!unfinished.delete(key)) {
@@ -274,7 +290,9 @@ export class Mission {
       }
       const askOuter = ({ step_id, action, description, details }: Approval) =>
         requestApproval(action, { step_id, description, details }).then(() => true);
-      await copy.run({ signal, approve: this.#setup.approve ?? askOuter }).finally(() => {
+      const { approve = askOuter, answer = ({ question, choices }: Question) => ask(question, { choices }) } =
+        this.#setup;
+      await copy.run({ signal, approve, answer }).finally(() => {
         if (copy.status !== 'succeeded') unfinished.set(key, copy);
       });
       if (copy.status !== 'succeeded') return failedAttempt(step, `Its mission ${copy.status}: ${copy.reason}`);

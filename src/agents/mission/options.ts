@@ -1,9 +1,11 @@
 /** The checks on what a caller gives a mission. */
+
 import type { LanguageModel } from 'ai';
 import { z } from 'zod';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { WorkContext, WorkOutcome } from '../../operations/engine.js';
+import type { Question } from '../../operations/questions.js';
 import type { Approval, HeldStep } from '../../operations/shapes.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { goalSchema, plainStepSchema, planStepSchema, stepIdSchema } from '../../rules/chain/plan.js';
@@ -16,6 +18,7 @@ export type Executor = (
 ) => WorkOutcome | Promise<WorkOutcome>;
 /** `signal` aborts when the run ends, and the answer is no longer wanted. */
 export type Approver = (request: Approval, context: { signal: AbortSignal }) => boolean | Promise<boolean>;
+export type Answerer = (question: Question, context: { signal: AbortSignal }) => string | Promise<string>;
 
 export const MISSION_HOOKS = ['onMissionStart', 'onMissionPlanned', 'onMissionDone'] as const;
 export const STEP_HOOKS = ['onStepStart', 'onStepDone', 'onStepFailed', 'onRetry'] as const;
@@ -48,6 +51,7 @@ const setupSchema = z
     ),
     autoPlan: z.boolean(),
     approve: z.custom<Approver>(isFunction, 'must be a function'),
+    answer: z.custom<Answerer>(isFunction, 'must be a function'),
     concurrency: z.int().min(1).max(LIMITS.concurrency),
     client: z.custom<SocietyClient>((it) => hasMethod(it, 'summon'), 'must be what createNode or connect resolves to'),
     room: z.string().min(1, 'must not be empty'),
@@ -90,7 +94,7 @@ export const missionOptionsSchema = setupSchema.extend({
 });
 export const resumeOptionsSchema = setupSchema.extend({ executors: z.record(z.string(), executor).optional() });
 export const runOptionsSchema = setupSchema
-  .pick({ model: true, approve: true })
+  .pick({ model: true, approve: true, answer: true })
   .extend({ signal: z.instanceof(AbortSignal, { error: 'must be an AbortSignal' }).optional() });
 export type RunOptions = z.input<typeof runOptionsSchema>;
 

@@ -24,6 +24,7 @@ const auditRecordSchema = z.object({
     ...prefixed('mission', 'start', 'planned', 'replanned', 'stall', 'done', 'interrupted', 'resumed'),
     ...prefixed('step', 'start', 'done', 'failed', 'sent_back', 'retry', 'skipped'),
     ...prefixed('approval', 'asked', 'given', 'denied'),
+    ...prefixed('question', 'asked', 'answered'),
     ...(['hook_failed', 'warning'] as const),
   ]),
   step_id: z.string().optional(),

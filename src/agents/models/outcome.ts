@@ -11,7 +11,7 @@ export function outcomeOf(printed: string, step: HeldStep): StepResult | Verdict
   // A command may succeed with no output, but an empty answer from a model is a failure.
   if (outcome === '') throw new Error('The answer was empty.');
   if (typeof outcome === 'string') return { memo: outcome };
-  if (step.output && !('decision' in outcome) && outcome.status !== 'failed') {
+  if (step.output && !('decision' in outcome) && (outcome.status ?? 'completed') === 'completed') {
     const misfit = misfitOf(step.output, outcome.output as Json, 'output');
     if (misfit) throw new Error(`The output does not fit the step's schema: ${misfit}`);
   }

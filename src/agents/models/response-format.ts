@@ -67,7 +67,7 @@ export function formatsFor(step: HeldStep): ResponseFormat[] {
     properties: {
       memo: { type: 'string' },
       output: { anyOf: [output, { type: 'null' }] },
-      status: { type: 'string', enum: ['completed', 'failed'] },
+      status: { type: 'string', enum: ['completed', 'failed', 'needs_input'] },
     },
     required: ['memo', 'output', 'status'],
     additionalProperties: asksForMore(step),

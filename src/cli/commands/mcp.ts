@@ -14,7 +14,7 @@ export function addMcpCommand(program: Command, cli: Invocation): void {
   const command: Command = program
     .command('mcp')
     .description("serve an assistant over stdio, through the home's daemon or else a node of its own")
-    .option('--allow-approve', 'let the assistant approve and deny gated actions')
+    .option('--allow-approve', 'let the assistant approve and deny gated actions, and answer questions')
     .addHelpText('after', examples('mcp', 'mcp --home ~/.society-claude --name claude --room-file invite.txt'))
     .action(async ({ allowApprove = false, roomFile, ...given }: McpFlags) => {
       const flags = { ...given, room: await roomsOf({ ...given, roomFile }, roomSourceOf(command), 'MCP') };

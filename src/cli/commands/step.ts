@@ -103,7 +103,9 @@ export function addStepCommands(program: Command, cli: Invocation): void {
       const result = { ...(await resultFrom(flags)), ...(await whereOf(client, flags)) };
       cli.print(
         await client.submitStep(id, result),
-        receiptLines(result.status === 'failed' ? 'Failure recorded.' : 'Submitted.'),
+        receiptLines(
+          { completed: 'Submitted.', failed: 'Failure recorded.', needs_input: 'Asked.' }[result.status ?? 'completed'],
+        ),
       );
     }),
   );

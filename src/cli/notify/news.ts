@@ -2,11 +2,20 @@
  * Decides which notifications are due, as a pure function of the node's state, what was remembered, and the time. It
  * reads state rather than events, so the result is the same whether or not the node was running when things happened.
  */
+
 import { z } from 'zod';
 import type { MissionInfo } from '../../operations/missions.js';
+import type { Question } from '../../operations/questions.js';
 import type { Approval } from '../../operations/shapes.js';
 import { windowAt } from '../../rules/mission/window.js';
-import { approvalNeeded, cycleEnded, missionEnded, missionStalled, type Notification } from './notification.js';
+import {
+  answerNeeded,
+  approvalNeeded,
+  cycleEnded,
+  missionEnded,
+  missionStalled,
+  type Notification,
+} from './notification.js';
 
 const STALL_GRACE_MS = 60_000;
 const RECENT_CYCLES = 20;
@@ -32,7 +41,14 @@ export interface NodeState {
   readonly rooms: readonly string[];
   readonly missions: readonly MissionInfo[];
   readonly approvals: readonly Approval[];
+  readonly questions: readonly Question[];
 }
+
+type Request = Approval | Question;
+
+const ITEM_INDEX = /\[\d+\]/g;
+const isOfItem = (request: Request): boolean =>
+  'action' in request ? request.index !== undefined : request.step_id.search(ITEM_INDEX) >= 0;
 
 /** A mission that is paused, outside its window or between cycles is not stalled, even if its leader is absent. */
 function isStalled({ waiting, pausedBy, nextCycleAt = 0, window, cycles }: MissionInfo, now: number): boolean {
@@ -64,23 +80,24 @@ function endingsOf(mission: MissionInfo, watchedSince: number, startedAt: number
 }
 
 /**
- * The items of a fan-out share one notification. Another is due only once every approval that was open at the last poll
+ * The items of a fan-out share one notification. Another is due only once every request that was open at the last poll
  * has been answered, since until then somebody has been told to look.
  */
-function approvalsIn({ approvals, missions }: NodeState, earlier: Memory['fanOuts']) {
+function requestsIn({ approvals, questions, missions }: NodeState, earlier: Memory['fanOuts']) {
   const names = new Map(missions.map(({ id, name }) => [id, name]));
-  const groups = new Map<string, Approval[]>();
-  for (const approval of approvals.toSorted((a, b) => a.asked_at - b.asked_at)) {
-    const { id, chain_id, step_id, action, index } = approval;
-    const key = index === undefined ? id : `${chain_id} ${step_id?.replace(/\[\d+\]/g, '')} ${action}`;
-    if (!groups.get(key)?.push(approval)) groups.set(key, [approval]);
+  const groups = new Map<string, Request[]>();
+  for (const request of [...approvals, ...questions].sort((a, b) => a.asked_at - b.asked_at)) {
+    const { id, chain_id, step_id } = request;
+    const what = 'action' in request ? request.action : '?';
+    const key = isOfItem(request) ? `${chain_id} ${step_id?.replace(ITEM_INDEX, '')} ${what}` : id;
+    if (!groups.get(key)?.push(request)) groups.set(key, [request]);
   }
   const fanOuts: Memory['fanOuts'] = {};
   const needed = [...groups].map(([key, group]) => {
-    const [first, last] = [group[0], group.at(-1)] as [Approval, Approval];
-    const isItem = first.index !== undefined;
-    const notification = approvalNeeded(first, names.get(first.mission_id ?? ''), isItem ? group.length : undefined);
-    if (!isItem) return notification;
+    const [first, last] = [group[0], group.at(-1)] as [Request, Request];
+    const [name, count] = [names.get(first.mission_id ?? ''), isOfItem(first) ? group.length : undefined];
+    const notification = 'action' in first ? approvalNeeded(first, name, count) : answerNeeded(first, name, count);
+    if (count === undefined) return notification;
     const told = earlier[key];
     const id = told && first.asked_at <= told.latest ? told.id : notification.id;
     fanOuts[key] = { id, latest: last.asked_at };
@@ -94,7 +111,7 @@ export function dueNotifications(state: NodeState, earlier: Memory): { due: Noti
   const { now, startedAt, missions } = state;
   const rooms = Object.fromEntries(state.rooms.map((room) => [room, earlier.rooms[room] ?? now]));
   const stalls = stallsIn(state, earlier.stalls);
-  const { needed, fanOuts } = approvalsIn(state, earlier.fanOuts);
+  const { needed, fanOuts } = requestsIn(state, earlier.fanOuts);
   const current = [
     ...needed,
     ...missions.flatMap((mission) => {

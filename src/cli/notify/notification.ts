@@ -1,12 +1,14 @@
 /** What a hook is sent. Programs outside this repository read it, so fields are only ever added. */
+
 import type { MissionInfo } from '../../operations/missions.js';
+import type { Question } from '../../operations/questions.js';
 import type { Approval } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { withoutInvites } from '../../protocol/invite-text.js';
 import { shortId } from '../ids.js';
 import { oneLine } from '../terminal/text.js';
 
-export const NOTIFICATION_KINDS = ['approval', 'cycle', 'stalled', 'failed', 'completed'] as const;
+export const NOTIFICATION_KINDS = ['approval', 'question', 'cycle', 'stalled', 'failed', 'completed'] as const;
 export type NotificationKind = (typeof NOTIFICATION_KINDS)[number];
 
 export interface Notification {
@@ -21,11 +23,13 @@ export interface Notification {
   chain_id?: string;
   step_id?: string;
   approval_id?: string;
+  question_id?: string;
+  choices?: string[];
   action?: string;
   /** The named command that does the step. */
   run?: string;
   approvers?: string[];
-  /** For an approval in a fan-out: how many items wait for the same one. */
+  /** In a fan-out: how many items wait for the same approval, or have a question. */
   count?: number;
   cycle?: number;
   status?: string;
@@ -124,5 +128,29 @@ export function approvalNeeded(approval: Approval, missionName: string | undefin
     approvers,
     count,
     detail: brief(description),
+  };
+}
+
+export function answerNeeded(asked: Question, missionName: string | undefined, count?: number): Notification {
+  const { id, room_id, mission_id, chain_id, step_id, question, choices, goal, approvers, asked_at } = asked;
+  const title = titleOf(mission_id ?? chain_id, missionName ?? goal);
+  const others = count && count > 1 ? ` and ${counted(count - 1, 'more item')}` : '';
+  const news = `${mission_id ? 'Mission' : 'Chain'} ${title} has a question in step "${brief(step_id)}"${others}`;
+  return {
+    id: `${id}:${asked_at}`,
+    kind: 'question',
+    text: inertInChat(`${news}: "${brief(question)}" To read and answer: society-node questions`),
+    time: asked_at,
+    room_id,
+    goal: brief(goal),
+    mission_id,
+    mission_name: missionName && brief(missionName),
+    chain_id,
+    step_id,
+    question_id: id,
+    choices: choices?.map((choice) => brief(choice)),
+    approvers,
+    count,
+    detail: brief(question),
   };
 }

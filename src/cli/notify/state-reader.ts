@@ -17,6 +17,7 @@ export class StateReader {
   ) {
     this.#unsubscribes = [
       client.on('approval', onChange),
+      client.on('question', onChange),
       client.on('mission', ({ id }) => {
         this.#changed.add(id);
         onChange();
@@ -33,15 +34,17 @@ export class StateReader {
       this.#isListed = false;
       throw error;
     });
-    const [{ rooms, leaders }, approvals] = await Promise.all([
+    const [{ rooms, leaders }, approvals, questions] = await Promise.all([
       this.client.getStatus(),
       this.client.listApprovals({ maxMemoBytes: 0 }),
+      this.client.listQuestions(),
     ]);
     const trusted = new Set(leaders.filter(({ leader }) => this.isTrusted(leader)).map(({ id }) => id));
     return {
       rooms: rooms.map(({ room_id }) => room_id),
       missions: [...this.#missions.values()].filter(({ leader }) => this.isTrusted(leader)),
       approvals: approvals.filter(({ mission_id, chain_id }) => trusted.has(mission_id ?? chain_id ?? '')),
+      questions: questions.filter(({ mission_id, chain_id }) => trusted.has(mission_id ?? chain_id)),
     };
   }
 

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withHome } from '../../api/command-line.js';
-import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Chain } from '../../operations/shapes.js';
 import { readChain, WITHOUT_LARGE_MEMOS } from '../large-chain.js';
-import { askToApprove, canAsk } from '../terminal/approval-view.js';
+import { canAsk } from '../terminal/approval-view.js';
 import { finalSteps } from '../terminal/results-view.js';
 import { agentNames } from '../terminal/status.js';
+import { attendTo } from './attend.js';
 import { ProgressDisplay } from './display.js';
 import { changesOf, type StepChange } from './known-steps.js';
 import { acrossRestarts } from './restarts.js';
@@ -20,7 +20,7 @@ const PAUSE_FACTOR_WHILE_MOVING = 200;
 export interface FollowOptions {
   /** When it aborts, following rejects with its reason. The chain keeps running. */
   signal?: AbortSignal;
-  /** Approves every action without asking, but no renewal of a budget. */
+  /** Approves every action without asking, but no renewal of a budget. It answers no question. */
   approvesAll?: boolean;
   /** The daemon's home, for the commands that are suggested while a step waits. */
   home?: string;
@@ -35,7 +35,7 @@ export async function followChain(client: SocietyClient, chainId: string, option
   return acrossRestarts(() => readChain(client, chainId, shown), options.signal);
 }
 
-/** Shows a chain's progress and asks for its approvals. Resolves to the ended chain, without its large memos. */
+/** Shows a chain's progress and asks for its approvals and answers. Resolves to the ended chain, without its large memos. */
 export async function showProgress(
   client: SocietyClient,
   chainId: string,
@@ -68,7 +68,7 @@ export async function showProgress(
     const chain = await Promise.race([
       client.waitForChain(chainId, { ...WITHOUT_LARGE_MEMOS, signal }),
       watchWaits(client, chainId, shown, signal, options),
-      ...(approvesAll || canAsk() ? [answerApprovals(client, chainId, shown, signal, approvesAll)] : []),
+      ...(approvesAll || canAsk() ? [attendTo(client, chainId, shown, signal, approvesAll)] : []),
     ]);
     changesOf(chain).forEach(onChange);
     return chain;
@@ -103,41 +103,4 @@ async function watchWaits(
     display.noteOutput(chain);
     display.explainWaits(chain);
   }
-}
-
-async function answerApprovals(
-  client: SocietyClient,
-  chainId: string,
-  display: ProgressDisplay,
-  signal: AbortSignal,
-  approvesAll = false,
-): Promise<never> {
-  const answered = new Set<string>();
-  async function answerOpenOnes(): Promise<void> {
-    for (const approval of await client.listApprovals({ ...(approvesAll && { maxMemoBytes: 0 }), signal })) {
-      const { id, chain_id, approvers } = approval;
-      if (chain_id !== chainId || !approvers.includes(client.did) || answered.has(id)) continue;
-      // Whoever set a budget means to be asked at it, whatever else they approve in advance.
-      const isPreapproved = approvesAll && approval.step_id !== undefined;
-      if (!isPreapproved && !canAsk()) continue;
-      const isApproved = isPreapproved || (await display.paused(() => askToApprove(approval, signal)));
-      await (isApproved ? client.approve(id) : client.deny(id, 'Denied at the terminal.')).catch((error: unknown) => {
-        // It was withdrawn, or answered elsewhere, while the question was up.
-        if (!(error instanceof SocietyError && ['not_found', 'invalid_state'].includes(error.code))) throw error;
-      });
-      answered.add(id);
-    }
-  }
-
-  const events = client.events({ signal });
-  await acrossRestarts(answerOpenOnes, signal);
-  for await (const event of events) {
-    if (event.type === 'connection' && event.status === 'restored') await acrossRestarts(answerOpenOnes, signal);
-    if (event.type !== 'approval' || event.chain_id !== chainId) continue;
-    // A fan-out asks for many at once, and one listing answers them all.
-    if (event.status !== 'open') answered.delete(event.id);
-    else if (!answered.has(event.id)) await acrossRestarts(answerOpenOnes, signal);
-  }
-  // The events end when following does or the client is closed, and the wait for the chain reports either.
-  return new Promise(() => {});
 }

@@ -9,6 +9,8 @@ import type { Supervisor } from './supervisor.js';
 
 /** A chain counts as stuck after this many polls in a row, since one poll may just precede an update. */
 const POLLS_TO_CONFIRM = 2;
+/** With no terminal a question can be answered from another shell, but an unattended run must end. */
+const ANSWER_WAIT_MINUTES = 10;
 
 function isAboutToMove({ status, waiting }: Step): boolean {
   if (!waiting) return isHeld(status) || status === 'pending';
@@ -26,6 +28,11 @@ function errorOf(
       return new SocietyError(
         'not_authorized',
         `${stopped}: its action "${action}" needs approval. Run it on a terminal or with --dashboard, or approve all actions with --yes.`,
+      );
+    case 'question':
+      return new SocietyError(
+        'timeout',
+        `${stopped}: its question got no answer in ${ANSWER_WAIT_MINUTES} minutes. Run it on a terminal or with --dashboard.`,
       );
     case 'escalated':
       return new SocietyError('invalid_state', `${stopped}. ${waiting.detail}`);
@@ -65,13 +72,18 @@ export function stuckCheck(
   staffing: Staffing,
 ): (chain: Chain) => void {
   let idlePolls = 0;
+  let busyAt = performance.now();
   const canApprove = yes || canBeAsked;
   return (chain) => {
     const { status, ended_at, steps, budget_request } = chain;
     if (budget_request !== undefined && !canBeAsked) throw errorAtBudget(chain);
+    const asks = ({ waiting }: Step): boolean => waiting?.reason === 'question';
+    if (!steps.some(asks) || steps.some(isAboutToMove)) busyAt = performance.now();
+    const mayBeAnswered = canBeAsked || performance.now() - busyAt < ANSWER_WAIT_MINUTES * 60_000;
     const isMoving =
       hasEnded({ status, ended_at }) ||
       supervisor.isRestarting ||
+      (mayBeAnswered && steps.some(asks)) ||
       steps.some((step) => isAboutToMove(step) || (canApprove && step.waiting?.reason === 'approval'));
     idlePolls = isMoving ? 0 : idlePolls + 1;
     const error =

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { shellWord } from '../../api/command-line.js';
 import { SocietyError } from '../../errors.js';
 import type { Approval } from '../../operations/shapes.js';
@@ -7,6 +6,7 @@ import { formatBytes } from '../../protocol/limits.js';
 import { shortId } from '../ids.js';
 import { artifactLine } from './artifact-view.js';
 import { findingsLines } from './findings-view.js';
+import { promptUntil } from './prompt.js';
 import { oneLine, quoted, timestamp } from './text.js';
 import { outputText, paramLines, valueText } from './values-view.js';
 
@@ -100,20 +100,8 @@ export function shouldConfirm(yes: boolean | undefined): boolean {
 }
 
 /** Only a plain yes or no is an answer, since a denial cannot be taken back either. Ctrl-C and Ctrl-D reject. */
-export async function askToApprove(approval: Approval, signal?: AbortSignal): Promise<boolean> {
-  process.stderr.write(`\n${approvalLines(approval).join('\n')}\n`);
-  const terminal = createInterface({ input: process.stdin, output: process.stderr, signal });
-  const closed = new Promise<undefined>((resolve) => terminal.once('close', () => resolve(undefined)));
-  try {
-    for (;;) {
-      const answer = await Promise.race([terminal.question('Approve? [y/n] ').catch(() => undefined), closed]);
-      if (answer === undefined) {
-        process.stderr.write('\n');
-        throw new SocietyError('aborted', 'Interrupted with no answer.');
-      }
-      if (/^(y|yes|n|no)$/i.test(answer.trim())) return /^y/i.test(answer.trim());
-    }
-  } finally {
-    terminal.close();
-  }
+export function askToApprove(approval: Approval, signal?: AbortSignal): Promise<boolean> {
+  return promptUntil(approvalLines(approval), 'Approve? [y/n] ', signal, (typed) =>
+    /^(y|yes|n|no)$/i.test(typed) ? /^y/i.test(typed) : undefined,
+  );
 }

@@ -7,6 +7,7 @@ import type { WorkHandler } from '../../operations/engine.js';
 import { parseInput } from '../../operations/parse.js';
 import { type HeldStep, resultSchema } from '../../operations/shapes.js';
 import { blobRefOf } from '../../protocol/content.js';
+import { MEASURES } from '../../protocol/intents.js';
 import type { SourceRecord } from '../sources/record.js';
 import { RECORDS } from './artifacts.js';
 import type { Job } from './job.js';
@@ -57,11 +58,19 @@ export function recordsInput(records: readonly SourceRecord[], wantedIn: (record
   return { step_id: 'gather', memo, artifacts: [artifactFor(RECORDS.type, shown)] };
 }
 
+/** A writer's question is asked in place, since the step has more to do with what the writer then gives. */
 export async function resultFrom(
   writer: WorkHandler,
-  { step, context }: Job,
+  job: Job,
   changes: Partial<HeldStep>,
 ): Promise<z.output<typeof resultSchema>> {
+  const { step, context } = job;
   const outcome = await writer({ ...step, ...changes }, context);
-  return parseInput(resultSchema, typeof outcome === 'string' ? { memo: outcome } : outcome);
+  const result = parseInput(resultSchema, typeof outcome === 'string' ? { memo: outcome } : outcome);
+  if (result.status !== 'needs_input') return result;
+  const { question = result.memo, choices } = result;
+  const answers = [...(changes.answers ?? []), { question, answer: await context.ask(question, { choices }) }];
+  const next = await resultFrom(writer, job, { ...changes, answers });
+  for (const measure of MEASURES) if (result[measure]) next[measure] = (next[measure] ?? 0) + result[measure];
+  return next;
 }

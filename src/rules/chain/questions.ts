@@ -85,6 +85,12 @@ export function askQuestion(draft: Draft, node: StepNode, asked: Asked, by: Did,
   draft.setQuestion(id, { ...question, status: 'open', grant, asked_by: by, asked_at, number });
 }
 
+/** People type "postgres" for "Postgres", and the agent should get the choice as it wrote it. */
+export function matchingChoice(text: string, choices: readonly string[]): string | undefined {
+  const alike = choices.filter((choice) => choice.toLowerCase() === text.toLowerCase());
+  return alike.length === 1 ? alike[0] : alike.find((choice) => choice === text);
+}
+
 /** Why an agent may not give this answer. */
 export function objectionToReply(
   chain: ChainState,

@@ -85,11 +85,13 @@ function forApproval(chain: ChainState, id: string, swarm: Swarm): Waiting {
   return { reason: 'approval', detail: `The action ${action} needs approval: society-node approve ${id}` };
 }
 
+/** The command comes first, since a display may cut the line short. */
 function forAnswer(chain: ChainState, id: string, swarm: Swarm): Waiting {
-  const question = brief(chain.questions.get(id)?.question ?? '').replace(/\s+/g, ' ');
-  const hasApprover = swarm.holdersOf(chain.charter.approvers).length > 0;
-  const remedy = hasApprover ? `To answer: society-node answer ${id} TEXT` : NO_APPROVER;
-  return { reason: 'question', detail: `It asks: "${question}" ${remedy}` };
+  const { question = '', choices } = chain.questions.get(id) ?? {};
+  const asked = brief(choices ? `${question} (${choices.join(' / ')})` : question).replace(/\s+/g, ' ');
+  if (swarm.holdersOf(chain.charter.approvers).length === 0)
+    return { reason: 'question', detail: `It needs an answer. ${NO_APPROVER}. It asks: ${asked}` };
+  return { reason: 'question', detail: `It needs an answer (society-node answer ${id} TEXT) to: ${asked}` };
 }
 
 function forAgent(chain: ChainState, node: StepNode, swarm: Swarm, now: number): Waiting {

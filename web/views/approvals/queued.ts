@@ -3,7 +3,10 @@ import { useState } from 'preact/hooks';
 import type { Approval } from '../../../src/operations/shapes.js';
 
 /** The answer that this tab has queued, kept across views and reloads so that nobody answers twice. */
-export function useQueuedAnswer({ id, asked_at }: Approval): [string | null, (answer: string) => void] {
+export function useQueuedAnswer({
+  id,
+  asked_at,
+}: Pick<Approval, 'id' | 'asked_at'>): [string | null, (answer: string) => void] {
   // A request that is withdrawn and made again keeps its ID.
   const key = `queued ${id} ${asked_at}`;
   const [, setLastKey] = useState<string>();

@@ -1,20 +1,16 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { Link } from 'wouter-preact';
 import type { Approval } from '../../../src/operations/shapes.js';
 import { LIMITS } from '../../../src/protocol/limits.js';
 import { useAction } from '../../api/action.js';
 import { call } from '../../api/client.js';
-import { Agent, useDirectory } from '../../ui/agent.js';
 import { Problem } from '../../ui/page.js';
 import { Prose, spelt } from '../../ui/prose.js';
 import { Inputs } from '../../ui/result.js';
-import { Time } from '../../ui/time.js';
 import { Params, Value } from '../../ui/value.js';
+import { Asker, ForApprovers } from './parts.js';
 import { useQueuedAnswer } from './queued.js';
 import './request.css';
-
-const GOAL_CHARS = 160;
 
 interface Props {
   approval: Approval;
@@ -65,20 +61,14 @@ function Answer({ approval, onAnswered }: Props): VNode {
 
 /** One request: what is about to happen, with which inputs, and who asks. */
 export function Request({ approval, onAnswered }: Props): VNode {
-  const { action, step_id, chain_id, mission_id, goal, description, details, inputs, approvers, reason } = approval;
-  const { self } = useDirectory();
+  const { action, step_id, mission_id, description, details, inputs, approvers, reason } = approval;
   return (
     <article class="card request" aria-label={`Request for ${action}`}>
       <header>
         <h2>
           <span class="badge wait">{spelt(action)}</span> {step_id !== undefined && <code>{spelt(step_id)}</code>}
         </h2>
-        <p class="muted">
-          Asked by <Agent did={approval.asked_by} /> <Time at={approval.asked_at} />, for{' '}
-          <Link href={chain_id ? `/chains/${chain_id}` : `/missions/${mission_id}`}>
-            {spelt(goal.length > GOAL_CHARS ? `${goal.slice(0, GOAL_CHARS)}…` : goal)}
-          </Link>
-        </p>
+        <Asker request={approval} />
       </header>
       {reason && <p class="note wait">{spelt(reason)}</p>}
       <h3>What will happen</h3>
@@ -107,16 +97,9 @@ export function Request({ approval, onAnswered }: Props): VNode {
           <Inputs inputs={inputs} />
         </>
       )}
-      {self && approvers.includes(self.did) ? (
+      <ForApprovers approvers={approvers}>
         <Answer approval={approval} onAnswered={onAnswered} />
-      ) : (
-        <p class="row muted">
-          This node is no approver. It waits for{' '}
-          {approvers.map((did) => (
-            <Agent key={did} did={did} />
-          ))}
-        </p>
-      )}
+      </ForApprovers>
     </article>
   );
 }

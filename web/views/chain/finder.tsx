@@ -14,6 +14,7 @@ const STATUSES = [
   'claimed',
   'in_progress',
   'waiting',
+  'needs_input',
   'awaiting_signal',
   'sleeping',
   'failed',

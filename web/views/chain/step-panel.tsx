@@ -29,10 +29,10 @@ interface Props {
 }
 
 function Waiting({ step: { waiting, reason } }: { step: Step }): VNode | null {
-  if (waiting?.reason === 'approval') {
+  if (waiting?.reason === 'approval' || waiting?.reason === 'question') {
     return (
       <p class="note wait">
-        It waits for approval. <Link href="/">Open the inbox</Link>
+        It waits for {waiting.reason === 'approval' ? 'approval' : 'an answer'}. <Link href="/">Open the inbox</Link>
       </p>
     );
   }

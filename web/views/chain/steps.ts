@@ -13,7 +13,12 @@ export const parentsOf = ({ depends_on, reviews = [] }: Step): string[] => [...n
 /** With how many children it has so far, and for a fan-out that has begun, how far its items have come. */
 export type ShownStep = Step & { children?: number; counts?: ItemCounts };
 
-const WAITS: Record<string, string> = { approval: 'waiting', signal: 'awaiting_signal', sleep: 'sleeping' };
+const WAITS: Record<string, string> = {
+  approval: 'waiting',
+  question: 'needs_input',
+  signal: 'awaiting_signal',
+  sleep: 'sleeping',
+};
 
 /**
  * A step that waits for a person, a signal or a time is `pending` like any other, and one whose children run is

@@ -36,7 +36,7 @@ export function MissionList(): VNode {
   const missions = useQuery(
     'listMissions',
     {},
-    { on: ({ type }) => ['mission', 'approval', 'room'].includes(type), everyMs: REFRESH_MS },
+    { on: ({ type }) => ['mission', 'approval', 'question', 'room'].includes(type), everyMs: REFRESH_MS },
   );
   const [shown, setShown] = useState(MISSIONS_AT_ONCE);
   const create = (

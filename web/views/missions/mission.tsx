@@ -21,7 +21,7 @@ const REFRESH_MS = 3_000;
 function concerns(event: SocietyEvent, id: string): boolean {
   if (event.type === 'mission' || event.type === 'leader') return event.id === id;
   if (event.type === 'step') return event.chain_id.startsWith(`${id}.`);
-  return event.type === 'approval' && event.mission_id === id;
+  return (event.type === 'approval' || event.type === 'question') && event.mission_id === id;
 }
 
 function Goal({ mission: { name, goal } }: { mission: MissionInfo }): VNode | null {
@@ -53,7 +53,8 @@ function Why({ mission: { status, reason, endedAt, pausedBy, waiting } }: { miss
   if (!waiting) return null;
   return (
     <p class={`note ${waiting.reason === 'cadence' ? 'idle' : 'wait'}`}>
-      {spelt(withLocalTimes(waiting.detail))} {waiting.reason === 'approval' && <Link href="/">Go to approvals</Link>}
+      {spelt(withLocalTimes(waiting.detail))}{' '}
+      {['approval', 'question'].includes(waiting.reason) && <Link href="/">Go to approvals</Link>}
     </p>
   );
 }

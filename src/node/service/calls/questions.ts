@@ -1,7 +1,7 @@
 import { SocietyError } from '../../../errors.js';
 import type { Question } from '../../../operations/questions.js';
 import { cycleOf } from '../../../protocol/ids.js';
-import { objectionToReply } from '../../../rules/chain/questions.js';
+import { matchingChoice, objectionToReply } from '../../../rules/chain/questions.js';
 import type { QuestionRecord } from '../../../rules/chain/records.js';
 import { type Calls, lookFor, unfinishedChains } from '../service.js';
 import type { Place } from '../work/open-steps.js';
@@ -24,12 +24,6 @@ function questionView({ room, doc: { state: chain } }: Place, id: string): Quest
   };
 }
 
-/** People type "postgres" for "Postgres", and the agent should get the choice as it wrote it. */
-function asChoice(text: string, choices: readonly string[] = []): string {
-  const [only, other] = choices.filter((choice) => choice.toLowerCase() === text.toLowerCase());
-  return only === undefined || other !== undefined ? text : only;
-}
-
 export const questionCalls = {
   listQuestions: (node) =>
     unfinishedChains(node)
@@ -45,7 +39,7 @@ export const questionCalls = {
       );
     const { room, doc } = place;
     const { step, inputs, question, choices, occurrence } = doc.state.questions.get(id) as QuestionRecord;
-    const answer = asChoice(text, choices);
+    const answer = matchingChoice(text, choices ?? []) ?? text;
     const intent = { type: 'answer', step, inputs, question, choices, occurrence, answer } as const;
     // Said here as well as by the leader, who may be away: an act that is bound to be refused should not be queued.
     const approvers = room.standing.holdersOf(doc.state.charter.approvers);

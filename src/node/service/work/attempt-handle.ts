@@ -121,7 +121,7 @@ export class AttemptHandle {
   /** The attempt was given every earlier answer, so to ask the same again is to ask for another. */
   #asksOf({ status, question, choices }: Pick<Result, 'status' | 'question' | 'choices'>): Asked | undefined {
     if (status !== 'needs_input') {
-      if (question === undefined && choices === undefined) return undefined;
+      if (status === 'failed' || (question === undefined && choices === undefined)) return undefined;
       throw new SocietyError('invalid_input', 'question: to ask it, give the status "needs_input".');
     }
     if (question === undefined)

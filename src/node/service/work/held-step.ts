@@ -8,7 +8,7 @@ import type { StepNode } from '../../../rules/chain/graph.js';
 import { inputResults } from '../../../rules/flow/results.js';
 import { checkpointOf } from '../../../rules/mission/checkpoint.js';
 import type { ChainDoc } from '../../../state/doc.js';
-import { heldStepView, previousResultOf } from '../../../views/held-step.js';
+import { heldStepView, revisedResultOf, workSoFarOf } from '../../../views/held-step.js';
 import type { Room } from '../../room.js';
 import type { Pauses } from '../../shared/slices.js';
 import { cardsForStep } from '../card-search.js';
@@ -34,7 +34,7 @@ async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: S
 /** All that is needed to do a step, fetching the long texts among its inputs. A file is fetched when it is saved. */
 export async function readHeldStep(pauses: Pauses, { room, doc, node, answers }: AttemptHandle): Promise<HeldStep> {
   const { ledger } = room;
-  const given = [...inputResults(doc.state, node), previousResultOf(doc.state, node)];
+  const given = [...inputResults(doc.state, node), revisedResultOf(doc.state, node), workSoFarOf(doc.state, node)];
   const missing = given
     .flatMap((result) => result?.artifacts ?? [])
     .filter((artifact) => !isFileCid(artifact.cid) && !ledger.blobs.has(artifact));

@@ -1,6 +1,6 @@
 import type { WorkHandler } from '../../../operations/engine.js';
 import { commitsBefore, commitsOf } from '../../../rules/flow/commits.js';
-import { previousResultOf, revisedResultOf } from '../../../views/held-step.js';
+import { revisedResultOf, workSoFarOf } from '../../../views/held-step.js';
 import type { Host } from '../../room-loop.js';
 import type { AttemptHandle } from './attempt-handle.js';
 
@@ -17,7 +17,7 @@ export function inWorkspace(
   const job = {
     workspace,
     before: commitsBefore(chain, node),
-    previous: commitsOf(chain, node, previousResultOf(chain, node)) ?? sentBack,
+    previous: commitsOf(chain, node, workSoFarOf(chain, node)) ?? sentBack,
     sentBack,
     mayEdit: node.spec.edits ?? node.spec.kind === 'merge',
     agent: { did: self.did, name: self.name },
