@@ -33,7 +33,13 @@ const STOPPED_BECAUSE: Record<Exclude<StopReason, 'end_turn'>, string> = {
 
 /** The SDK validates what an agent requests, but not its responses. */
 const responses = {
-  session: z.object({ sessionId: z.string() }),
+  session: z.object({
+    sessionId: z.string(),
+    modes: z
+      .object({ currentModeId: z.string(), availableModes: z.array(z.object({ id: z.string() })) })
+      .optional()
+      .catch(undefined),
+  }),
   prompt: z.object({
     stopReason: z.string(),
     usage: z.object({ totalTokens: usageShape.tokens }).optional().catch(undefined),
@@ -46,6 +52,10 @@ export interface Task {
   readonly folders: readonly string[];
   /** The conversation to continue, if the agent still can. */
   readonly sessionId?: string;
+  /** The session mode to work in, if the agent has it. */
+  readonly mode?: string;
+  /** Counts the tokens used since a time, for an agent that does not report them all. It never rejects. */
+  countTokens?(sessionId: string, sinceMs: number): Promise<number | undefined>;
   /** Unset, the agent is only checked: that it speaks the protocol, opens a session and is logged in. */
   promptOf?(isContinued: boolean): string;
   /** Called for one request at a time. A rejection ends the turn as a failure. */
@@ -94,7 +104,8 @@ export class Client {
 
   /** Never rejects: see `fault`. Once the task is aborted, the agent has a short while to stop and report its usage. */
   async run(): Promise<void> {
-    const { signal } = this.task;
+    const { signal, countTokens } = this.task;
+    const startedAt = Date.now();
     const stop = (): void => this.#stop('It was stopped.');
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
@@ -107,6 +118,8 @@ export class Client {
     this.#stopping.abort();
     this.turn.endLine();
     this.#connection.close();
+    if (this.#isPrompted && this.sessionId)
+      this.tokens = (await countTokens?.(this.sessionId, startedAt)) ?? this.tokens;
   }
 
   #stop(message: string): void {
@@ -127,8 +140,11 @@ export class Client {
     });
     if (protocolVersion !== PROTOCOL_VERSION)
       throw new Error(`It speaks version ${protocolVersion} of ACP, and only ${PROTOCOL_VERSION} is supported.`);
-    const sessionId = await this.#openSession(agentCapabilities ?? {});
+    const { sessionId, modes } = await this.#openSession(agentCapabilities ?? {});
     this.sessionId = sessionId;
+    const { mode: modeId } = this.task;
+    if (modeId && modes?.currentModeId !== modeId && modes?.availableModes.some(({ id }) => id === modeId))
+      await agent.request('session/set_mode', { sessionId, modeId });
     this.#stopping.signal.throwIfAborted();
     if (this.task.promptOf) return this.#prompt(sessionId, this.task.promptOf(this.isContinued));
     // Claude Code opens a session with no login, and fails only at the prompt.
@@ -136,21 +152,24 @@ export class Client {
     if (status?.state === 'unauthenticated') throw RequestError.authRequired();
   }
 
-  async #openSession({ loadSession, sessionCapabilities }: AgentCapabilities): Promise<string> {
+  async #openSession({
+    loadSession,
+    sessionCapabilities,
+  }: AgentCapabilities): Promise<z.infer<typeof responses.session>> {
     const { agent } = this.#connection;
     const { cwd, folders, sessionId } = this.task;
     const more = sessionCapabilities?.additionalDirectories && { additionalDirectories: [...folders] };
     const place = { cwd, mcpServers: [], ...more };
     if (sessionId !== undefined && loadSession) {
       try {
-        await agent.request('session/load', { ...place, sessionId });
+        const loaded = await agent.request('session/load', { ...place, sessionId });
         this.isContinued = true;
-        return sessionId;
+        return responses.session.parse({ ...loaded, sessionId });
       } catch (error) {
         this.turn.note('warning', `Starting a new conversation, since the last cannot be loaded: ${messageOf(error)}`);
       }
     }
-    return responses.session.parse(await agent.request('session/new', place)).sessionId;
+    return responses.session.parse(await agent.request('session/new', place));
   }
 
   async #prompt(sessionId: string, text: string): Promise<void> {

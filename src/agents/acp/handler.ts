@@ -10,7 +10,7 @@ import { promptOf } from '../prompt.js';
 import { Client, type Task } from './client.js';
 import type { Conversation, Conversations } from './conversations.js';
 import { isInScope, questionAbout } from './permissions.js';
-import type { Program } from './program.js';
+import { type Program, presetPartOfTask } from './program.js';
 import { failureIn, usageOf } from './report.js';
 
 const CONTINUED =
@@ -52,6 +52,7 @@ export function acpHandler(program: Program, options: CommandOptions, conversati
       return {
         cwd,
         folders: folders ? [folders.input, folders.output] : [],
+        ...presetPartOfTask(program, { ...options, cwd }),
         sessionId: last?.sessionId,
         signal,
         log: (text) => context.log(text),

@@ -22,10 +22,15 @@ const optionsSchema = z
   .refine(({ agent, writable }) => agent !== undefined || writable.length === 0, 'writable applies only to agent');
 export type AcpAgentOptions = z.input<typeof optionsSchema>;
 
+let temporaryHomes: string | undefined;
+
 function temporaryHome(): string {
-  const home = mkdtempSync(join(tmpdir(), 'society-node-'));
-  process.once('exit', () => rmSync(home, { recursive: true, force: true }));
-  return home;
+  if (temporaryHomes === undefined) {
+    const folder = mkdtempSync(join(tmpdir(), 'society-node-'));
+    process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+    temporaryHomes = folder;
+  }
+  return mkdtempSync(join(temporaryHomes, 'home-'));
 }
 
 /** Starts the agent once, and rejects with the remedy if it is not installed or not logged in. */

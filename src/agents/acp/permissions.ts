@@ -18,7 +18,7 @@ export interface Scope {
   readonly mayRun: boolean;
 }
 
-const PATH_FIELD = /^(cwd|workdir|dir(ectory)?|source|destination|.*(path|dir)s?)$/i;
+const PATH_FIELD = /^(cwd|director(y|ies)|source|destination|.*(path|dir)s?)$/i;
 /** With these, Claude Code and Codex ask to run a command outside their own sandboxes. */
 const ESCALATIONS = ['dangerouslyDisableSandbox', 'additionalPermissions', 'url'];
 const DETAIL_CHARS = 600;

@@ -23,6 +23,10 @@ export interface Preset {
   readonly fixedVariables?: Readonly<Record<string, string>>;
   /** It runs commands in a sandbox of its own, so it asks about one only in order to leave that sandbox. */
   readonly hasOwnSandbox?: boolean;
+  /** The session mode in which it asks for permissions. In others a model decides them, or nobody does. */
+  readonly mode?: string;
+  /** Over ACP it reports only its last request's tokens, so they are counted from its own export. */
+  readonly exportsTokens?: boolean;
 }
 
 const inHome = (...names: string[]): string => join(homedir(), ...names);
@@ -45,6 +49,7 @@ export function presetOf(name: AgentName, isConfined: boolean): Preset {
         variables: '(ANTHROPIC|CLAUDE)_.*',
         folders: [CLAUDE_CONFIG_DIR || inHome('.claude')],
         files: [inHome('.claude.json'), inHome('Library', 'Keychains')],
+        mode: 'default',
       };
     case 'codex':
       return {
@@ -66,12 +71,13 @@ export function presetOf(name: AgentName, isConfined: boolean): Preset {
       return {
         title: 'Gemini CLI',
         // Its file tools refuse other folders, and it takes no more of them over ACP.
-        command: `gemini --acp --skip-trust \${SOCIETY_OUTPUT_DIR:+--include-directories "$SOCIETY_INPUT_DIR" --include-directories "$SOCIETY_OUTPUT_DIR"}`,
+        command: `gemini --acp --skip-trust \${SOCIETY_OUTPUT_DIR:+--include-directories "$SOCIETY_INPUT_DIR" --include-directories "$SOCIETY_OUTPUT_DIR"}${isConfined ? ' --include-directories "$TMPDIR"' : ''}`,
         install: 'npm install -g @google/gemini-cli',
         login: 'run "gemini" and choose how to sign in, or set GEMINI_API_KEY',
         variables: '(GEMINI|GOOGLE_GEMINI|GOOGLE_GENAI)_.* GOOGLE_API_KEY GOOGLE_CLOUD_(PROJECT|LOCATION)',
         folders: [join(GEMINI_CLI_HOME || homedir(), '.gemini')],
         fixedVariables: isConfined ? { GEMINI_SANDBOX: 'false' } : {},
+        mode: 'default',
       };
     case 'opencode':
       return {
@@ -85,6 +91,7 @@ export function presetOf(name: AgentName, isConfined: boolean): Preset {
           xdg('STATE', '.local/state'),
           xdg('CACHE', '.cache'),
         ].map((folder) => join(folder, 'opencode')),
+        exportsTokens: true,
       };
   }
 }

@@ -3,6 +3,8 @@ import { accessSync, constants, mkdirSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 import { messageOf, SocietyError } from '../../errors.js';
 import type { CommandOptions } from '../commands/containment.js';
+import type { Task } from './client.js';
+import { opencodeTokens } from './opencode-tokens.js';
 import { type AgentName, type Preset, presetOf } from './presets.js';
 
 export type AcpChoice = { agent: AgentName } | { command: string };
@@ -46,4 +48,9 @@ export function prepareProgram(choice: AcpChoice, isConfined: boolean): Program 
   }
   const strict = { settings: [...folders, ...files], providers: variables, variables: fixedVariables };
   return { title, command, preset, strict };
+}
+
+export function presetPartOfTask({ preset }: Program, options: CommandOptions): Pick<Task, 'mode' | 'countTokens'> {
+  const countTokens: Task['countTokens'] = (sessionId, sinceMs) => opencodeTokens(options, sessionId, sinceMs);
+  return { mode: preset?.mode, ...(preset?.exportsTokens && { countTokens }) };
 }

@@ -14,7 +14,7 @@ import { Client, type Task } from './client.js';
 import { Conversations } from './conversations.js';
 import { acpHandler } from './handler.js';
 import { isInScope } from './permissions.js';
-import { type AcpChoice, type Program, prepareProgram } from './program.js';
+import { type AcpChoice, type Program, prepareProgram, presetPartOfTask } from './program.js';
 import { failureIn, usageOf } from './report.js';
 
 const CHECK_TIMEOUT_MS = 60_000;
@@ -24,7 +24,7 @@ async function runAlone(
   program: Program,
   command: ContainedCommand,
   stepFile: object,
-  given: Pick<Task, 'signal' | 'promptOf'>,
+  given: Pick<Task, 'signal' | 'promptOf' | 'mode' | 'countTokens'>,
 ) {
   const { cwd } = command;
   const scope = { cwd, writable: [], readable: [cwd], mayRun: false };
@@ -72,7 +72,11 @@ export async function startAcpAgent(
   await check(program, options);
 
   const consult: Consult = async (command, { stepFile, prompt, signal }, onUsage) => {
-    const { client, failure } = await runAlone(program, command, stepFile, { signal, promptOf: () => prompt });
+    const { client, failure } = await runAlone(program, command, stepFile, {
+      ...presetPartOfTask(program, options),
+      signal,
+      promptOf: () => prompt,
+    });
     onUsage(usageOf(client));
     if (failure) throw new Error(failure);
     return knownSecrets().mask(client.turn.answer);

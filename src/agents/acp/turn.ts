@@ -1,5 +1,6 @@
 /** Follows the updates of one prompt: writes them to the log, and keeps the answer and what was used. */
 import type { ContentChunk, SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
+import { isFields } from '../../input/data.js';
 import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import { LIMITS } from '../../protocol/limits.js';
 
@@ -10,6 +11,12 @@ const THOUGHT_CHARS_HELD = 10_000;
 function headlineOf(text: string): string {
   const [first = ''] = knownSecrets().mask(text).trim().split('\n', 1);
   return first.length > HEADLINE_CHARS ? `${first.slice(0, HEADLINE_CHARS).toWellFormed()}…` : first;
+}
+
+/** A title of one word is only the tool's name, so what it works on is added. */
+function titleOf({ title, rawInput, locations }: ToolCallUpdate): string {
+  const object = isFields(rawInput) && typeof rawInput.command === 'string' ? rawInput.command : locations?.[0]?.path;
+  return object && title !== object && !title?.includes(' ') ? `${title ?? ''} ${object}` : (title ?? 'a tool');
 }
 
 interface OpenCall {
@@ -65,7 +72,10 @@ export class Turn {
 
   /** An update or a request for permission need only hold what has changed since the call began. */
   completed(update: ToolCallUpdate): ToolCallUpdate {
-    const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
+    // opencode asks about a folder with the kind `other`, whichever tool is to use it.
+    const isGiven = (field: string, value: unknown): boolean =>
+      value !== null && value !== undefined && !(field === 'kind' && value === 'other');
+    const given = Object.entries(update).filter(([field, value]) => isGiven(field, value));
     return { ...this.#calls.get(update.toolCallId)?.call, ...Object.fromEntries(given), toolCallId: update.toolCallId };
   }
 
@@ -121,7 +131,7 @@ export class Turn {
   #useTool(update: ToolCallUpdate): void {
     const call = this.completed(update);
     const { toolCallId, status = 'pending', kind } = call;
-    const title = call.title ?? 'a tool';
+    const title = titleOf(call);
     let { loggedTitle } = this.#calls.get(toolCallId) ?? {};
     // Agents announce a call before its input is known, under a title that says little.
     const hasInput = Object.keys(call.rawInput ?? {}).length > 0 || (call.locations ?? []).length > 0;
@@ -129,7 +139,12 @@ export class Turn {
       loggedTitle = title;
       this.note(kind ?? 'other', title);
     }
-    if (status === 'failed') this.note('failed', loggedTitle ?? title);
+    if (status === 'failed') {
+      const cause = call.content?.flatMap((item) =>
+        item.type === 'content' && item.content.type === 'text' ? item.content.text.replace(/^```.*\n/, '') : [],
+      );
+      this.note('failed', [loggedTitle, ...(cause ?? []).slice(-1)].join(': '));
+    }
     if (status === 'completed' || status === 'failed') this.#calls.delete(toolCallId);
     else this.#calls.set(toolCallId, { call, loggedTitle });
   }

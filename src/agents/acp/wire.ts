@@ -4,7 +4,7 @@
  */
 import type { Readable, Writable } from 'node:stream';
 import { ReadableStream, WritableStream } from 'node:stream/web';
-import type { AnyMessage, Stream } from '@agentclientprotocol/sdk/unstable';
+import { type AnyMessage, RequestError, type Stream } from '@agentclientprotocol/sdk/unstable';
 import { formatBytes, LIMITS } from '../../protocol/limits.js';
 
 async function* linesOf(stdout: Readable): AsyncGenerator<string> {
@@ -13,7 +13,7 @@ async function* linesOf(stdout: Readable): AsyncGenerator<string> {
     const [first = '', ...rest] = (chunk as string).split('\n');
     pending += first;
     if (pending.length > LIMITS.contentBytes)
-      throw new Error(`It sent a message over the limit of ${formatBytes(LIMITS.contentBytes)}.`);
+      throw RequestError.parseError(undefined, `a message is over the limit of ${formatBytes(LIMITS.contentBytes)}.`);
     for (const next of rest) {
       yield pending;
       pending = next;

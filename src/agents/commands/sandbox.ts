@@ -1,6 +1,6 @@
 /** The operating system's sandbox: bubblewrap on Linux, and `sandbox-exec` on macOS. */
 import { spawnSync } from 'node:child_process';
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, resolve } from 'node:path';
 import type { PathRule } from './hidden-paths.js';
@@ -36,13 +36,21 @@ function mountOf({ path, access, isFolder }: PathRule, emptyFile: () => string):
 /** Short, since sockets are made in it and their paths are limited to about 100 bytes. */
 const PRIVATE_TEMPORARY = '/tmp/society-scratch';
 
+const temporariesIn = (text: string): string[] => text.match(/(?<![\w./-])\/tmp\/\.?[^./:\s'"][^/:\s'"]*/g) ?? [];
+
 /** Many programs write to `/tmp` whatever `TMPDIR` says, so it is a new one. That also hides the sockets in the user's. */
 function readOnlyRoot({ inUse }: Strictness): string[] {
-  const kept = new Set(inUse.flatMap((text) => text.match(/(?<![\w./-])\/tmp\/\.?[^./:\s'"][^/:\s'"]*/g) ?? []));
-  return [
-    ...['--ro-bind', '/', '/', '--dev', '/dev', '--tmpfs', '/tmp', '--dir', PRIVATE_TEMPORARY],
-    ...[...kept].flatMap((path) => (path === PRIVATE_TEMPORARY ? [] : ['--ro-bind-try', path, path])),
-  ];
+  const mounts = ['--ro-bind', '/', '/', '--dev', '/dev', '--tmpfs', '/tmp', '--dir', PRIVATE_TEMPORARY];
+  const kept = new Set(inUse.flatMap(temporariesIn));
+  kept.delete(PRIVATE_TEMPORARY);
+  for (const path of kept) {
+    // Mounting a link would show its target in a second place, where the rules that hide it do not apply.
+    const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+    const target = isLink && resolve('/tmp', readlinkSync(path));
+    mounts.push(...(target ? ['--symlink', target, path] : ['--ro-bind-try', path, path]));
+    for (const next of target ? temporariesIn(target) : []) kept.add(next);
+  }
+  return mounts;
 }
 
 function bubblewrap(program: string, privileges: readonly string[]): Sandbox {

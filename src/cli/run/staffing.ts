@@ -1,5 +1,5 @@
 /** The daemons that a run starts. A plan that they could never finish is refused before any of them does. */
-import type { AgentName } from '../../agents/acp/presets.js';
+import { AGENT_NAMES, type AgentName } from '../../agents/acp/presets.js';
 import { requireInstalled } from '../../agents/acp/program.js';
 import { SocietyError } from '../../errors.js';
 import { didYouMean } from '../../near-names.js';
@@ -9,7 +9,7 @@ import type { StepNode } from '../../rules/chain/graph.js';
 import { agentsNeededFor } from '../../rules/chain/warnings.js';
 import { agentSteps } from '../../rules/flow/children.js';
 import { commandFlagFor } from '../../rules/swarm/commands.js';
-import { isAgentCapability } from '../../rules/swarm/vendors.js';
+import { capabilityOfAgent, isAgentCapability } from '../../rules/swarm/vendors.js';
 import { choosePlan } from '../../rules/templates.js';
 import { hasProgram, type ProgramFlags } from '../acp-flags.js';
 import type { CommandFlags } from '../command-flags.js';
@@ -74,6 +74,8 @@ export function agentsFor(plan: Plan, settings: Staffing, cwd: string, home: str
   }
   for (const preset of presets) requireInstalled(preset);
   const capabilities = new Set(steps.flatMap(({ spec }) => spec.requirements?.capabilities ?? []));
+  const absent = AGENT_NAMES.find((name) => capabilities.has(capabilityOfAgent(name)) && !presets.includes(name));
+  if (absent && presets.length > 0) refuse(`A step requires ${capabilityOfAgent(absent)}. Add --agent ${absent}.`);
   const usesFolder = hasProgram(settings) || command || model?.tools;
   const args = [
     ...modelArgs(settings),
