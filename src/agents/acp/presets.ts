@@ -1,6 +1,7 @@
 /** The coding agents that `--agent` names: how each is started, installed and logged in, and what it needs. */
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import zlib from 'node:zlib';
 
 export const AGENT_NAMES = ['claude', 'codex', 'gemini', 'opencode'] as const;
 export type AgentName = (typeof AGENT_NAMES)[number];
@@ -10,8 +11,6 @@ export interface Preset {
   /** A shell command, whose first word is the program. */
   readonly command: string;
   readonly install: string;
-  /** The oldest Node.js that it runs on, if that is newer than this package needs. */
-  readonly node?: string;
   /** Completes "To log in, …". */
   readonly login: string;
   /** Patterns for the names of its variables. Unset, it works with any provider, and gets the variables of all. */
@@ -44,7 +43,6 @@ export function presetOf(name: AgentName, isConfined: boolean): Preset {
         title: 'Claude Code',
         command: 'claude-agent-acp',
         install: 'npm install -g @agentclientprotocol/claude-agent-acp',
-        node: '22',
         login: 'run "claude-agent-acp --cli auth login", or set ANTHROPIC_API_KEY',
         variables: '(ANTHROPIC|CLAUDE)_.*',
         folders: [CLAUDE_CONFIG_DIR || inHome('.claude')],
@@ -55,8 +53,8 @@ export function presetOf(name: AgentName, isConfined: boolean): Preset {
       return {
         title: 'Codex',
         command: 'codex-acp',
-        install: 'npm install -g @agentclientprotocol/codex-acp',
-        node: '22.15',
+        // Later releases import zstd, which came with Node.js 22.15.
+        install: `npm install -g @agentclientprotocol/codex-acp${'createZstdDecompress' in zlib ? '' : '@2.13'}`,
         login: 'run "codex-acp cli login", or set OPENAI_API_KEY',
         variables: '(OPENAI|AZURE_OPENAI|CODEX)_.*',
         folders: [CODEX_HOME || inHome('.codex')],

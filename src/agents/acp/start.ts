@@ -58,7 +58,7 @@ async function check(program: Program, options: CommandOptions): Promise<void> {
   const printed = (client.stray || finished.stderr.slice(-1_000)).trim();
   const silence = `${title} opened no session within ${CHECK_TIMEOUT_MS / 1000} s.${printed && ` It printed: ${printed}`}`;
   const remedy = preset
-    ? `${preset.node ? `It needs Node.js ${preset.node} or later on the PATH. ` : ''}To install its latest release: ${preset.install}\nTo log in, ${preset.login}.`
+    ? `To install a release that works: ${preset.install}\nTo log in, ${preset.login}.`
     : 'The command must speak the Agent Client Protocol on stdin and stdout. One that reads a prompt goes with --exec.';
   throw new SocietyError('unavailable', `${signal.aborted ? silence : failure}\n${remedy}`);
 }
