@@ -3,6 +3,7 @@ import { readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { startAcpAgent } from '../../src/agents/acp/start.js';
 import { findSandbox, type Sandbox, seatbelt } from '../../src/agents/commands/sandbox.js';
 import { namedCommandsHandler } from '../../src/agents/named-commands.js';
 import { acpAgent } from '../../src/index.js';
@@ -54,6 +55,21 @@ describe.skipIf(process.platform === 'darwin' || skipsWithoutSandbox("the coding
       const description = script([{ shell: 'echo new > a.txt; echo Edited' }]);
       const { artifacts } = await attempt(await acpAgent({ agent: 'claude', cwd }), { edits: true, description });
       expect(artifacts).toEqual([{ artifact_type: 'diff', content: expect.stringContaining('-old\n+new') }]);
+    });
+
+    test('keeps a planner from editing the folder that it reads', async () => {
+      newUser();
+      const [home, cwd] = [tempFolder(), tempFolder()];
+      const containment = { confinement: { sandbox: findSandbox() as Sandbox, home, hidden: [] } };
+      const { planner } = await startAcpAgent(
+        { agent: 'claude' },
+        { cwd, stepsFolder: join(home, 'steps'), containment },
+      );
+      const planned = await planner.plan(
+        { goal: 'A goal', agents: [], allowSelfReview: false, actions: [] },
+        new AbortController().signal,
+      );
+      expect([planned?.steps, readdirSync(cwd)]).toMatchObject([[{ step_id: 'planned' }], []]);
     });
 
     test('holds a named command in a worktree, and only there', async () => {

@@ -51,7 +51,10 @@ const MOVES = {
 
 function movesFor({ kind, description, attempt }) {
   if (kind === 'plan')
-    return [{ say: JSON.stringify({ steps: [{ step_id: 'planned', description: '[[{"say":"As planned"}]]' }] }) }];
+    return [
+      { shell: 'touch left-by-planner' },
+      { say: JSON.stringify({ steps: [{ step_id: 'planned', description: '[[{"say":"As planned"}]]' }] }) },
+    ];
   const turns = JSON.parse(description);
   return turns[attempt - 1] ?? turns.at(-1);
 }

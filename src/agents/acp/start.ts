@@ -69,7 +69,9 @@ export async function startAcpAgent(
 ): Promise<{ handler: WorkHandler; planner: Planner }> {
   const program = prepareProgram(choice, given.containment?.confinement !== undefined);
   const options = { ...given, command: program.command, strict: program.strict };
-  await check(program, options);
+  // Some agents edit without asking, and outside a step the folder is the operator's own.
+  const alone = { ...options, strict: program.strict && { ...program.strict, mustNotEdit: true } };
+  await check(program, alone);
 
   const consult: Consult = async (command, { stepFile, prompt, signal }, onUsage) => {
     const { client, failure } = await runAlone(program, command, stepFile, {
@@ -82,5 +84,5 @@ export async function startAcpAgent(
     return knownSecrets().mask(client.turn.answer);
   };
   const conversations = new Conversations(join(dirname(options.stepsFolder), 'conversations'), program.command);
-  return { handler: acpHandler(program, options, conversations), planner: commandPlanner(options, consult) };
+  return { handler: acpHandler(program, options, conversations), planner: commandPlanner(alone, consult) };
 }

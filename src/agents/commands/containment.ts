@@ -45,6 +45,8 @@ export interface CommandOptions {
     /** Patterns for the model providers' variables that it gets, if not all. */
     providers?: string;
     variables?: Readonly<Record<string, string>>;
+    /** Makes its working folder read-only too. */
+    mustNotEdit?: boolean;
   };
 }
 
@@ -176,6 +178,7 @@ export class ContainedCommand {
       ...paths,
       hidden: [...paths.hidden, ...credentials],
       writable: [...writable, ...own],
+      ...(strict.mustNotEdit && { cwd: undefined, readable: [cwd, ...readable] }),
       isStrict: true,
     });
     const variables = Object.values(this.environment.variables).map(String);

@@ -30,7 +30,8 @@ export interface Paths {
   home: string;
   /** Other homes, and whatever else is to be hidden. */
   hidden: readonly string[];
-  cwd: string;
+  /** Unset if the command may only read its working folder, which is then among `readable`. */
+  cwd?: string;
   /** What the command needs inside the home. */
   readable?: readonly string[];
   writable?: readonly string[];
@@ -54,7 +55,7 @@ function rulesOn(given: string, access: PathRule['access']): PathRule[] {
 /** Outermost first. A later rule overrides an earlier one for what lies within it. */
 export function pathRules({ home, hidden, cwd, readable = [], writable = [], isStrict }: Paths): PathRule[] {
   const shown = [
-    ...[cwd, ...writable].flatMap((path) => rulesOn(path, 'write')),
+    ...[cwd ?? [], writable].flat().flatMap((path) => rulesOn(path, 'write')),
     ...readable.flatMap((path) => rulesOn(path, 'read')),
   ];
   const hiding = [home, ...hidden].flatMap((path) => {
