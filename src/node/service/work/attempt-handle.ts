@@ -113,8 +113,8 @@ export class AttemptHandle {
   }
 
   /** A question as it may be signed. It is read again, since masking can lengthen it. */
-  wordingOf(given: z.output<typeof askSchema>): Omit<Asked, 'occurrence'> {
-    const { question, choices = [] } = parseInput(askSchema, this.secrets.maskAll(given));
+  wordingOf(asked: z.output<typeof askSchema>): Omit<Asked, 'occurrence'> {
+    const { question, choices = [] } = parseInput(askSchema, this.secrets.maskAll(asked));
     return choices.length > 0 ? { question, choices: [...new Set(choices)] } : { question };
   }
 
