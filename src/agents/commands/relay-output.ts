@@ -4,10 +4,10 @@ import { StringDecoder } from 'node:string_decoder';
 import { MaskedStream } from '../../secrets/masked-stream.js';
 import type { Secrets } from '../../secrets/secrets.js';
 
-/** After a burst a stream is read only this fast, so that a command that floods it blocks and the node stays free. */
-const BYTES_PER_MS = 2 ** 23 / 1_000;
-const BURST_MS = 8_000;
-const MIN_PAUSE_MS = 20;
+/** After a burst, stderr is read only this fast, so a command that floods it blocks. Stdout has a limit on its size. */
+const BYTES_PER_MS = 2 ** 22 / 1_000;
+const BURST_MS = 2_000;
+const MIN_PAUSE_MS = 50;
 
 function throttle(stream: Readable): void {
   let dueAt = Number.NEGATIVE_INFINITY;
@@ -21,11 +21,15 @@ function throttle(stream: Readable): void {
 }
 
 /** Each stream is masked by itself first, since the other may print between the two halves of a secret. */
-export function relayOutput(streams: readonly Readable[], secrets: Secrets, log: (text: string) => void): () => void {
-  const ends = streams.map((stream) => {
+export function relayOutput(
+  { stdout, stderr }: Record<'stdout' | 'stderr', Readable>,
+  secrets: Secrets,
+  log: (text: string) => void,
+): () => void {
+  throttle(stderr);
+  const ends = [stdout, stderr].map((stream) => {
     const [decoder, masked] = [new StringDecoder(), new MaskedStream(secrets, 'seams')];
     stream.on('data', (chunk: Buffer | string) => log(masked.push(decoder.write(chunk))));
-    throttle(stream);
     return () => log(masked.push(decoder.end()) + masked.end());
   });
   return () => {

@@ -109,7 +109,7 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   let talked: Promise<void> | undefined;
   if (typeof input === 'string') {
     child.stdout.on('data', collect);
-    endRelay = options.log && relayOutput([child.stdout, child.stderr], knownSecrets(), options.log);
+    endRelay = options.log && relayOutput(child, knownSecrets(), options.log);
     child.stdin.end(input);
     signal.addEventListener('abort', stop);
   } else {
