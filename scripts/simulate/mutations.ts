@@ -261,7 +261,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/swarm/assignment.ts',
     find: '!missingAnswer(chain, node)',
     replace: 'true',
-    seed: 10,
+    seed: 20,
     needs: ({ hasQuestions }) => hasQuestions,
   },
 ];
