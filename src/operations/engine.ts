@@ -22,6 +22,8 @@ export interface WorkContext {
   cwd?: string;
   /** With `cwd`: the folders outside it that git must be able to read, for a handler that has a sandbox. */
   readable?: readonly string[];
+  /** With `cwd`: the operator's own clone, which a sandbox must keep the handler from writing. */
+  unwritable?: readonly string[];
   /**
    * Adds `text`, as it is, to the attempt's live output and transcript. Secrets are masked. It never throws or waits,
    * and does nothing once the attempt has ended.

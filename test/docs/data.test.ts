@@ -79,6 +79,8 @@ const READERS: Record<string, (text: string) => unknown> = {
   'docs/triggers.md#the-plan': (text) => readPlanFile(saved(text)),
   'docs/triggers.md#send-a-signal': (text) => configAt(saved(text)),
   'docs/triggers.md#watch-a-folder': (text) => configAt(saved(text)),
+  'docs/workspaces.md#run-a-plan-in-a-repository': (text) => readPlanFile(saved(text)),
+  'docs/workspaces.md#prepare-each-worktree': (text) => configAt(saved(text)),
 };
 
 /** The samples that no test here compares with anything, and why. */
@@ -104,6 +106,7 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/plans.md#running-the-pipeline': 'It is output with IDs and times. plans/examples.test.ts runs the command.',
   'docs/questions.md#answer-a-question':
     'It is output with IDs and a time. questions/callers.test.ts runs both commands.',
+  'docs/workspaces.md#running-the-plan': 'It is output with IDs and a path. workspaces/cli.test.ts runs the command.',
   'docs/protocol.md#docs': 'It is a layout of bytes, with placeholders.',
   'docs/protocol.md#vectors': 'compatibility/protocol.test.ts reads it from the page.',
 };

@@ -11,6 +11,7 @@ import { block, serveModel, startNode } from '../models/server.js';
 import { entry, feed, stub } from '../research/sources-support.js';
 import { tempFolder } from '../support/daemon.js';
 import { openEngine } from '../support/engine.js';
+import { commit, git } from '../workspaces/support.js';
 import { JOURNEYS, PAGES, ROOT } from './pages.js';
 
 /** What a sample may use without saying where it comes from. */
@@ -48,6 +49,10 @@ async function stage(code: string) {
   onTestFinished(() => process.chdir(before));
   mkdirSync('papers');
   writeFileSync('papers/coffee.md', '# Coffee\n\nCoffee raises blood pressure for three hours in most adults.\n');
+  if (code.includes('repos:')) {
+    git(folder, 'init', '--quiet');
+    commit(folder, {});
+  }
 
   const nodes: society.SocietyClient[] = [];
   const createNode = async (options?: society.NodeOptions) => {
@@ -103,6 +108,7 @@ const OUTCOMES: Record<string, (stage: Stage) => unknown> = {
     expect(readFileSync('CHANGELOG.md', 'utf8')).toBe('Faster.\n');
   },
   'research.ts': ({ printed }) => expect(printed).toEqual([expect.stringMatching(/three hours.*verified/)]),
+  'workspaces.ts': () => expect(git('.', 'show', 'feature:greeting.txt')).toBe('hello, world'),
 };
 
 test.each(PROGRAMS)('the samples of $name run', async ({ name, code }) => {

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { cli, PATIENTLY, startDaemon, tempFolder } from '../support/daemon.js';
+import { cli, HAS_SANDBOX, PATIENTLY, startDaemon, tempFolder } from '../support/daemon.js';
 import { cloneOf, commit, edit, git, leftIn, read, repository, step, write } from './support.js';
 
 function planFile(steps: unknown[]): string {
@@ -41,6 +41,7 @@ test('run finds a wrong branch or repository before it starts an agent', async (
   const refusals: [string[], string][] = [
     [['--branch=new'], 'needs a repository'],
     [[`--repo=app=${repo}`, '--branch=taken'], 'exists in'],
+    [[`--repo=app=${repo}`, '--branch=new', '--template=simple_task'], 'nothing to put on a branch'],
     [[`--repo=app=${repo}`, '--setup=ap=make'], 'Did you mean "app"?'],
   ];
   for (const [flags, why] of refusals)
@@ -79,8 +80,10 @@ test('two daemons with separate clones finish a plan, though one is killed at wo
   );
   await bob.stop('SIGKILL');
 
-  const again = await startDaemon([...room, '--exec', 'cat unpushed local > copy; ls'], home);
+  const intrude = HAS_SANDBOX ? `touch "${clone}/.git/objects/x" "${clone}/x";` : '';
+  const again = await startDaemon([...room, '--exec', `${intrude} cat unpushed local > copy; ls`], home);
   const chain = await again.client.waitForChain(stdout.trim());
+  expect(['.git/objects/x', 'x'].filter((path) => existsSync(join(clone, path)))).toEqual([]);
   expect([chain.status, leftIn(home), leftIn(ada.home)]).toEqual(['completed', [], []]);
   expect((await cli(home, 'chain', 'checkout', chain.chain_id, '--branch', 'feature')).stdout).toContain(
     'on the branch feature',

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { briefOf } from '../../src/agents/prompt.js';
 import type { WorkHandler } from '../../src/index.js';
+import { block, serveModel } from '../models/server.js';
 import { PATIENTLY, tempFolder } from '../support/daemon.js';
 import {
   alone,
@@ -269,4 +270,12 @@ test('a repository that cannot be used is refused with the cause, and uncommitte
   );
   node.work((_, { cwd }) => read(cwd, 'src/app.txt'));
   expect((await node.waitForChain(chain_id)).steps[0]?.result?.memo).toBe('one\n');
+});
+
+test('a planner is told of edits, and its plan then works in the only repository', async () => {
+  const { model } = await serveModel(({ prompt }) =>
+    block({ steps: [{ step_id: 'code', description: 'Change it.', edits: prompt.includes('`edits`: true') }] }),
+  );
+  const node = await nodeWith(repository(), { model });
+  expect((await node.summon({ goal: 'Improve the app' })).workspace?.repo).toBe('app');
 });

@@ -58,7 +58,7 @@ export interface StepFolders {
 /** A prompt for stdin, or a function that talks with the command. See `ProcessOptions.input`. */
 export type Input = string | ((pipes: Pipes, folders?: StepFolders) => Promise<void>);
 
-type Place = Pick<WorkContext, 'cwd' | 'readable'>;
+type Place = Pick<WorkContext, 'cwd' | 'readable' | 'unwritable'>;
 
 /** These tools fail where they cannot write their caches, which are in the user's home folder. */
 const CACHES = ['npm_config_cache', 'YARN_CACHE_FOLDER', 'PIP_CACHE_DIR', 'UV_CACHE_DIR', 'GOCACHE'];
@@ -130,6 +130,7 @@ export class ContainedCommand {
     const stepFile = `${this.#newPath()}.json`;
     const shown = {
       cwd,
+      unwritable: context.unwritable,
       readable: [stepFile, ...readable, ...(folders ? [folders.input] : [])],
       writable: folders && [folders.output],
     };
@@ -169,7 +170,7 @@ export class ContainedCommand {
       return join(home, 'empty');
     };
     const { cwd = this.cwd, readable = [], writable = [] } = shown;
-    const paths = { home, hidden: [...hidden, ...others], cwd, readable, writable };
+    const paths = { home, hidden: [...hidden, ...others], cwd, readable, writable, unwritable: shown.unwritable };
     if (!strict) return [...sandbox.prefix(pathRules(paths), emptyFile), ...argv];
 
     const own = [...(strict.settings ?? []), ...granted];

@@ -35,6 +35,8 @@ export interface Paths {
   /** What the command needs inside the home. */
   readable?: readonly string[];
   writable?: readonly string[];
+  /** Made read-only where it would be writable. What is hidden stays hidden. */
+  unwritable?: readonly string[];
   /** Whether all else is read-only. */
   isStrict?: boolean;
 }
@@ -53,7 +55,15 @@ function rulesOn(given: string, access: PathRule['access']): PathRule[] {
 }
 
 /** Outermost first. A later rule overrides an earlier one for what lies within it. */
-export function pathRules({ home, hidden, cwd, readable = [], writable = [], isStrict }: Paths): PathRule[] {
+export function pathRules({
+  home,
+  hidden,
+  cwd,
+  readable = [],
+  writable = [],
+  unwritable = [],
+  isStrict,
+}: Paths): PathRule[] {
   const shown = [
     ...[cwd ?? [], writable].flat().flatMap((path) => rulesOn(path, 'write')),
     ...readable.flatMap((path) => rulesOn(path, 'read')),
@@ -66,10 +76,14 @@ export function pathRules({ home, hidden, cwd, readable = [], writable = [], isS
     return [...whole, ...nodeFilesIn(path).flatMap((name) => rulesOn(join(path, name), 'none'))];
   });
 
+  const guarding = unwritable.flatMap((path) => rulesOn(path, 'read'));
+
   const rules: PathRule[] = [];
-  for (const rule of [...hiding, ...shown].sort((a, b) => a.path.length - b.path.length)) {
+  for (const rule of [...hiding, ...guarding, ...shown].sort((a, b) => a.path.length - b.path.length)) {
     const soFar = rules.findLast(({ path }) => isWithin(path, rule.path))?.access ?? (isStrict ? 'read' : 'write');
-    if (soFar !== rule.access && !(soFar === 'write' && rule.access === 'read')) rules.push(rule);
+    const changes =
+      rule.access === 'read' ? (guarding.includes(rule) ? 'write' : 'none') === soFar : soFar !== rule.access;
+    if (changes) rules.push(rule);
   }
   return rules;
 }

@@ -83,7 +83,8 @@ function seatbeltRule({ access }: PathRule, at: number): string {
   const filter = `(subpath (param "P${at}"))`;
   // Connecting to a socket counts as neither reading nor writing its file.
   const sockets = `(${access === 'none' ? 'deny' : 'allow'} network-outbound (remote unix-socket ${filter}))`;
-  return `(${SEATBELT_RULES[access]} ${filter}) ${sockets}`;
+  const writes = access === 'read' ? ` (deny file-write* ${filter})` : '';
+  return `(${SEATBELT_RULES[access]} ${filter})${writes} ${sockets}`;
 }
 
 /** Paths go in as parameters, so that none is read as a part of the profile. */

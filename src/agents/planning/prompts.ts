@@ -52,6 +52,10 @@ function actionRule({ actions }: PlanRequest): string {
   return `${rule} A step that does any of these must carry that exact name: ${cut(JSON.stringify(actions), ACTIONS_CHARS)}.`;
 }
 
+const EDITS =
+  '\n- `edits`: true for each step that is to change the files of the git repository. What other steps change is not kept. ' +
+  'Each step has its own copy, with the work of the steps before it. Join parallel edits in a step of the kind merge, before any review of them together.';
+
 function howToPlan(request: PlanRequest): string {
   return `Use as few steps as the goal needs: usually 2 to 8, and never over ${MAX_PLANNED_STEPS}. Steps that do not depend on each other run at the same time. An agent sees only the goal, its own step and the results of that step's dependencies. End with a step that delivers what the goal asks for, or with its review.
 
@@ -62,7 +66,7 @@ A step is a JSON object with these fields and no others. Only the first two are 
 - \`depends_on\`: the IDs of the steps whose results it needs. They must form no cycle.
 - \`kind\`: task (the default), synthesis, merge, verification or review. A review approves or sends back the steps that it depends on, so no step is needed for revising. ${reviewRule(request)}
 - \`requirements\`: \`{"capabilities": ["..."]}\`, to give the step to an agent that suits it. One of the agents listed must have them all.
-- \`action\`: ${actionRule(request)}${request.isPlain ? '' : CONTROL_FLOW}`;
+- \`action\`: ${actionRule(request)}${request.hasRepository ? EDITS : ''}${request.isPlain ? '' : CONTROL_FLOW}`;
 }
 
 function listing(title: string, items: readonly unknown[]): string[] {

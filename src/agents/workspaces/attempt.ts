@@ -127,7 +127,12 @@ export async function attemptIn(setting: Setting, handler: WorkHandler, step: He
     throw new Error(`${describeConflict(start)} ${NEEDS_MERGE}`);
 
   const worktree = await Worktree.create(path, history, start.commit, authorOf(job.agent));
-  const context = { ...given, cwd: path, readable: [scratch.objects, scratch.clone.objects] };
+  const context = {
+    ...given,
+    cwd: path,
+    readable: [scratch.objects, scratch.clone.objects],
+    unwritable: scratch.clone.folders,
+  };
   const setupError = await provide(worktree, provisions, step, context);
   // After the base, earlier work may be the cause, and this step may be the one to put it right or send it back.
   if (setupError && start.commit === base) throw new Error(setupError);

@@ -1,9 +1,11 @@
 /** The operator's own clone. It is only read, except that a checkout adds objects and one branch. */
+
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { messageOf, SocietyError } from '../../errors.js';
+import { isWithin } from '../commands/hidden-paths.js';
 import { Git, linesOf, textOf } from './git.js';
 
 /** The first release that can merge without a working folder. */
@@ -50,6 +52,11 @@ export class Clone {
 
   get objects(): string {
     return join(this.gitDir, 'objects');
+  }
+
+  /** Without a working folder that holds the user's home, where agents keep their settings. */
+  get folders(): string[] {
+    return isWithin(this.path, homedir()) ? [this.gitDir] : [this.path, this.gitDir];
   }
 
   git(signal: AbortSignal): Git {

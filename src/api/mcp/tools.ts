@@ -93,6 +93,7 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
     effect: 'adds',
     advice: 'To go on with the same chain after a step has failed, use society_retry_step.',
   },
+  checkoutChain: { effect: 'irreversible', advice: 'Give force only when the user asks to move a branch.' },
   retryStep: { effect: 'adds' },
   skipStep: { effect: 'irreversible', advice: 'The steps after it then run without its result.' },
   cancelChain: { effect: 'irreversible' },

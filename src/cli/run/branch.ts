@@ -1,11 +1,16 @@
 /** A run's repository, and the branch that it leaves there. */
+
 import type { Clone } from '../../agents/workspaces/clone.js';
 import { openClones } from '../../agents/workspaces/repositories.js';
 import { messageOf, SocietyError } from '../../errors.js';
 import { didYouMean } from '../../near-names.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Chain } from '../../operations/shapes.js';
+import { ALL_TEMPLATES } from '../../research/templates.js';
+import { planStepsSchema } from '../../rules/chain/plan.js';
+import { allSteps } from '../../rules/flow/forms.js';
 import { repoFlagFor } from '../../rules/swarm/commands.js';
+import { templateNamed } from '../../rules/templates.js';
 import { landedLine } from '../commands/checkout.js';
 import type { Plan } from '../plan/plan-file.js';
 import { tellWarnings } from '../progress/report.js';
@@ -19,6 +24,13 @@ export interface BranchFlags extends RepoFlags {
 
 function refuse(message: string): never {
   throw new SocietyError('invalid_input', message);
+}
+
+/** A goal with neither steps nor a template has yet to be planned. */
+function mayCommit({ steps, template }: Plan): boolean {
+  if (!steps && template === undefined) return true;
+  const written = steps ?? planStepsSchema.parse(templateNamed(template as string, ALL_TEMPLATES).steps);
+  return allSteps(written).some(({ edits, kind, expands, uses }) => (edits ?? kind === 'merge') || expands || uses);
 }
 
 /** Finds every fault that it can before any agent starts. A plan that names no workspace gets the only repository. */
@@ -35,6 +47,8 @@ export async function withWorkspace(plan: Plan, flags: BranchFlags): Promise<{ p
   const { clone } =
     clones.get(repo) ??
     refuse(`The plan works in the repository "${repo}". Add ${repoFlagFor(repo)}.${didYouMean(repo, names)}`);
+  if (branch !== undefined && !mayCommit(plan))
+    refuse('No step of this plan has "edits: true", so there would be nothing to put on a branch.');
   await clone.resolve(plan.workspace?.base, new AbortController().signal);
   if (branch !== undefined) await clone.requireFreeBranch(branch, force);
   return { plan: { ...plan, workspace: plan.workspace ?? { repo } }, clone };

@@ -88,8 +88,8 @@ export async function runPlan(cli: Invocation, written: Plan, settings: RunSetti
   }
   try {
     reportChain(cli, chain);
-    await leaveBranch(mesh.agent(LEADER).client, chain, settings);
     await saveFinalFiles(mesh.agent(LEADER).client, chain, folder, interrupted);
+    await leaveBranch(mesh.agent(LEADER).client, chain, settings);
     if (chain.status === 'failed') tell(RESUME_HINT);
     if (dashboard) await stayForDashboard(supervisor, mesh.agent(LEADER), interrupted);
   } finally {

@@ -174,6 +174,9 @@ export function chainLines(chain: Chain, nameOf: NameOf, showsAll: boolean): str
     oneLine(chain.goal, GOAL_CHARS),
     oneLine(`${headlineOf(chain)}, led by ${nameOf(chain.leader)}`),
     ...(chain.rerun_of ? [oneLine(`A rerun of ${shortId(chain.rerun_of)}`)] : []),
+    ...(chain.workspace
+      ? [oneLine(`Workspace: ${chain.workspace.repo}, from commit ${chain.workspace.base.slice(0, 12)}`)]
+      : []),
     ...(params.length > 0 ? [`Params: ${params.join(', ')}`] : []),
     ...(spent ? [`Spent: ${spent}`] : []),
     ...describeLimits(chain.limits ?? {}).map((limit) => `Budget: ${limit}`),

@@ -34,6 +34,7 @@ function requestFor({ ledger, roster }: Sources, mission: MissionState, cycle: n
     isPlain: !mission.takesRunsAndUpdates,
     agents: roster.swarmOf(ledger.leaderOf(mission.id) as Did, team).members,
     allowSelfReview: allow_self_review,
+    ...(mission.header.workspace && { hasRepository: true }),
     actions: Array.isArray(gates) ? gates : [],
     learnt: checkpointOf(mission, cycle, ledger.blobs),
     cycle,

@@ -10,6 +10,8 @@ export interface PlanRequest {
   /** The live agents who could take the steps. Their capabilities are text from other members. */
   readonly agents: readonly { readonly capabilities: readonly string[]; readonly takesSteps?: boolean }[];
   readonly allowSelfReview: boolean;
+  /** Whether the steps can have a repository to work in. */
+  readonly hasRepository?: boolean;
   /** Actions that a step must be flagged with if it performs them. */
   readonly actions: readonly string[];
   /** Set when the plan is for one cycle of a mission: what has been learnt so far. */

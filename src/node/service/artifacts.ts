@@ -1,4 +1,5 @@
 /** Gives callers an artifact's bytes, from this node or else from the members of a room that refers to it. */
+
 import { isUtf8 } from 'node:buffer';
 import { raceSignal } from 'race-signal';
 import { messageOf, SocietyError } from '../../errors.js';
@@ -9,10 +10,17 @@ import { OPERATIONS, type OutputOf } from '../../operations/table.js';
 import { chunkCountOf, isFileCid } from '../../protocol/content.js';
 import { formatBytes, LIMITS } from '../../protocol/limits.js';
 import { listingSchema } from '../../protocol/manifest.js';
+import { attachmentsOfWorkspace } from '../../protocol/workspace.js';
 import type { Room } from '../room.js';
 import { lookFor, type Service } from './service.js';
 
 type Download = Awaited<ReturnType<Files['download']>>;
+
+/** A member that took a mission from a snapshot has seen no commit that mentions the running cycle's base. */
+function isBaseOfWorkIn({ ledger }: Room, cid: string): boolean {
+  const bundles = [...ledger.unfinishedChains()].flatMap(({ state }) => attachmentsOfWorkspace(state.header.workspace));
+  return bundles.some((bundle) => bundle.cid === cid);
+}
 
 async function roomWith(node: Service, cid: string): Promise<Room> {
   const { rooms } = node;
@@ -20,7 +28,8 @@ async function roomWith(node: Service, cid: string): Promise<Room> {
     node,
     () =>
       rooms.all.find(({ ledger: { blobs } }) => blobs.fileOf(cid)?.isWhole) ??
-      rooms.all.find(({ ledger: { blobs } }) => blobs.mentionOf(cid) || blobs.fileOf(cid) || blobs.get(cid)),
+      rooms.all.find(({ ledger: { blobs } }) => blobs.mentionOf(cid) || blobs.fileOf(cid) || blobs.get(cid)) ??
+      rooms.all.find((one) => isBaseOfWorkIn(one, cid)),
   );
   if (!room) throw new SocietyError('not_found', `Nothing in this node's rooms refers to ${cid}.`);
   return room;

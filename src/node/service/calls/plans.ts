@@ -56,9 +56,9 @@ export function argumentsFor(params: Params | undefined, args: JsonObject = {}):
 
 /** What the node's planner makes of a goal that came with no steps or template, if it has one that plans. */
 export async function planned(
-  { planner, closing, self }: Service,
+  { planner, closing, self, repositories }: Service,
   room: Room,
-  given: { steps?: unknown; template?: string; team?: readonly Did[] },
+  given: { steps?: unknown; template?: string; team?: readonly Did[]; workspace?: unknown },
   request: Omit<PlanRequest, 'agents'>,
   signal: AbortSignal | undefined,
 ): Promise<(Plan & { usage: Usage }) | undefined> {
@@ -67,8 +67,9 @@ export async function planned(
   // So that a worker which was started just now is among the agents.
   await room.submit('flush');
   const agents = room.presence.swarmOf(self.did, given.team).members;
+  const hasRepository = given.workspace !== undefined || repositories?.names.length === 1;
   const answer = await planner
-    .plan({ ...request, agents }, stop)
+    .plan({ ...request, agents, ...(hasRepository && { hasRepository }) }, stop)
     .catch((cause: unknown) => {
       // A planner runs models and commands, whose failures are no bug of the node's.
       if (cause instanceof SocietyError) throw cause;
