@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { type CommandOptions, ContainedCommand } from '../commands/containment.js';
 
-const TIMEOUT_MS = 20_000;
+const TIMEOUT_MS = 45_000;
 
 const count = z.number().min(0).catch(0);
 const tokensSchema = z.object({

@@ -13,9 +13,14 @@ function headlineOf(text: string): string {
   return first.length > HEADLINE_CHARS ? `${first.slice(0, HEADLINE_CHARS).toWellFormed()}…` : first;
 }
 
+function objectOf({ kind, rawInput, locations }: ToolCallUpdate): string | undefined {
+  if (kind !== 'execute') return locations?.[0]?.path;
+  return isFields(rawInput) && typeof rawInput.command === 'string' ? rawInput.command : undefined;
+}
+
 /** A title of one word is only the tool's name, so what it works on is added. */
-function titleOf({ title, rawInput, locations }: ToolCallUpdate): string {
-  const object = isFields(rawInput) && typeof rawInput.command === 'string' ? rawInput.command : locations?.[0]?.path;
+function titleOf(call: ToolCallUpdate): string {
+  const [{ title }, object] = [call, objectOf(call)];
   return object && title !== object && !title?.includes(' ') ? `${title ?? ''} ${object}` : (title ?? 'a tool');
 }
 
@@ -134,8 +139,8 @@ export class Turn {
     const title = titleOf(call);
     let { loggedTitle } = this.#calls.get(toolCallId) ?? {};
     // Agents announce a call before its input is known, under a title that says little.
-    const hasInput = Object.keys(call.rawInput ?? {}).length > 0 || (call.locations ?? []).length > 0;
-    if (loggedTitle === undefined && (hasInput || status !== 'pending')) {
+    const isTelling = kind === 'execute' ? title.includes(' ') : objectOf(call) !== undefined;
+    if (loggedTitle === undefined && (isTelling || status !== 'pending')) {
       loggedTitle = title;
       this.note(kind ?? 'other', title);
     }
