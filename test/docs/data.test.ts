@@ -92,6 +92,8 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/architecture.md#the-loop': 'It is a diagram.',
   'docs/backups.md#backups': 'It is output with a DID and sizes. upkeep/backups.test.ts runs the command.',
   'docs/backups.md#two-copies-at-once': 'It takes two copies of a home. upkeep/twins.test.ts starts those.',
+  'docs/coding-agents.md#answers-and-failures': 'It is live output. acp/handler.test.ts reads the real one.',
+  'docs/coding-agents.md#installing-and-logging-in': 'It takes a missing program. acp/handler.test.ts has that.',
   'docs/concepts.md#a-steps-life': 'It is a diagram.',
   'docs/costs.md#costs-and-budgets': 'It is output with an ID and a time. cli/run.test.ts runs the command.',
   'docs/files.md#commands': 'It is a shell script. files/commands.test.ts runs others that use both folders.',

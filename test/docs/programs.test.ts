@@ -7,9 +7,10 @@ import { transform } from 'esbuild';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { serveApi } from '../../src/api/server.js';
 import * as society from '../../src/index.js';
+import { newUser, script } from '../acp/support.js';
 import { block, serveModel, startNode } from '../models/server.js';
 import { entry, feed, stub } from '../research/sources-support.js';
-import { tempFolder } from '../support/daemon.js';
+import { HAS_SANDBOX, tempFolder } from '../support/daemon.js';
 import { openEngine } from '../support/engine.js';
 import { commit, git } from '../workspaces/support.js';
 import { JOURNEYS, PAGES, ROOT } from './pages.js';
@@ -74,6 +75,12 @@ async function stage(code: string) {
   const { baseUrl } = await stub(feed(1, entry('1605.08386')));
   const createSource = (name: society.SourceName, options: society.SourceOptions) =>
     society.createSource(name, name === 'files' ? options : { ...options, baseUrl });
+  const acpAgent = (options: society.AcpAgentOptions) => {
+    // The scripted agent comes first on this user's PATH, so no real one is started.
+    newUser();
+    onTestFinished(() => void vi.unstubAllEnvs());
+    return society.acpAgent({ ...options, sandbox: HAS_SANDBOX });
+  };
 
   const client = await createNode();
   const { invite } = await client.getInvite();
@@ -84,7 +91,7 @@ async function stage(code: string) {
   const log = vi.fn();
   const values = { goal: 'Try it', home: 'home', did: client.did, serverDid: server?.did, backupDid: backup?.did };
   const given = { ...values, client, createNode, console: { log, warn: log } };
-  const exported = await run(code, { ...society, createNode, connect, createSource }, given);
+  const exported = await run(code, { ...society, createNode, connect, createSource, acpAgent }, given);
   return { exported, model, node: nodes.at(-1) ?? client, printed: log.mock.calls.flat() };
 }
 
@@ -98,6 +105,11 @@ async function doesAStep({ node }: Stage): Promise<void> {
 /** For the programs whose point is more than that they do not throw. */
 const OUTCOMES: Record<string, (stage: Stage) => unknown> = {
   'agents.ts': doesAStep,
+  'coding-agents.ts': async ({ node }) => {
+    const steps = [{ step_id: 't', description: script([{ say: 'Done.' }]), max_retries: 0 }];
+    const { chain_id } = await node.summon({ goal: 'g', steps });
+    expect((await node.waitForChain(chain_id)).steps).toMatchObject([{ result: { memo: 'Done.' } }]);
+  },
   'files.ts': () => expect(readFileSync('copy/coffee.md')).toEqual(readFileSync('papers/coffee.md')),
   'knowledge.ts': doesAStep,
   'mission-class.ts': ({ printed }) => expect(printed).toEqual([{ commits: 'done', fixes: 'done', draft: 'done' }]),
