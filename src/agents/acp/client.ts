@@ -55,7 +55,7 @@ export interface Task {
   /** The session mode to work in, if the agent has it. */
   readonly mode?: string;
   /** Counts the tokens used since a time, for an agent that does not report them all. It never rejects. */
-  countTokens?(sessionId: string, sinceMs: number): Promise<number | undefined>;
+  countTokens?(sessionId: string, sinceMs: number, turn: Turn): Promise<number | undefined>;
   /** Unset, the agent is only checked: that it speaks the protocol, opens a session and is logged in. */
   promptOf?(isContinued: boolean): string;
   /** Called for one request at a time. A rejection ends the turn as a failure. */
@@ -119,7 +119,7 @@ export class Client {
     this.turn.endLine();
     this.#connection.close();
     if (this.#isPrompted && this.sessionId)
-      this.tokens = (await countTokens?.(this.sessionId, startedAt)) ?? this.tokens;
+      this.tokens = (await countTokens?.(this.sessionId, startedAt, this.turn)) ?? this.tokens;
   }
 
   #stop(message: string): void {

@@ -26,6 +26,8 @@ export interface Preset {
   readonly mode?: string;
   /** Over ACP it reports only its last request's tokens, so they are counted from its own export. */
   readonly exportsTokens?: boolean;
+  /** It sends one `usage_update` for each request, and no total for a turn that is cancelled. */
+  readonly reportsEachRequest?: boolean;
 }
 
 const inHome = (...names: string[]): string => join(homedir(), ...names);
@@ -75,6 +77,7 @@ export function presetOf(name: AgentName, isConfined: boolean): Preset {
         variables: '(GEMINI|GOOGLE_GEMINI|GOOGLE_GENAI)_.* GOOGLE_API_KEY GOOGLE_CLOUD_(PROJECT|LOCATION)',
         folders: [join(GEMINI_CLI_HOME || homedir(), '.gemini')],
         fixedVariables: isConfined ? { GEMINI_SANDBOX: 'false' } : {},
+        reportsEachRequest: true,
         mode: 'default',
       };
     case 'opencode':

@@ -52,5 +52,7 @@ export function prepareProgram(choice: AcpChoice, isConfined: boolean): Program 
 
 export function presetPartOfTask({ preset }: Program, options: CommandOptions): Pick<Task, 'mode' | 'countTokens'> {
   const countTokens: Task['countTokens'] = (sessionId, sinceMs) => opencodeTokens(options, sessionId, sinceMs);
+  if (preset?.reportsEachRequest)
+    return { mode: preset.mode, countTokens: async (_id, _since, turn) => turn.sumOfRequests || undefined };
   return { mode: preset?.mode, ...(preset?.exportsTokens && { countTokens }) };
 }

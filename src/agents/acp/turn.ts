@@ -34,6 +34,8 @@ export class Turn {
   totalCost: number | undefined;
   /** The size of the largest request, which is the least that the turn can have used. */
   largestRequest: number | undefined;
+  /** The sizes of all requests, added up. Most agents report a request more than once. */
+  sumOfRequests = 0;
   hasOverflowed = false;
   #answer = '';
   #messageId: ContentChunk['messageId'];
@@ -69,6 +71,7 @@ export class Turn {
         this.note(update.severity, [update.title, update.description].filter(Boolean).join(': '));
         break;
       case 'usage_update':
+        this.sumOfRequests += update.used;
         if (update.used > 0) this.largestRequest = Math.max(this.largestRequest ?? 0, update.used);
         if (update.cost?.currency === 'USD' && update.cost.amount >= 0) this.totalCost = update.cost.amount;
         break;
