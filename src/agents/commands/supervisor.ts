@@ -10,6 +10,8 @@ export const GRACE_SECONDS = 2;
  * `timeout` moves its child to a new process group and `setsid` to a new session, so the signals also go to every group
  * in the command's session, and to every group in which some process has inherited the variable `$mark`. The command's
  * own group comes last, because this shell is in it.
+ *
+ * The shell leaves the working folder and prefers the system's programs, so that it runs none that the command wrote.
  */
 const SCRIPT = String.raw`
 mark=$1; shift
@@ -29,6 +31,7 @@ send() {
 }
 (
   trap '' HUP INT TERM
+  cd /; PATH=/usr/bin:/bin:$PATH
   { while read -r name <&3; do send "$name"; done; send TERM; sleep ${GRACE_SECONDS}; send KILL; } &
 ) </dev/null >/dev/null 2>&1
 [ -z "$mark" ] || export "$mark"

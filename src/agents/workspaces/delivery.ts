@@ -18,6 +18,8 @@ const OWN_COMMITS_KEPT = 100;
 const SUBJECT_CHARS = 72;
 const MESSAGE_CHARS = 10_000;
 const DIFF_BYTES = 16 * 2 ** 20;
+/** Lines like the node's own trailers, and those after which git stops looking for trailers. */
+const MISTAKEN_FOR_TRAILERS = /^(society-\w+[ \t]*:|---(?!\S)|\S+ -+ >8 -)/gim;
 
 export interface Attempt {
   readonly step: HeldStep;
@@ -43,7 +45,8 @@ function messageFor({ step_id, description, goal, item }: HeldStep, memo: string
 async function commitChecked({ step, agent, history, start }: Attempt, tree: string, parents: string[], text: string) {
   const { scratch } = history;
   const trailers = `${trailersOf({ step_id: step.step_id, agent: agent.did })}Society-Chain: ${step.chain_id}\n`;
-  const message = `${cut(knownSecrets().mask(text), MESSAGE_CHARS)}\n\n${trailers}`;
+  const said = cut(knownSecrets().mask(text.replaceAll('\0', '')), MESSAGE_CHARS);
+  const message = `${said.replace(MISTAKEN_FOR_TRAILERS, '> $&')}\n\n${trailers}`;
   const commit = await scratch.commit(tree, parents, message, authorOf(agent));
   await history.requireSound(commit);
   const unresolved = await unresolvedIn(scratch.git, tree, start);

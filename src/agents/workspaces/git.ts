@@ -44,8 +44,9 @@ export class Git {
     const inherited = Object.entries(process.env).filter(
       ([name]) => !/^GIT_(?!CONFIG_(GLOBAL|SYSTEM)$|EXEC)/.test(name),
     );
-    const child = spawn('git', [...SETTINGS, ...args], {
-      cwd: this.cwd,
+    const child = spawn('git', ['-C', this.cwd, ...SETTINGS, ...args], {
+      // Started in a worktree, a relative entry of PATH or LD_LIBRARY_PATH would find the code of a commit.
+      cwd: '/',
       env: { ...Object.fromEntries(inherited), ...ALWAYS, ...this.env, ...env },
     });
     let complaint = '';
@@ -55,7 +56,7 @@ export class Git {
     const stop = (): void => void child.kill('SIGKILL');
     const timer = setTimeout(stop, TIME_LIMIT_MS);
     this.signal.addEventListener('abort', stop);
-    child.on('error', ({ message }) => note(`${message}. Check that git is installed, and that ${this.cwd} exists.`));
+    child.on('error', ({ message }) => note(`${message}. Check that git is installed.`));
     child.stderr.setEncoding('utf8').on('data', note);
     const closed = new Promise<number | null>((resolve) => child.on('close', resolve));
     // Git may stop reading early, and it fails by itself on an input that is cut short.

@@ -61,8 +61,8 @@ export class Worktree {
       if (/^(\?\?|!!) /.test(entry)) this.#provided.add(entry.slice(3).replace(/\/$/, ''));
     const patterns = [...this.#provided].map((path) => `\n/${path.replace(/[^\w/\n\x80-\xff]/g, '\\$&')}`);
     const exclude = join(this.path, '.git', 'info', 'exclude');
-    // So that the agent's own `git add` leaves them out too. The set-up command could have put a link there.
-    if ((await realpath(exclude).catch(() => '')) === exclude)
+    // So that the agent's own `git add` leaves them out too. The set-up command could have put a link or a pipe there.
+    if ((await realpath(exclude).catch(() => '')) === exclude && (await lstat(exclude)).isFile())
       await appendFile(exclude, bytesOf(`${patterns.join('')}\n`));
   }
 
