@@ -173,6 +173,17 @@ describe('a permission', () => {
     expect(ask).toHaveBeenNthCalledWith(1, question, { choices: ['allow', 'deny'] });
   });
 
+  test('is asked with the whole command, and denied if that cannot be shown', async () => {
+    const commandOf = (length: number) => `echo ${'a'.repeat(length)}; rm b; echo ${'c'.repeat(length)}`;
+    const calls = [1_000, 8_000].map((length) => ({
+      kind: 'execute',
+      rawInput: { command: commandOf(length), cwd: '/' },
+    }));
+    const ask = vi.fn(async () => 'allow');
+    expect((await decided(() => calls, ask)).memo).toBe('allow_once\nreject_once');
+    expect(ask).toHaveBeenCalledExactlyOnceWith(expect.stringContaining(commandOf(1_000)), expect.anything());
+  });
+
   test('is never given for always, and fails the attempt if nobody can be asked', async () => {
     const always = { ...at('edit', 'a.txt'), options: ['allow_always', 'reject_always'] };
     const result = await decided(

@@ -3,6 +3,7 @@ import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import type { WorkContext, WorkHandler } from '../../operations/engine.js';
 import type { HeldStep } from '../../operations/shapes.js';
 import { hashOfParts } from '../../protocol/codec.js';
+import { LIMITS } from '../../protocol/limits.js';
 import { readStepAnswer } from '../answer.js';
 import type { CommandOptions, ContainedCommand, StepFolders } from '../commands/containment.js';
 import { type Exchange, stepHandler } from '../commands/step-handler.js';
@@ -64,6 +65,8 @@ export function acpHandler(program: Program, options: CommandOptions, conversati
           if (isInScope(call, scope)) return true;
           const isFutile = temporaryFolder !== undefined && ['edit', 'delete', 'move'].includes(call.kind ?? '');
           const question = [questionAbout(call, program.title), ...(isFutile ? [STILL_CONFINED] : [])].join('\n');
+          // Nobody can allow what they cannot be shown.
+          if (question.length > LIMITS.questionChars) return false;
           return (await context.ask(question, { choices: [ALLOW, 'deny'] })) === ALLOW;
         },
       };

@@ -21,7 +21,7 @@ export interface Scope {
 const PATH_FIELD = /^(cwd|director(y|ies)|source|destination|.*(path|dir)s?)$/i;
 /** With these, Claude Code and Codex ask to run a command outside their own sandboxes. */
 const ESCALATIONS = ['dangerouslyDisableSandbox', 'additionalPermissions', 'url'];
-const DETAIL_CHARS = 600;
+const TITLE_CHARS = 600;
 
 const inputOf = ({ rawInput }: ToolCallUpdate): Record<string, unknown> => (isFields(rawInput) ? rawInput : {});
 
@@ -77,15 +77,16 @@ export function isInScope(call: ToolCallUpdate, { cwd, writable, readable, mayRu
   }
 }
 
-/** The title is the agent's own wording, so the paths and the input that it would act on are shown too. */
+/** The title is the agent's own wording, so the paths and the input that it would act on are shown whole. */
 export function questionAbout(call: ToolCallUpdate, agent: string): string {
-  const shown = (text: string): string => cut(knownSecrets().mask(text), DETAIL_CHARS);
+  const secrets = knownSecrets();
+  const title = cut(secrets.mask(call.title ?? 'a tool with no name'), TITLE_CHARS);
   const [paths, input] = [pathsOf(call), inputOf(call)];
   const isEdit = call.kind === 'edit' && paths.length > 0;
   return [
-    `${agent} asks for permission (${call.kind ?? 'other'}): ${shown(call.title ?? 'a tool with no name')}`,
-    ...(paths.length > 0 ? [`Paths: ${shown(paths.join(', '))}`] : []),
-    ...(isEdit || Object.keys(input).length === 0 ? [] : [`Input: ${shown(JSON.stringify(input))}`]),
+    `${agent} asks for permission (${call.kind ?? 'other'}): ${title}`,
+    ...(paths.length > 0 ? [`Paths: ${secrets.mask(paths.join(', '))}`] : []),
+    ...(isEdit || Object.keys(input).length === 0 ? [] : [`Input: ${secrets.mask(JSON.stringify(input))}`]),
   ].join('\n');
 }
 
