@@ -49,6 +49,17 @@ test('run finds a wrong branch or repository before it starts an agent', async (
   expect(existsSync(join(home, 'runs'))).toBe(false);
 });
 
+test('a resumed run accepts the branch that it made, and moves no other', async () => {
+  const [repo, home, plan] = [repository(), tempFolder(), planFile([edit('a')])];
+  git(repo, 'branch', 'taken');
+  const run = (...flags: string[]) =>
+    cli(home, 'run', plan, '--agents=1', '--exec=echo more >> app.txt; echo Done.', `--repo=app=${repo}`, ...flags);
+  expect((await run('--branch=feature')).code).toBe(0);
+  expect((await run('--resume', '--branch=feature')).code).toBe(0);
+  expect((await run('--resume', '--branch=taken')).stderr).toContain('exists in');
+  expect([git(repo, 'show', 'feature:app.txt'), git(repo, 'show', 'taken:app.txt')]).toEqual(['one\nmore', 'one']);
+});
+
 test('run keeps parallel work that conflicts on a branch each', async () => {
   const repo = repository();
   const flags = ['--agents=1', '--exec=echo $PWD > app.txt; echo Done.', `--repo=app=${repo}`, '--branch=feature'];

@@ -20,6 +20,8 @@ import { tell } from '../terminal/streams.js';
 export interface BranchFlags extends RepoFlags {
   branch?: string;
   force?: boolean;
+  resume?: boolean;
+  key?: string;
 }
 
 function refuse(message: string): never {
@@ -50,7 +52,9 @@ export async function withWorkspace(plan: Plan, flags: BranchFlags): Promise<{ p
   if (branch !== undefined && !mayCommit(plan))
     refuse('No step of this plan has "edits: true", so there would be nothing to put on a branch.');
   await clone.resolve(plan.workspace?.base, new AbortController().signal);
-  if (branch !== undefined) await clone.requireFreeBranch(branch, force);
+  // The earlier run may have made the branch. The checkout still refuses one that holds other work.
+  const mayBeOwn = flags.resume === true || flags.key !== undefined;
+  if (branch !== undefined) await clone.requireFreeBranch(branch, force || mayBeOwn);
   return { plan: { ...plan, workspace: plan.workspace ?? { repo } }, clone };
 }
 

@@ -26,8 +26,6 @@ import { Supervisor } from './supervisor.js';
 const RESUME_HINT = 'Finished steps are kept: add --resume to carry on.';
 
 export interface RunSettings extends Staffing, BranchFlags {
-  resume?: boolean;
-  key?: string;
   yes?: boolean;
   dashboard?: boolean;
 }
