@@ -41,7 +41,16 @@ const FULL_BATCH = 8;
 /** Decisions that one batch had no time for wait this long, so that frames and timers are served in between. */
 const YIELD_MS = 1;
 /** Acts that need no role of their signer's, because its claim was checked when the step was granted. */
-const RESTING_ON_A_GRANT = ['start', 'submit', 'review', 'release', 'ask', 'question', 'usage', 'transcript'];
+const RESTING_ON_A_GRANT: readonly string[] = [
+  'start',
+  'submit',
+  'review',
+  'release',
+  'ask',
+  'question',
+  'usage',
+  'transcript',
+] satisfies Intent['type'][];
 
 /** Slow work that the leader waits for. The loop has it done, and brings the outcome to `resume` or `reflected`. */
 export type LeaderTask =

@@ -12,7 +12,7 @@ import {
 } from '../../protocol/commit.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import { docIdOf, kindOf, MAIN_DOC } from '../../protocol/ids.js';
-import { attachmentsOfIntent, intentSchema, reportIn } from '../../protocol/intents.js';
+import { attachmentsOfIntent, type Intent, intentSchema, reportIn } from '../../protocol/intents.js';
 import { hasDeputies } from '../../protocol/succession.js';
 import type { AgentChange, AgentState } from '../../rules/agent/state.js';
 import { carryOver, type Delivery, mayHaveUsed, supersede } from '../../rules/chain/carry-over.js';
@@ -26,7 +26,7 @@ import type { ChainScheduler } from './chain-scheduler.js';
 
 const OUTCOMES = ['submit', 'review', 'deny', 'skip', 'cancel'];
 /** These belong to an attempt, and end with its branch. */
-const NOT_CARRIED = ['claim', 'start', 'ask', 'question', 'release', 'transcript'];
+const NOT_CARRIED: readonly Intent['type'][] = ['claim', 'start', 'ask', 'question', 'release', 'transcript'];
 
 /** One side of a fork, with the docs that it adds up to by their names. */
 export interface Side {
