@@ -1,7 +1,7 @@
 /** Installs the programs that `../programs` pins. They are large, so they are kept outside the checkout between runs. */
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { USER_CWD } from '../../../scripts/support/script.js';
@@ -11,7 +11,6 @@ const MANIFESTS = ['package.json', 'package-lock.json'];
 const WITH_SCRIPTS = ['@anthropic-ai/claude-code', 'opencode-ai'];
 
 const pinned = (name: string) => new URL(`../programs/${name}`, import.meta.url);
-const nameIn = (manifest: string | URL) => JSON.parse(readFileSync(manifest, 'utf8')).name;
 
 function cacheFolder(): string {
   const { SOCIETY_TEST_AGENTS, XDG_CACHE_HOME } = process.env;
@@ -19,27 +18,27 @@ function cacheFolder(): string {
   return join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'society-node-test-agents');
 }
 
-/** Returns the folder that holds their commands. */
-export function installPrograms(): string {
-  const folder = cacheFolder();
-  const bin = join(folder, 'node_modules', '.bin');
-  // `npm ci` empties node_modules first, so an interrupted install leaves no stamp.
-  const stamp = join(folder, 'node_modules', '.installed');
-  const wanted = createHash('sha256')
-    .update(readFileSync(pinned('package-lock.json')))
-    .digest('hex');
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === wanted) return bin;
-
-  const manifest = join(folder, 'package.json');
-  if (existsSync(manifest) && nameIn(manifest) !== nameIn(pinned('package.json'))) {
-    throw new Error(`${folder} holds another project. Set SOCIETY_TEST_AGENTS to a folder of its own.`);
-  }
+/** The folder appears only when it is whole, so a run that is interrupted, or one at the same time, cannot damage it. */
+function installIn(folder: string): void {
   console.log(`Installing the coding agents in ${folder}.`);
-  mkdirSync(folder, { recursive: true });
-  for (const name of MANIFESTS) copyFileSync(pinned(name), join(folder, name));
-  const npm = (...args: string[]) => execFileSync('npm', [...args, '--prefix', folder], { stdio: 'inherit' });
-  npm('ci', '--ignore-scripts');
-  npm('rebuild', ...WITH_SCRIPTS);
-  writeFileSync(stamp, wanted);
-  return bin;
+  const draft = mkdtempSync(`${folder}-partial-`);
+  try {
+    for (const name of MANIFESTS) copyFileSync(pinned(name), join(draft, name));
+    const npm = (...args: string[]) => execFileSync('npm', [...args, '--prefix', draft], { stdio: 'inherit' });
+    npm('ci', '--ignore-scripts');
+    npm('rebuild', ...WITH_SCRIPTS);
+    if (!existsSync(folder)) renameSync(draft, folder);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+/** Returns the folder that holds their commands. Each lock file has its own, since checkouts share the cache. */
+export function installPrograms(): string {
+  const cache = cacheFolder();
+  const lock = readFileSync(pinned('package-lock.json'));
+  const folder = join(cache, createHash('sha256').update(lock).digest('hex').slice(0, 16));
+  mkdirSync(cache, { recursive: true });
+  if (!existsSync(folder)) installIn(folder);
+  return join(folder, 'node_modules', '.bin');
 }
