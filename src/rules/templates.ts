@@ -1,10 +1,11 @@
 import { SocietyError } from '../errors.js';
 import { type PlanStep, planStepsSchema } from './chain/plan.js';
+import { TEAM_FEATURE } from './chain/team-template.js';
 import { TEMPLATES, type Template } from './chain/templates.js';
 import { MISSION_TEMPLATES } from './mission/templates.js';
 
 /** Each can be summoned once or be a mission's cycle. A kind of mission may bring more templates of its own. */
-export const GENERAL_TEMPLATES: readonly Template[] = [...TEMPLATES, ...MISSION_TEMPLATES];
+export const GENERAL_TEMPLATES: readonly Template[] = [...TEMPLATES, TEAM_FEATURE, ...MISSION_TEMPLATES];
 
 export interface ChosenPlan {
   readonly steps: PlanStep[];

@@ -6,6 +6,7 @@ import { didYouMean } from '../../near-names.js';
 import { ALL_TEMPLATES } from '../../research/templates.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import type { StepNode } from '../../rules/chain/graph.js';
+import { refuseTeamFeature } from '../../rules/chain/team-template.js';
 import { agentsNeededFor } from '../../rules/chain/warnings.js';
 import { agentSteps } from '../../rules/flow/children.js';
 import { commandFlagFor } from '../../rules/swarm/commands.js';
@@ -65,8 +66,11 @@ export function agentsFor(plan: Plan, settings: Staffing, cwd: string, home: str
   const { agent: presets = [], command, concurrency } = settings;
   const model = modelPlanOf(settings);
   const template = plan.template === undefined ? undefined : choosePlan({}, plan.template, ALL_TEMPLATES);
-  const steps = plan.steps ? agentSteps(checkPlan(plan.steps, plan.params)) : [];
-  requireCommands(steps, settings);
+  const own = plan.steps ? checkPlan(plan.steps, plan.params) : [];
+  const steps = agentSteps(own);
+  const known = template ? agentSteps(template.steps) : steps;
+  if (!settings.repo) refuseTeamFeature(template?.steps ?? own);
+  requireCommands(known, settings);
   if (!hasProgram(settings) && !model) {
     const unserved = steps.find(({ spec }) => spec.run === undefined);
     if (!plan.steps || (unserved && !command)) refuse(`No agent would do the steps. ${ADD_AN_AGENT}`);
@@ -87,7 +91,7 @@ export function agentsFor(plan: Plan, settings: Staffing, cwd: string, home: str
       presets.length > 0 && isAgentCapability(needed) ? [] : `--capability=${needed}`,
     ),
   ];
-  const agents = countOf(plan, template ? agentSteps(template.steps) : steps, settings);
+  const agents = countOf(plan, known, settings);
   // The homes are numbered whatever the agents are called, so that --resume finds the leader's with other agents too.
   const specOf = (at: number): AgentSpec => ({
     name: `agent-${at + 1}`,

@@ -16,7 +16,7 @@ export function step(
   return { step_id, kind, depends_on, description: sentences.join(' ') };
 }
 
-const editing = (planned: PlanStepInput): PlanStepInput => ({ ...planned, edits: true });
+export const editing = (planned: PlanStepInput): PlanStepInput => ({ ...planned, edits: true });
 
 /** A verification that sends the step before it back when it fails. Its author may do it, so it needs no further agent. */
 export const checking = (subject: string, planned: PlanStepInput): PlanStepInput => ({

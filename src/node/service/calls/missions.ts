@@ -8,6 +8,7 @@ import { attachmentsOf } from '../../../protocol/content.js';
 import { requiredBy } from '../../../protocol/features.js';
 import type { Intent } from '../../../protocol/intents.js';
 import { attachmentsOfWorkspace } from '../../../protocol/workspace.js';
+import { refuseTeamFeature } from '../../../rules/chain/team-template.js';
 import { warningsFor } from '../../../rules/chain/warnings.js';
 import { distinctNames, type Named } from '../../../rules/distinct-names.js';
 import { votersOf } from '../../../rules/election/voting.js';
@@ -231,6 +232,7 @@ export const missionCalls = {
     const { workspace } = given;
     const pinned = workspace ? await workspaceFor(node, room, { workspace }, steps, signal) : undefined;
     const before = doc.state.header.workspace;
+    if (!(workspace === undefined ? before : workspace)) refuseTeamFeature(steps);
     if (
       workspace !== undefined &&
       (before?.repo !== pinned?.workspace?.repo || before?.base !== pinned?.workspace?.base)

@@ -6,6 +6,7 @@ import type { Warning } from '../../../operations/shapes.js';
 import type { InputOf } from '../../../operations/table.js';
 import type { Workspace } from '../../../protocol/workspace.js';
 import type { PlanStep } from '../../../rules/chain/plan.js';
+import { refuseTeamFeature } from '../../../rules/chain/team-template.js';
 import { acceptedCommits } from '../../../rules/flow/commits.js';
 import { allSteps } from '../../../rules/flow/forms.js';
 import type { Holdings } from '../../../rules/flow/rerun.js';
@@ -45,7 +46,10 @@ export async function workspaceFor(
   signal: AbortSignal | undefined,
 ): Promise<{ workspace?: Workspace; warnings: Warning[] }> {
   const wanted = given.workspace ?? impliedBy(node, given, steps);
-  if (!wanted) return { warnings: [] };
+  if (!wanted) {
+    refuseTeamFeature(steps);
+    return { warnings: [] };
+  }
   const { repo } = wanted;
   const { base, warnings, ...uploads } = await holderOf(node, repo).pin(repo, wanted.base, untilClosed(node, signal));
   const workspace: Workspace = { repo, base };
