@@ -74,8 +74,8 @@ export interface RunningCommand {
 }
 
 /** The home is always given, so that no test can touch the real one. */
-export function startCli(home: string, args: string[], env?: NodeJS.ProcessEnv): RunningCommand {
-  const child = spawn(process.execPath, [BIN, ...args], { env: { ...process.env, SOCIETY_HOME: home, ...env } });
+export function startCli(home: string, args: string[], env?: NodeJS.ProcessEnv, cwd?: string): RunningCommand {
+  const child = spawn(process.execPath, [BIN, ...args], { cwd, env: { ...process.env, SOCIETY_HOME: home, ...env } });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].setEncoding('utf8').on('data', (chunk: string) => {

@@ -5,6 +5,9 @@ import { dirname, join } from 'node:path';
 import { tempFolder } from '../../support/daemon.js';
 import type { ModelServer } from '../../support/model-server/server.js';
 
+/** For `vi.waitFor`. On a busy machine a program can take half a minute to start. */
+export const SLOWLY = { timeout: 180_000, interval: 200 };
+
 const KEY = 'dummy-key-for-the-scripted-model';
 
 function settings(url: string): Record<string, string> {

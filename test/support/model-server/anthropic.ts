@@ -1,4 +1,4 @@
-import { type Answer, type Dialect, type Json, TOKENS, textOf } from './dialect.js';
+import { type Answer, type Dialect, type Json, textOf } from './dialect.js';
 
 function message(answer: Answer) {
   const isText = 'text' in answer;
@@ -13,7 +13,7 @@ function message(answer: Answer) {
         : { type: 'tool_use', id: `toolu_${answer.id}`, name: answer.tool, input: answer.input },
     ],
     stop_reason: isText ? 'end_turn' : 'tool_use',
-    usage: { input_tokens: TOKENS.input, output_tokens: TOKENS.output },
+    usage: { input_tokens: answer.tokens.input, output_tokens: answer.tokens.output },
   };
 }
 

@@ -6,9 +6,12 @@ export type Json = any;
 /** What the model was told, in order: a user's text, or the result of a tool. Its own messages are left out. */
 export type Heard = { user: string } | { result: string };
 
-export type Answer = { id: string; model: string } & ({ text: string } | { tool: string; input: object });
+export type Answer = { id: string; model: string; tokens: typeof TOKENS } & (
+  | { text: string }
+  | { tool: string; input: object }
+);
 
-/** Every answer reports this usage, so a test can work out the total from the number of requests. */
+/** Every scripted answer reports this usage, so a test can work out the total from the number of requests. */
 export const TOKENS = { input: 1000, output: 100, total: 1100 };
 
 export interface Dialect {

@@ -1,13 +1,13 @@
-import { type Answer, type Dialect, type Json, TOKENS, textOf } from './dialect.js';
+import { type Answer, type Dialect, type Json, textOf } from './dialect.js';
 
 function content(answer: Answer) {
   const part = 'text' in answer ? { text: answer.text } : { functionCall: { name: answer.tool, args: answer.input } };
   return {
     candidates: [{ index: 0, content: { role: 'model', parts: [part] }, finishReason: 'STOP' }],
     usageMetadata: {
-      promptTokenCount: TOKENS.input,
-      candidatesTokenCount: TOKENS.output,
-      totalTokenCount: TOKENS.total,
+      promptTokenCount: answer.tokens.input,
+      candidatesTokenCount: answer.tokens.output,
+      totalTokenCount: answer.tokens.total,
     },
   };
 }

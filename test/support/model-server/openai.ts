@@ -1,4 +1,4 @@
-import { type Answer, type Dialect, type Heard, type Json, TOKENS, textOf } from './dialect.js';
+import { type Answer, type Dialect, type Heard, type Json, textOf } from './dialect.js';
 
 function response(answer: Answer) {
   const item =
@@ -9,7 +9,11 @@ function response(answer: Answer) {
     id: `resp_${answer.id}`,
     model: answer.model,
     output: [{ id: `item_${answer.id}`, status: 'completed', ...item }] as const,
-    usage: { input_tokens: TOKENS.input, output_tokens: TOKENS.output, total_tokens: TOKENS.total },
+    usage: {
+      input_tokens: answer.tokens.input,
+      output_tokens: answer.tokens.output,
+      total_tokens: answer.tokens.total,
+    },
   };
 }
 
@@ -56,7 +60,11 @@ function completion(answer: Answer, object: string, field: 'message' | 'delta') 
     created: 0,
     model: answer.model,
     choices: [{ index: 0, [field]: { role: 'assistant', ...said }, finish_reason }],
-    usage: { prompt_tokens: TOKENS.input, completion_tokens: TOKENS.output, total_tokens: TOKENS.total },
+    usage: {
+      prompt_tokens: answer.tokens.input,
+      completion_tokens: answer.tokens.output,
+      total_tokens: answer.tokens.total,
+    },
   };
 }
 

@@ -35,9 +35,10 @@ export interface ModelServer {
   url: string;
   /** Every turn that the script was asked about. */
   turns: Turn[];
-  /** Requests that offered no tools, which programs make for a title or to choose a model. */
-  asides: Api[];
 }
+
+/** For a request with no tools, as for a title. Programs make those in the background, so usage would make totals vary. */
+const ASIDE = { text: 'Scripted', tokens: { input: 0, output: 0, total: 0 } };
 
 /** Programs add these to a conversation in the user's name. */
 const ADDED_BY_PROGRAM = /^\s*<(system-reminder|environment_context|session_context|turn_aborted)>/;
@@ -90,14 +91,9 @@ function sendEvents(response: ServerResponse, events: Json[]): void {
 /** It stops when the test ends, and fails the test if the script threw. */
 export async function startModelServer(script: Script): Promise<ModelServer> {
   const turns: Turn[] = [];
-  const asides: Api[] = [];
   const errors: unknown[] = [];
 
   async function nextMove(turn: Turn): Promise<Move> {
-    if (turn.tools.length === 0) {
-      asides.push(turn.api);
-      return { say: 'Scripted' };
-    }
     turns.push(turn);
     const move = (await script(turn))[turn.results.length];
     if (!move) throw new Error(`The script has no move after ${JSON.stringify(turn.results)} for: ${turn.prompt}`);
@@ -116,7 +112,8 @@ export async function startModelServer(script: Script): Promise<ModelServer> {
     const request: Json = await json(incoming).catch(() => undefined);
     if (!request) return void response.destroy();
     const turn = turnOf(api, request);
-    const answer = { id: randomUUID(), model: request.model, ...spell(await nextMove(turn), turn.tools) };
+    const content = turn.tools.length === 0 ? ASIDE : { tokens: TOKENS, ...spell(await nextMove(turn), turn.tools) };
+    const answer = { id: randomUUID(), model: request.model, ...content };
     if (request.stream || path.includes(':stream')) sendEvents(response, DIALECTS[api].events(answer));
     else sendJson(response, 200, DIALECTS[api].whole(answer));
   }
@@ -133,5 +130,5 @@ export async function startModelServer(script: Script): Promise<ModelServer> {
     server.close().closeAllConnections();
     if (errors.length > 0) throw errors[0];
   });
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, turns, asides };
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, turns };
 }
