@@ -25,12 +25,12 @@ export async function allCommands(): Promise<[Command, ...Command[]]> {
 /** The arguments of each `society-node` in a line of shell, whose quoting is as plain as a sample's should be. */
 export function callsIn(line: string): string[][] {
   const inner = [...line.matchAll(/\$\((.*?)\)/g)].flatMap(([, command = '']) => callsIn(command));
-  const words = line.replace(/\$\(society-node id\b.*?\)/g, did).match(/"[^"]*"|'[^']*'|\S+/g) ?? [];
+  const words = line.replace(/\$\(society-node id\b.*?\)/g, did).match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
   const start = words.findIndex((word, at) => word === 'society-node' && !NAMES_A_UNIT.includes(words[at - 1] ?? ''));
   if (start < 0) return inner;
   const end = words.findIndex((word, at) => at > start && ENDS_COMMAND.test(word));
   const args = words.slice(start + 1, end < 0 ? undefined : end);
-  return [...inner, args.map((word) => word.replace(/^(["'])(.*)\1$/, '$2').replace(/^DID$/, did))];
+  return [...inner, args.map((word) => word.replace(/(["'])(.*?)\1/g, '$2').replace(/^DID$/, did))];
 }
 
 /** The command that the arguments reach, such as `room create`. It rejects with Commander's error. */

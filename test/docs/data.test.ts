@@ -86,7 +86,9 @@ const READERS: Record<string, (text: string) => unknown> = {
 /** The samples that no test here compares with anything, and why. */
 const NOT_CHECKED: Record<string, string> = {
   'docs/pruning.md#running-missions': 'It is terminal output. test/cli/prune.test.ts reads the real one.',
-  'README.md#society-node': 'It is the output of `npm start`, which quotes the docs. research.test.ts runs that.',
+  'README.md#society-node': 'It is the output of real coding agents. real-agents/team.test.ts runs the command.',
+  'docs/team.md#on-one-laptop': 'The same.',
+  'docs/team.md#on-two-laptops': 'The same, on two daemons.',
   'docs/answers.md#how-an-agent-answers': 'It is Markdown. answers/results.test.ts reads it from the page.',
   'docs/answers.md#typed-output': 'It is what a command prints. answers/outputs.test.ts reads such text.',
   'docs/architecture.md#the-loop': 'It is a diagram.',
