@@ -1,7 +1,10 @@
 /** Members with clones of their own, and no remote in common. */
 import { readdirSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
+import type { Repositories } from '../../src/node/ports/repositories.js';
+import { BUNDLE, bundleName } from '../../src/protocol/workspace.js';
 import { PATIENTLY, tempFolder } from '../support/daemon.js';
+import { lab, task } from '../support/sim.js';
 import {
   alone,
   cloneOf,
@@ -114,4 +117,23 @@ test('a step waits, and says why, until a worker has the repository', async () =
   ada.work((_, { cwd }) => read(cwd, 'app.txt'));
   expect((await ada.waitForChain(chain_id)).steps[1]).toMatchObject({ attempts: 1, result: { memo: 'one\n' } });
   await expect(bob.checkoutChain(chain_id, { branch: 'feature' })).rejects.toThrow('no repository "app"');
+});
+
+test('a member that has yet to hear of the last step checks out all of the work', async () => {
+  const base = '0'.repeat(40);
+  const repositories: Repositories = {
+    names: ['app'],
+    pin: async () => ({ base, warnings: [] }),
+    inWorktree: (_, handler) => handler,
+    land: async ({ work }) => ({ commit: work[0]?.head ?? base, path: '/app', merged: [] }),
+    close: async () => {},
+  };
+  const { a, b, run, summon } = await lab({ a: { services: { repositories } }, b: { services: { repositories } } });
+  const id = await summon([task('e'), task('f', ['e'])], { workspace: { repo: 'app' } });
+  await run(b.client.getChain(id));
+  a.client.work(({ step_id }) => ({
+    artifacts: [{ artifact_type: BUNDLE, name: bundleName(base, step_id.repeat(40)), content: step_id }],
+  }));
+  const landed = await run(a.client.waitForChain(id).then(() => b.client.checkoutChain(id, { branch: 'feature' })));
+  expect(landed).toMatchObject({ commit: 'f'.repeat(40), warnings: [] });
 });

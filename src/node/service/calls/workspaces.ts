@@ -14,6 +14,7 @@ import { repoFlagFor } from '../../../rules/swarm/commands.js';
 import type { Repositories } from '../../ports/repositories.js';
 import type { Room } from '../../room.js';
 import { type Calls, requireChain, type Service } from '../service.js';
+import { catchUp } from '../work/open-steps.js';
 
 type Given = Pick<InputOf<'summon'>, 'workspace' | 'steps'>;
 
@@ -69,6 +70,9 @@ export function heldPartOf({ repo, base, history, snapshot }: Workspace, blobs: 
 
 export const workspaceCalls = {
   async checkoutChain(node, { chain_id, branch, step, force = false }, { signal }) {
+    const known = await requireChain(node, chain_id);
+    // From a copy that lags, the branch would lack the last steps, and only `force` could then move it.
+    if (!known.doc.state.finished) await catchUp(node.clock, [known.room]);
     const { id, state: chain } = (await requireChain(node, chain_id)).doc;
     const { workspace } = chain.header;
     if (!workspace) throw new SocietyError('invalid_state', `${id} has no workspace, so its steps made no commits.`);
