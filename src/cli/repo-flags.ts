@@ -19,7 +19,7 @@ function pairs(example: string, read: (value: string) => string, mayRepeat = fal
   return (given: string, earlier: Pairs = []): Pairs => {
     const [, written, value = ''] = /^([^=]*)=(.*)$/s.exec(given) ?? [];
     if (value.trim() === '')
-      throw new InvalidArgumentError(`Give the repository's name and a value, such as ${example}.`);
+      throw new InvalidArgumentError(`Give the repository's name and a value, such as '${example}'.`);
     const { data: name, error } = repoNameSchema.safeParse(written?.trim());
     if (name === undefined) throw new InvalidArgumentError(`The name ${error?.issues[0]?.message}.`);
     if (!mayRepeat && earlier.some(([other]) => other === name))

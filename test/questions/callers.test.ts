@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { dueNotifications, NO_MEMORY } from '../../src/cli/notify/news.js';
-import { Mission } from '../../src/index.js';
+import { createNode, Mission } from '../../src/index.js';
 import { cli, PATIENTLY, SANDBOX_IF_ANY, startCli, startDaemon, tempFolder } from '../support/daemon.js';
 import { ASKERS, askingLab, DATABASE, task } from './support.js';
 
@@ -46,6 +46,20 @@ test('a connected handler asks, and the command line lists and answers it', asyn
   expect((await client.waitForChain(chain_id)).steps[0]?.result?.memo).toBe('SQLite');
 }, 60_000);
 
+test('a member that may not answer is told who may, by name', async () => {
+  const home = tempFolder();
+  const { client } = await startDaemon([], home);
+  const ada = await createNode({ name: 'ada', rooms: [(await client.getInvite()).invite] });
+  onTestFinished(() => ada.close());
+  ada.work(ASKERS.ask);
+  await ada.summon({ goal: 'Build', steps: [task('x')] });
+  await expect.poll(() => client.listQuestions(), PATIENTLY).toHaveLength(1);
+  const { stdout, stderr } = await cli(home, 'questions');
+  expect([stdout, stderr]).toEqual([expect.stringContaining('It waits for ada.'), '']);
+  const refused = await cli(home, 'answer', stdout.split(':')[0] as string, 'This.');
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('Ask ada.') });
+}, 60_000);
+
 test('run with no terminal says how to answer, and --yes gives no answer', async () => {
   const [home, plan] = [tempFolder(), join(tempFolder(), 'plan.json')];
   writeFileSync(plan, JSON.stringify({ goal: 'Build', steps: [task('x', [], { max_retries: 0 })] }));
@@ -55,4 +69,5 @@ test('run with no terminal says how to answer, and --yes gives no answer', async
   await vi.waitFor(() => expect(run.output.stderr).toMatch(HINT), PATIENTLY);
   await cli(home, ...(HINT.exec(run.output.stderr)?.[1]?.split(' ') ?? []), 'MariaDB,', 'please');
   expect(await run.finished).toMatchObject({ code: 0, stdout: expect.stringContaining('MariaDB, please') });
+  expect(run.output.stderr).not.toContain('will run again');
 }, 60_000);

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { commandLine } from '../../api/command-line.js';
+import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import { examples } from '../flags.js';
 import { resolveAmong } from '../ids.js';
@@ -14,9 +15,17 @@ const FULL_ID = /^question_[0-9a-f]{32}$/;
 
 /** A full ID is passed on unresolved, so that the node can say what became of a question that is no longer open. */
 async function idOf(client: SocietyClient, typed: string): Promise<string> {
-  if (FULL_ID.test(typed)) return typed;
-  const ids = (await client.listQuestions()).map(({ id }) => id);
-  return resolveAmong(ids, typed, 'open question', 'questions');
+  const open = await client.listQuestions();
+  const ids = open.map(({ id }) => id);
+  const id = FULL_ID.test(typed) ? typed : resolveAmong(ids, typed, 'open question', 'questions');
+  const approvers = open.find((question) => question.id === id)?.approvers;
+  if (!approvers || approvers.includes(client.did)) return id;
+  // The node would refuse too, but with no names.
+  const names = approvers.map(await agentNames(client)).join(' or ');
+  throw new SocietyError(
+    'not_authorized',
+    `Only an approver of the chain may answer, and this node is not one. Ask ${names}.`,
+  );
 }
 
 async function list(cli: Invocation, client: SocietyClient): Promise<void> {
@@ -30,7 +39,8 @@ async function list(cli: Invocation, client: SocietyClient): Promise<void> {
   });
   cli.print(questions, () => blocks.flatMap((lines, at) => (at === 0 ? lines : ['', ...lines])));
   if (questions.length === 0) tell('No step waits for an answer.');
-  else if (!cli.isJson) tell(`To answer one: ${commandLine('answer ID TEXT', cli.home)}`);
+  else if (!cli.isJson && questions.some(({ approvers }) => approvers.includes(client.did)))
+    tell(`To answer one: ${commandLine('answer ID TEXT', cli.home)}`);
 }
 
 export function addQuestionCommands(program: Command, cli: Invocation): void {

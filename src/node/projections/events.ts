@@ -32,7 +32,10 @@ export function* chainEvents(
     const id = change.table === 'steps' ? change.key : started;
     if (id !== undefined) {
       const node = chain.node(id);
-      const { agent, attempts, reason = chain.lastAttempt(node)?.detail } = chain.step(node);
+      const last = chain.lastAttempt(node);
+      // A question has an event of its own, and as a reason it would read as a fault.
+      const fault = last?.outcome === 'needs_input' ? undefined : last?.detail;
+      const { agent, attempts, reason = fault } = chain.step(node);
       yield {
         type: 'step',
         ...place,
