@@ -7,6 +7,8 @@ const APART = [
   'test/cli/deployment.test.ts',
   'test/ports/{clock,libp2p}.test.ts',
   'test/research/{citations-checker,sources-services}.test.ts',
+  // It measures processor time, to which collecting the garbage of other files would add.
+  'test/values/hostile.test.ts',
 ];
 
 export default defineConfig({

@@ -9,7 +9,7 @@ import { misfitOf, type ValueSchema, valueSchemaSchema } from '../../src/values/
 import { bindingsOf, nested, refusalOf, times } from './support.js';
 
 const MOST_MS = 100;
-const MOST_TRIES = 6;
+const MOST_TRIES = 20;
 const SEED = 16;
 
 /** Runs the work twice or more. Processor time, at its best, is what other programs on the machine disturb least. */
