@@ -160,7 +160,10 @@ test('the approvals of a fan-out show their items, and share one notification', 
 
   let memory = NO_MEMORY;
   function told(open: typeof approvals) {
-    const next = dueNotifications({ now: 0, startedAt: 0, rooms: [], missions: [], approvals: open }, memory);
+    const next = dueNotifications(
+      { now: 0, startedAt: 0, rooms: [], missions: [], approvals: open, questions: [] },
+      memory,
+    );
     memory = { ...next.memory, settled: [...next.memory.settled, ...next.due.map(({ id }) => id)] };
     return next.due;
   }
