@@ -11,6 +11,7 @@ import { outputCalls } from './output.js';
 import { pruningCalls } from './pruning.js';
 import { questionCalls } from './questions.js';
 import { recoveryCalls } from './recovery.js';
+import { rerunCalls } from './rerun.js';
 import { roomCalls } from './rooms.js';
 import { stepCalls } from './steps.js';
 import { storeCalls } from './store.js';
@@ -24,6 +25,7 @@ export const CALLS: Calls = {
   ...abandonCalls,
   ...approvalCalls,
   ...summonCalls,
+  ...rerunCalls,
   ...chainCalls,
   ...diagnosisCalls,
   ...knowledgeCalls,
