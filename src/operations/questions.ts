@@ -33,7 +33,7 @@ export const QUESTION_OPERATIONS = {
   answer: operation({
     description: "Answer a step's question. Only an approver of its chain may.",
     args: ['id', 'text'],
-    input: { id, text: z.string().trim().min(1).max(LIMITS.questionChars) },
+    input: { id, text: z.string().trim().min(1, 'must not be empty').max(LIMITS.questionChars) },
     output: receiptSchema,
   }),
 };

@@ -242,8 +242,8 @@ export const listedStepSchema = z.object({
 export type ListedStep = z.infer<typeof listedStepSchema>;
 
 export const askingShape = {
-  question: z.string().trim().min(1).max(LIMITS.questionChars),
-  choices: z.array(z.string().trim().min(1).max(LIMITS.nameChars)).max(LIMITS.choices).optional(),
+  question: z.string().trim().min(1, 'must not be empty').max(LIMITS.questionChars),
+  choices: z.array(z.string().trim().min(1, 'must not be empty').max(LIMITS.nameChars)).max(LIMITS.choices).optional(),
 };
 
 export const resultSchema = z.strictObject({
