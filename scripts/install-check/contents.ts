@@ -9,7 +9,8 @@ import { run, type Shell } from './shell.js';
 const FIXED = ['package.json', 'README.md', 'CHANGELOG.md', 'LICENSE', 'bin/society-node.js', 'dist/web/index.html'];
 /** Each list of licences, with a package that it must cover. */
 const LICENCES = { 'dist/bundle/LICENCES.txt': 'zod', 'dist/web/LICENCES.txt': 'preact' };
-const ALSO_ALLOWED = /^(docs\/.*\.(md|png)|examples\/(deploy|python)\/[^/]+|dist\/web\/assets\/[^/]+\.(js|css|svg))$/;
+const ALSO_ALLOWED =
+  /^(docs\/.*\.(md|png)|examples\/(deploy|python|plans\/[a-z]+)\/[^/]+|dist\/web\/assets\/[^/]+\.(js|css|svg))$/;
 
 const rootOf = ({ cwd }: Shell): string => join(cwd, 'node_modules/society-node');
 
