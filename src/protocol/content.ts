@@ -33,6 +33,9 @@ export const valueContentSchema = z.union([
 export const sizeOfContent = (content: Content): number =>
   typeof content === 'string' ? Buffer.byteLength(content) : content.size;
 
+export const sizeOfPieces = (pieces: Content | readonly Content[] = []): number =>
+  [pieces].flat().reduce((sum, piece) => sum + sizeOfContent(piece), 0);
+
 /** A blob, or a file with the size of its content. */
 const blobOrFileSchema = z
   .object({ cid: artifactCidSchema, size: countSchema.max(LIMITS.fileBytes) })

@@ -1,5 +1,6 @@
 import { type Did, shortDid } from '../identity/did.js';
 import type { Approval, Chain, Step } from '../operations/shapes.js';
+import { sizeOfPieces } from '../protocol/content.js';
 import { missingFeatures, namedFeatures } from '../protocol/features.js';
 import { cycleOf, type LogId } from '../protocol/ids.js';
 import type { Usage } from '../protocol/intents.js';
@@ -21,7 +22,7 @@ import { transcriptView } from './output.js';
 import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from './results.js';
 import type { RoomState } from './room.js';
 import { limitsView, usageByStep } from './spending.js';
-import { setValue, sizeOfPieces, withGivenValues } from './values.js';
+import { setValue, withGivenValues } from './values.js';
 
 const REASONS_SHOWN = 5;
 

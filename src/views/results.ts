@@ -3,7 +3,7 @@
 import type { StepInput } from '../operations/shapes.js';
 import { MAX_ANSWER_BYTES } from '../operations/too-large.js';
 import { decodeJson } from '../protocol/codec.js';
-import { type Content, sizeOfContent } from '../protocol/content.js';
+import { type Content, sizeOfContent, sizeOfPieces } from '../protocol/content.js';
 import { LIMITS } from '../protocol/limits.js';
 import { commitsAmong } from '../protocol/workspace.js';
 import type { StepNode } from '../rules/chain/graph.js';
@@ -14,7 +14,7 @@ import { checkedCitationsSchema } from '../rules/knowledge/citations.js';
 import { readFindings } from '../rules/knowledge/findings.js';
 import type { Blobs } from '../state/blobs.js';
 import { artifactView } from './artifacts.js';
-import { setValue, sizeOfPieces } from './values.js';
+import { setValue } from './values.js';
 
 export type ResultView = Omit<StepInput, 'step_id' | 'subjects'>;
 

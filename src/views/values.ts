@@ -1,14 +1,10 @@
 /** Stored JSON as callers are given it. */
 import type { HeldStep } from '../operations/shapes.js';
-import { type Content, sizeOfContent } from '../protocol/content.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { StepNode } from '../rules/chain/graph.js';
 import type { ChainState } from '../rules/chain/state.js';
 import { paramsAt } from '../rules/flow/scope.js';
 import { parseValue } from '../values/json.js';
-
-export const sizeOfPieces = (pieces: Content | readonly Content[] = []): number =>
-  [pieces].flat().reduce((sum, piece) => sum + sizeOfContent(piece), 0);
 
 /**
  * Gives `view` a field of its own with the value of some JSON. A long one is parsed only when it is read: each of 10,000

@@ -100,8 +100,21 @@ export function missionStalled(mission: MissionInfo, time: number): Notification
   return ofMission(mission, 'has stalled', { id, kind: 'stalled', time, ...mission.waiting });
 }
 
+function ofRequest(request: Approval | Question, missionName: string | undefined) {
+  const { asked_at, room_id, goal, mission_id, chain_id, step_id } = request;
+  return {
+    time: asked_at,
+    room_id,
+    goal: brief(goal),
+    mission_id,
+    mission_name: missionName && brief(missionName),
+    chain_id,
+    step_id,
+  };
+}
+
 export function approvalNeeded(approval: Approval, missionName: string | undefined, count?: number): Notification {
-  const { id, room_id, mission_id, chain_id, step_id, action, goal, approvers, asked_at, description } = approval;
+  const { id, mission_id, chain_id, step_id, action, goal, approvers, asked_at, description } = approval;
   const title = titleOf(mission_id ?? chain_id ?? '', missionName ?? goal);
   const request = `${brief(action)}${step_id === undefined ? '' : ` in step "${brief(step_id)}"`}`;
   const command = approval.run === undefined ? '' : ` with the command "${brief(approval.run)}"`;
@@ -115,13 +128,7 @@ export function approvalNeeded(approval: Approval, missionName: string | undefin
     text: inertInChat(
       `${mission_id ? 'Mission' : 'Chain'} ${title} needs approval to ${request}${command}${others}. ${remedy}`,
     ),
-    time: asked_at,
-    room_id,
-    goal: brief(goal),
-    mission_id,
-    mission_name: missionName && brief(missionName),
-    chain_id,
-    step_id,
+    ...ofRequest(approval, missionName),
     approval_id: id,
     action,
     run: approval.run,
@@ -132,7 +139,7 @@ export function approvalNeeded(approval: Approval, missionName: string | undefin
 }
 
 export function answerNeeded(asked: Question, missionName: string | undefined, count?: number): Notification {
-  const { id, room_id, mission_id, chain_id, step_id, question, choices, goal, approvers, asked_at } = asked;
+  const { id, mission_id, chain_id, step_id, question, choices, goal, approvers, asked_at } = asked;
   const title = titleOf(mission_id ?? chain_id, missionName ?? goal);
   const others = count && count > 1 ? ` and ${counted(count - 1, 'more item')}` : '';
   const news = `${mission_id ? 'Mission' : 'Chain'} ${title} has a question in step "${brief(step_id)}"${others}`;
@@ -140,13 +147,7 @@ export function answerNeeded(asked: Question, missionName: string | undefined, c
     id: `${id}:${asked_at}`,
     kind: 'question',
     text: inertInChat(`${news}: "${brief(question)}" To read and answer: society-node questions`),
-    time: asked_at,
-    room_id,
-    goal: brief(goal),
-    mission_id,
-    mission_name: missionName && brief(missionName),
-    chain_id,
-    step_id,
+    ...ofRequest(asked, missionName),
     question_id: id,
     choices: choices?.map((choice) => brief(choice)),
     approvers,

@@ -2,10 +2,7 @@
 import type { DocId } from '../../protocol/ids.js';
 import type { Span } from '../../rules/chain/state.js';
 import type { Ready, Timer } from '../shared/ready.js';
-import { SettledTime, type TimeRange } from '../shared/settled-time.js';
-
-/** Timers stand still while a laptop sleeps, so deadlines are checked against the wall clock this often. */
-const WALL_CHECK_MS = 5_000;
+import { SettledTime, type TimeRange, WALL_CHECK_MS } from '../shared/settled-time.js';
 
 export interface DueByTime {
   readonly chains: DocId[];

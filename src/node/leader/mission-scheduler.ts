@@ -17,12 +17,10 @@ import { CHAIN_DOC, type ChainDoc, type MissionDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Ready, Timer } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
-import { SettledTime } from '../shared/settled-time.js';
+import { SettledTime, WALL_CHECK_MS } from '../shared/settled-time.js';
 import type { Batch, Cause } from './batch.js';
 import type { ChainScheduler } from './chain-scheduler.js';
 
-/** Timers stand still while a laptop sleeps, so due times are checked against the wall clock this often. */
-const WALL_CHECK_MS = 5_000;
 const NEVER = Number.POSITIVE_INFINITY;
 
 export class MissionScheduler {

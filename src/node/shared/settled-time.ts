@@ -1,5 +1,7 @@
 import type { Time } from '../ports/index.js';
 
+/** Timers stand still while a laptop sleeps, so due times are checked against the wall clock this often. */
+export const WALL_CHECK_MS = 5_000;
 /** How long the wall clock must keep a new setting before anything that cannot be undone rests on it. */
 const SETTLE_MS = 2 * 60_000;
 /** The two clocks are read one after the other, so their difference always varies a little. */

@@ -1,6 +1,6 @@
 /** The values that an expression sees from one step. All of them are final, so its answer never changes. */
 import QuickLRU from 'quick-lru';
-import { type Content, sizeOfContent } from '../../protocol/content.js';
+import { type Content, sizeOfPieces } from '../../protocol/content.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { type Bindings, evaluate } from '../../values/evaluate.js';
 import type { Json, JsonObject } from '../../values/json.js';
@@ -60,7 +60,7 @@ export class Scope {
     if (cache.has(key)) return cache.get(key);
 
     const pieces = piecesOf();
-    const bytes = pieces.reduce((sum, piece) => sum + sizeOfContent(piece), 0);
+    const bytes = sizeOfPieces(pieces);
     this.cost += bytes / BYTES_PER_UNIT_OF_COST;
     const value = bytes > LIMITS.contentBytes ? undefined : this.chain.parse(pieces);
     cache.set(key, value);
