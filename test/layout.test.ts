@@ -10,6 +10,7 @@ const LAYERS = [
   'job',
   'near-names',
   'saved-text',
+  'search',
   'identity',
   'protocol',
   'values',
