@@ -1,4 +1,3 @@
-import type { SearchLog } from './artifacts.js';
 import { hypothesesOf, isOpen, type Job } from './job.js';
 import { keyWordsOf } from './text/words.js';
 
@@ -20,20 +19,30 @@ function inTurn<Item>(items: readonly Item[], most: number, cycle: number): Item
   return [...items.slice(start), ...items.slice(0, start)].slice(0, most);
 }
 
-export function queriesOf(job: Job): SearchLog['queries'] {
+export interface Query {
+  /** A few key words, for an online service. */
+  readonly query: string;
+  /** The whole question, for a folder, whose search weighs every word and may go by meaning. */
+  readonly question: string;
+  readonly from: string;
+}
+
+export function queriesOf(job: Job): Query[] {
   const { goal, cycle = 1, checkpoint } = job.step;
-  const main = job.policy.queries?.map((query) => ({ query, from: 'the policy' })) ?? [
-    { query: queryOf(keyWordsOf(goal)) || goal, from: 'the goal' },
+  const main = job.policy.queries?.map((query) => ({ query, question: query, from: 'the policy' })) ?? [
+    { query: queryOf(keyWordsOf(goal)) || goal, question: goal, from: 'the goal' },
   ];
   const anchor = keyWordsOf(main[0]?.query ?? goal).slice(0, ANCHOR_WORDS);
   const all = [
     ...main,
     ...inTurn(hypothesesOf(job).filter(isOpen), MOST_HYPOTHESES, cycle).map(({ id, statement }) => ({
       query: queryOf(keyWordsOf(statement).filter((word) => !TAKES_A_SIDE.test(word))),
+      question: statement,
       from: `hypothesis ${id}`,
     })),
     ...inTurn(checkpoint?.frontier ?? [], MOST_LEADS, cycle).map((lead) => ({
       query: queryOf([...anchor, ...keyWordsOf(lead)]),
+      question: [main[0]?.question ?? goal, ...keyWordsOf(lead)].join(' '),
       from: 'the frontier',
     })),
   ];

@@ -1,5 +1,6 @@
 /** Ranks passages by their relevance to a question. */
 import MiniSearch from 'minisearch';
+import type { Embedder } from '../../../search/embedder.js';
 import type { Passage } from './passages.js';
 import { isGeneral, keyTermsOf, stemsOf } from './words.js';
 
@@ -112,4 +113,19 @@ export function ranked(passages: readonly Passage[], questions: readonly string[
     .map((passage, at) => ({ passage, score: Math.max(0, ...scores.map((ofQuestion) => ofQuestion[at] ?? 0)) }))
     .filter(({ score }) => score > 0)
     .sort((a, b) => b.score - a.score);
+}
+
+export interface RankingOptions {
+  readonly embedder?: Embedder;
+  readonly signal?: AbortSignal;
+}
+
+/** The passages that bear on one question, best first. `passages` are in the order of their records' search rank. */
+export async function rankedFor(
+  question: string,
+  passages: readonly Passage[],
+  { signal }: RankingOptions = {},
+): Promise<Scored[]> {
+  signal?.throwIfAborted();
+  return ranked(passages, [question]);
 }
