@@ -64,6 +64,21 @@ const contradictionSchema = z.object({
 });
 export type Contradiction = z.infer<typeof contradictionSchema>;
 
+const rankingSchema = z.object({
+  by: z.enum(['words', 'meaning']),
+  cards: z.array(z.string()).describe("The IDs of the mission's standing findings, of every cycle, best first."),
+  hasAnswer: z
+    .boolean()
+    .describe('False if there are no findings, or if even the best matches only part of the question.'),
+});
+export type Ranking = z.infer<typeof rankingSchema>;
+
+const judgingSchema = z.object({
+  judge: z.string().optional().describe("The judge's name. Left out if the step's agent had none."),
+  problem: z.string().optional().describe('Why a judge that was set up could not judge.'),
+});
+export type Judging = z.infer<typeof judgingSchema>;
+
 interface Delivery {
   readonly artifacts: readonly Artifact[];
 }
@@ -88,3 +103,6 @@ export const CURSORS = artifactOf('cursors', z.array(cursorSchema));
 /** A separate artifact from the cursors, so that a cycle with no new records stores no new copy of it. */
 export const SEEN = artifactOf('seen', seenSchema);
 export const CONTRADICTIONS = artifactOf('contradictions', z.array(contradictionSchema));
+export const RANKING = artifactOf('ranking', rankingSchema);
+/** Written by each step that had something to judge, whether or not it had a judge. */
+export const JUDGING = artifactOf('judging', judgingSchema);
