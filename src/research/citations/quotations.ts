@@ -54,38 +54,39 @@ function isWithinWord(text: string, at: number): boolean {
 }
 
 /** Where the words start in the text, never counting "effective" in "ineffective" or "5 mg" in "2.5 mg". */
-function placesOf(words: string, text: string): number[] {
-  const places = [];
+function startsOf(words: string, text: string): number[] {
+  const starts = [];
   for (let at = text.indexOf(words); at >= 0; at = text.indexOf(words, at + 1)) {
-    if (!isWithinWord(text, at) && !isWithinWord(text, at + words.length)) places.push(at);
+    if (!isWithinWord(text, at) && !isWithinWord(text, at + words.length)) starts.push(at);
   }
-  return places;
+  return starts;
 }
 
-/** `source` has been through `plainTypography`. */
-export function isQuotedFrom(quotation: string, source: string): boolean {
+/** Where the quotation first starts in `source`, which has been through `plainTypography`. */
+export function startOfQuotation(quotation: string, source: string): number | undefined {
   const parts = plainTypography(quotation)
     .replace(/^'(.+)'$/, '$1')
     .split(ELLIPSIS)
     .map((part) => part.trim())
     .filter(Boolean);
-  if (!parts.some((part) => /[\p{L}\p{N}]/u.test(part))) return false;
+  if (!parts.some((part) => /[\p{L}\p{N}]/u.test(part))) return undefined;
 
-  let ends: number[] | undefined;
-  for (const part of parts) {
-    const earlier = ends;
+  // From the last part to the first, this keeps the starts from which the rest of the quotation follows.
+  let starts: number[] | undefined;
+  for (const part of parts.reverse()) {
+    const later = starts;
     let nearest = 0;
-    const follows = (start: number): boolean => {
-      while (start - (earlier?.[nearest] ?? start) > MAX_OMITTED_CHARS) nearest++;
-      return !earlier || (earlier[nearest] ?? Number.POSITIVE_INFINITY) <= start;
-    };
-    ends = placesOf(part, source)
-      .filter(follows)
-      .map((start) => start + part.length);
-    if (ends.length === 0) return false;
+    starts = startsOf(part, source).filter((start) => {
+      const end = start + part.length;
+      while ((later?.[nearest] ?? end) < end) nearest++;
+      return !later || (later[nearest] ?? Number.POSITIVE_INFINITY) - end <= MAX_OMITTED_CHARS;
+    });
   }
-  return true;
+  return starts?.[0];
 }
+
+export const isQuotedFrom = (quotation: string, source: string): boolean =>
+  startOfQuotation(quotation, source) !== undefined;
 
 function isLong(passage: string): boolean {
   const words = passage.match(/[\p{L}\p{N}]\S*/gu) ?? [];

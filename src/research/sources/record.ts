@@ -1,6 +1,7 @@
 /** A paper or document, in the one shape that every source gives. */
 import { z } from 'zod';
 import { SOURCE_NAMES, type SourceName } from '../../mission-kinds/research.js';
+import { anchorSchema } from './place.js';
 
 export const sourceRecordSchema = z.object({
   id: z.string().describe('Starts with doi:, arxiv:, pmid:, s2: or file:.'),
@@ -16,6 +17,11 @@ export const sourceRecordSchema = z.object({
   date: z.string().optional().describe('YYYY-MM-DD: when it was published, or else entered its source.'),
   venue: z.string().optional(),
   text: z.string().optional().describe("A file's full text."),
+  format: z
+    .enum(['markdown', 'plain', 'pdf', 'outline'])
+    .optional()
+    .describe('Of `text`. An outline has blank lines between paragraphs, and no markup but "#" and "-" before them.'),
+  anchors: z.array(anchorSchema).optional().describe('Where each part of `text` stands in the file.'),
   hash: z.string().optional().describe("Of a file's text, so that an edited document is new again."),
 });
 export type SourceRecord = z.output<typeof sourceRecordSchema>;

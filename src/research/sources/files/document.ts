@@ -31,7 +31,7 @@ export async function readDocument({ id, path }: Listed, size: number): Promise<
   const { name, ext } = posix.parse(bareId(id));
   const extension = ext.toLowerCase();
   const content = await contentOf(path, extension, size);
-  const text = content.text.normalize('NFC').trim();
+  const { text, format, anchors } = content;
   if (!text) {
     throw new SocietyError(
       'invalid_input',
@@ -50,6 +50,17 @@ export async function readDocument({ id, path }: Listed, size: number): Promise<
     sources: ['files'],
     otherIds: [],
     text,
+    format,
+    anchors,
     hash: createHash('sha256').update(text).digest('hex'),
   };
 }
+
+/** Every record of a file. A bibliography gives one for each entry. */
+export const readRecords = async (file: Listed, size: number): Promise<SourceRecord[]> => [
+  await readDocument(file, size),
+];
+
+/** Picks from the records of one file. */
+export const recordWithId = (records: readonly SourceRecord[], id: string): SourceRecord | undefined =>
+  records.find((record) => record.id === id);

@@ -4,6 +4,7 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import { SocietyError } from '../../../errors.js';
 import { savedText } from '../../../saved-text.js';
+import { lineBreaksIn } from '../place.js';
 import type { Content } from './content.js';
 
 const FRONT_MATTER = /^\s*---[ \t]*\n([\s\S]*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/;
@@ -42,7 +43,9 @@ export function readNotes(bytes: Uint8Array, isMarkdown: boolean): Content {
   const fields = yaml === undefined ? undefined : fieldsOf(yaml);
   const text = fields ? whole.slice(block.length) : whole;
   return {
-    text,
+    text: text.normalize('NFC').trim(),
+    format: isMarkdown ? 'markdown' : 'plain',
+    anchors: [{ at: 0, line: 1 + lineBreaksIn(whole.slice(0, whole.length - text.trimStart().length)) }],
     title: fields?.title || (isMarkdown ? headingOf(text) : undefined),
     authors: fields?.authors ?? fields?.author,
     date: fields?.date ?? fields?.year,

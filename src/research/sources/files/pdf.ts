@@ -15,8 +15,11 @@ export async function readPdf(bytes: Uint8Array): Promise<Content> {
     pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
     const { text: pages } = await extractText(pdf);
     const { Title, Author } = infoSchema.parse((await getMeta(pdf)).info);
+    const texts = pages.map((page) => page.normalize('NFC').trim());
     return {
-      text: pages.join('\n\n'),
+      text: texts.join('\n\n').trimEnd(),
+      format: 'pdf',
+      anchors: texts.map((_, index) => ({ at: [...texts.slice(0, index), ''].join('\n\n').length, page: index + 1 })),
       title: Title && !NOT_A_TITLE.test(Title) ? Title : undefined,
       authors: Author ? Author.split(/\s*;\s*/).filter(Boolean) : [],
     };
