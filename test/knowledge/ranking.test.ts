@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { commonWords, Prose } from '../../scripts/bench/scale/prose.js';
 import type { Card, WrittenCard } from '../../src/rules/knowledge/cards.js';
 import { weightOfVotes } from '../../src/rules/knowledge/ranking.js';
-import { indexTerms, queryTerms } from '../../src/rules/knowledge/terms.js';
 import { TextIndex } from '../../src/rules/knowledge/text-index.js';
+import { indexTerms, queryTerms } from '../../src/search/terms.js';
 import { lab, task } from '../support/sim.js';
 
 function exhaustive(cards: readonly Pick<WrittenCard, 'id'>[]): (query: string) => Map<string, number> {

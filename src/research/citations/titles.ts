@@ -1,4 +1,4 @@
-import { indexTerms } from '../../rules/knowledge/terms.js';
+import { indexTerms } from '../../search/terms.js';
 import type { SourceRecord } from '../sources/record.js';
 
 const MIN_SHARED = 0.8;

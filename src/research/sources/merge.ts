@@ -1,5 +1,5 @@
 /** Makes one record of a work that several sources, or several queries, gave. */
-import { indexTerms } from '../../rules/knowledge/terms.js';
+import { indexTerms } from '../../search/terms.js';
 import { idsOf, type SourceRecord } from './record.js';
 
 /** Shorter titles, such as "Editorial", are shared by unrelated works. */

@@ -3,7 +3,7 @@
  * slot), so that a search adds into flat arrays. MiniSearch allocates objects for each match, which takes a second at
  * 100,000 matches.
  */
-import { Lists } from './lists.js';
+import { Lists } from '../../search/lists.js';
 
 /** The BM25 parameters for term saturation and length normalisation. */
 const K1 = 1.2;

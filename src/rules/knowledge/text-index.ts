@@ -1,7 +1,7 @@
+import { indexTerms, queryTerms } from '../../search/terms.js';
 import type { WrittenCard } from './cards.js';
 import { FieldIndex, type Tally } from './field-index.js';
 import { type Ranked, TopK, type Wanted } from './ranking.js';
-import { indexTerms, queryTerms } from './terms.js';
 import { Vocabulary } from './vocabulary.js';
 
 const FIELDS: readonly { weight: number; textOf(card: WrittenCard): string | undefined }[] = [

@@ -1,6 +1,6 @@
 /** The words that carry a text's meaning. Stop words and stems are English; other languages match word for word. */
 import { stemmer } from 'stemmer';
-import { indexTerms } from '../../../rules/knowledge/terms.js';
+import { indexTerms } from '../../../search/terms.js';
 
 const wordSet = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/));
 

@@ -2,7 +2,7 @@
 import { lstat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import MiniSearch from 'minisearch';
-import { indexTerms, queryTerms } from '../../../rules/knowledge/terms.js';
+import { indexTerms, queryTerms } from '../../../search/terms.js';
 import { canonicalId } from '../ids.js';
 import type { LookupOptions, SearchRequest, Source, SourceRecord } from '../record.js';
 import { checkedSearch, notAnId } from '../request.js';

@@ -1,0 +1,135 @@
+/** For each term, the texts that have it. A text is known by its slot, a small integer. */
+import type { Job } from '../job.js';
+import { Lists } from './lists.js';
+
+/** A posting holds a slot in its high bits and the term's count in these. A score saturates far below the most. */
+export const COUNT_BITS = 8;
+export const MAX_COUNT = 2 ** COUNT_BITS - 1;
+/** New terms are grouped by so many first characters. No search asks for a shorter prefix. */
+const GROUP_CHARS = 2;
+const POSTINGS_PER_PIECE = 4_096;
+
+/** Postings in flat arrays, which are searched as they are loaded. */
+export interface Packed {
+  /** Every term, sorted and joined. */
+  readonly terms: string;
+  /** Where each term starts in `terms`, and where the last ends. */
+  readonly termStarts: Uint32Array;
+  /** Where each term's postings start in `postings`, and where the last end. */
+  readonly listStarts: Uint32Array;
+  readonly postings: Uint32Array;
+}
+
+const NONE = new Uint32Array(0);
+const EMPTY: Packed = { terms: '', termStarts: Uint32Array.of(0), listStarts: Uint32Array.of(0), postings: NONE };
+
+/** Packed postings, and those that were added since. Each list is in order of slot. */
+export class Postings {
+  readonly #added = new Lists();
+  readonly #listOf = new Map<string, number>();
+  readonly #groups = new Map<string, string[]>();
+  #addedCount = 0;
+
+  constructor(private readonly packed: Packed = EMPTY) {}
+
+  /** Slots must not fall from one call to the next. */
+  add(term: string, slot: number, count: number): void {
+    const added = this.#added;
+    const list = this.#listOf.get(term) ?? this.#open(term);
+    const lastAt = added.endOf(list) - 1;
+    const last = added.lengthOf(list) > 0 ? (added.items[lastAt] as number) : undefined;
+    if (last !== undefined && last >>> COUNT_BITS === slot) {
+      added.items[lastAt] = last + Math.min(count, MAX_COUNT - (last & MAX_COUNT));
+    } else {
+      added.push(list, (slot << COUNT_BITS) | count);
+      this.#addedCount++;
+    }
+  }
+
+  /** A term's postings: the packed ones, then the added ones. They are valid until the next `add`. */
+  of(term: string): [Uint32Array, Uint32Array] {
+    const at = this.#firstFrom(term);
+    return [this.#termAt(at) === term ? this.#packedAt(at) : NONE, this.#addedOf(term)];
+  }
+
+  /** The terms that begin with `prefix`, sorted. */
+  beginning(prefix: string): string[] {
+    const terms = new Set(this.#groups.get(prefix.slice(0, GROUP_CHARS))?.filter((term) => term.startsWith(prefix)));
+    for (let at = this.#firstFrom(prefix); ; at++) {
+      const term = this.#termAt(at);
+      if (!term?.startsWith(prefix)) return [...terms].sort();
+      terms.add(term);
+    }
+  }
+
+  /** `newSlots` gives each slot its number in the result, or -1 to leave it out. Slots beyond it are left out too. */
+  *pack(newSlots: Int32Array): Job<Packed> {
+    const added = [...this.#listOf.keys()].sort();
+    const postings = new Uint32Array(this.packed.postings.length + this.#addedCount);
+    const [terms, termStarts, listStarts] = [[] as string[], [0], [0]];
+    let [end, pausedAt] = [0, 0];
+    for (let [old, fresh] = [0, 0]; ; ) {
+      const [oldTerm, freshTerm] = [this.#termAt(old), added[fresh]];
+      const term = oldTerm === undefined || (freshTerm !== undefined && freshTerm < oldTerm) ? freshTerm : oldTerm;
+      if (term === undefined) break;
+      if (term === oldTerm) end = copy(this.#packedAt(old++), newSlots, postings, end);
+      if (term === freshTerm) end = copy(this.#addedOf(added[fresh++] as string), newSlots, postings, end);
+      if (end === listStarts.at(-1)) continue;
+      terms.push(term);
+      termStarts.push((termStarts.at(-1) as number) + term.length);
+      listStarts.push(end);
+      if (end - pausedAt < POSTINGS_PER_PIECE) continue;
+      pausedAt = end;
+      yield;
+    }
+    return {
+      terms: terms.join(''),
+      termStarts: Uint32Array.from(termStarts),
+      listStarts: Uint32Array.from(listStarts),
+      postings: postings.subarray(0, end),
+    };
+  }
+
+  #open(term: string): number {
+    const list = this.#added.open();
+    this.#listOf.set(term, list);
+    const group = term.slice(0, GROUP_CHARS);
+    if (!this.#groups.get(group)?.push(term)) this.#groups.set(group, [term]);
+    return list;
+  }
+
+  #addedOf(term: string): Uint32Array {
+    const list = this.#listOf.get(term);
+    return list === undefined ? NONE : this.#added.items.subarray(this.#added.startOf(list), this.#added.endOf(list));
+  }
+
+  #packedAt(at: number): Uint32Array {
+    return this.packed.postings.subarray(this.packed.listStarts[at], this.packed.listStarts[at + 1]);
+  }
+
+  #termAt(at: number): string | undefined {
+    const { terms, termStarts } = this.packed;
+    return at + 1 < termStarts.length ? terms.slice(termStarts[at], termStarts[at + 1]) : undefined;
+  }
+
+  /** The position of the first packed term that does not sort before `term`. */
+  #firstFrom(term: string): number {
+    let [low, high] = [0, this.packed.termStarts.length - 1];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((this.#termAt(middle) as string) < term) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+}
+
+function copy(list: Uint32Array, newSlots: Int32Array, into: Uint32Array, from: number): number {
+  let end = from;
+  for (let at = 0; at < list.length; at++) {
+    const posting = list[at] as number;
+    const slot = newSlots[posting >>> COUNT_BITS] ?? -1;
+    if (slot >= 0) into[end++] = (slot << COUNT_BITS) | (posting & MAX_COUNT);
+  }
+  return end;
+}

@@ -1,0 +1,184 @@
+/** Full-text search by BM25, for cards, files and passages alike. */
+import type { Job } from '../job.js';
+import { COUNT_BITS, MAX_COUNT, Postings } from './postings.js';
+import { joinSections, splitSections, wordsIn } from './sections.js';
+import { indexTerms, queryTerms, rootOf, stemOf } from './terms.js';
+
+/** Raise it when the bytes, or the terms that a text gives, change. Stored indexes are then built again. */
+const FORMAT = 1;
+
+/** The BM25 parameters for term saturation and length normalisation. */
+const K1 = 1.2;
+const B = 0.75;
+/** What another form of a word counts for, beside the form in the query. */
+const OTHER_FORM_SHARE = 0.7;
+/** A shorter term is a prefix of too many words to be useful, so it matches only whole words. */
+const PREFIX_FROM_CHARS = 4;
+const PREFIX_SHARE = 0.4;
+
+/** A part of a text, and how many times each of its words counts: a whole number. */
+export type Field = readonly [text: string, weight: number];
+
+/** For a search whose cost must not grow with the index. */
+export interface Shortcuts {
+  /** Leaves out the longer words that a word of the query begins. */
+  readonly wholeWords?: boolean;
+  /** A word counts only in so many of the texts that were added last. One that has more says little about any. */
+  readonly textsPerWord?: number;
+}
+
+export interface Matches {
+  /** The texts that have a word of the query, in no order. */
+  readonly slots: readonly number[];
+  /** By slot, and 0 for a text that does not match. The next search overwrites them. */
+  readonly scores: Float64Array;
+}
+
+/** A term, and what one occurrence of it counts for. */
+type Form = readonly [term: string, share: number];
+
+export const idf = (texts: number, matching: number): number =>
+  Math.log(1 + (Math.max(0, texts - matching) + 0.5) / (matching + 0.5));
+
+/** How much `count` occurrences say, in a text that is `relativeLength` times as long as the average. */
+export const saturated = (count: number, relativeLength: number): number =>
+  (count * (K1 + 1)) / (count + K1 * (1 - B + B * relativeLength));
+
+/** Texts are numbered from 0 as they are added, and the caller keeps what each slot stands for. */
+export class WordIndex {
+  #postings = new Postings();
+  /** One more than each text's length in words, by slot, and 0 once it is removed. */
+  #lengths: number[] = [];
+  #totalLength = 0;
+  #size = 0;
+  /** These two are kept between searches, and cleared only where a search wrote. */
+  #counts = new Float64Array(0);
+  #last: { slots: number[]; scores: Float64Array } = { slots: [], scores: new Float64Array(0) };
+
+  /** Reads what `toBytes` gave, without copying the postings. Gives nothing for another format. It has no checksum. */
+  static fromBytes(bytes: Uint8Array): WordIndex | undefined {
+    const [terms, ...numbers] = splitSections(bytes) ?? [];
+    const [format, lengths, termStarts, listStarts, postings] = numbers.map(wordsIn);
+    if (format?.[0] !== FORMAT || !lengths || !termStarts || !listStarts || !postings) return undefined;
+    const index = new WordIndex();
+    index.#postings = new Postings({ terms: new TextDecoder().decode(terms), termStarts, listStarts, postings });
+    index.#lengths = Array.from(lengths);
+    index.#totalLength = lengths.reduce((sum, length) => sum + length, 0);
+    index.#size = lengths.length;
+    return index;
+  }
+
+  /** The number of texts that have not been removed. */
+  get size(): number {
+    return this.#size;
+  }
+
+  /** Returns the text's slot. */
+  add(fields: readonly Field[]): number {
+    const slot = this.#lengths.length;
+    let length = 1;
+    for (const [text, weight] of fields) {
+      for (const term of indexTerms(text)) {
+        this.#postings.add(term, slot, weight);
+        length += weight;
+      }
+    }
+    this.#lengths.push(length);
+    this.#totalLength += length;
+    this.#size++;
+    return slot;
+  }
+
+  remove(slot: number): void {
+    const length = this.#lengths[slot];
+    if (!length) return;
+    this.#lengths[slot] = 0;
+    this.#totalLength -= length;
+    this.#size--;
+  }
+
+  /** Scores every text that has a word of the query in any form, or a longer word that one of them begins. */
+  search(query: string, { wholeWords = false, textsPerWord = Infinity }: Shortcuts = {}): Matches {
+    this.#clear();
+    const terms = queryTerms(query);
+    for (const stem of new Set(terms.map(stemOf))) {
+      const asked = terms.filter((term) => stemOf(term) === stem);
+      const root = rootOf(stem);
+      const forms = root ? this.#postings.beginning(root).filter((term) => stemOf(term) === stem) : asked;
+      const begun = asked
+        .filter((term) => !wholeWords && term.length >= PREFIX_FROM_CHARS)
+        .flatMap((term) => this.#postings.beginning(term));
+      const longer = [...new Set(begun)].filter((term) => !forms.includes(term));
+      const shares = forms.map((term): Form => [term, asked.includes(term) ? 1 : OTHER_FORM_SHARE]);
+      this.#score(shares, longer, textsPerWord);
+    }
+    return this.#last;
+  }
+
+  /**
+   * The index as it is when the job starts, without its removed texts: in the bytes, the others are numbered from 0
+   * again, in the same order.
+   */
+  *toBytes(): Job<Uint8Array> {
+    let kept = 0;
+    const newSlots = Int32Array.from(this.#lengths, (length) => (length ? kept++ : -1));
+    const lengths = Uint32Array.from(this.#lengths.filter(Boolean));
+    const { terms, termStarts, listStarts, postings } = yield* this.#postings.pack(newSlots);
+    const numbers = [Uint32Array.of(FORMAT), lengths, termStarts, listStarts, postings];
+    return joinSections([new TextEncoder().encode(terms), ...numbers]);
+  }
+
+  /** The forms of a word are one term to BM25. A longer word counts only in a text that has none of them. */
+  #score(forms: readonly Form[], longer: readonly string[], newest: number): void {
+    const having: number[] = [];
+    let unread = 0;
+    for (const [term, share] of forms) unread += this.#count(term, share, newest, having);
+    const whole = having.length;
+    this.#add(having, idf(this.#size, whole + unread));
+    const beginning: number[] = [];
+    for (const term of longer) this.#count(term, 1, newest, beginning);
+    this.#add(beginning, PREFIX_SHARE * idf(this.#size, whole + beginning.length));
+    for (const slots of [having, beginning]) for (const slot of slots) this.#counts[slot] = 0;
+  }
+
+  /** Adds a term's occurrences to `#counts`, and the texts first met to `met`. Returns how many postings it left. */
+  #count(term: string, share: number, newest: number, met: number[]): number {
+    const [counts, lengths] = [this.#counts, this.#lengths];
+    let [wanted, unread] = [newest, 0];
+    for (const list of this.#postings.of(term).reverse()) {
+      let at = list.length;
+      while (at > 0 && wanted > 0) {
+        const posting = list[--at] as number;
+        const slot = posting >>> COUNT_BITS;
+        if (!lengths[slot]) continue;
+        wanted--;
+        const before = counts[slot] as number;
+        if (before === 0) met.push(slot);
+        counts[slot] = before + share * (posting & MAX_COUNT);
+      }
+      unread += at;
+    }
+    return unread;
+  }
+
+  #add(texts: readonly number[], weight: number): void {
+    const { slots, scores } = this.#last;
+    const perWord = this.#size / this.#totalLength;
+    for (const slot of texts) {
+      const before = scores[slot] as number;
+      if (before === 0) slots.push(slot);
+      scores[slot] =
+        before + weight * saturated(this.#counts[slot] as number, perWord * (this.#lengths[slot] as number));
+    }
+  }
+
+  #clear(): void {
+    let { scores } = this.#last;
+    for (const slot of this.#last.slots) scores[slot] = 0;
+    if (scores.length < this.#lengths.length) {
+      scores = new Float64Array(Math.ceil(1.25 * this.#lengths.length));
+      this.#counts = new Float64Array(scores.length);
+    }
+    this.#last = { slots: [], scores };
+  }
+}
