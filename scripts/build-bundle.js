@@ -2,7 +2,7 @@
  * Joins what `tsc` wrote into a few files in `dist/bundle`, which the command and the package's entry point run.
  * Finding and linking hundreds of modules takes Node as long as everything else that a command or a start does.
  */
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { build } from 'esbuild';
 import { writeLicences } from './build-licences.js';
@@ -25,6 +25,8 @@ const ownModules = {
       if (relative('dist', path).startsWith('..')) return undefined;
       const original = JSON.stringify(relative(OUT, path).replaceAll(sep, '/'));
       const contents = readFileSync(path, 'utf8')
+        // The thread that runs the local models has a bundle of its own, beside the chunks.
+        .replace("new URL('./worker.js', import.meta.url)", "new URL('./model-worker.js', import.meta['url'])")
         // Paths are still worked out from where the module was.
         .replaceAll('import.meta.url', `new URL(${original}, import.meta.url).href`)
         // Only in this form can esbuild drop what is unused, such as sixty languages of error messages.
@@ -59,6 +61,7 @@ const shared = {
 
 const builds = await Promise.all([
   build({ ...shared, entryPoints: ['temporal-polyfill'], outfile: `${OUT}/temporal.cjs`, format: 'cjs' }),
+  build({ ...shared, entryPoints: { 'model-worker': 'dist/research/meaning/worker.js' }, outdir: OUT, format: 'esm' }),
   build({
     ...shared,
     entryPoints: { cli: 'dist/cli/main.js', index: 'dist/index.js' },
@@ -73,6 +76,10 @@ const builds = await Promise.all([
     },
   }),
 ]);
+// ONNX Runtime looks for these beside its own code. Its other builds, for GPUs, would add 75 MB.
+for (const name of ['ort-wasm-simd-threaded.mjs', 'ort-wasm-simd-threaded.wasm']) {
+  copyFileSync(join('node_modules/onnxruntime-web/dist', name), join(OUT, name));
+}
 const metafiles = builds.map(({ metafile }) => metafile);
 writeLicences(OUT, metafiles);
 

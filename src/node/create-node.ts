@@ -19,7 +19,10 @@ import { startRepairing } from './repair/repairing-engine.js';
 import { type NodeOptions, nodeOptionsSchema, type Settings } from './settings.js';
 
 /** What the node cannot make for itself, since it knows nothing of models or sources. */
-export type Services = Pick<Ports, 'planner' | 'missionKind' | 'repositories' | 'localAgents' | 'release' | 'owner'>;
+export type Services = Pick<
+  Ports,
+  'planner' | 'embedder' | 'missionKind' | 'repositories' | 'localAgents' | 'release' | 'owner'
+>;
 
 /** A node that has its identity and is not yet running, so that nodes which must trust one another can be set up. */
 export interface PreparedNode {

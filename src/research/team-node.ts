@@ -5,6 +5,7 @@ import { prepareNode } from '../node/create-node.js';
 import type { Planner } from '../node/ports/planner.js';
 import type { NodeOptions } from '../node/settings.js';
 import type { WorkHandler } from '../operations/engine.js';
+import { chooseMeaning } from './meaning/choose.js';
 import type { NodeWithTeam } from './team.js';
 import { type ResearchOptions, researchSettingsOf } from './team-settings.js';
 
@@ -19,11 +20,12 @@ export interface Helpers {
 export async function openNode(options: NodeOptions, helpers: Helpers = {}): Promise<NodeWithTeam> {
   const { planner, writer } = helpers;
   const { agents, sources } = researchSettingsOf(helpers.research);
+  const meaning = chooseMeaning();
   const [{ Library }, { researchKind }] = await Promise.all([
     import('./sources/library.js'),
     import('./mission-kind.js'),
   ]);
-  const library = new Library(sources);
+  const library = new Library(sources, meaning.embedder);
   let opened: NodeWithTeam;
   const repositories =
     helpers.repositories &&
@@ -31,11 +33,11 @@ export async function openNode(options: NodeOptions, helpers: Helpers = {}): Pro
       await import('../agents/workspaces/repositories.js')
     ).GitRepositories.open(helpers.repositories, options.home, () => opened.engine.files));
   const node = await prepareNode(options);
-  const services = { planner, repositories, missionKind: researchKind(library) };
+  const services = { planner, repositories, missionKind: researchKind(library), embedder: meaning.embedder };
   if (agents === 0) opened = { engine: (await node.open(services)).engine, team: [] };
   else {
     const { openWithTeam } = await import('./team.js');
-    opened = await openWithTeam(node, services, { agents, library, writer, readsFiles: library.hasFiles });
+    opened = await openWithTeam(node, services, { agents, library, meaning, writer, readsFiles: library.hasFiles });
   }
   await repositories?.removeLeftovers();
   return opened;

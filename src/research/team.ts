@@ -9,6 +9,7 @@ import { createClient } from '../operations/client.js';
 import type { Engine, WorkHandler } from '../operations/engine.js';
 import { LIMITS } from '../protocol/limits.js';
 import { researchAgent } from './agent/agent.js';
+import type { Meaning } from './meaning/meaning.js';
 import type { Library } from './sources/library.js';
 import { TeamEngine } from './team-engine.js';
 import { invitesOf, matchRooms } from './team-rooms.js';
@@ -22,6 +23,7 @@ export interface NodeWithTeam {
 export interface TeamPlan {
   agents: number;
   library: Library;
+  meaning: Meaning;
   readsFiles: boolean;
   writer?: WorkHandler;
 }
@@ -61,9 +63,10 @@ async function prepareAgents({ home, settings }: PreparedNode, plan: TeamPlan): 
  * The agent is connected last, so that it never works in a room that the node has left, and is ready for work when
  * peers first see it.
  */
-async function setToWork(agent: Engine, main: OpenedNode, { library, writer }: TeamPlan, hasShare: boolean) {
+async function setToWork(agent: Engine, main: OpenedNode, { library, meaning, writer }: TeamPlan, hasShare: boolean) {
   await matchRooms(agent, await invitesOf(main.engine));
-  if (hasShare) agent.work(researchAgent({ client: createClient(agent), library, writer }), { concurrency: 1 });
+  if (hasShare)
+    agent.work(researchAgent({ client: createClient(agent), library, meaning, writer }), { concurrency: 1 });
   // The node dials, since it may listen nowhere itself.
   for (const address of agent.addresses) main.keepConnected(address);
 }
@@ -84,7 +87,7 @@ export async function openWithTeam(node: PreparedNode, services: Services, plan:
     const starts = prepared.map(async (agent, at) => {
       const share = shareOf(settings.maxStepsPerDay, at, plan.agents);
       const opened = await agent.open(
-        { missionKind: services.missionKind, owner: node.did },
+        { missionKind: services.missionKind, embedder: services.embedder, owner: node.did },
         { trust, rooms, maxStepsPerDay: share || undefined },
       );
       engine.adopt(opened.engine, agent.settings.name as string);

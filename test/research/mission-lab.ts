@@ -1,6 +1,7 @@
 import type { HeldStep, WorkHandler } from '../../src/index.js';
 import { RESEARCH_AGENT, type SourceName, WRITES_RESEARCH } from '../../src/mission-kinds/research.js';
 import { researchAgent } from '../../src/research/agent/agent.js';
+import type { Meaning } from '../../src/research/meaning/meaning.js';
 import { researchKind } from '../../src/research/mission-kind.js';
 import { missionReport } from '../../src/research/report/report.js';
 import { type Gathered, type GatherRequest, Library } from '../../src/research/sources/library.js';
@@ -47,12 +48,15 @@ export class FakeLibrary extends Library {
 
 interface AgentOptions {
   writer?: WorkHandler;
+  meaning?: Meaning;
   /** Answers in place of the built-in agent, unless it returns undefined. */
   instead?: (step: HeldStep) => ReturnType<WorkHandler> | undefined;
 }
 
+const NO_MODELS: Meaning = { embedder: async () => undefined, judge: async () => undefined };
+
 /** Three research agents, of which the first leads. */
-export async function researchLab(papers: SourceRecord[], { writer, instead }: AgentOptions = {}) {
+export async function researchLab(papers: SourceRecord[], { writer, instead, meaning = NO_MODELS }: AgentOptions = {}) {
   const library = new FakeLibrary(papers);
   const settings = {
     capabilities: [WRITES_RESEARCH, RESEARCH_AGENT],
@@ -60,7 +64,7 @@ export async function researchLab(papers: SourceRecord[], { writer, instead }: A
   };
   const lab = await missionLab({ ana: settings, ben: settings, cy: settings });
   for (const { client } of lab.world.hosts) {
-    const agent = researchAgent({ client, library, writer });
+    const agent = researchAgent({ client, library, meaning, writer });
     client.work((step, context) => instead?.(step) ?? agent(step, context));
   }
   const { client } = lab.world.hosts[0] as Host;

@@ -8,6 +8,8 @@ import { endFile } from './file-end.js';
 // Daemons list their homes here, and no test may write to the real user's list.
 const state = mkdtempSync(join(tmpdir(), 'society-state-'));
 process.env.XDG_STATE_HOME = state;
+// No test may depend on the models that the user has pulled, or leave indexes in the user's cache.
+process.env.XDG_CACHE_HOME = join(state, 'cache');
 
 afterAll(async () => {
   await endFile();

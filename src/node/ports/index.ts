@@ -2,6 +2,7 @@
 
 import type { Did } from '../../identity/did.js';
 import type { Release } from '../../protocol/features.js';
+import type { FindEmbedder } from '../../search/embedder.js';
 import type { Secrets } from '../../secrets/secrets.js';
 import type { DamagedStore } from '../../state/damage.js';
 import type { Disk } from '../../state/disk.js';
@@ -46,6 +47,8 @@ export interface Ports {
   /** This build's, unless a test mixes releases in one room. */
   readonly release?: Release;
   readonly planner?: Planner;
+  /** Without one, cards are searched by their words alone. */
+  readonly embedder?: FindEmbedder;
   readonly missionKind?: MissionKind;
   readonly repositories?: Repositories;
   readonly localAgents?: LocalAgents;

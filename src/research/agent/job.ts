@@ -4,12 +4,14 @@ import type { WorkContext, WorkHandler } from '../../operations/engine.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import type { HeldStep } from '../../operations/shapes.js';
 import type { Hypothesis } from '../../rules/knowledge/hypotheses.js';
+import type { Meaning } from '../meaning/meaning.js';
 import type { Library } from '../sources/library.js';
 
 export interface ResearchAgentOptions {
   /** The client of the agent's own node. */
   readonly client: SocietyClient;
   readonly library: Library;
+  readonly meaning: Meaning;
   /** Writes the findings, and judges reviews and contradictions. Without one the agent only quotes. */
   readonly writer?: WorkHandler;
 }

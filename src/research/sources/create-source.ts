@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { SOURCE_NAMES, type SourceName } from '../../mission-kinds/research.js';
 import { parseInput } from '../../operations/parse.js';
+import type { FindEmbedder } from '../../search/embedder.js';
+import { chooseEmbedder } from '../meaning/choose.js';
 import { Folder } from './files/folder.js';
 import type { Source } from './record.js';
 import { Arxiv } from './services/arxiv.js';
@@ -25,6 +27,10 @@ const nameSchema = z.object({ source: z.enum(SOURCE_NAMES) });
 /** Nothing is read or requested until the source is asked. */
 export function createSource(name: SourceName, options: SourceOptions = {}): Source {
   const { source } = parseInput(nameSchema, { source: name });
-  if (source === 'files') return new Folder(parseInput(filesSettingsSchema, options).path);
+  return openSource(source, options, chooseEmbedder());
+}
+
+export function openSource(source: SourceName, options: object, embedder: FindEmbedder): Source {
+  if (source === 'files') return new Folder(parseInput(filesSettingsSchema, options).path, embedder);
   return new SERVICES[source](withEnvironment(source, parseInput(serviceSettingsSchema, options)));
 }

@@ -3,7 +3,8 @@ import QuickLRU from 'quick-lru';
 import { messageOf, SocietyError } from '../../errors.js';
 import { SOURCE_NAMES, type SourceName } from '../../mission-kinds/research.js';
 import { parseInput } from '../../operations/parse.js';
-import { createSource } from './create-source.js';
+import type { FindEmbedder } from '../../search/embedder.js';
+import { openSource } from './create-source.js';
 import { canonicalId, withoutVersion } from './ids.js';
 import { mergeCopies, mergeRecords } from './merge.js';
 import { idsOf, type SearchRequest, type Skipped, type Source, type SourceRecord } from './record.js';
@@ -51,13 +52,14 @@ export class Library {
   readonly #sources = new Map<SourceName, Source>();
   readonly #fetched = new QuickLRU<string, SourceRecord>({ maxSize: CACHED_IDS, maxAge: CACHED_FOR_MS });
 
-  constructor(given: SourceSettings = {}) {
+  constructor(given: SourceSettings = {}, embedder: FindEmbedder = async () => undefined) {
     const settings = parseInput(sourceSettingsSchema, given);
     const configured = SOURCE_NAMES.filter((name) => settings[name]);
     const online = SOURCE_NAMES.filter((name) => name !== 'files');
     this.defaultSources = configured.length > 0 ? configured : online;
     this.hasFiles = settings.files !== undefined;
-    for (const name of new Set([...online, ...configured])) this.#sources.set(name, createSource(name, settings[name]));
+    for (const name of new Set([...online, ...configured]))
+      this.#sources.set(name, openSource(name, settings[name] ?? {}, embedder));
   }
 
   /** Rejects only if the signal aborts: a source's failure is in its outcome. */

@@ -2,6 +2,7 @@
 import { lstat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import MiniSearch from 'minisearch';
+import type { FindEmbedder } from '../../../search/embedder.js';
 import { indexTerms, queryTerms } from '../../../search/terms.js';
 import { canonicalId } from '../ids.js';
 import type { LookupOptions, SearchRequest, Source, SourceRecord } from '../record.js';
@@ -30,7 +31,10 @@ export class Folder implements Source {
     searchOptions: { tokenize: queryTerms, boost: { title: 2 }, prefix: (term) => term.length >= PREFIX_FROM_CHARS },
   });
 
-  constructor(path: string) {
+  constructor(
+    path: string,
+    readonly findEmbedder: FindEmbedder,
+  ) {
     this.#root = resolve(path);
   }
 

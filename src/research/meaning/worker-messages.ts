@@ -1,0 +1,24 @@
+/** What passes between the runtime and its thread. */
+
+export interface ModelSource {
+  /** The path of an ONNX file, or its bytes. */
+  readonly graph: string | Uint8Array;
+  /** Files of weights that the graph refers to by `name`. */
+  readonly externalData?: readonly { readonly name: string; readonly path: string }[];
+  /** The paths of tokenizer.json and tokenizer_config.json. */
+  readonly tokenizer: string;
+  readonly tokenizerConfig: string;
+  /** Special tokens included. The longer of `text` and `pair` loses its end first. */
+  readonly maxTokens: number;
+  /** Averages the output over the tokens. */
+  readonly pooling?: 'mean';
+}
+
+export interface ModelInput {
+  readonly text: string;
+  readonly pair?: string;
+}
+
+export type Task = { readonly model: string } & ({ readonly source: ModelSource } | { readonly input: ModelInput });
+export type Request = Task & { readonly id: number };
+export type Reply = { readonly id: number } & ({ readonly output: Float32Array } | { readonly error: string });
