@@ -5,9 +5,9 @@ import { LIMITS } from '../protocol/limits.js';
 import { budgetSchema, budgetShape } from '../rules/budget/records.js';
 import { chainStepsSchema } from '../rules/chain/chain-step.js';
 import { goalSchema, nameSchema, planSettingsShape, planWorkspaceSchema } from '../rules/chain/plan.js';
-import { hypothesisReportSchema, hypothesisSchema, MAX_HYPOTHESES } from '../rules/knowledge/hypotheses.js';
+import { hypothesisSchema } from '../rules/knowledge/hypotheses.js';
 import { cadenceInputSchema, cadenceSchema } from '../rules/mission/cadence.js';
-import { checkpointSchema } from '../rules/mission/checkpoint.js';
+import { addedHypothesesSchema, checkpointSchema } from '../rules/mission/checkpoint.js';
 import { CYCLE_STATUSES, MISSION_STATUSES, POLICIES } from '../rules/mission/records.js';
 import { windowInputSchema, windowSchema } from '../rules/mission/window.js';
 import { jsonObjectSchema } from '../values/json.js';
@@ -117,7 +117,7 @@ export const MISSION_OPERATIONS = {
       deputies: planSettingsShape.deputies,
       maxCycles: z.int().min(1).optional(),
       budget: budgetSchema.optional(),
-      hypotheses: z.array(hypothesisReportSchema).max(MAX_HYPOTHESES).optional().describe('Hypotheses to start with.'),
+      hypotheses: addedHypothesesSchema.optional().describe('Hypotheses to start with.'),
       from: checkpointSchema.optional().describe('A checkpoint of any mission, to carry on from.'),
     },
     output: missionSchema.extend({ warnings: z.array(warningSchema) }),
@@ -179,6 +179,9 @@ export const MISSION_OPERATIONS = {
       approvalGates: gateNames.nullish().describe('The whole new list.'),
       team: agents.nullish().describe('The whole new list.'),
       approvers: agents.optional().describe('The whole new list.'),
+      hypotheses: addedHypothesesSchema
+        .optional()
+        .describe('To add, or with an id to reword. One that the mission has already is left as it is.'),
     },
     output: missionSchema.extend({ warnings: z.array(warningSchema) }),
     atCaller: inCallersZone,

@@ -45,6 +45,8 @@ export const FEATURES: Features = {
   },
   /** Any step may ask, so no log requires it. A step that has asked is granted only to a member that has it. */
   questions: {},
+  /** Evidence that names its source, rechecks that withdraw it, and hypotheses that an update adds to any mission. */
+  sourced_evidence: { isUsedBy: ({ header }) => header.cadence !== undefined },
 };
 
 /** What a node runs. The version is only for people to read: every decision goes by the features. */

@@ -120,6 +120,7 @@ export const intentSchema = z.discriminatedUnion('type', [
       params: contentSchema.nullish(),
       args: valueContentSchema.nullish(),
       workspace: workspaceSchema.nullish(),
+      hypotheses: contentSchema.optional(),
     }),
   }),
   /** With no window, the mission may work at any time. */
@@ -163,8 +164,9 @@ export const attachmentsOfChanges = ({
   params,
   args,
   workspace,
+  hypotheses,
 }: IntentOf<'update'>['changes']): Attachment[] => [
-  ...attachmentsOf(plan, params ?? undefined, args ?? undefined),
+  ...attachmentsOf(plan, params ?? undefined, args ?? undefined, hypotheses),
   ...attachmentsOfWorkspace(workspace),
 ];
 

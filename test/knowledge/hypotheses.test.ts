@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { MAX_EVIDENCE } from '../../src/rules/knowledge/evidence.js';
 import { readFindings } from '../../src/rules/knowledge/findings.js';
 import {
   type Hypothesis,
   hypothesisReportSchema,
   hypothesisSchema,
-  MAX_EVIDENCE,
   MAX_HYPOTHESES,
   updateHypotheses,
 } from '../../src/rules/knowledge/hypotheses.js';

@@ -64,6 +64,7 @@ export async function missionUpdate(mission: MissionInfo, flags: UpdateFlags): P
     ...base,
     ...given({ maxCycles: cleared('max-cycles'), team: cleared('team'), approvalGates: cleared('gates') }),
     ...given({ goal, policy, team, approvers, maxCycles, approvalGates: flags.gates ? flags.gate : [] }),
+    ...given({ hypotheses: flags.hypothesis }),
     ...(template === undefined ? { steps: plan.steps, template: plan.template } : { steps: undefined, template }),
     workspace: flags.workspace === undefined ? (plan.workspace ?? ofFile.workspace) : { repo: flags.workspace },
     params,

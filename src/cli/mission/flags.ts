@@ -109,6 +109,7 @@ function clearable(value: string, earlier: string[] = []): string[] {
 export function withUpdateFlags(command: Command): Command {
   return withTermFlags(command, false)
     .option('--goal <text>', 'a new goal')
+    .option('--hypothesis <statement>', 'a hypothesis to add; repeatable', repeated)
     .option('--time-zone <zone>', "of the cron line, such as Europe/Lisbon (default: this machine's)")
     .option('--clear <term>', `put one back to its default: ${CLEARABLE.join(', ')}; repeatable`, clearable);
 }

@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { hashOfParts } from '../../protocol/codec.js';
 import { idOf } from '../../protocol/ids.js';
-import { citationSchema } from './citations.js';
+import { citationSchema, WITHDRAWALS } from './citations.js';
 import { confidenceSchema, orBareString, textSchema } from './text.js';
 
 export const CARD_TYPES = [
@@ -76,6 +76,10 @@ export const cardSchema = z.object({
   contested: z.boolean().describe('It contradicts, or is contradicted by, a card that stands.'),
   retracted: z.boolean(),
   retraction_reason: z.string().optional(),
+  withdrawn: z
+    .enum(WITHDRAWALS)
+    .optional()
+    .describe('What became of a work that it cites. It is then left out wherever a retracted card is.'),
 });
 export type Card = z.infer<typeof cardSchema>;
 

@@ -3,7 +3,9 @@ import { z } from 'zod';
 import { decodeJson, safeParse } from '../../protocol/codec.js';
 import { plainStepSchema } from '../chain/plan.js';
 import { cardInputSchema } from './cards.js';
+import { recheckSchema } from './citations.js';
 import { hypothesisReportSchema, MAX_HYPOTHESES } from './hypotheses.js';
+import { MAX_RECHECKS } from './rechecks.js';
 import { textSchema } from './text.js';
 
 export const MAX_FRONTIER = 100;
@@ -22,6 +24,11 @@ export const findingsShape = {
   frontier: listOf(textSchema(MAX_FRONTIER_CHARS).min(1, 'must not be empty'), MAX_FRONTIER)
     .optional()
     .describe('What is promising or still open, for the next cycle.'),
+  rechecks: listOf(recheckSchema, MAX_RECHECKS)
+    .optional()
+    .describe(
+      'In a mission that has sources: earlier citations for the leader to look at again. What it finds counts.',
+    ),
   goalMet: z.boolean().optional().describe("Whether the mission's goal has been reached."),
   plan: listOf(plainStepSchema, MAX_PROPOSED_STEPS).optional().describe('Steps proposed for the next cycle.'),
 };

@@ -15,3 +15,11 @@ export const confidenceSchema = z.number().min(0, 'must be from 0 to 1').max(1, 
 export function orBareString<Schema extends z.ZodType>(schema: Schema, expand: (text: string) => z.input<Schema>) {
   return z.preprocess((given: string | z.input<Schema>) => (typeof given === 'string' ? expand(given) : given), schema);
 }
+
+/** Normalises a text for comparison, ignoring case, spacing and a final full stop. */
+export const gistOf = (text: string): string =>
+  text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/\s+/g, ' ')
+    .replace(/ ?[.。]$/, '');

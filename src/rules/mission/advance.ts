@@ -90,9 +90,10 @@ function endingAfter(
   failures: number,
 ): Ending | undefined {
   const { cycle } = mission.course;
-  // A cycle that began before the goal was updated says nothing of the new one.
+  // A cycle that began before the goal was updated, or a hypothesis added, says nothing of the new one.
+  const hasUntriedHypothesis = mission.course.is_replanned && mission.addedHypotheses.length > 0;
   const judge =
-    mission.header.is_continuous || chain.header.goal !== mission.header.goal
+    mission.header.is_continuous || chain.header.goal !== mission.header.goal || hasUntriedHypothesis
       ? undefined
       : accepted.findLast(({ findings }) => findings.goalMet !== undefined);
   if (judge?.findings.goalMet && chain.progress.status === 'completed' && failures === 0)
@@ -135,6 +136,7 @@ function closeCycle(mission: MissionState, chain: ChainState, texts: Texts, now:
       is_reflecting: mission.header.is_planned,
       next_plan,
       is_replanned: undefined,
+      ...(mission.addedHypotheses.length > 0 && { updates_learnt: mission.updates.length }),
       ending: ending ?? endingAfter(mission, chain, accepted, failures),
     }),
   );

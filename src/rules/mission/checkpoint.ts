@@ -5,8 +5,16 @@ import { decodeJson } from '../../protocol/codec.js';
 import type { StepNode } from '../chain/graph.js';
 import { grantKey } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
+import { checkedCitationsSchema, type Recheck, recheckSchema } from '../knowledge/citations.js';
 import { type Findings, MAX_FRONTIER, readFindings } from '../knowledge/findings.js';
-import { hypothesisSchema, MAX_HYPOTHESES, updateHypotheses } from '../knowledge/hypotheses.js';
+import {
+  hypothesisReportSchema,
+  hypothesisSchema,
+  MAX_HYPOTHESES,
+  reweighed,
+  updateHypotheses,
+} from '../knowledge/hypotheses.js';
+import { MAX_RECHECKS, withRechecks } from '../knowledge/rechecks.js';
 import type { Texts } from '../tables.js';
 import type { MissionState } from './state.js';
 
@@ -16,6 +24,11 @@ export const checkpointSchema = z.object({
   frontier: z.array(z.string()).max(MAX_FRONTIER).describe('What is promising or still open.'),
   knowledgeCards: z.number().min(0).describe('How many cards the mission has produced so far.'),
   hypotheses: z.array(hypothesisSchema).max(MAX_HYPOTHESES),
+  rechecks: z
+    .array(recheckSchema)
+    .max(MAX_RECHECKS)
+    .optional()
+    .describe('The citations whose works have been retracted, edited or deleted since.'),
   timestamp: z.number().describe('Epoch milliseconds.'),
 });
 export type Checkpoint = z.infer<typeof checkpointSchema>;
@@ -29,6 +42,8 @@ export interface Accepted {
   readonly findings: Findings;
   /** The findings as their agent wrote them. */
   readonly json: string;
+  /** What the leader found of the rechecks that the findings ask for. */
+  readonly rechecks: readonly Recheck[];
 }
 
 /** Number 0 is what the mission began with. */
@@ -38,9 +53,14 @@ export function checkpointOf(mission: MissionState, cycle: number, texts: Texts)
   return learnt && { missionId: mission.id, cycle, ...learnt };
 }
 
+export const addedHypothesesSchema = z.array(hypothesisReportSchema).max(MAX_HYPOTHESES);
+
+/** With the hypotheses that updates have added since it was saved. */
 export function latestCheckpoint(mission: MissionState, texts: Texts): Checkpoint | undefined {
   const { cycle } = mission.course;
-  return checkpointOf(mission, cycle, texts) ?? checkpointOf(mission, cycle - 1, texts);
+  const saved = checkpointOf(mission, cycle, texts) ?? checkpointOf(mission, cycle - 1, texts);
+  const added = mission.addedHypotheses.flatMap((json) => decodeJson(addedHypothesesSchema, texts.text(json)) ?? []);
+  return saved && { ...saved, hypotheses: updateHypotheses(saved.hypotheses, added) };
 }
 
 /** The accepted findings in order of delivery, so that a later step overrides an earlier one. */
@@ -49,18 +69,32 @@ export function acceptedFindings(chain: ChainState, texts: Texts): Accepted[] {
     chain.attempts.get(grantKey(node.id, chain.step(node).grant))?.ended_at ?? 0;
   return [...chain.graph.values()]
     .flatMap((node) => {
-      const stored = chain.step(node).status === 'completed' ? chain.resultOf(node)?.findings : undefined;
-      if (stored === undefined) return [];
-      const json = texts.text(stored);
+      const result = chain.step(node).status === 'completed' ? chain.resultOf(node) : undefined;
+      if (result?.findings === undefined) return [];
+      const json = texts.text(result.findings);
       const findings = readFindings(json);
-      return findings ? { node, findings, json } : [];
+      const checked =
+        findings?.rechecks && result.citations ? decodeJson(checkedCitationsSchema, texts.text(result.citations)) : [];
+      return findings ? { node, findings, json, rechecks: checked?.flatMap(({ recheck }) => recheck ?? []) ?? [] } : [];
     })
     .sort((a, b) => deliveredAt(a.node) - deliveredAt(b.node));
+}
+
+/** What was learnt, with the rechecks of a cycle that may still be running. */
+export function afterRechecks<Known extends Learnt>(before: Known, accepted: readonly Accepted[]): Known {
+  const later = accepted.flatMap(({ rechecks }) => rechecks);
+  if (later.length === 0) return before;
+  return {
+    ...before,
+    hypotheses: before.hypotheses.map((hypothesis) => reweighed(hypothesis, later)),
+    rechecks: withRechecks(before.rechecks ?? [], later),
+  };
 }
 
 /** A cycle that reports a frontier replaces the last one. A cycle that reports none keeps it. */
 export function learn(before: Learnt, accepted: readonly Accepted[], chain_id: string, now: number): Learnt {
   const frontiers = accepted.flatMap(({ findings }) => (findings.frontier ? [findings.frontier] : []));
+  const { hypotheses, rechecks } = afterRechecks(before, accepted);
   return {
     frontier: frontiers.length > 0 ? [...new Set(frontiers.flat())].slice(-MAX_FRONTIER) : before.frontier,
     knowledgeCards: accepted.reduce(
@@ -69,8 +103,9 @@ export function learn(before: Learnt, accepted: readonly Accepted[], chain_id: s
     ),
     hypotheses: accepted.reduce(
       (known, { node, findings }) => updateHypotheses(known, findings.hypotheses ?? [], { chain_id, step_id: node.id }),
-      before.hypotheses,
+      hypotheses,
     ),
+    ...(rechecks && { rechecks }),
     timestamp: now,
   };
 }

@@ -62,6 +62,8 @@ export const changesSchema = z
     gates: gatesSchema.refine((gates) => Array.isArray(gates) || gates === 'every_step' || gates === 'every_action'),
     team: z.array(didSchema).min(1).nullable(),
     approvers: z.array(didSchema).min(1),
+    /** JSON: hypotheses to add or reword. */
+    hypotheses: contentSchema,
   })
   .partial();
 
@@ -89,8 +91,10 @@ const course = z.object({
   /** The latest cycle has ended, and the planner has not yet been asked about it. */
   is_reflecting: z.boolean().optional(),
   next_plan: contentSchema.optional(),
-  /** The goal or plan was updated during the running cycle, whose proposal for the next is therefore out of date. */
+  /** The goal, plan or hypotheses were updated during the running cycle, whose proposal for the next is therefore out of date. */
   is_replanned: z.boolean().optional(),
+  /** The latest checkpoint holds the hypotheses of this many updates. */
+  updates_learnt: countSchema.optional(),
   /** Set once the mission is to end. It takes effect when the running cycle has been closed and `ended_at` is set. */
   ending: ending.optional(),
   ended_at: timeSchema.optional(),
@@ -137,7 +141,10 @@ export type Policy = MissionHeader['policy'];
 export type MissionStatus = (typeof MISSION_STATUSES)[number];
 
 /** The planner no longer replaces a plan that somebody has chosen. */
-export function withChanges(header: MissionHeader, { gates, approvers, ...changes }: Changes): MissionHeader {
+export function withChanges(
+  header: MissionHeader,
+  { gates, approvers, hypotheses, ...changes }: Changes,
+): MissionHeader {
   const given = Object.entries(changes).flatMap(([field, value]) =>
     value === undefined ? [] : [[field, value ?? undefined]],
   );

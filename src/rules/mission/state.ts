@@ -108,6 +108,11 @@ export class MissionState {
     return waiting;
   }
 
+  /** The lists of hypotheses that updates have added, and that no checkpoint holds yet. */
+  get addedHypotheses(): Content[] {
+    return this.updates.slice(this.course.updates_learnt ?? 0).flatMap(({ changes }) => changes.hypotheses ?? []);
+  }
+
   /** The IDs that the cycles of the waiting runs will have. */
   get waitingChains(): DocId[] {
     return this.waitingRuns.map((_, at) => this.chainOf(this.course.cycle + at + 1));

@@ -8,12 +8,14 @@ import { chainStepsSchema } from '../chain/chain-step.js';
 import { checkPlan } from '../chain/check-plan.js';
 import type { Proposal } from '../chain/decide.js';
 import { NO_APPROVER } from '../chain/gates.js';
+import { MAX_HYPOTHESES, statesAnew, updateHypotheses } from '../knowledge/hypotheses.js';
 import { Refused } from '../refusal.js';
 import type { Texts } from '../tables.js';
 import { argsIn, bindArguments, faultInArguments, paramsOf } from './arguments.js';
 import { gatesCover } from './authority.js';
 import { budgetOf, withdrawal } from './budget.js';
 import { firstDue, isInterval, nextDue } from './cadence.js';
+import { addedHypothesesSchema, latestCheckpoint } from './checkpoint.js';
 import {
   type Changes,
   type Course,
@@ -31,10 +33,11 @@ const changesPlan = ({ plan, params }: Changes): boolean => plan !== undefined |
 
 /** Completes the sentence "Only an approver may …", if that is true of the changes. */
 function whatNeedsApprover({ header, charter }: MissionState, changes: Changes): string | undefined {
-  const { cadence, budget, max_cycles, policy, gates, team, approvers, goal, ...ofPlan } = changes;
+  const { cadence, budget, max_cycles, policy, gates, team, approvers, goal, hypotheses, ...ofPlan } = changes;
   const next = withChanges(header, changes);
   const [limits, before] = [budgetOf(next), budgetOf(header)];
   if (approvers) return 'change its approvers';
+  if (hypotheses !== undefined) return 'add a hypothesis';
   if (gates && !gatesCover(gates, charter.gates)) return 'take away a gate';
   if (POLICIES.indexOf(next.policy) > POLICIES.indexOf(header.policy)) return 'loosen its policy';
   if ((['steps', 'cost', 'tokens'] as const).some((what) => (limits[what] ?? NO_LIMIT) > (before[what] ?? NO_LIMIT)))
@@ -73,6 +76,15 @@ function requireRoomForRuns({ course, waitingRuns }: MissionState, next: Mission
   }
 }
 
+function requireRoomForHypotheses(mission: MissionState, json: string, texts: Texts): void {
+  const added = decodeJson(addedHypothesesSchema, json);
+  if (!added)
+    throw new Refused('invalid_input', 'The leader cannot read these hypotheses. It may run an older release.');
+  const all = updateHypotheses(latestCheckpoint(mission, texts)?.hypotheses ?? [], added);
+  if (added.some(({ statement }) => statement && statesAnew(all, { statement })))
+    throw new Refused('invalid_state', `hypotheses: a mission holds at most ${MAX_HYPOTHESES} that are open.`);
+}
+
 /** A new interval counts from the start of the latest cycle. */
 function dueUnder({ cadence, max_cycles }: MissionHeader, mission: MissionState, isNewCadence: boolean, now: number) {
   const { cycle, due } = mission.course;
@@ -99,6 +111,7 @@ export function update(
   const next = withChanges(mission.header, changes);
   requireSoundPlan(next, changes, texts);
   requireRoomForRuns(mission, next, texts);
+  if (changes.hypotheses !== undefined) requireRoomForHypotheses(mission, texts.text(changes.hypotheses), texts);
 
   const record = { act: id, by, changes, proof: Buffer.from(encode(proof)).toString('base64') };
   const written: MissionChange[] = [{ table: 'updates', key: String(mission.updates.length + 1), value: record }];
@@ -107,6 +120,7 @@ export function update(
     const is_replanned = mission.runningChain === undefined ? undefined : true;
     Object.assign(course, { next_plan: undefined, is_reflecting: undefined, is_replanned });
   }
+  if (changes.hypotheses !== undefined && mission.runningChain !== undefined) course.is_replanned = true;
   // It asks again at once if the new budget is spent too.
   if (changes.budget !== undefined || changes.max_cycles !== undefined) {
     written.push(...withdrawal(mission));

@@ -6,7 +6,9 @@ import type { InputOf } from '../../../operations/table.js';
 import type { Gates } from '../../../protocol/commit.js';
 import { isSameAction } from '../../../rules/chain/action-names.js';
 import type { PlanStep } from '../../../rules/chain/plan.js';
+import { statesAnew } from '../../../rules/knowledge/hypotheses.js';
 import { argsIn, paramsOf } from '../../../rules/mission/arguments.js';
+import { latestCheckpoint } from '../../../rules/mission/checkpoint.js';
 import { gatesOf } from '../../../rules/mission/policy.js';
 import type { Changes } from '../../../rules/mission/records.js';
 import type { MissionState } from '../../../rules/mission/state.js';
@@ -63,6 +65,15 @@ function budgetFor({ header }: MissionState, { budget }: Given): Changes['budget
   return limits.length > 0 ? Object.fromEntries(limits) : null;
 }
 
+function hypothesesFor(mission: MissionState, { hypotheses = [] }: Given, texts: Texts): Changes['hypotheses'] {
+  const known = latestCheckpoint(mission, texts)?.hypotheses ?? [];
+  const added = hypotheses.filter((report) => statesAnew(known, report));
+  const unstated = added.find(({ statement }) => !statement);
+  if (unstated)
+    throw new SocietyError('invalid_input', `hypotheses: the mission has no "${unstated.id}". Give its statement.`);
+  return added.length > 0 ? texts.putText(JSON.stringify(added)) : undefined;
+}
+
 /** Without the fields that are undefined, which a record loses on its way to the disk. */
 const asStored = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
 
@@ -85,6 +96,7 @@ export function changesFor(
     args: Object.keys(args).length > 0 ? texts.putText(valueText('args', args)) : null,
     budget: budgetFor(mission, given),
     gates: gatesFor(mission, given, plan.steps),
+    hypotheses: hypothesesFor(mission, given, texts),
   };
   const present: Record<string, unknown> = { ...header, ...charter };
   const differing = Object.entries(wanted).filter(

@@ -88,11 +88,12 @@ async function steer(node: Service, id: string, intent: Intent): Promise<Mission
 }
 
 function beginningOf({ from, hypotheses = [] }: InputOf<'createMission'>, now: number): Learnt {
-  const { frontier = [], knowledgeCards = 0 } = from ?? {};
+  const { frontier = [], knowledgeCards = 0, rechecks } = from ?? {};
   return {
     frontier,
     knowledgeCards,
     hypotheses: updateHypotheses(from?.hypotheses ?? [], hypotheses),
+    rechecks,
     timestamp: from?.timestamp ?? now,
   };
 }

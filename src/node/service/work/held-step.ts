@@ -6,7 +6,7 @@ import { isFileCid } from '../../../protocol/content.js';
 import { cycleOf } from '../../../protocol/ids.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
 import { inputResults } from '../../../rules/flow/results.js';
-import { checkpointOf } from '../../../rules/mission/checkpoint.js';
+import { acceptedFindings, afterRechecks, checkpointOf, latestCheckpoint } from '../../../rules/mission/checkpoint.js';
 import type { ChainDoc } from '../../../state/doc.js';
 import { heldStepView, revisedResultOf, workSoFarOf } from '../../../views/held-step.js';
 import type { Room } from '../../room.js';
@@ -19,13 +19,17 @@ async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: S
   const place = cycleOf(doc.id);
   const mission = room.ledger.mission(doc.log)?.state;
   if (!place || !mission) return {};
-  const checkpoint = checkpointOf(mission, place.cycle - 1, room.ledger.blobs);
+  const { blobs } = room.ledger;
+  const terms = kindTermsOf(mission.header);
+  const before =
+    mission.runningChain === doc.id ? latestCheckpoint(mission, blobs) : checkpointOf(mission, place.cycle - 1, blobs);
+  const checkpoint = before && terms ? afterRechecks(before, acceptedFindings(doc.state, blobs)) : before;
   const query = [mission.header.goal, node.spec.description, ...(checkpoint?.frontier ?? [])].join(' ');
   const lineage = new Set<string>([mission.id]);
   for (const id of lineage) lineage.add(room.ledger.mission(id)?.state.header.from ?? id);
   return {
     ...place,
-    ...kindTermsOf(mission.header),
+    ...terms,
     checkpoint,
     cards: await cardsForStep(pauses, room, { missions: [...lineage], query }),
   };

@@ -1,0 +1,48 @@
+/** What a mission's leader found when it looked at cited works again, and which findings that withdraws. */
+import type { CardFields } from './cards.js';
+import type { Citation, Recheck, Withdrawal } from './citations.js';
+
+export const MAX_RECHECKS = 2_000;
+
+type Cited = Pick<Citation, 'id' | 'quote'>;
+
+export const citationKey = ({ id, quote = '' }: Cited): string => JSON.stringify([id, quote]);
+
+const indexes = new WeakMap<readonly Recheck[], Map<string, Recheck>>();
+
+export function recheckOf(cited: Cited, rechecks: readonly Recheck[] = []): Recheck | undefined {
+  if (rechecks.length === 0) return undefined;
+  const index = indexes.get(rechecks) ?? new Map(rechecks.map((recheck) => [citationKey(recheck), recheck]));
+  indexes.set(rechecks, index);
+  return index.get(citationKey(cited));
+}
+
+/** Whether a text holds the whole ID, and not just the start of a longer one. */
+function mentions(text: string, id: string): boolean {
+  const [, ...following] = text.toLowerCase().split(id.toLowerCase());
+  return following.some((rest) => /^[.,;:]?(?:[\s)\]]|$)/.test(rest));
+}
+
+/** The rechecks of the works that a text cites by naming their IDs. */
+export const rechecksNamedIn = (text: string, rechecks: readonly Recheck[]): Recheck[] =>
+  rechecks.filter(({ id, quote }) => !quote && mentions(text, id));
+
+export const withdrawalIn = (recheck: Recheck | undefined): Withdrawal | undefined =>
+  recheck?.standing === 'stands' ? undefined : recheck?.standing;
+
+/** Why a card no longer stands. It rests on all that it cites, so one citation that has gone is enough. */
+export function withdrawalOf(
+  { citations = [], content }: Pick<CardFields, 'citations' | 'content'>,
+  rechecks: readonly Recheck[] = [],
+): Withdrawal | undefined {
+  const found =
+    citations.length > 0 ? citations.map((cited) => recheckOf(cited, rechecks)) : rechecksNamedIn(content, rechecks);
+  return found.map(withdrawalIn).find(Boolean);
+}
+
+/** The latest recheck of each citation. Over the limit, the places of quotations that stand are forgotten first. */
+export function withRechecks(known: readonly Recheck[], later: readonly Recheck[]): Recheck[] {
+  const latest = [...new Map([...known, ...later].map((recheck) => [citationKey(recheck), recheck])).values()];
+  const standing = latest.filter((recheck) => !withdrawalIn(recheck));
+  return [...standing, ...latest.filter(withdrawalIn)].slice(-MAX_RECHECKS);
+}
