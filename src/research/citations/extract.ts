@@ -1,5 +1,5 @@
 /** Finds the IDs of works in prose, as people write them. */
-import { DOCUMENT_EXTENSIONS } from '../sources/files/listing.js';
+import { DOCUMENT_EXTENSIONS } from '../sources/files/formats.js';
 import { ARXIV_LABEL, ARXIV_NUMBER, canonicalId, DOI_START, PMID_LABEL, percentDecoded } from '../sources/ids.js';
 
 /** Printable ASCII but for the marks that enclose a DOI, and also the hyphens of typeset text. */

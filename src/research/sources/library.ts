@@ -22,6 +22,7 @@ export interface GatherRequest {
   /** For each query at each source. */
   readonly limit?: number;
   readonly signal?: AbortSignal;
+  readonly onProgress?: SearchRequest['onProgress'];
 }
 
 export interface SourceOutcome {
@@ -108,8 +109,13 @@ export class Library {
   }
 
   /** Looks up canonical IDs in one source, bypassing the cache. */
-  async ask(name: SourceName, ids: readonly string[], signal?: AbortSignal): Promise<(SourceRecord | undefined)[]> {
-    const records = await this.#source(name).lookupMany(ids, { signal });
+  async ask(
+    name: SourceName,
+    ids: readonly string[],
+    signal?: AbortSignal,
+    onSkipped?: (skipped: Skipped) => void,
+  ): Promise<(SourceRecord | undefined)[]> {
+    const records = await this.#source(name).lookupMany(ids, { signal, onSkipped });
     for (const [at, id] of ids.entries()) {
       const record = records[at];
       // An old version must not stand in for the newest.
@@ -128,7 +134,7 @@ export class Library {
     if (name !== 'files') for (const id of ids) this.#fetched.set(`${name} ${id}`, record);
   }
 
-  async #search(name: SourceName, { queries, since, limit, signal }: GatherRequest) {
+  async #search(name: SourceName, { queries, since, limit, signal, onProgress }: GatherRequest) {
     const lists: SourceRecord[][] = [];
     const skipped = new Map<string, Skipped>();
     const onSkipped = (file: Skipped): void => void skipped.set(file.id, file);
@@ -136,7 +142,8 @@ export class Library {
     let isDown = false;
     for (const query of new Set(queries)) {
       try {
-        const records = await this.#source(name).search({ query, since: since?.[name], limit, signal, onSkipped });
+        const request = { query, since: since?.[name], limit, signal, onSkipped, onProgress };
+        const records = await this.#source(name).search(request);
         for (const record of records) this.#remember(name, record, idsOf(record));
         lists.push(records);
       } catch (thrown) {

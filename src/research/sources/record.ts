@@ -38,6 +38,13 @@ export interface Skipped {
   readonly reason: string;
 }
 
+/** How far a folder's index is from being up to date: in files while it reads, and in passages while it embeds. */
+export interface IndexProgress {
+  readonly stage: 'reading' | 'embedding';
+  readonly done: number;
+  readonly total: number;
+}
+
 export interface SearchRequest {
   /** Plain words, and phrases in double quotes. No service's own syntax applies. */
   readonly query: string;
@@ -47,10 +54,13 @@ export interface SearchRequest {
   readonly limit?: number;
   readonly signal?: AbortSignal;
   readonly onSkipped?: (skipped: Skipped) => void;
+  readonly onProgress?: (progress: IndexProgress) => void;
 }
 
 export interface LookupOptions {
   readonly signal?: AbortSignal;
+  /** Tells a file that is there but cannot be read from one that is gone. Neither gives a record. */
+  readonly onSkipped?: (skipped: Skipped) => void;
 }
 
 /** A failure rejects with `unavailable` or `invalid_input`, and never looks like an empty answer. */

@@ -19,10 +19,11 @@ const searchSchema = z.object({
   limit: z.int().min(1).default(DEFAULT_LIMIT),
 });
 
-export type Search = z.output<typeof searchSchema> & Pick<SearchRequest, 'signal' | 'onSkipped'>;
+export type Search = z.output<typeof searchSchema> & Pick<SearchRequest, 'signal' | 'onSkipped' | 'onProgress'>;
 
 export function checkedSearch(request: SearchRequest): Search {
-  return { ...parseInput(searchSchema, request), signal: request.signal, onSkipped: request.onSkipped };
+  const checked = parseInput(searchSchema, request);
+  return { ...checked, signal: request.signal, onSkipped: request.onSkipped, onProgress: request.onProgress };
 }
 
 export function notAnId(source: string, id: unknown): SocietyError {

@@ -1,116 +1,117 @@
-/** A folder of documents as a source. A file is read again whenever it has changed. */
-import { lstat } from 'node:fs/promises';
+/** A folder of documents as a source. Each search first brings its index in the user's cache up to date. */
 import { resolve } from 'node:path';
-import MiniSearch from 'minisearch';
+import { raceSignal } from 'race-signal';
 import type { FindEmbedder } from '../../../search/embedder.js';
-import { indexTerms, queryTerms } from '../../../search/terms.js';
 import { canonicalId } from '../ids.js';
-import type { LookupOptions, SearchRequest, Source, SourceRecord } from '../record.js';
-import { checkedSearch, notAnId } from '../request.js';
-import { readDocument } from './document.js';
-import { faultOf, findDocument, type Listed, listDocuments } from './listing.js';
+import type { IndexProgress, LookupOptions, SearchRequest, Skipped, Source, SourceRecord } from '../record.js';
+import { checkedSearch, notAnId, type Search } from '../request.js';
+import { recordWithId } from './document.js';
+import { fileIdOf } from './formats.js';
+import { IndexFolders } from './index/layout.js';
+import { type Hit, ranked } from './index/ranking.js';
+import { type Snapshot, TextIndex } from './index/text-index.js';
+import { type EmbeddedQuery, embedded, VectorIndex } from './index/vector-index.js';
+import { documentFinder, faultOf, type Stamped } from './listing.js';
+import { Pacer } from './pacer.js';
 
-/** A shorter term is a prefix of too many words to be useful, so it matches only whole words. */
-const PREFIX_FROM_CHARS = 5;
-
-interface Reading {
-  readonly stamp: string;
-  readonly changedAt: number;
-  readonly record: Promise<SourceRecord>;
-}
+const TIDY_EVERY_MS = 24 * 3_600_000;
 
 export class Folder implements Source {
   readonly name = 'files';
   readonly #root: string;
-  readonly #readings = new Map<string, Reading>();
-  readonly #indexed = new Map<string, SourceRecord>();
-  readonly #index = new MiniSearch<SourceRecord>({
-    fields: ['title', 'text'],
-    tokenize: indexTerms,
-    processTerm: (term) => term,
-    searchOptions: { tokenize: queryTerms, boost: { title: 2 }, prefix: (term) => term.length >= PREFIX_FROM_CHARS },
-  });
+  readonly #folders: IndexFolders;
+  readonly #index: TextIndex;
+  readonly #vectors: VectorIndex;
+  /** Each of them waits for the indexing, whichever one is doing it. */
+  readonly #searches = new Set<Search>();
+  #tidiedAt = -Infinity;
 
   constructor(
     path: string,
-    readonly findEmbedder: FindEmbedder,
+    private readonly findEmbedder: FindEmbedder,
   ) {
+    const reporter = (stage: IndexProgress['stage']) => (done: number, total: number) => {
+      for (const { onProgress } of this.#searches) onProgress?.({ stage, done, total });
+    };
     this.#root = resolve(path);
+    this.#folders = new IndexFolders(this.#root);
+    this.#index = new TextIndex(this.#root, this.#folders, reporter('reading'));
+    this.#vectors = new VectorIndex(this.#folders, this.#index.texts, reporter('embedding'));
   }
 
   async search(request: SearchRequest): Promise<SourceRecord[]> {
-    const { query, since, limit, signal, onSkipped = () => {} } = checkedSearch(request);
-    const listed = await listDocuments(this.#root, onSkipped);
-    const readable = new Set<string>();
-    const recent = new Set<string>();
-    for (const file of listed) {
-      signal?.throwIfAborted();
-      try {
-        const { record, changedAt } = await this.#read(file);
-        this.#addToIndex(await record);
-        readable.add(file.id);
-        if (!since || changedAt >= since.getTime()) recent.add(file.id);
-      } catch (error) {
-        onSkipped({ id: file.id, reason: faultOf(error) });
-      }
+    const search = checkedSearch(request);
+    const { query, since, signal, onSkipped } = search;
+    signal?.throwIfAborted();
+    this.#searches.add(search);
+    try {
+      // The model loads while the folder is listed. If both fail, the folder's fault is the one to report.
+      const embedding = this.#embed(search);
+      embedding.catch(() => {});
+      const snapshot = await this.#index.current(signal);
+      for (const file of snapshot.skipped) onSkipped?.(file);
+      const meant = await raceSignal(embedding, signal);
+      const nearness = meant && (await this.#vectors.nearness(meant, snapshot, signal));
+      const records = await this.#recordsOf(ranked(snapshot.catalogue, query, since, nearness), snapshot, search);
+      this.#tidy();
+      return records;
+    } finally {
+      this.#searches.delete(search);
     }
-    const present = new Set(listed.map(({ id }) => id));
-    for (const id of this.#readings.keys()) if (!present.has(id)) this.#readings.delete(id);
-    for (const id of this.#indexed.keys()) if (!readable.has(id)) this.#removeFromIndex(id);
-
-    return this.#index
-      .search(query, { filter: ({ id }) => recent.has(id) })
-      .sort((a, b) => b.score - a.score || (a.id < b.id ? -1 : 1))
-      .slice(0, limit)
-      .flatMap(({ id }) => this.#indexed.get(id) ?? []);
   }
 
   /** Takes a path within the folder too, with no `file:` before it. */
-  async lookup(written: string, { signal }: LookupOptions = {}): Promise<SourceRecord | undefined> {
-    signal?.throwIfAborted();
-    const id = typeof written === 'string' && canonicalId(`file:${written.replace(/^\s*file:/i, '')}`);
-    if (!id) throw notAnId(this.name, written);
-    const file = await findDocument(this.#root, id);
-    // A file that cannot be read is no record here, just as in a search.
-    return (
-      file &&
-      this.#read(file)
-        .then(({ record }) => record)
-        .catch(() => undefined)
-    );
+  async lookup(id: string, options?: LookupOptions): Promise<SourceRecord | undefined> {
+    return (await this.lookupMany([id], options))[0];
   }
 
-  async lookupMany(ids: readonly string[], options?: LookupOptions): Promise<(SourceRecord | undefined)[]> {
+  async lookupMany(ids: readonly string[], options: LookupOptions = {}): Promise<(SourceRecord | undefined)[]> {
+    const pacer = new Pacer(options.signal);
+    const find = documentFinder(this.#root);
     const found = [];
-    for (const id of ids) found.push(await this.lookup(id, options));
+    for (const written of ids) {
+      if (pacer.isDue) await pacer.pause();
+      const id = typeof written === 'string' && canonicalId(`file:${written.replace(/^\s*file:/i, '')}`);
+      if (!id) throw notAnId(this.name, written);
+      const skip = ({ reason }: Skipped): void => options.onSkipped?.({ id, reason });
+      const file = find(fileIdOf(id), skip);
+      found.push(file && recordWithId(await this.#read(file, skip), id));
+    }
     return found;
   }
 
-  async #read(file: Listed): Promise<Reading> {
-    const { ino, size, mtimeMs, ctimeMs } = await lstat(file.path);
-    const stamp = `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
-    const known = this.#readings.get(file.id);
-    if (known?.stamp === stamp) return known;
-    // A file that was moved or unpacked into the folder keeps its old mtime, but not its ctime.
-    const reading = { stamp, changedAt: Math.max(mtimeMs, ctimeMs), record: readDocument(file, size) };
-    this.#readings.set(file.id, reading);
-    reading.record.catch((error) => {
-      // An error such as too many open files can clear with no change to the file, so the file is read again next time.
-      if ((error as NodeJS.ErrnoException).syscall) this.#readings.delete(file.id);
+  async #embed({ query, signal }: Search): Promise<EmbeddedQuery | undefined> {
+    const embedder = await this.findEmbedder();
+    if (!embedder) return undefined;
+    const [vector] = await embedded(embedder, [query], signal);
+    return vector && { embedder, vector };
+  }
+
+  async #recordsOf(hits: readonly Hit[], { files }: Snapshot, search: Search): Promise<SourceRecord[]> {
+    const pacer = new Pacer(search.signal);
+    const read = new Map<string, readonly SourceRecord[]>();
+    const records: SourceRecord[] = [];
+    for (const { fileId, position } of hits) {
+      if (records.length === search.limit) break;
+      if (pacer.isDue) await pacer.pause();
+      if (!read.has(fileId)) read.set(fileId, await this.#read(files.get(fileId) as Stamped, search.onSkipped));
+      const record = read.get(fileId)?.[position];
+      if (record) records.push(record);
+    }
+    return records;
+  }
+
+  #read(file: Stamped, skip?: (skipped: Skipped) => void): Promise<readonly SourceRecord[]> {
+    return this.#index.texts.of(file).catch((error) => {
+      skip?.({ id: file.id, reason: faultOf(error) });
+      return [];
     });
-    return reading;
   }
 
-  #addToIndex(record: SourceRecord): void {
-    if (this.#indexed.get(record.id) === record) return;
-    this.#removeFromIndex(record.id);
-    this.#indexed.set(record.id, record);
-    this.#index.add(record);
-  }
-
-  #removeFromIndex(id: string): void {
-    const record = this.#indexed.get(id);
-    if (record) this.#index.remove(record);
-    this.#indexed.delete(id);
+  /** The search does not wait for it. */
+  #tidy(): void {
+    if (performance.now() - this.#tidiedAt < TIDY_EVERY_MS) return;
+    this.#tidiedAt = performance.now();
+    void this.#folders.removeUnused();
   }
 }

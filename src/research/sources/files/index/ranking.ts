@@ -1,0 +1,34 @@
+/** Ranks a folder's records, each by its best section and its best chunk. */
+import { fused } from '../../../../search/fusion.js';
+import { changedAt } from '../listing.js';
+import type { Catalogue } from './catalogue.js';
+import type { Nearness } from './vector-index.js';
+
+export interface Hit {
+  readonly fileId: string;
+  /** Which of the file's records. */
+  readonly position: number;
+  readonly words: number;
+  readonly similarity: number;
+}
+
+/** Best first. Ties go by ID, so the order does not depend on when each file was indexed. */
+export function ranked({ entries, words }: Catalogue, query: string, since?: Date, nearness?: Nearness): Hit[] {
+  const { scores } = words.search(query);
+  const candidates: Hit[] = [];
+  let slot = 0;
+  for (const { id, stamp, records } of entries) {
+    const isRecent = !since || changedAt(stamp) >= since.getTime();
+    records.forEach((record, position) => {
+      let [best, similarity] = [0, -1];
+      for (const end = slot + record[0]; slot < end; slot++) best = Math.max(best, scores[slot] as number);
+      if (!isRecent || (best === 0 && !nearness)) return;
+      if (nearness) for (const key of record.slice(1)) similarity = Math.max(similarity, nearness.to(key));
+      candidates.push({ fileId: id, position, words: best, similarity });
+    });
+  }
+  const byId = (a: Hit, b: Hit): number =>
+    a.fileId === b.fileId ? a.position - b.position : a.fileId < b.fileId ? -1 : 1;
+  if (nearness) return fused(candidates.sort(byId), nearness.unrelated);
+  return candidates.sort((a, b) => b.words - a.words || byId(a, b));
+}
