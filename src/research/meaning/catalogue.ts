@@ -36,7 +36,6 @@ export const ENTAILMENT_MODEL: LocalModel = {
   revision: '6f5cf0a2b59cabb106aca4c287eed12e357e90eb',
   licence: 'MIT',
   files: [
-    file('config.json', 1_090, 'a6c616d6dabeacf90fd0e776c741d3f0f30a05533ccf0bd3b5b62e94cfaa8d57'),
     file('tokenizer_config.json', 1_284, '557b3d33d3f41b81ad769244e506549e98a1857d41dd58160aacd4d98d710b5a'),
     file('tokenizer.json', 8_656_646, '05402ffae6dd382a8491b1d29bfc139bec5d332662e86a026f433ce54c25c202'),
     file('model.safetensors', 368_877_646, '06d6fd89edd4f97816831626daafbdb0b029cf63bae8edc0bccab1d64e2e7707'),
@@ -44,3 +43,8 @@ export const ENTAILMENT_MODEL: LocalModel = {
 };
 
 export const LOCAL_MODELS: readonly LocalModel[] = [EMBEDDING_MODEL, ENTAILMENT_MODEL];
+
+export const bytesOf = (files: readonly { bytes: number }[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
+
+/** In the hub's own unit, and never 0 for a file that has any size. */
+export const megabytes = (bytes: number): string => `${Math.ceil(bytes / 1e6)} MB`;

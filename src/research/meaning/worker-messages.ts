@@ -10,6 +10,8 @@ export interface ModelSource {
   readonly tokenizerConfig: string;
   /** Special tokens included. The longer of `text` and `pair` loses its end first. */
   readonly maxTokens: number;
+  /** A float16 table with a row for each token. The graph gets only the text's rows, as `token_rows`, to save memory. */
+  readonly tokenRows?: { readonly path: string; readonly offset: number; readonly width: number };
   /** Averages the output over the tokens. */
   readonly pooling?: 'mean';
 }

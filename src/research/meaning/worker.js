@@ -2,6 +2,7 @@
  * The thread that runs the local models. It is JavaScript, checked by tsc, because a thread does not inherit the loader
  * that runs TypeScript from source.
  */
+import { closeSync, openSync, readSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { parentPort, workerData } from 'node:worker_threads';
 import { Tokenizer } from '@huggingface/tokenizers';
@@ -64,6 +65,24 @@ function encode({ tokenizer, source: { maxTokens } }, { text, pair }) {
 }
 
 /**
+ * @param {NonNullable<ModelSource['tokenRows']>} table
+ * @param {number[]} ids
+ */
+function rowsOf({ path, offset, width }, ids) {
+  const rows = new Uint16Array(ids.length * width);
+  const bytes = width * rows.BYTES_PER_ELEMENT;
+  const file = openSync(path, 'r');
+  try {
+    for (const [at, id] of ids.entries()) {
+      if (readSync(file, rows, at * bytes, bytes, offset + id * bytes) < bytes) throw new Error(`${path} is cut short`);
+    }
+  } finally {
+    closeSync(file);
+  }
+  return new Tensor('float16', rows, [ids.length, width]);
+}
+
+/**
  * @param {Float32Array} rows
  * @param {number} count
  */
@@ -87,6 +106,7 @@ async function run(model, input) {
   const feeds = Object.entries(encoded)
     .filter(([name]) => session.inputNames.includes(name))
     .map(([name, values]) => [name, new Tensor('int64', BigInt64Array.from(values, BigInt), [1, length])]);
+  if (source.tokenRows) feeds.push(['token_rows', rowsOf(source.tokenRows, encoded.input_ids)]);
   const [output] = Object.values(await session.run(Object.fromEntries(feeds), session.outputNames.slice(0, 1)));
   if (!(output?.data instanceof Float32Array)) throw new Error('its output is not float32');
   return source.pooling === 'mean' ? meanOf(output.data, length) : output.data;
