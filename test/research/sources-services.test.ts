@@ -51,7 +51,7 @@ describe('queries', () => {
     const { source, requests } = await sourceOn(name, [empty]);
     const typed = 'kelp) OR ti:sea-urchin[pt] "cold OR warm" &x=1*"';
     expect(await source.search({ query: typed, since: new Date('2026-01-02T03:04:05Z') })).toEqual([]);
-    expect(requests.map(({ query }) => query)).toMatchObject([expected]);
+    expect(requests[0]?.query).toMatchObject(expected);
   });
 
   test('bad input is refused before any request', async () => {
@@ -97,6 +97,91 @@ describe('arXiv', () => {
       { title: 'Old tides', retracted: false },
     ]);
   });
+});
+
+describe('a retraction that only words show', () => {
+  test.each([
+    ['arXiv admin note: This submission has been withdrawn by arXiv administrators for its language', true],
+    ['arXiv admin note: withdrawn by arXiv administrators', true],
+    ['arXiv admin note: This version has been removed by arXiv administrators', true],
+    ['9 pages, 2 figures. The paper is withdrawn, as Lemma 4 is wrong', true],
+    ['9 pages, paper withdrawn', true],
+    ['We have decided to withdraw this manuscript from arXiv', true],
+    ['Withdrawn', true],
+    ['arXiv admin note: text overlap with arXiv:2403.00002, which has been withdrawn', false],
+    ['This paper was withdrawn from a workshop, and is now longer', false],
+    ['Withdrawn by the authors from a workshop', false],
+    ['Replaces our withdrawn preprint', false],
+    ['Withdrawn patients are counted in Table 2', false],
+  ])('arXiv: "%s" gives %s', async (comment, retracted) => {
+    const reply = feed(1, entry('2403.00001v2', 'Tides', `<arxiv:comment>${comment}</arxiv:comment>`));
+    const { source } = await sourceOn('arxiv', [reply]);
+    expect(await source.lookup('2403.00001')).toMatchObject({ retracted });
+  });
+
+  test.each([
+    ['WITHDRAWN: Kelp and tides', true],
+    ['RETRACTED ARTICLE: Kelp and tides', true],
+    ['[Retracted] Kelp and tides', true],
+    ['Retraction: Kelp and tides', false],
+    ['Withdrawn behaviour in otters', false],
+  ])('every service: the title "%s" gives %s', async (title, retracted) => {
+    const replies = {
+      arxiv: [feed(1, entry('2403.00001v1', title))],
+      pubmed: [hits(1, '7'), articles(article('7').replace('Otters and kelp', title))],
+      crossref: [works(1, { DOI: '10.1000/a', title: [title] })],
+      'semantic-scholar': [JSON.stringify({ total: 1, data: [{ ...PAPER, title }] })],
+    };
+    for (const name of SERVICES) {
+      const { source } = await sourceOn(name, replies[name]);
+      expect(await source.search({ query }), name).toMatchObject([{ retracted }]);
+    }
+  });
+
+  test('a notice that takes the marked title is not itself retracted', async () => {
+    const updating = (DOI: string) => ({
+      DOI: '10.1000/a',
+      title: ['Retracted: Kelp'],
+      'update-to': [{ DOI, type: 'retraction' }],
+    });
+    const { source } = await sourceOn('crossref', [work(updating('10.1000/b')), work(updating('10.1000/A'))]);
+    expect(await source.lookupMany(['10.1000/a', '10.1000/a'])).toMatchObject([
+      { retracted: false },
+      { retracted: true },
+    ]);
+  });
+});
+
+test('arXiv is asked again after a 406, with which it throttles, and other services are not', async () => {
+  const arxiv = await sourceOn('arxiv', [{ status: 406, body: '' }, feed(1, entry('2403.00001v1'))]);
+  expect(await arxiv.source.search({ query })).toMatchObject([{ title: 'Tides' }]);
+  const throttled = await sourceOn('arxiv', [{ status: 406, body: '' }]);
+  await expect(throttled.source.search({ query })).rejects.toThrow('it is limiting requests (406)');
+  const crossref = await sourceOn('crossref', [{ status: 406, body: '' }]);
+  await expect(crossref.source.search({ query })).rejects.toMatchObject(unavailable);
+  expect([throttled.requests.length, crossref.requests.length]).toEqual([4, 1]);
+});
+
+test("Semantic Scholar's papers with no known day are found from any day of their year", async () => {
+  const papers = [
+    { paperId: 'a'.repeat(40), title: 'New', year: 2026, publicationDate: '2026-06-10' },
+    { paperId: 'b'.repeat(40), title: 'Older', year: 2026, publicationDate: '2026-02-10' },
+    { paperId: 'c'.repeat(40), title: 'No day', year: 2026, publicationDate: null },
+    { paperId: 'd'.repeat(40), title: 'Last year', year: 2025, publicationDate: null },
+  ];
+  const { source } = await sourceOn('semantic-scholar', [
+    (asked) => {
+      const [from = '', to] = `${asked.query.publicationDateOrYear}`.split(':');
+      const data = papers.filter(({ year, publicationDate }) => {
+        const day = publicationDate ?? `${year}-01-01`;
+        return day >= from && (!to || day <= to);
+      });
+      return JSON.stringify({ total: data.length, data });
+    },
+  ]);
+  const titlesSince = async (since: string) => (await source.search({ query, since })).map(({ title }) => title);
+  expect(await titlesSince('2026-06-01')).toEqual(['New', 'No day']);
+  expect(await titlesSince('2026-01-01')).toEqual(['New', 'Older', 'No day']);
 });
 
 describe('PubMed', () => {
@@ -282,6 +367,16 @@ describe('pace', () => {
     return { times, search, baseUrl };
   }
 
+  /** Moves the clock only while the work waits for nothing else. */
+  async function passingTime(work: Promise<unknown>) {
+    let isDone = false;
+    void work.finally(() => (isDone = true));
+    while (!isDone) {
+      await vi.dynamicImportSettled();
+      await vi.advanceTimersToNextTimerAsync();
+    }
+  }
+
   test("each service's published pace applies, except on loopback", () => {
     expect(SERVICES.map((name) => policyFor(name, {}).intervalMs)).toEqual([3_000, 370, 1_000, 1_000]);
     expect(policyFor('pubmed', { apiKey: 'k' }).intervalMs).toBe(100);
@@ -295,8 +390,8 @@ describe('pace', () => {
 
   test('sources with one base URL share a queue, and another base URL has its own', async () => {
     const { times, search, baseUrl } = onFakeClock();
-    for (const base of [baseUrl, `${baseUrl}/`, baseUrl, `${baseUrl}/other`]) void search({ intervalMs: 3_000 }, base);
-    await vi.runAllTimersAsync();
+    const bases = [baseUrl, `${baseUrl}/`, baseUrl, `${baseUrl}/other`];
+    await passingTime(Promise.all(bases.map((base) => search({ intervalMs: 3_000 }, base))));
     expect(times).toEqual([0, 0, 3_000, 6_000]);
   });
 
@@ -326,8 +421,7 @@ describe('pace', () => {
   test("a reply's rate-limit headers slow it down", async () => {
     const { times, baseUrl } = onFakeClock({ headers: { 'x-rate-limit-limit': '1', 'x-rate-limit-interval': '2s' } });
     const source = createSource('semantic-scholar', { baseUrl, intervalMs: 100 });
-    void source.search({ query }).then(() => source.search({ query }));
-    await vi.runAllTimersAsync();
+    await passingTime(source.search({ query }).then(() => source.search({ query })));
     expect(times).toEqual([0, 2_000]);
   });
 });

@@ -1,8 +1,8 @@
 import { indexTerms } from '../../search/terms.js';
 import type { SourceRecord } from '../sources/record.js';
+import { TITLE_MARK } from '../sources/services/retraction-marks.js';
 
 const MIN_SHARED = 0.8;
-const RETRACTION_MARK = /^\W*(?:retracted|withdrawn)(?: article)?\s*[:\]]/i;
 const SUBTITLE = /(?:[:?.]\s|\s[-–—]\s|[—：]).*/s;
 
 const termsOf = (title: string): Set<string> => new Set(indexTerms(title.replace(/<\/?\w+>/g, '')));
@@ -16,7 +16,7 @@ function areAlike(a: string, b: string): boolean {
 /** Ignores case, punctuation, a subtitle on one side only, and one word in five. A file also matches by its name. */
 export function isTitleOf(given: string, { id, title }: SourceRecord): boolean {
   if (!title || id === `file:${given}` || (id.startsWith('file:') && id.endsWith(`/${given}`))) return true;
-  const [cited = '', actual = ''] = [given, title].map((text) => text.replace(RETRACTION_MARK, ''));
+  const [cited = '', actual = ''] = [given, title].map((text) => text.replace(TITLE_MARK, ''));
   return (
     areAlike(cited, actual) ||
     areAlike(cited, actual.replace(SUBTITLE, '')) ||

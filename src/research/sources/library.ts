@@ -6,7 +6,7 @@ import { parseInput } from '../../operations/parse.js';
 import type { FindEmbedder } from '../../search/embedder.js';
 import { openSource } from './create-source.js';
 import { canonicalId, withoutVersion } from './ids.js';
-import { mergeCopies, mergeRecords } from './merge.js';
+import { interleaved, mergeCopies, mergeRecords } from './merge.js';
 import { idsOf, type SearchRequest, type Skipped, type Source, type SourceRecord } from './record.js';
 import { isIssuer, resolversOf } from './resolvers.js';
 import { type SourceSettings, sourceSettingsSchema } from './settings.js';
@@ -39,11 +39,6 @@ export interface Gathered {
   /** The first hit of every source and query, then the second of each, and so on. */
   readonly records: SourceRecord[];
   readonly sources: SourceOutcome[];
-}
-
-function interleaved(lists: readonly SourceRecord[][]): SourceRecord[] {
-  const longest = Math.max(0, ...lists.map(({ length }) => length));
-  return Array.from({ length: longest }, (_, rank) => lists.flatMap((list) => list[rank] ?? [])).flat();
 }
 
 export class Library {

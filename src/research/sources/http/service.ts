@@ -68,12 +68,12 @@ export class Service {
       let reply: Reply | undefined;
       try {
         reply = await this.#send(call);
-        if (reply.status === 429) throw new Error('it is limiting requests (429)');
+        if (this.#isThrottled(reply)) throw new Error(`it is limiting requests (${reply.status})`);
         if (reply.status >= 500 || reply.status === 408) throw new Error(`it answered ${reply.status}`);
         return await read(reply);
       } catch (error) {
         if (error instanceof Refused || signal?.aborted) throw error;
-        isLast = attemptNumber > retries || (call.isOnceOnly === true && reply?.status !== 429);
+        isLast = attemptNumber > retries || (call.isOnceOnly === true && !this.#isThrottled(reply));
         const backoffMs = isLast ? 0 : Math.min(retryDelayMs * 2 ** (attemptNumber - 1), MAX_WAIT_MS);
         const askedMs = retryAfterMs(reply?.headers.get('retry-after'), systemClock.now()) ?? 0;
         this.#queue.pauseFor(Math.max(backoffMs, Math.min(askedMs, MAX_RETRY_AFTER_MS)));
@@ -94,6 +94,11 @@ export class Service {
       signal?.throwIfAborted();
       throw this.#failure(error);
     }
+  }
+
+  /** arXiv also throttles with 406. */
+  #isThrottled(reply: Reply | undefined): boolean {
+    return reply?.status === 429 || (reply?.status === 406 && this.name === 'arxiv');
   }
 
   async #send({ path = '', query = {}, json, isSingleRecord = false, signal }: Call): Promise<Reply> {

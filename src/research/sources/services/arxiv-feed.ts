@@ -3,27 +3,25 @@ import { unexpected } from '../http/service.js';
 import { bareId, canonicalId, identifiers, withoutVersion } from '../ids.js';
 import type { SourceRecord } from '../record.js';
 import { all, type Element, rootOf, textAt, textOf } from './markup.js';
-
-/** arXiv has no field for this. Its authors say so at the start of the comment or the abstract. */
-const WITHDRAWN =
-  /^\W*(?:withdrawn\s*(?:$|[.:;,)\]-]|by\b|due\b|because\b)|(?:this|the) (?:paper|article|submission|manuscript|preprint|work) (?:has been|is|was) (?:withdrawn|retracted))/i;
+import { isWithdrawn, TITLE_MARK } from './retraction-marks.js';
 
 function recordOf(entry: Element): SourceRecord {
   const versioned = canonicalId(textAt(entry, 'id'));
   if (!versioned) throw new Error('an entry of its reply has no ID');
   const id = withoutVersion(versioned);
+  const title = textAt(entry, 'title');
   const abstract = textAt(entry, 'summary');
   const date = /^\d{4}-\d\d-\d\d/.exec(textAt(entry, 'published'))?.[0];
   return {
     ...identifiers(id, [versioned, textAt(entry, 'doi').split(/[,;]? /)[0]]),
-    title: textAt(entry, 'title'),
+    title,
     abstract,
     authors: all(entry, 'author/name').map(textOf),
     year: date ? Number(date.slice(0, 4)) : undefined,
     date,
     venue: textAt(entry, 'journal_ref') || undefined,
     url: `https://arxiv.org/abs/${bareId(id)}`,
-    retracted: WITHDRAWN.test(abstract) || WITHDRAWN.test(textAt(entry, 'comment')),
+    retracted: TITLE_MARK.test(title) || isWithdrawn(abstract, textAt(entry, 'comment')),
     sources: ['arxiv'],
   };
 }

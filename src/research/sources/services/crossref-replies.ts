@@ -4,6 +4,7 @@ import { jsonOf, unexpected } from '../http/service.js';
 import { identifiers } from '../ids.js';
 import type { SourceRecord } from '../record.js';
 import { plainText } from './markup.js';
+import { TITLE_MARK } from './retraction-marks.js';
 
 /** The updates that retract a work. Corrections, new versions and expressions of concern do not. */
 const RETRACTING = /^(retraction|withdrawal|removal)$/i;
@@ -22,12 +23,21 @@ const workSchema = z.object({
   issued: z.object({ 'date-parts': z.array(z.array(z.number().nullable())).nullish() }).nullish(),
   created: z.object({ 'date-time': text }).nullish(),
   'updated-by': updates,
+  'update-to': updates,
 });
 const oneSchema = z.object({ message: workSchema });
 const listSchema = z.object({
   message: z.object({ items: z.array(workSchema), 'total-results': z.number().optional(), 'next-cursor': text }),
 });
 const failureSchema = z.object({ message: z.array(z.object({ message: z.string() })) });
+
+/** `update-to` is set on a notice, which often takes the marked title of the work that it retracts. */
+function isRetracted(work: z.infer<typeof workSchema>, title: string): boolean {
+  const isNotice = work['update-to']?.some(({ DOI }) => DOI?.toLowerCase() !== work.DOI.toLowerCase());
+  return (
+    (work['updated-by'] ?? []).some(({ type }) => RETRACTING.test(type ?? '')) || (!isNotice && TITLE_MARK.test(title))
+  );
+}
 
 function recordOf(work: z.infer<typeof workSchema>, askedAs?: string): SourceRecord {
   const doi = work.DOI.toLowerCase();
@@ -47,8 +57,7 @@ function recordOf(work: z.infer<typeof workSchema>, askedAs?: string): SourceRec
     date: issued ?? work.created?.['date-time']?.slice(0, 10),
     venue: plainText(work['container-title']?.[0] ?? '') || undefined,
     url: `https://doi.org/${encodeURIComponent(doi).replaceAll('%2F', '/')}`,
-    // `update-to` is not used: it is set on the retraction notice, and not on the retracted work.
-    retracted: (work['updated-by'] ?? []).some(({ type }) => RETRACTING.test(type ?? '')),
+    retracted: isRetracted(work, title),
     sources: ['crossref'],
   };
 }

@@ -4,6 +4,7 @@ import { jsonOf, unexpected } from '../http/service.js';
 import { identifiers } from '../ids.js';
 import type { SourceRecord } from '../record.js';
 import { all, type Element, rootOf, textAt, textOf } from './markup.js';
+import { TITLE_MARK } from './retraction-marks.js';
 
 const RETRACTED_PUBLICATION = 'D016441';
 
@@ -55,9 +56,12 @@ function abstractOf(article: Element | undefined): string {
 
 function isRetracted(citation: Element | undefined, article: Element | undefined): boolean {
   const types = [...all(article, 'PublicationTypeList/PublicationType'), ...all(article, 'PublicationType')];
+  const linksAs = (type: string): boolean =>
+    having(all(citation, 'CommentsCorrectionsList/CommentsCorrections'), 'RefType', type).length > 0;
   return (
     types.some((type) => type.attribs.UI === RETRACTED_PUBLICATION || textOf(type) === 'Retracted Publication') ||
-    having(all(citation, 'CommentsCorrectionsList/CommentsCorrections'), 'RefType', 'RetractionIn').length > 0
+    linksAs('RetractionIn') ||
+    (TITLE_MARK.test(textAt(article, 'ArticleTitle')) && !linksAs('RetractionOf'))
   );
 }
 

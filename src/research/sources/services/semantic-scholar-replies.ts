@@ -3,11 +3,9 @@ import { Refused, type Reply } from '../http/exchange.js';
 import { jsonOf, unexpected } from '../http/service.js';
 import { identifiers, withoutVersion } from '../ids.js';
 import type { SourceRecord } from '../record.js';
+import { TITLE_MARK } from './retraction-marks.js';
 
 export const FIELDS = 'title,abstract,authors,year,publicationDate,externalIds,url,venue';
-
-/** Its schema has no field for retraction, so a publisher's mark on the title is all there is to go by. */
-const MARKED_RETRACTED = /^(?:RETRACTED|WITHDRAWN|Retracted)(?: ARTICLE| Article)?\s*:/;
 
 const text = z.string().nullish();
 const paperSchema = z.object({
@@ -39,7 +37,7 @@ function recordOf(paper: z.infer<typeof paperSchema>, askedAs?: string): SourceR
     date: paper.publicationDate ?? undefined,
     venue: paper.venue || undefined,
     url: paper.url || `https://www.semanticscholar.org/paper/${paper.paperId}`,
-    retracted: MARKED_RETRACTED.test(title),
+    retracted: TITLE_MARK.test(title),
     sources: ['semantic-scholar'],
   };
 }

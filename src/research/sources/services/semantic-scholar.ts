@@ -1,5 +1,6 @@
 import { Service } from '../http/service.js';
 import { bareId, kindOf, withoutVersion } from '../ids.js';
+import { interleaved } from '../merge.js';
 import type { SourceRecord } from '../record.js';
 import { dayOf, type Search, wordsOf } from '../request.js';
 import type { ServiceSettings } from '../settings.js';
@@ -20,6 +21,13 @@ function pathOf(id: string): string {
   return `/paper/${encoded.replace(/%2F(?!\.)/g, '/')}`;
 }
 
+/** The service dates a paper whose day it does not know to 1 January, so that day of the year is searched as well. */
+function periodsFrom(since: Date | undefined): (string | undefined)[] {
+  if (!since) return [undefined];
+  const [day, newYear] = [dayOf(since), `${since.getUTCFullYear()}-01-01`];
+  return day === newYear ? [`${day}:`] : [`${day}:`, `${newYear}:${newYear}`];
+}
+
 export class SemanticScholar extends OnlineSource {
   readonly name = 'semantic-scholar';
   protected readonly kinds = ['s2', 'doi', 'arxiv', 'pmid'] as const;
@@ -31,11 +39,23 @@ export class SemanticScholar extends OnlineSource {
     this.#service = new Service(this.name, settings, settings.apiKey ? { 'x-api-key': settings.apiKey } : {});
   }
 
-  protected async *pages({ query, since, limit, signal }: Search): AsyncGenerator<SourceRecord[]> {
+  protected async *pages(search: Search): AsyncGenerator<SourceRecord[]> {
+    const lists = periodsFrom(search.since).map((period) => this.#pagesIn(period, search));
+    for (;;) {
+      const pages = await Promise.all(lists.map((list) => list.next()));
+      if (pages.every(({ done }) => done)) return;
+      yield interleaved(pages.map(({ value }) => value ?? []));
+    }
+  }
+
+  async *#pagesIn(
+    period: string | undefined,
+    { query, limit, signal }: Search,
+  ): AsyncGenerator<SourceRecord[], undefined> {
     const asked = {
       // A hyphenated term finds nothing.
       query: wordsOf(query).join(' ').replaceAll('-', ' '),
-      publicationDateOrYear: since && `${dayOf(since)}:`,
+      publicationDateOrYear: period,
       fields: FIELDS,
     };
     for (let offset = 0; offset < MAX_RESULTS; ) {
