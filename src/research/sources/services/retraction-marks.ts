@@ -7,7 +7,7 @@ const WORK = '(?:paper|article|submission|manuscript|preprint|work|version|draft
 const HAS_BEEN = '(?:has (?:now )?been|is(?: being)?|was)';
 const GONE = '(?:withdrawn|retracted|removed by arXiv)';
 /** A paper that was withdrawn from a conference or a journal still stands on arXiv. */
-const FROM_ELSEWHERE = String.raw`(?: by (?:the |its )?authors?)? from (?!(?:the )?arXiv)`;
+const FROM_ELSEWHERE = '(?: by (?:the |its )?authors?)? from (?!(?:the )?arXiv)';
 const STATEMENTS = [
   String.raw`withdrawn(?=\s*(?:$|[.:;,)\]-]|by\b|due\b|because\b))`,
   `(?:(?:this|the|our) )?${WORK} (?:${HAS_BEEN} )?${GONE}`,
