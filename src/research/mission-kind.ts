@@ -11,7 +11,7 @@ import { ALL_TEMPLATES, fitToPolicy, RESEARCH_TEMPLATES, researchTemplateOf } fr
 const DEFAULT_TEMPLATE = 'literature_review';
 
 /** The leader checks the findings itself, so that nothing invented enters the pool however careless the reviewers are. */
-async function checkResult(library: Library, result: ResultToCheck, signal: AbortSignal): Promise<ResultVerdict> {
+async function checkFindings(library: Library, result: ResultToCheck, signal: AbortSignal): Promise<ResultVerdict> {
   const { step, findings } = result;
   const policy = result.terms.researchPolicy;
   const isForPool = Boolean(findings.cards?.length || findings.hypotheses?.length);
@@ -24,6 +24,22 @@ async function checkResult(library: Library, result: ResultToCheck, signal: Abor
   // Loaded only now, because most nodes never lead a research mission.
   const { checkCitations } = await import('./citations/checker.js');
   return checkCitations(library, { policy, findings, inputs: result.inputs() }, signal);
+}
+
+async function checkResult(library: Library, result: ResultToCheck, signal: AbortSignal): Promise<ResultVerdict> {
+  const verdict = await checkFindings(library, result, signal);
+  const asked = result.findings.rechecks ?? [];
+  if (asked.length === 0 || verdict.problems.length > 0) return verdict;
+  const { checkRechecks } = await import('./citations/rechecks.js');
+  const request = {
+    asked,
+    sources: result.terms.researchPolicy.sources,
+    isGathering: result.step.spec.stage === 'gather',
+  };
+  return {
+    problems: [],
+    citations: [...(verdict.citations ?? []), ...(await checkRechecks(library, request, signal))],
+  };
 }
 
 export function researchKind(library: Library): MissionKind {

@@ -6,8 +6,9 @@ import { listed, oneLine, quoted, timestamp } from './text.js';
 
 const votesOf = ({ votes: { up, down } }: Card): string => `+${up} -${down}`;
 
-function standingOf({ retracted, contested }: Card): string {
+function standingOf({ retracted, withdrawn, contested }: Card): string {
   if (retracted) return ' (retracted)';
+  if (withdrawn) return ` (source ${withdrawn})`;
   return contested ? ' (contested)' : '';
 }
 

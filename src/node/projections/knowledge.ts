@@ -17,6 +17,7 @@ import type { LedgerView } from '../log/ledger.js';
 import type { Ready } from '../shared/ready.js';
 import type { Self } from '../shared/self.js';
 import { type ResultCard, ResultCards } from './result-cards.js';
+import { Withdrawals } from './withdrawals.js';
 
 interface Contributor {
   readonly agent: Did;
@@ -28,6 +29,7 @@ const CHANGE_NAMES = { cards: 'added', links: 'linked', votes: 'voted', retracti
 
 export class Knowledge {
   readonly #results: ResultCards;
+  readonly #withdrawals: Withdrawals;
   readonly #contributors = new Map<LogId, Contributor>();
   #index: CardIndex | undefined;
 
@@ -37,13 +39,14 @@ export class Knowledge {
     private readonly ledger: LedgerView,
     store: Store,
   ) {
+    this.#withdrawals = new Withdrawals(store, ledger);
     this.#results = new ResultCards(store, ledger, (id, card) => this.#resultChanged(id, card));
   }
 
   get index(): CardIndex {
     if (!this.#index) {
       const stored = this.#results.all().then((cards) => this.#placingAll(cards));
-      this.#index = new CardIndex(this.ledger.room, stored);
+      this.#index = new CardIndex(this.ledger.room, stored, (card) => this.#withdrawals.of(card));
       for (const { agent, state } of this.#contributors.values()) {
         this.#index.update(this.#counting(agent, contributionsIn(state)));
       }
@@ -55,6 +58,7 @@ export class Knowledge {
     for (const doc of this.ledger.liveDocs()) {
       if (doc.is(AGENT_DOC)) this.#contributorOf(doc);
       if (!doc.is(CHAIN_DOC)) continue;
+      if (doc.state.hasHadFindings) this.#withdrawals.notice(doc.log);
       // Commits that a crash left uncommitted are taken up on loading, with no edit to tell of them.
       for (const [key, { findings }] of doc.state.results)
         if (findings) this.#results.notice(doc, parseGrantKey(key).step);
@@ -62,6 +66,7 @@ export class Knowledge {
   }
 
   edited(edit: Edit): void {
+    this.#withdrawals.edited(edit);
     const ofAgent = agentEdit(edit);
     if (ofAgent) this.#contributed(this.#contributorOf(ofAgent.doc), ofAgent.changes.filter(isContribution));
 
@@ -77,6 +82,7 @@ export class Knowledge {
   rebuilt(log: LogId): void {
     if (kindOf(log) === 'agent') this.#replaceContributor(log);
     else this.#results.recheck(log);
+    if (kindOf(log) === 'mission') this.#withdrawals.notice(log);
   }
 
   #replaceContributor(log: LogId): void {

@@ -38,6 +38,10 @@ const searchLogSchema = z.object({
       lastReadIn: z.string().optional().describe('For an edited document: the chain that gathered it before.'),
     }),
   ),
+  reread: z
+    .array(z.object({ id: z.string(), title: z.string() }))
+    .optional()
+    .describe('Read before, and now read whole again: for a hypothesis, or since a quotation has gone from it.'),
   skipped: z.array(z.object({ id: z.string(), reason: z.string() })),
 });
 export type SearchLog = z.infer<typeof searchLogSchema>;
@@ -55,6 +59,12 @@ export type Cursor = z.infer<typeof cursorSchema>;
 
 const seenSchema = z.array(z.object({ chain_id: z.string(), marks: z.array(z.string()) })).describe('Oldest first.');
 export type SeenList = z.infer<typeof seenSchema>;
+
+const weighedSchema = z.object({
+  read: z.array(z.string()).describe('The hypotheses for which all that was read has been gone through, as hashes.'),
+  judged: z.array(z.string()).describe('Those for which a judge was there throughout.'),
+});
+export type Weighed = z.infer<typeof weighedSchema>;
 
 const contradictionSchema = z.object({
   card: z.string(),
@@ -102,6 +112,7 @@ export const SEARCH_LOG = artifactOf('search', searchLogSchema);
 export const CURSORS = artifactOf('cursors', z.array(cursorSchema));
 /** A separate artifact from the cursors, so that a cycle with no new records stores no new copy of it. */
 export const SEEN = artifactOf('seen', seenSchema);
+export const WEIGHED = artifactOf('weighed', weighedSchema);
 export const CONTRADICTIONS = artifactOf('contradictions', z.array(contradictionSchema));
 export const RANKING = artifactOf('ranking', rankingSchema);
 /** Written by each step that had something to judge, whether or not it had a judge. */

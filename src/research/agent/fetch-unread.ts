@@ -1,8 +1,9 @@
 /** Fetches the records that a mission has not yet read from one source, up to one cycle's limit. */
 import type { SourceName } from '../../mission-kinds/research.js';
 import type { Library } from '../sources/library.js';
-import type { Skipped, SourceRecord } from '../sources/record.js';
+import type { IndexProgress, Skipped, SourceRecord } from '../sources/record.js';
 import type { Cursor } from './artifacts.js';
+import type { Query } from './queries.js';
 import type { Seen } from './seen.js';
 
 const RECORDS_PER_SOURCE = 50;
@@ -15,7 +16,7 @@ const MAX_DEPTH = 500;
 /** Each search overlaps the last by this much, because a service may index a record well after the date on it. */
 const OVERLAP_MS = 14 * 24 * 3_600_000;
 /** Keeps the records of a cycle within the size of one artifact. */
-const DOCUMENT_CHARS = 10_000_000;
+export const DOCUMENT_CHARS = 10_000_000;
 
 export interface FetchRequest {
   readonly library: Library;
@@ -25,6 +26,7 @@ export interface FetchRequest {
   readonly cursors: readonly Cursor[];
   readonly seen: Seen;
   readonly signal: AbortSignal;
+  readonly onProgress: (progress: IndexProgress) => void;
 }
 
 export interface Fetched {
@@ -38,22 +40,38 @@ export interface Fetched {
   hasBacklog: boolean;
 }
 
-/** A folder is searched whole each time, since a hash tells what has changed better than a date does. */
-async function fromFolder(fetched: Fetched, { library, queries, floor, seen, signal }: FetchRequest): Promise<void> {
-  const request = { queries, since: { files: floor }, limit: Number.MAX_SAFE_INTEGER, signal };
-  const { records, sources } = await library.gather({ ...request, sources: ['files'] });
-  const { status, error, skipped = [] } = sources[0] ?? {};
-  const unseen = records.filter((record) => !seen.has(record));
+export const wordsFor = (source: SourceName, { query, question }: Query): string =>
+  source === 'files' ? question : query;
+
+/** The first records, as far as their texts fit, and always at least one. */
+export function withinChars(records: readonly SourceRecord[], maxChars = DOCUMENT_CHARS): SourceRecord[] {
   let chars = 0;
-  for (const record of unseen.slice(0, RECORDS_PER_SOURCE)) {
-    chars += record.text?.length ?? 0;
-    if (chars > DOCUMENT_CHARS && fetched.records.length > 0) break;
-    fetched.records.push(record);
+  return records.filter(({ text = '' }, at) => {
+    chars += text.length;
+    return at === 0 || chars <= maxChars;
+  });
+}
+
+/** A folder's search ignores the time of the last, since a hash tells what has changed better than a date does. */
+async function fromFolder(fetched: Fetched, wanted: FetchRequest): Promise<void> {
+  const { library, queries, floor, seen, signal, onProgress } = wanted;
+  // Each match is read from its file, so a shallow search goes first.
+  for (const limit of [RECORDS_PER_SOURCE + 1, MAX_DEPTH]) {
+    const request = { queries, since: { files: floor }, limit, signal, onProgress };
+    const { records, sources } = await library.gather({ ...request, sources: ['files'] });
+    const { status, error, skipped = [] } = sources[0] ?? {};
+    const unseen = records.filter((record) => !seen.has(record));
+    const mayHaveMore = unseen.length <= RECORDS_PER_SOURCE && records.length >= limit;
+    if (mayHaveMore && limit < MAX_DEPTH) continue;
+
+    if (mayHaveMore) fetched.notes.push(`Only the best ${MAX_DEPTH} matches for each query are read.`);
+    fetched.records.push(...withinChars(unseen.slice(0, RECORDS_PER_SOURCE)));
+    fetched.isDown = status !== 'ok';
+    fetched.hasBacklog = unseen.length > fetched.records.length;
+    fetched.notes.push(...(error ? [error] : []));
+    fetched.skipped.push(...skipped);
+    return;
   }
-  fetched.isDown = status !== 'ok';
-  fetched.hasBacklog = unseen.length > fetched.records.length;
-  fetched.notes.push(...(error ? [error] : []));
-  fetched.skipped.push(...skipped);
 }
 
 type Window = NonNullable<Cursor['backlog']>;

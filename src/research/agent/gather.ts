@@ -1,14 +1,20 @@
-/** The gather stage: search the mission's sources, and pass on only what it has not read. */
+/** The gather stage: search the mission's sources for what it has not read, and look again at what it cites. */
 
 import type { StepResult } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
+import type { Recheck } from '../../rules/knowledge/citations.js';
+import { withdrawalIn } from '../../rules/knowledge/rechecks.js';
+import { isFileId } from '../citations/standing.js';
 import { mergeRecords } from '../sources/merge.js';
+import { type IndexProgress, idsOf } from '../sources/record.js';
 import { researchTemplateOf } from '../templates.js';
-import { CURSORS, type Cursor, RECORDS, SEARCH_LOG, SEEN } from './artifacts.js';
-import { type Fetched, fetchUnread } from './fetch-unread.js';
+import { CURSORS, type Cursor, RECORDS, SEARCH_LOG, SEEN, WEIGHED } from './artifacts.js';
+import { type Fetched, fetchUnread, withinChars, wordsFor } from './fetch-unread.js';
 import type { Job } from './job.js';
 import { lastProgress } from './progress.js';
 import { queriesOf } from './queries.js';
+import { reread } from './reread.js';
+import { revisit } from './revisit.js';
 import { Seen } from './seen.js';
 
 /** Queries change with the frontier, so old cursors are dropped. A query with no cursor starts from the beginning. */
@@ -30,6 +36,26 @@ function stateOf({ source, isDown, notes, records }: Fetched): string {
   return `${source}: ${isDown ? `down. ${notes.join(' ')}` : `${records.length} new.`}`;
 }
 
+/** Logs a line for each tenth of the work, since a large folder's first index takes minutes. */
+function progressLog({ context }: Job): (progress: IndexProgress) => void {
+  let last = '';
+  return ({ stage, done, total }) => {
+    const tenth = `${stage} ${Math.floor((10 * done) / total)}`;
+    if (total === 0 || tenth === last) return;
+    last = tenth;
+    const what = stage === 'reading' ? 'Reading files' : 'Indexing passages by meaning';
+    context.log(`${what}: ${done} of ${total}\n`);
+  };
+}
+
+function linesOn(rechecks: readonly Recheck[], rereadCount: number): string[] {
+  const gone = rechecks.filter(withdrawalIn).length;
+  return [
+    ...(gone > 0 ? [`Found ${counted(gone, 'citation')} whose source was retracted, changed or deleted.`] : []),
+    ...(rereadCount > 0 ? [`Passed on ${counted(rereadCount, 'earlier record')} to be read again.`] : []),
+  ];
+}
+
 export async function gather(job: Job): Promise<StepResult> {
   const { library, policy, step, context } = job;
   const progress = await lastProgress(job);
@@ -38,31 +64,45 @@ export async function gather(job: Job): Promise<StepResult> {
   const floor = floorOf(job);
   const wanted = {
     library,
-    queries: queries.map(({ query }) => query),
     floor,
     cursors: progress.cursors,
     seen,
     signal: context.signal,
+    onProgress: progressLog(job),
   };
-  const fetches = await Promise.all(policy.sources.map((source) => fetchUnread(source, wanted)));
+  const fetches = await Promise.all(
+    policy.sources.map((source) =>
+      fetchUnread(source, { ...wanted, queries: queries.map((one) => wordsFor(source, one)) }),
+    ),
+  );
   const states = fetches.map(stateOf).join('\n');
-  if (fetches.every(({ isDown }) => isDown)) return { status: 'failed', memo: `Every source is down.\n${states}` };
+  const up = fetches.flatMap(({ source, isDown }) => (isDown ? [] : source));
+  if (up.length === 0) return { status: 'failed', memo: `Every source is down.\n${states}` };
 
-  const fresh = mergeRecords(fetches.flatMap((fetched) => fetched.records));
+  const searched = fetches.flatMap((fetched) => fetched.records);
+  const revisited = await revisit(job, up, searched, seen);
+  const edited = withinChars(revisited.records.filter((record) => isFileId(record.id) && !seen.has(record)));
+  const fresh = mergeRecords([...searched, ...edited]);
+  const again = await reread(job, { progress, revisited, sources: up, floor });
+  const freshIds = new Set(fresh.flatMap(idsOf));
+  const earlier = again.records.filter((record) => !idsOf(record).some((id) => freshIds.has(id)));
+
+  const isOnlyFiles = policy.sources.every((source) => source === 'files');
   const log = SEARCH_LOG.write({
-    queries,
+    queries: queries.map(({ query, question, from }) => ({ query: isOnlyFiles ? question : query, from })),
     since: floor,
     sources: fetches.map(({ source, isDown, notes, hasBacklog }) => ({
       source,
       state: isDown ? 'down' : 'ok',
       note: [...new Set(notes)].join(' ') || undefined,
       newRecords: fresh.filter(({ sources }) => sources.includes(source)).length,
-      hasBacklog,
+      hasBacklog: hasBacklog || again.hasBacklog,
     })),
     records: fresh.map((record) => {
       const { id, title, retracted } = record;
       return { id, title, retracted, lastReadIn: seen.lastReadIn(record) };
     }),
+    reread: again.records.length > 0 ? again.records.map(({ id, title }) => ({ id, title })) : undefined,
     skipped: fetches.flatMap(({ skipped }) => skipped),
   });
   for (const record of fresh) seen.add(record, step.chain_id);
@@ -70,8 +110,16 @@ export async function gather(job: Job): Promise<StepResult> {
     progress.cursors,
     fetches.flatMap((fetched) => fetched.cursors),
   );
+  const { rechecks } = revisited;
   return {
-    memo: `Gathered ${counted(fresh.length, 'new record')}.\n${states}`,
-    artifacts: [RECORDS.write(fresh), log, CURSORS.write(cursors), SEEN.write(seen.list())],
+    memo: [`Gathered ${counted(fresh.length, 'new record')}.`, states, ...linesOn(rechecks, earlier.length)].join('\n'),
+    ...(rechecks.length > 0 && { rechecks }),
+    artifacts: [
+      RECORDS.write([...fresh, ...earlier]),
+      log,
+      CURSORS.write(cursors),
+      SEEN.write(seen.list()),
+      WEIGHED.write(again.weighed),
+    ],
   };
 }

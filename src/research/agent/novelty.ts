@@ -2,7 +2,7 @@ import type { Card } from '../../rules/knowledge/cards.js';
 import { sentencesOf } from './text/sentences.js';
 import { gistOf } from './text/words.js';
 
-type Said = Pick<Card, 'content' | 'citations'>;
+type Said = Pick<Card, 'content' | 'citations' | 'withdrawn'>;
 
 const gistsOf = (text: string): string[] => sentencesOf(text).map(gistOf).filter(Boolean);
 const quotedIn = ({ citations = [] }: Said): string[] => citations.flatMap(({ quote = '' }) => gistsOf(quote));
@@ -11,8 +11,9 @@ const quotedIn = ({ citations = [] }: Said): string[] => citations.flatMap(({ qu
 export class Novelty {
   readonly #said = new Set<string>();
 
+  /** What a withdrawn card said is news again when another source says it. */
   constructor(cards: readonly Said[]) {
-    for (const card of cards) this.#add(card);
+    for (const card of cards) if (!card.withdrawn) this.#add(card);
   }
 
   /** Whether the card adds anything. If it does, it is known from now on. */

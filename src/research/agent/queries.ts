@@ -1,3 +1,4 @@
+import type { Hypothesis } from '../../rules/knowledge/hypotheses.js';
 import { hypothesesOf, isOpen, type Job } from './job.js';
 import { keyWordsOf } from './text/words.js';
 
@@ -14,7 +15,7 @@ const TAKES_A_SIDE =
 const queryOf = (words: readonly string[]): string => [...new Set(words)].slice(0, MOST_WORDS).join(' ');
 
 /** With more than fit in one cycle, each cycle takes the next few. */
-function inTurn<Item>(items: readonly Item[], most: number, cycle: number): Item[] {
+export function inTurn<Item>(items: readonly Item[], most: number, cycle: number): Item[] {
   const start = items.length <= most ? 0 : ((cycle - 1) * most) % items.length;
   return [...items.slice(start), ...items.slice(0, start)].slice(0, most);
 }
@@ -27,6 +28,12 @@ export interface Query {
   readonly from: string;
 }
 
+export const queryFor = ({ id, statement }: Hypothesis): Query => ({
+  query: queryOf(keyWordsOf(statement).filter((word) => !TAKES_A_SIDE.test(word))),
+  question: statement,
+  from: `hypothesis ${id}`,
+});
+
 export function queriesOf(job: Job): Query[] {
   const { goal, cycle = 1, checkpoint } = job.step;
   const main = job.policy.queries?.map((query) => ({ query, question: query, from: 'the policy' })) ?? [
@@ -35,11 +42,7 @@ export function queriesOf(job: Job): Query[] {
   const anchor = keyWordsOf(main[0]?.query ?? goal).slice(0, ANCHOR_WORDS);
   const all = [
     ...main,
-    ...inTurn(hypothesesOf(job).filter(isOpen), MOST_HYPOTHESES, cycle).map(({ id, statement }) => ({
-      query: queryOf(keyWordsOf(statement).filter((word) => !TAKES_A_SIDE.test(word))),
-      question: statement,
-      from: `hypothesis ${id}`,
-    })),
+    ...inTurn(hypothesesOf(job).filter(isOpen), MOST_HYPOTHESES, cycle).map(queryFor),
     ...inTurn(checkpoint?.frontier ?? [], MOST_LEADS, cycle).map((lead) => ({
       query: queryOf([...anchor, ...keyWordsOf(lead)]),
       question: [main[0]?.question ?? goal, ...keyWordsOf(lead)].join(' '),

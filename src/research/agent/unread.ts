@@ -1,6 +1,6 @@
 import type { SourceRecord } from '../sources/record.js';
 import { RECORDS, SEARCH_LOG } from './artifacts.js';
-import { resultsAt, unlessMissing } from './history.js';
+import { recordsIn } from './history.js';
 import type { Job } from './job.js';
 import { type Passage, passagesOf } from './text/passages.js';
 
@@ -11,18 +11,14 @@ export async function usableRecords({ client, step }: Job): Promise<SourceRecord
   return records.filter(({ retracted }) => !retracted);
 }
 
-async function recordsIn({ client }: Job, chain_id: string): Promise<SourceRecord[]> {
-  const chain = await unlessMissing(client.getChain(chain_id));
-  // If the old text is gone, the check against the pool still keeps a passage from being reported twice.
-  return (chain && (await RECORDS.read(client, ...resultsAt(chain, 'gather')).catch(() => undefined))) ?? [];
-}
-
-/** The records' passages. For an edited document, only those that the version read earlier did not have. */
+/** The records' passages. Of an edited document that is not to be reread, only those that are new in it. */
 export async function unreadPassages(job: Job, records: readonly SourceRecord[]): Promise<Passage[]> {
-  const listed = (await SEARCH_LOG.read(job.client, ...job.step.inputs))?.records ?? [];
+  const { records: logged = [], reread = [] } = (await SEARCH_LOG.read(job.client, ...job.step.inputs)) ?? {};
+  const listed = logged.filter(({ id }) => !reread.some((again) => again.id === id));
   const read = new Map<string, Set<string>>();
   for (const chain_id of new Set(listed.flatMap(({ lastReadIn }) => lastReadIn ?? []))) {
-    for (const old of await recordsIn(job, chain_id)) {
+    // If the old text is gone, the check against the pool still keeps a passage from being reported twice.
+    for (const old of await recordsIn(job.client, chain_id)) {
       if (!listed.some(({ id, lastReadIn }) => id === old.id && lastReadIn === chain_id)) continue;
       read.set(old.id, new Set(passagesOf(old).map(({ text }) => text)));
     }

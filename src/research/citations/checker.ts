@@ -4,6 +4,7 @@ import type { ResearchPolicy } from '../../mission-kinds/research.js';
 import { systemClock } from '../../node/adapters/clock.js';
 import type { StepInput } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
+import type { CheckedCitation } from '../../rules/knowledge/citations.js';
 import type { Findings } from '../../rules/knowledge/findings.js';
 import type { Library } from '../sources/library.js';
 import { type Claim, claimsOf } from './claims.js';
@@ -22,12 +23,43 @@ export interface CitationRequest {
   readonly inputs: readonly StepInput[];
 }
 
+/** One entry for each card and work. Evidence has no card, so several pieces can share an entry. */
+function distinct(citations: readonly CheckedCitation[]): CheckedCitation[] {
+  const entries = new Map<string, CheckedCitation>();
+  for (const cited of citations) {
+    const key = `${cited.card} ${cited.id}`;
+    const places = [...(entries.get(key)?.places ?? []), ...(cited.places ?? [])];
+    entries.set(key, places.length > 0 ? { ...cited, places } : cited);
+  }
+  return [...entries.values()];
+}
+
+/** Runs lookups with a signal that aborts at the deadline too. It rejects only if `signal` aborts. */
+export async function withinDeadline<Result>(
+  signal: AbortSignal,
+  look: (deadline: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  signal.throwIfAborted();
+  const deadline = new AbortController();
+  const giveUp = (): void => deadline.abort();
+  const cancelDeadline = systemClock.after(LOOKUP_DEADLINE_MS, giveUp);
+  signal.addEventListener('abort', giveUp);
+  try {
+    const result = await look(deadline.signal);
+    signal.throwIfAborted();
+    return result;
+  } finally {
+    cancelDeadline();
+    signal.removeEventListener('abort', giveUp);
+  }
+}
+
 function combined(reports: CitationReport[]): CitationReport {
   const citations = reports.flatMap((report) => report.citations);
   const problems = reports.flatMap((report) => report.problems);
   const more = problems.length - MAX_PROBLEMS;
   return {
-    citations: [...new Map(citations.map((cited) => [`${cited.card} ${cited.id}`, cited])).values()],
+    citations: distinct(citations),
     problems: more > 0 ? [...problems.slice(0, MAX_PROBLEMS), `And ${counted(more, 'more problem')}.`] : problems,
   };
 }
@@ -48,25 +80,15 @@ export async function checkCitations(
   request: CitationRequest,
   signal: AbortSignal,
 ): Promise<CitationReport> {
-  signal.throwIfAborted();
   const { sources, extractCitations } = request.policy;
   const claims = claimsOf(request.findings);
   const gathered = gatheredRecords(request.inputs, sources);
-  const deadline = new AbortController();
-  const lookups = new Lookups(library, sources, gathered, deadline.signal);
-  const judge = new Judge(sources, gathered, lookups);
-  if (!extractCitations) return combined(claims.map((claim) => judge.sourcesOnly(claim)));
-
-  const giveUp = (): void => deadline.abort();
-  const cancelDeadline = systemClock.after(LOOKUP_DEADLINE_MS, giveUp);
-  signal.addEventListener('abort', giveUp);
-  try {
+  return withinDeadline(signal, async (deadline) => {
+    const lookups = new Lookups(library, sources, gathered, deadline);
+    const judge = new Judge(sources, gathered, lookups);
+    if (!extractCitations) return combined(claims.map((claim) => judge.sourcesOnly(claim)));
     await lookUp(claims, lookups, judge);
-  } finally {
-    cancelDeadline();
-    signal.removeEventListener('abort', giveUp);
-  }
-  signal.throwIfAborted();
-  const citedInResult = claims.flatMap(({ cited }) => cited);
-  return combined(claims.map((claim) => judge.inFull(claim, citedInResult)));
+    const citedInResult = claims.flatMap(({ cited }) => cited);
+    return combined(claims.map((claim) => judge.inFull(claim, citedInResult)));
+  });
 }

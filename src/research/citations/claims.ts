@@ -27,6 +27,8 @@ export interface Claim {
 const SAYS_RETRACTED = /\bretracted\b|\b(?:its|their) retraction\b|\bwithdrawn (?:paper|preprint)\b/i;
 const DENIES_RETRACTION = /(?:\b(?:not|never|non)|n['’]t)[ -](?:\w+ ){0,2}retracted\b/i;
 
+export const saysRetracted = (words: string): boolean => SAYS_RETRACTED.test(words) && !DENIES_RETRACTION.test(words);
+
 export const excerpt = (text: string, maxChars = 80): string =>
   JSON.stringify(text.length > maxChars ? `${text.slice(0, maxChars).toWellFormed()}…` : text);
 
@@ -55,8 +57,7 @@ function claimOf(label: string, text: string, heading = '', citations: CardField
   const ownIds = new Set(extractIds(without([...quotes, ...passages], text)));
   for (const id of extractIds(prose)) if (!quotedIds.has(id) || ownIds.has(id)) entryFor(id);
 
-  const admitsRetraction = SAYS_RETRACTED.test(ownWords) && !DENIES_RETRACTION.test(ownWords);
-  return { label, cited: [...cited.values()], passages, admitsRetraction };
+  return { label, cited: [...cited.values()], passages, admitsRetraction: saysRetracted(ownWords) };
 }
 
 export function claimsOf({ cards = [], hypotheses = [], frontier = [] }: Findings): Claim[] {
@@ -71,10 +72,12 @@ export function claimsOf({ cards = [], hypotheses = [], frontier = [] }: Finding
       return [
         // A known hypothesis may be in a user's words, which are in no source.
         id === undefined ? stated : { ...stated, passages: [] },
-        ...evidence.map(({ text }, at) => ({
-          ...claimOf(`Evidence ${at + 1} of hypothesis ${name}`, text),
-          isEvidence: true,
-        })),
+        ...evidence.flatMap(({ text, source, quote, withdrawn }, at) => {
+          // A hypothesis that is sent back as it was shown may hold withdrawn pieces, which the rules pass over.
+          if (withdrawn) return [];
+          const citations = source === undefined ? [] : [{ id: source, quote }];
+          return { ...claimOf(`Evidence ${at + 1} of hypothesis ${name}`, text, '', citations), isEvidence: true };
+        }),
       ];
     }),
     // Quotation marks in a lead make a phrase to search for.

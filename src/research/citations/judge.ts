@@ -7,7 +7,7 @@ import type { SourceRecord } from '../sources/record.js';
 import { resolversOf } from '../sources/resolvers.js';
 import { type Cited, type Claim, excerpt } from './claims.js';
 import type { Lookups } from './lookups.js';
-import { isQuotedFrom, plainTypography } from './quotations.js';
+import { holdsQuotation, placeOf } from './places.js';
 import { isTitleOf } from './titles.js';
 
 export interface CitationReport {
@@ -25,9 +25,15 @@ interface Verdict {
 
 const merged = ([copy, ...copies]: SourceRecord[]): SourceRecord | undefined => copy && mergeCopies([copy, ...copies]);
 
-export class Judge {
-  readonly #texts = new Map<SourceRecord, string[]>();
+function placesIn(record: SourceRecord, quotes: readonly string[]): Pick<CheckedCitation, 'places'> {
+  const places = quotes.flatMap((quote) => {
+    const place = placeOf(record, quote);
+    return place ? { quote, place } : [];
+  });
+  return places.length > 0 ? { places } : {};
+}
 
+export class Judge {
   constructor(
     private readonly allowed: readonly SourceName[],
     private readonly gathered: ReadonlyMap<string, SourceRecord>,
@@ -61,10 +67,10 @@ export class Judge {
     return { citations, problems: [...problems, ...faults] };
   }
 
-  #report({ label, card, cited }: Claim, verdictOf: (cited: Cited) => Verdict): CitationReport {
-    const verdicts = cited.map((one) => ({ id: one.id, ...verdictOf(one) }));
+  #report({ label, card, cited, passages }: Claim, verdictOf: (cited: Cited) => Verdict): CitationReport {
+    const verdicts = cited.map((one) => ({ id: one.id, quotes: one.quotes, ...verdictOf(one) }));
     return {
-      citations: verdicts.map(({ id, status, record }) => ({
+      citations: verdicts.map(({ id, quotes, status, record }) => ({
         ...(card !== undefined && { card }),
         id,
         status,
@@ -74,6 +80,7 @@ export class Judge {
           year: record.year,
           doi: record.doi,
           url: record.url,
+          ...placesIn(record, [...quotes, ...passages]),
         }),
       })),
       problems: verdicts.flatMap(({ id, faults }) => faults.map((fault) => `${label} cites ${id}, ${fault}.`)),
@@ -135,10 +142,6 @@ export class Judge {
   }
 
   #contain(records: readonly SourceRecord[], quotation: string): boolean {
-    return records.some((record) => {
-      const texts = this.#texts.get(record) ?? [record.text ?? record.abstract, record.title].map(plainTypography);
-      this.#texts.set(record, texts);
-      return texts.some((text) => isQuotedFrom(quotation, text));
-    });
+    return records.some((record) => holdsQuotation(record, quotation));
   }
 }

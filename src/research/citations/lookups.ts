@@ -30,18 +30,19 @@ export class Lookups {
   readonly #states = new Map<string, LookupState>();
   readonly #down = new Set<SourceName>();
 
-  /** When `signal` aborts, every source that is still to answer counts as down. */
+  /** When `signal` aborts, every source that is still to answer counts as down. `isAfresh` bypasses the cache. */
   constructor(
     private readonly library: Library,
     private readonly allowed: readonly SourceName[],
     private readonly gathered: ReadonlyMap<string, SourceRecord>,
     private readonly signal: AbortSignal,
+    private readonly options: { readonly isAfresh?: boolean } = {},
   ) {}
 
   stateOf(id: string): LookupState {
     const known = this.#states.get(id);
     if (known) return known;
-    const copies = this.library.remembered(id, this.allowed);
+    const copies = this.options.isAfresh ? [] : this.library.remembered(id, this.allowed);
     const asked = new Set(copies.flatMap(({ sources }) => sources));
     const state = { copies, asked, down: new Set<SourceName>(), isDeniedByIssuer: false };
     this.#states.set(id, state);

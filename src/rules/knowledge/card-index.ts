@@ -5,7 +5,7 @@
 
 import type { Job } from '../../job.js';
 import type { WrittenCard } from './cards.js';
-import { Catalogue } from './catalogue.js';
+import { Catalogue, type WithdrawalOf } from './catalogue.js';
 import type { Contribution } from './contributions.js';
 import { MissionCards } from './mission-cards.js';
 import { weightOfVotes } from './ranking.js';
@@ -29,19 +29,23 @@ export class CardIndex {
   #isLoaded = false;
 
   /** `stored` goes before every update, however long it takes to read. */
-  constructor(room: string, stored: Promise<Iterable<Update>>) {
+  constructor(room: string, stored: Promise<Iterable<Update>>, withdrawalOf?: WithdrawalOf) {
     const weightOf = (id: string): number => weightOfVotes(this.catalogue.votesOn(id));
-    this.catalogue = new Catalogue(room, {
-      added: (card) => {
-        this.text.add(card, weightOf(card.id));
-        this.missions.add(card);
+    this.catalogue = new Catalogue(
+      room,
+      {
+        added: (card) => {
+          this.text.add(card, weightOf(card.id));
+          this.missions.add(card);
+        },
+        removed: (card) => {
+          this.text.remove(card);
+          this.missions.remove(card);
+        },
+        voted: (id) => this.text.reweigh(id, weightOf(id)),
       },
-      removed: (card) => {
-        this.text.remove(card);
-        this.missions.remove(card);
-      },
-      voted: (id) => this.text.reweigh(id, weightOf(id)),
-    });
+      withdrawalOf,
+    );
     this.#loading = stored.then((updates) => {
       this.#backlog.unshift(updates[Symbol.iterator]());
       this.#isLoaded = true;

@@ -1,4 +1,5 @@
 import { type Card, type Link, titleOf, type WrittenCard } from './cards.js';
+import type { Withdrawal } from './citations.js';
 import { type Contribution, linkKey, readCard, readLink } from './contributions.js';
 
 /** The most links shown for one card. `contested` is still computed from all of them. */
@@ -10,6 +11,9 @@ export interface CatalogueListener {
   /** A vote may arrive before its card does. */
   voted(id: string): void;
 }
+
+/** Why a card no longer stands on what it cites, if that is so. */
+export type WithdrawalOf = (card: WrittenCard) => Withdrawal | undefined;
 
 /** Links, votes or retractions, by card. They are kept even if the card itself has not arrived. */
 class Annotations<Annotation> {
@@ -38,6 +42,7 @@ export class Catalogue {
   constructor(
     private readonly room: string,
     private readonly listener: CatalogueListener,
+    private readonly withdrawalOf?: WithdrawalOf,
   ) {}
 
   get cards(): ReadonlyMap<string, WrittenCard> {
@@ -84,8 +89,9 @@ export class Catalogue {
     }
   }
 
+  /** By its author, or along with a work that it cites. */
   isRetracted(card: WrittenCard): boolean {
-    return this.#retractionOf(card) !== undefined;
+    return this.#retractionOf(card) !== undefined || this.withdrawalOf?.(card) !== undefined;
   }
 
   votesOn(id: string): Card['votes'] {
@@ -116,6 +122,7 @@ export class Catalogue {
       contested: links.some((link) => link.type === 'contradicts' && stands(link.from) && stands(link.to)),
       retracted: retraction !== undefined,
       retraction_reason: retraction?.reason,
+      withdrawn: this.withdrawalOf?.(card),
     };
   }
 

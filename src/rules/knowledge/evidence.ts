@@ -1,6 +1,7 @@
 /** Evidence for and against a hypothesis, and how much it weighs. */
 import { z } from 'zod';
 import { MAX_ID_CHARS, MAX_QUOTE_CHARS, WITHDRAWALS } from './citations.js';
+import { mentions } from './rechecks.js';
 import { confidenceSchema, gistOf, textSchema } from './text.js';
 
 export const MAX_EVIDENCE = 50;
@@ -26,12 +27,12 @@ export type Evidence = z.infer<typeof evidenceSchema>;
 
 export const isSourced = ({ source }: Evidence): boolean => source !== undefined;
 
-/** The pieces that move a confidence: those that stand, with each study and each wording once on each side. */
+/** The pieces that move a confidence: those that stand, with each study, source and wording once on each side. */
 export function countedEvidence(evidence: readonly Evidence[]): Evidence[] {
   const heard = new Set<string>();
-  return evidence.filter(({ stance, text, source, study = source, withdrawn }) => {
+  return evidence.filter(({ stance, text, source, study, withdrawn }) => {
     if (withdrawn) return false;
-    const keys = [`${stance} text ${gistOf(text)}`, ...(study === undefined ? [] : [`${stance} study ${study}`])];
+    const keys = [gistOf(text), source, study].flatMap((name) => (name === undefined ? [] : `${stance} ${name}`));
     const isNew = !keys.some((key) => heard.has(key));
     for (const key of keys) heard.add(key);
     return isNew;
@@ -51,10 +52,20 @@ export function weigh(confidence: number, balance: number): number {
 
 const keyOf = ({ stance, source, text }: Evidence): string => JSON.stringify([stance, source, gistOf(text)]);
 
-/** The reported pieces that are not repeats. One that was withdrawn is news when it is found again. */
+/**
+ * The reported pieces that are not repeats, nor from a source that a known piece names only in its text. One that was
+ * withdrawn is news when it is found again.
+ */
 export function unheardEvidence(known: readonly Evidence[], reported: readonly Evidence[]): Evidence[] {
   const heard = new Set(known.flatMap((piece) => (piece.withdrawn ? [] : keyOf(piece))));
-  return reported.filter((piece) => !piece.withdrawn && !heard.has(keyOf(piece)) && heard.add(keyOf(piece)));
+  const unsourced = known.filter((piece) => !isSourced(piece));
+  const isCounted = ({ stance, source }: Evidence): boolean =>
+    source !== undefined && unsourced.some((piece) => piece.stance === stance && mentions(piece.text, source));
+  return reported.filter((piece) => {
+    if (piece.withdrawn || heard.has(keyOf(piece)) || isCounted(piece)) return false;
+    heard.add(keyOf(piece));
+    return true;
+  });
 }
 
 /** Over the limit, the pieces that do not count go first, and then the oldest. */

@@ -18,7 +18,7 @@ export function recheckOf(cited: Cited, rechecks: readonly Recheck[] = []): Rech
 }
 
 /** Whether a text holds the whole ID, and not just the start of a longer one. */
-function mentions(text: string, id: string): boolean {
+export function mentions(text: string, id: string): boolean {
   const [, ...following] = text.toLowerCase().split(id.toLowerCase());
   return following.some((rest) => /^[.,;:]?(?:[\s)\]]|$)/.test(rest));
 }
@@ -35,6 +35,7 @@ export function withdrawalOf(
   { citations = [], content }: Pick<CardFields, 'citations' | 'content'>,
   rechecks: readonly Recheck[] = [],
 ): Withdrawal | undefined {
+  if (rechecks.length === 0) return undefined;
   const found =
     citations.length > 0 ? citations.map((cited) => recheckOf(cited, rechecks)) : rechecksNamedIn(content, rechecks);
   return found.map(withdrawalIn).find(Boolean);

@@ -48,6 +48,7 @@ export function CardView({ card, heading: Heading }: { card: Card; heading: 'h2'
       {content !== title && <Content text={content} />}
       {citations.length > 0 && <small class="muted">Cites {spelt(citations.map(({ id }) => id).join(', '))}</small>}
       <p class="row">
+        {card.withdrawn && <span class="badge wait">source {card.withdrawn}</span>}
         {card.contested && <span class="badge wait">≠ contested</span>}
         <span class="badge busy">{type}</span>
         {tags.map((tag) => (

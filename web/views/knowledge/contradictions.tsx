@@ -14,9 +14,9 @@ function ContradictingCard({ id }: { id: string }): VNode {
   return (
     <Loaded query={other}>
       {(card) =>
-        card.retracted ? (
+        card.retracted || card.withdrawn ? (
           <p class="muted">
-            Retracted: <s>{spelt(card.title)}</s>
+            {card.retracted ? 'Retracted' : `Source ${card.withdrawn}`}: <s>{spelt(card.title)}</s>
           </p>
         ) : (
           <CardView card={{ ...card, contested: false }} heading="h3" />
