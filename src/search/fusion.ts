@@ -8,7 +8,7 @@ const MEANING_SHARE = 0.6;
  * unrelated to identical, and be among the nearest few.
  */
 const LEAST_NEARNESS = 0.3;
-const MOST_BY_MEANING_ALONE = 50;
+export const MOST_BY_MEANING_ALONE = 50;
 /** A model that cannot tell the texts below apart must still be able to find something. */
 const MAX_UNRELATED = 0.8;
 
@@ -30,6 +30,8 @@ export interface Candidate {
   /** Its BM25 score, which is 0 if it has no word of the query. */
   readonly words: number;
   readonly similarity: number;
+  /** Multiplies its score. Default: 1. */
+  readonly weight?: number;
 }
 
 /**
@@ -46,7 +48,7 @@ export function fused<Item extends Candidate>(candidates: readonly Item[], unrel
     .filter((item) => item.words === 0 && nearnessOf(item) >= LEAST_NEARNESS)
     .sort((a, b) => b.similarity - a.similarity);
   return [...candidates.filter(({ words }) => words > 0), ...near.slice(0, MOST_BY_MEANING_ALONE)]
-    .map((item) => ({ item, score: scoreOf(item) }))
+    .map((item) => ({ item, score: scoreOf(item) * (item.weight ?? 1) }))
     .sort((a, b) => b.score - a.score)
     .map(({ item }) => item);
 }
