@@ -58,7 +58,7 @@ export type { AgentReputation, SwarmAgent, SwarmStatus } from './operations/swar
 export { createNode, type NodeOptions } from './research/create-node.js';
 export { type MissionReport, missionReport, type ReportData, type ReportOptions } from './research/report/report.js';
 export { createSource, type SourceOptions, type SourceSettings } from './research/sources/create-source.js';
-export type { LookupOptions, SearchRequest, Source, SourceRecord } from './research/sources/record.js';
+export type { IndexProgress, LookupOptions, SearchRequest, Source, SourceRecord } from './research/sources/record.js';
 export type { ResearchOptions } from './research/team-settings.js';
 export type { PlanStepInput } from './rules/chain/plan.js';
 export type { Card } from './rules/knowledge/cards.js';

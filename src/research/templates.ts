@@ -22,6 +22,8 @@ export interface ResearchTemplate extends Template {
 
 /** When every source is down, the cycle tries again at this pace for about twelve hours. */
 const WHILE_SOURCES_ARE_DOWN = { retry_delay_ms: 10 * 60_000, max_retries: 72 };
+/** Embedding a large folder takes hours. Each request to a service has a time limit of its own. */
+const FIRST_INDEXING_MS = 24 * 3_600_000;
 
 const HOW_TO_CITE =
   'Report each finding as a card with `citations`: a list of {id, title, quote}, where `id` is that of a gathered record ' +
@@ -64,6 +66,7 @@ function cycle(...writing: PlanStepInput[]): PlanStepInput[] {
     {
       ...staged('gather', step('task', 'gather', [], "Search the mission's sources for records that it has not seen.")),
       ...WHILE_SOURCES_ARE_DOWN,
+      timeout_ms: FIRST_INDEXING_MS,
     },
     ...writing.flatMap(reviewed),
     staged(

@@ -98,6 +98,10 @@ export class ProgressDisplay {
     }
   }
 
+  echo(stepId: string, text: string): void {
+    for (const line of text.split('\n')) if (line) this.#say(`${markFor('executing')} ${stepId}: ${line}`);
+  }
+
   /** Says why steps wait, once for each reason for as long as it holds. */
   explainWaits(chain: Chain): void {
     // No event announces a child that has yet to move.

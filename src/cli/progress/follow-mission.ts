@@ -15,7 +15,7 @@ export async function followMission(
   client: SocietyClient,
   id: string,
   signal: AbortSignal,
-  inspect?: FollowOptions['inspect'],
+  options: Pick<FollowOptions, 'inspect' | 'echoes'> = {},
 ): Promise<MissionInfo> {
   let followed = 0;
   let lastSaid: string | undefined;
@@ -31,7 +31,7 @@ export async function followMission(
       if (next) {
         followed++;
         tell(`Cycle ${next.cycle} started: ${shortId(next.chain_id)}`);
-        const { status, reason } = await showProgress(client, next.chain_id, { signal, inspect });
+        const { status, reason } = await showProgress(client, next.chain_id, { ...options, signal });
         tell(`Cycle ${next.cycle} ${status}${reason ? `: ${reason}` : '.'}`);
         continue;
       }

@@ -26,6 +26,8 @@ export interface FollowOptions {
   home?: string;
   /** Called with the chain every second or so. If it throws, following ends with that error. */
   inspect?(chain: Chain): void;
+  /** A stage whose steps' live output is shown as well. */
+  echoes?: string;
 }
 
 /** Follows a chain to its end, and resolves to it with its final results whole. */
@@ -64,6 +66,10 @@ export async function showProgress(
     display = shown;
     onChange = (change) => shown.update(change);
     early.forEach(onChange);
+    for (const { stage, step_id } of options.echoes ? first.steps : []) {
+      // The output is only for show, so the chain is still followed if it cannot be read.
+      if (stage === options.echoes) echo(client, chainId, step_id, shown, signal).catch(() => {});
+    }
 
     const chain = await Promise.race([
       client.waitForChain(chainId, { ...WITHOUT_LARGE_MEMOS, signal }),
@@ -80,6 +86,16 @@ export async function showProgress(
     stopCatchingUp();
     display?.close();
   }
+}
+
+async function echo(
+  client: SocietyClient,
+  chain_id: string,
+  step: string,
+  display: ProgressDisplay,
+  signal: AbortSignal,
+) {
+  for await (const { text } of client.followStep(step, { chain_id, signal })) display.echo(step, text);
 }
 
 /** Polls, because why a step waits depends on which agents are reachable, and that raises no event. */

@@ -32,7 +32,10 @@ async function runMission(mesh: LocalMesh, spec: MissionSpec, signal: AbortSigna
   await leader.waitForPeers(2 * mesh.agents.length - 1, { signal });
   const { id, warnings } = await leader.createMission({ ...spec, signal });
   tellWarnings(warnings);
-  const { status, reason, cycles } = await followMission(leader, id, signal, requireSourcesUp);
+  const { status, reason, cycles } = await followMission(leader, id, signal, {
+    inspect: requireSourcesUp,
+    echoes: 'gather',
+  });
   tell(`The mission ${status}${reason ? `: ${reason}` : '.'}`);
   const hasFailed = status === 'failed' || cycles.some((cycle) => cycle.status === 'failed');
   return { report: await missionReport(leader, id), hasFailed };

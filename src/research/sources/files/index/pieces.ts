@@ -23,7 +23,6 @@ function* cut(text: string, maxChars: number): Generator<string> {
     const end = ends.find((at) => at >= LEAST_SHARE * most.length) ?? most.length;
     yield rest.slice(0, end).trim();
     rest = rest.slice(end);
-    if (most.length < maxChars - 1) break;
   }
   yield rest.trim();
 }
