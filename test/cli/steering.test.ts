@@ -59,6 +59,8 @@ test('a mission is run, signalled and updated from its file', async () => {
   const { budget, cadence, approvalGates } = await daemon.client.getMission(id);
   expect([budget, cadence, approvalGates]).toEqual([{ maxSteps: 9 }, { intervalMs: 7_200_000 }, ['ship']]);
   expect(await succeed('chain', 'log', 'release')).toMatch(/update +gates \[ship\]/);
+  await succeed('mission', 'update', 'release', '--hypothesis', 'The build is flaky');
+  expect((await daemon.client.getMission(id)).hypotheses).toMatchObject([{ statement: 'The build is flaky' }]);
 });
 
 test('run gives the first chain for a key', async () => {

@@ -43,6 +43,7 @@ const searchLogSchema = z.object({
     .optional()
     .describe('Read before, and now read whole again: for a hypothesis, or since a quotation has gone from it.'),
   skipped: z.array(z.object({ id: z.string(), reason: z.string() })),
+  moreSkipped: z.number().optional().describe('How many more files were not read than are listed.'),
 });
 export type SearchLog = z.infer<typeof searchLogSchema>;
 

@@ -5,10 +5,12 @@ import { counted } from '../../protocol/counted.js';
 import type { Recheck } from '../../rules/knowledge/citations.js';
 import { withdrawalIn } from '../../rules/knowledge/rechecks.js';
 import { isFileId } from '../citations/standing.js';
+import { formatOf } from '../sources/files/formats.js';
 import { mergeRecords } from '../sources/merge.js';
-import { type IndexProgress, idsOf } from '../sources/record.js';
+import { progressLog } from '../sources/progress-log.js';
+import { idsOf, type Skipped } from '../sources/record.js';
 import { researchTemplateOf } from '../templates.js';
-import { CURSORS, type Cursor, RECORDS, SEARCH_LOG, SEEN, WEIGHED } from './artifacts.js';
+import { CURSORS, type Cursor, RECORDS, SEARCH_LOG, SEEN, type SearchLog, WEIGHED } from './artifacts.js';
 import { type Fetched, fetchUnread, withinChars, wordsFor } from './fetch-unread.js';
 import type { Job } from './job.js';
 import { lastProgress } from './progress.js';
@@ -19,6 +21,7 @@ import { Seen } from './seen.js';
 
 /** Queries change with the frontier, so old cursors are dropped. A query with no cursor starts from the beginning. */
 const MOST_CURSORS = 200;
+const MOST_SKIPPED = 1_000;
 
 function floorOf({ policy, mission }: Job): number | undefined {
   const looksBackMs = researchTemplateOf(mission.template)?.looksBackMs;
@@ -36,16 +39,13 @@ function stateOf({ source, isDown, notes, records }: Fetched): string {
   return `${source}: ${isDown ? `down. ${notes.join(' ')}` : `${records.length} new.`}`;
 }
 
-/** Logs a line for each tenth of the work, since a large folder's first index takes minutes. */
-function progressLog({ context }: Job): (progress: IndexProgress) => void {
-  let last = '';
-  return ({ stage, done, total }) => {
-    const tenth = `${stage} ${Math.floor((10 * done) / total)}`;
-    if (total === 0 || tenth === last) return;
-    last = tenth;
-    const what = stage === 'reading' ? 'Reading files' : 'Indexing passages by meaning';
-    context.log(`${what}: ${done} of ${total}\n`);
-  };
+/** Files that could not be read come before those of a kind that is never read, of which a folder may hold thousands. */
+function skippedIn(fetches: readonly Fetched[]): Pick<SearchLog, 'skipped' | 'moreSkipped'> {
+  const isDocument = ({ id }: Skipped): number => Number(id.endsWith('/') || formatOf(id) !== undefined);
+  const all = fetches.flatMap(({ skipped }) => skipped);
+  if (all.length <= MOST_SKIPPED) return { skipped: all };
+  const skipped = all.sort((a, b) => isDocument(b) - isDocument(a)).slice(0, MOST_SKIPPED);
+  return { skipped, moreSkipped: all.length - MOST_SKIPPED };
 }
 
 function linesOn(rechecks: readonly Recheck[], rereadCount: number): string[] {
@@ -68,7 +68,7 @@ export async function gather(job: Job): Promise<StepResult> {
     cursors: progress.cursors,
     seen,
     signal: context.signal,
-    onProgress: progressLog(job),
+    onProgress: progressLog((text) => context.log(text)),
   };
   const fetches = await Promise.all(
     policy.sources.map((source) =>
@@ -103,7 +103,7 @@ export async function gather(job: Job): Promise<StepResult> {
       return { id, title, retracted, lastReadIn: seen.lastReadIn(record) };
     }),
     reread: again.records.length > 0 ? again.records.map(({ id, title }) => ({ id, title })) : undefined,
-    skipped: fetches.flatMap(({ skipped }) => skipped),
+    ...skippedIn(fetches),
   });
   for (const record of fresh) seen.add(record, step.chain_id);
   const cursors = movedOn(
