@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { Seen } from '../../src/research/agent/seen.js';
 import { bestOf } from '../../src/research/agent/text/choosing.js';
-import { conflictBetween, stanceTo } from '../../src/research/agent/text/claims.js';
 import { passagesOf } from '../../src/research/agent/text/passages.js';
 import { keyWordsOf } from '../../src/research/agent/text/words.js';
 import { paper } from './mission-lab.js';
@@ -39,40 +38,6 @@ test.each([
 ])('the passage that bears on %s is chosen', (question, other, wanted) => {
   const chosen = bestOf(passagesOf(document('a.txt', other + wanted)), [question]);
   expect(chosen.map(({ quote }) => quote)).toEqual([wanted]);
-});
-
-test.each([
-  ['Aspirin reduces stroke risk.', "Aspirin doesn't reduce stroke risk.", 'denies'],
-  ['Aspirin reduces stroke risk.', 'We found that aspirin significantly increased the risk of stroke.', 'opposed'],
-  ['A lease lasts 15 seconds.', 'A lease lasts 30 seconds.', '15 and 30'],
-])('"%s" conflicts with "%s"', (a, b, why) => {
-  expect(conflictBetween(a, b)).toContain(why);
-  expect(conflictBetween(b, a)).toBeDefined();
-});
-
-test.each([
-  ['Aspirin reduces stroke risk.', 'Warfarin increases stroke risk.'],
-  ['Aspirin reduces stroke risk in men.', 'Aspirin does not reduce stroke risk in women.'],
-  ['Aspirin reduces stroke risk.', 'Aspirin does not increase stroke risk.'],
-  ['Aspirin reduces stroke risk.', 'Aspirin may not reduce stroke risk.'],
-  ['Aspirin reduces stroke risk.', 'Aspirin reduces stroke risk, but not bleeding.'],
-  ['Aspirin reduces stroke risk.', 'Aspirin not only reduces stroke risk.'],
-  ['In 2019 the clinic saw 40 patients.', 'In 2021 the clinic saw 70 patients.'],
-  ['A lease lasts 1 minute.', 'A lease lasts 60 seconds.'],
-  ['Insulin treats type 1 diabetes.', 'Insulin treats type 2 diabetes.'],
-])('"%s" is not flagged against "%s"', (a, b) => {
-  expect(conflictBetween(a, b)).toBeUndefined();
-});
-
-test.each([
-  ['In older adults, exercise improved memory.', 'for'],
-  ['Exercise impaired memory in mice.', 'against'],
-  ['Exercise failed to improve memory.', 'against'],
-  ['We asked whether exercise improves memory.', undefined],
-  ['Exercise and memory were measured weekly.', undefined],
-  ['Exercise improves mood.', undefined],
-])('the stance of "%s" is %s', (text, stance) => {
-  expect(stanceTo('Exercise improves memory')(text)).toBe(stance);
 });
 
 test('what has been seen is bounded, goes by any ID, and keeps what a source still offers', () => {

@@ -4,6 +4,7 @@ import type { HeldStep, WorkHandler } from '../../src/index.js';
 import type { ReportData } from '../../src/research/report/report.js';
 import { DAY } from '../support/missions.js';
 import { stepOf } from '../support/sim.js';
+import { fakeJudge, judgedBy } from './fake-judge.js';
 import { paper, RAISES, researchLab, TIMING } from './mission-lab.js';
 
 const CLAIM = 'Coffee increases blood pressure in adults.';
@@ -62,7 +63,7 @@ describe('templates', () => {
   });
 
   test('literature_review_continuous goes on, adds no duplicate, and flags a later conflict', async () => {
-    const lab = await researchLab([RAISES]);
+    const lab = await researchLab([RAISES], { meaning: judgedBy(fakeJudge()) });
     const id = await lab.research();
     await lab.after(id, 2);
     lab.library.papers.push(paper(5, CLAIM), DENIES);
@@ -70,7 +71,7 @@ describe('templates', () => {
     expect(third.data.mission.status).toBe('running');
     expect(newIn(third)).toEqual([DENIES.abstract]);
     expect(third.data.findings.map(({ contested }) => contested)).toEqual([true, true]);
-    expect(third.markdown).toContain('Possible contradiction: one denies what the other states');
+    expect(third.markdown).toContain('both cannot be true');
     expect((await lab.report(id, 2)).data).toMatchObject({ findings: [{ isNew: false }], contradictions: [] });
 
     await lab.run(lab.client.completeMission(id));
@@ -92,15 +93,20 @@ describe('templates', () => {
 
   test('hypothesis_swarm moves hypotheses, searches for the open ones, and ends when all are settled', async () => {
     const places = ['Norway', 'Chile', 'Kenya'];
-    const lab = await researchLab(places.map((place, at) => paper(at, `Coffee raised blood pressure in ${place}.`)));
+    const lab = await researchLab(
+      places.map((place, at) => paper(at, `Coffee raised blood pressure in ${place}.`, { authors: [place] })),
+      { meaning: judgedBy(fakeJudge()) },
+    );
     const hypotheses = ['Coffee increases blood pressure', 'Green tea improves sleep'];
     const id = await lab.research({ template: 'hypothesis_swarm', hypotheses });
     const first = await lab.after(id, 1);
     expect(first.data.hypotheses).toMatchObject([{ status: 'confirmed', confidence: 0.889 }, { status: 'exploring' }]);
-    expect(first.markdown).toContain('possibly for: Coffee raised blood pressure in Norway. [');
+    expect(first.markdown).toContain('Coffee raised blood pressure in Norway.');
 
     lab.library.papers.push(
-      ...places.map((place, at) => paper(10 + at, `Green tea did not improve sleep in ${place}.`)),
+      ...places.map((place, at) =>
+        paper(10 + at, `In ${place}, green tea did not improve sleep.`, { authors: [place] }),
+      ),
     );
     const second = await lab.after(id, 2);
     expect(second.data.search?.queries.slice(1)).toEqual([{ query: 'green tea sleep', from: 'hypothesis h2' }]);

@@ -29,8 +29,8 @@ export function researchAgent(options: ResearchAgentOptions): WorkHandler {
     }
     if (!(stage in WORK)) throw new Error(`This release has no research stage "${stage}". Upgrade society-node.`);
     const mission = await options.client.getMission(mission_id);
-    return metered(mission, options.writer, (writer) =>
-      WORK[stage]({ ...options, writer, step, context, mission, policy }),
+    return metered(mission, options, (models) =>
+      WORK[stage]({ ...options, ...models, step, context, mission, policy }),
     );
   };
 }

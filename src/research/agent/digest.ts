@@ -6,6 +6,7 @@ import { type Hypothesis, updateHypotheses } from '../../rules/knowledge/hypothe
 import { researchTemplateOf } from '../templates.js';
 import { CONTRADICTIONS, SEARCH_LOG, type SearchLog } from './artifacts.js';
 import { isOpen, type Job, questionsOf } from './job.js';
+import { NO_JUDGE } from './judging.js';
 import { leadsIn } from './leads.js';
 import { wasReadThrough } from './progress.js';
 
@@ -23,6 +24,19 @@ async function isGoalMet(job: Job, search: SearchLog | undefined, hypotheses: re
   }
 }
 
+/** Whether a mission that only verdicts can end has read all there is, with nothing that could give one. */
+async function waitsInVain(
+  { mission, writer, meaning }: Job,
+  search: SearchLog | undefined,
+  hypotheses: readonly Hypothesis[],
+) {
+  const needsVerdicts = researchTemplateOf(mission.template)?.endsWhen === 'hypotheses_settled' && !mission.maxCycles;
+  const isIdle = search?.records.length === 0 && mission.cycles.some(({ status }) => status === 'completed');
+  // Evidence shows that another member has a judge.
+  const isUnweighed = hypotheses.some(isOpen) && hypotheses.every(({ evidence }) => evidence.length === 0);
+  return needsVerdicts && isIdle && isUnweighed && !writer && !(await meaning.judge());
+}
+
 export async function digest(job: Job): Promise<StepResult> {
   const { client, step } = job;
   const search = await SEARCH_LOG.read(client, ...step.inputs);
@@ -33,6 +47,9 @@ export async function digest(job: Job): Promise<StepResult> {
     (known, some) => updateHypotheses(known, some),
     step.checkpoint?.hypotheses ?? [],
   );
+  if (await waitsInVain(job, search, hypotheses)) {
+    return { status: 'failed', memo: `No hypothesis can be settled. ${NO_JUDGE}` };
+  }
 
   const memo = [
     `${counted(cards.length, 'new finding')} from ${counted(search?.records.length ?? 0, 'new record')}.`,

@@ -1,48 +1,102 @@
-/** Finds evidence for and against hypotheses by keyword matching, with no model. */
-import type { Hypothesis, HypothesisReport } from '../../rules/knowledge/hypotheses.js';
-import { BY_WORDING } from './artifacts.js';
-import { type Stance, stanceTo } from './text/claims.js';
+/** Finds the passages that a judge takes to support or contradict the hypotheses. */
+
+import type { Evidence } from '../../rules/knowledge/evidence.js';
+import type { HypothesisReport } from '../../rules/knowledge/hypotheses.js';
+import type { Embedder } from '../../search/embedder.js';
+import type { Judging } from './artifacts.js';
+import { hypothesesOf, type Job } from './job.js';
+import { Hearing, NO_JUDGE, WRITER } from './judging.js';
 import type { Passage } from './text/passages.js';
-import { gistOf, stemsOf } from './text/words.js';
+import { rankedFor } from './text/ranking.js';
 
-/** The most evidence for each hypothesis and stance in one cycle. More would not change the confidence further. */
-const MOST_PIECES = 20;
+/** The judge reads this many passages for a hypothesis, and as many more for as long as those gave evidence. */
+const ROUND_PASSAGES = 4;
+const MOST_ROUNDS = 6;
+const RECORD_PASSAGES = 3;
 
-export interface Piece {
+export interface Piece extends Required<Pick<Evidence, 'stance' | 'strength' | 'judge'>> {
   readonly hypothesis: string;
-  readonly stance: Stance;
   readonly passage: Passage;
 }
 
-/** A record counts once on each side of a hypothesis, and a sentence once however many records repeat it. */
-export function evidenceIn(passages: readonly Passage[], hypotheses: readonly Hypothesis[]): Piece[] {
-  if (hypotheses.length === 0) return [];
-  const stemmed = passages.map((passage) => ({ passage, stems: new Set(stemsOf(passage.text)) }));
-  return hypotheses.flatMap(({ id, statement, evidence }) => {
-    const stanceOf = stanceTo(statement);
-    const subject = stemsOf(statement);
-    const textsOn = (side: Stance): string[] => evidence.flatMap(({ stance, text }) => (stance === side ? text : []));
-    const counted = { for: textsOn('for'), against: textsOn('against') };
-    const pieces = stemmed.flatMap(({ passage, stems }): Piece[] => {
-      const stance = subject.filter((stem) => stems.has(stem)).length >= 2 ? stanceOf(passage.text) : undefined;
-      if (!stance) return [];
-      const repeats = (text: string): boolean =>
-        text.endsWith(`(${passage.record.id})`) || gistOf(text).includes(gistOf(passage.text));
-      if (counted[stance].some(repeats)) return [];
-      counted[stance].push(textOf(passage));
-      return [{ hypothesis: id, stance, passage }];
-    });
-    return ['for', 'against'].flatMap((side) => pieces.filter(({ stance }) => stance === side).slice(0, MOST_PIECES));
+export interface Weighed {
+  readonly pieces: Piece[];
+  /** Both are left out if the mission has no hypotheses. */
+  readonly judging?: Judging;
+  readonly memo?: string;
+}
+
+async function candidatesFor(
+  statement: string,
+  passages: readonly Passage[],
+  embedder: Embedder | undefined,
+  signal: AbortSignal,
+) {
+  const taken = new Map<string, number>();
+  const best = (await rankedFor(statement, passages, { embedder, signal })).map(({ passage }) => passage);
+  return best.filter(({ record: { id } }) => {
+    taken.set(id, (taken.get(id) ?? 0) + 1);
+    return (taken.get(id) ?? 0) <= RECORD_PASSAGES;
   });
 }
 
-const textOf = ({ text, record }: Passage): string => `${BY_WORDING} ${text} (${record.id})`;
+/** A record's stance is that of its best passage that has one. */
+async function piecesFor(hypothesis: string, claim: string, candidates: readonly Passage[], hearing: Hearing) {
+  const pieces = new Map<string, Piece>();
+  let left = candidates;
+  for (let round = 0; round < MOST_ROUNDS; round++) {
+    const [asked, found] = [left.slice(0, ROUND_PASSAGES), pieces.size];
+    const judgements = await hearing.ask(asked.map(({ text }) => ({ passage: text, claim })));
+    for (const [at, passage] of asked.entries()) {
+      const { stance = 'neither', strength = 0 } = judgements[at] ?? {};
+      if (stance === 'neither' || pieces.has(passage.record.id)) continue;
+      pieces.set(passage.record.id, { hypothesis, stance, strength, judge: hearing.judge.name, passage });
+    }
+    if (pieces.size === found) break;
+    left = left.slice(ROUND_PASSAGES).filter(({ record }) => !pieces.has(record.id));
+  }
+  return [...pieces.values()];
+}
+
+/** `reported` is this cycle's evidence so far. A writer read whole records, so its word on a record stands. */
+export async function evidenceIn(
+  job: Job,
+  passages: readonly Passage[],
+  reported: readonly HypothesisReport[] = [],
+): Promise<Weighed> {
+  const { meaning, context } = job;
+  const hypotheses = hypothesesOf(job);
+  if (hypotheses.length === 0) return { pieces: [] };
+  const judge = await meaning.judge();
+  if (!judge && job.writer) return { pieces: [], judging: { judge: WRITER } };
+  if (!judge) return { pieces: [], judging: {}, memo: `No hypothesis was weighed. ${NO_JUDGE}` };
+
+  const hearing = new Hearing(judge, context.signal);
+  const embedder = await meaning.embedder();
+  const pieces: Piece[] = [];
+  for (const { id, statement, evidence } of hypotheses) {
+    const covered = reported
+      .flatMap((report) => (report.id === id && report.evidence) || [])
+      .flatMap(({ source, judge }) => (judge === WRITER ? source : []));
+    const open = passages.filter(({ record }) => !covered.includes(record.id));
+    const found = await piecesFor(
+      id,
+      statement,
+      await candidatesFor(statement, open, embedder, context.signal),
+      hearing,
+    );
+    const isKnown = ({ passage: { record, quote } }: Piece): boolean =>
+      evidence.some((known) => !known.withdrawn && known.source === record.id && known.quote === quote);
+    pieces.push(...found.filter((piece) => !isKnown(piece)));
+  }
+  return { pieces, judging: hearing.judging, memo: hearing.memo };
+}
 
 export function reportsOf(pieces: readonly Piece[]): HypothesisReport[] {
   return [...new Set(pieces.map(({ hypothesis }) => hypothesis))].map((id) => ({
     id,
-    evidence: pieces
-      .filter(({ hypothesis }) => hypothesis === id)
-      .map(({ stance, passage }) => ({ stance, text: textOf(passage) })),
+    evidence: pieces.flatMap(({ hypothesis, passage: { text, quote, record }, ...judged }) =>
+      hypothesis === id ? { ...judged, text, source: record.id, quote } : [],
+    ),
   }));
 }

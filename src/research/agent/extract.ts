@@ -1,9 +1,13 @@
 /** The extract and challenge stages, which turn gathered records into findings. */
+
+import type { z } from 'zod';
 import type { WorkHandler } from '../../operations/engine.js';
-import type { StepResult } from '../../operations/shapes.js';
+import type { resultSchema, StepResult } from '../../operations/shapes.js';
 import type { SourceRecord } from '../sources/record.js';
-import { EXTRACTIVE_TAG, RECORDS } from './artifacts.js';
+import { EXTRACTIVE_TAG, JUDGING, RECORDS } from './artifacts.js';
 import { namesOnlyRealWorks } from './checking.js';
+import { evidenceIn } from './evidence.js';
+import { reportedBefore, withSources, withStudies } from './evidence-sources.js';
 import { cardsOf } from './history.js';
 import { type Job, questionsOf } from './job.js';
 import { Novelty } from './novelty.js';
@@ -16,11 +20,13 @@ import { recordsInput, resultFrom } from './writer.js';
 // The example is deliberately not valid JSON, so that a command that only echoes its prompt reports nothing.
 const HOW_TO_ANSWER = `The records are in the input's artifact "records". Use nothing else. Answer in this form:
 
-{"cards": [{"content": "one claim", "citations": [{"id": "a record's id", "title": "its title", "quote": "its exact words"}]}, ...], "hypotheses": [{"id": "h1", "evidence": [{"stance": "for" or "against", "text": "what was found (the record's id)"}]}, ...], "frontier": ["words to search for next", ...]}
+{"cards": [{"content": "one claim", "citations": [{"id": "a record's id", "title": "its title", "quote": "its exact words"}]}, ...], "hypotheses": [{"id": "h1", "evidence": [{"stance": "for" or "against", "text": "what was found", "source": "the record's id", "quote": "its exact words"}]}, ...], "frontier": ["words to search for next", ...]}
 
 A hypothesis is moved by its evidence alone, so give no status or confidence for one, and no goalMet. With nothing to report, give an empty list of cards.`;
 const NO_CARDS =
   'The answer has no "cards". End it with JSON that lists them, or that has an empty list if there are none.';
+
+type Written = Partial<z.output<typeof resultSchema>>;
 
 async function write(
   writer: WorkHandler,
@@ -28,17 +34,19 @@ async function write(
   records: readonly SourceRecord[],
   passages: readonly Passage[],
   novelty: Novelty,
-): Promise<StepResult> {
+): Promise<Written> {
   const best = ranked(passages, questionsOf(job)).map(({ passage }) => passage);
   const wantedIn = (record: SourceRecord): string[] => best.flatMap((one) => (one.record === record ? one.quote : []));
-  const { status, memo, cost, tokens, ...written } = await resultFrom(writer, job, {
+  const { status, memo, ...written } = await resultFrom(writer, job, {
     description: `${job.step.description}\n\n${HOW_TO_ANSWER}`,
     inputs: [recordsInput(records, wantedIn)],
   });
-  if (status === 'failed') return { status, memo, cost, tokens };
+  if (status === 'failed') return { status, memo };
   // The records are not gathered twice, so findings that were left in prose would be lost for good.
-  if (!written.cards && !written.hypotheses) return { status: 'failed', memo: NO_CARDS, cost, tokens };
-  const artifacts = written.artifacts.filter(({ artifact_type }) => artifact_type !== RECORDS.type);
+  if (!written.cards && !written.hypotheses) return { status: 'failed', memo: NO_CARDS };
+  const artifacts = written.artifacts.filter(
+    ({ artifact_type }) => ![RECORDS.type, JUDGING.type].includes(artifact_type),
+  );
   const cards = written.cards
     ?.filter((card) => novelty.admit(card))
     .map((card) => ({ ...card, tags: card.tags.filter((tag) => tag !== EXTRACTIVE_TAG) }));
@@ -46,10 +54,8 @@ async function write(
   const areSound = await Promise.all((written.frontier ?? []).map((lead) => namesOnlyRealWorks(job, lead)));
   return {
     memo,
-    cost,
-    tokens,
     cards,
-    hypotheses,
+    hypotheses: hypotheses && withSources(hypotheses, records),
     frontier: written.frontier?.filter((_, at) => areSound[at]),
     artifacts,
   };
@@ -60,5 +66,17 @@ export async function extract(job: Job): Promise<StepResult> {
   if (records.length === 0) return { memo: 'There are no new records to read.' };
   const passages = await unreadPassages(job, records);
   const novelty = new Novelty(await cardsOf(job.client, job.mission));
-  return job.writer ? write(job.writer, job, records, passages, novelty) : quote(job, passages, novelty);
+  const written = job.writer ? await write(job.writer, job, records, passages, novelty) : {};
+  if (written.status === 'failed') return written;
+
+  const { memo, cards = [], hypotheses = [], artifacts = [] } = written;
+  const weighed = await evidenceIn(job, passages, [...reportedBefore(job), ...hypotheses]);
+  const quoted = await quote(job, passages, weighed, novelty);
+  return {
+    ...written,
+    memo: [memo, quoted.memo].filter(Boolean).join('\n'),
+    cards: [...cards, ...quoted.cards],
+    hypotheses: await withStudies(job, [...hypotheses, ...quoted.hypotheses], records),
+    artifacts: [...artifacts, ...(weighed.judging ? [JUDGING.write(weighed.judging)] : [])],
+  };
 }

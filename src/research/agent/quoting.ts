@@ -1,12 +1,12 @@
 /** Makes findings with no model, by quoting the passages that are most relevant to the question. */
 
-import type { StepResult } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { CARD_LIMITS, type CardFields } from '../../rules/knowledge/cards.js';
+import type { HypothesisReport } from '../../rules/knowledge/hypotheses.js';
 import { EXTRACTIVE_TAG, SECTION_TAG } from './artifacts.js';
 import { check } from './checking.js';
-import { evidenceIn, type Piece, reportsOf } from './evidence.js';
-import { hypothesesOf, type Job, questionsOf } from './job.js';
+import { type Piece, reportsOf, type Weighed } from './evidence.js';
+import { type Job, questionsOf } from './job.js';
 import type { Novelty } from './novelty.js';
 import { bestOf } from './text/choosing.js';
 import type { Passage } from './text/passages.js';
@@ -45,37 +45,36 @@ async function thatPass(passages: readonly Passage[], pieces: readonly Piece[], 
 }
 
 /** If the plan has a challenge step, evidence against a hypothesis is left to that step. */
-async function shareOf(job: Job, all: readonly Passage[]): Promise<{ passages: Passage[]; pieces: Piece[] }> {
-  const pieces = evidenceIn(all, hypothesesOf(job));
-  const against = pieces.filter(({ stance }) => stance === 'against');
-  if (job.step.stage === 'challenge') return { passages: [], pieces: against };
-  const { steps } = await job.client.getChain(job.step.chain_id);
-  if (!steps.some(({ stage }) => stage === 'challenge')) return { passages: bestOf(all, questionsOf(job)), pieces };
-  return {
-    passages: bestOf(
-      all.filter((one) => !against.some(({ passage }) => passage === one)),
-      questionsOf(job),
-    ),
-    pieces: pieces.filter(({ stance }) => stance === 'for'),
-  };
+async function isOwnShare({ client, step }: Job): Promise<(piece: Piece) => boolean> {
+  if (step.stage === 'challenge') return ({ stance }) => stance === 'against';
+  const { steps } = await client.getChain(step.chain_id);
+  return ({ stance }) => stance === 'for' || !steps.some(({ stage }) => stage === 'challenge');
 }
 
-export async function quote(job: Job, unread: readonly Passage[], novelty: Novelty): Promise<StepResult> {
+export interface Quoted {
+  readonly memo: string;
+  readonly cards: CardFields[];
+  readonly hypotheses: HypothesisReport[];
+}
+
+/** Quotes this step's share of the evidence. If no writer makes the findings, it also quotes the best passages. */
+export async function quote(job: Job, unread: readonly Passage[], weighed: Weighed, novelty: Novelty): Promise<Quoted> {
   const wasFaulted = ({ text }: Passage): boolean =>
     job.step.feedback.some((feedback) => feedback.includes(text.slice(0, OPENING_CHARS)));
-  const share = await shareOf(job, unread);
-  const wanted = [...new Set([...share.passages, ...share.pieces.map(({ passage }) => passage)])];
-  const sound = await thatPass(
-    wanted.filter((passage) => !wasFaulted(passage)).slice(0, MOST_CARDS),
-    share.pieces,
-    job,
-  );
+  const share = weighed.pieces.filter(await isOwnShare(job));
+  const isLeft = (one: Passage): boolean =>
+    weighed.pieces.some((piece) => piece.passage === one && !share.includes(piece));
+  const choosesFindings = !job.writer && job.step.stage !== 'challenge';
+  const best = choosesFindings ? bestOf(unread, questionsOf(job)).filter((one) => !isLeft(one)) : [];
+  const wanted = [...new Set([...best, ...share.map(({ passage }) => passage)])];
+  const sound = await thatPass(wanted.filter((passage) => !wasFaulted(passage)).slice(0, MOST_CARDS), share, job);
   const cards = sound.map(cardOf).filter((card) => novelty.admit(card));
-  const pieces = share.pieces.filter(({ passage }) => sound.includes(passage));
+  const pieces = share.filter(({ passage }) => sound.includes(passage));
 
   const memo = [
-    `Quoted ${counted(cards.length, 'new passage')}, chosen by matching words and not by a model.`,
-    pieces.length > 0 && `Matched ${counted(pieces.length, 'piece')} of evidence to hypotheses, by wording alone.`,
+    !job.writer && `Quoted ${counted(cards.length, 'new passage')}.`,
+    weighed.memo,
+    pieces.length > 0 && `Found ${counted(pieces.length, 'piece')} of evidence.`,
     wanted.length > sound.length && `Left out ${wanted.length - sound.length} that did not pass a check or a review.`,
   ];
   return { memo: memo.filter(Boolean).join(' '), cards, hypotheses: reportsOf(pieces) };

@@ -1,117 +1,100 @@
 /** The scan stage, which looks for contradictions between each new card and the most similar cards in the pool. */
 
-import type { WorkHandler } from '../../operations/engine.js';
 import type { StepResult } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import type { Card } from '../../rules/knowledge/cards.js';
-import { CONTRADICTIONS, type Contradiction } from './artifacts.js';
+import type { Judgement } from '../meaning/judge.js';
+import { CONTRADICTIONS, type Contradiction, JUDGING } from './artifacts.js';
 import { vetted } from './checking.js';
 import type { Job } from './job.js';
-import { conflictBetween } from './text/claims.js';
+import { Hearing, NO_JUDGE } from './judging.js';
+import { stemsOf } from './text/words.js';
 import { shortened } from './wording.js';
-import { artifactFor, resultFrom } from './writer.js';
+import { writerJudge } from './writer-judge.js';
 
 const NEAREST = 8;
 const MOST_CARDS = 1_000;
-/** The most pairs that a writer judges: first those flagged by keyword matching, then the most similar. */
-const MOST_JUDGED = 60;
+/** A writer reads all its pairs in one go, and a judge takes time or a request for each. */
+const MOST_PAIRS = { writer: 60, judge: 20 };
+/** Judges of single pairs take cards on neighbouring subjects for contradictions, so they get only close ones. */
+const LEAST_OVERLAP = 0.5;
+const LEAST_STRENGTH = 0.9;
 const JUDGED_CHARS = 700;
 const REASON_CHARS = 500;
 
-const HOW_TO_ANSWER =
-  'The pairs are in the input\'s artifact "pairs". For each pair whose two claims cannot both be true, print one line of ' +
-  'the form "CONFLICT <number of the pair>: <why>". If there is none, print the line "NO CONFLICTS". Print no JSON.';
-const CONFLICT_LINE = /^[\s*-]*CONFLICT (?:pair )?#?(\d+)\**[:.]?\**(.*)$/gim;
-const NONE_LINE = /^\W*NO CONFLICTS\W*$/im;
-
-interface Pair {
+interface Neighbours {
   readonly card: Card;
   readonly other: Card;
-  /** 0 for a card's nearest neighbour. */
-  readonly distance: number;
-  readonly clash?: string;
-}
-
-interface Scanned extends Pick<StepResult, 'status' | 'cost' | 'tokens'> {
-  readonly found: Contradiction[];
-  readonly memo: string;
+  /** The share of their terms that both have. */
+  readonly overlap: number;
 }
 
 const isClaim = ({ type }: Card): boolean => type !== 'question' && type !== 'hypothesis' && type !== 'source';
 
-async function pairsOf({ client, step }: Job, cards: readonly Card[]): Promise<Pair[]> {
-  const pairs = new Map<string, Pair>();
-  for (const card of cards) {
-    const near = await client.searchCards({ query: card.content, room: step.room_id, limit: NEAREST + 1 });
-    for (const [distance, other] of near.filter((one) => one.id !== card.id && isClaim(one)).entries()) {
-      const key = [card.id, other.id].sort().join();
-      if (!pairs.has(key))
-        pairs.set(key, { card, other, distance, clash: conflictBetween(card.content, other.content) });
-    }
-  }
-  return [...pairs.values()].sort((a, b) => Number(!a.clash) - Number(!b.clash) || a.distance - b.distance);
+/** Two statements of one work that seem to conflict are nearly always about different groups or conditions. */
+const shareWork = (a: Card, b: Card): boolean =>
+  (a.citations ?? []).some(({ id }) => b.citations?.some((cited) => cited.id === id));
+
+function overlapOf(a: Card, b: Card): number {
+  const [ofA, ofB] = [new Set(stemsOf(a.content)), new Set(stemsOf(b.content))];
+  return (2 * [...ofA].filter((stem) => ofB.has(stem)).length) / (ofA.size + ofB.size || 1);
 }
 
-const flagged = (pairs: readonly Pair[]): Contradiction[] =>
-  pairs.flatMap(({ card, other, clash }) =>
-    clash ? { card: card.id, other: other.id, verdict: 'possible' as const, reason: clash } : [],
-  );
-
-async function judged(writer: WorkHandler, job: Job, pairs: readonly Pair[]): Promise<Scanned> {
-  const asked = pairs.slice(0, MOST_JUDGED);
-  const shown = asked.map(({ card, other }, at) => ({
-    pair: at + 1,
-    a: shortened(card.content, JUDGED_CHARS),
-    b: shortened(other.content, JUDGED_CHARS),
-  }));
-  const { status, memo, cost, tokens } = await resultFrom(writer, job, {
-    description: `${job.step.description}\n\n${HOW_TO_ANSWER}`,
-    inputs: [{ step_id: 'pool', memo: 'Pairs of claims.', artifacts: [artifactFor('pairs', shown)] }],
-    cards: [],
-    checkpoint: undefined,
-  });
-  if (status === 'failed') return { status, memo, cost, tokens, found: [] };
-
-  const reasons = new Map(
-    [...memo.matchAll(CONFLICT_LINE)].map(([, pair, why = '']) => [Number(pair) - 1, why.trim()]),
-  );
-  const found = asked.flatMap(({ card, other }, at): Contradiction[] => {
-    const why = reasons.get(at);
-    return why === undefined
-      ? []
-      : [{ card: card.id, other: other.id, verdict: 'judged', reason: shortened(why, REASON_CHARS) }];
-  });
-  if (found.length === 0 && !NONE_LINE.test(memo)) {
-    return {
-      cost,
-      tokens,
-      found: flagged(pairs),
-      memo: "The writer's answer could not be read, so only wording was compared.",
-    };
+/** The closest first. */
+async function neighboursOf({ client, step }: Job, cards: readonly Card[]): Promise<Neighbours[]> {
+  const pairs = new Map<string, Neighbours>();
+  for (const card of cards) {
+    const near = await client.searchCards({ query: card.content, room: step.room_id, limit: NEAREST + 1 });
+    for (const other of near.filter((one) => one.id !== card.id && isClaim(one))) {
+      const key = [card.id, other.id].sort().join();
+      if (!pairs.has(key)) pairs.set(key, { card, other, overlap: overlapOf(card, other) });
+    }
   }
-  for (const conflict of found) conflict.reason = await vetted(job, conflict.reason);
-  const unjudged = flagged(pairs.slice(MOST_JUDGED));
-  return { cost, tokens, found: [...found, ...unjudged], memo: `A writer judged ${counted(asked.length, 'pair')}.` };
+  return [...pairs.values()].sort((a, b) => b.overlap - a.overlap);
+}
+
+const isConflict = (judgement?: Judgement): boolean =>
+  judgement?.stance === 'against' && judgement.strength >= LEAST_STRENGTH;
+
+async function conflictsAmong(pairs: readonly Neighbours[], hearing: Hearing) {
+  const textOf = ({ content }: Card): string => shortened(content, JUDGED_CHARS);
+  const judgements = await hearing.ask(
+    pairs.map(({ card, other }) => ({ passage: textOf(card), claim: textOf(other) })),
+  );
+  return pairs.flatMap((pair, at) => (isConflict(judgements[at]) ? { ...pair, reason: judgements[at]?.reason } : []));
+}
+
+/** A true contradiction holds in both directions, which few of a judge's mistakes do. */
+async function mutualConflictsAmong(pairs: readonly Neighbours[], hearing: Hearing) {
+  const turned = (pair: Neighbours): Neighbours => ({ ...pair, card: pair.other, other: pair.card });
+  const close = pairs.filter(({ card, other, overlap }) => overlap >= LEAST_OVERLAP && !shareWork(card, other));
+  const suspects = await conflictsAmong(close.slice(0, MOST_PAIRS.judge).map(turned), hearing);
+  return conflictsAmong(suspects.map(turned), hearing);
 }
 
 export async function scan(job: Job): Promise<StepResult> {
-  const { client, step, writer, policy } = job;
+  const { client, step, writer, meaning, policy, context } = job;
   if (!policy.scanContradictions) return { memo: 'This mission does not scan for contradictions.' };
   const cards = (await client.searchCards({ chain_id: step.chain_id, limit: MOST_CARDS })).filter(isClaim);
-  const pairs = await pairsOf(job, cards);
-  const { found, memo, ...outcome }: Scanned =
-    writer && pairs.length > 0
-      ? await judged(writer, job, pairs)
-      : { found: flagged(pairs), memo: 'Only wording was compared, so any conflict is a possible one.' };
-  if (outcome.status === 'failed') return { ...outcome, memo };
+  if (cards.length === 0) return { memo: 'There are no new cards to scan.' };
+  const own = await meaning.judge();
+  const judge = own ?? (writer && writerJudge(writer, job));
+  if (!judge) return { memo: `No cards were compared. ${NO_JUDGE}`, artifacts: [JUDGING.write({})] };
 
-  for (const { card, other } of found) {
-    job.context.signal.throwIfAborted();
-    await client.linkCards(card, other, 'contradicts');
+  const hearing = new Hearing(judge, context.signal);
+  const pairs = await neighboursOf(job, cards);
+  const conflicts = own
+    ? await mutualConflictsAmong(pairs, hearing)
+    : await conflictsAmong(pairs.slice(0, MOST_PAIRS.writer), hearing);
+  const found: Contradiction[] = [];
+  for (const { card, other, reason } of conflicts) {
+    context.signal.throwIfAborted();
+    await client.linkCards(card.id, other.id, 'contradicts');
+    const why = reason ? await vetted(job, shortened(reason, REASON_CHARS)) : `By ${judge.name}, both cannot be true.`;
+    found.push({ card: card.id, other: other.id, verdict: 'judged', reason: why });
   }
   return {
-    ...outcome,
-    memo: `Set ${counted(cards.length, 'new card')} against the pool, and flagged ${counted(found.length, 'pair')}. ${memo}`,
-    artifacts: [CONTRADICTIONS.write(found)],
+    memo: `Set ${counted(cards.length, 'new card')} against the pool, and flagged ${counted(found.length, 'pair')}. ${hearing.memo}`,
+    artifacts: [CONTRADICTIONS.write(found), JUDGING.write(hearing.judging)],
   };
 }

@@ -44,7 +44,8 @@ export const ENTAILMENT_MODEL: LocalModel = {
 
 export const LOCAL_MODELS: readonly LocalModel[] = [EMBEDDING_MODEL, ENTAILMENT_MODEL];
 
-export const bytesOf = (files: readonly { bytes: number }[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
+export const bytesOf = (files: readonly { bytes: number }[]): number =>
+  files.reduce((sum, { bytes }) => sum + bytes, 0);
 
 /** In the hub's own unit, and never 0 for a file that has any size. */
 export const megabytes = (bytes: number): string => `${Math.ceil(bytes / 1e6)} MB`;

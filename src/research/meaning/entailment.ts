@@ -1,0 +1,75 @@
+/** The local judge: an entailment model, which is asked only about passages that are close to the claim in meaning. */
+import { open } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Embedder, similarity } from '../../search/embedder.js';
+import { ENTAILMENT_MODEL } from './catalogue.js';
+import { debertaGraph, TOKEN_TABLE, WIDTH } from './deberta.js';
+import { type Judge, type Judgement, pairByPair } from './judge.js';
+import { findLocalEmbedder } from './local-embedder.js';
+import { type RuntimeModel, runModel } from './runtime.js';
+import { tensorsIn } from './safetensors.js';
+import { findModel } from './store.js';
+
+const MAX_TOKENS = 256;
+/**
+ * What each stance needs: the passage's similarity to the claim, and the model's probability. The model was trained to
+ * call a text on another subject a contradiction, so that stance needs more of both.
+ */
+const NEEDED = {
+  for: { similarity: 0.5, probability: 0.4 },
+  against: { similarity: 0.55, probability: 0.9 },
+} as const;
+
+/** Gives the logits of entailment, neutrality and contradiction. */
+export function entailmentModel(folder: string): RuntimeModel {
+  return {
+    id: ENTAILMENT_MODEL.repository,
+    async load() {
+      const path = join(folder, 'model.safetensors');
+      const file = await open(path);
+      try {
+        const tensors = await tensorsIn(file);
+        return {
+          graph: await debertaGraph(tensors, MAX_TOKENS),
+          tokenRows: { path, offset: tensors.offsetOf(TOKEN_TABLE), width: WIDTH },
+          tokenizer: join(folder, 'tokenizer.json'),
+          tokenizerConfig: join(folder, 'tokenizer_config.json'),
+          maxTokens: MAX_TOKENS,
+        };
+      } finally {
+        await file.close();
+      }
+    },
+  };
+}
+
+function judgementOf(logits: Float32Array, closeness: number): Judgement {
+  const [entails = 0, neutral = 0, contradicts = 0] = Array.from(logits, Math.exp);
+  const shareOf = (odds: number): number => Math.round((1000 * odds) / (entails + neutral + contradicts)) / 1000;
+  const strengths = { for: shareOf(entails), against: shareOf(contradicts) };
+  const stance = (['for', 'against'] as const).find(
+    (side) => closeness >= NEEDED[side].similarity && strengths[side] >= NEEDED[side].probability,
+  );
+  return stance ? { stance, strength: strengths[stance] } : { stance: 'neither', strength: shareOf(neutral) };
+}
+
+function localJudge(folder: string, embedder: Embedder): Judge {
+  const model = entailmentModel(folder);
+  return pairByPair(ENTAILMENT_MODEL.repository.replace(/.*\//, ''), async ({ passage, claim }, signal) => {
+    const [a, b] = await embedder.embed([passage, claim], signal);
+    const closeness = a && b ? similarity(a, b) : 0;
+    if (closeness < NEEDED.for.similarity) return { stance: 'neither', strength: 1 };
+    const [logits] = await runModel(model, [{ text: passage, pair: claim }], signal);
+    return logits && judgementOf(logits, closeness);
+  });
+}
+
+let last: { folder: string; judge: Judge } | undefined;
+
+/** Undefined until the models have been pulled. It uses the local embedder always, since its thresholds are that model's. */
+export async function findLocalJudge(): Promise<Judge | undefined> {
+  const [folder, embedder] = await Promise.all([findModel(ENTAILMENT_MODEL), findLocalEmbedder()]);
+  if (!folder || !embedder) return undefined;
+  if (last?.folder !== folder) last = { folder, judge: localJudge(folder, embedder) };
+  return last.judge;
+}
