@@ -19,6 +19,8 @@ import { Reputation } from './projections/reputation.js';
 import { type Host, RoomLoop } from './room-loop.js';
 import { filesOf } from './service/artifacts.js';
 import { CALLS } from './service/calls/index.js';
+import { keepIndexesSaved } from './service/card-indexes.js';
+import { CardMeaning } from './service/card-meaning.js';
 import { enforceRetention } from './service/retention.js';
 import { Rooms } from './service/rooms.js';
 import type { Service } from './service/service.js';
@@ -80,7 +82,8 @@ class Node implements Engine {
     const workers = new Workers(host, rooms);
 
     this.did = identity.did;
-    this.#service = { ...host, rooms, workers, byHand: new ByHand(host, rooms, workers), keyed: new Turns() };
+    const byHand = new ByHand(host, rooms, workers);
+    this.#service = { ...host, rooms, workers, byHand, cardMeaning: new CardMeaning(host), keyed: new Turns() };
     this.files = filesOf(this.#service);
     this.#timers = clock;
     this.#twins = new TwinWatch(host, rooms, network);
@@ -102,6 +105,7 @@ class Node implements Engine {
       events.notice('info', 'Going on without waiting for members, as recover --alone asked.');
     }
     if (self.settings.retentionMs !== undefined) enforceRetention(this.#service, self.settings.retentionMs);
+    void keepIndexesSaved(this.#service, rooms);
     clock.after(STARTUP_NOTICES_KEPT_MS, () => events.forgetUnheard());
   }
 

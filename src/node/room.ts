@@ -103,7 +103,7 @@ export interface Room {
   readonly attempts: Readonly<Pick<AttemptTracker, 'running' | 'workload'>>;
   readonly outbox: Pick<Outbox, 'queuedCount' | 'unanswered' | 'answering' | 'resultsUnderWay'>;
   readonly output: Pick<LiveOutput, 'open' | 'read'>;
-  readonly knowledge: Pick<Knowledge, 'index'>;
+  readonly knowledge: Pick<Knowledge, 'pool'>;
   readonly spending: Pick<AgentSpending, 'of'>;
   readonly quotas: Pick<Quotas, 'problems'>;
   readonly signer: Pick<Signer, 'open'>;

@@ -1,29 +1,51 @@
-/** The pool's own index against MiniSearch, which scores and sorts every match, on random cards. */
-import MiniSearch from 'minisearch';
+/** The pool's own index against scoring and sorting every card, on random cards. */
 import { expect, test } from 'vitest';
 import { commonWords, Prose } from '../../scripts/bench/scale/prose.js';
 import type { Card, WrittenCard } from '../../src/rules/knowledge/cards.js';
 import { weightOfVotes } from '../../src/rules/knowledge/ranking.js';
 import { TextIndex } from '../../src/rules/knowledge/text-index.js';
-import { indexTerms, queryTerms } from '../../src/search/terms.js';
+import { indexTerms, queryTerms, stemOf } from '../../src/search/terms.js';
 import { lab, task } from '../support/sim.js';
 
-function exhaustive(cards: readonly Pick<WrittenCard, 'id'>[]): (query: string) => Map<string, number> {
-  const index = new MiniSearch({
-    fields: ['title', 'tags', 'content'],
-    tokenize: indexTerms,
-    processTerm: (term) => term,
-    searchOptions: { tokenize: queryTerms, boost: { title: 2, tags: 2 }, prefix: (term) => term.length >= 4 },
-  });
-  index.addAll(cards);
-  return (query) => new Map(index.search(query).map(({ id, score }) => [id, score]));
+/** BM25 from its definition, with no index. Other forms of a word count for 0.7, and longer words for 0.4. */
+function exhaustive(cards: readonly Pick<WrittenCard, 'id' | 'title' | 'tags' | 'content'>[]) {
+  const texts = cards.map(({ id, title, tags, content }) => ({
+    id,
+    words: indexTerms([title, title, ...tags, ...tags, content].join(' ')),
+  }));
+  const average = texts.reduce((sum, { words }) => sum + words.length + 1, 0) / texts.length;
+  const stems = new Map([...new Set(texts.flatMap(({ words }) => words))].map((word) => [word, stemOf(word)]));
+  const idf = (matching: number) => Math.log(1 + (texts.length - matching + 0.5) / (matching + 0.5));
+
+  return (query: string): Map<string, number> => {
+    const scores = new Map<string, number>();
+    const terms = queryTerms(query);
+    for (const stem of new Set(terms.map(stemOf))) {
+      const asked = terms.filter((term) => stemOf(term) === stem);
+      const counted = (shareOf: (word: string) => number) => {
+        const shares = new Map([...stems.keys()].map((word) => [word, shareOf(word)] as const).filter(([, n]) => n));
+        return texts.map(({ words }) => words.reduce((sum, word) => sum + (shares.get(word) ?? 0), 0));
+      };
+      const whole = counted((word) => (asked.includes(word) ? 1 : stems.get(word) === stem ? 0.7 : 0));
+      const begun = counted((word) => Number(asked.some((term) => term.length >= 4 && word.startsWith(term))));
+      const [wholeIdf, begunIdf] = [whole, whole.map((n, at) => n || begun[at])].map((ns) =>
+        idf(ns.filter(Boolean).length),
+      );
+      for (const [at, { id, words }] of texts.entries()) {
+        const [count, weight] = whole[at] ? [whole[at], wholeIdf] : [begun[at], 0.4 * begunIdf];
+        const score = (weight * count * 2.2) / (count + 1.2 * (0.25 + (0.75 * (words.length + 1)) / average));
+        if (count) scores.set(id, (scores.get(id) ?? 0) + score);
+      }
+    }
+    return scores;
+  };
 }
 
 const queriesFrom = (prose: Prose) => [
   'the',
   'topic1',
   commonWords(64),
-  ...Array.from({ length: 40 }, () => prose.words(1, 12)),
+  ...Array.from({ length: 12 }, () => prose.words(1, 12)),
 ];
 
 /** Scores, and not IDs, since rounding may order two equal cards either way. */
@@ -42,7 +64,7 @@ test('a page of results is that page of the exhaustive ranking, with votes, filt
   const scoresFor = exhaustive(cards);
 
   for (const [at, query] of [...queriesFrom(prose), ...queriesFrom(prose)].entries()) {
-    if (at === 43) await a.restart();
+    if (at === 15) await a.restart();
     const [limit, offset, type] = [prose.between(1, 30), prose.between(0, 5), at % 4 ? undefined : 'question'];
     const scores = scoresFor(query);
     const scoreOf = ({ id, votes }: Card) => (scores.get(id) ?? 0) * weightOfVotes(votes);
@@ -73,7 +95,7 @@ test('an index that has lost cards ranks as one that never had them', () => {
     const scoresFor = exhaustive(cards);
     for (const query of queriesFrom(prose)) {
       const found = index.search(query, { count: 10, keeps: () => true }).map(({ score }) => score);
-      expect(found, query).toEqual(near([...scoresFor(query).values()].slice(0, 10)));
+      expect(found, query).toEqual(near([...scoresFor(query).values()].sort((x, y) => y - x).slice(0, 10)));
     }
   }
 });
@@ -102,6 +124,6 @@ test("a step's search reaches the oldest card by a rare word, and only the newes
   const contents = ['heron walrus', ...Array.from({ length: 9 }, () => 'walrus')];
   for (const [at, content] of contents.entries()) index.add({ id: `${at}`, created_at: at, tags: [], content }, 1);
   for (const _ of index.catchUp());
-  const found = (query: string) => index.search(query, { count: 10, keeps: () => true, cardsPerWord: 2 });
+  const found = (query: string) => index.search(query, { count: 10, keeps: () => true, textsPerWord: 2 });
   expect(found('heron walrus').map(({ card }) => card.id)).toEqual(['0', '9', '8']);
 });

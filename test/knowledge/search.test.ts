@@ -57,6 +57,42 @@ test('words are found in any script, and whatever their case, accents or number'
   expect(await contentsOf(a, { query: '?!' })).toEqual([]);
 });
 
+test('a word is found as it is typed on a keyboard that lacks its letters, and the other way round', async () => {
+  const spellings = {
+    Łódź: 'lodz',
+    København: 'kobenhavn',
+    Straße: 'strasse',
+    cœur: 'coeur',
+    GROẞE: 'grosse',
+    Ærø: 'aero',
+    Þórður: 'thordur',
+    'Đà Nẵng': 'da',
+    Diyarbakır: 'diyarbakir',
+    İstanbul: 'istanbul',
+    Ħamrun: 'hamrun',
+    Ɗanjuma: 'danjuma',
+    Hawaiʻi: 'hawaii',
+    'Kranken\u00adhaus': 'krankenhaus',
+    ΟΔΟΣ: 'οδοσ',
+    Ёлка: 'елка',
+    '٢٠٢٤': '2024',
+  };
+  const pairs = Object.entries(spellings);
+  for (const cards of [pairs, pairs.map(([written, typed]) => [typed, written])]) {
+    const { a } = await poolOf(...cards.map(([content]) => content));
+    for (const [content, query] of cards) expect(await contentsOf(a, { query }), query).toEqual([content]);
+  }
+});
+
+test('other forms of an English word are found, after the form that was asked for', async () => {
+  const { a } = await poolOf('bleeding risk', 'bleed risk', 'anticoagulant', 'hoping', 'possibility');
+  expect(await contentsOf(a, { query: 'bleeding' })).toEqual(['bleeding risk', 'bleed risk']);
+  expect(await contentsOf(a, { query: 'hope' })).toEqual(['hoping']);
+  expect(await contentsOf(a, { query: 'possible' })).toEqual(['possibility']);
+  for (let letters = 4; letters < 'anticoagulant'.length; letters++)
+    expect(await contentsOf(a, { query: 'anticoagulant'.slice(0, letters) })).toEqual(['anticoagulant']);
+});
+
 test('with no query the newest come first, filtered and paged', async () => {
   const { a, run } = await poolOf(
     ...Array.from({ length: 12 }, (_, n) => ({

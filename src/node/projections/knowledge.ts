@@ -16,6 +16,9 @@ import type { Store } from '../../state/store.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Ready } from '../shared/ready.js';
 import type { Self } from '../shared/self.js';
+import { TOPICS } from '../shared/watch.js';
+import { CardJournal } from './card-journal.js';
+import { PoolIndex } from './pool-index.js';
 import { type ResultCard, ResultCards } from './result-cards.js';
 import { Withdrawals } from './withdrawals.js';
 
@@ -28,10 +31,10 @@ interface Contributor {
 const CHANGE_NAMES = { cards: 'added', links: 'linked', votes: 'voted', retractions: 'retracted' } as const;
 
 export class Knowledge {
+  readonly pool: PoolIndex;
   readonly #results: ResultCards;
   readonly #withdrawals: Withdrawals;
   readonly #contributors = new Map<LogId, Contributor>();
-  #index: CardIndex | undefined;
 
   constructor(
     private readonly ready: Ready,
@@ -40,18 +43,9 @@ export class Knowledge {
     store: Store,
   ) {
     this.#withdrawals = new Withdrawals(store, ledger);
-    this.#results = new ResultCards(store, ledger, (id, card) => this.#resultChanged(id, card));
-  }
-
-  get index(): CardIndex {
-    if (!this.#index) {
-      const stored = this.#results.all().then((cards) => this.#placingAll(cards));
-      this.#index = new CardIndex(this.ledger.room, stored, (card) => this.#withdrawals.of(card));
-      for (const { agent, state } of this.#contributors.values()) {
-        this.#index.update(this.#counting(agent, contributionsIn(state)));
-      }
-    }
-    return this.#index;
+    const journal = new CardJournal(store, ledger.room);
+    this.#results = new ResultCards(store, ledger, journal, (id, card) => this.#resultChanged(id, card));
+    this.pool = new PoolIndex(self, journal, this.#results, (stored) => this.#indexOf(stored));
   }
 
   open(): void {
@@ -90,11 +84,11 @@ export class Knowledge {
     this.#contributors.delete(log);
     if (before) {
       const takenBack = [...contributionsIn(before.state)].map(({ table, key }) => ({ table, key, value: undefined }));
-      this.#index?.update(this.#counting(before.agent, takenBack));
+      this.pool.update(this.#counting(before.agent, takenBack));
     }
     const doc = this.ledger.doc(log);
     const after = doc?.is(AGENT_DOC) && this.#contributorOf(doc);
-    if (after) this.#index?.update(this.#counting(after.agent, contributionsIn(after.state)));
+    if (after) this.pool.update(this.#counting(after.agent, contributionsIn(after.state)));
   }
 
   #contributorOf({ log, state }: AgentDoc): Contributor {
@@ -110,22 +104,28 @@ export class Knowledge {
       if (counts || contribution.table === 'retractions') yield { agent, contribution };
   }
 
-  #placing(id: string, card: ResultCard | undefined): Update {
-    return { id, card: card && this.self.trusts(card.leader) ? card : undefined };
+  #indexOf(stored: Promise<Iterable<Update>>): CardIndex {
+    const index = new CardIndex(this.ledger.room, stored, (card) => this.#withdrawals.of(card));
+    for (const { agent, state } of this.#contributors.values())
+      index.update(this.#counting(agent, contributionsIn(state)));
+    return index;
   }
 
-  *#placingAll(cards: Iterable<ResultCard>): Generator<Update> {
-    for (const card of cards) yield this.#placing(card.id, card);
+  #askToSave(): void {
+    if (this.pool.isSaveDue) this.ready.changed.add(TOPICS.cards);
   }
 
   #resultChanged(id: string, card: ResultCard | undefined): void {
-    this.#index?.update([this.#placing(id, card)]);
+    this.pool.resultChanged(id, card);
+    this.#askToSave();
     if (card && this.self.trusts(card.leader)) this.#announce('cards', id, card.author);
   }
 
   #contributed(contributor: Contributor, contributions: readonly Contribution[]): void {
     if (contributions.length === 0) return;
-    this.#index?.update(this.#counting(contributor.agent, contributions));
+    const cards = contributions.filter(({ table }) => table === 'cards');
+    this.pool.update(this.#counting(contributor.agent, contributions), cards.length);
+    this.#askToSave();
     if (!this.ready.audience.isListening) return;
     for (const contribution of contributions) {
       const card = this.#cardAffectedBy(contributor, contribution);

@@ -17,6 +17,7 @@ import { readFindings } from '../../rules/knowledge/findings.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { Store, Table } from '../../state/store.js';
 import type { LedgerView } from '../log/ledger.js';
+import type { CardJournal } from './card-journal.js';
 
 /** The leader is kept, and trust is judged on reading, since it may differ after a restart. */
 export type ResultCard = WrittenCard & { readonly leader: Did };
@@ -47,6 +48,7 @@ export class ResultCards {
   constructor(
     store: Store,
     private readonly ledger: LedgerView,
+    private readonly journal: CardJournal,
     /** With no card, the one of that ID has gone. */
     private readonly changed: (id: string, card: ResultCard | undefined) => void,
   ) {
@@ -60,7 +62,7 @@ export class ResultCards {
     return this.#cards.get(id);
   }
 
-  /** In parts, so that a large pool does not hold up the node. */
+  /** Oldest first. It reads in parts, so that a large pool does not hold up the node. */
   async all(): Promise<ResultCard[]> {
     const cards: ResultCard[] = [];
     // IDs are hashes, so one 256th of them tells how many there are.
@@ -69,7 +71,7 @@ export class ResultCards {
     for (const part of parts) {
       for (const [, card] of await this.#cards.entries(`card_${part}`)) cards.push(card);
     }
-    return cards;
+    return cards.sort((a, b) => a.created_at - b.created_at);
   }
 
   /** Takes in the cards of a step that has completed. Calling it again does nothing. */
@@ -118,13 +120,15 @@ export class ResultCards {
     this.#entries.put(keyOf(place), { ids: [...ids], previous: entry ? entry.previous : this.#lastEntries.get(log) });
     if (!entry) this.#lastEntries.put(log, place);
 
-    for (const id of entry?.ids.filter((old) => !ids.has(old)) ?? []) {
+    const gone = entry?.ids.filter((old) => !ids.has(old)) ?? [];
+    // The same result can be accepted on both branches of a fork, at different times.
+    const fresh = cards.filter((card) => !entry || this.get(card.id)?.created_at !== card.created_at);
+    this.journal.append([...gone, ...fresh.map(({ id }) => id)]);
+    for (const id of gone) {
       this.#cards.delete(id);
       this.changed(id, undefined);
     }
-    for (const card of cards) {
-      // The same result can be accepted on both branches of a fork, at different times.
-      if (entry && this.get(card.id)?.created_at === card.created_at) continue;
+    for (const card of fresh) {
       this.#cards.put(card.id, card);
       this.changed(card.id, card);
     }

@@ -15,6 +15,7 @@ const REBUILT = new Set([
     'charged',
     'card-steps',
     'card-logs',
+    'card-journal',
     'prune-logs',
     'spare',
     'unread',

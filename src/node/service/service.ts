@@ -6,6 +6,7 @@ import type { Room } from '../room.js';
 import type { Host } from '../room-loop.js';
 import type { Turns } from '../shared/turns.js';
 import { TOPICS } from '../shared/watch.js';
+import type { CardMeaning } from './card-meaning.js';
 import type { Rooms } from './rooms.js';
 import { refuseIfUnsupported } from './upgrades.js';
 import type { ByHand } from './work/by-hand.js';
@@ -17,6 +18,7 @@ export interface Service extends Host {
   readonly rooms: Rooms;
   readonly workers: Workers;
   readonly byHand: ByHand;
+  readonly cardMeaning: CardMeaning;
   /** For calls with a key, of which only the first may have an effect. */
   readonly keyed: Turns;
 }

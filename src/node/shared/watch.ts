@@ -11,6 +11,8 @@ export const TOPICS = {
   recovery: 'recovery',
   /** A beat has come from another run of this node's key. */
   twins: 'twins',
+  /** A room's card index may be due to be saved. */
+  cards: 'cards',
 } as const;
 
 export interface WaitOptions {

@@ -9,6 +9,7 @@ import { Catalogue, type WithdrawalOf } from './catalogue.js';
 import type { Contribution } from './contributions.js';
 import { MissionCards } from './mission-cards.js';
 import { weightOfVotes } from './ranking.js';
+import type { SavedPage } from './saved-pool.js';
 import { TextIndex } from './text-index.js';
 
 /** Each waiting list of updates keeps its doc in memory, so they do not wait for a read that may never come. */
@@ -16,6 +17,7 @@ const MAX_BACKLOG = 256;
 const UPDATES_AT_ONCE = 256;
 
 export type Update =
+  | SavedPage
   | { readonly agent: string; readonly contribution: Contribution }
   | { readonly id: string; readonly card: WrittenCard | undefined };
 
@@ -24,8 +26,9 @@ export class CardIndex {
   readonly text = new TextIndex();
   readonly missions = new MissionCards();
   readonly catalogue: Catalogue;
+  /** Wait for this before `catchUp`. */
+  readonly loading: Promise<void>;
   readonly #backlog: Iterator<Update>[] = [];
-  readonly #loading: Promise<void>;
   #isLoaded = false;
 
   /** `stored` goes before every update, however long it takes to read. */
@@ -46,7 +49,7 @@ export class CardIndex {
       },
       withdrawalOf,
     );
-    this.#loading = stored.then((updates) => {
+    this.loading = stored.then((updates) => {
       this.#backlog.unshift(updates[Symbol.iterator]());
       this.#isLoaded = true;
     });
@@ -58,21 +61,24 @@ export class CardIndex {
     for (let left = UPDATES_AT_ONCE; left > 0 && !applying.next().done; ) left--;
   }
 
-  /** Gives the job that brings the index up to date. */
-  async catchUp({ withText }: { withText: boolean }): Promise<Job<void>> {
-    await this.#loading;
-    return this.#catchUp(withText);
+  /** It ends with nothing waiting, however much arrives while it pauses. */
+  *catchUp({ withText }: { withText: boolean }): Job<void> {
+    do {
+      yield* this.#applyBacklog();
+      if (withText) yield* this.text.catchUp();
+    } while (this.#backlog.length > 0);
   }
 
-  *#catchUp(withText: boolean): Job<void> {
-    yield* this.#applyBacklog();
-    if (withText) yield* this.text.catchUp();
+  #restore({ words, ids, cards }: SavedPage): void {
+    this.text.reserve(words, ids);
+    for (const card of cards) this.catalogue.place(card.id, card);
   }
 
   *#applyBacklog(): Job<void> {
     for (let updates = this.#backlog[0]; updates; updates = this.#backlog[0]) {
       const { done, value: update } = updates.next();
       if (done) this.#backlog.shift();
+      else if ('words' in update) this.#restore(update);
       else if ('agent' in update) this.catalogue.take(update.agent, update.contribution);
       else this.catalogue.place(update.id, update.card);
       yield;

@@ -1,33 +1,17 @@
-import { indexTerms, queryTerms } from '../../search/terms.js';
+import type { Job } from '../../job.js';
+import { type Field, type Shortcuts, WordIndex } from '../../search/word-index.js';
 import type { WrittenCard } from './cards.js';
-import { FieldIndex, type Tally } from './field-index.js';
 import { type Ranked, TopK, type Wanted } from './ranking.js';
-import { Vocabulary } from './vocabulary.js';
 
-const FIELDS: readonly { weight: number; textOf(card: WrittenCard): string | undefined }[] = [
-  { weight: 2, textOf: ({ title }) => title || undefined },
-  { weight: 2, textOf: ({ tags }) => tags.join(' ') },
-  { weight: 1, textOf: ({ content }) => content },
+const fieldsOf = ({ title = '', tags, content }: WrittenCard): Field[] => [
+  [title, 2],
+  [tags.join(' '), 2],
+  [content, 1],
 ];
-
-/** For a search whose cost must not grow with the pool. */
-interface Shortcuts {
-  /** The words that each word of a query begins multiply as the pool grows. */
-  readonly wholeWords?: boolean;
-  /** A word counts only in so many of its newest cards. One that has more says little about any. */
-  readonly cardsPerWord?: number;
-}
-
-const tallyOf = (slots: number): Tally => ({
-  scores: new Float64Array(slots),
-  matched: new Uint8Array(slots),
-  lastMatched: new Uint8Array(slots),
-});
 
 /** Full-text search over one room's cards. A card waits unindexed until there is a search. */
 export class TextIndex {
-  readonly #vocabulary = new Vocabulary();
-  readonly #fields = FIELDS.map(({ weight, textOf }) => ({ index: new FieldIndex(weight), textOf }));
+  #words = new WordIndex();
   /** By slot. A removed card leaves its slot empty. */
   readonly #cards: (WrittenCard | undefined)[] = [];
   readonly #weights: number[] = [];
@@ -36,23 +20,40 @@ export class TextIndex {
   readonly #slots = new Map<string, number>();
   /** The slots below this one are indexed. */
   #indexed = 0;
-  /** Kept between searches, since each step of a mission makes one. */
-  #tally = tallyOf(0);
+  /** How many reserved slots no card has taken. */
+  #reserved = 0;
+
+  /** Counts every card that it has held, so it never falls. */
+  get slotCount(): number {
+    return this.#cards.length;
+  }
+
+  /**
+   * Gives the next slots of a saved index to these IDs. Call it before any other card is added. An ID hashes a card's
+   * text, so a card that is then added under one need not be indexed again.
+   */
+  reserve(words: WordIndex, ids: readonly string[]): void {
+    this.#words = words;
+    for (const id of ids) this.#open(id);
+    this.#reserved += ids.length;
+    this.#indexed += ids.length;
+  }
 
   /** `weight` multiplies the card's score. */
   add(card: WrittenCard, weight: number): void {
-    this.#slots.set(card.id, this.#cards.length);
-    this.#cards.push(card);
-    this.#weights.push(weight);
-    this.#times.push(card.created_at);
+    const reserved = this.#slots.get(card.id);
+    if (reserved !== undefined) this.#reserved--;
+    const slot = reserved ?? this.#open(card.id);
+    this.#cards[slot] = card;
+    this.#weights[slot] = weight;
+    this.#times[slot] = card.created_at;
   }
 
-  remove(card: WrittenCard): void {
-    const slot = this.#slots.get(card.id) as number;
-    this.#slots.delete(card.id);
+  remove({ id }: Pick<WrittenCard, 'id'>): void {
+    const slot = this.#slots.get(id) as number;
+    this.#slots.delete(id);
     this.#cards[slot] = undefined;
-    if (slot >= this.#indexed) return;
-    for (const { index, textOf } of this.#fields) index.remove(slot, this.#termsIn(textOf(card)));
+    if (slot < this.#indexed) this.#words.remove(slot);
   }
 
   reweigh(id: string, weight: number): void {
@@ -60,32 +61,27 @@ export class TextIndex {
     if (slot !== undefined) this.#weights[slot] = weight;
   }
 
-  /** Indexes the waiting cards, yielding after each so that the caller can pause. */
-  *catchUp(): Generator<void> {
+  /** Forgets the saved cards that have not been added again, and indexes those that are waiting. */
+  *catchUp(): Job<void> {
+    if (this.#reserved > 0) for (const [id, slot] of this.#slots) if (!this.#cards[slot]) this.remove({ id });
+    this.#reserved = 0;
     while (this.#indexed < this.#cards.length) {
-      const slot = this.#indexed++;
-      const card = this.#cards[slot];
-      if (card) for (const { index, textOf } of this.#fields) index.add(slot, this.#termsIn(textOf(card)));
+      const card = this.#cards[this.#indexed++];
+      const slot = this.#words.add(card ? fieldsOf(card) : []);
+      if (!card) this.#words.remove(slot);
       yield;
     }
   }
 
-  /** Best first. Every match is scored, and its score multiplied by the number of the query's terms that it has. */
-  search(query: string, { count, keeps, wholeWords = false, cardsPerWord }: Wanted & Shortcuts): Ranked[] {
-    const tally = this.#blankTally();
-    for (const [at, term] of queryTerms(query).entries()) {
-      this.#vocabulary.forEachMatch(term, wholeWords, (number, share) => {
-        for (const { index } of this.#fields) index.score(number, share, at + 1, tally, cardsPerWord);
-      });
-    }
-    const { scores, matched } = tally;
+  /** Best first. Every match is scored. */
+  search(query: string, { count, keeps, ...shortcuts }: Wanted & Shortcuts): Ranked[] {
+    const { slots, scores } = this.#words.search(query, shortcuts);
     const best = new TopK(count);
-    // Backwards, because the newer card wins a tie.
-    for (let slot = this.#indexed - 1; slot >= 0; slot--) {
-      const score = (scores[slot] as number) * (matched[slot] as number) * (this.#weights[slot] as number);
-      if (score === 0 || score < best.leastScore) continue;
-      const card = this.#cards[slot];
-      if (card && best.admits(card, score) && keeps(card)) best.add(card, score);
+    for (const slot of slots) {
+      const score = (scores[slot] as number) * (this.#weights[slot] as number);
+      if (score < best.leastScore) continue;
+      const card = this.#cards[slot] as WrittenCard;
+      if (best.admits(card, score) && keeps(card)) best.add(card, score);
     }
     return best.ranked();
   }
@@ -102,13 +98,17 @@ export class TextIndex {
     return best.ranked();
   }
 
-  #termsIn(text: string | undefined): number[] | undefined {
-    return text === undefined ? undefined : indexTerms(text).map((term) => this.#vocabulary.numberOf(term));
+  /** The cards as they are when the job starts, and their words in the same order. Call `catchUp` first. */
+  *pack(): Job<{ cards: WrittenCard[]; words: Uint8Array }> {
+    const cards = this.#cards.filter((card) => card !== undefined);
+    return { cards, words: yield* this.#words.toBytes() };
   }
 
-  #blankTally(): Tally {
-    if (this.#tally.scores.length < this.#indexed) this.#tally = tallyOf(Math.ceil(1.25 * this.#indexed));
-    else for (const column of Object.values(this.#tally)) column.fill(0);
-    return this.#tally;
+  #open(id: string): number {
+    const slot = this.#cards.push(undefined) - 1;
+    this.#weights.push(0);
+    this.#times.push(0);
+    this.#slots.set(id, slot);
+    return slot;
   }
 }

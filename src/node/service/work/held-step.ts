@@ -10,12 +10,17 @@ import { acceptedFindings, afterRechecks, checkpointOf, latestCheckpoint } from 
 import type { ChainDoc } from '../../../state/doc.js';
 import { heldStepView, revisedResultOf, workSoFarOf } from '../../../views/held-step.js';
 import type { Room } from '../../room.js';
-import type { Pauses } from '../../shared/slices.js';
+import type { IndexPorts } from '../card-indexes.js';
 import { cardsForStep } from '../card-search.js';
 import type { AttemptHandle } from './attempt-handle.js';
 
 /** What the cycles before this one have learnt. */
-async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: StepNode): Promise<Partial<HeldStep>> {
+async function missionContext(
+  ports: IndexPorts,
+  room: Room,
+  doc: ChainDoc,
+  node: StepNode,
+): Promise<Partial<HeldStep>> {
   const place = cycleOf(doc.id);
   const mission = room.ledger.mission(doc.log)?.state;
   if (!place || !mission) return {};
@@ -31,12 +36,12 @@ async function missionContext(pauses: Pauses, room: Room, doc: ChainDoc, node: S
     ...place,
     ...terms,
     checkpoint,
-    cards: await cardsForStep(pauses, room, { missions: [...lineage], query }),
+    cards: await cardsForStep(ports, room, { missions: [...lineage], query }),
   };
 }
 
 /** All that is needed to do a step, fetching the long texts among its inputs. A file is fetched when it is saved. */
-export async function readHeldStep(pauses: Pauses, { room, doc, node, answers }: AttemptHandle): Promise<HeldStep> {
+export async function readHeldStep(ports: IndexPorts, { room, doc, node, answers }: AttemptHandle): Promise<HeldStep> {
   const { ledger } = room;
   const given = [...inputResults(doc.state, node), revisedResultOf(doc.state, node), workSoFarOf(doc.state, node)];
   const missing = given
@@ -47,6 +52,6 @@ export async function readHeldStep(pauses: Pauses, { room, doc, node, answers }:
   return Object.assign(
     heldStepView(room, doc, node),
     answers.length > 0 && { answers },
-    await missionContext(pauses, room, doc, node),
+    await missionContext(ports, room, doc, node),
   );
 }

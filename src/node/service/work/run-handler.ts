@@ -64,7 +64,7 @@ function deliver(handle: AttemptHandle, output: AttemptLog, intent: Intent): voi
 }
 
 export async function runHandler(
-  node: Pick<Host, 'clock' | 'watch' | 'fail'>,
+  node: Pick<Host, 'clock' | 'watch' | 'fileStore' | 'fail'>,
   handle: AttemptHandle,
   handler: WorkHandler,
   slot: Slot,

@@ -1,0 +1,111 @@
+/** Loads each room's card index from its file, and saves it again once enough has changed. */
+
+import { messageOf, SocietyError } from '../../errors.js';
+import { atOnce, type Job } from '../../job.js';
+import { tagOf } from '../../protocol/room.js';
+import type { CardIndex } from '../../rules/knowledge/card-index.js';
+import { ifWhole, withChecksum } from '../../state/checksum.js';
+import type { Room } from '../room.js';
+import type { Host } from '../room-loop.js';
+import { randomHex } from '../shared/random.js';
+import { inSlices } from '../shared/slices.js';
+import { TOPICS } from '../shared/watch.js';
+import type { Rooms } from './rooms.js';
+
+const INDEX_FILE = 'words-';
+const NAME_BYTES = 8;
+
+export type IndexPorts = Pick<Host, 'clock' | 'watch' | 'fileStore'>;
+
+/** In the file store, and apart from the room's own files, so that neither backups nor pruning see it. */
+export const searchFolderOf = (room: Room): string => `search-${tagOf(room.id)}`;
+
+function loaded({ fileStore }: IndexPorts, room: Room, options: { keep: boolean }): CardIndex {
+  const read = async (file: string): Promise<Uint8Array | undefined> =>
+    ifWhole(file, await fileStore.read(`${searchFolderOf(room)}/${file}`, 0, Number.POSITIVE_INFINITY));
+  return room.knowledge.pool.load(read, options);
+}
+
+/**
+ * Calls `read` with each room's index, all up to date at that moment. A card's text may still be in the store, from
+ * which a fork can remove it, so `read` must take all that it needs of a card before it returns.
+ */
+export async function readIndexes<Result>(
+  ports: IndexPorts,
+  rooms: readonly Room[],
+  needs: { withText: boolean },
+  read: (indexes: CardIndex[]) => Result,
+): Promise<Result> {
+  const catchingUp = rooms.map(async (room) => {
+    const index = loaded(ports, room, { keep: true });
+    await index.loading;
+    await inSlices(ports, index.catchUp(needs));
+    return index;
+  });
+  const indexes = await Promise.all(catchingUp);
+  for (const index of indexes) atOnce(index.catchUp(needs));
+  if (needs.withText) ports.watch.changed(TOPICS.cards);
+  return read(indexes);
+}
+
+export function readIndex<Result>(
+  ports: IndexPorts,
+  room: Room,
+  needs: { withText: boolean },
+  read: (index: CardIndex) => Result,
+): Promise<Result> {
+  return readIndexes(ports, [room], needs, ([index]) => read(index as CardIndex));
+}
+
+/** An index that cannot be saved still serves searches, so a failure is only a warning. */
+export async function saveIfDue(node: Host, room: Room): Promise<void> {
+  const { fileStore, store, entropy, events } = node;
+  const { pool } = room.knowledge;
+  await pool.saveIfDue(async () => {
+    const index = loaded(node, room, { keep: false });
+    await index.loading;
+    const packed = await inSlices(node, whileOpen(room, pool.pack(index)));
+    if (!packed) return;
+    // The name is new each time and part of the checksum, so no other file can pass for the one that the store names.
+    const [folder, file] = [searchFolderOf(room), INDEX_FILE + randomHex(entropy, NAME_BYTES)];
+    const bytes = withChecksum(file, packed.bytes);
+    try {
+      await fileStore.write(`${folder}/${file}`, 0, bytes);
+      await fileStore.sync(`${folder}/${file}`, bytes.length);
+    } catch (error) {
+      if (!(error instanceof SocietyError)) throw error;
+      fileStore.remove(`${folder}/${file}`);
+      events.notice('warning', `The card index was not saved, so a restart will rebuild it. ${messageOf(error)}`);
+      return;
+    }
+    if (!room.isOpen) return;
+    packed.markSaved(file);
+    await store.flush();
+    for (const other of await fileStore.list(folder))
+      if (other.startsWith(INDEX_FILE) && other !== file) fileStore.remove(`${folder}/${other}`);
+  });
+}
+
+function* whileOpen<Result>(room: Room, job: Job<Result>): Job<Result | undefined> {
+  while (room.isOpen) {
+    const { done, value } = job.next();
+    if (done) return value;
+    yield;
+  }
+  return undefined;
+}
+
+/** Runs until the node closes, so that the first search of a pool need not index it. */
+export async function keepIndexesSaved(node: Host, rooms: Rooms): Promise<void> {
+  try {
+    for (;;) {
+      const due = await node.watch.until(TOPICS.cards, () =>
+        rooms.all.find(({ knowledge }) => knowledge.pool.isSaveDue),
+      );
+      await node.watch.pause(0);
+      if (due) await saveIfDue(node, due);
+    }
+  } catch (error) {
+    if (!node.closing.aborted) node.fail(error);
+  }
+}
