@@ -6,7 +6,7 @@ import { NO_APPROVER } from '../rules/chain/gates.js';
 import { offlineLeader, RECOVERING, waitingOf } from '../rules/chain/waiting.js';
 import { argsIn, paramsOf } from '../rules/mission/arguments.js';
 import { missionAccount } from '../rules/mission/budget.js';
-import { latestCheckpoint } from '../rules/mission/checkpoint.js';
+import { learntSoFar } from '../rules/mission/checkpoint.js';
 import { holdOn } from '../rules/mission/hold.js';
 import type { MissionState } from '../rules/mission/state.js';
 import { windowAt } from '../rules/mission/window.js';
@@ -77,7 +77,8 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
   const { name, goal, policy, team, cadence, template, from, budget } = header;
   const cycle = runningChain && room.ledger.chain(runningChain);
   const account = missionAccount(mission, cycle?.state);
-  const { frontier = [], hypotheses = [], knowledgeCards = 0 } = latestCheckpoint(mission, room.ledger.blobs) ?? {};
+  const learnt = learntSoFar(mission, cycle?.state, room.ledger.blobs);
+  const { frontier = [], hypotheses = [], knowledgeCards = 0 } = learnt ?? {};
   const cycles = [...mission.cycles]
     .sort(([a], [b]) => a - b)
     .map(([cycle, record]) => {

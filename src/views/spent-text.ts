@@ -1,4 +1,5 @@
 /** Spending in words, for the terminal and the dashboard. It imports little, to keep the page's bundle small. */
+import type { MissionInfo } from '../operations/missions.js';
 import type { ChainSummary, Limits } from '../operations/shapes.js';
 import { counted } from '../protocol/counted.js';
 
@@ -22,6 +23,9 @@ export function spentText({ spent, unreported }: Reported): string | undefined {
     ...(tokens === null ? [] : [atLeast(unreported?.tokens) + counted(tokens, 'token')]),
   ].join(', ');
 }
+
+export const describeSpending = (spent: MissionInfo['spent']): string =>
+  `${counted(spent.steps, 'step')}, ${spentText({ spent }) ?? 'cost unknown'}`;
 
 export function describeLimits({ steps, cost, tokens }: Limits): string[] {
   const missing = (unreported: number): string =>

@@ -1,4 +1,5 @@
 import type { Card } from '../../rules/knowledge/cards.js';
+import { confidenceText } from '../../views/confidence-text.js';
 import { shortId } from '../ids.js';
 import type { NameOf } from './status.js';
 import { table } from './table.js';
@@ -16,7 +17,7 @@ export function cardTable(cards: Card[], nameOf: NameOf): string[] {
   const rows = cards.map((card) => [
     shortId(card.id),
     card.type + standingOf(card),
-    card.confidence.toFixed(2),
+    confidenceText(card.confidence),
     votesOf(card),
     nameOf(card.author),
     oneLine(card.title, 70),
@@ -34,7 +35,7 @@ export function cardLines(card: Card, nameOf: NameOf): string[] {
       ['Author', nameOf(author)],
       ['Written', timestamp(created_at)],
       ...listed('From', source ? [`step ${source.step_id} of ${shortId(source.chain_id)}`] : []),
-      ['Confidence', confidence.toFixed(2)],
+      ['Confidence', confidenceText(confidence)],
       ...listed('Tags', tags.length > 0 ? [tags.join(', ')] : []),
       ['Votes', votesOf(card)],
       ...listed(

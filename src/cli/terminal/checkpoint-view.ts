@@ -1,5 +1,6 @@
 import { counted } from '../../protocol/counted.js';
 import type { Checkpoint } from '../../rules/mission/checkpoint.js';
+import { confidenceText } from '../../views/confidence-text.js';
 import { shortId } from '../ids.js';
 import { table } from './table.js';
 import { oneLine, timestamp } from './text.js';
@@ -8,7 +9,7 @@ export function learntLines({ frontier, hypotheses }: Pick<Checkpoint, 'frontier
   const rows = hypotheses.map(({ id, status, confidence, statement }) => [
     id,
     status,
-    confidence.toFixed(2),
+    confidenceText(confidence),
     statement,
   ]);
   return [

@@ -2,7 +2,7 @@ import { formatDuration } from '../../duration.js';
 import { formatDays } from '../../input/calendar.js';
 import type { MissionInfo } from '../../operations/missions.js';
 import { counted } from '../../protocol/counted.js';
-import { describeLimits, spentText } from '../../views/spent-text.js';
+import { describeLimits, describeSpending } from '../../views/spent-text.js';
 import { shortId } from '../ids.js';
 import { learntLines } from './checkpoint-view.js';
 import { cycleTable } from './cycle-view.js';
@@ -36,9 +36,6 @@ function describeGates({ policy, approvalGates }: MissionInfo): string {
   if (!approvalGates) return 'every action needs approval';
   return approvalGates.length > 0 ? `approval is needed to ${approvalGates.join(', ')}` : 'no action needs approval';
 }
-
-const describeSpending = (spent: MissionInfo['spent']): string =>
-  `${counted(spent.steps, 'step')}, ${spentText({ spent }) ?? 'cost unknown'}`;
 
 function describeResearch(policy: NonNullable<MissionInfo['researchPolicy']>): string[] {
   const { sources, since, queries = [], dualReview, extractCitations, scanContradictions } = policy;

@@ -63,6 +63,13 @@ export function latestCheckpoint(mission: MissionState, texts: Texts): Checkpoin
   return saved && { ...saved, hypotheses: updateHypotheses(saved.hypotheses, added) };
 }
 
+/** The last checkpoint, with what has been accepted since in `running`, whose cards are in the pool already. */
+export function learntSoFar(mission: MissionState, running: ChainState | undefined, texts: Texts): Learnt | undefined {
+  const saved = latestCheckpoint(mission, texts);
+  if (!saved || !running?.hasHadFindings) return saved;
+  return learn(saved, acceptedFindings(running, texts), running.id, saved.timestamp);
+}
+
 /** The accepted findings in order of delivery, so that a later step overrides an earlier one. */
 export function acceptedFindings(chain: ChainState, texts: Texts): Accepted[] {
   const deliveredAt = (node: StepNode): number =>

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { Link } from 'wouter-preact';
 import type { Card } from '../../../src/rules/knowledge/cards.js';
+import { confidencePercent } from '../../../src/views/confidence-text.js';
 import { Agent, useDirectory } from '../../ui/agent.js';
 import { spelt } from '../../ui/prose.js';
 import { Time } from '../../ui/time.js';
@@ -56,7 +57,7 @@ export function CardView({ card, heading: Heading }: { card: Card; heading: 'h2'
             {spelt(tag)}
           </bdi>
         ))}
-        <span>{Math.round(card.confidence * 100)}% confidence</span>
+        <span>{confidencePercent(card.confidence)} confidence</span>
         <span>
           votes: {votes.up} up, {votes.down} down
         </span>

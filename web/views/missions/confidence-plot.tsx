@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
+import { confidencePercent } from '../../../src/views/confidence-text.js';
 import { useWidth } from './use-width.js';
-import { percent } from './wording.js';
 import './confidence-plot.css';
 
 export interface Point {
@@ -65,7 +65,7 @@ function ticksBetween(first: number, last: number, most: number): number[] {
 
 function summaryOf({ id, points }: Series): string {
   const ends = points.filter((_, at) => at === 0 || at === points.length - 1);
-  return `${id}: ${ends.map(({ cycle, confidence }) => `${percent(confidence)} after cycle ${cycle}`).join(', ')}.`;
+  return `${id}: ${ends.map(({ cycle, confidence }) => `${confidencePercent(confidence)} after cycle ${cycle}`).join(', ')}.`;
 }
 
 /** Confidence over the checkpoints of cycles `first` to `last`. */
@@ -82,7 +82,7 @@ export function ConfidencePlot({ series, first, last }: { series: Series[]; firs
           <g key={share} transform={`translate(${MARGIN.left} ${yOf(share)})`}>
             <line x2={span} />
             <text x="-10" dy="0.35em" text-anchor="end">
-              {percent(share)}
+              {confidencePercent(share)}
             </text>
           </g>
         ))}

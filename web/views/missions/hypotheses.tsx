@@ -2,11 +2,11 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { MissionInfo } from '../../../src/operations/missions.js';
 import type { Checkpoint } from '../../../src/rules/mission/checkpoint.js';
+import { confidencePercent } from '../../../src/views/confidence-text.js';
 import { useQuery } from '../../api/query.js';
 import { Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
 import { ConfidencePlot, LOOKS, type Point, type Series, Swatch } from './confidence-plot.js';
-import { percent } from './wording.js';
 
 const ROWS_AT_ONCE = 50;
 
@@ -45,7 +45,7 @@ function Figures({ checkpoints, series }: { checkpoints: readonly Checkpoint[]; 
                 <th scope="row">{checkpoint.cycle}</th>
                 {series.map(({ id }) => {
                   const confidence = confidenceIn(checkpoint, id);
-                  return <td key={id}>{confidence === undefined ? '–' : percent(confidence)}</td>;
+                  return <td key={id}>{confidence === undefined ? '–' : confidencePercent(confidence)}</td>;
                 })}
               </tr>
             ))}
@@ -112,7 +112,7 @@ export function Hypotheses({ mission: { id: missionId, hypotheses } }: { mission
                 <code>{spelt(id)}</code> {spelt(statement)}
               </p>
               <span class="unbroken">
-                <span class="muted">{status}</span> <strong>{percent(confidence)}</strong>
+                <span class="muted">{status}</span> <strong>{confidencePercent(confidence)}</strong>
               </span>
             </li>
           );

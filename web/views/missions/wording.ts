@@ -18,7 +18,6 @@ export const WEEK = [1, 2, 3, 4, 5, 6, 0];
 export const dayName = (day: number): string => DAY_NAMES[day] ?? '';
 
 export const count = (amount: number): string => amount.toLocaleString('en');
-export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 export const moment = (epochMs: number): string =>
   new Date(epochMs).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
 
