@@ -18,6 +18,7 @@ const addressSchema = z.object({
   pid: z.int().positive(),
   folder: z.string().optional(),
   mcp: mcpFlagsSchema.optional(),
+  documents: z.string().optional(),
 });
 
 export interface Endpoint {
@@ -26,6 +27,8 @@ export interface Endpoint {
   pid: number;
   /** Set if the node runs inside an `mcp` process: the flags that it was given. */
   mcp?: McpFlags;
+  /** The folder that its research reads, to which a report links. */
+  documents?: string;
 }
 
 /** A config file, or an MCP client's, passes through no shell, so `~` is expanded here. */
@@ -63,8 +66,12 @@ async function folderOf(home: string): Promise<string> {
   return `${dev}:${ino}`;
 }
 
-export async function announce(home: string, url: string, mcp?: McpFlags): Promise<void> {
-  const address = { url, pid: process.pid, folder: await folderOf(home), mcp };
+export async function announce(
+  home: string,
+  url: string,
+  about: Pick<Endpoint, 'mcp' | 'documents'> = {},
+): Promise<void> {
+  const address = { url, pid: process.pid, folder: await folderOf(home), ...about };
   await writePrivately(join(home, ADDRESS_FILE), `${JSON.stringify(address)}\n`);
 }
 
@@ -82,11 +89,11 @@ export function isAlive(pid: number): boolean {
 
 export async function findEndpoint(home: string): Promise<Endpoint | undefined> {
   try {
-    const { url, pid, folder, mcp } = addressSchema.parse(JSON.parse(await readFile(join(home, ADDRESS_FILE), 'utf8')));
+    const { folder, ...address } = addressSchema.parse(JSON.parse(await readFile(join(home, ADDRESS_FILE), 'utf8')));
     // In a copy of a home, the file leads to the original's daemon.
     if (folder !== undefined && folder !== (await folderOf(home))) return undefined;
     // A killed daemon leaves its file behind, and whoever has its port now must not be sent the token.
-    return isAlive(pid) ? { url, pid, mcp, token: await readToken(home) } : undefined;
+    return isAlive(address.pid) ? { ...address, token: await readToken(home) } : undefined;
   } catch {
     return undefined;
   }

@@ -63,8 +63,7 @@ export const HTTP_OPERATIONS = {
     output: OPERATIONS.summon.input.omit({ room: true }),
   }),
   getMissionReport: operation({
-    description:
-      "A mission's report and references, as they stood after a cycle: by default the last to run its course.",
+    description: "A mission's report and references, as they stand or as they stood after a cycle.",
     scope: 'read',
     input: { id, cycle: z.int().min(1).optional() },
     output: z.object({ markdown: z.string(), bibtex: z.string() }),

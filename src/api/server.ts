@@ -17,6 +17,8 @@ const LOOPBACK = '127.0.0.1';
 interface ApiOptions extends Upkeep {
   port?: number;
   mcp?: McpFlags;
+  /** The folder that the node's research reads. */
+  documents?: string;
   /** Takes every request under `/triggers/`, which carries a signature in place of a token. */
   webhooks?: RequestListener;
 }
@@ -38,7 +40,8 @@ export async function listen(server: Server, port: number, what: string): Promis
 }
 
 /** The engine must hold the lock of `home`, since the files that lead clients here are written there. */
-export async function serveApi(engine: Engine, { home, port = 0, mcp, stop, webhooks }: ApiOptions): Promise<Api> {
+export async function serveApi(engine: Engine, options: ApiOptions): Promise<Api> {
+  const { home, port = 0, mcp, documents, stop, webhooks } = options;
   const workers = new WorkerHost(engine);
   const tally = new Tally(engine.did);
   const closing = new AbortController();
@@ -63,7 +66,7 @@ export async function serveApi(engine: Engine, { home, port = 0, mcp, stop, webh
     await withdraw(home);
   }
 
-  await announce(home, url, mcp).catch((error: unknown) => {
+  await announce(home, url, { mcp, documents }).catch((error: unknown) => {
     unsubscribe();
     server.close();
     throw error;

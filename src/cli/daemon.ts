@@ -61,12 +61,16 @@ async function triggering(engine: Engine, { triggers, node }: DaemonPlan): Promi
 }
 
 /** Checks the folder at once, and returns a function that starts writing to it. */
-async function reporting(folder: string, { node, onEvent }: DaemonPlan): Promise<(engine: Engine) => ReportFolder> {
+async function reporting(
+  folder: string,
+  { node, research, onEvent }: DaemonPlan,
+): Promise<(engine: Engine) => ReportFolder> {
   const { prepareReportFolder, ReportFolder } = await import('./research/report-folder.js');
   await prepareReportFolder(folder);
   return (engine) =>
     new ReportFolder(createClient(engine), {
       folder,
+      documents: research?.sources?.files?.path,
       isTrusted: trustOf(node, engine),
       onNotice: onEvent,
     });
@@ -119,7 +123,13 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
     recordHome(node.home);
     notifiers = await notifying(engine, daemon);
     triggers = await triggering(engine, daemon);
-    api = await serveApi(engine, { home: node.home, port: apiPort, stop: stopWhenAsked, webhooks: triggers?.webhooks });
+    api = await serveApi(engine, {
+      home: node.home,
+      port: apiPort,
+      documents: research?.sources?.files?.path,
+      stop: stopWhenAsked,
+      webhooks: triggers?.webhooks,
+    });
     if (commands && !ending.aborted) {
       const { named, concurrency, ...options } = commands;
       const handler = namedCommandsHandler(named, { ...options, stepsFolder, files: () => engine.files });

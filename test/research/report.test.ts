@@ -25,7 +25,9 @@ test("a source's text stays text, in Markdown and in BibTeX", async () => {
   expect(data.findings).toHaveLength(2);
   expect(tagsIn(markdown)).toEqual(new Set(['h1', 'h2', 'h3', 'p', 'ol', 'ul', 'li', 'a']));
   const html = marked.parse(markdown, { async: false });
-  expect(html.match(/href="[^"]*"/g)).toEqual(['href="https://doi.org/10.1000/p2"']);
+  expect(new Set(html.match(/(?<=href=")[^"]*/g))).toEqual(
+    new Set(['https://doi.org/10.1000/p1', 'https://doi.org/10.1000/p2']),
+  );
   expect(html.replace(/\s+/g, ' ')).toContain(filler.replaceAll('>', '&gt;'));
   expect(markdown).not.toContain('\u001b');
 

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { commandLine } from '../../api/command-line.js';
+import { findEndpoint } from '../../api/home-files.js';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Cycle, MissionInfo } from '../../operations/missions.js';
@@ -8,7 +9,7 @@ import { parseInput } from '../../operations/parse.js';
 import { OPERATIONS } from '../../operations/table.js';
 import { CYCLE_STATUSES, MISSION_STATUSES, type MissionStatus } from '../../rules/mission/records.js';
 import { nameAmong } from '../default-room.js';
-import { examples } from '../flags.js';
+import { examples, folder } from '../flags.js';
 import { resolveMissionId, shortId } from '../ids.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
@@ -22,6 +23,7 @@ import {
 import { positiveNumber, tellOfPage, withPagingFlags } from '../paging-flags.js';
 import { followMission } from '../progress/follow-mission.js';
 import { tellWarnings } from '../progress/report.js';
+import { folderOfOutput } from '../research/links-from.js';
 import { abandonedLines } from '../terminal/abandoned-view.js';
 import { checkpointLines, checkpointTable } from '../terminal/checkpoint-view.js';
 import { cycleTable } from '../terminal/cycle-view.js';
@@ -230,16 +232,18 @@ export function addMissionCommands(program: Command, cli: Invocation): void {
 
   subcommand(
     'report <mission>',
-    'print its findings, hypotheses, contradictions, reviews and references as Markdown',
+    'print its answer, verdicts, findings and references as Markdown',
     'report attention > report.md',
     'report attention --cycle 3 --bibtex > refs.bib',
   )
     .option('--cycle <n>', 'as of that cycle (default: the latest)', positiveNumber)
     .option('--bibtex', 'print only the references, as BibTeX')
-    .action((typed: string, { cycle, bibtex }: { cycle?: number; bibtex?: boolean }) =>
+    .option('--files <folder>', "where the cited documents are, for the links (default: the daemon's --files)", folder)
+    .action((typed: string, { cycle, bibtex, files }: { cycle?: number; bibtex?: boolean; files?: string }) =>
       withMission(typed, async (client, id) => {
         const { missionReport } = await import('../../research/report/report.js');
-        const report = await missionReport(client, id, { cycle });
+        const documents = files ?? (await findEndpoint(cli.home))?.documents;
+        const report = await missionReport(client, id, { cycle, files: documents, linksFrom: folderOfOutput() });
         if (!bibtex) return cli.print(report, ({ markdown }) => documentLines(markdown));
         if (report.bibtex.trim() === '') tell('No references yet.');
         cli.print({ bibtex: report.bibtex }, (only) => documentLines(only.bibtex));

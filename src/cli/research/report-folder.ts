@@ -16,6 +16,8 @@ const ID_CHARS = 12;
 
 export interface ReportFolderOptions {
   folder: string;
+  /** The folder of documents, to which the reports link. */
+  documents?: string;
   isTrusted(leader: string): boolean;
   onNotice(notice: EventOf<'notice'>): void;
 }
@@ -79,7 +81,7 @@ export class ReportFolder {
   }
 
   async #write(mission: MissionInfo, cycle: number): Promise<void> {
-    const { folder, onNotice } = this.options;
+    const { folder, documents, onNotice } = this.options;
     const path = join(folder, reportName(mission, cycle));
     if (this.#written.has(path)) return;
     const isThere = await access(path).then(
@@ -87,8 +89,8 @@ export class ReportFolder {
       () => false,
     );
     if (!isThere) {
-      const { markdown } = await missionReport(this.client, mission.id, { cycle });
       await mkdir(folder, { recursive: true });
+      const { markdown } = await missionReport(this.client, mission.id, { cycle, files: documents, linksFrom: folder });
       await writeFileAtomic(path, harmless(markdown));
       onNotice({ type: 'notice', level: 'info', message: `Wrote ${path}` });
     }

@@ -13,6 +13,7 @@ import { tellWarnings } from '../progress/report.js';
 import { Supervisor } from '../run/supervisor.js';
 import { tell } from '../terminal/streams.js';
 import { harmless } from '../terminal/text.js';
+import { folderOfOutput } from './links-from.js';
 import { planResearch, type ResearchFlags } from './research-plan.js';
 import { requireSourcesUp } from './source-checks.js';
 
@@ -23,7 +24,12 @@ export interface ResearchOutcome {
   hasFailed: boolean;
 }
 
-async function runMission(mesh: LocalMesh, spec: MissionSpec, signal: AbortSignal): Promise<ResearchOutcome> {
+async function runMission(
+  mesh: LocalMesh,
+  spec: MissionSpec,
+  { files }: ResearchFlags,
+  signal: AbortSignal,
+): Promise<ResearchOutcome> {
   signal.throwIfAborted();
   for (const { name, pid, did } of mesh.agents) tell(`${name}  pid ${pid}  ${did}`);
   await offerDashboard(mesh.agent(LEADER));
@@ -38,7 +44,7 @@ async function runMission(mesh: LocalMesh, spec: MissionSpec, signal: AbortSigna
   });
   tell(`The mission ${status}${reason ? `: ${reason}` : '.'}`);
   const hasFailed = status === 'failed' || cycles.some((cycle) => cycle.status === 'failed');
-  return { report: await missionReport(leader, id), hasFailed };
+  return { report: await missionReport(leader, id, { files, linksFrom: folderOfOutput() }), hasFailed };
 }
 
 /** The report is worth printing even if this fails. */
@@ -73,7 +79,12 @@ export async function runResearch(
       { name: 'cyd', args },
     ]);
     supervisor = new Supervisor(mesh, LEADER);
-    const { report, hasFailed } = await runMission(mesh, spec, AbortSignal.any([interrupted, supervisor.crashed]));
+    const { report, hasFailed } = await runMission(
+      mesh,
+      spec,
+      flags,
+      AbortSignal.any([interrupted, supervisor.crashed]),
+    );
     const isSaved = flags.bibtex === undefined || (await saveReferences(flags.bibtex, report));
     show({ report, hasFailed: hasFailed || !isSaved });
     if (flags.dashboard) await stayForDashboard(supervisor, mesh.agent(LEADER), interrupted);

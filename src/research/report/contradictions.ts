@@ -23,6 +23,7 @@ export async function contradictionsOf(
   const stands = (card: Card | undefined): card is Card =>
     card !== undefined &&
     !card.retracted &&
+    !card.withdrawn &&
     !(card.source?.mission_id === mission.id && (card.source.cycle ?? 0) > cycle);
 
   const contradictions: ReportContradiction[] = [];

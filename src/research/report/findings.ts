@@ -4,18 +4,22 @@ import type { Card } from '../../rules/knowledge/cards.js';
 import type { CheckedCitation } from '../../rules/knowledge/citations.js';
 import { EXTRACTIVE_TAG, SECTION_TAG } from '../agent/artifacts.js';
 import { canonicalId } from '../sources/ids.js';
+import { checkOf, citationOf } from './citations.js';
 import type { ReportContext } from './context.js';
-import type { ReportFinding } from './data.js';
+import type { ReportCitation, ReportFinding } from './data.js';
+
+/** A card whose `withdrawn` is as of the reported cycle. */
+type CardThen = Card & { readonly withdrawnNow: Card['withdrawn'] };
 
 interface Placed {
-  readonly card: Card;
+  readonly card: CardThen;
   /** The position of its step in the plan, and of the card in that step's result, where the best come first. */
   readonly step: number;
   readonly place: number;
   readonly checked: readonly CheckedCitation[];
 }
 
-function placed(card: Card, chain: Chain | undefined): Placed {
+function placed(card: CardThen, chain: Chain | undefined): Placed {
   const step = chain?.steps.findIndex(({ step_id }) => step_id === card.source?.step_id) ?? -1;
   const { findings, citations = [] } = chain?.steps[step]?.result ?? {};
   const isSame = ({ content, citations: cited }: Pick<Card, 'content' | 'citations'>): boolean =>
@@ -24,34 +28,37 @@ function placed(card: Card, chain: Chain | undefined): Placed {
   return { card, step, place, checked: citations.filter((citation) => citation.card === place) };
 }
 
-function citationsOf({ card, checked }: Placed, { references }: ReportContext): ReportFinding['citations'] {
+function citationsOf({ card, checked }: Placed, context: ReportContext): ReportCitation[] {
   const unclaimed = new Set(checked);
-  const given = (card.citations ?? []).map(({ id, title, quote }) => {
-    const name = canonicalId(id) ?? id;
-    const found =
-      checked.find((one) => one.id === id || one.id === name || `doi:${one.doi}` === name) ??
-      // The leader may know a work by another of its IDs. It checks them in the order given.
-      [...unclaimed][0];
+  const chainId = card.source?.chain_id;
+  const given = (card.citations ?? []).map((citation) => {
+    const id = canonicalId(citation.id) ?? citation.id;
+    // The leader may know a work by another of its IDs. It checks them in the order given.
+    const found = checkOf(id, checked) ?? [...unclaimed][0];
     if (found) unclaimed.delete(found);
-    return { quote, found: found ?? { id: name, title, status: 'unchecked' as const } };
+    return citationOf(found ?? { id, title: citation.title, status: 'unchecked' }, citation, chainId, context);
   });
-  return [...given, ...[...unclaimed].map((found) => ({ found, quote: undefined }))].map(({ found, quote }) => ({
-    reference: references.numberOf(found),
-    status: found.status,
-    ...(quote && { quote }),
-  }));
+  return [...given, ...[...unclaimed].map((found) => citationOf(found, { id: found.id }, chainId, context))];
 }
 
-/** Oldest cycle first, so that a finding and a reference keep their numbers in later reports. */
-export function findingsOf(cards: readonly Card[], context: ReportContext): ReportFinding[] {
-  const { mission, cycle, chains, agentOf } = context;
-  const cycleOf = ({ source }: Card): number | undefined =>
-    source?.mission_id === mission.id ? source.cycle : undefined;
+const cycleOf = ({ source }: Card, { mission }: ReportContext): number | undefined =>
+  source?.mission_id === mission.id ? source.cycle : undefined;
+
+/** In the order of `best`, and then as they were found. Withdrawn ones come last. */
+export function findingsOf(
+  cards: readonly CardThen[],
+  best: readonly string[],
+  context: ReportContext,
+): ReportFinding[] {
+  const { cycle, chains, agentOf } = context;
+  const ranks = new Map(best.map((id, rank) => [id, rank]));
+  const rankOf = ({ id, withdrawn }: Card): number => (withdrawn ? best.length + 1 : (ranks.get(id) ?? best.length));
   return cards
     .map((card) => placed(card, chains.get(card.source?.chain_id ?? '')))
     .sort(
       (a, b) =>
-        (cycleOf(a.card) ?? 0) - (cycleOf(b.card) ?? 0) ||
+        rankOf(a.card) - rankOf(b.card) ||
+        (cycleOf(a.card, context) ?? 0) - (cycleOf(b.card, context) ?? 0) ||
         a.card.created_at - b.card.created_at ||
         a.step - b.step ||
         a.place - b.place,
@@ -61,11 +68,13 @@ export function findingsOf(cards: readonly Card[], context: ReportContext): Repo
       card_id: one.card.id,
       type: one.card.type,
       content: one.card.content,
-      cycle: cycleOf(one.card),
-      isNew: cycleOf(one.card) === cycle,
+      cycle: cycleOf(one.card, context),
+      isNew: cycleOf(one.card, context) === cycle,
       isExtractive: one.card.tags.includes(EXTRACTIVE_TAG),
       section: one.card.tags.find((tag) => tag.startsWith(SECTION_TAG))?.slice(SECTION_TAG.length),
       contested: one.card.contested,
+      withdrawn: one.card.withdrawn,
+      withdrawnSince: one.card.withdrawn ? undefined : one.card.withdrawnNow,
       author: agentOf(one.card.author),
       citations: citationsOf(one, context),
     }));

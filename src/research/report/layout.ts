@@ -1,5 +1,5 @@
 /** Markdown that also reads well as it is. What it is given must be escaped already. */
-import { asProse } from './escaping.js';
+import { asProse, markdownText } from './escaping.js';
 
 const WIDTH = 100;
 
@@ -17,10 +17,20 @@ export function wrapped(text: string, marker = '', indent = ' '.repeat(marker.le
 
 export const bullet = (text: string, depth = 0): string => wrapped(text, `${' '.repeat(depth)}- `);
 
-export function section(title: string, ...blocks: (string | false | undefined)[]): string[] {
-  const kept = blocks.filter((block): block is string => Boolean(block));
-  return kept.length > 0 ? [`## ${title}`, ...kept] : [];
-}
+/** For a line of its own, so that no line break falls inside it. Unlike the rest, it escapes its label. */
+export const linked = (label: string, link: string | undefined): string =>
+  link === undefined ? asProse(markdownText(label)) : `[${markdownText(label)}](${link})`;
+
+const under =
+  (marks: string) =>
+  (title: string, ...blocks: (string | false | undefined)[]): string[] => {
+    const kept = blocks.filter((block): block is string => Boolean(block));
+    return kept.length > 0 ? [`${marks} ${title}`, ...kept] : [];
+  };
+
+/** Each is left out if it has no blocks. */
+export const section = under('##');
+export const subsection = under('###');
 
 /** The first few as a list, and how many more there are. */
 export function someOf(items: readonly string[], most: number): string {

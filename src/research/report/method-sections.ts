@@ -1,38 +1,37 @@
 /** The sections that say how a mission came by what it has learnt. */
 
-import { shortDid } from '../../identity/did.js';
 import { counted } from '../../protocol/counted.js';
+import { groupBy } from '../../rules/members/in-force.js';
 import type { SearchLog } from '../agent/artifacts.js';
 import { shortened } from '../agent/wording.js';
+import { kindOf } from '../sources/ids.js';
 import type { Reference, ReportAgent, ReportData, ReportReview } from './data.js';
 import { markdownBlock, markdownText, webAddress } from './escaping.js';
-import { bullet, section, someOf, wrapped } from './layout.js';
+import { bullet, linked, section, subsection, wrapped } from './layout.js';
+import { agentLabel } from './work.js';
 
 const NOTE_CHARS = 400;
 const AUTHORS_LISTED = 3;
 const REVIEWS_LISTED = 20;
-const SKIPPED_LISTED = 10;
 
 const note = (text: string): string => markdownText(shortened(text, NOTE_CHARS));
 
-/** Names are not unique, so the end of the DID is shown too. */
-export function agentName(agent: ReportAgent | undefined): string {
-  if (!agent) return 'an unknown agent';
-  return markdownText(agent.name ? `${agent.name} (${shortDid(agent.did)})` : shortDid(agent.did));
-}
+export const agentName = (agent: ReportAgent | undefined): string =>
+  agent ? markdownText(agentLabel(agent)) : 'an unknown agent';
 
-/** A research cycle's outcome is its findings. Any other mission's is in the memos of its last steps. */
-export function workSections({ steps, mission }: ReportData): string[] {
-  const troubled = steps.flatMap(({ step_id, status, problem }) =>
-    problem ? bullet(`${markdownText(step_id)}, ${status}: ${note(problem)}`) : [],
-  );
+/** A mission that is not research has its outcome in the memos of its last steps. */
+export function outcomeSection({ steps }: ReportData): string[] {
   const outcomes = steps.flatMap(({ step_id, agent, memo }) =>
     memo?.trim() ? [wrapped(`From ${markdownText(step_id)}, by ${agentName(agent)}:`), markdownBlock(memo)] : [],
   );
-  return [
-    ...section('Unfinished steps', troubled.join('\n')),
-    ...(mission.researchPolicy ? [] : section('Outcome', ...outcomes)),
-  ];
+  return section('Outcome', ...outcomes);
+}
+
+export function unfinishedSection({ steps }: ReportData): string[] {
+  const troubled = steps.flatMap(({ step_id, status, problem }) =>
+    problem ? bullet(`${markdownText(step_id)}, ${status}: ${note(problem)}`) : [],
+  );
+  return subsection('Unfinished steps', troubled.join('\n'));
 }
 
 function reviewItem({ cycle, step_id, author, findings, sentBack, verdicts }: ReportReview): string {
@@ -50,7 +49,7 @@ function reviewItem({ cycle, step_id, author, findings, sentBack, verdicts }: Re
 
 export function reviewsSection({ reviews }: ReportData): string[] {
   const unlisted = reviews.length - REVIEWS_LISTED;
-  return section(
+  return subsection(
     'Who reviewed what',
     unlisted > 0 && `The latest ${REVIEWS_LISTED} of ${reviews.length} reviewed steps:`,
     reviews.slice(-REVIEWS_LISTED).map(reviewItem).join('\n'),
@@ -70,33 +69,42 @@ function sourceItem({
 
 export function searchSection({ search }: ReportData): string[] {
   if (!search) return [];
-  const { queries, since, sources, skipped } = search;
+  const { queries, since, sources } = search;
   const day =
     since !== undefined && !Number.isNaN(new Date(since).getTime()) && new Date(since).toISOString().slice(0, 10);
   return [
-    ...section('Queries', queries.map(({ query, from }) => bullet(markdownText(`${query} (from ${from})`))).join('\n')),
-    ...section(
-      'Sources',
-      day && `Records from before ${day} are left out.`,
-      sources.map(sourceItem).join('\n'),
-      skipped.length > 0 && 'Could not be read:',
-      someOf(
-        skipped.map(({ id, reason }) => note(`${id}: ${reason}`)),
-        SKIPPED_LISTED,
-      ),
+    ...subsection(
+      'Queries',
+      queries.map(({ query, from }) => bullet(markdownText(`${query} (from ${from})`))).join('\n'),
     ),
+    ...subsection('Sources', day && `Records from before ${day} are left out.`, sources.map(sourceItem).join('\n')),
   ];
 }
 
-function referenceItem({ number, id, status, title, authors = [], year, url }: Reference): string {
+/** One item for each reason, since a folder may hold hundreds of pictures. */
+export function unreadSection({ unread, moreUnread }: ReportData): string[] {
+  const items = [...groupBy(unread, ({ reason }) => reason)].map(([reason, files]) => {
+    const [first] = files;
+    if (first && files.length === 1) return bullet(note(`${first.id}: ${reason}`));
+    const names = files.map(({ id }) => markdownText(id));
+    return bullet(`${counted(files.length, 'file')}, as ${note(reason)}: ${names.join(', ')}`);
+  });
+  return section(
+    'Files that were not read',
+    [...items, ...(moreUnread ? [bullet(`and ${moreUnread} more`)] : [])].join('\n'),
+  );
+}
+
+function referenceItem({ number, id, status, title, authors = [], year, url, link }: Reference): string {
   const names = authors.slice(0, AUTHORS_LISTED).join(', ') + (authors.length > AUTHORS_LISTED ? ' et al.' : '');
-  const parts = [[names, year && `(${year})`].filter(Boolean).join(' '), title, id].flatMap((part) =>
+  const parts = [[names, year && `(${year})`].filter(Boolean).join(' '), title].flatMap((part) =>
     part ? markdownText(/[.?!]$/.test(part) ? part : `${part}.`) : [],
   );
   const address = webAddress(url);
-  return bullet(
-    [`[${number}]`, ...parts, ...(address ? [`<${address}>`] : []), `(${status.replace('_', ' ')})`].join(' '),
-  );
+  // An entry of a bibliography is in a file, and may give its paper's address too.
+  const other = address && kindOf(id) === 'file' ? [`<${address}>`] : [];
+  const described = bullet([`[${number}]`, ...parts, `(${status.replace('_', ' ')})`, ...other].join(' '));
+  return `${described}\n  ${linked(id, link)}`;
 }
 
 export function referencesSection({ references }: ReportData): string[] {

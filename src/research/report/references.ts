@@ -1,4 +1,5 @@
 import type { CheckedCitation } from '../../rules/knowledge/citations.js';
+import { kindOf } from '../sources/ids.js';
 import type { Reference } from './data.js';
 
 const MAX_KEY_CHARS = 40;
@@ -23,17 +24,16 @@ export class References {
   readonly #byName = new Map<string, Reference>();
   readonly #keys = new Set<string>();
 
-  find(id: string): Reference | undefined {
-    return this.#byName.get(id);
-  }
-
-  numberOf({ card: _card, ...checked }: CheckedCitation): number {
-    const names = checked.doi ? [checked.id, `doi:${checked.doi}`] : [checked.id];
-    let reference = names.map((name) => this.find(name)).find(Boolean);
+  numberOf({ id, status, title, authors, year, doi, url }: CheckedCitation): number {
+    const checked = { id, status, title, authors, year, doi, url };
+    // Two files with one DOI are still two places to look.
+    const names = doi && kindOf(id) !== 'file' ? [id, `doi:${doi}`] : [id];
+    let reference = names.map((name) => this.#byName.get(name)).find(Boolean);
     if (!reference) {
       reference = { ...checked, number: this.list.length + 1, key: this.#freshKey(keyOf(checked)) };
       this.list.push(reference);
-    } else if (reference.status === 'unchecked') Object.assign(reference, checked);
+    } else if (status === 'retracted') reference.status = status;
+    else if (reference.status === 'unchecked' && status !== 'unchecked') Object.assign(reference, checked);
     for (const name of names) this.#byName.set(name, reference);
     return reference.number;
   }

@@ -46,7 +46,8 @@ function elementOf(token: MarkedToken): ComponentChildren {
           {elementsOf(token.tokens)}
         </a>
       ) : (
-        spelt(token.raw)
+        // A page cannot open a file, so only the words that say where the passage stands are shown.
+        <cite>{elementsOf(token.tokens)}</cite>
       );
     case 'text':
       return token.tokens ? elementsOf(token.tokens) : spelt(token.text);

@@ -1,0 +1,33 @@
+/** A citation as a report shows it: what the leader found when it checked it, and what has been found since. */
+import type { CheckedCitation, Citation } from '../../rules/knowledge/citations.js';
+import { recheckOf, withdrawalIn } from '../../rules/knowledge/rechecks.js';
+import { RECORDS } from '../agent/artifacts.js';
+import { resultsAt } from '../agent/history.js';
+import type { ReportContext } from './context.js';
+import type { ReportCitation } from './data.js';
+
+export const checkOf = (id: string, checked: readonly CheckedCitation[]): CheckedCitation | undefined =>
+  checked.find((one) => one.id === id) ?? checked.find(({ doi }) => `doi:${doi}` === id);
+
+export function citationOf(
+  checked: CheckedCitation,
+  { id: written, quote }: Citation,
+  chainId: string | undefined,
+  { chains, rechecks, references }: ReportContext,
+): ReportCitation {
+  const { id, places } = checked;
+  const recheck = recheckOf({ id: written, quote }, rechecks);
+  const withdrawn = withdrawalIn(recheck);
+  const status = withdrawn === 'retracted' ? withdrawn : checked.status;
+  const chain = chains.get(chainId ?? '');
+  const gathered = chain && resultsAt(chain, 'gather').flatMap((result) => result?.artifacts ?? []);
+  return {
+    reference: references.numberOf({ ...checked, status }),
+    id,
+    status,
+    quote: quote || undefined,
+    place: withdrawn ? undefined : (recheck?.place ?? places?.find((one) => one.quote === quote)?.place),
+    records: gathered?.find(({ artifact_type }) => artifact_type === RECORDS.type)?.cid,
+    withdrawn,
+  };
+}

@@ -1,0 +1,87 @@
+/** Each hypothesis's verdict with its evidence, and who judged it or why nobody did. */
+import { counted } from '../../protocol/counted.js';
+import { confidenceText } from '../../views/confidence-text.js';
+import { cited, inQuotes, WHY_WITHDRAWN } from './citing.js';
+import type { ReportData, ReportEvidence, ReportHypothesis, ReportJudging } from './data.js';
+import { markdownText } from './escaping.js';
+import { bullet, section, wrapped } from './layout.js';
+
+const EVIDENCE_LISTED = 10;
+const REMEDY = 'Run `society-node models pull` on their machine, or give them a `--model`, and research again.';
+
+const countOn = (side: ReportEvidence['stance'], { evidence }: ReportHypothesis): number =>
+  evidence.filter(({ stance, isCounted }) => isCounted && stance === side).length;
+
+/** Such as "supported on balance (3 for, 1 against)". */
+export function verdictText(hypothesis: ReportHypothesis): string {
+  const { verdict, evidence } = hypothesis;
+  const [pro, contra] = [countOn('for', hypothesis), countOn('against', hypothesis)];
+  if (verdict === 'none') return 'no verdict, as no evidence stands for or against it';
+  const tally = `(${pro} for, ${contra} against)`;
+  if (verdict === 'mixed') return `undecided ${tally}`;
+  const possibly = evidence.some(({ isCounted, isByWording }) => isCounted && isByWording) ? 'possibly ' : '';
+  const extent = pro + contra === 1 ? ', but by one source only' : pro > 0 && contra > 0 ? ' on balance' : '';
+  return `${possibly}${verdict}${extent} ${tally}`;
+}
+
+function evidenceItem({ stance, text, isByWording, isCounted, withdrawn, citation }: ReportEvidence): string {
+  const side = `${isByWording ? 'possibly ' : ''}${stance}`;
+  const label = withdrawn ? `withdrawn, as ${WHY_WITHDRAWN[withdrawn]} (was ${side})` : side;
+  const isQuoted = citation?.quote?.replace(/\s+/g, ' ') === text.replace(/\s+/g, ' ');
+  const remarks = isCounted || withdrawn ? [] : ['(not counted, since its study counts already)'];
+  return cited(
+    `${label}: ${isQuoted ? inQuotes(text) : markdownText(text)}`,
+    citation ? [citation] : [],
+    remarks,
+    '- ',
+  );
+}
+
+function hypothesisBlocks(hypothesis: ReportHypothesis): string[] {
+  const { id, statement, status, confidence, verdict, before, evidence } = hypothesis;
+  const was = before ? ` (was ${before.status}, ${confidenceText(before.confidence)})` : '';
+  const standing = `Status: ${markdownText(status)}, confidence ${confidenceText(confidence)}${was}.`;
+  const sides = (verdict === 'contradicted' ? ['against', 'for'] : ['for', 'against']).map((side) =>
+    evidence.filter(({ stance, withdrawn }) => stance === side && !withdrawn),
+  );
+  const items = [...sides, evidence.filter(({ withdrawn }) => withdrawn)].flatMap((pieces) => [
+    ...pieces.slice(0, EVIDENCE_LISTED).map(evidenceItem),
+    ...(pieces.length > EVIDENCE_LISTED
+      ? [bullet(`and ${counted(pieces.length - EVIDENCE_LISTED, 'more piece')}`)]
+      : []),
+  ]);
+  return [
+    `### ${markdownText(`${id}: ${statement}`)}`,
+    wrapped(`${verdictText(hypothesis).replace(/^./, (letter) => letter.toUpperCase())}. ${standing}`),
+    items.join('\n'),
+  ];
+}
+
+/** Undefined if everything that came up was judged. */
+export function whyUnjudged({ judges, unjudged }: ReportJudging): string | undefined {
+  if (!unjudged) return undefined;
+  const what = judges.length > 0 ? 'Some passages were not judged' : 'Nothing was judged';
+  return unjudged.problem === undefined
+    ? `${what}, since the research agents had no judge. ${REMEDY}`
+    : `${what}, since the judge failed: ${markdownText(unjudged.problem)}`;
+}
+
+function whoJudged({ judging, hypotheses, answer }: ReportData): string {
+  const evidence = hypotheses.flatMap((hypothesis) => hypothesis.evidence);
+  const { judges, unjudged } = judging;
+  const hadNothing = answer && judges.length === 0 && !unjudged && evidence.length === 0;
+  return [
+    judges.length > 0 && `Judged by ${markdownText(judges.join(' and '))}, which can be wrong: read the evidence.`,
+    whyUnjudged(judging),
+    hadNothing && 'Nothing was judged, since no passage has been set against a hypothesis.',
+    evidence.some(({ isByWording }) => isByWording) && 'Evidence marked “possibly” was matched by its wording alone.',
+    evidence.length > 0 && 'Each study doubles or halves the odds, whatever its size or quality.',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+export function hypothesesSection(data: ReportData): string[] {
+  if (data.hypotheses.length === 0) return [];
+  return section('Hypotheses', wrapped(whoJudged(data)), ...data.hypotheses.flatMap(hypothesisBlocks));
+}
