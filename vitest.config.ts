@@ -28,8 +28,8 @@ export default defineConfig({
           name: 'shared',
           isolate: false,
           include: ['test/**/*.test.ts'],
-          // These need root, for network namespaces. `npm run test:network` and `npm run test:agents` run them.
-          exclude: [...configDefaults.exclude, ...APART, 'test/network/**', 'test/real-agents/**'],
+          // These need root or a download. `npm run test:network`, `test:agents` and `test:model` run them.
+          exclude: [...configDefaults.exclude, ...APART, 'test/network/**', 'test/real-{agents,models}/**'],
         },
       },
     ],

@@ -5,11 +5,19 @@ import { join } from 'node:path';
 /** Their classes or state are shared with other packages: cborg must be the copy whose tokens @ipld/dag-cbor makes. */
 const SINGLE_COPIES = ['cborg', '@libp2p/interface', 'zod', 'preact'];
 
+/** Its package has no licence file. */
+const ONNX_RUNTIME = `Copyright (c) Microsoft Corporation
+
+${/Permission is hereby granted.*/s.exec(readFileSync('LICENSE', 'utf8'))[0]}
+The notices of the libraries that are compiled into ort-wasm-simd-threaded.wasm:
+https://github.com/microsoft/onnxruntime/blob/main/ThirdPartyNotices.txt`;
+
 function noticeOf(folder) {
   const { name, version, license, homepage } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const texts = readdirSync(folder)
     .filter((file) => /^(un)?licen[sc]e/i.test(file))
     .map((file) => readFileSync(join(folder, file), 'utf8'));
+  if (name.startsWith('onnxruntime-')) texts.push(ONNX_RUNTIME);
   if (texts.length === 0) texts.push(`The package carries no licence text. See ${homepage ?? 'its repository'}.`);
   return { name, text: [`${name} ${version} (${license})`, ...texts].join('\n\n') };
 }

@@ -1,12 +1,23 @@
 /** The installed package holds all that users need, and nothing else. */
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { codeReach, typeReach } from './reach.js';
 import { run, type Shell } from './shell.js';
 
-const FIXED = ['package.json', 'README.md', 'CHANGELOG.md', 'LICENSE', 'bin/society-node.js', 'dist/web/index.html'];
+const FIXED = [
+  'package.json',
+  'README.md',
+  'CHANGELOG.md',
+  'LICENSE',
+  'bin/society-node.js',
+  'dist/web/index.html',
+  'dist/bundle/ort-wasm-simd-threaded.wasm',
+];
+const MAX_INSTALL_BYTES = 100e6;
+/** The check installs these for itself. */
+const TOOLS = /^(typescript|@typescript|@types.node|undici-types)\b/;
 /** Each list of licences, with a package that it must cover. */
 const LICENCES = { 'dist/bundle/LICENCES.txt': 'zod', 'dist/web/LICENCES.txt': 'preact' };
 const ALSO_ALLOWED =
@@ -30,6 +41,15 @@ export async function checkContents(shell: Shell): Promise<void> {
     const text = readFileSync(join(root, path), 'utf8');
     assert.ok(text.includes(`\n${name} `) && text.includes('Permission is hereby granted'), `${path} lacks ${name}`);
   }
+}
+
+export async function checkSize({ cwd }: Shell): Promise<void> {
+  const modules = join(cwd, 'node_modules');
+  const bytes = readdirSync(modules, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && !TOOLS.test(relative(modules, entry.parentPath)))
+    .reduce((sum, { parentPath, name }) => sum + statSync(join(parentPath, name)).size, 0);
+  console.log(`  ${(bytes / 1e6).toFixed(1)} MB with its dependencies`);
+  assert.ok(bytes < MAX_INSTALL_BYTES, `the install is over ${MAX_INSTALL_BYTES / 1e6} MB`);
 }
 
 /** An install takes the newest versions in range, not the lockfile's, and most chunks load only when first used. */

@@ -3,19 +3,21 @@ import { cp, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Argument, program } from 'commander';
 import { inTemporaryFolder, runMain } from '../support/script.js';
-import { checkContents, checkEveryChunkLoads } from './contents.js';
+import { checkContents, checkEveryChunkLoads, checkSize } from './contents.js';
 import { ORIGINS } from './origins.js';
 import { run, type Shell, strangersShell } from './shell.js';
-import { checkDashboard, checkMcp, checkProgram, checkRun } from './uses.js';
+import { checkDashboard, checkMcp, checkModels, checkProgram, checkRun } from './uses.js';
 
 type Origin = keyof typeof ORIGINS;
 
 const CHECKS = {
   'holds only what users need': checkContents,
+  'is under 100 MB': checkSize,
   'loads every chunk': checkEveryChunkLoads,
   'runs a reviewed chain': checkRun,
   'serves the dashboard': checkDashboard,
   'serves MCP': checkMcp,
+  'pulls the embedder and searches by meaning': checkModels,
   'compiles and runs a strict TypeScript program': checkProgram,
 };
 

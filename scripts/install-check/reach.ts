@@ -10,8 +10,10 @@ export interface Reach {
   packages: string[];
 }
 
-/** The last two are loaded by path, and not imported. */
-const ENTRY_POINTS = ['cli.js', 'index.js', 'temporal.cjs'].map((name) => `dist/bundle/${name}`);
+/** All but the first two are loaded by path, and not imported. */
+const ENTRY_POINTS = ['cli.js', 'index.js', 'temporal.cjs', 'model-worker.js', 'ort-wasm-simd-threaded.mjs'].map(
+  (name) => `dist/bundle/${name}`,
+);
 
 export function importsIn(code: string): string[] {
   const statements = /(?:^(?:import|export|\})[^'"`\n]* from |^import |\bimport\()['"]([^'"\s]+)['"]/gm;

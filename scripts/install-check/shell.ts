@@ -16,7 +16,12 @@ export function strangersShell(cwd: string, signal: AbortSignal): Shell {
     /^(npm_(package|lifecycle)_|npm_config_local_prefix$|NODE_PATH$|SOCIETY_|GIT_(DIR|WORK_TREE|INDEX_FILE)$)/;
   const kept = Object.entries(process.env).flatMap(([name, value = '']) => (ours.test(name) ? [] : [[name, value]]));
   const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => !/node_modules.\.bin$/.test(folder));
-  const env = { ...Object.fromEntries(kept), PATH: folders.join(delimiter), SOCIETY_HOME: join(cwd, 'home') };
+  const env = {
+    ...Object.fromEntries(kept),
+    PATH: folders.join(delimiter),
+    SOCIETY_HOME: join(cwd, 'home'),
+    XDG_CACHE_HOME: join(cwd, 'cache'),
+  };
   return { cwd, env, signal };
 }
 

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
@@ -77,6 +77,18 @@ export async function checkMcp({ cwd, env, signal }: Shell): Promise<void> {
   } finally {
     await client.close();
   }
+}
+
+/** The query shares no word with the file that answers it. */
+export async function checkModels(shell: Shell): Promise<void> {
+  await npx(shell, 'society-node', 'models', 'pull', 'embedder');
+  await mkdir(join(shell.cwd, 'notes'));
+  await writeFile(join(shell.cwd, 'notes/a.md'), 'Interest rates rose in March.');
+  await writeFile(join(shell.cwd, 'notes/b.md'), 'The physician prescribed medication for her illness.');
+  const program = `import { createSource } from 'society-node';
+    const [best] = await createSource('files', { path: 'notes' }).search({ query: 'doctor gives sick patient drugs' });
+    console.log(best.id);`;
+  assert.match(await run(shell, 'node', '--input-type=module', '--eval', program), /b\.md/);
 }
 
 export async function checkProgram(shell: Shell): Promise<void> {

@@ -89,12 +89,13 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   const leftovers = await readdir(stepsFolder).catch((): string[] => []);
   // An agent with a folder sends quotations from it to the leader, so it needs the same trust as running steps does.
   const quotesFiles = research?.sources?.files !== undefined && research.agents !== 0;
+  const model = plan && 'model' in plan ? { model: plan.model.name, settings: plan.model.settings } : undefined;
   const { engine, team } = await openNode(
     {
       ...node,
       requireTrust: agent !== undefined || commands !== undefined || quotesFiles || daemon.repositories !== undefined,
     },
-    { research, repositories: daemon.repositories, planner: agent?.planner, writer: agent?.handler },
+    { research, repositories: daemon.repositories, planner: agent?.planner, writer: agent?.handler, model },
   );
   const fatal = new AbortController();
   const asked = new AbortController();

@@ -18,6 +18,7 @@ type AddCommands = (program: Command, cli: Invocation) => void;
 const COMMANDS: [names: string[], load: () => Promise<AddCommands>][] = [
   [['run'], async () => (await import('./commands/run.js')).addRunCommand],
   [['research'], async () => (await import('./commands/research.js')).addResearchCommand],
+  [['models'], async () => (await import('./commands/models.js')).addModelsCommands],
   [['start'], async () => (await import('./commands/start.js')).addStartCommand],
   [['stop'], async () => (await import('./commands/stop.js')).addStopCommand],
   [['summon'], async () => (await import('./commands/summon.js')).addSummonCommand],

@@ -15,6 +15,7 @@ import { addContainmentFlags, CONTAINMENT_GROUP, type ContainmentFlags, writable
 import { LOG_FORMATS, LOG_LEVELS, type LogFlags } from './daemon-log.js';
 import { absolutePath, folder, shellCommand, wholeNumber } from './flags.js';
 import { addModelFlags, MODEL_GROUP, type ModelFlags } from './model-flags.js';
+import { embedderOption, judgeOption, type MeaningFlags } from './models/flags.js';
 import { addNodeFlags, type GivenNodeFlags, roomSourceOf, roomsOf } from './node-flags.js';
 import { addNotifyFlags, type NotifyFlags } from './notify/flags.js';
 import { addRepoFlags, type RepoFlags } from './repo-flags.js';
@@ -28,6 +29,7 @@ export interface StartFlags
     ProgramFlags,
     RepoFlags,
     ModelFlags,
+    MeaningFlags,
     SourceFlags,
     LogFlags,
     NotifyFlags {
@@ -66,6 +68,7 @@ export function addStartFlags(command: Command): Command {
     .addOption(new Option('--log-format <format>', 'of the log on stderr (default: text)').choices(LOG_FORMATS))
     .addOption(new Option('--log-level <level>', 'the least that is logged (default: info)').choices(LOG_LEVELS))
     .option('--until-stdin-ends', 'stop when stdin closes, so as never to outlive a parent process')
+    .addOption(embedderOption())
     .option('--report-dir <dir>', 'write the report of each research cycle that ends to a file here', absolutePath);
   addNotifyFlags(addNodeFlags(addRepoFlags(command)))
     .optionsGroup(RESEARCH_GROUP)
@@ -74,7 +77,8 @@ export function addStartFlags(command: Command): Command {
       '--research-agents <n>',
       'how many (default: 3); with 0, the sources serve only to check citations',
       wholeNumber(0, MAX_RESEARCH_AGENTS),
-    );
+    )
+    .addOption(judgeOption());
   // These come after the config flags, since --no-sandbox does more than overrule the file.
   return addContainmentFlags(addConfigFlags(addModelFlags(withSourceFlags(command)))).addOption(writableOption());
 }

@@ -17,7 +17,7 @@ import type { ResearchOptions } from './team-settings.js';
 
 export interface NodeOptions extends PlainOptions {
   /**
-   * Plans the goals that come with no steps or template, and writes for the research agents. To have it do other steps
+   * Plans the goals that come with no steps or template, and writes and judges for the research agents. To have it do other steps
    * too, call `work(modelAgent({model}))`.
    */
   model?: string | LanguageModel;
@@ -54,7 +54,8 @@ export async function createNode(options: NodeOptions = {}): Promise<SocietyClie
       ? undefined
       : (await import('../agents/commands/in-process.js')).prepareSetup({ repos, commandSettings });
   const settings = startCommands || repositories ? { ...plain, requireTrust: true } : plain;
-  const { engine } = await openNode(settings, { research, planner, writer, repositories });
+  const own = model === undefined ? undefined : { model, settings: modelSettings };
+  const { engine } = await openNode(settings, { research, planner, writer, model: own, repositories });
   try {
     const cleanUp = startCommands?.(engine);
     const client = createClient(plain.trust === undefined ? await guardingOpenRooms(engine) : engine, readUsedFiles);

@@ -5,7 +5,7 @@ import { prepareNode } from '../node/create-node.js';
 import type { Planner } from '../node/ports/planner.js';
 import type { NodeOptions } from '../node/settings.js';
 import type { WorkHandler } from '../operations/engine.js';
-import { chooseMeaning } from './meaning/choose.js';
+import { chooseMeaning, type NodeModel } from './meaning/choose.js';
 import type { NodeWithTeam } from './team.js';
 import { type ResearchOptions, researchSettingsOf } from './team-settings.js';
 
@@ -15,12 +15,14 @@ export interface Helpers {
   repositories?: RepositoriesPlan;
   /** Writes and judges findings for the research agents. */
   writer?: WorkHandler;
+  /** The judge, unless `research` names another. */
+  model?: NodeModel;
 }
 
 export async function openNode(options: NodeOptions, helpers: Helpers = {}): Promise<NodeWithTeam> {
   const { planner, writer } = helpers;
-  const { agents, sources } = researchSettingsOf(helpers.research);
-  const meaning = chooseMeaning();
+  const { agents, sources, ...choices } = researchSettingsOf(helpers.research);
+  const meaning = await chooseMeaning(choices, agents > 0 ? helpers.model : undefined);
   const [{ Library }, { researchKind }] = await Promise.all([
     import('./sources/library.js'),
     import('./mission-kind.js'),

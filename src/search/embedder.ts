@@ -2,8 +2,11 @@
 export interface Embedder {
   /** Names the model and all else that shapes its vectors. Vectors are comparable only under one name. */
   readonly id: string;
-  /** One vector of length 1 for each text, in order. A text that is too long for the model is cut. */
-  embed(texts: readonly string[], signal?: AbortSignal): Promise<Float32Array[]>;
+  /**
+   * One vector of length 1 for each text, in order. A text that is too long for the model is cut. For a search's
+   * `query`, a model may use a way that starts sooner.
+   */
+  embed(texts: readonly string[], signal?: AbortSignal, purpose?: 'query'): Promise<Float32Array[]>;
 }
 
 /** Asked at each use, so that a running node takes up models that are downloaded later. */

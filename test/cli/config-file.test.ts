@@ -73,6 +73,8 @@ const SAMPLES: Record<string, string | string[] | true> = {
   files: './work',
   'source-url': ['arxiv=http://127.0.0.1:1', 'pubmed=http://127.0.0.1:2'],
   contact: 'ada@example.org',
+  embedder: 'ollama:e',
+  judge: 'none',
   model: 'ollama:m',
   tools: './tools.js',
   'max-turns': '3',

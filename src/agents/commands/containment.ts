@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Files } from '../../files/streams.js';
+import { existingUserCache } from '../../files/user-cache.js';
 import { untimed } from '../../node/service/work/untimed.js';
 import type { WorkContext } from '../../operations/engine.js';
 import type { HeldStep } from '../../operations/shapes.js';
@@ -170,7 +171,14 @@ export class ContainedCommand {
       return join(home, 'empty');
     };
     const { cwd = this.cwd, readable = [], writable = [] } = shown;
-    const paths = { home, hidden: [...hidden, ...others], cwd, readable, writable, unwritable: shown.unwritable };
+    const paths = {
+      home,
+      hidden: [...hidden, ...others, existingUserCache()],
+      cwd,
+      readable,
+      writable,
+      unwritable: shown.unwritable,
+    };
     if (!strict) return [...sandbox.prefix(pathRules(paths), emptyFile), ...argv];
 
     const own = [...(strict.settings ?? []), ...granted];

@@ -10,6 +10,7 @@ import { z } from 'zod';
 import { isWithin } from '../../agents/commands/hidden-paths.js';
 import { knownHomes } from '../../agents/commands/known-homes.js';
 import { SocietyError } from '../../errors.js';
+import { userCache } from '../../files/user-cache.js';
 import { conform } from '../../input/conform.js';
 import type { Fields } from '../../input/data.js';
 import { artifactsInJsonSchema } from '../../operations/artifacts.js';
@@ -47,6 +48,8 @@ function requireAllowed({ home }: Attachment, given: string): string {
   const homes = [home, ...knownHomes()].map(realPathOf);
   if (homes.some((one) => isWithin(one, path) || isWithin(path, one)))
     throw new SocietyError('not_authorized', `${given} is in a node's home, or holds one.`);
+  if (isWithin(realPathOf(userCache()), path))
+    throw new SocietyError('not_authorized', `${given} is in the cache of models and indexes.`);
   const folder = folders.find((one) => isWithin(one, path));
   if (folder === undefined)
     throw new SocietyError(

@@ -3,6 +3,7 @@ import { shortDid } from '../../identity/did.js';
 import type { Diagnosis } from '../../operations/rooms.js';
 import { examples } from '../flags.js';
 import type { Invocation } from '../invocation.js';
+import { modelsFinding } from '../models/listing.js';
 import { scanStore } from '../store-scan.js';
 import { table } from '../terminal/table.js';
 import { oneLine } from '../terminal/text.js';
@@ -35,6 +36,10 @@ export function addDoctorCommand(program: Command, cli: Invocation): void {
         cli.print(diagnosis, () => diagnosisLines(diagnosis).map((line) => cli.withHome(line)));
         cli.hasFailed = !diagnosis.ok;
       };
-      return scan ? scanStore(cli, show) : cli.withDaemon(async (client) => show(await client.diagnose()));
+      if (scan) return scanStore(cli, show);
+      return cli.withDaemon(async (client) => {
+        const diagnosis = await client.diagnose();
+        show({ ...diagnosis, findings: [...diagnosis.findings, await modelsFinding()] });
+      });
     });
 }

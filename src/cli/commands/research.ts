@@ -5,6 +5,7 @@ import { examples, folder, repeated, shellCommand, wholeNumber } from '../flags.
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
 import { addModelFlags } from '../model-flags.js';
+import { embedderOption, judgeOption } from '../models/flags.js';
 import { withQuestionFlags, withSourceFlags } from '../research/flags.js';
 import type { ResearchFlags } from '../research/research-plan.js';
 import { documentLines } from '../terminal/text.js';
@@ -23,6 +24,8 @@ export function addResearchCommand(program: Command, cli: Invocation): void {
     .addOption(
       new Option('--template <name>', 'the plan of each cycle (default: literature_review)').choices(templates),
     )
+    .addOption(embedderOption())
+    .addOption(judgeOption())
     .option('--bibtex <file>', 'also write the references to this file')
     .option('--exec <command>', 'a shell command that writes and judges findings, with a prompt on stdin', shellCommand)
     .option('--cwd <dir>', 'where --exec or --tools run', folder)

@@ -15,6 +15,7 @@ import { recordTrust } from '../home-flags.js';
 import { interruption } from '../interrupt.js';
 import type { Invocation } from '../invocation.js';
 import { modelPlanOf } from '../model-flags.js';
+import { meaningArgs, meaningOptionsOf } from '../models/flags.js';
 import { notifyPlanOf } from '../notify/flags.js';
 import { reposOf } from '../repo-flags.js';
 import { sourceArgs } from '../research/flags.js';
@@ -54,11 +55,13 @@ function commandsPlanOf(flags: StartFlags, home: string): CommandsPlan | undefin
 }
 
 function researchOf(flags: StartFlags): ResearchOptions | undefined {
-  const { research, researchAgents: agents } = flags;
-  if (research) return { agents, sources: sourceSettingsOf(flags) };
-  const stray = agents === undefined ? sourceArgs(flags)[0]?.split('=')[0] : '--research-agents';
+  const { research, researchAgents: agents, embedder, judge } = flags;
+  if (research) return { agents, sources: sourceSettingsOf(flags), ...meaningOptionsOf(flags) };
+  const stray =
+    agents === undefined ? [...sourceArgs(flags), ...meaningArgs({ judge })][0]?.split('=')[0] : '--research-agents';
   if (stray) throw new SocietyError('invalid_input', `${stray} applies to --research, which was not given.`);
-  return undefined;
+  // Cards are searched by meaning on any node.
+  return embedder === undefined ? undefined : { agents: 0, ...meaningOptionsOf(flags) };
 }
 
 async function triggersOf(
@@ -122,7 +125,7 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
           ['Home', home],
           ...listed('Config', config ? [config] : []),
         ];
-        cli.print({ did, addresses, api, research: research && team }, () => table(rows));
+        cli.print({ did, addresses, api, research: flags.research ? team : undefined }, () => table(rows));
         const message = cli.isJson ? 'Ready.' : 'Ready. Ctrl-C stops it.';
         log({ level: 'info', event: 'node.ready', message, fields: { did, name, addresses, api, home, config } });
       },

@@ -6,6 +6,7 @@ import { counted } from '../../protocol/counted.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
 import { groupedByNote, unexplainedWaits } from '../terminal/chain-view.js';
 import { markFor, type NameOf, standingOf, tally, withColour } from '../terminal/status.js';
+import { canRedraw } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
 import { elapsed, oneLine, withLocalTimes, wroteAgo } from '../terminal/text.js';
 import { changesOf, KnownSteps, type StepChange } from './known-steps.js';
@@ -31,7 +32,7 @@ export class ProgressDisplay {
   /** How many it has been told of. */
   changes = 0;
   readonly #out = process.stderr;
-  readonly #isLive = process.stderr.isTTY === true && process.env.TERM !== 'dumb';
+  readonly #isLive = canRedraw();
   readonly #steps = new KnownSteps();
   /** The fan-outs that have moved since the last summary. */
   readonly #movedFolds = new Set<string>();

@@ -6,7 +6,7 @@ import { folderFault, requireFolder } from './sources.js';
 /** The first few documents that can be read. Throws, with the remedy, if there are none. */
 export async function sampleDocuments(folder: string, most: number): Promise<SourceRecord[]> {
   requireFolder(folder);
-  const source = createSource('files', { path: folder });
+  const source = createSource('files', { path: folder, embedder: false });
   const listed = await listDocuments(folder, () => {});
   const sample: SourceRecord[] = [];
   for (const { id } of listed) {

@@ -9,11 +9,12 @@ import { OPERATIONS } from '../../operations/table.js';
 import { type ContainmentFlags, commandArgs } from '../containment-flags.js';
 import type { MissionSpec } from '../mission/spec.js';
 import { type ModelFlags, modelArgs, modelPlanOf } from '../model-flags.js';
+import { type MeaningFlags, meaningArgs } from '../models/flags.js';
 import { sampleDocuments } from './documents.js';
 import { ONLINE_SOURCES, type QuestionFlags, type SourceFlags, sourceArgs } from './flags.js';
 import { requireAnyAnswer } from './source-checks.js';
 
-export interface ResearchFlags extends SourceFlags, QuestionFlags, ModelFlags, ContainmentFlags {
+export interface ResearchFlags extends SourceFlags, QuestionFlags, ModelFlags, MeaningFlags, ContainmentFlags {
   cycles: number;
   hypothesis?: string[];
   template?: string;
@@ -75,7 +76,7 @@ export async function planResearch(question: string, flags: ResearchFlags, signa
       policy: 'autonomous',
     }),
   );
-  const args = ['--research', '--research-agents=1', ...sourceArgs(flags), ...writerArgs(flags)];
+  const args = ['--research', '--research-agents=1', ...sourceArgs(flags), ...writerArgs(flags), ...meaningArgs(flags)];
   if (bibtex !== undefined) requirePlaceFor(bibtex);
   if (files !== undefined) await sampleDocuments(files, 1);
   else

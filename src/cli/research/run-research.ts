@@ -4,10 +4,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { messageOf } from '../../errors.js';
+import { chooseMeaning } from '../../research/meaning/choose.js';
 import { type MissionReport, missionReport } from '../../research/report/report.js';
 import { offerDashboard, stayForDashboard } from '../mesh/dashboard.js';
 import { LocalMesh } from '../mesh/local-mesh.js';
 import type { MissionSpec } from '../mission/spec.js';
+import { meaningOptionsOf } from '../models/flags.js';
+import { offerModels } from '../models/offer.js';
 import { followMission } from '../progress/follow-mission.js';
 import { tellWarnings } from '../progress/report.js';
 import { Supervisor } from '../run/supervisor.js';
@@ -67,6 +70,9 @@ export async function runResearch(
   show: (outcome: ResearchOutcome) => void,
 ): Promise<void> {
   const { spec, args, places } = await planResearch(question, flags, interrupted);
+  await offerModels(flags, interrupted);
+  // A wrong name is reported once, and before any daemon starts.
+  await chooseMeaning(meaningOptionsOf(flags));
   interrupted.throwIfAborted();
   tell(`Starting three daemons to research "${spec.goal}" in ${places.join(', ')}`);
 

@@ -13,6 +13,9 @@ export function ignoreClosedPipes(): void {
   });
 }
 
+/** Whether a line on stderr can be replaced by the next. */
+export const canRedraw = (): boolean => process.stderr.isTTY === true && process.env.TERM !== 'dumb';
+
 /** One line of progress or advice. It is no part of the result, and so it goes to stderr, and shows no invite. */
 export function tell(line: string): void {
   process.stderr.write(`${oneLine(withoutInvites(line))}\n`);

@@ -68,7 +68,7 @@ export async function evidenceIn(
   const hypotheses = hypothesesOf(job);
   if (hypotheses.length === 0) return { pieces: [] };
   const judge = await meaning.judge();
-  if (!judge && job.writer) return { pieces: [], judging: { judge: WRITER } };
+  if (!judge && job.writer && !meaning.isJudgingOff) return { pieces: [], judging: { judge: WRITER } };
   if (!judge) return { pieces: [], judging: {}, memo: `No hypothesis was weighed. ${NO_JUDGE}` };
 
   const hearing = new Hearing(judge, context.signal);

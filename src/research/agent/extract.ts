@@ -50,7 +50,7 @@ async function write(
   const cards = written.cards
     ?.filter((card) => novelty.admit(card))
     .map((card) => ({ ...card, tags: card.tags.filter((tag) => tag !== EXTRACTIVE_TAG) }));
-  const hypotheses = written.hypotheses?.map(({ id, statement, evidence }) => ({ id, statement, evidence }));
+  const hypotheses = written.hypotheses?.map(({ id, statement, evidence }) => ({ id, statement, evidence: job.meaning.isJudgingOff ? [] : evidence }));
   const areSound = await Promise.all((written.frontier ?? []).map((lead) => namesOnlyRealWorks(job, lead)));
   return {
     memo,

@@ -78,7 +78,7 @@ export async function scan(job: Job): Promise<StepResult> {
   const cards = (await client.searchCards({ chain_id: step.chain_id, limit: MOST_CARDS })).filter(isClaim);
   if (cards.length === 0) return { memo: 'There are no new cards to scan.' };
   const own = await meaning.judge();
-  const judge = own ?? (writer && writerJudge(writer, job));
+  const judge = own ?? (writer && !meaning.isJudgingOff && writerJudge(writer, job));
   if (!judge) return { memo: `No cards were compared. ${NO_JUDGE}`, artifacts: [JUDGING.write({})] };
 
   const hearing = new Hearing(judge, context.signal);

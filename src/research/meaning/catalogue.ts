@@ -44,6 +44,10 @@ export const ENTAILMENT_MODEL: LocalModel = {
 
 export const LOCAL_MODELS: readonly LocalModel[] = [EMBEDDING_MODEL, ENTAILMENT_MODEL];
 
+/** The judge also needs the embedder, with which it chooses what to read. */
+export const modelsFor = (role: LocalModel['role']): readonly LocalModel[] =>
+  role === 'judge' ? LOCAL_MODELS : [EMBEDDING_MODEL];
+
 export const bytesOf = (files: readonly { bytes: number }[]): number =>
   files.reduce((sum, { bytes }) => sum + bytes, 0);
 

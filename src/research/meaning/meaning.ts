@@ -5,4 +5,6 @@ import type { Judge } from './judge.js';
 export interface Meaning {
   readonly embedder: FindEmbedder;
   readonly judge: () => Promise<Judge | undefined>;
+  /** Whether the operator asked for no judge. A writer then does not stand in for one. */
+  readonly isJudgingOff?: boolean;
 }

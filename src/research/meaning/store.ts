@@ -20,8 +20,10 @@ const hashes = new QuickLRU<string, Promise<string>>({ maxSize: 64 });
 
 export const modelsFolder = (): string => userCache('models');
 
-export const folderOf = ({ repository, revision }: LocalModel): string =>
-  join(modelsFolder(), repository.replace('/', '--'), revision);
+export const revisionsFolderOf = ({ repository }: LocalModel): string =>
+  join(modelsFolder(), repository.replace('/', '--'));
+
+export const folderOf = (model: LocalModel): string => join(revisionsFolderOf(model), model.revision);
 
 export const markVerified = (path: string): Promise<void> => utimes(path, new Date(), VERIFIED_AT);
 

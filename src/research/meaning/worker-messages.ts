@@ -3,8 +3,8 @@
 export interface ModelSource {
   /** The path of an ONNX file, or its bytes. */
   readonly graph: string | Uint8Array;
-  /** Files of weights that the graph refers to by `name`. */
-  readonly externalData?: readonly { readonly name: string; readonly path: string }[];
+  /** In place of ONNX Runtime. See minilm.js. */
+  readonly engine?: 'minilm';
   /** The paths of tokenizer.json and tokenizer_config.json. */
   readonly tokenizer: string;
   readonly tokenizerConfig: string;
@@ -20,6 +20,11 @@ export interface ModelInput {
   readonly text: string;
   readonly pair?: string;
 }
+
+/** Gives a model's first output for one tokenized input. */
+export type Forward = (
+  encoded: Record<'input_ids' | 'attention_mask' | 'token_type_ids', number[]>,
+) => Promise<Float32Array>;
 
 export type Task = { readonly model: string } & ({ readonly source: ModelSource } | { readonly input: ModelInput });
 export type Request = Task & { readonly id: number };

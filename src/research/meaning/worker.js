@@ -2,20 +2,16 @@
  * The thread that runs the local models. It is JavaScript, checked by tsc, because a thread does not inherit the loader
  * that runs TypeScript from source.
  */
-import { closeSync, openSync, readSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { parentPort, workerData } from 'node:worker_threads';
+import { parentPort } from 'node:worker_threads';
 import { Tokenizer } from '@huggingface/tokenizers';
-import { env, InferenceSession, Tensor } from 'onnxruntime-web';
+import { miniLm } from './minilm.js';
 
-/** @import { ModelInput, ModelSource, Reply, Request } from './worker-messages.js' */
-/** @typedef {{ source: ModelSource, session: InferenceSession, tokenizer: Tokenizer }} Loaded */
+/** @import { Forward, ModelInput, ModelSource, Reply, Request } from './worker-messages.js' */
+/** @typedef {{ source: ModelSource, forward: Forward, tokenizer: Tokenizer }} Loaded */
 
 /** More than tokens average in any script, so that cutting a huge text before tokenizing it loses nothing that fits. */
 const MAX_CHARS_PER_TOKEN = 32;
-
-env.wasm.numThreads = workerData.threads;
-env.logLevel = 'fatal';
 
 /** @type {Map<string, Loaded>} */
 const models = new Map();
@@ -23,16 +19,15 @@ const models = new Map();
 /** @param {string} path */
 const readJson = async (path) => JSON.parse(await readFile(path, 'utf8'));
 
-/** @param {ModelSource} source */
-async function openSession({ graph, externalData = [] }) {
-  return InferenceSession.create(typeof graph === 'string' ? await readFile(graph) : graph, {
-    externalData: await Promise.all(
-      externalData.map(async ({ name, path }) => ({ path: name, data: await readFile(path) })),
-    ),
-    logSeverityLevel: 4,
-    // Threads that spin while they wait would take the cores from the node.
-    extra: { session: { intra_op: { allow_spinning: '0' } } },
-  });
+/**
+ * @param {ModelSource} source
+ * @returns {Promise<Forward>}
+ */
+async function openForward(source) {
+  const { graph, engine } = source;
+  if (engine !== 'minilm') return (await import('./onnx-session.js')).openSession(source);
+  const forward = miniLm(typeof graph === 'string' ? await readFile(graph) : graph);
+  return async ({ input_ids }) => forward(input_ids);
 }
 
 /** @param {ModelSource} source */
@@ -65,24 +60,6 @@ function encode({ tokenizer, source: { maxTokens } }, { text, pair }) {
 }
 
 /**
- * @param {NonNullable<ModelSource['tokenRows']>} table
- * @param {number[]} ids
- */
-function rowsOf({ path, offset, width }, ids) {
-  const rows = new Uint16Array(ids.length * width);
-  const bytes = width * rows.BYTES_PER_ELEMENT;
-  const file = openSync(path, 'r');
-  try {
-    for (const [at, id] of ids.entries()) {
-      if (readSync(file, rows, at * bytes, bytes, offset + id * bytes) < bytes) throw new Error(`${path} is cut short`);
-    }
-  } finally {
-    closeSync(file);
-  }
-  return new Tensor('float16', rows, [ids.length, width]);
-}
-
-/**
  * @param {Float32Array} rows
  * @param {number} count
  */
@@ -100,24 +77,17 @@ function meanOf(rows, count) {
  * @param {ModelInput} input
  */
 async function run(model, input) {
-  const { session, source } = model;
   const encoded = encode(model, input);
-  const { length } = encoded.input_ids;
-  const feeds = Object.entries(encoded)
-    .filter(([name]) => session.inputNames.includes(name))
-    .map(([name, values]) => [name, new Tensor('int64', BigInt64Array.from(values, BigInt), [1, length])]);
-  if (source.tokenRows) feeds.push(['token_rows', rowsOf(source.tokenRows, encoded.input_ids)]);
-  const [output] = Object.values(await session.run(Object.fromEntries(feeds), session.outputNames.slice(0, 1)));
-  if (!(output?.data instanceof Float32Array)) throw new Error('its output is not float32');
-  return source.pooling === 'mean' ? meanOf(output.data, length) : output.data;
+  const output = await model.forward(encoded);
+  return model.source.pooling === 'mean' ? meanOf(output, encoded.input_ids.length) : output;
 }
 
 /** @param {Request} request */
 async function perform(request) {
   if ('input' in request) return run(/** @type {Loaded} */ (models.get(request.model)), request.input);
   const { source } = request;
-  const [session, tokenizer] = await Promise.all([openSession(source), openTokenizer(source)]);
-  models.set(request.model, { source, session, tokenizer });
+  const [forward, tokenizer] = await Promise.all([openForward(source), openTokenizer(source)]);
+  models.set(request.model, { source, forward, tokenizer });
   return new Float32Array();
 }
 

@@ -83,7 +83,7 @@ export class Folder implements Source {
   async #embed({ query, signal }: Search): Promise<EmbeddedQuery | undefined> {
     const embedder = await this.findEmbedder();
     if (!embedder) return undefined;
-    const [vector] = await embedded(embedder, [query], signal);
+    const [vector] = await embedded(embedder, [query], signal, 'query');
     return vector && { embedder, vector };
   }
 

@@ -30,9 +30,14 @@ export interface Nearness {
   readonly unrelated: number;
 }
 
-export async function embedded(embedder: Embedder, texts: string[], signal?: AbortSignal): Promise<Float32Array[]> {
+export async function embedded(
+  embedder: Embedder,
+  texts: string[],
+  signal?: AbortSignal,
+  purpose?: 'query',
+): Promise<Float32Array[]> {
   try {
-    return await embedder.embed(texts, signal);
+    return await embedder.embed(texts, signal, purpose);
   } catch (error) {
     signal?.throwIfAborted();
     throw new SocietyError('unavailable', `files is unavailable: its embedder failed. ${messageOf(error)}`);
