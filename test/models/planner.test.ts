@@ -57,6 +57,22 @@ describe('a plan', () => {
 });
 
 describe('a model', () => {
+  test('that twice gives no JSON is asked only for a list, which becomes a sequence with its gates', async () => {
+    const list = {
+      steps: [
+        { description: 'Write', action: 'none' },
+        { description: 'Post it', action: 'publish' },
+      ],
+    };
+    const { model, requests } = await serveModel(['Sure!', 'Here it is.', JSON.stringify(list)]);
+    const plan = await modelPlanner(model).plan(REQUEST, signal);
+    expect(plan?.steps.map(({ description, depends_on, action }) => [description, depends_on, action])).toEqual([
+      ['Write', [], undefined],
+      ['Post it', ['step_1'], 'publish'],
+    ]);
+    expect(requests.map(({ body }) => 'response_format' in body)).toEqual([false, false, true]);
+  });
+
   test('is shown its faults and mends them, and every try is counted', async () => {
     const good = `<think>${planOf()}</think>${planOf(step('a', { action: 'publish', ...needing('gpu') }))}`;
     const { model, requests } = await serveModel([

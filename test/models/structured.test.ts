@@ -96,3 +96,32 @@ test("a provider's fault during a check sends nothing back, and what it used sti
   expect(check?.history.map(({ outcome }) => outcome)).toEqual(['failed', 'failed', 'accepted']);
   await expect.poll(() => node.getMission(id), PATIENTLY).toMatchObject({ spent: { tokens: 2 * TOKENS } });
 });
+
+test('a verdict that cannot be read is asked for again under a schema', async () => {
+  const verdict = { feedback: 'Too short.', decision: 'request_revision' };
+  const { model, requests } = await serveModel(['It is about kelp.', JSON.stringify(verdict)]);
+  expect(await attempt({ model }, { kind: 'review', subjects: ['draft'] })).toMatchObject(verdict);
+  expect(requests.map((request) => formatOf(request)?.schema.required)).toEqual([undefined, ['feedback', 'decision']]);
+});
+
+test('findings are held to their schema after an answer with none, and from the start of a third attempt', async () => {
+  const findingsSchema = { type: 'object', properties: { cards: { type: 'array' } } };
+  const { model, requests } = await serveModel((request) =>
+    formatOf(request) ? '{"cards": ["Kelp grows."]}' : 'Kelp.',
+  );
+  for (const number of [1, 3]) {
+    const outcome = await attempt({ model }, { findingsSchema, attempt: number } as never);
+    expect(outcome).toMatchObject({ cards: [{ content: 'Kelp grows.' }] });
+  }
+  expect(requests.map((request) => formatOf(request)?.schema)).toEqual([undefined, findingsSchema, findingsSchema]);
+});
+
+test("a prompt that is too long for the server's context fails with the remedy", async () => {
+  const { model } = await serveModel([
+    refusal(400, 'request (9000 tokens) exceeds the available context size (4096 tokens)'),
+  ]);
+  expect(await attempt({ model })).toMatchObject({
+    status: 'failed',
+    memo: expect.stringContaining('--max-input-chars'),
+  });
+});

@@ -16,7 +16,7 @@ import { Meter } from './meter.js';
 import { needingTrust } from './open-rooms.js';
 import { outcomeOf } from './outcome.js';
 import { type ModelObject, resolveModel, takesFormatWithTools } from './resolve.js';
-import { asksForMore, formatsFor, type ResponseFormat } from './response-format.js';
+import { asksForMore, formatsFor, type ResponseFormat, type StepForModel } from './response-format.js';
 import { redactorFor } from './secrets.js';
 import { DEFAULT_MAX_TURNS, type ModelSettings, modelSettingsSchema } from './settings.js';
 import { checkTools, described, type ModelTools, runTool } from './tools.js';
@@ -28,6 +28,9 @@ const SYSTEM =
 const OWN_DIFF = 'This step edits files. Attach your change as a unified diff, in an artifact of the type "diff".';
 /** The conversation keeps every result, so each gets only a part of what a prompt may hold. */
 const TOOL_RESULT_SHARE = 1 / 4;
+
+/** Findings that have been sent back this often are held to their schema from the first request. */
+const FREE_ATTEMPTS = 2;
 
 const SCHEMAS_REMEMBERED = 100;
 
@@ -65,7 +68,7 @@ function formatsLeft({ formats }: Agent, step: HeldStep): ResponseFormat[] {
 
 async function converse(
   agent: Agent,
-  step: HeldStep,
+  step: StepForModel,
   context: WorkContext,
   meter: Meter,
 ): Promise<StepResult | Verdict> {
@@ -75,6 +78,7 @@ async function converse(
   // Many servers call no tool while they hold a model to a format. There the format is kept for a correction.
   const isStructured =
     step.output && !asksForMore(step) && (Object.keys(tools).length === 0 || takesFormatWithTools(model));
+  const needsHelp = step.findingsSchema && step.attempt > FREE_ATTEMPTS;
   const prompt = promptOf(step, maxInputChars, isStructured ? howToAnswerInJson(step) : undefined);
   const messages: ModelMessage[] = [{ role: 'user', content: prompt }];
   const editsFolder = context.cwd === undefined ? settings.cwd !== undefined : Object.keys(tools).length > 0;
@@ -89,7 +93,7 @@ async function converse(
   let wasCorrected = false;
   let promptBefore: PromptSize | undefined;
   for (let turn = 0; ; ) {
-    const formats = isStructured || wasCorrected ? formatsLeft(agent, step) : [];
+    const formats = isStructured || needsHelp || wasCorrected ? formatsLeft(agent, step) : [];
     const reply = await ask({ ...question, log: context.log, formats, maxTurns: maxTurns - turn, promptBefore });
     turn += reply.turns;
     promptBefore = reply.wantsTools ? reply.prompt : undefined;

@@ -1,4 +1,4 @@
-/** Structured output: the schema that a provider is asked to hold a model's answer to, for a step that has `output`. */
+/** Structured output: the schema that a provider is asked to hold a model's answer to. */
 import type { HeldStep } from '../../operations/shapes.js';
 import { isObject } from '../../values/data.js';
 import type { Json, JsonObject } from '../../values/json.js';
@@ -8,6 +8,11 @@ export interface ResponseFormat {
   readonly schema: JsonObject;
   /** For OpenAI's strict mode, which guarantees a fit but takes only some schemas. */
   readonly isStrict: boolean;
+}
+
+/** A step whose caller needs findings from it, and knows the schema of an answer that would serve. */
+export interface StepForModel extends HeldStep {
+  readonly findingsSchema?: JsonObject;
 }
 
 const STRICT_KEYWORDS = /^(type|enum|const|title|description|properties|required|additionalProperties|items|anyOf)$/;
@@ -54,23 +59,44 @@ function suitsStrictMode(schema: Json | undefined): boolean {
 export const asksForMore = ({ mission_id, expands, edits }: HeldStep): boolean =>
   mission_id !== undefined || Boolean(expands || edits);
 
-/**
- * The formats to try, in order. The output goes inside a result, since providers want an object at the top, and since a
- * model that is held to the bare value could not say that it had failed.
- */
-export function formatsFor(step: HeldStep): ResponseFormat[] {
-  if (!step.output) return [];
-  const output = withExplicitObjects(withBoundsInWords(step.output) as Json);
-  const schema = {
-    type: 'object',
-    // In this order, so that the model does the work before it says how that went.
-    properties: {
-      memo: { type: 'string' },
-      output: { anyOf: [output, { type: 'null' }] },
-      status: { type: 'string', enum: ['completed', 'failed', 'needs_input'] },
-    },
-    required: ['memo', 'output', 'status'],
-    additionalProperties: asksForMore(step),
-  };
+/** An object with just these fields, which a model writes in this order. */
+export function closed(properties: JsonObject, required: string[] = Object.keys(properties)): JsonObject {
+  return { type: 'object', properties, required, additionalProperties: false };
+}
+
+/** The formats to try, in order. */
+export function formatsOf(schema: JsonObject): ResponseFormat[] {
   return (suitsStrictMode(schema) ? [true, false] : [false]).map((isStrict) => ({ schema, isStrict }));
+}
+
+/**
+ * The output goes inside a result, since providers want an object at the top, and since a model that is held to the bare
+ * value could not say that it had failed. The status is last, so that the model does the work before it says how that went.
+ */
+function resultSchema(step: HeldStep, wanted: NonNullable<HeldStep['output']>): JsonObject {
+  const output = withExplicitObjects(withBoundsInWords(wanted) as Json);
+  const fields = {
+    memo: { type: 'string' },
+    output: { anyOf: [output, { type: 'null' }] },
+    status: { type: 'string', enum: ['completed', 'failed', 'needs_input'] },
+  };
+  return { ...closed(fields), additionalProperties: asksForMore(step) };
+}
+
+function verdictSchema({ subjects = [] }: HeldStep): JsonObject {
+  const fields = {
+    feedback: { type: 'string' },
+    decision: { type: 'string', enum: ['approve', 'request_revision', 'reject'] },
+  };
+  if (subjects.length < 2) return closed(fields);
+  return closed(
+    { ...fields, subjects: { type: 'array', items: { type: 'string', enum: subjects } } },
+    Object.keys(fields),
+  );
+}
+
+export function formatsFor(step: StepForModel): ResponseFormat[] {
+  if (step.output) return formatsOf(resultSchema(step, step.output));
+  if (step.kind === 'review') return formatsOf(verdictSchema(step));
+  return step.findingsSchema ? formatsOf(step.findingsSchema) : [];
 }

@@ -13,6 +13,11 @@ const MAX_TIMEOUTS = 2;
 const FIRST_DELAY_MS = 500;
 const LONGEST_WAIT_MS = 120_000;
 
+const REMEDIES: Record<number, string> = { 401: ' Check the key.', 404: " Check the model's ID and the base URL." };
+/** As llama.cpp, vLLM, OpenAI and Anthropic word it. */
+const PROMPT_TOO_LONG = /exceeds the (?:available )?context|maximum context length|prompt is too long/i;
+const SHORTEN = ' Give the server a longer context, or lower --max-input-chars to about twice its tokens.';
+
 function waitAskedFor(error: unknown): number | undefined {
   const headers = (APICallError.isInstance(error) && error.responseHeaders) || {};
   const exactMs = Number.parseFloat(headers['retry-after-ms'] ?? '');
@@ -45,7 +50,7 @@ function faultOf(error: unknown): string {
   if (!APICallError.isInstance(error) || error.statusCode === undefined) return messageOf(error);
   const { statusCode, message, responseBody } = error;
   if (statusCode === 200) return `its server's answer cannot be read (${message})`;
-  const remedy = { 401: ' Check the key.', 404: " Check the model's ID and the base URL." }[statusCode] ?? '';
+  const remedy = PROMPT_TOO_LONG.test(message) ? SHORTEN : (REMEDIES[statusCode] ?? '');
   const body = typeof responseBody === 'string' ? responseBody : '';
   // With `data`, the SDK has found the server's own message in the body.
   return `HTTP ${statusCode}.${remedy} ${error.data ? message : `${message} ${body}`}`;

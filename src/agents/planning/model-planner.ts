@@ -4,8 +4,11 @@ import type { Planner } from '../../node/ports/planner.js';
 import { parseInput } from '../../operations/parse.js';
 import { Meter } from '../models/meter.js';
 import { resolveModel } from '../models/resolve.js';
+import type { ResponseFormat } from '../models/response-format.js';
 import { type ModelSettings, modelSettingsSchema } from '../models/settings.js';
-import { type PlannerBackend, plannerOf } from './planner.js';
+import { PLAN_TRIES, type PlannerBackend, plannerOf } from './planner.js';
+import { saysNoObject } from './read-plan.js';
+import { sequenceAsPlan, sequenceFormats, sequencePrompt } from './sequence.js';
 
 /** Throws at once if the model or its key is wrong. */
 export function modelPlanner(given: string | LanguageModel, options: ModelSettings = {}): Planner {
@@ -16,9 +19,14 @@ export function modelPlanner(given: string | LanguageModel, options: ModelSettin
     get usage() {
       return meter.usage;
     },
-    async answer({ prompt }, signal) {
+    async answer({ kind, request, prompt, feedback }, signal) {
       const { ask } = await import('../models/ask.js');
-      return ask({ model, settings, messages: [{ role: 'user', content: prompt }], meter, signal });
+      const put = (content: string, formats?: ResponseFormat[]) =>
+        ask({ model, settings, messages: [{ role: 'user', content }], formats, meter, signal });
+      const isLastTry = feedback.length === PLAN_TRIES - 1;
+      if (kind !== 'plan' || !isLastTry || !feedback.some(saysNoObject)) return put(prompt);
+      const reply = await put(sequencePrompt(request, settings.maxInputChars), sequenceFormats(request));
+      return { ...reply, text: sequenceAsPlan(reply.text) };
     },
   });
   return {

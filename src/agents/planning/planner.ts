@@ -5,7 +5,7 @@ import { failedReflection, type Usage } from '../../rules/mission/reflection.js'
 import { planPrompt, type Refusal, reflectionPrompt } from './prompts.js';
 import { readPlan, readReflection } from './read-plan.js';
 
-const PLAN_TRIES = 3;
+export const PLAN_TRIES = 3;
 
 export interface Query {
   kind: 'plan' | 'reflect';

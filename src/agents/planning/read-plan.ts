@@ -58,8 +58,11 @@ function objectWith(name: string, answer: Answer): Found | undefined {
   return best;
 }
 
+const NO_OBJECT = 'The answer holds no JSON object with';
+export const saysNoObject = (fault: string): boolean => fault.startsWith(NO_OBJECT);
+
 function required(name: string, found: Found | undefined): Found {
-  if (!found) throw new Error(`The answer holds no JSON object with "${name}".`);
+  if (!found) throw new Error(`${NO_OBJECT} "${name}".`);
   return found;
 }
 

@@ -15,7 +15,7 @@ import { quote } from './quoting.js';
 import type { Passage } from './text/passages.js';
 import { ranked } from './text/ranking.js';
 import { unreadPassages, usableRecords } from './unread.js';
-import { recordsInput, resultFrom } from './writer.js';
+import { findingsSchemaOf, recordsInput, resultFrom } from './writer.js';
 
 // The example is deliberately not valid JSON, so that a command that only echoes its prompt reports nothing.
 const HOW_TO_ANSWER = `The records are in the input's artifact "records". Use nothing else. Answer in this form:
@@ -40,6 +40,7 @@ async function write(
   const { status, memo, ...written } = await resultFrom(writer, job, {
     description: `${job.step.description}\n\n${HOW_TO_ANSWER}`,
     inputs: [recordsInput(records, wantedIn)],
+    findingsSchema: findingsSchemaOf(best),
   });
   if (status === 'failed') return { status, memo };
   // The records are not gathered twice, so findings that were left in prose would be lost for good.

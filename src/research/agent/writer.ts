@@ -2,21 +2,26 @@
 
 import type { z } from 'zod';
 import { shareOf } from '../../agents/cutting.js';
+import { closed, type StepForModel } from '../../agents/models/response-format.js';
 import type { Artifact } from '../../operations/artifacts.js';
 import type { WorkHandler } from '../../operations/engine.js';
 import { parseInput } from '../../operations/parse.js';
-import { type HeldStep, resultSchema } from '../../operations/shapes.js';
+import { resultSchema } from '../../operations/shapes.js';
 import { blobRefOf } from '../../protocol/content.js';
 import { MEASURES } from '../../protocol/intents.js';
+import type { JsonObject } from '../../values/json.js';
 import type { SourceRecord } from '../sources/record.js';
 import { RECORDS } from './artifacts.js';
 import type { Job } from './job.js';
 import { paragraphsOf } from './text/paragraphs.js';
+import type { Passage } from './text/passages.js';
 import { singleSpaced } from './text/sentences.js';
 
 /** The most characters of records in one prompt. It leaves room for the rest within a model's default limit. */
 const RECORDS_CHARS = 60_000;
 const LEAST_PER_RECORD = 600;
+const PASSAGES_OFFERED = 12;
+const CARDS_ASKED_FOR = 4;
 const GAP = '\n[…]\n';
 
 export function artifactFor(artifact_type: string, value: unknown): Artifact {
@@ -58,11 +63,22 @@ export function recordsInput(records: readonly SourceRecord[], wantedIn: (record
   return { step_id: 'gather', memo, artifacts: [artifactFor(RECORDS.type, shown)] };
 }
 
+/** Holds a model that cannot quote exactly to choosing among the best passages, and saying what each shows. */
+export function findingsSchemaOf(best: readonly Passage[]): JsonObject {
+  const anyOf = best
+    .slice(0, PASSAGES_OFFERED)
+    .map(({ record, quote }) => closed({ id: { const: record.id }, quote: { const: quote } }));
+  if (anyOf.length === 0) return closed({ cards: { const: [] } });
+  const citations = { type: 'array', minItems: 1, maxItems: 1, items: { anyOf } };
+  const items = closed({ citations, content: { type: 'string' } });
+  return closed({ cards: { type: 'array', maxItems: Math.min(CARDS_ASKED_FOR, anyOf.length), items } });
+}
+
 /** A writer's question is asked in place, since the step has more to do with what the writer then gives. */
 export async function resultFrom(
   writer: WorkHandler,
   job: Job,
-  changes: Partial<HeldStep>,
+  changes: Partial<StepForModel>,
 ): Promise<z.output<typeof resultSchema>> {
   const { step, context } = job;
   const outcome = await writer({ ...step, ...changes }, context);

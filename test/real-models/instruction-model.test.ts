@@ -1,0 +1,90 @@
+/** A real language model as `--model`. It is far too small to do good work, so these tests ask only that the work is sound. */
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { createNode, missionReport, modelAgent } from '../../src/index.js';
+import { attempt } from '../models/server.js';
+import { folderOf } from '../research/sources-support.js';
+import { CONTEXT_TOKENS, reasonToSkip, startLlama } from './support/llama.js';
+
+const reason = reasonToSkip();
+if (reason) console.warn(`Skipping the tests with an instruction model: ${reason}.`);
+
+const modelSettings = { maxOutputTokens: 400 };
+const goal = 'Write two sentences about kelp forests';
+
+describe.skipIf(reason)('an instruction model under llama.cpp', () => {
+  let llama: Awaited<ReturnType<typeof startLlama>>;
+  beforeAll(async () => {
+    llama = await startLlama();
+  });
+  afterAll(() => llama?.stop());
+
+  async function startNode(options: Parameters<typeof createNode>[0] = {}) {
+    const node = await createNode({ model: llama.model, modelSettings, trust: [], ...options });
+    onTestFinished(() => node.close());
+    return node;
+  }
+
+  async function chainOf(plan: object) {
+    const node = await startNode();
+    node.work(modelAgent({ model: llama.model, ...modelSettings }));
+    const { chain_id } = await node.summon({ goal, ...plan });
+    return node.waitForChain(chain_id);
+  }
+
+  test('writes, gives an output that fits its schema, and reviews', async () => {
+    const output = { type: 'object', properties: { colour: { type: 'string' } }, required: ['colour'] };
+    const { status, steps } = await chainOf({
+      allow_self_review: true,
+      steps: [
+        { step_id: 'draft', description: 'Write the two sentences.' },
+        { step_id: 'check', kind: 'review', depends_on: ['draft'], description: 'Approve it if it is about kelp.' },
+        { step_id: 'colour', description: 'Name the colour of kelp.', output },
+      ],
+    });
+    expect(status).toBe('completed');
+    expect(steps).toMatchObject([
+      { result: { memo: expect.stringMatching(/kelp/i), tokens: expect.any(Number) } },
+      { status: 'completed' },
+      { result: { output: { colour: expect.any(String) } } },
+    ]);
+  });
+
+  test('plans a goal, and does the steps', async () => {
+    const { status, steps } = await chainOf({});
+    expect(status).toBe('completed');
+    expect(steps.map(({ description }) => description).join(' ')).toMatch(/kelp/i);
+    expect(steps.at(-1)?.result?.memo).toMatch(/kelp/i);
+  });
+
+  test('writes and reviews a research cycle, whose every quotation is in its file', async () => {
+    const path = folderOf({
+      'waves.md': '# Waves\n\nKelp forests reduced the height of waves by a third at the shore.\n',
+      'otters.md': '# Otters\n\nSea otters eat urchins, and so protect kelp forests from grazing.\n',
+    });
+    const node = await startNode({ research: { sources: { files: { path } }, judge: llama.model } });
+    const { id } = await node.createMission({
+      goal: 'Do kelp forests reduce waves?',
+      hypotheses: ['Kelp forests reduce the height of waves'],
+      researchPolicy: { sources: ['files'] },
+      maxCycles: 1,
+    });
+    expect((await node.waitForMission(id)).cycles).toMatchObject([{ status: 'completed' }]);
+    const { data } = await missionReport(node, id);
+    expect(data.findings.some(({ isExtractive }) => !isExtractive)).toBe(true);
+    for (const { citations } of data.findings) {
+      const [{ reference, status, quote }] = citations as [(typeof citations)[0]];
+      const file = data.references[reference - 1]?.id.replace('file:', '') as string;
+      expect(status).toBe('verified');
+      expect(readFileSync(join(path, file), 'utf8')).toContain(quote);
+    }
+  });
+
+  test('says what to do about a prompt that is longer than its context', async () => {
+    expect(await attempt({ model: llama.model }, { goal: 'kelp, '.repeat(CONTEXT_TOKENS) })).toMatchObject({
+      status: 'failed',
+      memo: expect.stringContaining('--max-input-chars'),
+    });
+  });
+});
