@@ -72,7 +72,7 @@ export class TextIndex {
     };
     const after = await before.updated(files, { read, onPassingFault, onProgress: this.onProgress, pacer });
     if (after !== before || isMarked || before === Catalogue.EMPTY) {
-      const readable = after.entries.filter(({ fault }) => fault === undefined);
+      const readable = after.entries.filter(({ records }) => records.length > 0);
       await this.texts.keepOnly(new Set(readable.map(({ id }) => id)), pacer);
     }
     if (after !== before) {
