@@ -1,8 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { createSource } from '../../src/research/sources/create-source.js';
+import { WatchedListing } from '../../src/research/sources/files/watched-listing.js';
 import type { IndexProgress, Skipped } from '../../src/research/sources/record.js';
 import { filesIn, finder, notes, ownCache, pathsIn } from './folder-support.js';
 import { folderOf } from './sources-support.js';
@@ -68,6 +70,22 @@ test('a change made just before a search is seen by it', async () => {
   fs.rmSync(at('current'));
   fs.symlinkSync(at('docs'), at('current'));
   expect(await findCurrent('elsewhere kelp')).toEqual(['old/newer/c.md']);
+});
+
+const EXT_TMPFS_OVERLAY = [0xef53, 0x01021994, 0x794c7630];
+const canWatch = process.platform === 'linux' && EXT_TMPFS_OVERLAY.includes(fs.statfsSync(tmpdir()).type);
+
+test.runIf(canWatch)('a folder that has not changed is not listed again', async () => {
+  const listing = new WatchedListing(folderOf({ 'deep/a.md': 'kelp' }));
+  await expect.poll(async () => (await listing.current()) === (await listing.current())).toBe(true);
+});
+
+test('a cache inside the folder is no part of it', async () => {
+  const path = folderOf({ 'a.md': 'kelp' });
+  ownCache(join(path, 'cache'));
+  const onSkipped = vi.fn();
+  for (const find of [finder(path), finder(path)]) expect(await find('kelp', { onSkipped })).toEqual(['a.md']);
+  expect(onSkipped).not.toHaveBeenCalled();
 });
 
 test('a passage deep in a long document outranks short notes that have one of its words', async () => {

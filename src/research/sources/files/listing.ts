@@ -5,6 +5,7 @@
 import { type Dirent, lstatSync, readdirSync } from 'node:fs';
 import { sep } from 'node:path';
 import { SocietyError } from '../../../errors.js';
+import { userCache } from '../../../files/user-cache.js';
 import { bareId } from '../ids.js';
 import type { Skipped } from '../record.js';
 import { whyNotRead } from './formats.js';
@@ -97,6 +98,7 @@ function documentAt(id: string, path: string, entry: Dirent, skip: Skip): Stampe
 
 export async function listDocuments(root: string, skip: Skip, options: ListOptions = {}): Promise<Stamped[]> {
   const pacer = new Pacer(options.signal);
+  const cache = userCache();
   const listed = new Map<string, Stamped>();
   async function walk(folder: string, prefix: string, entries: Dirent[]): Promise<void> {
     for (const entry of entries) {
@@ -104,6 +106,8 @@ export async function listDocuments(root: string, skip: Skip, options: ListOptio
       const id = prefix + entry.name.normalize('NFC');
       const path = folder + sep + entry.name;
       if (entry.isDirectory()) {
+        // It holds this folder's own index.
+        if (path === cache) continue;
         options.onFolder?.(path);
         await walk(path, `${id}/`, entriesBelow({ id: `${id}/`, path }, skip));
       } else if (listed.has(id)) {
