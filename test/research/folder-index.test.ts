@@ -77,7 +77,11 @@ const canWatch = process.platform === 'linux' && EXT_TMPFS_OVERLAY.includes(fs.s
 
 test.runIf(canWatch)('a folder that has not changed is not listed again', async () => {
   const listing = new WatchedListing(folderOf({ 'deep/a.md': 'kelp' }));
-  await expect.poll(async () => (await listing.current()) === (await listing.current())).toBe(true);
+  // A change to another test's folder ends this watch too, hence the retries.
+  await vi.waitFor(async () => {
+    const first = await listing.current();
+    expect(await listing.current()).toBe(first);
+  });
 });
 
 test('a cache inside the folder is no part of it', async () => {

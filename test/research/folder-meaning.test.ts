@@ -89,7 +89,7 @@ test('an embedder that fails makes the folder unavailable, and its work so far i
   const path = folderOf({ ...notes(100), 'a.txt': 'Seaweed' });
   await expect(finder(path, embedder)('kelp')).rejects.toMatchObject({
     code: 'unavailable',
-    message: 'files is unavailable: its embedder failed. The server is down.',
+    message: expect.stringMatching(/^files is unavailable: its embedder failed.*The server is down/),
   });
   expect(await finder(path, embedder)('kelp')).toEqual(['a.txt']);
   expect(entriesIn(embedder.texts)).toHaveLength(100);

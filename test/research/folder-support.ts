@@ -3,9 +3,8 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { onTestFinished, vi } from 'vitest';
-import { Folder } from '../../src/research/sources/files/folder.js';
+import { createSource } from '../../src/research/sources/create-source.js';
 import type { SearchRequest } from '../../src/research/sources/record.js';
-import type { Embedder } from '../../src/search/embedder.js';
 import { folderOf } from './sources-support.js';
 
 const DIMENSIONS = 1_024;
@@ -23,12 +22,13 @@ export function wordEmbedder({ id = 'words', shared = 0, onCall = () => {} } = {
     const scale = Math.sqrt(1 - shared) / Math.hypot(...counts);
     return counts.map((count, at) => (at === 0 ? Math.sqrt(shared) : count * scale));
   }
-  const embed: Embedder['embed'] = async (given) => {
+  const doEmbed = async ({ values }: { values: string[] }) => {
     onCall();
-    texts.push(...given);
-    return given.map(vectorOf);
+    texts.push(...values);
+    return { embeddings: values.map((text) => [...vectorOf(text)]), warnings: [] };
   };
-  return { id, embed, texts };
+  const limits = { maxEmbeddingsPerCall: 64, supportsParallelCalls: false };
+  return { specificationVersion: 'v3' as const, provider: 'test', modelId: id, ...limits, doEmbed, texts };
 }
 
 export function ownCache(path = folderOf({})): string {
@@ -38,8 +38,8 @@ export function ownCache(path = folderOf({})): string {
 }
 
 /** Sources share only the disk, so a new one stands for a new process. */
-export function finder(path: string, embedder?: Embedder) {
-  const source = new Folder(path, async () => embedder);
+export function finder(path: string, embedder?: ReturnType<typeof wordEmbedder>) {
+  const source = createSource('files', { path, embedder });
   return async (query: string, more: Partial<SearchRequest> = {}) =>
     (await source.search({ query, ...more })).map(({ id }) => id.slice('file:'.length));
 }
