@@ -2,7 +2,7 @@
  * Joins what `tsc` wrote into a few files in `dist/bundle`, which the command and the package's entry point run.
  * Finding and linking hundreds of modules takes Node as long as everything else that a command or a start does.
  */
-import { copyFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { copyFileSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { build } from 'esbuild';
 import { writeLicences } from './build-licences.js';
@@ -80,6 +80,8 @@ const builds = await Promise.all([
 for (const name of ['ort-wasm-simd-threaded.mjs', 'ort-wasm-simd-threaded.wasm']) {
   copyFileSync(join('node_modules/onnxruntime-web/dist', name), join(OUT, name));
 }
+// PDF.js needs these for the text of the standard CJK fonts. Their licence is among them.
+cpSync('node_modules/pdfjs-dist/cmaps', join(OUT, 'cmaps'), { recursive: true });
 const metafiles = builds.map(({ metafile }) => metafile);
 writeLicences(OUT, metafiles);
 

@@ -9,6 +9,8 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 /** `@ai-sdk/provider` names these types without depending on them, which fails users who have no `skipLibCheck`. */
 const FOR_USERS_COMPILERS = ['@types/json-schema'];
 const TOOLS = ['@biomejs/biome', '@types/node', 'tsx', 'typescript'];
+/** The peer that the RIS library needs, and the package whose font tables the build copies. */
+const NOT_IMPORTED = ['@citation-js/core', 'pdfjs-dist'];
 /** It has a `package.json` of its own. */
 const APART = join('scripts', 'bench', 'peers');
 
@@ -38,6 +40,6 @@ test('the checkout declares just the packages that its files import, with their 
   const declared = [...dependencies, ...Object.keys(manifest.devDependencies)];
   const types = imported.map((name) => `@types/${name}`).filter((name) => declared.includes(name));
 
-  const used = [...imported, ...types, ...TOOLS, ...FOR_USERS_COMPILERS];
+  const used = [...imported, ...types, ...TOOLS, ...NOT_IMPORTED, ...FOR_USERS_COMPILERS];
   expect(differences(declared, used)).toEqual({ unused: [], undeclared: [] });
 });

@@ -21,7 +21,7 @@ const TOOLS = /^(typescript|@typescript|@types.node|undici-types)\b/;
 /** Each list of licences, with a package that it must cover. */
 const LICENCES = { 'dist/bundle/LICENCES.txt': 'zod', 'dist/web/LICENCES.txt': 'preact' };
 const ALSO_ALLOWED =
-  /^(docs\/.*\.(md|png)|examples\/(deploy|python|plans\/[a-z]+)\/[^/]+|dist\/web\/assets\/[^/]+\.(js|css|svg))$/;
+  /^(dist\/bundle\/cmaps\/[^/]+|docs\/.*\.(md|png)|examples\/(deploy|python|plans\/[a-z]+)\/[^/]+|dist\/web\/assets\/[^/]+\.(js|css|svg))$/;
 
 const rootOf = ({ cwd }: Shell): string => join(cwd, 'node_modules/society-node');
 

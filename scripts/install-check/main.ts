@@ -6,7 +6,7 @@ import { inTemporaryFolder, runMain } from '../support/script.js';
 import { checkContents, checkEveryChunkLoads, checkSize } from './contents.js';
 import { ORIGINS } from './origins.js';
 import { run, type Shell, strangersShell } from './shell.js';
-import { checkDashboard, checkMcp, checkModels, checkProgram, checkRun } from './uses.js';
+import { checkDashboard, checkDocuments, checkMcp, checkModels, checkProgram, checkRun } from './uses.js';
 
 type Origin = keyof typeof ORIGINS;
 
@@ -16,6 +16,7 @@ const CHECKS = {
   'loads every chunk': checkEveryChunkLoads,
   'runs a reviewed chain': checkRun,
   'serves the dashboard': checkDashboard,
+  'reads documents': checkDocuments,
   'serves MCP': checkMcp,
   'pulls the embedder and searches by meaning': checkModels,
   'compiles and runs a strict TypeScript program': checkProgram,

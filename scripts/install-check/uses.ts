@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import type { Chain } from '../../src/index.js';
@@ -95,4 +96,25 @@ export async function checkProgram(shell: Shell): Promise<void> {
   await npx(shell, 'tsc');
   const printed = JSON.parse(await run(shell, 'node', 'program.js'));
   assert.deepEqual(printed, { chain: 'completed', mission: { notes: 'done' } });
+}
+
+/** Each reader loads its library, its word list or its font tables only when it meets such a file. */
+export async function checkDocuments(shell: Shell): Promise<void> {
+  const samples = fileURLToPath(new URL('../../test/research/documents', import.meta.url));
+  const wanted = {
+    'cjk.pdf': '昆布の森',
+    'paper.pdf': 'metformin',
+    'kelp.docx': 'Urchins often',
+    'kelp.odt': 'Urchins often',
+    'kelp.epub': 'Urchins often',
+    'refs.bib': 'Schrödinger',
+    'refs.ris': 'Ada Reef',
+  };
+  const program = `import { createSource } from 'society-node';
+    const [path, ...names] = process.argv.slice(1);
+    console.log(JSON.stringify(await createSource('files', { path }).lookupMany(names)));`;
+  const printed = await run(shell, 'node', '--input-type=module', '--eval', program, samples, ...Object.keys(wanted));
+  const records = JSON.parse(printed);
+  for (const [at, [name, words]] of Object.entries(wanted).entries())
+    assert.ok(records[at]?.text.includes(words), `${name} was not read`);
 }

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { citedId, extractIds } from '../../src/research/citations/extract.js';
 import {
-  isQuotedFrom,
   MAX_OMITTED_CHARS,
   plainTypography,
   quotedPassages,
+  startOfQuotation,
 } from '../../src/research/citations/quotations.js';
 
 const SICI = '10.1002/(sici)1097-0258(19980430)17:8<857::aid-sim777>3.0.co;2-e';
@@ -64,6 +64,8 @@ test('long runs of DOIs and of punctuation are read to the end', () => {
     'doi:10.1000/b',
   ]);
 });
+
+const isQuotedFrom = (quotation: string, source: string) => startOfQuotation(quotation, source) !== undefined;
 
 const SOURCE = plainTypography(
   'The ﬁrst trial — Reef’s “pilot” — was\n  ineffective at 2.5 mg in 10² otters. It doesn’t last. Kelp re\u00adgrew by −3 m. 昆布の森は\n魚を守る。',

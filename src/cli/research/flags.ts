@@ -33,7 +33,7 @@ function sourceNames(value: string, earlier: SourceName[] = []): SourceName[] {
 
 export function withSourceFlags(command: Command): Command {
   return command
-    .option('--files <folder>', 'a folder of Markdown, text and PDF documents to search and quote', absolutePath)
+    .option('--files <folder>', 'a folder of documents to search and quote', absolutePath)
     .option('--source-url <name=url>', 'another address for an online source, such as a mirror; repeatable', sourceUrl)
     .option('--contact <email>', 'sent to the online sources, which ask for one');
 }

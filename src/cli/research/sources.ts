@@ -8,10 +8,7 @@ import { ONLINE_SOURCES, type SourceFlags } from './flags.js';
 const FAULTS: Record<string, string> = { ENOENT: 'does not exist', ENOTDIR: 'is not a folder' };
 
 export function folderFault(folder: string, fault: string, cause?: unknown): SocietyError {
-  return new SocietyError(
-    startFaultCode(cause),
-    `${folder} ${fault}. Name a folder of Markdown, text or PDF documents.`,
-  );
+  return new SocietyError(startFaultCode(cause), `${folder} ${fault}. Name a folder of documents.`);
 }
 
 export function requireFolder(folder: string): void {

@@ -1,14 +1,16 @@
 /** Finds the IDs of works in prose, as people write them. */
-import { DOCUMENT_EXTENSIONS } from '../sources/files/formats.js';
+import { BIBLIOGRAPHY_EXTENSIONS, DOCUMENT_EXTENSIONS } from '../sources/files/formats.js';
 import { ARXIV_LABEL, ARXIV_NUMBER, canonicalId, DOI_START, PMID_LABEL, percentDecoded } from '../sources/ids.js';
 
 /** Printable ASCII but for the marks that enclose a DOI, and also the hyphens of typeset text. */
 const DOI_CHARACTER = String.raw`[!#-[\]-_a-z~\u2010\u2011]`;
 const NEXT_ID = String.raw`[,;[(](?:doi:|https?:|pmid|arxiv|${DOI_START}\/)`;
+/** An extension, and for an entry of a bibliography its key. */
+const FILE_ENDING = String.raw`(?:${BIBLIOGRAPHY_EXTENSIONS})#[\w:.+-]*\w|${DOCUMENT_EXTENSIONS}`;
 
 const ID = new RegExp(
   [
-    String.raw`(?<![\w/])(?<file>file:[^\s/](?:(?!file:)[^\n]){0,500}?\.(?:${DOCUMENT_EXTENSIONS}))(?![\w/]|\.\w)`,
+    String.raw`(?<![\w/])(?<file>file:[^\s/](?:(?!file:)[^\n]){0,500}?\.(?:${FILE_ENDING}))(?![\w/]|\.\w)`,
     String.raw`(?<url>(?:https?:\/\/|doi\.org\/)[!-~]{0,200}?)??(?<![\d.])(?<doi>${DOI_START}(?:\/|%2F)(?:(?!${NEXT_ID})${DOI_CHARACTER}){1,300})`,
     String.raw`\b${ARXIV_LABEL}(?<arxiv>${ARXIV_NUMBER})(?!\d)`,
     String.raw`(?<![\w/.-])(?<oldArxiv>(?:astro-ph|cond-mat|gr-qc|hep-(?:ex|lat|ph|th)|math(?:-ph)?|nlin|nucl-(?:ex|th)|physics|quant-ph|q-bio|cs)(?:\.[a-z]{2})?\/\d{7}(?:v\d+)?)(?!\d)`,
@@ -61,6 +63,6 @@ export function citedId(written: string): string | undefined {
   // A bare DOI is taken whole, unless it ends in sentence punctuation.
   if (whole && (!whole.startsWith('doi:') || /^(doi:)?10\.\S+[^.,;\])]$/i.test(written))) return whole;
   if (id) return more.length === 0 ? id : undefined;
-  const isPath = new RegExp(`^[^:]+\\.(?:${DOCUMENT_EXTENSIONS})$`, 'i').test(written);
+  const isPath = new RegExp(`^[^:]+\\.(?:${FILE_ENDING})$`, 'i').test(written);
   return canonicalId(isPath ? `file:${written}` : written.replace(/^[[(]|[\]).]+$/g, ''));
 }

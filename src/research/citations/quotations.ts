@@ -85,9 +85,6 @@ export function startOfQuotation(quotation: string, source: string): number | un
   return starts?.[0];
 }
 
-export const isQuotedFrom = (quotation: string, source: string): boolean =>
-  startOfQuotation(quotation, source) !== undefined;
-
 function isLong(passage: string): boolean {
   const words = passage.match(/[\p{L}\p{N}]\S*/gu) ?? [];
   return (

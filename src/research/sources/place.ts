@@ -1,18 +1,7 @@
 /** Where a passage stands in the file that a record was read from. */
 import { z } from 'zod';
+import { placeSchema } from '../../rules/knowledge/citations.js';
 
-const ordinal = z.int().min(1).optional();
-
-/** Each format gives the fields that it has. Everything counts from 1. */
-export const placeSchema = z.object({
-  line: ordinal.describe('In a text file, as an editor counts.'),
-  page: ordinal.describe('In a PDF, as a viewer counts, whatever number is printed on the page.'),
-  cell: ordinal.describe('In a notebook.'),
-  row: ordinal.describe('In a table, as a spreadsheet counts.'),
-  entry: z.string().optional().describe("In a bibliography: the entry's key."),
-  chapter: ordinal.describe('In an EPUB, in reading order.'),
-  heading: z.string().optional().describe('The nearest one above, in a format with neither lines nor pages.'),
-});
 export type Place = z.infer<typeof placeSchema>;
 
 /** The place of a record's text from the offset `at` to the next anchor. `line` goes up with each line break. */

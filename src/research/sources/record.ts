@@ -22,6 +22,7 @@ export const sourceRecordSchema = z.object({
     .optional()
     .describe('Of `text`. An outline has blank lines between paragraphs, and no markup but "#" and "-" before them.'),
   anchors: z.array(anchorSchema).optional().describe('Where each part of `text` stands in the file.'),
+  unread: z.string().optional().describe('Which parts of the file could not be read, and why.'),
   hash: z.string().optional().describe("Of a file's text, so that an edited document is new again."),
 });
 export type SourceRecord = z.output<typeof sourceRecordSchema>;

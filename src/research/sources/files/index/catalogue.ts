@@ -15,7 +15,7 @@ export interface Entry {
   readonly stamp: Stamp;
   /** For each of the file's records: how many slots it takes in the word index, then the keys of its chunks. */
   readonly records: readonly (readonly [sections: number, ...chunks: number[]])[];
-  /** Why it has no records. */
+  /** Why it has no records, or lacks a part. */
   readonly fault?: string;
 }
 
@@ -111,5 +111,5 @@ async function entryOf(file: Stamped, words: WordIndex, update: Update): Promise
     }
     records.push([words.size - before, ...chunksOf(record).map(keyOf)]);
   }
-  return { id, stamp, records };
+  return { id, stamp, records, fault: read[0]?.unread };
 }
