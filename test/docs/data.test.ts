@@ -103,6 +103,7 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/guarantees.md#plans-that-decide': 'It is the wording of an audit. verify-decisions.test.ts reads real ones.',
   'docs/guarantees.md#verifying-a-history': 'It takes a forged log. verify-guarantees.test.ts makes those.',
   'docs/live-output.md#live-output': 'What a command printed.',
+  'docs/local-models.md#local-models': 'It needs the real models, which `npm run test:model` pulls.',
   'docs/networking.md#when-nobody-is-there': 'It takes a peer that is down. reach.test.ts has those.',
   'docs/triggers.md#the-log': 'It is a log with times and IDs. triggers/webhooks.test.ts reads the real one.',
   'docs/plans.md#running-the-triage': 'It is output with IDs and times. plans/examples.test.ts runs the command.',

@@ -18,7 +18,8 @@ export function addModelsCommands(program: Command, cli: Invocation): void {
 
   const models = program
     .command('models')
-    .description('download, list or remove the local models that search and judge by meaning');
+    .description('download, list or remove the local models that search and judge by meaning')
+    .addHelpText('after', examples('models pull', 'models list'));
   models
     .command('pull')
     .description("download the models into the user's cache, or check and repair them; every node then uses them")
