@@ -14,7 +14,14 @@ import type { Texts } from '../tables.js';
 import { bindArguments, paramsOf } from './arguments.js';
 import { missionAccount, totalsAfter, withdrawal } from './budget.js';
 import { firstDue, isInterval, nextDue } from './cadence.js';
-import { type Accepted, acceptedFindings, type Checkpoint, latestCheckpoint, learn } from './checkpoint.js';
+import {
+  type Accepted,
+  acceptedFindings,
+  type Checkpoint,
+  learn,
+  startingCheckpoint,
+  withAdded,
+} from './checkpoint.js';
 import { cycleHeaderOf } from './policy.js';
 import { vetAgentsProposal, withinRequirements } from './proposal.js';
 import type { Course, CycleRecord, Ending, MissionChange } from './records.js';
@@ -91,7 +98,7 @@ function endingAfter(
 ): Ending | undefined {
   const { cycle } = mission.course;
   // A cycle that began before the goal was updated, or a hypothesis added, says nothing of the new one.
-  const hasUntriedHypothesis = mission.course.is_replanned && mission.addedHypotheses.length > 0;
+  const hasUntriedHypothesis = mission.addedHypotheses.later.length > 0;
   const judge =
     mission.header.is_continuous || chain.header.goal !== mission.header.goal || hasUntriedHypothesis
       ? undefined
@@ -117,7 +124,9 @@ function closeCycle(mission: MissionState, chain: ChainState, texts: Texts, now:
   const failure = failureOf(chain);
   const { status, reason = failure } = chain.progress;
   const accepted = acceptedFindings(chain, texts);
-  const learnt = learn(latestCheckpoint(mission, texts) as Checkpoint, accepted, chain.id, now);
+  const { inCycle, later } = mission.addedHypotheses;
+  const ofCycle = learn(startingCheckpoint(mission, texts) as Checkpoint, accepted, chain.id, now);
+  const learnt = withAdded(ofCycle, later, texts);
   const { next_plan, note } = takeProposal(mission, accepted, texts);
   const failures = failure === undefined ? (status === 'completed' ? 0 : failed_in_a_row) : failed_in_a_row + 1;
   const record = {
@@ -136,7 +145,7 @@ function closeCycle(mission: MissionState, chain: ChainState, texts: Texts, now:
       is_reflecting: mission.header.is_planned,
       next_plan,
       is_replanned: undefined,
-      ...(mission.addedHypotheses.length > 0 && { updates_learnt: mission.updates.length }),
+      ...(inCycle.length + later.length > 0 && { updates_learnt: mission.updates.length }),
       ending: ending ?? endingAfter(mission, chain, accepted, failures),
     }),
   );
@@ -185,7 +194,12 @@ function startCycle(mission: MissionState, texts: Texts, now: number): Move {
   const due = run ? course.due : nextDue(header.cadence, course.due ?? now, now);
   const changes: MissionChange[] = [
     { table: 'cycles', key: String(cycle), value: { status: 'running', started_at: now } },
-    mission.steer({ cycle, due: cycle === header.max_cycles ? undefined : due, next_plan: undefined }),
+    mission.steer({
+      cycle,
+      due: cycle === header.max_cycles ? undefined : due,
+      next_plan: undefined,
+      ...(mission.addedHypotheses.later.length > 0 && { updates_started: mission.updates.length }),
+    }),
   ];
   if (run?.args !== undefined) changes.push({ table: 'runs', key: String(cycle), value: { ...run, args: undefined } });
   return { type: 'start', changes, cycle, header: cycleHeaderOf(header, course.next_plan, args, now) };

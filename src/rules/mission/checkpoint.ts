@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { decodeJson } from '../../protocol/codec.js';
+import type { Content } from '../../protocol/content.js';
 import type { StepNode } from '../chain/graph.js';
 import { grantKey } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
@@ -55,12 +56,25 @@ export function checkpointOf(mission: MissionState, cycle: number, texts: Texts)
 
 export const addedHypothesesSchema = z.array(hypothesisReportSchema).max(MAX_HYPOTHESES);
 
-/** With the hypotheses that updates have added since it was saved. */
-export function latestCheckpoint(mission: MissionState, texts: Texts): Checkpoint | undefined {
+export function withAdded<Known extends Learnt>(known: Known, lists: readonly Content[], texts: Texts): Known {
+  const added = lists.flatMap((json) => decodeJson(addedHypothesesSchema, texts.text(json)) ?? []);
+  return { ...known, hypotheses: updateHypotheses(known.hypotheses, added) };
+}
+
+/**
+ * What the running cycle started from, or between cycles what the last one left. A hypothesis that is added or reworded
+ * meanwhile waits for the cycle's end, so that evidence is never set against other words than it was judged for.
+ */
+export function startingCheckpoint(mission: MissionState, texts: Texts): Checkpoint | undefined {
   const { cycle } = mission.course;
   const saved = checkpointOf(mission, cycle, texts) ?? checkpointOf(mission, cycle - 1, texts);
-  const added = mission.addedHypotheses.flatMap((json) => decodeJson(addedHypothesesSchema, texts.text(json)) ?? []);
-  return saved && { ...saved, hypotheses: updateHypotheses(saved.hypotheses, added) };
+  return saved && withAdded(saved, mission.addedHypotheses.inCycle, texts);
+}
+
+/** With all the hypotheses that updates have added since it was saved. */
+export function latestCheckpoint(mission: MissionState, texts: Texts): Checkpoint | undefined {
+  const started = startingCheckpoint(mission, texts);
+  return started && withAdded(started, mission.addedHypotheses.later, texts);
 }
 
 /** The last checkpoint, with what has been accepted since in `running`, whose cards are in the pool already. */

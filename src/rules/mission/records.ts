@@ -91,10 +91,12 @@ const course = z.object({
   /** The latest cycle has ended, and the planner has not yet been asked about it. */
   is_reflecting: z.boolean().optional(),
   next_plan: contentSchema.optional(),
-  /** The goal, plan or hypotheses were updated during the running cycle, whose proposal for the next is therefore out of date. */
+  /** The goal or plan was updated during the running cycle, whose proposal for the next is therefore out of date. */
   is_replanned: z.boolean().optional(),
   /** The latest checkpoint holds the hypotheses of this many updates. */
   updates_learnt: countSchema.optional(),
+  /** The latest cycle started with the hypotheses of this many. */
+  updates_started: countSchema.optional(),
   /** Set once the mission is to end. It takes effect when the running cycle has been closed and `ended_at` is set. */
   ending: ending.optional(),
   ended_at: timeSchema.optional(),

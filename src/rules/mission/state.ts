@@ -108,9 +108,12 @@ export class MissionState {
     return waiting;
   }
 
-  /** The lists of hypotheses that updates have added, and that no checkpoint holds yet. */
-  get addedHypotheses(): Content[] {
-    return this.updates.slice(this.course.updates_learnt ?? 0).flatMap(({ changes }) => changes.hypotheses ?? []);
+  /** The lists of hypotheses that updates have added and no checkpoint holds, by whether the running cycle has them. */
+  get addedHypotheses(): { inCycle: Content[]; later: Content[] } {
+    const { updates_learnt: learnt = 0, updates_started = 0 } = this.course;
+    const started = Math.max(learnt, updates_started);
+    const listsIn = (updates: UpdateRecord[]): Content[] => updates.flatMap(({ changes }) => changes.hypotheses ?? []);
+    return { inCycle: listsIn(this.updates.slice(learnt, started)), later: listsIn(this.updates.slice(started)) };
   }
 
   /** The IDs that the cycles of the waiting runs will have. */

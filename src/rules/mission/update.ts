@@ -120,7 +120,6 @@ export function update(
     const is_replanned = mission.runningChain === undefined ? undefined : true;
     Object.assign(course, { next_plan: undefined, is_reflecting: undefined, is_replanned });
   }
-  if (changes.hypotheses !== undefined && mission.runningChain !== undefined) course.is_replanned = true;
   // It asks again at once if the new budget is spent too.
   if (changes.budget !== undefined || changes.max_cycles !== undefined) {
     written.push(...withdrawal(mission));

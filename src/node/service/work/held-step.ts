@@ -6,7 +6,12 @@ import { isFileCid } from '../../../protocol/content.js';
 import { cycleOf } from '../../../protocol/ids.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
 import { inputResults } from '../../../rules/flow/results.js';
-import { acceptedFindings, afterRechecks, checkpointOf, latestCheckpoint } from '../../../rules/mission/checkpoint.js';
+import {
+  acceptedFindings,
+  afterRechecks,
+  checkpointOf,
+  startingCheckpoint,
+} from '../../../rules/mission/checkpoint.js';
 import type { ChainDoc } from '../../../state/doc.js';
 import { heldStepView, revisedResultOf, workSoFarOf } from '../../../views/held-step.js';
 import type { Room } from '../../room.js';
@@ -27,7 +32,9 @@ async function missionContext(
   const { blobs } = room.ledger;
   const terms = kindTermsOf(mission.header);
   const before =
-    mission.runningChain === doc.id ? latestCheckpoint(mission, blobs) : checkpointOf(mission, place.cycle - 1, blobs);
+    mission.runningChain === doc.id
+      ? startingCheckpoint(mission, blobs)
+      : checkpointOf(mission, place.cycle - 1, blobs);
   const checkpoint = before && terms ? afterRechecks(before, acceptedFindings(doc.state, blobs)) : before;
   const query = [mission.header.goal, node.spec.description, ...(checkpoint?.frontier ?? [])].join(' ');
   const lineage = new Set<string>([mission.id]);
