@@ -79,9 +79,10 @@ export function latestCheckpoint(mission: MissionState, texts: Texts): Checkpoin
 
 /** The last checkpoint, with what has been accepted since in `running`, whose cards are in the pool already. */
 export function learntSoFar(mission: MissionState, running: ChainState | undefined, texts: Texts): Learnt | undefined {
-  const saved = latestCheckpoint(mission, texts);
-  if (!saved || !running?.hasHadFindings) return saved;
-  return learn(saved, acceptedFindings(running, texts), running.id, saved.timestamp);
+  const started = running?.hasHadFindings && startingCheckpoint(mission, texts);
+  if (!started) return latestCheckpoint(mission, texts);
+  const learnt = learn(started, acceptedFindings(running, texts), running.id, started.timestamp);
+  return withAdded(learnt, mission.addedHypotheses.later, texts);
 }
 
 /** The accepted findings in order of delivery, so that a later step overrides an earlier one. */
