@@ -70,7 +70,7 @@ describe('a retraction', () => {
     const all = await lab.run(lab.client.searchCards({ query: 'Norway', includeRetracted: true }));
     expect(all).toMatchObject([{ withdrawn: 'retracted', retracted: false }]);
     const { findings } = (await lab.report(lab.id)).data;
-    expect(findings.filter(({ mark }) => mark).map(({ content }) => content)).toEqual([papers[0]?.abstract]);
+    expect(findings.filter(({ withdrawn }) => withdrawn).map(({ content }) => content)).toEqual([papers[0]?.abstract]);
     const next = held.find(({ cycle, step_id }) => cycle === 2 && step_id === 'extract');
     expect(next?.cards?.map(({ content }) => content).sort()).toEqual(standing);
 
