@@ -1,6 +1,7 @@
 import type { StandardSchemaWithJSON } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { parseJson } from '../../input/json.js';
+import { STANDINGS } from '../../rules/knowledge/citations.js';
 import { parseValue } from '../../values/json.js';
 
 type Input = Record<string, unknown>;
@@ -17,6 +18,20 @@ const BRIEF_STEP = {
   description: 'A step, with any of the fields of one in society_summon.',
   properties: { step_id: { type: 'string' }, description: { type: 'string' } },
   required: ['step_id'],
+};
+
+/** Likewise, only the tool that takes a result spells out a hypothesis. */
+const BRIEF_HYPOTHESIS = {
+  type: 'object',
+  description: 'A hypothesis, with any of the fields of one in society_submit_step.',
+  properties: { id: { type: 'string' }, statement: { type: 'string' } },
+};
+
+/** The leader works out a quotation's place itself, and a checkpoint is passed on as it was given. */
+const BRIEF_RECHECK = {
+  type: 'object',
+  properties: { id: { type: 'string' }, quote: { type: 'string' }, standing: { type: 'string', enum: STANDINGS } },
+  required: ['id', 'standing'],
 };
 
 /** The fields of a tool that take any JSON. A schema with no type is refused by some providers, so they are offered as text. */
@@ -42,6 +57,8 @@ function plainJsonSchema(schema: z.ZodType, spellsOutSteps: boolean): Record<str
       description: `Any value, as JSON text. ${fields[field]?.description ?? ''}`.trim(),
     };
   return JSON.parse(JSON.stringify(plain), (key, value) => {
+    if (key === 'rechecks') return { ...withoutBounds(value), items: BRIEF_RECHECK };
+    if (key === 'hypotheses' && !fields.memo) return { ...withoutBounds(value), items: BRIEF_HYPOTHESIS };
     // Only steps refer to themselves.
     if (typeof value?.$ref === 'string') return key === 'items' ? BRIEF_STEP : { type: 'array', items: BRIEF_STEP };
     // A date may be given in several forms, and a model writes text best. A field named for milliseconds stays a number.

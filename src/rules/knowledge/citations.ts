@@ -5,6 +5,7 @@ const CITATION_STATUSES = ['verified', 'not_found', 'mismatched', 'retracted', '
 /** What can become of a cited work: `changed` means that it no longer holds the quotation. */
 export const WITHDRAWALS = ['retracted', 'deleted', 'changed'] as const;
 export type Withdrawal = (typeof WITHDRAWALS)[number];
+export const STANDINGS = ['stands', ...WITHDRAWALS] as const;
 
 export const MAX_ID_CHARS = 1_000;
 export const MAX_QUOTE_CHARS = 5_000;
@@ -34,7 +35,7 @@ export type Citation = z.infer<typeof citationSchema>;
 export const recheckSchema = z.object({
   id: citationSchema.shape.id,
   quote: citationSchema.shape.quote,
-  standing: z.enum(['stands', ...WITHDRAWALS]),
+  standing: z.enum(STANDINGS),
   place: placeSchema.optional().describe('Where the quotation is now.'),
 });
 export type Recheck = z.infer<typeof recheckSchema>;
