@@ -51,8 +51,11 @@ export class WordIndex {
   #lengths: number[] = [];
   #totalLength = 0;
   #size = 0;
-  /** These two are kept between searches, and cleared only where a search wrote. */
+  /** The rest is kept between searches, and cleared only where a search wrote. */
   #counts = new Float64Array(0);
+  /** The texts that have the word which is being scored. */
+  #met = new Uint32Array(0);
+  #metCount = 0;
   #last: { slots: number[]; scores: Float64Array } = { slots: [], scores: new Float64Array(0) };
 
   /** Reads what `toBytes` gave, without copying the postings. Gives nothing for another format. It has no checksum. */
@@ -130,45 +133,54 @@ export class WordIndex {
 
   /** The forms of a word are one term to BM25. A longer word counts only in a text that has none of them. */
   #score(forms: readonly Form[], longer: readonly string[], newest: number): void {
-    const having: number[] = [];
+    this.#metCount = 0;
     let unread = 0;
-    for (const [term, share] of forms) unread += this.#count(term, share, newest, having);
-    const whole = having.length;
-    this.#add(having, idf(this.#size, whole + unread));
-    const beginning: number[] = [];
-    for (const term of longer) this.#count(term, 1, newest, beginning);
-    this.#add(beginning, PREFIX_SHARE * idf(this.#size, whole + beginning.length));
-    for (const slots of [having, beginning]) for (const slot of slots) this.#counts[slot] = 0;
+    for (const [term, share] of forms) unread += this.#count(term, share, newest);
+    const whole = this.#metCount;
+    this.#add(0, whole, idf(this.#size, whole + unread));
+    for (const term of longer) this.#count(term, 1, newest);
+    const [met, counts, all] = [this.#met, this.#counts, this.#metCount];
+    this.#add(whole, all, PREFIX_SHARE * idf(this.#size, all));
+    for (let at = 0; at < all; at++) counts[met[at] as number] = 0;
   }
 
-  /** Adds a term's occurrences to `#counts`, and the texts first met to `met`. Returns how many postings it left. */
-  #count(term: string, share: number, newest: number, met: number[]): number {
-    const [counts, lengths] = [this.#counts, this.#lengths];
-    let [wanted, unread] = [newest, 0];
+  /** Adds a term's occurrences to `#counts`, and the texts first met to `#met`. Returns how many postings it left. */
+  #count(term: string, share: number, newest: number): number {
+    const counts = this.#counts;
+    const lengths = this.#lengths;
+    const met = this.#met;
+    let metCount = this.#metCount;
+    let wanted = Math.min(newest, lengths.length);
+    let unread = 0;
     for (const list of this.#postings.of(term).reverse()) {
       let at = list.length;
       while (at > 0 && wanted > 0) {
         const posting = list[--at] as number;
         const slot = posting >>> COUNT_BITS;
-        if (!lengths[slot]) continue;
+        if (lengths[slot] === 0) continue;
         wanted--;
         const before = counts[slot] as number;
-        if (before === 0) met.push(slot);
+        if (before === 0) met[metCount++] = slot;
         counts[slot] = before + share * (posting & MAX_COUNT);
       }
       unread += at;
     }
+    this.#metCount = metCount;
     return unread;
   }
 
-  #add(texts: readonly number[], weight: number): void {
+  /** Scores a range of `#met`. */
+  #add(from: number, to: number, weight: number): void {
     const { slots, scores } = this.#last;
+    const counts = this.#counts;
+    const lengths = this.#lengths;
+    const met = this.#met;
     const perWord = this.#size / this.#totalLength;
-    for (const slot of texts) {
+    for (let at = from; at < to; at++) {
+      const slot = met[at] as number;
       const before = scores[slot] as number;
       if (before === 0) slots.push(slot);
-      scores[slot] =
-        before + weight * saturated(this.#counts[slot] as number, perWord * (this.#lengths[slot] as number));
+      scores[slot] = before + weight * saturated(counts[slot] as number, perWord * (lengths[slot] as number));
     }
   }
 
@@ -178,6 +190,7 @@ export class WordIndex {
     if (scores.length < this.#lengths.length) {
       scores = new Float64Array(Math.ceil(1.25 * this.#lengths.length));
       this.#counts = new Float64Array(scores.length);
+      this.#met = new Uint32Array(scores.length);
     }
     this.#last = { slots: [], scores };
   }

@@ -1,8 +1,15 @@
 /** Whatever has become of the saved index, a search gives what it would give with none. */
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Prose } from '../../scripts/bench/scale/prose.js';
 import { SocietyError } from '../../src/errors.js';
+import { createNode } from '../../src/index.js';
+import { repairHome } from '../../src/node/home-repair.js';
+import { settingsSchema } from '../../src/node/settings.js';
+import { DamagedStore } from '../../src/state/damage.js';
 import type { Host } from '../sim/world.js';
+import { tempFolder } from '../support/daemon.js';
 import { lab, task } from '../support/sim.js';
 import { contentsOf, sameEverywhere } from './support.js';
 
@@ -147,4 +154,31 @@ test('a disk that takes no index gives one warning, and searches go on', async (
   await world.advance(1_000);
   expect(warnings).toEqual([expect.stringMatching(/card index was not saved.*disk is full/)]);
   expect(await contentsOf(a, { query: '499' })).toEqual(['card 499']);
+});
+
+test('in a home on disk, a restart uses the saved index, and a repaired store does not', async () => {
+  const home = tempFolder();
+  const files = () =>
+    readdirSync(join(home, 'file-store'), { recursive: true }).filter((name) => name.includes('words-'));
+  const searchOnce = async (fill?: string[]) => {
+    const client = await createNode({ home, listen: [] });
+    try {
+      if (fill) {
+        client.work(() => ({ cards: fill }));
+        await client.waitForChain((await client.summon({ goal: 'Read', steps: [task('read')] })).chain_id);
+      }
+      return await client.searchCards({ query: 'card 499' });
+    } finally {
+      await client.close();
+    }
+  };
+  const found = await searchOnce(Array.from({ length: 500 }, (_, n) => `card ${n}`));
+  expect(found[0].content).toBe('card 499');
+  const saved = files();
+  expect(await searchOnce()).toEqual(found);
+  expect(files()).toEqual(saved);
+
+  await repairHome(home, new DamagedStore('a record fails its checksum'), settingsSchema.parse({}));
+  expect(await searchOnce()).toEqual(found);
+  expect(files()).toEqual([expect.not.stringContaining(String(saved[0]))]);
 });

@@ -68,6 +68,10 @@ export class PoolIndex {
     return this.#loaded.index;
   }
 
+  unloadUnlessKept(): void {
+    if (!this.#isKept) this.#loaded = undefined;
+  }
+
   update(updates: Iterable<Update>, changedCards = 0): void {
     this.#loaded?.index.update(updates);
     this.#changes += changedCards;
@@ -83,7 +87,6 @@ export class PoolIndex {
     this.#changes = 0;
     this.#saving = save().finally(() => {
       this.#saving = undefined;
-      if (!this.#isKept && !this.isSaveDue) this.#loaded = undefined;
     });
     return this.#saving;
   }

@@ -14,6 +14,8 @@ import type { Rooms } from './rooms.js';
 
 const INDEX_FILE = 'words-';
 const NAME_BYTES = 8;
+/** While a pool grows fast, an index that is loaded only to be saved stays in memory from one save to the next. */
+const UNLOAD_AFTER_MS = 30_000;
 
 export type IndexPorts = Pick<Host, 'clock' | 'watch' | 'fileStore'>;
 
@@ -98,12 +100,12 @@ function* whileOpen<Result>(room: Room, job: Job<Result>): Job<Result | undefine
 /** Runs until the node closes, so that the first search of a pool need not index it. */
 export async function keepIndexesSaved(node: Host, rooms: Rooms): Promise<void> {
   try {
-    for (;;) {
-      const due = await node.watch.until(TOPICS.cards, () =>
-        rooms.all.find(({ knowledge }) => knowledge.pool.isSaveDue),
-      );
+    const findDue = (): Room | undefined => rooms.all.find(({ knowledge }) => knowledge.pool.isSaveDue);
+    for (let due: Room | undefined; ; ) {
+      due = await node.watch.until(TOPICS.cards, findDue, { timeoutMs: due && UNLOAD_AFTER_MS });
       await node.watch.pause(0);
       if (due) await saveIfDue(node, due);
+      else for (const { knowledge } of rooms.all) knowledge.pool.unloadUnlessKept();
     }
   } catch (error) {
     if (!node.closing.aborted) node.fail(error);

@@ -52,7 +52,7 @@ export class CardMeaning {
       const embedder = await this.node.embedder?.();
       if (!embedder) return undefined;
       const texts = [query.toWellFormed(), ...(this.#unrelated.has(embedder.id) ? [] : UNRELATED_TEXTS)];
-      const [vector, ...others] = (await this.#embed(embedder, texts, QUERY_TIMEOUT_MS)) as [Float32Array];
+      const [vector, ...others] = (await this.#embed(embedder, texts, { purpose: 'query' })) as [Float32Array];
       const unrelated = this.#unrelated.get(embedder.id) ?? unrelatedSimilarity(others);
       this.#unrelated.set(embedder.id, unrelated);
       const pools = new Map(rooms.map((room) => [room, this.#poolOf(room, embedder, vector.length)]));
@@ -104,7 +104,7 @@ export class CardMeaning {
       );
       if (batch.length === 0) return;
       const texts = batch.map(({ text }) => text);
-      const embedded = await this.#embed(embedder, texts, BATCH_TIMEOUT_MS, vectors.dimensions);
+      const embedded = await this.#embed(embedder, texts, { dimensions: vectors.dimensions });
       await vectors
         .add(batch.map(({ id }, at) => [id, embedded[at] as Float32Array]))
         .catch((error: unknown) => this.#warn('Cards will be embedded again after a restart', error));
@@ -112,8 +112,13 @@ export class CardMeaning {
     }
   }
 
-  async #embed(embedder: Embedder, texts: string[], timeoutMs: number, dimensions?: number): Promise<Float32Array[]> {
-    const vectors = await this.#within(timeoutMs, (signal) => embedder.embed(texts, signal));
+  async #embed(
+    embedder: Embedder,
+    texts: string[],
+    { purpose, dimensions }: { purpose?: 'query'; dimensions?: number },
+  ): Promise<Float32Array[]> {
+    const timeoutMs = purpose ? QUERY_TIMEOUT_MS : BATCH_TIMEOUT_MS;
+    const vectors = await this.#within(timeoutMs, (signal) => embedder.embed(texts, signal, purpose));
     if (!vectors) throw new Error(`${embedder.id} gave no answer in ${timeoutMs / 1000} s.`);
     const size = dimensions ?? vectors[0]?.length;
     const isSound = (vector: Float32Array): boolean => vector.length === size && vector.every(Number.isFinite);
