@@ -13,7 +13,7 @@ const QUESTION_OF_DOCS = 'What happens when an agent loses its lease?';
 
 const command = new Command('npm start --')
   .description('Three daemons research a question in a folder of documents, and print a report in Markdown.')
-  .argument('[folder]', "Markdown, text and PDF (default: this project's docs)")
+  .argument('[folder]', "default: this project's docs")
   .argument('[question]', 'default: one about the words that the folder uses most')
   .option('--dashboard', 'keep the daemons up after the report until Ctrl-C, to look at their dashboard')
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
@@ -22,7 +22,9 @@ const [named, asked] = command.args;
 const { dashboard } = command.opts<{ dashboard?: boolean }>();
 
 await runMain(async (interrupted) => {
-  const files = resolve(USER_CWD, named ?? DOCS);
+  // The report's links are relative to the working folder.
+  process.chdir(USER_CWD);
+  const files = resolve(named ?? DOCS);
   const question = asked ?? (named === undefined ? QUESTION_OF_DOCS : await questionAbout(files));
   await runResearch(question, { files, cycles: 2, dashboard }, interrupted, ({ report, hasFailed }) => {
     console.log(documentLines(report.markdown).join('\n'));

@@ -27,6 +27,7 @@ describe('research on a local mesh', () => {
     expect(stderr).toMatch(/second_review completed[\s\S]*Cycle 1 completed[\s\S]*Cycle 2 completed/);
     expect(stderr).toMatch(/Dashboard: http:\/\/127\.0\.0\.1:\d+\/[\s\S]*npm start -- --dashboard\n$/);
     expect(stderr).not.toContain('warning');
+    expect(stdout.slice(0, 1_000)).toContain('When a lease runs out the step is granted again');
     expect(stdout).toMatch(/^# .*[\s\S]*\blease\b[\s\S]*References[\s\S]*\.md/);
     expect(pidsIn(stderr).map(isRunning)).toEqual([false, false, false]);
     expect(homesIn(temporary)).toEqual([]);

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { Seen } from '../../src/research/agent/seen.js';
-import { bestOf } from '../../src/research/agent/text/choosing.js';
 import { passagesOf } from '../../src/research/agent/text/passages.js';
 import { keyWordsOf } from '../../src/research/agent/text/words.js';
 import { paper } from './mission-lab.js';
@@ -30,16 +29,6 @@ test('passages are whole sentences of prose', () => {
   ).toEqual(['The treated group slept longer than controls.']);
 });
 
-test.each([
-  ['咖啡对血压有什么影响？', '企鹅生活在南极。', '咖啡会使血压升高。'],
-  ['コーヒーは血圧に影響しますか', 'ペンギンは南極に住む。', 'コーヒーは血圧を上げる。'],
-  ['Как кофе влияет на давление?', 'Пингвины живут в Антарктиде. ', 'Кофе повышает давление на час.'],
-  ['What if a worker or leader fails?', 'Workers and penguins like fish. ', 'A leader that crashes is replaced.'],
-])('the passage that bears on %s is chosen', (question, other, wanted) => {
-  const chosen = bestOf(passagesOf(document('a.txt', other + wanted)), [question]);
-  expect(chosen.map(({ quote }) => quote)).toEqual([wanted]);
-});
-
 test('what has been seen is bounded, goes by any ID, and keeps what a source still offers', () => {
   const [oldest, next] = [paper(0, 'Text.', { otherIds: ['pmid:7'] }), paper(1, 'Text.')];
   const seen = new Seen([]);
@@ -67,22 +56,4 @@ test.each([
   ['Find and track recent papers on heart monitor accuracy', 'heart monitor accuracy'],
 ])('the key words of "%s" are "%s"', (question, words) => {
   expect(keyWordsOf(question).join(' ')).toBe(words);
-});
-
-test.each(['Survey quantum error correction techniques', 'Which methods are used for qubits?', 'Qubit methods'])(
-  'general words do not make a passage bear on "%s"',
-  (question) => {
-    const wanted = 'This method of quantum error correction protects a qubit.';
-    const records = [
-      document('a.md', '# Tests\n\n## Methods\n\nOur approach is used to find every error in a compiler.'),
-      document('b.md', wanted),
-    ];
-    expect(bestOf(records.slice(0, 1).flatMap(passagesOf), [question])).toEqual([]);
-    expect(bestOf(records.flatMap(passagesOf), [question]).map(({ text }) => text)).toEqual([wanted]);
-  },
-);
-
-test('words of the question that are scattered over an abstract do not make it bear on it', () => {
-  const record = paper(1, 'Our approach minimises the error of each path. Few predicted paths are correct.');
-  expect(bestOf(passagesOf(record), ['Survey quantum error correction techniques'])).toEqual([]);
 });

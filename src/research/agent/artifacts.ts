@@ -11,6 +11,8 @@ import { RECORDS_ARTIFACT, sourceRecordSchema } from '../sources/record.js';
 
 /** Tags a card that is a passage chosen by keyword matching, and not written by a model. */
 export const EXTRACTIVE_TAG = 'extractive';
+/** Tags a passage that matches only part of the question, and is quoted because none matches better. */
+export const PARTIAL_TAG = 'partial match';
 /** The prefix of the tag that names a passage's section heading. */
 export const SECTION_TAG = 'under: ';
 /** The prefix of evidence whose stance was inferred by keyword matching. */

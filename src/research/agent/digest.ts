@@ -1,13 +1,14 @@
-/** The digest stage, which ends a cycle: what is new, what to look for next, and whether the goal is met. */
+/** The digest stage, which ends a cycle: what is new, what comes first, what to look for next, and if the goal is met. */
 
 import type { StepResult } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { type Hypothesis, updateHypotheses } from '../../rules/knowledge/hypotheses.js';
 import { researchTemplateOf } from '../templates.js';
-import { CONTRADICTIONS, SEARCH_LOG, type SearchLog } from './artifacts.js';
+import { CONTRADICTIONS, RANKING, SEARCH_LOG, type SearchLog } from './artifacts.js';
 import { isOpen, type Job, questionsOf } from './job.js';
 import { NO_JUDGE } from './judging.js';
 import { leadsIn } from './leads.js';
+import { rankingOf } from './ordering.js';
 import { wasReadThrough } from './progress.js';
 
 async function isGoalMet(job: Job, search: SearchLog | undefined, hypotheses: readonly Hypothesis[], news: number) {
@@ -63,5 +64,11 @@ export async function digest(job: Job): Promise<StepResult> {
   const goalMet = await isGoalMet(job, search, hypotheses, cards.length + reports.flat().length);
   // Prefer a writer's leads to frequent phrases. A cycle that found nothing new keeps the previous leads.
   const hasOwnLeads = cards.length > 0 && !step.inputs.some(({ findings }) => findings?.frontier?.length);
-  return { memo, ...(hasOwnLeads && { frontier: leadsIn(cards, questionsOf(job)) }), ...(goalMet && { goalMet }) };
+  const artifacts = [RANKING.write(await rankingOf(job))];
+  return {
+    memo,
+    artifacts,
+    ...(hasOwnLeads && { frontier: leadsIn(cards, questionsOf(job)) }),
+    ...(goalMet && { goalMet }),
+  };
 }

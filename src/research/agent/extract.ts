@@ -9,11 +9,11 @@ import { namesOnlyRealWorks } from './checking.js';
 import { evidenceIn } from './evidence.js';
 import { reportedBefore, withSources, withStudies } from './evidence-sources.js';
 import { cardsOf } from './history.js';
-import { type Job, questionsOf } from './job.js';
+import type { Job } from './job.js';
 import { Novelty } from './novelty.js';
 import { quote } from './quoting.js';
+import { shownFor } from './relevant.js';
 import type { Passage } from './text/passages.js';
-import { ranked } from './text/ranking.js';
 import { unreadPassages, usableRecords } from './unread.js';
 import { findingsSchemaOf, recordsInput, resultFrom } from './writer.js';
 
@@ -35,7 +35,7 @@ async function write(
   passages: readonly Passage[],
   novelty: Novelty,
 ): Promise<Written> {
-  const best = ranked(passages, questionsOf(job)).map(({ passage }) => passage);
+  const best = await shownFor(job, passages);
   const wantedIn = (record: SourceRecord): string[] => best.flatMap((one) => (one.record === record ? one.quote : []));
   const { status, memo, ...written } = await resultFrom(writer, job, {
     description: `${job.step.description}\n\n${HOW_TO_ANSWER}`,
@@ -51,7 +51,11 @@ async function write(
   const cards = written.cards
     ?.filter((card) => novelty.admit(card))
     .map((card) => ({ ...card, tags: card.tags.filter((tag) => tag !== EXTRACTIVE_TAG) }));
-  const hypotheses = written.hypotheses?.map(({ id, statement, evidence }) => ({ id, statement, evidence: job.meaning.isJudgingOff ? [] : evidence }));
+  const hypotheses = written.hypotheses?.map(({ id, statement, evidence }) => ({
+    id,
+    statement,
+    evidence: job.meaning.isJudgingOff ? [] : evidence,
+  }));
   const areSound = await Promise.all((written.frontier ?? []).map((lead) => namesOnlyRealWorks(job, lead)));
   return {
     memo,

@@ -3,12 +3,12 @@
 import { counted } from '../../protocol/counted.js';
 import { CARD_LIMITS, type CardFields } from '../../rules/knowledge/cards.js';
 import type { HypothesisReport } from '../../rules/knowledge/hypotheses.js';
-import { EXTRACTIVE_TAG, SECTION_TAG } from './artifacts.js';
+import { EXTRACTIVE_TAG, PARTIAL_TAG, SECTION_TAG } from './artifacts.js';
 import { check } from './checking.js';
 import { type Piece, reportsOf, type Weighed } from './evidence.js';
-import { type Job, questionsOf } from './job.js';
+import type { Job } from './job.js';
 import type { Novelty } from './novelty.js';
-import { bestOf } from './text/choosing.js';
+import { chosenFor } from './relevant.js';
 import type { Passage } from './text/passages.js';
 import { shortened } from './wording.js';
 
@@ -28,6 +28,11 @@ function cardOf({ record, heading, quote, text }: Passage): CardFields {
     tags: [EXTRACTIVE_TAG, ...(heading && heading !== title ? [shortened(SECTION_TAG + heading, TAG_CHARS)] : [])],
     citations: [{ id: record.id, ...(title && { title }), quote }],
   };
+}
+
+function partialCardOf(passage: Passage): CardFields {
+  const card = cardOf(passage);
+  return { ...card, tags: [...card.tags, PARTIAL_TAG] };
 }
 
 /** Drops passages that fail the citation check, since a single failure would send back the whole result. */
@@ -65,10 +70,14 @@ export async function quote(job: Job, unread: readonly Passage[], weighed: Weigh
   const isLeft = (one: Passage): boolean =>
     weighed.pieces.some((piece) => piece.passage === one && !share.includes(piece));
   const choosesFindings = !job.writer && job.step.stage !== 'challenge';
-  const best = choosesFindings ? bestOf(unread, questionsOf(job)).filter((one) => !isLeft(one)) : [];
+  const { passages: best, hasAnswer } = await chosenFor(
+    job,
+    choosesFindings ? unread.filter((one) => !isLeft(one)) : [],
+  );
   const wanted = [...new Set([...best, ...share.map(({ passage }) => passage)])];
   const sound = await thatPass(wanted.filter((passage) => !wasFaulted(passage)).slice(0, MOST_CARDS), share, job);
-  const cards = sound.map(cardOf).filter((card) => novelty.admit(card));
+  const isPartial = !hasAnswer && share.length === 0;
+  const cards = sound.map(isPartial ? partialCardOf : cardOf).filter((card) => novelty.admit(card));
   const pieces = share.filter(({ passage }) => sound.includes(passage));
 
   const memo = [

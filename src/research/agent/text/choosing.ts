@@ -1,37 +1,118 @@
-/** The few passages of each record that are worth reporting. */
+/** The passages that are worth reporting. */
+import { byRecord, isAbstract } from './cues.js';
 import type { Passage } from './passages.js';
-import { ranked } from './ranking.js';
+import { type RankingOptions, rankedFor, type Scored } from './ranking.js';
+import { singleSpaced } from './sentences.js';
 
-/** Thresholds are fractions of the best score. A paper is read only once, so the one for its best passage is low. */
-const OF_ABSTRACT = { most: 2, firstThreshold: 0.15, laterThreshold: 0.4 };
-const OF_DOCUMENT = { most: 4, firstThreshold: 0.3, laterThreshold: 0.35 };
-const JOINED_CHARS = 350;
+/** Thresholds of `match`: for any finding at all, for one that may be an answer, and for those after the first few. */
+const MATCH = { partial: 0.33, answers: 0.42, close: 0.5 };
+/** The later findings must also come this near to the best match, so that a good answer is not buried under poor ones. */
+const OF_BEST_MATCH = 0.75;
+const FIRST_FEW = 3;
+const LIMITS = { abstract: { findings: 2, joinedChars: 400 }, document: { findings: 4, joinedChars: 600 } };
+/** How far behind the best score a record's further findings may lie, and a passage behind the one that it joins. */
+const BEHIND = { further: 3, joined: 6 };
+/** Bounds a step's embedding, however many queries and hypotheses the mission has. */
+const MOST_QUESTIONS_BY_MEANING = 6;
 
-/** A sentence in a document often only introduces the next, so the two are joined if both are relevant. */
-function joined(first: Passage, second: Passage | undefined): Passage | undefined {
-  if (!second || first.record.text === undefined || second.paragraph !== first.paragraph) return undefined;
-  const quote = `${first.quote} ${second.quote}`;
-  const isAsWritten = first.paragraph.replace(/\s+/g, ' ').includes(quote);
-  return isAsWritten && quote.length <= JOINED_CHARS
-    ? { ...first, quote, text: `${first.text} ${second.text}` }
-    : undefined;
+export interface ChoosingOptions extends RankingOptions {
+  /** The mission has findings already, so a passage that matches only in part would add nothing. */
+  readonly hasFindings?: boolean;
 }
 
-/** The best first. `passages` are in the order of their records' text. */
-export function bestOf(passages: readonly Passage[], questions: readonly string[]): Passage[] {
-  const scored = ranked(passages, questions);
-  const left = new Set(scored.map(({ passage }) => passage));
-  const taken = new Map<string, number>();
-  return scored.flatMap(({ passage, score }) => {
-    const { id, text } = passage.record;
-    const { most, firstThreshold, laterThreshold } = text === undefined ? OF_ABSTRACT : OF_DOCUMENT;
-    const count = taken.get(id) ?? 0;
-    if (count >= most || score < (count === 0 ? firstThreshold : laterThreshold) || !left.delete(passage)) return [];
-    taken.set(id, count + 1);
+export interface Choice {
+  /** Best first. */
+  readonly passages: Passage[];
+  /** Whether any of them matches a question well enough to be taken for an answer. */
+  readonly hasAnswer: boolean;
+}
 
-    const next = passages[passages.indexOf(passage) + 1];
-    const longer = next && left.has(next) ? joined(passage, next) : undefined;
-    if (next && longer) left.delete(next);
-    return longer ?? passage;
-  });
+/** Neighbouring passages of one paragraph, which are quoted as one. */
+type Run = readonly Passage[];
+
+const joined = (run: Run): Passage => ({
+  ...(run[0] as Passage),
+  quote: run.map(({ quote }) => quote).join(' '),
+  text: run.map(({ text }) => text).join(' '),
+});
+
+function isQuotable(run: Run, mostChars: number): boolean {
+  const { quote, paragraph } = joined(run);
+  return quote.length <= mostChars && singleSpaced(paragraph).includes(quote);
+}
+
+/**
+ * In a document, the sentence that has the question's words often only leads up to the answer or follows from it. So a
+ * quotation grows to take in the other relevant sentences of its paragraph, the best first, with whatever lies between.
+ */
+function runAround(best: Scored, ranked: readonly Scored[], unquoted: Run, mostChars: number): Run {
+  let run: Run = [best.passage];
+  if (best.passage.record.text === undefined) return run;
+  for (const { passage, score } of ranked) {
+    if (score < best.score - BEHIND.joined) break;
+    if (passage.paragraph !== best.passage.paragraph || !unquoted.includes(passage)) continue;
+    const places = [...run, passage].map((one) => unquoted.indexOf(one));
+    const longer = unquoted.slice(Math.min(...places), Math.max(...places) + 1);
+    if (isQuotable(longer, mostChars)) run = longer;
+  }
+  return run;
+}
+
+function runsAmong(ranked: readonly Scored[], records: ReadonlyMap<string, Run>, leastMatch: number): Run[] {
+  const bestScore = ranked[0]?.score ?? 0;
+  const bestMatch = Math.max(...ranked.slice(0, FIRST_FEW).map(({ match }) => match));
+  const leastLater = Math.max(MATCH.close, OF_BEST_MATCH * bestMatch);
+  const quoted = new Set<Passage>();
+  const runs: Run[] = [];
+  for (const one of ranked) {
+    const { passage, score, match } = one;
+    const isEarly = runs.length < FIRST_FEW;
+    if (quoted.has(passage) || match < (isEarly ? leastMatch : leastLater)) continue;
+    const ofRecord = records.get(passage.record.id) ?? [];
+    const { findings, joinedChars } = LIMITS[isAbstract(ofRecord) ? 'abstract' : 'document'];
+    const taken = runs.filter(([first]) => first?.record.id === passage.record.id).length;
+    if (taken >= (isEarly || score >= bestScore - BEHIND.further ? findings : 1)) continue;
+    const unquoted = ofRecord.filter((other) => !quoted.has(other));
+    const run = runAround(one, ranked, unquoted, joinedChars);
+    for (const part of run) quoted.add(part);
+    runs.push(run);
+  }
+  // A run holds the answer if any of its passages does, so their odds add up.
+  const odds = new Map(ranked.map(({ passage, score }) => [passage, Math.exp(score - bestScore)]));
+  const oddsOf = (run: Run): number => run.reduce((total, passage) => total + (odds.get(passage) ?? 0), 0);
+  return runs.sort((a, b) => oddsOf(b) - oddsOf(a));
+}
+
+/** The best for each question, then the second best for each, and so on. No passage is quoted twice. */
+function inTurns(lists: readonly Run[][]): Passage[] {
+  const quoted = new Set<Passage>();
+  return lists
+    .flatMap((runs) => runs.map((run, place) => ({ run, place })))
+    .sort((a, b) => a.place - b.place)
+    .flatMap(({ run }) => {
+      if (run.some((passage) => quoted.has(passage))) return [];
+      for (const passage of run) quoted.add(passage);
+      return joined(run);
+    });
+}
+
+/** `passages` are in the order of their records' search rank, and the main question comes first. */
+export async function bestOf(
+  passages: readonly Passage[],
+  questions: readonly string[],
+  { embedder, signal, hasFindings = false }: ChoosingOptions = {},
+): Promise<Choice> {
+  const records = new Map(byRecord(passages).map((ofRecord) => [(ofRecord[0] as Passage).record.id, ofRecord]));
+  const answering: Run[][] = [];
+  const partial: Run[][] = [];
+  for (const [at, question] of [...new Set(questions)].entries()) {
+    const options = { embedder: at < MOST_QUESTIONS_BY_MEANING ? embedder : undefined, signal };
+    const ranked = await rankedFor(question, passages, options);
+    const runs = runsAmong(ranked, records, hasFindings ? MATCH.answers : MATCH.partial);
+    const chosen = new Set(runs.flat());
+    const answers = ranked.some(({ passage, match }) => match >= MATCH.answers && chosen.has(passage));
+    (answers ? answering : partial).push(runs);
+  }
+  const hasAnswer = answering.length > 0;
+  return { passages: hasAnswer ? inTurns(answering) : inTurns(partial).slice(0, FIRST_FEW), hasAnswer };
 }

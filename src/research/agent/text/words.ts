@@ -1,6 +1,5 @@
 /** The words that carry a text's meaning. Stop words and stems are English; other languages match word for word. */
-import { stemmer } from 'stemmer';
-import { indexTerms } from '../../../search/terms.js';
+import { indexTerms, stemOf } from '../../../search/terms.js';
 
 const wordSet = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/));
 
@@ -23,10 +22,15 @@ const QUALIFIERS = wordSet('evidence literature research');
 const BEFORE_A_REQUEST = wordSet('also and can could i me please then to us we would you');
 const AFTER_A_REQUEST = wordSet('a about all an any how into of on the what whether');
 const REPORTS = /^(?:show|suggest|indicate|support|exist|link)(?:s|ed|ing)?$/;
-/** Almost any paper has these, whatever its subject. */
+/** Almost any paper, or any request for a review, has these whatever its subject. */
 const GENERAL_WORDS = `
-  advance affect application approach development effect impact influence method progress result role study technique trend use
-  way`;
+  advance affect application approach brief comprehensive detailed development effect give impact important influence main method
+  overview progress provide result role study summary technique trend use used using way`;
+
+/** The answer gives an amount, and seldom repeats these words. */
+export const ASKS_AN_AMOUNT = /\bhow (?:many|much|long|often|old|big|large|far|fast)\b/i;
+
+const ASKS_FOR_A_REVIEW = /^(?:please )?write\b|\bstate[ -]of[ -]the[ -]art\b|\bliterature review\b/gi;
 
 const WORDS = new Intl.Segmenter('en', { granularity: 'word' });
 const HYPHENATED = /[\p{L}\p{N}]+(?:-[\p{L}\p{N}]+)+|[^\s-]+/gu;
@@ -35,7 +39,7 @@ const LONE_CHARACTER = /^[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p
 
 export function stemsOf(text: string): string[] {
   const telling = text.replace(/[\p{L}\p{N}\p{M}]+/gu, (word) => (STOP_WORDS.has(word.toLowerCase()) ? '' : word));
-  return indexTerms(telling).map((term) => (/^[a-z]+$/.test(term) ? stemmer(term) : term));
+  return indexTerms(telling).map(stemOf);
 }
 
 function wordsOf(text: string): string[] {
@@ -69,7 +73,6 @@ export function keyWordsOf(question: string): string[] {
 }
 
 const GENERAL_STEMS = new Set(stemsOf(GENERAL_WORDS));
-export const isGeneral = (term: readonly string[]): boolean => term.every((stem) => GENERAL_STEMS.has(stem));
 
 /** A word of an unspaced script is matched by its pairs of characters, since single ones are everywhere. */
 function matchedStemsOf(word: string): string[] {
@@ -77,18 +80,13 @@ function matchedStemsOf(word: string): string[] {
   return all.length > 1 ? all.filter((stem) => !LONE_CHARACTER.test(stem)) : all;
 }
 
-/** A question's terms, each as the stems that would do for it. "Cats or dogs" is one term. */
-export function keyTermsOf(question: string): string[][] {
-  const terms = new Map([...new Set(keyWordsOf(question).flatMap(matchedStemsOf))].map((stem) => [stem, [stem]]));
-  for (const [, left = '', right = ''] of question.matchAll(
-    /(?<![\p{L}\p{N}])([\p{L}\p{N}]+) or (?=([\p{L}\p{N}]+))/gu,
-  )) {
-    const [first = '', second = ''] = stemsOf(`${left} ${right}`);
-    const earlier = terms.get(first);
-    if (!earlier || !terms.has(second) || first === second) continue;
-    terms.set(second, [...earlier, second]).delete(first);
-  }
-  return [...terms.values()];
+/** The stems that name a question's subject, in its order. General words count only if it has no others. */
+export function keyTermsOf(question: string): string[] {
+  const terms = [
+    ...new Set(keyWordsOf(question.replace(ASKS_AN_AMOUNT, '').replace(ASKS_FOR_A_REVIEW, '')).flatMap(matchedStemsOf)),
+  ];
+  const specific = terms.filter((term) => !GENERAL_STEMS.has(term));
+  return specific.length > 0 ? specific : terms;
 }
 
 /** Equal for texts that differ only in case, spacing, punctuation or markup. */

@@ -1,0 +1,21 @@
+/** The passages that bear on a mission's questions. */
+import { type Job, questionsOf } from './job.js';
+import { bestOf, type Choice } from './text/choosing.js';
+import type { Passage } from './text/passages.js';
+import { rankedFor } from './text/ranking.js';
+
+/** Those that are worth quoting as findings. */
+export async function chosenFor(job: Job, passages: readonly Passage[]): Promise<Choice> {
+  return bestOf(passages, questionsOf(job), {
+    embedder: await job.meaning.embedder(),
+    signal: job.context.signal,
+    hasFindings: job.mission.knowledgeCards > 0,
+  });
+}
+
+/** All of them, for a writer to choose from: the chosen ones first. */
+export async function shownFor(job: Job, passages: readonly Passage[]): Promise<Passage[]> {
+  const ranked = await Promise.all(questionsOf(job).map((question) => rankedFor(question, passages)));
+  const byWords = ranked.flat().sort((a, b) => b.score - a.score);
+  return [...new Set([...(await chosenFor(job, passages)).passages, ...byWords.map(({ passage }) => passage)])];
+}

@@ -1,0 +1,4 @@
+/** With the local models, the first finding answers a newcomer's question about the docs. */
+import { testDocsQuestions } from '../research/ask-docs.js';
+
+testDocsQuestions([]);
