@@ -12,7 +12,7 @@ const verdict = ({ target, met }: { target?: Target; met?: boolean }): string =>
   target ? `${describeTarget(target)}: ${met ? 'met' : 'MISSED'}` : '';
 
 /** Columns that hold only numbers are set to the right. */
-function table(rows: string[][], numeric: number[]): string {
+export function table(rows: string[][], numeric: number[]): string {
   const widthOf = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   const pad = (cell: string, column: number) =>
     numeric.includes(column) ? cell.padStart(widthOf(column)) : cell.padEnd(widthOf(column));
