@@ -26,7 +26,7 @@ test('the graph and its tokenizer give the logits of the reference implementatio
 
 test.each([
   ['In older adults, exercise improved memory.', 'Exercise improves memory', 'for'],
-  ['People who walked daily recalled more words in a memory test.', 'Exercise improves memory', 'for'],
+  ['Recall was better after a month of daily workouts.', 'Exercise improves memory', 'for'],
   ['Exercise failed to improve memory.', 'Exercise improves memory', 'against'],
   ['We asked whether exercise improves memory.', 'Exercise improves memory', 'neither'],
   ['Exercise and memory were measured weekly.', 'Exercise improves memory', 'neither'],
@@ -39,7 +39,7 @@ test.each([
   ['We moved the launch from March to June.', 'The launch is in March', 'against'],
 ])('"%s", for the claim "%s", is %s', async (passage, claim, stance) => {
   const judge = await findLocalJudge();
-  expect(await judge?.judge([{ passage, claim }])).toMatchObject([{ stance }]);
+  expect(await judge?.judge([{ passage, claim, context: '' }])).toMatchObject([{ stance }]);
 });
 
 test('a mission weighs hypotheses against everyday notes, and flags only the notes that conflict', async () => {

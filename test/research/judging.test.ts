@@ -72,6 +72,14 @@ describe('a judge', () => {
     expect(asked.join()).not.toContain('Penguins');
   });
 
+  test('that answers out of form gives no verdict', async () => {
+    const judge: Judge = { name: 'odd', judge: async () => [{ stance: 'for', strength: 99 }] };
+    const lab = await researchLab([RAISES], { meaning: judgedBy(judge) });
+    const id = await lab.research(ONCE);
+    expect((await lab.over(id)).hypotheses).toMatchObject([{ evidence: [] }]);
+    expect((await judgingOf(lab, id, 'extract'))?.problem).toContain('None of its answers');
+  });
+
   test('that fails leaves the findings, and the reason', async () => {
     const judge: Judge = { name: 'broken', judge: () => Promise.reject(new Error('Out of memory.')) };
     const lab = await researchLab([RAISES], { meaning: judgedBy(judge) });

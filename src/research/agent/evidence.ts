@@ -3,16 +3,19 @@
 import type { Evidence } from '../../rules/knowledge/evidence.js';
 import type { HypothesisReport } from '../../rules/knowledge/hypotheses.js';
 import type { Embedder } from '../../search/embedder.js';
+import type { Pair } from '../meaning/judge.js';
 import type { Judging } from './artifacts.js';
 import { hypothesesOf, type Job } from './job.js';
 import { Hearing, NO_JUDGE, WRITER } from './judging.js';
 import type { Passage } from './text/passages.js';
 import { rankedFor } from './text/ranking.js';
+import { shortened } from './wording.js';
 
 /** The judge reads this many passages for a hypothesis, and as many more for as long as those gave evidence. */
 const ROUND_PASSAGES = 4;
 const MOST_ROUNDS = 6;
 const RECORD_PASSAGES = 3;
+const CONTEXT_CHARS = 4_000;
 
 export interface Piece extends Required<Pick<Evidence, 'stance' | 'strength' | 'judge'>> {
   readonly hypothesis: string;
@@ -40,13 +43,17 @@ async function candidatesFor(
   });
 }
 
+function pairOf({ record, heading, paragraph, text }: Passage, claim: string): Pair {
+  return { passage: text, claim, context: shortened([record.title, heading, paragraph].join('\n'), CONTEXT_CHARS) };
+}
+
 /** A record's stance is that of its best passage that has one. */
 async function piecesFor(hypothesis: string, claim: string, candidates: readonly Passage[], hearing: Hearing) {
   const pieces = new Map<string, Piece>();
   let left = candidates;
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const [asked, found] = [left.slice(0, ROUND_PASSAGES), pieces.size];
-    const judgements = await hearing.ask(asked.map(({ text }) => ({ passage: text, claim })));
+    const judgements = await hearing.ask(asked.map((passage) => pairOf(passage, claim)));
     for (const [at, passage] of asked.entries()) {
       const { stance = 'neither', strength = 0 } = judgements[at] ?? {};
       if (stance === 'neither' || pieces.has(passage.record.id)) continue;

@@ -1,4 +1,5 @@
 /** One step's use of a judge, and the record of how that went. */
+import { z } from 'zod';
 import { messageOf } from '../../errors.js';
 import { counted } from '../../protocol/counted.js';
 import type { Judge, Judgement, Pair } from '../meaning/judge.js';
@@ -8,7 +9,14 @@ import { shortened } from './wording.js';
 const PROBLEM_CHARS = 500;
 /** How a report names a writer that judged. */
 export const WRITER = 'the writer';
-export const NO_JUDGE = 'There is no judge. Run `society-node models pull`, or give the node a model.';
+export const NO_JUDGE = 'There is no judge. Run `society-node models pull`, or name one with `--judge`.';
+
+/** A program may supply its own judge. */
+const judgementSchema = z.object({
+  stance: z.enum(['for', 'against', 'neither']),
+  strength: z.number().min(0).max(1),
+  reason: z.string().optional(),
+});
 
 export class Hearing {
   #asked = 0;
@@ -24,9 +32,10 @@ export class Hearing {
   async ask(pairs: readonly Pair[]): Promise<(Judgement | undefined)[]> {
     if (pairs.length === 0 || this.#failure !== undefined) return [];
     try {
-      const judgements = await this.judge.judge(pairs, this.signal);
+      const answers = await this.judge.judge(pairs, this.signal);
+      const judgements = pairs.map((_, at) => judgementSchema.safeParse(answers[at]).data);
       this.#asked += pairs.length;
-      this.#unreadable += pairs.filter((_, at) => !judgements[at]).length;
+      this.#unreadable += judgements.filter((judgement) => !judgement).length;
       return judgements;
     } catch (error) {
       this.signal.throwIfAborted();

@@ -3,12 +3,11 @@
 import type { StepResult } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import type { Card } from '../../rules/knowledge/cards.js';
-import type { Judgement } from '../meaning/judge.js';
+import { termOverlap } from '../meaning/subjects.js';
 import { CONTRADICTIONS, type Contradiction, JUDGING } from './artifacts.js';
 import { vetted } from './checking.js';
 import type { Job } from './job.js';
 import { Hearing, NO_JUDGE } from './judging.js';
-import { stemsOf } from './text/words.js';
 import { shortened } from './wording.js';
 import { writerJudge } from './writer-judge.js';
 
@@ -16,16 +15,14 @@ const NEAREST = 8;
 const MOST_CARDS = 1_000;
 /** A writer reads all its pairs in one go, and a judge takes time or a request for each. */
 const MOST_PAIRS = { writer: 60, judge: 20 };
-/** Judges of single pairs take cards on neighbouring subjects for contradictions, so they get only close ones. */
-const LEAST_OVERLAP = 0.5;
-const LEAST_STRENGTH = 0.9;
+/** Cards that share less than this are unrelated. */
+const LEAST_OVERLAP = 0.2;
 const JUDGED_CHARS = 700;
 const REASON_CHARS = 500;
 
 interface Neighbours {
   readonly card: Card;
   readonly other: Card;
-  /** The share of their terms that both have. */
   readonly overlap: number;
 }
 
@@ -35,11 +32,6 @@ const isClaim = ({ type }: Card): boolean => type !== 'question' && type !== 'hy
 const shareWork = (a: Card, b: Card): boolean =>
   (a.citations ?? []).some(({ id }) => b.citations?.some((cited) => cited.id === id));
 
-function overlapOf(a: Card, b: Card): number {
-  const [ofA, ofB] = [new Set(stemsOf(a.content)), new Set(stemsOf(b.content))];
-  return (2 * [...ofA].filter((stem) => ofB.has(stem)).length) / (ofA.size + ofB.size || 1);
-}
-
 /** The closest first. */
 async function neighboursOf({ client, step }: Job, cards: readonly Card[]): Promise<Neighbours[]> {
   const pairs = new Map<string, Neighbours>();
@@ -47,21 +39,20 @@ async function neighboursOf({ client, step }: Job, cards: readonly Card[]): Prom
     const near = await client.searchCards({ query: card.content, room: step.room_id, limit: NEAREST + 1 });
     for (const other of near.filter((one) => one.id !== card.id && isClaim(one))) {
       const key = [card.id, other.id].sort().join();
-      if (!pairs.has(key)) pairs.set(key, { card, other, overlap: overlapOf(card, other) });
+      if (!pairs.has(key)) pairs.set(key, { card, other, overlap: termOverlap(card.content, other.content) });
     }
   }
   return [...pairs.values()].sort((a, b) => b.overlap - a.overlap);
 }
-
-const isConflict = (judgement?: Judgement): boolean =>
-  judgement?.stance === 'against' && judgement.strength >= LEAST_STRENGTH;
 
 async function conflictsAmong(pairs: readonly Neighbours[], hearing: Hearing) {
   const textOf = ({ content }: Card): string => shortened(content, JUDGED_CHARS);
   const judgements = await hearing.ask(
     pairs.map(({ card, other }) => ({ passage: textOf(card), claim: textOf(other) })),
   );
-  return pairs.flatMap((pair, at) => (isConflict(judgements[at]) ? { ...pair, reason: judgements[at]?.reason } : []));
+  return pairs.flatMap((pair, at) =>
+    judgements[at]?.stance === 'against' ? { ...pair, reason: judgements[at]?.reason } : [],
+  );
 }
 
 /** A true contradiction holds in both directions, which few of a judge's mistakes do. */

@@ -9,6 +9,7 @@ import { findLocalEmbedder } from './local-embedder.js';
 import { type RuntimeModel, runModel } from './runtime.js';
 import { tensorsIn } from './safetensors.js';
 import { findModel } from './store.js';
+import { couldConflict } from './subjects.js';
 
 const MAX_TOKENS = 256;
 /**
@@ -16,9 +17,11 @@ const MAX_TOKENS = 256;
  * call a text on another subject a contradiction, so that stance needs more of both.
  */
 const NEEDED = {
-  for: { similarity: 0.5, probability: 0.4 },
-  against: { similarity: 0.55, probability: 0.9 },
+  for: { similarity: 0.45, probability: 0.4 },
+  against: { similarity: 0.5, probability: 0.8 },
 } as const;
+type Side = keyof typeof NEEDED;
+const UNRELATED: Judgement = { stance: 'neither', strength: 1 };
 
 /** Gives the logits of entailment, neutrality and contradiction. */
 export function entailmentModel(folder: string): RuntimeModel {
@@ -43,24 +46,26 @@ export function entailmentModel(folder: string): RuntimeModel {
   };
 }
 
-function judgementOf(logits: Float32Array, closeness: number): Judgement {
+function judgementOf(logits: Float32Array, possible: readonly Side[]): Judgement {
   const [entails = 0, neutral = 0, contradicts = 0] = Array.from(logits, Math.exp);
   const shareOf = (odds: number): number => Math.round((1000 * odds) / (entails + neutral + contradicts)) / 1000;
-  const strengths = { for: shareOf(entails), against: shareOf(contradicts) };
-  const stance = (['for', 'against'] as const).find(
-    (side) => closeness >= NEEDED[side].similarity && strengths[side] >= NEEDED[side].probability,
-  );
-  return stance ? { stance, strength: strengths[stance] } : { stance: 'neither', strength: shareOf(neutral) };
+  const strengths = { for: shareOf(entails), against: shareOf(contradicts), neither: shareOf(neutral) };
+  const stance = possible.find((side) => strengths[side] >= NEEDED[side].probability) ?? 'neither';
+  return { stance, strength: strengths[stance] };
 }
 
 function localJudge(folder: string, embedder: Embedder): Judge {
   const model = entailmentModel(folder);
-  return pairByPair(ENTAILMENT_MODEL.repository.replace(/.*\//, ''), async ({ passage, claim }, signal) => {
+  return pairByPair(ENTAILMENT_MODEL.repository.replace(/.*\//, ''), async (pair, signal) => {
+    const { passage, claim, context } = pair;
+    const sides: Side[] = couldConflict(pair) ? ['for', 'against'] : ['for'];
+    // A scan looks only for conflicts.
+    if (context === undefined && !sides.includes('against')) return UNRELATED;
     const [a, b] = await embedder.embed([passage, claim], signal);
-    const closeness = a && b ? similarity(a, b) : 0;
-    if (closeness < NEEDED.for.similarity) return { stance: 'neither', strength: 1 };
+    const possible = sides.filter((side) => a && b && similarity(a, b) >= NEEDED[side].similarity);
+    if (possible.length === 0) return UNRELATED;
     const [logits] = await runModel(model, [{ text: passage, pair: claim }], signal);
-    return logits && judgementOf(logits, closeness);
+    return logits && judgementOf(logits, possible);
   });
 }
 

@@ -4,6 +4,8 @@ import type { Usage } from '../../protocol/intents.js';
 export interface Pair {
   readonly passage: string;
   readonly claim: string;
+  /** The title, heading and paragraph around the passage. Left out when a scan compares two cards. */
+  readonly context?: string;
 }
 
 export interface Judgement {
