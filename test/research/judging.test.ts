@@ -1,9 +1,9 @@
 import { MockLanguageModelV3 } from 'ai/test';
 import { describe, expect, test } from 'vitest';
-import type { WorkHandler } from '../../src/index.js';
-import { JUDGING } from '../../src/research/agent/artifacts.js';
+import type { HeldStep, WorkHandler } from '../../src/index.js';
+import { CONTRADICTIONS, JUDGING } from '../../src/research/agent/artifacts.js';
 import type { Judge } from '../../src/research/meaning/judge.js';
-import { modelJudge } from '../../src/research/meaning/model-judge.js';
+import { modelJudge, TRIAL } from '../../src/research/meaning/model-judge.js';
 import type { SourceRecord } from '../../src/research/sources/record.js';
 import { stepOf } from '../support/sim.js';
 import { fakeJudge, judgedBy } from './fake-judge.js';
@@ -37,6 +37,27 @@ describe('with no judge', () => {
     expect(await lab.over(id)).toMatchObject({ status: 'failed', knowledgeCards: 1 });
     expect((await lab.report(id)).markdown).toMatch(/There\s+is\s+no\s+judge/);
   });
+});
+
+test('what release 0.1 found by wording is still reported, as no more than possible', async () => {
+  const instead = ({ stage, chain_id }: HeldStep) => {
+    if (stage === 'extract') {
+      const cards = [RAISES, DENIES].map(({ id, abstract }) => ({ content: abstract, citations: [{ id }] }));
+      return { cards, hypotheses: [{ id: 'h1', evidence: [`By wording alone: ${CLAIM} (${RAISES.id})`] }] };
+    }
+    if (stage !== 'scan') return undefined;
+    return lab.client.searchCards({ chain_id }).then(async (cards) => {
+      const [card = '', other = ''] = cards.map(({ id }) => id);
+      await lab.client.linkCards(card, other, 'contradicts');
+      return {
+        artifacts: [CONTRADICTIONS.write([{ card, other, verdict: 'possible', reason: 'they use opposed terms' }])],
+      };
+    });
+  };
+  const lab: Lab = await researchLab([RAISES, DENIES], { instead });
+  const { markdown } = await lab.after(await lab.research(ONCE), 1);
+  expect(markdown).toContain('Possible contradiction: they use opposed terms');
+  expect(markdown).toContain('possibly');
 });
 
 describe('a judge', () => {
@@ -141,8 +162,8 @@ describe('one study', () => {
 describe('a model as the judge', () => {
   function modelThat(answer: (prompt: string) => string, { passesTrial = true } = {}) {
     const answerTo = (prompt: string): string => {
-      if (passesTrial && /bridge|fever/.test(prompt)) return String(prompt.includes('bridge'));
-      return answer(prompt);
+      const easy = TRIAL.find(({ passage }) => prompt.includes(passage));
+      return passesTrial && easy ? String(easy.stance === 'for') : answer(prompt);
     };
     return new MockLanguageModelV3({
       doGenerate: async ({ prompt }) => ({

@@ -17,10 +17,14 @@ const ANSWER =
   /^\W*(?:(?:the )?(?:answer|claim)(?: is)?\W+)?(true|false|unknown)[*"'`]*(?:[.!:;]|[ \t]*(?:\n|$)|,? because\b)/i;
 const THINKING = /^\s*<think>.*?<\/think>/s;
 
-/** Some small models give the same answer to everything, and would confirm any hypothesis. */
-const TRIAL = [
+/** The smallest models answer at random, or always alike, and would settle any hypothesis. Few guesses pass all six. */
+export const TRIAL = [
   { passage: 'The bridge was closed to cars in May.', claim: 'The bridge was closed.', stance: 'for' },
   { passage: 'The drug did not lower the fever in any patient.', claim: 'The drug lowers fever.', stance: 'against' },
+  { passage: 'Sales doubled last year.', claim: 'Sales grew last year.', stance: 'for' },
+  { passage: 'The museum is shut on Mondays.', claim: 'The museum is open every day.', stance: 'against' },
+  { passage: 'All of the seeds sprouted within a week.', claim: 'The seeds sprouted.', stance: 'for' },
+  { passage: 'The tower is 50 metres tall.', claim: 'The tower is 200 metres tall.', stance: 'against' },
 ] as const;
 
 const promptOf = ({ passage, claim }: Pair): string =>
