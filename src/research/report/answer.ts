@@ -5,6 +5,8 @@ import type { SearchLog } from '../agent/artifacts.js';
 import { wasReadThrough } from '../agent/progress.js';
 import type { ReportAnswer, ReportData, ReportFinding } from './data.js';
 
+/** Listed as not read, but no reason to doubt a search of text. */
+const MEDIA = /\.(?:png|jpe?g|gif|svg|webp|ico|mp[34]|wav|mov|webm)$/i;
 const NOT_CLAIMS = ['question', 'hypothesis', 'source'];
 
 const canAnswer = ({ type, withdrawn, citations }: ReportFinding): boolean =>
@@ -20,7 +22,7 @@ export function gapsIn(searched: { value: SearchLog; chain: Chain } | undefined,
   const { value: search, chain } = searched;
   const name = (source: string): string => (source === 'files' ? 'The folder' : source);
   const records = new Set([...search.records, ...(search.reread ?? [])].map(({ id }) => id)).size;
-  const skipped = search.skipped.length + (search.moreSkipped ?? 0);
+  const skipped = search.skipped.filter(({ id }) => !MEDIA.test(id)).length + (search.moreSkipped ?? 0);
   return [
     ...search.sources.flatMap(({ source, state, hasBacklog }) => {
       if (state === 'down') return `${name(source)} was down in cycle ${chain.cycle}.`;
@@ -29,7 +31,7 @@ export function gapsIn(searched: { value: SearchLog; chain: Chain } | undefined,
     ...(records > 0 && !wasReadThrough(chain)
       ? [`Cycle ${chain.cycle} gathered ${counted(records, 'record')}, which it has not read through.`]
       : []),
-    ...(skipped > 0 ? [`${counted(skipped, 'file')} could not be read.`] : []),
+    ...(skipped > 0 ? [`${counted(skipped, 'file')} could not be read, as listed below.`] : []),
     ...absent,
   ];
 }

@@ -35,12 +35,12 @@ export function findingText(finding: ReportFinding, remarks: string[], marker = 
   const { type, content, isExtractive, section, citations } = finding;
   const kind = type === 'finding' || isExtractive ? '' : `(${markdownText(type)}) `;
   const isPlacedByHeading = citations.some(({ place }) => place?.heading);
-  const under = section && !isPlacedByHeading ? [`under ${inQuotes(section)}`] : [];
+  const under = section && !isPlacedByHeading ? `, under ${inQuotes(section)}` : '';
   const quotes = citations.flatMap(({ quote, reference }) =>
     quote && !isExtractive && !content.includes(quote)
       ? bullet(`${inQuotes(quote)} [${reference}]`, marker.length)
       : [],
   );
   const text = isExtractive ? inQuotes(content) : kind + markdownText(content);
-  return [cited(text, citations, [...under, ...remarks], marker), ...quotes].join('\n');
+  return [cited(text, citations, remarks, marker) + under, ...quotes].join('\n');
 }

@@ -52,8 +52,8 @@ function contradictionItem({ verdict, reason, by, sides }: ReportContradiction):
 /** "None was flagged" is said only where a judge looked. */
 function scanNote({ contradictions, mission, findings, hypotheses, judging }: ReportData): string | undefined {
   if (!mission.researchPolicy?.scanContradictions || findings.length === 0) return undefined;
-  const why = whyUnjudged(judging);
-  if (why) return hypotheses.length > 0 ? 'There may be some that no judge has seen.' : why;
+  const why = whyUnjudged(judging, 'None were looked for');
+  if (why) return hypotheses.length > 0 ? 'Not all were looked for, for the reason given under Hypotheses.' : why;
   return contradictions.length === 0 && judging.judges.length > 0 ? 'None was flagged.' : undefined;
 }
 

@@ -16,8 +16,8 @@ const countOn = (side: ReportEvidence['stance'], { evidence }: ReportHypothesis)
 export function verdictText(hypothesis: ReportHypothesis): string {
   const { verdict, evidence } = hypothesis;
   const [pro, contra] = [countOn('for', hypothesis), countOn('against', hypothesis)];
-  if (verdict === 'none') return 'no verdict, as no evidence stands for or against it';
   const tally = `(${pro} for, ${contra} against)`;
+  if (verdict === 'none') return `no verdict ${tally}`;
   if (verdict === 'mixed') return `undecided ${tally}`;
   const possibly = evidence.some(({ isCounted, isByWording }) => isCounted && isByWording) ? 'possibly ' : '';
   const extent = pro + contra === 1 ? ', but by one source only' : pro > 0 && contra > 0 ? ' on balance' : '';
@@ -58,9 +58,9 @@ function hypothesisBlocks(hypothesis: ReportHypothesis): string[] {
 }
 
 /** Undefined if everything that came up was judged. */
-export function whyUnjudged({ judges, unjudged }: ReportJudging): string | undefined {
+export function whyUnjudged({ judges, unjudged }: ReportJudging, none = 'Nothing was judged'): string | undefined {
   if (!unjudged) return undefined;
-  const what = judges.length > 0 ? 'Some passages were not judged' : 'Nothing was judged';
+  const what = judges.length > 0 ? 'Some passages were not judged' : none;
   return unjudged.problem === undefined
     ? `${what}, since the research agents had no judge. ${REMEDY}`
     : `${what}, since the judge failed: ${markdownText(unjudged.problem)}`;
