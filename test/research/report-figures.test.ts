@@ -1,8 +1,9 @@
 /** The report, `getMission`, `mission show` and the digest tell of one mission, however its cycle ended. */
 import { describe, expect, test } from 'vitest';
 import { missionLines } from '../../src/cli/terminal/mission-view.js';
-import type { HeldStep } from '../../src/index.js';
+import { type HeldStep, missionReport } from '../../src/index.js';
 import { confidencePercent, confidenceText } from '../../src/views/confidence-text.js';
+import type { Host } from '../sim/world.js';
 import { HOUR, MINUTE } from '../support/missions.js';
 import { stepOf } from '../support/sim.js';
 import { paper, RAISES, researchLab } from './mission-lab.js';
@@ -137,6 +138,18 @@ test('a card that its author retracts is still counted, and the report says so',
   const { markdown, data } = await agreedReport(lab, id);
   expect(data.findings.map((finding) => finding.card_id)).not.toContain(card_id);
   expect(markdown).toContain('- Cards: 2 (1 retracted by the author and left out)');
+});
+
+test('a member that does not trust the leader is not told that the sources hold nothing', async () => {
+  const lab = await researchLab([RAISES]);
+  const id = await lab.research({ maxCycles: 1 });
+  await lab.over(id);
+  const [, ben] = lab.world.hosts as [Host, Host];
+  await ben.restart({ trust: [ben.did] });
+  await lab.over(id, ben);
+  const { data, markdown } = await lab.run(missionReport(ben.client, id));
+  expect(data).toMatchObject({ findings: [], answer: { kind: 'unknown', gaps: [expect.stringContaining('trust')] } });
+  expect(markdown).toContain('- Cards: 1 (1 not on this node)');
 });
 
 test('a mission that began from an early checkpoint accounts for the later cards', async () => {

@@ -104,9 +104,9 @@ test('a paper that is retracted is no longer the answer, and its evidence is sho
   expect((await lab.report(id, 1)).markdown).toMatch(/Finding\s+1\s+has\s+since\s+been\s+withdrawn/);
 });
 
-test("a paper's link stays whole, and an ID that would lead out of the folder gets none", async () => {
+test("a link stays whole, and a peer's ID makes none out of the folder and none of its own", async () => {
   const odd = paper(1, 'Coffee raises blood pressure.', { url: 'https://example.org/S0140(20)3)?a&amp;b' });
-  const citations = ['file:../../secret.md', 'file://host/a.md', 'file:..\\a.md'].map((id) => ({ id }));
+  const citations = ['file:../../secret.md', 'file://host/a.md', 'file:..\\a.md', 'file:![a](b).md'].map((id) => ({ id }));
   const lab = await researchLab([odd]);
   const { markdown } = await lab.after(await lab.research({ maxCycles: 1 }), 1);
   expect(linksIn(markdown)).toEqual(['https://example.org/S0140%2820%293%29?a%26amp;b']);
@@ -117,5 +117,6 @@ test("a paper's link stays whole, and an ID that would lead out of the folder ge
   const id = await plain.create({ maxCycles: 1 });
   await plain.over(id);
   const report = await plain.run(missionReport(client, id));
-  expect([report.data.references.length, linksIn(report.markdown)]).toEqual([3, []]);
+  expect([report.data.references.length, linksIn(report.markdown)]).toEqual([4, ['!%5Ba%5D%28b%29.md']]);
+  expect(marked.parse(report.markdown)).not.toContain('<img');
 });
