@@ -36,6 +36,26 @@ describe('the answer', () => {
     expect(headingsIn(markdown)?.at(-1)).toBe('The mission');
   });
 
+  test('comes from a cycle that was cut short before its digest, if that found a better one', async () => {
+    const weak = paper(
+      4,
+      'The nurses who took blood pressure readings in the clinic were given coffee at noon each day.',
+    );
+    const better = paper(5, 'We found that coffee affects blood pressure.', {
+      title: 'How coffee affects blood pressure',
+    });
+    const instead = ({ stage, cycle }: HeldStep) =>
+      stage === 'scan' && cycle === 2 ? { status: 'failed' as const } : undefined;
+    const lab = await researchLab([weak], { instead });
+    const id = await lab.research({ policy: 'autonomous', maxCycles: 2 });
+    await lab.after(id, 1);
+    lab.library.papers.push(better);
+    await lab.over(id);
+    const { markdown, data } = await lab.report(id);
+    expect(data.findings.map(({ content }) => content)).toEqual([better.abstract, weak.abstract]);
+    expect(partOf(markdown, 'Answer')).toContain(better.abstract);
+  });
+
   test('is said to be missing if the sources were read through', async () => {
     const lab = await researchLab([OFF_TOPIC]);
     const { markdown, data } = await lab.after(await lab.research({ maxCycles: 1 }), 1);

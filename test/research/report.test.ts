@@ -19,7 +19,11 @@ test("a source's text stays text, in Markdown and in BibTeX", async () => {
       authors: ['Ada Byron', 'Food and Drug Office'],
     }),
   ]);
-  const id = await lab.research({ name: '<img src=x> [a](javascript:x)', maxCycles: 1 });
+  const id = await lab.research({
+    name: '<img src=x> [a](javascript:x)',
+    maxCycles: 1,
+    researchPolicy: { sources: ['crossref'], scanContradictions: false },
+  });
   const { markdown, bibtex, data } = await lab.after(id, 1);
 
   expect(data.findings).toHaveLength(2);

@@ -7,6 +7,7 @@ import type { Recheck } from '../../rules/knowledge/citations.js';
 import { withdrawalOf, withRechecks } from '../../rules/knowledge/rechecks.js';
 import { RANKING, type Ranking, SEARCH_LOG } from '../agent/artifacts.js';
 import { cardsOf, resultsAt } from '../agent/history.js';
+import { isPartial, orderOf } from '../agent/ordering.js';
 import { answerOf, gapsIn } from './answer.js';
 import type { ReportContext } from './context.js';
 import { contradictionsOf } from './contradictions.js';
@@ -48,9 +49,17 @@ async function learntBy(
   return { cards, hypotheses, frontier, knowledgeCards, rechecks, earlier };
 }
 
-async function rankingOf(cards: readonly Card[], cycles: Cycles, { client, cycle }: ReportContext): Promise<Ranking> {
-  const recorded = await cycles.latest(cycle, (chain) => RANKING.read(client, ...resultsAt(chain, 'digest')));
-  return recorded?.value ?? { by: 'words', cards: [], hasAnswer: cards.length > 0 };
+/** The order that the last digest recorded. Cards that it lacks, as those of a cycle cut short, are placed by their words. */
+async function rankingOf(cards: readonly Card[], cycles: Cycles, context: ReportContext): Promise<Ranking> {
+  const { client, mission, cycle, chains } = context;
+  const standing = cards.filter(({ withdrawn }) => !withdrawn);
+  const { value: recorded } =
+    (await cycles.latest(cycle, (chain) => RANKING.read(client, ...resultsAt(chain, 'digest')))) ?? {};
+  const listed = new Set(recorded?.cards);
+  if (recorded && standing.every(({ id }) => listed.has(id)))
+    return { ...recorded, hasAnswer: recorded.hasAnswer && !standing.every(isPartial) };
+  const results = [...chains.values()].flatMap(({ steps }) => steps.map(({ result }) => result?.findings));
+  return orderOf({ goal: mission.goal, cards: standing, earlier: [...listed], results });
 }
 
 /** What the steps of a research mission recorded for its report. */
