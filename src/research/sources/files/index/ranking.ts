@@ -1,7 +1,7 @@
 /** Ranks a folder's records, each by its best section and its best chunk. */
 import { fused } from '../../../../search/fusion.js';
 import { changedAt } from '../listing.js';
-import type { Catalogue } from './catalogue.js';
+import type { Catalogue, Entry } from './catalogue.js';
 import type { Nearness } from './vector-index.js';
 
 export interface Hit {
@@ -19,13 +19,15 @@ export function ranked({ entries, words }: Catalogue, query: string, since?: Dat
   let slot = 0;
   for (const { id, stamp, records } of entries) {
     const isRecent = !since || changedAt(stamp) >= since.getTime();
-    records.forEach((record, position) => {
-      let [best, similarity] = [0, -1];
+    for (let position = 0; position < records.length; position++) {
+      const record = records[position] as Entry['records'][number];
+      let best = 0;
+      let similarity = -1;
       for (const end = slot + record[0]; slot < end; slot++) best = Math.max(best, scores[slot] as number);
-      if (!isRecent || (best === 0 && !nearness)) return;
+      if (!isRecent || (best === 0 && !nearness)) continue;
       if (nearness) for (const key of record.slice(1)) similarity = Math.max(similarity, nearness.to(key));
       candidates.push({ fileId: id, position, words: best, similarity });
-    });
+    }
   }
   const byId = (a: Hit, b: Hit): number =>
     a.fileId === b.fileId ? a.position - b.position : a.fileId < b.fileId ? -1 : 1;
