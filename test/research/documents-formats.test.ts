@@ -153,6 +153,15 @@ describe('bibliographies', () => {
     ]);
   });
 
+  test('a long BibTeX file keeps its abbreviations and lines to the end', async () => {
+    const entries = Array.from({ length: 120 }, (_, at) => `@misc{k${at}, journal=jk, abstract={Kelp grows tall.}}`);
+    const { source } = open({ 'a.bib': ['@string{jk="Journal of Kelp"}', ...entries].join('\n') });
+    expect(await source.lookup('a.bib#k119')).toMatchObject({
+      venue: 'Journal of Kelp',
+      anchors: expect.arrayContaining([{ at: 0, entry: 'k119', line: 121 }]),
+    });
+  });
+
   test("an entry's ID is found in prose", () => {
     expect(extractIds('See file:my refs.bib#sand:2020, file:b.docx and file:c.ris#k-2.')).toEqual([
       'file:my refs.bib#sand:2020',

@@ -31,7 +31,7 @@ export interface ReadOptions {
   readonly skip: (reason: string) => void;
 }
 
-export type Reader = (bytes: Buffer, options: ReadOptions) => Content | Content[] | Promise<Content>;
+export type Reader = (bytes: Buffer, options: ReadOptions) => Content | Content[] | Promise<Content | Content[]>;
 
 export const unreadable = (reason: string): SocietyError => new SocietyError('invalid_input', reason);
 

@@ -1,11 +1,15 @@
 /** BibTeX and BibLaTeX, with LaTeX's accents and markup resolved. */
-import { type Entry as BibEntry, type Creator, parse } from '@retorquere/bibtex-parser';
+import { setImmediate } from 'node:timers/promises';
+import { type Entry as BibEntry, type Creator, type Library, parse } from '@retorquere/bibtex-parser';
 import { lineBreaksIn } from '../../place.js';
 import { plainText } from '../../services/markup.js';
 import { type Content, type ReadOptions, unreadable } from '../content.js';
 import { contentsOfEntries, type Entry, isoDate, wrappedLike } from './entries.js';
 import { lineFinder, textOfFile } from './lines.js';
 
+const BEFORE_ENTRY = /^(?=[ \t]*@\w+\s*[{(])/m;
+const DEFINITION = /^\s*@(?:string|preamble)\b/i;
+const ENTRIES_AT_ONCE = 50;
 const PROSE_FIELDS = ['abstract', 'annote', 'annotation'];
 /** An escape, a formula, or else a sign that is meant as itself. */
 const SPECIAL = /\\.|\$(?!\d)[^$\n]*\$|\$[^$\n]*[^\s$]\$(?!\d)|([$<>]|(?<=\d ?)%|(?<=[ (])~(?=\d))/g;
@@ -55,10 +59,24 @@ function entryOf(entry: BibEntry, line: number): Entry {
   };
 }
 
-export function readBibtex(bytes: Uint8Array, { skip }: ReadOptions): Content[] {
+/** The library takes milliseconds for each entry, so a large file parsed at once would hold up the node for many seconds. */
+async function parsed(text: string): Promise<Pick<Library, 'entries' | 'errors'>> {
+  const pieces = text.split(BEFORE_ENTRY);
+  const definitions = pieces.filter((piece) => DEFINITION.test(piece)).map((piece) => `${piece}\n`);
+  const others = pieces.filter((piece) => !DEFINITION.test(piece));
+  const batches: Library[] = [];
+  for (let at = 0; at === 0 || at < others.length; at += ENTRIES_AT_ONCE) {
+    const batch = [...definitions, ...others.slice(at, at + ENTRIES_AT_ONCE)].join('');
+    batches.push(parse(batch, { sentenceCase: false, caseProtection: false, unsupported: 'ignore' }));
+    await setImmediate();
+  }
+  return { entries: batches.flatMap(({ entries }) => entries), errors: batches.flatMap(({ errors }) => errors) };
+}
+
+export async function readBibtex(bytes: Uint8Array, { skip }: ReadOptions): Promise<Content[]> {
   // An entry that was copied from a web page has no-break spaces between its fields.
   const text = withSignsEscaped(textOfFile(bytes).replaceAll('\u00a0', ' '));
-  const { entries, errors } = parse(text, { sentenceCase: false, caseProtection: false, unsupported: 'ignore' });
+  const { entries, errors } = await parsed(text);
   const lineAt = lineFinder(text);
   let at = 0;
   // The library gives no `input` for an entry that it could read only in part.
@@ -71,7 +89,7 @@ export function readBibtex(bytes: Uint8Array, { skip }: ReadOptions): Content[] 
   });
   const faults = errors.flatMap(({ input = '' }) =>
     input.startsWith('@') && !whole.some((entry) => entry.input === input.trim())
-      ? `the entry on line ${lineAt(text.indexOf(input))} is not valid BibTeX`
+      ? `the entry on line ${lineAt(text.indexOf(input.trim()))} is not valid BibTeX`
       : [],
   );
   if (read.length === 0) throw unreadable(faults[0] ?? 'it has no BibTeX entries');

@@ -93,7 +93,8 @@ export class Outline {
   }
 
   #placeOf(line: number | undefined): Place {
-    return this.#markup.lineOf ? { line } : { chapter: this.#markup.chapter, heading: this.#heading };
+    const { chapter } = this.#markup;
+    return line ? { line } : { ...(chapter && { chapter }), ...(this.#heading && { heading: this.#heading }) };
   }
 
   #close(): void {
