@@ -105,6 +105,8 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/live-output.md#live-output': 'What a command printed.',
   'docs/local-models.md#local-models': 'It needs the real models, which `npm run test:model` pulls.',
   'docs/networking.md#when-nobody-is-there': 'It takes a peer that is down. reach.test.ts has those.',
+  'docs/sources.md#a-folder':
+    'It takes a folder of documents. research/documents-formats.test.ts compares it with one.',
   'docs/triggers.md#the-log': 'It is a log with times and IDs. triggers/webhooks.test.ts reads the real one.',
   'docs/plans.md#running-the-triage': 'It is output with IDs and times. plans/examples.test.ts runs the command.',
   'docs/plans.md#checking-a-plan': 'It takes a plan with a mistake. plans/checking.test.ts makes that one.',

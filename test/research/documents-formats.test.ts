@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { extractIds } from '../../src/research/citations/extract.js';
@@ -251,4 +251,12 @@ test('every file that is not read is listed with its reason', async () => {
     'file:open.csv: line 2 has a quotation mark that is not closed, or not doubled',
     'file:photo.jpg: .jpg files are not read',
   ]);
+});
+
+test('the manual shows what a search of such a folder prints', async () => {
+  const samples = ['locked.pdf', 'refs.bib', 'kelp.docx'].map((name) => [name, sample(name)]);
+  const { source, skipped } = open({ ...Object.fromEntries(samples), 'old.doc': 'kelp' });
+  const found = (await source.search({ query: 'urchins' })).map(({ id, title }) => `${id} ${title}`);
+  const manual = readFileSync(new URL('../../docs/sources.md', import.meta.url), 'utf8');
+  expect(manual).toContain([...(await skipped()), ...found].join('\n'));
 });
