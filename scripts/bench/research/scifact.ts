@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { z } from 'zod';
 import { messageOf, SocietyError } from '../../../src/errors.js';
+import { singleSpaced } from '../../../src/research/agent/text/sentences.js';
 import { savedText } from '../../../src/saved-text.js';
 
 const abstractSchema = z.object({ doc_id: z.int(), title: z.string(), abstract: z.array(z.string()) });
@@ -50,10 +51,13 @@ export const docIdOf = (recordId: string): number => Number(/^file:(\d+)\.md$/.e
 /** Writes only what is missing, so that the folder's index stays valid from one run to the next. */
 export async function writeDocuments(folder: string, corpus: readonly Abstract[]): Promise<void> {
   await mkdir(folder, { recursive: true });
-  const texts = new Map(corpus.map((one) => [`${one.doc_id}.md`, `# ${one.title}\n\n${one.abstract.join(' ')}\n`]));
+  const texts = new Map(
+    corpus.map((one) => [`${one.doc_id}.md`, `# ${one.title}\n\n${singleSpaced(one.abstract.join(' '))}\n`]),
+  );
   const present = new Set(await readdir(folder));
   for (const name of present) {
-    if (!texts.has(name) || (await readFile(join(folder, name), 'utf8')).trim() !== texts.get(name)?.trim())
+    const text = texts.get(name);
+    if (text === undefined || singleSpaced(await readFile(join(folder, name), 'utf8')) !== singleSpaced(text))
       throw invalid(`${join(folder, name)} is not from this corpus. Name a new folder with --documents.`);
   }
   for (const [name, text] of texts) if (!present.has(name)) await writeFile(join(folder, name), text);
