@@ -10,6 +10,7 @@ import type { ResultCard, ResultCards } from './result-cards.js';
 /** An index is saved when this many cards have changed, or this share of those that were saved if that is more. */
 const FEWEST_CHANGES_TO_SAVE = 500;
 const SHARE_OF_CHANGES_TO_SAVE = 0.05;
+const LEAST_SHARE_RESTORED = 0.75;
 
 /** Gives the bytes of a file, unless it is missing or damaged. */
 type ReadFile = (file: string) => Promise<Uint8Array | undefined>;
@@ -21,6 +22,8 @@ interface Contents {
   readonly untrusted: Set<Did>;
   /** How many of its slots a file holds, or a save has tried to write. */
   savedSlots: number;
+  /** How many came from a file. */
+  restoredSlots: number;
 }
 
 export interface PackedIndex {
@@ -54,6 +57,12 @@ export class PoolIndex {
     return this.#isKept;
   }
 
+  /** Whether much of the loaded index had to be built, and did not come from a file. */
+  get wasBuilt(): boolean {
+    const { index, contents } = this.#loaded ?? {};
+    return (contents?.restoredSlots ?? 0) < LEAST_SHARE_RESTORED * (index?.text.slotCount ?? 0);
+  }
+
   get isSaveDue(): boolean {
     const loaded = this.#loaded;
     const unsaved = Math.max(this.#changes, loaded ? loaded.index.text.slotCount - loaded.contents.savedSlots : 0);
@@ -63,7 +72,7 @@ export class PoolIndex {
   load(readFile: ReadFile, { keep }: { keep: boolean }): CardIndex {
     this.#isKept ||= keep;
     if (this.#loaded && this.#fitsTrust(this.#loaded.contents)) return this.#loaded.index;
-    const contents = { trusted: new Set<Did>(), untrusted: new Set<Did>(), savedSlots: 0 };
+    const contents = { trusted: new Set<Did>(), untrusted: new Set<Did>(), savedSlots: 0, restoredSlots: 0 };
     this.#loaded = { index: this.create(this.#stored(readFile, contents)), contents };
     return this.#loaded.index;
   }
@@ -120,6 +129,7 @@ export class PoolIndex {
       return updatesOf([], cards, (card) => this.#placing(card.id, card, contents));
     }
     contents.savedSlots = saved.cards;
+    contents.restoredSlots = saved.cards;
     for (const leader of saved.trusted) contents.trusted.add(leader);
     for (const leader of saved.untrusted) contents.untrusted.add(leader);
     return updatesOf(pages, unsaved, (id) => this.#placing(id, this.results.get(id), contents));

@@ -8,12 +8,13 @@ import { ifWhole, withChecksum } from '../../state/checksum.js';
 import type { Room } from '../room.js';
 import type { Host } from '../room-loop.js';
 import { randomHex } from '../shared/random.js';
-import { inSlices } from '../shared/slices.js';
+import { inSlices, sliceOf } from '../shared/slices.js';
 import { TOPICS } from '../shared/watch.js';
 import type { Rooms } from './rooms.js';
 
 const INDEX_FILE = 'words-';
 const NAME_BYTES = 8;
+const LONGEST_TURN_MS = 200;
 /** While a pool grows fast, an index that is loaded only to be saved stays in memory from one save to the next. */
 const UNLOAD_AFTER_MS = 30_000;
 
@@ -66,7 +67,7 @@ export async function saveIfDue(node: Host, room: Room): Promise<void> {
   await pool.saveIfDue(async () => {
     const index = loaded(node, room, { keep: false });
     await index.loading;
-    const packed = await inSlices(node, whileOpen(room, pool.pack(index)));
+    const packed = await inHalfOfTheTime(node, room, pool.pack(index));
     if (!packed) return;
     // The name is new each time and part of the checksum, so no other file can pass for the one that the store names.
     const [folder, file] = [searchFolderOf(room), INDEX_FILE + randomHex(entropy, NAME_BYTES)];
@@ -88,11 +89,24 @@ export async function saveIfDue(node: Host, room: Room): Promise<void> {
   });
 }
 
-function* whileOpen<Result>(room: Room, job: Job<Result>): Job<Result | undefined> {
-  while (room.isOpen) {
-    const { done, value } = job.next();
-    if (done) return value;
-    yield;
+/**
+ * After each pause the job runs for as long as the node's other work took. With one slice at a time it would never
+ * catch up with cards that arrive at full speed. Gives nothing if the room closes.
+ */
+async function inHalfOfTheTime<Result>(
+  { clock, watch }: Host,
+  room: Room,
+  job: Job<Result>,
+): Promise<Result | undefined> {
+  for (let turnMs = 0; room.isOpen; ) {
+    const until = clock.monotonic() + turnMs;
+    do {
+      const ended = sliceOf(clock, job);
+      if (ended) return ended.result;
+    } while (clock.monotonic() < until);
+    const pausedAt = clock.monotonic();
+    await watch.pause(0);
+    turnMs = Math.min(LONGEST_TURN_MS, clock.monotonic() - pausedAt);
   }
   return undefined;
 }

@@ -66,12 +66,12 @@ export async function searchCards(
 
 /** Does what a search must wait for. An empty pool is no reason to load a model. */
 async function prepare(node: Searcher, rooms: readonly Room[], query: string): Promise<Nearness | undefined> {
-  const built = rooms.filter(({ knowledge }) => !knowledge.pool.isKept);
+  const unread = rooms.filter(({ knowledge }) => !knowledge.pool.isKept);
   const hasCards = await readIndexes(node, rooms, { withText: true }, (indexes) =>
     indexes.some(({ catalogue }) => catalogue.cards.size > 0),
   );
   // A command that searches once and exits would otherwise build the same index every time.
-  for (const room of built) await saveIfDue(node, room);
+  for (const room of unread) if (room.knowledge.pool.wasBuilt) await saveIfDue(node, room);
   return hasCards ? node.cardMeaning.nearness(rooms, query) : undefined;
 }
 
