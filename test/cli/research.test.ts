@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { missionSpec } from '../../src/cli/mission/spec.js';
 import { reportName } from '../../src/cli/research/report-folder.js';
@@ -65,7 +65,8 @@ describe('research on a local mesh', () => {
 
 test('a daemon writes each report to --report-dir, catches up after a restart, and gives it to a person or an assistant', async () => {
   const reports = join(tempFolder(), 'reports');
-  const args = ['--research', '--files', documents(), '--report-dir', reports];
+  const files = documents();
+  const args = ['--research', '--files', files, '--report-dir', reports];
   const { home, client, stop } = await startDaemon(args);
   await expect(client.joinRoom('commons')).rejects.toMatchObject({ code: 'not_authorized' });
 
@@ -83,6 +84,9 @@ test('a daemon writes each report to --report-dir, catches up after a restart, a
     cli(home, 'mission', 'report', id, '--cycle', '7'),
   ]);
   expect(markdown.stdout).toContain('by shivering');
+  const opened = (report: string, from: string) => resolve(from, /\]\((.+)#L3\)/.exec(report)?.[1] ?? '');
+  const cited = realpathSync(join(files, 'bees.md'));
+  expect([opened(written, realpathSync(reports)), opened(markdown.stdout, process.cwd())]).toEqual([cited, cited]);
   expect(markdown.stdout + written).not.toContain('\u001b');
   expect(JSON.parse(bibtex.stdout)).toEqual({ bibtex: expect.stringMatching(/@\w+\{[\s\S]*Bees/) });
   expect([missing.code === 0, missing.stdout]).toEqual([false, '']);

@@ -114,6 +114,7 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/questions.md#answer-a-question':
     'It is output with IDs and a time. questions/callers.test.ts runs both commands.',
   'docs/workspaces.md#running-the-plan': 'It is output with IDs and a path. workspaces/cli.test.ts runs the command.',
+  'docs/research.md#research-missions': 'It needs the local judge. research/report-answer.test.ts reads such reports.',
   'docs/protocol.md#docs': 'It is a layout of bytes, with placeholders.',
   'docs/protocol.md#vectors': 'compatibility/protocol.test.ts reads it from the page.',
 };

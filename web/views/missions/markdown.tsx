@@ -41,13 +41,14 @@ function elementOf(token: MarkedToken): ComponentChildren {
     case 'codespan':
       return <code>{spelt(token.text)}</code>;
     case 'link':
+      // A page cannot open a file, whose link has no scheme, so it shows the words that say where the passage stands.
+      if (!token.href.includes(':')) return <cite>{elementsOf(token.tokens)}</cite>;
       return isWebAddress(token.href) ? (
         <a href={token.href} title={token.href} target="_blank" rel="noopener noreferrer">
           {elementsOf(token.tokens)}
         </a>
       ) : (
-        // A page cannot open a file, so only the words that say where the passage stands are shown.
-        <cite>{elementsOf(token.tokens)}</cite>
+        spelt(token.raw)
       );
     case 'text':
       return token.tokens ? elementsOf(token.tokens) : spelt(token.text);
