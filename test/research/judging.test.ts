@@ -93,6 +93,20 @@ describe('a judge', () => {
     expect(asked.join()).not.toContain('Penguins');
   });
 
+  test("reads the best record's title, which is evidence if no passage is", async () => {
+    const title = 'Coffee increases blood pressure within the hour';
+    const judge: Judge = {
+      name: 'titles',
+      judge: async (pairs) =>
+        pairs.map(({ passage }) => ({ stance: passage === title ? 'for' : 'neither', strength: 1 })),
+    };
+    const lab = await researchLab([paper(1, 'We measured blood pressure after coffee.', { title })], {
+      meaning: judgedBy(judge),
+    });
+    const { hypotheses, knowledgeCards } = await lab.over(await lab.research(ONCE));
+    expect([hypotheses[0]?.evidence, knowledgeCards]).toMatchObject([[{ stance: 'for', quote: title }], 2]);
+  });
+
   test('that answers out of form gives no verdict', async () => {
     const judge: Judge = { name: 'odd', judge: async () => [{ stance: 'for', strength: 99 }] };
     const lab = await researchLab([RAISES], { meaning: judgedBy(judge) });

@@ -16,6 +16,8 @@ const ROUND_PASSAGES = 4;
 const MOST_ROUNDS = 6;
 const RECORD_PASSAGES = 3;
 const CONTEXT_CHARS = 4_000;
+/** A shorter title is a label, and a longer one is a paragraph that was taken for a title. */
+const TITLE_WORDS = { fewest: 6, most: 40 };
 
 export interface Piece extends Required<Pick<Evidence, 'stance' | 'strength' | 'judge'>> {
   readonly hypothesis: string;
@@ -47,12 +49,23 @@ function pairOf({ record, heading, paragraph, text }: Passage, claim: string): P
   return { passage: text, claim, context: shortened([record.title, heading, paragraph].join('\n'), CONTEXT_CHARS) };
 }
 
+/** A paper's title often states its result more plainly than any sentence does. A file's name is no such title. */
+function titleOf({ record }: Passage): Passage[] {
+  const { title, text = title } = record;
+  const words = title.split(/\s+/).length;
+  const isStatement = words >= TITLE_WORDS.fewest && words <= TITLE_WORDS.most && !title.includes('?');
+  return isStatement && text.includes(title)
+    ? [{ record, heading: '', paragraph: title, quote: title, text: title }]
+    : [];
+}
+
 /** A record's stance is that of its best passage that has one. */
 async function piecesFor(hypothesis: string, claim: string, candidates: readonly Passage[], hearing: Hearing) {
   const pieces = new Map<string, Piece>();
   let left = candidates;
   for (let round = 0; round < MOST_ROUNDS; round++) {
-    const [asked, found] = [left.slice(0, ROUND_PASSAGES), pieces.size];
+    const asked = [...left.slice(0, ROUND_PASSAGES), ...(round === 0 ? left.slice(0, 1).flatMap(titleOf) : [])];
+    const found = pieces.size;
     const judgements = await hearing.ask(asked.map((passage) => pairOf(passage, claim)));
     for (const [at, passage] of asked.entries()) {
       const { stance = 'neither', strength = 0 } = judgements[at] ?? {};

@@ -18,7 +18,7 @@ const MAX_TOKENS = 256;
  */
 const NEEDED = {
   for: { similarity: 0.45, probability: 0.4 },
-  against: { similarity: 0.5, probability: 0.8 },
+  against: { similarity: 0.55, probability: 0.9 },
 } as const;
 type Side = keyof typeof NEEDED;
 const UNRELATED: Judgement = { stance: 'neither', strength: 1 };
