@@ -19,7 +19,7 @@ export interface RankingOptions {
  * that the search put first, which it may have found by meaning alone.
  */
 const EMBEDDED = { best: 24, others: 8 };
-const MEANING_WEIGHT = 10;
+const MEANING_WEIGHT = 6;
 /** Puts nearness on the scale of `match`, so that one threshold serves both. */
 const MATCH_OF_NEARNESS = 0.8;
 /** A passage that matches less has nothing to do with the question. */
