@@ -39,9 +39,9 @@ test('a question that the sources only touch on gets three passages and no answe
   const id = await lab.research({ goal: 'Does yoga raise blood pressure?' });
   const first = await lab.after(id, 1);
   expect(first.data.findings).toHaveLength(3);
-  expect(first.data.answer.kind).toBe('none');
+  expect(first.data.answer?.kind).toBe('none');
 
-  lab.library.papers.push(near(30));
+  lab.library.papers.push(...Array.from({ length: 20 }, (_, at) => near(100 + at)));
   expect((await lab.after(id, 2)).data.findings).toHaveLength(3);
   const answer = paper(50, 'Yoga at dawn did not raise blood pressure in pilots.');
   lab.library.papers.push(answer);
