@@ -33,6 +33,7 @@ test.each([
   ['Exercise improves mood.', 'Exercise improves memory', 'neither'],
   ['Penguins never fly south in winter.', 'Exercise improves memory', 'neither'],
   ['Warfarin increases stroke risk.', 'Aspirin reduces stroke risk', 'neither'],
+  ['The motor domain of dynein binds microtubules.', 'β1/Ketel is able to bind microtubules', 'neither'],
   ['A lease lasts 30 seconds.', 'A lease lasts 15 seconds', 'against'],
   ['Every backup is encrypted before it leaves the building.', 'Backups are encrypted', 'for'],
   ['The backup runs every night at two.', 'Backups are encrypted', 'neither'],

@@ -9,7 +9,7 @@ import { findLocalEmbedder } from './local-embedder.js';
 import { type RuntimeModel, runModel } from './runtime.js';
 import { tensorsIn } from './safetensors.js';
 import { findModel } from './store.js';
-import { couldConflict } from './subjects.js';
+import { couldConflict, couldSupport } from './subjects.js';
 
 const MAX_TOKENS = 256;
 /**
@@ -58,7 +58,7 @@ function localJudge(folder: string, embedder: Embedder): Judge {
   const model = entailmentModel(folder);
   return pairByPair(ENTAILMENT_MODEL.repository.replace(/.*\//, ''), async (pair, signal) => {
     const { passage, claim, context } = pair;
-    const sides: Side[] = couldConflict(pair) ? ['for', 'against'] : ['for'];
+    const sides = (['for', 'against'] as const).filter((side) => (side === 'for' ? couldSupport : couldConflict)(pair));
     // A scan looks only for conflicts.
     if (context === undefined && !sides.includes('against')) return UNRELATED;
     const [a, b] = await embedder.embed([passage, claim], signal);

@@ -2,6 +2,8 @@
 import { stemsOf } from '../agent/text/words.js';
 import type { Pair } from './judge.js';
 
+const ARTICLE = /^(?:the|an?) /i;
+const CODE_NAME = /\p{L}\d|[\p{L}\d]\p{Lu}/u;
 const OPENING_PHRASE = /^(?:in|at|on|among|after|for|during)\b[^,]*, /i;
 /** Two cards that share less are seldom about one thing, and each pair takes the model a third of a second. */
 const LEAST_OVERLAP = 0.4;
@@ -16,6 +18,14 @@ export function termOverlap(a: string, b: string): number {
 function namesSubjectOf(statement: string, text: string): boolean {
   const [subject = ''] = stemsOf(statement.replace(OPENING_PHRASE, ''));
   return stemsOf(text).includes(subject);
+}
+
+/** The model does not know a name such as BRCA1, and takes a passage about any other for support. */
+export function couldSupport({ passage, claim, context = '' }: Pair): boolean {
+  const [first = ''] = claim.replace(ARTICLE, '').split(' ');
+  if (!CODE_NAME.test(first)) return true;
+  const stems = stemsOf(`${context} ${passage}`);
+  return stemsOf(first).some((stem) => stems.includes(stem));
 }
 
 /** An entailment model takes "Warfarin raises the risk" to contradict "Aspirin lowers the risk". This rules that out. */
