@@ -1,4 +1,5 @@
 /** Joins a ranking by words and a ranking by meaning into one. */
+import { bestFirst } from './best-first.js';
 import { similarity } from './embedder.js';
 
 /** The rest of a score comes from the words. */
@@ -38,7 +39,7 @@ export interface Candidate {
  * The candidates that match, best first, with ties in the order given. Each score counts as a share of the best of its
  * kind, which keeps the lead of a clear winner where ranks alone would lose it.
  */
-export function fused<Item extends Candidate>(candidates: readonly Item[], unrelated: number): Item[] {
+export function fused<Item extends Candidate>(candidates: readonly Item[], unrelated: number): Iterable<Item> {
   const nearnessOf = (item: Item): number => (item.similarity - unrelated) / (1 - unrelated);
   const bestWords = candidates.reduce((best, { words }) => Math.max(best, words), Number.MIN_VALUE);
   const bestNearness = candidates.reduce((best, item) => Math.max(best, nearnessOf(item)), LEAST_NEARNESS);
@@ -47,8 +48,6 @@ export function fused<Item extends Candidate>(candidates: readonly Item[], unrel
   const near = candidates
     .filter((item) => item.words === 0 && nearnessOf(item) >= LEAST_NEARNESS)
     .sort((a, b) => b.similarity - a.similarity);
-  return [...candidates.filter(({ words }) => words > 0), ...near.slice(0, MOST_BY_MEANING_ALONE)]
-    .map((item) => ({ item, score: scoreOf(item) * (item.weight ?? 1) }))
-    .sort((a, b) => b.score - a.score)
-    .map(({ item }) => item);
+  const matching = candidates.filter(({ words }) => words > 0).concat(near.slice(0, MOST_BY_MEANING_ALONE));
+  return bestFirst(matching, (item) => scoreOf(item) * (item.weight ?? 1));
 }

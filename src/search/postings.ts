@@ -20,6 +20,12 @@ export interface Packed {
   readonly postings: Uint32Array;
 }
 
+export interface Term {
+  readonly text: string;
+  /** Its position among the packed terms, if it is one. */
+  readonly at?: number;
+}
+
 const NONE = new Uint32Array(0);
 const EMPTY: Packed = { terms: '', termStarts: Uint32Array.of(0), listStarts: Uint32Array.of(0), postings: NONE };
 
@@ -46,20 +52,28 @@ export class Postings {
     }
   }
 
-  /** A term's postings: the packed ones, then the added ones. They are valid until the next `add`. */
-  of(term: string): [Uint32Array, Uint32Array] {
-    const at = this.#firstFrom(term);
-    return [this.#termAt(at) === term ? this.#packedAt(at) : NONE, this.#addedOf(term)];
+  find(text: string): Term {
+    const at = this.#firstFrom(text);
+    return { text, at: this.#termAt(at) === text ? at : undefined };
   }
 
-  /** The terms that begin with `prefix`, sorted. */
-  beginning(prefix: string): string[] {
-    const terms = new Set(this.#groups.get(prefix.slice(0, GROUP_CHARS))?.filter((term) => term.startsWith(prefix)));
+  /** The terms that begin with `prefix`, in no order. */
+  beginning(prefix: string): Term[] {
+    const fresh = new Set(this.#groups.get(prefix.slice(0, GROUP_CHARS))?.filter((text) => text.startsWith(prefix)));
+    const terms: Term[] = [];
     for (let at = this.#firstFrom(prefix); ; at++) {
-      const term = this.#termAt(at);
-      if (!term?.startsWith(prefix)) return [...terms].sort();
-      terms.add(term);
+      const text = this.#termAt(at);
+      if (!text?.startsWith(prefix)) break;
+      fresh.delete(text);
+      terms.push({ text, at });
     }
+    for (const text of fresh) terms.push({ text, at: undefined });
+    return terms;
+  }
+
+  /** A term's postings: the added ones, then the packed ones. They are valid until the next `add`. */
+  of({ text, at }: Term): [Uint32Array, Uint32Array] {
+    return [this.#addedOf(text), at === undefined ? NONE : this.#packedAt(at)];
   }
 
   /** `newSlots` gives each slot its number in the result, or -1 to leave it out. Slots beyond it are left out too. */

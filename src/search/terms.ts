@@ -22,6 +22,8 @@ const SPELT_IN_ASCII = /(?!\p{ASCII})[\p{Script=Latin}\p{Nd}]/gu;
 const SAME_LETTERS: Readonly<Record<string, string>> = { ς: 'σ', ё: 'е', ى: 'ي', ی: 'ي', ک: 'ك' };
 const HAS_A_DOUBLE = new RegExp(`[${Object.keys(SAME_LETTERS).join('')}]`, 'g');
 const ENGLISH_WORD = /^[a-z]{4,}$/;
+/** How each of Porter's suffixes ends. Testing for them is many times as quick as running the stemmer. */
+const SUFFIX_END = /(?:[esy]|ed|ing|[alu]l|[cglt]i|[eo]r|ion|ism|ic|nt|ou)$/;
 const SHORTEST_STEM = 3;
 const ASCII = /^\p{ASCII}*$/u;
 const ASCII_WORD = /[a-z0-9]+/g;
@@ -75,7 +77,7 @@ export function queryTerms(query: string): string[] {
 
 /** What the forms of an English word share, by Porter's algorithm. Any other term is its own stem. */
 export function stemOf(term: string): string {
-  const stem = ENGLISH_WORD.test(term) ? stemmer(term) : term;
+  const stem = SUFFIX_END.test(term) && ENGLISH_WORD.test(term) ? stemmer(term) : term;
   return stem.length < SHORTEST_STEM ? term : stem;
 }
 

@@ -1,6 +1,6 @@
 /** Full-text search by BM25, for cards, files and passages alike. */
 import type { Job } from '../job.js';
-import { COUNT_BITS, MAX_COUNT, Postings } from './postings.js';
+import { COUNT_BITS, MAX_COUNT, Postings, type Term } from './postings.js';
 import { joinSections, splitSections, wordsIn } from './sections.js';
 import { indexTerms, queryTerms, rootOf, stemOf } from './terms.js';
 
@@ -35,7 +35,7 @@ export interface Matches {
 }
 
 /** A term, and what one occurrence of it counts for. */
-type Form = readonly [term: string, share: number];
+type Form = readonly [term: Term, share: number];
 
 export const idf = (texts: number, matching: number): number =>
   Math.log(1 + (Math.max(0, texts - matching) + 0.5) / (matching + 0.5));
@@ -44,6 +44,15 @@ export const idf = (texts: number, matching: number): number =>
 export const saturated = (count: number, relativeLength: number): number =>
   (count * (K1 + 1)) / (count + K1 * (1 - B + B * relativeLength));
 
+function byStem(terms: readonly string[]): Map<string, string[]> {
+  const groups = new Map<string, string[]>();
+  for (const term of terms) {
+    const stem = stemOf(term);
+    groups.set(stem, [...(groups.get(stem) ?? []), term]);
+  }
+  return groups;
+}
+
 /** Texts are numbered from 0 as they are added, and the caller keeps what each slot stands for. */
 export class WordIndex {
   #postings = new Postings();
@@ -51,10 +60,10 @@ export class WordIndex {
   #lengths: number[] = [];
   #totalLength = 0;
   #size = 0;
-  /** The rest is kept between searches, and cleared only where a search wrote. */
+  /** The rest is kept between searches, since each step of a mission makes one. */
   #counts = new Float64Array(0);
   /** The texts that have the word which is being scored. */
-  #met = new Uint32Array(0);
+  #met = new Int32Array(0);
   #metCount = 0;
   #last: { slots: number[]; scores: Float64Array } = { slots: [], scores: new Float64Array(0) };
 
@@ -65,8 +74,10 @@ export class WordIndex {
     if (format?.[0] !== FORMAT || !lengths || !termStarts || !listStarts || !postings) return undefined;
     const index = new WordIndex();
     index.#postings = new Postings({ terms: new TextDecoder().decode(terms), termStarts, listStarts, postings });
-    index.#lengths = Array.from(lengths);
-    index.#totalLength = lengths.reduce((sum, length) => sum + length, 0);
+    for (let slot = 0; slot < lengths.length; slot++) {
+      index.#lengths.push(lengths[slot] as number);
+      index.#totalLength += lengths[slot] as number;
+    }
     index.#size = lengths.length;
     return index;
   }
@@ -103,16 +114,18 @@ export class WordIndex {
   /** Scores every text that has a word of the query in any form, or a longer word that one of them begins. */
   search(query: string, { wholeWords = false, textsPerWord = Infinity }: Shortcuts = {}): Matches {
     this.#clear();
-    const terms = queryTerms(query);
-    for (const stem of new Set(terms.map(stemOf))) {
-      const asked = terms.filter((term) => stemOf(term) === stem);
-      const root = rootOf(stem);
-      const forms = root ? this.#postings.beginning(root).filter((term) => stemOf(term) === stem) : asked;
-      const begun = asked
-        .filter((term) => !wholeWords && term.length >= PREFIX_FROM_CHARS)
-        .flatMap((term) => this.#postings.beginning(term));
-      const longer = [...new Set(begun)].filter((term) => !forms.includes(term));
-      const shares = forms.map((term): Form => [term, asked.includes(term) ? 1 : OTHER_FORM_SHARE]);
+    for (const [stem, asked] of byStem(queryTerms(query))) {
+      const prefixes = wholeWords ? [] : asked.filter((text) => text.length >= PREFIX_FROM_CHARS);
+      const start = rootOf(stem) ?? prefixes[0];
+      const forms: Term[] = [];
+      const longer: Term[] = [];
+      for (const term of start ? this.#postings.beginning(start) : [this.#postings.find(stem)]) {
+        if (stemOf(term.text) === stem) forms.push(term);
+        else if (prefixes.some((prefix) => term.text.startsWith(prefix))) longer.push(term);
+      }
+      // So that a sum is rounded alike whether or not the index has been saved.
+      forms.sort((a, b) => (a.text < b.text ? -1 : 1));
+      const shares = forms.map((term): Form => [term, asked.includes(term.text) ? 1 : OTHER_FORM_SHARE]);
       this.#score(shares, longer, textsPerWord);
     }
     return this.#last;
@@ -132,35 +145,38 @@ export class WordIndex {
   }
 
   /** The forms of a word are one term to BM25. A longer word counts only in a text that has none of them. */
-  #score(forms: readonly Form[], longer: readonly string[], newest: number): void {
+  #score(forms: readonly Form[], longer: readonly Term[], newest: number): void {
     this.#metCount = 0;
     let unread = 0;
     for (const [term, share] of forms) unread += this.#count(term, share, newest);
     const whole = this.#metCount;
     this.#add(0, whole, idf(this.#size, whole + unread));
     for (const term of longer) this.#count(term, 1, newest);
-    const [met, counts, all] = [this.#met, this.#counts, this.#metCount];
+    const all = this.#metCount;
     this.#add(whole, all, PREFIX_SHARE * idf(this.#size, all));
-    for (let at = 0; at < all; at++) counts[met[at] as number] = 0;
+    this.#forget();
   }
 
   /** Adds a term's occurrences to `#counts`, and the texts first met to `#met`. Returns how many postings it left. */
-  #count(term: string, share: number, newest: number): number {
+  #count(term: Term, share: number, newest: number): number {
     const counts = this.#counts;
     const lengths = this.#lengths;
     const met = this.#met;
+    const hasRemoved = this.#size < lengths.length;
     let metCount = this.#metCount;
-    let wanted = Math.min(newest, lengths.length);
+    let wanted = Math.min(newest, lengths.length) | 0;
     let unread = 0;
-    for (const list of this.#postings.of(term).reverse()) {
+    for (const list of this.#postings.of(term)) {
       let at = list.length;
       while (at > 0 && wanted > 0) {
         const posting = list[--at] as number;
         const slot = posting >>> COUNT_BITS;
-        if (lengths[slot] === 0) continue;
+        if (hasRemoved && lengths[slot] === 0) continue;
         wanted--;
         const before = counts[slot] as number;
-        if (before === 0) met[metCount++] = slot;
+        // A branch here could not be predicted, and would take longer than the rest of the loop.
+        met[metCount] = slot;
+        metCount += Number(before === 0);
         counts[slot] = before + share * (posting & MAX_COUNT);
       }
       unread += at;
@@ -184,13 +200,19 @@ export class WordIndex {
     }
   }
 
+  #forget(): void {
+    const counts = this.#counts;
+    const met = this.#met;
+    for (let at = this.#metCount - 1; at >= 0; at--) counts[met[at] as number] = 0;
+  }
+
   #clear(): void {
     let { scores } = this.#last;
-    for (const slot of this.#last.slots) scores[slot] = 0;
+    scores.fill(0);
     if (scores.length < this.#lengths.length) {
       scores = new Float64Array(Math.ceil(1.25 * this.#lengths.length));
       this.#counts = new Float64Array(scores.length);
-      this.#met = new Uint32Array(scores.length);
+      this.#met = new Int32Array(scores.length + 1);
     }
     this.#last = { slots: [], scores };
   }

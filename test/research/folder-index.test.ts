@@ -84,6 +84,15 @@ test.runIf(canWatch)('a folder that has not changed is not listed again', async 
   });
 });
 
+test('a long list of results is in order to its end, with ties by name', async () => {
+  ownCache();
+  const names = Array.from({ length: 150 }, (_, at) => `${100 + at}.txt`);
+  // Each five files are alike, and shorter than the five before.
+  const lengthOf = (name: string): number => 30 - Math.floor(names.indexOf(name) / 5);
+  const path = folderOf(Object.fromEntries(names.map((name) => [name, `kelp${' reef'.repeat(lengthOf(name))}`])));
+  expect(await finder(path)('kelp', { limit: 150 })).toEqual(names.toSorted((a, b) => lengthOf(a) - lengthOf(b)));
+});
+
 test('a cache inside the folder is no part of it', async () => {
   const path = folderOf({ 'a.md': 'kelp' });
   ownCache(join(path, 'cache'));

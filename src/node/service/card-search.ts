@@ -99,7 +99,7 @@ function withMeaning(pools: readonly Pool[], byWords: readonly Found[], { to, un
     const weight = weightOfVotes(pool.index.catalogue.votesOn(card.id));
     return { found, weight, words: matched.has(card) ? score / weight : 0, similarity: to(pool.room, card) ?? average };
   });
-  const first = fused(candidates, unrelated).map(({ found }) => found);
+  const first = Array.from(fused(candidates, unrelated), ({ found }) => found);
   const taken = new Set(first.map(({ card }) => card));
   return [...first, ...byWords.slice(FUSED_MATCHES).filter(({ card }) => !taken.has(card))];
 }

@@ -1,5 +1,6 @@
 import { SocietyError } from '../../errors.js';
 import type { FindEmbedder } from '../../search/embedder.js';
+import { findLocalEmbedder } from './local-embedder.js';
 import { sdkEmbedder } from './sdk-embedder.js';
 import type { EmbedderChoice } from './settings.js';
 
@@ -23,12 +24,10 @@ export function required<T>(option: string, find: () => Promise<T | undefined>):
   };
 }
 
-const findLocal: FindEmbedder = async () => (await import('./local-embedder.js')).findLocalEmbedder();
-
 /** The default is never the node's model or its provider, because an embedder is sent every document and every card. */
 export function chooseEmbedder(choice?: EmbedderChoice): FindEmbedder {
-  if (choice === undefined) return findLocal;
-  if (choice === 'local') return required('embedder', findLocal);
+  if (choice === undefined) return findLocalEmbedder;
+  if (choice === 'local') return required('embedder', findLocalEmbedder);
   const embedder = choice === false ? undefined : forOption('embedder', () => sdkEmbedder(choice));
   return async () => embedder;
 }

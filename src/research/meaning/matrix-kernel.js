@@ -59,18 +59,16 @@ function moduleBytes(/** @type {number} */ pages) {
 }
 
 /**
- * Returns a copy of `bytes`, and a function that multiplies by any row-major matrix that lies within the copy.
- * @param {Uint8Array} bytes
+ * Returns room for a file, and a function that multiplies by any row-major matrix that lies within it.
+ * @param {number} fileBytes
  */
-export function kernelOver(bytes) {
+export function kernelFor(fileBytes) {
   // The project's types have no DOM, where WebAssembly is declared.
   const { Instance, Module } = Reflect.get(globalThis, 'WebAssembly');
   /** @type {{ memory: { buffer: ArrayBuffer }, fourColumns(...addresses: number[]): void }} */
-  const { memory, fourColumns } = new Instance(
-    new Module(moduleBytes(Math.ceil((FILE_AT + bytes.length) / PAGE_BYTES))),
-  ).exports;
-  const file = new Uint8Array(memory.buffer, FILE_AT, bytes.length);
-  file.set(bytes);
+  const { memory, fourColumns } = new Instance(new Module(moduleBytes(Math.ceil((FILE_AT + fileBytes) / PAGE_BYTES))))
+    .exports;
+  const file = new Uint8Array(memory.buffer, FILE_AT, fileBytes);
 
   /** @type {(rows: Float32Array[], matrix: Uint8Array, columns: number) => Float32Array[]} */
   const multiply = (rows, matrix, columns) => {

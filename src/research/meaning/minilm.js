@@ -3,7 +3,8 @@
  * second to start. This fits only the pinned file, a BERT whose matrices are int8 with a scale for each column.
  * test/real-models compares its vectors with the runtime's.
  */
-import { kernelOver } from './matrix-kernel.js';
+import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { kernelFor } from './matrix-kernel.js';
 import { weightsIn } from './onnx-weights.js';
 
 const WIDTH = 384;
@@ -35,7 +36,7 @@ function scaleAndShift(row, scales, bias) {
 /** To a mean of 0 and a variance of 1. */
 function standardize(/** @type {Float32Array} */ row) {
   let mean = 0;
-  for (const value of row) mean += value / WIDTH;
+  for (let at = 0; at < WIDTH; at++) mean += (row[at] ?? 0) / WIDTH;
   const deviation = Math.sqrt(dot(row, row) / WIDTH - mean * mean + EPSILON);
   for (let at = 0; at < WIDTH; at++) row[at] = ((row[at] ?? 0) - mean) / deviation;
   return row;
@@ -63,13 +64,29 @@ function attend(query, keys, values) {
   return mixed;
 }
 
+/** Reads the file straight into the kernel's memory, since a copy takes as long as the reading. */
+function kernelOver(/** @type {string} */ path) {
+  const kernel = kernelFor(statSync(path).size);
+  const descriptor = openSync(path, 'r');
+  try {
+    for (let at = 0; at < kernel.file.length; ) {
+      const read = readSync(descriptor, kernel.file.subarray(at));
+      if (read === 0) throw new Error('its file was cut short');
+      at += read;
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+  return kernel;
+}
+
 /**
  * Returns a function from a text's token IDs to the last hidden state.
- * @param {Uint8Array} onnx
+ * @param {string} path The ONNX file.
  * @returns {(ids: number[]) => Float32Array}
  */
-export function miniLm(onnx) {
-  const { file, multiply } = kernelOver(onnx);
+export function miniLm(path) {
+  const { file, multiply } = kernelOver(path);
   const weights = weightsIn(file);
   const bytes = (/** @type {string} */ name) => {
     const found = weights.get(name);

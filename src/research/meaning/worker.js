@@ -2,7 +2,7 @@
  * The thread that runs the local models. It is JavaScript, checked by tsc, because a thread does not inherit the loader
  * that runs TypeScript from source.
  */
-import { readFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
 import { Tokenizer } from '@huggingface/tokenizers';
 import { miniLm } from './minilm.js';
@@ -17,7 +17,7 @@ const MAX_CHARS_PER_TOKEN = 32;
 const models = new Map();
 
 /** @param {string} path */
-const readJson = async (path) => JSON.parse(await readFile(path, 'utf8'));
+const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
 /**
  * @param {ModelSource} source
@@ -25,14 +25,13 @@ const readJson = async (path) => JSON.parse(await readFile(path, 'utf8'));
  */
 async function openForward(source) {
   const { graph, engine } = source;
-  if (engine !== 'minilm') return (await import('./onnx-session.js')).openSession(source);
-  const forward = miniLm(typeof graph === 'string' ? await readFile(graph) : graph);
+  if (engine !== 'minilm' || typeof graph !== 'string') return (await import('./onnx-session.js')).openSession(source);
+  const forward = miniLm(graph);
   return async ({ input_ids }) => forward(input_ids);
 }
 
 /** @param {ModelSource} source */
-const openTokenizer = async (source) =>
-  new Tokenizer(await readJson(source.tokenizer), await readJson(source.tokenizerConfig));
+const openTokenizer = (source) => new Tokenizer(readJson(source.tokenizer), readJson(source.tokenizerConfig));
 
 /**
  * @param {Loaded} model
@@ -86,8 +85,7 @@ async function run(model, input) {
 async function perform(request) {
   if ('input' in request) return run(/** @type {Loaded} */ (models.get(request.model)), request.input);
   const { source } = request;
-  const [forward, tokenizer] = await Promise.all([openForward(source), openTokenizer(source)]);
-  models.set(request.model, { source, forward, tokenizer });
+  models.set(request.model, { source, tokenizer: openTokenizer(source), forward: await openForward(source) });
   return new Float32Array();
 }
 

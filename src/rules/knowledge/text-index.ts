@@ -75,9 +75,11 @@ export class TextIndex {
 
   /** Best first. Every match is scored. */
   search(query: string, { count, keeps, ...shortcuts }: Wanted & Shortcuts): Ranked[] {
-    const { slots, scores } = this.#words.search(query, shortcuts);
+    const { scores } = this.#words.search(query, shortcuts);
     const best = new TopK(count);
-    for (const slot of slots) {
+    // Cards are visited several times as fast in order. Backwards, because the newer card wins a tie.
+    for (let slot = this.#indexed - 1; slot >= 0; slot--) {
+      if (scores[slot] === 0) continue;
       const score = (scores[slot] as number) * (this.#weights[slot] as number);
       if (score < best.leastScore) continue;
       const card = this.#cards[slot] as WrittenCard;

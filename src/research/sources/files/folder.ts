@@ -1,7 +1,7 @@
 /** A folder of documents as a source. Each search first brings its index in the user's cache up to date. */
 import { resolve } from 'node:path';
 import { raceSignal } from 'race-signal';
-import type { FindEmbedder } from '../../../search/embedder.js';
+import type { Embedder, FindEmbedder } from '../../../search/embedder.js';
 import { canonicalId } from '../ids.js';
 import type { IndexProgress, LookupOptions, SearchRequest, Skipped, Source, SourceRecord } from '../record.js';
 import { checkedSearch, notAnId, type Search } from '../request.js';
@@ -15,6 +15,11 @@ import { documentFinder, faultOf, type Stamped } from './listing.js';
 import { Pacer } from './pacer.js';
 
 const TIDY_EVERY_MS = 24 * 3_600_000;
+
+async function embedQuery(embedder: Embedder, { query, signal }: Search): Promise<EmbeddedQuery | undefined> {
+  const [vector] = await embedded(embedder, [query], signal, 'query');
+  return vector && { embedder, vector };
+}
 
 export class Folder implements Source {
   readonly name = 'files';
@@ -45,11 +50,17 @@ export class Folder implements Source {
     signal?.throwIfAborted();
     this.#searches.add(search);
     try {
-      // The model loads while the folder is listed. If both fail, the folder's fault is the one to report.
-      const embedding = this.#embed(search);
+      // The model starts first, to load while the folder is listed. If both fail, the folder's fault is reported.
+      const finding = this.findEmbedder();
+      const embedding = finding.then((embedder) => embedder && embedQuery(embedder, search));
       embedding.catch(() => {});
+      const embedder = await raceSignal(
+        finding.catch(() => undefined),
+        signal,
+      );
       const snapshot = await this.#index.current(signal);
       for (const file of snapshot.skipped) onSkipped?.(file);
+      if (embedder) await this.#vectors.preload(signal);
       const meant = await raceSignal(embedding, signal);
       const nearness = meant && (await this.#vectors.nearness(meant, snapshot, signal));
       const records = await this.#recordsOf(ranked(snapshot.catalogue, query, since, nearness), snapshot, search);
@@ -80,14 +91,7 @@ export class Folder implements Source {
     return found;
   }
 
-  async #embed({ query, signal }: Search): Promise<EmbeddedQuery | undefined> {
-    const embedder = await this.findEmbedder();
-    if (!embedder) return undefined;
-    const [vector] = await embedded(embedder, [query], signal, 'query');
-    return vector && { embedder, vector };
-  }
-
-  async #recordsOf(hits: readonly Hit[], { files }: Snapshot, search: Search): Promise<SourceRecord[]> {
+  async #recordsOf(hits: Iterable<Hit>, { files }: Snapshot, search: Search): Promise<SourceRecord[]> {
     const pacer = new Pacer(search.signal);
     const read = new Map<string, readonly SourceRecord[]>();
     const records: SourceRecord[] = [];

@@ -18,6 +18,10 @@ const FORMATS = {
 };
 export type Format = keyof typeof FORMATS;
 
+const BY_EXTENSION = new Map(
+  Object.entries(FORMATS).flatMap(([format, extensions]) => extensions.map((one) => [one, format as Format])),
+);
+
 const SAVE_AS = Object.entries({
   '.docx': ['doc', 'rtf', 'pages'],
   '.csv': ['xls', 'xlsx', 'ods', 'numbers'],
@@ -32,10 +36,7 @@ const ENTRY_ID = new RegExp(String.raw`^(.*\.(?:${BIBLIOGRAPHY_EXTENSIONS}))#[^#
 
 export const extensionOf = (name: string): string => /\.([^./]+)$/.exec(name)?.[1]?.toLowerCase() ?? '';
 
-export function formatOf(name: string): Format | undefined {
-  const extension = extensionOf(name);
-  return (Object.keys(FORMATS) as Format[]).find((format) => FORMATS[format].includes(extension));
-}
+export const formatOf = (name: string): Format | undefined => BY_EXTENSION.get(extensionOf(name));
 
 /** Undefined if files with such a name are read. */
 export function whyNotRead(name: string): string | undefined {

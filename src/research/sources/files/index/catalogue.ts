@@ -49,7 +49,11 @@ export class Catalogue {
   }
 
   chunkKeys(): Set<number> {
-    return new Set(this.entries.flatMap(({ records }) => records.flatMap(([, ...chunks]) => chunks)));
+    const keys = new Set<number>();
+    for (const { records } of this.entries) {
+      for (const record of records) for (let at = 1; at < record.length; at++) keys.add(record[at] as number);
+    }
+    return keys;
   }
 
   /** This very catalogue, if it holds just those files. */

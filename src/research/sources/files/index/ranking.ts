@@ -1,4 +1,5 @@
 /** Ranks a folder's records, each by its best section and its best chunk. */
+import { bestFirst } from '../../../../search/best-first.js';
 import { fused } from '../../../../search/fusion.js';
 import { changedAt } from '../listing.js';
 import type { Catalogue, Entry } from './catalogue.js';
@@ -13,7 +14,7 @@ export interface Hit {
 }
 
 /** Best first. Ties go by ID, so the order does not depend on when each file was indexed. */
-export function ranked({ entries, words }: Catalogue, query: string, since?: Date, nearness?: Nearness): Hit[] {
+export function ranked({ entries, words }: Catalogue, query: string, since?: Date, nearness?: Nearness): Iterable<Hit> {
   const { scores } = words.search(query);
   const candidates: Hit[] = [];
   let slot = 0;
@@ -25,12 +26,14 @@ export function ranked({ entries, words }: Catalogue, query: string, since?: Dat
       let similarity = -1;
       for (const end = slot + record[0]; slot < end; slot++) best = Math.max(best, scores[slot] as number);
       if (!isRecent || (best === 0 && !nearness)) continue;
-      if (nearness) for (const key of record.slice(1)) similarity = Math.max(similarity, nearness.to(key));
+      for (let at = 1; nearness && at < record.length; at++) {
+        similarity = Math.max(similarity, nearness.to(record[at] as number));
+      }
       candidates.push({ fileId: id, position, words: best, similarity });
     }
   }
   const byId = (a: Hit, b: Hit): number =>
     a.fileId === b.fileId ? a.position - b.position : a.fileId < b.fileId ? -1 : 1;
   if (nearness) return fused(candidates.sort(byId), nearness.unrelated);
-  return candidates.sort((a, b) => b.words - a.words || byId(a, b));
+  return bestFirst(candidates, (hit) => hit.words, byId);
 }

@@ -61,6 +61,17 @@ export class VectorIndex {
     private readonly onProgress: Update['onProgress'],
   ) {}
 
+  /** Reads the vectors that were used last. Only a query's vector tells which are needed, and it is slow to come. */
+  async preload(signal?: AbortSignal): Promise<void> {
+    if (this.#open) return;
+    const all = this.folders.own.child(VECTORS);
+    const [name] = all.names().sort((a, b) => all.ageOf(a) - all.ageOf(b));
+    if (!name) return;
+    const store = new VectorStore(all.child(name));
+    this.#open = { name, store };
+    await this.#inTurn(() => store.load(new Pacer(signal)));
+  }
+
   /** First embeds whatever has no vector yet. */
   async nearness({ embedder, vector }: EmbeddedQuery, snapshot: Snapshot, signal?: AbortSignal): Promise<Nearness> {
     // A server can put another model behind the same name, and one of another size must not be compared.

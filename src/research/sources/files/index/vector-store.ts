@@ -11,13 +11,16 @@ const MAX_SMALL_FILES = 8;
 
 type Keyed = readonly [key: number, vector: Float32Array];
 
-function decoded(bytes: Uint8Array): Keyed[] {
-  const [keyBytes, numbers] = splitSections(bytes) ?? [];
-  if (!keyBytes || !numbers) return [];
-  const keys = new Float64Array(new Uint8Array(keyBytes).buffer);
-  const size = numbers.length / keys.length;
+/** Puts a file's vectors in `into`, and returns their keys. */
+function decode(bytes: Uint8Array, into: Map<number, Float32Array>): number[] {
+  const [keyBytes, numberBytes] = splitSections(bytes) ?? [];
+  if (!keyBytes || !numberBytes) return [];
+  const keys = Array.from(new Float64Array(new Uint8Array(keyBytes).buffer));
+  const { buffer, byteOffset } = numberBytes;
+  const size = numberBytes.length / keys.length;
   const length = size / Float32Array.BYTES_PER_ELEMENT;
-  return Array.from(keys, (key, at) => [key, new Float32Array(numbers.buffer, numbers.byteOffset + at * size, length)]);
+  keys.forEach((key, at) => void into.set(key, new Float32Array(buffer, byteOffset + at * size, length)));
+  return keys;
 }
 
 function encoded(vectors: readonly Keyed[]): Uint8Array {
@@ -51,13 +54,7 @@ export class VectorStore {
       if (this.#keysInFile.has(name)) continue;
       if (pacer.isDue) await pacer.pause();
       const bytes = this.folder.read(name, VERSION);
-      if (!bytes) continue;
-      const vectors = decoded(bytes);
-      for (const [key, vector] of vectors) this.#vectors.set(key, vector);
-      this.#keysInFile.set(
-        name,
-        vectors.map(([key]) => key),
-      );
+      if (bytes) this.#keysInFile.set(name, decode(bytes, this.#vectors));
     }
   }
 
