@@ -58,8 +58,13 @@ export function contentsOfEntries(entries: readonly Entry[]): Content[] {
 /** Gives a wrapped field its line breaks back, which a library has removed, by counting the words on each line. */
 export function wrappedLike(text: string, lines: readonly string[]): string {
   const words = text.split(' ');
-  const wrapped = lines.slice(0, -1).map((line) => words.splice(0, line.match(/\S+/g)?.length ?? 0).join(' '));
-  return [...wrapped, words.join(' ')].join('\n');
+  let end = 0;
+  const wrapped = lines.slice(0, -1).map((line) => {
+    const start = end;
+    end += line.match(/\S+/g)?.length ?? 0;
+    return words.slice(start, end).join(' ');
+  });
+  return [...wrapped, words.slice(end).join(' ')].join('\n');
 }
 
 export const isoDate = (parts: readonly (string | number | undefined)[]): string =>

@@ -1,12 +1,13 @@
 /** EPUB 2 and 3: the chapters in reading order. */
+
 import { posix } from 'node:path';
 import type { Document } from 'domhandler';
-import { parseDocument } from 'htmlparser2';
 import { percentDecoded } from '../../ids.js';
 import { type Content, type ReadOptions, unreadable } from '../content.js';
 import { Archive } from './archive.js';
 import { htmlRoleOf } from './html-roles.js';
 import { Outline } from './outline.js';
+import { parseMarkup } from './parse-markup.js';
 import { dublinCore, elementsNamed, parseXml } from './xml.js';
 
 const attributesOf = (name: string, root: Document) => elementsNamed(name, root).map(({ attribs }) => attribs);
@@ -31,7 +32,7 @@ export async function readEpub(bytes: Buffer, { skip }: ReadOptions): Promise<Co
   const outline = new Outline();
   for (const [index, name] of chapters.entries()) {
     if (!archive.exists(name)) skip(`chapter ${index + 1} is missing`);
-    const page = parseDocument(await archive.readIfThere(name), { recognizeSelfClosing: true });
+    const page = parseMarkup(await archive.readIfThere(name), { recognizeSelfClosing: true });
     outline.add(page, { roleOf: htmlRoleOf, chapter: index + 1 });
   }
   return { ...dublinCore(book, { author: ['creator'], date: ['date'] }), ...outline.content };

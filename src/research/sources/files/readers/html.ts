@@ -1,15 +1,17 @@
 /** Web pages as a browser saves them. */
+
 import { isUtf8 } from 'node:buffer';
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import type { Document } from 'domhandler';
 import sniffEncoding from 'html-encoding-sniffer';
-import { DomUtils, parseDocument } from 'htmlparser2';
+import { DomUtils } from 'htmlparser2';
 import { textOf } from '../../services/markup.js';
 import { type Content, type Metadata, unreadable } from '../content.js';
 import { doiIn } from '../own-doi.js';
 import { htmlRoleOf } from './html-roles.js';
 import { lineFinder } from './lines.js';
 import { Outline } from './outline.js';
+import { parseMarkup } from './parse-markup.js';
 
 /** The tags that publishers write for Google Scholar come first, since they describe the work and not the site. */
 function metadataOf({ children }: Document): Metadata {
@@ -44,7 +46,7 @@ export function readHtml(bytes: Uint8Array, { extension }: { extension: string }
   const encoding = isUtf8(bytes) ? 'utf-8' : sniffEncoding(bytes).replace('UTF-8', 'windows-1252');
   const html = legacyHookDecode(bytes, encoding).replace(/\r\n?/g, '\n');
   if (html.includes('\0')) throw unreadable('it holds NUL bytes. Save it as UTF-8 text');
-  const page = parseDocument(html, { withStartIndices: true, recognizeSelfClosing: extension === 'xhtml' });
+  const page = parseMarkup(html, { withStartIndices: true, recognizeSelfClosing: extension === 'xhtml' });
   const [main, ...others] = DomUtils.findAll(
     ({ name, attribs }) => name === 'main' || attribs.role === 'main',
     page.children,

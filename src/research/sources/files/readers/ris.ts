@@ -32,8 +32,9 @@ function proseOf(lines: readonly string[], firstLine: number): Entry['prose'] {
   const wanted = PROSE_TAGS.find((tag) => tags.includes(tag));
   return tags.flatMap((tag, start) => {
     if (!tag || tag !== wanted) return [];
-    const end = tags.findIndex((next, at) => next && at > start);
-    const own = lines.slice(start, end < 0 ? undefined : end).map((line) => line.replace(TAG, ''));
+    let end = start + 1;
+    while (end < tags.length && !tags[end]) end++;
+    const own = lines.slice(start, end).map((line) => line.replace(TAG, ''));
     return { text: wrappedLike(plainText(own.join(' ')), own), line: firstLine + start };
   });
 }

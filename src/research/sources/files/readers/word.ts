@@ -1,10 +1,11 @@
 /** Word documents, as they read with every tracked change accepted. */
-import { parseDocument } from 'htmlparser2';
+
 import mammoth from 'mammoth';
 import type { Content } from '../content.js';
 import { Archive } from './archive.js';
 import { htmlRoleOf } from './html-roles.js';
 import { Outline } from './outline.js';
+import { parseMarkup } from './parse-markup.js';
 import { dublinCore, parseXml } from './xml.js';
 
 const LEFT_OUT_STYLES = ['toc ', 'Bibliography', 'EndNote Bibliography', 'Source Code'];
@@ -24,7 +25,7 @@ export async function readWord(bytes: Buffer): Promise<Content> {
   const archive = await Archive.open(bytes);
   // Mammoth takes an open archive as `file`, though its types omit that. Its own would inflate without a limit.
   const { value: html } = await mammoth.convertToHtml({ file: archive } as unknown as { buffer: Buffer }, OPTIONS);
-  const outline = new Outline().add(parseDocument(html), { roleOf: htmlRoleOf });
+  const outline = new Outline().add(parseMarkup(html), { roleOf: htmlRoleOf });
   const properties = parseXml(await archive.readIfThere('docProps/core.xml'));
   const metadata = dublinCore(properties, { author: ['creator'], date: ['created'] });
   return { ...metadata, ...outline.content, title: metadata.title ?? outline.topHeading?.text };

@@ -1,10 +1,11 @@
 import type { Document, Element } from 'domhandler';
-import { DomUtils, parseDocument } from 'htmlparser2';
+import { DomUtils } from 'htmlparser2';
 import { textOf } from '../../services/markup.js';
 import type { Metadata } from '../content.js';
 import { doiIn } from '../own-doi.js';
+import { parseMarkup } from './parse-markup.js';
 
-export const parseXml = (xml: string): Document => parseDocument(xml, { xmlMode: true });
+export const parseXml = (xml: string): Document => parseMarkup(xml, { xmlMode: true });
 
 /** At any depth, and under any prefix. */
 export const elementsNamed = (localName: string, { children }: Document): Element[] =>
