@@ -68,6 +68,7 @@ test('a card is embedded once, by the first search, and again only for another m
   expect(await embeddedBySearch()).toEqual(['car two']);
   model.id = 'another';
   expect(await embeddedBySearch()).toEqual(['car two', 'car one']);
+  expect([...a.fileStore.files.values()].map((one) => one === file)).toEqual([false]);
 });
 
 test('a slow model holds up one search for a few seconds, and the rest of the pool is embedded meanwhile', async () => {

@@ -2,6 +2,7 @@ import { MockLanguageModelV3 } from 'ai/test';
 import { describe, expect, test } from 'vitest';
 import type { HeldStep, WorkHandler } from '../../src/index.js';
 import { CONTRADICTIONS, JUDGING } from '../../src/research/agent/artifacts.js';
+import { chooseMeaning } from '../../src/research/meaning/choose.js';
 import type { Judge } from '../../src/research/meaning/judge.js';
 import { modelJudge, TRIAL } from '../../src/research/meaning/model-judge.js';
 import type { SourceRecord } from '../../src/research/sources/record.js';
@@ -36,6 +37,40 @@ describe('with no judge', () => {
     const id = await lab.research({ template: 'hypothesis_swarm', hypotheses: [HYPOTHESIS], policy: 'autonomous' });
     expect(await lab.over(id)).toMatchObject({ status: 'failed', knowledgeCards: 1 });
     expect((await lab.report(id)).markdown).toMatch(/There\s+is\s+no\s+judge/);
+  });
+});
+
+describe('a writer', () => {
+  const writing =
+    (hypothesis: object, asked: HeldStep[] = []): WorkHandler =>
+    (step) => {
+      if (step.stage === 'review') return { decision: 'approve' };
+      asked.push(step);
+      return { cards: [{ content: CLAIM, citations: [{ id: RAISES.id }] }], hypotheses: [{ id: 'h1', ...hypothesis }] };
+    };
+
+  test("cannot reword the user's hypothesis, and so take the judge's evidence for other words", async () => {
+    const statement = 'Coffee is harmless';
+    const lab = await researchLab([RAISES], { writer: writing({ statement }), meaning: judgedBy(fakeJudge()) });
+    expect((await lab.over(await lab.research(ONCE))).hypotheses).toMatchObject([
+      { id: 'h1', statement: HYPOTHESIS, confidence: 0.667 },
+      { id: 'h2', statement, evidence: [] },
+    ]);
+  });
+
+  test('with `judge: false` gives no verdict, reads nothing twice, and keeps no swarm going', async () => {
+    const asked: HeldStep[] = [];
+    const writer = writing({ evidence: [`Readings rose (${RAISES.id})`] }, asked);
+    const lab = await researchLab([RAISES], {
+      writer,
+      meaning: await chooseMeaning({ judge: false, embedder: false }),
+    });
+    const spec = { template: 'hypothesis_swarm', hypotheses: [HYPOTHESIS], policy: 'autonomous' };
+    expect(await lab.over(await lab.research(spec))).toMatchObject({
+      status: 'failed',
+      hypotheses: [{ status: 'exploring', evidence: [] }],
+    });
+    expect(asked.map(({ cycle, stage }) => `${cycle} ${stage}`)).toEqual(['1 extract', '1 challenge']);
   });
 });
 

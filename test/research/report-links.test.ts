@@ -106,7 +106,9 @@ test('a paper that is retracted is no longer the answer, and its evidence is sho
 
 test("a link stays whole, and a peer's ID makes none out of the folder and none of its own", async () => {
   const odd = paper(1, 'Coffee raises blood pressure.', { url: 'https://example.org/S0140(20)3)?a&amp;b' });
-  const citations = ['file:../../secret.md', 'file://host/a.md', 'file:..\\a.md', 'file:![a](b).md'].map((id) => ({ id }));
+  const citations = ['file:../../secret.md', 'file://host/a.md', 'file:..\\a.md', 'file:![a](b).md'].map((id) => ({
+    id,
+  }));
   const lab = await researchLab([odd]);
   const { markdown } = await lab.after(await lab.research({ maxCycles: 1 }), 1);
   expect(linksIn(markdown)).toEqual(['https://example.org/S0140%2820%293%29?a%26amp;b']);

@@ -184,6 +184,10 @@ describe('a hypothesis that comes later', () => {
     await expect(lab.get(`${lab.id}.1`)).rejects.toMatchObject({ code: 'not_found' });
     await lab.run(lab.client.updateMission(lab.id, { hypotheses: [TEA] }));
     expect((await lab.cycle()).hypotheses).toMatchObject([SUPPORTED]);
+    const { markdown, data } = await lab.report(lab.id);
+    expect(data.findings[0]?.citations).toMatchObject([{ id: RAISES.id, isPruned: true }]);
+    expect(markdown).toMatch(/accepted\s+earlier/);
+    expect(markdown).not.toContain('unchecked');
   });
 
   test('is weighed against what a forerunner read', async () => {

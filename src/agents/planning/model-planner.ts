@@ -7,7 +7,6 @@ import { resolveModel } from '../models/resolve.js';
 import type { ResponseFormat } from '../models/response-format.js';
 import { type ModelSettings, modelSettingsSchema } from '../models/settings.js';
 import { PLAN_TRIES, type PlannerBackend, plannerOf } from './planner.js';
-import { saysNoObject } from './read-plan.js';
 import { sequenceAsPlan, sequenceFormats, sequencePrompt } from './sequence.js';
 
 /** Throws at once if the model or its key is wrong. */
@@ -19,12 +18,12 @@ export function modelPlanner(given: string | LanguageModel, options: ModelSettin
     get usage() {
       return meter.usage;
     },
-    async answer({ kind, request, prompt, feedback }, signal) {
+    async answer({ kind, request, prompt, feedback, hasMissedForm }, signal) {
       const { ask } = await import('../models/ask.js');
       const put = (content: string, formats?: ResponseFormat[]) =>
         ask({ model, settings, messages: [{ role: 'user', content }], formats, meter, signal });
       const isLastTry = feedback.length === PLAN_TRIES - 1;
-      if (kind !== 'plan' || !isLastTry || !feedback.some(saysNoObject)) return put(prompt);
+      if (kind !== 'plan' || !isLastTry || !hasMissedForm) return put(prompt);
       const reply = await put(sequencePrompt(request, settings.maxInputChars), sequenceFormats(request));
       return { ...reply, text: sequenceAsPlan(reply.text) };
     },

@@ -3,7 +3,7 @@ import { messageOf, SocietyError } from '../../errors.js';
 import type { Planner, PlanRequest, ReflectionRequest } from '../../node/ports/planner.js';
 import { failedReflection, type Usage } from '../../rules/mission/reflection.js';
 import { planPrompt, type Refusal, reflectionPrompt } from './prompts.js';
-import { readPlan, readReflection } from './read-plan.js';
+import { NoObject, readPlan, readReflection } from './read-plan.js';
 
 export const PLAN_TRIES = 3;
 
@@ -13,6 +13,8 @@ export interface Query {
   prompt: string;
   /** Why each earlier answer was refused, oldest first. */
   feedback: string[];
+  /** Whether any of those answers held no JSON object of the kind asked for. */
+  hasMissedForm: boolean;
 }
 
 /** The model or command behind a planner, for the length of one plan or reflection. */
@@ -38,16 +40,18 @@ async function askUntilValid<Answer>(
 ): Promise<Answer & Usage> {
   const { kind, request } = task;
   const refusals: Refusal[] = [];
+  let hasMissedForm = false;
   while (refusals.length < PLAN_TRIES) {
     const feedback = refusals.map(({ faults }) => faults);
     const { text, flaw } = await backend.answer(
-      { kind, request, prompt: task.prompt(refusals.at(-1)), feedback },
+      { kind, request, prompt: task.prompt(refusals.at(-1)), feedback, hasMissedForm },
       signal,
     );
     try {
       if (flaw) throw new Error(flaw);
       return { ...task.read(text), ...backend.usage };
     } catch (error) {
+      hasMissedForm ||= error instanceof NoObject;
       refusals.push({ answer: text, faults: messageOf(error) });
     }
   }

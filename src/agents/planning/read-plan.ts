@@ -58,11 +58,10 @@ function objectWith(name: string, answer: Answer): Found | undefined {
   return best;
 }
 
-const NO_OBJECT = 'The answer holds no JSON object with';
-export const saysNoObject = (fault: string): boolean => fault.startsWith(NO_OBJECT);
+export class NoObject extends Error {}
 
 function required(name: string, found: Found | undefined): Found {
-  if (!found) throw new Error(`${NO_OBJECT} "${name}".`);
+  if (!found) throw new NoObject(`The answer holds no JSON object with "${name}".`);
   return found;
 }
 

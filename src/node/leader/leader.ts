@@ -32,7 +32,7 @@ import { Inbox } from './inbox.js';
 import { MissionScheduler } from './mission-scheduler.js';
 import { Refusals } from './refusals.js';
 import { Resolution, type Side } from './resolution.js';
-import { type Checked, needsCheck, objectionToData } from './result-check.js';
+import { type Checked, needsCheck, objectionToData, objectionToRechecks } from './result-check.js';
 
 /** While several steps run, a batch waits this long for more results, since each commit costs every member. */
 const LINGER_MS = 3;
@@ -304,7 +304,9 @@ export class Leader {
     const blobs = refused ? [] : attachmentsOfIntent(intent);
     if (checked?.refusal) return shortened(checked.refusal);
     if (!blobs.every((blob) => ledger.blobs.has(blob))) return { type: 'fetch', act, blobs };
-    const misfit = refused ? undefined : objectionToData(doc.draft, intent);
+    const misfit = refused
+      ? undefined
+      : (objectionToData(doc.draft, intent) ?? objectionToRechecks(ledger, doc, intent));
     if (misfit) return shortened({ code: 'invalid_input', message: misfit });
     if (intent.type === 'submit' && !refused && !checked?.isChecked && needsCheck(ledger, doc, intent))
       return { type: 'check', act, doc, submit: intent };

@@ -5,6 +5,7 @@ import { kindTermsOf } from '../../mission-kinds/index.js';
 import type { Refusal } from '../../protocol/act.js';
 import type { Content } from '../../protocol/content.js';
 import type { Intent, IntentOf } from '../../protocol/intents.js';
+import { LIMITS } from '../../protocol/limits.js';
 import type { ChainState } from '../../rules/chain/state.js';
 import { objectionToResult } from '../../rules/flow/result-fit.js';
 import { objectionToSignal } from '../../rules/flow/signals.js';
@@ -37,6 +38,13 @@ export function objectionToData(chain: ChainState, intent: Intent): string | und
   return isWork ? objectionToResult(chain, chain.node(intent.step), intent) : undefined;
 }
 
+/** Only a mission that has sources can look at a citation again. The result's blobs must be here. */
+export function objectionToRechecks(ledger: LedgerView, doc: ChainDoc, intent: Intent): string | undefined {
+  if (intent.type !== 'submit' || intent.findings === undefined || termsOf(ledger, doc)) return undefined;
+  const { rechecks = [] } = readFindings(ledger.blobs.text(intent.findings)) ?? {};
+  return rechecks.length > 0 ? 'rechecks: only a step of a research mission may give them.' : undefined;
+}
+
 /** Whether its kind of mission has a check of its own to make. */
 export function needsCheck(ledger: LedgerView, doc: ChainDoc, { status, findings }: IntentOf<'submit'>): boolean {
   return status === 'completed' && findings !== undefined && termsOf(ledger, doc) !== undefined;
@@ -61,7 +69,10 @@ export async function checkResult(
     const inputs = () => inputsView(blobs, doc.state, step, Number.POSITIVE_INFINITY);
     const { citations, problems } = await kind.checkResult({ terms, step, findings, inputs }, signal);
     if (problems.length > 0) return sentBack(problems.join(' '));
-    return { isChecked: true, citations: citations && blobs.putText(JSON.stringify(citations)) };
+    const json = citations && JSON.stringify(citations);
+    if (json && Buffer.byteLength(json) > LIMITS.contentBytes)
+      return sentBack('Their citations are too large to record.');
+    return { isChecked: true, citations: json && blobs.putText(json) };
   } catch (error) {
     signal.throwIfAborted();
     return sentBack(`They could not be checked: ${messageOf(error)}`);

@@ -40,7 +40,8 @@ export class Withdrawals {
       this.#merged.get(mission) ??
       withRechecks([], this.#entries.get(mission)?.flatMap((entry) => entry.rechecks) ?? []);
     this.#merged.set(mission, rechecks);
-    return withdrawalOf(card, rechecks);
+    // Reading a saved card's text takes a look in the store, which most missions never need.
+    return rechecks.length > 0 ? withdrawalOf(card, rechecks) : undefined;
   }
 
   edited(edit: Edit): void {

@@ -9,6 +9,7 @@ import type { FileStore } from '../ports/file-store.js';
 import type { Room } from '../room.js';
 import { searchFolderOf } from './card-indexes.js';
 
+const VECTORS_FILE = 'vectors-';
 const ID_PREFIX = 'card_';
 const ID_BYTES = 16;
 const CHECKSUM_BYTES = 4;
@@ -16,6 +17,7 @@ const RECORDS_PER_READ = 1_024;
 
 export class CardVectors {
   readonly #vectors = new Map<string, Float32Array>();
+  readonly #folder: string;
   readonly #file: string;
   readonly #recordBytes: number;
   #end = 0;
@@ -27,7 +29,8 @@ export class CardVectors {
     embedder: string,
     readonly dimensions: number,
   ) {
-    this.#file = `${searchFolderOf(room)}/vectors-${hashOfParts(embedder, dimensions).slice(0, 32)}`;
+    this.#folder = searchFolderOf(room);
+    this.#file = `${this.#folder}/${VECTORS_FILE}${hashOfParts(embedder, dimensions).slice(0, 32)}`;
     this.#recordBytes = ID_BYTES + dimensions * Float32Array.BYTES_PER_ELEMENT + CHECKSUM_BYTES;
   }
 
@@ -35,7 +38,12 @@ export class CardVectors {
     return this.#vectors.get(id);
   }
 
+  /** Also removes the files of other embedders, since a node uses one at a time. */
   async load(): Promise<void> {
+    for (const name of await this.files.list(this.#folder)) {
+      const file = `${this.#folder}/${name}`;
+      if (name.startsWith(VECTORS_FILE) && file !== this.#file) this.files.remove(file);
+    }
     const wanted = RECORDS_PER_READ * this.#recordBytes;
     for (let isFull = true; isFull; ) {
       const bytes = await this.files.read(this.#file, this.#end, wanted);

@@ -6,7 +6,7 @@ import { type Hypothesis, updateHypotheses } from '../../rules/knowledge/hypothe
 import { researchTemplateOf } from '../templates.js';
 import { CONTRADICTIONS, RANKING, SEARCH_LOG, type SearchLog } from './artifacts.js';
 import { isOpen, type Job, questionsOf } from './job.js';
-import { NO_JUDGE } from './judging.js';
+import { judgingWriter, NO_JUDGE } from './judging.js';
 import { leadsIn } from './leads.js';
 import { rankingOf } from './ordering.js';
 import { wasReadThrough } from './progress.js';
@@ -26,16 +26,13 @@ async function isGoalMet(job: Job, search: SearchLog | undefined, hypotheses: re
 }
 
 /** Whether a mission that only verdicts can end has read all there is, with nothing that could give one. */
-async function waitsInVain(
-  { mission, writer, meaning }: Job,
-  search: SearchLog | undefined,
-  hypotheses: readonly Hypothesis[],
-) {
+async function waitsInVain(job: Job, search: SearchLog | undefined, hypotheses: readonly Hypothesis[]) {
+  const { mission, meaning } = job;
   const needsVerdicts = researchTemplateOf(mission.template)?.endsWhen === 'hypotheses_settled' && !mission.maxCycles;
   const isIdle = search?.records.length === 0 && mission.cycles.some(({ status }) => status === 'completed');
   // Evidence shows that another member has a judge.
   const isUnweighed = hypotheses.some(isOpen) && hypotheses.every(({ evidence }) => evidence.length === 0);
-  return needsVerdicts && isIdle && isUnweighed && !writer && !(await meaning.judge());
+  return needsVerdicts && isIdle && isUnweighed && !judgingWriter(job) && !(await meaning.judge());
 }
 
 export async function digest(job: Job): Promise<StepResult> {

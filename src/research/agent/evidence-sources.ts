@@ -6,8 +6,7 @@ import { holdsQuotation } from '../citations/places.js';
 import { quotedPassages } from '../citations/quotations.js';
 import { withoutVersion } from '../sources/ids.js';
 import { idsOf, type SourceRecord } from '../sources/record.js';
-import { RECORDS } from './artifacts.js';
-import { resultsAt, unlessMissing } from './history.js';
+import { recordsIn } from './history.js';
 import { hypothesesOf, type Job } from './job.js';
 import { WRITER } from './judging.js';
 import { studiesOf } from './studies.js';
@@ -58,8 +57,7 @@ export async function withStudies(
     for (const record of some) if (sources.has(record.id)) cited.set(record.id, record);
   };
   for (const chain_id of new Set(earlier.flatMap(({ chain_id }) => chain_id ?? []))) {
-    const chain = await unlessMissing(job.client.getChain(chain_id));
-    keep((chain && (await unlessMissing(RECORDS.read(job.client, ...resultsAt(chain, 'gather'))))) ?? []);
+    keep(await recordsIn(job.client, chain_id));
   }
   keep(records);
   const named = new Map(earlier.flatMap(({ source, study }) => (source ? [[source, study ?? source] as const] : [])));

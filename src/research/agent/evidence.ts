@@ -6,7 +6,7 @@ import type { Embedder } from '../../search/embedder.js';
 import type { Pair } from '../meaning/judge.js';
 import type { Judging } from './artifacts.js';
 import { hypothesesOf, type Job } from './job.js';
-import { Hearing, NO_JUDGE, WRITER } from './judging.js';
+import { JudgeSession, judgingWriter, NO_JUDGE, WRITER } from './judging.js';
 import type { Passage } from './text/passages.js';
 import { rankedFor } from './text/ranking.js';
 import { shortened } from './wording.js';
@@ -60,17 +60,17 @@ function titleOf({ record }: Passage): Passage[] {
 }
 
 /** A record's stance is that of its best passage that has one. */
-async function piecesFor(hypothesis: string, claim: string, candidates: readonly Passage[], hearing: Hearing) {
+async function piecesFor(hypothesis: string, claim: string, candidates: readonly Passage[], session: JudgeSession) {
   const pieces = new Map<string, Piece>();
   let left = candidates;
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const asked = [...left.slice(0, ROUND_PASSAGES), ...(round === 0 ? left.slice(0, 1).flatMap(titleOf) : [])];
     const found = pieces.size;
-    const judgements = await hearing.ask(asked.map((passage) => pairOf(passage, claim)));
+    const judgements = await session.ask(asked.map((passage) => pairOf(passage, claim)));
     for (const [at, passage] of asked.entries()) {
       const { stance = 'neither', strength = 0 } = judgements[at] ?? {};
       if (stance === 'neither' || pieces.has(passage.record.id)) continue;
-      pieces.set(passage.record.id, { hypothesis, stance, strength, judge: hearing.judge.name, passage });
+      pieces.set(passage.record.id, { hypothesis, stance, strength, judge: session.judge.name, passage });
     }
     if (pieces.size === found) break;
     left = left.slice(ROUND_PASSAGES).filter(({ record }) => !pieces.has(record.id));
@@ -88,10 +88,10 @@ export async function evidenceIn(
   const hypotheses = hypothesesOf(job);
   if (hypotheses.length === 0) return { pieces: [] };
   const judge = await meaning.judge();
-  if (!judge && job.writer && !meaning.isJudgingOff) return { pieces: [], judging: { judge: WRITER } };
+  if (!judge && judgingWriter(job)) return { pieces: [], judging: { judge: WRITER } };
   if (!judge) return { pieces: [], judging: {}, memo: `No hypothesis was weighed. ${NO_JUDGE}` };
 
-  const hearing = new Hearing(judge, context.signal);
+  const session = new JudgeSession(judge, context.signal);
   const embedder = await meaning.embedder();
   const pieces: Piece[] = [];
   for (const { id, statement, evidence } of hypotheses) {
@@ -103,13 +103,13 @@ export async function evidenceIn(
       id,
       statement,
       await candidatesFor(statement, open, embedder, context.signal),
-      hearing,
+      session,
     );
     const isKnown = ({ passage: { record, quote } }: Piece): boolean =>
       evidence.some((known) => !known.withdrawn && known.source === record.id && known.quote === quote);
     pieces.push(...found.filter((piece) => !isKnown(piece)));
   }
-  return { pieces, judging: hearing.judging, memo: hearing.memo };
+  return { pieces, judging: session.judging, memo: session.memo };
 }
 
 export function reportsOf(pieces: readonly Piece[]): HypothesisReport[] {

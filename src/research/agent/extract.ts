@@ -3,13 +3,14 @@
 import type { z } from 'zod';
 import type { WorkHandler } from '../../operations/engine.js';
 import type { resultSchema, StepResult } from '../../operations/shapes.js';
+import { type HypothesisReport, statesAnew } from '../../rules/knowledge/hypotheses.js';
 import type { SourceRecord } from '../sources/record.js';
 import { EXTRACTIVE_TAG, JUDGING, RECORDS } from './artifacts.js';
 import { namesOnlyRealWorks } from './checking.js';
 import { evidenceIn } from './evidence.js';
 import { reportedBefore, withSources, withStudies } from './evidence-sources.js';
 import { cardsOf } from './history.js';
-import type { Job } from './job.js';
+import { hypothesesOf, type Job } from './job.js';
 import { Novelty } from './novelty.js';
 import { quote } from './quoting.js';
 import { shownFor } from './relevant.js';
@@ -27,6 +28,12 @@ const NO_CARDS =
   'The answer has no "cards". End it with JSON that lists them, or that has an empty list if there are none.';
 
 type Written = Partial<z.output<typeof resultSchema>>;
+
+/** New words would drop the evidence of a hypothesis, and take the judge's for the old ones. So they start another. */
+function isRewording(job: Job, report: HypothesisReport): boolean {
+  const named = hypothesesOf(job).filter(({ id }) => id === report.id);
+  return named.length > 0 && statesAnew(named, report);
+}
 
 async function write(
   writer: WorkHandler,
@@ -52,7 +59,7 @@ async function write(
     ?.filter((card) => novelty.admit(card))
     .map((card) => ({ ...card, tags: card.tags.filter((tag) => tag !== EXTRACTIVE_TAG) }));
   const hypotheses = written.hypotheses?.map(({ id, statement, evidence }) => ({
-    id,
+    id: isRewording(job, { id, statement }) ? undefined : id,
     statement,
     evidence: job.meaning.isJudgingOff ? [] : evidence,
   }));

@@ -1,15 +1,22 @@
 /** One step's use of a judge, and the record of how that went. */
+
 import { z } from 'zod';
 import { messageOf } from '../../errors.js';
+import type { WorkHandler } from '../../operations/engine.js';
 import { counted } from '../../protocol/counted.js';
 import type { Judge, Judgement, Pair } from '../meaning/judge.js';
 import type { Judging } from './artifacts.js';
+import type { Job } from './job.js';
 import { shortened } from './wording.js';
 
 const PROBLEM_CHARS = 500;
 /** How a report names a writer that judged. */
 export const WRITER = 'the writer';
 export const NO_JUDGE = 'There is no judge. Run `society-node models pull`, or name one with `--judge`.';
+
+/** The writer stands in for a missing judge, unless the operator asked for none. */
+export const judgingWriter = ({ writer, meaning }: Job): WorkHandler | undefined =>
+  meaning.isJudgingOff ? undefined : writer;
 
 /** A program may supply its own judge. */
 const judgementSchema = z.object({
@@ -18,7 +25,7 @@ const judgementSchema = z.object({
   reason: z.string().optional(),
 });
 
-export class Hearing {
+export class JudgeSession {
   #asked = 0;
   #unreadable = 0;
   #failure: string | undefined;

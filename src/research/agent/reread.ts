@@ -1,4 +1,5 @@
 /** Finds the records, among those that were read already, against which a hypothesis has not been weighed. */
+
 import type { SourceName } from '../../mission-kinds/research.js';
 import { hashOf } from '../../protocol/codec.js';
 import type { Recheck } from '../../rules/knowledge/citations.js';
@@ -13,6 +14,7 @@ import type { SeenList, Weighed } from './artifacts.js';
 import { DOCUMENT_CHARS, withinChars, wordsFor } from './fetch-unread.js';
 import { lineageOf, recordsIn } from './history.js';
 import { hypothesesOf, isOpen, type Job } from './job.js';
+import { judgingWriter } from './judging.js';
 import { lastProgress, type Progress } from './progress.js';
 import { queryFor } from './queries.js';
 import type { Revisited } from './revisit.js';
@@ -42,8 +44,8 @@ export interface Reread {
 
 const keyOf = ({ id, statement }: Hypothesis): string => hashOf(`${id} ${statement}`).slice(0, KEY_CHARS);
 
-async function mayBeJudged({ writer, meaning }: Job, { judging }: Progress): Promise<boolean> {
-  return judging === 'done' || writer !== undefined || (await meaning.judge().catch(() => undefined)) !== undefined;
+async function mayBeJudged(job: Job, { judging }: Progress): Promise<boolean> {
+  return judging === 'done' || Boolean(judgingWriter(job) ?? (await job.meaning.judge().catch(() => undefined)));
 }
 
 /** A hypothesis that loses evidence counts as unread, since it may have more in what was passed over as a repeat. */

@@ -1,4 +1,5 @@
 /** Looks again at what a mission cites, whether or not a search still returns it. */
+
 import { isDeepStrictEqual } from 'node:util';
 import type { SourceName } from '../../mission-kinds/research.js';
 import type { Citation, Recheck } from '../../rules/knowledge/citations.js';
@@ -6,6 +7,7 @@ import { citationKey, MAX_RECHECKS, recheckOf } from '../../rules/knowledge/rech
 import { saysRetracted } from '../citations/claims.js';
 import { citedId, extractIds } from '../citations/extract.js';
 import { isFileId, lookAgain, standingOf, type Works } from '../citations/standing.js';
+import { pacedMap } from '../sources/files/pacer.js';
 import { idsOf, type SourceRecord } from '../sources/record.js';
 import { cardsOf } from './history.js';
 import { hypothesesOf, type Job } from './job.js';
@@ -71,8 +73,8 @@ export async function revisit(
   ]);
   const works = await lookAgain(library, [...due], sources, context.signal);
   context.signal.throwIfAborted();
-  const rechecks = citations
-    .flatMap((citation) => standingOf(citation, works) ?? [])
+  const rechecks = (await pacedMap(citations, (citation) => standingOf(citation, works) ?? [], context.signal))
+    .flat()
     .filter((found) => isNews(found, recheckOf(found, step.checkpoint?.rechecks), works, seen));
   return {
     rechecks: rechecks.slice(0, MAX_RECHECKS),

@@ -7,7 +7,7 @@ import { termOverlap } from '../meaning/subjects.js';
 import { CONTRADICTIONS, type Contradiction, JUDGING } from './artifacts.js';
 import { vetted } from './checking.js';
 import type { Job } from './job.js';
-import { Hearing, NO_JUDGE } from './judging.js';
+import { JudgeSession, judgingWriter, NO_JUDGE } from './judging.js';
 import { shortened } from './wording.js';
 import { writerJudge } from './writer-judge.js';
 
@@ -45,9 +45,9 @@ async function neighboursOf({ client, step }: Job, cards: readonly Card[]): Prom
   return [...pairs.values()].sort((a, b) => b.overlap - a.overlap);
 }
 
-async function conflictsAmong(pairs: readonly Neighbours[], hearing: Hearing) {
+async function conflictsAmong(pairs: readonly Neighbours[], session: JudgeSession) {
   const textOf = ({ content }: Card): string => shortened(content, JUDGED_CHARS);
-  const judgements = await hearing.ask(
+  const judgements = await session.ask(
     pairs.map(({ card, other }) => ({ passage: textOf(card), claim: textOf(other) })),
   );
   return pairs.flatMap((pair, at) =>
@@ -56,27 +56,28 @@ async function conflictsAmong(pairs: readonly Neighbours[], hearing: Hearing) {
 }
 
 /** A true contradiction holds in both directions, which few of a judge's mistakes do. */
-async function mutualConflictsAmong(pairs: readonly Neighbours[], hearing: Hearing) {
+async function mutualConflictsAmong(pairs: readonly Neighbours[], session: JudgeSession) {
   const turned = (pair: Neighbours): Neighbours => ({ ...pair, card: pair.other, other: pair.card });
   const close = pairs.filter(({ card, other, overlap }) => overlap >= LEAST_OVERLAP && !shareWork(card, other));
-  const suspects = await conflictsAmong(close.slice(0, MOST_PAIRS.judge).map(turned), hearing);
-  return conflictsAmong(suspects.map(turned), hearing);
+  const suspects = await conflictsAmong(close.slice(0, MOST_PAIRS.judge).map(turned), session);
+  return conflictsAmong(suspects.map(turned), session);
 }
 
 export async function scan(job: Job): Promise<StepResult> {
-  const { client, step, writer, meaning, policy, context } = job;
+  const { client, step, meaning, policy, context } = job;
   if (!policy.scanContradictions) return { memo: 'This mission does not scan for contradictions.' };
   const cards = (await client.searchCards({ chain_id: step.chain_id, limit: MOST_CARDS })).filter(isClaim);
   if (cards.length === 0) return { memo: 'There are no new cards to scan.' };
   const own = await meaning.judge();
-  const judge = own ?? (writer && !meaning.isJudgingOff && writerJudge(writer, job));
+  const writer = judgingWriter(job);
+  const judge = own ?? (writer && writerJudge(writer, job));
   if (!judge) return { memo: `No cards were compared. ${NO_JUDGE}`, artifacts: [JUDGING.write({})] };
 
-  const hearing = new Hearing(judge, context.signal);
+  const session = new JudgeSession(judge, context.signal);
   const pairs = await neighboursOf(job, cards);
   const conflicts = own
-    ? await mutualConflictsAmong(pairs, hearing)
-    : await conflictsAmong(pairs.slice(0, MOST_PAIRS.writer), hearing);
+    ? await mutualConflictsAmong(pairs, session)
+    : await conflictsAmong(pairs.slice(0, MOST_PAIRS.writer), session);
   const found: Contradiction[] = [];
   for (const { card, other, reason } of conflicts) {
     context.signal.throwIfAborted();
@@ -85,7 +86,7 @@ export async function scan(job: Job): Promise<StepResult> {
     found.push({ card: card.id, other: other.id, verdict: 'judged', reason: why });
   }
   return {
-    memo: `Set ${counted(cards.length, 'new card')} against the pool, and flagged ${counted(found.length, 'pair')}. ${hearing.memo}`,
-    artifacts: [CONTRADICTIONS.write(found), JUDGING.write(hearing.judging)],
+    memo: `Set ${counted(cards.length, 'new card')} against the pool, and flagged ${counted(found.length, 'pair')}. ${session.memo}`,
+    artifacts: [CONTRADICTIONS.write(found), JUDGING.write(session.judging)],
   };
 }

@@ -6,6 +6,7 @@ import type { StepInput } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import type { CheckedCitation } from '../../rules/knowledge/citations.js';
 import type { Findings } from '../../rules/knowledge/findings.js';
+import { pacedMap } from '../sources/files/pacer.js';
 import type { Library } from '../sources/library.js';
 import { type Claim, claimsOf } from './claims.js';
 import { gatheredRecords } from './gathered.js';
@@ -89,6 +90,7 @@ export async function checkCitations(
     if (!extractCitations) return combined(claims.map((claim) => judge.sourcesOnly(claim)));
     await lookUp(claims, lookups, judge);
     const citedInResult = claims.flatMap(({ cited }) => cited);
-    return combined(claims.map((claim) => judge.inFull(claim, citedInResult)));
+    // Each quotation is sought in a whole document, and a result may have thousands.
+    return combined(await pacedMap(claims, (claim) => judge.inFull(claim, citedInResult), signal));
   });
 }

@@ -1,6 +1,8 @@
 /** The leader's own look at the citations that a result says have changed. */
+
 import type { SourceName } from '../../mission-kinds/research.js';
 import type { CheckedCitation, Recheck } from '../../rules/knowledge/citations.js';
+import { pacedMap } from '../sources/files/pacer.js';
 import type { Library } from '../sources/library.js';
 import { withinDeadline } from './checker.js';
 import { citedId } from './extract.js';
@@ -24,10 +26,11 @@ export async function checkRechecks(
   const ids = [...new Set(asked.flatMap(({ id }) => citedId(id) ?? []))];
   const works = await withinDeadline(signal, (deadline) => lookAgain(library, ids, sources, deadline));
   const takesWordOnFiles = isGathering && sources.includes('files') && !library.hasFiles;
-  return asked.flatMap((claimed): CheckedCitation[] => {
+  const check = (claimed: Recheck): CheckedCitation[] => {
     const { id } = claimed;
     if (takesWordOnFiles && isFileId(citedId(id) ?? id)) return [{ id, status: 'unchecked', recheck: claimed }];
     const recheck = standingOf(claimed, works);
     return recheck ? [{ id, status: STATUSES[recheck.standing], recheck }] : [];
-  });
+  };
+  return (await pacedMap(asked, check, signal)).flat();
 }

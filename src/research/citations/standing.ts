@@ -1,6 +1,9 @@
 /** Looks again at works that were cited earlier, for the gather step and for the leader that checks it. */
+
 import type { SourceName } from '../../mission-kinds/research.js';
 import type { Citation, Recheck } from '../../rules/knowledge/citations.js';
+import { NO_TEXT } from '../sources/files/content.js';
+import { fileIdOf, formatOf } from '../sources/files/formats.js';
 import { kindOf } from '../sources/ids.js';
 import type { Library } from '../sources/library.js';
 import { mergeCopies } from '../sources/merge.js';
@@ -9,15 +12,15 @@ import { citedId } from './extract.js';
 import { Lookups } from './lookups.js';
 import { holdsQuotation, placeOf } from './places.js';
 
-/** Of the reasons why a file is not read, only this one says what its text is now. */
-const IS_EMPTY = /^it is empty/;
-
 type Found = SourceRecord | 'deleted' | 'emptied';
 
 /** By canonical ID. A work is left out if nothing can be said of it just now. */
 export type Works = ReadonlyMap<string, Found>;
 
 export const isFileId = (id: string): boolean => kindOf(id) === 'file';
+
+/** `file:my` is in no folder, but that says nothing of a text that cites `file:my notes.md`. */
+const namesDocument = (id: string): boolean => isFileId(id) && formatOf(fileIdOf(id)) !== undefined;
 
 async function filesNow(library: Library, ids: readonly string[], signal: AbortSignal): Promise<[string, Found][]> {
   if (ids.length === 0) return [];
@@ -28,7 +31,7 @@ async function filesNow(library: Library, ids: readonly string[], signal: AbortS
   return ids.flatMap((id, at): [string, Found][] => {
     const fault = faults.get(id);
     if (fault === undefined) return [[id, records[at] ?? 'deleted']];
-    return IS_EMPTY.test(fault) ? [[id, 'emptied']] : [];
+    return Object.values(NO_TEXT).includes(fault) ? [[id, 'emptied']] : [];
   });
 }
 
@@ -57,7 +60,7 @@ export async function lookAgain(
   signal: AbortSignal,
 ): Promise<Works> {
   const found = await Promise.all([
-    filesNow(library, allowed.includes('files') ? ids.filter(isFileId) : [], signal),
+    filesNow(library, allowed.includes('files') ? ids.filter(namesDocument) : [], signal),
     papersNow(
       library,
       ids.filter((id) => !isFileId(id)),

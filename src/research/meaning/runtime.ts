@@ -2,10 +2,12 @@
  * Runs the local models in one thread for the whole process, so that leases and heartbeats go on meanwhile. The thread
  * keeps the process alive only while a caller waits, and ends when it has been idle, which frees its memory.
  */
+
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { raceSignal } from 'race-signal';
 import { messageOf, SocietyError } from '../../errors.js';
+import { userCache } from '../../files/user-cache.js';
 import type { ModelInput, ModelSource, Reply, Task } from './worker-messages.js';
 
 export type { ModelInput, ModelSource };
@@ -20,8 +22,11 @@ const IDLE_MS = 60_000;
 /** The matrices of one short text are too small to keep more threads busy. */
 const MAX_THREADS = 4;
 
-const failureOf = (model: string, why: string): SocietyError =>
-  new SocietyError('unavailable', `The local model ${model} failed (${why}). Check it with: society-node models pull`);
+/** The message reaches peers in a step's result, so it does not say where the user's cache is. */
+function failureOf(model: string, why: string): SocietyError {
+  const fault = `The local model ${model} failed (${why.replaceAll(userCache(), '<cache>')}).`;
+  return new SocietyError('unavailable', `${fault} Check it with: society-node models pull`);
+}
 
 class ModelThread {
   hasEnded = false;
@@ -66,7 +71,10 @@ class ModelThread {
   #load(model: RuntimeModel): Promise<unknown> {
     let loading = this.#loading.get(model.id);
     if (!loading) {
-      loading = model.load().then((source) => this.#ask({ model: model.id, source }));
+      loading = model.load().then(
+        (source) => this.#ask({ model: model.id, source }),
+        (error) => Promise.reject(failureOf(model.id, messageOf(error))),
+      );
       loading.catch(() => this.#loading.delete(model.id));
       this.#loading.set(model.id, loading);
     }

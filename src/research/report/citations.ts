@@ -13,7 +13,7 @@ export function citationOf(
   checked: CheckedCitation,
   { id: written, quote }: Citation,
   chainId: string | undefined,
-  { chains, rechecks, references }: ReportContext,
+  { mission, chains, rechecks, references }: ReportContext,
 ): ReportCitation {
   const { id, places } = checked;
   const recheck = recheckOf({ id: written, quote }, rechecks);
@@ -21,10 +21,13 @@ export function citationOf(
   const status = withdrawn === 'retracted' ? withdrawn : checked.status;
   const chain = chains.get(chainId ?? '');
   const gathered = chain && resultsAt(chain, 'gather').flatMap((result) => result?.artifacts ?? []);
+  const wasChecked = mission.researchPolicy?.extractCitations && chainId?.startsWith(`${mission.id}.`);
+  const isPruned = (wasChecked && !chain && status === 'unchecked') || undefined;
   return {
-    reference: references.numberOf({ ...checked, status }),
+    reference: references.numberOf({ ...checked, status }, isPruned),
     id,
     status,
+    isPruned,
     quote: quote || undefined,
     place: withdrawn ? undefined : (recheck?.place ?? places?.find((one) => one.quote === quote)?.place),
     records: gathered?.find(({ artifact_type }) => artifact_type === RECORDS.type)?.cid,

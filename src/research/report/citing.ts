@@ -15,8 +15,11 @@ export const WHY_WITHDRAWN: Record<Withdrawal, string> = {
 
 export const inQuotes = (text: string): string => `“${markdownText(text)}”`;
 
-const markOf = ({ reference, status, withdrawn }: ReportCitation): string =>
-  `[${reference}, ${(withdrawn ?? status).replace('_', ' ')}]`;
+export const statusText = ({ status, isPruned }: Pick<ReportCitation, 'status' | 'isPruned'>): string =>
+  isPruned && status === 'unchecked' ? 'accepted earlier' : status.replace('_', ' ');
+
+const markOf = (citation: ReportCitation): string =>
+  `[${citation.reference}, ${citation.withdrawn ?? statusText(citation)}]`;
 
 function linkOf({ id, place, link }: ReportCitation): string {
   const where = place && describePlace(place);

@@ -16,6 +16,7 @@ export interface Reference
   number: number;
   /** Its key in the BibTeX. */
   key: string;
+  isPruned?: ReportCitation['isPruned'];
   /** A paper's address, or a relative URL of a file. */
   link?: string;
 }
@@ -25,6 +26,8 @@ export interface ReportCitation {
   /** Of the record that is cited. */
   id: string;
   status: CheckedCitation['status'];
+  /** The leader checked it, but this node no longer has the cycle that holds the outcome. `status` is then `unchecked`. */
+  isPruned?: true;
   quote?: string;
   place?: Place;
   /** A paper's address, or a relative URL of the place in a file. */

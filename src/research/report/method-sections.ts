@@ -5,6 +5,7 @@ import { groupBy } from '../../rules/members/in-force.js';
 import type { SearchLog } from '../agent/artifacts.js';
 import { shortened } from '../agent/wording.js';
 import { kindOf } from '../sources/ids.js';
+import { statusText } from './citing.js';
 import type { Reference, ReportAgent, ReportData, ReportReview } from './data.js';
 import { markdownBlock, markdownText, webAddress } from './escaping.js';
 import { bullet, linked, section, subsection, wrapped } from './layout.js';
@@ -95,7 +96,7 @@ export function unreadSection({ unread, moreUnread }: ReportData): string[] {
   );
 }
 
-function referenceItem({ number, id, status, title, authors = [], year, url, link }: Reference): string {
+function referenceItem({ number, id, status, isPruned, title, authors = [], year, url, link }: Reference): string {
   const names = authors.slice(0, AUTHORS_LISTED).join(', ') + (authors.length > AUTHORS_LISTED ? ' et al.' : '');
   const parts = [[names, year && `(${year})`].filter(Boolean).join(' '), title].flatMap((part) =>
     part ? markdownText(/[.?!]$/.test(part) ? part : `${part}.`) : [],
@@ -103,7 +104,7 @@ function referenceItem({ number, id, status, title, authors = [], year, url, lin
   const address = webAddress(url);
   // An entry of a bibliography is in a file, and may give its paper's address too.
   const other = address && kindOf(id) === 'file' ? [`<${address}>`] : [];
-  const described = bullet([`[${number}]`, ...parts, `(${status.replace('_', ' ')})`, ...other].join(' '));
+  const described = bullet([`[${number}]`, ...parts, `(${statusText({ status, isPruned })})`, ...other].join(' '));
   return `${described}\n  ${linked(id, link)}`;
 }
 

@@ -24,8 +24,8 @@ export class References {
   readonly #byName = new Map<string, Reference>();
   readonly #keys = new Set<string>();
 
-  numberOf({ id, status, title, authors, year, doi, url }: CheckedCitation): number {
-    const checked = { id, status, title, authors, year, doi, url };
+  numberOf({ id, status, title, authors, year, doi, url }: CheckedCitation, isPruned?: true): number {
+    const checked = { id, status, isPruned, title, authors, year, doi, url };
     // Two files with one DOI are still two places to look.
     const names = doi && kindOf(id) !== 'file' ? [id, `doi:${doi}`] : [id];
     let reference = names.map((name) => this.#byName.get(name)).find(Boolean);

@@ -3,6 +3,10 @@ import type { CardFields } from './cards.js';
 import type { Citation, Recheck, Withdrawal } from './citations.js';
 
 export const MAX_RECHECKS = 2_000;
+/** As JSON. Every checkpoint holds them, and must fit in one blob. */
+const MAX_RECHECKS_CHARS = 2_000_000;
+
+const HAS_SCHEME = /^(?:doi|arxiv|pmid|s2|file):/;
 
 type Cited = Pick<Citation, 'id' | 'quote'>;
 
@@ -17,15 +21,18 @@ export function recheckOf(cited: Cited, rechecks: readonly Recheck[] = []): Rech
   return index.get(citationKey(cited));
 }
 
-/** Whether a text holds the whole ID, and not just the start of a longer one. */
+/** Whether a text holds the whole ID, and not just a part of a longer one. Only in a file's ID does case count. */
 export function mentions(text: string, id: string): boolean {
-  const [, ...following] = text.toLowerCase().split(id.toLowerCase());
+  // A DOI is often written bare, or as an address.
+  const [, ...following] = id.startsWith('file:')
+    ? text.split(id)
+    : text.toLowerCase().split(id.toLowerCase().replace(/^doi:(?=10\.)/, ''));
   return following.some((rest) => /^[.,;:]?(?:[\s)\]]|$)/.test(rest));
 }
 
-/** The rechecks of the works that a text cites by naming their IDs. */
+/** The rechecks of the works that a text cites by naming their IDs. Without a scheme, `s.md` would match `notes.md`. */
 export const rechecksNamedIn = (text: string, rechecks: readonly Recheck[]): Recheck[] =>
-  rechecks.filter(({ id, quote }) => !quote && mentions(text, id));
+  rechecks.filter(({ id, quote }) => !quote && HAS_SCHEME.test(id) && mentions(text, id));
 
 export const withdrawalIn = (recheck: Recheck | undefined): Withdrawal | undefined =>
   recheck?.standing === 'stands' ? undefined : recheck?.standing;
@@ -41,9 +48,16 @@ export function withdrawalOf(
   return found.map(withdrawalIn).find(Boolean);
 }
 
-/** The latest recheck of each citation. Over the limit, the places of quotations that stand are forgotten first. */
+/** The latest recheck of each citation. Over the limits, the places of quotations that stand are forgotten first. */
 export function withRechecks(known: readonly Recheck[], later: readonly Recheck[]): Recheck[] {
   const latest = [...new Map([...known, ...later].map((recheck) => [citationKey(recheck), recheck])).values()];
   const standing = latest.filter((recheck) => !withdrawalIn(recheck));
-  return [...standing, ...latest.filter(withdrawalIn)].slice(-MAX_RECHECKS);
+  let charsLeft = MAX_RECHECKS_CHARS;
+  const fits = (recheck: Recheck): boolean => {
+    const { length } = JSON.stringify(recheck);
+    if (length > charsLeft) return false;
+    charsLeft -= length;
+    return true;
+  };
+  return [...standing, ...latest.filter(withdrawalIn)].slice(-MAX_RECHECKS).reverse().filter(fits).reverse();
 }

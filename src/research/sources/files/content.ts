@@ -33,6 +33,10 @@ export interface ReadOptions {
 
 export type Reader = (bytes: Buffer, options: ReadOptions) => Content | Content[] | Promise<Content | Content[]>;
 
+export const NEEDS_PASSWORD = 'it needs a password';
+/** Of the reasons why a file is not read, only these say what its text is now. */
+export const NO_TEXT = { empty: 'it is empty', markupOnly: 'it has no text' };
+
 export const unreadable = (reason: string): SocietyError => new SocietyError('invalid_input', reason);
 
 /** Builds a text piece by piece, and notes where in the file each piece came from. */

@@ -6,7 +6,7 @@ import { SocietyError } from '../../../errors.js';
 import { bareId } from '../ids.js';
 import type { SourceRecord } from '../record.js';
 import { TITLE_MARK } from '../services/retraction-marks.js';
-import { type Content, MAX_TEXT_MIB, type Reader, unreadable } from './content.js';
+import { type Content, MAX_TEXT_MIB, NO_TEXT, type Reader, unreadable } from './content.js';
 import { extensionOf, type Format, fileIdOf, formatOf, whyNotRead } from './formats.js';
 import type { Listed } from './listing.js';
 import { doiIn, statedDoi } from './own-doi.js';
@@ -58,7 +58,7 @@ async function contentsOf({ id, path }: Listed, size: number, skip: (reason: str
   const format = formatOf(id);
   if (!format) throw unreadable(`${whyNotRead(id)}`);
   const { name, maxMib, load } = READERS[format];
-  if (size === 0) throw unreadable('it is empty');
+  if (size === 0) throw unreadable(NO_TEXT.empty);
   if (size > maxMib * 2 ** 20) throw new SocietyError('too_large', `it is over ${maxMib} MiB`);
   const [bytes, read] = await Promise.all([readFile(path), load()]);
   try {
@@ -99,7 +99,7 @@ export async function readRecords(file: Listed, size: number): Promise<SourceRec
   const faults: string[] = [];
   const all = await contentsOf(file, size, (reason) => faults.push(reason));
   const contents = all.filter(({ text }) => text);
-  if (contents.length === 0) throw unreadable(all[0]?.format === 'outline' ? 'it has no text' : 'it is empty');
+  if (contents.length === 0) throw unreadable(all[0]?.format === 'outline' ? NO_TEXT.markupOnly : NO_TEXT.empty);
   const unread =
     faults.length > 0 ? `only part of it is read: ${clipped(faults.join('; '), MAX_FAULT_CHARS)}` : undefined;
   return contents.map((content) => ({

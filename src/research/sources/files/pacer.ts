@@ -19,3 +19,17 @@ export class Pacer {
     this.#until = performance.now() + SLICE_MS;
   }
 }
+
+export async function pacedMap<Item, Result>(
+  items: readonly Item[],
+  change: (item: Item) => Result,
+  signal: AbortSignal,
+): Promise<Result[]> {
+  const pacer = new Pacer(signal);
+  const results: Result[] = [];
+  for (const item of items) {
+    if (pacer.isDue) await pacer.pause();
+    results.push(change(item));
+  }
+  return results;
+}

@@ -1,7 +1,9 @@
 /** What a user's processes share about one service: a lock that its requests take, and when the last one ended. */
+
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { z } from 'zod';
+import { unlessDiskFails } from '../../../files/disk-faults.js';
 import { userCache } from '../../../files/user-cache.js';
 import { decodeJson, hashOf } from '../../../protocol/codec.js';
 
@@ -24,15 +26,6 @@ export interface Lock {
 export const UNSHARED: Lock = { last: undefined, record: () => {}, release: () => {} };
 
 const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
-
-function unlessDiskFails<Value>(act: () => Value): Value | undefined {
-  try {
-    return act();
-  } catch (error) {
-    if (codeOf(error) === undefined) throw error;
-    return undefined;
-  }
-}
 
 /** Undefined while another process has the lock. */
 export async function tryLock(service: string): Promise<Lock | undefined> {

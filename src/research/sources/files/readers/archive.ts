@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { type Entry, fromBufferPromise, type ZipFile } from 'yauzl';
 import { SocietyError } from '../../../../errors.js';
 import { savedText } from '../../../../saved-text.js';
-import { unreadable } from '../content.js';
+import { NEEDS_PASSWORD, unreadable } from '../content.js';
 
 const MAX_INFLATED_MIB = 32;
 const MAX_PARTS = 20_000;
@@ -13,8 +13,6 @@ const SMALL_PART_BYTES = 2 ** 20;
 /** Office wraps a document that has a password in the container of its older formats. */
 const COMPOUND_FILE = Buffer.from('d0cf11e0', 'hex');
 const ENCRYPTED_PACKAGE = Buffer.from('EncryptedPackage', 'utf16le');
-
-export const NEEDS_PASSWORD = 'it needs a password';
 
 export class Archive {
   #inflatedBytes = 0;

@@ -1,7 +1,7 @@
 /** OpenDocument texts, as they read with every tracked change accepted. */
 import type { Document, Element } from 'domhandler';
-import { type Content, unreadable } from '../content.js';
-import { Archive, NEEDS_PASSWORD } from './archive.js';
+import { type Content, NEEDS_PASSWORD, unreadable } from '../content.js';
+import { Archive } from './archive.js';
 import { Outline, type Role } from './outline.js';
 import { dublinCore, elementsNamed, parseXml } from './xml.js';
 

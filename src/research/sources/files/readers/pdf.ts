@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { extractText, getDocumentProxy, getMeta } from 'unpdf';
 import { z } from 'zod';
-import { type Content, type Metadata, PlacedText, type ReadOptions, unreadable } from '../content.js';
+import { type Content, type Metadata, NEEDS_PASSWORD, PlacedText, type ReadOptions, unreadable } from '../content.js';
 import { doiIn, doiOnFirstPage } from '../own-doi.js';
 import { isJunk } from './pdf-junk.js';
 import { withWholeLetters } from './pdf-letters.js';
@@ -40,7 +40,7 @@ async function extract(bytes: Uint8Array): Promise<{ pages: string[]; metadata: 
     cMapPacked: true,
     standardFontDataUrl: undefined,
   }).catch((error: Error) => {
-    throw error.name === 'PasswordException' ? unreadable('it needs a password') : error;
+    throw error.name === 'PasswordException' ? unreadable(NEEDS_PASSWORD) : error;
   });
   try {
     const { text: pages } = await extractText(pdf);
