@@ -100,6 +100,7 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/costs.md#costs-and-budgets': 'It is output with an ID and a time. cli/run.test.ts runs the command.',
   'docs/files.md#commands': 'It is a shell script. files/commands.test.ts runs others that use both folders.',
   'docs/files.md#running-the-plan': 'It is output with IDs and a path. files/commands.test.ts runs the command.',
+  'docs/folder-search.md#the-first-search': 'It is progress whose figures depend on the speed of the machine.',
   'docs/guarantees.md#plans-that-decide': 'It is the wording of an audit. verify-decisions.test.ts reads real ones.',
   'docs/guarantees.md#verifying-a-history': 'It takes a forged log. verify-guarantees.test.ts makes those.',
   'docs/live-output.md#live-output': 'What a command printed.',

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { MockLanguageModelV3 } from 'ai/test';
 import { expect, onTestFinished, test } from 'vitest';
 import { createNode, missionReport } from '../../src/index.js';
+import { TRIAL } from '../../src/research/meaning/model-judge.js';
 
 const UP = 'Coffee increases blood pressure in adults.';
 const FLAT = 'Coffee does not increase blood pressure in adults.';
@@ -27,7 +28,10 @@ test('a model writes for the agents, and nothing that it invents reaches the rep
   writeFileSync(join(path, 'b.md'), FLAT);
   const asked: string[] = [];
   const answerTo = (prompt: string): string => {
-    if (prompt.includes('NO CONFLICTS')) return 'CONFLICT 1: see doi:10.9999/fake';
+    const easy = TRIAL.find(({ passage }) => prompt.includes(passage));
+    if (easy) return String(easy.stance === 'for');
+    if (prompt.includes('Going by the passage'))
+      return prompt.includes('Readings') ? 'False. See doi:10.9999/fake' : 'unknown';
     if (prompt.includes('A program has found')) return '{"decision": "approve", "feedback": "As in doi:10.9999/fake"}';
     return JSON.stringify(asked.push(prompt) === 1 ? INVENTED : HONEST);
   };

@@ -50,5 +50,5 @@ test('work that is not research refuses rechecks', async () => {
   a.client.work(() => ({ rechecks: [{ id: 'file:a.md', standing: 'deleted' }] }));
   const chain = await ended(await summon([task('look', [], { max_retries: 0 })]));
   expect(chain.status).toBe('failed');
-  expect(JSON.stringify(chain)).toContain('only a step of a research mission');
+  expect(JSON.stringify(chain)).toContain('a mission that has sources');
 });

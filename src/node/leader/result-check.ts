@@ -42,7 +42,7 @@ export function objectionToData(chain: ChainState, intent: Intent): string | und
 export function objectionToRechecks(ledger: LedgerView, doc: ChainDoc, intent: Intent): string | undefined {
   if (intent.type !== 'submit' || intent.findings === undefined || termsOf(ledger, doc)) return undefined;
   const { rechecks = [] } = readFindings(ledger.blobs.text(intent.findings)) ?? {};
-  return rechecks.length > 0 ? 'rechecks: only a step of a research mission may give them.' : undefined;
+  return rechecks.length > 0 ? 'rechecks: only a step of a mission that has sources may give them.' : undefined;
 }
 
 /** Whether its kind of mission has a check of its own to make. */
