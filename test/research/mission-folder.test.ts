@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { createNode, missionReport } from '../../src/index.js';
@@ -46,4 +46,26 @@ test('over a folder, only a document that is added or edited gives anything new'
   expect(third.fresh).toEqual([HONEY, DRONES]);
   expect(third.markdown).toContain('- Edited: Hives (file:bees.md)');
   expect(third.markdown).toContain('- New: drones (file:drones.txt)');
+  rmSync(join(path, 'drones.txt'));
+  expect((await cycle(4)).markdown).toContain('drones. (deleted)');
+});
+
+test('only a file that may hold text leaves the answer unknown, and the count is that of the list', async () => {
+  const path = tempFolder();
+  const files = { 'bees.md': CLUSTER, 'empty.txt': '', 'hive.jpg': 'x', 'Thumbs.db': 'x' };
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(path, name), text);
+  const client = await createNode({ research: { sources: { files: { path } } } });
+  onTestFinished(() => client.close());
+  async function ask() {
+    const goal = 'What is the capital of Peru?';
+    const { id } = await client.createMission({ goal, template: 'literature_review', maxCycles: 1 });
+    await client.waitForMission(id);
+    return (await missionReport(client, id)).data;
+  }
+
+  expect((await ask()).answer).toEqual({ kind: 'none', gaps: [] });
+  writeFileSync(join(path, 'capitals.xlsx'), 'x');
+  const { answer, unread } = await ask();
+  expect(unread).toHaveLength(4);
+  expect(answer).toEqual({ kind: 'unknown', gaps: ['4 files could not be read in full, as listed below.'] });
 });

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import type { HeldStep } from '../../src/index.js';
 import { JUDGING, RANKING } from '../../src/research/agent/artifacts.js';
 import type { SourceRecord } from '../../src/research/sources/record.js';
+import { fakeJudge, judgedBy } from './fake-judge.js';
 import { paper, RAISES, researchLab, TIMING } from './mission-lab.js';
 
 const OFF_TOPIC = paper(9, 'Penguins huddle to keep their eggs warm.');
@@ -73,6 +74,50 @@ describe('the answer', () => {
     expect(data.answer?.kind).toBe('none');
     expect(partOf(markdown, 'Answer')).not.toContain('peaks');
     expect(partOf(markdown, 'Nearest passages')).toContain('peaks');
+  });
+
+  const TEA = paper(6, 'Green tea improves sleep in older adults.');
+
+  test('is not a passage that was quoted for a hypothesis', async () => {
+    const lab = await researchLab([TEA], { meaning: judgedBy(fakeJudge()) });
+    const { markdown, data } = await lab.after(await lab.research({ hypotheses: ['Tea improves sleep'] }), 1);
+    expect(data.findings.map(({ content }) => content)).toEqual([TEA.abstract]);
+    expect(data.answer).toEqual({ kind: 'found', gaps: [] });
+    expect(partOf(markdown, 'Answer')).toContain('No one passage answers the question.');
+  });
+
+  test('is not the next finding, on another subject, once the answer is withdrawn', async () => {
+    const lab = await researchLab([RAISES, TEA]);
+    const id = await lab.research({ hypotheses: ['Tea improves sleep'] });
+    expect((await lab.after(id, 1)).data.answer?.finding).toBe(1);
+    lab.library.papers[0] = { ...RAISES, retracted: true };
+    const { markdown, data } = await lab.after(id, 2);
+    expect(data.answer).toEqual({ kind: 'none', gaps: [] });
+    expect(partOf(markdown, 'Contradictions')).toContain('None were looked for');
+  });
+
+  test('may be evidence that the challenge step quoted', async () => {
+    const denial = paper(7, 'Coffee does not affect blood pressure.');
+    const lab = await researchLab([denial], { meaning: judgedBy(fakeJudge()) });
+    const id = await lab.research({ template: 'hypothesis_swarm', hypotheses: ['Coffee raises blood pressure'] });
+    expect(partOf((await lab.after(id, 1)).markdown, 'Answer')).toContain(denial.abstract);
+  });
+
+  test('follows a change of the goal, and is sought in what was read already', async () => {
+    const lab = await researchLab([RAISES, TEA]);
+    const id = await lab.research();
+    await lab.after(id, 1);
+    await lab.run(lab.client.updateMission(id, { goal: 'Does green tea improve sleep?' }));
+    expect((await lab.report(id)).data.answer).toEqual({
+      kind: 'unknown',
+      gaps: ['The question has changed since cycle 1 searched the sources.'],
+    });
+    const { markdown, data } = await lab.after(id, 2);
+    expect(data.answer).toEqual({ kind: 'found', finding: 1, gaps: [] });
+    expect(partOf(markdown, 'Answer')).toContain(TEA.abstract);
+
+    await lab.run(lab.client.updateMission(id, { goal: 'Does coffee increase blood pressure?' }));
+    expect(partOf((await lab.after(id, 3)).markdown, 'Answer')).toContain('Coffee increases blood pressure');
   });
 
   const backlog = Array.from({ length: 30 }, (_, at) => paper(100 + at, 'Off the point.'));

@@ -13,6 +13,8 @@ import { RECORDS_ARTIFACT, sourceRecordSchema } from '../sources/record.js';
 export const EXTRACTIVE_TAG = 'extractive';
 /** Tags a passage that matches only part of the question, and is quoted because none matches better. */
 export const PARTIAL_TAG = 'partial match';
+/** Tags a passage that is quoted for a hypothesis, or that only comes near the question. */
+export const BACKGROUND_TAG = 'background';
 /** The prefix of the tag that names a passage's section heading. */
 export const SECTION_TAG = 'under: ';
 /** The prefix of evidence whose stance was inferred by keyword matching. */
@@ -66,6 +68,7 @@ export type SeenList = z.infer<typeof seenSchema>;
 const weighedSchema = z.object({
   read: z.array(z.string()).describe('The hypotheses for which all that was read has been gone through, as hashes.'),
   judged: z.array(z.string()).describe('Those for which a judge was there throughout.'),
+  goal: z.string().optional().describe('The goal for which all that was read has been gone through, as a hash.'),
 });
 export type Weighed = z.infer<typeof weighedSchema>;
 
@@ -83,6 +86,8 @@ const rankingSchema = z.object({
   hasAnswer: z
     .boolean()
     .describe('False if there are no findings, or if even the best matches only part of the question.'),
+  passedOver: z.array(z.string()).optional().describe('The findings ahead of the first that answers the question.'),
+  goal: z.string().optional().describe('The question.'),
 });
 export type Ranking = z.infer<typeof rankingSchema>;
 

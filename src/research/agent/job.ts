@@ -29,8 +29,13 @@ export const isOpen = ({ status }: Hypothesis): boolean => status === 'exploring
 export const hypothesesOf = ({ step }: Job): Hypothesis[] =>
   (step.checkpoint?.hypotheses ?? []).filter(({ statement }) => statement !== '');
 
+/** What the mission wants answered. */
+export const askedBy = ({ step, policy }: Job): string[] => [step.goal, ...(policy.queries ?? [])];
+
+export const openStatementsOf = (job: Job): string[] =>
+  hypothesesOf(job)
+    .filter(isOpen)
+    .map(({ statement }) => statement);
+
 /** The questions to which a passage must be relevant in order to be reported. */
-export function questionsOf(job: Job): string[] {
-  const open = hypothesesOf(job).filter(isOpen);
-  return [job.step.goal, ...(job.policy.queries ?? []), ...open.map(({ statement }) => statement)];
-}
+export const questionsOf = (job: Job): string[] => [...askedBy(job), ...openStatementsOf(job)];

@@ -28,7 +28,7 @@ export interface Query {
   readonly from: string;
 }
 
-export const queryFor = ({ id, statement }: Hypothesis): Query => ({
+export const queryFor = ({ id, statement }: Pick<Hypothesis, 'id' | 'statement'>): Query => ({
   query: queryOf(keyWordsOf(statement).filter((word) => !TAKES_A_SIDE.test(word))),
   question: statement,
   from: `hypothesis ${id}`,

@@ -3,7 +3,7 @@
 import { counted } from '../../protocol/counted.js';
 import { CARD_LIMITS, type CardFields } from '../../rules/knowledge/cards.js';
 import type { HypothesisReport } from '../../rules/knowledge/hypotheses.js';
-import { EXTRACTIVE_TAG, PARTIAL_TAG, SECTION_TAG } from './artifacts.js';
+import { BACKGROUND_TAG, EXTRACTIVE_TAG, PARTIAL_TAG, SECTION_TAG } from './artifacts.js';
 import { check } from './checking.js';
 import { type Piece, reportsOf, type Weighed } from './evidence.js';
 import type { Job } from './job.js';
@@ -30,9 +30,9 @@ function cardOf({ record, heading, quote, text }: Passage): CardFields {
   };
 }
 
-function partialCardOf(passage: Passage): CardFields {
+function taggedCardOf(passage: Passage, tag: string): CardFields {
   const card = cardOf(passage);
-  return { ...card, tags: [...card.tags, PARTIAL_TAG] };
+  return { ...card, tags: [...card.tags, tag] };
 }
 
 /** Drops passages that fail the citation check, since a single failure would send back the whole result. */
@@ -70,14 +70,17 @@ export async function quote(job: Job, unread: readonly Passage[], weighed: Weigh
   const isLeft = (one: Passage): boolean =>
     weighed.pieces.some((piece) => piece.passage === one && !share.includes(piece));
   const choosesFindings = !job.writer && job.step.stage !== 'challenge';
-  const { passages: best, hasAnswer } = await chosenFor(
-    job,
-    choosesFindings ? unread.filter((one) => !isLeft(one)) : [],
-  );
+  const {
+    passages: best,
+    hasAnswer,
+    answers,
+  } = await chosenFor(job, choosesFindings ? unread.filter((one) => !isLeft(one)) : []);
   const wanted = [...new Set([...best, ...share.map(({ passage }) => passage)])];
   const sound = await thatPass(wanted.filter((passage) => !wasFaulted(passage)).slice(0, MOST_CARDS), share, job);
-  const isPartial = !hasAnswer && share.length === 0;
-  const cards = sound.map(isPartial ? partialCardOf : cardOf).filter((card) => novelty.admit(card));
+  const lesser = !hasAnswer && share.length === 0 ? PARTIAL_TAG : BACKGROUND_TAG;
+  const cards = sound
+    .map((passage) => (answers.includes(passage) ? cardOf(passage) : taggedCardOf(passage, lesser)))
+    .filter((card) => novelty.admit(card));
   const pieces = share.filter(({ passage }) => sound.includes(passage));
 
   const memo = [

@@ -1,12 +1,13 @@
 /** The passages that bear on a mission's questions. */
-import { type Job, questionsOf } from './job.js';
+import { askedBy, type Job, openStatementsOf, questionsOf } from './job.js';
 import { bestOf, type Choice } from './text/choosing.js';
 import type { Passage } from './text/passages.js';
 import { rankedFor } from './text/ranking.js';
 
 /** Those that are worth quoting as findings. */
 export async function chosenFor(job: Job, passages: readonly Passage[]): Promise<Choice> {
-  return bestOf(passages, questionsOf(job), {
+  return bestOf(passages, askedBy(job), {
+    hypotheses: openStatementsOf(job),
     embedder: await job.meaning.embedder(),
     signal: job.context.signal,
     hasFindings: job.mission.knowledgeCards > 0,

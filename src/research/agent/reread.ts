@@ -1,5 +1,4 @@
-/** Finds the records, among those that were read already, against which a hypothesis has not been weighed. */
-
+/** Finds the records, among those that were read already, that a hypothesis or a changed goal has yet to be set against. */
 import type { SourceName } from '../../mission-kinds/research.js';
 import { hashOf } from '../../protocol/codec.js';
 import type { Recheck } from '../../rules/knowledge/citations.js';
@@ -42,7 +41,9 @@ export interface Reread {
   readonly hasBacklog: boolean;
 }
 
-const keyOf = ({ id, statement }: Hypothesis): string => hashOf(`${id} ${statement}`).slice(0, KEY_CHARS);
+type Subject = Pick<Hypothesis, 'id' | 'statement'>;
+
+const keyOf = ({ id, statement }: Subject): string => hashOf(`${id} ${statement}`).slice(0, KEY_CHARS);
 
 async function mayBeJudged(job: Job, { judging }: Progress): Promise<boolean> {
   return judging === 'done' || Boolean(judgingWriter(job) ?? (await job.meaning.judge().catch(() => undefined)));
@@ -86,7 +87,7 @@ function searchOver(records: readonly SourceRecord[]): (query: string) => Source
 }
 
 /** Each source's best matches, which also brings back the records of pruned cycles. Undefined for one that is down. */
-function searchSources({ library, context }: Job, hypothesis: Hypothesis, { sources, floor }: RereadRequest) {
+function searchSources({ library, context }: Job, hypothesis: Subject, { sources, floor }: RereadRequest) {
   return Promise.all(
     sources.map(async (source) => {
       const query = wordsFor(source, queryFor(hypothesis));
@@ -99,7 +100,7 @@ function searchSources({ library, context }: Job, hypothesis: Hypothesis, { sour
 }
 
 /** The records for each hypothesis whose turn it is, and whether every source could be searched for it. */
-async function recordsFor(job: Job, due: readonly Hypothesis[], request: RereadRequest) {
+async function recordsFor(job: Job, due: readonly Subject[], request: RereadRequest) {
   const read = due.length > 0 ? await readSoFar(job, request.progress) : [];
   if (read.length === 0) return due.map((hypothesis) => ({ hypothesis, records: [], isWhole: true }));
 
@@ -137,7 +138,10 @@ function filesThatLostQuotations({ rechecks, records }: Revisited): SourceRecord
 export async function reread(job: Job, request: RereadRequest): Promise<Reread> {
   const { progress, revisited } = request;
   const { unread, unjudged } = await dueIn(job, progress, revisited.rechecks);
-  const due = [...unread, ...unjudged];
+  const goal = { id: 'goal', statement: job.step.goal };
+  const lastGoal = progress.weighed.goal ?? keyOf(goal);
+  const newGoal = lastGoal === keyOf(goal) ? [] : [goal];
+  const due = [...newGoal, ...unread, ...unjudged];
   const found = await recordsFor(job, due, request);
   const done = found.flatMap(({ hypothesis, isWhole }) => (isWhole ? hypothesis : []));
   const keysAfter = (before: readonly string[]): string[] =>
@@ -146,8 +150,12 @@ export async function reread(job: Job, request: RereadRequest): Promise<Reread> 
       .map(keyOf);
   return {
     records: mergeRecords([...filesThatLostQuotations(revisited), ...found.flatMap(({ records }) => records)]),
-    weighed: { read: keysAfter(progress.weighed.read), judged: keysAfter(progress.weighed.judged) },
+    weighed: {
+      read: keysAfter(progress.weighed.read),
+      judged: keysAfter(progress.weighed.judged),
+      goal: done.includes(goal) ? keyOf(goal) : lastGoal,
+    },
     // A judge that keeps failing must not keep the mission from its goal.
-    hasBacklog: (progress.judging === 'missed' ? unread : due).some((one) => !done.includes(one)),
+    hasBacklog: (progress.judging === 'missed' ? [...newGoal, ...unread] : due).some((one) => !done.includes(one)),
   };
 }

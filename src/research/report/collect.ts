@@ -7,7 +7,7 @@ import type { Recheck } from '../../rules/knowledge/citations.js';
 import { withdrawalOf, withRechecks } from '../../rules/knowledge/rechecks.js';
 import { RANKING, type Ranking, SEARCH_LOG } from '../agent/artifacts.js';
 import { cardsOf, resultsAt } from '../agent/history.js';
-import { isPartial, orderOf } from '../agent/ordering.js';
+import { isOrderFor, orderOf } from '../agent/ordering.js';
 import { answerOf, gapsIn } from './answer.js';
 import type { ReportContext } from './context.js';
 import { contradictionsOf } from './contradictions.js';
@@ -56,10 +56,12 @@ async function rankingOf(cards: readonly Card[], cycles: Cycles, context: Report
   const { value: recorded } =
     (await cycles.latest(cycle, (chain) => RANKING.read(client, ...resultsAt(chain, 'digest')))) ?? {};
   const listed = new Set(recorded?.cards);
-  if (recorded && standing.every(({ id }) => listed.has(id)))
-    return { ...recorded, hasAnswer: recorded.hasAnswer && !standing.every(isPartial) };
+  const answer = recorded?.cards[recorded.passedOver?.length ?? 0];
+  const holds = standing.every(({ id }) => listed.has(id)) && (!answer || standing.some(({ id }) => id === answer));
+  if (recorded && holds && isOrderFor(mission.goal, recorded)) return recorded;
   const results = [...chains.values()].flatMap(({ steps }) => steps.map(({ result }) => result?.findings));
-  return orderOf({ goal: mission.goal, cards: standing, earlier: [...listed], results });
+  const goalOf = async ({ source }: Card) => chains.get(source?.chain_id ?? '')?.goal;
+  return orderOf({ goal: mission.goal, cards: standing, earlier: recorded, goalOf, results });
 }
 
 /** What the steps of a research mission recorded for its report. */
@@ -102,7 +104,7 @@ export async function collect(client: SocietyClient, mission: MissionInfo, asked
   return {
     mission: { id, name, goal, status, reason, template, researchPolicy },
     cycle: reported,
-    answer: ranking && answerOf({ findings, hypotheses }, ranking.hasAnswer, gapsIn(searched, absentCards)),
+    answer: ranking && answerOf({ findings, hypotheses }, ranking, gapsIn(searched, goal, absentCards)),
     isExtractive: findings.length > 0 && findings.every(({ isExtractive }) => isExtractive),
     findings,
     rankedBy: ranking?.by,

@@ -53,7 +53,8 @@ function contradictionItem({ verdict, reason, by, sides }: ReportContradiction):
 function scanNote({ contradictions, mission, findings, hypotheses, judging }: ReportData): string | undefined {
   if (!mission.researchPolicy?.scanContradictions || findings.length === 0) return undefined;
   const why = whyUnjudged(judging, 'None were looked for');
-  if (why) return hypotheses.length > 0 ? 'Not all were looked for, for the reason given under Hypotheses.' : why;
+  const howMany = judging.judges.length > 0 ? 'Not all' : 'None';
+  if (why) return hypotheses.length > 0 ? `${howMany} were looked for, for the reason given under Hypotheses.` : why;
   return contradictions.length === 0 && judging.judges.length > 0 ? 'None was flagged.' : undefined;
 }
 

@@ -96,7 +96,8 @@ export function unreadSection({ unread, moreUnread }: ReportData): string[] {
   );
 }
 
-function referenceItem({ number, id, status, isPruned, title, authors = [], year, url, link }: Reference): string {
+function referenceItem(reference: Reference, isDeleted: boolean): string {
+  const { number, id, title, authors = [], year, url, link } = reference;
   const names = authors.slice(0, AUTHORS_LISTED).join(', ') + (authors.length > AUTHORS_LISTED ? ' et al.' : '');
   const parts = [[names, year && `(${year})`].filter(Boolean).join(' '), title].flatMap((part) =>
     part ? markdownText(/[.?!]$/.test(part) ? part : `${part}.`) : [],
@@ -104,10 +105,16 @@ function referenceItem({ number, id, status, isPruned, title, authors = [], year
   const address = webAddress(url);
   // An entry of a bibliography is in a file, and may give its paper's address too.
   const other = address && kindOf(id) === 'file' ? [`<${address}>`] : [];
-  const described = bullet([`[${number}]`, ...parts, `(${statusText({ status, isPruned })})`, ...other].join(' '));
+  const status = isDeleted ? 'deleted' : statusText(reference);
+  const described = bullet([`[${number}]`, ...parts, `(${status})`, ...other].join(' '));
   return `${described}\n  ${linked(id, link)}`;
 }
 
-export function referencesSection({ references }: ReportData): string[] {
-  return section('References', references.map(referenceItem).join('\n'));
+export function referencesSection({ references, findings, hypotheses }: ReportData): string[] {
+  const citations = [
+    ...findings.flatMap((finding) => finding.citations),
+    ...hypotheses.flatMap(({ evidence }) => evidence.flatMap(({ citation }) => citation ?? [])),
+  ];
+  const deleted = new Set(citations.flatMap(({ withdrawn, reference }) => (withdrawn === 'deleted' ? reference : [])));
+  return section('References', references.map((one) => referenceItem(one, deleted.has(one.number))).join('\n'));
 }

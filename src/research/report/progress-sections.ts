@@ -9,7 +9,8 @@ import { bullet, someOf, subsection, wrapped } from './layout.js';
 const RECORDS_LISTED = 10;
 
 const utc = (epochMs: number): string => `${new Date(epochMs).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
-const why = (reason: string | undefined): string => (reason ? `: ${markdownText(reason).replace(/\.$/, '')}` : '');
+const clause = (reason: string): string => markdownText(reason).replace(/\.$/, '');
+const why = (reason: string | undefined): string => (reason ? `: ${clause(reason)}` : '');
 
 export function standing({ mission, cycle }: ReportData): string {
   const ofCycle = cycle
@@ -21,7 +22,9 @@ export function standing({ mission, cycle }: ReportData): string {
 /** For a report that is not of the mission's whole work, or whose cycle did not run its course. */
 export function cycleWarning({ cycle, figures, findings }: ReportData): string[] {
   if (!cycle) return [];
-  const how = cycle.status === 'running' ? 'is still running' : `was cut short (${cycle.status}${why(cycle.reason)})`;
+  const { status, reason } = cycle;
+  const ending = reason?.startsWith(status) ? clause(reason) : status + why(reason);
+  const how = cycle.status === 'running' ? 'is still running' : `was cut short (${ending})`;
   const sentences = [
     cycle.status !== 'completed' && `Cycle ${cycle.cycle} ${how}. What it had accepted is included.`,
     cycle.cycle < figures.cycles &&

@@ -5,7 +5,7 @@ import { type RankingOptions, rankedFor, type Scored } from './ranking.js';
 import { singleSpaced } from './sentences.js';
 
 /** Thresholds of `match`: for any finding at all, for one that may be an answer, and for those after the first few. */
-const MATCH = { partial: 0.33, answers: 0.42, close: 0.5 };
+export const MATCH = { partial: 0.33, answers: 0.42, close: 0.5 };
 /** The later findings must also come this near to the best match, so that a good answer is not buried under poor ones. */
 const OF_BEST_MATCH = 0.75;
 const FIRST_FEW = 3;
@@ -18,13 +18,17 @@ const MOST_QUESTIONS_BY_MEANING = 6;
 export interface ChoosingOptions extends RankingOptions {
   /** The mission has findings already, so a passage that matches only in part would add nothing. */
   readonly hasFindings?: boolean;
+  /** Statements to quote for as well. A passage on one of them is not thereby an answer. */
+  readonly hypotheses?: readonly string[];
 }
 
 export interface Choice {
   /** Best first. */
   readonly passages: Passage[];
-  /** Whether any of them matches a question well enough to be taken for an answer. */
+  /** False if they all match only in part. */
   readonly hasAnswer: boolean;
+  /** Those that match a question well enough to be taken for its answer. */
+  readonly answers: Passage[];
 }
 
 /** Neighbouring passages of one paragraph, which are quoted as one. */
@@ -84,7 +88,7 @@ function runsAmong(ranked: readonly Scored[], records: ReadonlyMap<string, Run>,
 }
 
 /** The best for each question, then the second best for each, and so on. No passage is quoted twice. */
-function inTurns(lists: readonly Run[][]): Passage[] {
+function inTurns(lists: readonly Run[][]): Run[] {
   const quoted = new Set<Passage>();
   return lists
     .flatMap((runs) => runs.map((run, place) => ({ run, place })))
@@ -92,7 +96,7 @@ function inTurns(lists: readonly Run[][]): Passage[] {
     .flatMap(({ run }) => {
       if (run.some((passage) => quoted.has(passage))) return [];
       for (const passage of run) quoted.add(passage);
-      return joined(run);
+      return [run];
     });
 }
 
@@ -100,19 +104,27 @@ function inTurns(lists: readonly Run[][]): Passage[] {
 export async function bestOf(
   passages: readonly Passage[],
   questions: readonly string[],
-  { embedder, signal, hasFindings = false }: ChoosingOptions = {},
+  { embedder, signal, hasFindings = false, hypotheses = [] }: ChoosingOptions = {},
 ): Promise<Choice> {
   const records = new Map(byRecord(passages).map((ofRecord) => [(ofRecord[0] as Passage).record.id, ofRecord]));
   const answering: Run[][] = [];
   const partial: Run[][] = [];
-  for (const [at, question] of [...new Set(questions)].entries()) {
+  const answers = new Set<Passage>();
+  for (const [at, question] of [...new Set([...questions, ...hypotheses])].entries()) {
     const options = { embedder: at < MOST_QUESTIONS_BY_MEANING ? embedder : undefined, signal };
     const ranked = await rankedFor(question, passages, options);
     const runs = runsAmong(ranked, records, hasFindings ? MATCH.answers : MATCH.partial);
     const chosen = new Set(runs.flat());
-    const answers = ranked.some(({ passage, match }) => match >= MATCH.answers && chosen.has(passage));
-    (answers ? answering : partial).push(runs);
+    const close = ranked.flatMap(({ passage, match }) =>
+      match >= MATCH.answers && chosen.has(passage) ? passage : [],
+    );
+    (close.length > 0 ? answering : partial).push(runs);
+    if (close.length === 0 || !questions.includes(question)) continue;
+    // The best run may owe its place to more than its match.
+    for (const passage of [...(runs[0] ?? []), ...close]) answers.add(passage);
   }
   const hasAnswer = answering.length > 0;
-  return { passages: hasAnswer ? inTurns(answering) : inTurns(partial).slice(0, FIRST_FEW), hasAnswer };
+  const runs = hasAnswer ? inTurns(answering) : inTurns(partial).slice(0, FIRST_FEW);
+  const quoted = runs.map(joined);
+  return { passages: quoted, hasAnswer, answers: quoted.filter((_, at) => runs[at]?.some((one) => answers.has(one))) };
 }
