@@ -1,8 +1,4 @@
 /** With the local models, the first finding answers a newcomer's question about the docs. */
 import { testDocsQuestions } from '../research/ask-docs.js';
 
-testDocsQuestions([
-  'Can an agent review its own work?',
-  'What happens to a chain when its leader goes offline?',
-  'What happens when a chain reaches its budget limit?',
-]);
+testDocsQuestions(['Can an agent review its own work?']);

@@ -19,6 +19,7 @@ test('passages are whole sentences of prose', () => {
   ].join('\n\n');
   expect(textsOf('a.md', markdown)).toEqual([
     'A lease lasts fifteen seconds, see the guide. It is renewed by beats.',
+    'a: Tables hold whole sentences too.; b: x',
     'Smith et al. (2020) measured three leases.',
   ]);
   expect(

@@ -7,7 +7,7 @@ const DOCS = fileURLToPath(new URL('../../docs', import.meta.url));
 const AGENTS = 3;
 
 /** Researches each question in docs/, with whatever models the cache holds. Known `misses` show as to do. */
-export function testDocsQuestions(misses: readonly string[]): void {
+export function testDocsQuestions(misses: readonly string[] = []): void {
   let client: SocietyClient;
   beforeAll(async () => {
     client = await createNode({ research: { agents: AGENTS, sources: { files: { path: DOCS } } } });

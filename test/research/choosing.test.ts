@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { bestOf, type ChoosingOptions } from '../../src/research/agent/text/choosing.js';
 import { passagesOf } from '../../src/research/agent/text/passages.js';
+import { plainTypography, startOfQuotation } from '../../src/research/citations/quotations.js';
 import type { SourceRecord } from '../../src/research/sources/record.js';
 import type { Embedder } from '../../src/search/embedder.js';
 import { GOAL, paper } from './mission-lab.js';
@@ -92,6 +93,46 @@ describe('by words', () => {
     const passages = texts.flatMap((text, at) => passagesOf(paper(at, text)));
     const choice = await bestOf(passages, [GOAL, 'Green tea improves sleep', 'coffee']);
     expect(choice.passages.map(({ text }) => text)).toEqual([texts[1], texts[0], texts[2]]);
+  });
+});
+
+describe('in a long document', () => {
+  const MANUAL = [
+    '# The kiln',
+    'Pottery takes much patience. Some potters go back to the wheel.',
+    '| Setting | Meaning | Default |\n|---|---|---|\n| `soak` | minutes at the peak | 20 |\n| `ramp` | degrees an hour | |',
+    '## Cancelling a firing',
+    '```sh\nkiln list\nkiln cancel \\\n  --now\n```',
+    'A cancelled firing leaves the door locked.',
+    '## Upkeep',
+    'Dust gathers quickly. To calibrate the probe:',
+    '```yaml\nprobe: { offset: 3 }\n```',
+    'A backup goes to the memory card.',
+    'Visitors log in at the panel.',
+  ].join('\n\n');
+
+  test.each([
+    ['What is the default soak?', 'Setting: soak; Meaning: minutes at the peak; Default: 20'],
+    ['How do I cancel a firing?', 'kiln list ⏎ kiln cancel --now'],
+    ['Does a cancelled firing lock the door?', 'A cancelled firing leaves the door locked.'],
+    ['How do I calibrate the probe?', 'To calibrate the probe: probe: { offset: 3 }'],
+    ['Where does it back up?', 'A backup goes to the memory card.'],
+    ['Where is the login?', 'Visitors log in at the panel.'],
+  ])('"%s" is answered first', async (question, wanted) => {
+    expect((await chosen(question, [document('a.md', MANUAL)]))[0]).toBe(wanted);
+  });
+
+  test.each(['\n', '\r\n'])('every row and command is quoted as it stands, with lines that end in %j', (end) => {
+    const text = MANUAL.replaceAll('\n', end);
+    const quotes = passagesOf(document('a.md', text)).flatMap(({ kind, quote }) => (kind ? quote : []));
+    expect(quotes).toHaveLength(4);
+    for (const quote of quotes) expect(startOfQuotation(quote, plainTypography(text)), quote).toBeDefined();
+  });
+
+  test('a synonym decides between passages that share as many words with the question', async () => {
+    const [other, wanted] = ['Old glazes are stirred in winter.', 'Old glazes are removed in winter.'];
+    const notes = document('a.md', `Pottery takes much patience.\n\n${other}\n\n${wanted}`);
+    expect((await chosen('Are old glazes deleted?', [notes]))[0]).toBe(wanted);
   });
 });
 

@@ -1,5 +1,5 @@
 /**
- * Questions that a newcomer might ask of this project's docs. They were written before the ranking was tuned, so their
+ * Questions that a newcomer might ask of this project's docs. They were written before the ranking was tuned, and their
  * wording must not change to make a test pass.
  */
 export interface DocsQuestion {

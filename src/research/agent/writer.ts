@@ -13,7 +13,7 @@ import type { JsonObject } from '../../values/json.js';
 import type { SourceRecord } from '../sources/record.js';
 import { RECORDS } from './artifacts.js';
 import type { Job } from './job.js';
-import { paragraphsOf } from './text/paragraphs.js';
+import { paragraphsOf, wholeOf } from './text/paragraphs.js';
 import type { Passage } from './text/passages.js';
 import { singleSpaced } from './text/sentences.js';
 
@@ -33,7 +33,7 @@ export function artifactFor(artifact_type: string, value: unknown): Artifact {
 function excerptOf(record: SourceRecord, wanted: readonly string[], maxChars: number): string {
   const whole = record.text ?? record.abstract;
   if (whole.length <= maxChars) return whole;
-  const paragraphs = paragraphsOf(record).map(({ text }) => singleSpaced(text));
+  const paragraphs = paragraphsOf(record).map(wholeOf).map(singleSpaced);
   const holders = wanted.flatMap((passage) => paragraphs.find((paragraph) => paragraph.includes(passage)) ?? []);
   const kept = new Set<string>();
   let left = maxChars;

@@ -1,10 +1,21 @@
 /** Splits a text into headings and paragraphs, in the way that its format marks them. */
-import { Lexer, type MarkedToken, type Token } from 'marked';
+import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import { isReferencesHeading } from '../../sources/files/reference-lists.js';
 import { isWhole, singleSpaced } from './sentences.js';
 
+/** A table's row or a block of code, which is quoted whole. */
+export interface Display {
+  readonly kind: 'row' | 'code';
+  /** As the source has it. */
+  readonly quote: string;
+  /** As it reads on one line, with no markup. */
+  readonly text: string;
+}
+
 export interface Block {
   readonly text: string;
+  /** Follows the text, which is empty unless it leads up to this. */
+  readonly display?: Display;
   /** Only a heading has one. */
   readonly level?: number;
   readonly isItem?: boolean;
@@ -21,6 +32,11 @@ const DASH_OR_NUMBER = /^(?:[-*+–]|\d{1,2}[.)])\s+/;
 /** These are headings even after a line with no full stop, such as a paper's list of authors. */
 const SECTION = /^(?:[\dIVX.]+ )?(?:Abstract|Introduction|Methods|Results|Discussion|Conclusions?)$/i;
 const LONGEST_HEADING = 60;
+const LONGEST_CODE = 400;
+const SHELL = /^(?:sh|bash|zsh|fish|shell|console|powershell|bat|cmd)\b/i;
+/** A finding is shown on one line, where two commands would otherwise read as one. */
+const LINE_BREAK = ' ⏎ ';
+const LEADS_UP = /[:：]\s*$/;
 
 function textOf(tokens: readonly Token[]): string {
   return (tokens as MarkedToken[])
@@ -33,8 +49,38 @@ function textOf(tokens: readonly Token[]): string {
 
 export const withoutMarkup = (markdown: string): string => singleSpaced(textOf(Lexer.lexInline(markdown)));
 
-function blocksOfTokens(tokens: readonly Token[], isItem = false): Block[] {
-  return (tokens as MarkedToken[]).flatMap((token): Block | Block[] => {
+/** Each cell is read after its column's name, as those of a CSV file are. */
+function rowsOf({ raw, header, rows }: Tokens.Table): Block[] {
+  const lines = raw.split('\n').slice(2);
+  const names = header.map(({ tokens }) => singleSpaced(textOf(tokens)));
+  return rows.map((cells, row) => {
+    const named = cells.flatMap(({ tokens }, column) => {
+      const value = singleSpaced(textOf(tokens));
+      return value ? [names[column], value].filter(Boolean).join(': ') : [];
+    });
+    const text = named.join(names.some(Boolean) ? '; ' : ': ');
+    return { text: '', display: { kind: 'row', quote: singleSpaced(lines[row] ?? ''), text } };
+  });
+}
+
+function codeOf(token?: Token): Display | undefined {
+  if (token?.type !== 'code' || token.text.length > LONGEST_CODE) return undefined;
+  const lines = (token as Tokens.Code).text.replaceAll('\\\n', ' ').split('\n').map(singleSpaced);
+  return { kind: 'code', quote: singleSpaced(token.raw), text: lines.filter(Boolean).join(LINE_BREAK) };
+}
+
+const leadsUp = (token?: Token): boolean =>
+  (token?.type === 'paragraph' || token?.type === 'text') && LEADS_UP.test(token.text);
+
+/** Code says something only with the sentence that leads up to it, unless it is a command. */
+function blocksOfTokens(all: readonly Token[], isItem = false): Block[] {
+  const tokens = all.filter(({ type }) => type !== 'space') as MarkedToken[];
+  return tokens.flatMap((token, at): Block | Block[] => {
+    if (token.type === 'table') return rowsOf(token);
+    if (token.type === 'code') {
+      const display = SHELL.test(token.lang ?? '') && !leadsUp(tokens[at - 1]) && codeOf(token);
+      return display ? { text: '', display } : [];
+    }
     if (token.type === 'heading') return { text: textOf(token.tokens), level: token.depth };
     if (token.type === 'blockquote') return blocksOfTokens(token.tokens);
     // A task that is still to be done states nothing.
@@ -42,7 +88,11 @@ function blocksOfTokens(tokens: readonly Token[], isItem = false): Block[] {
       return token.items.flatMap((item) => blocksOfTokens(item.tokens, item.checked !== false));
     if (token.type !== 'paragraph' && token.type !== 'text') return [];
     const isLink = token.tokens?.length === 1 && token.tokens[0]?.type === 'link';
-    return { text: token.text, isItem: isItem && !isLink };
+    return {
+      text: token.text,
+      isItem: isItem && !isLink,
+      display: leadsUp(token) ? codeOf(tokens[at + 1]) : undefined,
+    };
   });
 }
 

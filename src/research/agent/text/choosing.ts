@@ -1,6 +1,5 @@
 /** The passages that are worth reporting. */
-import { byRecord, isAbstract } from './cues.js';
-import type { Passage } from './passages.js';
+import { byRecord, isAbstract, type Passage } from './passages.js';
 import { type RankingOptions, rankedFor, type Scored } from './ranking.js';
 import { singleSpaced } from './sentences.js';
 

@@ -7,10 +7,7 @@ const WEIGHTS = {
   aim: -0.7,
   code: -2,
   abstractRank: -1.4,
-  documentRank: -0.6,
   lateInAbstract: 2.4,
-  opensParagraph: 0.8,
-  opensDocument: 2,
 };
 
 const CODE = /`[^`]*`/g;
@@ -49,36 +46,16 @@ export function wordingCues(question: string): (text: string) => number {
     WEIGHTS.aim * Number(STATES_AN_AIM.test(text));
 }
 
-/** By record, in the order given. */
-export function byRecord(passages: readonly Passage[]): Passage[][] {
-  const groups = new Map<string, Passage[]>();
-  for (const passage of passages) {
-    if (!groups.get(passage.record.id)?.push(passage)) groups.set(passage.record.id, [passage]);
-  }
-  return [...groups.values()];
+/** For the passages of one abstract, which ends on its conclusion. `rank` is the abstract's in the search, from 0. */
+export function placeCues(abstract: readonly Passage[], rank: number): number[] {
+  return abstract.map(
+    (passage, at) =>
+      WEIGHTS.abstractRank * Math.log(1 + rank) +
+      // This is centred on an ordinary sentence, so that abstracts and documents compete fairly.
+      WEIGHTS.lateInAbstract * ((at + 0.5) / abstract.length - 0.5) +
+      WEIGHTS.code * codeShareOf(passage),
+  );
 }
 
-/** A file of one paragraph is read as an abstract too. */
-export const isAbstract = (ofRecord: readonly Passage[]): boolean =>
-  ofRecord.every(({ record, paragraph }) => record.text === undefined || paragraph === ofRecord[0]?.paragraph);
-
-/** An abstract ends on its conclusion, while a longer document and each of its paragraphs open with their point. */
-export function placeCues(passages: readonly Passage[]): Map<Passage, number> {
-  const cues = new Map<Passage, number>();
-  for (const [rank, ofRecord] of byRecord(passages).entries()) {
-    const concludes = isAbstract(ofRecord);
-    // The search's rank says less about any one passage of a long document.
-    const searched = WEIGHTS[concludes ? 'abstractRank' : 'documentRank'] * Math.log(1 + rank);
-    for (const [at, passage] of ofRecord.entries()) {
-      const { quote, paragraph } = passage;
-      // Both are centred on an ordinary sentence, so that abstracts and documents compete fairly.
-      const position = concludes
-        ? WEIGHTS.lateInAbstract * ((at + 0.5) / ofRecord.length - 0.5)
-        : WEIGHTS.opensParagraph * Number(paragraph !== ofRecord[at - 1]?.paragraph) +
-          WEIGHTS.opensDocument * Number(at === 0);
-      const code = 1 - quote.replace(CODE, '').length / quote.length;
-      cues.set(passage, searched + position + WEIGHTS.code * code);
-    }
-  }
-  return cues;
-}
+export const codeShareOf = ({ kind, quote }: Passage): number =>
+  kind === 'code' ? 1 : 1 - quote.replace(CODE, '').length / quote.length;

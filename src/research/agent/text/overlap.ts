@@ -61,6 +61,10 @@ function phraseShare(terms: readonly string[], text: readonly string[]): number 
   return terms.slice(1).filter(isPhrase).length / Math.max(1, terms.length - 1);
 }
 
+/** Rarity alone would mislead: the records were found by the question's main words, so those are common in them. */
+export const matchOf = (shareByRarity: number, found: number, asked: number): number =>
+  (shareByRarity + Math.min(1, found / Math.min(asked, MOST_TERMS_NEEDED))) / 2;
+
 /** One for each excerpt, in order. */
 export function overlapsWith(question: string, excerpts: readonly Excerpt[]): Overlap[] {
   const all = stemsOfAll(excerpts);
@@ -91,8 +95,7 @@ export function overlapsWith(question: string, excerpts: readonly Excerpt[]): Ov
       WEIGHTS.title * shareOf(title) +
       WEIGHTS.heading * Math.max(...headings.map((heading) => termsIn(heading).length / Math.max(1, heading.length))) +
       WEIGHTS.phrases * phraseShare(terms, text);
-    // Rarity alone would mislead: the records were found by the question's main words, so those are common here.
-    const match = (shareOf(near) + Math.min(1, near.length / Math.min(terms.length, MOST_TERMS_NEEDED))) / 2;
+    const match = matchOf(shareOf(near), near.length, terms.length);
     // A title speaks for its record, but not for every sentence in it.
     return { score, match: termsIn(text, ...headings).length > 0 ? match : 0 };
   });

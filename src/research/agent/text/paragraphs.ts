@@ -1,10 +1,19 @@
-/** The running prose of a record, without its tables, code, headings and lists of references. */
+/** The body of a record, by paragraph and section, without its lists of references. */
 import { isReference, isReferencesHeading } from '../../sources/files/reference-lists.js';
 import type { SourceRecord } from '../../sources/record.js';
-import { type Block, GUESSED_LEVEL, markdownBlocks, outlineBlocks, plainBlocks } from './blocks.js';
+import { type Block, type Display, GUESSED_LEVEL, markdownBlocks, outlineBlocks, plainBlocks } from './blocks.js';
+
+/** What stands between two headings. Its paragraphs share one object. */
+export interface Section {
+  /** Its own heading and those that it is under, the outermost first. */
+  readonly headings: readonly string[];
+}
 
 export interface Paragraph {
   readonly text: string;
+  readonly display?: Display;
+  /** An abstract has none. */
+  readonly section?: Section;
   /** The nearest heading above it. */
   readonly heading: string;
   /** An item of a list, or a table's cell, which people leave without a full stop. */
@@ -27,9 +36,15 @@ export const isMarkdown = ({ id, format }: SourceRecord): boolean =>
   format ? format === 'markdown' : /^file:.*\.(md|markdown|mdx)$/i.test(id);
 
 /** Bold words that open a paragraph and end in a full stop are a heading for that paragraph alone. */
-function underHeading({ text, isItem }: Block, heading: string): Paragraph {
+function inSection({ text, isItem, display }: Block, section: Section): Paragraph {
   const [opening = '', runIn] = RUN_IN_HEADING.exec(text) ?? [];
-  return { text: text.slice(opening.length), heading: [heading, runIn].filter(Boolean).join(', '), isItem };
+  return {
+    text: text.slice(opening.length),
+    heading: [section.headings.at(-1), runIn].filter(Boolean).join(', '),
+    section,
+    isItem,
+    display,
+  };
 }
 
 function blocksOf(record: SourceRecord, text: string): Block[] {
@@ -54,21 +69,27 @@ function endsReferences({ text, level }: Block, ofReferences: number): boolean {
   return level === GUESSED_LEVEL ? AFTER_REFERENCES.some((pattern) => pattern.test(text)) : level <= ofReferences;
 }
 
+/** All of a paragraph, as the source has it. */
+export const wholeOf = ({ text, display }: Paragraph): string => (display ? `${text} ${display.quote}`.trim() : text);
+
 export function paragraphsOf(record: SourceRecord): Paragraph[] {
   if (record.text === undefined) return record.abstract.split(/\n+/).map((text) => ({ text, heading: '' }));
   const paragraphs: Paragraph[] = [];
-  let heading = '';
-  let section = GUESSED_LEVEL;
+  let open: Block[] = [];
+  let section: Section = { headings: [] };
   let references: number | undefined;
   const blocks = blocksOf(record, record.text);
   const starts = startsOfReferences(blocks);
   for (const block of blocks) {
     if (references !== undefined && endsReferences(block, references)) references = undefined;
     // A paragraph that says only "References", often in bold, stands for a heading like the one before it.
-    if (starts.has(block)) references ??= block.level ?? Math.max(2, section);
-    if (block.level !== undefined) [heading, section] = [block.text, block.level];
-    else if (references === undefined && !isReference(block.text, heading))
-      paragraphs.push(underHeading(block, heading));
+    if (starts.has(block)) references ??= block.level ?? Math.max(2, open.at(-1)?.level ?? GUESSED_LEVEL);
+    const { level } = block;
+    if (level !== undefined) {
+      open = [...open.filter((above) => (above.level as number) < level), block];
+      section = { headings: open.map(({ text }) => text) };
+    } else if (references === undefined && !isReference(block.text, open.at(-1)?.text ?? ''))
+      paragraphs.push(inSection(block, section));
   }
   return paragraphs;
 }

@@ -1,13 +1,16 @@
-/** Splits a record into quotable passages: whole sentences, each with the one before if it refers back to that. */
+/** Splits a record into quotable passages: whole sentences, each with the one before if it refers back to that, rows and commands. */
 import type { SourceRecord } from '../../sources/record.js';
-import { withoutMarkup } from './blocks.js';
-import { isMarkdown, type Paragraph, paragraphsOf } from './paragraphs.js';
+import { type Display, withoutMarkup } from './blocks.js';
+import { isMarkdown, type Paragraph, paragraphsOf, type Section, wholeOf } from './paragraphs.js';
 import { isWhole, sentencesOf, singleSpaced } from './sentences.js';
 import { stemsOf } from './words.js';
 
 export interface Passage {
   readonly record: SourceRecord;
   readonly heading: string;
+  readonly section?: Section;
+  /** Set if it is not prose alone. */
+  readonly kind?: Display['kind'];
   /** The whole paragraph that contains it. */
   readonly paragraph: string;
   /** The exact text of the source, with white space normalised. */
@@ -49,14 +52,36 @@ function runsOf({ text, isItem }: Paragraph): string[] {
   return runs.map((run) => run.trim());
 }
 
-export function passagesOf(record: SourceRecord): Passage[] {
-  return paragraphsOf(record).flatMap((paragraph) =>
-    runsOf(paragraph).flatMap((quote) => {
-      if (quote.length > MAX_CHARS || NOT_PROSE.test(quote)) return [];
-      const text = isMarkdown(record) ? withoutMarkup(quote) : singleSpaced(quote);
-      return stemsOf(text).length >= FEWEST_TERMS
-        ? { record, heading: paragraph.heading, paragraph: paragraph.text, quote, text }
-        : [];
-    }),
-  );
+type Wording = Pick<Passage, 'quote' | 'text' | 'kind'>;
+
+function displayed({ text, display }: Paragraph): Wording[] {
+  if (!display) return [];
+  const leadIn = sentencesOf(text).at(-1) ?? '';
+  const quote = `${leadIn} ${display.quote}`.trim();
+  return [{ kind: display.kind, quote, text: `${withoutMarkup(leadIn)} ${display.text}`.trim() }];
 }
+
+export function passagesOf(record: SourceRecord): Passage[] {
+  const plain = isMarkdown(record) ? withoutMarkup : singleSpaced;
+  return paragraphsOf(record).flatMap((paragraph) => {
+    const { heading, section } = paragraph;
+    const whole = wholeOf(paragraph);
+    const prose = runsOf(paragraph).filter((quote) => quote.length <= MAX_CHARS && !NOT_PROSE.test(quote));
+    return [...prose.map((quote) => ({ quote, text: plain(quote) })), ...displayed(paragraph)]
+      .filter(({ quote, text }) => quote.length <= MAX_CHARS && stemsOf(text).length >= FEWEST_TERMS)
+      .map((wording) => ({ record, heading, section, paragraph: whole, ...wording }));
+  });
+}
+
+/** By record, in the order given. */
+export function byRecord(passages: readonly Passage[]): Passage[][] {
+  const groups = new Map<string, Passage[]>();
+  for (const passage of passages) {
+    if (!groups.get(passage.record.id)?.push(passage)) groups.set(passage.record.id, [passage]);
+  }
+  return [...groups.values()];
+}
+
+/** A file of one paragraph is read as an abstract too. */
+export const isAbstract = (ofRecord: readonly Passage[]): boolean =>
+  ofRecord.every(({ record, paragraph }) => record.text === undefined || paragraph === ofRecord[0]?.paragraph);

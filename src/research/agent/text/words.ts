@@ -26,6 +26,11 @@ const REPORTS = /^(?:show|suggest|indicate|support|exist|link)(?:s|ed|ing)?$/;
 const GENERAL_WORDS = `
   advance affect application approach brief comprehensive detailed development effect give impact important influence main method
   overview progress provide result role study summary technique trend use used using way`;
+/** These leave their meaning to the word after them: "goes blind", "make a choice". */
+const LIGHT_VERBS = wordSet('go goe get make take put come becom');
+/** "Do I need" is answered by "you need". */
+const AS_ANSWERED = new Map(Object.entries({ i: 'you', we: 'you', my: 'your', our: 'your' }));
+const PHRASAL_VERB = /\b([a-z]{3,20})(?=(?: it| them)?[ -](up|down|in|out|on|off|over|back)\b)/g;
 
 /** The answer gives an amount, and seldom repeats these words. */
 export const ASKS_AN_AMOUNT = /\bhow (?:many|much|long|often|old|big|large|far|fast)\b/i;
@@ -41,6 +46,21 @@ export function stemsOf(text: string): string[] {
   const telling = text.replace(/[\p{L}\p{N}\p{M}]+/gu, (word) => (STOP_WORDS.has(word.toLowerCase()) ? '' : word));
   return indexTerms(telling).map(stemOf);
 }
+
+/** Each word with the next, stop words included, since an answer often repeats a question's turn of phrase. */
+export function wordPairsOf(text: string): Set<string> {
+  const stems = indexTerms(text).map((term) => AS_ANSWERED.get(term) ?? stemOf(term));
+  return new Set(stems.slice(1).map((stem, at) => `${stems[at]} ${stem}`));
+}
+
+/** The stems of each verb that has a particle, and of the one word that the two would make: "back up" and "backup". */
+export function compoundsIn(text: string): { verb: string; whole: string }[] {
+  return [...text.toLowerCase().matchAll(PHRASAL_VERB)].flatMap(([, word = '', particle]) =>
+    stemsOf(word).map((verb) => ({ verb, whole: stemOf((/(?:s|ed|ing)$/.test(word) ? verb : word) + particle) })),
+  );
+}
+
+export const isLightVerb = (stem: string): boolean => LIGHT_VERBS.has(stem);
 
 function wordsOf(text: string): string[] {
   return (text.match(HYPHENATED) ?? []).flatMap((part) =>
