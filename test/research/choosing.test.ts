@@ -40,6 +40,16 @@ describe('by words', () => {
     expect(await chosen('Survey quantum error correction techniques', [record])).toEqual([]);
   });
 
+  test.each([
+    ['Does green tea raise blood pressure?', 'Drinking coffee raised systolic blood pressure by 5 mmHg.', 0],
+    ['Does coffee improve sleep?', 'Daily walking improved sleep quality.', 0],
+    ['Does walking improve sleep?', 'Daily walking improved sleep quality.', 1],
+  ])('"%s" is answered only by a record on its subject', async (question, text, count) => {
+    const { passages, answers } = await bestOf(passagesOf(paper(1, text, { title: 'A trial' })), [question]);
+    expect(passages).toHaveLength(1);
+    expect(answers).toHaveLength(count);
+  });
+
   test('a title does not make every sentence under it a finding', async () => {
     const record = paper(1, 'Coffee raised it by a tenth. Funding came from a charity.', { title: GOAL });
     expect(await chosen(GOAL, [record])).toEqual(['Coffee raised it by a tenth.']);

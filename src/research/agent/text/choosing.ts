@@ -2,11 +2,15 @@
 import { byRecord, isAbstract, type Passage } from './passages.js';
 import { type RankingOptions, rankedFor, type Scored } from './ranking.js';
 import { singleSpaced } from './sentences.js';
+import { synonymsOf } from './synonyms.js';
+import { stemsOf, subjectOf } from './words.js';
 
 /** Thresholds of `match`: for any finding at all, for one that may be an answer, and for those after the first few. */
 export const MATCH = { partial: 0.33, answers: 0.42, close: 0.5 };
 /** The later findings must also come this near to the best match, so that a good answer is not buried under poor ones. */
 const OF_BEST_MATCH = 0.75;
+/** A passage this near in meaning may name the question's subject in other words. */
+const PARAPHRASE_NEARNESS = 0.75;
 const FIRST_FEW = 3;
 const LIMITS = { abstract: { findings: 2, joinedChars: 400 }, document: { findings: 4, joinedChars: 600 } };
 /** How far behind the best score a record's further findings may lie, and a passage behind the one that it joins. */
@@ -99,6 +103,15 @@ function inTurns(lists: readonly Run[][]): Run[] {
     });
 }
 
+/** What a record says of coffee does not answer a question about tea, however many other words they share. */
+function isOnSubject(question: string, { passage, nearness = 0 }: Scored, ofRecord: Run): boolean {
+  const subject = subjectOf(question);
+  if (subject === undefined || nearness >= PARAPHRASE_NEARNESS) return true;
+  const names = [subject, ...synonymsOf(subject)];
+  const texts = [passage.record.title, passage.heading, ...ofRecord.map(({ text }) => text)];
+  return texts.some((text) => stemsOf(text).some((stem) => names.includes(stem)));
+}
+
 /** `passages` are in the order of their records' search rank, and the main question comes first. */
 export async function bestOf(
   passages: readonly Passage[],
@@ -120,7 +133,10 @@ export async function bestOf(
     (close.length > 0 ? answering : partial).push(runs);
     if (close.length === 0 || !questions.includes(question)) continue;
     // The best run may owe its place to more than its match.
-    for (const passage of [...(runs[0] ?? []), ...close]) answers.add(passage);
+    const offered = new Set([...(runs[0] ?? []), ...close]);
+    for (const one of ranked.filter(({ passage }) => offered.has(passage))) {
+      if (isOnSubject(question, one, records.get(one.passage.record.id) ?? [])) answers.add(one.passage);
+    }
   }
   const hasAnswer = answering.length > 0;
   const runs = hasAnswer ? inTurns(answering) : inTurns(partial).slice(0, FIRST_FEW);

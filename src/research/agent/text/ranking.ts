@@ -8,6 +8,8 @@ import { byRecord, isAbstract, type Passage } from './passages.js';
 
 export interface Scored<Item = Passage> extends Overlap {
   readonly passage: Item;
+  /** To the question in meaning, if it was embedded. */
+  readonly nearness?: number;
 }
 
 export interface RankingOptions {
@@ -54,6 +56,7 @@ async function withMeaning<Item extends Excerpt>(
     const further = isOfDocument(passage) ? IN_DOCUMENTS.furtherWeight * (near - IN_DOCUMENTS.usualNearness) : 0;
     return {
       passage,
+      nearness: measured,
       score: score + MEANING_WEIGHT * near + further,
       match: Math.max(match, MATCH_OF_NEARNESS * (measured ?? 0)),
     };

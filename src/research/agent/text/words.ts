@@ -35,6 +35,8 @@ const PHRASAL_VERB = /\b([a-z]{3,20})(?=(?: it| them)?[ -](up|down|in|out|on|off
 /** The answer gives an amount, and seldom repeats these words. */
 export const ASKS_AN_AMOUNT = /\bhow (?:many|much|long|often|old|big|large|far|fast)\b/i;
 
+const ASKS_YES_OR_NO = /^(?:do|does|did|is|are|was|were|can|could|will|should) (?!(?:i|we|you|it|they|there)\b)/i;
+
 const ASKS_FOR_A_REVIEW = /^(?:please )?write\b|\bstate[ -]of[ -]the[ -]art\b|\bliterature review\b/gi;
 
 const WORDS = new Intl.Segmenter('en', { granularity: 'word' });
@@ -108,6 +110,10 @@ export function keyTermsOf(question: string): string[] {
   const specific = terms.filter((term) => !GENERAL_STEMS.has(term));
   return specific.length > 0 ? specific : terms;
 }
+
+/** The first stem of what a question for a yes or a no is about: "Does tea stain?". A pronoun names no subject. */
+export const subjectOf = (question: string): string | undefined =>
+  ASKS_YES_OR_NO.test(question.trim()) ? keyTermsOf(question)[0] : undefined;
 
 /** Equal for texts that differ only in case, spacing, punctuation or markup. */
 export const gistOf = (text: string): string =>
