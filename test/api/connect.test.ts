@@ -145,8 +145,8 @@ test('talking to a daemon loads no libp2p, Yjs, LevelDB, YAML parser or SDK', as
     import { connect } from ${JSON.stringify(new URL('../../dist/bundle/index.js', import.meta.url))};
     await (await connect()).getStatus();`;
   const bundle = new URL('../../dist/bundle/', import.meta.url);
-  const libp2pChunks = readdirSync(bundle).filter((name) =>
-    readFileSync(new URL(name, bundle), 'utf8').includes('/multistream/1.0.0'),
+  const libp2pChunks = readdirSync(bundle).filter(
+    (name) => name.endsWith('.js') && readFileSync(new URL(name, bundle), 'utf8').includes('/multistream/1.0.0'),
   );
   expect(libp2pChunks).not.toEqual([]);
 
