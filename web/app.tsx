@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { Link, Route, Router, Switch, useLocation } from 'wouter-preact';
-import { useHashLocation } from 'wouter-preact/use-hash-location';
 import { useConnection } from './api/live.js';
 import { useQuery } from './api/query.js';
+import { usePath } from './state/address.js';
 import { Agent, useDirectory, WithDirectory } from './ui/agent.js';
 import { Empty } from './ui/page.js';
 import { Agents } from './views/agents/agents.js';
@@ -102,7 +102,7 @@ export function App(): VNode {
     );
   }
   return (
-    <Router hook={useHashLocation}>
+    <Router hook={usePath}>
       <WithDirectory>
         <Sections />
       </WithDirectory>

@@ -5,6 +5,8 @@ import { findChromium } from '../../scripts/support/chromium.js';
 import { dashboardLink } from '../../src/api/dashboard/link.js';
 import { atEachFileEnd } from '../support/file-end.js';
 
+export { look } from './look.js';
+
 const executablePath = findChromium();
 if (!executablePath)
   process.stderr.write('Skipped: the dashboard tests need Chromium on the PATH, or named in CHROMIUM.\n');
