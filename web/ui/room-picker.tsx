@@ -1,33 +1,114 @@
+/** Naming and choosing rooms. */
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useId, useState } from 'preact/hooks';
 import type { Room } from '../../src/operations/status.js';
-import { useDirectory } from './agent.js';
+import { useQuery } from '../api/query.js';
+import { Agent, useDirectory } from './agent.js';
+import { spelt } from './prose.js';
 
-/** The chosen room's ID, once the node has answered, and a control to change it where there is a choice. */
-export function useRoomPicker(): { room?: string; picker: VNode | null } {
-  const rooms = useDirectory().self?.rooms ?? [];
-  const [chosen, choose] = useState<string>();
-  // The room that a node makes for itself is its default, and is seldom the one meant.
-  const appeal = (room: Room): number =>
-    4 * Number(room.room_id === chosen) + 2 * Number(room.peers > 0) + Number(room.default);
-  const [best] = rooms.toSorted((a, b) => appeal(b) - appeal(a));
-  const room = best?.room_id;
-  const hasPeers = Boolean(best?.peers);
-  // A room that empties must not be swapped for another under someone who is watching it, or filling in a form.
-  useEffect(() => {
-    if (hasPeers) choose(room);
-  }, [room, hasPeers]);
+const NAMES_SHOWN = 6;
+
+const useRooms = (): Room[] => useDirectory().self?.rooms ?? [];
+
+/** "room lab". One that the node has left is shown by its ID. */
+export function RoomName({ id }: { id: string }): VNode {
+  const room = useRooms().find(({ room_id }) => room_id === id);
+  return (
+    <span class="muted" title={room && `${room.kind} room`}>
+      room <bdi>{spelt(room?.name ?? id)}</bdi>
+    </span>
+  );
+}
+
+function Company({ room: { room_id, name, kind } }: { room: Room }): VNode {
+  const { data } = useQuery('getPeers', {}, { on: ({ type }) => type === 'peer' || type === 'room' });
+  const peers = data?.filter(({ rooms }) => rooms.includes(room_id));
+  return (
+    <>
+      It goes to the {kind} room <strong>{spelt(name)}</strong>. {peers?.length === 0 && 'Nobody else is there now.'}
+      {peers?.slice(0, NAMES_SHOWN).map(({ did }, at) => (
+        <span key={did}>
+          {at === 0 ? 'There now: ' : ', '}
+          <Agent did={did} />
+        </span>
+      ))}
+      {peers && peers.length > NAMES_SHOWN && ` and ${peers.length - NAMES_SHOWN} more`}
+      {kind === 'open' && ' Anyone who can connect and knows its name can read it.'}
+    </>
+  );
+}
+
+function Options({ rooms }: { rooms: Room[] }): VNode {
+  return (
+    <>
+      {rooms.map(({ room_id, name, kind, default: isDefault }) => (
+        <option key={room_id} value={room_id}>
+          {spelt(name)} ({kind}
+          {isDefault && ', default'})
+        </option>
+      ))}
+    </>
+  );
+}
+
+/** A room's ID, or '' while none has been chosen, and how to change it. */
+type Choice = readonly [chosen: string, choose: (room: string) => void];
+
+interface Picked {
+  room?: string;
+  picker: VNode | null;
+}
+
+/**
+ * For a form that writes to a room. It starts on the node's default, and with no default the person must choose.
+ * `choice` keeps the room in a draft. `fixedBy` says why it cannot be changed here.
+ */
+export function useRoomPicker(choice?: Choice, fixedBy?: string): Picked {
+  const id = useId();
+  const rooms = useRooms();
+  const own = useState('');
+  const [chosen, choose] = choice ?? own;
+  // A chosen room that has been left is not replaced by the default, since the work was not meant for that one.
+  const room = rooms.find((one) => (chosen ? one.room_id === chosen : one.default));
+  const picker = (
+    <div class="field">
+      <label for={id}>Room</label>
+      <select
+        id={id}
+        required
+        disabled={fixedBy !== undefined}
+        aria-describedby={`${id}-hint`}
+        value={room?.room_id ?? ''}
+        onChange={({ currentTarget }) => choose(currentTarget.value)}
+      >
+        {!room && <option value="">Choose a room</option>}
+        <Options rooms={rooms} />
+      </select>
+      <small id={`${id}-hint`} class="muted">
+        {fixedBy} {room && <Company room={room} />}
+        {!room &&
+          rooms.length > 0 &&
+          (chosen ? 'This node has left the chosen room.' : 'This node has no default room.')}
+      </small>
+    </div>
+  );
+  return { room: room?.room_id, picker };
+}
+
+/** For a page that shows one room. With no default, it shows the first. */
+export function useShownRoom([chosen, choose]: Choice): Picked {
+  const rooms = useRooms();
+  const shown = rooms.find(({ room_id }) => room_id === chosen) ?? rooms.find((one) => one.default) ?? rooms[0];
+  if (!shown) return { picker: null };
+  const room = shown.room_id;
+  if (rooms.length === 1) return { room, picker: <RoomName id={room} /> };
   const picker = (
     <label class="row">
       Room
       <select value={room} onChange={({ currentTarget }) => choose(currentTarget.value)}>
-        {rooms.map(({ room_id, name, kind }) => (
-          <option key={room_id} value={room_id}>
-            {name} ({kind})
-          </option>
-        ))}
+        <Options rooms={rooms} />
       </select>
     </label>
   );
-  return { room, picker: rooms.length > 1 ? picker : null };
+  return { room, picker };
 }
