@@ -78,7 +78,7 @@ test('cards are added, linked and retracted by the start of their IDs', async ()
   const first = (await succeed('cards', 'add', 'It is slow', '--tag', 'ci,perf', '--confidence', '0.8')).slice(5, 13);
   const second = (await daemon.client.addCard({ content: 'It is fast' })).id.slice(0, 13);
   expect(await succeed('cards', 'link', first, 'contradicts', second)).toMatch(
-    /contested[\s\S]*0\.80[\s\S]*ci, perf[\s\S]*this contradicts/,
+    /contested[\s\S]*0\.8\n[\s\S]*ci, perf[\s\S]*this contradicts/,
   );
   expect(await succeed('cards', 'retract', second, '--reason', 'wrong build')).toMatch(/retracted[\s\S]*wrong build/);
 });

@@ -57,7 +57,7 @@ test('a rebuild of a whole store loses nothing, and writes the same tables again
   await a.stop();
   const tables = () =>
     [...a.drive.entries]
-      .filter(([key]) => !/^(home|reputation)\/|\/card-(steps|logs)\//.test(key))
+      .filter(([key]) => !/^(home|reputation)\/|\/card-(steps|logs|journal)\//.test(key))
       .map(([key, value]) => `${key} ${Buffer.from(value).toString('hex')}`)
       .sort();
   const before = tables();

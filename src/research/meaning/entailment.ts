@@ -14,12 +14,15 @@ import { couldConflict, couldSupport } from './subjects.js';
 const MAX_TOKENS = 256;
 /**
  * What each stance needs: the passage's similarity to the claim, and the model's probability. The model was trained to
- * call a text on another subject a contradiction, so that stance needs more of both.
+ * call a text on another subject a contradiction, so that stance needs more of both. It also calls most support neutral,
+ * when the claim says a little more than the passage, so there it is enough that contradiction is far less likely.
  */
 const NEEDED = {
-  for: { similarity: 0.45, probability: 0.4 },
+  for: { similarity: 0.5, probability: 0.1 },
   against: { similarity: 0.55, probability: 0.9 },
 } as const;
+/** How many times as likely as its opposite a stance must be. */
+const LEAST_ODDS = 10;
 type Side = keyof typeof NEEDED;
 const UNRELATED: Judgement = { stance: 'neither', strength: 1 };
 
@@ -50,7 +53,9 @@ function judgementOf(logits: Float32Array, possible: readonly Side[]): Judgement
   const [entails = 0, neutral = 0, contradicts = 0] = Array.from(logits, Math.exp);
   const shareOf = (odds: number): number => Math.round((1000 * odds) / (entails + neutral + contradicts)) / 1000;
   const strengths = { for: shareOf(entails), against: shareOf(contradicts), neither: shareOf(neutral) };
-  const stance = possible.find((side) => strengths[side] >= NEEDED[side].probability) ?? 'neither';
+  const odds = { for: entails / contradicts, against: contradicts / entails };
+  const stance =
+    possible.find((side) => strengths[side] >= NEEDED[side].probability && odds[side] >= LEAST_ODDS) ?? 'neither';
   return { stance, strength: strengths[stance] };
 }
 
