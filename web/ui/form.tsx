@@ -1,28 +1,95 @@
-import { type ComponentChildren, cloneElement, type VNode } from 'preact';
-import { useId } from 'preact/hooks';
+import { type ComponentChildren, cloneElement, createContext, type VNode } from 'preact';
+import { useContext, useId, useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import type { Warning } from '../../src/operations/shapes.js';
 import type { Output } from '../api/client.js';
 import { useQuery } from '../api/query.js';
+import { type Faults, faultsIn } from './form-faults.js';
 import { Problem } from './page.js';
 import { spelt } from './prose.js';
 import './form.css';
 
 type Template = Output<'listTemplates'>[number];
 
+const FormContext = createContext<Faults & { labels: Map<string, string> }>({ labels: new Map(), ofFields: new Map() });
+
+interface FormProps {
+  /** Of the last submission. Each part of it is shown under its field, and the rest in `FormProblem`. */
+  error?: Error;
+  onSubmit(): unknown;
+  class?: string;
+  'aria-label'?: string;
+  children: ComponentChildren;
+}
+
+export function Form({ error, onSubmit, children, ...attributes }: FormProps): VNode {
+  const form = useRef<HTMLFormElement>(null);
+  const labels = useRef(new Map<string, string>()).current;
+  const context = useMemo(() => ({ labels, ...faultsIn(error?.message ?? '', labels) }), [error, labels]);
+  useLayoutEffect(() => {
+    const faulty = [...(form.current?.querySelectorAll<HTMLElement>('[aria-invalid=true]') ?? [])];
+    for (const control of faulty) control.closest('details')?.setAttribute('open', '');
+    faulty[0]?.focus();
+  }, [error]);
+  return (
+    <form
+      ref={form}
+      {...attributes}
+      onSubmit={(event) => {
+        event.preventDefault();
+        void onSubmit();
+      }}
+    >
+      <FormContext.Provider value={context}>{children}</FormContext.Provider>
+    </form>
+  );
+}
+
+/** The part of a form's error that concerns no one field. It goes beside the submit button. */
+export function FormProblem(): VNode {
+  const { rest } = useContext(FormContext);
+  return <Problem error={rest === undefined ? undefined : new Error(rest)} />;
+}
+
+/** What the enclosing `Form` has been told is wrong with a field. `path` is as for `Field`. */
+export function useFault(label: string, path = ''): string | undefined {
+  const { labels, ofFields } = useContext(FormContext);
+  useLayoutEffect(() => {
+    const paths = path.split(' ').filter(Boolean);
+    for (const one of paths) labels.set(one, label);
+    return () => {
+      for (const one of paths) if (labels.get(one) === label) labels.delete(one);
+    };
+  }, [labels, label, path]);
+  return ofFields.get(label);
+}
+
+export function Fault({ id, text }: { id?: string; text?: string }): VNode | null {
+  return text === undefined ? null : (
+    <p id={id} class="fault bad" role="alert">
+      {spelt(text)}
+    </p>
+  );
+}
+
 interface FieldProps {
   label: string;
+  /** The input of the call that it fills, such as `budget.maxCost`. Several have spaces between them. */
+  path?: string;
   hint?: ComponentChildren;
   /** One input, select or textarea. */
   children: VNode;
 }
 
 /** The hint describes the control and is no part of its name, so a screen reader says the label first. */
-export function Field({ label, hint, children }: FieldProps): VNode {
+export function Field({ label, path, hint, children }: FieldProps): VNode {
   const id = useId();
+  const fault = useFault(label, path);
+  const described = [fault && `${id}-fault`, hint && `${id}-hint`].filter(Boolean).join(' ');
   return (
     <div class="field">
       <label for={id}>{label}</label>
-      {cloneElement(children, { id, 'aria-describedby': hint ? `${id}-hint` : undefined })}
+      {cloneElement(children, { id, 'aria-describedby': described || undefined, 'aria-invalid': fault && true })}
+      <Fault id={`${id}-fault`} text={fault} />
       {hint && (
         <small id={`${id}-hint`} class="muted">
           {hint}
@@ -82,7 +149,7 @@ export function TemplatePicker({ value, onChange, none }: TemplatePickerProps): 
   const chosen = templates.find(({ name }) => name === value);
   return (
     <div class="stack">
-      <Field label="Template" hint={chosen?.description}>
+      <Field label="Template" path="template" hint={chosen?.description}>
         <select value={value} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
           {none && <option value="">{none}</option>}
           {templates.map(({ name }) => (

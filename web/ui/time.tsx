@@ -1,30 +1,16 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { lengthText, relativeText } from '../../src/views/time-text.js';
 
-const TICK_MS = 5_000;
-const UNITS = [
-  ['day', 86_400_000],
-  ['hour', 3_600_000],
-  ['minute', 60_000],
-] as const;
-const RELATIVE = new Intl.RelativeTimeFormat('en');
+export const duration = lengthText;
 
-export function duration(ms: number): string {
-  const [unit, size] = UNITS.find(([, unitMs]) => ms >= unitMs) ?? ['second', 1_000];
-  return (ms / size).toLocaleString('en', { style: 'unit', unit, unitDisplay: 'long', maximumFractionDigits: 1 });
-}
-
-function relative(ms: number): string {
-  const [unit, size] = UNITS.find(([, unitMs]) => Math.abs(ms) >= unitMs) ?? [];
-  if (unit && size) return RELATIVE.format(Math.trunc(ms / size), unit);
-  return ms > TICK_MS ? 'in under a minute' : 'just now';
-}
-
+/** How long until or since a moment. It changes whenever its text does. */
 export function Time({ at }: { at: number }): VNode {
-  const [, setTicks] = useState(0);
+  const [, render] = useState({});
+  const { text, holdsMs } = relativeText(at - Date.now());
   useEffect(() => {
-    const ticking = setInterval(() => setTicks((ticks) => ticks + 1), TICK_MS);
-    return () => clearInterval(ticking);
-  }, []);
-  return <time title={new Date(at).toLocaleString()}>{relative(at - Date.now())}</time>;
+    const timer = setTimeout(() => render({}), holdsMs);
+    return () => clearTimeout(timer);
+  });
+  return <time title={new Date(at).toLocaleString()}>{text}</time>;
 }

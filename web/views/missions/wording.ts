@@ -2,9 +2,9 @@
 import { formatDuration } from '../../../src/duration.js';
 import type { MissionInfo } from '../../../src/operations/missions.js';
 import { spelt } from '../../ui/prose.js';
-import { duration } from '../../ui/time.js';
 
 const TITLE_CHARS = 160;
+const SINGLE_UNITS = new Map(Object.entries({ '1s': 'second', '1m': 'minute', '1h': 'hour', '1d': 'day' }));
 const DAY_NAMES = ['Sun', 'Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat'];
 const CRON_DAYS = new Map([
   ['*', 'Every day'],
@@ -39,8 +39,13 @@ export function describeCadence(cadence: MissionInfo['cadence']): string {
   if (cadence === 'manual') return 'Only when it is run';
   if ('intervalMs' in cadence) {
     const exact = formatDuration(cadence.intervalMs);
-    // `duration` rounds, so it serves only for a whole number of one unit.
-    return `Every ${/^\d+[dhms]$/.test(exact) ? duration(cadence.intervalMs).replace(/^1 /, '') : exact}`;
+    return `Every ${
+      SINGLE_UNITS.get(exact) ??
+      exact
+        .replace(/(\d+)([a-z]+)/g, ' $1 $2')
+        .replace(/ m\b/, ' min')
+        .trim()
+    }`;
   }
   const { cron, timeZone = 'UTC' } = cadence;
   const [, minute = '', hour = '', days = ''] = /^(\d+) (\d+) \* \* (\S+)$/.exec(cron.toLowerCase()) ?? [];
