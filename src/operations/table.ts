@@ -24,6 +24,7 @@ import { RECOVERY_OPERATIONS } from './recovery.js';
 import { ROOM_OPERATIONS } from './rooms.js';
 import * as shapes from './shapes.js';
 import { leadershipSchema, statusSchema } from './status.js';
+import { STEERING_OPERATIONS } from './steering.js';
 import { SWARM_OPERATIONS } from './swarm.js';
 import { UPKEEP_OPERATIONS } from './upkeep.js';
 import { WORKSPACE_OPERATIONS } from './workspaces.js';
@@ -224,6 +225,7 @@ export const OPERATIONS = {
   ...SWARM_OPERATIONS,
   ...PRUNING_OPERATIONS,
   ...ABANDON_OPERATIONS,
+  ...STEERING_OPERATIONS,
   ...RECOVERY_OPERATIONS,
   ...UPKEEP_OPERATIONS,
   ...WORKSPACE_OPERATIONS,

@@ -4,7 +4,7 @@ import type { SocietyClient } from '../../operations/client.js';
 import type { Chain } from '../../operations/shapes.js';
 import { readChain, WITHOUT_LARGE_MEMOS } from '../large-chain.js';
 import { canAsk } from '../terminal/approval-view.js';
-import { finalSteps } from '../terminal/results-view.js';
+import { finalSteps } from '../../views/final-steps.js';
 import { agentNames } from '../terminal/status.js';
 import { attendTo } from './attend.js';
 import { ProgressDisplay } from './display.js';

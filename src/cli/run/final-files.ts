@@ -8,7 +8,7 @@ import type { Files } from '../../files/streams.js';
 import { filesOf, type SocietyClient } from '../../operations/client.js';
 import type { Chain } from '../../operations/shapes.js';
 import { BUNDLE } from '../../protocol/workspace.js';
-import { finalSteps } from '../terminal/results-view.js';
+import { finalSteps } from '../../views/final-steps.js';
 import { tell } from '../terminal/streams.js';
 
 export async function saveFinalFiles(leader: SocietyClient, chain: Chain, run: string, signal: AbortSignal) {

@@ -4,6 +4,7 @@ import type { Chain, Step } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
 import { describeLimits, spentText } from '../../views/spent-text.js';
+import { parentsOf } from '../../views/final-steps.js';
 import { StepTree } from '../../views/step-tree.js';
 import { shortId } from '../ids.js';
 import { drawLanes, inOrder } from './lanes.js';
@@ -21,8 +22,6 @@ const MAX_LISTED_ITEMS = 5;
 const VALUE_CHARS = 40;
 const GOAL_CHARS = 300;
 const NOTE_CHARS = 800;
-
-export const parentsOf = ({ depends_on, reviews = [] }: Step): string[] => [...new Set([...depends_on, ...reviews])];
 
 /**
  * The steps whose wait the graph does not explain. Waiting for a free agent is mentioned only when no step is running.

@@ -125,10 +125,15 @@ function forAgent(chain: ChainState, node: StepNode, swarm: Swarm, now: number):
   const agents = working.filter(({ capabilities }) => node.spec.run !== undefined || !capabilities.includes(RUN_ONLY));
   const asked = agents.length > 0 ? agents : swarm.members.filter(({ takesSteps }) => !takesSteps);
   const objections = new Set(asked.flatMap((agent) => objectionTo(chain, node, agent, swarm) ?? []));
+  const why = [...objections].slice(0, NAMES_SHOWN).join('; it ');
+  const byHand = swarm.members.filter((agent) => !agent.takesSteps && !objectionTo(chain, node, agent, swarm));
+  const who = byHand.slice(0, NAMES_SHOWN).map(({ did }) => shortDid(did));
   const detail =
-    objections.size > 0
-      ? `No agent in the room can take it. It ${[...objections].slice(0, NAMES_SHOWN).join('; it ')}. Add an agent that can.`
-      : 'No agent in the room is taking steps. Start one with --exec, or claim the step by hand.';
+    objections.size === 0
+      ? 'No agent in the room is taking steps. Start one with --exec, or claim the step by hand.'
+      : who.length > 0
+        ? `It waits to be claimed by hand, which ${who.join(' or ')} may do. For the others, it ${why}.`
+        : `No agent in the room can take it. It ${why}. Add an agent that can.`;
   return { reason: 'no_eligible_agent', detail };
 }
 

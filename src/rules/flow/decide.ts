@@ -70,6 +70,22 @@ function stopOf(chain: ChainState, node: StepNode): { cause: 'denied' | 'skipped
   return child && { cause: 'skipped', child };
 }
 
+/** Stops a step with children, if what became of one of them requires it. Returns whether it did. */
+export function stopIfBound(draft: Draft, node: StepNode): boolean {
+  const stop = stopOf(draft.chain, node);
+  if (!stop) return false;
+  const reason = `"${stop.child.id}" was ${stop.cause}`;
+  draft.decide(node, { type: 'stop', cause: stop.cause });
+  if (node.form !== 'agent') {
+    skip(draft, node, reason, true);
+    return true;
+  }
+  draft.updateStep(node, { is_expanding: undefined, reason });
+  for (const { step } of node.neededBy)
+    if (!isDone(draft.step(step).status)) skip(draft, step, `it depends on "${node.id}", and ${reason}`, true);
+  return true;
+}
+
 class Decider {
   readonly scope: Scope;
   readonly #chain: ChainState;
@@ -176,22 +192,9 @@ class Decider {
 
   #close(): void {
     const { draft, node } = this;
-    const stop = stopOf(this.#chain, node);
-    if (stop) this.#stop(stop.cause, `"${stop.child.id}" was ${stop.cause === 'denied' ? 'denied' : 'skipped'}`);
-    else if (node.form === 'repeat' && !this.#isRepeatOver()) this.#start({}, 'round');
+    if (stopIfBound(draft, node)) return;
+    if (node.form === 'repeat' && !this.#isRepeatOver()) this.#start({}, 'round');
     else finish(draft, node);
-  }
-
-  #stop(cause: DecisionRecord['cause'], reason: string): void {
-    const { draft, node } = this;
-    draft.decide(node, { type: 'stop', cause });
-    if (node.form !== 'agent') {
-      skip(draft, node, reason, true);
-      return;
-    }
-    draft.updateStep(node, { is_expanding: undefined, reason });
-    for (const { step } of node.neededBy)
-      if (!isDone(draft.step(step).status)) skip(draft, step, `it depends on "${node.id}", and ${reason}`, true);
   }
 
   #isRepeatOver(): boolean {

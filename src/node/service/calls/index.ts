@@ -13,6 +13,7 @@ import { questionCalls } from './questions.js';
 import { recoveryCalls } from './recovery.js';
 import { rerunCalls } from './rerun.js';
 import { roomCalls } from './rooms.js';
+import { steeringCalls } from './steering.js';
 import { stepCalls } from './steps.js';
 import { storeCalls } from './store.js';
 import { summonCalls } from './summon.js';
@@ -37,6 +38,7 @@ export const CALLS: Calls = {
   ...questionCalls,
   ...recoveryCalls,
   ...roomCalls,
+  ...steeringCalls,
   ...stepCalls,
   ...storeCalls,
   ...swarmCalls,

@@ -82,22 +82,29 @@ export class ByHand {
     return (await Promise.all(views)).flat();
   }
 
-  async claim(place: Place, step: string): Promise<HeldStep> {
-    const leader = place.room.ledger.leaderOf(place.doc.log) as Did;
-    if (!place.room.self.trusts(leader)) {
-      throw new SocietyError(
+  /** What on this node, and not in the leader's rules, stands in the way of a claim. */
+  objectionToClaim({ room, doc }: Place, step: string): SocietyError | undefined {
+    const leader = room.ledger.leaderOf(doc.log) as Did;
+    if (!room.self.trusts(leader)) {
+      return new SocietyError(
         'not_eligible',
         `This node does not trust the chain's leader, ${shortDid(leader)}. Add ${leader} to trust.`,
       );
     }
-    this.#showInterest();
+    const held = this.#held.get(step);
+    if (!held || held.doc.id === doc.id) return undefined;
+    return new SocietyError(
+      'ambiguous_step',
+      `This agent holds a step "${step}" of ${held.doc.id}. Finish or release that first.`,
+    );
+  }
+
+  async claim(place: Place, step: string): Promise<HeldStep> {
     const handle = await this.#inOrder(async () => {
-      const held = this.#held.get(step);
-      if (!held || held.doc.id === place.doc.id) return held ?? this.#claim(place, { step });
-      throw new SocietyError(
-        'ambiguous_step',
-        `This agent holds a step "${step}" of ${held.doc.id}. Finish or release that first.`,
-      );
+      const objection = this.objectionToClaim(place, step);
+      if (objection) throw objection;
+      this.#showInterest();
+      return this.#held.get(step) ?? this.#claim(place, { step });
     });
     return this.#viewOf(handle);
   }
