@@ -1,31 +1,43 @@
-import type { VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
 import type { HeldStep, Step, Verdict } from '../../../src/operations/shapes.js';
 import { useAction } from '../../api/action.js';
+import { useDraft } from '../../state/draft.js';
 import { Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
 import { Inputs } from '../../ui/result.js';
+import { EarlierDrafts } from './history.js';
+import { useControls } from './use-controls.js';
 import type { Review } from './use-review.js';
 
 const MAX_CHOSEN_SUBJECTS = 20;
+const BLANK = { feedback: '', spared: [] as string[] };
 
-function VerdictForm({ held: { inputs, subjects = [] }, review }: { held: HeldStep; review: Review }): VNode {
-  const [spared, setSpared] = useState<string[]>([]);
+const draftKey = (chainId: string, stepId: string): string => `review:${chainId}:${stepId}`;
+
+function VerdictForm({ held, review }: { held: HeldStep; review: Review }): VNode {
+  const { chain_id, inputs, subjects = [] } = held;
+  const [{ feedback, spared }, setDraft, clear] = useDraft(draftKey(chain_id, held.step_id), BLANK);
+  const setSpared = (next: string[]): void => setDraft({ feedback, spared: next });
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
   const sentBack = subjects.filter((id) => !spared.includes(id));
-  const judge = useAction((decision: Verdict['decision']) =>
-    review.judge({ decision, subjects: decision === 'approve' || spared.length === 0 ? undefined : sentBack }),
-  );
+  const judge = useAction(async (decision: Verdict['decision']) => {
+    const isForAll = decision === 'approve' || sentBack.length === subjects.length;
+    await review.judge({ decision, feedback: feedback.trim(), subjects: isForAll ? undefined : sentBack });
+    clear();
+  });
   const judged = new Set(subjects);
   const context = inputs.filter(({ step_id }) => !judged.has(step_id));
-  const cannotSendBack = judge.isBusy || review.feedback.trim() === '' || sentBack.length === 0;
+  const cannotSendBack = judge.isBusy || feedback.trim() === '' || sentBack.length === 0;
   return (
     <div class="stack verdict">
       <h3 ref={heading} tabIndex={-1}>
         Work under review
       </h3>
       <Inputs inputs={inputs.filter(({ step_id }) => judged.has(step_id))} />
+      {subjects.slice(0, MAX_CHOSEN_SUBJECTS).map((id) => (
+<EarlierDrafts key={id} chain_id={chain_id} step_id={id} />))}
       {context.length > 0 && (
         <details>
           <summary>Other inputs</summary>
@@ -37,8 +49,8 @@ function VerdictForm({ held: { inputs, subjects = [] }, review }: { held: HeldSt
         <textarea
           rows={3}
           placeholder="Needed to request a revision or to reject"
-          value={review.feedback}
-          onInput={({ currentTarget }) => review.setFeedback(currentTarget.value)}
+          value={feedback}
+          onInput={({ currentTarget }) => setDraft({ feedback: currentTarget.value, spared })}
         />
       </label>
       {subjects.length > 1 && subjects.length <= MAX_CHOSEN_SUBJECTS && (
@@ -71,7 +83,7 @@ function VerdictForm({ held: { inputs, subjects = [] }, review }: { held: HeldSt
       </div>
       <Problem error={judge.error} />
       <p class="muted">
-        Leaving this page gives the review back.{' '}
+        Leaving this page gives the review back, and keeps what you have typed.{' '}
         <button type="button" class="chip" disabled={judge.isBusy} onClick={review.giveBack}>
           Give it back now
         </button>
@@ -80,20 +92,32 @@ function VerdictForm({ held: { inputs, subjects = [] }, review }: { held: HeldSt
   );
 }
 
+interface Props {
+  chain_id: string;
+  step: Step;
+  review: Review;
+  /** Why it waits, for a person who cannot take it. */
+  children: ComponentChildren;
+}
+
 /** What a person can do with a review step. */
-export function ReviewForm({ step, review }: { step: Step; review: Review }): VNode {
-  const take = useAction(() => review.take(step.step_id));
+export function ReviewForm({ chain_id, step, review, children }: Props): VNode {
+  const { step_id } = step;
+  const claim = useControls(chain_id, step_id)?.step?.claim;
+  const [draft] = useDraft(draftKey(chain_id, step_id), BLANK);
+  const take = useAction(() => review.take(step_id));
+  const outcome = review.outcome?.step_id === step_id ? review.outcome : undefined;
   const note = useRef<HTMLParagraphElement>(null);
-  const outcome = review.outcome?.step_id === step.step_id ? review.outcome : undefined;
   // The button that had the focus has gone with the form.
   useEffect(() => {
     if (document.activeElement === document.body) note.current?.focus();
   }, [outcome]);
-  if (review.held?.step_id === step.step_id) return <VerdictForm held={review.held} review={review} />;
+  if (review.held?.step_id === step_id) return <VerdictForm held={review.held} review={review} />;
 
-  const isReady =
-    step.status === 'pending' &&
-    ['no_eligible_agent', 'no_free_agent', 'daily_limit'].includes(step.waiting?.reason ?? '');
+  const isPending = step.status === 'pending';
+  const mayTake = isPending && claim?.allowed;
+  // The other refusals only repeat why the step waits.
+  const isBarred = isPending && ['not_eligible', 'ambiguous_step'].includes(claim?.code ?? '');
   return (
     <>
       {outcome && (
@@ -101,7 +125,15 @@ export function ReviewForm({ step, review }: { step: Step; review: Review }): VN
           {outcome.text}
         </p>
       )}
-      {isReady && !review.held && (
+      {mayTake && (
+        <p class="note wait">
+          You can take this review{review.held && ', once you have finished the one that you hold'}.
+          {draft.feedback !== '' && ' The feedback that you typed is kept.'}
+        </p>
+      )}
+      {isBarred && <p class="note">You cannot take this review: {spelt(claim?.reason ?? '')}</p>}
+      {claim && !mayTake && children}
+      {mayTake && !review.held && (
         <div class="row">
           <button type="button" class="primary" onClick={() => take.isBusy || take.run()}>
             Take this review

@@ -16,18 +16,15 @@ interface Hold {
 
 export interface Review {
   held?: HeldStep;
-  feedback: string;
   /** How the last one ended. */
   outcome?: { step_id: string; text: string };
-  setFeedback(feedback: string): void;
   take(stepId: string): Promise<void>;
-  judge(verdict: Pick<Verdict, 'decision' | 'subjects'>): Promise<void>;
+  judge(verdict: Verdict): Promise<void>;
   giveBack(): void;
 }
 
 export function useReview({ chain_id, steps, places }: LiveChain): Review {
   const [hold, setHold] = useState<Hold>();
-  const [feedback, setFeedback] = useState('');
   const [outcome, setOutcome] = useState<Review['outcome']>();
   const current = useRef<AbortController>();
   const isJudging = useRef(false);
@@ -61,8 +58,6 @@ export function useReview({ chain_id, steps, places }: LiveChain): Review {
       const session = await opened.promise;
       const step = await call('claimStep', { chain_id, step_id }, { session, signal: ended.signal });
       const taken = { step, session, ended };
-      // Draft feedback is kept if the same review is lost and claimed again, but not for a different review.
-      if (outcome?.step_id !== step_id) setFeedback('');
       setHold(taken);
       void closed.then(() => end(taken, 'The connection was lost, and the review was given back.'));
     } catch (error) {
@@ -71,13 +66,12 @@ export function useReview({ chain_id, steps, places }: LiveChain): Review {
     }
   }
 
-  async function judge(verdict: Pick<Verdict, 'decision' | 'subjects'>): Promise<void> {
+  async function judge(verdict: Verdict): Promise<void> {
     if (!hold) return;
     isJudging.current = true;
     try {
-      const input = { chain_id, step_id: hold.step.step_id, feedback: feedback.trim(), ...verdict };
+      const input = { chain_id, step_id: hold.step.step_id, ...verdict };
       const { state } = await call('reviewStep', input, { session: hold.session });
-      setFeedback('');
       end(
         hold,
         state === 'queued'
@@ -90,5 +84,5 @@ export function useReview({ chain_id, steps, places }: LiveChain): Review {
   }
 
   const giveBack = (): void => hold && end(hold, 'You gave the review back.');
-  return { held: hold?.step, feedback, outcome, setFeedback, take, judge, giveBack };
+  return { held: hold?.step, outcome, take, judge, giveBack };
 }

@@ -1,0 +1,81 @@
+import type { VNode } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { Link } from 'wouter-preact';
+import { useAction } from '../../api/action.js';
+import { call, type Output } from '../../api/client.js';
+import { navigate, useParam } from '../../state/address.js';
+import { useDraft } from '../../state/draft.js';
+import { Field, Warnings } from '../../ui/form.js';
+import { Problem } from '../../ui/page.js';
+import { spelt } from '../../ui/prose.js';
+import { ParamFields } from '../chains/param-fields.js';
+import type { LiveChain } from './live-chain.js';
+import { readTyped } from './typed-values.js';
+
+/** Any other step is chosen from its own panel. */
+const MAX_CHOICES = 200;
+
+export function Rerun({ chain, onClose }: { chain: LiveChain; onClose(): void }): VNode {
+  const { chain_id, params = {}, steps } = chain;
+  const [from, setFrom] = useParam('from');
+  const [values, setValues, clear] = useDraft<Record<string, string>>(`rerun:${chain_id}`, {});
+  const [warned, setWarned] = useState<Output<'rerunChain'>>();
+  const heading = useRef<HTMLHeadingElement>(null);
+  useEffect(() => heading.current?.focus(), []);
+  const rerun = useAction(async () => {
+    const typed = Object.entries(values).filter(([, text]) => text !== '');
+    const args = typed.length > 0 ? await readTyped(params, Object.fromEntries(typed)) : undefined;
+    const started = await call('rerunChain', { chain_id, from: from || undefined, args });
+    clear();
+    if (started.warnings.length > 0) setWarned(started);
+    else navigate(`/chains/${started.chain_id}`);
+  });
+  if (warned) {
+    return (
+      <div class="card">
+        <Warnings warnings={warned.warnings} />
+        <Link href={`/chains/${warned.chain_id}`}>Watch the new chain</Link>
+      </div>
+    );
+  }
+
+  const own = steps.filter(({ parent }) => parent === undefined).slice(0, MAX_CHOICES);
+  const choices = new Set([...own.map(({ step_id }) => step_id), ...(from ? [from] : [])]);
+  return (
+    <form
+      class="card"
+      aria-label="Run again"
+      onSubmit={(event) => {
+        event.preventDefault();
+        void rerun.run();
+      }}
+    >
+      <h2 ref={heading} tabIndex={-1}>
+        Run it again
+      </h2>
+      <Field
+        label="From step"
+        hint="A new chain, led by this node, does this step again and all that follows it. It keeps the other completed results."
+      >
+        <select value={from} onChange={({ currentTarget }) => setFrom(currentTarget.value, { replace: true })}>
+          <option value="">Only what was not completed</option>
+          {[...choices].map((id) => (
+            <option key={id} value={id}>
+              {spelt(id)}
+            </option>
+          ))}
+        </select>
+      </Field>
+      <ParamFields params={params} args={chain.args} values={values} onChange={setValues} error={rerun.error} />
+      <Problem error={rerun.error} />
+      <div class="row">
+        <button type="submit" class="primary" disabled={rerun.isBusy}>
+          Start the new chain
+        </button>
+        <button type="button" onClick={onClose}>
+          Not now
+        </button>
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,12 @@
+import type { Chain } from '../../../src/operations/shapes.js';
+import { call } from '../../api/client.js';
+
+/** Has the daemon read typed text by its schema, as it reads `--param`. Only the names that were typed come back. */
+export async function readTyped(
+  params: NonNullable<Chain['params']>,
+  values: Record<string, string>,
+): Promise<NonNullable<Chain['args']>> {
+  const text = JSON.stringify({ goal: 'any', params, steps: [{ step_id: 'any', description: 'any' }] });
+  const { args = {} } = await call('readPlan', { text, values });
+  return Object.fromEntries(Object.entries(args).filter(([name]) => Object.hasOwn(values, name)));
+}
