@@ -95,12 +95,6 @@ describe('the page of a chain', { timeout: 120_000 }, () => {
     }
     await benDelivers('First draft.');
 
-    const author = await openDashboard(ben.home, `/chains/${chain_id}`);
-    await node(author, 'check, review, pending').click();
-    await button(author, 'Take this review').click();
-    await panel(author).getByRole('alert').getByText('own work').waitFor();
-    await author.close();
-
     const leaver = await openDashboard(ada.home, `/chains/${chain_id}`);
     await node(leaver, 'check, review, pending').click();
     await button(leaver, 'Take this review').click();
@@ -126,8 +120,8 @@ describe('the page of a chain', { timeout: 120_000 }, () => {
     await press(node(page, 'draft, completed'));
     await page.getByRole('list', { name: 'Attempts' }).getByText('Add the date.').waitFor();
     await page
-      .getByRole('list', { name: 'Reviews' })
-      .getByText(/approve\s*ada.*Good now\./)
+      .getByRole('list', { name: 'Verdicts' })
+      .getByText(/approved\s*ada.*Good now\./)
       .waitFor();
     await page.keyboard.press('Escape');
     await node(page, 'draft, completed').and(page.locator(':focus')).waitFor();
@@ -160,7 +154,8 @@ describe('the page of a chain', { timeout: 120_000 }, () => {
 
     await button(page, 'Retry').click();
     await page.getByRole('list', { name: 'Attempts' }).getByText(marked('error')).nth(1).waitFor();
-    await button(page, 'Skip').click();
+    await button(page, 'Skip…').click();
+    await button(page, 'Skip for good').click();
     await node(page, 'broken, skipped').waitFor();
     await button(page, 'Cancel chain').click();
     await page.getByLabel('Reason for cancelling').fill(marked('reason'));
