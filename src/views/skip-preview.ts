@@ -12,7 +12,10 @@ export function scratchOf({ ledger: { blobs } }: RoomState, { id, crdt, state }:
   const header = records.find((record) => record.table === 'header')?.value ?? state.header;
   const chain = new ChainState(id, state.firstCharter, header, state.plan, blobs);
   chain.apply(records);
-  return { chain, texts: { text: blobs.text.bind(blobs), has: blobs.has.bind(blobs), putText: (text: string) => text } };
+  return {
+    chain,
+    texts: { text: blobs.text.bind(blobs), has: blobs.has.bind(blobs), putText: (text: string) => text },
+  };
 }
 
 /** `skip` is what the rules answer to the skip itself. */

@@ -3,8 +3,8 @@
 import type { Chain, Step } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
-import { describeLimits, spentText } from '../../views/spent-text.js';
 import { parentsOf } from '../../views/final-steps.js';
+import { describeLimits, spentText } from '../../views/spent-text.js';
 import { StepTree } from '../../views/step-tree.js';
 import { shortId } from '../ids.js';
 import { drawLanes, inOrder } from './lanes.js';

@@ -78,7 +78,12 @@ function LoadedChain({ chain, openId }: { chain: LiveChain; openId?: string }): 
         <ChainResult finals={finals} onOpen={open} />
       ) : (
         <>
-          <Finder steps={chain.steps} search={search} onSearch={(next) => keepSearch(next, opensOnResult ? viewOfSteps : named)} onOpen={open} />
+          <Finder
+            steps={chain.steps}
+            search={search}
+            onSearch={(next) => keepSearch(next, opensOnResult ? viewOfSteps : named)}
+            onOpen={open}
+          />
           {parentId !== undefined && <Levels parentId={parentId} stepOf={stepOf} onShow={setParentId} />}
           <div class="chain-body">
             <Graph

@@ -37,7 +37,8 @@ function VerdictForm({ held, review }: { held: HeldStep; review: Review }): VNod
       </h3>
       <Inputs inputs={inputs.filter(({ step_id }) => judged.has(step_id))} />
       {subjects.slice(0, MAX_CHOSEN_SUBJECTS).map((id) => (
-<EarlierDrafts key={id} chain_id={chain_id} step_id={id} />))}
+        <EarlierDrafts key={id} chain_id={chain_id} step_id={id} />
+      ))}
       {context.length > 0 && (
         <details>
           <summary>Other inputs</summary>

@@ -32,7 +32,8 @@ export function Signal({ chain_id, step }: { chain_id: string; step: Step }): VN
   });
   if (!signal) return null;
   if (!signal.allowed) return <p class="muted">{spelt(signal.reason ?? '')}</p>;
-  if (isQueued) return <p class="note wait">Your signal is signed and saved. It takes effect when the leader is back.</p>;
+  if (isQueued)
+    return <p class="note wait">Your signal is signed and saved. It takes effect when the leader is back.</p>;
   return (
     <form
       class="stack"
@@ -41,8 +42,15 @@ export function Signal({ chain_id, step }: { chain_id: string; step: Step }): VN
         void send.run(signal.name, signal.key);
       }}
     >
-      <Field label="Data" hint={`Text or JSON, which becomes the step’s output.${step.output ? '' : ' It may be empty.'}`}>
-        <textarea rows={2} value={text} onInput={({ currentTarget }) => setDraft({ text: currentTarget.value, isQueued })} />
+      <Field
+        label="Data"
+        hint={`Text or JSON, which becomes the step’s output.${step.output ? '' : ' It may be empty.'}`}
+      >
+        <textarea
+          rows={2}
+          value={text}
+          onInput={({ currentTarget }) => setDraft({ text: currentTarget.value, isQueued })}
+        />
       </Field>
       {step.output && (
         <details>

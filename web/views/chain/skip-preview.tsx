@@ -49,7 +49,9 @@ function Steps<One extends { step_id: string; actions: string[] }>({ title, step
 
 function Consequences({ preview: { status, continuing, skipped, failed } }: { preview: Preview }): VNode {
   const why = ({ reason, actions }: Preview['skipped'][number]) => (
-    <span class="muted">{spelt(`${reason}${actions.length > 0 ? `; ${actions.join(', ')} will not happen` : ''}`)}</span>
+    <span class="muted">
+      {spelt(`${reason}${actions.length > 0 ? `; ${actions.join(', ')} will not happen` : ''}`)}
+    </span>
   );
   return (
     <>
@@ -78,7 +80,15 @@ function Consequences({ preview: { status, continuing, skipped, failed } }: { pr
 }
 
 /** What the rules say will follow from a skip, above the button that does it. */
-export function SkipPreview({ chain_id, step_id, onClose }: { chain_id: string; step_id: string; onClose(): void }): VNode {
+export function SkipPreview({
+  chain_id,
+  step_id,
+  onClose,
+}: {
+  chain_id: string;
+  step_id: string;
+  onClose(): void;
+}): VNode {
   const preview = useQuery(
     'previewSkip',
     { chain_id, step_id },

@@ -3,21 +3,21 @@ import { useEffect, useMemo, useRef } from 'preact/hooks';
 import { Link } from 'wouter-preact';
 import type { Step } from '../../../src/operations/shapes.js';
 import { spentText } from '../../../src/views/spent-text.js';
+import { useQuery } from '../../api/query.js';
 import { Prose, spelt } from '../../ui/prose.js';
 import { Result } from '../../ui/result.js';
 import { Status } from '../../ui/status.js';
 import { QuestionCard } from '../approvals/question.js';
 import { openForm } from './chain-actions.js';
-import { Commit } from './commit.js';
-import { Signal } from './signal.js';
-import { useQuery } from '../../api/query.js';
 import { Children } from './children.js';
+import { Commit } from './commit.js';
 import { RetryOrSkip } from './controls.js';
 import { Flow } from './flow.js';
 import { Attempts } from './history.js';
 import type { LiveChain } from './live-chain.js';
 import { Output } from './output.js';
 import { ReviewForm } from './review-form.js';
+import { Signal } from './signal.js';
 import { Signers } from './signers.js';
 import { StepList } from './step-list.js';
 import { isDone, isStuck, parentsOf, type ShownStep, shownStatus } from './steps.js';
@@ -88,10 +88,15 @@ export function StepPanel({ chain, step, review, mayRerun, onOpen, onShowInside,
   ] as const;
   // An answer is queued while the leader is away, when the step gives that as its reason to wait.
   const mayBeAsking = ['question', 'leader_offline'].includes(step.waiting?.reason ?? '');
-  const isWide = review.held?.step_id === step_id || result?.artifacts.some(({ artifact_type }) => artifact_type === 'diff');
+  const isWide =
+    review.held?.step_id === step_id || result?.artifacts.some(({ artifact_type }) => artifact_type === 'diff');
 
   return (
-    <aside class={`card step-panel${isWide ? ' wide' : ''}`} aria-label="Step" onKeyDown={({ key }) => key === 'Escape' && onClose()}>
+    <aside
+      class={`card step-panel${isWide ? ' wide' : ''}`}
+      aria-label="Step"
+      onKeyDown={({ key }) => key === 'Escape' && onClose()}
+    >
       <header>
         <h2 ref={heading} tabIndex={-1}>
           {spelt(step_id)}

@@ -21,11 +21,15 @@ const CHAIN_WIDE = ['paused', 'budget', 'recovering', 'no_majority', 'leader_off
 export function titleOf(goal: string): string {
   const [line = ''] = goal.trim().split(/[\r\n]/, 1);
   if (line.length <= TITLE_CHARS) return line;
-  return `${line.slice(0, TITLE_CHARS).replace(/\s+\S{0,20}$/, '').toWellFormed()}…`;
+  return `${line
+    .slice(0, TITLE_CHARS)
+    .replace(/\s+\S{0,20}$/, '')
+    .toWellFormed()}…`;
 }
 
 export function Summary({ chain }: { chain: LiveChain }): VNode {
-  const { goal, status, steps, leader, created_at, ended_at, mission_id, cycle, reason, rerun_of, args, workspace } = chain;
+  const { goal, status, steps, leader, created_at, ended_at, mission_id, cycle, reason, rerun_of, args, workspace } =
+    chain;
   const hold = steps.find(({ waiting }) => waiting && CHAIN_WIDE.includes(waiting.reason))?.waiting;
   return (
     <>

@@ -65,7 +65,8 @@ function stepControls(node: Service, place: Place, step: StepNode): Controls['st
   const { grant, status } = chain.step(step);
   const claim = { type: 'claim', step: step.id, capabilities: settings.capabilities, boot, standing: false } as const;
 
-  const name = step.form === 'signal' && status === 'pending' && chain.hasStarted(step) ? step.spec.wait_for : undefined;
+  const name =
+    step.form === 'signal' && status === 'pending' && chain.hasStarted(step) ? step.spec.wait_for : undefined;
   const key = `signal-${chain.decisionAt(step, 'start')?.signal}-from-a-person`;
   return {
     claim: permissionOf(objectionTo(claim) ?? node.byHand.objectionToClaim(place, step.id) ?? node.slots.refusal),
