@@ -169,10 +169,7 @@ describe('steering a chain', { timeout: 120_000 }, () => {
     await goTo(page, `/chains/${id}?step=wait`);
     await page.getByLabel('Data').fill('high');
     await button(page, 'Send the signal').click();
-    await page
-      .getByRole('alert')
-      .getByText(/^Data: /)
-      .waitFor();
+    await page.getByRole('alert').getByText(/Data/).waitFor();
     await look(page, 'chain-signal');
     await page.getByLabel('Data').fill('3');
     await button(page, 'Send the signal').click();

@@ -23,7 +23,7 @@ export function ChainResult({ finals, onOpen }: { finals: Finished[]; onOpen(ste
               Open the step
             </button>
           </header>
-          <Result result={result} name={step_id} />
+          <Result result={result} />
         </article>
       ))}
       {finals.length > shown && (

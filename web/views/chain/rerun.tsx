@@ -5,12 +5,11 @@ import { useAction } from '../../api/action.js';
 import { call, type Output } from '../../api/client.js';
 import { navigate, useParam } from '../../state/address.js';
 import { useDraft } from '../../state/draft.js';
-import { Field, Warnings } from '../../ui/form.js';
-import { Problem } from '../../ui/page.js';
+import { Field, Form, FormProblem, Warnings } from '../../ui/form.js';
 import { spelt } from '../../ui/prose.js';
 import { ParamFields } from '../chains/param-fields.js';
 import type { LiveChain } from './live-chain.js';
-import { readTyped } from './typed-values.js';
+import { planWith, readTyped } from './typed-values.js';
 
 /** Any other step is chosen from its own panel. */
 const MAX_CHOICES = 200;
@@ -42,19 +41,13 @@ export function Rerun({ chain, onClose }: { chain: LiveChain; onClose(): void })
   const own = steps.filter(({ parent }) => parent === undefined).slice(0, MAX_CHOICES);
   const choices = new Set([...own.map(({ step_id }) => step_id), ...(from ? [from] : [])]);
   return (
-    <form
-      class="card"
-      aria-label="Run again"
-      onSubmit={(event) => {
-        event.preventDefault();
-        void rerun.run();
-      }}
-    >
+    <Form class="card" aria-label="Run again" error={rerun.error} onSubmit={rerun.run}>
       <h2 ref={heading} tabIndex={-1}>
         Run it again
       </h2>
       <Field
         label="From step"
+        path="from"
         hint="A new chain, led by this node, does this step again and all that follows it. It keeps the other completed results."
       >
         <select value={from} onChange={({ currentTarget }) => setFrom(currentTarget.value, { replace: true })}>
@@ -66,8 +59,8 @@ export function Rerun({ chain, onClose }: { chain: LiveChain; onClose(): void })
           ))}
         </select>
       </Field>
-      <ParamFields params={params} args={chain.args} values={values} onChange={setValues} error={rerun.error} />
-      <Problem error={rerun.error} />
+      <ParamFields text={planWith(params)} onChange={setValues} />
+      <FormProblem />
       <div class="row">
         <button type="submit" class="primary" disabled={rerun.isBusy}>
           Start the new chain
@@ -76,6 +69,6 @@ export function Rerun({ chain, onClose }: { chain: LiveChain; onClose(): void })
           Not now
         </button>
       </div>
-    </form>
+    </Form>
   );
 }

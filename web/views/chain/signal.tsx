@@ -3,8 +3,7 @@ import type { Step } from '../../../src/operations/shapes.js';
 import { useAction } from '../../api/action.js';
 import { call } from '../../api/client.js';
 import { useDraft } from '../../state/draft.js';
-import { Field } from '../../ui/form.js';
-import { Problem } from '../../ui/page.js';
+import { Field, Form, FormProblem } from '../../ui/form.js';
 import { spelt } from '../../ui/prose.js';
 import { Value } from '../../ui/value.js';
 import { readTyped } from './typed-values.js';
@@ -14,11 +13,7 @@ import { useControls } from './use-controls.js';
 async function dataIn(text: string, schema: Step['output']) {
   if (text.trim() === '') return undefined;
   const meant = schema ?? (/^\s*[[{]/.test(text) ? { type: ['object', 'array'] } : {});
-  try {
-    return (await readTyped({ data: meant }, { data: text })).data;
-  } catch (error) {
-    throw new Error((error as Error).message.replace(/^params\.data/, 'Data'));
-  }
+  return (await readTyped({ data: meant }, { data: text })).data;
 }
 
 export function Signal({ chain_id, step }: { chain_id: string; step: Step }): VNode | null {
@@ -35,15 +30,10 @@ export function Signal({ chain_id, step }: { chain_id: string; step: Step }): VN
   if (isQueued)
     return <p class="note wait">Your signal is signed and saved. It takes effect when the leader is back.</p>;
   return (
-    <form
-      class="stack"
-      onSubmit={(event) => {
-        event.preventDefault();
-        void send.run(signal.name, signal.key);
-      }}
-    >
+    <Form class="stack" error={send.error} onSubmit={() => send.run(signal.name, signal.key)}>
       <Field
         label="Data"
+        path="data params.data"
         hint={`Text or JSON, which becomes the step’s output.${step.output ? '' : ' It may be empty.'}`}
       >
         <textarea
@@ -58,12 +48,12 @@ export function Signal({ chain_id, step }: { chain_id: string; step: Step }): VN
           <Value value={step.output} />
         </details>
       )}
-      <Problem error={send.error} />
+      <FormProblem />
       <div class="row">
         <button type="submit" class="primary" disabled={send.isBusy}>
           Send the signal
         </button>
       </div>
-    </form>
+    </Form>
   );
 }
