@@ -47,11 +47,8 @@ export async function call<Name extends CallName>(
   return (await request(name, input, options)).json();
 }
 
-/** Its type is always that of plain bytes, whatever its author says that it is, so no browser shows it as a page. */
-export async function artifactBytes(cid: string): Promise<Blob> {
-  const response = await request('downloadArtifact', { cid }, {});
-  return new Blob([await response.blob()], { type: 'application/octet-stream' });
-}
+export const artifactResponse = (cid: string, signal?: AbortSignal): Promise<Response> =>
+  request('downloadArtifact', { cid }, { signal });
 
 /** Resolves when the daemon ends the stream. `EventSource` will not do, since it cannot send a header. */
 export async function stream<Message>(

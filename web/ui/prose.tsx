@@ -15,20 +15,22 @@ const SHAPING = [
 ];
 const TO_SPELL = new RegExp(`(?:${UNSEEN.source})(?<!${SHAPING.map(({ source }) => source).join('|')})`, 'gu');
 
+export const speltCharacter = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;
+
 /**
  * Spells out characters that are invisible or disguise other text: an approver must see all that an agent will read.
  */
 export function spelt(text: string): string {
-  return text.replace(TO_SPELL, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  return text.replace(TO_SPELL, speltCharacter);
 }
 
 /** Text from the room, exactly as it is. */
-export function Prose({ text }: { text: string }): VNode {
+export function Prose({ text, spell = spelt }: { text: string; spell?(text: string): string }): VNode {
   const [shown, setShown] = useState(CHARS_AT_FIRST);
   const left = text.length - shown;
   return (
     <div class="prose">
-      <pre>{spelt(text.slice(0, shown).toWellFormed())}</pre>
+      <pre>{spell(text.slice(0, shown).toWellFormed())}</pre>
       {left > 0 && (
         <button type="button" onClick={() => setShown(shown + CHARS_PER_CLICK)}>
           Show more ({left.toLocaleString('en')} characters left)

@@ -1,37 +1,19 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Artifact } from '../../src/operations/artifacts.js';
 import type { Step, StepInput } from '../../src/operations/shapes.js';
 import { formatBytes } from '../../src/protocol/limits.js';
 import { useQuery } from '../api/query.js';
-import { FileArtifact } from './file-artifact.js';
+import { ArtifactView, FETCHED_UNASKED_BYTES } from './artifact/artifact.js';
+import { fileOf } from './artifact/content.js';
 import { Loaded } from './page.js';
-import { Prose } from './prose.js';
+import { Prose, spelt } from './prose.js';
+import { CopyAndSave } from './save.js';
 import { Value } from './value.js';
 
 const INPUTS_AT_ONCE = 20;
-const FETCHED_UNASKED_BYTES = 8 * 1024 * 1024;
 
 function FetchedArtifact({ cid }: { cid: string }): VNode {
   return <Loaded query={useQuery('getArtifact', { cid })}>{({ content }) => <Prose text={content} />}</Loaded>;
-}
-
-function ArtifactView({ artifact: { artifact_type, name, cid, size, content } }: { artifact: Artifact }): VNode {
-  const [isOpen, setOpen] = useState(false);
-  return (
-    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-      <summary>
-        Artifact: <bdi>{artifact_type}</bdi>{' '}
-        {name && (
-          <bdi>
-            <code>{name}</code>
-          </bdi>
-        )}{' '}
-        <span class="muted">{formatBytes(size)}</span>
-      </summary>
-      {isOpen && (content === undefined ? <FetchedArtifact cid={cid} /> : <Prose text={content} />)}
-    </details>
-  );
 }
 
 /** A memo or an output that was too large to come with its chain. */
@@ -46,12 +28,23 @@ function Omitted({ what, cid, size }: { what: string; cid: string; size: number 
   );
 }
 
-/** What an attempt delivered. */
-export function Result({
-  result: { memo, omitted_memo, output, omitted_output, artifacts, decision, findings, citations },
-}: {
+const fetched = (cid: string) => async (): Promise<string> => (await fileOf(cid)).text();
+
+interface Props {
   result: NonNullable<Step['result']>;
-}): VNode {
+  /** Of the files that it is saved as, without the extension. */
+  name?: string;
+  /** Set if it is another step's input, which is to be read or reviewed and has no buttons to take it away. */
+  from?: string;
+}
+
+/** What an attempt delivered. */
+export function Result({ result, name = 'result', from }: Props): VNode {
+  const { memo, omitted_memo, output, omitted_output, artifacts, decision, findings, citations } = result;
+  const wholeMemo = omitted_memo?.cid ? fetched(omitted_memo.cid) : memo;
+  const wholeOutput = omitted_output?.cid
+    ? fetched(omitted_output.cid)
+    : output !== undefined && (async () => JSON.stringify(output, undefined, 2));
   const hasOutput = output !== undefined || omitted_output !== undefined;
   return (
     <div class="stack">
@@ -64,6 +57,7 @@ export function Result({
         <Omitted what="memo" key={omitted_memo.cid} cid={omitted_memo.cid} size={omitted_memo.size} />
       )}
       {memo !== '' ? <Prose text={memo} /> : !decision && !omitted_memo && !hasOutput && <p class="muted">No memo.</p>}
+      {from === undefined && wholeMemo && <CopyAndSave text={wholeMemo} name={`${name}.md`} />}
       {hasOutput && <p class="muted">Output{omitted_output && `, ${formatBytes(omitted_output.size)}`}</p>}
       {output !== undefined && <Value value={output} />}
       {omitted_output?.cid && (
@@ -72,10 +66,10 @@ export function Result({
       {omitted_output && !omitted_output.cid && (
         <p class="muted">It is left out here. Open the steps inside to read its parts.</p>
       )}
-      {artifacts.map((artifact) => {
-        const View = artifact.kind ? FileArtifact : ArtifactView;
-        return <View key={artifact.artifact_type + artifact.name + artifact.cid} artifact={artifact} />;
-      })}
+      {from === undefined && wholeOutput && <CopyAndSave text={wholeOutput} name={`${name}.json`} what="output" />}
+      {artifacts.map((artifact) => (
+        <ArtifactView key={artifact.artifact_type + artifact.name + artifact.cid} artifact={artifact} stepId={from} />
+      ))}
       {findings && (
         <details>
           <summary>Findings</summary>
@@ -103,9 +97,9 @@ export function Inputs({ inputs }: { inputs: readonly StepInput[] }): VNode {
       {all.slice(0, shown).map((input) => (
         <details key={input.step_id} open>
           <summary>
-            From <code>{input.step_id}</code>
+            From <code>{spelt(input.step_id)}</code>
           </summary>
-          <Result result={input} />
+          <Result result={input} from={input.step_id} />
         </details>
       ))}
       {all.length > shown && (

@@ -105,7 +105,8 @@ async function finalValue(returned: unknown): Promise<unknown> {
 export async function runTool({ toolCallId, toolName, input }: ToolCall, run: ToolRun): Promise<ToolResultPart> {
   const { tools, messages, signal, requestApproval } = run;
   const tool = tools[toolName] as Tool & ModelTool;
-  const logged = (text: string): string => cut(run.redact(text), LOGGED_CHARS);
+  // One line each, so that a reader can tell a call from the model's words.
+  const logged = (text: string): string => cut(run.redact(text), LOGGED_CHARS).replace(/[\r\n]+/g, ' ');
   run.log(`> ${toolName} ${logged(JSON.stringify(input ?? {}))}\n`);
   // The tool is named, or a retry could spend the approval on another tool with the same action and input.
   if (tool.action !== undefined) await requestApproval(tool.action, { tool: toolName, input });
