@@ -26,6 +26,7 @@ export type { AuditEntry, Verification } from './operations/audit.js';
 export type { SocietyClient } from './operations/client.js';
 export type { CallOptions, WorkContext, Worker, WorkHandler, WorkOptions, WorkOutcome } from './operations/engine.js';
 export type { EventOf, SocietyEvent } from './operations/events.js';
+export type { DecidedApproval, InboxEntry } from './operations/inbox.js';
 export type { Member, RemovedMember } from './operations/members.js';
 export type { MissionInfo } from './operations/missions.js';
 export type {

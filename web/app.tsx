@@ -7,13 +7,15 @@ import { usePath } from './state/address.js';
 import { Agent, useDirectory, WithDirectory } from './ui/agent.js';
 import { Empty } from './ui/page.js';
 import { Agents } from './views/agents/agents.js';
-import { Approvals } from './views/approvals/approvals.js';
+import { changesInbox } from './views/approvals/freshness.js';
+import { ApprovalHistory } from './views/approvals/history.js';
+import { Inbox } from './views/approvals/inbox.js';
 import { Chains } from './views/chains/chains.js';
 import { Knowledge } from './views/knowledge/knowledge.js';
 import { Missions } from './views/missions/missions.js';
 
 const SECTIONS = [
-  ['/', 'Approvals'],
+  ['/', 'Inbox'],
   ['/chains', 'Chains'],
   ['/missions', 'Missions'],
   ['/agents', 'Agents'],
@@ -47,21 +49,10 @@ function Bar({ waiting }: { waiting: number }): VNode {
 function Sections(): VNode {
   const connection = useConnection();
   const { self } = useDirectory();
-  const approvals = useQuery(
-    'listApprovals',
-    {},
-    { on: ({ type }) => ['approval', 'chain', 'mission', 'room'].includes(type) },
-  );
-  const questions = useQuery('listQuestions', {}, { on: ({ type }) => ['question', 'chain', 'room'].includes(type) });
-  const requests = {
-    ...approvals,
-    data: approvals.data && questions.data && [...approvals.data, ...questions.data],
-    error: approvals.error ?? questions.error,
-  };
-  const mine = requests.data?.filter(({ approvers }) => self && approvers.includes(self.did));
+  const waiting = useQuery('countInbox', {}, { on: changesInbox, everyMs: 10_000 });
   return (
     <>
-      <Bar waiting={mine?.length ?? 0} />
+      <Bar waiting={waiting.data?.count ?? 0} />
       <main>
         {connection === 'disconnected' && (
           <p class="note bad" role="alert">
@@ -75,7 +66,8 @@ function Sections(): VNode {
           </p>
         ))}
         <Switch>
-          <Route path="/">{() => <Approvals requests={requests} />}</Route>
+          <Route path="/" component={Inbox} />
+          <Route path="/approvals" component={ApprovalHistory} />
           <Route path="/chains/*?" component={Chains} />
           <Route path="/missions/*?" component={Missions} />
           <Route path="/agents" component={Agents} />

@@ -30,7 +30,10 @@ const COMMANDS: [names: string[], load: () => Promise<AddCommands>][] = [
   [['step'], async () => (await import('./commands/step.js')).addStepCommands],
   [['artifact'], async () => (await import('./commands/artifact.js')).addArtifactCommands],
   [['mission'], async () => (await import('./commands/mission.js')).addMissionCommands],
-  [['approvals', 'approve', 'deny'], async () => (await import('./commands/approvals.js')).addApprovalCommands],
+  [
+    ['approvals', 'verdicts', 'approve', 'deny'],
+    async () => (await import('./commands/approvals.js')).addApprovalCommands,
+  ],
   [['questions', 'answer'], async () => (await import('./commands/questions.js')).addQuestionCommands],
   [['cards'], async () => (await import('./commands/cards.js')).addCardCommands],
   [['swarm', 'reputation'], async () => (await import('./commands/swarm.js')).addSwarmCommands],

@@ -2,6 +2,8 @@ import { Point } from '@noble/ed25519';
 import { base58btc } from 'multiformats/bases/base58';
 import { z } from 'zod';
 
+export { shortDid } from './names.js';
+
 export type Did = `did:society:${string}`;
 
 const PREFIX = 'did:society:';
@@ -30,9 +32,4 @@ export function publicKeyOf(did: string): Uint8Array | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** Enough of a DID to tell agents apart in a sentence. */
-export function shortDid(did: string): string {
-  return `…${did.slice(-8)}`;
 }

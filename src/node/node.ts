@@ -21,6 +21,7 @@ import { filesOf } from './service/artifacts.js';
 import { CALLS } from './service/calls/index.js';
 import { keepIndexesSaved } from './service/card-indexes.js';
 import { CardMeaning } from './service/card-meaning.js';
+import { withNames } from './service/names.js';
 import { enforceRetention } from './service/retention.js';
 import { Rooms } from './service/rooms.js';
 import type { Service } from './service/service.js';
@@ -121,9 +122,9 @@ class Node implements Engine {
       if (this.#service.self.twins.mustHold && OPERATIONS[name].scope !== 'read' && !UNSIGNED.test(name))
         await this.#twins.requireSole(options.signal);
       // Through JSON, so that a caller gets what it would get from a daemon, and nothing that the node still uses.
-      return JSON.parse(JSON.stringify(await call(this.#service, parsed, options)));
+      return withNames(this.#service, JSON.parse(JSON.stringify(await call(this.#service, parsed, options))));
     } catch (cause) {
-      if (cause instanceof SocietyError) throw cause;
+      if (cause instanceof SocietyError) throw withNames(this.#service, cause);
       if (isStringTooLong(cause))
         throw tooLargeToDeliver(`The answer to ${name}`, remedyAmong(OPERATIONS[name].input.shape));
       // A read has changed nothing, so only the call fails. Otherwise a peer's odd record could stop a reader.
@@ -138,7 +139,7 @@ class Node implements Engine {
   }
 
   subscribe(listener: (event: SocietyEvent) => void, onEnd?: () => void): () => void {
-    return this.#service.events.subscribe(listener, onEnd);
+    return this.#service.events.subscribe((event) => listener(withNames(this.#service, event)), onEnd);
   }
 
   close(reason = new SocietyError('closed', 'The node is closed.')): Promise<void> {

@@ -12,6 +12,7 @@ import type { GrantRef, Query, RaftMessage } from '../protocol/messages.js';
 import type { RoomKey } from '../protocol/room.js';
 import type { Signed } from '../protocol/signed.js';
 import type { Signer } from '../protocol/signer.js';
+import type { Response } from '../rules/chain/responses.js';
 import type { Standing } from '../rules/members/standing.js';
 import type { Reflection } from '../rules/mission/reflection.js';
 import type { Change } from '../rules/tables.js';
@@ -49,6 +50,8 @@ export interface Inputs extends ReplicationInputs {
   // From the operations.
   /** Asks a doc's leader for a change, whether that is this node or another. */
   act(doc: Doc, intent: Intent, fallback?: Fallback): Promise<Receipt>;
+  /** The act that approves, denies or answers. It is refused while a different response waits for the leader. */
+  respond(doc: Doc, response: Response): Promise<Receipt>;
   claim(doc: ChainDoc, choice: StepChoice): Promise<RunningAttempt>;
   reportUsage(attempt: GrantRef, usage: Usage): Promise<Receipt>;
   /** What this agent can take on has changed. */
@@ -101,7 +104,7 @@ export interface Room {
   readonly ledger: LedgerView;
   readonly presence: Roster & Pick<Presence, 'health' | 'roleOf'>;
   readonly attempts: Readonly<Pick<AttemptTracker, 'running' | 'workload'>>;
-  readonly outbox: Pick<Outbox, 'queuedCount' | 'unanswered' | 'answering' | 'resultsUnderWay'>;
+  readonly outbox: Pick<Outbox, 'queuedCount' | 'unanswered' | 'queuedResponse' | 'answering' | 'resultsUnderWay'>;
   readonly output: Pick<LiveOutput, 'open' | 'read'>;
   readonly knowledge: Pick<Knowledge, 'pool'>;
   readonly spending: Pick<AgentSpending, 'of'>;
@@ -115,7 +118,7 @@ export interface Room {
   readonly standing: Standing;
   /** In this room it also trusts the keys that have replaced those that it trusts. */
   readonly self: Pick<Self, 'trusts'>;
-  readonly directory: Pick<Members, 'agentsOf' | 'nameOf'>;
+  readonly directory: Pick<Members, 'agentsOf' | 'nameOf' | 'names'>;
   readonly shutOut: Warning | undefined;
   /** Whether it has any member's address to dial. */
   readonly isDialling: boolean;

@@ -39,6 +39,12 @@ export const MEMBER_OPERATIONS = {
     input: { room: room.optional() },
     output: z.array(memberSchema),
   }),
+  listNames: operation({
+    description: "The last name known for each agent in this node's rooms, whether it is there, away or removed.",
+    scope: 'read',
+    input: {},
+    output: z.array(z.object({ did: z.string(), name: z.string() })),
+  }),
   listRemovedMembers: operation({
     description: 'The keys that have been removed from a room, or revoked there.',
     scope: 'read',

@@ -20,6 +20,10 @@ export const questionSchema = z.object({
   asked_by: z.string(),
   asked_at: epochMs,
   approvers: z.array(z.string()).describe('Who may answer.'),
+  queued: z
+    .object({ answer: z.string() })
+    .optional()
+    .describe("This node's answer, while it waits for an absent leader."),
 });
 export type Question = z.infer<typeof questionSchema>;
 

@@ -293,6 +293,10 @@ export const approvalSchema = z.object({
   asked_at: epochMs,
   approvers: z.array(z.string()),
   reason: z.string().optional().describe('Why it is asked again.'),
+  queued: z
+    .object({ status: z.enum(['approved', 'denied']), reason: z.string().optional() })
+    .optional()
+    .describe("This node's verdict, while it waits for an absent leader."),
 });
 export type Approval = z.infer<typeof approvalSchema>;
 

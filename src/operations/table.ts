@@ -12,6 +12,7 @@ import { paramsSchema } from '../values/params.js';
 import { ABANDON_OPERATIONS } from './abandon.js';
 import { auditEntrySchema, verificationSchema } from './audit.js';
 import { durationMs, id, reason, room } from './fields.js';
+import { INBOX_OPERATIONS } from './inbox.js';
 import { KNOWLEDGE_OPERATIONS } from './knowledge.js';
 import { MEMBER_OPERATIONS } from './members.js';
 import { MISSION_OPERATIONS } from './missions.js';
@@ -218,6 +219,7 @@ export const OPERATIONS = {
     output: shapes.receiptSchema,
   }),
 
+  ...INBOX_OPERATIONS,
   ...QUESTION_OPERATIONS,
   ...OUTPUT_OPERATIONS,
   ...MISSION_OPERATIONS,

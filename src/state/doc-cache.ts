@@ -32,6 +32,7 @@ import { Requirements } from './requirements.js';
 import type { Store, Table } from './store.js';
 import { type ChainSummary, summaryOf, withLateUsage } from './summary.js';
 import { updatesTo } from './updates.js';
+import { Verdicts } from './verdicts.js';
 
 const FINISHED_DOCS_KEPT = 16;
 /** A live doc is snapshotted after this many commits, or as many as it has records, which keeps the cost linear. */
@@ -44,6 +45,7 @@ export class DocCache {
   readonly requirements: Requirements;
   readonly room: string;
   readonly abandonments: Abandonments;
+  readonly verdicts: Verdicts;
 
   /** Docs with commits that their snapshot lacks, and the number of the first of those. */
   readonly #replayFrom: Table<number>;
@@ -70,6 +72,7 @@ export class DocCache {
     this.blobs = new Blobs(store, tag);
     this.requirements = new Requirements(features, this.logs, store.table(tag, 'unread'));
     this.abandonments = new Abandonments(this, signer.did);
+    this.verdicts = new Verdicts(store.table(tag, 'verdicts'), this.logs, this);
     this.#replayFrom = store.table(tag, 'replay');
     this.#snapshots = store.table(tag, 'snapshots');
     this.#catalogue = new Catalogue(store, tag);
@@ -166,6 +169,7 @@ export class DocCache {
   #evict(doc: Doc): void {
     if (doc.is(CHAIN_DOC)) this.#catalogue.addChain(doc.id, this.#ownSummary(doc));
     if (doc.is(MISSION_DOC)) this.#catalogue.addMission(doc);
+    this.verdicts.add(doc);
     this.#replayFrom.delete(doc.id);
     this.#live.delete(doc.id);
     this.#finished.set(doc.id, doc);
@@ -221,7 +225,7 @@ export class DocCache {
 
   /** Drops all that is kept of a doc, in memory and on disk. */
   forget(id: DocId): void {
-    for (const kept of [this.#live, this.#finished, this.#replayFrom, this.#snapshots, this.#catalogue])
+    for (const kept of [this.#live, this.#finished, this.#replayFrom, this.#snapshots, this.#catalogue, this.verdicts])
       kept.delete(id);
   }
 

@@ -173,10 +173,14 @@ export class Logs {
     return this.#acts.get(`${log}/${id}`) !== undefined || this.snapshots.base(log)?.acts.includes(id) === true;
   }
 
-  act(log: LogId, id: Hash): CommittedAct | undefined {
+  commitOfAct(log: LogId, id: Hash): Commit | undefined {
     const seq = this.#acts.get(`${log}/${id}`);
     const [commit] = seq === undefined ? [] : this.commitsFrom(log, seq);
-    return commit?.acts.find((act) => act.id === id);
+    return commit;
+  }
+
+  act(log: LogId, id: Hash): CommittedAct | undefined {
+    return this.commitOfAct(log, id)?.acts.find((act) => act.id === id);
   }
 
   append(commit: Commit): void {

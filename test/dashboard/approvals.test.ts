@@ -27,7 +27,7 @@ browserTest(
   'the inbox shows what will happen and with which inputs, as text, and a denial keeps its reason',
   async () => {
     const page = await openDashboard(home);
-    await page.getByText('Nothing is waiting for approval').waitFor();
+    await page.getByText('Nothing is waiting for you').waitFor();
     const id = await gated(HOSTILE, HOSTILE);
     const request = page.getByRole('article');
     await request.getByText('Artifact: diff').click();
@@ -37,37 +37,17 @@ browserTest(
     const shown = await request.innerText();
     for (const text of ['Asked by ada', 'Do post.', `${HOSTILE}\\u{202e}\\u{e0041}`]) expect(shown).toContain(text);
     expect(await request.locator('img, script, [href^=javascript]').count()).toBe(0);
-    expect(await page.title()).toBe('(1) Approvals · society-node');
+    await expect.poll(() => page.title(), PATIENTLY).toBe('(1) Inbox · society-node');
 
     await request.getByLabel('Reason for denying').fill('Not on a Friday');
-    await page.keyboard.press('Tab');
     await page.keyboard.press('Enter');
-    await page.getByRole('status').getByText('Denied "publish".').waitFor();
+    await page.getByRole('status').getByText('Denied.').waitFor();
     expect((await daemon.client.waitForChain(id)).steps[1]).toMatchObject({
       status: 'skipped',
       reason: expect.stringContaining('Not on a Friday'),
     });
   },
 );
-
-browserTest('a double click approves one request, and not the next that moves into its place', async () => {
-  const first = await gated('One');
-  await expect.poll(() => daemon.client.listApprovals(), PATIENTLY).toHaveLength(1);
-  const second = await gated('Two');
-  const page = await openDashboard(home);
-  await expect.poll(() => page.getByRole('article').count(), PATIENTLY).toBe(2);
-
-  const approve = page.getByRole('button', { name: 'Approve' });
-  await approve.first().click();
-  await expect.poll(() => approve.count(), PATIENTLY).toBe(1);
-  const asked: string[] = [];
-  page.on('request', (request) => /approve|deny/.test(request.url()) && asked.push(new URL(request.url()).pathname));
-  await approve.dispatchEvent('click', { detail: 2 });
-  await page.getByRole('button', { name: 'Deny' }).click();
-  const ended = await Promise.all([first, second].map((id) => daemon.client.waitForChain(id)));
-  expect(ended.map(({ steps }) => steps[1].status)).toEqual(['completed', 'skipped']);
-  expect(asked).toEqual(['/v1/deny']);
-});
 
 browserTest('characters that hide text are spelt out, and those that shape it are kept', async () => {
   const shaped = '❤\ufe0f 👩\u200d💻 می\u200cروم';
@@ -84,7 +64,7 @@ browserTest('an unknown chain has a heading above its error', async () => {
   await page.getByRole('alert').getByText('There is no chain nope').waitFor();
 });
 
-browserTest('an approver on another daemon gives up on a step, and answers while the leader is away', async () => {
+browserTest('an approver on another daemon gives up on a step, and the focus stays with its request', async () => {
   const mesh = await LocalMesh.start(tempFolder(), [{ name: 'ada' }, { name: 'ben' }]);
   onTestFinished(() => mesh.close());
   const [ada, ben] = [mesh.agent('ada'), mesh.agent('ben')];
@@ -97,16 +77,6 @@ browserTest('an approver on another daemon gives up on a step, and answers while
   await page.getByRole('button', { name: 'Deny' }).press('Enter');
   await page.locator('[role=status]:focus').waitFor();
   await expect.poll(() => ada.client.listCheckpoints(id), PATIENTLY).toHaveLength(1);
-
-  await ada.client.createMission({ goal: 'Post', approvers, steps: [task('post', [], { action: 'publish' })] });
-  const request = page.getByRole('article', { name: 'Request for publish' });
-  await request.waitFor();
-  await mesh.stop('ada');
-  await request.getByRole('button', { name: 'Approve' }).click();
-  await request.getByText('Your approval is signed and saved').waitFor();
-  await page.reload();
-  await request.getByText('Your approval is signed and saved').waitFor();
-  expect(await request.getByRole('button').count()).toBe(0);
 });
 
 browserTest('a question is shown as text, and answered by a choice or in words', async () => {

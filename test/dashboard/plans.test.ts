@@ -59,7 +59,7 @@ browserTest(
     await node('page, skipped').click();
     await panel.getByText('params.limit').first().waitFor();
 
-    await page.getByRole('link', { name: /Approvals/ }).click();
+    await page.getByRole('link', { name: /Inbox/ }).click();
     await page.getByRole('heading', { name: 'For this item' }).waitFor();
     await page.getByRole('button', { name: 'Approve' }).click();
     await page.goBack();

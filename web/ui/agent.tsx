@@ -1,11 +1,14 @@
 import { type ComponentChildren, createContext, type VNode } from 'preact';
-import { useContext, useMemo, useRef } from 'preact/hooks';
+import { useContext, useMemo } from 'preact/hooks';
+import { shortDid } from '../../src/identity/names.js';
 import type { NodeStatus } from '../../src/operations/status.js';
 import { useQuery } from '../api/query.js';
+import { spelt } from './prose.js';
 
 interface Directory {
   /** This node, once it has answered. */
   self?: NodeStatus;
+  /** By DID, with hidden characters spelt out. Agents that are away or removed are in it too. */
   names: ReadonlyMap<string, string>;
 }
 
@@ -15,22 +18,22 @@ export const useDirectory = (): Directory => useContext(DirectoryContext);
 
 export function WithDirectory({ children }: { children: ComponentChildren }): VNode {
   const { data: self } = useQuery('getStatus', {}, { on: ({ type }) => ['room', 'peer', 'fork'].includes(type) });
-  const { data: peers } = useQuery('getPeers', {}, { on: ({ type }) => type === 'peer' });
-  // An agent that has left keeps its name.
-  const known = useRef(new Map<string, string>());
-  const directory = useMemo(() => {
-    for (const { did, name } of [...(peers ?? []), ...(self ? [self] : [])]) known.current.set(did, name);
-    return { self, names: known.current };
-  }, [self, peers]);
+  const { data: agents } = useQuery('listNames', {}, { on: ({ type }) => type === 'peer' || type === 'room' });
+  const directory = useMemo(
+    () => ({ self, names: new Map(agents?.map(({ did, name }) => [did, spelt(name)])) }),
+    [self, agents],
+  );
   return <DirectoryContext.Provider value={directory}>{children}</DirectoryContext.Provider>;
 }
 
-/** Agents choose their own names, so the end of the DID always stands beside one. */
+/** Spelt as `agentLabel` spells it in the daemon's messages and in reports. */
 export function Agent({ did }: { did: string }): VNode {
   const { self, names } = useDirectory();
+  const name = names.get(did);
   return (
     <span class="agent" title={did}>
-      <bdi>{names.get(did)}</bdi> <code class="muted">…{did.slice(-6)}</code>
+      {name && <bdi>{name}</bdi>}
+      <span class="muted">{name ? ` (${shortDid(did)})` : shortDid(did)}</span>
       {did === self?.did && <span class="muted"> (you)</span>}
     </span>
   );

@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
+import type { Paging } from '../../operations/paging.js';
 import type { Approval } from '../../operations/shapes.js';
 import { examples } from '../flags.js';
 import { resolveAmong, shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
+import { tellOfPage, withPagingFlags } from '../paging-flags.js';
 import { approvalLines, askToApprove, shouldConfirm } from '../terminal/approval-view.js';
 import { agentNames } from '../terminal/status.js';
 import { tell } from '../terminal/streams.js';
@@ -49,17 +51,35 @@ async function withArtifacts(client: SocietyClient, approval: Approval): Promise
 
 async function list(cli: Invocation, client: SocietyClient): Promise<void> {
   const [approvals, nameOf] = await Promise.all([client.listApprovals(), agentNames(client)]);
-  const rows = approvals.map(({ id, action, step_id = '', chain_id, mission_id = '', asked_at, approvers }) => [
+  const rows = approvals.map(({ id, action, step_id = '', chain_id, mission_id = '', asked_at, approvers, queued }) => [
     shortId(id),
     action,
     step_id,
     shortId(chain_id ?? mission_id),
     timestamp(asked_at),
-    approvers.includes(client.did) ? 'this node' : approvers.map(nameOf).join(', '),
+    approvers.includes(client.did)
+      ? `this node${queued ? `: ${queued.status}, and queued for the leader` : ''}`
+      : approvers.map(nameOf).join(', '),
   ]);
   cli.print(approvals, () => table(rows, ['ID', 'ACTION', 'STEP', 'IN', 'ASKED', 'APPROVER']));
   if (approvals.length === 0) tell('Nothing waits for approval.');
   else if (!cli.isJson) tell('To read one with its inputs: society-node approvals ID');
+}
+
+async function listHistory(cli: Invocation, client: SocietyClient, paging: Paging<string>): Promise<void> {
+  const all = paging.after === undefined ? [] : (await client.listApprovalHistory()).map(({ id }) => id);
+  const after = paging.after && resolveAmong(all, paging.after, 'verdict', 'verdicts');
+  const [history, nameOf] = await Promise.all([client.listApprovalHistory({ ...paging, after }), agentNames(client)]);
+  const rows = history.map(({ id, action, step_id = '', status, decided_by, decided_at, reason = '' }) => [
+    ...[shortId(id), action, step_id, status, nameOf(decided_by)],
+    ...[decided_at === undefined ? '' : timestamp(decided_at), reason],
+  ]);
+  cli.print(history, () => table(rows, ['ID', 'ACTION', 'STEP', 'VERDICT', 'BY', 'WHEN', 'WHY']));
+  tellOfPage(
+    history.map(({ id }) => id),
+    paging,
+    'Nothing has been approved or denied.',
+  );
 }
 
 export function addApprovalCommands(program: Command, cli: Invocation): void {
@@ -73,6 +93,11 @@ export function addApprovalCommands(program: Command, cli: Invocation): void {
         cli.print(await withArtifacts(client, await findOpen(client, typed)), (one) => approvalLines(one, Infinity));
       }),
     );
+
+  withPagingFlags(program.command('verdicts'), 'id')
+    .description('list the requests that were approved or denied, with who decided, when and why')
+    .addHelpText('after', examples('verdicts --order newest --limit 20', 'verdicts --text publish'))
+    .action((paging: Paging<string>) => cli.withDaemon((client) => listHistory(cli, client, paging)));
 
   program
     .command('approve <id>')

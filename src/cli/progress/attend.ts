@@ -2,6 +2,7 @@
 import { SocietyError } from '../../errors.js';
 import type { SocietyClient } from '../../operations/client.js';
 import type { Question } from '../../operations/questions.js';
+import type { Approval } from '../../operations/shapes.js';
 import { askToApprove, canAsk } from '../terminal/approval-view.js';
 import { askForAnswer } from '../terminal/question-view.js';
 import type { ProgressDisplay } from './display.js';
@@ -37,8 +38,8 @@ export async function attendTo(
   approvesAll = false,
 ): Promise<never> {
   const answered = new Set<string>();
-  const isDue = ({ id, chain_id, approvers }: { id: string; chain_id?: string; approvers: string[] }): boolean =>
-    chain_id === chainId && approvers.includes(client.did) && !answered.has(id);
+  const isDue = ({ id, chain_id, approvers, queued }: Approval | Question): boolean =>
+    chain_id === chainId && approvers.includes(client.did) && !queued && !answered.has(id);
   const nextQuestion = async () => (canAsk() ? (await client.listQuestions({ signal })).find(isDue) : undefined);
 
   async function answerOpenOnes(): Promise<void> {

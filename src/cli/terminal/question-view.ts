@@ -5,11 +5,12 @@ import { shortId } from '../ids.js';
 import { promptUntil } from './prompt.js';
 import { oneLine, quoted, timestamp } from './text.js';
 
-export function questionLines({ id, chain_id, step_id, question, choices, asked_at }: Question): string[] {
+export function questionLines({ id, chain_id, step_id, question, choices, asked_at, queued }: Question): string[] {
   return [
     oneLine(`${shortId(id)}: step "${step_id}" of ${shortId(chain_id)} asked at ${timestamp(asked_at)}`),
     ...quoted(question),
     ...(choices ? [oneLine(`Choices: ${choices.map((choice) => JSON.stringify(choice)).join(', ')}`)] : []),
+    ...(queued ? [oneLine(`Your answer waits for the leader: ${queued.answer}`)] : []),
   ];
 }
 

@@ -50,7 +50,7 @@ export type NameOf = (did: string | undefined) => string;
 
 /** Agents choose their own names, so the end of the DID is shown in place of a name that is shared or unknown. */
 export async function agentNames(client: SocietyClient): Promise<NameOf> {
-  const agents = (await Promise.all([client.getStatus(), client.getPeers()])).flat();
+  const agents = await client.listNames();
   const unique = agents.filter(({ did, name }) => !agents.some((other) => other.name === name && other.did !== did));
   const names = new Map(unique.map(({ did, name }) => [did, name]));
   return (did) => (did === undefined ? '' : (names.get(did) ?? shortDid(did)));

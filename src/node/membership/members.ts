@@ -62,6 +62,15 @@ export class Members {
     return did === this.self.did ? this.self.name : this.#met.get(did)?.name;
   }
 
+  /** The last name known for each agent, whether it is there, away or removed. */
+  *names(): Generator<[Did, string]> {
+    for (const [did, state] of this.agents()) {
+      const name = state.enrolment.get(ENROLMENT)?.name;
+      if (name) yield [did, name];
+    }
+    for (const [did, { name }] of this.#met) yield [did, name];
+  }
+
   /** The agents that say they are run by one of these nodes. */
   agentsOf(owners: readonly Did[]): Did[] {
     const claims = [

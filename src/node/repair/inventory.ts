@@ -11,6 +11,7 @@ import { checksumRule, formatOf, MIGRATED_KEY } from '../../state/store-format.j
 const REBUILT = new Set([
   ...['heads', 'digests', 'tails', 'acts', 'replay', 'snapshots', 'summaries', 'missions', 'mentions', 'blobs'],
   ...[
+    'verdicts',
     'usage',
     'charged',
     'card-steps',

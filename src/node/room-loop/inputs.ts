@@ -70,6 +70,7 @@ export function inputsOf(
     act: (doc, intent, fallback) =>
       new Promise((resolve, reject) => outbox.send(doc, intent, { resolve, reject }, fallback)),
     claim: (doc, choice) => attempts.claim(doc, choice),
+    respond: (doc, response) => new Promise((resolve, reject) => outbox.respond(doc, response, { resolve, reject })),
     reportUsage: (ref, usage) => new Promise((resolve, reject) => outbox.reportUsage(ref, usage, { resolve, reject })),
     offer: (change) => {
       if (change === 'leaving') attempts.isLeaving = claims.isLeaving = true;

@@ -19,6 +19,7 @@ import { hasDeputies, majorityOf } from '../../protocol/succession.js';
 import type { AgentChange } from '../../rules/agent/state.js';
 import { isOfAnotherBranch } from '../../rules/chain/attempts.js';
 import { grantKey } from '../../rules/chain/records.js';
+import { alreadyGiven, isResponse, isSameResponse, type Response, subjectOf } from '../../rules/chain/responses.js';
 import { RECOVERING } from '../../rules/chain/waiting.js';
 import type { Doc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
@@ -49,6 +50,17 @@ export interface Caller {
   reject(error: SocietyError): void;
 }
 
+function both(...callers: [Caller, Caller]): Caller {
+  return {
+    resolve(receipt) {
+      for (const caller of callers) caller.resolve(receipt);
+    },
+    reject(error) {
+      for (const caller of callers) caller.reject(error);
+    },
+  };
+}
+
 /** Gives the intent to send in place of one that was refused, however late that happens. */
 export type Fallback = (refusal: Refusal) => Intent | undefined;
 
@@ -75,6 +87,8 @@ export interface Dispatched {
 
 export class Outbox {
   readonly #entries = new Map<Hash, Entry>();
+  /** The entries that respond to a request or question, by its ID. */
+  readonly #responses = new Map<string, Hash>();
   readonly #queueChanges: Dispatched['queue'] = [];
   readonly #due: Timer;
   #closed: SocietyError | undefined;
@@ -103,6 +117,12 @@ export class Outbox {
     return [...this.#entries.values()].map(({ fields, intent }) => ({ log: fields.log, intent }));
   }
 
+  /** This node's response to a request or question, while it is queued for an absent leader. */
+  queuedResponse(subject: string): Response | undefined {
+    const entry = this.#responseTo(subject);
+    return entry?.isQueued ? entry.intent : undefined;
+  }
+
   /** The grants that waiting acts of these types answer. One whose text was lost to a damaged disk may never be taken. */
   answering(...types: Intent['type'][]): GrantRef[] {
     return [...this.#entries.values()].flatMap(({ fields, intent, isQueued }): GrantRef[] =>
@@ -112,6 +132,16 @@ export class Outbox {
     );
   }
 
+  /** Like `send`, but a leader would take the first response to a request, so a later one that differs is refused. */
+  respond(doc: Pick<Doc, 'log' | 'name'>, response: Response, caller: Caller): void {
+    const earlier = this.#responseTo(subjectOf(response));
+    if (!earlier) this.send(doc, response, caller);
+    else if (!isSameResponse(earlier.intent, response))
+      caller.reject(new SocietyError('invalid_state', alreadyGiven(earlier.intent)));
+    else if (!earlier.caller) caller.resolve({ state: 'queued' });
+    else earlier.caller = both(earlier.caller, caller);
+  }
+
   /** Returns the act's ID. */
   send({ log, name }: Pick<Doc, 'log' | 'name'>, intent: Intent, caller?: Caller, fallback?: Fallback): Hash {
     const { did: by, room } = this.signer;
@@ -119,7 +149,7 @@ export class Outbox {
     const fields: ActBody = { v: PROTOCOL_VERSION, room, log, doc: name, by, nonce, intent };
     const body = encode(fields);
     const id = hashOf(body);
-    this.#entries.set(id, { id, fields, intent, body, createdAt: this.ready.time.monotonic(), caller, fallback });
+    this.#add({ id, fields, intent, body, createdAt: this.ready.time.monotonic(), caller, fallback });
     this.#due.within(0);
     if (body.length > LIMITS.actBytes) {
       const message = `The ${intent.type} lists more than fits the limit of ${formatBytes(LIMITS.actBytes)}.`;
@@ -169,6 +199,7 @@ export class Outbox {
     if (!entry) return;
     this.#entries.delete(id);
     const { fields, intent, caller, isQueued, fallback } = entry;
+    if (isResponse(intent)) this.#responses.delete(subjectOf(intent));
     if (isQueued) this.#changeQueue(id, undefined, []);
     if (!refusal) {
       caller?.resolve({ state: 'accepted' });
@@ -227,11 +258,21 @@ export class Outbox {
     return { local, queue: this.#queueChanges.splice(0) };
   }
 
+  #add(entry: Entry): void {
+    this.#entries.set(entry.id, entry);
+    if (isResponse(entry.intent)) this.#responses.set(subjectOf(entry.intent), entry.id);
+  }
+
+  #responseTo(subject: string): (Entry & { intent: Response }) | undefined {
+    const id = this.#responses.get(subject);
+    return id === undefined ? undefined : (this.#entries.get(id) as Entry & { intent: Response });
+  }
+
   #resume({ id, signed, ...fields }: Act): void {
     const intent = safeParse(intentSchema, fields.intent).data;
     if (!intent || this.#entries.has(id)) return;
     const createdAt = this.ready.time.monotonic();
-    this.#entries.set(id, { id, fields, intent, body: signed.body, signed, createdAt, isQueued: true });
+    this.#add({ id, fields, intent, body: signed.body, signed, createdAt, isQueued: true });
     if (this.ledger.logs.hasAct(fields.log, id)) this.settle(id);
     else this.#due.within(0);
   }

@@ -1,4 +1,6 @@
 /** Each hypothesis with its verdict, its evidence in order of weight, and who judged. */
+
+import { agentLabel } from '../../identity/names.js';
 import type { Chain } from '../../operations/shapes.js';
 import { balanceOf, countedEvidence, type Evidence } from '../../rules/knowledge/evidence.js';
 import type { Hypothesis } from '../../rules/knowledge/hypotheses.js';
@@ -7,7 +9,7 @@ import { BY_WORDING, JUDGING, type Judging } from '../agent/artifacts.js';
 import { checkOf, citationOf } from './citations.js';
 import type { ReportContext } from './context.js';
 import type { ReportEvidence, ReportHypothesis, ReportJudging } from './data.js';
-import { agentLabel, doerOf } from './work.js';
+import { doerOf } from './work.js';
 
 /** How a writer names the source of its evidence, and how an earlier release did. */
 const SOURCE_AT_END = / \(((?:doi|arxiv|pmid|s2|file):.+)\)$/;

@@ -1,5 +1,6 @@
 /** The sections that say how a mission came by what it has learnt. */
 
+import { agentLabel } from '../../identity/names.js';
 import { counted } from '../../protocol/counted.js';
 import { groupBy } from '../../rules/members/in-force.js';
 import type { SearchLog } from '../agent/artifacts.js';
@@ -9,7 +10,6 @@ import { statusText } from './citing.js';
 import type { Reference, ReportAgent, ReportData, ReportReview } from './data.js';
 import { markdownBlock, markdownText, webAddress } from './escaping.js';
 import { bullet, linked, section, subsection, wrapped } from './layout.js';
-import { agentLabel } from './work.js';
 
 const NOTE_CHARS = 400;
 const AUTHORS_LISTED = 3;

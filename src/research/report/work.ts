@@ -1,11 +1,7 @@
 /** Who did and who reviewed the steps of a cycle. */
-import { shortDid } from '../../identity/did.js';
 import type { Chain, Step } from '../../operations/shapes.js';
 import type { ReportContext } from './context.js';
 import type { ReportAgent, ReportReview, ReportStep } from './data.js';
-
-/** Names are not unique, so the end of the DID is shown too. */
-export const agentLabel = ({ name, did }: ReportAgent): string => (name ? `${name} (${shortDid(did)})` : shortDid(did));
 
 export function doerOf({ assigned_to, history }: Step, { agentOf }: ReportContext): ReportAgent | undefined {
   const did = assigned_to ?? history.at(-1)?.agent;

@@ -77,7 +77,7 @@ export function objectionToAnswer(
   approvers: readonly Did[],
   by: Did,
   id: string,
-  requests: ReadonlyMap<string, Pick<ApprovalRecord, 'status'>>,
+  requests: ReadonlyMap<string, Pick<ApprovalRecord, 'status' | 'decided_by'>>,
 ): Refused | undefined {
   if (!approvers.includes(by)) {
     return new Refused(
@@ -85,9 +85,11 @@ export function objectionToAnswer(
       `${shortDid(by)} is not an approver of ${asker.id}. ${approvers.length > 0 ? `Ask ${approvers.map(shortDid).join(' or ')}.` : NO_APPROVER}`,
     );
   }
-  const status = requests.get(id)?.status;
+  const { status, decided_by } = requests.get(id) ?? {};
   if (!status) return new Refused('not_found', `${asker.id} has not asked for ${id}.`);
-  return status === 'open' ? undefined : new Refused('invalid_state', `${id} is already ${status}.`);
+  if (status === 'open') return undefined;
+  const isOwn = decided_by === by && status !== 'withdrawn';
+  return new Refused('invalid_state', isOwn ? `You have already ${status} this.` : `${id} is already ${status}.`);
 }
 
 function reasonToAskAgain(chain: ChainState, node: StepNode): string {

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import type { SwarmAgent, SwarmStatus } from '../../../src/operations/swarm.js';
+import { useParam } from '../../state/address.js';
 import { Loaded, Page } from '../../ui/page.js';
-import { useRoomPicker } from '../../ui/room-picker.js';
+import { useShownRoom } from '../../ui/room-picker.js';
 import { Alone } from './alone.js';
 import { AgentRow } from './row.js';
 import { useSwarm } from './use-swarm.js';
@@ -19,15 +20,15 @@ function Swarm({ room, status: { agents, totals } }: { room: string; status: Swa
         {counts.join(' · ')}
       </p>
       <div class="card agent-list">
-        <table>
+        <table aria-label="Agents">
           <thead>
             <tr>
-              <th>Agent</th>
-              <th>Health</th>
-              <th>Role</th>
-              <th>Load</th>
-              <th>Reputation</th>
-              <th>Capabilities</th>
+              <th scope="col">Agent</th>
+              <th scope="col">Health</th>
+              <th scope="col">Role</th>
+              <th scope="col">Load</th>
+              <th scope="col">Reputation</th>
+              <th scope="col">Capabilities</th>
             </tr>
           </thead>
           <tbody>
@@ -47,7 +48,7 @@ function RoomAgents({ room }: { room: string }): VNode {
 }
 
 export function Agents(): VNode {
-  const { room, picker } = useRoomPicker();
+  const { room, picker } = useShownRoom(useParam('room'));
   return (
     <Page title="Agents" actions={picker}>
       {room && <RoomAgents key={room} room={room} />}

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { SwarmAgent } from '../../../src/operations/swarm.js';
 import { counted } from '../../../src/protocol/counted.js';
 import { spentText } from '../../../src/views/spent-text.js';
+import { Agent } from '../../ui/agent.js';
 import { ProgressBar } from '../../ui/progress-bar.js';
 import { spelt } from '../../ui/prose.js';
 import { Status } from '../../ui/status.js';
@@ -27,15 +28,13 @@ function Load({ agent: { health, concurrency, holding, load, cappedUntil } }: { 
 }
 
 export function AgentRow({ agent }: { agent: SwarmAgent }): VNode {
-  const { did, name, self, health, lastSeenAt, role, reputation, capabilities } = agent;
+  const { did, health, lastSeenAt, role, reputation, capabilities } = agent;
   const spent = spentText(agent);
   return (
     <tr>
-      {/* Not `Agent`, whose directory lacks those who went before the page was opened. */}
-      <td class="who" title={did}>
-        <bdi>{spelt(name)}</bdi> <code class="muted">…{did.slice(-6)}</code>
-        {self && <span class="muted"> (you)</span>}
-      </td>
+      <th scope="row" class="who">
+        <Agent did={did} />
+      </th>
       <td class="health">
         <Status status={health} />
         {health === 'failing' && <small class="muted">last {agent.failing?.failures} attempts failed</small>}

@@ -3,6 +3,7 @@ import { abandonCalls } from './abandon.js';
 import { approvalCalls } from './approvals.js';
 import { chainCalls } from './chains.js';
 import { diagnosisCalls } from './diagnosis.js';
+import { inboxCalls } from './inbox.js';
 import { knowledgeCalls } from './knowledge.js';
 import { leadershipCalls } from './leadership.js';
 import { memberCalls } from './members.js';
@@ -29,6 +30,7 @@ export const CALLS: Calls = {
   ...rerunCalls,
   ...chainCalls,
   ...diagnosisCalls,
+  ...inboxCalls,
   ...knowledgeCalls,
   ...leadershipCalls,
   ...memberCalls,

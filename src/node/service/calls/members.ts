@@ -7,6 +7,7 @@ import { readRevocation } from '../../../protocol/revocation.js';
 import { warningsAbout } from '../../../views/removal.js';
 import type { Amendment, Written } from '../../membership/amendments.js';
 import type { Room } from '../../room.js';
+import { knownNames } from '../names.js';
 import { type Calls, type Service, untilRecovered } from '../service.js';
 import { catchUp } from '../work/open-steps.js';
 import { withInvite } from './rooms.js';
@@ -134,6 +135,8 @@ async function remove(node: Service, room: Room, dids: readonly Did[], more: Ame
 
 export const memberCalls = {
   listMembers: async (node, { room }) => membersOf(await node.rooms.orDefault(room)),
+
+  listNames: knownNames,
 
   async listRemovedMembers(node, input) {
     const { standing, directory } = await node.rooms.orDefault(input.room);

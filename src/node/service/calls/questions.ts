@@ -3,11 +3,12 @@ import type { Question } from '../../../operations/questions.js';
 import { cycleOf } from '../../../protocol/ids.js';
 import { matchingChoice, objectionToReply } from '../../../rules/chain/questions.js';
 import type { QuestionRecord } from '../../../rules/chain/records.js';
-import { type Calls, lookFor, unfinishedChains } from '../service.js';
+import { type Calls, lookFor, type Service, unfinishedChains } from '../service.js';
 import type { Place } from '../work/open-steps.js';
 
 function questionView({ room, doc: { state: chain } }: Place, id: string): Question {
   const { step, question, choices, asked_by = '', asked_at } = chain.questions.get(id) as QuestionRecord;
+  const response = room.outbox.queuedResponse(id);
   return {
     id,
     room_id: room.id,
@@ -21,14 +22,18 @@ function questionView({ room, doc: { state: chain } }: Place, id: string): Quest
     asked_by,
     asked_at,
     approvers: [...room.standing.holdersOf(chain.charter.approvers)],
+    queued: response?.type === 'answer' ? { answer: response.answer } : undefined,
   };
 }
 
+export function openQuestions(node: Service): Question[] {
+  return unfinishedChains(node).flatMap((place) =>
+    [...place.doc.state.openQuestions].map((id) => questionView(place, id)),
+  );
+}
+
 export const questionCalls = {
-  listQuestions: (node) =>
-    unfinishedChains(node)
-      .flatMap((place) => [...place.doc.state.openQuestions].map((id) => questionView(place, id)))
-      .sort((a, b) => a.asked_at - b.asked_at),
+  listQuestions: (node) => openQuestions(node).sort((a, b) => a.asked_at - b.asked_at),
 
   async answer(node, { id, text }) {
     const place = await lookFor(node, () => unfinishedChains(node).find(({ doc }) => doc.state.questions.has(id)));
@@ -45,6 +50,6 @@ export const questionCalls = {
     const approvers = room.standing.holdersOf(doc.state.charter.approvers);
     const refusal = objectionToReply(doc.state, approvers, node.self.did, intent);
     if (refusal) throw new SocietyError(refusal.code, refusal.message);
-    return room.submit('act', doc, intent);
+    return room.submit('respond', doc, intent);
   },
 } satisfies Partial<Calls>;

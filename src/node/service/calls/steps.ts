@@ -3,6 +3,7 @@ import { shortDid } from '../../../identity/did.js';
 import type { InputOf } from '../../../operations/table.js';
 import type { Usage } from '../../../protocol/intents.js';
 import { conflictOfInterest } from '../../../rules/chain/independence.js';
+import type { Room } from '../../room.js';
 import { artifactText } from '../artifacts.js';
 import {
   type Calls,
@@ -22,6 +23,10 @@ function whyNotHeld(node: Service, { step_id, chain_id }: StepRef): SocietyError
   if (chain_id !== undefined) refuseIfUnsupported(node.rooms.all, chain_id);
   const places = chain_id === undefined ? unfinishedChains(node) : [findChain(node, chain_id)];
   const chain = places.findLast((place) => place?.doc.state.graph.has(step_id))?.doc.state;
+  const isUnderWay = ({ outbox }: Room): boolean =>
+    outbox.answering('review').some(([id, step]) => id === chain?.id && step === step_id);
+  if (node.rooms.all.some(isUnderWay))
+    return new SocietyError('not_holder', 'You have already reviewed this. It takes effect once the leader has it.');
   const conflict = chain && conflictOfInterest(chain, chain.node(step_id), node.self.did);
   if (conflict) return new SocietyError('not_eligible', `"${step_id}" ${conflict}.`);
   const step = chain?.step(chain.node(step_id));
