@@ -95,7 +95,9 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
   },
   checkoutChain: { effect: 'irreversible', advice: 'Give force only when the user asks to move a branch.' },
   retryStep: { effect: 'adds' },
-  skipStep: { effect: 'irreversible', advice: 'The steps after it then run without its result.' },
+  listAttempts: { effect: 'reads', advice: 'Use it to read work that a review sent back.' },
+  previewSkip: { effect: 'reads' },
+  skipStep: { effect: 'irreversible', advice: 'First see what follows, with society_preview_skip.' },
   cancelChain: { effect: 'irreversible' },
   abandon: { effect: 'irreversible', advice: 'Only when the user says that the leader is gone for good.' },
 

@@ -23,7 +23,7 @@ export function ChainResult({ finals, onOpen }: { finals: Finished[]; onOpen(ste
               Open the step
             </button>
           </header>
-          <Result result={result} />
+          <Result result={result} name={step_id} />
         </article>
       ))}
       {finals.length > shown && (

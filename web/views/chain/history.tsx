@@ -60,7 +60,7 @@ function Entry({ attempt, number, isOpen }: { attempt: Attempt; number: number; 
       {didNotStand && (
         <details open={isOpen}>
           <summary>{wasSentBack(attempt) ? 'The work that was sent back' : 'What it delivered'}</summary>
-          <Result result={result} />
+          <Result result={result} name={`attempt-${number}`} />
         </details>
       )}
       {result?.decision && <Feedback result={result} />}

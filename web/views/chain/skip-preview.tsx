@@ -50,7 +50,7 @@ function Steps<One extends { step_id: string; actions: string[] }>({ title, step
 function Consequences({ preview: { status, continuing, skipped, failed } }: { preview: Preview }): VNode {
   const why = ({ reason, actions }: Preview['skipped'][number]) => (
     <span class="muted">
-      {spelt(`${reason}${actions.length > 0 ? `; ${actions.join(', ')} will not happen` : ''}`)}
+      {spelt(`(${reason}${actions.length > 0 ? `; ${actions.join(', ')} will not happen` : ''})`)}
     </span>
   );
   return (

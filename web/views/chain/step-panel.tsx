@@ -139,7 +139,7 @@ export function StepPanel({ chain, step, review, mayRerun, onOpen, onShowInside,
               Commit <Commit id={result.commits.head} />, on top of <Commit id={result.commits.base} />
             </p>
           )}
-          <Result result={result} />
+          <Result result={result} name={step_id} />
         </>
       )}
       {step.attempts > 0 && <Output key={`${chain_id} ${step_id}`} chainId={chain_id} step={step} />}
