@@ -5,7 +5,7 @@ import { type Did, shortDid } from '../../identity/did.js';
 import { healthierThan, reviserOf, type Swarm } from '../swarm/assignment.js';
 import { cappedWaiting } from '../swarm/capped.js';
 import { RUN_ONLY } from '../swarm/commands.js';
-import { objectionTo } from '../swarm/eligibility.js';
+import { askingByName, objectionTo } from '../swarm/eligibility.js';
 import { isFailingAt } from '../swarm/failing.js';
 import { mustUpgrade } from '../swarm/features.js';
 import { missingApproval, NO_APPROVER, openApprovalOf } from './gates.js';
@@ -126,7 +126,9 @@ function forAgent(chain: ChainState, node: StepNode, swarm: Swarm, now: number):
   const asked = agents.length > 0 ? agents : swarm.members.filter(({ takesSteps }) => !takesSteps);
   const objections = new Set(asked.flatMap((agent) => objectionTo(chain, node, agent, swarm) ?? []));
   const why = [...objections].slice(0, NAMES_SHOWN).join('; it ');
-  const byHand = swarm.members.filter((agent) => !agent.takesSteps && !objectionTo(chain, node, agent, swarm));
+  const byHand = swarm.members.filter(
+    (agent) => !agent.takesSteps && !objectionTo(chain, node, askingByName(node, agent), swarm),
+  );
   const who = byHand.slice(0, NAMES_SHOWN).map(({ did }) => shortDid(did));
   const detail =
     objections.size === 0

@@ -8,7 +8,7 @@ import { missingAnswer } from '../chain/questions.js';
 import { backoffLeftMs } from '../chain/retries.js';
 import type { ChainState } from '../chain/state.js';
 import { Refused } from '../refusal.js';
-import { type Applicant, missingCapabilities, objectionTo, type Reputations } from './eligibility.js';
+import { type Applicant, askingByName, missingCapabilities, objectionTo, type Reputations } from './eligibility.js';
 import { type Failing, isDueForProbe, isFailingAt, wouldRiskLastAttempt } from './failing.js';
 import { isNeededAsReviewer } from './reviewers.js';
 import { type Role, roleFor } from './roles.js';
@@ -274,7 +274,7 @@ export function chooseStep(
   { wanted, except = [] }: { wanted?: StepNode; except?: readonly string[] },
 ): StepNode {
   if (wanted) {
-    requireClaimable(chain, wanted, agent, swarm, moment.now);
+    requireClaimable(chain, wanted, askingByName(wanted, agent), swarm, moment.now);
     return wanted;
   }
   const role = swarm.roleOf(agent.did);

@@ -28,6 +28,12 @@ export function missingCapabilities(node: StepNode, capabilities: readonly strin
   return node.spec.requirements?.capabilities?.filter((needed) => !capabilities.includes(needed)) ?? [];
 }
 
+/** Whoever asks for a review by name judges the diff that it is given, and so needs no repository. */
+export function askingByName({ repo, spec }: StepNode, agent: Applicant): Applicant {
+  if (repo === undefined || spec.kind !== 'review' || spec.run !== undefined) return agent;
+  return { did: agent.did, capabilities: [...agent.capabilities, capabilityOfRepo(repo)] };
+}
+
 function lacksReputation(chain: ChainState, node: StepNode, agent: Did, reputations: Reputations): string | undefined {
   const needed = node.spec.requirements?.min_reputation;
   if (needed === undefined) return undefined;

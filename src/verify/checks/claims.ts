@@ -52,7 +52,11 @@ export function claims(chain: Chain): Check {
         continue;
       }
       answered.add(claim.id);
-      const lack = lackOf(step, claim.intent.capabilities, chain.doc.header.get(ONLY)?.workspace?.repo);
+      const { standing: isStanding, step: named, capabilities } = claim.intent;
+      // A review that was asked for by name is judged from its diff.
+      const needsNoRepo =
+        !isStanding && named === step.id && step.spec.kind === 'review' && step.spec.run === undefined;
+      const lack = lackOf(step, capabilities, needsNoRepo ? undefined : chain.doc.header.get(ONLY)?.workspace?.repo);
       if (lack) turn.report('Order', `it went to ${shortDid(claim.by)}, who ${lack}`, step.id);
     }
     for (const claim of turn.all('claim')) {

@@ -6,7 +6,7 @@ import { openApprovalOf } from '../../../rules/chain/gates.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
 import { isStuck } from '../../../rules/chain/records.js';
 import type { ChainState } from '../../../rules/chain/state.js';
-import { objectionTo } from '../../../rules/swarm/eligibility.js';
+import { askingByName, objectionTo } from '../../../rules/swarm/eligibility.js';
 import { swarmFor } from '../../../rules/swarm/team.js';
 import { pageOf } from '../../../views/page.js';
 import { inSlices } from '../../shared/slices.js';
@@ -63,7 +63,11 @@ function reviewsForPerson({ self, clock }: Service, place: Place): StepNode[] {
   const unwanted = new Set(
     reviews.filter((node) => workers.every((worker) => objectionTo(doc.state, node, worker, swarm))),
   );
-  return unwanted.size === 0 ? [] : [...openSteps(self, place, clock.now())].filter((node) => unwanted.has(node));
+  const me = { did: self.did, capabilities: self.settings.capabilities };
+  const capabilities = new Set([...unwanted].flatMap((node) => askingByName(node, me).capabilities));
+  return unwanted.size === 0
+    ? []
+    : [...openSteps(self, place, clock.now(), [...capabilities])].filter((node) => unwanted.has(node));
 }
 
 function pendingOf(node: Service): Pending[] {

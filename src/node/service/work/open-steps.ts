@@ -26,11 +26,16 @@ export function unfinishedIn(rooms: readonly Room[]): Place[] {
 }
 
 /** The steps that a chain's leader would grant this agent now, as far as the agent can tell. */
-export function* openSteps(self: Self, { room, doc }: Place, now: number): Generator<StepNode> {
-  const { did, settings } = self;
+export function* openSteps(
+  self: Self,
+  { room, doc }: Place,
+  now: number,
+  capabilities: readonly string[] = self.settings.capabilities,
+): Generator<StepNode> {
+  const { did } = self;
   const leader = room.ledger.leaderOf(doc.log) as Did;
   if (!room.presence.isLive(leader) || !room.self.trusts(leader) || holdOf(room, doc)) return;
   const swarm = swarmFor(room.presence, doc.state, leader);
   if (swarm.exclusionOf(did)) return;
-  yield* stepsOpenTo(doc.state, { did, capabilities: settings.capabilities }, swarm, { leader, now });
+  yield* stepsOpenTo(doc.state, { did, capabilities }, swarm, { leader, now });
 }
