@@ -13,18 +13,20 @@ export const FETCHED_UNASKED_BYTES = 8 * 2 ** 20;
 function fileNameOf(artifact: Artifact): string {
   const { name, artifact_type, kind } = artifact;
   if (kind === 'folder') return `${name ?? artifact_type}.zip`;
+  if (name === undefined && artifact_type === 'diff') return 'changes.diff';
   return name ?? (kind ? artifact_type : `${artifact_type}.${formatOf(artifact)}`);
 }
 
 /** A diff is open at first, since it is the work itself. With `stepId`, a reviewer can comment on it. */
 export function ArtifactView({ artifact, stepId }: { artifact: Artifact; stepId?: string }): VNode {
   const { artifact_type, name, media_type, kind, size, cid } = artifact;
+  const type = media_type ?? (kind === 'folder' ? kind : undefined);
   const summary = (
     <>
       Artifact: <bdi>{spelt(artifact_type)}</bdi> {name && <code>{plainName(name)}</code>}{' '}
       <span class="muted">
-        {(media_type ?? kind) && <bdi>{spelt(`${media_type ?? kind}, `)}</bdi>}
-        {formatBytes(size)}
+        {type && <bdi>{spelt(type)}, </bdi>}
+        {formatBytes(size).replace(' ', '\u00a0')}
       </span>
     </>
   );

@@ -55,7 +55,7 @@ function textOf(bytes: Bytes, isWhole: boolean): string | undefined {
     text = new TextDecoder('windows-1252').decode(bytes);
     if (/[^\P{Cc}\t\n\r\f]/u.test(text)) return undefined;
   }
-  return text.includes('\0') || text.startsWith('%PDF-') ? undefined : text;
+  return text.includes('\0') ? undefined : text;
 }
 
 async function imageOf(file: Blob, isWhole: boolean, pixels: number): Promise<Content> {

@@ -6,10 +6,10 @@ import { formatBytes, LIMITS } from '../../../src/protocol/limits.js';
 import type { FolderEntry } from '../../../src/protocol/manifest.js';
 import { onEvent } from '../../api/live.js';
 import { Markdown } from '../../views/missions/markdown.js';
-import { Code } from '../diff/code.js';
+import { Code, onOneLine, speltCode } from '../diff/code.js';
 import { Diff } from '../diff/diff.js';
 import { Problem } from '../page.js';
-import { Prose } from '../prose.js';
+import { Prose, spelt } from '../prose.js';
 import { type Content, contentOf, TEXT_BYTES } from './content.js';
 import { indented } from './json.js';
 
@@ -49,7 +49,7 @@ function Listing({ entries }: { entries: FolderEntry[] }): VNode {
       <ul class="listing" aria-label="In this folder">
         {entries.slice(0, shown).map(({ path, size }) => (
           <li key={path}>
-            <Code text={size === undefined ? `${path}/` : path} />{' '}
+            <Code text={onOneLine(size === undefined ? `${path}/` : path)} />{' '}
             {size !== undefined && <span class="muted">{formatBytes(size)}</span>}
           </li>
         ))}
@@ -81,7 +81,7 @@ function Text({ text, isWhole, artifact, stepId }: Props & { text: string; isWho
   return (
     <>
       {!isWhole && <p class="muted">This is only its start. Download it for the rest.</p>}
-      {view && !isPlain ? view : <Prose text={text} />}
+      {view && !isPlain ? view : <Prose text={text} spell={formatOf(artifact) === 'diff' ? speltCode : spelt} />}
       {view && (
         <label class="muted">
           <input type="checkbox" checked={isPlain} onChange={() => setPlain(!isPlain)} /> Show as plain text

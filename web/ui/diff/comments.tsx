@@ -1,5 +1,6 @@
 /** A reviewer's comments on lines, and the feedback that they become. */
 import { type ComponentChildren, createContext, type VNode } from 'preact';
+import type { StepInput } from '../../../src/operations/shapes.js';
 import { useDraft } from '../../state/draft.js';
 import { Prose } from '../prose.js';
 import { speltCode } from './code.js';
@@ -18,14 +19,16 @@ export interface LineComment {
 export interface LineComments {
   all: LineComment[];
   set(all: LineComment[]): void;
-  clear(): void;
 }
 
 export const CommentsContext = createContext<LineComments | undefined>(undefined);
 
-export function useLineComments(draftKey: string): LineComments {
-  const [all, set, clear] = useDraft<LineComment[]>(`comments ${draftKey}`, []);
-  return { all, set, clear };
+/** The work may have been revised since a comment was typed, so only those on a diff among `inputs` count. */
+export function useLineComments(draftKey: string, inputs: readonly StepInput[]): LineComments {
+  const [kept, set] = useDraft<LineComment[]>(`comments:${draftKey}`, []);
+  const work = inputs.flatMap((input) => [input, ...(input.subjects ?? [])]);
+  const cids = new Set(work.flatMap(({ artifacts }) => artifacts.map(({ cid }) => cid)));
+  return { all: kept.filter(({ place }) => cids.has(place.cid)), set };
 }
 
 export const nameOfLine = ({ kind, number }: Line): string => `${kind === 'removed' ? 'removed ' : ''}line ${number}`;

@@ -36,7 +36,7 @@ function File({ file, place, isSmall }: { file: ChangedFile; place: FilePlace; i
   return (
     <li>
       <Fold summary={title} isOpenAtFirst={isSmall || comments > 0}>
-        {unparsed === undefined ? <Lines file={file} place={place} /> : <Prose text={unparsed} />}
+        {unparsed === undefined ? <Lines file={file} place={place} /> : <Prose text={unparsed} spell={speltCode} />}
       </Fold>
     </li>
   );
@@ -62,7 +62,7 @@ export function Diff({ patch, cid, stepId }: { patch: string; cid: string; stepI
   const [shown, setShown] = useState(Math.max(FILES_AT_ONCE, ...commented));
   const count = useMemo(() => new Set(files.map(({ path }) => path).filter(Boolean)).size, [files]);
   // As when a change was too large for a patch, and the daemon gave its statistics.
-  if (files.every(({ unparsed }) => unparsed !== undefined)) return <Prose text={patch} />;
+  if (files.every(({ unparsed }) => unparsed !== undefined)) return <Prose text={patch} spell={speltCode} />;
   return (
     <div class="stack diff">
       <p>

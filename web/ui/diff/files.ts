@@ -1,5 +1,6 @@
 /** A patch as the files that it changes, and a file's hunks as numbered lines. */
 import { parsePatch, type StructuredPatch } from 'diff';
+import { onOneLine } from './code.js';
 
 export interface ChangedFile {
   /** After the change, unless the file was deleted. */
@@ -35,7 +36,7 @@ const MODES: Record<string, string> = {
   160000: 'submodule',
 };
 
-const pathOf = (name = ''): string => name.replace(/^[ab]\//, '');
+const pathOf = (name = ''): string => onOneLine(name.replace(/^[ab]\//, ''));
 const modeOf = (mode: string): string => MODES[mode] ?? `mode ${mode}`;
 
 function fileOf(patch: StructuredPatch): ChangedFile {
@@ -52,6 +53,12 @@ function fileOf(patch: StructuredPatch): ChangedFile {
   const count = (sign: string): number =>
     hunks.reduce((sum, { lines }) => sum + lines.filter((line) => line[0] === sign).length, 0);
   return { path: pathOf(isDeleted ? oldFileName : newFileName), notes, hunks, added: count('+'), removed: count('-') };
+}
+
+/** The library passes over added and removed lines that stand outside a hunk, and a reviewer must not. */
+function isAllIn(files: readonly ChangedFile[], part: string): boolean {
+  const changes = part.match(/\n(?!--- |\+\+\+ |---?[ \r]*\n)[-+]/g)?.length ?? 0;
+  return changes <= files.reduce((sum, { added, removed }) => sum + added + removed, 0);
 }
 
 function filesIn(part: string): ChangedFile[] {
@@ -71,7 +78,7 @@ function filesIn(part: string): ChangedFile[] {
         at === 0 && named && (isSameName || patch.hunks.length === 0) ? { ...named, hunks: patch.hunks } : patch,
       );
     });
-    if (files.some(({ path, hunks }) => path !== '' || hunks.length > 0)) return files;
+    if (files.some(({ path, hunks }) => path !== '' || hunks.length > 0) && isAllIn(files, part)) return files;
   } catch {
     // One broken part, such as a hunk that a model miscounted, must not hide the others.
   }

@@ -29,7 +29,7 @@ function ToolCalls({ text, labels = [], isLatest }: Part & { isLatest: boolean }
   );
   return (
     <Fold summary={summary}>
-      <pre>{readable(text)}</pre>
+      <pre>{readable(text).replace(/\n\s+/g, '\n')}</pre>
     </Fold>
   );
 }

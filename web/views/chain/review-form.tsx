@@ -3,6 +3,7 @@ import { useEffect, useRef } from 'preact/hooks';
 import type { HeldStep, Step, Verdict } from '../../../src/operations/shapes.js';
 import { useAction } from '../../api/action.js';
 import { useDraft } from '../../state/draft.js';
+import { DiffReview, useLineComments, withComments } from '../../ui/diff/comments.js';
 import { Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
 import { Inputs } from '../../ui/result.js';
@@ -18,24 +19,29 @@ const draftKey = (chainId: string, stepId: string): string => `review:${chainId}
 function VerdictForm({ held, review }: { held: HeldStep; review: Review }): VNode {
   const { chain_id, inputs, subjects = [] } = held;
   const [{ feedback, spared }, setDraft, clear] = useDraft(draftKey(chain_id, held.step_id), BLANK);
+  const comments = useLineComments(draftKey(chain_id, held.step_id), inputs);
+  const wholeFeedback = withComments(feedback, comments.all);
   const setSpared = (next: string[]): void => setDraft({ feedback, spared: next });
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
   const sentBack = subjects.filter((id) => !spared.includes(id));
   const judge = useAction(async (decision: Verdict['decision']) => {
     const isForAll = decision === 'approve' || sentBack.length === subjects.length;
-    await review.judge({ decision, feedback: feedback.trim(), subjects: isForAll ? undefined : sentBack });
+    await review.judge({ decision, feedback: wholeFeedback, subjects: isForAll ? undefined : sentBack });
     clear();
+    comments.set([]);
   });
   const judged = new Set(subjects);
   const context = inputs.filter(({ step_id }) => !judged.has(step_id));
-  const cannotSendBack = judge.isBusy || feedback.trim() === '' || sentBack.length === 0;
+  const cannotSendBack = judge.isBusy || wholeFeedback === '' || sentBack.length === 0;
   return (
     <div class="stack verdict">
       <h3 ref={heading} tabIndex={-1}>
         Work under review
       </h3>
-      <Inputs inputs={inputs.filter(({ step_id }) => judged.has(step_id))} />
+      <DiffReview comments={comments}>
+        <Inputs inputs={inputs.filter(({ step_id }) => judged.has(step_id))} />
+      </DiffReview>
       {subjects.slice(0, MAX_CHOSEN_SUBJECTS).map((id) => (
         <EarlierDrafts key={id} chain_id={chain_id} step_id={id} />
       ))}
@@ -49,7 +55,7 @@ function VerdictForm({ held, review }: { held: HeldStep; review: Review }): VNod
         Feedback
         <textarea
           rows={3}
-          placeholder="Needed to request a revision or to reject"
+          placeholder={wholeFeedback === '' ? 'Needed to request a revision or to reject' : undefined}
           value={feedback}
           onInput={({ currentTarget }) => setDraft({ feedback: currentTarget.value, spared })}
         />
