@@ -60,7 +60,7 @@ export const HTTP_OPERATIONS = {
         .optional()
         .describe('Text for its parameters, read as --param reads it.'),
     },
-    output: OPERATIONS.summon.input.omit({ room: true }),
+    output: OPERATIONS.summon.input.clone(),
   }),
   getMissionReport: operation({
     description: "A mission's report and references, as they stand or as they stood after a cycle.",

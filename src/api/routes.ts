@@ -75,7 +75,7 @@ export function createRoutes(
   app.post('/v1/readPlan', async (exchange) => {
     const { text, goal, values } = parseInput(HTTP_OPERATIONS.readPlan.input, await bodyOf(exchange));
     const { readPastedPlan } = await import('../input/pasted-plan.js');
-    return exchange.json(readPastedPlan(text, goal, values));
+    return exchange.json(readPastedPlan(text, goal, values, await engine.call('listRooms', {})));
   });
 
   app.post('/v1/getMissionReport', async (exchange) => {

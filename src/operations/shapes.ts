@@ -121,6 +121,7 @@ export const stepSchema = z.object({
       started_at: epochMs,
       ended_at: epochMs.optional(),
       detail: z.string().optional().describe("The error, or the reviewer's feedback."),
+      ...usageShape,
       transcript: z
         .object({
           size: z.number().describe('How many bytes it wrote.'),
@@ -130,6 +131,11 @@ export const stepSchema = z.object({
         .describe('Set if it wrote any output, which readStepOutput gives.'),
     }),
   ),
+  decided_at: epochMs
+    .optional()
+    .describe(
+      'When the leader ended it by the plan alone: by its condition, signal, sleep or children, or in a rerun.',
+    ),
   last_output_at: epochMs.optional().describe('While it runs: when it last wrote any output, to within a heartbeat.'),
   result: z.object(delivered).optional(),
   spent: spentSchema.describe('By all its attempts, and by the steps inside it.'),
@@ -170,6 +176,7 @@ export const chainSchema = chainSummarySchema.extend({
     })
     .optional(),
   rerun_of: z.string().optional(),
+  planning: spentSchema.optional().describe('The part of spent that the planner used.'),
   budget: z.object(budgetShape).optional().describe('As it was given, which is what each renewal grants again.'),
   limits: limitsSchema.optional(),
   budget_request: z.string().optional().describe('The ID of its open request to go past the budget.'),

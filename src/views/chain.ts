@@ -5,7 +5,7 @@ import { missingFeatures, namedFeatures } from '../protocol/features.js';
 import { cycleOf, type LogId } from '../protocol/ids.js';
 import type { Usage } from '../protocol/intents.js';
 import { hasDeputies, majorityOf } from '../protocol/succession.js';
-import { spentOf } from '../rules/budget/meter.js';
+import { addUsage, hasUsage, spentOf } from '../rules/budget/meter.js';
 import { chainAccount, holdOnChain } from '../rules/chain/budget.js';
 import { type ChainStep, earlierOf } from '../rules/chain/chain-step.js';
 import type { StepNode } from '../rules/chain/graph.js';
@@ -21,10 +21,11 @@ import type { ChainDoc } from '../state/doc.js';
 import { transcriptView } from './output.js';
 import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from './results.js';
 import type { RoomState } from './room.js';
-import { limitsView, usageByStep } from './spending.js';
+import { lateReports, limitsView, usageByStep } from './spending.js';
 import { setValue, withGivenValues } from './values.js';
 
 const REASONS_SHOWN = 5;
+const ENDING_DECISIONS = ['finish', 'skip', 'keep', 'stop', 'fail'] as const;
 
 /** The live voters who cannot vote in a log, with the features that each lacks. */
 function outdatedVoters({ ledger, presence }: RoomState, log: LogId): Map<Did, string[]> {
@@ -106,6 +107,7 @@ function stepView(
   node: StepNode,
   outlook: Outlook,
   usage: Usage | undefined,
+  reports: ReadonlyMap<string, Usage>,
   maxMemoBytes?: number,
 ): Step {
   const { agent, attempts, reason, status } = chain.step(node);
@@ -123,6 +125,7 @@ function stepView(
       ended_at,
       detail: detailOf(blobs, chain, key, attempt, maxMemoBytes),
       transcript: transcriptView(chain, key),
+      ...addUsage(chain.results.get(key), reports.get(key)),
     };
   });
   const superseded = [...(chain.superseded.get(node.id) ?? [])].filter(([act]) => act !== chain.resultOf(node)?.act);
@@ -133,6 +136,7 @@ function stepView(
     assigned_to: isWithdrawn ? undefined : agent,
     attempts,
     history,
+    decided_at: ENDING_DECISIONS.map((type) => chain.decisionAt(node, type)).find(Boolean)?.at,
     spent: spentOf(usage),
     result: result && resultView(blobs, chain, result, artifactsUpTo(maxMemoBytes), maxMemoBytes),
     reason,
@@ -159,13 +163,18 @@ export function chainView(room: RoomState, doc: ChainDoc, now: number, maxMemoBy
   const { allow_self_review, on_max_retries, params, args, rerun } = chain.header;
   const outlook = outlookOf(room, doc, now);
   const usage = usageByStep(room, doc);
-  const steps = [...chain.inOrder()].map((node) => stepView(room, chain, node, outlook, usage.get(node), maxMemoBytes));
+  const reports = lateReports(room, doc);
+  const steps = [...chain.inOrder()].map((node) =>
+    stepView(room, chain, node, outlook, usage.get(node), reports, maxMemoBytes),
+  );
   const view: Chain = Object.assign(room.ledger.summarise(doc), { allow_self_review, on_max_retries, steps });
   view.creator = creatorOf(room, doc.log);
   const { budget } = chain.header;
   if (budget)
     Object.assign(view, { budget, limits: limitsView(chainAccount(chain)), budget_request: chain.openRequest });
   if (rerun) view.rerun_of = rerun.of;
+  const { planning = {} } = chain.account;
+  if (hasUsage(planning)) view.planning = spentOf(planning);
   const { workspace } = chain.header;
   if (workspace)
     view.workspace = {

@@ -30,6 +30,16 @@ export function usageByStep({ ledger }: RoomState, { id, log, state: chain }: Ch
   return totals;
 }
 
+/** What the attempts with no result have reported, by the key of each one's grant. */
+export function lateReports({ ledger }: RoomState, { id, log, state: chain }: ChainDoc): Map<string, Usage> {
+  const { late } = ledger.mission(log)?.state ?? chain;
+  const cycle = cycleOf(id)?.cycle;
+  const prefix = cycle === undefined ? '' : `${cycle}:`;
+  return new Map(
+    late.entriesOf(cycle).flatMap((entry) => (entry.key ? [[entry.key.slice(prefix.length), entry]] : [])),
+  );
+}
+
 /** The open request of a chain or mission to go past its budget, if it has one. */
 export function requestView(room: RoomState, doc: ChainDoc | MissionDoc): Approval | undefined {
   const { openRequest: id, requests, header, charter } = doc.state;

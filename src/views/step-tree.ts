@@ -13,7 +13,11 @@ export interface ItemCounts {
   running: number;
   /** Steps that are out of retries or rejected, at any depth. */
   failed: string[];
+  /** The items that are or contain such a step. */
+  failedItems: number;
 }
+
+const hasFailed = ({ status }: TreeStep): boolean => status === 'failed' || status === 'rejected';
 
 export class StepTree<One extends TreeStep> {
   readonly #children = new Map<string | undefined, One[]>();
@@ -50,7 +54,8 @@ export class StepTree<One extends TreeStep> {
       done: skipped + items.filter(({ status }) => status === 'completed').length,
       skipped,
       running: inside.filter((one) => this.isWithAgent(one)).length,
-      failed: inside.flatMap(({ status, step_id }) => (status === 'failed' || status === 'rejected' ? step_id : [])),
+      failed: inside.filter(hasFailed).map(({ step_id }) => step_id),
+      failedItems: items.filter((item) => hasFailed(item) || this.descendantsOf(item).some(hasFailed)).length,
     };
   }
 }

@@ -33,10 +33,13 @@ browserTest(
     await page.getByLabel('Template').selectOption('');
     await page.getByLabel('Plan', { exact: true }).fill(PLAN);
     await page.getByLabel('repo').fill('007');
-    await page.getByLabel('limit').fill('many');
+    await page.getByLabel('limit', { exact: true }).fill('many');
     await page.getByRole('button', { name: 'Summon' }).click();
-    await page.getByRole('alert').getByText('params.limit').waitFor();
-    await page.getByLabel('limit').fill('30');
+    await page
+      .getByRole('alert')
+      .getByText(/^limit: /)
+      .waitFor();
+    await page.getByLabel('limit', { exact: true }).fill('30');
     await page.getByRole('button', { name: 'Summon' }).click();
     await page.getByRole('link', { name: 'Watch the chain' }).click();
     await node('fix, fan-out, pending').waitFor();
@@ -51,12 +54,12 @@ browserTest(
     await page.getByRole('button', { name: '2 in progress' }).waitFor();
     expect(await page.getByRole('button', { name: /executing/ }).count()).toBe(0);
     await panel.getByRole('button', { name: 'Show them in the graph' }).click();
-    await node('fix[0], group, in progress').click();
+    await node('fix[0], group, in progress, 1 of 2 done').click();
     await panel.getByText('{"id":0}').waitFor();
     await panel.getByRole('button', { name: 'fix[0]/push' }).click();
     await node('fix[0]/patch, completed').waitFor();
     await page.getByRole('button', { name: 'Whole plan' }).click();
-    await node('page, skipped').click();
+    await node('page, skipped, runs if size(steps.list.output) > params.limit').click();
     await panel.getByText('params.limit').first().waitFor();
 
     await page.getByRole('link', { name: /Inbox/ }).click();

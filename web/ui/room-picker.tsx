@@ -8,7 +8,7 @@ import { spelt } from './prose.js';
 
 const NAMES_SHOWN = 6;
 
-const useRooms = (): Room[] => useDirectory().self?.rooms ?? [];
+export const useRooms = (): Room[] => useDirectory().self?.rooms ?? [];
 
 /** "room lab". One that the node has left is shown by its ID. */
 export function RoomName({ id }: { id: string }): VNode {
@@ -92,7 +92,8 @@ export function useRoomPicker(choice?: Choice, fixedBy?: string): Picked {
       </small>
     </div>
   );
-  return { room: room?.room_id, picker };
+  // An open room's ID is its bare name, which means a private room if one shares that name.
+  return { room: room?.kind === 'open' ? room.name : room?.room_id, picker };
 }
 
 /** For a page that shows one room. With no default, it shows the first. */

@@ -53,6 +53,8 @@ export interface LateEntry extends Usage {
   readonly step: string;
   /** Whether it is for an attempt of this branch of the log. */
   readonly isReport: boolean;
+  /** Of a report, as its table has it. */
+  readonly key?: string;
 }
 
 /** The usage in a log that no result carries. */
@@ -73,7 +75,7 @@ export class LateUsage {
     if (this.reported.has(key)) return;
     this.reported.add(key);
     this.reports.add({ cost, tokens });
-    this.#add(cycle, { step, cost, tokens, isReport: true });
+    this.#add(cycle, { step, cost, tokens, isReport: true, key });
   }
 
   addSuperseded(act: string, record: SupersededUsage): void {

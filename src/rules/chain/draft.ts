@@ -78,7 +78,10 @@ export class Draft {
   }
 
   endAttempt(node: StepNode, outcome: AttemptRecord['outcome'], detail?: string): void {
-    this.updateAttempt(node, { outcome, detail, ended_at: this.moment.now });
+    const attempt = this.attempt(this.latestKey(node));
+    // The agent stopped when it delivered, however long a reviewer then took to send the work back.
+    const ended_at = attempt?.outcome === 'submitted' ? attempt.ended_at : this.moment.now;
+    this.updateAttempt(node, { outcome, detail, ended_at });
   }
 
   setResult(node: StepNode, value: ResultRecord): void {

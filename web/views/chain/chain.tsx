@@ -12,11 +12,12 @@ import { Levels } from './levels.js';
 import { type LiveChain, useLiveChain } from './live-chain.js';
 import { StepPanel } from './step-panel.js';
 import { Summary, titleOf } from './summary.js';
+import { Timeline } from './timeline.js';
 import { useControls } from './use-controls.js';
 import { useReview } from './use-review.js';
 import './chain.css';
 
-const VIEWS = { result: 'Result', graph: 'Graph' } as const;
+const VIEWS = { result: 'Result', graph: 'Graph', timeline: 'Timeline' } as const;
 type View = keyof typeof VIEWS;
 
 function LoadedChain({ chain, openId }: { chain: LiveChain; openId?: string }): VNode {
@@ -78,21 +79,30 @@ function LoadedChain({ chain, openId }: { chain: LiveChain; openId?: string }): 
         <ChainResult finals={finals} onOpen={open} />
       ) : (
         <>
-          <Finder
-            steps={chain.steps}
-            search={search}
-            onSearch={(next) => keepSearch(next, opensOnResult ? viewOfSteps : named)}
-            onOpen={open}
-          />
-          {parentId !== undefined && <Levels parentId={parentId} stepOf={stepOf} onShow={setParentId} />}
-          <div class="chain-body">
-            <Graph
+          {view === 'graph' && (
+            <Finder
               steps={chain.steps}
-              parentId={parentId}
-              openId={openId}
-              isDimmed={(other) => !matches(other)}
+              search={search}
+              onSearch={(next) => keepSearch(next, opensOnResult ? viewOfSteps : named)}
               onOpen={open}
             />
+          )}
+          {view === 'graph' && parentId !== undefined && (
+            <Levels parentId={parentId} stepOf={stepOf} onShow={setParentId} />
+          )}
+          <div class="chain-body">
+            {view === 'timeline' ? (
+              <Timeline chain={chain} onOpen={open} />
+            ) : (
+              <Graph
+                steps={chain.steps}
+                parentId={parentId}
+                openId={openId}
+                isDimmed={(other) => !matches(other)}
+                onOpen={open}
+                onUnfold={setParentId}
+              />
+            )}
             {step && (
               <StepPanel
                 key={openId}

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import type { Step } from '../../../src/operations/shapes.js';
+import { describeCounts } from './caption.js';
 import { StepList } from './step-list.js';
-import { countsLabel, isDone, isHeld, isStuck, type ShownStep } from './steps.js';
+import { isDone, isHeld, isStuck, type ShownStep } from './steps.js';
 
 interface Props {
   step: ShownStep;
@@ -16,7 +17,7 @@ const urgencyOf = (step: Step): number => (isStuck(step) ? 0 : isHeld(step) ? 1 
 export function Children({ step: { counts }, steps, onOpen, onShow }: Props): VNode {
   return (
     <>
-      <h3>{counts ? `Items: ${countsLabel(counts)}` : 'Steps inside'}</h3>
+      <h3>{counts ? `Items: ${describeCounts(counts)}` : 'Steps inside'}</h3>
       <StepList
         label="Steps inside"
         steps={counts ? steps.toSorted((a, b) => urgencyOf(a) - urgencyOf(b)) : steps}

@@ -1,5 +1,5 @@
 /** Types and sizes shared by the layout worker and the page. A step is identified by its index in the plan. */
-export const NODE = { width: 176, height: 52 };
+export const NODE = { width: 176, height: 64 };
 export const GAP = { x: 20, y: 30 };
 
 export type Point = [x: number, y: number];

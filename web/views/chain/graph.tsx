@@ -1,9 +1,11 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Step } from '../../../src/operations/shapes.js';
+import { StepTree } from '../../../src/views/step-tree.js';
 import { Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
 import { type Camera, LEGIBLE_SCALE, MARGIN, useCamera } from './camera.js';
+import { captionOf, plannedCaptionOf } from './caption.js';
 import { GAP, type Layout, NODE, type Parents, type Point } from './geometry.js';
 import { paint, type Scene } from './paint.js';
 import { StepNode } from './step-node.js';
@@ -19,7 +21,13 @@ interface Props {
   openId?: string;
   isDimmed(step: Step): boolean;
   onOpen(stepId: string): void;
+  /** Shows the steps inside one. */
+  onUnfold?(stepId: string): void;
+  /** The steps have not been summoned, so they have no status. */
+  isPreview?: boolean;
 }
+
+type LevelProps = Props & { tree: StepTree<Step> };
 
 const KEYS: Record<string, (camera: Camera) => void> = {
   ArrowLeft: (camera) => camera.panBy(PAN_PX, 0),
@@ -66,7 +74,10 @@ function Drawing({
   open,
   isDimmed,
   onOpen,
-}: Props & { layout: Layout; parents: Parents; open?: number }): VNode {
+  onUnfold,
+  isPreview,
+  tree,
+}: LevelProps & { layout: Layout; parents: Parents; open?: number }): VNode {
   const frame = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const swatches = useRef<HTMLSpanElement>(null);
@@ -108,7 +119,8 @@ function Drawing({
 
   function nameCell(event: MouseEvent): void {
     const step = stepUnder(event);
-    if (canvas.current) canvas.current.title = step ? `${spelt(step.step_id)}, ${statusLabel(shownStatus(step))}` : '';
+    const status = step && !isPreview ? `, ${statusLabel(shownStatus(step))}` : '';
+    if (canvas.current) canvas.current.title = spelt(step?.step_id ?? '') + status;
   }
 
   function steer(event: KeyboardEvent): void {
@@ -135,7 +147,7 @@ function Drawing({
           Fit
         </button>
       </div>
-      <div class="graph-frame" ref={frame} style={{ height: layout.height + 2 * MARGIN }}>
+      <div class="graph-frame" data-zooms ref={frame} style={{ height: layout.height + 2 * MARGIN }}>
         <canvas ref={canvas} onClick={openCell} onMouseMove={nameCell} />
         {!isAfar &&
           shown.map((at) => {
@@ -144,6 +156,10 @@ function Drawing({
               <StepNode
                 key={at}
                 step={step}
+                caption={isPreview ? plannedCaptionOf(step) : captionOf(step, tree)}
+                isPreview={isPreview}
+                holdsFailure={tree.countsOf(step).failedItems > 0}
+                onUnfold={onUnfold && tree.childrenOf(step).length > 0 ? () => onUnfold(step.step_id) : undefined}
                 centre={transform.apply(centreOf(at))}
                 scale={transform.k}
                 isOpen={at === open}
@@ -166,7 +182,7 @@ function Drawing({
 }
 
 /** It is laid out once, so another list of steps needs another `key`. */
-function Level({ steps, openId, ...props }: Props): VNode {
+function Level({ steps, openId, ...props }: LevelProps): VNode {
   const places = useMemo(() => new Map(steps.map(({ step_id }, at) => [step_id, at])), []);
   const parents = useMemo(() => steps.map((step) => parentsOf(step).flatMap((id) => places.get(id) ?? [])), [places]);
   const { layout, error } = useLayout(parents);
@@ -179,6 +195,7 @@ function Level({ steps, openId, ...props }: Props): VNode {
 
 /** The children of `parentId`, or else the plan's own steps. A step with children is one node. */
 export function Graph({ steps, parentId, ...props }: Props & { parentId?: string }): VNode {
+  const tree = useMemo(() => new StepTree(steps), [steps]);
   const level = useMemo(() => steps.filter(({ parent }) => parent === parentId), [steps, parentId]);
-  return <Level key={`${level.length} ${parentId}`} {...props} steps={level} />;
+  return <Level key={`${level.length} ${parentId}`} {...props} steps={level} tree={tree} />;
 }

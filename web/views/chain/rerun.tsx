@@ -9,7 +9,7 @@ import { Field, Form, FormProblem, Warnings } from '../../ui/form.js';
 import { spelt } from '../../ui/prose.js';
 import { ParamFields } from '../chains/param-fields.js';
 import type { LiveChain } from './live-chain.js';
-import { planWith, readTyped } from './typed-values.js';
+import { readTyped } from './typed-values.js';
 
 /** Any other step is chosen from its own panel. */
 const MAX_CHOICES = 200;
@@ -59,7 +59,7 @@ export function Rerun({ chain, onClose }: { chain: LiveChain; onClose(): void })
           ))}
         </select>
       </Field>
-      <ParamFields text={planWith(params)} onChange={setValues} />
+      <ParamFields params={params} args={chain.args} values={values} onChange={setValues} />
       <FormProblem />
       <div class="row">
         <button type="submit" class="primary" disabled={rerun.isBusy}>

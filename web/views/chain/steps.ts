@@ -31,8 +31,3 @@ export function shownStatus({ status, waiting, children }: ShownStep): string {
 
 export const statusLabel = (status: string): string =>
   status === 'waiting' ? 'needs approval' : status.replaceAll('_', ' ');
-
-export function countsLabel({ total, done, failed }: ItemCounts): string {
-  const failures = failed.length > 0 ? `, ${failed.length.toLocaleString('en')} failed` : '';
-  return `${done.toLocaleString('en')} of ${total.toLocaleString('en')} done${failures}`;
-}

@@ -1,7 +1,7 @@
 import type { Chain } from '../../../src/operations/shapes.js';
 import { call } from '../../api/client.js';
 
-export const planWith = (params: Chain['params']): string =>
+const planWith = (params: Chain['params']): string =>
   JSON.stringify({ goal: 'any', params, steps: [{ step_id: 'any', description: 'any' }] });
 
 /** Has the daemon read typed text by its schema, as it reads `--param`. Only the names that were typed come back. */

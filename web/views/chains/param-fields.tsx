@@ -1,60 +1,91 @@
 import type { VNode } from 'preact';
-import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
-import { call, type Output } from '../../api/client.js';
 import { Field } from '../../ui/form.js';
 import { spelt } from '../../ui/prose.js';
 
-const TYPING_MS = 300;
+type Schema = Record<string, unknown>;
+/** A schema for each, though a chain types them only as JSON. */
+type Params = Record<string, unknown>;
+/** Text for each parameter, which the daemon reads by its schema. */
+export type Values = Record<string, string>;
 
 interface Props {
-  /** The pasted plan. */
-  text: string;
-  /** Called with what was typed for the parameters that the plan now has. The daemon reads each by its schema. */
-  onChange(values: Record<string, string>): void;
+  params: Params;
+  /** The values that stand, in place of the defaults, for fields that are left empty. */
+  args?: Record<string, unknown>;
+  values: Values;
+  onChange(values: Values): void;
 }
 
-function hintOf({ description, type, enum: choices }: Record<string, unknown>): string {
-  const kind = Array.isArray(choices)
-    ? `one of ${choices.map((one) => JSON.stringify(one)).join(', ')}`
-    : [type ?? []].flat().join(' or ');
-  const form = type === 'array' || type === 'object' ? `${kind}, in JSON` : kind;
-  return spelt([description, form && `(${form})`].filter(Boolean).join(' '));
+const KINDS: Record<string, string> = {
+  string: 'text',
+  integer: 'a whole number',
+  number: 'a number',
+  boolean: 'true or false',
+  array: 'a list, in JSON',
+  object: 'an object, in JSON',
+};
+
+const own = <Value,>(record: Record<string, Value>, name: string): Value | undefined =>
+  Object.hasOwn(record, name) ? record[name] : undefined;
+const textOf = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
+
+/** What was typed for the parameters that a plan has. An empty field leaves the plan's own value. */
+export const givenValues = (params: Params, values: Values): Values =>
+  Object.fromEntries(Object.entries(values).filter(([name, text]) => text !== '' && Object.hasOwn(params, name)));
+
+function choicesOf({ enum: choices, type }: Schema): string[] | undefined {
+  if (Array.isArray(choices)) return choices.map(textOf);
+  return type === 'boolean' ? ['true', 'false'] : undefined;
 }
 
-/** A field for each parameter of a pasted plan. An empty one leaves the plan's own value. */
-export function ParamFields({ text, onChange }: Props): VNode {
-  const [{ params = {}, args = {} }, setPlan] = useState<Partial<Output<'readPlan'>>>({});
-  const [typed, setTyped] = useState(new Map<string, string>());
-  const names = Object.keys(params);
+function hintOf(schema: Schema, given: unknown): string {
+  const { description, type, minimum, maximum } = schema;
+  const kinds = choicesOf(schema) ? [] : [type ?? []].flat().map((one) => own(KINDS, String(one)) ?? one);
+  const rules = [
+    kinds.join(' or '),
+    minimum !== undefined && `at least ${minimum}`,
+    maximum !== undefined && `at most ${maximum}`,
+    given === undefined ? 'required' : 'optional',
+  ];
+  return spelt([description, `(${rules.filter(Boolean).join(', ')})`].filter(Boolean).join(' '));
+}
 
-  useEffect(() => {
-    const outdated = new AbortController();
-    // Any goal will do here. A fault in the plan is told when it is summoned, and not while it is being typed.
-    const read = () => call('readPlan', { text, goal: 'any' }, { signal: outdated.signal }).then(setPlan, () => {});
-    const timer = text === '' ? undefined : setTimeout(read, TYPING_MS);
-    return () => {
-      clearTimeout(timer);
-      outdated.abort();
-    };
-  }, [text]);
-  // Before the next key is handled, which may be the Enter that summons.
-  useLayoutEffect(
-    () => onChange(Object.fromEntries([...typed].filter(([name, value]) => value !== '' && names.includes(name)))),
-    [typed, names.join()],
-  );
+function controlOf(schema: Schema, given: unknown, value: string, set: (text: string) => void): VNode {
+  const shared = {
+    required: given === undefined,
+    value,
+    onInput: ({ currentTarget }: { currentTarget: { value: string } }) => set(currentTarget.value),
+  };
+  const placeholder = given === undefined ? undefined : spelt(textOf(given));
+  const choices = choicesOf(schema);
+  if (choices) {
+    // A draft may hold a value that the plan no longer offers. It stays in sight, since it would be sent.
+    const offered = [...new Set([...choices, value])].filter(Boolean);
+    return (
+      <select {...shared}>
+        <option value="">{placeholder === undefined ? 'Choose one' : `Default: ${placeholder}`}</option>
+        {offered.map((choice) => (
+          <option key={choice} value={choice}>
+            {spelt(choice)}
+          </option>
+        ))}
+      </select>
+    );
+  }
+  if (schema.type === 'array' || schema.type === 'object')
+    return <textarea {...shared} class="plan" rows={2} spellcheck={false} placeholder={placeholder} />;
+  return <input {...shared} autocomplete="off" autocapitalize="off" placeholder={placeholder} />;
+}
 
+/** A field for each parameter of a plan. */
+export function ParamFields({ params, args = {}, values, onChange }: Props): VNode {
   return (
     <>
-      {Object.entries(params).map(([name, schema]) => {
+      {Object.entries(params as Record<string, Schema>).map(([name, schema]) => {
         const given = Object.hasOwn(args, name) ? args[name] : schema.default;
         return (
-          <Field key={name} label={name} hint={hintOf(schema)}>
-            <input
-              required={given === undefined}
-              placeholder={typeof given === 'string' ? given : JSON.stringify(given)}
-              value={typed.get(name) ?? ''}
-              onInput={({ currentTarget }) => setTyped(new Map(typed).set(name, currentTarget.value))}
-            />
+          <Field key={name} label={name} path={`params.${name}`} hint={hintOf(schema, given)}>
+            {controlOf(schema, given, own(values, name) ?? '', (text) => onChange({ ...values, [name]: text }))}
           </Field>
         );
       })}
