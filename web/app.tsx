@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { Link, Route, Router, Switch, useLocation } from 'wouter-preact';
-import { useConnection } from './api/live.js';
+import { useConnection } from './api/connection.js';
 import { useQuery } from './api/query.js';
 import { usePath } from './state/address.js';
 import { Agent, useDirectory, WithDirectory } from './ui/agent.js';
@@ -13,6 +13,7 @@ import { Inbox } from './views/approvals/inbox.js';
 import { Chains } from './views/chains/chains.js';
 import { Knowledge } from './views/knowledge/knowledge.js';
 import { Missions } from './views/missions/missions.js';
+import { ConnectionNotes, SignedOut } from './views/sign-in.js';
 
 const SECTIONS = [
   ['/', 'Inbox'],
@@ -47,19 +48,13 @@ function Bar({ waiting }: { waiting: number }): VNode {
 }
 
 function Sections(): VNode {
-  const connection = useConnection();
   const { self } = useDirectory();
-  const waiting = useQuery('countInbox', {}, { on: changesInbox, everyMs: 10_000 });
+  const waiting = useQuery('countInbox', {}, { on: changesInbox, everyMs: 10_000, inBackground: true });
   return (
     <>
       <Bar waiting={waiting.data?.count ?? 0} />
       <main>
-        {connection === 'disconnected' && (
-          <p class="note bad" role="alert">
-            The daemon does not answer, so this page may be out of date. It keeps trying. If the daemon has restarted on
-            another port, run <code>society-node dashboard</code> for its new address.
-          </p>
-        )}
+        <ConnectionNotes />
         {self?.problems.map((problem) => (
           <p key={problem} class="note wait">
             {problem}
@@ -82,17 +77,8 @@ function Sections(): VNode {
 }
 
 export function App(): VNode {
-  if (useConnection() === 'signed_out') {
-    return (
-      <main>
-        <Empty title="This page is signed out">
-          <p>
-            Run <code>society-node dashboard</code> where the daemon runs, and open the link that it prints.
-          </p>
-        </Empty>
-      </main>
-    );
-  }
+  const connection = useConnection();
+  if (connection.status === 'signed_out') return <SignedOut why={connection.why} />;
   return (
     <Router hook={usePath}>
       <WithDirectory>

@@ -1,11 +1,19 @@
 import { render } from 'preact';
 import './ui/theme.css';
-import { keepConnected } from './api/live.js';
-import { takePassFromAddress } from './api/pass.js';
+import { followLink } from './api/link.js';
+import { keepConnected, reconnect } from './api/shared-stream.js';
 import { App } from './app.js';
+import { pruneDrafts } from './state/draft.js';
 
-takePassFromAddress();
-keepConnected();
-// A new link that is pasted into this tab changes only the fragment, which loads nothing.
-addEventListener('hashchange', () => takePassFromAddress() && location.reload());
-render(<App />, document.body);
+pruneDrafts();
+void followLink().then((hasSignedIn) => {
+  keepConnected();
+  if (hasSignedIn) reconnect();
+  render(<App />, document.body);
+});
+
+async function followPastedLink({ oldURL }: HashChangeEvent): Promise<void> {
+  if (await followLink(oldURL)) reconnect();
+}
+// Pasting a link changes only the fragment, which loads nothing. Capturing takes it out before the router sees it.
+addEventListener('hashchange', followPastedLink, { capture: true });

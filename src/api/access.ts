@@ -1,9 +1,10 @@
 /** Who a request comes from, what it may do, and for how long. */
 import { Hono, type MiddlewareHandler } from 'hono';
+import { z } from 'zod';
 import { SocietyError } from '../errors.js';
 import { parseInput } from '../operations/parse.js';
 import { covers } from '../operations/scopes.js';
-import { HOME_TOKEN_ID, issuePass, PAGE_PASS_MS, readPass } from './dashboard/passes.js';
+import { HOME_TOKEN_ID, type Issuer, issuePass, keyOf, PAGE_PASS_MS, prove, readPass } from './dashboard/passes.js';
 import { type ApiEnv, bodyOf, type Caller, type Exchange, portOf, whenClosed } from './exchange.js';
 import { HTTP_OPERATIONS, ROUTES } from './route-table.js';
 import { isSameSecret, TOKEN_OPERATIONS, type Tokens } from './tokens.js';
@@ -12,10 +13,12 @@ const NO_TOKEN =
   'Send "Authorization: Bearer TOKEN", with the token from the file api-token in the home, or one from ' +
   '"society-node token create" that has not been revoked.';
 
+const proofQuerySchema = z.object({ claims: z.string().max(100), challenge: z.string().max(100) });
+
 export class Access {
   /** The routes that make passes and manage tokens. */
   readonly routes = new Hono<ApiEnv>();
-  /** Goes before every route that needs a token. */
+  /** Goes before every route that needs a token. It also answers `/proof`, which needs none. */
   readonly guard = new Hono<ApiEnv>();
   /** The unanswered requests and open streams that a revocation must end. */
   readonly #open = new Set<Exchange>();
@@ -23,7 +26,12 @@ export class Access {
   constructor(
     private readonly homeToken: string,
     private readonly tokens: Tokens,
+    private readonly run: string,
   ) {
+    this.guard.get('/proof', (exchange) => {
+      const { claims, challenge } = parseInput(proofQuerySchema, exchange.req.query());
+      return exchange.json(prove(this.#issuer(exchange), claims, challenge), 200, { 'cache-control': 'no-store' });
+    });
     // The router itself matches a request to its scope, so no spelling of a path can reach a route under another's.
     const declared = ROUTES.map(({ method = 'post', path, scope }) => ({ method, path: `/v1/${path}`, scope }));
     for (const { method, path, scope } of [...declared, { method: 'get', path: '/metrics', scope: 'metrics' } as const])
@@ -37,8 +45,9 @@ export class Access {
       parseInput(HTTP_OPERATIONS.createPass.input, await bodyOf(exchange));
       const { tokenId, pass: traded } = exchange.var.caller;
       const expiresAt = traded?.renewableUntil ?? Date.now() + PAGE_PASS_MS;
-      const issuer = { token: homeToken, port: portOf(exchange) };
-      return exchange.json({ pass: issuePass(issuer, { expiresAt, renewableUntil: expiresAt, tokenId }), expiresAt });
+      const issuer = this.#issuer(exchange);
+      const pass = { expiresAt, renewableUntil: expiresAt, tokenId };
+      return exchange.json({ pass: issuePass(issuer, pass), key: keyOf(issuer, pass), expiresAt });
     });
     this.routes.post('/createToken', homeTokenOnly, async (exchange) =>
       exchange.json(tokens.create(parseInput(TOKEN_OPERATIONS.createToken.input, await bodyOf(exchange)))),
@@ -56,8 +65,8 @@ export class Access {
 
   readonly #admit: MiddlewareHandler<ApiEnv> = async (exchange, next) => {
     const caller = this.#callerOf(exchange);
-    if (!caller) {
-      const error = { code: 'not_authorized', message: NO_TOKEN };
+    if (typeof caller === 'string') {
+      const error = { code: 'not_authorized', message: caller };
       return exchange.json({ error }, 401, { 'www-authenticate': 'Bearer' });
     }
     const { needs = 'full' } = exchange.var;
@@ -76,13 +85,20 @@ export class Access {
     return next();
   };
 
-  #callerOf(exchange: Exchange): Caller | undefined {
+  #issuer(exchange: Exchange): Issuer {
+    return { token: this.homeToken, port: portOf(exchange), run: this.run };
+  }
+
+  /** The caller, or a sentence on why it is refused. */
+  #callerOf(exchange: Exchange): Caller | string {
     const offered = /^Bearer +(\S+)$/i.exec(exchange.req.header('authorization') ?? '')?.[1] ?? '';
     if (isSameSecret(offered, this.homeToken)) return { tokenId: HOME_TOKEN_ID, scope: 'full' };
-    const pass = readPass(offered, { token: this.homeToken, port: portOf(exchange) }, Date.now());
+    const pass = readPass(offered, this.#issuer(exchange), Date.now());
+    if (typeof pass === 'string') return pass;
     if (pass?.tokenId === HOME_TOKEN_ID) return { tokenId: HOME_TOKEN_ID, scope: 'full', pass };
     const token = pass ? this.tokens.get(pass.tokenId) : this.tokens.match(offered);
-    return token && { tokenId: token.id, scope: token.scope, pass };
+    if (token) return { tokenId: token.id, scope: token.scope, pass };
+    return pass ? 'The token that the pass came from has been revoked.' : NO_TOKEN;
   }
 }
 

@@ -8,6 +8,7 @@ import { knownSecrets } from '../node/adapters/known-secrets.js';
 
 const ADDRESS_FILE = 'api.json';
 const TOKEN_FILE = 'api-token';
+const PORT_FILE = 'api-port';
 const TOKEN = /^[\w-]{43}$/;
 
 const mcpFlagsSchema = z.record(z.string(), z.array(z.string()));
@@ -17,6 +18,7 @@ const addressSchema = z.object({
   url: z.string().regex(/^http:\/\/127\.0\.0\.1:\d+$/),
   pid: z.int().positive(),
   folder: z.string().optional(),
+  run: z.string().optional(),
   mcp: mcpFlagsSchema.optional(),
   documents: z.string().optional(),
 });
@@ -25,6 +27,8 @@ export interface Endpoint {
   url: string;
   token: string;
   pid: number;
+  /** Drawn at each start. A pass holds for one run. */
+  run?: string;
   /** Set if the node runs inside an `mcp` process: the flags that it was given. */
   mcp?: McpFlags;
   /** The folder that its research reads, to which a report links. */
@@ -69,10 +73,17 @@ async function folderOf(home: string): Promise<string> {
 export async function announce(
   home: string,
   url: string,
-  about: Pick<Endpoint, 'mcp' | 'documents'> = {},
+  about: Pick<Endpoint, 'run' | 'mcp' | 'documents'> = {},
 ): Promise<void> {
   const address = { url, pid: process.pid, folder: await folderOf(home), ...about };
+  await writePrivately(join(home, PORT_FILE), `${new URL(url).port} ${address.folder}\n`);
   await writePrivately(join(home, ADDRESS_FILE), `${JSON.stringify(address)}\n`);
+}
+
+/** The port of the home's last daemon. A copy of a home has none, so that it does not take the original's. */
+export async function lastPort(home: string): Promise<number | undefined> {
+  const [port, folder] = (await readFile(join(home, PORT_FILE), 'utf8').catch(() => '')).trim().split(' ');
+  return folder === (await folderOf(home)) ? Number(port) : undefined;
 }
 
 export function withdraw(home: string): Promise<void> {

@@ -44,10 +44,11 @@ const message = <Shape extends z.ZodRawShape>(type: string, shape: Shape) =>
 export const HTTP_OPERATIONS = {
   createPass: operation({
     description:
-      'A pass that stands in for the token for a week, for a browser to keep. A pass cannot add to its week.',
+      'A pass that stands in for the token until the daemon stops, and a key that signs the pass of a later run. ' +
+      'Both end in a week, to which a pass cannot add.',
     scope: 'read',
     input: {},
-    output: z.object({ pass: z.string(), expiresAt: epochMs }),
+    output: z.object({ pass: z.string(), key: z.string(), expiresAt: epochMs }),
   }),
   readPlan: operation({
     description: "Read and check a plan file's text, and give what `summon` takes. `goal` replaces the plan's own.",

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -5,7 +6,7 @@ import { getRequestListener } from '@hono/node-server';
 import { messageOf, SocietyError } from '../errors.js';
 import type { Engine } from '../operations/engine.js';
 import { Access } from './access.js';
-import { announce, ensureToken, type McpFlags, withdraw } from './home-files.js';
+import { announce, ensureToken, lastPort, type McpFlags, withdraw } from './home-files.js';
 import { createRoutes } from './routes.js';
 import { Tally } from './tally.js';
 import { Tokens } from './tokens.js';
@@ -15,6 +16,7 @@ import { WorkerHost } from './worker-host.js';
 const LOOPBACK = '127.0.0.1';
 
 interface ApiOptions extends Upkeep {
+  /** 0 is any free port. Unset, it is the last one if that is free, so that an open dashboard carries on. */
   port?: number;
   mcp?: McpFlags;
   /** The folder that the node's research reads. */
@@ -41,11 +43,12 @@ export async function listen(server: Server, port: number, what: string): Promis
 
 /** The engine must hold the lock of `home`, since the files that lead clients here are written there. */
 export async function serveApi(engine: Engine, options: ApiOptions): Promise<Api> {
-  const { home, port = 0, mcp, documents, stop, webhooks } = options;
+  const { home, port, mcp, documents, stop, webhooks } = options;
   const workers = new WorkerHost(engine);
   const tally = new Tally(engine.did);
   const closing = new AbortController();
-  const access = new Access(await ensureToken(home), new Tokens(home));
+  const run = randomUUID();
+  const access = new Access(await ensureToken(home), new Tokens(home), run);
   const routes = createRoutes(engine, workers, { access, upkeep: { home, stop }, tally, closing: closing.signal });
   const api = getRequestListener(routes.fetch);
   // Idle connections are kept: closing one races with the client that is about to use it again. A request has no
@@ -53,7 +56,8 @@ export async function serveApi(engine: Engine, options: ApiOptions): Promise<Api
   const server = createServer({ keepAliveTimeout: 0, requestTimeout: 0, headersTimeout: 60_000 }, (request, response) =>
     (webhooks && request.url?.startsWith('/triggers/') ? webhooks : api)(request, response),
   );
-  const url = await listen(server, port, 'The API');
+  const listenOn = (one = 0): Promise<string> => listen(server, one, 'The API');
+  const url = await (port === undefined ? listenOn(await lastPort(home)).catch(() => listenOn()) : listenOn(port));
   const unsubscribe = engine.subscribe(tally.record);
 
   async function close(): Promise<void> {
@@ -66,7 +70,7 @@ export async function serveApi(engine: Engine, options: ApiOptions): Promise<Api
     await withdraw(home);
   }
 
-  await announce(home, url, { mcp, documents }).catch((error: unknown) => {
+  await announce(home, url, { run, mcp, documents }).catch((error: unknown) => {
     unsubscribe();
     server.close();
     throw error;

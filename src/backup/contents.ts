@@ -23,7 +23,7 @@ export const isAgentHome = (path: string): boolean => /^research\/agent-\d+$/.te
 /** Tokens stay out, so that no restore brings back one that was revoked. The others describe one run in one place. */
 export function isBackedUp(name: string): boolean {
   if (!/^[^/\\\0]+$/.test(name) || [...NOT_FILES, RESTORING, ALONE_REQUEST, 'api.json'].includes(name)) return false;
-  return !isMarker(name) && !/^(api-token|tokens)$|\.tmp$/.test(name);
+  return !isMarker(name) && !/^(api-token|api-port|tokens)$|\.tmp$/.test(name);
 }
 
 function homesIn(home: string): string[] {

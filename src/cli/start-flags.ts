@@ -59,7 +59,11 @@ export function addStartFlags(command: Command): Command {
     .addOption(commandOption())
     .option('--cwd <dir>', 'where the agent, --command or --tools run', folder)
     .option('--concurrency <n>', 'how many steps to run at once (default: 1)', wholeNumber(1, LIMITS.concurrency))
-    .option('--api-port <port>', "the HTTP API's port on 127.0.0.1 (default: a free one)", wholeNumber(0, 65_535))
+    .option(
+      '--api-port <port>',
+      "the HTTP API's port on 127.0.0.1; 0 is any free one (default: the last one, if it is free)",
+      wholeNumber(0, 65_535),
+    )
     .option(
       '--trigger-port <port>',
       "a port on 127.0.0.1 that serves only the config's webhooks",

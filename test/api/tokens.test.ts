@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { dashboardLink } from '../../src/api/dashboard/link.js';
 import { issuePass, PAGE_PASS_MS } from '../../src/api/dashboard/passes.js';
+import { findEndpoint } from '../../src/api/home-files.js';
 import { ROUTES } from '../../src/api/route-table.js';
 import { serveApi } from '../../src/api/server.js';
 import { main } from '../../src/cli/main.js';
@@ -143,7 +144,7 @@ test('a pass that is traded every day still ends a week after its link was print
 test('a stream closes when its pass expires', async () => {
   vi.useFakeTimers({ toFake: ['Date'] });
   const expiresAt = Date.now() + 500;
-  const issuer = { token: own, port: Number(new URL(url).port) };
+  const issuer = { token: own, port: Number(new URL(url).port), run: (await findEndpoint(home)).run };
   const events = await open(issuePass(issuer, { expiresAt, renewableUntil: expiresAt, tokenId: 'home' }), 'events');
   expect(events.first.type).toBe('hello');
   await events.closed;

@@ -19,24 +19,29 @@ atEachFileEnd(async () => {
   browser = undefined;
 });
 
-/** The dashboard of a daemon, at `path`. The test fails if the page throws, opens a dialog or breaks its own policy. */
-export async function openDashboard(home: string, path = '/', options: BrowserContextOptions = {}): Promise<Page> {
+/** A tab in a new profile. The test fails if any of its tabs throws, opens a dialog or breaks its own policy. */
+export async function openTab(options: BrowserContextOptions = {}): Promise<Page> {
   browser ??= chromium.launch({
     executablePath,
     args: ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
   });
   const context = await (await browser).newContext({ viewport: { width: 1200, height: 800 }, ...options });
-  const page = await context.newPage();
   const faults: string[] = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('dialog', (dialog) => faults.push(dialog.message()) && dialog.dismiss());
-  page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
+  context.on('weberror', (fault) => faults.push(fault.error().message));
+  context.on('dialog', (dialog) => faults.push(dialog.message()) && dialog.dismiss());
+  context.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
   onTestFinished(async () => {
     await context.close();
     expect(faults).toEqual([]);
   });
+  return context.newPage();
+}
+
+/** The dashboard of a daemon, at `path`. */
+export async function openDashboard(home: string, path = '/', options: BrowserContextOptions = {}): Promise<Page> {
+  const page = await openTab(options);
   await page.goto(await dashboardLink(home));
-  await page.getByRole('navigation').waitFor();
+  await page.getByRole('navigation', { name: 'Sections' }).waitFor();
   if (path !== '/') await page.evaluate(`location.hash = ${JSON.stringify(path)}`);
   return page;
 }

@@ -4,7 +4,7 @@ import type { z } from 'zod';
 import type { HTTP_OPERATIONS } from '../../src/api/route-table.js';
 import type { WireError } from '../../src/api/wire.js';
 import type { Operations } from '../../src/operations/table.js';
-import { currentPass } from './pass.js';
+import { settledConnection } from './connection.js';
 
 type Calls = Operations & typeof HTTP_OPERATIONS;
 export type CallName = keyof Calls;
@@ -15,6 +15,8 @@ export interface CallOptions {
   signal?: AbortSignal;
   /** From the first message of the stream `sessions`. The steps taken in it are released when that stream ends. */
   session?: string;
+  /** Sent in place of the connection's pass, while the page signs in or connects. */
+  pass?: string;
 }
 
 export class ApiError extends Error {
@@ -26,16 +28,31 @@ export class ApiError extends Error {
   }
 }
 
-async function request(path: string, input: object | undefined, { signal, session }: CallOptions): Promise<Response> {
+export const noDaemon = (): ApiError => new ApiError('no_daemon', 'The daemon does not answer.');
+
+/** Nothing is sent while the connection is down, since another program may have the port by now. */
+async function currentPass(): Promise<string> {
+  const connection = await settledConnection();
+  if (connection.status === 'live') return connection.pass;
+  throw connection.status === 'signed_out' ? new ApiError('signed_out', 'This page is signed out.') : noDaemon();
+}
+
+const failureOf =
+  ({ signal }: CallOptions) =>
+  (): Promise<never> =>
+    Promise.reject(signal?.reason ?? noDaemon());
+
+async function request(path: string, input: object | undefined, options: CallOptions): Promise<Response> {
+  const { signal, session, pass = await currentPass() } = options;
   const response = await fetch(`/v1/${path}`, {
     method: input ? 'POST' : 'GET',
     body: input && JSON.stringify(input),
-    headers: { authorization: `Bearer ${currentPass()}`, ...(session && { 'society-session': session }) },
+    headers: { authorization: `Bearer ${pass}`, ...(session && { 'society-session': session }) },
     signal,
-  }).catch(() => Promise.reject(signal?.reason ?? new ApiError('no_daemon', 'The daemon does not answer.')));
+  }).catch(failureOf(options));
   if (response.ok) return response;
-  if (response.status === 401) throw new ApiError('signed_out', 'This page is signed out.');
-  const { error }: { error: WireError } = await response.json();
+  const { error }: { error: WireError } = await response.json().catch(failureOf(options));
+  if (response.status === 401) throw new ApiError('signed_out', error.message);
   throw new ApiError(error.code, error.message);
 }
 
@@ -44,7 +61,7 @@ export async function call<Name extends CallName>(
   input: Input<Name>,
   options: CallOptions = {},
 ): Promise<Output<Name>> {
-  return (await request(name, input, options)).json();
+  return (await request(name, input, options)).json().catch(failureOf(options));
 }
 
 export const artifactResponse = (cid: string, signal?: AbortSignal): Promise<Response> =>
@@ -55,8 +72,9 @@ export async function stream<Message>(
   path: 'events' | 'sessions',
   onMessage: (message: Message) => void,
   signal: AbortSignal,
+  pass?: string,
 ): Promise<void> {
-  const { body } = await request(path, path === 'events' ? undefined : { interactive: true }, { signal });
+  const { body } = await request(path, path === 'events' ? undefined : { interactive: true }, { signal, pass });
   const parser = createParser({ onEvent: ({ data }) => onMessage(JSON.parse(data)) });
   await body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: (text) => parser.feed(text) }));
 }

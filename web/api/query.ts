@@ -1,11 +1,13 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { SocietyEvent } from '../../src/operations/events.js';
 import { type CallName, call, type Input, type Output } from './client.js';
-import { onEvent } from './live.js';
+import { mayMend, onEvent } from './live.js';
 
 const MIN_GAP_MS = 100;
 /** The pause after each request is in proportion to its duration, so that requests take at most a fifth of the time. */
 const GAP_PER_MS_TAKEN = 4;
+/** An error can pass with no event to say so. */
+const RETRY_MS = 5_000;
 
 export interface Query<Data> {
   /** The last answer, which stays while a later call fails. */
@@ -18,6 +20,8 @@ export interface Freshness {
   on?(event: SocietyEvent): boolean;
   /** For what changes with no event, such as health or why a step waits. */
   everyMs?: number;
+  /** Keeps it fresh in a hidden tab too. Other queries catch up when the tab is shown. */
+  inBackground?: boolean;
 }
 
 /** An operation's answer, asked for again after a reconnection and whenever it may be stale. */
@@ -37,6 +41,7 @@ export function useQuery<Name extends CallName>(
     let isStale = false;
     let isAsking = false;
     let data: Output<Name> | undefined;
+    let error: Error | undefined;
 
     async function refresh(): Promise<void> {
       isStale = true;
@@ -45,9 +50,9 @@ export function useQuery<Name extends CallName>(
       while (isStale && !signal.aborted) {
         isStale = false;
         const startedAt = performance.now();
-        let error: Error | undefined;
         try {
           data = await call(name, latest.current.input, { signal });
+          error = undefined;
         } catch (thrown) {
           error = thrown as Error;
         }
@@ -59,11 +64,16 @@ export function useQuery<Name extends CallName>(
     }
 
     latest.current.refresh = refresh;
-    const stopListening = onEvent((event) => {
-      if (event.type === 'hello' || latest.current.freshness.on?.(event)) void refresh();
-    });
-    const { everyMs } = latest.current.freshness;
-    const ticking = everyMs === undefined ? undefined : setInterval(() => document.hidden || refresh(), everyMs);
+    const { everyMs, inBackground } = latest.current.freshness;
+    const stopListening = onEvent(
+      (event) => {
+        if (event.type === 'hello' || (error && mayMend(event)) || latest.current.freshness.on?.(event)) void refresh();
+      },
+      { inBackground },
+    );
+    const ticking = setInterval(() => {
+      if ((everyMs !== undefined || error) && (inBackground || !document.hidden)) void refresh();
+    }, everyMs ?? RETRY_MS);
     void refresh();
     return () => {
       ended.abort();

@@ -42,6 +42,8 @@ export function useParam(name: string, fallback = ''): [string, (value: string, 
   return [value, (next, move) => setParams({ [name]: next === fallback ? undefined : next }, move)];
 }
 
+export const useCurrentRoute = (): string => useWatched(changes, currentRoute);
+
 /** The router's source of the path. Its own for fragments would put a query before the `#`. */
 export function usePath(): [string, typeof navigate] {
   return [useWatched(changes, currentPath), navigate];
