@@ -42,7 +42,7 @@ test('a fault in a plan is worded the same whatever the host program has set in 
   onTestFinished(() => void z.config({ customError: undefined }));
   const steps = [{ step_id: 't', description: 'Try.', max_retries: -1, dependsOn: [] }];
   await expect(node.summon({ goal: 'A goal', steps })).rejects.toThrow(
-    /"dependsOn" \(a step's fields are in snake_case\).*max_retries: Too small/,
+    /"dependsOn" \(a step's fields are in snake_case\).*max_retries: must be at least 0/,
   );
 });
 

@@ -39,6 +39,19 @@ export const missionSchema = z.object({
   status: z.enum(MISSION_STATUSES),
   reason: z.string().optional().describe('Why it ended.'),
   pausedBy: z.string().optional().describe('Who paused it, if that was done by hand.'),
+  budgetRequest: z
+    .object({ id: z.string().describe('For approve or deny.'), reason: z.string() })
+    .optional()
+    .describe('Set while it is paused until its budget is renewed.'),
+  closedWindow: z
+    .object({ opensAt: epochMs.optional().describe('Left out if it never opens again.') })
+    .optional()
+    .describe('Set while it is paused outside its time window.'),
+  abandonable: z
+    .enum(['room', 'self'])
+    .optional()
+    .describe('Set while this node may abandon it, and says for whom that would end it.'),
+  fixedTerms: z.literal(true).optional().describe('An earlier release created it, so it cannot be run or updated.'),
   leader: z.string(),
   creator: z.string().optional().describe('Who started it, if another member leads it now.'),
   policy: z.enum(POLICIES),
@@ -60,7 +73,7 @@ export const missionSchema = z.object({
   cycles: z.array(cycleSchema),
   waitingRuns: z.array(runSchema).optional().describe('In order. If the mission has ended, they never started.'),
   nextCycleAt: epochMs.optional(),
-  waiting: waitingSchema.optional(),
+  waiting: waitingSchema.extend({ step_id: z.string().optional().describe('Of the running cycle.') }).optional(),
   frontier: z.array(z.string()),
   hypotheses: z.array(hypothesisSchema),
   knowledgeCards: z.number(),
@@ -166,6 +179,7 @@ export const MISSION_OPERATIONS = {
       args: jsonObjectSchema.nullish().describe('New values for some of the parameters.'),
       workspace: planWorkspaceSchema.nullish().describe('Its base is looked up anew, and holds from the next cycle.'),
       cadence: cadenceInputSchema.optional(),
+      window: windowInputSchema.nullish().describe('As for setMissionTimeWindow, but checked against the new cadence.'),
       budget: z
         .strictObject({
           maxSteps: budgetShape.maxSteps.nullable(),

@@ -44,6 +44,11 @@ const knownFields = new WeakMap<readonly string[], string[]>();
 const wordIssue: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'unrecognized_keys')
     knownFields.set(issue.keys, Object.keys((issue.inst as z.ZodObject | undefined)?.shape ?? {}));
+  if ((issue.code === 'too_small' || issue.code === 'too_big') && issue.origin === 'number') {
+    return issue.code === 'too_small'
+      ? `must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}`
+      : `must be ${issue.inclusive ? 'at most' : 'less than'} ${issue.maximum}`;
+  }
   return inEnglish(issue);
 };
 

@@ -33,7 +33,7 @@ function cycleWaiting(room: RoomState, cycle: ChainDoc, now: number): MissionInf
   for (const node of cycle.state.graph.values()) {
     const waiting = waitingOf(cycle.state, node, outlook);
     if (!waiting || waiting.reason === 'dependencies' || waiting.reason === 'review') continue;
-    return { reason: waiting.reason, detail: `"${node.id}": ${waiting.detail}` };
+    return { reason: waiting.reason, detail: `"${node.id}": ${waiting.detail}`, step_id: node.id };
   }
   return undefined;
 }
@@ -49,7 +49,7 @@ export function waitingView(
   if (room.ledger.showsRecovering(mission.id)) return RECOVERING;
   if (!room.presence.isLive(leader)) return offlineLeader(leader);
   const hold = lackOfMajority(room, mission.id) ?? holdOn(mission, cycle?.state);
-  if (hold?.reason === 'approval' && room.standing.holdersOf(mission.charter.approvers).length === 0)
+  if (hold?.reason === 'budget_renewal' && room.standing.holdersOf(mission.charter.approvers).length === 0)
     return { reason: hold.reason, detail: `The mission needs approval to go past its budget. ${NO_APPROVER}` };
   if (hold || cycle) return hold ?? cycleWaiting(room, cycle as ChainDoc, now);
   if (mission.course.is_reflecting)
@@ -70,6 +70,18 @@ export function runWaiting(room: RoomState, mission: MissionState, cycle: number
     return waitingView(room, mission, undefined, now);
   const hold = mission.status === 'paused' ? holdOn(mission, undefined) : undefined;
   return hold ?? { reason: 'cycle', detail: `Cycles never overlap, so it starts when cycle ${cycle - 1} has ended.` };
+}
+
+/** Every cause is given, since lifting one leaves the others. */
+function pausesOf(mission: MissionState): Pick<MissionInfo, 'pausedBy' | 'budgetRequest' | 'closedWindow'> {
+  if (mission.finished) return {};
+  const { course, openRequest: id, requests } = mission;
+  const request = id === undefined ? undefined : requests.get(id);
+  return {
+    pausedBy: course.paused_by,
+    budgetRequest: id && request ? { id, reason: request.details } : undefined,
+    closedWindow: course.hours?.isOpen === false ? { opensAt: course.hours.until } : undefined,
+  };
 }
 
 export function missionView(room: RoomState, { state: mission }: MissionDoc, now: number): MissionInfo {
@@ -107,7 +119,7 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
     room: room.id,
     status: mission.status,
     reason: course.ending?.reason,
-    pausedBy: mission.finished ? undefined : course.paused_by,
+    ...pausesOf(mission),
     leader: room.ledger.leaderOf(mission.id) as Did,
     creator: creatorOf(room, mission.id),
     policy,
@@ -122,6 +134,7 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
     args: header.args === undefined ? undefined : argsIn(header.args, room.ledger.blobs),
     ...kindTermsOf(header),
     from,
+    fixedTerms: mission.takesRunsAndUpdates ? undefined : true,
     maxCycles: header.max_cycles,
     budget,
     limits: limitsView(account),

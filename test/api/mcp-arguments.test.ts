@@ -70,7 +70,7 @@ test.each(['1.x', '2.x'] as const)('arguments are taken as a %s client and its m
     ['summon', { goal: 'g', tempalte: null }, /unknown field "tempalte"/],
     ['add_card', { content: 'c', tags: Array.from({ length: 33 }, (_, at) => at) }, /limited to 32 tags/],
     ['get_pending_steps', { waitMs: 'soon' }, /^waitMs: "soon" is neither/],
-    ['get_mission_report', { id: 'mission_0', cycle: '0', format: 'BibTeX' }, /^cycle: Too small[^;]*$/],
+    ['get_mission_report', { id: 'mission_0', cycle: '0', format: 'BibTeX' }, /^cycle: must be at least 1\.$/],
     ['read_more', { ref: 'r0', offset: '5' }, /^Nothing is kept/],
     ['create_mission', { goal: 'g', cadence: '{"cron": "0 9 * * *", "timeZone": "BST"}' }, /Europe\/London/],
   ] as const) {

@@ -115,7 +115,7 @@ describe("a chain's budget", () => {
     const held = await run(b.client.getChain(id));
     expect(held).toMatchObject({ spent: { cost: 0.3 }, budget_request: request.id, limits: { cost: { left: 0 } } });
     expect(held.steps.at(-1).waiting).toEqual({
-      reason: 'approval',
+      reason: 'budget_renewal',
       detail: `The chain is paused because it has spent its budget of $0.3. To renew it: society-node approve ${request.id}`,
     });
     await expect(run(b.client.claimStep('each[39]', { chain_id: id }))).rejects.toMatchObject({ code: 'not_ready' });

@@ -164,7 +164,11 @@ test('a semiautonomous mission asks to go past its budget: a yes grants as much 
   const [first] = await asked();
   expect(first).toMatchObject({ action: 'exceed_budget', mission_id: id });
   await world.advance(HOUR);
-  expect(await mission(id)).toMatchObject({ status: 'paused', spent: { steps: 2 }, waiting: { reason: 'approval' } });
+  expect(await mission(id)).toMatchObject({
+    status: 'paused',
+    spent: { steps: 2 },
+    waiting: { reason: 'budget_renewal' },
+  });
   await run(a.client.approve(first.id));
   await run(a.client.deny((await asked())[0].id));
   expect(await over(id)).toMatchObject({

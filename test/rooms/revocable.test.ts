@@ -309,7 +309,7 @@ describe('replacing a key', () => {
     );
     await settle();
     expect((await run(ben.client.getMission(id))).waiting).toEqual({
-      reason: 'approval',
+      reason: 'budget_renewal',
       detail: expect.stringContaining('Every approver has been removed'),
     });
     const [request] = await run(cyd.client.listApprovals());

@@ -1,5 +1,4 @@
 /** `mission run` and `mission update`. */
-import { isDeepStrictEqual } from 'node:util';
 import type { Command } from 'commander';
 import { commandLine } from '../../api/command-line.js';
 import type { Params } from '../../values/params.js';
@@ -35,10 +34,8 @@ function update(cli: Invocation, typed: string, flags: UpdateFlags): Promise<voi
     const before = await client.getMission(id, { lastCycles: 0 });
     // Loaded late, with the YAML parser, which other commands do without.
     const { missionUpdate } = await import('../mission/changes.js');
-    const { changes, window, fixed } = await missionUpdate(before, flags);
-    let updated = await client.updateMission(id, changes);
-    const isNewWindow = window && !isDeepStrictEqual(JSON.parse(JSON.stringify(window)), before.window);
-    if (isNewWindow) updated = { ...(await client.setMissionTimeWindow(id, window)), warnings: updated.warnings };
+    const { changes, fixed } = await missionUpdate(before, flags);
+    const updated = await client.updateMission(id, changes);
     tellWarnings(updated.warnings);
     if (fixed.length > 0) tell(`Left as they were, since only a new mission takes them: ${fixed.join(', ')}.`);
     const nameOf = await agentNames(client);

@@ -6,6 +6,7 @@ import { counted } from '../../protocol/counted.js';
 import { ALL_TEMPLATES } from '../../research/templates.js';
 import { checkPlan } from '../../rules/chain/check-plan.js';
 import { planStepsSchema } from '../../rules/chain/plan.js';
+import { reputationText } from '../../views/confidence-text.js';
 import { examples } from '../flags.js';
 import { shortId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
@@ -113,7 +114,7 @@ export function addNodeCommands(program: Command, cli: Invocation): void {
           did,
           version ?? 'too old',
           `${holding}/${concurrency}`,
-          reputation.toFixed(2),
+          reputationText(reputation),
           capabilities.join(', '),
         ]);
         cli.print(peers, () => table(rows, ['NAME', 'DID', 'VERSION', 'STEPS', 'REPUTATION', 'CAPABILITIES']));

@@ -16,7 +16,6 @@ const changesSchema = OPERATIONS.updateMission.input.omit({ id: true });
 
 export interface Update {
   readonly changes: z.output<typeof changesSchema>;
-  readonly window?: MissionSpec['window'];
   /** The file's fields that only a new mission takes. */
   readonly fixed: string[];
 }
@@ -44,7 +43,7 @@ function cadenceFor(
 }
 
 export async function missionUpdate(mission: MissionInfo, flags: UpdateFlags): Promise<Update> {
-  const { window, ...ofFile } = flags.file === undefined ? {} : await fieldsIn(flags.file);
+  const ofFile = flags.file === undefined ? {} : await fieldsIn(flags.file);
   const fixed = Object.keys(ofFile).filter((field) => !(field in changesSchema.shape));
   const base = Object.fromEntries(Object.entries(ofFile).filter(([field]) => !fixed.includes(field)));
   const { goal, policy, team, approver: approvers, template, maxCycles, maxSteps, maxCost, maxTokens } = flags;
@@ -75,5 +74,5 @@ export async function missionUpdate(mission: MissionInfo, flags: UpdateFlags): P
   if (Object.keys(changes).length === 0)
     throw new SocietyError('invalid_input', 'Give something to change, such as --cadence 6h or --file mission.yaml.');
   const isSameName = (field: string): boolean => field === 'name' && ofFile.name === mission.name;
-  return { changes: parseInput(changesSchema, changes), window, fixed: fixed.filter((field) => !isSameName(field)) };
+  return { changes: parseInput(changesSchema, changes), fixed: fixed.filter((field) => !isSameName(field)) };
 }

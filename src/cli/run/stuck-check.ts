@@ -14,7 +14,9 @@ const ANSWER_WAIT_MINUTES = 10;
 
 function isAboutToMove({ status, waiting }: Step): boolean {
   if (!waiting) return isHeld(status) || status === 'pending';
-  return ['backoff', 'budget', 'deciding', 'no_free_agent', 'leader_offline'].includes(waiting.reason);
+  return ['backoff', 'budget', 'budget_renewal', 'deciding', 'no_free_agent', 'leader_offline'].includes(
+    waiting.reason,
+  );
 }
 
 function errorOf(

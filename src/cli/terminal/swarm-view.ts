@@ -1,6 +1,7 @@
 import { shortDid } from '../../identity/did.js';
 import type { AgentReputation, SwarmAgent, SwarmStatus } from '../../operations/swarm.js';
 import { counted } from '../../protocol/counted.js';
+import { reputationText } from '../../views/confidence-text.js';
 import { spentText } from '../../views/spent-text.js';
 import { shortId } from '../ids.js';
 import type { NameOf } from './status.js';
@@ -24,7 +25,7 @@ export function swarmLines({ agents, totals }: SwarmStatus): string[] {
       agent.health,
       agent.role ?? '-',
       `${agent.holding}/${agent.concurrency}`,
-      agent.reputation.toFixed(2),
+      reputationText(agent.reputation),
       spentText(agent) ?? '-',
       agent.capabilities.join(', '),
       noteOn(agent),
@@ -39,10 +40,10 @@ export function swarmLines({ agents, totals }: SwarmStatus): string[] {
 
 export function reputationLines(reputation: AgentReputation, nameOf: NameOf, showsAll: boolean): string[] {
   const { did, score, good, bad, capabilities, evidence } = reputation;
-  const headline = oneLine(`${nameOf(did)} has ${score.toFixed(2)}, as this node sees it`);
+  const headline = oneLine(`${nameOf(did)} has ${reputationText(score)}, as this node sees it`);
   if (evidence.length === 0) return [`${headline}: there is no evidence for or against it.`];
 
-  const byCapability = capabilities.map((one) => [one.capability, one.score.toFixed(2), String(one.attempts)]);
+  const byCapability = capabilities.map((one) => [one.capability, reputationText(one.score), String(one.attempts)]);
   const shown = showsAll ? evidence : evidence.slice(-EVIDENCE_SHOWN);
   const rows = shown.map(({ time, outcome, weight, step_id, chain_id, hearsay, leader }) => [
     timestamp(time),

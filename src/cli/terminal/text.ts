@@ -30,7 +30,7 @@ export function jsonOf(value: unknown, replacer?: (key: string, value: unknown) 
 
 export function elapsed(ms: number): string {
   const seconds = Math.max(0, ms) / 1000;
-  if (seconds < 60) return `${seconds.toFixed(1)}s`;
+  if (seconds < 60) return `${Math.min(seconds, 59.9).toFixed(1)}s`;
   const minutes = Math.floor(seconds / 60);
   return minutes < 60 ? `${minutes}m ${Math.floor(seconds % 60)}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }

@@ -33,10 +33,10 @@ export function chainAccount(chain: ChainState): Account {
 export function holdOnChain(
   chain: ChainState,
   isFree: boolean,
-): { reason: 'approval' | 'budget'; detail: string } | undefined {
+): { reason: 'budget_renewal' | 'budget'; detail: string } | undefined {
   if (!chain.header.budget) return undefined;
   const id = chain.openRequest;
-  if (id) return { reason: 'approval', detail: awaitingRenewal('chain', id, chain.requests.get(id)) };
+  if (id) return { reason: 'budget_renewal', detail: awaitingRenewal('chain', id, chain.requests.get(id)) };
   const detail = holdForBudget('chain', chainAccount(chain), chain, isFree);
   return detail === undefined ? undefined : { reason: 'budget', detail };
 }

@@ -31,6 +31,7 @@ export interface Waiting {
     | 'chain_failed'
     | 'paused'
     | 'budget'
+    | 'budget_renewal'
     | 'recovering'
     | 'no_majority'
     | 'set_aside'

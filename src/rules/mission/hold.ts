@@ -5,7 +5,7 @@ import { missionAccount } from './budget.js';
 import type { MissionState } from './state.js';
 
 export interface Hold {
-  readonly reason: 'paused' | 'window' | 'approval' | 'budget';
+  readonly reason: 'paused' | 'window' | 'budget_renewal' | 'budget';
   readonly detail: string;
 }
 
@@ -15,7 +15,7 @@ export function holdOn(mission: MissionState, chain: ChainState | undefined, isF
   if (paused_by)
     return { reason: 'paused', detail: `The mission was paused by ${shortDid(paused_by)}, and waits to be resumed.` };
   if (request)
-    return { reason: 'approval', detail: awaitingRenewal('mission', request, mission.requests.get(request)) };
+    return { reason: 'budget_renewal', detail: awaitingRenewal('mission', request, mission.requests.get(request)) };
   if (hours?.isOpen === false) {
     const opening = hours.until === undefined ? 'has ended' : `opens at ${new Date(hours.until).toISOString()}`;
     return { reason: 'window', detail: `The mission is outside its time window, which ${opening}.` };

@@ -28,6 +28,13 @@ function endOf(room: Room, log: LogId): Abandoned {
   return { id: log, status: status as Abandoned['status'], reason, forRoom };
 }
 
+/** For whom `abandon` would end it now, if it would. */
+export function abandonableFor({ self }: Service, room: Room, log: LogId): 'room' | 'self' | undefined {
+  const state = stateIn(room, log);
+  if (!state || state.finished || isMajorityInReach(room, log)) return undefined;
+  return isEntitled(room.standing, self.did, state.charter.approvers) ? 'room' : 'self';
+}
+
 function refuseIfInReach(room: Room, log: LogId, kind: 'chain' | 'mission'): void {
   if (!isMajorityInReach(room, log)) return;
   const leader = room.ledger.leaderOf(log) as Did;

@@ -77,6 +77,8 @@ function hypothesesFor(mission: MissionState, { hypotheses = [] }: Given, texts:
 /** Without the fields that are undefined, which a record loses on its way to the disk. */
 const asStored = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
 
+export const differs = (one: unknown, other: unknown): boolean => !isDeepStrictEqual(asStored(one), asStored(other));
+
 /** Only what differs from the mission's present terms, so that a file that changes little needs no more rights than that. */
 export function changesFor(
   node: Service,
@@ -100,7 +102,7 @@ export function changesFor(
   };
   const present: Record<string, unknown> = { ...header, ...charter };
   const differing = Object.entries(wanted).filter(
-    ([field, value]) => value !== undefined && !isDeepStrictEqual(asStored(value), asStored(present[field])),
+    ([field, value]) => value !== undefined && differs(value, present[field]),
   );
   return { changes: Object.fromEntries(differing), steps: plan.steps };
 }

@@ -29,8 +29,9 @@ import type { Room } from '../../room.js';
 import { inSlices } from '../../shared/slices.js';
 import { type Calls, refuseIfPruned, requireFound, roomsMeant, type Service } from '../service.js';
 import { refuseIfUnsupported } from '../upgrades.js';
+import { abandonableFor } from './abandon.js';
 import { deputyWarnings } from './leadership.js';
-import { changesFor } from './mission-changes.js';
+import { changesFor, differs } from './mission-changes.js';
 import { planFrom, planned, roomFor, storedPlan, unplannedWarning } from './plans.js';
 import { workspaceFor } from './workspaces.js';
 
@@ -72,7 +73,7 @@ function requireFreeName(node: Service, name: string | undefined): void {
 
 function viewOf(node: Service, { room, doc }: MissionPlace, names = distinctNames(namedMissions(node))): MissionInfo {
   const view = missionView(room, room.ledger.mission(doc.id) ?? doc, node.clock.now());
-  return { ...view, name: names.get(doc.id) ?? view.name };
+  return { ...view, name: names.get(doc.id) ?? view.name, abandonable: abandonableFor(node, room, doc.log) };
 }
 
 function withLastCycles(mission: MissionInfo, count = Number.POSITIVE_INFINITY): MissionInfo {
@@ -228,7 +229,8 @@ export const missionCalls = {
       throw new SocietyError('invalid_input', 'Give something to change, such as steps, cadence, budget or team.');
     const place = await requireMission(node, id);
     const { room, doc } = place;
-    if (given.cadence) requireWorkableWindow(doc.state.window, given.cadence, node.clock.now());
+    const { window = doc.state.window, cadence = doc.state.header.cadence } = given;
+    if (given.cadence || given.window) requireWorkableWindow(window, cadence, node.clock.now());
     const { changes, steps } = changesFor(node, doc.state, given, room.ledger.blobs);
     const { workspace } = given;
     const pinned = workspace ? await workspaceFor(node, room, { workspace }, steps, signal) : undefined;
@@ -241,6 +243,8 @@ export const missionCalls = {
       changes.workspace = pinned?.workspace ?? null;
     // Sent even if nothing differs, so that the leader says whether the caller may steer, and the mission still runs.
     await room.submit('act', doc, { type: 'update', changes });
+    if (given.window !== undefined && differs(window, doc.state.window))
+      await room.submit('act', doc, { type: 'window', window: window ?? undefined });
 
     const { header, charter } = (room.ledger.mission(id) ?? doc).state;
     const { members } = room.presence.swarmOf(room.ledger.leaderOf(doc.log) as Did, header.team);
