@@ -1,66 +1,63 @@
 import type { VNode } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { Link } from 'wouter-preact';
 import type { MissionInfo } from '../../../src/operations/missions.js';
-import { LIMITS } from '../../../src/protocol/limits.js';
 import { useAction } from '../../api/action.js';
 import { call } from '../../api/client.js';
-import { useDirectory } from '../../ui/agent.js';
 import { Problem } from '../../ui/page.js';
+import { Reason } from '../../ui/reason.js';
+import { Dialog } from './dialog.js';
+import { useRights } from './rights.js';
+import { type Run, RunNow } from './run.js';
 
 interface Props {
   mission: MissionInfo;
   onChanged(): void;
 }
 
-function Complete({ mission: { id }, onChanged }: Props): VNode {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const [reason, setReason] = useState('');
-  const complete = useAction(async () => {
-    await call('completeMission', { id, reason: reason.trim() || undefined });
-    dialog.current?.close();
-    onChanged();
-  });
+const ENDINGS = {
+  completeMission: { verb: 'Complete', effect: 'Its running cycle is cancelled and a last checkpoint is saved.' },
+  abandon: { verb: 'Abandon', effect: 'Its leader is out of reach.' },
+};
+const ABANDONED = {
+  room: 'It ends for everyone in the room.',
+  self: 'It ends on this node alone, and the others keep it.',
+};
+
+function End({ mission: { id, abandonable }, onChanged, by }: Props & { by: keyof typeof ENDINGS }): VNode {
+  const { verb, effect } = ENDINGS[by];
   return (
-    <>
-      <button type="button" onClick={() => dialog.current?.showModal()}>
-        Complete…
-      </button>
-      <dialog ref={dialog} class="mission-confirm" aria-label="Complete this mission?">
-        <div class="stack">
-          <h2>Complete this mission?</h2>
-          <p>Its running cycle is cancelled and a last checkpoint is saved. It cannot be resumed.</p>
-          <label class="field">
-            Reason (optional)
-            <input
-              maxLength={LIMITS.reasonChars}
-              value={reason}
-              onInput={({ currentTarget }) => setReason(currentTarget.value)}
-            />
-          </label>
-          <Problem error={complete.error} />
-          <div class="row">
-            <button type="button" onClick={() => dialog.current?.close()}>
-              Keep it going
+    <Dialog opener={`${verb}…`} title={`${verb} this mission?`}>
+      {(close) => (
+        <>
+          <p>
+            {effect} {by === 'abandon' && abandonable && ABANDONED[abandonable]} It cannot be resumed.
+          </p>
+          <Reason
+            draft={`end:${id}`}
+            label="Reason (optional)"
+            submit={`${verb} mission`}
+            isPrimary
+            onSubmit={async (reason) => {
+              await call(by, { id, reason });
+              close();
+              onChanged();
+            }}
+          >
+            <button type="button" onClick={close}>
+              Keep it
             </button>
-            <button type="button" class="primary" disabled={complete.isBusy} onClick={() => complete.run()}>
-              Complete mission
-            </button>
-          </div>
-        </div>
-      </dialog>
-    </>
+          </Reason>
+        </>
+      )}
+    </Dialog>
   );
 }
 
-/** Pause, resume and complete, for those who may steer a mission that is not ending. */
-export function Controls({ mission, onChanged }: Props): VNode | null {
-  const { id, leader, approvers, pausedBy, reason, endedAt } = mission;
-  const { self } = useDirectory();
+function PauseOrResume({ mission: { id, pausedBy }, onChanged }: Props): VNode {
   const toggle = useAction(async () => {
     await call(pausedBy ? 'resumeMission' : 'pauseMission', { id });
     onChanged();
   });
-  if (!self || ![leader, ...approvers].includes(self.did) || reason !== undefined || endedAt !== undefined) return null;
   return (
     <>
       {/* Not `disabled`, which would take the keyboard's focus away. A double click would undo itself. */}
@@ -72,8 +69,26 @@ export function Controls({ mission, onChanged }: Props): VNode | null {
       >
         {pausedBy ? 'Resume' : 'Pause'}
       </button>
-      <Complete mission={mission} onChanged={onChanged} />
       <Problem error={toggle.error} />
+    </>
+  );
+}
+
+/** A mission that its budget or window has paused gets the buttons for that in `Why`. */
+export function Controls({ onAsked, ...props }: Props & { onAsked(run: Run): void }): VNode {
+  const { mission } = props;
+  const { maySteer, mayEdit, mayRun } = useRights(mission);
+  return (
+    <>
+      {maySteer && (mission.pausedBy || mission.status !== 'paused') && <PauseOrResume {...props} />}
+      {mayRun && <RunNow mission={mission} onAsked={onAsked} />}
+      {mayEdit && (
+        <Link href={`/missions/${mission.id}/edit`} class="button">
+          Edit
+        </Link>
+      )}
+      {maySteer && <End {...props} by="completeMission" />}
+      {mission.abandonable && <End {...props} by="abandon" />}
     </>
   );
 }

@@ -11,11 +11,12 @@ interface Props {
   mission: MissionInfo;
 }
 
-function NextCycle({ mission: { nextCycleAt, endedAt, status, cycles, maxCycles } }: Props): VNode {
+export function NextCycle({ mission: { nextCycleAt, endedAt, status, cycles, maxCycles, cadence } }: Props): VNode {
   if (endedAt !== undefined) return <>None: the mission has ended</>;
-  if (cycles.length === maxCycles) return <>None: this is the last</>;
+  if (maxCycles !== undefined && cycles.at(-1)?.cycle === maxCycles) return <>None: this is the last</>;
   const isInCycle = cycles.at(-1)?.status === 'running';
   if (nextCycleAt === undefined && status === 'paused') return <>Not while it is paused</>;
+  if (nextCycleAt === undefined && cadence === 'manual') return <>When it is run</>;
   if (nextCycleAt === undefined || nextCycleAt <= Date.now())
     return <>{isInCycle ? 'After this one ends' : 'As soon as it can start'}</>;
   return (
@@ -34,6 +35,12 @@ export function Schedule({ mission }: Props): VNode {
         <dd>
           <NextCycle mission={mission} />
         </dd>
+        {mission.waitingRuns && mission.endedAt === undefined && (
+          <>
+            <dt>Asked for</dt>
+            <dd>{counted(mission.waitingRuns.length, 'run')}, not yet started</dd>
+          </>
+        )}
         <dt>Cadence</dt>
         <dd>{describeCadence(mission.cadence)}</dd>
         <dt>Works</dt>
@@ -47,22 +54,30 @@ interface SpendingProps {
   label: string;
   spent: number | null;
   limit?: { limit: number; left: number; unreported?: number };
+  /** The budget as it was given. */
+  granted?: number;
   format(amount: number): string;
 }
 
-function Spending({ label, spent, limit, format }: SpendingProps): VNode {
+function Spending({ label, spent, limit, granted, format }: SpendingProps): VNode {
   return (
     <>
       <dt>{label}</dt>
       <dd>
-        {spent === null ? 'Unknown' : format(spent)}
-        {limit && ` of ${format(limit.limit)}`}
-        {spent === null && <span class="muted"> (not reported)</span>}
-        {spent !== null && limit && (
+        {limit && spent !== null ? (
           <>
-            <span class="muted">, {format(limit.left)} left</span>
+            <strong>{format(limit.left)} left</strong> of {format(limit.limit)}
+            <span class="muted">, {format(spent)} spent</span>
             <progress aria-label={`${label} spent`} value={spent} max={limit.limit} />
           </>
+        ) : (
+          <>
+            {spent === null ? 'Not reported' : `${format(spent)} spent`}
+            <span class="muted">, {limit ? `limit ${format(limit.limit)}` : 'no limit'}</span>
+          </>
+        )}
+        {limit && granted !== undefined && limit.limit > granted && (
+          <p class="muted">Renewed. Each renewal grants {format(granted)}.</p>
         )}
         {limit?.unreported ? <p class="muted">{counted(limit.unreported, 'attempt')} reported none</p> : null}
       </dd>
@@ -70,14 +85,20 @@ function Spending({ label, spent, limit, format }: SpendingProps): VNode {
   );
 }
 
-export function Budget({ mission: { spent, limits } }: Props): VNode {
+export function Budget({ mission: { spent, limits, budget } }: Props): VNode {
   return (
-    <section class="card" aria-label="Budget spent">
-      <h2>Budget spent</h2>
+    <section class="card" aria-label="Budget">
+      <h2>Budget</h2>
       <dl>
-        <Spending label="Steps" spent={spent.steps} limit={limits.steps} format={count} />
-        <Spending label="Cost" spent={spent.cost} limit={limits.cost} format={money} />
-        <Spending label="Tokens" spent={spent.tokens} limit={limits.tokens} format={count} />
+        <Spending label="Steps" spent={spent.steps} limit={limits.steps} granted={budget?.maxSteps} format={count} />
+        <Spending label="Cost" spent={spent.cost} limit={limits.cost} granted={budget?.maxCost} format={money} />
+        <Spending
+          label="Tokens"
+          spent={spent.tokens}
+          limit={limits.tokens}
+          granted={budget?.maxTokens}
+          format={count}
+        />
       </dl>
     </section>
   );

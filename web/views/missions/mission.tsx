@@ -1,9 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { Link } from 'wouter-preact';
-import type { SocietyEvent } from '../../../src/operations/events.js';
+import { useState } from 'preact/hooks';
 import type { MissionInfo } from '../../../src/operations/missions.js';
-import { useQuery } from '../../api/query.js';
-import { Agent } from '../../ui/agent.js';
+import { RoomName } from '../../ui/room-picker.js';
 import { Loaded, Page } from '../../ui/page.js';
 import { Prose, spelt } from '../../ui/prose.js';
 import { Status } from '../../ui/status.js';
@@ -13,16 +11,10 @@ import { Budget, Oversight, Schedule } from './facts.js';
 import { Hypotheses } from './hypotheses.js';
 import { Report } from './report.js';
 import { Timeline } from './timeline.js';
-import { shortened, titleOf, withLocalTimes } from './wording.js';
-
-/** Why a mission waits can change with no event. */
-const REFRESH_MS = 3_000;
-
-function concerns(event: SocietyEvent, id: string): boolean {
-  if (event.type === 'mission' || event.type === 'leader') return event.id === id;
-  if (event.type === 'step') return event.chain_id.startsWith(`${id}.`);
-  return (event.type === 'approval' || event.type === 'question') && event.mission_id === id;
-}
+import { type Run, RunNote } from './run.js';
+import { useMission } from './use-mission.js';
+import { Why } from './why.js';
+import { shortened, titleOf } from './wording.js';
 
 function Goal({ mission: { name, goal } }: { mission: MissionInfo }): VNode | null {
   if (shortened(goal) === spelt(goal)) return name ? <p>{spelt(goal)}</p> : null;
@@ -34,39 +26,19 @@ function Goal({ mission: { name, goal } }: { mission: MissionInfo }): VNode | nu
   );
 }
 
-/** Why it has ended or is not moving. */
-function Why({ mission: { status, reason, endedAt, pausedBy, waiting } }: { mission: MissionInfo }): VNode | null {
-  if (reason !== undefined) {
-    return (
-      <p class={`note ${status === 'failed' ? 'bad' : 'idle'}`}>
-        {endedAt === undefined ? 'Ending' : 'Why it ended'}: {spelt(reason)}
-      </p>
-    );
-  }
-  if (pausedBy && waiting?.reason === 'paused') {
-    return (
-      <p class="note wait">
-        Paused by <Agent did={pausedBy} />. Running steps finish, and nothing new starts.
-      </p>
-    );
-  }
-  if (!waiting) return null;
-  return (
-    <p class={`note ${waiting.reason === 'cadence' ? 'idle' : 'wait'}`}>
-      {spelt(withLocalTimes(waiting.detail))}{' '}
-      {['approval', 'question'].includes(waiting.reason) && <Link href="/">Go to approvals</Link>}
-    </p>
-  );
-}
-
 /** One mission. `children` come below its status. */
 export function Mission({ id, children }: { id: string; children?: ComponentChildren }): VNode {
-  const query = useQuery('getMission', { id }, { on: (event) => concerns(event, id), everyMs: REFRESH_MS });
+  const query = useMission(id);
+  const [run, setRun] = useState<Run>();
+  function onAsked(asked: Run): void {
+ setRun(asked);
+ query.refresh();
+ }
   const { data } = query;
   return (
     <Page
       title={data ? titleOf(data) : 'Mission'}
-      actions={data && <Controls mission={data} onChanged={query.refresh} />}
+      actions={data && <Controls mission={data} onChanged={query.refresh} onAsked={onAsked} />}
     >
       <Loaded query={query}>
         {(mission) => (
@@ -79,9 +51,11 @@ export function Mission({ id, children }: { id: string; children?: ComponentChil
               <span>
                 {mission.endedAt === undefined ? 'Created' : 'Ended'} <Time at={mission.endedAt ?? mission.createdAt} />
               </span>
+<RoomName id={mission.room} />
               {mission.template && <code>{spelt(mission.template)}</code>}
             </p>
-            <Why mission={mission} />
+            <Why mission={mission} onChanged={query.refresh} />
+{run && <RunNote mission={mission} run={run} />}
             {children}
             <Timeline mission={mission} />
             <div class="mission-facts">

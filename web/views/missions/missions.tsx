@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks';
 import { Route, Switch, useLocation } from 'wouter-preact';
 import type { Output } from '../../api/client.js';
 import { Warnings } from '../../ui/form.js';
+import { EditMission } from './edit-mission.js';
 import { MissionList } from './list.js';
 import { Mission } from './mission.js';
 import { NewMission } from './new-mission.js';
@@ -10,7 +11,7 @@ import './missions.css';
 
 export function Missions(): VNode {
   const [, navigate] = useLocation();
-  // Only the answer to `createMission` has the warnings, so it is kept for the page that follows the form.
+  // Only the answer to a form has the warnings, so it is kept for the page that follows.
   const [created, setCreated] = useState<Output<'createMission'>>();
   function show(mission: Output<'createMission'>): void {
     setCreated(mission);
@@ -21,6 +22,7 @@ export function Missions(): VNode {
       <Route path="/missions/new">
         <NewMission onCreated={show} />
       </Route>
+      <Route path="/missions/:id/edit">{({ id }) => <EditMission key={id} id={id} onSaved={show} />}</Route>
       <Route path="/missions/:id">
         {({ id }) => (
           <Mission key={id} id={id}>

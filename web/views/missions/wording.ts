@@ -18,8 +18,10 @@ export const WEEK = [1, 2, 3, 4, 5, 6, 0];
 export const dayName = (day: number): string => DAY_NAMES[day] ?? '';
 
 export const count = (amount: number): string => amount.toLocaleString('en');
-export const moment = (epochMs: number): string =>
-  new Date(epochMs).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+export function moment(epochMs: number): string {
+  const date = new Date(epochMs);
+  return date.toLocaleString(undefined, { dateStyle: 'medium', timeStyle: date.getSeconds() ? 'medium' : 'short' });
+}
 
 export const shortened = (text: string): string =>
   spelt(text.length > TITLE_CHARS ? `${text.slice(0, TITLE_CHARS).toWellFormed()}…` : text);
