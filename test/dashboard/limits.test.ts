@@ -13,10 +13,10 @@ browserTest('a renewed budget shows the limit in force, and a worker that keeps 
   await client.approve(request.id);
 
   const page = await openDashboard(home, `/missions/${id}`);
-  const budget = page.getByRole('region', { name: 'Budget spent' });
+  const budget = page.getByRole('region', { name: 'Budget' });
   await expect
     .poll(() => budget.innerText(), PATIENTLY)
-    .toMatch(/4 of 8, 4 left\s+Cost\s+\$4\.00 of \$10\.00, \$6\.00 left/);
+    .toMatch(/4 left of 8, 4 spent.*Cost\s+\$6\.00 left of \$10\.00, \$4\.00 spent/s);
   await page.getByRole('navigation').getByRole('link', { name: 'Agents' }).click();
   await expect
     .poll(() => page.locator('td.health').innerText(), PATIENTLY)

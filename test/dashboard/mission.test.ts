@@ -57,7 +57,7 @@ browserTest('a mission is created, followed, paused, resumed, read and completed
   await page.getByRole('heading', { name: 'Slow build' }).waitFor();
   await page.getByText(warnings[0].remedy).waitFor();
   expect(await region(page, 'Schedule').innerText()).toMatch(/Every second.*Every day, all day \(Asia\/Tokyo\)/s);
-  expect(await region(page, 'Budget spent').innerText()).toMatch(/0 of 500, 500 left\s+Cost\s+Unknown/);
+  expect(await region(page, 'Budget').innerText()).toMatch(/500 left of 500, 0 spent\s+Cost\s+Not reported/);
 
   let lastCycle = 2;
   const worker = daemon.client.work(async ({ cycle = 0 }, { signal }) => {
@@ -67,8 +67,8 @@ browserTest('a mission is created, followed, paused, resumed, read and completed
   onTestFinished(() => worker.stop());
   await page.getByRole('img', { name: 'h1: 20% after cycle 1, 40% after cycle 2.' }).waitFor();
   expect(await page.getByRole('link', { name: 'Cycle 2, completed' }).getAttribute('href')).toBe(`#/chains/${id}.2`);
-  await region(page, 'Budget spent')
-    .getByText(/^\$0\.\d+$/)
+  await region(page, 'Budget')
+    .getByText(/^\$0\.\d+ spent/)
     .waitFor();
   await page.getByText('The plot as a table').click();
   await page.getByRole('row', { name: '2 40%' }).waitFor();

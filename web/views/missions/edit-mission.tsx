@@ -9,10 +9,18 @@ import { Field, Form, FormProblem, TemplatePicker } from '../../ui/form.js';
 import { Loaded, Page } from '../../ui/page.js';
 import { RoomName } from '../../ui/room-picker.js';
 import { ParamFields } from '../chains/param-fields.js';
-import { bound, CadenceFields, type FormState, GateFields, LimitFields, PolicyFields, WindowFields } from './form-fields.js';
+import {
+  bound,
+  CadenceFields,
+  type FormState,
+  GateFields,
+  LimitFields,
+  PolicyFields,
+  WindowFields,
+} from './form-fields.js';
 import { changesOf, isSame, unlessEmpty, type Values, valuesOf } from './form-values.js';
 import { isOutOfReach, useRights } from './rights.js';
-import { typedArgs } from './typed-args.js';
+import { paramsOf, typedArgs } from './typed-args.js';
 import { useMission } from './use-mission.js';
 import { titleOf } from './wording.js';
 
@@ -26,7 +34,10 @@ function useEdits(mission: MissionInfo) {
   const [{ edits, was }, setDraft, discard] = useDraft(`edit-mission:${mission.id}`, { edits: none, was: none });
   const namesIn = (some: Partial<Values>) => Object.keys(some) as (keyof Values)[];
   function change(changed: Partial<Values>): void {
-    const [next, before] = [{ ...edits, ...changed }, { ...present, ...was }];
+    const [next, before] = [
+      { ...edits, ...changed },
+      { ...present, ...was },
+    ];
     const names = namesIn(next).filter((name) => !isSame(next[name], present[name]));
     const only = (some: Partial<Values>) => Object.fromEntries(names.map((name) => [name, some[name]]));
     setDraft({ edits: only(next), was: only(before) });
@@ -36,10 +47,10 @@ function useEdits(mission: MissionInfo) {
 }
 
 /** A new plan comes with its own parameters, so those of the plan before go. */
-async function planChanges({ goal, params }: MissionInfo, values: Values): Promise<Partial<Input<'updateMission'>>> {
+async function planChanges(mission: MissionInfo, values: Values): Promise<Partial<Input<'updateMission'>>> {
   if (values.template) return { params: null };
-  if (values.plan.trim() === '') return { args: await typedArgs(params, values.args) };
-  const plan = await call('readPlan', { text: values.plan, goal }).catch((error: Error) => {
+  if (values.plan.trim() === '') return { args: await typedArgs(mission, values.args) };
+  const plan = await call('readPlan', { text: values.plan, goal: mission.goal }).catch((error: Error) => {
     throw new Error(`steps: ${error.message}`);
   });
   return { steps: plan.steps, template: plan.template, params: plan.params ?? null, args: plan.args };
@@ -47,16 +58,30 @@ async function planChanges({ goal, params }: MissionInfo, values: Values): Promi
 
 function PlanFields({ mission, ...form }: Part): VNode {
   const { values, change } = form;
+  const params = paramsOf(mission);
+  // A manual mission need not have a value for a required parameter.
+  const leftToRuns = Object.entries(params).flatMap(([name, schema]) =>
+    'default' in schema ? [] : [[name, 'Given by each run']],
+  );
   return (
     <>
-      <TemplatePicker value={values.template} onChange={(template) => change({ template })} none="Keep the present plan" />
+      <TemplatePicker
+        value={values.template}
+        onChange={(template) => change({ template })}
+        none="Keep the present plan"
+      />
       {!values.template && (
         <Field label="New plan" path="steps" hint="In YAML or JSON. Its steps and parameters replace the present ones.">
           <textarea rows={4} spellcheck={false} {...bound(form, 'plan')} />
         </Field>
       )}
       {!values.template && values.plan.trim() === '' && (
-        <ParamFields params={mission.params} args={mission.args} values={values.args} onChange={(args) => change({ args })} isOptional />
+        <ParamFields
+          params={params}
+          args={{ ...Object.fromEntries(leftToRuns), ...mission.args }}
+          values={values.args}
+          onChange={(args) => change({ args })}
+        />
       )}
       <div class="side-by-side">
         <Field label="Workspace" path="workspace" hint="The name of a repository that its steps work in.">

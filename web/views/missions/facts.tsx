@@ -11,7 +11,7 @@ interface Props {
   mission: MissionInfo;
 }
 
-export function NextCycle({ mission: { nextCycleAt, endedAt, status, cycles, maxCycles, cadence } }: Props): VNode {
+function NextCycle({ mission: { nextCycleAt, endedAt, status, cycles, maxCycles, cadence } }: Props): VNode {
   if (endedAt !== undefined) return <>None: the mission has ended</>;
   if (maxCycles !== undefined && cycles.at(-1)?.cycle === maxCycles) return <>None: this is the last</>;
   const isInCycle = cycles.at(-1)?.status === 'running';

@@ -9,7 +9,10 @@ import './form-fields.css';
 
 const POLICIES: [MissionInfo['policy'], string][] = [
   ['advisory', 'Every step waits for approval.'],
-  ['semiautonomous', 'Actions such as publish wait for approval. It asks at its budget, and when a step keeps failing.'],
+  [
+    'semiautonomous',
+    'Actions such as publish wait for approval. It asks at its budget, and when a step keeps failing.',
+  ],
   ['autonomous', 'Only actions that you gate wait for approval. It ends at its budget.'],
 ];
 

@@ -1,17 +1,17 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { MissionInfo } from '../../../src/operations/missions.js';
-import { RoomName } from '../../ui/room-picker.js';
 import { Loaded, Page } from '../../ui/page.js';
 import { Prose, spelt } from '../../ui/prose.js';
+import { RoomName } from '../../ui/room-picker.js';
 import { Status } from '../../ui/status.js';
 import { Time } from '../../ui/time.js';
 import { Controls } from './controls.js';
 import { Budget, Oversight, Schedule } from './facts.js';
 import { Hypotheses } from './hypotheses.js';
 import { Report } from './report.js';
-import { Timeline } from './timeline.js';
 import { type Run, RunNote } from './run.js';
+import { Timeline } from './timeline.js';
 import { useMission } from './use-mission.js';
 import { Why } from './why.js';
 import { shortened, titleOf } from './wording.js';
@@ -31,9 +31,9 @@ export function Mission({ id, children }: { id: string; children?: ComponentChil
   const query = useMission(id);
   const [run, setRun] = useState<Run>();
   function onAsked(asked: Run): void {
- setRun(asked);
- query.refresh();
- }
+    setRun(asked);
+    query.refresh();
+  }
   const { data } = query;
   return (
     <Page
@@ -51,11 +51,11 @@ export function Mission({ id, children }: { id: string; children?: ComponentChil
               <span>
                 {mission.endedAt === undefined ? 'Created' : 'Ended'} <Time at={mission.endedAt ?? mission.createdAt} />
               </span>
-<RoomName id={mission.room} />
+              <RoomName id={mission.room} />
               {mission.template && <code>{spelt(mission.template)}</code>}
             </p>
             <Why mission={mission} onChanged={query.refresh} />
-{run && <RunNote mission={mission} run={run} />}
+            {run && <RunNote mission={mission} run={run} />}
             {children}
             <Timeline mission={mission} />
             <div class="mission-facts">

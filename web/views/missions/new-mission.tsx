@@ -8,7 +8,16 @@ import { useDraft } from '../../state/draft.js';
 import { Field, Form, FormProblem, TemplatePicker } from '../../ui/form.js';
 import { Page } from '../../ui/page.js';
 import { useRoomPicker } from '../../ui/room-picker.js';
-import { bound, CadenceFields, type FormState, GateFields, LimitFields, PolicyFields, Tick, WindowFields } from './form-fields.js';
+import {
+  bound,
+  CadenceFields,
+  type FormState,
+  GateFields,
+  LimitFields,
+  PolicyFields,
+  Tick,
+  WindowFields,
+} from './form-fields.js';
 import { newValues, specOf } from './form-values.js';
 
 export function NewMission({ onCreated }: { onCreated(mission: Output<'createMission'>): void }): VNode {

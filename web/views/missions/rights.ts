@@ -23,5 +23,10 @@ export function useRights(mission: MissionInfo): Rights {
   const maySteer = isInCharge && !isOutOfReach(mission);
   const lastCycle = (waitingRuns?.at(-1) ?? cycles.at(-1))?.cycle ?? 0;
   // A run is queued for a leader that is away, where the others are refused.
-  return { isApprover, maySteer, mayEdit: maySteer && !fixedTerms, mayRun: isInCharge && !fixedTerms && lastCycle < maxCycles };
+  return {
+    isApprover,
+    maySteer,
+    mayEdit: maySteer && !fixedTerms,
+    mayRun: isInCharge && !fixedTerms && lastCycle < maxCycles,
+  };
 }

@@ -120,7 +120,9 @@ function Waiting({ mission }: { mission: MissionInfo }): VNode | null {
     </Link>
   );
   if (reason === 'escalated')
-    return <Note actions={toStep}>{step} is out of retries, and its policy is to ask. It must be retried or skipped.</Note>;
+    return (
+      <Note actions={toStep}>{step} is out of retries, and its policy is to ask. It must be retried or skipped.</Note>
+    );
   if ((reason === 'approval' || reason === 'question') && approvers.length > 0) {
     const toInbox = (
       <Link href="/" class="button">
