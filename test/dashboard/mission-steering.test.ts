@@ -235,7 +235,7 @@ browserTest('with its leader away, an approver can queue a run or abandon it, an
   await vi.waitFor(() => ben.client.getMission(id), PATIENTLY);
   const page = await openDashboard(ben.home, `/missions/${id}`);
   await expect.poll(() => controls(page), PATIENTLY).toEqual(['Pause', 'Run now…', 'Edit', 'Complete…']);
-  await lea.stop();
+  await mesh.stop('lea');
   await expect.poll(() => controls(page), PATIENTLY).toEqual(['Run now…', 'Abandon…']);
   await button(page, 'Run now…').click();
   await button(page, 'Run a cycle').click();
