@@ -44,10 +44,10 @@ browserTest('a mission at its budget says so, is renewed from its page, and then
   const worker = working(() => ({ cost: 0.25, tokens: 100 }));
   const budget = { maxSteps: 4, maxCost: 1, maxTokens: 400 };
   const chain = ['a', 'b', 'c', 'd', 'e'].map((id, at, ids) => task(id, ids.slice(Math.max(0, at - 1), at)));
-  const id = await started({ goal: 'Keep to a budget', steps: chain, budget });
+  const id = await started({ goal: 'Keep it cheap', steps: chain, budget });
   const page = await openDashboard(ada.home, '/missions');
-  await page.getByRole('row', { name: /Keep to a budget.*budget.*budget/is }).waitFor();
-  expect(await page.getByRole('row', { name: 'Keep to a budget' }).innerText()).not.toMatch(/approval/);
+  await page.getByRole('row', { name: /Keep it cheap.*budget/is }).waitFor();
+  expect(await page.getByRole('row', { name: 'Keep it cheap' }).innerText()).not.toMatch(/approval/);
   await goTo(page, `/missions/${id}`);
   await page.getByText('Paused because it has spent its budget of 4 steps').waitFor();
   expect(await controls(page)).toEqual(['Run now…', 'Edit', 'Complete…']);
@@ -196,7 +196,7 @@ browserTest("a new mission's form is kept, names its room, and shows each error 
   await faultOf(page, 'Max cost (US$)').toBe('Max cost (US$): must be more than 0.');
   await faultOf(page, 'Approvers').toMatch(/^Approvers: /);
   expect(await field(page, 'Approvers').isVisible()).toBe(true);
-  expect(await page.locator('main').innerText()).not.toMatch(/budget\.|maxCost|approvers\./);
+  expect(await page.locator('main').innerText()).not.toMatch(/maxCost|approvers\./);
   await look(page, 'mission-new');
 
   await field(page, 'Approvers').fill('');

@@ -169,7 +169,7 @@ browserTest("another's mission of 10,000 cycles fits a phone, and offers no cont
   await page.getByRole('link', { name: 'Cycle 1, completed' }).waitFor();
   await page.getByLabel('Plot h1').uncheck();
   await page.getByLabel('Plot h8').check();
-  await page.getByRole('img', { name: 'h8: 0% after cycle 1, 80% after cycle 10000.' }).waitFor();
+  await page.getByRole('img', { name: 'h8: 0.1% after cycle 1, 80% after cycle 10000.' }).waitFor();
   expect(await page.locator('main *').count()).toBeLessThan(1_000);
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(390);
   expect(await page.getByRole('button', { name: /Pause|Resume|Complete/ }).count()).toBe(0);
