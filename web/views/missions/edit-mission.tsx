@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
 import { Link } from 'wouter-preact';
 import type { MissionInfo } from '../../../src/operations/missions.js';
+import { describeSpending } from '../../../src/views/spent-text.js';
 import { useAction } from '../../api/action.js';
 import { call, type Input, type Output } from '../../api/client.js';
 import { useDraft } from '../../state/draft.js';
@@ -53,7 +54,13 @@ async function planChanges(mission: MissionInfo, values: Values): Promise<Partia
   const plan = await call('readPlan', { text: values.plan, goal: mission.goal }).catch((error: Error) => {
     throw new Error(`steps: ${error.message}`);
   });
-  return { steps: plan.steps, template: plan.template, params: plan.params ?? null, args: plan.args };
+  return {
+    steps: plan.steps,
+    template: plan.template,
+    params: plan.params ?? null,
+    args: plan.args,
+    ...(plan.workspace && { workspace: plan.workspace }),
+  };
 }
 
 function PlanFields({ mission, ...form }: Part): VNode {
@@ -165,6 +172,10 @@ function EditForm({ mission, onSaved }: { mission: MissionInfo; onSaved: Saved }
       <CadenceFields {...form} />
       <WindowFields {...form} />
       <LimitFields {...form} />
+      <small class="muted">
+        Spent so far: {describeSpending(mission.spent)}. A limit counts what is spent, since its last renewal if it had
+        one.
+      </small>
       <PolicyFields {...form} />
       <details>
         <summary>Plan, gates, team and approvers</summary>
