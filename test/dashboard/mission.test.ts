@@ -78,7 +78,7 @@ browserTest('a mission is created, followed, paused, resumed, read and completed
   expect((await daemon.client.getMission(id)).pausedBy).toBe(daemon.client.did);
   await press(page, 'Read the report');
   await region(page, 'Report').getByText('Cycle 2, completed').waitFor();
-  await region(page, 'Report').getByRole('listitem').getByText('h1: The cache is cold').waitFor();
+  await region(page, 'Report').getByRole('heading', { name: 'h1: The cache is cold' }).waitFor();
 
   await page.getByRole('button', { name: 'Resume' }).press('Enter');
   await statusOf(page, 'running').waitFor();

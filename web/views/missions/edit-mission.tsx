@@ -68,7 +68,7 @@ function PlanFields({ mission, ...form }: Part): VNode {
   const params = paramsOf(mission);
   // A manual mission need not have a value for a required parameter.
   const leftToRuns = Object.entries(params).flatMap(([name, schema]) =>
-    'default' in schema ? [] : [[name, 'Given by each run']],
+    Object.hasOwn(schema as object, 'default') ? [] : [[name, 'Given by each run']],
   );
   return (
     <>
