@@ -1,7 +1,11 @@
-/** `npm run bench:dashboard [-- WORKFLOW.json | STEPS]`: how a large chain's page opens and keeps up, in Chromium. */
+/**
+ * `npm run bench:dashboard [-- WORKFLOW.json | STEPS | --chains N]`: how a large chain's page opens and keeps up, and
+ * how a long list opens and is searched, in Chromium. With no argument it measures both.
+ */
 import { readFile } from 'node:fs/promises';
 import { availableParallelism, cpus } from 'node:os';
 import { resolve } from 'node:path';
+import { parseArgs } from 'node:util';
 import { chromium, type Page } from 'playwright-core';
 import { dashboardLink } from '../../src/api/dashboard/link.js';
 import { LocalMesh } from '../../src/cli/mesh/local-mesh.js';
@@ -9,8 +13,10 @@ import { SocietyError } from '../../src/errors.js';
 import type { PlanStepInput } from '../../src/index.js';
 import { findChromium } from '../support/chromium.js';
 import { inTemporaryFolder, runMain, USER_CWD } from '../support/script.js';
+import { measureList } from './dashboard-list.js';
 
 const DEFAULT_STEPS = '2122';
+const DEFAULT_CHAINS = 10_000;
 const OPENINGS = 3;
 const CONCURRENCY = 8;
 
@@ -98,22 +104,35 @@ async function measure(page: Page, mesh: LocalMesh, workflow: Workflow): Promise
   }
 }
 
+async function measureChain(page: Page, folder: string, workflow: Workflow): Promise<void> {
+  console.log(`${workflow.steps.length} steps on two daemons`);
+  const mesh = await LocalMesh.start(folder, [{ name: 'a' }, { name: 'b' }]);
+  await measure(page, mesh, workflow).finally(() => mesh.close());
+}
+
 await runMain(async (interrupted) => {
   const executablePath = findChromium();
   if (!executablePath) throw new SocietyError('not_found', 'This needs Chromium on the PATH, or named in CHROMIUM.');
-  const workflow = await workflowOf(process.argv[2] ?? DEFAULT_STEPS);
-  console.log(`${workflow.steps.length} steps on two daemons; ${availableParallelism()} cores of ${cpus()[0]?.model}`);
-  await inTemporaryFolder(async (folder) => {
-    const mesh = await LocalMesh.start(folder, [{ name: 'a' }, { name: 'b' }]);
-    try {
-      const args = ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
-      const browser = await chromium.launch({ executablePath, args, handleSIGINT: false });
-      interrupted.addEventListener('abort', () => void browser.close());
-      await measure(await browser.newPage({ viewport: { width: 1200, height: 800 } }), mesh, workflow).finally(() =>
-        browser.close(),
-      );
-    } finally {
-      await mesh.close();
-    }
-  });
+  const { values, positionals } = parseArgs({ options: { chains: { type: 'string' } }, allowPositionals: true });
+  if (values.chains !== undefined && !/^[1-9]\d*$/.test(values.chains))
+    throw new SocietyError('invalid_input', `--chains takes a whole number above 0, and got "${values.chains}".`);
+  const source = positionals[0] ?? (values.chains ? undefined : DEFAULT_STEPS);
+  const chains = values.chains ?? (positionals[0] ? undefined : DEFAULT_CHAINS);
+  const workflow = source === undefined ? undefined : await workflowOf(source);
+
+  console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}`);
+  const args = ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
+  const browser = await chromium.launch({ executablePath, args, handleSIGINT: false });
+  interrupted.addEventListener('abort', () => void browser.close());
+  const inNewPage = (task: (page: Page, folder: string) => Promise<void>) =>
+    inTemporaryFolder(async (folder) => {
+      const page = await browser.newPage({ viewport: { width: 1200, height: 800 } });
+      await task(page, folder).finally(() => page.close());
+    });
+  try {
+    if (workflow) await inNewPage((page, folder) => measureChain(page, folder, workflow));
+    if (chains) await inNewPage((page, folder) => measureList(page, folder, Number(chains), interrupted));
+  } finally {
+    await browser.close();
+  }
 });

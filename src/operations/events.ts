@@ -23,6 +23,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     chain_id: z.string(),
     step_id: z.string(),
     status: z.enum(STEP_STATUSES),
+    skip_cause: stepSchema.shape.skip_cause,
     assigned_to: z.string().optional(),
     attempts: z.number(),
     reason: z.string().optional().describe('Why the last attempt did not stand.'),

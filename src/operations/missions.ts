@@ -15,12 +15,13 @@ import { paramsSchema } from '../values/params.js';
 import { durationMs, epochMs, id, reason, room } from './fields.js';
 import { operation } from './operation.js';
 import { pagingShape } from './paging.js';
-import { limitsSchema, receiptSchema, spentSchema, waitingSchema, warningSchema } from './shapes.js';
+import { limitsSchema, progressSchema, receiptSchema, spentSchema, waitingSchema, warningSchema } from './shapes.js';
 
 const cycleSchema = z.object({
   cycle: z.number(),
   chain_id: z.string(),
   status: z.enum(CYCLE_STATUSES),
+  progress: progressSchema.optional().describe('Set if it completed with steps denied, rejected, failed or skipped.'),
   startedAt: epochMs,
   endedAt: epochMs.optional(),
   reason: z.string().optional(),

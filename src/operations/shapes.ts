@@ -6,6 +6,7 @@ import { DECISIONS, usageShape } from '../protocol/intents.js';
 import { LIMITS } from '../protocol/limits.js';
 import { budgetShape } from '../rules/budget/records.js';
 import { ON_MAX_RETRIES, planStepSchema, ROLES, STEP_KINDS, stepIdSchema } from '../rules/chain/plan.js';
+import { SKIP_CAUSES } from '../rules/chain/progress.js';
 import { ATTEMPT_OUTCOMES, CHAIN_STATUSES, STEP_STATUSES } from '../rules/chain/records.js';
 import { cardSchema } from '../rules/knowledge/cards.js';
 import { checkedCitationsSchema } from '../rules/knowledge/citations.js';
@@ -111,6 +112,7 @@ export const stepSchema = z.object({
   item: givenValues.item.describe('On the child of a fan-out, unless it is larger than maxMemoBytes.'),
   kept: z.boolean().optional().describe('Set if a rerun kept its result from the earlier chain.'),
   status: z.enum(STEP_STATUSES),
+  skip_cause: z.enum(SKIP_CAUSES).optional().describe("If it is skipped: what it counts as in the chain's progress."),
   assigned_to: z.string().optional(),
   attempts: z.number(),
   history: z.array(
@@ -144,6 +146,17 @@ export const stepSchema = z.object({
 });
 export type Step = z.infer<typeof stepSchema>;
 
+/** Each step is counted once at most, and a count of 0 after the first two is left out. */
+export const progressSchema = z.object({
+  done: z.number().describe('Steps that completed. A skipped one never counts.'),
+  total: z.number(),
+  denied: z.number().optional(),
+  rejected: z.number().optional().describe('Whether or not they were then skipped.'),
+  failed: z.number().optional().describe('Whether or not they were then skipped.'),
+  skipped: z.number().optional().describe('Skipped for no fault of their own, as after a denial of an earlier step.'),
+  not_taken: z.number().optional().describe('On a branch whose condition was false.'),
+});
+
 export const chainSummarySchema = z.object({
   chain_id: z.string(),
   ...inMission,
@@ -155,7 +168,7 @@ export const chainSummarySchema = z.object({
   reason: z.string().optional().describe('Why it failed or was cancelled.'),
   created_at: epochMs,
   ended_at: epochMs.optional(),
-  progress: z.object({ done: z.number(), total: z.number() }),
+  progress: progressSchema,
   spent: spentSchema.describe('By every attempt, whether or not it stood, and by the planner.'),
   unreported: z
     .object({ cost: z.number(), tokens: z.number() })

@@ -23,6 +23,7 @@ import { PRUNING_OPERATIONS } from './pruning.js';
 import { QUESTION_OPERATIONS } from './questions.js';
 import { RECOVERY_OPERATIONS } from './recovery.js';
 import { ROOM_OPERATIONS } from './rooms.js';
+import { SEARCH_OPERATIONS } from './search.js';
 import * as shapes from './shapes.js';
 import { leadershipSchema, statusSchema } from './status.js';
 import { STEERING_OPERATIONS } from './steering.js';
@@ -223,6 +224,7 @@ export const OPERATIONS = {
   ...QUESTION_OPERATIONS,
   ...OUTPUT_OPERATIONS,
   ...MISSION_OPERATIONS,
+  ...SEARCH_OPERATIONS,
   ...KNOWLEDGE_OPERATIONS,
   ...SWARM_OPERATIONS,
   ...PRUNING_OPERATIONS,

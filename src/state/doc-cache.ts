@@ -8,10 +8,12 @@ import { tagOf } from '../protocol/room.js';
 import type { Signer } from '../protocol/signer.js';
 import type { SnapshotContent } from '../protocol/snapshot.js';
 import { spentOf } from '../rules/budget/meter.js';
+import { isIncomplete } from '../rules/chain/incomplete.js';
+import type { Progress } from '../rules/chain/progress.js';
 import type { Change } from '../rules/tables.js';
 import { Abandonments } from './abandonments.js';
 import { Blobs } from './blobs.js';
-import { Catalogue } from './catalogue.js';
+import { Catalogue, type Listed, listedChain, listedMission } from './catalogue.js';
 import { Crdt } from './crdt.js';
 import { DamagedStore } from './damage.js';
 import {
@@ -30,7 +32,7 @@ import { endingChanges } from './outcomes.js';
 import { previewBranch } from './preview.js';
 import { Requirements } from './requirements.js';
 import type { Store, Table } from './store.js';
-import { type ChainSummary, summaryOf, withLateUsage } from './summary.js';
+import { type ChainSummary, isFromOldRelease, summaryOf, withLateUsage } from './summary.js';
 import { updatesTo } from './updates.js';
 import { Verdicts } from './verdicts.js';
 
@@ -54,6 +56,8 @@ export class DocCache {
   /** Every doc that is unfinished, or has changed since the last `evict`. */
   readonly #live = new Map<DocId, { doc: Doc; replayFrom: number }>();
   readonly #finished = new QuickLRU<DocId, Doc>({ maxSize: FINISHED_DOCS_KEPT });
+  /** Every view of a mission asks this of each of its cycles, which is too often to read their summaries. */
+  readonly #incomplete = new Map<DocId, Progress | undefined>();
 
   constructor(
     store: Store,
@@ -97,12 +101,19 @@ export class DocCache {
     return doc?.is(MISSION_DOC) ? doc : undefined;
   }
 
-  missionTimes(): Promise<Map<string, number>> {
-    return this.#catalogue.missionTimes(this);
+  async missionIndex(): Promise<Listed[]> {
+    const live = (): Listed[] => [...this.liveMissions()].map(({ state }) => listedMission(state));
+    // One that leaves memory during the scan may be missing from it.
+    const before = live();
+    const stored = await this.#catalogue.missions((id) => this.mission(id)?.state);
+    return [...new Map([...before, ...stored.values(), ...live()].map((one) => [one.id, one])).values()];
   }
 
-  chainTimes(): Promise<[id: string, at: number][]> {
-    return this.#catalogue.chainTimes(this);
+  async chainIndex(): Promise<Listed[]> {
+    const stored = await this.#catalogue.chains();
+    const index = [...stored.values()].filter(({ id }) => !this.#live.has(id as DocId));
+    for (const doc of this.liveDocs()) if (doc.is(CHAIN_DOC)) index.push(listedChain(this.#ownSummary(doc)));
+    return index;
   }
 
   evictedDocs(prefix: string): Promise<DocId[]> {
@@ -128,11 +139,29 @@ export class DocCache {
   summary(id: string): ChainSummary | undefined {
     const live = this.#live.get(id as DocId)?.doc;
     if (live?.is(CHAIN_DOC)) return this.summarise(live);
+    const stored = this.#storedSummary(id);
+    return stored && this.#withMissionsUsage(stored);
+  }
+
+  /** The counts of a chain that completed with work left undone. Nothing for any other, or one that was pruned. */
+  progressIfIncomplete(id: DocId): Progress | undefined {
+    const live = this.#live.get(id)?.doc;
+    if (!live && this.#incomplete.has(id)) return this.#incomplete.get(id);
+    const summary = live?.is(CHAIN_DOC) ? this.#ownSummary(live) : this.#storedSummary(id);
+    const progress = summary && isIncomplete(summary) ? summary.progress : undefined;
+    if (!live) this.#incomplete.set(id, progress);
+    return progress;
+  }
+
+  /** One from the last release is made again from its chain, once. */
+  #storedSummary(id: string): ChainSummary | undefined {
     const stored = this.#catalogue.summary(id);
-    if (!stored || stored.spent) return stored && this.#withMissionsUsage(stored);
-    // Release 0.1.0 stored no spending in a summary.
+    if (!stored || !isFromOldRelease(stored)) return stored;
     const doc = this.chain(id);
-    return doc ? this.summarise(doc) : { ...stored, spent: spentOf(), unreported: { cost: 0, tokens: 0 } };
+    if (!doc) return { ...stored, spent: spentOf(), unreported: { cost: 0, tokens: 0 } };
+    const summary = this.#ownSummary(doc);
+    this.#catalogue.addChain(doc.id, summary);
+    return summary;
   }
 
   #ownSummary({ state, log }: ChainDoc): ChainSummary {
@@ -168,8 +197,9 @@ export class DocCache {
 
   #evict(doc: Doc): void {
     if (doc.is(CHAIN_DOC)) this.#catalogue.addChain(doc.id, this.#ownSummary(doc));
-    if (doc.is(MISSION_DOC)) this.#catalogue.addMission(doc);
+    if (doc.is(MISSION_DOC)) this.#catalogue.addMission(doc.state);
     this.verdicts.add(doc);
+    this.#incomplete.delete(doc.id);
     this.#replayFrom.delete(doc.id);
     this.#live.delete(doc.id);
     this.#finished.set(doc.id, doc);
@@ -225,7 +255,15 @@ export class DocCache {
 
   /** Drops all that is kept of a doc, in memory and on disk. */
   forget(id: DocId): void {
-    for (const kept of [this.#live, this.#finished, this.#replayFrom, this.#snapshots, this.#catalogue, this.verdicts])
+    for (const kept of [
+      this.#live,
+      this.#finished,
+      this.#incomplete,
+      this.#replayFrom,
+      this.#snapshots,
+      this.#catalogue,
+      this.verdicts,
+    ])
       kept.delete(id);
   }
 

@@ -2,6 +2,7 @@ import { cycleOf } from '../protocol/ids.js';
 import { MEASURES, type Measure, type Usage } from '../protocol/intents.js';
 import { addUsage, type LateEntry, type Spent, spentOf } from '../rules/budget/meter.js';
 import { spentOnTime, withResults } from '../rules/chain/budget.js';
+import { type Progress, progressOf } from '../rules/chain/progress.js';
 import type { ChainStatus } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
 
@@ -18,10 +19,13 @@ export interface ChainSummary {
   readonly reason?: string;
   readonly created_at: number;
   readonly ended_at?: number;
-  readonly progress: { done: number; total: number };
+  readonly progress: Progress;
   readonly spent: Spent;
   readonly unreported: Record<Measure, number>;
 }
+
+/** Release 0.1.0 stored no spending in a summary, and counted skipped steps as done. */
+export const isFromOldRelease = (stored: Partial<ChainSummary>): boolean => stored.spent === undefined;
 
 export function withLateUsage(summary: ChainSummary, entries: readonly LateEntry[]): ChainSummary {
   if (entries.length === 0) return summary;
@@ -38,7 +42,6 @@ export function withLateUsage(summary: ChainSummary, entries: readonly LateEntry
 export function summaryOf(chain: ChainState, room: string, leader: string): ChainSummary {
   const { goal, template, created_at } = chain.header;
   const { status, reason, ended_at } = chain.progress;
-  const progress = { done: chain.doneCount, total: chain.graph.size };
   const summary = {
     chain_id: chain.id,
     ...cycleOf(chain.id),
@@ -50,7 +53,7 @@ export function summaryOf(chain: ChainState, room: string, leader: string): Chai
     reason,
     created_at,
     ended_at,
-    progress,
+    progress: progressOf(chain),
     spent: spentOf(spentOnTime(chain)),
     unreported: { cost: withResults(chain, 'cost').unreported, tokens: withResults(chain, 'tokens').unreported },
   };

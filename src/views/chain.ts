@@ -9,6 +9,7 @@ import { addUsage, hasUsage, spentOf } from '../rules/budget/meter.js';
 import { chainAccount, holdOnChain } from '../rules/chain/budget.js';
 import { type ChainStep, earlierOf } from '../rules/chain/chain-step.js';
 import type { StepNode } from '../rules/chain/graph.js';
+import { skipCauseOf } from '../rules/chain/progress.js';
 import { type ApprovalRecord, isHeld } from '../rules/chain/records.js';
 import { shownStatus } from '../rules/chain/shown-status.js';
 import type { ChainState } from '../rules/chain/state.js';
@@ -133,6 +134,7 @@ function stepView(
     history.unshift({ agent, outcome: 'superseded', started_at: at, ended_at: at, detail });
   return Object.assign(specView(chain, node, maxMemoBytes), {
     status: shownStatus(chain, node),
+    skip_cause: skipCauseOf(chain, node),
     assigned_to: isWithdrawn ? undefined : agent,
     attempts,
     history,

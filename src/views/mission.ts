@@ -97,10 +97,13 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
       const isCut = mission.isAbandoned && record.status === 'running';
       const cut = { status: 'cancelled', ended_at: course.ended_at, reason: course.ending?.reason } as const;
       const { status, started_at, ended_at, reason, note } = isCut ? { ...record, ...cut } : record;
+      // Release 0.1.0 wrote no counts in a cycle's record.
+      const progress = () => record.progress ?? room.ledger.progressIfIncomplete(mission.chainOf(cycle));
       return {
         cycle,
         chain_id: mission.chainOf(cycle),
         status,
+        progress: status === 'completed' ? progress() : undefined,
         startedAt: started_at,
         endedAt: ended_at,
         reason,

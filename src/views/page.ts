@@ -16,7 +16,7 @@ export interface Listing<Id, Entry> {
   textsOf(entry: Entry): (string | undefined)[];
 }
 
-const folded = (text: string): string => text.normalize('NFKC').toLowerCase();
+export const folded = (text: string): string => text.normalize('NFKC').toLowerCase();
 
 export function* pageOf<Id extends string | number, Entry>(
   { keys, read, textsOf }: Listing<Id, Entry>,

@@ -11,7 +11,7 @@ export interface RoomState {
   readonly standing: Pick<Standing, 'holdersOf'>;
   readonly ledger: Pick<
     DocCache,
-    'logs' | 'requirements' | 'blobs' | 'chain' | 'mission' | 'leaderOf' | 'summarise'
+    'logs' | 'requirements' | 'blobs' | 'chain' | 'mission' | 'leaderOf' | 'summarise' | 'progressIfIncomplete'
   > & {
     readonly quarantined: ReadonlyMap<LogId, string>;
     showsRecovering(log: LogId): boolean;

@@ -6,8 +6,8 @@ export type TreeStep = Pick<Step, 'step_id' | 'status' | 'parent'>;
 /** How far the items of a fan-out have come. */
 export interface ItemCounts {
   total: number;
-  /** The skipped ones included. */
   done: number;
+  /** For any cause. They do not count as done. */
   skipped: number;
   /** Steps that agents hold, at any depth. */
   running: number;
@@ -51,7 +51,7 @@ export class StepTree<One extends TreeStep> {
     const skipped = items.filter(({ status }) => status === 'skipped').length;
     return {
       total: items.length,
-      done: skipped + items.filter(({ status }) => status === 'completed').length,
+      done: items.filter(({ status }) => status === 'completed').length,
       skipped,
       running: inside.filter((one) => this.isWithAgent(one)).length,
       failed: inside.filter(hasFailed).map(({ step_id }) => step_id),

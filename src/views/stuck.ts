@@ -1,5 +1,6 @@
 /** Work that will not move until somebody acts or comes back. */
 import type { Finding } from '../operations/rooms.js';
+import type { FoundChain } from '../operations/search.js';
 import { STUCK_SHOWN, type StuckWork, stuckLine } from '../operations/upkeep.js';
 import { isDone } from '../rules/chain/records.js';
 import { waitingOf } from '../rules/chain/waiting.js';
@@ -13,6 +14,9 @@ const PASSING = new Set([
   ...['dependencies', 'review', 'backoff', 'no_free_agent', 'no_healthy_agent'],
   ...['cadence', 'planning', 'window', 'budget'],
 ]);
+
+/** The waits of a step in a chain that is getting on. */
+const MOVING = new Set(['dependencies', 'review', 'backoff', 'no_free_agent', 'no_healthy_agent', 'deciding', 'sleep']);
 
 /** One entry for each reason, which names the first step that has it. */
 function stuckSteps(room: RoomState, doc: ChainDoc, now: number): StuckWork[] {
@@ -30,6 +34,19 @@ function stuckSteps(room: RoomState, doc: ChainDoc, now: number): StuckWork[] {
     byReason.set(waiting.reason, entry);
   }
   return [...byReason.values()];
+}
+
+/** For a chain's row in a list, which also mentions a pause, a budget or a signal. */
+export function whyStuck(room: RoomState, doc: ChainDoc, now: number): FoundChain['stuck'] {
+  const chain = doc.state;
+  const outlook = outlookOf(room, doc, now);
+  for (const node of chain.graph.values()) {
+    const isBehindOthers = node.form === 'agent' && !chain.isReady(node) && !chain.due.has(node);
+    if (isBehindOthers && chain.step(node).status === 'pending') continue;
+    const waiting = waitingOf(chain, node, outlook);
+    if (waiting && !MOVING.has(waiting.reason)) return { step_id: node.id, ...waiting };
+  }
+  return undefined;
 }
 
 export function stuckWork(room: RoomState, docs: Iterable<Doc>, now: number): StuckWork[] {

@@ -52,7 +52,7 @@ test('the live view folds a fan-out, and names its failure', async () => {
   expect(printed(before, (display) => events.map((event) => display.update(event))).slice(-3)).toEqual([
     '● fix started: 30 items',
     expect.stringMatching(/^✗ fix\[29\]\/patch failed.*no disk/),
-    expect.stringMatching(/ fix: 29 of 30 items done \(15 skipped\), 1 failed: fix\[29\]\/patch$/),
+    expect.stringMatching(/ fix: 14 of 30 items done, 15 skipped, 1 failed: fix\[29\]\/patch$/),
   ]);
 });
 

@@ -52,7 +52,7 @@ browserTest('a chain summoned through the form is listed, and a bad plan loses n
   await page.getByRole('status').filter({ hasText: 'juggling' }).waitFor();
 
   await page.getByRole('link', { name: 'All chains' }).click();
-  await rowOf(page, '0/1').waitFor();
+  await rowOf(page, '0 of 1 step done').waitFor();
   await expectShownAsText(page, HOSTILE, markup('lab'));
   const [chain] = await ada.client.listChains({ room });
   await ada.client.cancelChain(chain?.chain_id ?? '', markup('reason'));

@@ -1,4 +1,4 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import type { Tone } from './status.js';
 import './progress-bar.css';
 
@@ -7,16 +7,19 @@ export function ProgressBar({
   tone,
   done,
   total,
+  children,
 }: {
   label: string;
   tone: Tone;
   done: number;
   total: number;
+  /** Words to show in place of the two numbers. */
+  children?: ComponentChildren;
 }): VNode {
   return (
     <>
       <progress class={`progress-bar ${tone}`} value={done} max={total} aria-label={label} />{' '}
-      {done.toLocaleString('en')}/{total.toLocaleString('en')}
+      {children ?? `${done.toLocaleString('en')}/${total.toLocaleString('en')}`}
     </>
   );
 }

@@ -25,6 +25,7 @@ const LOOKS: Record<string, [tone: Tone, mark: string]> = {
   completed: ['good', '✓'],
   accepted: ['good', '✓'],
   healthy: ['good', '✓'],
+  incomplete: ['wait', '!'],
   failing: ['bad', '!'],
   failed: ['bad', '✕'],
   timed_out: ['bad', '✕'],

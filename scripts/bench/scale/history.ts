@@ -2,13 +2,13 @@
 import { cpSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, createNode } from 'society-node';
+import { connect } from 'society-node';
 import { type DaemonProcess, spawnDaemon } from '../../../src/cli/mesh/daemon-process.js';
+import { addChains } from '../add-chains.js';
 import type { Figure, ScaleBenchmark, ScaleContext } from './benchmark.js';
 
 const FEW_CHAINS = 1_000;
 const GROWTH = 10;
-const CHAINS_AT_ONCE = 100;
 const RESTARTS = 5;
 /** Until V8 has finished collecting what starting left behind. */
 const SETTLE_MS = 30_000;
@@ -17,6 +17,8 @@ const STEPS = [0, 1, 2].map((at) => ({
   description: 'Nothing.',
   depends_on: at > 0 ? [`s${at - 1}`] : [],
 }));
+
+const planOf = () => ({ goal: 'History', steps: STEPS });
 
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] as number;
 
@@ -28,25 +30,6 @@ function storeMb(home: string): number {
   const store = join(home, 'store');
   const sizeOf = (name: string): number => statSync(join(store, name), { throwIfNoEntry: false })?.size ?? 0;
   return readdirSync(store).reduce((sum, name) => sum + sizeOf(name), 0) / 1e6;
-}
-
-async function addChains(home: string, count: number, signal: AbortSignal): Promise<void> {
-  const node = await createNode({ home });
-  try {
-    node.work(() => 'done', { concurrency: 32 });
-    let left = count;
-    const runChains = async (): Promise<void> => {
-      while (left-- > 0) {
-        signal.throwIfAborted();
-        const { chain_id } = await node.summon({ goal: 'History', steps: STEPS });
-        const { status } = await node.waitForChain(chain_id);
-        if (status !== 'completed') throw new Error(`A chain ended as ${status}.`);
-      }
-    };
-    await Promise.all(Array.from({ length: CHAINS_AT_ONCE }, runChains));
-  } finally {
-    await node.close();
-  }
 }
 
 /** The time from starting the process until it serves. The two alternate, so that load slows both alike. */
@@ -106,9 +89,9 @@ export const history: ScaleBenchmark = async ({ folder, signal, size, log }: Sca
   const many = GROWTH * few;
   const [small, large] = [join(folder, 'few'), join(folder, 'many')];
   log(`One node leads and works through ${many} chains of ${STEPS.length} steps. Its home is copied after ${few}.`);
-  await addChains(large, few, signal);
+  await addChains(large, few, planOf, signal);
   cpSync(large, small, { recursive: true });
-  await addChains(large, many - few, signal);
+  await addChains(large, many - few, planOf, signal);
 
   log(`A daemon starts ${RESTARTS} times on each home, and then rests there.`);
   const restarts = await restartTimes([small, large], signal);

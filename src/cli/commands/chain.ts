@@ -5,13 +5,13 @@ import type { Paging } from '../../operations/paging.js';
 import type { Chain, Step } from '../../operations/shapes.js';
 import { stepIdSchema } from '../../rules/chain/plan.js';
 import { CHAIN_STATUSES, type ChainStatus } from '../../rules/chain/records.js';
-import { spentText } from '../../views/spent-text.js';
 import { examples, wholeNumber } from '../flags.js';
-import { resolveChainId, resolveHistoryId, shortId } from '../ids.js';
+import { resolveChainId, resolveHistoryId } from '../ids.js';
 import type { Invocation } from '../invocation.js';
 import { readChain, WITHOUT_LARGE_MEMOS } from '../large-chain.js';
 import { tellOfPage, withPagingFlags } from '../paging-flags.js';
 import { abandonedLines } from '../terminal/abandoned-view.js';
+import { chainTable } from '../terminal/chain-table.js';
 import { chainLines, headlineOf } from '../terminal/chain-view.js';
 import { stepLines } from '../terminal/results-view.js';
 import { agentNames, withColour } from '../terminal/status.js';
@@ -19,6 +19,7 @@ import { tell } from '../terminal/streams.js';
 import { table } from '../terminal/table.js';
 import { oneLine, timestamp } from '../terminal/text.js';
 import { addChainSteering } from './chain-steering.js';
+import { addChainSearch } from './search.js';
 
 function stepOf({ chain_id, steps }: Chain, name: string): Step {
   const id = stepIdSchema.safeParse(name).data;
@@ -66,15 +67,7 @@ export function addChainCommands(program: Command, cli: Invocation): void {
       cli.withDaemon(async (client) => {
         const after = filter.after === undefined ? undefined : await resolveChainId(client, filter.after);
         const chains = await client.listChains({ ...filter, after });
-        const rows = chains.map(({ chain_id, status, progress, spent, unreported, created_at, goal }) => [
-          shortId(chain_id),
-          status,
-          `${progress.done}/${progress.total}`,
-          spentText({ spent, unreported }) ?? '-',
-          timestamp(created_at),
-          oneLine(goal, 60),
-        ]);
-        cli.print(chains, () => table(rows, ['ID', 'STATUS', 'STEPS', 'SPENT', 'CREATED', 'GOAL']));
+        cli.print(chains, chainTable);
         tellOfPage(
           chains.map(({ chain_id }) => chain_id),
           filter,
@@ -82,6 +75,8 @@ export function addChainCommands(program: Command, cli: Invocation): void {
         );
       }),
     );
+
+  addChainSearch(chain, cli);
 
   chain
     .command('show <id>')

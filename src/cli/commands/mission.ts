@@ -32,6 +32,7 @@ import { agentNames } from '../terminal/status.js';
 import { tell } from '../terminal/streams.js';
 import { documentLines } from '../terminal/text.js';
 import { addMissionSteering } from './mission-steering.js';
+import { addMissionSearch } from './search.js';
 
 async function create(
   cli: Invocation,
@@ -126,6 +127,8 @@ export function addMissionCommands(program: Command, cli: Invocation): void {
         );
       }),
     );
+
+  addMissionSearch(mission, cli);
 
   subcommand('show <mission>', 'show its terms, spending, cycles, what it has learnt and why it waits', 'show flaky')
     .option('--all', 'list every cycle, and not only the latest')

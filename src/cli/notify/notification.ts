@@ -5,6 +5,7 @@ import type { Question } from '../../operations/questions.js';
 import type { Approval } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { withoutInvites } from '../../protocol/invite-text.js';
+import { outcomeOf, progressText } from '../../views/outcome.js';
 import { shortId } from '../ids.js';
 import { oneLine } from '../terminal/text.js';
 
@@ -85,9 +86,10 @@ function ofMission({ id, name, goal, room }: MissionInfo, news: string, facts: F
 }
 
 export function cycleEnded(mission: MissionInfo, ended: MissionInfo['cycles'][number], time: number): Notification {
-  const { cycle, chain_id, status, reason: detail } = ended;
+  const { cycle, chain_id, status, progress, reason: detail } = ended;
   const facts = { id: `${chain_id}:cycle`, time, chain_id, cycle, status, detail };
-  return ofMission(mission, `ended cycle ${cycle} as ${status}`, { ...facts, kind: 'cycle' });
+  const outcome = `${outcomeOf(ended)}${progress ? ` (${progressText(progress)})` : ''}`;
+  return ofMission(mission, `ended cycle ${cycle} as ${outcome}`, { ...facts, kind: 'cycle' });
 }
 
 export function missionEnded(mission: MissionInfo, time: number): Notification {

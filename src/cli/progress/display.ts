@@ -3,7 +3,7 @@
 import { clearScreenDown, moveCursor } from 'node:readline';
 import type { Chain } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
-import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
+import { isDone, isHeld, isStuck, type StepStatus } from '../../rules/chain/records.js';
 import { groupedByNote, unexplainedWaits } from '../terminal/chain-view.js';
 import { markFor, type NameOf, standingOf, tally, withColour } from '../terminal/status.js';
 import { canRedraw } from '../terminal/streams.js';
@@ -194,8 +194,10 @@ export class ProgressDisplay {
       return [name, status, counts || this.#nameOf(assigned_to), remarks.filter(Boolean).join(', ')];
     });
     const all = this.#steps.statuses();
-    const filled = Math.floor((BAR_CELLS * all.filter(({ status }) => isDone(status)).length) / all.length);
-    return [...table(rows), `${'█'.repeat(filled)}${'░'.repeat(BAR_CELLS - filled)} ${this.#time()}  ${tally(all)}`];
+    const cellsFor = (counts: (status: StepStatus) => boolean): number =>
+      Math.floor((BAR_CELLS * all.filter(({ status }) => counts(status)).length) / all.length);
+    const bar = '█'.repeat(cellsFor((status) => status === 'completed')).padEnd(cellsFor(isDone), markFor('skipped'));
+    return [...table(rows), `${bar.padEnd(BAR_CELLS, '░')} ${this.#time()}  ${tally(all)}`];
   }
 
   /** Prints new messages for good, and replaces the live frame under them. */

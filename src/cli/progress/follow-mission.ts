@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SocietyClient } from '../../operations/client.js';
 import type { MissionInfo } from '../../operations/missions.js';
+import { outcomeOf, progressText } from '../../views/outcome.js';
 import { shortId } from '../ids.js';
 import { tell } from '../terminal/streams.js';
 import { withLocalTimes } from '../terminal/text.js';
@@ -31,8 +32,10 @@ export async function followMission(
       if (next) {
         followed++;
         tell(`Cycle ${next.cycle} started: ${shortId(next.chain_id)}`);
-        const { status, reason } = await showProgress(client, next.chain_id, { ...options, signal });
-        tell(`Cycle ${next.cycle} ${status}${reason ? `: ${reason}` : '.'}`);
+        const ended = await showProgress(client, next.chain_id, { ...options, signal });
+        const outcome = outcomeOf(ended);
+        const why = outcome === 'incomplete' ? progressText(ended.progress) : ended.reason;
+        tell(`Cycle ${next.cycle} ${outcome}${why ? `: ${why}` : '.'}`);
         continue;
       }
       if (mission.endedAt !== undefined) return mission;

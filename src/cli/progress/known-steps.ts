@@ -74,7 +74,8 @@ export class KnownSteps {
   /** A fan-out's end may be heard of before that of its last items. */
   isAheadOfItems(step: StepChange): boolean {
     if (!step.fan_out || step.status !== 'completed') return false;
-    return this.#current.countsOf(step).done < (step.children ?? 0);
+    const { done, skipped } = this.#current.countsOf(step);
+    return done + skipped < (step.children ?? 0);
   }
 
   /** One for each step of the chain. A step that waits for its children is with no agent, and counts as pending. */

@@ -4,6 +4,7 @@ import type { Chain, Step } from '../../operations/shapes.js';
 import { counted } from '../../protocol/counted.js';
 import { isDone, isHeld, isStuck } from '../../rules/chain/records.js';
 import { parentsOf } from '../../views/final-steps.js';
+import { outcomeOf, progressText } from '../../views/outcome.js';
 import { describeLimits, spentText } from '../../views/spent-text.js';
 import { StepTree } from '../../views/step-tree.js';
 import { shortId } from '../ids.js';
@@ -35,7 +36,7 @@ export function unexplainedWaits(steps: Step[]): Step[] {
 
 export function headlineOf({ chain_id, status, progress, created_at, ended_at }: Chain): string {
   const time = ended_at === undefined ? '' : ` in ${elapsed(ended_at - created_at)}`;
-  return `${chain_id} ${status}, ${progress.done.toLocaleString('en')} of ${counted(progress.total, 'step')} done${time}`;
+  return `${chain_id} ${outcomeOf({ status, progress })}, ${progressText(progress)}${time}`;
 }
 
 const firstOf = (first: string, count: number): string => (count > 1 ? `${first} and ${count - 1} more` : first);
@@ -85,7 +86,10 @@ function markOf(steps: Step[]): string {
   const telling =
     steps.find(({ status }) => isStuck(status)) ??
     steps.find(({ status }) => isHeld(status)) ??
-    steps.find(({ status }) => !isDone(status));
+    steps.find(({ status }) => !isDone(status)) ??
+    steps.find(({ status, skip_cause }) => status === 'skipped' && skip_cause !== 'not_taken') ??
+    steps.find(({ status }) => status === 'completed') ??
+    steps[0];
   return markFor(telling?.status ?? 'completed');
 }
 

@@ -51,7 +51,7 @@ function describeResearch(policy: NonNullable<MissionInfo['researchPolicy']>): s
 }
 
 const cycleCount = ({ cycles, maxCycles }: MissionInfo): string =>
-  `${cycles.length}${maxCycles ? ` of ${maxCycles}` : ''}`;
+  `${cycles.at(-1)?.cycle ?? 0}${maxCycles ? ` of ${maxCycles}` : ''}`;
 
 /** Its status, and why it ended or waits. */
 export function standingLines({ id, name, status, reason, waiting, endedAt }: MissionInfo): string[] {

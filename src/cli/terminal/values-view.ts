@@ -30,7 +30,8 @@ export const paramLines = (values: JsonObject = {}): string[] =>
 export function countsText({ total, done, skipped, running, failed }: ItemCounts): string {
   const named = failed.slice(0, FAILURES_NAMED).map((id) => oneLine(id, LINE_CHARS));
   const parts = [
-    `${done.toLocaleString('en')} of ${counted(total, 'item')} done${skipped > 0 ? ` (${skipped.toLocaleString('en')} skipped)` : ''}`,
+    `${done.toLocaleString('en')} of ${counted(total, 'item')} done`,
+    skipped > 0 && `${skipped.toLocaleString('en')} skipped`,
     running > 0 && `${running} running`,
     failed.length > 0 && `${failed.length} failed: ${named.join(', ')}${failed.length > named.length ? ', …' : ''}`,
   ];

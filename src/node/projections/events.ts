@@ -2,6 +2,7 @@
 import type { SocietyEvent } from '../../operations/events.js';
 import { cycleOf } from '../../protocol/ids.js';
 import { BUDGET_ACTION } from '../../rules/budget/records.js';
+import { skipCauseOf } from '../../rules/chain/progress.js';
 import type { ChainChange } from '../../rules/chain/records.js';
 import { shownStatus } from '../../rules/chain/shown-status.js';
 import type { MissionChange } from '../../rules/mission/records.js';
@@ -41,6 +42,7 @@ export function* chainEvents(
         ...place,
         step_id: node.id,
         status: shownStatus(chain, node),
+        skip_cause: skipCauseOf(chain, node),
         assigned_to: agent,
         attempts,
         reason,

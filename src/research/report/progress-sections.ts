@@ -1,5 +1,7 @@
 /** How far the mission has come, in its own figures, and what the reported cycle added. */
+
 import { counted } from '../../protocol/counted.js';
+import { outcomeOf, progressText } from '../../views/outcome.js';
 import { describeSpending } from '../../views/spent-text.js';
 import { WHY_WITHDRAWN } from './citing.js';
 import type { ReportData } from './data.js';
@@ -14,7 +16,7 @@ const why = (reason: string | undefined): string => (reason ? `: ${clause(reason
 
 export function standing({ mission, cycle }: ReportData): string {
   const ofCycle = cycle
-    ? `Cycle ${cycle.cycle}, ${cycle.status}${cycle.endedAt ? ` ${utc(cycle.endedAt)}` : ''}${why(cycle.reason)}.`
+    ? `Cycle ${cycle.cycle}, ${outcomeOf(cycle)}${cycle.endedAt ? ` ${utc(cycle.endedAt)}` : ''}${why(cycle.reason)}.`
     : 'No cycle has started.';
   return wrapped(`${ofCycle} The mission is ${mission.status}${why(mission.reason)}.`);
 }
@@ -27,6 +29,7 @@ export function cycleWarning({ cycle, figures, findings }: ReportData): string[]
   const how = cycle.status === 'running' ? 'is still running' : `was cut short (${ending})`;
   const sentences = [
     cycle.status !== 'completed' && `Cycle ${cycle.cycle} ${how}. What it had accepted is included.`,
+    cycle.progress && `Cycle ${cycle.cycle} left work undone: ${progressText(cycle.progress)}.`,
     cycle.cycle < figures.cycles &&
       `This is the mission as of cycle ${cycle.cycle}, and it has since reached cycle ${figures.cycles}.`,
     ...findings.map(

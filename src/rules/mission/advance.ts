@@ -7,6 +7,8 @@ import { valueText } from '../../values/text.js';
 import { hasActiveAttempt, newRequest, overrunsAtRest, reportsDueBy } from '../budget/hold.js';
 import { type Account, explain, type Overrun } from '../budget/limits.js';
 import { isRequestToRetry } from '../chain/gates.js';
+import { isIncomplete } from '../chain/incomplete.js';
+import { progressOf } from '../chain/progress.js';
 import type { ChainHeader } from '../chain/records.js';
 import type { ChainState } from '../chain/state.js';
 import { isPlanUnderstood } from '../knowledge/findings.js';
@@ -129,12 +131,14 @@ function closeCycle(mission: MissionState, chain: ChainState, texts: Texts, now:
   const learnt = withAdded(ofCycle, later, texts);
   const { next_plan, note } = takeProposal(mission, accepted, texts);
   const failures = failure === undefined ? (status === 'completed' ? 0 : failed_in_a_row) : failed_in_a_row + 1;
+  const progress = progressOf(chain);
   const record = {
     ...(mission.cycles.get(cycle) as CycleRecord),
     status: status as CycleRecord['status'],
     ended_at: now,
     reason,
     note,
+    ...(isIncomplete({ status, progress }) && { progress }),
   };
   return change(
     { table: 'cycles', key: String(cycle), value: record },

@@ -102,6 +102,9 @@ const course = z.object({
   ended_at: timeSchema.optional(),
 });
 
+const count = countSchema.optional();
+const skipCounts = { denied: count, rejected: count, failed: count, skipped: count, not_taken: count };
+
 const cycle = z.object({
   status: z.enum(CYCLE_STATUSES),
   started_at: timeSchema,
@@ -109,6 +112,8 @@ const cycle = z.object({
   reason: z.string().optional(),
   /** What became of a proposal for the next cycle's plan. */
   note: z.string().optional(),
+  /** Set if it completed with work left undone, which must still show once its chain has been pruned. */
+  progress: z.object({ done: countSchema, total: countSchema, ...skipCounts }).optional(),
 });
 
 /** `args` is dropped as its cycle starts, so that it can be pruned with that cycle. */

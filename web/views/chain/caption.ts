@@ -12,7 +12,7 @@ const runsIf = (condition: string): string => `runs if ${spelt(condition.slice(0
 /** Such as "9 of 12 done, 1 failed, 2 skipped". */
 export function describeCounts({ total, done, skipped, failedItems }: ItemCounts): string {
   return [
-    `${number(done - skipped)} of ${number(total)} done`,
+    `${number(done)} of ${number(total)} done`,
     failedItems > 0 && `${number(failedItems)} failed`,
     skipped > 0 && `${number(skipped)} skipped`,
   ]

@@ -37,11 +37,11 @@ function withChildren(steps: ShownStep[]): ShownStep[] {
 
 function withEvents(chain: LiveChain, events: Iterable<EventOf<'step'>>): LiveChain {
   const steps = [...chain.steps];
-  for (const { step_id, status, assigned_to, attempts, children } of events) {
+  for (const { step_id, status, skip_cause, assigned_to, attempts, children } of events) {
     const at = chain.places.get(step_id) ?? -1;
     const step = steps[at];
     if (!step || (step.status === status && step.attempts === attempts)) continue;
-    steps[at] = { ...step, status, assigned_to, attempts, children, waiting: undefined, reason: undefined };
+    steps[at] = { ...step, status, skip_cause, assigned_to, attempts, children, waiting: undefined, reason: undefined };
   }
   return { ...chain, steps: withChildren(steps) };
 }

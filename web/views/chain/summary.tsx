@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { Link } from 'wouter-preact';
-import { counted } from '../../../src/protocol/counted.js';
+import { outcomeOf, progressAmong, progressText } from '../../../src/views/outcome.js';
 import { describeLimits, spentText } from '../../../src/views/spent-text.js';
 import { Agent } from '../../ui/agent.js';
 import { Prose, spelt } from '../../ui/prose.js';
@@ -10,7 +10,6 @@ import { duration, Time } from '../../ui/time.js';
 import { Params } from '../../ui/value.js';
 import { Commit } from './commit.js';
 import type { LiveChain } from './live-chain.js';
-import { isDone } from './steps.js';
 
 /** A phone shows this much of a heading whole. */
 const TITLE_CHARS = 70;
@@ -30,13 +29,14 @@ export function titleOf(goal: string): string {
 export function Summary({ chain }: { chain: LiveChain }): VNode {
   const { goal, status, steps, leader, created_at, ended_at, mission_id, cycle, reason, rerun_of, args, workspace } =
     chain;
+  const progress = progressAmong(steps);
   const hold = steps.find(({ waiting }) => waiting && CHAIN_WIDE.includes(waiting.reason))?.waiting;
   return (
     <>
       <p class="row chain-summary">
-        <Status status={status} />
+        <Status status={outcomeOf({ status, progress })} />
         <span>
-          {steps.filter(isDone).length.toLocaleString('en')} of {counted(steps.length, 'step')} done
+          {progressText(progress)}
           {ended_at !== undefined && ` in ${duration(ended_at - created_at)}`}
         </span>
         <span class="muted">

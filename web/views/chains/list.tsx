@@ -1,89 +1,37 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
 import { Link } from 'wouter-preact';
-import type { ChainSummary } from '../../../src/operations/shapes.js';
-import { useQuery } from '../../api/query.js';
-import { Empty, Loaded, Page } from '../../ui/page.js';
-import { Pager } from '../../ui/pager.js';
+import type { FoundChain } from '../../../src/operations/search.js';
+import { type Freshness, useQuery } from '../../api/query.js';
+import { List } from '../../ui/list/list.js';
+import { useListSearch } from '../../ui/list/search.js';
+import type { Rows } from '../../ui/list/steady-rows.js';
+import { Page } from '../../ui/page.js';
 import { ChainRow } from './row.js';
-import './list.css';
 
-const CHAINS_PER_PAGE = 25;
-const FILTERS = ['all', 'open', 'running', 'completed', 'failed', 'cancelled'] as const;
-type Filter = (typeof FILTERS)[number];
+const STATUSES = ['open', 'running', 'completed', 'incomplete', 'failed', 'cancelled'] as const;
 
-/** Kept outside the component, so that opening a chain and coming back restores the place in the list. */
-let lastPlace: { filter: Filter; page: number } = { filter: 'all', page: 0 };
+const FRESHNESS: Freshness = {
+  on: ({ type }) =>
+    ['chain', 'step', 'approval', 'question', 'mission', 'peer', 'leader', 'room', 'fork'].includes(type),
+  everyMs: 5_000,
+};
 
-export function forgetPlaceInList(): void {
-  lastPlace = { filter: 'all', page: 0 };
-}
-
-function Table({ chains }: { chains: ChainSummary[] }): VNode {
-  return (
-    <div class="card chain-list">
-      <table>
-        <thead>
-          <tr>
-            <th>Goal</th>
-            <th>Status</th>
-            <th>Steps done</th>
-            <th>Leader</th>
-            <th>Started</th>
-          </tr>
-        </thead>
-        <tbody>
-          {chains.map((chain) => (
-            <ChainRow key={chain.chain_id} chain={chain} />
-          ))}
-        </tbody>
-      </table>
-    </div>
-  );
-}
-
-function Filtered({ oldestFirst }: { oldestFirst: ChainSummary[] }): VNode {
-  const [place, setPlace] = useState(lastPlace);
-  useEffect(() => {
-    lastPlace = place;
-  }, [place]);
-  const passing = (filter: Filter): ChainSummary[] =>
-    oldestFirst.filter(({ status }) => filter === 'all' || status === filter);
-  const chains = passing(place.filter).reverse();
-  const pages = Math.ceil(chains.length / CHAINS_PER_PAGE);
-  // Chains leave a filter as they run, and can take the last page with them.
-  const page = Math.max(0, Math.min(place.page, pages - 1));
-
-  return (
-    <>
-      <fieldset class="row chain-filters" aria-label="Status">
-        {FILTERS.map((filter) => (
-          <button
-            key={filter}
-            type="button"
-            aria-pressed={filter === place.filter}
-            onClick={() => setPlace({ filter, page: 0 })}
-          >
-            {filter} <span class="muted">{passing(filter).length.toLocaleString('en')}</span>
-          </button>
-        ))}
-      </fieldset>
-      {chains.length === 0 ? (
-        <Empty title={`No ${place.filter} chains`} />
-      ) : (
-        <Table chains={chains.slice(page * CHAINS_PER_PAGE, (page + 1) * CHAINS_PER_PAGE)} />
-      )}
-      <Pager page={page} pages={pages} hasNext={page + 1 < pages} onTurn={(to) => setPlace({ ...place, page: to })} />
-    </>
-  );
-}
+const ROWS: Rows<FoundChain> = {
+  columns: [
+    ['Goal', 'title'],
+    ['Status', 'state'],
+    ['Leader', 'leader'],
+    ['Started', 'started'],
+  ],
+  idOf: ({ chain_id }) => chain_id,
+  row: (chain) => <ChainRow key={chain.chain_id} chain={chain} />,
+  useFresh: (id) =>
+    useQuery('searchChains', { text: id, sort: 'oldest' }, FRESHNESS).data?.items.find((one) => one.chain_id === id),
+};
 
 export function ChainList(): VNode {
-  const chains = useQuery(
-    'listChains',
-    {},
-    { on: ({ type }) => ['chain', 'step', 'leader', 'room', 'fork'].includes(type) },
-  );
+  const search = useListSearch(STATUSES, 'newest');
+  const query = useQuery('searchChains', search, FRESHNESS);
   const summon = (
     <Link class="button primary" href="/chains/new">
       Summon a chain
@@ -91,20 +39,12 @@ export function ChainList(): VNode {
   );
   return (
     <Page title="Chains" actions={summon}>
-      <Loaded query={chains}>
-        {(all) =>
-          all.length > 0 ? (
-            <Filtered oldestFirst={all} />
-          ) : (
-            <Empty title="No chains yet">
-              <p>A chain is a goal split into steps, which the room's agents take and review.</p>
-              <p>
-                <Link href="/chains/new">Start one here</Link>, or run <code>society-node summon GOAL</code>
-              </p>
-            </Empty>
-          )
-        }
-      </Loaded>
+      <List noun="chains" hint="Search by goal or ID" statuses={STATUSES} search={search} query={query} rows={ROWS}>
+        <p>A chain is a goal split into steps, which the room's agents take and review.</p>
+        <p>
+          <Link href="/chains/new">Start one here</Link>, or run <code>society-node summon GOAL</code>
+        </p>
+      </List>
     </Page>
   );
 }

@@ -1,47 +1,46 @@
 import type { VNode } from 'preact';
 import { Link } from 'wouter-preact';
-import type { ChainSummary } from '../../../src/operations/shapes.js';
+import type { FoundChain } from '../../../src/operations/search.js';
+import { outcomeOf, progressText } from '../../../src/views/outcome.js';
 import { spentText } from '../../../src/views/spent-text.js';
-import { Agent, useDirectory } from '../../ui/agent.js';
+import { Agent } from '../../ui/agent.js';
+import { Note, startOf } from '../../ui/list/note.js';
 import { ProgressBar } from '../../ui/progress-bar.js';
-import { spelt } from '../../ui/prose.js';
+import { RoomName } from '../../ui/room-picker.js';
 import { lookOf, Status } from '../../ui/status.js';
 import { Time } from '../../ui/time.js';
+import { waitText } from './wait-text.js';
 
-/** The goal is cut to this length, which is more than a row can show. A goal can have 100,000 characters. */
-const SHOWN_CHARS = 300;
-
-const startOf = (text: string): string => spelt(text.slice(0, SHOWN_CHARS).toWellFormed());
-
-export function ChainRow({ chain }: { chain: ChainSummary }): VNode {
-  const { chain_id, room_id, goal, status, template, cycle, reason, progress } = chain;
-  const rooms = useDirectory().self?.rooms ?? [];
-  const room = rooms.length > 1 ? rooms.find((one) => one.room_id === room_id) : undefined;
-  const about = [
-    cycle !== undefined && `mission cycle ${cycle}`,
-    template,
-    room && `in ${room.name}`,
-    spentText(chain),
-    reason,
-  ]
-    .filter(Boolean)
-    .join(' · ');
+export function ChainRow({ chain }: { chain: FoundChain }): VNode {
+  const { chain_id, room_id, goal, template, cycle, reason, progress, stuck } = chain;
+  const outcome = outcomeOf(chain);
   return (
     <tr>
-      <td class="goal">
+      <td class="title">
         <Link href={`/chains/${chain_id}`}>{startOf(goal)}</Link>
-        {about && <small class="muted">{startOf(about)}</small>}
+        <Note
+          stuck={stuck && `${stuck.step_id}: ${waitText(stuck)}`}
+          facts={[cycle !== undefined && `mission cycle ${cycle}`, reason, template, spentText(chain)]}
+        />
+      </td>
+      <td class="state">
+        <Status status={outcome} />{' '}
+        <ProgressBar
+          label="Steps done"
+          tone={lookOf(outcome).tone}
+          done={progress.done}
+          total={progress.total - (progress.not_taken ?? 0)}
+        >
+          <small title={progressText(progress)}>{progressText(progress)}</small>
+        </ProgressBar>
       </td>
       <td>
-        <Status status={status} />
-      </td>
-      <td class="steps-done">
-        <ProgressBar label="Steps done" tone={lookOf(status).tone} {...progress} />
-      </td>
-      <td class="leader">
         <Agent did={chain.leader} />
+        <small>
+          <RoomName id={room_id} />
+        </small>
       </td>
-      <td class="started muted">
+      <td class="muted">
         <Time at={chain.created_at} />
       </td>
     </tr>

@@ -8,7 +8,6 @@ import { Field, Form, FormProblem, TemplatePicker, Warnings } from '../../ui/for
 import { Page } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
 import { useRoomPicker, useRooms } from '../../ui/room-picker.js';
-import { forgetPlaceInList } from './list.js';
 import { givenValues, ParamFields, type Values } from './param-fields.js';
 import { type Plan, readText, usePastedPlan } from './summon-plan.js';
 import { Preview } from './summon-preview.js';
@@ -129,7 +128,6 @@ export function Summon(): VNode {
   const [started, setStarted] = useState<Output<'summon'>>();
   useEffect(() => {
     if (!started) return;
-    forgetPlaceInList();
     if (started.warnings.length === 0) navigate(`/chains/${started.chain_id}`, { replace: true });
   }, [started, navigate]);
   return (

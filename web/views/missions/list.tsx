@@ -1,44 +1,79 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import { Link } from 'wouter-preact';
 import type { MissionInfo } from '../../../src/operations/missions.js';
-import { useQuery } from '../../api/query.js';
-import { Empty, Loaded, Page } from '../../ui/page.js';
+import { progressText } from '../../../src/views/outcome.js';
+import { type Freshness, useQuery } from '../../api/query.js';
+import { List } from '../../ui/list/list.js';
+import { Note } from '../../ui/list/note.js';
+import { useListSearch } from '../../ui/list/search.js';
+import type { Rows } from '../../ui/list/steady-rows.js';
+import { Page } from '../../ui/page.js';
+import { RoomName } from '../../ui/room-picker.js';
 import { Status } from '../../ui/status.js';
 import { Time } from '../../ui/time.js';
-import { cycleCount, shortened, titleOf } from './wording.js';
+import { waitText } from '../chains/wait-text.js';
+import { count, titleOf } from './wording.js';
 
-const MISSIONS_AT_ONCE = 50;
-const REFRESH_MS = 5_000;
+const STATUSES = ['created', 'running', 'paused', 'completed', 'failed'] as const;
 
-const hasEnded = ({ endedAt }: MissionInfo): number => Number(endedAt !== undefined);
+const FRESHNESS: Freshness = {
+  on: ({ type }) => ['mission', 'approval', 'question', 'peer', 'leader', 'room'].includes(type),
+  everyMs: 5_000,
+};
+
+/** The waits of a mission that is getting on. */
+const MOVING = ['cadence', 'planning', 'deciding', 'backoff', 'no_free_agent', 'no_healthy_agent', 'sleep'];
 
 function Row({ mission }: { mission: MissionInfo }): VNode {
-  const { id, name, goal, status, waiting, nextCycleAt } = mission;
-  const isHeldUp = waiting && waiting.reason !== 'cadence' && waiting.reason !== status;
+  const { id, name, goal, room, status, reason, waiting, nextCycleAt, cycles, maxCycles } = mission;
+  const latest = cycles.at(-1);
+  const stuck = waiting && !MOVING.includes(waiting.reason) ? waitText(waiting) : undefined;
+  const undone = latest?.progress && `Cycle ${latest.cycle}: ${progressText(latest.progress)}`;
   return (
     <tr>
-      <td>
+      <td class="title">
         <Link href={`/missions/${id}`}>{titleOf(mission)}</Link>
-        {name && <p class="muted">{shortened(goal)}</p>}
+        <Note stuck={stuck} facts={[name && goal, reason]} />
       </td>
-      <td class="unbroken">
+      <td class="state">
         <Status status={status} />
-        {isHeldUp && <p class="muted">waits: {waiting.reason.replaceAll('_', ' ')}</p>}
+        <small class="why wait" title={undone}>
+          {undone}
+        </small>
       </td>
-      <td class="unbroken wide-only">{cycleCount(mission)}</td>
-      <td class="unbroken wide-only">{nextCycleAt === undefined ? '–' : <Time at={nextCycleAt} />}</td>
+      <td>
+        {latest ? `Cycle ${count(latest.cycle)}` : 'No cycle'}
+        {maxCycles && ` of ${count(maxCycles)}`}
+        <small class="muted">
+          {nextCycleAt !== undefined && nextCycleAt > Date.now() && (
+            <>
+              next <Time at={nextCycleAt} />
+            </>
+          )}
+        </small>
+      </td>
+      <td>
+        <RoomName id={room} />
+      </td>
     </tr>
   );
 }
 
+const ROWS: Rows<MissionInfo> = {
+  columns: [
+    ['Mission', 'title'],
+    ['Status', 'state'],
+    ['Cycles', 'cycles'],
+    ['Room', 'room'],
+  ],
+  idOf: ({ id }) => id,
+  row: (mission) => <Row key={mission.id} mission={mission} />,
+  useFresh: (id) => useQuery('searchMissions', { text: id }, FRESHNESS).data?.items.find((one) => one.id === id),
+};
+
 export function MissionList(): VNode {
-  const missions = useQuery(
-    'listMissions',
-    {},
-    { on: ({ type }) => ['mission', 'approval', 'question', 'room'].includes(type), everyMs: REFRESH_MS },
-  );
-  const [shown, setShown] = useState(MISSIONS_AT_ONCE);
+  const search = useListSearch(STATUSES, 'unfinished');
+  const query = useQuery('searchMissions', search, FRESHNESS);
   const create = (
     <Link href="/missions/new" class="button primary">
       New mission
@@ -46,44 +81,19 @@ export function MissionList(): VNode {
   );
   return (
     <Page title="Missions" actions={create}>
-      <Loaded query={missions}>
-        {(all) =>
-          all.length === 0 ? (
-            <Empty title="No missions yet">
-              <p>A mission runs a chain again and again, each cycle building on the last.</p>
-              <p>
-                <Link href="/missions/new">Create one</Link>, or run <code>society-node mission create</code>.
-              </p>
-            </Empty>
-          ) : (
-            <div class="card">
-              <table>
-                <thead>
-                  <tr>
-                    <th>Mission</th>
-                    <th>Status</th>
-                    <th class="wide-only">Cycles</th>
-                    <th class="wide-only">Next cycle</th>
-                  </tr>
-                </thead>
-                <tbody>
-                  {all
-                    .toSorted((a, b) => hasEnded(a) - hasEnded(b) || b.createdAt - a.createdAt)
-                    .slice(0, shown)
-                    .map((mission) => (
-                      <Row key={mission.id} mission={mission} />
-                    ))}
-                </tbody>
-              </table>
-              {all.length > shown && (
-                <button type="button" onClick={() => setShown(shown + MISSIONS_AT_ONCE)}>
-                  Show more ({all.length - shown} left)
-                </button>
-              )}
-            </div>
-          )
-        }
-      </Loaded>
+      <List
+        noun="missions"
+        hint="Search by name, goal or ID"
+        statuses={STATUSES}
+        search={search}
+        query={query}
+        rows={ROWS}
+      >
+        <p>A mission runs a chain again and again, each cycle building on the last.</p>
+        <p>
+          <Link href="/missions/new">Create one</Link>, or run <code>society-node mission create</code>.
+        </p>
+      </List>
     </Page>
   );
 }

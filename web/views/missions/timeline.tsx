@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { Link } from 'wouter-preact';
 import type { MissionInfo } from '../../../src/operations/missions.js';
+import { outcomeOf, progressText } from '../../../src/views/outcome.js';
 import { spelt } from '../../ui/prose.js';
 import { lookOf, Status } from '../../ui/status.js';
 import { duration } from '../../ui/time.js';
@@ -16,9 +17,9 @@ const COLUMN_PX = 44;
 const took = ({ startedAt, endedAt = Date.now() }: Cycle): number => Math.max(0, endedAt - startedAt);
 
 function Column({ cycle, longest }: { cycle: Cycle; longest: number }): VNode {
-  const { tone, mark } = lookOf(cycle.status);
+  const { tone, mark } = lookOf(outcomeOf(cycle));
   const length = `${duration(took(cycle))}${cycle.endedAt === undefined ? ' so far' : ''}`;
-  const label = `Cycle ${cycle.cycle}, ${cycle.status}, started ${moment(cycle.startedAt)}, ${length}`;
+  const label = `Cycle ${cycle.cycle}, ${outcomeOf(cycle)}, started ${moment(cycle.startedAt)}, ${length}`;
   return (
     <li class={tone} style={{ width: `${COLUMN_PX}px` }}>
       <Link href={`/chains/${cycle.chain_id}`} aria-label={label} title={label}>
@@ -31,7 +32,7 @@ function Column({ cycle, longest }: { cycle: Cycle; longest: number }): VNode {
 }
 
 function Tally({ cycles }: { cycles: readonly Cycle[] }): VNode {
-  const groups = [...Map.groupBy(cycles, ({ status }) => status)];
+  const groups = [...Map.groupBy(cycles, outcomeOf)];
   return (
     <>
       {groups.map(([status, { length }]) => (
@@ -99,11 +100,13 @@ export function Timeline({ mission }: { mission: MissionInfo }): VNode {
         </div>
       )}
       {shown
-        .filter(({ reason, note }) => reason || note)
-        .map(({ cycle, chain_id, status, reason, note }) => (
+        .filter(({ progress, reason, note }) => progress || reason || note)
+        .map(({ cycle, chain_id, status, progress, reason, note }) => (
           <p key={cycle}>
-            <Link href={`/chains/${chain_id}`}>Cycle {cycle}</Link> {status}:{' '}
-            <span class="muted">{spelt([reason, note].filter(Boolean).join(' '))}</span>
+            <Link href={`/chains/${chain_id}`}>Cycle {cycle}</Link> {outcomeOf({ status, progress })}:{' '}
+            <span class="muted">
+              {spelt([progress && `${progressText(progress)}.`, reason, note].filter(Boolean).join(' '))}
+            </span>
           </p>
         ))}
     </section>

@@ -6,12 +6,15 @@ import { MAX_ANSWER_BYTES, tooLargeToDeliver } from '../../../operations/too-lar
 import { parseDocId } from '../../../protocol/ids.js';
 import type { Intent } from '../../../protocol/intents.js';
 import { awaitedQuestionOf } from '../../../rules/chain/questions.js';
-import { isStuck } from '../../../rules/chain/records.js';
+import { hasEnded, isStuck } from '../../../rules/chain/records.js';
+import { listedChain } from '../../../state/catalogue.js';
 import { valueText } from '../../../values/text.js';
 import { chainView, shownResults, whyUnfinished } from '../../../views/chain.js';
 import { addLastOutput } from '../../../views/output.js';
 import { pageOf } from '../../../views/page.js';
 import { fittingLimit, shownBytes } from '../../../views/results.js';
+import { search } from '../../../views/search.js';
+import { whyStuck } from '../../../views/stuck.js';
 import { inSlices } from '../../shared/slices.js';
 import {
   type Calls,
@@ -56,10 +59,9 @@ async function listChains(
   options: CallOptions = {},
 ): Promise<ChainSummary[]> {
   const ledgers = roomsMeant(node, room).map(({ ledger }) => ledger);
-  const times = await Promise.all(ledgers.map((ledger) => ledger.chainTimes()));
   const page = pageOf(
     {
-      keys: times.flat().map(([id, at]) => ({ id, at })),
+      keys: (await Promise.all(ledgers.map((ledger) => ledger.chainIndex()))).flat(),
       read: (id) =>
         ledgers.map((ledger) => ledger.summary(id)).find((one) => one && (!status || one.status === status)),
       textsOf: ({ goal, reason, template, chain_id }) => [goal, reason, template, chain_id],
@@ -77,11 +79,11 @@ async function steerStuckStep(
   const isStuckIn = ({ doc: { state } }: Place): boolean =>
     isStuck(state.step(state.node(step_id)).status) ||
     (type === 'skip' && awaitedQuestionOf(state, state.node(step_id)) !== undefined);
-  const search = async (): Promise<Place | undefined> => {
+  const find = async (): Promise<Place | undefined> => {
     const failed = (await listChains(node, { status: 'failed' })).flatMap((one) => findChain(node, one.chain_id) ?? []);
     return onlyChainWith(step_id, [...unfinishedChains(node), ...failed], isStuckIn);
   };
-  const place = chain_id === undefined ? await lookFor(node, search) : await requireChain(node, chain_id);
+  const place = chain_id === undefined ? await lookFor(node, find) : await requireChain(node, chain_id);
   if (!place) throw new SocietyError('not_found', `No running or failed chain has a step "${step_id}".`);
   const step = place.doc.state.graph.get(step_id);
   return steer(node, place, { type, step: step_id, grant: step ? place.doc.state.step(step).grant : 0 }, maxMemoBytes);
@@ -100,6 +102,22 @@ function refuseIfNeverStarted({ rooms }: Service, id: string): void {
 export const chainCalls = {
   getChain: async (node, { chain_id, maxMemoBytes }) => viewOf(node, await requireChain(node, chain_id), maxMemoBytes),
   listChains,
+
+  async searchChains(node, { room, ...wanted }, options) {
+    const rooms = roomsMeant(node, room);
+    const index = (await Promise.all(rooms.map(({ ledger }) => ledger.chainIndex()))).flat();
+    const summaryOf = (id: string) => rooms.map(({ ledger }) => ledger.summary(id)).find(Boolean);
+    const whole = (id: string) => {
+      const summary = summaryOf(id);
+      return summary && listedChain(summary);
+    };
+    const read = (id: string) => {
+      const summary = summaryOf(id);
+      const place = summary && !hasEnded(summary) ? findChain(node, id) : undefined;
+      return summary && { ...summary, stuck: place && whyStuck(place.room, place.doc, node.clock.now()) };
+    };
+    return inSlices(node, search({ index, whole, read }, wanted), options);
+  },
 
   async waitForChain(node, { chain_id, timeoutMs, maxMemoBytes }, { signal }) {
     const ended = (): Chain | undefined => {

@@ -21,10 +21,12 @@ import { requireWorkableWindow } from '../../../rules/mission/schedule.js';
 import type { MissionState } from '../../../rules/mission/state.js';
 import { missionWarnings } from '../../../rules/mission/warnings.js';
 import { ONLY } from '../../../rules/tables.js';
+import { type Listed, listedMission } from '../../../state/catalogue.js';
 import type { MissionDoc } from '../../../state/doc.js';
 import { valueText } from '../../../values/text.js';
 import { missionView, runWaiting } from '../../../views/mission.js';
 import { type Key, pageOf } from '../../../views/page.js';
+import { search } from '../../../views/search.js';
 import type { Room } from '../../room.js';
 import { inSlices } from '../../shared/slices.js';
 import { type Calls, refuseIfPruned, requireFound, roomsMeant, type Service } from '../service.js';
@@ -78,6 +80,10 @@ function viewOf(node: Service, { room, doc }: MissionPlace, names = distinctName
 
 function withLastCycles(mission: MissionInfo, count = Number.POSITIVE_INFINITY): MissionInfo {
   return { ...mission, cycles: mission.cycles.slice(Math.max(0, mission.cycles.length - count)) };
+}
+
+async function missionIndex(node: Service, room: string | undefined): Promise<Listed[]> {
+  return (await Promise.all(roomsMeant(node, room).map(({ ledger }) => ledger.missionIndex()))).flat();
 }
 
 const keyOfCycle = (cycle: number): Key<number> => ({ id: cycle, at: cycle });
@@ -186,11 +192,11 @@ export const missionCalls = {
     withLastCycles(viewOf(node, await requireMission(node, id)), lastCycles),
 
   async listMissions(node, { room, status, lastCycles, ...paging }, options) {
-    const times = await Promise.all(roomsMeant(node, room).map(({ ledger }) => ledger.missionTimes()));
+    const keys = await missionIndex(node, room);
     const names = distinctNames(namedMissions(node));
     const page = pageOf(
       {
-        keys: times.flatMap((some) => [...some].map(([id, at]) => ({ id, at }))),
+        keys,
         read(id) {
           const place = findMission(node, id);
           if (!place || (status && place.doc.state.status !== status)) return undefined;
@@ -201,6 +207,20 @@ export const missionCalls = {
       paging,
     );
     return inSlices(node, page, options);
+  },
+
+  async searchMissions(node, { room, ...wanted }, options) {
+    const index = await missionIndex(node, room);
+    const names = distinctNames(namedMissions(node));
+    const whole = (id: string) => {
+      const place = findMission(node, id);
+      return place && listedMission(place.doc.state);
+    };
+    const read = (id: string) => {
+      const place = findMission(node, id);
+      return place && withLastCycles(viewOf(node, place, names), 1);
+    };
+    return inSlices(node, search({ index, whole, read }, wanted), options);
   },
 
   async waitForMission(node, { id, timeoutMs }, { signal }) {

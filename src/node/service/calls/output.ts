@@ -53,9 +53,9 @@ async function chainWith(node: Service, step: string): Promise<Place | undefined
     onlyChainWith(step, running, ({ doc }) => !hasEnded(doc.state, step)) ??
     running.findLast(({ doc }) => mayBeAdded(doc.state, step));
   if (found) return found;
-  const times = await Promise.all(node.rooms.all.map(({ ledger }) => ledger.chainTimes()));
-  const newestFirst = times.flat().sort(([, a], [, b]) => b - a);
-  for (const [id] of newestFirst.slice(0, RECENT_CHAINS)) {
+  const indexes = await Promise.all(node.rooms.all.map(({ ledger }) => ledger.chainIndex()));
+  const newestFirst = indexes.flat().sort((a, b) => b.at - a.at);
+  for (const { id } of newestFirst.slice(0, RECENT_CHAINS)) {
     const place = findChain(node, id);
     if (place?.doc.state.graph.has(step)) return place;
   }
