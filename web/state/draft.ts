@@ -4,7 +4,7 @@ import { Changes, useWatched } from './watch.js';
 
 const PREFIX = 'society-draft:';
 const MAX_DRAFTS = 100;
-/** Well under what a browser allows an origin, so that there is always room for the pass. */
+/** Well under what a browser allows an origin. */
 const MAX_CHARS = 1_000_000;
 const MAX_AGE_MS = 7 * 24 * 60 * 60_000;
 

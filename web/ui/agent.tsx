@@ -17,7 +17,12 @@ const DirectoryContext = createContext<Directory>({ names: new Map() });
 export const useDirectory = (): Directory => useContext(DirectoryContext);
 
 export function WithDirectory({ children }: { children: ComponentChildren }): VNode {
-  const { data: self } = useQuery('getStatus', {}, { on: ({ type }) => ['room', 'peer', 'fork'].includes(type) });
+  // Some of its warnings end with no event.
+  const { data: self } = useQuery(
+    'getStatus',
+    {},
+    { on: ({ type }) => ['room', 'peer', 'fork'].includes(type), everyMs: 15_000 },
+  );
   const { data: agents } = useQuery('listNames', {}, { on: ({ type }) => type === 'peer' || type === 'room' });
   const directory = useMemo(
     () => ({ self, names: new Map(agents?.map(({ did, name }) => [did, spelt(name)])) }),
