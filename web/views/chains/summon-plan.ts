@@ -1,7 +1,7 @@
 /** The daemon reads a pasted plan, so that it has the faults of a plan file. */
 import { useEffect, useState } from 'preact/hooks';
 import { call, type Output } from '../../api/client.js';
-import { useConnection } from '../../api/live.js';
+import { useConnection } from '../../api/connection.js';
 
 const TYPING_MS = 300;
 
