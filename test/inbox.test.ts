@@ -47,6 +47,16 @@ test('a review is in the inbox only of those who may take it, and only while no 
   expect(await run(ben.client.countInbox())).toEqual({ count: 0 });
 });
 
+test('a review that waits for an absent leader cannot be given again', async () => {
+  const { run, summon, when, ada, ben } = await lab({ ada: {}, ben: {} });
+  ada.client.work(agreeable);
+  await when(await summon([task('draft'), review('check', ['draft'])]), ({ steps }) => steps[0]?.result, ben);
+  await run(ben.client.claimStep('check'));
+  await run(ada.client.close());
+  expect(await run(ben.client.reviewStep('check', { decision: 'approve' }))).toEqual({ state: 'queued' });
+  await expect(run(ben.client.reviewStep('check', { decision: 'reject' }))).rejects.toThrow('already reviewed this');
+});
+
 test('the history keeps the verdicts on steps and budgets of chains that have left memory', async () => {
   const { world, run, summon, ended, ada } = await lab({ ada: {} });
   ada.client.work(agreeable);

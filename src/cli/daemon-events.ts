@@ -49,6 +49,8 @@ export class EventEntries {
       }
       case 'approval':
         return entry('info', `${placeOf(event)}: ${shortId(event.id)} to ${event.action} is ${event.status}`);
+      case 'queued':
+        return entry('info', `the response to ${shortId(event.id)} waits for its leader`);
       case 'mission': {
         const texts = { goal: brief(event.goal), reason: brief(event.reason) };
         const message = `${shortId(event.id)} ${event.status}${texts.reason ? `: ${texts.reason}` : ''}`;

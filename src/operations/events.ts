@@ -47,6 +47,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     ...questionSchema.pick({ id: true, question: true, choices: true }).shape,
     status: z.enum(QUESTION_STATUSES),
   }),
+  /** This node's verdict on a request, or its answer to a question, has been queued for an absent leader. */
+  z.object({ type: z.literal('queued'), room_id: z.string(), id: z.string() }),
   z.object({
     type: z.literal('mission'),
     room_id: z.string(),

@@ -1,6 +1,7 @@
 /** Puts what the network and the rooms know into words: why a peer cannot be reached, or a room is empty. */
 
-import { type Did, shortDid } from '../identity/did.js';
+import type { Did } from '../identity/did.js';
+import { agentLabel } from '../identity/names.js';
 import type { Finding } from '../operations/rooms.js';
 import type { Warning } from '../operations/shapes.js';
 import { counted } from '../protocol/counted.js';
@@ -86,7 +87,7 @@ export function withoutForegone(failures: readonly DialFailure[]): DialFailure[]
 export function failureFinding(failure: DialFailure, name: string | undefined, level: Finding['level']): Finding {
   const { address, peer, fault, detail } = failure;
   const [cause, remedy] = FAULTS[fault];
-  const who = name ?? (peer && shortDid(peer));
+  const who = peer ? agentLabel({ name, did: peer }) : name;
   const message = `Cannot reach ${who ? `${who} at ` : ''}${address}: ${cause}${fault === 'other' ? ` (${detail})` : ''}.`;
   const elsewhere =
     ' A loopback address works only on the machine that it came from: elsewhere, that node needs --lan or --relay.';

@@ -116,6 +116,12 @@ describe.each(RELEASES)('what $version wrote', ({ folder }) => {
     }
   });
 
+  test('the verdicts in its finished work are in the history', async () => {
+    const verdict = { status: 'approved', decided_by: ids.ada, decided_at: expect.any(Number) };
+    const history = await daemon.client.listApprovalHistory({ text: `${ids.gated}.1` });
+    expect(history).toMatchObject([{ chain_id: `${ids.gated}.1`, action: 'publish', ...verdict }]);
+  });
+
   test('its missions say why they can be neither run nor updated', async () => {
     const refusal = { code: 'invalid_state', message: expect.stringContaining('created by an earlier release') };
     await expect(daemon.client.runMission(ids.paused)).rejects.toMatchObject(refusal);

@@ -30,7 +30,6 @@ browserTest(
     await page.getByText('Nothing is waiting for you').waitFor();
     const id = await gated(HOSTILE, HOSTILE);
     const request = page.getByRole('article');
-    await request.getByText('Artifact: diff').click();
     await request.getByRole('button', { name: 'Show more' }).click();
     await request.getByText('the last line').waitFor();
 

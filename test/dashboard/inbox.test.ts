@@ -119,7 +119,10 @@ browserTest('one inbox holds approvals, questions, escalated steps and reviews, 
   await page.getByLabel('Reason for denying').press('Enter');
   await page.locator('[role=status]:focus').getByText('Denied.').waitFor();
   await expect.poll(() => page.title(), PATIENTLY).toBe('(2) Inbox · society-node');
-  for (const id of ids.slice(2)) await client.cancelChain(id);
+  await button(escalated, 'Skip…').click();
+  await button(escalated, 'Skip for good').click();
+  expect((await client.waitForChain(ids[2] as string)).steps[0]?.status).toBe('skipped');
+  await client.cancelChain(ids[3] as string);
 });
 
 browserTest('the history says who decided, when and why, and is searched and paged in the address', async () => {
@@ -158,11 +161,11 @@ browserTest('a verdict that waits for the leader shows in every tab, and names o
   await mesh.stop('ada');
   await button(first, 'Approve').click();
   await first.getByRole('status').getByText('You have already approved this').waitFor();
+  await expect.poll(() => stale.title(), PATIENTLY).toBe('Inbox · society-node');
   await button(stale, 'Deny').click();
   await stale.getByRole('alert').getByText('You have already approved this').waitFor();
   await first.getByRole('link', { name: 'Agents' }).click();
   await first.getByRole('row').filter({ hasText: label }).getByText('gone').waitFor();
-  await look(first, 'agents');
 
   await mesh.restart('ben');
   const page = await openDashboard(home);
@@ -171,6 +174,10 @@ browserTest('a verdict that waits for the leader shows in every tab, and names o
   expect(await page.getByRole('article').getByRole('button').count()).toBe(0);
   expect(await page.title()).toBe('Inbox · society-node');
   await look(page, 'inbox-queued');
+  await page.getByRole('link', { name: 'Agents' }).click();
+  await page.getByRole('region', { name: 'Away' }).getByText(label).waitFor();
+  await look(page, 'agents');
+  await page.goBack();
   const [{ id = '' } = {}] = await ben().client.listApprovals();
   expect((await cli(home, 'deny', id)).stderr).toContain('You have already approved this');
 

@@ -82,7 +82,7 @@ test('Explained: a diagnosis names a member that is out of reach, a lack of trus
   expect(ok).toBe(true);
   expect(findings.slice(2).map(({ message }) => message)).toEqual([
     'ada does not trust this node, so they share no work in "lab".',
-    'Cannot reach cyd at /memory/cyd: nothing answers.',
+    expect.stringMatching(/^Cannot reach cyd \(…\w{8}\) at \/memory\/cyd: nothing answers\.$/),
   ]);
   expect(await troubles(world, eve)).toContain('problem shut_out');
   expect((await run(eve.client.getInvite('lab'))).warnings).toMatchObject([{ code: 'shut_out' }]);

@@ -52,7 +52,7 @@ export function Actions({ note, children }: { note?: string; children: Component
           hasFocus.current = relatedTarget === null;
         }}
       >
-        {children}
+        {outcome === undefined && children}
       </div>
       {isCovered && (
         <p ref={status} tabIndex={-1} role="status" class={`note ${outcome ? 'idle' : 'wait'}`}>

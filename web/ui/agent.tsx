@@ -39,7 +39,7 @@ export function Agent({ did }: { did: string }): VNode {
     <span class="agent" title={did}>
       {name && <bdi>{name}</bdi>}
       <span class="muted">{name ? ` (${shortDid(did)})` : shortDid(did)}</span>
-      {did === self?.did && <span class="muted"> (you)</span>}
+      {did === self?.did && <span class="muted"> · you</span>}
     </span>
   );
 }

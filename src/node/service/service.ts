@@ -1,7 +1,10 @@
 import { SocietyError } from '../../errors.js';
 import type { CallOptions } from '../../operations/engine.js';
+import type { Receipt } from '../../operations/shapes.js';
 import type { InputOf, OperationName, OutputOf } from '../../operations/table.js';
 import { agentLogId, parseDocId } from '../../protocol/ids.js';
+import { type Response, subjectOf } from '../../rules/chain/responses.js';
+import type { Doc } from '../../state/doc.js';
 import type { Room } from '../room.js';
 import type { Host } from '../room-loop.js';
 import type { Turns } from '../shared/turns.js';
@@ -49,6 +52,13 @@ export async function lookFor<T>(
 /** Resolves once members have had their chance to return commits that this node has lost. */
 export async function untilRecovered({ watch, self }: Service, { id, ledger }: Room): Promise<void> {
   await watch.until(TOPICS.recovery, () => ledger.stateOf(agentLogId(id, self.did)) !== 'recovering' || undefined);
+}
+
+/** No commit tells of a response that is queued, so the node's other clients are told here. */
+export async function respond({ events }: Service, room: Room, doc: Doc, response: Response): Promise<Receipt> {
+  const receipt = await room.submit('respond', doc, response);
+  if (receipt.state === 'queued') events.emit({ type: 'queued', room_id: room.id, id: subjectOf(response) });
+  return receipt;
 }
 
 export function findChain({ rooms }: Service, id: string): Place | undefined {

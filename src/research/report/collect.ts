@@ -79,9 +79,9 @@ export async function collect(client: SocietyClient, mission: MissionInfo, asked
   const reported = await cycles.reported(asked);
   const cycle = reported?.cycle ?? 0;
   const chain = reported && (await cycles.chain(reported.chain_id));
-  const [learnt, { agents }] = await Promise.all([
+  const [learnt, agents] = await Promise.all([
     learntBy(client, mission, cycle, chain, asked !== undefined),
-    client.getSwarmStatus(mission.room),
+    client.listNames(),
   ]);
   const cards = learnt.cards.filter(({ retracted }) => !retracted);
   const chains = await cycles.chains([

@@ -6,13 +6,24 @@ import { type Query, useQuery } from '../../api/query.js';
 /** Health and load arrive in heartbeats, which raise no event, so they are polled. */
 const REFRESH_MS = 2_000;
 
+export interface Swarm extends SwarmStatus {
+  /** Members whom the node has not heard from lately, or not since it started. */
+  away: string[];
+}
+
+async function swarmIn(room: string): Promise<Swarm> {
+  const [status, members] = await Promise.all([call('getSwarmStatus', { room }), call('listMembers', { room })]);
+  const listed = new Set(status.agents.map(({ did }) => did));
+  return { ...status, away: members.flatMap(({ did, live }) => (live || listed.has(did) ? [] : did)) };
+}
+
 /** Naming an open room joins it, so each poll first checks that the node has not left this one meanwhile. */
-export function useSwarm(room: string): Query<SwarmStatus> {
+export function useSwarm(room: string): Query<Swarm> {
   const rooms = useQuery('listRooms', {}, { on: ({ type }) => type === 'peer', everyMs: REFRESH_MS });
-  const [answer, setAnswer] = useState<{ data?: SwarmStatus; error?: Error }>({});
+  const [answer, setAnswer] = useState<{ data?: Swarm; error?: Error }>({});
   useEffect(() => {
     if (!rooms.data?.some(({ room_id }) => room_id === room)) return;
-    call('getSwarmStatus', { room }).then(
+    swarmIn(room).then(
       (data) => setAnswer({ data }),
       (error: Error) => setAnswer(({ data }) => ({ data, error })),
     );

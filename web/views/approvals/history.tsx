@@ -55,7 +55,7 @@ export function ApprovalHistory(): VNode {
         <input
           type="search"
           aria-label="Search the history"
-          placeholder="Search by action, goal, reason or approver"
+          placeholder="Action, goal, reason or approver"
           value={text}
           onInput={({ currentTarget }) => setParams({ q: currentTarget.value, after: undefined }, { replace: true })}
         />

@@ -14,8 +14,8 @@ import { Request } from './request.js';
 import { StepCard } from './step.js';
 
 const ENTRIES_AT_ONCE = 25;
-/** No event tells of a verdict that another client has queued, or of a worker that has started. */
-const REFRESH_MS = 3_000;
+/** No event tells of a worker that has started or stopped. */
+const REFRESH_MS = 10_000;
 const OUTCOMES = {
   approved: 'Approved.',
   denied: 'Denied.',

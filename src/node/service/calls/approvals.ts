@@ -11,7 +11,7 @@ import { approvalView } from '../../../views/chain.js';
 import { fittingLimit } from '../../../views/results.js';
 import { requestView } from '../../../views/spending.js';
 import type { Room } from '../../room.js';
-import { type Calls, lookFor, type Service, unfinishedChains } from '../service.js';
+import { type Calls, lookFor, respond, type Service, unfinishedChains } from '../service.js';
 
 interface Asker {
   readonly room: Room;
@@ -46,7 +46,7 @@ async function answerApproval(node: Service, intent: IntentOf<'approve' | 'deny'
   const approvers = asker.room.standing.holdersOf(asker.doc.state.charter.approvers);
   const refusal = objectionToAnswer(asker.doc.state, approvers, node.self.did, intent.approval, asker.requests);
   if (refusal) throw new SocietyError(refusal.code, refusal.message);
-  return asker.room.submit('respond', asker.doc, intent);
+  return respond(node, asker.room, asker.doc, intent);
 }
 
 function queuedVerdict({ outbox }: Room, id: string): Approval['queued'] {

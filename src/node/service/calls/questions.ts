@@ -3,7 +3,7 @@ import type { Question } from '../../../operations/questions.js';
 import { cycleOf } from '../../../protocol/ids.js';
 import { matchingChoice, objectionToReply } from '../../../rules/chain/questions.js';
 import type { QuestionRecord } from '../../../rules/chain/records.js';
-import { type Calls, lookFor, type Service, unfinishedChains } from '../service.js';
+import { type Calls, lookFor, respond, type Service, unfinishedChains } from '../service.js';
 import type { Place } from '../work/open-steps.js';
 
 function questionView({ room, doc: { state: chain } }: Place, id: string): Question {
@@ -50,6 +50,6 @@ export const questionCalls = {
     const approvers = room.standing.holdersOf(doc.state.charter.approvers);
     const refusal = objectionToReply(doc.state, approvers, node.self.did, intent);
     if (refusal) throw new SocietyError(refusal.code, refusal.message);
-    return room.submit('respond', doc, intent);
+    return respond(node, room, doc, intent);
   },
 } satisfies Partial<Calls>;
