@@ -88,7 +88,7 @@ describe('a code review', { timeout: 120_000 }, () => {
     await expect.poll(async () => (await client.getInbox()).entries, PATIENTLY).toMatchObject([{ step_id: 'check' }]);
     await button('Take this review').click();
     await panel.locator('.diff-line').getByText('Attempt 2').waitFor();
-    await panel.getByText('2 files changed').waitFor();
+    await panel.getByText('2 files changed +2 −1 Press').waitFor();
     expect(await panel.getByLabel('Your comment').count()).toBe(0);
     await button('Approve').click();
     expect((await client.waitForChain(chain_id)).status).toBe('completed');

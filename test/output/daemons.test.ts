@@ -82,5 +82,5 @@ browserTest("the dashboard's step panel shows the output as it comes, as text", 
   await expect.poll(() => output.textContent(), PATIENTLY).toBe('<img src=x onerror=alert(1)> \\u{1b}[31mred\n');
   say(`${'a line of output\n'.repeat(40)}and more`);
   await expect.poll(() => output.textContent(), PATIENTLY).toMatch(/and more$/);
-  await page.getByText(/^Last wrote \d+ seconds? ago\.$/).waitFor();
+  await page.getByText(/^Last wrote \d+ s ago\.$/).waitFor();
 });

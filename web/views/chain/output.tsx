@@ -91,7 +91,9 @@ function Silence({ since }: { since: number }): VNode {
     const ticking = setInterval(() => setNow(Date.now()), SECOND_MS);
     return () => clearInterval(ticking);
   }, []);
-  return <p class="muted">Last wrote {duration(Math.round(Math.max(0, now - since) / SECOND_MS) * SECOND_MS)} ago.</p>;
+  return (
+    <p class="muted">Last wrote {duration(Math.max(1, Math.round((now - since) / SECOND_MS)) * SECOND_MS)} ago.</p>
+  );
 }
 
 /** Give it the step's ID as its key. */
