@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { SwarmAgent } from '../../../src/operations/swarm.js';
 import { counted } from '../../../src/protocol/counted.js';
+import { reputationText } from '../../../src/views/confidence-text.js';
 import { spentText } from '../../../src/views/spent-text.js';
 import { Agent } from '../../ui/agent.js';
 import { ProgressBar } from '../../ui/progress-bar.js';
@@ -50,7 +51,7 @@ export function AgentRow({ agent }: { agent: SwarmAgent }): VNode {
         {spent && <small class="muted">spent {spent}</small>}
       </td>
       <td data-label="Reputation" title="From 0 to 1, as this node sees it. A newcomer has 0.5.">
-        {reputation.toFixed(2)}
+        {reputationText(reputation)}
       </td>
       <td class="capabilities">
         {capabilities.map((capability) => (

@@ -14,7 +14,7 @@ import type { LiveChain } from './live-chain.js';
 /** A phone shows this much of a heading whole. */
 const TITLE_CHARS = 70;
 /** The reasons that block a whole chain. They are shown at the top, so that nobody has to open a step to find them. */
-const CHAIN_WIDE = ['paused', 'budget', 'recovering', 'no_majority', 'leader_offline', 'set_aside'];
+const CHAIN_WIDE = ['paused', 'budget', 'budget_renewal', 'recovering', 'no_majority', 'leader_offline', 'set_aside'];
 
 /** A short goal, or else the start of its first line. */
 export function titleOf(goal: string): string {
