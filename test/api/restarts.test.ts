@@ -55,7 +55,7 @@ test('a worker, a wait and the events carry on across restarts, with a new port 
     await daemon.stop(signal);
     await expect(client.getStatus()).rejects.toMatchObject({ code: 'no_daemon' });
     rmSync(join(home, 'api-token'));
-    daemon = await startDaemon([], home);
+    daemon = await startDaemon(['--api-port', '0'], home);
     await expect.poll(() => client.listApprovals(), PATIENTLY).toHaveLength(1);
     await client.approve((await client.listApprovals())[0]?.id ?? '');
     expect((await waiting).steps[0]?.result?.memo).toBe(`did ${signal}`);
