@@ -57,6 +57,8 @@ export type {
 export type { Leadership, NodeStatus, Peer, Room } from './operations/status.js';
 export type { AgentReputation, SwarmAgent, SwarmStatus } from './operations/swarm.js';
 export { createNode, type NodeOptions } from './research/create-node.js';
+export type { CitedPassage } from './research/report/data.js';
+export { citedPassage } from './research/report/passage.js';
 export { type MissionReport, missionReport, type ReportData, type ReportOptions } from './research/report/report.js';
 export { createSource, type SourceOptions, type SourceSettings } from './research/sources/create-source.js';
 export type { IndexProgress, LookupOptions, SearchRequest, Source, SourceRecord } from './research/sources/record.js';

@@ -13,6 +13,8 @@ import type { Scope } from '../operations/scopes.js';
 import * as shapes from '../operations/shapes.js';
 import { OPERATIONS } from '../operations/table.js';
 import { LIMITS } from '../protocol/limits.js';
+import type { ReportData } from '../research/report/data.js';
+import { citationSchema } from '../rules/knowledge/citations.js';
 import { sessionOptionsSchema } from './sessions.js';
 import { TOKEN_OPERATIONS } from './tokens.js';
 import { endingSchema, logSchema, requestSchema } from './worker-host.js';
@@ -66,8 +68,29 @@ export const HTTP_OPERATIONS = {
   getMissionReport: operation({
     description: "A mission's report and references, as they stand or as they stood after a cycle.",
     scope: 'read',
-    input: { id, cycle: z.int().min(1).optional() },
-    output: z.object({ markdown: z.string(), bibtex: z.string() }),
+    input: {
+      id,
+      cycle: z.int().min(1).optional(),
+      passageLinks: z.boolean().optional().describe('In the Markdown, each citation links to #passage- and its key.'),
+    },
+    output: z.object({
+      markdown: z.string(),
+      bibtex: z.string(),
+      data: z.looseObject({}).describe('What both are written from.') as z.ZodType as z.ZodType<ReportData>,
+    }),
+  }),
+  getCitedPassage: operation({
+    description: "A citation's passage within the text around it, as the mission read it.",
+    scope: 'read',
+    input: {
+      records: OPERATIONS.getArtifact.input.shape.cid.describe("These three are the citation's, in a report's data."),
+      ...citationSchema.pick({ id: true, quote: true }).shape,
+    },
+    output: z.object({
+      title: z.string(),
+      label: z.string().describe('The work, and where the passage stood in it.'),
+      parts: z.array(z.object({ text: z.string(), isQuoted: z.boolean() })),
+    }),
   }),
   ...TOKEN_OPERATIONS,
   stop: operation({

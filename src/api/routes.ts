@@ -79,10 +79,15 @@ export function createRoutes(
   });
 
   app.post('/v1/getMissionReport', async (exchange) => {
-    const { id, cycle } = parseInput(HTTP_OPERATIONS.getMissionReport.input, await bodyOf(exchange));
+    const { id, ...options } = parseInput(HTTP_OPERATIONS.getMissionReport.input, await bodyOf(exchange));
     const { missionReport } = await import('../research/report/report.js');
-    const { markdown, bibtex } = await missionReport(createClient(engine), id, { cycle });
-    return exchange.json({ markdown, bibtex });
+    return exchange.json(await missionReport(createClient(engine), id, options));
+  });
+
+  app.post('/v1/getCitedPassage', async (exchange) => {
+    const citation = parseInput(HTTP_OPERATIONS.getCitedPassage.input, await bodyOf(exchange));
+    const { citedPassage } = await import('../research/report/passage.js');
+    return exchange.json(await citedPassage(createClient(engine), citation));
   });
 
   app.post('/v1/sessions', async (exchange) => {

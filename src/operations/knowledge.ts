@@ -61,6 +61,13 @@ export const KNOWLEDGE_OPERATIONS = {
     input: { id, vote: z.enum(VOTES) },
     output: cardSchema,
   }),
+  getVote: operation({
+    description: "This agent's own vote on a card.",
+    scope: 'read',
+    args: ['id'],
+    input: { id },
+    output: z.object({ vote: z.enum(VOTES) }),
+  }),
   retractCard: operation({
     description: 'Withdraw a card for good. Only its author may.',
     args: ['id', 'reason'],

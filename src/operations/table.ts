@@ -234,6 +234,13 @@ export const OPERATIONS = {
   ...UPKEEP_OPERATIONS,
   ...WORKSPACE_OPERATIONS,
 
+  getWarnings: operation({
+    description: 'The agents, capabilities, commands, repository or voters that a chain or mission lacks now.',
+    scope: 'read',
+    args: ['id'],
+    input: { id },
+    output: z.array(shapes.warningSchema),
+  }),
   handOver: operation({
     description: 'Give a chain or mission that this node leads to another member, who must agree.',
     args: ['id', 'did'],

@@ -99,8 +99,15 @@ export function Field({ label, path, hint, children }: FieldProps): VNode {
   );
 }
 
-/** Shows the warnings of a chain or mission that was started despite them. */
-export function Warnings({ warnings }: { warnings: readonly Warning[] }): VNode | null {
+/** The warnings that depend on who is in the room, which `getWarnings` gives as they stand. */
+const OF_PRESENCE = ['missing_capability', 'missing_command', 'missing_repo', 'too_few_agents', 'no_majority'];
+/** An agent can gain a capability with no event. */
+const WARNINGS_REFRESH_MS = 3_000;
+
+/** Shows the warnings of a chain or mission that was started despite them, for as long as they hold. */
+export function Warnings({ id, warnings: given }: { id: string; warnings: readonly Warning[] }): VNode | null {
+  const { data } = useQuery('getWarnings', { id }, { on: ({ type }) => type === 'peer', everyMs: WARNINGS_REFRESH_MS });
+  const warnings = data ? [...data, ...given.filter(({ code }) => !OF_PRESENCE.includes(code))] : given;
   if (warnings.length === 0) return null;
   return (
     <div class="stack" role="status">

@@ -6,7 +6,9 @@ import { z } from 'zod';
 import { SOURCE_NAMES } from '../../mission-kinds/research.js';
 import type { Artifact } from '../../operations/artifacts.js';
 import type { SocietyClient } from '../../operations/client.js';
-import { decodeJson } from '../../protocol/codec.js';
+import { decodeJson, hashOf } from '../../protocol/codec.js';
+import type { Citation } from '../../rules/knowledge/citations.js';
+import { citationKey } from '../../rules/knowledge/rechecks.js';
 import { RECORDS_ARTIFACT, sourceRecordSchema } from '../sources/record.js';
 
 /** Tags a card that is a passage chosen by keyword matching, and not written by a model. */
@@ -19,6 +21,11 @@ export const BACKGROUND_TAG = 'background';
 export const SECTION_TAG = 'under: ';
 /** The prefix of evidence whose stance was inferred by keyword matching. */
 export const BY_WORDING = 'By wording alone:';
+
+const KEY_CHARS = 16;
+
+/** A short name for a quotation from one work, which is the same in every cycle and on every member. */
+export const passageKey = (citation: Citation): string => hashOf(citationKey(citation)).slice(0, KEY_CHARS);
 
 const searchLogSchema = z.object({
   queries: z.array(
@@ -104,6 +111,7 @@ interface Delivery {
 function artifactOf<Value>(artifact_type: string, schema: z.ZodType<Value>) {
   return {
     type: artifact_type,
+    schema,
     write: (value: Value) => ({ artifact_type, content: JSON.stringify(value) }),
     /** Undefined if there is none, or it is not what its type says. */
     async read(client: SocietyClient, ...deliveries: (Delivery | undefined)[]): Promise<Value | undefined> {
@@ -125,3 +133,5 @@ export const CONTRADICTIONS = artifactOf('contradictions', z.array(contradiction
 export const RANKING = artifactOf('ranking', rankingSchema);
 /** Written by each step that had something to judge, whether or not it had a judge. */
 export const JUDGING = artifactOf('judging', judgingSchema);
+/** The heading above each quoted passage, by `passageKey`. Its card's tag has it only shortened and in lower case. */
+export const HEADINGS = artifactOf('headings', z.record(z.string(), z.string()));

@@ -5,7 +5,7 @@ import type { WorkHandler } from '../../operations/engine.js';
 import type { resultSchema, StepResult } from '../../operations/shapes.js';
 import { type HypothesisReport, statesAnew } from '../../rules/knowledge/hypotheses.js';
 import type { SourceRecord } from '../sources/record.js';
-import { EXTRACTIVE_TAG, JUDGING, RECORDS } from './artifacts.js';
+import { EXTRACTIVE_TAG, HEADINGS, JUDGING, RECORDS } from './artifacts.js';
 import { namesOnlyRealWorks } from './checking.js';
 import { evidenceIn } from './evidence.js';
 import { reportedBefore, withSources, withStudies } from './evidence-sources.js';
@@ -53,7 +53,7 @@ async function write(
   // The records are not gathered twice, so findings that were left in prose would be lost for good.
   if (!written.cards && !written.hypotheses) return { status: 'failed', memo: NO_CARDS };
   const artifacts = written.artifacts.filter(
-    ({ artifact_type }) => ![RECORDS.type, JUDGING.type].includes(artifact_type),
+    ({ artifact_type }) => ![RECORDS.type, JUDGING.type, HEADINGS.type].includes(artifact_type),
   );
   const cards = written.cards
     ?.filter((card) => novelty.admit(card))
@@ -89,6 +89,10 @@ export async function extract(job: Job): Promise<StepResult> {
     memo: [memo, quoted.memo].filter(Boolean).join('\n'),
     cards: [...cards, ...quoted.cards],
     hypotheses: await withStudies(job, [...hypotheses, ...quoted.hypotheses], records),
-    artifacts: [...artifacts, ...(weighed.judging ? [JUDGING.write(weighed.judging)] : [])],
+    artifacts: [
+      ...artifacts,
+      ...(weighed.judging ? [JUDGING.write(weighed.judging)] : []),
+      ...(quoted.headings.length > 0 ? [HEADINGS.write(Object.fromEntries(quoted.headings))] : []),
+    ],
   };
 }

@@ -3,7 +3,7 @@
 import { counted } from '../../protocol/counted.js';
 import { CARD_LIMITS, type CardFields } from '../../rules/knowledge/cards.js';
 import type { HypothesisReport } from '../../rules/knowledge/hypotheses.js';
-import { BACKGROUND_TAG, EXTRACTIVE_TAG, PARTIAL_TAG, SECTION_TAG } from './artifacts.js';
+import { BACKGROUND_TAG, EXTRACTIVE_TAG, PARTIAL_TAG, passageKey, SECTION_TAG } from './artifacts.js';
 import { check } from './checking.js';
 import { type Piece, reportsOf, type Weighed } from './evidence.js';
 import type { Job } from './job.js';
@@ -15,17 +15,21 @@ import { shortened } from './wording.js';
 const MOST_CARDS = 500;
 /** Leaves a margin under the limit on tags, because lower-casing can make a text longer. */
 const TAG_CHARS = CARD_LIMITS.tagChars / 2;
+const HEADING_CHARS = 100;
 /** If a reviewer's feedback holds this much of a passage, it is taken to be about that passage. */
 const OPENING_CHARS = 40;
 
-function cardOf({ record, heading, quote, text }: Passage): CardFields {
+const hasOwnHeading = ({ record, heading }: Passage): boolean => heading !== '' && heading !== record.title;
+
+function cardOf(passage: Passage): CardFields {
+  const { record, heading, quote, text } = passage;
   const title = record.title.length <= CARD_LIMITS.titleChars ? record.title : '';
   return {
     type: 'finding',
     content: text,
     // The confidence is neutral: the quotation is checked against its source, but its truth is not.
     confidence: 0.5,
-    tags: [EXTRACTIVE_TAG, ...(heading && heading !== title ? [shortened(SECTION_TAG + heading, TAG_CHARS)] : [])],
+    tags: [EXTRACTIVE_TAG, ...(hasOwnHeading(passage) ? [shortened(SECTION_TAG + heading, TAG_CHARS)] : [])],
     citations: [{ id: record.id, ...(title && { title }), quote }],
   };
 }
@@ -60,6 +64,7 @@ export interface Quoted {
   readonly memo: string;
   readonly cards: CardFields[];
   readonly hypotheses: HypothesisReport[];
+  readonly headings: [passage: string, heading: string][];
 }
 
 /** Quotes this step's share of the evidence. If no writer makes the findings, it also quotes the best passages. */
@@ -89,5 +94,8 @@ export async function quote(job: Job, unread: readonly Passage[], weighed: Weigh
     pieces.length > 0 && `Found ${counted(pieces.length, 'piece')} of evidence.`,
     wanted.length > sound.length && `Left out ${wanted.length - sound.length} that did not pass a check or a review.`,
   ];
-  return { memo: memo.filter(Boolean).join(' '), cards, hypotheses: reportsOf(pieces) };
+  const headings: Quoted['headings'] = sound
+    .filter(hasOwnHeading)
+    .map(({ record, quote, heading }) => [passageKey({ id: record.id, quote }), shortened(heading, HEADING_CHARS)]);
+  return { memo: memo.filter(Boolean).join(' '), cards, hypotheses: reportsOf(pieces), headings };
 }

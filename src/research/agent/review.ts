@@ -20,11 +20,9 @@ const ALREADY_CHECKED =
 
 function approvalOf({ policy }: Job, citations: readonly CheckedCitation[]): string {
   const unchecked = citations.filter(({ status }) => status === 'unchecked').length;
-  const found =
-    policy.extractCitations && citations.length > 0
-      ? `Rechecked ${counted(citations.length, 'citation')}${unchecked > 0 ? `; ${unchecked} could not be looked up` : ''}.`
-      : 'Checked for repeats only.';
-  return `${found} Meaning was not judged.`;
+  return policy.extractCitations && citations.length > 0
+    ? `Rechecked ${counted(citations.length, 'citation')}${unchecked > 0 ? `; ${unchecked} could not be looked up` : ''}. This review covers only citations and repeats.`
+    : 'Checked for repeats only.';
 }
 
 async function citedRecords(job: Job, subjects: readonly StepInput[], checked: readonly CheckedCitation[]) {

@@ -62,28 +62,44 @@ function startsOf(words: string, text: string): number[] {
   return starts;
 }
 
-/** Where the quotation first starts in `source`, which has been through `plainTypography`. */
-export function startOfQuotation(quotation: string, source: string): number | undefined {
+export interface Span {
+  readonly start: number;
+  readonly end: number;
+}
+
+/** Where the quotation first stands in `source`, which has been through `plainTypography`. An ellipsis parts spans. */
+export function spansOfQuotation(quotation: string, source: string): Span[] {
   const parts = plainTypography(quotation)
     .replace(/^'(.+)'$/, '$1')
     .split(ELLIPSIS)
     .map((part) => part.trim())
     .filter(Boolean);
-  if (!parts.some((part) => /[\p{L}\p{N}]/u.test(part))) return undefined;
+  if (!parts.some((part) => /[\p{L}\p{N}]/u.test(part))) return [];
 
   // From the last part to the first, this keeps the starts from which the rest of the quotation follows.
-  let starts: number[] | undefined;
+  const found: { length: number; starts: number[] }[] = [];
   for (const part of parts.reverse()) {
-    const later = starts;
+    const later = found[0]?.starts;
     let nearest = 0;
-    starts = startsOf(part, source).filter((start) => {
+    const starts = startsOf(part, source).filter((start) => {
       const end = start + part.length;
       while ((later?.[nearest] ?? end) < end) nearest++;
       return !later || (later[nearest] ?? Number.POSITIVE_INFINITY) - end <= MAX_OMITTED_CHARS;
     });
+    found.unshift({ length: part.length, starts });
   }
-  return starts?.[0];
+
+  const spans: Span[] = [];
+  for (const { length, starts } of found) {
+    const start = starts.find((at) => at >= (spans.at(-1)?.end ?? 0));
+    if (start === undefined) return [];
+    spans.push({ start, end: start + length });
+  }
+  return spans;
 }
+
+export const startOfQuotation = (quotation: string, source: string): number | undefined =>
+  spansOfQuotation(quotation, source)[0]?.start;
 
 function isLong(passage: string): boolean {
   const words = passage.match(/[\p{L}\p{N}]\S*/gu) ?? [];

@@ -2,7 +2,7 @@
 import { findingText } from './citing.js';
 import type { ReportAnswer, ReportData, ReportFinding } from './data.js';
 import { markdownText } from './escaping.js';
-import { verdictText } from './hypotheses-section.js';
+import { verdictText } from './evidence-text.js';
 import { bullet, section, wrapped } from './layout.js';
 import { agentName } from './method-sections.js';
 

@@ -1,17 +1,7 @@
 /** A finding or a piece of evidence in Markdown, with the links to its passages. */
-import type { Withdrawal } from '../../rules/knowledge/citations.js';
-import { fileIdOf } from '../sources/files/formats.js';
-import { bareId, kindOf } from '../sources/ids.js';
-import { describePlace } from '../sources/place.js';
 import type { ReportCitation, ReportFinding } from './data.js';
 import { markdownText } from './escaping.js';
 import { bullet, linked, wrapped } from './layout.js';
-
-export const WHY_WITHDRAWN: Record<Withdrawal, string> = {
-  retracted: 'its paper was retracted',
-  changed: 'its file has changed, and no longer says this',
-  deleted: 'its file was deleted',
-};
 
 export const inQuotes = (text: string): string => `“${markdownText(text)}”`;
 
@@ -21,16 +11,12 @@ export const statusText = ({ status, isPruned }: Pick<ReportCitation, 'status' |
 const markOf = (citation: ReportCitation): string =>
   `[${citation.reference}, ${citation.withdrawn ?? statusText(citation)}]`;
 
-function linkOf({ id, place, link }: ReportCitation): string {
-  const where = place && describePlace(place);
-  const file = where ? `${bareId(fileIdOf(id))}, ${where}` : bareId(id);
-  return linked(kindOf(id) === 'file' ? file : id, link);
-}
-
 /** `text` and `remarks` must be escaped already. */
 export function cited(text: string, citations: readonly ReportCitation[], remarks: string[], marker = ''): string {
   const words = [text, ...new Set(citations.map(markOf)), ...remarks].join(' ');
-  const links = [...new Set(citations.map(linkOf))].map((link) => ' '.repeat(marker.length) + link);
+  const links = [...new Set(citations.map(({ label, link }) => linked(label, link)))].map(
+    (link) => ' '.repeat(marker.length) + link,
+  );
   return [wrapped(words, marker), ...links].join('\n');
 }
 

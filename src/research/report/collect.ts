@@ -97,7 +97,7 @@ export async function collect(client: SocietyClient, mission: MissionInfo, asked
   const { id, name, goal, status, reason, template, researchPolicy, spent, maxCycles } = mission;
   const research = researchPolicy && (await researchOf(cards, cycles, context));
   const { ranking, searched, judged = [] } = research ?? {};
-  const findings = findingsOf(cards, ranking?.cards ?? [], context);
+  const findings = await findingsOf(cards, ranking?.cards ?? [], context);
   const hypotheses = hypothesesOf(learnt.hypotheses, learnt.earlier, context);
   const absentCards = learnt.knowledgeCards - learnt.cards.length;
   const isOwn = ({ mission_id }: Chain): boolean => mission_id === id;

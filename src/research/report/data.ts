@@ -1,6 +1,7 @@
 /** A report as plain JSON, from which its Markdown and BibTeX are both written. */
 import type { MissionInfo } from '../../operations/missions.js';
 import type { Step } from '../../operations/shapes.js';
+import type { Card } from '../../rules/knowledge/cards.js';
 import type { CheckedCitation, Withdrawal } from '../../rules/knowledge/citations.js';
 import type { Hypothesis } from '../../rules/knowledge/hypotheses.js';
 import type { Ranking, SearchLog } from '../agent/artifacts.js';
@@ -22,6 +23,10 @@ export interface Reference
 }
 
 export interface ReportCitation {
+  /** The same for every citation of these words from this work, in any cycle. */
+  key: string;
+  /** The work and the place in it, such as "notes.md, line 12". */
+  label: string;
   reference: number;
   /** Of the record that is cited. */
   id: string;
@@ -32,9 +37,18 @@ export interface ReportCitation {
   place?: Place;
   /** A paper's address, or a relative URL of the place in a file. */
   link?: string;
-  /** The `cid` of the artifact that holds the records as that cycle read them, to show the text around the quotation. */
+  /** The `cid` of the artifact that holds the records as that cycle read them, for `citedPassage`. */
   records?: string;
   withdrawn?: Withdrawal;
+}
+
+export interface CitedPassage {
+  /** Of the work. Empty if it has none. */
+  title: string;
+  /** As a citation's, but with the place where the passage stood when it was read. */
+  label: string;
+  /** The text in order. It is the work's opening, with nothing quoted, if the text does not hold the quotation. */
+  parts: { text: string; isQuoted: boolean }[];
 }
 
 export interface ReportFinding {
@@ -47,8 +61,10 @@ export interface ReportFinding {
   cycle?: number;
   isNew: boolean;
   isExtractive: boolean;
-  /** The heading under which a quoted passage stands. */
+  /** The heading under which a quoted passage stands, until its cycle is pruned. */
   section?: string;
+  /** As they stand now, also in the report of an earlier cycle. */
+  votes: Card['votes'];
   contested: boolean;
   /** Why its source no longer bears it out. */
   withdrawn?: Withdrawal;

@@ -1,8 +1,9 @@
 /** The findings, those that were withdrawn, and the conflicts among them. */
 import { shortened } from '../agent/wording.js';
-import { findingText, WHY_WITHDRAWN } from './citing.js';
+import { findingText } from './citing.js';
 import type { ReportContradiction, ReportData, ReportFinding } from './data.js';
 import { markdownText } from './escaping.js';
+import { WHY_WITHDRAWN } from './evidence-text.js';
 import { whyUnjudged } from './hypotheses-section.js';
 import { bullet, section, wrapped } from './layout.js';
 import { agentName } from './method-sections.js';
@@ -25,10 +26,11 @@ function howMade({ isExtractive, findings, rankedBy }: ReportData): string {
 export function findingsSections(data: ReportData): string[] {
   const { findings, answer, cycle } = data;
   const item = (finding: ReportFinding): string => {
-    const { number, withdrawn, contested, isNew } = finding;
+    const { number, withdrawn, contested, isNew, votes } = finding;
+    const voted = votes.up + votes.down > 0 && `(votes: ${votes.up} up, ${votes.down} down)`;
     const remarks = withdrawn
       ? [`(withdrawn: ${WHY_WITHDRAWN[withdrawn]})`]
-      : [contested && '(contested)', isNew && cycle?.cycle !== 1 && '(new)'].flatMap((remark) => remark || []);
+      : [contested && '(contested)', isNew && cycle?.cycle !== 1 && '(new)', voted].flatMap((remark) => remark || []);
     return findingText(finding, remarks, `${number}. `);
   };
   const standing = findings.filter(({ withdrawn }) => !withdrawn).map(item);

@@ -2,7 +2,7 @@
 import type { Chain } from '../../operations/shapes.js';
 import type { Card } from '../../rules/knowledge/cards.js';
 import type { CheckedCitation } from '../../rules/knowledge/citations.js';
-import { EXTRACTIVE_TAG, SECTION_TAG } from '../agent/artifacts.js';
+import { EXTRACTIVE_TAG, HEADINGS, passageKey } from '../agent/artifacts.js';
 import { canonicalId } from '../sources/ids.js';
 import { checkOf, citationOf } from './citations.js';
 import type { ReportContext } from './context.js';
@@ -44,13 +44,20 @@ function citationsOf({ card, checked }: Placed, context: ReportContext): ReportC
 const cycleOf = ({ source }: Card, { mission }: ReportContext): number | undefined =>
   source?.mission_id === mission.id ? source.cycle : undefined;
 
+async function headingsIn({ client, chains }: ReportContext): Promise<Map<string, string>> {
+  const results = [...chains.values()].flatMap(({ steps }) => steps.filter(({ status }) => status === 'completed'));
+  const lists = await Promise.all(results.map(({ result }) => HEADINGS.read(client, result)));
+  return new Map(lists.flatMap((headings) => Object.entries(headings ?? {})));
+}
+
 /** In the order of `best`, and then as they were found. Withdrawn ones come last. */
-export function findingsOf(
+export async function findingsOf(
   cards: readonly CardThen[],
   best: readonly string[],
   context: ReportContext,
-): ReportFinding[] {
+): Promise<ReportFinding[]> {
   const { cycle, chains, agentOf } = context;
+  const headings = await headingsIn(context);
   const ranks = new Map(best.map((id, rank) => [id, rank]));
   const rankOf = ({ id, withdrawn }: Card): number => (withdrawn ? best.length + 1 : (ranks.get(id) ?? best.length));
   return cards
@@ -71,7 +78,8 @@ export function findingsOf(
       cycle: cycleOf(one.card, context),
       isNew: cycleOf(one.card, context) === cycle,
       isExtractive: one.card.tags.includes(EXTRACTIVE_TAG),
-      section: one.card.tags.find((tag) => tag.startsWith(SECTION_TAG))?.slice(SECTION_TAG.length),
+      section: one.card.citations?.[0] && headings.get(passageKey(one.card.citations[0])),
+      votes: one.card.votes,
       contested: one.card.contested,
       withdrawn: one.card.withdrawn,
       withdrawnSince: one.card.withdrawn ? undefined : one.card.withdrawnNow,

@@ -1,28 +1,14 @@
 /** Each hypothesis's verdict with its evidence, and who judged it or why nobody did. */
 import { counted } from '../../protocol/counted.js';
 import { confidenceText } from '../../views/confidence-text.js';
-import { cited, inQuotes, WHY_WITHDRAWN } from './citing.js';
+import { cited, inQuotes } from './citing.js';
 import type { ReportData, ReportEvidence, ReportHypothesis, ReportJudging } from './data.js';
 import { markdownText } from './escaping.js';
+import { verdictText, WHY_WITHDRAWN } from './evidence-text.js';
 import { bullet, section, wrapped } from './layout.js';
 
 const EVIDENCE_LISTED = 10;
 const REMEDY = 'Run `society-node models pull` on their machine, or give them a `--model`, and research again.';
-
-const countOn = (side: ReportEvidence['stance'], { evidence }: ReportHypothesis): number =>
-  evidence.filter(({ stance, isCounted }) => isCounted && stance === side).length;
-
-/** Such as "supported on balance (3 for, 1 against)". */
-export function verdictText(hypothesis: ReportHypothesis): string {
-  const { verdict, evidence } = hypothesis;
-  const [pro, contra] = [countOn('for', hypothesis), countOn('against', hypothesis)];
-  const tally = `(${pro} for, ${contra} against)`;
-  if (verdict === 'none') return `no verdict ${tally}`;
-  if (verdict === 'mixed') return `undecided ${tally}`;
-  const possibly = evidence.some(({ isCounted, isByWording }) => isCounted && isByWording) ? 'possibly ' : '';
-  const extent = pro + contra === 1 ? ', but by one source only' : pro > 0 && contra > 0 ? ' on balance' : '';
-  return `${possibly}${verdict}${extent} ${tally}`;
-}
 
 function evidenceItem({ stance, text, isByWording, isCounted, withdrawn, citation }: ReportEvidence): string {
   const side = `${isByWording ? 'possibly ' : ''}${stance}`;

@@ -6,6 +6,7 @@ import { fileIdOf } from '../sources/files/formats.js';
 import { documentFinder } from '../sources/files/listing.js';
 import { bareId, kindOf } from '../sources/ids.js';
 import type { Place } from '../sources/place.js';
+import { citationsIn, PASSAGE_LINK } from './cited.js';
 import type { Reference, ReportData } from './data.js';
 import { webAddress } from './escaping.js';
 
@@ -71,16 +72,23 @@ function fragmentOf({ line, page }: Place = {}): string {
 }
 
 /** Sets `link` on each reference and citation that can be opened. */
-export async function addLinks({ references, findings, hypotheses }: ReportData, options: LinkOptions): Promise<void> {
+export async function addLinks(data: ReportData, options: LinkOptions): Promise<void> {
+  const { references } = data;
   const fileLink = await fileLinker(options);
   for (const reference of references) {
     const { id } = reference;
     const link = kindOf(id) === 'file' ? fileLink(fileIdOf(id)) : paperLink(reference);
     reference.link = link && forMarkdown(link);
   }
-  const ofEvidence = hypotheses.flatMap(({ evidence }) => evidence.flatMap(({ citation }) => citation ?? []));
-  for (const citation of [...findings.flatMap(({ citations }) => citations), ...ofEvidence]) {
+  for (const citation of citationsIn(data)) {
     const link = citation.withdrawn === 'deleted' ? undefined : references[citation.reference - 1]?.link;
     citation.link = link && link + (kindOf(citation.id) === 'file' ? fragmentOf(citation.place) : '');
   }
+}
+
+/** A copy in which each citation links to its own key, for a page that shows the passages itself. */
+export function withPassageLinks(data: ReportData): ReportData {
+  const copy = structuredClone(data);
+  for (const citation of citationsIn(copy)) citation.link = PASSAGE_LINK + citation.key;
+  return copy;
 }

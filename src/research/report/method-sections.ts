@@ -6,6 +6,7 @@ import { groupBy } from '../../rules/members/in-force.js';
 import type { SearchLog } from '../agent/artifacts.js';
 import { shortened } from '../agent/wording.js';
 import { kindOf } from '../sources/ids.js';
+import { citationsIn } from './cited.js';
 import { statusText } from './citing.js';
 import type { Reference, ReportAgent, ReportData, ReportReview } from './data.js';
 import { markdownBlock, markdownText, webAddress } from './escaping.js';
@@ -110,11 +111,10 @@ function referenceItem(reference: Reference, isDeleted: boolean): string {
   return `${described}\n  ${linked(id, link)}`;
 }
 
-export function referencesSection({ references, findings, hypotheses }: ReportData): string[] {
-  const citations = [
-    ...findings.flatMap((finding) => finding.citations),
-    ...hypotheses.flatMap(({ evidence }) => evidence.flatMap(({ citation }) => citation ?? [])),
-  ];
-  const deleted = new Set(citations.flatMap(({ withdrawn, reference }) => (withdrawn === 'deleted' ? reference : [])));
+export function referencesSection(data: ReportData): string[] {
+  const { references } = data;
+  const deleted = new Set(
+    citationsIn(data).flatMap(({ withdrawn, reference }) => (withdrawn === 'deleted' ? reference : [])),
+  );
   return section('References', references.map((one) => referenceItem(one, deleted.has(one.number))).join('\n'));
 }

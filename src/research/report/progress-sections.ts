@@ -3,9 +3,9 @@
 import { counted } from '../../protocol/counted.js';
 import { outcomeOf, progressText } from '../../views/outcome.js';
 import { describeSpending } from '../../views/spent-text.js';
-import { WHY_WITHDRAWN } from './citing.js';
 import type { ReportData } from './data.js';
 import { markdownText } from './escaping.js';
+import { WHY_WITHDRAWN } from './evidence-text.js';
 import { bullet, someOf, subsection, wrapped } from './layout.js';
 
 const RECORDS_LISTED = 10;

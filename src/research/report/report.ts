@@ -4,7 +4,7 @@ import type { MissionInfo } from '../../operations/missions.js';
 import { bibtexOf } from './bibtex.js';
 import { collect } from './collect.js';
 import type { ReportData } from './data.js';
-import { addLinks, type LinkOptions } from './links.js';
+import { addLinks, type LinkOptions, withPassageLinks } from './links.js';
 import { markdownOf } from './markdown.js';
 
 export type { ReportData };
@@ -18,6 +18,8 @@ export interface MissionReport {
 export interface ReportOptions extends LinkOptions {
   /** The mission as it stood after this cycle. Default: as it stands, with what a cycle cut short had accepted. */
   cycle?: number;
+  /** In the Markdown, each citation links to `#passage-` and its `key`, for a page that shows the passages itself. */
+  passageLinks?: boolean;
 }
 
 const MOST_READINGS = 3;
@@ -39,9 +41,10 @@ async function steadyData(client: SocietyClient, id: string, cycle: number | und
 export async function missionReport(
   client: SocietyClient,
   id: string,
-  { cycle, ...links }: ReportOptions = {},
+  { cycle, passageLinks, ...links }: ReportOptions = {},
 ): Promise<MissionReport> {
   const data = await steadyData(client, id, cycle);
   await addLinks(data, links);
-  return { markdown: markdownOf(data), bibtex: bibtexOf(data.references), data };
+  const markdown = markdownOf(passageLinks ? withPassageLinks(data) : data);
+  return { markdown, bibtex: bibtexOf(data.references), data };
 }

@@ -1,4 +1,4 @@
-import { type Card, type Link, titleOf, type WrittenCard } from './cards.js';
+import { type Card, type Link, titleOf, VOTES, type Vote, type WrittenCard } from './cards.js';
 import type { Withdrawal } from './citations.js';
 import { type Contribution, linkKey, readCard, readLink } from './contributions.js';
 
@@ -98,6 +98,11 @@ export class Catalogue {
     const votes = { up: 0, down: 0 };
     for (const vote of this.#votes.on(id)?.values() ?? []) if (vote === 'up' || vote === 'down') votes[vote]++;
     return votes;
+  }
+
+  voteBy(agent: string, id: string): Vote {
+    const given = this.#votes.on(id)?.get(agent);
+    return VOTES.find((vote) => vote === given) ?? 'none';
   }
 
   view(card: WrittenCard): Card {

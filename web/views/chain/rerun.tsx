@@ -32,7 +32,7 @@ export function Rerun({ chain, onClose }: { chain: LiveChain; onClose(): void })
   if (warned) {
     return (
       <div class="card">
-        <Warnings warnings={warned.warnings} />
+        <Warnings id={warned.chain_id} warnings={warned.warnings} />
         <Link href={`/chains/${warned.chain_id}`}>Watch the new chain</Link>
       </div>
     );

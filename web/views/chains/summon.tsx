@@ -27,7 +27,7 @@ function StartedWithWarnings({ chain: { chain_id, warnings } }: { chain: Output<
   return (
     <section class="card summon">
       <h2>The chain has started, but may have to wait</h2>
-      <Warnings warnings={warnings} />
+      <Warnings id={chain_id} warnings={warnings} />
       <div class="row" ref={actions}>
         <Link class="button primary" href={`/chains/${chain_id}`} replace>
           Watch the chain

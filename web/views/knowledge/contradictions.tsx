@@ -3,20 +3,20 @@ import { useState } from 'preact/hooks';
 import type { Card } from '../../../src/rules/knowledge/cards.js';
 import { useQuery } from '../../api/query.js';
 import { Loaded } from '../../ui/page.js';
-import { spelt } from '../../ui/prose.js';
-import { CardView } from './card.js';
+import { CardLink, CardView } from './card.js';
+import { changesCards } from './changes.js';
 
 /** Each card takes its own request, and one card can have 200 contradictions. */
 const CARDS_AT_ONCE = 3;
 
 function ContradictingCard({ id }: { id: string }): VNode {
-  const other = useQuery('getCard', { id }, { on: (event) => event.type === 'card' && event.card_id === id });
+  const other = useQuery('getCard', { id }, { on: changesCards });
   return (
     <Loaded query={other}>
       {(card) =>
         card.retracted || card.withdrawn ? (
           <p class="muted">
-            {card.retracted ? 'Retracted' : `Source ${card.withdrawn}`}: <s>{spelt(card.title)}</s>
+            {card.retracted ? 'Retracted' : `Source ${card.withdrawn}`}: <CardLink card={card} />
           </p>
         ) : (
           <CardView card={{ ...card, contested: false }} heading="h3" />

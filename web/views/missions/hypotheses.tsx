@@ -4,9 +4,11 @@ import type { MissionInfo } from '../../../src/operations/missions.js';
 import type { Checkpoint } from '../../../src/rules/mission/checkpoint.js';
 import { confidencePercent } from '../../../src/views/confidence-text.js';
 import { useQuery } from '../../api/query.js';
+import { setParams, useParam } from '../../state/address.js';
 import { Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
 import { ConfidencePlot, LOOKS, type Point, type Series, Swatch } from './confidence-plot.js';
+import { Evidence } from './evidence.js';
 
 const ROWS_AT_ONCE = 50;
 
@@ -67,6 +69,7 @@ export function Hypotheses({ mission: { id: missionId, hypotheses } }: { mission
     { id: missionId },
     { on: (event) => event.type === 'mission' && event.id === missionId },
   );
+  const [opened] = useParam('hypothesis');
   // One slot for each line style, so that a line keeps its style when another is taken off the plot.
   const [chosen, choose] = useState<(string | undefined)[]>();
   const plotted = LOOKS.map(
@@ -114,6 +117,15 @@ export function Hypotheses({ mission: { id: missionId, hypotheses } }: { mission
               <span class="unbroken">
                 <span class="muted">{status}</span> <strong>{confidencePercent(confidence)}</strong>
               </span>
+              <button
+                type="button"
+                aria-label={`Evidence on ${id}`}
+                aria-expanded={id === opened}
+                onClick={() => setParams({ hypothesis: id === opened ? undefined : id, evidence: undefined })}
+              >
+                Evidence
+              </button>
+              {id === opened && <Evidence missionId={missionId} id={id} />}
             </li>
           );
         })}

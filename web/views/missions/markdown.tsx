@@ -1,7 +1,8 @@
 /** Markdown as elements. No string is ever parsed as HTML, and nothing is loaded from elsewhere. */
 import { Lexer, type MarkedToken, type Token } from 'marked';
-import { type ComponentChildren, h, type VNode } from 'preact';
-import { useMemo } from 'preact/hooks';
+import { type ComponentChildren, createContext, h, type VNode } from 'preact';
+import { useContext, useMemo } from 'preact/hooks';
+import { PASSAGE_LINK } from '../../../src/research/report/cited.js';
 import { Prose, spelt } from '../../ui/prose.js';
 
 /** More than this would hold the page up, so it is shown as plain text, a part at a time. */
@@ -10,6 +11,28 @@ const MAX_CHARS = 1_000_000;
 const HEADINGS_ABOVE = 2;
 
 const isWebAddress = (href: string): boolean => /^https?:\/\//i.test(href) && URL.canParse(href);
+
+/** Anything but a web address is shown as text. */
+export function WebLink({ href, children }: { href: string; children: ComponentChildren }): VNode {
+  if (!isWebAddress(href)) return <>{children}</>;
+  return (
+    <a href={href} title={href} target="_blank" rel="noopener noreferrer">
+      {children}
+    </a>
+  );
+}
+
+/** Opens the passage of the citation with that key. */
+export const OpenPassage = createContext((_key: string): void => {});
+
+export function PassageButton({ citationKey, children }: { citationKey: string; children: ComponentChildren }): VNode {
+  const open = useContext(OpenPassage);
+  return (
+    <button type="button" class="inline citation" aria-haspopup="dialog" onClick={() => open(citationKey)}>
+      {children}
+    </button>
+  );
+}
 
 const elementsOf = (tokens: readonly Token[]): ComponentChildren => (tokens as MarkedToken[]).map(elementOf);
 
@@ -41,12 +64,14 @@ function elementOf(token: MarkedToken): ComponentChildren {
     case 'codespan':
       return <code>{spelt(token.text)}</code>;
     case 'link':
+      if (token.href.startsWith(PASSAGE_LINK))
+        return (
+          <PassageButton citationKey={token.href.slice(PASSAGE_LINK.length)}>{elementsOf(token.tokens)}</PassageButton>
+        );
       // A page cannot open a file, whose link has no scheme, so it shows the words that say where the passage stands.
       if (!token.href.includes(':')) return <cite>{elementsOf(token.tokens)}</cite>;
       return isWebAddress(token.href) ? (
-        <a href={token.href} title={token.href} target="_blank" rel="noopener noreferrer">
-          {elementsOf(token.tokens)}
-        </a>
+        <WebLink href={token.href}>{elementsOf(token.tokens)}</WebLink>
       ) : (
         spelt(token.raw)
       );

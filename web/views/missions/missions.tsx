@@ -26,7 +26,7 @@ export function Missions(): VNode {
       <Route path="/missions/:id">
         {({ id }) => (
           <Mission key={id} id={id}>
-            {created?.id === id && <Warnings warnings={created.warnings} />}
+            {created?.id === id && <Warnings id={id} warnings={created.warnings} />}
           </Mission>
         )}
       </Route>

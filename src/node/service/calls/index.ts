@@ -21,6 +21,7 @@ import { summonCalls } from './summon.js';
 import { swarmCalls } from './swarm.js';
 import { trustCalls } from './trust.js';
 import { upkeepCalls } from './upkeep.js';
+import { warningCalls } from './warnings.js';
 import { workspaceCalls } from './workspaces.js';
 
 export const CALLS: Calls = {
@@ -46,5 +47,6 @@ export const CALLS: Calls = {
   ...swarmCalls,
   ...trustCalls,
   ...upkeepCalls,
+  ...warningCalls,
   ...workspaceCalls,
 };

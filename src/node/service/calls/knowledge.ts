@@ -5,6 +5,7 @@ import type { Card } from '../../../rules/knowledge/cards.js';
 import { type Contribution, cardRecord, lacks, linkKey, voteRecord } from '../../../rules/knowledge/contributions.js';
 import type { Room } from '../../room.js';
 import { randomHex } from '../../shared/random.js';
+import { readIndex } from '../card-indexes.js';
 import { findCard, searchCards } from '../card-search.js';
 import { type Calls, lookFor, roomsMeant, type Service } from '../service.js';
 
@@ -73,6 +74,13 @@ export const knowledgeCalls = {
   async voteOnCard(node, { id, vote }) {
     const { room } = await requireCard(node, id);
     return contribute(node, room, id, (own) => voteRecord(own, id, vote, Math.floor(node.clock.now())));
+  },
+
+  async getVote(node, { id }) {
+    const { room } = await requireCard(node, id);
+    return {
+      vote: await readIndex(node, room, { withText: false }, ({ catalogue }) => catalogue.voteBy(node.self.did, id)),
+    };
   },
 
   async retractCard(node, { id, reason }) {

@@ -32,16 +32,19 @@ export function leadershipsIn(room: Room): Leadership[] {
   return unfinished.map(({ log }) => leadershipOf(room, log));
 }
 
+const awaitsMajority = ({ ledger }: Room, log: LogId): boolean =>
+  hasDeputies(ledger.logs.voters(log)) && ledger.stateOf(log) === 'candidate';
+
 /** Waits for a majority of a new log's voters to store it, and warns if none does. */
 export async function deputyWarnings({ watch }: Service, room: Room, log: LogId): Promise<Warning[]> {
+  if (awaitsMajority(room, log))
+    await watch.until(log, () => !awaitsMajority(room, log) || undefined, { timeoutMs: MAJORITY_WAIT_MS });
+  return majorityWarnings(room, log);
+}
+
+export function majorityWarnings(room: Room, log: LogId): Warning[] {
+  if (!awaitsMajority(room, log)) return [];
   const voters = room.ledger.logs.voters(log);
-  if (
-    !hasDeputies(voters) ||
-    (await watch.until(log, () => room.ledger.stateOf(log) !== 'candidate' || undefined, {
-      timeoutMs: MAJORITY_WAIT_MS,
-    }))
-  )
-    return [];
   const absent = voters.filter((voter) => !room.presence.isLive(voter)).map(shortDid);
   return [
     {

@@ -53,7 +53,7 @@ function findMission({ rooms }: Service, id: string): MissionPlace | undefined {
   return undefined;
 }
 
-function requireMission(node: Service, id: string): Promise<MissionPlace> {
+export function requireMission(node: Service, id: string): Promise<MissionPlace> {
   return requireFound(node, 'mission', id, findMission);
 }
 
