@@ -85,7 +85,7 @@ export function createMcpServer(node: Attachment, { allowApprove }: { allowAppro
     const withheld = allowApprove ? [] : (tool.approvalFields ?? []);
     const config = {
       description: [tool.description ?? description, tool.advice].filter(Boolean).join(' '),
-      inputSchema: advertised(inputSchemaOf(name, tool, withheld), name === 'summon'),
+      inputSchema: advertised(inputSchemaOf(name, tool, [...withheld, ...(tool.unlisted ?? [])]), name === 'summon'),
       annotations: { ...EFFECTS[tool.effect], openWorldHint: true },
     };
     server.registerTool(toolNameOf(name), config, (given, { mcpReq: { signal } }) => {

@@ -37,6 +37,8 @@ export interface Tool<Name extends OperationName = OperationName> {
   isApproval?: true;
   /** Fields that could pass an approval by, and so are offered only where approving is. */
   approvalFields?: readonly string[];
+  /** Fields that are left out of the tool's schema, to keep the list of tools short. */
+  unlisted?: readonly string[];
   present?(output: OutputOf<Name>): unknown;
 }
 
@@ -167,6 +169,7 @@ export const TOOLS: { [Name in OperationName]?: Tool<Name> } = {
     effect: 'irreversible',
     advice: 'Give only what is to change, and only on the word of the user.',
     approvalFields: ['policy', 'approvalGates', 'approvers'],
+    unlisted: ['window'],
   },
   pauseMission: { effect: 'settles' },
   resumeMission: { effect: 'settles' },
