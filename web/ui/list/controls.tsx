@@ -10,14 +10,15 @@ interface Props {
   hint: string;
   statuses: readonly string[];
   search: ListSearch;
-  totals: Record<string, number>;
+  /** Unset until the daemon has answered. */
+  totals?: Record<string, number>;
 }
 
 const change = (params: Params, move?: Move): void => setParams({ ...params, page: undefined }, move);
 
 export function ListControls({ noun, hint, statuses, search, totals }: Props): VNode {
   const rooms = useRooms();
-  const all = Object.values(totals).reduce((sum, count) => sum + count, 0);
+  const all = Object.values(totals ?? {}).reduce((sum, count) => sum + count, 0);
   return (
     <>
       <search class="row list-search">
@@ -58,7 +59,8 @@ export function ListControls({ noun, hint, statuses, search, totals }: Props): V
       <fieldset class="row list-filters" aria-label="Status">
         {[undefined, ...statuses].map((status) => (
           <button key={status} type="button" aria-pressed={status === search.status} onClick={() => change({ status })}>
-            {status ?? 'all'} <span class="muted">{(status ? (totals[status] ?? 0) : all).toLocaleString('en')}</span>
+            {status ?? 'all'}{' '}
+            {totals && <span class="muted">{(status ? (totals[status] ?? 0) : all).toLocaleString('en')}</span>}
           </button>
         ))}
       </fieldset>

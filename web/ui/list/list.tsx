@@ -41,7 +41,7 @@ export function List<Item>({ query: { data, error }, rows, children, ...controls
   if (found?.total === 0 && !isNarrowed) return <Empty title={`No ${noun} yet`}>{children}</Empty>;
   return (
     <>
-      <ListControls {...controls} totals={found?.totals ?? {}} />
+      <ListControls {...controls} totals={found?.totals} />
       {!found && (error ? <Problem error={error} /> : <p class="muted">Loading…</p>)}
       {found && (
         <SteadyRows items={found.items} rows={rows} answered={JSON.stringify(found.search)}>
