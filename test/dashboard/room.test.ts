@@ -99,7 +99,7 @@ browserTest('an agent comes and goes with no reload, and the empty room shows no
   await expectShownAsText(page, markup('bob'), markup('skill'), markup('lab'), '0.50');
   expect(await page.getByText('Nobody else is here').count()).toBe(0);
 
-  // With no room chosen, the one with other members is shown, and it stays shown after they leave.
+  // The chosen room stays shown after a reload, and after its other members leave.
   await page.reload();
   await rowOf(page, markup('bob')).waitFor();
   await bob.stop();

@@ -95,12 +95,9 @@ browserTest('forms start on the default room whoever is online, and say who is t
 });
 
 browserTest('the pages of chains and missions show their room', async () => {
-  for (const path of [
-    '/missions',
-    `/missions/${(await ada.client.listMissions())[0]?.id}`,
-    '/chains',
-    `/chains/${(await summoned('For the lab')).chain_id}`,
-  ]) {
+  const given = { goal: 'Somewhere', template: 'simple_task', room: lab.room_id };
+  const [{ id }, { chain_id }] = [await ada.client.createMission(given), await ada.client.summon(given)];
+  for (const path of ['/missions', `/missions/${id}`, '/chains', `/chains/${chain_id}`]) {
     const other = await openDashboard(ada.home, path);
     await other.getByRole('main').getByText('room lab').locator('visible=true').first().waitFor();
   }
@@ -181,4 +178,16 @@ browserTest('params become fields, the graph is previewed, and a half-filled for
   await field(page, 'Template').selectOption('second_opinion');
   await expect.poll(() => page.locator('.step-node').count(), PATIENTLY).toBe(4);
   await look(page, 'summon-template');
+});
+
+browserTest('an open room is not mistaken for a private one of the same name', async () => {
+  await ada.client.joinRoom('twin');
+  const other = await startDaemon();
+  await ada.client.joinRoom((await other.client.createRoom('twin')).invite);
+  const page = await openDashboard(ada.home, '/chains/new');
+  await field(page, 'Room').selectOption('twin');
+  await page.getByText('It goes to the open room twin#open.').waitFor();
+  await field(page, 'Goal').fill('In the open');
+  await summon(page);
+  expect((await summoned('In the open')).room_id).toBe('twin');
 });

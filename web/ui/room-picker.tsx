@@ -10,6 +10,9 @@ const NAMES_SHOWN = 6;
 
 export const useRooms = (): Room[] => useDirectory().self?.rooms ?? [];
 
+/** How a call names a room. An open room's ID is its bare name, which means a private room if one shares that name. */
+export const referenceTo = ({ kind, name, room_id }: Room): string => (kind === 'open' ? name : room_id);
+
 /** "room lab". One that the node has left is shown by its ID. */
 export function RoomName({ id }: { id: string }): VNode {
   const room = useRooms().find(({ room_id }) => room_id === id);
@@ -92,8 +95,7 @@ export function useRoomPicker(choice?: Choice, fixedBy?: string): Picked {
       </small>
     </div>
   );
-  // An open room's ID is its bare name, which means a private room if one shares that name.
-  return { room: room?.kind === 'open' ? room.name : room?.room_id, picker };
+  return { room: room && referenceTo(room), picker };
 }
 
 /** For a page that shows one room. With no default, it shows the first. */

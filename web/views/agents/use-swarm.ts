@@ -2,6 +2,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { SwarmStatus } from '../../../src/operations/swarm.js';
 import { call } from '../../api/client.js';
 import { type Query, useQuery } from '../../api/query.js';
+import { referenceTo } from '../../ui/room-picker.js';
 
 /** Health and load arrive in heartbeats, which raise no event, so they are polled. */
 const REFRESH_MS = 2_000;
@@ -22,8 +23,9 @@ export function useSwarm(room: string): Query<Swarm> {
   const rooms = useQuery('listRooms', {}, { on: ({ type }) => type === 'peer', everyMs: REFRESH_MS });
   const [answer, setAnswer] = useState<{ data?: Swarm; error?: Error }>({});
   useEffect(() => {
-    if (!rooms.data?.some(({ room_id }) => room_id === room)) return;
-    swarmIn(room).then(
+    const joined = rooms.data?.find(({ room_id }) => room_id === room);
+    if (!joined) return;
+    swarmIn(referenceTo(joined)).then(
       (data) => setAnswer({ data }),
       (error: Error) => setAnswer(({ data }) => ({ data, error })),
     );
