@@ -11,7 +11,8 @@ const goalOf = (number: number): string => `Look into ticket #${number}: say wha
 
 /** `shown` resolves to the time of the frame after the first row shows `text`. As text, since it runs in the page. */
 const WATCH_ROWS = `{
-  window.shown = (text) => new Promise((resolve) => {
+  window.shown = (text) => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error('The first row never showed: ' + text)), 30000);
     const frame = () => document.querySelector('tbody tr')?.textContent.includes(text)
       ? requestAnimationFrame(() => resolve(performance.now()))
       : requestAnimationFrame(frame);
@@ -28,7 +29,7 @@ const WATCH_ROWS = `{
 }`;
 
 async function timesOnNewDaemon(page: Page, home: string, chains: number): Promise<Record<string, number>> {
-  const link = await dashboardLink(home);
+  const link = await dashboardLink(home, '/chains');
   const open = async (address: string): Promise<number> => {
     await page.goto('about:blank');
     await page.goto(address);
