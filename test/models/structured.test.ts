@@ -125,3 +125,9 @@ test("a prompt that is too long for the server's context fails with the remedy",
     memo: expect.stringContaining('--max-input-chars'),
   });
 });
+
+test("an approval that only repeats the prompt's example is no verdict", async () => {
+  const { model } = await serveModel(['{"decision": "approve", "feedback": "your reasons, and what to change"}']);
+  const outcome = await attempt({ model }, { kind: 'review', subjects: ['draft'] });
+  expect(outcome).toMatchObject({ status: 'failed', memo: expect.stringContaining('only repeats the example') });
+});

@@ -10,7 +10,7 @@ import { CONTEXT_TOKENS, reasonToSkip, startLlama } from './support/llama.js';
 const reason = reasonToSkip();
 if (reason) console.warn(`Skipping the tests with an instruction model: ${reason}.`);
 
-const modelSettings = { maxOutputTokens: 400 };
+const modelSettings = { maxOutputTokens: 200 };
 const goal = 'Write two sentences about kelp forests';
 
 describe.skipIf(reason)('an instruction model under llama.cpp', () => {

@@ -3,6 +3,8 @@
 /** The info string of a fenced block that is the agent's own result, verdict or plan, and never part of its work. */
 export const MARK = 'society-result';
 
+export const FEEDBACK_EXAMPLE = 'your reasons, and what to change';
+
 export const FORMS = {
   result: '{"status": "completed" or "failed", "artifacts": [{"artifact_type": "report", "content": "..."}]}',
   report:
@@ -11,7 +13,7 @@ export const FORMS = {
   steps: '{"status": "completed" or "failed", "steps": LIST}',
   structured: '{"memo": "your notes", "output": VALUE, "status": "completed" or "failed"}',
   check: '{"status": "completed" or "failed"}',
-  verdict: '{"decision": "approve" or "request_revision" or "reject", "feedback": "your reasons, and what to change"}',
+  verdict: `{"decision": "approve" or "request_revision" or "reject", "feedback": "${FEEDBACK_EXAMPLE}"}`,
   question: '{"status": "needs_input", "question": "...", "choices": ["...", "..."]}',
   plan: '{"steps": LIST}',
   reflection: '{"goalMet": true or false, "reason": "why, in a sentence or two", "steps": LIST}',

@@ -2,6 +2,7 @@ import type { StepResult, Verdict } from '../../operations/shapes.js';
 import type { Json } from '../../values/json.js';
 import { misfitOf } from '../../values/schema.js';
 import { readStepAnswer } from '../answer.js';
+import { FEEDBACK_EXAMPLE } from '../answers/forms.js';
 import type { StepForModel } from './response-format.js';
 
 /**
@@ -12,6 +13,8 @@ export function outcomeOf(printed: string, step: StepForModel): StepResult | Ver
   // A command may succeed with no output, but an empty answer from a model is a failure.
   if (read === '') throw new Error('The answer was empty.');
   const outcome: StepResult | Verdict = typeof read === 'string' ? { memo: read } : read;
+  if ('decision' in outcome && outcome.feedback === FEEDBACK_EXAMPLE)
+    throw new Error('The verdict only repeats the example, so the work was not judged.');
   if (!('decision' in outcome) && (outcome.status ?? 'completed') === 'completed') {
     const misfit = step.output && misfitOf(step.output, outcome.output as Json, 'output');
     if (misfit) throw new Error(`The output does not fit the step's schema: ${misfit}`);
