@@ -63,15 +63,15 @@ export function recordsInput(records: readonly SourceRecord[], wantedIn: (record
   return { step_id: 'gather', memo, artifacts: [artifactFor(RECORDS.type, shown)] };
 }
 
-/** Holds a model that cannot quote exactly to choosing among the best passages, and saying what each shows. */
+/** Holds a model to choosing among the best passages. One that cannot quote exactly is not trusted to paraphrase either. */
 export function findingsSchemaOf(best: readonly Passage[]): JsonObject {
-  const anyOf = best
+  const choices = best
     .slice(0, PASSAGES_OFFERED)
-    .map(({ record, quote }) => closed({ id: { const: record.id }, quote: { const: quote } }));
-  if (anyOf.length === 0) return closed({ cards: { const: [] } });
-  const citations = { type: 'array', minItems: 1, maxItems: 1, items: { anyOf } };
-  const items = closed({ citations, content: { type: 'string' } });
-  return closed({ cards: { type: 'array', maxItems: Math.min(CARDS_ASKED_FOR, anyOf.length), items } });
+    .map(({ record, text, quote }) => ({ content: text, citations: [{ id: record.id, quote }] }));
+  if (choices.length === 0) return closed({ cards: { const: [] } });
+  return closed({
+    cards: { type: 'array', maxItems: Math.min(CARDS_ASKED_FOR, choices.length), items: { enum: choices } },
+  });
 }
 
 /** A writer's question is asked in place, since the step has more to do with what the writer then gives. */
