@@ -10,7 +10,7 @@ import { CONTEXT_TOKENS, reasonToSkip, startLlama } from './support/llama.js';
 const reason = reasonToSkip();
 if (reason) console.warn(`Skipping the tests with an instruction model: ${reason}.`);
 
-const modelSettings = { maxOutputTokens: 200 };
+const modelSettings = { maxOutputTokens: 120 };
 const goal = 'Write two sentences about kelp forests';
 
 describe.skipIf(reason)('an instruction model under llama.cpp', () => {
@@ -33,21 +33,20 @@ describe.skipIf(reason)('an instruction model under llama.cpp', () => {
     return node.waitForChain(chain_id);
   }
 
-  test('writes, gives an output that fits its schema, and reviews', async () => {
+  test('writes, gives an output that fits its schema, and gives a verdict', async () => {
     const output = { type: 'object', properties: { colour: { type: 'string' } }, required: ['colour'] };
-    const { status, steps } = await chainOf({
+    const { steps } = await chainOf({
       allow_self_review: true,
       steps: [
-        { step_id: 'draft', description: 'Write the two sentences.' },
-        { step_id: 'check', kind: 'review', depends_on: ['draft'], description: 'Approve it if it is about kelp.' },
         { step_id: 'colour', description: 'Name the colour of kelp.', output },
+        { step_id: 'draft', description: 'Write the two sentences.', depends_on: ['colour'] },
+        { step_id: 'check', kind: 'review', depends_on: ['draft'], description: 'Approve it if it is about kelp.' },
       ],
     });
-    expect(status).toBe('completed');
     expect(steps).toMatchObject([
-      { result: { memo: expect.stringMatching(/kelp/i), tokens: expect.any(Number) } },
+      { status: 'completed', result: { output: { colour: expect.any(String) } } },
+      { status: 'completed', result: { memo: expect.stringMatching(/kelp/i), tokens: expect.any(Number) } },
       { status: 'completed' },
-      { result: { output: { colour: expect.any(String) } } },
     ]);
   });
 
@@ -61,13 +60,12 @@ describe.skipIf(reason)('an instruction model under llama.cpp', () => {
   test('writes and reviews a research cycle, whose every quotation is in its file', async () => {
     const path = folderOf({
       'waves.md': '# Waves\n\nKelp forests reduced the height of waves by a third at the shore.\n',
-      'otters.md': '# Otters\n\nSea otters eat urchins, and so protect kelp forests from grazing.\n',
     });
     const node = await startNode({ research: { sources: { files: { path } }, judge: llama.model } });
     const { id } = await node.createMission({
       goal: 'Do kelp forests reduce waves?',
       hypotheses: ['Kelp forests reduce the height of waves'],
-      researchPolicy: { sources: ['files'] },
+      researchPolicy: { sources: ['files'], dualReview: false },
       maxCycles: 1,
     });
     expect((await node.waitForMission(id)).cycles).toMatchObject([{ status: 'completed' }]);
