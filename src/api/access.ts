@@ -47,7 +47,9 @@ export class Access {
       const expiresAt = traded?.renewableUntil ?? Date.now() + PAGE_PASS_MS;
       const issuer = this.#issuer(exchange);
       const pass = { expiresAt, renewableUntil: expiresAt, tokenId };
-      return exchange.json({ pass: issuePass(issuer, pass), key: keyOf(issuer, pass), expiresAt });
+      // A key outlasts this run. A link's pass is traded for one, but the pass that a page sends with each call must not be.
+      const key = traded?.expiresAt === expiresAt ? undefined : keyOf(issuer, pass);
+      return exchange.json({ pass: issuePass(issuer, pass), key, expiresAt });
     });
     this.routes.post('/createToken', homeTokenOnly, async (exchange) =>
       exchange.json(tokens.create(parseInput(TOKEN_OPERATIONS.createToken.input, await bodyOf(exchange)))),

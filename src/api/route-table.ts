@@ -50,7 +50,11 @@ export const HTTP_OPERATIONS = {
       'Both end in a week, to which a pass cannot add.',
     scope: 'read',
     input: {},
-    output: z.object({ pass: z.string(), key: z.string(), expiresAt: epochMs }),
+    output: z.object({
+      pass: z.string(),
+      key: z.string().optional().describe('Left out if the caller has a pass from this call.'),
+      expiresAt: epochMs,
+    }),
   }),
   readPlan: operation({
     description: "Read and check a plan file's text, and give what `summon` takes. `goal` replaces the plan's own.",

@@ -45,6 +45,16 @@ test('the link carries a pass that expires and cannot be stretched, and never th
   expect(await Promise.all(passes.map(statusWith))).toEqual([200, 401, 401, 401, 401, 401, 401]);
 });
 
+test('a link is traded for a key, which the pass of a page cannot fetch again', async () => {
+  const trade = async (pass: string) =>
+    (
+      await fetch(`${daemon.api}/v1/createPass`, { method: 'POST', headers: { authorization: `Bearer ${pass}` } })
+    ).json();
+  const traded = await trade((await dashboardLink(home)).split('#pass=')[1] as string);
+  expect(traded.key).toMatch(/^[\w-]{43}$/);
+  expect(await trade(traded.pass)).toEqual({ pass: traded.pass, expiresAt: traded.expiresAt });
+});
+
 test('the page is served under a strict policy, and no other file is', async () => {
   const page = await fetch(daemon.api);
   expect([page.status, page.headers.get('content-type')]).toEqual([200, 'text/html; charset=utf-8']);
@@ -127,7 +137,8 @@ browserTest('when its pass expires a page says so and stops calling, until anoth
   await page.clock.install();
   await page.goto(await dashboardLink(home, `/chains/${chainId}`));
   await onChain(page);
-  await page.goto(`${daemon.api}/#pass=${issuePass(issuer, until(Date.now() + 4_000))}`);
+  const end = Date.now() + 4_000;
+  await page.goto(`${daemon.api}/#pass=${issuePass(issuer, { ...until(end), expiresAt: end - 1 })}`);
   await signedOut(page);
   await page.getByRole('alert').getByText('The pass has expired').waitFor();
 

@@ -20,6 +20,7 @@ export async function tradeForKey(offered: string): Promise<void> {
   const linkPass = PASS.exec(offered)?.[0];
   if (!linkPass) throw new Error('Its pass is incomplete, as when a line break cuts a link.');
   const { pass, key } = await call('createPass', {}, { pass: linkPass });
+  if (!key) throw new Error('Its pass is not one that was made for a link.');
   await saveKey({
     claims: pass.slice(0, pass.lastIndexOf('.')),
     key: await crypto.subtle.importKey('raw', bytesOf(key), { name: 'HMAC', hash: 'SHA-256' }, false, ['sign']),
