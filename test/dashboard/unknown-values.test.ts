@@ -14,6 +14,9 @@ browserTest("a later release's statuses, kinds and verdicts are shown as they ar
 
   const page = await openDashboard(daemon.home);
   await page.route('**/v1/getChain', (route) => route.fulfill({ json: { ...chain, status: 'suspended', steps } }));
+  const result = { memo: '', artifacts: [], decision: 'abstain' };
+  const attempts = history.map((attempt) => ({ ...attempt, result: attempt.decision && result, verdicts: [] }));
+  await page.route('**/v1/listAttempts', (route) => route.fulfill({ json: attempts }));
   await page.evaluate(`location.hash = "/chains/${chain.chain_id}"`);
   await page
     .getByRole('region', { name: 'Graph of steps' })

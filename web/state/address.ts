@@ -42,6 +42,10 @@ export function useParam(name: string, fallback = ''): [string, (value: string, 
   return [value, (next, move) => setParams({ [name]: next === fallback ? undefined : next }, move)];
 }
 
+/** A parameter that counts from 1, such as a page or a cycle. Anything else counts as unset. */
+export const ordinalIn = (param: string): number | undefined =>
+  /^[1-9]\d{0,8}$/.test(param) ? Number(param) : undefined;
+
 export const useCurrentRoute = (): string => useWatched(changes, currentRoute);
 
 /** The router's source of the path. Its own for fragments would put a query before the `#`. */

@@ -24,14 +24,17 @@ let stopWatching: (() => void) | undefined;
 const buttonOf = ({ target }: Event): HTMLElement | null =>
   target instanceof Element ? target.closest('button') : null;
 
-/** Unlike its box in the viewport, this does not change when the person scrolls. */
+/**
+ * Unlike its box in the viewport, this does not change when the person scrolls. The text is part of it, since a Pause that
+ * has turned into Resume is another button.
+ */
 function placeOf(button: HTMLElement): string {
   let [left, top] = [0, 0];
   for (let box: Element | null = button; box instanceof HTMLElement; box = box.offsetParent) {
     left += box.offsetLeft;
     top += box.offsetTop;
   }
-  return `${left} ${top}`;
+  return `${left} ${top} ${button.textContent}`;
 }
 
 function isUnderPointer(button: HTMLElement): boolean {

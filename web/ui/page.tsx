@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Query } from '../api/query.js';
+import { spelt } from './prose.js';
 
 interface Parent {
   children?: ComponentChildren;
@@ -29,7 +30,7 @@ export function Page({ title, actions, children }: Parent & { title: string; act
 export function Problem({ error }: { error?: Error }): VNode | null {
   return error ? (
     <p class="note bad" role="alert">
-      {error.message}
+      {spelt(error.message)}
     </p>
   ) : null;
 }

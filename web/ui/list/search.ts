@@ -1,6 +1,6 @@
 /** A list's search, filters, order and page, which are all kept in the address. */
 import type { Search } from '../../../src/operations/search.js';
-import { useParam } from '../../state/address.js';
+import { ordinalIn, useParam } from '../../state/address.js';
 
 export const ROWS_PER_PAGE = 25;
 export const SEARCH_CHARS = 1_000;
@@ -37,7 +37,7 @@ export function useListSearch<Status extends string>(statuses: readonly Status[]
     status: statuses.find((one) => one === status),
     room: room || undefined,
     sort: Object.hasOwn(SORT_LABELS, sort) ? (sort as Sort) : usualSort,
-    offset: /^[1-9]\d{0,8}$/.test(page) ? (Number(page) - 1) * ROWS_PER_PAGE : 0,
+    offset: ((ordinalIn(page) ?? 1) - 1) * ROWS_PER_PAGE,
     limit: ROWS_PER_PAGE,
   };
 }

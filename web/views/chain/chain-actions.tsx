@@ -1,8 +1,10 @@
 /** What may be done to a whole chain. Each asks first, since none can be undone. */
+
 import type { VNode } from 'preact';
 import type { Controls } from '../../../src/operations/steering.js';
 import { call } from '../../api/client.js';
 import { setParams, useParam } from '../../state/address.js';
+import { Actions } from '../../ui/actions.js';
 import { Reason } from '../../ui/reason.js';
 import type { LiveChain } from './live-chain.js';
 import { Rerun } from './rerun.js';
@@ -56,19 +58,21 @@ export function ActionForm({ chain, controls }: { chain: LiveChain; controls: Co
   return (
     <div key={form} class="card">
       <p>{warning}</p>
-      <Reason
-        draft={`${form}:${chain_id}`}
-        label={label}
-        submit={submit}
-        isPrimary
-        takesFocus
-        onSubmit={(reason) => end(reason).then(close)}
-        onClose={close}
-      >
-        <button type="button" onClick={close}>
-          Keep it
-        </button>
-      </Reason>
+      <Actions>
+        <Reason
+          draft={`${form}:${chain_id}`}
+          label={label}
+          submit={submit}
+          isPrimary
+          takesFocus
+          onSubmit={(reason) => end(reason).then(close)}
+          onClose={close}
+        >
+          <button type="button" onClick={close}>
+            Keep it
+          </button>
+        </Reason>
+      </Actions>
     </div>
   );
 }

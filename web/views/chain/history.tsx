@@ -14,7 +14,14 @@ import { duration, Time } from '../../ui/time.js';
 const AT_ONCE = 10;
 const NOTABLE_MS = 1_000;
 const maxMemoBytes = 16 * 1024;
-const VERDICTS = { approve: 'approved', reject: 'rejected_the_work', request_revision: 'asked_for_a_revision' };
+const VERDICTS = new Map([
+  ['approve', 'approved'],
+  ['reject', 'rejected_the_work'],
+  ['request_revision', 'asked_for_a_revision'],
+]);
+
+/** A later release's decision is shown as it is. */
+const statusOf = (decision: string): string => VERDICTS.get(decision) ?? decision;
 
 type Delivered = NonNullable<Attempt['result']>;
 
@@ -50,7 +57,7 @@ function Entry({ attempt, number, isOpen }: { attempt: Attempt; number: number; 
       <div class="row">
         <strong>Attempt {number}</strong>
         {/* A review's attempt is `accepted` once its verdict counts, whichever verdict that is. */}
-        <Status status={result?.decision && outcome === 'accepted' ? VERDICTS[result.decision] : outcome} />{' '}
+        <Status status={result?.decision && outcome === 'accepted' ? statusOf(result.decision) : outcome} />{' '}
         <Agent did={agent} />
         <span class="muted">
           <Time at={started_at} />
@@ -69,7 +76,7 @@ function Entry({ attempt, number, isOpen }: { attempt: Attempt; number: number; 
           {verdicts.map((verdict, at) => (
             <li key={at}>
               <div class="row">
-                <Status status={VERDICTS[verdict.decision]} /> <Agent did={verdict.agent} />
+                <Status status={statusOf(verdict.decision)} /> <Agent did={verdict.agent} />
                 <span class="muted">
                   in <code>{spelt(verdict.step_id)}</code>
                 </span>

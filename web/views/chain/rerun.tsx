@@ -8,8 +8,8 @@ import { useDraft } from '../../state/draft.js';
 import { Field, Form, FormProblem, Warnings } from '../../ui/form.js';
 import { spelt } from '../../ui/prose.js';
 import { ParamFields } from '../chains/param-fields.js';
+import { typedArgs } from '../chains/typed-args.js';
 import type { LiveChain } from './live-chain.js';
-import { readTyped } from './typed-values.js';
 
 /** Any other step is chosen from its own panel. */
 const MAX_CHOICES = 200;
@@ -22,8 +22,7 @@ export function Rerun({ chain, onClose }: { chain: LiveChain; onClose(): void })
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
   const rerun = useAction(async () => {
-    const typed = Object.entries(values).filter(([, text]) => text !== '');
-    const args = typed.length > 0 ? await readTyped(params, Object.fromEntries(typed)) : undefined;
+    const args = await typedArgs(params, values);
     const started = await call('rerunChain', { chain_id, from: from || undefined, args });
     clear();
     if (started.warnings.length > 0) setWarned(started);

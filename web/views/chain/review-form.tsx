@@ -3,6 +3,7 @@ import { useEffect, useRef } from 'preact/hooks';
 import type { HeldStep, Step, Verdict } from '../../../src/operations/shapes.js';
 import { useAction } from '../../api/action.js';
 import { useDraft } from '../../state/draft.js';
+import { Actions } from '../../ui/actions.js';
 import { DiffReview, useLineComments, withComments } from '../../ui/diff/comments.js';
 import { Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
@@ -77,17 +78,19 @@ function VerdictForm({ held, review }: { held: HeldStep; review: Review }): VNod
           ))}
         </div>
       )}
-      <div class="row">
-        <button type="button" class="primary" disabled={judge.isBusy} onClick={() => judge.run('approve')}>
-          Approve
-        </button>
-        <button type="button" disabled={cannotSendBack} onClick={() => judge.run('request_revision')}>
-          Request revision
-        </button>
-        <button type="button" disabled={cannotSendBack} onClick={() => judge.run('reject')}>
-          Reject
-        </button>
-      </div>
+      <Actions>
+        <div class="row">
+          <button type="button" class="primary" disabled={judge.isBusy} onClick={() => judge.run('approve')}>
+            Approve
+          </button>
+          <button type="button" disabled={cannotSendBack} onClick={() => judge.run('request_revision')}>
+            Request revision
+          </button>
+          <button type="button" disabled={cannotSendBack} onClick={() => judge.run('reject')}>
+            Reject
+          </button>
+        </div>
+      </Actions>
       <Problem error={judge.error} />
       <p class="muted">
         Leaving this page gives the review back, and keeps what you have typed.{' '}

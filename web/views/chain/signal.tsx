@@ -3,17 +3,18 @@ import type { Step } from '../../../src/operations/shapes.js';
 import { useAction } from '../../api/action.js';
 import { call } from '../../api/client.js';
 import { useDraft } from '../../state/draft.js';
+import { Actions } from '../../ui/actions.js';
 import { Field, Form, FormProblem } from '../../ui/form.js';
 import { spelt } from '../../ui/prose.js';
 import { Value } from '../../ui/value.js';
-import { readTyped } from './typed-values.js';
+import { typedArgs } from '../chains/typed-args.js';
 import { useControls } from './use-controls.js';
 
 /** With no schema any text will do, but what begins like JSON must not pass for text because of a typo. */
 async function dataIn(text: string, schema: Step['output']) {
   if (text.trim() === '') return undefined;
   const meant = schema ?? (/^\s*[[{]/.test(text) ? { type: ['object', 'array'] } : {});
-  return (await readTyped({ data: meant }, { data: text })).data;
+  return (await typedArgs({ data: meant }, { data: text }))?.data;
 }
 
 export function Signal({ chain_id, step }: { chain_id: string; step: Step }): VNode | null {
@@ -49,11 +50,13 @@ export function Signal({ chain_id, step }: { chain_id: string; step: Step }): VN
         </details>
       )}
       <FormProblem />
-      <div class="row">
-        <button type="submit" class="primary" disabled={send.isBusy}>
-          Send the signal
-        </button>
-      </div>
+      <Actions>
+        <div class="row">
+          <button type="submit" class="primary" disabled={send.isBusy}>
+            Send the signal
+          </button>
+        </div>
+      </Actions>
     </Form>
   );
 }

@@ -102,7 +102,14 @@ export function SkipPreview({
           <>
             <Consequences preview={data} />
             <div class="row">
-              <button type="button" class="primary" disabled={skip.isBusy} onClick={() => skip.run()}>
+              {/* Other consequences get a new button, so that it refuses a click that was meant for the earlier ones. */}
+              <button
+                key={JSON.stringify(data)}
+                type="button"
+                class="primary"
+                disabled={skip.isBusy}
+                onClick={() => skip.run()}
+              >
                 Skip for good
               </button>
               <button type="button" onClick={onClose}>

@@ -4,6 +4,7 @@ import { Link } from 'wouter-preact';
 import type { Step } from '../../../src/operations/shapes.js';
 import { spentText } from '../../../src/views/spent-text.js';
 import { useQuery } from '../../api/query.js';
+import { Actions } from '../../ui/actions.js';
 import { Prose, spelt } from '../../ui/prose.js';
 import { Result } from '../../ui/result.js';
 import { Status } from '../../ui/status.js';
@@ -34,12 +35,12 @@ interface Props {
 }
 
 function Questions({ chain_id, step_id }: { chain_id: string; step_id: string }): VNode {
-  const { data = [] } = useQuery('listQuestions', {}, { on: ({ type }) => type === 'question' });
+  const { data = [] } = useQuery('listQuestions', {}, { on: ({ type }) => type === 'question' || type === 'queued' });
   const own = data.filter((question) => question.chain_id === chain_id && question.step_id === step_id);
   return (
     <>
       {own.map((question) => (
-        <QuestionCard key={question.id} question={question} onAnswered={() => {}} />
+        <QuestionCard key={question.id} question={question} />
       ))}
     </>
   );
@@ -129,7 +130,9 @@ export function StepPanel({ chain, step, review, mayRerun, onOpen, onShowInside,
         <Children step={step} steps={stepsAt(related.inside)} onOpen={onOpen} onShow={onShowInside} />
       )}
       {(isStuck(step) || step.waiting?.reason === 'question') && chain.status !== 'cancelled' && (
-        <RetryOrSkip chain_id={chain_id} step_id={step_id} />
+        <Actions>
+          <RetryOrSkip chain_id={chain_id} step_id={step_id} />
+        </Actions>
       )}
       {result && (
         <>

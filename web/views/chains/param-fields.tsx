@@ -4,7 +4,7 @@ import { spelt } from '../../ui/prose.js';
 
 type Schema = Record<string, unknown>;
 /** A schema for each, though a chain types them only as JSON. */
-type Params = Record<string, unknown>;
+export type Params = Record<string, unknown>;
 /** Text for each parameter, which the daemon reads by its schema. */
 export type Values = Record<string, string>;
 

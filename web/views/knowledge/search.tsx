@@ -3,7 +3,7 @@ import { useRef } from 'preact/hooks';
 import type { Card } from '../../../src/rules/knowledge/cards.js';
 import type { Input } from '../../api/client.js';
 import { useQuery } from '../../api/query.js';
-import { type Move, type Params, setParams } from '../../state/address.js';
+import { type Move, ordinalIn, type Params, setParams } from '../../state/address.js';
 import { useDirectory } from '../../ui/agent.js';
 import { Empty, Problem } from '../../ui/page.js';
 import { Pager } from '../../ui/pager.js';
@@ -142,7 +142,7 @@ export function Search(): VNode {
           With retracted and withdrawn
         </label>
       </search>
-      <Results asked={{ filter, page: /^[1-9]\d{0,8}$/.test(page) ? Number(page) - 1 : 0 }} />
+      <Results asked={{ filter, page: (ordinalIn(page) ?? 1) - 1 }} />
     </>
   );
 }

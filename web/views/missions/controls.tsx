@@ -3,6 +3,7 @@ import { Link } from 'wouter-preact';
 import type { MissionInfo } from '../../../src/operations/missions.js';
 import { useAction } from '../../api/action.js';
 import { call } from '../../api/client.js';
+import { Actions } from '../../ui/actions.js';
 import { Problem } from '../../ui/page.js';
 import { Reason } from '../../ui/reason.js';
 import { Dialog } from './dialog.js';
@@ -61,14 +62,16 @@ function PauseOrResume({ mission: { id, pausedBy }, onChanged }: Props): VNode {
   return (
     <>
       {/* Not `disabled`, which would take the keyboard's focus away. A double click would undo itself. */}
-      <button
-        type="button"
-        class={pausedBy && 'primary'}
-        aria-disabled={toggle.isBusy}
-        onClick={({ detail }) => detail < 2 && !toggle.isBusy && toggle.run()}
-      >
-        {pausedBy ? 'Resume' : 'Pause'}
-      </button>
+      <Actions>
+        <button
+          type="button"
+          class={pausedBy && 'primary'}
+          aria-disabled={toggle.isBusy}
+          onClick={({ detail }) => detail < 2 && !toggle.isBusy && toggle.run()}
+        >
+          {pausedBy ? 'Resume' : 'Pause'}
+        </button>
+      </Actions>
       <Problem error={toggle.error} />
     </>
   );

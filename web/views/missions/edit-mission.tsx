@@ -10,6 +10,7 @@ import { Field, Form, FormProblem, TemplatePicker } from '../../ui/form.js';
 import { Loaded, Page } from '../../ui/page.js';
 import { RoomName } from '../../ui/room-picker.js';
 import { ParamFields } from '../chains/param-fields.js';
+import { typedArgs } from '../chains/typed-args.js';
 import {
   bound,
   CadenceFields,
@@ -21,7 +22,6 @@ import {
 } from './form-fields.js';
 import { changesOf, isSame, unlessEmpty, type Values, valuesOf } from './form-values.js';
 import { isOutOfReach, useRights } from './rights.js';
-import { paramsOf, typedArgs } from './typed-args.js';
 import { useMission } from './use-mission.js';
 import { titleOf } from './wording.js';
 
@@ -50,7 +50,7 @@ function useEdits(mission: MissionInfo) {
 /** A new plan comes with its own parameters, so those of the plan before go. */
 async function planChanges(mission: MissionInfo, values: Values): Promise<Partial<Input<'updateMission'>>> {
   if (values.template) return { params: null };
-  if (values.plan.trim() === '') return { args: await typedArgs(mission, values.args) };
+  if (values.plan.trim() === '') return { args: await typedArgs(mission.params ?? {}, values.args) };
   const plan = await call('readPlan', { text: values.plan, goal: mission.goal }).catch((error: Error) => {
     throw new Error(`steps: ${error.message}`);
   });
@@ -65,7 +65,7 @@ async function planChanges(mission: MissionInfo, values: Values): Promise<Partia
 
 function PlanFields({ mission, ...form }: Part): VNode {
   const { values, change } = form;
-  const params = paramsOf(mission);
+  const { params = {} } = mission;
   // A manual mission need not have a value for a required parameter.
   const leftToRuns = Object.entries(params).flatMap(([name, schema]) =>
     Object.hasOwn(schema as object, 'default') ? [] : [[name, 'Given by each run']],

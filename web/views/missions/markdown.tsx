@@ -22,11 +22,12 @@ export function WebLink({ href, children }: { href: string; children: ComponentC
   );
 }
 
-/** Opens the passage of the citation with that key. */
-export const OpenPassage = createContext((_key: string): void => {});
+/** Opens the passage of the citation with that key. Only a report has one. */
+export const OpenPassage = createContext<((key: string) => void) | undefined>(undefined);
 
 export function PassageButton({ citationKey, children }: { citationKey: string; children: ComponentChildren }): VNode {
   const open = useContext(OpenPassage);
+  if (!open) return <>{children}</>;
   return (
     <button type="button" class="inline citation" aria-haspopup="dialog" onClick={() => open(citationKey)}>
       {children}

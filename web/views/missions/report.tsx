@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { useQuery } from '../../api/query.js';
-import { setParams, useParam } from '../../state/address.js';
+import { ordinalIn, setParams, useParam } from '../../state/address.js';
 import { Loaded } from '../../ui/page.js';
 import { Prose } from '../../ui/prose.js';
 import { Markdown } from './markdown.js';
@@ -59,7 +59,7 @@ function FetchedReport({ id, cycle }: { id: string; cycle?: number }): VNode {
 export function Report({ id }: { id: string }): VNode {
   const [shown] = useParam('report');
   const isOpen = shown !== '';
-  const cycle = /^[1-9]\d{0,8}$/.test(shown) ? Number(shown) : undefined;
+  const cycle = ordinalIn(shown);
   const section = useRef<HTMLElement>(null);
   // It is the last thing on the page, where someone who follows a link to it would not see it.
   useEffect(() => {

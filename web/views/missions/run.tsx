@@ -6,8 +6,8 @@ import { call, type Output } from '../../api/client.js';
 import { useDraft } from '../../state/draft.js';
 import { Form, FormProblem } from '../../ui/form.js';
 import { ParamFields } from '../chains/param-fields.js';
+import { typedArgs } from '../chains/typed-args.js';
 import { Dialog } from './dialog.js';
-import { paramsOf, typedArgs } from './typed-args.js';
 
 export type Run = Output<'runMission'>;
 
@@ -17,10 +17,10 @@ interface Props {
 }
 
 function RunForm({ mission, onAsked, close }: Props & { close(): void }): VNode {
-  const { id, args, status, cycles } = mission;
+  const { id, params = {}, args, status, cycles } = mission;
   const [values, setValues, discard] = useDraft<Record<string, string>>(`run:${id}`, {});
   const run = useAction(async () => {
-    onAsked(await call('runMission', { id, args: await typedArgs(mission, values) }));
+    onAsked(await call('runMission', { id, args: await typedArgs(params, values) }));
     discard();
     close();
   });
@@ -32,7 +32,7 @@ function RunForm({ mission, onAsked, close }: Props & { close(): void }): VNode 
           ? 'The mission is paused, so the cycle starts only when it goes on.'
           : cycles.at(-1)?.status === 'running' && 'A cycle is running, so this one starts after it.'}
       </p>
-      <ParamFields params={paramsOf(mission)} args={args} values={values} onChange={setValues} />
+      <ParamFields params={params} args={args} values={values} onChange={setValues} />
       <FormProblem />
       <div class="row">
         <button type="submit" class="primary" aria-disabled={run.isBusy}>

@@ -1,10 +1,12 @@
 /** Why a mission has ended or is not moving, and what to do about it. */
+
 import type { ComponentChildren, VNode } from 'preact';
 import { Link } from 'wouter-preact';
 import type { MissionInfo } from '../../../src/operations/missions.js';
 import { useAction } from '../../api/action.js';
 import { call } from '../../api/client.js';
 import { withParams } from '../../state/address.js';
+import { Actions } from '../../ui/actions.js';
 import { Agent } from '../../ui/agent.js';
 import { Problem } from '../../ui/page.js';
 import { spelt } from '../../ui/prose.js';
@@ -21,7 +23,11 @@ function Note({ actions, children }: { actions?: ComponentChildren; children: Co
   return (
     <div class="note wait stack">
       <p>{children}</p>
-      {actions && <div class="row">{actions}</div>}
+      {actions && (
+        <Actions>
+          <div class="row">{actions}</div>
+        </Actions>
+      )}
     </div>
   );
 }
