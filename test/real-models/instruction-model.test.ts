@@ -30,7 +30,9 @@ describe.skipIf(reason)('an instruction model under llama.cpp', () => {
     const node = await startNode();
     node.work(modelAgent({ model: llama.model, ...modelSettings }));
     const { chain_id } = await node.summon({ goal, ...plan });
-    return node.waitForChain(chain_id);
+    const chain = await node.waitForChain(chain_id);
+    expect(chain.status, JSON.stringify(chain.steps, null, 1)).toBe('completed');
+    return chain;
   }
 
   test('writes, gives an output that fits its schema, and gives a verdict', async () => {
@@ -51,8 +53,7 @@ describe.skipIf(reason)('an instruction model under llama.cpp', () => {
   });
 
   test('plans a goal, and does the steps', async () => {
-    const { status, steps } = await chainOf({});
-    expect(status).toBe('completed');
+    const { steps } = await chainOf({});
     expect(steps.map(({ description }) => description).join(' ')).toMatch(/kelp/i);
     expect(steps.at(-1)?.result?.memo).toMatch(/kelp/i);
   });
@@ -68,8 +69,9 @@ describe.skipIf(reason)('an instruction model under llama.cpp', () => {
       researchPolicy: { sources: ['files'], dualReview: false },
       maxCycles: 1,
     });
-    expect((await node.waitForMission(id)).cycles).toMatchObject([{ status: 'completed' }]);
-    const { data } = await missionReport(node, id);
+    const { cycles } = await node.waitForMission(id);
+    const { data, markdown } = await missionReport(node, id);
+    expect(cycles[0]?.status, markdown).toBe('completed');
     expect(data.findings.some(({ isExtractive }) => !isExtractive)).toBe(true);
     for (const { citations } of data.findings) {
       const [{ reference, status, quote }] = citations as [(typeof citations)[0]];

@@ -3,7 +3,7 @@ import { messageOf, SocietyError } from '../../errors.js';
 import type { Planner, PlanRequest, ReflectionRequest } from '../../node/ports/planner.js';
 import { failedReflection, type Usage } from '../../rules/mission/reflection.js';
 import { planPrompt, type Refusal, reflectionPrompt } from './prompts.js';
-import { NoObject, readPlan, readReflection } from './read-plan.js';
+import { holdsPlan, NoObject, readPlan, readReflection } from './read-plan.js';
 
 export const PLAN_TRIES = 3;
 
@@ -51,7 +51,7 @@ async function askUntilValid<Answer>(
       if (flaw) throw new Error(flaw);
       return { ...task.read(text), ...backend.usage };
     } catch (error) {
-      hasMissedForm ||= error instanceof NoObject;
+      hasMissedForm ||= flaw ? !holdsPlan(text) : error instanceof NoObject;
       refusals.push({ answer: text, faults: messageOf(error) });
     }
   }

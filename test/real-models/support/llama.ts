@@ -59,8 +59,6 @@ export async function startLlama(): Promise<{ model: string; stop(): void }> {
     '1',
     '--temp',
     '0',
-    '--repeat-penalty',
-    '1.1',
   ];
   const server = spawn(serverProgram(), ['--model', modelFile(), ...flags], { stdio: ['ignore', 'ignore', 'pipe'] });
   const said: string[] = [];
