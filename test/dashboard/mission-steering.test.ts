@@ -136,6 +136,11 @@ browserTest("an edit survives a reload, and sends only what was changed, so anot
   await field(page, 'New plan').fill('steps:\n  - step_id: dig\n    depends_on: [nothing]\n    description: Dig.');
   await button(page, 'Save changes').click();
   await faultOf(page, 'New plan').toMatch(/^New plan: .*nothing/);
+  const elsewhere = await ada.client.createRoom('elsewhere');
+  await field(page, 'New plan').fill(`room: ${elsewhere.room_id}\nsteps:\n  - step_id: dig\n    description: Dig.`);
+  await button(page, 'Save changes').click();
+  await faultOf(page, 'New plan').toMatch(/names another room/);
+  await ada.client.leaveRoom(elsewhere.room_id);
   await field(page, 'New plan').fill('steps:\n  - step_id: dig\n    description: Dig.');
 
   await ada.client.updateMission(id, { budget: { maxSteps: 20, maxCost: 6 }, maxCycles: 3 });

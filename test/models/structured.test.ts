@@ -131,3 +131,10 @@ test("an approval that only repeats the prompt's example is no verdict", async (
   const outcome = await attempt({ model }, { kind: 'review', subjects: ['draft'] });
   expect(outcome).toMatchObject({ status: 'failed', memo: expect.stringContaining('only repeats the example') });
 });
+
+test('a model that calls a step completed with a null output is asked again with null ruled out', async () => {
+  const { model, requests } = await serveModel([JSON.stringify({ ...RESULT, output: null }), ANSWER]);
+  expect(await attempt({ model }, { output: CLOSED })).toMatchObject(RESULT);
+  const [first, second] = requests.map((request) => formatOf(request)?.schema.properties.output);
+  expect([first.anyOf.length, second.type]).toEqual([2, 'array']);
+});

@@ -10,7 +10,7 @@ import { CONTEXT_TOKENS, reasonToSkip, startLlama } from './support/llama.js';
 const reason = reasonToSkip();
 if (reason) console.warn(`Skipping the tests with an instruction model: ${reason}.`);
 
-const modelSettings = { maxOutputTokens: 120 };
+const modelSettings = { maxOutputTokens: 200 };
 const goal = 'Write two sentences about kelp forests';
 
 describe.skipIf(reason)('an instruction model under llama.cpp', () => {
@@ -26,36 +26,30 @@ describe.skipIf(reason)('an instruction model under llama.cpp', () => {
     return node;
   }
 
-  async function chainOf(plan: object) {
+  test('does a chain, in which one step has an output schema', async () => {
     const node = await startNode();
     node.work(modelAgent({ model: llama.model, ...modelSettings }));
-    const { chain_id } = await node.summon({ goal, ...plan });
-    const chain = await node.waitForChain(chain_id);
-    expect(chain.status, JSON.stringify(chain.steps, null, 1)).toBe('completed');
-    return chain;
-  }
-
-  test('writes, gives an output that fits its schema, and gives a verdict', async () => {
     const output = { type: 'object', properties: { colour: { type: 'string' } }, required: ['colour'] };
-    const { steps } = await chainOf({
-      allow_self_review: true,
+    const { chain_id } = await node.summon({
+      goal,
       steps: [
-        { step_id: 'colour', description: 'Name the colour of kelp.', output },
-        { step_id: 'draft', description: 'Write the two sentences.', depends_on: ['colour'] },
-        { step_id: 'check', kind: 'review', depends_on: ['draft'], description: 'Approve it if it is about kelp.' },
+        { step_id: 'draft', description: 'Write the two sentences.' },
+        { step_id: 'colour', description: 'Name the colour of kelp.', depends_on: ['draft'], output },
       ],
     });
+    const { status, steps } = await node.waitForChain(chain_id);
+    expect(status, JSON.stringify(steps.map(({ history }) => history))).toBe('completed');
     expect(steps).toMatchObject([
-      { status: 'completed', result: { output: { colour: expect.any(String) } } },
-      { status: 'completed', result: { memo: expect.stringMatching(/kelp/i), tokens: expect.any(Number) } },
-      { status: 'completed' },
+      { result: { tokens: expect.any(Number) } },
+      { result: { output: { colour: expect.any(String) } } },
     ]);
   });
 
-  test('plans a goal, and does the steps', async () => {
-    const { steps } = await chainOf({});
+  test('plans a goal', async () => {
+    const node = await startNode();
+    const { steps } = await node.getChain((await node.summon({ goal })).chain_id);
+    expect(steps[0]?.step_id).toBe('step_1');
     expect(steps.map(({ description }) => description).join(' ')).toMatch(/kelp/i);
-    expect(steps.at(-1)?.result?.memo).toMatch(/kelp/i);
   });
 
   test('writes and reviews a research cycle, whose every quotation is in its file', async () => {

@@ -309,7 +309,8 @@ describe('replacing a key', () => {
     );
     await settle();
     expect((await run(ben.client.getMission(id))).waiting).toEqual({
-      reason: 'budget_renewal',
+      reason: 'approval',
+      step_id: 't',
       detail: expect.stringContaining('Every approver has been removed'),
     });
     const [request] = await run(cyd.client.listApprovals());

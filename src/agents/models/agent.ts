@@ -14,7 +14,7 @@ import { failedAttempt } from '../failed-attempt.js';
 import { howToAnswerInJson, promptOf } from '../prompt.js';
 import { Meter } from './meter.js';
 import { needingTrust } from './open-rooms.js';
-import { outcomeOf } from './outcome.js';
+import { NullOutput, outcomeOf } from './outcome.js';
 import { type ModelObject, resolveModel, takesFormatWithTools } from './resolve.js';
 import { asksForMore, formatsFor, type ResponseFormat, type StepForModel } from './response-format.js';
 import { redactorFor } from './secrets.js';
@@ -61,8 +61,8 @@ interface Agent {
   formats: QuickLRU<string, ResponseFormat[]>;
 }
 
-function formatsLeft({ formats }: Agent, step: HeldStep): ResponseFormat[] {
-  const all = formatsFor(step);
+function formatsLeft({ formats }: Agent, step: HeldStep, mustDeliver: boolean): ResponseFormat[] {
+  const all = formatsFor(step, mustDeliver);
   const key = JSON.stringify(all[0]?.schema ?? null);
   if (!formats.has(key)) formats.set(key, all);
   return formats.get(key) as ResponseFormat[];
@@ -95,9 +95,10 @@ async function converse(
   const untilAborted = <T>(work: Promise<T>): Promise<T> => (editsFolder ? work : raceSignal(work, context.signal));
 
   let wasCorrected = false;
+  let mustDeliver = false;
   let promptBefore: PromptSize | undefined;
   for (let turn = 0; ; ) {
-    const formats = isStructured || needsHelp || wasCorrected ? formatsLeft(agent, step) : [];
+    const formats = isStructured || needsHelp || wasCorrected ? formatsLeft(agent, step, mustDeliver) : [];
     const reply = await ask({ ...question, log: context.log, formats, maxTurns: maxTurns - turn, promptBefore });
     turn += reply.turns;
     promptBefore = reply.wantsTools ? reply.prompt : undefined;
@@ -118,6 +119,7 @@ async function converse(
       // format.
       if (wasCorrected || turn === maxTurns) throw error;
       wasCorrected = true;
+      mustDeliver = error instanceof NullOutput;
       const how = step.output && !isStructured ? `. ${howToAnswerInJson(step)}` : ', in the form asked.';
       const hint = step.kind === 'review' ? `\n\n${HOW_TO_JUDGE_IN_SHORT}` : '';
       const kept = step.output && asksForMore(step) ? '\n\nAdd any other fields that you gave before.' : '';

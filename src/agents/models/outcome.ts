@@ -5,6 +5,8 @@ import { readStepAnswer } from '../answer.js';
 import { FEEDBACK_EXAMPLE } from '../answers/forms.js';
 import type { StepForModel } from './response-format.js';
 
+export class NullOutput extends Error {}
+
 /**
  * Reads a model's answer like a command's. If it cannot be read, throws an error whose message is meant for the model.
  */
@@ -17,7 +19,8 @@ export function outcomeOf(printed: string, step: StepForModel): StepResult | Ver
     throw new Error('The verdict only repeats the example, so the work was not judged.');
   if (!('decision' in outcome) && (outcome.status ?? 'completed') === 'completed') {
     const misfit = step.output && misfitOf(step.output, outcome.output as Json, 'output');
-    if (misfit) throw new Error(`The output does not fit the step's schema: ${misfit}`);
+    const Fault = outcome.output === null ? NullOutput : Error;
+    if (misfit) throw new Fault(`The output does not fit the step's schema: ${misfit}`);
     if (step.findingsSchema && !outcome.cards && !outcome.hypotheses) throw new Error('The answer has no "cards".');
   }
   // Usage that a model states in its answer is a guess, and is ignored.

@@ -73,11 +73,11 @@ export function formatsOf(schema: JsonObject): ResponseFormat[] {
  * The output goes inside a result, since providers want an object at the top, and since a model that is held to the bare
  * value could not say that it had failed. The status is last, so that the model does the work before it says how that went.
  */
-function resultSchema(step: HeldStep, wanted: NonNullable<HeldStep['output']>): JsonObject {
+function resultSchema(step: HeldStep, wanted: NonNullable<HeldStep['output']>, mustDeliver: boolean): JsonObject {
   const output = withExplicitObjects(withBoundsInWords(wanted) as Json);
   const fields = {
     memo: { type: 'string' },
-    output: { anyOf: [output, { type: 'null' }] },
+    output: mustDeliver ? output : { anyOf: [output, { type: 'null' }] },
     status: { type: 'string', enum: ['completed', 'failed', 'needs_input'] },
   };
   return { ...closed(fields), additionalProperties: asksForMore(step) };
@@ -95,8 +95,9 @@ function verdictSchema({ subjects = [] }: HeldStep): JsonObject {
   );
 }
 
-export function formatsFor(step: StepForModel): ResponseFormat[] {
-  if (step.output) return formatsOf(resultSchema(step, step.output));
+/** `mustDeliver` rules out a null output, for a model that has called the step completed and given none. */
+export function formatsFor(step: StepForModel, mustDeliver = false): ResponseFormat[] {
+  if (step.output) return formatsOf(resultSchema(step, step.output, mustDeliver));
   if (step.kind === 'review') return formatsOf(verdictSchema(step));
   return step.findingsSchema ? formatsOf(step.findingsSchema) : [];
 }

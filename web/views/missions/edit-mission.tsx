@@ -54,6 +54,8 @@ async function planChanges(mission: MissionInfo, values: Values): Promise<Partia
   const plan = await call('readPlan', { text: values.plan, goal: mission.goal }).catch((error: Error) => {
     throw new Error(`steps: ${error.message}`);
   });
+  if (plan.room !== undefined && plan.room !== mission.room)
+    throw new Error('steps: it names another room, and a mission stays in the room where it began.');
   return {
     steps: plan.steps,
     template: plan.template,
