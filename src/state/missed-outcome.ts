@@ -1,8 +1,8 @@
 import type { Outcome } from '../protocol/ending.js';
 import { MAIN_DOC } from '../protocol/ids.js';
+import { MISSED } from '../rules/chain/progress.js';
 import type { Doc, MissionDoc } from './doc.js';
 import type { Logs } from './logs.js';
-import { MISSED } from './outcomes.js';
 
 /** How a doc ended in commits that this node lacks, going by its log's missed ending or by its base. */
 export function missedOutcome(

@@ -1,13 +1,12 @@
 /** How a chain or mission ended, and how that is shown by a node that never got the commits which ended it. */
 import type { Outcome } from '../protocol/ending.js';
+import { MISSED, UNKNOWN_OUTCOME } from '../rules/chain/progress.js';
 import { type ChainChange, hasEnded, isDone, isHeld, isSettled } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
 import type { MissionChange } from '../rules/mission/records.js';
 import type { MissionState } from '../rules/mission/state.js';
 import { type Change, ONLY } from '../rules/tables.js';
 import { CHAIN_DOC, type Doc, MISSION_DOC } from './doc.js';
-
-export const MISSED = 'the others pruned its end before this node had seen it';
 
 /** The outcome that these records of a log's main doc give it, if they end it. */
 export function outcomeIn(records: readonly Change[]): Outcome | undefined {
@@ -39,7 +38,7 @@ function* chainEnding(chain: ChainState, { status, reason, ended_at }: Outcome):
       yield { table: 'steps', key: node.id, value: { ...step, is_expanding: undefined } };
     if (status === 'completed' ? isDone(step.status) : !isHeld(step.status)) continue;
     const shown = status === 'completed' ? 'skipped' : 'pending';
-    const value = { ...step, status: shown, agent: undefined, reason: `its outcome is unknown: ${MISSED}` } as const;
+    const value = { ...step, status: shown, agent: undefined, reason: UNKNOWN_OUTCOME } as const;
     yield { table: 'steps', key: node.id, value };
   }
 }

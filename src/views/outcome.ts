@@ -39,8 +39,8 @@ export function progressAmong(steps: readonly Pick<Step, 'status' | 'skip_cause'
   for (const { status, skip_cause } of steps) {
     if (status === 'completed') progress.done++;
     if (status !== 'skipped' && status !== 'failed' && status !== 'rejected') continue;
-    const cause = status === 'skipped' ? (skip_cause ?? status) : status;
-    progress[cause] = (progress[cause] ?? 0) + 1;
+    const cause = status === 'skipped' ? skip_cause : status;
+    if (cause) progress[cause] = (progress[cause] ?? 0) + 1;
   }
   return progress;
 }

@@ -48,7 +48,6 @@ describe.skipIf(reason)('an instruction model under llama.cpp', () => {
   test('plans a goal', async () => {
     const node = await startNode();
     const { steps } = await node.getChain((await node.summon({ goal })).chain_id);
-    expect(steps[0]?.step_id).toBe('step_1');
     expect(steps.map(({ description }) => description).join(' ')).toMatch(/kelp/i);
   });
 

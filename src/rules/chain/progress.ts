@@ -10,6 +10,10 @@ export type SkipCause = (typeof SKIP_CAUSES)[number];
 /** A count of 0 is left out. */
 export type Progress = { done: number; total: number } & Partial<Record<SkipCause, number>>;
 
+export const MISSED = 'the others pruned its end before this node had seen it';
+/** The reason of a step that is shown as skipped only for that, and that may well have been done. */
+export const UNKNOWN_OUTCOME = `its outcome is unknown: ${MISSED}`;
+
 const GIVEN_UP: Partial<Record<AttemptOutcome, SkipCause>> = {
   rejected: 'rejected',
   revision_requested: 'rejected',
@@ -18,9 +22,10 @@ const GIVEN_UP: Partial<Record<AttemptOutcome, SkipCause>> = {
   lost: 'failed',
 };
 
-/** Undefined unless the step is skipped. */
+/** Undefined unless the step is known to have been skipped. */
 export function skipCauseOf(chain: ChainState, node: StepNode): SkipCause | undefined {
-  if (chain.step(node).status !== 'skipped') return undefined;
+  const { status, reason } = chain.step(node);
+  if (status !== 'skipped' || reason === UNKNOWN_OUTCOME) return undefined;
   if (chain.decisionAt(node, 'skip')) return 'not_taken';
   for (const id of chain.approvalIdsOf(node)) {
     const approval = chain.approvals.get(id);
@@ -37,7 +42,7 @@ export function progressOf(chain: ChainState): Progress {
     const step = chain.step(node);
     const cause = isStuck(step.status) ? (step.status as SkipCause) : skipCauseOf(chain, node);
     if (cause) progress[cause] = (progress[cause] ?? 0) + 1;
-    else if (isSettled(step)) progress.done++;
+    else if (step.status !== 'skipped' && isSettled(step)) progress.done++;
   }
   return progress;
 }
