@@ -51,7 +51,7 @@ describe.skipIf(reason)('an instruction model under llama.cpp', () => {
     expect(steps.map(({ description }) => description).join(' ')).toMatch(/kelp/i);
   });
 
-  test('writes and reviews a research cycle, whose every quotation is in its file', async () => {
+  test('writes for a research cycle, whose every quotation is in its file', async () => {
     const path = folderOf({
       'waves.md': '# Waves\n\nKelp forests reduced the height of waves by a third at the shore.\n',
     });
@@ -65,7 +65,7 @@ describe.skipIf(reason)('an instruction model under llama.cpp', () => {
     const { cycles } = await node.waitForMission(id);
     const { data, markdown } = await missionReport(node, id);
     expect(cycles[0]?.status, markdown).toBe('completed');
-    expect(data.findings.some(({ isExtractive }) => !isExtractive)).toBe(true);
+    expect(data.findings[0]?.citations[0]?.quote).toContain('by a third');
     for (const { citations } of data.findings) {
       const [{ reference, status, quote }] = citations as [(typeof citations)[0]];
       const file = data.references[reference - 1]?.id.replace('file:', '') as string;

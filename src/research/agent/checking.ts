@@ -1,6 +1,9 @@
+import type { CardFields } from '../../rules/knowledge/cards.js';
 import type { Findings } from '../../rules/knowledge/findings.js';
 import { checkCitations } from '../citations/checker.js';
+import { EXTRACTIVE_TAG } from './artifacts.js';
 import type { Job } from './job.js';
+import { gistOf } from './text/words.js';
 
 /** Runs the same citation check as the leader, against this node's own sources. */
 export function check({ library, policy, step, context }: Job, findings: Findings) {
@@ -17,3 +20,7 @@ export async function vetted(job: Job, remark: string): Promise<string> {
     ? remark
     : 'Its remark is left out, for a citation that failed the check.';
 }
+
+/** Whether a card is offered as a bare quotation, and is one. It then says nothing that a writer could judge. */
+export const isQuotation = ({ content, tags, citations = [] }: CardFields): boolean =>
+  tags.includes(EXTRACTIVE_TAG) && citations.some(({ quote }) => quote && gistOf(quote) === gistOf(content));

@@ -6,7 +6,7 @@ import type { resultSchema, StepResult } from '../../operations/shapes.js';
 import { type HypothesisReport, statesAnew } from '../../rules/knowledge/hypotheses.js';
 import type { SourceRecord } from '../sources/record.js';
 import { EXTRACTIVE_TAG, HEADINGS, JUDGING, RECORDS } from './artifacts.js';
-import { namesOnlyRealWorks } from './checking.js';
+import { isQuotation, namesOnlyRealWorks } from './checking.js';
 import { evidenceIn } from './evidence.js';
 import { reportedBefore, withSources, withStudies } from './evidence-sources.js';
 import { cardsOf } from './history.js';
@@ -57,7 +57,7 @@ async function write(
   );
   const cards = written.cards
     ?.filter((card) => novelty.admit(card))
-    .map((card) => ({ ...card, tags: card.tags.filter((tag) => tag !== EXTRACTIVE_TAG) }));
+    .map((card) => (isQuotation(card) ? card : { ...card, tags: card.tags.filter((tag) => tag !== EXTRACTIVE_TAG) }));
   const hypotheses = written.hypotheses?.map(({ id, statement, evidence }) => ({
     id: isRewording(job, { id, statement }) ? undefined : id,
     statement,

@@ -6,7 +6,7 @@ import { counted } from '../../protocol/counted.js';
 import type { CheckedCitation } from '../../rules/knowledge/citations.js';
 import { idsOf, type SourceRecord } from '../sources/record.js';
 import { RECORDS } from './artifacts.js';
-import { check, vetted } from './checking.js';
+import { check, isQuotation, vetted } from './checking.js';
 import { cardsOf } from './history.js';
 import type { Job } from './job.js';
 import { Novelty } from './novelty.js';
@@ -62,7 +62,10 @@ export async function review(job: Job): Promise<WorkOutcome> {
       subjects: [...faults.keys()],
     };
   }
-  if (!writer) return { decision: 'approve', feedback: approvalOf(job, checked) };
+  const onlyQuotes = subjects.every(
+    ({ findings = {} }) => !findings.hypotheses?.length && findings.cards?.every(isQuotation),
+  );
+  if (!writer || onlyQuotes) return { decision: 'approve', feedback: approvalOf(job, checked) };
 
   const description = job.policy.extractCitations ? `${step.description} ${ALREADY_CHECKED}` : step.description;
   const outcome = await writer(

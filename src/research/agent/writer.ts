@@ -11,7 +11,7 @@ import { blobRefOf } from '../../protocol/content.js';
 import { MEASURES } from '../../protocol/intents.js';
 import type { JsonObject } from '../../values/json.js';
 import type { SourceRecord } from '../sources/record.js';
-import { RECORDS } from './artifacts.js';
+import { EXTRACTIVE_TAG, RECORDS } from './artifacts.js';
 import type { Job } from './job.js';
 import { paragraphsOf, wholeOf } from './text/paragraphs.js';
 import type { Passage } from './text/passages.js';
@@ -67,7 +67,11 @@ export function recordsInput(records: readonly SourceRecord[], wantedIn: (record
 export function findingsSchemaOf(best: readonly Passage[]): JsonObject {
   const choices = best
     .slice(0, PASSAGES_OFFERED)
-    .map(({ record, text, quote }) => ({ content: text, citations: [{ id: record.id, quote }] }));
+    .map(({ record, text, quote }) => ({
+      content: text,
+      citations: [{ id: record.id, quote }],
+      tags: [EXTRACTIVE_TAG],
+    }));
   if (choices.length === 0) return closed({ cards: { const: [] } });
   return closed({
     cards: { type: 'array', maxItems: Math.min(CARDS_ASKED_FOR, choices.length), items: { enum: choices } },
