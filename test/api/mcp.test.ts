@@ -131,7 +131,7 @@ test('two windows with one configuration share a node, and the one that is left 
 
   const before = await findEndpoint(home);
   await first.client.close();
-  await expect.poll(async () => (await findEndpoint(home))?.url ?? before?.url, PATIENTLY).not.toBe(before?.url);
+  await expect.poll(async () => (await findEndpoint(home))?.pid ?? before?.pid, PATIENTLY).not.toBe(before?.pid);
 
   const { value, json, notes } = await second.attempt('get_chain', { chain_id });
   expect(Buffer.byteLength(json)).toBeLessThanOrEqual(MAX_RESULT_BYTES);
