@@ -111,7 +111,17 @@ browserTest('a page that has missed the leaving of an open room does not join it
   const name = "ada's $(room)";
   await ada.client.joinRoom(name);
   const page = await openDashboard(ada.home, '/agents');
-  await page.route('**/v1/events', (route) => route.abort());
+  // The stream stays open, so the page keeps calling, but it hears nothing after the greeting.
+  await page.addInitScript(`{
+    const plain = fetch;
+    window.fetch = async (url, init) => {
+      const response = await plain(url, init);
+      if (!String(url).endsWith('/events')) return response;
+      let chunks = 0;
+      const transform = (chunk, out) => chunks++ === 0 && out.enqueue(chunk);
+      return new Response(response.body.pipeThrough(new TransformStream({ transform })));
+    };
+  }`);
   await page.reload();
   await page.getByLabel('Room').selectOption(name);
   await page.getByText(String.raw`society-node room invite 'ada'\''s $(room)'`).waitFor();
