@@ -26,21 +26,30 @@ describe.skipIf(reason)('an instruction model under llama.cpp', () => {
     return node;
   }
 
-  test('does a chain, in which one step has an output schema', async () => {
+  test('does a chain whose steps have output schemas', async () => {
     const node = await startNode();
     node.work(modelAgent({ model: llama.model, ...modelSettings }));
-    const output = { type: 'object', properties: { colour: { type: 'string' } }, required: ['colour'] };
+    const withText = (name: string) => ({
+      type: 'object',
+      properties: { [name]: { type: 'string' } },
+      required: [name],
+    });
     const { chain_id } = await node.summon({
       goal,
       steps: [
-        { step_id: 'draft', description: 'Write the two sentences.' },
-        { step_id: 'colour', description: 'Name the colour of kelp.', depends_on: ['draft'], output },
+        { step_id: 'draft', description: 'Write the two sentences.', output: withText('sentences') },
+        {
+          step_id: 'colour',
+          description: 'Name the colour of kelp.',
+          depends_on: ['draft'],
+          output: withText('colour'),
+        },
       ],
     });
     const { status, steps } = await node.waitForChain(chain_id);
     expect(status, JSON.stringify(steps.map(({ history }) => history))).toBe('completed');
     expect(steps).toMatchObject([
-      { result: { tokens: expect.any(Number) } },
+      { result: { output: { sentences: expect.any(String) }, tokens: expect.any(Number) } },
       { result: { output: { colour: expect.any(String) } } },
     ]);
   });
