@@ -13,7 +13,7 @@ if (reason) console.warn(`Skipping the tests with an instruction model: ${reason
 const modelSettings = { maxOutputTokens: 200 };
 const goal = 'Write two sentences about kelp forests';
 
-describe.skipIf(reason)('an instruction model under llama.cpp', () => {
+describe.skipIf(reason)('an instruction model under llama.cpp', { timeout: 900_000 }, () => {
   let llama: Awaited<ReturnType<typeof startLlama>>;
   beforeAll(async () => {
     llama = await startLlama();
