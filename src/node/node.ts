@@ -122,7 +122,9 @@ class Node implements Engine {
       if (this.#service.self.twins.mustHold && OPERATIONS[name].scope !== 'read' && !UNSIGNED.test(name))
         await this.#twins.requireSole(options.signal);
       // Through JSON, so that a caller gets what it would get from a daemon, and nothing that the node still uses.
-      return withNames(this.#service, JSON.parse(JSON.stringify(await call(this.#service, parsed, options))));
+      const answer = JSON.parse(JSON.stringify(await call(this.#service, parsed, options)));
+      // An audit trail must read the same on every member, whatever names each knows.
+      return name === 'auditLog' ? answer : withNames(this.#service, answer);
     } catch (cause) {
       if (cause instanceof SocietyError) throw withNames(this.#service, cause);
       if (isStringTooLong(cause))
