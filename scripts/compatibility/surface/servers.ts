@@ -38,7 +38,7 @@ const ENGINE = { call: async (name: string) => ANSWERS[name] ?? [] } as unknown 
 const TALLY = new Tally('');
 
 function* factsOfHttp(): Generator<Fact> {
-  const access = new Access('', new Tokens(''));
+  const access = new Access('', new Tokens(''), '');
   const guards = new Set(access.guard.routes.map(({ handler }) => handler));
   const options = { access, upkeep: { home: '' }, tally: TALLY, closing: AbortSignal.abort() };
   for (const { method, path, handler } of createRoutes(ENGINE, new WorkerHost(ENGINE), options).routes) {

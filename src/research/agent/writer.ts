@@ -65,13 +65,11 @@ export function recordsInput(records: readonly SourceRecord[], wantedIn: (record
 
 /** Holds a model to choosing among the best passages. One that cannot quote exactly is not trusted to paraphrase either. */
 export function findingsSchemaOf(best: readonly Passage[]): JsonObject {
-  const choices = best
-    .slice(0, PASSAGES_OFFERED)
-    .map(({ record, text, quote }) => ({
-      content: text,
-      citations: [{ id: record.id, quote }],
-      tags: [EXTRACTIVE_TAG],
-    }));
+  const choices = best.slice(0, PASSAGES_OFFERED).map(({ record, text, quote }) => ({
+    content: text,
+    citations: [{ id: record.id, quote }],
+    tags: [EXTRACTIVE_TAG],
+  }));
   if (choices.length === 0) return closed({ cards: { const: [] } });
   return closed({
     cards: { type: 'array', maxItems: Math.min(CARDS_ASKED_FOR, choices.length), items: { enum: choices } },
