@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { ClassicLevel } from 'classic-level';
+import { Level } from 'level';
 import { expect, test } from 'vitest';
 import { createNode } from '../../src/index.js';
 import { encode } from '../../src/protocol/codec.js';
@@ -17,7 +17,7 @@ test('a denied step that 0.1.0 counted as done in its summary is counted as deni
   const [{ spent, unreported, ...summary }] = await before.listChains();
   await before.close();
 
-  const db = new ClassicLevel<string, Uint8Array>(join(home, 'store'), { valueEncoding: 'view' });
+  const db = new Level<string, Uint8Array>(join(home, 'store'), { valueEncoding: 'view' });
   const keys = (await db.keys().all()).filter((key) => key.endsWith(`/summaries/${chain_id}`));
   expect(keys).toHaveLength(1);
   await db.put(keys[0], withChecksum(keys[0], encode({ ...summary, progress: { done: 1, total: 1 } })));

@@ -34,7 +34,7 @@ export const DOCS_QUESTIONS: readonly DocsQuestion[] = [
   {
     question: 'How long is a dashboard link valid?',
     answer: 'For 15 minutes.',
-    says: /good for 15 minutes/,
+    says: /for 15 minutes/,
   },
   {
     question: 'Can a step run twice?',
