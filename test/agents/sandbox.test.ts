@@ -127,10 +127,8 @@ for (const flags of [[], ['--no-sandbox']]) {
     const cwd = tempFolder();
     const daemon = await startDaemon(['--exec', OBEDIENT, '--cwd', cwd, ...flags]);
     const word = String(randomInt(1e8, 1e9));
-    writeFileSync(
-      join(cwd, 'stubborn.sh'),
-      `trap 'touch $1.asked' TERM; touch $1.up; while :; do sleep 1 & wait; done`,
-    );
+    // The trap starts no program, since `timeout` repeats the signal to its whole group and would end that one.
+    writeFileSync(join(cwd, 'stubborn.sh'), `trap ': >$1.asked' TERM; touch $1.up; while :; do sleep 1 & wait; done`);
     const spawning = (round: string) =>
       `timeout 600 sh stubborn.sh ${round}1 ${word} & (setsid sh stubborn.sh ${round}2 ${word} >/dev/null 2>&1 &)
       until [ -e ${round}1.up ] && [ -e ${round}2.up ]; do sleep 0.05; done`;
