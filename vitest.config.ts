@@ -9,6 +9,8 @@ const APART = [
   'test/research/{citations-checker,sources-services}.test.ts',
   // It measures processor time, to which collecting the garbage of other files would add.
   'test/values/hostile.test.ts',
+  // It counts the operations of every node in its process.
+  'test/step-budget.test.ts',
 ];
 
 export default defineConfig({

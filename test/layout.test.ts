@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 /** Each may import only from itself and those before it. */
 const LAYERS = [
   'errors',
+  'counts',
   'duration',
   'job',
   'near-names',

@@ -3,6 +3,7 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { basename } from 'node:path';
 import { messageOf } from '../../src/errors.js';
+import { PROBES } from './probes.js';
 import type { Scope } from './scope.js';
 
 const STOP_WAIT_MS = 10_000;
@@ -10,13 +11,18 @@ const STOP_WAIT_MS = 10_000;
 type Calls = Record<string, (input: never) => unknown>;
 type Reply = { value: unknown } | { error: string };
 
-export interface Child<Served extends Calls> {
+export interface Child<Served extends Calls> extends Caller<Served> {
+  /** Measures the process. It counts as a call. */
+  probe: Caller<typeof PROBES>['call'];
+  stop(): Promise<void>;
+}
+
+interface Caller<Served extends Calls> {
   /** One call at a time. */
   call<Name extends keyof Served & string>(
     name: Name,
     ...input: Parameters<Served[Name]>
   ): Promise<Awaited<ReturnType<Served[Name]>>>;
-  stop(): Promise<void>;
 }
 
 /** Asks the process to end, and kills it if it will not. */
@@ -57,7 +63,8 @@ export async function startChild<Served extends Calls>(
   };
 
   await exchange(settings);
-  return { call: (name, ...[input]) => exchange({ name, input }) as never, stop };
+  const call = (name: string, input?: unknown) => exchange({ name, input }) as never;
+  return { call, probe: call, stop };
 }
 
 /** Serves what `open` returns until the channel closes, as it also does if the benchmark is killed. */
@@ -76,7 +83,7 @@ export async function serve<Settings>(open: (settings: Settings) => Promise<Call
   if (!process.connected) process.exit();
   const [settings] = await once(process, 'message');
   await answer(async () => {
-    const calls = await open(settings);
+    const calls: Calls = { ...PROBES, ...(await open(settings)) };
     process.on('message', ({ name, input }: { name: string; input: never }) => answer(() => calls[name]?.(input)));
   });
 }

@@ -9,6 +9,8 @@ export type Runner = { stepsRun(): number };
 
 export interface Engine extends Submitter {
   readonly name: EngineName;
+  /** The processor time that all its processes have used since they started. */
+  processorMs(): Promise<number>;
 }
 
 /** Long enough for any work on a slow machine. Without it, a worker that died would hang the benchmark. */
@@ -17,8 +19,10 @@ export const timeoutMsFor = (work: Work): number => 60_000 + 100 * stepsIn(work)
 /** Fails any run in which more or fewer steps ran than were planned. */
 export function checkedEngine(name: EngineName, submitter: Child<Submitter>, runners: Child<Runner>[]): Engine {
   const stepsRun = async () => sum(await Promise.all(runners.map((runner) => runner.call('stepsRun'))));
+  const processes = [...new Set([submitter, ...runners])];
   return {
     name,
+    processorMs: async () => sum(await Promise.all(processes.map((child) => child.probe('processorMs')))),
     async run(work) {
       const before = await stepsRun();
       const ms = await submitter.call('run', work);

@@ -4,7 +4,7 @@ import { runMain } from '../support/script.js';
 import { readOptions, USAGE } from './options.js';
 
 await runMain(async (signal) => {
-  const { help, json, scale, names, size, peers, rounds, verbose } = readOptions(process.argv.slice(2));
+  const { help, json, scale, simulated, names, size, ...speed } = readOptions(process.argv.slice(2));
   if (help) return console.log(USAGE);
   const log = (line: string) => void (json || console.log(line));
 
@@ -13,6 +13,8 @@ await runMain(async (signal) => {
   // Loaded on demand, so that a benchmark which measures this process does not find libp2p in it.
   const figures = scale
     ? { size, scale: await (await import('./run-scale.js')).runScale(names, { signal, size, log }) }
-    : await (await import('./run-speed.js')).runSpeed({ peers, rounds, verbose, signal, log });
+    : simulated
+      ? await (await import('./run-simulated.js')).runSimulated({ workloads: speed.workloads, signal, log })
+      : await (await import('./run-speed.js')).runSpeed({ ...speed, signal, log });
   if (json) console.log(JSON.stringify({ machine, ...figures }, undefined, 2));
 });

@@ -1,5 +1,6 @@
 /** The figures as text. */
 import type { Comparison } from './compare.js';
+import { COUNT_NAMES, type Counts, KINDS } from './counter.js';
 import type { FloorPart } from './floor/floor.js';
 import { sum } from './numbers.js';
 import type { JudgedFigure } from './run-scale.js';
@@ -23,17 +24,37 @@ export function comparisonTable(comparisons: Comparison[]): string {
   const hasPeers = comparisons.some(({ engines }) => engines.length > 1);
   const rows = comparisons.flatMap(({ name, unit, engines }) => [
     [],
-    [`${name}, ${unit}`, 'Median', 'Range', 'Cold', ...(hasPeers ? ['Ours ÷ theirs', 'Target'] : [])],
+    [
+      `${name}, ${unit}`,
+      'Median',
+      'Range',
+      'Cold',
+      'Processor',
+      'Afterwards',
+      ...(hasPeers ? ['Ours ÷ theirs', 'Target'] : []),
+    ],
     ...engines.map((scores) => [
       `  ${scores.engine}`,
       format(scores.median),
       `${format(Math.min(...scores.rounds))} to ${format(Math.max(...scores.rounds))}`,
       format(scores.cold),
+      format(scores.processorMs),
+      format(scores.afterwardsMs),
       scores.ratio?.toFixed(2) ?? '',
       verdict(scores),
     ]),
   ]);
-  return table(rows, [1, 2, 3, 4]);
+  return table(rows, [1, 2, 3, 4, 5, 6]);
+}
+
+/** `counts` is by the name of the workload. */
+export function countTable(counts: Record<string, Counts>): string {
+  const columns = Object.values(counts);
+  const rows = KINDS.map((kind) => [`  ${COUNT_NAMES[kind]}`, ...columns.map((column) => format(column[kind]))]);
+  return table(
+    [['For one step, on all nodes', ...Object.keys(counts)], ...rows],
+    columns.map((_, at) => at + 1),
+  );
 }
 
 export function floorTable(parts: FloorPart[]): string {

@@ -13,6 +13,8 @@ export interface Work {
 export type EngineName = 'society-node' | 'BullMQ' | 'LangGraph';
 
 export interface Workload {
+  /** What the command line calls it. */
+  id: 'sequence' | 'fan-out' | 'chains';
   name: string;
   work: Work;
   unit: 'ms a step' | 'steps a second';
@@ -25,18 +27,21 @@ export const CONCURRENCY = 32;
 
 export const WORKLOADS: Workload[] = [
   {
+    id: 'sequence',
     name: '200 steps in sequence',
     work: { shape: 'sequence', size: 200, chains: 1 },
     unit: 'ms a step',
     targets: { BullMQ: { atMost: 1.5 }, LangGraph: { below: 1 } },
   },
   {
+    id: 'fan-out',
     name: '1 → 1,000 → 1 fan-out',
     work: { shape: 'fan-out', size: 1_000, chains: 1 },
     unit: 'steps a second',
-    targets: { BullMQ: { atLeast: 1 } },
+    targets: { BullMQ: { atLeast: 1.2 } },
   },
   {
+    id: 'chains',
     name: '200 chains of 5 steps',
     work: { shape: 'sequence', size: 5, chains: 200 },
     unit: 'steps a second',

@@ -1,5 +1,6 @@
 import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
 import QuickLRU from 'quick-lru';
+import { count } from '../counts.js';
 import { type Did, didOf, publicKeyOf } from './did.js';
 
 export const SEED_BYTES = 32;
@@ -26,6 +27,7 @@ export class Identity {
   }
 
   sign(message: Uint8Array): Uint8Array {
+    count('signatures');
     return sign(null, message, this.#key);
   }
 }
@@ -49,6 +51,7 @@ export function hasSoundKey(did: string): boolean {
 
 /** The only verifier in the project: two of them would disagree on crafted signatures. */
 export function isSignedBy(did: string, message: Uint8Array, signature: Uint8Array): boolean {
+  count('checks');
   const key = verifyingKeyOf(did);
   return key !== null && verify(null, message, key, signature);
 }

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import * as cbor from '@ipld/dag-cbor';
 import { encode as encodeCbor } from 'cborg';
 import { z } from 'zod';
+import { count } from '../counts.js';
 
 export const PROTOCOL_VERSION = 1;
 
@@ -13,6 +14,7 @@ export const bytesSchema = z.custom<Uint8Array>((value) => value instanceof Uint
 export const countSchema = z.int().nonnegative();
 
 export function hashOf(data: Uint8Array | string): Hash {
+  count('hashes');
   return hash('sha256', data, 'hex');
 }
 
@@ -25,6 +27,7 @@ export function hashOfParts(...parts: unknown[]): Hash {
 const ENCODING = { ...cbor.encodeOptions, ignoreUndefinedProperties: true };
 
 export function encode(value: unknown): Uint8Array {
+  count('encodes');
   return encodeCbor(value, ENCODING);
 }
 

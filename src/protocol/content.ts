@@ -3,6 +3,7 @@ import { CID } from 'multiformats/cid';
 import * as raw from 'multiformats/codecs/raw';
 import { create as createDigest } from 'multiformats/hashes/digest';
 import { z } from 'zod';
+import { count } from '../counts.js';
 import { countSchema } from './codec.js';
 import { LIMITS, VALUE_LIMITS } from './limits.js';
 
@@ -49,6 +50,7 @@ export const attachmentSchema = blobOrFileSchema.safeExtend({ lazy: z.literal(tr
 export type Attachment = z.infer<typeof attachmentSchema>;
 
 function cidOf(codec: number, bytes: Uint8Array): string {
+  count('hashes');
   return CID.createV1(codec, createDigest(SHA_256, hash('sha256', bytes, 'buffer'))).toString();
 }
 

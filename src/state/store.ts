@@ -1,3 +1,4 @@
+import { count } from '../counts.js';
 import { messageOf, SocietyError } from '../errors.js';
 import { decodeTrusted, encode } from '../protocol/codec.js';
 import { checked, FORMAT_KEY, withChecksum } from './checksum.js';
@@ -161,6 +162,8 @@ export class Store {
     this.#isBatchQueued = false;
     this.#writing = this.#pending;
     this.#pending = new Map();
+    count('syncs');
+    count('keys', this.#writing.size);
     try {
       await this.disk.write(Array.from(this.#writing, writeOf));
       this.#writing = new Map();

@@ -6,7 +6,7 @@ import { times } from '../numbers.js';
 import type { Scope } from '../scope.js';
 import { WORKERS } from '../workloads.js';
 import { installedVersion, installPeers } from './install.js';
-import { redisVersion, startRedis } from './redis.js';
+import { redisProcessorMs, redisVersion, startRedis } from './redis.js';
 
 const script = (name: string) => new URL(`./${name}.ts`, import.meta.url);
 
@@ -28,7 +28,8 @@ export async function startBullMq(scope: Scope, folder: string): Promise<Engine>
     startChild<Submitter>(scope, script('bullmq-submitter'), { port }),
     Promise.all(times(WORKERS, () => startChild<Runner>(scope, script('bullmq-worker'), { port }))),
   ]);
-  return checkedEngine('BullMQ', submitter, workers);
+  const engine = checkedEngine('BullMQ', submitter, workers);
+  return { ...engine, processorMs: async () => (await engine.processorMs()) + (await redisProcessorMs(port)) };
 }
 
 export async function startLangGraph(scope: Scope, folder: string): Promise<Engine> {

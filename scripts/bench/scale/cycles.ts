@@ -95,7 +95,7 @@ export const cycles: ScaleBenchmark = async (context) => {
     return [
       { name: `cycle 100, ${clock} time`, value: early, unit: 'ms' },
       { name: `cycle ${last}, ${clock} time`, value: late, unit: 'ms' },
-      { name: `cycle ${last} over cycle 100, ${clock} time`, value: late / early, unit: '×', target: { atMost: 1.5 } },
+      { name: `cycle ${last} over cycle 100, ${clock} time`, value: late / early, unit: '×', target: { atMost: 1.3 } },
       // A median of windows hides work that is done rarely, such as a snapshot.
       {
         name: `mean of the ${unbroken >> 2} cycles before the windows, ${clock} time`,

@@ -1,3 +1,4 @@
+import { count } from '../../counts.js';
 import type { Refusal } from '../../protocol/act.js';
 import { encode, hashOf, PROTOCOL_VERSION } from '../../protocol/codec.js';
 import {
@@ -236,6 +237,7 @@ export class Batch {
   #append(written: Written): void {
     this.#heads.set(written.commit.log, headOf(written.commit));
     this.#written.push(written);
+    count('commits');
   }
 
   #updateOf(doc: string, crdt: Crdt, changes: readonly Change[]): CommitBody['updates'][number] {
