@@ -2,7 +2,7 @@
  * Joins what `tsc` wrote into a few files in `dist/bundle`, which the command and the package's entry point run.
  * Finding and linking hundreds of modules takes Node as long as everything else that a command or a start does.
  */
-import { copyFileSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { copyFileSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { build } from 'esbuild';
 import { writeLicences } from './build-licences.js';
@@ -27,6 +27,7 @@ const ownModules = {
       const contents = readFileSync(path, 'utf8')
         // The thread that runs the local models has a bundle of its own, beside the chunks.
         .replace("new URL('./worker.js', import.meta.url)", "new URL('./model-worker.js', import.meta['url'])")
+        .replace("('sodium-native')", "('../bundle/sodium.cjs')")
         // Paths are still worked out from where the module was.
         .replaceAll('import.meta.url', `new URL(${original}, import.meta.url).href`)
         // Only in this form can esbuild drop what is unused, such as sixty languages of error messages.
@@ -49,6 +50,19 @@ const temporalOnFirstUse = {
   },
 };
 
+/** All of libsodium's builds would add 27 MB. On other platforms `node:crypto` gives the same answers more slowly. */
+const SODIUM_PLATFORMS = ['linux-x64', 'linux-arm64', 'darwin-arm64'];
+
+const ownSodiumBinary = {
+  name: 'own-sodium-binary',
+  setup({ onLoad }) {
+    onLoad({ filter: /sodium-native.binding\.js$/ }, () => ({
+      contents:
+        "module.exports = require([__dirname, 'sodium', process.platform + '-' + process.arch + '.node'].join('/'));",
+    }));
+  },
+};
+
 const shared = {
   bundle: true,
   platform: 'node',
@@ -61,6 +75,13 @@ const shared = {
 
 const builds = await Promise.all([
   build({ ...shared, entryPoints: ['temporal-polyfill'], outfile: `${OUT}/temporal.cjs`, format: 'cjs' }),
+  build({
+    ...shared,
+    entryPoints: ['sodium-native'],
+    outfile: `${OUT}/sodium.cjs`,
+    format: 'cjs',
+    plugins: [ownSodiumBinary],
+  }),
   build({ ...shared, entryPoints: { 'model-worker': 'dist/research/meaning/worker.js' }, outdir: OUT, format: 'esm' }),
   build({
     ...shared,
@@ -79,6 +100,12 @@ const builds = await Promise.all([
 // ONNX Runtime looks for these beside its own code. Its other builds, for GPUs, would add 75 MB.
 for (const name of ['ort-wasm-simd-threaded.mjs', 'ort-wasm-simd-threaded.wasm']) {
   copyFileSync(join('node_modules/onnxruntime-web/dist', name), join(OUT, name));
+}
+// Removed first, because overwriting a binary would crash a daemon that has it loaded.
+rmSync(join(OUT, 'sodium'), { recursive: true, force: true });
+mkdirSync(join(OUT, 'sodium'));
+for (const platform of SODIUM_PLATFORMS) {
+  copyFileSync(`node_modules/sodium-native/prebuilds/${platform}/sodium-native.node`, `${OUT}/sodium/${platform}.node`);
 }
 // PDF.js needs these for the text of the standard CJK fonts. Their licence is among them.
 cpSync('node_modules/pdfjs-dist/cmaps', join(OUT, 'cmaps'), { recursive: true });

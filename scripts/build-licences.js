@@ -12,12 +12,20 @@ ${/Permission is hereby granted.*/s.exec(readFileSync('LICENSE', 'utf8'))[0]}
 The notices of the libraries that are compiled into ort-wasm-simd-threaded.wasm:
 https://github.com/microsoft/onnxruntime/blob/main/ThirdPartyNotices.txt`;
 
+/** It is compiled into the binaries of sodium-native, whose licence file leaves it out. */
+const LIBSODIUM = `The binaries in sodium/ hold libsodium (ISC), https://github.com/jedisct1/libsodium
+
+Copyright (c) Frank Denis <j at pureftpd dot org>
+
+${/Permission to use.*/s.exec(readFileSync('node_modules/yaml/LICENSE', 'utf8'))[0]}`;
+
 function noticeOf(folder) {
   const { name, version, license, homepage } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const texts = readdirSync(folder)
     .filter((file) => /^(un)?licen[sc]e/i.test(file))
     .map((file) => readFileSync(join(folder, file), 'utf8'));
   if (name.startsWith('onnxruntime-')) texts.push(ONNX_RUNTIME);
+  if (name === 'sodium-native') texts.push(LIBSODIUM);
   if (texts.length === 0) texts.push(`The package carries no licence text. See ${homepage ?? 'its repository'}.`);
   return { name, text: [`${name} ${version} (${license})`, ...texts].join('\n\n') };
 }

@@ -1,11 +1,13 @@
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
 import { generateKeyPair } from '@libp2p/crypto/keys';
 import { peerIdFromPrivateKey, peerIdFromString } from '@libp2p/peer-id';
 import { Point } from '@noble/ed25519';
-import { expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { didOf, publicKeyOf } from '../src/identity/did.js';
 import { Identity, isSignedBy } from '../src/identity/identity.js';
+import * as sodium from '../src/identity/sodium.js';
 import { didOfPeer } from '../src/node/adapters/libp2p/peer-id.js';
 import { newIdentity, startLibp2p } from './ports/member.js';
 import { findData } from './support/data.js';
@@ -45,6 +47,47 @@ test.each([
   const universal = Buffer.concat([NEUTRAL, Buffer.alloc(32)]);
   expect(publicKeyOf(didOf(key))).toBeUndefined();
   expect(isSignedBy(didOf(key), message, universal)).toBe(false);
+});
+
+describe.each(['with', 'without'])('%s libsodium', (having) => {
+  function choose(): void {
+    expect(sodium.loadSodium()).toBeDefined();
+    const spy = having === 'without' ? vi.spyOn(sodium, 'loadSodium').mockReturnValue(undefined) : undefined;
+    onTestFinished(() => spy?.mockRestore());
+  }
+
+  const [order, secret, nonce] = [Point.CURVE().n, 123_456_789n, 99n];
+  const key = Point.BASE.multiply(secret).toBytes();
+  const R = Point.BASE.multiply(nonce);
+
+  /** What the key's holder can make, given the bytes of R and its logarithm. */
+  function crafted(bytes: Uint8Array, logarithm: bigint, excess = 0n): Buffer {
+    const hash = createHash('sha512').update(bytes).update(key).update(message).digest();
+    const s = ((logarithm + BigInt(`0x${hash.reverse().toString('hex')}`) * secret) % order) + excess;
+    return Buffer.concat([bytes, hex(s.toString(16).padStart(64, '0')).reverse()]);
+  }
+
+  test.each([
+    ['is ordinary', crafted(R.toBytes(), nonce), true],
+    ['has the neutral point for R', crafted(NEUTRAL, 0n), true],
+    ['writes that point in another way', crafted(hex(`ee${'ff'.repeat(30)}7f`), 0n), false],
+    ['has an R of small order', crafted(ORDER_TWO, 0n), false],
+    // A verifier that multiplies by the cofactor accepts this one.
+    ['has an R of mixed order', crafted(R.add(Point.fromBytes(ORDER_TWO)).toBytes(), nonce), false],
+    ['has an S past the order of the group', crafted(R.toBytes(), nonce, order), false],
+    ['has a byte too many', Buffer.concat([crafted(R.toBytes(), nonce), hex('00')]), false],
+  ])('a signature that %s gets the same answer', (_what, signature, isGood) => {
+    choose();
+    expect(isSignedBy(didOf(key), message, signature)).toBe(isGood);
+  });
+
+  test('a signature is that of RFC 8032', () => {
+    choose();
+    const identity = new Identity(hex('9d61b19deffd5a60ba844af492ec2cc44449c5697b326919703bac031cae7f60'));
+    expect(Buffer.from(identity.sign(new Uint8Array())).toString('hex')).toBe(
+      'e5564300c360ac729086e2cc806e828a84877f1eb8e5d974d873e065224901555fb8821590a33bacc61e39701cf9b46bd25bf5f0595bbe24655141438e7a100b',
+    );
+  });
 });
 
 test('text that is no DID has no key', () => {

@@ -14,6 +14,7 @@ const FIXED = [
   'bin/society-node.js',
   'dist/web/index.html',
   'dist/bundle/ort-wasm-simd-threaded.wasm',
+  ...['linux-x64', 'linux-arm64', 'darwin-arm64'].map((platform) => `dist/bundle/sodium/${platform}.node`),
 ];
 const MAX_INSTALL_BYTES = 100e6;
 /** The check installs these for itself. */

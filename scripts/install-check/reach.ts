@@ -11,9 +11,14 @@ export interface Reach {
 }
 
 /** All but the first two are loaded by path, and not imported. */
-const ENTRY_POINTS = ['cli.js', 'index.js', 'temporal.cjs', 'model-worker.js', 'ort-wasm-simd-threaded.mjs'].map(
-  (name) => `dist/bundle/${name}`,
-);
+const ENTRY_POINTS = [
+  'cli.js',
+  'index.js',
+  'temporal.cjs',
+  'sodium.cjs',
+  'model-worker.js',
+  'ort-wasm-simd-threaded.mjs',
+].map((name) => `dist/bundle/${name}`);
 
 export function importsIn(code: string): string[] {
   const statements = /(?:^(?:import|export|\})[^'"`\n]* from |^import |\bimport\()['"]([^'"\s]+)['"]/gm;
