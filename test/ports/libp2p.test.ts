@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { multiaddr } from '@multiformats/multiaddr';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { stopHost } from '../../src/node/adapters/libp2p/host.js';
 import { DIRECT_PROTOCOL, MAX_UNSENT_BYTES } from '../../src/node/adapters/libp2p/link.js';
 import { planNetwork } from '../../src/node/adapters/libp2p/plan.js';
@@ -167,6 +167,23 @@ test('small frames are not each answered with a window update', async () => {
   }
   // An encrypted window update is 30 bytes. Pings and gossip add a few hundred in all.
   expect(cable.bytesFromTarget() - before).toBeLessThan(frames * 15);
+});
+
+test('no error is made for each frame that is read', async () => {
+  const [a, b] = [await startLibp2p(), await startLibp2p()];
+  a.network.keepConnected(b.address);
+  await expectBothWays(a, b);
+  const made = vi.fn((type: typeof RangeError, _this: unknown, [text]: string[]) => type(text));
+  vi.stubGlobal('RangeError', new Proxy(RangeError, { apply: made }));
+  onTestFinished(() => void vi.unstubAllGlobals());
+  for (const [from, to] of [
+    [a, b],
+    [b, a],
+  ] as const) {
+    from.network.send(to.did, bytes('counted'));
+    await eventually(() => textsOf(to.received).includes('counted'));
+  }
+  expect(made).not.toHaveBeenCalled();
 });
 
 test("an exception from the listener is not swallowed, or taken for the peer's fault", async () => {

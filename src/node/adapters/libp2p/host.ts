@@ -1,7 +1,6 @@
 /** The libp2p that nodes and relays have in common, and why each setting differs from its default. */
 import './polyfill.js';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { noise } from '@chainsafe/libp2p-noise';
 import { yamux } from '@chainsafe/libp2p-yamux';
 import { identify } from '@libp2p/identify';
 import type { Libp2p, MultiaddrConnection, PeerId, ServiceMap } from '@libp2p/interface';
@@ -11,6 +10,7 @@ import { createLibp2p, type Libp2pOptions, type ServiceFactoryMap } from 'libp2p
 import type { Identity } from '../../../identity/identity.js';
 import { LIMITS } from '../../../protocol/limits.js';
 import { endingIn, furthestFirst } from './address.js';
+import { noiseEncrypter } from './noise.js';
 import { didOfPeer, privateKeyOf } from './peer-id.js';
 import { abortWhenSilent, PINGS } from './silence.js';
 
@@ -55,7 +55,7 @@ export async function createHost<Services extends ServiceMap>(
     addresses: { announceFilter: () => (host ? ownAddresses(host, options.givenOut()) : []) },
     // Nagle's algorithm would make a round trip take 45 ms.
     transports: [tcp({ dialOpts: { noDelay: true }, listenOpts: { noDelay: true } }), ...(options.transports ?? [])],
-    connectionEncrypters: [noise()],
+    connectionEncrypters: [noiseEncrypter],
     streamMuxers: [
       yamux({ streamOptions: { maxStreamWindowSize: STREAM_WINDOW_BYTES, maxReadBufferLength: STREAM_WINDOW_BYTES } }),
     ],
