@@ -50,6 +50,13 @@ export const earlierOf = (step: ChainStep): z.output<typeof earlierSchema> =>
 export const forbidsRetry = (step: ChainStep, outcome: string): boolean =>
   step.no_retry_on?.some((listed) => listed === outcome) ?? false;
 
+/** Like `z.lazy`, but it hides the recursion, with which zod would not compile the schema of a plan. */
+const storedGroupSchema = z.unknown().transform((steps, { issues }) => {
+  const { data, error } = storedStepsSchema.safeParse(steps);
+  for (const issue of error?.issues ?? []) issues.push({ ...issue, input: steps } as z.core.$ZodRawIssue);
+  return data;
+});
+
 // Not strict, unlike a plan that a person wrote: a later release may have added fields. Schemas are read only when they are
 // used, or a plan of many costly ones would hold up every member.
 const storedStepsSchema: z.ZodType<ChainStep[]> = z
@@ -58,7 +65,7 @@ const storedStepsSchema: z.ZodType<ChainStep[]> = z
       ...chainStepSchema.shape,
       output: jsonObjectSchema.optional(),
       params: z.record(z.string(), jsonObjectSchema).optional(),
-      steps: z.lazy(() => storedStepsSchema).optional(),
+      steps: storedGroupSchema.optional(),
     }),
   )
   .min(1)

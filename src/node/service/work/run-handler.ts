@@ -1,5 +1,6 @@
 /** Runs a `work` handler on one held step, and delivers whatever comes of it. */
 
+import { z } from 'zod';
 import { messageOf } from '../../../errors.js';
 import { usageIn, type WorkHandler } from '../../../operations/engine.js';
 import { parseInput } from '../../../operations/parse.js';
@@ -20,6 +21,9 @@ import type { Slot } from './waiting.js';
 /** A step that ends sooner goes straight from `claimed` to its result, which saves a commit. */
 const ANNOUNCE_START_AFTER_MS = 50;
 const ERROR_CHARS_KEPT = 20_000;
+
+/** Zod cannot compile a recursive schema, which that of added steps is. Most results add none. */
+const resultWithoutSteps = resultSchema.extend({ steps: z.undefined().optional() });
 
 function failure(handle: AttemptHandle, error: unknown, answer: unknown): Intent {
   const cause = isStringTooLong(error) ? tooLargeToDeliver(`"${handle.node.id}" with its inputs`, FEWER_INPUTS) : error;
@@ -42,7 +46,10 @@ function parseOutcome(handle: AttemptHandle, outcome: unknown) {
   }
   if (!fields && typeof outcome !== 'string')
     throw new Error(`The handler returned ${outcome}. Return a string or a result.`);
-  return parseInput(compiled(resultSchema), fields ?? { memo: outcome });
+  return parseInput(
+    fields && 'steps' in fields ? resultSchema : compiled(resultWithoutSteps),
+    fields ?? { memo: outcome },
+  );
 }
 
 function intentOf(handle: AttemptHandle, outcome: unknown, onError: (error: unknown) => never): Intent {
