@@ -33,7 +33,7 @@ import type { Settings } from './settings.js';
 import { MemoryFileStore } from './shared/memory-file-store.js';
 import { pausable } from './shared/pausable-network.js';
 import { Run, Self } from './shared/self.js';
-import { Alarm, atMost, Timers } from './shared/timers.js';
+import { atMost, debounced, Timers } from './shared/timers.js';
 import { Turns } from './shared/turns.js';
 import { Uploads } from './shared/uploads.js';
 import { Watch } from './shared/watch.js';
@@ -65,8 +65,9 @@ class Node implements Engine {
     secrets.add(identity.exportSeed(), this.#abort.signal);
     const fail = (error: unknown): void => this.#fail(error);
     const clock = new Timers(ports.clock, fail);
-    const flushing = new Alarm(clock, () => store.flush().catch(fail));
-    const store: Store = new Store(disk, { dirtied: () => flushing.within(LAZY_FLUSH_MS), failed: fail });
+    // The store calls this for the first write of each batch. So a node that syncs often anyway makes no extra sync.
+    const dirtied = debounced(clock, LAZY_FLUSH_MS, () => store.flush().catch(fail));
+    const store: Store = new Store(disk, { dirtied, failed: fail });
     const self = new Self(identity, settings, new Run(clock, ports.entropy), ports.release);
     const cap = settings.maxStepsPerDay === undefined ? undefined : new DailyCap(clock, store, settings.maxStepsPerDay);
     const network = pausable(ports.network);

@@ -35,7 +35,7 @@ export class RoomLoop {
   readonly #voting: Voting;
   readonly #inputs: Inputs;
   readonly #queue: InputQueue<Inputs>;
-  /** Set to the earliest deadline of any part. Inputs have their own alarm, so that this is not reset for each. */
+  /** Set to the earliest deadline of any part. What is due at once has its own alarm, so that this is not reset for each. */
   readonly #alarm: Alarm;
   readonly #inputAlarm: Alarm;
   readonly #frameBytes = new ByteBudget(BOUNDS.waitingFrameBytes);
@@ -124,7 +124,8 @@ export class RoomLoop {
         this.#iteration = undefined;
         if (this.#queue.isClosed) return;
         const deadline = this.#queue.isEmpty && !leader.agentLog.isDue ? ready.deadline : 0;
-        (deadline === 0 ? this.#inputAlarm : this.#alarm).by(deadline);
+        if (deadline <= this.host.clock.monotonic()) this.#inputAlarm.by(0);
+        else this.#alarm.by(deadline);
       })
       .catch((error: unknown) => {
         this.#iteration = undefined;
@@ -134,8 +135,10 @@ export class RoomLoop {
   }
 
   async #iterate(): Promise<void> {
-    const { ready } = this.#parts;
+    const { ready, eviction } = this.#parts;
     if (this.#queue.isClosed) return;
+    // Before the inputs, or a doc that they finish would be dropped and then read again for those who wait on it.
+    if (eviction.fires()) this.#inputs.evict();
     this.#queue.drain(ready.replies);
     this.#tick();
     this.#store();
@@ -152,11 +155,10 @@ export class RoomLoop {
   /** Each part does what is due. They go in the order in which one's output is another's input. */
   #tick(): void {
     const { spawn, ledger, membership, requests, raft, replication } = this.#parts;
-    const { leader, outbox, attempts, claims, abandoned, eviction } = this.#parts;
+    const { leader, outbox, attempts, claims, abandoned } = this.#parts;
     const { heartbeat } = membership;
     const { mustHold } = this.host.self.twins;
     if (mustHold !== ledger.isHeld) this.#inputs.hold(mustHold);
-    if (eviction.fires()) this.#inputs.evict();
     requests.tick();
     claims.tick();
     const beatWithinMs = attempts.tick();

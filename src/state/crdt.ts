@@ -7,6 +7,14 @@ function isJsonRecord(value: unknown): value is object {
   return typeof value === 'object' && value !== null && !Object.values(value).some(ArrayBuffer.isView);
 }
 
+/** Writes the same bytes as its parent class, which copies a string one byte at a time. */
+class JsonContent extends Y.ContentJSON {
+  override write(encoder: Y.UpdateEncoderV1): void {
+    encoder.writeLen(1);
+    encoder.writeBuf(Buffer.from(JSON.stringify(this.arr[0])));
+  }
+}
+
 /**
  * Like `map.set`, but stores the record as Yjs's JSON content, which the protocol's test vectors fix. Yjs reads that
  * content but has no public call that writes it.
@@ -15,10 +23,7 @@ function setAsJson(transaction: Y.Transaction, map: Y.Map<unknown>, key: string,
   const { clientID, store } = transaction.doc;
   const id = Y.createID(clientID, Y.getState(store, clientID));
   const last = map._map.get(key) ?? null;
-  new Y.Item(id, last, last?.lastId ?? null, null, null, map, key, new Y.ContentJSON([record])).integrate(
-    transaction,
-    0,
-  );
+  new Y.Item(id, last, last?.lastId ?? null, null, null, map, key, new JsonContent([record])).integrate(transaction, 0);
 }
 
 /**

@@ -36,7 +36,7 @@ import { type Checked, needsCheck, objectionToData, objectionToRechecks } from '
 
 /** While several steps run, a batch waits this long for more results, since each commit costs every member. */
 const LINGER_MS = 3;
-/** It waits no longer once so many acts are in. */
+/** It waits no longer once so many acts are in, or one for each running step. */
 const FULL_BATCH = 8;
 /** Decisions that one batch had no time for wait this long, so that frames and timers are served in between. */
 const YIELD_MS = 1;
@@ -215,7 +215,8 @@ export class Leader {
   }
 
   #wake(): void {
-    const mayLinger = this.#chains.attemptsRunning > 2 && this.#inbox.size < FULL_BATCH;
+    const { attemptsRunning } = this.#chains;
+    const mayLinger = attemptsRunning > 2 && this.#inbox.size < Math.min(attemptsRunning, FULL_BATCH);
     this.#due.within(mayLinger ? LINGER_MS : 0);
   }
 

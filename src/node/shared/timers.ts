@@ -71,6 +71,16 @@ export class Alarm {
   }
 }
 
+/** Runs `task` once `delayMs` have passed since the last call. It keeps one timer, however often it is called. */
+export function debounced(clock: Clock, delayMs: number, task: () => void): () => void {
+  let dueAt = 0;
+  const alarm: Alarm = new Alarm(clock, () => (clock.monotonic() < dueAt ? alarm.by(dueAt) : task()));
+  return () => {
+    dueAt = clock.monotonic() + delayMs;
+    alarm.by(dueAt);
+  };
+}
+
 /** Waits for work that may never end, such as an answer from a peer, but only so long. */
 export function atMost(clock: Clock, delayMs: number, work: Promise<unknown>): Promise<void> {
   return new Promise((resolve) => {
