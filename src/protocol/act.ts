@@ -32,8 +32,8 @@ export type Refusal = z.infer<typeof refusalSchema>;
 
 /** The act, if it is well formed, meant for this room and signed by the agent that it names. */
 export function openAct({ body, path, sig }: Signed, room: string, cache?: SignatureCache): Act | undefined {
-  const signed = { body, path, sig };
-  const act = body.length <= LIMITS.actBytes ? openSigned(actBodySchema, signed, 'act', room, cache) : undefined;
-  if (act?.room !== room) return undefined;
-  return { id: hashOf(body), signed, ...act };
+  if (body.length > LIMITS.actBytes) return undefined;
+  const [id, signed] = [hashOf(body), { body, path, sig }];
+  const act = openSigned(actBodySchema, signed, 'act', room, cache, id);
+  return act?.room === room ? { id, signed, ...act } : undefined;
 }

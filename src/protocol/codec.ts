@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import * as cbor from '@ipld/dag-cbor';
-import { encode as encodeCbor } from 'cborg';
+import { encode as encodeCbor, encodeInto } from 'cborg';
 import { z } from 'zod';
 import { count } from '../counts.js';
 
@@ -26,14 +26,42 @@ export function hashOfParts(...parts: unknown[]): Hash {
 // DAG-CBOR has no `undefined`, so an optional field that is unset is left out.
 const ENCODING = { ...cbor.encodeOptions, ignoreUndefinedProperties: true };
 
+/** V8 keeps an array up to this size on its heap. A longer one costs an allocation outside it, and work to collect. */
+const ON_HEAP_BYTES = 64;
+
+/** Short copies come from Node's pool of buffers, where many share one allocation. */
+function copyOf(bytes: Uint8Array): Uint8Array {
+  if (bytes.length <= ON_HEAP_BYTES) return new Uint8Array(bytes);
+  const { buffer, byteOffset } = Buffer.allocUnsafe(bytes.length);
+  const copy = new Uint8Array(buffer, byteOffset, bytes.length);
+  copy.set(bytes);
+  return copy;
+}
+
+const scratch = new Uint8Array(256 * 1024);
+
 export function encode(value: unknown): Uint8Array {
   count('encodes');
-  return encodeCbor(value, ENCODING);
+  try {
+    return copyOf(scratch.subarray(0, encodeInto(value, scratch, ENCODING).written));
+  } catch {
+    // It is too long for the scratch space, or else this throws the same error again.
+    return encodeCbor(value, ENCODING);
+  }
+}
+
+/** The decoder takes each byte string with `slice`. It must be a copy, or one small item would keep its whole frame. */
+class DecoderInput extends Uint8Array<ArrayBufferLike> {
+  override slice(start: number, end: number): Uint8Array<ArrayBuffer> {
+    return copyOf(this.subarray(start, end)) as Uint8Array<ArrayBuffer>;
+  }
+
+  static readonly [Symbol.species] = Uint8Array;
 }
 
 /** Decodes without validation. Use it only for bytes that this node wrote itself. */
 export function decodeTrusted<T>(bytes: Uint8Array): T {
-  return cbor.decode<T>(bytes);
+  return cbor.decode<T>(new DecoderInput(bytes.buffer, bytes.byteOffset, bytes.length));
 }
 
 const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
@@ -61,7 +89,7 @@ export function safeParse<Schema extends z.ZodType>(
 /** Decodes and validates untrusted CBOR. Returns undefined if it is malformed, and never throws. */
 export function decode<T>(schema: z.ZodType<T>, bytes: Uint8Array): T | undefined {
   try {
-    return compiled(schema).safeParse(cbor.decode(bytes)).data;
+    return compiled(schema).safeParse(decodeTrusted(bytes)).data;
   } catch {
     return undefined;
   }

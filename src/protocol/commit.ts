@@ -147,10 +147,10 @@ export function logIdOf(body: Pick<CommitBody, 'room' | 'by'>, charter: Charter,
  */
 export function openCommit(signed: Signed, room: string, cache?: SignatureCache): Commit | undefined {
   if (signed.body.length > LIMITS.commitBytes) return undefined;
-  const body = openSigned(commitBodySchema, signed, 'commit', room, cache);
+  const hash = hashOf(signed.body);
+  const body = openSigned(commitBodySchema, signed, 'commit', room, cache, hash);
   if (body?.room !== room) return undefined;
 
-  const hash = hashOf(signed.body);
   const isFirst = body.seq === 0;
   if (isFirst === !body.charter || isFirst !== !body.prev || isFirst !== !body.log) return undefined;
   // Members take the first voter for the creator when they decide whom to trust.

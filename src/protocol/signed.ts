@@ -35,20 +35,24 @@ export const signedSchema = z.object({
 });
 export type Signed = z.infer<typeof signedSchema>;
 
-/** By the lower child. The items of a batch arrive together, and share most of their paths. */
-const recentParents = new QuickLRU<Hash, { high: Hash; parent: Hash }>({ maxSize: 4 * LIMITS.itemsPerSignature });
-
 /**
  * Hashes two child hashes as hex text. A leaf is a CBOR map, which never starts with a hex digit, so an inner node of
  * the tree cannot be passed off as a leaf.
  */
-function parentOf(a: Hash, b: Hash): Hash {
-  const [low, high] = a < b ? [a, b] : [b, a];
-  const known = recentParents.get(low);
-  if (known?.high === high) return known.parent;
-  const parent = hashOf(low + high);
-  recentParents.set(low, { high, parent });
-  return parent;
+const parentOf = (a: Hash, b: Hash): Hash => hashOf(a < b ? a + b : b + a);
+
+/** The items of a batch arrive together, and the path of each soon meets a sibling on the path of an earlier one. */
+const recentSiblings = new QuickLRU<Hash, { path: string; root: Hash }>({ maxSize: 4 * LIMITS.itemsPerSignature });
+
+/** `path` is in hex. */
+function rootAbove(node: Hash, path: string): Hash {
+  if (path === '') return node;
+  const known = recentSiblings.get(node);
+  if (known?.path === path) return known.root;
+  const [sibling, rest] = [path.slice(0, 2 * HASH_BYTES), path.slice(2 * HASH_BYTES)];
+  const root = rootAbove(parentOf(node, sibling), rest);
+  recentSiblings.set(sibling, { path: node + rest, root });
+  return root;
 }
 
 const hexOf = (bytes: Uint8Array): string => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('hex');
@@ -76,10 +80,11 @@ function signBatch(
   kind: SignedKind,
   room: string,
   bodies: Uint8Array[],
+  hashes: Hash[],
   cache?: SignatureCache,
 ): Signed[] {
   const paths = bodies.map(() => '');
-  let level = bodies.map(hashOf);
+  let level = hashes;
   for (let height = 0; level.length > 1; height++) {
     for (let leaf = 0; leaf < paths.length; leaf++) paths[leaf] += level[(leaf >> height) ^ 1] ?? '';
     level = level.flatMap((left, at, nodes) => {
@@ -93,36 +98,37 @@ function signBatch(
   return bodies.map((body, leaf) => ({ body, path: Buffer.from(paths[leaf] as string, 'hex'), sig }));
 }
 
+/** `hashes` is for a caller that has hashed the bodies already. */
 export function signAll(
   identity: Identity,
   kind: SignedKind,
   room: string,
   bodies: Uint8Array[],
   cache?: SignatureCache,
+  hashes = bodies.map(hashOf),
 ): Signed[] {
   const signed: Signed[] = [];
   for (let at = 0; at < bodies.length; at += LIMITS.itemsPerSignature) {
-    signed.push(...signBatch(identity, kind, room, bodies.slice(at, at + LIMITS.itemsPerSignature), cache));
+    const end = at + LIMITS.itemsPerSignature;
+    signed.push(...signBatch(identity, kind, room, bodies.slice(at, end), hashes.slice(at, end), cache));
   }
   return signed;
 }
 
 export function signOne(identity: Identity, kind: SignedKind, room: string, body: Uint8Array): Signed {
-  return signBatch(identity, kind, room, [body])[0] as Signed;
+  return signAll(identity, kind, room, [body])[0] as Signed;
 }
 
+/** `hash` is for a caller that has hashed the body already. */
 export function isAuthentic(
   { body, path, sig }: Signed,
   by: Did,
   kind: SignedKind,
   room: string,
   cache?: SignatureCache,
+  hash = hashOf(body),
 ): boolean {
-  const siblings = hexOf(path);
-  let root = hashOf(body);
-  for (let at = 0; at < siblings.length; at += 2 * HASH_BYTES)
-    root = parentOf(root, siblings.slice(at, at + 2 * HASH_BYTES));
-  const statement = statementOf(kind, room, root);
+  const statement = statementOf(kind, room, rootAbove(hash, hexOf(path)));
   if (cache?.has(by, statement, sig)) return true;
   if (!isSignedBy(by, Buffer.from(statement), sig)) return false;
   cache?.add(by, statement, sig);
@@ -136,9 +142,10 @@ export function openSigned<Body extends { by: Did }>(
   kind: SignedKind,
   room: string,
   cache?: SignatureCache,
+  hash?: Hash,
 ): Body | undefined {
   const body = decode(schema, signed.body);
-  return body && isAuthentic(signed, body.by, kind, room, cache) ? body : undefined;
+  return body && isAuthentic(signed, body.by, kind, room, cache, hash) ? body : undefined;
 }
 
 /** An item's size on the wire, field names included. */

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { Did } from '../identity/did.js';
 import type { Identity } from '../identity/identity.js';
 import { type Act, openAct } from './act.js';
-import { encode } from './codec.js';
+import { encode, type Hash } from './codec.js';
 import { type Commit, openCommit } from './commit.js';
 import { openSigned, SignatureCache, type Signed, type SignedKind, signAll } from './signed.js';
 
@@ -18,8 +18,8 @@ export class Signer {
     this.did = identity.did;
   }
 
-  signAll(kind: SignedKind, bodies: Uint8Array[]): Signed[] {
-    return signAll(this.identity, kind, this.room, bodies, this.#cache);
+  signAll(kind: SignedKind, bodies: Uint8Array[], hashes?: Hash[]): Signed[] {
+    return signAll(this.identity, kind, this.room, bodies, this.#cache, hashes);
   }
 
   sign(kind: SignedKind, body: { by: Did }): Signed {

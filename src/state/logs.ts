@@ -15,6 +15,8 @@ import type { LogId } from '../protocol/ids.js';
 import { changesLeader } from '../protocol/lineage.js';
 import { type Signed, sizeOf } from '../protocol/signed.js';
 import type { Snapshot } from '../protocol/snapshot.js';
+import { hasDeputies } from '../protocol/succession.js';
+import { ActIndex, type ActList } from './act-index.js';
 import { bucketName, bucketOf, Digests } from './digests.js';
 import { LogSnapshots, type Span } from './log-snapshots.js';
 import { MissedEndings } from './missed-endings.js';
@@ -32,23 +34,32 @@ export interface PrunedLog {
   readonly ending?: EndingProof;
 }
 
+type HeadRecord = Head & { readonly acts?: ActList };
+
+const headIn = ({ acts: _, ...head }: HeadRecord): Head => head;
+
+/** What is kept in memory of a log that was used lately, even one that this node does not have. */
+interface Recent {
+  head?: Head;
+  acts?: ActList;
+  voters?: readonly Did[];
+}
+
 /** One room's commits on disk. A log's head is its last *committed* commit, and its tip the last that is stored. */
 export class Logs {
   readonly digests: Digests;
   /** False once `forks` has found none, which saves each sync from looking. */
   mayHaveForks = true;
-  readonly #heads: Table<Head>;
+  readonly #heads: Table<HeadRecord>;
   readonly #commits: Table<Signed>;
   readonly tails: Tails;
   readonly snapshots: LogSnapshots;
   readonly missed: MissedEndings;
-  /** The commit in which each act was applied. */
-  readonly #acts: Table<number>;
+  readonly #acts: ActIndex;
   /** The first commit of each rival branch that is not yet resolved. */
   readonly #forks: Table<Signed>;
   readonly #pruned: Table<PrunedLog>;
-  readonly #recentHeads = new QuickLRU<LogId, Head | null>({ maxSize: 2048 });
-  readonly #recentVoters = new QuickLRU<LogId, readonly Did[]>({ maxSize: 2048 });
+  readonly #recent = new QuickLRU<LogId, Recent>({ maxSize: 2048 });
 
   constructor(
     store: Store,
@@ -59,8 +70,8 @@ export class Logs {
     this.digests = new Digests(store.table(tag, 'digests'));
     this.#heads = store.table(tag, 'heads');
     this.#commits = store.table(tag, 'commits');
-    this.tails = new Tails(open, this.#commits, store.table(tag, 'tails'));
-    this.#acts = store.table(tag, 'acts');
+    this.tails = new Tails(open, this.#commits, store.table(tag, 'tails'), (log) => hasDeputies(this.voters(log)));
+    this.#acts = new ActIndex(store.table(tag, 'acts'));
     this.#forks = store.table(tag, 'forks');
     this.#pruned = store.table(tag, 'pruned');
     this.snapshots = new LogSnapshots(store, tag);
@@ -68,12 +79,17 @@ export class Logs {
   }
 
   head(log: LogId): Head | undefined {
-    let head = this.#recentHeads.get(log);
-    if (head === undefined) {
-      head = this.#heads.get(headKey(log)) ?? null;
-      this.#recentHeads.set(log, head);
+    return this.#recall(log).head;
+  }
+
+  #recall(log: LogId): Recent {
+    let recent = this.#recent.get(log);
+    if (!recent) {
+      const record = this.#heads.get(headKey(log));
+      recent = { head: record && headIn(record), acts: record?.acts, voters: undefined };
+      this.#recent.set(log, recent);
     }
-    return head ?? undefined;
+    return recent;
   }
 
   tip(log: LogId): Head | undefined {
@@ -92,17 +108,17 @@ export class Logs {
 
   /** None, for a log that this node does not have. */
   voters(log: LogId): readonly Did[] {
-    const voters = this.#recentVoters.get(log) ?? this.charter(log)?.voters;
-    if (voters) this.#recentVoters.set(log, voters);
-    return voters ?? [];
+    const recent = this.#recall(log);
+    recent.voters ??= this.charter(log)?.voters;
+    return recent.voters ?? [];
   }
 
   async headsIn(bucket: number): Promise<Head[]> {
-    return (await this.#heads.entries(`${bucketName(bucket)}/`)).map(([, head]) => head);
+    return (await this.#heads.entries(`${bucketName(bucket)}/`)).map(([, record]) => headIn(record));
   }
 
   async allHeads(): Promise<Head[]> {
-    return (await this.#heads.entries()).map(([, head]) => head);
+    return (await this.#heads.entries()).map(([, record]) => headIn(record));
   }
 
   async prunedHeads(): Promise<Head[]> {
@@ -170,11 +186,15 @@ export class Logs {
   }
 
   hasAct(log: LogId, id: Hash): boolean {
-    return this.#acts.get(`${log}/${id}`) !== undefined || this.snapshots.base(log)?.acts.includes(id) === true;
+    return this.#seqOfAct(log, id) !== undefined || this.snapshots.base(log)?.acts.includes(id) === true;
+  }
+
+  #seqOfAct(log: LogId, id: Hash): number | undefined {
+    return this.#acts.seqOf(log, this.#recall(log).acts, id);
   }
 
   commitOfAct(log: LogId, id: Hash): Commit | undefined {
-    const seq = this.#acts.get(`${log}/${id}`);
+    const seq = this.#seqOfAct(log, id);
     const [commit] = seq === undefined ? [] : this.commitsFrom(log, seq);
     return commit;
   }
@@ -186,18 +206,18 @@ export class Logs {
   append(commit: Commit): void {
     const { log, seq } = commit;
     if (!this.tails.take(commit)) this.#commits.put(commitKey(log, seq), commit.signed);
-    for (const { id } of commit.acts) this.#acts.put(`${log}/${id}`, seq);
-
-    this.#setHead(headOf(commit));
+    this.#setHead(headOf(commit), this.#acts.add(commit, this.#recall(log).acts));
     this.missed.appended(commit);
-    if (commit.charter) this.#recentVoters.set(log, commit.charter.voters);
+    if (commit.charter) this.#recall(log).voters = commit.charter.voters;
   }
 
-  #setHead(head: Head): void {
+  #setHead(head: Head, acts?: ActList): void {
     const { log } = head;
-    this.digests.move(log, this.head(log)?.hash, head.hash);
-    this.#heads.put(headKey(log), head);
-    this.#recentHeads.set(log, head);
+    const recent = this.#recall(log);
+    this.digests.move(log, recent.head?.hash, head.hash);
+    this.#heads.putLatest(headKey(log), () => ({ acts, ...head }));
+    recent.head = head;
+    recent.acts = acts;
   }
 
   /** The commits up to the snapshot's are kept, out of sight. If the log has none after it, its head is the snapshot's. */
@@ -211,14 +231,13 @@ export class Logs {
   /** `commits` must be all from the log's start. */
   erase(log: LogId, commits: readonly Commit[]): void {
     this.tails.cutFrom(log, 0);
-    this.#recentVoters.delete(log);
     for (const { seq, acts } of commits) {
       this.#commits.delete(commitKey(log, seq));
-      for (const { id } of acts) this.#acts.delete(`${log}/${id}`);
+      for (const { id } of acts) this.#acts.delete(log, id);
     }
     this.digests.move(log, this.head(log)?.hash, undefined);
     this.#heads.delete(headKey(log));
-    this.#recentHeads.delete(log);
+    this.#recent.delete(log);
     const base = this.snapshots.base(log);
     if (base) this.#setHead(base.head);
   }
@@ -238,14 +257,13 @@ export class Logs {
     this.snapshots.delete(log);
     this.missed.delete(log);
     this.#heads.delete(headKey(log));
-    this.#recentHeads.delete(log);
-    this.#recentVoters.delete(log);
+    this.#recent.delete(log);
   }
 
   dropPrunedCommit(log: LogId, seq: number): { body: CommitBody; bytes: number } {
     const signed = this.#commits.require(commitKey(log, seq));
     const body = decodeTrusted<CommitBody>(signed.body);
-    for (const act of body.acts) this.#acts.delete(`${log}/${hashOf(act.body)}`);
+    for (const act of body.acts) this.#acts.delete(log, hashOf(act.body));
     this.#commits.delete(commitKey(log, seq));
     return { body, bytes: sizeOf(signed) };
   }

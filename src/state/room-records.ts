@@ -57,7 +57,7 @@ export class RoomRecords {
   put(record: RoomRecord): void {
     const tag = tagOf(record.key.id);
     this.#table.put(tag, record);
-    this.store.put(spareKeyOf(tag), { record });
+    this.store.put(spareKeyOf(tag), () => record);
   }
 
   update(room: string, changes: Partial<RoomRecord>): void {

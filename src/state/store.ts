@@ -14,10 +14,10 @@ export interface StoreHooks {
   failed(error: SocietyError): void;
 }
 
-/** Bytes, a record that is encoded only if it is still there when its batch is written, or nothing to delete. */
-type Entry = Uint8Array | { readonly record: unknown } | undefined;
+/** Bytes, a record that is made and encoded only if it is still there when its batch is written, or nothing to delete. */
+type Entry = Uint8Array | (() => unknown) | undefined;
 
-const bytesOf = (entry: Entry): Uint8Array | undefined => (entry && 'record' in entry ? encode(entry.record) : entry);
+const bytesOf = (entry: Entry): Uint8Array | undefined => (typeof entry === 'function' ? encode(entry()) : entry);
 
 function writeOf([key, entry]: [string, Entry]): DiskWrite {
   const bytes = bytesOf(entry);
@@ -33,7 +33,7 @@ export class Table<Value> {
 
   get(key: string): Value | undefined {
     const entry = this.store.entry(this.prefix + key);
-    return entry && ('record' in entry ? (entry.record as Value) : decodeTrusted<Value>(entry));
+    return entry && (typeof entry === 'function' ? (entry() as Value) : decodeTrusted<Value>(entry));
   }
 
   /** For a record that another one promises, so that its absence is damage. */
@@ -42,7 +42,12 @@ export class Table<Value> {
   }
 
   put(key: string, value: Value): void {
-    this.store.put(this.prefix + key, { record: value });
+    this.putLatest(key, () => value);
+  }
+
+  /** For a record that changes many times in a batch. Call it at every change, so that the record is in that batch. */
+  putLatest(key: string, latest: () => Value): void {
+    this.store.put(this.prefix + key, latest);
   }
 
   delete(key: string): void {

@@ -5,27 +5,42 @@ import type { Table } from './store.js';
 
 export const commitKey = (log: LogId, seq: number): string => `${log}/${String(seq).padStart(12, '0')}`;
 
+/** A log, and the numbers of the first and last commit of its tail. */
+type Listing = [log: LogId, first: number, last: number];
+export type TailRecord = Listing[] | [first: number, last: number];
+
+/**
+ * A tail that waits only for the disk lasts one batch, so all of those share this record. One that waits for a majority
+ * may last long, and has a record of its own under its log's ID.
+ */
+const SHARED_KEY = 'shared';
+
+export const listingsIn = (key: string, record: TailRecord): Listing[] =>
+  (key === SHARED_KEY ? record : [[key, ...record]]) as Listing[];
+
 /**
  * The commits that this node has stored beyond each log's head, as its leader or as a voter. They are not committed,
  * and may never be, so only other voters are shown them. They are stored under the keys that they will keep if they are.
  */
 export class Tails {
   readonly #byLog = new Map<LogId, Commit[]>();
+  /** Those in the shared record. */
+  readonly #shared = new Map<LogId, Listing>();
 
   constructor(
     private readonly open: (signed: Signed) => Commit,
     private readonly commits: Table<Signed>,
-    /** The numbers of the first and last commit of each tail. */
-    private readonly spans: Table<[number, number]>,
+    private readonly records: Table<TailRecord>,
+    private readonly hasDeputies: (log: LogId) => boolean,
   ) {}
 
   async load(): Promise<void> {
-    for (const [key, [first, last]] of await this.spans.entries()) {
-      const read = (seq: number): Commit => this.open(this.commits.require(commitKey(key as LogId, seq)));
-      this.#byLog.set(
-        key as LogId,
-        Array.from({ length: last - first + 1 }, (_, at) => read(first + at)),
-      );
+    for (const [key, record] of await this.records.entries()) {
+      for (const [log, first, last] of listingsIn(key, record)) {
+        const read = (_: unknown, at: number): Commit => this.open(this.commits.require(commitKey(log, first + at)));
+        this.#byLog.set(log, Array.from({ length: last - first + 1 }, read));
+        if (key === SHARED_KEY) this.#shared.set(log, [log, first, last]);
+      }
     }
   }
 
@@ -62,12 +77,18 @@ export class Tails {
 
   #set(log: LogId, tail: Commit[]): void {
     const [first, last] = [tail[0], tail.at(-1)];
+    const isShared = this.#byLog.has(log) ? this.#shared.has(log) : !this.hasDeputies(log);
     if (first && last) {
       this.#byLog.set(log, tail);
-      this.spans.put(log, [first.seq, last.seq]);
+      if (isShared) this.#shared.set(log, [log, first.seq, last.seq]);
+      else this.records.put(log, [first.seq, last.seq]);
     } else {
       this.#byLog.delete(log);
-      this.spans.delete(log);
+      if (isShared) this.#shared.delete(log);
+      else this.records.delete(log);
     }
+    if (!isShared) return;
+    if (this.#shared.size === 0) this.records.delete(SHARED_KEY);
+    else this.records.putLatest(SHARED_KEY, () => [...this.#shared.values()]);
   }
 }

@@ -181,6 +181,7 @@ export class Batch {
     const signed = this.signer.signAll(
       'commit',
       this.#written.map(({ body }) => body),
+      this.#written.map(({ commit }) => commit.hash),
     );
     return this.#written.map(({ commit, edits }, at) => ({
       commit: { signed: signed[at] as Signed, ...commit },

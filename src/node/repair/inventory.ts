@@ -6,6 +6,7 @@ import type { ReadableDisk } from '../../state/disk.js';
 import type { Base } from '../../state/log-snapshots.js';
 import type { Store } from '../../state/store.js';
 import { checksumRule, formatOf, MIGRATED_KEY } from '../../state/store-format.js';
+import { listingsIn, type TailRecord } from '../../state/tails.js';
 
 /** The tables of a room that replaying its logs writes again. A table that is not named here is copied. */
 const REBUILT = new Set([
@@ -47,6 +48,11 @@ export class RoomInventory {
 
   noteCommit(log: string, seq: number): void {
     this.logs.set(log as LogId, Math.max(seq, this.logs.get(log as LogId) ?? 0));
+  }
+
+  /** In format 1, damage can make the record anything. */
+  noteTails(key: string, record: TailRecord | undefined): void {
+    for (const [log, , last] of listingsIn(key, Array.isArray(record) ? record : [])) this.noteCommit(log, last ?? 0);
   }
 }
 
@@ -114,7 +120,7 @@ export async function takeInventory(
     else if (table === 'orphans') room.noteCommit(name, 0);
     else if (table === 'heads' && value) room.noteCommit(more, from.record<{ seq?: number }>(key)?.seq ?? 0);
     else if (table === 'bases' && value) room.noteCommit(name, from.record<Base>(key)?.head.seq ?? 0);
-    else if (table === 'tails' && value) room.noteCommit(name, from.record<number[]>(key)?.[1] ?? 0);
+    else if (table === 'tails' && value) room.noteTails(name, from.record<TailRecord>(key));
     else if (table !== undefined && REBUILT.has(table)) continue;
     else if (value) to.put(key, value);
     else room.damaged++;
