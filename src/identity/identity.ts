@@ -1,4 +1,5 @@
 import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
+import { promisify } from 'node:util';
 import QuickLRU from 'quick-lru';
 import { count } from '../counts.js';
 import { type Did, didOf, publicKeyOf } from './did.js';
@@ -77,3 +78,12 @@ export function isSignedBy(did: string, message: Uint8Array, signature: Uint8Arr
   const { raw, key } = known;
   return loadSodium()?.crypto_sign_verify_detached(signature, message, raw) || verify(null, message, key, signature);
 }
+
+export type CheckSignature = (...signed: Parameters<typeof isSignedBy>) => Promise<boolean>;
+
+/** The same verifier, on the thread pool. */
+export const checkSignature: CheckSignature = async (did, message, signature) => {
+  count('checks');
+  const key = verifyingKeyOf(did);
+  return key !== null && promisify(verify)(null, message, key, signature);
+};

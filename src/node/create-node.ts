@@ -2,7 +2,7 @@
 
 import { resolve } from 'node:path';
 import type { Did } from '../identity/did.js';
-import { Identity, SEED_BYTES } from '../identity/identity.js';
+import { checkSignature, Identity, SEED_BYTES } from '../identity/identity.js';
 import type { Engine } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
 import { openMemoryDisk } from '../state/level-disk.js';
@@ -76,7 +76,7 @@ export async function prepareNode(options: NodeOptions): Promise<PreparedNode> {
         network = await createLibp2pNetwork(identity, plan);
         const storage = home === undefined ? { disk: await openMemoryDisk() } : await openHome(home);
         const ports = { clock: systemClock, entropy: systemEntropy, network, secrets: knownSecrets(), ...services };
-        const engine = await startNode(identity, { ...ports, ...storage, onDamage }, changed);
+        const engine = await startNode(identity, { ...ports, ...storage, checkSignature, onDamage }, changed);
         for (const address of keptConnected) network.keepConnected(address);
         if (home !== undefined) clearAloneRequest(home);
         return engine;

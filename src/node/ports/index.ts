@@ -1,6 +1,7 @@
 /** Everything a node needs from the world. The simulator supplies all of it, and runs the node unchanged. */
 
 import type { Did } from '../../identity/did.js';
+import type { CheckSignature } from '../../identity/identity.js';
 import type { Release } from '../../protocol/features.js';
 import type { FindEmbedder } from '../../search/embedder.js';
 import type { Secrets } from '../../secrets/secrets.js';
@@ -34,6 +35,8 @@ export interface Ports {
   readonly entropy: Entropy;
   readonly network: Network;
   readonly disk: Disk;
+  /** For the many signatures of a catch-up. By default they are checked on this thread, which is deterministic. */
+  readonly checkSignature?: CheckSignature;
   /** By default, files are kept in memory. */
   readonly fileStore?: FileStore;
   /** Given by an owner that will repair the store and start the node again. The node has begun to close. */

@@ -3,12 +3,12 @@ import type { Did } from '../../identity/did.js';
 import type { Commit } from '../../protocol/commit.js';
 import { bytesIn } from '../../protocol/content.js';
 import { BOUNDS } from '../../protocol/limits.js';
-import type { Signer } from '../../protocol/signer.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Time } from '../ports/index.js';
 import { ByteBudget } from '../shared/byte-budget.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
 import type { BlobFetcher } from './blob-fetcher.js';
+import type { CommitOpener } from './commit-opener.js';
 import type { Loop } from './inputs.js';
 
 /** A neighbour answers for nothing that it passes on, and a signer for nothing that another neighbour replays. */
@@ -20,7 +20,7 @@ export class CommitFetcher {
 
   constructor(
     time: Time,
-    private readonly signer: Signer,
+    private readonly opener: CommitOpener,
     private readonly ledger: LedgerView,
     private readonly loop: Loop,
     private readonly blobs: BlobFetcher,
@@ -47,6 +47,8 @@ export class CommitFetcher {
     if (!this.#searches.take(accountOf(cause, peer))) return [];
     const { log } = cause;
     const signed = await this.loop.ask(peer, { type: 'commits', wants: [{ log, from }] });
-    return this.signer.openCommits(signed ?? []).filter((commit) => commit.log === log);
+    const commits: Commit[] = [];
+    await this.opener.open(signed ?? [], (slice) => commits.push(...slice));
+    return commits.filter((commit) => commit.log === log);
   }
 }

@@ -4,15 +4,17 @@ import type { Did } from '../../identity/did.js';
 import type { Head } from '../../protocol/commit.js';
 import type { Signer } from '../../protocol/signer.js';
 import type { LedgerView } from '../log/ledger.js';
-import type { Entropy } from '../ports/index.js';
+import type { Ports } from '../ports/index.js';
 import type { Ready, Timer } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
 import type { Self } from '../shared/self.js';
 import { BlobFetcher } from './blob-fetcher.js';
 import { CommitBroadcaster } from './commit-broadcaster.js';
 import { CommitFetcher } from './commit-fetcher.js';
+import { CommitOpener } from './commit-opener.js';
 import { ForkFinder } from './fork-finder.js';
 import type { Loop } from './inputs.js';
+import { LogPuller } from './log-puller.js';
 import { PrunedLogFetcher } from './pruned-log-fetcher.js';
 import { QueryServer } from './queries.js';
 import { QueuedBlobs } from './queued-blobs.js';
@@ -37,6 +39,7 @@ export class Replication {
   readonly queuedBlobs: QueuedBlobs;
   readonly sync: Sync;
   readonly queries: QueryServer;
+  readonly #opener: CommitOpener;
   readonly #nextSync: Timer;
   readonly #recoveryWait: Timer;
   readonly #recoveryLimit: Timer;
@@ -47,7 +50,7 @@ export class Replication {
     signer: Signer,
     ledger: LedgerView,
     private readonly roster: Roster,
-    entropy: Entropy,
+    { entropy, checkSignature }: Pick<Ports, 'entropy' | 'checkSignature'>,
     loop: Loop,
     quotas: { isWorthPulling(head: Head): boolean },
     files: StoredFiles,
@@ -55,12 +58,14 @@ export class Replication {
     this.broadcaster = new CommitBroadcaster(ready, self.did, ledger, roster);
     this.blobs = new BlobFetcher(self.did, ledger.blobs, roster, loop, files);
     this.prunedLogs = new PrunedLogFetcher(ready.time, signer, ledger, loop, this.blobs);
-    const fetcher = new CommitFetcher(ready.time, signer, ledger, loop, this.blobs);
+    this.#opener = new CommitOpener(signer, checkSignature);
+    const fetcher = new CommitFetcher(ready.time, this.#opener, ledger, loop, this.blobs);
     this.forks = new ForkFinder(self.did, ledger, roster, loop, fetcher);
     this.replicator = new Replicator(ledger, loop, fetcher, this.forks, this.prunedLogs);
     this.snapshots = new Snapshots(ready, signer, ledger, roster, loop, this.blobs, this.replicator);
     this.queuedBlobs = new QueuedBlobs(ready, signer, ledger, roster, loop, this.blobs);
-    this.sync = new Sync(signer, ledger, roster, entropy, loop, this.replicator, this.snapshots, quotas);
+    const puller = new LogPuller(ledger, loop, this.#opener, this.replicator, this.snapshots, quotas);
+    this.sync = new Sync(signer, ledger, roster, entropy, loop, puller);
     this.queries = new QueryServer(
       ready.time,
       self,
@@ -90,6 +95,7 @@ export class Replication {
   /** Returns the neighbours to sync with now, and whether recovery has just ended. */
   tick(): { syncWith: Did[]; isRecovered: boolean } {
     this.broadcaster.tick();
+    if (this.sync.isIdle) this.#opener.forgetVerdicts();
     const syncWith = this.#nextSync.fires() ? this.sync.someNeighbours(1) : [];
     if (this.roster.neighbours.size > 0 && !this.#nextSync.isSet) this.#nextSync.within(SYNC_INTERVAL_MS);
 

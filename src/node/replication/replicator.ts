@@ -1,6 +1,7 @@
 /** Gets what a commit lacks before it can be appended: the commits before it, or its blobs. */
 import type { Did } from '../../identity/did.js';
-import { type Commit, hasMoreResolutions } from '../../protocol/commit.js';
+import { type Commit, follows, hasMoreResolutions, headOf } from '../../protocol/commit.js';
+import { bytesIn } from '../../protocol/content.js';
 import type { LogId } from '../../protocol/ids.js';
 import { BOUNDS } from '../../protocol/limits.js';
 import { sizeOf } from '../../protocol/signed.js';
@@ -13,6 +14,10 @@ import type { PrunedLogFetcher } from './pruned-log-fetcher.js';
 
 /** A gap that stays open is tried again at every sync, which must not read a long log each time. */
 const ORPHANS_PER_PAGE = 64;
+
+/** How far ahead of a log's next commit blobs are fetched, so that a long log does not take a round trip for each. */
+const COMMITS_AHEAD = 63;
+const BLOB_BYTES_AHEAD = 512 * 1024;
 
 const weightOf = ({ signed }: Commit): number => Math.max(BOUNDS.minCommitBytes, sizeOf(signed));
 
@@ -71,7 +76,7 @@ export class Replicator {
 
   async #takeAll(commits: readonly Commit[], from: Did, mayFillGaps: boolean): Promise<void> {
     const { ledger } = this;
-    for (let rest = commits; rest[0]; ) {
+    for (let rest = commits, ahead = 0; rest[0]; ) {
       const [commit] = rest as [Commit];
       const { log, seq } = commit;
       if (mayFillGaps) await this.#fillGapBefore(commit, from);
@@ -80,7 +85,11 @@ export class Replicator {
       if (state === 'quarantined' || seq > (ledger.logs.head(log)?.seq ?? -1) + 1) return;
 
       if (ledger.isNext(commit)) {
-        if (!(await this.fetcher.blobsOf(commit, from))) return;
+        const run = [commit, ...this.#following(commit, rest.slice(1, 1 + ahead))];
+        const [hasBlobs] = await Promise.all(run.map((one) => this.fetcher.blobsOf(one, from)));
+        if (!hasBlobs) return;
+        // It grows only while blobs come, so commits that name ones which nobody has draw few queries.
+        ahead = Math.min(2 * ahead + 1, COMMITS_AHEAD);
         rest = await this.loop.submit('append', rest);
         // Pruning may have taken one of its blobs meanwhile.
         if (rest[0] === commit && ledger.isNext(commit)) return;
@@ -90,6 +99,19 @@ export class Replicator {
         const end = rest.findIndex(({ prev }, at) => at > 0 && prev !== rest[at - 1]?.hash);
         rest = end < 0 ? [] : rest.slice(end);
       } else rest = rest.slice(1);
+    }
+  }
+
+  /** The first of `later`, as far as each may follow the one before and their missing blobs are small. */
+  *#following(first: Commit, later: readonly Commit[]): Generator<Commit> {
+    const { ledger } = this;
+    let [last, bytes] = [first, 0];
+    for (const commit of later) {
+      if (!follows(commit, headOf(last), ledger.logs.voters(commit.log)) || ledger.cuts.excludes(commit)) return;
+      bytes += bytesIn(ledger.blobsMissingFor(commit));
+      if (bytes > BLOB_BYTES_AHEAD) return;
+      yield commit;
+      last = commit;
     }
   }
 

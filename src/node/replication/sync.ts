@@ -4,9 +4,7 @@
  */
 
 import type { Did } from '../../identity/did.js';
-import { type Head, outranks } from '../../protocol/commit.js';
-import { kindOf } from '../../protocol/ids.js';
-import { LOGS_PER_PULL } from '../../protocol/messages.js';
+import type { LogId } from '../../protocol/ids.js';
 import type { Signer } from '../../protocol/signer.js';
 import { bucketOf } from '../../state/digests.js';
 import type { LedgerView } from '../log/ledger.js';
@@ -16,8 +14,7 @@ import type { Roster } from '../shared/roster.js';
 import { SharedTasks } from '../shared/shared-tasks.js';
 import { askForEndings } from './endings.js';
 import type { Loop, SyncOutcome } from './inputs.js';
-import type { Replicator } from './replicator.js';
-import type { Snapshots } from './snapshots.js';
+import type { LogPuller } from './log-puller.js';
 import { SyncedBuckets } from './synced-buckets.js';
 
 const CATCH_UP_PEERS = 3;
@@ -32,9 +29,7 @@ export class Sync {
     private readonly roster: Roster,
     private readonly entropy: Entropy,
     private readonly loop: Loop,
-    private readonly replicator: Replicator,
-    private readonly snapshots: Snapshots,
-    private readonly quotas: { isWorthPulling(head: Head): boolean },
+    private readonly puller: LogPuller,
   ) {}
 
   get isIdle(): boolean {
@@ -84,10 +79,11 @@ export class Sync {
     );
     while (buckets.length > 0) {
       const answer = await this.loop.ask(peer, { type: 'heads', buckets });
-      if (!answer || !(await this.#pull(peer, answer.heads))) return 'unanswered';
+      if (!answer || !(await this.puller.pull(peer, answer.heads, (log) => this.#compareAgain(log))))
+        return 'unanswered';
       if (!(await askForEndings({ ledger, signer, loop }, peer, buckets.slice(0, answer.covered), answer.heads)))
         return 'unanswered';
-      const ahead = answer.heads.filter((head) => this.#hasNews(head));
+      const ahead = answer.heads.filter((head) => this.puller.hasNews(head));
       isBehind ||= ahead.some(({ log, leader }) => [leader, this.ledger.leaderOf(log)].includes(this.signer.did));
       const unsynced = new Set(ahead.map(({ log }) => bucketOf(log)));
       for (const bucket of buckets.slice(0, answer.covered))
@@ -100,34 +96,8 @@ export class Sync {
     return isBehind ? 'behind' : 'caught up';
   }
 
-  #hasNews(head: Head): boolean {
-    return outranks(head, this.ledger.logs.lastKnown(head.log)) || this.ledger.branches.isRival(head);
-  }
-
-  async #pull(peer: Did, heads: readonly Head[]): Promise<boolean> {
-    const { logs, quarantined } = this.ledger;
-    const isWanted = (head: Head): boolean =>
-      !quarantined.has(head.log) && this.#hasNews(head) && this.quotas.isWorthPulling(head);
-    const tips = (batch: Head[]): string => batch.map(({ log }) => logs.head(log)?.hash).join();
-
-    for (let wanted = heads.filter(isWanted); wanted.length > 0; wanted = wanted.filter(isWanted)) {
-      const batch = wanted.slice(0, LOGS_PER_PULL);
-      const before = tips(batch);
-      // A head that is no further than ours is on another branch, and its own commit is what shows that.
-      const wants = batch.map(({ log, seq }) => ({ log, from: Math.min(seq, (logs.lastKnown(log)?.seq ?? -1) + 1) }));
-      const commits = await this.loop.ask(peer, { type: 'commits', wants });
-      if (!commits) return false;
-      await this.replicator.complete(await this.loop.submit('append', this.signer.openCommits(commits)), peer);
-      // A neighbour that had nothing to give may have pruned the end of a log that this node has just learnt of.
-      for (const { log, from } of wants)
-        if (from === 0) for (const other of this.#synced.values()) other.forget(bucketOf(log));
-      if (tips(batch) !== before) continue;
-      // A log that will not move, for want of a blob perhaps, must not hold up those behind it.
-      const stuck = batch.slice(0, commits.length === 0 ? batch.length : 1);
-      wanted = wanted.slice(stuck.length);
-      for (const head of stuck)
-        if (kindOf(head.log) !== 'chain' && (await this.snapshots.catchUp(head.log, peer))) wanted.push(head);
-    }
-    return true;
+  /** A neighbour that had nothing to give may have pruned the end of a log that this node has just learnt of. */
+  #compareAgain(log: LogId): void {
+    for (const synced of this.#synced.values()) synced.forget(bucketOf(log));
   }
 }

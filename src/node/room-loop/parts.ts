@@ -112,7 +112,7 @@ export function createParts(
     abandoned: new AbandonedLogs(self.did, ledger, presence, outbox),
     requests: new Requests(ready, entropy),
     raft: new RaftGroups(ready, self, signer, ledger, presence, entropy, store.table(tagOf(id), 'ballots')),
-    replication: new Replication(ready, self, signer, ledger, presence, entropy, { submit, ask }, quotas, files),
+    replication: new Replication(ready, self, signer, ledger, presence, host, { submit, ask }, quotas, files),
     leader: new Leader(ready, signer, ledger, presence, entropy),
     eviction: ready.timer(),
 
