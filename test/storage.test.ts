@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { decodeTrusted, encode, hashOf } from '../src/protocol/codec.js';
 import { headOf, openCommit } from '../src/protocol/commit.js';
 import { isAuthentic, SignatureCache, signAll } from '../src/protocol/signed.js';
+import { bucketName, bucketOf } from '../src/state/digests.js';
 import { openMemoryDisk } from '../src/state/level-disk.js';
 import { Logs } from '../src/state/logs.js';
 import { Store } from '../src/state/store.js';
@@ -51,7 +52,7 @@ describe('stored logs', () => {
       await logs.tails.load();
       return logs;
     };
-    return { reopen, keys: async (table = '') => (await store.scan(`tag/${table}`)).map(([key]) => key) };
+    return { store, reopen, keys: async (table = '') => (await store.scan(`tag/${table}`)).map(([key]) => key) };
   }
 
   /** With one act in each commit but the first. */
@@ -102,6 +103,15 @@ describe('stored logs', () => {
     const again = await reopen();
     expect(again.digests.buckets).toEqual(logs.digests.buckets);
     expect(again.tails.logs.map((log) => again.tails.of(log).map(({ seq }) => seq))).toEqual([[0, 1], [1]]);
+  });
+
+  test('go on from the digests that release 0.1.0 stored, one for each bucket', async () => {
+    const { store, reopen } = await disk();
+    for (let bucket = 0; bucket < 256; bucket++) store.table('tag', 'digests').put(bucketName(bucket), '1');
+    const [first] = chain('a', 0);
+    (await reopen()).append(first);
+    const moved = (BigInt(`0x${first.hash.slice(0, 32)}`) + 1n).toString(16);
+    expect((await reopen()).digests.buckets).toEqual(Array(256).fill('1').with(bucketOf(first.log), moved));
   });
 
   test('give a tail that waits for a majority a record of its own', async () => {
