@@ -7,6 +7,7 @@ const APART = [
   'test/cli/deployment.test.ts',
   'test/ports/{clock,libp2p}.test.ts',
   'test/research/{citations-checker,sources-services}.test.ts',
+  'test/swarm/turns.test.ts',
   // It measures processor time, to which collecting the garbage of other files would add.
   'test/values/hostile.test.ts',
   // It counts the operations of every node in its process.

@@ -89,7 +89,7 @@ describe('a newly elected leader', () => {
     await run(ada.delay(100));
     tell({
       type: 'acts',
-      acts: [sign('act', act(log, { type: 'claim', capabilities: [], boot: 'b', standing: true }))],
+      acts: [sign('act', act(log, { type: 'claim', capabilities: [], boot: 'b', standing: false }))],
     });
     await run(ada.delay(100));
     await follow(3_000);

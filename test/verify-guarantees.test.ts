@@ -3,7 +3,7 @@ import { hashOf, hashOfParts } from '../src/protocol/codec.js';
 import { idOf } from '../src/protocol/ids.js';
 import type { Signed } from '../src/protocol/signed.js';
 import { verifyHistory } from '../src/verify/verify.js';
-import { ann, approver, bob, cat, Forge, leader, type StepSpec, type Terms } from './support/forge.js';
+import { ann, approver, bob, cat, claimOf, Forge, leader, type StepSpec, type Terms } from './support/forge.js';
 
 const review = (step_id: string, ...reviews: string[]) => ({ step_id, kind: 'review', depends_on: reviews, reviews });
 
@@ -235,6 +235,26 @@ describe('Attributable', () => {
     const claim = log.standingClaim(ann);
     log.commit().grant(cheats ? bob : ann, 'a', claim);
   });
+
+  for (const [what, problem, claim] of [
+    ["another's claim to the leader", /^Attributable: .*answers no open claim/, claimOf(bob, ['code'])],
+    ['a claim to another leader', /^Attributable: .*another leader/, claimOf(ann, ['code'], { leader: bob.did })],
+    ['a claim from another room', /^Attributable: .*signed in this room/, claimOf(ann, ['code'], { room: 'other' })],
+    ['a forged claim', /^Attributable: .*signed in this room/, claimOf(ann, ['code'], {}, bob)],
+    [
+      'a claim under the ID of another',
+      /^Attributable: .*signed in/,
+      { ...claimOf(ann), id: claimOf(ann, ['code']).id },
+    ],
+    ['a claim that lacks a capability', /^Order: .*did not claim/, claimOf(ann)],
+  ] as const) {
+    exposes(
+      `a grant on ${what}`,
+      problem,
+      [{ step_id: 'a', requirements: { capabilities: ['code'] } }],
+      (log, cheats) => log.grant(ann, 'a', log.keep(cheats ? claim : claimOf(ann, ['code']))),
+    );
+  }
 
   exposes(
     'one claim by hand, two grants',

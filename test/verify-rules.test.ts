@@ -4,7 +4,7 @@ import type { Identity } from '../src/identity/identity.js';
 import { encode, hashOf } from '../src/protocol/codec.js';
 import { blobRefOf } from '../src/protocol/content.js';
 import type { Intent } from '../src/protocol/intents.js';
-import { expire, grant, isLive, regain, timeOut } from '../src/rules/chain/attempts.js';
+import { expire, grantUnder, isLive, regain, timeOut } from '../src/rules/chain/attempts.js';
 import { checkPlan } from '../src/rules/chain/check-plan.js';
 import { decide } from '../src/rules/chain/decide.js';
 import { Draft, type Moment } from '../src/rules/chain/draft.js';
@@ -21,7 +21,7 @@ import { objectionTo } from '../src/rules/swarm/eligibility.js';
 import { auditTrail } from '../src/verify/audit.js';
 import { verifyHistory } from '../src/verify/verify.js';
 import { Random } from './sim/random.js';
-import { ann, approver, bob, cat, Log, leader } from './support/forge.js';
+import { ann, approver, bob, cat, claimOf, Log, leader } from './support/forge.js';
 import { randomFlow, randomOutput } from './support/random-flow.js';
 import { randomPlan, seedsOf } from './support/random-plan.js';
 
@@ -115,16 +115,16 @@ class HonestLeader {
 
   #assign(node: StepNode, agent: Identity): void {
     const { chain, random } = this;
-    const claim = chain.claims.get(agent.did);
-    if (!claim || random.chance(0.4)) {
+    const claim = claimOf(agent, ['code']);
+    if (random.chance(0.4)) {
       const step = random.chance(0.5) ? node.id : undefined;
-      this.#offer(agent, { type: 'claim', boot: '1', capabilities: ['code'], standing: random.chance(0.3), step });
+      this.#offer(agent, { type: 'claim', boot: '1', capabilities: ['code'], standing: false, step });
     } else if (
       !chain.finished &&
       isGrantable(chain, node, 0) &&
       !objectionTo(chain, node, { did: agent.did, ...claim }, SWARM)
     ) {
-      this.#decide((draft) => grant(draft, node, { agent: agent.did, boot: '1', claim: claim.act, standing: true }));
+      this.#decide((draft) => grantUnder(draft, node, claim, '1'));
     }
   }
 

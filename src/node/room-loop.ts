@@ -155,12 +155,11 @@ export class RoomLoop {
   /** Each part does what is due. They go in the order in which one's output is another's input. */
   #tick(): void {
     const { spawn, ledger, membership, requests, raft, replication } = this.#parts;
-    const { leader, outbox, attempts, claims, abandoned } = this.#parts;
+    const { leader, outbox, attempts, abandoned } = this.#parts;
     const { heartbeat } = membership;
     const { mustHold } = this.host.self.twins;
     if (mustHold !== ledger.isHeld) this.#inputs.hold(mustHold);
     requests.tick();
-    claims.tick();
     const beatWithinMs = attempts.tick();
     if (beatWithinMs !== undefined) heartbeat.beatWithin(beatWithinMs);
     membership.tick(() => attempts.workload);

@@ -55,7 +55,7 @@ export interface Inputs extends ReplicationInputs {
   claim(doc: ChainDoc, choice: StepChoice): Promise<RunningAttempt>;
   reportUsage(attempt: GrantRef, usage: Usage): Promise<Receipt>;
   /** What this agent can take on has changed. */
-  offer(change?: 'new worker' | 'leaving'): void;
+  offer(change?: 'leaving'): void;
   create(charter: Charter, records: Change[], blobs: Attachment[]): Promise<Doc>;
   contribute(write: AgentWrite): Promise<void>;
   handOver(log: LogId, consent: Signed): Promise<void>;

@@ -55,7 +55,7 @@ export const intentSchema = z.discriminatedUnion('type', [
     type: z.literal('claim'),
     capabilities: capabilitiesSchema,
     boot: name,
-    /** A standing claim asks for any steps of the chain from now on. Any other asks for one step, at once or never. */
+    /** A claim asks for one step, at once or never. Only logs of the first release hold standing ones, which ask for any. */
     standing: z.boolean(),
     step: stepId.optional(),
     except: z.array(stepId).optional(),

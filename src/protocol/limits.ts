@@ -108,7 +108,7 @@ export const BOUNDS = {
   waitingActBytes: 512 * MiB,
   minActBytes: 16 * KiB,
   unconfirmedRefusals: 20_000,
-  standingClaims: { burst: 32, perSecond: 0.1 },
+  standingClaims: { burst: 8, perSecond: 1 },
   actsOnOneStep: { burst: 1_000, perSecond: 10 },
 
   /** A commit counts as at least `minCommitBytes`. */

@@ -38,6 +38,8 @@ export const beatSchema = z.object({
     .optional(),
   features: featuresSchema.optional(),
   capabilities: capabilitiesSchema,
+  /** Set if its workers run only named commands, though it takes other steps by hand. */
+  isRunOnly: z.boolean().optional(),
   addresses: z.array(z.string().max(LIMITS.reasonChars)).max(LIMITS.addresses),
   /** Left out by an agent that works with anyone. */
   trust: z.array(didSchema).max(LIMITS.trustedAgents).optional(),
@@ -171,6 +173,8 @@ const raftMessagesSchema = z.preprocess(
 const messageSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('beat'), beat: signedSchema }),
   z.object({ type: z.literal('acts'), acts: z.array(signedSchema) }),
+  z.object({ type: z.literal('claimWanted'), leader: didSchema }),
+  z.object({ type: z.literal('claim'), claim: signedSchema }),
   z.object({ type: z.literal('refusals'), refusals: z.array(signedSchema) }),
   z.object({ type: z.literal('commits'), commits: z.array(signedSchema) }),
   z.object({ type: z.literal('raft'), messages: raftMessagesSchema }),

@@ -11,6 +11,7 @@ import { LIMITS } from './limits.js';
 
 export type SignedKind =
   | 'act'
+  | 'claim'
   | 'commit'
   | 'beat'
   | 'refusal'

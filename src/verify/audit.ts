@@ -2,6 +2,7 @@
 
 import { shortDid } from '../identity/did.js';
 import { atOnce, type Job } from '../job.js';
+import { openClaim } from '../protocol/claim.js';
 import { safeParse } from '../protocol/codec.js';
 import type { Commit, CommittedAct } from '../protocol/commit.js';
 import { type Content, sizeOfContent } from '../protocol/content.js';
@@ -11,7 +12,7 @@ import { formatBytes } from '../protocol/limits.js';
 import { openReplacement } from '../protocol/statements.js';
 import { type BundleReader, bundledIn } from '../protocol/superseded.js';
 import { Blobs } from './blobs.js';
-import { type Decision, decisionsOf } from './decisions.js';
+import { BEFORE_ACTS, type Decision, decisionsOf } from './decisions.js';
 import { ChainDoc } from './doc.js';
 import { docsNamedBy, type History } from './history.js';
 import { linkedCommits } from './links.js';
@@ -85,7 +86,7 @@ function detailOf(intent: Intent, doc: ChainDoc | undefined): string | undefined
 }
 
 /** `chain` is the name of the doc that it is about, if that is a chain. */
-type Line = Decision & { act?: CommittedAct; chain?: string };
+type Line = Decision & { act?: Pick<CommittedAct, 'id' | 'by'>; chain?: string };
 
 function lineOf(act: CommittedAct, position: number, doc: ChainDoc | undefined): Line {
   const intent = safeParse(intentSchema, act.intent).data;
@@ -94,6 +95,20 @@ function lineOf(act: CommittedAct, position: number, doc: ChainDoc | undefined):
   const step =
     'approval' in intent ? doc?.approvals.get(intent.approval)?.step : 'step' in intent ? intent.step : undefined;
   return { ...line, step, detail: act.refused ? joined('refused', act.refused.message) : detailOf(intent, doc) };
+}
+
+/** A worker's standing claim is listed once, ahead of the first grant under it. */
+function* standingClaimsIn({ room }: Commit, doc: ChainDoc): Generator<Line> {
+  for (const { after } of doc.standingClaims.changes.values()) {
+    const claim = openClaim(after, room);
+    if (claim)
+      yield {
+        position: BEFORE_ACTS,
+        type: 'claim',
+        act: claim,
+        detail: joined('standing', claim.capabilities.join(', ')),
+      };
+  }
 }
 
 /** The docs of a log as of its latest commit, less the cycles that have ended and whatever cannot be read. */
@@ -128,7 +143,7 @@ class Reader {
       }
       // What happens in a new cycle comes after the decision to start it.
       const shift = started.has(chain) ? commit.acts.length + 2 : 0;
-      return [...decisionsOf(commit, doc, this.#decidedIn(doc))].map((line) => ({
+      return [...decisionsOf(commit, doc, this.#decidedIn(doc)), ...standingClaimsIn(commit, doc)].map((line) => ({
         ...line,
         chain,
         position: line.position + shift,

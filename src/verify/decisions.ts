@@ -14,7 +14,7 @@ export interface Decision {
   readonly detail?: string;
 }
 
-const BEFORE_ACTS = -1;
+export const BEFORE_ACTS = -1;
 const BETWEEN = 0.5;
 const ENDING_ACTS = ['submit', 'review', 'retry', 'skip'];
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { transcriptSchema } from '../protocol/output.js';
+import { signedSchema } from '../protocol/signed.js';
 import { RECORDS, type RecordOf, UNTOUCHED } from './records.js';
 import { TabledDoc } from './tables.js';
 
@@ -7,6 +8,8 @@ export class ChainDoc extends TabledDoc {
   readonly header = this.table('header', RECORDS.header);
   readonly terms = this.table('terms', z.looseObject({}));
   readonly progress = this.table('progress', RECORDS.progress);
+  readonly standingClaims = this.table('standing_claims', signedSchema);
+  /** The first release's standing claims, each made by an act in this chain. */
   readonly claims = this.table('claims', RECORDS.claims);
   readonly steps = this.table('steps', RECORDS.steps);
   readonly attempts = this.table('attempts', RECORDS.attempts);

@@ -168,6 +168,7 @@ test('signed beats, acts, intents, refusals, commits, votes and consents', async
         warped(intent).map((odd) => encode(act(id, odd))),
       ),
     ),
+    claim: mangled({ by: mallory.did, room: 'lab', leader: scene.a.did, capabilities: [] }),
     refusal: mangled({ by: mallory.did, act: HASH, code: 'not_found', message: 'm' }),
     commit: mangled(next),
     vote: mangled({ by: mallory.did, log, term: 1, candidate: mallory.did }),
@@ -176,6 +177,7 @@ test('signed beats, acts, intents, refusals, commits, votes and consents', async
   await feed(scene, inputs, 120, (bodies) => {
     tell({ type: 'beat', beat: signBytes('beat', bodies.beat) });
     tell({ type: 'acts', acts: [signBytes('act', bodies.act)] });
+    tell({ type: 'claim', claim: signBytes('claim', bodies.claim) });
     tell({ type: 'refusals', refusals: [signBytes('refusal', bodies.refusal)] });
     const elected = commit({ ...next, term: 1, votes: [signBytes('vote', bodies.vote)] });
     const handedOver = commit({ ...next, handovers: 1, consent: signBytes('consent', bodies.consent) });
@@ -194,7 +196,7 @@ function docsOf({ a, mallory }: Scene): Record<Kind, Row[]> {
     chain: [
       ['header', 'only', CHAIN_HEADER],
       ['progress', 'only', { status: 'running', ended_at: 1 }],
-      ['claims', agent, { act: HASH, capabilities: [] }],
+      ['standing_claims', HASH, { body: new Uint8Array(1), path: new Uint8Array(), sig: new Uint8Array(64) }],
       ['steps', 't', { status: 'completed', grant: 1, attempts: 1, agent }],
       ['steps', 'u', { status: 'pending', grant: 1, attempts: 1, not_before: 1, round: 0, failures: 1 }],
       ['attempts', '1:t', attempt],

@@ -32,7 +32,6 @@ vi.mock('../../src/protocol/limits.js', async (original) => {
 });
 
 const times = <T>(count: number, make: (at: number) => T) => Array.from({ length: count }, (_, at) => make(at));
-const standing = { type: 'claim', capabilities: [], boot: '', standing: true };
 const digests = { type: 'query', id: 'q', query: { type: 'digests', root: '' } };
 const chainDoc = (goal = 'g') => ({ main: updateOf([['header', 'only', { ...CHAIN_HEADER, goal }]]) });
 const answers = ({ received }: Scene) => received.filter(({ type }) => type === 'answer').length;
@@ -159,19 +158,13 @@ test("one agent gets only its share of the leader's queue", () =>
       expect(received.flatMap((message) => (message.type === 'refusals' ? message.refusals : []))).toHaveLength(40),
   ));
 
-test('repeated claims stop being committed', () =>
-  beside(
-    ({ tell, sign, act }, id) => tell({ type: 'acts', acts: times(40, () => sign('act', act(id, standing))) }),
-    async ({ a, run }, id) =>
-      expect((await run(a.client.auditLog(id))).filter(({ type }) => type === 'claim')).toHaveLength(
-        BOUNDS.standingClaims.burst,
-      ),
-  ));
-
-test('so do repeated starts of one step', async () => {
+test('repeated starts of one step stop being committed', async () => {
   const { a, run, world, summon, tell, sign, act } = await withMallory({ a: {} });
   const id = await summon([task('t')]);
-  const intents = [{ ...standing, standing: false }, ...times(30, () => ({ type: 'start', step: 't', grant: 1 }))];
+  const intents = [
+    { type: 'claim', capabilities: [], boot: '', standing: false },
+    ...times(30, () => ({ type: 'start', step: 't', grant: 1 })),
+  ];
   tell({ type: 'acts', acts: intents.map((intent) => sign('act', act(id, intent))) });
   await world.advance(300);
   expect((await run(a.client.auditLog(id))).filter(({ type }) => type === 'start')).toHaveLength(10);

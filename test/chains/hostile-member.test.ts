@@ -21,11 +21,11 @@ async function scene() {
 
 test('Attributable: forged, misdirected, oversized and malformed acts change nothing', async () => {
   const { a, b, run, summon, ended, say, sign, act, warnings } = await scene();
-  const id = await summon([task('t')]);
+  const id = await summon([task('t'), task('u')]);
   await run(b.client.claimStep('t'));
   const before = await run(a.client.auditLog(id));
   const submit = { type: 'submit', step: 't', grant: 1, status: 'completed', memo: 'forged', artifacts: [] };
-  const claim = { type: 'claim', capabilities: [], boot: '', standing: true };
+  const claim = { type: 'claim', capabilities: [], boot: '', standing: false };
   const acts = [
     sign('act', act(id, submit)),
     sign('act', act(id, submit, { by: b.did })),
@@ -37,6 +37,7 @@ test('Attributable: forged, misdirected, oversized and malformed acts change not
     sign('act', act(id, claim, { doc: '7' })),
     sign('act', act(id, { ...claim, padding: 'x'.repeat(300_000) })),
     sign('act', act(id, { type: 'claim', capabilities: 7 })),
+    sign('act', act(id, { ...claim, standing: true })),
     sign('act', act(id, { type: 'abdicate' })),
     sign('act', act(id, { type: 'cancel', reason: { length: { toString: null, valueOf: null } } })),
     { ...sign('act', {}), body: Uint8Array.of(0xff, 0x00) },
@@ -47,7 +48,8 @@ test('Attributable: forged, misdirected, oversized and malformed acts change not
   // The same route does carry an act that is in order, once however often it is sent.
   const genuine = sign('act', act(id, claim));
   for (const _ of [1, 2]) await say({ type: 'acts', acts: [genuine, genuine] });
-  expect((await run(a.client.auditLog(id))).slice(before.length)).toMatchObject([{ type: 'claim' }]);
+  expect((await run(a.client.auditLog(id))).slice(before.length)).toMatchObject([{ type: 'claim' }, { type: 'grant' }]);
+  await say({ type: 'acts', acts: [sign('act', act(id, { ...submit, step: 'u' }))] });
   await run(b.client.submitStep('t', { memo: 'real' }));
   expect((await ended(id)).steps[0].result?.memo).toBe('real');
   expect(warnings).toEqual([]);

@@ -190,14 +190,13 @@ describe('a member whose beat has no features', () => {
   });
 
   test('gets no step of a log that requires one, though it asks', async () => {
-    const { world, summon, get, gossip, tell, sign, beat, act } = await withMallory({ a: LATER });
+    const { a, mallory, world, summon, get, gossip, tell, sign, beat, act } = await withMallory({ a: LATER });
     const ids = [await summon([task('t')], WAGGLE), await summon([task('t')])];
     gossip({ type: 'beat', beat: sign('beat', { ...beat(1), slots: 2, free: 2, takesSteps: true }) });
     await world.advance(100);
-    for (const standing of [true, false]) {
-      const claim = { type: 'claim', capabilities: [], boot: 'b', standing };
-      tell({ type: 'acts', acts: ids.map((id) => sign('act', act(id, claim))) });
-    }
+    tell({ type: 'claim', claim: sign('claim', { by: mallory.did, room: 'lab', leader: a.did, capabilities: [] }) });
+    const byHand = { type: 'claim', capabilities: [], boot: 'b', standing: false };
+    tell({ type: 'acts', acts: [sign('act', act(ids[0], byHand))] });
     await world.advance(1_000);
     expect([stepOf(await get(ids[0]), 't').attempts, stepOf(await get(ids[1]), 't').attempts]).toEqual([0, 1]);
   });

@@ -1,6 +1,7 @@
 /** Histories written by hand, for a leader that follows no rules and does as it is told. */
 import * as Y from 'yjs';
 import { Identity } from '../../src/identity/identity.js';
+import type { StandingClaim } from '../../src/protocol/claim.js';
 import { encode, type Hash, hashOf, hashOfParts, PROTOCOL_VERSION } from '../../src/protocol/codec.js';
 import type { CommitBody, Gates } from '../../src/protocol/commit.js';
 import { type Attachment, type BlobRef, blobRefOf, type Content } from '../../src/protocol/content.js';
@@ -19,6 +20,12 @@ export const cat = identityOf('cat');
 
 export const ORIGIN = { founder: cat.did, nonce: new Uint8Array(16) };
 export const ROOM = roomIdOf(ORIGIN);
+
+export function claimOf(by: Identity, capabilities: string[] = [], changes = {}, signer = by): StandingClaim {
+  const body = { by: by.did, room: ROOM, leader: leader.did, capabilities, ...changes };
+  const signed = signOne(signer, 'claim', body.room, encode(body));
+  return { ...body, id: hashOf(signed.body), signed };
+}
 
 type Fields = Record<string, unknown>;
 export type StepSpec = Fields & { step_id: string };
@@ -167,6 +174,12 @@ export class Forge extends Log {
     return this.write('attempts', `${grant}:${step}`, { agent: to.did, claim, standing, outcome: 'running' });
   }
 
+  keep({ id, signed }: StandingClaim): Hash {
+    this.write('standing_claims', id, signed);
+    return id;
+  }
+
+  /** As the first release made them. */
   standingClaim(by: Identity, capabilities: string[] = []): Hash {
     const act = this.act(by, { type: 'claim', boot: '1', standing: true, capabilities });
     this.write('claims', by.did, { act, capabilities });

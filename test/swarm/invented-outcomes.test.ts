@@ -24,7 +24,7 @@ async function withInventiveLeader() {
   const doc = new Y.Doc();
   const hashes: string[] = [];
   const log = () => idOf('chain', hashes[0] as string);
-  const sign = (by: Machine, kind: 'act' | 'commit', body: object) =>
+  const sign = (by: Machine, kind: 'act' | 'claim' | 'commit', body: object) =>
     signOne(by.identity, kind, 'lab', encode({ v: 1, room: 'lab', by: by.did, ...body }));
   async function commit(records: Records, acts: Signed[] = []) {
     const before = Y.encodeStateVector(doc);
@@ -54,6 +54,7 @@ async function withInventiveLeader() {
     agent,
     commit,
     claimBy: (by: Machine) => act(by, { type: 'claim', capabilities: [], boot: '', standing: true }),
+    standingClaim: (by: Machine, to: Machine) => sign(by, 'claim', { leader: to.did, capabilities: [] }),
     submitBy: (by: Machine, grant: number, status: string) =>
       act(by, { type: 'submit', step: 't', grant, status, memo: '', artifacts: [] }),
     attempt: (grant: number, outcome: string, claim: Signed, result?: Signed): Records => [
@@ -92,6 +93,18 @@ test('an attempt counts only under a logged claim by that agent', async () => {
   );
   expect(await counted()).toEqual([]);
   await commit(attempt(4, 'lost', real));
+  expect(await counted()).toEqual(['lost']);
+});
+
+test("a standing claim counts only if the chain holds it, and the agent made it to that chain's leader", async () => {
+  const { leader, agent, commit, standingClaim, attempt, counted } = await withInventiveLeader();
+  const real = standingClaim(agent, leader);
+  const kept = (claim: Signed): Records[number] => ['standing_claims', hashOf(claim.body), claim];
+  const bad = [standingClaim(agent, agent), standingClaim(leader, leader), { ...real, sig: new Uint8Array(64) }];
+  await commit(attempt(1, 'lost', real));
+  await commit(bad.flatMap((claim, index) => [kept(claim), ...attempt(index + 2, 'lost', claim)]));
+  expect(await counted()).toEqual([]);
+  await commit([kept(real), ...attempt(5, 'lost', real)]);
   expect(await counted()).toEqual(['lost']);
 });
 

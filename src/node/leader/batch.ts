@@ -101,7 +101,7 @@ export class Batch {
     const applied = doc.draft.apply(changes) as ReturnType<State['apply']>;
     if (changes.length === 0 && !act) return applied;
     const isFull = (this.#open.get(doc.log)?.listedBytes ?? 0) >= LISTED_BYTES_PER_COMMIT;
-    if (isFull && (act || blobs.length > 0)) this.#endCommit(doc.log);
+    if (isFull && (act || blobs.length > 0)) this.#endCommits([doc.log]);
 
     const open = this.#openCommitOf(doc.log, blobs);
     if (act) {
@@ -132,7 +132,7 @@ export class Batch {
 
   /** What is recorded next in this log goes in a new commit. */
   startCommit(log: LogId): void {
-    if (this.#open.has(log)) this.#endCommit(log);
+    if (this.#open.has(log)) this.#endCommits([log]);
   }
 
   /** It takes effect after everything else in the batch. */
@@ -173,7 +173,7 @@ export class Batch {
 
   /** The batch's commits, in order, under as few signatures as possible. */
   seal(): Staged[] {
-    for (const log of [...this.#open.keys()]) this.#endCommit(log);
+    this.#endCommits([...this.#open.keys()]);
     for (const [log, consent] of this.#consents) {
       const next = this.#next(log);
       this.#appendBare({ ...next, handovers: (next.handovers ?? 0) + 1, consent });
@@ -203,7 +203,19 @@ export class Batch {
     for (const change of changes) latest.set(`${change.table} ${change.key}`, change);
   }
 
-  #endCommit(log: LogId): void {
+  /** The endings that these commits hold share a signature. */
+  #endCommits(logs: readonly LogId[]): void {
+    const closed = logs.map((log) => this.#close(log));
+    const ended = closed.filter(({ ending }) => ending);
+    const signed = this.signer.signAll(
+      'ending',
+      ended.map(({ ending }) => encode(ending)),
+    );
+    for (const [at, { fields }] of ended.entries()) fields.ending = signed[at];
+    for (const { fields, acts, edits } of closed) this.#append({ edits, ...this.#encode(fields, acts) });
+  }
+
+  #close(log: LogId): { fields: Fields; acts: CommittedAct[]; edits: Edit[]; ending?: Ending } {
     const { acts, blobs, changes, replacements } = this.#open.get(log) as OpenCommit;
     this.#open.delete(log);
     const edits = [...changes].map(([doc, latest]) => ({ doc, changes: [...latest.values()] }));
@@ -211,9 +223,7 @@ export class Batch {
     const fields = Object.assign(this.#next(log), { blobs: [...blobs.values()], updates });
     if (replacements) fields.replacements = [...replacements.values()];
     const outcome = outcomeIn(edits.find(({ doc }) => doc.name === MAIN_DOC)?.changes ?? []);
-    const ending: Ending | undefined = outcome && { by: this.signer.did, log, seq: fields.seq, ...outcome };
-    if (ending) fields.ending = this.signer.sign('ending', ending);
-    this.#append({ edits, ...this.#encode(fields, acts) });
+    return { fields, acts, edits, ending: outcome && { by: this.signer.did, log, seq: fields.seq, ...outcome } };
   }
 
   /** An empty commit in the log's next place. */

@@ -1,35 +1,32 @@
 /** Moves the chains that this node leads: applies the rules, keeps leases in step with attempts, and grants what is ready. */
 
-import TinyQueue from 'tinyqueue';
 import type { Did } from '../../identity/did.js';
 import { attachmentsOf } from '../../protocol/content.js';
 import type { DocId, LogId } from '../../protocol/ids.js';
 import { attachmentsOfResult } from '../../protocol/intents.js';
 import type { Beat, GrantRef } from '../../protocol/messages.js';
-import { expire, grant, isLive, regain, timeOut, timeoutOf } from '../../rules/chain/attempts.js';
+import type { Signer } from '../../protocol/signer.js';
+import { expire, isLive, regain, timeOut, timeoutOf } from '../../rules/chain/attempts.js';
 import { holdOnChain } from '../../rules/chain/budget.js';
 import { Draft, type Moment } from '../../rules/chain/draft.js';
-import { askAtGates } from '../../rules/chain/gates.js';
-import { costsNothing, type StepNode } from '../../rules/chain/graph.js';
+import { askAtGates, gateOf } from '../../rules/chain/gates.js';
+import type { StepNode } from '../../rules/chain/graph.js';
 import { waitsForPerson } from '../../rules/chain/questions.js';
 import { type AttemptRecord, type ChainChange, grantKey, parseGrantKey } from '../../rules/chain/records.js';
-import { backoffLeftMs } from '../../rules/chain/retries.js';
 import type { ChainState } from '../../rules/chain/state.js';
 import { areHoursStale } from '../../rules/mission/advance.js';
 import { holdOn } from '../../rules/mission/hold.js';
-import { assignments } from '../../rules/swarm/assignment.js';
-import { capabilitiesInBoth } from '../../rules/swarm/commands.js';
-import { swarmFor } from '../../rules/swarm/team.js';
 import type { ChainDoc } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Entropy } from '../ports/index.js';
 import { randomShare } from '../shared/random.js';
-import type { Ready, Timer } from '../shared/ready.js';
+import type { Ready } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
 import { AgentSlots } from './agent-slots.js';
 import type { Batch, Cause } from './batch.js';
 import { ChainBudgets } from './chain-budgets.js';
 import { ChainDecisions } from './chain-decisions.js';
+import { ChainGrants } from './chain-grants.js';
 import { Leases } from './leases.js';
 
 function blobsOf(changes: readonly ChainChange[]): Cause['blobs'] {
@@ -40,31 +37,33 @@ function blobsOf(changes: readonly ChainChange[]): Cause['blobs'] {
 }
 
 export class ChainScheduler {
+  readonly grants: ChainGrants;
   readonly #leases: Leases;
   readonly #slots: AgentSlots;
   readonly #decisions: ChainDecisions;
   readonly #budgets: ChainBudgets;
   /** Chains whose leases and gates must be worked out from their records. */
   readonly #toAdopt = new Set<DocId>();
-  /** Chains with ready steps, in the order in which they get to grant. */
-  readonly #withReadySteps = new Set<DocId>();
+  /** Chains with a ready step whose last holder may yet be heard from again. */
+  readonly #withLostAttempts = new Set<DocId>();
   /** Attempts that an agent says it still holds, though it has no lease on them. */
   #unleased: { agent: Did; ref: GrantRef }[] = [];
   #areLeasesDue = false;
-  /** Steps that wait out a backoff, by when it should be over on the monotonic clock. */
-  readonly #backoffs = new TinyQueue<{ at: number; node: StepNode; notBefore: number }>([], (a, b) => a.at - b.at);
-  readonly #backoffTimer: Timer;
 
   constructor(
-    private readonly ready: Ready,
-    private readonly did: Did,
+    ready: Ready,
+    private readonly signer: Signer,
     private readonly ledger: LedgerView,
-    private readonly roster: Roster,
+    roster: Roster,
     private readonly entropy: Entropy,
   ) {
     this.#leases = new Leases(ready);
     this.#slots = new AgentSlots(this.#leases);
-    this.#backoffTimer = ready.timer();
+    this.grants = new ChainGrants(ready, signer, ledger, roster, this.#slots, {
+      led: (id) => this.#led(id),
+      decide: (batch, doc, rule, cause) => this.decide(batch, doc, rule, cause),
+      isHeldBack: (doc, now, isFree) => this.#holdOn(doc, now, isFree) !== undefined,
+    });
     this.#budgets = new ChainBudgets(ready, (id) => this.#led(id));
     this.#decisions = new ChainDecisions(ready, ledger, {
       led: (id) => this.#led(id),
@@ -72,12 +71,9 @@ export class ChainScheduler {
     });
   }
 
-  get hasReadySteps(): boolean {
-    return this.#withReadySteps.size > 0;
-  }
-
-  get hasDueSteps(): boolean {
-    return this.#decisions.hasDueSteps;
+  /** Whether there is anything for a batch to do, other than by an act or by the clock. */
+  get isDue(): boolean {
+    return this.#decisions.hasDueSteps || this.#unleased.length > 0 || this.grants.isDue;
   }
 
   get attemptsRunning(): number {
@@ -99,30 +95,22 @@ export class ChainScheduler {
     for (const ref of beat.holding) {
       const [chain, step, grant] = ref;
       if (this.#leases.renew(chain, grantKey(step, grant), beat.by, queued.has(String(ref)))) continue;
-      if (this.#withReadySteps.has(chain as DocId)) this.#unleased.push({ agent: beat.by, ref });
+      if (this.#withLostAttempts.has(chain as DocId)) this.#unleased.push({ agent: beat.by, ref });
     }
     this.#slots.heard(beat);
+    this.grants.heard(beat);
   }
 
   /** Returns whether a lease, a backoff or a wait has run out. */
   tick(): boolean {
     const areLeasesDue = this.#leases.tick();
     this.#areLeasesDue ||= areLeasesDue;
-    const areWaitsDue = [this.#decisions.tick(), this.#budgets.tick()].includes(true);
-    if (!this.#backoffTimer.fires()) return areLeasesDue || areWaitsDue;
-    const now = this.ready.time.monotonic();
-    for (let next = this.#backoffs.peek(); next && next.at <= now; next = this.#backoffs.peek()) {
-      this.#backoffs.pop();
-      // Looked at again, because the timer and the wall clock need not agree.
-      this.#awaitBackoff(next.node, next.notBefore);
-    }
-    this.#backoffTimer.within((this.#backoffs.peek()?.at ?? Number.POSITIVE_INFINITY) - now);
-    return true;
+    return [areLeasesDue, this.#decisions.tick(), this.#budgets.tick(), this.grants.tick()].includes(true);
   }
 
   momentOf({ now }: Batch, doc: ChainDoc): Moment {
     return {
-      leader: this.did,
+      leader: this.signer.did,
       now,
       hold: (isFree) => this.#holdOn(doc, now, isFree),
       jitter: randomShare(this.entropy),
@@ -132,6 +120,8 @@ export class ChainScheduler {
   beforeActs(batch: Batch): void {
     for (const id of this.#toAdopt) {
       this.#leases.closeAll(id);
+      this.#withLostAttempts.delete(id);
+      this.grants.changed(id);
       const doc = this.#led(id);
       if (!doc) continue;
       for (const key of doc.draft.running)
@@ -149,13 +139,7 @@ export class ChainScheduler {
     for (const { agent, ref } of this.#unleased.splice(0)) this.#regain(batch, agent, ref);
     const silent = this.#areLeasesDue ? this.#endDueLeases(batch) : [];
     this.#decisions.endDueWaits(batch);
-
-    for (const id of [...this.#withReadySteps]) {
-      if (![...this.roster.members()].some((beat) => this.#slots.hasRoom(beat))) break;
-      const doc = this.#led(id);
-      if (doc && !doc.draft.finished && doc.draft.ready.size > 0) this.#grantReady(batch, doc);
-      else this.#withReadySteps.delete(id);
-    }
+    this.grants.grant(batch);
     this.#budgets.check(batch);
     return silent;
   }
@@ -163,11 +147,12 @@ export class ChainScheduler {
   /** Makes the changes, and then the decisions that they call for. */
   apply(batch: Batch, doc: ChainDoc, changes: readonly ChainChange[], cause?: Cause): void {
     this.#record(batch, doc, changes, cause);
+    if (cause?.act && changes.some(({ table }) => table === 'results')) this.grants.delivered(doc.id, cause.act.by);
     this.decideDue(batch, doc);
   }
 
-  decide(batch: Batch, doc: ChainDoc, rule: (draft: Draft) => void): void {
-    this.#recordDraft(batch, doc, rule);
+  decide(batch: Batch, doc: ChainDoc, rule: (draft: Draft) => void, cause?: Cause): void {
+    this.#recordDraft(batch, doc, rule, cause);
     this.decideDue(batch, doc);
   }
 
@@ -176,11 +161,11 @@ export class ChainScheduler {
     this.#decisions.decideDue(batch, doc, all);
   }
 
-  #recordDraft(batch: Batch, doc: ChainDoc, rule: (draft: Draft) => void): void {
+  #recordDraft(batch: Batch, doc: ChainDoc, rule: (draft: Draft) => void, cause?: Cause): void {
     const draft = new Draft(doc.draft, this.momentOf(batch, doc));
     rule(draft);
     const changes = draft.changes();
-    this.#record(batch, doc, changes, { blobs: blobsOf(changes) });
+    this.#record(batch, doc, changes, { blobs: blobsOf(changes), ...cause });
   }
 
   #record(batch: Batch, doc: ChainDoc, changes: readonly ChainChange[], cause?: Cause): void {
@@ -194,7 +179,8 @@ export class ChainScheduler {
     }
     this.#decisions.follow(doc, changes, wasFinished);
     this.#budgets.changed(doc);
-    if (chain.finished || chain.ready.size === 0) this.#withReadySteps.delete(doc.id);
+    this.grants.changed(doc.id);
+    if (chain.finished || chain.ready.size === 0) this.#withLostAttempts.delete(doc.id);
     else this.#followReady(batch, doc, ready);
   }
 
@@ -237,16 +223,9 @@ export class ChainScheduler {
 
   #followReady(batch: Batch, doc: ChainDoc, ready: readonly StepNode[]): void {
     if (ready.length === 0 || doc.draft.finished) return;
-    this.#withReadySteps.add(doc.id);
-    for (const node of ready) this.#awaitBackoff(node, doc.draft.step(node).not_before);
-    this.#recordDraft(batch, doc, (draft) => askAtGates(draft, ready));
-  }
-
-  #awaitBackoff(node: StepNode, notBefore: number | undefined): void {
-    const leftMs = backoffLeftMs(node, notBefore, Math.floor(this.ready.time.now()));
-    if (notBefore === undefined || leftMs <= 0) return;
-    this.#backoffs.push({ at: this.ready.time.monotonic() + leftMs, node, notBefore });
-    this.#backoffTimer.within(leftMs);
+    if (ready.some((node) => doc.draft.lastAttempt(node)?.outcome === 'lost')) this.#withLostAttempts.add(doc.id);
+    if (ready.some((node) => gateOf(doc.draft, node)))
+      this.#recordDraft(batch, doc, (draft) => askAtGates(draft, ready));
   }
 
   #regain(batch: Batch, agent: Did, [id, step, grant]: GrantRef): void {
@@ -274,27 +253,5 @@ export class ChainScheduler {
       );
     }
     return silent;
-  }
-
-  #grantReady(batch: Batch, doc: ChainDoc): void {
-    const chain = doc.draft;
-    const swarm = swarmFor(this.roster, chain, this.did);
-    const admitted = new Set(swarm.members.map(({ did }) => did));
-    const candidates = () =>
-      [...this.roster.members()].flatMap((beat) => {
-        const claim = chain.claims.get(beat.by);
-        if (!claim || !this.#slots.hasRoom(beat) || !admitted.has(beat.by)) return [];
-        const capabilities = capabilitiesInBoth(claim.capabilities, beat.capabilities);
-        return { did: beat.by, capabilities, load: this.#slots.loadOf(beat), boot: beat.boot, claim: claim.act };
-      });
-
-    const isHeldBack = (node: StepNode): boolean => this.#holdOn(doc, batch.now, costsNothing(node)) !== undefined;
-    for (const { node, agent } of assignments(chain, candidates, swarm, batch.now, isHeldBack)) {
-      this.decide(batch, doc, (draft) =>
-        grant(draft, node, { agent: agent.did, boot: agent.boot, claim: agent.claim, standing: true }),
-      );
-      // To the back of the queue, so that one wide chain does not starve the rest.
-      if (this.#withReadySteps.delete(doc.id)) this.#withReadySteps.add(doc.id);
-    }
   }
 }

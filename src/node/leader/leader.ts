@@ -17,7 +17,6 @@ import { decide, type Proposal } from '../../rules/chain/decide.js';
 import { withCitations } from '../../rules/chain/records.js';
 import { objectionToSteering } from '../../rules/mission/decide.js';
 import type { Reflection } from '../../rules/mission/reflection.js';
-import { swarmFor } from '../../rules/swarm/team.js';
 import type { Change } from '../../rules/tables.js';
 import { AGENT_DOC, agentEdit, type ChainDoc, type Doc, type MissionDoc } from '../../state/doc.js';
 import type { Applied, LedgerView } from '../log/ledger.js';
@@ -38,7 +37,7 @@ import { type Checked, needsCheck, objectionToData, objectionToRechecks } from '
 const LINGER_MS = 3;
 /** It waits no longer once so many acts are in, or one for each running step. */
 const FULL_BATCH = 8;
-/** Decisions that one batch had no time for wait this long, so that frames and timers are served in between. */
+/** Decisions and grants that one batch had no time for wait this long, so that frames and timers are served in between. */
 const YIELD_MS = 1;
 /** Acts that need no role of their signer's, because its claim was checked when the step was granted. */
 const RESTING_ON_A_GRANT: readonly string[] = [
@@ -77,7 +76,6 @@ export class Leader {
   /** What this node writes of its own accord, and not in answer to an act. */
   readonly #writes: ((batch: Batch) => void)[] = [];
   readonly #due: Timer;
-  readonly #standingClaims: RateLimiter;
   readonly #actsOnOneStep: RateLimiter;
 
   constructor(
@@ -90,9 +88,8 @@ export class Leader {
     this.#due = ready.timer();
     this.agentLog = new AgentLog(ready, signer.did, ledger);
     this.refusals = new Refusals(ready, signer, ledger);
-    this.#chains = new ChainScheduler(ready, signer.did, ledger, roster, entropy);
+    this.#chains = new ChainScheduler(ready, signer, ledger, roster, entropy);
     this.#missions = new MissionScheduler(ready, ledger, this.#chains, roster);
-    this.#standingClaims = new RateLimiter(ready.time, BOUNDS.standingClaims);
     this.#actsOnOneStep = new RateLimiter(ready.time, BOUNDS.actsOnOneStep);
   }
 
@@ -150,11 +147,21 @@ export class Leader {
   /** A beat renews leases and offers slots. */
   heard(beat: Beat): void {
     this.#chains.heard(beat);
-    this.membersChanged();
+    this.#wakeIfDue();
+  }
+
+  left(agent: Did): void {
+    this.#chains.grants.left(agent);
+  }
+
+  receiveClaim(signed: Signed): void {
+    this.#chains.grants.receiveClaim(signed);
+    this.#wakeIfDue();
   }
 
   membersChanged(): void {
-    if (this.#chains.hasReadySteps) this.#wake();
+    this.#chains.grants.reconsider();
+    this.#wakeIfDue();
   }
 
   /** Works out afresh what follows from one log, or from all, after a change of state or of history. */
@@ -171,6 +178,7 @@ export class Leader {
     // It was restored, and has got back a commit of its own, which may hold a grant that it had denied.
     if (!isOwn && commit.by === this.signer.did) this.refusals.forget();
     if (this.#missions.applied(commit.log)) this.#wake();
+    if (this.#chains.grants.applied(commit.log)) this.#wake();
     for (const edit of edits) {
       const changes = agentEdit(edit)?.changes;
       if (changes) this.#receiveQueued(changes.flatMap(({ table, value }) => (table === 'queue' && value) || []));
@@ -202,7 +210,7 @@ export class Leader {
     const toReflect = this.#missions.advance(batch);
     const silent = this.#chains.afterActs(batch);
     for (const mission of [...toReflect, ...this.#missions.advance(batch)]) tasks.push({ type: 'reflect', mission });
-    if (this.#chains.hasDueSteps) this.#due.within(YIELD_MS);
+    if (this.#chains.isDue) this.#due.within(YIELD_MS);
     return { staged: batch.seal(), tasks, silent };
   }
 
@@ -212,6 +220,10 @@ export class Leader {
     new Resolution(this.ledger, this.#chains, batch, (act) => this.#decide(batch, act)).write(lost);
     this.refusals.forget();
     return batch.seal();
+  }
+
+  #wakeIfDue(): void {
+    if (this.#chains.isDue) this.#wake();
   }
 
   #wake(): void {
@@ -287,8 +299,8 @@ export class Leader {
     proposal: Proposal,
     checked: Checked | undefined,
   ): Refusal | LeaderTask | undefined {
-    const { ledger, signer } = this;
-    const swarm = swarmFor(this.roster, doc.draft, signer.did);
+    const { ledger } = this;
+    const swarm = this.#chains.grants.swarmOf(doc);
     const decision = decide(doc.draft, proposal, swarm, this.#chains.momentOf(batch, doc));
     const refused = decision.refusal && shortened(decision.refusal);
     if (refused && decision.changes.length === 0) return refused;
@@ -334,7 +346,6 @@ export class Leader {
 
   /** The rules accept these any number of times. Only one that is about to be committed is charged, so a replay is free. */
   #mayRepeat(agent: Did, { id }: ChainDoc, intent: Intent): boolean {
-    if (intent.type === 'claim' && intent.standing) return this.#standingClaims.take(agent + id);
     const isRepeatable =
       intent.type === 'start' || intent.type === 'release' || intent.type === 'ask' || intent.type === 'question';
     return !isRepeatable || this.#actsOnOneStep.take(`${agent}${id} ${intent.step}`);

@@ -105,7 +105,7 @@ export class Reputation implements Reputations {
     const { agent, outcome, ended_at } = attempt;
     if (ended_at === undefined) return;
     const isOwn = ledger.leaderOf(doc.log) === this.self.did;
-    if (!isOwn && !this.#corroboration.bearsOut(ledger.logs, doc, key, attempt)) return;
+    if (!isOwn && !this.#corroboration.bearsOut(ledger, doc, key, attempt)) return;
 
     const { step, grant } = parseGrantKey(key);
     const item: Evidence = {

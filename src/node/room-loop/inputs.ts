@@ -28,6 +28,12 @@ export function inputsOf(
       case 'acts':
         for (const act of signer.openActs(message.acts)) leader.receive(act);
         break;
+      case 'claimWanted':
+        claims.answer(message.leader);
+        break;
+      case 'claim':
+        leader.receiveClaim(message.claim);
+        break;
       case 'refusals':
         for (const refusal of message.refusals) outbox.receiveRefusal(refusal);
         break;
@@ -73,9 +79,8 @@ export function inputsOf(
     respond: (doc, response) => new Promise((resolve, reject) => outbox.respond(doc, response, { resolve, reject })),
     reportUsage: (ref, usage) => new Promise((resolve, reject) => outbox.reportUsage(ref, usage, { resolve, reject })),
     offer: (change) => {
-      if (change === 'leaving') attempts.isLeaving = claims.isLeaving = true;
+      if (change === 'leaving') attempts.isLeaving = true;
       membership.heartbeat.beatWithin(0);
-      if (change === 'new worker') claims.claimAll();
     },
     create: (charter, records, blobs) => leader.create(charter, records, blobs),
     contribute: (write) => leader.agentLog.write(write),

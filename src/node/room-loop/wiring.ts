@@ -17,7 +17,7 @@ export type Wiring = ReturnType<typeof wire>;
 
 export function wire(parts: Parts) {
   const { host, room, spawn, ready, signer, ledger, membership } = parts;
-  const { raft, replication, leader, outbox, attempts, claims, projections, eviction } = parts;
+  const { raft, replication, leader, outbox, attempts, projections, eviction } = parts;
   /** How far each log may be committed once this iteration has synced, and whether the room must be told. */
   const committable = new Map<LogId, { upTo: number; asLeader: boolean }>();
 
@@ -59,9 +59,6 @@ export function wire(parts: Parts) {
     for (const edit of applied.edits) {
       const [chain, agent] = [chainEdit(edit), agentEdit(edit)];
       if (chain) attempts.edited(chain.doc, chain.changes);
-      if (chain) claims.claim(chain.doc);
-      // A claim that was refused may now be from one of the team.
-      if (chain?.changes.some(({ table }) => table === 'terms')) claims.claimAll(commit.by);
       const mission = missionEdit(edit);
       if (mission?.changes.some(({ table }) => table === 'updates') && ledger.abandonments.isNamed(log))
         refreshAbandonments([log]);
@@ -100,7 +97,6 @@ export function wire(parts: Parts) {
     const successor = ledger.leaderOf(log) as Did;
     leader.reconsider(log);
     outbox.resendTo(successor);
-    claims.claimAll(successor);
     ready.changed.add(log).add(TOPICS.openSteps);
   }
 
@@ -111,7 +107,6 @@ export function wire(parts: Parts) {
       if (rewrite) void leader.agentLog.write(rewrite);
     }
     attempts.reconsider();
-    claims.claimAll();
     eviction.within(EVICT_AFTER_MS);
     ready.changed.add(log);
   }
@@ -119,7 +114,6 @@ export function wire(parts: Parts) {
   function recovered(): void {
     leader.reconsider();
     outbox.resendTo(signer.did);
-    claims.claimAll(signer.did);
     for (const { id } of ledger.liveDocs()) ready.changed.add(id);
     ready.changed.add(TOPICS.recovery).add(TOPICS.openSteps);
   }
@@ -169,11 +163,10 @@ export function wire(parts: Parts) {
       return;
     }
     const { type, beat } = change;
-    if (type === 'left') leader.membersChanged();
+    if (type === 'left') leader.left(beat.by);
     else leader.heard(beat);
     if (type === 'beat') return;
     outbox.resendTo(beat.by);
-    if (type === 'joined') claims.claimAll(beat.by);
     ready.changed.add(TOPICS.members).add(TOPICS.openSteps);
     if (beat.by !== signer.did)
       ready.events.push({ type: 'peer', room_id, did: beat.by, name: beat.name, status: type });
@@ -187,7 +180,6 @@ export function wire(parts: Parts) {
     // A replacement may have made a key trusted, an approver or one of a team.
     for (const agent of standing.named) projections.knowledge.rebuilt(agentLogId(room.id, agent));
     joinAllVoters();
-    for (const { by } of room.presence.members()) claims.claimAll(by);
     leader.membersChanged();
     ready.changed.add(TOPICS.members).add(TOPICS.openSteps);
   }

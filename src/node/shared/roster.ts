@@ -19,7 +19,7 @@ export interface Roster {
 /** What a beat says about the agent's work, and how soon its leases need the next one. */
 export type Workload = Pick<
   Beat,
-  'capabilities' | 'slots' | 'free' | 'takesSteps' | 'holding' | 'queued' | 'wrote' | 'cappedUntil'
+  'capabilities' | 'isRunOnly' | 'slots' | 'free' | 'takesSteps' | 'holding' | 'queued' | 'wrote' | 'cappedUntil'
 > & {
   readonly nextBeatMs: number;
   /** Those who time its leases. */

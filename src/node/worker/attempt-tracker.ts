@@ -67,6 +67,7 @@ export class AttemptTracker {
     return {
       // A caller who works by hand is an agent, though the standing claims are for commands alone.
       capabilities: takesStepsByHand ? capabilities.filter((one) => one !== RUN_ONLY) : capabilities,
+      isRunOnly: (takesStepsByHand && capabilities.includes(RUN_ONLY)) || undefined,
       slots,
       free: Math.max(0, free - (total - slots)),
       takesSteps: startsLeft > 0 && (total > 0 || takesStepsByHand || running.length > 0),

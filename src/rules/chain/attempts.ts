@@ -1,6 +1,7 @@
 /** An attempt from its grant to its result. */
 
 import { type Did, shortDid } from '../../identity/did.js';
+import type { StandingClaim } from '../../protocol/claim.js';
 import type { Hash } from '../../protocol/codec.js';
 import type { Content } from '../../protocol/content.js';
 import type { Asked, Intent, IntentOf } from '../../protocol/intents.js';
@@ -39,6 +40,11 @@ export function grant(draft: Draft, node: StepNode, grantee: Grantee): void {
   });
   draft.setAttempt(draft.latestKey(node), { outcome: 'running', started_at: draft.moment.now, ...grantee });
   if (draft.progress.status === 'open') draft.progress = { status: 'running' };
+}
+
+export function grantUnder(draft: Draft, node: StepNode, claim: StandingClaim, boot: string): void {
+  draft.keepClaim(claim);
+  grant(draft, node, { agent: claim.by, boot, claim: claim.id, standing: true });
 }
 
 /** Whether an agent's attempt can still count. A lost one can, until the step is granted again. */

@@ -45,11 +45,12 @@ function requireUnfinished({ id, finished, progress }: ChainState): void {
 function decideClaim(draft: Draft, { id, by, intent }: Proposal<IntentOf<'claim'>>, swarm: Swarm): ChainChange[] {
   const { chain, moment } = draft;
   const { capabilities, boot, standing } = intent;
+  if (standing)
+    throw new Refused('not_eligible', 'A standing claim is made to a leader, not in a chain. Upgrade this node.');
   const wanted = intent.step === undefined ? undefined : stepNamed(chain, intent.step);
   if (!wanted || chain.step(wanted).status === 'pending') requireUnfinished(chain);
   const exclusion = swarm.exclusionOf(by);
   if (exclusion) throw new Refused('not_eligible', exclusion);
-  if (standing) return [{ table: 'claims', key: by, value: { act: id, capabilities } }];
   const hold = moment.hold?.(wanted !== undefined && costsNothing(wanted));
   if (hold) throw new Refused('not_ready', hold);
 

@@ -1,4 +1,5 @@
 import type { Did } from '../../identity/did.js';
+import type { StandingClaim } from '../../protocol/claim.js';
 import type { Transcript } from '../../protocol/output.js';
 import { ONLY } from '../tables.js';
 import type { StepNode } from './graph.js';
@@ -39,7 +40,8 @@ export class Draft {
   readonly #approvals = new Map<string, ApprovalRecord>();
   readonly #draftedApprovalIds = new Map<string, string[]>();
   readonly #questions = new Map<string, QuestionRecord>();
-  readonly #results: ChainChange[] = [];
+  /** New records that no rule reads back. */
+  readonly #additions: ChainChange[] = [];
   readonly #decisions: ChainChange[] = [];
   progress: ChainProgress;
 
@@ -85,13 +87,18 @@ export class Draft {
   }
 
   setResult(node: StepNode, value: ResultRecord): void {
-    this.#results.push({ table: 'results', key: this.latestKey(node), value });
+    this.#additions.push({ table: 'results', key: this.latestKey(node), value });
   }
 
   /** An attempt keeps its first. */
   setTranscript(node: StepNode, value: Transcript | undefined): void {
     if (value && !this.chain.transcripts.has(this.latestKey(node)))
-      this.#results.push({ table: 'transcripts', key: this.latestKey(node), value });
+      this.#additions.push({ table: 'transcripts', key: this.latestKey(node), value });
+  }
+
+  /** A chain holds each standing claim once, from the first grant under it. */
+  keepClaim({ id, signed }: StandingClaim): void {
+    if (!this.chain.standingClaims.has(id)) this.#additions.push({ table: 'standing_claims', key: id, value: signed });
   }
 
   decide(node: StepNode, fields: Omit<DecisionRecord, 'step' | 'at'>): void {
@@ -126,7 +133,7 @@ export class Draft {
 
   /** Everything drafted, and the chain's completion if that follows. */
   changes(): ChainChange[] {
-    const changes = [...this.#decisions, ...this.#results];
+    const changes = [...this.#decisions, ...this.#additions];
     let done = this.chain.doneCount;
     for (const [key, value] of this.#attempts) changes.push({ table: 'attempts', key, value });
     for (const [key, value] of this.#approvals) changes.push({ table: 'approvals', key, value });

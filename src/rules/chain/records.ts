@@ -8,8 +8,9 @@ import { didSchema } from '../../identity/did.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { gatesSchema, timeSchema } from '../../protocol/commit.js';
 import { artifactRefSchema, contentSchema, valueContentSchema } from '../../protocol/content.js';
-import { capabilitiesSchema, DECISIONS, questionShape, usageShape } from '../../protocol/intents.js';
+import { DECISIONS, questionShape, usageShape } from '../../protocol/intents.js';
 import { transcriptSchema } from '../../protocol/output.js';
+import { signedSchema } from '../../protocol/signed.js';
 import { workspaceSchema } from '../../protocol/workspace.js';
 import { APPROVAL_STATUSES, BUDGET_TABLES, budgetShape, renewalShape } from '../budget/records.js';
 import type { ChangeOf } from '../tables.js';
@@ -100,8 +101,6 @@ const progress = z.object({
 /** `planning` is what the leader's planner used to make the plan. */
 const account = z.object({ planning: z.object(usageShape).optional(), ...renewalShape });
 
-const standingClaim = z.object({ act: hashSchema, capabilities: capabilitiesSchema });
-
 const step = z.object({
   status: z.enum(STEP_STATUSES),
   /** The number of the latest grant, and so the fencing token. */
@@ -128,6 +127,7 @@ const attempt = z.object({
   agent: didSchema,
   /** Which run of the agent's process the grant is for. */
   boot: z.string(),
+  /** The ID of a standing claim, or of an act. */
   claim: hashSchema,
   standing: z.boolean(),
   outcome: z.enum(ATTEMPT_OUTCOMES),
@@ -232,8 +232,8 @@ export const CHAIN_TABLES = {
   terms,
   account,
   ...BUDGET_TABLES,
-  /** By DID. */
-  claims: standingClaim,
+  /** By their IDs. */
+  standing_claims: signedSchema,
   /** By step ID. A step with no record is `UNTOUCHED`. */
   steps: step,
   /** All by `grantKey`. */
@@ -255,7 +255,6 @@ export type ChainChange = ChangeOf<typeof CHAIN_TABLES>;
 export type ChainHeader = z.infer<typeof header>;
 export type AccountRecord = z.infer<typeof account>;
 export type ChainProgress = z.infer<typeof progress>;
-export type StandingClaim = z.infer<typeof standingClaim>;
 export type StepRecord = z.infer<typeof step>;
 export type AttemptRecord = z.infer<typeof attempt>;
 export type ResultRecord = z.infer<typeof result>;

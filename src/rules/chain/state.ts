@@ -3,6 +3,7 @@ import type { Charter } from '../../protocol/commit.js';
 import { cycleOf, type DocId } from '../../protocol/ids.js';
 import type { Usage } from '../../protocol/intents.js';
 import type { Transcript } from '../../protocol/output.js';
+import type { Signed } from '../../protocol/signed.js';
 import type { Abandonment } from '../abandonment.js';
 import { addUsage, hasUsage, LateUsage, Meter, plus } from '../budget/meter.js';
 import type { RequestRecord, Spending } from '../budget/records.js';
@@ -24,7 +25,6 @@ import {
   parseGrantKey,
   type QuestionRecord,
   type ResultRecord,
-  type StandingClaim,
   type StepRecord,
   type SupersededRecord,
   UNTOUCHED,
@@ -60,7 +60,7 @@ export class ChainState extends StepTable {
   /** Both as its mission's updates have left them, on the leader's word. */
   charter: ChainState['firstCharter'];
   team: Did[] | undefined;
-  readonly claims = new Map<string, StandingClaim>();
+  readonly standingClaims = new Map<string, Signed>();
   readonly attempts = new Map<string, AttemptRecord>();
   readonly results = new Map<string, ResultRecord>();
   readonly transcripts = new Map<string, Transcript>();
@@ -239,8 +239,8 @@ export class ChainState extends StepTable {
           this.charter = { ...this.charter, approvers: change.value.approvers, gates: change.value.gates };
           this.team = change.value.team;
           break;
-        case 'claims':
-          this.claims.set(change.key, change.value);
+        case 'standing_claims':
+          this.standingClaims.set(change.key, change.value);
           break;
         case 'steps':
           this.#setStep(this.node(change.key), change.value, touched);

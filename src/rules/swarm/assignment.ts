@@ -1,6 +1,7 @@
 /** Who gets a step. */
 
 import { type Did, shortDid } from '../../identity/did.js';
+import type { StandingClaim } from '../../protocol/claim.js';
 import type { Moment } from '../chain/draft.js';
 import { missingApproval } from '../chain/gates.js';
 import type { StepNode } from '../chain/graph.js';
@@ -16,10 +17,6 @@ import { ofOtherVendors } from './vendors.js';
 
 /** Large enough to break a tie between reliable agents, and too small to favour one that keeps failing. */
 const ROLE_BONUS = 0.25;
-/** For this long after a chain is created, a step waits for a better agent whose claim may still be in transit. */
-const CLAIMS_ARRIVE_MS = 500;
-/** For this long after a chain is created, a failing agent gets no step that a healthy one may yet claim. */
-const HEALTHY_CLAIMS_ARRIVE_MS = 5_000;
 /** How many open steps a claim by hand looks through for one that suits the agent's role. */
 const ROLE_LOOKAHEAD = 16;
 
@@ -52,10 +49,14 @@ export interface Swarm extends Reputations {
   failingOf(agent: Did): Failing | undefined;
 }
 
-/** An agent with a standing claim and room for another step. */
+/** A worker with room for another step. */
 export interface Candidate extends Applicant {
+  /** Unset while it is in transit. Without waiting for it, steps would go to whichever agent is nearest to the leader. */
+  readonly claim: StandingClaim | undefined;
   /** The share of its slots in use, in [0, 1). */
   readonly load: number;
+  /** It has just delivered a step of this chain. */
+  readonly isContinuing: boolean;
 }
 
 /** A ready step can still be held up by its backoff, its gate or its question. */
@@ -121,11 +122,8 @@ export function healthierThan(
   const failing = swarm.failingOf(did);
   if (failing && load === 0 && isDueForProbe(chain, node, failing, now)) return undefined;
 
-  const age = now - chain.header.created_at;
-  const mayYetClaim = age >= 0 && age < HEALTHY_CLAIMS_ARRIVE_MS;
   // An agent that works by hand may have left for good, unless it holds a step.
-  const willAsk = ({ did, hasWorker, hasAttempt }: Member): boolean =>
-    hasWorker ? mayYetClaim || chain.claims.has(did) : hasAttempt;
+  const willAsk = ({ hasWorker, hasAttempt }: Member): boolean => hasWorker || hasAttempt;
   const working = swarm.members.filter(({ takesSteps }) => takesSteps);
   return working.find(
     (other) =>
@@ -138,37 +136,21 @@ export function healthierThan(
 
 /**
  * Ranks an agent for a step: the mean of its overall reputation and its reputation for the step's capabilities, plus a
- * bonus for a matching role, minus its load.
+ * bonus for a matching role, minus its load. To refill the slot that it has just freed adds nothing to its load.
  */
-function rankOf(node: StepNode, { did, load }: Candidate, swarm: Swarm): number {
+function rankOf(node: StepNode, { did, load, isContinuing }: Candidate, swarm: Swarm): number {
   const needed = node.spec.requirements?.capabilities ?? [];
   const overall = swarm.scoreOf(did);
   const record = needed.reduce((sum, capability) => sum + swarm.scoreOf(did, capability), 0) / needed.length;
   const bonus = swarm.roleOf(did) === roleFor(node.spec) ? ROLE_BONUS : 0;
-  return (overall + (needed.length > 0 ? record : overall)) / 2 + bonus - load;
+  return (overall + (needed.length > 0 ? record : overall)) / 2 + bonus - (isContinuing ? 0 : load);
 }
 
-/**
- * Free agents whose claims on a new chain may still be in transit. Without counting them, a chain's first steps would
- * go to whichever agent is nearest to its leader.
- */
-function awaitedClaimants(chain: ChainState, swarm: Swarm, now: number): Candidate[] {
-  const age = now - chain.header.created_at;
-  if (age < 0 || age >= CLAIMS_ARRIVE_MS) return [];
-  return swarm.members.flatMap(({ did, capabilities, load }) =>
-    load === undefined || chain.claims.has(did) ? [] : { did, capabilities, load },
-  );
-}
-
-/**
- * The best agent with a standing claim, or undefined if an awaited agent is better still. Agents with late heartbeats
- * rank last, and just above them the agent whose attempt is being retried.
- */
+/** Agents with late heartbeats rank last, and just above them the agent whose attempt is being retried. */
 function chooseAgent<C extends Candidate>(
   chain: ChainState,
   node: StepNode,
   candidates: readonly C[],
-  awaited: readonly Candidate[],
   swarm: Swarm,
   now: number,
 ): C | undefined {
@@ -176,11 +158,13 @@ function chooseAgent<C extends Candidate>(
   const tried = last?.outcome === 'accepted' || last?.outcome === 'withdrawn' ? undefined : last?.agent;
   const pool = node.group.length > 0 ? swarm.members.filter(({ takesSteps }) => takesSteps) : [];
   const penaltyOf = ({ did }: Candidate): number => 2 * Number(swarm.isLate(did)) + Number(did === tried);
-  const best = [...candidates, ...awaited]
+  return candidates
     .map((agent) => ({ agent, penalty: penaltyOf(agent), rank: rankOf(node, agent, swarm) }))
-    .sort((a, b) => a.penalty - b.penalty || b.rank - a.rank)
-    .find(({ agent }) => mayTake(chain, node, agent, swarm, pool) && !healthierThan(chain, node, agent, swarm, now));
-  return candidates.find((agent) => agent === best?.agent);
+    .sort(
+      (a, b) => a.penalty - b.penalty || b.rank - a.rank || Number(b.agent.isContinuing) - Number(a.agent.isContinuing),
+    )
+    .find(({ agent }) => mayTake(chain, node, agent, swarm, pool) && !healthierThan(chain, node, agent, swarm, now))
+    ?.agent;
 }
 
 /** Untried steps with the same requirements, reviews and retries suit the same agents. */
@@ -197,9 +181,8 @@ export function* assignments<C extends Candidate>(
   candidates: () => readonly C[],
   swarm: Swarm,
   now: number,
-  isHeldBack: (node: StepNode) => boolean = () => false,
-): Generator<{ node: StepNode; agent: C }> {
-  const awaited = awaitedClaimants(chain, swarm, now);
+  isHeldBack: (node: StepNode) => boolean,
+): Generator<{ node: StepNode; agent: C; claim: StandingClaim }> {
   for (const steps of [...chain.ready.values()]) {
     let able: readonly C[] | undefined;
     let unplaced: StepNode | undefined;
@@ -208,10 +191,10 @@ export function* assignments<C extends Candidate>(
       able ??= candidates().filter(({ capabilities }) => missingCapabilities(node, capabilities).length === 0);
       if (able.length === 0) break;
       if ((unplaced && areAlike(chain, unplaced, node)) || !isGrantable(chain, node, now)) continue;
-      const agent = chooseAgent(chain, node, able, awaited, swarm, now);
-      unplaced = agent ? undefined : node;
-      if (!agent) continue;
-      yield { node, agent };
+      const agent = chooseAgent(chain, node, able, swarm, now);
+      unplaced = agent?.claim ? undefined : node;
+      if (!agent?.claim) continue;
+      yield { node, agent, claim: agent.claim };
       able = undefined;
     }
   }

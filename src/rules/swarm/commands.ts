@@ -1,6 +1,7 @@
 /** Named commands and repositories travel as capabilities, so that claims, beats and the checker need no field for them. */
 
 import { LIMITS } from '../../protocol/limits.js';
+import type { Beat } from '../../protocol/messages.js';
 import { capabilityOfRepo, REPO_PREFIX } from '../../protocol/workspace.js';
 import { nameSchema, type PlanStep } from '../chain/plan.js';
 
@@ -31,8 +32,7 @@ export function lacksRepo(repo: string | undefined, capabilities: readonly strin
   return repo !== undefined && !capabilities.includes(capabilityOfRepo(repo));
 }
 
-/** What an agent has by both its standing claim and its latest beat. A restriction counts if either has it. */
-export function capabilitiesInBoth(claimed: readonly string[], announced: readonly string[]): string[] {
-  const shared = claimed.filter((capability) => announced.includes(capability));
-  return claimed.includes(RUN_ONLY) || announced.includes(RUN_ONLY) ? [...shared, RUN_ONLY] : shared;
+/** What an agent's workers can do, going by its beat. */
+export function workerCapabilitiesOf({ capabilities, isRunOnly }: Pick<Beat, 'capabilities' | 'isRunOnly'>): string[] {
+  return isRunOnly ? [...capabilities, RUN_ONLY] : capabilities;
 }

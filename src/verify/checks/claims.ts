@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { shortDid } from '../../identity/did.js';
+import { openClaim, type StandingClaim } from '../../protocol/claim.js';
 import type { Hash } from '../../protocol/codec.js';
 import { capabilityOfRepo } from '../../protocol/workspace.js';
 import type { Step } from '../plan.js';
@@ -9,7 +10,17 @@ import { quote } from '../problems.js';
 import { ONLY } from '../records.js';
 import type { Chain, Check, Deed, Grant, Turn } from '../turn.js';
 
-function checkStandingClaims({ doc }: Chain, turn: Turn): void {
+/** The standing claims that a commit adds to the chain. */
+function* claimsAdded({ doc, room }: Chain, turn: Turn): Generator<StandingClaim> {
+  for (const [id, { after }] of doc.standingClaims.changes) {
+    const claim = openClaim(after, room);
+    if (claim?.id === id) yield claim;
+    else turn.report('Attributable', `the standing claim ${quote(id)} is not one that its agent signed in this room`);
+  }
+}
+
+/** In the first release a worker made its standing claim by an act in each chain. */
+function checkStandingActs({ doc }: Chain, turn: Turn): void {
   const made = turn.all('claim').filter(({ intent }) => intent.standing);
   const newest = new Map<string, Deed<'claim'>>(made.map((claim) => [claim.by, claim]));
   for (const agent of new Set([...newest.keys(), ...doc.claims.changes.keys()])) {
@@ -34,17 +45,34 @@ function lackOf({ spec: { requirements, run } }: Step, claimed: readonly string[
   return run === undefined && claimed.includes('run-only') ? 'claimed only to run commands' : undefined;
 }
 
+function checkStandingGrant(chain: Chain, turn: Turn, { step, number, attempt }: Grant, claim: StandingClaim): void {
+  const { by, leader, capabilities } = claim;
+  const lack = lackOf(step, capabilities, chain.header.workspace?.repo);
+  if (by !== attempt.agent || !attempt.standing)
+    turn.report('Attributable', `grant ${number} answers no open claim that its agent signed`, step.id);
+  else if (leader !== turn.leader)
+    turn.report('Attributable', `grant ${number} answers a claim to another leader, ${shortDid(leader)}`, step.id);
+  else if (lack) turn.report('Order', `it went to ${shortDid(by)}, who ${lack}`, step.id);
+}
+
 export function claims(chain: Chain): Check {
+  const toLeaders = new Map<Hash, StandingClaim>();
   const standing = new Map<string, Deed<'claim'>>();
   return (turn) => {
     const team = chain.team();
-    checkStandingClaims(chain, turn);
+    for (const claim of claimsAdded(chain, turn)) toLeaders.set(claim.id, claim);
+    checkStandingActs(chain, turn);
     const answered = new Set<Hash>();
     for (const grant of turn.grants) {
       const { step, number, attempt, isCarried, isKept } = grant;
       if (isCarried || isKept) continue;
       if (team && !chain.successors.isAmong(attempt.agent, team)) {
         turn.report('Order', `it went to ${shortDid(attempt.agent)}, who is not on the team`, step.id);
+      }
+      const toLeader = toLeaders.get(attempt.claim);
+      if (toLeader) {
+        checkStandingGrant(chain, turn, grant, toLeader);
+        continue;
       }
       const claim = turn.find(attempt.claim, 'claim') ?? standing.get(attempt.agent);
       if (claim?.id !== attempt.claim || !answers(grant, claim) || (!attempt.standing && answered.has(claim.id))) {

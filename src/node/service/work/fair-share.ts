@@ -66,7 +66,7 @@ export class FairShare {
     for (const place of unfinishedIn(this.rooms.all)) {
       const leader = leaderOf(place.room, place.doc);
       const key = keyOf(leader);
-      if (served.has(key) || starved.has(key) || !place.doc.state.claims.has(this.host.self.did)) continue;
+      if (served.has(key) || starved.has(key)) continue;
       if (this.#hasStepFor(place)) starved.set(key, leader);
     }
     return starved;
@@ -75,6 +75,8 @@ export class FairShare {
   /** A step that is being handed back still looks taken, and on a slow link does so most of the time. */
   #hasStepFor(place: Place): boolean {
     const isHandingBack = place.room.outbox.answering('release').some(([chain]) => chain === place.doc.id);
-    return isHandingBack || !openSteps(this.host.self, place, this.host.clock.now()).next().done;
+    const { self, clock, slots } = this.host;
+    const capabilities = slots.capabilitiesWith(self.settings.capabilities);
+    return isHandingBack || !openSteps(self, place, clock.now(), capabilities).next().done;
   }
 }

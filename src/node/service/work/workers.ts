@@ -54,7 +54,7 @@ export class Workers {
       if (limitedMeasures(allowanceOf(budget)).length > 0) this.#budgetedRuns.set(attempt, run);
     };
     const pool = this.host.slots.addPool(concurrency, start, commands);
-    for (const room of this.rooms.all) room.post('offer', 'new worker');
+    for (const room of this.rooms.all) room.post('offer');
     return { stop: (cause?: 'lost') => this.#stop(pool, cause) };
   }
 
@@ -141,7 +141,7 @@ export class Workers {
     const { slots, clock } = this.host;
     if (!slots.pools.delete(pool)) return;
     // The beat goes first, so that the leaders do not grant the released steps straight back.
-    const beats = this.rooms.all.map((room) => room.submit('offer', this.#runCommand && 'new worker'));
+    const beats = this.rooms.all.map((room) => room.submit('offer'));
     const { attempts } = pool;
     const releases = attempts
       .filter(({ signal }) => !signal.aborted)
