@@ -81,9 +81,9 @@ export function isSignedBy(did: string, message: Uint8Array, signature: Uint8Arr
 
 export type CheckSignature = (...signed: Parameters<typeof isSignedBy>) => Promise<boolean>;
 
-/** The same verifier, on the thread pool. */
+/** The same answer from the thread pool, on which only `node:crypto` can run. */
 export const checkSignature: CheckSignature = async (did, message, signature) => {
   count('checks');
-  const key = verifyingKeyOf(did);
-  return key !== null && promisify(verify)(null, message, key, signature);
+  const known = verifyingKeyOf(did);
+  return known !== null && promisify(verify)(null, message, known.key, signature);
 };
