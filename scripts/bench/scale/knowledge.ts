@@ -5,7 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { createNode, type SocietyClient } from 'society-node';
+import { startChild } from '../child.js';
+import { inScope } from '../scope.js';
 import type { Figure, ScaleBenchmark } from './benchmark.js';
+import type { Filler } from './knowledge-filler.js';
 import { commonWords, Prose, wordAt } from './prose.js';
 import { median, type Stamp, timed } from './stopwatch.js';
 
@@ -29,21 +32,6 @@ const SEARCHES: Record<string, (prose: Prose, round: number) => Search> = {
   'no query, by tag': (_, round) => ({ tags: [`topic${20 * round}`] }),
   'no query, offset 5,000': () => ({ offset: 5_000 }),
 };
-
-async function fill(home: string, steps: number, signal: AbortSignal): Promise<void> {
-  const client = await createNode({ home });
-  try {
-    const prose = new Prose();
-    client.work(() => ({ memo: 'Read.', cards: Array.from({ length: CARDS_PER_STEP }, () => prose.card()) }));
-    for (let at = 0; at < steps; at++) {
-      const { chain_id } = await client.summon({ goal: 'Read', steps: [{ step_id: 'read', description: 'Read.' }] });
-      const { status, reason } = await client.waitForChain(chain_id, { signal });
-      if (status !== 'completed') throw new Error(`A chain ended as ${status}. ${reason}`);
-    }
-  } finally {
-    await client.close();
-  }
-}
 
 function megabytesHeld(): number {
   setFlagsFromString('--expose-gc');
@@ -78,7 +66,11 @@ export const knowledge: ScaleBenchmark = async ({ folder, signal, size, log }) =
   log(
     `${cards} cards from results, of 20 to 140 words with a title and tags. Each kind of search runs ${ROUNDS} times.`,
   );
-  await fill(home, steps, signal);
+  // In another process, or what that node left behind would be in the baseline for memory, and be freed after it.
+  await inScope(signal, async (scope) => {
+    const filler = await startChild<Filler>(scope, new URL('./knowledge-filler.ts', import.meta.url), { home });
+    await filler.call('fill', { steps, cardsPerStep: CARDS_PER_STEP });
+  });
 
   const client = await createNode({ home });
   try {
