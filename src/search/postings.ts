@@ -1,6 +1,8 @@
 /** For each term, the texts that have it. A text is known by its slot, a small integer. */
+import QuickLRU from 'quick-lru';
 import type { Job } from '../job.js';
 import { Lists } from './lists.js';
+import { rootOf, stemOf } from './terms.js';
 
 /** A posting holds a slot in its high bits and the term's count in these. A score saturates far below the most. */
 export const COUNT_BITS = 8;
@@ -8,6 +10,7 @@ export const MAX_COUNT = 2 ** COUNT_BITS - 1;
 /** New terms are grouped by so many first characters. No search asks for a shorter prefix. */
 const GROUP_CHARS = 2;
 const POSTINGS_PER_PIECE = 4_096;
+const STEMS_REMEMBERED = 1_024;
 
 /** Postings in flat arrays, which are searched as they are loaded. */
 export interface Packed {
@@ -34,6 +37,10 @@ export class Postings {
   readonly #added = new Lists();
   readonly #listOf = new Map<string, number>();
   readonly #groups = new Map<string, string[]>();
+  /** By stem, the added terms that differ from theirs. */
+  readonly #addedForms = new Map<string, string[]>();
+  /** A short stem begins thousands of packed terms, and each step of a mission searches for the words of its goal. */
+  readonly #packedForms = new QuickLRU<string, string[]>({ maxSize: STEMS_REMEMBERED });
   #addedCount = 0;
 
   constructor(private readonly packed: Packed = EMPTY) {}
@@ -52,21 +59,21 @@ export class Postings {
     }
   }
 
-  find(text: string): Term {
-    const at = this.#firstFrom(text);
-    return { text, at: this.#termAt(at) === text ? at : undefined };
+  /** The terms that have this stem, sorted. The stem itself may be among them though no text has it. */
+  formsOf(stem: string): Term[] {
+    const own = stemOf(stem) === stem ? [stem] : [];
+    const texts = new Set([...own, ...(this.#addedForms.get(stem) ?? []), ...this.#packedFormsOf(stem)]);
+    return [...texts].sort().map((text) => {
+      const at = this.#firstFrom(text);
+      return { text, at: this.#termAt(at) === text ? at : undefined };
+    });
   }
 
   /** The terms that begin with `prefix`, in no order. */
   beginning(prefix: string): Term[] {
     const fresh = new Set(this.#groups.get(prefix.slice(0, GROUP_CHARS))?.filter((text) => text.startsWith(prefix)));
-    const terms: Term[] = [];
-    for (let at = this.#firstFrom(prefix); ; at++) {
-      const text = this.#termAt(at);
-      if (!text?.startsWith(prefix)) break;
-      fresh.delete(text);
-      terms.push({ text, at });
-    }
+    const terms = this.#packedBeginning(prefix);
+    for (const { text } of terms) fresh.delete(text);
     for (const text of fresh) terms.push({ text, at: undefined });
     return terms;
   }
@@ -109,7 +116,28 @@ export class Postings {
     this.#listOf.set(term, list);
     const group = term.slice(0, GROUP_CHARS);
     if (!this.#groups.get(group)?.push(term)) this.#groups.set(group, [term]);
+    const stem = stemOf(term);
+    if (stem !== term && !this.#addedForms.get(stem)?.push(term)) this.#addedForms.set(stem, [term]);
     return list;
+  }
+
+  #packedBeginning(prefix: string): Term[] {
+    const terms: Term[] = [];
+    for (let at = this.#firstFrom(prefix); ; at++) {
+      const text = this.#termAt(at);
+      if (!text?.startsWith(prefix)) return terms;
+      terms.push({ text, at });
+    }
+  }
+
+  #packedFormsOf(stem: string): string[] {
+    const root = rootOf(stem);
+    if (root === undefined) return [];
+    const forms =
+      this.#packedForms.get(stem) ??
+      this.#packedBeginning(root).flatMap(({ text }) => (stemOf(text) === stem ? text : []));
+    this.#packedForms.set(stem, forms);
+    return forms;
   }
 
   #addedOf(term: string): Uint32Array {

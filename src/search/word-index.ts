@@ -2,7 +2,7 @@
 import type { Job } from '../job.js';
 import { COUNT_BITS, MAX_COUNT, Postings, type Term } from './postings.js';
 import { joinSections, splitSections, wordsIn } from './sections.js';
-import { indexTerms, queryTerms, rootOf, stemOf } from './terms.js';
+import { indexTerms, queryTerms, stemOf } from './terms.js';
 
 /** Raise it when the bytes, or the terms that a text gives, change. Stored indexes are then built again. */
 const FORMAT = 1;
@@ -115,16 +115,9 @@ export class WordIndex {
   search(query: string, { wholeWords = false, textsPerWord = Infinity }: Shortcuts = {}): Matches {
     this.#clear();
     for (const [stem, asked] of byStem(queryTerms(query))) {
-      const prefixes = wholeWords ? [] : asked.filter((text) => text.length >= PREFIX_FROM_CHARS);
-      const start = rootOf(stem) ?? prefixes[0];
-      const forms: Term[] = [];
-      const longer: Term[] = [];
-      for (const term of start ? this.#postings.beginning(start) : [this.#postings.find(stem)]) {
-        if (stemOf(term.text) === stem) forms.push(term);
-        else if (prefixes.some((prefix) => term.text.startsWith(prefix))) longer.push(term);
-      }
-      // So that a sum is rounded alike whether or not the index has been saved.
-      forms.sort((a, b) => (a.text < b.text ? -1 : 1));
+      // They are sorted, so that a sum is rounded alike whether or not the index has been saved.
+      const forms = this.#postings.formsOf(stem);
+      const longer = wholeWords ? [] : this.#longerThan(asked, forms);
       const shares = forms.map((term): Form => [term, asked.includes(term.text) ? 1 : OTHER_FORM_SHARE]);
       this.#score(shares, longer, textsPerWord);
     }
@@ -142,6 +135,15 @@ export class WordIndex {
     const { terms, termStarts, listStarts, postings } = yield* this.#postings.pack(newSlots);
     const numbers = [Uint32Array.of(FORMAT), lengths, termStarts, listStarts, postings];
     return joinSections([new TextEncoder().encode(terms), ...numbers]);
+  }
+
+  /** The terms that one of `words` begins, other than its `forms`. */
+  #longerThan(words: readonly string[], forms: readonly Term[]): Term[] {
+    const prefixes = words.filter((word) => word.length >= PREFIX_FROM_CHARS);
+    return prefixes
+      .filter((prefix) => !prefixes.some((other) => other !== prefix && prefix.startsWith(other)))
+      .flatMap((prefix) => this.#postings.beginning(prefix))
+      .filter(({ text }) => !forms.some((form) => form.text === text));
   }
 
   /** The forms of a word are one term to BM25. A longer word counts only in a text that has none of them. */

@@ -1,10 +1,12 @@
 /** The pool's own index against scoring and sorting every card, on random cards. */
 import { expect, test } from 'vitest';
 import { commonWords, Prose } from '../../scripts/bench/scale/prose.js';
+import { atOnce } from '../../src/job.js';
 import type { Card, WrittenCard } from '../../src/rules/knowledge/cards.js';
 import { weightOfVotes } from '../../src/rules/knowledge/ranking.js';
 import { TextIndex } from '../../src/rules/knowledge/text-index.js';
 import { indexTerms, queryTerms, stemOf } from '../../src/search/terms.js';
+import { WordIndex } from '../../src/search/word-index.js';
 import { lab, task } from '../support/sim.js';
 
 /** BM25 from its definition, with no index. Other forms of a word count for 0.7, and longer words for 0.4. */
@@ -98,6 +100,17 @@ test('an index that has lost cards ranks as one that never had them', () => {
       expect(found, query).toEqual(near([...scoresFor(query).values()].sort((x, y) => y - x).slice(0, 10)));
     }
   }
+});
+
+test('the forms of a word are found among saved texts and among those added after a search for it', () => {
+  const first = new WordIndex();
+  for (const text of ['hoping', 'hopeless', 'hop']) first.add([[text, 1]]);
+  const index = WordIndex.fromBytes(atOnce(first.toBytes())) as WordIndex;
+  const found = (wholeWords: boolean) => [...index.search('hope', { wholeWords }).slots].sort();
+  expect(found(true)).toEqual([0]);
+  for (const text of ['hoped', 'hoping', 'hope', 'hopewell']) index.add([[text, 1]]);
+  expect(found(true)).toEqual([0, 3, 4, 5]);
+  expect(found(false)).toEqual([0, 1, 3, 4, 5, 6]);
 });
 
 test("a step gets its mission's latest cards that stand, after a restart too", async () => {
