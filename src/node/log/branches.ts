@@ -1,5 +1,14 @@
+import QuickLRU from 'quick-lru';
 import { type Hash, hashOf } from '../../protocol/codec.js';
-import { type Branch, type Commit, follows, type Head, headOf, outranks } from '../../protocol/commit.js';
+import {
+  type Branch,
+  type Commit,
+  type CommitBody,
+  follows,
+  type Head,
+  headOf,
+  outranks,
+} from '../../protocol/commit.js';
 import { idOfEnding, type ProvenEnding } from '../../protocol/ending.js';
 import type { LogId } from '../../protocol/ids.js';
 import { type BundleReader, type Superseded, supersededBy } from '../../protocol/superseded.js';
@@ -7,8 +16,19 @@ import type { Logs } from '../../state/logs.js';
 import type { Cuts } from './cuts.js';
 import type { LogState } from './log-state.js';
 
+const FORKED_LOGS_REMEMBERED = 256;
+
+/** What the commits of a log from `start` up to `head` supersede. */
+interface Reading {
+  readonly start: number;
+  readonly head: Head;
+  readonly superseding: readonly Pick<CommitBody, 'supersedes'>[];
+}
+
 /** How a member's commits relate to this node's copy of their log, when the two may have forked. */
 export class Branches {
+  readonly #readings = new QuickLRU<LogId, Reading>({ maxSize: FORKED_LOGS_REMEMBERED });
+
   constructor(
     private readonly ledger: { logs: Logs; cuts: Cuts; bundles: BundleReader; stateOf(log: LogId): LogState },
   ) {}
@@ -54,8 +74,8 @@ export class Branches {
   }
 
   supersededIn(log: LogId): Map<Hash, Superseded> {
-    const { logs } = this.ledger;
-    return supersededBy(logs.head(log)?.resolutions ? logs.bodiesFrom(log, logs.start(log)) : [], this.ledger.bundles);
+    const head = this.ledger.logs.head(log);
+    return supersededBy(head?.resolutions ? this.#readUpTo(head).superseding : [], this.ledger.bundles);
   }
 
   /** Whether a branch has resolved a fork with this copy of its log, and kept all of this copy. Only then is it taken. */
@@ -64,5 +84,20 @@ export class Branches {
     const head = this.ledger.logs.head(last.log) as Head;
     const resolved = branch.slice(0, branch.findLastIndex(({ resolves }) => resolves !== undefined) + 1);
     return outranks(headOf(last), head) && supersededBy(resolved, this.ledger.bundles).has(head.hash);
+  }
+
+  /** Goes on from the last reading if the log still has its commits, since a mission's log can be very long. */
+  #readUpTo(head: Head): Reading {
+    const { logs } = this.ledger;
+    const { log } = head;
+    const start = logs.start(log);
+    const last = this.#readings.get(log);
+    const earlier = last?.start === start && logs.hashAt(log, last.head.seq) === last.head.hash ? last : undefined;
+    const superseding = [...(earlier?.superseding ?? [])];
+    for (const { supersedes } of logs.bodiesFrom(log, earlier ? earlier.head.seq + 1 : start))
+      if (supersedes) superseding.push({ supersedes });
+    const reading = { start, head, superseding };
+    this.#readings.set(log, reading);
+    return reading;
   }
 }
