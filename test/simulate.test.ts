@@ -36,6 +36,7 @@ test('every guarantee holds through 100 seeds, and a seed replays alone as it ra
     'runs with many chains',
     'private rooms',
     ...['added', 'linked', 'voted on', 'retracted'].map((change) => `cards ${change}`),
+    ...['chains parked', 'chains unparked'],
     'logs pruned',
     'pruned logs refetched',
     'secrets quoted',

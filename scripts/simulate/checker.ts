@@ -9,6 +9,7 @@ import type { Host } from '../../test/sim/host.js';
 import { INJECTED } from '../../test/sim/injection.js';
 import { Acknowledgements } from '../support/acknowledged.js';
 import { CommittedLogs } from './committed-logs.js';
+import { ParkedRecords } from './parked-records.js';
 import { PlanChecks } from './plans/plan-checks.js';
 import type { Recorder } from './recorder.js';
 import { Resolutions } from './resolutions.js';
@@ -43,7 +44,7 @@ export class Checker {
     this.logs = new CommittedLogs(recorder, signatures);
     this.resolutions = new Resolutions(recorder, this.logs.tree, this.logs.losses);
     this.plans = new PlanChecks(recorder);
-    this.logs.observers.push(this.resolutions);
+    this.logs.observers.push(this.resolutions, new ParkedRecords(recorder, this.logs));
   }
 
   watch(host: Host): void {

@@ -14,7 +14,10 @@ const byOutcome = (counts: Record<string, number>): Sample[] =>
   Object.entries(counts).map(([outcome, value]) => [{ outcome }, value]);
 
 export async function metricsOf(engine: Engine, tally: Tally): Promise<Response> {
-  const [status, approvals] = await Promise.all([engine.call('getStatus', {}), engine.call('listApprovals', {})]);
+  const [status, approvals] = await Promise.all([
+    engine.call('getStatus', {}),
+    engine.call('listApprovals', { maxMemoBytes: 0 }),
+  ]);
   const swarms = await Promise.all(status.rooms.map(({ room_id }) => engine.call('getSwarmStatus', { room: room_id })));
   const spentBySelf = (measure: Measure): Sample[] =>
     swarms.flatMap(({ room, agents }): Sample[] => {

@@ -8,7 +8,7 @@ import { kindOf, type LogId, MAIN_DOC, parseDocId } from '../protocol/ids.js';
 import { type Abandonment, abandonmentAmong, wasEverEntitled } from '../rules/abandonment.js';
 import type { AgentState } from '../rules/agent/state.js';
 import { signedAuthority } from '../rules/mission/authority.js';
-import { AGENT_DOC, CHAIN_DOC, type Doc, MISSION_DOC } from './doc.js';
+import { type AgentDoc, CHAIN_DOC, type Doc, MISSION_DOC } from './doc.js';
 import type { Logs } from './logs.js';
 
 interface Docs {
@@ -16,8 +16,10 @@ interface Docs {
   readonly logs: Logs;
   doc(id: string): Doc | undefined;
   liveDocs(): Iterable<Doc>;
+  agentDocs(): Iterable<AgentDoc>;
   leaderOf(log: LogId): Did | undefined;
   pin(doc: Doc): void;
+  unpark(id: string): void;
 }
 
 type Agents = readonly (readonly [Did, AgentState])[];
@@ -35,12 +37,15 @@ export class Abandonments {
     private readonly self: Did,
   ) {}
 
-  /** Call once the docs have loaded. Those that had left memory were summarised with their abandonments already. */
+  /** Call once the docs have loaded. Those that had finished and left memory were summarised with their abandonments already. */
   open(members: Members): void {
     this.#members = members;
     const agents = this.#agents();
-    for (const log of logsAmong(agents.flatMap(([, { abandonments }]) => [...abandonments.keys()])))
+    for (const log of logsAmong(agents.flatMap(([, { abandonments }]) => [...abandonments.keys()]))) {
       this.#settle(log, agents);
+      // A repair parks chains before it has read who abandoned them.
+      if (this.of(log)) this.docs.unpark(log);
+    }
     for (const doc of this.docs.liveDocs()) this.#show(doc);
   }
 
@@ -111,9 +116,7 @@ export class Abandonments {
   }
 
   #agents(): Agents {
-    return [...this.docs.liveDocs()].flatMap((doc) =>
-      doc.is(AGENT_DOC) ? [[this.docs.leaderOf(doc.log) as Did, doc.state] as const] : [],
-    );
+    return [...this.docs.agentDocs()].map(({ log, state }) => [this.docs.leaderOf(log) as Did, state] as const);
   }
 }
 

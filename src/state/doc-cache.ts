@@ -17,6 +17,8 @@ import { Catalogue, type Listed, listedChain, listedMission } from './catalogue.
 import { Crdt } from './crdt.js';
 import { DamagedStore } from './damage.js';
 import {
+  AGENT_DOC,
+  type AgentDoc,
   CHAIN_DOC,
   type ChainDoc,
   Doc,
@@ -29,6 +31,9 @@ import {
 import { Logs } from './logs.js';
 import { missedOutcome } from './missed-outcome.js';
 import { endingChanges } from './outcomes.js';
+import { ParkedChains, type ParkedView } from './parked-chains.js';
+import { type ParkedChain, parkedRecordOf, type Roles } from './parked-record.js';
+import { isDueForParking, mayBeParked } from './parking.js';
 import { previewBranch } from './preview.js';
 import { Requirements } from './requirements.js';
 import type { Store, Table } from './store.js';
@@ -36,9 +41,19 @@ import { type ChainSummary, isFromOldRelease, summaryOf, withLateUsage } from '.
 import { updatesTo } from './updates.js';
 import { Verdicts } from './verdicts.js';
 
-const FINISHED_DOCS_KEPT = 16;
+const EVICTED_DOCS_KEPT = 16;
 /** A live doc is snapshotted after this many commits, or as many as it has records, which keeps the cost linear. */
 const COMMITS_PER_SNAPSHOT = 1_000;
+
+/** A chain or mission that has not ended. */
+export type UnfinishedLog = Pick<ParkedChain, 'head' | 'roles'>;
+
+interface Live {
+  readonly doc: Doc;
+  readonly replayFrom: number;
+  /** The calls of `evict` since it last changed. */
+  idlePasses: number;
+}
 
 /** The docs of one room's logs. Any of them can be rebuilt from its snapshot and the commits since. */
 export class DocCache {
@@ -53,9 +68,11 @@ export class DocCache {
   readonly #replayFrom: Table<number>;
   readonly #snapshots: Table<Uint8Array>;
   readonly #catalogue: Catalogue;
-  /** Every doc that is unfinished, or has changed since the last `evict`. */
-  readonly #live = new Map<DocId, { doc: Doc; replayFrom: number }>();
-  readonly #finished = new QuickLRU<DocId, Doc>({ maxSize: FINISHED_DOCS_KEPT });
+  readonly #parked: ParkedChains;
+  /** Every doc that is unfinished and not parked, or has changed since the last `evict`. */
+  readonly #live = new Map<DocId, Live>();
+  /** The finished and parked docs that were last used. */
+  readonly #evicted = new QuickLRU<DocId, Doc>({ maxSize: EVICTED_DOCS_KEPT });
   /** Every view of a mission asks this of each of its cycles, which is too often to read their summaries. */
   readonly #incomplete = new Map<DocId, Progress | undefined>();
 
@@ -68,13 +85,15 @@ export class DocCache {
   ) {
     const tag = tagOf(signer.room);
     this.room = signer.room;
+    this.#parked = new ParkedChains(store, tag);
     this.logs = new Logs(
       store,
       tag,
       (signed) => signer.openCommit(signed) ?? store.rethrow(new DamagedStore('a commit fails its signature')),
+      this.#parked,
     );
     this.blobs = new Blobs(store, tag);
-    this.requirements = new Requirements(features, this.logs, store.table(tag, 'unread'));
+    this.requirements = new Requirements(features, this.logs, store.table(tag, 'unread'), this.#parked);
     this.abandonments = new Abandonments(this, signer.did);
     this.verdicts = new Verdicts(store.table(tag, 'verdicts'), this.logs, this);
     this.#replayFrom = store.table(tag, 'replay');
@@ -82,12 +101,16 @@ export class DocCache {
     this.#catalogue = new Catalogue(store, tag);
   }
 
+  get parked(): ParkedView {
+    return this.#parked;
+  }
+
   leaderOf(log: LogId): Did | undefined {
     return this.logs.lastKnown(log)?.leader;
   }
 
   doc(id: string): Doc | undefined {
-    return this.#live.get(id as DocId)?.doc ?? this.#finished.get(id as DocId) ?? this.#loadDoc(id);
+    return this.#live.get(id as DocId)?.doc ?? this.#evicted.get(id as DocId) ?? this.#loadDoc(id);
   }
 
   chain(id: string): ChainDoc | undefined {
@@ -128,8 +151,26 @@ export class DocCache {
     for (const { doc } of this.#live.values()) yield doc;
   }
 
-  *unfinishedChains(): Generator<ChainDoc> {
+  *agentDocs(): Generator<AgentDoc> {
+    for (const doc of this.liveDocs()) if (doc.is(AGENT_DOC)) yield doc;
+  }
+
+  /** The unfinished chains that are not parked. */
+  *activeChains(): Generator<ChainDoc> {
     for (const doc of this.liveDocs()) if (doc.is(CHAIN_DOC) && !doc.state.finished) yield doc;
+  }
+
+  /** Parked or not. */
+  *unfinishedLogs(): Generator<UnfinishedLog> {
+    yield* this.#parked.all();
+    for (const doc of [...this.liveMissions(), ...this.activeChains()]) {
+      if (doc.id === doc.log && !doc.state.finished)
+        yield { head: this.logs.head(doc.log) as Head, roles: this.#rolesOf(doc) };
+    }
+  }
+
+  #rolesOf({ log, state: { charter, team } }: ChainDoc | MissionDoc): Roles {
+    return { voters: this.logs.voters(log), approvers: charter.approvers, team, requires: this.requirements.of(log) };
   }
 
   summarise(doc: ChainDoc): ChainSummary {
@@ -179,20 +220,39 @@ export class DocCache {
 
   /** Keeps a doc in memory, because the commit numbered `from` changes it. By default that is the log's next. */
   pin(doc: Doc, from?: number): void {
-    if (!this.isLive(doc)) this.#keepLive(doc, from ?? (this.logs.head(doc.log) as Head).seq + 1);
+    const live = this.#live.get(doc.id);
+    if (live) live.idlePasses = 0;
+    else this.#keepLive(doc, from ?? (this.logs.head(doc.log) as Head).seq + 1);
   }
 
-  /** Drops finished docs from memory, and snapshots those that have run long. */
-  evict(): void {
-    for (const { doc, replayFrom } of [...this.#live.values()]) {
+  /** Brings a chain back into memory, if it is parked. That must come before any change to its log's head. */
+  unpark(id: string): void {
+    const doc = this.#parked.get(id) && this.doc(id);
+    if (doc) this.pin(doc);
+  }
+
+  /** Drops finished docs and idle chains from memory, and snapshots the docs that have run long. */
+  evict(): { parked: ParkedChain[]; needsAnotherPass: boolean } {
+    const parked: ParkedChain[] = [];
+    let needsAnotherPass = false;
+    for (const live of [...this.#live.values()]) {
+      const { doc, replayFrom } = live;
+      if (this.logs.tails.of(doc.log).length > 0) continue;
+      const isIdle = mayBeParked(doc);
+      const mustPark = isIdle && isDueForParking(doc, live.idlePasses++);
+      needsAnotherPass ||= isIdle && !mustPark;
+
       const next = (this.logs.head(doc.log)?.seq ?? 0) + 1;
       const isDue = next - replayFrom >= COMMITS_PER_SNAPSHOT && next - replayFrom >= doc.crdt.size;
-      if (this.logs.tails.of(doc.log).length > 0 || !(doc.state.finished || isDue)) continue;
+      if (!(doc.state.finished || mustPark || isDue)) continue;
       // A short chain is seldom read again, and then nearly as fast from its log.
       if (kindOf(doc.log) !== 'chain' || next >= COMMITS_PER_SNAPSHOT) this.#snapshots.put(doc.id, doc.crdt.snapshot());
-      if (doc.state.finished) this.#evict(doc);
+      if (doc.state.finished || mustPark) this.#evict(doc);
       else this.#keepLive(doc, next);
+      if (mustPark)
+        parked.push(this.#parked.add(parkedRecordOf(doc.state, this.logs.head(doc.log) as Head, this.#rolesOf(doc))));
     }
+    return { parked, needsAnotherPass };
   }
 
   #evict(doc: Doc): void {
@@ -202,15 +262,26 @@ export class DocCache {
     this.#incomplete.delete(doc.id);
     this.#replayFrom.delete(doc.id);
     this.#live.delete(doc.id);
-    this.#finished.set(doc.id, doc);
+    this.#evicted.set(doc.id, doc);
     doc.dropDraft();
   }
 
   #keepLive(doc: Doc, replayFrom: number): void {
-    this.#finished.delete(doc.id);
-    this.#live.set(doc.id, { doc, replayFrom });
+    this.#evicted.delete(doc.id);
+    this.#parked.delete(doc.id);
+    this.#live.set(doc.id, { doc, replayFrom, idlePasses: 0 });
     this.#replayFrom.put(doc.id, replayFrom);
     this.abandonments.mark(doc);
+  }
+
+  /** Call first. A chain that needs a feature which this run lacks is put back as it was before it was parked. */
+  protected async loadParked(): Promise<void> {
+    await this.#parked.load();
+    for (const { head } of [...this.#parked.all()]) {
+      if (this.requirements.missing(head.log).length === 0) continue;
+      for (const kept of [this.#parked, this.#catalogue]) kept.delete(head.log);
+      this.#replayFrom.put(head.log, head.seq + 1);
+    }
   }
 
   protected async loadLive(): Promise<void> {
@@ -257,7 +328,8 @@ export class DocCache {
   forget(id: DocId): void {
     for (const kept of [
       this.#live,
-      this.#finished,
+      this.#evicted,
+      this.#parked,
       this.#incomplete,
       this.#replayFrom,
       this.#snapshots,
@@ -294,6 +366,7 @@ export class DocCache {
 
   /** Shows a log as ended though this node lacks its last commits. Returns what that changes. */
   takeEnding(ending: ProvenEnding): Edit[] {
+    this.unpark(ending.log);
     this.logs.missed.put(ending);
     return this.#liveDocsOf(ending.log).map((doc) => ({ doc, changes: this.#endIfMissed(doc) }));
   }
@@ -336,7 +409,7 @@ export class DocCache {
 
   reload(id: DocId): void {
     this.#live.delete(id);
-    this.#finished.delete(id);
+    this.#evicted.delete(id);
     this.#loadDoc(id);
   }
 
@@ -355,8 +428,8 @@ export class DocCache {
     if (from !== undefined) crdt.replay(updatesTo(this.blobs, name, this.logs.bodiesFrom(log, from)));
     const doc = new Doc(type, log, name, crdt, this.#originOf(log), crdt.records());
     this.#endIfMissed(doc);
-    if (replayFrom === undefined) this.#finished.set(doc.id, doc);
-    else this.#live.set(doc.id, { doc, replayFrom });
+    if (replayFrom === undefined) this.#evicted.set(doc.id, doc);
+    else this.#live.set(doc.id, { doc, replayFrom, idlePasses: 0 });
     this.abandonments.mark(doc);
     return doc;
   }

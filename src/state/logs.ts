@@ -20,6 +20,7 @@ import { ActIndex, type ActList } from './act-index.js';
 import { bucketName, bucketOf, Digests } from './digests.js';
 import { LogSnapshots, type Span } from './log-snapshots.js';
 import { MissedEndings } from './missed-endings.js';
+import type { ParkedChains } from './parked-chains.js';
 import type { Store, Table } from './store.js';
 import { commitKey, Tails } from './tails.js';
 
@@ -66,6 +67,8 @@ export class Logs {
     tag: string,
     /** For a commit that was checked before it was stored. */
     private readonly open: (signed: Signed) => Commit,
+    /** Their heads and voters are in memory already, and would crowd the others out of the caches. */
+    private readonly parked: Pick<ParkedChains, 'get'>,
   ) {
     this.digests = new Digests(store.table(tag, 'digests'));
     this.#heads = store.table(tag, 'heads');
@@ -79,7 +82,7 @@ export class Logs {
   }
 
   head(log: LogId): Head | undefined {
-    return this.#recall(log).head;
+    return this.parked.get(log)?.head ?? this.#recall(log).head;
   }
 
   #recall(log: LogId): Recent {
@@ -108,6 +111,8 @@ export class Logs {
 
   /** None, for a log that this node does not have. */
   voters(log: LogId): readonly Did[] {
+    const parked = this.parked.get(log);
+    if (parked) return parked.roles.voters;
     const recent = this.#recall(log);
     recent.voters ??= this.charter(log)?.voters;
     return recent.voters ?? [];

@@ -4,7 +4,6 @@ import { safeParse } from '../protocol/codec.js';
 import type { BlobRef } from '../protocol/content.js';
 import { attachmentsOfIntent, intentSchema } from '../protocol/intents.js';
 import type { Signer } from '../protocol/signer.js';
-import { AGENT_DOC } from './doc.js';
 import type { DocCache } from './doc-cache.js';
 import type { Logs } from './logs.js';
 
@@ -13,8 +12,8 @@ export function isAnswered(logs: Logs, { log, id, doc }: Act): boolean {
   return logs.hasAct(log, id) || logs.pruned(log) !== undefined || Number(doc) < (logs.snapshots.base(log)?.cycle ?? 0);
 }
 
-export function waitingActs(docs: Pick<DocCache, 'logs' | 'liveDocs'>, signer: Pick<Signer, 'openActs'>): Act[] {
-  const queued = [...docs.liveDocs()].flatMap((doc) => (doc.is(AGENT_DOC) ? [...doc.state.queue.values()] : []));
+export function waitingActs(docs: Pick<DocCache, 'logs' | 'agentDocs'>, signer: Pick<Signer, 'openActs'>): Act[] {
+  const queued = [...docs.agentDocs()].flatMap(({ state }) => [...state.queue.values()]);
   return signer.openActs(queued).filter((act) => !isAnswered(docs.logs, act));
 }
 

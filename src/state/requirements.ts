@@ -4,6 +4,7 @@ import { type Charter, requirementsOf } from '../protocol/commit.js';
 import { missingFeatures } from '../protocol/features.js';
 import type { LogId } from '../protocol/ids.js';
 import type { Logs } from './logs.js';
+import type { ParkedChains } from './parked-chains.js';
 import type { Table } from './store.js';
 
 export interface UnreadLog {
@@ -20,11 +21,12 @@ export class Requirements {
     private readonly logs: Logs,
     /** The logs that have commits which their docs lack. */
     private readonly unreadLogs: Table<true>,
+    private readonly parked: Pick<ParkedChains, 'get'>,
   ) {}
 
   /** The features that a log requires. Give `charter` with a first commit that is not stored yet. */
   of(log: LogId, charter?: Charter): readonly string[] {
-    const known = this.#recent.get(log);
+    const known = this.parked.get(log)?.roles.requires ?? this.#recent.get(log);
     if (known) return known;
     const found = charter ?? this.logs.charter(log);
     if (!found) return [];

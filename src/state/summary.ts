@@ -6,7 +6,7 @@ import { type Progress, progressOf } from '../rules/chain/progress.js';
 import type { ChainStatus } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
 
-/** What a list shows of a chain. Kept on disk for finished chains, so that listing them loads none. */
+/** What a list shows of a chain. Kept on disk for finished and parked chains, so that listing them loads none. */
 export interface ChainSummary {
   readonly chain_id: string;
   readonly mission_id?: string;

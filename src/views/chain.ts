@@ -1,16 +1,16 @@
 import { type Did, shortDid } from '../identity/did.js';
-import type { Approval, Chain, Step } from '../operations/shapes.js';
+import type { Chain, Step } from '../operations/shapes.js';
 import { sizeOfPieces } from '../protocol/content.js';
 import { missingFeatures, namedFeatures } from '../protocol/features.js';
-import { cycleOf, type LogId } from '../protocol/ids.js';
+import type { LogId } from '../protocol/ids.js';
 import type { Usage } from '../protocol/intents.js';
 import { hasDeputies, majorityOf } from '../protocol/succession.js';
 import { addUsage, hasUsage, spentOf } from '../rules/budget/meter.js';
 import { chainAccount, holdOnChain } from '../rules/chain/budget.js';
-import { type ChainStep, earlierOf } from '../rules/chain/chain-step.js';
+import type { ChainStep } from '../rules/chain/chain-step.js';
 import type { StepNode } from '../rules/chain/graph.js';
 import { skipCauseOf } from '../rules/chain/progress.js';
-import { type ApprovalRecord, isHeld } from '../rules/chain/records.js';
+import { isHeld } from '../rules/chain/records.js';
 import { shownStatus } from '../rules/chain/shown-status.js';
 import type { ChainState } from '../rules/chain/state.js';
 import { type Outlook, RECOVERING, type Waiting, waitingOf } from '../rules/chain/waiting.js';
@@ -20,10 +20,10 @@ import { holdOn } from '../rules/mission/hold.js';
 import { swarmFor } from '../rules/swarm/team.js';
 import type { ChainDoc } from '../state/doc.js';
 import { transcriptView } from './output.js';
-import { artifactsUpTo, detailOf, inputsView, resultBehind, resultView } from './results.js';
+import { artifactsUpTo, detailOf, resultBehind, resultView } from './results.js';
 import type { RoomState } from './room.js';
 import { lateReports, limitsView, usageByStep } from './spending.js';
-import { setValue, withGivenValues } from './values.js';
+import { setValue } from './values.js';
 
 const REASONS_SHOWN = 5;
 const ENDING_DECISIONS = ['finish', 'skip', 'keep', 'stop', 'fail'] as const;
@@ -62,12 +62,18 @@ export function lackOfMajority(room: RoomState, log: LogId): Waiting | undefined
   };
 }
 
+/** What keeps this node from following a log to its end. */
+export function holdOnLog({ ledger }: RoomState, log: LogId): Waiting | undefined {
+  const fault = ledger.quarantined.get(log);
+  if (fault !== undefined) return { reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` };
+  return ledger.showsRecovering(log) ? RECOVERING : undefined;
+}
+
 /** What keeps a whole chain from being granted, beyond the chain itself. */
 export function holdOf(room: RoomState, doc: ChainDoc, isFree = false): Waiting | undefined {
   const { ledger } = room;
-  const fault = ledger.quarantined.get(doc.log);
-  if (fault !== undefined) return { reason: 'set_aside', detail: `This node no longer follows the chain: ${fault}.` };
-  if (ledger.showsRecovering(doc.log)) return RECOVERING;
+  const onLog = holdOnLog(room, doc.log);
+  if (onLog) return onLog;
   const mission = ledger.mission(doc.log);
   const hold = mission && holdOn(mission.state, doc.state, isFree);
   if (hold) return { reason: 'paused', detail: hold.detail };
@@ -188,37 +194,6 @@ export function chainView(room: RoomState, doc: ChainDoc, now: number, maxMemoBy
   if (args && sizeOfPieces(args) <= (maxMemoBytes ?? Number.POSITIVE_INFINITY))
     setValue(view, 'args', chain.text(args));
   return view;
-}
-
-export function approvalView(
-  { id: room_id, ledger: { blobs }, standing }: RoomState,
-  chain: ChainState,
-  id: string,
-  maxMemoBytes?: number,
-): Approval {
-  const { step, action, details, asked_by, asked_at, reason } = chain.approvals.get(id) as ApprovalRecord;
-  const node = chain.node(step);
-  const view: Approval = {
-    id,
-    chain_id: chain.id,
-    mission_id: cycleOf(chain.id)?.mission_id,
-    room_id,
-    step_id: step,
-    action,
-    goal: chain.header.goal,
-    description: node.spec.description,
-    run: node.spec.run,
-    details: blobs.text(details) || undefined,
-    inputs: [
-      ...earlierOf(node.spec).inputs,
-      ...inputsView(blobs, chain, node, artifactsUpTo(maxMemoBytes), maxMemoBytes),
-    ],
-    asked_by,
-    asked_at,
-    approvers: standing.holdersOf(chain.charter.approvers),
-    reason,
-  };
-  return withGivenValues(view, chain, node);
 }
 
 /** The steps that hold the chain up, and not those that merely wait behind them. */

@@ -1,6 +1,7 @@
 /** What a removal leaves for somebody to see to. */
 import { type Did, shortDid } from '../identity/did.js';
 import type { Warning } from '../operations/shapes.js';
+import type { Head } from '../protocol/commit.js';
 import type { RoomKey } from '../protocol/room.js';
 import { hasDeputies } from '../protocol/succession.js';
 import type { Standing } from '../rules/members/standing.js';
@@ -12,11 +13,11 @@ interface RoomState {
   readonly key: RoomKey;
   readonly isKeyUnsafe: boolean;
   readonly standing: Standing;
-  readonly ledger: Pick<DocCache, 'logs' | 'leaderOf' | 'liveMissions' | 'unfinishedChains'>;
+  readonly ledger: Pick<DocCache, 'unfinishedLogs'>;
 }
 
-function listOf(docs: readonly { id: string }[]): string {
-  const ids = docs.slice(0, IDS_SHOWN).map(({ id }) => id);
+function listOf(docs: readonly { head: Head }[]): string {
+  const ids = docs.slice(0, IDS_SHOWN).map(({ head }) => head.log);
   return ids.join(', ') + (docs.length > IDS_SHOWN ? ` and ${docs.length - IDS_SHOWN} more` : '');
 }
 
@@ -35,14 +36,12 @@ export function unsafeKeyWarning({ key, isKeyUnsafe, standing }: Omit<RoomState,
 }
 
 export function warningsAbout({ standing, ledger }: RoomState, removed: readonly Did[]): Warning[] {
-  const work = [...ledger.liveMissions(), ...ledger.unfinishedChains()].filter(
-    ({ id, log, state }) => id === log && !state.finished,
-  );
+  const work = [...ledger.unfinishedLogs()];
   return removed.flatMap((did) => {
-    const led = work.filter(({ log }) => ledger.leaderOf(log) === did && !hasDeputies(ledger.logs.voters(log)));
+    const led = work.filter(({ head, roles }) => head.leader === did && !hasDeputies(roles.voters));
     const unapproved = work.filter(
-      ({ state: { charter } }) =>
-        standing.withSuccessors(charter.approvers).includes(did) && standing.holdersOf(charter.approvers).length === 0,
+      ({ roles: { approvers } }) =>
+        standing.withSuccessors(approvers).includes(did) && standing.holdersOf(approvers).length === 0,
     );
     const warnings: Warning[] = [];
     if (unapproved.length > 0)

@@ -9,7 +9,7 @@ import { commitsAmong } from '../protocol/workspace.js';
 import type { StepNode } from '../rules/chain/graph.js';
 import type { AttemptRecord, ResultRecord } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
-import { type Input, inputsOf, type ShownResult, shownResultOf } from '../rules/flow/results.js';
+import { type GivenResult, givenResults, type ShownResult } from '../rules/flow/results.js';
 import { checkedCitationsSchema } from '../rules/knowledge/citations.js';
 import { readFindings } from '../rules/knowledge/findings.js';
 import type { Blobs } from '../state/blobs.js';
@@ -17,6 +17,11 @@ import { artifactView } from './artifacts.js';
 import { setValue } from './values.js';
 
 export type ResultView = Omit<StepInput, 'step_id' | 'subjects'>;
+
+/** What a result's view needs of its chain. */
+interface Source extends Pick<ChainState, 'text'> {
+  readonly header: { readonly workspace?: object | boolean };
+}
 
 /** Every member holds the artifacts up to this size, so every member shows the same. */
 export const artifactsUpTo = (maxMemoBytes = Number.POSITIVE_INFINITY): number =>
@@ -44,7 +49,7 @@ function memoView(blobs: Blobs, memo: Content, upTo: number): Pick<ResultView, '
   return { memo: '', omitted_memo: { size, cid: typeof memo === 'string' ? undefined : memo.cid } };
 }
 
-function addOutput(view: ResultView, chain: ChainState, { output }: ShownResult, upTo: number): ResultView {
+function addOutput(view: ResultView, chain: Source, { output }: ShownResult, upTo: number): ResultView {
   if (output === undefined) return view;
   const pieces = [output].flat();
   const size = sizeOfPieces(pieces);
@@ -57,7 +62,7 @@ function addOutput(view: ResultView, chain: ChainState, { output }: ShownResult,
 /** Its output may be a getter, which spreading the view would call. */
 export function resultView(
   blobs: Blobs,
-  chain: ChainState,
+  chain: Source,
   result: ShownResult,
   contentUpTo: number,
   memoUpTo = Number.POSITIVE_INFINITY,
@@ -65,7 +70,7 @@ export function resultView(
   const artifacts = result.artifacts.map((artifact) => artifactView(blobs, artifact, contentUpTo));
   const { decision, cost, tokens } = result;
   const findings = result.findings === undefined ? undefined : readFindings(blobs.text(result.findings));
-  const commits = chain.header.workspace && commitsAmong(result.artifacts);
+  const commits = chain.header.workspace ? commitsAmong(result.artifacts) : undefined;
   const view = {
     ...memoView(blobs, result.memo, memoUpTo),
     artifacts,
@@ -79,25 +84,23 @@ export function resultView(
   return addOutput(view, chain, result, memoUpTo);
 }
 
-/** The results of a step's dependencies. A skipped one has none. */
-export function inputsView(
+export function givenView(
   blobs: Blobs,
-  chain: ChainState,
-  node: StepNode,
+  chain: Source,
+  given: readonly GivenResult[],
   contentUpTo: number,
   memoUpTo?: number,
 ): StepInput[] {
-  const viewOf = ({ id, node: source }: Input): StepInput[] => {
-    const result = shownResultOf(chain, source);
-    return result ? [Object.assign(resultView(blobs, chain, result, contentUpTo, memoUpTo), { step_id: id })] : [];
-  };
-  const inputs = inputsOf(chain, node);
-  const direct = new Set(inputs.map((input) => input.node));
-  return inputs.flatMap((input) => {
-    const approved = input.node.subjects.filter((subject) => !direct.has(subject));
-    const subjects = approved.flatMap((subject) => viewOf({ id: subject.id, node: subject }));
-    return viewOf(input).map((view) => (subjects.length > 0 ? Object.assign(view, { subjects }) : view));
+  return given.map(({ id, result, subjects }) => {
+    const view = Object.assign(resultView(blobs, chain, result, contentUpTo, memoUpTo), { step_id: id });
+    return subjects
+      ? Object.assign(view, { subjects: givenView(blobs, chain, subjects, contentUpTo, memoUpTo) })
+      : view;
   });
+}
+
+export function inputsView(blobs: Blobs, chain: ChainState, node: StepNode, contentUpTo: number): StepInput[] {
+  return givenView(blobs, chain, givenResults(chain, node), contentUpTo);
 }
 
 /** The failure or the verdict whose memo says why an attempt did not stand. */

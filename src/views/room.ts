@@ -11,7 +11,17 @@ export interface RoomState {
   readonly standing: Pick<Standing, 'holdersOf'>;
   readonly ledger: Pick<
     DocCache,
-    'logs' | 'requirements' | 'blobs' | 'chain' | 'mission' | 'leaderOf' | 'summarise' | 'progressIfIncomplete'
+    | 'logs'
+    | 'requirements'
+    | 'blobs'
+    | 'chain'
+    | 'mission'
+    | 'leaderOf'
+    | 'summarise'
+    | 'progressIfIncomplete'
+    | 'parked'
+    | 'activeChains'
+    | 'liveMissions'
   > & {
     readonly quarantined: ReadonlyMap<LogId, string>;
     showsRecovering(log: LogId): boolean;

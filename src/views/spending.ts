@@ -1,12 +1,10 @@
-import type { Did } from '../identity/did.js';
-import type { Approval, Limits } from '../operations/shapes.js';
+import type { Limits } from '../operations/shapes.js';
 import { cycleOf } from '../protocol/ids.js';
 import { MEASURES, type Usage } from '../protocol/intents.js';
 import { type Account, limitsOf } from '../rules/budget/limits.js';
 import { addUsage } from '../rules/budget/meter.js';
-import { BUDGET_ACTION, type RequestRecord } from '../rules/budget/records.js';
 import type { StepNode } from '../rules/chain/graph.js';
-import { CHAIN_DOC, type ChainDoc, type MissionDoc } from '../state/doc.js';
+import type { ChainDoc } from '../state/doc.js';
 import type { RoomState } from './room.js';
 
 export function limitsView(account: Account): Limits {
@@ -38,24 +36,4 @@ export function lateReports({ ledger }: RoomState, { id, log, state: chain }: Ch
   return new Map(
     late.entriesOf(cycle).flatMap((entry) => (entry.key ? [[entry.key.slice(prefix.length), entry]] : [])),
   );
-}
-
-/** The open request of a chain or mission to go past its budget, if it has one. */
-export function requestView(room: RoomState, doc: ChainDoc | MissionDoc): Approval | undefined {
-  const { openRequest: id, requests, header, charter } = doc.state;
-  if (id === undefined) return undefined;
-  const { details, asked_at } = requests.get(id) as RequestRecord;
-  const spender = doc.type === CHAIN_DOC ? 'chain' : 'mission';
-  return {
-    id,
-    ...(spender === 'chain' ? { chain_id: doc.id } : { mission_id: doc.id }),
-    room_id: room.id,
-    action: BUDGET_ACTION,
-    goal: header.goal,
-    description: `The ${spender} is paused because ${details}. Approving grants as much again; denying ends the ${spender}.`,
-    inputs: [],
-    asked_by: room.ledger.leaderOf(doc.log) as Did,
-    asked_at,
-    approvers: room.standing.holdersOf(charter.approvers),
-  };
 }

@@ -2,10 +2,13 @@
 import type { Finding } from '../operations/rooms.js';
 import type { FoundChain } from '../operations/search.js';
 import { STUCK_SHOWN, type StuckWork, stuckLine } from '../operations/upkeep.js';
-import { isDone } from '../rules/chain/records.js';
-import { waitingOf } from '../rules/chain/waiting.js';
-import { CHAIN_DOC, type ChainDoc, type Doc, MISSION_DOC } from '../state/doc.js';
-import { outlookOf } from './chain.js';
+import type { LogId } from '../protocol/ids.js';
+import { isWithin, leadingSteps, type Offer, type Stall } from '../rules/chain/at-rest.js';
+import type { StepNode } from '../rules/chain/graph.js';
+import { offlineLeader, RECOVERING, type Waiting, waitingOf } from '../rules/chain/waiting.js';
+import type { Demand } from '../rules/swarm/demand.js';
+import type { ChainDoc } from '../state/doc.js';
+import { holdOnLog, lackOfMajority, outlookOf } from './chain.js';
 import { waitingView } from './mission.js';
 import type { RoomState } from './room.js';
 
@@ -18,22 +21,58 @@ const PASSING = new Set([
 /** The waits of a step in a chain that is getting on. */
 const MOVING = new Set(['dependencies', 'review', 'backoff', 'no_free_agent', 'no_healthy_agent', 'deciding', 'sleep']);
 
+type Stalled = Pick<Stall, 'step_id' | 'steps' | 'waiting'>;
+
 /** One entry for each reason, which names the first step that has it. */
-function stuckSteps(room: RoomState, doc: ChainDoc, now: number): StuckWork[] {
-  const chain = doc.state;
-  const outlook = outlookOf(room, doc, now);
-  const byReason = new Map<string, StuckWork & { steps: number }>();
-  for (const node of chain.graph.values()) {
-    const { status } = chain.step(node);
-    if (isDone(status) || (status === 'pending' && !chain.isReady(node))) continue;
-    const waiting = waitingOf(chain, node, outlook);
+function byReason(id: string, stalls: readonly Stalled[]): StuckWork[] {
+  const entries = new Map<string, StuckWork & { steps: number }>();
+  for (const { step_id, steps, waiting } of stalls) {
     // A mission's pause is reported once, for the mission.
     if (!waiting || PASSING.has(waiting.reason) || waiting.reason === 'paused') continue;
-    const entry = byReason.get(waiting.reason) ?? { id: doc.id, step_id: node.id, steps: 0, ...waiting };
-    entry.steps++;
-    byReason.set(waiting.reason, entry);
+    const entry = entries.get(waiting.reason) ?? { id, step_id, steps: 0, ...waiting };
+    entry.steps += steps;
+    entries.set(waiting.reason, entry);
   }
-  return [...byReason.values()];
+  return [...entries.values()];
+}
+
+function stuckSteps(room: RoomState, doc: ChainDoc, now: number): StuckWork[] {
+  const outlook = outlookOf(room, doc, now);
+  const stalled = (node: StepNode) => ({ step_id: node.id, steps: 1, waiting: waitingOf(doc.state, node, outlook) });
+  return byReason(doc.id, [...leadingSteps(doc.state)].map(stalled));
+}
+
+/** The same for the parked chains. One chain is loaded for each demand, to explain it for all that share it. */
+function stuckParked(room: RoomState, now: number): StuckWork[] {
+  const { ledger, presence, standing } = room;
+  const explained = new Map<Demand, Waiting | undefined>();
+  function forAgent(log: LogId, step: string, { demand, backoff }: Offer): Waiting | undefined {
+    if (isWithin(backoff, now)) return undefined;
+    const doc = explained.has(demand) ? undefined : ledger.chain(log);
+    if (doc) explained.set(demand, waitingOf(doc.state, doc.state.node(step), outlookOf(room, doc, now)));
+    return explained.get(demand);
+  }
+
+  return [...ledger.parked.all()].flatMap((parked) => {
+    const { head, roles, offers } = parked;
+    const { stalls } = ledger.parked.detailsOf(parked);
+    if (stalls.length === 0) return [];
+    const hold = holdOnLog(room, head.log) ?? lackOfMajority(room, head.log);
+    const hasApprover = standing.holdersOf(roles.approvers).length > 0;
+    // In the order in which `waitingOf` looks for a reason.
+    const reasonFor = ({ step_id, waiting: usual, ifNoApprover = usual, offer }: Stall): Waiting | undefined => {
+      const waiting = hasApprover ? usual : ifNoApprover;
+      if (waiting?.reason === 'escalated') return waiting;
+      if (hold === RECOVERING) return hold;
+      if (!presence.isLive(head.leader)) return offlineLeader(head.leader);
+      if (waiting?.reason === 'approval' || waiting?.reason === 'question') return waiting;
+      return hold ?? waiting ?? forAgent(head.log, step_id, offers[offer as number] as Offer);
+    };
+    return byReason(
+      head.log,
+      stalls.map((stall) => ({ ...stall, waiting: reasonFor(stall) })),
+    );
+  });
 }
 
 /** For a chain's row in a list, which also mentions a pause, a budget or a signal. */
@@ -49,11 +88,14 @@ export function whyStuck(room: RoomState, doc: ChainDoc, now: number): FoundChai
   return undefined;
 }
 
-export function stuckWork(room: RoomState, docs: Iterable<Doc>, now: number): StuckWork[] {
-  return [...docs].flatMap((doc) => {
+export function stuckWork(room: RoomState, now: number): StuckWork[] {
+  const chains = [...room.ledger.activeChains()].flatMap((doc) => stuckSteps(room, doc, now));
+  return [...stuckMissions(room, now), ...stuckParked(room, now), ...chains];
+}
+
+function stuckMissions(room: RoomState, now: number): StuckWork[] {
+  return [...room.ledger.liveMissions()].flatMap((doc) => {
     if (doc.state.finished) return [];
-    if (doc.is(CHAIN_DOC)) return stuckSteps(room, doc, now);
-    if (!doc.is(MISSION_DOC)) return [];
     const { runningChain, course } = doc.state;
     // Whatever else holds up a running cycle is reported for that cycle's steps.
     if (runningChain && !course.paused_by && !course.request) return [];

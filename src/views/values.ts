@@ -20,13 +20,15 @@ export function setValue<Field extends string>(view: { [F in Field]?: unknown },
   else Object.defineProperty(view, field, { get, set, enumerable: true, configurable: true });
 }
 
+type Valued = Pick<HeldStep, 'params' | 'item' | 'index'>;
+
+export function withValues<View extends Valued>(view: View, params: string | undefined, item: StepNode['item']): View {
+  if (params !== undefined) setValue(view, 'params', params);
+  return item ? Object.assign(view, { item: structuredClone(item.value), index: item.index }) : view;
+}
+
 /** Adds what a step has from the plan's parameters and from the fan-out around it. */
-export function withGivenValues<View extends Pick<HeldStep, 'params' | 'item' | 'index'>>(
-  view: View,
-  chain: ChainState,
-  node: StepNode,
-): View {
+export function withGivenValues<View extends Valued>(view: View, chain: ChainState, node: StepNode): View {
   const params = paramsAt(chain, node);
-  if (params !== undefined) setValue(view, 'params', chain.text(params));
-  return node.item ? Object.assign(view, { item: structuredClone(node.item.value), index: node.item.index }) : view;
+  return withValues(view, params === undefined ? undefined : chain.text(params), node.item);
 }

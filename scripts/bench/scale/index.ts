@@ -13,4 +13,5 @@ export const SCALE_BENCHMARKS: Record<string, () => Promise<ScaleBenchmark>> = {
   files: async () => (await import('./files.js')).files,
   output: async () => (await import('./output.js')).output,
   history: async () => (await import('./history.js')).history,
+  waiting: async () => (await import('./waiting.js')).waiting,
 };

@@ -165,7 +165,7 @@ export class RaftGroups {
 
   #isFinished(log: LogId, raft: Raft): boolean {
     if (raft.isBetweenTerms || this.ledger.logs.tails.of(log).length > 0) return false;
-    return this.ledger.doc(docIdOf(log, MAIN_DOC))?.state.finished === true;
+    return !this.ledger.parked.get(log) && this.ledger.doc(docIdOf(log, MAIN_DOC))?.state.finished === true;
   }
 
   /** An agent is a voter only for a creator whom it trusts, or anyone could make it lead their work. */

@@ -5,14 +5,18 @@ import type { ChainChange } from '../../rules/chain/records.js';
 import type { ChainState } from '../../rules/chain/state.js';
 import { decideByTime, decideStep } from '../../rules/flow/decide.js';
 import type { ChainDoc } from '../../state/doc.js';
+import type { ParkedChain } from '../../state/parked-record.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Ready } from '../shared/ready.js';
+import { SettledTime, type TimeRange } from '../shared/settled-time.js';
 import type { Batch } from './batch.js';
 import { Deadlines, type DueByTime, isOutside } from './deadlines.js';
 
 /** What one batch may spend on the leader's own decisions, in the units of an expression's cost. The rest wait for the next. */
 const COST_PER_BATCH = 1_000_000;
 const COST_PER_DECISION = 200;
+/** Thousands can fall due at once, as after a stop, and each chain may have to be loaded. */
+const WAITS_PER_BATCH = 100;
 
 interface LedChains {
   led(id: DocId): ChainDoc | undefined;
@@ -32,16 +36,21 @@ export class ChainDecisions {
     private readonly ledger: LedgerView,
     private readonly chains: LedChains,
   ) {
-    this.#deadlines = new Deadlines(ready);
+    this.#deadlines = new Deadlines(ready, () => new SettledTime(ready.time));
   }
 
   get hasDueSteps(): boolean {
-    return this.#withDueSteps.size > 0;
+    return this.#withDueSteps.size > 0 || this.#dueByTime.length > 0;
   }
 
   adopt(doc: ChainDoc): void {
     this.#followDeadlines(doc.draft);
     this.#withDueSteps.add(doc.id);
+  }
+
+  adoptParked({ head, quiet }: ParkedChain): void {
+    this.#deadlines.drop(head.log);
+    if (quiet) this.#deadlines.add(head.log, quiet);
   }
 
   /** Returns whether a wait has run out. */
@@ -61,7 +70,14 @@ export class ChainDecisions {
   }
 
   endDueWaits(batch: Batch): void {
-    for (const due of this.#dueByTime.splice(0)) this.#endWaits(batch, due);
+    let left = WAITS_PER_BATCH;
+    for (let due = this.#dueByTime[0]; due && left > 0; due = this.#dueByTime[0]) {
+      for (const id of due.chains.splice(0, left)) {
+        this.#endWaits(batch, id, due.time);
+        left--;
+      }
+      if (due.chains.length === 0) this.#dueByTime.shift();
+    }
   }
 
   /** Keeps the deadlines in step with changes that have been recorded. */
@@ -96,17 +112,16 @@ export class ChainDecisions {
     if (!finished) for (const span of timed.values()) this.#deadlines.add(id, span);
   }
 
-  #endWaits(batch: Batch, { chains, time }: DueByTime): void {
-    for (const doc of chains.flatMap((id) => this.chains.led(id) ?? [])) {
-      if (this.ledger.abandonments.of(doc.log)) continue;
-      const chain = doc.draft;
-      for (const [node, span] of [...chain.timed]) {
-        if (isOutside(span, time) && !chain.finished && chain.timed.has(node)) {
-          this.chains.record(batch, doc, (draft) => decideByTime(draft, node));
-          this.decideDue(batch, doc);
-        }
+  #endWaits(batch: Batch, id: DocId, time: TimeRange): void {
+    const doc = this.chains.led(id);
+    if (!doc || this.ledger.abandonments.of(doc.log)) return;
+    const chain = doc.draft;
+    for (const [node, span] of [...chain.timed]) {
+      if (isOutside(span, time) && !chain.finished && chain.timed.has(node)) {
+        this.chains.record(batch, doc, (draft) => decideByTime(draft, node));
+        this.decideDue(batch, doc);
       }
-      this.#followDeadlines(chain);
     }
+    this.#followDeadlines(chain);
   }
 }

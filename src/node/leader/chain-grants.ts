@@ -14,15 +14,18 @@ import { costsNothing, type StepNode } from '../../rules/chain/graph.js';
 import { areHoursStale } from '../../rules/mission/advance.js';
 import { assignments, type Swarm } from '../../rules/swarm/assignment.js';
 import { workerCapabilitiesOf } from '../../rules/swarm/commands.js';
+import { type Demand, meets } from '../../rules/swarm/demand.js';
 import { hasStepForAgents, takersOf } from '../../rules/swarm/takers.js';
 import { swarmFor } from '../../rules/swarm/team.js';
 import type { ChainDoc } from '../../state/doc.js';
+import type { ParkedChain } from '../../state/parked-record.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Ready, Timer } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
 import type { AgentSlots } from './agent-slots.js';
 import type { Batch, Cause } from './batch.js';
 import { GrantQueue } from './grant-queue.js';
+import { ParkedWork } from './parked-work.js';
 import { WorkerClaims } from './worker-claims.js';
 
 /** A chain's turn ends after this many grants into the slots that it has freed, or after this long. */
@@ -45,6 +48,7 @@ const termsOf = ({ capabilities, isRunOnly, features, trust, takesSteps }: Beat)
 export class ChainGrants {
   readonly #claims: WorkerClaims;
   readonly #queue = new GrantQueue();
+  readonly #parked: ParkedWork;
   /** Chains whose place in the queue must be worked out again. */
   readonly #changed = new Set<DocId>();
   /** By chain: the agent of each result that this batch has taken. */
@@ -69,13 +73,15 @@ export class ChainGrants {
     private readonly chains: LedChains,
   ) {
     this.#claims = new WorkerClaims(ready, signer);
+    this.#parked = new ParkedWork(ready, (demand) => this.#hasFreeTaker(demand));
     this.#retryTimer = ready.timer();
     this.#backoffTimer = ready.timer();
   }
 
   /** Whether a batch might grant something. */
   get isDue(): boolean {
-    return this.#changed.size > 0 || (!this.#queue.isEmpty && this.#queue.next(this.#freeAgents()) !== undefined);
+    if (this.#changed.size > 0 || this.#parked.isDue) return true;
+    return !this.#queue.isEmpty && this.#queue.next(this.#freeAgents()) !== undefined;
   }
 
   /** A worker that does not answer the request for its claim counts as late, so that no step waits for it. */
@@ -86,6 +92,15 @@ export class ChainGrants {
 
   changed(chain: DocId): void {
     this.#changed.add(chain);
+  }
+
+  adoptParked(chain: ParkedChain): void {
+    for (const kept of [this.#queue, this.#changed, this.#toRetry]) kept.delete(chain.head.log);
+    this.#parked.adopt(chain);
+  }
+
+  resign(log: LogId): void {
+    this.#parked.drop(log);
   }
 
   delivered(chain: DocId, agent: Did): void {
@@ -129,19 +144,31 @@ export class ChainGrants {
     const before = this.#changed.size;
     if (this.#retryTimer.fires()) this.#retrySome();
     if (this.#backoffTimer.fires()) this.#endBackoffs();
-    return this.#changed.size > before;
+    return this.#parked.tick() || this.#changed.size > before;
   }
 
   grant(batch: Batch): void {
     for (const [id, agents] of this.#freed) this.#refill(batch, id, agents);
     this.#freed.clear();
     for (const id of this.#changed) {
+      const parked = this.ledger.parked.get(id);
+      if (parked) {
+        this.adoptParked(parked);
+        continue;
+      }
+      this.#parked.drop(id);
       const doc = this.chains.led(id);
       if (doc && hasStepForAgents(doc.draft)) this.#queue.add(id);
       else this.#queue.delete(id);
     }
     this.#changed.clear();
-    for (let visits = 0; visits < CHAINS_PER_BATCH && !this.#queue.isEmpty; visits++) {
+    let visits = 0;
+    // The parked chains have waited longest.
+    for (const id of this.#parked.take()) {
+      this.#visit(batch, id, undefined);
+      if (++visits === CHAINS_PER_BATCH) return;
+    }
+    for (; visits < CHAINS_PER_BATCH && !this.#queue.isEmpty; visits++) {
       const next = this.#queue.next(this.#freeAgents());
       if (!next) return;
       this.#visit(batch, next.chain, next.agents);
@@ -152,6 +179,14 @@ export class ChainGrants {
     const free = new Set<Did>();
     for (const beat of this.roster.members()) if (this.slots.hasRoom(beat)) free.add(beat.by);
     return free;
+  }
+
+  /** An agent that would suit is asked for its claim, and counts only once that is here. */
+  #hasFreeTaker(demand: Demand): boolean {
+    const swarm = swarmFor(this.roster, demand.admission, this.signer.did);
+    const suits = (beat: Beat): boolean =>
+      meets(demand, { did: beat.by, capabilities: workerCapabilitiesOf(beat) }, swarm);
+    return this.#beatsOf(swarm).some((beat) => this.slots.hasRoom(beat) && suits(beat) && this.#claims.obtain(beat.by));
   }
 
   /** Grants a step for each result, so that the chain goes on in the commit that takes them. */
@@ -176,11 +211,11 @@ export class ChainGrants {
     if (!hasMore) return;
     const free = this.#freeAgents();
     if (free.size === 0) this.#queue.add(id);
-    else this.#park(batch, doc, (agent) => !free.has(agent) && (hasGranted || (waitedFor?.includes(agent) ?? true)));
+    else this.#defer(batch, doc, (agent) => !free.has(agent) && (hasGranted || (waitedFor?.includes(agent) ?? true)));
   }
 
   /** For a chain that has left slots free: arranges for it to be looked at when that could end differently. */
-  #park(batch: Batch, doc: ChainDoc, isUntried: (agent: Did) => boolean): void {
+  #defer(batch: Batch, doc: ChainDoc, isUntried: (agent: Did) => boolean): void {
     const members = this.#beatsOf(this.swarmOf(doc)).map((beat) => ({
       did: beat.by,
       capabilities: workerCapabilitiesOf(beat),

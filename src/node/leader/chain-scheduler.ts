@@ -17,6 +17,7 @@ import type { ChainState } from '../../rules/chain/state.js';
 import { areHoursStale } from '../../rules/mission/advance.js';
 import { holdOn } from '../../rules/mission/hold.js';
 import type { ChainDoc } from '../../state/doc.js';
+import type { ParkedChain } from '../../state/parked-record.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Entropy } from '../ports/index.js';
 import { randomShare } from '../shared/random.js';
@@ -85,9 +86,15 @@ export class ChainScheduler {
     this.#toAdopt.add(chain);
   }
 
+  adoptParked(chain: ParkedChain): void {
+    this.#decisions.adoptParked(chain);
+    this.grants.adoptParked(chain);
+  }
+
   /** Stops timing a log's attempts, which then count against nobody's slots. */
   resign(log: LogId): void {
     this.#leases.closeAll(log);
+    this.grants.resign(log);
   }
 
   heard(beat: Beat): void {
@@ -95,7 +102,8 @@ export class ChainScheduler {
     for (const ref of beat.holding) {
       const [chain, step, grant] = ref;
       if (this.#leases.renew(chain, grantKey(step, grant), beat.by, queued.has(String(ref)))) continue;
-      if (this.#withLostAttempts.has(chain as DocId)) this.#unleased.push({ agent: beat.by, ref });
+      const mayBeLost = this.#withLostAttempts.has(chain as DocId) || this.ledger.parked.get(chain);
+      if (mayBeLost) this.#unleased.push({ agent: beat.by, ref });
     }
     this.#slots.heard(beat);
     this.grants.heard(beat);

@@ -19,6 +19,7 @@ import { objectionToSteering } from '../../rules/mission/decide.js';
 import type { Reflection } from '../../rules/mission/reflection.js';
 import type { Change } from '../../rules/tables.js';
 import { AGENT_DOC, agentEdit, type ChainDoc, type Doc, type MissionDoc } from '../../state/doc.js';
+import type { ParkedChain } from '../../state/parked-record.js';
 import type { Applied, LedgerView } from '../log/ledger.js';
 import type { Entropy } from '../ports/index.js';
 import { RateLimiter } from '../shared/rate-limiter.js';
@@ -171,6 +172,14 @@ export class Leader {
       if (doc.is(AGENT_DOC)) this.#receiveQueued(doc.state.queue.values());
       else if (log === undefined || doc.log === log) this.#adopt(doc.log, doc.id);
     }
+    const { parked } = this.ledger;
+    for (const chain of log ? [parked.get(log)] : parked.all()) if (chain) this.adoptParked(chain);
+    this.#wake();
+  }
+
+  adoptParked(chain: ParkedChain): void {
+    if (this.ledger.stateOf(chain.head.log) !== 'leading') return;
+    this.#chains.adoptParked(chain);
     this.#wake();
   }
 

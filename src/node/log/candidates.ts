@@ -17,7 +17,7 @@ export interface Candidate {
   readonly ending?: EndingProof;
 }
 
-/** The logs whose main doc has been evicted, each with its docs. In parts, so that a long history holds nothing up. */
+/** The logs whose main doc has finished and been evicted, each with its docs. In parts, so that a long history holds nothing up. */
 export async function finishedLogs(ledger: LedgerView, only?: LogId): Promise<Map<LogId, DocId[]>> {
   const byLog = new Map<LogId, DocId[]>();
   const everything = ['chain', 'mission'].flatMap((kind) => [...'0123456789abcdef'].map((digit) => `${kind}_${digit}`));
@@ -29,7 +29,7 @@ export async function finishedLogs(ledger: LedgerView, only?: LogId): Promise<Ma
       else byLog.set(log, [id]);
     }
   }
-  for (const [log, docs] of byLog) if (!docs.includes(log)) byLog.delete(log);
+  for (const [log, docs] of byLog) if (!docs.includes(log) || ledger.parked.get(log)) byLog.delete(log);
   return byLog;
 }
 
@@ -82,6 +82,7 @@ export function logsInUse(
 ): Map<string, string> {
   const reasons = new Map<string, string>();
   for (const log of sources) reasons.set(log, 'an unfinished mission began from it');
+  for (const { head } of ledger.parked.all()) reasons.set(head.log, 'it is running again');
   for (const { log } of ledger.liveDocs()) reasons.set(log, 'it is running again, or has just changed');
   for (const { log } of waitingActs(ledger, signer))
     if (!ledger.abandonments.of(log)) reasons.set(log, 'an act for it is queued');

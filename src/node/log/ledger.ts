@@ -93,6 +93,7 @@ export class Ledger extends DocCache {
   }
 
   async load(): Promise<void> {
+    await this.loadParked();
     const faults = await this.readAfterUpgrade((log) => hasLoadableBase(this, log));
     for (const [log, fault] of faults) this.states.quarantine(log, fault);
     await this.loadLive();
@@ -145,7 +146,7 @@ export class Ledger extends DocCache {
   }
 
   *agents(): Generator<[Did, AgentState]> {
-    for (const doc of this.liveDocs()) if (doc.is(AGENT_DOC)) yield [this.leaderOf(doc.log) as Did, doc.state];
+    for (const doc of this.agentDocs()) yield [this.leaderOf(doc.log) as Did, doc.state];
   }
 
   /** What a staged commit does. One that was inherited, or that an earlier run staged, has not been read yet. */
@@ -284,6 +285,7 @@ export class Ledger extends DocCache {
   }
 
   #take(commit: Commit, edits: readonly Edit[]): void {
+    this.unpark(commit.log);
     this.logs.append(commit);
     const key = commit.by === this.signer.did ? commit.charter?.key : undefined;
     if (key && !this.keys.get(key)) this.keys.put(key, commit.log);

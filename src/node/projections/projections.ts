@@ -33,7 +33,7 @@ export class Projections {
 
   /** Call once the ledger has loaded. */
   open(): void {
-    this.quotas.recount();
+    this.quotas.open();
     this.reputation.open(this.ledger);
     this.knowledge.open();
   }
@@ -61,8 +61,8 @@ export class Projections {
   /** An abandonment has changed what these docs show, with no commit to their logs. */
   abandoned(docs: readonly Doc[]): void {
     const { ready, ledger } = this;
-    this.quotas.recount();
     for (const doc of docs) {
+      this.quotas.recount(doc.log);
       if (doc.is(CHAIN_DOC)) ready.events.push({ type: 'chain', ...ledger.summarise(doc) });
       if (doc.is(MISSION_DOC)) ready.events.push(missionEvent(ledger.room, doc));
     }
@@ -79,7 +79,7 @@ export class Projections {
 
   /** A log's docs were rebuilt, after a fork or a bad commit. Whatever was known of them may no longer hold. */
   rebuilt(log: LogId): void {
-    this.quotas.recount();
+    this.quotas.recount(log);
     this.knowledge.rebuilt(log);
   }
 }

@@ -4,7 +4,7 @@ import { type Did, shortDid } from '../../identity/did.js';
 import { blobsOf, type Commit, type Head } from '../../protocol/commit.js';
 import { type BlobRef, bytesIn } from '../../protocol/content.js';
 import { counted } from '../../protocol/counted.js';
-import { type DocId, docIdOf, type LogId } from '../../protocol/ids.js';
+import { type DocId, docIdOf, kindOf, type LogId } from '../../protocol/ids.js';
 import { BOUNDS, formatBytes } from '../../protocol/limits.js';
 import { tagOf } from '../../protocol/room.js';
 import { sizeOf } from '../../protocol/signed.js';
@@ -46,11 +46,19 @@ export class Quotas {
     return [...forks, ...[...this.ledger.quarantined].map(describeQuarantine), ...this.#reached.values()];
   }
 
-  /** Call when the ledger has loaded, or has dropped a branch. */
-  recount(): void {
-    this.#unfinished.clear();
-    this.#unfinishedCounts.clear();
+  /** Call when the ledger has loaded. */
+  open(): void {
+    for (const { head } of this.ledger.parked.all()) this.#count(head.log, head.leader);
     for (const doc of this.ledger.liveDocs()) this.#track(doc, this.ledger.leaderOf(doc.log) as Did);
+  }
+
+  /** Call when a log's docs have changed other than by a commit. */
+  recount(log: LogId): void {
+    const { ledger } = this;
+    // Only a mission has more docs than one.
+    const ids = kindOf(log) === 'mission' ? [...this.#unfinished.keys()].filter((id) => id.startsWith(log)) : [log];
+    for (const id of ids) this.#count(id, ledger.parked.get(id)?.head.leader);
+    for (const doc of ledger.liveDocs()) if (doc.log === log) this.#track(doc, ledger.leaderOf(log) as Did);
   }
 
   /** Whether a valid commit, with the blobs that it still needs, fits its leader's quotas. */
@@ -167,9 +175,14 @@ export class Quotas {
   }
 
   #track({ id, state }: Doc, leader: Did): void {
+    this.#count(id, state.finished ? undefined : leader);
+  }
+
+  /** With no leader, the doc counts against nobody. */
+  #count(id: DocId, leader: Did | undefined): void {
     const previous = this.#unfinished.get(id);
     if (previous) addTo(this.#unfinishedCounts, previous, -1);
-    if (state.finished) {
+    if (!leader) {
       this.#unfinished.delete(id);
       return;
     }

@@ -13,6 +13,8 @@ const REBUILT = new Set([
   ...['heads', 'digests', 'tails', 'acts', 'replay', 'snapshots', 'summaries', 'missions', 'mentions', 'blobs'],
   ...[
     'verdicts',
+    'parked',
+    'parked-details',
     'usage',
     'charged',
     'card-steps',

@@ -30,11 +30,11 @@ export async function askForEndings(
   heads: readonly Head[],
 ): Promise<boolean> {
   const [among, theirs] = [new Set(buckets), new Map(heads.map(({ log, hash }) => [log, hash]))];
-  const isInDoubt = (log: LogId): boolean =>
-    among.has(bucketOf(log)) && (!theirs.has(log) || theirs.get(log) === ledger.logs.head(log)?.hash);
-  let logs = [...ledger.liveDocs()].flatMap(({ id, log, state }) =>
-    id === log && kindOf(log) !== 'agent' && !state.finished && isInDoubt(log) ? log : [],
+  const active = [...ledger.liveDocs()].flatMap(({ id, log, state }) =>
+    id === log && kindOf(log) !== 'agent' && !state.finished && among.has(bucketOf(log)) ? log : [],
   );
+  const isInDoubt = (log: LogId): boolean => !theirs.has(log) || theirs.get(log) === ledger.logs.head(log)?.hash;
+  let logs = [...active, ...buckets.flatMap((bucket) => [...ledger.parked.inBucket(bucket)])].filter(isInDoubt);
   while (logs.length > 0) {
     const proofs = await loop.ask(peer, { type: 'endings', logs: logs.slice(0, ENDINGS_PER_QUERY) });
     if (!proofs) return false;

@@ -15,7 +15,7 @@ export function inputsOf(
   voting: Voting,
   frameTaken: (from: Did, frame: Uint8Array) => void,
 ): Inputs {
-  const { host, spawn, ready, signer, ledger, membership } = parts;
+  const { host, spawn, ready, signer, membership } = parts;
   const { requests, replication, leader, outbox, attempts, claims, projections } = parts;
 
   function reply(to: Did, id: string, answer: unknown): void {
@@ -94,11 +94,7 @@ export function inputsOf(
     catchUp: () => spawn(replication.sync.catchUp()),
     fetchBlobs: (blobs, likely) => spawn(replication.blobs.fetchAll(blobs, likely)),
     fetchFile: (file, holder) => spawn(replication.blobs.files.fetch(file, [holder], holder)),
-    evict: () => {
-      // Outcomes are read from docs in memory, so they are saved first.
-      host.reputation.save();
-      ledger.evict();
-    },
+    evict: wiring.evict,
     carried: (act) => leader.receive(act),
     runSlice: (job) => sliceOf(host.clock, job),
 

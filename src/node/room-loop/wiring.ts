@@ -115,6 +115,7 @@ export function wire(parts: Parts) {
     leader.reconsider();
     outbox.resendTo(signer.did);
     for (const { id } of ledger.liveDocs()) ready.changed.add(id);
+    for (const { head } of ledger.parked.all()) ready.changed.add(head.log);
     ready.changed.add(TOPICS.recovery).add(TOPICS.openSteps);
   }
 
@@ -139,7 +140,8 @@ export function wire(parts: Parts) {
 
   function joinAllVoters(): void {
     const live = [...ledger.liveDocs()].map(({ log }) => log);
-    for (const log of new Set([...live, ...ledger.logs.tails.logs])) joinVoters(log);
+    const parked = [...ledger.parked.all()].map(({ head }) => head.log);
+    for (const log of new Set([...live, ...parked, ...ledger.logs.tails.logs])) joinVoters(log);
   }
 
   function takeMemberChanges(): void {
@@ -184,6 +186,14 @@ export function wire(parts: Parts) {
     ready.changed.add(TOPICS.members).add(TOPICS.openSteps);
   }
 
+  function evict(): void {
+    // Outcomes are read from docs in memory, so they are saved first.
+    host.reputation.save();
+    const { parked, needsAnotherPass } = ledger.evict();
+    for (const chain of parked) leader.adoptParked(chain);
+    if (needsAnotherPass) eviction.within(EVICT_AFTER_MS);
+  }
+
   async function enforceCuts(): Promise<void> {
     const { cuts } = ledger;
     if (!cuts.isEmpty) await room.submit('cut', await cuts.affected());
@@ -191,6 +201,6 @@ export function wire(parts: Parts) {
 
   return {
     ...{ stage, mayCommit, takeCommittable, append, quarantined, rebuilt, changedLeader, reconsiderAll, recovered },
-    ...{ joinVoters, joinAllVoters, takeMemberChanges, enforceCuts },
+    ...{ joinVoters, joinAllVoters, takeMemberChanges, enforceCuts, evict },
   };
 }

@@ -18,8 +18,10 @@ type Download = Awaited<ReturnType<Files['download']>>;
 
 /** A member that took a mission from a snapshot has seen no commit that mentions the running cycle's base. */
 function isBaseOfWorkIn({ ledger }: Room, cid: string): boolean {
-  const bundles = [...ledger.unfinishedChains()].flatMap(({ state }) => attachmentsOfWorkspace(state.header.workspace));
-  return bundles.some((bundle) => bundle.cid === cid);
+  const bundles = [...ledger.activeChains()].flatMap(({ state }) => attachmentsOfWorkspace(state.header.workspace));
+  return (
+    bundles.some((bundle) => bundle.cid === cid) || [...ledger.parked.all()].some((one) => one.bundles?.includes(cid))
+  );
 }
 
 async function roomWith(node: Service, cid: string): Promise<Room> {

@@ -4,7 +4,7 @@ import type { Receipt } from '../../operations/shapes.js';
 import type { InputOf, OperationName, OutputOf } from '../../operations/table.js';
 import { agentLogId, parseDocId } from '../../protocol/ids.js';
 import { type Response, subjectOf } from '../../rules/chain/responses.js';
-import type { Doc } from '../../state/doc.js';
+import type { ChainDoc, Doc } from '../../state/doc.js';
 import type { Room } from '../room.js';
 import type { Host } from '../room-loop.js';
 import type { Turns } from '../shared/turns.js';
@@ -13,7 +13,7 @@ import type { CardMeaning } from './card-meaning.js';
 import type { Rooms } from './rooms.js';
 import { refuseIfUnsupported } from './upgrades.js';
 import type { ByHand } from './work/by-hand.js';
-import { catchUp, type Place, unfinishedIn } from './work/open-steps.js';
+import { catchUp, type Place } from './work/open-steps.js';
 import type { Workers } from './work/workers.js';
 
 /** A running node, as its operations see it. */
@@ -105,19 +105,14 @@ export function requireChain(node: Service, id: string): Promise<Place> {
   return requireFound(node, 'chain', id, findChain);
 }
 
-export function unfinishedChains({ rooms }: Service): Place[] {
-  return unfinishedIn(rooms.all);
-}
-
-/** The one chain that a step ID means. Among several, those that `fits` come first. */
-export function onlyChainWith(
-  step: string,
-  places: readonly Place[],
-  fits: (place: Place) => boolean,
-): Place | undefined {
-  const having = places.filter(({ doc }) => doc.state.graph.has(step));
-  const fitting = having.filter(fits);
-  if (fitting.length <= 1) return fitting[0] ?? having.at(-1);
-  const ids = fitting.slice(0, 5).map(({ doc }) => doc.id);
-  throw new SocietyError('ambiguous_step', `Several chains have a step "${step}". Give chain_id: ${ids.join(', ')}.`);
+/** The unfinished chain that has made this request or asked this question. */
+export function chainThatAsked({ rooms }: Service, id: string): Place | undefined {
+  const hasAsked = ({ state }: ChainDoc): boolean =>
+    state.approvals.has(id) || state.requests.has(id) || state.questions.has(id);
+  for (const room of rooms.all) {
+    const parked = room.ledger.parked.asker(id);
+    const doc = parked ? room.ledger.chain(parked) : [...room.ledger.activeChains()].find(hasAsked);
+    if (doc) return { room, doc };
+  }
+  return undefined;
 }

@@ -29,9 +29,8 @@ export async function ownUpgradesIn(self: Self, { ledger, key }: Room): Promise<
 
 export async function upgradesIn(self: Self, room: Room): Promise<Finding[]> {
   const { ledger, presence, key } = room;
-  const logs = new Set([...ledger.liveDocs()].flatMap(({ log, state }) => (state.finished ? [] : log)));
-  const unfinished = [...logs]
-    .map((log) => ({ log, requires: ledger.requirements.of(log), voters: ledger.logs.voters(log) }))
+  const unfinished = [...ledger.unfinishedLogs()]
+    .map(({ head: { log }, roles: { requires, voters } }) => ({ log, requires, voters }))
     .filter(({ requires }) => requires.length > 0);
   const peers = [...presence.members()].filter(({ by }) => by !== self.did);
   return [

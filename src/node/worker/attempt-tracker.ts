@@ -111,7 +111,7 @@ export class AttemptTracker {
   /** Looks at every grant afresh. */
   reconsider(): void {
     for (const { doc, node, grant } of this.running) this.#note(doc, grantKey(node.id, grant));
-    for (const doc of this.ledger.unfinishedChains()) for (const key of doc.state.running) this.#note(doc, key);
+    for (const doc of this.ledger.activeChains()) for (const key of doc.state.running) this.#note(doc, key);
   }
 
   /** Starts or hands back each new grant. Returns how soon a new lease needs a beat, if there is one. */

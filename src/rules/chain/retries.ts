@@ -20,7 +20,7 @@ const JITTER_SHARE = 0.25;
 const firstDelayOf = (node: StepNode): number => node.spec.retry_delay_ms ?? STEP_DEFAULTS.retry_delay_ms;
 
 /** A plan that asks for a first delay above the cap gets that delay every time. */
-function longestBackoffMs(node: StepNode): number {
+export function longestBackoffMs(node: StepNode): number {
   return Math.max(MAX_BACKOFF_MS, firstDelayOf(node));
 }
 

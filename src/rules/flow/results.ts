@@ -75,6 +75,27 @@ export function inputsOf(chain: ChainState, node: StepNode): Input[] {
   return inputs.length > 1 ? [...new Map(inputs.map((input) => [input.node, input])).values()] : inputs;
 }
 
+/** An input's result, with those of the steps that it approved and that are no inputs themselves. */
+export interface GivenResult {
+  readonly id: string;
+  readonly result: ShownResult;
+  readonly subjects?: readonly GivenResult[];
+}
+
+/** The results of a step's dependencies. A skipped one has none. */
+export function givenResults(chain: ChainState, node: StepNode): GivenResult[] {
+  const given = (id: string, source: StepNode, subjects?: GivenResult[]): GivenResult[] => {
+    const result = shownResultOf(chain, source);
+    return result ? [{ id, result, subjects }] : [];
+  };
+  const inputs = inputsOf(chain, node);
+  const direct = new Set(inputs.map((input) => input.node));
+  return inputs.flatMap((input) => {
+    const approved = input.node.subjects.flatMap((subject) => (direct.has(subject) ? [] : given(subject.id, subject)));
+    return given(input.id, input.node, approved.length > 0 ? approved : undefined);
+  });
+}
+
 /** The signed results that a step is given: those of its inputs, and of what the reviews among them approved. */
 export function inputResults(chain: ChainState, node: StepNode): ResultRecord[] {
   const steps = new Set(inputsOf(chain, node).flatMap((input) => [input.node, ...input.node.subjects]));

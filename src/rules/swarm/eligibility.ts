@@ -18,7 +18,13 @@ export interface Reputations {
   scoreOf(agent: Did, capability?: string): number;
 }
 
-export function missingCapabilities(node: StepNode, capabilities: readonly string[]): string[] {
+/** The part of a step that says which capabilities it needs. */
+export interface StepNeeds {
+  readonly repo?: string;
+  readonly spec: Pick<StepNode['spec'], 'kind' | 'run' | 'requirements'> & Parameters<typeof kindRestrictionOn>[0];
+}
+
+export function missingCapabilities(node: StepNeeds, capabilities: readonly string[]): string[] {
   const restriction = kindRestrictionOn(node.spec, capabilities);
   if (restriction) return [restriction];
   if (lacksRepo(node.repo, capabilities)) return [capabilityOfRepo(node.repo)];
@@ -29,7 +35,7 @@ export function missingCapabilities(node: StepNode, capabilities: readonly strin
 }
 
 /** Whoever asks for a review by name judges the diff that it is given, and so needs no repository. */
-export function askingByName({ repo, spec }: StepNode, agent: Applicant): Applicant {
+export function askingByName({ repo, spec }: StepNeeds, agent: Applicant): Applicant {
   if (repo === undefined || spec.kind !== 'review' || spec.run !== undefined) return agent;
   return { did: agent.did, capabilities: [...agent.capabilities, capabilityOfRepo(repo)] };
 }

@@ -10,10 +10,16 @@ function teamOf({ team, trust }: Pick<ChainHeader, 'team' | 'trust'>, leader: Di
   return team ? team.filter((did) => trust.includes(did)) : trust;
 }
 
+/** The part of a chain that says who may work on it. */
+export interface Admission extends Pick<ChainState, 'team'> {
+  readonly header: Pick<ChainHeader, 'trust'>;
+  readonly charter: Pick<ChainState['charter'], 'requires'>;
+}
+
 /** The live agents who may work on a chain. */
 export function swarmFor(
   roster: { swarmOf(leader: Did, team?: readonly Did[]): Swarm },
-  { header, charter, team }: Pick<ChainState, 'header' | 'charter' | 'team'>,
+  { header, charter, team }: Admission,
   leader: Did,
 ): Swarm {
   return havingFeatures(roster.swarmOf(leader, teamOf({ team, trust: header.trust }, leader)), charter.requires);

@@ -5,8 +5,7 @@ import type { InputOf } from '../../../operations/table.js';
 import { MAX_ANSWER_BYTES, tooLargeToDeliver } from '../../../operations/too-large.js';
 import { parseDocId } from '../../../protocol/ids.js';
 import type { Intent } from '../../../protocol/intents.js';
-import { awaitedQuestionOf } from '../../../rules/chain/questions.js';
-import { hasEnded, isStuck } from '../../../rules/chain/records.js';
+import { hasEnded } from '../../../rules/chain/records.js';
 import { listedChain } from '../../../state/catalogue.js';
 import { valueText } from '../../../values/text.js';
 import { chainView, shownResults, whyUnfinished } from '../../../views/chain.js';
@@ -16,17 +15,8 @@ import { fittingLimit, shownBytes } from '../../../views/results.js';
 import { search } from '../../../views/search.js';
 import { whyStuck } from '../../../views/stuck.js';
 import { inSlices } from '../../shared/slices.js';
-import {
-  type Calls,
-  findChain,
-  lookFor,
-  onlyChainWith,
-  refuseIfPruned,
-  requireChain,
-  roomsMeant,
-  type Service,
-  unfinishedChains,
-} from '../service.js';
+import { type Calls, findChain, lookFor, refuseIfPruned, requireChain, roomsMeant, type Service } from '../service.js';
+import { onlyChainWith } from '../step-lookup.js';
 import { refuseIfUnsupported } from '../upgrades.js';
 import type { Place } from '../work/open-steps.js';
 import { planFrom, templatesOf } from './plans.js';
@@ -76,12 +66,9 @@ async function steerStuckStep(
   type: 'retry' | 'skip',
   { step_id, chain_id, maxMemoBytes }: InputOf<'retryStep'>,
 ): Promise<Chain> {
-  const isStuckIn = ({ doc: { state } }: Place): boolean =>
-    isStuck(state.step(state.node(step_id)).status) ||
-    (type === 'skip' && awaitedQuestionOf(state, state.node(step_id)) !== undefined);
   const find = async (): Promise<Place | undefined> => {
     const failed = (await listChains(node, { status: 'failed' })).flatMap((one) => findChain(node, one.chain_id) ?? []);
-    return onlyChainWith(step_id, [...unfinishedChains(node), ...failed], isStuckIn);
+    return onlyChainWith(node, step_id, type === 'skip' ? 'skippable' : 'stuck', failed);
   };
   const place = chain_id === undefined ? await lookFor(node, find) : await requireChain(node, chain_id);
   if (!place) throw new SocietyError('not_found', `No running or failed chain has a step "${step_id}".`);

@@ -1,25 +1,25 @@
 import type { Did } from '../../../identity/did.js';
 import { agentLabel } from '../../../identity/names.js';
 import type { DecidedApproval, InboxEntry, InboxStep } from '../../../operations/inbox.js';
+import type { LogId } from '../../../protocol/ids.js';
 import { cycleOf } from '../../../protocol/ids.js';
-import { openApprovalOf } from '../../../rules/chain/gates.js';
+import { unaskedEscalations } from '../../../rules/chain/at-rest.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
-import { isStuck } from '../../../rules/chain/records.js';
 import type { ChainState } from '../../../rules/chain/state.js';
+import { type Demand, meets } from '../../../rules/swarm/demand.js';
 import { askingByName, objectionTo } from '../../../rules/swarm/eligibility.js';
 import { swarmFor } from '../../../rules/swarm/team.js';
 import { pageOf } from '../../../views/page.js';
+import type { Room } from '../../room.js';
 import { inSlices } from '../../shared/slices.js';
 import { knownNames } from '../names.js';
-import { type Calls, roomsMeant, type Service, unfinishedChains } from '../service.js';
-import { openSteps, type Place } from '../work/open-steps.js';
-import { approvalViews, type OpenRequest, openRequests } from './approvals.js';
-import { openQuestions } from './questions.js';
+import { approvalViews, isQuestion, type OpenAsk, openAsks, shownQuestion } from '../open-asks.js';
+import { type Calls, roomsMeant, type Service } from '../service.js';
+import { isOpenTo, openSteps, type Place } from '../work/open-steps.js';
 
 type Pending = Pick<InboxEntry, 'key' | 'since' | 'mine'> & { readonly isQueued?: boolean } & (
     | { readonly entry: InboxEntry }
-    /** Its inputs are read only if it is shown. */
-    | { readonly request: OpenRequest }
+    | { readonly ask: OpenAsk }
   );
 
 function lastEndOf(chain: ChainState, steps: readonly StepNode[]): number {
@@ -44,12 +44,14 @@ function pendingStep({ room, doc: { state: chain } }: Place, node: StepNode, kin
   return { ...common, entry };
 }
 
+function answersFor({ self }: Service, room: Room, log: LogId, approvers: readonly Did[]): boolean {
+  return [room.ledger.leaderOf(log), ...room.standing.holdersOf(approvers)].includes(self.did);
+}
+
 /** One that asks the approvers whether to retry it is listed as that request. */
-function escalatedSteps({ self }: Service, { room, doc: { log, state: chain } }: Place): StepNode[] {
-  const stuck = [...chain.graph.values()].filter((node) => isStuck(chain.step(node).status));
-  if (stuck.length === 0) return [];
-  const owners = [room.ledger.leaderOf(log), ...room.standing.holdersOf(chain.charter.approvers)];
-  return owners.includes(self.did) ? stuck.filter((node) => !openApprovalOf(chain, node)) : [];
+function escalatedSteps(node: Service, { room, doc: { log, state: chain } }: Place): StepNode[] {
+  const steps = unaskedEscalations(chain);
+  return steps.length > 0 && answersFor(node, room, log, chain.charter.approvers) ? steps : [];
 }
 
 /** A review that some worker will take in its turn does not wait for a person. */
@@ -70,24 +72,45 @@ function reviewsForPerson({ self, clock }: Service, place: Place): StepNode[] {
     : [...openSteps(self, place, clock.now(), [...capabilities])].filter((node) => unwanted.has(node));
 }
 
+function isReviewForPerson({ self }: Service, room: Room, demand: Demand): boolean {
+  if (demand.step.spec.kind !== 'review') return false;
+  const swarm = swarmFor(room.presence, demand.admission, demand.leader);
+  const me = askingByName(demand.step, { did: self.did, capabilities: self.settings.capabilities });
+  return (
+    isOpenTo(self, room, demand, me.capabilities) &&
+    !swarm.members.some((member) => member.hasWorker && meets(demand, member, swarm))
+  );
+}
+
+/** The chains that are in memory, and those of the parked ones that have a step for this node's owner. */
+function* placesIn(node: Service, room: Room): Generator<Place> {
+  const { ledger } = room;
+  const reviews = new Set(ledger.parked.demands().filter((demand) => isReviewForPerson(node, room, demand)));
+  for (const { head, roles, offers, hasUnaskedEscalation } of ledger.parked.all()) {
+    const hasStep =
+      offers.some(({ demand }) => reviews.has(demand)) ||
+      (hasUnaskedEscalation && answersFor(node, room, head.log, roles.approvers));
+    const doc = hasStep && ledger.chain(head.log);
+    if (doc) yield { room, doc };
+  }
+  for (const doc of [...ledger.activeChains()]) yield { room, doc };
+}
+
 function pendingOf(node: Service): Pending[] {
-  const asked = ({ id, asked_at, approvers }: { id: string; asked_at: number; approvers: readonly string[] }) => ({
-    key: `${id} ${asked_at}`,
-    since: asked_at,
-    mine: approvers.includes(node.self.did),
-  });
-  return [
-    ...openRequests(node).map((request) => ({ ...asked(request), isQueued: request.queued !== undefined, request })),
-    ...openQuestions(node).map((question) => ({
-      ...asked(question),
-      isQueued: question.queued !== undefined,
-      entry: { kind: 'question' as const, ...asked(question), ...question },
-    })),
-    ...unfinishedChains(node).flatMap((place) => [
-      ...escalatedSteps(node, place).map((step) => pendingStep(place, step, 'escalated')),
-      ...reviewsForPerson(node, place).map((step) => pendingStep(place, step, 'review')),
-    ]),
-  ];
+  const pending: Pending[] = openAsks(node).map((ask) => ({
+    key: `${ask.id} ${ask.asked_at}`,
+    since: ask.asked_at,
+    mine: ask.asker.approvers.includes(node.self.did),
+    isQueued: ask.room.outbox.queuedResponse(ask.id) !== undefined,
+    ask,
+  }));
+  for (const room of node.rooms.all) {
+    for (const place of placesIn(node, room)) {
+      for (const step of escalatedSteps(node, place)) pending.push(pendingStep(place, step, 'escalated'));
+      for (const step of reviewsForPerson(node, place)) pending.push(pendingStep(place, step, 'review'));
+    }
+  }
+  return pending;
 }
 
 export const inboxCalls = {
@@ -95,15 +118,16 @@ export const inboxCalls = {
     const all = pendingOf(node).sort((a, b) => Number(b.mine) - Number(a.mine) || a.since - b.since);
     const shown = all.slice(0, limit);
     const viewOf = approvalViews(
-      shown.flatMap((one) => ('request' in one ? one.request : [])),
+      shown.flatMap((one) => ('ask' in one ? one.ask : [])),
       maxMemoBytes,
     );
     return {
-      entries: shown.map(({ key, since, mine, ...one }) =>
-        'entry' in one
-          ? one.entry
-          : Object.assign(viewOf(one.request), { kind: 'approval' as const, key, since, mine }),
-      ),
+      entries: shown.map(({ key, since, mine, ...one }) => {
+        if ('entry' in one) return one.entry;
+        return isQuestion(one.ask)
+          ? { kind: 'question' as const, key, since, mine, ...shownQuestion(one.ask) }
+          : Object.assign(viewOf(one.ask), { kind: 'approval' as const, key, since, mine });
+      }),
       more: all.slice(limit).map(({ key }) => key),
     };
   },

@@ -26,10 +26,7 @@ function leadershipOf(room: Room, log: LogId): Leadership {
 }
 
 export function leadershipsIn(room: Room): Leadership[] {
-  const unfinished = [...room.ledger.liveDocs()].filter(
-    ({ name, log, state }) => name === MAIN_DOC && kindOf(log) !== 'agent' && !state.finished,
-  );
-  return unfinished.map(({ log }) => leadershipOf(room, log));
+  return [...room.ledger.unfinishedLogs()].map(({ head }) => leadershipOf(room, head.log));
 }
 
 const awaitsMajority = ({ ledger }: Room, log: LogId): boolean =>

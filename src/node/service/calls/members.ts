@@ -59,8 +59,7 @@ async function writtenBy({ ledger: { cuts } }: Room, did: Did): Promise<Written>
 const isKnownIn = (room: Room, did: Did): boolean => room.members().has(did) || room.standing.isOut(did);
 
 function hasRoleIn({ ledger }: Room, did: Did): boolean {
-  const docs = [...ledger.liveMissions(), ...ledger.unfinishedChains()];
-  return docs.some(({ state }) => state.charter.approvers.includes(did) || state.team?.includes(did));
+  return [...ledger.unfinishedLogs()].some(({ roles }) => roles.approvers.includes(did) || roles.team?.includes(did));
 }
 
 /** The room that is named, or else the only one that knows all these keys. This node must be an admin there. */

@@ -2,19 +2,13 @@
 import { SocietyError } from '../../../errors.js';
 import type { InputOf, OutputOf } from '../../../operations/table.js';
 import { OUTPUT_LIMITS } from '../../../protocol/limits.js';
+import { STEP_TESTS } from '../../../rules/chain/at-rest.js';
 import { isLive } from '../../../rules/chain/attempts.js';
-import { isSettled, isStuck, parseGrantKey } from '../../../rules/chain/records.js';
+import { isSettled, parseGrantKey } from '../../../rules/chain/records.js';
 import type { ChainState } from '../../../rules/chain/state.js';
 import { AttemptReader } from '../attempt-reader.js';
-import {
-  type Calls,
-  findChain,
-  lookFor,
-  onlyChainWith,
-  requireChain,
-  type Service,
-  unfinishedChains,
-} from '../service.js';
+import { type Calls, findChain, lookFor, requireChain, type Service } from '../service.js';
+import { lastChainWithOpen, onlyChainWith } from '../step-lookup.js';
 import type { Place } from '../work/open-steps.js';
 
 /** A step that is named without its chain is also looked for in this many of the latest chains. */
@@ -24,10 +18,11 @@ const ASK_AGAIN_MS = 200;
 
 type Page = OutputOf<'readStepOutput'>;
 
+const outerIdsOf = (id: string): string[] => [...id.matchAll(/[[/]/g)].map(({ index }) => id.slice(0, index));
+
 /** Whether the step is not there yet, but may be added under one that is. */
 function mayBeAdded(chain: ChainState, id: string): boolean {
-  const outerIds = [...id.matchAll(/[[/]/g)].map(({ index }) => id.slice(0, index));
-  const outer = chain.graph.get(outerIds.findLast((one) => chain.graph.has(one)) ?? '');
+  const outer = chain.graph.get(outerIdsOf(id).findLast((one) => chain.graph.has(one)) ?? '');
   if (!outer || chain.finished || isSettled(chain.step(outer))) return false;
   return (
     outer.form === 'repeat' || ((outer.form !== 'agent' || outer.spec.expands === true) && !chain.hasStarted(outer))
@@ -36,9 +31,7 @@ function mayBeAdded(chain: ChainState, id: string): boolean {
 
 function hasEnded(chain: ChainState, id: string): boolean {
   const node = chain.graph.get(id);
-  if (!node) return !mayBeAdded(chain, id);
-  const { status } = chain.step(node);
-  return chain.finished || isStuck(status) || ['completed', 'skipped', 'cancelled'].includes(status);
+  return node ? !STEP_TESTS.open(chain, node) : !mayBeAdded(chain, id);
 }
 
 /** Differs once anything has happened to the step that its follower must act on. */
@@ -48,10 +41,9 @@ function standingOf(chain: ChainState, id: string): string {
 }
 
 async function chainWith(node: Service, step: string): Promise<Place | undefined> {
-  const running = unfinishedChains(node);
   const found =
-    onlyChainWith(step, running, ({ doc }) => !hasEnded(doc.state, step)) ??
-    running.findLast(({ doc }) => mayBeAdded(doc.state, step));
+    onlyChainWith(node, step, 'open') ??
+    lastChainWithOpen(node, outerIdsOf(step), ({ doc }) => mayBeAdded(doc.state, step));
   if (found) return found;
   const indexes = await Promise.all(node.rooms.all.map(({ ledger }) => ledger.chainIndex()));
   const newestFirst = indexes.flat().sort((a, b) => b.at - a.at);

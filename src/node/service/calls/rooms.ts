@@ -9,7 +9,7 @@ import { twinWarning } from '../../../views/twins.js';
 import type { Room } from '../../room.js';
 import { atMost } from '../../shared/timers.js';
 import { TOPICS } from '../../shared/watch.js';
-import { type Calls, roomsMeant, type Service, unfinishedChains } from '../service.js';
+import { type Calls, roomsMeant, type Service } from '../service.js';
 import { ownUpgradesIn } from '../upgrades.js';
 import { AttemptHandle } from '../work/attempt-handle.js';
 import { RELEASE_WAIT_MS } from '../work/workers.js';
@@ -74,7 +74,10 @@ export const roomCalls = {
       capabilities: slots.capabilitiesWith(self.settings.capabilities),
       addresses: network.addresses(),
       rooms: rooms.all.map((room) => roomView(node, room)),
-      active_chains: unfinishedChains(node).length,
+      active_chains: rooms.all.reduce(
+        (sum, { ledger }) => sum + ledger.parked.size + [...ledger.activeChains()].length,
+        0,
+      ),
       leaders: rooms.all.flatMap(leadershipsIn),
       concurrency: slots.total,
       holding: rooms.all

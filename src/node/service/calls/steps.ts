@@ -5,24 +5,16 @@ import type { Usage } from '../../../protocol/intents.js';
 import { conflictOfInterest } from '../../../rules/chain/independence.js';
 import type { Room } from '../../room.js';
 import { artifactText } from '../artifacts.js';
-import {
-  type Calls,
-  findChain,
-  lookFor,
-  onlyChainWith,
-  requireChain,
-  type Service,
-  unfinishedChains,
-} from '../service.js';
+import { type Calls, findChain, lookFor, requireChain, type Service } from '../service.js';
+import { lastChainWith, onlyChainWith } from '../step-lookup.js';
 import { refuseIfUnsupported } from '../upgrades.js';
-import type { Place } from '../work/open-steps.js';
 
 type StepRef = Pick<InputOf<'releaseStep'>, 'step_id' | 'chain_id'>;
 
 function whyNotHeld(node: Service, { step_id, chain_id }: StepRef): SocietyError {
   if (chain_id !== undefined) refuseIfUnsupported(node.rooms.all, chain_id);
-  const places = chain_id === undefined ? unfinishedChains(node) : [findChain(node, chain_id)];
-  const chain = places.findLast((place) => place?.doc.state.graph.has(step_id))?.doc.state;
+  const place = chain_id === undefined ? lastChainWith(node, step_id) : findChain(node, chain_id);
+  const chain = place?.doc.state.graph.has(step_id) ? place.doc.state : undefined;
   const isUnderWay = ({ outbox }: Room): boolean =>
     outbox.answering('review').some(([id, step]) => id === chain?.id && step === step_id);
   if (node.rooms.all.some(isUnderWay))
@@ -48,11 +40,10 @@ export const stepCalls = {
 
   async claimStep(node, { step_id, chain_id }) {
     const held = node.byHand.held(step_id, chain_id);
-    const isReadyIn = ({ doc: { state } }: Place): boolean => state.isReady(state.node(step_id));
     const place =
       held ??
       (chain_id === undefined
-        ? await lookFor(node, () => onlyChainWith(step_id, unfinishedChains(node), isReadyIn))
+        ? await lookFor(node, () => onlyChainWith(node, step_id, 'ready'))
         : await requireChain(node, chain_id));
     if (!place) throw new SocietyError('not_found', `No running chain has a step "${step_id}".`);
     return node.byHand.claim(place, step_id);

@@ -17,7 +17,7 @@ function undeliveredIn({ attempts, outbox }: Room): number {
 
 export function stuckIn({ rooms, clock, self }: Service): StuckWork[] {
   const { senior } = self.twins;
-  const stuck = rooms.all.flatMap((room) => stuckWork(room, room.ledger.liveDocs(), clock.now()));
+  const stuck = rooms.all.flatMap((room) => stuckWork(room, clock.now()));
   // The usual remedy for a recovery is no use while another copy runs.
   return stuck.map((work) =>
     senior && work.reason === 'recovering' ? { ...work, detail: twinWarning(senior).message } : work,

@@ -7,8 +7,10 @@ import { type Did, shortDid } from '../../../identity/did.js';
 import type { HeldStep, ListedStep, Receipt } from '../../../operations/shapes.js';
 import type { Intent, Usage } from '../../../protocol/intents.js';
 import { LIMITS } from '../../../protocol/limits.js';
+import { isWithin, type Offer } from '../../../rules/chain/at-rest.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
 import type { ChainDoc } from '../../../state/doc.js';
+import { Groups } from '../../../state/groups.js';
 import type { Room } from '../../room.js';
 import type { Host } from '../../room-loop.js';
 import { randomShare } from '../../shared/random.js';
@@ -17,7 +19,7 @@ import type { StepChoice } from '../../worker/attempt-tracker.js';
 import { AttemptHandle } from './attempt-handle.js';
 import { stopOnBug } from './bugs.js';
 import { readHeldStep } from './held-step.js';
-import { catchUp, openSteps, type Place, unfinishedIn } from './open-steps.js';
+import { catchUp, openSteps, type Place, placesFor } from './open-steps.js';
 import type { Workers } from './workers.js';
 
 /** Only the leader's clock knows when a backoff is over, so a refused claim is simply made again. */
@@ -33,7 +35,8 @@ export class ByHand {
   readonly #inOrder = pLimit(1);
   /** The latest attempt to be aborted, under its step's ID alone and with its chain's. */
   readonly #aborted = new QuickLRU<string, AttemptHandle>({ maxSize: 2 * LIMITS.concurrency });
-  readonly #passedOver = new Set<StepNode>();
+  /** Step IDs by chain. A parked chain has new nodes each time that it is loaded. */
+  readonly #passedOver = new Groups<string, string>();
 
   constructor(
     private readonly host: Host,
@@ -52,10 +55,11 @@ export class ByHand {
         held,
       };
     };
-    const open = this.#places().flatMap((place) =>
-      [...this.#openIn(place, this.host.clock.now())].map((node) => entry(place.doc, node, false)),
-    );
-    return [...[...this.#held.values()].map(({ doc, node }) => entry(doc, node, true)), ...open];
+    const listed = [...this.#held.values()].map(({ doc, node }) => entry(doc, node, true));
+    const now = this.host.clock.now();
+    for (const place of this.#places(now))
+      for (const node of this.#openIn(place, now)) listed.push(entry(place.doc, node, false));
+    return listed;
   }
 
   async take(max: number, waitMs: number, signal?: AbortSignal): Promise<HeldStep[]> {
@@ -137,11 +141,11 @@ export class ByHand {
   }
 
   /** So that a step whose inputs are out of reach does not stand in the way of the others. */
-  #passOver({ node }: AttemptHandle, error: unknown): [] {
+  #passOver({ doc, node }: AttemptHandle, error: unknown): [] {
     this.host.events.notice('warning', `Passing over "${node.id}" for now. ${messageOf(error)}`);
-    this.#passedOver.add(node);
+    this.#passedOver.add(doc.id, node.id);
     this.host.clock.after(PASS_OVER_MS, () => {
-      this.#passedOver.delete(node);
+      this.#passedOver.delete(doc.id, node.id);
       this.host.watch.changed(TOPICS.openSteps);
     });
     return [];
@@ -152,15 +156,32 @@ export class ByHand {
     this.host.slots.askedByHand();
   }
 
-  #places(): Place[] {
-    return unfinishedIn(this.rooms.all);
+  /** With no `now`, the leader judges the backoffs that end soonest. If it refuses those, it would refuse the rest. */
+  #places(now?: number): Iterable<Place> {
+    const { self, clock, slots } = this.host;
+    const soonest = new Map<Did, number>();
+    const offer = ({ steps, backoff, demand: { leader } }: Offer): boolean => {
+      if (steps.every((step) => this.#held.has(step))) return false;
+      if (!backoff || !isWithin(backoff, clock.now())) return true;
+      const isSoonest = now === undefined && backoff.until < (soonest.get(leader) ?? Number.POSITIVE_INFINITY);
+      if (isSoonest) soonest.set(leader, backoff.until);
+      return isSoonest;
+    };
+    return slots.startsLeft === 0
+      ? []
+      : placesFor(self, this.rooms.all, { capabilities: self.settings.capabilities, offer });
+  }
+
+  #hasOpenStep(): boolean {
+    for (const place of this.#places()) if (!this.#openIn(place).next().done) return true;
+    return false;
   }
 
   /** With no `now`, backoffs are left for the leader to judge. */
   *#openIn(place: Place, now = Number.POSITIVE_INFINITY): Generator<StepNode> {
     if (this.host.slots.startsLeft === 0) return;
     for (const node of openSteps(this.host.self, place, now))
-      if (!this.#held.has(node.id) && !this.#passedOver.has(node)) yield node;
+      if (!this.#held.has(node.id) && !this.#passedOver.get(place.doc.id).has(node.id)) yield node;
   }
 
   async #untilWorthClaiming(
@@ -170,8 +191,7 @@ export class ByHand {
     const { watch, entropy } = this.host;
     if (wasRefused) await watch.next(TOPICS.openSteps, { timeoutMs: Math.min(timeoutMs, CLAIM_AGAIN_MS), signal });
     else {
-      const isWorthIt = (): boolean =>
-        this.#held.size > 0 || this.#places().some((place) => !this.#openIn(place).next().done);
+      const isWorthIt = (): boolean => this.#held.size > 0 || this.#hasOpenStep();
       await watch.until(TOPICS.openSteps, () => isWorthIt() || undefined, { timeoutMs, signal });
     }
     const rivals = this.rooms.all.flatMap(({ presence }) =>
@@ -185,10 +205,10 @@ export class ByHand {
     return this.#inOrder(async () => {
       let wasRefused = false;
       for (const place of this.#places()) {
+        if (this.#held.size >= max || this.host.slots.startsLeft === 0) break;
         const heldElsewhere = [...this.#held.keys()].filter((step) => !this.held(step, place.doc.id));
         const { graph } = place.doc.state;
-        const passedOver = [...this.#passedOver].filter((node) => graph.get(node.id) === node).map(({ id }) => id);
-        const except = [...heldElsewhere.filter((step) => graph.has(step)), ...passedOver];
+        const except = [...heldElsewhere.filter((step) => graph.has(step)), ...this.#passedOver.get(place.doc.id)];
         const claims: Promise<AttemptHandle>[] = [];
         for (const _ of this.#openIn(place)) {
           if (this.#held.size + claims.length >= max || claims.length >= this.host.slots.startsLeft) break;

@@ -3,10 +3,11 @@
  * result, before any other can hear that it is free. So now and then a slot is reserved for a leader that has none.
  */
 import type { Did } from '../../../identity/did.js';
+import { isWithin } from '../../../rules/chain/at-rest.js';
 import type { Room } from '../../room.js';
 import type { Host } from '../../room-loop.js';
 import type { Slots } from '../../worker/slots.js';
-import { openSteps, type Place, unfinishedIn } from './open-steps.js';
+import { openSteps, type Place, placesFor, type Wanted } from './open-steps.js';
 
 /** Each change of leader costs a grant that is handed back, so quick steps change leader only this often. */
 const LOOK_EVERY_MS = 1_000;
@@ -63,7 +64,13 @@ export class FairShare {
 
   #starved(served: ReadonlySet<string>): Map<string, Reservation> {
     const starved = new Map<string, Reservation>();
-    for (const place of unfinishedIn(this.rooms.all)) {
+    const { self, clock, slots } = this.host;
+    const wanted: Wanted = {
+      capabilities: slots.capabilitiesWith(self.settings.capabilities),
+      leader: ({ id: room }, leader) => !served.has(keyOf({ room, leader })) && !starved.has(keyOf({ room, leader })),
+      offer: ({ backoff }) => !isWithin(backoff, clock.now()),
+    };
+    for (const place of placesFor(self, this.rooms.all, wanted)) {
       const leader = leaderOf(place.room, place.doc);
       const key = keyOf(leader);
       if (served.has(key) || starved.has(key)) continue;

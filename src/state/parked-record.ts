@@ -1,0 +1,82 @@
+/** What is kept of an unfinished chain while it is parked, that is, out of memory because nothing runs in it. */
+import type { Did } from '../identity/did.js';
+import type { Head } from '../protocol/commit.js';
+import { attachmentsOfWorkspace } from '../protocol/workspace.js';
+import { type Ask, type AskContent, asksOf, CONTENT_OF } from '../rules/chain/asks.js';
+import {
+  type Offer,
+  offersOf,
+  overlapOf,
+  type Stall,
+  type StepIds,
+  stallsOf,
+  stepIdsOf,
+  unaskedEscalations,
+} from '../rules/chain/at-rest.js';
+import type { ChainState, Span } from '../rules/chain/state.js';
+
+/** Each ask may repeat all of the chain's results, so a chain with more than this is loaded when they are shown. */
+const ASKS_STORED = 8;
+
+/** Who has a part in a chain or mission, and what that takes. */
+export interface Roles {
+  readonly voters: readonly Did[];
+  readonly approvers: readonly Did[];
+  readonly team?: readonly Did[];
+  readonly requires: readonly string[];
+}
+
+/** The part that stays in memory. */
+export interface ParkedChain {
+  readonly head: Head;
+  readonly roles: Roles;
+  readonly offers: readonly Offer[];
+  /** The span in which none of its sleeps or timeouts is due. */
+  readonly quiet?: Span;
+  readonly asks: readonly Ask[];
+  /** The IDs of the asks that are no longer open. */
+  readonly closedAsks?: readonly string[];
+  readonly hasUnaskedEscalation?: true;
+  /** The CIDs of the bundles that its workspace starts from. */
+  readonly bundles?: readonly string[];
+}
+
+/** The part that is read from the disk when a list needs it. */
+export interface ParkedDetails {
+  readonly steps: StepIds;
+  readonly stalls: readonly Stall[];
+  /** By the ID of each open ask. */
+  readonly contents?: Readonly<Record<string, AskContent[Ask['kind']]>>;
+}
+
+const unlessEmpty = <Item>(items: Item[]): Item[] | undefined => (items.length > 0 ? items : undefined);
+
+export function parkedRecordOf(
+  chain: ChainState,
+  head: Head,
+  roles: Roles,
+): { parked: ParkedChain; details: ParkedDetails } {
+  const [offers, asks] = [offersOf(chain, head.leader), asksOf(chain)];
+  const open = new Set(asks.map(({ id }) => id));
+  const everAsked = [...chain.approvals.keys(), ...chain.questions.keys(), ...chain.requests.keys()];
+  return {
+    parked: {
+      head,
+      roles,
+      offers,
+      quiet: overlapOf(chain.timed.values()),
+      asks,
+      closedAsks: unlessEmpty(everAsked.filter((id) => !open.has(id))),
+      hasUnaskedEscalation: unaskedEscalations(chain).length > 0 || undefined,
+      bundles: unlessEmpty(attachmentsOfWorkspace(chain.header.workspace).map(({ cid }) => cid)),
+    },
+    details: {
+      steps: stepIdsOf(chain),
+      stalls: stallsOf(chain, head.leader, offers),
+      contents:
+        asks.length > ASKS_STORED
+          ? undefined
+          : Object.fromEntries(asks.map(({ kind, id }) => [id, CONTENT_OF[kind](chain, id)])),
+    },
+  };
+}
