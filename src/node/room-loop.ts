@@ -124,8 +124,13 @@ export class RoomLoop {
         this.#iteration = undefined;
         if (this.#queue.isClosed) return;
         const deadline = this.#queue.isEmpty && !leader.agentLog.isDue ? ready.deadline : 0;
-        if (deadline <= this.host.clock.monotonic()) this.#inputAlarm.by(0);
-        else this.#alarm.by(deadline);
+        if (deadline <= this.host.clock.monotonic()) {
+          this.#inputAlarm.by(0);
+        } else {
+          // A frame sets this and is then taken at once, so it would only cause an empty iteration.
+          this.#inputAlarm.clear();
+          this.#alarm.by(deadline);
+        }
       })
       .catch((error: unknown) => {
         this.#iteration = undefined;
