@@ -233,6 +233,7 @@ export class Outbox {
     const signatures = this.signer.signAll(
       'act',
       unsigned.map(({ body }) => body),
+      unsigned.map(({ id }) => id),
     );
     for (const [at, entry] of unsigned.entries()) entry.signed = signatures[at];
 
