@@ -81,6 +81,9 @@ export const BOUNDS = {
    * would rate-limit the node that sends them.
    */
   relayed: { queries: { burst: 4_000, perSecond: 1_000 }, answerBytes: { burst: 256 * MiB, perSecond: 64 * MiB } },
+  /** All the commits that a node passes on down leaders' routes. Far below the direct bounds, for the same reason. */
+  forwardedBytes: { burst: 128 * MiB, perSecond: 64 * MiB },
+  minForwardedBytes: 16 * KiB,
   openCostlyQueries: 32,
   /** Queries that wait for an attempt's output, and the output sent. What is relayed passes through the whole room. */
   openOutputQueries: 1_024,

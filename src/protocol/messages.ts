@@ -12,6 +12,7 @@ import { logIdSchema } from './ids.js';
 import { capabilitiesSchema } from './intents.js';
 import { LIMITS } from './limits.js';
 import { attemptNameSchema } from './output.js';
+import { neighbourTagsSchema, routeSchema } from './route.js';
 import { signedSchema } from './signed.js';
 import { snapshotProofSchema } from './snapshot.js';
 
@@ -41,6 +42,9 @@ export const beatSchema = z.object({
   /** Set if its workers run only named commands, though it takes other steps by hand. */
   isRunOnly: z.boolean().optional(),
   addresses: z.array(z.string().max(LIMITS.reasonChars)).max(LIMITS.addresses),
+  /** How many members it is connected to, and some of them. Only an agent that forwards commits gives these. */
+  neighbourCount: countSchema.optional(),
+  neighbourTags: neighbourTagsSchema.optional(),
   /** Left out by an agent that works with anyone. */
   trust: z.array(didSchema).max(LIMITS.trustedAgents).optional(),
   /** How many steps its workers run at once, and how many more they could start now. */
@@ -176,7 +180,8 @@ const messageSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('claimWanted'), leader: didSchema }),
   z.object({ type: z.literal('claim'), claim: signedSchema }),
   z.object({ type: z.literal('refusals'), refusals: z.array(signedSchema) }),
-  z.object({ type: z.literal('commits'), commits: z.array(signedSchema) }),
+  /** `route` names those to whom the receiver is to pass them on. */
+  z.object({ type: z.literal('commits'), commits: z.array(signedSchema), route: routeSchema.optional() }),
   z.object({ type: z.literal('raft'), messages: raftMessagesSchema }),
   z.object({ type: z.literal('query'), id: z.string().max(64), query: querySchema }),
   z.object({ type: z.literal('answer'), id: z.string().max(64), answer: z.unknown().optional() }),

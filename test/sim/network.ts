@@ -8,6 +8,12 @@ import type { Link, Switchboard } from './switchboard.js';
 export const ADDRESS_PREFIX = '/memory/';
 const REDIAL_MS = 1_000;
 const MAX_REDIAL_MS = 30_000;
+/** The settings of the real adapter's gossipsub, and the bytes that it adds to a message and spends on naming one. */
+const GOSSIP = {
+  ...{ D: 4, Dlo: 3, Dhi: 12, floodedPeers: 32, heartbeatMs: 1_000, headerBytes: 60, idBytes: 22 },
+  /** Nodes with no more links than this forward on all of them, which a real mesh may come to do. */
+  wholeMesh: 8,
+};
 
 /** An address to stay connected to. One with a `peer` is tried less often the longer that peer is away. */
 interface DialTarget {
@@ -28,6 +34,8 @@ export class SimNetwork implements Network {
   readonly #targets = new Set<DialTarget>();
   readonly #failures = new Map<string, DialFailure>();
   readonly #dialling = new Set<string>();
+  /** Gossip that neighbours outside the mesh have yet to be told of. */
+  readonly #recent: Gossip[] = [];
   /** Set from `start` until `close`. */
   #listener: NetworkListener | undefined;
   #wasClosed = false;
@@ -172,7 +180,7 @@ export class SimNetwork implements Network {
   #linkTo(other: SimNetwork): Link {
     const stale = this.links.get(other.did);
     if (stale) this.forget(stale);
-    const link: Link = { from: this, to: other, topics: new Set(), isOpen: true, lastArrivalMs: 0 };
+    const link: Link = { from: this, to: other, topics: new Set(), isOpen: true, isMesh: false, lastArrivalMs: 0 };
     this.links.set(other.did, link);
     return link;
   }
@@ -190,21 +198,69 @@ export class SimNetwork implements Network {
     if (link.isOpen && this.#topics.has(topic)) this.#listener?.subscribed(link.to.did, topic);
   }
 
-  #forward(gossip: Gossip): void {
+  /** As gossipsub does: to the mesh at once, and to the other neighbours if they ask on being told of it. */
+  #forward(gossip: Gossip, via?: SimNetwork): void {
+    gossip.forwardedBy.add(this);
+    const links = [...this.links.values()].filter(({ topics }) => topics.has(gossip.topic));
+    this.#graft(links);
+    const floods = !via && links.length <= GOSSIP.floodedPeers;
+    for (const link of links) {
+      if (link.to === via || !(floods || this.#isInMesh(link))) continue;
+      // A copy that its receiver will drop costs its bytes, but needs no event.
+      if (gossip.forwardedBy.has(link.to)) this.board.charge(link, gossip.frame.length + GOSSIP.headerBytes);
+      else this.#carryGossip(link, gossip);
+    }
+    if (links.every((link) => this.#isInMesh(link))) return;
+    if (this.#recent.push(gossip) === 1) this.process.after(GOSSIP.heartbeatMs, () => this.#tellOfRecent());
+  }
+
+  #carryGossip(link: Link, gossip: Gossip): void {
     const { topic, frame, forwardedBy } = gossip;
-    forwardedBy.add(this);
+    const { to } = link;
+    let cameFirstThisWay = false;
+    this.board.carry(link, frame.length + GOSSIP.headerBytes, () => {
+      if (!to.#topics.has(topic) || !to.links.has(this.did)) return;
+      if (!forwardedBy.has(to)) {
+        cameFirstThisWay = true;
+        to.#forward(gossip, this);
+      }
+      // Copies that came by another path are dropped, but a link that repeats a frame gets it through twice.
+      if (cameFirstThisWay) to.#listener?.gossip(this.did, topic, frame.slice());
+    });
+  }
+
+  #isInMesh({ isMesh, to }: Link): boolean {
+    return isMesh || Math.max(this.links.size, to.links.size) <= GOSSIP.wholeMesh;
+  }
+
+  #graft(links: readonly Link[]): void {
+    const meshSizeOf = (all: Iterable<Link>): number => [...all].filter(({ isMesh }) => isMesh).length;
+    let size = meshSizeOf(links);
+    if (size >= GOSSIP.Dlo) return;
+    for (const link of links) {
+      const back = link.to.links.get(this.did);
+      if (size === GOSSIP.D || link.isMesh || link.wasRefused || !back) continue;
+      link.wasRefused = meshSizeOf(link.to.links.values()) >= GOSSIP.Dhi;
+      if (link.wasRefused) continue;
+      link.isMesh = back.isMesh = true;
+      size++;
+    }
+  }
+
+  /** Gossipsub's IHAVE, and the IWANT that answers it. */
+  #tellOfRecent(): void {
+    const recent = this.#recent.splice(0);
+    const bytesFor = ({ length }: Gossip[]): number => GOSSIP.headerBytes + length * GOSSIP.idBytes;
     for (const link of this.links.values()) {
-      const { to } = link;
-      if (!link.topics.has(topic) || forwardedBy.has(to)) continue;
-      let cameFirstThisWay = false;
-      this.board.carry(link, frame.length, () => {
-        if (!to.#topics.has(topic) || !to.links.has(this.did)) return;
-        if (!forwardedBy.has(to)) {
-          cameFirstThisWay = true;
-          to.#forward(gossip);
-        }
-        // Copies that came by another path are dropped, but a link that repeats a frame gets it through twice.
-        if (cameFirstThisWay) to.#listener?.gossip(this.did, topic, frame.slice());
+      const told = recent.filter(({ topic }) => link.topics.has(topic));
+      if (told.length === 0 || this.#isInMesh(link)) continue;
+      this.board.carry(link, bytesFor(told), () => {
+        const wanted = told.filter(({ forwardedBy }) => !forwardedBy.has(link.to));
+        const back = link.to.links.get(this.did);
+        if (wanted.length === 0 || !back) return;
+        this.board.carry(back, bytesFor(wanted), () => {
+          for (const gossip of wanted) this.#carryGossip(link, gossip);
+        });
       });
     }
   }

@@ -7,6 +7,9 @@ import type { Scheduler } from './scheduler.js';
 /** As on the real network, a peer that has answered nothing for this long is dropped. */
 export const SILENCE_MS = 10_000;
 
+/** What libp2p adds to a frame: its length, a Yamux header, and Noise's length and tag. */
+const FRAMING_BYTES = 34;
+
 /** One direction of a connection. */
 export interface Link {
   readonly from: SimNetwork;
@@ -14,6 +17,10 @@ export interface Link {
   /** The topics that `from` has heard `to` subscribe to. */
   readonly topics: Set<string>;
   isOpen: boolean;
+  /** Whether gossip is forwarded on it, and not just announced. */
+  isMesh: boolean;
+  /** Set once `to` has had no place for it in its mesh. */
+  wasRefused?: boolean;
   lastArrivalMs: number;
 }
 
@@ -22,6 +29,7 @@ export class Switchboard {
   readonly listening = new Map<string, SimNetwork>();
   /** Frames put on a link, and those refused for their size. */
   readonly traffic = { frames: 0, bytes: 0, oversized: 0 };
+  readonly #bytesByMachine = new Map<Did, number>();
   readonly #partitions = new Set<ReadonlySet<string>>();
   readonly #silenceTimers = new Map<Link, () => void>();
 
@@ -74,12 +82,23 @@ export class Switchboard {
     this.scheduler.after(this.#delayInOrder(link), () => link.to.process.interrupt(arrive));
   }
 
+  /** What a machine has sent and received, on every hop and with duplicates. Handshakes and pings are not modelled. */
+  bytesOf(machine: Did): number {
+    return this.#bytesByMachine.get(machine) ?? 0;
+  }
+
+  /** Counts a frame against both ends of its link. */
+  charge({ from, to }: Link, bytes: number): void {
+    for (const { did } of [from, to]) this.#bytesByMachine.set(did, this.bytesOf(did) + bytes + FRAMING_BYTES);
+  }
+
   /** A frame, subject to every fault. */
   carry(link: Link, bytes: number, arrive: () => void): void {
     const { faults, random } = this;
     const { from, to } = link;
     this.traffic.frames++;
     this.traffic.bytes += bytes;
+    this.charge(link, bytes);
     if (!link.isOpen || this.#isBlocked(from, to) || random.chance(faults.loss)) return;
     const land = (): void => {
       if (!from.hasCrashed && !this.#isBlocked(from, to)) to.process.interrupt(arrive);

@@ -7,6 +7,7 @@ export const SCALE_BENCHMARKS: Record<string, () => Promise<ScaleBenchmark>> = {
   knowledge: async () => (await import('./knowledge.js')).knowledge,
   idle: async () => (await import('./idle.js')).idle,
   rooms: async () => (await import('./rooms.js')).rooms,
+  'large-room': async () => (await import('./large-room.js')).largeRoom,
   size: async () => (await import('./size.js')).size,
   'for-each': async () => (await import('./for-each.js')).forEach,
   'catch-up': async () => (await import('./catch-up.js')).catchUp,

@@ -3,11 +3,15 @@ import { createHash } from 'node:crypto';
 import { subscribe } from 'node:diagnostics_channel';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
-import { createNode, type PlanStepInput, type SocietyClient } from 'society-node';
+import { createNode, type SocietyClient } from 'society-node';
+import type { Workflow } from './generated-workflow.js';
 
-export interface Workflow {
-  goal: string;
-  steps: PlanStepInput[];
+interface Start {
+  folder: string;
+  count: number;
+  works: boolean;
+  invite?: string;
+  listen?: string[];
 }
 
 const nodes: SocietyClient[] = [];
@@ -18,12 +22,13 @@ for (const name of ['net.client.socket', 'net.server.socket']) {
 }
 
 const ORDERS = {
-  /** Without an invite, the first node founds the room. Gives the first node's invite. */
-  async start({ folder, count, invite }: { folder: string; count: number; invite?: string }) {
+  /** Starts nodes until there are `count`. Without an invite, the first founds the room. Gives the first's invite. */
+  async start({ folder, count, invite, works, listen }: Start) {
     while (nodes.length < count) {
-      const node = await createNode({ home: join(folder, String(nodes.length)), rooms: invite ? [invite] : [] });
+      const home = join(folder, String(nodes.length));
+      const node = await createNode({ home, rooms: invite ? [invite] : [], listen });
       nodes.push(node);
-      if (!invite) continue;
+      if (!works) continue;
       node.work(({ step_id }) => {
         stepsRun.push(step_id);
         return 'done';

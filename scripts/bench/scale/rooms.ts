@@ -1,5 +1,6 @@
 /**
- * One room at three sizes, over libp2p on loopback: a leader in a process of its own, and workers in two more.
+ * One room at three sizes, over libp2p on loopback: a leader in a process of its own, and workers in two more. The
+ * largest is run again with a leader that listens nowhere and joins by a worker's invite, so that no worker can dial it.
  * `ROOMS_WORKFLOW` names a JSON file of `{goal, steps}` to run, and `ROOMS_NODES` other sizes, as in `10,50`.
  */
 import { fork } from 'node:child_process';
@@ -9,25 +10,16 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { USER_CWD } from '../../support/script.js';
 import type { Figure, ScaleBenchmark, ScaleContext } from './benchmark.js';
-import type { Orders, Reply, Workflow } from './rooms-host.js';
+import { generatedWorkflow, type Workflow } from './generated-workflow.js';
+import type { Orders, Reply } from './rooms-host.js';
 
 const NODES = [10, 30, 100];
 const MIN_NODES = 3;
+const GROUPS = 22;
 const SETTLE_MS = 10_000;
 const IDLE_MS = 20_000;
 const TIMEOUT_MS = 300_000;
-
-/** 902 steps: 22 groups, in each of which 25 steps feed a merge, and 14 need both that and one more. */
-function generatedWorkflow(): Workflow {
-  const step = (step_id: string, depends_on: string[] = []) => ({ step_id, description: step_id, depends_on });
-  const steps = Array.from({ length: 22 }, (_, group) => {
-    const parts = Array.from({ length: 25 }, (_, at) => `part_${group}_${at}`);
-    const [merge, filter] = [`merge_${group}`, `filter_${group}`];
-    const uses = Array.from({ length: 14 }, (_, at) => step(`use_${group}_${at}`, [merge, filter]));
-    return [...parts.map((id) => step(id)), step(merge, parts), step(filter), ...uses];
-  });
-  return { goal: 'A generated workflow', steps: steps.flat() };
-}
+const LEADER_TRAFFIC = 'workflow traffic of the leader';
 
 /** It takes one order at a time. */
 function startHost(signal: AbortSignal) {
@@ -68,25 +60,39 @@ async function usageDuring(hosts: Host[], workers: number, work: () => Promise<u
   };
 }
 
-async function measure(count: number, workflow: Workflow, { folder, signal, log }: ScaleContext): Promise<Figure[]> {
+interface Room {
+  count: number;
+  isLeaderDialled: boolean;
+}
+
+async function startRoom([leader, ...others]: [Host, Host, Host], { count, isLeaderDialled }: Room, folder: string) {
+  const workersAt = (at: number) => ({ folder: join(folder, String(at)), count: (count - 1 + at) >> 1, works: true });
+  const own = { folder: join(folder, 'leader'), count: 1, works: false };
+  const invite = await (isLeaderDialled
+    ? leader.order('start', own)
+    : others[0].order('start', { ...workersAt(0), count: 1 }));
+  await Promise.all(others.map((host, at) => host.order('start', { ...workersAt(at), invite })));
+  if (!isLeaderDialled) await leader.order('start', { ...own, invite, listen: [] });
+}
+
+const nameOf = ({ count, isLeaderDialled }: Room): string =>
+  `${count} nodes${isLeaderDialled ? '' : ', leader not dialled'}`;
+
+async function measure(room: Room, workflow: Workflow, { folder, signal, log }: ScaleContext): Promise<Figure[]> {
+  const { count } = room;
   const [leader, ...others] = [startHost(signal), startHost(signal), startHost(signal)] as const;
-  const hosts = [leader, ...others];
+  const hosts: [Host, Host, Host] = [leader, ...others];
   const workers = count - 1;
   const figure = (name: string, value: number, unit: string): Figure => ({
-    name: `${count} nodes: ${name}`,
+    name: `${nameOf(room)}: ${name}`,
     value,
     unit,
   });
   try {
     const startMs = performance.now();
-    const invite = await leader.order('start', { folder: join(folder, `${count}-leader`), count: 1 });
-    await Promise.all(
-      others.map((host, at) =>
-        host.order('start', { folder: join(folder, `${count}-${at}`), count: (workers + at) >> 1, invite }),
-      ),
-    );
+    await startRoom(hosts, room, join(folder, nameOf(room)));
     await Promise.all(hosts.map((host) => host.order('meet', { peers: workers, timeoutMs: TIMEOUT_MS })));
-    log(`${count} nodes have all met after ${((performance.now() - startMs) / 1_000).toFixed(1)} s.`);
+    log(`${nameOf(room)}: all have met after ${((performance.now() - startMs) / 1_000).toFixed(1)} s.`);
 
     await sleep(SETTLE_MS, undefined, { signal });
     const idle = await usageDuring(hosts, workers, () => sleep(IDLE_MS, undefined, { signal }));
@@ -112,7 +118,7 @@ async function measure(count: number, workflow: Workflow, { folder, signal, log 
       figure('idle processor of a worker', idle.workerMs / idle.seconds / 10, '% of a core'),
       figure('workflow, until every node has it', busy.seconds, 's'),
       figure('workflow traffic of a worker', busy.workerBytes / 1e6, 'MB'),
-      figure('workflow traffic of the leader', busy.leaderBytes / 1e6, 'MB'),
+      figure(LEADER_TRAFFIC, busy.leaderBytes / 1e6, 'MB'),
       figure('workflow processor of a worker', busy.workerMs / 1e3, 's'),
     ];
   } finally {
@@ -127,9 +133,18 @@ export const rooms: ScaleBenchmark = async (context) => {
   if (!counts.every((count) => Number.isInteger(count) && count >= MIN_NODES)) {
     throw new Error(`ROOMS_NODES takes whole numbers from ${MIN_NODES} up, as in 10,50.`);
   }
-  const workflow: Workflow = path ? JSON.parse(readFileSync(resolve(USER_CWD, path), 'utf8')) : generatedWorkflow();
+  const workflow: Workflow = path
+    ? JSON.parse(readFileSync(resolve(USER_CWD, path), 'utf8'))
+    : generatedWorkflow(GROUPS);
   context.log(`${workflow.goal}: ${workflow.steps.length} steps. Traffic is what a node sends and receives.`);
   const figures: Figure[] = [];
-  for (const count of new Set(counts)) figures.push(...(await measure(count, workflow, context)));
-  return figures;
+  const dialled = [...new Set(counts)].sort((a, b) => a - b).map((count) => ({ count, isLeaderDialled: true }));
+  const [smallest, largest] = [dialled[0] as Room, dialled.at(-1) as Room];
+  for (const room of [...dialled, { ...largest, isLeaderDialled: false }])
+    figures.push(...(await measure(room, workflow, context)));
+  if (smallest === largest) return figures;
+  const trafficIn = (room: Room): number =>
+    (figures.find(({ name }) => name === `${nameOf(room)}: ${LEADER_TRAFFIC}`) as Figure).value;
+  const name = `${LEADER_TRAFFIC}, ${largest.count} nodes ÷ ${smallest.count}`;
+  return [...figures, { name, value: trafficIn(largest) / trafficIn(smallest), unit: 'times', target: { atMost: 3 } }];
 };

@@ -2,6 +2,7 @@
 import type { Did } from '../../identity/did.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { Beat, Message } from '../../protocol/messages.js';
+import { neighbourTagsOf } from '../../protocol/route.js';
 import type { Signer } from '../../protocol/signer.js';
 import { BEAT_INTERVAL_MS, restMsFor } from '../../rules/swarm/health.js';
 import type { Network } from '../ports/index.js';
@@ -115,6 +116,8 @@ export class Heartbeat {
       version: this.self.release.version,
       features: this.self.features,
       addresses: this.network.addresses().slice(0, LIMITS.addresses),
+      neighbourCount: this.presence.neighbours.size,
+      neighbourTags: neighbourTagsOf(this.presence.neighbours),
       trust: trustList?.slice(-LIMITS.trustedAgents),
       restMs: this.#beatsOwed <= 0 ? restMsFor(this.presence.size) : undefined,
       leaving,

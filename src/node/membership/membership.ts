@@ -197,6 +197,7 @@ export class Membership {
     if (this.#mustRekey) this.#rekeying.within(REKEY_AFTER_MS);
     const beat = this.heartbeat.tick(readWorkload);
     if (beat) this.#record(beat);
+    this.contacts.tick();
     this.shutOut.tick();
   }
 
@@ -323,7 +324,7 @@ export class Membership {
     if (beat.by === this.self.did || !(isNew || this.members.isNews(beat))) return;
     if (isNew) this.heartbeat.welcome();
     this.members.heard(beat);
-    this.contacts.reconsider();
+    this.contacts.heard(beat);
   }
 
   #forget(agent: Did): void {

@@ -1,11 +1,12 @@
 /** Two runs of one key share a peer ID and cannot connect, so a member shows each of them the other's latest beat. */
 import QuickLRU from 'quick-lru';
 import type { Did } from '../../identity/did.js';
+import { BOUNDS } from '../../protocol/limits.js';
 import { type Beat, TWINS_NAMED } from '../../protocol/messages.js';
 import type { Signed } from '../../protocol/signed.js';
 import type { Time } from '../ports/index.js';
 
-const NEIGHBOURS_KEPT = 256;
+const NEIGHBOURS_KEPT = BOUNDS.liveMembers;
 const KEPT_MS = 30_000;
 /** A key has one link at a time, so another run can have been heard only before the link was made. */
 const ANSWERS_PER_LINK = 2;

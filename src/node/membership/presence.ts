@@ -89,6 +89,10 @@ export class Presence implements Roster {
     return agent !== undefined && this.#live.has(agent);
   }
 
+  neighbourCountOf(agent: Did): number | undefined {
+    return this.#live.get(agent)?.beat.neighbourCount;
+  }
+
   /** Of the live members, and those who went not long ago. `own` is what this node would say if it beat now. */
   health(own: Partial<Beat>): AgentHealth[] {
     const live = [...this.#live.values()].map((heard): AgentHealth => {

@@ -1,18 +1,28 @@
 /**
  * Sends this node's commits to the room. Whoever waits for one gets it at once, on the open stream. The rest get them in
- * batches, which cost far less to send and to read. What is lost either way is left to sync.
+ * batches, which cost far less to send and to read. In a large room a batch goes to a few members, who pass it on down a
+ * tree, so the copies that this node sends do not grow with the room. What is lost either way is left to sync.
  */
 import type { Did } from '../../identity/did.js';
 import type { Commit } from '../../protocol/commit.js';
 import { kindOf } from '../../protocol/ids.js';
+import type { Beat } from '../../protocol/messages.js';
 import { inFrames, type Signed } from '../../protocol/signed.js';
+import { isLargeRoom } from '../../rules/swarm/health.js';
 import { chainEdit } from '../../state/doc.js';
 import type { LedgerView } from '../log/ledger.js';
 import type { Ready, Timer } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
+import type { CommitForwarder } from './commit-forwarder.js';
+import { planRoute } from './routes.js';
 
-/** Between batches, since each is a write to every neighbour. A commit after such a pause goes to everyone at once. */
-const batchMsAmong = (neighbours: number): number => Math.min(500, Math.max(25, 5 * neighbours));
+/** In a large room, once more members than this wait for commits, every commit goes down the tree at once instead. */
+const MAX_STREAMS = 8;
+/** A tree is kept this long, since commits that take different paths can overtake each other. */
+const TURN_MS = 5_000;
+
+/** Between batches, since each is a frame for every member. A commit after such a pause goes to everyone at once. */
+const batchMsAmong = (others: number): number => Math.min(500, Math.max(25, 5 * others));
 
 /** A new log, a change of leader, a resolved fork, or an agent's own doc, whose cards must not arrive after the result that follows them. */
 function concernsAll({ log, charter, consent, votes, resolves }: Commit): boolean {
@@ -23,6 +33,8 @@ export class CommitBroadcaster {
   #batch: Signed[] = [];
   /** How much of the batch each member has had already. */
   readonly #sent = new Map<Did, number>();
+  /** When each member last waited for a commit, if that was within a batch's time. */
+  readonly #waitedAt = new Map<Did, number>();
   #lastBatchAt = Number.NEGATIVE_INFINITY;
   readonly #due: Timer;
 
@@ -31,6 +43,7 @@ export class CommitBroadcaster {
     private readonly did: Did,
     private readonly ledger: LedgerView,
     private readonly roster: Roster,
+    private readonly forwarder: Pick<CommitForwarder, 'send'>,
   ) {
     this.#due = ready.timer();
   }
@@ -40,8 +53,13 @@ export class CommitBroadcaster {
     if (commits.length === 0) return;
     for (const { signed } of commits) this.#batch.push(signed);
     const waiting = this.#agentsWaitingFor(commits);
-    const waitMs = this.#lastBatchAt + batchMsAmong(this.roster.neighbours.size) - this.ready.time.monotonic();
-    if (waitMs <= 0 || commits.some(concernsAll) || !this.#canStreamTo(waiting)) {
+    const batchMs = batchMsAmong(this.roster.size - 1);
+    const waitMs = this.#lastBatchAt + batchMs - this.ready.time.monotonic();
+    const areTooMany = isLargeRoom(this.roster.size) && this.#countWaiting(waiting, batchMs) > MAX_STREAMS;
+    if (waitMs <= 0 || areTooMany || commits.some(concernsAll) || !this.#canStreamTo(waiting)) {
+      // The tree has more hops, and a member on the way may be slow.
+      if (isLargeRoom(this.roster.size) && !areTooMany)
+        this.#streamTo(waiting.filter((agent) => this.roster.neighbours.has(agent)));
       this.flush();
       return;
     }
@@ -56,13 +74,36 @@ export class CommitBroadcaster {
   flush(): void {
     this.#due.clear();
     if (this.#batch.length === 0) return;
-    const live = [...this.roster.members()].flatMap(({ by }) => (by === this.did ? [] : by));
-    // Gossip is written to every neighbour too, and they then pass it on to each other.
-    if (this.#canStreamTo(live)) this.#streamTo([...this.roster.neighbours]);
-    else for (const commits of inFrames(this.#batch)) this.ready.broadcast({ type: 'commits', commits });
+    const others = [...this.roster.members()].filter(({ by }) => by !== this.did);
+    const isSent = isLargeRoom(this.roster.size) ? this.#sendDownTree(others) : this.#streamToAll(others);
+    // Gossip finds a path where none is known, but brings each member several copies.
+    if (!isSent) for (const commits of inFrames(this.#batch)) this.ready.broadcast({ type: 'commits', commits });
     this.#batch = [];
     this.#sent.clear();
     this.#lastBatchAt = this.ready.time.monotonic();
+  }
+
+  #streamToAll(others: readonly Beat[]): boolean {
+    if (!this.#canStreamTo(others.map(({ by }) => by))) return false;
+    this.#streamTo([...this.roster.neighbours]);
+    return true;
+  }
+
+  #sendDownTree(others: readonly Beat[]): boolean {
+    const route = planRoute(this.roster.neighbours, others, Math.floor(this.ready.time.monotonic() / TURN_MS));
+    if (!route) return false;
+    // Or the next commit that they are sent directly could arrive before the end of this batch.
+    this.#streamTo([...this.#sent.keys()]);
+    for (const commits of inFrames(this.#batch)) this.forwarder.send(commits, route);
+    return true;
+  }
+
+  /** Notes that these members wait, and returns how many have in the last `periodMs`. */
+  #countWaiting(agents: readonly Did[], periodMs: number): number {
+    const now = this.ready.time.monotonic();
+    for (const [agent, at] of this.#waitedAt) if (now - at > periodMs) this.#waitedAt.delete(agent);
+    for (const agent of agents) this.#waitedAt.set(agent, now);
+    return this.#waitedAt.size;
   }
 
   /** Those whose acts or attempts the commits concern. Whoever is granted a step comes first, since work waits on that. */

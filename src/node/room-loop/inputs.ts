@@ -38,7 +38,9 @@ export function inputsOf(
         for (const refusal of message.refusals) outbox.receiveRefusal(refusal);
         break;
       case 'commits': {
-        const incomplete = inputs.append(signer.openCommits(message.commits));
+        const commits = signer.openCommits(message.commits);
+        if (isDirect && message.route) replication.forwarder.add(commits, message.route);
+        const incomplete = inputs.append(commits);
         if (incomplete.length > 0) spawn(replicator.complete(incomplete, from));
         break;
       }

@@ -9,9 +9,13 @@ export interface Roster {
   readonly standing: Standing;
   /** The members with a connection to this node. */
   readonly neighbours: ReadonlySet<Did>;
+  /** How many members are live, this node included. */
+  readonly size: number;
   /** The latest beat of each live member, this node included. */
   members(): Iterable<Beat>;
   isLive(agent: Did | undefined): boolean;
+  /** How many neighbours a live member had at its last beat. */
+  neighbourCountOf(agent: Did): number | undefined;
   /** The live members who trust a leader and are trusted by it, and who are on the team if there is one. */
   swarmOf(leader: Did, team?: readonly Did[]): Swarm;
 }

@@ -15,6 +15,9 @@ export function restMsFor(members: number): number | undefined {
   return restMs > BEAT_INTERVAL_MS ? restMs : undefined;
 }
 
+/** Over 15 members: the size at which beats become rarer, and members pass on each other's commits. */
+export const isLargeRoom = (members: number): boolean => restMsFor(members) !== undefined;
+
 /** The heartbeat interval that a peer announces, clamped to the allowed range. */
 export const intervalOf = (restMs = 0): number => Math.max(BEAT_INTERVAL_MS, Math.min(MAX_IDLE_INTERVAL_MS, restMs));
 

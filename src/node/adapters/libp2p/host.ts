@@ -8,7 +8,7 @@ import { tcp } from '@libp2p/tcp';
 import type { Multiaddr } from '@multiformats/multiaddr';
 import { createLibp2p, type Libp2pOptions, type ServiceFactoryMap } from 'libp2p';
 import type { Identity } from '../../../identity/identity.js';
-import { LIMITS } from '../../../protocol/limits.js';
+import { BOUNDS, LIMITS } from '../../../protocol/limits.js';
 import { endingIn, furthestFirst } from './address.js';
 import { noiseEncrypter } from './noise.js';
 import { didOfPeer, privateKeyOf } from './peer-id.js';
@@ -26,7 +26,9 @@ export interface HostOptions<Services extends ServiceMap>
 }
 
 /** Every member of a room may connect at the same moment, and from one machine. */
-const MAX_INBOUND_BURST = 256;
+const MAX_INBOUND_BURST = BOUNDS.liveMembers;
+/** Enough for two full rooms, in which every member has dialled this node just as it was dialled itself. */
+const MAX_CONNECTIONS = 4 * BOUNDS.liveMembers;
 /** Yamux sends a whole window as one piece, which must fit the reader's buffer and holds up every other stream. */
 export const STREAM_WINDOW_BYTES = 2 * LIMITS.frameBytes;
 
@@ -54,7 +56,10 @@ export async function createHost<Services extends ServiceMap>(
     // libp2p's own list withholds a public address until AutoNAT confirms it, and that takes several public servers.
     addresses: { announceFilter: () => (host ? ownAddresses(host, options.givenOut()) : []) },
     // Nagle's algorithm would make a round trip take 45 ms.
-    transports: [tcp({ dialOpts: { noDelay: true }, listenOpts: { noDelay: true } }), ...(options.transports ?? [])],
+    transports: [
+      tcp({ dialOpts: { noDelay: true }, listenOpts: { noDelay: true }, backlog: MAX_INBOUND_BURST }),
+      ...(options.transports ?? []),
+    ],
     connectionEncrypters: [noiseEncrypter],
     streamMuxers: [
       yamux({ streamOptions: { maxStreamWindowSize: STREAM_WINDOW_BYTES, maxReadBufferLength: STREAM_WINDOW_BYTES } }),
@@ -68,6 +73,7 @@ export async function createHost<Services extends ServiceMap>(
     },
     connectionMonitor: PINGS,
     connectionManager: {
+      maxConnections: MAX_CONNECTIONS,
       inboundConnectionThreshold: MAX_INBOUND_BURST,
       maxIncomingPendingConnections: MAX_INBOUND_BURST,
       // `Dialler` reconnects instead, since it never gives up.

@@ -1,6 +1,6 @@
 import './polyfill.js';
 import { setImmediate as nextTick } from 'node:timers/promises';
-import { TopicValidatorResult } from '@libp2p/gossipsub';
+import { type GossipSub, TopicValidatorResult } from '@libp2p/gossipsub';
 import type { Connection, PeerId } from '@libp2p/interface';
 import { type Did, didOf } from '../../../identity/did.js';
 import type { Identity } from '../../../identity/identity.js';
@@ -21,7 +21,14 @@ import { createStack, type Stack } from './stack.js';
 /** Gossipsub identifies a message by its bytes, so without a nonce it would drop a frame that is published again. */
 const NONCE_BYTES = 8;
 const GOSSIP_PROTOCOL_PREFIX = '/meshsub/';
+/** A node with more subscribers than this publishes to its mesh alone, and the rest get it from each other. */
+const MAX_FLOODED_PEERS = 32;
 const LINGER_MS = 1_000;
+
+/** Gossipsub's class documents these options, and its interface leaves them out. */
+interface PublishesWithOptions {
+  publish(topic: string, data: Uint8Array, options: { floodPublish: boolean }): Promise<unknown>;
+}
 
 /** Opens nothing until `start`. */
 export async function createLibp2pNetwork(identity: Identity, plan: NetworkPlan): Promise<Network> {
@@ -144,7 +151,9 @@ class Libp2pNetwork implements Network {
   publish(topic: string, frame: Uint8Array): void {
     if (!this.#listener || frame.length > LIMITS.frameBytes) return;
     const data = Buffer.concat([systemEntropy.bytes(NONCE_BYTES), frame]);
-    this.stack.services.pubsub.publish(topic, data).catch(() => 'a lost frame, which the port allows');
+    const pubsub: GossipSub & PublishesWithOptions = this.stack.services.pubsub;
+    const floodPublish = pubsub.getSubscribers(topic).length <= MAX_FLOODED_PEERS;
+    pubsub.publish(topic, data, { floodPublish }).catch(() => 'a lost frame, which the port allows');
   }
 
   send(peer: Did, frame: Uint8Array): void {

@@ -34,6 +34,8 @@ const gossipService = () =>
     Dlo: 3,
     // A neighbour outside the mesh may have no other path, as in a star, so every one is told of recent messages.
     gossipFactor: 1,
+    // The default tells of each message three times, to make up for telling only some neighbours each time.
+    mcacheGossip: 1,
     // Below this, telling a peer not to send a message costs as much as getting it twice.
     idontwantMinDataSize: 16 * 1024,
   });
