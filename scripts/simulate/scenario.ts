@@ -13,6 +13,8 @@ export interface Scenario {
   readonly hasDynamicPlans: boolean;
   /** Whether agents ask questions, both in place and by ending their attempts. */
   readonly hasQuestions: boolean;
+  /** Whether one more chain has left memory by the time that the faults begin. */
+  readonly hasParkedChain: boolean;
   /** How many hosts vote on a log that has deputies. With 0, no log has any. */
   readonly voters: number;
   readonly hasCards: boolean;
@@ -30,6 +32,7 @@ const MANY_CHAINS_CHANCE = 0.03;
 
 const DYNAMIC_PLANS_CHANCE = 0.4;
 const SEEDS_PER_RUN_WITH_QUESTIONS = 10;
+const SEEDS_PER_RUN_WITH_PARKED_CHAIN = 3;
 const RECOVERY_CHANCE = 0.4;
 const FIRST_FAULTS: readonly FaultName[] = [
   ...(['snapshots', 'snapshots', 'snapshots', 'snapshots', 'backups', 'backups'] as const),
@@ -48,14 +51,19 @@ export function drawScenario(seed: number): Scenario {
   );
   if (voters > 0 && random.chance(0.3)) faults.push('staggered partitions');
   if (random.chance(0.15)) faults.push('exceptions');
+  const isPrivate = random.chance(0.3);
+  const hasHostileMember = random.chance(0.25);
+  const chains = hasMany ? random.between([5, 16]) : hasMission ? 0 : 1;
+  const hasDynamicPlans = random.fork('dynamic plans').chance(DYNAMIC_PLANS_CHANCE);
   const outline = {
     hosts,
-    isPrivate: random.chance(0.3),
-    hasHostileMember: random.chance(0.25),
-    chains: hasMany ? random.between([5, 16]) : hasMission ? 0 : 1,
+    isPrivate,
+    hasHostileMember,
+    chains,
     hasMission,
-    hasDynamicPlans: random.fork('dynamic plans').chance(DYNAMIC_PLANS_CHANCE),
+    hasDynamicPlans,
     hasQuestions: seed % SEEDS_PER_RUN_WITH_QUESTIONS === 0,
+    hasParkedChain: !hasDynamicPlans && seed % SEEDS_PER_RUN_WITH_PARKED_CHAIN === 1,
     voters,
     hasCards: random.chance(0.2),
     hasPruning: random.chance(0.12),

@@ -16,7 +16,7 @@ import { backUpAll } from './restores.js';
 import type { Run } from './run.js';
 import { drawScenario } from './scenario.js';
 import { Signatures } from './signatures.js';
-import { startWorkload } from './workload.js';
+import { startParkedChain, startWorkload } from './workload.js';
 
 /** Several, because the order of DIDs decides roles and ties. */
 const KEY_SETS = 13;
@@ -31,7 +31,8 @@ async function execute(run: Run): Promise<void> {
   const hostile = scenario.hasHostileMember ? new Hostile(run) : undefined;
   await hostile?.join();
   const retried = scenario.hasPruning ? [await retryPrunedChain(run)] : [];
-  const operators = [...retried, ...(await startWorkload(run))].map((work) => new Operator(run, work));
+  const parked = scenario.hasParkedChain ? [await startParkedChain(run)] : [];
+  const operators = [...retried, ...parked, ...(await startWorkload(run))].map((work) => new Operator(run, work));
   await faultPhase(run, operators, hostile);
   await recoveryPhase(run, operators);
   if (recorder.violation) return;

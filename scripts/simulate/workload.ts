@@ -8,6 +8,8 @@ import { WAGGLE } from '../../test/support/releases.js';
 import { drawPlan, GATES } from './plans/draw.js';
 import { type Run, readers, type Work } from './run.js';
 
+const PARKED_WITHIN_MS = 2_500;
+
 /** A world begins at midnight, so one of these is open and the other closed, until a clock jumps. */
 export const WINDOWS = [
   ['23:00', '00:01'],
@@ -71,6 +73,18 @@ export const startChain = (run: Run, plan: Plan): Promise<Work> =>
 
 const startMission = (run: Run): Promise<Work> =>
   start(run, true, async (client, common) => (await client.createMission({ ...common, ...randomMission(run) })).id);
+
+/** It sleeps into the faults, and its last step then waits for approval. */
+export async function startParkedChain(run: Run): Promise<Work> {
+  const { world, random } = run;
+  const steps = [
+    { step_id: 'rest', description: 'Rest.', sleep: PARKED_WITHIN_MS + random.between([500, 8_000]) },
+    { step_id: 'post', description: 'Post.', depends_on: ['rest'], action: 'publish' },
+  ];
+  const work = await world.run(startChain(run, { steps }));
+  await world.advance(PARKED_WITHIN_MS);
+  return work;
+}
 
 export function startWorkload(run: Run): Promise<Work[]> {
   const { scenario, world, random, recorder } = run;
