@@ -67,9 +67,3 @@ export function mergeRecords(records: readonly SourceRecord[]): SourceRecord[] {
   const byId = joinBy(records, idsOf, () => true);
   return joinBy(byId, (record) => [bylineOf(record) ?? record.id], couldBeOneWork);
 }
-
-/** The first record of every list, then the second of each, and so on. */
-export function interleaved(lists: readonly SourceRecord[][]): SourceRecord[] {
-  const longest = Math.max(0, ...lists.map(({ length }) => length));
-  return Array.from({ length: longest }, (_, rank) => lists.flatMap((list) => list[rank] ?? [])).flat();
-}

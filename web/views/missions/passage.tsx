@@ -1,6 +1,6 @@
 /** A citation's passage, marked in the text around it. */
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
+import { useEffect, useRef } from 'preact/hooks';
 import { Link } from 'wouter-preact';
 import { citationsIn } from '../../../src/research/report/cited.js';
 import type { CitedPassage, ReportCitation, ReportData } from '../../../src/research/report/data.js';
@@ -9,6 +9,7 @@ import { useQuery } from '../../api/query.js';
 import { useParam } from '../../state/address.js';
 import { spelt } from '../../ui/prose.js';
 import { cardRoute } from '../knowledge/route.js';
+import { Modal } from './dialog.js';
 import { OpenPassage, WebLink } from './markdown.js';
 
 /** Stands in for the passage where its surroundings cannot be shown. */
@@ -76,37 +77,31 @@ function Cited({ data: { references, findings }, citation }: { data: ReportData;
   );
 }
 
-function Dialog({ title, onClose, children }: { title: string; onClose(): void; children: ComponentChildren }): VNode {
-  const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
-  return (
-    <dialog ref={dialog} class="passage" aria-label="Cited passage" onClose={onClose}>
-      <div class="stack">
-        <div class="page-head">
-          <h2>{title}</h2>
-          <button type="button" onClick={() => dialog.current?.close()}>
-            Close
-          </button>
-        </div>
-        {children}
-      </div>
-    </dialog>
-  );
-}
-
 function Passage(props: { data: ReportData; citationKey: string; onClose(): void }): VNode {
   const { data, citationKey, onClose } = props;
   const same = citationsIn(data).filter(({ key }) => key === citationKey);
   // Several cycles can cite the same words, and only some of them may be pruned.
   const citation = same.find(({ records }) => records) ?? same[0];
   return (
-    <Dialog title={citation ? spelt(citation.label) : 'No such citation'} onClose={onClose}>
-      {citation ? (
-        <Cited data={data} citation={citation} />
-      ) : (
-        <p>This report does not cite that passage. Its finding may have been retracted, or be from a later cycle.</p>
+    <Modal class="passage" label="Cited passage" onClose={onClose}>
+      {(close) => (
+        <>
+          <div class="page-head">
+            <h2>{citation ? spelt(citation.label) : 'No such citation'}</h2>
+            <button type="button" onClick={close}>
+              Close
+            </button>
+          </div>
+          {citation ? (
+            <Cited data={data} citation={citation} />
+          ) : (
+            <p>
+              This report does not cite that passage. Its finding may have been retracted, or be from a later cycle.
+            </p>
+          )}
+        </>
       )}
-    </Dialog>
+    </Modal>
   );
 }
 

@@ -1,4 +1,5 @@
 /** The passages that are worth reporting. */
+import { interleaved } from '../../interleaved.js';
 import { byRecord, isAbstract, type Passage } from './passages.js';
 import { type RankingOptions, rankedFor, type Scored } from './ranking.js';
 import { singleSpaced } from './sentences.js';
@@ -93,14 +94,11 @@ function runsAmong(ranked: readonly Scored[], records: ReadonlyMap<string, Run>,
 /** The best for each question, then the second best for each, and so on. No passage is quoted twice. */
 function inTurns(lists: readonly Run[][]): Run[] {
   const quoted = new Set<Passage>();
-  return lists
-    .flatMap((runs) => runs.map((run, place) => ({ run, place })))
-    .sort((a, b) => a.place - b.place)
-    .flatMap(({ run }) => {
-      if (run.some((passage) => quoted.has(passage))) return [];
-      for (const passage of run) quoted.add(passage);
-      return [run];
-    });
+  return interleaved(lists).filter((run) => {
+    if (run.some((passage) => quoted.has(passage))) return false;
+    for (const passage of run) quoted.add(passage);
+    return true;
+  });
 }
 
 /** What a record says of coffee does not answer a question about tea, however many other words they share. */

@@ -1,6 +1,6 @@
+import { interleaved } from '../../interleaved.js';
 import { Service } from '../http/service.js';
 import { bareId, kindOf, withoutVersion } from '../ids.js';
-import { interleaved } from '../merge.js';
 import type { SourceRecord } from '../record.js';
 import { dayOf, type Search, wordsOf } from '../request.js';
 import type { ServiceSettings } from '../settings.js';
