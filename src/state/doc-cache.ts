@@ -46,7 +46,7 @@ const EVICTED_DOCS_KEPT = 16;
 const COMMITS_PER_SNAPSHOT = 1_000;
 
 /** A chain or mission that has not ended. */
-export type UnfinishedLog = Pick<ParkedChain, 'head' | 'roles'>;
+export type UnfinishedLog = Pick<ParkedChain, 'head' | 'created_at' | 'roles'>;
 
 interface Live {
   readonly doc: Doc;
@@ -165,7 +165,11 @@ export class DocCache {
     yield* this.#parked.all();
     for (const doc of [...this.liveMissions(), ...this.activeChains()]) {
       if (doc.id === doc.log && !doc.state.finished)
-        yield { head: this.logs.head(doc.log) as Head, roles: this.#rolesOf(doc) };
+        yield {
+          head: this.logs.head(doc.log) as Head,
+          created_at: doc.state.header.created_at,
+          roles: this.#rolesOf(doc),
+        };
     }
   }
 

@@ -4,7 +4,7 @@ import type { LogId } from '../protocol/ids.js';
 import type { Demand } from '../rules/swarm/demand.js';
 import { bucketOf } from './digests.js';
 import { Groups } from './groups.js';
-import type { ParkedChain, ParkedDetails } from './parked-record.js';
+import { oldestFirst, type ParkedChain, type ParkedDetails } from './parked-record.js';
 import type { Store, Table } from './store.js';
 
 const SHARED_VALUES = 1_024;
@@ -29,8 +29,10 @@ export class ParkedChains {
 
   /** In parts, so that the stored records are never all in memory beside the parsed ones. */
   async load(): Promise<void> {
+    const all: ParkedChain[] = [];
     for (const digit of '0123456789abcdef')
-      for (const [, record] of await this.#records.entries(`chain_${digit}`)) this.#index(record);
+      for (const [, record] of await this.#records.entries(`chain_${digit}`)) all.push(this.#parse(record));
+    for (const parked of all.sort(oldestFirst)) this.#index(parked);
   }
 
   get size(): number {
@@ -70,7 +72,7 @@ export class ParkedChains {
     const record = JSON.stringify(parked);
     this.#records.put(parked.head.log, record);
     this.#details.put(parked.head.log, JSON.stringify(details));
-    return this.#index(record);
+    return this.#index(this.#parse(record));
   }
 
   /** Returns whether the chain was parked. */
@@ -85,11 +87,15 @@ export class ParkedChains {
     return true;
   }
 
-  #index(record: string): ParkedChain {
+  #parse(record: string): ParkedChain {
     const read: ParkedChain = JSON.parse(record);
     const offers = read.offers.map((offer) => ({ ...offer, demand: this.#share(offer.demand) }));
     const head = { ...read.head, leader: this.#share(read.head.leader) };
-    const parked = { ...read, head, offers, roles: this.#share(read.roles) };
+    return { ...read, head, offers, roles: this.#share(read.roles) };
+  }
+
+  #index(parked: ParkedChain): ParkedChain {
+    const { head, offers } = parked;
     this.#byLog.set(head.log, parked);
     for (const ask of askIdsOf(parked)) this.#byAsk.set(ask, head.log);
     for (const { demand } of offers) this.#byDemand.add(demand, parked);

@@ -29,6 +29,7 @@ export interface Roles {
 /** The part that stays in memory. */
 export interface ParkedChain {
   readonly head: Head;
+  readonly created_at: number;
   readonly roles: Roles;
   readonly offers: readonly Offer[];
   /** The span in which none of its sleeps or timeouts is due. */
@@ -49,6 +50,9 @@ export interface ParkedDetails {
   readonly contents?: Readonly<Record<string, AskContent[Ask['kind']]>>;
 }
 
+export const oldestFirst = (a: { created_at: number }, b: { created_at: number }): number =>
+  a.created_at - b.created_at;
+
 const unlessEmpty = <Item>(items: Item[]): Item[] | undefined => (items.length > 0 ? items : undefined);
 
 export function parkedRecordOf(
@@ -62,6 +66,7 @@ export function parkedRecordOf(
   return {
     parked: {
       head,
+      created_at: chain.header.created_at,
       roles,
       offers,
       quiet: overlapOf(chain.timed.values()),

@@ -7,7 +7,8 @@ import { isWithin, leadingSteps, type Offer, type Stall } from '../rules/chain/a
 import type { StepNode } from '../rules/chain/graph.js';
 import { offlineLeader, RECOVERING, type Waiting, waitingOf } from '../rules/chain/waiting.js';
 import type { Demand } from '../rules/swarm/demand.js';
-import type { ChainDoc } from '../state/doc.js';
+import type { ChainDoc, MissionDoc } from '../state/doc.js';
+import { oldestFirst, type ParkedChain } from '../state/parked-record.js';
 import { holdOnLog, lackOfMajority, outlookOf } from './chain.js';
 import { waitingView } from './mission.js';
 import type { RoomState } from './room.js';
@@ -42,8 +43,8 @@ function stuckSteps(room: RoomState, doc: ChainDoc, now: number): StuckWork[] {
   return byReason(doc.id, [...leadingSteps(doc.state)].map(stalled));
 }
 
-/** The same for the parked chains. One chain is loaded for each demand, to explain it for all that share it. */
-function stuckParked(room: RoomState, now: number): StuckWork[] {
+/** Gives the same for a parked chain. One chain is loaded for each demand, to explain it for all that share it. */
+function stuckParked(room: RoomState, now: number): (parked: ParkedChain) => StuckWork[] {
   const { ledger, presence, standing } = room;
   const explained = new Map<Demand, Waiting | undefined>();
   function forAgent(log: LogId, step: string, { demand, backoff }: Offer): Waiting | undefined {
@@ -53,7 +54,7 @@ function stuckParked(room: RoomState, now: number): StuckWork[] {
     return explained.get(demand);
   }
 
-  return [...ledger.parked.all()].flatMap((parked) => {
+  return (parked) => {
     const { head, roles, offers } = parked;
     const { stalls } = ledger.parked.detailsOf(parked);
     if (stalls.length === 0) return [];
@@ -72,7 +73,7 @@ function stuckParked(room: RoomState, now: number): StuckWork[] {
       head.log,
       stalls.map((stall) => ({ ...stall, waiting: reasonFor(stall) })),
     );
-  });
+  };
 }
 
 /** For a chain's row in a list, which also mentions a pause, a budget or a signal. */
@@ -88,20 +89,25 @@ export function whyStuck(room: RoomState, doc: ChainDoc, now: number): FoundChai
   return undefined;
 }
 
-export function stuckWork(room: RoomState, now: number): StuckWork[] {
-  const chains = [...room.ledger.activeChains()].flatMap((doc) => stuckSteps(room, doc, now));
-  return [...stuckMissions(room, now), ...stuckParked(room, now), ...chains];
+function stuckMission(room: RoomState, { id, state }: MissionDoc, now: number): StuckWork[] {
+  const { runningChain, course, finished } = state;
+  // Whatever else holds up a running cycle is reported for that cycle's steps.
+  if (finished || (runningChain && !course.paused_by && !course.request)) return [];
+  const waiting = waitingView(room, state, runningChain && room.ledger.chain(runningChain), now);
+  return waiting && !PASSING.has(waiting.reason) ? [{ id, ...waiting }] : [];
 }
 
-function stuckMissions(room: RoomState, now: number): StuckWork[] {
-  return [...room.ledger.liveMissions()].flatMap((doc) => {
-    if (doc.state.finished) return [];
-    const { runningChain, course } = doc.state;
-    // Whatever else holds up a running cycle is reported for that cycle's steps.
-    if (runningChain && !course.paused_by && !course.request) return [];
-    const waiting = waitingView(room, doc.state, runningChain && room.ledger.chain(runningChain), now);
-    return waiting && !PASSING.has(waiting.reason) ? [{ id: doc.id, ...waiting }] : [];
-  });
+/** Oldest first. */
+export function stuckWork(room: RoomState, now: number): StuckWork[] {
+  const { ledger } = room;
+  const inParked = stuckParked(room, now);
+  const dated = ({ created_at }: { created_at: number }, stuck: StuckWork[]) => ({ created_at, stuck });
+  const all = [
+    ...[...ledger.parked.all()].map((parked) => dated(parked, inParked(parked))),
+    ...[...ledger.activeChains()].map((doc) => dated(doc.state.header, stuckSteps(room, doc, now))),
+    ...[...ledger.liveMissions()].map((doc) => dated(doc.state.header, stuckMission(room, doc, now))),
+  ];
+  return all.sort(oldestFirst).flatMap(({ stuck }) => stuck);
 }
 
 export function stuckFindings(stuck: readonly StuckWork[]): Finding[] {

@@ -5,6 +5,7 @@ import type { Leadership } from '../../../operations/status.js';
 import type { Head } from '../../../protocol/commit.js';
 import { kindOf, type LogId, MAIN_DOC, parseDocId } from '../../../protocol/ids.js';
 import { hasDeputies } from '../../../protocol/succession.js';
+import { oldestFirst } from '../../../state/parked-record.js';
 import { describeOutdatedVoters, isMajorityInReach } from '../../../views/chain.js';
 import type { Room } from '../../room.js';
 import { handOver } from '../handover.js';
@@ -26,7 +27,7 @@ function leadershipOf(room: Room, log: LogId): Leadership {
 }
 
 export function leadershipsIn(room: Room): Leadership[] {
-  return [...room.ledger.unfinishedLogs()].map(({ head }) => leadershipOf(room, head.log));
+  return [...room.ledger.unfinishedLogs()].sort(oldestFirst).map(({ head }) => leadershipOf(room, head.log));
 }
 
 const awaitsMajority = ({ ledger }: Room, log: LogId): boolean =>
