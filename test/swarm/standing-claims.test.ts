@@ -57,11 +57,24 @@ test('a leader grants only under a claim to itself, in this room, for what the b
     sign('act', claim),
   ])
     tell({ type: 'claim', claim: signed });
-  await world.advance(2_500);
+  await world.advance(4_500);
   expect(stepOf(await get(id), 't').attempts).toBe(0);
-  expect(received.filter(({ type }) => type === 'claimWanted')).toHaveLength(3);
+  expect(received.filter(({ type }) => type === 'claimWanted')).toHaveLength(5);
 
   tell({ type: 'claim', claim: sign('claim', claim) });
   await world.advance(100);
   expect(stepOf(await get(id), 't')).toMatchObject({ status: 'claimed', attempts: 1 });
+});
+
+test('a node that only runs commands claims again when it gets a handler, though it also works by hand', async () => {
+  const { a, b, world, run, summon, get, ended } = await lab({ a: {}, b: {} });
+  b.engine.work(() => 'ran', { concurrency: 1, commands: ['lint'] });
+  await run(b.client.getPendingSteps());
+  const id = await summon([task('lint', [], { run: 'lint' }), task('write', ['lint'])]);
+  await world.advance(5_000);
+  expect((await get(id)).steps.map(({ attempts }) => attempts)).toEqual([1, 0]);
+  b.client.work(agreeable);
+  await ended(id);
+  const claims = (await run(a.client.auditLog(id))).filter(({ type }) => type === 'claim');
+  expect(claims.map(({ detail }) => detail)).toEqual(['standing: run:lint, run-only', 'standing: run:lint']);
 });

@@ -142,6 +142,7 @@ export class ChainGrants {
   /** Returns whether it is time to look at some chain again. */
   tick(): boolean {
     const before = this.#changed.size;
+    this.#claims.tick();
     if (this.#retryTimer.fires()) this.#retrySome();
     if (this.#backoffTimer.fires()) this.#endBackoffs();
     return this.#parked.tick() || this.#changed.size > before;

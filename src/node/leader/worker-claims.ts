@@ -6,7 +6,7 @@ import type { Beat } from '../../protocol/messages.js';
 import type { Signed } from '../../protocol/signed.js';
 import type { Signer } from '../../protocol/signer.js';
 import { workerCapabilitiesOf } from '../../rules/swarm/commands.js';
-import type { Ready } from '../shared/ready.js';
+import type { Ready, Timer } from '../shared/ready.js';
 
 /** For this long after a worker is first asked, a step that suits it best waits for its claim. */
 const AWAITED_MS = 500;
@@ -23,11 +23,14 @@ interface Worker {
 
 export class WorkerClaims {
   readonly #workers = new Map<Did, Worker>();
+  readonly #askAgain: Timer;
 
   constructor(
     private readonly ready: Ready,
     private readonly signer: Signer,
-  ) {}
+  ) {
+    this.#askAgain = ready.timer();
+  }
 
   heard(beat: Beat): void {
     const capabilities = workerCapabilitiesOf(beat);
@@ -59,12 +62,14 @@ export class WorkerClaims {
       this.receive(this.signer.sign('claim', own));
       return worker.claim;
     }
-    const now = this.ready.time.monotonic();
-    worker.asked ??= { firstAt: now, nextAt: now };
-    if (now < worker.asked.nextAt) return undefined;
-    worker.asked.nextAt = now + (this.isOverdue(agent) ? OVERDUE_MS : ASK_AGAIN_MS);
-    this.ready.send(agent, { type: 'claimWanted', leader });
+    this.#ask(agent, worker);
     return undefined;
+  }
+
+  /** A request or its answer may be lost. Once a claim is overdue, it is asked for only when a step could use it. */
+  tick(): void {
+    if (!this.#askAgain.fires()) return;
+    for (const [agent, worker] of this.#workers) if (worker.asked && !this.isOverdue(agent)) this.#ask(agent, worker);
   }
 
   isAwaited(agent: Did): boolean {
@@ -73,6 +78,16 @@ export class WorkerClaims {
 
   isOverdue(agent: Did): boolean {
     return (this.#waitedMs(agent) ?? 0) >= OVERDUE_MS;
+  }
+
+  #ask(agent: Did, worker: Worker): void {
+    const now = this.ready.time.monotonic();
+    worker.asked ??= { firstAt: now, nextAt: now };
+    if (now >= worker.asked.nextAt) {
+      worker.asked.nextAt = now + (this.isOverdue(agent) ? OVERDUE_MS : ASK_AGAIN_MS);
+      this.ready.send(agent, { type: 'claimWanted', leader: this.signer.did });
+    }
+    this.#askAgain.within(worker.asked.nextAt - now);
   }
 
   #waitedMs(agent: Did): number | undefined {
