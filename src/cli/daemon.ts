@@ -21,7 +21,7 @@ import type { ResearchOptions } from '../research/team-settings.js';
 import { type AgentPlan, agentOf, type CommandsPlan } from './daemon-agent.js';
 import type { NotifyPlan } from './notify/flags.js';
 import type { Notifier } from './notify/notifier.js';
-import { releaseMemoryWhenQuiet } from './release-memory.js';
+import { limitHeapGrowth, releaseMemoryWhenQuiet } from './release-memory.js';
 import type { ReportFolder } from './research/report-folder.js';
 import type { RunningTriggers, TriggerPlan } from './triggers/start-triggers.js';
 
@@ -140,6 +140,8 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
     reports = startReporting?.(engine);
     onReady(await engine.call('getStatus', {}), api.url, team);
     triggers?.begin(api.url);
+    // Only now, since a changed flag keeps V8 from using the code that Node has compiled in advance.
+    limitHeapGrowth();
     releaseMemoryWhenQuiet(ending);
     if (!ending.aborted) await once(ending, 'abort');
   } finally {

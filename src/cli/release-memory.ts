@@ -1,5 +1,7 @@
-/** Starting leaves 30 MB of garbage and spare heap, which V8 may keep for good in a process that then does little. */
+/** Keeps a daemon's memory near to what it uses. A program that embeds a node decides this for itself. */
+import { setFlagsFromString } from 'node:v8';
 
+const HEAP_GROWTH_PERCENT = 50;
 const POLL_MS = 5_000;
 /** The collection takes about 100 ms, so it waits for a spell in which the event loop was this idle. */
 const QUIET_UTILISATION = 0.05;
@@ -13,7 +15,15 @@ async function collect(): Promise<void> {
   session.post('HeapProfiler.collectGarbage', () => setImmediate(() => session.disconnect()));
 }
 
-/** Releases memory once, unless `stop` aborts first. */
+/** On a machine with plenty of memory, V8 would let the heap grow to four times what is live before collecting it. */
+export function limitHeapGrowth(): void {
+  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
+}
+
+/**
+ * Starting leaves 30 MB of garbage and spare heap, which V8 may keep for good in a process that then does little. This
+ * releases it once, unless `stop` aborts first.
+ */
 export function releaseMemoryWhenQuiet(stop: AbortSignal): void {
   let last = performance.eventLoopUtilization();
   const timer = setInterval(() => {
