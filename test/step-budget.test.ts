@@ -7,10 +7,11 @@ import { type Counts, KINDS } from '../scripts/bench/counter.js';
 import { countInSimulator } from '../scripts/bench/run-simulated.js';
 import { WORKLOADS, type Workload } from '../scripts/bench/workloads.js';
 
+/** About 5% above what is measured, and 10% where the count depends on how a few large batches fall. */
 const BUDGETS: Record<Workload['id'], Counts> = {
-  sequence: { commits: 1.1, encodes: 16, keys: 12, hashes: 17, signatures: 2.2, checks: 4.4, syncs: 2 },
-  'fan-out': { commits: 0.05, encodes: 5, keys: 3.7, hashes: 12, signatures: 0.1, checks: 0.2, syncs: 0.08 },
-  chains: { commits: 2.7, encodes: 30, keys: 28, hashes: 37, signatures: 0.33, checks: 0.22, syncs: 0.08 },
+  sequence: { commits: 1.06, encodes: 15.5, keys: 10.8, hashes: 8.6, signatures: 2.15, checks: 4.3, syncs: 1.5 },
+  'fan-out': { commits: 0.04, encodes: 4.65, keys: 3.45, hashes: 9.5, signatures: 0.084, checks: 0.17, syncs: 0.055 },
+  chains: { commits: 1.47, encodes: 12.2, keys: 10, hashes: 18.5, signatures: 0.096, checks: 0.18, syncs: 0.056 },
 };
 
 test.each(WORKLOADS)('a step of $name keeps to its budget', async ({ id, work }) => {
