@@ -33,8 +33,8 @@ export class CommitBroadcaster {
   #batch: Signed[] = [];
   /** How much of the batch each member has had already. */
   readonly #sent = new Map<Did, number>();
-  /** When each member last waited for a commit, if that was within a batch's time. */
-  readonly #waitedAt = new Map<Did, number>();
+  /** When each member was last granted a step, if that was within `TURN_MS`. */
+  readonly #grantedAt = new Map<Did, number>();
   #lastBatchAt = Number.NEGATIVE_INFINITY;
   readonly #due: Timer;
 
@@ -52,10 +52,9 @@ export class CommitBroadcaster {
   add(commits: readonly Commit[]): void {
     if (commits.length === 0) return;
     for (const { signed } of commits) this.#batch.push(signed);
-    const waiting = this.#agentsWaitingFor(commits);
-    const batchMs = batchMsAmong(this.roster.size - 1);
-    const waitMs = this.#lastBatchAt + batchMs - this.ready.time.monotonic();
-    const areTooMany = isLargeRoom(this.roster.size) && this.#countWaiting(waiting, batchMs) > MAX_STREAMS;
+    const { granted, waiting } = this.#agentsWaitingFor(commits);
+    const waitMs = this.#lastBatchAt + batchMsAmong(this.roster.size - 1) - this.ready.time.monotonic();
+    const areTooMany = isLargeRoom(this.roster.size) && this.#areTooMany(granted, waiting);
     if (waitMs <= 0 || areTooMany || commits.some(concernsAll) || !this.#canStreamTo(waiting)) {
       // The tree has more hops, and a member on the way may be slow.
       if (isLargeRoom(this.roster.size) && !areTooMany)
@@ -98,16 +97,16 @@ export class CommitBroadcaster {
     return true;
   }
 
-  /** Notes that these members wait, and returns how many have in the last `periodMs`. */
-  #countWaiting(agents: readonly Did[], periodMs: number): number {
+  /** When work is spread widely, a direct copy overtakes the tree, and its receiver fetches the gap from this node. */
+  #areTooMany(granted: readonly Did[], waiting: readonly Did[]): boolean {
     const now = this.ready.time.monotonic();
-    for (const [agent, at] of this.#waitedAt) if (now - at > periodMs) this.#waitedAt.delete(agent);
-    for (const agent of agents) this.#waitedAt.set(agent, now);
-    return this.#waitedAt.size;
+    for (const [agent, at] of this.#grantedAt) if (now - at > TURN_MS) this.#grantedAt.delete(agent);
+    for (const agent of granted) this.#grantedAt.set(agent, now);
+    return this.#grantedAt.size > MAX_STREAMS || new Set([...this.#sent.keys(), ...waiting]).size > MAX_STREAMS;
   }
 
   /** Those whose acts or attempts the commits concern. Whoever is granted a step comes first, since work waits on that. */
-  #agentsWaitingFor(commits: readonly Commit[]): Did[] {
+  #agentsWaitingFor(commits: readonly Commit[]): { granted: Did[]; waiting: Did[] } {
     const [granted, others]: [Did[], Did[]] = [[], commits.flatMap(({ acts }) => acts.map(({ by }) => by))];
     for (const edit of commits.flatMap((commit) => this.ledger.editsOf(commit))) {
       for (const { table, value } of chainEdit(edit)?.changes ?? [])
@@ -115,7 +114,7 @@ export class CommitBroadcaster {
     }
     const agents = new Set([...granted, ...others]);
     agents.delete(this.did);
-    return [...agents];
+    return { granted, waiting: [...agents] };
   }
 
   #canStreamTo(agents: readonly Did[]): boolean {

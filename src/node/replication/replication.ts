@@ -26,7 +26,7 @@ import type { StoredFiles } from './stored-files.js';
 import { Sync } from './sync.js';
 
 const SYNC_INTERVAL_MS = 2_000;
-const HUB_NEIGHBOURS = 32;
+const HUB_NEIGHBOURS = 16;
 /** How long a returning node waits for a member to sync with, before it writes to its logs all the same. */
 const RECOVERY_WAIT_MS = 2_000;
 /** And how long for that sync to end, so that a slow member cannot keep it from leading. */
