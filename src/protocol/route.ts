@@ -17,6 +17,12 @@ export function neighbourTagsOf(neighbours: ReadonlySet<Did>): string {
   return [...neighbours].slice(0, NEIGHBOURS_LISTED).map(memberTagOf).join(' ');
 }
 
-/** A tree in preorder: each member's tag, and how many of the entries that follow are below it. */
-export const routeSchema = z.array(z.tuple([z.string().max(TAG_CHARS), countSchema])).max(BOUNDS.rememberedMembers);
+/**
+ * A tree in preorder: each member's tag, and how many of the entries that follow are below it. A tag comes only once,
+ * or one frame could be made to pass between two members a thousand times.
+ */
+export const routeSchema = z
+  .array(z.tuple([z.string().max(TAG_CHARS), countSchema]))
+  .max(BOUNDS.rememberedMembers)
+  .refine((route) => new Set(route.map(([tag]) => tag)).size === route.length);
 export type Route = z.infer<typeof routeSchema>;

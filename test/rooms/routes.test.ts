@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import type { Did } from '../../src/identity/did.js';
 import { branchesOf, FAN_OUT, planRoute } from '../../src/node/replication/routes.js';
-import { memberTagOf, neighbourTagsOf, type Route } from '../../src/protocol/route.js';
+import { memberTagOf, neighbourTagsOf, type Route, routeSchema } from '../../src/protocol/route.js';
 import { Random } from '../sim/random.js';
 
 const LEADER = 0;
@@ -67,4 +67,11 @@ test('those below a lost neighbour are tried in its place, and a route that repe
     [near, 2 ** 40],
   ];
   expect(branchesOf(route, new Set([didOf(2)]))).toEqual([[didOf(2), [[far, 0]]]]);
+});
+
+test('a route that would pass a frame back and forth is refused', () => {
+  const chainOf = (members: number[]) =>
+    members.map((member, at) => [memberTagOf(didOf(member)), members.length - 1 - at]);
+  expect(routeSchema.safeParse(chainOf([1, 2, 3, 4])).success).toBe(true);
+  expect(routeSchema.safeParse(chainOf([1, 2, 1, 2])).success).toBe(false);
 });
