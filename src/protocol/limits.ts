@@ -112,6 +112,7 @@ export const BOUNDS = {
   minActBytes: 16 * KiB,
   unconfirmedRefusals: 20_000,
   standingClaims: { burst: 8, perSecond: 1 },
+  followingAnswers: { burst: 16, perSecond: 8 },
   actsOnOneStep: { burst: 1_000, perSecond: 10 },
 
   /** A commit counts as at least `minCommitBytes`. */

@@ -179,6 +179,13 @@ const messageSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('acts'), acts: z.array(signedSchema) }),
   z.object({ type: z.literal('claimWanted'), leader: didSchema }),
   z.object({ type: z.literal('claim'), claim: signedSchema }),
+  z.object({
+    type: z.literal('followingWanted'),
+    leader: didSchema,
+    logs: z.array(z.tuple([logIdSchema, countSchema])).max(LOGS_PER_PULL),
+  }),
+  /** Not signed, since a false one only costs a grant that is missed. */
+  z.object({ type: z.literal('following'), by: didSchema, logs: z.array(logIdSchema).max(LOGS_PER_PULL) }),
   z.object({ type: z.literal('refusals'), refusals: z.array(signedSchema) }),
   /** `route` names those to whom the receiver is to pass them on. */
   z.object({ type: z.literal('commits'), commits: z.array(signedSchema), route: routeSchema.optional() }),

@@ -24,6 +24,7 @@ import type { Ready, Timer } from '../shared/ready.js';
 import type { Roster } from '../shared/roster.js';
 import type { AgentSlots } from './agent-slots.js';
 import type { Batch, Cause } from './batch.js';
+import { DoubtedWorkers } from './doubted-workers.js';
 import { GrantQueue } from './grant-queue.js';
 import { ParkedWork } from './parked-work.js';
 import { WorkerClaims } from './worker-claims.js';
@@ -47,6 +48,7 @@ const termsOf = ({ capabilities, isRunOnly, features, trust, takesSteps }: Beat)
 
 export class ChainGrants {
   readonly #claims: WorkerClaims;
+  readonly #doubted: DoubtedWorkers;
   readonly #queue = new GrantQueue();
   readonly #parked: ParkedWork;
   /** Chains whose place in the queue must be worked out again. */
@@ -73,6 +75,7 @@ export class ChainGrants {
     private readonly chains: LedChains,
   ) {
     this.#claims = new WorkerClaims(ready, signer);
+    this.#doubted = new DoubtedWorkers(ready, signer.did, ledger);
     this.#parked = new ParkedWork(ready, (demand) => this.#hasFreeTaker(demand));
     this.#retryTimer = ready.timer();
     this.#backoffTimer = ready.timer();
@@ -84,10 +87,13 @@ export class ChainGrants {
     return !this.#queue.isEmpty && this.#queue.next(this.#freeAgents()) !== undefined;
   }
 
-  /** A worker that does not answer the request for its claim counts as late, so that no step waits for it. */
-  swarmOf({ draft }: ChainDoc): Swarm {
+  /** No step waits for a worker that does not give its claim, or does not confirm that it follows the log. */
+  swarmOf({ draft, log }: ChainDoc): Swarm {
     const swarm = swarmFor(this.roster, draft, this.signer.did);
-    return { ...swarm, isLate: (agent) => swarm.isLate(agent) || this.#claims.isOverdue(agent) };
+    const members = swarm.members.map((member) =>
+      this.#doubted.isOverdue(member.did, log) ? { ...member, takesSteps: false } : member,
+    );
+    return { ...swarm, members, isLate: (agent) => swarm.isLate(agent) || this.#claims.isOverdue(agent) };
   }
 
   changed(chain: DocId): void {
@@ -127,11 +133,20 @@ export class ChainGrants {
   left(agent: Did): void {
     this.#terms.delete(agent);
     this.#claims.left(agent);
+    this.#doubted.left(agent);
     if (this.#toRetry.size > 0) this.#retryTimer.within(0);
   }
 
   receiveClaim(signed: Signed): void {
     if (this.#claims.receive(signed)) this.#queue.reopen();
+  }
+
+  missedGrant(agent: Did, log: LogId): void {
+    if (agent !== this.signer.did && this.roster.isLive(agent)) this.#doubted.missedGrant(agent, log);
+  }
+
+  receiveFollowing(agent: Did, logs: readonly LogId[]): void {
+    if (this.#doubted.confirm(agent, logs)) this.#queue.reopen();
   }
 
   /** For when a removal or a replacement may have changed who is trusted, or on a team. */
@@ -143,6 +158,7 @@ export class ChainGrants {
   tick(): boolean {
     const before = this.#changed.size;
     this.#claims.tick();
+    this.#doubted.tick();
     if (this.#retryTimer.fires()) this.#retrySome();
     if (this.#backoffTimer.fires()) this.#endBackoffs();
     return this.#parked.tick() || this.#changed.size > before;
@@ -246,7 +262,7 @@ export class ChainGrants {
     const candidates = () =>
       beats.flatMap((beat) => {
         const { by: did, boot } = beat;
-        if (!this.slots.hasRoom(beat)) return [];
+        if (!this.slots.hasRoom(beat) || !this.#doubted.admits(did, doc.log)) return [];
         const claim = this.#claims.obtain(did);
         if (!claim && !this.#claims.isAwaited(did)) return [];
         const [capabilities, load] = [workerCapabilitiesOf(beat), this.slots.loadOf(beat)];

@@ -6,7 +6,7 @@ import type { DocId, LogId } from '../../protocol/ids.js';
 import { attachmentsOfResult } from '../../protocol/intents.js';
 import type { Beat, GrantRef } from '../../protocol/messages.js';
 import type { Signer } from '../../protocol/signer.js';
-import { expire, isLive, regain, timeOut, timeoutOf } from '../../rules/chain/attempts.js';
+import { expire, isLive, miss, regain, timeOut, timeoutOf } from '../../rules/chain/attempts.js';
 import { holdOnChain } from '../../rules/chain/budget.js';
 import { Draft, type Moment } from '../../rules/chain/draft.js';
 import { askAtGates, gateOf } from '../../rules/chain/gates.js';
@@ -29,6 +29,8 @@ import { ChainBudgets } from './chain-budgets.js';
 import { ChainDecisions } from './chain-decisions.js';
 import { ChainGrants } from './chain-grants.js';
 import { Leases } from './leases.js';
+
+const LEASE_ENDINGS = { expired: expire, missed: miss, timed_out: timeOut };
 
 function blobsOf(changes: readonly ChainChange[]): Cause['blobs'] {
   return changes.flatMap((change) => {
@@ -105,6 +107,7 @@ export class ChainScheduler {
       const mayBeLost = this.#withLostAttempts.has(chain as DocId) || this.ledger.parked.get(chain);
       if (mayBeLost) this.#unleased.push({ agent: beat.by, ref });
     }
+    this.#leases.heard(beat.by, beat.boot);
     this.#slots.heard(beat);
     this.grants.heard(beat);
   }
@@ -205,7 +208,7 @@ export class ChainScheduler {
     return doc && this.ledger.stateOf(doc.log) === 'leading' ? doc : undefined;
   }
 
-  #followAttempt(chain: ChainState, key: string, { outcome, agent, standing }: AttemptRecord): void {
+  #followAttempt(chain: ChainState, key: string, { outcome, agent, boot, standing }: AttemptRecord): void {
     const { step, grant } = parseGrantKey(key);
     const node = chain.node(step);
     // Another leader may have left an earlier grant running. No rule ends that, so its lease would expire for ever.
@@ -214,6 +217,7 @@ export class ChainScheduler {
         chain: chain.id,
         key,
         agent,
+        boot,
         standing,
         leaseMs: chain.header.lease_ms,
         timeoutMs: timeoutOf(node),
@@ -247,7 +251,7 @@ export class ChainScheduler {
   #endDueLeases(batch: Batch): Did[] {
     const silent: Did[] = [];
     this.#areLeasesDue = false;
-    for (const { lease, cause } of this.#leases.due()) {
+    for (const { lease, cause, isRenewed } of this.#leases.due()) {
       const doc = this.#led(lease.chain);
       // One expiry can end a chain, and the other attempts with it.
       if (!doc?.draft.running.has(lease.key)) {
@@ -255,10 +259,9 @@ export class ChainScheduler {
         continue;
       }
       if (cause === 'expired') silent.push(lease.agent);
+      if (cause !== 'timed_out' && lease.standing && !isRenewed) this.grants.missedGrant(lease.agent, doc.log);
       const node = doc.draft.node(parseGrantKey(lease.key).step);
-      this.decide(batch, doc, (draft) =>
-        cause === 'expired' ? expire(draft, node, lease.agent) : timeOut(draft, node),
-      );
+      this.decide(batch, doc, (draft) => LEASE_ENDINGS[cause](draft, node, lease.agent));
     }
     return silent;
   }

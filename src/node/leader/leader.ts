@@ -160,6 +160,11 @@ export class Leader {
     this.#wakeIfDue();
   }
 
+  receiveFollowing(agent: Did, logs: readonly LogId[]): void {
+    this.#chains.grants.receiveFollowing(agent, logs);
+    this.#wakeIfDue();
+  }
+
   membersChanged(): void {
     this.#chains.grants.reconsider();
     this.#wakeIfDue();

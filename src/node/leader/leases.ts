@@ -13,6 +13,7 @@ export interface LeaseTerms {
   /** The attempt's `grantKey`. */
   readonly key: string;
   readonly agent: Did;
+  readonly boot: string;
   /** Whether it takes up one of the agent's slots. */
   readonly standing: boolean;
   readonly leaseMs: number;
@@ -22,6 +23,8 @@ export interface LeaseTerms {
 interface Lease extends LeaseTerms {
   expiresAt: number;
   timesOutAt: number;
+  /** Whether a beat has named it. */
+  isRenewed?: boolean;
   /** What is left of the timeout while it is stopped. */
   heldTimeMs?: number;
   /** Whether it waits for approval or an answer. Unset if it never has. */
@@ -32,10 +35,19 @@ interface Lease extends LeaseTerms {
   queuedUntil?: number;
 }
 
+export interface DueLease {
+  readonly lease: LeaseTerms;
+  /** It is `missed` if its agent went on beating and never named it, so the grant cannot have arrived. */
+  readonly cause: 'expired' | 'missed' | 'timed_out';
+  readonly isRenewed: boolean;
+}
+
 export class Leases {
   count = 0;
   readonly #byChain = new Map<string, Map<string, Lease>>();
   readonly #loads = new Map<Did, number>();
+  /** The latest beat of each agent that has a load. */
+  readonly #beats = new Map<Did, { readonly boot: string; readonly at: number }>();
   readonly #timer: Timer;
   readonly #time: Time;
   /** When the leases were last looked at, by both clocks, and how soon they were to be looked at again. */
@@ -80,12 +92,17 @@ export class Leases {
       for (const key of [...(this.#byChain.get(chain)?.keys() ?? [])]) this.close(chain, key);
   }
 
+  heard(agent: Did, boot: string): void {
+    if (this.#loads.has(agent)) this.#beats.set(agent, { boot, at: this.#time.monotonic() });
+  }
+
   /** Returns whether the agent had such a lease. */
   renew(chain: string, key: string, agent: Did, isQueued: boolean): boolean {
     const lease = this.#byChain.get(chain)?.get(key);
     if (lease?.agent !== agent) return false;
     const now = this.#time.monotonic();
     lease.expiresAt = now + lease.leaseMs;
+    lease.isRenewed = true;
     if (isQueued) lease.queuedUntil ??= now + TIMEOUTS_IN_QUEUE * lease.timeoutMs;
     lease.isQueued = isQueued && (lease.isAsking !== undefined || now < (lease.queuedUntil ?? 0));
     this.#stopOrStartTimeout(lease);
@@ -112,11 +129,17 @@ export class Leases {
   }
 
   /** The leases that have run out, and which way. */
-  due(): { lease: LeaseTerms; cause: 'expired' | 'timed_out' }[] {
+  due(): DueLease[] {
     const now = this.#forgiveAbsence();
     return [...this.#all()]
       .filter(({ expiresAt, timesOutAt }) => now >= Math.min(expiresAt, timesOutAt))
-      .map((lease) => ({ lease, cause: lease.expiresAt <= lease.timesOutAt ? 'expired' : 'timed_out' }));
+      .map((lease) => ({ lease, cause: this.#causeOf(lease), isRenewed: lease.isRenewed ?? false }));
+  }
+
+  #causeOf({ agent, boot, expiresAt, timesOutAt, leaseMs, isRenewed }: Lease): DueLease['cause'] {
+    if (timesOutAt < expiresAt) return 'timed_out';
+    const beat = this.#beats.get(agent);
+    return !isRenewed && beat?.boot === boot && beat.at >= expiresAt - leaseMs / 2 ? 'missed' : 'expired';
   }
 
   *#all(): Generator<Lease> {
@@ -126,7 +149,7 @@ export class Leases {
   #addLoad({ agent, standing }: LeaseTerms, change: number): void {
     const load = this.loadOf(agent) + (standing ? change : 0);
     if (load > 0) this.#loads.set(agent, load);
-    else this.#loads.delete(agent);
+    else for (const byAgent of [this.#loads, this.#beats]) byAgent.delete(agent);
   }
 
   /** A leader that was frozen or asleep heard no beats, and cannot hold that against anyone. Returns the time. */

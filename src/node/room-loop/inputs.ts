@@ -34,6 +34,12 @@ export function inputsOf(
       case 'claim':
         leader.receiveClaim(message.claim);
         break;
+      case 'followingWanted':
+        claims.confirm(message.leader, message.logs);
+        break;
+      case 'following':
+        leader.receiveFollowing(message.by, message.logs);
+        break;
       case 'refusals':
         for (const refusal of message.refusals) outbox.receiveRefusal(refusal);
         break;

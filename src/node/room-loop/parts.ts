@@ -108,7 +108,7 @@ export function createParts(
   return {
     ...{ host, room, ready, signer, ledger, sweeper, membership, projections, outbox, attempts, output },
     compactor: new Compactor(self.did, store, ledger, sweeper, quotas),
-    claims: new StandingClaims(ready, self, signer, presence, slots),
+    claims: new StandingClaims(ready, self, signer, ledger, presence, slots),
     abandoned: new AbandonedLogs(self.did, ledger, presence, outbox),
     requests: new Requests(ready, entropy),
     raft: new RaftGroups(ready, self, signer, ledger, presence, entropy, store.table(tagOf(id), 'ballots')),

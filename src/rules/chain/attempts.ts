@@ -59,6 +59,12 @@ export function expire(draft: Draft, node: StepNode, holder: Did): void {
   loseAttempt(draft, node, `the lease expired: nothing was heard from ${shortDid(holder)}`);
 }
 
+/** The grant never reached its agent, which says nothing against the step. */
+export function miss(draft: Draft, node: StepNode, holder: Did): void {
+  const why = `the lease expired: ${shortDid(holder)} is there but never took the step up, so it may not follow this log`;
+  loseAttempt(draft, node, why, false);
+}
+
 /** The holder of a lost attempt has been heard from again, and is still at it. */
 export function regain(draft: Draft, node: StepNode, holder: Did): void {
   draft.updateAttempt(node, { outcome: 'running', detail: undefined, ended_at: undefined });

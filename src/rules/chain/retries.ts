@@ -93,10 +93,10 @@ export function returnForRevision(draft: Draft, node: StepNode, feedback: string
 }
 
 /** There is no backoff: the step is not known to be at fault, and has waited out a lease already. */
-export function loseAttempt(draft: Draft, node: StepNode, why: string): void {
+export function loseAttempt(draft: Draft, node: StepNode, why: string, mayHaveRun = true): void {
   // A handler that was only waiting for a person has not shown the step to be dangerous, and may wait for days.
   const wasWaiting = openApprovalOf(draft.chain, node) || draft.attempt(draft.latestKey(node))?.has_asked;
-  const losses = (draft.step(node).losses ?? 0) + (wasWaiting ? 0 : 1);
+  const losses = (draft.step(node).losses ?? 0) + (mayHaveRun && !wasWaiting ? 1 : 0);
   draft.endAttempt(node, 'lost', why);
   spendApprovals(draft, node);
   withdrawRequests(draft, draft.approvalIdsOf(node));
