@@ -45,7 +45,7 @@ export function encode(value: unknown): Uint8Array {
   try {
     return copyOf(scratch.subarray(0, encodeInto(value, scratch, ENCODING).written));
   } catch {
-    // It is too long for the scratch space, or else this throws the same error again.
+    // The value did not fit in the scratch space. If it cannot be encoded at all, this throws that error.
     return encodeCbor(value, ENCODING);
   }
 }
@@ -59,7 +59,7 @@ class DecoderInput extends Uint8Array<ArrayBufferLike> {
   static readonly [Symbol.species] = Uint8Array;
 }
 
-/** Decodes without validation. Use it only for bytes that this node wrote itself. */
+/** Decodes without validation. Bytes that this node did not write itself go through `decode`. */
 export function decodeTrusted<T>(bytes: Uint8Array): T {
   return cbor.decode<T>(new DecoderInput(bytes.buffer, bytes.byteOffset, bytes.length));
 }

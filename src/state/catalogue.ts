@@ -52,7 +52,7 @@ function indexed(summary: ChainSummary): Listed {
   return isFromOldRelease(summary) && summary.status === 'completed' ? { ...listed, status: undefined } : listed;
 }
 
-/** The docs that were finished or parked when they last left memory, so that they can be listed without being loaded. */
+/** The docs that are parked, or were finished when they last left memory, so that they can be listed without being loaded. */
 export class Catalogue {
   /** As JSON, since the first list reads them all and JSON decodes fastest. Release 0.1.0 stored them as records. */
   readonly #summaries: Table<string | ChainSummary>;

@@ -7,13 +7,9 @@ import { type DocId, docIdOf, kindOf, type LogId, parseDocId } from '../protocol
 import { tagOf } from '../protocol/room.js';
 import type { Signer } from '../protocol/signer.js';
 import type { SnapshotContent } from '../protocol/snapshot.js';
-import { spentOf } from '../rules/budget/meter.js';
-import { isIncomplete } from '../rules/chain/incomplete.js';
-import type { Progress } from '../rules/chain/progress.js';
 import type { Change } from '../rules/tables.js';
 import { Abandonments } from './abandonments.js';
 import { Blobs } from './blobs.js';
-import { Catalogue, type Listed, listedChain, listedMission } from './catalogue.js';
 import { Crdt } from './crdt.js';
 import { DamagedStore } from './damage.js';
 import {
@@ -33,11 +29,11 @@ import { missedOutcome } from './missed-outcome.js';
 import { endingChanges } from './outcomes.js';
 import { ParkedChains, type ParkedView } from './parked-chains.js';
 import { type ParkedChain, parkedRecordOf, type Roles } from './parked-record.js';
-import { isDueForParking, mayBeParked } from './parking.js';
+import { Parking } from './parking.js';
 import { previewBranch } from './preview.js';
 import { Requirements } from './requirements.js';
 import type { Store, Table } from './store.js';
-import { type ChainSummary, isFromOldRelease, summaryOf, withLateUsage } from './summary.js';
+import { Summaries, type SummariesView } from './summaries.js';
 import { updatesTo } from './updates.js';
 import { Verdicts } from './verdicts.js';
 
@@ -51,8 +47,8 @@ export type UnfinishedLog = Pick<ParkedChain, 'head' | 'created_at' | 'roles'>;
 interface Live {
   readonly doc: Doc;
   readonly replayFrom: number;
-  /** The calls of `evict` since it last changed. */
-  idlePasses: number;
+  /** Unset until the first `evict` after a change. */
+  parking?: Parking;
 }
 
 /** The docs of one room's logs. Any of them can be rebuilt from its snapshot and the commits since. */
@@ -64,17 +60,16 @@ export class DocCache {
   readonly abandonments: Abandonments;
   readonly verdicts: Verdicts;
 
+  readonly #self: Did;
   /** Docs with commits that their snapshot lacks, and the number of the first of those. */
   readonly #replayFrom: Table<number>;
   readonly #snapshots: Table<Uint8Array>;
-  readonly #catalogue: Catalogue;
+  readonly #summaries: Summaries;
   readonly #parked: ParkedChains;
   /** Every doc that is unfinished and not parked, or has changed since the last `evict`. */
   readonly #live = new Map<DocId, Live>();
   /** The finished and parked docs that were last used. */
   readonly #evicted = new QuickLRU<DocId, Doc>({ maxSize: EVICTED_DOCS_KEPT });
-  /** Every view of a mission asks this of each of its cycles, which is too often to read their summaries. */
-  readonly #incomplete = new Map<DocId, Progress | undefined>();
 
   constructor(
     store: Store,
@@ -85,6 +80,7 @@ export class DocCache {
   ) {
     const tag = tagOf(signer.room);
     this.room = signer.room;
+    this.#self = signer.did;
     this.#parked = new ParkedChains(store, tag);
     this.logs = new Logs(
       store,
@@ -98,11 +94,15 @@ export class DocCache {
     this.verdicts = new Verdicts(store.table(tag, 'verdicts'), this.logs, this);
     this.#replayFrom = store.table(tag, 'replay');
     this.#snapshots = store.table(tag, 'snapshots');
-    this.#catalogue = new Catalogue(store, tag);
+    this.#summaries = new Summaries(store, tag, this);
   }
 
   get parked(): ParkedView {
     return this.#parked;
+  }
+
+  get summaries(): SummariesView {
+    return this.#summaries;
   }
 
   leaderOf(log: LogId): Did | undefined {
@@ -110,7 +110,7 @@ export class DocCache {
   }
 
   doc(id: string): Doc | undefined {
-    return this.#live.get(id as DocId)?.doc ?? this.#evicted.get(id as DocId) ?? this.#loadDoc(id);
+    return this.liveDoc(id) ?? this.#evicted.get(id as DocId) ?? this.#loadDoc(id);
   }
 
   chain(id: string): ChainDoc | undefined {
@@ -124,23 +124,8 @@ export class DocCache {
     return doc?.is(MISSION_DOC) ? doc : undefined;
   }
 
-  async missionIndex(): Promise<Listed[]> {
-    const live = (): Listed[] => [...this.liveMissions()].map(({ state }) => listedMission(state));
-    // One that leaves memory during the scan may be missing from it.
-    const before = live();
-    const stored = await this.#catalogue.missions((id) => this.mission(id)?.state);
-    return [...new Map([...before, ...stored.values(), ...live()].map((one) => [one.id, one])).values()];
-  }
-
-  async chainIndex(): Promise<Listed[]> {
-    const stored = await this.#catalogue.chains();
-    const index = [...stored.values()].filter(({ id }) => !this.#live.has(id as DocId));
-    for (const doc of this.liveDocs()) if (doc.is(CHAIN_DOC)) index.push(listedChain(this.#ownSummary(doc)));
-    return index;
-  }
-
-  evictedDocs(prefix: string): Promise<DocId[]> {
-    return this.#catalogue.ids(prefix);
+  liveDoc(id: string): Doc | undefined {
+    return this.#live.get(id as DocId)?.doc;
   }
 
   *liveMissions(): Generator<MissionDoc> {
@@ -177,47 +162,6 @@ export class DocCache {
     return { voters: this.logs.voters(log), approvers: charter.approvers, team, requires: this.requirements.of(log) };
   }
 
-  summarise(doc: ChainDoc): ChainSummary {
-    return this.#withMissionsUsage(this.#ownSummary(doc));
-  }
-
-  summary(id: string): ChainSummary | undefined {
-    const live = this.#live.get(id as DocId)?.doc;
-    if (live?.is(CHAIN_DOC)) return this.summarise(live);
-    const stored = this.#storedSummary(id);
-    return stored && this.#withMissionsUsage(stored);
-  }
-
-  /** The counts of a chain that completed with work left undone. Nothing for any other, or one that was pruned. */
-  progressIfIncomplete(id: DocId): Progress | undefined {
-    const live = this.#live.get(id)?.doc;
-    if (!live && this.#incomplete.has(id)) return this.#incomplete.get(id);
-    const summary = live?.is(CHAIN_DOC) ? this.#ownSummary(live) : this.#storedSummary(id);
-    const progress = summary && isIncomplete(summary) ? summary.progress : undefined;
-    if (!live) this.#incomplete.set(id, progress);
-    return progress;
-  }
-
-  /** One from the last release is made again from its chain, once. */
-  #storedSummary(id: string): ChainSummary | undefined {
-    const stored = this.#catalogue.summary(id);
-    if (!stored || !isFromOldRelease(stored)) return stored;
-    const doc = this.chain(id);
-    if (!doc) return { ...stored, spent: spentOf(), unreported: { cost: 0, tokens: 0 } };
-    const summary = this.#ownSummary(doc);
-    this.#catalogue.addChain(doc.id, summary);
-    return summary;
-  }
-
-  #ownSummary({ state, log }: ChainDoc): ChainSummary {
-    return summaryOf(state, this.room, this.leaderOf(log) as Did);
-  }
-
-  #withMissionsUsage(summary: ChainSummary): ChainSummary {
-    const mission = summary.mission_id === undefined ? undefined : this.mission(summary.mission_id);
-    return mission ? withLateUsage(summary, mission.state.late.entriesOf(summary.cycle)) : summary;
-  }
-
   newCrdt(type: DocType): Crdt {
     return new Crdt(type.tables, this.nextClientId++ >>> 0);
   }
@@ -225,7 +169,7 @@ export class DocCache {
   /** Keeps a doc in memory, because the commit numbered `from` changes it. By default that is the log's next. */
   pin(doc: Doc, from?: number): void {
     const live = this.#live.get(doc.id);
-    if (live) live.idlePasses = 0;
+    if (live) live.parking = undefined;
     else this.#keepLive(doc, from ?? (this.logs.head(doc.log) as Head).seq + 1);
   }
 
@@ -242,28 +186,28 @@ export class DocCache {
     for (const live of [...this.#live.values()]) {
       const { doc, replayFrom } = live;
       if (this.logs.tails.of(doc.log).length > 0) continue;
-      const isIdle = mayBeParked(doc);
-      const mustPark = isIdle && isDueForParking(doc, live.idlePasses++);
-      needsAnotherPass ||= isIdle && !mustPark;
+      live.parking ??= new Parking();
+      const due = live.parking.next(doc, this.leaderOf(doc.log) === this.#self, (chain) =>
+        parkedRecordOf(chain.state, this.logs.head(chain.log) as Head, this.#rolesOf(chain)),
+      );
+      needsAnotherPass ||= due === 'not yet';
+      const record = due === 'not yet' ? undefined : due;
 
       const next = (this.logs.head(doc.log)?.seq ?? 0) + 1;
       const isDue = next - replayFrom >= COMMITS_PER_SNAPSHOT && next - replayFrom >= doc.crdt.size;
-      if (!(doc.state.finished || mustPark || isDue)) continue;
+      if (!(doc.state.finished || record || isDue)) continue;
       // A short chain is seldom read again, and then nearly as fast from its log.
       if (kindOf(doc.log) !== 'chain' || next >= COMMITS_PER_SNAPSHOT) this.#snapshots.put(doc.id, doc.crdt.snapshot());
-      if (doc.state.finished || mustPark) this.#evict(doc);
+      if (doc.state.finished || record) this.#evict(doc);
       else this.#keepLive(doc, next);
-      if (mustPark)
-        parked.push(this.#parked.add(parkedRecordOf(doc.state, this.logs.head(doc.log) as Head, this.#rolesOf(doc))));
+      if (record) parked.push(this.#parked.add(record));
     }
     return { parked, needsAnotherPass };
   }
 
   #evict(doc: Doc): void {
-    if (doc.is(CHAIN_DOC)) this.#catalogue.addChain(doc.id, this.#ownSummary(doc));
-    if (doc.is(MISSION_DOC)) this.#catalogue.addMission(doc.state);
+    this.#summaries.add(doc);
     this.verdicts.add(doc);
-    this.#incomplete.delete(doc.id);
     this.#replayFrom.delete(doc.id);
     this.#live.delete(doc.id);
     this.#evicted.set(doc.id, doc);
@@ -272,10 +216,15 @@ export class DocCache {
 
   #keepLive(doc: Doc, replayFrom: number): void {
     this.#evicted.delete(doc.id);
-    this.#parked.delete(doc.id);
-    this.#live.set(doc.id, { doc, replayFrom, idlePasses: 0 });
+    this.#dropParked(doc.id);
+    this.#live.set(doc.id, { doc, replayFrom });
     this.#replayFrom.put(doc.id, replayFrom);
     this.abandonments.mark(doc);
+  }
+
+  /** Its summary goes too, or it would be taken for a chain that had finished. */
+  #dropParked(id: DocId): void {
+    if (this.#parked.delete(id)) this.#summaries.delete(id);
   }
 
   /** Call first. A chain that needs a feature which this run lacks is put back as it was before it was parked. */
@@ -283,7 +232,7 @@ export class DocCache {
     await this.#parked.load();
     for (const { head } of [...this.#parked.all()]) {
       if (this.requirements.missing(head.log).length === 0) continue;
-      for (const kept of [this.#parked, this.#catalogue]) kept.delete(head.log);
+      this.#dropParked(head.log);
       this.#replayFrom.put(head.log, head.seq + 1);
     }
   }
@@ -291,6 +240,8 @@ export class DocCache {
   protected async loadLive(): Promise<void> {
     await this.logs.missed.load();
     for (const [id] of await this.#replayFrom.entries()) this.doc(id);
+    // A repair parks chains without having read which endings were missed.
+    for (const log of this.logs.missed.logs) this.unpark(log);
   }
 
   /** Builds the docs of the logs that this node stored while it lacked a feature. Returns why any could not be read. */
@@ -334,10 +285,9 @@ export class DocCache {
       this.#live,
       this.#evicted,
       this.#parked,
-      this.#incomplete,
       this.#replayFrom,
       this.#snapshots,
-      this.#catalogue,
+      this.#summaries,
       this.verdicts,
     ])
       kept.delete(id);
@@ -423,7 +373,7 @@ export class DocCache {
     if (!type) return undefined;
     const snapshot = this.#snapshots.get(id);
     const replayFrom = this.#replayFrom.get(id);
-    if (!snapshot && replayFrom === undefined && !this.#catalogue.summary(id)) return undefined;
+    if (!snapshot && replayFrom === undefined && !this.#summaries.isChainStored(id)) return undefined;
     if (this.requirements.missing(log).length > 0) return undefined;
 
     const crdt = this.newCrdt(type);
@@ -433,7 +383,7 @@ export class DocCache {
     const doc = new Doc(type, log, name, crdt, this.#originOf(log), crdt.records());
     this.#endIfMissed(doc);
     if (replayFrom === undefined) this.#evicted.set(doc.id, doc);
-    else this.#live.set(doc.id, { doc, replayFrom, idlePasses: 0 });
+    else this.#live.set(doc.id, { doc, replayFrom });
     this.abandonments.mark(doc);
     return doc;
   }

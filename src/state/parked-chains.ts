@@ -4,7 +4,7 @@ import type { LogId } from '../protocol/ids.js';
 import type { Demand } from '../rules/swarm/demand.js';
 import { bucketOf } from './digests.js';
 import { Groups } from './groups.js';
-import { oldestFirst, type ParkedChain, type ParkedDetails } from './parked-record.js';
+import { oldestFirst, type ParkedChain, type ParkedDetails, type ParkedRecord } from './parked-record.js';
 import type { Store, Table } from './store.js';
 
 const SHARED_VALUES = 1_024;
@@ -16,7 +16,8 @@ export class ParkedChains {
   readonly #records: Table<string>;
   readonly #details: Table<string>;
   readonly #byLog = new Map<string, ParkedChain>();
-  readonly #byAsk = new Map<string, LogId>();
+  /** A hostile leader can copy an ID, which must not take it from the chain that had it first. */
+  readonly #byAsk = new Groups<string, LogId>();
   readonly #byDemand = new Groups<Demand, ParkedChain>();
   readonly #byBucket = new Groups<number, LogId>();
   /** Most chains have the same roles and demands as many others, and then share one object for each. */
@@ -53,7 +54,8 @@ export class ParkedChains {
 
   /** The chain that has made this request or asked this question, even if that has been answered. */
   asker(id: string): LogId | undefined {
-    return this.#byAsk.get(id);
+    const [first] = this.#byAsk.get(id);
+    return first;
   }
 
   demands(): Demand[] {
@@ -68,7 +70,7 @@ export class ParkedChains {
     return this.#byBucket.get(bucket);
   }
 
-  add({ parked, details }: { parked: ParkedChain; details: ParkedDetails }): ParkedChain {
+  add({ parked, details }: ParkedRecord): ParkedChain {
     const record = JSON.stringify(parked);
     this.#records.put(parked.head.log, record);
     this.#details.put(parked.head.log, JSON.stringify(details));
@@ -81,7 +83,7 @@ export class ParkedChains {
     if (!parked) return false;
     const { log } = parked.head;
     for (const kept of [this.#records, this.#details, this.#byLog]) kept.delete(log);
-    for (const ask of askIdsOf(parked)) this.#byAsk.delete(ask);
+    for (const ask of askIdsOf(parked)) this.#byAsk.delete(ask, log);
     for (const { demand } of parked.offers) this.#byDemand.delete(demand, parked);
     this.#byBucket.delete(bucketOf(log), log);
     return true;
@@ -97,7 +99,7 @@ export class ParkedChains {
   #index(parked: ParkedChain): ParkedChain {
     const { head, offers } = parked;
     this.#byLog.set(head.log, parked);
-    for (const ask of askIdsOf(parked)) this.#byAsk.set(ask, head.log);
+    for (const ask of askIdsOf(parked)) this.#byAsk.add(ask, head.log);
     for (const { demand } of offers) this.#byDemand.add(demand, parked);
     this.#byBucket.add(bucketOf(head.log), head.log);
     return parked;

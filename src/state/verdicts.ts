@@ -1,4 +1,4 @@
-/** Who approved or denied what. It is kept beside each finished doc, so that listing the verdicts loads none. */
+/** Who approved or denied what. It is kept beside each finished or parked doc, so that listing the verdicts loads none. */
 import type { Job } from '../job.js';
 import { safeParse } from '../protocol/codec.js';
 import { cycleOf, type DocId } from '../protocol/ids.js';
@@ -27,7 +27,7 @@ type Request = Omit<RequestRecord, 'details'> & { step?: string; action?: string
 interface Docs {
   doc(id: string): Doc | undefined;
   liveDocs(): Iterable<Doc>;
-  evictedDocs(prefix: string): Promise<DocId[]>;
+  readonly summaries: { storedIds(prefix: string): Promise<DocId[]> };
 }
 
 export class Verdicts {
@@ -44,7 +44,7 @@ export class Verdicts {
     private readonly docs: Docs,
   ) {}
 
-  /** For a finished doc that is about to leave memory. */
+  /** For a doc that is about to leave memory. */
   add(doc: Doc): void {
     const verdicts = this.#of(doc);
     this.table.put(doc.id, verdicts);
@@ -78,7 +78,7 @@ export class Verdicts {
   }
 
   async #load(): Promise<void> {
-    for (const id of await this.docs.evictedDocs('')) this.#unread.add(id);
+    for (const id of await this.docs.summaries.storedIds('')) this.#unread.add(id);
     for (const [id, verdicts] of await this.table.entries()) if (this.#unread.has(id)) this.#remember(id, verdicts);
   }
 

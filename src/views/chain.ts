@@ -175,7 +175,7 @@ export function chainView(room: RoomState, doc: ChainDoc, now: number, maxMemoBy
   const steps = [...chain.inOrder()].map((node) =>
     stepView(room, chain, node, outlook, usage.get(node), reports, maxMemoBytes),
   );
-  const view: Chain = Object.assign(room.ledger.summarise(doc), { allow_self_review, on_max_retries, steps });
+  const view: Chain = Object.assign(room.ledger.summaries.of(doc), { allow_self_review, on_max_retries, steps });
   view.creator = creatorOf(room, doc.log);
   const { budget } = chain.header;
   if (budget)

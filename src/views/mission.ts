@@ -98,7 +98,7 @@ export function missionView(room: RoomState, { state: mission }: MissionDoc, now
       const cut = { status: 'cancelled', ended_at: course.ended_at, reason: course.ending?.reason } as const;
       const { status, started_at, ended_at, reason, note } = isCut ? { ...record, ...cut } : record;
       // Release 0.1.0 wrote no counts in a cycle's record.
-      const progress = () => record.progress ?? room.ledger.progressIfIncomplete(mission.chainOf(cycle));
+      const progress = () => record.progress ?? room.ledger.summaries.progressIfIncomplete(mission.chainOf(cycle));
       return {
         cycle,
         chain_id: mission.chainOf(cycle),

@@ -54,5 +54,5 @@ export function pruneBeforeBase(ledger: DocCache, log: LogId): void {
 
 function forgetCycles(ledger: DocCache, log: LogId, isMeant: (cycle: number) => boolean): void {
   const ids = [...(ledger.mission(log)?.state.cycles.keys() ?? [])].filter(isMeant).map((at) => docIdOf(log, `${at}`));
-  for (const id of ids) if (ledger.summary(id)) ledger.forget(id);
+  for (const id of ids) if (ledger.summaries.get(id)) ledger.forget(id);
 }

@@ -22,7 +22,7 @@ export async function finishedLogs(ledger: LedgerView, only?: LogId): Promise<Ma
   const byLog = new Map<LogId, DocId[]>();
   const everything = ['chain', 'mission'].flatMap((kind) => [...'0123456789abcdef'].map((digit) => `${kind}_${digit}`));
   for (const prefix of only ? [only] : everything) {
-    for (const id of await ledger.evictedDocs(prefix)) {
+    for (const id of await ledger.summaries.storedIds(prefix)) {
       const { log } = parseDocId(id) as { log: LogId };
       const docs = byLog.get(log);
       if (docs) docs.push(id);

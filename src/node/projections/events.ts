@@ -24,7 +24,7 @@ export function* chainEvents(
   if (wasAbandoned(chain, changes) && chain.progress.status === 'cancelled') return;
   const place = { room_id: ledger.room, chain_id: chain.id };
   const hasMoved = changes.some(({ table }) => table === 'header' || table === 'progress');
-  if (hasMoved && !chain.finished) yield { type: 'chain', ...ledger.summarise(doc) };
+  if (hasMoved && !chain.finished) yield { type: 'chain', ...ledger.summaries.of(doc) };
   const written = new Set(changes.flatMap(({ table, key }) => (table === 'steps' ? key : [])));
   for (const change of changes) {
     // No record of a step changes when it gets children or begins to wait.
@@ -69,7 +69,7 @@ export function* chainEvents(
       yield { type: 'question', ...place, mission_id, step_id, id: change.key, question, choices, status };
     }
   }
-  if (hasMoved && chain.finished) yield { type: 'chain', ...ledger.summarise(doc) };
+  if (hasMoved && chain.finished) yield { type: 'chain', ...ledger.summaries.of(doc) };
 }
 
 export function* missionEvents(

@@ -63,7 +63,7 @@ export class Projections {
     const { ready, ledger } = this;
     for (const doc of docs) {
       this.quotas.recount(doc.log);
-      if (doc.is(CHAIN_DOC)) ready.events.push({ type: 'chain', ...ledger.summarise(doc) });
+      if (doc.is(CHAIN_DOC)) ready.events.push({ type: 'chain', ...ledger.summaries.of(doc) });
       if (doc.is(MISSION_DOC)) ready.events.push(missionEvent(ledger.room, doc));
     }
   }

@@ -90,7 +90,7 @@ export class Pruner {
     const { snapshots } = ledger.logs;
     const base = snapshots.base(log);
     const cycles = [...(ledger.mission(log)?.state.cycles.keys() ?? [])];
-    const held = cycles.filter((cycle) => ledger.summary(docIdOf(log, `${cycle}`)));
+    const held = cycles.filter((cycle) => ledger.summaries.get(docIdOf(log, `${cycle}`)));
     const needsSnapshot = seq >= ledger.logs.start(log);
     let after: { cycle?: number; size: number } | undefined;
     let reason: string | undefined;

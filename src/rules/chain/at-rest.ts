@@ -76,7 +76,8 @@ export function offersOf(chain: ChainState, leader: Did): Offer[] {
     const until = chain.step(node).not_before;
     const backoff = until === undefined ? undefined : { from: until - longestBackoffMs(node), until };
     const demand = demandOf(chain, node, leader);
-    const key = JSON.stringify([demand, backoff]);
+    // The admission is the same for all of a chain's steps, and can be long.
+    const key = JSON.stringify([{ ...demand, admission: undefined }, backoff]);
     const offer = offers.get(key) ?? { demand, backoff, steps: [] };
     offers.set(key, offer);
     offer.steps.push(node.id);

@@ -48,15 +48,29 @@ export function shownResultOf(chain: ChainState, node: StepNode): ShownResult | 
   return result && { ...result, cost: undefined, tokens: undefined };
 }
 
+/**
+ * The steps that stand in for a review that has no result, without any in `seen`. It does not recurse, since reviews of
+ * reviews can be thousands deep, and in a peer's plan can form a cycle.
+ */
+function* subjectsBehind(chain: ChainState, review: StepNode, seen: Set<StepNode>): Generator<StepNode> {
+  const stack = [review];
+  for (let step = stack.pop(); step; step = stack.pop()) {
+    if (seen.has(step)) continue;
+    seen.add(step);
+    if (!isJudge(step) || chain.resultOf(step)) yield step;
+    else for (const subject of step.subjects.toReversed()) stack.push(subject);
+  }
+}
+
 /** The results that a dependant gets for one of its dependencies. */
-function resultsFor(chain: ChainState, node: StepNode, id = node.id): Input[] {
-  const all = (steps: readonly StepNode[]): Input[] => steps.flatMap((step) => resultsFor(chain, step));
+function resultsFor(chain: ChainState, node: StepNode, seen: Set<StepNode>, id = node.id): Input[] {
+  const all = (steps: readonly StepNode[]): Input[] => steps.flatMap((step) => resultsFor(chain, step, seen));
   const step = chain.step(node);
   if (chain.resultOf(node)) return [{ id, node }, ...(isSettled(step) ? all(chain.lastStepsOf(node)) : [])];
-  if (isJudge(node)) return all(node.subjects);
+  if (isJudge(node)) return all([...subjectsBehind(chain, node, seen)]);
   if (step.status !== 'completed') return [];
   const source = soleSourceOf(chain, node);
-  if (source) return resultsFor(chain, source, id);
+  if (source) return resultsFor(chain, source, seen, id);
   return node.form === 'group' ? [{ id, node }, ...all(chain.lastStepsOf(node))] : all(chain.childrenOf(node));
 }
 
@@ -66,12 +80,13 @@ function inheritedBy(chain: ChainState, { parent, needs, index = 0 }: StepNode):
   const given = inputsOf(chain, parent);
   if (parent.form === 'agent') return [...given, { id: parent.id, node: parent }];
   const roundBefore = parent.form === 'repeat' ? chain.childrenOf(parent)[index - 1] : undefined;
-  return roundBefore ? [...given, ...resultsFor(chain, roundBefore)] : given;
+  return roundBefore ? [...given, ...resultsFor(chain, roundBefore, new Set())] : given;
 }
 
 export function inputsOf(chain: ChainState, node: StepNode): Input[] {
   const direct = [...node.outerInputs, ...node.needs.map(({ on }) => on)];
-  const inputs = [...inheritedBy(chain, node), ...direct.flatMap((step) => resultsFor(chain, step))];
+  const seen = new Set<StepNode>();
+  const inputs = [...inheritedBy(chain, node), ...direct.flatMap((step) => resultsFor(chain, step, seen))];
   return inputs.length > 1 ? [...new Map(inputs.map((input) => [input.node, input])).values()] : inputs;
 }
 

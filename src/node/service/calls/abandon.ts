@@ -23,7 +23,7 @@ function findRoom({ rooms }: Service, id: string): Room | undefined {
 
 function endOf(room: Room, log: LogId): Abandoned {
   const { ledger } = room;
-  const { status, reason } = ledger.mission(log)?.state.course.ending ?? ledger.summary(log) ?? {};
+  const { status, reason } = ledger.mission(log)?.state.course.ending ?? ledger.summaries.get(log) ?? {};
   const forRoom = ledger.abandonments.of(log)?.isForRoom ?? false;
   return { id: log, status: status as Abandoned['status'], reason, forRoom };
 }

@@ -51,9 +51,9 @@ async function listChains(
   const ledgers = roomsMeant(node, room).map(({ ledger }) => ledger);
   const page = pageOf(
     {
-      keys: (await Promise.all(ledgers.map((ledger) => ledger.chainIndex()))).flat(),
+      keys: (await Promise.all(ledgers.map((ledger) => ledger.summaries.chainIndex()))).flat(),
       read: (id) =>
-        ledgers.map((ledger) => ledger.summary(id)).find((one) => one && (!status || one.status === status)),
+        ledgers.map((ledger) => ledger.summaries.get(id)).find((one) => one && (!status || one.status === status)),
       textsOf: ({ goal, reason, template, chain_id }) => [goal, reason, template, chain_id],
     },
     paging,
@@ -92,8 +92,8 @@ export const chainCalls = {
 
   async searchChains(node, { room, ...wanted }, options) {
     const rooms = roomsMeant(node, room);
-    const index = (await Promise.all(rooms.map(({ ledger }) => ledger.chainIndex()))).flat();
-    const summaryOf = (id: string) => rooms.map(({ ledger }) => ledger.summary(id)).find(Boolean);
+    const index = (await Promise.all(rooms.map(({ ledger }) => ledger.summaries.chainIndex()))).flat();
+    const summaryOf = (id: string) => rooms.map(({ ledger }) => ledger.summaries.get(id)).find(Boolean);
     const whole = (id: string) => {
       const summary = summaryOf(id);
       return summary && listedChain(summary);

@@ -83,7 +83,7 @@ function withLastCycles(mission: MissionInfo, count = Number.POSITIVE_INFINITY):
 }
 
 async function missionIndex(node: Service, room: string | undefined): Promise<Listed[]> {
-  return (await Promise.all(roomsMeant(node, room).map(({ ledger }) => ledger.missionIndex()))).flat();
+  return (await Promise.all(roomsMeant(node, room).map(({ ledger }) => ledger.summaries.missionIndex()))).flat();
 }
 
 const keyOfCycle = (cycle: number): Key<number> => ({ id: cycle, at: cycle });

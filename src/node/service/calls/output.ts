@@ -45,7 +45,7 @@ async function chainWith(node: Service, step: string): Promise<Place | undefined
     onlyChainWith(node, step, 'open') ??
     lastChainWithOpen(node, outerIdsOf(step), ({ doc }) => mayBeAdded(doc.state, step));
   if (found) return found;
-  const indexes = await Promise.all(node.rooms.all.map(({ ledger }) => ledger.chainIndex()));
+  const indexes = await Promise.all(node.rooms.all.map(({ ledger }) => ledger.summaries.chainIndex()));
   const newestFirst = indexes.flat().sort((a, b) => b.at - a.at);
   for (const { id } of newestFirst.slice(0, RECENT_CHAINS)) {
     const place = findChain(node, id);
