@@ -9,8 +9,8 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 /** `@ai-sdk/provider` names these types without depending on them, which fails users who have no `skipLibCheck`. */
 const FOR_USERS_COMPILERS = ['@types/json-schema'];
 const TOOLS = ['@biomejs/biome', '@types/node', 'tsx', 'typescript'];
-/** The peer that the RIS library needs, and the package whose font tables the build copies. */
-const NOT_IMPORTED = ['@citation-js/core', 'pdfjs-dist'];
+/** The peer that the RIS library needs, and the packages whose font tables and binaries the build copies. */
+const NOT_IMPORTED = ['@citation-js/core', 'pdfjs-dist', 'sodium-native'];
 /** It has a `package.json` of its own. */
 const APART = join('scripts', 'bench', 'peers');
 

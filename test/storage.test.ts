@@ -48,7 +48,7 @@ describe('stored logs', () => {
   async function disk() {
     const store = new Store(await openMemoryDisk(), { dirtied() {}, failed() {} });
     const reopen = async () => {
-      const logs = new Logs(store, 'tag', open);
+      const logs = new Logs(store, 'tag', open, new Map());
       await logs.tails.load();
       return logs;
     };

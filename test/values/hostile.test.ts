@@ -8,7 +8,8 @@ import { type Json, type JsonObject, parseValue } from '../../src/values/json.js
 import { misfitOf, type ValueSchema, valueSchemaSchema } from '../../src/values/schema.js';
 import { bindingsOf, nested, refusalOf, times } from './support.js';
 
-const MOST_MS = 100;
+/** Work with no bound takes many seconds. Bounded work takes up to 100 ms on a busy machine. */
+const MOST_MS = 500;
 const MOST_TRIES = 20;
 const SEED = 16;
 

@@ -1,6 +1,6 @@
 /**
  * One room at three sizes, over libp2p on loopback: a leader in a process of its own, and workers in two more. The
- * largest is run again with a leader that listens nowhere and joins by a worker's invite, so that no worker can dial it.
+ * middle one is run again with a leader that listens nowhere and joins by a worker's invite, so that no worker can dial it.
  * `ROOMS_WORKFLOW` names a JSON file of `{goal, steps}` to run, and `ROOMS_NODES` other sizes, as in `10,50`.
  */
 import { fork } from 'node:child_process';
@@ -140,7 +140,8 @@ export const rooms: ScaleBenchmark = async (context) => {
   const figures: Figure[] = [];
   const dialled = [...new Set(counts)].sort((a, b) => a - b).map((count) => ({ count, isLeaderDialled: true }));
   const [smallest, largest] = [dialled[0] as Room, dialled.at(-1) as Room];
-  for (const room of [...dialled, { ...largest, isLeaderDialled: false }])
+  const middle = dialled[(dialled.length - 1) >> 1] as Room;
+  for (const room of [...dialled, { ...middle, isLeaderDialled: false }])
     figures.push(...(await measure(room, workflow, context)));
   if (smallest === largest) return figures;
   const trafficIn = (room: Room): number =>
