@@ -29,15 +29,12 @@ import { AgentLog } from './agent-log.js';
 import { Batch, type Staged } from './batch.js';
 import { ChainScheduler } from './chain-scheduler.js';
 import { Inbox } from './inbox.js';
+import { lingerMs } from './linger.js';
 import { MissionScheduler } from './mission-scheduler.js';
 import { Refusals } from './refusals.js';
 import { Resolution, type Side } from './resolution.js';
 import { type Checked, needsCheck, objectionToData, objectionToRechecks } from './result-check.js';
 
-/** While several steps run, a batch waits this long for more results, since each commit costs every member. */
-const LINGER_MS = 3;
-/** It waits no longer once so many acts are in, or one for each running step. */
-const FULL_BATCH = 8;
 /** Decisions and grants that one batch had no time for wait this long, so that frames and timers are served in between. */
 const YIELD_MS = 1;
 /** Acts that need no role of their signer's, because its claim was checked when the step was granted. */
@@ -241,9 +238,7 @@ export class Leader {
   }
 
   #wake(): void {
-    const { attemptsRunning } = this.#chains;
-    const mayLinger = attemptsRunning > 2 && this.#inbox.size < Math.min(attemptsRunning, FULL_BATCH);
-    this.#due.within(mayLinger ? LINGER_MS : 0);
+    this.#due.within(lingerMs(this.#chains.attemptsRunning, this.#inbox.size, this.roster.size));
   }
 
   #write<Result>(write: (batch: Batch) => Result | SocietyError): Promise<Result> {
