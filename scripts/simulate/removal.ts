@@ -177,7 +177,7 @@ export const remove =
     await run.removal.make();
     const { invite } = await world.run(founder.client.getInvite());
     down.delete(founder);
-    if (successor) work.creator = successor;
+    for (const one of run.works) if (successor && one.creator === outcast) one.creator = successor;
 
     for (let writes = 0; writes < 2; writes++) {
       if (!down.has(outcast)) cards.add(outcast).catch(recorder.unlessRefused);

@@ -18,6 +18,8 @@ export interface Run {
   readonly recorder: Recorder;
   readonly checker: Checker;
   readonly cards: CardUsers;
+  /** All that has been started. */
+  readonly works: Work[];
   /** Hosts in the middle of a fault of their own. Nobody calls them, and no other such fault picks them. */
   readonly down: Set<Host>;
   /** Hosts that are pruning. None is handed a log, which it could then prune as its leader. */

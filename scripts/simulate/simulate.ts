@@ -54,6 +54,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     ...shared,
     scenario,
     cards: new CardUsers(shared),
+    works: [],
     down: new Set(),
     pruning: new Set(),
     backups: new Map(),

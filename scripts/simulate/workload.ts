@@ -60,7 +60,9 @@ async function start(run: Run, isMission: boolean, create: Create, hasKey = fals
   const kind = `${isMission ? 'missions' : 'chains'} ${voters.length > 0 ? 'with' : 'without'} deputies`;
   recorder.count(kind);
   recorder.trace(`${creator.name} started ${id}, one of the ${kind}`);
-  return { id, isMission, creator, voters, summonAgain: hasKey ? call : undefined };
+  const work = { id, isMission, creator, voters, summonAgain: hasKey ? call : undefined };
+  run.works.push(work);
+  return work;
 }
 
 export const startChain = (run: Run, plan: Plan): Promise<Work> =>
