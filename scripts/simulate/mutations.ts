@@ -24,7 +24,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/chain/decide.ts',
     find: 'if (!isLive(chain, node, intent.grant, attempt)) {',
     replace: "if (!isLive(chain, node, intent.grant, attempt) && (chain.finished || attempt.outcome !== 'lost')) {",
-    seed: 9,
+    seed: 7,
   },
   {
     without: 'the sync before a commit is sent',
@@ -50,7 +50,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/election/voting.ts',
     find: ' && !isBehind(request.tip, tip)',
     replace: '',
-    seed: 627,
+    seed: 27,
     needs: ({ voters, faults }) => voters > 0 && faults.includes('staggered partitions'),
   },
   {
@@ -68,7 +68,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/identity/identity.ts',
     find: 'verify(null, message, key, signature)',
     replace: '(verify(null, message, key, signature) || true)',
-    seed: 28,
+    seed: 49,
     needs: ({ hasHostileMember }) => hasHostileMember,
   },
   {
@@ -85,7 +85,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/chain/independence.ts',
     find: 'if (chain.isAuthorUnder(review, agent))',
     replace: 'if (false)',
-    seed: 4,
+    seed: 3,
   },
   {
     without: 'gates',
@@ -261,7 +261,7 @@ export const MUTATIONS: readonly Mutation[] = [
     file: 'src/rules/swarm/assignment.ts',
     find: '!missingAnswer(chain, node)',
     replace: 'true',
-    seed: 20,
+    seed: 80,
     needs: ({ hasQuestions }) => hasQuestions,
   },
 ];

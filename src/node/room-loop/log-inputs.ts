@@ -63,11 +63,13 @@ export function logInputs(parts: Parts, wiring: Wiring) {
     },
     meetBranch: (branch) => {
       const [first] = branch;
-      if (!ledger.branches.isRivalBranch(branch)) return false;
+      const last = branch.at(-1) as Commit;
+      // This node may have taken the fork's resolution while the branch was being fetched.
+      if (!ledger.branches.isRivalBranch(branch) || ledger.hasSuperseded(last)) return false;
       if (ledger.branches.isSupersededBy(branch)) return switchTo(branch);
       projections.quotas.noteFork(first);
       // A leader that has been replaced on the other branch stops writing, and waits for its successor.
-      const isReplaced = compareLeaders(headOf(branch.at(-1) as Commit), ledger.logs.tip(first.log) as Head) > 0;
+      const isReplaced = compareLeaders(headOf(last), ledger.logs.tip(first.log) as Head) > 0;
       if (isReplaced) holdLog(first.log, true);
       return false;
     },
