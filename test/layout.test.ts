@@ -29,6 +29,7 @@ const LAYERS = [
   'research',
   'backup',
   'api',
+  'a2a',
   'index',
   'cli',
 ];
