@@ -31,8 +31,8 @@ export default defineConfig({
           name: 'shared',
           isolate: false,
           include: ['test/**/*.test.ts'],
-          // These need root or a download. `npm run test:network`, `test:agents` and `test:model` run them.
-          exclude: [...configDefaults.exclude, ...APART, 'test/network/**', 'test/real-{agents,models}/**'],
+          // These need root or a download, and each folder has an `npm run test:…` of its own.
+          exclude: [...configDefaults.exclude, ...APART, 'test/{interop,network}/**', 'test/real-{agents,models}/**'],
         },
       },
     ],

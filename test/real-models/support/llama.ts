@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { cachedVenv } from '../../support/python.js';
 
 const REPOSITORY = 'HuggingFaceTB/SmolLM2-360M-Instruct';
 const REVISION = 'a10cc1512eabd3dde888204e902eca88bddb4951';
@@ -34,12 +35,10 @@ function serverProgram(): string {
   return program;
 }
 
-function modelFile(): string {
+async function modelFile(): Promise<string> {
   const file = join(folder, `${REVISION}.gguf`);
   if (existsSync(file)) return file;
-  const python = join(folder, 'venv', 'bin', 'python');
-  run('python3', '-m', 'venv', join(folder, 'venv'));
-  run(python, '-m', 'pip', 'install', '-q', ...PYTHON_PACKAGES);
+  const { python } = await cachedVenv(PYTHON_PACKAGES);
   run(python, CONVERTER, REPOSITORY, REVISION, `${file}.partial`);
   renameSync(`${file}.partial`, file);
   return file;
@@ -60,7 +59,8 @@ export async function startLlama(): Promise<{ model: string; stop(): void }> {
     '--temp',
     '0',
   ];
-  const server = spawn(serverProgram(), ['--model', modelFile(), ...flags], { stdio: ['ignore', 'ignore', 'pipe'] });
+  const file = await modelFile();
+  const server = spawn(serverProgram(), ['--model', file, ...flags], { stdio: ['ignore', 'ignore', 'pipe'] });
   const said: string[] = [];
   for await (const line of createInterface(server.stderr)) {
     said.push(line);
