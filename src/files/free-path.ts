@@ -16,7 +16,7 @@ function safeName(text: string): string {
 /** Each `/` in the text starts a folder. */
 export const namesIn = (text: string): string[] => text.split('/').map(safeName);
 
-function numbered(name: string, number: number): string {
+export function numbered(name: string, number: number): string {
   const extension = extname(name);
   return number === 1 ? name : `${name.slice(0, name.length - extension.length)}~${number}${extension}`;
 }
