@@ -11,6 +11,8 @@ const UNITS = [
 const PART = /(\d+(?:\.\d+)?)\s*([a-z]+)\s*/gy;
 
 export const DURATION_FORMS = 'such as 90s, 6h, 1h30m or 2d';
+/** The form of a duration, whatever its units. */
+export const DURATION_PATTERN = String.raw`^\s*([0-9]+(\.[0-9]+)?\s*[A-Za-z]+\s*)+$`;
 
 /** Every number needs its unit. */
 export function parseDuration(typed: string): number | undefined {

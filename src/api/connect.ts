@@ -1,25 +1,41 @@
 /** The SDK over a running daemon. Nothing here may load libp2p, Yjs or LevelDB: every short command starts with it. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { SocietyError } from '../errors.js';
 import { readUsedFiles } from '../input/uses.js';
 import { createClient, type SocietyClient } from '../operations/client.js';
 import type { Engine } from '../operations/engine.js';
 import type { SocietyEvent } from '../operations/events.js';
 import { parseInput } from '../operations/parse.js';
-import { Connection } from './connection.js';
+import { atUrl, Connection, inHome, type Place } from './connection.js';
 import { resolveHome } from './home-files.js';
 import { remoteFiles } from './remote-files.js';
 import { RemoteWorker } from './remote-worker.js';
 import { callDaemon, DEFAULT_RECONNECT_MS } from './repeat-wait.js';
 import { clientClosed } from './transport.js';
+import { LOOPBACK_HOST } from './wire.js';
 
 /** How long `close()` gives aborted handlers to report what they have spent. */
 const DRAIN_MS = 3_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
+/** The token travels unencrypted, and a daemon answers to no other host. */
+function isDaemonUrl(text: string): boolean {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  return url !== undefined && url.href === `http://${url.host}/` && LOOPBACK_HOST.test(url.host);
+}
+
 const connectOptionsSchema = z.strictObject({
   /** Default: `SOCIETY_HOME`, or else `~/.society`. */
   home: z.string().min(1).optional(),
+  /** In place of `home`: where the daemon listens. It needs `token`. */
+  url: z.string().refine(isDaemonUrl, 'must be an address on this machine, such as http://127.0.0.1:7411').optional(),
+  /** From `society-node token create`, with the scope `read` or more. Default: the home's own token. */
+  token: z
+    .string()
+    .trim()
+    .regex(/^[!-~]+$/, 'must be what "society-node token create" printed')
+    .optional(),
   /** How long a waiting call or `events()` survives with no daemon before it fails. Workers and `on` never give up. */
   reconnectMs: z.number().min(0).max(MAX_TIMER_MS).default(DEFAULT_RECONNECT_MS),
   /** Called when a worker or a listener loses its daemon, and when it is back. Default: a line on stderr. */
@@ -109,10 +125,21 @@ function remoteEngine(connection: Connection, reconnectMs: number): Engine {
   };
 }
 
-/** The same interface as `createNode`, served by the daemon of a home. `close()` leaves the daemon running. */
+function placeOf({ home, url, token }: ConnectOptions): Place {
+  if (url === undefined) return inHome(resolveHome(home), token);
+  if (home !== undefined) throw new SocietyError('invalid_input', 'Give home or url, not both.');
+  if (token === undefined)
+    throw new SocietyError(
+      'invalid_input',
+      'token: is required with url. Make one: society-node token create --scope work',
+    );
+  return atUrl(new URL(url).origin, token);
+}
+
+/** The same interface as `createNode`, served by a daemon. `close()` leaves the daemon running. */
 export async function connect(options: ConnectOptions = {}): Promise<SocietyClient> {
-  const { home, reconnectMs, log = logToStderr } = parseInput(connectOptionsSchema, options);
-  const connection = new Connection(resolveHome(home), log);
+  const { reconnectMs, log = logToStderr, ...place } = parseInput(connectOptionsSchema, options);
+  const connection = new Connection(placeOf(place), log);
   await connection.reach().catch((error: unknown) => {
     connection.close();
     throw error;

@@ -1,5 +1,5 @@
 /**
- * A client's connection to whichever daemon runs in a home. It reconnects on demand, and while it has observers. The
+ * A client's connection to whichever daemon runs in a home, or at a URL. It reconnects on demand, and while it has observers. The
  * stream of events is always open, so that a listener gets every event from the moment that it is added.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -7,14 +7,38 @@ import { isDeepStrictEqual } from 'node:util';
 import { SocietyError } from '../errors.js';
 import type { EventOf, SocietyEvent } from '../operations/events.js';
 import { commandLine } from './command-line.js';
-import { findEndpoint, isAlive } from './home-files.js';
+import { findEndpoint } from './home-files.js';
 import { RETRY_MS } from './repeat-wait.js';
-import { clientClosed, type OpenStream, Transport } from './transport.js';
+import { type Address, clientClosed, hasEnded, type OpenStream, Transport } from './transport.js';
 import type { Hello } from './wire.js';
 
 export function noDaemon(home: string): SocietyError {
   return new SocietyError('no_daemon', `No daemon is running in ${home}. Start one: ${commandLine('start', home)}`);
 }
+
+/** Where a client looks for its daemon. */
+export interface Place {
+  /** Follows "the daemon" in a sentence. */
+  readonly where: string;
+  find(): Promise<Address | undefined>;
+  noDaemon(): SocietyError;
+}
+
+export const inHome = (home: string, token?: string): Place => ({
+  where: `in ${home}`,
+  find: () => findEndpoint(home, token),
+  noDaemon: () => noDaemon(home),
+});
+
+export const atUrl = (url: string, token: string): Place => ({
+  where: `at ${url}`,
+  find: async () => ({ url, token }),
+  noDaemon: () =>
+    new SocietyError(
+      'no_daemon',
+      `No daemon answers at ${url}. Start one: society-node start --api-port ${new URL(url).port || 80}`,
+    ),
+});
 
 type Observer = (event: SocietyEvent) => void;
 
@@ -32,14 +56,14 @@ export class Connection {
   #isClosed = false;
 
   constructor(
-    private readonly home: string,
+    private readonly place: Place,
     readonly log: (message: string) => void,
   ) {}
 
   /** Rejects at once if no daemon is running. */
   readonly reach = async (): Promise<Transport> => {
     if (this.#isClosed) throw clientClosed();
-    if (this.#events && this.#transport && isAlive(this.#transport.endpoint.pid)) return this.#transport;
+    if (this.#events && this.#transport && !hasEnded(this.#transport.endpoint)) return this.#transport;
     this.#opening ??= this.#open().finally(() => {
       this.#opening = undefined;
     });
@@ -68,13 +92,13 @@ export class Connection {
 
   async #open(): Promise<Transport> {
     this.#lose(this.#events);
-    const endpoint = await findEndpoint(this.home);
+    const endpoint = await this.place.find();
     if (this.#isClosed) throw clientClosed();
-    if (!endpoint) throw noDaemon(this.home);
+    if (!endpoint) throw this.place.noDaemon();
     // If it is the same daemon, only the event stream was lost, so keep the transport with its workers and calls.
     if (!this.#transport || !isDeepStrictEqual(endpoint, this.#transport.endpoint)) {
-      this.#transport?.close(noDaemon(this.home));
-      this.#transport = new Transport(endpoint, () => noDaemon(this.home));
+      this.#transport?.close(this.place.noDaemon());
+      this.#transport = new Transport(endpoint, this.place.noDaemon);
     }
     const events = await this.#transport.stream<Hello, SocietyEvent>('events', undefined, (event) => {
       // Events can arrive together with the greeting. Report the reconnection before delivering them.
@@ -93,12 +117,14 @@ export class Connection {
     if (!events || events !== this.#events) return;
     events.close();
     this.#events = undefined;
-    this.#setFault(noDaemon(this.home));
+    this.#setFault(this.place.noDaemon());
     this.#settle();
   }
 
   #setFault(fault: SocietyError | undefined): void {
-    const hasChanged = (fault === undefined) !== (this.fault === undefined);
+    // A revoked token first looks like a daemon that has gone, so the true cause is reported as well.
+    const isNewlyRefused = fault?.code === 'not_authorized' && this.fault?.code !== fault.code;
+    const hasChanged = isNewlyRefused || (fault === undefined) !== (this.fault === undefined);
     this.fault = fault;
     if (!hasChanged || this.#observers.size === 0) return;
     const event = this.#connectionEvent(fault);
@@ -107,8 +133,8 @@ export class Connection {
   }
 
   #connectionEvent(fault: SocietyError | undefined): EventOf<'connection'> {
-    if (!fault) return { type: 'connection', status: 'restored', message: `The daemon in ${this.home} is back.` };
-    const gone = `Lost the daemon in ${this.home}. Waiting for it to come back.`;
+    if (!fault) return { type: 'connection', status: 'restored', message: `The daemon ${this.place.where} is back.` };
+    const gone = `Lost the daemon ${this.place.where}. Waiting for it to come back.`;
     return { type: 'connection', status: 'lost', message: fault.code === 'no_daemon' ? gone : fault.message };
   }
 
@@ -137,7 +163,12 @@ export class Connection {
 
   async #retry(): Promise<void> {
     this.#isRetrying = true;
-    while (this.#observers.size > 0 && !this.#events) await this.reach().catch(() => sleep(RETRY_MS));
+    while (this.#observers.size > 0 && !this.#events) {
+      await this.reach().catch((error: unknown) => {
+        if (error instanceof SocietyError && error.code === 'not_authorized') this.#setFault(error);
+        return sleep(RETRY_MS);
+      });
+    }
     this.#isRetrying = false;
   }
 }

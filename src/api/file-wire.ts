@@ -8,7 +8,7 @@ import { listingSchema } from '../protocol/manifest.js';
 
 export const FILE_TYPE = 'application/octet-stream';
 export const FOLDER_TYPE = 'application/vnd.society.folder';
-const EXECUTABLE_HEADER = 'society-executable';
+export const EXECUTABLE_HEADER = 'society-executable';
 /** JSON is longer than the manifest that it comes to. */
 const MAX_LISTING_BYTES = 4 * LIMITS.manifestBytes;
 

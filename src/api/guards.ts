@@ -1,9 +1,7 @@
 /** Checks of a request's host and origin. */
 import type { MiddlewareHandler } from 'hono';
 import { SocietyError } from '../errors.js';
-
-/** Any port is accepted, so that a tunnel works. */
-const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
+import { LOOPBACK_HOST } from './wire.js';
 
 /** A web page can reach a loopback port, from its own origin or by pointing its own name at 127.0.0.1. */
 export const refuseOtherSites: MiddlewareHandler = (exchange, next) => {

@@ -98,13 +98,14 @@ export function isAlive(pid: number): boolean {
   }
 }
 
-export async function findEndpoint(home: string): Promise<Endpoint | undefined> {
+/** `token` takes the place of the home's own. */
+export async function findEndpoint(home: string, token?: string): Promise<Endpoint | undefined> {
   try {
     const { folder, ...address } = addressSchema.parse(JSON.parse(await readFile(join(home, ADDRESS_FILE), 'utf8')));
     // In a copy of a home, the file leads to the original's daemon.
     if (folder !== undefined && folder !== (await folderOf(home))) return undefined;
     // A killed daemon leaves its file behind, and whoever has its port now must not be sent the token.
-    return isAlive(address.pid) ? { ...address, token: await readToken(home) } : undefined;
+    return isAlive(address.pid) ? { ...address, token: token ?? (await readToken(home)) } : undefined;
   } catch {
     return undefined;
   }

@@ -8,10 +8,11 @@ import { missionSchema } from '../operations/missions.js';
 import { questionSchema } from '../operations/questions.js';
 import * as shapes from '../operations/shapes.js';
 import { peerSchema, roomSchema } from '../operations/status.js';
-import { planStepSchema, stepIdSchema } from '../rules/chain/plan.js';
+import { planStepSchema } from '../rules/chain/plan.js';
 import { cardSchema } from '../rules/knowledge/cards.js';
 import { checkpointSchema } from '../rules/mission/checkpoint.js';
-import { FILE_TYPE, FOLDER_TYPE } from './file-wire.js';
+import { EXECUTABLE_HEADER, FILE_TYPE, FOLDER_TYPE } from './file-wire.js';
+import { Components } from './json-schemas.js';
 import { errorSchema, ROUTES, type Route } from './route-table.js';
 import { STATUSES } from './statuses.js';
 import { packageVersion } from './version.js';
@@ -41,46 +42,40 @@ const NAMED = {
   Warning: shapes.warningSchema,
 };
 
-const schemaUri = (id: string): string => `#/components/schemas/${id}`;
-const content = (type: string, id: string) => ({ [type]: { schema: { $ref: schemaUri(id) } } });
+const executable = { description: '`true` if the file is a program.', schema: { type: 'string' } };
+const FILE_OR_FOLDER = { [FILE_TYPE]: {}, [FOLDER_TYPE]: {} };
 
-/** Schemas that refer to each other by name. One that is added twice keeps its first name. */
-class Components {
-  readonly #registry = z.registry<{ id: string }>();
+const UPLOAD_PARAMETERS = [
+  { name: 'label', in: 'query', description: 'What an error calls the file.', schema: { type: 'string' } },
+  { name: EXECUTABLE_HEADER, in: 'header', ...executable },
+];
 
-  constructor(private readonly io: 'input' | 'output') {}
-
-  add(name: string, schema: z.ZodType): string {
-    const id = this.#registry.get(schema)?.id ?? name.replace(/^./, (first) => first.toUpperCase());
-    if (!this.#registry.has(schema)) this.#registry.add(schema, { id });
-    return id;
-  }
-
-  toJson(): Record<string, object> {
-    const { io } = this;
-    const { schemas } = z.toJSONSchema(this.#registry, {
-      io,
-      uri: schemaUri,
-      unrepresentable: 'any',
-      override({ zodSchema, jsonSchema }) {
-        if (io === 'input') return;
-        if (zodSchema === stepIdSchema) jsonSchema.type = 'string';
-        // A member on a later release may have written another value, which is answered as it is.
-        if (jsonSchema.enum) {
-          jsonSchema.anyOf = [{ enum: jsonSchema.enum }, { type: 'string' }];
-          delete jsonSchema.enum;
-        }
-        // A later release may add fields to an answer.
-        if (jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
-      },
-    });
-    return Object.fromEntries(Object.entries(schemas).map(([id, { $id, $schema, ...schema }]) => [id, schema]));
-  }
+/** The response for each status that a refusal can have, by name. */
+function refusals(schema: object): [status: number, name: string, response: object][] {
+  const content = { [JSON_TYPE]: { schema } };
+  const unauthorized = {
+    description: '`not_authorized`: the token is missing, wrong or revoked.',
+    headers: { 'WWW-Authenticate': { required: true, schema: { const: 'Bearer' } } },
+    content,
+  };
+  const codesOf = (status: number) => ERROR_CODES.filter((code) => STATUSES[code] === status);
+  return [401, ...new Set(Object.values(STATUSES))].map((status) => [
+    status,
+    `Refusal${status}`,
+    status === 401 ? unauthorized : { description: `\`${codesOf(status).join('`, `')}\`.`, content },
+  ]);
 }
 
-function describeErrors(): string {
-  const lines = ERROR_CODES.map((code) => `${STATUSES[code]} \`${code}\``).sort();
-  return `A refusal. A missing or wrong token is 401 \`not_authorized\`; otherwise: ${lines.join(', ')}.`;
+function answerOf({ name, output, streams, isFile }: Route, outputs: Components): object {
+  if (isFile === 'file') return { description: 'Done.', content: { [FILE_TYPE]: {} } };
+  if (isFile) return { description: 'Done.', headers: { [EXECUTABLE_HEADER]: executable }, content: FILE_OR_FOLDER };
+  const schema = outputs.add(`${name}Response`, output);
+  if (!streams) return { description: 'Done.', content: { [JSON_TYPE]: { schema } } };
+  const data = { type: 'string', contentMediaType: JSON_TYPE, contentSchema: schema };
+  return {
+    description: 'Server-sent events. The schema is that of one event.',
+    content: { [EVENTS_TYPE]: { schema: { type: 'object', properties: { data }, required: ['data'] } } },
+  };
 }
 
 export function openApiDocument(url: string): Record<string, unknown> {
@@ -90,46 +85,34 @@ export function openApiDocument(url: string): Record<string, unknown> {
   // A group holds steps, and a schema can refer to itself only by name.
   inputs.add('PlanStep', planStepSchema);
 
-  const pathOf = ({
-    path,
-    method,
-    name,
-    description,
-    scope,
-    input,
-    output,
-    streams,
-    isFile,
-    takesFile,
-    takesSession,
-  }: Route) => ({
-    [method ?? 'post']: {
+  const refused = refusals(outputs.add('Refusal', z.object({ error: errorSchema })));
+
+  function operationOf(route: Route): object {
+    const { path, name, description, scope, input, takesFile, takesSession } = route;
+    return {
       operationId: name,
       description,
       security: [{ token: [scope ?? 'full'] }],
       parameters: [
         ...(path.includes('{id}') ? [{ name: 'id', in: 'path', required: true, schema: { type: 'string' } }] : []),
         ...(takesSession ? [{ $ref: '#/components/parameters/Session' }] : []),
+        ...(takesFile ? UPLOAD_PARAMETERS : []),
       ],
       requestBody: takesFile
-        ? { required: true, content: { [FILE_TYPE]: {}, [FOLDER_TYPE]: {} } }
+        ? { description: 'An empty file has no body.', content: FILE_OR_FOLDER }
         : input && {
             required: !input.safeParse({}).success,
-            content: content(JSON_TYPE, inputs.add(`${name}Request`, input)),
+            content: { [JSON_TYPE]: { schema: inputs.add(`${name}Request`, input) } },
           },
       responses: {
-        200: {
-          description: streams ? 'Server-sent events. The schema is that of the JSON in each `data` line.' : 'Done.',
-          content: isFile
-            ? { [FILE_TYPE]: {} }
-            : content(streams ? EVENTS_TYPE : JSON_TYPE, outputs.add(`${name}Response`, output)),
-        },
-        default: { $ref: '#/components/responses/Refusal' },
+        200: answerOf(route, outputs),
+        ...Object.fromEntries(refused.map(([status, id]) => [status, { $ref: `#/components/responses/${id}` }])),
       },
-    },
-  });
-  const paths = Object.fromEntries(ROUTES.map((route) => [`/v1/${route.path}`, pathOf(route)]));
-  const refusal = content(JSON_TYPE, outputs.add('Refusal', z.object({ error: errorSchema })));
+    };
+  }
+  const paths = Object.fromEntries(
+    ROUTES.map((route) => [`/v1/${route.path}`, { [route.method ?? 'post']: operationOf(route) }]),
+  );
 
   return {
     openapi: '3.1.0',
@@ -153,7 +136,7 @@ export function openApiDocument(url: string): Record<string, unknown> {
           schema: { type: 'string' },
         },
       },
-      responses: { Refusal: { description: describeErrors(), content: refusal } },
+      responses: Object.fromEntries(refused.map(([, id, response]) => [id, response])),
       schemas: { ...outputs.toJson(), ...inputs.toJson() },
     },
   };

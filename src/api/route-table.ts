@@ -12,6 +12,7 @@ import { askSchema } from '../operations/questions.js';
 import type { Scope } from '../operations/scopes.js';
 import * as shapes from '../operations/shapes.js';
 import { OPERATIONS } from '../operations/table.js';
+import { keywords } from '../protocol/keywords.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { ReportData } from '../research/report/data.js';
 import { citationSchema } from '../rules/knowledge/citations.js';
@@ -32,8 +33,8 @@ export interface Route {
   output: z.ZodType;
   /** The answer is server-sent events, and `output` describes the data of each. */
   streams?: true;
-  /** The answer is a file's bytes. */
-  isFile?: true;
+  /** The answer is a file's bytes. An artifact may also be a folder. */
+  isFile?: 'file' | 'artifact';
   /** The request is a file's bytes. */
   takesFile?: true;
   takesSession?: true;
@@ -103,6 +104,10 @@ export const HTTP_OPERATIONS = {
     output: z.object({}),
   }),
 };
+
+keywords.add(HTTP_OPERATIONS.stop.input, {
+  dependentSchemas: { timeoutMs: { required: ['drain'], properties: { drain: { const: true } } } },
+});
 
 export const ROUTES: Route[] = [
   ...Object.entries(HTTP_OPERATIONS).map(([name, { description, scope, input, output }]) => ({
@@ -225,14 +230,15 @@ export const ROUTES: Route[] = [
     description: "An artifact's bytes, fetched from the room if this node lacks them.",
     input: OPERATIONS.getArtifact.input.clone(),
     output: z.string(),
-    isFile: true,
+    isFile: 'artifact',
   },
   {
     path: 'backup',
     name: 'backup',
     description: "A backup of the node, which holds its key. Only the home's own token can ask.",
+    input: z.strictObject({}),
     output: z.string(),
-    isFile: true,
+    isFile: 'file',
   },
   {
     path: 'openapi.json',

@@ -14,7 +14,7 @@ import { downloadRoute, uploadRoute } from './file-routes.js';
 import { followRoute } from './follow-route.js';
 import { refuseOtherSites } from './guards.js';
 import { openApiDocument } from './openapi.js';
-import { HTTP_OPERATIONS } from './route-table.js';
+import { HTTP_OPERATIONS, ROUTES } from './route-table.js';
 import { Sessions } from './sessions.js';
 import { STATUSES } from './statuses.js';
 import type { Tally } from './tally.js';
@@ -114,6 +114,13 @@ export function createRoutes(
 
   app.route('/v1', workers.routes);
 
+  for (const { path, method = 'post' } of ROUTES) {
+    app.all(`/v1/${path.replace('{id}', ':id')}`, (exchange) => {
+      const message = `${exchange.req.path} takes ${method.toUpperCase()}, not ${exchange.req.method}.`;
+      const error = toWireError(new SocietyError('not_found', message));
+      return exchange.json({ error }, 405, { allow: method === 'get' ? 'GET, HEAD' : 'POST' });
+    });
+  }
   app.notFound(({ req }) => {
     const operations = Object.keys(OPERATIONS).join(', ');
     throw new SocietyError(

@@ -19,6 +19,11 @@ import {
 const OUTCOME_UNKNOWN = 'The call got no answer. If it changes something, check whether it did before you repeat it.';
 const CUT_SHORT = 'The file was cut short, because a part of it could not be read or the daemon has gone.';
 
+/** Where a daemon listens. Its process is unknown to a client that was given only a URL. */
+export type Address = Pick<Endpoint, 'url' | 'token'> & { pid?: number };
+
+export const hasEnded = ({ pid }: Address): boolean => pid !== undefined && !isAlive(pid);
+
 export interface OpenStream<Message> {
   /** Every stream starts with a greeting. */
   readonly first: Message;
@@ -54,7 +59,7 @@ export class Transport {
   #closedBy: SocietyError | undefined;
 
   constructor(
-    readonly endpoint: Endpoint,
+    readonly endpoint: Address,
     private readonly unreachable: () => SocietyError,
   ) {
     this.#watchdog = new Watchdog(endpoint.pid, async (signal) => text(await this.#send('health', undefined, signal)));
@@ -200,10 +205,10 @@ export class Transport {
   }
 
   async #send(path: string, body: Buffer | FileBody | undefined, signal?: AbortSignal): Promise<IncomingMessage> {
-    const { url, token, pid } = this.endpoint;
+    const { url, token } = this.endpoint;
     if (this.#closedBy) throw this.#closedBy;
     // Whoever has the port of a daemon that has ended must not be sent the token.
-    if (!isAlive(pid)) throw this.unreachable();
+    if (hasEnded(this.endpoint)) throw this.unreachable();
     const headers = {
       authorization: `Bearer ${token}`,
       'content-type': 'application/json',

@@ -28,12 +28,13 @@ function stateOf(pid: number): string | undefined {
   }
 }
 
-function notAnswering(pid: number, state: string | undefined): SocietyError {
+function notAnswering(pid: number | undefined, state: string | undefined): SocietyError {
+  const daemon = pid === undefined ? 'The daemon' : `The daemon (pid ${pid})`;
   return new SocietyError(
     'unavailable',
     state === 'T'
-      ? `The daemon (pid ${pid}) is suspended, as by Ctrl-Z, and does not answer. Resume it with fg, or: kill -CONT ${pid}`
-      : `The daemon (pid ${pid}) does not answer. Look at its log, and restart it if it is stuck.`,
+      ? `${daemon} is suspended, as by Ctrl-Z, and does not answer. Resume it with fg, or: kill -CONT ${pid}`
+      : `${daemon} does not answer. Look at its log, and restart it if it is stuck.`,
   );
 }
 
@@ -46,7 +47,7 @@ export class Watchdog {
   #probing: AbortController | undefined;
 
   constructor(
-    private readonly pid: number,
+    private readonly pid: number | undefined,
     private readonly probe: (signal: AbortSignal) => Promise<unknown>,
   ) {}
 
@@ -76,7 +77,8 @@ export class Watchdog {
   #tick(): void {
     this.#ticks++;
     const silence = this.#silence;
-    const state = this.#probing && stateOf(this.pid);
+    // A process that cannot be looked at may be computing.
+    const state = this.#probing && (this.pid === undefined ? 'R' : stateOf(this.pid));
     if (state && 'RDU'.includes(state)) silence.busy++;
     else silence.idle++;
     if (silence.idle >= TICKS_BEFORE_PROBE && !this.#probing) void this.#ask();

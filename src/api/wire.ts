@@ -8,6 +8,9 @@ import { formatBytes, LIMITS } from '../protocol/limits.js';
 /** JSON spends up to six bytes on one byte of text, and the largest memo must fit whatever it holds. */
 export const MAX_BODY_BYTES = 6.25 * LIMITS.contentBytes;
 
+/** Any port is accepted, so that a tunnel works. */
+export const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
+
 export const SESSION_HEADER = 'Society-Session';
 
 export interface WireError {

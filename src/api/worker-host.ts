@@ -17,6 +17,7 @@ import {
 } from '../operations/engine.js';
 import { parseInput } from '../operations/parse.js';
 import { askSchema } from '../operations/questions.js';
+import { nameSchema } from '../rules/chain/plan.js';
 import { type ApiEnv, bodyOf, type Exchange, openStream, whenClosed } from './exchange.js';
 import { type RunMessage, toWireError, type WorkerMessage } from './wire.js';
 
@@ -24,7 +25,7 @@ import { type RunMessage, toWireError, type WorkerMessage } from './wire.js';
 const LATE_END_MS = 60_000;
 
 export const endingSchema = z.strictObject({ outcome: z.unknown().optional(), error: z.string().optional() });
-export const requestSchema = z.strictObject({ action: z.string(), details: z.unknown().optional() });
+export const requestSchema = z.strictObject({ action: nameSchema, details: z.unknown().optional() });
 export const logSchema = z.strictObject({
   text: z.string(),
   skipped: z

@@ -1,6 +1,7 @@
 /** Artifacts as callers give them, as a node takes them, and as it shows them. */
 import { z } from 'zod';
 import { FILE_KINDS } from '../protocol/content.js';
+import { exactlyOneOf, keywords } from '../protocol/keywords.js';
 import { LIMITS } from '../protocol/limits.js';
 import { nameSchema } from '../rules/chain/plan.js';
 
@@ -33,7 +34,8 @@ export const submittedArtifactSchema = z
   .refine(({ content, upload }) => hasOne(content, upload), {
     path: ['content'],
     error: 'is required, or else a file',
-  });
+  })
+  .register(keywords, exactlyOneOf('content', 'upload'));
 export type SubmittedArtifact = z.infer<typeof submittedArtifactSchema>;
 
 /** What the caller's own process turns into the above. */

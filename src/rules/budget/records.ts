@@ -4,6 +4,7 @@ import { didSchema } from '../../identity/did.js';
 import { countSchema, hashSchema } from '../../protocol/codec.js';
 import { timeSchema } from '../../protocol/commit.js';
 import { usageShape } from '../../protocol/intents.js';
+import { keywords } from '../../protocol/keywords.js';
 
 export const APPROVAL_STATUSES = ['open', 'approved', 'denied', 'withdrawn'] as const;
 export const BUDGET_ACTION = 'exceed_budget';
@@ -20,7 +21,8 @@ export const budgetSchema = z
   .refine(
     (budget) => Object.values(budget).some((limit) => limit !== undefined),
     'needs maxSteps, maxCost or maxTokens',
-  );
+  )
+  .register(keywords, { minProperties: 1 });
 
 /** `cost` and `tokens` are left out until some agent reports them. */
 export const spending = z.object({ steps: countSchema, cost: z.number().optional(), tokens: z.number().optional() });

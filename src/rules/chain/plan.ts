@@ -1,9 +1,10 @@
 /** A plan as people write it, and as it is stored once its defaults are filled in. */
 
 import { z } from 'zod';
-import { DURATION_FORMS, parseDuration } from '../../duration.js';
+import { DURATION_FORMS, DURATION_PATTERN, parseDuration } from '../../duration.js';
 import { didSchema } from '../../identity/did.js';
 import { kindStepShape } from '../../mission-kinds/index.js';
+import { keywords, LINE_PATTERN } from '../../protocol/keywords.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { repoNameSchema } from '../../protocol/workspace.js';
 import { jsonSchema } from '../../values/json.js';
@@ -25,14 +26,16 @@ export const nameSchema = z
   .normalize('NFC')
   .min(1, 'must not be empty')
   .max(LIMITS.nameChars, `is over the limit of ${LIMITS.nameChars} characters`)
-  .refine((name) => name.isWellFormed() && !/\p{Cc}/u.test(name), 'must not hold control characters');
+  .refine((name) => name.isWellFormed() && !/\p{Cc}/u.test(name), 'must not hold control characters')
+  .register(keywords, { pattern: LINE_PATTERN });
 
 export const stepIdSchema = z
   .union([z.string(), z.number()], { error: ({ input }) => (input === undefined ? 'is required' : 'must be text') })
   .transform((id) => String(id).trim().normalize('NFC'))
   .refine((id) => id !== '', 'must not be empty')
   .refine((id) => [...id].length <= LIMITS.stepIdChars, `is over the limit of ${LIMITS.stepIdChars} characters`)
-  .refine((id) => id.isWellFormed() && !/\p{Cc}/u.test(id), 'must not hold control characters');
+  .refine((id) => id.isWellFormed() && !/\p{Cc}/u.test(id), 'must not hold control characters')
+  .register(keywords, { pattern: LINE_PATTERN, maxLength: LIMITS.stepIdChars });
 
 export const goalSchema = z
   .string()
@@ -77,7 +80,9 @@ const expressionSchema = z
 
 const durationSchema = (leastMs: number) =>
   z
-    .union([z.int().min(leastMs), z.string()], { error: `must be whole milliseconds, or a time ${DURATION_FORMS}` })
+    .union([z.int().min(leastMs), z.string().register(keywords, { pattern: DURATION_PATTERN })], {
+      error: `must be whole milliseconds, or a time ${DURATION_FORMS}`,
+    })
     .transform((given, context) => {
       const ms = typeof given === 'number' ? given : parseDuration(given);
       if (ms !== undefined && Number.isSafeInteger(ms) && ms >= leastMs) return ms;

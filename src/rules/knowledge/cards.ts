@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { hashOfParts } from '../../protocol/codec.js';
 import { idOf } from '../../protocol/ids.js';
+import { keywords, NOT_BLANK_PATTERN } from '../../protocol/keywords.js';
 import { citationSchema, WITHDRAWALS } from './citations.js';
 import { confidenceSchema, orBareString, textSchema } from './text.js';
 
@@ -28,7 +29,14 @@ const cardIdSchema = z
   .regex(/^card_[0-9a-f]{32}$/, 'expected the ID of a card, such as card_1f3a…');
 
 export const tagsSchema = z
-  .array(z.string().toLowerCase().normalize('NFC').pipe(textSchema(CARD_LIMITS.tagChars).min(1, 'must not be empty')))
+  .array(
+    z
+      .string()
+      .toLowerCase()
+      .normalize('NFC')
+      .pipe(textSchema(CARD_LIMITS.tagChars).min(1, 'must not be empty'))
+      .register(keywords, { pattern: NOT_BLANK_PATTERN, maxLength: CARD_LIMITS.tagChars }),
+  )
   .max(CARD_LIMITS.tags, `a card is limited to ${CARD_LIMITS.tags} tags`)
   .overwrite((tags) => [...new Set(tags)]);
 

@@ -1,5 +1,6 @@
 /** A mission's hypotheses, and how reports move them from one cycle to the next. */
 import { z } from 'zod';
+import { keywords, NOT_BLANK_PATTERN } from '../../protocol/keywords.js';
 import { nameSchema } from '../chain/plan.js';
 import type { Recheck } from './citations.js';
 import {
@@ -54,7 +55,11 @@ export const hypothesisReportSchema = orBareString(
         .max(MAX_EVIDENCE, tooMuchEvidence)
         .optional(),
     })
-    .refine(({ id, statement }) => Boolean(id || statement), 'needs an id or a statement'),
+    .refine(({ id, statement }) => Boolean(id || statement), 'needs an id or a statement')
+    .register(keywords, {
+      if: { required: ['id'] },
+      else: { required: ['statement'], properties: { statement: { pattern: NOT_BLANK_PATTERN } } },
+    }),
   (statement) => ({ statement }),
 );
 export type HypothesisReport = z.output<typeof hypothesisReportSchema>;

@@ -2,6 +2,7 @@
 import { Cron } from 'croner';
 import { z } from 'zod';
 import { timeSchema } from '../../protocol/commit.js';
+import { exactlyOneOf, keywords } from '../../protocol/keywords.js';
 import { DEFAULT_ZONE } from './zone.js';
 import { refuseAmbiguousZone, zoneSchema } from './zone-names.js';
 
@@ -52,6 +53,7 @@ export const timedShape = { ...intervalSchema.shape, ...cronSchema.shape };
 const timedSchema = z
   .strictObject(timedShape)
   .partial()
+  .register(keywords, { ...exactlyOneOf('intervalMs', 'cron'), dependentRequired: { timeZone: ['cron'] } })
   .transform(({ intervalMs, cron, timeZone }, context): TimedCadence => {
     const refuse = (message: string, ...path: string[]) => {
       context.addIssue({ code: 'custom', message, path });

@@ -1,6 +1,7 @@
 /** The hours in which a mission may work. */
 import { z } from 'zod';
 import { timeSchema } from '../../protocol/commit.js';
+import { keywords } from '../../protocol/keywords.js';
 import { DEFAULT_ZONE, dateAt, parseMoment, whenClocksReach } from './zone.js';
 import { refuseAmbiguousZone, zoneSchema } from './zone-names.js';
 
@@ -20,6 +21,7 @@ const recurrenceSchema = z
     daysOfWeek: z
       .array(z.int().min(0, BAD_DAY).max(7, BAD_DAY))
       .refine((days) => days.length > 0, 'must name at least one day')
+      .register(keywords, { minItems: 1 })
       .optional()
       .describe('The days on which it opens. 0 and 7 are Sunday.'),
     startTime: z.string().regex(/^([01]?\d|2[0-3]):[0-5]\d$/, 'must be a time from 00:00 to 23:59'),
@@ -31,7 +33,8 @@ const recurrenceSchema = z
   .refine(({ type, daysOfWeek }) => type === 'daily' || daysOfWeek, {
     path: ['daysOfWeek'],
     error: 'is required in a weekly window',
-  });
+  })
+  .register(keywords, { if: { properties: { type: { const: 'daily' } } }, else: { required: ['daysOfWeek'] } });
 type Recurrence = z.infer<typeof recurrenceSchema>;
 
 const storedSchema = z

@@ -1,0 +1,18 @@
+/**
+ * JSON Schema keywords for what a refinement checks, which zod cannot describe. Only the OpenAPI document has them: as
+ * `meta`, they would also reach the tool definitions that models read, and model providers refuse most of them.
+ */
+import { z } from 'zod';
+
+/** `orText` says that text may stand for the object. */
+export const keywords = z.registry<{ orText?: true; [keyword: string]: unknown }>();
+
+/** One line of text that is not blank. White space around it is dropped. */
+export const LINE_PATTERN = String.raw`^\s*[^\s\x00-\x1f\x7f-\x9f][^\x00-\x1f\x7f-\x9f]*\s*$`;
+export const NOT_BLANK_PATTERN = String.raw`\S`;
+
+export const exactlyOneOf = (one: string, other: string) => ({
+  if: { required: [one] },
+  else: { required: [other] },
+  not: { required: [one, other] },
+});
