@@ -5,7 +5,7 @@ import { stepIdSchema } from '../rules/chain/plan.js';
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
-export const schemaUri = (id: string): string => `#/components/schemas/${id}`;
+const schemaUri = (id: string): string => `#/components/schemas/${id}`;
 
 /** Makes a request's schema allow what the API does. */
 function fitRequest(schema: z.core.$ZodTypes, json: JsonSchema): void {
@@ -13,7 +13,11 @@ function fitRequest(schema: z.core.$ZodTypes, json: JsonSchema): void {
   // Zod trims text before it measures it.
   if (def.type === 'string' && json.minLength && !z.safeParse(schema, ' ').success) json.pattern ??= NOT_BLANK_PATTERN;
   // A `Date` is for the SDK. It would be described as any value at all.
-  if (def.type === 'union' && json.anyOf) json.anyOf = json.anyOf.filter((one) => Object.keys(one).length > 0);
+  if (def.type === 'union' && json.anyOf?.length === def.options.length)
+    json.anyOf = json.anyOf.filter((_, at) => def.options[at]?._zod.def.type !== 'date');
+  // Such a pipe hides an object's fields from tool definitions.
+  if (def.type === 'pipe' && def.in._zod.def.type === 'record')
+    json.properties = z.toJSONSchema(def.out, optionsFor('input')).properties;
   const { orText, ...more } = keywords.get(schema) ?? {};
   Object.assign(json, more);
   if (!orText) return;
@@ -39,6 +43,11 @@ function fitAnswer(schema: z.core.$ZodTypes, json: JsonSchema): void {
   if (json.additionalProperties === false) delete json.additionalProperties;
 }
 
+function optionsFor(io: 'input' | 'output'): z.core.ToJSONSchemaParams {
+  const fit = io === 'input' ? fitRequest : fitAnswer;
+  return { io, unrepresentable: 'any', override: ({ zodSchema, jsonSchema }) => fit(zodSchema, jsonSchema) };
+}
+
 /** Schemas that refer to each other by name. One that is added twice keeps its first name. */
 export class Components {
   readonly #registry = z.registry<{ id: string }>();
@@ -53,13 +62,7 @@ export class Components {
   }
 
   toJson(): Record<string, object> {
-    const { io } = this;
-    const { schemas } = z.toJSONSchema(this.#registry, {
-      io,
-      uri: schemaUri,
-      unrepresentable: 'any',
-      override: ({ zodSchema, jsonSchema }) => (io === 'input' ? fitRequest : fitAnswer)(zodSchema, jsonSchema),
-    });
+    const { schemas } = z.toJSONSchema(this.#registry, { ...optionsFor(this.io), uri: schemaUri });
     return Object.fromEntries(Object.entries(schemas).map(([id, { $id, $schema, ...schema }]) => [id, schema]));
   }
 }

@@ -84,6 +84,7 @@ export function openApiDocument(url: string): Record<string, unknown> {
   for (const [name, schema] of Object.entries(NAMED)) outputs.add(name, schema);
   // A group holds steps, and a schema can refer to itself only by name.
   inputs.add('PlanStep', planStepSchema);
+  outputs.add('ReadPlanStep', planStepSchema);
 
   const refused = refusals(outputs.add('Refusal', z.object({ error: errorSchema })));
 

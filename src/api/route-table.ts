@@ -12,7 +12,7 @@ import { askSchema } from '../operations/questions.js';
 import type { Scope } from '../operations/scopes.js';
 import * as shapes from '../operations/shapes.js';
 import { OPERATIONS } from '../operations/table.js';
-import { keywords } from '../protocol/keywords.js';
+import { goesWith } from '../protocol/keywords.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { ReportData } from '../research/report/data.js';
 import { citationSchema } from '../rules/knowledge/citations.js';
@@ -101,13 +101,10 @@ export const HTTP_OPERATIONS = {
   stop: operation({
     description: 'Begin to stop the daemon, and answer at once. With `drain` it first waits as that operation does.',
     input: { drain: z.boolean().default(false), timeoutMs: durationMs.optional() },
+    together: goesWith('timeoutMs', 'drain', true),
     output: z.object({}),
   }),
 };
-
-keywords.add(HTTP_OPERATIONS.stop.input, {
-  dependentSchemas: { timeoutMs: { required: ['drain'], properties: { drain: { const: true } } } },
-});
 
 export const ROUTES: Route[] = [
   ...Object.entries(HTTP_OPERATIONS).map(([name, { description, scope, input, output }]) => ({

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { researchPolicyInputSchema, researchPolicySchema } from '../mission-kinds/research.js';
+import { notBoth } from '../protocol/keywords.js';
 import { LIMITS } from '../protocol/limits.js';
 import { budgetSchema, budgetShape } from '../rules/budget/records.js';
 import { chainStepsSchema } from '../rules/chain/chain-step.js';
@@ -134,6 +135,7 @@ export const MISSION_OPERATIONS = {
       hypotheses: addedHypothesesSchema.optional().describe('Hypotheses to start with.'),
       from: checkpointSchema.optional().describe('A checkpoint of any mission, to carry on from.'),
     },
+    together: notBoth('steps', 'template'),
     output: missionSchema.extend({ warnings: z.array(warningSchema) }),
     atCaller: inCallersZone,
   }),
@@ -198,6 +200,7 @@ export const MISSION_OPERATIONS = {
         .optional()
         .describe('To add, or with an id to reword. One that the mission has already is left as it is.'),
     },
+    together: { ...notBoth('steps', 'template'), minProperties: 2 },
     output: missionSchema.extend({ warnings: z.array(warningSchema) }),
     atCaller: inCallersZone,
   }),

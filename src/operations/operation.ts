@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { keywords } from '../protocol/keywords.js';
 import type { Scope } from './scopes.js';
 
 type AtCaller = (input: Record<string, unknown>) => Record<string, unknown>;
@@ -22,14 +23,21 @@ export function operation<
   Shape extends z.ZodRawShape,
   Output extends z.ZodType,
   const Args extends readonly (keyof Shape & string)[] = [],
->(spec: {
+>({
+  together,
+  ...spec
+}: {
   description: string;
   scope?: Scope;
   args?: Args;
   input: Shape;
+  /** JSON Schema for which fields go together, for the OpenAPI document. The operation itself checks that. */
+  together?: Record<string, unknown>;
   output: Output;
   atCaller?: AtCaller;
   waits?: keyof Shape & string;
 }): Operation<Shape, Output, NoInfer<Args>> {
-  return { scope: 'full', ...spec, args: spec.args ?? ([] as unknown as Args), input: z.strictObject(spec.input) };
+  const input = z.strictObject(spec.input);
+  if (together) keywords.add(input as z.ZodType, together);
+  return { scope: 'full', ...spec, args: spec.args ?? ([] as unknown as Args), input };
 }

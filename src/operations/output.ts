@@ -26,6 +26,7 @@ export const OUTPUT_OPERATIONS = {
         .describe('From the page before, whose chain_id must be given too.'),
       waitMs: durationMs.default(0).describe('How long to wait if there is nothing new.'),
     },
+    together: { dependentRequired: { cursor: ['chain_id'] } },
     waits: 'waitMs',
     output: z.object({
       chain_id: z.string(),

@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { artifactCidSchema } from '../protocol/content.js';
+import { goesWith, notBoth } from '../protocol/keywords.js';
 import { LIMITS } from '../protocol/limits.js';
 import { chainStepsSchema } from '../rules/chain/chain-step.js';
 import { goalSchema, nameSchema, planSettingsShape, planWorkspaceSchema, stepIdSchema } from '../rules/chain/plan.js';
@@ -68,6 +69,7 @@ export const OPERATIONS = {
       key: nameSchema.optional().describe('A second call from this node with the same key returns the first chain.'),
       ...planSettingsShape,
     },
+    together: notBoth('steps', 'template'),
     output: newChainSchema,
   }),
   rerunChain: operation({
@@ -171,6 +173,7 @@ export const OPERATIONS = {
     scope: 'work',
     args: ['step_id'],
     input: { ...step, ...shapes.resultSchema.shape },
+    together: goesWith('question', 'status', 'needs_input'),
     output: shapes.receiptSchema,
   }),
   reviewStep: operation({

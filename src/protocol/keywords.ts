@@ -11,8 +11,15 @@ export const keywords = z.registry<{ orText?: true; [keyword: string]: unknown }
 export const LINE_PATTERN = String.raw`^\s*[^\s\x00-\x1f\x7f-\x9f][^\x00-\x1f\x7f-\x9f]*\s*$`;
 export const NOT_BLANK_PATTERN = String.raw`\S`;
 
+export const notBoth = (one: string, other: string) => ({ not: { required: [one, other] } });
+
+/** `field` may be given only if `other` has this value. */
+export const goesWith = (field: string, other: string, value: unknown) => ({
+  dependentSchemas: { [field]: { required: [other], properties: { [other]: { const: value } } } },
+});
+
 export const exactlyOneOf = (one: string, other: string) => ({
+  ...notBoth(one, other),
   if: { required: [one] },
   else: { required: [other] },
-  not: { required: [one, other] },
 });
