@@ -80,9 +80,9 @@ async function reporting(
 export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   const { node, apiPort, agent: plan, commands, research, reportDir, stop, onReady, onEvent } = daemon;
   const stepsFolder = join(node.home, 'steps');
-  const onNoPlan = (message: string): void => onEvent({ type: 'notice', level: 'warning', message });
+  const warn = (message: string): void => onEvent({ type: 'notice', level: 'warning', message });
   // Before the home is touched, so that a wrong model or a missing key leaves nothing behind.
-  const agent = plan && (await agentOf(plan, { stepsFolder, files: (): Files => engine.files }, onNoPlan));
+  const agent = plan && (await agentOf(plan, { stepsFolder, files: (): Files => engine.files }, warn));
   const startReporting = reportDir === undefined ? undefined : await reporting(reportDir, daemon);
   // Left by a daemon that was killed. They are listed now, since the planner may write there as soon as the node runs,
   // and removed only once this daemon holds the home.
@@ -122,6 +122,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   try {
     await Promise.all(leftovers.map((name) => removeFolder(join(stepsFolder, name))));
     recordHome(node.home);
+    agent?.begin?.();
     notifiers = await notifying(engine, daemon);
     triggers = await triggering(engine, daemon);
     api = await serveApi(engine, {
@@ -153,7 +154,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
       reports?.close(),
       ...notifiers.map((one) => one.close()),
     ]);
-    await engine.close();
+    await engine.close().finally(() => agent?.close?.());
     await triggersClosed;
   }
   fatal.signal.throwIfAborted();

@@ -18,6 +18,7 @@ import { addModelFlags, MODEL_GROUP, type ModelFlags } from './model-flags.js';
 import { embedderOption, judgeOption, type MeaningFlags } from './models/flags.js';
 import { addNodeFlags, type GivenNodeFlags, roomSourceOf, roomsOf } from './node-flags.js';
 import { addNotifyFlags, type NotifyFlags } from './notify/flags.js';
+import { addRemoteAgentFlags, type RemoteAgentFlags } from './remote-agent-flags.js';
 import { addRepoFlags, type RepoFlags } from './repo-flags.js';
 import { type SourceFlags, withSourceFlags } from './research/flags.js';
 import type { TriggerConfig } from './triggers/config.js';
@@ -27,6 +28,7 @@ export interface StartFlags
     ContainmentFlags,
     CommandFlags,
     ProgramFlags,
+    RemoteAgentFlags,
     RepoFlags,
     ModelFlags,
     MeaningFlags,
@@ -49,12 +51,10 @@ export interface StartFlags
 }
 
 const RESEARCH_GROUP = 'Research options:';
-const AGENT_KEYS = ['agent', 'acp', 'exec', 'model'] as const;
+const AGENT_KEYS = ['agent', 'acp', 'exec', 'model', 'a2a'] as const;
 
 export function addStartFlags(command: Command): Command {
-  command
-    .addOption(agentOption('one'))
-    .addOption(acpOption())
+  addRemoteAgentFlags(command.addOption(agentOption('one')).addOption(acpOption()))
     .option('--exec <command>', 'take steps, and run this shell command on each, with a prompt on stdin', shellCommand)
     .addOption(commandOption())
     .option('--cwd <dir>', 'where the agent, --command or --tools run', folder)
@@ -91,7 +91,7 @@ export function addStartFlags(command: Command): Command {
 function displacedKeys(command: Command, given: StartFlags, file: StartFlags): string[] {
   const group = (heading: string): string[] =>
     command.options.filter((option) => option.helpGroupHeading === heading).map((option) => option.attributeName());
-  const hasNoTools = (given.tools ?? file.tools) === undefined;
+  const hasNoTools = given.a2a !== undefined || (given.tools ?? file.tools) === undefined;
   const forExec = hasCommand({ ...file, ...given })
     ? []
     : [...group(CONTAINMENT_GROUP), ...(hasNoTools ? ['cwd'] : [])];
@@ -99,6 +99,8 @@ function displacedKeys(command: Command, given: StartFlags, file: StartFlags): s
     ...(given.room || given.roomFile ? ['room', 'roomFile'] : []),
     ...(hasProgram(given) ? [...AGENT_KEYS, ...group(MODEL_GROUP)] : []),
     ...(given.model === undefined ? [] : [...AGENT_KEYS, ...forExec]),
+    ...(given.a2a === undefined ? [] : [...AGENT_KEYS, ...forExec, ...group(MODEL_GROUP)]),
+    ...(hasProgram(given) || given.model !== undefined ? ['a2aFiles'] : []),
     ...((given.exec ?? given.acp) === undefined || hasCommand({ ...file, ...given }) ? [] : ['writable']),
     ...(given.sandbox === false ? ['hide', 'writable'] : []),
     ...(given.research === false ? group(RESEARCH_GROUP) : []),

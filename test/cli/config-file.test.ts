@@ -33,6 +33,8 @@ const SAMPLES: Record<string, string | string[] | true> = {
   exec: 'true',
   agent: 'claude',
   acp: 'my-agent --acp',
+  a2a: 'http://127.0.0.1:1',
+  'a2a-files': ['http://127.0.0.1:2', 'http://127.0.0.1:3'],
   writable: ['./work', './work'],
   command: ['test=npm test', 'lint=A=1 npm run lint'],
   cwd: './work',
@@ -107,7 +109,7 @@ test('every option of a node has a flag, and those not given stay unset', async 
     await settle(
       '',
       ...Object.keys(SAMPLES)
-        .filter((key) => !['model', 'agent', 'acp'].includes(key))
+        .filter((key) => !['model', 'agent', 'acp', 'a2a'].includes(key))
         .flatMap(argsOf),
     ),
   );

@@ -89,6 +89,7 @@ const NOT_CHECKED: Record<string, string> = {
   'README.md#society-node': 'It is the output of real coding agents. real-agents/team.test.ts runs the command.',
   'docs/team.md#on-one-laptop': 'The same.',
   'docs/team.md#on-two-laptops': 'The same, on two daemons.',
+  'docs/a2a.md#add-an-agent': 'It is output with IDs and a time. interop/a2a-client.test.ts runs that agent.',
   'docs/answers.md#how-an-agent-answers': 'It is Markdown. answers/results.test.ts reads it from the page.',
   'docs/answers.md#typed-output': 'It is what a command prints. answers/outputs.test.ts reads such text.',
   'docs/architecture.md#the-loop': 'It is a diagram.',

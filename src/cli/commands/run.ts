@@ -10,6 +10,7 @@ import type { Invocation } from '../invocation.js';
 import { addModelFlags } from '../model-flags.js';
 import { type ParamFlags, paramOption, withArgs } from '../plan/params.js';
 import { namesFile, planFrom } from '../plan/source.js';
+import { addRemoteAgentFlags } from '../remote-agent-flags.js';
 import { addRepoFlags } from '../repo-flags.js';
 import type { RunSettings } from '../run/run-plan.js';
 
@@ -59,5 +60,7 @@ export function addRunCommand(program: Command, cli: Invocation): void {
         await runPlan(cli, plan, settings);
       },
     );
-  addModelFlags(addContainmentFlags(addBudgetFlags(addRepoFlags(command))).addOption(writableOption()));
+  addModelFlags(
+    addContainmentFlags(addBudgetFlags(addRepoFlags(addRemoteAgentFlags(command)))).addOption(writableOption()),
+  );
 }

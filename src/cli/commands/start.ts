@@ -17,6 +17,7 @@ import type { Invocation } from '../invocation.js';
 import { modelPlanOf } from '../model-flags.js';
 import { meaningArgs, meaningOptionsOf } from '../models/flags.js';
 import { notifyPlanOf } from '../notify/flags.js';
+import { remoteAgentOf } from '../remote-agent-flags.js';
 import { reposOf } from '../repo-flags.js';
 import { sourceArgs } from '../research/flags.js';
 import { sourceSettingsOf } from '../research/sources.js';
@@ -37,6 +38,8 @@ function agentPlanOf(flags: StartFlags, home: string): AgentPlan | undefined {
   const { exec, acp, agent: [name] = [], cwd, concurrency, secretFiles = [] } = flags;
   checkContainmentFlags(flags);
   const model = modelPlanOf(flags);
+  const a2a = remoteAgentOf(flags);
+  if (a2a) return { a2a, concurrency: concurrency ?? 1 };
   const choice = name ? { agent: name } : acp !== undefined && { command: acp };
   const program = choice ? { acp: choice } : exec !== undefined && { command: exec };
   const agent = model ? { model } : program && { ...program, containment: containmentOf(flags, home, secretFiles) };
@@ -44,7 +47,7 @@ function agentPlanOf(flags: StartFlags, home: string): AgentPlan | undefined {
   if (flags.command?.length || (cwd === undefined && concurrency === undefined)) return undefined;
   throw new SocietyError(
     'invalid_input',
-    '--cwd and --concurrency apply to --exec, --model, --agent, --acp or --command, and none was given.',
+    '--cwd and --concurrency apply to --exec, --model, --agent, --acp, --a2a or --command, and none was given.',
   );
 }
 
@@ -165,6 +168,7 @@ export function addStartCommand(program: Command, cli: Invocation): void {
         'start --name ada',
         'start --name bob --room INVITE --agent claude --cwd ~/repo',
         'start --room INVITE --exec ./agent.sh',
+        'start --room INVITE --a2a https://agent.example.org',
         'start --room INVITE --command "test=npm test" --cwd ~/repo',
         'start --room-file invite.txt --model ollama:llama3.2',
         'start --research --files ~/papers --report-dir ~/reports',

@@ -18,17 +18,27 @@ import { type ContainmentFlags, commandArgs, hiding } from '../containment-flags
 import type { AgentSpec } from '../mesh/local-mesh.js';
 import { type ModelFlags, modelArgs, modelPlanOf } from '../model-flags.js';
 import type { Plan } from '../plan/plan-file.js';
+import { type RemoteAgentFlags, remoteAgentArgs } from '../remote-agent-flags.js';
 import { type RepoFlags, repoArgs } from '../repo-flags.js';
 
 export const LEADER = 'agent-1';
 const DEFAULT_AGENTS = 3;
 export const ADD_AN_AGENT = 'Add --exec COMMAND, --model NAME, or a coding agent, such as --agent claude.';
 
-export interface Staffing extends ModelFlags, ContainmentFlags, CommandFlags, ProgramFlags, RepoFlags {
+export interface Staffing
+  extends ModelFlags,
+    ContainmentFlags,
+    CommandFlags,
+    ProgramFlags,
+    RemoteAgentFlags,
+    RepoFlags {
   cwd?: string;
   agents?: number;
   concurrency: number;
 }
+
+export const hasAgent = (staffing: Staffing): boolean =>
+  hasProgram(staffing) || (staffing.model ?? staffing.a2a) !== undefined;
 
 function refuse(message: string): never {
   throw new SocietyError('invalid_input', message);
@@ -71,7 +81,7 @@ export function agentsFor(plan: Plan, settings: Staffing, cwd: string, home: str
   const known = template ? agentSteps(template.steps) : steps;
   if (!settings.repo) refuseTeamFeature(template?.steps ?? own);
   requireCommands(known, settings);
-  if (!hasProgram(settings) && !model) {
+  if (!hasAgent(settings)) {
     const unserved = steps.find(({ spec }) => spec.run === undefined);
     if (!plan.steps || (unserved && !command)) refuse(`No agent would do the steps. ${ADD_AN_AGENT}`);
     if (unserved) refuse(`No agent would do step "${unserved.id}", which has no "run". ${ADD_AN_AGENT}`);
@@ -83,10 +93,11 @@ export function agentsFor(plan: Plan, settings: Staffing, cwd: string, home: str
   const usesFolder = hasProgram(settings) || command || model?.tools;
   const args = [
     ...modelArgs(settings),
+    ...remoteAgentArgs(settings),
     ...commandArgs(settings),
     ...repoArgs(settings),
     ...(usesFolder ? [`--cwd=${cwd}`] : []),
-    ...(usesFolder || model ? [`--concurrency=${concurrency}`] : []),
+    ...(usesFolder || hasAgent(settings) ? [`--concurrency=${concurrency}`] : []),
     ...[...capabilities].flatMap((needed) =>
       presets.length > 0 && isAgentCapability(needed) ? [] : `--capability=${needed}`,
     ),

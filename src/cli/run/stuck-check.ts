@@ -3,8 +3,7 @@ import type { Chain, Step } from '../../operations/shapes.js';
 import { hasEnded, isHeld } from '../../rules/chain/records.js';
 import { commandFlagFor } from '../../rules/swarm/commands.js';
 import { spentText } from '../../views/spent-text.js';
-import { hasProgram } from '../acp-flags.js';
-import { ADD_AN_AGENT, type Staffing } from './staffing.js';
+import { ADD_AN_AGENT, hasAgent, type Staffing } from './staffing.js';
 import type { Supervisor } from './supervisor.js';
 
 /** A chain counts as stuck after this many polls in a row, since one poll may just precede an update. */
@@ -44,7 +43,7 @@ function errorOf(
       // A step that another step has added was not there to be checked before the run began.
       if (run !== undefined && !staffing.command?.some(([name]) => name === run))
         return new SocietyError('not_eligible', `${stopped}: it runs "${run}". Add ${commandFlagFor(run)}.`);
-      if (run === undefined && !hasProgram(staffing) && staffing.model === undefined)
+      if (run === undefined && !hasAgent(staffing))
         return new SocietyError('not_eligible', `${stopped}: it has no "run". ${ADD_AN_AGENT}`);
       const isForReviewers = kind === 'review' && requirements?.min_reputation === undefined;
       const remedy = isForReviewers
