@@ -60,7 +60,7 @@ test('a command that the text names exists, though it may be given no arguments 
 });
 
 test('the manual names every flag, and its reference names no other', () => {
-  const flagsIn = (text: string) => text.replace(/--\[no-\]/g, '--').match(/--[a-z][a-z-]*[a-z]/g) ?? [];
+  const flagsIn = (text: string) => text.replace(/--\[no-\]/g, '--').match(/--[a-z][a-z0-9-]*[a-z]/g) ?? [];
   const real = new Set(commands.flatMap(({ options }) => options.map(({ long }) => long)));
   const told = new Set(PAGES.flatMap(({ path }) => flagsIn(read(path))));
   expect([...real].filter((flag = '') => !told.has(flag) && !told.has(flag.replace('--no-', '--')))).toEqual([]);
