@@ -25,6 +25,7 @@ const LAYERS = [
   'views',
   'input',
   'node',
+  'traces',
   'agents',
   'research',
   'backup',
@@ -100,7 +101,9 @@ function reachedFrom({ files }: Source): string[] {
 
 const worldlyCalls = ({ code }: Source) => code.match(WORLDLY_CALLS) ?? [];
 const isAdapter = (path: string) =>
-  /^(node\/(adapters\/|create-node\.|home-repair\.)|state\/(level-disk\.|leveldb\/))/.test(path);
+  /^(node\/(adapters\/|create-node\.|home-repair\.)|traces\/(otlp|from-environment)\.|state\/(level-disk\.|leveldb\/))/.test(
+    path,
+  );
 
 test('every file is in a known layer', () => {
   expect(sources.filter(({ layer }) => !LAYERS.includes(layer)).map(({ path }) => path)).toEqual([]);
@@ -126,7 +129,7 @@ test('the checker imports no rules, directly or through another file', () => {
 });
 
 test('the node and its state reach the world only through ports', () => {
-  const isCore = ({ layer, path }: Source) => ['node', 'state', 'views'].includes(layer) && !isAdapter(path);
+  const isCore = ({ layer, path }: Source) => ['node', 'state', 'views', 'traces'].includes(layer) && !isAdapter(path);
   const shortcuts = (source: Source) => [
     ...source.packages.filter((name) => WORLDLY_PACKAGES.test(name)),
     ...source.files.filter(isAdapter),

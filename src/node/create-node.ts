@@ -21,7 +21,7 @@ import { type NodeOptions, nodeOptionsSchema, type Settings } from './settings.j
 /** What the node cannot make for itself, since it knows nothing of models or sources. */
 export type Services = Pick<
   Ports,
-  'planner' | 'embedder' | 'missionKind' | 'repositories' | 'localAgents' | 'release' | 'owner'
+  'planner' | 'embedder' | 'missionKind' | 'repositories' | 'startTracer' | 'localAgents' | 'release' | 'owner'
 >;
 
 /** A node that has its identity and is not yet running, so that nodes which must trust one another can be set up. */

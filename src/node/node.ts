@@ -15,6 +15,7 @@ import { Store } from '../state/store.js';
 import { migrateStore } from '../state/store-format.js';
 import { Events, STARTUP_NOTICES_KEPT_MS } from './events.js';
 import type { Ports } from './ports/index.js';
+import type { Tracer } from './ports/tracer.js';
 import { Reputation } from './projections/reputation.js';
 import { type Host, RoomLoop } from './room-loop.js';
 import { filesOf } from './service/artifacts.js';
@@ -52,6 +53,7 @@ class Node implements Engine {
   readonly #service: Service;
   readonly #timers: Timers;
   readonly #twins: TwinWatch;
+  readonly #tracer: Tracer | undefined;
   readonly #abort = new AbortController();
   #closing: { reason: SocietyError; done: Promise<void> } | undefined;
   #hasFailed = false;
@@ -71,10 +73,13 @@ class Node implements Engine {
     const self = new Self(identity, settings, new Run(clock, ports.entropy), ports.release);
     const cap = settings.maxStepsPerDay === undefined ? undefined : new DailyCap(clock, store, settings.maxStepsPerDay);
     const network = pausable(ports.network);
+    const events = new Events();
+    this.#tracer = ports.startTracer?.({ did: identity.did, clock, warn: (text) => events.notice('warning', text) });
     const host: Host = {
       ...{ ...given, network, self, clock, store, fileStore, secrets, fail },
       uploads: new Uploads(fileStore, clock, ports.entropy, secrets),
-      events: new Events(),
+      events,
+      tracer: this.#tracer,
       watch: new Watch(clock),
       reputation: new Reputation(store, clock, self),
       slots: new Slots(clock, cap, ports.repositories?.names),
@@ -180,6 +185,7 @@ class Node implements Engine {
     this.#abort.abort(reason);
     await atMost(clock, RELEASE_WAIT_MS, Promise.allSettled([stopped, ...released]));
     await rooms.close(reason).catch((error: unknown) => this.#fail(error));
+    if (this.#tracer) await this.#tracer.close();
     this.#timers.stop();
     events.close();
     await this.ports.network.close();

@@ -234,6 +234,10 @@ export const heldStepSchema = z.object({
     .optional(),
   attempt: z.number().describe('Counts from 1.'),
   idempotency_key: z.string().describe('The same on every attempt at this step.'),
+  traceparent: z
+    .string()
+    .optional()
+    .describe("This attempt's span, as a W3C traceparent: the parent for your own spans."),
   timeout_ms: z.number(),
   inputs: z.array(stepInputSchema),
   subjects: z.array(z.string()).optional().describe('For a review: which of the inputs it judges.'),

@@ -5,6 +5,7 @@ import { prepareNode } from '../node/create-node.js';
 import type { Planner } from '../node/ports/planner.js';
 import type { NodeOptions } from '../node/settings.js';
 import type { WorkHandler } from '../operations/engine.js';
+import { tracerFromEnvironment } from '../traces/from-environment.js';
 import { chooseMeaning, type NodeModel } from './meaning/choose.js';
 import type { NodeWithTeam } from './team.js';
 import { type ResearchOptions, researchSettingsOf } from './team-settings.js';
@@ -35,7 +36,14 @@ export async function openNode(options: NodeOptions, helpers: Helpers = {}): Pro
       await import('../agents/workspaces/repositories.js')
     ).GitRepositories.open(helpers.repositories, options.home, () => opened.engine.files));
   const node = await prepareNode(options);
-  const services = { planner, repositories, missionKind: researchKind(library), embedder: meaning.embedder };
+  const startTracer = await tracerFromEnvironment();
+  const services = {
+    planner,
+    repositories,
+    startTracer,
+    missionKind: researchKind(library),
+    embedder: meaning.embedder,
+  };
   if (agents === 0) opened = { engine: (await node.open(services)).engine, team: [] };
   else {
     const { openWithTeam } = await import('./team.js');

@@ -22,6 +22,12 @@ const URL_CREDENTIALS = /:\/\/(?:([^\s:/@]*):([^\s/]+)|([^\s:/@]{20,}))@(?=([^\s
 const NAMED_VALUE = /(?<![\w-])([\w-]+)(?:=|": ?")(?:Bearer |Basic )?([^\s&;,"']+)/g;
 const PEM_LINE = /^[A-Za-z0-9+/]{40,}=*$/gm;
 
+/** Headers that only say where data belongs. Their values, such as a project's name, are all over honest text. */
+const ROUTING_HEADER = /(^|_)(DATASET|PROJECT|WORKSPACE|STREAM|TENANT|ORG|ORGID|ORGANIZATION|VERSION|NAME|TYPE)(_ID)?$/;
+
+/** The headers with which OpenTelemetry's exporters sign in to a collector. */
+export const isExporterHeaders = (name: string): boolean => /^OTEL_EXPORTER_OTLP_(\w+_)?HEADERS$/i.test(name);
+
 const wordsOf = (name: string): string =>
   name
     .replace(/([a-z])([A-Z])/g, '$1_$2')
@@ -57,8 +63,19 @@ function secretInUrl([, user, password, token = '', rest]: RegExpMatchArray): st
     : password;
 }
 
+/** Vendors name these headers as they like, as in x-honeycomb-team, so a value is taken for a secret by default. */
+function secretsInHeaders(list: string): string[] {
+  return list.split(',').flatMap((entry) => {
+    const [, name = '', written = entry] = /^([^=]*)=(.*)$/s.exec(entry) ?? [];
+    if (ROUTING_HEADER.test(wordsOf(name.trim())) && !looksRandom(written)) return [];
+    const value = percentDecoded(written).trim();
+    return [written, value, value.replace(/^\S+ +/, '')];
+  });
+}
+
 /** The value itself if it is a secret, and the secrets that are parts of it. */
 export function secretsInVariable(name: string, value: string): string[] {
+  if (isExporterHeaders(name)) return secretsInHeaders(value);
   const inUrls = [...value.matchAll(URL_CREDENTIALS)].map(secretInUrl);
   const named = [...value.matchAll(NAMED_VALUE)].flatMap(([, field = '', part = '']) =>
     isSecret(field, part) ? part : [],

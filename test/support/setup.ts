@@ -10,6 +10,8 @@ const state = mkdtempSync(join(tmpdir(), 'society-state-'));
 process.env.XDG_STATE_HOME = state;
 // No test may depend on the models that the user has pulled, or leave indexes in the user's cache.
 process.env.XDG_CACHE_HOME = join(state, 'cache');
+// No test may send its chains to the user's own collector.
+for (const name of Object.keys(process.env)) if (name.startsWith('OTEL_')) delete process.env[name];
 
 afterAll(async () => {
   await endFile();

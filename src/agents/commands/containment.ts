@@ -136,13 +136,14 @@ export class ContainedCommand {
       writable: folders && [folders.output],
     };
     const named = folders && { SOCIETY_INPUT_DIR: folders.input, SOCIETY_OUTPUT_DIR: folders.output };
+    const traced = 'traceparent' in step && typeof step.traceparent === 'string' && { TRACEPARENT: step.traceparent };
     try {
       writeFileSync(stepFile, JSON.stringify(step), { mode: 0o600 });
       for (;;) {
         const others = containment?.confinement ? knownHomes() : [];
         const finished = await runProcess(this.confined(['/bin/sh', '-c', command], shown, others), {
           cwd,
-          env: { ...this.environment.variables, ...named },
+          env: { ...traced, ...this.environment.variables, ...named },
           mark: `SOCIETY_STEP_FILE=${stepFile}`,
           endsWithGroup: containment?.confinement?.sandbox.endsWithGroup,
           input: typeof prompt === 'string' ? prompt : (pipes) => prompt(pipes, folders),

@@ -1,7 +1,7 @@
 /** Chooses the environment variables that a command gets. */
 import { SocietyError } from '../../errors.js';
 import { MIN_SECRET_CHARS } from '../../secrets/secrets.js';
-import { looksSecret, namesPassword } from '../../secrets/variables.js';
+import { isExporterHeaders, looksSecret, namesPassword } from '../../secrets/variables.js';
 
 const BASIC = [
   'PATH HOME USER LOGNAME SHELL TERM NO_COLOR TZ TMPDIR TMP TEMP LANG LANGUAGE LC_.* XDG_.*_(HOME|DIRS)',
@@ -36,6 +36,11 @@ export function checkVariables(names: readonly string[], option: string): void {
     const message = `${option} takes the name of a variable, such as GITHUB_TOKEN. Set its value in the environment.`;
     throw new SocietyError('invalid_input', message);
   }
+  const headers = names.find(isExporterHeaders);
+  if (headers) {
+    const message = `${option}: ${headers} is the node's own, and no command gets it. Pass the command's headers under another name.`;
+    throw new SocietyError('invalid_input', message);
+  }
   const exposed = names.find(isUnmaskablePassword);
   if (exposed) {
     const message = `${option}: ${exposed} has under ${MIN_SECRET_CHARS} characters, too few to be masked in what a command prints. Give a longer password.`;
@@ -47,7 +52,7 @@ export function checkVariables(names: readonly string[], option: string): void {
 export function environmentWith(names: readonly string[], providers = PROVIDERS.join(' ')): Environment {
   const usual = new RegExp(`^(${[...BASIC, providers].join(' ').replaceAll(' ', '|')})$`);
   const isPassed = (name: string): boolean => usual.test(name) || names.includes(name);
-  const all = Object.entries(process.env);
+  const all = Object.entries(process.env).filter(([name]) => !isExporterHeaders(name));
   return {
     variables: Object.fromEntries(all.filter(([name]) => isPassed(name))),
     withheld: all.flatMap(([name, value]) => (value && !isPassed(name) && looksSecret(name, value) ? name : [])),

@@ -3,6 +3,7 @@ import { messageOf, SocietyError } from '../../errors.js';
 import { errorOfExit } from '../mesh/daemon-process.js';
 import type { LocalMesh, MeshAgent } from '../mesh/local-mesh.js';
 import { tell } from '../terminal/streams.js';
+import { passOnTraceWarning } from './trace-warning.js';
 
 const RESTARTS_PER_AGENT = 3;
 
@@ -18,6 +19,7 @@ export class Supervisor {
     private readonly leader: string,
   ) {
     for (const agent of mesh.agents) this.#watch(agent, RESTARTS_PER_AGENT);
+    for (const agent of mesh.agents) if (agent.name === leader) passOnTraceWarning(agent);
   }
 
   /** Aborts, with an error that says what happened, when the leader dies. */

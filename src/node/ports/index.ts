@@ -13,6 +13,7 @@ import type { MissionKind } from './mission-kind.js';
 import type { Network } from './network.js';
 import type { Planner } from './planner.js';
 import type { Repositories } from './repositories.js';
+import type { StartTracer } from './tracer.js';
 
 export type * from '../../views/reach.js';
 export type * from './clock.js';
@@ -54,6 +55,7 @@ export interface Ports {
   readonly embedder?: FindEmbedder;
   readonly missionKind?: MissionKind;
   readonly repositories?: Repositories;
+  readonly startTracer?: StartTracer;
   readonly localAgents?: LocalAgents;
   /** For a local agent: the node that runs it. Removing that node from a room removes the agent too. */
   readonly owner?: Did;

@@ -15,6 +15,7 @@ import { Sweeper } from '../log/sweeper.js';
 import { Membership } from '../membership/membership.js';
 import type { FileStore } from '../ports/file-store.js';
 import type { Cancel, Ports } from '../ports/index.js';
+import type { Tracer } from '../ports/tracer.js';
 import { Projections } from '../projections/projections.js';
 import type { Reputation } from '../projections/reputation.js';
 import { Replication } from '../replication/replication.js';
@@ -44,6 +45,7 @@ export interface Host extends Omit<Ports, 'disk'> {
   readonly secrets: Secrets;
   readonly reputation: Reputation;
   readonly slots: Slots;
+  readonly tracer?: Tracer;
   /** Aborted when the node begins to close. */
   readonly closing: AbortSignal;
   /** Stops the node at once. It halts every loop. */

@@ -8,6 +8,7 @@ import { rewriteOfLostRecords } from '../../state/lost-contributions.js';
 import type { Staged } from '../leader/batch.js';
 import { retractEnding } from '../log/missed-endings.js';
 import type { MemberChange } from '../membership/membership.js';
+import type { TracedRoom } from '../ports/tracer.js';
 import { TOPICS } from '../shared/watch.js';
 import type { Parts } from './parts.js';
 
@@ -20,6 +21,11 @@ export function wire(parts: Parts) {
   const { raft, replication, leader, outbox, attempts, projections, eviction } = parts;
   /** How far each log may be committed once this iteration has synced, and whether the room must be told. */
   const committable = new Map<LogId, { upTo: number; asLeader: boolean }>();
+  const traced: TracedRoom = {
+    id: room.id,
+    summaryOf: (chain) => ledger.summaries.get(chain),
+    names: () => new Map(room.directory.names()).set(host.self.did, host.self.name),
+  };
 
   function stage({ commit, edits }: Staged): boolean {
     const isStaged = ledger.stage(commit, edits);
@@ -47,12 +53,14 @@ export function wire(parts: Parts) {
   function append(commit: Commit): boolean {
     const { log } = commit;
     if (ledger.quarantined.has(log) || ledger.cuts.excludes(commit)) return false;
+    const trace = host.tracer?.applying(traced, ledger.editsOf(commit));
     const applied = ledger.append(commit);
     if (!applied) {
       quarantined(commit);
       return false;
     }
     projections.apply(applied);
+    trace?.();
     outbox.committed(commit);
     joinVoters(log);
     leader.applied(applied);

@@ -4,7 +4,9 @@ import { kindTermsOf } from '../../../mission-kinds/index.js';
 import type { HeldStep } from '../../../operations/shapes.js';
 import { isFileCid } from '../../../protocol/content.js';
 import { cycleOf } from '../../../protocol/ids.js';
+import { traceparentOf } from '../../../protocol/trace-ids.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
+import { grantKey } from '../../../rules/chain/records.js';
 import { inputResults } from '../../../rules/flow/results.js';
 import {
   acceptedFindings,
@@ -48,7 +50,8 @@ async function missionContext(
 }
 
 /** All that is needed to do a step, fetching the long texts among its inputs. A file is fetched when it is saved. */
-export async function readHeldStep(ports: IndexPorts, { room, doc, node, answers }: AttemptHandle): Promise<HeldStep> {
+export async function readHeldStep(ports: IndexPorts, handle: AttemptHandle): Promise<HeldStep> {
+  const { room, doc, node, attempt, answers } = handle;
   const { ledger } = room;
   const given = [...inputResults(doc.state, node), revisedResultOf(doc.state, node), workSoFarOf(doc.state, node)];
   const missing = given
@@ -58,6 +61,7 @@ export async function readHeldStep(ports: IndexPorts, { room, doc, node, answers
     throw new SocietyError('unavailable', "No member in reach has an artifact among the step's inputs.");
   return Object.assign(
     heldStepView(room, doc, node),
+    { traceparent: traceparentOf(doc.id, grantKey(node.id, attempt.grant), attempt.record.started_at) },
     answers.length > 0 && { answers },
     await missionContext(ports, room, doc, node),
   );
