@@ -109,6 +109,9 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/networking.md#when-nobody-is-there': 'It takes a peer that is down. reach.test.ts has those.',
   'docs/sources.md#a-folder':
     'It takes a folder of documents. research/documents-formats.test.ts compares it with one.',
+  'docs/traces.md#traces': "They are a collector's output and configuration, and no test installs a collector.",
+  'docs/traces.md#add-your-own-spans': "It needs OpenTelemetry's Python SDK. traces/export.test.ts reads the variable.",
+  'docs/traces.md#when-the-collector-fails': 'It is a warning with a port. traces/export.test.ts reads the real one.',
   'docs/triggers.md#the-log': 'It is a log with times and IDs. triggers/webhooks.test.ts reads the real one.',
   'docs/plans.md#running-the-triage': 'It is output with IDs and times. plans/examples.test.ts runs the command.',
   'docs/plans.md#checking-a-plan': 'It takes a plan with a mistake. plans/checking.test.ts makes that one.',
