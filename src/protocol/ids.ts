@@ -27,6 +27,8 @@ export function agentLogId(room: string, agent: Did): LogId {
   return idOf('agent', hashOfParts(room, agent));
 }
 
+export const idempotencyKeyOf = (chain: DocId, step: string): string => hashOfParts(chain, step).slice(0, 32);
+
 export function kindOf(log: LogId): LogKind {
   return log.slice(0, log.indexOf('_')) as LogKind;
 }

@@ -7,10 +7,14 @@ export const traceIdOf = (chain: DocId): string => (cycleOf(chain) ? hashOfParts
 
 export const chainSpanId = (chain: DocId): string => hashOfParts('span', chain).slice(-16);
 
-/** The time tells apart two grants of one number, on the two branches of a fork. */
-export const attemptSpanId = (chain: DocId, grantKey: string, startedAt: number): string =>
-  hashOfParts('span', chain, grantKey, startedAt).slice(-16);
+/**
+ * Built on the step's idempotency key, which a held step has already, so that a node without traces hashes no more.
+ * The time tells apart two grants of one number, on the two branches of a fork.
+ */
+export function attemptSpanId(idempotencyKey: string, grant: number, startedAt: number): string {
+  const sum = BigInt(`0x${idempotencyKey}`) + (BigInt(startedAt) << 20n) + BigInt(grant);
+  return BigInt.asUintN(64, sum).toString(16).padStart(16, '0');
+}
 
 /** In the form of W3C Trace Context, and marked as sampled. */
-export const traceparentOf = (chain: DocId, grantKey: string, startedAt: number): string =>
-  `00-${traceIdOf(chain)}-${attemptSpanId(chain, grantKey, startedAt)}-01`;
+export const traceparentOf = (chain: DocId, spanId: string): string => `00-${traceIdOf(chain)}-${spanId}-01`;

@@ -3,7 +3,7 @@
  * The GenAI conventions have no name for a cost or for a total of tokens, so those are under `society`.
  */
 import { type Did, shortDid } from '../identity/did.js';
-import { cycleOf } from '../protocol/ids.js';
+import { cycleOf, idempotencyKeyOf } from '../protocol/ids.js';
 import { attemptSpanId, chainSpanId, traceIdOf } from '../protocol/trace-ids.js';
 import { type AttemptOutcome, type AttemptRecord, parseGrantKey } from '../rules/chain/records.js';
 import type { ChainState } from '../rules/chain/state.js';
@@ -62,7 +62,7 @@ export function attemptSpan(room: string, chain: ChainState, key: string, names:
   const number = [...chain.attemptsAt(node)].filter(([other]) => parseGrantKey(other).grant <= grant).length;
   return {
     traceId: traceIdOf(chain.id),
-    spanId: attemptSpanId(chain.id, key, started_at),
+    spanId: attemptSpanId(idempotencyKeyOf(chain.id, step), grant, started_at),
     parentId: chainSpanId(chain.id),
     name: `${operation} ${run ?? name}`,
     kind: run === undefined ? 'client' : 'internal',

@@ -1,7 +1,7 @@
 import { shortDid } from '../identity/did.js';
 import { kindFieldsOf } from '../mission-kinds/index.js';
 import type { HeldStep } from '../operations/shapes.js';
-import { hashOfParts } from '../protocol/codec.js';
+import { idempotencyKeyOf } from '../protocol/ids.js';
 import { hasWork, timeoutOf } from '../rules/chain/attempts.js';
 import { earlierOf } from '../rules/chain/chain-step.js';
 import { isJudge, type StepNode } from '../rules/chain/graph.js';
@@ -74,7 +74,7 @@ export function heldStepView({ id, ledger }: RoomState, { log, state: chain }: C
     description,
     leader: ledger.leaderOf(log) as string,
     attempt: chain.step(node).attempts,
-    idempotency_key: hashOfParts(chain.id, step_id).slice(0, 32),
+    idempotency_key: idempotencyKeyOf(chain.id, step_id),
     timeout_ms: timeoutOf(node),
     inputs: [...earlier.inputs.map((input) => structuredClone(input)), ...inputsView(blobs, chain, node, WHOLE)],
     feedback: [...earlier.feedback, ...feedbackOf(blobs, chain, node)].slice(-FEEDBACK_KEPT),

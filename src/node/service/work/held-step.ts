@@ -4,9 +4,8 @@ import { kindTermsOf } from '../../../mission-kinds/index.js';
 import type { HeldStep } from '../../../operations/shapes.js';
 import { isFileCid } from '../../../protocol/content.js';
 import { cycleOf } from '../../../protocol/ids.js';
-import { traceparentOf } from '../../../protocol/trace-ids.js';
+import { attemptSpanId, traceparentOf } from '../../../protocol/trace-ids.js';
 import type { StepNode } from '../../../rules/chain/graph.js';
-import { grantKey } from '../../../rules/chain/records.js';
 import { inputResults } from '../../../rules/flow/results.js';
 import {
   acceptedFindings,
@@ -59,9 +58,11 @@ export async function readHeldStep(ports: IndexPorts, handle: AttemptHandle): Pr
     .filter((artifact) => !isFileCid(artifact.cid) && !ledger.blobs.has(artifact));
   if (missing.length > 0 && !(await room.submit('fetchBlobs', missing, [ledger.leaderOf(doc.log) as Did])))
     throw new SocietyError('unavailable', "No member in reach has an artifact among the step's inputs.");
+  const step = heldStepView(room, doc, node);
+  const spanId = attemptSpanId(step.idempotency_key, attempt.grant, attempt.record.started_at);
   return Object.assign(
-    heldStepView(room, doc, node),
-    { traceparent: traceparentOf(doc.id, grantKey(node.id, attempt.grant), attempt.record.started_at) },
+    step,
+    { traceparent: traceparentOf(doc.id, spanId) },
     answers.length > 0 && { answers },
     await missionContext(ports, room, doc, node),
   );
