@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { A2aServer, ServePlan } from '../a2a/server/serve.js';
 import { recordHome } from '../agents/commands/known-homes.js';
 import { removeFolder } from '../agents/commands/remove-folder.js';
 import { namedCommandsHandler } from '../agents/named-commands.js';
@@ -35,8 +36,9 @@ export interface DaemonPlan {
   reportDir?: string;
   notify?: NotifyPlan;
   triggers?: TriggerPlan;
+  serve?: ServePlan;
   stop: AbortSignal;
-  onReady(status: NodeStatus, apiUrl: string, team: readonly string[]): void;
+  onReady(status: NodeStatus, apiUrl: string, team: readonly string[], a2aUrl?: string): void;
   onEvent(event: SocietyEvent): void;
 }
 
@@ -58,6 +60,13 @@ async function triggering(engine: Engine, { triggers, node }: DaemonPlan): Promi
   if (!triggers) return undefined;
   const { startTriggers } = await import('./triggers/start-triggers.js');
   return startTriggers(createClient(engine), triggers, node.home);
+}
+
+async function serving(engine: Engine, { serve, node, onEvent }: DaemonPlan): Promise<A2aServer | undefined> {
+  if (!serve) return undefined;
+  const { serveA2a } = await import('../a2a/server/serve.js');
+  const warn = (message: string): void => onEvent({ type: 'notice', level: 'warning', message });
+  return serveA2a(engine, serve, { home: node.home, warn });
 }
 
 /** Checks the folder at once, and returns a function that starts writing to it. */
@@ -115,6 +124,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
   });
 
   let api: Api | undefined;
+  let a2a: A2aServer | undefined;
   const workers: Worker[] = [];
   let reports: ReportFolder | undefined;
   let notifiers: Notifier[] = [];
@@ -125,6 +135,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
     agent?.begin?.();
     notifiers = await notifying(engine, daemon);
     triggers = await triggering(engine, daemon);
+    a2a = await serving(engine, daemon);
     api = await serveApi(engine, {
       home: node.home,
       port: apiPort,
@@ -132,14 +143,15 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
       stop: stopWhenAsked,
       webhooks: triggers?.webhooks,
     });
-    if (commands && !ending.aborted) {
-      const { named, concurrency, ...options } = commands;
+    if ((commands || a2a) && !ending.aborted) {
+      const { named: given, concurrency = 1, ...options } = commands ?? {};
+      const named = { ...given, ...(a2a && { [a2a.command.name]: a2a.command.handler }) };
       const handler = namedCommandsHandler(named, { ...options, stepsFolder, files: () => engine.files });
       workers.push(engine.work(handler, { concurrency, commands: Object.keys(named) }));
     }
     if (agent && !ending.aborted) workers.push(engine.work(agent.handler, { concurrency: plan.concurrency }));
     reports = startReporting?.(engine);
-    onReady(await engine.call('getStatus', {}), api.url, team);
+    onReady(await engine.call('getStatus', {}), api.url, team, a2a?.url);
     triggers?.begin(api.url);
     // Only now, since a changed flag keeps V8 from using the code that Node has compiled in advance.
     limitHeapGrowth();
@@ -151,6 +163,7 @@ export async function runDaemon(daemon: DaemonPlan): Promise<void> {
     await Promise.allSettled([
       ...workers.map((one) => one.stop()),
       api?.close(),
+      a2a?.close(),
       reports?.close(),
       ...notifiers.map((one) => one.close()),
     ]);

@@ -21,6 +21,7 @@ import { addNotifyFlags, type NotifyFlags } from './notify/flags.js';
 import { addRemoteAgentFlags, type RemoteAgentFlags } from './remote-agent-flags.js';
 import { addRepoFlags, type RepoFlags } from './repo-flags.js';
 import { type SourceFlags, withSourceFlags } from './research/flags.js';
+import { addServeFlags, type ServeFlags } from './serve-flags.js';
 import type { TriggerConfig } from './triggers/config.js';
 
 export interface StartFlags
@@ -33,6 +34,7 @@ export interface StartFlags
     ModelFlags,
     MeaningFlags,
     SourceFlags,
+    ServeFlags,
     LogFlags,
     NotifyFlags {
   cwd?: string;
@@ -74,7 +76,7 @@ export function addStartFlags(command: Command): Command {
     .option('--until-stdin-ends', 'stop when stdin closes, so as never to outlive a parent process')
     .addOption(embedderOption())
     .option('--report-dir <dir>', 'write the report of each research cycle that ends to a file here', absolutePath);
-  addNotifyFlags(addNodeFlags(addRepoFlags(command)))
+  addServeFlags(addNotifyFlags(addNodeFlags(addRepoFlags(command))))
     .optionsGroup(RESEARCH_GROUP)
     .option('--research', 'run built-in research agents beside the node; --exec or --model writes for them')
     .option(

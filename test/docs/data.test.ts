@@ -90,6 +90,8 @@ const NOT_CHECKED: Record<string, string> = {
   'docs/team.md#on-one-laptop': 'The same.',
   'docs/team.md#on-two-laptops': 'The same, on two daemons.',
   'docs/a2a.md#add-an-agent': 'It is output with IDs and a time. interop/a2a-client.test.ts runs that agent.',
+  'docs/a2a-server.md#serving-a-room-over-a2a':
+    'It is output with IDs and a time. a2a/server.test.ts makes such calls.',
   'docs/answers.md#how-an-agent-answers': 'It is Markdown. answers/results.test.ts reads it from the page.',
   'docs/answers.md#typed-output': 'It is what a command prints. answers/outputs.test.ts reads such text.',
   'docs/architecture.md#the-loop': 'It is a diagram.',

@@ -10,7 +10,7 @@ import { type Exchange, stepHandler } from '../commands/step-handler.js';
 import { promptOf } from '../prompt.js';
 import { Client, type Task } from './client.js';
 import type { Conversation, Conversations } from './conversations.js';
-import { isInScope, questionAbout } from './permissions.js';
+import { ALLOW, isInScope, PERMISSION_CHOICES, questionAbout } from './permissions.js';
 import { type Program, presetPartOfTask } from './program.js';
 import { failureIn, usageOf } from './report.js';
 
@@ -18,7 +18,6 @@ const CONTINUED =
   'This continues the step that you were working on. Its inputs are as they were, and the feedback or the answer is below.';
 const LAST_MESSAGE = 'What you "print" is your last message, after your last use of a tool. Only that is read.';
 const STILL_CONFINED = 'Whatever you answer, the sandbox lets it write only to its own folders.';
-const ALLOW = 'allow';
 
 /** An agent's file tools expand no variables, so the prompt gives the folders' paths. */
 function foldersNote(folders: StepFolders | undefined, temporary: string | undefined): string {
@@ -67,7 +66,7 @@ export function acpHandler(program: Program, options: CommandOptions, conversati
           const question = [questionAbout(call, program.title), ...(isFutile ? [STILL_CONFINED] : [])].join('\n');
           // Nobody can allow what they cannot be shown.
           if (question.length > LIMITS.questionChars) return false;
-          return (await context.ask(question, { choices: [ALLOW, 'deny'] })) === ALLOW;
+          return (await context.ask(question, { choices: PERMISSION_CHOICES })) === ALLOW;
         },
       };
     }

@@ -18,6 +18,13 @@ export interface Scope {
   readonly mayRun: boolean;
 }
 
+export const ALLOW = 'allow';
+export const PERMISSION_CHOICES = [ALLOW, 'deny'];
+
+/** A question with these choices asks for permission, so only those who may approve are to answer it. */
+export const isPermission = ({ choices = [] }: { choices?: readonly string[] }): boolean =>
+  PERMISSION_CHOICES.every((choice) => choices.some((offered) => offered.toLowerCase() === choice));
+
 const PATH_FIELD = /^(cwd|director(y|ies)|source|destination|.*(path|dir)s?)$/i;
 /** With these, Claude Code and Codex ask to run a command outside their own sandboxes. */
 const ESCALATIONS = ['dangerouslyDisableSandbox', 'additionalPermissions', 'url'];

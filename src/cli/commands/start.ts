@@ -21,6 +21,7 @@ import { remoteAgentOf } from '../remote-agent-flags.js';
 import { reposOf } from '../repo-flags.js';
 import { sourceArgs } from '../research/flags.js';
 import { sourceSettingsOf } from '../research/sources.js';
+import { servePlanOf } from '../serve-flags.js';
 import { addStartFlags, type StartFlags, startFlagsOf } from '../start-flags.js';
 import { table } from '../terminal/table.js';
 import { listed } from '../terminal/text.js';
@@ -87,6 +88,7 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
   const research = researchOf(flags);
   const notify = notifyPlanOf(flags);
   const triggers = await triggersOf(flags, cli.home);
+  const served = await servePlanOf(flags);
   // Kept out of the sources' settings, where it would make missions search every source by default.
   if (flags.contact !== undefined) process.env.SOCIETY_CONTACT = flags.contact;
   const { home } = cli;
@@ -115,8 +117,9 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
       reportDir: flags.reportDir,
       notify,
       triggers: triggers && { triggers, port: flags.triggerPort, log },
+      serve: served,
       stop,
-      onReady(status, api, team) {
+      onReady(status, api, team, a2a) {
         const { did, name, addresses } = status;
         const config = flags.config || undefined;
         entries.self = did;
@@ -125,12 +128,13 @@ async function serve(cli: Invocation, flags: StartFlags, given: StartFlags): Pro
           ...statusRows(status),
           ...listed('Research', [...team]),
           ['API', api],
+          ...listed('A2A', a2a ? [a2a] : []),
           ['Home', home],
           ...listed('Config', config ? [config] : []),
         ];
-        cli.print({ did, addresses, api, research: flags.research ? team : undefined }, () => table(rows));
+        cli.print({ did, addresses, api, a2a, research: flags.research ? team : undefined }, () => table(rows));
         const message = cli.isJson ? 'Ready.' : 'Ready. Ctrl-C stops it.';
-        log({ level: 'info', event: 'node.ready', message, fields: { did, name, addresses, api, home, config } });
+        log({ level: 'info', event: 'node.ready', message, fields: { did, name, addresses, api, a2a, home, config } });
       },
       onEvent: (event) => log(entries.entryOf(event)),
     });

@@ -49,7 +49,10 @@ export function addTokenCommands(program: Command, cli: Invocation): void {
     .command('create')
     .description('print a new token; only its hash is kept, so it cannot be shown again')
     .addOption(
-      new Option('--scope <scope>', 'metrics: /metrics alone; read: also look; work: also do steps; full: also steer')
+      new Option(
+        '--scope <scope>',
+        'metrics: /metrics alone; read: also look; work: also do steps; full: also steer; a2a: --serve-a2a alone',
+      )
         .choices(SCOPES)
         .makeOptionMandatory(),
     )
