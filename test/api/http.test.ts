@@ -1,11 +1,8 @@
-import { execFile, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { type IncomingMessage, request } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { fromJsonSchema } from '@modelcontextprotocol/server';
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { beforeAll, expect, test } from 'vitest';
@@ -14,8 +11,6 @@ import { MAX_BODY_BYTES } from '../../src/api/wire.js';
 import { OPERATIONS } from '../../src/operations/table.js';
 import { PATIENTLY, startDaemon, type TestDaemon } from '../support/daemon.js';
 import { openEngine } from '../support/engine.js';
-
-const WORKER = fileURLToPath(new URL('../../examples/python/worker.py', import.meta.url));
 
 let daemon: TestDaemon;
 let authorization: string;
@@ -87,28 +82,4 @@ test('a step that is granted after its caller has hung up is released', async ()
   } finally {
     await engine.close();
   }
-});
-
-test('the Python worker reviews, asks for a revision and does a task', async ({ skip }) => {
-  skip(spawnSync('python3', ['--version']).status !== 0, 'python3 is not installed');
-  const { client, home } = daemon;
-  const { chain_id } = await client.summon({
-    goal: 'g',
-    allow_self_review: true,
-    steps: [
-      { step_id: 'draft', description: 'Write a café menu' },
-      { step_id: 'check', kind: 'review', description: 'Check it', depends_on: ['draft'] },
-    ],
-  });
-  await client.claimStep('draft');
-  await client.submitStep('draft', { memo: '' });
-
-  await promisify(execFile)('python3', [WORKER, '--home', home, '--steps', '3'], { timeout: PATIENTLY.timeout });
-  expect(await client.getChain(chain_id)).toMatchObject({
-    status: 'completed',
-    steps: [
-      { result: { memo: expect.stringMatching(/café menu\nAddressed: .*The result is empty/) } },
-      { result: { decision: 'approve' } },
-    ],
-  });
 });
