@@ -12,6 +12,10 @@ const FIXED = [
   'CHANGELOG.md',
   'LICENSE',
   'bin/society-node.js',
+  ...['pyproject.toml', 'README.md', 'LICENSE', 'src/society_node/py.typed'].map((path) => `python/${path}`),
+  ...['README.md', 'prompts.py', 'langgraph_worker.py', 'pydantic_ai_worker.py'].map(
+    (name) => `examples/python/${name}`,
+  ),
   'dist/web/index.html',
   'dist/bundle/ort-wasm-simd-threaded.wasm',
   ...['linux-x64', 'linux-arm64', 'darwin-arm64'].map((platform) => `dist/bundle/sodium/${platform}.node`),
@@ -22,7 +26,7 @@ const TOOLS = /^(typescript|@typescript|@types.node|undici-types)\b/;
 /** Each list of licences, with a package that it must cover. */
 const LICENCES = { 'dist/bundle/LICENCES.txt': 'zod', 'dist/web/LICENCES.txt': 'preact' };
 const ALSO_ALLOWED =
-  /^(dist\/bundle\/cmaps\/[^/]+|docs\/.*\.(md|png)|examples\/(deploy|python|plans\/[a-z]+)\/[^/]+|dist\/web\/assets\/[^/]+\.(js|css|svg))$/;
+  /^(dist\/bundle\/cmaps\/[^/]+|docs\/.*\.(md|png)|python\/src\/.*\.py|examples\/(deploy|plans\/[a-z]+)\/[^/]+|dist\/web\/assets\/[^/]+\.(js|css|svg))$/;
 
 const rootOf = ({ cwd }: Shell): string => join(cwd, 'node_modules/society-node');
 

@@ -6,7 +6,7 @@ import { inTemporaryFolder, runMain } from '../support/script.js';
 import { checkContents, checkEveryChunkLoads, checkSize } from './contents.js';
 import { ORIGINS } from './origins.js';
 import { run, type Shell, strangersShell } from './shell.js';
-import { checkDashboard, checkDocuments, checkMcp, checkModels, checkProgram, checkRun } from './uses.js';
+import { checkDashboard, checkDocuments, checkMcp, checkModels, checkProgram, checkPython, checkRun } from './uses.js';
 
 type Origin = keyof typeof ORIGINS;
 
@@ -20,6 +20,7 @@ const CHECKS = {
   'serves MCP': checkMcp,
   'pulls the embedder and searches by meaning': checkModels,
   'compiles and runs a strict TypeScript program': checkProgram,
+  'holds a Python package that installs': checkPython,
 };
 
 async function timed<Value>(label: string, step: () => Promise<Value>): Promise<Value> {

@@ -8,6 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import type { Chain } from '../../src/index.js';
+import { freshVenv, skipsWithoutPython } from '../../test/support/python.js';
 import { npx, run, type Shell } from './shell.js';
 
 /** For what must be stopped again: npx would stand between the process and its signal. */
@@ -117,4 +118,13 @@ export async function checkDocuments(shell: Shell): Promise<void> {
   const records = JSON.parse(printed);
   for (const [at, [name, words]] of Object.entries(wanted).entries())
     assert.ok(records[at]?.text.includes(words), `${name} was not read`);
+}
+
+export async function checkPython(shell: Shell): Promise<void> {
+  if (skipsWithoutPython('the Python package')) return;
+  const { python } = await freshVenv(join(shell.cwd, 'venv'), [join(shell.cwd, 'node_modules/society-node/python')]);
+  await assert.rejects(
+    run(shell, python, '-c', 'import society_node; society_node.connect()'),
+    /SocietyError: No daemon is running .* society-node start/,
+  );
 }
