@@ -9,6 +9,9 @@ type Sample = [labels: Record<string, string>, value: number];
 
 const ofProcess = new Registry();
 collectDefaultMetrics({ register: ofProcess });
+// Prometheus keeps `_total` for counters and untyped metrics. Dashboards for Node.js know these gauges by their names.
+for (const metric of ofProcess.getMetricsAsArray())
+  if (metric instanceof Gauge && metric.name.endsWith('_total')) Object.assign(metric, { type: 'untyped' });
 
 const byOutcome = (counts: Record<string, number>): Sample[] =>
   Object.entries(counts).map(([outcome, value]) => [{ outcome }, value]);

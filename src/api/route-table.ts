@@ -12,7 +12,7 @@ import { askSchema } from '../operations/questions.js';
 import type { Scope } from '../operations/scopes.js';
 import * as shapes from '../operations/shapes.js';
 import { OPERATIONS } from '../operations/table.js';
-import { goesWith } from '../protocol/keywords.js';
+import { goWith } from '../protocol/keywords.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { ReportData } from '../research/report/data.js';
 import { citationSchema } from '../rules/knowledge/citations.js';
@@ -101,7 +101,7 @@ export const HTTP_OPERATIONS = {
   stop: operation({
     description: 'Begin to stop the daemon, and answer at once. With `drain` it first waits as that operation does.',
     input: { drain: z.boolean().default(false), timeoutMs: durationMs.optional() },
-    together: goesWith('timeoutMs', 'drain', true),
+    together: goWith(['timeoutMs'], 'drain', [true]),
     output: z.object({}),
   }),
 };

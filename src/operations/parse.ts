@@ -124,6 +124,9 @@ function safeParse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.
   try {
     return schema.safeParse(input, { reportInput: true, error: wordIssue });
   } catch (cause) {
+    // Groups are read by recursion, which runs out of stack before their depth can be checked.
+    if (cause instanceof RangeError)
+      throw new SocietyError('invalid_input', 'The input is nested too deeply.', { cause });
     if (!(cause instanceof TypeError)) throw cause;
     throw new SocietyError('invalid_input', `A field has a value of the wrong type: ${cause.message}.`, { cause });
   }

@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { didSchema } from '../identity/did.js';
 import { artifactCidSchema } from '../protocol/content.js';
-import { goesWith, notBoth } from '../protocol/keywords.js';
+import { goWith, notBoth } from '../protocol/keywords.js';
 import { LIMITS } from '../protocol/limits.js';
 import { chainStepsSchema } from '../rules/chain/chain-step.js';
 import { goalSchema, nameSchema, planSettingsShape, planWorkspaceSchema, stepIdSchema } from '../rules/chain/plan.js';
@@ -173,7 +173,11 @@ export const OPERATIONS = {
     scope: 'work',
     args: ['step_id'],
     input: { ...step, ...shapes.resultSchema.shape },
-    together: goesWith('question', 'status', 'needs_input'),
+    together: {
+      ...goWith(['question', 'choices'], 'status', ['needs_input', 'failed']),
+      if: { properties: { status: { enum: ['completed', 'failed'] } } },
+      else: { required: ['question'] },
+    },
     output: shapes.receiptSchema,
   }),
   reviewStep: operation({

@@ -13,9 +13,11 @@ export const NOT_BLANK_PATTERN = String.raw`\S`;
 
 export const notBoth = (one: string, other: string) => ({ not: { required: [one, other] } });
 
-/** `field` may be given only if `other` has this value. */
-export const goesWith = (field: string, other: string, value: unknown) => ({
-  dependentSchemas: { [field]: { required: [other], properties: { [other]: { const: value } } } },
+/** These fields may be given only if `other` has one of these values. */
+export const goWith = (fields: string[], other: string, values: unknown[]) => ({
+  dependentSchemas: Object.fromEntries(
+    fields.map((field) => [field, { required: [other], properties: { [other]: { enum: values } } }]),
+  ),
 });
 
 export const exactlyOneOf = (one: string, other: string) => ({

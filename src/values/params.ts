@@ -1,5 +1,6 @@
 /** A plan's parameters, and the values given for them. */
 import type { z } from 'zod';
+import { keywords } from '../protocol/keywords.js';
 import { LIMITS, VALUE_LIMITS } from '../protocol/limits.js';
 import { fieldOf, isObject, keysOf, setField, sizeOf } from './data.js';
 import { type Json, type JsonObject, Misread, objectReadBy } from './json.js';
@@ -41,6 +42,10 @@ export const paramsSchema: z.ZodType<Params, unknown> = objectReadBy((written) =
     }
   }
   return params;
+}).register(keywords, {
+  maxProperties: VALUE_LIMITS.params,
+  propertyNames: { pattern: IDENTIFIER.source, maxLength: LIMITS.nameChars },
+  additionalProperties: { type: 'object' },
 });
 
 /** A value for every parameter, with defaults filled in. A name that is missing or unknown, or a misfit, is a fault. */
