@@ -1,7 +1,6 @@
 """A LangGraph graph that does the tasks and reviews of the daemon in $SOCIETY_HOME, or in ~/.society."""
 
 import argparse
-import asyncio
 import sys
 from typing import Any, cast
 
@@ -17,7 +16,7 @@ from langgraph.types import Command, interrupt
 from prompts import INSTRUCTIONS, Verdict, prompt_for, result_from, result_schema
 from pydantic import BaseModel
 
-from society_node import AsyncContext, HeldStep, Outcome, SocietyError, connect_async
+from society_node import Context, HeldStep, Outcome, SocietyError, connect
 
 
 class AskPerson(BaseModel):
@@ -32,8 +31,8 @@ class State(MessagesState):
 
 
 def graph_for(step: HeldStep, model: BaseChatModel) -> CompiledStateGraph[State]:
-    async def work(state: State, config: RunnableConfig) -> dict[str, Any]:
-        return {"messages": await model.bind_tools([AskPerson]).ainvoke(state["messages"], config)}
+    def work(state: State) -> dict[str, Any]:
+        return {"messages": model.bind_tools([AskPerson]).invoke(state["messages"])}
 
     def after_work(state: State) -> str:
         reply = state["messages"][-1]
@@ -44,13 +43,13 @@ def graph_for(step: HeldStep, model: BaseChatModel) -> CompiledStateGraph[State]
         calls = reply.tool_calls if isinstance(reply, AIMessage) else []
         return {"messages": [ToolMessage(interrupt(call["args"]), tool_call_id=call["id"]) for call in calls]}
 
-    async def deliver(state: State, config: RunnableConfig) -> dict[str, Any]:
+    def deliver(state: State) -> dict[str, Any]:
         messages = [*state["messages"], HumanMessage("Now give your answer in the required form.")]
         if step["kind"] == "review":
-            verdict = await model.with_structured_output(Verdict).ainvoke(messages, config)
+            verdict = model.with_structured_output(Verdict).invoke(messages)
             return {"outcome": Verdict.model_validate(verdict).model_dump()}
         if "output" in step:
-            answer: Any = await model.with_structured_output(result_schema(step)).ainvoke(messages, config)
+            answer: Any = model.with_structured_output(result_schema(step)).invoke(messages)
             return {"outcome": result_from(answer)}
         return {"outcome": {"memo": state["messages"][-1].text}}
 
@@ -60,18 +59,20 @@ def graph_for(step: HeldStep, model: BaseChatModel) -> CompiledStateGraph[State]
     return graph.compile(checkpointer=InMemorySaver())
 
 
-async def run_graph(step: HeldStep, context: AsyncContext, model: BaseChatModel, config: RunnableConfig) -> Any:
+def run_graph(step: HeldStep, context: Context, model: BaseChatModel, config: RunnableConfig) -> Any:
+    """It is not async, since `interrupt` in an async graph needs Python 3.11."""
     graph = graph_for(step, model)
     given: Any = {"messages": [SystemMessage(INSTRUCTIONS), HumanMessage(prompt_for(step))]}
     while True:
-        async for part in graph.astream(given, config, stream_mode="messages", version="v2"):
+        for part in graph.stream(given, config, stream_mode="messages", version="v2"):
+            context.raise_if_cancelled()
             if part["type"] == "messages" and isinstance(part["data"][0], AIMessage):
                 context.log(part["data"][0].text)
-        state = await graph.aget_state(config)
+        state = graph.get_state(config)
         if not state.interrupts:
             return state.values["outcome"]
         asked = AskPerson(**state.interrupts[0].value)
-        given = Command(resume=await context.ask(asked.question, choices=asked.choices))
+        given = Command(resume=context.ask(asked.question, choices=asked.choices))
 
 
 def spent(usage: UsageMetadataCallbackHandler) -> dict[str, int]:
@@ -80,27 +81,27 @@ def spent(usage: UsageMetadataCallbackHandler) -> dict[str, int]:
     return {"tokens": sum(counts)} if counts else {}
 
 
-async def main(model: BaseChatModel) -> None:
-    async def handle(step: HeldStep, context: AsyncContext) -> Outcome:
+def main(model: BaseChatModel) -> None:
+    def handle(step: HeldStep, context: Context) -> Outcome:
         usage = UsageMetadataCallbackHandler()
         config: RunnableConfig = {"configurable": {"thread_id": step["step_id"]}, "callbacks": [usage]}
         try:
-            outcome = await run_graph(step, context, model, config)
+            outcome = run_graph(step, context, model, config)
         except BaseException as error:
             # What a failed or cancelled attempt used counts against the budget too.
             vars(error).update(spent(usage))
             raise
         return cast(Outcome, outcome | spent(usage))
 
-    async with connect_async() as client:
-        await client.work(handle, concurrency=4).wait()
+    with connect() as client:
+        client.work(handle, concurrency=4).wait()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="PROVIDER:MODEL, as LangChain's init_chat_model takes it")
     try:
-        asyncio.run(main(init_chat_model(parser.parse_args().model)))
+        main(init_chat_model(parser.parse_args().model))
     except SocietyError as error:
         sys.exit(error.message)
     except KeyboardInterrupt:

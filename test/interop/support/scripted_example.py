@@ -21,7 +21,7 @@ def reply_to(texts: list[Any]) -> Any:
     return reply
 
 
-async def run_langgraph() -> None:
+def run_langgraph() -> None:
     from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
     from langchain_core.messages import AIMessage
     from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -47,10 +47,10 @@ async def run_langgraph() -> None:
             return super()._generate(messages)
 
     # The fake's stream leaves out tool calls and usage.
-    await main(ScriptedModel(messages=iter([]), disable_streaming=True))
+    main(ScriptedModel(messages=iter([]), disable_streaming=True))
 
 
-async def run_pydantic_ai() -> None:
+def run_pydantic_ai() -> None:
     from pydantic_ai import models
     from pydantic_ai.models.function import AgentInfo, DeltaToolCall, FunctionModel
     from pydantic_ai_worker import main
@@ -66,7 +66,7 @@ async def run_pydantic_ai() -> None:
             yield {0: DeltaToolCall(info.output_tools[0].name, json.dumps(reply["answer"]))}
 
     models.ALLOW_MODEL_REQUESTS = False
-    await main(FunctionModel(stream_function=stream))
+    asyncio.run(main(FunctionModel(stream_function=stream)))
 
 
-asyncio.run({"langgraph": run_langgraph, "pydantic_ai": run_pydantic_ai}[sys.argv[1]]())
+{"langgraph": run_langgraph, "pydantic_ai": run_pydantic_ai}[sys.argv[1]]()
