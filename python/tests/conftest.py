@@ -6,9 +6,9 @@ import textwrap
 from contextlib import suppress
 
 import pytest
-from support import ROOT, Daemon
+from support import ROOT, Daemon, eventually
 
-from society_node import connect
+from society_node import SocietyError, connect
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +26,9 @@ def client(daemon):
         yield connected
     for chain in daemon.client.list_chains():
         if chain["status"] in ("open", "running"):
-            daemon.client.cancel_chain(chain["chain_id"])
+            # It may have ended since it was listed.
+            with suppress(SocietyError):
+                daemon.client.cancel_chain(chain["chain_id"])
 
 
 @pytest.fixture
@@ -67,3 +69,5 @@ def program(daemon):
     for process in started:
         with process, suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
+    # Until the daemon has seen them go, it could grant the next test's step to one of their workers.
+    eventually(lambda: not daemon.client.get_status()["concurrency"])

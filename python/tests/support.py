@@ -2,9 +2,11 @@
 
 import json
 import os
+import socket
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,9 @@ class Daemon:
     def start(self, *flags: str) -> None:
         node = os.environ.get("SOCIETY_TEST_NODE", "node")
         command = [node, ROOT / "bin/society-node.js", "start", "--json", "--until-stdin-ends", "--home", self.home]
-        self.process = subprocess.Popen([*command, *self.flags, *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(
+            [*command, *(flags or self.flags)], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
         ready = json.loads(self.process.stdout.readline())
         self.url = ready["api"]
         self.port = int(self.url.rpartition(":")[2])
@@ -38,6 +42,14 @@ class Daemon:
     def kill(self) -> None:
         self.process.kill()
         self.stop()
+
+
+def lasting_port() -> str:
+    """A free port below those that the system hands out, so that nothing takes it while its daemon is down."""
+    for port in range(20_000 + os.getpid() % 10_000, 32_000):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return str(port)
+    raise AssertionError("No port is free.")
 
 
 def eventually(find: Callable[[], Any]) -> Any:

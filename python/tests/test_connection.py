@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import Queue
 
 import pytest
-from support import PATIENCE, eventually, finished, refusal, summon
+from support import PATIENCE, eventually, finished, lasting_port, refusal, summon
 
 from society_node import _engine, _watchdog, connect
 
@@ -110,7 +110,7 @@ def test_a_client_that_is_dropped_closes_unless_it_has_a_worker(daemon, client):
 
 
 def test_workers_waits_and_events_follow_a_daemon_to_a_new_port(start_daemon):
-    daemon = start_daemon()
+    daemon = start_daemon("--api-port", lasting_port())
     seen = Queue()
 
     def handler(step, context):
@@ -137,26 +137,26 @@ def test_workers_waits_and_events_follow_a_daemon_to_a_new_port(start_daemon):
             assert refusal(client.get_status).code == refusal(lambda: connect(daemon.home)).code == "no_daemon"
             daemon.stop()
             (daemon.home / "api-token").unlink()
-            daemon.start()
+            daemon.start("--api-port", "0")
             assert next_status(events) == "restored"
             assert waiting.result(PATIENCE)["steps"][0]["result"]["memo"] == "Attempt 2"
             assert requests == []
 
 
 def test_at_a_url_the_token_goes_only_to_a_program_that_proves_it_is_the_daemon(start_daemon):
-    daemon = start_daemon()
+    daemon = start_daemon("--api-port", lasting_port())
     token = daemon.client.create_token(scope="work")["token"]
     with connect(url=daemon.url, token=token, reconnect_ms=PATIENCE * 1000) as client:
-        events, port = client.events(), daemon.port
+        events = client.events()
         client.work(lambda step, context: "Done.")
         daemon.client.stop_daemon()
         daemon.stop()
         assert next_status(events) == "lost"
-        with other_program(port) as (_, requests):
+        with other_program(daemon.port) as (_, requests):
             assert refusal(client.get_status).code == "no_daemon"
             assert requests
             assert not any("authorization" in headers for headers in requests)
-        daemon.start("--api-port", str(port))
+        daemon.start()
         assert next_status(events) == "restored"
         assert finished(daemon.client, summon(daemon.client, "a"))["status"] == "completed"
 

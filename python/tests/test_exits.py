@@ -99,3 +99,18 @@ chain = client.summon(goal="Test", steps=[{"step_id": "a", "description": "Do it
 print(client.wait_for_chain(chain["chain_id"])["status"])
 """
     assert program(source).communicate(timeout=PATIENCE)[0] == "completed\n"
+
+
+@pytest.mark.parametrize(("ending", "outcome"), [("", "released"), ("os._exit(1)", "lost")])
+def test_a_step_that_was_taken_by_hand_is_one_programs_and_comes_back_too(client, program, ending, outcome):
+    source = """
+import os
+from society_node import connect
+client = connect()
+print("held" if client.get_pending_steps(wait_ms=60_000) else "none")
+input()
+"""
+    chain_id, process = holding(client, program, source + ending)
+    assert client.get_pending_steps() == []
+    process.communicate("\n", timeout=PATIENCE)
+    eventually(lambda: outcomes(client, chain_id) == [outcome])

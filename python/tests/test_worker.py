@@ -8,7 +8,7 @@ from decimal import Decimal
 from queue import Queue
 
 import pytest
-from support import PATIENCE, eventually, finished, outcomes, refusal, summon
+from support import PATIENCE, eventually, finished, first_step, outcomes, refusal, summon
 
 from society_node import SocietyError, connect_async
 
@@ -189,6 +189,17 @@ def test_an_action_is_approved_or_denied(client, is_async):
     )
 
 
+def test_a_forgotten_await_does_not_pass_a_gate(client):
+    async def handler(step, context):
+        context.request_approval("deploy")
+        return "Deployed."
+
+    client.work(handler)
+    chain_id = summon(client, "a", max_retries=0)
+    eventually(lambda: outcomes(client, chain_id) == ["failed"])
+    assert "request_approval() without await" in first_step(client, chain_id)["history"][0]["detail"]
+
+
 def test_output_is_live_and_in_order(client):
     was_read = threading.Event()
 
@@ -224,6 +235,7 @@ def test_secrets_that_only_the_worker_knows_are_masked(client, monkeypatch):
     secret = "q7Zx1mK9vB3nW5tY8cR2"
     monkeypatch.setenv("ACME_API_KEY", secret)
     monkeypatch.setenv("DATABASE_URL", "postgres://app:hunter2hunter2@db/app")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "x-team=Basic%20opensesame,x-project=keycloak")
     monkeypatch.setenv("AUTH_BACKEND", "keycloak")
 
     def handler(step, context):
@@ -233,12 +245,12 @@ def test_secrets_that_only_the_worker_knows_are_masked(client, monkeypatch):
             raise ValueError(f"Wrong key: {secret}")
         basic = base64.b64encode(f"user:{secret}".encode()).decode()
         artifacts = [{"artifact_type": "env", "content": secret.encode()}]
-        return {"memo": "hunter2hunter2 keycloak", "output": [basic], "artifacts": artifacts}
+        return {"memo": "hunter2hunter2 opensesame keycloak", "output": [basic], "artifacts": artifacts}
 
     client.work(handler)
     chain_id = summon(client, "a")
     [step] = finished(client, chain_id)["steps"]
-    assert step["result"]["memo"] == "[redacted] keycloak"
+    assert step["result"]["memo"] == "[redacted] [redacted] keycloak"
     assert "[redacted]" in step["result"]["output"][0]
     assert step["result"]["artifacts"][0]["content"] == "[redacted]"
     assert step["history"][0]["detail"] == "ValueError: Wrong key: [redacted]"

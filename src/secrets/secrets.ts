@@ -6,7 +6,7 @@ import { isPlain } from '../values/data.js';
 import { Beginnings } from './beginnings.js';
 import { encodingsOf, normalized, originalSpans, type Span } from './encodings.js';
 
-const MASK = '[redacted]';
+export const MASK = '[redacted]';
 
 /** The search hashes this many characters at a time, so it finds nothing shorter. */
 const WINDOW_CHARS = 6;
@@ -16,7 +16,7 @@ export const MAX_ENCODED_SECRET_CHARS = 2 ** 15;
 /** How many times as long escapes and wrapping are taken to make a secret, in text that comes in pieces. */
 const DISGUISE_FACTOR = 8;
 /** What people give a local server that wants some password or key, and what settings are set to. */
-const PLACEHOLDER =
+export const PLACEHOLDER =
   /^(password|secret|ollama|example|default|unused|enabled|postgres(ql)?|changeme|placeholder|required|optional|disabled|undefined|anything|localhost|development|production|not.?(needed|required|set|used)|lm.?studio|api.?key|redacted)$/i;
 /** Only the middle of an invite is its room's secret, and what is left around that is of no use to anyone. */
 const REST_OF_INVITE = /society:[a-z2-7]*\[redacted\][a-z0-9]*/g;

@@ -26,7 +26,24 @@ const PEM_LINE = /^[A-Za-z0-9+/]{40,}=*$/gm;
 const ROUTING_HEADER = /(^|_)(DATASET|PROJECT|WORKSPACE|STREAM|TENANT|ORG|ORGID|ORGANIZATION|VERSION|NAME|TYPE)(_ID)?$/;
 
 /** The headers with which OpenTelemetry's exporters sign in to a collector. */
-export const isExporterHeaders = (name: string): boolean => /^OTEL_EXPORTER_OTLP_(\w+_)?HEADERS$/i.test(name);
+const EXPORTER_HEADERS = /^OTEL_EXPORTER_OTLP_(\w+_)?HEADERS$/i;
+export const isExporterHeaders = (name: string): boolean => EXPORTER_HEADERS.test(name);
+
+/** The Python package is generated with these, so that it takes the same variables for secrets. */
+export const VARIABLE_PATTERNS = {
+  PASSWORD_WORD,
+  SECRET_WORD,
+  ENDS_IN_KEY,
+  MENTIONS_KEY,
+  SETTING_NAME,
+  SHORT_WORD,
+  SECRET_VALUE,
+  URL_CREDENTIALS,
+  NAMED_VALUE,
+  PEM_LINE,
+  ROUTING_HEADER,
+  EXPORTER_HEADERS,
+};
 
 const wordsOf = (name: string): string =>
   name

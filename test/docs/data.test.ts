@@ -86,6 +86,9 @@ const READERS: Record<string, (text: string) => unknown> = {
 /** The samples that no test here compares with anything, and why. */
 const NOT_CHECKED: Record<string, string> = {
   'docs/pruning.md#running-missions': 'It is terminal output. test/cli/prune.test.ts reads the real one.',
+  'docs/python.md#doing-steps': 'Python, which python/tests/test_manual.py runs.',
+  'docs/python.md#files': 'Python, which python/tests/test_manual.py runs.',
+  'docs/python.md#python': 'Python and its output, which python/tests/test_manual.py runs.',
   'README.md#society-node': 'It is the output of real coding agents. real-agents/team.test.ts runs the command.',
   'docs/team.md#on-one-laptop': 'The same.',
   'docs/team.md#on-two-laptops': 'The same, on two daemons.',

@@ -5,6 +5,7 @@ event from the moment that it is added, and so that the daemon's end is noticed 
 """
 
 import asyncio
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -63,6 +64,10 @@ class Connection:
             self._settle()
 
     async def close(self) -> None:
+        # Hanging up without ending the session would count as a crash.
+        if self._transport and (session := self._transport.session):
+            with contextlib.suppress(SocietyError):
+                await (await self.reach()).post(f"sessions/{session}/end", {})
         self._is_closed = True
         self._observers.clear()
         self._settle()

@@ -1,17 +1,20 @@
 """One call of a handler, and what the handler is given to act on it."""
 
 import asyncio
+import inspect
 import threading
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, TypeVar
 
 from ._connection import Connection
-from ._errors import SocietyError, logger
+from ._errors import SocietyError, invalid, logger
 from ._json import given, plain
 from ._loops import Io, until
 from ._output import Output
 from ._secrets import known_secrets
 from .types import HeldStep
+
+T = TypeVar("T")
 
 DENIAL_GRACE_SECONDS = 1
 
@@ -28,6 +31,7 @@ class Run:
         self._callbacks: list[Callable[[], object]] = []
         self._lock = threading.Lock()
         self._open_approvals = 0
+        self._to_await: list[Any] = []
 
     def masked(self, value: object) -> Any:
         return plain(value, known_secrets(self._connection.token).mask)
@@ -46,6 +50,17 @@ class Run:
         approval = await self.request("requestApproval", {"action": action, "details": details})
         self._open_approvals -= 1
         return dict(approval)
+
+    def to_be_awaited(self, request: Coroutine[Any, Any, T]) -> Coroutine[Any, Any, T]:
+        self._to_await.append(request)
+        return request
+
+    def require_awaited(self) -> None:
+        """A handler that forgets an `await` has gone on with no approval or answer, so its result must not count."""
+        for request in self._to_await:
+            if inspect.getcoroutinestate(request) == inspect.CORO_CREATED:
+                request.close()
+                raise invalid(f"The handler called context.{request.__name__}() without await, so nobody was asked.")
 
     def receive_abort(self, reason: SocietyError) -> None:
         """A denial also aborts its attempt, on another connection. The handler must be told of the denial first."""
@@ -128,14 +143,22 @@ class AsyncContext(_BaseContext):
         """As `asyncio.sleep`, but it raises as soon as the attempt is cancelled, in whatever task."""
         await self._run.io.wait(until(asyncio.sleep(seconds), self._run.aborted))
 
-    async def ask(self, question: str, choices: Sequence[str] | None = None) -> str:
-        """Returns an approver's answer. The wait uses no slot and none of the step's timeout."""
-        answer = await self._run.io.wait(self._run.request("ask", {"question": question, "choices": choices}))
-        return str(answer["answer"])
+    def ask(self, question: str, choices: Sequence[str] | None = None) -> Coroutine[Any, Any, str]:
+        """Gives an approver's answer. The wait uses no slot and none of the step's timeout."""
 
-    async def request_approval(self, action: str, details: object = None) -> dict[str, Any]:
-        """Returns `{approved, by}` once an approver has signed, and at once if the action is not gated.
+        async def ask() -> str:
+            answer = await self._run.io.wait(self._run.request("ask", {"question": question, "choices": choices}))
+            return str(answer["answer"])
+
+        return self._run.to_be_awaited(ask())
+
+    def request_approval(self, action: str, details: object = None) -> Coroutine[Any, Any, dict[str, Any]]:
+        """Gives `{approved, by}` once an approver has signed, and at once if the action is not gated.
 
         A denial raises `denied`, and the step is skipped.
         """
-        return await self._run.io.wait(self._run.request_approval(action, details))
+
+        async def request_approval() -> dict[str, Any]:
+            return await self._run.io.wait(self._run.request_approval(action, details))
+
+        return self._run.to_be_awaited(request_approval())

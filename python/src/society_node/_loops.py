@@ -13,12 +13,14 @@ import socket
 import threading
 import weakref
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 from ._errors import SocietyError, logger
 
 T = TypeVar("T")
+
+SIGNAL_CHECK_SECONDS = 0.5
 
 _sockets: "weakref.WeakSet[socket.socket]" = weakref.WeakSet()
 _tasks: set["asyncio.Task[Any]"] = set()
@@ -76,6 +78,13 @@ def handler_loop() -> asyncio.AbstractEventLoop:
     return _loop("handlers", asyncio.new_event_loop)
 
 
+def block_on(future: "Future[T]") -> "Future[T]":
+    """In short waits, since Python handles a Ctrl-C that does not interrupt a wait only once that is over."""
+    while not future.done():
+        wait([future], SIGNAL_CHECK_SECONDS)
+    return future
+
+
 class Io:
     """The way to the I/O loop from any other thread."""
 
@@ -108,7 +117,7 @@ class Io:
             raise SocietyError("invalid_state", "An on_cancel callback cannot wait for the daemon.")
         future = self.submit(work)
         try:
-            return future.result()
+            return block_on(future).result()
         finally:
             future.cancel()
 

@@ -19,8 +19,12 @@ def _looks_random(value: str) -> bool:
     return any(re.search(r"\d[A-Za-z]|[a-z][A-Z].*[a-z][A-Z]", run) for run in runs)
 
 
+def _words_of(name: str) -> str:
+    return re.sub(r"\W", "_", re.sub(r"([a-z])([A-Z])", r"\1_\2", name)).upper()
+
+
 def _is_secret(name: str, value: str) -> bool:
-    words = re.sub(r"\W", "_", re.sub(r"([a-z])([A-Z])", r"\1_\2", name)).upper()
+    words = _words_of(name)
     if known.SECRET_VALUE.search(value):
         return True
     if known.SETTING_NAME.search(words):
@@ -39,7 +43,18 @@ def _secret_in_url(user: str, password: str, token: str, rest: str) -> str:
     return token or (f"{user}:{password}@" if is_common else password)
 
 
+def _secrets_in_headers(headers: str) -> Iterator[str]:
+    for entry in headers.split(","):
+        name, written = entry.split("=", 1) if "=" in entry else ("", entry)
+        if _looks_random(written) or not known.ROUTING_HEADER.search(_words_of(name.strip())):
+            value = unquote(written).strip()
+            yield from (written, value, re.sub(r"^\S+ +", "", value))
+
+
 def _secrets_in(name: str, value: str) -> Iterator[str]:
+    if known.EXPORTER_HEADERS.search(name):
+        yield from _secrets_in_headers(value)
+        return
     if _is_secret(name, value):
         yield from (value, re.sub(r"^(Bearer|Basic) ", "", value), *known.PEM_LINE.findall(value))
     parts = [_secret_in_url(*found) for found in known.URL_CREDENTIALS.findall(value)]

@@ -3,14 +3,14 @@
 import asyncio
 import weakref
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from typing import Generic, TypeVar
 
 from typing_extensions import Self
 
 from ._connection import Connection
 from ._errors import SocietyError
-from ._loops import Io, settled, until
+from ._loops import Io, block_on, settled, until
 from .types import Event
 
 T = TypeVar("T")
@@ -109,7 +109,7 @@ class Stream(_BaseStream[T]):
         return self
 
     def __next__(self) -> T:
-        wait([self._pending()])
+        block_on(self._pending())
         if (item := self._take()) is None:
             raise StopIteration
         return item

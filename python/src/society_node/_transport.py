@@ -19,7 +19,11 @@ from ._watchdog import Watchdog
 T = TypeVar("T")
 
 OUTCOME_UNKNOWN = "The call got no answer. If it changes something, check whether it did before you repeat it."
+WRONG_TOKEN = "The token is wrong or has been revoked. Make one with: society-node token create"
 CUT_SHORT = "The file was cut short, because a part of it could not be read or the daemon has gone."
+
+CLAIMS = ("getPendingSteps", "claimStep")
+ANSWERS = ("submitStep", "reviewStep", "releaseStep")
 
 
 @dataclass(frozen=True)
@@ -55,10 +59,21 @@ class Transport:
         self.watchdog = Watchdog(endpoint.pid, lambda: self._exchange(self._anonymous("health"), _json_of))
         self._unreachable = unreachable
         self._pool = _pool()
+        self._session: OpenStream | None = None
+        self._opening_session = asyncio.Lock()
         self._closed: asyncio.Future[SocietyError] = asyncio.get_running_loop().create_future()
+
+    @property
+    def session(self) -> str | None:
+        """Steps that are taken by hand in a session are this client's alone, and are released when it goes."""
+        return self._session.first["session"] if self._session and not self._session.reading.done() else None
 
     async def post(self, path: str, fields: object) -> Any:
         """Fails if the daemon goes or falls silent."""
+        if path in CLAIMS:
+            async with self._opening_session:
+                if not self.session:
+                    self._session = await self.stream("sessions", {}, lambda _: None)
         return await self._watched(self.post_patiently(path, fields), OUTCOME_UNKNOWN)
 
     async def post_patiently(self, path: str, fields: object) -> Any:
@@ -124,6 +139,8 @@ class Transport:
         self, path: str, body: bytes | AsyncIterator[bytes] | None, headers: dict[str, str] | None = None
     ) -> httpx.Request:
         usual = {"authorization": f"Bearer {self.endpoint.token}", "content-type": "application/json"}
+        if self.session and path in CLAIMS + ANSWERS:
+            usual["society-session"] = self.session
         method = "GET" if body is None else "POST"
         return httpx.Request(method, f"{self.endpoint.url}/v1/{path}", headers=usual | (headers or {}), content=body)
 
@@ -155,6 +172,8 @@ class Transport:
                     self.watchdog.note_activity()
                     if response.status_code == 200:
                         return await read(response)
+                    if response.status_code == 401:
+                        raise SocietyError("not_authorized", WRONG_TOKEN)
                     raise self._refusal_in(await _json_of(response))
             except httpx.ConnectError:
                 raise self._unreachable() from None

@@ -150,6 +150,7 @@ class RemoteWorker:
             error = called.exception()
             if error is None:
                 outcome = called.result()
+                run.require_awaited()
                 ending = {"outcome": run.masked(await self._with_files(run, outcome))}
                 await run.output.close()
                 await run.post("end", ending)
