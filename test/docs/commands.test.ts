@@ -12,6 +12,7 @@ const NOT_RUN: [start: RegExp, reason: string][] = [
   [/^(sudo|journalctl|launchctl|sed) /, "They install a service, and need root or the service's manager."],
   [/^git add -N /, 'It is plain git, and would change this checkout.'],
   [/^ssh -L /, 'It needs a server. dashboard/ports.test.ts forwards a port in the same way.'],
+  [/^pip install /, 'They download. interop/python-install.test.ts installs from a wheel and from git.'],
   [/ ollama serve$/, 'It needs Ollama.'],
   [/^(curl|call)\b/, 'They need curl, jq and a daemon in the real home. http.test.ts calls the same routes.'],
 ];
