@@ -27,7 +27,16 @@ const ROUTING_HEADER = /(^|_)(DATASET|PROJECT|WORKSPACE|STREAM|TENANT|ORG|ORGID|
 
 /** The headers with which OpenTelemetry's exporters sign in to a collector. */
 const EXPORTER_HEADERS = /^OTEL_EXPORTER_OTLP_(\w+_)?HEADERS$/i;
-export const isExporterHeaders = (name: string): boolean => EXPORTER_HEADERS.test(name);
+const isExporterHeaders = (name: string): boolean => EXPORTER_HEADERS.test(name);
+
+export const A2A_TOKEN_VARIABLE = 'SOCIETY_A2A_TOKEN';
+
+/** The credentials with which the node itself signs in to a collector or a remote agent. */
+export const isNodesOwn = (name: string): boolean => isExporterHeaders(name) || name === A2A_TOKEN_VARIABLE;
+
+/** The most that any command, hook or git call may inherit. */
+export const inheritable = (env: NodeJS.ProcessEnv): [string, string | undefined][] =>
+  Object.entries(env).filter(([name]) => !isNodesOwn(name));
 
 /** The Python package is generated with these, so that it takes the same variables for secrets. */
 export const VARIABLE_PATTERNS = {

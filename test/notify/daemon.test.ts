@@ -27,7 +27,7 @@ test('a daemon calls its webhook and its command, keeps its secrets, and ends th
   writeFileSync(join(home, 'config.json'), JSON.stringify({ 'notify-exec': command }));
   vi.stubEnv('SOCIETY_NOTIFY_URL', `http://127.0.0.1:${(server.address() as AddressInfo).port}/s3cret`);
   vi.stubEnv('SOCIETY_ROOM', 's3cRet');
-  vi.stubEnv('SOME_API_KEY', 's3cret');
+  for (const name of ['SOME_API_KEY', 'SOCIETY_A2A_TOKEN', 'OTEL_EXPORTER_OTLP_HEADERS']) vi.stubEnv(name, 's3cret');
   const daemon = await startDaemon([], home);
   daemon.client.work(() => 'Posted');
   const steps = [{ step_id: 'post', description: 'Post it', action: 'publish' }];

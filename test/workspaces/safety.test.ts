@@ -3,6 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { git as gitForEdits } from '../../src/agents/edits/git.js';
+import { Git } from '../../src/agents/workspaces/git.js';
 import { GitRepositories } from '../../src/agents/workspaces/repositories.js';
 import type { Files } from '../../src/files/streams.js';
 import { workspaceSchema } from '../../src/protocol/workspace.js';
@@ -112,6 +114,15 @@ test('a known secret leaves in no commit, of a step or of the base', async () =>
   expect((await finish(node, [step('read')])).warnings).toMatchObject([
     { code: 'base_not_shared', message: expect.stringContaining('settings.ini') },
   ]);
+});
+
+test("no git call gets the node's own credentials", async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  for (const name of ['OTEL_EXPORTER_OTLP_HEADERS', 'SOCIETY_A2A_TOKEN', 'OTHER']) vi.stubEnv(name, 'key=for-git-test');
+  const [cwd, args] = [tempFolder(), ['-c', 'alias.variables=!env', 'variables']];
+  let shown = await gitForEdits({ env: process.env, confined: (argv) => [...argv] }, args, { cwd });
+  for await (const chunk of new Git(cwd, {}, new AbortController().signal).stream(args)) shown += chunk;
+  expect(shown.match(/^\w+(?==key=for-git-test)/gm)).toEqual(['OTHER', 'OTHER']);
 });
 
 test("no hook, filter, monitor or merge driver runs, and the operator's clone stays as it was", async () => {

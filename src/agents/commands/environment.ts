@@ -1,7 +1,7 @@
 /** Chooses the environment variables that a command gets. */
 import { SocietyError } from '../../errors.js';
 import { MIN_SECRET_CHARS } from '../../secrets/secrets.js';
-import { isExporterHeaders, looksSecret, namesPassword } from '../../secrets/variables.js';
+import { inheritable, isNodesOwn, looksSecret, namesPassword } from '../../secrets/variables.js';
 
 const BASIC = [
   'PATH HOME USER LOGNAME SHELL TERM NO_COLOR TZ TMPDIR TMP TEMP LANG LANGUAGE LC_.* XDG_.*_(HOME|DIRS)',
@@ -36,9 +36,9 @@ export function checkVariables(names: readonly string[], option: string): void {
     const message = `${option} takes the name of a variable, such as GITHUB_TOKEN. Set its value in the environment.`;
     throw new SocietyError('invalid_input', message);
   }
-  const headers = names.find(isExporterHeaders);
-  if (headers) {
-    const message = `${option}: ${headers} is the node's own, and no command gets it. Pass the command's headers under another name.`;
+  const own = names.find(isNodesOwn);
+  if (own) {
+    const message = `${option}: ${own} is the node's own, and no command gets it. Pass the command's own credentials under another name.`;
     throw new SocietyError('invalid_input', message);
   }
   const exposed = names.find(isUnmaskablePassword);
@@ -52,7 +52,7 @@ export function checkVariables(names: readonly string[], option: string): void {
 export function environmentWith(names: readonly string[], providers = PROVIDERS.join(' ')): Environment {
   const usual = new RegExp(`^(${[...BASIC, providers].join(' ').replaceAll(' ', '|')})$`);
   const isPassed = (name: string): boolean => usual.test(name) || names.includes(name);
-  const all = Object.entries(process.env).filter(([name]) => !isExporterHeaders(name));
+  const all = inheritable(process.env);
   return {
     variables: Object.fromEntries(all.filter(([name]) => isPassed(name))),
     withheld: all.flatMap(([name, value]) => (value && !isPassed(name) && looksSecret(name, value) ? name : [])),

@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { formatBytes, LIMITS } from '../../protocol/limits.js';
+import { inheritable } from '../../secrets/variables.js';
 
 /** How programs are to be run on a step's behalf. */
 export interface Launch {
@@ -27,7 +28,7 @@ export class GitError extends Error {}
 export function git(launch: Launch, args: readonly string[], { cwd, env, input = '' }: GitCall): Promise<Raw> {
   const [program = '', ...rest] = launch.confined(['git', '-c', 'core.fsmonitor=false', ...args]);
   // Inside a git hook these name the hook's own repository.
-  const { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, ...inherited } = launch.env;
+  const { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, ...inherited } = Object.fromEntries(inheritable(launch.env));
   const options = { cwd, env: { ...inherited, ...env }, encoding: 'buffer', maxBuffer: LIMITS.contentBytes } as const;
   return new Promise((resolve, reject) => {
     const child = execFile(program, rest, options, (error, stdout, stderr) => {

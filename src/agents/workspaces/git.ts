@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { SocietyError } from '../../errors.js';
+import { inheritable } from '../../secrets/variables.js';
 import { bytesOf, type Raw } from '../edits/git.js';
 
 const TIME_LIMIT_MS = 600_000;
@@ -41,9 +42,7 @@ export class Git {
   async *stream(args: readonly string[], { input = '', env, mayDecline }: Call = {}): AsyncGenerator<Buffer> {
     this.signal.throwIfAborted();
     // Inside a git hook, such variables name the hook's own repository.
-    const inherited = Object.entries(process.env).filter(
-      ([name]) => !/^GIT_(?!CONFIG_(GLOBAL|SYSTEM)$|EXEC)/.test(name),
-    );
+    const inherited = inheritable(process.env).filter(([name]) => !/^GIT_(?!CONFIG_(GLOBAL|SYSTEM)$|EXEC)/.test(name));
     const child = spawn('git', ['-C', this.cwd, ...SETTINGS, ...args], {
       // Started in a worktree, a relative entry of PATH or LD_LIBRARY_PATH would find the code of a commit.
       cwd: '/',

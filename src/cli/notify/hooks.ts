@@ -2,7 +2,7 @@
 import { failureOf } from '../../agents/commands/failure.js';
 import { runProcess } from '../../agents/commands/run-process.js';
 import { proxiedFetch, whyUnreachable } from '../../agents/proxy.js';
-import { isExporterHeaders } from '../../secrets/variables.js';
+import { inheritable } from '../../secrets/variables.js';
 import { jsonOf } from '../terminal/text.js';
 import { type Hook, HookRefusal } from './notification.js';
 
@@ -33,9 +33,7 @@ export function webhook(url: URL): Hook {
 
 /** It runs outside the sandbox: it is no agent, and `mail` and its like need privileges that a sandbox takes away. */
 export function commandHook(command: string): Hook {
-  const env = Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !WITHHELD.test(name) && !isExporterHeaders(name)),
-  );
+  const env = Object.fromEntries(inheritable(process.env).filter(([name]) => !WITHHELD.test(name)));
   return {
     name: 'exec',
     timeoutMs: COMMAND_TIMEOUT_MS,
