@@ -70,6 +70,11 @@ function removeRetries(exporter: Exporter): HttpTransport {
 function failureOf({ origin }: URL, error: (Error & { code?: unknown }) | undefined): ExportFailure {
   const code = error?.code;
   if (typeof code === 'number') return { reason: `the collector at ${origin} answered ${code}`, isRetryable: false };
+  if (code === 'ERR_INVALID_HTTP_TOKEN' || code === 'ERR_INVALID_CHAR')
+    return {
+      reason: 'OTEL_EXPORTER_OTLP_HEADERS must be a list such as authorization=Bearer%20KEY',
+      isRetryable: false,
+    };
   const how = typeof code === 'string' ? `cannot be reached (${code})` : 'is busy or does not answer';
   return { reason: `the collector at ${origin} ${how}`, isRetryable: true };
 }

@@ -104,6 +104,13 @@ test.for([
   });
 });
 
+test('a header that is written as in HTTP is named as the fault, and is not quoted', async () => {
+  const { env } = await startReceiver();
+  const { notices } = await embedded({ ...env, OTEL_EXPORTER_OTLP_HEADERS: `Authorization: Basic ${KEY}=a` });
+  expect(notices).toEqual([expect.stringContaining('OTEL_EXPORTER_OTLP_HEADERS must be a list')]);
+  expect(notices[0]).not.toContain(KEY);
+});
+
 test('with no endpoint, neither the exporter nor the tracer is loaded', async () => {
   const chunks = readdirSync(BUNDLE).filter(
     (name) => name.endsWith('.js') && /OTel-OTLP|invoke_workflow/.test(readFileSync(new URL(name, BUNDLE), 'utf8')),
