@@ -51,7 +51,8 @@ export function filesOf(parts: readonly Part[]): FilePart[] {
 
 /** The last name in the given path, made safe and distinct from those in `taken`, to which it is added. */
 export function fileNameOf(given: string | undefined, taken: Set<string>): string {
-  const wanted = namesIn(given?.replaceAll('\\', '/') || 'file').at(-1) as string;
+  const last = given?.slice(Math.max(given.lastIndexOf('/'), given.lastIndexOf('\\')) + 1);
+  const [wanted] = namesIn(last || 'file') as [string];
   let name = wanted;
   for (let number = 2; taken.has(name); number++) name = numbered(wanted, number);
   taken.add(name);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { type AddressInfo, isIPv6 } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { messageOf, SocietyError } from '../errors.js';
 import type { Engine } from '../operations/engine.js';
@@ -31,14 +31,16 @@ export interface Api {
   close(): Promise<void>;
 }
 
-export async function listen(server: Server, port: number, what: string): Promise<string> {
+export async function listen(server: Server, port: number, what: string, host = LOOPBACK): Promise<string> {
   try {
-    await once(server.listen(port, LOOPBACK), 'listening');
+    await once(server.listen(port, host), 'listening');
   } catch (error) {
-    const fault = (error as NodeJS.ErrnoException).code === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
-    throw new SocietyError('address_in_use', `${what} cannot listen on port ${port}: ${fault}. Choose another port.`);
+    const { code } = error as NodeJS.ErrnoException;
+    const fault = code === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
+    const remedy = `Choose another ${code === 'EADDRNOTAVAIL' ? 'address' : 'port'}.`;
+    throw new SocietyError('address_in_use', `${what} cannot listen on port ${port}: ${fault}. ${remedy}`);
   }
-  return `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
+  return `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
 }
 
 /** The engine must hold the lock of `home`, since the files that lead clients here are written there. */

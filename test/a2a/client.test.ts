@@ -1,6 +1,10 @@
 /** A remote agent's handler, on single attempts. */
+
+import { Artifact } from '@a2a-js/sdk';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startRemoteAgent } from '../../src/a2a/client/start.js';
+import { TaskProgress } from '../../src/a2a/client/task-progress.js';
+import { valuesIn } from '../../src/a2a/json-values.js';
 import { bytesPart, dataPart, filesOf, urlPart } from '../../src/a2a/parts.js';
 import { marked } from '../../src/agents/answers/forms.js';
 import { ByteReader, type Files } from '../../src/files/streams.js';
@@ -158,6 +162,15 @@ describe('a broken connection', () => {
     expect(remote.received).toHaveLength(1);
   });
 
+  test('does not keep a task from being cancelled once the agent is back', async () => {
+    let cancels = 0;
+    const remote = await remoteAgent(({ status }) => status('AUTH_REQUIRED'), {
+      intercept: (_request, response, method) => method === 'CancelTask' && ++cancels === 1 && response.destroy(),
+    });
+    await expect(attempt((await connect(remote.url)).handler, {})).rejects.toThrow('authorization');
+    await expect.poll(() => remote.cancelled, PATIENTLY).toEqual([remote.received[0]?.taskId]);
+  });
+
   test('loses no answer, and does not send the step again', async () => {
     let sends = 0;
     const remote = await remoteAgent(
@@ -238,6 +251,28 @@ describe('a reply', () => {
     await expect(attempt((await connect(remote.url)).handler, {})).rejects.toThrow('more than 1000 artifacts');
     await expect.poll(() => remote.methods, PATIENTLY).toContain('CancelTask');
   });
+
+  test('with too many JSON values is refused before it is parsed', async () => {
+    const remote = await remoteAgent(forever, {
+      intercept: (_request, response, method) =>
+        method === 'SendStreamingMessage' && response.end(`{"result":{"message":{"parts":[${'0,'.repeat(1e6)}0]}}}`),
+    });
+    await expect(attempt((await connect(remote.url)).handler, {})).rejects.toThrow('more than 1000000 JSON values');
+    expect(valuesIn(JSON.stringify({ text: '",[{\\', list: [1, 2] }))).toBe(5);
+  });
+
+  test('holds no memory that the limit does not count', () => {
+    const progress = new TaskProgress(() => {});
+    function take(fields: object): void {
+      const about = { taskId: 't', contextId: '', append: false, lastChunk: true, metadata: undefined };
+      progress.take({ $case: 'artifactUpdate', value: { ...about, artifact: Artifact.fromJSON(fields) } });
+    }
+    take({ artifactId: 'a', description: 'unused', extensions: ['unused'], metadata: { unused: 1 } });
+    expect(JSON.stringify(progress.artifacts)).not.toContain('unused');
+    const parts = [{ data: Array(600_000).fill(0) }];
+    take({ artifactId: 'b', parts });
+    expect(() => take({ artifactId: 'c', parts })).toThrow('over the limit of 64 MiB');
+  });
 });
 
 describe('files', () => {
@@ -299,7 +334,6 @@ describe('the token and the origins', () => {
     expect(other.requests).toEqual([]);
     expect(store.requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
     expect(new Set(remote.requests.map(({ headers }) => headers.authorization))).toEqual(new Set([`Bearer ${TOKEN}`]));
-    expect(process.env.SOCIETY_A2A_TOKEN).toBeUndefined();
   });
 
   test.each(['/.well-known/agent-card.json', '/rpc', '/file'])(
@@ -370,6 +404,7 @@ describe('at the start', () => {
       vi.stubEnv('SOCIETY_A2A_TOKEN', token);
       await expect(connect(url)).rejects.toThrow(cause);
     }
+    vi.unstubAllEnvs();
     await expect(connect((await serve((_request, response) => response.end('<html>'))).url)).rejects.toThrow(
       'is not JSON',
     );

@@ -330,6 +330,7 @@ test('bad requests get the codes of JSON-RPC and A2A', async () => {
   const cases: [string, number, object?][] = [
     ['{', -32700],
     ['[]', -32600],
+    [withPart({ data: Array(SERVER_LIMITS.requestValues).fill(0) }), -32600],
     [rpc('constructor', {}), -32601],
     [rpc('SendMessage', {}), -32602],
     [withPart({ text: {} }), -32602],
@@ -342,7 +343,7 @@ test('bad requests get the codes of JSON-RPC and A2A', async () => {
     [rpc('message/send', {}), -32009],
   ];
   for (const [body, code, headers] of cases)
-    expect(await post(token, body, headers), body).toEqual({ status: 200, code });
+    expect(await post(token, body, headers), body.slice(0, 200)).toEqual({ status: 200, code });
   expect(await post(token, ' '.repeat(SERVER_LIMITS.requestBytes + 1))).toMatchObject({ status: 413 });
 });
 

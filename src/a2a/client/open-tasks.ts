@@ -7,6 +7,8 @@ import { isFault, quoted } from './faults.js';
 import type { Transport } from './transport.js';
 
 const CANCEL_TIMEOUT_MS = 10_000;
+const FIRST_RETRY_MS = 1_000;
+const LONGEST_RETRY_MS = 60_000;
 
 /** A record that is lost costs only a task that is not cancelled, so no failure of the disk fails a step. */
 function ifPossible<Result>(useDisk: () => Result): Result | undefined {
@@ -41,8 +43,8 @@ export class OpenTasks {
     ifPossible(() => rmSync(this.#pathOf(id)));
   }
 
-  /** It never rejects. If the agent gave no answer, the record stays for the next start. */
-  async cancel(id: string): Promise<void> {
+  /** Resolves after one try, and never rejects. More tries follow until the agent answers, at the next start too. */
+  async cancel(id: string, retryMs = FIRST_RETRY_MS): Promise<void> {
     const overdue = new AbortController();
     const timer = setTimeout(() => overdue.abort(new Error('It did not answer in time.')), CANCEL_TIMEOUT_MS);
     try {
@@ -50,7 +52,10 @@ export class OpenTasks {
       this.remove(id);
     } catch (error) {
       if (isFault(error, 'refused')) this.remove(id);
-      this.warn(`The A2A agent did not cancel its task ${quoted(id)}. ${messageOf(error)}`);
+      else if (!this.stopping.aborted)
+        setTimeout(() => void this.cancel(id, Math.min(2 * retryMs, LONGEST_RETRY_MS)), retryMs).unref();
+      if (retryMs === FIRST_RETRY_MS)
+        this.warn(`The A2A agent did not cancel its task ${quoted(id)}. ${messageOf(error)}`);
     } finally {
       clearTimeout(timer);
     }

@@ -1,12 +1,14 @@
 /** Every request to a remote agent. None leaves the origins that the operator named, whatever the agent says. */
+
 import { modelFetch } from '../../agents/models/transport.js';
 import { whyUnreachable } from '../../agents/proxy.js';
 import { formatBytes } from '../../protocol/limits.js';
+import { A2A_TOKEN_VARIABLE } from '../../secrets/variables.js';
+import { valuesIn } from '../json-values.js';
 import { AgentFault, quoted } from './faults.js';
 
-export const TOKEN_VARIABLE = 'SOCIETY_A2A_TOKEN';
-
 const MAX_REDIRECTS = 5;
+const MAX_JSON_VALUES = 1_000_000;
 /** A server often calls itself by another of these names than the one by which it was reached. */
 const THIS_MACHINE = ['localhost', '127.0.0.1', '[::1]', '0.0.0.0', '[::]'];
 
@@ -68,8 +70,8 @@ export class Origins {
     await discard(response);
     const why =
       Object.keys(this.credentials).length > 0
-        ? `refused the token in ${TOKEN_VARIABLE} (HTTP ${response.status}).`
-        : `wants credentials (HTTP ${response.status}). Set ${TOKEN_VARIABLE} in the daemon's environment.`;
+        ? `refused the token in ${A2A_TOKEN_VARIABLE} (HTTP ${response.status}).`
+        : `wants credentials (HTTP ${response.status}). Set ${A2A_TOKEN_VARIABLE} in the daemon's environment.`;
     throw new AgentFault('unauthorized', `The A2A agent ${why}`);
   }
 }
@@ -109,6 +111,8 @@ export async function textIn(response: Response, what: string, maxBytes: number)
 }
 
 export function jsonIn(text: string): unknown {
+  if (valuesIn(text) > MAX_JSON_VALUES)
+    throw new AgentFault('lasting', `The A2A agent's answer has more than ${MAX_JSON_VALUES} JSON values.`);
   try {
     return JSON.parse(text);
   } catch {

@@ -1,11 +1,11 @@
 /** Sends messages in one remote task, and follows it through broken streams. The task is never started twice. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Artifact, type Message, type Part, Role, TaskState } from '@a2a-js/sdk';
+import { type Message, type Part, Role, TaskState } from '@a2a-js/sdk';
 import { messageWith } from '../parts.js';
 import { isEnded } from '../states.js';
 import { AgentFault, isFault } from './faults.js';
 import type { OpenTasks } from './open-tasks.js';
-import { TaskProgress } from './task-progress.js';
+import { type KeptArtifact, TaskProgress } from './task-progress.js';
 import type { Transport, Update } from './transport.js';
 
 const FIRST_PAUSE_MS = 100;
@@ -20,7 +20,7 @@ const RECENT_MESSAGES = 10;
 export interface Reply {
   state: TaskState;
   said: Part[];
-  artifacts: Artifact[];
+  artifacts: KeptArtifact[];
 }
 
 export class RemoteTask {

@@ -1,5 +1,6 @@
 /** Reads a remote agent's reply as a question, a failure, or a step's result or verdict. */
-import { type Artifact, type Part, TaskState } from '@a2a-js/sdk';
+
+import { type Part, TaskState } from '@a2a-js/sdk';
 import { z } from 'zod';
 import { readStepAnswer } from '../../agents/answer.js';
 import { MARK, marked } from '../../agents/answers/forms.js';
@@ -8,10 +9,11 @@ import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import type { WorkOutcome } from '../../operations/engine.js';
 import { askingShape, type HeldStep, type StepResult } from '../../operations/shapes.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { A2A_TOKEN_VARIABLE } from '../../secrets/variables.js';
 import { dataOf, type FilePart, filesOf, textOf } from '../parts.js';
 import { quoted } from './faults.js';
-import { TOKEN_VARIABLE } from './origins.js';
 import type { Reply } from './remote-task.js';
+import type { KeptArtifact } from './task-progress.js';
 
 const choicesSchema = z.object({ choices: askingShape.choices.unwrap().min(1) });
 
@@ -20,7 +22,7 @@ const FAILURES: Partial<Record<TaskState, string>> = {
   [TaskState.TASK_STATE_REJECTED]: 'The A2A agent rejected the task.',
   [TaskState.TASK_STATE_CANCELED]: 'The task was cancelled at the A2A agent.',
   // It does not become a question, since an answer is signed and shown to the whole room.
-  [TaskState.TASK_STATE_AUTH_REQUIRED]: `The A2A agent needs more authorization than it has. Grant it there, or set ${TOKEN_VARIABLE}, and retry the step.`,
+  [TaskState.TASK_STATE_AUTH_REQUIRED]: `The A2A agent needs more authorization than it has. Grant it there, or set ${A2A_TOKEN_VARIABLE}, and retry the step.`,
 };
 
 const joined = (...texts: string[]): string => texts.filter((text) => text.trim() !== '').join('\n\n');
@@ -41,7 +43,7 @@ export function questionIn({ said }: Reply): { question: string; choices?: strin
   };
 }
 
-function filesOfArtifact({ name, parts }: Artifact): FilePart[] {
+function filesOfArtifact({ name, parts }: KeptArtifact): FilePart[] {
   return filesOf(parts).map((file) => ({ ...file, name: file.name ?? (name || undefined) }));
 }
 

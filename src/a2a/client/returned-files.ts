@@ -20,12 +20,6 @@ interface Described {
   media_type?: string;
 }
 
-const nameInUrl = (url: string | undefined): string | undefined =>
-  url
-    ?.replace(/[?#].*/s, '')
-    .split('/')
-    .at(-1);
-
 export class ReturnedFiles {
   #fetchedBytes = 0;
 
@@ -41,7 +35,7 @@ export class ReturnedFiles {
     const outputs: Outputs = { artifacts: [], notes: [] };
     const taken = new Set<string>();
     for (const { bytes, url, mediaType = '', name: givenName } of given) {
-      const name = fileNameOf(givenName ?? nameInUrl(url), taken);
+      const name = fileNameOf(givenName ?? url?.replace(/[?#].*/s, ''), taken);
       const artifact_type = edits && /\.(diff|patch)$/i.test(name) ? DIFF : 'file';
       const described = { artifact_type, name, media_type: MEDIA_TYPE.exec(mediaType)?.[0] };
       const allowed = url === undefined ? undefined : this.origins.allowed(url);

@@ -1,4 +1,5 @@
 /** A remote A2A agent as a worker and reviewer. Each attempt has a task of its own, which ends when the attempt does. */
+
 import { randomUUID } from 'node:crypto';
 import { TaskState } from '@a2a-js/sdk';
 import { raceSignal } from 'race-signal';
@@ -9,11 +10,12 @@ import { knownSecrets } from '../../node/adapters/known-secrets.js';
 import type { WorkContext, WorkHandler } from '../../operations/engine.js';
 import type { HeldStep } from '../../operations/shapes.js';
 import { isMaskable } from '../../secrets/secrets.js';
+import { A2A_TOKEN_VARIABLE } from '../../secrets/variables.js';
 import { textPart } from '../parts.js';
 import { findEndpoint } from './card.js';
 import { isFault } from './faults.js';
 import { OpenTasks } from './open-tasks.js';
-import { Origins, TOKEN_VARIABLE } from './origins.js';
+import { Origins } from './origins.js';
 import { RemoteTask, type Reply } from './remote-task.js';
 import { failureIn, filesIn, outcomeIn, questionIn } from './reply.js';
 import { ReturnedFiles } from './returned-files.js';
@@ -46,18 +48,16 @@ interface Surroundings {
   warn(message: string): void;
 }
 
-/** It leaves the environment, so that no command or hook that the daemon runs can read it. */
 function takeToken(): string | undefined {
-  const token = process.env[TOKEN_VARIABLE]?.trim();
-  delete process.env[TOKEN_VARIABLE];
+  const token = process.env[A2A_TOKEN_VARIABLE]?.trim();
   if (!token) return undefined;
   const secret = token.replace(SCHEME, '');
   if (!/^[ -~]+$/.test(token))
-    throw new SocietyError('invalid_input', `${TOKEN_VARIABLE} must be one line of printable ASCII.`);
+    throw new SocietyError('invalid_input', `${A2A_TOKEN_VARIABLE} must be one line of printable ASCII.`);
   if (!isMaskable(secret))
     throw new SocietyError(
       'invalid_input',
-      `${TOKEN_VARIABLE} is too short or too common to be masked. Use a longer one.`,
+      `${A2A_TOKEN_VARIABLE} is too short or too common to be masked. Use a longer one.`,
     );
   knownSecrets().add(secret);
   return token;

@@ -1,24 +1,29 @@
 /** What is known of a remote task, from its updates and snapshots. Whatever is new in them becomes live output. */
 import type { Artifact, Part, TaskStatus } from '@a2a-js/sdk';
 import { LIMITS } from '../../protocol/limits.js';
+import { valuesIn } from '../json-values.js';
 import { textOf } from '../parts.js';
 import { isEnded, isInterrupted } from '../states.js';
 import { AgentFault } from './faults.js';
 import { tooLarge } from './origins.js';
 import type { Update } from './transport.js';
 
-/** So that the limit on bytes also bounds the number of parts. */
-const MIN_PART_BYTES = 64;
+/** So that the limit on bytes also bounds the number of parts, and of the values in data. */
+const MIN_VALUE_BYTES = 64;
+
+/** All that is kept of an artifact, since nothing else counts toward the limit. */
+export type KeptArtifact = Pick<Artifact, 'name' | 'parts'>;
 
 interface Held {
-  artifact: Artifact;
+  artifact: KeptArtifact;
   text: string;
   bytes: number;
 }
 
 function bytesOf({ content, filename, mediaType }: Part): number {
-  const size = content?.$case === 'data' ? JSON.stringify(content.value).length : (content?.value.length ?? 0);
-  return Math.max(MIN_PART_BYTES, size + filename.length + mediaType.length);
+  const json = content?.$case === 'data' ? JSON.stringify(content.value) : undefined;
+  const size = (json ?? content?.value)?.length ?? 0;
+  return Math.max(MIN_VALUE_BYTES * valuesIn(json ?? ''), size + filename.length + mediaType.length);
 }
 
 const identityOf = ({ state, message, timestamp }: TaskStatus): string =>
@@ -36,7 +41,7 @@ export class TaskProgress {
 
   constructor(private readonly log: (text: string) => void) {}
 
-  get artifacts(): Artifact[] {
+  get artifacts(): KeptArtifact[] {
     return [...this.#held.values()].map(({ artifact }) => artifact);
   }
 
@@ -89,8 +94,7 @@ export class TaskProgress {
       this.#bytes += bytes;
       this.#show(text);
     } else {
-      // Descriptions and metadata are not used, and so are neither counted nor kept.
-      this.#held.set(id, { artifact: { ...artifact, description: '', metadata: undefined }, text, bytes });
+      this.#held.set(id, { artifact: { name: artifact.name, parts: artifact.parts }, text, bytes });
       this.#bytes += bytes - (before?.bytes ?? 0);
       if (before && text.startsWith(before.text)) this.#show(text.slice(before.text.length));
       else this.#show(text, true);

@@ -1,8 +1,8 @@
 /** The agent card. Anyone who can reach the port may read it, so it says nothing of the room or its members. */
+import { A2A_PROTOCOL_VERSION } from '@a2a-js/sdk';
 import { packageVersion } from '../../api/version.js';
 import { openParamsOf, type Skill } from './skills.js';
 
-export const PROTOCOL_VERSION = '1.0';
 const MODES = ['text/plain', 'application/json', '*/*'];
 
 function skillOf(skill: Skill): object {
@@ -32,6 +32,6 @@ export function cardOf(name: string, skills: readonly Skill[]): (url: string) =>
   };
   return (url) => ({
     ...card,
-    supportedInterfaces: [{ url, protocolBinding: 'JSONRPC', protocolVersion: PROTOCOL_VERSION }],
+    supportedInterfaces: [{ url, protocolBinding: 'JSONRPC', protocolVersion: A2A_PROTOCOL_VERSION }],
   });
 }

@@ -1,5 +1,5 @@
 /** The JSON-RPC binding: one request's body in, and one answer or a stream of them out. */
-import { StreamResponse } from '@a2a-js/sdk';
+import { A2A_PROTOCOL_VERSION, StreamResponse } from '@a2a-js/sdk';
 import {
   A2A_ERROR_CODE,
   A2AError,
@@ -12,10 +12,13 @@ import {
 import { z } from 'zod';
 import { type ErrorCode, messageOf, SocietyError } from '../../errors.js';
 import { parseInput } from '../../operations/parse.js';
-import { PROTOCOL_VERSION } from './card.js';
+import { valuesIn } from '../json-values.js';
+import { SERVER_LIMITS } from './limits.js';
 import { type Events, type Methods, noPush } from './methods.js';
 import { listSchema, sendSchema, taskRequestSchema } from './requests.js';
 
+export const SEE_LOG = "The agent cannot do that now. Its operator's log says why.";
+const TOO_MANY_VALUES = `A request is limited to ${SERVER_LIMITS.requestValues} JSON values. Send larger data as a file.`;
 const CALLERS_FAULTS: readonly ErrorCode[] = ['invalid_input', 'too_large'];
 
 const envelopeSchema = z.object({
@@ -68,13 +71,13 @@ function failureFor(id: Id, error: unknown, { report }: RpcRequest): object {
   const known = isCallers ? new RequestMalformedError(error.message) : error;
   if (known instanceof A2AError) return { jsonrpc: '2.0', id, error: toJsonRpcError(known) };
   report(messageOf(error));
-  return failure(id, A2A_ERROR_CODE.INTERNAL_ERROR, "The agent cannot do that now. Its operator's log says why.");
+  return failure(id, A2A_ERROR_CODE.INTERNAL_ERROR, SEE_LOG);
 }
 
 /** With no version, a request is of A2A 0.3, unless its method's name is one that only 1.0 has. */
 function requireVersion(version: string | undefined, method: string): void {
-  if (version ? version.split('.', 2).join('.') === PROTOCOL_VERSION : !method.includes('/')) return;
-  throw new VersionNotSupportedError(`This agent speaks only A2A ${PROTOCOL_VERSION}.`);
+  if (version ? version.split('.', 2).join('.') === A2A_PROTOCOL_VERSION : !method.includes('/')) return;
+  throw new VersionNotSupportedError(`This agent speaks only A2A ${A2A_PROTOCOL_VERSION}.`);
 }
 
 /** A call that fails before its first event is answered as any other, and opens no stream. */
@@ -97,7 +100,10 @@ export async function answer(methods: Methods, request: RpcRequest): Promise<obj
     return failureFor(null, new ContentTypeNotSupportedError('Send "Content-Type: application/json".'), request);
   let json: unknown;
   try {
-    json = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(request.body));
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(request.body);
+    if (valuesIn(text) > SERVER_LIMITS.requestValues)
+      return failure(null, A2A_ERROR_CODE.INVALID_REQUEST, TOO_MANY_VALUES);
+    json = JSON.parse(text);
   } catch {
     return failure(null, A2A_ERROR_CODE.PARSE_ERROR, "The request's body is not JSON in UTF-8.");
   }

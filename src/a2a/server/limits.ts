@@ -3,6 +3,7 @@ const MiB = 2 ** 20;
 /** What one token can cost the node. `docs/a2a-server.md` lists them. */
 export const SERVER_LIMITS = {
   requestBytes: 16 * MiB,
+  requestValues: 250_000,
   /** Of all its open requests together. */
   openRequestBytes: 64 * MiB,
   openRequests: 64,

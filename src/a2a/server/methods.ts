@@ -11,7 +11,7 @@ import { OutputTail } from './output-tail.js';
 import type { ListRequest, SendRequest } from './requests.js';
 import { artifactsOf, directReplyOf } from './results.js';
 import { type Skill, skillNamed } from './skills.js';
-import { messageOf, type Standing, statusOf } from './status.js';
+import { messageIn, type Standing, statusOf } from './status.js';
 import type { TaskRecord, TaskStore } from './task-store.js';
 import type { Snapshot, Tasks } from './tasks.js';
 
@@ -51,7 +51,7 @@ export class Methods {
     const snapshot = returnImmediately ? await this.agent.tasks.read(task) : await this.#untilCallersTurn(task);
     const reply = returnImmediately ? undefined : directReplyOf(snapshot.chain);
     if (reply === undefined) return { task: Task.toJSON(await this.#view(snapshot, historyLength)) };
-    return { message: Message.toJSON(messageOf(task, Role.ROLE_AGENT, `${task.id}:reply`, [textPart(reply)])) };
+    return { message: Message.toJSON(messageIn(task, Role.ROLE_AGENT, `${task.id}:reply`, [textPart(reply)])) };
   }
 
   async *sendStreaming(request: SendRequest): Events {
@@ -136,7 +136,7 @@ export class Methods {
       // Output comes with the state "working", so it is held back while a question is open.
       if (!isInterrupted(told.state) || !isSame(told, standing)) {
         for await (const { text, ...metadata } of tail.read(chain)) {
-          const message = { ...messageOf(task, Role.ROLE_AGENT, randomUUID(), [textPart(text)]), metadata };
+          const message = { ...messageIn(task, Role.ROLE_AGENT, randomUUID(), [textPart(text)]), metadata };
           yield update({ ...statusOf(task, working()), message });
         }
       }
@@ -162,8 +162,8 @@ export class Methods {
   async #history(task: TaskRecord, length: number): Promise<Message[]> {
     if (length === 0) return [];
     const messages = (await this.agent.store.turnsOf(task)).flatMap(({ messageId, text, reply }) => [
-      ...(reply ? [messageOf(task, Role.ROLE_AGENT, reply.questionId, [textPart(reply.question)])] : []),
-      messageOf(task, Role.ROLE_USER, messageId, [textPart(text)]),
+      ...(reply ? [messageIn(task, Role.ROLE_AGENT, reply.questionId, [textPart(reply.question)])] : []),
+      messageIn(task, Role.ROLE_USER, messageId, [textPart(text)]),
     ]);
     return messages.slice(-length);
   }

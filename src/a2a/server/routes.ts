@@ -1,6 +1,7 @@
 /** The card, the JSON-RPC endpoint and the files of results. */
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { AGENT_CARD_PATH } from '@a2a-js/sdk';
 import { TaskNotFoundError } from '@a2a-js/sdk/errors';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { Hono } from 'hono';
@@ -10,11 +11,11 @@ import { type ApiEnv, clientGone, type Exchange } from '../../api/exchange.js';
 import { refuseOtherSites } from '../../api/guards.js';
 import { messageOf, SocietyError } from '../../errors.js';
 import type { Admission } from './admission.js';
-import { answer, failure } from './json-rpc.js';
+import { answer, failure, SEE_LOG } from './json-rpc.js';
 import { type Agent, Methods } from './methods.js';
 import { bytesOf, resultsOf } from './results.js';
 
-const CARD_PATH = '/.well-known/agent-card.json';
+const CARD_PATH = `/${AGENT_CARD_PATH}`;
 /** JSON-RPC's code for an error of the server's own, which A2A leaves unused. */
 const REFUSED = -32_000;
 /** Proxies and clients drop a stream that is silent for long. */
@@ -94,7 +95,7 @@ export function createRoutes(
     if (error instanceof SocietyError && error.code === 'not_authorized') return exchange.json(refusal, 403);
     if (error instanceof TaskNotFoundError) return exchange.json(refusal, 404);
     reporter(exchange)(messageOf(error));
-    return exchange.json(failure(null, REFUSED, "The agent cannot do that now. Its operator's log says why."), 500);
+    return exchange.json(failure(null, REFUSED, SEE_LOG), 500);
   });
   return app;
 }

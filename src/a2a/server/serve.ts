@@ -1,10 +1,10 @@
 /** Offers the room as one A2A agent, on a port of its own. */
 import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
-import { type AddressInfo, isIPv6 } from 'node:net';
+import { createServer } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
+import { listen } from '../../api/server.js';
 import { Tokens } from '../../api/tokens.js';
-import { messageOf, SocietyError } from '../../errors.js';
+import { messageOf } from '../../errors.js';
 import type { Engine, WorkHandler } from '../../operations/engine.js';
 import { Admission } from './admission.js';
 import { cardOf } from './card.js';
@@ -35,18 +35,6 @@ export interface A2aServer {
   close(): Promise<void>;
 }
 
-async function listen(server: Server, port: number, host: string): Promise<string> {
-  const name = isIPv6(host) ? `[${host}]` : host;
-  try {
-    await once(server.listen(port, host), 'listening');
-  } catch (error) {
-    const isInUse = (error as NodeJS.ErrnoException).code === 'EADDRINUSE';
-    const fault = isInUse ? 'it is in use. Choose another port' : messageOf(error);
-    throw new SocietyError('address_in_use', `The A2A server cannot listen on ${name}:${port}: ${fault}.`);
-  }
-  return `http://${name}:${(server.address() as AddressInfo).port}`;
-}
-
 export async function serveA2a(
   engine: Engine,
   { port, host = LOOPBACK, url: given, skills }: ServePlan,
@@ -73,7 +61,7 @@ export async function serveA2a(
   const unsubscribe = engine.subscribe((event) => warnIfItFails(() => tasks.observe(event)));
   const url = await tasks
     .load()
-    .then(() => listen(server, port, host))
+    .then(() => listen(server, port, 'The A2A server', host))
     .catch((error: unknown) => {
       unsubscribe();
       throw error;

@@ -26,7 +26,7 @@ export interface Standing {
   readonly question?: Question;
 }
 
-export function messageOf(task: TaskRecord, role: Role, messageId: string, parts: Part[]): Message {
+export function messageIn(task: TaskRecord, role: Role, messageId: string, parts: Part[]): Message {
   return { ...messageWith(role, parts, { taskId: task.id, contextId: task.contextId }), messageId };
 }
 
@@ -69,6 +69,6 @@ export function statusOf(task: TaskRecord, { state, at, text, question }: Standi
   return {
     state,
     timestamp,
-    message: messageOf(task, Role.ROLE_AGENT, question?.id ?? hashOfParts(task.id, text), parts),
+    message: messageIn(task, Role.ROLE_AGENT, question?.id ?? hashOfParts(task.id, text), parts),
   };
 }
