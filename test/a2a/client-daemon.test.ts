@@ -68,7 +68,7 @@ test("a task is cancelled with its chain, at its step's timeout, and after its d
 
   await client.cancelChain(await begin(1));
   await cancels(1);
-  await begin(2, { timeout_ms: 2_000, max_retries: 0 });
+  await begin(2, { timeout_ms: 5_000, max_retries: 0 });
   await cancels(2);
   await expect.poll(records, PATIENTLY).toHaveLength(0);
   await begin(3);

@@ -385,6 +385,22 @@ test('with no list there is one plain skill, whose tasks outlast a crash and sta
   expect(await after.client.listChains()).toHaveLength(1);
 });
 
+test('after a restart, a reply still does not go to a question that the caller has not seen', async () => {
+  const before = await serveRoom();
+  const token = before.token();
+  before.client.work(({ answers = [] }) => ({ status: 'needs_input', question: `Question ${answers.length}?` }));
+  const { id: taskId } = await send(await callerOf(before, token), 'Ask');
+  const open = async () => (await before.client.listQuestions())[0];
+  await before.client.answer((await open())?.id as string, 'From the operator');
+  await expect.poll(async () => (await open())?.question, PATIENTLY).toBe('Question 1?');
+  await before.stop('SIGKILL');
+
+  const second = await callerOf(await serveRoom([], before.home), token);
+  await expect(send(second, 'For the first', { taskId })).rejects.toMatchObject(
+    refusal('Unsupported', /no longer open/),
+  );
+});
+
 test('a wrong flag stops the start with its cause', async () => {
   const faultOf = async (...args: string[]) => (await startCli(tempFolder(), ['start', ...args]).finished).stderr;
   await expect(servePlanOf({ serveTemplate: ['bug_fix'] })).rejects.toThrow('--serve-template applies to --serve-a2a');

@@ -142,14 +142,14 @@ export class Methods {
       }
       for (const artifact of await this.#artifacts(snapshot))
         yield { $case: 'artifactUpdate', value: { ...about, artifact, append: false, lastChunk: true } };
-      if (!isSame(told, standing)) yield update(this.#status(snapshot));
+      if (!isSame(told, standing)) yield update(await this.#status(snapshot));
       if (isLast(standing.state)) return;
       told = standing;
     }
   }
 
-  #status({ task, standing }: Snapshot): TaskStatus {
-    this.agent.tasks.noteShown(task, standing);
+  async #status({ task, standing }: Snapshot): Promise<TaskStatus> {
+    await this.agent.tasks.noteShown(task, standing);
     return statusOf(task, standing);
   }
 
@@ -173,7 +173,7 @@ export class Methods {
     return {
       id: task.id,
       contextId: task.contextId,
-      status: this.#status(snapshot),
+      status: await this.#status(snapshot),
       artifacts: hasArtifacts ? await this.#artifacts(snapshot) : [],
       history: await this.#history(task, historyLength),
       metadata: undefined,

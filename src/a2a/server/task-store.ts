@@ -23,6 +23,8 @@ const taskSchema = z.object({
   owner: z.string(),
   contextId: z.string(),
   createdAt: z.number(),
+  /** The question that its caller was last shown. */
+  shown: z.string().optional(),
 });
 export type TaskRecord = z.infer<typeof taskSchema>;
 

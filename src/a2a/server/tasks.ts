@@ -63,8 +63,6 @@ export class Tasks {
   readonly #starting = new Set<Promise<unknown>>();
   /** Spares reading the chains of tasks that have ended. Null is for a chain that this node no longer has. */
   readonly #endings = new Map<string, Standing | null>();
-  /** The question that each task's caller was last shown. */
-  readonly #shown = new Map<string, string | undefined>();
 
   constructor(
     private readonly engine: Engine,
@@ -121,9 +119,14 @@ export class Tasks {
     }
   }
 
-  /** Call it with each status that the caller is sent. */
-  noteShown({ id }: TaskRecord, { question }: Standing): void {
-    if (question) this.#shown.set(id, question.id);
+  /** Call it before the caller is sent a status. */
+  async noteShown({ id, owner }: TaskRecord, { question }: Standing): Promise<void> {
+    if (!question) return;
+    await this.#turns.take(owner, async () => {
+      const task = this.find(owner, id);
+      if (task.shown !== question.id)
+        await this.store.save({ ...task, shown: question.id }, await this.store.turnsOf(task));
+    });
   }
 
   async list(owner: string): Promise<{ task: TaskRecord; standing: Standing }[]> {
@@ -165,11 +168,12 @@ export class Tasks {
   }
 
   /** Resolves to false if the same reply had been taken before. */
-  reply(task: TaskRecord, message: Message): Promise<boolean> {
-    if (message.contextId && message.contextId !== task.contextId)
+  reply({ id, owner, contextId }: TaskRecord, message: Message): Promise<boolean> {
+    if (message.contextId && message.contextId !== contextId)
       throw new RequestMalformedError('contextId: the task belongs to another context.');
-    const key = keyOf(task.owner, message);
-    return this.#turns.take(task.owner, async () => {
+    const key = keyOf(owner, message);
+    return this.#turns.take(owner, async () => {
+      const task = this.find(owner, id);
       const { standing } = await this.read(task);
       const { question } = standing;
       const turns = await this.store.turnsOf(task);
@@ -178,7 +182,7 @@ export class Tasks {
       if (isEnded(standing.state)) throw new UnsupportedOperationError('The task has ended. Start a new one.');
       if (!question) throw new UnsupportedOperationError(standing.text ?? 'The task has no question for you.');
       // The operator may have answered first, and the reply must not go to a question that it was not written for.
-      if ((this.#shown.get(task.id) ?? question.id) !== question.id)
+      if ((task.shown ?? question.id) !== question.id)
         throw new UnsupportedOperationError('That question is no longer open. Get the task to see the next one.');
 
       const text = answerIn(message, question);
@@ -218,7 +222,6 @@ export class Tasks {
   #noteEnding(task: TaskRecord, ending: Standing): void {
     if (!this.#endings.get(task.id)) this.store.removeFiles(task.key);
     this.#endings.set(task.id, ending);
-    this.#shown.delete(task.id);
   }
 
   async #makeRoom(owner: string): Promise<void> {
