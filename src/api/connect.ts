@@ -7,12 +7,13 @@ import { createClient, type SocietyClient } from '../operations/client.js';
 import type { Engine } from '../operations/engine.js';
 import type { SocietyEvent } from '../operations/events.js';
 import { parseInput } from '../operations/parse.js';
-import { atUrl, Connection, inHome, type Place } from './connection.js';
+import { Connection, inHome, type Place } from './connection.js';
 import { resolveHome } from './home-files.js';
 import { remoteFiles } from './remote-files.js';
 import { RemoteWorker } from './remote-worker.js';
 import { callDaemon, DEFAULT_RECONNECT_MS } from './repeat-wait.js';
 import { clientClosed } from './transport.js';
+import { atUrl } from './url-place.js';
 import { LOOPBACK_HOST } from './wire.js';
 
 /** How long `close()` gives aborted handlers to report what they have spent. */

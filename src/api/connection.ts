@@ -1,6 +1,6 @@
 /**
- * A client's connection to whichever daemon runs in a home, or at a URL. It reconnects on demand, and while it has observers. The
- * stream of events is always open, so that a listener gets every event from the moment that it is added.
+ * A client's connection to whichever daemon runs in a home, or at a URL. It reconnects on demand, and while it has
+ * observers. The stream of events is always open, so that a listener gets every event from the moment that it is added.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
@@ -28,16 +28,6 @@ export const inHome = (home: string, token?: string): Place => ({
   where: `in ${home}`,
   find: () => findEndpoint(home, token),
   noDaemon: () => noDaemon(home),
-});
-
-export const atUrl = (url: string, token: string): Place => ({
-  where: `at ${url}`,
-  find: async () => ({ url, token }),
-  noDaemon: () =>
-    new SocietyError(
-      'no_daemon',
-      `No daemon answers at ${url}. Start one: society-node start --api-port ${new URL(url).port || 80}`,
-    ),
 });
 
 type Observer = (event: SocietyEvent) => void;
@@ -90,9 +80,22 @@ export class Connection {
     this.#transport?.close();
   }
 
+  async #find(): Promise<Address | undefined> {
+    const endpoint = await this.place.find().catch((error: unknown) => {
+      if (error instanceof SocietyError && error.code === 'no_daemon') return undefined;
+      throw error;
+    });
+    // Running handlers still have the transport. With no process to check, it would send the token to a freed port.
+    if (!endpoint && this.#transport && this.#transport.endpoint.pid === undefined) {
+      this.#transport.close(this.place.noDaemon());
+      this.#transport = undefined;
+    }
+    return endpoint;
+  }
+
   async #open(): Promise<Transport> {
     this.#lose(this.#events);
-    const endpoint = await this.place.find();
+    const endpoint = await this.#find();
     if (this.#isClosed) throw clientClosed();
     if (!endpoint) throw this.place.noDaemon();
     // If it is the same daemon, only the event stream was lost, so keep the transport with its workers and calls.

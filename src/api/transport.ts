@@ -20,7 +20,7 @@ const OUTCOME_UNKNOWN = 'The call got no answer. If it changes something, check 
 const CUT_SHORT = 'The file was cut short, because a part of it could not be read or the daemon has gone.';
 
 /** Where a daemon listens. Its process is unknown to a client that was given only a URL. */
-export type Address = Pick<Endpoint, 'url' | 'token'> & { pid?: number };
+export type Address = Pick<Endpoint, 'url'> & Partial<Endpoint>;
 
 export const hasEnded = ({ pid }: Address): boolean => pid !== undefined && !isAlive(pid);
 
@@ -83,6 +83,17 @@ export class Transport {
     } catch (error) {
       throw this.#explain(error, signal, OUTCOME_UNKNOWN);
     }
+  }
+
+  /** For the routes outside `/v1`. */
+  get(path: string): Promise<unknown> {
+    return this.#watched('', undefined, async (ending) => {
+      try {
+        return JSON.parse(await text(await this.#send(path, undefined, ending)));
+      } catch (error) {
+        throw this.#explain(error);
+      }
+    });
   }
 
   /** A request that is a file. A failure to read that file is thrown as it is. */
@@ -210,7 +221,7 @@ export class Transport {
     // Whoever has the port of a daemon that has ended must not be sent the token.
     if (hasEnded(this.endpoint)) throw this.unreachable();
     const headers = {
-      authorization: `Bearer ${token}`,
+      ...(token && { authorization: `Bearer ${token}` }),
       'content-type': 'application/json',
       ...(body && 'headers' in body && body.headers),
       ...(this.#session && { [SESSION_HEADER]: this.#session }),

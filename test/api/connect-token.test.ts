@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { rmSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { type ConnectOptions, connect } from '../../src/api/connect.js';
@@ -37,6 +39,26 @@ test('a client with a URL and a work token does steps and no more, and outlasts 
   const second = await startDaemon(['--api-port', new URL(url).port], first.home);
   const { chain_id } = await second.client.summon(PLAN);
   expect(await client.waitForChain(chain_id)).toMatchObject({ steps: [{ result: { memo: 'done' } }] });
+});
+
+test("a program that takes a stopped daemon's port is not sent the token", async () => {
+  const first = await startDaemon();
+  const client = await open({ url: first.api, token: (await newToken('work', first)).token });
+  const statuses: string[] = [];
+  client.on('connection', ({ status }) => statuses.push(status));
+  await first.stop();
+  await expect.poll(() => statuses.at(-1), PATIENTLY).toBe('lost');
+
+  const offered: (string | undefined)[] = [];
+  const other = createServer((request, response) => {
+    offered.push(request.headers.authorization);
+    response.end(JSON.stringify({ run: '1', proof: 'none' }));
+  });
+  onTestFinished(() => void other.close());
+  await once(other.listen(Number(new URL(first.api).port), '127.0.0.1'), 'listening');
+  await expect.poll(() => offered.length, PATIENTLY).toBeGreaterThan(1);
+  await expect(client.listChains()).rejects.toMatchObject({ code: 'no_daemon' });
+  expect(offered.filter(Boolean)).toEqual([]);
 });
 
 test('a listener is told that its token has been revoked', async () => {
