@@ -153,8 +153,8 @@ def test_at_a_url_the_token_goes_only_to_a_program_that_proves_it_is_the_daemon(
         daemon.stop()
         assert next_status(events) == "lost"
         with other_program(daemon.port) as (_, requests):
+            eventually(lambda: requests)
             assert refusal(client.get_status).code == "no_daemon"
-            assert requests
             assert not any("authorization" in headers for headers in requests)
         daemon.start()
         assert next_status(events) == "restored"
