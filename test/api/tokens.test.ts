@@ -101,7 +101,11 @@ test('no answer that a read token can get has a place for an invite or a token',
     .flatMap(Object.values)
     .filter(({ security }) => security[0].token[0] === 'read');
   expect(readable.map(({ operationId }) => operationId)).toContain('getChain');
-  const expand = (_key, value) => (value?.$ref ? components.schemas[value.$ref.split('/').at(-1)] : value);
+  // Each schema is expanded once, since a plan's refers to itself.
+  const seen = new Set();
+  const isNew = (ref) => seen.size < seen.add(ref).size;
+  const expand = (_key, value) =>
+    value?.$ref && isNew(value.$ref) ? components.schemas[value.$ref.split('/').at(-1)] : value;
   for (const { responses } of readable)
     expect(JSON.stringify(responses[200], expand)).not.toMatch(/"(invite|token|secret|ticket)":/);
 });
