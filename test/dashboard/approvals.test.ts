@@ -33,8 +33,8 @@ browserTest(
     await request.getByRole('button', { name: 'Show more' }).click();
     await request.getByText('the last line').waitFor();
 
-    const shown = await request.innerText();
-    for (const text of ['Asked by ada', 'Do post.', `${HOSTILE}\\u{202e}\\u{e0041}`]) expect(shown).toContain(text);
+    for (const text of ['Asked by ada', 'Do post.', `${HOSTILE}\\u{202e}\\u{e0041}`])
+      await expect.poll(() => request.innerText(), PATIENTLY).toContain(text);
     expect(await request.locator('img, script, [href^=javascript]').count()).toBe(0);
     await expect.poll(() => page.title(), PATIENTLY).toBe('(1) Inbox · society-node');
 

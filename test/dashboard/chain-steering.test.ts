@@ -75,10 +75,12 @@ describe('steering a chain', { timeout: 120_000 }, () => {
     const attempts = list(page, 'Attempts').locator('> li');
     await attempts.nth(1).getByText('Notice, version 2.').waitFor();
     await attempts.first().getByText('The work that was sent back').click();
-    expect(await attempts.allInnerTexts()).toEqual([
-      expect.stringMatching(/version 1\..*rejected the work.*ada.*Too vague\./s),
-      expect.stringMatching(/version 2\..*rejected the work.*ada.*Still no date\./s),
-    ]);
+    await expect
+      .poll(() => attempts.allInnerTexts(), PATIENTLY)
+      .toEqual([
+        expect.stringMatching(/version 1\..*rejected the work.*ada.*Too vague\./s),
+        expect.stringMatching(/version 2\..*rejected the work.*ada.*Still no date\./s),
+      ]);
     await look(page, 'chain-rejected');
   });
 

@@ -143,9 +143,8 @@ browserTest('the history says who decided, when and why, and is searched and pag
   await page.getByRole('searchbox').fill('AUDIT');
   await page.reload();
   await expect.poll(() => rows.count(), PATIENTLY).toBe(1);
-  const shown = await rows.innerText();
   for (const text of ['denied publish', `By ben (${shortDid(client.did)})`, 'Reason: Not before the audit'])
-    expect(shown).toContain(text);
+    await expect.poll(() => rows.innerText(), PATIENTLY).toContain(text);
   expect(await rows.locator('time').count()).toBe(1);
   expect((await cli(home, 'verdicts', '--text', 'audit')).stdout).toMatch(/publish +act +denied +ben .+ the audit/);
 });

@@ -50,7 +50,7 @@ browserTest('a mission at its budget says so, is renewed from its page, and then
   expect(await page.getByRole('row', { name: 'Keep it cheap' }).innerText()).not.toMatch(/approval/);
   await goTo(page, `/missions/${id}`);
   await page.getByText('Paused because it has spent its budget of 4 steps').waitFor();
-  expect(await controls(page)).toEqual(['Run now…', 'Edit', 'Complete…']);
+  await expect.poll(() => controls(page), PATIENTLY).toEqual(['Run now…', 'Edit', 'Complete…']);
   expect((await ada.client.getChain(`${id}.1`)).steps.at(-1)?.waiting?.reason).toBe('paused');
   await look(page, 'mission-at-budget');
 
@@ -185,7 +185,7 @@ browserTest('a mission is run now with values for its parameters, for as long as
   await page.keyboard.press('Enter');
   await page.getByText('Your run is cycle 1.').waitFor();
   expect((await ada.client.getChain(`${id}.1`)).args).toEqual({ tag: '1.10', depth: 3 });
-  expect(await controls(page)).toEqual(['Pause', 'Edit', 'Complete…']);
+  await expect.poll(() => controls(page), PATIENTLY).toEqual(['Pause', 'Edit', 'Complete…']);
 });
 
 browserTest("a new mission's form is kept, names its room, and shows each error under its field", async () => {
