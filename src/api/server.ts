@@ -13,7 +13,7 @@ import { Tokens } from './tokens.js';
 import type { Upkeep } from './upkeep-routes.js';
 import { WorkerHost } from './worker-host.js';
 
-const LOOPBACK = '127.0.0.1';
+export const LOOPBACK = '127.0.0.1';
 
 interface ApiOptions extends Upkeep {
   /** 0 is any free port. Unset, it is the last one if that is free, so that an open dashboard carries on. */

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
-import { listen } from '../../api/server.js';
+import { LOOPBACK, listen } from '../../api/server.js';
 import { Tokens } from '../../api/tokens.js';
 import { messageOf } from '../../errors.js';
 import type { Engine, WorkHandler } from '../../operations/engine.js';
@@ -14,7 +14,6 @@ import type { Skill } from './skills.js';
 import { TaskStore } from './task-store.js';
 import { Tasks } from './tasks.js';
 
-const LOOPBACK = '127.0.0.1';
 const REVOCATION_CHECK_MS = 250;
 const MAX_CONNECTIONS = 1_024;
 

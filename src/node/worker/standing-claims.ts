@@ -44,8 +44,8 @@ export class StandingClaims {
     if (leader === self.did || !this.roster.isLive(leader) || !this.#confirmations.take(leader)) return;
     const logs = wanted.flatMap(([log, seq]) => {
       const state = ledger.stateOf(log);
-      const isSetAside = state === 'quarantined' || state === 'pruned' || ledger.abandonments.of(log);
-      return !isSetAside && seq <= (ledger.logs.head(log)?.seq ?? -1) ? log : [];
+      const isUnfollowed = state === 'quarantined' || state === 'pruned' || ledger.abandonments.of(log);
+      return !isUnfollowed && seq <= (ledger.logs.head(log)?.seq ?? -1) ? log : [];
     });
     if (logs.length > 0) this.ready.send(leader, { type: 'following', by: self.did, logs });
   }
